@@ -1,0 +1,1 @@
+"""Turns a run into a file: one module a format."""

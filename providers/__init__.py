@@ -1,0 +1,1 @@
+"""Events, transports, protocols and the table of vendors."""

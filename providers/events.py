@@ -1,0 +1,207 @@
+"""What a lane can report.
+
+These go to the run file as they are, so their names are part of its format: add a field with a default,
+and never rename or remove one.
+"""
+
+import re
+from typing import Any, Literal
+
+import msgspec
+
+FailureStatus = Literal["error", "timeout", "truncated", "cancelled"]
+EndReason = Literal["stop", "length", "tool_call", "filtered"]
+Fact = str | int | float
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+
+
+class Event(msgspec.Struct, frozen=True, omit_defaults=True, tag=_snake_case):
+    pass
+
+
+# Before the start. None of this is timed as latency.
+
+
+class Progress(Event, frozen=True):
+    """A slow step such as "downloading" or "loading", with its bytes when they are known."""
+
+    stage: str
+    done_bytes: int | None = None
+    total_bytes: int | None = None
+
+
+class Ready(Event, frozen=True):
+    label: str = ""
+    """How the lane runs, shown after its name: "cpu int8"."""
+    device: str | None = None
+    """The part of this machine that it occupies: "cpu", "cuda:0"."""
+    request: dict[str, Any] | None = None
+    """The request as it will be sent, with keys hidden and media left out."""
+    dropped: tuple[str, ...] = ()
+    """Settings that the lane cannot honour and has left out."""
+
+
+class Connected(Event, frozen=True):
+    """A new connection was opened: DNS, TCP and TLS took this long."""
+
+    ms: float
+
+
+# One attempt.
+
+
+class Throttled(Event, frozen=True):
+    """The user's own per-minute limit holds the request back."""
+
+    wait_s: float
+
+
+class Attempt(Event, frozen=True):
+    """An attempt begins. It may fail before anything is sent."""
+
+
+class Sent(Event, frozen=True):
+    """The request leaves on an open connection: t0."""
+
+
+class Responded(Event, frozen=True):
+    http_status: int
+
+
+class Retrying(Event, frozen=True):
+    """The attempt failed, and another follows after the wait."""
+
+    cause: str
+    wait_s: float
+
+
+# The reply.
+
+
+class Content(Event, frozen=True, kw_only=True):
+    tokens: int | None = None
+    """Set only by a lane that knows the exact count."""
+    joined: bool = False
+    """It came in the same protocol event as the content before it, so the two are one chunk."""
+
+
+class Logprob(msgspec.Struct, frozen=True, omit_defaults=True):
+    token: str
+    logprob: float
+    alternatives: tuple[tuple[str, float], ...] = ()
+
+
+class Text(Content, frozen=True):
+    text: str
+    logprobs: tuple[Logprob, ...] = ()
+
+
+class Reasoning(Content, frozen=True):
+    text: str
+    summary: bool = False
+    """The model reasoned more than is shown. With no text, it marks reasoning that is wholly hidden."""
+
+
+class ToolCall(Content, frozen=True):
+    """A piece of call number `index`. The pieces of `arguments` join into JSON."""
+
+    index: int
+    name: str = ""
+    arguments: str = ""
+
+
+class Audio(Content, frozen=True):
+    pcm: bytes
+    """Mono, 16-bit little-endian."""
+    rate: int
+
+
+class Embedding(Content, frozen=True):
+    vector: tuple[float, ...]
+
+
+class Identified(Event, frozen=True):
+    response_id: str
+
+
+class Usage(Event, frozen=True):
+    """Running totals: a count that is set replaces the one before it."""
+
+    input_tokens: int | None = None
+    """With cache reads and writes."""
+    output_tokens: int | None = None
+    """With reasoning."""
+    reasoning_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    source: Literal["provider", "tokenizer"] = "provider"
+
+
+class ServerTimings(Event, frozen=True):
+    """What the provider says of its own speed. A time that is set replaces the one before it."""
+
+    queue_ms: float | None = None
+    load_ms: float | None = None
+    prompt_ms: float | None = None
+    first_token_ms: float | None = None
+    completion_ms: float | None = None
+    total_ms: float | None = None
+
+
+class Facts(Event, frozen=True):
+    """Anything else worth keeping, such as `request_id` or `memory_mb`. A name ends in its unit."""
+
+    values: dict[str, Fact]
+
+
+class Note(Event, frozen=True):
+    """A sentence that the user should see beside this lane's numbers."""
+
+    text: str
+
+
+class Cost(Event, frozen=True):
+    usd: float
+
+
+class End(Event, frozen=True):
+    """The protocol's end marker. Usage, or even a failure, may still follow."""
+
+    reason: EndReason = "stop"
+
+
+class Failure(Event, frozen=True):
+    message: str
+    advice: str = ""
+    """What the user can do about it."""
+    status: FailureStatus = "error"
+    code: str | None = None
+    """The provider's own name for the error."""
+
+
+LaneEvent = (
+    Progress
+    | Ready
+    | Connected
+    | Throttled
+    | Attempt
+    | Sent
+    | Responded
+    | Retrying
+    | Text
+    | Reasoning
+    | ToolCall
+    | Audio
+    | Embedding
+    | Identified
+    | Usage
+    | ServerTimings
+    | Facts
+    | Note
+    | Cost
+    | End
+    | Failure
+)

@@ -1,0 +1,79 @@
+"""What is asked of a lane, in no protocol's words."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+DEFAULT_MAX_TOKENS = 1024
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+Penalty = Annotated[float, Meta(ge=-2, le=2)]
+
+
+class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] | None = None
+    """A JSON Schema."""
+    strict: bool = False
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """None means that the user did not set it, so it is not sent."""
+
+    system: str | None = None
+    max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
+    seed: int | None = None
+    stop: tuple[Annotated[str, Meta(min_length=1)], ...] | None = None
+    reasoning_effort: Effort | None = None
+    presence_penalty: Penalty | None = None
+    frequency_penalty: Penalty | None = None
+    logit_bias: dict[int, Annotated[float, Meta(ge=-100, le=100)]] | None = None
+    logprobs: Annotated[int, Meta(ge=0, le=20)] | None = None
+    """Report each token's log-probability, with this many alternatives."""
+    tools: tuple[Tool, ...] | None = None
+    tool_choice: str | None = None
+    """"auto", "none", "required", or the name of the one tool to call."""
+    json_output: bool | dict[str, Any] | None = None
+    """True for any JSON object, or a JSON Schema."""
+    image_detail: Literal["auto", "low", "high"] | None = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
+
+    def overridden_by(self, other: "Settings") -> "Settings":
+        return msgspec.structs.replace(self, **other.given())
+
+
+class Attachment(msgspec.Struct, frozen=True):
+    name: str
+    media_type: str
+    data: bytes
+
+    @property
+    def kind(self) -> str:
+        """One of "image", "audio", "video" and "pdf"."""
+        return "pdf" if self.media_type == "application/pdf" else self.media_type.partition("/")[0]
+
+
+class Turn(msgspec.Struct, frozen=True):
+    """An earlier exchange in a conversation."""
+
+    user: str
+    assistant: str
+
+
+class Request(msgspec.Struct, frozen=True, omit_defaults=True):
+    prompt: str
+    settings: Settings = Settings()
+    """The race's settings, with the lane's own already laid over them."""
+    history: tuple[Turn, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    """They go with the first user message, so a follow-up still sees them."""
+
+    @property
+    def max_tokens(self) -> int:
+        return self.settings.max_tokens or DEFAULT_MAX_TOKENS

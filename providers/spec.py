@@ -1,0 +1,65 @@
+"""A lane as data: what the user asked for, with no key in it."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from .request import Settings
+
+PerMillion = Annotated[float, Meta(ge=0)]
+
+
+class Price(msgspec.Struct, frozen=True, omit_defaults=True):
+    """US dollars for a million tokens."""
+
+    input: PerMillion
+    output: PerMillion
+    cached: PerMillion | None = None
+
+
+class LaneOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a race file or `--set` can say of one lane, besides its settings."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=80)] | None = None
+    key_env: str | None = None
+    """The name of the variable that holds this lane's key."""
+    headers: dict[str, str] | None = None
+    extra_body: dict[str, Any] | None = None
+    rpm: Annotated[int, Meta(ge=1)] | None = None
+    tpm: Annotated[int, Meta(ge=1)] | None = None
+    price: Price | None = None
+    device: str | None = None
+    precision: Literal["int8", "fp32", "bf16", "fp16"] | None = None
+    trust_remote_code: bool = False
+
+
+class LaneEntry(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A lane as the user wrote it."""
+
+    lane: str
+    """provider[/api]:model[@URL], or a bare model name."""
+    options: LaneOptions = LaneOptions()
+    settings: Settings = Settings()
+    """Those that override the race's."""
+
+
+class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A lane that has been understood, and named apart from the others in its race."""
+
+    entry: LaneEntry
+    name: str
+    provider: str
+    model: str
+    api: str | None = None
+    url: str | None = None
+    vendor_row: dict[str, Any] | None = None
+    """The user's own row for this provider, from their config file."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.provider == "fake"
+
+    @property
+    def local(self) -> bool:
+        return self.provider == "local"

@@ -1,0 +1,1 @@
+"""The engine, the run file, and the fold from events to numbers."""
