@@ -1,0 +1,76 @@
+"""The entry point. Commands import little at their top, so that `--help` is quick."""
+
+import sys
+from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
+
+import click
+
+from .. import __version__
+
+# Each is a module beside this one, holding a command of the same name.
+COMMANDS = ("dashboard", "run", "doctor")
+DEFAULT_COMMAND = "dashboard"
+_OWN_OPTIONS = ("-h", "--help", "--version")
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f".{cmd_name}", __package__), cmd_name) if cmd_name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing and (not args or args[0] not in (*COMMANDS, *_OWN_OPTIONS)):
+            if args and args[0].isalpha() and (meant := get_close_matches(args[0].lower(), COMMANDS, 1, 0.7)):
+                raise BadInput(f"There is no command {args[0]!r}. Did you mean {meant[0]!r}?")
+            args = [DEFAULT_COMMAND, *args]
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        default = self.get_command(ctx, DEFAULT_COMMAND)
+        assert default is not None
+        records = [parameter.get_help_record(ctx) for parameter in (*default.params, *self.get_params(ctx))]
+        with formatter.section("Options"):
+            formatter.write_dl([record for record in records if record])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from ..providers.errors import InputError
+        from ..race.display import printable
+
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise BadInput(printable(str(error))) from error
+
+
+@click.group(
+    cls=Commands,
+    options_metavar="",
+    subcommand_metavar="[COMMAND] [LANE]... [OPTIONS]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="streamrace")
+def streamrace() -> None:
+    """Send one prompt to several language models at once, and watch them race.
+
+    \b
+    A LANE is provider[/api]:model[@URL], or a model whose provider is clear:
+      streamrace                       two small local models, no key needed
+      streamrace fake:fast fake:slow   simulated lanes
+      streamrace groq:llama-3.3-70b-versatile ollama:llama3:8b -p "Why is the sky blue?"
+    """
+
+
+def main() -> None:
+    # A console that lacks a character should show a question mark, not a traceback.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[attr-defined]
+    streamrace(prog_name="streamrace")

@@ -1,0 +1,62 @@
+"""The flags that commands share. `cli/reading.py` gives them their meaning."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+FILE = click.Path(path_type=Path)
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _switch(*names: str, help: str) -> Callable[[Any], Any]:
+    """None when absent, so that it does not override a race file."""
+    return click.option(*names, is_flag=True, default=None, help=help)
+
+
+# fmt: off
+lane_options = _together(
+    click.argument("lanes", nargs=-1, metavar="[LANE]..."),
+    click.option("--race", type=FILE, metavar="FILE.toml", help="Take lanes and settings from a race file."),
+    click.option("--set", "assignments", multiple=True, metavar="[N.]KEY=VALUE",
+                 help="Set any race file key, for all lanes or for lane N: --set 2.effort=high."),
+    click.option("--key-env", multiple=True, metavar="[LANE=]NAME",
+                 help="Send the key in this variable to a lane's @URL."),
+    click.option("--env-file", type=FILE, metavar="FILE", help="Load keys from a file of NAME=value lines."),
+)
+
+request_options = _together(
+    click.option("-p", "--prompt", metavar="PROMPT", help="The prompt; - reads it from standard input."),
+    click.option("--prompt-file", type=FILE, metavar="FILE", help="Read the prompt from a file."),
+    click.option("--system", metavar="TEXT", help="A system prompt."),
+    click.option("--file", "files", multiple=True, metavar="PATH", type=click.Path(),
+                 help="Attach an image, audio, video or PDF file. May be repeated."),
+    click.option("--tools", type=FILE, metavar="FILE.json", help="Offer these tools."),
+    click.option("--max-tokens", type=int, metavar="N", help="The cap for every lane.  [default: 1024]"),
+    click.option("--temperature", type=float, metavar="X", help="Left to the provider unless given."),
+    click.option("--effort", metavar="LEVEL", help="Reasoning effort: none, low, medium, high, …"),
+    click.option("--retries", type=int, metavar="N", help="After a 429 or server fault.  [default: 2]"),
+    click.option("--timeout", type=float, metavar="SECONDS", help="Of silence in a lane.  [default: 60]"),
+    click.option("--save", type=FILE, metavar="FILE", help="Save the run here instead of the data folder."),
+    click.option("--no-save", is_flag=True, help="Keep nothing."),
+)
+
+race_options = _together(
+    lane_options,
+    request_options,
+    click.option("--rounds", type=int, metavar="N", help="Race this many times.  [default: 1]"),
+    click.option("--metric", metavar="FIELD", help="What decides the winner.  [default: total_ms]"),
+    _switch("--cold", help="Connect after the start instead of before it."),
+    _switch("--solo", help="Run local lanes that share a device in turn."),
+)
+# fmt: on

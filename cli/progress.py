@@ -1,0 +1,49 @@
+"""Waits for a race without a screen, showing on a terminal's standard error how it is going."""
+
+import signal
+import sys
+
+from ..race.activity import activity, progress_in_bytes
+from ..race.client import Engine, LiveRun
+from ..race.display import figure_with_unit, one_line
+from ..race.metrics import output_tokens
+
+_POLL_S = 0.1
+
+
+def follow(engine: Engine, run: LiveRun) -> None:
+    """Ctrl-C cancels the race, so that what has arrived is still reported."""
+    stops = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, lambda *_: engine.cancel()) for number in stops]
+    try:
+        if sys.stderr.isatty():
+            _show(engine, run)
+        while run.running:
+            engine.poll(_POLL_S)
+    finally:
+        for number, handler in zip(stops, before, strict=True):
+            signal.signal(number, handler)
+
+
+def _show(engine: Engine, run: LiveRun) -> None:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.table import Table
+    from rich.text import Text
+
+    drawn_at = 0.0
+    with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
+        while run.running:
+            engine.poll(_POLL_S)
+            at = run.clock()
+            if not run.rounds or at - drawn_at < _POLL_S:
+                continue
+            drawn_at, table = at, Table.grid(padding=(0, 2))
+            if run.planned_rounds > 1:
+                table.add_row(f"round {len(run.rounds)} of {run.planned_rounds}", style="dim")
+            for name, trace in zip(run.names, run.rounds[-1].traces, strict=True):
+                amount = progress_in_bytes(trace) or figure_with_unit(
+                    output_tokens(trace), "tok", trace.status is None and not trace.chunks.exact
+                )
+                table.add_row(Text(one_line(name)), Text(activity(trace, at)), Text(amount, "dim"))
+            live.update(table, refresh=True)

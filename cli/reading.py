@@ -1,0 +1,107 @@
+"""Turns flags into a setup: the config file, then the race file, then the flags, each over the last."""
+
+import contextlib
+import io
+import os
+import re
+import sys
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..providers.errors import InputError
+from ..providers.resolve import assign_key_envs
+from ..race.keys import with_keys, with_lane_keys
+from ..race.racefile import read_config, read_race, read_text
+from ..race.runfile import check_save_path
+from ..race.setup import MAX_PROMPT_BYTES, Setup, default_line_up
+
+_ASSIGNMENT = re.compile(r"(?:(?P<lane>\d+)\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
+# These hold free text, which must not be mistaken for a TOML number or date.
+_TEXT_KEYS = ("name", "system", "prompt", "key_env", "tool_choice")
+
+
+def load_env_file(path: Path) -> None:
+    """The file was asked for by name, so it wins over the environment."""
+    from dotenv.parser import parse_stream
+
+    for line in parse_stream(io.StringIO(read_text(path))):
+        if line.error or (line.key and (line.value is None or "\0" in line.original.string)):
+            # The line itself is not shown: it may hold a key.
+            blank_lines = re.match(r"\s*", line.original.string)
+            number = line.original.line + (blank_lines[0].count("\n") if blank_lines else 0)
+            raise InputError(f"{path}, line {number}: expected NAME=value.")
+        if line.key and line.value:
+            os.environ[line.key] = line.value
+
+
+def read_standard_input() -> str:
+    try:
+        with open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False) as text:
+            return text.read(MAX_PROMPT_BYTES + 1).strip()
+    except UnicodeDecodeError as error:
+        raise InputError("The prompt on standard input is not UTF-8 text.") from error
+
+
+def _value(key: str, text: str) -> Any:
+    """TOML where it is TOML, so that lists and tables can be given, and plain text otherwise."""
+    if key not in _TEXT_KEYS:
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            return tomllib.loads(f"value = {text}")["value"]
+    return text
+
+
+def _assign(setup: Setup, assignment: str) -> Setup:
+    parts = _ASSIGNMENT.fullmatch(assignment)
+    if not parts:
+        raise InputError("--set takes KEY=VALUE or N.KEY=VALUE, as in --set 2.temperature=0.")
+    values = {parts["key"]: _value(parts["key"], parts["value"])}
+    if not parts["lane"]:
+        return with_keys(setup, values)
+    lanes, index = list(setup.lanes), int(parts["lane"]) - 1
+    if not 0 <= index < len(lanes):
+        raise InputError(f"--set names lane {index + 1}, but the lanes are numbered 1 to {len(lanes)}.")
+    lanes[index] = with_lane_keys(lanes[index], values)
+    return setup.but(lanes=tuple(lanes))
+
+
+def read_setup(
+    *,
+    lanes: Sequence[str],
+    race: Path | None,
+    assignments: Sequence[str],
+    key_env: Sequence[str],
+    env_file: Path | None,
+    prompt: str | None = None,
+    prompt_file: Path | None = None,
+    use_default_lanes: bool = True,
+    **keys: Any,
+) -> Setup:
+    """`keys` are the flags that share a name with a race file key."""
+    if env_file:
+        load_env_file(env_file)
+    setup = read_race(race, read_config()) if race else read_config()
+    keys["lanes"] = lanes
+    setup = with_keys(setup, {key: value for key, value in keys.items() if value not in (None, ())})
+    if use_default_lanes and not setup.lanes:
+        setup = setup.but(lanes=default_line_up())
+    for assignment in assignments:
+        setup = _assign(setup, assignment)
+    if key_env:
+        setup = setup.but(lanes=tuple(assign_key_envs(setup.lanes, key_env)))
+    if prompt_file and prompt is not None:
+        raise InputError("Give either --prompt or --prompt-file, not both.")
+    if prompt_file:
+        prompt = read_text(prompt_file).strip()
+    elif prompt == "-":
+        prompt = read_standard_input()
+    return setup if prompt is None else setup.but(prompts=(prompt,))
+
+
+def read_destination(save: Path | None, no_save: bool) -> Path | bool:
+    if save and no_save:
+        raise InputError("Give either --save or --no-save, not both.")
+    if save:
+        check_save_path(save)
+    return save or not no_save

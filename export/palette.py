@@ -1,0 +1,58 @@
+"""The colours of every screen and export, named by role."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+
+@dataclass(frozen=True)
+class Palette:
+    dark: bool
+    ground: str
+    surface: str
+    line: str
+    faint: str
+    muted: str
+    text: str
+    accent: str
+    warning: str
+    error: str
+    lanes: tuple[str, ...]
+    """After Okabe and Ito's hues, which stay apart under the common kinds of colour-blindness."""
+
+    def lane(self, index: int) -> str:
+        return self.lanes[index % len(self.lanes)]
+
+
+DARK = Palette(
+    dark=True,
+    ground="#0e1117",
+    surface="#181d27",
+    line="#303849",
+    faint="#707b91",
+    muted="#9aa5b8",
+    text="#e4e8ef",
+    accent="#b9c6ff",
+    warning="#f2c14e",
+    error="#ff7a70",
+    lanes=("#56b4e9", "#f0a531", "#2fcf9f", "#e08cc0", "#f0e442", "#8f8cff", "#f27a4d", "#c9d3dd"),
+)
+LIGHT = Palette(
+    dark=False,
+    ground="#fbfaf7",
+    surface="#efede6",
+    line="#cfccc2",
+    faint="#80838c",
+    muted="#5a606c",
+    text="#1c2028",
+    accent="#33409c",
+    warning="#8f6200",
+    error="#c0271c",
+    lanes=("#0072b2", "#b86e00", "#00835f", "#b0488a", "#7d7600", "#5b4fd6", "#c2410c", "#4a5866"),
+)
+PALETTES = {"dark": DARK, "light": LIGHT}
+
+
+def lane_letter(index: int) -> str:
+    """A to Z, then AA: it names the lane wherever its colour does, so colour is never the only cue."""
+    lead, last = divmod(index, 26)
+    return (lane_letter(lead - 1) if lead else "") + ascii_uppercase[last]

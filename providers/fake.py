@@ -1,0 +1,107 @@
+"""Simulated lanes: canned words on a made-up schedule, through the same interface as a real lane."""
+
+import asyncio
+import random
+import re
+from dataclasses import dataclass
+from functools import partial
+
+from .errors import LaneError
+from .events import Attempt, End, Failure, Ready, Reasoning, Responded, Retrying, Sent, Text, Usage
+from .lane import Emit, Launch, now
+from .request import Request
+from .spec import LaneSpec
+
+THOUGHT = (
+    "No model is behind this lane, so there is nothing to work out. The pause is the point: a reasoning "
+    "model sends its first token early and its first word of answer late, and a fair race shows both."
+)
+ANSWER = """\
+This is a **simulated** answer: no model wrote it, and its pace is made up. It is here to show how a \
+race reads.
+
+Three numbers decide how fast a model *feels*:
+
+1. **First token** is the silence before anything appears. A chat lives or dies by it.
+2. **Speed** is how quickly the rest follows. Past about 20 tokens a second, nobody reads that fast.
+3. **Total time** is what counts when a program, not a person, is waiting.
+
+A steady stream also feels faster than one that comes in bursts, even when both end together.
+
+To race real models, name them:
+
+```sh
+streamrace LANE LANE -p "Your prompt"
+```
+
+One round is an anecdote, so run a few before you trust a lead."""
+
+# A simulated token is up to six letters, or one other sign, with the space before it.
+_TOKEN = re.compile(r"\s*(?:\w{1,6}|\S)")
+
+
+@dataclass(frozen=True)
+class Profile:
+    first_token_s: float
+    tokens_per_s: float
+    tokens_per_chunk: int = 1
+    thinks: bool = False
+    fails_after_tokens: int | None = None
+
+
+PROFILES = {
+    "fast": Profile(first_token_s=0.18, tokens_per_s=120),
+    "slow": Profile(first_token_s=0.9, tokens_per_s=38),
+    "bursty": Profile(first_token_s=0.45, tokens_per_s=70, tokens_per_chunk=24),
+    "thinking": Profile(first_token_s=0.35, tokens_per_s=62, thinks=True),
+    "failing": Profile(first_token_s=0.3, tokens_per_s=55, fails_after_tokens=48),
+}
+_RETRY_WAIT_S = 0.5
+
+
+class FakeLane:
+    def __init__(self, spec: LaneSpec) -> None:
+        self._profile = PROFILES[spec.model]
+        self._random = random.Random()
+
+    async def load(self, emit: Emit) -> None:
+        pass
+
+    async def prepare(self, request: Request, emit: Emit) -> Launch:
+        dropped = tuple(name for name in request.settings.given() if name != "max_tokens")
+        emit(now(), Ready(request={"prompt": request.prompt, "simulated": True}, dropped=dropped))
+        return partial(self._answer, request, emit)
+
+    async def close(self) -> None:
+        pass
+
+    async def _answer(self, request: Request, emit: Emit) -> None:
+        profile = self._profile
+        if profile.fails_after_tokens:
+            await self._send(emit, http_status=429)
+            emit(now(), Retrying("simulated rate limit", _RETRY_WAIT_S))
+            await asyncio.sleep(_RETRY_WAIT_S)
+        await self._send(emit, http_status=200)
+
+        thought = _TOKEN.findall(THOUGHT)[: request.max_tokens] if profile.thinks else []
+        whole_answer = _TOKEN.findall(ANSWER)
+        answer = whole_answer[: request.max_tokens - len(thought)]
+        due = now() + profile.first_token_s * self._random.uniform(0.8, 1.2)
+        pace = profile.tokens_per_s * self._random.uniform(0.93, 1.07)
+        for kind, tokens in ((Reasoning, thought), (Text, answer[: profile.fails_after_tokens])):
+            for start in range(0, len(tokens), profile.tokens_per_chunk):
+                chunk = tokens[start : start + profile.tokens_per_chunk]
+                await asyncio.sleep(due - now())
+                emit(now(), kind("".join(chunk), tokens=len(chunk)))
+                due += len(chunk) / pace * self._random.uniform(0.4, 1.6)
+        if profile.fails_after_tokens:
+            advice = "This lane always fails, to show what a failure looks like."
+            raise LaneError(Failure("Simulated fault: the server was overloaded.", advice))
+        emit(now(), End("stop" if answer == whole_answer else "length"))
+        emit(now(), Usage(len(_TOKEN.findall(request.prompt)), len(thought) + len(answer), len(thought)))
+
+    async def _send(self, emit: Emit, http_status: int) -> None:
+        emit(now(), Attempt())
+        emit(now(), Sent())
+        await asyncio.sleep(self._profile.first_token_s / 3)
+        emit(now(), Responded(http_status))

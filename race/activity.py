@@ -1,0 +1,38 @@
+"""What a lane is doing at a given moment, in a few words."""
+
+from .display import duration, size
+from .trace import Trace
+
+# Readers notice a pause from about here, and no steady stream comes near it.
+STALL_S = 1.0
+
+_ENDINGS = {"error": "failed", "timeout": "timed out", "truncated": "cut short", "cancelled": "cancelled"}
+
+
+def stalled_for(trace: Trace, at: float) -> float:
+    """Seconds since the last chunk of a stream that has gone quiet, or 0."""
+    streaming = trace.phase in ("thinking", "answering") and trace.chunks and not trace.end
+    silence = at - trace.chunks.at[-1] if streaming else 0
+    return silence if silence >= STALL_S else 0
+
+
+def activity(trace: Trace, at: float) -> str:
+    if trace.status == "ok":
+        return "done" if trace.has_answer else "no answer"
+    if trace.status:
+        return _ENDINGS[trace.status]
+    if trace.phase == "preparing":
+        return trace.progress.stage if trace.progress else "preparing"
+    if trace.phase in ("retrying", "throttled"):
+        verb = "retry" if trace.phase == "retrying" else "your limit,"
+        return f"{verb} in {max(trace.resumes_at - at, 0):.1f} s"
+    if silence := stalled_for(trace, at):
+        return f"stalled {duration(silence * 1000)}"
+    return trace.phase
+
+
+def progress_in_bytes(trace: Trace) -> str:
+    progress = trace.progress
+    if trace.phase != "preparing" or not progress or not progress.total_bytes:
+        return ""
+    return f"{size(progress.done_bytes or 0)} of {size(progress.total_bytes)}"

@@ -1,0 +1,24 @@
+"""What the engine can be told, one JSON line each on its standard input."""
+
+import msgspec
+
+from .plan import Plan
+
+
+class Start(msgspec.Struct, frozen=True, tag=True):
+    """Race the plan's rounds, after cancelling whatever is under way."""
+
+    plan: Plan
+    origin: float
+    """The moment, by the shared clock, from which the run's times count."""
+    path: bytes | None
+    """The run file to append to, as `os.fsencode` gives it."""
+    first_round: int = 1
+
+
+class Cancel(msgspec.Struct, frozen=True, tag=True):
+    lane: int | None = None
+    """One lane for this round, or None for the whole run."""
+
+
+Command = Start | Cancel

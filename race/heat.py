@@ -1,0 +1,124 @@
+"""Runs one round: every lane loads, then every lane prepares, then all are released together."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from ..providers.errors import LaneError
+from ..providers.events import Cost, Failure, LaneEvent, Ready, Usage
+from ..providers.lane import Lane, Launch, now
+from ..providers.prices import cost_usd
+from .plan import Plan
+from .recorder import Recorder
+from .records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded
+from .trace import updated
+
+_WATCH_S = 0.01
+
+
+def _failure_of(task: asyncio.Task[None]) -> Failure | None:
+    if task.cancelled():
+        return Failure("Cancelled.", status="cancelled")
+    error = task.exception()
+    if error is None:
+        return None
+    if isinstance(error, LaneError):
+        return error.failure
+    # Only the type is told: an unexpected error's text could hold a key.
+    return Failure(f"streamrace failed with {type(error).__name__}.", "This is a bug; please report it.")
+
+
+class Heat:
+    def __init__(self, plan: Plan, lanes: Sequence[Lane], number: int, recorder: Recorder) -> None:
+        self._plan, self._lanes, self._number, self._recorder = plan, lanes, number, recorder
+        # Launching takes a moment a lane, so each round a different one goes first.
+        self._racing = [(lane + number - 1) % len(lanes) for lane in range(len(lanes))]
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._launches: dict[int, Launch] = {}
+        self._devices: dict[int, str | None] = {}
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._usage: defaultdict[int, Usage] = defaultdict(Usage)
+        self._unpriced = set(self._racing)
+        self._late_s = 0.0
+        self._cancelled = False
+
+    async def run(self, planned_rounds: int, countdown_s: float) -> None:
+        record = partial(self._recorder.record, self._number)
+        record(None, now(), RoundBegan(planned_rounds))
+        # Connections are warmed only after the slowest model has loaded, or they would go stale.
+        await self._each(self._load)
+        await self._each(self._prepare)
+        if countdown_s and self._racing:
+            record(None, now(), CountingDown(countdown_s))
+            await self._each(lambda _: asyncio.sleep(countdown_s))
+        watch = asyncio.create_task(self._watch_lateness())
+        await asyncio.sleep(0)
+        record(None, now(), Released())
+        await self._each(self._launch, last=True)
+        watch.cancel()
+        # Pricing loads a large table, which must not happen while a lane is being timed.
+        for lane in sorted(self._unpriced & self._usage.keys()):
+            if (usd := cost_usd(self._plan.lanes[lane], self._usage[lane])) is not None:
+                record(lane, now(), Cost(usd))
+        record(None, now(), RoundEnded(round(self._late_s * 1000, 1), self._cancelled))
+
+    def cancel(self, lane: int | None = None) -> None:
+        self._cancelled |= lane is None and bool(self._racing)
+        for index in [index for index in self._racing if lane in (None, index)]:
+            task = self._tasks.get(index)
+            if task is None or task.done():
+                self._finish(index, Failure("Cancelled.", status="cancelled"))
+            elif not task.cancelling():
+                task.cancel()
+
+    async def _each(self, step: Callable[[int], Awaitable[None]], last: bool = False) -> None:
+        def settle(lane: int, task: asyncio.Task[None]) -> None:
+            failure = _failure_of(task)
+            if failure or last:
+                self._finish(lane, failure)
+
+        self._tasks = {lane: asyncio.ensure_future(step(lane)) for lane in self._racing}
+        for lane, task in self._tasks.items():
+            task.add_done_callback(partial(settle, lane))
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    async def _load(self, lane: int) -> None:
+        await self._lanes[lane].load(partial(self._emit, lane))
+
+    async def _prepare(self, lane: int) -> None:
+        self._launches[lane] = await self._lanes[lane].prepare(
+            self._plan.request(lane), partial(self._emit, lane)
+        )
+
+    async def _launch(self, lane: int) -> None:
+        device = self._devices.get(lane)
+        if device and self._plan.conditions.solo:
+            async with self._turns[device]:
+                await self._launches[lane]()
+        else:
+            await self._launches[lane]()
+
+    def _emit(self, lane: int, at: float, event: LaneEvent) -> None:
+        self._recorder.record(self._number, lane, at, event)
+        if type(event) is Usage:
+            self._usage[lane] = updated(self._usage[lane], event)
+        elif type(event) is Ready:
+            self._devices[lane] = event.device
+        elif type(event) is Cost:
+            self._unpriced.discard(lane)
+
+    def _finish(self, lane: int, failure: Failure | None) -> None:
+        if lane not in self._racing:
+            return
+        self._racing.remove(lane)
+        if failure:
+            self._emit(lane, now(), failure)
+            self._unpriced.discard(lane)
+        self._recorder.record(self._number, lane, now(), LaneFinished())
+
+    async def _watch_lateness(self) -> None:
+        while True:
+            due = now() + _WATCH_S
+            await asyncio.sleep(_WATCH_S)
+            self._late_s = max(self._late_s, now() - due)

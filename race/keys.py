@@ -1,0 +1,126 @@
+"""Applies `key = value` pairs to a setup, for race files, flags, the dashboard and the API alike."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from ..providers.errors import InputError, did_you_mean
+from ..providers.lane import Conditions
+from ..providers.request import Settings
+from ..providers.spec import LaneEntry, LaneOptions
+from ..providers.tools import read_tools
+from .metrics import metric_named
+from .setup import MAX_ROUNDS, Setup
+
+_Struct = TypeVar("_Struct", bound=msgspec.Struct)
+
+RACE_KEYS = ("lanes", "prompt", "prompts", "rounds", "metric", "files", "vendors")
+_ALIASES = {"effort": "reasoning_effort", "lane": "lanes", "file": "files"}
+_PLAIN_WORDS = {
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`str`": "text",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a table",
+}
+
+
+class BadKey(InputError):
+    """Carries the key, so that a file's reader can point at its line."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def _normal(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _convert(key: str, value: Any, kind: Any) -> Any:
+    """Not strict, since flags and form fields give numbers as text."""
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        cause = re.sub(r" \| null| - at `\$\.?\w*`", "", str(error))
+        cause = re.sub(r"`\w+`", lambda word: _PLAIN_WORDS.get(word[0], word[0]), cause)
+        raise BadKey(key, f"{key}: {cause[0].lower()}{cause[1:]}.") from error
+
+
+def _with_field(struct: _Struct, key: str, value: Any, folder: Path) -> _Struct:
+    if key == "tools" and isinstance(value, str | Path):
+        value = msgspec.to_builtins(read_tools(folder / Path(value).expanduser()))
+    elif key == "stop" and isinstance(value, str):
+        value = [value]
+    elif key in ("reasoning_effort", "image_detail", "precision") and isinstance(value, str):
+        value = value.lower()
+    elif key == "logit_bias" and isinstance(value, dict):
+        value = {_convert(key, token, int): bias for token, bias in value.items()}
+    kind = next(field.type for field in msgspec.structs.fields(struct) if field.name == key)
+    return msgspec.structs.replace(struct, **{key: _convert(key, value, kind)})
+
+
+def _unknown(key: str, known: tuple[str, ...]) -> BadKey:
+    return BadKey(key, f"unknown key {key!r}.{did_you_mean(_normal(key), known)}")
+
+
+def with_lane_keys(entry: LaneEntry, values: Mapping[str, Any], folder: Path = Path()) -> LaneEntry:
+    lane, options, settings = entry.lane, entry.options, entry.settings
+    for written, value in values.items():
+        key = _normal(written)
+        if key == "lane":
+            lane = _convert(key, value, str).strip()
+        elif key in LaneOptions.__struct_fields__:
+            options = _with_field(options, key, value, folder)
+        elif _ALIASES.get(key, key) in Settings.__struct_fields__:
+            settings = _with_field(settings, _ALIASES.get(key, key), value, folder)
+        elif key in ("key", "api_key"):
+            raise BadKey(
+                written, f"{written}: keys are never kept in a race. Name its variable with key_env."
+            )
+        else:
+            raise _unknown(written, ("lane", *LaneOptions.__struct_fields__, *Settings.__struct_fields__))
+    if not lane:
+        raise BadKey("lanes", 'a lane needs its address, as in lane = "groq:MODEL".')
+    return LaneEntry(lane, options, settings)
+
+
+def _one_or_many(key: str, value: Any, kind: Any) -> tuple[Any, ...]:
+    return _convert(key, value if isinstance(value, list | tuple) else [value], tuple[kind, ...])
+
+
+def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) -> Setup:
+    """Paths count from `folder`."""
+    for written, value in values.items():
+        key = _ALIASES.get(_normal(written), _normal(written))
+        if key == "lanes":
+            given = _one_or_many(key, value, str | dict[str, Any])
+            tables = [{"lane": lane} if isinstance(lane, str) else lane for lane in given]
+            setup = setup.but(lanes=tuple(with_lane_keys(LaneEntry(""), table, folder) for table in tables))
+        elif key in ("prompt", "prompts"):
+            setup = setup.but(prompts=tuple(text for text in _one_or_many(key, value, str) if text.strip()))
+        elif key == "files":
+            setup = setup.but(
+                files=tuple(folder / Path(p).expanduser() for p in _one_or_many(key, value, str))
+            )
+        elif key == "rounds":
+            setup = setup.but(rounds=_convert(key, value, Annotated[int, Meta(ge=1, le=MAX_ROUNDS)]))
+        elif key == "metric":
+            try:
+                setup = setup.but(metric=metric_named(_convert(key, value, str)).field)
+            except InputError as error:
+                raise BadKey(key, str(error)) from error
+        elif key == "vendors":
+            setup = setup.but(vendors=setup.vendors | _convert(key, value, dict[str, dict[str, Any]]))
+        elif key in Conditions.__struct_fields__:
+            setup = setup.but(conditions=_with_field(setup.conditions, key, value, folder))
+        elif key in Settings.__struct_fields__:
+            setup = setup.but(settings=_with_field(setup.settings, key, value, folder))
+        else:
+            raise _unknown(written, (*RACE_KEYS, *Conditions.__struct_fields__, *Settings.__struct_fields__))
+    return setup

@@ -1,0 +1,119 @@
+"""The run file's format: a header line, then one stamped event a line.
+
+The engine's pipe carries the same lines. Fields may be added with a default; anything else needs a new
+FORMAT and a migration.
+"""
+
+import msgspec
+
+from ..providers.events import Event, LaneEvent
+from ..providers.lane import Conditions
+from ..providers.request import Settings, Turn
+from ..providers.spec import LaneSpec
+
+FORMAT = 1
+
+
+class AttachedFile(msgspec.Struct, frozen=True):
+    name: str
+    media_type: str
+    size: int
+    sha256: str
+
+
+class Header(msgspec.Struct, frozen=True, kw_only=True):
+    streamrace: int = FORMAT
+    """The format's version."""
+    id: str
+    created: str
+    """ISO 8601, with the local offset."""
+    version: str
+    machine: dict[str, str | int]
+    prompt: str
+    lanes: tuple[LaneSpec, ...]
+    settings: Settings = Settings()
+    conditions: Conditions = Conditions()
+    metric: str = "total_ms"
+    attachments: tuple[AttachedFile, ...] = ()
+    histories: tuple[tuple[Turn, ...], ...] = ()
+
+
+class RoundBegan(Event, frozen=True):
+    """Lanes start to load and connect."""
+
+    planned_rounds: int
+
+
+class CountingDown(Event, frozen=True):
+    """Every lane is ready, and the start follows after this long."""
+
+    seconds: float
+
+
+class Released(Event, frozen=True):
+    """The common start."""
+
+
+class LaneFinished(Event, frozen=True):
+    """The lane has nothing more to say in this round, but for its cost."""
+
+
+class RoundEnded(Event, frozen=True):
+    late_ms: float = 0.0
+    """The longest that the engine was kept from reading: a bound on how wrong a stamp can be."""
+    cancelled: bool = False
+
+
+class RunEnded(Event, frozen=True):
+    """The engine has done all that it was asked to. More rounds may be appended later."""
+
+
+class Outcome(Event, frozen=True):
+    """A copy of the verdict near the file's end, so that a list of runs need not fold each one."""
+
+    winner: int | None
+
+
+class Named(Event, frozen=True):
+    name: str
+
+
+class Picked(Event, frozen=True):
+    """The user chose this lane's answer while the names were hidden."""
+
+
+class SaveFailed(Event, frozen=True):
+    """Only on the pipe: the file could not be written, and the race goes on without it."""
+
+    cause: str
+
+
+RunEvent = (
+    RoundBegan
+    | CountingDown
+    | Released
+    | LaneFinished
+    | RoundEnded
+    | RunEnded
+    | Outcome
+    | Named
+    | Picked
+    | SaveFailed
+)
+
+
+class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    at: float
+    """Seconds since the run was created."""
+    round: int
+    lane: int | None
+    """A position in the header's lanes, or None for the race as a whole."""
+    event: LaneEvent | RunEvent
+
+
+_encode = msgspec.json.Encoder().encode
+record_decoder = msgspec.json.Decoder(Record)
+
+
+def encode_line(value: msgspec.Struct) -> bytes:
+    return _encode(value) + b"\n"

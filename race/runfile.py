@@ -1,0 +1,148 @@
+"""Creates, reads and appends to run files."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import re
+import secrets
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from .. import __version__
+from ..providers.errors import InputError
+from ..providers.events import Failure
+from ..providers.resolve import public_spec
+from .folders import last_run_pointer
+from .metrics import METRICS
+from .plan import Plan
+from .records import FORMAT, AttachedFile, Header, Record, encode_line, record_decoder
+from .run import Run
+
+SUFFIX = ".jsonl"
+_OWNER_ONLY = 0o600
+_SIGNATURE = re.compile(rb'\{\s*"streamrace"\s*:\s*(\d{1,9})')
+
+
+def new_header(plan: Plan) -> Header:
+    created = datetime.now().astimezone()
+    return Header(
+        id=f"{created:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
+        created=created.isoformat(timespec="milliseconds"),
+        version=__version__,
+        machine={
+            "system": f"{platform.system()} {platform.release()}",
+            "processor": platform.machine(),
+            "cores": os.cpu_count() or 1,
+            "python": platform.python_version(),
+        },
+        prompt=plan.prompt,
+        lanes=tuple(map(public_spec, plan.lanes)),
+        settings=plan.settings,
+        conditions=plan.conditions,
+        metric=plan.metric,
+        attachments=tuple(
+            AttachedFile(file.name, file.media_type, len(file.data), hashlib.sha256(file.data).hexdigest())
+            for file in plan.attachments
+        ),
+        histories=plan.histories,
+    )
+
+
+def check_save_path(path: Path) -> None:
+    """Refuses a place that cannot take a run, or where one would replace a file of another kind."""
+    try:
+        if path.is_dir():
+            raise InputError(f"Cannot save to {path}: it is a folder. Name a file, such as race{SUFFIX}.")
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(64)
+            if start and not _SIGNATURE.match(start):
+                raise InputError(
+                    f"Cannot save to {path}: it exists and is not a run file. Choose another name."
+                )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InputError(f"Cannot save to {path}: permission denied.")
+    except OSError as error:
+        raise InputError(f"Cannot save to {path}: {error.strerror}.") from error
+
+
+def create(path: Path, header: Header) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
+        if path.is_file():
+            path.chmod(_OWNER_ONLY)
+        file.write(encode_line(header))
+    # The pointer is a convenience, and the run is safe without it.
+    with contextlib.suppress(OSError):
+        last_run_pointer().parent.mkdir(parents=True, exist_ok=True)
+        last_run_pointer().write_bytes(os.fsencode(path.absolute()))
+
+
+def append(path: Path, record: Record) -> None:
+    with path.open("r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        cut_short = file.read(1) != b"\n"
+        file.write(b"\n" * cut_short + encode_line(record))
+
+
+def parse_header(line: bytes, path: Path) -> Header:
+    signature = _SIGNATURE.match(line)
+    if not signature:
+        raise InputError(f"{path} is not a streamrace run file.")
+    if int(signature[1]) > FORMAT:
+        raise InputError(
+            f"{path} is in run format {int(signature[1])}, and this streamrace reads up to {FORMAT}. "
+            "Upgrade streamrace to open it."
+        )
+    try:
+        header = msgspec.json.decode(line, type=Header)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}, line 1: the run's header is damaged ({error}).") from error
+    if (
+        not header.lanes
+        or header.metric not in METRICS
+        or len(header.histories) not in (0, len(header.lanes))
+    ):
+        raise InputError(f"{path}, line 1: the run's header is damaged (its lanes or metric make no sense).")
+    return header
+
+
+def read_records(path: Path) -> tuple[Header, list[Record]]:
+    """A line that was cut short is skipped; a whole line that is no record is an error."""
+    try:
+        with path.open("rb") as file:
+            header = parse_header(file.readline(), path)
+            lines = file.readlines()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    records: list[Record] = []
+    for number, line in enumerate(lines, start=2):
+        try:
+            records.append(record_decoder.decode(line))
+        except msgspec.ValidationError as error:
+            raise InputError(
+                f"{path}, line {number}: not a record that this version knows ({error})."
+            ) from error
+        except (ValueError, RecursionError):
+            continue
+    return header, records
+
+
+def fold(header: Header, records: list[Record], path: Path | None = None) -> Run:
+    run = Run(header, path)
+    try:
+        for record in records:
+            run.apply(record)
+    except IndexError as error:
+        raise InputError(f"{path} is damaged: it has events of a lane or round that never began.") from error
+    if run.running:
+        run.abandon(Failure("The run's record stops here.", status="truncated"))
+    return run
+
+
+def read_run(path: Path) -> Run:
+    return fold(*read_records(path), path)

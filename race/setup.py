@@ -1,0 +1,94 @@
+"""A race as the user describes it, by flags, race file or dashboard, before a prompt makes it a plan."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..local.machine import local_extra_installed
+from ..providers.attachments import read_attachment
+from ..providers.errors import InputError
+from ..providers.lane import Conditions
+from ..providers.request import Settings, Turn
+from ..providers.resolve import resolve_lanes
+from ..providers.spec import LaneEntry, LaneSpec
+from .metrics import metric_named
+from .plan import Plan
+
+MAX_LANES = 128
+MAX_ROUNDS = 10_000
+MAX_PROMPT_BYTES = 16_000_000
+
+LOCAL_LINE_UP = tuple(LaneEntry(f"local:HuggingFaceTB/SmolLM2-{size}-Instruct") for size in ("135M", "360M"))
+SIMULATED_LINE_UP = tuple(LaneEntry(f"fake:{profile}") for profile in ("fast", "bursty", "thinking", "slow"))
+HOW_TO_GO_REAL = (
+    'These lanes are simulated. For real ones, run pip install ".[local]" in the clone, '
+    "or name a provider: streamrace groq:MODEL"
+)
+
+
+def default_line_up() -> tuple[LaneEntry, ...]:
+    return LOCAL_LINE_UP if local_extra_installed() else SIMULATED_LINE_UP
+
+
+class Setup(msgspec.Struct, frozen=True, kw_only=True):
+    lanes: tuple[LaneEntry, ...] = ()
+    prompts: tuple[str, ...] = ()
+    settings: Settings = Settings()
+    conditions: Conditions = Conditions()
+    rounds: int = 1
+    metric: str = "total_ms"
+    files: tuple[Path, ...] = ()
+    vendors: dict[str, dict[str, Any]] = {}
+
+    def but(self, **changes: Any) -> "Setup":
+        return msgspec.structs.replace(self, **changes)
+
+    def specs(self) -> tuple[LaneSpec, ...]:
+        if len(self.lanes) > MAX_LANES:
+            raise InputError(f"{len(self.lanes)} lanes are too many: the limit is {MAX_LANES}.")
+        _check_text(self.lanes, "A lane")
+        return tuple(resolve_lanes(self.lanes, self.vendors))
+
+    def plan(self, prompt: str, histories: tuple[tuple[Turn, ...], ...] = ()) -> Plan:
+        if not self.lanes:
+            raise InputError("There is no lane to race. Add one, such as fake:fast.")
+        if not prompt.strip():
+            raise InputError("The prompt is empty.")
+        _check_text(prompt, "The prompt")
+        _check_text(self.settings, "A setting")
+        if len(prompt.encode()) > MAX_PROMPT_BYTES:
+            raise InputError(f"The prompt is too long: the limit is {MAX_PROMPT_BYTES // 10**6} MB.")
+        plan = Plan(
+            lanes=self.specs(),
+            prompt=prompt,
+            settings=self.settings,
+            conditions=self.conditions,
+            rounds=self.rounds,
+            metric=metric_named(self.metric).field,
+            attachments=tuple(map(read_attachment, self.files)),
+            histories=histories,
+        )
+        for lane in range(len(plan.lanes)):
+            _check_tool_choice(plan.request(lane).settings)
+        return plan
+
+
+def _check_text(value: object, what: str) -> None:
+    """Bytes that are not UTF-8 can come in through the command line."""
+    try:
+        msgspec.json.encode(value)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{what} is not valid UTF-8 text.") from error
+
+
+def _check_tool_choice(settings: Settings) -> None:
+    names = [tool.name for tool in settings.tools or ()]
+    if settings.tool_choice in (None, "auto", "none", *names):
+        return
+    if not names:
+        raise InputError(
+            f"tool_choice is {settings.tool_choice!r}, but there are no tools. Give a tools file."
+        )
+    if settings.tool_choice != "required":
+        raise InputError(f"tool_choice is {settings.tool_choice!r}, but the tools are: {', '.join(names)}.")

@@ -1,0 +1,42 @@
+"""Small pure statistics."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# Student's t, two-sided 95%, for 1 to 10 degrees of freedom.
+_T_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
+
+
+class Ratio(NamedTuple):
+    """A geometric mean with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def percentile(values: Sequence[float], percent: float) -> float | None:
+    """By nearest rank, so that it is always a value that was seen."""
+    return sorted(values)[max(math.ceil(len(values) * percent / 100) - 1, 0)] if values else None
+
+
+def t_95(degrees: int) -> float:
+    if degrees <= len(_T_95):
+        return _T_95[degrees - 1]
+    # The first terms of the quantile's expansion in 1/n (Abramowitz and Stegun, 26.7.5).
+    return 1.96 + 2.372 / degrees + 2.823 / degrees**2 + 2.556 / degrees**3
+
+
+def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Ratio | None:
+    """How many times the first of each pair is the second. None for fewer than two usable pairs.
+
+    Latencies are skewed and noise scales with them, so the t interval is taken on logarithms.
+    """
+    logs = [math.log(first / second) for first, second in pairs if first > 0 and second > 0]
+    if len(logs) < 2:
+        return None
+    mean = statistics.fmean(logs)
+    margin = t_95(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
+    return Ratio(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
