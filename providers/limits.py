@@ -1,0 +1,10 @@
+"""How much is accepted, from a user's files and from a server. Each limit is far above real use."""
+
+MB = 1_000_000
+
+MAX_ATTACHMENT_BYTES = 50 * MB
+MAX_TOOLS_BYTES = 5 * MB
+MAX_EVENT_BYTES = 16 * MB
+"""One line, event or frame of a reply."""
+MAX_REPLY_BYTES = 256 * MB
+MAX_JSON_DEPTH = 100

@@ -1,0 +1,322 @@
+"""The table of vendors. A vendor that speaks a known protocol needs a row here and no code."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+Family = Literal["openai", "anthropic", "gemini", "cohere", "cloudflare", "ollama", "bedrock"]
+MediaKind = Literal["image", "audio", "video", "pdf"]
+
+APIS: dict[Family, tuple[str, ...]] = {
+    "openai": ("chat", "responses", "completions", "embeddings"),
+    "anthropic": ("chat",),
+    "gemini": ("chat",),
+    "cohere": ("chat", "v1", "embeddings"),
+    "cloudflare": ("chat",),
+    "ollama": ("chat", "completions", "embeddings"),
+    "bedrock": ("chat",),
+}
+ALL_MEDIA: tuple[MediaKind, ...] = ("image", "audio", "video", "pdf")
+
+
+class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Settings that some of a vendor's models answer with an error."""
+
+    models: str
+    """A regular expression, searched for in the model's name."""
+    settings: tuple[str, ...]
+    when: Literal["always", "effort_given", "unless_effort_none"] = "always"
+
+
+class Vendor(msgspec.Struct, frozen=True, kw_only=True):
+    base_url: str = ""
+    """May hold a `{blank}` for each of `blanks`."""
+    base_url_env: tuple[str, ...] = ()
+    base_path: str = ""
+    """Added to an address that has no path of its own."""
+    blanks: dict[str, tuple[str, ...]] = {}
+    """The variables that can fill each blank of the address."""
+    hosts: tuple[str, ...] = ()
+    """Where else the key may go, over TLS. A `*` stays within one label."""
+    key_env: tuple[str, ...] = ()
+    key_required: bool = True
+    key_header: str = "Authorization"
+    token_env: tuple[str, ...] = ()
+    """Bearer tokens, used when no key is set."""
+    protocol: Family = "openai"
+    platform: Literal["azure", "vertex"] | None = None
+    """A cloud that lays out the protocol's addresses in its own way."""
+    default_api: str = "chat"
+    aliases: tuple[str, ...] = ()
+    price_id: str | None = None
+    """The vendor's id in genai-prices."""
+    warm_path: str | None = None
+    headers: dict[str, str] = {}
+    extra_body: dict[str, Any] = {}
+    renamed: dict[str, str] = {}
+    """Fields of a chat request that go by another name here."""
+    ask_usage: bool = True
+    """Send `stream_options.include_usage`."""
+    attachments: tuple[MediaKind, ...] = ALL_MEDIA
+    audio_part: Literal["input_audio", "audio_url", "data_uri"] = "input_audio"
+    unsupported: tuple[str, ...] = ()
+    """Settings to leave out; also "strict" and "forced_tool_choice"."""
+    refusals: tuple[Refusal, ...] = ()
+    tiers: dict[str, Annotated[int, Meta(ge=1)]] = {}
+    """The models that `auto` chooses from, with the tokens that each holds."""
+
+
+_SAMPLING = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias", "logprobs")
+_OPENAI_REFUSALS = (
+    Refusal(r"^(o\d|gpt-5($|-(?!chat))|gpt-5\.[5-9]|gpt-[6-9])", _SAMPLING, "unless_effort_none"),
+    Refusal(r"^gpt-5\.[1-4]", _SAMPLING, "effort_given"),
+    Refusal(r"^(o[3-9]|gpt-[5-9])", ("stop",)),
+    Refusal(r"^(ft:)?(gpt-[34]|chatgpt)", ("reasoning_effort",)),
+)
+_CLAUDE_REFUSALS = (
+    Refusal(r"claude-(opus-4-[7-9]|[a-z]+-[5-9])", ("temperature", "top_p")),
+    Refusal(r"claude", ("temperature", "top_p"), "effort_given"),
+)
+_COMPLETION_TOKENS = {"max_tokens": "max_completion_tokens"}
+
+PRESETS: dict[str, Vendor] = {
+    "openai": Vendor(
+        base_url="https://api.openai.com/v1",
+        base_url_env=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+        hosts=("*.api.openai.com",),
+        key_env=("OPENAI_API_KEY",),
+        default_api="responses",
+        aliases=("gpt",),
+        price_id="openai",
+        renamed=_COMPLETION_TOKENS,
+        attachments=("image", "audio", "pdf"),
+        refusals=_OPENAI_REFUSALS,
+    ),
+    "azure": Vendor(
+        base_url_env=("AZURE_OPENAI_ENDPOINT",),
+        hosts=("*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"),
+        key_env=("AZURE_OPENAI_API_KEY",),
+        key_header="api-key",
+        token_env=("AZURE_OPENAI_AD_TOKEN",),
+        platform="azure",
+        price_id="azure",
+        renamed=_COMPLETION_TOKENS,
+        attachments=("image", "audio", "pdf"),
+        refusals=_OPENAI_REFUSALS,
+    ),
+    "anthropic": Vendor(
+        base_url="https://api.anthropic.com",
+        base_url_env=("ANTHROPIC_BASE_URL",),
+        key_env=("ANTHROPIC_API_KEY",),
+        key_header="x-api-key",
+        protocol="anthropic",
+        price_id="anthropic",
+        refusals=_CLAUDE_REFUSALS,
+    ),
+    "gemini": Vendor(
+        base_url="https://generativelanguage.googleapis.com",
+        base_url_env=("GOOGLE_GEMINI_BASE_URL",),
+        key_env=("GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GEMINI_API_KEY"),
+        key_header="x-goog-api-key",
+        protocol="gemini",
+        aliases=("google",),
+        price_id="google",
+    ),
+    "vertex": Vendor(
+        base_url="https://{location}-aiplatform.googleapis.com"
+        "/v1/projects/{project}/locations/{location}/publishers/google",
+        blanks={"project": ("GOOGLE_CLOUD_PROJECT", "GCP_PROJECT"), "location": ("GOOGLE_CLOUD_LOCATION",)},
+        hosts=("aiplatform.googleapis.com", "*-aiplatform.googleapis.com"),
+        token_env=("GOOGLE_OAUTH_ACCESS_TOKEN",),
+        protocol="gemini",
+        platform="vertex",
+        price_id="google",
+    ),
+    "cohere": Vendor(
+        base_url="https://api.cohere.com",
+        base_url_env=("CO_API_URL",),
+        hosts=("api.cohere.ai",),
+        key_env=("CO_API_KEY", "COHERE_API_KEY"),
+        protocol="cohere",
+        price_id="cohere",
+    ),
+    "cloudflare": Vendor(
+        base_url="https://api.cloudflare.com/client/v4/accounts/{account}/ai",
+        blanks={"account": ("CLOUDFLARE_ACCOUNT_ID", "CF_ACCOUNT_ID")},
+        key_env=("CLOUDFLARE_API_TOKEN", "CF_API_KEY"),
+        protocol="cloudflare",
+        price_id="cloudflare",
+    ),
+    "bedrock": Vendor(
+        base_url="https://bedrock-runtime.{region}.amazonaws.com",
+        blanks={"region": ("AWS_REGION", "AWS_DEFAULT_REGION")},
+        hosts=("bedrock-runtime.[a-z][a-z]-*.amazonaws.com",),
+        key_env=("AWS_BEARER_TOKEN_BEDROCK",),
+        protocol="bedrock",
+        price_id="aws",
+        warm_path="/async-invoke",
+        refusals=_CLAUDE_REFUSALS,
+    ),
+    "ollama": Vendor(
+        base_url="http://127.0.0.1:11434",
+        base_url_env=("OLLAMA_HOST",),
+        hosts=("ollama.com",),
+        key_env=("OLLAMA_API_KEY",),
+        key_required=False,
+        protocol="ollama",
+    ),
+    "groq": Vendor(
+        base_url="https://api.groq.com/openai/v1",
+        key_env=("GROQ_API_KEY",),
+        price_id="groq",
+        renamed=_COMPLETION_TOKENS,
+        ask_usage=False,
+        attachments=("image",),
+        unsupported=("logit_bias", "logprobs"),
+    ),
+    "cerebras": Vendor(
+        base_url="https://api.cerebras.ai/v1",
+        key_env=("CEREBRAS_API_KEY",),
+        price_id="cerebras",
+        warm_path="/tcp_warming",
+        ask_usage=False,
+    ),
+    "together": Vendor(
+        base_url="https://api.together.xyz/v1",
+        hosts=("api.together.ai", "api-inference.together.ai"),
+        key_env=("TOGETHER_API_KEY",),
+        price_id="together",
+        ask_usage=False,
+    ),
+    "fireworks": Vendor(
+        base_url="https://api.fireworks.ai/inference/v1",
+        key_env=("FIREWORKS_API_KEY",),
+        price_id="fireworks",
+        extra_body={"perf_metrics_in_response": True},
+        audio_part="audio_url",
+    ),
+    "mistral": Vendor(
+        base_url="https://api.mistral.ai/v1",
+        key_env=("MISTRAL_API_KEY",),
+        price_id="mistral",
+        renamed={"seed": "random_seed"},
+        ask_usage=False,
+        attachments=("image", "audio"),
+        unsupported=("logit_bias", "logprobs"),
+    ),
+    "deepseek": Vendor(
+        base_url="https://api.deepseek.com",
+        key_env=("DEEPSEEK_API_KEY",),
+        price_id="deepseek",
+        ask_usage=False,
+    ),
+    "openrouter": Vendor(
+        base_url="https://openrouter.ai/api/v1", key_env=("OPENROUTER_API_KEY",), price_id="openrouter"
+    ),
+    "xai": Vendor(base_url="https://api.x.ai/v1", key_env=("XAI_API_KEY",), price_id="x-ai"),
+    "sambanova": Vendor(
+        base_url="https://api.sambanova.ai/v1", key_env=("SAMBANOVA_API_KEY",), unsupported=("strict",)
+    ),
+    "perplexity": Vendor(
+        base_url="https://api.perplexity.ai/v1",
+        key_env=("PERPLEXITY_API_KEY",),
+        default_api="responses",
+        price_id="perplexity",
+    ),
+    "deepinfra": Vendor(base_url="https://api.deepinfra.com/v1/openai", key_env=("DEEPINFRA_API_KEY",)),
+    "nvidia": Vendor(
+        base_url="https://integrate.api.nvidia.com/v1", key_env=("NVIDIA_API_KEY",), audio_part="audio_url"
+    ),
+    "huggingface": Vendor(base_url="https://router.huggingface.co/v1", key_env=("HF_TOKEN",)),
+    "databricks": Vendor(
+        base_url_env=("DATABRICKS_HOST",),
+        base_path="/serving-endpoints",
+        hosts=("*.cloud.databricks.com", "*.*.gcp.databricks.com", "*.*.azuredatabricks.net"),
+        key_env=("DATABRICKS_TOKEN",),
+        price_id="databricks",
+        ask_usage=False,
+    ),
+    "baseten": Vendor(
+        base_url="https://inference.baseten.co/v1",
+        hosts=("*.api.baseten.co",),
+        key_env=("BASETEN_API_KEY",),
+        price_id="baseten",
+    ),
+    "ovh": Vendor(
+        base_url="https://oai.endpoints.kepler.ai.cloud.ovh.net/v1",
+        hosts=("*.endpoints.kepler.ai.cloud.ovh.net",),
+        key_env=("OVHCLOUD_API_KEY", "OVH_AI_ENDPOINTS_API_KEY"),
+        aliases=("ovhcloud",),
+        price_id="ovhcloud",
+    ),
+    "moonshot": Vendor(
+        base_url="https://api.moonshot.ai/v1",
+        hosts=("api.moonshot.cn",),
+        key_env=("MOONSHOT_API_KEY",),
+        aliases=("kimi",),
+        price_id="moonshotai",
+        refusals=(Refusal(r"^kimi-k(2\.[5-9]|[3-9])", ("temperature",)),),
+        tiers={"moonshot-v1-8k": 8_192, "moonshot-v1-32k": 32_768, "moonshot-v1-128k": 131_072},
+    ),
+    "stepfun": Vendor(
+        base_url="https://api.stepfun.com/v1",
+        key_env=("STEPFUN_API_KEY",),
+        aliases=("step",),
+        tiers={"step-1-8k": 8_000, "step-1-32k": 32_000, "step-1-128k": 128_000, "step-1-256k": 256_000},
+    ),
+    "zhipu": Vendor(
+        base_url="https://open.bigmodel.cn/api/paas/v4",
+        hosts=("api.z.ai",),
+        key_env=("ZHIPU_API_KEY", "ZAI_API_KEY"),
+        aliases=("zhipuai",),
+        price_id="zhipuai",
+    ),
+    "siliconflow": Vendor(
+        base_url="https://api.siliconflow.cn/v1",
+        hosts=("api.siliconflow.com",),
+        key_env=("SILICONFLOW_API_KEY",),
+        aliases=("siliconcloud",),
+    ),
+    "internlm": Vendor(
+        base_url="https://chat.intern-ai.org.cn/api/v1", key_env=("INTERNLM_API_KEY",), aliases=("puyu",)
+    ),
+    # XI_API_KEY would be the natural name, but people keep their ElevenLabs key in it.
+    "xi-api": Vendor(base_url="https://api.xi-ai.cn/v1", key_env=("XI_AI_API_KEY",)),
+    "dashscope": Vendor(
+        base_url="https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+        hosts=("dashscope.aliyuncs.com",),
+        key_env=("DASHSCOPE_API_KEY",),
+        audio_part="data_uri",
+    ),
+    "vllm": Vendor(
+        base_url="http://localhost:8000/v1",
+        key_env=("VLLM_API_KEY",),
+        key_required=False,
+        audio_part="audio_url",
+    ),
+    "sglang": Vendor(
+        base_url="http://localhost:30000/v1",
+        key_env=("SGLANG_API_KEY",),
+        key_required=False,
+        audio_part="audio_url",
+    ),
+    "llamacpp": Vendor(
+        base_url="http://localhost:8080/v1",
+        key_env=("LLAMA_API_KEY",),
+        key_required=False,
+        aliases=("llama.cpp", "llama-cpp"),
+    ),
+    "lmstudio": Vendor(
+        base_url="http://localhost:1234/v1",
+        key_env=("LMSTUDIO_API_KEY",),
+        key_required=False,
+        aliases=("lm-studio",),
+    ),
+    "mlc": Vendor(
+        base_url="http://localhost:8000/v1",
+        key_required=False,
+        aliases=("mlc-llm",),
+        unsupported=("forced_tool_choice",),
+    ),
+}

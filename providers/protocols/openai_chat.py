@@ -1,0 +1,279 @@
+"""OpenAI's chat completions, with the dialects of the servers that imitate it."""
+
+from base64 import b64decode
+from typing import Any
+
+from ..errors import LaneError
+from ..events import Cost, EndReason, Logprob, Note, ServerTimings, Usage
+from ..presets import ALL_MEDIA, Vendor
+from ..refusals import stream_failure
+from ..reply_json import (
+    Json,
+    as_amount,
+    as_list,
+    as_object,
+    as_objects,
+    as_text,
+    dig,
+    first_count,
+    malformed,
+)
+from ..request import Attachment, Request, Settings, Tool
+from .parser import SseParser, read_logprobs
+from .think_tags import ThinkTags
+from .wire import (
+    Call,
+    WireProtocol,
+    base64_of,
+    conversation,
+    data_uri,
+    file_format,
+    forced_tool,
+    json_schema,
+    present,
+)
+
+_AUDIO_RATE = 24_000
+_USD_PER_XAI_TICK = 1e-10
+_END_REASONS: dict[str, EndReason] = {
+    "length": "length",
+    "model_length": "length",
+    "max_tokens": "length",
+    "tool_calls": "tool_call",
+    "function_call": "tool_call",
+    "content_filter": "filtered",
+    "sensitive": "filtered",
+}
+_FAILED = ("error", "abort", "preempt", "insufficient_system_resource", "network_error")
+
+
+def build(request: Request, model: str, vendor: Vendor) -> Call:
+    settings = request.settings
+    body = present(
+        model=model,
+        messages=chat_messages(request, vendor),
+        **sampling_fields(request, vendor),
+        reasoning_effort=settings.reasoning_effort,
+        logprobs=None if settings.logprobs is None else True,
+        top_logprobs=settings.logprobs or None,
+        tools=[function_tool(tool) for tool in settings.tools or ()],
+        tool_choice=_tool_choice(settings),
+        response_format=_response_format(settings),
+    )
+    return Call("/chat/completions", {vendor.renamed.get(name, name): value for name, value in body.items()})
+
+
+def sampling_fields(request: Request, vendor: Vendor) -> Json:
+    settings = request.settings
+    return present(
+        stream=True,
+        stream_options={"include_usage": True} if vendor.ask_usage else None,
+        max_tokens=request.max_tokens,
+        temperature=settings.temperature,
+        top_p=settings.top_p,
+        seed=settings.seed,
+        stop=settings.stop,
+        presence_penalty=settings.presence_penalty,
+        frequency_penalty=settings.frequency_penalty,
+        logit_bias={str(token): bias for token, bias in (settings.logit_bias or {}).items()},
+    )
+
+
+def chat_messages(request: Request, vendor: Vendor) -> list[Json]:
+    settings = request.settings
+    messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
+    for role, text, attachments in conversation(request):
+        media = [_media_part(attachment, settings, vendor) for attachment in attachments]
+        messages.append(
+            {"role": role, "content": [*media, {"type": "text", "text": text}] if media else text}
+        )
+    return messages
+
+
+def function_tool(tool: Tool) -> Json:
+    function = present(
+        name=tool.name, description=tool.description, parameters=tool.parameters, strict=tool.strict or None
+    )
+    return {"type": "function", "function": function}
+
+
+def _media_part(attachment: Attachment, settings: Settings, vendor: Vendor) -> Json:
+    match attachment.kind:
+        case "image":
+            kind, value = "image_url", present(url=data_uri(attachment), detail=settings.image_detail)
+        case "pdf":
+            kind, value = "file", {"filename": attachment.name, "file_data": data_uri(attachment)}
+        case "audio" if vendor.audio_part != "audio_url":
+            data = data_uri(attachment) if vendor.audio_part == "data_uri" else base64_of(attachment)
+            kind, value = "input_audio", {"data": data, "format": file_format(attachment)}
+        case other:
+            kind, value = f"{other}_url", {"url": data_uri(attachment)}
+    return {"type": kind, kind: value}
+
+
+def _tool_choice(settings: Settings) -> Json | str | None:
+    name = forced_tool(settings)
+    return {"type": "function", "function": {"name": name}} if name else settings.tool_choice
+
+
+def _response_format(settings: Settings) -> Json | None:
+    if (schema := json_schema(settings)) is not None:
+        return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+    return {"type": "json_object"} if settings.json_output else None
+
+
+class ChatParser(SseParser):
+    def start(self) -> None:
+        super().start()
+        self._think = ThinkTags()
+        self._call_ids: dict[int | None, str] = {}
+
+    def read(self, message: Json) -> None:
+        self.identify(message.get("id"))
+        choices = as_list(message.get("choices"))
+        choice = as_object(choices[0]) if choices else {}
+        if choice.get("index"):  # The lane's extra fields asked for several answers; the first one races.
+            choice = {}
+        self.read_choice(choice)
+        groq = message.get("x_groq")
+        if "error" in message or "errors" in message or groq or "error" in choice:
+            for part in (message, choice, groq):
+                self.check_for_error(part if isinstance(part, dict) else {})
+        if message.get("object") == "error":
+            raise LaneError(stream_failure(message))
+        if reason := choice.get("finish_reason"):
+            self._finish(as_text(reason))
+        usage = message.get("usage") or choice.get("usage") or (groq and dig(groq, "usage"))
+        if usage or reason or not choices:
+            self._read_accounts(message, usage)
+
+    def read_choice(self, choice: Json) -> None:
+        delta = as_object(choice["delta"] if "delta" in choice else choice.get("message"))
+        if thought := delta.get("reasoning_content") or delta.get("reasoning"):
+            self.reasoning(thought)
+        content = delta.get("content")
+        if type(content) is list:
+            self._read_parts(content)
+        elif content is not None:
+            logprobs = choice.get("logprobs")
+            self.content(as_text(content), read_logprobs(dig(logprobs, "content")) if logprobs else ())
+        if refusal := delta.get("refusal"):
+            self.text(refusal)
+        if audio := delta.get("audio"):
+            self._read_audio(as_object(audio))
+        if calls := delta.get("tool_calls"):
+            self.read_tool_calls(calls)
+
+    def content(self, text: str, logprobs: tuple[Logprob, ...] = ()) -> None:
+        if self._think.stage == "answering":
+            self.text(text, logprobs)
+            return
+        for is_reasoning, piece in self._think.split(text):
+            self._piece(is_reasoning, piece, logprobs)
+
+    def read_tool_calls(self, calls: Any) -> None:
+        for call in as_objects(calls):
+            index, function = first_count(call.get("index")), as_object(call.get("function"))
+            # Some servers number every call 0, or not at all: there a new id with a name starts a new call.
+            if function.get("name") and call.get("id"):
+                self._call_ids[index] = str(call["id"])
+            self.tool_call(
+                (index, self._call_ids.get(index)), function.get("name"), function.get("arguments")
+            )
+
+    def no_more(self) -> None:
+        if not self.ended:
+            self._finish("stop")
+            self.report(Note("The server ended the stream without saying why the reply stopped."))
+        super().no_more()
+
+    def release_held_text(self) -> None:
+        self._piece(*self._think.flush())
+
+    def _piece(self, is_reasoning: bool, text: str, logprobs: tuple[Logprob, ...] = ()) -> None:
+        if is_reasoning:
+            self.reasoning(text)
+        else:
+            self.text(text, logprobs)
+
+    def _read_parts(self, parts: list[Any]) -> None:
+        for part in as_objects(parts):
+            if part.get("type") == "text":
+                self.content(as_text(part.get("text")))
+            elif part.get("type") in ("thinking", "reasoning"):
+                thoughts = part.get("thinking") or part.get("summary")
+                for thought in [{"text": thoughts}] if isinstance(thoughts, str) else as_objects(thoughts):
+                    self.reasoning(thought.get("text"), summary="summary" in part)
+
+    def _read_audio(self, audio: Json) -> None:
+        self.text(audio.get("transcript"))
+        try:
+            self.audio(b64decode(as_text(audio.get("data"))), _AUDIO_RATE)
+        except ValueError:
+            raise malformed("The server sent audio that is not base64.") from None
+
+    def _finish(self, reason: str) -> None:
+        if reason in _FAILED:
+            raise LaneError(
+                stream_failure({"message": f"The server stopped early: {reason}.", "code": reason})
+            )
+        self.release_held_text()
+        self.end(_END_REASONS.get(reason, "stop"))
+
+    def _read_accounts(self, message: Json, usage: Any) -> None:
+        self.usage(_usage(usage, message.get("timings")))
+        self.timings(_timings(message, usage))
+        costs = (
+            as_amount(dig(usage, "cost")),
+            as_amount(dig(usage, "cost", "total_cost")),
+            as_amount(dig(usage, "cost_in_usd_ticks"), _USD_PER_XAI_TICK),
+        )
+        if (usd := next((cost for cost in costs if cost is not None), None)) is not None:
+            self.report(Cost(float(usd)))
+
+
+def _usage(usage: Any, llama_cpp: Any) -> Usage:
+    prompt = first_count(dig(usage, "prompt_tokens"))
+    output = first_count(dig(usage, "completion_tokens"), dig(llama_cpp, "predicted_n"))
+    reasoning = first_count(
+        dig(usage, "completion_tokens_details", "reasoning_tokens"), dig(usage, "reasoning_tokens")
+    )
+    # xAI leaves reasoning out of completion_tokens, which only the total betrays.
+    if reasoning and output is not None and dig(usage, "total_tokens") == (prompt or 0) + output + reasoning:
+        output += reasoning
+    cached = first_count(
+        dig(usage, "prompt_tokens_details", "cached_tokens"),
+        dig(usage, "prompt_cache_hit_tokens"),
+        dig(usage, "cached_tokens"),
+        dig(llama_cpp, "cache_n"),
+    )
+    if prompt is None and (evaluated := first_count(dig(llama_cpp, "prompt_n"))) is not None:
+        prompt = evaluated + (cached or 0)
+    written = first_count(dig(usage, "prompt_tokens_details", "cache_write_tokens"))
+    return Usage(prompt, output, reasoning, cached, written)
+
+
+def _timings(message: Json, usage: Any) -> ServerTimings:
+    """Groq and SambaNova put them in usage, MLC below it; Cerebras, Fireworks and llama.cpp beside it."""
+    places = (usage, dig(usage, "extra"), message.get("time_info"), message.get("perf_metrics"))
+
+    def ms(*names: str) -> float | None:
+        found = (as_amount(dig(place, name), 1000) for place in places for name in names)
+        return next((value for value in found if value is not None), None)
+
+    return ServerTimings(
+        queue_ms=ms("queue_time"),
+        prompt_ms=ms("prompt_time") or as_amount(dig(message, "timings", "prompt_ms")),
+        first_token_ms=ms("time_to_first_token", "ttft_s", "server-time-to-first-token"),
+        completion_ms=ms("completion_time") or as_amount(dig(message, "timings", "predicted_ms")),
+        total_ms=ms("total_time", "total_latency", "end_to_end_latency_s", "server-processing-time"),
+    )
+
+
+CHAT = WireProtocol(
+    title="OpenAI chat",
+    build=build,
+    parser=ChatParser,
+    settings=(*Settings.__struct_fields__, "strict", "forced_tool_choice"),
+    attachments=ALL_MEDIA,
+)

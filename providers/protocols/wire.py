@@ -1,0 +1,88 @@
+"""What every protocol provides: a request builder and a parser."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..presets import MediaKind, Vendor
+from ..reply_json import Json
+from ..request import Attachment, Request, Settings
+from .parser import Parser
+
+TOOL_MODES = ("auto", "none", "required")
+
+
+class Call(NamedTuple):
+    route: str
+    body: Json
+    dropped: tuple[str, ...] = ()
+    """Settings that the protocol has, but not with the value asked for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WireProtocol:
+    title: str
+    build: Callable[[Request, str, Vendor], Call]
+    """Takes the request with only `settings` left in it, the model and the vendor."""
+    parser: type[Parser]
+    settings: tuple[str, ...] = ()
+    """Those it can express; also "strict" and "forced_tool_choice"."""
+    attachments: tuple[MediaKind, ...] = ()
+    models_route: str = "/models"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Message(NamedTuple):
+    role: str
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+def conversation(request: Request) -> Iterator[Message]:
+    attachments = request.attachments
+    for turn in request.history:
+        yield Message("user", turn.user, attachments)
+        # Several providers refuse an empty message, and a lane may well have answered nothing.
+        yield Message("assistant", turn.assistant if turn.assistant.strip() else "…")
+        attachments = ()
+    yield Message("user", request.prompt, attachments)
+
+
+def transcript(request: Request) -> str:
+    """A conversation for a protocol that takes one string."""
+    if not request.history:
+        return request.prompt
+    lines = [f"{message.role.title()}: {message.text}" for message in conversation(request)]
+    return "\n\n".join([*lines, "Assistant:"])
+
+
+def present(**fields: Any) -> Json:
+    """The fields that have a value: one that the user did not set is not sent."""
+    return {name: value for name, value in fields.items() if value not in (None, "", {}, [], ())}
+
+
+def forced_tool(settings: Settings) -> str | None:
+    return None if settings.tool_choice in TOOL_MODES else settings.tool_choice
+
+
+def json_schema(settings: Settings) -> Json | None:
+    return settings.json_output if isinstance(settings.json_output, dict) else None
+
+
+def tool_schema(parameters: Json | None) -> Json:
+    return parameters or {"type": "object", "properties": {}}
+
+
+def base64_of(attachment: Attachment) -> str:
+    return b64encode(attachment.data).decode()
+
+
+def data_uri(attachment: Attachment) -> str:
+    return f"data:{attachment.media_type};base64,{base64_of(attachment)}"
+
+
+def file_format(attachment: Attachment) -> str:
+    """The short name that some protocols want in place of a media type."""
+    names = {"audio/mpeg": "mp3", "video/quicktime": "mov", "video/x-matroska": "mkv"}
+    return names.get(attachment.media_type) or attachment.media_type.partition("/")[2]

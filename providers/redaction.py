@@ -1,0 +1,140 @@
+"""Keeps secrets out of everything that is shown or saved."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import unquote
+
+from msgspec.structs import replace
+
+from .events import Facts, Failure, Identified, LaneEvent, Note, Ready, Reasoning, Retrying, Text, ToolCall
+
+HIDDEN = "[hidden]"
+
+_SECRET_NAME = re.compile(
+    r"(key|(?<!eos_)(?<!bos_)token|secret|passw(or)?d|auth|authorization|credentials?|cookie|sig|signature)$",
+    re.IGNORECASE,
+)
+_SECRET_VALUE = re.compile(r"(sk-|gsk_|csk-|xai-|hf_|pplx-|nvapi-|AIza|Bearer )[\w.-]{12,}")
+_QUERY_VALUE = re.compile(r"(?<=[?&])(?!(?:api-version|alt|deployment|model)=)([^=&#]*=)?([^&#]+)")
+_USER_INFO = re.compile(r"(?<=://)[^/]*@")
+
+# A run of text that begins with this much of a secret is hidden, even if it stops short of the rest.
+_TELLTALE_CHARS = 12
+# Shorter secrets are placeholders such as "EMPTY", and hiding those would spoil honest answers.
+_SHORTEST_REAL_KEY = 8
+
+
+def public_url(url: str) -> str:
+    address, mark, query = _USER_INFO.sub(f"{HIDDEN}@", url).partition("?")
+    return address + _QUERY_VALUE.sub(lambda found: (found[1] or "") + HIDDEN, mark + query)
+
+
+def public_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    return dict.fromkeys(headers, HIDDEN)
+
+
+def public_json(value: Any, name: str = "") -> Any:
+    """The value with each string hidden that looks like a secret, by its name or its shape."""
+    if isinstance(value, dict):
+        return {key: public_json(item, str(key)) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [public_json(item, name) for item in value]
+    return HIDDEN if isinstance(value, str) and _is_secret(name, value) else value
+
+
+def secrets_in_json(value: Any, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from secrets_in_json(item, str(key))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from secrets_in_json(item, name)
+    elif isinstance(value, str) and _is_secret(name, value):
+        yield re.sub(r"^(Bearer|Basic|Token|Api-Key) +", "", value, flags=re.IGNORECASE)
+
+
+def secrets_in_url(url: str) -> Iterator[str]:
+    _, mark, query = url.partition("?")
+    for name, value in _QUERY_VALUE.findall(mark + query):
+        if len(value) >= _SHORTEST_REAL_KEY or _SECRET_NAME.search(name.rstrip("=")):
+            yield from {value, unquote(value)}
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name) or _SECRET_VALUE.fullmatch(value))
+
+
+class Scrubber:
+    """Hides known secrets in the events of one reply, also when they are split between chunks."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        known = set(filter(None, secrets))
+        self._keys = {
+            secret: secret[:_TELLTALE_CHARS] for secret in known if len(secret) >= _SHORTEST_REAL_KEY
+        }
+        self._placeholders = known - self._keys.keys()
+        self._longest = max(map(len, self._keys), default=0)
+        self._recent = ""
+
+    def event(self, event: LaneEvent) -> LaneEvent:
+        match event:
+            case Text() | Reasoning():
+                if self._keys and (text := self._streamed(event.text)) != event.text:
+                    spelled_out = {"logprobs": ()} if isinstance(event, Text) else {}
+                    return replace(event, text=text, **spelled_out)
+            case ToolCall() if self._keys:
+                return replace(event, name=self._mask(event.name), arguments=self._streamed(event.arguments))
+            case Failure():
+                return self.failure(event)
+            case Retrying():
+                return replace(event, cause=self.text(event.cause))
+            case Note():
+                return Note(self.text(event.text))
+            case Identified():
+                return Identified(self._mask(event.response_id))
+            case Facts():
+                return Facts(self._within(event.values))
+            case Ready():
+                return replace(event, request=self._within(event.request))
+        return event
+
+    def failure(self, failure: Failure) -> Failure:
+        code = failure.code and self.text(failure.code)
+        return replace(
+            failure, message=self.text(failure.message), advice=self._mask(failure.advice), code=code
+        )
+
+    def text(self, text: str) -> str:
+        for placeholder in self._placeholders:
+            text = re.sub(rf"(?<!\w){re.escape(placeholder)}(?!\w)", HIDDEN, text)
+        return self._mask(text)
+
+    def _within(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._within(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._within(item) for item in value]
+        return self._mask(value) if isinstance(value, str) else value
+
+    def _streamed(self, text: str) -> str:
+        """Holding text back would falsify its timing, so a split secret is hidden from where it is recognised."""
+        before = self._recent
+        self._recent = (before + text)[-self._longest :]
+        return self._mask(before + text, len(before))
+
+    def _mask(self, text: str, start: int = 0) -> str:
+        spans: list[tuple[int, int]] = []
+        for secret, telltale in self._keys.items():
+            found = text.find(telltale)
+            while found >= 0:
+                end = found + len(os.path.commonprefix([secret, text[found : found + len(secret)]]))
+                spans.append((found, end))
+                found = text.find(telltale, end)
+        pieces: list[str] = []
+        for found, end in sorted(spans):
+            if end > start and start < len(text):
+                pieces += [text[start:found], HIDDEN]
+                start = end
+        return "".join(pieces) + text[start:]

@@ -1,0 +1,74 @@
+"""Reads tool definitions from a JSON file, written in OpenAI's shapes or in Anthropic's."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from .errors import InputError, did_you_mean
+from .limits import MAX_JSON_DEPTH, MAX_TOOLS_BYTES
+from .reply_json import nested_too_deep
+from .request import Tool
+from .user_files import read_limited
+
+_FIELDS = ("name", "description", "parameters", "input_schema", "strict", "type", "cache_control")
+_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+
+
+def read_tools(path: Path) -> tuple[Tool, ...]:
+    document = _read_json(path)
+    entries = document["tools"] if isinstance(document, dict) and "tools" in document else document
+    entries = [entries] if isinstance(entries, dict) else entries
+    if not isinstance(entries, list) or not entries:
+        raise InputError(f'{path} holds no tools. Write one tool, a list of them, or {{"tools": [...]}}.')
+    tools: dict[str, Tool] = {}
+    for number, entry in enumerate(entries, 1):
+        try:
+            tool = _read_tool(entry)
+            if tool.name in tools:
+                raise InputError(f"there is already a tool named {tool.name!r}.")
+        except (InputError, msgspec.ValidationError) as error:
+            raise InputError(f"{path}, tool {number}: {error}") from None
+        tools[tool.name] = tool
+    return tuple(tools.values())
+
+
+def _read_json(path: Path) -> Any:
+    data = read_limited(path, MAX_TOOLS_BYTES)
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+    if nested_too_deep(text):
+        raise InputError(f"{path} is nested more than {MAX_JSON_DEPTH} levels deep.")
+    try:
+        document = json.loads(text)
+        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+    except ValueError as error:
+        raise InputError(f"{path} holds a value that cannot be sent as JSON: {error}.") from None
+    return document
+
+
+def _read_tool(entry: Any) -> Tool:
+    if not isinstance(entry, dict):
+        raise InputError("a tool is an object with a name.")
+    if entry.get("type", "function") not in ("function", "custom"):
+        raise InputError(f"only function tools can be raced, not {entry['type']!r}.")
+    fields = dict(entry)
+    if isinstance(entry.get("function"), dict):
+        fields |= fields.pop("function")
+    for field in fields:
+        if field not in _FIELDS:
+            raise InputError(f"unknown field {field!r}.{did_you_mean(field, (*_FIELDS, 'function'))}")
+    fields.setdefault("parameters", fields.get("input_schema"))
+    tool = msgspec.convert({name: value for name, value in fields.items() if value is not None}, Tool)
+    if not _NAME.fullmatch(tool.name):
+        raise InputError(
+            f"the name {tool.name!r} may hold only letters, digits, dots, dashes and underscores."
+        )
+    return tool
