@@ -59,4 +59,10 @@ race_options = _together(
     _switch("--cold", help="Connect after the start instead of before it."),
     _switch("--solo", help="Run local lanes that share a device in turn."),
 )
+
+screen_options = _together(
+    click.option("--present", is_flag=True, help="Big digits, a countdown and a podium, with no controls."),
+    click.option("--loop", is_flag=True, help="Keep going unattended: the race file's prompts, or a replay."),
+    click.option("--theme", type=click.Choice(["dark", "light"]), default="dark", help="[default: dark]"),
+)
 # fmt: on

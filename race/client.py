@@ -31,6 +31,12 @@ class LiveRun(Run):
         self.plan = plan
         self.origin = now()
         self.planned_rounds = plan.rounds
+        self.records: list[Record] = []
+        """So that it can be exported even when it is not saved."""
+
+    def apply(self, record: Record) -> None:
+        self.records.append(record)
+        super().apply(record)
 
     def clock(self) -> float:
         return now() - self.origin

@@ -45,6 +45,9 @@ class Playback:
     def open(cls, path: Path) -> "Playback":
         return cls(*read_records(path), path)
 
+    def copy(self) -> "Playback":
+        return Playback(self.final.header, self._records, self.final.path)
+
     @property
     def at(self) -> float:
         """The position on the run's own clock."""

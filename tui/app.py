@@ -1,0 +1,54 @@
+"""The Textual application around a live race or a replay."""
+
+import gc
+from collections.abc import Iterable
+from typing import ClassVar
+
+from textual import events
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.filter import NoColor
+from textual.screen import Screen
+
+from ..export.palette import PALETTES
+from .screens.race import RaceScreen
+from .themes import theme_of
+
+
+class Dashboard(App[None]):
+    TITLE = "streamrace"
+    CSS_PATH: ClassVar = ["app.tcss", "screens/dialog.tcss"]
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
+
+    def __init__(self, first_screen: RaceScreen, theme: str = "dark") -> None:
+        super().__init__()
+        self._first_screen = first_screen
+        for name, palette in PALETTES.items():
+            self.register_theme(theme_of(name, palette))
+        self.theme = theme
+        self.animation_level = "none"
+        if self.no_color:
+            # Textual's own answer is shades of grey, which are still colours to a terminal.
+            self._filters.append(NoColor())
+
+    def get_default_screen(self) -> Screen[None]:
+        return self._first_screen
+
+    def on_ready(self) -> None:
+        # Start-up objects live for good, and sweeping them again would cost a frame each time.
+        if not self.is_headless:
+            gc.freeze()
+
+    async def on_event(self, event: events.Event) -> None:
+        # Before the key is routed, so that the keys behind it in a fast burst follow it to the same place.
+        fresh_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if fresh_input and isinstance(self.screen, RaceScreen):
+            self.screen.before_input(event)
+        await super().on_event(event)
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        if isinstance(screen, RaceScreen):
+            for key in screen.commands():
+                run = lambda action=key.action: screen.run_action(action)  # noqa: E731
+                yield SystemCommand(key.description, f"key: {key.key_display or key.key}", run)

@@ -1,0 +1,112 @@
+"""The four charts, and which of them are on show."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from rich.segment import Segment
+
+from ...race.display import amount
+from ...race.metrics import ttft_ms
+from ...race.tokens import visible_stream
+from ..ink import Line
+from ..view import LaneView, View
+from .axes import seconds_label, ticks, time_span
+from .frame import framed, room_for_labels
+from .gaps import draw_gaps
+from .plot import Series, dot_columns, plot
+
+Chart = Callable[[View, int, int], list[Line]]
+_ROLLING_S = 1.0
+
+
+def _short(value: float) -> str:
+    return f"{value:g}" if value < 10_000 else amount(value)
+
+
+def _over_time(
+    view: View, width: int, height: int, sample: Callable[[LaneView, list[float]], list[float | None]]
+) -> list[Line]:
+    span, dots = time_span(view.elapsed, view.finished), dot_columns(width)
+    step = span / (dots - 1)
+    series = [
+        Series(
+            lane.letter,
+            lane.colour,
+            sample(
+                lane, [lane.began + dot * step for dot in range(min(round(lane.elapsed / step) + 1, dots))]
+            ),
+        )
+        for lane in view.lanes
+        if lane.trace.chunks
+    ]
+    labels = [(round(tick / step), seconds_label(tick)) for tick in ticks(span, max(width // 10, 2))]
+    return plot(view.ink, series, width, height, labels, _short)
+
+
+def _tokens(view: View, width: int, height: int) -> list[Line]:
+    def sample(lane: LaneView, times: list[float]) -> list[float | None]:
+        return list(map(visible_stream(lane.trace).tokens_by, times))
+
+    return _over_time(view, width, height, sample)
+
+
+def _speed(view: View, width: int, height: int) -> list[Line]:
+    def sample(lane: LaneView, times: list[float]) -> list[float | None]:
+        stream = visible_stream(lane.trace)
+        if not stream.chunks:
+            return []
+        # As in the metric, the first chunk only starts the clock.
+        first = stream.chunks.at[0]
+        window = max(_ROLLING_S, view.elapsed / 20)
+        speeds: list[float | None] = []
+        for at in times:
+            since = max(at - window, first)
+            settled = at - since >= min(window, lane.elapsed) / 5 > 0
+            speeds.append(
+                (stream.tokens_by(at) - stream.tokens_by(since)) / (at - since) if settled else None
+            )
+        return speeds
+
+    return _over_time(view, width, height, sample)
+
+
+def _first_tokens(view: View, width: int, height: int) -> list[Line]:
+    dots = dot_columns(width)
+    rounds = view.run.rounds[-(dots // 4) :] if view.run else []
+    first = rounds[0].number if rounds else 1
+    slots = min(view.run.planned_rounds - first + 1, dots // 4) if view.run else 1
+    columns = [int((slot + 0.5) / slots * dots) for slot in range(slots)]
+    series: list[Series] = []
+    for lane in view.lanes:
+        points = [(x, ttft_ms(round_.traces[lane.index])) for x, round_ in zip(columns, rounds, strict=False)]
+        values: list[float | None] = [None] * dots
+        for x, value in points:
+            values[x] = value
+        for (left, start), (right, end) in pairwise(points):
+            if start is not None and end is not None:
+                values[left:right] = [
+                    start + (end - start) * (x - left) / (right - left) for x in range(left, right)
+                ]
+        series.append(Series(lane.letter, lane.colour, values, tuple(columns)))
+    return plot(view.ink, series, width, height, [(x, str(first + n)) for n, x in enumerate(columns)], _short)
+
+
+_CHARTS: list[tuple[str, str, Chart]] = [
+    ("tokens over time", "", _tokens),
+    ("rolling speed", "tok/s", _speed),
+    ("gaps between chunks", "", draw_gaps),
+    ("first token by round", "ms", _first_tokens),
+]
+
+
+def draw_chart(view: View, slot: int, width: int, height: int) -> list[Line]:
+    """With several rounds, their chart comes second."""
+    order = [0, 3, 1, 2] if view.run and view.run.planned_rounds > 1 else [0, 1, 2, 3]
+    number = (view.choices.first_chart + slot) % len(order)
+    title, unit, draw = _CHARTS[order[number]]
+    ink = view.ink
+    left = [Segment(title, ink.muted), Segment(f" {unit}" if unit else "", ink.faint)]
+    fits = len(title) + len(unit) + 4 <= room_for_labels(width) and view.choices.shows_controls
+    return framed(
+        ink, draw(view, width - 4, height - 2), width, (left, [Segment(f"{number + 1}/4", ink.faint)] * fits)
+    )

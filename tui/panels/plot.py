@@ -1,0 +1,87 @@
+"""Lines of braille dots between labelled axes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+
+from ..ink import Ink, Line, runs
+from .axes import headroom, place_labels, ticks
+
+_BRAILLE = [chr(0x2800 + bits) if bits else " " for bits in range(256)]
+_DOT = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
+GUTTER = 6
+
+
+class Series(NamedTuple):
+    letter: str
+    colour: str
+    values: list[float | None]
+    """One for each column of dots, from the left; None leaves a gap."""
+    marks: tuple[int, ...] = ()
+    """Columns of dots that are measurements, where the line between them is not."""
+
+
+def dot_columns(width: int) -> int:
+    """One cell is kept at the right for a line's letter."""
+    return (width - GUTTER - 1) * 2
+
+
+def x_axis(ink: Ink, labels: list[tuple[int, str]], width: int, gutter: int, ruled: bool) -> list[Line]:
+    """`labels` are placed by cell, counted from the gutter."""
+    words = [ink.space(gutter), Segment(place_labels(labels, width - gutter), ink.faint)]
+    columns = {column for column, _ in labels}
+    rule = "".join("┬" if cell in columns else "─" for cell in range(width - gutter))
+    return [[ink.space(gutter - 1), Segment("└" + rule, ink.line)], words] if ruled else [words]
+
+
+def plot(
+    ink: Ink,
+    series: list[Series],
+    width: int,
+    height: int,
+    x_labels: list[tuple[int, str]],
+    y_label: Callable[[float], str],
+) -> list[Line]:
+    """`x_labels` are placed by column of dots."""
+    axis = x_axis(ink, [(dot // 2, label) for dot, label in x_labels], width, GUTTER, ruled=height >= 8)
+    rows, cells = height - len(axis), width - GUTTER
+    top = headroom(max((value for line in series for value in line.values if value), default=100))
+    scale = (rows * 4 - 1) / top
+    bits = [[0] * cells for _ in range(rows)]
+    styles: list[list[Style]] = [[ink.text] * cells for _ in range(rows)]
+    signs: dict[tuple[int, int], tuple[str, Style]] = {}
+    for line in series:
+        style, before, end = ink(line.colour), None, None
+        for x, value in enumerate(line.values):
+            if value is None:
+                before = None
+                continue
+            y, cell = rows * 4 - 1 - round(value * scale), x >> 1
+            # A steep stretch is filled in from just past the dot before it.
+            since = y if before is None or before == y else before + (1 if before < y else -1)
+            for dot in range(min(since, y), max(since, y) + 1):
+                bits[dot >> 2][cell] |= _DOT[dot & 3][x & 1]
+                styles[dot >> 2][cell] = style
+            if x in line.marks:
+                signs[y >> 2, cell] = ("●", style)
+            before, end = y, (y >> 2, cell + 1)
+        if end:
+            beside = [(end[0] + shift, end[1]) for shift in (0, -1, 1) if 0 <= end[0] + shift < rows]
+            signs[next((spot for spot in beside if spot not in signs), end)] = (
+                line.letter[-1],
+                ink(line.colour, bold=True),
+            )
+    characters = [[_BRAILLE[dots] for dots in row] for row in bits]
+    for (row, cell), (sign, style) in signs.items():
+        characters[row][cell], styles[row][cell] = sign, style
+    levels = {(rows * 4 - 1 - round(tick * scale)) >> 2: tick for tick in ticks(top, max(rows // 2, 2))}
+    return [
+        [
+            Segment(f"{y_label(levels[row]) if row in levels else '':>{GUTTER - 1}}", ink.faint),
+            Segment("┤" if row in levels else "│", ink.line),
+            *runs(characters[row], styles[row]),
+        ]
+        for row in range(rows)
+    ] + axis

@@ -1,0 +1,34 @@
+"""A dialog that is read, not filled in, and the pieces that its text is made of."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from ..ink import Ink, Line
+from ..panels.flow import wrap
+from ..widgets.key_hints import Hint
+from ..widgets.sheet import Sheet
+from .dialog import CLOSE, Dialog
+
+
+def heading(ink: Ink, text: str) -> list[Line]:
+    return [[], [Segment(text, ink(ink.palette.accent, bold=True))]]
+
+
+def paragraph(text: str, style: Style, width: int) -> list[Line]:
+    return [[Segment(row, style)] for row in wrap(text, width)]
+
+
+class Page(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark,d,i", "close")]
+
+    def __init__(self, title: str, write: Callable[[int], list[Line]], *hints: Hint) -> None:
+        super().__init__(title, [Hint("↑ ↓", "scroll", ""), *hints, CLOSE])
+        self.sheet = Sheet(write)
+
+    def body(self) -> ComposeResult:
+        yield self.sheet

@@ -1,0 +1,255 @@
+"""What live races and replays have in common: the board, its frames, and the keys for looking at it."""
+
+import asyncio
+from typing import ClassVar, Protocol
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from ...export.palette import PALETTES
+from ...providers.errors import InputError
+from ...race.display import printable
+from ...race.metrics import METRICS
+from ...race.playback import Playback
+from ..view import Choices, LaneView, View
+from ..widgets.board import Board
+from ..widgets.key_hints import Hint, KeyHints
+
+_FRAME_S = 1 / 21
+# A model on this machine's CPU is slowed by every frame drawn beside it.
+_FRAME_BESIDE_A_MODEL_S = 1 / 10
+_FAR = 10**9
+
+
+class Session(Protocol):
+    choices: Choices
+
+    @property
+    def moving(self) -> bool: ...
+    def advance(self) -> None: ...
+    def view(self) -> View: ...
+    def playback(self) -> Playback: ...
+
+
+LANE_KEYS = [
+    Binding("right,tab", "select(1)", "Next lane", key_display="→"),
+    Binding("left,shift+tab", "select(-1)", "Previous lane", key_display="←"),
+    Binding("up", "scroll_pane(-1)", "Scroll up; PgUp and Home go further", key_display="↑"),
+    Binding("down", "scroll_pane(1)", "Scroll down; End follows the tail again", key_display="↓"),
+    Binding("pageup", "page_pane(-1)"),
+    Binding("pagedown", "page_pane(1)"),
+    Binding("home", f"scroll_pane(-{_FAR})"),
+    Binding("end", f"scroll_pane({_FAR})"),
+    Binding("z", "zoom", "Zoom the lane"),
+    Binding("d", "detail", "Details of the lane"),
+    Binding("y", "copy", "Copy the lane's answer"),
+]
+VIEW_KEYS = [
+    Binding("t", "tint", "Tint by chunk, or by wait"),
+    Binding("k", "fold", "Fold or unfold reasoning"),
+    Binding("c", "chart", "Next chart"),
+    Binding("s", "sort", "Sort standings by a metric"),
+    Binding("i", "verdict", "The verdict, with all its notes"),
+    Binding("p", "present", "Present"),
+    Binding("m", "theme", "Dark or light"),
+]
+EXPORT_KEY = Binding("e", "export", "Export the race")
+HELP_KEY = Binding("question_mark", "help", "Help", key_display="?")
+
+
+class RaceScreen(Screen[None]):
+    KEYS: ClassVar[dict[str, list[Binding]]]
+    """By heading, for the help and the command palette."""
+    BINDINGS: ClassVar[list[BindingType]] = [*LANE_KEYS, *VIEW_KEYS, EXPORT_KEY, HELP_KEY]
+    AUTO_FOCUS = "Board"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.choices = session.choices
+        self.board = Board()
+        self.hints = KeyHints()
+        self._next_frame: asyncio.TimerHandle | None = None
+
+    def commands(self) -> list[Binding]:
+        return [key for keys in self.KEYS.values() for key in keys if key.description]
+
+    def before_input(self, event: events.Event) -> None:
+        """Sees each key or paste before it is routed."""
+
+    def show_controls(self, view: View) -> None:
+        """Brings what is around the board up to date."""
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        """Draws a frame, and books the next only while something moves: an idle screen does nothing."""
+        if not self.board.is_mounted or not self.is_running:
+            return
+        loop = asyncio.get_running_loop()
+        began = loop.time()
+        self.choices.palette = PALETTES[self.app.theme]
+        self._session.advance()
+        view = self._session.view()
+        self.show_controls(view)
+        self.board.show(view)
+        if self._next_frame:
+            self._next_frame.cancel()
+        if self._session.moving:
+            busy = any(lane.trace.ready.device == "cpu" and not lane.trace.status for lane in view.lanes)
+            due = began + (_FRAME_BESIDE_A_MODEL_S if busy else _FRAME_S)
+            self._next_frame = loop.call_at(due, self.call_later, self.redraw)
+
+    def on_unmount(self) -> None:
+        if self._next_frame:
+            self._next_frame.cancel()
+
+    def tell(self, message: str, error: bool = False) -> None:
+        self.app.clear_notifications()
+        severity = "error" if error else "information"
+        self.notify(printable(message), severity=severity, timeout=8 if error else 5, markup=False)
+
+    def selected_lane(self) -> LaneView:
+        self.choices.selected = self.choices.selected or 0
+        return self._session.view().lanes[self.choices.selected]
+
+    def zoom_hints(self) -> list[Hint]:
+        return [
+            Hint("z", "back", "zoom"),
+            Hint("← →", "lane", "select(1)"),
+            Hint("↑ ↓", "scroll", ""),
+            Hint("y", "copy", "copy"),
+            Hint("d", "details", "detail"),
+            Hint("t", "tint", "tint"),
+        ]
+
+    def step_back(self) -> bool:
+        """Undoes the innermost way of looking, and says whether there was one."""
+        choices = self.choices
+        if choices.zoomed:
+            choices.zoomed = False
+        elif choices.selected is not None:
+            choices.selected = None
+        elif choices.present:
+            choices.present = False
+        else:
+            return False
+        self.redraw()
+        return True
+
+    def on_board_stale(self) -> None:
+        self.redraw()
+
+    def on_screen_resume(self) -> None:
+        self.redraw()
+
+    def on_board_pane_clicked(self, message: Board.PaneClicked) -> None:
+        self.choices.selected = message.position
+        self.choices.zoomed ^= message.twice
+        self.redraw()
+
+    def on_board_heading_clicked(self, message: Board.HeadingClicked) -> None:
+        self._sort_by(message.metric.field)
+
+    def on_board_chart_clicked(self) -> None:
+        self.action_chart()
+
+    def action_select(self, step: int) -> None:
+        selected, lanes = self.choices.selected, len(self._session.view().lanes)
+        self.choices.selected = (min(step, 0) if selected is None else selected + step) % lanes
+        self.redraw()
+
+    def action_scroll_pane(self, rows: int) -> None:
+        """With no lane selected, all scroll together."""
+        for position in self.board.stage.layout.panes:
+            if self.choices.selected in (None, position):
+                self.board.stage.panes[position].scroll(rows)
+        self.redraw()
+
+    def action_page_pane(self, pages: int) -> None:
+        self.action_scroll_pane(pages * self.board.stage.panes[self.choices.selected or 0].page)
+
+    def action_zoom(self) -> None:
+        self.selected_lane()
+        self.choices.zoomed ^= True
+        self.redraw()
+
+    def action_copy(self) -> None:
+        lane = self.selected_lane()
+        calls = [f"{name}({arguments})" for name, arguments in lane.trace.tool_calls]
+        if answer := lane.trace.text or "\n".join(calls):
+            self.app.copy_to_clipboard(answer)
+        self.tell(f"Copied the answer of {lane.name}." if answer else f"{lane.name} has no answer to copy.")
+        self.redraw()
+
+    def action_tint(self) -> None:
+        self.choices.tint = (
+            "chunk" if self.choices.tint == "off" else "wait" if self.choices.tint == "chunk" else "off"
+        )
+        self.redraw()
+
+    def action_fold(self) -> None:
+        self.choices.fold_reasoning ^= True
+        self.redraw()
+
+    def action_chart(self) -> None:
+        self.choices.first_chart += 1
+        self.redraw()
+
+    def action_present(self) -> None:
+        self.choices.present ^= True
+        self.choices.selected, self.choices.zoomed = None, False
+        self.redraw()
+
+    def action_theme(self) -> None:
+        self.app.theme = "light" if self.app.theme == "dark" else "dark"
+        self.redraw()
+
+    # Dialogs are imported when first opened, to keep them off the way to the first frame.
+
+    def action_sort(self) -> None:
+        from .choose import Choice, Choose
+
+        metrics = [Choice(metric.field, metric.label, metric.meaning) for metric in METRICS.values()]
+        self.app.push_screen(Choose("Sort the standings by", metrics), self._sort_by)
+
+    def _sort_by(self, field: str | None) -> None:
+        self.choices.sort = field or self.choices.sort
+        self.redraw()
+
+    def refuse_while_blind(self) -> bool:
+        if blind := self.choices.blind_order is not None:
+            self.tell("That would give the names away. Pick a lane with v, or reveal them with b.")
+        return blind
+
+    def action_detail(self) -> None:
+        from .detail import Detail
+
+        if not self.refuse_while_blind():
+            self.selected_lane()
+            self.app.push_screen(Detail(self._session.view, self.choices))
+
+    def action_verdict(self) -> None:
+        from .verdict import verdict_page
+
+        if not self.refuse_while_blind():
+            self.app.push_screen(verdict_page(self._session.view))
+
+    def action_help(self) -> None:
+        from .help import help_page
+
+        self.app.push_screen(help_page(self.KEYS, self._session.view().ink))
+
+    def action_export(self) -> None:
+        from .export import Export
+
+        if self.refuse_while_blind():
+            return
+        try:
+            playback = self._session.playback()
+        except InputError as error:
+            self.tell(str(error), error=True)
+            return
+        self.app.push_screen(
+            Export(playback), lambda path: self.tell(f"Exported to {path}") if path else None
+        )

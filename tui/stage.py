@@ -1,0 +1,67 @@
+"""Puts the panels together into one frame, and knows what is under the pointer."""
+
+from collections import defaultdict
+
+from rich.segment import Segment
+
+from .ink import Line
+from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, arrange
+from .panels.charts import draw_chart
+from .panels.header import draw_header
+from .panels.pane import Pane
+from .panels.podium import draw_countdown, draw_podium, podium_of
+from .panels.standings import Standings
+from .panels.timeline import draw_timeline
+from .view import View
+
+
+class Stage:
+    def __init__(self) -> None:
+        self.panes: defaultdict[int, Pane] = defaultdict(Pane)
+        """By position."""
+        self.standings = Standings()
+        self.layout = Layout(Box(0, 0, 0, 0))
+
+    def draw(self, view: View, width: int, height: int) -> list[Line]:
+        ink, choices = view.ink, view.choices
+        if width < MIN_WIDTH or height < MIN_HEIGHT:
+            self.layout = Layout(Box(0, 0, 0, 0))
+            return ink.middle([[Segment("Make the window larger.", ink.muted)]], width, height)
+        selected = choices.selected or 0
+        self.layout = layout = arrange(
+            width, height, len(view.lanes), selected, choices.zoomed, choices.present
+        )
+        header = draw_header(
+            view, width, layout.header.height, range(min(layout.panes), max(layout.panes) + 1)
+        )
+        if view.countdown is not None:
+            return [header[0], *draw_countdown(view, view.countdown, width, height - 1)]
+        drawn = [(layout.header, header)]
+        if box := layout.timeline:
+            drawn.append((box, draw_timeline(view, box.width, box.height, layout.timeline_columns)))
+        for position, box in layout.panes.items():
+            marked = position == choices.selected and not choices.zoomed
+            drawn.append(
+                (box, self.panes[position].draw(view, view.lanes[position], box.width, box.height, marked))
+            )
+        if box := layout.standings:
+            drawn += self._bottom(view, box, width)
+        frame: list[Line] = [[] for _ in range(height)]
+        for box, lines in drawn:
+            for row, line in enumerate(lines, start=box.y):
+                frame[row] += line
+        return frame
+
+    def _bottom(self, view: View, standings: Box, width: int) -> list[tuple[Box, list[Line]]]:
+        if view.choices.present and view.finished and (podium := podium_of(view)):
+            box = Box(0, standings.y, width, standings.height)
+            self.layout.charts, self.layout.standings = [], None
+            return [(box, draw_podium(view, podium, width, box.height))]
+        drawn = [
+            (box, draw_chart(view, slot, box.width, box.height))
+            for slot, box in enumerate(self.layout.charts)
+        ]
+        return [*drawn, (standings, self.standings.draw(view, standings.width, standings.height))]
+
+    def pane_at(self, x: int, y: int) -> int | None:
+        return next((position for position, box in self.layout.panes.items() if box.holds(x, y)), None)

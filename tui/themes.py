@@ -1,0 +1,40 @@
+"""The palettes as Textual themes, for the dialogs and inputs around the board."""
+
+from textual.theme import Theme
+
+from ..export.palette import Palette
+from .ink import blend
+
+
+def theme_of(name: str, palette: Palette) -> Theme:
+    cursor = blend(palette.accent, palette.surface, 0.22)
+    return Theme(
+        name=name,
+        dark=palette.dark,
+        primary=palette.accent,
+        secondary=palette.muted,
+        accent=palette.accent,
+        foreground=palette.text,
+        background=palette.ground,
+        surface=palette.surface,
+        panel=palette.surface,
+        warning=palette.warning,
+        error=palette.error,
+        success=palette.lanes[2],
+        variables={
+            "border": palette.accent,
+            "border-blurred": palette.line,
+            "text-muted": palette.muted,
+            "text-disabled": palette.faint,
+            "block-cursor-background": cursor,
+            "block-cursor-foreground": palette.text,
+            "block-cursor-blurred-background": cursor,
+            "block-cursor-blurred-foreground": palette.text,
+            "scrollbar": palette.line,
+            "scrollbar-hover": palette.faint,
+            "scrollbar-active": palette.muted,
+            "scrollbar-background": palette.ground,
+            "scrollbar-background-hover": palette.ground,
+            "scrollbar-background-active": palette.ground,
+        },
+    )

@@ -1,0 +1,140 @@
+"""One moment of a race as the viewer has chosen to see it: all that a frame is drawn from."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Literal
+
+from ..export.palette import DARK, Palette, lane_letter
+from ..providers.request import Turn
+from ..providers.spec import LaneSpec
+from ..race.display import one_line
+from ..race.metrics import METRICS, Metric
+from ..race.run import Round, Run, shown_name
+from ..race.standings import rank
+from ..race.trace import Trace
+from .ink import Ink
+
+Tint = Literal["off", "chunk", "wait"]
+
+ink_of = cache(Ink)
+
+
+@dataclass
+class Choices:
+    """What the viewer has switched on. None of it changes a number."""
+
+    palette: Palette = DARK
+    present: bool = False
+    selected: int | None = None
+    """A position on screen."""
+    zoomed: bool = False
+    tint: Tint = "off"
+    fold_reasoning: bool = False
+    first_chart: int = 0
+    sort: str | None = None
+    blind_order: list[int] | None = None
+    """While names are hidden, the lane at each position: the usual order would give them away."""
+    numbers_only: bool = False
+    interactive: bool = True
+
+    @property
+    def shows_controls(self) -> bool:
+        return self.interactive and not self.present
+
+
+@dataclass
+class LaneView:
+    index: int
+    """Its place in the run's lanes, whatever its position on screen."""
+    letter: str
+    colour: str
+    name: str
+    label: str
+    trace: Trace
+    elapsed: float
+    """Seconds that it has raced, on its own clock, so that lanes run in turn line up."""
+    place: int | None = None
+    shared: bool = False
+    picked: bool = False
+    history: tuple[Turn, ...] = ()
+
+    @property
+    def began(self) -> float:
+        return self.trace.phases[0][0] if self.trace.phases else 0
+
+
+@dataclass
+class View:
+    choices: Choices
+    ink: Ink
+    run: Run | None
+    round: Round | None
+    at: float
+    lanes: list[LaneView]
+    metric: Metric
+    prompt: str
+    simulated: bool
+    countdown: float | None = None
+    badges: list[str] = field(default_factory=list)
+    hint: str = ""
+
+    @property
+    def blind(self) -> bool:
+        return self.choices.blind_order is not None
+
+    @property
+    def finished(self) -> bool:
+        return self.run is not None and not self.run.running
+
+    @property
+    def elapsed(self) -> float:
+        return max((lane.elapsed for lane in self.lanes), default=0)
+
+    @property
+    def by_index(self) -> list[LaneView]:
+        return sorted(self.lanes, key=lambda lane: lane.index)
+
+
+_NOT_BEGUN = Trace()
+
+
+def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Choices) -> View:
+    """`specs` are the lanes to show while there is no run."""
+    specs = run.header.lanes if run else specs
+    round_ = run.rounds[-1] if run and run.rounds else None
+    metric = METRICS[choices.sort or (run.header.metric if run else "total_ms")]
+    places = {standing.lane: standing.place for standing in rank([round_], metric)} if round_ else {}
+    lanes: list[LaneView] = []
+    for position, index in enumerate(choices.blind_order or range(len(specs))):
+        trace = round_.traces[index] if round_ else _NOT_BEGUN
+        until = at if trace.finished_at is None else trace.finished_at
+        lane = LaneView(
+            index=index,
+            letter=lane_letter(position),
+            colour=choices.palette.lane(position),
+            name=f"Lane {lane_letter(position)}",
+            label="",
+            trace=trace,
+            elapsed=max(until - trace.phases[0][0], 0) if trace.phases else 0,
+            place=places.get(index),
+            history=run.header.histories[index] if run and run.header.histories else (),
+        )
+        if choices.blind_order is None:
+            lane.name = one_line(shown_name(specs[index]))
+            if run and round_:
+                lane.label, lane.shared = one_line(run.label(index)), run.shares_device(round_, index)
+                lane.picked = round_.picked == index
+        lanes.append(lane)
+    counting = round_ and round_.released_at is None and not round_.ended
+    return View(
+        choices=choices,
+        ink=ink_of(choices.palette),
+        run=run,
+        round=round_,
+        at=at,
+        lanes=lanes,
+        metric=metric,
+        prompt=run.header.prompt if run and not choices.numbers_only else "",
+        simulated=any(spec.simulated for spec in specs),
+        countdown=round_.starts_at - at if round_ and counting and round_.starts_at else None,
+    )

@@ -1,0 +1,49 @@
+"""One row of the keys that matter now. Each can be clicked."""
+
+from typing import NamedTuple
+
+from textual import events
+from textual.content import Content
+from textual.widget import Widget
+
+_GAP = 3
+
+
+class Hint(NamedTuple):
+    key: str
+    words: str
+    action: str
+
+
+class KeyHints(Widget):
+    def __init__(self, hints: list[Hint] | None = None) -> None:
+        super().__init__()
+        self._hints = hints or []
+
+    def show(self, hints: list[Hint]) -> None:
+        if hints != self._hints:
+            self._hints = hints
+            self.refresh()
+
+    def _fitting(self) -> list[Hint]:
+        """The last is the way to all the others, so it is never the one left out."""
+        hints = list(self._hints)
+        while len(hints) > 1 and sum(len(f"{h.key} {h.words}") + _GAP for h in hints) - 2 > self.size.width:
+            del hints[-2]
+        return hints
+
+    def render(self) -> Content:
+        parts = [
+            ((hint.key, "bold $accent"), (f" {hint.words}{' ' * _GAP}", "$text-muted"))
+            for hint in self._fitting()
+        ]
+        return Content.assemble(" ", *(part for pair in parts for part in pair)).truncate(self.size.width)
+
+    def on_click(self, click: events.Click) -> None:
+        right = 1
+        for hint in self._fitting():
+            right += len(f"{hint.key} {hint.words}") + _GAP
+            if click.x < right:
+                if hint.action:
+                    self.screen.call_later(self.screen.run_action, hint.action)
+                return

@@ -1,0 +1,77 @@
+"""Where prompts are typed: several lines, with history."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.widgets import TextArea
+
+from ...race.display import printable
+
+
+class PromptBox(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit", priority=True),
+        Binding("shift+enter,ctrl+j,alt+enter", "new_line", priority=True),
+    ]
+
+    @dataclass
+    class Submitted(Message):
+        text: str
+
+    def __init__(self) -> None:
+        super().__init__(compact=True, highlight_cursor_line=False)
+        # A blinking cursor would keep an idle screen busy.
+        self.cursor_blink = False
+        self._steps_back = 0
+        self._draft = ""
+        self._typed: list[str] = []
+
+    @cached_property
+    def _from_saved_runs(self) -> list[str]:
+        from ...race.history import list_runs
+
+        return [run.prompt for run in list_runs()]
+
+    def remember(self, prompt: str) -> None:
+        self._typed.insert(0, prompt)
+        self._steps_back = 0
+
+    def offer(self, prompt: str) -> None:
+        # The editor draws its text as it is, so a prompt from a file must not bring escapes with it.
+        self.text = "\t".join(map(printable, prompt.split("\t")))
+        self.move_cursor(self.document.end)
+
+    def action_submit(self) -> None:
+        self.post_message(self.Submitted(self.text))
+
+    def action_new_line(self) -> None:
+        self.replace("\n", *self.selection, maintain_selection_offset=False)
+
+    def on_paste(self, paste: events.Paste) -> None:
+        paste.text = "\t".join(
+            map(printable, paste.text.replace("\r\n", "\n").replace("\r", "\n").split("\t"))
+        )
+
+    def action_cursor_up(self, select: bool = False) -> None:
+        if select or not self.navigator.is_first_wrapped_line(self.cursor_location):
+            super().action_cursor_up(select)
+        else:
+            self._recall(self._steps_back + 1)
+
+    def action_cursor_down(self, select: bool = False) -> None:
+        if select or not self.navigator.is_last_wrapped_line(self.cursor_location):
+            super().action_cursor_down(select)
+        else:
+            self._recall(self._steps_back - 1)
+
+    def _recall(self, steps_back: int) -> None:
+        if self._steps_back == 0:
+            self._draft = self.text
+        prompts = [self._draft, *dict.fromkeys([*self._typed, *self._from_saved_runs])]
+        if 0 <= steps_back < len(prompts):
+            self._steps_back = steps_back
+            self.offer(prompts[steps_back])

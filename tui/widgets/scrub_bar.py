@@ -1,0 +1,54 @@
+"""A replay's position, which can be clicked or dragged."""
+
+from dataclasses import dataclass
+
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+
+from ...race.display import duration
+from ..replay import ReplaySession
+
+_LEFT, _RIGHT = 11, 30
+
+
+class ScrubBar(Widget):
+    @dataclass
+    class Scrubbed(Message):
+        position: float
+
+    def __init__(self, session: ReplaySession) -> None:
+        super().__init__()
+        self._session = session
+
+    @property
+    def _cells(self) -> int:
+        return max(self.size.width - _LEFT - _RIGHT, 2)
+
+    def render(self) -> Content:
+        session, tape = self._session, self._session.tape
+        state = "■ ended" if tape.at_end else "‖ paused" if session.paused else "▶ playing"
+        played = round((tape.position / tape.duration if tape.duration else 1) * (self._cells - 1))
+        times = f" {duration(tape.position * 1000):>6} of {duration(tape.duration * 1000)}"
+        return Content.assemble(
+            (f" {state}".ljust(_LEFT), "$text-muted"),
+            ("━" * played + "●", "$accent"),
+            ("─" * (self._cells - 1 - played), "$border-blurred"),
+            times,
+            (f" {session.speed:g}×{' loop' * session.loop}", "$text-muted"),
+        )
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self.capture_mouse()
+        self._scrub(event)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self.app.mouse_captured is self:
+            self._scrub(event)
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def _scrub(self, event: events.MouseEvent) -> None:
+        self.post_message(self.Scrubbed((event.x - _LEFT) / (self._cells - 1) * self._session.tape.duration))
