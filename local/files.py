@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -36,13 +36,19 @@ class ModelFiles:
 
     name: str
     folder: Path
-    weight_bytes: int
-    missing_weights: dict[str, int] = field(default_factory=dict)
+    weight_sizes: dict[str, int]
+
+    @property
+    def safetensors(self) -> bool:
+        return all(name.endswith(".safetensors") for name in self.weight_sizes)
 
     def fetch_weights(self, emit: Emit) -> None:
+        missing = {
+            name: size for name, size in self.weight_sizes.items() if not (self.folder / name).is_file()
+        }
         with _hub_failures(self.name):
             # A snapshot's folder is named for its commit.
-            _download(self.name, self.missing_weights, emit, revision=self.folder.name)
+            _download(self.name, missing, emit, revision=self.folder.name)
 
 
 def find_model(choice: ModelChoice, emit: Emit) -> ModelFiles:
@@ -80,7 +86,9 @@ def _shard_names(folder: Path, single: str) -> list[str]:
 
 
 def _on_disk(name: str, folder: Path) -> ModelFiles:
-    return ModelFiles(name, folder, sum(path.stat().st_size for path in weight_files(folder)))
+    return ModelFiles(
+        name, folder, {str(path.relative_to(folder)): path.stat().st_size for path in weight_files(folder)}
+    )
 
 
 def _cached_folder(choice: ModelChoice) -> Path | None:
@@ -126,8 +134,7 @@ def _from_hub(choice: ModelChoice, emit: Emit) -> ModelFiles:
     folder = Path(hf_hub_download(name, "config.json")).parent
     names = [single] if single in paths else _shard_names(folder, single)
     weights = {path: get_hf_file_metadata(hf_hub_url(name, path)).size or 0 for path in names}
-    missing = {path: size for path, size in weights.items() if not (folder / path).is_file()}
-    return ModelFiles(name, folder, sum(weights.values()), missing)
+    return ModelFiles(name, folder, weights)
 
 
 def _download(name: str, sizes: dict[str, int], emit: Emit, revision: str) -> None:
@@ -138,9 +145,8 @@ def _download(name: str, sizes: dict[str, int], emit: Emit, revision: str) -> No
         def __init__(self, *_: Any, initial: int = 0, **__: Any) -> None:
             super().__init__(initial=initial, mininterval=PROGRESS_INTERVAL_S, miniters=1, disable=False)
 
-        def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
             emit(now(), Progress("downloading", min(finished + int(self.n), total), total))
-            return True
 
     for path, size in sizes.items():
         hf_hub_download(name, path, revision=revision, tqdm_class=Meter)

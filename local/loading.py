@@ -14,6 +14,7 @@ from ..providers.events import Fact, Facts, Failure, Note, Progress
 from ..providers.lane import Emit, now
 from ..providers.request import Request
 from .chat import ChatModel
+from .decoder import Decoder
 from .devices import (
     Placement,
     candidate_devices,
@@ -24,9 +25,12 @@ from .devices import (
     usable_cores,
 )
 from .embeddings import EmbeddingModel
-from .files import ModelFiles, find_model, read_json
+from .files import ModelFiles, find_model, read_json, weight_files
 from .generic import GenericDecoder, load_pretrained
-from .messages import CpuShare, ModelChoice
+from .int8_check import fits_kernels, kernel_fault
+from .llama import Shape, open_weights, read_shape
+from .messages import CpuShare, ModelChoice, Precision
+from .torch_decoder import TorchDecoder, record_cuda_graph
 
 CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length")
 
@@ -58,34 +62,61 @@ class LoadedModel:
 
 def load_model(choice: ModelChoice, share: CpuShare, emit: Emit) -> LoadedModel:
     torch.set_grad_enabled(False)
-    torch.set_num_threads(thread_budget(usable_cores(), share))
     candidates = candidate_devices(choice.device)
     files = find_model(choice, emit)
     config, tokenizer = _read_description(choice, files.folder)
-    notes: list[str] = []
-    precision = choice.precision or float_precision(candidates[0])
-    if precision == "int8":
-        precision = float_precision(candidates[0])
+    shape = read_shape(config) if files.safetensors and not choice.embeddings else None
+    precision, notes = choose_precision(choice.precision, candidates[0], shape, emit)
     placement = place(choice.model, _parameters(files, config), candidates, precision)
     files.fetch_weights(emit)
+
     began = now()
     emit(began, Progress("loading"))
+    torch.set_num_threads(thread_budget(usable_cores(), share))
+    if placement.device.startswith("cuda"):
+        torch.cuda.set_device(placement.device)
     context = _context(config)
     if choice.embeddings:
         encoder = load_pretrained(transformers.AutoModel, files.folder, placement, choice.trust_remote_code)
         model = EmbeddingModel(encoder, tokenizer, placement, context, files.folder)
     else:
-        decoder = GenericDecoder(
-            load_pretrained(
-                transformers.AutoModelForCausalLM, files.folder, placement, choice.trust_remote_code
-            )
-        )
-        model = ChatModel(
-            decoder, tokenizer, placement, context, _end_tokens(files.folder, config, tokenizer)
-        )
+        decoder = load_decoder(files.folder, shape, placement, choice.trust_remote_code)
+        ends = _end_tokens(files.folder, config, tokenizer)
+        model = ChatModel(decoder, tokenizer, placement, context, ends)
     emit(now(), Progress("warming up"))
     model.warm_up(_threads(placement, share))
     return LoadedModel(model, now() - began, notes)
+
+
+def choose_precision(
+    asked: Precision | None, device: str, shape: Shape | None, emit: Emit
+) -> tuple[Precision, list[str]]:
+    """The precision to run at, with a note when it is not what the user asked for or would expect."""
+    if asked and asked != "int8":
+        return asked, []
+    full = float_precision(device)
+    if device != "cpu" or not shape or not fits_kernels(shape):
+        return full, [
+            f"int8 is only for Llama-family chat on a CPU, so this runs at {full}."
+        ] if asked else []
+    emit(now(), Progress("compiling"))
+    if fault := kernel_fault():
+        return full, [f"The int8 kernel failed its check, so this lane runs slower, at {full}: {fault}"]
+    return "int8", []
+
+
+def load_decoder(folder: Path, shape: Shape | None, placement: Placement, trust_remote_code: bool) -> Decoder:
+    if not shape or len(placement.devices) > 1:
+        network = load_pretrained(transformers.AutoModelForCausalLM, folder, placement, trust_remote_code)
+        return GenericDecoder(network)
+    weights = open_weights(shape, weight_files(folder))
+    if placement.precision == "int8":
+        # Imported late, so that every other path works where numba does not.
+        from .int8_decoder import Int8Decoder
+
+        return Int8Decoder(weights)
+    record = record_cuda_graph if placement.device.startswith("cuda") else None
+    return TorchDecoder(weights, placement.device, placement.dtype, record)
 
 
 def _threads(placement: Placement, share: CpuShare) -> int:
@@ -112,7 +143,7 @@ def _read_description(choice: ModelChoice, folder: Path) -> tuple[Any, Any]:
         raise LaneError(
             Failure(
                 f"{choice.model} has no chat template, so it is not a chat model.",
-                f"Pick its Instruct or Chat version. If it embeds text, use `local/embeddings:{choice.model}`.",
+                "Pick its Instruct or Chat version. If it embeds text, race it as `local/embeddings:MODEL`.",
             )
         )
     if not tokenizer.is_fast:
@@ -128,7 +159,7 @@ def _read_description(choice: ModelChoice, folder: Path) -> tuple[Any, Any]:
 def _parameters(files: ModelFiles, config: Any) -> float:
     """Judged from the files' size, which is known before they are downloaded."""
     stored = config.dtype if isinstance(config.dtype, torch.dtype) else torch.float32
-    return files.weight_bytes / stored.itemsize
+    return sum(files.weight_sizes.values()) / stored.itemsize
 
 
 def _context(config: Any) -> int:

@@ -1,0 +1,227 @@
+"""The int8 path's innermost loops and its atomics, as LLVM IR that names no instruction set.
+
+numba's own vectoriser does not find these forms. A matrix is cut into panels of 16 rows, laid out so that
+one pass reads memory straight through and each lane of a vector sums one row:
+
+    panel = group*        group = (16 rows x 2 columns of int8)*, then 16 float32 scales
+
+Arguments that are 2-D may be views: only their first element and the distance between rows are used.
+"""
+
+import ctypes
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+PANEL = 16
+# Rows of activations in one pass. Four keep every sum in the 16 vector registers of AVX2.
+TILE = 4
+SCALE_BYTES = PANEL * 4
+COLUMNS_PER_LINE = 4
+PREFETCH_BYTES = 1024
+
+I8, I16, I32, I64, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
+HALF = PANEL // 2
+SUMS, FLOATS = ir.VectorType(I32, HALF), ir.VectorType(F32, HALF)
+FAST: Any = ("fast",)
+
+_yield = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+# Called by name, since code that holds an address cannot be cached.
+binding.add_symbol("streamrace_yield", ctypes.cast(_yield, ctypes.c_void_p).value)
+
+
+class _Memory:
+    """An array argument, addressed by row and byte."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        array = context.make_array(kind)(context, builder, value)
+        self._builder = builder
+        self._start = builder.bitcast(array.data, I8.as_pointer())
+        self._stride = builder.extract_value(array.strides, 0)
+        self.width = builder.extract_value(array.shape, kind.ndim - 1)
+
+    def at(self, kind: Any, offset: Any, plus: int = 0, row: int = 0) -> Any:
+        builder = self._builder
+        start = builder.gep(self._start, [builder.mul(self._stride, I64(row))])
+        return builder.bitcast(builder.gep(builder.gep(start, [offset]), [I64(plus)]), kind.as_pointer())
+
+    def load(self, kind: Any, offset: Any, plus: int = 0, row: int = 0) -> Any:
+        return self._builder.load(self.at(kind, offset, plus, row), align=1)
+
+
+def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> Iterator[_Memory]:
+    for kind, value in zip(signature.args, arguments, strict=True):
+        if isinstance(kind, types.Array):
+            yield _Memory(context, builder, kind, value)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: Any = ()) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, name), arguments, fastmath=fastmath
+    )
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, HALF)(None), value, I32(0))
+    return builder.shuffle_vector(single, single, SUMS(None))
+
+
+def _registers(builder: Any, kind: Any, rows: int) -> dict[tuple[int, int], Any]:
+    """A zeroed vector for each half of each row of a tile."""
+    slots = {(row, half): cgutils.alloca_once(builder, kind) for row in range(rows) for half in range(2)}
+    for slot in slots.values():
+        builder.store(kind(None), slot)
+    return slots
+
+
+def _add_product(builder: Any, slot: Any, left: Any, right: Any) -> None:
+    builder.store(_call(builder, "llvm.fmuladd.v8f32", FLOATS, left, right, builder.load(slot)), slot)
+
+
+def _add_pair_products(builder: Any, slot: Any, weights: Any, pair: Any) -> None:
+    """Widen, multiply and add neighbours: the pattern that x86 does in one `pmaddwd`."""
+    wide = ir.VectorType(I32, PANEL)
+    products = builder.mul(builder.sext(weights, wide), builder.sext(pair, wide))
+    even, odd = (builder.shuffle_vector(products, products, SUMS(list(range(at, PANEL, 2)))) for at in (0, 1))
+    builder.store(builder.add(builder.load(slot), builder.add(even, odd)), slot)
+
+
+def _panel_multiplier(rows: int) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        out, levels, steps, panel = _arrays(context, builder, signature, arguments)
+        group, add = arguments[-2:]
+        weight_bytes = builder.mul(group, I64(PANEL))
+        group_bytes = builder.add(weight_bytes, I64(SCALE_BYTES))
+        totals = _registers(builder, FLOATS, rows)
+        with cgutils.for_range(builder, builder.udiv(panel.width, group_bytes)) as groups:
+            first_weight = builder.mul(groups.index, group_bytes)
+            first_level = builder.mul(builder.mul(groups.index, group), I64(2))
+            sums = _registers(builder, SUMS, rows)
+            with cgutils.for_range(builder, builder.udiv(group, I64(COLUMNS_PER_LINE))) as lines:
+                weight = builder.add(first_weight, builder.mul(lines.index, I64(COLUMNS_PER_LINE * PANEL)))
+                level = builder.add(first_level, builder.mul(lines.index, I64(COLUMNS_PER_LINE * 2)))
+                ahead = panel.at(I8, weight, PREFETCH_BYTES)
+                _call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, I32(0), I32(3), I32(1))
+                for pair_number in range(COLUMNS_PER_LINE // 2):
+                    for (row, half), slot in sums.items():
+                        weights = panel.load(
+                            ir.VectorType(I8, PANEL), weight, (2 * pair_number + half) * PANEL
+                        )
+                        pair = _splat(builder, levels.load(I32, level, 4 * pair_number, row))
+                        _add_pair_products(
+                            builder, slot, weights, builder.bitcast(pair, ir.VectorType(I16, PANEL))
+                        )
+            for (row, half), slot in sums.items():
+                scales = panel.load(FLOATS, builder.add(first_weight, weight_bytes), half * HALF * 4)
+                step = _splat(builder, steps.load(F32, builder.mul(groups.index, I64(4)), row=row))
+                exact = builder.sitofp(builder.load(slot), FLOATS)
+                _add_product(builder, totals[row, half], exact, builder.fmul(scales, step))
+        for (row, half), slot in totals.items():
+            target = out.at(FLOATS, I64(0), half * HALF * 4, row)
+            before = builder.select(add, builder.load(target, align=1), FLOATS(None))
+            builder.store(builder.fadd(before, builder.load(slot)), target, align=1)
+
+    @intrinsic
+    def multiply(typing: Any, out: Any, levels: Any, steps: Any, panel: Any, group: Any, add: Any) -> Any:
+        """Set `out[:rows, :16]` to the quantised activations times the panel, or add that to it."""
+        return types.void(out, levels, steps, panel, types.int64, types.boolean), generate
+
+    return multiply
+
+
+multiply_row = _panel_multiplier(1)
+multiply_tile = _panel_multiplier(TILE)
+
+
+@intrinsic
+def _multiply_floats(typing: Any, out: Any, left: Any, right: Any, depth: Any) -> Any:
+    """`out[:4, :16] = left[:4, :depth] @ right[:depth]`, where the rows of `right` are 16 wide."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        out, left, right = _arrays(context, builder, signature, arguments)
+        totals = _registers(builder, FLOATS, TILE)
+        with cgutils.for_range(builder, arguments[-1]) as loop:
+            for (row, half), slot in totals.items():
+                factor = _splat(builder, left.load(F32, builder.mul(loop.index, I64(4)), row=row))
+                line = right.load(FLOATS, builder.mul(loop.index, I64(PANEL * 4)), half * HALF * 4)
+                _add_product(builder, slot, factor, line)
+        for (row, half), slot in totals.items():
+            builder.store(builder.load(slot), out.at(FLOATS, I64(0), half * HALF * 4, row), align=1)
+
+    return types.void(out, left, right, types.int64), generate
+
+
+@intrinsic
+def _larger(typing: Any, one: Any, other: Any) -> Any:
+    """Unlike `max`, it lets the loop around it be vectorised."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "llvm.maxnum.f32", F32, *arguments, fastmath=FAST)
+
+    return types.float32(types.float32, types.float32), generate
+
+
+@intrinsic
+def _exp(typing: Any, power: Any) -> Any:
+    """Good to seven digits, and vectorisable. Clamped, so that it is never denormal or infinite."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        twos = builder.fmul(arguments[0], F32(math.log2(math.e)))
+        twos = _call(builder, "llvm.maxnum.f32", F32, twos, F32(-80), fastmath=FAST)
+        twos = _call(builder, "llvm.minnum.f32", F32, twos, F32(80), fastmath=FAST)
+        whole = _call(builder, "llvm.rint.f32", F32, twos)
+        rest = builder.fsub(twos, whole)
+        series = F32(0)
+        for order in reversed(range(7)):
+            term = F32(math.log(2) ** order / math.factorial(order))
+            series = _call(builder, "llvm.fmuladd.f32", F32, series, rest, term, fastmath=FAST)
+        exponent = builder.shl(builder.fptosi(whole, I32), I32(23))
+        return builder.bitcast(builder.add(builder.bitcast(series, I32), exponent), F32)
+
+    return types.float32(types.float32), generate
+
+
+@intrinsic
+def _increment(typing: Any, counter: Any) -> Any:
+    """Atomically add one to `counter[0]`, and return what it was."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        [memory] = _arrays(context, builder, signature, arguments)
+        return builder.atomic_rmw("add", memory.at(I64, I64(0)), I64(1), "acq_rel")
+
+    return types.int64(counter), generate
+
+
+@intrinsic
+def _current(typing: Any, counter: Any) -> Any:
+    """Read `counter[0]`, and see all that was written before it was raised."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        [memory] = _arrays(context, builder, signature, arguments)
+        return builder.load_atomic(memory.at(I64, I64(0)), "acquire", 8)
+
+    return types.int64(counter), generate
+
+
+@intrinsic
+def _yield_core(typing: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _call(builder, "streamrace_yield", I32)
+
+    return types.void(), generate
+
+
+# A type checker sees the typing context as a parameter, which callers do not pass.
+multiply_floats: Any = _multiply_floats
+larger: Any = _larger
+exp: Any = _exp
+increment: Any = _increment
+current: Any = _current
+yield_core: Any = _yield_core
