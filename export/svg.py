@@ -83,7 +83,7 @@ def _lettering(rows: list[Row]) -> tuple[list[str], dict[Face, set[str]]]:
             if key is None or not inked:
                 continue
             cells = cells[inked[0] : inked[-1] + 1]
-            (column, first), text = cells[0], "".join(cell.text for _, cell in cells)
+            first, text = cells[0][1], "".join(cell.text for _, cell in cells)
             face = _face(first)
             if face:
                 used[face].update(text)

@@ -1,0 +1,67 @@
+"""`streamrace export`: a run as a picture, a page, a film or a table."""
+
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from .options import FILE
+
+_SIZE = re.compile(r"(\d{1,6})[x×](\d{1,6})")
+
+
+@click.command()
+@click.argument("run")
+@click.option(
+    "-o",
+    "--output",
+    type=FILE,
+    required=True,
+    metavar="FILE",
+    help="Its ending picks the format: .png .svg .html .gif .cast .md .csv .json",
+)
+@click.option(
+    "--at", type=float, metavar="SECONDS", help="The moment of a .png or .svg.  [default: the finish]"
+)
+@click.option("--size", metavar="COLUMNSxROWS", help="Of a picture or film.  [default: 128x36]")
+@click.option("--theme", type=click.Choice(["dark", "light"]), default="dark", help="[default: dark]")
+@click.option("--numbers-only", is_flag=True, help="Leave out the prompt and the answers.")
+def export(
+    run: str, output: Path, at: float | None, size: str | None, theme: str, numbers_only: bool
+) -> None:
+    """Save a run as a picture, a page, a film or a table."""
+    from dataclasses import replace
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from ..export.write import STILLS, ExportOptions, export_run, format_of
+    from ..providers.errors import InputError
+    from ..race import display
+    from ..race.history import find_run
+    from ..race.playback import Playback
+    from ..tui.frames import Camera
+
+    options = ExportOptions(at=at, theme=theme, numbers_only=numbers_only)
+    if size is not None:
+        if not (cells := _SIZE.fullmatch(size.lower())):
+            raise InputError(f"--size takes columns and rows of text, as in 160x48, not {size!r}.")
+        options = replace(options, columns=int(cells[1]), rows=int(cells[2]))
+    if format_of(output) not in STILLS and at is not None:
+        raise InputError(
+            f"--at picks the moment of a {' or '.join(STILLS)}; {output.name} holds the whole race."
+        )
+    playback = Playback.open(find_run(run))
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Exporting", total=None)
+        export_run(
+            playback,
+            output,
+            options,
+            Camera,
+            lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    if playback.final.unfinished:
+        click.echo("The run is unfinished: the export holds all that was recorded.", err=True)
+    click.echo(display.printable(f"Wrote {output} ({display.size(max(output.stat().st_size, 1000))})"))

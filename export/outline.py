@@ -1,0 +1,109 @@
+"""What the page and the Markdown both say of a run, as plain text that each then escapes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+
+from ..providers.request import DEFAULT_MAX_TOKENS, Settings
+from ..race.activity import activity
+from ..race.display import counted, figure, one_line, ordinal, printable, size
+from ..race.history import created_at
+from ..race.metrics import METRICS, Metric
+from ..race.run import Run
+from ..race.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
+from ..race.trace import Trace
+
+
+class Figure(NamedTuple):
+    text: str
+    best: bool
+
+
+@dataclass(frozen=True)
+class TableRow:
+    standing: Standing
+    outcome: str
+    figures: list[Figure]
+
+
+@dataclass(frozen=True)
+class Table:
+    metrics: list[Metric]
+    rows: list[TableRow]
+    basis: str
+
+
+def outcome_of(standing: Standing) -> str:
+    rounds = len(standing.traces)
+    failed = f"{standing.failures}/{rounds} failed" if rounds > 1 and standing.failures else ""
+    place = ordinal(standing.place) if standing.place else ""
+    return ", ".join(filter(None, [place, failed])) or activity(standing.traces[-1], 0)
+
+
+def standings_table(run: Run, every_metric: bool = False) -> Table:
+    rounds, deciding = counted_rounds(run), METRICS[run.header.metric]
+    standings = rank(rounds, deciding)
+    measured = [metric for metric in METRICS.values() if any(s.value(metric) for s in standings)]
+    best = {
+        m: best_lanes(standings, m)
+        for m in (measured if every_metric else shown_metrics(standings, deciding))
+    }
+    rows = [
+        TableRow(
+            s,
+            outcome_of(s),
+            [
+                Figure(figure(s.value(m), m.unit, s.is_estimated(m)), s.lane in lanes)
+                for m, lanes in best.items()
+            ],
+        )
+        for s in standings
+    ]
+    basis = f"Medians of {counted(len(rounds), 'round')}" if len(rounds) > 1 else "One round"
+    return Table(list(best), rows, f"{basis}, ranked by {deciding.label}")
+
+
+def reply_of(trace: Trace) -> str:
+    """The answer, with whatever was not text said in words."""
+    calls = [f"→ {name}({arguments})" for name, arguments in trace.tool_calls]
+    vector = [f"A vector of {trace.dimensions:,} dimensions."] if trace.dimensions else []
+    return printable("\n".join([trace.text.strip(), *calls, *vector]).strip())
+
+
+def settings_in_words(settings: Settings) -> str:
+    shown = settings.given() | ({"tools": [tool.name for tool in settings.tools]} if settings.tools else {})
+    return ", ".join(
+        f"{name} {one_line(value if isinstance(value, str) else msgspec.json.encode(value).decode(), 200)}"
+        for name, value in shown.items()
+    )
+
+
+def circumstances(run: Run) -> dict[str, str]:
+    """What a reader needs to judge the race, or to repeat it."""
+    header, conditions = run.header, run.header.conditions
+    settings = Settings(max_tokens=DEFAULT_MAX_TOKENS).overridden_by(header.settings)
+    rules = [
+        "connections opened after the start" if conditions.cold else "connections opened before the start",
+        *(["lanes on one device in turn"] if conditions.solo else []),
+        f"retries {conditions.retries}",
+        f"timeout {conditions.timeout:g} s",
+    ]
+    machine = [
+        counted(v, "core")
+        if k == "cores" and isinstance(v, int)
+        else f"Python {v}"
+        if k == "python"
+        else str(v)
+        for k, v in header.machine.items()
+    ]
+    found = {
+        "Run": header.id,
+        "Date": f"{created_at(header):%Y-%m-%d %H:%M %Z}",
+        "Settings": settings_in_words(settings),
+        "Rules": ", ".join(rules),
+        "Files": ", ".join(f"{file.name} ({size(file.size)})" for file in header.attachments),
+        "Machine": ", ".join(machine),
+        "Version": f"streamrace {header.version}",
+    }
+    return {name: one_line(value, 2000) for name, value in found.items() if value}

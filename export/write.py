@@ -1,0 +1,144 @@
+"""Picks the format by the file's ending, and writes the file whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..providers.errors import InputError, did_you_mean
+from ..race.playback import Playback
+from .frame import Camera
+from .palette import PALETTES, Palette
+from .privacy import without_words
+
+FORMATS = {
+    ".png": "a picture for a slide or a chat",
+    ".svg": "a picture that stays sharp at any size",
+    ".html": "a page that replays the race",
+    ".gif": "the race in motion",
+    ".cast": "the race in motion, for asciinema",
+    ".md": "standings for a pull request",
+    ".csv": "a row a result, for a spreadsheet",
+    ".json": "every result, for a script",
+}
+STILLS = (".png", ".svg")
+COLUMNS, ROWS = range(60, 401), range(16, 151)
+
+OpenCamera = Callable[[int, int, Palette, bool], Camera]
+"""Takes columns, rows, the palette, and whether to show numbers only."""
+Progress = Callable[[int, int], None]
+"""Takes the steps done, and how many there are."""
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    at: float | None = None
+    """The position that a still shows. None is the finish."""
+    columns: int = 128
+    rows: int = 36
+    theme: str = "dark"
+    numbers_only: bool = False
+
+
+def format_of(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix not in FORMATS:
+        raise InputError(
+            f"Cannot tell a format from the name {path.name!r}.{did_you_mean(suffix, FORMATS)} "
+            f"End it in one of: {' '.join(FORMATS)}"
+        )
+    return suffix
+
+
+def _check(options: ExportOptions) -> None:
+    if options.columns not in COLUMNS or options.rows not in ROWS:
+        raise InputError(
+            f"The size {options.columns}x{options.rows} is out of range: it goes from "
+            f"{COLUMNS[0]}x{ROWS[0]} to {COLUMNS[-1]}x{ROWS[-1]}, in columns and rows of text."
+        )
+    if options.theme not in PALETTES:
+        raise InputError(f"There is no theme {options.theme!r}. The themes: {', '.join(PALETTES)}.")
+    if options.at is not None and not options.at >= 0:
+        raise InputError(f"The moment is in seconds after the start, so it cannot be {options.at:g}.")
+
+
+def _render(
+    suffix: str, playback: Playback, options: ExportOptions, open_camera: OpenCamera, progress: Progress
+) -> bytes | str:
+    """Each format is imported when it is asked for, since some bring large libraries."""
+    run, palette = playback.final, PALETTES[options.theme]
+    if suffix == ".json":
+        from .privacy import shared_report
+
+        return shared_report(run, options.numbers_only).to_json() + "\n"
+    if suffix == ".csv":
+        from .spreadsheet import run_to_csv
+
+        return run_to_csv(run, options.numbers_only)
+    if suffix == ".md":
+        from .markdown import run_to_markdown
+
+        return run_to_markdown(run, options.numbers_only)
+    if suffix == ".html":
+        from .page import run_to_html
+
+        return run_to_html(run, playback._records, options.numbers_only)
+    camera = open_camera(options.columns, options.rows, palette, options.numbers_only)
+    if suffix == ".gif":
+        from .gif import film_to_gif
+
+        return film_to_gif(playback, camera, palette, progress)
+    if suffix == ".cast":
+        from .cast import film_to_cast
+
+        return film_to_cast(playback, camera, palette, progress)
+    playback.seek(playback.duration if options.at is None else options.at)
+    if suffix == ".svg":
+        from .svg import frame_to_svg
+
+        return frame_to_svg(camera.shoot(playback), palette)
+    from .png import frame_to_png
+
+    return frame_to_png(camera.shoot(playback), palette)
+
+
+def _replace(path: Path, make: Callable[[], bytes | str]) -> None:
+    """The draft is opened first, so that a bad place is known before a long film is made."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".streamrace-{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            content = make()
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def export_run(
+    playback: Playback,
+    path: Path,
+    options: ExportOptions,
+    camera: OpenCamera,
+    progress: Progress = lambda done, total: None,
+) -> None:
+    """`playback` is only read, so a screen may go on playing it."""
+    suffix, source = format_of(path), playback.final.path
+    _check(options)
+    recording = playback.final.header, list(playback._records)
+    own = Playback(*(without_words(*recording) if options.numbers_only else recording))
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(
+                f"Cannot write {path}: it is {'a folder' if path.is_dir() else 'not a plain file'}."
+            )
+        if source and path.exists() and source.exists() and path.samefile(source):
+            raise InputError(f"Cannot write {path}: it is the run itself. Choose another name.")
+        # Through a link, it is the file behind it that is replaced.
+        _replace(Path(os.path.realpath(path)), lambda: _render(suffix, own, options, camera, progress))
+    except OSError as error:
+        cause = "part of its path is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"Cannot write {path}: {cause}.") from error

@@ -1,0 +1,185 @@
+"""The runs in the user's data folder: list, find, name and delete."""
+
+import contextlib
+import mmap
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ..providers.errors import InputError, did_you_mean
+from .display import listed, one_line
+from .folders import last_run_pointer, runs_folder
+from .records import Header, Named, Outcome, Picked, Record, record_decoder
+from .run import shown_name
+from .runfile import SUFFIX, append, parse_header, read_run
+from .verdict import judge
+
+LAST = "last"
+MAX_NAME = 80
+_NAMED = b'{"type":"named","name":'
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSummary:
+    id: str
+    path: Path
+    created: datetime
+    name: str | None = None
+    prompt: str = ""
+    lanes: tuple[str, ...] = ()
+    winner: str | None = None
+    rounds: int = 0
+    unfinished: bool = False
+    problem: str | None = None
+    """Why the file cannot be opened. It is listed all the same, so that it can be found and deleted."""
+
+    def matches(self, query: str) -> bool:
+        """Every word of the query is somewhere in the id, date, name, prompt or lanes."""
+        date = f"{self.created:%Y-%m-%d}"
+        text = "\n".join([self.id, date, self.name or "", self.prompt, *self.lanes]).casefold()
+        return all(word in text for word in query.casefold().split())
+
+
+def _line_ending_at(data: mmap.mmap, end: int) -> tuple[int, Record | None]:
+    """Where the line starts, and its record if it is a whole one."""
+    start = data.rfind(b"\n", 0, end - 1) + 1
+    try:
+        return start, record_decoder.decode(data[start:end])
+    except (ValueError, RecursionError):
+        return start, None
+
+
+def _last_record(data: mmap.mmap) -> Record | None:
+    """Apart from what the user added once the race was over."""
+    end, record = _line_ending_at(data, len(data))
+    while record and isinstance(record.event, Named | Picked):
+        end, record = _line_ending_at(data, end)
+    return record
+
+
+def _last_name(data: mmap.mmap) -> str | None:
+    """Rounds may follow a name, so the search goes back through the bytes, and decodes only what it finds."""
+    end = len(data)
+    while (found := data.rfind(_NAMED, 0, end)) > 0:
+        end, record = _line_ending_at(data, data.find(b"\n", found) + 1 or len(data))
+        if record and isinstance(record.event, Named):
+            return record.event.name
+    return None
+
+
+def _summary(path: Path) -> RunSummary:
+    with path.open("rb") as file:
+        header = parse_header(file.readline(), path)
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            last, name = _last_record(data), _last_name(data)
+    if last and isinstance(last.event, Outcome):
+        winner, rounds, unfinished = last.event.winner, last.round, False
+    else:
+        run = read_run(path)
+        winner, rounds, unfinished = judge(run).winner, len(run.rounds), run.unfinished
+    lanes = tuple(map(shown_name, header.lanes))
+    return RunSummary(
+        id=header.id,
+        path=path,
+        created=created_at(header).astimezone(),
+        name=name or None,
+        prompt=header.prompt,
+        lanes=lanes,
+        winner=next((name for lane, name in enumerate(lanes) if lane == winner), None),
+        rounds=rounds,
+        unfinished=unfinished,
+    )
+
+
+def created_at(header: Header) -> datetime:
+    try:
+        return datetime.fromisoformat(header.created)
+    except ValueError as error:
+        raise InputError(f"The header of run {header.id} is damaged: its date is not one.") from error
+
+
+def list_runs() -> list[RunSummary]:
+    """Newest first."""
+    summaries: list[RunSummary] = []
+    for path in runs_folder().glob(f"*{SUFFIX}"):
+        try:
+            summaries.append(_summary(path))
+        except (InputError, OSError) as error:
+            problem = f"Cannot read {path}: {error.strerror}." if isinstance(error, OSError) else str(error)
+            with contextlib.suppress(OSError):  # It was deleted a moment ago.
+                changed = datetime.fromtimestamp(path.stat().st_mtime).astimezone()
+                summaries.append(RunSummary(id=path.stem, path=path, created=changed, problem=problem))
+    return sorted(summaries, key=lambda summary: (summary.created, summary.id), reverse=True)
+
+
+def _pointed_at() -> Path | None:
+    try:
+        return Path(os.fsdecode(last_run_pointer().read_bytes()))
+    except OSError:
+        return None
+
+
+def _last_run() -> Path:
+    if path := _pointed_at():
+        if not path.is_file():
+            raise InputError(f"The last run was saved to {path}, and is no longer there.")
+        return path
+    if summaries := list_runs():
+        return summaries[0].path
+    raise InputError("There is no saved run yet. Race first: streamrace fake:fast fake:slow")
+
+
+def find_run(reference: str) -> Path:
+    """By `last`, a path, an id, a name, or the start of an id, in that order."""
+    if reference == LAST:
+        return _last_run()
+    # Unlike pathlib's, these do not raise on text that cannot be a path.
+    if os.path.exists(reference) and not os.path.isdir(reference):  # noqa: PTH110, PTH112
+        return Path(reference)
+    summaries = list_runs()
+    found = (
+        [summary for summary in summaries if summary.id == reference]
+        or [summary for summary in summaries if summary.name == reference]
+        or [summary for summary in summaries if reference and summary.id.startswith(reference)]
+    )
+    if len(found) > 1:
+        raise InputError(f"{reference!r} could be {listed([s.id for s in found], 5)}. Give a whole id.")
+    if not found:
+        hint = did_you_mean(reference, [LAST, *(summary.name for summary in summaries if summary.name)])
+        raise InputError(
+            f"There is no run {reference!r}.{hint} Give a run file, {LAST}, "
+            "or an id or name from: streamrace runs"
+        )
+    return found[0].path
+
+
+def name_run(path: Path, name: str) -> None:
+    """An empty name takes the old one away."""
+    name = name.strip()
+    if name == LAST:
+        raise InputError(f"{LAST!r} always means the newest run. Choose another name.")
+    if len(name) > MAX_NAME or not name.isprintable():
+        raise InputError(
+            f"A run's name is one line of at most {MAX_NAME} characters: {one_line(name, 40)!r}."
+        )
+    try:
+        with path.open("rb") as file:
+            parse_header(file.readline(), path)
+        append(path, Record(0, 0, None, Named(name)))
+    except OSError as error:
+        raise InputError(f"Cannot name {path}: {error.strerror}.") from error
+
+
+def delete_run(path: Path) -> None:
+    """Outside the data folder, only a file that is a run."""
+    try:
+        if path.absolute().parent != runs_folder():
+            with path.open("rb") as file:
+                parse_header(file.readline(), path)
+        was_last = (last := _pointed_at()) and last.resolve() == path.resolve()
+        path.unlink()
+        if was_last:
+            last_run_pointer().unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot delete {path}: {error.strerror}.") from error
