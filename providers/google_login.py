@@ -28,12 +28,12 @@ class GoogleLogin:
     async def headers(self) -> dict[str, str]:
         async with self._lock:
             if self._credentials is None or not self._credentials.valid:
-                await asyncio.to_thread(self._refresh)
+                self._credentials = await asyncio.to_thread(self._sign_in)
         headers: dict[str, str] = {}
         self._credentials.apply(headers)
         return headers
 
-    def _refresh(self) -> None:
+    def _sign_in(self) -> Any:
         try:
             import requests
             from google.auth.exceptions import GoogleAuthError
@@ -50,10 +50,11 @@ class GoogleLogin:
             info = json.loads(self._path.read_bytes())
             if (reader := readers.get(str(dig(info, "type")))) is None:
                 raise ValueError("it holds neither a service account's key nor a user's login")
-            self._credentials = reader(info, scopes=_SCOPES)
+            signed_in = reader(info, scopes=_SCOPES)
             with requests.Session() as session:
                 session.auth = lambda request: request  # With no auth set, requests would read ~/.netrc.
-                self._credentials.refresh(partial(Request(session), timeout=_TIMEOUT_S))
+                signed_in.refresh(partial(Request(session), timeout=_TIMEOUT_S))
         except (OSError, ValueError, GoogleAuthError) as error:
             message = f"Cannot sign in to Google with {self._path}: {excerpt(str(error), 200)}"
             raise LaneError(Failure(message, _ADVICE)) from None
+        return signed_in

@@ -11,6 +11,7 @@ from .endpoint import Endpoint
 from .errors import LaneError
 from .events import Failure
 from .grammar import OPENAI_MODEL
+from .limits import MB
 from .presets import ALL_MEDIA, APIS, Vendor
 from .protocols.catalog import PROTOCOLS
 from .protocols.wire import WireProtocol, base64_of, forced_tool
@@ -31,6 +32,7 @@ class Outgoing:
     shown_body: Json
     """With media and secrets left out."""
     dropped: tuple[str, ...]
+    notes: tuple[str, ...]
     tokens: int
     """Roughly the most that it can use: its text and its cap."""
 
@@ -50,7 +52,13 @@ def encode_request(request: Request, spec: LaneSpec, endpoint: Endpoint, protoco
         raise LaneError(Failure(f"The request cannot be written as JSON: {error}", advice)) from None
     media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.attachments}
     shown = _merged(_without_media(call.body, media), public_json(extra))
-    return Outgoing(model, endpoint.url(call.route, model), body, shown, dropped + call.dropped, tokens)
+    notes = (
+        call.note,
+        f"auto chose {model} for this prompt." if model != spec.model else "",
+        f"Its times include uploading the {len(body) / MB:.1f} MB request." if len(body) > MB else "",
+    )
+    url = endpoint.url(call.route, model)
+    return Outgoing(model, url, body, shown, dropped + call.dropped, tuple(filter(None, notes)), tokens)
 
 
 def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:
@@ -91,6 +99,8 @@ def _fit_settings(
     settings: Settings, model: str, vendor: Vendor, protocol: WireProtocol
 ) -> tuple[Settings, tuple[str, ...]]:
     allowed = set(protocol.settings) - set(vendor.unsupported) - _refused(settings, model, vendor)
+    if "tool_choice" not in allowed and settings.tool_choice == "none":
+        allowed.discard("tools")  # The only way left to keep them from being called.
     if "tools" not in allowed or not settings.tools:
         allowed.discard("tool_choice")
     if "forced_tool_choice" not in allowed and (settings.tool_choice == "required" or forced_tool(settings)):

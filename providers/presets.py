@@ -59,7 +59,8 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     ask_usage: bool = True
     """Send `stream_options.include_usage`."""
     attachments: tuple[MediaKind, ...] = ALL_MEDIA
-    audio_part: Literal["input_audio", "audio_url", "data_uri"] = "input_audio"
+    audio_part: Literal["input_audio", "audio_url", "data_uri", "bare"] = "input_audio"
+    pdf_part: Literal["file", "document_url"] = "file"
     unsupported: tuple[str, ...] = ()
     """Settings to leave out; also "strict" and "forced_tool_choice"."""
     refusals: tuple[Refusal, ...] = ()
@@ -202,8 +203,10 @@ PRESETS: dict[str, Vendor] = {
         price_id="mistral",
         renamed={"seed": "random_seed"},
         ask_usage=False,
-        attachments=("image", "audio"),
-        unsupported=("logit_bias", "logprobs"),
+        attachments=("image", "audio", "pdf"),
+        audio_part="bare",
+        pdf_part="document_url",
+        unsupported=("logit_bias",),
     ),
     "deepseek": Vendor(
         base_url="https://api.deepseek.com",

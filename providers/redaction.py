@@ -1,8 +1,9 @@
 """Keeps secrets out of everything that is shown or saved."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
+from operator import eq
 from typing import Any
 from urllib.parse import unquote
 
@@ -119,7 +120,7 @@ class Scrubber:
         return self._mask(value) if isinstance(value, str) else value
 
     def _streamed(self, text: str) -> str:
-        """Holding text back would falsify its timing, so a split secret is hidden from where it is recognised."""
+        """Holding text back would falsify its timing, so a split secret is hidden once it is recognised."""
         before = self._recent
         self._recent = (before + text)[-self._longest :]
         return self._mask(before + text, len(before))
@@ -129,7 +130,7 @@ class Scrubber:
         for secret, telltale in self._keys.items():
             found = text.find(telltale)
             while found >= 0:
-                end = found + len(os.path.commonprefix([secret, text[found : found + len(secret)]]))
+                end = found + sum(takewhile(bool, map(eq, secret, text[found : found + len(secret)])))
                 spans.append((found, end))
                 found = text.find(telltale, end)
         pieces: list[str] = []

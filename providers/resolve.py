@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from types import MappingProxyType
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,6 +20,7 @@ from .redaction import public_headers, public_json, public_url
 from .spec import LaneEntry, LaneSpec
 from .vendors import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
 
+_NO_ROWS: VendorRows = MappingProxyType({})
 _HOSTED_OPTIONS = ("key_env", "headers", "extra_body", "rpm", "tpm")
 _LOCAL_OPTIONS = ("device", "precision", "trust_remote_code")
 _VOICE_APIS = ("realtime", "live")
@@ -33,7 +35,7 @@ _API_BY_MODEL = (
 )
 
 
-def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = {}) -> list[LaneSpec]:
+def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_ROWS) -> list[LaneSpec]:
     providers = provider_names(vendor_rows)
     specs: list[LaneSpec] = []
     parts: list[NameParts] = []
@@ -48,7 +50,7 @@ def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = {}) ->
 
 
 def assign_key_envs(
-    entries: Sequence[LaneEntry], key_envs: Sequence[str], vendor_rows: VendorRows = {}
+    entries: Sequence[LaneEntry], key_envs: Sequence[str], vendor_rows: VendorRows = _NO_ROWS
 ) -> list[LaneEntry]:
     """Applies each `[LANE=]NAME`. One key never goes to more than one host."""
     assigned = list(entries)

@@ -1,7 +1,6 @@
 """HTTP connections that say when they opened and when a request left."""
 
 import asyncio
-import errno
 import io
 import os
 from collections.abc import Mapping
@@ -14,11 +13,11 @@ import aiohttp
 from .errors import LaneError
 from .events import Connected, Failure, Sent
 from .lane import Emit, now
+from .limits import MB
 from .reply_json import excerpt
 from .retries import PassingError
 
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
-LARGE_BODY_BYTES = 1_000_000
 
 _IDLE_CONNECTION_S = 300
 _LONGEST_HEADER = 65_536
@@ -50,9 +49,9 @@ class Transport:
     async def send(
         self, url: str, headers: Mapping[str, str], body: bytes | None, emit: Emit
     ) -> aiohttp.ClientResponse:
-        """A POST, or a GET when there is no body. Emits Connected for a new connection, and Sent for a POST."""
+        """A POST, or with no body a GET. Emits Connected for a new connection, and Sent for a POST."""
         # From a stream, a large body goes out in pieces, between which other lanes are read.
-        data = io.BytesIO(body) if body and len(body) > LARGE_BODY_BYTES else body
+        data = io.BytesIO(body) if body and len(body) > MB else body
         try:
             return await self._session.request(
                 "GET" if body is None else "POST",
@@ -90,7 +89,7 @@ class Transport:
                 advice = "Check the address, and that this machine is online."
                 return LaneError(Failure(f"The name {error.host} could not be found (DNS).", advice))
             case aiohttp.ClientConnectorError():
-                reason = os.strerror(error.errno) if error.errno in errno.errorcode else "no route answered"
+                reason = os.strerror(error.errno) if error.errno else "none of its addresses answered"
                 advice = "Check that the server is running, and the address and port."
                 return PassingError(Failure(f"Cannot connect to {host}: {reason.lower()}.", advice))
             case aiohttp.InvalidURL():

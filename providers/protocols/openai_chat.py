@@ -101,8 +101,12 @@ def _media_part(attachment: Attachment, settings: Settings, vendor: Vendor) -> J
     match attachment.kind:
         case "image":
             kind, value = "image_url", present(url=data_uri(attachment), detail=settings.image_detail)
+        case "pdf" if vendor.pdf_part == "document_url":
+            kind, value = "document_url", data_uri(attachment)
         case "pdf":
             kind, value = "file", {"filename": attachment.name, "file_data": data_uri(attachment)}
+        case "audio" if vendor.audio_part == "bare":
+            kind, value = "input_audio", base64_of(attachment)
         case "audio" if vendor.audio_part != "audio_url":
             data = data_uri(attachment) if vendor.audio_part == "data_uri" else base64_of(attachment)
             kind, value = "input_audio", {"data": data, "format": file_format(attachment)}
@@ -223,13 +227,18 @@ class ChatParser(SseParser):
     def _read_accounts(self, message: Json, usage: Any) -> None:
         self.usage(_usage(usage, message.get("timings")))
         self.timings(_timings(message, usage))
-        costs = (
-            as_amount(dig(usage, "cost")),
-            as_amount(dig(usage, "cost", "total_cost")),
-            as_amount(dig(usage, "cost_in_usd_ticks"), _USD_PER_XAI_TICK),
-        )
-        if (usd := next((cost for cost in costs if cost is not None), None)) is not None:
-            self.report(Cost(float(usd)))
+        if cost := reported_cost(usage):
+            self.report(cost)
+
+
+def reported_cost(usage: Any) -> Cost | None:
+    """As OpenRouter, Perplexity and xAI give it."""
+    amounts = (
+        as_amount(dig(usage, "cost")),
+        as_amount(dig(usage, "cost", "total_cost")),
+        as_amount(dig(usage, "cost_in_usd_ticks"), _USD_PER_XAI_TICK),
+    )
+    return next((Cost(float(usd)) for usd in amounts if usd is not None), None)
 
 
 def _usage(usage: Any, llama_cpp: Any) -> Usage:

@@ -14,7 +14,7 @@ class ThinkTags:
         self._held = ""
 
     def split(self, text: str) -> Iterator[tuple[bool, str]]:
-        """Pieces of the text, each with whether it is reasoning. Only a possible half of a tag is held back."""
+        """Pieces of the text, each with whether it is reasoning. Only a tag's possible start is held."""
         text, self._held = self._held + text, ""
         if self.stage == "opening":
             start = text.lstrip()

@@ -10,7 +10,12 @@ from ..reply_json import Json
 from ..request import Attachment, Request, Settings
 from .parser import Parser
 
-TOOL_MODES = ("auto", "none", "required")
+BASIC_SETTINGS = ("system", "max_tokens", "temperature", "top_p")
+SAMPLING_SETTINGS = ("seed", "stop", "presence_penalty", "frequency_penalty")
+TOOL_SETTINGS = ("tools", "tool_choice", "forced_tool_choice")
+
+_TOOL_MODES = ("auto", "none", "required")
+_THINKING_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.9, "max": 0.95}
 
 
 class Call(NamedTuple):
@@ -18,6 +23,7 @@ class Call(NamedTuple):
     body: Json
     dropped: tuple[str, ...] = ()
     """Settings that the protocol has, but not with the value asked for."""
+    note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +69,12 @@ def present(**fields: Any) -> Json:
 
 
 def forced_tool(settings: Settings) -> str | None:
-    return None if settings.tool_choice in TOOL_MODES else settings.tool_choice
+    return None if settings.tool_choice in _TOOL_MODES else settings.tool_choice
+
+
+def thinking_budget(request: Request) -> int:
+    """An effort as a share of the cap, for protocols that count reasoning in tokens."""
+    return max(1, int(request.max_tokens * _THINKING_SHARES[request.settings.reasoning_effort or "medium"]))
 
 
 def json_schema(settings: Settings) -> Json | None:

@@ -1,0 +1,175 @@
+"""Anthropic's Messages API."""
+
+import re
+
+from ..errors import LaneError
+from ..events import EndReason, Usage
+from ..presets import Vendor
+from ..refusals import stream_failure
+from ..reply_json import Json, as_object, as_text, dig, first_count, sum_counts
+from ..request import Attachment, Request, Settings, Tool
+from .parser import SseParser
+from .wire import (
+    BASIC_SETTINGS,
+    TOOL_SETTINGS,
+    Call,
+    WireProtocol,
+    base64_of,
+    conversation,
+    forced_tool,
+    json_schema,
+    present,
+    thinking_budget,
+    tool_schema,
+)
+
+_TAKES_A_BUDGET = re.compile(r"claude-(3|[a-z]+-4(-[0-5](?!\d)|-\d{8}|@|$))")
+_SMALLEST_BUDGET = 1024
+_END_REASONS: dict[str, EndReason] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "tool_use": "tool_call",
+    "refusal": "filtered",
+}
+
+
+def build(request: Request, model: str, vendor: Vendor) -> Call:
+    settings = request.settings
+    thinking, effort = thinking_and_effort(request, model)
+    schema = json_schema(settings)
+    body = present(
+        model=model,
+        messages=[
+            {
+                "role": role,
+                "content": [*map(_media_block, files), {"type": "text", "text": text}] if files else text,
+            }
+            for role, text, files in conversation(request)
+        ],
+        system=settings.system,
+        stream=True,
+        max_tokens=request.max_tokens,
+        temperature=settings.temperature,
+        top_p=settings.top_p,
+        stop_sequences=settings.stop,
+        thinking=thinking,
+        output_config=present(effort=effort, format=schema and {"type": "json_schema", "schema": schema}),
+        tools=[_tool(tool) for tool in settings.tools or ()],
+        tool_choice=_tool_choice(settings),
+    )
+    left_out = {
+        "reasoning_effort": settings.reasoning_effort and not thinking,
+        "json_output": settings.json_output and not schema,
+    }
+    return Call("/v1/messages", body, tuple(filter(left_out.get, left_out)))
+
+
+def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str | None]:
+    """Older models take a budget, which must fit under the cap; newer ones take a level."""
+    effort = request.settings.reasoning_effort
+    if effort is None:
+        return None, None
+    if effort == "none":
+        return {"type": "disabled"}, None
+    if not _TAKES_A_BUDGET.search(model):
+        return {"type": "adaptive", "display": "summarized"}, "low" if effort == "minimal" else effort
+    budget = max(_SMALLEST_BUDGET, thinking_budget(request))
+    return ({"type": "enabled", "budget_tokens": budget} if budget < request.max_tokens else None), None
+
+
+def summarises_reasoning(model: str) -> bool:
+    return "claude" in model and "claude-3" not in model
+
+
+def _media_block(attachment: Attachment) -> Json:
+    source = {"type": "base64", "media_type": attachment.media_type, "data": base64_of(attachment)}
+    return {"type": "document" if attachment.kind == "pdf" else "image", "source": source}
+
+
+def _tool(tool: Tool) -> Json:
+    return present(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool_schema(tool.parameters),
+        strict=tool.strict or None,
+    )
+
+
+def _tool_choice(settings: Settings) -> Json:
+    if name := forced_tool(settings):
+        return {"type": "tool", "name": name}
+    return present(type="any" if settings.tool_choice == "required" else settings.tool_choice)
+
+
+class AnthropicParser(SseParser):
+    def start(self) -> None:
+        super().start()
+        self._counts: Json = {}
+        self._reason: EndReason = "stop"
+        self._block = ""
+
+    def read(self, message: Json) -> None:
+        match message.get("type"):
+            case "content_block_delta":
+                self._read_delta(message, as_object(message.get("delta")))
+            case "content_block_start":
+                self._read_block(message, as_object(message.get("content_block")))
+            case "content_block_stop" if self._block == "thinking" and not self.reasoned:
+                self.hidden_reasoning()
+            case "message_start":
+                self.identify(dig(message, "message", "id"))
+                # Its output count is a placeholder, which a reply that is cut short must not be left with.
+                self._read_usage(as_object(dig(message, "message", "usage")) | {"output_tokens": None})
+            case "message_delta":
+                self._reason = _END_REASONS.get(as_text(dig(message, "delta", "stop_reason")), self._reason)
+                self._read_usage(as_object(message.get("usage")))
+            case "message_stop":
+                self.end(self._reason, last=True)
+            case "error":
+                raise LaneError(stream_failure(message))
+            case _:
+                self.check_for_error(message)
+
+    def _read_block(self, message: Json, block: Json) -> None:
+        self._block = as_text(block.get("type"))
+        if self._block == "tool_use":
+            self.tool_call(first_count(message.get("index")), block.get("name"), block.get("input") or None)
+        elif self._block == "redacted_thinking":
+            self.hidden_reasoning()
+        elif self._block == "text":
+            self.text(block.get("text"))
+
+    def _read_delta(self, message: Json, delta: Json) -> None:
+        match delta.get("type"):
+            case "text_delta":
+                self.text(delta.get("text"))
+            case "thinking_delta":
+                self.reasoning(delta.get("thinking"), summarises_reasoning(self.model))
+            case "input_json_delta" if self._block == "tool_use":  # Not a tool that the server runs itself.
+                self.tool_call(first_count(message.get("index")), None, delta.get("partial_json"))
+
+    def _read_usage(self, usage: Json) -> None:
+        self._counts |= {name: value for name, value in usage.items() if value is not None}
+        counts = self._counts
+        cached, written = counts.get("cache_read_input_tokens"), counts.get("cache_creation_input_tokens")
+        self.usage(
+            Usage(
+                sum_counts(counts.get("input_tokens"), cached, written),
+                first_count(counts.get("output_tokens")),
+                first_count(dig(counts, "output_tokens_details", "thinking_tokens")),
+                first_count(cached),
+                first_count(written),
+            )
+        )
+
+
+ANTHROPIC = WireProtocol(
+    title="Anthropic Messages",
+    build=build,
+    parser=AnthropicParser,
+    settings=(*BASIC_SETTINGS, *TOOL_SETTINGS, "strict", "stop", "reasoning_effort", "json_output"),
+    attachments=("image", "pdf"),
+    models_route="/v1/models?limit=1000",
+    # The later version refuses temperature on every model, and gateways may not know it.
+    headers={"anthropic-version": "2023-06-01"},
+)

@@ -1,0 +1,186 @@
+"""Amazon Bedrock's ConverseStream, with a bearer key."""
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from ..errors import LaneError
+from ..events import EndReason, ServerTimings, Usage
+from ..eventstream import EventStreamDecoder
+from ..presets import ALL_MEDIA, Vendor
+from ..refusals import stream_failure
+from ..reply_json import (
+    Json,
+    as_amount,
+    as_object,
+    as_text,
+    decode_json,
+    dig,
+    encode_json,
+    first_count,
+    sum_counts,
+    try_json,
+)
+from ..request import Attachment, Request, Settings, Tool
+from .anthropic import summarises_reasoning, thinking_and_effort
+from .parser import Parser
+from .wire import (
+    BASIC_SETTINGS,
+    TOOL_SETTINGS,
+    Call,
+    WireProtocol,
+    base64_of,
+    conversation,
+    file_format,
+    forced_tool,
+    json_schema,
+    present,
+    tool_schema,
+)
+
+_END_REASONS: dict[str, EndReason] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "tool_use": "tool_call",
+    "guardrail_intervened": "filtered",
+    "content_filtered": "filtered",
+}
+
+
+def build(request: Request, model: str, vendor: Vendor) -> Call:
+    settings = request.settings
+    thinking, effort = _reasoning(request, model)
+    schema = json_schema(settings)
+    body = present(
+        messages=[
+            {
+                "role": role,
+                "content": [*(_media_block(file, n) for n, file in enumerate(files, 1)), {"text": text}],
+            }
+            for role, text, files in conversation(request)
+        ],
+        system=settings.system and [{"text": settings.system}],
+        inferenceConfig=present(
+            maxTokens=request.max_tokens,
+            temperature=settings.temperature,
+            topP=settings.top_p,
+            stopSequences=settings.stop,
+        ),
+        toolConfig=_tool_config(settings),
+        outputConfig=present(effort=effort, textFormat=schema and _text_format(schema)),
+        additionalModelRequestFields=present(thinking=thinking),
+    )
+    left_out = {
+        "reasoning_effort": settings.reasoning_effort and not (thinking or effort),
+        "json_output": settings.json_output and not schema,
+        "tools": settings.tools and "toolConfig" not in body,
+    }
+    return Call(
+        f"/model/{quote(model, safe='')}/converse-stream", body, tuple(filter(left_out.get, left_out))
+    )
+
+
+def _reasoning(request: Request, model: str) -> tuple[Json | None, str | None]:
+    if "claude" in model:
+        return thinking_and_effort(request, model)
+    effort = request.settings.reasoning_effort
+    return None, None if effort == "none" else "low" if effort == "minimal" else effort
+
+
+def _media_block(attachment: Attachment, number: int) -> Json:
+    block = {"format": file_format(attachment), "source": {"bytes": base64_of(attachment)}}
+    # A document's name must be unique and may not hold a dot, so the file's own will not do.
+    return (
+        {"document": block | {"name": f"document {number}"}}
+        if attachment.kind == "pdf"
+        else {attachment.kind: block}
+    )
+
+
+def _tool_config(settings: Settings) -> Json | None:
+    """The only way to forbid tools here is not to offer them."""
+    if not settings.tools or settings.tool_choice == "none":
+        return None
+    modes: dict[str | None, Json] = {"auto": {"auto": {}}, "required": {"any": {}}}
+    name = forced_tool(settings)
+    choice = {"tool": {"name": name}} if name else modes.get(settings.tool_choice)
+    return present(tools=[{"toolSpec": _tool_spec(tool)} for tool in settings.tools], toolChoice=choice)
+
+
+def _tool_spec(tool: Tool) -> Json:
+    return present(
+        name=tool.name,
+        description=tool.description,
+        inputSchema={"json": tool_schema(tool.parameters)},
+        strict=tool.strict or None,
+    )
+
+
+def _text_format(schema: Json) -> Json:
+    return {
+        "type": "json_schema",
+        "structure": {"jsonSchema": {"name": "reply", "schema": encode_json(schema)}},
+    }
+
+
+class BedrockParser(Parser):
+    def start(self) -> None:
+        self._frames = EventStreamDecoder()
+
+    def messages(self, data: bytes) -> Iterator[Json]:
+        for headers, payload in self._frames.feed(data):
+            if code := headers.get(":exception-type") or headers.get(":error-code"):
+                message = headers.get(":error-message") or dig(try_json(payload), "message") or code
+                raise LaneError(stream_failure({"message": message, "code": code}))
+            if payload:
+                yield {"event": headers.get(":event-type"), "body": as_object(decode_json(payload))}
+
+    def read(self, message: Json) -> None:
+        body = message["body"]
+        block = first_count(body.get("contentBlockIndex"))
+        match message["event"]:
+            case "contentBlockDelta":
+                self._read_delta(block, as_object(body.get("delta")))
+            case "contentBlockStart" if name := dig(body, "start", "toolUse", "name"):
+                self.tool_call(block, name)
+            case "messageStop":
+                reason = as_text(body.get("stopReason"))
+                if reason.startswith("malformed_"):
+                    raise LaneError(
+                        stream_failure({"message": f"The model stopped early: {reason}.", "code": reason})
+                    )
+                self.end(_END_REASONS.get(reason, "stop"))
+            case "metadata":
+                self._read_accounts(body)
+
+    def _read_delta(self, block: int | None, delta: Json) -> None:
+        self.text(delta.get("text"))
+        if reasoning := as_object(delta.get("reasoningContent")):
+            self.reasoning(reasoning.get("text"), summarises_reasoning(self.model))
+            if "redactedContent" in reasoning or ("signature" in reasoning and not self.reasoned):
+                self.hidden_reasoning()
+        if tool := as_object(delta.get("toolUse")):
+            self.tool_call(block, None, tool.get("input"))
+
+    def _read_accounts(self, body: Json) -> None:
+        usage = body.get("usage")
+        cached, written = dig(usage, "cacheReadInputTokens"), dig(usage, "cacheWriteInputTokens")
+        self.usage(
+            Usage(
+                sum_counts(dig(usage, "inputTokens"), cached, written),
+                first_count(dig(usage, "outputTokens")),
+                cached_tokens=first_count(cached),
+                cache_write_tokens=first_count(written),
+            )
+        )
+        self.timings(ServerTimings(total_ms=as_amount(dig(body, "metrics", "latencyMs"))))
+        self.done = self.ended
+
+
+BEDROCK = WireProtocol(
+    title="Bedrock ConverseStream",
+    build=build,
+    parser=BedrockParser,
+    settings=(*BASIC_SETTINGS, *TOOL_SETTINGS, "strict", "stop", "reasoning_effort", "json_output"),
+    attachments=ALL_MEDIA,
+    models_route="/foundation-models",
+)

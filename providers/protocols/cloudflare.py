@@ -1,0 +1,69 @@
+"""Cloudflare Workers AI, whose chunks are its own or OpenAI's, depending on the model."""
+
+from urllib.parse import quote
+
+from ..events import EndReason
+from ..presets import Vendor
+from ..reply_json import Json, as_objects, encode_json
+from ..request import Request, Settings
+from .openai_chat import ChatParser, chat_messages, function_tool
+from .wire import BASIC_SETTINGS, Call, WireProtocol, json_schema, present
+
+
+def build(request: Request, model: str, vendor: Vendor) -> Call:
+    settings = request.settings
+    body = present(
+        messages=chat_messages(request, vendor),
+        stream=True,
+        max_tokens=request.max_tokens,
+        temperature=settings.temperature,
+        top_p=settings.top_p,
+        seed=settings.seed,
+        presence_penalty=settings.presence_penalty,
+        frequency_penalty=settings.frequency_penalty,
+        tools=[function_tool(tool) for tool in settings.tools or ()],
+        response_format=_response_format(settings),
+    )
+    return Call(f"/run/{quote(model, safe='@/')}", body)
+
+
+def _response_format(settings: Settings) -> Json | None:
+    if (schema := json_schema(settings)) is not None:
+        return {"type": "json_schema", "json_schema": schema}
+    return {"type": "json_object"} if settings.json_output else None
+
+
+class CloudflareParser(ChatParser):
+    def start(self) -> None:
+        super().start()
+        self._reason: EndReason = "stop"
+
+    def read(self, message: Json) -> None:
+        if not message.get("choices"):
+            # A token such as `true` or `42` can arrive as that JSON value.
+            if (token := message.get("response")) is not None:
+                self.content(token if isinstance(token, str) else encode_json(token))
+            for call in as_objects(message.get("tool_calls")):
+                if "function" in call:
+                    self.read_tool_calls([call])
+                else:
+                    self.whole_tool_call(call.get("name"), call.get("arguments"))
+        super().read(message)
+
+    def end(self, reason: EndReason, last: bool = False) -> None:
+        """Only `[DONE]` ends the reply, since most models give no finish reason."""
+        self._reason = reason
+
+    def no_more(self) -> None:
+        self.release_held_text()
+        super().end(self._reason, last=True)
+
+
+CLOUDFLARE = WireProtocol(
+    title="Cloudflare Workers AI",
+    build=build,
+    parser=CloudflareParser,
+    settings=(*BASIC_SETTINGS, "seed", "presence_penalty", "frequency_penalty", "tools", "json_output"),
+    attachments=("image",),
+    models_route="/models/search?per_page=1000",
+)

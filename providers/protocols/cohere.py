@@ -1,0 +1,203 @@
+"""Cohere's chat, in both versions, and its embeddings."""
+
+from typing import Any
+
+from ..errors import LaneError
+from ..events import EndReason, Usage
+from ..presets import Vendor
+from ..refusals import stream_failure
+from ..reply_json import Json, as_list, as_object, as_text, dig, first_count
+from ..request import Request, Settings
+from .openai_chat import chat_messages
+from .parser import JsonLinesParser, JsonValuesParser, Parser, SseParser
+from .wire import (
+    BASIC_SETTINGS,
+    SAMPLING_SETTINGS,
+    TOOL_SETTINGS,
+    Call,
+    WireProtocol,
+    conversation,
+    forced_tool,
+    json_schema,
+    present,
+    thinking_budget,
+    tool_schema,
+)
+
+_MODELS_ROUTE = "/v1/models?page_size=1000"
+_END_REASONS: dict[str, EndReason] = {
+    "MAX_TOKENS": "length",
+    "TOOL_CALL": "tool_call",
+    "ERROR_TOXIC": "filtered",
+}
+
+
+def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
+    settings = request.settings
+    # A tool cannot be named, so it is forced by being the only one on offer.
+    only = forced_tool(settings)
+    tools = [tool for tool in settings.tools or () if only in (None, tool.name)]
+    body = present(
+        model=model,
+        messages=chat_messages(request, vendor),
+        **_shared_fields(request),
+        tools=[
+            {
+                "type": "function",
+                "function": present(
+                    name=tool.name, description=tool.description, parameters=tool_schema(tool.parameters)
+                ),
+            }
+            for tool in tools
+        ],
+        strict_tools=any(tool.strict for tool in tools) or None,
+        tool_choice="REQUIRED"
+        if only
+        else {"required": "REQUIRED", "none": "NONE"}.get(settings.tool_choice or ""),
+        thinking=_thinking(request),
+        response_format=_response_format(settings, "json_schema"),
+    )
+    return Call("/v2/chat", body)
+
+
+def build_v1(request: Request, model: str, vendor: Vendor) -> Call:
+    *earlier, _ = conversation(request)
+    body = present(
+        model=model,
+        message=request.prompt,
+        preamble=request.settings.system,
+        chat_history=[
+            {"role": "USER" if role == "user" else "CHATBOT", "message": text} for role, text, _ in earlier
+        ],
+        **_shared_fields(request),
+        response_format=_response_format(request.settings, "schema"),
+    )
+    return Call("/v1/chat", body)
+
+
+def build_embed(request: Request, model: str, vendor: Vendor) -> Call:
+    body = {
+        "model": model,
+        "texts": [request.prompt],
+        "input_type": "search_query",
+        "embedding_types": ["float"],
+    }
+    return Call("/v2/embed", body)
+
+
+def _shared_fields(request: Request) -> Json:
+    settings = request.settings
+    return present(
+        stream=True,
+        max_tokens=request.max_tokens,
+        temperature=settings.temperature,
+        # Its range stops at 0.99.
+        p=settings.top_p and min(settings.top_p, 0.99),
+        seed=settings.seed,
+        stop_sequences=settings.stop,
+        presence_penalty=settings.presence_penalty,
+        frequency_penalty=settings.frequency_penalty,
+    )
+
+
+def _thinking(request: Request) -> Json | None:
+    effort = request.settings.reasoning_effort
+    if effort == "none":
+        return {"type": "disabled"}
+    return effort and {"type": "enabled", "token_budget": thinking_budget(request)}
+
+
+def _response_format(settings: Settings, schema_field: str) -> Json | None:
+    return (
+        present(type="json_object", **{schema_field: json_schema(settings)}) if settings.json_output else None
+    )
+
+
+class CohereParser(SseParser):
+    def read(self, message: Json) -> None:
+        payload = dig(message, "delta", "message")
+        match message.get("type"):
+            case "content-start" | "content-delta":
+                content = as_object(dig(payload, "content"))
+                self.reasoning(content.get("thinking"))
+                self.text(content.get("text"))
+            case "tool-plan-delta":
+                self.reasoning(dig(payload, "tool_plan"))
+            case "tool-call-start" | "tool-call-delta":
+                function = as_object(dig(payload, "tool_calls", "function"))
+                self.tool_call(
+                    first_count(message.get("index")), function.get("name"), function.get("arguments")
+                )
+            case "message-start":
+                self.identify(message.get("id"))
+            case "message-end":
+                delta = as_object(message.get("delta"))
+                _finish(self, delta, delta.get("usage"))
+            case _:
+                self.check_for_error(message)
+
+
+class CohereV1Parser(JsonLinesParser):
+    def read(self, message: Json) -> None:
+        match message.get("event_type"):
+            case "text-generation":
+                self.text(message.get("text"))
+            case "stream-start":
+                self.identify(message.get("generation_id"))
+            case "stream-end":
+                _finish(self, message, dig(message, "response", "meta"))
+            case _:
+                self.check_for_error(message)
+
+
+class CohereEmbedParser(JsonValuesParser):
+    def read(self, message: Json) -> None:
+        self.check_for_error(message)
+        self.identify(message.get("id"))
+        self.embeddings(as_list(dig(message, "embeddings", "float")))
+        self.usage(Usage(first_count(dig(message, "meta", "billed_units", "input_tokens"))))
+
+
+def _finish(parser: Parser, ending: Json, usage: Any) -> None:
+    reason = as_text(ending.get("finish_reason"))
+    if reason in ("ERROR", "ERROR_LIMIT", "TIMEOUT"):
+        message = ending.get("error") or f"The model stopped early: {reason}."
+        raise LaneError(stream_failure({"message": message, "code": reason}))
+    parser.end(_END_REASONS.get(reason, "stop"), last=True)
+    # `tokens` is what the model really read and wrote; `billed_units` leaves out its hidden preamble.
+    counts = dig(usage, "tokens") or dig(usage, "billed_units")
+    parser.usage(
+        Usage(
+            first_count(dig(counts, "input_tokens")),
+            first_count(dig(counts, "output_tokens")),
+            cached_tokens=first_count(dig(usage, "cached_tokens")),
+        )
+    )
+
+
+COHERE = WireProtocol(
+    title="Cohere chat",
+    build=build_chat,
+    parser=CohereParser,
+    settings=(
+        *BASIC_SETTINGS,
+        *SAMPLING_SETTINGS,
+        *TOOL_SETTINGS,
+        "strict",
+        "reasoning_effort",
+        "json_output",
+        "image_detail",
+    ),
+    attachments=("image",),
+    models_route=_MODELS_ROUTE,
+)
+COHERE_V1 = WireProtocol(
+    title="Cohere chat v1",
+    build=build_v1,
+    parser=CohereV1Parser,
+    settings=(*BASIC_SETTINGS, *SAMPLING_SETTINGS, "json_output"),
+    models_route=_MODELS_ROUTE,
+)
+COHERE_EMBED = WireProtocol(
+    title="Cohere embed", build=build_embed, parser=CohereEmbedParser, models_route=_MODELS_ROUTE
+)

@@ -1,0 +1,154 @@
+"""Google's generateContent, at the Gemini API and on Vertex."""
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from ..errors import LaneError
+from ..events import EndReason, Usage
+from ..json_objects import JsonObjectDecoder
+from ..presets import ALL_MEDIA, Vendor
+from ..refusals import stream_failure
+from ..reply_json import Json, as_object, as_objects, as_text, decode_json, dig, first_count, sum_counts
+from ..request import Attachment, Request, Settings, Tool
+from .parser import SseParser
+from .wire import (
+    BASIC_SETTINGS,
+    SAMPLING_SETTINGS,
+    TOOL_SETTINGS,
+    Call,
+    WireProtocol,
+    base64_of,
+    conversation,
+    forced_tool,
+    json_schema,
+    present,
+    thinking_budget,
+)
+
+# What every 2.5 model accepts.
+_SMALLEST_BUDGET, _LARGEST_BUDGET = 512, 24_576
+_FILTERS = ("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
+_END_REASONS: dict[str, EndReason] = {"STOP": "stop", "MAX_TOKENS": "length"}
+
+
+def build(request: Request, model: str, vendor: Vendor) -> Call:
+    settings = request.settings
+    body = present(
+        contents=[
+            {
+                "role": "user" if role == "user" else "model",
+                "parts": [*map(_media_part, files), {"text": text}],
+            }
+            for role, text, files in conversation(request)
+        ],
+        systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
+        generationConfig=present(
+            maxOutputTokens=request.max_tokens,
+            temperature=settings.temperature,
+            topP=settings.top_p,
+            seed=settings.seed,
+            stopSequences=settings.stop,
+            presencePenalty=settings.presence_penalty,
+            frequencyPenalty=settings.frequency_penalty,
+            thinkingConfig=_thinking(request, model),
+            responseMimeType="application/json" if settings.json_output else None,
+            responseJsonSchema=json_schema(settings),
+            mediaResolution={"low": "MEDIA_RESOLUTION_LOW", "high": "MEDIA_RESOLUTION_HIGH"}.get(
+                settings.image_detail or ""
+            ),
+        ),
+        tools=settings.tools and [{"functionDeclarations": [_declaration(tool) for tool in settings.tools]}],
+        toolConfig=present(functionCallingConfig=_calling(settings)),
+    )
+    version = "" if vendor.platform == "vertex" else "/v1beta"
+    name = quote(model.removeprefix("models/"), safe="@")
+    return Call(f"{version}/models/{name}:streamGenerateContent?alt=sse", body)
+
+
+def _media_part(attachment: Attachment) -> Json:
+    return {"inlineData": {"mimeType": attachment.media_type, "data": base64_of(attachment)}}
+
+
+def _declaration(tool: Tool) -> Json:
+    return present(name=tool.name, description=tool.description, parametersJsonSchema=tool.parameters)
+
+
+def _calling(settings: Settings) -> Json:
+    if name := forced_tool(settings):
+        return {"mode": "ANY", "allowedFunctionNames": [name]}
+    return present(mode="ANY" if settings.tool_choice == "required" else (settings.tool_choice or "").upper())
+
+
+def _thinking(request: Request, model: str) -> Json | None:
+    effort = request.settings.reasoning_effort
+    if effort is None:
+        return None
+    if effort == "none":
+        return {"thinkingBudget": 0}
+    if "gemini-2" in model:
+        budget = min(max(thinking_budget(request), _SMALLEST_BUDGET), _LARGEST_BUDGET)
+        return {"includeThoughts": True, "thinkingBudget": budget}
+    return {"includeThoughts": True, "thinkingLevel": "XHIGH" if effort == "max" else effort.upper()}
+
+
+class GeminiParser(SseParser):
+    def start(self) -> None:
+        super().start()
+        self._array = JsonObjectDecoder() if "json" in self.content_type else None
+
+    def messages(self, data: bytes) -> Iterator[Json]:
+        if self._array is None:
+            return super().messages(data)
+        return (as_object(decode_json(text)) for text in self._array.feed(data))
+
+    def read(self, message: Json) -> None:
+        self.check_for_error(message)
+        self.identify(message.get("responseId"))
+        candidate = next(iter(as_objects(message.get("candidates"))), {})
+        for part in as_objects(as_object(candidate.get("content")).get("parts")):
+            if call := as_object(part.get("functionCall")):
+                self.whole_tool_call(call.get("name"), call.get("args"))
+            elif part.get("thought"):
+                self.reasoning(part.get("text"), summary=True)
+            else:
+                self.text(part.get("text"))
+        if dig(message, "promptFeedback", "blockReason"):
+            self.end("filtered")
+        elif reason := as_text(candidate.get("finishReason")):
+            self._finish(reason, candidate)
+        usage = message.get("usageMetadata")
+        thoughts = dig(usage, "thoughtsTokenCount")
+        self.usage(
+            Usage(
+                first_count(dig(usage, "promptTokenCount")),
+                sum_counts(dig(usage, "candidatesTokenCount"), thoughts),
+                first_count(thoughts),
+                first_count(dig(usage, "cachedContentTokenCount")),
+            )
+        )
+
+    def _finish(self, reason: str, candidate: Json) -> None:
+        if reason.endswith(_FILTERS):
+            self.end("filtered")
+        elif reason in _END_REASONS:
+            self.end(_END_REASONS[reason])
+        elif reason != "FINISH_REASON_UNSPECIFIED":
+            message = candidate.get("finishMessage") or f"The model stopped early: {reason}."
+            raise LaneError(stream_failure({"message": message, "code": reason}))
+
+
+GEMINI = WireProtocol(
+    title="Gemini",
+    build=build,
+    parser=GeminiParser,
+    settings=(
+        *BASIC_SETTINGS,
+        *SAMPLING_SETTINGS,
+        *TOOL_SETTINGS,
+        "reasoning_effort",
+        "json_output",
+        "image_detail",
+    ),
+    attachments=ALL_MEDIA,
+    models_route="/v1beta/models?pageSize=1000",
+)

@@ -1,0 +1,123 @@
+"""Ollama's own chat, generate and embed routes."""
+
+from ..events import ServerTimings, Usage
+from ..presets import Vendor
+from ..reply_json import Json, as_amount, as_list, as_object, as_objects, first_count
+from ..request import Request
+from .openai_chat import function_tool
+from .parser import JsonLinesParser, JsonValuesParser, Parser, read_logprobs
+from .wire import (
+    BASIC_SETTINGS,
+    SAMPLING_SETTINGS,
+    Call,
+    WireProtocol,
+    base64_of,
+    conversation,
+    json_schema,
+    present,
+    transcript,
+)
+
+_MODELS_ROUTE = "/api/tags"
+_MS_PER_NS = 1e-6
+_THINK = {"none": False, "minimal": "low", "xhigh": "high", "max": "high"}
+_SETTINGS = (*BASIC_SETTINGS, *SAMPLING_SETTINGS, "reasoning_effort", "logprobs", "json_output")
+
+
+def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
+    settings = request.settings
+    messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
+    for role, text, images in conversation(request):
+        messages.append({"role": role, "content": text, **present(images=[*map(base64_of, images)])})
+    tools = [function_tool(tool) for tool in settings.tools or ()]
+    return Call("/api/chat", present(model=model, messages=messages, tools=tools, **_shared_fields(request)))
+
+
+def build_generate(request: Request, model: str, vendor: Vendor) -> Call:
+    body = present(
+        model=model,
+        prompt=transcript(request),
+        system=request.settings.system,
+        images=[*map(base64_of, request.attachments)],
+        **_shared_fields(request),
+    )
+    return Call("/api/generate", body)
+
+
+def build_embed(request: Request, model: str, vendor: Vendor) -> Call:
+    return Call("/api/embed", {"model": model, "input": request.prompt})
+
+
+def _shared_fields(request: Request) -> Json:
+    settings = request.settings
+    effort = settings.reasoning_effort
+    return present(
+        stream=True,
+        think=effort and _THINK.get(effort, effort),
+        format=json_schema(settings) or ("json" if settings.json_output else None),
+        logprobs=None if settings.logprobs is None else True,
+        top_logprobs=settings.logprobs or None,
+        options=present(
+            num_predict=request.max_tokens,
+            temperature=settings.temperature,
+            top_p=settings.top_p,
+            seed=settings.seed,
+            stop=settings.stop,
+            presence_penalty=settings.presence_penalty,
+            frequency_penalty=settings.frequency_penalty,
+        ),
+    )
+
+
+class OllamaParser(JsonLinesParser):
+    def read(self, message: Json) -> None:
+        self.check_for_error(message)
+        chat = as_object(message.get("message"))
+        self.reasoning(chat.get("thinking") or message.get("thinking"))
+        self.text(chat.get("content") or message.get("response"), read_logprobs(message.get("logprobs")))
+        for call in as_objects(chat.get("tool_calls")):
+            function = as_object(call.get("function"))
+            self.whole_tool_call(function.get("name"), function.get("arguments"))
+        if message.get("done") is True:
+            self.end("length" if message.get("done_reason") == "length" else "stop", last=True)
+            _read_accounts(self, message)
+
+
+class OllamaEmbedParser(JsonValuesParser):
+    def read(self, message: Json) -> None:
+        self.check_for_error(message)
+        self.embeddings(as_list(message.get("embeddings")))
+        _read_accounts(self, message)
+
+
+def _read_accounts(parser: Parser, message: Json) -> None:
+    parser.usage(Usage(first_count(message.get("prompt_eval_count")), first_count(message.get("eval_count"))))
+    parser.timings(
+        ServerTimings(
+            load_ms=as_amount(message.get("load_duration"), _MS_PER_NS),
+            prompt_ms=as_amount(message.get("prompt_eval_duration"), _MS_PER_NS),
+            completion_ms=as_amount(message.get("eval_duration"), _MS_PER_NS),
+            total_ms=as_amount(message.get("total_duration"), _MS_PER_NS),
+        )
+    )
+
+
+OLLAMA = WireProtocol(
+    title="Ollama chat",
+    build=build_chat,
+    parser=OllamaParser,
+    settings=(*_SETTINGS, "tools"),
+    attachments=("image",),
+    models_route=_MODELS_ROUTE,
+)
+OLLAMA_GENERATE = WireProtocol(
+    title="Ollama generate",
+    build=build_generate,
+    parser=OllamaParser,
+    settings=_SETTINGS,
+    attachments=("image",),
+    models_route=_MODELS_ROUTE,
+)
+OLLAMA_EMBED = WireProtocol(
+    title="Ollama embed", build=build_embed, parser=OllamaEmbedParser, models_route=_MODELS_ROUTE
+)

@@ -1,0 +1,36 @@
+"""OpenAI's embeddings."""
+
+import struct
+from base64 import b64decode
+from typing import Any
+
+from ..events import Usage
+from ..presets import Vendor
+from ..reply_json import Json, as_objects, dig, first_count, malformed
+from ..request import Request
+from .parser import JsonValuesParser
+from .wire import Call, WireProtocol
+
+
+def build(request: Request, model: str, vendor: Vendor) -> Call:
+    return Call("/embeddings", {"model": model, "input": request.prompt})
+
+
+class EmbeddingsParser(JsonValuesParser):
+    def read(self, message: Json) -> None:
+        self.check_for_error(message)
+        self.identify(message.get("id"))
+        self.embeddings([_numbers(row.get("embedding")) for row in as_objects(message.get("data"))])
+        self.usage(Usage(first_count(dig(message, "usage", "prompt_tokens"))))
+
+
+def _numbers(embedding: Any) -> Any:
+    if not isinstance(embedding, str):
+        return embedding
+    try:
+        return [number for (number,) in struct.iter_unpack("<f", b64decode(embedding))]
+    except (ValueError, struct.error):
+        raise malformed("The server sent an embedding that is neither numbers nor base64.") from None
+
+
+EMBEDDINGS = WireProtocol(title="OpenAI embeddings", build=build, parser=EmbeddingsParser)

@@ -1,0 +1,167 @@
+"""OpenAI's Responses API."""
+
+from ..errors import LaneError
+from ..events import Usage
+from ..presets import Vendor
+from ..refusals import stream_failure
+from ..reply_json import Json, as_object, as_text, dig, first_count
+from ..request import Attachment, Request, Settings, Tool
+from .openai_chat import reported_cost
+from .parser import SseParser, read_logprobs
+from .wire import (
+    BASIC_SETTINGS,
+    TOOL_SETTINGS,
+    Call,
+    WireProtocol,
+    conversation,
+    data_uri,
+    forced_tool,
+    json_schema,
+    present,
+    tool_schema,
+)
+
+_SMALLEST_CAP = 16
+
+
+def build(request: Request, model: str, vendor: Vendor) -> Call:
+    settings = request.settings
+    effort, name = settings.reasoning_effort, forced_tool(settings)
+    body = present(
+        model=model,
+        input=_input(request),
+        instructions=settings.system,
+        stream=True,
+        store=False,
+        max_output_tokens=max(request.max_tokens, _SMALLEST_CAP),
+        temperature=settings.temperature,
+        top_p=settings.top_p,
+        top_logprobs=settings.logprobs,
+        include=None if settings.logprobs is None else ["message.output_text.logprobs"],
+        reasoning=effort and present(effort=effort, summary=None if effort == "none" else "auto"),
+        tools=[_tool(tool) for tool in settings.tools or ()],
+        tool_choice={"type": "function", "name": name} if name else settings.tool_choice,
+        text=present(format=_format(settings)),
+    )
+    raised = request.max_tokens < _SMALLEST_CAP
+    return Call(
+        "/responses", body, note=f"Its cap is {_SMALLEST_CAP} tokens, the API's least." if raised else ""
+    )
+
+
+def _input(request: Request) -> list[Json]:
+    items: list[Json] = []
+    for role, text, attachments in conversation(request):
+        media = [_media_part(attachment, request.settings) for attachment in attachments]
+        items.append(
+            {"role": role, "content": [*media, {"type": "input_text", "text": text}] if media else text}
+        )
+    return items
+
+
+def _media_part(attachment: Attachment, settings: Settings) -> Json:
+    if attachment.kind == "pdf":
+        return {"type": "input_file", "filename": attachment.name, "file_data": data_uri(attachment)}
+    return {
+        "type": "input_image",
+        "image_url": data_uri(attachment),
+        "detail": settings.image_detail or "auto",
+    }
+
+
+def _tool(tool: Tool) -> Json:
+    # Unlike chat, this API is strict unless told otherwise.
+    return present(
+        type="function",
+        name=tool.name,
+        description=tool.description,
+        parameters=tool_schema(tool.parameters),
+        strict=tool.strict,
+    )
+
+
+def _format(settings: Settings) -> Json | None:
+    if (schema := json_schema(settings)) is not None:
+        return {"type": "json_schema", "name": "reply", "schema": schema, "strict": False}
+    return {"type": "json_object"} if settings.json_output else None
+
+
+class ResponsesParser(SseParser):
+    def start(self) -> None:
+        super().start()
+        self._calls_with_arguments: set[int | None] = set()
+
+    def read(self, message: Json) -> None:
+        kind = as_text(message.get("type"))
+        match kind.removeprefix("response."):
+            case "output_text.delta" | "refusal.delta":
+                self.text(message.get("delta"), read_logprobs(message.get("logprobs")))
+            case "reasoning_summary_text.delta":
+                self.reasoning(message.get("delta"), summary=True)
+            case "reasoning_text.delta":
+                self.reasoning(message.get("delta"))
+            case "function_call_arguments.delta":
+                self._call(message, None, message.get("delta"))
+            case "output_item.added" | "output_item.done":
+                self._read_item(message, done=kind.endswith("done"))
+            case "created" | "in_progress":
+                self.identify(dig(message, "response", "id"))
+            case "completed" | "incomplete" | "failed":
+                self._read_ending(kind, as_object(message.get("response")))
+            case "error":
+                raise LaneError(stream_failure(message))
+            case _:
+                self.check_for_error(message)
+
+    def _read_item(self, message: Json, done: bool) -> None:
+        item = as_object(message.get("item"))
+        if item.get("type") == "function_call":
+            # Some servers stream no arguments, and give them whole at the end.
+            whole = done and first_count(message.get("output_index")) not in self._calls_with_arguments
+            self._call(message, item.get("name"), item.get("arguments") if whole else None)
+        elif item.get("type") == "reasoning" and done and not self.reasoned:
+            self.hidden_reasoning()
+
+    def _call(self, message: Json, name: object, arguments: object) -> None:
+        index = first_count(message.get("output_index"))
+        if arguments:
+            self._calls_with_arguments.add(index)
+        self.tool_call(index, name, arguments)
+
+    def _read_ending(self, kind: str, response: Json) -> None:
+        if kind.endswith("failed") or response.get("error"):
+            raise LaneError(stream_failure(response.get("error") or "The response failed."))
+        self.identify(response.get("id"))
+        if dig(response, "incomplete_details", "reason") == "content_filter":
+            self.end("filtered", last=True)
+        cut = kind.endswith("incomplete") or response.get("status") == "incomplete"
+        self.end("length" if cut else "stop", last=True)
+        usage = response.get("usage")
+        self.usage(
+            Usage(
+                first_count(dig(usage, "input_tokens")),
+                first_count(dig(usage, "output_tokens")),
+                first_count(dig(usage, "output_tokens_details", "reasoning_tokens")),
+                first_count(dig(usage, "input_tokens_details", "cached_tokens")),
+                first_count(dig(usage, "input_tokens_details", "cache_write_tokens")),
+            )
+        )
+        if cost := reported_cost(usage):
+            self.report(cost)
+
+
+RESPONSES = WireProtocol(
+    title="OpenAI Responses",
+    build=build,
+    parser=ResponsesParser,
+    settings=(
+        *BASIC_SETTINGS,
+        *TOOL_SETTINGS,
+        "strict",
+        "reasoning_effort",
+        "logprobs",
+        "json_output",
+        "image_detail",
+    ),
+    attachments=("image", "pdf"),
+)
