@@ -45,18 +45,25 @@ def _outcome(standing: Standing) -> Text:
     return Text(activity(standing.traces[-1], 0), "red" if standing.failures else "")
 
 
-def _table(run: Run) -> Table:
+def _table(run: Run, width: int) -> Table:
     rounds = counted_rounds(run)
     standings = rank(rounds, METRICS[run.header.metric])
     metrics = shown_metrics(standings, METRICS[run.header.metric])
     caption = f"medians of {counted(len(rounds), 'round')}" if len(rounds) > 1 else None
     table = Table(
-        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, caption=caption, caption_justify="right"
+        box=box.SIMPLE_HEAD,
+        collapse_padding=True,
+        pad_edge=False,
+        show_edge=False,
+        caption=caption,
+        caption_justify="right",
     )
     table.add_column(no_wrap=True)
     table.add_column("lane", overflow="fold")
     for metric in metrics:
-        table.add_column(metric.heading, justify="right", no_wrap=True)
+        table.add_column(
+            metric.heading if width >= 100 else metric.short_heading, justify="right", no_wrap=True
+        )
     best = [best_lanes(standings, metric) for metric in metrics]
     for standing in standings:
         cells = [
@@ -72,7 +79,7 @@ def _table(run: Run) -> Table:
 
 def print_results(run: Run, with_answers: bool = True) -> None:
     console = Console(highlight=False)
-    for lane in range(len(run.names)):
+    for lane in range(len(run.names) if run.rounds else 0):
         traces = [round_.traces[lane] for round_ in run.rounds]
         lines = [_answer(traces[-1])] if with_answers else []
         for failure in dict.fromkeys(trace.failure for trace in traces if trace.failure):
@@ -82,7 +89,7 @@ def print_results(run: Run, with_answers: bool = True) -> None:
             console.print(
                 _name(run, lane), Padding(Text("\n").join(filter(None, lines)), (0, 0, 1, 2), expand=False)
             )
-    console.print(_table(run))
+    console.print(_table(run, console.width))
     console.print(Text("\n" + printable(judge(run).sentence), "bold"))
     for caveat in caveats(run):
         console.print(Text(printable(caveat), "dim"))

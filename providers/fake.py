@@ -17,8 +17,7 @@ THOUGHT = (
     "model sends its first token early and its first word of answer late, and a fair race shows both."
 )
 ANSWER = """\
-This is a **simulated** answer: no model wrote it, and its pace is made up. It is here to show how a \
-race reads.
+This is a **simulated** answer: no model wrote it, and its pace is made up. This lane {manner}.
 
 Three numbers decide how fast a model *feels*:
 
@@ -42,6 +41,7 @@ _TOKEN = re.compile(r"\s*(?:\w{1,6}|\S)")
 
 @dataclass(frozen=True)
 class Profile:
+    manner: str
     first_token_s: float
     tokens_per_s: float
     tokens_per_chunk: int = 1
@@ -50,11 +50,13 @@ class Profile:
 
 
 PROFILES = {
-    "fast": Profile(first_token_s=0.18, tokens_per_s=120),
-    "slow": Profile(first_token_s=0.9, tokens_per_s=38),
-    "bursty": Profile(first_token_s=0.45, tokens_per_s=70, tokens_per_chunk=24),
-    "thinking": Profile(first_token_s=0.35, tokens_per_s=62, thinks=True),
-    "failing": Profile(first_token_s=0.3, tokens_per_s=55, fails_after_tokens=48),
+    "fast": Profile("starts at once and never lets up", first_token_s=0.18, tokens_per_s=120),
+    "slow": Profile("is late to start and takes its time", first_token_s=0.9, tokens_per_s=38),
+    "bursty": Profile(
+        "sends its words in big lumps", first_token_s=0.45, tokens_per_s=70, tokens_per_chunk=24
+    ),
+    "thinking": Profile("thinks first and answers after", first_token_s=0.35, tokens_per_s=62, thinks=True),
+    "failing": Profile("is about to break down", first_token_s=0.3, tokens_per_s=55, fails_after_tokens=48),
 }
 _RETRY_WAIT_S = 0.5
 
@@ -84,7 +86,7 @@ class FakeLane:
         await self._send(emit, http_status=200)
 
         thought = _TOKEN.findall(THOUGHT)[: request.max_tokens] if profile.thinks else []
-        whole_answer = _TOKEN.findall(ANSWER)
+        whole_answer = _TOKEN.findall(ANSWER.format(manner=profile.manner))
         answer = whole_answer[: request.max_tokens - len(thought)]
         due = now() + profile.first_token_s * self._random.uniform(0.8, 1.2)
         pace = profile.tokens_per_s * self._random.uniform(0.93, 1.07)
@@ -93,7 +95,7 @@ class FakeLane:
                 chunk = tokens[start : start + profile.tokens_per_chunk]
                 await asyncio.sleep(due - now())
                 emit(now(), kind("".join(chunk), tokens=len(chunk)))
-                due += len(chunk) / pace * self._random.uniform(0.4, 1.6)
+                due += sum(self._random.uniform(0.4, 1.6) for _ in chunk) / pace
         if profile.fails_after_tokens:
             advice = "This lane always fails, to show what a failure looks like."
             raise LaneError(Failure("Simulated fault: the server was overloaded.", advice))

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable
 
 from .display import duration, listed
-from .metrics import METRICS, Metric
+from .metrics import METRICS, Metric, retry_wait_ms
 from .run import Run
 from .standings import counted_rounds
 from .trace import Trace
@@ -47,12 +47,12 @@ def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = No
         found.append(f"Token counts marked ~ are estimated from the text: {listed(estimated)}.")
     if cached := where(lambda trace: trace.usage.cached_tokens):
         found.append(f"Part of the prompt came from a cache: {listed(cached)}.")
+    waits = {"retries": retry_wait_ms, "your per-minute limit": lambda trace: trace.throttled_s * 1000}
+    for cause, wait in waits.items():
+        totals = zip(names, (sum(wait(trace) or 0 for trace in traces) for traces in by_lane), strict=True)
+        if lost := [f"{duration(ms)} for {name}" for name, ms in totals if ms]:
+            found.append(f"The times leave out what was lost to {cause}: {listed(lost, most=8)}.")
     for name, traces in zip(names, by_lane, strict=True):
-        lost = sum(METRICS["retry_wait_ms"].of(trace) or 0 for trace in traces)
-        if lost:
-            found.append(f"{name} lost {duration(lost)} to retries, which its times leave out.")
-        if held := sum(trace.throttled_s for trace in traces):
-            found.append(f"{name} was held {duration(held * 1000)} by your per-minute limit.")
         if dropped := sorted({setting for trace in traces for setting in trace.ready.dropped}):
             found.append(f"{name} does not take {listed(dropped, most=9)}, so raced without.")
     late = max((round_.ended.late_ms for round_ in rounds if round_.ended), default=0)

@@ -22,7 +22,7 @@ def one_line(text: str, limit: int = 400) -> str:
 
 def duration(ms: float) -> str:
     """At most six characters up to a day."""
-    if ms < 9.95:
+    if 0 < ms < 9.95:
         return f"{ms:.1f} ms"
     if ms < 999.5:
         return f"{ms:.0f} ms"

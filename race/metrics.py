@@ -136,6 +136,12 @@ class Metric:
         )
 
     @property
+    def short_heading(self) -> str:
+        return {"first token": "first", "total time": "total", "retry wait": "retries"}.get(
+            self.label, self.heading
+        )
+
+    @property
     def higher_is_better(self) -> bool:
         return self.unit in ("tok/s", "char/s", "tok")
 

@@ -98,7 +98,7 @@ def shorten_name(name: str, width: int) -> str:
         return name
     provider, slash, model = name.partition("/")
     room = width - cell_len(model) - 1
-    if slash and room >= 3:
+    if slash and room >= 5:
         return f"{shorten(provider, room)}/{model}"
     name = model or name
     if cell_len(name) <= width:

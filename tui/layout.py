@@ -26,6 +26,7 @@ class Layout:
     header: Box
     timeline: Box | None = None
     timeline_columns: int = 1
+    timeline_margin: int = 0
     panes: dict[int, Box] = field(default_factory=dict)
     """By position. When not all fit, the page that holds the selected one."""
     charts: list[Box] = field(default_factory=list)
@@ -71,6 +72,8 @@ def arrange(width: int, height: int, lanes: int, selected: int, zoomed: bool, pr
     most_rows = max(rest * 3 // 10 - 1, 2)
     layout.timeline_columns = min(ceil(lanes / most_rows), width // _TIMELINE_COLUMN_MIN)
     timeline = min(ceil(lanes / layout.timeline_columns), most_rows + 1) + 1
+    layout.timeline_margin = int(height >= 40)
+    timeline += layout.timeline_margin
     layout.timeline = Box(0, top, width, timeline)
 
     wanted = max(lanes + 6, rest * (34 if present else 30) // 100, 9 if present else 8)
@@ -78,7 +81,7 @@ def arrange(width: int, height: int, lanes: int, selected: int, zoomed: bool, pr
     layout.panes = _pane_grid(Box(0, top + timeline, width, rest - timeline - bottom), lanes, selected)
 
     y = height - bottom
-    standings = min(max(width * 2 // 5, 52), 100)
+    standings = min(max(width * 42 // 100, 52), 100)
     if width - standings < _CHART_MIN:
         standings = width
     else:

@@ -38,7 +38,8 @@ class Stage:
             return [header[0], *draw_countdown(view, view.countdown, width, height - 1)]
         drawn = [(layout.header, header)]
         if box := layout.timeline:
-            drawn.append((box, draw_timeline(view, box.width, box.height, layout.timeline_columns)))
+            strip = draw_timeline(view, width, box.height - layout.timeline_margin, layout.timeline_columns)
+            drawn.append((box, ink.block(strip, width, box.height)))
         for position, box in layout.panes.items():
             marked = position == choices.selected and not choices.zoomed
             drawn.append(

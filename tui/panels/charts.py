@@ -39,7 +39,7 @@ def _over_time(
         for lane in view.lanes
         if lane.trace.chunks
     ]
-    labels = [(round(tick / step), seconds_label(tick)) for tick in ticks(span, max(width // 10, 2))]
+    labels = [(round(tick / step), seconds_label(tick)) for tick in ticks(span, max(width // 10, 3))]
     return plot(view.ink, series, width, height, labels, _short)
 
 
@@ -53,7 +53,7 @@ def _tokens(view: View, width: int, height: int) -> list[Line]:
 def _speed(view: View, width: int, height: int) -> list[Line]:
     def sample(lane: LaneView, times: list[float]) -> list[float | None]:
         stream = visible_stream(lane.trace)
-        if not stream.chunks:
+        if len(stream.chunks) < 2:
             return []
         # As in the metric, the first chunk only starts the clock.
         first = stream.chunks.at[0]
@@ -61,7 +61,7 @@ def _speed(view: View, width: int, height: int) -> list[Line]:
         speeds: list[float | None] = []
         for at in times:
             since = max(at - window, first)
-            settled = at - since >= min(window, lane.elapsed) / 5 > 0
+            settled = at >= stream.chunks.at[1] and at - since >= min(window, lane.elapsed) / 5 > 0
             speeds.append(
                 (stream.tokens_by(at) - stream.tokens_by(since)) / (at - since) if settled else None
             )

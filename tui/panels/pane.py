@@ -20,12 +20,12 @@ class Pane:
         self._made_for: tuple[object, ...] = ()
         self._top: int | None = None
         """The first row shown, or None to follow the tail."""
-        self._last_top = 0
+        self._last_top = self._resting_top = 0
         self.page = 1
 
     def scroll(self, rows: int) -> None:
-        top = max((self._last_top if self._top is None else self._top) + rows, 0)
-        self._top = top if top < self._last_top else None
+        top = min(max((self._resting_top if self._top is None else self._top) + rows, 0), self._last_top)
+        self._top = None if top == self._resting_top else top
 
     def draw(self, view: View, lane: LaneView, width: int, height: int, selected: bool) -> list[Line]:
         ink, inner, rows = view.ink, width - 4, height - 2
@@ -49,7 +49,7 @@ class Pane:
         if view.choices.present and (
             large := big_numbers(view, lane, width, max(rows * 2 // 5, min(4, rows - 2)))
         ):
-            return [[], *large, []] if rows >= 3 * len(large) else large
+            return [[], *large, []] if rows >= len(large) + 7 else large
         if lane.trace.ready.device and rows >= 7 and not view.blind:
             small.append(machine_facts(view, lane, width))
         return [*small, []] if rows >= 10 else small
@@ -64,9 +64,12 @@ class Pane:
         sections = self._transcript.sections(view, lane)
         total = sum(section.rows for section in sections)
         self._last_top, self.page = max(total - height, 0), max(height - 1, 1)
+        # In a small pane, the start of an error says more than its end.
+        failed = lane.trace.failure and sections and self._transcript.failure_rows > height
+        self._resting_top = total - self._transcript.failure_rows if failed else self._last_top
         if not total:
             return view.ink.middle(_before_text(view, lane, width)[:height], width, height), range(0)
-        top = self._last_top if self._top is None else min(self._top, self._last_top)
+        top = self._resting_top if self._top is None else min(self._top, self._last_top)
         lines: list[Line] = []
         skip = top
         for section in sections:
@@ -102,7 +105,7 @@ class Pane:
     def _foot(self, view: View, lane: LaneView, width: int) -> tuple[Line, Line]:
         ink, trace = view.ink, lane.trace
         notes = [Segment("✓ your pick", ink(lane.colour, bold=True))] if lane.picked else []
-        if self._top is not None:
+        if self._top is not None and self._top < self._last_top:
             notes.append(Segment("↓ more", ink.text))
         if lane.label and not self._label_fits_on_top(lane, width):
             notes.append(Segment(lane.label, ink.muted))

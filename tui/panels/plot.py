@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ..ink import Ink, Line, runs
-from .axes import headroom, place_labels, ticks
+from .axes import place_labels, round_step
 
 _BRAILLE = [chr(0x2800 + bits) if bits else " " for bits in range(256)]
 _DOT = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
@@ -36,6 +36,14 @@ def x_axis(ink: Ink, labels: list[tuple[int, str]], width: int, gutter: int, rul
     return [[ink.space(gutter - 1), Segment("└" + rule, ink.line)], words] if ruled else [words]
 
 
+def _y_ticks(highest: float, rows: int) -> tuple[int, float]:
+    """Labels can only stand on rows: how many rows apart, and what round step, waste little height."""
+    spacings = range(2, min(rows, 6)) if rows > 2 else [1]
+    reach = (rows * 4 - 2) / 4
+    steps = {apart: round_step(highest * apart / reach, 1, (1, 2, 2.5, 5, 10)) for apart in spacings}
+    return min(steps.items(), key=lambda spacing: spacing[1] / spacing[0] ** 0.75)
+
+
 def plot(
     ink: Ink,
     series: list[Series],
@@ -47,8 +55,9 @@ def plot(
     """`x_labels` are placed by column of dots."""
     axis = x_axis(ink, [(dot // 2, label) for dot, label in x_labels], width, GUTTER, ruled=height >= 8)
     rows, cells = height - len(axis), width - GUTTER
-    top = headroom(max((value for line in series for value in line.values if value), default=100))
-    scale = (rows * 4 - 1) / top
+    highest = max((value for line in series for value in line.values if value), default=100)
+    rows_apart, step = _y_ticks(highest, rows)
+    scale = rows_apart * 4 / step
     bits = [[0] * cells for _ in range(rows)]
     styles: list[list[Style]] = [[ink.text] * cells for _ in range(rows)]
     signs: dict[tuple[int, int], tuple[str, Style]] = {}
@@ -58,7 +67,7 @@ def plot(
             if value is None:
                 before = None
                 continue
-            y, cell = rows * 4 - 1 - round(value * scale), x >> 1
+            y, cell = max(rows * 4 - 2 - round(value * scale), 0), x >> 1
             # A steep stretch is filled in from just past the dot before it.
             since = y if before is None or before == y else before + (1 if before < y else -1)
             for dot in range(min(since, y), max(since, y) + 1):
@@ -76,7 +85,7 @@ def plot(
     characters = [[_BRAILLE[dots] for dots in row] for row in bits]
     for (row, cell), (sign, style) in signs.items():
         characters[row][cell], styles[row][cell] = sign, style
-    levels = {(rows * 4 - 1 - round(tick * scale)) >> 2: tick for tick in ticks(top, max(rows // 2, 2))}
+    levels = {row: tick * step for tick, row in enumerate(range(rows - 1, -1, -rows_apart))}
     return [
         [
             Segment(f"{y_label(levels[row]) if row in levels else '':>{GUTTER - 1}}", ink.faint),

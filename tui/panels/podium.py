@@ -33,10 +33,9 @@ def podium_of(view: View) -> list[Standing]:
     return [standing for standing in rank(ranked_rounds(view), view.metric) if standing.place][:3]
 
 
-def _step(view: View, standing: Standing, tall: int, width: int, height: int) -> list[Line]:
+def _step(view: View, standing: Standing, tall: int, scale: int, width: int, height: int) -> list[Line]:
     ink, lane, metric = view.ink, view.by_index[standing.lane], view.metric
     face = ink(ink.palette.ground, on=lane.colour, bold=True)
-    scale = next((scale for scale in (3, 2, 1) if big_height(scale) + 1 <= tall), 0)
     rows = big(str(standing.place), scale) if scale else (ordinal(standing.place or 0),)
     above = (tall - len(rows)) // 2
     block = [
@@ -61,7 +60,10 @@ def draw_podium(view: View, standings: list[Standing], width: int, height: int) 
     room = height - len(words)
     tallest = max(room - (3 if height >= 12 else 2), 1)
     drop = max(tallest // 5, 1)
-    each = min(width // 3, 40)
-    steps = [_step(view, s, max(tallest - drop * ((s.place or 1) - 1), 1), each, room) for s in standings]
+    each = min(width // 3, max(width // 5, 28))
+    scale = next((scale for scale in (2, 1) if big_height(scale) + 2 <= tallest - 2 * drop), 0)
+    steps = [
+        _step(view, s, max(tallest - drop * ((s.place or 1) - 1), 1), scale, each, room) for s in standings
+    ]
     steps[:2] = steps[1::-1]
     return [ink.centre([part for step in steps for part in step[row]], width) for row in range(room)] + words

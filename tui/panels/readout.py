@@ -9,7 +9,7 @@ from ..ink import Line, width_of
 from ..view import LaneView, View
 from .digits import big, big_height
 
-_BARS = "▁▂▃▄▅▆▇"
+_BARS = "▁▂▃▄▅▆"
 COUNT_FITS_FROM = 28
 
 
@@ -69,7 +69,8 @@ def sparkline(view: View, lane: LaneView, cells: int) -> Line:
     peak = max(gains) or 1
     return [
         Segment(
-            "".join(_BARS[round(gain / peak * (len(_BARS) - 1))] for gain in gains), view.ink(lane.colour)
+            "".join(_BARS[round(gain / peak * (len(_BARS) - 1))] for gain in gains),
+            view.ink.soft(lane.colour, 0.62),
         )
     ]
 
@@ -106,6 +107,11 @@ def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Lin
         needed = max(13 * scale, *(len(big(number, scale)[0]) for number, _ in dials))
         if big_height(scale) + 1 <= height and needed <= width:
             count = 2 if width >= 2 * needed + 2 * scale else 1
+            if count == 1:
+                # The other number goes into the caption, at the usual size.
+                first, other = dials
+                beside = f"{first[1]} · {other[0]} {other[1].rpartition(', ')[2]}"
+                dials = [(first[0], beside)] if len(beside) <= width and other[0] != DASH else dials
             drawn = [_dial(view, lane, *dial, scale, width // count) for dial in dials[:count]]
             return [[part for row in rows for part in row] for rows in zip(*drawn, strict=True)]
     return []

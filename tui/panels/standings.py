@@ -17,21 +17,22 @@ from ..view import View
 from .flow import wrap
 from .frame import framed
 
-_SHORT_HEADINGS = {"ttft_ms": "first", "total_ms": "total", "retry_wait_ms": "retries"}
 _WHEN_THERE_IS_ROOM = ("first_answer_ms", "gap_p95_ms")
-_FIRST_TO_GO = (
-    "gap_p95_ms",
-    "first_answer_ms",
-    "output_tokens",
-    "cost_usd",
-    "ttft_ms",
-    "tokens_per_s",
-    "total_ms",
-)
+# Each column, with the width of name that it gives way to. Retries are also told in the notes.
+_FIRST_TO_GO = {
+    "gap_p95_ms": 28,
+    "first_answer_ms": 28,
+    "output_tokens": 22,
+    "retry_wait_ms": 16,
+    "cost_usd": 14,
+    "ttft_ms": 10,
+    "tokens_per_s": 10,
+    "total_ms": 10,
+}
 _PLACE = 5
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Column:
     metric: Metric
     heading: str
@@ -55,13 +56,15 @@ def _columns(view: View, standings: list[Standing], width: int) -> list[_Column]
         dict.fromkeys([*shown_metrics(standings, view.metric), *map(METRICS.get, _WHEN_THERE_IS_ROOM)])
     )
     columns = [_Column(m, m.heading) for m in metrics if m and not (view.blind and m.unit == "usd")]
-    wanted = _PLACE + 2 + min(max(cell_len(lane.name) for lane in view.lanes), 24)
-    for field in _FIRST_TO_GO:
-        needed = wanted if field in _WHEN_THERE_IS_ROOM else min(wanted, _PLACE + 14)
-        if field not in _WHEN_THERE_IS_ROOM and sum(column.width for column in columns) + wanted > width:
-            for column in columns:
-                column.heading = _SHORT_HEADINGS.get(column.metric.field, column.heading)
-        if sum(column.width for column in columns) + needed > width and field != view.metric.field:
+    longest = min(max(cell_len(lane.name) for lane in view.lanes), 28)
+
+    def crowds(names: int) -> bool:
+        return _PLACE + 3 + names + sum(column.width for column in columns) > width
+
+    for field, names in _FIRST_TO_GO.items():
+        if field not in _WHEN_THERE_IS_ROOM and crowds(longest):
+            columns = [_Column(column.metric, column.metric.short_heading) for column in columns]
+        if crowds(min(longest, names)) and field != view.metric.field:
             columns = [column for column in columns if column.metric.field != field]
     return columns
 

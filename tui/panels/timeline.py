@@ -45,7 +45,7 @@ def _phase_at(lane: LaneView, at: float) -> str:
 def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Line:
     ink, trace = view.ink, lane.trace
     if not trace.phases:
-        return [Segment("·", ink.line)]
+        return [Segment("·" * width, ink.line)]
     cells = min(round(lane.elapsed / span * (width - 1)), width - 1)
     phases = [_phase_at(lane, lane.began + (cell + 0.5) / (width - 1) * span) for cell in range(cells)]
     coloured = ink(lane.colour)
@@ -81,7 +81,7 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
         for lane in lanes
     ]
     labels = [
-        (round(tick / span * (bar - 1)), seconds_label(tick)) for tick in ticks(span, max(bar // 12, 2))
+        (round(tick / span * (bar - 1)), seconds_label(tick)) for tick in ticks(span, max(bar // 12, 3))
     ]
     axis = [ink.space(left), Segment(place_labels(labels, width - left), ink.faint)]
     return [*ink.block(rows, width, height - 1), ink.fit(axis, width)]

@@ -10,6 +10,8 @@ from ..view import Tint
 from .flow import Flow
 
 _WAITS_S = (0.02, 0.05, 0.15, 0.5)
+# Only a chunk's start is marked, or a lane that always comes in bursts would be one even block.
+_WAIT_MARK = 10
 _STRENGTHS = (0, 0.13, 0.26, 0.42, 0.6)
 
 
@@ -36,9 +38,11 @@ def tinted_row(ink: Ink, flow: Flow, row: int, tint: Tint, colour: str) -> Line:
     while piece < len(offsets) and offsets[piece] < start + len(text):
         end = offsets[piece + 1] if piece + 1 < len(offsets) else flow.length
         if tint == "chunk":
-            style = stripe if piece % 2 else ink.text
+            style, tinted_to = stripe if piece % 2 else ink.text, end
         else:
             style = _wait_style(ink, bisect_right(_WAITS_S, flow.piece_waits[piece]))
-        line.append(Segment(text[max(offsets[piece] - start, 0) : end - start], style))
+            tinted_to = min(end, offsets[piece] + _WAIT_MARK)
+        first, middle = max(offsets[piece] - start, 0), max(tinted_to - start, 0)
+        line += [Segment(text[first:middle], style), Segment(text[middle : end - start], ink.text)]
         piece += 1
     return line

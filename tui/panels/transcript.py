@@ -35,6 +35,7 @@ class Transcript:
     def __init__(self, trace: Trace, width: int) -> None:
         self._trace, self._width = trace, width
         self._read = 0
+        self.failure_rows = 0
         self._reasoning, self._answer, self._calls = Flow(width), Flow(width), Flow(width)
         self._earlier: list[Line] | None = None
         self._formatted: tuple[list[Line], list[Line]] | None = None
@@ -133,6 +134,7 @@ class Transcript:
     def _remarks(self, view: View) -> list[Line]:
         ink, trace = view.ink, self._trace
         remarks: list[tuple[str, Style]] = []
+        failure: list[Line] = []
         if trace.dimensions:
             remarks.append((f"A vector of {trace.dimensions:,} dimensions.", ink.text))
         if trace.status == "ok" and trace.end and trace.end.reason in ("length", "filtered"):
@@ -146,5 +148,7 @@ class Transcript:
             if trace.phase == "retrying":
                 remarks.append((f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}", ink.warning))
             if trace.failure and trace.failure.status != "cancelled":
-                remarks += [(f"✗ {trace.failure.message}", ink.error), (trace.failure.advice, ink.muted)]
-        return [line for text, style in remarks for line in self._paragraph(one_line(text, 1200), style)]
+                failure = self._paragraph(one_line(f"✗ {trace.failure.message}", 1200), ink.error)
+                failure += self._paragraph(one_line(trace.failure.advice), ink.muted)
+        self.failure_rows = len(failure)
+        return [line for text, style in remarks for line in self._paragraph(one_line(text), style)] + failure

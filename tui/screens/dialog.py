@@ -7,8 +7,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Size
 from textual.screen import ModalScreen
-from textual.widgets import Input, Label
+from textual.widgets import Checkbox, Input, Label
 
 from ...race.display import one_line
 from ..widgets.key_hints import Hint, KeyHints
@@ -21,6 +22,20 @@ def field(value: str = "", placeholder: str = "", id: str | None = None) -> Inpu
     box = Input(value, placeholder, id=id, compact=True, select_on_focus=False)
     box.cursor_blink = False
     return box
+
+
+class Tick(Checkbox):
+    """Textual's own box always holds a cross, and only its colour says whether it is on."""
+
+    def __init__(self, label: str, value: bool = False, id: str | None = None) -> None:
+        super().__init__(label, value, id=id, compact=True)
+
+    def render(self) -> Content:
+        style = self.get_visual_style("toggle--label")
+        return Content.assemble("[✓] " if self.value else "[ ] ", self.label.stylize_before(style))
+
+    def get_content_width(self, container: Size, viewport: Size) -> int:
+        return self.render().cell_length
 
 
 class Dialog(ModalScreen[Answer | None]):

@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.widgets import Checkbox, ProgressBar
+from textual.widgets import ProgressBar
 
 from ...export.write import FORMATS, ExportOptions, export_run
 from ...providers.errors import InputError
@@ -14,7 +14,7 @@ from ...race.playback import Playback
 from ..frames import Camera
 from ..widgets.key_hints import Hint
 from .choose import STEER_KEYS, Choice, ChoiceList
-from .dialog import CLOSE, Dialog, field
+from .dialog import CLOSE, Dialog, Tick, field
 from .files import typed_path
 
 _USUAL = ".png"
@@ -28,7 +28,7 @@ class Export(Dialog[Path]):
         self._playback = playback
         self._path = field(f"race-{playback.final.header.created[:19].replace(':', '')}{_USUAL}")
         self._formats = ChoiceList()
-        self._numbers_only = Checkbox("Numbers only: leave out prompts and answers", compact=True)
+        self._numbers_only = Tick("Numbers only: leave out prompts and answers")
         self._progress = ProgressBar(show_eta=False)
         self._progress.display = False
 

@@ -9,7 +9,7 @@ from ..ink import Ink, Line
 from ..panels.timeline import legend
 from .page import Page, heading, paragraph
 
-_COLUMN = 50
+_COLUMN = 43
 _READING = (
     "~ marks a count estimated from the text, – a figure that is undefined, ★ the best of a column. "
     "Click a pane to select it and twice to zoom, a heading to sort, a chart for the next. "

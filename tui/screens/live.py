@@ -26,7 +26,7 @@ from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, RaceScreen
 
 _RACE_KEYS = [
     Binding("enter", "write(False)", "Type a new prompt", priority=True),
-    Binding("f", "write(True)", "Follow up in each lane's conversation", priority=True),
+    Binding("f", "write(True)", "Follow up on each lane's answer", priority=True),
     Binding("r", "again", "Race again, adding a round"),
     Binding("n", "next_prompt", "Race the next ready prompt"),
     Binding("l", "ready_prompts", "Choose a ready prompt"),

@@ -35,8 +35,8 @@ class Session(Protocol):
 LANE_KEYS = [
     Binding("right,tab", "select(1)", "Next lane", key_display="→"),
     Binding("left,shift+tab", "select(-1)", "Previous lane", key_display="←"),
-    Binding("up", "scroll_pane(-1)", "Scroll up; PgUp and Home go further", key_display="↑"),
-    Binding("down", "scroll_pane(1)", "Scroll down; End follows the tail again", key_display="↓"),
+    Binding("up", "scroll_pane(-1)", "Scroll up; also PgUp and Home", key_display="↑"),
+    Binding("down", "scroll_pane(1)", "Scroll down; End follows the tail", key_display="↓"),
     Binding("pageup", "page_pane(-1)"),
     Binding("pagedown", "page_pane(1)"),
     Binding("home", f"scroll_pane(-{_FAR})"),

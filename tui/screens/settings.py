@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.suggester import SuggestFromList
-from textual.widgets import Checkbox, Input, Label
+from textual.widgets import Input, Label
 
 from ...providers.errors import InputError
 from ...providers.request import DEFAULT_MAX_TOKENS
@@ -16,7 +16,7 @@ from ...race.keys import BadKey, with_keys
 from ...race.metrics import METRICS
 from ...race.setup import Setup
 from ..widgets.key_hints import Hint
-from .dialog import CLOSE, Dialog, field
+from .dialog import CLOSE, Dialog, Tick, field
 
 _LEFT_TO_PROVIDER = "the provider's default"
 _FIELDS = {
@@ -58,14 +58,14 @@ class SettingsForm(Dialog[Setup]):
                 yield Horizontal(Label(label), box, classes="setting")
             yield Label()
             for key, label in _SWITCHES.items():
-                yield Checkbox(label, getattr(self._setup.conditions, key), id=key, compact=True)
+                yield Tick(label, getattr(self._setup.conditions, key), id=key)
 
     def action_apply(self) -> None:
         defaults = _values(Setup())
         typed = {key: self.query_one(f"#{key}", Input).value.strip() for key in _FIELDS}
         # A field that was not touched keeps its value, with any line breaks that the form cannot show.
         changes = {key: text or defaults[key] for key, text in typed.items() if text != self._shown[key]}
-        changes |= {key: self.query_one(f"#{key}", Checkbox).value for key in _SWITCHES}
+        changes |= {key: self.query_one(f"#{key}", Tick).value for key in _SWITCHES}
         try:
             setup = with_keys(self._setup, changes)
         except InputError as error:
