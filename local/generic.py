@@ -11,6 +11,9 @@ from torch import Tensor
 
 from .devices import Placement, free_bytes
 
+# What the cache is called depends on the model, and on the version of transformers.
+CACHE_NAMES = ("cache", "cache_params", "past_key_values")
+
 
 def load_pretrained(auto_class: Any, folder: Path, placement: Placement, trust_remote_code: bool) -> Any:
     where: dict[str, Any] = {"device_map": placement.device}
@@ -27,7 +30,7 @@ class GenericDecoder:
     def __init__(self, model: Any) -> None:
         self._model = model
         parameters = inspect.signature(model.forward).parameters
-        self._cache_name = "cache_params" if "cache_params" in parameters else "past_key_values"
+        self._cache_name = next((name for name in CACHE_NAMES if name in parameters), CACHE_NAMES[-1])
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in parameters else {}
         # A recurrent state cannot be cut back, and many such models extend it only a token at a time.
         self._recurrent = getattr(model, "_is_stateful", False)
@@ -57,7 +60,7 @@ class GenericDecoder:
             **{self._cache_name: self._cache},
             **self._options,
         )
-        self._cache = output.get(self._cache_name)
+        self._cache = next((output[name] for name in CACHE_NAMES if name in output), None)
         return output.logits[0, -1]
 
     def _crop(self, surplus: int) -> bool:

@@ -11,8 +11,9 @@ LARGEST_RELATIVE_ERROR = 0.1
 
 
 def fits_kernels(shape: Shape) -> bool:
-    """The kernels work on whole panels of 16."""
-    return not (shape.hidden % 16 or shape.head_size % 16 or shape.inner % 8)
+    """The kernels work on whole panels of 16 rows, and whole groups of 32 columns."""
+    columns = (shape.hidden, shape.inner, shape.heads * shape.head_size)
+    return not (shape.head_size % 16 or any(count % 32 for count in columns))
 
 
 def kernel_fault() -> str | None:

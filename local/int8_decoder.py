@@ -12,14 +12,11 @@ from torch.nn import functional
 
 from .decoder import cache_capacity
 from .devices import require_cache_room
-from .intrinsics import COLUMNS_PER_LINE, PANEL, SCALE_BYTES
+from .intrinsics import CACHE_LINE, GROUP, GROUP_BYTES, PANEL, WEIGHT_BYTES
 from .kernels import QUERY_BLOCK, Array, Cache, Model, Scratch, forward
 from .llama import Shape, Weights
 
-# Shorter groups are more exact and slower. A group's sum must fit in int32, which rules out more than 516.
-LONGEST_GROUP = 256
 PANELS_PACKED_AT_ONCE = 64
-CACHE_LINE = 64
 # Logits this close to the best are worked out again: about ten times what rounding moves one by.
 CONTENDER_MARGIN = 0.5
 MOST_CONTENDERS = 64
@@ -90,12 +87,6 @@ class Int8Decoder:
         self._cache, self._capacity = new, capacity
 
 
-def group_length(columns: int) -> int:
-    return max(
-        each for each in range(COLUMNS_PER_LINE, LONGEST_GROUP + 1, COLUMNS_PER_LINE) if not columns % each
-    )
-
-
 def _zeros(*shape: int, dtype: Any = np.float32) -> Array:
     """Aligned to a cache line, on huge pages (`empty` asks for them), and touched before any race."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -127,7 +118,7 @@ def _new_scratch(shape: Shape, chunk: int, capacity: int, threads: int) -> Scrat
         hidden=_zeros(chunk, shape.hidden),
         wide=_zeros(chunk, widest),
         levels=_zeros(chunk, longest_input, dtype=np.int16),
-        steps=_zeros(chunk, longest_input // COLUMNS_PER_LINE),
+        steps=_zeros(chunk, longest_input // GROUP),
         queries=_zeros(shape.kv_heads, chunk * shape.heads // shape.kv_heads, shape.head_size),
         scores=_zeros(threads, QUERY_BLOCK, capacity + PANEL),
         mixed=_zeros(threads, QUERY_BLOCK, shape.head_size),
@@ -146,10 +137,9 @@ def _pack_model(weights: Weights) -> Model:
     ]
     model = Model(
         matrices=tuple(
-            _zeros(layers, -(-rows // PANEL), _panel_bytes(columns), dtype=np.int8)
+            _zeros(layers, -(-rows // PANEL), columns // GROUP * GROUP_BYTES, dtype=np.int8)
             for layers, rows, columns in sizes
         ),
-        groups=np.array([group_length(columns) for _, _, columns in sizes], np.int64),
         norms=_zeros(2 * shape.layers + 1, shape.hidden),
         qkv_bias=_zeros(shape.layers, shape.qkv_width),
         qk_norm=_zeros(shape.layers, (shape.heads + shape.kv_heads) * shape.qk_norm, shape.head_size),
@@ -173,20 +163,14 @@ def _pack_model(weights: Weights) -> Model:
     return model
 
 
-def _panel_bytes(columns: int) -> int:
-    return columns * PANEL + columns // group_length(columns) * SCALE_BYTES
-
-
 def _pack_matrix(panels: Array, matrix: Tensor) -> None:
-    group = group_length(matrix.shape[1])
-    groups = matrix.shape[1] // group
-    targets = torch.from_numpy(panels).view(len(panels), groups, -1).split(PANELS_PACKED_AT_ONCE)
+    targets = torch.from_numpy(panels).unflatten(-1, (-1, GROUP_BYTES)).split(PANELS_PACKED_AT_ONCE)
     for target, rows in zip(targets, matrix.split(PANELS_PACKED_AT_ONCE * PANEL), strict=True):
-        values = functional.pad(rows.float(), (0, 0, 0, -len(rows) % PANEL)).view(
-            len(target), PANEL, groups, group
-        )
-        scales = values.abs().amax(-1, keepdim=True).clamp_(min=1e-20) / 127
+        padded = functional.pad(rows.float(), (0, 0, 0, -len(rows) % PANEL))
+        values = padded.view(len(target), PANEL, -1, GROUP)
+        scales = (values.abs().amax(-1, keepdim=True).clamp_(min=1e-20) / 127).bfloat16()
+        levels = (values / scales.float()).round_().clamp_(-127, 127).to(torch.int8)
         # Seen as int16, a row's two neighbouring columns move as one.
-        pairs = (values / scales).round_().to(torch.int8).view(torch.int16).permute(0, 2, 3, 1)
-        target[..., :-SCALE_BYTES].view(torch.int16).unflatten(-1, (group // 2, PANEL)).copy_(pairs)
-        target[..., -SCALE_BYTES:].view(torch.float32).copy_(scales[..., 0].transpose(1, 2))
+        pairs = levels.view(torch.int16).permute(0, 2, 3, 1)
+        target[..., :WEIGHT_BYTES].view(torch.int16).unflatten(-1, (GROUP // 2, PANEL)).copy_(pairs)
+        target[..., WEIGHT_BYTES:].view(torch.bfloat16).copy_(scales[..., 0].transpose(1, 2))

@@ -3,7 +3,7 @@
 numba's own vectoriser does not find these forms. A matrix is cut into panels of 16 rows, laid out so that
 one pass reads memory straight through and each lane of a vector sums one row:
 
-    panel = group*        group = (16 rows x 2 columns of int8)*, then 16 float32 scales
+    panel = group*        group = (16 rows x 2 columns of int8)*, then 16 bfloat16 scales
 
 Arguments that are 2-D may be views: only their first element and the distance between rows are used.
 """
@@ -22,14 +22,18 @@ from numba.extending import intrinsic
 PANEL = 16
 # Rows of activations in one pass. Four keep every sum in the 16 vector registers of AVX2.
 TILE = 4
-SCALE_BYTES = PANEL * 4
-COLUMNS_PER_LINE = 4
+# Columns that share a scale. Longer groups are faster and less exact; past 516, a sum could overflow int32.
+GROUP = 32
+WEIGHT_BYTES = GROUP * PANEL
+GROUP_BYTES = WEIGHT_BYTES + PANEL * 2
+CACHE_LINE = 64
 PREFETCH_BYTES = 1024
 
 I8, I16, I32, I64, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 HALF = PANEL // 2
 SUMS, FLOATS = ir.VectorType(I32, HALF), ir.VectorType(F32, HALF)
 FAST: Any = ("fast",)
+Registers = dict[tuple[int, int], Any]
 
 _yield = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
 # Called by name, since code that holds an address cannot be cached.
@@ -54,6 +58,10 @@ class _Memory:
     def load(self, kind: Any, offset: Any, plus: int = 0, row: int = 0) -> Any:
         return self._builder.load(self.at(kind, offset, plus, row), align=1)
 
+    def prefetch(self, offset: Any) -> None:
+        ahead = self.at(I8, offset, PREFETCH_BYTES)
+        _call(self._builder, "llvm.prefetch.p0", ir.VoidType(), ahead, I32(0), I32(3), I32(1))
+
 
 def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> Iterator[_Memory]:
     for kind, value in zip(signature.args, arguments, strict=True):
@@ -73,7 +81,7 @@ def _splat(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(single, single, SUMS(None))
 
 
-def _registers(builder: Any, kind: Any, rows: int) -> dict[tuple[int, int], Any]:
+def _registers(builder: Any, kind: Any, rows: int) -> Registers:
     """A zeroed vector for each half of each row of a tile."""
     slots = {(row, half): cgutils.alloca_once(builder, kind) for row in range(rows) for half in range(2)}
     for slot in slots.values():
@@ -93,45 +101,45 @@ def _add_pair_products(builder: Any, slot: Any, weights: Any, pair: Any) -> None
     builder.store(builder.add(builder.load(slot), builder.add(even, odd)), slot)
 
 
+def _group_sums(builder: Any, panel: _Memory, levels: _Memory, group: Any, rows: int) -> Registers:
+    """Exact integer sums over one group, a cache line of weights at a time."""
+    sums = _registers(builder, SUMS, rows)
+    pairs_per_line = CACHE_LINE // (2 * PANEL)
+    first_weight, first_level = builder.mul(group, I64(GROUP_BYTES)), builder.mul(group, I64(GROUP * 2))
+    with cgutils.for_range(builder, I64(WEIGHT_BYTES // CACHE_LINE)) as line:
+        weight = builder.add(first_weight, builder.mul(line.index, I64(CACHE_LINE)))
+        level = builder.add(first_level, builder.mul(line.index, I64(pairs_per_line * 4)))
+        panel.prefetch(weight)
+        for number in range(pairs_per_line):
+            for (row, half), slot in sums.items():
+                weights = panel.load(ir.VectorType(I8, PANEL), weight, (2 * number + half) * PANEL)
+                pair = _splat(builder, levels.load(I32, level, 4 * number, row))
+                _add_pair_products(builder, slot, weights, builder.bitcast(pair, ir.VectorType(I16, PANEL)))
+    return sums
+
+
 def _panel_multiplier(rows: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         out, levels, steps, panel = _arrays(context, builder, signature, arguments)
-        group, add = arguments[-2:]
-        weight_bytes = builder.mul(group, I64(PANEL))
-        group_bytes = builder.add(weight_bytes, I64(SCALE_BYTES))
         totals = _registers(builder, FLOATS, rows)
-        with cgutils.for_range(builder, builder.udiv(panel.width, group_bytes)) as groups:
-            first_weight = builder.mul(groups.index, group_bytes)
-            first_level = builder.mul(builder.mul(groups.index, group), I64(2))
-            sums = _registers(builder, SUMS, rows)
-            with cgutils.for_range(builder, builder.udiv(group, I64(COLUMNS_PER_LINE))) as lines:
-                weight = builder.add(first_weight, builder.mul(lines.index, I64(COLUMNS_PER_LINE * PANEL)))
-                level = builder.add(first_level, builder.mul(lines.index, I64(COLUMNS_PER_LINE * 2)))
-                ahead = panel.at(I8, weight, PREFETCH_BYTES)
-                _call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, I32(0), I32(3), I32(1))
-                for pair_number in range(COLUMNS_PER_LINE // 2):
-                    for (row, half), slot in sums.items():
-                        weights = panel.load(
-                            ir.VectorType(I8, PANEL), weight, (2 * pair_number + half) * PANEL
-                        )
-                        pair = _splat(builder, levels.load(I32, level, 4 * pair_number, row))
-                        _add_pair_products(
-                            builder, slot, weights, builder.bitcast(pair, ir.VectorType(I16, PANEL))
-                        )
-            for (row, half), slot in sums.items():
-                scales = panel.load(FLOATS, builder.add(first_weight, weight_bytes), half * HALF * 4)
-                step = _splat(builder, steps.load(F32, builder.mul(groups.index, I64(4)), row=row))
+        with cgutils.for_range(builder, builder.udiv(panel.width, I64(GROUP_BYTES))) as group:
+            first_scale = builder.add(builder.mul(group.index, I64(GROUP_BYTES)), I64(WEIGHT_BYTES))
+            panel.prefetch(first_scale)
+            for (row, half), slot in _group_sums(builder, panel, levels, group.index, rows).items():
+                short = panel.load(ir.VectorType(I16, HALF), first_scale, half * HALF * 2)
+                scales = builder.bitcast(builder.shl(builder.zext(short, SUMS), SUMS([16] * HALF)), FLOATS)
+                step = _splat(builder, steps.load(F32, builder.mul(group.index, I64(4)), row=row))
                 exact = builder.sitofp(builder.load(slot), FLOATS)
                 _add_product(builder, totals[row, half], exact, builder.fmul(scales, step))
         for (row, half), slot in totals.items():
             target = out.at(FLOATS, I64(0), half * HALF * 4, row)
-            before = builder.select(add, builder.load(target, align=1), FLOATS(None))
+            before = builder.select(arguments[-1], builder.load(target, align=1), FLOATS(None))
             builder.store(builder.fadd(before, builder.load(slot)), target, align=1)
 
     @intrinsic
-    def multiply(typing: Any, out: Any, levels: Any, steps: Any, panel: Any, group: Any, add: Any) -> Any:
+    def multiply(typing: Any, out: Any, levels: Any, steps: Any, panel: Any, add: Any) -> Any:
         """Set `out[:rows, :16]` to the quantised activations times the panel, or add that to it."""
-        return types.void(out, levels, steps, panel, types.int64, types.boolean), generate
+        return types.void(out, levels, steps, panel, types.boolean), generate
 
     return multiply
 

@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 
 from . import intrinsics
 from .intrinsics import (
+    GROUP,
     PANEL,
     TILE,
     current,
@@ -60,8 +61,6 @@ _entry: Any = njit(cache=True, nogil=True, **_OPTIONS)
 class Model(NamedTuple):
     matrices: tuple[Array, ...]
     """qkv, out, gate_up, down and head, each [layer, panel, byte]."""
-    groups: Array
-    """For each matrix, the columns that share a scale."""
     norms: Array
     """Two rows for each layer, then the final one."""
     qkv_bias: Array
@@ -107,16 +106,16 @@ def normalise(out: Array, values: Array, weight: Array, epsilon: np.float32) -> 
 
 
 @_inner
-def quantise(levels: Array, steps: Array, values: Array, width: int, group: int) -> None:
+def quantise(levels: Array, steps: Array, values: Array, width: int) -> None:
     """Sixteen bits and a step for each group keep the small values beside an outlier."""
-    for number in range(width // group):
-        source, target = values[number * group :], levels[number * group :]
+    for number in range(width // GROUP):
+        source, target = values[number * GROUP :], levels[number * GROUP :]
         largest = np.float32(1e-20)
-        for i in range(group):
+        for i in range(GROUP):
             largest = larger(largest, abs(source[i]))
         steps[number] = largest / LARGEST_LEVEL
         gain = LARGEST_LEVEL / largest
-        for i in range(group):
+        for i in range(GROUP):
             target[i] = np.rint(source[i] * gain)
 
 
@@ -133,7 +132,6 @@ def multiply(
     levels: Array,
     steps: Array,
     panels: Array,
-    group: int,
     add: bool,
     count: int,
     first: int,
@@ -143,9 +141,9 @@ def multiply(
     for number in range(first, end):
         panel, column = panels[number], number * PANEL
         for row in range(0, tiled, TILE):
-            multiply_tile(out[row:, column:], levels[row:], steps[row:], panel, group, add)
+            multiply_tile(out[row:, column:], levels[row:], steps[row:], panel, add)
         for row in range(tiled, count):
-            multiply_row(out[row:, column:], levels[row:], steps[row:], panel, group, add)
+            multiply_row(out[row:, column:], levels[row:], steps[row:], panel, add)
 
 
 @_inner
@@ -272,7 +270,7 @@ def forward(
         final = layer == layers
         tokens = 1 if final else count
         matrix = HEAD if final else (stage > QKV) + (stage > OUT) + (stage > GATE_UP)
-        panels, group = model.matrices[matrix][0 if final else layer], model.groups[matrix]
+        panels = model.matrices[matrix][0 if final else layer]
         multiplying = stage in (QKV, OUT, GATE_UP, DOWN)
         if multiplying:
             tasks = min(threads * (1 + panels.size * tokens // (threads * WORK_PER_TASK)), len(panels))
@@ -288,7 +286,7 @@ def forward(
                 residual = stage in (OUT, DOWN)
                 out = logits if final else hidden if residual else wide
                 first, end = len(panels) * task // tasks, len(panels) * (task + 1) // tasks
-                multiply(out, levels, steps, panels, group, residual, tokens, first, end)
+                multiply(out, levels, steps, panels, residual, tokens, first, end)
             elif stage == ATTEND:
                 head, first = task // blocks, task % blocks * QUERY_BLOCK
                 rows, window = min(count * sharing - first, QUERY_BLOCK), model.windows[layer]
@@ -327,7 +325,7 @@ def forward(
                     else:
                         width, weight = hidden.shape[1], model.norms[2 * layer + (stage == MLP_NORM)]
                         normalise(line, hidden[count - 1 if final else token], weight, model.epsilon)
-                    quantise(levels[token], steps[token], line, width, group)
+                    quantise(levels[token], steps[token], line, width)
             increment(counters[DONE])
             ticket = increment(counters[TAKEN])
         earlier += tasks

@@ -23,6 +23,7 @@ from .devices import (
     place,
     thread_budget,
     usable_cores,
+    utilization_facts,
 )
 from .embeddings import EmbeddingModel
 from .files import ModelFiles, find_model, read_json, weight_files
@@ -49,29 +50,33 @@ class LoadedModel:
         threads = _threads(placement, share)
         answer = self.model.prepare(request, threads, emit, cancelled)
         facts: dict[str, Fact] = {"load_s": round(self.load_s, 2), "threads": threads}
-        emit(now(), Facts(facts | memory_facts(placement)))
+        emit(now(), Facts(facts | memory_facts(placement) | utilization_facts(placement)))
         for text in self.notes:
             emit(now(), Note(text))
 
         def start() -> None:
             answer()
-            emit(now(), Facts(memory_facts(placement)))
+            emit(now(), Facts(memory_facts(placement) | utilization_facts(placement)))
 
         return start
 
 
-def load_model(choice: ModelChoice, share: CpuShare, emit: Emit) -> LoadedModel:
+def load_model(choice: ModelChoice, share: CpuShare, emit: Emit, began: float) -> LoadedModel:
+    """The load time counts from `began`, and leaves out the download."""
     torch.set_grad_enabled(False)
     candidates = candidate_devices(choice.device)
+    asked_at = now()
     files = find_model(choice, emit)
+    download_s = now() - asked_at
     config, tokenizer = _read_description(choice, files.folder)
     shape = read_shape(config) if files.safetensors and not choice.embeddings else None
     precision, notes = choose_precision(choice.precision, candidates[0], shape, emit)
     placement = place(choice.model, _parameters(files, config), candidates, precision)
+    asked_at = now()
     files.fetch_weights(emit)
+    download_s += now() - asked_at
 
-    began = now()
-    emit(began, Progress("loading"))
+    emit(now(), Progress("loading"))
     torch.set_num_threads(thread_budget(usable_cores(), share))
     if placement.device.startswith("cuda"):
         torch.cuda.set_device(placement.device)
@@ -85,7 +90,7 @@ def load_model(choice: ModelChoice, share: CpuShare, emit: Emit) -> LoadedModel:
         model = ChatModel(decoder, tokenizer, placement, context, ends)
     emit(now(), Progress("warming up"))
     model.warm_up(_threads(placement, share))
-    return LoadedModel(model, now() - began, notes)
+    return LoadedModel(model, now() - began - download_s, notes)
 
 
 def choose_precision(

@@ -14,6 +14,7 @@ import psutil
 
 from ..providers.errors import LaneError
 from ..providers.events import Failure, LaneEvent
+from ..providers.lane import now
 from .messages import Answer, Finished, Job, Load, Order, Prepare, Report, encode_line
 
 if TYPE_CHECKING:
@@ -57,10 +58,11 @@ class Worker:
 
     def _do(self, job: Job) -> None:
         if isinstance(job, Load):
+            began = now()
             # Imported late: by now the pipes are safe from the libraries, and the parent is watched.
             from .loading import load_model
 
-            self._model = load_model(job.choice, job.share, self._emit)
+            self._model = load_model(job.choice, job.share, self._emit, began)
             # A full collection of the libraries' objects would show as a stall between two tokens.
             gc.collect()
             gc.freeze()

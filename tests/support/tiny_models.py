@@ -37,7 +37,7 @@ def tiny_network(family: str = "llama", **changes):
     shape = {
         "vocab_size": 421,
         "hidden_size": 64,
-        "intermediate_size": 104,
+        "intermediate_size": 96,
         "num_hidden_layers": 2,
         "num_attention_heads": 4,
         "num_key_value_heads": 2,

@@ -1,0 +1,81 @@
+"""A private Ollama server on loopback, as the rival in the local benchmark."""
+
+import asyncio
+import json
+import os
+import shutil
+import socket
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import aiohttp
+import psutil
+
+from ..providers.lane import now
+from .local_stock import Timing
+
+MODEL = "rival"
+CONTEXT = 4096
+
+
+@dataclass(frozen=True)
+class Ollama:
+    session: aiohttp.ClientSession
+    threads: int
+
+    async def time(self, templated_prompt: str, tokens: int) -> Timing:
+        # Another prompt first, or Ollama would answer from the prefix that it cached.
+        await self._generate("x", 1)
+        return await self._generate(templated_prompt, tokens)
+
+    async def _generate(self, prompt: str, tokens: int) -> Timing:
+        options = {"temperature": 0, "repeat_penalty": 1, "num_predict": tokens}
+        options |= {"num_ctx": CONTEXT, "num_thread": self.threads, "num_gpu": 0}
+        body = {"model": MODEL, "prompt": prompt, "raw": True, "options": options}
+        stamps: list[float] = []
+        sent = now()
+        async with self.session.post("/api/generate", json=body) as response:
+            async for line in response.content:
+                at = now()
+                # It sends a chunk for each token, and then one that says it is done.
+                if not json.loads(line)["done"] or not stamps:
+                    stamps.append(at)
+        return Timing.of(sent, stamps, len(stamps))
+
+
+@asynccontextmanager
+async def serve_q8(program: str, folder: Path, threads: int) -> AsyncIterator[Ollama]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        host = f"127.0.0.1:{probe.getsockname()[1]}"
+    with TemporaryDirectory() as home:
+        environment = os.environ | {"HOME": home, "USERPROFILE": home, "OLLAMA_MODELS": f"{home}/models"}
+        environment |= {"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "OLLAMA_NUM_PARALLEL": "1"}
+        # Ollama does not follow the links that the hub's cache is made of.
+        shutil.copytree(folder, Path(home, "source"))
+        Path(home, "Modelfile").write_text("FROM ./source\n")
+        server = psutil.Popen(
+            [program, "serve"], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        try:
+            async with aiohttp.ClientSession(f"http://{host}", raise_for_status=True) as session:
+                await _wait_until_up(session)
+                create = [program, "create", MODEL, "--quantize", "q8_0"]
+                subprocess.run(create, cwd=home, env=environment, check=True, capture_output=True)
+                yield Ollama(session, threads)
+        finally:
+            for process in [*server.children(recursive=True), server]:
+                process.kill()
+            server.wait()
+
+
+async def _wait_until_up(session: aiohttp.ClientSession) -> None:
+    async with asyncio.timeout(60):
+        while True:
+            with suppress(aiohttp.ClientConnectionError):
+                async with session.get("/api/version"):
+                    return
+            await asyncio.sleep(0.1)
