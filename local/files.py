@@ -139,14 +139,17 @@ def _from_hub(choice: ModelChoice, emit: Emit) -> ModelFiles:
 
 def _download(name: str, sizes: dict[str, int], emit: Emit, revision: str) -> None:
     total = sum(sizes.values())
-    finished = 0
+    finished = furthest = 0
 
     class Meter(tqdm):
         def __init__(self, *_: Any, initial: int = 0, **__: Any) -> None:
             super().__init__(initial=initial, mininterval=PROGRESS_INTERVAL_S, miniters=1, disable=False)
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
-            emit(now(), Progress("downloading", min(finished + int(self.n), total), total))
+            # The hub may meter one file twice, as received and as written.
+            nonlocal furthest
+            furthest = max(furthest, min(finished + int(self.n), total))
+            emit(now(), Progress("downloading", furthest, total))
 
     for path, size in sizes.items():
         hf_hub_download(name, path, revision=revision, tqdm_class=Meter)

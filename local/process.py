@@ -79,7 +79,7 @@ class WorkerProcess:
             ) from None
 
     def kill(self) -> None:
-        """A worker holds nothing that needs saving, and a cut download resumes."""
+        """A worker holds nothing that needs saving."""
         if self.alive:
             self._process.kill()
         self._killed = True
