@@ -6,7 +6,7 @@ from torch import Tensor
 from .llama import NO_WINDOW, Shape, Weights
 from .torch_decoder import TorchDecoder
 
-# Rounding alone costs the test model under 0.02. A wrong kernel is off by about 1.
+# Rounding alone costs the test model about 0.02. A wrong kernel is off by about 1.
 LARGEST_RELATIVE_ERROR = 0.1
 
 
