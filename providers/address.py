@@ -19,7 +19,7 @@ def check_url(url: str, what: str) -> None:
     """The messages leave the address out, since it may hold a secret."""
     try:
         parts = urlsplit(url)
-        usable = bool((parts.hostname or "").encode("idna")) and parts.port != 0
+        usable = re.fullmatch(rb"[\w.:%-]+", (parts.hostname or "").encode("idna")) and parts.port != 0
     except ValueError:
         raise InputError(f"{what} has a host or port that is not valid.") from None
     if parts.scheme not in ("http", "https") or not usable or not url.isprintable() or " " in url:

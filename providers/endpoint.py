@@ -43,12 +43,17 @@ def find_endpoint(vendor: Vendor, url: str | None, options: LaneOptions) -> Endp
         return Endpoint(vendor, base_url)
     if variable := first_set(vendor.key_env + vendor.token_env):
         return _with_key(vendor, base_url, variable)
-    if vendor.platform == "vertex" and (credentials := google_credentials_file()):
+    if credentials := google_credentials_for(vendor):
         return Endpoint(vendor, base_url, google_credentials=credentials)
     in_headers = vendor.key_header.lower() in map(str.lower, vendor.headers | (options.headers or {}))
     if vendor.key_required and url is None and is_own_host(vendor, base_url) and not in_headers:
         raise InputError(_missing_key(vendor))
     return Endpoint(vendor, base_url)
+
+
+def google_credentials_for(vendor: Vendor) -> Path | None:
+    """They stand in for a token, so a row that has left its token behind gets none."""
+    return google_credentials_file() if vendor.platform == "vertex" and vendor.token_env else None
 
 
 def _with_key(vendor: Vendor, base_url: str, variable: str) -> Endpoint:

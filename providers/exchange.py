@@ -16,11 +16,12 @@ from .protocols.parser import Parser
 from .refusals import http_failure
 from .reply_json import oversized
 from .retries import PassingError, may_pass, requested_wait_s, status_may_pass
-from .transport import Transport, read_body, read_some
+from .transport import Transport, end_if_disconnected, read_body, read_some
 
 KEEP_ALIVE_FACTOR = 5
 """Keep-alives with no content stretch the time-out to this many times its length, and no further."""
 
+_CHECK_EVERY_S = 1.0
 _USAGE_WAIT_S = 5.0
 _CLOSE_WAIT_S = 0.25
 _ERROR_BODY_WAIT_S = 2.0
@@ -33,6 +34,7 @@ class Exchange:
         self._parser_type = parser
         self._timeout_s = timeout_s
         self._emit = emit
+        self._response: aiohttp.ClientResponse | None = None
         self._parser: Parser | None = None
         self._read_at = self._progress_at = now()
         self._has_content = False
@@ -57,6 +59,7 @@ class Exchange:
 
     async def _read_response(self, response: aiohttp.ClientResponse, model: str) -> None:
         self._read_at = now()
+        self._response = response
         self._report(Responded(response.status))
         if facts := header_facts(response.headers):
             self._report(Facts(facts))
@@ -100,11 +103,14 @@ class Exchange:
         return min(self._read_at + self._timeout_s, self._progress_at + self._timeout_s * KEEP_ALIVE_FACTOR)
 
     def _watch(self) -> None:
-        """Sleeps to the deadline and looks again, so that a chunk costs no timer."""
+        """Looks at the deadline from time to time, so that a chunk costs no timer."""
         self._stop_watching()
-        self._alarm = asyncio.get_running_loop().call_later(self._deadline() - now(), self._wake)
+        delay_s = min(self._deadline() - now(), _CHECK_EVERY_S)
+        self._alarm = asyncio.get_running_loop().call_later(delay_s, self._wake)
 
     def _wake(self) -> None:
+        if self._response:
+            end_if_disconnected(self._response)
         if self._deadline() > now():
             self._watch()
         elif not self._patience.expired():

@@ -40,7 +40,7 @@ class GoogleLogin:
             from google.auth.transport.requests import Request
             from google.oauth2 import credentials, service_account
         except ImportError:
-            advice = "Install it with: pip install 'streamrace[vertex]'"
+            advice = 'Run `pip install ".[vertex]"` in your clone of streamrace.'
             raise LaneError(Failure("Vertex needs the google-auth package.", advice)) from None
         readers = {
             "service_account": service_account.Credentials.from_service_account_info,

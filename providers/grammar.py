@@ -78,6 +78,8 @@ def _unknown_provider(head: str, providers: Mapping[str, str]) -> str:
     if colon:
         suggestion = did_you_mean(name, providers) or " Write provider:model."
         return f"Unknown provider {name!r}.{suggestion} `streamrace doctor` lists them all."
+    if not slash and (suggestion := did_you_mean(name, providers)):
+        return f"This is neither a provider nor a model that names one.{suggestion} Write provider:model."
     if slash and name.lower() in providers:
         return f"A colon comes after the provider. Did you mean '{name.lower()}:{rest}'?"
     return (

@@ -19,6 +19,7 @@ class NameParts(NamedTuple):
     entry: LaneEntry
     owner: str
     """What comes before the model, if anything: its provider or host."""
+    provider: str
     model: str
     api: str | None = None
 
@@ -46,8 +47,11 @@ def _name(lane: NameParts, namesakes: Sequence[NameParts]) -> str:
         return chosen
     model = lane.model if len({other.model for other in namesakes}) > 1 else _short(lane.model)
     words = [f"{lane.owner}/{model}" if lane.owner else model]
+    siblings = [other for other in namesakes if other.provider == lane.provider]
+    if len(siblings) < len(namesakes):
+        words.append(lane.provider)
     for position, detail in enumerate(_details(lane)):
-        if detail and len({_details(other)[position] for other in namesakes}) > 1:
+        if detail and len({_details(other)[position] for other in siblings}) > 1:
             words.append(detail)
     return _printable(" ".join([*words, *_overrides(lane.entry.settings)]))
 

@@ -44,7 +44,8 @@ def http_failure(status: int, body: str, error_type: str | None, endpoint: Endpo
         message, code = excerpt(html.unescape(re.sub(r"<[^<>]*>", " ", body)), 200), None
     else:
         message, code = describe_error(reply)
-    code = code or (error_type and excerpt(error_type.partition(":")[0], 80))
+    if not code and (named := re.match(r"[A-Za-z]{1,80}", error_type or "")):
+        code = named[0]
     message = message or responses.get(status, "no reason given")
     return Failure(f"HTTP {status}: {message}", _advice(status, message, code, endpoint), code=code)
 

@@ -45,7 +45,7 @@ def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_RO
         except InputError as error:
             raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
         specs.append(spec)
-        parts.append(NameParts(entry, owner, spec.model, spec.api))
+        parts.append(NameParts(entry, owner, spec.provider, spec.model, spec.api))
     return [replace(spec, name=name) for spec, name in zip(specs, name_lanes(parts), strict=True)]
 
 
@@ -185,7 +185,7 @@ def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, r
 def _selectors(entry: LaneEntry, lane: WrittenLane) -> set[str | None]:
     head, _ = split_url(entry.lane)
     host = urlsplit(lane.url).netloc if lane.url else None
-    shown = name_lanes([NameParts(entry, host or lane.provider, lane.model)])[0]
+    shown = name_lanes([NameParts(entry, host or lane.provider, lane.provider, lane.model)])[0]
     return {entry.lane, head, head.partition(":")[0], shown, lane.provider, lane.model, lane.url, host}
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from yarl import URL
 
 from .errors import LaneError
 from .events import Connected, Failure, Sent
@@ -55,7 +56,8 @@ class Transport:
         try:
             return await self._session.request(
                 "GET" if body is None else "POST",
-                url,
+                # Left to itself, yarl would undo the percent-encoding of a Bedrock model's name.
+                URL(url, encoded=url.isascii()),
                 headers=headers,
                 data=data,
                 proxy=self._proxy,
@@ -113,6 +115,12 @@ async def read_some(response: aiohttp.ClientResponse) -> bytes:
         data = response.content.read_nowait()
         response.content.set_exception(error)
         return data
+
+
+def end_if_disconnected(response: aiohttp.ClientResponse) -> None:
+    """When chunked encoding breaks, aiohttp closes the socket but leaves its reader waiting."""
+    if response.connection and response.connection.closed and not response.content.is_eof():
+        response.content.set_exception(aiohttp.ClientPayloadError())
 
 
 async def read_body(response: aiohttp.ClientResponse, limit: int, patience_s: float) -> str:

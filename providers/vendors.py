@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from .address import check_url, find_base_url, is_own_host
+from .endpoint import google_credentials_for
 from .errors import InputError, did_you_mean
-from .keys import check_headers, check_variable_name, first_set, google_credentials_file
+from .keys import check_headers, check_variable_name, first_set
 from .presets import APIS, PRESETS, Vendor
 from .request import Settings
 
@@ -68,7 +69,7 @@ def _canonical(name: str) -> str:
 def _status(name: str, vendor: Vendor) -> ProviderStatus:
     variables = vendor.key_env + vendor.token_env
     held_in = first_set(variables)
-    has_key = held_in is not None or (vendor.platform == "vertex" and google_credentials_file() is not None)
+    has_key = held_in is not None or google_credentials_for(vendor) is not None
     missing: list[str] = []
     try:
         needs_key = vendor.key_required and is_own_host(vendor, find_base_url(vendor, None))
