@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from loopback import loopback
+from provider_tables import RECORDED_VENDORS, UNRECORDED_PROTOCOLS
 from replies import parse_every_way, race
 
 from streamrace.providers.events import Embedding, Facts, Responded
@@ -69,3 +70,9 @@ async def test_a_lane_reads_it_from_a_server(name):
     assert reply.of(Responded) == [Responded(case["status"])]
     if remaining := case["headers"].get("x-ratelimit-remaining-requests"):
         assert reply.of(Facts)[0].values["requests_remaining"] == int(remaining)
+
+
+def test_the_manual_claims_only_what_was_recorded():
+    cases = [load(name) for name in CASES]
+    assert {case["provider"] for case, *_ in cases if case["status"] == 200} == RECORDED_VENDORS
+    assert PROTOCOLS.keys() - {(family, api) for *_, family, api in cases} == UNRECORDED_PROTOCOLS

@@ -1,0 +1,115 @@
+"""Writes the tables in docs/providers.md from the code. Run this file to bring them up to date."""
+
+import re
+from pathlib import Path
+
+from streamrace.providers.presets import ALL_MEDIA, PRESETS, Vendor
+from streamrace.providers.protocols.catalog import PROTOCOLS
+from streamrace.providers.request import Settings
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "providers.md"
+
+# The recordings' test holds these two against the recordings themselves.
+RECORDED_VENDORS = {
+    *("openai", "azure", "anthropic", "gemini", "vertex", "cohere", "cloudflare", "bedrock", "ollama"),
+    *("groq", "cerebras", "together", "mistral", "deepseek", "openrouter", "xai", "perplexity"),
+}
+UNRECORDED_PROTOCOLS = {("openai", "completions"), ("ollama", "embeddings")}
+# As in test_official_sdks.py and test_real_ollama.py.
+SDK_VENDORS = {
+    "openai",
+    "azure",
+    "anthropic",
+    "gemini",
+    "vertex",
+    "cohere",
+    "cloudflare",
+    "bedrock",
+    "ollama",
+    "groq",
+    "mistral",
+}
+SERVED_BY_OLLAMA = {
+    *(("openai", api) for api in ("chat", "responses", "completions")),
+    *(("ollama", api) for api in ("chat", "completions")),
+    ("anthropic", "chat"),
+}
+
+
+def code(names, between=", "):
+    return between.join(f"`{name}`" for name in names)
+
+
+def table(heading, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
+
+
+def checked(**ways):
+    return ", ".join(way.replace("_", " ") for way, done in ways.items() if done) or "not checked"
+
+
+def address(vendor: Vendor):
+    variables = [*vendor.base_url_env, *(name for names in vendor.blanks.values() for name in names)]
+    return "<br>".join(filter(None, [code(filter(None, [vendor.base_url])), code(variables)]))
+
+
+def quirks(vendor: Vendor):
+    some = dict.fromkeys(setting for refusal in vendor.refusals for setting in refusal.settings)
+    notes = [
+        vendor.default_api != "chat" and f"uses `{vendor.default_api}` by default",
+        vendor.attachments != ALL_MEDIA and f"takes {', '.join(vendor.attachments)}",
+        vendor.audio_part == "audio_url" and "audio goes as `audio_url`",
+        vendor.unsupported and f"leaves out {code(vendor.unsupported)}",
+        some and f"for some models leaves out {code(some)}",
+        vendor.tiers and f"`auto` picks from {code(vendor.tiers)}",
+    ]
+    return "; ".join(filter(None, notes))
+
+
+def vendors():
+    rows = [
+        [
+            code([name, *vendor.aliases]),
+            code(vendor.key_env + vendor.token_env)
+            + (" (optional)" if vendor.key_env and not vendor.key_required else ""),
+            address(vendor),
+            quirks(vendor),
+            checked(
+                recordings=name in RECORDED_VENDORS, SDK=name in SDK_VENDORS, real_server=name == "ollama"
+            ),
+        ]
+        for name, vendor in PRESETS.items()
+    ]
+    return table(["Provider", "Key", "Address, and variables that set it", "Notes", "Checked against"], rows)
+
+
+def protocols():
+    rows = []
+    for key, protocol in PROTOCOLS.items():
+        lacking = [name for name in (*Settings.__struct_fields__, "strict") if name not in protocol.settings]
+        rows.append(
+            [
+                protocol.title,
+                code(["/".join(key)]),
+                ", ".join(protocol.attachments),
+                code(lacking) if protocol.settings else "all",
+                checked(
+                    recordings=key not in UNRECORDED_PROTOCOLS, SDK=True, real_Ollama=key in SERVED_BY_OLLAMA
+                ),
+            ]
+        )
+    return table(["Protocol", "Lane", "Files", "Settings left out", "Checked against"], rows)
+
+
+def up_to_date(page: str) -> str:
+    tables = {"vendors": vendors(), "protocols": protocols()}
+    return re.sub(
+        r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)",
+        lambda found: f"{found[1]}{tables[found[2]]}\n{found[3]}",
+        page,
+        flags=re.DOTALL,
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(up_to_date(PAGE.read_text("utf-8")), "utf-8")
