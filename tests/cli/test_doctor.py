@@ -1,0 +1,75 @@
+import pytest
+from click.testing import CliRunner
+from loopback import loopback
+from paced_server import MODELS, paced_server
+
+from streamrace.cli.main import streamrace
+
+KEY = "pit-0123456789abcdefghij"
+
+
+def doctor(*arguments):
+    result = CliRunner().invoke(streamrace, ["doctor", *arguments], catch_exceptions=False)
+    return result.exit_code, " ".join(result.output.split())
+
+
+@pytest.fixture
+def no_local_extra(monkeypatch):
+    monkeypatch.setattr("streamrace.local.machine.local_extra_installed", lambda: False)
+
+
+def test_the_overview_names_variables_but_shows_no_key_and_contacts_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("streamrace.local.machine.local_extra_installed", lambda: True)
+    monkeypatch.setattr("streamrace.local.machine.describe_device", lambda: "an abacus")
+    monkeypatch.setenv("GROQ_API_KEY", "")
+    (tmp_path / "keys.env").write_text(f"GROQ_API_KEY={KEY}\n")
+    with paced_server() as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.host)
+        status, output = doctor("--env-file", str(tmp_path / "keys.env"))
+    assert (status, server.everything, KEY in output) == (0, [], False)
+    for line in (
+        "✓ groq key in GROQ_API_KEY",
+        "xai set XAI_API_KEY",
+        "ollama needs no key",
+        "device an abacus",
+    ):
+        assert line in output
+
+
+def test_a_missing_extra_is_named_with_its_command(no_local_extra):
+    assert 'local extra missing. Run `pip install ".[local]"`' in doctor()[1]
+    assert doctor("local:model")[0] == 1
+
+
+def test_a_lane_is_checked_with_its_own_key_and_no_prompt(monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    with paced_server() as server:
+        status, output = doctor(f"openai:ttft30@{server.url}", "fake:fast", "--key-env", "MY_KEY")
+    assert status == 0
+    assert "Did you mean 'ttft300'?" in output and ", ".join(MODELS) in output
+    assert [(r.method, r.headers["authorization"]) for r in server.everything] == [("GET", f"Bearer {KEY}")]
+
+
+def test_a_provider_alone_lists_its_models(monkeypatch):
+    with paced_server() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        assert doctor("openai") == (0, f"✓ openai It answers, and lists 2 models. {', '.join(MODELS)}")
+
+
+def test_a_refused_key_fails_its_lane_alone_and_is_not_shown(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with loopback(lambda _, peer: peer.reply({"error": f"\x1b[2Jbad key {KEY}"}, 401)) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        status, output = doctor("openai:m", "fake:fast")
+    assert (status, KEY in output, "\x1b" in output) == (1, False, False)
+    assert "HTTP 401" in output and "OPENAI_API_KEY" in output and "✓ fake:fast" in output
+
+
+@pytest.mark.parametrize(
+    ("lane", "cause"),
+    [("groq:m", "GROQ_API_KEY"), ("antropic:m", "Did you mean 'anthropic'?"), ("vertex:m", "gcloud auth")],
+)
+def test_a_lane_that_cannot_be_opened_is_bad_input(monkeypatch, lane, cause):
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "pits")
+    status, output = doctor(lane)
+    assert status == 2 and cause in output
