@@ -28,7 +28,11 @@ class Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing and (not args or args[0] not in (*COMMANDS, *_OWN_OPTIONS)):
-            if args and args[0].isalpha() and (meant := get_close_matches(args[0].lower(), COMMANDS, 1, 0.7)):
+            if (
+                args
+                and args[0].isalpha()
+                and (meant := get_close_matches(args[0].lower(), COMMANDS, 1, 0.65))
+            ):
                 raise BadInput(f"There is no command {args[0]!r}. Did you mean {meant[0]!r}?")
             args = [DEFAULT_COMMAND, *args]
         return super().parse_args(ctx, args)

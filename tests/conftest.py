@@ -7,6 +7,7 @@ import socket
 
 import pytest
 from hypothesis import settings
+from paced_server import paced_server
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -56,3 +57,9 @@ def loopback_only(request, monkeypatch):
 
     monkeypatch.setattr(socket.socket, "connect", guarded_connect)
     monkeypatch.setattr(socket, "getaddrinfo", guarded_resolve)
+
+
+@pytest.fixture
+def server():
+    with paced_server() as running:
+        yield running

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run test lint screenshots
+
+# The lanes are named, so that this never spends money, whatever the user has configured.
+run: .venv/for-running
+	@$(BIN)/streamrace local:HuggingFaceTB/SmolLM2-135M-Instruct local:HuggingFaceTB/SmolLM2-360M-Instruct \
+		--prompt "Why is the sky blue?"
+
+test: .venv/for-testing
+	$(BIN)/pytest -q
+
+lint: .venv/for-testing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+screenshots: .venv/for-running
+	$(BIN)/python screenshots/remake.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("streamrace needs Python 3.11 or newer: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/for-running: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing streamrace and PyTorch into .venv. This takes a few minutes, once."
+	$(INSTALL) ".[local]"
+	@touch $@
+
+.venv/for-testing: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[local,vertex,dev]"
+	@touch $@ .venv/for-running

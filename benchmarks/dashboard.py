@@ -1,0 +1,112 @@
+"""The dashboard under load: eight panes at 500 tokens a second each, on a 160×48 pseudo-terminal."""
+
+import statistics
+import subprocess
+import time
+
+import psutil
+from rig import STREAMRACE, Pacer, arguments, pacer, saved_arrivals, scratch_home, spread, terminal
+
+from streamrace.providers.events import Attempt, Sent, Text
+from streamrace.race import runfile
+from streamrace.race.keys import with_keys
+from streamrace.race.records import Record, RoundBegan
+from streamrace.race.run import Run
+from streamrace.race.setup import Setup
+from streamrace.tui.stage import Stage
+from streamrace.tui.view import Choices, view_of
+
+LANES = 8
+WINDOW_S = 6
+# Words of many lengths, as in prose, so that every row of every pane changes as it scrolls.
+WORDS = [f" {'abcdefghijk'[: 1 + index * 7 % 11]}" for index in range(97)]
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> list[float]:
+    return [sum(process.cpu_times()[:2]) for process in processes]
+
+
+def under_load(server: Pacer, saved: str) -> None:
+    lanes = server.lanes(LANES, "ttft200-gap2-n6500")
+    with terminal([*STREAMRACE, *lanes, "-p", "Go", "--save", saved]) as screen:
+        assert screen.read(20, until="answering ")
+        screen.read(1.5)
+        processes = [psutil.Process(screen.process.pid), *psutil.Process(screen.process.pid).children()]
+
+        def cores(seconds: float) -> list[float]:
+            before = cpu_seconds(processes)
+            screen.read(seconds)
+            return [(now - then) / seconds for now, then in zip(cpu_seconds(processes), before, strict=True)]
+
+        frames = screen.frames
+        drawing, timing = cores(WINDOW_S)
+        print(f"frames a second          {(screen.frames - frames) / WINDOW_S:.1f}   (at least 18)")
+        print(
+            f"cores, screen + engine   {drawing:.2f} + {timing:.2f} = {drawing + timing:.2f}   (at most 0.75)"
+        )
+        waits = []
+        for press in range(16):
+            screen.read(0.11)
+            start = time.perf_counter()
+            screen.send("t")
+            assert screen.read(5, until=("tinted by chunk", "wait before chunk", "retrying")[press % 3])
+            waits.append((time.perf_counter() - start) * 1000)
+        print(
+            f"key to screen, ms        median {statistics.median(waits):.0f}, worst {max(waits):.0f}   (at most 100)"
+        )
+        assert screen.read(30, until="wins")
+        screen.read(1)
+        print(f"idle, share of a core    {sum(cores(5)):.1%}   (under 2%)")
+        print(f"memory, MB               {sum(p.memory_info().rss for p in processes) / 1e6:.0f}")
+        screen.send("q")
+        screen.read(10)
+
+
+def frame_ms(tokens: int) -> float:
+    """Folding and drawing one frame's worth of new tokens, with this many already in every pane."""
+    run = Run(runfile.new_header(with_keys(Setup(), {"lanes": ["fake:fast"] * LANES}).plan("Go")))
+    run.apply(Record(0, 1, None, RoundBegan(1)))
+    for record in (Record(0, 1, lane, event) for lane in range(LANES) for event in (Attempt(), Sent())):
+        run.apply(record)
+    stage, times, count = Stage(), [], 0
+    for frame in range(41):
+        start = time.perf_counter()
+        for _ in range(25 if frame else tokens):
+            count += 1
+            for lane in range(LANES):
+                run.apply(Record(count / 500, 1, lane, Text(WORDS[(count + lane) % len(WORDS)])))
+        stage.draw(view_of(run, (), run.last_at, Choices()), 160, 46)
+        times.append((time.perf_counter() - start) * 1000)
+    return statistics.median(times[1:])
+
+
+def start_up() -> None:
+    helps, frames = [], []
+    for _ in range(7):
+        start = time.perf_counter()
+        subprocess.run([*STREAMRACE, "--help"], stdout=subprocess.DEVNULL, check=True)
+        helps.append(time.perf_counter() - start)
+        start = time.perf_counter()
+        with terminal([*STREAMRACE, "fake:fast", "fake:slow", "-p", "Go"]) as screen:
+            assert screen.read(10, until="standings")
+            frames.append(time.perf_counter() - start)
+        time.sleep(0.5)
+    print(f"--help, s                {statistics.median(helps):.2f}   (at most 0.3)")
+    print(f"first frame, s           {statistics.median(frames):.2f}   (at most 1)")
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    with scratch_home() as home, pacer(options.pacer) as server:
+        start_up()
+        under_load(server, str(home / "run.jsonl"))
+        gaps = server.errors(saved_arrivals(home / "run.jsonl")).gap_ms
+        print(f"chunk gap error, ms      {spread(gaps)}   (median / p99; p99 at most 3)")
+        short, long = frame_ms(1000), frame_ms(100_000)
+        print(
+            f"a frame, ms              {short:.1f} at 1,000 tokens, {long:.1f} at 100,000: {long / short:.2f}×"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,135 @@
+"""What the timing benchmarks share: a paced server that logs the truth, and a terminal to run in."""
+
+import argparse
+import fcntl
+import json
+import os
+import pty
+import select
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from streamrace.race.statistics import percentile
+
+STREAMRACE = [str(Path(sys.executable).with_name("streamrace"))]
+_SYNC_QUERY, _SYNC_SUPPORTED, _FRAME_START = b"\x1b[?2026$p", b"\x1b[?2026;2$y", b"\x1b[?2026h"
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    beside_checkout = Path(__file__).resolve().parents[2] / "shared" / "pacer.py"
+    parser.add_argument("--pacer", type=Path, default=beside_checkout, help="the paced server's script")
+    return parser
+
+
+@contextmanager
+def scratch_home() -> Iterator[Path]:
+    """The user's own runs and settings stay out of it."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
+        yield Path(folder)
+
+
+class Errors(NamedTuple):
+    first_token_ms: list[float]
+    gap_ms: list[float]
+
+
+class Pacer:
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    def lanes(self, count: int, script: str) -> list[str]:
+        return [f"openai:l{index}-{script}@{self.url}" for index in range(count)]
+
+    def truth(self) -> dict[str, Any]:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(self.url.removesuffix("/v1") + "/truth", timeout=30) as reply:
+            return {request["id"]: request for request in json.load(reply)}
+
+    def errors(self, arrivals: dict[str, list[float]]) -> Errors:
+        """`arrivals` holds each response's chunk times in ms, by its id."""
+        truth, errors = self.truth(), Errors([], [])
+        for response_id, measured in arrivals.items():
+            request = truth[response_id]
+            true = [(sent - request["received"]) * 1000 for sent in request["sent"]]
+            offsets = [ours - theirs for ours, theirs in zip(measured, true, strict=True)]
+            errors.first_token_ms.append(abs(offsets[0]))
+            errors.gap_ms.extend(abs(later - earlier) for earlier, later in pairwise(offsets))
+        return errors
+
+
+@contextmanager
+def pacer(script: Path) -> Iterator[Pacer]:
+    if not script.is_file():
+        sys.exit(f"There is no paced server at {script}. Name one with --pacer.")
+    with subprocess.Popen([sys.executable, str(script)], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield Pacer(process.stdout.readline().strip())
+        finally:
+            process.terminate()
+
+
+def saved_arrivals(path: Path) -> dict[str, list[float]]:
+    from streamrace.race.report import report_of
+    from streamrace.race.runfile import read_run
+
+    return {str(result.response_id): result.chunk_ms for result in report_of(read_run(path)).results}
+
+
+def spread(values: list[float]) -> str:
+    return f"{percentile(values, 50):.2f} / {percentile(values, 99):.2f}"
+
+
+class Terminal:
+    """Reads all that the program draws, as a terminal would, and counts its frames."""
+
+    def __init__(self, master: int, process: subprocess.Popen[bytes]) -> None:
+        self._master, self.process = master, process
+        self.frames = 0
+
+    def send(self, keys: str) -> None:
+        os.write(self._master, keys.encode())
+
+    def read(self, seconds: float, until: str | None = None) -> bool:
+        """Says whether the text came, or, if none was named, whether the program ended."""
+        deadline, tail = time.perf_counter() + seconds, b""
+        while (left := deadline - time.perf_counter()) > 0:
+            if not select.select([self._master], [], [], left)[0]:
+                break
+            try:
+                data = os.read(self._master, 1 << 16)
+            except OSError:
+                return until is None
+            if _SYNC_QUERY in data:
+                os.write(self._master, _SYNC_SUPPORTED)
+            self.frames += (tail[1 - len(_FRAME_START) :] + data).count(_FRAME_START)
+            tail = tail[-64:] + data
+            if until and until.encode() in tail:
+                return True
+        return False
+
+
+@contextmanager
+def terminal(command: list[str], columns: int = 160, rows: int = 48) -> Iterator[Terminal]:
+    master, slave = pty.openpty()
+    fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+    env = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+    with subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave, env=env) as process:
+        os.close(slave)
+        try:
+            yield Terminal(master, process)
+        finally:
+            process.kill()
+            os.close(master)

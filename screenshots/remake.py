@@ -1,0 +1,127 @@
+"""Remakes the pictures in this folder by running real races in the real dashboard.
+
+The local models race for real; the other lanes are simulated, and say so.
+Name scenes to remake only those.
+"""
+
+import asyncio
+import os
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from textual.pilot import Pilot
+
+from streamrace.export.palette import PALETTES
+from streamrace.export.png import frame_to_png
+from streamrace.export.write import ExportOptions, export_run
+from streamrace.race.keys import with_keys
+from streamrace.race.playback import Playback
+from streamrace.race.setup import LOCAL_LINE_UP, Setup
+from streamrace.race.trace import Trace
+from streamrace.tui.app import Dashboard
+from streamrace.tui.frames import Camera
+from streamrace.tui.screens.live import LiveScreen
+from streamrace.tui.session import LiveSession
+
+HERE = Path(__file__).parent
+LOCAL = [entry.lane for entry in LOCAL_LINE_UP]
+SIMULATED = ["fake:fast", "fake:thinking", "fake:bursty", "fake:failing"]
+
+
+class Shoot:
+    def __init__(self, pilot: Pilot[None], session: LiveSession) -> None:
+        self.press, self._app, self.session = pilot.press, pilot.app, session
+
+    @property
+    def traces(self) -> list[Trace]:
+        run = self.session.run
+        return run.rounds[-1].traces if run and run.rounds else []
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        async with asyncio.timeout(900):
+            while not condition():
+                await asyncio.sleep(0.02)
+
+    async def finish(self) -> None:
+        await self.until(lambda: not self.session.moving)
+
+    async def take(self, name: str) -> None:
+        await asyncio.sleep(0.15)
+        frame = [list(strip) for strip in self._app.screen._compositor.render_strips()]
+        pending[name] = frame, PALETTES[self._app.theme]
+
+
+# Pictures are encoded once the races are over, or the work would slow the lanes in them.
+pending: dict[str, Any] = {}
+
+
+@asynccontextmanager
+async def racing(
+    lanes: list[str], size: tuple[int, int], present: bool = False, **keys: Any
+) -> AsyncIterator[Shoot]:
+    with LiveSession(
+        with_keys(Setup(), {"lanes": lanes, "prompt": "Why is the sky blue?"} | keys)
+    ) as session:
+        session.choices.present = present
+        async with Dashboard(LiveScreen(session, start=True)).run_test(size=size) as pilot:
+            yield Shoot(pilot, session)
+
+
+async def local() -> None:
+    async with racing(LOCAL, (124, 36)) as shoot:
+        await shoot.until(lambda: shoot.traces and min(len(trace.chunks) for trace in shoot.traces) >= 40)
+        await shoot.take("local-race")
+        await shoot.finish()
+        await shoot.press("d")
+        await shoot.take("detail")
+
+
+async def film() -> None:
+    prompt = "Give me five tips for a good talk, one sentence each."
+    async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200, metric="tokens_per_s") as shoot:
+        await shoot.finish()
+        playback: Playback = shoot.session.playback()
+    export_run(playback, HERE / "race.gif", ExportOptions(columns=112, rows=32), Camera)
+
+
+async def simulated() -> None:
+    async with racing(SIMULATED, (164, 46)) as shoot:
+        await shoot.until(lambda: shoot.traces and len(shoot.traces[1].chunks) >= 105)
+        await shoot.take("four-lanes")
+        await shoot.finish()
+        await shoot.press("a")
+        await shoot.take("lane-picker")
+    async with racing(SIMULATED[:3], (80, 24)) as shoot:
+        await shoot.finish()
+        await shoot.take("80x24")
+    async with racing(SIMULATED[:3], (132, 40), present=True) as shoot:
+        await shoot.finish()
+        await shoot.take("presenting")
+
+
+async def rounds() -> None:
+    async with racing(
+        ["fake:fast", "fake:bursty", "fake:slow"], (164, 42), rounds=8, max_tokens=100
+    ) as shoot:
+        await shoot.finish()
+        await shoot.press("m")
+        await shoot.take("rounds-light")
+
+
+def main() -> None:
+    scenes = {scene.__name__: scene for scene in (local, film, simulated, rounds)}
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
+        for name in sys.argv[1:] or scenes:
+            asyncio.run(scenes[name]())
+    for name, (frame, palette) in pending.items():
+        (HERE / f"{name}.png").write_bytes(frame_to_png(frame, palette))
+        print(HERE / f"{name}.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+import subprocess
+import sys
+
+import pytest
+from commands import lane, race_json, streamrace
+from loopback import loopback
+
+from streamrace.cli.reading import read_setup
+from streamrace.providers.errors import InputError
+from streamrace.race import setup as setups
+from streamrace.race.racefile import config_path
+
+KEY = "sk-test-0123456789abcdefghij"
+
+
+def flags(**given):
+    return read_setup(
+        **{"lanes": (), "race": None, "assignments": (), "key_env": (), "env_file": None} | given
+    )
+
+
+def test_the_table_shows_models_text_as_text(server):
+    done = streamrace("run", lane(server, "hostile-n1"), "fake:fast", "-p", "Go", "--max-tokens", 3)
+    assert done.returncode == 0
+    for expected in (
+        "[/etc/passwd] [blink]on ␛[31m",
+        "simulated/fast",
+        "1st",
+        "wins on total time",
+        "Saved to",
+    ):
+        assert expected in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_when_every_lane_fails_there_is_still_a_summary(server):
+    lanes = [lane(server, "err0"), lane(server, "cut0")]
+    report, status = race_json(*lanes, "-p", "Go", "--retries", 0, "--rounds", 2)
+    assert (status, report["verdict"]["winner"], len(report["results"])) == (1, None, 4)
+    assert "No winner" in streamrace("run", *lanes, "-p", "Go", "--retries", 0).stdout
+
+
+@pytest.mark.parametrize("how", [["-p", "-"], [], ["--prompt-file", "a b.txt"]])
+def test_the_prompt_comes_from_a_pipe_or_a_file(server, tmp_path, how):
+    saved = "\ufeffGröße?\r\nJa.\r\n".encode()
+    (tmp_path / "a b.txt").write_bytes(saved)
+    race_json(lane(server, "n1"), *how, stdin=saved, cwd=tmp_path)
+    assert server.requests[0].body["messages"][-1]["content"] == "Größe?\nJa."
+
+
+def test_a_key_from_an_env_file_reaches_its_host_and_nothing_else(tmp_path):
+    def echo(request, peer):
+        peer.reply({"error": {"message": f"bad key {request.headers.get('authorization')}"}}, 401)
+
+    (tmp_path / "keys").write_bytes(f'\ufeff# mine\r\nexport MINE="{KEY}"\r\n'.encode())
+    with loopback(echo) as host:
+        options = ["--env-file", "keys", "--key-env", "MINE", "--save", "run.jsonl"]
+        done = streamrace("run", lane(host, "m"), "-p", "Go", "--json", *options, cwd=tmp_path)
+    assert host.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    assert (done.returncode, "bad key" in done.stdout) == (1, True)
+    assert KEY not in done.stdout + done.stderr + (tmp_path / "run.jsonl").read_text()
+
+
+def test_a_bad_env_file_is_named_by_line_without_showing_it(tmp_path):
+    (tmp_path / "keys").write_text(f"A=\n\n{KEY}\n")
+    with pytest.raises(InputError, match="line 3: expected NAME=value") as refusal:
+        flags(env_file=tmp_path / "keys")
+    assert KEY not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "fake:fast"], "There is no prompt"),
+        (["run", "grok:m", "-p", "Go"], "groq"),
+        (["run", "groq:m", "-p", "Go", "--json"], "GROQ_API_KEY"),
+        (["run", "fake:fast", "-p", "Go", "--rounds", "0"], "rounds: expected a whole number >= 1"),
+        (["run", "fake:fast", "-p", "Go", "--set", "2.seed=1"], "numbered 1 to 1"),
+        (["run", "fake:fast", "-p", "Go", "--race", "none.toml"], "Cannot read none.toml"),
+        (["run", "fake:fast", "-p", "Go", "--save", "notes.txt"], "is not a run file"),
+        (["rum", "fake:fast"], "Did you mean 'run'"),
+        (["fake:fast", "-p", "Go"], "needs a terminal"),
+        (["fake:fast", "--exit"], "need a prompt"),
+    ],
+)
+def test_bad_input_exits_2_with_the_cause(tmp_path, arguments, message):
+    (tmp_path / "notes.txt").write_text("precious")
+    done = streamrace(*arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert (tmp_path / "notes.txt").read_text() == "precious"
+
+
+def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):
+    config_path().parent.mkdir(parents=True)
+    config_path().write_text("lanes = ['fake:slow']\nseed = 1\nmax_tokens = 1\nrounds = 2")
+    (tmp_path / "race.toml").write_text("seed = 2\nmax_tokens = 2\ncold = true")
+    setup = flags(
+        race=tmp_path / "race.toml",
+        max_tokens=3,
+        retries=0,
+        cold=None,
+        assignments=["1.name=007", "stop=['a']"],
+    )
+    assert (setup.rounds, setup.settings.seed, setup.settings.max_tokens, setup.settings.stop) == (
+        2,
+        2,
+        3,
+        ("a",),
+    )
+    assert (setup.conditions.cold, setup.conditions.retries) == (True, 0)
+    assert (setup.lanes[0].lane, setup.lanes[0].options.name) == ("fake:slow", "007")
+
+
+@pytest.mark.parametrize(
+    ("installed", "expected"), [(True, "local:HuggingFaceTB/SmolLM2-135M-Instruct"), (False, "fake:fast")]
+)
+def test_with_no_lanes_the_default_is_real_where_it_can_be(monkeypatch, installed, expected):
+    monkeypatch.setattr(setups, "local_extra_installed", lambda: installed)
+    assert flags().lanes[0].lane == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "absent"),
+    [
+        (["--help"], {"textual", "aiohttp", "rich", "msgspec", "torch"}),
+        (["run", "fake:fast", "-p", "Go", "--max-tokens", "1", "--json"], {"textual", "aiohttp", "torch"}),
+        (["local:./none", "-p", "Go", "--exit"], {"aiohttp", "torch", "transformers", "numpy"}),
+    ],
+)
+def test_a_command_loads_only_what_it_needs(arguments, absent):
+    script = "import atexit, sys, streamrace.cli.main as cli; atexit.register(lambda: print(*sys.modules))"
+    script += "; cli.main()"
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", script, *arguments], capture_output=True, text=True, timeout=120
+    )
+    loaded = set(done.stdout.splitlines()[-1].split())
+    assert (done.returncode in (0, 1), "click" in loaded, loaded & absent) == (True, True, set())

@@ -1,0 +1,35 @@
+"""Runs the real command in a process of its own."""
+
+import json
+import subprocess
+import sys
+import time
+
+STREAMRACE = [sys.executable, "-P", "-m", "streamrace"]
+
+
+def streamrace(*arguments, stdin=b"", cwd=None):
+    done = subprocess.run(
+        [*STREAMRACE, *map(str, arguments)], input=stdin, capture_output=True, timeout=120, cwd=cwd
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def race_json(*arguments, **options):
+    done = streamrace("run", *arguments, "--json", **options)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout), done.returncode
+
+
+def lane(server, script):
+    return f"openai:{script}@{server.url}"
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value

@@ -1,0 +1,67 @@
+"""The real dashboard over the real engine, under Textual's pilot."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from streamrace.race.keys import with_keys
+from streamrace.race.setup import Setup
+from streamrace.tui.app import Dashboard
+from streamrace.tui.screens.live import LiveScreen
+from streamrace.tui.session import LiveSession
+
+
+def plain(lines):
+    return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
+
+
+def screen_text(app):
+    return plain(app.screen._compositor.render_strips())
+
+
+class User:
+    def __init__(self, pilot, session):
+        self.pilot, self.app, self.session = pilot, pilot.app, session
+
+    @property
+    def text(self):
+        return screen_text(self.app)
+
+    @property
+    def board(self):
+        return self.app.screen.board
+
+    def pane(self, position):
+        box = self.board.stage.layout.panes[position]
+        rows = plain(self.board.lines).split("\n")[box.y : box.y + box.height]
+        return "\n".join(row[box.x : box.x + box.width] for row in rows)
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        await self.pilot.pause()
+
+    async def enter(self, text):
+        await self.press(*text, "enter")
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, self.text
+            await asyncio.sleep(0.02)
+        await self.pilot.pause()
+
+    async def see(self, words):
+        await self.until(lambda: words in self.text)
+
+    async def finish(self):
+        await self.until(lambda: self.session.run and not self.session.moving)
+
+
+@asynccontextmanager
+async def dashboard(*lanes, size=(140, 40), save=True, start=True, loop=False, **keys):
+    setup = with_keys(Setup(), {"lanes": lanes, "prompt": "Go" if start else ""} | keys)
+    with LiveSession(setup, save) as session:
+        app = Dashboard(LiveScreen(session, start=start, loop=loop))
+        async with app.run_test(size=size, notifications=True) as pilot:
+            await pilot.pause()
+            yield User(pilot, session)

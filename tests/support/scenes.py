@@ -1,0 +1,88 @@
+"""The main states of a race, scripted so that they always look the same."""
+
+from scripted import SENT, failed, reply, run_of
+
+from streamrace.providers.events import (
+    Attempt,
+    Cost,
+    End,
+    Facts,
+    Failure,
+    Progress,
+    Ready,
+    Reasoning,
+    Retrying,
+    Sent,
+    Text,
+    ToolCall,
+    Usage,
+)
+from streamrace.race.records import LaneFinished
+
+NAMES = ["north/swift-70b-instruct", "south/ponder-2", "Tiny-135M", "east/tooling"]
+WORDS = """# Light
+Air **scatters** short waves most, so `blue` comes from all over the sky. 天空很蓝 🙂
+
+- one
+- two"""
+
+
+def words(times=1):
+    return [f" {word}" for word in (WORDS * times).split(" ")]
+
+
+def lanes(slower=1.0):
+    thinker = [
+        *SENT,
+        (0.1, Retrying("HTTP 429", 0.4)),
+        (0.5, Attempt()),
+        (0.5, Sent()),
+        *[(0.8 + index * 0.05, Reasoning(" hm")) for index in range(10)],
+        *[(2.5 + index * 0.03, Text(word)) for index, word in enumerate(words())],
+        (3.2 * slower, End()),
+        (3.2 * slower, LaneFinished()),
+    ]
+    machine = [
+        (0, Ready("cpu int8", "cpu")),
+        (0.1, Facts({"load_s": 2.5, "prefill_tokens_per_s": 412, "memory_mb": 480})),
+    ]
+    call = [(0.4, ToolCall(0, "get_forecast", '{"city": ')), (0.6, ToolCall(0, "", '"Lisbon"}'))]
+    return [
+        [*reply(0.11 * slower, 0.012, words(4)), (1.2, Cost(0.00021))],
+        thinker,
+        [*reply(0.05 * slower, 0.05, words(3)), *machine],
+        [*SENT, *call, (1.4, End("tool_call")), (1.4, Usage(20, 9)), (1.4, LaneFinished())],
+    ]
+
+
+def until(at, events):
+    return [[(when, event) for when, event in lane if when <= at] for lane in events]
+
+
+def racing(at=2.4):
+    run = run_of(until(at, lanes()), names=NAMES, ended=False)
+    run.last_at = at
+    return run
+
+
+def loading():
+    steps = [
+        [(0, Progress("downloading", 120_000_000, 270_000_000))],
+        [(0.5, Progress("loading"))],
+        [(0, Ready())],
+    ]
+    return run_of(steps, names=["Tiny-135M", "Tiny-360M", NAMES[0]], ended=False)
+
+
+def finished():
+    return run_of(lanes(), names=NAMES)
+
+
+def several_rounds():
+    return run_of(lanes(), lanes(1.3), lanes(1.1), names=NAMES)
+
+
+def all_failed():
+    refused = Failure("The server refused the connection.", "Check that it is running.")
+    silent = Failure("Nothing came for 2 s.", "Raise --timeout.", "timeout")
+    return run_of([failed(refused), failed(silent, at=2)], names=NAMES[:2])

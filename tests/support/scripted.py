@@ -1,0 +1,65 @@
+"""Runs written event by event, with exact times and no engine."""
+
+from streamrace.providers.events import Attempt, End, Ready, Sent, Text, Usage
+from streamrace.providers.spec import LaneEntry, LaneSpec
+from streamrace.race.records import Header, LaneFinished, Record, Released, RoundBegan, RoundEnded, RunEnded
+from streamrace.race.run import Run
+from streamrace.race.trace import Trace
+
+SENT = [(0, Ready()), (0, Attempt()), (0, Sent())]
+
+
+def reply(first=0.1, gap=0.01, texts=(" word",) * 10, usage=True):
+    """A whole, good reply as (seconds, event) pairs."""
+    last = first + gap * (len(texts) - 1)
+    chunks = [(first + gap * index, Text(text)) for index, text in enumerate(texts)]
+    counts = [(last, Usage(12, len(texts)))] if usage else []
+    return [*SENT, *chunks, (last, End()), *counts, (last, LaneFinished())]
+
+
+def failed(failure, at=0.05):
+    return [*SENT, (at, failure), (at, LaneFinished())]
+
+
+def trace_of(events):
+    trace = Trace()
+    for at, event in events:
+        trace.apply(at, event)
+    return trace
+
+
+def header_of(names, **fields):
+    lanes = tuple(
+        LaneSpec(entry=LaneEntry("openai:m"), name=name, provider="openai", model="m") for name in names
+    )
+    usual = {
+        "id": "1",
+        "created": "2026-01-02T03:04:05+00:00",
+        "version": "0",
+        "machine": {},
+        "prompt": "Why?",
+    }
+    return Header(lanes=lanes, **(usual | fields))
+
+
+def records_of(*rounds, ended=True):
+    """Each round is one list of events for each lane. Rounds begin 100 seconds apart."""
+    records = []
+    for number, lanes in enumerate(rounds, start=1):
+        start = (number - 1) * 100
+        events = [Record(start + at, number, lane, e) for lane, each in enumerate(lanes) for at, e in each]
+        records += [
+            Record(start, number, None, RoundBegan(len(rounds))),
+            Record(start, number, None, Released()),
+        ]
+        records += sorted(events, key=lambda record: record.at)
+        if ended:
+            records.append(Record(records[-1].at, number, None, RoundEnded()))
+    return [*records, Record(records[-1].at, 0, None, RunEnded())] if ended else records
+
+
+def run_of(*rounds, names=None, ended=True, **fields):
+    run = Run(header_of(names or [f"lane-{index}" for index in range(len(rounds[0]))], **fields))
+    for record in records_of(*rounds, ended=ended):
+        run.apply(record)
+    return run

@@ -1,0 +1,167 @@
+"""What must hold of every frame, whatever its size, lanes or text."""
+
+import re
+from itertools import product
+
+import pytest
+import scenes
+from dashboard import plain
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+from scripted import SENT, reply, run_of
+
+from streamrace.export.palette import DARK, LIGHT
+from streamrace.providers.events import Text
+from streamrace.race.display import figure
+from streamrace.race.metrics import METRICS
+from streamrace.tui.layout import arrange
+from streamrace.tui.panels import flow
+from streamrace.tui.panels.flow import Flow, wrap
+from streamrace.tui.panels.markdown import markdown_lines
+from streamrace.tui.stage import Stage
+from streamrace.tui.view import Choices, ink_of, view_of
+
+awkward_text = st.lists(
+    st.sampled_from([*"ab \n\t\r", "word ", "天", "🙂", "👩‍👩‍👧", "e\u0301", "\x1b[2J", "**", "`", "|"])
+).map("".join)
+
+
+def draw(run, width, height, stage=None, **choices):
+    return (stage or Stage()).draw(view_of(run, (), run.last_at, Choices(**choices)), width, height)
+
+
+def field_of(count, at):
+    events = (scenes.until(at, scenes.lanes()) * 4)[:count]
+    run = run_of(
+        events, names=[f"{name} #{n}" for n in range(4) for name in scenes.NAMES][:count], ended=at > 5
+    )
+    run.last_at = min(at, 3.2)
+    return run
+
+
+@given(st.integers(60, 240), st.integers(16, 60), st.integers(1, 64), st.booleans(), st.data())
+def test_panels_cover_the_board_exactly_once(width, height, lanes, present, data):
+    selected = data.draw(st.integers(0, lanes - 1))
+    layout = arrange(width, height, lanes, selected, False, present)
+    boxes = [layout.header, layout.timeline, *layout.panes.values(), *layout.charts, layout.standings]
+    cells = [cell for b in boxes for cell in product(range(b.x, b.x + b.width), range(b.y, b.y + b.height))]
+    assert sorted(cells) == list(product(range(width), range(height)))
+    assert selected in layout.panes
+
+
+@given(
+    st.integers(1, 240),
+    st.integers(1, 60),
+    st.integers(1, 16),
+    st.sampled_from([0, 0.3, 0.9, 2.4, 9]),
+    st.fixed_dictionaries(
+        {
+            "present": st.booleans(),
+            "numbers_only": st.booleans(),
+            "first_chart": st.integers(0, 3),
+            "tint": st.sampled_from(["off", "chunk", "wait"]),
+            "sort": st.sampled_from(list(METRICS)),
+        }
+    ),
+)
+def test_every_row_is_exactly_as_wide_as_the_screen(width, height, lanes, at, choices):
+    frame = draw(field_of(lanes, at), width, height, **choices)
+    assert [cell_len("".join(segment.text for segment in line)) for line in frame] == [width] * height
+
+
+@pytest.mark.parametrize(("width", "height"), [(80, 22), (97, 31), (160, 46), (240, 58)])
+@pytest.mark.parametrize("lanes", [1, 2, 3, 4, 5, 8, 11, 16])
+def test_no_number_is_cut(width, height, lanes):
+    run, stage = field_of(lanes, 9), Stage()
+    rows = plain(draw(run, width, height, stage)).split("\n")
+    for position, box in stage.layout.panes.items():
+        trace, numbers = run.rounds[0].traces[position], rows[box.y + 1][box.x : box.x + box.width]
+        for metric in (METRICS["ttft_ms"], METRICS["tokens_per_s"]):
+            assert figure(metric.of(trace), metric.unit, metric.is_estimated(trace)) in numbers
+
+
+@pytest.mark.parametrize("width", [80, 120, 200])
+def test_live_numbers_keep_their_place(width):
+    def units(at):
+        stage = Stage()
+        rows = plain(draw(scenes.racing(at), width, 40, stage)).split("\n")
+        return [unit.start() for unit in re.finditer(r"t(ok)?/s", rows[stage.layout.panes[0].y + 1])]
+
+    assert units(0.01) == units(0.2) == units(0.9) == units(2.4) != []
+
+
+@given(awkward_text, st.integers(4, 30), st.data())
+def test_wrapping_loses_nothing_fits_and_ignores_how_the_text_was_split(text, width, data):
+    rows = wrap(text, width)
+    assert all(cell_len(row) <= width for row in rows)
+    assert "".join("".join(rows).split()) == "".join(text.replace("\x1b", "␛").split())
+    cut, pieces = data.draw(st.integers(0, len(text))), Flow(width)
+    pieces.add(text[:cut])
+    len(pieces)
+    pieces.add(text[cut:])
+    assert "".join(pieces.row(index)[1] for index in range(len(pieces))).replace(" ", "") == "".join(
+        rows
+    ).replace(" ", "")
+
+
+@given(awkward_text, st.booleans())
+def test_any_text_stays_inside_its_pane(text, ended):
+    events = reply(texts=[text, "x" * 90, text])
+    frame = draw(run_of([events if ended else events[:-3]] * 2, ended=ended), 80, 22)
+    assert {sum(segment.cell_length for segment in line) for line in frame} == {80}
+    assert "\x1b" not in plain(frame)
+
+
+def test_a_one_megabyte_line_stays_inside_its_pane():
+    frame = draw(run_of([reply(texts=["x" * 1_000_000, " end"]), reply()]), 80, 22)
+    assert ({len(row) for row in plain(frame).split("\n") if "xxx" in row}, "end" in plain(frame)) == (
+        {80},
+        True,
+    )
+
+
+def test_a_frame_reads_only_the_new_text(monkeypatch):
+    run, stage = (
+        run_of([[*SENT, *[(1 + n / 1000, Text(" word")) for n in range(5000)]]], ended=False),
+        Stage(),
+    )
+    draw(run, 100, 30, stage)
+    read = []
+    monkeypatch.setattr(flow, "printable", lambda text: read.append(text) or text)
+    run.rounds[0].traces[0].apply(7, Text(" new"))
+    assert "new▌" in plain(draw(run, 100, 30, stage))
+    assert [text for text in read if "word" in text or "new" in text] == [" new"]
+
+
+def test_markdown_swallows_nothing():
+    text = "<b>tag</b> [link](http://127.0.0.1/x) ![pic](p.png) &amp;\nnext line\n\n[ref]: target\n\n**bold**"
+    lines = markdown_lines(text, ink_of(DARK), "#ffffff", 80)
+    assert plain(lines) == text.replace("**", "")
+    assert not any(segment.style.link for line in lines for segment in line)
+
+
+def test_numbers_only_shows_no_word_of_prompt_or_answer():
+    text = plain(draw(scenes.finished(), 160, 46, numbers_only=True))
+    assert not any(word in text for word in ("Why?", "scatters", " hm", "Lisbon"))
+    assert "110 ms" in text
+
+
+def luminance(colour):
+    channels = [int(colour[index : index + 2], 16) / 255 for index in (1, 3, 5)]
+    red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+
+@pytest.mark.parametrize("palette", [DARK, LIGHT], ids=["dark", "light"])
+def test_every_colour_of_text_stands_out_from_the_ground(palette):
+    for colour in (
+        *palette.lanes,
+        palette.text,
+        palette.muted,
+        palette.faint,
+        palette.warning,
+        palette.error,
+    ):
+        low, high = sorted([luminance(colour), luminance(palette.ground)])
+        assert high / low >= 3.5, colour

@@ -1,0 +1,44 @@
+"""After a change that is meant: pytest tests/tui --snapshot-update, and read the difference."""
+
+import pytest
+import scenes
+from dashboard import screen_text
+
+from streamrace.race.keys import with_keys
+from streamrace.race.setup import Setup
+from streamrace.tui.app import Dashboard
+from streamrace.tui.screens.live import LiveScreen
+from streamrace.tui.session import LiveSession
+
+STATES = {
+    "empty": (lambda: None, []),
+    "loading": (scenes.loading, []),
+    "racing": (scenes.racing, []),
+    "finished": (scenes.finished, []),
+    "rounds": (scenes.several_rounds, []),
+    "all-failed": (scenes.all_failed, []),
+    "presenting": (scenes.finished, ["p"]),
+}
+
+
+def showing(run, theme="dark"):
+    session = LiveSession(with_keys(Setup(), {"lanes": ["fake:fast", "fake:slow"]}))
+    if run:
+        session.run, run.clock = run, lambda: run.last_at
+    return Dashboard(LiveScreen(session), theme)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (132, 38), (240, 60)], ids="{0[0]}x{0[1]}".format)
+@pytest.mark.parametrize("state", STATES)
+async def test_layout(snapshot, state, size):
+    scene, keys = STATES[state]
+    app = showing(run := scene())
+    async with app.run_test(size=size) as pilot:
+        await pilot.press(*(["escape"] if run else []), *keys)
+        await pilot.pause()
+        assert screen_text(app) == snapshot
+
+
+@pytest.mark.parametrize("theme", ["dark", "light"])
+def test_colours(snap_compare, theme):
+    assert snap_compare(showing(scenes.finished(), theme), press=["escape"], terminal_size=(100, 30))
