@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .providers.errors import InputError
     from .race.api import run
-    from .race.report import Report, Result
+    from .race.report import Report
+    from .race.result import Result
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "Report", "Result", "run"]
@@ -14,7 +15,7 @@ __all__ = ["InputError", "Report", "Result", "run"]
 _HOMES = {
     "InputError": ".providers.errors",
     "Report": ".race.report",
-    "Result": ".race.report",
+    "Result": ".race.result",
     "run": ".race.api",
 }
 

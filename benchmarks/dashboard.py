@@ -51,9 +51,7 @@ def under_load(server: Pacer, saved: str) -> None:
             screen.send("t")
             assert screen.read(5, until=("tinted by chunk", "wait before chunk", "retrying")[press % 3])
             waits.append((time.perf_counter() - start) * 1000)
-        print(
-            f"key to screen, ms        median {statistics.median(waits):.0f}, worst {max(waits):.0f}   (at most 100)"
-        )
+        print(f"key to screen, ms        {spread(waits)}   (median / worst; at most 100)")
         assert screen.read(30, until="wins")
         screen.read(1)
         print(f"idle, share of a core    {sum(cores(5)):.1%}   (under 2%)")
@@ -103,9 +101,7 @@ def main() -> None:
         gaps = server.errors(saved_arrivals(home / "run.jsonl")).gap_ms
         print(f"chunk gap error, ms      {spread(gaps)}   (median / p99; p99 at most 3)")
         short, long = frame_ms(1000), frame_ms(100_000)
-        print(
-            f"a frame, ms              {short:.1f} at 1,000 tokens, {long:.1f} at 100,000: {long / short:.2f}×"
-        )
+        print(f"a frame, ms              {short:.1f} at 1,000 tokens, {long:.1f} at 100,000")
 
 
 if __name__ == "__main__":

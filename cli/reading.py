@@ -89,7 +89,7 @@ def read_setup(
     for assignment in assignments:
         setup = _assign(setup, assignment)
     if key_env:
-        setup = setup.but(lanes=tuple(assign_key_envs(setup.lanes, key_env)))
+        setup = setup.but(lanes=tuple(assign_key_envs(setup.lanes, key_env, setup.vendors)))
     if prompt_file and prompt is not None:
         raise InputError("Give either --prompt or --prompt-file, not both.")
     if prompt_file:

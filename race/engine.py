@@ -15,43 +15,12 @@ from collections.abc import Callable
 
 import msgspec
 
-from ..local.pool import LocalPool
-from ..providers.fake import FakeLane
-from ..providers.lane import Lane, now
-from ..providers.remote import open_remote_lane
+from ..providers.lane import now
 from .commands import Cancel, Command, Start
 from .heat import Heat
-from .plan import Plan
 from .recorder import Recorder
 from .records import RunEnded
-
-
-class Stable:
-    """Keeps lanes between races, with their connections, per-minute limits and loaded models."""
-
-    def __init__(self) -> None:
-        self._local = LocalPool()
-        self._others: dict[bytes, Lane] = {}
-
-    async def lanes_for(self, plan: Plan) -> list[Lane]:
-        local = iter(await self._local.lanes([spec for spec in plan.lanes if spec.local], plan.conditions))
-        idle, self._others = self._others, {}
-        lanes: list[Lane] = []
-        for spec in plan.lanes:
-            if spec.local:
-                lanes.append(next(local))
-                continue
-            key = msgspec.json.encode((spec, plan.conditions))
-            lane = idle.pop(key, None)
-            if lane is None:
-                lane = FakeLane(spec) if spec.simulated else open_remote_lane(spec, plan.conditions)
-            self._others[key] = lane
-            lanes.append(lane)
-        await asyncio.gather(*(lane.close() for lane in idle.values()))
-        return lanes
-
-    async def close(self) -> None:
-        await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))
+from .stable import Stable
 
 
 class Job:
@@ -69,7 +38,7 @@ class Job:
 
     async def _race(self, start: Start, stable: Stable, recorder: Recorder) -> None:
         recorder.begin(start.origin, start.path)
-        lanes = await stable.lanes_for(start.plan)
+        lanes = await stable.lanes_for(start.plan.lanes, start.plan.conditions)
         last_round = start.first_round + start.plan.rounds - 1
         for number in range(start.first_round, last_round + 1):
             self._heat = Heat(start.plan, lanes, number, recorder)

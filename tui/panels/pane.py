@@ -11,7 +11,7 @@ from .frame import framed, room_for_labels
 from .readout import COUNT_FITS_FROM, big_numbers, machine_facts, numbers, sparkline, token_count
 from .transcript import Transcript
 
-_NAME_MIN = 6
+_NAME_MIN = 12
 
 
 class Pane:
@@ -85,7 +85,7 @@ class Pane:
     def _title(self, view: View, lane: LaneView, width: int) -> tuple[Line, Line]:
         ink, state = view.ink, _state(view, lane)
         room = room_for_labels(width) - len(lane.letter) - 1 - width_of(state)
-        if room < _NAME_MIN:
+        if room < min(_NAME_MIN, cell_len(lane.name.rpartition("/")[2])) and width_of(state) > len(" 1st "):
             room, state = room + width_of(state) - 1, [Segment(_sign(view, lane), state[0].style)]
         label = f" {lane.label}" if lane.label and self._label_fits_on_top(lane, width) else ""
         name = [

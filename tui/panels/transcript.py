@@ -9,7 +9,7 @@ from rich.style import Style
 
 from ...providers.events import Reasoning, Text, ToolCall
 from ...race.display import duration, one_line
-from ...race.report import parsed_arguments
+from ...race.result import parsed_arguments
 from ...race.trace import Trace
 from ..ink import Line
 from ..view import LaneView, View
@@ -107,7 +107,8 @@ class Transcript:
         verb = "thinking" if trace.phase == "thinking" else "thought"
         folded = view.choices.fold_reasoning
         took = duration(max(until - trace.chunks.at[0], 0) * 1000)
-        title = [Segment(f"{'▸' if folded else '▾'} {verb} {took}", ink.muted)]
+        words = f"{verb} {took}" if len(verb) + len(took) + 3 <= self._width else verb
+        title = [Segment(f"{'▸' if folded else '▾'} {words}", ink.muted)]
         text = self._stream(view, lane, self._reasoning, ink(ink.palette.faint, italic=True))
         return Section(1 if folded else 1 + text.rows, lambda index: text.row(index - 1) if index else title)
 

@@ -1,0 +1,40 @@
+"""Turns specs into working lanes, and keeps them between races."""
+
+import asyncio
+from collections.abc import Sequence
+
+import msgspec
+
+from ..local.pool import LocalPool
+from ..providers.fake import FakeLane
+from ..providers.lane import Conditions, Lane
+from ..providers.remote import open_remote_lane
+from ..providers.spec import LaneSpec
+
+
+class Stable:
+    """A lane that races again keeps its connections, its per-minute limits and its loaded model."""
+
+    def __init__(self) -> None:
+        self._local = LocalPool()
+        self._others: dict[bytes, Lane] = {}
+
+    async def lanes_for(self, specs: Sequence[LaneSpec], conditions: Conditions) -> list[Lane]:
+        local = iter(await self._local.lanes([spec for spec in specs if spec.local], conditions))
+        idle, self._others = self._others, {}
+        lanes: list[Lane] = []
+        for spec in specs:
+            if spec.local:
+                lanes.append(next(local))
+                continue
+            key = msgspec.json.encode((spec, conditions))
+            lane = idle.pop(key, None)
+            if lane is None:
+                lane = FakeLane(spec) if spec.simulated else open_remote_lane(spec, conditions)
+            self._others[key] = lane
+            lanes.append(lane)
+        await asyncio.gather(*(lane.close() for lane in idle.values()))
+        return lanes
+
+    async def close(self) -> None:
+        await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))
