@@ -15,7 +15,8 @@ from ..providers.spec import LaneSpec
 class Stable:
     """A lane that races again keeps its connections, its per-minute limits and its loaded model."""
 
-    def __init__(self) -> None:
+    def __init__(self, warm: bool = True) -> None:
+        self._warm = warm
         self._local = LocalPool()
         self._others: dict[bytes, Lane] = {}
 
@@ -30,11 +31,18 @@ class Stable:
             key = msgspec.json.encode((spec, conditions))
             lane = idle.pop(key, None)
             if lane is None:
-                lane = FakeLane(spec) if spec.simulated else open_remote_lane(spec, conditions)
+                lane = self._open(spec, conditions)
             self._others[key] = lane
             lanes.append(lane)
         await asyncio.gather(*(lane.close() for lane in idle.values()))
         return lanes
+
+    def _open(self, spec: LaneSpec, conditions: Conditions) -> Lane:
+        if spec.simulated:
+            return FakeLane(spec)
+        if self._warm:
+            return open_remote_lane(spec, conditions)
+        return open_remote_lane(spec, conditions, warm=False)
 
     async def close(self) -> None:
         await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))
