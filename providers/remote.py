@@ -24,8 +24,9 @@ from .vendors import BUILT_IN, VendorRows, find_row, provider_names
 WARM_UP_S = 3.0
 
 
-def open_remote_lane(spec: LaneSpec, conditions: Conditions) -> Lane:
-    return RemoteLane(spec, conditions)
+def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) -> Lane:
+    """Without `warm`, no request goes ahead of the real one, which still uses the pool's connections."""
+    return RemoteLane(spec, conditions, warm)
 
 
 async def list_models(provider: str, vendor_rows: VendorRows, url: str | None = None) -> list[str]:
@@ -53,8 +54,9 @@ async def list_lane_models(spec: LaneSpec) -> list[str]:
 
 
 class RemoteLane:
-    def __init__(self, spec: LaneSpec, conditions: Conditions) -> None:
+    def __init__(self, spec: LaneSpec, conditions: Conditions, warm: bool = True) -> None:
         self._spec = spec
+        self._warm = warm and not conditions.cold
         self._conditions = conditions
         self._throttle = Throttle(spec.entry.options.rpm, spec.entry.options.tpm)
         self._server: Server | None = None
@@ -77,7 +79,7 @@ class RemoteLane:
             except LaneError as error:
                 raise LaneError(scrubber.failure(error.failure)) from None
 
-        if not self._conditions.cold:
+        if self._warm:
             await server.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
         shown = {
             "method": "POST",
