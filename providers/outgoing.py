@@ -43,6 +43,7 @@ def encode_request(request: Request, spec: LaneSpec, endpoint: Endpoint, protoco
     tokens = _estimate_tokens(request)
     model = _tier(vendor, tokens) if spec.model == "auto" and vendor.tiers else spec.model
     settings, dropped = _fit_settings(request.settings, model, vendor, protocol)
+    dropped += tuple(name for name in request.extras() if name not in protocol.extras)
     call = protocol.build(replace(request, settings=settings), model, vendor)
     extra = _merged(vendor.extra_body, spec.entry.options.extra_body or {})
     try:
@@ -50,7 +51,7 @@ def encode_request(request: Request, spec: LaneSpec, endpoint: Endpoint, protoco
     except (TypeError, UnicodeEncodeError) as error:
         advice = "Check that the prompt is valid text and that extra_body holds only JSON values."
         raise LaneError(Failure(f"The request cannot be written as JSON: {error}", advice)) from None
-    media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.attachments}
+    media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
     shown = _merged(_without_media(call.body, media), public_json(extra))
     notes = (
         call.note,
@@ -70,7 +71,7 @@ def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:
 
 
 def _check_attachments(request: Request, spec: LaneSpec, vendor: Vendor, protocol: WireProtocol) -> None:
-    for file in request.attachments:
+    for file in request.files:
         if file.kind in vendor.attachments and file.kind in protocol.attachments:
             continue
         able = [
@@ -87,7 +88,11 @@ def _estimate_tokens(request: Request) -> int:
     texts = [request.settings.system or "", request.prompt]
     texts += [turn.user + turn.assistant for turn in request.history]
     texts += [str(tool) for tool in request.settings.tools or ()]
-    return sum(len(text.encode(errors="replace")) for text in texts) // _BYTES_PER_TOKEN + request.max_tokens
+    texts += [message.text + "".join(map(str, message.calls)) for message in request.messages]
+    passages = [*texts, request.raw or "", *request.inputs]
+    size = sum(len(each.encode(errors="replace")) for each in passages if isinstance(each, str))
+    ids = sum(len(each) for each in passages if isinstance(each, tuple))
+    return size // _BYTES_PER_TOKEN + ids + (0 if request.inputs else request.max_tokens)
 
 
 def _tier(vendor: Vendor, tokens: int) -> str:

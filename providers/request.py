@@ -5,10 +5,18 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from .errors import LaneError
+from .events import Failure
+
 DEFAULT_MAX_TOKENS = 1024
+UNFIT = "unfit_"
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
+Passage = str | tuple[int, ...]
+"""A text, or the ids of its tokens."""
+Extra = Literal["raw", "token_ids", "echo", "dimensions", "tool_messages", "late_system", "speaker_names"]
+"""What a served request may need of a lane, and a race never does."""
 
 
 class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -66,14 +74,63 @@ class Turn(msgspec.Struct, frozen=True):
     assistant: str
 
 
+class CalledTool(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    arguments: dict[str, Any]
+
+
+class Message(msgspec.Struct, frozen=True, omit_defaults=True):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+    calls: tuple[CalledTool, ...] = ()
+    call_id: str = ""
+    """The call that a tool's message answers."""
+    name: str = ""
+    """Who speaks: for a tool's message, the tool."""
+
+
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):
-    prompt: str
+    prompt: str = ""
     settings: Settings = Settings()
     """The race's settings, with the lane's own already laid over them."""
     history: tuple[Turn, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     """They go with the first user message, so a follow-up still sees them."""
 
+    # A server's client can ask for more. Each of the next three stands in for the prompt and history.
+    messages: tuple[Message, ...] = ()
+    """All that follows the system prompt."""
+    raw: Passage | None = None
+    """To be continued as it is, with no chat template."""
+    inputs: tuple[Passage, ...] = ()
+    """To be embedded, each on its own."""
+    echo: Literal["first", "only"] | None = None
+    """Repeat `raw` ahead of the reply, or with no reply. Its first token comes alone, with no logprob."""
+    dimensions: int | None = None
+
     @property
     def max_tokens(self) -> int:
         return self.settings.max_tokens or DEFAULT_MAX_TOKENS
+
+    @property
+    def files(self) -> tuple[Attachment, ...]:
+        return (*self.attachments, *(file for message in self.messages for file in message.attachments))
+
+    def extras(self) -> tuple[Extra, ...]:
+        needed: dict[Extra, object] = {
+            "raw": self.raw is not None,
+            "token_ids": any(isinstance(passage, tuple) for passage in (self.raw, *self.inputs)),
+            "echo": self.echo,
+            "dimensions": self.dimensions,
+            "tool_messages": any(message.calls or message.role == "tool" for message in self.messages),
+            "late_system": any(message.role == "system" for message in self.messages),
+            "speaker_names": any(message.name and message.role != "tool" for message in self.messages),
+        }
+        return tuple(name for name, value in needed.items() if value)
+
+
+def unfit(part: str, message: str, advice: str) -> LaneError:
+    """The fault is in this part of the request, "prompt" or a field's name, and not in the lane."""
+    return LaneError(Failure(message, advice, code=UNFIT + part))

@@ -7,7 +7,7 @@ from ..events import EndReason, Usage
 from ..presets import Vendor
 from ..refusals import stream_failure
 from ..reply_json import Json, as_object, as_text, dig, first_count, sum_counts
-from ..request import Attachment, Request, Settings, Tool
+from ..request import Attachment, Message, Request, Settings, Tool
 from .parser import SseParser
 from .wire import (
     BASIC_SETTINGS,
@@ -15,10 +15,10 @@ from .wire import (
     Call,
     WireProtocol,
     base64_of,
-    conversation,
     forced_tool,
     json_schema,
     present,
+    sides,
     thinking_budget,
     tool_schema,
 )
@@ -39,13 +39,7 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
     schema = json_schema(settings)
     body = present(
         model=model,
-        messages=[
-            {
-                "role": role,
-                "content": [*map(_media_block, files), {"type": "text", "text": text}] if files else text,
-            }
-            for role, text, files in conversation(request)
-        ],
+        messages=[{"role": role, "content": _content(blocks)} for role, blocks in sides(request, _blocks)],
         system=settings.system,
         stream=True,
         max_tokens=request.max_tokens,
@@ -79,6 +73,21 @@ def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str 
 
 def summarises_reasoning(model: str) -> bool:
     return "claude" in model and "claude-3" not in model
+
+
+def _blocks(message: Message) -> list[Json]:
+    if message.role == "tool":
+        return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}]
+    text = [{"type": "text", "text": message.text}] if message.text else []
+    calls = [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+        for call in message.calls
+    ]
+    return [*map(_media_block, message.attachments), *text, *calls]
+
+
+def _content(blocks: list[Json]) -> list[Json] | str:
+    return blocks[0]["text"] if [block["type"] for block in blocks] == ["text"] else blocks
 
 
 def _media_block(attachment: Attachment) -> Json:
@@ -169,6 +178,7 @@ ANTHROPIC = WireProtocol(
     parser=AnthropicParser,
     settings=(*BASIC_SETTINGS, *TOOL_SETTINGS, "strict", "stop", "reasoning_effort", "json_output"),
     attachments=("image", "pdf"),
+    extras=("tool_messages",),
     models_route="/v1/models?limit=1000",
     # The later version refuses temperature on every model, and gateways may not know it.
     headers={"anthropic-version": "2023-06-01"},

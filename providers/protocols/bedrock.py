@@ -1,6 +1,8 @@
 """Amazon Bedrock's ConverseStream, with a bearer key."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import count
 from urllib.parse import quote
 
 from ..errors import LaneError
@@ -20,7 +22,7 @@ from ..reply_json import (
     sum_counts,
     try_json,
 )
-from ..request import Attachment, Request, Settings, Tool
+from ..request import Attachment, Message, Request, Settings, Tool
 from .anthropic import summarises_reasoning, thinking_and_effort
 from .parser import Parser
 from .wire import (
@@ -29,11 +31,11 @@ from .wire import (
     Call,
     WireProtocol,
     base64_of,
-    conversation,
     file_format,
     forced_tool,
     json_schema,
     present,
+    sides,
     tool_schema,
 )
 
@@ -52,11 +54,7 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
     schema = json_schema(settings)
     body = present(
         messages=[
-            {
-                "role": role,
-                "content": [*(_media_block(file, n) for n, file in enumerate(files, 1)), {"text": text}],
-            }
-            for role, text, files in conversation(request)
+            {"role": role, "content": blocks} for role, blocks in sides(request, partial(_blocks, count(1)))
         ],
         system=settings.system and [{"text": settings.system}],
         inferenceConfig=present(
@@ -84,6 +82,17 @@ def _reasoning(request: Request, model: str) -> tuple[Json | None, str | None]:
         return thinking_and_effort(request, model)
     effort = request.settings.reasoning_effort
     return None, None if effort == "none" else "low" if effort == "minimal" else effort
+
+
+def _blocks(file_numbers: Iterator[int], message: Message) -> list[Json]:
+    if message.role == "tool":
+        return [{"toolResult": {"toolUseId": message.call_id, "content": [{"text": message.text}]}}]
+    media = [_media_block(file, next(file_numbers)) for file in message.attachments]
+    calls = [
+        {"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}}
+        for call in message.calls
+    ]
+    return [*media, *([{"text": message.text}] if message.text else []), *calls]
 
 
 def _media_block(attachment: Attachment, number: int) -> Json:
@@ -182,5 +191,6 @@ BEDROCK = WireProtocol(
     parser=BedrockParser,
     settings=(*BASIC_SETTINGS, *TOOL_SETTINGS, "strict", "stop", "reasoning_effort", "json_output"),
     attachments=ALL_MEDIA,
+    extras=("tool_messages",),
     models_route="/foundation-models",
 )

@@ -65,5 +65,6 @@ CLOUDFLARE = WireProtocol(
     parser=CloudflareParser,
     settings=(*BASIC_SETTINGS, "seed", "presence_penalty", "frequency_penalty", "tools", "json_output"),
     attachments=("image",),
+    extras=("tool_messages", "late_system"),
     models_route="/models/search?per_page=1000",
 )

@@ -61,13 +61,13 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
 
 
 def build_v1(request: Request, model: str, vendor: Vendor) -> Call:
-    *earlier, _ = conversation(request)
+    *earlier, last = conversation(request)
     body = present(
         model=model,
-        message=request.prompt,
+        message=last.text,
         preamble=request.settings.system,
         chat_history=[
-            {"role": "USER" if role == "user" else "CHATBOT", "message": text} for role, text, _ in earlier
+            {"role": "USER" if each.role == "user" else "CHATBOT", "message": each.text} for each in earlier
         ],
         **_shared_fields(request),
         response_format=_response_format(request.settings, "schema"),
@@ -78,11 +78,11 @@ def build_v1(request: Request, model: str, vendor: Vendor) -> Call:
 def build_embed(request: Request, model: str, vendor: Vendor) -> Call:
     body = {
         "model": model,
-        "texts": [request.prompt],
+        "texts": request.inputs or [request.prompt],
         "input_type": "search_query",
         "embedding_types": ["float"],
     }
-    return Call("/v2/embed", body)
+    return Call("/v2/embed", body | present(output_dimension=request.dimensions))
 
 
 def _shared_fields(request: Request) -> Json:
@@ -189,6 +189,7 @@ COHERE = WireProtocol(
         "image_detail",
     ),
     attachments=("image",),
+    extras=("tool_messages", "late_system"),
     models_route=_MODELS_ROUTE,
 )
 COHERE_V1 = WireProtocol(
@@ -199,5 +200,9 @@ COHERE_V1 = WireProtocol(
     models_route=_MODELS_ROUTE,
 )
 COHERE_EMBED = WireProtocol(
-    title="Cohere embed", build=build_embed, parser=CohereEmbedParser, models_route=_MODELS_ROUTE
+    title="Cohere embed",
+    build=build_embed,
+    parser=CohereEmbedParser,
+    extras=("dimensions",),
+    models_route=_MODELS_ROUTE,
 )

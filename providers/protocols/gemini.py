@@ -9,7 +9,7 @@ from ..json_objects import JsonObjectDecoder
 from ..presets import ALL_MEDIA, Vendor
 from ..refusals import stream_failure
 from ..reply_json import Json, as_object, as_objects, as_text, decode_json, dig, first_count, sum_counts
-from ..request import Attachment, Request, Settings, Tool
+from ..request import Attachment, Message, Request, Settings, Tool
 from .parser import SseParser
 from .wire import (
     BASIC_SETTINGS,
@@ -18,15 +18,17 @@ from .wire import (
     Call,
     WireProtocol,
     base64_of,
-    conversation,
     forced_tool,
     json_schema,
     present,
+    sides,
     thinking_budget,
 )
 
 # What every 2.5 model accepts.
 _SMALLEST_BUDGET, _LARGEST_BUDGET = 512, 24_576
+# Newer models refuse a past call without its signature. Google gives this for calls made elsewhere.
+_UNSIGNED = "skip_thought_signature_validator"
 _FILTERS = ("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
 _END_REASONS: dict[str, EndReason] = {"STOP": "stop", "MAX_TOKENS": "length"}
 
@@ -35,11 +37,8 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
     settings = request.settings
     body = present(
         contents=[
-            {
-                "role": "user" if role == "user" else "model",
-                "parts": [*map(_media_part, files), {"text": text}],
-            }
-            for role, text, files in conversation(request)
+            {"role": "user" if role == "user" else "model", "parts": parts}
+            for role, parts in sides(request, _parts)
         ],
         systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
         generationConfig=present(
@@ -63,6 +62,20 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
     version = "" if vendor.platform == "vertex" else "/v1beta"
     name = quote(model.removeprefix("models/"), safe="@")
     return Call(f"{version}/models/{name}:streamGenerateContent?alt=sse", body)
+
+
+def _parts(message: Message) -> list[Json]:
+    if message.role == "tool":
+        return [{"functionResponse": {"name": message.name, "response": {"output": message.text}}}]
+    calls = [
+        {"functionCall": {"name": call.name, "args": call.arguments}, "thoughtSignature": _UNSIGNED}
+        for call in message.calls
+    ]
+    return [
+        *map(_media_part, message.attachments),
+        *([{"text": message.text}] if message.text else []),
+        *calls,
+    ]
 
 
 def _media_part(attachment: Attachment) -> Json:
@@ -150,5 +163,6 @@ GEMINI = WireProtocol(
         "image_detail",
     ),
     attachments=ALL_MEDIA,
+    extras=("tool_messages",),
     models_route="/v1beta/models?pageSize=1000",
 )

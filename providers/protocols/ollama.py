@@ -27,8 +27,15 @@ _SETTINGS = (*BASIC_SETTINGS, *SAMPLING_SETTINGS, "reasoning_effort", "logprobs"
 def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
     settings = request.settings
     messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
-    for role, text, images in conversation(request):
-        messages.append({"role": role, "content": text, **present(images=[*map(base64_of, images)])})
+    for message in conversation(request):
+        fields = present(
+            images=[*map(base64_of, message.attachments)],
+            tool_calls=[
+                {"function": {"name": call.name, "arguments": call.arguments}} for call in message.calls
+            ],
+            tool_name=message.name if message.role == "tool" else None,
+        )
+        messages.append({"role": message.role, "content": message.text, **fields})
     tools = [function_tool(tool) for tool in settings.tools or ()]
     return Call("/api/chat", present(model=model, messages=messages, tools=tools, **_shared_fields(request)))
 
@@ -36,16 +43,18 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
 def build_generate(request: Request, model: str, vendor: Vendor) -> Call:
     body = present(
         model=model,
-        prompt=transcript(request),
+        prompt=request.raw or transcript(request),
+        raw=None if request.raw is None else True,
         system=request.settings.system,
-        images=[*map(base64_of, request.attachments)],
+        images=[*map(base64_of, request.files)],
         **_shared_fields(request),
     )
     return Call("/api/generate", body)
 
 
 def build_embed(request: Request, model: str, vendor: Vendor) -> Call:
-    return Call("/api/embed", {"model": model, "input": request.prompt})
+    body = present(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
+    return Call("/api/embed", body)
 
 
 def _shared_fields(request: Request) -> Json:
@@ -108,6 +117,7 @@ OLLAMA = WireProtocol(
     parser=OllamaParser,
     settings=(*_SETTINGS, "tools"),
     attachments=("image",),
+    extras=("tool_messages", "late_system"),
     models_route=_MODELS_ROUTE,
 )
 OLLAMA_GENERATE = WireProtocol(
@@ -116,8 +126,13 @@ OLLAMA_GENERATE = WireProtocol(
     parser=OllamaParser,
     settings=_SETTINGS,
     attachments=("image",),
+    extras=("raw", "late_system"),
     models_route=_MODELS_ROUTE,
 )
 OLLAMA_EMBED = WireProtocol(
-    title="Ollama embed", build=build_embed, parser=OllamaEmbedParser, models_route=_MODELS_ROUTE
+    title="Ollama embed",
+    build=build_embed,
+    parser=OllamaEmbedParser,
+    extras=("dimensions",),
+    models_route=_MODELS_ROUTE,
 )

@@ -4,7 +4,7 @@ from base64 import b64decode
 from typing import Any
 
 from ..errors import LaneError
-from ..events import Cost, EndReason, Logprob, Note, ServerTimings, Usage
+from ..events import Cost, EndReason, Facts, Logprob, Note, ServerTimings, Usage
 from ..presets import ALL_MEDIA, Vendor
 from ..refusals import stream_failure
 from ..reply_json import (
@@ -15,10 +15,11 @@ from ..reply_json import (
     as_objects,
     as_text,
     dig,
+    encode_json,
     first_count,
     malformed,
 )
-from ..request import Attachment, Request, Settings, Tool
+from ..request import Attachment, CalledTool, Request, Settings, Tool
 from .parser import SseParser, read_logprobs
 from .think_tags import ThinkTags
 from .wire import (
@@ -82,12 +83,22 @@ def sampling_fields(request: Request, vendor: Vendor) -> Json:
 def chat_messages(request: Request, vendor: Vendor) -> list[Json]:
     settings = request.settings
     messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
-    for role, text, attachments in conversation(request):
-        media = [_media_part(attachment, settings, vendor) for attachment in attachments]
-        messages.append(
-            {"role": role, "content": [*media, {"type": "text", "text": text}] if media else text}
+    for message in conversation(request):
+        media = [_media_part(attachment, settings, vendor) for attachment in message.attachments]
+        content = [*media, {"type": "text", "text": message.text}] if media else message.text
+        fields = present(
+            name=None if message.role == "tool" else message.name,
+            tool_calls=[_called(call) for call in message.calls],
+            tool_call_id=message.call_id,
         )
+        said = {"content": content} if content or not message.calls else {}
+        messages.append({"role": message.role, **said, **fields})
     return messages
+
+
+def _called(call: CalledTool) -> Json:
+    function = {"name": call.name, "arguments": encode_json(call.arguments)}
+    return {"id": call.id, "type": "function", "function": function}
 
 
 def function_tool(tool: Tool) -> Json:
@@ -227,6 +238,8 @@ class ChatParser(SseParser):
     def _read_accounts(self, message: Json, usage: Any) -> None:
         self.usage(_usage(usage, message.get("timings")))
         self.timings(_timings(message, usage))
+        if speeds := _speeds(dig(usage, "extra")):
+            self.report(speeds)
         if cost := reported_cost(usage):
             self.report(cost)
 
@@ -263,7 +276,7 @@ def _usage(usage: Any, llama_cpp: Any) -> Usage:
 
 
 def _timings(message: Json, usage: Any) -> ServerTimings:
-    """Groq and SambaNova put them in usage, MLC below it; Cerebras, Fireworks and llama.cpp beside it."""
+    """Groq and SambaNova put them in usage, MLC and our own server below it, and the rest beside it."""
     places = (usage, dig(usage, "extra"), message.get("time_info"), message.get("perf_metrics"))
 
     def ms(*names: str) -> float | None:
@@ -271,12 +284,18 @@ def _timings(message: Json, usage: Any) -> ServerTimings:
         return next((value for value in found if value is not None), None)
 
     return ServerTimings(
-        queue_ms=ms("queue_time"),
-        prompt_ms=ms("prompt_time") or as_amount(dig(message, "timings", "prompt_ms")),
+        queue_ms=ms("queue_time", "queue_s"),
+        prompt_ms=ms("prompt_time", "prefill_s") or as_amount(dig(message, "timings", "prompt_ms")),
         first_token_ms=ms("time_to_first_token", "ttft_s", "server-time-to-first-token"),
-        completion_ms=ms("completion_time") or as_amount(dig(message, "timings", "predicted_ms")),
+        completion_ms=ms("completion_time", "decode_s") or as_amount(dig(message, "timings", "predicted_ms")),
         total_ms=ms("total_time", "total_latency", "end_to_end_latency_s", "server-processing-time"),
     )
+
+
+def _speeds(extra: Any) -> Facts | None:
+    names = ("prefill_tokens_per_s", "decode_tokens_per_s")
+    speeds = {f"server_{name}": speed for name in names if (speed := as_amount(dig(extra, name)))}
+    return Facts({name: round(speed, 1) for name, speed in speeds.items()}) if speeds else None
 
 
 CHAT = WireProtocol(
@@ -285,4 +304,5 @@ CHAT = WireProtocol(
     parser=ChatParser,
     settings=(*Settings.__struct_fields__, "strict", "forced_tool_choice"),
     attachments=ALL_MEDIA,
+    extras=("tool_messages", "late_system", "speaker_names"),
 )

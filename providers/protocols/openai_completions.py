@@ -1,25 +1,46 @@
 """OpenAI's legacy text completions, which servers of base models still speak."""
 
+from itertools import zip_longest
+from typing import Any
+
+from ..events import Logprob
 from ..presets import Vendor
-from ..reply_json import Json, as_text
+from ..reply_json import Json, as_list, as_number, as_object, as_text, dig
 from ..request import Request
 from .openai_chat import ChatParser, sampling_fields
-from .wire import BASIC_SETTINGS, SAMPLING_SETTINGS, Call, WireProtocol, transcript
+from .wire import BASIC_SETTINGS, SAMPLING_SETTINGS, Call, WireProtocol, present, transcript
 
 
 def build(request: Request, model: str, vendor: Vendor) -> Call:
-    prompt = "\n\n".join(filter(None, [request.settings.system, transcript(request)]))
-    return Call("/completions", {"model": model, "prompt": prompt, **sampling_fields(request, vendor)})
+    prompt = request.raw or "\n\n".join(filter(None, [request.settings.system, transcript(request)]))
+    body = {"model": model, "prompt": prompt, **sampling_fields(request, vendor)}
+    body |= present(logprobs=request.settings.logprobs, echo=request.echo and True)
+    return Call("/completions", body | ({"max_tokens": 0} if request.echo == "only" else {}))
 
 
 class CompletionsParser(ChatParser):
     def read_choice(self, choice: Json) -> None:
-        self.content(as_text(choice.get("text")))
+        text, table = as_text(choice.get("text")), choice.get("logprobs")
+        names = ("tokens", "token_logprobs", "top_logprobs")
+        rows = list(zip_longest(*(as_list(dig(table, name)) for name in names))) if table else []
+        # Nothing comes before an echoed prompt's first token, so it has no odds.
+        if rows and rows[0][1] is None and text.startswith(first := as_text(rows[0][0])):
+            self.content(first)
+            text = text.removeprefix(first)
+        self.content(text, tuple(filter(None, (_logprob(*row) for row in rows))))
+
+
+def _logprob(token: Any, logprob: Any, others: Any) -> Logprob | None:
+    if as_number(logprob) is None:
+        return None
+    odds = ((name, float(value)) for name, value in as_object(others).items() if as_number(value) is not None)
+    return Logprob(as_text(token), float(logprob), tuple(odds))
 
 
 COMPLETIONS = WireProtocol(
     title="OpenAI completions",
     build=build,
     parser=CompletionsParser,
-    settings=(*BASIC_SETTINGS, *SAMPLING_SETTINGS, "logit_bias"),
+    settings=(*BASIC_SETTINGS, *SAMPLING_SETTINGS, "logit_bias", "logprobs"),
+    extras=("raw", "token_ids", "echo", "late_system"),
 )

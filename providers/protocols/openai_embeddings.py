@@ -9,18 +9,20 @@ from ..presets import Vendor
 from ..reply_json import Json, as_objects, dig, first_count, malformed
 from ..request import Request
 from .parser import JsonValuesParser
-from .wire import Call, WireProtocol
+from .wire import Call, WireProtocol, present
 
 
 def build(request: Request, model: str, vendor: Vendor) -> Call:
-    return Call("/embeddings", {"model": model, "input": request.prompt})
+    body = present(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
+    return Call("/embeddings", body)
 
 
 class EmbeddingsParser(JsonValuesParser):
     def read(self, message: Json) -> None:
         self.check_for_error(message)
         self.identify(message.get("id"))
-        self.embeddings([_numbers(row.get("embedding")) for row in as_objects(message.get("data"))])
+        rows = sorted(as_objects(message.get("data")), key=lambda row: first_count(row.get("index")) or 0)
+        self.embeddings([_numbers(row.get("embedding")) for row in rows])
         self.usage(Usage(first_count(dig(message, "usage", "prompt_tokens"))))
 
 
@@ -33,4 +35,6 @@ def _numbers(embedding: Any) -> Any:
         raise malformed("The server sent an embedding that is neither numbers nor base64.") from None
 
 
-EMBEDDINGS = WireProtocol(title="OpenAI embeddings", build=build, parser=EmbeddingsParser)
+EMBEDDINGS = WireProtocol(
+    title="OpenAI embeddings", build=build, parser=EmbeddingsParser, extras=("token_ids", "dimensions")
+)

@@ -4,7 +4,7 @@ from ..errors import LaneError
 from ..events import Usage
 from ..presets import Vendor
 from ..refusals import stream_failure
-from ..reply_json import Json, as_object, as_text, dig, first_count
+from ..reply_json import Json, as_object, as_text, dig, encode_json, first_count
 from ..request import Attachment, Request, Settings, Tool
 from .openai_chat import reported_cost
 from .parser import SseParser, read_logprobs
@@ -51,11 +51,22 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
 
 def _input(request: Request) -> list[Json]:
     items: list[Json] = []
-    for role, text, attachments in conversation(request):
-        media = [_media_part(attachment, request.settings) for attachment in attachments]
-        items.append(
-            {"role": role, "content": [*media, {"type": "input_text", "text": text}] if media else text}
-        )
+    for message in conversation(request):
+        media = [_media_part(attachment, request.settings) for attachment in message.attachments]
+        content = [*media, {"type": "input_text", "text": message.text}] if media else message.text
+        if message.role == "tool":
+            items.append({"type": "function_call_output", "call_id": message.call_id, "output": content})
+        elif content or not message.calls:
+            items.append({"role": message.role, "content": content})
+        items += [
+            {
+                "type": "function_call",
+                "call_id": call.id,
+                "name": call.name,
+                "arguments": encode_json(call.arguments),
+            }
+            for call in message.calls
+        ]
     return items
 
 
@@ -164,4 +175,5 @@ RESPONSES = WireProtocol(
         "image_detail",
     ),
     attachments=("image", "pdf"),
+    extras=("tool_messages", "late_system"),
 )

@@ -3,11 +3,12 @@
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ..presets import MediaKind, Vendor
 from ..reply_json import Json
-from ..request import Attachment, Request, Settings
+from ..request import Attachment, Extra, Message, Request, Settings
 from .parser import Parser
 
 BASIC_SETTINGS = ("system", "max_tokens", "temperature", "top_p")
@@ -35,17 +36,15 @@ class WireProtocol:
     settings: tuple[str, ...] = ()
     """Those it can express; also "strict" and "forced_tool_choice"."""
     attachments: tuple[MediaKind, ...] = ()
+    extras: tuple[Extra, ...] = ()
     models_route: str = "/models"
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
-class Message(NamedTuple):
-    role: str
-    text: str
-    attachments: tuple[Attachment, ...] = ()
-
-
 def conversation(request: Request) -> Iterator[Message]:
+    if request.messages:
+        yield from request.messages
+        return
     attachments = request.attachments
     for turn in request.history:
         yield Message("user", turn.user, attachments)
@@ -55,12 +54,18 @@ def conversation(request: Request) -> Iterator[Message]:
     yield Message("user", request.prompt, attachments)
 
 
+def sides(request: Request, parts: Callable[[Message], list[Json]]) -> Iterator[tuple[str, list[Json]]]:
+    """For protocols in which only a user and an assistant speak, in turn. Tools speak as the user."""
+    for answers, messages in groupby(conversation(request), lambda message: message.role == "assistant"):
+        yield "assistant" if answers else "user", [part for message in messages for part in parts(message)]
+
+
 def transcript(request: Request) -> str:
     """A conversation for a protocol that takes one string."""
-    if not request.history:
-        return request.prompt
-    lines = [f"{message.role.title()}: {message.text}" for message in conversation(request)]
-    return "\n\n".join([*lines, "Assistant:"])
+    messages = list(conversation(request))
+    if len(messages) == 1:
+        return messages[0].text
+    return "\n\n".join([*(f"{message.role.title()}: {message.text}" for message in messages), "Assistant:"])
 
 
 def present(**fields: Any) -> Json:
