@@ -9,14 +9,13 @@ import msgspec
 from tokenizers.decoders import DecodeStream
 from torch import Tensor
 
-from ..providers.errors import LaneError
 from ..providers.events import (
     End,
     EndReason,
     Facts,
-    Failure,
     Logprob,
     Note,
+    Progress,
     Ready,
     Reasoning,
     ServerTimings,
@@ -24,14 +23,17 @@ from ..providers.events import (
     Usage,
 )
 from ..providers.lane import Emit, now
-from ..providers.request import Request, Settings
+from ..providers.request import Request, Settings, unfit
 from .decoder import Decoder
 from .devices import Placement, utilization_facts
+from .grammar import Grammars, is_guided
 from .prompt import Prompt, build_prompt
 from .reply import MARKERS, THINK, Piece, ReplyParser
 from .sampling import Sampler, describe_choice
 
 UTILIZATION_INTERVAL_S = 0.5
+# Enough of a raw prompt to tell whether its continuation starts with a space.
+LEAD_IN_TOKENS = 4
 WARM_UP = Request("Name a colour.", Settings(max_tokens=2, temperature=1, top_p=0.9, logprobs=1))
 
 
@@ -83,6 +85,8 @@ class ChatModel:
         self._cached_request: Request | None = None
         decoder.reserve(1, threads=1)
         logits = decoder.feed([0])
+        self._vocabulary = len(logits)
+        self._grammars = Grammars(tokenizer, len(logits), end_tokens)
         self._new_sampler = partial(Sampler, vocabulary=len(logits), device=logits.device)
 
     def warm_up(self, threads: int) -> None:
@@ -92,17 +96,18 @@ class ChatModel:
     def prepare(
         self, request: Request, threads: int, emit: Emit, cancelled: Callable[[], bool]
     ) -> Callable[[], None]:
-        prompt = build_prompt(self._tokenizer, request)
+        prompt = build_prompt(self._tokenizer, request, self._vocabulary)
         if len(prompt.tokens) >= self._context:
-            raise LaneError(
-                Failure(
-                    f"The prompt is {len(prompt.tokens):,} tokens, and this model's context holds "
-                    f"{self._context:,}, reply included.",
-                    "Shorten the prompt, start a new conversation or pick a model with a longer context.",
-                )
+            raise unfit(
+                "prompt",
+                f"The prompt is {len(prompt.tokens):,} tokens, and this model's context holds "
+                f"{self._context:,}, reply included.",
+                "Shorten the prompt, start a new conversation or pick a model with a longer context.",
             )
         limit = min(request.max_tokens, self._context - len(prompt.tokens))
-        sampler = self._new_sampler(request.settings)
+        choose = self._new_sampler(request.settings).choose
+        if is_guided(request.settings):
+            choose = partial(self._grammars.guide(request.settings).choose, choose)
         self._decoder.reserve(len(prompt.tokens) + limit, threads)
 
         honoured = {
@@ -110,16 +115,16 @@ class ChatModel:
         }
         shown = {"prompt": prompt.text, **msgspec.to_builtins(honoured, str_keys=True), "max_tokens": limit}
         emit(now(), Ready(self.placement.label, self.placement.device, shown, prompt.dropped))
-        for text in self._decoder.notes:
+        for text in (*self._decoder.notes, *prompt.notes):
             emit(now(), Note(text))
-        return partial(self._generate, request, prompt, limit, sampler, emit, cancelled)
+        return partial(self._generate, request, prompt, limit, choose, emit, cancelled)
 
     def _generate(
         self,
         request: Request,
         prompt: Prompt,
         limit: int,
-        sampler: Sampler,
+        choose: Callable[[Tensor], int],
         emit: Emit,
         cancelled: Callable[[], bool],
     ) -> None:
@@ -129,18 +134,20 @@ class ChatModel:
         self._cached_request = request
         emit(began, Usage(input_tokens=len(prompt.tokens), cached_tokens=reused, source="tokenizer"))
 
-        chunk = self._decoder.prefill_chunk
-        logits = self._feed(prompt.tokens[reused : reused + chunk])
-        while len(self._cached) < len(prompt.tokens):
-            if cancelled():
-                return
-            logits = self._feed(prompt.tokens[len(self._cached) : len(self._cached) + chunk])
+        logits = self._read_prompt(request, prompt, emit, cancelled)
+        if logits is None:
+            return
+        if request.echo == "only":
+            emit(now(), Usage(output_tokens=0, source="tokenizer"))
+            emit(now(), End("length"))
+            return
 
-        settings = request.settings
-        parser = ReplyParser(settings.stop or (), prompt.offers_tools, prompt.text.rstrip().endswith(THINK))
+        settings, raw = request.settings, request.raw is not None
+        thinking = not raw and prompt.text.rstrip().endswith(THINK)
+        parser = ReplyParser(settings.stop or (), prompt.offers_tools, thinking, raw)
         writer = ReplyWriter(emit)
-        characters = DecodeStream(skip_special_tokens=False)
-        token = sampler.choose(logits)
+        characters = DecodeStream(prompt.tokens[-LEAD_IN_TOKENS:] if raw else None, skip_special_tokens=False)
+        token = choose(logits)
         at = first_at = polled_at = now()
         while token not in self._end_tokens:
             writer.count(at, self._logprob(logits, token, settings.logprobs))
@@ -159,7 +166,7 @@ class ChatModel:
                 polled_at = at
                 if facts := utilization_facts(self.placement):
                     emit(at, Facts(facts))
-            token = sampler.choose(logits)
+            token = choose(logits)
             at = now()
         writer.write(parser.finish())
 
@@ -178,6 +185,28 @@ class ChatModel:
         )
         emit(at, End(reason))
 
+    def _read_prompt(
+        self, request: Request, prompt: Prompt, emit: Emit, cancelled: Callable[[], bool]
+    ) -> Tensor | None:
+        """The logits that start the reply, or None if it was cancelled."""
+        alternatives = request.settings.logprobs if request.echo else None
+        # A decoder gives only its last token's logits, so a prompt's own odds cost a step for each token.
+        chunk = self._decoder.prefill_chunk if alternatives is None else 1
+        logits, odds = None, []
+        while (start := len(self._cached)) < len(prompt.tokens):
+            if cancelled():
+                return None
+            if logits is not None and (logprob := self._logprob(logits, prompt.tokens[start], alternatives)):
+                odds.append(logprob)
+                emit(now(), Progress("scoring"))  # Or a long prompt would pass for a silent lane.
+            logits = self._feed(prompt.tokens[start : start + chunk])
+        if request.echo:
+            first = self._tokenizer.decode(prompt.tokens[:1])
+            first = first if prompt.text.startswith(first) else ""
+            emit(now(), Text(first, tokens=0))
+            emit(now(), Text(prompt.text.removeprefix(first), tuple(odds), tokens=0, joined=True))
+        return logits
+
     def _feed(self, tokens: list[int]) -> Tensor:
         # Should the model raise, its cache is in no known state and must not be reused.
         request, self._cached_request = self._cached_request, None
@@ -194,10 +223,15 @@ class ChatModel:
     def _reusable(self, request: Request, tokens: list[int]) -> int:
         """Only the next turn of the cached conversation reuses it. A rerun would be racing its own result."""
         last = self._cached_request
-        if not (last and request.history):
-            return 0
-        if request.history[:-1] != last.history or request.history[-1].user != last.prompt:
+        if not (last and _follows(request, last)):
             return 0
         # The last token is always fed, since its logits start the reply.
         pairs = zip(self._cached, tokens[:-1], strict=False)
         return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _follows(request: Request, last: Request) -> bool:
+    if last.messages:
+        return request.messages[:-1][: len(last.messages)] == last.messages
+    history = request.history
+    return bool(history) and history[:-1] == last.history and history[-1].user == last.prompt

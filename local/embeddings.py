@@ -1,4 +1,4 @@
-"""Embeds a text, pooled and normalised as the model's sentence-transformers files say."""
+"""Embeds texts, pooled and normalised as the model's sentence-transformers files say."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,9 +12,10 @@ from torch.nn import functional
 from ..providers.errors import LaneError
 from ..providers.events import Embedding, End, Facts, Failure, Ready, ServerTimings, Usage
 from ..providers.lane import Emit, now
-from ..providers.request import Request
+from ..providers.request import Passage, Request, unfit
 from .devices import Placement
 from .files import read_json
+from .prompt import read_tokens
 
 Stage = Callable[[Tensor], Tensor]
 
@@ -38,6 +39,8 @@ class EmbeddingModel:
         self._context = trained.get("max_seq_length") or min(context, tokenizer.model_max_length)
         self._lower_case = trained.get("do_lower_case", False)
         self._stages = read_stages(folder)
+        self._vocabulary = model.get_input_embeddings().num_embeddings
+        self._dimensions = len(self._embed([0]))
 
     def warm_up(self, threads: int) -> None:
         self.prepare(Request("Warm."), threads, lambda at, event: None, lambda: False)()
@@ -45,33 +48,58 @@ class EmbeddingModel:
     def prepare(
         self, request: Request, threads: int, emit: Emit, cancelled: Callable[[], bool]
     ) -> Callable[[], None]:
-        text = request.prompt.lower() if self._lower_case else request.prompt
-        inputs = self._tokenizer(text, return_tensors="pt").to(self._model.device)
-        count = inputs["input_ids"].shape[1]
-        if count > self._context:
-            message = f"The text is {count:,} tokens, and this model reads at most {self._context:,}."
-            raise LaneError(Failure(message, "Shorten the text, or pick a model with a longer context."))
+        passages = request.inputs or (request.prompt,)
+        inputs = [self._tokens(passage) for passage in passages]
+        count = sum(map(len, inputs))
+        if (request.dimensions or 0) > self._dimensions:
+            raise unfit("dimensions", f"This model has only {self._dimensions} dimensions.", "Ask for fewer.")
         torch.set_num_threads(threads)
         dropped = tuple(name for name in request.settings.given() if name != "max_tokens")
-        emit(now(), Ready(self.placement.label, self.placement.device, {"input": text}, dropped))
+        shown = {"input": request.inputs or request.prompt}
+        emit(now(), Ready(self.placement.label, self.placement.device, shown, dropped))
 
-        @torch.inference_mode()
         def embed() -> None:
-            began = now()
+            at = began = now()
             emit(began, Usage(input_tokens=count, source="tokenizer"))
-            values = self._model(**inputs).last_hidden_state[0].float().cpu()
-            for stage in self._stages:
-                values = stage(values)
-            at = now()
-            if not values.isfinite().all():
-                message = f"The embedding overflowed at {self.placement.precision}."
-                raise LaneError(Failure(message, "Use `--set 1.precision=fp32`, with this lane's number."))
-            emit(at, Embedding(tuple(values.tolist())))
+            for tokens in inputs:
+                if cancelled():
+                    return
+                vector = _shortened(self._embed(tokens), request.dimensions)
+                at = now()
+                if not vector.isfinite().all():
+                    message = f"The embedding overflowed at {self.placement.precision}."
+                    raise LaneError(
+                        Failure(message, "Use `--set 1.precision=fp32`, with this lane's number.")
+                    )
+                emit(at, Embedding(tuple(vector.tolist())))
             emit(at, Facts({"prefill_tokens_per_s": round(count / (at - began), 1)}))
             emit(at, ServerTimings(total_ms=(at - began) * 1000))
             emit(at, End())
 
         return embed
+
+    def _tokens(self, passage: Passage) -> list[int]:
+        if isinstance(passage, str) and self._lower_case:
+            passage = passage.lower()
+        tokens = read_tokens(self._tokenizer, passage, self._vocabulary)
+        if len(tokens) > self._context:
+            message = f"The text is {len(tokens):,} tokens, and this model reads at most {self._context:,}."
+            raise unfit("prompt", message, "Shorten the text, or pick a model with a longer context.")
+        return tokens
+
+    @torch.inference_mode()
+    def _embed(self, tokens: list[int]) -> Tensor:
+        ids = torch.tensor([tokens], device=self._model.device)
+        states = self._model(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state
+        values = states[0].float().cpu()
+        for stage in self._stages:
+            values = stage(values)
+        return values
+
+
+def _shortened(vector: Tensor, dimensions: int | None) -> Tensor:
+    """Its first dimensions at its whole length, so that a unit vector stays one."""
+    return functional.normalize(vector[:dimensions], dim=-1) * vector.norm() if dimensions else vector
 
 
 def read_stages(folder: Path) -> list[Stage]:

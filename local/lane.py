@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..providers.errors import LaneError
 from ..providers.events import Attempt, Failure, LaneEvent, Progress, Ready, Sent
 from ..providers.lane import Conditions, Emit, Launch, now
-from ..providers.request import Request
+from ..providers.request import Request, unfit
 from .machine import INSTALL_ADVICE, local_extra_installed
 from .messages import CpuShare, Load, ModelChoice, Prepare, Start
 from .process import WorkerProcess
@@ -39,13 +39,9 @@ class LocalLane:
             raise
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        if request.attachments:
-            raise LaneError(
-                Failure(
-                    f"A local lane reads only text, not {request.attachments[0].name}.",
-                    "Leave out the file, or race a hosted model that can read it.",
-                )
-            )
+        if request.files:
+            message = f"A local lane reads only text, not {request.files[0].name}."
+            raise unfit("prompt", message, "Leave out the file, or race a hosted model that can read it.")
         await self.load(emit)
         worker = self.worker
         assert worker

@@ -33,14 +33,18 @@ def split_at(text: str, markers: Iterable[str]) -> tuple[str, str | None, str]:
 
 
 class ReplyParser:
-    def __init__(self, stop: Sequence[str] = (), tools: bool = False, thinking: bool = False) -> None:
-        """`thinking` says that the prompt itself opened the reasoning block."""
+    def __init__(
+        self, stop: Sequence[str] = (), tools: bool = False, thinking: bool = False, raw: bool = False
+    ) -> None:
+        """`thinking` says that the prompt itself opened the reasoning block. A `raw` reply is all answer."""
         self.stopped = False
         self.calls = 0
         self._stop = stop
         self._tools = tools
         self._held = ""
-        self._state: Callable[[], bool] = self._reasoning if thinking else self._opening
+        self._state: Callable[[], bool] = (
+            self._answer if raw else self._reasoning if thinking else self._opening
+        )
         self._pieces: list[Piece] = []
         self._after_tag = thinking
         self._opener = ""

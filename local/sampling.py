@@ -5,9 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ..providers.errors import LaneError
-from ..providers.events import Failure, Logprob
-from ..providers.request import Settings
+from ..providers.events import Logprob
+from ..providers.request import Settings, unfit
 
 # JSON has no minus infinity.
 LEAST_LOGPROB = -9999.0
@@ -39,8 +38,8 @@ class Sampler:
                     message = (
                         f"logit_bias names token {token}, but this model's run from 0 to {vocabulary - 1}."
                     )
-                    raise LaneError(
-                        Failure(message, "Token ids differ by model: set the bias for each lane.")
+                    raise unfit(
+                        "logit_bias", message, "Token ids differ by model: set the bias for each lane."
                     )
                 self._offsets[token] = bias
 

@@ -138,23 +138,20 @@ def test_the_context_refuses_a_prompt_and_ends_a_reply(model):
 
 
 def test_settings_that_the_template_ignores_are_listed(model):
-    ready = say(
-        model, tools=(Tool("f"),), tool_choice="required", reasoning_effort="low", json_output=True, seed=3
-    )
-    ready = ready.one(Ready)
-    assert set(ready.dropped) == {"tools", "tool_choice", "reasoning_effort", "json_output"}
+    ready = say(model, reasoning_effort="low", image_detail="low", seed=3).one(Ready)
+    assert set(ready.dropped) == {"reasoning_effort", "image_detail"}
     assert ready.request.keys() == {"prompt", "max_tokens", "seed"}
 
 
 def test_a_template_that_rejects_a_system_prompt_drops_it():
     template = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}" + TEMPLATE
-    prompt = build_prompt(tiny_tokenizer(template), request("Hi", system="Be brief."))
+    prompt = build_prompt(tiny_tokenizer(template), request("Hi", system="Be brief."), 1000)
     assert (prompt.text, prompt.dropped) == ("<|user|>Hi<|end|><|assistant|>", ("system",))
 
 
 def test_reasoning_effort_switches_thinking():
     tokenizer = tiny_tokenizer(TEMPLATE + "{% if enable_thinking is false %}<think></think>{% endif %}")
-    off, on = (build_prompt(tokenizer, request(reasoning_effort=effort)) for effort in ("none", "low"))
+    off, on = (build_prompt(tokenizer, request(reasoning_effort=effort), 1000) for effort in ("none", "low"))
     assert off.text == f"{on.text}<think></think>"
     assert off.dropped == on.dropped == ()
 
