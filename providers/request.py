@@ -109,6 +109,8 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     echo: Literal["first", "only"] | None = None
     """Repeat `raw` ahead of the reply, or with no reply. Its first token comes alone, with no logprob."""
     dimensions: int | None = None
+    strict_schema: bool = False
+    """For protocols that hold a reply to `json_output`'s schema only when asked to."""
 
     @property
     def max_tokens(self) -> int:

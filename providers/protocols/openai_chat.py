@@ -59,7 +59,7 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
         top_logprobs=settings.logprobs or None,
         tools=[function_tool(tool) for tool in settings.tools or ()],
         tool_choice=_tool_choice(settings),
-        response_format=_response_format(settings),
+        response_format=_response_format(settings, request.strict_schema),
     )
     return Call("/chat/completions", {vendor.renamed.get(name, name): value for name, value in body.items()})
 
@@ -131,9 +131,10 @@ def _tool_choice(settings: Settings) -> Json | str | None:
     return {"type": "function", "function": {"name": name}} if name else settings.tool_choice
 
 
-def _response_format(settings: Settings) -> Json | None:
+def _response_format(settings: Settings, strict: bool) -> Json | None:
     if (schema := json_schema(settings)) is not None:
-        return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+        named = {"name": "reply", "schema": schema, **present(strict=strict or None)}
+        return {"type": "json_schema", "json_schema": named}
     return {"type": "json_object"} if settings.json_output else None
 
 

@@ -41,7 +41,7 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
         reasoning=effort and present(effort=effort, summary=None if effort == "none" else "auto"),
         tools=[_tool(tool) for tool in settings.tools or ()],
         tool_choice={"type": "function", "name": name} if name else settings.tool_choice,
-        text=present(format=_format(settings)),
+        text=present(format=_format(settings, request.strict_schema)),
     )
     raised = request.max_tokens < _SMALLEST_CAP
     return Call(
@@ -91,9 +91,9 @@ def _tool(tool: Tool) -> Json:
     )
 
 
-def _format(settings: Settings) -> Json | None:
+def _format(settings: Settings, strict: bool) -> Json | None:
     if (schema := json_schema(settings)) is not None:
-        return {"type": "json_schema", "name": "reply", "schema": schema, "strict": False}
+        return {"type": "json_schema", "name": "reply", "schema": schema, "strict": strict}
     return {"type": "json_object"} if settings.json_output else None
 
 

@@ -1,0 +1,91 @@
+"""`streamrace serve`: the lanes behind one address."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import FILE, lane_options
+
+DEFAULT_PORT = 8000
+
+
+@click.command()
+@lane_options
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="N",
+    help=f"0 takes any free port.  [default: {DEFAULT_PORT}]",
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Any but loopback needs a key in STREAMRACE_API_KEY.",
+)
+@click.option(
+    "--allow-origin",
+    "origins",
+    multiple=True,
+    metavar="ORIGIN",
+    help="Let web pages at this origin call. May be repeated.",
+)
+@click.option("--config", type=FILE, metavar="FILE", help="Take lanes and limits from a HuixiangDou config.")
+@click.option(
+    "--queue",
+    type=click.IntRange(min=0),
+    default=64,
+    show_default=True,
+    metavar="N",
+    help="Requests that may wait for one lane.",
+)
+@click.option("--max-tokens", type=int, metavar="N", help="For requests that set none.  [default: 1024]")
+@click.option("--retries", type=int, metavar="N", help="After a 429 or server fault.  [default: 2]")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Of silence in a lane.  [default: 60]")
+@click.option("--solo", is_flag=True, default=None, help="Local lanes take turns, each with every core.")
+def serve(
+    port: int | None, host: str, origins: tuple[str, ...], config: Path | None, queue: int, **flags: Any
+) -> None:
+    """Serve lanes through OpenAI's API, and print its address."""
+    import asyncio
+    import time
+
+    from ..providers.errors import InputError, LaneError
+    from ..providers.vendors import provider_names
+    from ..race.display import one_line
+    from ..race.racefile import read_config
+    from ..serve.access import Access
+    from ..serve.hybrid import HybridRules
+    from ..serve.hybrid_config import HybridConfig, read_hybrid_config
+    from ..serve.server import Service, serve_until_stopped
+    from .reading import load_env_file, read_setup
+
+    def log(line: str) -> None:
+        # A log that has lost its reader must not fail a request.
+        with suppress(OSError):
+            click.echo(f"{time.strftime('%H:%M:%S')}  {one_line(line, 1000)}", err=True)
+
+    if flags["env_file"]:
+        load_env_file(flags["env_file"])
+    access = Access(host, origins)
+    hybrid = read_hybrid_config(config, read_config().vendors) if config else HybridConfig()
+    flags["lanes"] = (*hybrid.lanes, *flags["lanes"])
+    if config and not (flags["lanes"] or flags["race"]):
+        raise InputError(f"{config} turns on no lane. Set enable_local or enable_remote to 1.")
+    setup = read_setup(use_default_lanes=not config, **flags)
+    service = Service(
+        setup=setup,
+        access=access,
+        port=next(each for each in (port, hybrid.port, DEFAULT_PORT) if each is not None),
+        queue=queue,
+        rules=HybridRules(provider_names(setup.vendors), hybrid.local_characters, hybrid.remote_characters),
+    )
+    try:
+        asyncio.run(serve_until_stopped(service, click.echo, log))
+    except LaneError as error:
+        log(f"{error.failure.message} {error.failure.advice}")
+        sys.exit(1)

@@ -1,0 +1,75 @@
+"""What goes back to a client: JSON, server-sent events, and headers about the lane."""
+
+import re
+from string import punctuation
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from aiohttp import web
+
+from ..providers.reply_json import encode_json
+from .access import LANE_HEADER
+from .backends import Backend
+
+HEADERS = web.RequestKey("headers", dict)
+"""Added to the request's response, whether that turns out to be a reply or an error."""
+STREAM = web.RequestKey("stream", object)
+
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
+_PLAIN_IN_HEADER = " " + punctuation.replace("%", "")
+
+
+def add_header(http: web.Request, name: str, value: str) -> None:
+    http.setdefault(HEADERS, {})[name] = quote(value, safe=_PLAIN_IN_HEADER)
+
+
+def name_lane(http: web.Request, backend: Backend) -> None:
+    add_header(http, LANE_HEADER, backend.spec.name)
+
+
+async def send_added_headers(http: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(http.get(HEADERS, {}))
+
+
+def json_response(body: Any, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")
+
+
+class EventStream:
+    """It opens with its first event, so that a failure before then still gets its own HTTP status."""
+
+    def __init__(self, http: web.Request, newline: str = "\n") -> None:
+        self._http = http
+        self._newline = newline
+        self._response: web.StreamResponse | None = None
+
+    async def send(self, text: str, event: str = "") -> None:
+        lines = [f"data: {line}" for line in _LINE_BREAK.split(text)]
+        lines = [f"event: {event}", *lines] if event else lines
+        response = self._response or await self._open()
+        await response.write(self._newline.join([*lines, "", ""]).encode())
+
+    async def send_json(self, body: Any) -> None:
+        await self.send(encode_json(body))
+
+    async def close(self) -> web.StreamResponse:
+        response = self._response or await self._open()
+        await response.write_eof()
+        return response
+
+    async def _open(self) -> web.StreamResponse:
+        headers = {
+            "Content-Type": "text/event-stream; charset=utf-8",
+            "Cache-Control": "no-cache",
+            "X-Accel-Buffering": "no",
+        }
+        self._response = web.StreamResponse(headers=headers)
+        self._http[STREAM] = self
+        await self._response.prepare(self._http)
+        return self._response
+
+
+def open_stream(http: web.Request) -> EventStream | None:
+    stream = http.get(STREAM)
+    return stream if isinstance(stream, EventStream) else None

@@ -1,0 +1,124 @@
+"""The server's life: it listens at once, loads its models behind the open door, and ends on a signal."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from ..providers.errors import InputError, LaneError
+from ..providers.events import Failure, LaneEvent, Progress
+from ..race.setup import Setup
+from ..race.stable import Stable
+from .access import Access
+from .app import Log, build_app
+from .backends import Backend, Backends, check_servable
+from .hybrid import HybridRules
+
+_LAST_WRITES_S = 1.0
+_BACKLOG = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Service:
+    setup: Setup
+    access: Access
+    port: int
+    queue: int
+    rules: HybridRules
+
+
+@dataclass(frozen=True)
+class Listening:
+    url: str
+    loading: asyncio.Future[list[None]]
+    """Raises LaneError if a model cannot be loaded."""
+
+
+@asynccontextmanager
+async def listening(service: Service, log: Log) -> AsyncIterator[Listening]:
+    setup, specs = service.setup, service.setup.specs()
+    check_servable(specs)
+    async with AsyncExitStack() as stack:
+        door = stack.enter_context(_bind(service.access.host, service.port))
+        stable = Stable(warm=False)
+        stack.push_async_callback(stable.close)
+        lanes = await stable.lanes_for(specs, setup.conditions)
+        backends = Backends(specs, lanes, setup.settings, setup.conditions, service.queue)
+        loads = [asyncio.create_task(_load(backend, log)) for backend in backends]
+        stack.push_async_callback(_cancel, loads)
+        runner = web.AppRunner(
+            build_app(backends, service.access, service.rules, log),
+            handler_cancellation=True,
+            shutdown_timeout=_LAST_WRITES_S,
+            access_log=None,
+            logger=_silent_logger(),
+        )
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        await web.SockSite(runner, door, backlog=_BACKLOG).start()
+        host, port = door.getsockname()[:2]
+        loading = asyncio.gather(*loads)
+        stack.callback(loading.add_done_callback, lambda done: done.cancelled() or done.exception())
+        yield Listening(f"http://{f'[{host}]' if ':' in host else host}:{port}", loading)
+
+
+async def serve_until_stopped(service: Service, announce: Log, log: Log) -> None:
+    loop = asyncio.get_running_loop()
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Windows has no such handlers. There Ctrl-C cancels this task, which ends the server as cleanly.
+        with suppress(NotImplementedError):
+            loop.add_signal_handler(number, stop.set)
+    async with listening(service, log) as server:
+        announce(f"{server.url}/v1")
+        stopped = asyncio.create_task(stop.wait())
+        await asyncio.wait([server.loading, stopped], return_when=asyncio.FIRST_COMPLETED)
+        if not stop.is_set():
+            await server.loading
+            log("Ready. Ctrl-C ends the server.")
+            await stopped
+        log("Stopping.")
+
+
+async def _load(backend: Backend, log: Log) -> None:
+    name, stages = backend.spec.name, set()
+
+    def tell(at: float, event: LaneEvent) -> None:
+        if isinstance(event, Progress) and event.stage not in stages:
+            stages.add(event.stage)
+            log(f"{name}: {event.stage}")
+
+    try:
+        await backend.lane.load(tell)
+    except LaneError as error:
+        raise LaneError(Failure(f"{name}: {error.failure.message}", error.failure.advice)) from None
+    backend.loaded.set()
+    log(f"{name}: ready")
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number).lower() if number > 0 else "there is no such host"
+        raise InputError(f"Cannot listen on {host} port {port}: {cause}. Change --port or --host.") from None
+
+
+def _silent_logger() -> logging.Logger:
+    """aiohttp would log a malformed request's bytes, and they may be its key."""
+    logger = logging.getLogger(__name__)
+    logger.disabled = True
+    return logger
