@@ -26,7 +26,7 @@ def dashboard(
     from ..race.setup import default_line_up
     from ..tui.prompts import READY_PROMPTS
     from ..tui.session import LiveSession
-    from .reading import read_destination, read_setup
+    from .reading import confirm_cost, read_destination, read_setup
     from .terminal import attach_terminal, show
 
     setup = read_setup(**flags)
@@ -40,7 +40,9 @@ def dashboard(
     if start and not setup.prompts:
         raise InputError("--exit and --loop need a prompt. Give one with -p, or in a race file.")
     # Bad input is refused here, where the message stays on the terminal.
-    setup.plan(setup.prompts[0] if setup.prompts else READY_PROMPTS[0])
+    plan = setup.plan(setup.prompts[0] if setup.prompts else READY_PROMPTS[0])
+    if start:
+        confirm_cost(plan, plan.workload.warmup + plan.rounds)
     destination = read_destination(save, no_save)
     on_terminal = attach_terminal()
     if not on_terminal and not exit_at_end:
@@ -53,14 +55,16 @@ def dashboard(
         if hasattr(os, "nice"):
             os.nice(_SCREEN_NICENESS)
         session.choices.present = present
+        session.agreed_to = setup if start else None
         crashed = show(LiveScreen(session, start, exit_at_end, loop), theme, headless=not on_terminal)
 
+    from ..race.report import passed
     from .results import print_results, warn_if_unsaved
 
     run = session.run
     if run and session.choices.blind_order is None:
         print_results(run, with_answers=False)
         warn_if_unsaved(run)
-    statuses = {trace.status for round_ in run.rounds for trace in round_.traces} if run else set()
-    failed = not (run and run.all_ok) if exit_at_end else statuses - {"ok", "cancelled"}
+    statuses = {trace.status for round_ in run.timed_rounds for trace in round_.traces} if run else set()
+    failed = not (run and passed(run)) if exit_at_end else statuses - {"ok", "cancelled"}
     sys.exit(1 if failed or crashed else 0)

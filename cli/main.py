@@ -10,7 +10,7 @@ import click
 from .. import __version__
 
 # Each is a module beside this one, holding a command of the same name.
-COMMANDS = ("dashboard", "run", "replay", "runs", "export", "compare", "doctor")
+COMMANDS = ("dashboard", "run", "load", "replay", "runs", "export", "compare", "serve", "doctor")
 DEFAULT_COMMAND = "dashboard"
 _OWN_OPTIONS = ("-h", "--help", "--version")
 

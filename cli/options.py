@@ -10,7 +10,7 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path)
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -25,7 +25,7 @@ def _switch(*names: str, help: str) -> Callable[[Any], Any]:
 
 
 # fmt: off
-lane_options = _together(
+lane_options = together(
     click.argument("lanes", nargs=-1, metavar="[LANE]..."),
     click.option("--race", type=FILE, metavar="FILE.toml", help="Take lanes and settings from a race file."),
     click.option("--set", "assignments", multiple=True, metavar="[N.]KEY=VALUE",
@@ -35,7 +35,7 @@ lane_options = _together(
     click.option("--env-file", type=FILE, metavar="FILE", help="Load keys from a file of NAME=value lines."),
 )
 
-request_options = _together(
+request_options = together(
     click.option("-p", "--prompt", metavar="PROMPT", help="The prompt; - reads it from standard input."),
     click.option("--prompt-file", type=FILE, metavar="FILE", help="Read the prompt from a file."),
     click.option("--system", metavar="TEXT", help="A system prompt."),
@@ -51,16 +51,29 @@ request_options = _together(
     click.option("--no-save", is_flag=True, help="Keep nothing."),
 )
 
-race_options = _together(
+workload_options = together(
+    click.option("--prompts", "prompts_file", type=click.Path(), metavar="FILE",
+                 help="Take each round's prompt from a .txt, .jsonl or .csv file."),
+    click.option("--input-tokens", metavar="N[:SPREAD]", help="Generate prompts: 100, 1k, 10k, 100k."),
+    click.option("--output-tokens", metavar="N[:SPREAD]", help="Vary the token cap around this mean."),
+    _switch("--allow-cache", help="Repeat the prompt exactly, with no unique prefix."),
+    click.option("--budget", type=float, metavar="USD", help="Stop before spending more than this."),
+    click.option("--require", multiple=True, metavar="LIMIT",
+                 help="Exit with 1 unless every lane meets it: 'ttft_ms.p95<500'."),
+)
+
+race_options = together(
     lane_options,
     request_options,
+    workload_options,
+    click.option("--warmup", type=int, metavar="N", help="Rounds to run first and leave out.  [default: 0]"),
     click.option("--rounds", type=int, metavar="N", help="Race this many times.  [default: 1]"),
     click.option("--metric", metavar="FIELD", help="What decides the winner.  [default: total_ms]"),
     _switch("--cold", help="Connect after the start instead of before it."),
     _switch("--solo", help="Run local lanes that share a device in turn."),
 )
 
-screen_options = _together(
+screen_options = together(
     click.option("--present", is_flag=True, help="Big digits, a countdown and a podium, with no controls."),
     click.option("--loop", is_flag=True, help="Keep going unattended: the race file's prompts, or a replay."),
     click.option("--theme", type=click.Choice(["dark", "light"]), default="dark", help="[default: dark]"),

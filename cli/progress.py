@@ -2,6 +2,8 @@
 
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..race.activity import activity, progress_in_bytes
 from ..race.client import Engine, LiveRun
@@ -11,18 +13,24 @@ from ..race.metrics import output_tokens
 _POLL_S = 0.1
 
 
-def follow(engine: Engine, run: LiveRun) -> None:
+@contextmanager
+def cancel_on_signal(engine: Engine) -> Iterator[None]:
     """Ctrl-C cancels the race, so that what has arrived is still reported."""
     stops = (signal.SIGINT, signal.SIGTERM)
     before = [signal.signal(number, lambda *_: engine.cancel()) for number in stops]
     try:
+        yield
+    finally:
+        for number, handler in zip(stops, before, strict=True):
+            signal.signal(number, handler)
+
+
+def follow(engine: Engine, run: LiveRun) -> None:
+    with cancel_on_signal(engine):
         if sys.stderr.isatty():
             _show(engine, run)
         while run.running:
             engine.poll(_POLL_S)
-    finally:
-        for number, handler in zip(stops, before, strict=True):
-            signal.signal(number, handler)
 
 
 def _show(engine: Engine, run: LiveRun) -> None:
@@ -39,8 +47,8 @@ def _show(engine: Engine, run: LiveRun) -> None:
             if not run.rounds or at - drawn_at < _POLL_S:
                 continue
             drawn_at, table = at, Table.grid(padding=(0, 2))
-            if run.planned_rounds > 1:
-                table.add_row(f"round {len(run.rounds)} of {run.planned_rounds}", style="dim")
+            if run.progress:
+                table.add_row(run.progress, style="dim")
             for name, trace in zip(run.names, run.rounds[-1].traces, strict=True):
                 amount = progress_in_bytes(trace) or figure_with_unit(
                     output_tokens(trace), "tok", trace.status is None and not trace.chunks.exact

@@ -10,12 +10,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import click
+
 from ..providers.errors import InputError
 from ..providers.resolve import assign_key_envs
+from ..race.display import printable
 from ..race.keys import with_keys, with_lane_keys
-from ..race.racefile import read_config, read_race, read_text
+from ..race.limits import MAX_PROMPT_BYTES
+from ..race.plan import Plan
+from ..race.racefile import read_config, read_race
 from ..race.runfile import check_save_path
-from ..race.setup import MAX_PROMPT_BYTES, Setup, default_line_up
+from ..race.setup import Setup, default_line_up
+from ..race.spending import ASK_FROM_USD, estimate
+from ..race.user_text import read_text
+from ..race.workload import AFTER_FILLER
 
 _ASSIGNMENT = re.compile(r"(?:(?P<lane>\d+)\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
 # These hold free text, which must not be mistaken for a TOML number or date.
@@ -90,12 +98,14 @@ def read_setup(
         setup = _assign(setup, assignment)
     if key_env:
         setup = setup.but(lanes=tuple(assign_key_envs(setup.lanes, key_env, setup.vendors)))
-    if prompt_file and prompt is not None:
-        raise InputError("Give either --prompt or --prompt-file, not both.")
+    if sum(source is not None for source in (prompt, prompt_file, keys.get("prompts_file"))) > 1:
+        raise InputError("Give only one of --prompt, --prompt-file and --prompts.")
     if prompt_file:
         prompt = read_text(prompt_file).strip()
     elif prompt == "-":
         prompt = read_standard_input()
+    elif prompt is None and not setup.prompts and setup.workload.input_tokens:
+        prompt = AFTER_FILLER
     return setup if prompt is None else setup.but(prompts=(prompt,))
 
 
@@ -105,3 +115,12 @@ def read_destination(save: Path | None, no_save: bool) -> Path | bool:
     if save:
         check_save_path(save)
     return save or not no_save
+
+
+def confirm_cost(plan: Plan, requests: int | None) -> None:
+    """Says what a large paid run may cost. Asks first, if someone can answer and no budget guards it."""
+    if cost := estimate(plan, requests):
+        click.echo(printable(cost.sentence), err=True)
+        attended = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+        if cost.usd >= ASK_FROM_USD and attended and not plan.workload.budget:
+            click.confirm("Start? (--budget sets a limit, and skips this question)", abort=True, err=True)

@@ -16,14 +16,10 @@ def replay(run: str, speed: float, present: bool, loop: bool, theme: str) -> Non
     """
     from ..providers.errors import InputError
     from ..race.history import find_run
-    from ..race.playback import Playback
-    from ..tui.replay import ReplaySession
-    from ..tui.screens.replay import ReplayScreen
+    from ..tui.screens.replay import replay_screen
     from .terminal import attach_terminal, show
 
-    session = ReplaySession(Playback.open(find_run(run)), speed, loop)
+    screen = replay_screen(find_run(run), speed, loop, present)
     if not attach_terminal():
         raise InputError("A replay needs a terminal. Without one, use: streamrace export RUN -o FILE")
-    session.choices.present = present
-    session.restart()
-    raise SystemExit(show(ReplayScreen(session), theme))
+    raise SystemExit(show(screen, theme))

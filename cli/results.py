@@ -11,8 +11,10 @@ from ..export.palette import lane_letter
 from ..race.activity import activity
 from ..race.caveats import caveats
 from ..race.display import counted, figure, one_line, ordinal, printable
+from ..race.load.fold import LoadRun
 from ..race.metrics import METRICS
 from ..race.run import Run
+from ..race.spread_table import ruling_lines, spread_rows
 from ..race.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
 from ..race.trace import Trace
 from ..race.verdict import judge
@@ -22,8 +24,12 @@ _ANSWER_SHOWN = 600
 _LANE_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 
 
+def lane_title(lane: int, name: str) -> Text:
+    return Text(f"{lane_letter(lane)} {one_line(name)}", _LANE_COLOURS[lane % len(_LANE_COLOURS)])
+
+
 def _name(run: Run, lane: int) -> Text:
-    name = Text(f"{lane_letter(lane)} {one_line(run.names[lane])}", _LANE_COLOURS[lane % len(_LANE_COLOURS)])
+    name = lane_title(lane, run.names[lane])
     return name + Text(f" {run.label(lane)}", "dim") if run.label(lane) else name
 
 
@@ -77,6 +83,31 @@ def _table(run: Run, width: int) -> Table:
     return table
 
 
+def _spread(run: Run, standings: list[Standing]) -> Table:
+    metric = METRICS[run.header.metric]
+    headings, *rows = spread_rows(standings, metric)
+    table = figure_table(metric.label, headings)
+    for standing, row in zip(standings, rows, strict=True):
+        table.add_row(lane_title(standing.lane, run.names[standing.lane]), *row)
+    return table
+
+
+def figure_table(corner: str, headings: list[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, show_edge=False)
+    table.add_column(corner, overflow="fold")
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def print_rulings(console: Console, lines: list[tuple[str, str]]) -> None:
+    if lines:
+        console.print()
+    for ruling, about in lines:
+        colour = {"pass": "green", "fail": "red"}.get(ruling, "yellow")
+        console.print(Text.assemble((f"{ruling:<11}", colour), one_line(about)))
+
+
 def print_results(run: Run, with_answers: bool = True) -> None:
     console = Console(highlight=False)
     for lane in range(len(run.names) if run.rounds else 0):
@@ -90,6 +121,10 @@ def print_results(run: Run, with_answers: bool = True) -> None:
                 _name(run, lane), Padding(Text("\n").join(filter(None, lines)), (0, 0, 1, 2), expand=False)
             )
     console.print(_table(run, console.width))
+    standings = rank(counted_rounds(run), METRICS[run.header.metric])
+    if len(counted_rounds(run)) > 1:
+        console.print("", _spread(run, standings))
+    print_rulings(console, ruling_lines(run, standings))
     console.print(Text("\n" + printable(judge(run).sentence), "bold"))
     for caveat in caveats(run):
         console.print(Text(printable(caveat), "dim"))
@@ -97,6 +132,6 @@ def print_results(run: Run, with_answers: bool = True) -> None:
         console.print(Text(f"Saved to {printable(str(run.path))}", "dim"), soft_wrap=True)
 
 
-def warn_if_unsaved(run: Run) -> None:
+def warn_if_unsaved(run: Run | LoadRun) -> None:
     if run.save_error:
         click.echo(printable(f"The run could not be saved whole to {run.path}: {run.save_error}."), err=True)

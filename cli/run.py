@@ -16,10 +16,11 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Race without the dashboard, and print a table or JSON."""
     from ..providers.errors import InputError
     from ..race.client import Engine
-    from ..race.report import report_of
+    from ..race.keys import with_keys
+    from ..race.report import passed, report_of
     from ..race.setup import HOW_TO_GO_REAL, SIMULATED_LINE_UP
     from .progress import follow
-    from .reading import read_destination, read_setup, read_standard_input
+    from .reading import confirm_cost, read_destination, read_setup, read_standard_input
     from .results import print_results, warn_if_unsaved
 
     setup = read_setup(**flags)
@@ -27,14 +28,15 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
         setup = setup.but(prompts=(piped,))
     if not setup.prompts:
         raise InputError('There is no prompt. Give one with -p "…", --prompt-file or standard input.')
+    # With no key to step through them, a race file's prompts take a round each.
+    setup = with_keys(setup, {"prompt_per_round": True})
+    if flags["rounds"] is None and setup.rounds == 1:
+        setup = setup.but(rounds=len(setup.prompts))
     plan = setup.plan(setup.prompts[0])
     destination = read_destination(save, no_save)
     if setup.lanes == SIMULATED_LINE_UP and not flags["lanes"]:
         click.echo(HOW_TO_GO_REAL, err=True)
-    if len(setup.prompts) > 1:
-        click.echo(
-            f"Racing the first of {len(setup.prompts)} prompts; the dashboard steps through all.", err=True
-        )
+    confirm_cost(plan, plan.workload.warmup + plan.rounds)
     with Engine() as engine:
         race = engine.start(plan, destination)
         follow(engine, race)
@@ -43,4 +45,4 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     else:
         print_results(race)
     warn_if_unsaved(race)
-    sys.exit(0 if race.all_ok else 1)
+    sys.exit(0 if passed(race) else 1)

@@ -38,6 +38,7 @@ def _print_list(summaries: list["RunSummary"]) -> None:
         ]
         parts += [Text(one_line(lane)) for lane in summary.lanes if lane != summary.winner]
         parts += [Text(counted(summary.rounds, "round"), "dim")] if summary.rounds > 1 else []
+        parts += [Text("load test", "dim")] if summary.load else []
         detail = Text(one_line(summary.problem), "red") if summary.problem else Text(" · ").join(parts)
         for line in (title, Text("  ") + detail):
             whole = not console.is_terminal or summary.problem is not None
@@ -72,12 +73,17 @@ def show(run: str) -> None:
     """Print a run's prompt, answers and standings."""
     from ..race.display import one_line
     from ..race.history import find_run
-    from ..race.runfile import read_run
+    from ..race.load.fold import LoadRun
+    from ..race.load.playback import open_playback
+    from .load_output import print_load
     from .results import print_results
 
-    found = read_run(find_run(run))
+    found = open_playback(find_run(run)).final
     click.secho(f"{one_line(found.header.prompt)}\n", bold=True)
-    print_results(found)
+    if isinstance(found, LoadRun):
+        print_load(found)
+    else:
+        print_results(found)
 
 
 @runs.command()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..tui.screens.race import RaceScreen
+    from textual.screen import Screen
 
 
 def attach_terminal() -> bool:
@@ -23,7 +23,7 @@ def attach_terminal() -> bool:
     return True
 
 
-def show(screen: "RaceScreen", theme: str, headless: bool = False) -> int:
+def show(screen: "Screen[None]", theme: str, headless: bool = False) -> int:
     import asyncio
 
     from ..tui.app import Dashboard

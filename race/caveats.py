@@ -10,7 +10,7 @@ from .standings import counted_rounds
 from .trace import Trace
 
 _UNEQUAL_LENGTHS = 1.5
-_LATE_MS = 25
+LATE_MS = 25
 
 
 def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = None) -> list[str]:
@@ -24,6 +24,8 @@ def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = No
     found: list[str] = []
     if run.unfinished:
         found.append("The run is unfinished: its record stops short.")
+    if run.stopped:
+        found.append(run.stopped.cause)
     lengths = [
         statistics.median(sizes)
         for traces in by_lane
@@ -56,6 +58,6 @@ def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = No
         if dropped := sorted({setting for trace in traces for setting in trace.ready.dropped}):
             found.append(f"{name} does not take {listed(dropped, most=9)}, so raced without.")
     late = max((round_.ended.late_ms for round_ in rounds if round_.ended), default=0)
-    if late > _LATE_MS:
+    if late > LATE_MS:
         found.append(f"This machine was busy: a time may be up to {duration(late)} late.")
     return found

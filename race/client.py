@@ -17,6 +17,8 @@ from ..providers.lane import now
 from . import runfile
 from .commands import Cancel, Command, Start
 from .folders import runs_folder
+from .load import findings
+from .load.fold import LoadRun
 from .plan import Plan
 from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
 from .run import Run
@@ -25,12 +27,34 @@ from .verdict import judge
 _GRACE_S = 5
 
 
+def _append(run: Run | LoadRun, record: Record) -> None:
+    """Adds to a run that the engine is no longer writing."""
+    run.apply(record)
+    if run.path and not run.save_error:
+        try:
+            runfile.append(run.path, record)
+        except OSError as error:
+            run.save_error = error.strerror
+
+
+def _create_file(run: Run | LoadRun, save: Path | bool, kept: bool = True) -> None:
+    if not save:
+        return
+    run.path = runs_folder() / f"{run.header.id}{runfile.SUFFIX}" if save is True else save.absolute()
+    try:
+        runfile.create(run.path, run.header)
+    except OSError as error:
+        run.save_error = error.strerror
+    if kept and not run.save_error:
+        runfile.point_last_at(run.path)
+
+
 class LiveRun(Run):
     def __init__(self, plan: Plan) -> None:
         super().__init__(runfile.new_header(plan))
         self.plan = plan
         self.origin = now()
-        self.planned_rounds = plan.rounds
+        self.planned_rounds = plan.workload.warmup + plan.rounds
         self.records: list[Record] = []
         """So that it can be exported even when it is not saved."""
 
@@ -42,14 +66,22 @@ class LiveRun(Run):
         return now() - self.origin
 
     def annotate(self, event: RunEvent, lane: int | None = None) -> None:
-        """Adds to a run that the engine is no longer writing."""
-        record = Record(self.last_at, len(self.rounds), lane, event)
-        self.apply(record)
-        if self.path and not self.save_error:
-            try:
-                runfile.append(self.path, record)
-            except OSError as error:
-                self.save_error = error.strerror
+        _append(self, Record(self.last_at, len(self.rounds), lane, event))
+
+    def note_outcome(self) -> None:
+        self.annotate(Outcome(judge(self).winner))
+
+
+class LiveLoad(LoadRun):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(runfile.new_header(plan))
+        self.origin = now()
+
+    def clock(self) -> float:
+        return now() - self.origin
+
+    def note_outcome(self) -> None:
+        _append(self, Record(self.last_at, 0, None, Outcome(findings.winner(self))))
 
 
 class _Process:
@@ -120,7 +152,7 @@ class Engine:
     def __init__(self, on_news: Callable[[], None] = lambda: None) -> None:
         self._on_news = on_news
         self._process: _Process | None = None
-        self._awaited: deque[LiveRun] = deque()
+        self._awaited: deque[LiveRun | LiveLoad] = deque()
 
     def __enter__(self) -> Self:
         return self
@@ -136,19 +168,21 @@ class Engine:
     def start(self, plan: Plan, save: Path | bool = True) -> LiveRun:
         """`save` is a path, True for the user's data folder, or False to keep nothing."""
         run = LiveRun(plan)
-        if save:
-            run.path = runs_folder() / f"{run.header.id}{runfile.SUFFIX}" if save is True else save.absolute()
-            try:
-                runfile.create(run.path, run.header)
-            except OSError as error:
-                run.save_error = error.strerror
-        self._send_rounds(run, plan)
+        _create_file(run, save)
+        self._send(run, plan, first_round=1)
+        return run
+
+    def start_load(self, plan: Plan, save: Path | bool, kept: bool) -> LiveLoad:
+        """A file that is not `kept` is only for reading the results back, so it is not the last run."""
+        run = LiveLoad(plan)
+        _create_file(run, save, kept)
+        self._send(run, plan, first_round=1)
         return run
 
     def add_rounds(self, run: LiveRun, plan: Plan) -> None:
         """`plan` must ask the same of the same lanes as the run's own."""
         run.running, run.planned_rounds = True, len(run.rounds) + plan.rounds
-        self._send_rounds(run, plan)
+        self._send(run, plan, first_round=len(run.rounds) + 1)
 
     def cancel(self, lane: int | None = None) -> None:
         if self._process:
@@ -179,12 +213,12 @@ class Engine:
             failure = Failure(f"The timing engine stopped ({cause}).", "Race again to restart it.")
             self._awaited.popleft().abandon(failure)
 
-    def _send_rounds(self, run: LiveRun, plan: Plan) -> None:
+    def _send(self, run: LiveRun | LiveLoad, plan: Plan, first_round: int) -> None:
         # An engine that died while idle is noticed here, so that this run gets a new one.
         self.poll()
         path = os.fsencode(run.path) if run.path and not run.save_error else None
         self._awaited.append(run)
-        self.warm_up().send(Start(plan, run.origin, path, first_round=len(run.rounds) + 1))
+        self.warm_up().send(Start(plan, run.origin, path, first_round))
 
     def _fold(self, batches: list[bytes | None]) -> None:
         for batch in filter(None, batches):
@@ -193,4 +227,4 @@ class Engine:
                 run.apply(record)
                 if type(record.event) is RunEnded:
                     self._awaited.popleft()
-                    run.annotate(Outcome(judge(run).winner))
+                    run.note_outcome()

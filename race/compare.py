@@ -158,8 +158,12 @@ def _difference(name: str, old: object, new: object) -> str:
     return f"{name} ({shown[0]} → {shown[1]})" if simple and max(map(len, shown)) <= 40 else name
 
 
+def _prompts(run: Run) -> set[str]:
+    return {round_.prompt or run.header.prompt for round_ in run.rounds}
+
+
 def _warnings(before: Run, after: Run, pairs: dict[int, int]) -> Iterator[str]:
-    if before.header.prompt != after.header.prompt:
+    if _prompts(before) != _prompts(after):
         yield "The prompts differ."
     if [file.sha256 for file in before.header.attachments] != [f.sha256 for f in after.header.attachments]:
         yield "The attached files differ."

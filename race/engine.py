@@ -17,39 +17,18 @@ import msgspec
 
 from ..providers.lane import now
 from .commands import Cancel, Command, Start
-from .heat import Heat
+from .load.job import LoadTest
 from .recorder import Recorder
 from .records import RunEnded
+from .rounds import Rounds
 from .stable import Stable
 
 
-class Job:
-    """The rounds of one Start command."""
-
-    def __init__(self, start: Start, stable: Stable, recorder: Recorder) -> None:
-        self._heat: Heat | None = None
-        self._stopped = False
-        self.task = asyncio.create_task(self._race(start, stable, recorder))
-
-    def cancel(self, lane: int | None = None) -> None:
-        self._stopped |= lane is None
-        if self._heat:
-            self._heat.cancel(lane)
-
-    async def _race(self, start: Start, stable: Stable, recorder: Recorder) -> None:
-        recorder.begin(start.origin, start.path)
-        lanes = await stable.lanes_for(start.plan.lanes, start.plan.conditions)
-        last_round = start.first_round + start.plan.rounds - 1
-        for number in range(start.first_round, last_round + 1):
-            self._heat = Heat(start.plan, lanes, number, recorder)
-            if self._stopped:
-                # Stopped before it began: the round is still recorded, with every lane cancelled.
-                asyncio.get_running_loop().call_soon(self._heat.cancel)
-            await self._heat.run(last_round, start.plan.countdown_s if number == start.first_round else 0)
-            if self._stopped:
-                break
-        recorder.record(0, None, now(), RunEnded())
-        recorder.end()
+async def _record(job: Rounds | LoadTest, start: Start, recorder: Recorder) -> None:
+    recorder.begin(start.origin, start.path)
+    await job.run()
+    recorder.record(0, None, now(), RunEnded())
+    recorder.end()
 
 
 def _read_commands(deliver: Callable[[Command | None], object]) -> None:
@@ -76,7 +55,10 @@ async def serve(recorder: Recorder) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: deliver(None))
     threading.Thread(target=_read_commands, args=(deliver,), daemon=True).start()
-    stable, job = Stable(), None
+    # A race warms each connection first. In a load test that would double the traffic.
+    stable, unwarmed = Stable(), Stable(warm=False)
+    job: Rounds | LoadTest | None = None
+    task: asyncio.Task[None] | None = None
     try:
         while True:
             command = await commands.get()
@@ -84,15 +66,20 @@ async def serve(recorder: Recorder) -> None:
                 job.cancel(command.lane if isinstance(command, Cancel) else None)
             if isinstance(command, Cancel):
                 continue
-            if job:
-                await job.task
+            if task:
+                await task
             if command is None:
                 return
-            job = Job(command, stable, recorder)
-            job.task.add_done_callback(stop_if_crashed)
+            job = (
+                LoadTest(command.plan, unwarmed, recorder)
+                if command.plan.load
+                else Rounds(command, stable, recorder)
+            )
+            task = asyncio.create_task(_record(job, command, recorder))
+            task.add_done_callback(stop_if_crashed)
     finally:
         recorder.end()
-        await stable.close()
+        await asyncio.gather(stable.close(), unwarmed.close())
 
 
 def main() -> None:

@@ -9,15 +9,14 @@ from ..providers.errors import LaneError
 from ..providers.events import Cost, Failure, LaneEvent, Ready, Usage
 from ..providers.lane import Lane, Launch, now
 from ..providers.prices import cost_usd
+from .lateness import LatenessWatch
 from .plan import Plan
 from .recorder import Recorder
 from .records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded
 from .trace import updated
 
-_WATCH_S = 0.01
 
-
-def _failure_of(task: asyncio.Task[None]) -> Failure | None:
+def failure_of(task: asyncio.Task[None]) -> Failure | None:
     if task.cancelled():
         return Failure("Cancelled.", status="cancelled")
     error = task.exception()
@@ -40,28 +39,34 @@ class Heat:
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._usage: defaultdict[int, Usage] = defaultdict(Usage)
         self._unpriced = set(self._racing)
-        self._late_s = 0.0
+        self.costs_usd: dict[int, float] = {}
         self._cancelled = False
 
     async def run(self, planned_rounds: int, countdown_s: float) -> None:
+        asked = self._plan.question(self._number)
+        other_prompt = None if asked.prompt == self._plan.prompt else asked.prompt
         record = partial(self._recorder.record, self._number)
-        record(None, now(), RoundBegan(planned_rounds))
+        record(
+            None,
+            now(),
+            RoundBegan(
+                planned_rounds, self._number <= self._plan.workload.warmup, other_prompt, asked.prefix
+            ),
+        )
         # Connections are warmed only after the slowest model has loaded, or they would go stale.
         await self._each(self._load)
         await self._each(self._prepare)
         if countdown_s and self._racing:
             record(None, now(), CountingDown(countdown_s))
             await self._each(lambda _: asyncio.sleep(countdown_s))
-        watch = asyncio.create_task(self._watch_lateness())
-        await asyncio.sleep(0)
-        record(None, now(), Released())
-        await self._each(self._launch, last=True)
-        watch.cancel()
+        async with LatenessWatch() as watch:
+            record(None, now(), Released())
+            await self._each(self._launch, last=True)
         # Pricing loads a large table, which must not happen while a lane is being timed.
         for lane in sorted(self._unpriced & self._usage.keys()):
             if (usd := cost_usd(self._plan.lanes[lane], self._usage[lane])) is not None:
-                record(lane, now(), Cost(usd))
-        record(None, now(), RoundEnded(round(self._late_s * 1000, 1), self._cancelled))
+                self._emit(lane, now(), Cost(usd))
+        record(None, now(), RoundEnded(watch.late_ms, self._cancelled))
 
     def cancel(self, lane: int | None = None) -> None:
         self._cancelled |= lane is None and bool(self._racing)
@@ -74,7 +79,7 @@ class Heat:
 
     async def _each(self, step: Callable[[int], Awaitable[None]], last: bool = False) -> None:
         def settle(lane: int, task: asyncio.Task[None]) -> None:
-            failure = _failure_of(task)
+            failure = failure_of(task)
             if failure or last:
                 self._finish(lane, failure)
 
@@ -88,7 +93,7 @@ class Heat:
 
     async def _prepare(self, lane: int) -> None:
         self._launches[lane] = await self._lanes[lane].prepare(
-            self._plan.request(lane), partial(self._emit, lane)
+            self._plan.request(lane, self._number), partial(self._emit, lane)
         )
 
     async def _launch(self, lane: int) -> None:
@@ -106,6 +111,7 @@ class Heat:
         elif type(event) is Ready:
             self._devices[lane] = event.device
         elif type(event) is Cost:
+            self.costs_usd[lane] = event.usd
             self._unpriced.discard(lane)
 
     def _finish(self, lane: int, failure: Failure | None) -> None:
@@ -116,9 +122,3 @@ class Heat:
             self._emit(lane, now(), failure)
             self._unpriced.discard(lane)
         self._recorder.record(self._number, lane, now(), LaneFinished())
-
-    async def _watch_lateness(self) -> None:
-        while True:
-            due = now() + _WATCH_S
-            await asyncio.sleep(_WATCH_S)
-            self._late_s = max(self._late_s, now() - due)

@@ -10,6 +10,8 @@ from pathlib import Path
 from ..providers.errors import InputError, did_you_mean
 from .display import listed, one_line
 from .folders import last_run_pointer, runs_folder
+from .load import findings
+from .load.playback import LoadPlayback
 from .records import Header, Named, Outcome, Picked, Record, record_decoder
 from .run import shown_name
 from .runfile import SUFFIX, append, parse_header, read_run
@@ -30,6 +32,7 @@ class RunSummary:
     lanes: tuple[str, ...] = ()
     winner: str | None = None
     rounds: int = 0
+    load: bool = False
     unfinished: bool = False
     problem: str | None = None
     """Why the file cannot be opened. It is listed all the same, so that it can be found and deleted."""
@@ -74,10 +77,13 @@ def _summary(path: Path) -> RunSummary:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             last, name = _last_record(data), _last_name(data)
     if last and isinstance(last.event, Outcome):
-        winner, rounds, unfinished = last.event.winner, last.round, False
+        winner, rounds, unfinished = last.event.winner, max(last.round - header.workload.warmup, 0), False
+    elif header.load:
+        test = LoadPlayback.of_file(header, path).final
+        winner, rounds, unfinished = findings.winner(test), 0, test.unfinished
     else:
         run = read_run(path)
-        winner, rounds, unfinished = judge(run).winner, len(run.rounds), run.unfinished
+        winner, rounds, unfinished = judge(run).winner, len(run.timed_rounds), run.unfinished
     lanes = tuple(map(shown_name, header.lanes))
     return RunSummary(
         id=header.id,
@@ -88,6 +94,7 @@ def _summary(path: Path) -> RunSummary:
         lanes=lanes,
         winner=next((name for lane, name in enumerate(lanes) if lane == winner), None),
         rounds=rounds,
+        load=header.load is not None,
         unfinished=unfinished,
     )
 

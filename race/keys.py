@@ -1,7 +1,7 @@
 """Applies `key = value` pairs to a setup, for race files, flags, the dashboard and the API alike."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -13,12 +13,17 @@ from ..providers.lane import Conditions
 from ..providers.request import Settings
 from ..providers.spec import LaneEntry, LaneOptions
 from ..providers.tools import read_tools
+from .limits import MAX_ROUNDS
 from .metrics import metric_named
-from .setup import MAX_ROUNDS, Setup
+from .prompt_file import read_prompts
+from .requirements import parse_requirement
+from .setup import Setup
+from .workload import Length, Workload
 
+_Parsed = TypeVar("_Parsed")
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 
-RACE_KEYS = ("lanes", "prompt", "prompts", "rounds", "metric", "files", "vendors")
+RACE_KEYS = ("lanes", "prompt", "prompts", "prompts_file", "rounds", "metric", "files", "vendors")
 _ALIASES = {"effort": "reasoning_effort", "lane": "lanes", "file": "files"}
 _PLAIN_WORDS = {
     "`int`": "a whole number",
@@ -52,11 +57,22 @@ def _convert(key: str, value: Any, kind: Any) -> Any:
         raise BadKey(key, f"{key}: {cause[0].lower()}{cause[1:]}.") from error
 
 
+def _parsed(key: str, parse: Callable[[str], _Parsed], text: str) -> _Parsed:
+    try:
+        return parse(text)
+    except InputError as error:
+        raise BadKey(key, str(error)) from error
+
+
 def _with_field(struct: _Struct, key: str, value: Any, folder: Path) -> _Struct:
     if key == "tools" and isinstance(value, str | Path):
         value = msgspec.to_builtins(read_tools(folder / Path(value).expanduser()))
     elif key == "stop" and isinstance(value, str):
         value = [value]
+    elif key == "require":
+        value = [_parsed(key, parse_requirement, text).text for text in _one_or_many(key, value, str)]
+    elif key in ("input_tokens", "output_tokens") and value is not None:
+        _parsed(key, Length.parse, value := str(value))
     elif key in ("reasoning_effort", "image_detail", "precision") and isinstance(value, str):
         value = value.lower()
     elif key == "logit_bias" and isinstance(value, dict):
@@ -111,10 +127,15 @@ def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) ->
         elif key == "rounds":
             setup = setup.but(rounds=_convert(key, value, Annotated[int, Meta(ge=1, le=MAX_ROUNDS)]))
         elif key == "metric":
-            try:
-                setup = setup.but(metric=metric_named(_convert(key, value, str)).field)
-            except InputError as error:
-                raise BadKey(key, str(error)) from error
+            setup = setup.but(metric=_parsed(key, metric_named, _convert(key, value, str)).field)
+        elif key == "prompts_file":
+            prompts = read_prompts(folder / Path(_convert(key, value, str)).expanduser())
+            # Unless told otherwise, every prompt is raced once.
+            told = setup.rounds > 1 or "rounds" in map(_normal, values)
+            setup = setup.but(prompts=prompts, rounds=setup.rounds if told else min(len(prompts), MAX_ROUNDS))
+            setup = with_keys(setup, {"prompt_per_round": True})
+        elif key in Workload.__struct_fields__:
+            setup = setup.but(workload=_with_field(setup.workload, key, value, folder))
         elif key == "vendors":
             setup = setup.but(vendors=setup.vendors | _convert(key, value, dict[str, dict[str, Any]]))
         elif key in Conditions.__struct_fields__:
@@ -122,5 +143,6 @@ def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) ->
         elif key in Settings.__struct_fields__:
             setup = setup.but(settings=_with_field(setup.settings, key, value, folder))
         else:
-            raise _unknown(written, (*RACE_KEYS, *Conditions.__struct_fields__, *Settings.__struct_fields__))
+            fields = (name for kind in (Workload, Conditions, Settings) for name in kind.__struct_fields__)
+            raise _unknown(written, (*RACE_KEYS, *fields))
     return setup

@@ -22,7 +22,7 @@ class Playback:
     def __init__(self, header: Header, records: list[Record], path: Path | None = None) -> None:
         self.final = fold(header, records, path)
         """The whole run."""
-        self._records = records
+        self.records = records
         starts = [record.at for record in records if type(record.event) is Released] or [self.final.last_at]
         self._starts = starts
         ends = {r.round: r.at for r in records if type(r.event) is LaneFinished}
@@ -46,7 +46,7 @@ class Playback:
         return cls(*read_records(path), path)
 
     def copy(self) -> "Playback":
-        return Playback(self.final.header, self._records, self.final.path)
+        return Playback(self.final.header, list(self.records), self.final.path)
 
     @property
     def at(self) -> float:
@@ -67,7 +67,7 @@ class Playback:
             self.run = self.final
             return self.run
         # Positions are sums of floats, and a step must land on its chunk.
-        until, records = self.at + 1e-9, self._records
+        until, records = self.at + 1e-9, self.records
         while self._applied < len(records) and records[self._applied].at <= until:
             self._folded.apply(records[self._applied])
             self._applied += 1
@@ -76,8 +76,8 @@ class Playback:
 
     def step(self, forward: bool = True) -> Run:
         """To the next chunk of any lane, or back to the one before."""
-        indices = range(self._applied, len(self._records)) if forward else range(len(self._records))[::-1]
-        for record in map(self._records.__getitem__, indices):
+        indices = range(self._applied, len(self.records)) if forward else range(len(self.records))[::-1]
+        for record in map(self.records.__getitem__, indices):
             if isinstance(record.event, Content):
                 index = min(record.round, len(self._starts)) - 1
                 position = self._positions[index] + record.at - self._starts[index]

@@ -16,7 +16,8 @@ from ..providers.resolve import public_spec
 from ..providers.spec import LaneEntry
 from .folders import config_folder
 from .keys import BadKey, with_keys
-from .setup import LOCAL_LINE_UP, MAX_PROMPT_BYTES, SIMULATED_LINE_UP, Setup
+from .setup import LOCAL_LINE_UP, SIMULATED_LINE_UP, Setup
+from .user_text import read_text
 
 FORMAT = 1
 
@@ -27,20 +28,6 @@ def config_path() -> Path:
 
 def _last_line_up_path() -> Path:
     return config_folder() / "last-line-up.toml"
-
-
-def read_text(path: Path) -> str:
-    """A file that the user wrote. The limit is a prompt's, since any of them may hold one."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_PROMPT_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
-    if len(text) > MAX_PROMPT_BYTES:
-        raise InputError(f"{path} is too large: the limit is {MAX_PROMPT_BYTES // 10**6} MB.")
-    return text
 
 
 def _place(path: Path, text: str, key: str) -> str:
@@ -92,7 +79,7 @@ def write_race(path: Path, setup: Setup) -> None:
         if getattr(setup, key) != getattr(Setup(), key)
     }
     values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
-    values |= _table(setup.settings)
+    values |= _table(setup.workload) | _table(setup.settings)
     values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in public_lanes(setup)]
     try:
         text = tomli_w.dumps(values, multiline_strings=True)

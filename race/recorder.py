@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
 
 from ..providers.events import LaneEvent
+from ..providers.lane import now
 from .records import Record, RunEvent, SaveFailed, encode_line
 
 # Short enough that a kill loses next to nothing, long enough that a busy race costs few writes.
@@ -29,9 +30,15 @@ class Recorder:
             self._disk_thread.submit(self._open, path)
 
     def record(self, round_: int, lane: int | None, at: float, event: LaneEvent | RunEvent) -> None:
+        self.forward(encode_line(Record(round(at - self._origin, 6), round_, lane, event)))
+
+    def forward(self, lines: bytes) -> None:
         if not self._lines:
             asyncio.get_running_loop().call_later(_BATCH_S, self._flush)
-        self._lines.append(encode_line(Record(round(at - self._origin, 6), round_, lane, event)))
+        self._lines.append(lines)
+
+    def clock(self) -> float:
+        return now() - self._origin
 
     def end(self) -> None:
         self._flush()

@@ -10,6 +10,8 @@ from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
 from ..providers.request import Settings, Turn
 from ..providers.spec import LaneSpec
+from .load.shape import Shape
+from .workload import Workload
 
 FORMAT = 1
 
@@ -36,12 +38,22 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     metric: str = "total_ms"
     attachments: tuple[AttachedFile, ...] = ()
     histories: tuple[tuple[Turn, ...], ...] = ()
+    workload: Workload = Workload()
+    seed: int = 0
+    """With the workload and a round's number, it gives that round's generated words."""
+    load: Shape | None = None
 
 
 class RoundBegan(Event, frozen=True):
     """Lanes start to load and connect."""
 
     planned_rounds: int
+    """Warm-ups included."""
+    warmup: bool = False
+    prompt: str | None = None
+    """Where it is not the header's."""
+    prefix: str = ""
+    """What was put before the request, so that no cache would know it."""
 
 
 class CountingDown(Event, frozen=True):
@@ -62,6 +74,33 @@ class RoundEnded(Event, frozen=True):
     late_ms: float = 0.0
     """The longest that the engine was kept from reading: a bound on how wrong a stamp can be."""
     cancelled: bool = False
+
+
+class StepBegan(Event, frozen=True):
+    """A load test moves to its next level."""
+
+
+class RequestDue(Event, frozen=True):
+    """Opens one request of a load test. Its record's `round` numbers the request within its lane."""
+
+    worker: int = 0
+
+
+class WorkerLost(Event, frozen=True):
+    worker: int
+    cause: str
+
+
+class StepEnded(Event, frozen=True):
+    late_ms: float = 0.0
+    cut_short: bool = False
+
+
+class Stopped(Event, frozen=True):
+    """The run ends before its plan does, and the user did not cancel it."""
+
+    cause: str
+    failed: bool = False
 
 
 class RunEnded(Event, frozen=True):
@@ -94,6 +133,11 @@ RunEvent = (
     | Released
     | LaneFinished
     | RoundEnded
+    | StepBegan
+    | RequestDue
+    | WorkerLost
+    | StepEnded
+    | Stopped
     | RunEnded
     | Outcome
     | Named

@@ -17,8 +17,14 @@ def shown_name(lane: LaneSpec) -> str:
 
 
 class Round:
-    def __init__(self, number: int, lanes: int, began_at: float) -> None:
+    def __init__(
+        self, number: int, lanes: int, began_at: float, began: records.RoundBegan | None = None
+    ) -> None:
         self.number = number
+        """Warm-ups, and then the rounds that count, are each numbered from 1."""
+        self.warmup = began is not None and began.warmup
+        self.prompt = began and began.prompt
+        """Where it is not the header's."""
         self.traces = [Trace() for _ in range(lanes)]
         self.began_at = began_at
         self.starts_at: float | None = None
@@ -37,6 +43,7 @@ class Run:
         self.running = True
         self.unfinished = False
         """Its records stop short: the engine was killed, or the disk was full."""
+        self.stopped: records.Stopped | None = None
         self.name: str | None = None
         self.save_error: str | None = None
 
@@ -45,10 +52,27 @@ class Run:
         return [shown_name(lane) for lane in self.header.lanes]
 
     @property
+    def timed_rounds(self) -> list[Round]:
+        return self.rounds[self.header.workload.warmup :]
+
+    @property
+    def prompt(self) -> str:
+        """The latest round's."""
+        return (self.rounds[-1].prompt if self.rounds else None) or self.header.prompt
+
+    @property
+    def progress(self) -> str:
+        """As in "round 3/5". Empty for a single round."""
+        warmup, begun = self.header.workload.warmup, max(len(self.rounds), 1)
+        if begun <= warmup:
+            return f"warm-up {begun}/{warmup}"
+        return f"round {begun - warmup}/{self.planned_rounds - warmup}" if self.planned_rounds > 1 else ""
+
+    @property
     def all_ok(self) -> bool:
-        traces = [trace for round_ in self.rounds for trace in round_.traces]
-        whole = len(self.rounds) == self.planned_rounds and not self.unfinished
-        return whole and all(trace.status == "ok" for trace in traces)
+        traces = [trace for round_ in self.timed_rounds for trace in round_.traces]
+        whole = (len(self.rounds) == self.planned_rounds or self.stopped is not None) and not self.unfinished
+        return whole and bool(traces) and all(trace.status == "ok" for trace in traces)
 
     def label(self, lane: int) -> str:
         """How the lane runs, to be shown after its name: "cpu int8"."""
@@ -62,9 +86,9 @@ class Run:
     def conversation(self, lane: int) -> tuple[Turn, ...]:
         """The lane's history for a follow-up. A turn that it left unanswered is not part of it."""
         earlier = self.header.histories[lane] if self.header.histories else ()
-        answers = (round_.traces[lane].text for round_ in reversed(self.rounds))
-        answer = next((text for text in answers if text.strip()), None)
-        return (*earlier, Turn(self.header.prompt, answer)) if answer else earlier
+        turns = (Turn(r.prompt or self.header.prompt, r.traces[lane].text) for r in reversed(self.rounds))
+        turn = next((turn for turn in turns if turn.assistant.strip()), None)
+        return (*earlier, turn) if turn else earlier
 
     def apply(self, record: Record) -> None:
         at, event = record.at, record.event
@@ -75,8 +99,9 @@ class Run:
             return
         match event:
             case records.RoundBegan():
-                self.rounds.append(Round(record.round, len(self.header.lanes), at))
-                self.planned_rounds, self.running = event.planned_rounds, True
+                number = record.round - (0 if event.warmup else self.header.workload.warmup)
+                self.rounds.append(Round(number, len(self.header.lanes), at, event))
+                self.planned_rounds, self.running, self.stopped = event.planned_rounds, True, None
             case records.CountingDown():
                 self.rounds[-1].starts_at = at + event.seconds
             case records.Released():
@@ -85,6 +110,8 @@ class Run:
                 self.rounds[-1].ended = event
             case records.RunEnded():
                 self.running = False
+            case records.Stopped():
+                self.stopped = event
             case records.Picked():
                 self.rounds[record.round - 1].picked = record.lane
             case records.Named():

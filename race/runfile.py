@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import secrets
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from .records import FORMAT, AttachedFile, Header, Record, encode_line, record_d
 from .run import Run
 
 SUFFIX = ".jsonl"
+RECORD_STOPS = Failure("The run's record stops here.", status="truncated")
 _OWNER_ONLY = 0o600
 _SIGNATURE = re.compile(rb'\{\s*"streamrace"\s*:\s*(\d{1,9})')
 
@@ -48,6 +50,9 @@ def new_header(plan: Plan) -> Header:
             for file in plan.attachments
         ),
         histories=plan.histories,
+        workload=plan.workload,
+        seed=plan.seed,
+        load=plan.load,
     )
 
 
@@ -76,7 +81,10 @@ def create(path: Path, header: Header) -> None:
         if path.is_file():
             path.chmod(_OWNER_ONLY)
         file.write(encode_line(header))
-    # The pointer is a convenience, and the run is safe without it.
+
+
+def point_last_at(path: Path) -> None:
+    """The pointer is a convenience, and the run is safe without it."""
     with contextlib.suppress(OSError):
         last_run_pointer().parent.mkdir(parents=True, exist_ok=True)
         last_run_pointer().write_bytes(os.fsencode(path.absolute()))
@@ -111,25 +119,37 @@ def parse_header(line: bytes, path: Path) -> Header:
     return header
 
 
-def read_records(path: Path) -> tuple[Header, list[Record]]:
+def read_header(path: Path) -> Header:
+    try:
+        with path.open("rb") as file:
+            return parse_header(file.readline(), path)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def each_record(path: Path) -> Iterator[Record]:
     """A line that was cut short is skipped; a whole line that is no record is an error."""
     try:
         with path.open("rb") as file:
-            header = parse_header(file.readline(), path)
-            lines = file.readlines()
+            file.readline()
+            for number, line in enumerate(file, start=2):
+                try:
+                    yield record_decoder.decode(line)
+                except msgspec.ValidationError as error:
+                    raise InputError(
+                        f"{path}, line {number}: not a record that this version knows ({error})."
+                    ) from error
+                except (ValueError, RecursionError):
+                    continue
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    records: list[Record] = []
-    for number, line in enumerate(lines, start=2):
-        try:
-            records.append(record_decoder.decode(line))
-        except msgspec.ValidationError as error:
-            raise InputError(
-                f"{path}, line {number}: not a record that this version knows ({error})."
-            ) from error
-        except (ValueError, RecursionError):
-            continue
-    return header, records
+
+
+def read_records(path: Path) -> tuple[Header, list[Record]]:
+    header = read_header(path)
+    if header.load:
+        raise InputError(f"{path} is a load test, and this needs a race of rounds.")
+    return header, list(each_record(path))
 
 
 def fold(header: Header, records: list[Record], path: Path | None = None) -> Run:
@@ -140,7 +160,7 @@ def fold(header: Header, records: list[Record], path: Path | None = None) -> Run
     except IndexError as error:
         raise InputError(f"{path} is damaged: it has events of a lane or round that never began.") from error
     if run.running:
-        run.abandon(Failure("The run's record stops here.", status="truncated"))
+        run.abandon(RECORD_STOPS)
     return run
 
 

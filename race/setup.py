@@ -1,5 +1,6 @@
 """A race as the user describes it, by flags, race file or dashboard, before a prompt makes it a plan."""
 
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,10 @@ from ..providers.lane import Conditions
 from ..providers.request import Settings, Turn
 from ..providers.resolve import resolve_lanes
 from ..providers.spec import LaneEntry, LaneSpec
+from .limits import MAX_LANES, MAX_PROMPT_BYTES
 from .metrics import metric_named
 from .plan import Plan
-
-MAX_LANES = 128
-MAX_ROUNDS = 10_000
-MAX_PROMPT_BYTES = 16_000_000
+from .workload import Workload
 
 LOCAL_LINE_UP = tuple(LaneEntry(f"local:HuggingFaceTB/SmolLM2-{size}-Instruct") for size in ("135M", "360M"))
 SIMULATED_LINE_UP = tuple(LaneEntry(f"fake:{profile}") for profile in ("fast", "bursty", "thinking", "slow"))
@@ -36,6 +35,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     prompts: tuple[str, ...] = ()
     settings: Settings = Settings()
     conditions: Conditions = Conditions()
+    workload: Workload = Workload()
     rounds: int = 1
     metric: str = "total_ms"
     files: tuple[Path, ...] = ()
@@ -59,9 +59,13 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         _check_text(self.settings, "A setting")
         if len(prompt.encode()) > MAX_PROMPT_BYTES:
             raise InputError(f"The prompt is too long: the limit is {MAX_PROMPT_BYTES // 10**6} MB.")
+        cycling = self.workload.prompt_per_round and self.prompts[:1] == (prompt,)
         plan = Plan(
             lanes=self.specs(),
             prompt=prompt,
+            later_prompts=self.prompts[1:] if cycling else (),
+            workload=self.workload,
+            seed=secrets.randbits(32),
             settings=self.settings,
             conditions=self.conditions,
             rounds=self.rounds,

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from .metrics import METRICS, Metric
 from .run import Round, Run
+from .summary import Sample
 from .trace import Trace
 
 
 def counted_rounds(run: Run) -> list[Round]:
     """The rounds that ran to their end; failing those, the one there is."""
-    return [round_ for round_ in run.rounds if round_.ended and not round_.ended.cancelled] or run.rounds[-1:]
+    ended = [round_ for round_ in run.timed_rounds if round_.ended and not round_.ended.cancelled]
+    return ended or run.rounds[-1:]
 
 
 def badness(metric: Metric, value: float | None) -> float:
@@ -41,6 +43,10 @@ class Standing:
             return metric.of(self.traces[0])
         median = statistics.median(badness(metric, score(metric, trace)) for trace in self.traces)
         return abs(median) if math.isfinite(median) else None
+
+    def sample(self, metric: Metric) -> Sample:
+        values = (score(metric, trace) for trace in self.traces)
+        return Sample.of(metric, (value for value in values if value is not None), self.failures)
 
     def is_estimated(self, metric: Metric) -> bool:
         return any(metric.is_estimated(trace) for trace in self.traces)

@@ -40,3 +40,28 @@ def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Ratio | None:
     mean = statistics.fmean(logs)
     margin = t_95(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
     return Ratio(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
+
+
+def binomial_tail(least: int, trials: int, chance: float) -> float:
+    """The probability of at least `least` successes."""
+    if least <= 0 or chance >= 1:
+        return 1.0
+    if chance <= 0:
+        return 0.0
+    log_all = math.lgamma(trials + 1)
+    return sum(
+        math.exp(
+            log_all - math.lgamma(k + 1) - math.lgamma(trials - k + 1)
+            + k * math.log(chance) + (trials - k) * math.log1p(-chance)
+        )
+        for k in range(least, trials + 1)
+    )  # fmt: skip
+
+
+def median_interval(ordered: Sequence[float]) -> tuple[float, float] | None:
+    """95%, from order statistics, so it assumes nothing of the distribution. It takes six values."""
+    count = len(ordered)
+    if count < 6:
+        return None
+    outside = max(math.floor((count - 1.96 * math.sqrt(count) + 1) / 2), 1) - 1
+    return ordered[outside], ordered[count - 1 - outside]

@@ -21,6 +21,8 @@ class Verdict:
 
 def judge(run: Run, metric: Metric | None = None, names: list[str] | None = None) -> Verdict:
     metric = metric or METRICS[run.header.metric]
+    if not run.timed_rounds:
+        return Verdict(metric.field, None, "No winner: the race ended while warming up.")
     standings = rank(counted_rounds(run), metric)
     winner, sentence = _decide(standings, metric, names or run.names)
     return Verdict(metric.field, winner, sentence)

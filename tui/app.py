@@ -21,7 +21,7 @@ class Dashboard(App[None]):
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
-    def __init__(self, first_screen: RaceScreen, theme: str = "dark") -> None:
+    def __init__(self, first_screen: Screen[None], theme: str = "dark") -> None:
         super().__init__()
         self._first_screen = first_screen
         for name, palette in PALETTES.items():

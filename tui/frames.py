@@ -1,10 +1,11 @@
 """The dashboard as a picture, for exports."""
 
 from ..export.palette import Palette
-from ..race.playback import Playback
+from ..race.load.playback import LoadPlayback, Recording
 from .ink import Line
+from .load_stage import draw_load
 from .stage import Stage
-from .view import Choices, view_of
+from .view import Choices, ink_of, view_of
 
 
 class Camera:
@@ -13,5 +14,7 @@ class Camera:
         self._choices = Choices(palette, numbers_only=numbers_only, interactive=False)
         self._stage = Stage()
 
-    def shoot(self, playback: Playback) -> list[Line]:
+    def shoot(self, playback: Recording) -> list[Line]:
+        if isinstance(playback, LoadPlayback):
+            return draw_load(ink_of(self._choices.palette), playback.run, playback.at, *self._size)
         return self._stage.draw(view_of(playback.run, (), playback.at, self._choices), *self._size)

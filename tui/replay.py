@@ -1,8 +1,10 @@
 """Plays a recorded run with its true timing."""
 
 from collections.abc import Callable
+from typing import Generic, TypeVar
 
 from ..providers.lane import now
+from ..race.load.playback import LoadPlayback
 from ..race.playback import Playback
 from .session import COUNTDOWN_S
 from .view import Choices, View, view_of
@@ -10,15 +12,16 @@ from .view import Choices, View, view_of
 SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 LINGER_S = 6
 """How long a loop stays on the result."""
+Tape = TypeVar("Tape", Playback, LoadPlayback)
 
 
-class ReplaySession:
+class Player(Generic[Tape]):
     def __init__(
-        self, playback: Playback, speed: float = 1, loop: bool = False, clock: Callable[[], float] = now
+        self, playback: Tape, speed: float = 1, loop: bool = False, clock: Callable[[], float] = now
     ) -> None:
         self.choices = Choices()
         self.speed, self.loop, self.paused = speed, loop, False
-        self.tape = playback
+        self.tape: Tape = playback
         self._clock = clock
         self._advanced_at: float | None = None
         self._countdown = self._lingered = 0.0
@@ -27,15 +30,13 @@ class ReplaySession:
     def moving(self) -> bool:
         return not self.paused and (self.loop or not self.tape.at_end)
 
-    def playback(self) -> Playback:
+    @property
+    def badge(self) -> str:
+        return "replay" if self.speed == 1 else f"replay {self.speed:g}×"
+
+    def playback(self) -> Tape:
         """A copy, so that an export can wind it while this one plays."""
         return self.tape.copy()
-
-    def view(self) -> View:
-        view = view_of(self.tape.run, (), self.tape.at, self.choices)
-        view.badges.append("replay" if self.speed == 1 else f"replay {self.speed:g}×")
-        view.countdown = self._countdown if self._countdown > 0 else None
-        return view
 
     def advance(self) -> None:
         at = self._clock()
@@ -66,3 +67,11 @@ class ReplaySession:
     def change_speed(self, faster: bool) -> None:
         beyond = [speed for speed in SPEEDS if (speed > self.speed if faster else speed < self.speed)]
         self.speed = min(beyond, key=lambda speed: abs(speed - self.speed), default=self.speed)
+
+
+class ReplaySession(Player[Playback]):
+    def view(self) -> View:
+        view = view_of(self.tape.run, (), self.tape.at, self.choices)
+        view.badges.append(self.badge)
+        view.countdown = self._countdown if self._countdown > 0 else None
+        return view

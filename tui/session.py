@@ -16,13 +16,16 @@ from ..race.playback import Playback
 from ..race.racefile import remember_line_up
 from ..race.records import Picked
 from ..race.setup import HOW_TO_GO_REAL, SIMULATED_LINE_UP, Setup
+from ..race.spending import ASK_FROM_USD, estimate
 from .view import Choices, View, view_of
 
 COUNTDOWN_S = 3
 
 
 def _same_race(first: Plan, second: Plan) -> bool:
-    return first == msgspec.structs.replace(second, rounds=first.rounds, countdown_s=first.countdown_s)
+    return first == msgspec.structs.replace(
+        second, seed=first.seed, rounds=first.rounds, countdown_s=first.countdown_s
+    )
 
 
 class LiveSession:
@@ -34,6 +37,8 @@ class LiveSession:
         """Called from another thread when `advance` has something to fold."""
         self._specs = setup.specs()
         self._destination = destination
+        self.agreed_to: Setup | None = None
+        """The setup whose cost the user has been shown."""
         self._has_saved = False
         self._engine = Engine(lambda: self.on_news())
 
@@ -103,6 +108,10 @@ class LiveSession:
 
     def _plan(self, prompt: str, histories: tuple[tuple[Turn, ...], ...] | None) -> Plan:
         plan = self.setup.plan(prompt, histories or ())
+        cost = estimate(plan, plan.workload.warmup + plan.rounds)
+        if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
+            self.agreed_to = self.setup
+            raise InputError(f"{cost.sentence} Start it again to go ahead.")
         return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.choices.present else 0)
 
     def _start(self, plan: Plan) -> None:

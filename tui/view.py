@@ -134,7 +134,7 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Ch
         at=at,
         lanes=lanes,
         metric=metric,
-        prompt=run.header.prompt if run and not choices.numbers_only else "",
+        prompt=run.prompt if run and not choices.numbers_only else "",
         simulated=any(spec.simulated for spec in specs),
         countdown=round_.starts_at - at if round_ and counting and round_.starts_at else None,
     )

@@ -4,8 +4,9 @@ import pytest
 
 from streamrace.providers.errors import InputError
 from streamrace.race.keys import with_keys
+from streamrace.race.limits import MAX_LANES
 from streamrace.race.racefile import last_line_up, read_race, remember_line_up, write_race
-from streamrace.race.setup import LOCAL_LINE_UP, MAX_LANES, Setup
+from streamrace.race.setup import LOCAL_LINE_UP, Setup
 
 CLEAN = """\
 prompts = ["Größe?", '''two

@@ -2,6 +2,8 @@
 
 import math
 
+from ...race.display import amount
+
 
 def round_step(span: float, most_ticks: int, factors: tuple[float, ...] = (1, 2, 5, 10)) -> float:
     rough = span / max(most_ticks, 1)
@@ -22,6 +24,10 @@ def headroom(value: float) -> float:
 
 def time_span(elapsed: float, finished: bool) -> float:
     return max(elapsed, 0.01) if finished and elapsed else headroom(max(elapsed, 1))
+
+
+def number_label(value: float) -> str:
+    return f"{value:g}" if value < 10_000 else amount(value)
 
 
 def seconds_label(seconds: float) -> str:

@@ -1,11 +1,9 @@
 """The four charts, and which of them are on show."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 from rich.segment import Segment
 
-from ...race.display import amount
 from ...race.metrics import ttft_ms
 from ...race.tokens import visible_stream
 from ..ink import Line
@@ -19,28 +17,18 @@ Chart = Callable[[View, int, int], list[Line]]
 _ROLLING_S = 1.0
 
 
-def _short(value: float) -> str:
-    return f"{value:g}" if value < 10_000 else amount(value)
-
-
 def _over_time(
     view: View, width: int, height: int, sample: Callable[[LaneView, list[float]], list[float | None]]
 ) -> list[Line]:
     span, dots = time_span(view.elapsed, view.finished), dot_columns(width)
     step = span / (dots - 1)
-    series = [
-        Series(
-            lane.letter,
-            lane.colour,
-            sample(
-                lane, [lane.began + dot * step for dot in range(min(round(lane.elapsed / step) + 1, dots))]
-            ),
-        )
-        for lane in view.lanes
-        if lane.trace.chunks
-    ]
+    series: list[Series] = []
+    for lane in view.lanes:
+        if lane.trace.chunks:
+            times = [lane.began + dot * step for dot in range(min(round(lane.elapsed / step) + 1, dots))]
+            series.append(Series(lane.letter, lane.colour, list(enumerate(sample(lane, times)))))
     labels = [(round(tick / step), seconds_label(tick)) for tick in ticks(span, max(width // 10, 3))]
-    return plot(view.ink, series, width, height, labels, _short)
+    return plot(view.ink, series, width, height, labels)
 
 
 def _tokens(view: View, width: int, height: int) -> list[Line]:
@@ -72,23 +60,16 @@ def _speed(view: View, width: int, height: int) -> list[Line]:
 
 def _first_tokens(view: View, width: int, height: int) -> list[Line]:
     dots = dot_columns(width)
-    rounds = view.run.rounds[-(dots // 4) :] if view.run else []
+    rounds = view.run.timed_rounds[-(dots // 4) :] if view.run else []
     first = rounds[0].number if rounds else 1
-    slots = min(view.run.planned_rounds - first + 1, dots // 4) if view.run else 1
+    slots = view.run.planned_rounds - view.run.header.workload.warmup - first + 1 if view.run else 1
+    slots = min(max(slots, 1), dots // 4)
     columns = [int((slot + 0.5) / slots * dots) for slot in range(slots)]
     series: list[Series] = []
     for lane in view.lanes:
         points = [(x, ttft_ms(round_.traces[lane.index])) for x, round_ in zip(columns, rounds, strict=False)]
-        values: list[float | None] = [None] * dots
-        for x, value in points:
-            values[x] = value
-        for (left, start), (right, end) in pairwise(points):
-            if start is not None and end is not None:
-                values[left:right] = [
-                    start + (end - start) * (x - left) / (right - left) for x in range(left, right)
-                ]
-        series.append(Series(lane.letter, lane.colour, values, tuple(columns)))
-    return plot(view.ink, series, width, height, [(x, str(first + n)) for n, x in enumerate(columns)], _short)
+        series.append(Series(lane.letter, lane.colour, points, "●" * len(points)))
+    return plot(view.ink, series, width, height, [(x, str(first + n)) for n, x in enumerate(columns)])
 
 
 _CHARTS: list[tuple[str, str, Chart]] = [

@@ -23,8 +23,8 @@ def _status(view: View, shown_panes: range) -> Line:
         badges.append(
             Segment(f"← {first if first == last else f'{first}–{last}'} of {len(view.lanes)} →", ink.muted)
         )
-    if run and run.planned_rounds > 1:
-        badges.append(Segment(f"round {len(run.rounds) or 1}/{run.planned_rounds}", ink.muted))
+    if run and run.progress:
+        badges.append(Segment(run.progress, ink.muted))
     line = [part for badge in badges for part in (ink.space(1), badge)]
     clock = duration(view.elapsed * 1000) if view.elapsed else ""
     return [*line, Segment(f"{clock:>8} ", ink.strong)]

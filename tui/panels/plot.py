@@ -1,13 +1,13 @@
 """Lines of braille dots between labelled axes."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 
 from ..ink import Ink, Line, runs
-from .axes import place_labels, round_step
+from .axes import number_label, place_labels, round_step
 
 _BRAILLE = [chr(0x2800 + bits) if bits else " " for bits in range(256)]
 _DOT = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
@@ -17,10 +17,10 @@ GUTTER = 6
 class Series(NamedTuple):
     letter: str
     colour: str
-    values: list[float | None]
-    """One for each column of dots, from the left; None leaves a gap."""
-    marks: tuple[int, ...] = ()
-    """Columns of dots that are measurements, where the line between them is not."""
+    points: list[tuple[int, float | None]]
+    """A column of dots and its value, in the order they are joined. None leaves a gap."""
+    marks: str = ""
+    """A sign for each point, where the points are measurements and the line between them is not."""
 
 
 def dot_columns(width: int) -> int:
@@ -44,18 +44,20 @@ def _y_ticks(highest: float, rows: int) -> tuple[int, float]:
     return min(steps.items(), key=lambda spacing: spacing[1] / spacing[0] ** 0.75)
 
 
+def _dots_after(start: tuple[int, int], end: tuple[int, int]) -> Iterator[tuple[int, int]]:
+    across, down = end[0] - start[0], end[1] - start[1]
+    steps = max(abs(across), abs(down), 1)
+    for step in range(1, steps + 1):
+        yield start[0] - (-across * step // steps), start[1] + round(down * step / steps)
+
+
 def plot(
-    ink: Ink,
-    series: list[Series],
-    width: int,
-    height: int,
-    x_labels: list[tuple[int, str]],
-    y_label: Callable[[float], str],
+    ink: Ink, series: list[Series], width: int, height: int, x_labels: list[tuple[int, str]]
 ) -> list[Line]:
     """`x_labels` are placed by column of dots."""
     axis = x_axis(ink, [(dot // 2, label) for dot, label in x_labels], width, GUTTER, ruled=height >= 8)
     rows, cells = height - len(axis), width - GUTTER
-    highest = max((value for line in series for value in line.values if value), default=100)
+    highest = max((value for line in series for _, value in line.points if value), default=100)
     rows_apart, step = _y_ticks(highest, rows)
     scale = rows_apart * 4 / step
     bits = [[0] * cells for _ in range(rows)]
@@ -63,19 +65,17 @@ def plot(
     signs: dict[tuple[int, int], tuple[str, Style]] = {}
     for line in series:
         style, before, end = ink(line.colour), None, None
-        for x, value in enumerate(line.values):
+        for index, (x, value) in enumerate(line.points):
             if value is None:
                 before = None
                 continue
-            y, cell = max(rows * 4 - 2 - round(value * scale), 0), x >> 1
-            # A steep stretch is filled in from just past the dot before it.
-            since = y if before is None or before == y else before + (1 if before < y else -1)
-            for dot in range(min(since, y), max(since, y) + 1):
-                bits[dot >> 2][cell] |= _DOT[dot & 3][x & 1]
-                styles[dot >> 2][cell] = style
-            if x in line.marks:
-                signs[y >> 2, cell] = ("●", style)
-            before, end = y, (y >> 2, cell + 1)
+            y = max(rows * 4 - 2 - round(value * scale), 0)
+            for across, down in _dots_after(before or (x, y), (x, y)):
+                bits[down >> 2][across >> 1] |= _DOT[down & 3][across & 1]
+                styles[down >> 2][across >> 1] = style
+            if line.marks:
+                signs[y >> 2, x >> 1] = (line.marks[index], style)
+            before, end = (x, y), (y >> 2, (x >> 1) + 1)
         if end:
             beside = [(end[0] + shift, end[1]) for shift in (0, -1, 1) if 0 <= end[0] + shift < rows]
             signs[next((spot for spot in beside if spot not in signs), end)] = (
@@ -88,7 +88,7 @@ def plot(
     levels = {row: tick * step for tick, row in enumerate(range(rows - 1, -1, -rows_apart))}
     return [
         [
-            Segment(f"{y_label(levels[row]) if row in levels else '':>{GUTTER - 1}}", ink.faint),
+            Segment(f"{number_label(levels[row]) if row in levels else '':>{GUTTER - 1}}", ink.faint),
             Segment("┤" if row in levels else "│", ink.line),
             *runs(characters[row], styles[row]),
         ]

@@ -17,7 +17,7 @@ from ...providers.errors import InputError
 from ...race.display import one_line
 from ...race.setup import Setup
 from ..prompts import READY_PROMPTS
-from ..replay import LINGER_S, ReplaySession
+from ..replay import LINGER_S
 from ..session import LiveSession
 from ..view import View
 from ..widgets.key_hints import Hint
@@ -321,13 +321,12 @@ class LiveScreen(RaceScreen):
         self.app.push_screen(save_race_dialog(setup), lambda said: self.tell(said) if said else None)
 
     def action_history(self) -> None:
-        from ...race.playback import Playback
         from .history import History
-        from .replay import ReplayScreen
+        from .replay import replay_screen
 
         def replay(path: Path | None) -> None:
             if path:
-                self._attempt(lambda: self.app.push_screen(ReplayScreen(ReplaySession(Playback.open(path)))))
+                self._attempt(lambda: self.app.push_screen(replay_screen(path)))
 
         run = self.session.run
         self.app.push_screen(History(being_written=run.path if run and run.running else None), replay)

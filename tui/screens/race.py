@@ -137,7 +137,7 @@ class RaceScreen(Screen[None]):
         self.redraw()
         return True
 
-    def on_board_stale(self) -> None:
+    def on_canvas_stale(self) -> None:
         self.redraw()
 
     def on_screen_resume(self) -> None:

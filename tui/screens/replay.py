@@ -1,39 +1,29 @@
 """A recorded run in the real dashboard."""
 
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 
-from ..replay import ReplaySession
+from ...race.load.playback import LoadPlayback, open_playback
+from ..replay import Player, ReplaySession
 from ..view import View
 from ..widgets.key_hints import Hint
 from ..widgets.scrub_bar import ScrubBar
+from .load import LoadReplayScreen
+from .play_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
 from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, RaceScreen
 
-_SCRUB_STEPS = 20
-_PLAY_KEYS = [
-    Binding("space", "pause", "Pause or play"),
-    Binding("r", "restart", "Play from the start"),
-    Binding("full_stop", "step(True)", "Step to the next chunk", key_display="."),
-    Binding("comma", "step(False)", "Step back a chunk", key_display=","),
-    Binding("right_square_bracket", "scrub(1)", "Scrub forward", key_display="]"),
-    Binding("left_square_bracket", "scrub(-1)", "Scrub back", key_display="["),
-    Binding("plus,equals_sign", "speed(True)", "Faster, up to 10×", key_display="+"),
-    Binding("minus", "speed(False)", "Slower, down to 0.1×", key_display="-"),
-    Binding("l", "loop", "Loop"),
-]
-_LEAVE_KEYS = [Binding("escape", "back"), Binding("q", "leave", "Leave the replay")]
 
-
-class ReplayScreen(RaceScreen):
+class ReplayScreen(RaceScreen, PlayKeys):
     KEYS: ClassVar = {
-        "Replay": _PLAY_KEYS,
+        "Replay": PLAY_KEYS,
         "Lane": LANE_KEYS,
         "View": VIEW_KEYS,
-        "Keep": [EXPORT_KEY, HELP_KEY, *_LEAVE_KEYS],
+        "Keep": [EXPORT_KEY, HELP_KEY, *LEAVE_KEYS],
     }
-    BINDINGS: ClassVar[list[BindingType]] = [*_PLAY_KEYS, *_LEAVE_KEYS]
+    BINDINGS: ClassVar[list[BindingType]] = [*PLAY_KEYS, *LEAVE_KEYS]
 
     def __init__(self, session: ReplaySession) -> None:
         super().__init__(session)
@@ -48,56 +38,19 @@ class ReplayScreen(RaceScreen):
     def show_controls(self, view: View) -> None:
         self._bar.display = self.hints.display = not self.choices.present
         self._bar.refresh()
-        playing = [
-            Hint("space", "pause" if self.session.moving else "play", "pause"),
-            Hint(", .", "step", "step(True)"),
-            Hint("[ ]", "scrub", "scrub(1)"),
-            Hint("- +", "speed", "speed(True)"),
-            Hint("q", "leave", "leave"),
-            Hint("e", "export", "export"),
-            Hint("l", "loop", "loop"),
-            Hint("p", "present", "present"),
-        ]
+        playing = [*self.play_hints(), Hint("p", "present", "present")]
         self.hints.show([*(self.zoom_hints() if self.choices.zoomed else playing), Hint("?", "help", "help")])
 
-    def on_scrub_bar_scrubbed(self, message: ScrubBar.Scrubbed) -> None:
-        self.session.seek(message.position)
-        self.redraw()
-
-    def action_pause(self) -> None:
-        if self.session.tape.at_end and not self.session.moving:
-            self.session.restart()
-        else:
-            self.session.paused ^= True
-        self.redraw()
-
-    def action_restart(self) -> None:
-        self.session.restart()
-        self.redraw()
-
-    def action_step(self, forward: bool) -> None:
-        self.session.step(forward)
-        self.redraw()
-
-    def action_scrub(self, steps: int) -> None:
-        tape = self.session.tape
-        self.session.seek(tape.position + steps * tape.duration / _SCRUB_STEPS)
-        self.redraw()
-
-    def action_speed(self, faster: bool) -> None:
-        self.session.change_speed(faster)
-        self.redraw()
-
-    def action_loop(self) -> None:
-        self.session.loop ^= True
-        self.redraw()
-
     def action_back(self) -> None:
-        if not self.step_back() and len(self.app.screen_stack) > 1:
-            self.action_leave()
+        if not self.step_back():
+            super().action_back()
 
-    def action_leave(self) -> None:
-        if len(self.app.screen_stack) > 1:
-            self.dismiss()
-        else:
-            self.app.exit()
+
+def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: bool = False) -> PlayKeys:
+    tape = open_playback(path)
+    if isinstance(tape, LoadPlayback):
+        return LoadReplayScreen(Player(tape, speed, loop))
+    session = ReplaySession(tape, speed, loop)
+    session.choices.present = present
+    session.restart()
+    return ReplayScreen(session)

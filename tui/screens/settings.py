@@ -27,6 +27,8 @@ _FIELDS = {
     "seed": ("Seed", "none"),
     "reasoning_effort": ("Reasoning effort", "none, minimal, low, medium, high, xhigh or max"),
     "rounds": ("Rounds", ""),
+    "warmup": ("Warm-up rounds", ""),
+    "budget": ("Budget, $", "none"),
     "metric": ("Winner by", ""),
     "timeout": ("Time-out, s", ""),
     "retries": ("Retries", ""),
@@ -36,7 +38,7 @@ _SWITCHES = {"cold": "Cold: connect after the start", "solo": "Solo: local lanes
 
 def _values(setup: Setup) -> dict[str, object]:
     fields = msgspec.structs.asdict
-    return fields(setup) | fields(setup.settings) | fields(setup.conditions)
+    return fields(setup) | fields(setup.settings) | fields(setup.conditions) | fields(setup.workload)
 
 
 class SettingsForm(Dialog[Setup]):

@@ -5,19 +5,39 @@ from collections.abc import Callable
 from rich.segment import Segment
 
 from ...race.caveats import caveats
-from ...race.standings import rank
+from ...race.display import one_line
+from ...race.spread_table import ruling_lines, spread_rows
+from ...race.standings import Standing, rank
 from ...race.verdict import judge
 from ..ink import Line
+from ..panels.figures import figure_rows
 from ..panels.standings import Standings, ranked_rounds
 from ..view import View
 from .page import Page, heading, paragraph
+
+
+def _spread(view: View, standings: list[Standing], width: int) -> list[Line]:
+    ink = view.ink
+    headings, *rows = spread_rows(standings, view.metric)
+    names = [(lane.letter, lane.name, lane.colour) for lane in (view.by_index[s.lane] for s in standings)]
+    title = f"Spread of {view.metric.label} over {len(standings[0].traces)} rounds"
+    return heading(ink, title) + figure_rows(ink, names, headings, rows, width)
 
 
 def verdict_page(look: Callable[[], View]) -> Page:
     def write(width: int) -> list[Line]:
         view = look()
         ink, run = view.ink, view.run
-        lines = Standings().table(view, rank(ranked_rounds(view), view.metric), width)
+        standings = rank(ranked_rounds(view), view.metric)
+        lines = Standings().table(view, standings, width)
+        if len(standings[0].traces) > 1:
+            lines += _spread(view, standings, width)
+        if run and view.finished and (rulings := ruling_lines(run, standings)):
+            styles = {"pass": ink.strong, "fail": ink.error, "undecided": ink.warning}
+            lines += heading(ink, "Requirements")
+            lines += [
+                [Segment(f"{r:<11}", styles[r]), Segment(one_line(about), ink.text)] for r, about in rulings
+            ]
         notes = [view.hint] * bool(view.hint)
         if run and view.finished:
             lines = [*paragraph(judge(run, view.metric).sentence, ink.strong, width), [], *lines]

@@ -3,22 +3,17 @@
 from dataclasses import dataclass
 
 from textual import events
-from textual.geometry import Region
 from textual.message import Message
-from textual.strip import Strip
-from textual.widget import Widget
 
 from ...race.metrics import Metric
-from ..ink import Line
 from ..stage import Stage
 from ..view import View
+from .canvas import Canvas
 
 _WHEEL_ROWS = 3
 
 
-class Board(Widget, can_focus=True):
-    """One widget for all the panels: a frame then needs no layout pass, and only changed rows are sent."""
-
+class Board(Canvas):
     @dataclass
     class PaneClicked(Message):
         position: int
@@ -31,31 +26,12 @@ class Board(Widget, can_focus=True):
     class ChartClicked(Message):
         pass
 
-    class Stale(Message):
-        """It was resized or scrolled, and wants a new view."""
-
     def __init__(self) -> None:
         super().__init__()
         self.stage = Stage()
-        self.lines: list[Line] = []
 
     def show(self, view: View) -> None:
-        width, height = self.size
-        before, self.lines = self.lines, self.stage.draw(view, width, height)
-        changed = [y for y, line in enumerate(self.lines) if y >= len(before) or line != before[y]]
-        if changed:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        # Past Textual's cache of styled lines: ours are styled already, and most change every frame.
-        strips = [Strip(self.lines[y] if y < len(self.lines) else []) for y in crop.line_range]
-        strips = [strip.crop_extend(crop.x, crop.right, self.rich_style) for strip in strips]
-        for line_filter in self.get_line_filters() if self.app.no_color else ():
-            strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
-        return strips
-
-    def on_resize(self) -> None:
-        self.post_message(self.Stale())
+        self.show_lines(self.stage.draw(view, *self.size))
 
     def on_click(self, click: events.Click) -> None:
         stage, standings = self.stage, self.stage.layout.standings

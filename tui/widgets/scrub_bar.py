@@ -1,6 +1,7 @@
 """A replay's position, which can be clicked or dragged."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from textual import events
 from textual.content import Content
@@ -8,7 +9,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from ...race.display import duration
-from ..replay import ReplaySession
+from ..replay import Player
 
 _LEFT, _RIGHT = 11, 30
 
@@ -18,7 +19,7 @@ class ScrubBar(Widget):
     class Scrubbed(Message):
         position: float
 
-    def __init__(self, session: ReplaySession) -> None:
+    def __init__(self, session: Player[Any]) -> None:
         super().__init__()
         self._session = session
 

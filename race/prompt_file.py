@@ -1,0 +1,81 @@
+"""Reads many prompts from a text, JSON Lines or CSV file."""
+
+import csv
+import io
+from pathlib import Path
+
+import msgspec
+
+from ..providers.errors import InputError
+from .limits import MAX_PROMPT_BYTES
+from .user_text import read_text
+
+_NAMES = ("prompt", "prompts", "question", "text", "input")
+
+
+def _prompt_field(names: list[str]) -> int | None:
+    plain = [name.strip().lower() for name in names]
+    return next((plain.index(name) for name in _NAMES if name in plain), None)
+
+
+def _json_lines(path: Path, text: str) -> list[str]:
+    prompts: list[str] = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        try:
+            value = msgspec.json.decode(line.strip() or '""')
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(
+                f"{path}, line {number}: not JSON ({error}). Put one value on each line."
+            ) from error
+        if isinstance(value, dict) and (field := _prompt_field(list(value))) is not None:
+            value = list(value.values())[field]
+        if not isinstance(value, str):
+            raise InputError(
+                f'{path}, line {number}: expected a string, or an object with a "prompt" string.'
+            )
+        prompts.append(value)
+    return prompts
+
+
+def _table(path: Path, text: str) -> list[str]:
+    """The heading row tells the separator, and what stands above it is a title."""
+    lines = text.split("\n")
+    for above, line in enumerate(lines[:20]):
+        for separator in ",;\t|":
+            headings = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            if (column := _prompt_field(headings)) is not None:
+                return _column(
+                    path, "\n".join(lines[above + 1 :]), above + 1, separator, column, len(headings)
+                )
+    raise InputError(f"{path} has no column headed 'prompt'. Add that heading, or use a .txt file.")
+
+
+def _column(path: Path, text: str, above: int, separator: str, column: int, columns: int) -> list[str]:
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    prompts: list[str] = []
+    try:
+        for row in rows:
+            if columns == 1:
+                # With one column, a comma in a prompt separates nothing.
+                row = [(separator + " ").join(filter(None, row))]
+            elif any(cell.strip() for cell in row[columns:]):
+                raise csv.Error(
+                    f"more cells than headings; put quotes around a prompt that holds {separator!r}"
+                )
+            prompts += row[column : column + 1]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {above + rows.line_num}: {error}.") from error
+    return prompts
+
+
+def read_prompts(path: Path) -> tuple[str, ...]:
+    text, suffix = read_text(path), path.suffix.lower()
+    csv.field_size_limit(MAX_PROMPT_BYTES)
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        found = _json_lines(path, text)
+    else:
+        found = _table(path, text) if suffix in (".csv", ".tsv") else text.split("\n")
+    prompts = tuple(filter(None, map(str.strip, found)))
+    if not prompts:
+        raise InputError(f"{path} holds no prompt.")
+    return prompts

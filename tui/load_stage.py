@@ -1,0 +1,105 @@
+"""One frame of a load test: progress, charts, and the table of steps."""
+
+from rich.segment import Segment
+
+from ..export.palette import lane_letter
+from ..race.display import counted, duration, one_line
+from ..race.load import findings
+from ..race.load.fold import LoadRun
+from ..race.load.progress import progress_of
+from ..race.load.table import KNEE, table_of
+from .ink import Ink, Line, shorten, width_of
+from .layout import MIN_HEIGHT, MIN_WIDTH, split
+from .panels.figures import figure_rows
+from .panels.flow import wrap
+from .panels.frame import framed
+from .panels.load_charts import LOAD_CHARTS
+
+_CHART_MIN = (40, 9)
+
+
+def _top(ink: Ink, run: LoadRun, at: float, width: int, badges: list[str]) -> list[Line]:
+    palette, header = ink.palette, run.header
+    marks = [ink.badge(text, palette.accent) for text in badges]
+    marks += [ink.badge("simulated", palette.warning)] * any(lane.simulated for lane in header.lanes)
+    marks += [ink.badge("unfinished", palette.error)] * run.unfinished
+    clock = duration((at - run.steps[0].began_at) * 1000) if run.steps else ""
+    status = [*(part for mark in marks for part in (ink.space(1), mark)), Segment(f"{clock:>8} ", ink.strong)]
+    generated = header.workload.input_tokens
+    about = f"generated prompts of about {generated} tokens" if generated else one_line(header.prompt)
+    title = Segment(" streamrace load  ", ink(palette.accent, bold=True))
+    left = [title, Segment(shorten(about, width - width_of([title, *status]) - 1), ink.strong)]
+    share, words = progress_of(run, at)
+    cells = max(width - max(len(words), 52) - 4, 8)
+    done = round(cells * share)
+    bar = [ink.space(1), Segment("━" * done, ink(palette.accent)), Segment("━" * (cells - done), ink.line)]
+    return [ink.spread(left, status, width), ink.spread(bar, [Segment(f"{words} ", ink.muted)], width)]
+
+
+def load_words(ink: Ink, run: LoadRun, width: int) -> list[Line]:
+    """The findings, once there are any."""
+    if run.running:
+        return []
+    styles = {"pass": ink.text, "fail": ink.error, "undecided": ink.warning}
+    texts = [(sentence, ink.strong) for sentence in findings.sentences(run)]
+    texts += [(f"{ruling}: {about}", styles[ruling]) for ruling, about in findings.ruling_lines(run)]
+    texts += [(caveat, ink.faint) for caveat in findings.caveats(run)]
+    return [[Segment(row, style)] for text, style in texts for row in wrap(one_line(text, 800), width)]
+
+
+def load_table(ink: Ink, run: LoadRun, width: int, most_rows: int | None = None) -> list[Line]:
+    """When not all rows fit, the latest steps are shown."""
+    table = table_of(run)
+    latest = sorted(range(len(table.rows)), key=lambda row: -table.outcomes[row].step.index)
+    shown = sorted(latest[:most_rows])
+    lanes = [table.outcomes[row].lane for row in shown]
+    names = [(lane_letter(lane), one_line(run.names[lane]), ink.palette.lane(lane)) for lane in lanes]
+    return figure_rows(ink, names, table.headings, [table.rows[row] for row in shown], width)
+
+
+def _steps(ink: Ink, run: LoadRun, width: int, most: int) -> list[Line]:
+    words = load_words(ink, run, width - 4)
+    planned = len(run.names) * len(run.shape.steps)
+    height = min(1 + planned + max(len(words), len(run.names)) + 1, most - 2)
+    kept = words[: max(height - 2 - planned, min(len(words), height // 3))]
+    rows = height - 1 - len(kept)
+    table = load_table(ink, run, width - 4, rows)
+    body = [*table, *[[]] * (len(table) <= rows), *kept]
+    hidden = len(run.names) * len(run.steps) - (len(table) - 1) + len(words) - len(kept)
+    timed = "latency from when each request was due" if run.shape.by == "rate" else ""
+    has_knee = any(findings.knee(run, lane) for lane in range(len(run.names)))
+    top = (
+        [Segment("steps", ink.muted), Segment(f" {timed}".rstrip(), ink.faint)],
+        [Segment(f"{KNEE} knee", ink.faint)] * has_knee,
+    )
+    foot = [Segment(counted(hidden, "more line"), ink.faint)] * (hidden > 0)
+    return framed(ink, ink.block(body, width - 4, height), width, top, ([], foot))
+
+
+def draw_load(
+    ink: Ink,
+    run: LoadRun,
+    at: float,
+    width: int,
+    height: int,
+    first_chart: int = 0,
+    badges: list[str] | None = None,
+) -> list[Line]:
+    if width < MIN_WIDTH or height < MIN_HEIGHT:
+        return ink.middle([[Segment("Make the window larger.", ink.muted)]], width, height)
+    top = _top(ink, run, at, width, badges or [])
+    steps = _steps(ink, run, width, min(height // 2 + 1, height - len(top) - 7))
+    room = height - len(top) - len(steps)
+    columns, rows = min(width // _CHART_MIN[0], 2), min(max(room // _CHART_MIN[1], 1), 2)
+    charts: list[Line] = []
+    for row, (_, tall) in enumerate(split(0, room, rows)):
+        drawn: list[list[Line]] = []
+        for column, (_, wide) in enumerate(split(0, width, columns)):
+            title, unit, draw = LOAD_CHARTS[(first_chart + row * columns + column) % len(LOAD_CHARTS)]
+            label = [
+                Segment(shorten(title, wide - 5 - len(unit)), ink.muted),
+                Segment(f" {unit}".rstrip(), ink.faint),
+            ]
+            drawn.append(framed(ink, draw(ink, run, at, wide - 4, tall - 2), wide, (label, [])))
+        charts += [[segment for chart in parts for segment in chart] for parts in zip(*drawn, strict=True)]
+    return [*top, *charts, *steps]

@@ -1,0 +1,148 @@
+"""A load test in the dashboard, live or replayed."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from ...export.palette import PALETTES
+from ...race.client import Engine, LiveLoad
+from ...race.display import printable
+from ...race.load.fold import LoadRun
+from ...race.load.playback import LoadPlayback
+from ..ink import Ink, Line
+from ..load_stage import draw_load, load_table, load_words
+from ..replay import Player
+from ..view import ink_of
+from ..widgets.canvas import Canvas
+from ..widgets.key_hints import Hint, KeyHints
+from ..widgets.scrub_bar import ScrubBar
+from .page import Page
+from .play_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
+
+# Slower than a race's: nothing here streams, and the cores are better left to the engine.
+_FRAME_S = 0.25
+_HINTS = [Hint("i", "all figures", "figures"), Hint("c", "chart", "chart"), Hint("e", "export", "export")]
+
+
+class LoadScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("c", "chart"),
+        Binding("i", "figures"),
+        Binding("m", "theme"),
+        Binding("e", "export"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.canvas, self.hints = Canvas(), KeyHints()
+        self._first_chart = 0
+
+    def moment(self) -> tuple[LoadRun, float, list[str]]:
+        """Moves on to now, and gives the run, its clock and any badges."""
+        raise NotImplementedError
+
+    def recording(self) -> LoadPlayback | None:
+        raise NotImplementedError
+
+    @property
+    def moving(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def _ink(self) -> Ink:
+        return ink_of(PALETTES[self.app.theme])
+
+    def on_mount(self) -> None:
+        self.set_interval(_FRAME_S, lambda: self.moving and self.redraw())
+
+    def redraw(self) -> None:
+        run, at, badges = self.moment()
+        self.canvas.show_lines(draw_load(self._ink, run, at, *self.canvas.size, self._first_chart, badges))
+
+    def on_canvas_stale(self) -> None:
+        self.redraw()
+
+    def action_chart(self) -> None:
+        self._first_chart += 1
+        self.redraw()
+
+    def action_theme(self) -> None:
+        self.app.theme = "light" if self.app.theme == "dark" else "dark"
+        self.redraw()
+
+    def action_figures(self) -> None:
+        def write(width: int) -> list[Line]:
+            run = self.moment()[0]
+            return [*load_table(self._ink, run, width), [], *load_words(self._ink, run, width)]
+
+        self.app.push_screen(Page("Steps", write))
+
+    def action_export(self) -> None:
+        from .export import Export
+
+        def tell(path: object) -> None:
+            if path:
+                self.notify(printable(f"Exported to {path}"), markup=False)
+
+        if recording := self.recording():
+            self.app.push_screen(Export(recording), tell)
+        else:
+            self.notify("Export waits for a finished test that could be saved.", severity="error")
+
+
+class LiveLoadScreen(LoadScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "stop"), Binding("q", "app.quit")]
+
+    def __init__(self, engine: Engine, run: LiveLoad) -> None:
+        super().__init__()
+        self._engine, self._run = engine, run
+
+    def compose(self) -> ComposeResult:
+        yield from (self.canvas, self.hints)
+
+    @property
+    def moving(self) -> bool:
+        return self._run.running
+
+    def moment(self) -> tuple[LoadRun, float, list[str]]:
+        self._engine.poll()
+        run = self._run
+        self.hints.show(
+            [*[Hint("esc", "stop", "stop")] * run.running, *_HINTS, Hint("q", "quit", "app.quit")]
+        )
+        return run, run.clock() if run.running else run.last_at, []
+
+    def recording(self) -> LoadPlayback | None:
+        run = self._run
+        whole = not (run.running or run.save_error)
+        return LoadPlayback.of_file(run.header, run.path) if run.path and whole else None
+
+    def action_stop(self) -> None:
+        self._engine.cancel()
+
+
+class LoadReplayScreen(LoadScreen, PlayKeys):
+    BINDINGS: ClassVar[list[BindingType]] = [*PLAY_KEYS, *LEAVE_KEYS]
+
+    def __init__(self, session: Player[LoadPlayback]) -> None:
+        super().__init__()
+        self.session = session
+        self._tape, self._bar = session.tape, ScrubBar(session)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.canvas, self._bar, self.hints)
+
+    @property
+    def moving(self) -> bool:
+        return self.session.moving
+
+    def moment(self) -> tuple[LoadRun, float, list[str]]:
+        self.session.advance()
+        self._bar.refresh()
+        self.hints.show([*self.play_hints(), *_HINTS[:2]])
+        return self._tape.run, self._tape.at, [self.session.badge]
+
+    def recording(self) -> LoadPlayback:
+        return self._tape.copy()
