@@ -40,7 +40,7 @@ def export(
     from ..providers.errors import InputError
     from ..race import display
     from ..race.history import find_run
-    from ..race.playback import Playback
+    from ..race.load.playback import open_playback
     from ..tui.frames import Camera
 
     options = ExportOptions(at=at, theme=theme, numbers_only=numbers_only)
@@ -52,7 +52,7 @@ def export(
         raise InputError(
             f"--at picks the moment of a {' or '.join(STILLS)}; {output.name} holds the whole race."
         )
-    playback = Playback.open(find_run(run))
+    playback = open_playback(find_run(run))
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Exporting", total=None)
         export_run(

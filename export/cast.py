@@ -8,7 +8,7 @@ from itertools import groupby, zip_longest
 from rich.color import Color
 
 from ..race.display import one_line
-from ..race.playback import Playback
+from ..race.load.playback import Recording
 from .film import HOLD_S, moments, shoot
 from .frame import Camera, Look, Row, placed
 from .palette import Palette
@@ -41,7 +41,7 @@ def _redraw(number: int, old: Row, new: Row) -> str:
 
 
 def film_to_cast(
-    playback: Playback, camera: Camera, palette: Palette, progress: Callable[[int, int], None]
+    playback: Recording, camera: Camera, palette: Palette, progress: Callable[[int, int], None]
 ) -> str:
     positions = moments(playback.duration, _STEP_S, _MOST_FRAMES)
     events: list[tuple[float, str, str]] = [(0, "o", _BEGIN)]

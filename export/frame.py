@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ..race.display import printable
-from ..race.playback import Playback
+from ..race.load.playback import Recording
 from .palette import Palette
 
 Frame = list[list[Segment]]
@@ -16,7 +16,7 @@ Frame = list[list[Segment]]
 
 
 class Camera(Protocol):
-    def shoot(self, playback: Playback) -> Frame: ...
+    def shoot(self, playback: Recording) -> Frame: ...
 
 
 class Look(NamedTuple):

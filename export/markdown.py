@@ -5,10 +5,16 @@ turning @names and addresses into mentions and links.
 """
 
 import re
+from collections.abc import Iterable
 
 from ..race.caveats import caveats
 from ..race.display import one_line, printable
+from ..race.load import findings
+from ..race.load.fold import LoadRun
+from ..race.load.table import table_of
+from ..race.metrics import METRICS
 from ..race.run import Run
+from ..race.spread_table import ruling_lines, spread_rows
 from ..race.verdict import judge
 from .outline import circumstances, reply_of, settings_in_words, standings_table
 from .palette import lane_letter
@@ -35,24 +41,64 @@ def _folded(title: str, blocks: list[str]) -> list[str]:
     return [f"<details><summary>{title}</summary>", *blocks, "</details>"] if blocks else []
 
 
-def _table(run: Run, titles: list[str]) -> list[str]:
+def _table(headings: list[str], rows: list[list[str]], words: int = 1) -> str:
+    """The first `words` columns are text, and the rest figures."""
+    rule = [":--"] * words + ["--:"] * (len(headings) - words)
+    escaped = ([cell.replace("|", "\\|") for cell in cells] for cells in [headings, rule, *rows])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in escaped)
+
+
+def _list(items: Iterable[str]) -> list[str]:
+    return [lines] if (lines := "\n".join(f"- {printable(item)}" for item in items)) else []
+
+
+def _standings(run: Run, titles: list[str]) -> list[str]:
     table = standings_table(run)
     rows = [
-        ["", "lane", *(metric.heading for metric in table.metrics)],
-        [":--", ":--", *["--:"] * len(table.metrics)],
+        [
+            row.outcome,
+            titles[row.standing.lane],
+            *(f"**{text}**" if best else text for text, best in row.figures),
+        ]
+        for row in table.rows
     ]
-    for row in table.rows:
-        figures = [f"**{text}**" if best else text for text, best in row.figures]
-        rows.append([row.outcome, titles[row.standing.lane].replace("|", "\\|"), *figures])
-    lines = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
-    return [lines, f"{table.basis}. The best figure in a column is in bold."]
+    blocks = [
+        _table(["", "lane", *(metric.heading for metric in table.metrics)], rows, words=2),
+        f"{table.basis}. The best figure in a column is in bold.",
+    ]
+    standings, metric = [row.standing for row in table.rows], METRICS[run.header.metric]
+    if len(standings[0].traces) > 1:
+        headings, *spread = spread_rows(standings, metric)
+        named = [[titles[standing.lane], *row] for standing, row in zip(standings, spread, strict=True)]
+        blocks.append(_table([metric.label, *headings], named))
+    return blocks + _rulings(ruling_lines(run, standings))
+
+
+def _rulings(lines: list[tuple[str, str]]) -> list[str]:
+    return _list(f"**{ruling}** {_span(about)}" for ruling, about in lines)
+
+
+def _opening(run: Run | LoadRun, title: str, numbers_only: bool) -> list[str]:
+    prompt = run.header.prompt
+    shown = [] if numbers_only else [_fenced(prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN))]
+    return [f"### {title}: {_span(run.name)}" if run.name else f"### {title}", *shown]
+
+
+def _method(run: Run | LoadRun) -> list[str]:
+    method = circumstances(run) | {
+        f"Lane {lane_letter(lane)}": ", ".join(
+            filter(None, [spec.entry.lane, settings_in_words(spec.entry.settings)])
+        )
+        for lane, spec in enumerate(run.header.lanes)
+    }
+    return _folded("Method", _list(f"{name}: {_span(value)}" for name, value in method.items()))
 
 
 def _failures(run: Run, names: list[str], numbers_only: bool) -> list[str]:
     found = {
         f"{name} ended with status {failure.status}"
         + ("." if numbers_only else f": {_span(failure.message)}"): None
-        for round_ in run.rounds
+        for round_ in run.timed_rounds
         for name, trace in zip(names, round_.traces, strict=True)
         if (failure := trace.failure)
     }
@@ -60,17 +106,14 @@ def _failures(run: Run, names: list[str], numbers_only: bool) -> list[str]:
 
 
 def run_to_markdown(run: Run, numbers_only: bool) -> str:
-    header, names = run.header, [_span(name) for name in run.names]
+    names = [_span(name) for name in run.names]
     titles = [
         f"{lane_letter(lane)} {name}" + (f" {_span(run.label(lane))}" if run.label(lane) else "")
         for lane, name in enumerate(names)
     ]
-    blocks = [f"### streamrace: {_span(run.name)}" if run.name else "### streamrace"]
-    if not numbers_only:
-        blocks.append(_fenced(header.prompt[:_PROMPT_SHOWN] + "…" * (len(header.prompt) > _PROMPT_SHOWN)))
-    blocks += [judge(run, names=names).sentence, *_table(run, titles)]
-    if remarks := _failures(run, names, numbers_only) + caveats(run, names=names):
-        blocks.append("\n".join(f"- {printable(remark)}" for remark in remarks))
+    blocks = _opening(run, "streamrace", numbers_only)
+    blocks += [judge(run, names=names).sentence, *_standings(run, titles)]
+    blocks += _list(_failures(run, names, numbers_only) + caveats(run, names=names))
     if not numbers_only:
         answers = [
             (title, reply_of(trace)) for title, trace in zip(titles, run.rounds[-1].traces, strict=True)
@@ -79,11 +122,16 @@ def run_to_markdown(run: Run, numbers_only: bool) -> str:
         blocks += _folded(
             heading, [part for title, text in answers if text for part in (title, _fenced(text))]
         )
-    method = circumstances(run) | {
-        f"Lane {lane_letter(lane)}": ", ".join(
-            filter(None, [spec.entry.lane, settings_in_words(spec.entry.settings)])
-        )
-        for lane, spec in enumerate(header.lanes)
-    }
-    blocks += _folded("Method", ["\n".join(f"- {name}: {_span(value)}" for name, value in method.items())])
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(blocks + _method(run)) + "\n"
+
+
+def load_to_markdown(run: LoadRun, numbers_only: bool) -> str:
+    table, names = table_of(run), [_span(name) for name in run.names]
+    rows = [
+        [f"{lane_letter(outcome.lane)} {names[outcome.lane]}", *row]
+        for outcome, row in zip(table.outcomes, table.rows, strict=True)
+    ]
+    blocks = _opening(run, "streamrace load", numbers_only)
+    blocks += [" ".join(findings.sentences(run, _span)), _table(["lane", *table.headings], rows)]
+    blocks += _rulings(findings.ruling_lines(run)) + _list(findings.caveats(run, _span))
+    return "\n\n".join(blocks + _method(run)) + "\n"

@@ -7,12 +7,15 @@ import msgspec
 
 from ..providers.request import DEFAULT_MAX_TOKENS, Settings
 from ..race.activity import activity
-from ..race.display import counted, figure, one_line, ordinal, printable, size
+from ..race.display import counted, figure, listed, one_line, ordinal, printable, size
 from ..race.history import created_at
+from ..race.load.fold import LoadRun
+from ..race.load.shape import Shape
 from ..race.metrics import METRICS, Metric
 from ..race.run import Run
 from ..race.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
 from ..race.trace import Trace
+from ..race.workload import Workload
 
 
 class Figure(NamedTuple):
@@ -79,12 +82,32 @@ def settings_in_words(settings: Settings) -> str:
     )
 
 
-def circumstances(run: Run) -> dict[str, str]:
+def _traffic(shape: Shape) -> str:
+    ends = [counted(shape.requests, "request")] if shape.requests else []
+    ends += [f"{shape.duration_s:g} s"] if shape.duration_s else []
+    parts = [listed([shape.label(step) for step in range(len(shape.steps))], most=100)]
+    parts += [f"{shape.arrivals} arrivals"] * (shape.by == "rate") + [f"{' or '.join(ends)} a step"]
+    parts += [f"good if {limit}" for limit in shape.goodput] + ["sent from a Ray cluster"] * bool(shape.ray)
+    return "; ".join(parts)
+
+
+def _workload(workload: Workload) -> str:
+    lengths = {"input": workload.input_tokens, "output": workload.output_tokens}
+    parts = [counted(workload.warmup, "warm-up round")] * bool(workload.warmup)
+    parts += [f"{which} tokens {length}" for which, length in lengths.items() if length]
+    return ", ".join(parts + ["caches allowed"] * workload.allow_cache)
+
+
+def circumstances(run: Run | LoadRun) -> dict[str, str]:
     """What a reader needs to judge the race, or to repeat it."""
     header, conditions = run.header, run.header.conditions
     settings = Settings(max_tokens=DEFAULT_MAX_TOKENS).overridden_by(header.settings)
     rules = [
-        "connections opened after the start" if conditions.cold else "connections opened before the start",
+        *(
+            []
+            if header.load
+            else [f"connections opened {'after' if conditions.cold else 'before'} the start"]
+        ),
         *(["lanes on one device in turn"] if conditions.solo else []),
         f"retries {conditions.retries}",
         f"timeout {conditions.timeout:g} s",
@@ -101,6 +124,8 @@ def circumstances(run: Run) -> dict[str, str]:
         "Run": header.id,
         "Date": f"{created_at(header):%Y-%m-%d %H:%M %Z}",
         "Settings": settings_in_words(settings),
+        "Traffic": _traffic(header.load) if header.load else "",
+        "Workload": _workload(header.workload),
         "Rules": ", ".join(rules),
         "Files": ", ".join(f"{file.name} ({size(file.size)})" for file in header.attachments),
         "Machine": ", ".join(machine),

@@ -1,17 +1,20 @@
 """Numbers only: what is taken out of a run so that it tells nothing of what was asked or answered."""
 
 import dataclasses
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
-from ..providers.events import Facts, Failure, Note, Ready, Retrying
+from ..providers.events import Facts, Failure, Heard, Note, Ready, Retrying
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
-from ..race.records import Header, Named, Record
+from ..race.records import Header, Named, Record, RoundBegan, Stopped
 from ..race.report import Report, report_of
 from ..race.run import Run
 
 WITHHELD = "The message is left out."
+NO_REPLY: dict[str, Any] = {"text": "", "reasoning": "", "tool_calls": [], "logprobs": []}
 
 
 def _settings(settings: Settings) -> Settings:
@@ -30,7 +33,9 @@ def _record(record: Record) -> Record:
     match event := record.event:
         case Ready():
             return replace(record, event=replace(event, request=None))
-        case Retrying():
+        case RoundBegan():
+            return replace(record, event=replace(event, prompt=None, prefix=""))
+        case Retrying() | Stopped():
             return replace(record, event=replace(event, cause=WITHHELD))
         case Failure():
             return replace(record, event=Failure(WITHHELD, status=event.status))
@@ -40,9 +45,8 @@ def _record(record: Record) -> Record:
     return record
 
 
-def without_words(header: Header, records: list[Record]) -> tuple[Header, list[Record]]:
-    """The replies stay, because counts and speeds are worked out from them. No format may show them."""
-    header = replace(
+def header_without_words(header: Header) -> Header:
+    return replace(
         header,
         prompt="",
         lanes=tuple(map(_lane, header.lanes)),
@@ -50,12 +54,15 @@ def without_words(header: Header, records: list[Record]) -> tuple[Header, list[R
         attachments=(),
         histories=(),
     )
-    return header, [_record(record) for record in records if not isinstance(record.event, Note | Named)]
+
+
+def records_without_words(records: Iterable[Record]) -> Iterator[Record]:
+    """The replies stay, because counts and speeds are worked out from them. No format may show them."""
+    return (_record(record) for record in records if not isinstance(record.event, Heard | Note | Named))
 
 
 def shared_report(run: Run, numbers_only: bool) -> Report:
     report = report_of(run)
     if not numbers_only:
         return report
-    blank = {"text": "", "reasoning": "", "tool_calls": [], "logprobs": []}
-    return dataclasses.replace(report, results=[dataclasses.replace(r, **blank) for r in report.results])
+    return dataclasses.replace(report, results=[dataclasses.replace(r, **NO_REPLY) for r in report.results])

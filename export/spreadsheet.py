@@ -1,18 +1,24 @@
-"""A run as CSV: one row for each lane in each round."""
+"""A run as CSV: one row for each lane in each round, or for each request of a load test."""
 
 import csv
 import io
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from itertools import chain
+from typing import Any
 
 from ..race.display import printable
-from ..race.report import Result
+from ..race.load.playback import LoadPlayback
+from ..race.load.report import LOAD_FIELDS, results
+from ..race.result import Result
 from ..race.run import Run
 from .privacy import shared_report
 
 _WORDS = ("text", "reasoning", "tool_calls")
 # A number or an object for every chunk would overflow a cell; the JSON has them.
 _TOO_LONG = ("chunk_ms", "logprobs")
+_NUMBERS = [field.name for field in fields(Result) if field.name not in _WORDS + _TOO_LONG]
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -28,15 +34,25 @@ def _cell(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def run_to_csv(run: Run, numbers_only: bool) -> str:
+def _lines(rows: Iterable[dict[str, Any]], numbers: list[str], words: Iterable[str]) -> Iterator[str]:
+    columns = ["run", *numbers, *words]
+    for cells in chain([columns], ([_cell(row[column]) for column in columns] for row in rows)):
+        line = io.StringIO()
+        # All text is quoted, so that a program that splits at semicolons finds no new cell inside it.
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
+        yield line.getvalue()
+
+
+def run_to_csv(run: Run, numbers_only: bool) -> Iterator[str]:
     report = shared_report(run, numbers_only)
-    numbers = [field.name for field in fields(Result) if field.name not in _WORDS + _TOO_LONG]
-    columns = ["run", *numbers, *(() if numbers_only else ("prompt", *_WORDS))]
-    sheet = io.StringIO()
-    # All text is quoted, so that a program that splits at semicolons finds no new cell inside it.
-    writer = csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(columns)
-    for result in report.results:
-        values = vars(result) | {"run": report.run_id, "prompt": report.prompt}
-        writer.writerow(_cell(values[column]) for column in columns)
-    return sheet.getvalue()
+    prompts = dict(enumerate(report.round_prompts, start=1))
+    rows = (
+        vars(result) | {"run": report.run_id, "prompt": prompts.get(result.round, report.prompt)}
+        for result in report.results
+    )
+    return _lines(rows, _NUMBERS, () if numbers_only else ("prompt", *_WORDS))
+
+
+def load_to_csv(playback: LoadPlayback, numbers_only: bool) -> Iterator[str]:
+    rows = (json.loads(each) | {"run": playback.header.id} for each in results(playback))
+    return _lines(rows, [*_NUMBERS, *LOAD_FIELDS], () if numbers_only else _WORDS)

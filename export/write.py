@@ -2,15 +2,19 @@
 
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..providers.errors import InputError, did_you_mean
+from ..race.load.playback import LoadPlayback, Recording
+from ..race.load.report import json_pieces, results
 from ..race.playback import Playback
 from .frame import Camera
+from .markdown import load_to_markdown, run_to_markdown
 from .palette import PALETTES, Palette
-from .privacy import without_words
+from .privacy import NO_REPLY, header_without_words, records_without_words, shared_report
+from .spreadsheet import load_to_csv, run_to_csv
 
 FORMATS = {
     ".png": "a picture for a slide or a chat",
@@ -22,9 +26,11 @@ FORMATS = {
     ".csv": "a row a result, for a spreadsheet",
     ".json": "every result, for a script",
 }
+_DOCUMENTS = (".html", ".md", ".csv", ".json")
 STILLS = (".png", ".svg")
 COLUMNS, ROWS = range(60, 401), range(16, 151)
 
+Content = bytes | str | Iterator[str]
 OpenCamera = Callable[[int, int, Palette, bool], Camera]
 """Takes columns, rows, the palette, and whether to show numbers only."""
 Progress = Callable[[int, int], None]
@@ -63,27 +69,51 @@ def _check(options: ExportOptions) -> None:
         raise InputError(f"The moment is in seconds after the start, so it cannot be {options.at:g}.")
 
 
-def _render(
-    suffix: str, playback: Playback, options: ExportOptions, open_camera: OpenCamera, progress: Progress
-) -> bytes | str:
-    """Each format is imported when it is asked for, since some bring large libraries."""
-    run, palette = playback.final, PALETTES[options.theme]
+def _race_document(suffix: str, playback: Playback, numbers_only: bool) -> Content:
+    run = playback.final
     if suffix == ".json":
-        from .privacy import shared_report
-
-        return shared_report(run, options.numbers_only).to_json() + "\n"
+        return shared_report(run, numbers_only).to_json() + "\n"
     if suffix == ".csv":
-        from .spreadsheet import run_to_csv
-
-        return run_to_csv(run, options.numbers_only)
+        return run_to_csv(run, numbers_only)
     if suffix == ".md":
-        from .markdown import run_to_markdown
+        return run_to_markdown(run, numbers_only)
+    from .page import run_to_html
 
-        return run_to_markdown(run, options.numbers_only)
-    if suffix == ".html":
-        from .page import run_to_html
+    return run_to_html(run, playback.records, numbers_only)
 
-        return run_to_html(run, playback._records, options.numbers_only)
+
+def _load_document(
+    suffix: str, playback: LoadPlayback, options: ExportOptions, open_camera: OpenCamera
+) -> Content:
+    run, numbers_only = playback.final, options.numbers_only
+    if suffix == ".json":
+        return json_pieces(run, results(playback, NO_REPLY if numbers_only else None))
+    if suffix == ".csv":
+        return load_to_csv(playback, numbers_only)
+    if suffix == ".md":
+        return load_to_markdown(run, numbers_only)
+    from .page_load import load_to_html
+    from .svg import frame_to_svg
+
+    playback.seek(playback.duration)
+    pictures = {
+        theme: frame_to_svg(
+            open_camera(options.columns, options.rows, palette, numbers_only).shoot(playback), palette
+        )
+        for theme, palette in PALETTES.items()
+    }
+    return load_to_html(run, pictures, numbers_only)
+
+
+def _render(
+    suffix: str, playback: Recording, options: ExportOptions, open_camera: OpenCamera, progress: Progress
+) -> Content:
+    """A format that brings a large library is imported when it is asked for."""
+    if suffix in _DOCUMENTS and isinstance(playback, LoadPlayback):
+        return _load_document(suffix, playback, options, open_camera)
+    if suffix in _DOCUMENTS and isinstance(playback, Playback):
+        return _race_document(suffix, playback, options.numbers_only)
+    palette = PALETTES[options.theme]
     camera = open_camera(options.columns, options.rows, palette, options.numbers_only)
     if suffix == ".gif":
         from .gif import film_to_gif
@@ -103,14 +133,15 @@ def _render(
     return frame_to_png(camera.shoot(playback), palette)
 
 
-def _replace(path: Path, make: Callable[[], bytes | str]) -> None:
+def _replace(path: Path, make: Callable[[], Content]) -> None:
     """The draft is opened first, so that a bad place is known before a long film is made."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".streamrace-{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as file:
             content = make()
-            file.write(content.encode() if isinstance(content, str) else content)
+            for piece in [content] if isinstance(content, bytes | str) else content:
+                file.write(piece.encode() if isinstance(piece, str) else piece)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -118,8 +149,17 @@ def _replace(path: Path, make: Callable[[], bytes | str]) -> None:
         draft.unlink(missing_ok=True)
 
 
+def _own_copy(playback: Recording, numbers_only: bool) -> Recording:
+    if not numbers_only:
+        return playback.copy()
+    header = header_without_words(playback.final.header)
+    if isinstance(playback, LoadPlayback):
+        return LoadPlayback(header, lambda: records_without_words(playback.read()))
+    return Playback(header, list(records_without_words(playback.records)))
+
+
 def export_run(
-    playback: Playback,
+    playback: Recording,
     path: Path,
     options: ExportOptions,
     camera: OpenCamera,
@@ -128,8 +168,7 @@ def export_run(
     """`playback` is only read, so a screen may go on playing it."""
     suffix, source = format_of(path), playback.final.path
     _check(options)
-    recording = playback.final.header, list(playback._records)
-    own = Playback(*(without_words(*recording) if options.numbers_only else recording))
+    own = _own_copy(playback, options.numbers_only)
     try:
         if path.exists() and not path.is_file():
             raise InputError(

@@ -1,0 +1,82 @@
+"""Times opening a large run, listing many, and making a GIF. Run it on an idle machine.
+
+python benchmarks/run_files.py [--chunks N] [--runs N] [--gif-seconds N]
+"""
+
+import random
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import click
+
+from streamrace.export.write import ExportOptions, export_run
+from streamrace.providers import events
+from streamrace.providers.fake import THOUGHT
+from streamrace.providers.spec import LaneEntry
+from streamrace.race import history, records
+from streamrace.race.playback import Playback
+from streamrace.race.runfile import new_header
+from streamrace.race.setup import Setup
+from streamrace.tui.frames import Camera
+
+LANES = 4
+
+
+def run_file(chunks: int, seconds: float) -> bytes:
+    header = new_header(Setup(lanes=(LaneEntry("fake:fast"),) * LANES).plan("Why is the sky blue?"))
+    choose, words, record = random.Random(0).choice, THOUGHT.split(), records.Record
+    lines = [record(0, 1, None, records.RoundBegan(1)), record(0, 1, None, records.Released())]
+    lines += [record(0, 1, lane, e) for lane in range(LANES) for e in (events.Attempt(), events.Sent())]
+    lines += [
+        record(round(seconds * (n + 1) / chunks, 6), 1, n % LANES, events.Text(f" {choose(words)}"))
+        for n in range(chunks)
+    ]
+    lines += [
+        record(seconds, 1, lane, e) for lane in range(LANES) for e in (events.End(), records.LaneFinished())
+    ]
+    lines += [
+        record(seconds, 1, None, e) for e in (records.RoundEnded(), records.RunEnded(), records.Outcome(0))
+    ]
+    return b"".join(map(records.encode_line, [header, *lines]))
+
+
+@contextmanager
+def timed(what: str) -> Iterator[None]:
+    began = time.perf_counter()
+    yield
+    print(f"{what}: {time.perf_counter() - began:.2f} s")
+
+
+@click.command()
+@click.option("--chunks", default=1_000_000)
+@click.option("--runs", default=1000)
+@click.option("--gif-seconds", default=10)
+def main(chunks: int, runs: int, gif_seconds: int) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        usual = run_file(2000, 5)
+        for number in range(runs):
+            (folder / f"{number}.jsonl").write_bytes(usual)
+        with (
+            patch.object(history, "runs_folder", lambda: folder),
+            timed(f"list {runs:,} runs of 2,000 chunks"),
+        ):
+            assert len(history.list_runs()) == runs
+
+        path, gif = folder / "race.run", folder / "race.gif"
+        path.write_bytes(run_file(chunks, chunks / 1000))
+        with timed(f"open a run of {chunks:,} chunks"):
+            Playback.open(path)
+
+        path.write_bytes(run_file(gif_seconds * LANES * 100, gif_seconds))
+        with timed(f"a GIF of {gif_seconds} s, {LANES} lanes at 100 chunks a second"):
+            export_run(Playback.open(path), gif, ExportOptions(), Camera)
+        print(f"its size: {gif.stat().st_size / 1e6:.2f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+import pytest
+from saved_runs import saved
+from scripted import reply
+
+from streamrace.providers.errors import InputError
+from streamrace.race import history
+from streamrace.race.folders import last_run_pointer, runs_folder
+from streamrace.race.records import Outcome, Record, encode_line
+from streamrace.race.runfile import read_run
+
+LANES = [reply(first=0.3), reply(first=0.1)]
+OUTCOME = Record(9, 1, None, Outcome(1))
+
+
+def kept(id, day=1, extra=(OUTCOME,), **fields):
+    created = f"2026-01-0{day}T10:00:00+00:00"
+    return saved(runs_folder() / f"{id}.jsonl", LANES, extra=extra, id=id, created=created, **fields)
+
+
+def test_runs_are_listed_newest_first_without_folding(monkeypatch):
+    kept("old", prompt="Blue sky")
+    kept("new", day=2)
+    monkeypatch.delattr(history, "read_run")
+    new, old = history.list_runs()
+    assert (new.id, new.winner, new.rounds, new.unfinished) == ("new", "two", 1, False)
+    assert old.matches("SKY two") and not new.matches("SKY two")
+
+
+def test_a_run_cut_anywhere_is_unfinished_and_can_be_named():
+    path = kept("cut", extra=())
+    whole = path.read_bytes()
+    for end in range(whole.index(b"\n"), len(whole) - 1, 23):
+        path.write_bytes(whole[:end])
+        history.name_run(path, "kept")
+        (summary,) = history.list_runs()
+        assert (summary.unfinished, summary.name, read_run(path).name) == (True, "kept", "kept")
+
+
+def test_a_name_survives_later_rounds():
+    path = kept("a")
+    history.name_run(path, "baseline")
+    with path.open("ab") as file:
+        file.write(encode_line(OUTCOME) * 500)
+    assert history.find_run("baseline") == path
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "not a streamrace"), (b'{"streamrace":99}', "Upgrade")])
+def test_a_bad_file_is_listed_with_its_cause(content, cause):
+    kept("good")
+    (runs_folder() / "bad.jsonl").write_bytes(content)
+    problems = {summary.id: summary.problem for summary in history.list_runs()}
+    assert problems["good"] is None and cause in problems["bad"]
+
+
+def test_references():
+    first, second = kept("2026-aa"), kept("2026-ab", day=2)
+    last_run_pointer().write_text(str(first))
+    assert [history.find_run(name) for name in ("last", "2026-ab", str(first))] == [first, second, first]
+    for reference, message in (("2026-a", "could be"), ("nope", "no run 'nope'")):
+        with pytest.raises(InputError, match=message):
+            history.find_run(reference)
+    history.delete_run(first)
+    assert history.find_run("last") == history.find_run("2026") == second
+
+
+def test_a_file_that_is_no_run_is_left_alone(tmp_path):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("mine")
+    for action in (history.delete_run, lambda path: history.name_run(path, "x")):
+        with pytest.raises(InputError, match="not a streamrace run"):
+            action(notes)
+    assert notes.read_text() == "mine"

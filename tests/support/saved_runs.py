@@ -1,0 +1,22 @@
+"""Scripted races written to disk, and exported through the real dashboard."""
+
+import msgspec
+from scripted import header_of, records_of
+
+from streamrace.export.write import ExportOptions, export_run
+from streamrace.race.playback import Playback
+from streamrace.race.records import encode_line
+from streamrace.tui.frames import Camera
+
+
+def saved(path, *rounds, names=("one", "two"), extra=(), **fields):
+    header = msgspec.structs.replace(header_of(names), **fields)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"".join(map(encode_line, [header, *records_of(*rounds), *extra])))
+    return path
+
+
+def exported(run_file, suffix, **options):
+    path = run_file.with_name(f"out{suffix}")
+    export_run(Playback.open(run_file), path, ExportOptions(**options), Camera)
+    return path
