@@ -1,0 +1,63 @@
+import pytest
+from scripted import failed, header_of, reply
+
+from streamrace.providers.events import Facts, Failure, Responded
+from streamrace.race.load import findings
+from streamrace.race.load.fold import LoadRun
+from streamrace.race.load.shape import Shape
+from streamrace.race.load.table import table_of
+from streamrace.race.records import Record, RequestDue, RunEnded, StepBegan, StepEnded, WorkerLost
+
+
+def swept(*steps, **shape):
+    """A step is its requests, each a list of events. All of a step's fall due together."""
+    run = LoadRun(header_of(["one"], load=Shape(by="concurrency", steps=tuple(map(len, steps)), **shape)))
+    for index, requests in enumerate(steps):
+        start = index * 100
+        run.apply(Record(start, 0, None, StepBegan()))
+        for number, events in enumerate(requests, start=start + 1):
+            for at, event in [(0, RequestDue()), *events]:
+                run.apply(Record(start + at, number, 0, event))
+        run.apply(Record(run.last_at, 0, None, StepEnded()))
+    run.apply(Record(run.last_at, 0, None, RunEnded()))
+    return run
+
+
+def taking(seconds):
+    return reply(first=seconds, gap=0)
+
+
+def test_the_knee_is_where_a_server_fills_up():
+    # Four are served at a time, each in a second.
+    run = swept(*([taking(1 + n // 4) for n in range(level)] for level in (1, 2, 4, 8, 16)))
+    assert [o.per_s(o.cell.ok) for o in findings.outcomes(run, 0)] == [1, 2, 4, 4, 4]
+    assert findings.knee(run, 0).step.index == 2
+    assert "its knee is at 4 at once" in findings.sentences(run)[0]
+    assert [row[0] for row in table_of(run).rows][1:3] == ["2 at once", "◆ 4 at once"]
+
+
+def test_a_server_that_keeps_up_has_no_knee():
+    assert findings.knee(swept(*([taking(1)] * level for level in (1, 4, 16))), 0) is None
+
+
+def test_goodput_errors_and_utilization():
+    refused = [*failed(Failure("Slow down."))[:3], (0.01, Responded(429)), *failed(Failure("Slow down."))[3:]]
+    busy = [(0, Facts({"utilization_percent": 80.0})), *taking(0.1)]
+    run = swept([busy, taking(0.2), taking(2), refused], goodput=("ttft_ms<500",))
+    (outcome,) = findings.outcomes(run, 0)
+    assert (outcome.cell.errors, outcome.cell.throttled, outcome.utilization_percent) == ({"429": 1}, 1, 80)
+    assert outcome.per_s(outcome.cell.good) == pytest.approx(1)
+    assert outcome.per_s(outcome.cell.output_tokens) == pytest.approx(15)
+    assert not findings.passed(run)
+
+
+def test_a_lost_worker_fails_only_its_own_open_requests():
+    run = LoadRun(header_of(["one"], load=Shape(by="concurrency", steps=(2,))))
+    run.apply(Record(0, 0, None, StepBegan()))
+    for worker in (0, 1):
+        run.apply(Record(0, worker + 1, 0, RequestDue(worker)))
+    run.apply(Record(0.5, 0, None, WorkerLost(1, "it died")))
+    for at, event in taking(1):
+        run.apply(Record(at, 1, 0, event))
+    assert (run.steps[0].cells[0].ok, run.steps[0].cells[0].errors, run.open) == (1, {"worker lost": 1}, {})
+    assert "Worker 2 was lost (it died)" in findings.caveats(run)[0]
