@@ -1,6 +1,7 @@
 """The two ways things go wrong: the user's input is unusable, or one lane fails."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 from .events import Failure
@@ -16,6 +17,14 @@ class LaneError(Exception):
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.message)
         self.failure = failure
+
+
+@contextmanager
+def as_lane_error() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise LaneError(Failure(str(error), "`streamrace doctor` shows what each provider needs.")) from None
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

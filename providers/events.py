@@ -42,6 +42,8 @@ class Ready(Event, frozen=True):
     """The request as it will be sent, with keys hidden and media left out."""
     dropped: tuple[str, ...] = ()
     """Settings that the lane cannot honour and has left out."""
+    speaks: bool = False
+    """Its reply will be speech."""
 
 
 class Connected(Event, frozen=True):
@@ -63,8 +65,18 @@ class Attempt(Event, frozen=True):
     """An attempt begins. It may fail before anything is sent."""
 
 
+class Spoke(Event, frozen=True):
+    """The user's turn is speech, which ends at t0."""
+
+    seconds: float
+    levels: bytes
+    """Its outline, and none of its sound: a peak from 0 to 255 for every 20 ms."""
+    paced: bool = False
+    """It starts now and is sent as it is spoken. Otherwise the lane has all of it already."""
+
+
 class Sent(Event, frozen=True):
-    """The request leaves on an open connection: t0."""
+    """The request leaves on an open connection, or the user stops speaking: t0."""
 
 
 class Responded(Event, frozen=True):
@@ -114,6 +126,8 @@ class ToolCall(Content, frozen=True):
 
 
 class Audio(Content, frozen=True):
+    """With `tokens` at 0 it is the reply's text read aloud, and no chunk of the model's own."""
+
     pcm: bytes
     """Mono, 16-bit little-endian."""
     rate: int
@@ -121,6 +135,19 @@ class Audio(Content, frozen=True):
 
 class Embedding(Content, frozen=True):
     vector: tuple[float, ...]
+
+
+class Heard(Event, frozen=True):
+    """A piece of what the lane took the user to have said."""
+
+    text: str
+
+
+class Stage(Event, frozen=True):
+    """One step of a pipeline has played its part in the wait for the first audio."""
+
+    name: str
+    ms: float
 
 
 class Identified(Event, frozen=True):
@@ -138,6 +165,8 @@ class Usage(Event, frozen=True):
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
     source: Literal["provider", "tokenizer"] = "provider"
+    input_audio_tokens: int | None = None
+    output_audio_tokens: int | None = None
 
 
 class ServerTimings(Event, frozen=True):
@@ -188,6 +217,7 @@ LaneEvent = (
     | Connected
     | Throttled
     | Attempt
+    | Spoke
     | Sent
     | Responded
     | Retrying
@@ -196,6 +226,8 @@ LaneEvent = (
     | ToolCall
     | Audio
     | Embedding
+    | Heard
+    | Stage
     | Identified
     | Usage
     | ServerTimings

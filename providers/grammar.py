@@ -1,4 +1,4 @@
-"""Reads `provider[/api]:model[@URL]`, or a bare model name."""
+"""Reads `provider[/api]:model[@URL]`, or a bare model name, either of which may follow `voice:`."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .errors import InputError, did_you_mean
 from .redaction import public_url
 
+PIPELINE = "voice"
 OPENAI_MODEL = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d(-|$)|davinci-|babbage-)|text-embedding-")
 
 _PROVIDER_BY_MODEL = (
@@ -33,6 +34,9 @@ class WrittenLane(NamedTuple):
     url: str | None
     bare: bool
     """The provider was inferred from the model's name."""
+    pipeline: bool = False
+    socket: bool = False
+    """The address was written with ws or wss. `url` has http or https, by which hosts are told apart."""
 
 
 def split_url(lane: str) -> tuple[str, str | None]:
@@ -49,6 +53,16 @@ def quoted(lane: str) -> str:
 def parse_lane(lane: str, providers: Mapping[str, str]) -> WrittenLane:
     """`providers` maps each accepted name to the provider that it stands for."""
     head, url = split_url(lane)
+    first, _, rest = head.partition(":")
+    pipeline = first.lower() == PIPELINE
+    if pipeline and rest.strip().partition(":")[0].lower() in ("", PIPELINE):
+        raise InputError("A pipeline needs one text lane, as in voice:groq:llama-3.3-70b-versatile.")
+    address, socket = re.subn("(?i)^ws", "http", url or "")
+    written = _parse(rest.strip() if pipeline else head, address or None, providers)
+    return written._replace(pipeline=pipeline, socket=bool(socket))
+
+
+def _parse(head: str, url: str | None, providers: Mapping[str, str]) -> WrittenLane:
     if not head:
         raise InputError("A lane needs a model, as in groq:llama-3.3-70b-versatile or fake:fast.")
     if re.match(r"(https?|wss?)://", head):
@@ -68,7 +82,7 @@ def parse_lane(lane: str, providers: Mapping[str, str]) -> WrittenLane:
     if not written.model.isprintable():
         raise InputError("The model's name holds a control character.")
     if written.provider != "local" and _URL_WITHOUT_SCHEME.search(written.model, 1):
-        raise InputError("The address after @ must start with http:// or https://.")
+        raise InputError("The address after @ must start with http:// or https://, or ws:// or wss://.")
     return written
 
 

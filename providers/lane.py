@@ -30,6 +30,8 @@ class Conditions(msgspec.Struct, frozen=True, kw_only=True):
     """Leave connecting until after the start, and count it."""
     solo: bool = False
     """Lanes on one device run in turn, each with the whole of it."""
+    paced: bool = False
+    """Send speech at the pace it was spoken, and let the server decide when it has ended."""
 
 
 class Lane(Protocol):

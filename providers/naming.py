@@ -57,7 +57,9 @@ def _name(lane: NameParts, namesakes: Sequence[NameParts]) -> str:
 
 
 def _details(lane: NameParts) -> tuple[str | None, ...]:
-    return lane.api, lane.entry.options.device, lane.entry.options.precision
+    options = lane.entry.options
+    speech = (name and _short(name) for name in (options.whisper, options.voice))
+    return lane.api, options.device, options.precision, *speech, options.reply
 
 
 def _short(model: str) -> str:

@@ -17,6 +17,7 @@ APIS: dict[Family, tuple[str, ...]] = {
     "ollama": ("chat", "completions", "embeddings"),
     "bedrock": ("chat",),
 }
+SOCKET_APIS: dict[Family, str] = {"openai": "realtime", "gemini": "live"}
 ALL_MEDIA: tuple[MediaKind, ...] = ("image", "audio", "video", "pdf")
 
 

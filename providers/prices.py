@@ -24,6 +24,9 @@ def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
         output_tokens=output,
         cache_read_tokens=cached,
         cache_write_tokens=min(usage.cache_write_tokens or 0, usage.input_tokens - cached),
+        # Speech costs several times what text does.
+        input_audio_tokens=usage.input_audio_tokens,
+        output_audio_tokens=usage.output_audio_tokens,
     )
     try:
         calculation = genai_prices.calc_price(counted, spec.model, provider_id=price_id)

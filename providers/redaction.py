@@ -9,7 +9,19 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from .events import Facts, Failure, Identified, LaneEvent, Note, Ready, Reasoning, Retrying, Text, ToolCall
+from .events import (
+    Facts,
+    Failure,
+    Heard,
+    Identified,
+    LaneEvent,
+    Note,
+    Ready,
+    Reasoning,
+    Retrying,
+    Text,
+    ToolCall,
+)
 
 HIDDEN = "[hidden]"
 
@@ -93,6 +105,8 @@ class Scrubber:
                 return replace(event, cause=self.text(event.cause))
             case Note():
                 return Note(self.text(event.text))
+            case Heard():
+                return Heard(self._mask(event.text))
             case Identified():
                 return Identified(self._mask(event.response_id))
             case Facts():

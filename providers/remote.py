@@ -1,15 +1,13 @@
 """The lane behind every hosted model and server."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 
 from msgspec.structs import replace
 
 from .address import check_url
-from .errors import InputError, LaneError, did_you_mean
-from .events import Failure, LaneEvent, Note, Ready, Retrying
+from .errors import InputError, LaneError, as_lane_error, did_you_mean
+from .events import LaneEvent, Note, Ready, Retrying
 from .exchange import Exchange
 from .lane import Conditions, Emit, Lane, Launch, now
 from .outgoing import Outgoing, encode_request
@@ -17,6 +15,7 @@ from .redaction import public_headers, public_url
 from .request import Request
 from .retries import MAX_TOTAL_WAIT_S, PassingError, backoff_s
 from .server import Server
+from .socket_lane import SocketLane
 from .spec import LaneEntry, LaneSpec
 from .throttle import Throttle
 from .vendors import BUILT_IN, VendorRows, find_row, provider_names
@@ -26,12 +25,12 @@ WARM_UP_S = 3.0
 
 def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) -> Lane:
     """Without `warm`, no request goes ahead of the real one, which still uses the pool's connections."""
-    return RemoteLane(spec, conditions, warm)
+    return (SocketLane if spec.on_socket else RemoteLane)(spec, conditions, warm)
 
 
 async def list_models(provider: str, vendor_rows: VendorRows, url: str | None = None) -> list[str]:
     names = provider_names(vendor_rows)
-    with _as_lane_error():
+    with as_lane_error():
         name = names.get(provider.lower())
         if name is None or name in BUILT_IN:
             raise InputError(f"{provider!r} is not a hosted provider.{did_you_mean(provider, names)}")
@@ -45,7 +44,7 @@ async def list_models(provider: str, vendor_rows: VendorRows, url: str | None = 
 
 async def list_lane_models(spec: LaneSpec) -> list[str]:
     """The models at a lane's address, asked for with the lane's own key and headers."""
-    with _as_lane_error():
+    with as_lane_error():
         server = Server(spec, reuse=False)
     try:
         return await server.models()
@@ -64,7 +63,8 @@ class RemoteLane:
     async def load(self, emit: Emit) -> None:
         await self._open().private_headers()
 
-    async def prepare(self, request: Request, emit: Emit) -> Launch:
+    async def prepare(self, request: Request, emit: Emit, warm: bool = True) -> Launch:
+        """`warm` is False for a request that replaces one which was just prepared."""
         server = self._open()
         outgoing = encode_request(request, self._spec, server.endpoint, server.protocol)
         private = await server.private_headers()
@@ -79,7 +79,7 @@ class RemoteLane:
             except LaneError as error:
                 raise LaneError(scrubber.failure(error.failure)) from None
 
-        if self._warm:
+        if self._warm and warm:
             await server.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
         shown = {
             "method": "POST",
@@ -99,7 +99,7 @@ class RemoteLane:
 
     def _open(self) -> Server:
         if self._server is None:
-            with _as_lane_error():
+            with as_lane_error():
                 self._server = Server(self._spec, reuse=not self._conditions.cold)
         return self._server
 
@@ -124,11 +124,3 @@ class RemoteLane:
                     raise LaneError(replace(error.failure, advice=advice)) from None
                 emit(now(), Retrying(error.failure.message, wait_s))
             await asyncio.sleep(wait_s)
-
-
-@contextmanager
-def _as_lane_error() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise LaneError(Failure(str(error), "`streamrace doctor` shows what each provider needs.")) from None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from types import MappingProxyType
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,10 +11,10 @@ from msgspec.structs import replace
 from .address import check_url, is_own_host, origin
 from .endpoint import Endpoint, find_endpoint
 from .errors import InputError, did_you_mean
-from .grammar import WrittenLane, parse_lane, quoted, split_url
+from .grammar import PIPELINE, WrittenLane, parse_lane, quoted, split_url
 from .keys import check_headers, check_variable_name
 from .naming import NameParts, name_lanes
-from .presets import APIS, Vendor
+from .presets import APIS, SOCKET_APIS, Vendor
 from .redaction import public_headers, public_json, public_url
 from .spec import LaneEntry, LaneSpec
 from .vendors import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
@@ -23,7 +22,6 @@ from .vendors import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
 _NO_ROWS: VendorRows = MappingProxyType({})
 _HOSTED_OPTIONS = ("key_env", "headers", "extra_body", "rpm", "tpm")
 _LOCAL_OPTIONS = ("device", "precision", "trust_remote_code")
-_VOICE_APIS = ("realtime", "live")
 _API_BY_MODEL = (
     (("openai", "azure"), re.compile(r"realtime"), "realtime"),
     (("gemini", "vertex"), re.compile(r"-live(-|$)|native-audio"), "live"),
@@ -42,9 +40,11 @@ def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_RO
     for entry in entries:
         try:
             spec, owner = _resolve(entry, parse_lane(entry.lane, providers), vendor_rows)
+            _check_voice(spec)
         except InputError as error:
             raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
         specs.append(spec)
+        owner = "/".join(filter(None, [PIPELINE * spec.pipeline, owner]))
         parts.append(NameParts(entry, owner, spec.provider, spec.model, spec.api))
     return [replace(spec, name=name) for spec, name in zip(specs, name_lanes(parts), strict=True)]
 
@@ -62,6 +62,19 @@ def assign_key_envs(
             entry = assigned[index]
             assigned[index] = replace(entry, options=replace(entry.options, key_env=variable))
     return assigned
+
+
+def with_voice(entry: LaneEntry, vendor_rows: VendorRows = _NO_ROWS) -> LaneEntry:
+    """A text lane goes into a pipeline. One that cannot be read is left for `resolve_lanes` to explain."""
+    try:
+        lane = parse_lane(entry.lane, provider_names(vendor_rows))
+        row = find_row(lane.provider, vendor_rows)
+        api = None if lane.provider in BUILT_IN else _stated_api(lane, load_vendor(lane.provider, row))
+    except InputError:
+        return entry
+    if lane.pipeline or api in SOCKET_APIS.values():
+        return entry
+    return replace(entry, lane=f"{PIPELINE}:{entry.lane.strip()}")
 
 
 def public_spec(spec: LaneSpec) -> LaneSpec:
@@ -85,7 +98,9 @@ def _public_row(row: dict[str, Any]) -> dict[str, Any]:
 
 def _resolve(entry: LaneEntry, lane: WrittenLane, vendor_rows: VendorRows) -> tuple[LaneSpec, str]:
     """The lane, still nameless, and what its name starts with."""
-    spec = LaneSpec(entry=entry, name="", provider=lane.provider, model=lane.model, url=lane.url)
+    spec = LaneSpec(
+        entry=entry, name="", provider=lane.provider, model=lane.model, url=lane.url, pipeline=lane.pipeline
+    )
     if lane.provider in BUILT_IN:
         _check_built_in(entry, lane)
         api = None if lane.api == "chat" else lane.api
@@ -109,11 +124,25 @@ def _stated_api(lane: WrittenLane, vendor: Vendor) -> str | None:
         api for names, model, api in _API_BY_MODEL if lane.provider in names and model.search(lane.model)
     )
     api = lane.api if lane.api is not None else next(implied, None)
-    if api in _VOICE_APIS or (lane.url or "").lower().startswith("ws"):
-        raise InputError("Voice lanes (realtime and live, over WebSocket) are not supported yet.")
+    on_socket = SOCKET_APIS.get(vendor.protocol)
+    if lane.socket and (on_socket is None or lane.api not in (None, on_socket)):
+        raise InputError(
+            "A ws:// or wss:// address is only for realtime and live lanes. Use http:// or https://."
+        )
     if api is not None:
-        _check_api(api, lane.provider, APIS[vendor.protocol])
-    return api
+        _check_api(api, lane.provider, (*APIS[vendor.protocol], *filter(None, [on_socket])))
+    return on_socket if lane.socket else api
+
+
+def _check_voice(spec: LaneSpec) -> None:
+    if spec.pipeline and (spec.on_socket or spec.api == "embeddings"):
+        raise InputError(f"voice: goes before a lane that answers in text, and this one's API is {spec.api}.")
+    if not spec.pipeline:
+        _refuse_options(spec.entry, ("whisper",), "voice: pipeline")
+    if not spec.on_socket:
+        _refuse_options(spec.entry, ("reply",), "realtime and live")
+    if not spec.hears:
+        _refuse_options(spec.entry, ("voice",), "realtime, live and voice: pipeline")
 
 
 def _check_api(api: str, provider: str, known: Sequence[str]) -> None:
@@ -158,7 +187,7 @@ def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, r
     for index, entry in enumerate(entries):
         try:
             lane = parse_lane(entry.lane, providers)
-            if lane.url and lane.url.lower().startswith("http"):
+            if lane.url:
                 check_url(lane.url, "The URL")
         except InputError as error:
             raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
@@ -195,5 +224,4 @@ def _is_foreign(lane: WrittenLane, rows: VendorRows) -> bool:
 
 
 def _destination(lane: WrittenLane) -> object:
-    with suppress(ValueError):  # A WebSocket address has not been checked, and is refused later.
-        return origin(lane.url) if lane.url else lane.provider
+    return origin(lane.url) if lane.url else lane.provider

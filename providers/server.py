@@ -33,7 +33,8 @@ class Server:
         options = spec.entry.options
         vendor = load_vendor(spec.provider, spec.vendor_row)
         self.endpoint = find_endpoint(vendor, spec.url, options)
-        self.protocol = PROTOCOLS[vendor.protocol, spec.api or "chat"]
+        # A socket's models are listed with those for chat.
+        self.protocol = PROTOCOLS[vendor.protocol, "chat" if spec.on_socket else spec.api or "chat"]
         self.plain_headers = _COMMON_HEADERS | dict(self.protocol.headers)
         self._private_headers = _lower_case(self.endpoint.key_headers, vendor.headers, options.headers or {})
         self._secrets = [

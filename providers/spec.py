@@ -32,6 +32,12 @@ class LaneOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     device: str | None = None
     precision: Literal["int8", "fp32", "bf16", "fp16"] | None = None
     trust_remote_code: bool = False
+    voice: Annotated[str, Meta(min_length=1)] | None = None
+    """A provider's name for a voice or, in a pipeline, a Piper voice's name or file."""
+    whisper: Annotated[str, Meta(min_length=1)] | None = None
+    """The model that a pipeline hears with."""
+    reply: Literal["speech", "text"] | None = None
+    """What a realtime or live lane answers in."""
 
 
 class LaneEntry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -55,6 +61,21 @@ class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     url: str | None = None
     vendor_row: dict[str, Any] | None = None
     """The user's own row for this provider, from their config file."""
+    pipeline: bool = False
+    """Local models hear and speak for the text lane that the other fields describe."""
+
+    @property
+    def on_socket(self) -> bool:
+        return self.api in ("realtime", "live")
+
+    @property
+    def hears(self) -> bool:
+        """It is a voice lane, which decodes a recording instead of passing the file on."""
+        return self.pipeline or self.on_socket
+
+    @property
+    def speaks(self) -> bool:
+        return self.hears and self.entry.options.reply != "text"
 
     @property
     def simulated(self) -> bool:

@@ -29,7 +29,7 @@ class Transport:
 
     def __init__(self, base_url: str, reuse: bool) -> None:
         self._host = urlsplit(base_url).netloc
-        self._proxy = _find_proxy(base_url)
+        self.proxy = _find_proxy(base_url)
         trace = aiohttp.TraceConfig()
         trace.on_connection_create_start.append(_connecting)
         trace.on_connection_create_end.append(_connected)
@@ -60,17 +60,17 @@ class Transport:
                 URL(url, encoded=url.isascii()),
                 headers=headers,
                 data=data,
-                proxy=self._proxy,
+                proxy=self.proxy,
                 allow_redirects=False,
                 trace_request_ctx={"emit": emit, "unsent": body is not None},
             )
         except NETWORK_ERRORS as error:
-            raise self._explain(error) from None
+            raise self.explain(error) from None
 
     async def close(self) -> None:
         await self._session.close()
 
-    def _explain(self, error: Exception) -> LaneError:
+    def explain(self, error: Exception) -> LaneError:
         """In our own words, because aiohttp's may quote the address with its secrets."""
         host = self._host
         match error:
@@ -84,7 +84,7 @@ class Transport:
             case aiohttp.ClientSSLError():
                 advice = "If the server does not use TLS, start its address with http://."
                 return LaneError(Failure(f"The TLS handshake with {host} failed.", advice))
-            case aiohttp.ClientConnectorError() if self._proxy:
+            case aiohttp.ClientConnectorError() if self.proxy:
                 message = f"Cannot connect through the proxy at {error.host}:{error.port}."
                 return LaneError(Failure(message, "Check HTTPS_PROXY and HTTP_PROXY, or use NO_PROXY."))
             case aiohttp.ClientConnectorDNSError():

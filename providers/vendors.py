@@ -9,6 +9,7 @@ import msgspec
 from .address import check_url, find_base_url, is_own_host
 from .endpoint import google_credentials_for
 from .errors import InputError, did_you_mean
+from .grammar import PIPELINE
 from .keys import check_headers, check_variable_name, first_set
 from .presets import APIS, PRESETS, Vendor
 from .request import Settings
@@ -83,8 +84,8 @@ def _status(name: str, vendor: Vendor) -> ProviderStatus:
 
 
 def _read_row(name: str, row: object) -> Vendor:
-    if name in BUILT_IN or not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name):
-        raise InputError("a name is letters, digits, dots and dashes, and is neither 'fake' nor 'local'.")
+    if name in (*BUILT_IN, PIPELINE) or not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name):
+        raise InputError("a name is letters, digits, dots and dashes, and is not fake, local or voice.")
     if not isinstance(row, dict):
         raise InputError("it must be a table with a base_url.")
     for field in row:

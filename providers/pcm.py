@@ -1,0 +1,25 @@
+"""Plain facts about mono, 16-bit little-endian audio, with no need of numpy."""
+
+import io
+import wave
+
+SAMPLE_BYTES = 2
+FULL_SCALE = 32_768
+AUDIBLE = 328
+"""-40 dB from full scale. A sample at least this large is sound, and a smaller one is silence."""
+LEVEL_S = 0.02
+"""How much audio one level stands for."""
+
+
+def level_of(samples: memoryview) -> int:
+    """The peak from 0 to 255. It is only drawn, so every third sample will do."""
+    some = samples[::3]
+    return min(max(max(some), -min(some)) >> 7, 255) if some else 0
+
+
+def wav_of(pcm: bytes, rate: int) -> bytes:
+    file = io.BytesIO()
+    with wave.open(file, "wb") as writer:
+        writer.setparams((1, SAMPLE_BYTES, rate, 0, "NONE", ""))
+        writer.writeframes(pcm[: len(pcm) // SAMPLE_BYTES * SAMPLE_BYTES])
+    return file.getvalue()

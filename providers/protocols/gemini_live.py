@@ -1,0 +1,167 @@
+"""Gemini Live, at the Gemini API and on Vertex."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from ..errors import LaneError
+from ..events import Usage
+from ..outgoing import _merged
+from ..refusals import stream_failure
+from ..reply_json import Json, as_object, as_objects, as_text, dig, first_count, sum_counts
+from ..request import Request
+from .gemini import _declaration, _thinking
+from .talk import Said, Talk, TalkParser, base64_pcm, socket_url
+from .wire import BASIC_SETTINGS, present
+
+INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
+_METHOD = "BidiGenerateContent"
+_ROUTE = f"/ws/google.ai.generativelanguage.v1beta.GenerativeService.{_METHOD}"
+_VERTEX_ROUTE = f"/ws/google.cloud.aiplatform.v1.LlmBidiService/{_METHOD}"
+_FROM_VERSION = re.compile(r"/v\d+(?:(?:alpha|beta)\d*)?(?:/(.*))?$")
+
+
+class LiveParser(TalkParser):
+    def start(self) -> None:
+        self._interrupted = False
+
+    def read(self, message: Json) -> None:
+        self.check_for_error(message)
+        self.configured |= "setupComplete" in message
+        if calls := as_objects(as_object(message.get("toolCall")).get("functionCalls")):
+            self._call(calls)
+        content = as_object(message.get("serverContent"))
+        self.heard(dig(content, "inputTranscription", "text"))
+        for part in as_objects(as_object(content.get("modelTurn")).get("parts")):
+            self._part(part)
+        self.text(dig(content, "outputTranscription", "text"))
+        self._progress(content)
+        if usage := message.get("usageMetadata"):
+            self._count(usage)
+
+    def _call(self, calls: list[Json]) -> None:
+        """The model says nothing more until each call is answered, so each gets an empty answer."""
+        for call in calls:
+            self.whole_tool_call(call.get("name"), call.get("args"))
+        empty = [present(id=call.get("id"), name=call.get("name")) | {"response": {}} for call in calls]
+        self.answers.append({"toolResponse": {"functionResponses": empty}})
+
+    def _part(self, part: Json) -> None:
+        media = as_object(part.get("inlineData"))
+        kind = as_text(media.get("mimeType")) or "audio/pcm"
+        if media and kind.startswith("audio/pcm"):
+            rate = re.search(r"rate=(\d{1,9})", kind)
+            self.encoded_audio(media.get("data"), int(rate[1]) if rate else OUTPUT_RATE)
+        elif part.get("thought"):
+            self.reasoning(part.get("text"), summary=True)
+        else:
+            self.text(part.get("text"))
+
+    def _progress(self, content: Json) -> None:
+        if content.get("interrupted") and not self.ended:
+            if self.has_content:
+                raise LaneError(stream_failure("The server interrupted its reply, on hearing more speech."))
+            self._interrupted = True
+        if content.get("turnComplete") and self._interrupted and not self.has_content:
+            self._interrupted = False  # It mistook a pause for the end, and will answer again.
+        # turnComplete may wait until the audio would have played, so the clock stops at the earlier mark.
+        elif content.get("generationComplete") or content.get("turnComplete"):
+            self.end("stop", last=bool(content.get("turnComplete")))
+
+    def _count(self, usage: object) -> None:
+        def audio(details: str) -> int | None:
+            rows = as_objects(dig(usage, details))
+            return first_count(*(row.get("tokenCount") for row in rows if row.get("modality") == "AUDIO"))
+
+        thoughts = dig(usage, "thoughtsTokenCount")
+        # Vertex calls the response "candidates".
+        reply = "candidates" if dig(usage, "candidatesTokenCount") else "response"
+        self.usage(
+            Usage(
+                first_count(dig(usage, "promptTokenCount")),
+                sum_counts(dig(usage, f"{reply}TokenCount"), thoughts),
+                first_count(thoughts),
+                first_count(dig(usage, "cachedContentTokenCount")),
+                input_audio_tokens=audio("promptTokensDetails"),
+                output_audio_tokens=audio(f"{reply}TokensDetails"),
+            )
+        )
+
+
+class Live(Talk):
+    title = "Gemini Live"
+    parser = LiveParser
+    input_rate = INPUT_RATE
+
+    def url(self) -> str:
+        parts = urlsplit(self.endpoint.base_url)
+        if _METHOD in parts.path:
+            path = parts.path[: parts.path.index(_METHOD)] + _METHOD
+        else:
+            path = _FROM_VERSION.sub("", parts.path) + (_VERTEX_ROUTE if self._on_vertex else _ROUTE)
+        return socket_url(parts._replace(path=path).geturl())
+
+    def settings(self) -> tuple[str, ...]:
+        return *BASIC_SETTINGS, "seed", "reasoning_effort", "tools"
+
+    def configure(self, request: Request) -> Json:
+        settings, options = request.settings, self.spec.entry.options
+        voice = options.voice and {"voiceConfig": {"prebuiltVoiceConfig": {"voiceName": options.voice}}}
+        setup = present(
+            model=self._model(),
+            generationConfig=present(
+                responseModalities=["AUDIO" if self.spec.speaks else "TEXT"],
+                maxOutputTokens=request.max_tokens,
+                temperature=settings.temperature,
+                topP=settings.top_p,
+                seed=settings.seed,
+                thinkingConfig=_thinking(request, self.spec.model),
+                speechConfig=voice,
+            ),
+            systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
+            tools=settings.tools and [{"functionDeclarations": list(map(_declaration, settings.tools))}],
+            realtimeInputConfig=None if self.paced else {"automaticActivityDetection": {"disabled": True}},
+        )
+        if self.spec.speaks:
+            setup["outputAudioTranscription"] = {}
+        return {"setup": _merged(setup, options.extra_body or {})}
+
+    def recall(self, messages: Sequence[Said]) -> list[Json]:
+        return [_content(messages, complete=False)] if messages else []
+
+    def ask(self, text: str) -> list[Json]:
+        return [_content([Said(True, text)], complete=True)]
+
+    def begin_speech(self) -> list[Json]:
+        return [] if self.paced else [{"realtimeInput": {"activityStart": {}}}]
+
+    def speech(self, pcm: bytes) -> Json:
+        return {"realtimeInput": {"audio": _blob(pcm)}}
+
+    def end_speech(self) -> list[Json]:
+        return [{"realtimeInput": {"audioStreamEnd": True} if self.paced else {"activityEnd": {}}}]
+
+    @property
+    def _on_vertex(self) -> bool:
+        return self.endpoint.vendor.platform == "vertex"
+
+    def _model(self) -> str:
+        """On Vertex, the project and location go in the model's name instead of the address."""
+        name = f"models/{self.spec.model.removeprefix('models/')}"
+        place = _FROM_VERSION.search(urlsplit(self.endpoint.base_url).path)
+        return f"{place[1]}/{name}" if self._on_vertex and place and place[1] else name
+
+
+def _blob(pcm: bytes) -> Json:
+    return {"data": base64_pcm(pcm), "mimeType": f"audio/pcm;rate={INPUT_RATE}"}
+
+
+def _content(messages: Sequence[Said], complete: bool) -> Json:
+    turns = [
+        {
+            "role": "user" if by_user else "model",
+            "parts": [{"text": text}] * bool(text) + [{"inlineData": _blob(pcm)}] * bool(pcm),
+        }
+        for by_user, text, pcm in messages
+    ]
+    return {"clientContent": {"turns": turns, "turnComplete": complete}}

@@ -1,0 +1,173 @@
+"""OpenAI Realtime, at OpenAI and Azure, and the beta form of it that compatible servers still speak."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+from ..errors import LaneError
+from ..events import Facts, Usage
+from ..outgoing import _merged
+from ..refusals import stream_failure
+from ..reply_json import Json, as_object, as_objects, as_text, dig, first_count
+from ..request import Request
+from .talk import Said, Talk, TalkParser, base64_pcm, socket_url
+from .wire import forced_tool, present, tool_schema
+
+RATE = 24_000
+_LARGEST_CAP = 4096
+_PCM = {"type": "audio/pcm", "rate": RATE}
+
+
+class RealtimeParser(TalkParser):
+    def start(self) -> None:
+        self._streamed: set[tuple[str, str]] = set()
+
+    def read(self, message: Json) -> None:
+        # The beta's names are today's without "output_".
+        kind = as_text(message.get("type")).replace("response.output_", "response.")
+        match kind.split("."):
+            case ["response", "audio", "delta"]:
+                self.encoded_audio(message.get("delta"), RATE)
+            case ["response", "text" | "audio_transcript" as part, "delta" | "done" as step]:
+                self.text(self._piece(message, part, step, "text" if part == "text" else "transcript"))
+            case ["response", "function_call_arguments" as part, "delta" | "done" as step]:
+                arguments = self._piece(message, part, step, "arguments")
+                self.tool_call(as_text(message.get("call_id")), message.get("name"), arguments)
+            case ["response", "item", "added"] if dig(message, "item", "type") == "function_call":
+                self.tool_call(as_text(dig(message, "item", "call_id")), dig(message, "item", "name"))
+            case ["response", "created"]:
+                self.identify(dig(message, "response", "id"))
+            case ["response", "done"]:
+                self._finish(as_object(message.get("response")))
+            case ["session", "created"]:
+                self.greeting = as_object(message.get("session"))
+            case ["session", "updated"]:
+                self.configured = True
+            case ["conversation", "item", "input_audio_transcription", "completed"]:
+                self.heard(message.get("transcript"))
+            case ["rate_limits", "updated"]:
+                self._limits(as_objects(message.get("rate_limits")))
+            case ["error"]:
+                raise LaneError(stream_failure(message))
+
+    def _piece(self, message: Json, part: str, step: str, whole: str) -> object:
+        """A part's last event repeats all of it, which is news only if none was streamed."""
+        key = part, as_text(message.get("item_id"))
+        if step == "delta":
+            self._streamed.add(key)
+            return message.get("delta")
+        return None if key in self._streamed else message.get(whole)
+
+    def _limits(self, limits: list[Json]) -> None:
+        for limit in limits:
+            left = first_count(limit.get("remaining"))
+            if limit.get("name") in ("requests", "tokens") and left is not None:
+                self.report(Facts({f"{limit['name']}_remaining": left}))
+
+    def _finish(self, response: Json) -> None:
+        status, details = response.get("status"), as_object(response.get("status_details"))
+        reason = as_text(details.get("reason"))
+        if reason == "turn_detected" and not self.has_content:
+            return  # It mistook a pause for the end, heard more in time, and will answer again.
+        if status in ("failed", "cancelled"):
+            cause = f"The server says that the reply {'failed' if status == 'failed' else 'was cancelled'}"
+            raise LaneError(
+                stream_failure(details.get("error") or f"{cause}: {reason or 'no reason given'}.")
+            )
+        self.identify(response.get("id"))
+        cut = "filtered" if reason == "content_filter" else "length"
+        self.end(cut if status == "incomplete" else "stop", last=True)
+        usage = response.get("usage")
+        self.usage(
+            Usage(
+                first_count(dig(usage, "input_tokens")),
+                first_count(dig(usage, "output_tokens")),
+                first_count(dig(usage, "output_token_details", "reasoning_tokens")),
+                first_count(dig(usage, "input_token_details", "cached_tokens")),
+                input_audio_tokens=first_count(dig(usage, "input_token_details", "audio_tokens")),
+                output_audio_tokens=first_count(dig(usage, "output_token_details", "audio_tokens")),
+            )
+        )
+
+
+class Realtime(Talk):
+    title = "OpenAI Realtime"
+    parser = RealtimeParser
+    input_rate = RATE
+    greets = True
+    _beta = False
+
+    def url(self) -> str:
+        base = urlsplit(self.endpoint.base_url)
+        base = base._replace(path=base.path.removesuffix("/realtime"))
+        parts = urlsplit(replace(self.endpoint, base_url=base.geturl()).url("/realtime"))
+        query = parse_qs(parts.query)
+        name = "deployment" if "api-version" in query else "model"
+        added = "" if name in query else urlencode({name: self.spec.model})
+        return socket_url(parts._replace(query="&".join(filter(None, [parts.query, added]))).geturl())
+
+    def settings(self) -> tuple[str, ...]:
+        return (
+            "system",
+            "max_tokens",
+            "tools",
+            "tool_choice",
+            "temperature" if self._beta else "reasoning_effort",
+        )
+
+    def adapt_to(self, greeting: Json) -> None:
+        self._beta = "modalities" in greeting and "output_modalities" not in greeting
+
+    def configure(self, request: Request) -> Json:
+        settings, options = request.settings, self.spec.entry.options
+        cap = request.max_tokens if request.max_tokens <= _LARGEST_CAP else "inf"
+        detection = {"type": "server_vad"} if self.paced else None
+        tools = [
+            present(
+                type="function", name=t.name, description=t.description, parameters=tool_schema(t.parameters)
+            )
+            for t in settings.tools or ()
+        ]
+        choice = (
+            {"type": "function", "name": name} if (name := forced_tool(settings)) else settings.tool_choice
+        )
+        session = present(instructions=settings.system, tools=tools, tool_choice=choice if tools else None)
+        if self._beta:
+            session |= {"turn_detection": detection} | present(
+                modalities=["text", "audio"] if self.spec.speaks else ["text"],
+                input_audio_format="pcm16",
+                output_audio_format="pcm16",
+                voice=options.voice,
+                temperature=settings.temperature,
+                max_response_output_tokens=cap,
+            )
+        else:
+            session |= present(
+                type="realtime",
+                output_modalities=["audio" if self.spec.speaks else "text"],
+                audio={
+                    "input": {"format": _PCM, "turn_detection": detection},
+                    "output": present(format=_PCM, voice=options.voice),
+                },
+                reasoning=present(effort=settings.reasoning_effort),
+                max_output_tokens=cap,
+            )
+        return {"type": "session.update", "session": _merged(session, options.extra_body or {})}
+
+    def recall(self, messages: Sequence[Said]) -> list[Json]:
+        return [{"type": "conversation.item.create", "item": self._item(said)} for said in messages]
+
+    def ask(self, text: str) -> list[Json]:
+        return [*self.recall([Said(True, text)]), {"type": "response.create"}]
+
+    def speech(self, pcm: bytes) -> Json:
+        return {"type": "input_audio_buffer.append", "audio": base64_pcm(pcm)}
+
+    def end_speech(self) -> list[Json]:
+        return [] if self.paced else [{"type": "input_audio_buffer.commit"}, {"type": "response.create"}]
+
+    def _item(self, said: Said) -> Json:
+        kind = "input_text" if said.by_user else "text" if self._beta else "output_text"
+        content = [{"type": kind, "text": said.text}] if said.text else []
+        content += [{"type": "input_audio", "audio": base64_pcm(said.pcm)}] if said.pcm else []
+        return {"type": "message", "role": "user" if said.by_user else "assistant", "content": content}

@@ -1,0 +1,142 @@
+"""One WebSocket, whose frames are stamped as they arrive."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+import aiohttp
+from aiohttp import WSCloseCode, WSMsgType
+
+from .errors import LaneError
+from .events import Failure
+from .exchange import refusal
+from .lane import now
+from .limits import MAX_EVENT_BYTES, MAX_REPLY_BYTES
+from .reply_json import excerpt, malformed, oversized
+from .server import Server
+from .transport import NETWORK_ERRORS
+
+_ERROR_BODY_WAIT_S = 2.0
+_PONG_WAIT_S = 2.0
+_CLOSE_WAIT_S = 0.25
+_DROPPED = Failure(
+    "The connection dropped before the reply was complete.",
+    "The server, or a proxy on the way, dropped it. Race again to retry.",
+    "truncated",
+)
+
+
+class WebSocket:
+    def __init__(self, session: aiohttp.ClientSession, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self._session, self._socket = session, socket
+        self._inbox: asyncio.Queue[tuple[float, bytes] | Failure] = asyncio.Queue()
+        self._caught_up = asyncio.Event()
+        self._unread_bytes = 0
+        # It runs between turns too, since a server hangs up on a client that ignores its pings.
+        self._reader = asyncio.create_task(self._read())
+
+    @classmethod
+    async def open(cls, server: Server, url: str, headers: Mapping[str, str]) -> "WebSocket":
+        async def only_upgrades(
+            request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+        ) -> aiohttp.ClientResponse:
+            """Left to itself, aiohttp would follow a redirect, key and all, and discard a refusal's words."""
+            response = await send(request)
+            if response.status == 101:
+                return response
+            async with response:
+                raise await refusal(response, server.endpoint, _ERROR_BODY_WAIT_S)
+
+        session = aiohttp.ClientSession(
+            middlewares=[only_upgrades], cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout()
+        )
+        try:
+            socket = await session.ws_connect(
+                url,
+                headers=headers,
+                proxy=server.transport.proxy,
+                autoping=False,
+                autoclose=False,
+                max_msg_size=MAX_EVENT_BYTES,
+            )
+        except BaseException as error:
+            await session.close()
+            if isinstance(error, NETWORK_ERRORS):
+                raise server.transport.explain(error) from None
+            raise
+        return cls(session, socket)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._reader.done()
+
+    async def send(self, *frames: str) -> None:
+        # When the server has gone, the reader has its last words, which say more than this error.
+        with suppress(*NETWORK_ERRORS):
+            for frame in frames:
+                await self._socket.send_str(frame)
+
+    async def flush(self) -> None:
+        """Frames are read in order, so the answer to a ping shows that all before it have arrived."""
+        if self.is_open:
+            self._caught_up.clear()
+            with suppress(TimeoutError, *NETWORK_ERRORS):
+                await self._socket.ping()
+                await asyncio.wait_for(self._caught_up.wait(), _PONG_WAIT_S)
+
+    async def receive(self) -> tuple[float, bytes]:
+        item = await self._inbox.get()
+        if isinstance(item, Failure):
+            self._inbox.put_nowait(item)
+            raise LaneError(item)
+        self._unread_bytes -= len(item[1])
+        return item
+
+    async def close(self) -> None:
+        self._reader.cancel()
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._socket.close(), _CLOSE_WAIT_S)
+        finally:
+            await self._session.close()
+
+    async def _read(self) -> None:
+        while self._unread_bytes <= MAX_REPLY_BYTES:
+            message = await self._socket.receive()
+            at = now()
+            if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
+                data = message.data.encode() if message.type is WSMsgType.TEXT else message.data
+                self._unread_bytes += len(data)
+                self._inbox.put_nowait((at, data))
+            elif message.type is WSMsgType.PING:
+                with suppress(*NETWORK_ERRORS):
+                    await self._socket.pong(message.data)
+            elif message.type is WSMsgType.PONG:
+                self._caught_up.set()
+            else:
+                self._inbox.put_nowait(_ending(message))
+                break
+        else:
+            self._inbox.put_nowait(oversized("The reply", MAX_REPLY_BYTES).failure)
+        self._caught_up.set()
+
+
+def _ending(message: aiohttp.WSMessage) -> Failure:
+    if isinstance(error := message.data, aiohttp.WebSocketError):
+        if error.code == WSCloseCode.MESSAGE_TOO_BIG:
+            return oversized("A frame", MAX_EVENT_BYTES).failure
+        return malformed(f"The server broke the WebSocket protocol: {excerpt(str(error))}").failure
+    if message.type is not WSMsgType.CLOSE:
+        return _DROPPED
+    code, reason = message.data, excerpt(message.extra or "", 600)
+    if not reason and code in (0, WSCloseCode.OK, WSCloseCode.GOING_AWAY):
+        return Failure(
+            "The server closed the socket before the reply was complete.", _DROPPED.advice, "truncated"
+        )
+    at_fault = code in (WSCloseCode.INVALID_TEXT, WSCloseCode.POLICY_VIOLATION) or code >= 4000
+    advice = (
+        "Check the model's name, the key and the lane's settings." if at_fault else "Race again to retry."
+    )
+    return Failure(
+        f"The server closed the socket ({code}): {reason or 'no reason given'}", advice, code=str(code)
+    )

@@ -1,0 +1,73 @@
+"""The frames we send, held against the vendors' own types. Each test skips unless its SDK is installed."""
+
+import json
+
+import pytest
+from pydantic import BaseModel, TypeAdapter
+from replies import race
+from voice_server import recording, short_reply, voice_server
+
+from streamrace.providers.request import Request, Settings, Tool, Turn
+
+SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+EVERYTHING = Settings(
+    system="Be brief.",
+    max_tokens=400,
+    temperature=0.75,
+    top_p=0.5,
+    seed=7,
+    reasoning_effort="low",
+    tools=(Tool("lap", "Times a lap", SCHEMA),),
+    tool_choice="required",
+)
+
+
+async def frames_sent(api, script=short_reply, beta=False):
+    history, speech = (Turn("Hello", "Hi."),), (recording(),)
+    async with voice_server(script, beta) as server:
+        lane = server.lane(api)
+        replies = [
+            await race(lane, Request("Why?", EVERYTHING, history, speech), {"reply": "text"}),
+            await race(lane, Request("", EVERYTHING, history, speech), {"voice": "marin"}),
+            await race(lane, Request("Listen", attachments=speech), paced=True),
+        ]
+    assert [reply.failure for reply in replies] == [None] * 3
+    return [frame for call in server.calls for frame in call.frames]
+
+
+def unknown_fields(value):
+    """OpenAI's types keep a field that they do not know, instead of refusing it."""
+    if isinstance(value, BaseModel):
+        return [*(value.model_extra or ()), *unknown_fields([field for _, field in value])]
+    return [name for item in value for name in unknown_fields(item)] if isinstance(value, list) else []
+
+
+@pytest.mark.parametrize("module", ["openai.types.realtime", "openai.types.beta.realtime"])
+async def test_realtime(module):
+    event_type = TypeAdapter(pytest.importorskip(module).RealtimeClientEvent)
+    frames = await frames_sent("realtime", beta="beta" in module)
+    assert len({frame["type"] for frame in frames}) == 5
+    for frame in frames:
+        assert unknown_fields(event_type.validate_python(frame)) == [], frame
+
+
+async def test_live():
+    types = pytest.importorskip("google.genai.types")
+
+    async def script(call):
+        await call.send({"toolCall": {"functionCalls": [{"id": "1", "name": "lap", "args": {}}]}})
+        while "toolResponse" not in call.frames[-1]:
+            call.frames.append(await call.socket.receive_json())
+        await short_reply(call)
+
+    frames = await frames_sent("live", script)
+    assert {name for frame in frames for name in frame} == {
+        "setup",
+        "clientContent",
+        "realtimeInput",
+        "toolResponse",
+    }
+    for frame in frames:
+        # The SDK sends this part of the setup too, but has its type in another place.
+        types.RealtimeInputConfig.model_validate(frame.get("setup", {}).pop("realtimeInputConfig", {}))
+        types.LiveClientMessage.model_validate_json(json.dumps(frame))
