@@ -31,5 +31,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/for-testing: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[local,ray,vertex,dev]"
+	$(INSTALL) ".[local,ray,vertex,voice,dev]"
 	@touch $@ .venv/for-running

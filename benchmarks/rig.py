@@ -14,10 +14,12 @@ import termios
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 from streamrace.race.statistics import percentile
 
@@ -27,8 +29,10 @@ _SYNC_QUERY, _SYNC_SUPPORTED, _FRAME_START = b"\x1b[?2026$p", b"\x1b[?2026;2$y",
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    beside_checkout = Path(__file__).resolve().parents[2] / "shared" / "pacer.py"
-    parser.add_argument("--pacer", type=Path, default=beside_checkout, help="the paced server's script")
+    own = Path(__file__).with_name("pacer.py")
+    parser.add_argument(
+        "--pacer", type=Path, default=own, help="another server with the same scripts and log"
+    )
     return parser
 
 
@@ -57,9 +61,9 @@ class Pacer:
         with direct.open(self.url.removesuffix("/v1") + "/truth", timeout=30) as reply:
             return {request["id"]: request for request in json.load(reply)}
 
-    def errors(self, arrivals: dict[str, list[float]]) -> Errors:
+    def errors(self, arrivals: dict[str, list[float]], truth: dict[str, Any] | None = None) -> Errors:
         """`arrivals` holds each response's chunk times in ms, by its id."""
-        truth, errors = self.truth(), Errors([], [])
+        truth, errors = truth or self.truth(), Errors([], [])
         for response_id, measured in arrivals.items():
             request = truth[response_id]
             true = [(sent - request["received"]) * 1000 for sent in request["sent"]]
@@ -86,6 +90,42 @@ def saved_arrivals(path: Path) -> dict[str, list[float]]:
     from streamrace.race.runfile import read_run
 
     return {str(result.response_id): result.chunk_ms for result in report_of(read_run(path)).results}
+
+
+def loaded_arrivals(path: Path) -> dict[str, list[float]]:
+    from streamrace.race.load.playback import LoadPlayback
+    from streamrace.race.load.report import results
+    from streamrace.race.runfile import read_header
+
+    found = map(json.loads, results(LoadPlayback.of_file(read_header(path), path)))
+    return {result["response_id"]: result["chunk_ms"] for result in found}
+
+
+class Footprint:
+    """Watches a process and all that it starts."""
+
+    def __init__(self, process: subprocess.Popen[Any]) -> None:
+        self._root = psutil.Process(process.pid)
+        self.cpu_s: dict[int, float] = {}
+        """By process, the first being the one that was started."""
+        self.peak_mb = 0.0
+
+    def sample(self) -> None:
+        with suppress(psutil.Error):
+            family = [self._root, *self._root.children(recursive=True)]
+            self.peak_mb = max(self.peak_mb, sum(each.memory_info().rss for each in family) / 1e6)
+            self.cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+
+
+def watched(command: list[str], seconds: float = 600) -> Footprint:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as process:
+        footprint, deadline = Footprint(process), time.monotonic() + seconds
+        while process.poll() is None and time.monotonic() < deadline:
+            footprint.sample()
+            time.sleep(0.2)
+        process.kill()
+    return footprint
 
 
 def spread(values: list[float]) -> str:

@@ -10,7 +10,7 @@ from rich.text import Text
 from ..export.palette import lane_letter
 from ..race.activity import activity
 from ..race.caveats import caveats
-from ..race.display import counted, figure, one_line, ordinal, printable
+from ..race.display import counted, duration, figure, figure_with_unit, one_line, ordinal, printable
 from ..race.load.fold import LoadRun
 from ..race.metrics import METRICS
 from ..race.run import Run
@@ -41,6 +41,18 @@ def _answer(trace: Trace) -> Text:
     if len(whole) > _ANSWER_SHOWN:
         text.append(f" … {counted(len(whole) - _ANSWER_SHOWN, 'more character')}", "dim")
     return text
+
+
+def _server_figures(trace: Trace) -> Text:
+    """Only where a server gave a queue time, which an in-process lane never does."""
+    if trace.server.queue_ms is None:
+        return Text()
+    times = {"queue": trace.server.queue_ms, "first token": trace.server.first_token_ms}
+    parts = [f"{name} {duration(ms)}" for name, ms in times.items() if ms is not None]
+    for name in ("prefill", "decode"):
+        if isinstance(speed := trace.facts.get(f"server_{name}_tokens_per_s"), int | float):
+            parts.append(f"{name} {figure_with_unit(speed, 'tok/s')}")
+    return Text(f"By the server's own clock: {', '.join(parts)}.", "dim")
 
 
 def _outcome(standing: Standing) -> Text:
@@ -116,6 +128,7 @@ def print_results(run: Run, with_answers: bool = True) -> None:
         for failure in dict.fromkeys(trace.failure for trace in traces if trace.failure):
             lines += [Text(one_line(failure.message, 1000), "red"), Text(one_line(failure.advice), "dim")]
         lines += [Text(one_line(note), "yellow") for note in traces[-1].notes]
+        lines.append(_server_figures(traces[-1]))
         if any(lines):
             console.print(
                 _name(run, lane), Padding(Text("\n").join(filter(None, lines)), (0, 0, 1, 2), expand=False)

@@ -1,5 +1,7 @@
 """One frame of a load test: progress, charts, and the table of steps."""
 
+from itertools import accumulate, chain
+
 from rich.segment import Segment
 
 from ..export.palette import lane_letter
@@ -36,15 +38,15 @@ def _top(ink: Ink, run: LoadRun, at: float, width: int, badges: list[str]) -> li
     return [ink.spread(left, status, width), ink.spread(bar, [Segment(f"{words} ", ink.muted)], width)]
 
 
-def load_words(ink: Ink, run: LoadRun, width: int) -> list[Line]:
-    """The findings, once there are any."""
+def load_words(ink: Ink, run: LoadRun, width: int) -> list[list[Line]]:
+    """The lines of each finding, once there are any."""
     if run.running:
         return []
     styles = {"pass": ink.text, "fail": ink.error, "undecided": ink.warning}
-    texts = [(sentence, ink.strong) for sentence in findings.sentences(run)]
+    texts = [(words, ink.text if n else ink.strong) for n, words in enumerate(findings.sentences(run))]
     texts += [(f"{ruling}: {about}", styles[ruling]) for ruling, about in findings.ruling_lines(run)]
     texts += [(caveat, ink.faint) for caveat in findings.caveats(run)]
-    return [[Segment(row, style)] for text, style in texts for row in wrap(one_line(text, 800), width)]
+    return [[[Segment(row, style)] for row in wrap(one_line(text, 800), width)] for text, style in texts]
 
 
 def load_table(ink: Ink, run: LoadRun, width: int, most_rows: int | None = None) -> list[Line]:
@@ -53,15 +55,20 @@ def load_table(ink: Ink, run: LoadRun, width: int, most_rows: int | None = None)
     latest = sorted(range(len(table.rows)), key=lambda row: -table.outcomes[row].step.index)
     shown = sorted(latest[:most_rows])
     lanes = [table.outcomes[row].lane for row in shown]
-    names = [(lane_letter(lane), one_line(run.names[lane]), ink.palette.lane(lane)) for lane in lanes]
+    names = [
+        (lane_letter(lane), one_line(run.names[lane]) * (lanes.index(lane) == row), ink.palette.lane(lane))
+        for row, lane in enumerate(lanes)
+    ]
     return figure_rows(ink, names, table.headings, [table.rows[row] for row in shown], width)
 
 
 def _steps(ink: Ink, run: LoadRun, width: int, most: int) -> list[Line]:
-    words = load_words(ink, run, width - 4)
+    paragraphs = load_words(ink, run, width - 4)
+    words = list(chain(*paragraphs))
     planned = len(run.names) * len(run.shape.steps)
-    height = min(1 + planned + max(len(words), len(run.names)) + 1, most - 2)
-    kept = words[: max(height - 2 - planned, min(len(words), height // 3))]
+    height = min(1 + planned + max(len(words), len(run.names) + (len(run.names) > 1)) + 1, most - 2)
+    room = max(height - 2 - planned, height // 3)
+    kept = words[: max((end for end in accumulate(map(len, paragraphs)) if end <= room), default=0)]
     rows = height - 1 - len(kept)
     table = load_table(ink, run, width - 4, rows)
     body = [*table, *[[]] * (len(table) <= rows), *kept]

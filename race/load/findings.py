@@ -85,10 +85,13 @@ def passed(run: LoadRun) -> bool:
     )
 
 
+def _last_whole(run: LoadRun) -> Step | None:
+    return next((step for step in reversed(run.steps) if step.ended and not step.ended.cut_short), None)
+
+
 def winner(run: LoadRun) -> int | None:
     """At the last whole step, the lane whose median's interval is clear of every other's."""
-    step = next((step for step in reversed(run.steps) if step.ended and not step.ended.cut_short), None)
-    if step is None:
+    if (step := _last_whole(run)) is None:
         return None
     metric = METRICS[run.header.metric]
     samples = [cell.sample(metric.field) for cell in step.cells]
@@ -112,24 +115,26 @@ def _of_lane(run: LoadRun, lane: int, quote: Quote) -> str:
         return f"{name} answered no request."
     peak = max(found, key=lambda outcome: outcome.per_s(outcome.cell.ok) or 0)
     tokens = peak.per_s(peak.cell.output_tokens)
-    words = f"{name} reached {rate(peak.per_s(peak.cell.ok) or 0)} requests/s"
+    words = f"{name} peaked at {rate(peak.per_s(peak.cell.ok) or 0)} req/s"
     words += f" and {'~' * bool(peak.cell.estimated)}{rate(tokens)} tok/s" if tokens else ""
-    words += f" at {run.shape.label(peak.step.index)}"
     if bend := knee(run, lane):
-        return f"{words}; its knee is at {run.shape.label(bend.step.index)}."
-    return words + ("; no knee within this sweep." if len(found) > 1 else ".")
+        return (
+            f"{words}; its knee is at {run.shape.label(bend.step.index)}{' or less' * (not bend.step.index)}."
+        )
+    return words + (", with no knee yet." if len(found) > 1 else ".")
 
 
 def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
     if not run.steps:
         return [quote(run.stopped.cause) if run.stopped else "No request was sent."]
     found = [_of_lane(run, lane, quote) for lane in range(len(run.names))]
-    if len(found) > 1:
-        label, best = METRICS[run.header.metric].label, winner(run)
-        found.append(
+    if len(found) > 1 and (step := _last_whole(run)):
+        label, best = f"{METRICS[run.header.metric].label} at {run.shape.label(step.index)}", winner(run)
+        found.insert(
+            0,
             f"Too close to call on {label}."
             if best is None
-            else f"{quote(run.names[best])} has the best {label} at the last whole step."
+            else f"{quote(run.names[best])} has the best {label}.",
         )
     return found
 

@@ -69,7 +69,7 @@ def test_live_replayed_and_exported_numbers_are_equal(tmp_path, rounds, detour):
     for position in (detour, 0, playback.duration):
         playback.seek(position)
     assert report_of(playback.run).results == report.results
-    assert exported(path, ".json").read_text() == report.to_json() + "\n"
+    assert json.loads(exported(path, ".json").read_text()) == json.loads(report.to_json())
     for row, result in zip(sheet(exported(path, ".csv", numbers_only=True)), report.results, strict=True):
         for field in ("ttft_ms", "first_sentence_ms", "total_ms", "tokens_per_s", "output_tokens"):
             assert (float(row[field]) if row[field] else None) == getattr(result, field)

@@ -1,26 +1,16 @@
 import pytest
-from scripted import failed, header_of, reply
+from scripted import failed, header_of, load_of, reply
 
 from streamrace.providers.events import Facts, Failure, Responded
 from streamrace.race.load import findings
 from streamrace.race.load.fold import LoadRun
 from streamrace.race.load.shape import Shape
 from streamrace.race.load.table import table_of
-from streamrace.race.records import Record, RequestDue, RunEnded, StepBegan, StepEnded, WorkerLost
+from streamrace.race.records import Record, RequestDue, StepBegan, WorkerLost
 
 
 def swept(*steps, **shape):
-    """A step is its requests, each a list of events. All of a step's fall due together."""
-    run = LoadRun(header_of(["one"], load=Shape(by="concurrency", steps=tuple(map(len, steps)), **shape)))
-    for index, requests in enumerate(steps):
-        start = index * 100
-        run.apply(Record(start, 0, None, StepBegan()))
-        for number, events in enumerate(requests, start=start + 1):
-            for at, event in [(0, RequestDue()), *events]:
-                run.apply(Record(start + at, number, 0, event))
-        run.apply(Record(run.last_at, 0, None, StepEnded()))
-    run.apply(Record(run.last_at, 0, None, RunEnded()))
-    return run
+    return load_of(*([requests] for requests in steps), **shape)
 
 
 def taking(seconds):

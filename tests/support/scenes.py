@@ -1,6 +1,6 @@
 """The main states of a race, scripted so that they always look the same."""
 
-from scripted import SENT, failed, reply, run_of
+from scripted import SENT, failed, load_of, reply, run_of
 
 from streamrace.providers.events import (
     Attempt,
@@ -86,3 +86,9 @@ def all_failed():
     refused = Failure("The server refused the connection.", "Check that it is running.")
     silent = Failure("Nothing came for 2 s.", "Raise --timeout.", "timeout")
     return run_of([failed(refused), failed(silent, at=2)], names=NAMES[:2])
+
+
+def load_sweep(levels, slots):
+    """Each lane serves so many requests at a time, and the rest queue."""
+    steps = [[[reply(0.25 + n // most, 0.0625) for n in range(level)] for most in slots] for level in levels]
+    return load_of(*steps, names=NAMES[: len(slots)])

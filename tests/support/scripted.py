@@ -2,7 +2,20 @@
 
 from streamrace.providers.events import Attempt, End, Ready, Sent, Text, Usage
 from streamrace.providers.spec import LaneEntry, LaneSpec
-from streamrace.race.records import Header, LaneFinished, Record, Released, RoundBegan, RoundEnded, RunEnded
+from streamrace.race.load.fold import LoadRun
+from streamrace.race.load.shape import Shape
+from streamrace.race.records import (
+    Header,
+    LaneFinished,
+    Record,
+    Released,
+    RequestDue,
+    RoundBegan,
+    RoundEnded,
+    RunEnded,
+    StepBegan,
+    StepEnded,
+)
 from streamrace.race.run import Run
 from streamrace.race.trace import Trace
 
@@ -56,6 +69,26 @@ def records_of(*rounds, ended=True):
         if ended:
             records.append(Record(records[-1].at, number, None, RoundEnded()))
     return [*records, Record(records[-1].at, 0, None, RunEnded())] if ended else records
+
+
+def load_of(*steps, names=("one",), **shape):
+    """A step holds each lane's requests, and a request is a list of events. All are due at its start."""
+    levels = tuple(len(lanes[0]) for lanes in steps)
+    run = LoadRun(header_of(names, load=Shape(by="concurrency", steps=levels, **shape)))
+    for index, lanes in enumerate(steps):
+        start = run.last_at
+        run.apply(Record(start, 0, None, StepBegan()))
+        records = [
+            Record(start + at, sum(levels[:index]) + number, lane, event)
+            for lane, requests in enumerate(lanes)
+            for number, events in enumerate(requests, start=1)
+            for at, event in [(0, RequestDue()), *events]
+        ]
+        for record in sorted(records, key=lambda record: record.at):
+            run.apply(record)
+        run.apply(Record(run.last_at, 0, None, StepEnded()))
+    run.apply(Record(run.last_at, 0, None, RunEnded()))
+    return run
 
 
 def run_of(*rounds, names=None, ended=True, **fields):

@@ -11,7 +11,7 @@ from ..view import LaneView, View
 from .axes import seconds_label, ticks, time_span
 from .frame import framed, room_for_labels
 from .gaps import draw_gaps
-from .plot import Series, dot_columns, plot
+from .plot import POINT, Series, dot_columns, plot
 
 Chart = Callable[[View, int, int], list[Line]]
 _ROLLING_S = 1.0
@@ -68,7 +68,7 @@ def _first_tokens(view: View, width: int, height: int) -> list[Line]:
     series: list[Series] = []
     for lane in view.lanes:
         points = [(x, ttft_ms(round_.traces[lane.index])) for x, round_ in zip(columns, rounds, strict=False)]
-        series.append(Series(lane.letter, lane.colour, points, "●" * len(points)))
+        series.append(Series(lane.letter, lane.colour, points, POINT * len(points)))
     return plot(view.ink, series, width, height, [(x, str(first + n)) for n, x in enumerate(columns)])
 
 

@@ -11,7 +11,7 @@ from ...race.load.table import KNEE
 from ...race.summary import FAILED
 from ..ink import Ink, Line
 from .axes import headroom, number_label, seconds_label, ticks, time_span
-from .plot import Series, dot_columns, plot
+from .plot import POINT, Series, dot_columns, plot
 
 LoadChart = Callable[[Ink, LoadRun, float, int, int], list[Line]]
 _SMOOTH_S = 1.0
@@ -80,7 +80,7 @@ def _open(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> list[Li
 def _trade_off(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
     measured = [
         [
-            (served, latency, KNEE if bend and bend.step is outcome.step else "●")
+            (served, latency, KNEE if bend and bend.step is outcome.step else POINT)
             for outcome in outcomes(run, lane)
             if outcome.whole
             and (served := outcome.per_s(outcome.cell.ok))
@@ -112,7 +112,7 @@ def _trade_off(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> li
 
 LOAD_CHARTS: list[tuple[str, str, LoadChart]] = [
     ("throughput", "tok/s", _throughput),
-    ("total time against requests served", "ms", _trade_off),
+    ("total time by requests served", "ms", _trade_off),
     ("mean first token", "ms", _first_token),
     ("open requests", "", _open),
 ]

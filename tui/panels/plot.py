@@ -12,6 +12,7 @@ from .axes import number_label, place_labels, round_step
 _BRAILLE = [chr(0x2800 + bits) if bits else " " for bits in range(256)]
 _DOT = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 GUTTER = 6
+POINT = "●"
 
 
 class Series(NamedTuple):
@@ -73,7 +74,8 @@ def plot(
             for across, down in _dots_after(before or (x, y), (x, y)):
                 bits[down >> 2][across >> 1] |= _DOT[down & 3][across & 1]
                 styles[down >> 2][across >> 1] = style
-            if line.marks:
+            # Where marks meet, one that says more than "measured" stays on top.
+            if line.marks and signs.get((y >> 2, x >> 1), POINT)[0] == POINT:
                 signs[y >> 2, x >> 1] = (line.marks[index], style)
             before, end = (x, y), (y >> 2, (x >> 1) + 1)
         if end:

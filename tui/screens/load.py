@@ -1,5 +1,6 @@
 """A load test in the dashboard, live or replayed."""
 
+from itertools import chain
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -75,7 +76,7 @@ class LoadScreen(Screen[None]):
     def action_figures(self) -> None:
         def write(width: int) -> list[Line]:
             run = self.moment()[0]
-            return [*load_table(self._ink, run, width), [], *load_words(self._ink, run, width)]
+            return [*load_table(self._ink, run, width), [], *chain(*load_words(self._ink, run, width))]
 
         self.app.push_screen(Page("Steps", write))
 

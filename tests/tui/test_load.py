@@ -1,0 +1,49 @@
+import pytest
+from dashboard import User, plain
+from scenes import load_sweep
+
+from streamrace.export.palette import DARK
+from streamrace.race.client import Engine
+from streamrace.race.keys import with_keys
+from streamrace.race.load.planning import load_plan
+from streamrace.race.load.shape import Shape
+from streamrace.race.setup import Setup
+from streamrace.tui.app import Dashboard
+from streamrace.tui.ink import width_of
+from streamrace.tui.load_stage import draw_load
+from streamrace.tui.screens.load import LiveLoadScreen
+from streamrace.tui.screens.replay import replay_screen
+from streamrace.tui.view import ink_of
+
+
+@pytest.mark.parametrize("size", [(80, 24), (132, 38), (240, 60)], ids="{0[0]}x{0[1]}".format)
+def test_layout(snapshot, size):
+    run = load_sweep((1, 2, 4, 8, 16), slots=(4, 16))
+    frame = draw_load(ink_of(DARK), run, run.last_at, *size)
+    assert [width_of(line) for line in frame] == [size[0]] * size[1]
+    assert plain(frame) == snapshot
+
+
+async def test_a_live_test_is_stopped_exported_and_replayed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    setup = with_keys(Setup(), {"lanes": ["fake:fast"], "max_tokens": 5})
+    plan = load_plan(setup, Shape(by="concurrency", steps=(2, 3, 4), duration_s=2))
+    with Engine() as engine:
+        run = engine.start_load(plan, tmp_path / "load.jsonl", kept=True)
+        async with Dashboard(LiveLoadScreen(engine, run)).run_test(size=(140, 40)) as pilot:
+            user = User(pilot, None)
+            await user.see("step 2/3")
+            await user.press("escape")
+            await user.see("was cut short")
+            assert "simulated/fast peaked at" in user.text
+            await user.press("i")
+            await user.see("Steps")
+            await user.press("escape", "e", "enter")
+            await user.until(lambda: list(tmp_path.glob("race-*.png")))
+
+    async with Dashboard(replay_screen(run.path, speed=10)).run_test(size=(140, 40)) as pilot:
+        user = User(pilot, None)
+        await user.see("■ ended")
+        assert "replay 10×" in user.text and "was cut short" in user.text
+        await user.press("comma")
+        assert "‖ paused" in user.text and "was cut short" not in user.text
