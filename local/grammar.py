@@ -18,6 +18,7 @@ from ..providers.request import Settings, Tool, unfit
 # Given free whitespace, a small model can spend its whole cap on blank lines.
 ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}}
 ANY_OBJECT = {"type": "object"}
+ADDS_KEYS = {"allOf", "anyOf", "oneOf", "$ref", "minProperties"}
 LIMITS = LLParserLimits(verbose_errors=False)
 
 
@@ -81,7 +82,15 @@ class Grammars:
 
 
 def _json(schema: dict[str, Any]) -> str:
-    return f"%json {json.dumps(schema | ONE_LINE)}"
+    return f"%json {json.dumps(_closed(schema) | ONE_LINE)}"
+
+
+def _closed(schema: dict[str, Any]) -> dict[str, Any]:
+    """Where a schema lists its keys and says nothing of others, a small model invents more until its cap."""
+    listed, required = schema.get("properties"), schema.get("required", [])
+    if not (isinstance(listed, dict) and isinstance(required, list)) or schema.keys() & ADDS_KEYS:
+        return schema
+    return {"additionalProperties": False} | schema if all(str(key) in listed for key in required) else schema
 
 
 def _call(tool: Tool) -> str:
