@@ -1,0 +1,153 @@
+"""Starting, queueing and stopping."""
+
+import asyncio
+import signal
+from contextlib import asynccontextmanager
+
+import aiohttp
+import psutil
+import pytest
+from commands import streamrace, wait_for
+from local_lanes import REAL_CHAT_MODEL
+from serving import answer_to, said, serving
+
+from streamrace.local.lane import LocalLane
+from streamrace.providers.events import End, Ready, Sent, Text
+from streamrace.providers.lane import now
+from streamrace.race.keys import with_keys
+from streamrace.race.setup import Setup
+from streamrace.serve import backends
+from streamrace.serve.access import Access
+from streamrace.serve.hybrid import HybridRules
+from streamrace.serve.server import Service, listening
+
+CHAT = "/v1/chat/completions"
+
+
+class HeldModel:
+    """Takes the place of a local lane's worker, and loads and answers only when the test lets it."""
+
+    def __init__(self):
+        self.may_load, self.may_finish = asyncio.Event(), asyncio.Event()
+        self.prompts = []
+
+    async def load(self, emit):
+        await self.may_load.wait()
+
+    async def prepare(self, request, emit):
+        self.prompts.append(request.prompt)
+        emit(now(), Ready())
+
+        async def launch():
+            emit(now(), Sent())
+            emit(now(), Text(request.prompt))
+            await self.may_finish.wait()
+            emit(now(), End())
+
+        return launch
+
+
+@pytest.fixture
+def model(monkeypatch):
+    held = HeldModel()
+    monkeypatch.setattr(LocalLane, "load", held.load)
+    monkeypatch.setattr(LocalLane, "prepare", held.prepare)
+    return held
+
+
+@asynccontextmanager
+async def server_here(queue=1, rules=None):
+    setup = with_keys(Setup(), {"lanes": ["local:held"]})
+    service = Service(setup=setup, access=Access(), port=0, queue=queue, rules=rules or HybridRules())
+    async with listening(service, lambda line: None) as server:
+        yield server.url
+
+
+def ask(http, url, prompt):
+    return asyncio.ensure_future(http.post(f"{url}/stream", json={"prompt": prompt}))
+
+
+@pytest.fixture
+async def http():
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(60)) as session:
+        yield session
+
+
+async def test_requests_wait_for_the_model_and_one_too_many_is_429(model, http):
+    async with server_here(queue=1) as url:
+        asked = [ask(http, url, prompt) for prompt in "abc"]
+        [refused], waiting = await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
+        assert (refused.result().status, refused.result().headers["Retry-After"]) == (429, "1")
+        health = await http.get(f"{url}/health")
+        assert (health.status, await health.json(), model.prompts) == (503, {"status": "loading"}, [])
+
+        model.may_load.set()
+        model.may_finish.set()
+        for each in waiting:
+            assert await (await each).text() == f"data: {'abc'[asked.index(each)]}\r\n\r\n"
+        health = await http.get(f"{url}/health")
+        assert (health.status, await health.json()) == (200, {"status": "ready"})
+
+
+async def test_clients_that_leave_give_up_their_turn_and_their_place(model, http):
+    model.may_load.set()
+    async with server_here(queue=1) as url:
+        answering = await ask(http, url, "first")
+        _, [queued] = await asyncio.wait(
+            [ask(http, url, "queued") for _ in range(2)], return_when=asyncio.FIRST_COMPLETED
+        )
+        queued.cancel()
+        await http.get(f"{url}/health")  # By its answer, the server has seen the queued client go.
+        answering.close()
+        last = await ask(http, url, "last")
+        assert (last.status, model.prompts) == (200, ["first", "last"])
+        model.may_finish.set()
+
+
+async def test_a_local_prompt_is_cut_to_the_local_length(model, http):
+    model.may_load.set()
+    model.may_finish.set()
+    async with server_here(rules=HybridRules(local_characters=3, remote_characters=5)) as url:
+        answer = await ask(http, url, "abcdefg")
+        assert (model.prompts, answer.headers["X-Streamrace-Prompt-Cut"]) == (["abc"], "3")
+
+
+async def test_a_reply_that_outlasts_the_grace_is_told_why_it_ends(model, http, monkeypatch):
+    monkeypatch.setattr(backends, "SHUTDOWN_GRACE_S", 0.01)
+    model.may_load.set()
+    async with server_here() as url:
+        answer = await ask(http, url, "a")
+    assert await answer.text() == "data: a\r\n\r\nevent: error\r\ndata: The server is shutting down.\r\n\r\n"
+
+
+def test_sigterm_lets_a_reply_finish():
+    with serving("fake:fast") as served:
+        stream = served.client.chat.completions.create(
+            model="fast", messages=said("Hello"), max_tokens=40, stream=True
+        )
+        next(stream)
+        served.process.send_signal(signal.SIGTERM)
+        assert [*stream][-1].choices[0].finish_reason == "length"
+        assert served.process.wait(60) == 0
+
+
+@pytest.mark.downloads
+def test_sigterm_during_loading_answers_the_waiting_and_leaves_no_worker():
+    with serving(f"local:{REAL_CHAT_MODEL}") as served:
+        workers = wait_for(psutil.Process(served.process.pid).children)
+        waiting = served.send(CHAT, {"model": REAL_CHAT_MODEL, "messages": said("Hello")})
+        assert served.call("/health").status == 503
+        served.process.send_signal(signal.SIGTERM)
+        assert answer_to(waiting).body["error"]["code"] == "shutting_down"
+        assert served.process.wait(60) == 0
+    assert not any(worker.is_running() for worker in workers)
+
+
+def test_a_port_in_use_is_bad_input(provider):
+    done = streamrace("serve", "fake:fast", "--port", provider.server_address[1])
+    assert (done.returncode, "already in use" in done.stderr) == (2, True)
+
+
+def test_a_model_that_cannot_load_ends_the_server(tmp_path):
+    done = streamrace("serve", f"local:{tmp_path}", "--port", 0)
+    assert (done.returncode, "config.json" in done.stderr) == (1, True)
