@@ -96,7 +96,10 @@ def _read_tables(text: str) -> LlmTable:
         raise InputError(f"this is not valid TOML{place[0] if place else ''}.") from None
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
-        raise InputError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].lower()}.") from None
+        name = ".".join(map(str, fault["loc"]))
+        if fault["type"] in ("missing", "model_type"):
+            raise InputError(f"there is no [{name}] table.") from None
+        raise InputError(f"{name}: {fault['msg'].lower()}.") from None
     # The file has keys for other programs, so only one that looks like a slip for one of ours is refused.
     for table in (llm, llm.server):
         unset = type(table).model_fields.keys() - table.model_fields_set

@@ -100,7 +100,7 @@ def test_the_token_variable_stands_in_for_a_missing_key(read, monkeypatch, writt
         ("some/model", "", "needs local_llm_path"),
         ("rpm = 500", "rpm = 0", "llm.server.rpm"),
         ("enable_remote", "enable_remot", "nearly enable_remote"),
-        ("[llm.server]", "[server]", "llm.server: field required"),
+        ("[llm.server]", "[server]", "no [llm.server] table"),
     ],
 )
 def test_a_fault_is_named_and_the_key_is_not(read, old, new, words):
