@@ -1,18 +1,10 @@
 """Two servers that all these tests share: one of real local models, and one of remote lanes."""
 
-import warnings
-
 import pytest
 import upstream
 from local_lanes import REAL_CHAT_MODEL
 from loopback import loopback
 from serving import serving
-
-
-@pytest.fixture(autouse=True)
-def legacy_completions_are_meant():
-    """The official client warns of each call to /v1/completions."""
-    warnings.filterwarnings("ignore", "deprecated$", DeprecationWarning)
 
 
 @pytest.fixture(scope="session")

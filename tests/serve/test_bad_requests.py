@@ -4,7 +4,9 @@ import json
 
 import openai
 import pytest
-from serving import refusal, said
+from serving import legacy_completions, refusal, said
+
+pytestmark = legacy_completions
 
 HELLO = said("Hello")
 CALL = {"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}

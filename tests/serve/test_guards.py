@@ -2,6 +2,7 @@
 
 import openai
 import pytest
+from commands import race_json
 from serving import said, serving
 
 from streamrace.providers.errors import InputError
@@ -24,8 +25,11 @@ def test_any_other_address_needs_a_key(monkeypatch, host):
     assert Access(host).host == host
 
 
-def test_a_key_is_asked_of_every_route_but_health():
+def test_a_key_is_asked_of_every_route_but_health(monkeypatch):
+    monkeypatch.setenv(KEY_VARIABLE, "open-sesame")
     with serving("fake:fast", **{KEY_VARIABLE: "open-sesame"}) as served:
+        race = (f"openai:fast@{served.url}", "-p", "Hello", "--max-tokens", 2, "--key-env", KEY_VARIABLE)
+        assert race_json(*race)[0]["results"][0]["text"] == "This is"
         assert served.client_with("open-sesame").models.list().data[0].owned_by == "fake"
         with pytest.raises(openai.AuthenticationError):
             served.client_with("open-sesam").models.list()

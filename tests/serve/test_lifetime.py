@@ -148,6 +148,11 @@ def test_a_port_in_use_is_bad_input(provider):
     assert (done.returncode, "already in use" in done.stderr) == (2, True)
 
 
+def test_a_voice_lane_is_not_served(provider):
+    done = streamrace("serve", f"openai/realtime:m@ws://{provider.host}", "--port", 0)
+    assert (done.returncode, "voice lane" in done.stderr) == (2, True)
+
+
 def test_a_model_that_cannot_load_ends_the_server(tmp_path):
     done = streamrace("serve", f"local:{tmp_path}", "--port", 0)
     assert (done.returncode, "config.json" in done.stderr) == (1, True)

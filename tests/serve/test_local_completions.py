@@ -5,9 +5,9 @@ from itertools import accumulate
 
 import pytest
 from local_lanes import REAL_CHAT_MODEL
-from serving import refusal
+from serving import legacy_completions, refusal
 
-pytestmark = pytest.mark.downloads
+pytestmark = [pytest.mark.downloads, legacy_completions]
 
 PROMPT, PROMPT_IDS = "The capital of France is", [504, 3575, 282, 4649, 314]
 

@@ -5,7 +5,7 @@ from functools import partial
 import openai
 import pytest
 from commands import wait_for
-from serving import refusal, said
+from serving import legacy_completions, refusal, said
 
 SCHEMA = {"type": "object", "properties": {}}
 TOOLS = [{"type": "function", "function": {"name": name, "parameters": SCHEMA}} for name in "fg"]
@@ -85,6 +85,7 @@ def test_a_penalty_of_zero_asks_for_nothing(chat):
     assert chat(model="claude-x", presence_penalty=0, frequency_penalty=0).choices[0].finish_reason == "stop"
 
 
+@legacy_completions
 def test_completions_go_only_to_a_lane_that_continues_text(remote, provider):
     complete = remote.client.completions.create
     assert complete(model="base", prompt=[1, 2], echo=True).choices[0].text == " and so on"

@@ -16,6 +16,8 @@ import pytest
 from commands import STREAMRACE
 
 PATIENCE_S = 120
+# The official client warns of each call to /v1/completions.
+legacy_completions = pytest.mark.filterwarnings("ignore:deprecated$:DeprecationWarning")
 
 
 @dataclass
