@@ -23,7 +23,7 @@ def dashboard(
     """Watch the race live. This is the default; -p starts it at once."""
     from ..providers.errors import InputError
     from ..race.racefile import last_line_up
-    from ..race.setup import default_line_up
+    from ..race.setup import VOICE_LINE_UP, default_line_up
     from ..tui.prompts import READY_PROMPTS
     from ..tui.session import LiveSession
     from .reading import confirm_cost, read_destination, read_setup
@@ -34,7 +34,7 @@ def dashboard(
     unchosen = not flags["lanes"] and setup.lanes == default_line_up()
     if unchosen and not start and (remembered := last_line_up(setup)):
         setup = setup.but(lanes=remembered)
-    elif unchosen:
+    elif unchosen or (not flags["lanes"] and setup.lanes == VOICE_LINE_UP):
         # The default lanes cost nothing, so a first visit opens on a race.
         setup, start = setup.but(prompts=setup.prompts or (READY_PROMPTS[0],)), True
     if start and not setup.prompts:

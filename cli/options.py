@@ -71,6 +71,9 @@ race_options = together(
     click.option("--metric", metavar="FIELD", help="What decides the winner.  [default: total_ms]"),
     _switch("--cold", help="Connect after the start instead of before it."),
     _switch("--solo", help="Run local lanes that share a device in turn."),
+    click.option("--voice", is_flag=True,
+                 help="Race speech: text lanes get local ears and a voice, and the first sound wins."),
+    _switch("--paced", help="Stream a recording as it is spoken, and let the server detect its end."),
 )
 
 screen_options = together(

@@ -12,15 +12,18 @@ from typing import Any
 
 import click
 
+from ..local.machine import PIPELINE_INSTALL_ADVICE, pipeline_extras_installed
 from ..providers.errors import InputError
-from ..providers.resolve import assign_key_envs
+from ..providers.request import Settings
+from ..providers.resolve import assign_key_envs, with_voice
+from ..providers.spec import LaneEntry
 from ..race.display import printable
 from ..race.keys import with_keys, with_lane_keys
 from ..race.limits import MAX_PROMPT_BYTES
 from ..race.plan import Plan
 from ..race.racefile import read_config, read_race
 from ..race.runfile import check_save_path
-from ..race.setup import Setup, default_line_up
+from ..race.setup import SPOKEN, VOICE_LINE_UP, Setup, default_line_up
 from ..race.spending import ASK_FROM_USD, estimate
 from ..race.user_text import read_text
 from ..race.workload import AFTER_FILLER
@@ -28,6 +31,7 @@ from ..race.workload import AFTER_FILLER
 _ASSIGNMENT = re.compile(r"(?:(?P<lane>\d+)\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
 # These hold free text, which must not be mistaken for a TOML number or date.
 _TEXT_KEYS = ("name", "system", "prompt", "key_env", "tool_choice")
+SPOKEN_MANNER = "You are a voice assistant. Answer in a few plain sentences, without lists."
 
 
 def load_env_file(path: Path) -> None:
@@ -74,6 +78,18 @@ def _assign(setup: Setup, assignment: str) -> Setup:
     return setup.but(lanes=tuple(lanes))
 
 
+def _for_voice(config: Setup) -> Setup:
+    """The config file's lanes and metric were chosen for text."""
+    settings = Settings(system=SPOKEN_MANNER).overridden_by(config.settings)
+    return config.but(lanes=(), prompts=(), metric="first_audible_ms", settings=settings)
+
+
+def _voice_line_up() -> tuple[LaneEntry, ...]:
+    if not pipeline_extras_installed():
+        raise InputError(f"With no lane named, --voice races local models. {PIPELINE_INSTALL_ADVICE}")
+    return VOICE_LINE_UP
+
+
 def read_setup(
     *,
     lanes: Sequence[str],
@@ -83,21 +99,25 @@ def read_setup(
     env_file: Path | None,
     prompt: str | None = None,
     prompt_file: Path | None = None,
+    voice: bool = False,
     use_default_lanes: bool = True,
     **keys: Any,
 ) -> Setup:
     """`keys` are the flags that share a name with a race file key."""
     if env_file:
         load_env_file(env_file)
-    setup = read_race(race, read_config()) if race else read_config()
+    setup = _for_voice(read_config()) if voice else read_config()
+    setup = read_race(race, setup) if race else setup
     keys["lanes"] = lanes
     setup = with_keys(setup, {key: value for key, value in keys.items() if value not in (None, ())})
     if use_default_lanes and not setup.lanes:
-        setup = setup.but(lanes=default_line_up())
+        setup = setup.but(lanes=_voice_line_up() if voice else default_line_up())
     for assignment in assignments:
         setup = _assign(setup, assignment)
     if key_env:
         setup = setup.but(lanes=tuple(assign_key_envs(setup.lanes, key_env, setup.vendors)))
+    if voice:
+        setup = setup.but(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
     if sum(source is not None for source in (prompt, prompt_file, keys.get("prompts_file"))) > 1:
         raise InputError("Give only one of --prompt, --prompt-file and --prompts.")
     if prompt_file:
@@ -106,6 +126,8 @@ def read_setup(
         prompt = read_standard_input()
     elif prompt is None and not setup.prompts and setup.workload.input_tokens:
         prompt = AFTER_FILLER
+    elif prompt is None and not setup.prompts and (voice or setup.has_recording):
+        prompt = SPOKEN
     return setup if prompt is None else setup.but(prompts=(prompt,))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..providers.events import Facts, Failure, Heard, Note, Ready, Retrying
+from ..providers.events import Facts, Failure, Heard, Note, Ready, Retrying, Spoke
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
 from ..race.records import Header, Named, Record, RoundBegan, Stopped
@@ -14,7 +14,7 @@ from ..race.report import Report, report_of
 from ..race.run import Run
 
 WITHHELD = "The message is left out."
-NO_REPLY: dict[str, Any] = {"text": "", "reasoning": "", "tool_calls": [], "logprobs": []}
+NO_REPLY: dict[str, Any] = {"text": "", "reasoning": "", "tool_calls": [], "logprobs": [], "heard": ""}
 
 
 def _settings(settings: Settings) -> Settings:
@@ -33,6 +33,8 @@ def _record(record: Record) -> Record:
     match event := record.event:
         case Ready():
             return replace(record, event=replace(event, request=None))
+        case Spoke():
+            return replace(record, event=replace(event, levels=b""))
         case RoundBegan():
             return replace(record, event=replace(event, prompt=None, prefix=""))
         case Retrying() | Stopped():

@@ -115,10 +115,9 @@ def usable_cores() -> int:
 
 
 def thread_budget(cores: int, share: CpuShare) -> int:
-    if share.solo:
-        return cores
     # One core is left to the engine and screen. With only two, the workers' low priority has to do.
-    return max((cores - 1 if cores > 2 else cores) // share.lanes, 1)
+    own = cores if share.solo else (cores - 1 if cores > 2 else cores) // share.lanes
+    return max(own // 2 if share.halved else own, 1)
 
 
 def memory_facts(placement: Placement) -> dict[str, Fact]:

@@ -1,6 +1,7 @@
 """Finds a model's files: in a folder, in the hub's cache, or by downloading them."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from .messages import ModelChoice
 
 PROGRESS_INTERVAL_S = 0.1
 HUB_TIMEOUT_S = 30
+VOICES = "rhasspy/piper-voices"
 WEIGHT_FORMATS = ("model.safetensors", "pytorch_model.bin")
 SMALL_FILES = ("*.json", "*.jinja", "*.model", "*.tiktoken", "merges.txt", "vocab.txt")
 SMALL_FOLDERS = ("additional_chat_templates/*", "*_Pooling/*.json", "*_Dense/*.json", "*_Dense/*.safetensors")
@@ -63,6 +65,30 @@ def find_model(choice: ModelChoice, emit: Emit) -> ModelFiles:
     with _hub_failures(name):
         cached = _cached_folder(choice)
         return _on_disk(name, cached) if cached else _from_hub(choice, emit)
+
+
+def find_voice(name: str, emit: Emit) -> Path:
+    """A Piper voice's model, with its description beside it."""
+    advice = f"Name one of {VOICES}, such as en_US-john-medium, or an .onnx file beside its .onnx.json."
+    unknown = LaneError(Failure(f"There is no Piper voice {name}.", advice))
+    model = Path(name).expanduser()
+    if model.is_file() and Path(f"{model}.json").is_file():
+        return model
+    if not (parts := re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)):
+        raise unknown
+    path = f"{parts[2]}/{parts[1]}/{parts[3]}/{parts[4]}/{name}.onnx"
+    cached = try_to_load_from_cache(VOICES, path)
+    if isinstance(cached, str) and Path(f"{cached}.json").is_file():
+        return Path(cached)
+    emit(now(), Progress("downloading"))
+    with _hub_failures(name):
+        try:
+            description = Path(hf_hub_download(VOICES, f"{path}.json"))
+        except errors.HfHubHTTPError as error:
+            raise (unknown if error.response.status_code in (401, 403, 404) else error) from None
+        size = get_hf_file_metadata(hf_hub_url(VOICES, path)).size or 0
+        _download(VOICES, {path: size}, emit, revision=description.parents[path.count("/")].name)
+    return description.with_suffix("")
 
 
 def weight_files(folder: Path) -> list[Path]:

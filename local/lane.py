@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..providers.errors import LaneError
-from ..providers.events import Attempt, Failure, LaneEvent, Progress, Ready, Sent
+from ..providers.events import Attempt, Failure, LaneEvent, Ready, Sent
 from ..providers.lane import Conditions, Emit, Launch, now
 from ..providers.request import Request, unfit
 from .machine import INSTALL_ADVICE, local_extra_installed
@@ -15,13 +15,13 @@ LEAST_PREPARE_PATIENCE_S = 120.0
 
 
 class LocalLane:
-    def __init__(self, choice: ModelChoice, cpu_share: Callable[[], CpuShare]) -> None:
+    def __init__(self, choice: ModelChoice) -> None:
         self.choice = choice
         self.conditions = Conditions()
         self.device = choice.device
         """As asked for, until the worker says where the model landed."""
         self.worker: WorkerProcess | None = None
-        self._cpu_share = cpu_share
+        self.cpu_share: Callable[[], CpuShare] = CpuShare
 
     async def load(self, emit: Emit) -> None:
         if self.worker and self.worker.alive:
@@ -29,14 +29,7 @@ class LocalLane:
         if not local_extra_installed():
             raise LaneError(Failure("Local models need the `local` extra.", INSTALL_ADVICE))
         await self.close()
-        emit(now(), Progress("starting"))
-        self.worker = await WorkerProcess.start()
-        try:
-            await self.worker.run(Load(self.choice, self._cpu_share()), emit)
-        except BaseException:
-            # Only ending the process stops a download, and frees half a model.
-            self.worker.kill()
-            raise
+        self.worker = await WorkerProcess.loaded(Load(self.choice, self.cpu_share()), emit)
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         if request.files:
@@ -52,7 +45,7 @@ class LocalLane:
             emit(at, event)
 
         patience = max(self.conditions.timeout, LEAST_PREPARE_PATIENCE_S)
-        await worker.run(Prepare(request, self._cpu_share()), note_device, patience)
+        await worker.run(Prepare(request, self.cpu_share()), note_device, patience)
 
         async def launch() -> None:
             emit(now(), Attempt())

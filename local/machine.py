@@ -6,10 +6,20 @@ from importlib.util import find_spec
 
 EXTRA_MODULES = ("torch", "transformers", "accelerate", "numba", "psutil")
 INSTALL_ADVICE = 'Run `pip install ".[local]"` in your clone of streamrace.'
+VOICE_MODULES = ("piper", "sounddevice", "soundfile", "soxr")
+PIPELINE_INSTALL_ADVICE = 'Run `pip install ".[local,voice]"` in your clone of streamrace.'
 
 
 def local_extra_installed() -> bool:
     return all(find_spec(name) for name in EXTRA_MODULES)
+
+
+def voice_extra_installed() -> bool:
+    return all(find_spec(name) for name in VOICE_MODULES)
+
+
+def pipeline_extras_installed() -> bool:
+    return local_extra_installed() and voice_extra_installed()
 
 
 def module_command(name: str) -> list[str]:

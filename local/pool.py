@@ -2,39 +2,65 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
+from typing import TypeVar
 
 from ..providers.lane import Conditions, Lane
 from ..providers.spec import LaneSpec
 from .lane import LocalLane
-from .messages import CpuShare, ModelChoice
+from .messages import DEFAULT_VOICE, DEFAULT_WHISPER, CpuShare, ModelChoice, SpeechChoice, SpeechShares
+from .speech_worker import SpeechWorker
+
+_Kept = TypeVar("_Kept", LocalLane, SpeechWorker)
 
 
 class LocalPool:
     def __init__(self) -> None:
-        self._lanes: list[LocalLane] = []
+        self._models: list[LocalLane] = []
+        self.speech_workers: list[SpeechWorker] = []
+        """One for each pipeline in the latest line-up, in order."""
+        self._line_up: list[tuple[LocalLane | None, bool]] = []
+        """Each lane's text model, and whether it is a pipeline."""
         self._solo = False
 
     async def lanes(self, specs: Sequence[LaneSpec], conditions: Conditions) -> list[Lane]:
-        """A lane for each spec, in order. Workers that none of them needs are ended."""
-        spare, self._lanes = self._lanes, []
+        """The text model of each local spec, in order. Workers that no spec needs are ended."""
+        spare_models, spare_speech = self._models, self.speech_workers
+        self._models, self.speech_workers, self._line_up = [], [], []
         self._solo = conditions.solo
-        for choice in map(_choice, specs):
-            lane = next((lane for lane in spare if lane.choice == choice), None)
-            if lane:
-                spare.remove(lane)
-            else:
-                lane = LocalLane(choice, self._cpu_share)
-            lane.conditions = conditions
-            self._lanes.append(lane)
-        await asyncio.gather(*(lane.close() for lane in spare))
-        return list(self._lanes)
+        for spec in specs:
+            model = None
+            if spec.local:
+                model = _take(spare_models, LocalLane(_choice(spec)))
+                model.conditions, model.cpu_share = conditions, partial(self._cpu_share, spec.pipeline)
+                self._models.append(model)
+            if spec.pipeline:
+                speech = _take(spare_speech, SpeechWorker(speech_choice(spec)))
+                speech.conditions, speech.shares = conditions, partial(self._speech_shares, model)
+                self.speech_workers.append(speech)
+            self._line_up.append((model, spec.pipeline))
+        await asyncio.gather(*(spare.close() for spare in (*spare_models, *spare_speech)))
+        return list(self._models)
 
     async def close(self) -> None:
         await self.lanes([], Conditions())
 
-    def _cpu_share(self) -> CpuShare:
-        on_cpu = sum(lane.device in (None, "cpu") for lane in self._lanes)
-        return CpuShare(max(on_cpu, 1), self._solo)
+    def _cpu_share(self, halved: bool) -> CpuShare:
+        on_cpu = sum(speaks or _on_cpu(model) for model, speaks in self._line_up)
+        return CpuShare(max(on_cpu, 1), self._solo, halved)
+
+    def _speech_shares(self, model: LocalLane | None) -> SpeechShares:
+        return SpeechShares(hearing=self._cpu_share(False), speaking=self._cpu_share(_on_cpu(model)))
+
+
+def _take(spare: list[_Kept], new: _Kept) -> _Kept:
+    """A spare one with the same choice has its model loaded already."""
+    index = next((index for index, kept in enumerate(spare) if kept.choice == new.choice), None)
+    return new if index is None else spare.pop(index)
+
+
+def _on_cpu(model: LocalLane | None) -> bool:
+    return model is not None and model.device in (None, "cpu")
 
 
 def _choice(spec: LaneSpec) -> ModelChoice:
@@ -42,3 +68,8 @@ def _choice(spec: LaneSpec) -> ModelChoice:
     return ModelChoice(
         spec.model, spec.api == "embeddings", options.device, options.precision, options.trust_remote_code
     )
+
+
+def speech_choice(spec: LaneSpec) -> SpeechChoice:
+    options = spec.entry.options
+    return SpeechChoice(options.whisper or DEFAULT_WHISPER, options.voice or DEFAULT_VOICE, options.device)

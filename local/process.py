@@ -6,8 +6,8 @@ from asyncio.subprocess import PIPE, Process
 import msgspec
 
 from ..providers.errors import LaneError
-from ..providers.events import Failure
-from ..providers.lane import Emit
+from ..providers.events import Failure, Progress
+from ..providers.lane import Emit, now
 from .machine import last_line, module_command
 from .messages import Answer, Finished, Job, Order, encode_line
 
@@ -40,6 +40,18 @@ class WorkerProcess:
             advice = "Close other programs, or race fewer local lanes."
             raise LaneError(Failure(f"The model's process could not start: {error}", advice)) from error
         return cls(process)
+
+    @classmethod
+    async def loaded(cls, load: Job, emit: Emit) -> "WorkerProcess":
+        emit(now(), Progress("starting"))
+        worker = await cls.start()
+        try:
+            await worker.run(load, emit)
+        except BaseException:
+            # Only ending the process stops a download, and frees half a model.
+            await worker.close()
+            raise
+        return worker
 
     @property
     def pid(self) -> int:

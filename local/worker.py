@@ -1,4 +1,4 @@
-"""The worker process: it holds one model, and does its lane's jobs one at a time."""
+"""The worker process: it holds a text model or a pipeline's speech models, and does one job at a time."""
 
 import gc
 import os
@@ -15,10 +15,11 @@ import psutil
 from ..providers.errors import LaneError
 from ..providers.events import Failure, LaneEvent
 from ..providers.lane import now
-from .messages import Answer, Finished, Job, Load, Order, Prepare, Report, encode_line
+from .messages import Answer, Finished, Job, Load, LoadSpeech, Order, Prepare, Report, Start, encode_line
 
 if TYPE_CHECKING:
     from .loading import LoadedModel
+    from .speech_models import SpeechModels
 
 NICENESS = 10
 ENVIRONMENT = {
@@ -40,6 +41,7 @@ class Worker:
         self._latest = 0
         self._current = 0
         self._model: LoadedModel | None = None
+        self._speech: SpeechModels | None = None
         self._start: Callable[[], None] | None = None
 
     def serve(self) -> None:
@@ -63,15 +65,21 @@ class Worker:
             from .loading import load_model
 
             self._model = load_model(job.choice, job.share, self._emit, began)
-            # A full collection of the libraries' objects would show as a stall between two tokens.
-            gc.collect()
-            gc.freeze()
+            settle_memory()
+        elif isinstance(job, LoadSpeech):
+            from .speech_models import SpeechModels
+
+            self._speech = SpeechModels(job, self._emit)
+            settle_memory()
         elif isinstance(job, Prepare):
             assert self._model
             self._start = self._model.prepare(job.request, job.share, self._emit, self._cancelled)
-        else:
+        elif isinstance(job, Start):
             assert self._start
             self._start()
+        else:
+            assert self._speech
+            self._speech.do(job, self._emit)
 
     def _listen(self) -> None:
         try:
@@ -92,6 +100,12 @@ class Worker:
     def _write(self, answer: Answer) -> None:
         self._answers.write(encode_line(answer))
         self._answers.flush()
+
+
+def settle_memory() -> None:
+    """A full collection of the libraries' objects would show as a stall between two tokens."""
+    gc.collect()
+    gc.freeze()
 
 
 def explain(error: Exception) -> Failure:

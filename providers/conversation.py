@@ -46,7 +46,12 @@ class Conversation:
         return self._socket is not None and self._socket.is_open
 
     async def stage(
-        self, request: Request, speech: "Recording | None", headers: dict[str, str], patience_s: float, emit: Emit
+        self,
+        request: Request,
+        speech: "Recording | None",
+        headers: dict[str, str],
+        patience_s: float,
+        emit: Emit,
     ) -> None:
         """Does all that comes before the clock starts. A conversation that is already open goes on."""
         try:
@@ -124,7 +129,9 @@ class Conversation:
         """Each piece leaves when its last sample would have been spoken."""
         assert self._socket
         quiet = bytes(round(speech.rate * _PACED_PIECE_S) * SAMPLE_BYTES)
-        pieces = chain(speech.pieces(_PACED_PIECE_S), repeat(quiet, round(_TRAILING_SILENCE_S / _PACED_PIECE_S)))
+        pieces = chain(
+            speech.pieces(_PACED_PIECE_S), repeat(quiet, round(_TRAILING_SILENCE_S / _PACED_PIECE_S))
+        )
         due = began
         for piece in pieces:
             due += len(piece) / SAMPLE_BYTES / speech.rate
@@ -157,14 +164,16 @@ class Conversation:
             waited = f"sent no more of its reply for {self._timeout_s * KEEP_ALIVE_FACTOR:g} s"
         advice = _SILENT_ADVICE
         if self._paced and not reply.parser.has_content:
-            advice = "It may not have taken the recording for speech. Race without --paced to end the turn for it."
+            advice = "It may not have taken the recording for speech. Race without --paced to end the turn."
         return Failure(f"Timed out: {self._server.endpoint.host} {waited}.", advice, "timeout")
 
 
 class _Reply:
     """One turn's events, each stamped with the arrival of its frame."""
 
-    def __init__(self, parser: Callable[[Callable[[LaneEvent], None]], TalkParser], t0: float, emit: Emit) -> None:
+    def __init__(
+        self, parser: Callable[[Callable[[LaneEvent], None]], TalkParser], t0: float, emit: Emit
+    ) -> None:
         self.parser = parser(self._report)
         self.t0 = self.read_at = self._progress_at = t0
         self._emit = emit
@@ -191,7 +200,7 @@ class _Reply:
                 raise LaneError(
                     Failure(
                         f"It began to answer {self.t0 - self.read_at:.2f} s before the user had finished.",
-                        "It took a pause for the end of the turn. Shorten the pause, or race without --paced.",
+                        "It took a pause for the end. Shorten the pause, or race without --paced.",
                     )
                 )
             self.clock_started()
@@ -208,6 +217,9 @@ def _earlier(request: Request, speech: "Recording | None") -> list[Said]:
     pcm = speech.pcm if speech and not is_spoken_now(request) else b""
     messages: list[Said] = []
     for turn in request.history:
-        messages += [Said(True, turn.user or ("" if pcm else UNKNOWN_WORDS), pcm), Said(False, turn.assistant)]
+        messages += [
+            Said(True, turn.user or ("" if pcm else UNKNOWN_WORDS), pcm),
+            Said(False, turn.assistant),
+        ]
         pcm = b""
     return messages

@@ -11,6 +11,8 @@ _ENDINGS = {"error": "failed", "timeout": "timed out", "truncated": "cut short",
 
 def stalled_for(trace: Trace, at: float) -> float:
     """Seconds since the last chunk of a stream that has gone quiet, or 0."""
+    if trace.speech:
+        return max(at - trace.speech.ends_at, 0) if not (trace.end or trace.status) else 0
     streaming = trace.phase in ("thinking", "answering") and trace.chunks and not trace.end
     silence = at - trace.chunks.at[-1] if streaming else 0
     return silence if silence >= STALL_S else 0
@@ -28,7 +30,9 @@ def activity(trace: Trace, at: float) -> str:
         return f"{verb} in {max(trace.resumes_at - at, 0):.1f} s"
     if silence := stalled_for(trace, at):
         return f"stalled {duration(silence * 1000)}"
-    return trace.phase
+    if trace.listening:
+        return "listening"
+    return "speaking" if trace.speech else trace.phase
 
 
 def progress_in_bytes(trace: Trace) -> str:

@@ -32,6 +32,14 @@ def duration(ms: float) -> str:
     return f"{seconds / 3600:.1f} h"
 
 
+def seconds(value: float) -> str:
+    return f"{value:.{1 if value < 99.95 else 0}f} s"
+
+
+def factor(value: float) -> str:
+    return f"{value:.{2 if value < 9.995 else 0}f}×"
+
+
 def amount(value: float) -> str:
     """At most five characters."""
     if value < 99_999.5:
@@ -53,13 +61,20 @@ def figure(value: float | None, unit: str, estimated: bool = False) -> str:
     """Times and sums carry their unit; counts and rates leave it to the heading."""
     if value is None:
         return DASH
-    show = {"ms": duration, "usd": dollars, "tok": amount}.get(unit, rate)
+    show = {
+        "ms": duration,
+        "usd": dollars,
+        "tok": amount,
+        "s": seconds,
+        "×": factor,
+        "count": "{:g}".format,
+    }.get(unit, rate)
     return ("~" if estimated else "") + show(value)
 
 
 def figure_with_unit(value: float | None, unit: str, estimated: bool = False) -> str:
     shown = figure(value, unit, estimated)
-    return shown if value is None or unit in ("ms", "usd") else f"{shown} {unit}"
+    return shown if value is None or unit in ("ms", "usd", "s", "×", "count") else f"{shown} {unit}"
 
 
 def size(count: float) -> str:

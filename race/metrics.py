@@ -1,6 +1,7 @@
 """Every number we report, as a pure function of one trace. What is undefined is None.
 
-t0 is the request leaving on an open connection, in the attempt that answered.
+t0 is the request leaving on an open connection, in the attempt that answered. For a spoken turn it is the end
+of the user's speech.
 """
 
 import re
@@ -83,14 +84,14 @@ def output_tokens(trace: Trace) -> int | None:
 def tokens_per_s(trace: Trace) -> float | None:
     stream = visible_stream(trace)
     at = stream.chunks.at
-    if not at or at[-1] - at[0] < _ONE_BURST_S or trace.status == "error":
+    if not at or at[-1] - at[0] < _ONE_BURST_S or trace.status == "error" or trace.audio_is_tokens:
         return None
     return (stream.tokens_through(-1) - stream.tokens_through(0)) / (at[-1] - at[0]) or None
 
 
 def characters_per_s(trace: Trace) -> float | None:
     chunks = visible_stream(trace).chunks
-    if not chunks or chunks.at[-1] - chunks.at[0] < _ONE_BURST_S:
+    if not chunks or chunks.at[-1] - chunks.at[0] < _ONE_BURST_S or trace.audio_is_tokens:
         return None
     return (chunks.characters[-1] - chunks.characters[0]) / (chunks.at[-1] - chunks.at[0]) or None
 
@@ -120,13 +121,43 @@ def retry_wait_ms(trace: Trace) -> float | None:
     return ((stopped_while_waiting or trace.attempts[-1]) - trace.attempts[0]) * 1000
 
 
+def first_audio_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.speech.first_at)
+
+
+def first_audible_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.speech.audible_at)
+
+
+def first_word_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.first_word_at) if trace.speaks else None
+
+
+def audio_s(trace: Trace) -> float | None:
+    return trace.speech.seconds or None
+
+
+def real_time_factor(trace: Trace) -> float | None:
+    made_in = _ms_after_t0(trace, trace.speech.last_at)
+    return None if made_in is None or trace.failure else made_in / 1000 / trace.speech.seconds
+
+
+def stalls(trace: Trace) -> int | None:
+    return len(trace.speech.stalls) if trace.speech else None
+
+
+def stall_ms(trace: Trace) -> float | None:
+    return trace.speech.stalled_s * 1000 if trace.speech else None
+
+
 @dataclass(frozen=True)
 class Metric:
     field: str
     label: str
-    unit: Literal["ms", "tok/s", "char/s", "tok", "usd"]
+    unit: Literal["ms", "tok/s", "char/s", "tok", "usd", "s", "×", "count"]
     of: Measure
     meaning: str
+    of_speech: bool = False
 
     @property
     def heading(self) -> str:
@@ -137,13 +168,17 @@ class Metric:
 
     @property
     def short_heading(self) -> str:
-        return {"first token": "first", "total time": "total", "retry wait": "retries"}.get(
-            self.label, self.heading
-        )
+        return {
+            "first token": "first",
+            "total time": "total",
+            "retry wait": "retries",
+            "first sound": "sound",
+            "audio length": "length",
+        }.get(self.label, self.heading)
 
     @property
     def higher_is_better(self) -> bool:
-        return self.unit in ("tok/s", "char/s", "tok")
+        return self.unit in ("tok/s", "char/s", "tok", "s")
 
     def is_estimated(self, trace: Trace) -> bool:
         if self.of in (tokens_per_s, inter_token_ms):
@@ -186,6 +221,20 @@ METRICS = {metric.field: metric for metric in (
            "Tokens generated, with reasoning; ~ marks an estimate"),
     Metric("cost_usd", "cost", "usd", lambda trace: trace.cost_usd,
            "From the provider's counts and its listed price, or your own"),
+    Metric("first_audio_ms", "first audio", "ms", first_audio_ms,
+           "From the end of the user's speech to the first audio bytes", of_speech=True),
+    Metric("first_audible_ms", "first sound", "ms", first_audible_ms,
+           "To when a player that starts on those bytes reaches the first sound", of_speech=True),
+    Metric("first_word_ms", "first word", "ms", first_word_ms,
+           "To the first word of the reply's transcript", of_speech=True),
+    Metric("audio_s", "audio length", "s", audio_s,
+           "How long the reply takes to play, without its stalls", of_speech=True),
+    Metric("real_time_factor", "RTF", "×", real_time_factor,
+           "Real-time factor: the time to the last audio, over the audio's length", of_speech=True),
+    Metric("stalls", "stalls", "count", stalls,
+           "How often that player runs out of audio", of_speech=True),
+    Metric("stall_ms", "stalled", "ms", stall_ms,
+           "How long it waits in all those stalls", of_speech=True),
 )}
 # fmt: on
 

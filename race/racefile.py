@@ -16,7 +16,7 @@ from ..providers.resolve import public_spec
 from ..providers.spec import LaneEntry
 from .folders import config_folder
 from .keys import BadKey, with_keys
-from .setup import LOCAL_LINE_UP, SIMULATED_LINE_UP, Setup
+from .setup import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP, Setup
 from .user_text import read_text
 
 FORMAT = 1
@@ -101,7 +101,8 @@ def write_race(path: Path, setup: Setup) -> None:
 def remember_line_up(setup: Setup) -> None:
     """Lanes that hold a secret are not remembered: without it they could not race."""
     with contextlib.suppress(InputError):
-        if setup.lanes not in (LOCAL_LINE_UP, SIMULATED_LINE_UP) and public_lanes(setup) == setup.lanes:
+        shipped = (LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP)
+        if setup.lanes not in shipped and public_lanes(setup) == setup.lanes:
             write_race(_last_line_up_path(), Setup(lanes=setup.lanes, vendors=setup.vendors))
 
 

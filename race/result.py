@@ -53,6 +53,16 @@ class Result:
     gap_p95_ms: float | None
     gap_max_ms: float | None
     retry_wait_ms: float | None
+    first_audio_ms: float | None
+    first_audible_ms: float | None
+    first_word_ms: float | None
+    audio_s: float | None
+    real_time_factor: float | None
+    stalls: int | None
+    stall_ms: float | None
+    stage_ms: dict[str, float]
+    """A pipeline's steps, which add up to `first_audio_ms`."""
+    heard: str
     limit_wait_ms: float
     cost_usd: float | None
     shared_device: bool
@@ -115,6 +125,8 @@ def result_of(run: Run, round_: Round, lane: int) -> Result:
         tool_calls=[{"name": name, "arguments": parsed_arguments(text)} for name, text in trace.tool_calls],
         dimensions=trace.dimensions,
         speed_estimated=measured["tokens_per_s"] is not None and METRICS["tokens_per_s"].is_estimated(trace),
+        stage_ms={name: round(ms, 3) for name, ms in trace.stages.items()},
+        heard=trace.heard,
         limit_wait_ms=round(trace.throttled_s * 1000, 3),
         shared_device=run.shares_device(round_, lane),
         dropped_settings=list(trace.ready.dropped),

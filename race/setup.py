@@ -7,12 +7,15 @@ from typing import Any
 import msgspec
 
 from ..local.machine import local_extra_installed
-from ..providers.attachments import read_attachment
+from ..local.messages import HEARING_RATE
+from ..local.question import spoken_question
+from ..providers.attachments import MEDIA_TYPES, read_attachment
 from ..providers.errors import InputError
 from ..providers.lane import Conditions
-from ..providers.request import Settings, Turn
+from ..providers.request import Attachment, Settings, Turn
 from ..providers.resolve import resolve_lanes
-from ..providers.spec import LaneEntry, LaneSpec
+from ..providers.spec import LaneEntry, LaneOptions, LaneSpec
+from ..providers.spoken_turn import decoded, recording_among
 from .limits import MAX_LANES, MAX_PROMPT_BYTES
 from .metrics import metric_named
 from .plan import Plan
@@ -20,6 +23,12 @@ from .workload import Workload
 
 LOCAL_LINE_UP = tuple(LaneEntry(f"local:HuggingFaceTB/SmolLM2-{size}-Instruct") for size in ("135M", "360M"))
 SIMULATED_LINE_UP = tuple(LaneEntry(f"fake:{profile}") for profile in ("fast", "bursty", "thinking", "slow"))
+VOICE_LINE_UP = tuple(
+    LaneEntry(f"voice:{entry.lane}", LaneOptions(voice=voice))
+    for entry, voice in zip(LOCAL_LINE_UP, (None, "en_US-john-medium"), strict=True)
+)
+SPOKEN = ""
+"""The prompt of a turn that is only speech."""
 HOW_TO_GO_REAL = (
     'These lanes are simulated. For real ones, run pip install ".[local]" in the clone, '
     "or name a provider: streamrace groq:MODEL"
@@ -44,24 +53,31 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     def but(self, **changes: Any) -> "Setup":
         return msgspec.structs.replace(self, **changes)
 
+    @property
+    def has_recording(self) -> bool:
+        return any(MEDIA_TYPES.get(file.suffix.lower(), "").startswith("audio/") for file in self.files)
+
     def specs(self) -> tuple[LaneSpec, ...]:
         if len(self.lanes) > MAX_LANES:
             raise InputError(f"{len(self.lanes)} lanes are too many: the limit is {MAX_LANES}.")
         _check_text(self.lanes, "A lane")
         return tuple(resolve_lanes(self.lanes, self.vendors))
 
-    def plan(self, prompt: str, histories: tuple[tuple[Turn, ...], ...] = ()) -> Plan:
+    def plan(
+        self, prompt: str, histories: tuple[tuple[Turn, ...], ...] = (), speech: Attachment | None = None
+    ) -> Plan:
+        """`speech` takes the place of any recording among the files."""
         if not self.lanes:
             raise InputError("There is no lane to race. Add one, such as fake:fast.")
-        if not prompt.strip():
-            raise InputError("The prompt is empty.")
+        specs = self.specs()
+        attachments = self._attachments(specs, prompt, speech)
         _check_text(prompt, "The prompt")
         _check_text(self.settings, "A setting")
         if len(prompt.encode()) > MAX_PROMPT_BYTES:
             raise InputError(f"The prompt is too long: the limit is {MAX_PROMPT_BYTES // 10**6} MB.")
         cycling = self.workload.prompt_per_round and self.prompts[:1] == (prompt,)
         plan = Plan(
-            lanes=self.specs(),
+            lanes=specs,
             prompt=prompt,
             later_prompts=self.prompts[1:] if cycling else (),
             workload=self.workload,
@@ -70,12 +86,27 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             conditions=self.conditions,
             rounds=self.rounds,
             metric=metric_named(self.metric).field,
-            attachments=tuple(map(read_attachment, self.files)),
+            attachments=attachments,
             histories=histories,
         )
         for lane in range(len(plan.lanes)):
             _check_tool_choice(plan.request(lane).settings)
         return plan
+
+    def _attachments(
+        self, specs: tuple[LaneSpec, ...], prompt: str, speech: Attachment | None
+    ) -> tuple[Attachment, ...]:
+        files = tuple(map(read_attachment, self.files))
+        if speech:
+            files = (*(file for file in files if file.kind != "audio"), speech)
+        # Decoding it now refuses a bad recording before any model loads.
+        if any(spec.hears for spec in specs) and (recording := recording_among(files)):
+            decoded(recording, HEARING_RATE)
+        if prompt.strip() or any(file.kind == "audio" for file in files):
+            return files
+        if all(spec.hears for spec in specs):
+            return (*files, spoken_question())
+        raise InputError("The prompt is empty.")
 
 
 def _check_text(value: object, what: str) -> None:

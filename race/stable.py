@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from ..local.pipeline import Pipeline
 from ..local.pool import LocalPool
 from ..providers.fake import FakeLane
 from ..providers.lane import Conditions, Lane
@@ -21,7 +22,8 @@ class Stable:
         self._others: dict[bytes, Lane] = {}
 
     async def lanes_for(self, specs: Sequence[LaneSpec], conditions: Conditions) -> list[Lane]:
-        local = iter(await self._local.lanes([spec for spec in specs if spec.local], conditions))
+        local = iter(await self._local.lanes(specs, conditions))
+        speech = iter(self._local.speech_workers)
         idle, self._others = self._others, {}
         lanes: list[Lane] = []
         for spec in specs:
@@ -35,7 +37,10 @@ class Stable:
             self._others[key] = lane
             lanes.append(lane)
         await asyncio.gather(*(lane.close() for lane in idle.values()))
-        return lanes
+        return [
+            Pipeline(lane, next(speech)) if spec.pipeline else lane
+            for spec, lane in zip(specs, lanes, strict=True)
+        ]
 
     def _open(self, spec: LaneSpec, conditions: Conditions) -> Lane:
         if spec.simulated:

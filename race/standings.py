@@ -9,6 +9,9 @@ from .run import Round, Run
 from .summary import Sample
 from .trace import Trace
 
+_FOR_TEXT = ("ttft_ms", "tokens_per_s", "output_tokens", "total_ms")
+_FOR_SPEECH = ("first_audio_ms", "first_audible_ms", "stalls", "audio_s", "total_ms")
+
 
 def counted_rounds(run: Run) -> list[Round]:
     """The rounds that ran to their end; failing those, the one there is."""
@@ -67,15 +70,18 @@ def best_lanes(standings: list[Standing], metric: Metric) -> set[int]:
     """Who has the best value of a column. Nobody, where there is no contest."""
     values = {s.lane: s.value(metric) for s in standings if s.failures < len(s.traces)}
     keys = {lane: badness(metric, value) for lane, value in values.items() if value is not None}
-    if len(set(keys.values())) < 2 or metric.unit == "tok":
+    if len(set(keys.values())) < 2 or metric.unit in ("tok", "s"):
         return set()
     return {lane for lane, key in keys.items() if key == min(keys.values())}
 
 
 def shown_metrics(standings: list[Standing], deciding: Metric) -> list[Metric]:
-    """The columns of a short table: the usual four, the one that decides, and any with something to say."""
-    usual = [METRICS[field] for field in ("ttft_ms", "tokens_per_s", "output_tokens", "total_ms")]
+    """The columns of a short table: the usual ones, the one that decides, and any with something to say."""
     traces = [trace for standing in standings for trace in standing.traces]
+    speaking = any(trace.speaks for trace in traces) or deciding.of_speech
+    writing = any(trace.chunks and not trace.speaks for trace in traces)
+    fields = _FOR_TEXT if not speaking else ("ttft_ms",) * writing + _FOR_SPEECH
+    usual = [METRICS[field] for field in fields]
     extra = [METRICS["retry_wait_ms"]] if any(trace.retries for trace in traces) else []
     extra += [METRICS["cost_usd"]] if any(trace.cost_usd is not None for trace in traces) else []
     return list(dict.fromkeys([*usual, deciding, *extra]))

@@ -54,6 +54,8 @@ def output_count(trace: Trace) -> Count | None:
     reported = _reported(trace)
     if reported is not None:
         return Count(reported, trace.usage.source)
+    if trace.audio_is_tokens:
+        return None
     return _counted(trace, trace.chunks) if trace.chunks.utf8_bytes else None
 
 

@@ -5,8 +5,9 @@ from typing import Literal, TypeVar
 import msgspec
 
 from ..providers import events
-from ..providers.events import Content, Embedding, Reasoning, Text, ToolCall
+from ..providers.events import Audio, Content, Embedding, Reasoning, Text, ToolCall
 from .records import LaneFinished
+from .speech import Speech
 
 Status = Literal["ok", "error", "timeout", "truncated", "cancelled"]
 Phase = Literal["preparing", "ready", "waiting", "retrying", "throttled", "thinking", "answering", "finished"]
@@ -84,6 +85,15 @@ class Trace:
         self.reasoning_shown = False
         self.reasoning_summarised = False
 
+        self.spoke: events.Spoke | None = None
+        self.spoke_at = 0.0
+        self.heard = ""
+        self.stages: dict[str, float] = {}
+        self.speech = Speech()
+        self.first_word_at: float | None = None
+        self.audio_is_tokens = False
+        """The model made its audio itself, so its chunks say nothing of a pace in tokens."""
+
         self.usage = events.Usage()
         self.chunks_counted = 0
         """How many chunks had come when the provider last gave its output count."""
@@ -109,6 +119,15 @@ class Trace:
     @property
     def can_win(self) -> bool:
         return self.status == "ok" and self.has_answer
+
+    @property
+    def speaks(self) -> bool:
+        return self.ready.speaks or bool(self.speech)
+
+    @property
+    def listening(self) -> bool:
+        """The user is still speaking."""
+        return self.spoke is not None and self.sent_at is None and self.phase == "waiting"
 
     @property
     def text(self) -> str:
@@ -155,6 +174,12 @@ class Trace:
                 self._enter(at, "throttled")
             case events.Attempt():
                 self._begin_attempt(at)
+            case events.Spoke():
+                self.spoke, self.spoke_at, self.heard = event, at, ""
+            case events.Heard():
+                self.heard += event.text
+            case events.Stage():
+                self.stages[event.name] = event.ms
             case events.Sent():
                 self.sent_at = at
             case events.Responded():
@@ -198,6 +223,13 @@ class Trace:
 
     def _add_content(self, at: float, content: Content) -> None:
         text = characters_of(content)
+        if type(content) is Audio:
+            self.speech.add(at, content.pcm, content.rate)
+            if content.tokens == 0:
+                return
+            self.audio_is_tokens = True
+        elif self.first_word_at is None and type(content) is Text and text.strip():
+            self.first_word_at = at
         if isinstance(content, Reasoning):
             self.reasoning_summarised |= content.summary
             self._enter(at, "thinking")

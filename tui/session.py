@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 
 from ..providers.errors import InputError
-from ..providers.request import Turn
+from ..providers.request import Attachment, Turn
 from ..race.client import Engine, LiveRun
 from ..race.plan import Plan
 from ..race.playback import Playback
@@ -28,6 +28,15 @@ def _same_race(first: Plan, second: Plan) -> bool:
     )
 
 
+def _players_stop_at(run: LiveRun) -> float:
+    last = run.rounds[-1] if run.rounds else None
+    return (
+        max(trace.speech.ends_at for trace in last.traces)
+        if last and last.ended and not last.ended.cancelled
+        else 0
+    )
+
+
 class LiveSession:
     def __init__(self, setup: Setup, destination: Path | bool = True) -> None:
         self.choices = Choices()
@@ -40,6 +49,10 @@ class LiveSession:
         self.agreed_to: Setup | None = None
         """The setup whose cost the user has been shown."""
         self._has_saved = False
+        self._speech: Attachment | None = None
+        """The recording that the race on show was given."""
+        self._opening: Attachment | None = None
+        """The one that began its conversation."""
         self._engine = Engine(lambda: self.on_news())
 
     def __enter__(self) -> Self:
@@ -53,14 +66,19 @@ class LiveSession:
     def moving(self) -> bool:
         return self.run is not None and self.run.running
 
+    @property
+    def hears(self) -> bool:
+        return any(spec.hears for spec in self._specs)
+
     def advance(self) -> None:
         self._engine.poll()
 
     def view(self) -> View:
         run = self.run
-        view = view_of(
-            run, self._specs, 0 if run is None else run.clock() if run.running else run.last_at, self.choices
-        )
+        playing = run is not None and not run.running and run.clock() < _players_stop_at(run)
+        at = 0 if run is None else run.clock() if run.running or playing else run.last_at
+        view = view_of(run, self._specs, at, self.choices)
+        view.animated = playing
         if self.setup.lanes == SIMULATED_LINE_UP:
             view.hint = HOW_TO_GO_REAL
         return view
@@ -80,15 +98,22 @@ class LiveSession:
             self.choices.sort = None
         self.setup, self._specs = setup, specs
 
-    def race(self, prompt: str, follow_up: bool = False) -> None:
+    def race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
         run = self.run if follow_up else None
-        self._start(self._plan(prompt, run and tuple(map(run.conversation, range(len(self._specs))))))
+        histories = run and tuple(map(run.conversation, range(len(self._specs))))
+        speech = speech or (self._opening if run else None)
+        plan = self._plan(prompt, histories, speech)
+        self._speech = speech
+        if not run:
+            recordings = (file for file in plan.attachments if file.kind == "audio")
+            self._opening = next(recordings, None) if self.hears else None
+        self._start(plan)
 
     def race_again(self) -> None:
         """The same race gains rounds, which firm up its verdict; a changed one is a new run."""
         if self.run is None:
             raise InputError("There is no race to run again yet.")
-        plan = self._plan(self.run.plan.prompt, self.run.plan.histories)
+        plan = self._plan(self.run.plan.prompt, self.run.plan.histories, self._speech)
         if _same_race(self.run.plan, plan) and not self.run.unfinished and not self.run.running:
             self._engine.add_rounds(self.run, plan)
         else:
@@ -106,8 +131,10 @@ class LiveSession:
         self.run.annotate(Picked(), lane)
         self.choices.blind_order, self.choices.selected = None, lane
 
-    def _plan(self, prompt: str, histories: tuple[tuple[Turn, ...], ...] | None) -> Plan:
-        plan = self.setup.plan(prompt, histories or ())
+    def _plan(
+        self, prompt: str, histories: tuple[tuple[Turn, ...], ...] | None, speech: Attachment | None
+    ) -> Plan:
+        plan = self.setup.plan(prompt, histories or (), speech)
         cost = estimate(plan, plan.workload.warmup + plan.rounds)
         if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
             self.agreed_to = self.setup

@@ -57,6 +57,9 @@ class LaneView:
     shared: bool = False
     picked: bool = False
     history: tuple[Turn, ...] = ()
+    speaks: bool = False
+    playhead: float | None = None
+    """The moment that its reply's player has reached, while it is playing."""
 
     @property
     def began(self) -> float:
@@ -77,6 +80,8 @@ class View:
     countdown: float | None = None
     badges: list[str] = field(default_factory=list)
     hint: str = ""
+    animated: bool = False
+    """Something moves although no race is on: a playhead, or the microphone's clock."""
 
     @property
     def blind(self) -> bool:
@@ -91,11 +96,20 @@ class View:
         return max((lane.elapsed for lane in self.lanes), default=0)
 
     @property
+    def has_speech(self) -> bool:
+        return any(lane.speaks for lane in self.lanes)
+
+    @property
     def by_index(self) -> list[LaneView]:
         return sorted(self.lanes, key=lambda lane: lane.index)
 
 
 _NOT_BEGUN = Trace()
+
+
+def _asked(run: Run, lanes: list[LaneView]) -> str:
+    heard = next((f"“{lane.trace.heard.strip()}”" for lane in lanes if lane.trace.heard.strip()), "")
+    return run.prompt or heard or "A spoken question"
 
 
 def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Choices) -> View:
@@ -118,7 +132,11 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Ch
             elapsed=max(until - trace.phases[0][0], 0) if trace.phases else 0,
             place=places.get(index),
             history=run.header.histories[index] if run and run.header.histories else (),
+            speaks=specs[index].speaks or trace.speaks,
         )
+        # A live race's clock runs on past its end, for as long as a reply is playing.
+        if run and trace.speech and at < trace.speech.ends_at and (run.running or at > run.last_at):
+            lane.playhead = at
         if choices.blind_order is None:
             lane.name = one_line(shown_name(specs[index]))
             if run and round_:
@@ -134,7 +152,7 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Ch
         at=at,
         lanes=lanes,
         metric=metric,
-        prompt=run.prompt if run and not choices.numbers_only else "",
+        prompt=_asked(run, lanes) if run and not choices.numbers_only else "",
         simulated=any(spec.simulated for spec in specs),
         countdown=round_.starts_at - at if round_ and counting and round_.starts_at else None,
     )

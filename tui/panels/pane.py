@@ -9,7 +9,9 @@ from ..ink import Line, shorten_name, width_of
 from ..view import LaneView, View
 from .frame import framed, room_for_labels
 from .readout import COUNT_FITS_FROM, big_numbers, machine_facts, numbers, sparkline, token_count
+from .speech_readout import speech_numbers, stage_shares
 from .transcript import Transcript
+from .waveform import draw_waveform
 
 _NAME_MIN = 12
 
@@ -43,9 +45,11 @@ class Pane:
         return framed(ink, body, width, top, bottom, style, heavy=selected, thumb=thumb)
 
     def _head(self, view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
-        small = [numbers(view, lane, width)]
+        small = [(speech_numbers if lane.speaks else numbers)(view, lane, width)]
         if view.choices.numbers_only:
             return [*big_numbers(view, lane, width, rows - 2), [], *small][-rows:]
+        if lane.speaks and lane.trace.phases:
+            return self._speech_head(view, lane, width, rows, small)
         if view.choices.present and (
             large := big_numbers(view, lane, width, max(rows * 2 // 5, min(4, rows - 2)))
         ):
@@ -53,6 +57,19 @@ class Pane:
         if lane.trace.ready.device and rows >= 7 and not view.blind:
             small.append(machine_facts(view, lane, width))
         return [*small, []] if rows >= 10 else small
+
+    @staticmethod
+    def _speech_head(view: View, lane: LaneView, width: int, rows: int, small: list[Line]) -> list[Line]:
+        large = big_numbers(view, lane, width, rows // 3) if view.choices.present else []
+        head = large or small
+        # The row is there before the stages are, so that the waveform does not jump.
+        if lane.trace.ready.device and rows >= 7 and not view.blind:
+            head = [*head, stage_shares(view, lane, width)]
+        if lane.trace.status and not lane.trace.speech:
+            return head
+        spare = rows - len(head)
+        gap: list[Line] = [[]] * (spare >= 11)
+        return [*head, *gap, *draw_waveform(view, lane, width, min(max(spare * 9 // 20, 2), 9)), *gap]
 
     def _text(self, view: View, lane: LaneView, width: int, height: int) -> tuple[list[Line], range]:
         made_for = (lane.trace, width, view.ink, lane.colour, lane.history)
@@ -111,7 +128,7 @@ class Pane:
             notes.append(Segment(lane.label, ink.muted))
         if lane.shared:
             notes.append(Segment("shared" if width < 44 else f"shares the {trace.ready.device}", ink.warning))
-        if width - 4 < COUNT_FITS_FROM and trace.chunks:
+        if width - 4 < COUNT_FITS_FROM and trace.chunks and not lane.speaks:
             notes.append(Segment("".join(part.text for part in token_count(view, lane)).strip(), ink.muted))
         if trace.cost_usd is not None and not view.blind:
             notes.append(Segment(dollars(trace.cost_usd), ink.muted))
@@ -119,6 +136,8 @@ class Pane:
         for note in notes:
             if width_of(right) + cell_len(note.text) + 3 * bool(right) <= width - 4:
                 right += [Segment(" · ", ink.faint), note] if right else [note]
+        if lane.speaks:
+            return [], right
         return sparkline(view, lane, min(room_for_labels(width) - width_of(right), width // 2, 28)), right
 
 

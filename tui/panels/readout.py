@@ -87,7 +87,11 @@ def _seconds(ms: float | None) -> str:
 def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Line]:
     """The clock and the speed, as large as they fit in at most `height` rows; nothing if they do not."""
     trace = lane.trace
-    timed = view.metric if view.metric.unit == "ms" else METRICS["total_ms"]
+    timed = (
+        view.metric
+        if view.metric.unit == "ms"
+        else METRICS["first_audible_ms" if lane.speaks else "total_ms"]
+    )
     ms = timed.of(trace)
     if (
         ms is None
@@ -100,7 +104,9 @@ def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Lin
     speed = rated.of(trace)
     unit = f"{'~' if rated.is_estimated(trace) and speed else ''}{rated.heading}"
     dials = [(_seconds(ms), f"{timed.label}, s"), (DASH if speed is None else f"{speed:.0f}", unit)]
-    if view.metric is rated:
+    if lane.speaks:
+        dials[1] = figure(METRICS["stalls"].of(trace), "count"), "stalls"
+    elif view.metric is rated:
         dials.reverse()
     for scale in (3, 2, 1):
         # Sized for three digits and a point, whatever is showing, so that the digits do not jump.

@@ -17,17 +17,22 @@ from ..view import View
 from .flow import wrap
 from .frame import framed
 
-_WHEN_THERE_IS_ROOM = ("first_answer_ms", "gap_p95_ms")
+_WHEN_THERE_IS_ROOM = ("first_answer_ms", "gap_p95_ms", "real_time_factor")
 # Each column, with the width of name that it gives way to. Retries are also told in the notes.
 _FIRST_TO_GO = {
     "gap_p95_ms": 28,
     "first_answer_ms": 28,
+    "real_time_factor": 28,
     "output_tokens": 22,
+    "first_audio_ms": 22,
+    "audio_s": 20,
     "retry_wait_ms": 16,
     "cost_usd": 14,
     "ttft_ms": 10,
     "tokens_per_s": 10,
     "total_ms": 10,
+    "stalls": 10,
+    "first_audible_ms": 10,
 }
 _PLACE = 5
 
@@ -40,7 +45,7 @@ class _Column:
     @property
     def width(self) -> int:
         """With a space before it, and a cell after for the mark of the best."""
-        return max(len(self.heading), {"usd": 8, "ms": 6}.get(self.metric.unit, 5)) + 2
+        return max(len(self.heading), {"usd": 8, "ms": 6, "s": 6}.get(self.metric.unit, 5)) + 2
 
 
 def ranked_rounds(view: View) -> list[Round]:
@@ -52,10 +57,9 @@ def ranked_rounds(view: View) -> list[Round]:
 
 
 def _columns(view: View, standings: list[Standing], width: int) -> list[_Column]:
-    metrics = list(
-        dict.fromkeys([*shown_metrics(standings, view.metric), *map(METRICS.get, _WHEN_THERE_IS_ROOM)])
-    )
-    columns = [_Column(m, m.heading) for m in metrics if m and not (view.blind and m.unit == "usd")]
+    spare = [METRICS[field] for field in _WHEN_THERE_IS_ROOM if METRICS[field].of_speech == view.has_speech]
+    metrics = dict.fromkeys([*shown_metrics(standings, view.metric), *spare])
+    columns = [_Column(m, m.heading) for m in metrics if not (view.blind and m.unit == "usd")]
     longest = min(max(cell_len(lane.name) for lane in view.lanes), 28)
 
     def crowds(names: int) -> bool:
@@ -178,4 +182,5 @@ def _words(view: View, rounds: list[Round]) -> list[tuple[str, Style]]:
         names = [shorten(lane.name, 40) for lane in view.by_index]
         notes = [] if view.blind else [(note, ink.faint) for note in caveats(run, view.metric, names)]
         return [(judge(run, view.metric, names).sentence, ink.strong), *hint, *notes]
-    return hint or [(f"The best {view.metric.label} wins.", ink.faint)]
+    best = "earliest" if view.metric.of_speech and view.metric.field.startswith("first") else "best"
+    return hint or [(f"The {best} {view.metric.label} wins.", ink.faint)]

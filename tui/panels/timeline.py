@@ -1,17 +1,21 @@
 """Every lane on one time axis, with what it was doing at each moment."""
 
 from bisect import bisect_right
+from functools import partial
 from math import ceil
 
 from rich.cells import cell_len
 from rich.segment import Segment
+from rich.style import Style
 
 from ...race.activity import STALL_S
-from ...race.display import duration, ordinal
+from ...race.display import duration, figure, ordinal
+from ...race.metrics import first_audible_ms
 from ..ink import Ink, Line, runs, shorten_name
 from ..layout import split
 from ..view import LaneView, View
 from .axes import place_labels, seconds_label, ticks, time_span
+from .waveform import Loudness, is_stalled, loudness, reply_loudness, wave_column
 
 # Each phase has its own shape, since colour is taken by the lanes.
 _MARKS = {
@@ -22,13 +26,20 @@ _MARKS = {
     "answering": "━",
     "stalled": "╌",
 }
+_EVEN_SOUND = "⠶"
 _NAMED_FROM = 44
+# How much of a reply is shown after its first sound, however soon it was all delivered.
+_LEAST_REPLY_S = 1.5
 
 
-def legend(ink: Ink) -> Line:
-    phases = ("waiting", "retrying", "thinking", "answering", "stalled")
+def legend(ink: Ink, speech: bool = False) -> Line:
+    key = {phase: _MARKS[phase] * 2 for phase in ("waiting", "retrying", "thinking", "answering", "stalled")}
+    if speech:
+        key = {"speech": "⢾⡷", "silence": key["waiting"], "text": key["answering"], "stalled": key["stalled"]}
     return [
-        part for p in phases for part in (Segment(f"  {_MARKS[p] * 2} ", ink.muted), Segment(p, ink.faint))
+        part
+        for name, mark in key.items()
+        for part in (Segment(f"  {mark} ", ink.muted), Segment(name, ink.faint))
     ]
 
 
@@ -42,26 +53,74 @@ def _phase_at(lane: LaneView, at: float) -> str:
     return phase if phase in _MARKS else "waiting"
 
 
-def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Line:
+def _origin(lane: LaneView) -> float:
+    """Where the axis has its zero: a paced lane begins earlier, with the user's speech."""
+    spoke = lane.trace.spoke
+    return lane.began + (spoke.seconds if spoke and spoke.paced else 0)
+
+
+def _reach(lane: LaneView) -> float:
+    speech, until = lane.trace.speech, lane.began + lane.elapsed
+    if speech.audible_at is not None:
+        until = max(until, min(speech.audible_at + _LEAST_REPLY_S, speech.ends_at))
+    return until - _origin(lane)
+
+
+def _sound(view: View, loud: Loudness, start: float, end: float) -> str:
+    if view.choices.numbers_only:
+        return _EVEN_SOUND
+    # Only peaks fill the row, or the lanes would run into each other.
+    return wave_column(lambda start, end: loud(start, end) * 0.85, start, end, rows=1)
+
+
+def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
+    """The end of the user's speech, which is left of zero."""
+    spoke = lane.trace.spoke
+    if spoke is None:
+        return [view.ink.space(cells)]
+    said, loud = lane.elapsed if spoke.paced else spoke.seconds, partial(loudness, spoke.levels)
+    starts = (spoke.seconds - (cells - cell) * step for cell in range(cells))
+    marks = (_sound(view, loud, at, at + step) if -step < at < said else " " for at in starts)
+    return [Segment("".join(marks), view.ink.muted)]
+
+
+def _mark(view: View, lane: LaneView, start: float, end: float) -> tuple[str, Style]:
     ink, trace = view.ink, lane.trace
+    if trace.speech.audible_at is not None and (start + end) / 2 >= trace.speech.audible_at:
+        if is_stalled(view, lane, start, end):
+            return _MARKS["stalled"], ink.warning
+        return _sound(view, partial(reply_loudness, trace.speech), start, end), ink(lane.colour)
+    phase = _phase_at(lane, (start + end) / 2)
+    # Until there is a sound, a listener hears nothing of what a lane is doing.
+    if trace.speaks and phase not in ("retrying", "throttled"):
+        phase = "waiting"
+    return _MARKS[phase], ink.warning if phase in ("retrying", "throttled", "stalled") else ink(lane.colour)
+
+
+def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Line:
+    ink, trace, origin = view.ink, lane.trace, _origin(lane)
     if not trace.phases:
         return [Segment("·" * width, ink.line)]
-    cells = min(round(lane.elapsed / span * (width - 1)), width - 1)
-    phases = [_phase_at(lane, lane.began + (cell + 0.5) / (width - 1) * span) for cell in range(cells)]
-    coloured = ink(lane.colour)
-    styles = [ink.warning if phase in ("retrying", "throttled", "stalled") else coloured for phase in phases]
-    bar = runs([_MARKS[phase] for phase in phases], styles)
+    until, step = lane.began + lane.elapsed, span / (width - 1)
+    if trace.speech and trace.can_win:
+        until = trace.speech.ends_at if view.finished else min(trace.speech.ends_at, view.at)
+    cells = min(round((until - origin) / step), width - 1)
+    marks = [_mark(view, lane, origin + cell * step, origin + (cell + 1) * step) for cell in range(cells)]
+    bar, coloured = runs([mark for mark, _ in marks], [style for _, style in marks]), ink(lane.colour)
     if trace.status is None:
         return [*bar, Segment("▶", coloured)]
     if not trace.can_win:
         return [*bar, Segment("✗", ink.muted if trace.status == "cancelled" else ink.error)]
     place = f" {ordinal(lane.place)}" if lane.place else ""
-    total = (trace.finished_at or 0) - (trace.sent_at or 0)
+    time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
+    if trace.speech and view.metric.of_speech:
+        time = figure(first_audible_ms(trace), "ms")
+    plays_on = trace.speech and trace.speech.ends_at > origin + (cells + 1) * step
     return [
         *bar,
-        Segment("■", coloured),
+        Segment("…" if plays_on else "■", coloured),
         Segment(place, ink(lane.colour, bold=True) if lane.place == 1 else ink.text),
-        Segment(f" {duration(total * 1000)}" if timed else "", ink.muted),
+        Segment(f" {time}" if timed else "", ink.muted),
     ]
 
 
@@ -69,13 +128,16 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     ink, named = view.ink, width >= _NAMED_FROM
     letters = max(len(lane.letter) for lane in view.lanes)
     names = min(max(cell_len(lane.name) for lane in view.lanes), width // 4) + 2 if named else 0
-    left = letters + 2 + names
-    bar = width - left - (13 if named else 6)
-    span = time_span(view.elapsed, view.finished)
+    room = width - letters - 2 - names - (13 if named else 6)
+    span = time_span(max(max(map(_reach, view.lanes)), 0), view.finished)
+    asked_s = min(max(lane.trace.spoke.seconds if lane.trace.spoke else 0 for lane in view.lanes), span / 2)
+    asked = int(asked_s / (asked_s + span) * (room - 1))
+    left, bar = letters + 2 + names + asked, room - asked
     rows: list[Line] = [
         [
             Segment(f" {lane.letter:<{letters}} ", ink(lane.colour, bold=True)),
             *ink.fit([Segment(shorten_name(lane.name, names - 2) if named else "", ink.text)], names),
+            *(_question(view, lane, asked, span / (bar - 1)) if asked else ()),
             *_bar(view, lane, bar, span, timed=named),
         ]
         for lane in lanes
@@ -83,7 +145,8 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     labels = [
         (round(tick / span * (bar - 1)), seconds_label(tick)) for tick in ticks(span, max(bar // 12, 3))
     ]
-    axis = [ink.space(left), Segment(place_labels(labels, width - left), ink.faint)]
+    caption = "question " if asked >= len("question ") else ""
+    axis = [Segment(caption.rjust(left) + place_labels(labels, width - left), ink.faint)]
     return [*ink.block(rows, width, height - 1), ink.fit(axis, width)]
 
 

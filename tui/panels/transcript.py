@@ -18,6 +18,7 @@ from .tint import tinted_row
 
 # Longer than this, laying out Markdown would freeze the screen, so the text stays as it streamed.
 _MARKDOWN_LIMIT = 24_000
+SPOKEN_TURN = "(spoken)"
 
 
 class Section(NamedTuple):
@@ -49,7 +50,12 @@ class Transcript:
             formatted_answer, formatted_calls = self._format(view, lane)
             answer = _fixed(formatted_answer) if formatted_answer else answer
             calls = _fixed(formatted_calls) if formatted_calls else calls
-        parts = [_fixed(self._earlier_turns(view, lane)), self._thoughts(view, lane), answer, calls]
+        parts = [
+            _fixed(self._earlier_turns(view, lane) + self._question(view, lane)),
+            self._thoughts(view, lane),
+            answer,
+            calls,
+        ]
         parts.append(_fixed(self._remarks(view)))
         return [piece for part in parts if part.rows for piece in (_fixed([[]]), part)][1:]
 
@@ -90,12 +96,17 @@ class Transcript:
             ink, self._earlier = view.ink, []
             for turn in lane.history:
                 self._earlier += self._paragraph(
-                    f"› {one_line(turn.user)}", ink(ink.palette.muted, bold=True)
+                    f"› {one_line(turn.user) or SPOKEN_TURN}", ink(ink.palette.muted, bold=True)
                 )
                 self._earlier += [*self._paragraph(turn.assistant.rstrip(), ink.faint), []]
-            if lane.history:
-                self._earlier += self._paragraph(f"› {one_line(view.prompt)}", ink(lane.colour, bold=True))
         return self._earlier
+
+    def _question(self, view: View, lane: LaneView) -> list[Line]:
+        """Lanes may hear a question differently, so each shows its own version."""
+        if heard := self._trace.heard.strip():
+            return self._paragraph(f"› {one_line(heard)}", view.ink.soft(lane.colour, 0.75))
+        asked = f"› {one_line(view.prompt)}"
+        return self._paragraph(asked, view.ink(lane.colour, bold=True)) if lane.history else []
 
     def _thoughts(self, view: View, lane: LaneView) -> Section:
         ink, trace = view.ink, self._trace

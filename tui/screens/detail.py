@@ -23,6 +23,12 @@ _LABEL, _VALUE = 16, 13
 _LIVE_S = 0.5
 # The provider's own time, by the metric of ours that it is nearest to.
 _COUNTERPARTS = {"first_token_ms": "ttft_ms", "total_ms": "total_ms"}
+_STAGES = {
+    "pause": "Making sure that the user has stopped",
+    "hear": "Whisper turns the speech into text",
+    "write": "The text lane writes its first clause",
+    "speak": "Piper turns that clause into sound",
+}
 
 
 def _row(ink: Ink, label: str, value: str, remark: str, width: int) -> list[Line]:
@@ -34,10 +40,24 @@ def _row(ink: Ink, label: str, value: str, remark: str, width: int) -> list[Line
 
 def _ours(ink: Ink, trace: Trace, width: int) -> list[Line]:
     lines = heading(ink, "Measured here")
-    for metric in METRICS.values():
+    for metric in sorted(METRICS.values(), key=lambda metric: not metric.of_speech):
+        if metric.of_speech and not trace.speaks:
+            continue
         value = figure_with_unit(metric.of(trace), metric.unit, metric.is_estimated(trace))
         lines += _row(ink, metric.label, value, metric.meaning, width)
     return lines
+
+
+def _stages(ink: Ink, trace: Trace, width: int) -> list[Line]:
+    total = sum(trace.stages.values()) or 1
+    lines = [
+        line
+        for name, ms in trace.stages.items()
+        for line in _row(
+            ink, one_line(name), duration(ms), f"{ms / total:4.0%}  {_STAGES.get(name, '')}", width
+        )
+    ]
+    return heading(ink, "The wait for the first audio") + lines if lines else []
 
 
 def _theirs(ink: Ink, trace: Trace, width: int) -> list[Line]:
@@ -86,10 +106,12 @@ def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
             trace.failure.advice, ink.muted, width
         )
     lines += [line for note in trace.notes for line in paragraph(note, ink.warning, width)]
-    lines += _ours(ink, trace, width) + _theirs(ink, trace, width) + _exchange(ink, trace, width)
+    lines += _ours(ink, trace, width) + _stages(ink, trace, width)
+    lines += _theirs(ink, trace, width) + _exchange(ink, trace, width)
     texts = {
         "Request, with keys hidden": trace.ready.request
         and json.dumps(trace.ready.request, indent=2, ensure_ascii=False),
+        "Heard": trace.heard,
         "Reasoning": trace.reasoning,
         "Tool calls": "\n".join(f"{name}({arguments})" for name, arguments in trace.tool_calls),
         "Answer": trace.text or DASH,

@@ -34,7 +34,8 @@ def help_page(keys: dict[str, list[Binding]], ink: Ink) -> Page:
             ]
             lines = [ink.fit(left, _COLUMN) + right for pair in pairs for left, right in pair]
         timeline = [Segment("Timeline", ink.muted), *legend(ink)]
-        return [*lines[1:], [], timeline, *paragraph(_READING, ink.muted, width)]
+        spoken = [Segment("Speech  ", ink.muted), *legend(ink, speech=True)]
+        return [*lines[1:], [], timeline, spoken, *paragraph(_READING, ink.muted, width)]
 
     page = Page("Help", write)
     page.add_class("short")

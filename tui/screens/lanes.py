@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.widgets import Label, OptionList
 
 from ...export.palette import PALETTES, lane_letter
-from ...local.machine import local_extra_installed
+from ...local.machine import local_extra_installed, pipeline_extras_installed
 from ...providers.errors import InputError, LaneError
 from ...providers.fake import PROFILES
 from ...providers.spec import LaneEntry
@@ -41,11 +41,18 @@ _EDITING = [
 def _providers(setup: Setup) -> list[Choice]:
     """Those that can race now come first."""
     has_local = local_extra_installed()
+    has_voice = pipeline_extras_installed()
     own = [
         Choice(
             "local:", "local", "● on this machine" if has_local else '○ pip install ".[local]"', has_local
         ),
         Choice("fake:", "fake", "● simulated"),
+        Choice(
+            "voice:",
+            "voice",
+            "● speaks for a text lane" if has_voice else '○ pip install ".[local,voice]"',
+            has_voice,
+        ),
     ]
     statuses = sorted(
         provider_statuses(setup.vendors), key=lambda status: (not status.has_key, not status.ready)
@@ -81,6 +88,7 @@ class LanePicker(Dialog[Setup]):
         self._providers = _providers(setup)
         self._models: dict[str, list[str] | None] = {
             "fake": list(PROFILES),
+            "voice": [entry.lane for entry in LOCAL_LINE_UP],
             "local": [entry.lane.partition(":")[2] for entry in LOCAL_LINE_UP],
         }
         """None while a provider is being asked."""

@@ -13,9 +13,11 @@ from textual.containers import Horizontal
 from textual.timer import Timer
 from textual.widgets import Label
 
+from ...local.sound import Microphone
 from ...providers.errors import InputError
-from ...race.display import one_line
-from ...race.setup import Setup
+from ...providers.request import Attachment
+from ...race.display import one_line, seconds
+from ...race.setup import SPOKEN, Setup
 from ..prompts import READY_PROMPTS
 from ..replay import LINGER_S
 from ..session import LiveSession
@@ -27,6 +29,8 @@ from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, RaceScreen
 _RACE_KEYS = [
     Binding("enter", "write(False)", "Type a new prompt", priority=True),
     Binding("f", "write(True)", "Follow up on each lane's answer", priority=True),
+    Binding("space", "talk(False)", "Talk, and again to send"),
+    Binding("g", "talk(True)", "Talk, as a follow-up"),
     Binding("r", "again", "Race again, adding a round"),
     Binding("n", "next_prompt", "Race the next ready prompt"),
     Binding("l", "ready_prompts", "Choose a ready prompt"),
@@ -64,6 +68,7 @@ class LiveScreen(RaceScreen):
         self.session = session
         self._start, self._exit_at_end, self._looping = start, exit_at_end, loop
         self._following_up = False
+        self._microphone: Microphone | None = None
         self._was_racing = False
         self._prompts_raced = 0
         self._loop_timer: Timer | None = None
@@ -100,9 +105,9 @@ class LiveScreen(RaceScreen):
     def before_input(self, event: events.Event) -> None:
         """Text that is no command starts a prompt, so a user who just types is understood."""
         is_text = not isinstance(event, events.Key) or (
-            event.is_printable and event.key not in {*_COMMAND_LETTERS, "space"}
+            event.is_printable and event.key not in _COMMAND_LETTERS
         )
-        if is_text and not self._typing and not self.choices.present:
+        if is_text and not (self._typing or self.choices.present or self._microphone):
             self.action_write(self._following_up)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -116,6 +121,9 @@ class LiveScreen(RaceScreen):
         if self._was_racing and not racing:
             self._race_ended()
         self._was_racing = racing
+        if self._microphone:
+            view.badges.append(f"● recording {seconds(self._microphone.seconds)}")
+            view.animated = True
         self.hints.show(
             [
                 *self._hints(view),
@@ -131,9 +139,13 @@ class LiveScreen(RaceScreen):
             self._sign.update("follow up ›" if self._following_up else "›")
             self._extras.update(_extras(self.session.setup))
             asking = "What next?" if self._following_up else "Ask every lane something"
+            if SPOKEN in self.session.setup.prompts and not self._following_up:
+                asking = "Press Enter to ask the spoken question, or type one"
             self.prompt.placeholder = asking if self._typing else "Press Enter to type a prompt"
 
     def _hints(self, view: View) -> list[Hint]:
+        if self._microphone:
+            return [Hint("space", "send", "talk(False)"), Hint("esc", "discard", "back")]
         if self._typing:
             return [
                 Hint("enter", "race", "submit"),
@@ -153,6 +165,8 @@ class LiveScreen(RaceScreen):
             ]
         one_lane = [Hint("z", "zoom", "zoom"), Hint("d", "details", "detail"), Hint("y", "copy", "copy")]
         lane = [choose] if self.choices.selected is None else one_lane
+        talk = [Hint("space", "talk", "talk(False)")] * self.session.hears
+        listen = [Hint("j", "listen", "listen")] * any(each.trace.speech for each in view.lanes)
         if self.session.moving:
             stop_one = [Hint("x", "cancel lane", "cancel_lane")] * (self.choices.selected is not None)
             return [
@@ -167,6 +181,7 @@ class LiveScreen(RaceScreen):
         if view.run is None:
             return [
                 new,
+                *talk,
                 Hint("l", "ready prompts", "ready_prompts"),
                 lanes,
                 Hint("o", "settings", "settings"),
@@ -175,6 +190,8 @@ class LiveScreen(RaceScreen):
         again, follow = Hint("r", "again", "again"), Hint("f", "follow up", "write(True)")
         return [
             new,
+            *talk,
+            *listen,
             again,
             follow,
             *lane,
@@ -202,18 +219,19 @@ class LiveScreen(RaceScreen):
         self.redraw()
         return True
 
-    def _race(self, prompt: str, follow_up: bool = False) -> None:
+    def _race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
         if self._loop_timer:
             self._loop_timer.stop()
-        if self._attempt(lambda: self.session.race(prompt, follow_up)):
+        if self._attempt(lambda: self.session.race(prompt, follow_up, speech)):
             self._was_racing, self._following_up = True, False
-            self.prompt.remember(prompt)
+            if prompt:
+                self.prompt.remember(prompt)
             if self.prompt.text == prompt:
                 self.prompt.clear()
             self.set_focus(self.board)
 
     def on_prompt_box_submitted(self, message: PromptBox.Submitted) -> None:
-        if message.text.strip():
+        if message.text.strip() or (SPOKEN in self.session.setup.prompts and not self._following_up):
             self._prompts_raced += (
                 self.session.setup.prompts[:1] == (message.text,) and not self._prompts_raced
             )
@@ -228,6 +246,29 @@ class LiveScreen(RaceScreen):
         self.set_focus(self.prompt)
         self.redraw()
 
+    def action_talk(self, follow_up: bool) -> None:
+        """A terminal reports no key's release, so one press starts the recording and another sends it."""
+        if self._microphone:
+            follow_up, self._following_up = self._following_up, False
+            self._race(SPOKEN, follow_up, self._stop_recording())
+        elif not self.session.hears:
+            self.tell("No lane here listens. Add a realtime, live or voice: lane with a.")
+        else:
+            self.stop_playing()
+            self._attempt(lambda: self._start_recording(follow_up))
+        self.redraw()
+
+    def _start_recording(self, follow_up: bool) -> None:
+        self._microphone = Microphone()
+        self._following_up = follow_up and self.session.run is not None
+
+    def _stop_recording(self) -> Attachment | None:
+        microphone, self._microphone = self._microphone, None
+        return microphone and microphone.stop()
+
+    def on_unmount(self) -> None:
+        self._stop_recording()
+
     def action_select(self, step: int) -> None:
         if self._typing:
             self.set_focus(self.board)
@@ -235,7 +276,10 @@ class LiveScreen(RaceScreen):
             super().action_select(step)
 
     def action_back(self) -> None:
-        if self._typing:
+        if self._stop_recording():
+            self._following_up = False
+            self.redraw()
+        elif self._typing:
             self._following_up = False
             self.set_focus(self.board)
         elif self.session.moving and not self.choices.zoomed:
@@ -290,11 +334,13 @@ class LiveScreen(RaceScreen):
         from .choose import Choice, Choose
 
         def offer(prompt: str | None) -> None:
-            if prompt:
+            if prompt is not None:
                 self.prompt.offer(prompt)
                 self.action_write(False)
 
-        choices = [Choice(prompt, one_line(prompt)) for prompt in self._ready_prompts()]
+        choices = [
+            Choice(prompt, one_line(prompt) or "The spoken question") for prompt in self._ready_prompts()
+        ]
         self.app.push_screen(Choose("Ready prompts", choices), offer)
 
     def action_lanes(self) -> None:

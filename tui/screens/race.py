@@ -8,10 +8,12 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from ...export.palette import PALETTES
+from ...local.sound import Loudspeaker
 from ...providers.errors import InputError
 from ...race.display import printable
 from ...race.metrics import METRICS
 from ...race.playback import Playback
+from ...race.trace import Trace
 from ..view import Choices, LaneView, View
 from ..widgets.board import Board
 from ..widgets.key_hints import Hint, KeyHints
@@ -44,6 +46,7 @@ LANE_KEYS = [
     Binding("z", "zoom", "Zoom the lane"),
     Binding("d", "detail", "Details of the lane"),
     Binding("y", "copy", "Copy the lane's answer"),
+    Binding("j", "listen", "Play the lane's speech, or stop"),
 ]
 VIEW_KEYS = [
     Binding("t", "tint", "Tint by chunk, or by wait"),
@@ -71,6 +74,7 @@ class RaceScreen(Screen[None]):
         self.board = Board()
         self.hints = KeyHints()
         self._next_frame: asyncio.TimerHandle | None = None
+        self._playing: tuple[Trace, Loudspeaker] | None = None
 
     def commands(self) -> list[Binding]:
         return [key for keys in self.KEYS.values() for key in keys if key.description]
@@ -91,16 +95,36 @@ class RaceScreen(Screen[None]):
         self.choices.palette = PALETTES[self.app.theme]
         self._session.advance()
         view = self._session.view()
+        self._follow_loudspeaker(view)
         self.show_controls(view)
         self.board.show(view)
         if self._next_frame:
             self._next_frame.cancel()
-        if self._session.moving:
+        if self._session.moving or view.animated:
             busy = any(lane.trace.ready.device == "cpu" and not lane.trace.status for lane in view.lanes)
             due = began + (_FRAME_BESIDE_A_MODEL_S if busy else _FRAME_S)
             self._next_frame = loop.call_at(due, self.call_later, self.redraw)
 
+    def _follow_loudspeaker(self, view: View) -> None:
+        if self._playing:
+            trace, loudspeaker = self._playing
+            position = loudspeaker.position
+            if position is None:
+                self._playing = None
+            elif all(lane.trace is not trace for lane in view.lanes):
+                self.stop_playing()
+            else:
+                view.animated = True
+                for lane in view.lanes:
+                    lane.playhead = trace.speech.moment_of(position) if lane.trace is trace else None
+
+    def stop_playing(self) -> None:
+        playing, self._playing = self._playing, None
+        if playing:
+            playing[1].stop()
+
     def on_unmount(self) -> None:
+        self.stop_playing()
         if self._next_frame:
             self._next_frame.cancel()
 
@@ -180,6 +204,19 @@ class RaceScreen(Screen[None]):
         if answer := lane.trace.text or "\n".join(calls):
             self.app.copy_to_clipboard(answer)
         self.tell(f"Copied the answer of {lane.name}." if answer else f"{lane.name} has no answer to copy.")
+        self.redraw()
+
+    def action_listen(self) -> None:
+        lane = self.selected_lane()
+        was_playing = self._playing is not None and self._playing[0] is lane.trace
+        self.stop_playing()
+        if not lane.trace.speech:
+            self.tell(f"{lane.name} has no speech to play.")
+        elif not was_playing:
+            try:
+                self._playing = lane.trace, Loudspeaker(lane.trace.speech.pcm, lane.trace.speech.rate)
+            except InputError as error:
+                self.tell(str(error), error=True)
         self.redraw()
 
     def action_tint(self) -> None:

@@ -33,7 +33,11 @@ _FIELDS = {
     "timeout": ("Time-out, s", ""),
     "retries": ("Retries", ""),
 }
-_SWITCHES = {"cold": "Cold: connect after the start", "solo": "Solo: local lanes on one device run in turn"}
+_SWITCHES = {
+    "cold": "Cold: connect after the start",
+    "solo": "Solo: local lanes on one device run in turn",
+    "paced": "Paced: stream speech, and let the server detect its end",
+}
 
 
 def _values(setup: Setup) -> dict[str, object]:

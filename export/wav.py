@@ -1,0 +1,45 @@
+"""Spoken replies as one WAV file."""
+
+from ..providers.errors import InputError
+from ..providers.pcm import SAMPLE_BYTES, wav_of
+from ..providers.spoken_turn import require_voice_extra
+from ..race.run import Run
+from ..race.speech import Speech
+from .palette import lane_letter
+
+PAUSE_S = 1
+
+
+def run_to_wav(run: Run, numbers_only: bool = False, lane: str | None = None) -> bytes:
+    """Each lane's latest reply in turn, or only that of the lane with this letter or name."""
+    if numbers_only:
+        raise InputError("A .wav file holds the replies themselves, so it cannot be numbers only.")
+    replies = [speech for index in _lanes(run, lane) if (speech := _latest_reply(run, index))]
+    if not replies:
+        raise InputError(f"{f'Lane {lane}' if lane else 'This run'} has no spoken reply to export.")
+    rate = max(speech.rate for speech in replies)
+    return wav_of(bytes(PAUSE_S * rate * SAMPLE_BYTES).join(_at_rate(each, rate) for each in replies), rate)
+
+
+def _lanes(run: Run, lane: str | None) -> list[int]:
+    named = [
+        i for i, name in enumerate(run.names) if lane in (None, name, lane_letter(i), lane_letter(i).lower())
+    ]
+    if not named:
+        letters = ", ".join(map(lane_letter, range(len(run.names))))
+        raise InputError(f"There is no lane {lane!r} in this run. Give its name, or its letter: {letters}.")
+    return named
+
+
+def _latest_reply(run: Run, lane: int) -> Speech | None:
+    return next(filter(None, (round_.traces[lane].speech for round_ in reversed(run.rounds))), None)
+
+
+def _at_rate(speech: Speech, rate: int) -> bytes:
+    if speech.rate == rate:
+        return speech.pcm
+    require_voice_extra("Joining replies of different sample rates")
+    import numpy
+    import soxr
+
+    return soxr.resample(numpy.frombuffer(speech.pcm, "<i2"), speech.rate, rate).tobytes()
