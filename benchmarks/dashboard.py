@@ -5,7 +5,7 @@ import subprocess
 import time
 
 import psutil
-from rig import STREAMRACE, Pacer, arguments, pacer, saved_arrivals, scratch_home, spread, terminal
+from rig import STREAMRACE, Pacer, arguments, arrivals, pacer, saved_results, scratch_home, spread, terminal
 
 from streamrace.providers.events import Attempt, Sent, Text
 from streamrace.race import runfile
@@ -98,7 +98,7 @@ def main() -> None:
     with scratch_home() as home, pacer(options.pacer) as server:
         start_up()
         under_load(server, str(home / "run.jsonl"))
-        gaps = server.errors(saved_arrivals(home / "run.jsonl")).gap_ms
+        gaps = server.errors(arrivals(saved_results(home / "run.jsonl"))).gap_ms
         print(f"chunk gap error, ms      {spread(gaps)}   (median / p99; p99 at most 3)")
         short, long = frame_ms(1000), frame_ms(100_000)
         print(f"a frame, ms              {short:.1f} at 1,000 tokens, {long:.1f} at 100,000")

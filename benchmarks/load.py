@@ -3,7 +3,7 @@
 from itertools import accumulate
 from typing import Any
 
-from rig import STREAMRACE, arguments, loaded_arrivals, pacer, scratch_home, spread, watched
+from rig import STREAMRACE, arguments, arrivals, loaded_results, pacer, scratch_home, spread, watched
 
 STREAMS = 256
 CHUNKS = 100
@@ -26,13 +26,11 @@ def main() -> None:
         for requests in (2 * STREAMS, 20 * STREAMS):
             footprint = watched([*command, "--concurrency", str(STREAMS), "--requests", str(requests)])
             truth = server.truth()
-            errors = server.errors(loaded_arrivals(saved), truth)
+            errors = server.errors(arrivals(loaded_results(saved)), truth)
             engine_s.append(list(footprint.cpu_s.values())[1])
             print(f"{requests:,} requests; errors are median / p99")
             print(f"  open at once             {most_open(truth)}")
-            print(
-                f"  first token error, ms    {spread(errors.first_token_ms)}   (median at most 5)"
-            )
+            print(f"  first token error, ms    {spread(errors.first_token_ms)}   (median at most 5)")
             print(f"  chunk gap error, ms      {spread(errors.gap_ms)}")
             print(f"  memory, MB               {footprint.peak_mb:.0f}")
         each_us = (engine_s[1] - engine_s[0]) / (18 * STREAMS * CHUNKS) * 1e6

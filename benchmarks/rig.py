@@ -13,7 +13,7 @@ import tempfile
 import termios
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -21,6 +21,10 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from streamrace.race.load.playback import LoadPlayback
+from streamrace.race.load.report import results
+from streamrace.race.report import report_of
+from streamrace.race.runfile import read_header, read_run
 from streamrace.race.statistics import percentile
 
 STREAMRACE = [str(Path(sys.executable).with_name("streamrace"))]
@@ -62,12 +66,13 @@ class Pacer:
             return {request["id"]: request for request in json.load(reply)}
 
     def errors(self, arrivals: dict[str, list[float]], truth: dict[str, Any] | None = None) -> Errors:
-        """`arrivals` holds each response's chunk times in ms, by its id."""
+        """`arrivals` holds each response's chunk times in ms, by its id or its request's."""
         truth, errors = truth or self.truth(), Errors([], [])
-        for response_id, measured in arrivals.items():
-            request = truth[response_id]
+        by_key = truth | {request["request_id"]: request for request in truth.values()}
+        for key, measured in arrivals.items():
+            request = by_key[key]
             true = [(sent - request["received"]) * 1000 for sent in request["sent"]]
-            offsets = [ours - theirs for ours, theirs in zip(measured, true, strict=True)]
+            offsets = [ours - theirs for ours, theirs in zip(measured, true, strict=len(measured) > 1)]
             errors.first_token_ms.append(abs(offsets[0]))
             errors.gap_ms.extend(abs(later - earlier) for earlier, later in pairwise(offsets))
         return errors
@@ -85,19 +90,15 @@ def pacer(script: Path) -> Iterator[Pacer]:
             process.terminate()
 
 
-def saved_arrivals(path: Path) -> dict[str, list[float]]:
-    from streamrace.race.report import report_of
-    from streamrace.race.runfile import read_run
-
-    return {str(result.response_id): result.chunk_ms for result in report_of(read_run(path)).results}
+def saved_results(path: Path) -> list[dict[str, Any]]:
+    return list(map(vars, report_of(read_run(path)).results))
 
 
-def loaded_arrivals(path: Path) -> dict[str, list[float]]:
-    from streamrace.race.load.playback import LoadPlayback
-    from streamrace.race.load.report import results
-    from streamrace.race.runfile import read_header
+def loaded_results(path: Path) -> Iterator[dict[str, Any]]:
+    return map(json.loads, results(LoadPlayback.of_file(read_header(path), path)))
 
-    found = map(json.loads, results(LoadPlayback.of_file(read_header(path), path)))
+
+def arrivals(found: Iterable[dict[str, Any]]) -> dict[str, list[float]]:
     return {result["response_id"]: result["chunk_ms"] for result in found}
 
 

@@ -19,16 +19,17 @@ _SIZE = re.compile(r"(\d{1,6})[x×](\d{1,6})")
     type=FILE,
     required=True,
     metavar="FILE",
-    help="Its ending picks the format: .png .svg .html .gif .cast .md .csv .json",
+    help="Its ending picks the format: .png .svg .html .gif .cast .md .csv .json .wav",
 )
 @click.option(
     "--at", type=float, metavar="SECONDS", help="The moment of a .png or .svg.  [default: the finish]"
 )
 @click.option("--size", metavar="COLUMNSxROWS", help="Of a picture or film.  [default: 128x36]")
 @click.option("--theme", type=click.Choice(["dark", "light"]), default="dark", help="[default: dark]")
+@click.option("--lane", metavar="LANE", help="The one lane of a .wav, by letter or name.")
 @click.option("--numbers-only", is_flag=True, help="Leave out the prompt and the answers.")
 def export(
-    run: str, output: Path, at: float | None, size: str | None, theme: str, numbers_only: bool
+    run: str, output: Path, at: float | None, size: str | None, theme: str, lane: str | None, numbers_only: bool
 ) -> None:
     """Save a run as a picture, a page, a film or a table."""
     from dataclasses import replace
@@ -43,7 +44,7 @@ def export(
     from ..race.load.playback import open_playback
     from ..tui.frames import Camera
 
-    options = ExportOptions(at=at, theme=theme, numbers_only=numbers_only)
+    options = ExportOptions(at=at, theme=theme, numbers_only=numbers_only, lane=lane)
     if size is not None:
         if not (cells := _SIZE.fullmatch(size.lower())):
             raise InputError(f"--size takes columns and rows of text, as in 160x48, not {size!r}.")
@@ -52,6 +53,8 @@ def export(
         raise InputError(
             f"--at picks the moment of a {' or '.join(STILLS)}; {output.name} holds the whole race."
         )
+    if format_of(output) != ".wav" and lane is not None:
+        raise InputError(f"--lane picks the voice in a .wav; {output.name} holds every lane.")
     playback = open_playback(find_run(run))
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Exporting", total=None)

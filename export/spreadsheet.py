@@ -15,7 +15,7 @@ from ..race.result import Result
 from ..race.run import Run
 from .privacy import shared_report
 
-_WORDS = ("text", "reasoning", "tool_calls")
+_WORDS = ("text", "reasoning", "tool_calls", "heard")
 # A number or an object for every chunk would overflow a cell; the JSON has them.
 _TOO_LONG = ("chunk_ms", "logprobs")
 _NUMBERS = [field.name for field in fields(Result) if field.name not in _WORDS + _TOO_LONG]

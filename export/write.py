@@ -25,6 +25,7 @@ FORMATS = {
     ".md": "standings for a pull request",
     ".csv": "a row a result, for a spreadsheet",
     ".json": "every result, for a script",
+    ".wav": "the spoken replies, one after another",
 }
 _DOCUMENTS = (".html", ".md", ".csv", ".json")
 STILLS = (".png", ".svg")
@@ -45,6 +46,8 @@ class ExportOptions:
     rows: int = 36
     theme: str = "dark"
     numbers_only: bool = False
+    lane: str | None = None
+    """The one lane of a sound file."""
 
 
 def format_of(path: Path) -> str:
@@ -113,6 +116,12 @@ def _render(
         return _load_document(suffix, playback, options, open_camera)
     if suffix in _DOCUMENTS and isinstance(playback, Playback):
         return _race_document(suffix, playback, options.numbers_only)
+    if suffix == ".wav":
+        from .wav import run_to_wav
+
+        if isinstance(playback, LoadPlayback):
+            raise InputError("A load test has no speech to export.")
+        return run_to_wav(playback.final, options.numbers_only, options.lane)
     palette = PALETTES[options.theme]
     camera = open_camera(options.columns, options.rows, palette, options.numbers_only)
     if suffix == ".gif":

@@ -47,10 +47,12 @@ class Profile:
     tokens_per_chunk: int = 1
     thinks: bool = False
     fails_after_tokens: int | None = None
+    slots: int = 32
+    """Replies served at once. The rest queue, as on a real server, which gives a load test its knee."""
 
 
 PROFILES = {
-    "fast": Profile("starts at once and never lets up", first_token_s=0.18, tokens_per_s=120),
+    "fast": Profile("starts at once and never lets up", first_token_s=0.18, tokens_per_s=120, slots=16),
     "slow": Profile("is late to start and takes its time", first_token_s=0.9, tokens_per_s=38),
     "bursty": Profile(
         "sends its words in big lumps", first_token_s=0.45, tokens_per_s=70, tokens_per_chunk=24
@@ -65,6 +67,7 @@ class FakeLane:
     def __init__(self, spec: LaneSpec) -> None:
         self._profile = PROFILES[spec.model]
         self._random = random.Random()
+        self._slots = asyncio.Semaphore(self._profile.slots)
 
     async def load(self, emit: Emit) -> None:
         pass
@@ -85,7 +88,11 @@ class FakeLane:
             emit(now(), Retrying("simulated rate limit", _RETRY_WAIT_S))
             await asyncio.sleep(_RETRY_WAIT_S)
         await self._send(emit, http_status=200)
+        async with self._slots:
+            await self._stream(request, emit)
 
+    async def _stream(self, request: Request, emit: Emit) -> None:
+        profile = self._profile
         thought = _TOKEN.findall(THOUGHT)[: request.max_tokens] if profile.thinks else []
         whole_answer = _TOKEN.findall(ANSWER.format(manner=profile.manner))
         answer = whole_answer[: request.max_tokens - len(thought)]

@@ -100,7 +100,7 @@ def _finding(metric: Metric, before: float, after: float, samples: list[list[flo
     unresolved = metric.unit == "ms" and metric.field != "inter_token_ms" and high - low < _RESOLUTION_MS
     if unresolved or high <= low * PRACTICAL_LEAD or not differ(*samples):
         return "within noise"
-    if metric.unit == "tok":
+    if metric.unit in ("tok", "s"):
         return "changed"
     return "better" if (after > before) == metric.higher_is_better else "worse"
 

@@ -54,7 +54,7 @@ def _shown(standing: Standing, metric: Metric) -> str:
 
 
 def _lead(ratio: float, metric: Metric) -> str:
-    better = {"usd": "cheaper", "tok": "longer"}.get(metric.unit, "faster")
+    better = {"usd": "cheaper", "tok": "longer", "s": "longer", "count": "fewer"}.get(metric.unit, "faster")
     if ratio >= 1.5:
         return f"{ratio:.1f}× {better}"
     return f"{ratio - 1:.0%} {better}" if ratio >= 1.01 else f"less than 1% {better}"
