@@ -110,6 +110,7 @@ class Footprint:
         self.cpu_s: dict[int, float] = {}
         """By process, the first being the one that was started."""
         self.peak_mb = 0.0
+        self.status: int | None = None
 
     def sample(self) -> None:
         with suppress(psutil.Error):
@@ -118,14 +119,15 @@ class Footprint:
             self.cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
 
 
-def watched(command: list[str], seconds: float = 600) -> Footprint:
+def watched(command: list[str], seconds: float = 600, every_s: float = 0.2) -> Footprint:
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as process:
         footprint, deadline = Footprint(process), time.monotonic() + seconds
         while process.poll() is None and time.monotonic() < deadline:
             footprint.sample()
-            time.sleep(0.2)
+            time.sleep(every_s)
         process.kill()
+    footprint.status = process.returncode
     return footprint
 
 

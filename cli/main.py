@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from .. import __version__
 
@@ -27,15 +28,18 @@ class Commands(click.Group):
         return getattr(import_module(f".{cmd_name}", __package__), cmd_name) if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing and (not args or args[0] not in (*COMMANDS, *_OWN_OPTIONS)):
-            if (
-                args
-                and args[0].isalpha()
-                and (meant := get_close_matches(args[0].lower(), COMMANDS, 1, 0.65))
-            ):
+        # While completing, no word yet may still become a command.
+        if args[0] not in (*COMMANDS, *_OWN_OPTIONS) if args else not ctx.resilient_parsing:
+            word = args[0].lower() if args and not ctx.resilient_parsing else ""
+            if word.isalpha() and (meant := get_close_matches(word, COMMANDS, 1, 0.65)):
                 raise BadInput(f"There is no command {args[0]!r}. Did you mean {meant[0]!r}?")
             args = [DEFAULT_COMMAND, *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        default = self.get_command(ctx, DEFAULT_COMMAND)
+        options = default.shell_complete(click.Context(default), incomplete) if default else []
+        return super().shell_complete(ctx, incomplete) + options
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)

@@ -18,23 +18,31 @@ def _prompt_field(names: list[str]) -> int | None:
     return next((plain.index(name) for name in _NAMES if name in plain), None)
 
 
+def _json_prompt(value: object, place: str) -> str:
+    if isinstance(value, dict) and (field := _prompt_field(list(value))) is not None:
+        value = list(value.values())[field]
+    if not isinstance(value, str):
+        raise InputError(f'{place}: expected a string, or an object with a "prompt" string.')
+    return value
+
+
 def _json_lines(path: Path, text: str) -> list[str]:
     prompts: list[str] = []
     for number, line in enumerate(text.split("\n"), start=1):
+        place = f"{path}, line {number}"
         try:
-            value = msgspec.json.decode(line.strip() or '""')
+            prompts.append(_json_prompt(msgspec.json.decode(line.strip() or '""'), place))
         except (msgspec.DecodeError, RecursionError) as error:
-            raise InputError(
-                f"{path}, line {number}: not JSON ({error}). Put one value on each line."
-            ) from error
-        if isinstance(value, dict) and (field := _prompt_field(list(value))) is not None:
-            value = list(value.values())[field]
-        if not isinstance(value, str):
-            raise InputError(
-                f'{path}, line {number}: expected a string, or an object with a "prompt" string.'
-            )
-        prompts.append(value)
+            raise InputError(f"{place}: not JSON ({error}). Put one value on each line.") from error
     return prompts
+
+
+def _json_list(path: Path, text: str) -> list[str]:
+    try:
+        items = msgspec.json.decode(text, type=list)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not a JSON list ({error}).") from error
+    return [_json_prompt(item, f"{path}, item {number}") for number, item in enumerate(items, start=1)]
 
 
 def _table(path: Path, text: str) -> list[str]:
@@ -72,7 +80,7 @@ def read_prompts(path: Path) -> tuple[str, ...]:
     text, suffix = read_text(path), path.suffix.lower()
     csv.field_size_limit(MAX_PROMPT_BYTES)
     if suffix in (".jsonl", ".ndjson", ".json"):
-        found = _json_lines(path, text)
+        found = (_json_list if text.lstrip().startswith("[") else _json_lines)(path, text)
     else:
         found = _table(path, text) if suffix in (".csv", ".tsv") else text.split("\n")
     prompts = tuple(filter(None, map(str.strip, found)))

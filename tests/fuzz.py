@@ -149,7 +149,7 @@ TARGETS = {"/".join(key): (partial(http, key), body_of(key)) for key in PROTOCOL
     "race": (
         partial(file, "a.toml", lambda path: read_race(path, Setup()).plan("Go")),
         b'rounds = 2\nrequire = "ttft_ms<5"\ninput_tokens = "1k:2"\n[vendors.a]\nbase_url = "http://b/v1"\n'
-        b'[[lanes]]\nlane = "a:m"\nheaders = {a = "b"}\nlogit_bias = {1 = 2}\nprice = {input = 1, output = 2}',
+        b'[[lanes]]\nlane = "a:m"\nheaders = {a = "b"}\nlogit_bias = {1 = 2}\nprice = {input = 1, output=2}',
     ),
     "csv": (partial(file, "a.csv", read_prompts), b'id;prompt\r\n1;"a ""b"""\r\n'),
     "jsonl": (partial(file, "a.jsonl", read_prompts), b'"a"\n{"prompt": "b"}\n'),

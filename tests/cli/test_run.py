@@ -136,3 +136,19 @@ def test_a_command_loads_only_what_it_needs(arguments, absent):
     )
     loaded = set(done.stdout.splitlines()[-1].split())
     assert (done.returncode in (0, 1), "click" in loaded, loaded & absent) == (True, True, set())
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("rep", "replay"),
+        ("run --rou", "--rounds"),
+        ("fake:fast --pres", "--present"),
+        ("--pres", "--present"),
+    ],
+)
+def test_the_shell_completes_commands_and_options(monkeypatch, typed, offered):
+    monkeypatch.setenv("_STREAMRACE_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", f"streamrace {typed}")
+    monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+    assert streamrace().stdout.split() == [f"plain,{offered}"]

@@ -10,6 +10,7 @@ import psutil
 import pytest
 from commands import STREAMRACE, lane, wait_for
 from paced_server import TOKEN
+from terminal import terminal
 from tiny_models import tiny_chat_model
 
 import streamrace
@@ -153,6 +154,17 @@ def test_however_the_program_ends_no_child_stays_and_the_file_is_whole(server, t
     saved = read_run(path)
     trace = saved.rounds[0].traces[0]
     assert (trace.status, trace.text, saved.unfinished) == ("cancelled", TOKEN * 7, False)
+
+
+def test_closing_the_terminal_leaves_no_child_and_a_whole_file(server, tmp_path):
+    path = tmp_path / "run.jsonl"
+    with terminal([*STREAMRACE, lane(server, "stall7"), "-p", "Go", "--save", path]) as screen:
+        screen.until(lambda: path.exists() and path.read_text().count(f'"{TOKEN}"') == 7)
+        family = [program := psutil.Process(screen.process.pid), *program.children(recursive=True)]
+        screen.master.close()
+        wait_for(lambda: all(map(gone, family)))
+    saved = read_run(path)
+    assert (len(family), saved.rounds[0].traces[0].text, saved.unfinished) == (2, TOKEN * 7, False)
 
 
 def test_a_disk_that_fills_does_not_stop_the_race(server, tmp_path):

@@ -69,6 +69,7 @@ PROMPTS = ("Why, and how?", "Café; 天空")
         ("a.txt", "Why, and how?\nCafé; 天空"),
         ("a.txt", "\ufeffWhy, and how? \r\n\r\nCafé; 天空\r\n"),
         ("a.jsonl", '"Why, and how?"\n\n{"id": 2, "Prompt": "Café; 天空"}\n'),
+        ("a.json", '[\n"Why, and how?",\n{"prompt": "Café; 天空"}\n]'),
         ("a.csv", 'id,prompt\n1,"Why, and how?"\n2,Café; 天空\n'),
         ("A B.CSV", '\ufeffMy prompts\r\n\r\nID; PROMPT\r\n1;Why, and how?\r\n;\r\n2;"Café; 天空"\r\n'),
         ("a.csv", "prompt\nWhy, and how?\nCafé; 天空\n"),

@@ -1,0 +1,71 @@
+"""Runs the manual's commands that need no key, no cluster and no file of the reader's own."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from commands import STREAMRACE
+from terminal import terminal
+
+from streamrace.providers.presets import PRESETS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NOT_FOR_EVERYONE = re.compile(rf"[ :]({'|'.join(PRESETS)})\b|--ray|--host|my-|chatbot")
+IN_FULL_SCREEN, READY = b"\x1b[?1049h", re.compile(rb"standings|steps|Ready\. Ctrl-C|\xe2\x96\x88")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    words = (shlex.split(line, comments=True) for line in lines if line.startswith("streamrace"))
+    return [each[1:] for each in words if not NOT_FOR_EVERYONE.search(" ".join(each))]
+
+
+@pytest.mark.downloads
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+def test_the_commands_work(page, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    for arguments in commands(page):
+        with terminal([*STREAMRACE, *arguments], cwd=tmp_path) as screen:
+            screen.until(
+                lambda: screen.ended() or (IN_FULL_SCREEN in screen.shown and READY.search(screen.shown))
+            )
+            stayed_open = not screen.ended()
+            if stayed_open:
+                screen.master.write(b"\x03")
+            screen.until(screen.ended)
+        # A load test that is left early has not passed.
+        allowed = (0, 1) if stayed_open and "load" in arguments else (0,)
+        assert screen.process.returncode in allowed, (arguments, screen.shown[-2000:])
+        assert b"Traceback" not in screen.shown, arguments
+
+
+def test_the_python_example_works():
+    (code,) = blocks(ROOT / "docs/python-api.md", "python")
+    done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True)
+    assert "simulated/tortoise ok" in done.stdout
+
+
+def test_the_race_file_example_works(tmp_path):
+    (text,) = blocks(ROOT / "docs/race-files.md", "toml")
+    (tmp_path / "race.toml").write_text(text)
+    race = ["run", "--race", tmp_path / "race.toml", "--rounds", "1", "--max-tokens", "5"]
+    assert b"thinker" in subprocess.run([*STREAMRACE, *race], capture_output=True, check=True).stdout
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", words).replace(" ", "-") for words in headings], anchor
