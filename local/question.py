@@ -1,4 +1,4 @@
-"""The spoken question that ships with the package. As a program, it makes the file anew with Piper."""
+"""The spoken question that ships with the package. Piper's en_US-ljspeech-medium voice said it."""
 
 from pathlib import Path
 
@@ -11,13 +11,3 @@ FILE = Path(__file__).with_name("question.wav")
 
 def spoken_question() -> Attachment:
     return read_attachment(FILE)
-
-
-if __name__ == "__main__":
-    from ..providers.pcm import wav_of
-    from .files import find_voice
-    from .messages import DEFAULT_VOICE
-    from .speaking import Voice
-
-    (audio,) = Voice(find_voice(DEFAULT_VOICE, lambda at, event: None), threads=1).say(WORDS)
-    FILE.write_bytes(wav_of(audio.pcm, audio.rate))

@@ -119,7 +119,7 @@ class SocketLane:
             "headers": public_headers(private),
             "first frame": public_json(talk.configure(request)),
         }
-        dropped = [name for name in request.settings.given() if name not in talk.settings()]
+        dropped = [name for name in request.settings.given() if name not in talk.settings]
         dropped += ["strict"] * any(tool.strict for tool in request.settings.tools or ())
         return Ready(request=shown, dropped=tuple(dropped), speaks=self._spec.speaks)
 

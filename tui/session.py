@@ -11,6 +11,7 @@ import msgspec
 from ..providers.errors import InputError
 from ..providers.request import Attachment, Turn
 from ..race.client import Engine, LiveRun
+from ..race.metrics import METRICS
 from ..race.plan import Plan
 from ..race.playback import Playback
 from ..race.racefile import remember_line_up
@@ -79,6 +80,8 @@ class LiveSession:
         at = 0 if run is None else run.clock() if run.running or playing else run.last_at
         view = view_of(run, self._specs, at, self.choices)
         view.animated = playing
+        if run is None:
+            view.metric = METRICS[self.choices.sort or self.setup.metric]
         if self.setup.lanes == SIMULATED_LINE_UP:
             view.hint = HOW_TO_GO_REAL
         return view

@@ -63,7 +63,13 @@ class LaneView:
 
     @property
     def began(self) -> float:
-        return self.trace.phases[0][0] if self.trace.phases else 0
+        return _began(self.trace)
+
+
+def _began(trace: Trace) -> float:
+    """A lane's clock waits for the end of the user's speech."""
+    listened_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
+    return trace.phases[0][0] + listened_s if trace.phases else 0
 
 
 @dataclass
@@ -129,7 +135,7 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Ch
             name=f"Lane {lane_letter(position)}",
             label="",
             trace=trace,
-            elapsed=max(until - trace.phases[0][0], 0) if trace.phases else 0,
+            elapsed=max(until - _began(trace), 0) if trace.phases else 0,
             place=places.get(index),
             history=run.header.histories[index] if run and run.header.histories else (),
             speaks=specs[index].speaks or trace.speaks,

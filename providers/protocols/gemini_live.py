@@ -92,6 +92,7 @@ class Live(Talk):
     title = "Gemini Live"
     parser = LiveParser
     input_rate = INPUT_RATE
+    settings = (*BASIC_SETTINGS, "seed", "reasoning_effort", "tools")
 
     def url(self) -> str:
         parts = urlsplit(self.endpoint.base_url)
@@ -100,9 +101,6 @@ class Live(Talk):
         else:
             path = _FROM_VERSION.sub("", parts.path) + (_VERTEX_ROUTE if self._on_vertex else _ROUTE)
         return socket_url(parts._replace(path=path).geturl())
-
-    def settings(self) -> tuple[str, ...]:
-        return *BASIC_SETTINGS, "seed", "reasoning_effort", "tools"
 
     def configure(self, request: Request) -> Json:
         settings, options = request.settings, self.spec.entry.options

@@ -15,6 +15,7 @@ from .wire import forced_tool, present, tool_schema
 
 RATE = 24_000
 _LARGEST_CAP = 4096
+_SETTINGS = ("system", "max_tokens", "tools", "tool_choice")
 _PCM = {"type": "audio/pcm", "rate": RATE}
 
 
@@ -95,6 +96,7 @@ class Realtime(Talk):
     parser = RealtimeParser
     input_rate = RATE
     greets = True
+    settings = (*_SETTINGS, "reasoning_effort")
     _beta = False
 
     def url(self) -> str:
@@ -106,17 +108,10 @@ class Realtime(Talk):
         added = "" if name in query else urlencode({name: self.spec.model})
         return socket_url(parts._replace(query="&".join(filter(None, [parts.query, added]))).geturl())
 
-    def settings(self) -> tuple[str, ...]:
-        return (
-            "system",
-            "max_tokens",
-            "tools",
-            "tool_choice",
-            "temperature" if self._beta else "reasoning_effort",
-        )
-
     def adapt_to(self, greeting: Json) -> None:
         self._beta = "modalities" in greeting and "output_modalities" not in greeting
+        if self._beta:
+            self.settings = (*_SETTINGS, "temperature")
 
     def configure(self, request: Request) -> Json:
         settings, options = request.settings, self.spec.entry.options

@@ -69,6 +69,8 @@ class Talk:
     input_rate: ClassVar[int]
     greets: ClassVar[bool] = False
     """The server speaks first."""
+    settings: tuple[str, ...]
+    """Those that it can express."""
 
     def __init__(self, spec: LaneSpec, endpoint: Endpoint, paced: bool) -> None:
         self.spec = spec
@@ -77,10 +79,6 @@ class Talk:
         """The server decides when the user has stopped speaking."""
 
     def url(self) -> str:
-        raise NotImplementedError
-
-    def settings(self) -> tuple[str, ...]:
-        """Those that it can express."""
         raise NotImplementedError
 
     def adapt_to(self, greeting: Json) -> None:

@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-from streamrace.providers.presets import ALL_MEDIA, PRESETS, Vendor
+from streamrace.providers.presets import ALL_MEDIA, PRESETS, SOCKET_APIS, Vendor
 from streamrace.providers.protocols.catalog import PROTOCOLS
 from streamrace.providers.request import Settings
+from streamrace.providers.socket_lane import TALKS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "providers.md"
 
@@ -98,6 +99,10 @@ def protocols():
                 ),
             ]
         )
+    for family, api in SOCKET_APIS.items():
+        talk = TALKS[api]
+        lacking = [name for name in (*Settings.__struct_fields__, "strict") if name not in talk.settings]
+        rows.append([talk.title, code([f"{family}/{api}"]), "audio", code(lacking), "recordings, SDK types"])
     return table(["Protocol", "Lane", "Files", "Settings left out", "Checked against"], rows)
 
 

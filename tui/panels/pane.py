@@ -4,7 +4,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from ...race.activity import activity, progress_in_bytes, stalled_for
-from ...race.display import dollars, one_line, ordinal
+from ...race.display import dollars, one_line, ordinal, seconds
 from ..ink import Line, shorten_name, width_of
 from ..view import LaneView, View
 from .frame import framed, room_for_labels
@@ -137,7 +137,9 @@ class Pane:
             if width_of(right) + cell_len(note.text) + 3 * bool(right) <= width - 4:
                 right += [Segment(" · ", ink.faint), note] if right else [note]
         if lane.speaks:
-            return [], right
+            lengths = [f"{seconds(trace.speech.seconds)}{words}" for words in (" of speech", "")]
+            fitting = [text for text in lengths if len(text) <= room_for_labels(width) - width_of(right)]
+            return [Segment(text, ink.muted) for text in fitting[:1] if trace.speech], right
         return sparkline(view, lane, min(room_for_labels(width) - width_of(right), width // 2, 28)), right
 
 

@@ -87,11 +87,9 @@ def _seconds(ms: float | None) -> str:
 def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Line]:
     """The clock and the speed, as large as they fit in at most `height` rows; nothing if they do not."""
     trace = lane.trace
-    timed = (
-        view.metric
-        if view.metric.unit == "ms"
-        else METRICS["first_audible_ms" if lane.speaks else "total_ms"]
-    )
+    timed = METRICS["first_audible_ms" if lane.speaks else "total_ms"]
+    if view.metric.unit == "ms" and (lane.speaks or not view.metric.of_speech):
+        timed = view.metric
     ms = timed.of(trace)
     if (
         ms is None
@@ -105,7 +103,10 @@ def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Lin
     unit = f"{'~' if rated.is_estimated(trace) and speed else ''}{rated.heading}"
     dials = [(_seconds(ms), f"{timed.label}, s"), (DASH if speed is None else f"{speed:.0f}", unit)]
     if lane.speaks:
-        dials[1] = figure(METRICS["stalls"].of(trace), "count"), "stalls"
+        dials[1] = (
+            figure(METRICS["stalls"].of(trace), "count"),
+            "stall" + "s" * (len(trace.speech.stalls) != 1),
+        )
     elif view.metric is rated:
         dials.reverse()
     for scale in (3, 2, 1):

@@ -2,6 +2,7 @@
 
 from rich.segment import Segment
 
+from ...race.activity import stalled_for
 from ...race.display import DASH, counted, duration, figure
 from ...race.metrics import first_audible_ms, real_time_factor
 from ..ink import Line, width_of
@@ -17,7 +18,9 @@ def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
     silence = Segment(f"{figure(ms, 'ms'):>6}", ink.strong)
     if ms is None and trace.status is None and trace.sent_at is not None:
         silence = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", ink.faint)
-    if speech.stalls:
+    if speech and stalled_for(trace, view.at):
+        stalls = Segment("stalling", ink.warning)
+    elif speech.stalls:
         lost = f" · {duration(speech.stalled_s * 1000)}" if width >= 36 else ""
         stalls = Segment(counted(len(speech.stalls), "stall") + lost, ink.warning)
     else:

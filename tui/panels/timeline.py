@@ -28,8 +28,10 @@ _MARKS = {
 }
 _EVEN_SOUND = "⠶"
 _NAMED_FROM = 44
-# How much of a reply is shown after its first sound, however soon it was all delivered.
+# How much of a reply is shown after its first sound or last stall, however soon it was all delivered.
 _LEAST_REPLY_S = 1.5
+# How much of a question is shown while the axis is still short.
+_QUESTION_S = 3
 
 
 def legend(ink: Ink, speech: bool = False) -> Line:
@@ -53,17 +55,12 @@ def _phase_at(lane: LaneView, at: float) -> str:
     return phase if phase in _MARKS else "waiting"
 
 
-def _origin(lane: LaneView) -> float:
-    """Where the axis has its zero: a paced lane begins earlier, with the user's speech."""
-    spoke = lane.trace.spoke
-    return lane.began + (spoke.seconds if spoke and spoke.paced else 0)
-
-
 def _reach(lane: LaneView) -> float:
     speech, until = lane.trace.speech, lane.began + lane.elapsed
     if speech.audible_at is not None:
-        until = max(until, min(speech.audible_at + _LEAST_REPLY_S, speech.ends_at))
-    return until - _origin(lane)
+        resumed_at = max(speech.audible_at, sum(speech.stalls[-1]) if speech.stalls else 0)
+        until = max(until, min(resumed_at + _LEAST_REPLY_S, speech.ends_at))
+    return until - lane.began
 
 
 def _sound(view: View, loud: Loudness, start: float, end: float) -> str:
@@ -78,7 +75,12 @@ def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
     spoke = lane.trace.spoke
     if spoke is None:
         return [view.ink.space(cells)]
-    said, loud = lane.elapsed if spoke.paced else spoke.seconds, partial(loudness, spoke.levels)
+    said = (
+        min(view.at, lane.trace.finished_at or view.at) - lane.trace.spoke_at
+        if spoke.paced
+        else spoke.seconds
+    )
+    loud = partial(loudness, spoke.levels)
     starts = (spoke.seconds - (cells - cell) * step for cell in range(cells))
     marks = (_sound(view, loud, at, at + step) if -step < at < said else " " for at in starts)
     return [Segment("".join(marks), view.ink.muted)]
@@ -98,7 +100,7 @@ def _mark(view: View, lane: LaneView, start: float, end: float) -> tuple[str, St
 
 
 def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Line:
-    ink, trace, origin = view.ink, lane.trace, _origin(lane)
+    ink, trace, origin = view.ink, lane.trace, lane.began
     if not trace.phases:
         return [Segment("·" * width, ink.line)]
     until, step = lane.began + lane.elapsed, span / (width - 1)
@@ -129,8 +131,9 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     letters = max(len(lane.letter) for lane in view.lanes)
     names = min(max(cell_len(lane.name) for lane in view.lanes), width // 4) + 2 if named else 0
     room = width - letters - 2 - names - (13 if named else 6)
-    span = time_span(max(max(map(_reach, view.lanes)), 0), view.finished)
-    asked_s = min(max(lane.trace.spoke.seconds if lane.trace.spoke else 0 for lane in view.lanes), span / 2)
+    span = time_span(max(map(_reach, view.lanes)), view.finished)
+    asked_s = max(lane.trace.spoke.seconds if lane.trace.spoke else 0 for lane in view.lanes)
+    asked_s = min(asked_s, span / 2 if view.finished else max(span / 2, _QUESTION_S))
     asked = int(asked_s / (asked_s + span) * (room - 1))
     left, bar = letters + 2 + names + asked, room - asked
     rows: list[Line] = [
@@ -146,7 +149,7 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
         (round(tick / span * (bar - 1)), seconds_label(tick)) for tick in ticks(span, max(bar // 12, 3))
     ]
     caption = "question " if asked >= len("question ") else ""
-    axis = [Segment(caption.rjust(left) + place_labels(labels, width - left), ink.faint)]
+    axis = [ink.space(left - len(caption)), Segment(caption + place_labels(labels, width - left), ink.faint)]
     return [*ink.block(rows, width, height - 1), ink.fit(axis, width)]
 
 

@@ -7,7 +7,6 @@ from functools import cache, partial
 from rich.segment import Segment
 
 from ...providers.pcm import LEVEL_S
-from ...race.display import seconds
 from ...race.speech import Speech
 from ..ink import Line, blend, runs
 from ..view import LaneView, View
@@ -59,11 +58,9 @@ def draw_waveform(view: View, lane: LaneView, width: int, height: int) -> list[L
     ink, trace, speech, rows = view.ink, lane.trace, lane.trace.speech, height - 1
     if speech.first_at is None:
         return [*([] for _ in range(rows)), [Segment("─" * width, ink.line)]]
-    clock = f" {seconds(speech.seconds):>6}"
-    cells = width - len(clock)
     length = (speech.ends_at if trace.status or trace.end else max(speech.ends_at, view.at)) - speech.first_at
-    step = (length if trace.status else headroom(max(length, _SHORTEST_SPAN_S))) / cells
-    filled = min(math.ceil(length / step - 1e-6), cells)
+    step = (length if trace.status else headroom(max(length, _SHORTEST_SPAN_S))) / width
+    filled = min(math.ceil(length / step - 1e-6), width)
     head = None if lane.playhead is None else min(int((lane.playhead - speech.first_at) / step), filled - 1)
     band = blend(ink.palette.warning, ink.palette.ground, 0.14)
     columns, styles, marks, mark_styles = [], [], [], []
@@ -78,5 +75,4 @@ def draw_waveform(view: View, lane: LaneView, width: int, height: int) -> list[L
         marks.append("●" if cell == head else "╌" if stalled else "─")
         mark_styles.append(ink(ink.palette.warning, on=band) if stalled else ink(colour))
     wave = [runs([column[row] for column in columns], styles) for row in range(rows)]
-    rest = [Segment("─" * (cells - filled), ink.line), Segment(clock, ink.muted)]
-    return [*wave, runs(marks, mark_styles) + rest]
+    return [*wave, [*runs(marks, mark_styles), Segment("─" * (width - filled), ink.line)]]
