@@ -1,7 +1,4 @@
-"""The tuned step against stock `generate` on one GPU, with random weights of real shapes and no download.
-
-python -m streamrace.benchmarks.local_gpu
-"""
+"""The tuned step against stock `generate` on one GPU, with random weights of real shapes and no download."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,15 +8,15 @@ from typing import Any
 import click
 import torch
 import transformers
+from local_stock import Timing, time_generate
 
-from ..local.decoder import Decoder
-from ..local.devices import DTYPES, available_devices, describe, float_precision
-from ..local.llama import Weights, read_shape
-from ..local.sampling import Sampler
-from ..local.torch_decoder import TorchDecoder, record_cuda_graph
-from ..providers.lane import now
-from ..providers.request import Settings
-from .local_stock import Timing, time_generate
+from streamrace.local.decoder import Decoder
+from streamrace.local.devices import DTYPES, available_devices, describe, float_precision
+from streamrace.local.llama import Weights, read_shape
+from streamrace.local.sampling import Sampler
+from streamrace.local.torch_decoder import TorchDecoder, record_cuda_graph
+from streamrace.providers.lane import now
+from streamrace.providers.request import Settings
 
 FIELDS = (
     "vocab_size",

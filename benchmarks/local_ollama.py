@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 
 import aiohttp
 import psutil
+from local_stock import Timing
 
-from ..providers.lane import now
-from .local_stock import Timing
+from streamrace.providers.lane import now
 
 MODEL = "rival"
 CONTEXT = 4096

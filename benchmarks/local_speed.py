@@ -1,7 +1,4 @@
-"""A local lane against stock `generate` and Ollama q8_0, on one CPU with the same model and prompts.
-
-python -m streamrace.benchmarks.local_speed
-"""
+"""A local lane against stock `generate` and Ollama q8_0, on one CPU with the same model and prompts."""
 
 import asyncio
 import shutil
@@ -16,18 +13,18 @@ from typing import Any
 import click
 import torch
 import transformers
+from local_ollama import serve_q8
+from local_stock import Timing, time_generate
 
-from ..local.devices import describe, usable_cores
-from ..local.files import find_model
-from ..local.intrinsics import GROUP_BYTES, WEIGHT_BYTES
-from ..local.messages import ModelChoice
-from ..local.pool import LocalPool
-from ..providers.events import LaneEvent, Note, Sent, Text
-from ..providers.lane import Conditions, Lane
-from ..providers.request import Request, Settings
-from ..providers.spec import LaneEntry, LaneOptions, LaneSpec
-from .local_ollama import serve_q8
-from .local_stock import Timing, time_generate
+from streamrace.local.devices import describe, usable_cores
+from streamrace.local.files import find_model
+from streamrace.local.intrinsics import GROUP_BYTES, WEIGHT_BYTES
+from streamrace.local.messages import ModelChoice
+from streamrace.local.pool import LocalPool
+from streamrace.providers.events import LaneEvent, Note, Sent, Text
+from streamrace.providers.lane import Conditions, Lane
+from streamrace.providers.request import Request, Settings
+from streamrace.providers.spec import LaneEntry, LaneOptions, LaneSpec
 
 MODELS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct")
 RUNNERS = ("ours", "stock", "ollama")

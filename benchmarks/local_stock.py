@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers.generation.streamers import BaseStreamer
 
-from ..providers.lane import now
+from streamrace.providers.lane import now
 
 
 @dataclass(frozen=True)

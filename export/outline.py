@@ -85,7 +85,8 @@ def settings_in_words(settings: Settings) -> str:
 def _traffic(shape: Shape) -> str:
     ends = [counted(shape.requests, "request")] if shape.requests else []
     ends += [f"{shape.duration_s:g} s"] if shape.duration_s else []
-    parts = [listed([shape.label(step) for step in range(len(shape.steps))], most=100)]
+    levels = [f"{level:g}" for level in shape.steps[:-1]]
+    parts = [listed([*levels, shape.label(-1)], most=len(shape.steps))]
     parts += [f"{shape.arrivals} arrivals"] * (shape.by == "rate") + [f"{' or '.join(ends)} a step"]
     parts += [f"good if {limit}" for limit in shape.goodput] + ["sent from a Ray cluster"] * bool(shape.ray)
     return "; ".join(parts)

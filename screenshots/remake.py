@@ -18,13 +18,17 @@ from textual.pilot import Pilot
 from streamrace.export.palette import PALETTES
 from streamrace.export.png import frame_to_png
 from streamrace.export.write import ExportOptions, export_run
+from streamrace.race.client import Engine
 from streamrace.race.keys import with_keys
+from streamrace.race.load.planning import load_plan
+from streamrace.race.load.shape import Shape
 from streamrace.race.playback import Playback
 from streamrace.race.setup import LOCAL_LINE_UP, Setup
 from streamrace.race.trace import Trace
 from streamrace.tui.app import Dashboard
 from streamrace.tui.frames import Camera
 from streamrace.tui.screens.live import LiveScreen
+from streamrace.tui.screens.load import LiveLoadScreen
 from streamrace.tui.session import LiveSession
 
 HERE = Path(__file__).parent
@@ -112,8 +116,19 @@ async def rounds() -> None:
         await shoot.take("rounds-light")
 
 
+async def load() -> None:
+    setup = with_keys(Setup(), {"lanes": ["fake:fast", "fake:bursty"], "max_tokens": 40})
+    plan = load_plan(setup, Shape(by="concurrency", steps=(4, 8, 16, 32, 64), duration_s=6))
+    with Engine() as engine:
+        run = engine.start_load(plan, True, kept=False)
+        async with Dashboard(LiveLoadScreen(engine, run)).run_test(size=(150, 46)) as pilot:
+            shoot = Shoot(pilot, LiveSession(setup))
+            await shoot.until(lambda: not run.running)
+            await shoot.take("load")
+
+
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (local, film, simulated, rounds)}
+    scenes = {scene.__name__: scene for scene in (local, film, simulated, rounds, load)}
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
         for name in sys.argv[1:] or scenes:

@@ -1,5 +1,5 @@
 """One race through the real command, engine and sockets. Times are bounded from below only, which no busy
-machine can break; benchmarks/accuracy.py measures how close they are."""
+machine can break; benchmarks/peers.py measures how close they are."""
 
 import pytest
 from commands import lane, race_json

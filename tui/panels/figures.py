@@ -5,17 +5,16 @@ from rich.segment import Segment
 
 from ..ink import Ink, Line, shorten_name
 
-_NAME_MIN = 12
-
 
 def figure_rows(
     ink: Ink, lanes: list[tuple[str, str, str]], headings: list[str], rows: list[list[str]], width: int
 ) -> list[Line]:
     """Each lane is a letter, a name and a colour. Whole columns are left off the right until the rest fit."""
     widths = [max(map(cell_len, column)) + 2 for column in zip(headings, *rows, strict=True)]
-    while widths and sum(widths) + _NAME_MIN > width:
+    wanted = max((cell_len(name) for _, name, _ in lanes), default=0) + 4
+    while widths and sum(widths) + min(wanted, width // 6) > width:
         widths.pop()
-    names = min(width - sum(widths), max((cell_len(name) for _, name, _ in lanes), default=0) + 4)
+    names = min(width - sum(widths), wanted)
     spare = min((width - sum(widths) - names) // max(len(widths), 1), 4)
 
     def cells(texts: list[str]) -> str:

@@ -44,5 +44,5 @@ def draw_header(view: View, width: int, height: int, shown_panes: range) -> list
         Segment(shorten(one_line(view.prompt), room - len(attached)), ink.strong),
         Segment(attached, ink.muted),
     ]
-    key = key or ([] if view.choices.zoomed else legend(ink))
+    key = key or ([] if view.choices.zoomed else legend(ink, view.has_speech))
     return [ink.spread(left, status, width), ink.spread([], [*key, ink.space(1)], width)][:height]
