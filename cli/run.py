@@ -24,7 +24,7 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     from .results import print_results, warn_if_unsaved
 
     setup = read_setup(**flags)
-    if not setup.prompts and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
+    if not any(setup.prompts) and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
         setup = setup.but(prompts=(piped,))
     if not setup.prompts:
         raise InputError('There is no prompt. Give one with -p "…", --prompt-file or standard input.')

@@ -78,9 +78,9 @@ def _rulings(lines: list[tuple[str, str]]) -> list[str]:
     return _list(f"**{ruling}** {_span(about)}" for ruling, about in lines)
 
 
-def _opening(run: Run | LoadRun, title: str, numbers_only: bool) -> list[str]:
+def _opening(run: Run | LoadRun, title: str) -> list[str]:
     prompt = run.header.prompt
-    shown = [] if numbers_only else [_fenced(prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN))]
+    shown = [] if not prompt else [_fenced(prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN))]
     return [f"### {title}: {_span(run.name)}" if run.name else f"### {title}", *shown]
 
 
@@ -111,7 +111,7 @@ def run_to_markdown(run: Run, numbers_only: bool) -> str:
         f"{lane_letter(lane)} {name}" + (f" {_span(run.label(lane))}" if run.label(lane) else "")
         for lane, name in enumerate(names)
     ]
-    blocks = _opening(run, "streamrace", numbers_only)
+    blocks = _opening(run, "streamrace")
     blocks += [judge(run, names=names).sentence, *_standings(run, titles)]
     blocks += _list(_failures(run, names, numbers_only) + caveats(run, names=names))
     if not numbers_only:
@@ -125,13 +125,13 @@ def run_to_markdown(run: Run, numbers_only: bool) -> str:
     return "\n\n".join(blocks + _method(run)) + "\n"
 
 
-def load_to_markdown(run: LoadRun, numbers_only: bool) -> str:
+def load_to_markdown(run: LoadRun) -> str:
     table, names = table_of(run), [_span(name) for name in run.names]
     rows = [
         [f"{lane_letter(outcome.lane)} {names[outcome.lane]}", *row]
         for outcome, row in zip(table.outcomes, table.rows, strict=True)
     ]
-    blocks = _opening(run, "streamrace load", numbers_only)
+    blocks = _opening(run, "streamrace load")
     blocks += [" ".join(findings.sentences(run, _span)), _table(["lane", *table.headings], rows)]
     blocks += _rulings(findings.ruling_lines(run)) + _list(findings.caveats(run, _span))
     return "\n\n".join(blocks + _method(run)) + "\n"

@@ -94,7 +94,7 @@ def _load_document(
     if suffix == ".csv":
         return load_to_csv(playback, numbers_only)
     if suffix == ".md":
-        return load_to_markdown(run, numbers_only)
+        return load_to_markdown(run)
     from .page_load import load_to_html
     from .svg import frame_to_svg
 

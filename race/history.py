@@ -90,7 +90,7 @@ def _summary(path: Path) -> RunSummary:
         path=path,
         created=created_at(header).astimezone(),
         name=name or None,
-        prompt=header.prompt,
+        prompt=header.prompt or "(spoken)",
         lanes=lanes,
         winner=next((name for lane, name in enumerate(lanes) if lane == winner), None),
         rounds=rounds,
