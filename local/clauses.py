@@ -3,7 +3,7 @@
 import re
 
 # The listener is waiting for the first, and each one plays for long enough to make a longer one.
-MOST_WORDS = (5, 9, 16, 30)
+MOST_WORDS = (4, 7, 12, 20, 30)
 FEWEST_WORDS = 3
 
 # A word is whole once something follows it. Scripts without spaces have only their punctuation.

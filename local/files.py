@@ -83,10 +83,10 @@ def find_voice(name: str, emit: Emit) -> Path:
     emit(now(), Progress("downloading"))
     with _hub_failures(name):
         try:
-            description = Path(hf_hub_download(VOICES, f"{path}.json"))
+            size = get_hf_file_metadata(hf_hub_url(VOICES, path)).size or 0
         except errors.HfHubHTTPError as error:
             raise (unknown if error.response.status_code in (401, 403, 404) else error) from None
-        size = get_hf_file_metadata(hf_hub_url(VOICES, path)).size or 0
+        description = Path(hf_hub_download(VOICES, f"{path}.json"))
         _download(VOICES, {path: size}, emit, revision=description.parents[path.count("/")].name)
     return description.with_suffix("")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..providers.errors import LaneError
-from ..providers.events import Attempt, Failure, LaneEvent, Ready, Sent
+from ..providers.events import Attempt, Failure, LaneEvent, Progress, Ready, Sent
 from ..providers.lane import Conditions, Emit, Launch, now
 from ..providers.request import Request, unfit
 from .machine import INSTALL_ADVICE, local_extra_installed
@@ -29,7 +29,9 @@ class LocalLane:
         if not local_extra_installed():
             raise LaneError(Failure("Local models need the `local` extra.", INSTALL_ADVICE))
         await self.close()
-        self.worker = await WorkerProcess.loaded(Load(self.choice, self.cpu_share()), emit)
+        emit(now(), Progress("starting"))
+        self.worker = await WorkerProcess.start()
+        await self.worker.load(Load(self.choice, self.cpu_share()), emit)
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         if request.files:

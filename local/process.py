@@ -6,8 +6,8 @@ from asyncio.subprocess import PIPE, Process
 import msgspec
 
 from ..providers.errors import LaneError
-from ..providers.events import Failure, Progress
-from ..providers.lane import Emit, now
+from ..providers.events import Failure
+from ..providers.lane import Emit
 from .machine import last_line, module_command
 from .messages import Answer, Finished, Job, Order, encode_line
 
@@ -41,18 +41,6 @@ class WorkerProcess:
             raise LaneError(Failure(f"The model's process could not start: {error}", advice)) from error
         return cls(process)
 
-    @classmethod
-    async def loaded(cls, load: Job, emit: Emit) -> "WorkerProcess":
-        emit(now(), Progress("starting"))
-        worker = await cls.start()
-        try:
-            await worker.run(load, emit)
-        except BaseException:
-            # Only ending the process stops a download, and frees half a model.
-            await worker.close()
-            raise
-        return worker
-
     @property
     def pid(self) -> int:
         return self._process.pid
@@ -60,6 +48,14 @@ class WorkerProcess:
     @property
     def alive(self) -> bool:
         return not self._killed and self._process.returncode is None
+
+    async def load(self, job: Job, emit: Emit) -> None:
+        try:
+            await self.run(job, emit)
+        except BaseException:
+            # Only ending the process stops a download, and frees half a model.
+            self.kill()
+            raise
 
     async def run(self, job: Job, emit: Emit, silence_s: float | None = None) -> None:
         """Pass on the job's events until it ends. Cancelling this stops the job and keeps the worker."""

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from ..providers.errors import LaneError
-from ..providers.events import Failure, Heard, LaneEvent
-from ..providers.lane import Conditions, Emit
+from ..providers.events import Failure, Heard, LaneEvent, Progress
+from ..providers.lane import Conditions, Emit, now
 from ..providers.request import Turn
 from .lane import LEAST_PREPARE_PATIENCE_S
 from .machine import PIPELINE_INSTALL_ADVICE, pipeline_extras_installed
@@ -27,7 +27,9 @@ class SpeechWorker:
                 message = "A voice: pipeline needs the `local` and `voice` extras."
                 raise LaneError(Failure(message, PIPELINE_INSTALL_ADVICE))
             await self.close()
-            self._process = await WorkerProcess.loaded(LoadSpeech(self.choice, self.shares()), emit)
+            emit(now(), Progress("starting"))
+            self._process = await WorkerProcess.start()
+            await self._process.load(LoadSpeech(self.choice, self.shares()), emit)
         return self._process
 
     async def prepare(self, emit: Emit) -> None:

@@ -13,7 +13,7 @@ def clauses_of(*pieces):
     [
         ("Yes. It is 3.14, more or less.", ["Yes.", "It is 3.14,", "more or less."]),
         ("Well, ask Dr. Lee. Now", ["Well, ask Dr. Lee.", "Now"]),
-        ("The sky is blue because air scatters light", ["The sky is blue because", "air scatters light"]),
+        ("The sky is blue because air scatters light", ["The sky is blue", "because air scatters light"]),
         ("# Tips\n1. **Sleep** well\n---\n[[eat]]", ["Tips", "1. Sleep well", "eat"]),
         ("天空很蓝。为什么？", ["天空很蓝。", "为什么？"]),
         (" … ", []),

@@ -1,5 +1,8 @@
 """A speech pane's numbers: the silence before the reply, what it was spent on, and the stalls after it."""
 
+from collections.abc import Container
+from itertools import chain
+
 from rich.segment import Segment
 
 from ...race.activity import stalled_for
@@ -35,17 +38,18 @@ def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
 
 
 def stage_shares(view: View, lane: LaneView, width: int) -> Line:
-    """A pipeline's steps, each in the shade that it has in the bar."""
+    """A pipeline's steps, each in the shade that it has in the bar. In a narrow pane, the longest."""
     ink, stages = view.ink, lane.trace.stages
     if not stages:
         return []
     shades = {name: ink.soft(lane.colour, strength) for name, strength in _STRENGTHS.items()}
     total = sum(stages.values()) or 1
 
-    def key(swatch: str, as_share: bool) -> Line:
+    def key(swatch: str, as_share: bool, left_out: Container[str] = ()) -> Line:
         return [
             part
             for name, ms in stages.items()
+            if name not in left_out
             for part in (
                 Segment(swatch, shades.get(name, ink.line)),
                 Segment(f"{name} ", ink.faint),
@@ -60,5 +64,7 @@ def stage_shares(view: View, lane: LaneView, width: int) -> Line:
             bar.append(Segment("━" * (round(spent / total * cells) - drawn), shades.get(name, ink.line)))
             drawn = round(spent / total * cells)
         return key("■ ", False) + bar
-    choices = (key("■ ", False), key("", False), key("", True))
+    by_size = sorted(stages, key=stages.__getitem__)
+    fewer = (key("", True, by_size[:count]) for count in range(len(stages)))
+    choices = chain([key("■ ", False), key("", False)], fewer)
     return next((line for line in choices if width_of(line) - 2 <= width), [])
