@@ -29,7 +29,7 @@ def cpu_seconds(processes: list[psutil.Process]) -> list[float]:
 def under_load(server: Pacer, saved: str) -> None:
     lanes = server.lanes(LANES, "ttft200-gap2-n6500")
     with terminal([*STREAMRACE, *lanes, "-p", "Go", "--save", saved]) as screen:
-        assert screen.read(20, until="answering ")
+        assert screen.read(20, until="answering")
         screen.read(1.5)
         processes = [psutil.Process(screen.process.pid), *psutil.Process(screen.process.pid).children()]
 

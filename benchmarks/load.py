@@ -1,13 +1,25 @@
 """A load test at 256 streams: how many are really open, the error, CPU a chunk, and memory as it runs on."""
 
+import time
 from itertools import accumulate
 from typing import Any
 
-from rig import STREAMRACE, arguments, arrivals, loaded_results, pacer, scratch_home, spread, watched
+from contenders import bare_socket
+from rig import (
+    STREAMRACE,
+    Footprint,
+    arguments,
+    arrivals,
+    loaded_results,
+    pacer,
+    scratch_home,
+    spread,
+    watched,
+)
 
 STREAMS = 256
-CHUNKS = 100
-SCRIPT = f"ttft200-jitter200-gap30-n{CHUNKS}"
+PACED, PACED_CHUNKS = "ttft200-jitter200-gap30-n100", 100
+BURST, BURST_CHUNKS = "ttft1-gap0-n1000", 1000
 
 
 def most_open(truth: dict[str, Any]) -> int:
@@ -18,23 +30,45 @@ def most_open(truth: dict[str, Any]) -> int:
     return max(accumulate(change for _, change in sorted(changes)))
 
 
+def engine_us(short: Footprint, long: Footprint, more_chunks: int) -> float:
+    """The difference between two runs, so that starting up is left out."""
+    return (list(long.cpu_s.values())[1] - list(short.cpu_s.values())[1]) / more_chunks * 1e6
+
+
 def main() -> None:
     options = arguments(__doc__).parse_args()
     with scratch_home() as home, pacer(options.pacer) as server:
-        saved, engine_s = home / "load.jsonl", []
-        command = [*STREAMRACE, "load", *server.lanes(1, SCRIPT), "-p", "Go", "--save", str(saved)]
-        for requests in (2 * STREAMS, 20 * STREAMS):
-            footprint = watched([*command, "--concurrency", str(STREAMS), "--requests", str(requests)])
-            truth = server.truth()
-            errors = server.errors(arrivals(loaded_results(saved)), truth)
-            engine_s.append(list(footprint.cpu_s.values())[1])
-            print(f"{requests:,} requests; errors are median / p99")
-            print(f"  open at once             {most_open(truth)}")
-            print(f"  first token error, ms    {spread(errors.first_token_ms)}   (median at most 5)")
-            print(f"  chunk gap error, ms      {spread(errors.gap_ms)}")
-            print(f"  memory, MB               {footprint.peak_mb:.0f}")
-        each_us = (engine_s[1] - engine_s[0]) / (18 * STREAMS * CHUNKS) * 1e6
-        print(f"engine CPU a chunk, µs     {each_us:.1f}   (the longer run less the shorter; at most 25)")
+        saved = home / "load.jsonl"
+
+        def load(script: str, waves: int) -> Footprint:
+            traffic = ["--concurrency", str(STREAMS), "--requests", str(waves * STREAMS)]
+            return watched(
+                [*STREAMRACE, "load", *server.lanes(1, script), "-p", "Go", "--save", str(saved), *traffic]
+            )
+
+        print(
+            "| | open at once | first token error, ms | chunk gap error, ms | memory, MB |\n"
+            + "| --- " * 5
+            + "|"
+        )
+
+        def row(name: str, measured: dict[str, list[float]], memory: str) -> None:
+            errors = server.errors(measured, truth := server.truth())
+            cells = [name, most_open(truth), *map(spread, errors), memory]
+            print(f"| {' | '.join(map(str, cells))} |")
+
+        began = time.process_time()
+        floor = bare_socket(server, PACED, STREAMS, 4 * STREAMS)
+        floor_us = (time.process_time() - began) / (4 * STREAMS * PACED_CHUNKS) * 1e6
+        row(f"bare socket, {4 * STREAMS:,} requests", {each.key: each.chunk_ms for each in floor}, "–")
+        paced: list[Footprint] = []
+        for waves in (4, 40):
+            paced.append(load(PACED, waves))
+            row(f"{waves * STREAMS:,} requests", arrivals(loaded_results(saved)), f"{paced[-1].peak_mb:.0f}")
+        alone_us = engine_us(paced[0], paced[1], 36 * STREAMS * PACED_CHUNKS)
+        burst_us = engine_us(load(BURST, 1), load(BURST, 4), 3 * STREAMS * BURST_CHUNKS)
+        print(f"\nEngine CPU a chunk at full speed: {burst_us:.0f} µs")
+        print(f"When each chunk is read alone: {alone_us:.0f} µs, and for a bare socket {floor_us:.0f} µs")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,13 @@ _SIZE = re.compile(r"(\d{1,6})[x×](\d{1,6})")
 @click.option("--lane", metavar="LANE", help="The one lane of a .wav, by letter or name.")
 @click.option("--numbers-only", is_flag=True, help="Leave out the prompt and the answers.")
 def export(
-    run: str, output: Path, at: float | None, size: str | None, theme: str, lane: str | None, numbers_only: bool
+    run: str,
+    output: Path,
+    at: float | None,
+    size: str | None,
+    theme: str,
+    lane: str | None,
+    numbers_only: bool,
 ) -> None:
     """Save a run as a picture, a page, a film or a table."""
     from dataclasses import replace

@@ -97,6 +97,10 @@ _traffic_options = together(
 @workload_options
 def load(dashboard: bool, as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Load lanes by concurrency or rate, and sweep over steps."""
+    from .early_engine import start_engine
+
+    process = start_engine(flags["env_file"])
+
     import tempfile
 
     from ..providers.errors import InputError
@@ -118,7 +122,7 @@ def load(dashboard: bool, as_json: bool, save: Path | None, no_save: bool, **fla
     confirm_cost(plan, None if None in counts else sum(filter(None, counts)))
 
     # Results are read back from the run file, so there is one even when none is to be kept.
-    with tempfile.TemporaryDirectory() as scratch, Engine() as engine:
+    with tempfile.TemporaryDirectory() as scratch, Engine(process=process) as engine:
         run = engine.start_load(plan, destination or Path(scratch, "load.jsonl"), kept=bool(destination))
         if dashboard:
             from ..tui.screens.load import LiveLoadScreen

@@ -14,6 +14,10 @@ from .options import race_options
 @click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
 def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Race without the dashboard, and print a table or JSON."""
+    from .early_engine import start_engine
+
+    process = start_engine(flags["env_file"])
+
     from ..providers.errors import InputError
     from ..race.client import Engine
     from ..race.keys import with_keys
@@ -37,7 +41,7 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     if setup.lanes == SIMULATED_LINE_UP and not flags["lanes"]:
         click.echo(HOW_TO_GO_REAL, err=True)
     confirm_cost(plan, plan.workload.warmup + plan.rounds)
-    with Engine() as engine:
+    with Engine(process=process) as engine:
         race = engine.start(plan, destination)
         follow(engine, race)
     if as_json:

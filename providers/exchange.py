@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import aiohttp
 
+from .arrival import StampedSocket, socket_of
 from .endpoint import Endpoint
 from .errors import LaneError
 from .events import Attempt, Content, End, Facts, Failure, LaneEvent, Responded
@@ -58,7 +59,8 @@ class Exchange:
             self._stop_watching()
 
     async def _read_response(self, response: aiohttp.ClientResponse, model: str) -> None:
-        self._read_at = now()
+        wire = socket_of(response)
+        self._read_at = wire.arrived_at if wire else now()
         self._response = response
         self._report(Responded(response.status))
         if facts := header_facts(response.headers):
@@ -68,16 +70,18 @@ class Exchange:
             raise await refusal(response, self._endpoint, min(self._timeout_s, _ERROR_BODY_WAIT_S))
         parser = self._parser = self._parser_type(self._report, model, response.content_type)
         try:
-            await self._read_stream(response, parser)
+            await self._read_stream(response, wire, parser)
         except LaneError as error:
             if not self._has_content and not parser.ended and may_pass(error.failure):
                 raise PassingError(error.failure) from None
             raise
 
-    async def _read_stream(self, response: aiohttp.ClientResponse, parser: Parser) -> None:
+    async def _read_stream(
+        self, response: aiohttp.ClientResponse, wire: StampedSocket | None, parser: Parser
+    ) -> None:
         size = 0
         while data := await read_some(response):
-            self._read_at = now()
+            self._read_at = wire.arrived_at if wire else now()
             size += len(data)
             if size > MAX_REPLY_BYTES:
                 raise oversized("The reply", MAX_REPLY_BYTES)

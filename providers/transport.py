@@ -11,6 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
+from .arrival import open_socket
 from .errors import LaneError
 from .events import Connected, Failure, Sent
 from .lane import Emit, now
@@ -35,9 +36,13 @@ class Transport:
         trace.on_connection_create_end.append(_connected)
         trace.on_request_chunk_sent.append(_sending)
         if reuse:
-            connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_CONNECTION_S)
+            connector = aiohttp.TCPConnector(
+                limit=0, socket_factory=open_socket, keepalive_timeout=_IDLE_CONNECTION_S
+            )
         else:
-            connector = aiohttp.TCPConnector(limit=0, force_close=True, use_dns_cache=False)
+            connector = aiohttp.TCPConnector(
+                limit=0, socket_factory=open_socket, force_close=True, use_dns_cache=False
+            )
         self._session = aiohttp.ClientSession(
             connector=connector,
             trace_configs=[trace],

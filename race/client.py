@@ -1,21 +1,17 @@
 """Drives the engine's process from a screen or a script, and folds what it reports."""
 
-import contextlib
 import os
 import queue
-import subprocess
-import sys
-import tempfile
-import threading
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
 from ..providers.events import Failure
 from ..providers.lane import now
 from . import runfile
-from .commands import Cancel, Command, Start
+from .commands import Cancel, Start
+from .engine_process import EngineProcess
 from .folders import runs_folder
 from .load import findings
 from .load.fold import LoadRun
@@ -23,8 +19,6 @@ from .plan import Plan
 from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
 from .run import Run
 from .verdict import judge
-
-_GRACE_S = 5
 
 
 def _append(run: Run | LoadRun, record: Record) -> None:
@@ -84,74 +78,14 @@ class LiveLoad(LoadRun):
         _append(self, Record(self.last_at, 0, None, Outcome(findings.winner(self))))
 
 
-class _Process:
-    """The child and its pipes. Threads do the blocking, so a caller never waits on it."""
-
-    def __init__(self, on_news: Callable[[], None]) -> None:
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._child = subprocess.Popen(
-            # -P, or a file in the user's folder could stand in for one of our imports.
-            [sys.executable, "-P", "-m", f"{__package__}.engine"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            # Ctrl-C and a closed terminal are for the parent; the engine follows when its input closes.
-            start_new_session=True,
-        )
-        self.news: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        """Whole lines, and None once the engine has gone."""
-        self._orders: queue.SimpleQueue[Command | None] = queue.SimpleQueue()
-        self._threads = [
-            threading.Thread(target=self._read, args=(self._child.stdout, on_news), daemon=True),
-            threading.Thread(target=self._write, args=(self._child.stdin,), daemon=True),
-        ]
-        for thread in self._threads:
-            thread.start()
-
-    def send(self, command: Command) -> None:
-        self._orders.put(command)
-
-    def stop(self) -> str:
-        """Ends the engine, and says how it went."""
-        self._orders.put(None)
-        try:
-            self._child.wait(_GRACE_S)
-        except subprocess.TimeoutExpired:
-            self._child.kill()
-        code = self._child.wait()
-        for thread in self._threads:
-            thread.join()
-        with self._errors:
-            self._errors.seek(0)
-            last_words = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return f"killed by signal {-code}" if code < 0 else last_words or f"exit status {code}"
-
-    def _read(self, pipe: IO[bytes], on_news: Callable[[], None]) -> None:
-        unfinished = bytearray()
-        with pipe:
-            while data := os.read(pipe.fileno(), 1 << 18):
-                whole, newline, rest = data.rpartition(b"\n")
-                if newline:
-                    self.news.put(bytes(unfinished) + whole)
-                    unfinished.clear()
-                    on_news()
-                unfinished += rest
-        self.news.put(None)
-        on_news()
-
-    def _write(self, pipe: IO[bytes]) -> None:
-        with contextlib.suppress(OSError), pipe:  # A dead engine is noticed by the reader.
-            while command := self._orders.get():
-                pipe.write(encode_line(command))
-                pipe.flush()
-
-
 class Engine:
     """`on_news` is called from another thread when `poll` has something to fold."""
 
-    def __init__(self, on_news: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, on_news: Callable[[], None] = lambda: None, process: EngineProcess | None = None
+    ) -> None:
         self._on_news = on_news
-        self._process: _Process | None = None
+        self._process = process
         self._awaited: deque[LiveRun | LiveLoad] = deque()
 
     def __enter__(self) -> Self:
@@ -160,9 +94,9 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def warm_up(self) -> _Process:
+    def warm_up(self) -> EngineProcess:
         """Starts the engine's process, or starts it again if it has died."""
-        self._process = self._process or _Process(self._on_news)
+        self._process = self._process or EngineProcess(self._on_news)
         return self._process
 
     def start(self, plan: Plan, save: Path | bool = True) -> LiveRun:
@@ -186,7 +120,7 @@ class Engine:
 
     def cancel(self, lane: int | None = None) -> None:
         if self._process:
-            self._process.send(Cancel(lane))
+            self._process.send(encode_line(Cancel(lane)))
 
     def poll(self, timeout: float = 0) -> bool:
         """Folds all that has arrived, waiting this long for the first of it. Says whether there was any."""
@@ -218,7 +152,7 @@ class Engine:
         self.poll()
         path = os.fsencode(run.path) if run.path and not run.save_error else None
         self._awaited.append(run)
-        self.warm_up().send(Start(plan, run.origin, path, first_round))
+        self.warm_up().send(encode_line(Start(plan, run.origin, path, first_round)))
 
     def _fold(self, batches: list[bytes | None]) -> None:
         for batch in filter(None, batches):

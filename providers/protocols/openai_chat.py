@@ -280,9 +280,17 @@ def _timings(message: Json, usage: Any) -> ServerTimings:
     """Groq and SambaNova put them in usage, MLC and our own server below it, and the rest beside it."""
     places = (usage, dig(usage, "extra"), message.get("time_info"), message.get("perf_metrics"))
 
+    # An earlier place wins.
+    given = {
+        name: value
+        for place in places[::-1]
+        if type(place) is dict
+        for name, value in place.items()
+        if value is not None
+    }
+
     def ms(*names: str) -> float | None:
-        found = (as_amount(dig(place, name), 1000) for place in places for name in names)
-        return next((value for value in found if value is not None), None)
+        return as_amount(given[found[0]], 1000) if (found := [n for n in names if n in given]) else None
 
     return ServerTimings(
         queue_ms=ms("queue_time", "queue_s"),
