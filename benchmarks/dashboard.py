@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import time
+from collections.abc import Iterator
 
 import psutil
 from rig import STREAMRACE, Pacer, arguments, arrivals, pacer, saved_results, scratch_home, spread, terminal
@@ -52,7 +53,7 @@ def under_load(server: Pacer, saved: str) -> None:
             assert screen.read(5, until=("tinted by chunk", "wait before chunk", "retrying")[press % 3])
             waits.append((time.perf_counter() - start) * 1000)
         print(f"key to screen, ms        {spread(waits)}   (median / worst; at most 100)")
-        assert screen.read(30, until="wins")
+        assert screen.read(30, until="1st")
         screen.read(1)
         print(f"idle, share of a core    {sum(cores(5)):.1%}   (under 2%)")
         print(f"memory, MB               {sum(p.memory_info().rss for p in processes) / 1e6:.0f}")
@@ -60,22 +61,23 @@ def under_load(server: Pacer, saved: str) -> None:
         screen.read(10)
 
 
-def frame_ms(tokens: int) -> float:
+def frames_ms(tokens: int) -> Iterator[float]:
     """Folding and drawing one frame's worth of new tokens, with this many already in every pane."""
     run = Run(runfile.new_header(with_keys(Setup(), {"lanes": ["fake:fast"] * LANES}).plan("Go")))
     run.apply(Record(0, 1, None, RoundBegan(1)))
     for record in (Record(0, 1, lane, event) for lane in range(LANES) for event in (Attempt(), Sent())):
         run.apply(record)
-    stage, times, count = Stage(), [], 0
-    for frame in range(41):
+    # Both sizes fill the same time axis, so that only the amount of text differs.
+    stage, count, pace = Stage(), 0, 20 / tokens
+    for frame in range(61):
         start = time.perf_counter()
         for _ in range(25 if frame else tokens):
             count += 1
+            at = min(count, tokens) * pace + max(count - tokens, 0) / 500
             for lane in range(LANES):
-                run.apply(Record(count / 500, 1, lane, Text(WORDS[(count + lane) % len(WORDS)])))
-        stage.draw(view_of(run, (), run.last_at, Choices()), 160, 46)
-        times.append((time.perf_counter() - start) * 1000)
-    return statistics.median(times[1:])
+                run.apply(Record(at, 1, lane, Text(WORDS[(count + lane) % len(WORDS)])))
+        stage.draw(view_of(run, (), run.last_at, Choices()), 160, 46, routine=frame > 0)
+        yield (time.perf_counter() - start) * 1000
 
 
 def start_up() -> None:
@@ -100,7 +102,9 @@ def main() -> None:
         under_load(server, str(home / "run.jsonl"))
         gaps = server.errors(arrivals(saved_results(home / "run.jsonl"))).gap_ms
         print(f"chunk gap error, ms      {spread(gaps)}   (median / p99; p99 at most 3)")
-        short, long = frame_ms(1000), frame_ms(100_000)
+        # In turn, so that the machine's noise falls on both. The first frames lay out all the earlier text.
+        _, *pairs = zip(frames_ms(1000), frames_ms(100_000), strict=True)
+        short, long = map(statistics.fmean, zip(*pairs, strict=True))
         print(f"a frame, ms              {short:.1f} at 1,000 tokens, {long:.1f} at 100,000")
 
 

@@ -1,10 +1,7 @@
 """What a lane is doing at a given moment, in a few words."""
 
 from .display import duration, size
-from .trace import Trace
-
-# Readers notice a pause from about here, and no steady stream comes near it.
-STALL_S = 1.0
+from .trace import STALL_S, Trace
 
 _ENDINGS = {"error": "failed", "timeout": "timed out", "truncated": "cut short", "cancelled": "cancelled"}
 

@@ -12,6 +12,9 @@ from .speech import Speech
 Status = Literal["ok", "error", "timeout", "truncated", "cancelled"]
 Phase = Literal["preparing", "ready", "waiting", "retrying", "throttled", "thinking", "answering", "finished"]
 
+# Readers notice a pause from about here, and no steady stream comes near it.
+STALL_S = 1.0
+
 _Totals = TypeVar("_Totals", events.Usage, events.ServerTimings)
 
 
@@ -39,6 +42,8 @@ class Chunks:
         self.exact = True
         """Every chunk said how many tokens it held."""
         self.utf8_bytes = 0
+        self.stalls: list[tuple[float, float]] = []
+        """When each began and ended."""
 
     def __len__(self) -> int:
         return len(self.at)
@@ -53,6 +58,8 @@ class Chunks:
             self.characters[-1] += len(text)
             self.tokens[-1] += content.tokens or 0
         else:
+            if at - self.at[-1] >= STALL_S:
+                self.stalls.append((self.at[-1], at))
             self.at.append(at)
             self.characters.append(self.characters[-1] + len(text))
             self.tokens.append(self.tokens[-1] + (content.tokens or 0))

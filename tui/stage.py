@@ -14,6 +14,9 @@ from .panels.standings import Standings
 from .panels.timeline import draw_timeline
 from .view import View
 
+# Charts cost the most to draw, and move by a dot at a time.
+_FRAMES_A_CHART = 3
+
 
 class Stage:
     def __init__(self) -> None:
@@ -21,8 +24,12 @@ class Stage:
         """By position."""
         self.standings = Standings()
         self.layout = Layout(Box(0, 0, 0, 0))
+        self._charts: list[tuple[Box, list[Line]]] = []
+        self._routine_frames = 0
 
-    def draw(self, view: View, width: int, height: int) -> list[Line]:
+    def draw(self, view: View, width: int, height: int, routine: bool = False) -> list[Line]:
+        """A `routine` frame differs from the last only in that time has passed."""
+        self._routine_frames = self._routine_frames + 1 if routine and not view.finished else 0
         ink, choices = view.ink, view.choices
         if width < MIN_WIDTH or height < MIN_HEIGHT:
             self.layout = Layout(Box(0, 0, 0, 0))
@@ -58,11 +65,10 @@ class Stage:
             box = Box(0, standings.y, width, standings.height)
             self.layout.charts, self.layout.standings = [], None
             return [(box, draw_podium(view, podium, width, box.height))]
-        drawn = [
-            (box, draw_chart(view, slot, box.width, box.height))
-            for slot, box in enumerate(self.layout.charts)
-        ]
-        return [*drawn, (standings, self.standings.draw(view, standings.width, standings.height))]
+        boxes = self.layout.charts
+        if self._routine_frames % _FRAMES_A_CHART == 0 or boxes != [box for box, _ in self._charts]:
+            self._charts = [(box, draw_chart(view, n, box.width, box.height)) for n, box in enumerate(boxes)]
+        return [*self._charts, (standings, self.standings.draw(view, standings.width, standings.height))]
 
     def pane_at(self, x: int, y: int) -> int | None:
         return next((position for position, box in self.layout.panes.items() if box.holds(x, y)), None)

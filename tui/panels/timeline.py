@@ -1,16 +1,15 @@
 """Every lane on one time axis, with what it was doing at each moment."""
 
-from bisect import bisect_right
 from functools import partial
-from math import ceil
+from math import ceil, inf
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from ...race.activity import STALL_S
 from ...race.display import duration, figure, ordinal
 from ...race.metrics import first_audible_ms
+from ...race.trace import STALL_S
 from ..ink import Ink, Line, runs, shorten_name
 from ..layout import split
 from ..view import LaneView, View
@@ -26,6 +25,7 @@ _MARKS = {
     "answering": "━",
     "stalled": "╌",
 }
+_TROUBLE = ("retrying", "throttled", "stalled")
 _EVEN_SOUND = "⠶"
 _NAMED_FROM = 44
 # How much of a reply is shown after its first sound or last stall, however soon it was all delivered.
@@ -45,14 +45,22 @@ def legend(ink: Ink, speech: bool = False) -> Line:
     ]
 
 
-def _phase_at(lane: LaneView, at: float) -> str:
-    phases, arrivals = lane.trace.phases, lane.trace.chunks.at
-    phase = phases[max(bisect_right(phases, at, key=lambda change: change[0]) - 1, 0)][1]
-    if phase in ("thinking", "answering") and (arrived := bisect_right(arrivals, at)):
-        following = arrivals[arrived] if arrived < len(arrivals) else lane.began + lane.elapsed
-        if following - arrivals[arrived - 1] >= STALL_S:
-            return "stalled"
-    return phase if phase in _MARKS else "waiting"
+def _phases(lane: LaneView, cells: int, step: float) -> list[str]:
+    """What the lane was doing in the middle of each cell."""
+    trace, found = lane.trace, ["waiting"] * cells
+
+    def cell_at(at: float) -> int:
+        return min(max(ceil((at - lane.began) / step - 0.5), 0), cells)
+
+    # Until there is a sound, a listener hears nothing of what a lane is doing.
+    shown = ("retrying", "throttled") if trace.speaks else _MARKS
+    for at, phase in trace.phases:
+        found[cell_at(at) :] = [phase if phase in shown else "waiting"] * (cells - cell_at(at))
+    quiet_since, until = trace.chunks.at[-1] if trace.chunks else inf, lane.began + lane.elapsed
+    for start, end in trace.chunks.stalls + [(quiet_since, until)] * (until - quiet_since >= STALL_S):
+        for cell in range(cell_at(start), cell_at(end)):
+            found[cell] = "stalled" if found[cell] in ("thinking", "answering") else found[cell]
+    return found
 
 
 def _reach(lane: LaneView) -> float:
@@ -86,17 +94,16 @@ def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
     return [Segment("".join(marks), view.ink.muted)]
 
 
-def _mark(view: View, lane: LaneView, start: float, end: float) -> tuple[str, Style]:
-    ink, trace = view.ink, lane.trace
-    if trace.speech.audible_at is not None and (start + end) / 2 >= trace.speech.audible_at:
-        if is_stalled(view, lane, start, end):
-            return _MARKS["stalled"], ink.warning
-        return _sound(view, partial(reply_loudness, trace.speech), start, end), ink(lane.colour)
-    phase = _phase_at(lane, (start + end) / 2)
-    # Until there is a sound, a listener hears nothing of what a lane is doing.
-    if trace.speaks and phase not in ("retrying", "throttled"):
-        phase = "waiting"
-    return _MARKS[phase], ink.warning if phase in ("retrying", "throttled", "stalled") else ink(lane.colour)
+def _marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[str, Style]]:
+    ink, speech, coloured = view.ink, lane.trace.speech, view.ink(lane.colour)
+    looks = {phase: (mark, ink.warning if phase in _TROUBLE else coloured) for phase, mark in _MARKS.items()}
+    marks = [looks[phase] for phase in _phases(lane, cells, step)]
+    if speech.audible_at is not None:
+        for cell in range(max(ceil((speech.audible_at - lane.began) / step - 0.5), 0), cells):
+            start, end = lane.began + cell * step, lane.began + (cell + 1) * step
+            heard = _sound(view, partial(reply_loudness, speech), start, end), coloured
+            marks[cell] = looks["stalled"] if is_stalled(view, lane, start, end) else heard
+    return marks
 
 
 def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Line:
@@ -107,7 +114,7 @@ def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Li
     if trace.speech and trace.can_win:
         until = trace.speech.ends_at if view.finished else min(trace.speech.ends_at, view.at)
     cells = min(round((until - origin) / step), width - 1)
-    marks = [_mark(view, lane, origin + cell * step, origin + (cell + 1) * step) for cell in range(cells)]
+    marks = _marks(view, lane, cells, step)
     bar, coloured = runs([mark for mark, _ in marks], [style for _, style in marks]), ink(lane.colour)
     if trace.status is None:
         return [*bar, Segment("▶", coloured)]

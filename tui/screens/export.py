@@ -36,7 +36,10 @@ class Export(Dialog[Path]):
         yield from (self._path, self._formats, self._numbers_only, self._progress)
 
     def on_mount(self) -> None:
-        suffixes = sorted(FORMATS, key=lambda suffix: suffix != _USUAL)
+        spoken = any(lane.speaks for lane in self._playback.final.header.lanes)
+        suffixes = sorted(
+            (each for each in FORMATS if spoken or each != ".wav"), key=lambda suffix: suffix != _USUAL
+        )
         self._formats.offer([Choice(suffix, suffix, FORMATS[suffix]) for suffix in suffixes])
 
     async def action_steer(self, action: str) -> None:

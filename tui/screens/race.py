@@ -86,7 +86,7 @@ class RaceScreen(Screen[None]):
         """Brings what is around the board up to date."""
         raise NotImplementedError
 
-    def redraw(self) -> None:
+    def redraw(self, routine: bool = False) -> None:
         """Draws a frame, and books the next only while something moves: an idle screen does nothing."""
         if not self.board.is_mounted or not self.is_running:
             return
@@ -97,13 +97,13 @@ class RaceScreen(Screen[None]):
         view = self._session.view()
         self._follow_loudspeaker(view)
         self.show_controls(view)
-        self.board.show(view)
+        self.board.show(view, routine)
         if self._next_frame:
             self._next_frame.cancel()
         if self._session.moving or view.animated:
             busy = any(lane.trace.ready.device == "cpu" and not lane.trace.status for lane in view.lanes)
             due = began + (_FRAME_BESIDE_A_MODEL_S if busy else _FRAME_S)
-            self._next_frame = loop.call_at(due, self.call_later, self.redraw)
+            self._next_frame = loop.call_at(due, self.call_later, self.redraw, True)
 
     def _follow_loudspeaker(self, view: View) -> None:
         if self._playing:

@@ -30,8 +30,8 @@ class Board(Canvas):
         super().__init__()
         self.stage = Stage()
 
-    def show(self, view: View) -> None:
-        self.show_lines(self.stage.draw(view, *self.size))
+    def show(self, view: View, routine: bool = False) -> None:
+        self.show_lines(self.stage.draw(view, *self.size, routine))
 
     def on_click(self, click: events.Click) -> None:
         stage, standings = self.stage, self.stage.layout.standings

@@ -27,7 +27,8 @@ class Canvas(Widget, can_focus=True):
     def render_lines(self, crop: Region) -> list[Strip]:
         # Past Textual's cache of styled lines: ours are styled already, and most change every frame.
         strips = [Strip(self.lines[y] if y < len(self.lines) else []) for y in crop.line_range]
-        strips = [strip.crop_extend(crop.x, crop.right, self.rich_style) for strip in strips]
+        ground = self.rich_style
+        strips = [strip.crop_extend(crop.x, crop.right, ground) for strip in strips]
         for line_filter in self.get_line_filters() if self.app.no_color else ():
             strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
         return strips
