@@ -10,7 +10,7 @@ run: .venv/for-running
 		--prompt "Why is the sky blue?"
 
 test: .venv/for-testing
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadscope
 
 lint: .venv/for-testing
 	$(BIN)/ruff check .
@@ -18,7 +18,7 @@ lint: .venv/for-testing
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
-screenshots: .venv/for-running
+screenshots: .venv/for-testing
 	$(BIN)/python screenshots/remake.py
 
 $(BIN)/pip:

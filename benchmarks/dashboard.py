@@ -80,6 +80,11 @@ def frames_ms(tokens: int) -> Iterator[float]:
         yield (time.perf_counter() - start) * 1000
 
 
+def usual_ms(times: tuple[float, ...]) -> float:
+    """By threes, since one frame in three draws the charts."""
+    return statistics.median(statistics.fmean(times[n : n + 3]) for n in range(0, len(times), 3))
+
+
 def start_up() -> None:
     helps, frames = [], []
     for _ in range(7):
@@ -104,7 +109,7 @@ def main() -> None:
         print(f"chunk gap error, ms      {spread(gaps)}   (median / p99; p99 at most 3)")
         # In turn, so that the machine's noise falls on both. The first frames lay out all the earlier text.
         _, *pairs = zip(frames_ms(1000), frames_ms(100_000), strict=True)
-        short, long = map(statistics.fmean, zip(*pairs, strict=True))
+        short, long = (usual_ms(times) for times in zip(*pairs, strict=True))
         print(f"a frame, ms              {short:.1f} at 1,000 tokens, {long:.1f} at 100,000")
 
 

@@ -30,7 +30,7 @@ def _print_list(summaries: list["RunSummary"]) -> None:
             (one_line(summary.id), "cyan"), (f"  {summary.created:%Y-%m-%d %H:%M}  ", "dim")
         )
         title.append(f"{one_line(summary.name)}  " if summary.name else "", "bold magenta")
-        title.append(one_line(summary.prompt, _PROMPT_SHOWN), "bold")
+        title.append(one_line(summary.title, _PROMPT_SHOWN), "bold")
         # The winner goes first, so that a narrow terminal cuts off the rest.
         parts = [Text("unfinished", "red")] if summary.unfinished else []
         parts += [

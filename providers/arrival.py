@@ -71,8 +71,12 @@ def open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     return opened
 
 
+def stamped(wrapper: Any) -> StampedSocket | None:
+    """The socket behind what asyncio shows of it."""
+    return _by_descriptor.get(wrapper.fileno()) if wrapper else None
+
+
 def socket_of(response: aiohttp.ClientResponse) -> StampedSocket | None:
     """None also for a reply that came whole, and has given its connection back."""
     wire = response.connection and response.connection.transport
-    wrapper = wire.get_extra_info("socket") if wire else None
-    return _by_descriptor.get(wrapper.fileno()) if wrapper else None
+    return stamped(wire.get_extra_info("socket")) if wire else None

@@ -167,6 +167,7 @@ class Usage(Event, frozen=True):
     source: Literal["provider", "tokenizer"] = "provider"
     input_audio_tokens: int | None = None
     output_audio_tokens: int | None = None
+    cached_audio_tokens: int | None = None
 
 
 class ServerTimings(Event, frozen=True):

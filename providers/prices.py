@@ -27,6 +27,7 @@ def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
         # Speech costs several times what text does.
         input_audio_tokens=usage.input_audio_tokens,
         output_audio_tokens=usage.output_audio_tokens,
+        cache_audio_read_tokens=usage.cached_audio_tokens,
     )
     try:
         calculation = genai_prices.calc_price(counted, spec.model, provider_id=price_id)

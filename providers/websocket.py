@@ -7,6 +7,7 @@ from contextlib import suppress
 import aiohttp
 from aiohttp import WSCloseCode, WSMsgType
 
+from .arrival import open_socket, stamped
 from .errors import LaneError
 from .events import Failure
 from .exchange import refusal
@@ -48,7 +49,10 @@ class WebSocket:
                 raise await refusal(response, server.endpoint, _ERROR_BODY_WAIT_S)
 
         session = aiohttp.ClientSession(
-            middlewares=[only_upgrades], cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout()
+            connector=aiohttp.TCPConnector(socket_factory=open_socket),
+            middlewares=[only_upgrades],
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
         )
         try:
             socket = await session.ws_connect(
@@ -101,9 +105,10 @@ class WebSocket:
             await self._session.close()
 
     async def _read(self) -> None:
+        wire = stamped(self._socket.get_extra_info("socket"))
         while self._unread_bytes <= MAX_REPLY_BYTES:
             message = await self._socket.receive()
-            at = now()
+            at = wire.arrived_at if wire else now()
             if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
                 data = message.data.encode() if message.type is WSMsgType.TEXT else message.data
                 self._unread_bytes += len(data)

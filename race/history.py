@@ -37,6 +37,10 @@ class RunSummary:
     problem: str | None = None
     """Why the file cannot be opened. It is listed all the same, so that it can be found and deleted."""
 
+    @property
+    def title(self) -> str:
+        return self.prompt or ("" if self.problem else "(spoken)")
+
     def matches(self, query: str) -> bool:
         """Every word of the query is somewhere in the id, date, name, prompt or lanes."""
         date = f"{self.created:%Y-%m-%d}"
@@ -90,7 +94,7 @@ def _summary(path: Path) -> RunSummary:
         path=path,
         created=created_at(header).astimezone(),
         name=name or None,
-        prompt=header.prompt or "(spoken)",
+        prompt=header.prompt,
         lanes=lanes,
         winner=next((name for lane, name in enumerate(lanes) if lane == winner), None),
         rounds=rounds,

@@ -15,6 +15,7 @@ from typing import Any
 
 from textual.pilot import Pilot
 
+from streamrace.cli.reading import read_setup
 from streamrace.export.palette import PALETTES
 from streamrace.export.png import frame_to_png
 from streamrace.export.write import ExportOptions, export_run
@@ -116,6 +117,15 @@ async def rounds() -> None:
         await shoot.take("rounds-light")
 
 
+async def voice() -> None:
+    setup = read_setup(lanes=(), race=None, assignments=(), key_env=(), env_file=None, voice=True)
+    with Engine() as engine:
+        run = engine.start(setup.plan(setup.prompts[0]), False)
+        while run.running:
+            engine.poll(0.25)
+    export_run(Playback(run.header, run.records), HERE / "voice-race.png", ExportOptions(at=4.5), Camera)
+
+
 async def load() -> None:
     setup = with_keys(Setup(), {"lanes": ["fake:fast", "fake:bursty"], "max_tokens": 40})
     plan = load_plan(setup, Shape(by="concurrency", steps=(4, 8, 16, 32, 64), duration_s=6))
@@ -128,7 +138,7 @@ async def load() -> None:
 
 
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (local, film, simulated, rounds, load)}
+    scenes = {scene.__name__: scene for scene in (local, film, simulated, rounds, load, voice)}
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
         for name in sys.argv[1:] or scenes:

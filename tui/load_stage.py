@@ -32,7 +32,8 @@ def _top(ink: Ink, run: LoadRun, at: float, width: int, badges: list[str]) -> li
     title = Segment(" streamrace load  ", ink(palette.accent, bold=True))
     left = [title, Segment(shorten(about, width - width_of([title, *status]) - 1), ink.strong)]
     share, words = progress_of(run, at)
-    cells = max(width - max(len(words), 52) - 4, 8)
+    # While it runs, room is kept for the words to grow, so that the bar's end stays put.
+    cells = max(width - max(len(words), 52 * run.running) - 4, 8)
     done = round(cells * share)
     bar = [ink.space(1), Segment("━" * done, ink(palette.accent)), Segment("━" * (cells - done), ink.line)]
     return [ink.spread(left, status, width), ink.spread(bar, [Segment(f"{words} ", ink.muted)], width)]

@@ -84,6 +84,7 @@ class LiveParser(TalkParser):
                 first_count(dig(usage, "cachedContentTokenCount")),
                 input_audio_tokens=audio("promptTokensDetails"),
                 output_audio_tokens=audio(f"{reply}TokensDetails"),
+                cached_audio_tokens=audio("cacheTokensDetails"),
             )
         )
 

@@ -87,6 +87,9 @@ class RealtimeParser(TalkParser):
                 first_count(dig(usage, "input_token_details", "cached_tokens")),
                 input_audio_tokens=first_count(dig(usage, "input_token_details", "audio_tokens")),
                 output_audio_tokens=first_count(dig(usage, "output_token_details", "audio_tokens")),
+                cached_audio_tokens=first_count(
+                    dig(usage, "input_token_details", "cached_tokens_details", "audio_tokens")
+                ),
             )
         )
 

@@ -50,3 +50,9 @@ def test_the_library_knows_every_price_id_in_the_table():
         None,
         *(provider.id for provider in providers),
     }
+
+
+def test_a_spoken_turn_with_cached_audio_costs_less_than_one_without():
+    lane, heard = spec("openai", "gpt-realtime"), {"input_audio_tokens": 60, "output_audio_tokens": 40}
+    cached = cost_usd(lane, Usage(100, 50, cached_tokens=50, cached_audio_tokens=30, **heard))
+    assert 0 < cached < cost_usd(lane, Usage(100, 50, **heard))

@@ -166,3 +166,11 @@ async def test_an_idle_screen_draws_nothing(server, monkeypatch):
         monkeypatch.setattr(user.board, "show", frames.append)
         await user.pilot.pause(0.3)
         assert frames == []
+
+
+async def test_text_and_enter_in_one_burst_race_the_whole_text(server):
+    async with dashboard(lane(server, "n1"), start=False) as user:
+        for key in [*"two", "ctrl+j", *"lines", "enter"]:
+            user.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await user.finish()
+        assert user.session.run.header.prompt == "two\nlines"

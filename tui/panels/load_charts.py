@@ -14,7 +14,7 @@ from .axes import headroom, number_label, seconds_label, ticks, time_span
 from .plot import POINT, Series, dot_columns, plot
 
 LoadChart = Callable[[Ink, LoadRun, float, int, int], list[Line]]
-_SMOOTH_S = 1.0
+_SMOOTH_S = 2.0
 
 
 def _over_time(
@@ -25,7 +25,7 @@ def _over_time(
     span, dots = time_span(at - start, not run.running), dot_columns(width)
     first, last = int(start / TICK_S), int(at / TICK_S)
     stride = max(round(span / dots / TICK_S), 1)
-    window = max(round(min(_SMOOTH_S, span / 8) / TICK_S), stride)
+    window = max(round(min(_SMOOTH_S, span / 16) / TICK_S), stride)
     # A tick that is only partly over would read as a drop.
     ends = range(first + 2, last + 1, stride)
     series = [

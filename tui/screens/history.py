@@ -68,7 +68,7 @@ class History(Dialog[Path]):
             self._table.add_column(label, width=width)
         for run in self._shown:
             about = Text.assemble(
-                (f"{one_line(run.name)}  " if run.name else "", "bold"), one_line(run.problem or run.prompt)
+                (f"{one_line(run.name)}  " if run.name else "", "bold"), one_line(run.problem or run.title)
             )
             about.truncate(widths["prompt"], overflow="ellipsis")
             winner = "unfinished" if run.unfinished else one_line(run.winner or DASH)
@@ -99,7 +99,7 @@ class History(Dialog[Path]):
         if run := self._run:
             ask = Ask(
                 "Name this run",
-                one_line(run.prompt, 150),
+                one_line(run.title, 150),
                 lambda name: name_run(run.path, name),
                 one_line(run.name or ""),
             )

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widgets import TextArea
 
@@ -13,11 +11,6 @@ from ...race.display import printable
 
 
 class PromptBox(TextArea):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "submit", priority=True),
-        Binding("shift+enter,ctrl+j,alt+enter", "new_line", priority=True),
-    ]
-
     @dataclass
     class Submitted(Message):
         text: str
@@ -34,7 +27,7 @@ class PromptBox(TextArea):
     def _from_saved_runs(self) -> list[str]:
         from ...race.history import list_runs
 
-        return [run.prompt for run in list_runs()]
+        return [run.prompt for run in list_runs() if run.prompt and not run.load]
 
     def remember(self, prompt: str) -> None:
         self._typed.insert(0, prompt)
@@ -48,8 +41,15 @@ class PromptBox(TextArea):
     def action_submit(self) -> None:
         self.post_message(self.Submitted(self.text))
 
-    def action_new_line(self) -> None:
-        self.replace("\n", *self.selection, maintain_selection_offset=False)
+    def on_key(self, key: events.Key) -> None:
+        """Not bindings, which would run ahead of text that was typed in the same burst."""
+        if key.key == "enter":
+            self.action_submit()
+        elif key.key in ("shift+enter", "ctrl+j", "alt+enter"):
+            self.replace("\n", *self.selection, maintain_selection_offset=False)
+        else:
+            return
+        key.stop().prevent_default()
 
     def on_paste(self, paste: events.Paste) -> None:
         paste.text = "\t".join(
