@@ -15,7 +15,8 @@ from streamrace.providers.presets import PRESETS
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NOT_FOR_EVERYONE = re.compile(rf"[ :]({'|'.join(PRESETS)})\b|--ray|--host|my-|chatbot")
-IN_FULL_SCREEN, READY = b"\x1b[?1049h", re.compile(rb"standings|steps|Ready\. Ctrl-C|\xe2\x96\x88")
+# The dashboard has drawn, or the server listens.
+READY = re.compile(rb"\x1b\[\?1049h.*(standings|steps|\xe2\x96\x88)|Ready\. Ctrl-C", re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -35,9 +36,7 @@ def test_the_commands_work(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for arguments in commands(page):
         with terminal([*STREAMRACE, *arguments], cwd=tmp_path) as screen:
-            screen.until(
-                lambda: screen.ended() or (IN_FULL_SCREEN in screen.shown and READY.search(screen.shown))
-            )
+            screen.until(lambda: screen.ended() or READY.search(screen.shown))
             stayed_open = not screen.ended()
             if stayed_open:
                 screen.master.write(b"\x03")

@@ -104,10 +104,10 @@ class Traffic:
         first, total = self._share.worker, self._shape.requests
         return iter(range(first, total, workers)) if total else count(first, workers)
 
-    def _may_send(self, lane: int, due: float) -> bool:
+    def _may_send(self, lane: int, due_s: float) -> bool:
         """Open requests count at their worst, so that the budget holds however they turn out."""
         budget, duration_s = self._share.budget, self._shape.duration_s
-        if duration_s and due - self._began >= duration_s:
+        if duration_s and due_s >= duration_s:
             return False
         if budget is not None and self._spent_usd + self._promised_usd + self._worst_costs[lane] > budget:
             self._out_of_budget = True
@@ -115,29 +115,26 @@ class Traffic:
 
     async def _keep_one_open(self, lane: int, indices: Iterator[int]) -> None:
         for index in indices:
-            if not self._may_send(lane, due := now()):
+            if not self._may_send(lane, (due := now()) - self._began):
                 return
             await asyncio.wait([self._begin(lane, index, due)])
 
     async def _send_on_schedule(self, lane: int, rate: float) -> None:
         """The schedule never waits for a reply: a slow server must not get to slow its own test."""
-        share, due, room = self._share, self._began, asyncio.Semaphore(MAX_IN_FLIGHT)
+        share, due_s, room = self._share, 0.0, asyncio.Semaphore(MAX_IN_FLIGHT)
         # Every lane and worker draws the same schedule, and a worker keeps to its own part of it.
-        dice = random.Random(f"{self._plan.seed}/arrivals/{share.step}")
+        dice, even = random.Random(f"{self._plan.seed}/arrivals/{share.step}"), self._shape.arrivals == "even"
         for index in range(self._shape.requests) if self._shape.requests else count():
             if index % share.workers == share.worker:
-                if not self._may_send(lane, due):
+                if not self._may_send(lane, due_s):
                     return
-                await asyncio.sleep(due - now())
+                await asyncio.sleep(self._began + due_s - now())
                 await room.acquire()
-                if not self._may_send(lane, due):
+                # The budget may have run out meanwhile.
+                if not self._may_send(lane, due_s):
                     return
-                self._begin(lane, index, due).add_done_callback(lambda _: room.release())
-            due = (
-                self._began + (index + 1) / rate
-                if self._shape.arrivals == "even"
-                else due + dice.expovariate(rate)
-            )
+                self._begin(lane, index, self._began + due_s).add_done_callback(lambda _: room.release())
+            due_s = (index + 1) / rate if even else due_s + dice.expovariate(rate)
 
     def _begin(self, lane: int, index: int, due: float) -> asyncio.Task[None]:
         number, record = self._share.first_number + index, self._record

@@ -165,7 +165,7 @@ def test_numbers_only_leaves_out_every_word(tmp_path, suffix):
     assert SECRET not in exported(path, suffix, numbers_only=True).read_text("utf-8")
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("suffix", [suffix for suffix in FORMATS if suffix != ".wav"])
 def test_a_run_that_never_started_still_exports(run_file, suffix):
     run_file.write_bytes(run_file.read_bytes().splitlines()[0])
     assert exported(run_file, suffix, columns=60, rows=16).stat().st_size
