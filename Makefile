@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Compiling all of PyTorch would double the wait, and little of it is ever imported.
+# Compiling all of PyTorch would double the wait. What is used is compiled, and kept, on first import.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: run test lint screenshots
