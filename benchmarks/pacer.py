@@ -84,17 +84,21 @@ class Performance:
 
 class Connection(asyncio.Protocol):
     def connection_made(self, transport: Any) -> None:
-        self._wire, self._unread = transport, b""
+        self._wire, self._unread = transport, bytearray()
+        self._awaited = 0
 
     def data_received(self, data: bytes) -> None:
         received = time.monotonic()
         self._unread += data
+        if len(self._unread) < self._awaited:
+            return
         head, whole, body = self._unread.partition(b"\r\n\r\n")
         first, *lines = head.decode("latin-1").lower().split("\r\n")
         headers = {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
-        if not whole or len(body) < int(headers.get("content-length", 0)):
+        self._awaited = len(head + whole) + int(headers.get("content-length", 0)) if whole else 0
+        if not whole or len(self._unread) < self._awaited:
             return
-        self._unread = b""
+        self._unread, self._awaited = bytearray(), 0
         if first.startswith("post"):
             self._chat(json.loads(body), headers.get("x-request-id"), received)
         elif " /truth " in first:

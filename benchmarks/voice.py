@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import random
 import statistics
 import subprocess
@@ -83,7 +84,10 @@ async def accuracy(home: Path, rounds: int) -> None:
     print(f"{'':30}{'first audio':>16}{'first audible':>16}")
     for dashboard in (False, True):
         for name, arguments in turns.items():
+            # The server is in this process, and a collection would hold up its own stamps.
+            gc.disable()
             errors = await audio_errors(home, arguments, rounds, dashboard)
+            gc.enable()
             cells = "".join(f"{f'{statistics.median(each):.2f} / {max(each):.2f}':>16}" for each in errors)
             print(f"{name + ', with the dashboard' * dashboard:30}{cells}", flush=True)
     print("Target: at most 5.")

@@ -18,7 +18,7 @@ from ..view import Choices, LaneView, View
 from ..widgets.board import Board
 from ..widgets.key_hints import Hint, KeyHints
 
-_FRAME_S = 1 / 21
+_FRAME_S = 1 / 20
 # A model on this machine's CPU is slowed by every frame drawn beside it.
 _FRAME_BESIDE_A_MODEL_S = 1 / 10
 _FAR = 10**9
