@@ -95,12 +95,15 @@ def _table(run: Run, width: int) -> Table:
     return table
 
 
-def _spread(run: Run, standings: list[Standing]) -> Table:
+def _spread(run: Run, standings: list[Standing], width: int) -> Table:
+    """Where names would have to be folded, the letters do: the table above has both."""
     metric = METRICS[run.header.metric]
     headings, *rows = spread_rows(standings, metric)
     table = figure_table(metric.label, headings)
+    figures = sum(max(map(len, column)) + 2 for column in zip(headings, *rows, strict=True))
+    named = figures + max(map(len, run.names)) + 3 <= width
     for standing, row in zip(standings, rows, strict=True):
-        table.add_row(lane_title(standing.lane, run.names[standing.lane]), *row)
+        table.add_row(lane_title(standing.lane, run.names[standing.lane] * named), *row)
     return table
 
 
@@ -136,7 +139,7 @@ def print_results(run: Run, with_answers: bool = True) -> None:
     console.print(_table(run, console.width))
     standings = rank(counted_rounds(run), METRICS[run.header.metric])
     if len(counted_rounds(run)) > 1:
-        console.print("", _spread(run, standings))
+        console.print("", _spread(run, standings, console.width))
     print_rulings(console, ruling_lines(run, standings))
     console.print(Text("\n" + printable(judge(run).sentence), "bold"))
     for caveat in caveats(run):
