@@ -45,9 +45,7 @@ class Stable:
     def _open(self, spec: LaneSpec, conditions: Conditions) -> Lane:
         if spec.simulated:
             return FakeLane(spec)
-        if self._warm:
-            return open_remote_lane(spec, conditions)
-        return open_remote_lane(spec, conditions, warm=False)
+        return open_remote_lane(spec, conditions, self._warm)
 
     async def close(self) -> None:
         await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))
