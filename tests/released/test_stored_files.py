@@ -7,7 +7,7 @@ from paced_server import ERROR_MESSAGE, TOKEN
 from streamrace.race.playback import Playback
 from streamrace.race.report import report_of
 
-RUN = Path(__file__).with_name("runs") / "format-1.jsonl"
+RUN = Path(__file__).with_name("format-1.jsonl")
 
 
 def test_format_1_always_opens():

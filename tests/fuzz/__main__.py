@@ -1,0 +1,34 @@
+"""Coverage-guided fuzzing of every parser: `pip install atheris`, then `python tests/fuzz TARGET SECONDS`.
+
+With no target it lists them. A parser may raise its own error and no other, and whatever it lets through
+must survive the run file, the metrics, the screen and the exports. Turn each finding into a test.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+from mutation import mutate
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path += [str(TESTS / "support"), str(TESTS / "providers")]
+os.chdir(scratch := tempfile.mkdtemp(prefix="fuzz-"))
+os.environ.update(XDG_DATA_HOME=scratch, XDG_CONFIG_HOME=scratch)
+
+with atheris.instrument_imports(include=["streamrace"]):
+    import of_files
+    import of_replies
+    import of_requests
+
+TARGETS = of_replies.TARGETS | of_files.TARGETS | of_requests.TARGETS
+
+if len(sys.argv) != 3:
+    sys.exit(" ".join(TARGETS))
+target, seed = TARGETS[sys.argv[1]]
+Path("corpus").mkdir()
+Path("corpus/seed").write_bytes(seed)
+flags = [f"-max_total_time={sys.argv[2]}", "-timeout=20", "-len_control=0", f"-artifact_prefix={scratch}/"]
+atheris.Setup([sys.argv[0], "corpus", *flags, f"-max_len={len(seed) + 4000}"], target, custom_mutator=mutate)
+atheris.Fuzz()

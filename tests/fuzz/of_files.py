@@ -1,0 +1,96 @@
+"""What users write, type and keep."""
+
+import contextlib
+from functools import partial
+from pathlib import Path
+from zlib import crc32
+
+from voice_server import recording, tone
+
+from streamrace.cli.reading import load_env_file, read_setup
+from streamrace.export.write import ExportOptions, export_run
+from streamrace.providers.attachments import read_attachment
+from streamrace.providers.errors import InputError
+from streamrace.providers.spoken_turn import decoded
+from streamrace.providers.tools import read_tools
+from streamrace.race.compare import compare_runs, parse_gate, regressions
+from streamrace.race.folders import runs_folder
+from streamrace.race.history import list_runs
+from streamrace.race.load.playback import open_playback
+from streamrace.race.prompt_file import read_prompts
+from streamrace.race.racefile import read_race, write_race
+from streamrace.race.records import encode_line
+from streamrace.race.runfile import new_header, read_run
+from streamrace.race.setup import Setup
+from streamrace.race.spending import estimate
+from streamrace.serve.hybrid_config import read_hybrid_config
+from streamrace.tui.frames import Camera
+
+RELEASED = Path(__file__).resolve().parents[1] / "released"
+EXAMPLES = RELEASED.parents[1] / "examples"
+# Each is slow, so an input gets one of them.
+FORMATS = (".json", ".csv", ".md", ".md", ".cast", ".html", ".svg", ".wav")
+
+
+def file(name, read, data):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(data)
+    with contextlib.suppress(InputError):
+        read(Path(name))
+
+
+def start(setup):
+    """All that happens to a race before the engine has it."""
+    plan = setup.plan("Go")
+    encode_line(plan), encode_line(new_header(plan)), estimate(plan, plan.rounds)
+    write_race(Path("again.toml"), setup)
+
+
+def flags(data):
+    lanes, *assignments = data.replace(b"\0", b"").decode(errors="surrogateescape").split("\n")
+    given = {"lanes": lanes.split(), "assignments": assignments}
+    with contextlib.suppress(InputError):
+        start(read_setup(**given, race=None, key_env=(), env_file=None))
+
+
+def run_file(path):
+    list_runs()
+    playback, choice = open_playback(path), crc32(path.read_bytes())
+    playback.seek(playback.duration / 2)
+    playback.step()
+    suffix = FORMATS[choice % len(FORMATS)]
+    if suffix != ".cast" or playback.duration < 0.2:
+        export_run(playback, Path(f"out{suffix}"), ExportOptions(at=0.03, columns=90, rows=24), Camera)
+    regressions(compare_runs(read_run(path), read_run(path)), [parse_gate("ttft_ms:5")])
+
+
+RACE = (RELEASED / "format-1.toml").read_bytes() + (
+    b'headers = {a = "b"}\n[vendors.a]\nbase_url = "http://b/v1"\nkey_env = "A"\ntiers = {m = 1}\n'
+    b'refusals = [{models = "m", settings = ["seed"]}]\n[[lanes]]\nlane = "a:auto"\n'
+)
+FLAGS = b'openai/chat:m@http://[::1]:80/v1?a=b voice:fake:fast\n1.stop=["a"]\nrequire=ttft_ms.p95<=5.5'
+HYBRID = (
+    b'[llm]\nenable_local = 1\nenable_remote = 1\n[llm.server]\nlocal_llm_path = "a"\nremote_type = "kimi"\n'
+    b'remote_api_key = "k"\nremote_llm_model = "auto"\nrpm = 5\nlocal_llm_bind_port = 8\n'
+)
+READERS = {
+    "race.toml": (lambda path: start(read_race(path, Setup())), RACE),
+    "hybrid.toml": (lambda path: read_hybrid_config(path, {}), HYBRID),
+    "prompts.csv": (read_prompts, b'id;prompt\r\n1;"a ""b"""\r\n'),
+    "prompts.jsonl": (read_prompts, b'"a"\n{"prompt": "b"}\n'),
+    "prompts.json": (read_prompts, b'["a", {"prompt": "b"}]'),
+    "keys.env": (load_env_file, b'export FUZZ_A="b"\n# c\nFUZZ_D=e\n'),
+    "tools.json": (read_tools, (EXAMPLES / "weather-tool.json").read_bytes()),
+    "speech.wav": (
+        lambda path: decoded(read_attachment(path), 16_000),
+        recording(tone(0.11, 8000), 8000).data,
+    ),
+}
+RUNS = {"run": "format-1.jsonl", "load-run": "format-1-load.jsonl", "voice-run": "format-1-voice.jsonl"}
+
+TARGETS = {name: (partial(file, name, read), seed) for name, (read, seed) in READERS.items()}
+TARGETS |= {
+    name: (partial(file, runs_folder() / "run.jsonl", run_file), (RELEASED / stored).read_bytes())
+    for name, stored in RUNS.items()
+}
+TARGETS["flags"] = flags, FLAGS

@@ -1,0 +1,130 @@
+"""What servers and models send."""
+
+import contextlib
+import json
+from functools import partial
+from zlib import crc32
+
+from replies import amazon_events, json_lines
+from scripted import SENT, header_of, records_of, run_of
+from scripted import reply as scripted_reply
+from test_parsers import EVERY, body_of
+
+from streamrace.local.clauses import Clauses
+from streamrace.local.reply import ReplyParser
+from streamrace.providers.errors import LaneError
+from streamrace.providers.header_facts import header_facts
+from streamrace.providers.protocols.catalog import PROTOCOLS
+from streamrace.providers.protocols.gemini_live import LiveParser
+from streamrace.providers.protocols.openai_realtime import RealtimeParser
+from streamrace.providers.refusals import stream_failure
+from streamrace.providers.reply_json import try_json
+from streamrace.providers.retries import requested_wait_s
+from streamrace.race.records import LaneFinished, encode_line, record_decoder
+from streamrace.race.report import report_of
+from streamrace.race.runfile import fold
+from streamrace.tui.stage import Stage
+from streamrace.tui.view import Choices, view_of
+
+
+def show(run):
+    report = report_of(run).to_json()
+    json.loads(report, parse_constant=lambda name: 1 / 0)
+    # Drawing is slow, so only a sample is drawn.
+    if crc32(report.encode()) % 20 == 0:
+        Stage().draw(view_of(run, (), run.last_at, Choices()), 80, 24)
+
+
+def reply(open_parser, pieces):
+    events = []
+    parser = open_parser(events.append)
+    try:
+        for piece in pieces:
+            parser.feed(piece)
+        parser.finish()
+    except LaneError as error:
+        events.append(error.failure)
+    timed = [*SENT, *((n / 100, event) for n, event in enumerate([*events, LaneFinished()], start=1))]
+    show(fold(header_of(["one"]), [record_decoder.decode(encode_line(r)) for r in records_of([timed])]))
+
+
+def http(key, data):
+    kind = "application/json" if data[:1] in b"[{" else "text/event-stream"
+    reply(
+        lambda report: PROTOCOLS[key].parser(report, "m", kind),
+        [data[: len(data) // 3], data[len(data) // 3 :]],
+    )
+
+
+def inside_amazon_frames(data):
+    """Past the checksums, which would stop almost every mutation."""
+    with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
+        data = amazon_events(*map(json.loads, data.splitlines()))
+    http(("bedrock", "chat"), data)
+
+
+def refusal(data):
+    head, _, body = data.decode(errors="replace").partition("\n\n")
+    headers = dict(line.partition(": ")[::2] for line in head.splitlines())
+    json.dumps([header_facts(headers), requested_wait_s(headers, body)], allow_nan=False)
+    encode_line(stream_failure(try_json(body) or body))
+
+
+def local_reply(data):
+    words, parser, clauses = data.decode(errors="replace"), ReplyParser(("STOP",), True, False), Clauses()
+    for start in range(0, len(words), 3):
+        parser.feed(words[start : start + 3])
+        clauses.feed(words[start : start + 3])
+    parser.finish()
+    clauses.finish()
+
+
+def answer(data):
+    """Any text must be drawn to the exact size of the screen."""
+    run = run_of([scripted_reply(texts=data.decode(errors="replace").splitlines(keepends=True) or [""])])
+    frame = Stage().draw(view_of(run, (), run.last_at, Choices()), 60, 20)
+    assert [sum(segment.cell_length for segment in line) for line in frame] == [60] * 20
+
+
+SPEECH = "AAD/f/9/AAA="
+REALTIME = json_lines(
+    {"type": "session.created", "session": {}},
+    {"type": "response.output_audio.delta", "delta": SPEECH},
+    {"type": "response.output_audio_transcript.delta", "delta": "Hi"},
+    {"type": "response.function_call_arguments.delta", "delta": "{}", "call_id": "1"},
+    {"type": "rate_limits.updated", "rate_limits": [{"name": "tokens", "remaining": 1}]},
+    {
+        "type": "response.done",
+        "response": {"status": "completed", "output": [], "usage": {"output_tokens": 2}},
+    },
+)
+LIVE = json_lines(
+    {"setupComplete": {}},
+    {
+        "serverContent": {
+            "modelTurn": {"parts": [{"inlineData": {"mimeType": "audio/pcm;rate=24000", "data": SPEECH}}]}
+        }
+    },
+    {"toolCall": {"functionCalls": [{"id": "1", "name": "f", "args": {}}]}},
+    {
+        "serverContent": {"outputTranscription": {"text": "Hi"}, "turnComplete": True},
+        "usageMetadata": {"responseTokenCount": 2},
+    },
+)
+REFUSAL = b"""retry-after: Fri, 02 Jan 2026 03:04:05 GMT
+retry-after-ms: 300
+x-ratelimit-remaining-tokens: 5.5
+server-timing: gfet4t7; dur=12
+
+{"error": {"message": "no", "code": 503, "type": "x", "details": [{"retryDelay": "1.5s"}]}}"""
+LOCAL_REPLY = b'<think>a</think>Dr. B, then.<tool_call>{"name": "f", "arguments": {}}</tool_call>'
+ANSWER = "# A\n> 1. *b* `c`\n\n| 競 | 🏁 |\n|-|-|\n| é | ~~f~~ |\n```json\n[1]\n```\n".encode()
+
+TARGETS = {"/".join(key): (partial(http, key), body_of(key)) for key in PROTOCOLS} | {
+    "bedrock/events": (inside_amazon_frames, json_lines(*EVERY["bedrock", "chat"][1])),
+    "realtime": (lambda data: reply(RealtimeParser, data.splitlines()), REALTIME),
+    "live": (lambda data: reply(LiveParser, data.splitlines()), LIVE),
+    "refusal": (refusal, REFUSAL),
+    "local-reply": (local_reply, LOCAL_REPLY),
+    "answer": (answer, ANSWER),
+}
