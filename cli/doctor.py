@@ -39,10 +39,8 @@ def doctor(**flags: Any) -> None:
 
 
 def _print_overview(vendor_rows: "VendorRows") -> None:
-    from importlib.util import find_spec
-
-    from ..local.machine import INSTALL_ADVICE, describe_device, local_extra_installed, voice_extra_installed
-    from ..providers.spoken_turn import VOICE_INSTALL_ADVICE
+    from ..local.machine import describe_device
+    from ..providers.extras import EXTRAS, install_advice, installed
     from ..providers.vendors import provider_statuses
     from ..race.racefile import config_path
 
@@ -52,12 +50,10 @@ def _print_overview(vendor_rows: "VendorRows") -> None:
         missing = f"set {' and '.join(status.missing)}" if status.missing else ""
         _row(status.name, "; ".join(filter(None, [key, missing])), status.ready and status.has_key)
     click.secho("\nThis machine", bold=True)
-    local = local_extra_installed()
-    vertex = all(map(find_spec, ("requests", "google"))) and find_spec("google.auth") is not None
-    _row("local extra", "installed" if local else f"missing. {INSTALL_ADVICE}", local)
-    voice = voice_extra_installed()
-    _row("voice extra", "installed" if voice else f"missing. {VOICE_INSTALL_ADVICE}", voice)
-    _row("vertex extra", "installed" if vertex else 'missing. Run `pip install ".[vertex]"`.', vertex)
+    for extra in EXTRAS:
+        there = installed(extra)
+        _row(f"{extra} extra", "installed" if there else f"missing. {install_advice(extra)}", there)
+    local = installed("local")
     config = config_path()
     _row("config file", f"{config}{'' if config.is_file() else ' (none yet)'}", config.is_file())
     _row("device", describe_device() if local else "unknown without the local extra", local)
@@ -93,13 +89,8 @@ async def _check_lanes(setup: "Setup") -> int:
 async def _check(entry: "LaneEntry", vendor_rows: "VendorRows") -> _Check:
     from msgspec.structs import replace
 
-    from ..local.machine import (
-        INSTALL_ADVICE,
-        PIPELINE_INSTALL_ADVICE,
-        local_extra_installed,
-        pipeline_extras_installed,
-    )
     from ..providers.errors import InputError, LaneError, did_you_mean
+    from ..providers.extras import installed, missing
     from ..providers.remote import list_lane_models
     from ..providers.resolve import resolve_lanes
     from ..race.display import counted
@@ -107,12 +98,11 @@ async def _check(entry: "LaneEntry", vendor_rows: "VendorRows") -> _Check:
     lane = _with_model(entry.lane, vendor_rows)
     try:
         (spec,) = resolve_lanes([replace(entry, lane=lane)], vendor_rows)
-        if spec.pipeline and not pipeline_extras_installed():
-            return _Check(1, ["A pipeline needs the local and voice extras.", PIPELINE_INSTALL_ADVICE])
+        extras = ("local", "voice") if spec.pipeline else ("local",) if spec.local else ()
+        if not installed(*extras):
+            return _Check(1, [missing("This lane", *extras).in_words])
         if spec.simulated:
             return _Check(0, ["Simulated, so always ready."])
-        if spec.local and not local_extra_installed():
-            return _Check(1, ["The local extra is not installed.", INSTALL_ADVICE])
         if spec.local:
             return _Check(
                 0, ["The local extra is installed. The model is fetched and loaded when it first races."]

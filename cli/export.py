@@ -45,7 +45,8 @@ def export(
 
     from ..export.write import STILLS, ExportOptions, export_run, format_of
     from ..providers.errors import InputError
-    from ..race import display
+    from ..providers.wording import size as size_in_words
+    from ..race.display import printable
     from ..race.history import find_run
     from ..race.load.playback import open_playback
     from ..tui.frames import Camera
@@ -73,4 +74,4 @@ def export(
         )
     if playback.final.unfinished:
         click.echo("The run is unfinished: the export holds all that was recorded.", err=True)
-    click.echo(display.printable(f"Wrote {output} ({display.size(max(output.stat().st_size, 1000))})"))
+    click.echo(printable(f"Wrote {output} ({size_in_words(max(output.stat().st_size, 1000))})"))

@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
-from ..local.machine import PIPELINE_INSTALL_ADVICE, pipeline_extras_installed
 from ..providers.errors import InputError
+from ..providers.extras import installed, missing
 from ..providers.request import Settings
 from ..providers.resolve import assign_key_envs, with_voice
 from ..providers.spec import LaneEntry
@@ -85,8 +85,8 @@ def _for_voice(config: Setup) -> Setup:
 
 
 def _voice_line_up() -> tuple[LaneEntry, ...]:
-    if not pipeline_extras_installed():
-        raise InputError(f"With no lane named, --voice races local models. {PIPELINE_INSTALL_ADVICE}")
+    if not installed("local", "voice"):
+        raise InputError(missing("With no lane named, --voice", "local", "voice").in_words)
     return VOICE_LINE_UP
 
 

@@ -22,7 +22,7 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     from ..race.client import Engine
     from ..race.keys import with_keys
     from ..race.report import passed, report_of
-    from ..race.setup import HOW_TO_GO_REAL, SIMULATED_LINE_UP
+    from ..race.setup import SIMULATED_LINE_UP, how_to_go_real
     from .progress import follow
     from .reading import confirm_cost, read_destination, read_setup, read_standard_input
     from .results import print_results, warn_if_unsaved
@@ -39,7 +39,7 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     plan = setup.plan(setup.prompts[0])
     destination = read_destination(save, no_save)
     if setup.lanes == SIMULATED_LINE_UP and not flags["lanes"]:
-        click.echo(HOW_TO_GO_REAL, err=True)
+        click.echo(how_to_go_real(), err=True)
     confirm_cost(plan, plan.workload.warmup + plan.rounds)
     with Engine(process=process) as engine:
         race = engine.start(plan, destination)

@@ -87,5 +87,5 @@ def serve(
     try:
         asyncio.run(serve_until_stopped(service, click.echo, log))
     except LaneError as error:
-        log(f"{error.failure.message} {error.failure.advice}")
+        log(error.failure.in_words)
         sys.exit(1)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from ..providers.request import DEFAULT_MAX_TOKENS, Settings
+from ..providers.wording import size
 from ..race.activity import activity
-from ..race.display import counted, figure, listed, one_line, ordinal, printable, size
+from ..race.display import counted, figure, listed, one_line, ordinal, printable
 from ..race.history import created_at
 from ..race.load.fold import LoadRun
 from ..race.load.shape import Shape

@@ -1,8 +1,8 @@
 """Spoken replies as one WAV file."""
 
 from ..providers.errors import InputError
+from ..providers.extras import missing
 from ..providers.pcm import SAMPLE_BYTES, wav_of
-from ..providers.spoken_turn import require_voice_extra
 from ..race.run import Run
 from ..race.speech import Speech
 from .palette import lane_letter
@@ -38,8 +38,9 @@ def _latest_reply(run: Run, lane: int) -> Speech | None:
 def _at_rate(speech: Speech, rate: int) -> bytes:
     if speech.rate == rate:
         return speech.pcm
-    require_voice_extra("Joining replies of different sample rates")
-    import numpy
-    import soxr
-
+    try:
+        import numpy
+        import soxr
+    except ImportError:
+        raise InputError(missing("Joining replies of different sample rates", "voice").in_words) from None
     return soxr.resample(numpy.frombuffer(speech.pcm, "<i2"), speech.rate, rate).tobytes()

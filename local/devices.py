@@ -10,6 +10,7 @@ import torch
 
 from ..providers.errors import LaneError
 from ..providers.events import Fact, Failure
+from ..providers.wording import size
 from .messages import CpuShare, Precision
 
 DTYPES = {"int8": torch.int8, "fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -135,10 +136,6 @@ def utilization_facts(placement: Placement) -> dict[str, Fact]:
         with suppress(Exception):
             return {"gpu_utilization_percent": max(map(torch.cuda.utilization, placement.devices))}
     return {}
-
-
-def size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
 def describe(device: str) -> str:

@@ -22,6 +22,7 @@ from tqdm import tqdm
 from ..providers.errors import LaneError
 from ..providers.events import Failure, Progress
 from ..providers.lane import Emit, now
+from ..providers.wording import first_line
 from .messages import ModelChoice
 
 PROGRESS_INTERVAL_S = 0.1
@@ -214,6 +215,6 @@ def _explain(name: str, error: Exception) -> Failure:
             "Check the spelling, which is OWNER/NAME. For a private model, run `hf auth login`.",
         )
     return Failure(
-        f"Could not download {name}: {str(error).strip().partition(chr(10))[0] or type(error).__name__}",
+        f"Could not download {name}: {first_line(error) or type(error).__name__}",
         "Check the network and the free disk space, or name a folder that holds the model.",
     )

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from ..providers.errors import LaneError
 from ..providers.events import Failure
-from ..providers.reply_json import excerpt
 from ..providers.request import Settings, Tool, unfit
+from ..providers.wording import excerpt, first_line
 
 # Given free whitespace, a small model can spend its whole cap on blank lines.
 ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}}
@@ -76,7 +76,7 @@ class Grammars:
         matcher = LLMatcher(self._tokens, grammar, log_level=0, limits=LIMITS)
         if matcher.is_error():
             # The lines after the first quote our own grammar.
-            cause = excerpt(matcher.get_error().partition("\n")[0], 300)
+            cause = excerpt(first_line(matcher.get_error()), 300)
             raise unfit(part, f"The schema cannot be enforced: {cause}", "Correct or simplify the schema.")
         return matcher
 

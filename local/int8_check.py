@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from ..providers.wording import first_line
 from .llama import NO_WINDOW, Shape, Weights
 from .torch_decoder import TorchDecoder
 
@@ -22,7 +23,7 @@ def kernel_fault() -> str | None:
         error = _error_against_torch()
     except Exception as raised:
         # numba may lag behind numpy or Python, and LLVM may not know the processor.
-        return f"{type(raised).__name__}: {str(raised).strip().partition(chr(10))[0]}"
+        return f"{type(raised).__name__}: {first_line(raised)}"
     return None if error < LARGEST_RELATIVE_ERROR else f"its results were off by {error:.0%}"
 
 

@@ -2,24 +2,8 @@
 
 import subprocess
 import sys
-from importlib.util import find_spec
 
-EXTRA_MODULES = ("torch", "transformers", "accelerate", "numba", "psutil")
-INSTALL_ADVICE = 'Run `pip install ".[local]"` in your clone of streamrace.'
-VOICE_MODULES = ("piper", "sounddevice", "soundfile", "soxr")
-PIPELINE_INSTALL_ADVICE = 'Run `pip install ".[local,voice]"` in your clone of streamrace.'
-
-
-def local_extra_installed() -> bool:
-    return all(find_spec(name) for name in EXTRA_MODULES)
-
-
-def voice_extra_installed() -> bool:
-    return all(find_spec(name) for name in VOICE_MODULES)
-
-
-def pipeline_extras_installed() -> bool:
-    return local_extra_installed() and voice_extra_installed()
+from ..providers.wording import last_line
 
 
 def module_command(name: str) -> list[str]:
@@ -35,7 +19,3 @@ def describe_device() -> str:
     if asked.returncode:
         return f"torch does not start: {last_line(asked.stderr) or f'exit status {asked.returncode}'}"
     return last_line(asked.stdout)
-
-
-def last_line(output: str) -> str:
-    return output.strip().rpartition("\n")[2].strip()

@@ -8,7 +8,8 @@ import msgspec
 from ..providers.errors import LaneError
 from ..providers.events import Failure
 from ..providers.lane import Emit
-from .machine import last_line, module_command
+from ..providers.wording import last_line
+from .machine import module_command
 from .messages import Answer, Finished, Job, Order, encode_line
 
 LONGEST_LINE = 1 << 28

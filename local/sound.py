@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..providers.errors import InputError
+from ..providers.extras import missing
 from ..providers.lane import now
 from ..providers.pcm import SAMPLE_BYTES, wav_of
 from ..providers.request import Attachment
-from ..providers.spoken_turn import VOICE_INSTALL_ADVICE
 
 _INSTEAD = {
     "microphone": "Attach a recording with u instead.",
@@ -21,14 +21,16 @@ def _sounddevice(device: str) -> Iterator[Any]:
     try:
         import sounddevice
     except ImportError:
-        raise InputError(f"The {device} needs the `voice` extra. {VOICE_INSTALL_ADVICE}") from None
+        raise InputError(missing(f"The {device}", "voice").in_words) from None
     except OSError:
         library = "the PortAudio library is missing (Debian calls it libportaudio2)"
         raise InputError(f"There is no {device} to use: {library}. {_INSTEAD[device]}") from None
     try:
         yield sounddevice
     except sounddevice.PortAudioError as error:
-        raise InputError(f"There is no {device} to use ({error.args[0]}). {_INSTEAD[device]}") from None
+        # That is how PortAudio says that there is no default device.
+        cause = "" if "device -1" in error.args[0] else f" ({error.args[0]})"
+        raise InputError(f"There is no {device} to use{cause}. {_INSTEAD[device]}") from None
 
 
 class Microphone:

@@ -2,39 +2,27 @@
 
 from collections.abc import Callable
 
-from ..providers.errors import LaneError
-from ..providers.events import Failure, Heard, LaneEvent, Progress
-from ..providers.lane import Conditions, Emit, now
+from ..providers.events import Heard, LaneEvent
+from ..providers.lane import Emit
 from ..providers.request import Turn
-from .lane import LEAST_PREPARE_PATIENCE_S
-from .machine import PIPELINE_INSTALL_ADVICE, pipeline_extras_installed
+from .kept_worker import KeptWorker
 from .messages import Hear, LoadSpeech, PrepareSpeech, Say, SpeechChoice, SpeechShares
-from .process import WorkerProcess
 
 
-class SpeechWorker:
+class SpeechWorker(KeptWorker):
     def __init__(self, choice: SpeechChoice) -> None:
+        super().__init__("A voice: pipeline", "local", "voice")
         self.choice = choice
-        self.conditions = Conditions()
         self.shares: Callable[[], SpeechShares] = SpeechShares
         self.heard: dict[Turn, str] = {}
         """The words of earlier spoken turns, which a follow-up's history lacks."""
-        self._process: WorkerProcess | None = None
 
-    async def load(self, emit: Emit) -> WorkerProcess:
-        if not (self._process and self._process.alive):
-            if not pipeline_extras_installed():
-                message = "A voice: pipeline needs the `local` and `voice` extras."
-                raise LaneError(Failure(message, PIPELINE_INSTALL_ADVICE))
-            await self.close()
-            emit(now(), Progress("starting"))
-            self._process = await WorkerProcess.start()
-            await self._process.load(LoadSpeech(self.choice, self.shares()), emit)
-        return self._process
+    async def load(self, emit: Emit) -> None:
+        await self.start(LoadSpeech(self.choice, self.shares()), emit)
 
     async def prepare(self, emit: Emit) -> None:
-        process = await self.load(emit)
-        await process.run(PrepareSpeech(self.shares()), emit, LEAST_PREPARE_PATIENCE_S)
+        await self.load(emit)
+        await self.run(PrepareSpeech(self.shares()), emit, preparing=True)
 
     async def hear(self, pcm: bytes, emit: Emit) -> str:
         words = ""
@@ -44,15 +32,8 @@ class SpeechWorker:
             words += event.text if isinstance(event, Heard) else ""
             emit(at, event)
 
-        assert self._process
-        await self._process.run(Hear(pcm), note_words, self.conditions.timeout)
+        await self.run(Hear(pcm), note_words)
         return words
 
     async def say(self, text: str, emit: Emit) -> None:
-        assert self._process
-        await self._process.run(Say(text), emit, self.conditions.timeout)
-
-    async def close(self) -> None:
-        if self._process:
-            await self._process.close()
-            self._process = None
+        await self.run(Say(text), emit)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..providers.wording import first_line
 from .decoder import CACHE_STEP, cache_capacity
 from .devices import require_cache_room
 from .llama import Weights
@@ -106,7 +107,7 @@ class TorchDecoder:
             }
         except RuntimeError as error:
             self._record = None
-            cause = str(error).partition("\n")[0]
+            cause = first_line(error)
             self.notes.append(
                 f"Capturing a CUDA graph failed, so this lane runs the slower plain step: {cause}"
             )

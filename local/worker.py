@@ -15,6 +15,7 @@ import psutil
 from ..providers.errors import LaneError
 from ..providers.events import Failure, LaneEvent
 from ..providers.lane import now
+from ..providers.wording import excerpt
 from .messages import Answer, Finished, Job, Load, LoadSpeech, Order, Prepare, Report, Start, encode_line
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ def settle_memory() -> None:
 def explain(error: Exception) -> Failure:
     if isinstance(error, LaneError):
         return error.failure
-    words = " ".join(str(error).split())[:400]
+    words = excerpt(str(error), 400)
     # torch has a class for this only on CUDA.
     if isinstance(error, MemoryError) or "out of memory" in words or "can't allocate memory" in words:
         return Failure(

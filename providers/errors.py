@@ -19,6 +19,11 @@ class LaneError(Exception):
         self.failure = failure
 
 
+def our_fault(error: BaseException) -> Failure:
+    """Only the type is told: an unexpected error's text could hold a key."""
+    return Failure(f"streamrace failed with {type(error).__name__}.", "This is a bug; please report it.")
+
+
 @contextmanager
 def as_lane_error() -> Iterator[None]:
     try:

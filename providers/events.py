@@ -211,6 +211,12 @@ class Failure(Event, frozen=True):
     code: str | None = None
     """The provider's own name for the error."""
 
+    @property
+    def in_words(self) -> str:
+        """With the advice. A provider's message may lack its full stop."""
+        stop = "." * bool(self.advice and self.message[-1:].isalnum())
+        return f"{self.message}{stop} {self.advice}".strip()
+
 
 LaneEvent = (
     Progress

@@ -12,7 +12,9 @@ from typing import Any
 
 from .errors import LaneError
 from .events import Failure
-from .reply_json import dig, excerpt
+from .extras import missing
+from .reply_json import dig
+from .wording import excerpt
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _TIMEOUT_S = 20
@@ -40,8 +42,7 @@ class GoogleLogin:
             from google.auth.transport.requests import Request
             from google.oauth2 import credentials, service_account
         except ImportError:
-            advice = 'Run `pip install ".[vertex]"` in your clone of streamrace.'
-            raise LaneError(Failure("Vertex needs the google-auth package.", advice)) from None
+            raise LaneError(missing("Signing in to Vertex", "vertex")) from None
         readers = {
             "service_account": service_account.Credentials.from_service_account_info,
             "authorized_user": credentials.Credentials.from_authorized_user_info,

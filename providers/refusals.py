@@ -7,7 +7,8 @@ from typing import Any
 
 from .endpoint import Endpoint
 from .events import Failure
-from .reply_json import dig, encode_json, excerpt, try_json
+from .reply_json import dig, encode_json, try_json
+from .wording import excerpt
 
 OUT_OF_CREDIT = "insufficient_quota"
 

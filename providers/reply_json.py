@@ -12,6 +12,7 @@ import msgspec
 from .errors import LaneError
 from .events import Failure
 from .limits import MAX_JSON_DEPTH, MB
+from .wording import excerpt
 
 Json = dict[str, Any]
 
@@ -30,11 +31,6 @@ def oversized(what: str, limit: int) -> LaneError:
     return LaneError(
         Failure(f"{what} is over the limit of {limit // MB} MB.", advice, code="oversized_reply")
     )
-
-
-def excerpt(text: str, length: int = 120) -> str:
-    words = " ".join(text[: length * 20].split())
-    return words if len(words) <= length else f"{words[:length]}…"
 
 
 def nested_too_deep(text: str) -> bool:

@@ -1,24 +1,18 @@
 """Finds the speech in a request to a voice lane."""
 
 import asyncio
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from .errors import InputError, LaneError
 from .events import Failure
+from .extras import missing
 from .request import Attachment, Request
 
 if TYPE_CHECKING:
     from .recording import Recording
 
-VOICE_INSTALL_ADVICE = 'Run `pip install ".[voice]"` in your clone of streamrace.'
 UNKNOWN_WORDS = "…"
 """Stands in for an earlier turn that was spoken, when neither its sound nor its words are at hand."""
-
-
-def require_voice_extra(purpose: str) -> None:
-    if not all(find_spec(name) for name in ("numpy", "soundfile", "soxr")):
-        raise InputError(f"{purpose} needs the `voice` extra. {VOICE_INSTALL_ADVICE}")
 
 
 def recording_among(files: tuple[Attachment, ...]) -> Attachment | None:
@@ -34,9 +28,10 @@ def is_spoken_now(request: Request) -> bool:
 
 
 def decoded(file: Attachment, rate: int) -> "Recording":
-    require_voice_extra(f"Reading {file.name} for a voice lane")
-    from .recording import decode_recording
-
+    try:
+        from .recording import decode_recording
+    except ImportError:
+        raise InputError(missing(f"Reading {file.name} for a voice lane", "voice").in_words) from None
     return decode_recording(file, rate)
 
 

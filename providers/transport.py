@@ -16,8 +16,8 @@ from .errors import LaneError
 from .events import Connected, Failure, Sent
 from .lane import Emit, now
 from .limits import MB
-from .reply_json import excerpt
 from .retries import PassingError
+from .wording import excerpt
 
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 

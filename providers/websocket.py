@@ -13,9 +13,10 @@ from .events import Failure
 from .exchange import refusal
 from .lane import now
 from .limits import MAX_EVENT_BYTES, MAX_REPLY_BYTES
-from .reply_json import excerpt, malformed, oversized
+from .reply_json import malformed, oversized
 from .server import Server
 from .transport import NETWORK_ERRORS
+from .wording import excerpt
 
 _ERROR_BODY_WAIT_S = 2.0
 _PONG_WAIT_S = 2.0

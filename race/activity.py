@@ -1,6 +1,7 @@
 """What a lane is doing at a given moment, in a few words."""
 
-from .display import duration, size
+from ..providers.wording import size
+from .display import duration
 from .trace import STALL_S, Trace
 
 _ENDINGS = {"error": "failed", "timeout": "timed out", "truncated": "cut short", "cancelled": "cancelled"}

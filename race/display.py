@@ -77,12 +77,6 @@ def figure_with_unit(value: float | None, unit: str, estimated: bool = False) ->
     return shown if value is None or unit in ("ms", "usd", "s", "×", "count") else f"{shown} {unit}"
 
 
-def size(count: float) -> str:
-    if count < 1e6:
-        return f"{count / 1e3:.0f} kB"
-    return f"{count / 1e6:.0f} MB" if count < 1e9 else f"{count / 1e9:.1f} GB"
-
-
 def ordinal(place: int) -> str:
     suffix = "th" if place % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
     return f"{place}{suffix}"

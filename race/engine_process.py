@@ -13,6 +13,8 @@ import threading
 from collections.abc import Callable
 from typing import IO
 
+from ..providers.wording import last_line
+
 _GRACE_S = 5
 
 
@@ -61,7 +63,7 @@ class EngineProcess:
             thread.join()
         with self._errors:
             self._errors.seek(0)
-            last_words = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+            last_words = last_line(self._errors.read().decode(errors="replace"))
         return f"killed by signal {-code}" if code < 0 else last_words or f"exit status {code}"
 
     def _read(self, pipe: IO[bytes], on_news: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from ..providers.errors import LaneError
+from ..providers.errors import LaneError, our_fault
 from ..providers.events import Cost, Failure, LaneEvent, Ready, Usage
 from ..providers.lane import Lane, Launch, now
 from ..providers.prices import cost_usd
@@ -22,10 +22,7 @@ def failure_of(task: asyncio.Task[None]) -> Failure | None:
     error = task.exception()
     if error is None:
         return None
-    if isinstance(error, LaneError):
-        return error.failure
-    # Only the type is told: an unexpected error's text could hold a key.
-    return Failure(f"streamrace failed with {type(error).__name__}.", "This is a bug; please report it.")
+    return error.failure if isinstance(error, LaneError) else our_fault(error)
 
 
 class Heat:

@@ -1,16 +1,17 @@
 """A race as the user describes it, by flags, race file or dashboard, before a prompt makes it a plan."""
 
 import secrets
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ..local.machine import local_extra_installed
 from ..local.messages import HEARING_RATE
 from ..local.question import spoken_question
 from ..providers.attachments import MEDIA_TYPES, read_attachment
 from ..providers.errors import InputError
+from ..providers.extras import install_advice, installed
 from ..providers.lane import Conditions
 from ..providers.request import Attachment, Settings, Turn
 from ..providers.resolve import resolve_lanes
@@ -29,14 +30,18 @@ VOICE_LINE_UP = tuple(
 )
 SPOKEN = ""
 """The prompt of a turn that is only speech."""
-HOW_TO_GO_REAL = (
-    'These lanes are simulated. For real ones, run pip install ".[local]" in the clone, '
-    "or name a provider: streamrace groq:MODEL"
-)
+
+
+@cache
+def how_to_go_real() -> str:
+    return (
+        "These lanes are simulated. For real ones, name a provider, as in `streamrace groq:MODEL`, "
+        f"or add local models. {install_advice('local')}"
+    )
 
 
 def default_line_up() -> tuple[LaneEntry, ...]:
-    return LOCAL_LINE_UP if local_extra_installed() else SIMULATED_LINE_UP
+    return LOCAL_LINE_UP if installed("local") else SIMULATED_LINE_UP
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):

@@ -7,6 +7,7 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from ..providers.errors import our_fault
 from ..providers.lane import now
 from ..providers.reply_json import Json
 from ..race.display import duration
@@ -95,13 +96,11 @@ async def _admit(http: web.Request, handler: Handler, access: Access) -> web.Str
     except (ApiError, ConnectionError):
         raise
     except Exception as error:
-        # Only the type is told: an unexpected error's text could hold a key.
-        message = f"streamrace failed with {type(error).__name__}. This is a bug; please report it."
-        raise ApiError(500, message, code=type(error).__name__) from None
+        raise ApiError(500, our_fault(error).in_words, code=type(error).__name__) from None
 
 
 def _for_the_log(error: ApiError) -> str:
-    return f"{error.message} {error.advice}" if isinstance(error, LaneFailed) else error.code or ""
+    return error.with_advice if isinstance(error, LaneFailed) else error.code or ""
 
 
 async def _send_error(http: web.Request, error: ApiError) -> web.StreamResponse:

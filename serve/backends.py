@@ -8,9 +8,9 @@ from typing import Literal
 
 from ..providers.errors import InputError, did_you_mean
 from ..providers.lane import Conditions, Lane
-from ..providers.reply_json import excerpt
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
+from ..providers.wording import excerpt
 from .errors import ApiError, bad_field
 from .limits import REMOTE_AT_ONCE, SHUTDOWN_GRACE_S
 

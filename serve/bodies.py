@@ -7,8 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, Val
 from pydantic_core import from_json
 
 from ..providers.limits import MB
-from ..providers.reply_json import excerpt
 from ..providers.request import Passage
+from ..providers.wording import excerpt
 from .errors import ApiError, bad_field
 from .limits import MAX_BODY_BYTES
 

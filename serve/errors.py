@@ -24,7 +24,7 @@ class LaneFailed(ApiError):
     def __init__(self, failure: Failure, local: bool, provider_status: int | None) -> None:
         status = _PASSED_ON.get(provider_status or 0, 500 if local else 502)
         super().__init__(504 if failure.status == "timeout" else status, failure.message, code=failure.code)
-        self.advice = failure.advice
+        self.with_advice = failure.in_words
         """For whoever runs the server."""
 
 

@@ -8,8 +8,9 @@ from aiohttp import web
 from pydantic import Field
 
 from ..providers.events import Text
-from ..providers.reply_json import Json, excerpt
+from ..providers.reply_json import Json
 from ..providers.request import Request, Turn
+from ..providers.wording import excerpt
 from .access import CUT_HEADER
 from .backends import Backend, Backends
 from .bodies import Body, read_body

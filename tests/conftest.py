@@ -9,6 +9,8 @@ import pytest
 from hypothesis import settings
 from paced_server import paced_server
 
+from streamrace.providers.extras import EXTRAS
+
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -57,6 +59,17 @@ def loopback_only(request, monkeypatch):
 
     monkeypatch.setattr(socket.socket, "connect", guarded_connect)
     monkeypatch.setattr(socket, "getaddrinfo", guarded_resolve)
+
+
+@pytest.fixture
+def without(monkeypatch):
+    """`without("local")` makes that extra look absent, and `without()` none."""
+
+    def remove(*extras):
+        for extra in EXTRAS:
+            monkeypatch.setitem(EXTRAS, extra, ("no_such_module",) if extra in extras else ())
+
+    return remove
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from ..race.plan import Plan
 from ..race.playback import Playback
 from ..race.racefile import remember_line_up
 from ..race.records import Picked
-from ..race.setup import HOW_TO_GO_REAL, SIMULATED_LINE_UP, Setup
+from ..race.setup import SIMULATED_LINE_UP, Setup, how_to_go_real
 from ..race.spending import ASK_FROM_USD, estimate
 from .view import Choices, View, view_of
 
@@ -83,7 +83,7 @@ class LiveSession:
         if run is None:
             view.metric = METRICS[self.choices.sort or self.setup.metric]
         if self.setup.lanes == SIMULATED_LINE_UP:
-            view.hint = HOW_TO_GO_REAL
+            view.hint = how_to_go_real()
         return view
 
     def playback(self) -> Playback:

@@ -30,11 +30,11 @@ from ..reply_json import (
     decode_json,
     dig,
     encode_json,
-    excerpt,
     malformed,
     try_json,
 )
 from ..sse import LineDecoder, SseDecoder
+from ..wording import excerpt
 
 CUT_SHORT = Failure(
     "The stream ended before the reply was complete.",

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from ...providers.errors import LaneError
 from ...providers.events import Failure, LaneEvent
 from ...providers.lane import now
+from ...providers.wording import last_line
 from ..display import one_line
 from ..plan import Plan
 from ..recorder import Recorder
@@ -71,7 +72,7 @@ def _with_shared_limits(plan: Plan, workers: int) -> Plan:
 
 
 def _cause(error: Exception) -> str:
-    return one_line(str(error).strip().rpartition("\n")[2], 200) or "it stopped answering"
+    return one_line(last_line(error), 200) or "it stopped answering"
 
 
 class Cluster:

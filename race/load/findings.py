@@ -153,8 +153,7 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
         failures = {code: failure for cell in cells for code, failure in cell.first_failures.items()}
         for code, failure in list(failures.items())[:3]:
             count = counted(sum(cell.errors[code] for cell in cells), "failure")
-            cause = f"{failure.message} {failure.advice}".strip()
-            found.append(f"{name}, {count} ({quote(code)}): {quote(cause)}")
+            found.append(f"{name}, {count} ({quote(code)}): {quote(failure.in_words)}")
         if cached := sum(cell.cached for cell in cells):
             found.append(f"{name} took part of the prompt from a cache in {counted(cached, 'request')}.")
         if (retried := sum(cell.retried for cell in cells)) and not run.from_due(lane):

@@ -72,9 +72,7 @@ class LoadTest:
                 self._opening.result()
                 await self._run_steps()
         except LaneError as error:
-            self._record(
-                now(), Stopped(f"{error.failure.message} {error.failure.advice}".strip(), failed=True)
-            )
+            self._record(now(), Stopped(error.failure.in_words, failed=True))
         finally:
             self._sender.close()
 

@@ -1,11 +1,11 @@
 """Turns a setup and a shape of traffic into a plan, or says why they do not go together."""
 
 import re
-from importlib.util import find_spec
 
 from msgspec.structs import replace
 
 from ...providers.errors import InputError
+from ...providers.extras import installed, missing
 from ..plan import Plan
 from ..racefile import public_lanes
 from ..setup import Setup
@@ -19,8 +19,8 @@ _RAY_ADDRESS = re.compile(r"(ray://)?[\w.\-\[\]:]+:(?P<port>\d{1,5})", re.ASCII)
 def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
     if not (parts := _RAY_ADDRESS.fullmatch(address)) or int(parts["port"]) > 65_535:
         raise InputError("--ray takes the address of a running cluster's head, as HOST:PORT.")
-    if not find_spec("ray"):
-        raise InputError('--ray needs the `ray` extra: run pip install ".[ray]" in the clone.')
+    if not installed("ray"):
+        raise InputError(missing("--ray", "ray").in_words)
     if any(lane.local for lane in plan.lanes):
         raise InputError(
             "A local lane cannot be loaded from a cluster. Put it behind `streamrace serve` first."

@@ -13,13 +13,8 @@ def doctor(*arguments):
     return result.exit_code, " ".join(result.output.split())
 
 
-@pytest.fixture
-def no_local_extra(monkeypatch):
-    monkeypatch.setattr("streamrace.local.machine.local_extra_installed", lambda: False)
-
-
-def test_the_overview_names_variables_but_shows_no_key_and_contacts_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("streamrace.local.machine.local_extra_installed", lambda: True)
+def test_the_overview_names_variables_but_shows_no_key_and_contacts_nothing(tmp_path, monkeypatch, without):
+    without()
     monkeypatch.setattr("streamrace.local.machine.describe_device", lambda: "an abacus")
     monkeypatch.setenv("GROQ_API_KEY", "")
     (tmp_path / "keys.env").write_text(f"GROQ_API_KEY={KEY}\n")
@@ -36,7 +31,9 @@ def test_the_overview_names_variables_but_shows_no_key_and_contacts_nothing(tmp_
         assert line in output
 
 
-def test_a_missing_extra_is_named_with_its_command(no_local_extra):
+def test_a_missing_extra_is_named_with_its_command(without):
+    without("local", "ray")
+    assert 'ray extra missing. Run `pip install ".[ray]"`' in doctor()[1]
     assert 'local extra missing. Run `pip install ".[local]"`' in doctor()[1]
     assert doctor("local:model")[0] == 1
 

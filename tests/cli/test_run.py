@@ -7,7 +7,6 @@ from loopback import loopback
 
 from streamrace.cli.reading import read_setup
 from streamrace.providers.errors import InputError
-from streamrace.race import setup as setups
 from streamrace.race.racefile import config_path
 
 KEY = "sk-test-0123456789abcdefghij"
@@ -115,8 +114,8 @@ def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):
 @pytest.mark.parametrize(
     ("installed", "expected"), [(True, "local:HuggingFaceTB/SmolLM2-135M-Instruct"), (False, "fake:fast")]
 )
-def test_with_no_lanes_the_default_is_real_where_it_can_be(monkeypatch, installed, expected):
-    monkeypatch.setattr(setups, "local_extra_installed", lambda: installed)
+def test_with_no_lanes_the_default_is_real_where_it_can_be(without, installed, expected):
+    without(*() if installed else ["local"])
     assert flags().lanes[0].lane == expected
 
 

@@ -77,7 +77,7 @@ def voice_setup(*lanes, **flags):
     return read_setup(lanes=lanes, race=None, assignments=(), key_env=(), env_file=None, voice=True, **flags)
 
 
-def test_the_voice_flag_gives_every_lane_a_voice_and_asks_the_shipped_question(monkeypatch):
+def test_the_voice_flag_gives_every_lane_a_voice_and_asks_the_shipped_question(without):
     setup = voice_setup("fake:fast", "openai:m@ws://127.0.0.1:1")
     plan = setup.plan(setup.prompts[0])
     assert [(lane.pipeline, lane.speaks) for lane in plan.lanes] == [(True, True), (False, True)]
@@ -85,9 +85,9 @@ def test_the_voice_flag_gives_every_lane_a_voice_and_asks_the_shipped_question(m
     assert setup.plan("A typed question").attachments == ()
     assert voice_setup("fake:fast", metric="stall_ms").metric == "stall_ms"
 
-    monkeypatch.setattr("streamrace.cli.reading.pipeline_extras_installed", lambda: True)
+    without()
     assert voice_setup().lanes == VOICE_LINE_UP
-    monkeypatch.setattr("streamrace.cli.reading.pipeline_extras_installed", lambda: False)
+    without("voice")
     with pytest.raises(InputError, match=r"\.\[local,voice\]"):
         voice_setup()
 

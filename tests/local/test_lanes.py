@@ -12,13 +12,13 @@ from fake_hub import serve_hub
 from local_lanes import REAL_CHAT_MODEL, Log, ask, local_spec, request
 from tiny_models import tiny_chat_model
 
-from streamrace.local import lane as lane_module
 from streamrace.local.devices import thread_budget, usable_cores
-from streamrace.local.machine import describe_device, local_extra_installed
+from streamrace.local.machine import describe_device
 from streamrace.local.messages import CpuShare
 from streamrace.local.pool import LocalPool
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Attempt, End, Progress, Ready, Sent, ServerTimings, Text, Usage
+from streamrace.providers.extras import installed
 from streamrace.providers.lane import Conditions, now
 from streamrace.providers.request import Attachment, Request
 
@@ -195,8 +195,8 @@ async def test_a_worker_that_cannot_start_gives_its_last_words(pool, folder, tmp
     assert describe_device() == "torch does not start: ImportError: built for another Python"
 
 
-async def test_without_the_extra_the_advice_is_to_install_it(pool, folder, monkeypatch):
-    monkeypatch.setattr(lane_module, "local_extra_installed", lambda: False)
+async def test_without_the_extra_the_advice_is_to_install_it(pool, folder, without):
+    without("local")
     [lane] = await pool.lanes([local_spec(folder)], Conditions())
     assert 'pip install ".[local]"' in (await failure_of(lane.load(Log()))).advice
 
@@ -221,7 +221,7 @@ def test_the_engines_side_imports_nothing_heavy():
 
 
 def test_the_machine_is_described():
-    assert local_extra_installed()
+    assert installed("local")
     assert f"cpu ({usable_cores()} cores" in describe_device()
 
 

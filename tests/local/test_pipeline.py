@@ -8,7 +8,6 @@ from replies import one_round, open_lane
 from scripted import trace_of
 from voice_server import RATE, recording, tone
 
-from streamrace.local.machine import pipeline_extras_installed
 from streamrace.local.messages import HEARING_RATE, SpeechChoice
 from streamrace.local.pipeline import END_SILENCE_S, Pipeline
 from streamrace.local.pool import LocalPool
@@ -27,6 +26,7 @@ from streamrace.providers.events import (
     Spoke,
     Text,
 )
+from streamrace.providers.extras import installed
 from streamrace.providers.lane import Conditions, now
 from streamrace.providers.request import Request, Settings, Turn
 from streamrace.providers.resolve import resolve_lanes
@@ -34,7 +34,7 @@ from streamrace.providers.spec import LaneEntry
 from streamrace.providers.spoken_turn import decoded
 from streamrace.race.metrics import first_audio_ms, retry_wait_ms
 
-pytestmark = pytest.mark.skipif(not pipeline_extras_installed(), reason="needs the local and voice extras")
+pytestmark = pytest.mark.skipif(not installed("local", "voice"), reason="needs the local and voice extras")
 SPOKEN = Request(attachments=(recording(tone(0.2) + bytes(9600)),))
 
 

@@ -1,4 +1,5 @@
 import io
+import sys
 
 import pytest
 
@@ -63,6 +64,7 @@ def test_a_bad_file_is_refused_with_its_cause(file, cause):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr("streamrace.providers.spoken_turn.find_spec", lambda name: None)
+    monkeypatch.delitem(sys.modules, "streamrace.providers.recording", raising=False)
+    monkeypatch.setitem(sys.modules, "soxr", None)
     with pytest.raises(InputError, match=r'pip install "\.\[voice\]"'):
         decoded(file_of(sine(16_000)), 24_000)

@@ -2,7 +2,8 @@
 
 from rich.segment import Segment
 
-from ...race.display import DASH, duration, figure, figure_with_unit, size
+from ...providers.wording import size
+from ...race.display import DASH, duration, figure, figure_with_unit
 from ...race.metrics import METRICS
 from ...race.tokens import visible_stream
 from ..ink import Line, width_of

@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.widgets import Label, OptionList
 
 from ...export.palette import PALETTES, lane_letter
-from ...local.machine import local_extra_installed, pipeline_extras_installed
 from ...providers.errors import InputError, LaneError
+from ...providers.extras import install_advice, installed
 from ...providers.fake import PROFILES
 from ...providers.spec import LaneEntry
 from ...providers.vendors import provider_statuses
@@ -38,21 +38,21 @@ _EDITING = [
 ]
 
 
+# The lanes that need no provider: what each is, and the extras that it needs.
+_OWN = {
+    "local": ("on this machine", ("local",)),
+    "fake": ("simulated", ()),
+    "voice": ("speaks for a text lane", ("local", "voice")),
+}
+
+
 def _providers(setup: Setup) -> list[Choice]:
     """Those that can race now come first."""
-    has_local = local_extra_installed()
-    has_voice = pipeline_extras_installed()
     own = [
-        Choice(
-            "local:", "local", "● on this machine" if has_local else '○ pip install ".[local]"', has_local
-        ),
-        Choice("fake:", "fake", "● simulated"),
-        Choice(
-            "voice:",
-            "voice",
-            "● speaks for a text lane" if has_voice else '○ pip install ".[local,voice]"',
-            has_voice,
-        ),
+        Choice(f"{name}:", name, f"● {about}")
+        if installed(*extras)
+        else Choice(f"{name}:", name, f"○ needs the [{','.join(extras)}] extra", available=False)
+        for name, (about, extras) in _OWN.items()
     ]
     statuses = sorted(
         provider_statuses(setup.vendors), key=lambda status: (not status.has_key, not status.ready)
@@ -172,8 +172,9 @@ class LanePicker(Dialog[Setup]):
         if choice is None or not choice.value:
             return
         if not choice.available:
+            advice = f" {install_advice(*_OWN[choice.title][1])}" if choice.title in _OWN else ""
             self.complain(
-                f"{choice.title}: {choice.remark.removeprefix('○ ')} first, then start streamrace again."
+                f"{choice.title} {choice.remark.removeprefix('○ ')}.{advice} Then start streamrace again."
             )
         elif choice.value.endswith(":"):
             self._input.value = choice.value

@@ -1,0 +1,36 @@
+"""The optional parts of streamrace: which are installed, and how to get one that is not."""
+
+import json
+from importlib.util import find_spec
+
+from .events import Failure
+
+EXTRAS = {
+    "local": ("torch", "transformers", "accelerate", "numba", "psutil"),
+    "voice": ("piper", "sounddevice", "soundfile", "soxr"),
+    "ray": ("ray",),
+    # In this order, since looking for a module inside a missing package raises.
+    "vertex": ("requests", "google", "google.auth"),
+}
+
+
+def installed(*extras: str) -> bool:
+    return all(find_spec(module) for extra in extras for module in EXTRAS[extra])
+
+
+def install_advice(*extras: str) -> str:
+    """From wherever this copy came, which pip has noted (PEP 610)."""
+    from importlib.metadata import distributions  # Slow to import.
+
+    notes = (each.read_text("direct_url.json") for each in distributions(name="streamrace"))
+    source, wanted = json.loads(next(filter(None, notes), "{}")), ",".join(extras)
+    if git := source.get("vcs_info"):
+        return f'Run `pip install "streamrace[{wanted}] @ git+{source["url"]}@{git["commit_id"]}"`.'
+    if "archive_info" in source:
+        return f'Run `pip install "streamrace[{wanted}] @ {source["url"]}"`.'
+    return f'Run `pip install ".[{wanted}]"` in your clone of streamrace.'
+
+
+def missing(purpose: str, *extras: str) -> Failure:
+    named = " and ".join(f"`{extra}`" for extra in extras)
+    return Failure(f"{purpose} needs the {named} extra{'s' * (len(extras) > 1)}.", install_advice(*extras))
