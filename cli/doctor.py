@@ -91,7 +91,7 @@ async def _check(entry: "LaneEntry", vendor_rows: "VendorRows") -> _Check:
 
     from ..providers.errors import InputError, LaneError, did_you_mean
     from ..providers.extras import installed, missing
-    from ..providers.remote import list_lane_models
+    from ..providers.listing import list_lane_models
     from ..providers.resolve import resolve_lanes
     from ..race.display import counted
 

@@ -14,21 +14,21 @@ import click
 
 from ..providers.errors import InputError
 from ..providers.extras import installed, missing
+from ..providers.limits import MAX_TEXT_BYTES
 from ..providers.request import Settings
 from ..providers.resolve import assign_key_envs, with_voice
 from ..providers.spec import LaneEntry
+from ..providers.user_files import read_text
 from ..race.display import printable
 from ..race.keys import with_keys, with_lane_keys
-from ..race.limits import MAX_PROMPT_BYTES
 from ..race.plan import Plan
 from ..race.racefile import read_config, read_race
 from ..race.runfile import check_save_path
 from ..race.setup import SPOKEN, VOICE_LINE_UP, Setup, default_line_up
 from ..race.spending import ASK_FROM_USD, estimate
-from ..race.user_text import read_text
 from ..race.workload import AFTER_FILLER
 
-_ASSIGNMENT = re.compile(r"(?:(?P<lane>\d+)\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
+_ASSIGNMENT = re.compile(r"(?:(?P<lane>\d{1,9})\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
 # These hold free text, which must not be mistaken for a TOML number or date.
 _TEXT_KEYS = ("name", "system", "prompt", "key_env", "tool_choice")
 SPOKEN_MANNER = "You are a voice assistant. Answer in a few plain sentences, without lists."
@@ -51,7 +51,7 @@ def load_env_file(path: Path) -> None:
 def read_standard_input() -> str:
     try:
         with open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False) as text:
-            return text.read(MAX_PROMPT_BYTES + 1).strip()
+            return text.read(MAX_TEXT_BYTES + 1).strip()
     except UnicodeDecodeError as error:
         raise InputError("The prompt on standard input is not UTF-8 text.") from error
 
@@ -59,7 +59,7 @@ def read_standard_input() -> str:
 def _value(key: str, text: str) -> Any:
     """TOML where it is TOML, so that lists and tables can be given, and plain text otherwise."""
     if key not in _TEXT_KEYS:
-        with contextlib.suppress(tomllib.TOMLDecodeError):
+        with contextlib.suppress(ValueError, RecursionError):
             return tomllib.loads(f"value = {text}")["value"]
     return text
 

@@ -1,12 +1,11 @@
 """Picks the format by the file's ending, and writes the file whole or not at all."""
 
-import os
-import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..providers.errors import InputError, did_you_mean
+from ..providers.user_files import attempt_to, replacing
 from ..race.load.playback import LoadPlayback, Recording
 from ..race.load.report import json_pieces, results
 from ..race.playback import Playback
@@ -142,22 +141,6 @@ def _render(
     return frame_to_png(camera.shoot(playback), palette)
 
 
-def _replace(path: Path, make: Callable[[], Content]) -> None:
-    """The draft is opened first, so that a bad place is known before a long film is made."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".streamrace-{secrets.token_hex(4)}.part")
-    try:
-        with draft.open("xb") as file:
-            content = make()
-            for piece in [content] if isinstance(content, bytes | str) else content:
-                file.write(piece.encode() if isinstance(piece, str) else piece)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def _own_copy(playback: Recording, numbers_only: bool) -> Recording:
     if not numbers_only:
         return playback.copy()
@@ -178,15 +161,15 @@ def export_run(
     suffix, source = format_of(path), playback.final.path
     _check(options)
     own = _own_copy(playback, options.numbers_only)
-    try:
+    with attempt_to("write", path):
         if path.exists() and not path.is_file():
             raise InputError(
                 f"Cannot write {path}: it is {'a folder' if path.is_dir() else 'not a plain file'}."
             )
         if source and path.exists() and source.exists() and path.samefile(source):
             raise InputError(f"Cannot write {path}: it is the run itself. Choose another name.")
-        # Through a link, it is the file behind it that is replaced.
-        _replace(Path(os.path.realpath(path)), lambda: _render(suffix, own, options, camera, progress))
-    except OSError as error:
-        cause = "part of its path is a file" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(f"Cannot write {path}: {cause}.") from error
+    # The file is opened first, so that a bad place is known before a long film is made.
+    with replacing(path) as file:
+        content = _render(suffix, own, options, camera, progress)
+        for piece in [content] if isinstance(content, bytes | str) else content:
+            file.write(piece.encode() if isinstance(piece, str) else piece)

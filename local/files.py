@@ -22,6 +22,7 @@ from tqdm import tqdm
 from ..providers.errors import LaneError
 from ..providers.events import Failure, Progress
 from ..providers.lane import Emit, now
+from ..providers.user_files import user_path
 from ..providers.wording import first_line
 from .messages import ModelChoice
 
@@ -56,7 +57,7 @@ class ModelFiles:
 
 def find_model(choice: ModelChoice, emit: Emit) -> ModelFiles:
     name = choice.model
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if folder.is_dir():
         if not (folder / "config.json").is_file() or not weight_files(folder):
             raise _not_a_model(name)
@@ -72,7 +73,7 @@ def find_voice(name: str, emit: Emit) -> Path:
     """A Piper voice's model, with its description beside it."""
     advice = f"Name one of {VOICES}, such as en_US-john-medium, or an .onnx file beside its .onnx.json."
     unknown = LaneError(Failure(f"There is no Piper voice {name}.", advice))
-    model = Path(name).expanduser()
+    model = user_path(name)
     if model.is_file() and Path(f"{model}.json").is_file():
         return model
     if not (parts := re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)):

@@ -157,7 +157,7 @@ def _render(template: Template, late_system: bool) -> str:
 
 
 def _function(tool: Tool) -> dict[str, Any]:
-    return {"type": "function", "function": tool_prompt.tool_schema(tool)}
+    return {"type": "function", "function": tool_prompt.function_of(tool)}
 
 
 def _as_template_reads(message: Message) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from ..providers.protocols.wire import tool_schema
 from ..providers.request import Message, Tool
 from .reply import CALL_OPENERS, END_CALL
 
@@ -11,13 +12,13 @@ CALL = CALL_OPENERS[0]
 NOTE = "The model's chat template has no place for tools, so they were described in its prompt."
 
 
-def tool_schema(tool: Tool) -> dict[str, Any]:
-    parameters = tool.parameters or {"type": "object", "properties": {}}
-    return {"name": tool.name, "description": tool.description, "parameters": parameters}
+def function_of(tool: Tool) -> dict[str, Any]:
+    """Templates expect every field, even an empty description."""
+    return {"name": tool.name, "description": tool.description, "parameters": tool_schema(tool.parameters)}
 
 
 def describe_tools(tools: Sequence[Tool]) -> str:
-    listed = "\n".join(json.dumps(tool_schema(tool), ensure_ascii=False) for tool in tools)
+    listed = "\n".join(json.dumps(function_of(tool), ensure_ascii=False) for tool in tools)
     example = f'{CALL}\n{{"name": "the function", "arguments": {{"a parameter": "its value"}}}}\n{END_CALL}'
     return f"You can call these functions:\n{listed}\n\nTo call one, write:\n{example}"
 

@@ -37,6 +37,8 @@ MEDIA_TYPES = {
 
 def read_attachment(path: Path) -> Attachment:
     data = read_limited(path, MAX_ATTACHMENT_BYTES)
+    if not data:
+        raise InputError(f"{path} is empty.")
     media_type = MEDIA_TYPES.get(path.suffix.lower())
     if media_type is None:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from .errors import LaneError
 from .events import Connected, Content, End, Failure, LaneEvent, Sent, Spoke
-from .exchange import KEEP_ALIVE_FACTOR
+from .exchange import KEEP_ALIVE_FACTOR, SILENT_ADVICE, USAGE_WAIT_S
 from .lane import Emit, now
 from .limits import MAX_REPLY_BYTES
 from .pcm import SAMPLE_BYTES
@@ -27,8 +27,6 @@ _PACED_PIECE_S = 0.02
 _UPLOADED_PIECE_S = 1.0
 # Far longer than a server needs to be sure that the user has stopped.
 _TRAILING_SILENCE_S = 3.0
-_USAGE_WAIT_S = 5.0
-_SILENT_ADVICE = "Raise --timeout if the model needs longer, or race again."
 
 
 class Conversation:
@@ -63,7 +61,7 @@ class Conversation:
         except TimeoutError:
             step = "get its session ready" if self._socket else "answer"
             message = f"Timed out: {self._server.endpoint.host} did not {step} within {patience_s:g} s."
-            raise LaneError(Failure(message, _SILENT_ADVICE, "timeout")) from None
+            raise LaneError(Failure(message, SILENT_ADVICE, "timeout")) from None
         except LaneError as error:
             raise _passing_if_it_may(error) if self._socket else error from None
 
@@ -162,7 +160,7 @@ class Conversation:
         waited = f"was silent for {self._timeout_s:g} s"
         if now() - reply.read_at < self._timeout_s * 0.99:
             waited = f"sent no more of its reply for {self._timeout_s * KEEP_ALIVE_FACTOR:g} s"
-        advice = _SILENT_ADVICE
+        advice = SILENT_ADVICE
         if self._paced and not reply.parser.has_content:
             advice = "It may not have taken the recording for speech. Race without --paced to end the turn."
         return Failure(f"Timed out: {self._server.endpoint.host} {waited}.", advice, "timeout")
@@ -191,7 +189,7 @@ class _Reply:
     def deadline(self, timeout_s: float) -> float:
         if self.parser.ended:
             # Gemini holds its usage back until the audio would have finished playing.
-            return self._progress_at + self.parser.audio_s + min(_USAGE_WAIT_S, timeout_s)
+            return self._progress_at + self.parser.audio_s + min(USAGE_WAIT_S, timeout_s)
         return min(max(self.read_at, self.t0) + timeout_s, self._progress_at + timeout_s * KEEP_ALIVE_FACTOR)
 
     def _report(self, event: LaneEvent) -> None:

@@ -22,10 +22,11 @@ from .transport import Transport, end_if_disconnected, read_body, read_some
 KEEP_ALIVE_FACTOR = 5
 """Keep-alives with no content stretch the time-out to this many times its length, and no further."""
 
+USAGE_WAIT_S = 5.0
+ERROR_BODY_WAIT_S = 2.0
+SILENT_ADVICE = "Raise --timeout if the model needs longer, or race again."
 _CHECK_EVERY_S = 1.0
-_USAGE_WAIT_S = 5.0
 _CLOSE_WAIT_S = 0.25
-_ERROR_BODY_WAIT_S = 2.0
 _ERROR_BODY_BYTES = 65_536
 
 
@@ -67,7 +68,7 @@ class Exchange:
             self._report(Facts(facts))
         if not 200 <= response.status < 300:
             self._stop_watching()
-            raise await refusal(response, self._endpoint, min(self._timeout_s, _ERROR_BODY_WAIT_S))
+            raise await refusal(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
         parser = self._parser = self._parser_type(self._report, model, response.content_type)
         try:
             await self._read_stream(response, wire, parser)
@@ -101,8 +102,8 @@ class Exchange:
     def _deadline(self) -> float:
         if self._parser and self._parser.ended:
             # Only usage is still to come, and then the close that lets the connection be used again.
-            wait_s = _CLOSE_WAIT_S if self._parser.done else _USAGE_WAIT_S
-            since = min(self._read_at, self._progress_at + _USAGE_WAIT_S)
+            wait_s = _CLOSE_WAIT_S if self._parser.done else USAGE_WAIT_S
+            since = min(self._read_at, self._progress_at + USAGE_WAIT_S)
             return since + min(wait_s, self._timeout_s)
         return min(self._read_at + self._timeout_s, self._progress_at + self._timeout_s * KEEP_ALIVE_FACTOR)
 
@@ -129,8 +130,7 @@ class Exchange:
             waited = f"sent only keep-alives for {self._timeout_s * KEEP_ALIVE_FACTOR:g} s"
         else:
             waited = f"{'was silent for' if self._parser else 'did not answer within'} {self._timeout_s:g} s"
-        advice = "Raise --timeout if the model needs longer, or race again."
-        return Failure(f"Timed out: {self._endpoint.host} {waited}.", advice, "timeout")
+        return Failure(f"Timed out: {self._endpoint.host} {waited}.", SILENT_ADVICE, "timeout")
 
 
 async def refusal(response: aiohttp.ClientResponse, endpoint: Endpoint, patience_s: float) -> LaneError:

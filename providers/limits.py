@@ -4,6 +4,8 @@ MB = 1_000_000
 
 MAX_ATTACHMENT_BYTES = 50 * MB
 MAX_TOOLS_BYTES = 5 * MB
+MAX_TEXT_BYTES = 16 * MB
+"""A prompt, or any file that may hold one."""
 MAX_EVENT_BYTES = 16 * MB
 """One line, event or frame of a reply."""
 MAX_REPLY_BYTES = 256 * MB

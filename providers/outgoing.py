@@ -14,7 +14,7 @@ from .grammar import OPENAI_MODEL
 from .limits import MB
 from .presets import ALL_MEDIA, APIS, Vendor
 from .protocols.catalog import PROTOCOLS
-from .protocols.wire import WireProtocol, base64_of, forced_tool
+from .protocols.wire import WireProtocol, base64_of, forced_tool, merged
 from .redaction import public_json
 from .reply_json import Json
 from .request import Request, Settings
@@ -45,14 +45,14 @@ def encode_request(request: Request, spec: LaneSpec, endpoint: Endpoint, protoco
     settings, dropped = _fit_settings(request.settings, model, vendor, protocol)
     dropped += tuple(name for name in request.extras() if name not in protocol.extras)
     call = protocol.build(replace(request, settings=settings), model, vendor)
-    extra = _merged(vendor.extra_body, spec.entry.options.extra_body or {})
+    extra = merged(vendor.extra_body, spec.entry.options.extra_body or {})
     try:
-        body = msgspec.json.encode(_merged(call.body, extra))
+        body = msgspec.json.encode(merged(call.body, extra))
     except (TypeError, UnicodeEncodeError) as error:
         advice = "Check that the prompt is valid text and that extra_body holds only JSON values."
         raise LaneError(Failure(f"The request cannot be written as JSON: {error}", advice)) from None
     media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
-    shown = _merged(_without_media(call.body, media), public_json(extra))
+    shown = merged(_without_media(call.body, media), public_json(extra))
     notes = (
         call.note,
         f"auto chose {model} for this prompt." if model != spec.model else "",
@@ -127,14 +127,6 @@ def _refused(settings: Settings, model: str, vendor: Vendor) -> set[str]:
     }
     rules = (rule for rule in vendor.refusals if holds[rule.when] and re.search(rule.models, model))
     return {setting for rule in rules for setting in rule.settings}
-
-
-def _merged(base: Json, extra: Json) -> Json:
-    merged = dict(base)
-    for name, value in extra.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
-        merged[name] = _merged(base[name], value) if both_tables else value
-    return merged
 
 
 def _without_media(value: Any, media: dict[str, str]) -> Any:

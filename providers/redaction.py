@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import takewhile
 from operator import eq
 from typing import Any
@@ -9,6 +10,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from .errors import LaneError
 from .events import (
     Facts,
     Failure,
@@ -22,6 +24,7 @@ from .events import (
     Text,
     ToolCall,
 )
+from .lane import Emit
 
 HIDDEN = "[hidden]"
 
@@ -90,6 +93,16 @@ class Scrubber:
         self._placeholders = known - self._keys.keys()
         self._longest = max(map(len, self._keys), default=0)
         self._recent = ""
+
+    def ahead_of(self, emit: Emit) -> Emit:
+        return lambda at, event: emit(at, self.event(event))
+
+    @contextmanager
+    def on_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except LaneError as error:
+            raise LaneError(self.failure(error.failure)) from None
 
     def event(self, event: LaneEvent) -> LaneEvent:
         match event:

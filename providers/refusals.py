@@ -6,6 +6,7 @@ from http.client import responses
 from typing import Any
 
 from .endpoint import Endpoint
+from .errors import LaneError
 from .events import Failure
 from .reply_json import dig, encode_json, try_json
 from .wording import excerpt
@@ -37,6 +38,13 @@ def stream_failure(reply: Any) -> Failure:
     message, code = describe_error(reply)
     advice = _TOP_UP if code == OUT_OF_CREDIT else "The provider gave up on this reply. Race again to retry."
     return Failure(message, advice, code=code)
+
+
+def stopped_early(reason: str, message: Any = None) -> LaneError:
+    """The reply has its end marker, whose reason is a fault."""
+    return LaneError(
+        stream_failure({"message": message or f"The model stopped early: {reason}.", "code": reason})
+    )
 
 
 def http_failure(status: int, body: str, error_type: str | None, endpoint: Endpoint) -> Failure:

@@ -4,6 +4,7 @@ Content of the wrong type is an error. A count or a time of the wrong type is on
 """
 
 import re
+from base64 import b64decode
 from itertools import accumulate
 from typing import Any
 
@@ -86,6 +87,13 @@ def as_list(value: Any) -> list[Any]:
 
 def as_objects(value: Any) -> list[Json]:
     return [as_object(item) for item in as_list(value)]
+
+
+def as_audio(value: Any) -> bytes:
+    try:
+        return b64decode(as_text(value), validate=True)
+    except ValueError:
+        raise malformed("The server sent audio that is not base64.") from None
 
 
 def as_vector(value: Any) -> tuple[float, ...]:

@@ -10,6 +10,7 @@ from .events import Failure
 
 DEFAULT_MAX_TOKENS = 1024
 UNFIT = "unfit_"
+TOOL_MODES = ("auto", "none", "required")
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
@@ -44,7 +45,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Report each token's log-probability, with this many alternatives."""
     tools: tuple[Tool, ...] | None = None
     tool_choice: str | None = None
-    """"auto", "none", "required", or the name of the one tool to call."""
+    """One of TOOL_MODES, or the name of the one tool to call."""
     json_output: bool | dict[str, Any] | None = None
     """True for any JSON object, or a JSON Schema."""
     image_detail: Literal["auto", "low", "high"] | None = None

@@ -1,14 +1,19 @@
 """Which failures are worth another attempt, and after how long."""
 
+import asyncio
 import math
 import random
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from email.utils import mktime_tz, parsedate_tz
+from itertools import count
+
+from msgspec.structs import replace
 
 from .errors import LaneError
-from .events import Failure
+from .events import Failure, Retrying
+from .lane import Emit, now
 from .refusals import OUT_OF_CREDIT
 
 MAX_TOTAL_WAIT_S = 120.0
@@ -27,6 +32,23 @@ class PassingError(LaneError):
     def __init__(self, failure: Failure, wait_s: float | None = None) -> None:
         super().__init__(failure)
         self.wait_s = wait_s
+
+
+async def until_answered(attempt: Callable[[], Awaitable[None]], retries: int, emit: Emit) -> None:
+    waited_s = 0.0
+    for attempts in count(1):
+        try:
+            return await attempt()
+        except PassingError as error:
+            if attempts > retries:
+                raise
+            wait_s = backoff_s(attempts) if error.wait_s is None else error.wait_s
+            waited_s += wait_s
+            if waited_s > MAX_TOTAL_WAIT_S:
+                advice = f"Race again in {wait_s:,.0f} s: a lane waits at most {MAX_TOTAL_WAIT_S:g} s in all."
+                raise LaneError(replace(error.failure, advice=advice)) from None
+            emit(now(), Retrying(error.failure.message, wait_s))
+        await asyncio.sleep(wait_s)
 
 
 def may_pass(failure: Failure) -> bool:
@@ -69,6 +91,6 @@ def _duration(text: str) -> float | None:
 
 def _moment(http_date: str) -> float | None:
     try:
-        return mktime_tz(parts) if (parts := parsedate_tz(http_date)) else None
+        return float(mktime_tz(parts)) if (parts := parsedate_tz(http_date)) else None
     except (ValueError, OverflowError):
         return None

@@ -19,13 +19,10 @@ from .spec import LaneSpec
 from .transport import Transport, read_body
 from .vendors import load_vendor
 
+USER_AGENT = {"user-agent": "streamrace"}
 _LISTING_S = 15.0
 # A compressed stream tends to be buffered on its way, which would blur arrival times.
-_COMMON_HEADERS = {
-    "content-type": "application/json",
-    "accept-encoding": "identity",
-    "user-agent": "streamrace",
-}
+_COMMON_HEADERS = {"content-type": "application/json", "accept-encoding": "identity"} | USER_AGENT
 
 
 class Server:
@@ -71,12 +68,11 @@ class Server:
         scrubber = self.scrubber(private)
         try:
             async with asyncio.timeout(_LISTING_S):
-                names = _model_names(await self._fetch_listing(self.plain_headers | private))
+                with scrubber.on_failures():
+                    names = _model_names(await self._fetch_listing(self.plain_headers | private))
         except TimeoutError:
             message = f"Timed out: {self.endpoint.host} did not list its models within {_LISTING_S:g} s."
             raise LaneError(Failure(message, "Check the address and the network.", "timeout")) from None
-        except LaneError as error:
-            raise LaneError(scrubber.failure(error.failure)) from None
         return sorted({scrubber.text(name) for name in names if name.isprintable()})
 
     async def _fetch_listing(self, headers: dict[str, str]) -> Any:

@@ -1,24 +1,21 @@
 """The lane behind OpenAI Realtime and Gemini Live."""
 
-import asyncio
-from functools import partial
-from itertools import count
 from typing import TYPE_CHECKING
 
 from .conversation import Conversation
-from .errors import LaneError, as_lane_error
-from .events import Attempt, Failure, LaneEvent, Ready, Retrying, Text
+from .errors import LaneError
+from .events import Attempt, Failure, LaneEvent, Ready, Text
+from .hosted_lane import HostedLane
 from .lane import Conditions, Emit, Launch, now
 from .protocols.gemini_live import Live
 from .protocols.openai_realtime import Realtime
 from .protocols.talk import Talk
 from .redaction import public_headers, public_json, public_url
 from .request import Request, Settings, Turn
-from .retries import MAX_TOTAL_WAIT_S, PassingError, backoff_s
-from .server import Server
+from .retries import PassingError, until_answered
+from .server import USER_AGENT
 from .spec import LaneSpec
 from .spoken_turn import read_speech
-from .throttle import Throttle
 
 if TYPE_CHECKING:
     from .recording import Recording
@@ -28,56 +25,34 @@ TALKS: dict[str | None, type[Talk]] = {"realtime": Realtime, "live": Live}
 _STAGING_S = 10.0
 
 
-class SocketLane:
+class SocketLane(HostedLane):
     def __init__(self, spec: LaneSpec, conditions: Conditions, warm: bool = True) -> None:
-        self._spec, self._conditions = spec, conditions
-        self._early = warm and not conditions.cold
-        self._throttle = Throttle(spec.entry.options.rpm, spec.entry.options.tpm)
-        self._server: Server | None = None
+        super().__init__(spec, conditions, warm)
         self._kept: Conversation | None = None
         """Open and idle: staged for the start, or waiting for a follow-up."""
         self._kept_for: tuple[Settings, tuple[Turn, ...]] | None = None
-
-    async def load(self, emit: Emit) -> None:
-        await self._open().private_headers()
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         server = self._open()
         _refuse_other_files(request)
         speech = await read_speech(request, TALKS[self._spec.api].input_rate)
         private = await server.private_headers()
-        headers, scrubber = {"user-agent": "streamrace"} | private, server.scrubber(private)
-
-        def emit_scrubbed(at: float, event: LaneEvent) -> None:
-            emit(at, scrubber.event(event))
-
-        try:
+        headers, scrubber = USER_AGENT | private, server.scrubber(private)
+        emit = scrubber.ahead_of(emit)
+        with scrubber.on_failures():
             conversation = await self._conversation_for(request)
-            staged = self._early and await self._stage_early(conversation, request, speech, headers, emit)
-        except LaneError as error:
-            raise LaneError(scrubber.failure(error.failure)) from None
-        emit_scrubbed(now(), self._ready(conversation.talk, request, private))
-        answer = partial(self._answer, conversation, request, speech, headers, staged, emit_scrubbed)
+            staged = self._warm and await self._stage_early(conversation, request, speech, headers, emit)
+        emit(now(), self._ready(conversation.talk, request, private))
 
         async def launch() -> None:
-            try:
-                await answer()
-            except LaneError as error:
-                raise LaneError(scrubber.failure(error.failure)) from None
+            with scrubber.on_failures():
+                await self._answer(conversation, request, speech, headers, staged, emit)
 
         return launch
 
     async def close(self) -> None:
         await self._keep(None)
-        server, self._server = self._server, None
-        if server:
-            await server.transport.close()
-
-    def _open(self) -> Server:
-        if self._server is None:
-            with as_lane_error():
-                self._server = Server(self._spec, reuse=False)
-        return self._server
+        await super().close()
 
     async def _keep(self, conversation: Conversation | None) -> None:
         old, self._kept, self._kept_for = self._kept, conversation, None
@@ -139,29 +114,23 @@ class SocketLane:
                 words.append(event.text)
             emit(at, event)
 
-        if self._kept is conversation:
-            self._kept = None
-        waited_s = 0.0
-        for attempts in count(1):
+        async def attempt() -> None:
+            nonlocal staged
             try:
                 await self._throttle.wait(request.max_tokens, emit)
                 emit(now(), Attempt())
                 if not staged:
                     await conversation.stage(request, speech, headers, self._conditions.timeout, emit)
                 await conversation.take_turn(note_words)
-                break
-            except BaseException as error:
+            except BaseException:
                 # Hanging up is also what stops the server generating, and charging for it.
                 await conversation.close()
-                if not isinstance(error, PassingError):
-                    raise
-                wait_s = backoff_s(attempts) if error.wait_s is None else error.wait_s
-                waited_s += wait_s
-                if attempts > self._conditions.retries or waited_s > MAX_TOTAL_WAIT_S:
-                    raise
-                emit(now(), Retrying(error.failure.message, wait_s))
-            staged = False
-            await asyncio.sleep(wait_s)
+                staged = False
+                raise
+
+        if self._kept is conversation:
+            self._kept = None
+        await until_answered(attempt, self._conditions.retries, emit)
         await self._keep(conversation)
         self._kept_for = request.settings, (*request.history, Turn(request.prompt, "".join(words)))
 

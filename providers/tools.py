@@ -11,7 +11,7 @@ from .errors import InputError, did_you_mean
 from .limits import MAX_JSON_DEPTH, MAX_TOOLS_BYTES
 from .reply_json import nested_too_deep
 from .request import Tool
-from .user_files import read_limited
+from .user_files import read_text
 
 _FIELDS = ("name", "description", "parameters", "input_schema", "strict", "type", "cache_control")
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
@@ -36,12 +36,9 @@ def read_tools(path: Path) -> tuple[Tool, ...]:
 
 
 def _read_json(path: Path) -> Any:
-    data = read_limited(path, MAX_TOOLS_BYTES)
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+    text = read_text(path, MAX_TOOLS_BYTES)
+    if not text:
+        raise InputError(f"{path} is empty.")
     if nested_too_deep(text):
         raise InputError(f"{path} is nested more than {MAX_JSON_DEPTH} levels deep.")
     try:

@@ -6,26 +6,23 @@ from contextlib import suppress
 
 import aiohttp
 from aiohttp import WSCloseCode, WSMsgType
+from msgspec.structs import replace
 
 from .arrival import open_socket, stamped
 from .errors import LaneError
 from .events import Failure
-from .exchange import refusal
+from .exchange import ERROR_BODY_WAIT_S, refusal
 from .lane import now
 from .limits import MAX_EVENT_BYTES, MAX_REPLY_BYTES
+from .protocols.parser import CUT_SHORT
 from .reply_json import malformed, oversized
 from .server import Server
 from .transport import NETWORK_ERRORS
 from .wording import excerpt
 
-_ERROR_BODY_WAIT_S = 2.0
 _PONG_WAIT_S = 2.0
 _CLOSE_WAIT_S = 0.25
-_DROPPED = Failure(
-    "The connection dropped before the reply was complete.",
-    "The server, or a proxy on the way, dropped it. Race again to retry.",
-    "truncated",
-)
+_DROPPED = replace(CUT_SHORT, message="The connection dropped before the reply was complete.")
 
 
 class WebSocket:
@@ -47,7 +44,7 @@ class WebSocket:
             if response.status == 101:
                 return response
             async with response:
-                raise await refusal(response, server.endpoint, _ERROR_BODY_WAIT_S)
+                raise await refusal(response, server.endpoint, ERROR_BODY_WAIT_S)
 
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(socket_factory=open_socket),

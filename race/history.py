@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ..providers.errors import InputError, did_you_mean
+from ..providers.user_files import attempt_to
 from .display import listed, one_line
 from .folders import last_run_pointer, runs_folder
 from .load import findings
@@ -115,12 +116,12 @@ def list_runs() -> list[RunSummary]:
     summaries: list[RunSummary] = []
     for path in runs_folder().glob(f"*{SUFFIX}"):
         try:
-            summaries.append(_summary(path))
-        except (InputError, OSError) as error:
-            problem = f"Cannot read {path}: {error.strerror}." if isinstance(error, OSError) else str(error)
+            with attempt_to("read", path):
+                summaries.append(_summary(path))
+        except InputError as error:
             with contextlib.suppress(OSError):  # It was deleted a moment ago.
                 changed = datetime.fromtimestamp(path.stat().st_mtime).astimezone()
-                summaries.append(RunSummary(id=path.stem, path=path, created=changed, problem=problem))
+                summaries.append(RunSummary(id=path.stem, path=path, created=changed, problem=str(error)))
     return sorted(summaries, key=lambda summary: (summary.created, summary.id), reverse=True)
 
 
@@ -174,17 +175,15 @@ def name_run(path: Path, name: str) -> None:
         raise InputError(
             f"A run's name is one line of at most {MAX_NAME} characters: {one_line(name, 40)!r}."
         )
-    try:
+    with attempt_to("name", path):
         with path.open("rb") as file:
             parse_header(file.readline(), path)
         append(path, Record(0, 0, None, Named(name)))
-    except OSError as error:
-        raise InputError(f"Cannot name {path}: {error.strerror}.") from error
 
 
 def delete_run(path: Path) -> None:
     """Outside the data folder, only a file that is a run."""
-    try:
+    with attempt_to("delete", path):
         if path.absolute().parent != runs_folder():
             with path.open("rb") as file:
                 parse_header(file.readline(), path)
@@ -192,5 +191,3 @@ def delete_run(path: Path) -> None:
         path.unlink()
         if was_last:
             last_run_pointer().unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot delete {path}: {error.strerror}.") from error

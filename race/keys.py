@@ -13,6 +13,7 @@ from ..providers.lane import Conditions
 from ..providers.request import Settings
 from ..providers.spec import LaneEntry, LaneOptions
 from ..providers.tools import read_tools
+from ..providers.user_files import user_path
 from .limits import MAX_ROUNDS
 from .metrics import metric_named
 from .prompt_file import read_prompts
@@ -66,7 +67,7 @@ def _parsed(key: str, parse: Callable[[str], _Parsed], text: str) -> _Parsed:
 
 def _with_field(struct: _Struct, key: str, value: Any, folder: Path) -> _Struct:
     if key == "tools" and isinstance(value, str | Path):
-        value = msgspec.to_builtins(read_tools(folder / Path(value).expanduser()))
+        value = msgspec.to_builtins(read_tools(folder / user_path(value)))
     elif key == "stop" and isinstance(value, str):
         value = [value]
     elif key == "require":
@@ -121,15 +122,13 @@ def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) ->
         elif key in ("prompt", "prompts"):
             setup = setup.but(prompts=tuple(text for text in _one_or_many(key, value, str) if text.strip()))
         elif key == "files":
-            setup = setup.but(
-                files=tuple(folder / Path(p).expanduser() for p in _one_or_many(key, value, str))
-            )
+            setup = setup.but(files=tuple(folder / user_path(p) for p in _one_or_many(key, value, str)))
         elif key == "rounds":
             setup = setup.but(rounds=_convert(key, value, Annotated[int, Meta(ge=1, le=MAX_ROUNDS)]))
         elif key == "metric":
             setup = setup.but(metric=_parsed(key, metric_named, _convert(key, value, str)).field)
         elif key == "prompts_file":
-            prompts = read_prompts(folder / Path(_convert(key, value, str)).expanduser())
+            prompts = read_prompts(folder / user_path(_convert(key, value, str)))
             # Unless told otherwise, every prompt is raced once.
             told = setup.rounds > 1 or "rounds" in map(_normal, values)
             setup = setup.but(prompts=prompts, rounds=setup.rounds if told else min(len(prompts), MAX_ROUNDS))

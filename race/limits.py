@@ -2,6 +2,5 @@
 
 MAX_LANES = 128
 MAX_ROUNDS = 10_000
-MAX_PROMPT_BYTES = 16_000_000
 MAX_IN_FLIGHT = 10_000
 """Open requests for one lane of a load test."""

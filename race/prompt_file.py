@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from ..providers.errors import InputError
-from .limits import MAX_PROMPT_BYTES
-from .user_text import read_text
+from ..providers.limits import MAX_TEXT_BYTES
+from ..providers.user_files import read_text
 
 _NAMES = ("prompt", "prompts", "question", "text", "input")
 
@@ -78,7 +78,7 @@ def _column(path: Path, text: str, above: int, separator: str, column: int, colu
 
 def read_prompts(path: Path) -> tuple[str, ...]:
     text, suffix = read_text(path), path.suffix.lower()
-    csv.field_size_limit(MAX_PROMPT_BYTES)
+    csv.field_size_limit(MAX_TEXT_BYTES)
     if suffix in (".jsonl", ".ndjson", ".json"):
         found = (_json_list if text.lstrip().startswith("[") else _json_lines)(path, text)
     else:

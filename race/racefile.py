@@ -1,7 +1,6 @@
 """Race files and the user's config file: TOML with the same keys."""
 
 import contextlib
-import os
 import re
 import tomllib
 from pathlib import Path
@@ -14,10 +13,10 @@ from ..providers.errors import InputError
 from ..providers.lane import Conditions
 from ..providers.resolve import public_spec
 from ..providers.spec import LaneEntry
+from ..providers.user_files import read_text, replacing
 from .folders import config_folder
 from .keys import BadKey, with_keys
 from .setup import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP, Setup
-from .user_text import read_text
 
 FORMAT = 1
 
@@ -43,7 +42,7 @@ def read_race(path: Path, base: Setup) -> Setup:
     text = read_text(path)
     try:
         values = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     if values.pop("format", FORMAT) != FORMAT:
         raise InputError(f"{path} is not in race format {FORMAT}. Upgrade streamrace to open it.")
@@ -87,15 +86,8 @@ def write_race(path: Path, setup: Setup) -> None:
         raise InputError(
             "This race cannot be saved: a tool or schema holds null, which TOML lacks."
         ) from error
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    with replacing(path) as file:
+        file.write(text.encode())
 
 
 def remember_line_up(setup: Setup) -> None:

@@ -16,6 +16,7 @@ from .. import __version__
 from ..providers.errors import InputError
 from ..providers.events import Failure
 from ..providers.resolve import public_spec
+from ..providers.user_files import attempt_to
 from .folders import last_run_pointer
 from .metrics import METRICS
 from .plan import Plan
@@ -58,7 +59,7 @@ def new_header(plan: Plan) -> Header:
 
 def check_save_path(path: Path) -> None:
     """Refuses a place that cannot take a run, or where one would replace a file of another kind."""
-    try:
+    with attempt_to("save to", path):
         if path.is_dir():
             raise InputError(f"Cannot save to {path}: it is a folder. Name a file, such as race{SUFFIX}.")
         if path.is_file():
@@ -71,8 +72,6 @@ def check_save_path(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"Cannot save to {path}: permission denied.")
-    except OSError as error:
-        raise InputError(f"Cannot save to {path}: {error.strerror}.") from error
 
 
 def create(path: Path, header: Header) -> None:
@@ -120,29 +119,23 @@ def parse_header(line: bytes, path: Path) -> Header:
 
 
 def read_header(path: Path) -> Header:
-    try:
-        with path.open("rb") as file:
-            return parse_header(file.readline(), path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    with attempt_to("read", path), path.open("rb") as file:
+        return parse_header(file.readline(), path)
 
 
 def each_record(path: Path) -> Iterator[Record]:
     """A line that was cut short is skipped; a whole line that is no record is an error."""
-    try:
-        with path.open("rb") as file:
-            file.readline()
-            for number, line in enumerate(file, start=2):
-                try:
-                    yield record_decoder.decode(line)
-                except msgspec.ValidationError as error:
-                    raise InputError(
-                        f"{path}, line {number}: not a record that this version knows ({error})."
-                    ) from error
-                except (ValueError, RecursionError):
-                    continue
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    with attempt_to("read", path), path.open("rb") as file:
+        file.readline()
+        for number, line in enumerate(file, start=2):
+            try:
+                yield record_decoder.decode(line)
+            except msgspec.ValidationError as error:
+                raise InputError(
+                    f"{path}, line {number}: not a record that this version knows ({error})."
+                ) from error
+            except (ValueError, RecursionError):
+                continue
 
 
 def read_records(path: Path) -> tuple[Header, list[Record]]:

@@ -13,11 +13,12 @@ from ..providers.attachments import MEDIA_TYPES, read_attachment
 from ..providers.errors import InputError
 from ..providers.extras import install_advice, installed
 from ..providers.lane import Conditions
+from ..providers.limits import MAX_TEXT_BYTES
 from ..providers.request import Attachment, Settings, Turn
 from ..providers.resolve import resolve_lanes
 from ..providers.spec import LaneEntry, LaneOptions, LaneSpec
 from ..providers.spoken_turn import decoded, recording_among
-from .limits import MAX_LANES, MAX_PROMPT_BYTES
+from .limits import MAX_LANES
 from .metrics import metric_named
 from .plan import Plan
 from .workload import Workload
@@ -78,8 +79,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         attachments = self._attachments(specs, prompt, speech)
         _check_text(prompt, "The prompt")
         _check_text(self.settings, "A setting")
-        if len(prompt.encode()) > MAX_PROMPT_BYTES:
-            raise InputError(f"The prompt is too long: the limit is {MAX_PROMPT_BYTES // 10**6} MB.")
+        if len(prompt.encode()) > MAX_TEXT_BYTES:
+            raise InputError(f"The prompt is too long: the limit is {MAX_TEXT_BYTES // 10**6} MB.")
         cycling = self.workload.prompt_per_round and self.prompts[:1] == (prompt,)
         plan = Plan(
             lanes=specs,

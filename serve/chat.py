@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from ..providers.events import Content, Logprob, Reasoning, Text, ToolCall
 from ..providers.protocols.wire import present
 from ..providers.reply_json import Json
-from ..providers.request import Effort, Request, Tool
+from ..providers.request import TOOL_MODES, Effort, Request, Tool
 from .backends import Backends
 from .bodies import Body, parse_json, read_body
 from .errors import bad_field
@@ -19,7 +19,6 @@ from .messages import ChatMessage, image_detail, read_messages
 
 ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")]
 
-_TOOL_MODES = ("none", "auto", "required")
 # Mistral, hosted or local, takes back no other length of id.
 _CALL_ID_LENGTH = 9
 
@@ -120,7 +119,7 @@ def _read_tool_choice(choice: Any, names: list[str]) -> str | None:
             raise bad_field("tool_choice", "a call is required, but there are no tools.")
         case {"function": {"name": name}} if name not in names:
             raise bad_field("tool_choice", "the chosen tool is not in tools.")
-        case {"function": {"name": name}} if name in _TOOL_MODES:
+        case {"function": {"name": name}} if name in TOOL_MODES:
             raise bad_field("tool_choice", f"a tool called {name!r} cannot be chosen by name. Rename it.")
         case {"function": {"name": name}}:
             return name

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..providers.errors import InputError, did_you_mean
 from ..providers.keys import first_set
+from ..providers.user_files import read_text
 from ..providers.vendors import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
-from ..race.user_text import read_text
 
 TOKEN_VARIABLE = "LLM_API_TOKEN"
 # Lanes take keys only from variables, so that no spec, request or message can hold one.
@@ -90,10 +90,12 @@ def read_hybrid_config(path: Path, vendor_rows: VendorRows) -> HybridConfig:
 
 def _read_tables(text: str) -> LlmTable:
     try:
-        llm = ConfigFile.model_validate(tomllib.loads(text)).llm
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         place = re.search(r" \(at [^()]*\)$", str(error))
         raise InputError(f"this is not valid TOML{place[0] if place else ''}.") from None
+    try:
+        llm = ConfigFile.model_validate(document).llm
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
         name = ".".join(map(str, fault["loc"]))

@@ -9,7 +9,7 @@ from ..errors import LaneError
 from ..events import EndReason, ServerTimings, Usage
 from ..eventstream import EventStreamDecoder
 from ..presets import ALL_MEDIA, Vendor
-from ..refusals import stream_failure
+from ..refusals import stopped_early, stream_failure
 from ..reply_json import (
     Json,
     as_amount,
@@ -154,9 +154,7 @@ class BedrockParser(Parser):
             case "messageStop":
                 reason = as_text(body.get("stopReason"))
                 if reason.startswith("malformed_"):
-                    raise LaneError(
-                        stream_failure({"message": f"The model stopped early: {reason}.", "code": reason})
-                    )
+                    raise stopped_early(reason)
                 self.end(_END_REASONS.get(reason, "stop"))
             case "metadata":
                 self._read_accounts(body)

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from ..errors import LaneError
 from ..events import EndReason, Usage
 from ..presets import Vendor
-from ..refusals import stream_failure
+from ..refusals import stopped_early
 from ..reply_json import Json, as_list, as_object, as_text, dig, first_count
 from ..request import Request, Settings
 from .openai_chat import chat_messages
@@ -18,10 +17,10 @@ from .wire import (
     WireProtocol,
     conversation,
     forced_tool,
+    function_fields,
     json_schema,
     present,
     thinking_budget,
-    tool_schema,
 )
 
 _MODELS_ROUTE = "/v1/models?page_size=1000"
@@ -41,15 +40,7 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
         model=model,
         messages=chat_messages(request, vendor),
         **_shared_fields(request),
-        tools=[
-            {
-                "type": "function",
-                "function": present(
-                    name=tool.name, description=tool.description, parameters=tool_schema(tool.parameters)
-                ),
-            }
-            for tool in tools
-        ],
+        tools=[{"type": "function", "function": function_fields(tool)} for tool in tools],
         strict_tools=any(tool.strict for tool in tools) or None,
         tool_choice="REQUIRED"
         if only
@@ -161,8 +152,7 @@ class CohereEmbedParser(JsonValuesParser):
 def _finish(parser: Parser, ending: Json, usage: Any) -> None:
     reason = as_text(ending.get("finish_reason"))
     if reason in ("ERROR", "ERROR_LIMIT", "TIMEOUT"):
-        message = ending.get("error") or f"The model stopped early: {reason}."
-        raise LaneError(stream_failure({"message": message, "code": reason}))
+        raise stopped_early(reason, ending.get("error"))
     parser.end(_END_REASONS.get(reason, "stop"), last=True)
     # `tokens` is what the model really read and wrote; `billed_units` leaves out its hidden preamble.
     counts = dig(usage, "tokens") or dig(usage, "billed_units")

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from ..errors import LaneError
 from ..events import EndReason, Usage
 from ..json_objects import JsonObjectDecoder
 from ..presets import ALL_MEDIA, Vendor
-from ..refusals import stream_failure
+from ..refusals import stopped_early
 from ..reply_json import Json, as_object, as_objects, as_text, decode_json, dig, first_count, sum_counts
 from ..request import Attachment, Message, Request, Settings, Tool
 from .parser import SseParser
@@ -49,14 +48,14 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
             stopSequences=settings.stop,
             presencePenalty=settings.presence_penalty,
             frequencyPenalty=settings.frequency_penalty,
-            thinkingConfig=_thinking(request, model),
+            thinkingConfig=thinking_config(request, model),
             responseMimeType="application/json" if settings.json_output else None,
             responseJsonSchema=json_schema(settings),
             mediaResolution={"low": "MEDIA_RESOLUTION_LOW", "high": "MEDIA_RESOLUTION_HIGH"}.get(
                 settings.image_detail or ""
             ),
         ),
-        tools=settings.tools and [{"functionDeclarations": [_declaration(tool) for tool in settings.tools]}],
+        tools=settings.tools and [{"functionDeclarations": [declaration(tool) for tool in settings.tools]}],
         toolConfig=present(functionCallingConfig=_calling(settings)),
     )
     version = "" if vendor.platform == "vertex" else "/v1beta"
@@ -82,7 +81,7 @@ def _media_part(attachment: Attachment) -> Json:
     return {"inlineData": {"mimeType": attachment.media_type, "data": base64_of(attachment)}}
 
 
-def _declaration(tool: Tool) -> Json:
+def declaration(tool: Tool) -> Json:
     return present(name=tool.name, description=tool.description, parametersJsonSchema=tool.parameters)
 
 
@@ -92,7 +91,7 @@ def _calling(settings: Settings) -> Json:
     return present(mode="ANY" if settings.tool_choice == "required" else (settings.tool_choice or "").upper())
 
 
-def _thinking(request: Request, model: str) -> Json | None:
+def thinking_config(request: Request, model: str) -> Json | None:
     effort = request.settings.reasoning_effort
     if effort is None:
         return None
@@ -102,6 +101,16 @@ def _thinking(request: Request, model: str) -> Json | None:
         budget = min(max(thinking_budget(request), _SMALLEST_BUDGET), _LARGEST_BUDGET)
         return {"includeThoughts": True, "thinkingBudget": budget}
     return {"includeThoughts": True, "thinkingLevel": "XHIGH" if effort == "max" else effort.upper()}
+
+
+def read_usage(usage: object, reply: str = "candidates") -> Usage:
+    thoughts = dig(usage, "thoughtsTokenCount")
+    return Usage(
+        first_count(dig(usage, "promptTokenCount")),
+        sum_counts(dig(usage, f"{reply}TokenCount"), thoughts),
+        first_count(thoughts),
+        first_count(dig(usage, "cachedContentTokenCount")),
+    )
 
 
 class GeminiParser(SseParser):
@@ -129,16 +138,7 @@ class GeminiParser(SseParser):
             self.end("filtered")
         elif reason := as_text(candidate.get("finishReason")):
             self._finish(reason, candidate)
-        usage = message.get("usageMetadata")
-        thoughts = dig(usage, "thoughtsTokenCount")
-        self.usage(
-            Usage(
-                first_count(dig(usage, "promptTokenCount")),
-                sum_counts(dig(usage, "candidatesTokenCount"), thoughts),
-                first_count(thoughts),
-                first_count(dig(usage, "cachedContentTokenCount")),
-            )
-        )
+        self.usage(read_usage(message.get("usageMetadata")))
 
     def _finish(self, reason: str, candidate: Json) -> None:
         if reason.endswith(_FILTERS):
@@ -146,8 +146,7 @@ class GeminiParser(SseParser):
         elif reason in _END_REASONS:
             self.end(_END_REASONS[reason])
         elif reason != "FINISH_REASON_UNSPECIFIED":
-            message = candidate.get("finishMessage") or f"The model stopped early: {reason}."
-            raise LaneError(stream_failure({"message": message, "code": reason}))
+            raise stopped_early(reason, candidate.get("finishMessage"))
 
 
 GEMINI = WireProtocol(

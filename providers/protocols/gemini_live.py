@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from ..errors import LaneError
-from ..events import Usage
-from ..outgoing import _merged
 from ..refusals import stream_failure
-from ..reply_json import Json, as_object, as_objects, as_text, dig, first_count, sum_counts
+from ..reply_json import Json, as_object, as_objects, as_text, dig, first_count
 from ..request import Request
-from .gemini import _declaration, _thinking
+from .gemini import declaration, read_usage, thinking_config
 from .talk import Said, Talk, TalkParser, base64_pcm, socket_url
-from .wire import BASIC_SETTINGS, present
+from .wire import BASIC_SETTINGS, merged, present
 
 INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
 _METHOD = "BidiGenerateContent"
@@ -73,15 +73,11 @@ class LiveParser(TalkParser):
             rows = as_objects(dig(usage, details))
             return first_count(*(row.get("tokenCount") for row in rows if row.get("modality") == "AUDIO"))
 
-        thoughts = dig(usage, "thoughtsTokenCount")
         # Vertex calls the response "candidates".
         reply = "candidates" if dig(usage, "candidatesTokenCount") else "response"
         self.usage(
-            Usage(
-                first_count(dig(usage, "promptTokenCount")),
-                sum_counts(dig(usage, f"{reply}TokenCount"), thoughts),
-                first_count(thoughts),
-                first_count(dig(usage, "cachedContentTokenCount")),
+            replace(
+                read_usage(usage, reply),
                 input_audio_tokens=audio("promptTokensDetails"),
                 output_audio_tokens=audio(f"{reply}TokensDetails"),
                 cached_audio_tokens=audio("cacheTokensDetails"),
@@ -114,16 +110,16 @@ class Live(Talk):
                 temperature=settings.temperature,
                 topP=settings.top_p,
                 seed=settings.seed,
-                thinkingConfig=_thinking(request, self.spec.model),
+                thinkingConfig=thinking_config(request, self.spec.model),
                 speechConfig=voice,
             ),
             systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
-            tools=settings.tools and [{"functionDeclarations": list(map(_declaration, settings.tools))}],
+            tools=settings.tools and [{"functionDeclarations": list(map(declaration, settings.tools))}],
             realtimeInputConfig=None if self.paced else {"automaticActivityDetection": {"disabled": True}},
         )
         if self.spec.speaks:
             setup["outputAudioTranscription"] = {}
-        return {"setup": _merged(setup, options.extra_body or {})}
+        return {"setup": merged(setup, options.extra_body or {})}
 
     def recall(self, messages: Sequence[Said]) -> list[Json]:
         return [_content(messages, complete=False)] if messages else []

@@ -1,15 +1,15 @@
 """OpenAI's chat completions, with the dialects of the servers that imitate it."""
 
-from base64 import b64decode
 from typing import Any
 
 from ..errors import LaneError
 from ..events import Cost, EndReason, Facts, Logprob, Note, ServerTimings, Usage
 from ..presets import ALL_MEDIA, Vendor
-from ..refusals import stream_failure
+from ..refusals import stopped_early, stream_failure
 from ..reply_json import (
     Json,
     as_amount,
+    as_audio,
     as_list,
     as_object,
     as_objects,
@@ -17,7 +17,6 @@ from ..reply_json import (
     dig,
     encode_json,
     first_count,
-    malformed,
 )
 from ..request import Attachment, CalledTool, Request, Settings, Tool
 from .parser import SseParser, read_logprobs
@@ -223,16 +222,11 @@ class ChatParser(SseParser):
 
     def _read_audio(self, audio: Json) -> None:
         self.text(audio.get("transcript"))
-        try:
-            self.audio(b64decode(as_text(audio.get("data"))), _AUDIO_RATE)
-        except ValueError:
-            raise malformed("The server sent audio that is not base64.") from None
+        self.audio(as_audio(audio.get("data")), _AUDIO_RATE)
 
     def _finish(self, reason: str) -> None:
         if reason in _FAILED:
-            raise LaneError(
-                stream_failure({"message": f"The server stopped early: {reason}.", "code": reason})
-            )
+            raise stopped_early(reason)
         self.release_held_text()
         self.end(_END_REASONS.get(reason, "stop"))
 

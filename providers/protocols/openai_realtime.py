@@ -6,12 +6,11 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 from ..errors import LaneError
 from ..events import Facts, Usage
-from ..outgoing import _merged
 from ..refusals import stream_failure
 from ..reply_json import Json, as_object, as_objects, as_text, dig, first_count
 from ..request import Request
 from .talk import Said, Talk, TalkParser, base64_pcm, socket_url
-from .wire import forced_tool, present, tool_schema
+from .wire import forced_tool, function_fields, merged, present
 
 RATE = 24_000
 _LARGEST_CAP = 4096
@@ -120,12 +119,7 @@ class Realtime(Talk):
         settings, options = request.settings, self.spec.entry.options
         cap = request.max_tokens if request.max_tokens <= _LARGEST_CAP else "inf"
         detection = {"type": "server_vad"} if self.paced else None
-        tools = [
-            present(
-                type="function", name=t.name, description=t.description, parameters=tool_schema(t.parameters)
-            )
-            for t in settings.tools or ()
-        ]
+        tools = [{"type": "function", **function_fields(tool)} for tool in settings.tools or ()]
         choice = (
             {"type": "function", "name": name} if (name := forced_tool(settings)) else settings.tool_choice
         )
@@ -150,7 +144,7 @@ class Realtime(Talk):
                 reasoning=present(effort=settings.reasoning_effort),
                 max_output_tokens=cap,
             )
-        return {"type": "session.update", "session": _merged(session, options.extra_body or {})}
+        return {"type": "session.update", "session": merged(session, options.extra_body or {})}
 
     def recall(self, messages: Sequence[Said]) -> list[Json]:
         return [{"type": "conversation.item.create", "item": self._item(said)} for said in messages]

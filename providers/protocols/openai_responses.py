@@ -16,9 +16,9 @@ from .wire import (
     conversation,
     data_uri,
     forced_tool,
+    function_fields,
     json_schema,
     present,
-    tool_schema,
 )
 
 _SMALLEST_CAP = 16
@@ -82,13 +82,7 @@ def _media_part(attachment: Attachment, settings: Settings) -> Json:
 
 def _tool(tool: Tool) -> Json:
     # Unlike chat, this API is strict unless told otherwise.
-    return present(
-        type="function",
-        name=tool.name,
-        description=tool.description,
-        parameters=tool_schema(tool.parameters),
-        strict=tool.strict,
-    )
+    return {"type": "function", **function_fields(tool), "strict": tool.strict}
 
 
 def _format(settings: Settings, strict: bool) -> Json | None:

@@ -1,6 +1,6 @@
 """What the WebSocket protocols share: the frames of a turn, and the reading of speech."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from ..endpoint import Endpoint
 from ..events import Heard, LaneEvent
 from ..pcm import SAMPLE_BYTES
-from ..reply_json import Json, as_object, as_text, decode_json, malformed
+from ..reply_json import Json, as_audio, as_object, as_text, decode_json, malformed
 from ..request import Request
 from ..spec import LaneSpec
 from .parser import Parser
@@ -44,10 +44,7 @@ class TalkParser(Parser):
     def encoded_audio(self, data: Any, rate: int) -> None:
         if rate not in _RATES or rate != (self._rate or rate):
             raise malformed(f"The server sent audio at an unexpected rate: {rate} Hz.")
-        try:
-            pcm = b64decode(as_text(data), validate=True)
-        except ValueError:
-            raise malformed("The server sent audio that is not base64.") from None
+        pcm = as_audio(data)
         self._rate = rate
         self.audio_s += len(pcm) / SAMPLE_BYTES / rate
         self.audio(pcm, rate)

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 from ..presets import MediaKind, Vendor
 from ..reply_json import Json
-from ..request import Attachment, Extra, Message, Request, Settings
+from ..request import TOOL_MODES, Attachment, Extra, Message, Request, Settings, Tool
 from .parser import Parser
 
 BASIC_SETTINGS = ("system", "max_tokens", "temperature", "top_p")
 SAMPLING_SETTINGS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 TOOL_SETTINGS = ("tools", "tool_choice", "forced_tool_choice")
 
-_TOOL_MODES = ("auto", "none", "required")
 _THINKING_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.9, "max": 0.95}
 
 
@@ -73,8 +72,17 @@ def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, "", {}, [], ())}
 
 
+def merged(base: Json, extra: Json) -> Json:
+    """In depth, so that one field of a table can be changed."""
+    whole = dict(base)
+    for name, value in extra.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
+        whole[name] = merged(base[name], value) if both_tables else value
+    return whole
+
+
 def forced_tool(settings: Settings) -> str | None:
-    return None if settings.tool_choice in _TOOL_MODES else settings.tool_choice
+    return None if settings.tool_choice in TOOL_MODES else settings.tool_choice
 
 
 def thinking_budget(request: Request) -> int:
@@ -88,6 +96,10 @@ def json_schema(settings: Settings) -> Json | None:
 
 def tool_schema(parameters: Json | None) -> Json:
     return parameters or {"type": "object", "properties": {}}
+
+
+def function_fields(tool: Tool) -> Json:
+    return present(name=tool.name, description=tool.description, parameters=tool_schema(tool.parameters))
 
 
 def base64_of(attachment: Attachment) -> str:

@@ -177,7 +177,7 @@ def test_a_failed_export_leaves_the_old_file_and_no_draft(run_file):
 
     target = run_file.with_name("old.gif")
     target.write_text("old")
-    with pytest.raises(InputError, match="No space left"):
+    with pytest.raises(InputError, match="no space left"):
         export_run(Playback.open(run_file), target, ExportOptions(), Camera, disk_full)
     assert target.read_text() == "old"
     assert set(run_file.parent.iterdir()) == {run_file, target}

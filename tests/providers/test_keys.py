@@ -11,7 +11,7 @@ from replies import chat_delta, race, sse
 from streamrace.providers.endpoint import find_endpoint
 from streamrace.providers.errors import InputError, LaneError
 from streamrace.providers.events import Ready
-from streamrace.providers.remote import list_models
+from streamrace.providers.listing import list_models
 from streamrace.providers.spec import LaneOptions
 from streamrace.providers.vendors import load_vendor
 

@@ -10,7 +10,7 @@ import pytest
 from replies import race
 
 from streamrace.providers.events import ServerTimings, Text
-from streamrace.providers.remote import list_models
+from streamrace.providers.listing import list_models
 from streamrace.providers.request import Request, Settings
 
 MODEL, _, URL = os.environ.get("STREAMRACE_OLLAMA", "").partition("@")

@@ -14,7 +14,7 @@ from replies import Reply, chat_delta, one_round, open_lane, race, sse
 from streamrace.providers import exchange, throttle
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Attempt, Connected, Facts, Note, Retrying, Sent, Text, Throttled
-from streamrace.providers.remote import list_models
+from streamrace.providers.listing import list_models
 from streamrace.providers.request import Attachment, Request
 from streamrace.providers.retries import backoff_s, requested_wait_s
 from streamrace.providers.transport import Transport, read_some
@@ -251,7 +251,7 @@ async def test_a_429_is_retried_after_the_wait_that_it_asks_for(paced):
     ],
 )
 async def test_what_is_retried(monkeypatch, status, error, headers, attempts):
-    monkeypatch.setattr("streamrace.providers.remote.backoff_s", lambda _: 0)
+    monkeypatch.setattr("streamrace.providers.retries.backoff_s", lambda _: 0)
     reply = await against(
         lambda _, peer: peer.reply({"error": {"message": "no"} | error}, status, headers), retries=2
     )

@@ -73,8 +73,11 @@ def test_a_file_as_people_save_it_is_the_same_race(tmp_path, saved):
         ("[[lanes]]\nlane = 'fake:fast'\napi_key = 'sk-x'", "line 3: api_key: keys are never kept"),
         ("[[lanes]]\nname = 'x'", "a lane needs its address"),
         ("\nprompt = 'open", "not valid TOML"),
+        pytest.param("rounds = " + "9" * 5000, "not valid TOML", id="a number too long for Python"),
+        ("tools = '~nobody-here/a.json'", "Cannot read .*no such file"),
+        ('tools = "a\\u0000"', "is not a path"),
         ("format = 2", "Upgrade streamrace"),
-        ("prompt = 'é'".encode("latin-1"), "not UTF-8"),
+        ("\ufeff\n\n".encode() + "prompt = 'é'".encode("latin-1"), "line 3: this is not UTF-8"),
     ],
 )
 def test_a_bad_file_is_named_with_its_line_and_cause(tmp_path, text, message):

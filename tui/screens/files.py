@@ -9,6 +9,7 @@ from textual.suggester import Suggester
 
 from ...providers.attachments import read_attachment
 from ...providers.errors import InputError
+from ...providers.user_files import user_path
 from ...race.display import one_line
 from ...race.racefile import public_lanes, write_race
 from ...race.setup import Setup
@@ -17,7 +18,7 @@ from .ask import Ask
 
 def typed_path(text: str) -> Path:
     """A file dropped on a terminal arrives in quotes."""
-    return Path(os.path.expanduser(text.strip().strip("'\"")))  # noqa: PTH111 (pathlib raises for an unknown user)
+    return user_path(text.strip().strip("'\""))
 
 
 def unused_name(stem: str, suffix: str) -> str:

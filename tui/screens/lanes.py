@@ -132,7 +132,7 @@ class LanePicker(Dialog[Setup]):
 
     @work
     async def _fetch_models(self, provider: str) -> None:
-        from ...providers.remote import list_models
+        from ...providers.listing import list_models
 
         try:
             self._models[provider] = await list_models(provider, self._setup.vendors)
