@@ -138,7 +138,7 @@ class Guidellm(Contender):
                 list(filter(None, [request["time_to_first_token_ms"]])),
                 group == "successful",
                 request["info"]["error"] or "",
-                (request["output"] or "").count(" the"),
+                len((request["output"] or "").split()),
                 request["output_tokens"],
                 speed=request["inter_token_latency_ms"] and 1000 / request["inter_token_latency_ms"],
                 first_answer_ms=request["time_to_first_output_token_ms"],
@@ -176,7 +176,7 @@ def bare_socket(server: Pacer, script: str, streams: int, requests: int) -> list
     return [
         Reading(
             b"".join(data for _, data in reads).split(b'"id": "')[1].split(b'"')[0].decode(),
-            [(at - sent) * 1000 for at, data in reads for _ in range(data.count(b'"content": " the'))],
+            [(at - sent) * 1000 for at, data in reads for _ in range(data.count(b'"content": " '))],
         )
         for sent, reads in logs
     ]

@@ -10,10 +10,10 @@ from rig import STREAMRACE, Pacer, arguments, arrivals, pacer, saved_results, sc
 
 from streamrace.providers.events import Attempt, Sent, Text
 from streamrace.race import runfile
-from streamrace.race.keys import with_keys
 from streamrace.race.records import Record, RoundBegan
 from streamrace.race.run import Run
 from streamrace.race.setup import Setup
+from streamrace.race.setup_keys import with_keys
 from streamrace.tui.stage import Stage
 from streamrace.tui.view import Choices, view_of
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from .options import WHAT_A_RUN_IS, json_option
+
 if TYPE_CHECKING:
     from ..race.compare import Change, Comparison
 
@@ -100,9 +102,9 @@ def _print_tables(comparison: "Comparison", regressions: list[str], gated: bool)
         say("✓ No regression.", "green")
 
 
-@click.command()
-@click.argument("before", metavar="RUN")
-@click.argument("after", metavar="RUN")
+@click.command(epilog=WHAT_A_RUN_IS)
+@click.argument("before", metavar="RUN_BEFORE")
+@click.argument("after", metavar="RUN_AFTER")
 @click.option(
     "--fail-if",
     "gates",
@@ -110,7 +112,7 @@ def _print_tables(comparison: "Comparison", regressions: list[str], gated: bool)
     metavar="METRIC[:PERCENT]",
     help="Exit with 1 if a lane got worse in this, by more than the margin: ttft_ms:10%. May be repeated.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the comparison as one JSON object.")
+@json_option
 def compare(before: str, after: str, gates: tuple[str, ...], as_json: bool) -> None:
     """Show how each lane changed from the first run to the second."""
     from ..race.compare import compare_runs, parse_gate, regressions

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .options import race_options, screen_options
+from .options import present_option, race_options, theme_option
 
 # When cores are short, a late frame is better than a late stamp.
 _SCREEN_NICENESS = 5
@@ -16,7 +16,9 @@ _SCREEN_NICENESS = 5
 @click.command()
 @race_options
 @click.option("--exit", "exit_at_end", is_flag=True, help="Quit when the race ends.")
-@screen_options
+@present_option
+@click.option("--loop", is_flag=True, help="Race the prompts in turn, unattended.")
+@theme_option
 def dashboard(
     exit_at_end: bool, present: bool, loop: bool, theme: str, save: Path | None, no_save: bool, **flags: Any
 ) -> None:
@@ -26,7 +28,8 @@ def dashboard(
     from ..race.setup import VOICE_LINE_UP, default_line_up
     from ..tui.prompts import READY_PROMPTS
     from ..tui.session import LiveSession
-    from .reading import confirm_cost, read_destination, read_setup
+    from .before_start import confirm_cost, read_destination
+    from .reading import read_setup
     from .terminal import attach_terminal, show
 
     setup = read_setup(**flags)

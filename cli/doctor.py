@@ -19,14 +19,16 @@ class _Check(NamedTuple):
     exit_status: int
     lines: Sequence[str]
     models: Sequence[str] = ()
+    doubtful: bool = False
 
 
 @click.command()
 @lane_options
 def doctor(**flags: Any) -> None:
-    """Show which providers have keys, or check lanes and list their models.
+    """Show what is set up, or check lanes.
 
-    With no LANE, nothing is contacted. A provider's name alone lists its models. No check sends a prompt.
+    With no LANE, nothing is contacted. A lane, or a provider's name alone, is asked for its models. No check
+    sends a prompt.
     """
     import asyncio
 
@@ -77,7 +79,10 @@ async def _check_lanes(setup: "Setup") -> int:
     checks = await asyncio.gather(*(_check(entry, setup.vendors) for entry in setup.lanes))
     width = shutil.get_terminal_size().columns
     for entry, check in zip(setup.lanes, checks, strict=True):
-        mark = click.style("✗", fg="red") if check.exit_status else click.style("✓", fg="green")
+        sign, colour = (
+            ("✗", "red") if check.exit_status else ("?", "yellow") if check.doubtful else ("✓", "green")
+        )
+        mark = click.style(sign, fg=colour)
         click.echo(f"{mark} {click.style(quoted(entry.lane)[1:-1], bold=True)}")
         for line in filter(None, check.lines):
             click.echo(f"  {one_line(line, 1000)}")
@@ -117,7 +122,7 @@ async def _check(entry: "LaneEntry", vendor_rows: "VendorRows") -> _Check:
         lane == entry.lane and spec.model != "auto" and not {spec.model, f"{spec.model}:latest"} & {*models}
     )
     warning = f"{spec.model!r} is not in its list.{did_you_mean(spec.model, models)}" if unlisted else ""
-    return _Check(0, [warning, f"It answers, and lists {counted(len(models), 'model')}."], models)
+    return _Check(0, [warning, f"It answers, and lists {counted(len(models), 'model')}."], models, unlisted)
 
 
 def _with_model(lane: str, vendor_rows: "VendorRows") -> str:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from .options import FILE
+from .options import FILE, WHAT_A_RUN_IS, theme_option
 
 _SIZE = re.compile(r"(\d{1,6})[x×](\d{1,6})")
 
 
-@click.command()
+@click.command(epilog=WHAT_A_RUN_IS)
 @click.argument("run")
 @click.option(
     "-o",
@@ -25,7 +25,7 @@ _SIZE = re.compile(r"(\d{1,6})[x×](\d{1,6})")
     "--at", type=float, metavar="SECONDS", help="The moment of a .png or .svg.  [default: the finish]"
 )
 @click.option("--size", metavar="COLUMNSxROWS", help="Of a picture or film.  [default: 128x36]")
-@click.option("--theme", type=click.Choice(["dark", "light"]), default="dark", help="[default: dark]")
+@theme_option
 @click.option("--lane", metavar="LANE", help="The one lane of a .wav, by letter or name.")
 @click.option("--numbers-only", is_flag=True, help="Leave out the prompt and the answers.")
 def export(

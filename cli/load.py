@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import lane_options, request_options, together, workload_options
+from .options import (
+    json_option,
+    lane_options,
+    metric_option,
+    request_options,
+    theme_option,
+    together,
+    workload_options,
+)
 
 if TYPE_CHECKING:
     from ..race.load.shape import Shape
@@ -76,26 +84,27 @@ _traffic_options = together(
     click.option("--arrivals", type=click.Choice(["poisson", "even"]), default="poisson",
                  help="How a rate is spread.  [default: poisson]"),
     click.option("--requests", type=click.IntRange(1), metavar="N",
-                 help="For each lane and step.  [default: 100]"),
+                 help="For each lane and step: 100, unless there is a --duration."),
     click.option("--duration", type=click.FloatRange(0, min_open=True), metavar="SECONDS",
                  help="Of each step."),
     click.option("--goodput", multiple=True, metavar="LIMIT",
                  help="What a good request meets: 'ttft_ms<500'."),
     click.option("--ray", metavar="ADDRESS", help="Send from the Ray cluster at HOST:PORT."),
-    click.option("--ray-workers", type=click.IntRange(1, 1024), metavar="N", help="[default: one a node]"),
+    click.option("--ray-workers", type=click.IntRange(1, 1024), metavar="N", help="Else one a node."),
 )
 # fmt: on
 
 
 @click.command()
 @_traffic_options
-@click.option("--metric", metavar="FIELD", help="What ranks the lanes.  [default: total_ms]")
+@metric_option
 @click.option("--dashboard", is_flag=True, help="Watch it live.")
-@click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
+@theme_option
+@json_option
 @lane_options
 @request_options
 @workload_options
-def load(dashboard: bool, as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
+def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Load lanes by concurrency or rate, and sweep over steps."""
     from .early_engine import start_engine
 
@@ -107,8 +116,9 @@ def load(dashboard: bool, as_json: bool, save: Path | None, no_save: bool, **fla
     from ..race.client import Engine
     from ..race.load.findings import passed
     from ..race.load.planning import load_plan
+    from .before_start import confirm_cost, read_destination
     from .load_output import follow_load, print_load, print_load_json
-    from .reading import confirm_cost, read_destination, read_setup
+    from .reading import read_setup
     from .results import warn_if_unsaved
     from .terminal import attach_terminal, show
 
@@ -127,7 +137,7 @@ def load(dashboard: bool, as_json: bool, save: Path | None, no_save: bool, **fla
         if dashboard:
             from ..tui.screens.load import LiveLoadScreen
 
-            show(LiveLoadScreen(engine, run), "dark")
+            show(LiveLoadScreen(engine, run), theme)
             engine.cancel()
         follow_load(engine, run)
         engine.close()

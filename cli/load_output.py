@@ -7,7 +7,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
 from ..race.client import Engine, LiveLoad
-from ..race.display import one_line, printable
+from ..race.display import one_line
 from ..race.load import findings
 from ..race.load.fold import LoadRun
 from ..race.load.playback import LoadPlayback
@@ -15,7 +15,8 @@ from ..race.load.progress import progress_of
 from ..race.load.report import json_pieces, results
 from ..race.load.table import KNEE, table_of
 from .progress import cancel_on_signal
-from .results import figure_table, lane_title, print_rulings
+from .results import print_where_saved
+from .tables import lane_title, print_figures, print_rulings
 
 _POLL_S = 0.1
 
@@ -41,25 +42,14 @@ def print_load(run: LoadRun, saved: bool = True) -> None:
     for lane, name in enumerate(run.names if run.steps else ()):
         console.print(lane_title(lane, name))
         rows = [row for outcome, row in zip(table.outcomes, table.rows, strict=True) if outcome.lane == lane]
-        # As many columns as fit, then the rest beneath, each with the load that it belongs to.
-        widths = [max(map(len, column)) + 2 for column in zip(table.headings, *rows, strict=True)]
-        left = list(range(1, len(widths)))
-        while left:
-            count = max(
-                n
-                for n in range(1, len(left) + 1)
-                if n == 1 or widths[0] + sum(widths[c] for c in left[:n]) <= console.width
-            )
-            part, left = left[:count], left[count:]
-            printed = figure_table(table.headings[0], [table.headings[column] for column in part])
-            for row in rows:
-                printed.add_row(row[0], *(row[column] for column in part))
-            console.print(printed, "")
+        leads = [Text(row[0]) for row in (table.headings, *rows)]
+        print_figures(console, leads, table.headings[1:], [row[1:] for row in rows])
+        console.print()
     if any(findings.knee(run, lane) for lane in range(len(run.names))):
-        console.print(Text(f"{KNEE} the knee: past it, latency grows faster than throughput", "dim"))
+        console.print(Text(f"{KNEE} the knee: past it, latency grows faster than throughput\n", "dim"))
     print_rulings(console, findings.ruling_lines(run))
     console.print(Text("\n".join(map(one_line, findings.sentences(run))), "bold"))
     for caveat in findings.caveats(run):
         console.print(Text(one_line(caveat, 800), "dim"))
-    if saved and run.path and not run.save_error:
-        console.print(Text(f"Saved to {printable(str(run.path))}", "dim"), soft_wrap=True)
+    if saved:
+        print_where_saved(console, run)

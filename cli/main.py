@@ -13,11 +13,20 @@ from .. import __version__
 # Each is a module beside this one, holding a command of the same name.
 COMMANDS = ("dashboard", "run", "load", "replay", "runs", "export", "compare", "serve", "doctor")
 DEFAULT_COMMAND = "dashboard"
+_MEANT = {"history": "runs"}
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
 
 class BadInput(click.ClickException):
     exit_code = 2
+
+
+def _catch_slips(args: list[str]) -> None:
+    word = args[0].lower()
+    if word.isalpha() and (close := get_close_matches(word, [*COMMANDS, *_MEANT], 1, 0.65)):
+        raise BadInput(f"There is no command {args[0]!r}. Did you mean {_MEANT.get(close[0], close[0])!r}?")
+    if "--json" in args and args[args.index("--json") - 1] not in ("-p", "--prompt", "--system"):
+        raise BadInput("The dashboard prints no JSON. Put `run` first: streamrace run LANE… --json")
 
 
 class Commands(click.Group):
@@ -28,11 +37,12 @@ class Commands(click.Group):
         return getattr(import_module(f".{cmd_name}", __package__), cmd_name) if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[:1] == ["help"]:
+            args = [*args[1:], "--help"]
         # While completing, no word yet may still become a command.
         if args[0] not in (*COMMANDS, *_OWN_OPTIONS) if args else not ctx.resilient_parsing:
-            word = args[0].lower() if args and not ctx.resilient_parsing else ""
-            if word.isalpha() and (meant := get_close_matches(word, COMMANDS, 1, 0.65)):
-                raise BadInput(f"There is no command {args[0]!r}. Did you mean {meant[0]!r}?")
+            if args and not ctx.resilient_parsing:
+                _catch_slips(args)
             args = [DEFAULT_COMMAND, *args]
         return super().parse_args(ctx, args)
 

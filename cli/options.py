@@ -8,6 +8,7 @@ import click
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path)
+WHAT_A_RUN_IS = "A RUN is a run file, `last`, or a name, an id or the start of one from `streamrace runs`."
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -25,11 +26,23 @@ def _switch(*names: str, help: str) -> Callable[[Any], Any]:
 
 
 # fmt: off
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else.")
+theme_option = click.option("--theme", type=click.Choice(["dark", "light"], case_sensitive=False),
+                            default="dark", help="[default: dark]")
+present_option = click.option("--present", is_flag=True,
+                              help="Big digits, a countdown and a podium, with no controls.")
+metric_option = click.option("--metric", metavar="FIELD", help="What decides the race.  [default: total_ms]")
+solo_option = _switch("--solo", help="Run local lanes that share a device in turn.")
+patience_options = together(
+    click.option("--retries", type=int, metavar="N", help="After a 429 or server fault.  [default: 2]"),
+    click.option("--timeout", type=float, metavar="SECONDS", help="Of silence in a lane.  [default: 60]"),
+)
+
 lane_options = together(
     click.argument("lanes", nargs=-1, metavar="[LANE]..."),
     click.option("--race", type=FILE, metavar="FILE.toml", help="Take lanes and settings from a race file."),
     click.option("--set", "assignments", multiple=True, metavar="[N.]KEY=VALUE",
-                 help="Set any race file key, for all lanes or for lane N: --set 2.effort=high."),
+                 help="Set a race file's key, for the race or for lane N: --set 2.effort=high."),
     click.option("--key-env", multiple=True, metavar="[LANE=]NAME",
                  help="Send the key in this variable to a lane's @URL."),
     click.option("--env-file", type=FILE, metavar="FILE", help="Load keys from a file of NAME=value lines."),
@@ -45,15 +58,14 @@ request_options = together(
     click.option("--max-tokens", type=int, metavar="N", help="The cap for every lane.  [default: 1024]"),
     click.option("--temperature", type=float, metavar="X", help="Left to the provider unless given."),
     click.option("--effort", metavar="LEVEL", help="Reasoning effort: none, low, medium, high, …"),
-    click.option("--retries", type=int, metavar="N", help="After a 429 or server fault.  [default: 2]"),
-    click.option("--timeout", type=float, metavar="SECONDS", help="Of silence in a lane.  [default: 60]"),
+    patience_options,
     click.option("--save", type=FILE, metavar="FILE", help="Save the run here instead of the data folder."),
     click.option("--no-save", is_flag=True, help="Keep nothing."),
 )
 
 workload_options = together(
     click.option("--prompts", "prompts_file", type=click.Path(), metavar="FILE",
-                 help="Take each round's prompt from a .txt, .jsonl or .csv file."),
+                 help="Take each round's prompt from a .txt, .jsonl, .json or .csv file."),
     click.option("--input-tokens", metavar="N[:SPREAD]", help="Generate prompts: 100, 1k, 10k, 100k."),
     click.option("--output-tokens", metavar="N[:SPREAD]", help="Vary the token cap around this mean."),
     _switch("--allow-cache", help="Repeat the prompt exactly, with no unique prefix."),
@@ -68,17 +80,12 @@ race_options = together(
     workload_options,
     click.option("--warmup", type=int, metavar="N", help="Rounds to run first and leave out.  [default: 0]"),
     click.option("--rounds", type=int, metavar="N", help="Race this many times.  [default: 1]"),
-    click.option("--metric", metavar="FIELD", help="What decides the winner.  [default: total_ms]"),
+    metric_option,
     _switch("--cold", help="Connect after the start instead of before it."),
-    _switch("--solo", help="Run local lanes that share a device in turn."),
+    solo_option,
     click.option("--voice", is_flag=True,
                  help="Race speech: text lanes get local ears and a voice, and the first sound wins."),
     _switch("--paced", help="Stream a recording as it is spoken, and let the server detect its end."),
 )
 
-screen_options = together(
-    click.option("--present", is_flag=True, help="Big digits, a countdown and a podium, with no controls."),
-    click.option("--loop", is_flag=True, help="Keep going unattended: the race file's prompts, or a replay."),
-    click.option("--theme", type=click.Choice(["dark", "light"]), default="dark", help="[default: dark]"),
-)
 # fmt: on

@@ -1,16 +1,12 @@
 """Turns flags into a setup: the config file, then the race file, then the flags, each over the last."""
 
 import contextlib
-import io
-import os
 import re
 import sys
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import click
 
 from ..providers.errors import InputError
 from ..providers.extras import installed, missing
@@ -19,33 +15,20 @@ from ..providers.request import Settings
 from ..providers.resolve import assign_key_envs, with_voice
 from ..providers.spec import LaneEntry
 from ..providers.user_files import read_text
-from ..race.display import printable
-from ..race.keys import with_keys, with_lane_keys
-from ..race.plan import Plan
 from ..race.racefile import read_config, read_race
-from ..race.runfile import check_save_path
 from ..race.setup import SPOKEN, VOICE_LINE_UP, Setup, default_line_up
-from ..race.spending import ASK_FROM_USD, estimate
+from ..race.setup_keys import BadKey, with_keys, with_lane_keys
 from ..race.workload import AFTER_FILLER
+from .env_file import load_env_file
+
+Lane = str | dict[str, Any]
+"""As typed, or as a race file's table."""
 
 _ASSIGNMENT = re.compile(r"(?:(?P<lane>\d{1,9})\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
 # These hold free text, which must not be mistaken for a TOML number or date.
 _TEXT_KEYS = ("name", "system", "prompt", "key_env", "tool_choice")
+_FOR_A_FILE = {".toml": "To race it, write: --race {}", ".jsonl": "To play it, write: streamrace replay {}"}
 SPOKEN_MANNER = "You are a voice assistant. Answer in a few plain sentences, without lists."
-
-
-def load_env_file(path: Path) -> None:
-    """The file was asked for by name, so it wins over the environment."""
-    from dotenv.parser import parse_stream
-
-    for line in parse_stream(io.StringIO(read_text(path))):
-        if line.error or (line.key and (line.value is None or "\0" in line.original.string)):
-            # The line itself is not shown: it may hold a key.
-            blank_lines = re.match(r"\s*", line.original.string)
-            number = line.original.line + (blank_lines[0].count("\n") if blank_lines else 0)
-            raise InputError(f"{path}, line {number}: expected NAME=value.")
-        if line.key and line.value:
-            os.environ[line.key] = line.value
 
 
 def read_standard_input() -> str:
@@ -78,6 +61,21 @@ def _assign(setup: Setup, assignment: str) -> Setup:
     return setup.but(lanes=tuple(lanes))
 
 
+def _refuse_files(lanes: Sequence[Lane]) -> None:
+    for lane in (each for each in lanes if isinstance(each, str)):
+        if ":" not in lane and (advice := _FOR_A_FILE.get(Path(lane).suffix.lower())):
+            raise InputError(f"{lane!r} is a file's name, not a lane. {advice.format(lane)}")
+
+
+def _with_flags(setup: Setup, flags: dict[str, Any]) -> Setup:
+    """A fault is told in the flag's name, and not that of its key."""
+    try:
+        return with_keys(setup, {key: value for key, value in flags.items() if value not in (None, ())})
+    except BadKey as error:
+        flag = "--" + error.key.removeprefix("reasoning_").replace("_", "-")
+        raise InputError(re.sub(f"^{error.key}:", f"{flag}:", str(error))) from error
+
+
 def _for_voice(config: Setup) -> Setup:
     """The config file's lanes and metric were chosen for text."""
     settings = Settings(system=SPOKEN_MANNER).overridden_by(config.settings)
@@ -92,7 +90,7 @@ def _voice_line_up() -> tuple[LaneEntry, ...]:
 
 def read_setup(
     *,
-    lanes: Sequence[str],
+    lanes: Sequence[Lane],
     race: Path | None,
     assignments: Sequence[str],
     key_env: Sequence[str],
@@ -108,8 +106,8 @@ def read_setup(
         load_env_file(env_file)
     setup = _for_voice(read_config()) if voice else read_config()
     setup = read_race(race, setup) if race else setup
-    keys["lanes"] = lanes
-    setup = with_keys(setup, {key: value for key, value in keys.items() if value not in (None, ())})
+    _refuse_files(lanes)
+    setup = _with_flags(setup, keys | {"lanes": lanes})
     if use_default_lanes and not setup.lanes:
         setup = setup.but(lanes=_voice_line_up() if voice else default_line_up())
     for assignment in assignments:
@@ -129,20 +127,3 @@ def read_setup(
     elif prompt is None and not setup.prompts and (voice or setup.has_recording):
         prompt = SPOKEN
     return setup if prompt is None else setup.but(prompts=(prompt,))
-
-
-def read_destination(save: Path | None, no_save: bool) -> Path | bool:
-    if save and no_save:
-        raise InputError("Give either --save or --no-save, not both.")
-    if save:
-        check_save_path(save)
-    return save or not no_save
-
-
-def confirm_cost(plan: Plan, requests: int | None) -> None:
-    """Says what a large paid run may cost. Asks first, if someone can answer and no budget guards it."""
-    if cost := estimate(plan, requests):
-        click.echo(printable(cost.sentence), err=True)
-        attended = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-        if cost.usd >= ASK_FROM_USD and attended and not plan.workload.budget:
-            click.confirm("Start? (--budget sets a limit, and skips this question)", abort=True, err=True)

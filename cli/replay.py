@@ -1,19 +1,27 @@
 """`streamrace replay`: a recorded run in the dashboard."""
 
+import sys
+
 import click
 
-from .options import screen_options
+from .options import WHAT_A_RUN_IS, present_option, theme_option
 
 
-@click.command()
+@click.command(epilog=WHAT_A_RUN_IS)
 @click.argument("run")
-@click.option("--speed", type=click.FloatRange(0.1, 10), default=1, metavar="X", help="[default: 1]")
-@screen_options
+@click.option(
+    "--speed",
+    type=click.FloatRange(0.1, 10),
+    default=1,
+    metavar="X",
+    help="Times the true pace.",
+    show_default=True,
+)
+@present_option
+@click.option("--loop", is_flag=True, help="Play it over and over.")
+@theme_option
 def replay(run: str, speed: float, present: bool, loop: bool, theme: str) -> None:
-    """Play a run again, with its true timing and no network.
-
-    RUN is a run file, an id or name from `streamrace runs`, or `last`.
-    """
+    """Play a run again, with its true timing and no network."""
     from ..providers.errors import InputError
     from ..race.history import find_run
     from ..tui.screens.replay import replay_screen
@@ -22,4 +30,4 @@ def replay(run: str, speed: float, present: bool, loop: bool, theme: str) -> Non
     screen = replay_screen(find_run(run), speed, loop, present)
     if not attach_terminal():
         raise InputError("A replay needs a terminal. Without one, use: streamrace export RUN -o FILE")
-    raise SystemExit(show(screen, theme))
+    sys.exit(show(screen, theme))

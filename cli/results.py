@@ -1,43 +1,38 @@
 """A finished run, printed."""
 
 import click
-from rich import box
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from ..export.palette import lane_letter
-from ..race.activity import activity
+from ..export.outline import Table, reply_of, standings_table
+from ..race.asked import question_in, questions
 from ..race.caveats import caveats
-from ..race.display import counted, duration, figure, figure_with_unit, one_line, ordinal, printable
+from ..race.display import counted, duration, figure_with_unit, one_line, printable
 from ..race.load.fold import LoadRun
 from ..race.metrics import METRICS
 from ..race.run import Run
 from ..race.spread_table import ruling_lines, spread_rows
-from ..race.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
+from ..race.standings import Standing
 from ..race.trace import Trace
 from ..race.verdict import judge
+from .tables import lane_title, print_figures, print_rulings, widths_of
 
 _ANSWER_SHOWN = 600
-# The terminal's own colours, since its background is not known.
-_LANE_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 
 
-def lane_title(lane: int, name: str) -> Text:
-    return Text(f"{lane_letter(lane)} {one_line(name)}", _LANE_COLOURS[lane % len(_LANE_COLOURS)])
+def _name(run: Run, lane: int, width: int = 400) -> Text:
+    label = f" {one_line(run.label(lane))}".rstrip()
+    return lane_title(lane, run.names[lane], max(width - len(label), 8)).append(label, "dim")
 
 
-def _name(run: Run, lane: int) -> Text:
-    name = lane_title(lane, run.names[lane])
-    return name + Text(f" {run.label(lane)}", "dim") if run.label(lane) else name
+def _room_for_names(console: Console, figures: int) -> int:
+    """Names give way to keep a table in one piece, but only so far."""
+    return max(console.width - figures - len("AA "), console.width // 3)
 
 
 def _answer(trace: Trace) -> Text:
-    calls = [f"→ {name}({arguments})" for name, arguments in trace.tool_calls]
-    vector = [f"a vector of {trace.dimensions:,} dimensions"] if trace.dimensions else []
-    whole = "\n".join([trace.text.strip(), *calls, *vector]).strip()
-    text = Text(printable(whole[:_ANSWER_SHOWN]))
+    whole = reply_of(trace)
+    text = Text(whole[:_ANSWER_SHOWN])
     if len(whole) > _ANSWER_SHOWN:
         text.append(f" … {counted(len(whole) - _ANSWER_SHOWN, 'more character')}", "dim")
     return text
@@ -55,76 +50,9 @@ def _server_figures(trace: Trace) -> Text:
     return Text(f"By the server's own clock: {', '.join(parts)}.", "dim")
 
 
-def _outcome(standing: Standing) -> Text:
-    if len(standing.traces) > 1 and standing.failures:
-        return Text(f"{standing.failures}/{len(standing.traces)} failed", "red")
-    if standing.place:
-        return Text(ordinal(standing.place))
-    return Text(activity(standing.traces[-1], 0), "red" if standing.failures else "")
-
-
-def _table(run: Run, width: int) -> Table:
-    rounds = counted_rounds(run)
-    standings = rank(rounds, METRICS[run.header.metric])
-    metrics = shown_metrics(standings, METRICS[run.header.metric])
-    caption = f"medians of {counted(len(rounds), 'round')}" if len(rounds) > 1 else None
-    table = Table(
-        box=box.SIMPLE_HEAD,
-        collapse_padding=True,
-        pad_edge=False,
-        show_edge=False,
-        caption=caption,
-        caption_justify="right",
-    )
-    table.add_column(no_wrap=True)
-    table.add_column("lane", overflow="fold")
-    for metric in metrics:
-        table.add_column(
-            metric.heading if width >= 100 else metric.short_heading, justify="right", no_wrap=True
-        )
-    best = [best_lanes(standings, metric) for metric in metrics]
-    for standing in standings:
-        cells = [
-            Text(
-                figure(standing.value(m), m.unit, standing.is_estimated(m)),
-                "bold" if standing.lane in b else "",
-            )
-            for m, b in zip(metrics, best, strict=True)
-        ]
-        table.add_row(_outcome(standing), _name(run, standing.lane), *cells)
-    return table
-
-
-def _spread(run: Run, standings: list[Standing], width: int) -> Table:
-    """Where names would have to be folded, the letters do: the table above has both."""
-    metric = METRICS[run.header.metric]
-    headings, *rows = spread_rows(standings, metric)
-    table = figure_table(metric.label, headings)
-    figures = sum(max(map(len, column)) + 2 for column in zip(headings, *rows, strict=True))
-    named = figures + max(map(len, run.names)) + 3 <= width
-    for standing, row in zip(standings, rows, strict=True):
-        table.add_row(lane_title(standing.lane, run.names[standing.lane] * named), *row)
-    return table
-
-
-def figure_table(corner: str, headings: list[str]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, show_edge=False)
-    table.add_column(corner, overflow="fold")
-    for heading in headings:
-        table.add_column(heading, justify="right", no_wrap=True)
-    return table
-
-
-def print_rulings(console: Console, lines: list[tuple[str, str]]) -> None:
-    if lines:
-        console.print()
-    for ruling, about in lines:
-        colour = {"pass": "green", "fail": "red"}.get(ruling, "yellow")
-        console.print(Text.assemble((f"{ruling:<11}", colour), one_line(about)))
-
-
-def print_results(run: Run, with_answers: bool = True) -> None:
-    console = Console(highlight=False)
+def _print_lanes(console: Console, run: Run, with_answers: bool) -> None:
+    if with_answers and len(questions(run)) > 1:
+        console.print(Text(f"The last round asked: {one_line(question_in(run, run.rounds[-1]))}\n", "bold"))
     for lane in range(len(run.names) if run.rounds else 0):
         traces = [round_.traces[lane] for round_ in run.rounds]
         lines = [_answer(traces[-1])] if with_answers else []
@@ -133,17 +61,50 @@ def print_results(run: Run, with_answers: bool = True) -> None:
         lines += [Text(one_line(note), "yellow") for note in traces[-1].notes]
         lines.append(_server_figures(traces[-1]))
         if any(lines):
-            console.print(
-                _name(run, lane), Padding(Text("\n").join(filter(None, lines)), (0, 0, 1, 2), expand=False)
-            )
-    console.print(_table(run, console.width))
-    standings = rank(counted_rounds(run), METRICS[run.header.metric])
-    if len(counted_rounds(run)) > 1:
-        console.print("", _spread(run, standings, console.width))
+            rows = Text("\n").join(filter(None, lines)).wrap(console, max(console.width - 2, 10))
+            console.print(_name(run, lane), *(Text("  ") + row for row in rows), "", sep="\n", soft_wrap=True)
+
+
+def _print_standings(console: Console, run: Run, table: Table) -> None:
+    headings = [metric.heading if console.width >= 100 else metric.short_heading for metric in table.metrics]
+    rows = [[Text(text, "bold" if best else "") for text, best in row.figures] for row in table.rows]
+    standings = [row.standing for row in table.rows]
+    places = max(len(standing.outcome) for standing in standings) + 2
+    names = _room_for_names(console, places + sum(widths_of(headings, rows)))
+    leads = [
+        Text.assemble(
+            (each.outcome.ljust(places), "red" if each.failures else ""), _name(run, each.lane, names)
+        )
+        for each in standings
+    ]
+    print_figures(console, [Text(" " * places + "lane"), *leads], headings, rows)
+    console.print(Text(f"{table.basis}\n" if len(standings[0].traces) > 1 else "", "dim"))
+
+
+def _print_spread(console: Console, run: Run, standings: list[Standing]) -> None:
+    metric = METRICS[run.header.metric]
+    headings, *rows = spread_rows(standings, metric)
+    names = _room_for_names(console, sum(widths_of(headings, rows)))
+    leads = [lane_title(each.lane, run.names[each.lane], names) for each in standings]
+    print_figures(console, [Text(metric.label), *leads], headings, rows)
+    console.print()
+
+
+def print_results(run: Run, with_answers: bool = True) -> None:
+    console, table = Console(highlight=False), standings_table(run)
+    standings = [row.standing for row in table.rows]
+    _print_lanes(console, run, with_answers)
+    _print_standings(console, run, table)
+    if len(standings[0].traces) > 1:
+        _print_spread(console, run, standings)
     print_rulings(console, ruling_lines(run, standings))
-    console.print(Text("\n" + printable(judge(run).sentence), "bold"))
+    console.print(Text(printable(judge(run).sentence), "bold"))
     for caveat in caveats(run):
         console.print(Text(printable(caveat), "dim"))
+    print_where_saved(console, run)
+
+
+def print_where_saved(console: Console, run: Run | LoadRun) -> None:
     if run.path and not run.save_error:
         console.print(Text(f"Saved to {printable(str(run.path))}", "dim"), soft_wrap=True)
 

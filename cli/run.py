@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from .options import race_options
+from .options import json_option, race_options
 
 
 @click.command()
 @race_options
-@click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
+@json_option
 def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Race without the dashboard, and print a table or JSON."""
     from .early_engine import start_engine
@@ -20,11 +20,12 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
 
     from ..providers.errors import InputError
     from ..race.client import Engine
-    from ..race.keys import with_keys
     from ..race.report import passed, report_of
     from ..race.setup import SIMULATED_LINE_UP, how_to_go_real
+    from ..race.setup_keys import with_keys
+    from .before_start import confirm_cost, read_destination
     from .progress import follow
-    from .reading import confirm_cost, read_destination, read_setup, read_standard_input
+    from .reading import read_setup, read_standard_input
     from .results import print_results, warn_if_unsaved
 
     setup = read_setup(**flags)

@@ -1,8 +1,10 @@
-"""`streamrace runs`: past races."""
+"""`streamrace runs`: past runs."""
 
 from typing import TYPE_CHECKING
 
 import click
+
+from .options import WHAT_A_RUN_IS, json_option
 
 if TYPE_CHECKING:
     from ..race.history import RunSummary
@@ -45,15 +47,12 @@ def _print_list(summaries: list["RunSummary"]) -> None:
             console.print(line, no_wrap=True, overflow="ignore" if whole else "ellipsis", soft_wrap=whole)
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]", epilog=WHAT_A_RUN_IS)
 @click.option("-s", "--search", default="", metavar="WORDS", help="In the prompt, lanes, name, id or date.")
-@click.option("--json", "as_json", is_flag=True, help="Print the list as one JSON object.")
+@json_option
 @click.pass_context
 def runs(context: click.Context, search: str, as_json: bool) -> None:
-    """List past races; show, name or delete one.
-
-    A RUN is a run file, an id or the start of one, a name, or last.
-    """
+    """List past runs; show, name or delete one."""
     if context.invoked_subcommand:
         return
     from ..race.history import list_runs
@@ -67,10 +66,11 @@ def runs(context: click.Context, search: str, as_json: bool) -> None:
         click.echo(f"No run matches {search!r}." if search else "There is no saved run yet.", err=True)
 
 
-@runs.command()
+@runs.command(epilog=WHAT_A_RUN_IS)
 @click.argument("run")
 def show(run: str) -> None:
     """Print a run's prompt, answers and standings."""
+    from ..race.asked import opening_question, title_of
     from ..race.display import one_line
     from ..race.history import find_run
     from ..race.load.fold import LoadRun
@@ -79,14 +79,15 @@ def show(run: str) -> None:
     from .results import print_results
 
     found = open_playback(find_run(run)).final
-    click.secho(f"{one_line(found.header.prompt)}\n", bold=True)
+    title = opening_question(found.header) if isinstance(found, LoadRun) else title_of(found)
+    click.secho(f"{one_line(title)}\n", bold=True)
     if isinstance(found, LoadRun):
         print_load(found)
     else:
         print_results(found)
 
 
-@runs.command()
+@runs.command(epilog=WHAT_A_RUN_IS)
 @click.argument("run")
 @click.argument("name")
 def name(run: str, name: str) -> None:
@@ -103,7 +104,7 @@ def name(run: str, name: str) -> None:
     )
 
 
-@runs.command()
+@runs.command(epilog=WHAT_A_RUN_IS)
 @click.argument("references", nargs=-1, required=True, metavar="RUN...")
 def delete(references: tuple[str, ...]) -> None:
     """Delete runs for good."""

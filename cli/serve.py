@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .options import FILE, lane_options
+from .options import FILE, lane_options, patience_options, solo_option
 
 DEFAULT_PORT = 8000
 
@@ -18,7 +18,7 @@ DEFAULT_PORT = 8000
     "--port",
     type=click.IntRange(0, 65_535),
     metavar="N",
-    help=f"0 takes any free port.  [default: {DEFAULT_PORT}]",
+    help=f"Else {DEFAULT_PORT}; 0 takes any free port.",
 )
 @click.option(
     "--host",
@@ -44,9 +44,8 @@ DEFAULT_PORT = 8000
     help="Requests that may wait for one lane.",
 )
 @click.option("--max-tokens", type=int, metavar="N", help="For requests that set none.  [default: 1024]")
-@click.option("--retries", type=int, metavar="N", help="After a 429 or server fault.  [default: 2]")
-@click.option("--timeout", type=float, metavar="SECONDS", help="Of silence in a lane.  [default: 60]")
-@click.option("--solo", is_flag=True, default=None, help="Local lanes take turns, each with every core.")
+@patience_options
+@solo_option
 def serve(
     port: int | None, host: str, origins: tuple[str, ...], config: Path | None, queue: int, **flags: Any
 ) -> None:
@@ -62,7 +61,8 @@ def serve(
     from ..serve.hybrid import HybridRules
     from ..serve.hybrid_config import HybridConfig, read_hybrid_config
     from ..serve.server import Service, serve_until_stopped
-    from .reading import load_env_file, read_setup
+    from .env_file import load_env_file
+    from .reading import read_setup
 
     def log(line: str) -> None:
         # A log that has lost its reader must not fail a request.

@@ -7,8 +7,9 @@ from itertools import groupby, zip_longest
 
 from rich.color import Color
 
+from ..race.asked import opening_question
 from ..race.display import one_line
-from ..race.load.playback import Recording
+from ..race.load.playback import AnyPlayback
 from .film import HOLD_S, moments, shoot
 from .frame import Camera, Look, Row, placed
 from .palette import Palette
@@ -41,7 +42,7 @@ def _redraw(number: int, old: Row, new: Row) -> str:
 
 
 def film_to_cast(
-    playback: Recording, camera: Camera, palette: Palette, progress: Callable[[int, int], None]
+    playback: AnyPlayback, camera: Camera, palette: Palette, progress: Callable[[int, int], None]
 ) -> str:
     positions = moments(playback.duration, _STEP_S, _MOST_FRAMES)
     events: list[tuple[float, str, str]] = [(0, "o", _BEGIN)]
@@ -52,12 +53,12 @@ def film_to_cast(
             events.append((round(positions[done], 3), "o", codes))
         screen = rows
         progress(done + 1, len(positions))
-    events.append((round(playback.duration + HOLD_S, 3), "o", _END))
+    events.append((round(playback.duration + HOLD_S, 3), "o", f"\x1b[{len(screen) + 1};1H{_END}"))
     header = {
         "version": 2,
         "width": sum(cell.width for cell in screen[0]),
         "height": len(screen),
-        "title": one_line(playback.final.header.prompt, 100) or "streamrace",
+        "title": one_line(opening_question(playback.final.header), 100) or "streamrace",
         "env": {"TERM": "xterm-256color"},
         "theme": {"fg": palette.text, "bg": palette.ground, "palette": ":".join(palette.lanes)},
     }

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from ..race.load.playback import Recording
+from ..race.load.playback import AnyPlayback
 from .frame import Camera, Row, rows_of
 from .palette import Palette
 
@@ -18,7 +18,7 @@ def moments(duration: float, step_s: float, most: int) -> list[float]:
 
 
 def shoot(
-    playback: Recording, camera: Camera, palette: Palette, positions: list[float]
+    playback: AnyPlayback, camera: Camera, palette: Palette, positions: list[float]
 ) -> Iterator[list[Row]]:
     before: list[Row] = []
     for position in positions:

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ..race.display import printable
-from ..race.load.playback import Recording
+from ..race.load.playback import AnyPlayback
 from .palette import Palette
 
 Frame = list[list[Segment]]
@@ -16,7 +16,9 @@ Frame = list[list[Segment]]
 
 
 class Camera(Protocol):
-    def shoot(self, playback: Recording) -> Frame: ...
+    def shoot(self, playback: AnyPlayback, still: bool = False) -> Frame:
+        """A `still` cannot be scrolled, so it shows a finished answer from its start."""
+        ...
 
 
 class Look(NamedTuple):

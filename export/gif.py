@@ -10,7 +10,7 @@ from itertools import pairwise, zip_longest
 
 from PIL import GifImagePlugin, Image
 
-from ..race.load.playback import Recording
+from ..race.load.playback import AnyPlayback
 from .film import HOLD_S, moments, shoot
 from .frame import Camera, Cell, Look, Row, placed
 from .palette import Palette
@@ -77,7 +77,7 @@ def _encode(
 
 
 def film_to_gif(
-    playback: Recording, camera: Camera, palette: Palette, progress: Callable[[int, int], None]
+    playback: AnyPlayback, camera: Camera, palette: Palette, progress: Callable[[int, int], None]
 ) -> bytes:
     positions = moments(playback.duration, _STEP_S, _MOST_FRAMES)
     done, total = 0, 2 * len(positions)

@@ -8,7 +8,7 @@ from ..race.activity import activity
 from ..race.display import figure, printable
 from ..race.metrics import METRICS
 from ..race.records import Picked, Record
-from ..race.trace import Trace
+from ..race.trace import Trace, as_streamed
 
 PANE_METRICS = [METRICS[field] for field in ("ttft_ms", "tokens_per_s", "output_tokens")]
 
@@ -23,13 +23,8 @@ class Keyframe(NamedTuple):
     """What arrived since the keyframe before."""
 
 
-def began_at(trace: Trace) -> float:
-    """Each lane has its own clock, so that lanes that ran in turn line up."""
-    return trace.phases[0][0] if trace.phases else 0
-
-
 def length_of(trace: Trace) -> float:
-    return max((trace.finished_at or 0) - began_at(trace), 0)
+    return max((trace.finished_at or 0) - trace.began_at, 0)
 
 
 def by_round_and_lane(records: list[Record]) -> dict[tuple[int, int], list[Record]]:
@@ -48,7 +43,7 @@ def _keyframe(trace: Trace, at: float, since: int, with_words: bool) -> Keyframe
         elif isinstance(content, Text):
             answer.append(content.text)
         elif isinstance(content, ToolCall):
-            answer.append((f"\n→ {content.name} " if content.name else "") + content.arguments)
+            answer.append(as_streamed(content))
     return Keyframe(
         round(at, 4),
         activity(trace, 0) if trace.status else trace.phase,
@@ -60,7 +55,7 @@ def _keyframe(trace: Trace, at: float, since: int, with_words: bool) -> Keyframe
 
 def keyframes(records: list[Record], final: Trace, step_s: float, with_words: bool) -> list[Keyframe]:
     """One for the last event in each step, and the lane's result to close."""
-    began, length = began_at(final), length_of(final)
+    began, length = final.began_at, length_of(final)
     frames, trace, since = [_keyframe(Trace(), -1, 0, with_words)._replace(doing="ready")], Trace(), 0
     times = [record.at - began for record in records]
     for record, at, following in zip(records, times, [*times[1:], length], strict=False):

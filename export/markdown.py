@@ -7,8 +7,9 @@ turning @names and addresses into mentions and links.
 import re
 from collections.abc import Iterable
 
+from ..race.asked import opening_question, question_in, questions
 from ..race.caveats import caveats
-from ..race.display import one_line, printable
+from ..race.display import counted, one_line, printable
 from ..race.load import findings
 from ..race.load.fold import LoadRun
 from ..race.load.table import table_of
@@ -20,6 +21,7 @@ from .outline import circumstances, reply_of, settings_in_words, standings_table
 from .palette import lane_letter
 
 _PROMPT_SHOWN = 2000
+_PROMPTS_LISTED = 20
 
 
 def _backticks(text: str, least: int) -> str:
@@ -56,7 +58,7 @@ def _standings(run: Run, titles: list[str]) -> list[str]:
     table = standings_table(run)
     rows = [
         [
-            row.outcome,
+            row.standing.outcome,
             titles[row.standing.lane],
             *(f"**{text}**" if best else text for text, best in row.figures),
         ]
@@ -78,9 +80,15 @@ def _rulings(lines: list[tuple[str, str]]) -> list[str]:
     return _list(f"**{ruling}** {_span(about)}" for ruling, about in lines)
 
 
-def _opening(run: Run | LoadRun, title: str) -> list[str]:
-    prompt = run.header.prompt
-    shown = [] if not prompt else [_fenced(prompt[:_PROMPT_SHOWN] + "…" * (len(prompt) > _PROMPT_SHOWN))]
+def _prompt(text: str) -> list[str]:
+    return [_fenced(text[:_PROMPT_SHOWN] + "…" * (len(text) > _PROMPT_SHOWN))] if text else []
+
+
+def _opening(run: Run | LoadRun, title: str, asked: list[str]) -> list[str]:
+    shown = _prompt(asked[0])
+    if len(asked) > 1:
+        more = [f"and {len(asked) - _PROMPTS_LISTED:,} more"] * (len(asked) > _PROMPTS_LISTED)
+        shown = _folded(counted(len(asked), "prompt"), _list([*map(_span, asked[:_PROMPTS_LISTED]), *more]))
     return [f"### {title}: {_span(run.name)}" if run.name else f"### {title}", *shown]
 
 
@@ -111,7 +119,7 @@ def run_to_markdown(run: Run, numbers_only: bool) -> str:
         f"{lane_letter(lane)} {name}" + (f" {_span(run.label(lane))}" if run.label(lane) else "")
         for lane, name in enumerate(names)
     ]
-    blocks = _opening(run, "streamrace")
+    blocks = _opening(run, "streamrace", asked := questions(run))
     blocks += [judge(run, names=names).sentence, *_standings(run, titles)]
     blocks += _list(_failures(run, names, numbers_only) + caveats(run, names=names))
     if not numbers_only:
@@ -119,9 +127,9 @@ def run_to_markdown(run: Run, numbers_only: bool) -> str:
             (title, reply_of(trace)) for title, trace in zip(titles, run.rounds[-1].traces, strict=True)
         ]
         heading = "Answers in the last round" if len(run.rounds) > 1 else "Answers"
-        blocks += _folded(
-            heading, [part for title, text in answers if text for part in (title, _fenced(text))]
-        )
+        parts = [part for title, text in answers if text for part in (title, _fenced(text))]
+        question = _prompt(question_in(run, run.rounds[-1])) if parts and len(asked) > 1 else []
+        blocks += _folded(heading, question + parts)
     return "\n\n".join(blocks + _method(run)) + "\n"
 
 
@@ -131,7 +139,7 @@ def load_to_markdown(run: LoadRun) -> str:
         [f"{lane_letter(outcome.lane)} {names[outcome.lane]}", *row]
         for outcome, row in zip(table.outcomes, table.rows, strict=True)
     ]
-    blocks = _opening(run, "streamrace load")
+    blocks = _opening(run, "streamrace load", [opening_question(run.header)])
     blocks += [" ".join(findings.sentences(run, _span)), _table(["lane", *table.headings], rows)]
     blocks += _rulings(findings.ruling_lines(run)) + _list(findings.caveats(run, _span))
     return "\n\n".join(blocks + _method(run)) + "\n"

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import msgspec
-
+from ..providers.reply_json import encode_json
 from ..providers.request import DEFAULT_MAX_TOKENS, Settings
 from ..providers.wording import size
-from ..race.activity import activity
-from ..race.display import counted, figure, listed, one_line, ordinal, printable
+from ..race.display import counted, figure, listed, one_line, printable
 from ..race.history import created_at
 from ..race.load.fold import LoadRun
 from ..race.load.shape import Shape
@@ -27,7 +25,6 @@ class Figure(NamedTuple):
 @dataclass(frozen=True)
 class TableRow:
     standing: Standing
-    outcome: str
     figures: list[Figure]
 
 
@@ -36,13 +33,6 @@ class Table:
     metrics: list[Metric]
     rows: list[TableRow]
     basis: str
-
-
-def outcome_of(standing: Standing) -> str:
-    rounds = len(standing.traces)
-    failed = f"{standing.failures}/{rounds} failed" if rounds > 1 and standing.failures else ""
-    place = ordinal(standing.place) if standing.place else ""
-    return ", ".join(filter(None, [place, failed])) or activity(standing.traces[-1], 0)
 
 
 def standings_table(run: Run, every_metric: bool = False) -> Table:
@@ -56,7 +46,6 @@ def standings_table(run: Run, every_metric: bool = False) -> Table:
     rows = [
         TableRow(
             s,
-            outcome_of(s),
             [
                 Figure(figure(s.value(m), m.unit, s.is_estimated(m)), s.lane in lanes)
                 for m, lanes in best.items()
@@ -70,17 +59,14 @@ def standings_table(run: Run, every_metric: bool = False) -> Table:
 
 def reply_of(trace: Trace) -> str:
     """The answer, with whatever was not text said in words."""
-    calls = [f"→ {name}({arguments})" for name, arguments in trace.tool_calls]
+    calls = [f"→ {call}" for call in trace.written_calls]
     vector = [f"A vector of {trace.dimensions:,} dimensions."] if trace.dimensions else []
     return printable("\n".join([trace.text.strip(), *calls, *vector]).strip())
 
 
 def settings_in_words(settings: Settings) -> str:
     shown = settings.given() | ({"tools": [tool.name for tool in settings.tools]} if settings.tools else {})
-    return ", ".join(
-        f"{name} {one_line(value if isinstance(value, str) else msgspec.json.encode(value).decode(), 200)}"
-        for name, value in shown.items()
-    )
+    return ", ".join(f"{name} {one_line(encode_json(value), 200)}" for name, value in shown.items())
 
 
 def _traffic(shape: Shape) -> str:
@@ -100,28 +86,20 @@ def _workload(workload: Workload) -> str:
     return ", ".join(parts + ["caches allowed"] * workload.allow_cache)
 
 
+def _of_machine(name: str, value: str | int) -> str:
+    if name == "cores" and isinstance(value, int):
+        return counted(value, "core")
+    return f"Python {value}" if name == "python" else str(value)
+
+
 def circumstances(run: Run | LoadRun) -> dict[str, str]:
     """What a reader needs to judge the race, or to repeat it."""
     header, conditions = run.header, run.header.conditions
     settings = Settings(max_tokens=DEFAULT_MAX_TOKENS).overridden_by(header.settings)
-    rules = [
-        *(
-            []
-            if header.load
-            else [f"connections opened {'after' if conditions.cold else 'before'} the start"]
-        ),
-        *(["lanes on one device in turn"] if conditions.solo else []),
-        f"retries {conditions.retries}",
-        f"timeout {conditions.timeout:g} s",
-    ]
-    machine = [
-        counted(v, "core")
-        if k == "cores" and isinstance(v, int)
-        else f"Python {v}"
-        if k == "python"
-        else str(v)
-        for k, v in header.machine.items()
-    ]
+    rules = [f"connections opened {'after' if conditions.cold else 'before'} the start"] * (not header.load)
+    rules += ["lanes on one device in turn"] * conditions.solo
+    rules += [f"retries {conditions.retries}", f"timeout {conditions.timeout:g} s"]
+    machine = [_of_machine(name, value) for name, value in header.machine.items()]
     found = {
         "Run": header.id,
         "Date": f"{created_at(header):%Y-%m-%d %H:%M %Z}",

@@ -5,6 +5,7 @@ import hashlib
 from dataclasses import dataclass
 
 from ..race.activity import activity
+from ..race.asked import question_in, questions, title_of
 from ..race.caveats import caveats
 from ..race.display import counted, one_line, ordinal
 from ..race.metrics import METRICS
@@ -72,8 +73,8 @@ def run_to_html(run: Run, records: list[Record], numbers_only: bool) -> str:
     grouped = by_round_and_lane(records)
     rounds = run.timed_rounds or run.rounds[-1:]
     replays = [_replay(run, r, grouped, not numbers_only) for r in rounds[-_MOST_REPLAYED_ROUNDS:]]
-    table, prompt = standings_table(run), run.header.prompt
-    headline = one_line(prompt, _HEADLINE)
+    table, title = standings_table(run), title_of(run)
+    headline = one_line(title, _HEADLINE)
     standings, deciding = [row.standing for row in table.rows], METRICS[run.header.metric]
     return render_page(
         "page.html",
@@ -81,7 +82,8 @@ def run_to_html(run: Run, records: list[Record], numbers_only: bool) -> str:
         numbers_only,
         rounds=rounds,
         headline=headline or f"A race of {counted(len(run.names), 'lane')}",
-        headline_is_whole=headline == prompt.strip(),
+        whole_prompt=title if headline != title.strip() else None,
+        asked={r.number: question_in(run, r) for r in rounds} if len(questions(run)) > 1 else {},
         verdict=judge(run),
         caveats=[*map(": ".join, ruling_lines(run, standings)), *caveats(run)],
         replays=replays,

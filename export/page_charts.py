@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from ..race.display import amount, figure_with_unit
 from ..race.metrics import METRICS, Metric
-from ..race.standings import Standing, best_lanes, score
+from ..race.standings import Standing, best_lanes
 from ..race.tokens import visible_stream
 from ..race.trace import Trace
-from .keyframes import began_at, length_of
+from .keyframes import length_of
+from .ticks import ticks
 
 _MOST_POINTS = 400
 
@@ -46,20 +47,13 @@ def percent(value: float, whole: float) -> float:
     return round(100 * value / whole, 2) if whole else 0
 
 
-def _round_numbers(top: float, most: int) -> list[float]:
-    """From zero, in steps of 1, 2 or 5 times a power of ten."""
-    power = 10 ** math.floor(math.log10(top / most))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * most >= top)
-    return [step * number for number in range(int(top / step) + 1)]
-
-
 def time_ticks(span_s: float) -> list[Tick]:
-    return [Tick(percent(at, span_s), f"{at:g} s" if at else "0") for at in _round_numbers(span_s, 6)]
+    return [Tick(percent(at, span_s), f"{at:g} s" if at else "0") for at in ticks(span_s, 6)]
 
 
 def stretches(trace: Trace, span_s: float) -> list[Stretch]:
     return [
-        Stretch(phase, percent(start - began_at(trace), span_s), percent(max(end - start, 0), span_s))
+        Stretch(phase, percent(start - trace.began_at, span_s), percent(max(end - start, 0), span_s))
         for (start, phase), (end, _) in pairwise(trace.phases)
     ]
 
@@ -73,15 +67,15 @@ def token_curves(traces: list[Trace], span_s: float) -> tuple[list[Curve], list[
             continue
         points = [(0.0, 100.0)]
         for index in [*range(0, count - 1, -(-count // _MOST_POINTS)), count - 1]:
-            x = percent(min(stream.chunks.at[index] - began_at(trace), length_of(trace)), span_s)
+            x = percent(min(stream.chunks.at[index] - trace.began_at, length_of(trace)), span_s)
             # Steps, because tokens arrive all at once: a slope would hide bursts and stalls.
             points += [(x, points[-1][1]), (x, 100 - percent(stream.tokens_through(index), top))]
         curves.append(Curve(lane, " ".join(f"{x:g},{y:g}" for x, y in points), *points[-1]))
-    return curves, [Tick(100 - percent(tokens, top), amount(tokens)) for tokens in _round_numbers(top, 5)]
+    return curves, [Tick(100 - percent(tokens, top), amount(tokens)) for tokens in ticks(top, 5)]
 
 
 def _bars(standings: list[Standing], metric: Metric) -> list[Bar]:
-    scores = [[value for t in s.traces if (value := score(metric, t)) is not None] for s in standings]
+    scores = [standing.scores(metric) for standing in standings]
     top = max(max([s.value(metric) or 0, *values]) for s, values in zip(standings, scores, strict=True))
     best = best_lanes(standings, metric)
     return [

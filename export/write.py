@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..providers.errors import InputError, did_you_mean
 from ..providers.user_files import attempt_to, replacing
-from ..race.load.playback import LoadPlayback, Recording
+from ..race.load.playback import AnyPlayback, LoadPlayback
 from ..race.load.report import json_pieces, results
 from ..race.playback import Playback
 from .frame import Camera
@@ -108,7 +108,7 @@ def _load_document(
 
 
 def _render(
-    suffix: str, playback: Recording, options: ExportOptions, open_camera: OpenCamera, progress: Progress
+    suffix: str, playback: AnyPlayback, options: ExportOptions, open_camera: OpenCamera, progress: Progress
 ) -> Content:
     """A format that brings a large library is imported when it is asked for."""
     if suffix in _DOCUMENTS and isinstance(playback, LoadPlayback):
@@ -135,13 +135,13 @@ def _render(
     if suffix == ".svg":
         from .svg import frame_to_svg
 
-        return frame_to_svg(camera.shoot(playback), palette)
+        return frame_to_svg(camera.shoot(playback, still=True), palette)
     from .png import frame_to_png
 
-    return frame_to_png(camera.shoot(playback), palette)
+    return frame_to_png(camera.shoot(playback, still=True), palette)
 
 
-def _own_copy(playback: Recording, numbers_only: bool) -> Recording:
+def _own_copy(playback: AnyPlayback, numbers_only: bool) -> AnyPlayback:
     if not numbers_only:
         return playback.copy()
     header = header_without_words(playback.final.header)
@@ -151,7 +151,7 @@ def _own_copy(playback: Recording, numbers_only: bool) -> Recording:
 
 
 def export_run(
-    playback: Recording,
+    playback: AnyPlayback,
     path: Path,
     options: ExportOptions,
     camera: OpenCamera,

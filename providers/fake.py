@@ -73,7 +73,7 @@ class FakeLane:
         pass
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        dropped = tuple(name for name in request.settings.given() if name != "max_tokens")
+        dropped = tuple(name for name in request.settings.given() if name not in ("max_tokens", "system"))
         dropped += tuple(name for name in request.extras() if name in ("token_ids", "echo"))
         emit(now(), Ready(request={"prompt": request.prompt, "simulated": True}, dropped=dropped))
         return partial(self._answer, request, emit)
@@ -108,7 +108,8 @@ class FakeLane:
             advice = "This lane always fails, to show what a failure looks like."
             raise LaneError(Failure("Simulated fault: the server was overloaded.", advice))
         emit(now(), End("stop" if answer == whole_answer else "length"))
-        asked = " ".join([request.prompt, str(request.raw or ""), *(each.text for each in request.messages)])
+        texts = (request.settings.system or "", request.prompt, str(request.raw or ""))
+        asked = " ".join([*texts, *(each.text for each in request.messages)])
         emit(now(), Usage(len(_TOKEN.findall(asked)), len(thought) + len(answer), len(thought)))
 
     async def _send(self, emit: Emit, http_status: int) -> None:

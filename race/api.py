@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from .client import Engine
-from .keys import with_keys
 from .racefile import read_config
 from .report import Report, report_of
 from .runfile import check_save_path
+from .setup_keys import with_keys
 
 
 def run(

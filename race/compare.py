@@ -15,7 +15,7 @@ from ..providers.spec import LaneSpec
 from .display import counted, figure_with_unit, listed
 from .metrics import METRICS, Metric, metric_named
 from .run import Run, shown_name
-from .standings import Standing, counted_rounds, rank, score
+from .standings import Standing, counted_rounds, rank
 from .statistics import t_95
 from .verdict import PRACTICAL_LEAD
 
@@ -106,7 +106,7 @@ def _finding(metric: Metric, before: float, after: float, samples: list[list[flo
 
 
 def _change(metric: Metric, *sides: Standing) -> Change:
-    samples = [[value for t in side.traces if (value := score(metric, t)) is not None] for side in sides]
+    samples = [side.scores(metric) for side in sides]
     before, after = (
         side.value(metric) if sample else None for side, sample in zip(sides, samples, strict=True)
     )

@@ -6,14 +6,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from ..providers.errors import LaneError, our_fault
-from ..providers.events import Cost, Failure, LaneEvent, Ready, Usage
+from ..providers.events import Failure, LaneEvent, Ready
 from ..providers.lane import Lane, Launch, now
-from ..providers.prices import cost_usd
+from .bill import Bill
 from .lateness import LatenessWatch
 from .plan import Plan
 from .recorder import Recorder
 from .records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded
-from .trace import updated
 
 
 def failure_of(task: asyncio.Task[None]) -> Failure | None:
@@ -34,10 +33,13 @@ class Heat:
         self._launches: dict[int, Launch] = {}
         self._devices: dict[int, str | None] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._usage: defaultdict[int, Usage] = defaultdict(Usage)
-        self._unpriced = set(self._racing)
-        self.costs_usd: dict[int, float] = {}
+        self._bills = [Bill(spec) for spec in plan.lanes]
+        self._answered: list[int] = []
         self._cancelled = False
+
+    @property
+    def cost_usd(self) -> float:
+        return sum(bill.usd or 0 for bill in self._bills)
 
     async def run(self, planned_rounds: int, countdown_s: float) -> None:
         asked = self._plan.question(self._number)
@@ -60,9 +62,9 @@ class Heat:
             record(None, now(), Released())
             await self._each(self._launch, last=True)
         # Pricing loads a large table, which must not happen while a lane is being timed.
-        for lane in sorted(self._unpriced & self._usage.keys()):
-            if (usd := cost_usd(self._plan.lanes[lane], self._usage[lane])) is not None:
-                self._emit(lane, now(), Cost(usd))
+        for lane in sorted(self._answered):
+            if cost := self._bills[lane].priced():
+                self._emit(lane, now(), cost)
         record(None, now(), RoundEnded(watch.late_ms, self._cancelled))
 
     def cancel(self, lane: int | None = None) -> None:
@@ -103,13 +105,9 @@ class Heat:
 
     def _emit(self, lane: int, at: float, event: LaneEvent) -> None:
         self._recorder.record(self._number, lane, at, event)
-        if type(event) is Usage:
-            self._usage[lane] = updated(self._usage[lane], event)
-        elif type(event) is Ready:
+        self._bills[lane].note(event)
+        if type(event) is Ready:
             self._devices[lane] = event.device
-        elif type(event) is Cost:
-            self.costs_usd[lane] = event.usd
-            self._unpriced.discard(lane)
 
     def _finish(self, lane: int, failure: Failure | None) -> None:
         if lane not in self._racing:
@@ -117,5 +115,6 @@ class Heat:
         self._racing.remove(lane)
         if failure:
             self._emit(lane, now(), failure)
-            self._unpriced.discard(lane)
+        else:
+            self._answered.append(lane)
         self._recorder.record(self._number, lane, now(), LaneFinished())

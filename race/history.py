@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..providers.errors import InputError, did_you_mean
 from ..providers.user_files import attempt_to
+from .asked import opening_question
 from .display import listed, one_line
 from .folders import last_run_pointer, runs_folder
 from .load import findings
@@ -30,6 +31,7 @@ class RunSummary:
     created: datetime
     name: str | None = None
     prompt: str = ""
+    title: str = ""
     lanes: tuple[str, ...] = ()
     winner: str | None = None
     rounds: int = 0
@@ -37,10 +39,6 @@ class RunSummary:
     unfinished: bool = False
     problem: str | None = None
     """Why the file cannot be opened. It is listed all the same, so that it can be found and deleted."""
-
-    @property
-    def title(self) -> str:
-        return self.prompt or ("" if self.problem else "(spoken)")
 
     def matches(self, query: str) -> bool:
         """Every word of the query is somewhere in the id, date, name, prompt or lanes."""
@@ -96,6 +94,7 @@ def _summary(path: Path) -> RunSummary:
         created=created_at(header).astimezone(),
         name=name or None,
         prompt=header.prompt,
+        title=opening_question(header),
         lanes=lanes,
         winner=next((name for lane, name in enumerate(lanes) if lane == winner), None),
         rounds=rounds,

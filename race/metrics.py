@@ -171,7 +171,7 @@ class Metric:
         return {
             "first token": "first",
             "total time": "total",
-            "retry wait": "retries",
+            "retry wait": "retrying",
             "first sound": "sound",
             "audio length": "length",
         }.get(self.label, self.heading)

@@ -15,8 +15,8 @@ from ..providers.resolve import public_spec
 from ..providers.spec import LaneEntry
 from ..providers.user_files import read_text, replacing
 from .folders import config_folder
-from .keys import BadKey, with_keys
 from .setup import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP, Setup
+from .setup_keys import BadKey, with_keys
 
 FORMAT = 1
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..providers.errors import InputError
+from .display import counted, figure_with_unit
 from .metrics import METRICS, Metric, metric_named
 from .statistics import binomial_tail, t_95
-from .summary import LEAST_SAMPLE, Sample
+from .summary import FAILED, LEAST_SAMPLE, Sample
 
 Ruling = Literal["pass", "fail", "undecided"]
 
@@ -63,19 +64,41 @@ def _by_share(misses: int, count: int, allowed: float, least: int) -> Ruling:
     return "pass" if rarely_so_few or (not misses and count >= least) else "undecided"
 
 
+def _least_sample(requirement: Requirement) -> int:
+    if requirement.statistic == _FAILURE_RATE:
+        return max(math.ceil(1 / requirement.limit) if requirement.limit else 0, _LEAST_ROUNDS)
+    return max(LEAST_SAMPLE[_PERCENTS.get(requirement.statistic, 50)], _LEAST_ROUNDS)
+
+
 def rule(requirement: Requirement, sample: Sample) -> Ruling:
     """A failure misses every limit."""
-    count, good = len(sample.ranked), sample.good
+    count, good, least = len(sample.ranked), sample.good, _least_sample(requirement)
     if requirement.statistic == _FAILURE_RATE:
-        least = math.ceil(1 / requirement.limit) if requirement.limit else 0
-        return _by_share(sample.failures, count, requirement.limit, max(least, _LEAST_ROUNDS))
+        return _by_share(sample.failures, count, requirement.limit, least)
     if requirement.statistic in _PERCENTS:
         percent, misses = _PERCENTS[requirement.statistic], count - sum(map(requirement.met_by, good))
-        return _by_share(misses, count, 1 - percent / 100, max(LEAST_SAMPLE[percent], _LEAST_ROUNDS))
+        return _by_share(misses, count, 1 - percent / 100, least)
     if sample.failures:
         return "fail"
-    if count < _LEAST_ROUNDS:
+    if count < least:
         return "undecided"
     mean, margin = statistics.fmean(good), t_95(count - 1) * statistics.stdev(good) / math.sqrt(count)
     ends = {requirement.met_by(mean - margin), requirement.met_by(mean + margin)}
     return "undecided" if len(ends) == 2 else "pass" if ends == {True} else "fail"
+
+
+def grounds(requirement: Requirement, sample: Sample, trial: str) -> str:
+    """The limit with what was measured, and what an undecided one lacks. `trial` is "round" or "request"."""
+    count, least, statistic = len(sample.ranked), _least_sample(requirement), requirement.statistic
+    value = sample.percentile(_PERCENTS[statistic]) if statistic in _PERCENTS else sample.mean
+    if statistic == _FAILURE_RATE:
+        parts = [f"{sample.failures} of {count:,} failed"]
+    elif value == FAILED or (statistic == "mean" and sample.failures):
+        parts = [f"{counted(sample.failures, 'failure')} in {count:,}"]
+    else:
+        parts = [] if value is None else [f"measured {figure_with_unit(value, requirement.metric.unit)}"]
+    if rule(requirement, sample) == "undecided":
+        parts.append(
+            f"needs {counted(least, trial)}" if count < least else f"within noise, so needs more {trial}s"
+        )
+    return f"{requirement.text} ({'; '.join(parts)})" if parts else requirement.text

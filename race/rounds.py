@@ -37,5 +37,5 @@ class Rounds:
             await self._heat.run(last, plan.countdown_s if number == first else 0)
             if self._cancelled:
                 return
-            cost = sum(self._heat.costs_usd.values())
+            cost = self._heat.cost_usd
             spent, dearest = spent + cost, max(dearest, cost)

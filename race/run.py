@@ -56,11 +56,6 @@ class Run:
         return self.rounds[self.header.workload.warmup :]
 
     @property
-    def prompt(self) -> str:
-        """The latest round's."""
-        return (self.rounds[-1].prompt if self.rounds else None) or self.header.prompt
-
-    @property
     def progress(self) -> str:
         """As in "round 3/5". Empty for a single round."""
         warmup, begun = self.header.workload.warmup, max(len(self.rounds), 1)

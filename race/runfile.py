@@ -74,8 +74,17 @@ def check_save_path(path: Path) -> None:
             raise InputError(f"Cannot save to {path}: permission denied.")
 
 
+def backup_for(path: Path) -> Path | None:
+    """Where the run that is at this path goes, to make way for a new one."""
+    return path.with_name(f"{path.name}.bak") if path.is_file() and path.stat().st_size else None
+
+
 def create(path: Path, header: Header) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+    if backup := backup_for(path):
+        # A file that can be written but not moved is saved to all the same.
+        with contextlib.suppress(OSError):
+            path.resolve().replace(backup)
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
         if path.is_file():
             path.chmod(_OWNER_ONLY)

@@ -2,7 +2,7 @@
 
 from .display import DASH
 from .metrics import Metric
-from .report import rulings
+from .requirements import grounds, parse_requirement, rule
 from .run import Run
 from .standings import Standing
 
@@ -13,7 +13,7 @@ def spread_rows(standings: list[Standing], metric: Metric) -> list[list[str]]:
     for standing in standings:
         sample = standing.sample(metric)
         row = {name: sample.shown(value) for name, value in sample.figures().items()}
-        row["median within"] = " to ".join(map(sample.shown, sample.interval or ())) or DASH
+        row["median, 95% sure"] = " to ".join(map(sample.shown, sample.interval or ())) or DASH
         rows.append(row | {"failed": f"{standing.failures / len(standing.traces):.0%}"})
     headings = [name for name in rows[0] if any(row[name] != DASH for row in rows)]
     return [headings, *([row[name] for name in headings] for row in rows)]
@@ -22,7 +22,8 @@ def spread_rows(standings: list[Standing], metric: Metric) -> list[list[str]]:
 def ruling_lines(run: Run, standings: list[Standing]) -> list[tuple[str, str]]:
     """Each ruling, with the lane and the limit that it is about."""
     return [
-        (ruling, f"{run.names[standing.lane]}: {limit}")
+        (rule(each, sample), f"{run.names[standing.lane]}: {grounds(each, sample, 'round')}")
         for standing in standings
-        for limit, ruling in rulings(run, standing).items()
+        for each in map(parse_requirement, run.header.workload.require)
+        for sample in [standing.sample(each.metric)]
     ]

@@ -4,6 +4,8 @@ import math
 import statistics
 from dataclasses import dataclass
 
+from .activity import activity
+from .display import ordinal
 from .metrics import METRICS, Metric
 from .run import Round, Run
 from .summary import Sample
@@ -40,6 +42,23 @@ class Standing:
     def failures(self) -> int:
         return sum(trace.status is not None and not trace.can_win for trace in self.traces)
 
+    @property
+    def characters(self) -> float | None:
+        """The median length of its answers."""
+        lengths = [trace.chunks.characters[-1] for trace in self.traces if trace.can_win and trace.chunks]
+        return statistics.median(lengths) if lengths else None
+
+    @property
+    def outcome(self) -> str:
+        """Its place and its failures, or why it has neither."""
+        rounds, silent = len(self.traces), all(trace.status == "ok" for trace in self.traces)
+        failed = f"{self.failures}/{rounds} {'unanswered' if silent else 'failed'}"
+        parts = [ordinal(self.place) if self.place else "", failed if rounds > 1 and self.failures else ""]
+        return ", ".join(filter(None, parts)) or activity(self.traces[-1], 0)
+
+    def scores(self, metric: Metric) -> list[float]:
+        return [value for trace in self.traces if (value := score(metric, trace)) is not None]
+
     def value(self, metric: Metric) -> float | None:
         """One round's own value, or the median with each failed round counted as the worst."""
         if len(self.traces) == 1:
@@ -48,8 +67,7 @@ class Standing:
         return abs(median) if math.isfinite(median) else None
 
     def sample(self, metric: Metric) -> Sample:
-        values = (score(metric, trace) for trace in self.traces)
-        return Sample.of(metric, (value for value in values if value is not None), self.failures)
+        return Sample.of(metric, self.scores(metric), self.failures)
 
     def is_estimated(self, metric: Metric) -> bool:
         return any(metric.is_estimated(trace) for trace in self.traces)

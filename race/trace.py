@@ -32,6 +32,10 @@ def characters_of(content: Content) -> str:
     return content.name + content.arguments if isinstance(content, ToolCall) else ""
 
 
+def as_streamed(call: ToolCall) -> str:
+    return (f"\n→ {call.name} " if call.name else "") + call.arguments
+
+
 class Chunks:
     """Arrival times with running sums, so that a rate over any stretch is two look-ups."""
 
@@ -158,6 +162,15 @@ class Trace:
             )
             for call in pieces.values()
         ]
+
+    @property
+    def written_calls(self) -> list[str]:
+        return [f"{name}({arguments})" for name, arguments in self.tool_calls]
+
+    @property
+    def began_at(self) -> float:
+        """Each lane has its own clock, so that lanes that ran in turn line up."""
+        return self.phases[0][0] if self.phases else 0
 
     @property
     def dimensions(self) -> int | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .caveats import length_ratio
 from .display import counted, figure_with_unit
 from .metrics import METRICS, Metric
 from .run import Run
@@ -10,6 +11,7 @@ from .statistics import Ratio, paired_ratio
 
 # Over several rounds, a smaller lead than this is no reason to choose.
 PRACTICAL_LEAD = 1.03
+_IN_TIMES_FROM = 1.5
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,23 @@ def _shown(standing: Standing, metric: Metric) -> str:
 
 def _lead(ratio: float, metric: Metric) -> str:
     better = {"usd": "cheaper", "tok": "longer", "s": "longer", "count": "fewer"}.get(metric.unit, "faster")
-    if ratio >= 1.5:
+    if ratio >= _IN_TIMES_FROM:
         return f"{ratio:.1f}× {better}"
     return f"{ratio - 1:.0%} {better}" if ratio >= 1.01 else f"less than 1% {better}"
+
+
+def _interval(ratio: Ratio) -> str:
+    """In the same terms as the lead that it goes with."""
+    if ratio.value >= _IN_TIMES_FROM:
+        return f"{ratio.low:.1f} to {ratio.high:.1f}×"
+    return f"{ratio.low - 1:z.0%} to {ratio.high - 1:z.0%}"
+
+
+def _by_brevity(leader: Standing, rival: Standing, metric: Metric) -> str:
+    """A lead that comes from saying less is no sign of speed, and must not wait for a footnote."""
+    ratio = length_ratio(metric, [leader, rival])
+    shorter = ratio and (leader.characters or 0) < (rival.characters or 0)
+    return f" It wrote {ratio:.1f}× less." if shorter else ""
 
 
 def _one_round(
@@ -68,7 +84,8 @@ def _one_round(
         return None, f"{name} and {rival} tie on {metric.label}, at {_shown(leader, metric)}."
     low, high = sorted(standing.value(metric) or 0 for standing in (leader, second))
     lead = _lead(high / low, metric) + " than" if low else "ahead of"
-    return leader.lane, f"{name} wins on {metric.label}, {lead} {rival}, in one sample."
+    sentence = f"{name} wins on {metric.label}, {lead} {rival}, in one sample."
+    return leader.lane, sentence + _by_brevity(leader, second, metric)
 
 
 def _advantage(leader: Standing, rival: Standing, metric: Metric) -> Ratio | None:
@@ -90,13 +107,15 @@ def _several_rounds(
     # The leader must beat every rival, which is what keeps a large field from yielding a lucky winner.
     doubtful = [lead for lead in leads if lead[0].low <= 1 or lead[0].value < PRACTICAL_LEAD]
     ratio, closest = min(doubtful or leads, key=lambda lead: lead[0].value)
-    rival, interval = names[closest.lane], f"{ratio.low:.2f} to {ratio.high:.2f}×"
+    rival, interval = names[closest.lane], _interval(ratio)
     if doubtful:
-        return None, (
-            f"Too close to call on {metric.label}: {name} leads {rival} by {ratio.value:.2f}× "
-            f"({interval}) over {rounds}."
+        by = f"{ratio.value:.1f}×" if ratio.value >= _IN_TIMES_FROM else f"{ratio.value - 1:z.0%}"
+        return (
+            None,
+            f"Too close to call on {metric.label}: {name} leads {rival} by {by} ({interval}) over {rounds}.",
         )
     if leader.failures > min(other.failures for other in rivals):
         return None, f"No winner: {name} leads on {metric.label}, but failed {leader.failures} of {rounds}."
     lead = _lead(ratio.value, metric)
-    return leader.lane, f"{name} wins on {metric.label}, {lead} than {rival} ({interval}) over {rounds}."
+    sentence = f"{name} wins on {metric.label}, {lead} than {rival} ({interval}) over {rounds}."
+    return leader.lane, sentence + _by_brevity(leader, closest, metric)

@@ -1,7 +1,7 @@
 """The dashboard as a picture, for exports."""
 
 from ..export.palette import Palette
-from ..race.load.playback import LoadPlayback, Recording
+from ..race.load.playback import AnyPlayback, LoadPlayback
 from .ink import Line
 from .load_stage import draw_load
 from .stage import Stage
@@ -14,7 +14,8 @@ class Camera:
         self._choices = Choices(palette, numbers_only=numbers_only, interactive=False)
         self._stage = Stage()
 
-    def shoot(self, playback: Recording) -> list[Line]:
+    def shoot(self, playback: AnyPlayback, still: bool = False) -> list[Line]:
         if isinstance(playback, LoadPlayback):
             return draw_load(ink_of(self._choices.palette), playback.run, playback.at, *self._size)
+        self._choices.from_the_start = still
         return self._stage.draw(view_of(playback.run, (), playback.at, self._choices), *self._size)

@@ -10,6 +10,9 @@ from rich.style import Style
 from ..export.palette import Palette
 
 Line = list[Segment]
+BRAILLE_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
+"""A cell's dots from the top, in its left column and its right."""
+_REVERSED = Style(reverse=True)
 
 
 @cache
@@ -50,8 +53,15 @@ class Ink:
     def soft(self, colour: str, strength: float = 0.5) -> Style:
         return self(blend(colour, self.palette.ground, strength))
 
+    def solid(self, colour: str) -> Style:
+        """Reversed, so that a block is still a block where there is no colour."""
+        return self(colour, bold=True) + _REVERSED
+
+    def ruling(self, ruling: str) -> Style:
+        return {"fail": self.error, "undecided": self.warning}.get(ruling, self.text)
+
     def badge(self, text: str, colour: str) -> Segment:
-        return Segment(f" {text} ", self(self.palette.ground, on=colour, bold=True))
+        return Segment(f" {text} ", self.solid(colour))
 
     def space(self, width: int) -> Segment:
         return Segment(" " * width, self.text)
@@ -79,6 +89,10 @@ class Ink:
     def middle(self, lines: list[Line], width: int, height: int) -> list[Line]:
         above = [self.blank(width)] * ((height - len(lines)) // 2)
         return self.block(above + [self.centre(line, width) for line in lines], width, height)
+
+
+def braille(dots: int) -> str:
+    return chr(0x2800 + dots) if dots else " "
 
 
 def width_of(line: Line) -> int:

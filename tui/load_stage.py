@@ -5,6 +5,7 @@ from itertools import accumulate, chain
 from rich.segment import Segment
 
 from ..export.palette import lane_letter
+from ..race.asked import opening_question
 from ..race.display import counted, duration, one_line
 from ..race.load import findings
 from ..race.load.fold import LoadRun
@@ -13,8 +14,8 @@ from ..race.load.table import KNEE, table_of
 from .ink import Ink, Line, shorten, width_of
 from .layout import MIN_HEIGHT, MIN_WIDTH, split
 from .panels.figures import figure_rows
-from .panels.flow import wrap
-from .panels.frame import framed
+from .panels.flow import paragraph
+from .panels.frame import framed, too_small
 from .panels.load_charts import LOAD_CHARTS
 
 _CHART_MIN = (40, 9)
@@ -27,8 +28,7 @@ def _top(ink: Ink, run: LoadRun, at: float, width: int, badges: list[str]) -> li
     marks += [ink.badge("unfinished", palette.error)] * run.unfinished
     clock = duration((at - run.steps[0].began_at) * 1000) if run.steps else ""
     status = [*(part for mark in marks for part in (ink.space(1), mark)), Segment(f"{clock:>8} ", ink.strong)]
-    generated = header.workload.input_tokens
-    about = f"generated prompts of about {generated} tokens" if generated else one_line(header.prompt)
+    about = one_line(opening_question(header))
     title = Segment(" streamrace load  ", ink(palette.accent, bold=True))
     left = [title, Segment(shorten(about, width - width_of([title, *status]) - 1), ink.strong)]
     share, words = progress_of(run, at)
@@ -43,11 +43,10 @@ def load_words(ink: Ink, run: LoadRun, width: int) -> list[list[Line]]:
     """The lines of each finding, once there are any."""
     if run.running:
         return []
-    styles = {"pass": ink.text, "fail": ink.error, "undecided": ink.warning}
     texts = [(words, ink.text if n else ink.strong) for n, words in enumerate(findings.sentences(run))]
-    texts += [(f"{ruling}: {about}", styles[ruling]) for ruling, about in findings.ruling_lines(run)]
+    texts += [(f"{ruling}: {about}", ink.ruling(ruling)) for ruling, about in findings.ruling_lines(run)]
     texts += [(caveat, ink.faint) for caveat in findings.caveats(run)]
-    return [[[Segment(row, style)] for row in wrap(one_line(text, 800), width)] for text, style in texts]
+    return [paragraph(one_line(text, 800), style, width) for text, style in texts]
 
 
 def load_table(ink: Ink, run: LoadRun, width: int, most_rows: int | None = None) -> list[Line]:
@@ -94,7 +93,7 @@ def draw_load(
     badges: list[str] | None = None,
 ) -> list[Line]:
     if width < MIN_WIDTH or height < MIN_HEIGHT:
-        return ink.middle([[Segment("Make the window larger.", ink.muted)]], width, height)
+        return too_small(ink, width, height)
     top = _top(ink, run, at, width, badges or [])
     steps = _steps(ink, run, width, min(height // 2 + 1, height - len(top) - 7))
     room = height - len(top) - len(steps)

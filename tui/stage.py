@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-from rich.segment import Segment
-
 from .ink import Line
 from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, arrange
 from .panels.charts import draw_chart
+from .panels.frame import too_small
 from .panels.header import draw_header
 from .panels.pane import Pane
 from .panels.podium import draw_countdown, draw_podium, podium_of
@@ -33,7 +32,7 @@ class Stage:
         ink, choices = view.ink, view.choices
         if width < MIN_WIDTH or height < MIN_HEIGHT:
             self.layout = Layout(Box(0, 0, 0, 0))
-            return ink.middle([[Segment("Make the window larger.", ink.muted)]], width, height)
+            return too_small(ink, width, height)
         selected = choices.selected or 0
         self.layout = layout = arrange(
             width, height, len(view.lanes), selected, choices.zoomed, choices.present
@@ -43,6 +42,8 @@ class Stage:
         )
         if view.countdown is not None:
             return [header[0], *draw_countdown(view, view.countdown, width, height - 1)]
+        panes = layout.panes.values()
+        view.smallest_pane = min(box.width for box in panes), min(box.height for box in panes)
         drawn = [(layout.header, header)]
         if box := layout.timeline:
             strip = draw_timeline(view, width, box.height - layout.timeline_margin, layout.timeline_columns)

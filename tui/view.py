@@ -7,10 +7,11 @@ from typing import Literal
 from ..export.palette import DARK, Palette, lane_letter
 from ..providers.request import Turn
 from ..providers.spec import LaneSpec
+from ..race.asked import question_in
 from ..race.display import one_line
 from ..race.metrics import METRICS, Metric
 from ..race.run import Round, Run, shown_name
-from ..race.standings import rank
+from ..race.standings import Standing, counted_rounds, rank
 from ..race.trace import Trace
 from .ink import Ink
 
@@ -36,6 +37,8 @@ class Choices:
     """While names are hidden, the lane at each position: the usual order would give them away."""
     numbers_only: bool = False
     interactive: bool = True
+    from_the_start: bool = False
+    """A finished answer shows its start instead of its end."""
 
     @property
     def shows_controls(self) -> bool:
@@ -54,6 +57,9 @@ class LaneView:
     elapsed: float
     """Seconds that it has raced, on its own clock, so that lanes run in turn line up."""
     place: int | None = None
+    """In this round."""
+    overall: Standing | None = None
+    """Once a run of several rounds has ended."""
     shared: bool = False
     picked: bool = False
     history: tuple[Turn, ...] = ()
@@ -69,7 +75,7 @@ class LaneView:
 def _began(trace: Trace) -> float:
     """A lane's clock waits for the end of the user's speech."""
     listened_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
-    return trace.phases[0][0] + listened_s if trace.phases else 0
+    return trace.began_at + listened_s if trace.phases else 0
 
 
 @dataclass
@@ -86,6 +92,8 @@ class View:
     countdown: float | None = None
     badges: list[str] = field(default_factory=list)
     hint: str = ""
+    smallest_pane: tuple[int, int] = (0, 0)
+    """Set by the stage, so that big digits have one size in every pane."""
     animated: bool = False
     """Something moves although no race is on: a playhead, or the microphone's clock."""
 
@@ -113,17 +121,14 @@ class View:
 _NOT_BEGUN = Trace()
 
 
-def _asked(run: Run, lanes: list[LaneView]) -> str:
-    heard = next((f"“{lane.trace.heard.strip()}”" for lane in lanes if lane.trace.heard.strip()), "")
-    return run.prompt or heard or "A spoken question"
-
-
 def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Choices) -> View:
     """`specs` are the lanes to show while there is no run."""
     specs = run.header.lanes if run else specs
     round_ = run.rounds[-1] if run and run.rounds else None
     metric = METRICS[choices.sort or (run.header.metric if run else "total_ms")]
     places = {standing.lane: standing.place for standing in rank([round_], metric)} if round_ else {}
+    counted = counted_rounds(run) if run and not run.running else []
+    overall = {standing.lane: standing for standing in rank(counted, metric)} if len(counted) > 1 else {}
     lanes: list[LaneView] = []
     for position, index in enumerate(choices.blind_order or range(len(specs))):
         trace = round_.traces[index] if round_ else _NOT_BEGUN
@@ -137,6 +142,7 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Ch
             trace=trace,
             elapsed=max(until - _began(trace), 0) if trace.phases else 0,
             place=places.get(index),
+            overall=overall.get(index),
             history=run.header.histories[index] if run and run.header.histories else (),
             speaks=specs[index].speaks or trace.speaks,
         )
@@ -158,7 +164,7 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Ch
         at=at,
         lanes=lanes,
         metric=metric,
-        prompt=_asked(run, lanes) if run and not choices.numbers_only else "",
+        prompt=question_in(run, round_) if run and not choices.numbers_only else "",
         simulated=any(spec.simulated for spec in specs),
         countdown=round_.starts_at - at if round_ and counting and round_.starts_at else None,
     )

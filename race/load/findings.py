@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..caveats import LATE_MS
-from ..display import counted, duration, listed, rate
+from ..caveats import UNFINISHED, of_dropped, of_estimates, of_lateness
+from ..display import counted, listed, rate
 from ..metrics import METRICS
-from ..requirements import Ruling, rule
+from ..requirements import Ruling, grounds, rule
 from ..standings import badness
 from ..summary import FAILED
 from ..verdict import PRACTICAL_LEAD
@@ -18,7 +18,7 @@ Quote = Callable[[str], str]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LaneStep:
     """One lane in one step, with its rates."""
 
     step: Step
@@ -41,20 +41,20 @@ class Outcome:
         return self.step.ended is not None and not self.step.ended.cut_short
 
 
-def outcomes(run: LoadRun, lane: int) -> list[Outcome]:
+def outcomes(run: LoadRun, lane: int) -> list[LaneStep]:
     return [
-        Outcome(step, lane, step.cells[lane], step.cells[lane].last_at - step.began_at) for step in run.steps
+        LaneStep(step, lane, step.cells[lane], step.cells[lane].last_at - step.began_at) for step in run.steps
     ]
 
 
-def all_outcomes(run: LoadRun) -> list[Outcome]:
+def all_outcomes(run: LoadRun) -> list[LaneStep]:
     return [outcome for lane in range(len(run.names)) for outcome in outcomes(run, lane)]
 
 
-def knee(run: LoadRun, lane: int) -> Outcome | None:
+def knee(run: LoadRun, lane: int) -> LaneStep | None:
     """The step with the most throughput for its latency (Kleinrock's power), if a later one has less."""
 
-    def power(outcome: Outcome) -> float:
+    def power(outcome: LaneStep) -> float:
         latency = outcome.cell.sample("total_ms").percentile(50)
         return (outcome.per_s(outcome.cell.ok) or 0) / latency if latency else 0
 
@@ -63,15 +63,16 @@ def knee(run: LoadRun, lane: int) -> Outcome | None:
     return best if best and power(best) > power(whole[-1]) * PRACTICAL_LEAD else None
 
 
-def rulings(run: LoadRun, outcome: Outcome) -> dict[str, Ruling]:
+def rulings(run: LoadRun, outcome: LaneStep) -> dict[str, Ruling]:
     return {each.text: rule(each, outcome.cell.sample(each.metric.field)) for each in run.requirements}
 
 
 def ruling_lines(run: LoadRun) -> list[tuple[str, str]]:
     return [
-        (ruling, f"{run.names[outcome.lane]} at {run.shape.label(outcome.step.index)}: {limit}")
+        (rule(each, sample), f"{run.names[outcome.lane]} at {load}: {grounds(each, sample, 'request')}")
         for outcome in all_outcomes(run)
-        for limit, ruling in rulings(run, outcome).items()
+        for each in run.requirements
+        for sample, load in [(outcome.cell.sample(each.metric.field), run.shape.label(outcome.step.index))]
     ]
 
 
@@ -115,7 +116,9 @@ def _of_lane(run: LoadRun, lane: int, quote: Quote) -> str:
         return f"{name} answered no request."
     peak = max(found, key=lambda outcome: outcome.per_s(outcome.cell.ok) or 0)
     tokens = peak.per_s(peak.cell.output_tokens)
-    words = f"{name} peaked at {rate(peak.per_s(peak.cell.ok) or 0)} req/s"
+    # The last step may have had no more to give only because it was asked for no more.
+    verb = "reached" if peak is found[-1] else "peaked at"
+    words = f"{name} {verb} {rate(peak.per_s(peak.cell.ok) or 0)} req/s"
     words += f" and {'~' * bool(peak.cell.estimated)}{rate(tokens)} tok/s" if tokens else ""
     if bend := knee(run, lane):
         return (
@@ -140,7 +143,7 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
 
 
 def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
-    found = ["The run is unfinished: its record stops short."] * run.unfinished
+    found = [UNFINISHED] * run.unfinished
     found += [quote(run.stopped.cause)] if run.stopped and run.steps else []
     found += [
         f"Worker {lost.worker + 1} was lost ({quote(lost.cause)}); the others' results are kept."
@@ -160,16 +163,12 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
             found.append(
                 f"{name} retried {counted(retried, 'request')}, and its latencies leave that wait out."
             )
-        if any(cell.estimated for cell in cells):
-            found.append(f"Token counts marked ~ are estimated from the text: {name}.")
-        if dropped := sorted({setting for cell in cells for setting in cell.dropped}):
-            found.append(f"{name} does not take {listed(dropped, most=9)}, so raced without.")
+        found += of_estimates([name] * any(cell.estimated for cell in cells))
+        found += of_dropped(name, (setting for cell in cells for setting in cell.dropped))
     short = [
         run.shape.label(step.index)
         for step in run.steps
         if run.shape.by == "concurrency" and run.shape.steps[step.index] > (run.shape.requests or math.inf)
     ]
     found += [f"Too few requests to reach {listed(short)}: raise --requests."] if short else []
-    late = max((step.ended.late_ms for step in run.steps if step.ended), default=0)
-    found += [f"This machine was busy: a time may be up to {duration(late)} late."] if late > LATE_MS else []
-    return found
+    return found + of_lateness(step.ended.late_ms for step in run.steps if step.ended)

@@ -11,7 +11,7 @@ from ..recorder import Recorder
 from ..records import StepBegan, StepEnded, Stopped
 from ..spending import budget_reached
 from ..stable import Stable
-from .traffic import Record, Share, Tally, Traffic, allow_many_sockets
+from .traffic import Share, Stamp, Tally, Traffic, allow_many_sockets
 
 
 class Sender(Protocol):
@@ -24,7 +24,7 @@ class Sender(Protocol):
 class Here:
     """Sends from this process."""
 
-    def __init__(self, plan: Plan, stable: Stable, record: Record) -> None:
+    def __init__(self, plan: Plan, stable: Stable, record: Stamp) -> None:
         self._plan, self._stable, self._record = plan, stable, record
         self._lanes: list[Lane] = []
         self._traffic: Traffic | None = None

@@ -86,9 +86,9 @@ class LoadPlayback:
         return self.seek(self.position + (0.1 if forward else -0.1))
 
 
-Recording = Playback | LoadPlayback
+AnyPlayback = Playback | LoadPlayback
 
 
-def open_playback(path: Path) -> Recording:
+def open_playback(path: Path) -> AnyPlayback:
     header = read_header(path)
     return LoadPlayback.of_file(header, path) if header.load else Playback.open(path)

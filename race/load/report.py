@@ -10,7 +10,7 @@ from ..report import SCHEMA
 from ..result import Result, result_of
 from ..run import Round, Run
 from . import findings
-from .findings import Outcome
+from .findings import LaneStep
 from .fold import LoadRun, Sending
 from .playback import LoadPlayback
 
@@ -51,7 +51,7 @@ def results(playback: LoadPlayback, left_out: Mapping[str, Any] | None = None) -
             yield spool.readline().decode().rstrip()
 
 
-def _step(run: LoadRun, outcome: Outcome) -> dict[str, Any]:
+def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
     cell, bend = outcome.cell, findings.knee(run, outcome.lane)
 
     def per(count: float, seconds: int = 1) -> float | None:

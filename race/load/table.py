@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..display import DASH, amount, figure, rate
-from .findings import Outcome, all_outcomes, knee
+from .findings import LaneStep, all_outcomes, knee
 from .fold import LoadRun
 
 KNEE = "◆"
@@ -12,11 +12,11 @@ _ALWAYS = ("load", "done", "req/s", "tok/s", "first p50", "total p50", "failed")
 
 class Table(NamedTuple):
     headings: list[str]
-    outcomes: list[Outcome]
+    outcomes: list[LaneStep]
     rows: list[list[str]]
 
 
-def _row(run: LoadRun, outcome: Outcome, at_knee: bool) -> dict[str, str]:
+def _row(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, str]:
     """In order of importance, since a narrow screen leaves off the last."""
     cell, about = outcome.cell, "~" * bool(outcome.cell.estimated)
 
@@ -27,6 +27,7 @@ def _row(run: LoadRun, outcome: Outcome, at_knee: bool) -> dict[str, str]:
     def latency(name: str, percent: int) -> str:
         return cell.sample(name).shown(cell.sample(name).percentile(percent))
 
+    any_throttled = any(each.throttled for step in run.steps for each in step.cells)
     utilization = outcome.utilization_percent
     return {
         "load": f"{KNEE} " * at_knee + run.shape.label(outcome.step.index),
@@ -37,7 +38,7 @@ def _row(run: LoadRun, outcome: Outcome, at_knee: bool) -> dict[str, str]:
         "total p50": latency("total_ms", 50),
         "failed": f"{cell.failed:,}",
         "good/s": per(cell.good) if run.limits else DASH,
-        "throttled": f"{cell.throttled:,}" if cell.throttled else DASH,
+        "throttled": f"{cell.throttled:,}" if any_throttled else DASH,
         "first p95": latency("ttft_ms", 95),
         "total p95": latency("total_ms", 95),
         "first p99": latency("ttft_ms", 99),

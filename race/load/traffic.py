@@ -9,18 +9,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...providers.events import Cost, LaneEvent, Ready, Usage
+from ...providers.events import LaneEvent, Ready
 from ...providers.lane import Lane, now
-from ...providers.prices import cost_usd
+from ..bill import Bill
 from ..heat import failure_of
 from ..lateness import LatenessWatch
 from ..limits import MAX_IN_FLIGHT
 from ..plan import Plan
 from ..records import LaneFinished, RequestDue, RunEvent
 from ..spending import worst_cost
-from ..trace import updated
 
-Record = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
+Stamp = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
 """Takes a request's number, its lane, the moment and the event."""
 
 
@@ -54,15 +53,10 @@ def allow_many_sockets() -> None:
 
 
 class Traffic:
-    def __init__(self, plan: Plan, lanes: Sequence[Lane], share: Share, record: Record) -> None:
+    def __init__(self, plan: Plan, lanes: Sequence[Lane], share: Share, record: Stamp) -> None:
         assert plan.load
-        self._plan, self._shape, self._lanes, self._share, self._record = (
-            plan,
-            plan.load,
-            lanes,
-            share,
-            record,
-        )
+        self._plan, self._shape, self._lanes = plan, plan.load, lanes
+        self._share, self._record = share, record
         # Also loads the price table, which must not happen in mid-step.
         self._worst_costs = [worst_cost(plan, lane, 1) or 0 for lane in range(len(lanes))]
         self._spent_usd = self._promised_usd = 0.0
@@ -140,15 +134,11 @@ class Traffic:
         number, record = self._share.first_number + index, self._record
         self._last_number = max(self._last_number, number)
         self._promised_usd += self._worst_costs[lane]
-        usage, cost = Usage(), None
+        bill = Bill(self._plan.lanes[lane])
 
         def emit(at: float, event: LaneEvent) -> None:
-            nonlocal usage, cost
-            if type(event) is Usage:
-                usage = updated(usage, event)
-            elif type(event) is Cost:
-                cost = event.usd
-            elif type(event) is Ready and index:
+            bill.note(event)
+            if type(event) is Ready and index:
                 # One copy of the request a step is enough to show what was sent.
                 event = replace(event, request=None)
             record(number, lane, at, event)
@@ -162,10 +152,10 @@ class Traffic:
             self._open.discard(task)
             if failure := failure_of(task):
                 emit(now(), failure)
-            elif cost is None and (usd := cost_usd(self._plan.lanes[lane], usage)) is not None:
-                emit(now(), Cost(usd))
+            elif cost := bill.priced():
+                emit(now(), cost)
             self._promised_usd -= self._worst_costs[lane]
-            self._spent_usd += cost or 0
+            self._spent_usd += bill.usd or 0
             record(number, lane, now(), LaneFinished())
 
         record(number, lane, due, RequestDue(self._share.name))

@@ -43,7 +43,11 @@ def test_a_lane_is_checked_with_its_own_key_and_no_prompt(monkeypatch):
     with paced_server() as server:
         status, output = doctor(f"openai:ttft30@{server.url}", "fake:fast", "--key-env", "MY_KEY")
     assert status == 0
-    assert "Did you mean 'ttft300'?" in output and ", ".join(MODELS) in output
+    assert (
+        output.startswith("? openai:ttft30@")
+        and "Did you mean 'ttft300'?" in output
+        and ", ".join(MODELS) in output
+    )
     assert [(r.method, r.headers["authorization"]) for r in server.everything] == [("GET", f"Bearer {KEY}")]
 
 

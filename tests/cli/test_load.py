@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from commands import STREAMRACE, lane, streamrace, wait_for
-from paced_server import HOSTILE_TEXT
+from reply_script import HOSTILE_TEXT
 
 
 def load_json(*arguments):

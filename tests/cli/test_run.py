@@ -1,12 +1,19 @@
+import re
 import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 from commands import lane, race_json, streamrace
 from loopback import loopback
+from saved_runs import saved
+from scripted import reply, run_of
 
+from streamrace.cli.main import streamrace as command_line
 from streamrace.cli.reading import read_setup
+from streamrace.cli.results import print_results
 from streamrace.providers.errors import InputError
+from streamrace.providers.events import Cost
 from streamrace.race.racefile import config_path
 
 KEY = "sk-test-0123456789abcdefghij"
@@ -41,9 +48,9 @@ def test_when_every_lane_fails_there_is_still_a_summary(server):
 
 @pytest.mark.parametrize("how", [["-p", "-"], [], ["--prompt-file", "a b.txt"]])
 def test_the_prompt_comes_from_a_pipe_or_a_file(server, tmp_path, how):
-    saved = "\ufeffGröße?\r\nJa.\r\n".encode()
-    (tmp_path / "a b.txt").write_bytes(saved)
-    race_json(lane(server, "n1"), *how, stdin=saved, cwd=tmp_path)
+    text = "\ufeffGröße?\r\nJa.\r\n".encode()
+    (tmp_path / "a b.txt").write_bytes(text)
+    race_json(lane(server, "n1"), *how, stdin=text, cwd=tmp_path)
     assert server.requests[0].body["messages"][-1]["content"] == "Größe?\nJa."
 
 
@@ -70,10 +77,15 @@ def test_a_bad_env_file_is_named_by_line_without_showing_it(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["run", "fake:fast"], "There is no prompt"),
         (["run", "grok:m", "-p", "Go"], "groq"),
         (["run", "groq:m", "-p", "Go", "--json"], "GROQ_API_KEY"),
-        (["run", "fake:fast", "-p", "Go", "--rounds", "0"], "rounds: expected a whole number >= 1"),
+        (["run", "fake:fast", "-p", "Go", "--rounds", "0"], "--rounds: expected a whole number >= 1"),
+        (["run", "fake:fast", "-p", "Go", "--effort", "hi"], "--effort: expected one of none, minimal, low"),
+        (["run", "fake:fast", "-p", "Go", "--set", "rpm=5"], "--set 1.rpm="),
+        (["run", "bot.toml"], "--race bot.toml"),
+        (["talk.jsonl"], "streamrace replay talk.jsonl"),
+        (["history"], "Did you mean 'runs'"),
+        (["fake:fast", "-p", "Go", "--json"], "Put `run` first"),
         (["run", "fake:fast", "-p", "Go", "--set", "2.seed=1"], "numbered 1 to 1"),
         (["run", "fake:fast", "-p", "Go", "--race", "none.toml"], "Cannot read none.toml"),
         (["run", "fake:fast", "-p", "Go", "--save", "notes.txt"], "is not a run file"),
@@ -82,12 +94,37 @@ def test_a_bad_env_file_is_named_by_line_without_showing_it(tmp_path):
         (["fake:fast", "--exit"], "need a prompt"),
     ],
 )
-def test_bad_input_exits_2_with_the_cause(tmp_path, arguments, message):
+def test_bad_input_exits_2_with_the_cause(tmp_path, monkeypatch, arguments, message):
     (tmp_path / "notes.txt").write_text("precious")
-    done = streamrace(*arguments, cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (2, "")
+    monkeypatch.chdir(tmp_path)
+    done = CliRunner().invoke(command_line, arguments, catch_exceptions=False)
+    assert (done.exit_code, done.stdout) == (2, "")
     assert message in done.stderr
     assert (tmp_path / "notes.txt").read_text() == "precious"
+
+
+def test_with_no_prompt_and_an_empty_pipe_nothing_starts():
+    done = streamrace("run", "fake:fast")
+    assert (done.returncode, done.stdout, "There is no prompt" in done.stderr) == (2, "", True)
+
+
+def test_saving_over_a_run_keeps_the_old_one(tmp_path):
+    old = saved(tmp_path / "base.jsonl", [reply(), reply()]).read_bytes()
+    done = streamrace("run", "fake:fast", "-p", "Go", "--max-tokens", 1, "--save", tmp_path / "base.jsonl")
+    assert (done.returncode, "moves to base.jsonl.bak" in done.stderr) == (0, True)
+    assert (tmp_path / "base.jsonl.bak").read_bytes() == old != (tmp_path / "base.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize("width", [40, 60, 80, 120])
+def test_no_figure_is_cut_at_any_width(monkeypatch, capsys, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    names = [f"a-provider/a-model-with-a-very-long-name-{size}" for size in ("8b", "70b")]
+    round_ = [[*reply(first=first), (9, Cost(0.00046))] for first in (0.181, 1.12)]
+    print_results(run_of(*[round_] * 20, names=names, metric="first_answer_ms"), with_answers=False)
+    lines = capsys.readouterr().out.splitlines()
+    rows = " ".join(line for line in lines if re.match(r"(2nd  )?B .*70b ", line))
+    assert (rows.count("1.12 s"), rows.count("1.21 s"), rows.count("$0.00046")) == (8, 1, 1)
+    assert max(map(len, lines)) <= width
 
 
 def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):

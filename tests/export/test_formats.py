@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from paced_server import HOSTILE_TEXT
 from PIL import Image, ImageChops
+from reply_script import HOSTILE_TEXT
 from rich.segment import Segment
 from saved_runs import exported, saved
 from scripted import failed, header_of, records_of, reply

@@ -7,7 +7,8 @@ from zlib import crc32
 
 from voice_server import recording, tone
 
-from streamrace.cli.reading import load_env_file, read_setup
+from streamrace.cli.env_file import load_env_file
+from streamrace.cli.reading import read_setup
 from streamrace.export.write import ExportOptions, export_run
 from streamrace.providers.attachments import read_attachment
 from streamrace.providers.errors import InputError

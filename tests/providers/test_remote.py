@@ -8,8 +8,9 @@ from email.utils import formatdate
 
 import pytest
 from loopback import STREAM_END, STREAM_HEAD, chunk, head, loopback
-from paced_server import BIG_TOKENS, ERROR_MESSAGE, MODELS, TOKEN, paced_server
+from paced_server import MODELS, paced_server
 from replies import Reply, chat_delta, one_round, open_lane, race, sse
+from reply_script import BIG_TOKENS, ERROR_MESSAGE, TOKEN
 
 from streamrace.providers import exchange, throttle
 from streamrace.providers.errors import LaneError
@@ -265,7 +266,8 @@ def test_the_wait_that_a_server_asks_for():
         60, abs=5
     )
     assert requested_wait_s({}, '{"details": [{"retryDelay": "7s"}]}') == 7
-    assert {requested_wait_s({"retry-after": text}, "") for text in ("nan", "inf", "-1", "soon")} == {None}
+    senseless = ("nan", "inf", "-1", "soon", "Fri, 12 Jan 2026 1:" + "9" * 400)
+    assert {requested_wait_s({"retry-after": text}, "") for text in senseless} == {None}
 
 
 def test_back_off_doubles_with_full_jitter_up_to_a_cap():

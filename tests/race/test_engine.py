@@ -9,17 +9,17 @@ from pathlib import Path
 import psutil
 import pytest
 from commands import STREAMRACE, lane, wait_for
-from paced_server import TOKEN
+from reply_script import TOKEN
 from terminal import terminal
 from tiny_models import tiny_chat_model
 
 import streamrace
 from streamrace.providers.events import Attempt
 from streamrace.race.client import Engine
-from streamrace.race.keys import with_keys
 from streamrace.race.report import report_of
 from streamrace.race.runfile import read_run
 from streamrace.race.setup import Setup
+from streamrace.race.setup_keys import with_keys
 
 
 def plan(*lanes, **keys):

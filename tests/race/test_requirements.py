@@ -2,7 +2,7 @@ import pytest
 
 from streamrace import InputError
 from streamrace.race.metrics import METRICS
-from streamrace.race.requirements import parse_requirement, rule
+from streamrace.race.requirements import grounds, parse_requirement, rule
 from streamrace.race.summary import FAILED, Sample
 
 
@@ -59,6 +59,24 @@ def test_the_tail_of_a_speed_is_its_slow_end():
 def test_rulings(limit, values, failures, ruling):
     requirement = parse_requirement(limit)
     assert rule(requirement, Sample.of(requirement.metric, values, failures)) == ruling
+
+
+@pytest.mark.parametrize(
+    ("limit", "values", "failures", "words"),
+    [
+        ("ttft_ms.p95<500", [100] * 15 + [600] * 5, 0, "measured 600 ms"),
+        ("ttft_ms.p95<500", [100] * 5, 0, "needs 20 rounds"),
+        ("ttft_ms<500", [100], 0, "measured 100 ms; needs 3 rounds"),
+        ("ttft_ms.mean<500", [100, 480, 920], 0, "measured 500 ms; within noise, so needs more rounds"),
+        ("ttft_ms.p95<500", [100] * 15, 5, "5 failures in 20"),
+        ("failure_rate<5%", [1] * 10, 0, "0 of 10 failed; needs 20 rounds"),
+    ],
+)
+def test_a_ruling_gives_its_grounds(limit, values, failures, words):
+    requirement = parse_requirement(limit)
+    assert (
+        grounds(requirement, Sample.of(requirement.metric, values, failures), "round") == f"{limit} ({words})"
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ machine can break; benchmarks/peers.py measures how close they are."""
 
 import pytest
 from commands import lane, race_json
-from paced_server import BIG_TOKENS, ERROR_MESSAGE, TOKEN, paced_server
+from paced_server import paced_server
+from reply_script import BIG_TOKENS, ERROR_MESSAGE, TOKEN
 
 from streamrace.race.metrics import METRICS
 

@@ -7,7 +7,7 @@ from streamrace.providers.events import End, Failure, Ready, Reasoning, Text, Us
 from streamrace.providers.lane import Conditions
 from streamrace.race.caveats import caveats
 from streamrace.race.metrics import METRICS
-from streamrace.race.records import LaneFinished
+from streamrace.race.records import LaneFinished, RoundEnded
 from streamrace.race.standings import rank
 from streamrace.race.statistics import paired_ratio, t_95
 from streamrace.race.verdict import judge
@@ -56,8 +56,7 @@ def test_no_winner_when_all_fail_or_tie(times):
 def test_a_clear_lead_over_rounds_comes_with_its_interval():
     verdict = judge(rounds([1, 2.0], [1.1, 2.3], [0.9, 1.9]))
     assert (
-        verdict.sentence
-        == "lane-0 wins on total time, 2.1× faster than lane-1 (1.92 to 2.22×) over 3 rounds."
+        verdict.sentence == "lane-0 wins on total time, 2.1× faster than lane-1 (1.9 to 2.2×) over 3 rounds."
     )
 
 
@@ -66,6 +65,16 @@ def test_a_lead_within_noise_or_too_slight_is_too_close_to_call(times):
     verdict = judge(rounds(*times))
     assert verdict.winner is None
     assert verdict.sentence.startswith("Too close to call")
+
+
+def test_a_small_lead_and_its_interval_are_both_in_percent():
+    assert "20% faster than lane-1 (15% to 25%)" in judge(rounds([1, 1.18], [1, 1.2], [1, 1.22])).sentence
+
+
+def test_a_win_by_saying_less_says_so():
+    short, long = reply(texts=[" word"] * 10), reply(texts=[" word"] * 40)
+    assert judge(run_of([long, short])).sentence.endswith("It wrote 4.0× less.")
+    assert "less" not in judge(run_of([long, reply(first=5, texts=[" word"] * 10)])).sentence
 
 
 def test_failed_rounds_count_as_the_worst_in_a_median():
@@ -111,13 +120,26 @@ def test_unfair_races_are_pointed_out():
     on_cpu = (0, Ready(device="cpu", dropped=("seed",)))
     notes = "\n".join(caveats(run_of([[*long, on_cpu], [*short, on_cpu]])))
     for expected in (
-        "3.0× in length",
+        "3.0× in characters",
         "shared one device",
         "from the text: lane-0.",
         "cache: lane-1.",
         "take seed",
     ):
         assert expected in notes
+
+
+def test_a_lane_that_only_reasoned_is_explained():
+    thought = [*SENT, (0.01, Reasoning("hm")), (0.01, End("length")), (0.01, LaneFinished())]
+    run = run_of(*[[reply(), thought]] * 2)
+    assert rank(run.rounds, METRICS["total_ms"])[1].outcome == "2/2 unanswered"
+    assert "lane-1 gave no answer in 2 rounds" in caveats(run)[0] and "--max-tokens" in caveats(run)[0]
+
+
+def test_a_cancelled_race_says_where_it_stopped():
+    run = rounds([1, 2], [1, 2], [1, 2])
+    run.rounds[-1].ended = RoundEnded(cancelled=True)
+    assert caveats(run) == ["The race was cancelled in round 3/3, which is left out."]
 
 
 def test_a_fair_race_has_no_caveats():

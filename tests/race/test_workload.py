@@ -3,9 +3,9 @@ import statistics
 import pytest
 
 from streamrace import InputError
-from streamrace.race.keys import with_keys
 from streamrace.race.prompt_file import read_prompts
 from streamrace.race.setup import Setup
+from streamrace.race.setup_keys import with_keys
 from streamrace.race.spending import estimate
 
 

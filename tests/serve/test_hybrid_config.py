@@ -5,8 +5,8 @@ import os
 import pytest
 
 from streamrace.providers.errors import InputError
-from streamrace.race.keys import with_keys
 from streamrace.race.setup import Setup
+from streamrace.race.setup_keys import with_keys
 from streamrace.serve.hybrid_config import FILE_KEY_VARIABLE, read_hybrid_config
 
 KEY = "sk-0123456789"
@@ -94,6 +94,7 @@ def test_the_token_variable_stands_in_for_a_missing_key(read, monkeypatch, writt
     ("old", "new", "words"),
     [
         (f'"{KEY}"', KEY, "not valid TOML (at line 14"),
+        pytest.param("9000", "9" * 5000, "not valid TOML", id="a number too long for Python"),
         (f'"{KEY}"', f'["{KEY}"]', "llm.server.remote_api_key"),
         ('"kimi"', f'"{KEY}"', "remote_type must be a hosted provider"),
         ('"kimi"', '"groq"', "set remote_llm_model"),

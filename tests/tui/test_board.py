@@ -19,6 +19,7 @@ from streamrace.tui.layout import arrange
 from streamrace.tui.panels import flow
 from streamrace.tui.panels.flow import Flow, wrap
 from streamrace.tui.panels.markdown import markdown_lines
+from streamrace.tui.panels.plot import Series, plot
 from streamrace.tui.stage import Stage
 from streamrace.tui.view import Choices, ink_of, view_of
 
@@ -165,3 +166,51 @@ def test_every_colour_of_text_stands_out_from_the_ground(palette):
     ):
         low, high = sorted([luminance(colour), luminance(palette.ground)])
         assert high / low >= 3.5, colour
+
+
+def text_of(frame):
+    return ["".join(segment.text for segment in line) for line in frame]
+
+
+def test_once_several_rounds_have_ended_the_panes_show_the_result_and_not_the_last_round():
+    run = run_of(*[[reply(first=one), reply(first=two)] for one, two in ((0.2, 0.5), (0.2, 0.5), (0.9, 0.1))])
+    lines = text_of(draw(run, 128, 36, numbers_only=True))
+    (titles,) = [line for line in lines if "╭ A lane-0" in line]
+    assert titles.index("1st") < titles.index("B lane-1") < titles.index("2nd")
+    assert any("200 ms first" in line and "500 ms first" in line for line in lines)
+    assert sum(line.count("median total time") for line in lines) == 2
+    assert sum(line.count("1st") for line in lines) == 2, "only the pane and the standings give a place"
+
+
+@pytest.mark.parametrize("width", range(90, 200, 7))
+def test_big_digits_have_one_size_and_never_run_together(width):
+    frame = draw(run_of([reply(first=1.66, gap=1 / 888)] * 3), width, 30, present=True)
+    panes = arrange(width, 30, 3, 0, False, True).panes.values()
+    rows = [
+        [line[box.x + 1 : box.x + box.width - 1] for line in text_of(frame)[box.y :][: box.height]]
+        for box in panes
+    ]
+    digits = [[row for row in pane if "█" in row] for pane in rows]
+    assert len(set(map(len, digits))) == 1 and digits[0]
+    for pane in digits:
+        inked = "".join("#" if any(row[x] != " " for row in pane) else " " for x in range(len(pane[0])))
+        assert max(map(len, re.split(" {4,}", inked.strip()))) <= 13 * (len(pane) * 2 // 5 or 1)
+
+
+def test_a_dot_on_a_chart_has_the_colour_of_its_own_line():
+    flat = [
+        Series(letter, DARK.lane(n), [(0, level), (60, level)])
+        for n, (letter, level) in enumerate(zip("AB", (100, 96), strict=True))
+    ]
+    segments = [segment for line in plot(ink_of(DARK), flat, 40, 10, []) for segment in line]
+    shapes = [
+        {c for s in segments if s.style.color.name == line.colour for c in s.text if c > "\u2800"}
+        for line in flat
+    ]
+    assert all(shapes) and not shapes[0] & shapes[1]
+
+
+def test_a_still_shows_the_start_of_a_long_answer():
+    run = run_of([reply(texts=["Opening.\n", *["more\n"] * 80, "Closing."], gap=0.001)])
+    usual, still = ("".join(text_of(draw(run, 100, 30, from_the_start=start))) for start in (False, True))
+    assert ("Closing." in usual, "Opening." in usual, "Opening." in still) == (True, False, True)

@@ -4,10 +4,10 @@ from scenes import load_sweep
 
 from streamrace.export.palette import DARK
 from streamrace.race.client import Engine
-from streamrace.race.keys import with_keys
 from streamrace.race.load.planning import load_plan
 from streamrace.race.load.shape import Shape
 from streamrace.race.setup import Setup
+from streamrace.race.setup_keys import with_keys
 from streamrace.tui.app import Dashboard
 from streamrace.tui.ink import width_of
 from streamrace.tui.load_stage import draw_load
@@ -35,7 +35,7 @@ async def test_a_live_test_is_stopped_exported_and_replayed(tmp_path, monkeypatc
             await user.see("step 2/3")
             await user.press("escape")
             await user.see("was cut short")
-            assert "simulated/fast peaked at" in user.text
+            assert "simulated/fast reached" in user.text
             await user.press("i")
             await user.see("Steps")
             await user.press("escape", "e", "enter")

@@ -83,7 +83,7 @@ async def test_help_verdict_palette_theme_and_hints(server):
         await user.press("question_mark")
         assert "Cancel one lane" in user.text
         await user.press("escape", "i")
-        assert ("in length" in user.text, "estimated from the text" in user.text) == (True, True)
+        assert ("in characters" in user.text, "estimated from the text" in user.text) == (True, True)
         await user.press("escape", "ctrl+p", *"dark or")
         await user.see("key: m")
         await user.press("enter")

@@ -2,7 +2,7 @@
 
 from commands import lane
 from dashboard import dashboard
-from paced_server import ERROR_MESSAGE, TOKEN
+from reply_script import ERROR_MESSAGE, TOKEN
 from textual import events
 
 from streamrace.race.runfile import read_run

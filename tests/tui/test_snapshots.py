@@ -4,8 +4,8 @@ import pytest
 import scenes
 from dashboard import screen_text
 
-from streamrace.race.keys import with_keys
 from streamrace.race.setup import Setup
+from streamrace.race.setup_keys import with_keys
 from streamrace.tui.app import Dashboard
 from streamrace.tui.screens.live import LiveScreen
 from streamrace.tui.session import LiveSession

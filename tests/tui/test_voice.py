@@ -120,7 +120,7 @@ async def test_talking_following_up_and_listening(monkeypatch):
 
         await user.press("g", "space")
         await user.finish()
-        await user.see("› (spoken)")
+        assert user.text.count("› A spoken question") == 2
         await user.press("space", "escape")
         assert "recording 0" not in user.text
         (call,) = server.calls

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from rich.segment import Segment
 
+from ...export.ticks import ticks
 from ...race.metrics import ttft_ms
 from ...race.tokens import visible_stream
 from ..ink import Line
 from ..view import LaneView, View
-from .axes import seconds_label, ticks, time_span
+from .axes import seconds_label, time_span
 from .frame import framed, room_for_labels
 from .gaps import draw_gaps
 from .plot import POINT, Series, dot_columns, plot

@@ -1,8 +1,11 @@
 """Text that is wrapped as it arrives, so that drawing its end costs the same however long it is."""
 
 from rich.cells import cell_len, chop_cells
+from rich.segment import Segment
+from rich.style import Style
 
 from ...race.display import printable
+from ..ink import Line
 
 
 class Flow:
@@ -59,3 +62,7 @@ def wrap(text: str, width: int) -> list[str]:
     flow = Flow(width)
     flow.add(text)
     return [flow.row(index)[1] for index in range(len(flow))]
+
+
+def paragraph(text: str, style: Style, width: int) -> list[Line]:
+    return [[Segment(row, style)] for row in wrap(text, width)]

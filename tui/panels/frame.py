@@ -6,6 +6,8 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ..ink import Ink, Line, width_of
+from ..layout import MIN_HEIGHT, MIN_WIDTH
+from .flow import paragraph
 
 _ROUNDED, _HEAVY = "╭╮╰╯─│", "┏┓┗┛━┃"
 Labels = tuple[Line, Line]
@@ -44,3 +46,8 @@ def framed(
         *([left, *line, scrolled if row in thumb else right] for row, line in enumerate(body)),
         edge(bottom_left, bottom, bottom_right),
     ]
+
+
+def too_small(ink: Ink, width: int, height: int) -> list[Line]:
+    words = f"Make the window larger: {MIN_WIDTH}×{MIN_HEIGHT} at least."
+    return ink.middle(paragraph(words, ink.muted, width), width, height)

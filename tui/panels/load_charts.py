@@ -5,12 +5,13 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from ...export.palette import lane_letter
+from ...export.ticks import ticks
 from ...race.load.findings import knee, outcomes
 from ...race.load.fold import TICK_S, LoadRun
 from ...race.load.table import KNEE
 from ...race.summary import FAILED
 from ..ink import Ink, Line
-from .axes import headroom, number_label, seconds_label, ticks, time_span
+from .axes import headroom, number_label, seconds_label, time_span
 from .plot import POINT, Series, dot_columns, plot
 
 LoadChart = Callable[[Ink, LoadRun, float, int, int], list[Line]]

@@ -7,8 +7,9 @@ from ...race.activity import activity, progress_in_bytes, stalled_for
 from ...race.display import dollars, one_line, ordinal, seconds
 from ..ink import Line, shorten_name, width_of
 from ..view import LaneView, View
+from .dials import big_numbers
 from .frame import framed, room_for_labels
-from .readout import COUNT_FITS_FROM, big_numbers, machine_facts, numbers, sparkline, token_count
+from .readout import COUNT_FITS_FROM, machine_facts, numbers, sparkline, token_count
 from .speech_readout import speech_numbers, stage_shares
 from .transcript import Transcript
 from .waveform import draw_waveform
@@ -31,7 +32,7 @@ class Pane:
 
     def draw(self, view: View, lane: LaneView, width: int, height: int, selected: bool) -> list[Line]:
         ink, inner, rows = view.ink, width - 4, height - 2
-        head = self._head(view, lane, inner, rows)
+        head = self._head(view, lane, inner, view.smallest_pane[1] - 2)
         if view.choices.numbers_only:
             body, thumb = ink.middle(head, inner, rows), range(0)
         else:
@@ -84,6 +85,8 @@ class Pane:
         # In a small pane, the start of an error says more than its end.
         failed = lane.trace.failure and sections and self._transcript.failure_rows > height
         self._resting_top = total - self._transcript.failure_rows if failed else self._last_top
+        if view.choices.from_the_start and lane.trace.status == "ok":
+            self._resting_top = 0
         if not total:
             return view.ink.middle(_before_text(view, lane, width)[:height], width, height), range(0)
         top = self._resting_top if self._top is None else min(self._top, self._last_top)
@@ -147,10 +150,10 @@ def _state(view: View, lane: LaneView) -> Line:
     ink, trace = view.ink, lane.trace
     if view.run is None:
         return [Segment("ready", ink.faint)]
-    if lane.place == 1:
+    if (lane.overall or lane).place == 1:
         return [ink.badge("1st", lane.colour)]
-    if lane.place:
-        return [Segment(ordinal(lane.place), ink.strong)]
+    if place := (lane.overall or lane).place:
+        return [Segment(ordinal(place), ink.strong)]
     style = ink.muted
     if trace.status not in (None, "ok", "cancelled"):
         style = ink(ink.palette.error, bold=True)

@@ -1,16 +1,16 @@
 """Lines of braille dots between labelled axes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 
-from ..ink import Ink, Line, runs
-from .axes import number_label, place_labels, round_step
+from ...export.ticks import round_step
+from ..ink import BRAILLE_DOTS, Ink, Line, braille, runs
+from .axes import number_label, place_labels
 
-_BRAILLE = [chr(0x2800 + bits) if bits else " " for bits in range(256)]
-_DOT = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 GUTTER = 6
 POINT = "●"
 
@@ -61,10 +61,9 @@ def plot(
     highest = max((value for line in series for _, value in line.points if value), default=100)
     rows_apart, step = _y_ticks(highest, rows)
     scale = rows_apart * 4 / step
-    bits = [[0] * cells for _ in range(rows)]
-    styles: list[list[Style]] = [[ink.text] * cells for _ in range(rows)]
+    lit: defaultdict[tuple[int, int], dict[int, int]] = defaultdict(dict)
     signs: dict[tuple[int, int], tuple[str, Style]] = {}
-    for line in series:
+    for number, line in enumerate(series):
         style, before, end = ink(line.colour), None, None
         for index, (x, value) in enumerate(line.points):
             if value is None:
@@ -72,8 +71,8 @@ def plot(
                 continue
             y = max(rows * 4 - 2 - round(value * scale), 0)
             for across, down in _dots_after(before or (x, y), (x, y)):
-                bits[down >> 2][across >> 1] |= _DOT[down & 3][across & 1]
-                styles[down >> 2][across >> 1] = style
+                dots = lit[down >> 2, across >> 1]
+                dots[number] = dots.get(number, 0) | BRAILLE_DOTS[across & 1][down & 3]
             # Where marks meet, one that says more than "measured" stays on top.
             if line.marks and signs.get((y >> 2, x >> 1), POINT)[0] == POINT:
                 signs[y >> 2, x >> 1] = (line.marks[index], style)
@@ -84,7 +83,13 @@ def plot(
                 line.letter[-1],
                 ink(line.colour, bold=True),
             )
-    characters = [[_BRAILLE[dots] for dots in row] for row in bits]
+    characters = [[" "] * cells for _ in range(rows)]
+    styles = [[ink.text] * cells for _ in range(rows)]
+    inks = [ink(line.colour) for line in series]
+    for (row, cell), dots in lit.items():
+        # A cell has one colour, so lines that meet take turns, and no dot wears another's.
+        number = list(dots)[cell % len(dots)]
+        characters[row][cell], styles[row][cell] = braille(dots[number]), inks[number]
     for (row, cell), (sign, style) in signs.items():
         characters[row][cell], styles[row][cell] = sign, style
     levels = {row: tick * step for tick, row in enumerate(range(rows - 1, -1, -rows_apart))}

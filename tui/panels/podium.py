@@ -10,18 +10,14 @@ from ...race.verdict import judge
 from ..ink import Line, shorten_name
 from ..view import View
 from .digits import big, big_height
-from .flow import wrap
+from .flow import paragraph
 from .standings import ranked_rounds
 
 
 def draw_countdown(view: View, seconds: float, width: int, height: int) -> list[Line]:
     ink = view.ink
-    question = [[Segment(row, ink.strong)] for row in wrap(view.prompt[:600], min(width - 8, 90))[:3]]
-    lanes = [
-        part
-        for lane in view.lanes
-        for part in [Segment(f"  {lane.letter} {lane.name}  ", ink(lane.colour, bold=True))]
-    ]
+    question = paragraph(view.prompt[:600], ink.strong, min(width - 8, 90))[:3]
+    lanes = [Segment(f"  {lane.letter} {lane.name}  ", ink(lane.colour, bold=True)) for lane in view.lanes]
     if sum(segment.cell_length for segment in lanes) > width:
         lanes = [Segment(f"{len(view.lanes)} lanes", ink.muted)]
     scale = max(min((height - len(question) - 6) * 2 // 5, 8), 1)
@@ -35,7 +31,7 @@ def podium_of(view: View) -> list[Standing]:
 
 def _step(view: View, standing: Standing, tall: int, scale: int, width: int, height: int) -> list[Line]:
     ink, lane, metric = view.ink, view.by_index[standing.lane], view.metric
-    face = ink(ink.palette.ground, on=lane.colour, bold=True)
+    face = ink.solid(lane.colour)
     rows = big(str(standing.place), scale) if scale else (ordinal(standing.place or 0),)
     above = (tall - len(rows)) // 2
     block = [
@@ -54,7 +50,7 @@ def draw_podium(view: View, standings: list[Standing], width: int, height: int) 
     assert view.run is not None
     ink = view.ink
     sentence = judge(view.run, view.metric, [lane.name for lane in view.by_index]).sentence
-    words = [ink.centre([Segment(row, ink.strong)], width) for row in wrap(sentence, width - 4)[:2]]
+    words = [ink.centre(line, width) for line in paragraph(sentence, ink.strong, width - 4)[:2]]
     if height >= 12:
         words = [ink.blank(width), *words]
     room = height - len(words)

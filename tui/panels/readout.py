@@ -3,32 +3,37 @@
 from rich.segment import Segment
 
 from ...providers.wording import size
-from ...race.display import DASH, duration, figure, figure_with_unit
+from ...race.display import duration, figure, figure_with_unit
 from ...race.metrics import METRICS
 from ...race.tokens import visible_stream
 from ..ink import Line, width_of
 from ..view import LaneView, View
-from .digits import big, big_height
 
 _BARS = "▁▂▃▄▅▆"
 COUNT_FITS_FROM = 28
 
 
-def _shown(lane: LaneView, field: str) -> str:
+def _shown(view: View, lane: LaneView, field: str) -> str:
+    """With no text to go with, a finished run's figures are its medians."""
     metric = METRICS[field]
+    if lane.overall and view.choices.numbers_only:
+        return figure(lane.overall.value(metric), metric.unit, lane.overall.is_estimated(metric))
     return figure(metric.of(lane.trace), metric.unit, metric.is_estimated(lane.trace))
 
 
 def token_count(view: View, lane: LaneView) -> Line:
-    return [Segment(f"{_shown(lane, 'output_tokens'):>5}", view.ink.strong), Segment(" tok", view.ink.faint)]
+    return [
+        Segment(f"{_shown(view, lane, 'output_tokens'):>5}", view.ink.strong),
+        Segment(" tok", view.ink.faint),
+    ]
 
 
 def numbers(view: View, lane: LaneView, width: int) -> Line:
     ink, trace = view.ink, lane.trace
-    first = Segment(f"{_shown(lane, 'ttft_ms'):>6}", ink.strong)
+    first = Segment(f"{_shown(view, lane, 'ttft_ms'):>6}", ink.strong)
     if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None:
         first = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", ink.faint)
-    speed = Segment(f"{_shown(lane, 'tokens_per_s'):>5}", ink.strong)
+    speed = Segment(f"{_shown(view, lane, 'tokens_per_s'):>5}", ink.strong)
     if width < COUNT_FITS_FROM:
         return ink.spread([first], [speed, Segment(" tok/s" if width >= 18 else " t/s", ink.faint)], width)
     label = " first token" if width >= 48 else " first" if width >= 35 else ""
@@ -74,52 +79,3 @@ def sparkline(view: View, lane: LaneView, cells: int) -> Line:
             view.ink.soft(lane.colour, 0.62),
         )
     ]
-
-
-def _dial(view: View, lane: LaneView, number: str, caption: str, scale: int, width: int) -> list[Line]:
-    rows = [[Segment(row, view.ink(lane.colour))] for row in big(number, scale)]
-    return [view.ink.centre(row, width) for row in [*rows, [Segment(caption, view.ink.muted)]]]
-
-
-def _seconds(ms: float | None) -> str:
-    return DASH if ms is None else f"{ms / 1000:.{2 if ms < 9995 else 1 if ms < 99_950 else 0}f}"
-
-
-def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Line]:
-    """The clock and the speed, as large as they fit in at most `height` rows; nothing if they do not."""
-    trace = lane.trace
-    timed = METRICS["first_audible_ms" if lane.speaks else "total_ms"]
-    if view.metric.unit == "ms" and (lane.speaks or not view.metric.of_speech):
-        timed = view.metric
-    ms = timed.of(trace)
-    if (
-        ms is None
-        and trace.status is None
-        and trace.sent_at is not None
-        and timed.label.startswith(("first", "total"))
-    ):
-        ms = max(view.at - trace.sent_at, 0) * 1000
-    rated = view.metric if view.metric.unit in ("tok/s", "char/s") else METRICS["tokens_per_s"]
-    speed = rated.of(trace)
-    unit = f"{'~' if rated.is_estimated(trace) and speed else ''}{rated.heading}"
-    dials = [(_seconds(ms), f"{timed.label}, s"), (DASH if speed is None else f"{speed:.0f}", unit)]
-    if lane.speaks:
-        dials[1] = (
-            figure(METRICS["stalls"].of(trace), "count"),
-            "stall" + "s" * (len(trace.speech.stalls) != 1),
-        )
-    elif view.metric is rated:
-        dials.reverse()
-    for scale in (3, 2, 1):
-        # Sized for three digits and a point, whatever is showing, so that the digits do not jump.
-        needed = max(13 * scale, *(len(big(number, scale)[0]) for number, _ in dials))
-        if big_height(scale) + 1 <= height and needed <= width:
-            count = 2 if width >= 2 * needed + 2 * scale else 1
-            if count == 1:
-                # The other number goes into the caption, at the usual size.
-                first, other = dials
-                beside = f"{first[1]} · {other[0]} {other[1].rpartition(', ')[2]}"
-                dials = [(first[0], beside)] if len(beside) <= width and other[0] != DASH else dials
-            drawn = [_dial(view, lane, *dial, scale, width // count) for dial in dials[:count]]
-            return [[part for row in rows for part in row] for rows in zip(*drawn, strict=True)]
-    return []

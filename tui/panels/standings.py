@@ -10,11 +10,12 @@ from ...race.caveats import caveats
 from ...race.display import counted, figure, ordinal
 from ...race.metrics import METRICS, Metric
 from ...race.run import Round
+from ...race.spread_table import ruling_lines
 from ...race.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
 from ...race.verdict import judge
 from ..ink import Line, shorten, shorten_name
 from ..view import View
-from .flow import wrap
+from .flow import paragraph
 from .frame import framed
 
 _WHEN_THERE_IS_ROOM = ("first_answer_ms", "gap_p95_ms", "real_time_factor")
@@ -114,9 +115,7 @@ class Standings:
         if not any(standing.place for standing in standings):
             position = {lane.index: position for position, lane in enumerate(view.lanes)}
             standings.sort(key=lambda standing: position[standing.lane])
-        verdict, *notes = [
-            [[Segment(row, style)] for row in wrap(text, inner)] for text, style in _words(view, rounds)
-        ]
+        verdict, *notes = [paragraph(text, style, inner) for text, style in _words(view, rounds)]
         shown = max(min(len(standings), room - len(verdict)), min(len(standings), 2))
         body = self.table(view, standings, inner)[: shown + 1]
         kept: list[Line] = []
@@ -132,7 +131,10 @@ class Standings:
         left_out = [counted(len(standings) - shown, "more lane")] * (shown < len(standings))
         left_out += [counted(len(notes), "more note" if kept else "note")] * bool(notes)
         foot = [
-            Segment(", ".join(left_out) + (": press i" if view.choices.shows_controls else ""), ink.faint)
+            Segment(
+                ", ".join(left_out) + (": press i" if view.choices.shows_controls and not view.blind else ""),
+                ink.faint,
+            )
         ] * bool(left_out)
         best = [Segment("★ best", ink.faint)] * any(standing.place for standing in standings[1:])
         return framed(
@@ -181,6 +183,8 @@ def _words(view: View, rounds: list[Round]) -> list[tuple[str, Style]]:
     if run and (view.finished or len(rounds) > 1):
         names = [shorten(lane.name, 40) for lane in view.by_index]
         notes = [] if view.blind else [(note, ink.faint) for note in caveats(run, view.metric, names)]
-        return [(judge(run, view.metric, names).sentence, ink.strong), *hint, *notes]
+        rulings = ruling_lines(run, rank(rounds, view.metric)) if view.finished and not view.blind else []
+        unmet = [(f"{ruling}: {about}", ink.ruling(ruling)) for ruling, about in rulings if ruling != "pass"]
+        return [(judge(run, view.metric, names).sentence, ink.strong), *unmet, *hint, *notes]
     best = "earliest" if view.metric.of_speech and view.metric.field.startswith("first") else "best"
     return hint or [(f"The {best} {view.metric.label} wins.", ink.faint)]

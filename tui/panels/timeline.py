@@ -7,13 +7,14 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
+from ...export.ticks import ticks
 from ...race.display import duration, figure, ordinal
 from ...race.metrics import first_audible_ms
 from ...race.trace import STALL_S
 from ..ink import Ink, Line, runs, shorten_name
 from ..layout import split
 from ..view import LaneView, View
-from .axes import place_labels, seconds_label, ticks, time_span
+from .axes import place_labels, seconds_label, time_span
 from .waveform import Loudness, is_stalled, loudness, reply_loudness, wave_column
 
 # Each phase has its own shape, since colour is taken by the lanes.
@@ -120,7 +121,8 @@ def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Li
         return [*bar, Segment("▶", coloured)]
     if not trace.can_win:
         return [*bar, Segment("✗", ink.muted if trace.status == "cancelled" else ink.error)]
-    place = f" {ordinal(lane.place)}" if lane.place else ""
+    # The last round's places would pass for the result, and may not be it.
+    place = f" {ordinal(lane.place)}" if lane.place and not lane.overall else ""
     time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
     if trace.speech and view.metric.of_speech:
         time = figure(first_audible_ms(trace), "ms")
@@ -156,6 +158,7 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
         (round(tick / span * (bar - 1)), seconds_label(tick)) for tick in ticks(span, max(bar // 12, 3))
     ]
     caption = "question " if asked >= len("question ") else ""
+    caption = caption or ("last round " if lanes and lanes[0].overall and left > len("last round ") else "")
     axis = [ink.space(left - len(caption)), Segment(caption + place_labels(labels, width - left), ink.faint)]
     return [*ink.block(rows, width, height - 1), ink.fit(axis, width)]
 

@@ -8,17 +8,17 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ...providers.events import Reasoning, Text, ToolCall
+from ...race.asked import SPOKEN_TURN
 from ...race.display import duration, one_line
 from ...race.result import parsed_arguments
-from ...race.trace import Trace
+from ...race.trace import Trace, as_streamed
 from ..ink import Line
 from ..view import LaneView, View
-from .flow import Flow, wrap
+from .flow import Flow, paragraph
 from .tint import tinted_row
 
 # Longer than this, laying out Markdown would freeze the screen, so the text stays as it streamed.
 _MARKDOWN_LIMIT = 24_000
-SPOKEN_TURN = "(spoken)"
 
 
 class Section(NamedTuple):
@@ -69,11 +69,11 @@ class Transcript:
             elif isinstance(content, Reasoning):
                 self._reasoning.add(content.text, wait)
             elif isinstance(content, ToolCall):
-                self._calls.add((f"\n→ {content.name} " if content.name else "") + content.arguments, wait)
+                self._calls.add(as_streamed(content), wait)
         self._read = len(contents)
 
     def _paragraph(self, text: str, style: Style) -> list[Line]:
-        return [[Segment(row, style)] for row in wrap(text, self._width)]
+        return paragraph(text, style, self._width)
 
     def _stream(self, view: View, lane: LaneView, flow: Flow, style: Style | None = None) -> Section:
         ink, tint, rows = view.ink, view.choices.tint, len(flow)
@@ -125,10 +125,8 @@ class Transcript:
 
     def _format(self, view: View, lane: LaneView) -> tuple[list[Line], list[Line]]:
         if self._formatted is None:
-            from .markdown import (
-                json_lines,
-                markdown_lines,
-            )  # Slow to import, and the first frame has no use for it.
+            # Slow to import, and the first frame has no use for it.
+            from .markdown import json_lines, markdown_lines
 
             ink, trace = view.ink, self._trace
             answer: list[Line] = []

@@ -8,15 +8,13 @@ from rich.segment import Segment
 
 from ...providers.pcm import LEVEL_S
 from ...race.speech import Speech
-from ..ink import Line, blend, runs
+from ..ink import BRAILLE_DOTS, Line, blend, braille, runs
 from ..view import LaneView, View
 from .axes import headroom
 
 Loudness = Callable[[float, float], float]
 """From 0 to 1, between two times. 0 is no audio at all."""
 
-# A braille cell's dots from the top, in its left column and its right.
-_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 _SHORTEST_SPAN_S = 4
 _LOUD, _FAINTEST = 190, 0.001
 
@@ -41,10 +39,10 @@ def wave_column(loud: Loudness, start: float, end: float, rows: int) -> str:
 @cache
 def _column(left: int, right: int, rows: int) -> str:
     cells = [0] * rows
-    for dots, reach in zip(_DOTS, (left, right), strict=True):
+    for dots, reach in zip(BRAILLE_DOTS, (left, right), strict=True):
         for dot in range(rows * 2 - reach, rows * 2 + reach):
             cells[dot // 4] |= dots[dot % 4]
-    return "".join(chr(0x2800 + cell) if cell else " " for cell in cells)
+    return "".join(map(braille, cells))
 
 
 def is_stalled(view: View, lane: LaneView, start: float, end: float) -> bool:

@@ -15,9 +15,10 @@ from ...race.metrics import METRICS
 from ...race.tokens import output_count
 from ...race.trace import Trace
 from ..ink import Ink, Line
+from ..panels.flow import paragraph
 from ..view import Choices, LaneView, View
 from ..widgets.key_hints import Hint
-from .page import Page, heading, paragraph
+from .page import Page, heading
 
 _LABEL, _VALUE = 16, 13
 _LIVE_S = 0.5
@@ -113,7 +114,7 @@ def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
         and json.dumps(trace.ready.request, indent=2, ensure_ascii=False),
         "Heard": trace.heard,
         "Reasoning": trace.reasoning,
-        "Tool calls": "\n".join(f"{name}({arguments})" for name, arguments in trace.tool_calls),
+        "Tool calls": "\n".join(trace.written_calls),
         "Answer": trace.text or DASH,
     }
     for title, text in texts.items():

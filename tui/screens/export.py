@@ -10,7 +10,7 @@ from textual.widgets import ProgressBar
 
 from ...export.write import FORMATS, ExportOptions, export_run
 from ...providers.errors import InputError
-from ...race.load.playback import Recording
+from ...race.load.playback import AnyPlayback
 from ..frames import Camera
 from ..widgets.key_hints import Hint
 from .choose import STEER_KEYS, Choice, ChoiceList
@@ -23,7 +23,7 @@ _USUAL = ".png"
 class Export(Dialog[Path]):
     BINDINGS: ClassVar[list[BindingType]] = STEER_KEYS
 
-    def __init__(self, playback: Recording) -> None:
+    def __init__(self, playback: AnyPlayback) -> None:
         super().__init__("Export", [Hint("enter", "export", "export"), Hint("↑ ↓", "format", ""), CLOSE])
         self._playback = playback
         self._path = field(f"race-{playback.final.header.created[:19].replace(':', '')}{_USUAL}")

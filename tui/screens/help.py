@@ -6,8 +6,9 @@ from rich.segment import Segment
 from textual.binding import Binding
 
 from ..ink import Ink, Line
+from ..panels.flow import paragraph
 from ..panels.timeline import legend
-from .page import Page, heading, paragraph
+from .page import Page, heading
 
 _COLUMN = 43
 _READING = (

@@ -22,8 +22,8 @@ from ..prompts import READY_PROMPTS
 from ..replay import LINGER_S
 from ..session import LiveSession
 from ..view import View
-from ..widgets.key_hints import Hint
 from ..widgets.prompt_box import PromptBox
+from .live_hints import RECORDING_HINTS, TYPING_HINTS, board_hints
 from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, RaceScreen
 
 _RACE_KEYS = [
@@ -124,14 +124,8 @@ class LiveScreen(RaceScreen):
         if self._microphone:
             view.badges.append(f"● recording {seconds(self._microphone.seconds)}")
             view.animated = True
-        self.hints.show(
-            [
-                *self._hints(view),
-                Hint("ctrl+p", "commands", "app.command_palette")
-                if self._typing
-                else Hint("?", "help", "help"),
-            ]
-        )
+        busy = RECORDING_HINTS if self._microphone else TYPING_HINTS if self._typing else None
+        self.hints.show(busy or board_hints(view, self.session.hears))
         around = (self.choices.present, self._typing, self._following_up, self.session.setup, run is None)
         if around != self._shown_around:
             self._shown_around = around
@@ -142,64 +136,6 @@ class LiveScreen(RaceScreen):
             if SPOKEN in self.session.setup.prompts and not self._following_up:
                 asking = "Press Enter to ask the spoken question, or type one"
             self.prompt.placeholder = asking if self._typing else "Press Enter to type a prompt"
-
-    def _hints(self, view: View) -> list[Hint]:
-        if self._microphone:
-            return [Hint("space", "send", "talk(False)"), Hint("esc", "discard", "back")]
-        if self._typing:
-            return [
-                Hint("enter", "race", "submit"),
-                Hint("esc", "leave the box", "back"),
-                Hint("↑", "earlier prompts", ""),
-                Hint("ctrl+j", "new line", ""),
-            ]
-        if self.choices.zoomed:
-            return self.zoom_hints()
-        choose = Hint("← →", "lane", "select(1)")
-        if view.blind and view.finished:
-            return [
-                choose,
-                Hint("v", "pick this answer", "pick"),
-                Hint("z", "zoom", "zoom"),
-                Hint("b", "reveal", "blind"),
-            ]
-        one_lane = [Hint("z", "zoom", "zoom"), Hint("d", "details", "detail"), Hint("y", "copy", "copy")]
-        lane = [choose] if self.choices.selected is None else one_lane
-        talk = [Hint("space", "talk", "talk(False)")] * self.session.hears
-        listen = [Hint("j", "listen", "listen")] * any(each.trace.speech for each in view.lanes)
-        if self.session.moving:
-            stop_one = [Hint("x", "cancel lane", "cancel_lane")] * (self.choices.selected is not None)
-            return [
-                Hint("esc", "cancel", "back"),
-                *stop_one,
-                *lane,
-                Hint("t", "tint", "tint"),
-                Hint("c", "chart", "chart"),
-                Hint("p", "present", "present"),
-            ]
-        new, lanes = Hint("enter", "prompt", "write(False)"), Hint("a", "lanes", "lanes")
-        if view.run is None:
-            return [
-                new,
-                *talk,
-                Hint("l", "ready prompts", "ready_prompts"),
-                lanes,
-                Hint("o", "settings", "settings"),
-                Hint("h", "history", "history"),
-            ]
-        again, follow = Hint("r", "again", "again"), Hint("f", "follow up", "write(True)")
-        return [
-            new,
-            *talk,
-            *listen,
-            again,
-            follow,
-            *lane,
-            lanes,
-            Hint("e", "export", "export"),
-            Hint("p", "present", "present"),
-            Hint("q", "quit", "app.quit"),
-        ]
 
     def _race_ended(self) -> None:
         run = self.session.run
@@ -320,7 +256,8 @@ class LiveScreen(RaceScreen):
 
     def action_pick(self) -> None:
         if self.choices.blind_order is None or self.choices.selected is None:
-            self.tell("Hide the names with b, choose a lane with ← and →, then pick it with v.")
+            first = "Choose" if self.choices.blind_order else "Hide the names with b, choose"
+            self.tell(f"{first} a lane with ← and →, then pick it with v.")
             return
         lane = self.selected_lane()
         if self._attempt(lambda: self.session.pick(lane.index)):

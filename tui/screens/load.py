@@ -5,11 +5,10 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
 from ...export.palette import PALETTES
+from ...providers.errors import InputError
 from ...race.client import Engine, LiveLoad
-from ...race.display import printable
 from ...race.load.fold import LoadRun
 from ...race.load.playback import LoadPlayback
 from ..ink import Ink, Line
@@ -19,6 +18,7 @@ from ..view import ink_of
 from ..widgets.canvas import Canvas
 from ..widgets.key_hints import Hint, KeyHints
 from ..widgets.scrub_bar import ScrubBar
+from .base import BoardScreen
 from .page import Page
 from .play_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
 
@@ -27,7 +27,7 @@ _FRAME_S = 0.25
 _HINTS = [Hint("i", "all figures", "figures"), Hint("c", "chart", "chart"), Hint("e", "export", "export")]
 
 
-class LoadScreen(Screen[None]):
+class LoadScreen(BoardScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "chart"),
         Binding("i", "figures"),
@@ -42,9 +42,6 @@ class LoadScreen(Screen[None]):
 
     def moment(self) -> tuple[LoadRun, float, list[str]]:
         """Moves on to now, and gives the run, its clock and any badges."""
-        raise NotImplementedError
-
-    def recording(self) -> LoadPlayback | None:
         raise NotImplementedError
 
     @property
@@ -62,15 +59,8 @@ class LoadScreen(Screen[None]):
         run, at, badges = self.moment()
         self.canvas.show_lines(draw_load(self._ink, run, at, *self.canvas.size, self._first_chart, badges))
 
-    def on_canvas_stale(self) -> None:
-        self.redraw()
-
     def action_chart(self) -> None:
         self._first_chart += 1
-        self.redraw()
-
-    def action_theme(self) -> None:
-        self.app.theme = "light" if self.app.theme == "dark" else "dark"
         self.redraw()
 
     def action_figures(self) -> None:
@@ -79,18 +69,6 @@ class LoadScreen(Screen[None]):
             return [*load_table(self._ink, run, width), [], *chain(*load_words(self._ink, run, width))]
 
         self.app.push_screen(Page("Steps", write))
-
-    def action_export(self) -> None:
-        from .export import Export
-
-        def tell(path: object) -> None:
-            if path:
-                self.notify(printable(f"Exported to {path}"), markup=False)
-
-        if recording := self.recording():
-            self.app.push_screen(Export(recording), tell)
-        else:
-            self.notify("Export waits for a finished test that could be saved.", severity="error")
 
 
 class LiveLoadScreen(LoadScreen):
@@ -115,10 +93,11 @@ class LiveLoadScreen(LoadScreen):
         )
         return run, run.clock() if run.running else run.last_at, []
 
-    def recording(self) -> LoadPlayback | None:
+    def playback(self) -> LoadPlayback:
         run = self._run
-        whole = not (run.running or run.save_error)
-        return LoadPlayback.of_file(run.header, run.path) if run.path and whole else None
+        if run.running or run.save_error or not run.path:
+            raise InputError("Export waits for a finished test that could be saved.")
+        return LoadPlayback.of_file(run.header, run.path)
 
     def action_stop(self) -> None:
         self._engine.cancel()
@@ -145,5 +124,5 @@ class LoadReplayScreen(LoadScreen, PlayKeys):
         self.hints.show([*self.play_hints(), *_HINTS[:2]])
         return self._tape.run, self._tape.at, [self.session.badge]
 
-    def recording(self) -> LoadPlayback:
+    def playback(self) -> LoadPlayback:
         return self._tape.copy()

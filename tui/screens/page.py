@@ -4,12 +4,10 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from rich.segment import Segment
-from rich.style import Style
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from ..ink import Ink, Line
-from ..panels.flow import wrap
 from ..widgets.key_hints import Hint
 from ..widgets.sheet import Sheet
 from .dialog import CLOSE, Dialog
@@ -17,10 +15,6 @@ from .dialog import CLOSE, Dialog
 
 def heading(ink: Ink, text: str) -> list[Line]:
     return [[], [Segment(text, ink(ink.palette.accent, bold=True))]]
-
-
-def paragraph(text: str, style: Style, width: int) -> list[Line]:
-    return [[Segment(row, style)] for row in wrap(text, width)]
 
 
 class Page(Dialog[None]):

@@ -3,11 +3,11 @@
 from typing import Any
 
 from textual.binding import Binding
-from textual.screen import Screen
 
 from ..replay import Player
 from ..widgets.key_hints import Hint
 from ..widgets.scrub_bar import ScrubBar
+from .base import BoardScreen
 
 _SCRUB_STEPS = 20
 PLAY_KEYS = [
@@ -24,11 +24,8 @@ PLAY_KEYS = [
 LEAVE_KEYS = [Binding("escape", "back"), Binding("q", "leave", "Leave the replay")]
 
 
-class PlayKeys(Screen[None]):
+class PlayKeys(BoardScreen):
     session: Player[Any]
-
-    def redraw(self) -> None:
-        raise NotImplementedError
 
     def play_hints(self) -> list[Hint]:
         return [

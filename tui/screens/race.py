@@ -5,18 +5,17 @@ from typing import ClassVar, Protocol
 
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
 from ...export.palette import PALETTES
 from ...local.sound import Loudspeaker
 from ...providers.errors import InputError
-from ...race.display import printable
 from ...race.metrics import METRICS
 from ...race.playback import Playback
 from ...race.trace import Trace
 from ..view import Choices, LaneView, View
 from ..widgets.board import Board
 from ..widgets.key_hints import Hint, KeyHints
+from .base import BoardScreen
 
 _FRAME_S = 1 / 20
 # A model on this machine's CPU is slowed by every frame drawn beside it.
@@ -57,11 +56,19 @@ VIEW_KEYS = [
     Binding("p", "present", "Present"),
     Binding("m", "theme", "Dark or light"),
 ]
+ZOOM_HINTS = [
+    Hint("z", "back", "zoom"),
+    Hint("← →", "lane", "select(1)"),
+    Hint("↑ ↓", "scroll", ""),
+    Hint("y", "copy", "copy"),
+    Hint("d", "details", "detail"),
+    Hint("t", "tint", "tint"),
+]
 EXPORT_KEY = Binding("e", "export", "Export the race")
 HELP_KEY = Binding("question_mark", "help", "Help", key_display="?")
 
 
-class RaceScreen(Screen[None]):
+class RaceScreen(BoardScreen):
     KEYS: ClassVar[dict[str, list[Binding]]]
     """By heading, for the help and the command palette."""
     BINDINGS: ClassVar[list[BindingType]] = [*LANE_KEYS, *VIEW_KEYS, EXPORT_KEY, HELP_KEY]
@@ -128,24 +135,12 @@ class RaceScreen(Screen[None]):
         if self._next_frame:
             self._next_frame.cancel()
 
-    def tell(self, message: str, error: bool = False) -> None:
-        self.app.clear_notifications()
-        severity = "error" if error else "information"
-        self.notify(printable(message), severity=severity, timeout=8 if error else 5, markup=False)
+    def playback(self) -> Playback:
+        return self._session.playback()
 
     def selected_lane(self) -> LaneView:
         self.choices.selected = self.choices.selected or 0
         return self._session.view().lanes[self.choices.selected]
-
-    def zoom_hints(self) -> list[Hint]:
-        return [
-            Hint("z", "back", "zoom"),
-            Hint("← →", "lane", "select(1)"),
-            Hint("↑ ↓", "scroll", ""),
-            Hint("y", "copy", "copy"),
-            Hint("d", "details", "detail"),
-            Hint("t", "tint", "tint"),
-        ]
 
     def step_back(self) -> bool:
         """Undoes the innermost way of looking, and says whether there was one."""
@@ -160,9 +155,6 @@ class RaceScreen(Screen[None]):
             return False
         self.redraw()
         return True
-
-    def on_canvas_stale(self) -> None:
-        self.redraw()
 
     def on_screen_resume(self) -> None:
         self.redraw()
@@ -200,8 +192,7 @@ class RaceScreen(Screen[None]):
 
     def action_copy(self) -> None:
         lane = self.selected_lane()
-        calls = [f"{name}({arguments})" for name, arguments in lane.trace.tool_calls]
-        if answer := lane.trace.text or "\n".join(calls):
+        if answer := lane.trace.text or "\n".join(lane.trace.written_calls):
             self.app.copy_to_clipboard(answer)
         self.tell(f"Copied the answer of {lane.name}." if answer else f"{lane.name} has no answer to copy.")
         self.redraw()
@@ -236,10 +227,6 @@ class RaceScreen(Screen[None]):
     def action_present(self) -> None:
         self.choices.present ^= True
         self.choices.selected, self.choices.zoomed = None, False
-        self.redraw()
-
-    def action_theme(self) -> None:
-        self.app.theme = "light" if self.app.theme == "dark" else "dark"
         self.redraw()
 
     # Dialogs are imported when first opened, to keep them off the way to the first frame.
@@ -278,15 +265,5 @@ class RaceScreen(Screen[None]):
         self.app.push_screen(help_page(self.KEYS, self._session.view().ink))
 
     def action_export(self) -> None:
-        from .export import Export
-
-        if self.refuse_while_blind():
-            return
-        try:
-            playback = self._session.playback()
-        except InputError as error:
-            self.tell(str(error), error=True)
-            return
-        self.app.push_screen(
-            Export(playback), lambda path: self.tell(f"Exported to {path}") if path else None
-        )
+        if not self.refuse_while_blind():
+            super().action_export()

@@ -13,7 +13,7 @@ from ..widgets.key_hints import Hint
 from ..widgets.scrub_bar import ScrubBar
 from .load import LoadReplayScreen
 from .play_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
-from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, RaceScreen
+from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, ZOOM_HINTS, RaceScreen
 
 
 class ReplayScreen(RaceScreen, PlayKeys):
@@ -39,7 +39,7 @@ class ReplayScreen(RaceScreen, PlayKeys):
         self._bar.display = self.hints.display = not self.choices.present
         self._bar.refresh()
         playing = [*self.play_hints(), Hint("p", "present", "present")]
-        self.hints.show([*(self.zoom_hints() if self.choices.zoomed else playing), Hint("?", "help", "help")])
+        self.hints.show([*(ZOOM_HINTS if self.choices.zoomed else playing), Hint("?", "help", "help")])
 
     def action_back(self) -> None:
         if not self.step_back():

@@ -12,9 +12,9 @@ from textual.widgets import Input, Label
 from ...providers.errors import InputError
 from ...providers.request import DEFAULT_MAX_TOKENS
 from ...race.display import one_line
-from ...race.keys import BadKey, with_keys
 from ...race.metrics import METRICS
 from ...race.setup import Setup
+from ...race.setup_keys import BadKey, with_keys
 from ..widgets.key_hints import Hint
 from .dialog import CLOSE, Dialog, Tick, field
 

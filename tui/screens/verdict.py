@@ -11,9 +11,10 @@ from ...race.standings import Standing, rank
 from ...race.verdict import judge
 from ..ink import Line
 from ..panels.figures import figure_rows
+from ..panels.flow import paragraph
 from ..panels.standings import Standings, ranked_rounds
 from ..view import View
-from .page import Page, heading, paragraph
+from .page import Page, heading
 
 
 def _spread(view: View, standings: list[Standing], width: int) -> list[Line]:
@@ -33,10 +34,10 @@ def verdict_page(look: Callable[[], View]) -> Page:
         if len(standings[0].traces) > 1:
             lines += _spread(view, standings, width)
         if run and view.finished and (rulings := ruling_lines(run, standings)):
-            styles = {"pass": ink.strong, "fail": ink.error, "undecided": ink.warning}
             lines += heading(ink, "Requirements")
             lines += [
-                [Segment(f"{r:<11}", styles[r]), Segment(one_line(about), ink.text)] for r, about in rulings
+                [Segment(f"{r:<11}", ink.ruling(r)), Segment(one_line(about), ink.text)]
+                for r, about in rulings
             ]
         notes = [view.hint] * bool(view.hint)
         if run and view.finished:

@@ -10,6 +10,11 @@ from textual.widgets import TextArea
 from ...race.display import printable
 
 
+def _harmless(text: str) -> str:
+    """The editor draws its text as it is, so escapes must not get in. Tabs are kept."""
+    return "\t".join(map(printable, text.split("\t")))
+
+
 class PromptBox(TextArea):
     @dataclass
     class Submitted(Message):
@@ -34,8 +39,7 @@ class PromptBox(TextArea):
         self._steps_back = 0
 
     def offer(self, prompt: str) -> None:
-        # The editor draws its text as it is, so a prompt from a file must not bring escapes with it.
-        self.text = "\t".join(map(printable, prompt.split("\t")))
+        self.text = _harmless(prompt)
         self.move_cursor(self.document.end)
 
     def action_submit(self) -> None:
@@ -52,9 +56,7 @@ class PromptBox(TextArea):
         key.stop().prevent_default()
 
     def on_paste(self, paste: events.Paste) -> None:
-        paste.text = "\t".join(
-            map(printable, paste.text.replace("\r\n", "\n").replace("\r", "\n").split("\t"))
-        )
+        paste.text = _harmless(paste.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     def action_cursor_up(self, select: bool = False) -> None:
         if select or not self.navigator.is_first_wrapped_line(self.cursor_location):

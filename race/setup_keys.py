@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta
@@ -48,6 +48,10 @@ def _normal(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
+def _choices(kind: Any) -> list[str]:
+    return [word for part in get_args(kind) for word in ([part] if isinstance(part, str) else _choices(part))]
+
+
 def _convert(key: str, value: Any, kind: Any) -> Any:
     """Not strict, since flags and form fields give numbers as text."""
     try:
@@ -55,6 +59,8 @@ def _convert(key: str, value: Any, kind: Any) -> Any:
     except msgspec.ValidationError as error:
         cause = re.sub(r" \| null| - at `\$\.?\w*`", "", str(error))
         cause = re.sub(r"`\w+`", lambda word: _PLAIN_WORDS.get(word[0], word[0]), cause)
+        if cause.startswith("Invalid enum"):
+            cause = f"Expected one of {', '.join(_choices(kind))}, got {value!r}"
         raise BadKey(key, f"{key}: {cause[0].lower()}{cause[1:]}.") from error
 
 
@@ -141,6 +147,9 @@ def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) ->
             setup = setup.but(conditions=_with_field(setup.conditions, key, value, folder))
         elif key in Settings.__struct_fields__:
             setup = setup.but(settings=_with_field(setup.settings, key, value, folder))
+        elif key in LaneOptions.__struct_fields__:
+            where = f"in its [[lanes]] table, or as --set 1.{key}=…"
+            raise BadKey(written, f"{written} belongs to one lane. Give it {where}")
         else:
             fields = (name for kind in (Workload, Conditions, Settings) for name in kind.__struct_fields__)
             raise _unknown(written, (*RACE_KEYS, *fields))

@@ -1,0 +1,35 @@
+"""Programs use what is in names.txt. Add to it with each release, and never take anything out."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+
+import pytest
+
+import streamrace
+from streamrace.cli.main import streamrace as command_line
+
+LINES = Path(__file__).with_name("names.txt").read_text().splitlines()
+
+
+def offered(owner):
+    if owner in ("Report", "Result"):
+        return {field.name for field in dataclasses.fields(getattr(streamrace, owner))}
+    command = command_line
+    for word in owner.split():
+        command = command.get_command(None, word)
+    return {flag for parameter in command.params for flag in parameter.opts}
+
+
+@pytest.mark.parametrize("line", LINES, ids=lambda line: line.partition(":")[0])
+def test_released_flags_and_fields_are_still_there(line):
+    owner, _, names = line.partition(":")
+    assert set(names.split()) <= offered(owner)
+
+
+def test_the_released_call_still_binds():
+    assert {"InputError", "Report", "Result", "run"} <= set(streamrace.__all__)
+    call = inspect.signature(streamrace.run).bind(
+        lanes=[], prompt="", rounds=2, metric="m", save=False, seed=1
+    )
+    assert call.arguments["settings"] == {"seed": 1}
