@@ -6,7 +6,8 @@ import queue
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
@@ -63,12 +64,14 @@ class Worker:
         if isinstance(job, Load):
             began = now()
             # Imported late: by now the pipes are safe from the libraries, and the parent is watched.
-            from .loading import load_model
+            with lasting_objects():
+                from .loading import load_model
 
             self._model = load_model(job.choice, job.share, self._emit, began)
             settle_memory()
         elif isinstance(job, LoadSpeech):
-            from .speech_models import SpeechModels
+            with lasting_objects():
+                from .speech_models import SpeechModels
 
             self._speech = SpeechModels(job, self._emit)
             settle_memory()
@@ -101,6 +104,17 @@ class Worker:
     def _write(self, answer: Answer) -> None:
         self._answers.write(encode_line(answer))
         self._answers.flush()
+
+
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """What the libraries make as they are imported is not garbage, and sweeping it again and again is slow."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def settle_memory() -> None:

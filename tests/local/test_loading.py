@@ -107,7 +107,7 @@ def test_a_model_or_cache_that_cannot_fit_is_refused_with_the_sizes(folder, monk
     assert ask_loaded(model).usage("output_tokens") == 12
 
     monkeypatch.setattr(devices, "free_bytes", lambda device: 0)
-    assert "needs about 1 MB at fp32, but cpu has 0 MB free" in refusal(
+    assert "needs about 511 kB at fp32, but cpu has 0 kB free" in refusal(
         folder, device="cpu", precision="fp32"
     )
 

@@ -2,7 +2,7 @@
 
 from commands import lane
 from dashboard import dashboard
-from paced_server import TOKEN
+from reply_script import TOKEN
 from textual import events
 
 from streamrace.export.palette import LIGHT
