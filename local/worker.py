@@ -108,7 +108,7 @@ class Worker:
 
 @contextmanager
 def lasting_objects() -> Iterator[None]:
-    """What the libraries make as they are imported is not garbage, and sweeping it again and again is slow."""
+    """What libraries make as they are imported is not garbage, and sweeping it again and again is slow."""
     gc.disable()
     try:
         yield
