@@ -13,6 +13,8 @@ from ..summary import FAILED
 from ..verdict import PRACTICAL_LEAD
 from .fold import Cell, LoadRun, Step
 
+_NOTABLE_SHORTFALL = 0.1
+
 Quote = Callable[[str], str]
 """Wraps text that is not ours, for a format in which it could act."""
 
@@ -142,6 +144,22 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
     return found
 
 
+def _of_shortfall(run: LoadRun) -> list[str]:
+    """Where latency runs from when a request was due, this wait is in the figures already."""
+    shares = [
+        (each.cell.held_s / each.cell.open_s, each.step.index)
+        for each in all_outcomes(run)
+        if each.cell.open_s > 0 and not run.from_due(each.lane)
+    ]
+    share, step = max(shares, default=(0, 0))
+    waiting = f"at {run.shape.label(step)}, {share:.0%} were waiting"
+    return (
+        [f"This machine could not start requests fast enough: {waiting}."]
+        if share > _NOTABLE_SHORTFALL
+        else []
+    )
+
+
 def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
     found = [UNFINISHED] * run.unfinished
     found += [quote(run.stopped.cause)] if run.stopped and run.steps else []
@@ -171,4 +189,4 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
         if run.shape.by == "concurrency" and run.shape.steps[step.index] > (run.shape.requests or math.inf)
     ]
     found += [f"Too few requests to reach {listed(short)}: raise --requests."] if short else []
-    return found + of_lateness(step.ended.late_ms for step in run.steps if step.ended)
+    return found + _of_shortfall(run) + of_lateness(step.ended.late_ms for step in run.steps if step.ended)

@@ -39,6 +39,11 @@ class Sending:
         """From when it was due until it left: queues, connecting, and attempts that failed."""
         return None if self.trace.sent_at is None else (self.trace.sent_at - self.due_at) * 1000
 
+    @property
+    def held_s(self) -> float:
+        """How long this machine took to begin it, apart from the user's own per-minute limit."""
+        return self.trace.began_at - self.due_at if self.trace.phases else 0
+
     def spread_tokens(self, ticks: defaultdict[int, float]) -> None:
         stream = visible_stream(self.trace)
         if stream.chunks:
@@ -74,6 +79,9 @@ class Cell:
     open: int = 0
     most_open: int = 0
     last_at: float = 0
+    held_s: float = 0
+    open_s: float = 0
+    """Summed over its requests, each from when it was due."""
     _samples: dict[str, Sample] = field(default_factory=dict)
 
     @property
@@ -230,6 +238,8 @@ class LoadRun:
         good = all(limit.met_by(measure(limit.metric)) for limit in self.limits)
         cell = self.steps[sending.step].cells[sending.lane]
         cell.count(trace, measure, good)
+        cell.held_s += sending.held_s
+        cell.open_s += (trace.finished_at or 0) - sending.due_at
         cell.throttled += sending.met_429 or trace.throttled_s > 0
         sending.spread_tokens(history.tokens)
         history.opened[math.floor((trace.finished_at or 0) / TICK_S)] -= 1

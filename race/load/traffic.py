@@ -19,6 +19,9 @@ from ..plan import Plan
 from ..records import LaneFinished, RequestDue, RunEvent
 from ..spending import worst_cost
 
+_STARTS_AT_ONCE = 2
+_LONGEST_STAGGER_S = 0.25
+
 Stamp = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
 """Takes a request's number, its lane, the moment and the event."""
 
@@ -67,6 +70,7 @@ class Traffic:
         self._one_at_a_time = [
             asyncio.Lock() if spec.local else contextlib.nullcontext() for spec in plan.lanes
         ]
+        self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
         self._cancelled = False
 
     def cancel(self) -> None:
@@ -130,6 +134,16 @@ class Traffic:
                 self._begin(lane, index, self._began + due_s).add_done_callback(lambda _: room.release())
             due_s = (index + 1) / rate if even else due_s + dice.expovariate(rate)
 
+    async def _stagger(self) -> None:
+        """A whole wave begun in one turn of the loop would leave open streams unread, and blur their stamps.
+
+        The wait is bounded, so that a busy machine does not quietly send less. A rate's schedule never waits.
+        """
+        if self._shape.by == "concurrency":
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_LONGEST_STAGGER_S), self._starting:
+                    await asyncio.sleep(0)
+
     def _begin(self, lane: int, index: int, due: float) -> asyncio.Task[None]:
         number, record = self._share.first_number + index, self._record
         self._last_number = max(self._last_number, number)
@@ -144,6 +158,7 @@ class Traffic:
             record(number, lane, at, event)
 
         async def send() -> None:
+            await self._stagger()
             async with self._one_at_a_time[lane]:
                 launch = await self._lanes[lane].prepare(self._plan.request(lane, number), emit)
                 await launch()

@@ -51,3 +51,12 @@ def test_a_lost_worker_fails_only_its_own_open_requests():
         run.apply(Record(at, 1, 0, event))
     assert (run.steps[0].cells[0].ok, run.steps[0].cells[0].errors, run.open) == (1, {"worker lost": 1}, {})
     assert "Worker 2 was lost (it died)" in findings.caveats(run)[0]
+
+
+def test_a_machine_too_slow_to_keep_requests_open_says_so():
+    def after(held_s):
+        return load_of([[[(at + held_s, event) for at, event in reply(first=0.3, gap=0)]] * 4])
+
+    assert findings.caveats(after(0.01)) == []
+    (words,) = findings.caveats(after(0.1))
+    assert "at 4 at once, 25% were waiting" in words
