@@ -4,7 +4,8 @@ import math
 
 import pytest
 import torch
-from local_lanes import Log, ask_loaded, load_here, request
+from local_lanes import REAL_CHAT_MODEL, ask_loaded, load_here, request
+from replies import Reply
 from tiny_models import TEMPLATE, tiny_chat_model, tiny_tokenizer
 from transformers import AutoModelForCausalLM
 
@@ -13,7 +14,7 @@ from streamrace.local.devices import Placement
 from streamrace.local.prompt import build_prompt
 from streamrace.local.sampling import Sampler
 from streamrace.providers.errors import LaneError
-from streamrace.providers.events import End, Note, Ready, Reasoning, Text, ToolCall
+from streamrace.providers.events import Note, Ready, Reasoning, Text, ToolCall
 from streamrace.providers.request import Settings, Tool, Turn
 
 CONTEXT = 600
@@ -41,8 +42,8 @@ def test_greedy_text_is_what_generate_gives(model, folder):
     tokens = torch.tensor([tokenizer.encode(prompt)])
     stock = AutoModelForCausalLM.from_pretrained(folder).generate(tokens, max_new_tokens=12, do_sample=False)
     assert log.text == tokenizer.decode(stock[0, tokens.shape[1] :])
-    assert (log.usage("input_tokens"), log.usage("output_tokens")) == (tokens.shape[1], 12)
-    assert log.one(End).reason == "length"
+    assert (log.usage.input_tokens, log.usage.output_tokens) == (tokens.shape[1], 12)
+    assert log.end == "length"
 
 
 def test_a_seed_repeats_sampling(model):
@@ -88,7 +89,7 @@ def test_logit_bias_forces_a_token_or_the_end(model):
     [sky] = tiny_tokenizer().encode(" sky")
     assert say(model, logit_bias={sky: 100}).text == " sky" * 12
     ended = say(model, logit_bias={0: 100})
-    assert (ended.text, ended.usage("output_tokens"), ended.one(End).reason) == ("", 0, "stop")
+    assert (ended.text, ended.usage.output_tokens, ended.end) == ("", 0, "stop")
     with pytest.raises(LaneError, match="token 99999"):
         say(model, logit_bias={99999: 1})
 
@@ -96,11 +97,13 @@ def test_logit_bias_forces_a_token_or_the_end(model):
 def test_a_stop_string_may_span_tokens(model):
     whole = say(model, frequency_penalty=2).text
     log = say(model, frequency_penalty=2, stop=(whole[12:22],))
-    assert (log.text, log.one(End).reason) == (whole[:12], "stop")
+    assert (log.text, log.end) == (whole[:12], "stop")
 
 
 def test_logprobs_come_with_their_text(model):
-    for event in say(model, logprobs=3, max_tokens=3).all(Text):
+    texts = say(model, logprobs=3, max_tokens=3).of(Text)
+    assert len(texts) == 3
+    for event in texts:
         [chosen] = event.logprobs
         assert chosen.alternatives[0] == (event.text, chosen.logprob)
         assert len(chosen.alternatives) == 3
@@ -115,16 +118,16 @@ def test_only_a_follow_up_reuses_the_cache(path, folder, tmp_path):
         model = load_here(folder, device="cpu", precision=path)
     say(model)
     first = say(model)
-    assert first.usage("cached_tokens") == 0
+    assert first.usage.cached_tokens == 0
 
     follow_up = request("And at night?", (Turn(request().prompt, first.text),))
     second, rerun = ask_loaded(model, follow_up), ask_loaded(model, follow_up)
-    assert second.usage("cached_tokens") == first.usage("input_tokens") + 11
-    assert rerun.usage("cached_tokens") == 0
+    assert second.usage.cached_tokens == first.usage.input_tokens + 11
+    assert rerun.usage.cached_tokens == 0
     assert rerun.text == second.text
 
     say(model, prompt="Why is the sea blue?")
-    assert ask_loaded(model, follow_up).usage("cached_tokens") == 0
+    assert ask_loaded(model, follow_up).usage.cached_tokens == 0
 
 
 def test_the_context_refuses_a_prompt_and_ends_a_reply(model):
@@ -133,7 +136,7 @@ def test_the_context_refuses_a_prompt_and_ends_a_reply(model):
     assert "Shorten" in refusal.value.failure.advice
 
     log = say(model, prompt=" sky" * (CONTEXT - 8))
-    assert (log.usage("output_tokens"), log.one(End).reason) == (5, "length")
+    assert (log.usage.output_tokens, log.end) == (5, "length")
     assert "context" in log.one(Note).text
 
 
@@ -177,23 +180,23 @@ class Reciter:
 
 
 def recite(text, template=TEMPLATE, **settings):
-    tokenizer, log = tiny_tokenizer(template), Log()
+    tokenizer, log = tiny_tokenizer(template), Reply()
     decoder = Reciter(tokenizer.encode(text), len(tokenizer))
     model = ChatModel(decoder, tokenizer, Placement(("cpu",), "fp32"), CONTEXT, {0})
-    model.prepare(request(max_tokens=200, **settings), 1, log, lambda: False)()
+    model.prepare(request(max_tokens=200, **settings), 1, log.emit, lambda: False)()
     return log
 
 
 def test_characters_that_span_tokens_come_out_whole_with_their_count():
-    texts = recite("é天🌍<|user|> sky").all(Text)
+    texts = recite("é天🌍<|user|> sky").of(Text)
     assert [(each.text, each.tokens) for each in texts] == [("é", 2), ("天", 3), ("🌍", 4), (" sky", 2)]
 
 
 def test_reasoning_is_told_from_the_answer():
     log = recite(" sky is</think> blue", TEMPLATE + "<think>\n")
-    assert [each.text for each in log.all(Reasoning)] == ["sky", " is"]
-    assert (log.text, log.usage("reasoning_tokens")) == ("blue", 2)
-    assert sum(each.tokens for each in log.all((Reasoning, Text))) == log.usage("output_tokens")
+    assert [each.text for each in log.of(Reasoning)] == ["sky", " is"]
+    assert (log.text, log.usage.reasoning_tokens) == ("blue", 2)
+    assert sum(each.tokens for each in log.of(Reasoning | Text)) == log.usage.output_tokens
 
 
 def test_a_tool_call_is_reported_as_one():
@@ -201,5 +204,14 @@ def test_a_tool_call_is_reported_as_one():
         '<tool_call>{"name": "sun", "arguments": {"a": 1}}</tool_call>', TOOL_TEMPLATE, tools=(Tool("sun"),)
     )
     assert '"name": "sun"' in log.one(Ready).request["prompt"]
-    assert "".join(call.name + call.arguments for call in log.all(ToolCall)) == 'sun{"a": 1}'
-    assert (log.text, log.one(End).reason) == ("", "tool_call")
+    assert "".join(call.name + call.arguments for call in log.of(ToolCall)) == 'sun{"a": 1}'
+    assert (log.text, log.end) == ("", "tool_call")
+
+
+@pytest.mark.downloads
+def test_the_real_model_answers():
+    log = say(
+        load_here(REAL_CHAT_MODEL, device="cpu"), prompt="What is the capital of France?", max_tokens=60
+    )
+    assert "Paris" in log.text
+    assert (log.one(Ready).label, log.end) == ("cpu int8", "stop")

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from local_lanes import REAL_CHAT_MODEL, Log
+from local_lanes import REAL_CHAT_MODEL
+from replies import ignore
 from tiny_models import tiny_network
 from torch.fx.experimental.proxy_tensor import make_fx
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
@@ -232,17 +233,17 @@ def test_cuda_graph_at_a_real_shape_and_half_precision(dtype, tmp_path):
 
 @pytest.mark.downloads
 def test_int8_agrees_with_the_real_model_on_real_text():
-    files = find_model(ModelChoice(REAL_CHAT_MODEL), Log())
-    files.fetch_weights(Log())
+    files = find_model(ModelChoice(REAL_CHAT_MODEL), ignore)
+    files.fetch_weights(ignore)
     network = AutoModelForCausalLM.from_pretrained(files.folder, dtype=torch.float32)
     prose = (Path(__file__).parents[1] / "support" / "prose.txt").read_text()
     tokens = AutoTokenizer.from_pretrained(files.folder).encode(prose)[:824]
     expected = expected_logits(network, [1] * 824, tokens).argmax(-1)
     decoder = Int8Decoder(open_weights(read_shape(network.config), weight_files(files.folder)))
 
-    stepped = logits_of(decoder, [1] * 824, 2, tokens)
+    stepped = logits_of(decoder, [1] * 824, tokens=tokens)
     assert (stepped.argmax(-1) == expected).float().mean() >= 0.97
     # Prefill shows only each chunk's last position, and there it must choose as decoding did.
-    prefilled = logits_of(decoder, [8] * 103, 2, tokens)
+    prefilled = logits_of(decoder, [8] * 103, tokens=tokens)
     assert relative_error(prefilled, stepped[7::8]) < 1e-3
     assert torch.equal(prefilled.argmax(-1), stepped[7::8].argmax(-1))

@@ -44,7 +44,7 @@ def encoder(model):
 def test_a_plain_encoder_is_mean_pooled(states, tmp_path):
     log = ask_loaded(encoder(tmp_path), request(TEXT, temperature=1))
     torch.testing.assert_close(torch.tensor(log.one(Embedding).vector), states.mean(0))
-    assert (log.usage("input_tokens"), log.one(Ready).dropped) == (len(states), ("temperature",))
+    assert (log.usage.input_tokens, log.one(Ready).dropped) == (len(states), ("temperature",))
 
 
 @pytest.mark.parametrize(

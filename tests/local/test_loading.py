@@ -4,7 +4,8 @@ import json
 
 import pytest
 import torch
-from local_lanes import Log, ask_loaded, load_here, request
+from local_lanes import ask_loaded, load_here, request
+from replies import Reply
 from tiny_models import tiny_chat_model
 
 from streamrace.local import devices, int8_decoder
@@ -39,10 +40,10 @@ def refusal(model, **choice):
     ("precision", "label"), [(None, "cpu int8"), ("fp32", "cpu fp32"), ("bf16", "cpu bf16")]
 )
 def test_the_label_says_device_and_precision(folder, precision, label):
-    stages = Log()
-    log = ask_loaded(load_here(folder, stages, device="cpu", precision=precision))
-    assert (log.one(Ready).label, log.one(Ready).device, log.all(Note)) == (label, "cpu", [])
-    assert ("compiling" in [each.stage for each in stages.all(Progress)]) == (precision is None)
+    stages = Reply()
+    log = ask_loaded(load_here(folder, stages.emit, device="cpu", precision=precision))
+    assert (log.one(Ready).label, log.one(Ready).device, log.of(Note)) == (label, "cpu", [])
+    assert ("compiling" in [each.stage for each in stages.of(Progress)]) == (precision is None)
 
 
 @pytest.mark.parametrize("changes", [{"family": "gpt2"}, {"head_dim": 24}], ids=str)
@@ -52,7 +53,7 @@ def test_int8_where_it_cannot_run_is_noted_only_when_asked_for(changes, tmp_path
         ask_loaded(load_here(tmp_path, device="cpu", precision=each)) for each in (None, "int8")
     )
     assert default.one(Ready).label == asked.one(Ready).label == "cpu fp32"
-    assert default.all(Note) == []
+    assert default.of(Note) == []
     assert "int8 is only for" in asked.one(Note).text
 
 
@@ -65,7 +66,7 @@ def test_a_faulty_kernel_falls_back_with_a_note_in_every_round(folder, monkeypat
     for log in (ask_loaded(model), ask_loaded(model)):
         assert log.one(Ready).label == "cpu fp32"
         assert cause in log.one(Note).text
-        assert log.usage("output_tokens") == 12
+        assert log.usage.output_tokens == 12
 
 
 def test_pytorch_weights_load_through_transformers(tmp_path):
@@ -88,7 +89,7 @@ def test_remote_code_runs_only_when_allowed(tmp_path, monkeypatch):
 
     assert "--set 1.trust_remote_code=true" in refusal(folder)
     assert not ran.exists()
-    assert ask_loaded(load_here(folder, trust_remote_code=True)).usage("output_tokens") == 12
+    assert ask_loaded(load_here(folder, trust_remote_code=True)).usage.output_tokens == 12
     assert ran.exists()
 
 
@@ -104,7 +105,7 @@ def test_a_model_or_cache_that_cannot_fit_is_refused_with_the_sizes(folder, monk
     monkeypatch.setattr(devices, "free_bytes", lambda device: 2_000_000)
     with pytest.raises(LaneError, match="needs 4 MB, but cpu has 2 MB free"):
         ask_loaded(model, request(max_tokens=8000))
-    assert ask_loaded(model).usage("output_tokens") == 12
+    assert ask_loaded(model).usage.output_tokens == 12
 
     monkeypatch.setattr(devices, "free_bytes", lambda device: 0)
     assert "needs about 511 kB at fp32, but cpu has 0 kB free" in refusal(

@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 
 import pytest
 from local_lanes import REAL_CHAT_MODEL
-from replies import one_round, open_lane
+from replies import ignore, one_round, open_lane
 from scripted import trace_of
 from voice_server import RATE, recording, tone
 
@@ -159,7 +159,7 @@ def test_an_unknown_voice_is_named():
     from streamrace.local.files import find_voice
 
     with pytest.raises(LaneError, match="no Piper voice marin"):
-        find_voice("marin", lambda *_: None)
+        find_voice("marin", ignore)
 
 
 def words_of(text):
@@ -177,7 +177,7 @@ async def test_the_real_pipeline_answers_a_spoken_question_aloud():
         assert reply.failure is None
         trace = traced(reply)
         sound = decoded(recording(trace.speech.pcm, trace.speech.rate), HEARING_RATE)
-        heard_back = await speech.hear(sound.pcm, lambda *_: None)
+        heard_back = await speech.hear(sound.pcm, ignore)
     finally:
         await pool.close()
     assert words_of(trace.heard) == words_of(WORDS)

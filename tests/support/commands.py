@@ -4,6 +4,9 @@ import json
 import subprocess
 import sys
 import time
+from functools import partial
+
+import psutil
 
 STREAMRACE = [sys.executable, "-P", "-m", "streamrace"]
 
@@ -17,10 +20,13 @@ def streamrace(*arguments, stdin=b"", cwd=None):
     return done
 
 
-def race_json(*arguments, **options):
-    done = streamrace("run", *arguments, "--json", **options)
+def _report_and_status(command, *arguments, **options):
+    done = streamrace(command, *arguments, "--json", **options)
     assert done.stdout, done.stderr
     return json.loads(done.stdout), done.returncode
+
+
+race_json, load_json = partial(_report_and_status, "run"), partial(_report_and_status, "load")
 
 
 def lane(server, script):
@@ -33,3 +39,10 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

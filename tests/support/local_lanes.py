@@ -1,8 +1,9 @@
 """Drives local lanes as the engine does."""
 
-from dataclasses import dataclass, field
+import asyncio
 
-from streamrace.providers.events import Facts, Text, Usage
+from replies import Reply, ignore
+
 from streamrace.providers.lane import now
 from streamrace.providers.request import Request, Settings
 from streamrace.providers.spec import LaneEntry, LaneOptions, LaneSpec
@@ -21,54 +22,31 @@ def request(prompt="Why is the sky blue?", history=(), **settings) -> Request:
     return Request(prompt, Settings(**{"max_tokens": 12} | settings), history)
 
 
-@dataclass
-class Log:
-    """An Emit that keeps what it is given."""
-
-    stamped: list = field(default_factory=list)
-
-    def __call__(self, at, event):
-        self.stamped.append((at, event))
-
-    def all(self, kind):
-        return [event for _, event in self.stamped if isinstance(event, kind)]
-
-    def one(self, kind):
-        [event] = self.all(kind)
-        return event
-
-    @property
-    def text(self):
-        return "".join(event.text for event in self.all(Text))
-
-    @property
-    def facts(self):
-        return {name: value for event in self.all(Facts) for name, value in event.values.items()}
-
-    def usage(self, name):
-        counts = [getattr(event, name) for event in self.all(Usage)]
-        return next((count for count in reversed(counts) if count is not None), None)
-
-
-async def ask(lane, asked=None) -> Log:
-    log = Log()
-    await lane.load(log)
-    launch = await lane.prepare(asked or request(), log)
+async def ask(lane, asked=None) -> Reply:
+    log = Reply()
+    await lane.load(log.emit)
+    launch = await lane.prepare(asked or request(), log.emit)
     await launch()
     return log
 
 
-def ask_loaded(loaded, asked=None, share=None) -> Log:
+def ask_loaded(loaded, asked=None) -> Reply:
     """The same of a model loaded in this process, which spares a test the start of a worker."""
     from streamrace.local.messages import CpuShare
 
-    log = Log()
-    loaded.prepare(asked or request(), share or CpuShare(), log, lambda: False)()
+    log = Reply()
+    loaded.prepare(asked or request(), CpuShare(), log.emit, lambda: False)()
     return log
 
 
-def load_here(model, log=None, **choice):
+def load_here(model, emit=ignore, **choice):
     from streamrace.local.loading import load_model
     from streamrace.local.messages import CpuShare, ModelChoice
 
-    return load_model(ModelChoice(str(model), **choice), CpuShare(), log or Log(), now())
+    return load_model(ModelChoice(str(model), **choice), CpuShare(), emit, now())
+
+
+async def until(condition):
+    async with asyncio.timeout(90):
+        while not condition():
+            await asyncio.sleep(0.01)

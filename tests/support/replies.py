@@ -32,6 +32,10 @@ class Reply:
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
 
+    def one(self, kind):
+        (event,) = self.of(kind)
+        return event
+
     def times_of(self, kind):
         return [at for at, event in zip(self.times, self.events, strict=True) if isinstance(event, kind)]
 
@@ -66,8 +70,15 @@ class Reply:
 
     @property
     def end(self):
-        (end,) = self.of(events.End)
-        return end.reason
+        return self.one(events.End).reason
+
+    @property
+    def facts(self):
+        return {name: value for event in self.of(events.Facts) for name, value in event.values.items()}
+
+
+def ignore(at, event):
+    """An Emit for events that no one looks at."""
 
 
 def parse(protocol, pieces, model="model", content_type="text/event-stream") -> Reply:
