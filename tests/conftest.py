@@ -76,3 +76,15 @@ def without(monkeypatch):
 def server():
     with paced_server() as running:
         yield running
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """The tests of `serve` go to one process, or each would start their shared servers again."""
+    from xdist.scheduler import LoadScopeScheduling
+
+    class ServeTogether(LoadScopeScheduling):
+        def _split_scope(self, nodeid):
+            return "serve" if nodeid.startswith("tests/serve/") else super()._split_scope(nodeid)
+
+    return ServeTogether(config, log) if config.getoption("dist") == "loadscope" else None
