@@ -4,14 +4,8 @@ import signal
 import subprocess
 
 import pytest
-from commands import STREAMRACE, lane, streamrace, wait_for
+from commands import STREAMRACE, lane, load_json, streamrace, wait_for
 from reply_script import HOSTILE_TEXT
-
-
-def load_json(*arguments):
-    done = streamrace("load", *arguments, "--json")
-    assert done.stdout, done.stderr
-    return json.loads(done.stdout), done.returncode
 
 
 def test_a_sweep_reports_every_request_and_step(server):

@@ -5,25 +5,19 @@ from streamrace.race.runfile import read_run
 QUICK = "ttft5-gap1-n5"
 
 
-def prompts_sent(server):
-    return [
-        request.body["messages"][-1]["content"] for request in server.requests if request.method == "POST"
-    ]
-
-
 def test_warm_ups_are_recorded_and_left_out_of_the_results(server, tmp_path):
     saved = tmp_path / "run.jsonl"
     report, status = race_json(lane(server, QUICK), "-p", "Go", "--warmup", 2, "--rounds", 3, "--save", saved)
     assert (status, [result["round"] for result in report["results"]]) == (0, [1, 2, 3])
     assert [result["response_id"] for result in report["results"]] == [f"chatcmpl-{n}" for n in (3, 4, 5)]
     assert [round_.warmup for round_ in read_run(saved).rounds] == [True, True, False, False, False]
-    assert len(set(prompts_sent(server))) == 5
+    assert len(set(server.prompts)) == 5
 
 
 def test_a_prompt_file_gives_a_round_a_prompt(server, tmp_path):
     (tmp_path / "asks.csv").write_text("prompt\nOne\nTwo\nThree\n")
     report, _ = race_json(lane(server, QUICK), "--prompts", tmp_path / "asks.csv", "--allow-cache")
-    assert prompts_sent(server) == report["round_prompts"] == ["One", "Two", "Three"]
+    assert server.prompts == report["round_prompts"] == ["One", "Two", "Three"]
 
 
 def test_requirements_set_the_exit_status(server):
@@ -37,6 +31,6 @@ def test_a_budget_stops_the_rounds(server):
     # Five tokens at this price cost five cents a round.
     price = "--set", "1.price={input=0,output=10000}"
     done = streamrace("run", lane(server, QUICK), "-p", "Go", "--rounds", 50, "--budget", 0.17, *price)
-    assert (done.returncode, len(prompts_sent(server))) == (0, 3)
+    assert (done.returncode, len(server.prompts)) == (0, 3)
     assert "Stopped early at $0.1500" in done.stdout
     assert "This may cost up to about" in done.stderr

@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 
 import pytest
 from click.testing import CliRunner
@@ -51,7 +49,7 @@ def test_the_prompt_comes_from_a_pipe_or_a_file(server, tmp_path, how):
     text = "\ufeffGröße?\r\nJa.\r\n".encode()
     (tmp_path / "a b.txt").write_bytes(text)
     race_json(lane(server, "n1"), *how, stdin=text, cwd=tmp_path)
-    assert server.requests[0].body["messages"][-1]["content"] == "Größe?\nJa."
+    assert server.prompts == ["Größe?\nJa."]
 
 
 def test_a_key_from_an_env_file_reaches_its_host_and_nothing_else(tmp_path):
@@ -154,24 +152,6 @@ def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):
 def test_with_no_lanes_the_default_is_real_where_it_can_be(without, installed, expected):
     without(*() if installed else ["local"])
     assert flags().lanes[0].lane == expected
-
-
-@pytest.mark.parametrize(
-    ("arguments", "absent"),
-    [
-        (["--help"], {"textual", "aiohttp", "rich", "msgspec", "torch"}),
-        (["run", "fake:fast", "-p", "Go", "--max-tokens", "1", "--json"], {"textual", "aiohttp", "torch"}),
-        (["local:./none", "-p", "Go", "--exit"], {"aiohttp", "torch", "transformers", "numpy"}),
-    ],
-)
-def test_a_command_loads_only_what_it_needs(arguments, absent):
-    script = "import atexit, sys, streamrace.cli.main as cli; atexit.register(lambda: print(*sys.modules))"
-    script += "; cli.main()"
-    done = subprocess.run(
-        [sys.executable, "-P", "-c", script, *arguments], capture_output=True, text=True, timeout=120
-    )
-    loaded = set(done.stdout.splitlines()[-1].split())
-    assert (done.returncode in (0, 1), "click" in loaded, loaded & absent) == (True, True, set())
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 """Voice races through the real command."""
 
 import asyncio
-import subprocess
-import sys
 import wave
 from base64 import b64encode
 
@@ -90,11 +88,3 @@ def test_the_voice_flag_gives_every_lane_a_voice_and_asks_the_shipped_question(w
     without("voice")
     with pytest.raises(InputError, match=r"\.\[local,voice\]"):
         voice_setup()
-
-
-def test_a_text_race_loads_no_audio_library():
-    code = (
-        "import sys, streamrace.race.engine, streamrace.cli.reading, streamrace.tui.screens.live;"
-        "print(*{'numpy', 'soundfile', 'soxr', 'sounddevice', 'piper', 'torch'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-P", "-c", code]).strip() == b""

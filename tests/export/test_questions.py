@@ -3,21 +3,16 @@
 import msgspec
 import pytest
 from click.testing import CliRunner
-from saved_runs import exported
+from saved_runs import exported, written
 from scripted import header_of, records_of, reply
 
 from streamrace.cli.main import streamrace
 from streamrace.providers.events import Heard
 from streamrace.race.asked import opening_question
-from streamrace.race.records import AttachedFile, RoundBegan, encode_line
+from streamrace.race.records import AttachedFile, RoundBegan
 from streamrace.race.workload import AFTER_FILLER, Workload
 
 RECORDING = AttachedFile("q.wav", "audio/wav", 1, "")
-
-
-def written(path, header, records):
-    path.write_bytes(b"".join(map(encode_line, [header, *records])))
-    return path
 
 
 def shown(path, where, **options):

@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 import pytest
-from loopback import loopback
+from loopback import loopback, only_listening
 from replies import race
+from serving import legacy_completions
 
 from streamrace.providers.request import Attachment, Request, Settings, Tool, Turn
 
@@ -51,7 +52,7 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("DUMMY_KEY", KEY)
-    with loopback(lambda _, peer: peer.reply({"error": {"message": "only listening"}}, 400)) as listening:
+    with loopback(only_listening) as listening:
         yield listening
 
 
@@ -115,6 +116,7 @@ async def test_openai_responses(server):
     fits(body, ResponseCreateParamsStreaming)
 
 
+@legacy_completions
 @pytest.mark.parametrize("api", ["completions", "embeddings"])
 async def test_openai_completions_and_embeddings(server, api):
     openai = pytest.importorskip("openai")

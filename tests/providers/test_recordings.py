@@ -1,17 +1,16 @@
-"""Real providers' replies, recorded by other projects. They are kept outside this repository."""
+"""Recorded HTTP replies, through each parser and a whole lane."""
 
 import json
-from pathlib import Path
 
 import pytest
 from loopback import loopback
 from provider_tables import RECORDED_VENDORS, UNRECORDED_PROTOCOLS
+from recordings import RECORDINGS, cases_with, check_content, needs_recordings
 from replies import parse_every_way, race
 
 from streamrace.providers.events import Embedding, Facts, Responded
 from streamrace.providers.protocols.catalog import PROTOCOLS
 
-RECORDINGS = Path(__file__).resolve().parents[3] / "shared" / "recordings"
 LANES = {
     "openai-chat": ("openai", "chat"),
     "openai-responses": ("openai", "responses"),
@@ -25,7 +24,7 @@ LANES = {
     "bedrock": ("bedrock", "chat"),
 }
 
-pytestmark = pytest.mark.skipif(not RECORDINGS.is_dir(), reason="the recordings are not beside the checkout")
+pytestmark = needs_recordings
 
 
 def load(name):
@@ -35,14 +34,11 @@ def load(name):
     return json.loads((folder / "case.json").read_bytes()), (folder / "body").read_bytes(), family, api
 
 
-CASES = sorted(f"{body.parts[-3]}/{body.parts[-2]}" for body in RECORDINGS.glob("*/*/body"))
+CASES = cases_with("body")
 
 
 def check(reply, expected):
-    assert (reply.text, reply.reasoning) == (expected["text"], expected["reasoning"])
-    assert reply.tool_calls == expected["tool_calls"]
-    for count in ("input_tokens", "output_tokens", "reasoning_tokens"):
-        assert getattr(reply.usage, count) == expected[count], count
+    check_content(reply, expected)
     if expected["error"]:
         assert expected["error"] in reply.failure.message
         assert reply.failure.advice

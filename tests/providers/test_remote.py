@@ -7,15 +7,13 @@ import time
 from email.utils import formatdate
 
 import pytest
-from loopback import STREAM_END, STREAM_HEAD, chunk, head, loopback
-from paced_server import MODELS, paced_server
+from loopback import STREAM_END, STREAM_HEAD, chunk, dead_host, head, loopback
 from replies import Reply, chat_delta, one_round, open_lane, race, sse
 from reply_script import BIG_TOKENS, ERROR_MESSAGE, TOKEN
 
-from streamrace.providers import exchange, throttle
+from streamrace.providers import exchange, remote, throttle
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Attempt, Connected, Facts, Note, Retrying, Sent, Text, Throttled
-from streamrace.providers.listing import list_models
 from streamrace.providers.request import Attachment, Request
 from streamrace.providers.retries import backoff_s, requested_wait_s
 from streamrace.providers.transport import Transport, read_some
@@ -23,15 +21,14 @@ from streamrace.providers.transport import Transport, read_some
 WORD, STOP = sse(chat_delta(content="word")), sse(chat_delta("stop"))
 
 
-@pytest.fixture
-def paced():
-    with paced_server() as server:
-        yield server
-
-
 async def against(answer, **conditions):
     with loopback(answer) as server:
         return await race(f"openai:m@{server.url}", cold=True, **conditions)
+
+
+def patience(status):
+    """Short only where a time-out is expected, so that a busy machine cannot cause one elsewhere."""
+    return 1 if status == "timeout" else 10
 
 
 def writes(data, then="hang_up"):
@@ -42,32 +39,38 @@ def writes(data, then="hang_up"):
     return answer
 
 
-async def test_a_round_in_order_on_a_connection_opened_beforehand(paced):
-    lane = open_lane(f"openai:ttft5-n2@{paced.url}")
+async def test_a_round_in_order_on_a_connection_opened_beforehand(server):
+    lane = open_lane(f"openai:ttft5-n2@{server.url}")
     first, second = await one_round(lane), await one_round(lane)
     await lane.close()
     round_ = ["Ready", "Attempt", "Sent", "Responded", "Identified", "Text", "Text", "End", "Usage"]
     assert (first.kinds, second.kinds) == (["Connected", *round_], round_)
-    assert len({request.client_port for request in paced.everything}) == 1
+    assert len({request.client_port for request in server.everything}) == 1
     assert first.times == sorted(first.times)
-    request = paced.requests[0]
+    request = server.requests[0]
     assert first.times_of(Sent)[0] <= request.received_at
     assert all(sent <= seen for sent, seen in zip(request.sent_at, first.times_of(Text), strict=True))
 
 
-async def test_a_cold_lane_connects_after_the_start_in_every_round(paced):
-    lane = open_lane(f"openai:ttft0-n1@{paced.url}", cold=True)
+async def test_a_cold_lane_connects_after_the_start_in_every_round(server):
+    lane = open_lane(f"openai:ttft0-n1@{server.url}", cold=True)
     rounds = [await one_round(lane), await one_round(lane)]
     await lane.close()
     assert [reply.kinds[:4] for reply in rounds] == [["Ready", "Attempt", "Connected", "Sent"]] * 2
-    assert paced.everything == paced.requests
+    assert server.everything == server.requests
 
 
-async def test_a_warm_up_that_hangs_is_given_up_and_the_new_connection_is_counted():
+@pytest.mark.parametrize(
+    ("limit_s", "timeout"), [(0.2, 600), (600, 1)], ids=["own limit", "shorter time-out"]
+)
+async def test_a_warm_up_that_hangs_is_given_up_and_the_new_connection_is_counted(
+    monkeypatch, limit_s, timeout
+):
+    monkeypatch.setattr(remote, "WARM_UP_S", limit_s)
     with loopback(
         lambda request, peer: peer.pause() if request.method == "GET" else peer.reply(STOP)
     ) as server:
-        reply = await race(f"openai:m@{server.url}", timeout=0.5)
+        reply = await asyncio.wait_for(race(f"openai:m@{server.url}", timeout=timeout), 60)
     assert (reply.failure, reply.kinds[:4]) == (None, ["Ready", "Attempt", "Connected", "Sent"])
 
 
@@ -85,16 +88,22 @@ async def test_requests_at_once_are_not_capped_by_a_pool():
     assert {(reply.failure, reply.text) for reply in replies} == {(None, "word")}
 
 
-async def test_a_cancelled_lane_serves_the_next_round(paced):
-    lane, reply = open_lane(f"openai:ttft0-n3-gap100@{paced.url}"), Reply()
-    running = asyncio.create_task((await lane.prepare(Request("Hi"), reply.emit))())
-    while not reply.text:
-        await asyncio.sleep(0.001)
-    running.cancel()
-    with pytest.raises(asyncio.CancelledError):
-        await running
-    assert (await one_round(lane)).text == TOKEN * 3
-    await lane.close()
+async def test_a_cancelled_lane_serves_the_next_round():
+    answers = iter([writes(STREAM_HEAD + chunk(WORD), "pause"), lambda _, peer: peer.reply(WORD * 3 + STOP)])
+
+    def answer(request, peer):
+        return peer.reply({}) if request.method == "GET" else next(answers)(request, peer)
+
+    with loopback(answer) as server:
+        lane, reply = open_lane(f"openai:m@{server.url}"), Reply()
+        running = asyncio.create_task((await lane.prepare(Request("Hi"), reply.emit))())
+        while not (reply.text or running.done()):
+            await asyncio.sleep(0.001)
+        running.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await running
+        assert (await one_round(lane)).text == "word" * 3
+        await lane.close()
 
 
 @pytest.mark.parametrize(
@@ -102,17 +111,17 @@ async def test_a_cancelled_lane_serves_the_next_round(paced):
     [
         ("cut20", 20, "truncated", "ended before"),
         ("err20", 20, "error", ERROR_MESSAGE),
-        ("stall20", 20, "timeout", "was silent for 0.5 s"),
+        ("stall20", 20, "timeout", "was silent for 1 s"),
     ],
 )
-async def test_a_fault_after_content_keeps_it_and_is_not_retried(paced, script, tokens, status, cause):
-    reply = await race(f"openai:ttft0-gap0-{script}@{paced.url}", retries=2, timeout=0.5)
-    assert (reply.text, reply.failure.status, len(paced.requests)) == (TOKEN * tokens, status, 1)
+async def test_a_fault_after_content_keeps_it_and_is_not_retried(server, script, tokens, status, cause):
+    reply = await race(f"openai:ttft0-gap0-{script}@{server.url}", retries=2, timeout=patience(status))
+    assert (reply.text, reply.failure.status, len(server.requests)) == (TOKEN * tokens, status, 1)
     assert cause in reply.failure.message and reply.failure.advice
 
 
-async def test_a_megabyte_chunk_with_crlf_and_comments(paced):
-    reply = await race(f"openai:ttft0-n2-big-crlf-ping@{paced.url}")
+async def test_a_megabyte_chunk_with_crlf_and_comments(server):
+    reply = await race(f"openai:ttft0-n2-big-crlf-ping@{server.url}")
     assert (reply.failure, reply.text) == (None, TOKEN * (BIG_TOKENS + 1))
 
 
@@ -163,8 +172,9 @@ async def test_data_is_handed_over_even_when_aiohttp_already_knows_of_the_cut():
 
 
 @pytest.mark.parametrize("then", ["hang_up", "pause"])
-async def test_a_cut_or_silence_after_the_end_is_no_failure(then):
-    reply = await against(writes(STREAM_HEAD + chunk(WORD + STOP), then), timeout=0.3)
+async def test_a_cut_or_silence_after_the_end_is_no_failure(monkeypatch, then):
+    monkeypatch.setattr(exchange, "USAGE_WAIT_S", 0.1)
+    reply = await against(writes(STREAM_HEAD + chunk(WORD + STOP), then))
     assert (reply.failure, reply.end) == (None, "stop")
 
 
@@ -179,8 +189,8 @@ async def test_keep_alives_stretch_the_time_out_but_not_for_ever():
         while peer.pause(0.01):
             peer.write(chunk(b": busy\n\n"))
 
-    failure = (await against(answer, timeout=0.25)).failure
-    assert (failure.status, "only keep-alives for 1.25 s" in failure.message) == ("timeout", True)
+    failure = (await against(answer, timeout=0.5)).failure
+    assert (failure.status, "only keep-alives for 2.5 s" in failure.message) == ("timeout", True)
 
 
 async def test_a_reply_past_the_limit_fails(monkeypatch):
@@ -201,22 +211,24 @@ async def test_a_reply_past_the_limit_fails(monkeypatch):
         (lambda _, peer: peer.reply({"error": {"message": "in a 200"}}), "error", "in a 200"),
     ],
 )
-async def test_each_failure_has_a_cause_and_advice(answer, status, cause):
-    failure = (await against(answer, timeout=0.3)).failure
+async def test_each_failure_has_a_cause_and_advice(monkeypatch, answer, status, cause):
+    monkeypatch.setattr(exchange, "ERROR_BODY_WAIT_S", 0.3)
+    failure = (await against(answer, timeout=patience(status))).failure
     assert (failure.status, cause in failure.message, bool(failure.advice)) == (status, True, True)
 
 
 async def test_failures_to_connect(monkeypatch):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        port = unused.getsockname()[1]
-        assert "connection refused" in (await race(f"openai:m@http://127.0.0.1:{port}")).failure.message
+    with dead_host() as host:
+        assert "connection refused" in (await race(f"openai:m@http://{host}")).failure.message
 
         def no_such_name(*_, **__):
             raise socket.gaierror(socket.EAI_NONAME, "unknown")
 
         monkeypatch.setattr(socket, "getaddrinfo", no_such_name)
-        assert "(DNS)" in (await race(f"openai:m@http://localhost:{port}")).failure.message
+        assert (
+            "(DNS)"
+            in (await race(f"openai:m@http://{host}".replace("127.0.0.1", "localhost"))).failure.message
+        )
 
 
 async def test_tls_to_a_plain_server():
@@ -230,8 +242,8 @@ async def test_tls_to_a_plain_server():
     assert "TLS handshake" in reply.failure.message and "http://" in reply.failure.advice
 
 
-async def test_a_429_is_retried_after_the_wait_that_it_asks_for(paced):
-    reply = await race(f"openai:ttft0-n1-busy1@{paced.url}", retries=2)
+async def test_a_429_is_retried_after_the_wait_that_it_asks_for(server):
+    reply = await race(f"openai:ttft0-n1-busy1@{server.url}", retries=2)
     assert (reply.failure, reply.of(Retrying)) == (None, [Retrying("HTTP 429: slow down", 0.3)])
     assert reply.kinds[2:8] == ["Attempt", "Sent", "Responded", "Retrying", "Attempt", "Sent"]
     assert reply.times_of(Sent)[1] - reply.times_of(Retrying)[0] >= 0.299
@@ -282,9 +294,9 @@ def test_per_minute_limits_book_each_request_its_turn():
     assert [tokens.book(count, 0) for count in (60, 40, 1, 500, 1)] == [0, 0, 60, 120, 180]
 
 
-async def test_a_limited_lane_says_so_and_waits_before_its_attempt(paced, monkeypatch):
+async def test_a_limited_lane_says_so_and_waits_before_its_attempt(server, monkeypatch):
     monkeypatch.setattr(throttle, "WINDOW_S", 0.4)
-    lane = open_lane(f"openai:ttft0-n1@{paced.url}", {"rpm": 1}, cold=True)
+    lane = open_lane(f"openai:ttft0-n1@{server.url}", {"rpm": 1}, cold=True)
     first, second = await asyncio.gather(one_round(lane), one_round(lane))
     await lane.close()
     assert (first.of(Throttled), second.kinds[:3]) == ([], ["Ready", "Throttled", "Attempt"])
@@ -305,39 +317,9 @@ async def test_facts_from_the_headers():
     assert reply.of(Facts) == [Facts(facts | {"tokens_remaining": 900})]
 
 
-async def test_a_large_request_is_timed_from_its_first_byte_and_says_so(paced):
+async def test_a_large_request_is_timed_from_its_first_byte_and_says_so(server):
     request = Request("Hi", attachments=(Attachment("big.png", "image/png", bytes(3_000_000)),))
-    reply = await race(f"openai:ttft0-n1@{paced.url}", request)
+    reply = await race(f"openai:ttft0-n1@{server.url}", request)
     assert (reply.failure, len(reply.of(Sent)), len(reply.of(Connected))) == (None, 1, 1)
     assert reply.of(Note) == [Note("Its times include uploading the 4.0 MB request.")]
-    assert len(paced.requests[0].raw) > 4_000_000
-
-
-@pytest.mark.parametrize(
-    ("provider", "path", "listing"),
-    [
-        ("together", "/models", [{"id": "m"}]),
-        ("azure", "/openai/v1/models", {"data": [{"id": "m"}]}),
-        ("anthropic", "/v1/models", {"data": [{"id": "m", "display_name": "M"}]}),
-        ("gemini", "/v1beta/models", {"models": [{"name": "models/m"}]}),
-        (
-            "vertex",
-            "/v1beta1/publishers/google/models",
-            {"publisherModels": [{"name": "publishers/google/models/m"}]},
-        ),
-        ("cohere", "/v1/models", {"models": [{"name": "m"}]}),
-        ("cloudflare", "/models/search", {"result": [{"id": "1f0c", "name": "m"}]}),
-        ("ollama", "/api/tags", {"models": [{"model": "m"}, 5]}),
-        ("bedrock", "/foundation-models", {"modelSummaries": [{"modelId": "m"}]}),
-    ],
-)
-async def test_models_are_listed(provider, path, listing):
-    with loopback(lambda _, peer: peer.reply(listing)) as server:
-        assert await list_models(provider, {}, server.origin) == ["m"]
-    assert server.everything[0].path.partition("?")[0] == path
-
-
-async def test_listing_for_a_users_row_and_for_a_vendor_with_no_key(paced):
-    assert await list_models("mine", {"mine": {"base_url": paced.url}}) == MODELS
-    with pytest.raises(LaneError, match="GROQ_API_KEY"):
-        await list_models("groq", {})
+    assert len(server.requests[0].raw) > 4_000_000

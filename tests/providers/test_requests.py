@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from loopback import loopback
+from loopback import loopback, only_listening
 from replies import race
 
 from streamrace.providers.events import Note, Ready
@@ -20,7 +20,7 @@ TOOLS = (Tool("lap", strict=True), Tool("pit"))
 
 @pytest.fixture(scope="module")
 def server():
-    with loopback(lambda _, peer: peer.reply({"error": "only listening"}, 400)) as listening:
+    with loopback(only_listening) as listening:
         yield listening
 
 

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import msgspec
 import pytest
 from hypothesis import given
@@ -235,11 +232,3 @@ def test_statuses_say_what_is_missing(monkeypatch):
     assert found["cloudflare"] == ("CF_API_KEY", True, False, ("CLOUDFLARE_ACCOUNT_ID",))
     assert found["azure"][3] == ("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY")
     assert found["mlc"] == (None, False, True, ())
-
-
-def test_resolving_loads_nothing_heavy():
-    code = "import sys, streamrace.providers.resolve;"
-    code += "print({'aiohttp', 'pydantic', 'genai_prices'} & {*sys.modules})"
-    assert (
-        subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True).stdout == "set()\n"
-    )

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from loopback import loopback
+from loopback import loopback, only_listening
 from replies import race
 
 from streamrace.providers.events import Ready
@@ -21,7 +21,7 @@ CALLED = Request(
 
 @pytest.fixture(scope="module")
 def send():
-    with loopback(lambda _, peer: peer.reply({"error": "only listening"}, 400)) as server:
+    with loopback(only_listening) as server:
 
         async def send(lane, request):
             reply = await race(f"{lane}@{server.origin}", request, cold=True)

@@ -1,18 +1,17 @@
-"""Real WebSocket exchanges, recorded by other projects. They are kept outside this repository."""
+"""Recorded WebSocket exchanges, through a whole lane."""
 
 import json
-from pathlib import Path
 
 import pytest
+from recordings import RECORDINGS, cases_with, check_content, needs_recordings
 from replies import race
 from voice_server import voice_server
 
 from streamrace.providers.events import Audio
 
-RECORDINGS = Path(__file__).resolve().parents[3] / "shared" / "recordings"
-CASES = sorted(f"{file.parts[-3]}/{file.parts[-2]}" for file in RECORDINGS.glob("*/*/frames.jsonl"))
+CASES = cases_with("frames.jsonl")
 
-pytestmark = pytest.mark.skipif(not RECORDINGS.is_dir(), reason="the recordings are not beside the checkout")
+pytestmark = needs_recordings
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -27,8 +26,6 @@ async def test_a_lane_reads_it_from_a_server(name):
 
     async with voice_server(script) as server:
         reply = await race(server.lane(name.partition("/")[0].partition("-")[2]))
-    assert (reply.failure, reply.text, reply.reasoning) == (None, expected["text"], expected["reasoning"])
-    assert reply.tool_calls == expected["tool_calls"]
-    for count in ("input_tokens", "output_tokens", "reasoning_tokens"):
-        assert getattr(reply.usage, count) == expected[count], count
+    assert reply.failure is None
+    check_content(reply, expected)
     assert bool(reply.of(Audio)) == ("audio" in name)

@@ -1,14 +1,13 @@
-import contextlib
 import os
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
-from commands import STREAMRACE, lane, wait_for
+from commands import STREAMRACE, lane, running, wait_for
+from loopback import dead_host
 from reply_script import TOKEN
 from terminal import terminal
 from tiny_models import tiny_chat_model
@@ -34,12 +33,6 @@ def chunks(run, index=0):
     return len(run.rounds[-1].traces[index].chunks) if run.rounds else 0
 
 
-def gone(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
-
-
 def engine_process(parent=None):
     (found,) = [p for p in psutil.Process(parent).children() if "streamrace.race.engine" in p.cmdline()]
     return found
@@ -52,7 +45,7 @@ def test_the_api_races_and_the_file_gives_the_same_report(server, tmp_path):
         (1, "ttft1-n3", 3), (1, "fast", 4), (2, "ttft1-n3", 3), (2, "fast", 4),
     ]  # fmt: skip
     assert (report.results[1].lane, report.results[1].simulated) == ("simulated/mine", True)
-    assert 9 in server.requests[0].body.values()
+    assert server.requests[0].body["max_tokens"] == 9
     assert report_of(read_run(report.path)) == report
     assert report.path.stat().st_mode & 0o777 == 0o600
 
@@ -63,9 +56,8 @@ def test_the_api_refuses_bad_input():
 
 
 def test_failures_of_every_kind_leave_the_good_lane_alone(server, tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        refused = f"openai:m@http://127.0.0.1:{closed.getsockname()[1]}/v1"
+    with dead_host() as host:
+        refused = f"openai:m@http://{host}/v1"
         lanes = [refused, lane(server, "stall3"), "fake:failing", lane(server, "n5")]
         report = streamrace.run(lanes, "Go", retries=0, timeout=1.5, save=False)
     assert [result.status for result in report.results] == ["error", "timeout", "error", "ok"]
@@ -150,7 +142,7 @@ def test_however_the_program_ends_no_child_stays_and_the_file_is_whole(server, t
         children = psutil.Process(program.pid).children(recursive=True)
         program.send_signal(number)
     assert len(children) >= len(lanes)
-    wait_for(lambda: all(map(gone, children)))
+    wait_for(lambda: not any(running(child.pid) for child in children))
     saved = read_run(path)
     trace = saved.rounds[0].traces[0]
     assert (trace.status, trace.text, saved.unfinished) == ("cancelled", TOKEN * 7, False)
@@ -162,7 +154,7 @@ def test_closing_the_terminal_leaves_no_child_and_a_whole_file(server, tmp_path)
         screen.until(lambda: path.exists() and path.read_text().count(f'"{TOKEN}"') == 7)
         family = [program := psutil.Process(screen.process.pid), *program.children(recursive=True)]
         screen.master.close()
-        wait_for(lambda: all(map(gone, family)))
+        wait_for(lambda: not any(running(each.pid) for each in family))
     saved = read_run(path)
     assert (len(family), saved.rounds[0].traces[0].text, saved.unfinished) == (2, TOKEN * 7, False)
 

@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -9,6 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 from commands import streamrace
+from loopback import dead_host
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
 ALONE = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
@@ -41,8 +41,6 @@ def test_raw_results_are_merged_and_a_lost_worker_is_reported():
 
 
 def test_a_dead_address_is_named_and_no_cluster_is_started():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
+    with dead_host() as address:
         done = streamrace("load", "fake:fast", "--concurrency", 1, "--ray", address)
     assert done.returncode == 1 and f"Nothing answers at {address}" in done.stdout

@@ -96,6 +96,11 @@ class Loopback(ThreadingHTTPServer):
         """The POSTs. `everything` has the warm-up requests too."""
         return [request for request in self.everything if request.method == "POST"]
 
+    @property
+    def prompts(self) -> list[str]:
+        """The last message of each chat request."""
+        return [request.body["messages"][-1]["content"] for request in self.requests]
+
     def process_request(self, request, client_address):
         self.connections.append(request)
         super().process_request(request, client_address)
@@ -118,3 +123,16 @@ def loopback(answer: Callable[[Received, Peer], None]) -> Iterator[Loopback]:
             for connection in server.connections:
                 with suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
+
+
+def only_listening(request: Received, peer: Peer):
+    """The answer of a server that is there to see what a client sends."""
+    peer.reply({"error": {"message": "only listening"}}, 400)
+
+
+@contextmanager
+def dead_host() -> Iterator[str]:
+    """HOST:PORT that refuses connections, and that nothing else can take meanwhile."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{unused.getsockname()[1]}"

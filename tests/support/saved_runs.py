@@ -9,11 +9,15 @@ from streamrace.race.records import encode_line
 from streamrace.tui.frames import Camera
 
 
+def written(path, header, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"".join(map(encode_line, [header, *records])))
+    return path
+
+
 def saved(path, *rounds, names=("one", "two"), extra=(), **fields):
     header = msgspec.structs.replace(header_of(names), **fields)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(b"".join(map(encode_line, [header, *records_of(*rounds), *extra])))
-    return path
+    return written(path, header, [*records_of(*rounds), *extra])
 
 
 def exported(run_file, suffix, **options):

@@ -15,10 +15,6 @@ def named(server, script, name):
     return {"lane": lane(server, script), "name": name}
 
 
-def asked(server):
-    return [request.body["messages"][-1]["content"] for request in server.requests]
-
-
 async def test_nothing_is_sent_until_a_prompt_is_entered(server):
     async with dashboard(
         named(server, "n5", "quick"), named(server, "ttft900-n5", "late"), start=False
@@ -26,7 +22,7 @@ async def test_nothing_is_sent_until_a_prompt_is_entered(server):
         assert ("awaiting a prompt" in user.text, server.everything) == (True, [])
         await user.press(*"one", "ctrl+j", *"two", "enter")
         await user.see("quick wins on total time")
-        assert asked(server) == ["one\ntwo"] * 2
+        assert server.prompts == ["one\ntwo"] * 2
         assert ("1st" in user.pane(0), "2nd" in user.pane(1), "5 tok" in user.pane(0)) == (True,) * 3
 
 
@@ -41,7 +37,7 @@ async def test_typing_or_pasting_on_the_board_starts_a_prompt_and_up_recalls_it(
         await user.finish()
         await user.press("enter", "up", "up", "up")
         assert user.app.screen.prompt.text == "Hey q"
-        assert asked(server) == ["Go", "Hey q", "a␛[2Jb\nc"]
+        assert server.prompts == ["Go", "Hey q", "a␛[2Jb\nc"]
 
 
 async def test_x_cancels_one_lane_and_escape_all(server):
@@ -123,7 +119,7 @@ async def test_a_ready_prompt_is_found_by_typing(server):
         await user.press("l")
         await user.enter("haiku")
         await user.press("enter")
-        await user.until(lambda: asked(server) == ["Go", READY_PROMPTS[1]])
+        await user.until(lambda: server.prompts == ["Go", READY_PROMPTS[1]])
 
 
 async def test_presenting_counts_down_steps_through_prompts_and_ends_on_a_podium(server, monkeypatch):
@@ -136,7 +132,7 @@ async def test_presenting_counts_down_steps_through_prompts_and_ends_on_a_podium
         await user.finish()
         round_ = user.session.run.rounds[0]
         assert min(trace.sent_at for trace in round_.traces) >= round_.starts_at - 0.01
-        assert asked(server)[-1] == "Second"
+        assert server.prompts[-1] == "Second"
         assert ("quick wins" in user.text, "standings" in user.text, "? help" in user.text) == (
             True,
             False,
@@ -152,7 +148,7 @@ async def test_a_loop_goes_round_the_prompts_until_escape(server, monkeypatch):
         await user.until(lambda: len(server.requests) >= 3)
         await user.press("escape")
         await user.finish()
-        assert asked(server)[:3] == ["First", "Second", "First"]
+        assert server.prompts[:3] == ["First", "Second", "First"]
         last = user.session.run
         await user.pilot.pause(0.3)
         assert user.session.run is last

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 from dashboard import dashboard, plain
+from scenes import until
 from scripted import run_of
 from voice_server import RATE, WORDS, tone, voice_server
 
@@ -41,8 +42,7 @@ PACED = [
 
 
 def frame_at(at, size=(140, 40), **choices):
-    lanes = [[(when, event) for when, event in lane if when <= at] for lane in (PIPELINE, PACED)]
-    run = run_of(lanes, ended=at >= 3, metric="first_audible_ms")
+    run = run_of(until(at, [PIPELINE, PACED]), ended=at >= 3, metric="first_audible_ms")
     return stage.Stage().draw(view_of(run, (), at, Choices(**choices)), *size)
 
 
