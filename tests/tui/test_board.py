@@ -143,9 +143,10 @@ def test_markdown_swallows_nothing():
 
 
 def test_numbers_only_shows_no_word_of_prompt_or_answer():
-    text = plain(draw(scenes.finished(), 160, 46, numbers_only=True))
-    assert not any(word in text for word in ("Why?", "scatters", " hm", "Lisbon"))
-    assert "110 ms" in text
+    words = ("Why?", "scatters", " hm", "Lisbon")
+    usual, private = (plain(draw(scenes.finished(), 160, 46, numbers_only=only)) for only in (False, True))
+    assert [(word in usual, word in private) for word in words] == [(True, False)] * len(words)
+    assert "110 ms" in private
 
 
 def luminance(colour):

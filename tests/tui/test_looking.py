@@ -107,6 +107,5 @@ async def test_no_color_leaves_no_colour(monkeypatch):
     async with dashboard("fake:fast", max_tokens=3) as user:
         await user.finish()
         styles = {segment.style for strip in user.app.screen._compositor.render_strips() for segment in strip}
-        assert all(
-            colour.is_default for style in filter(None, styles) for colour in (style.color, style.bgcolor)
-        )
+        colours = [colour for style in filter(None, styles) for colour in (style.color, style.bgcolor)]
+        assert {colour.is_default for colour in colours} == {True}
