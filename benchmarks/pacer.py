@@ -4,6 +4,7 @@ It prints its address. A model's name is its script, as tests/support/reply_scri
 GET /truth hands over the log, and empties it.
 """
 
+import argparse
 import asyncio
 import json
 import sys
@@ -94,4 +95,5 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     asyncio.run(main())

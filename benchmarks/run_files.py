@@ -1,7 +1,4 @@
-"""Times opening a large run, listing many, and making a GIF. Run it on an idle machine.
-
-python benchmarks/run_files.py [--chunks N] [--runs N] [--gif-seconds N]
-"""
+"""Times opening a large run, listing many, and making a GIF. Run it on an idle machine."""
 
 import random
 import tempfile
@@ -51,7 +48,7 @@ def timed(what: str) -> Iterator[None]:
     print(f"{what}: {time.perf_counter() - began:.2f} s")
 
 
-@click.command()
+@click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--chunks", default=1_000_000)
 @click.option("--runs", default=1000)
 @click.option("--gif-seconds", default=10)
