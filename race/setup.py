@@ -35,10 +35,12 @@ SPOKEN = ""
 
 @cache
 def how_to_go_real() -> str:
-    return (
-        "These lanes are simulated. For real ones, name a provider, as in `streamrace groq:MODEL`, "
-        f"or add local models. {install_advice('local')}"
+    local = (
+        "name no lane, for local models."
+        if installed("local")
+        else f"add local models. {install_advice('local')}"
     )
+    return f"These lanes are simulated. For real ones, name a provider (groq:MODEL), or {local}"
 
 
 def default_line_up() -> tuple[LaneEntry, ...]:

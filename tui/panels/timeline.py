@@ -29,6 +29,7 @@ _MARKS = {
 _TROUBLE = ("retrying", "throttled", "stalled")
 _EVEN_SOUND = "⠶"
 _NAMED_FROM = 44
+_LAST_ROUND = " the last round   "
 # How much of a reply is shown after its first sound or last stall, however soon it was all delivered.
 _LEAST_REPLY_S = 1.5
 # How much of a question is shown while the axis is still short.
@@ -158,7 +159,8 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
         (round(tick / span * (bar - 1)), seconds_label(tick)) for tick in ticks(span, max(bar // 12, 3))
     ]
     caption = "question " if asked >= len("question ") else ""
-    caption = caption or ("last round " if lanes and lanes[0].overall and left > len("last round ") else "")
+    if not caption and view.lanes[0].overall and left >= len(_LAST_ROUND):
+        caption = _LAST_ROUND.ljust(left)
     axis = [ink.space(left - len(caption)), Segment(caption + place_labels(labels, width - left), ink.faint)]
     return [*ink.block(rows, width, height - 1), ink.fit(axis, width)]
 
