@@ -5,13 +5,15 @@ and never rename or remove one.
 """
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 FailureStatus = Literal["error", "timeout", "truncated", "cancelled"]
 EndReason = Literal["stop", "length", "tool_call", "filtered"]
 Fact = str | int | float
+Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**16)]
+"""Checked when a run file is read. The parsers let no larger count through."""
 
 
 def _snake_case(name: str) -> str:
@@ -94,7 +96,7 @@ class Retrying(Event, frozen=True):
 
 
 class Content(Event, frozen=True, kw_only=True):
-    tokens: int | None = None
+    tokens: Tokens | None = None
     """Set only by a lane that knows the exact count."""
     joined: bool = False
     """It came in the same protocol event as the content before it, so the two are one chunk."""
@@ -157,17 +159,17 @@ class Identified(Event, frozen=True):
 class Usage(Event, frozen=True):
     """Running totals: a count that is set replaces the one before it."""
 
-    input_tokens: int | None = None
+    input_tokens: Tokens | None = None
     """With cache reads and writes."""
-    output_tokens: int | None = None
+    output_tokens: Tokens | None = None
     """With reasoning."""
-    reasoning_tokens: int | None = None
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
+    reasoning_tokens: Tokens | None = None
+    cached_tokens: Tokens | None = None
+    cache_write_tokens: Tokens | None = None
     source: Literal["provider", "tokenizer"] = "provider"
-    input_audio_tokens: int | None = None
-    output_audio_tokens: int | None = None
-    cached_audio_tokens: int | None = None
+    input_audio_tokens: Tokens | None = None
+    output_audio_tokens: Tokens | None = None
+    cached_audio_tokens: Tokens | None = None
 
 
 class ServerTimings(Event, frozen=True):

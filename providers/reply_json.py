@@ -91,7 +91,7 @@ def as_objects(value: Any) -> list[Json]:
 
 def as_audio(value: Any) -> bytes:
     try:
-        return b64decode(as_text(value), validate=True)
+        return b64decode("".join(as_text(value).split()), validate=True)
     except ValueError:
         raise malformed("The server sent audio that is not base64.") from None
 

@@ -4,6 +4,8 @@ The engine's pipe carries the same lines. Fields may be added with a default; an
 FORMAT and a migration.
 """
 
+from typing import Annotated
+
 import msgspec
 
 from ..providers.events import Event, LaneEvent
@@ -14,6 +16,7 @@ from .load.shape import Shape
 from .workload import Workload
 
 FORMAT = 1
+_A_DAY_S = 86_400
 
 
 class AttachedFile(msgspec.Struct, frozen=True):
@@ -147,8 +150,8 @@ RunEvent = (
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    at: float
-    """Seconds since the run was created."""
+    at: Annotated[float, msgspec.Meta(ge=-_A_DAY_S, le=3650 * _A_DAY_S)]
+    """Seconds since the run was created. Only damage gives a time out of these bounds."""
     round: int
     lane: int | None
     """A position in the header's lanes, or None for the race as a whole."""

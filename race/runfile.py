@@ -6,8 +6,10 @@ import os
 import platform
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -57,34 +59,37 @@ def new_header(plan: Plan) -> Header:
     )
 
 
+def _is_run(path: Path) -> bool:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return bool(_SIGNATURE.match(file.read(64)))
+
+
 def check_save_path(path: Path) -> None:
     """Refuses a place that cannot take a run, or where one would replace a file of another kind."""
     with attempt_to("save to", path):
         if path.is_dir():
             raise InputError(f"Cannot save to {path}: it is a folder. Name a file, such as race{SUFFIX}.")
-        if path.is_file():
-            with path.open("rb") as file:
-                start = file.read(64)
-            if start and not _SIGNATURE.match(start):
-                raise InputError(
-                    f"Cannot save to {path}: it exists and is not a run file. Choose another name."
-                )
+        if path.is_file() and path.stat().st_size and not _is_run(path):
+            raise InputError(f"Cannot save to {path}: it exists and is not a run file. Choose another name.")
         path.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"Cannot save to {path}: permission denied.")
 
 
 def backup_for(path: Path) -> Path | None:
-    """Where the run that is at this path goes, to make way for a new one."""
-    return path.with_name(f"{path.name}.bak") if path.is_file() and path.stat().st_size else None
+    """Where the run that is at this path goes, to make way for a new one. It replaces only another run."""
+    if not (path.is_file() and path.stat().st_size and os.access(path.absolute().parent, os.W_OK)):
+        return None
+    places = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
+    return next(place for place in places if not os.path.lexists(place) or _is_run(place))
 
 
 def create(path: Path, header: Header) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if backup := backup_for(path):
-        # A file that can be written but not moved is saved to all the same.
-        with contextlib.suppress(OSError):
-            path.resolve().replace(backup)
+        shutil.move(path.resolve(), backup)
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
         if path.is_file():
             path.chmod(_OWNER_ONLY)
@@ -161,7 +166,7 @@ def fold(header: Header, records: list[Record], path: Path | None = None) -> Run
             run.apply(record)
     except IndexError as error:
         raise InputError(f"{path} is damaged: it has events of a lane or round that never began.") from error
-    if run.running:
+    if run.running or not run.rounds:
         run.abandon(RECORD_STOPS)
     return run
 

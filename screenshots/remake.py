@@ -139,6 +139,8 @@ async def load() -> None:
 
 def main() -> None:
     scenes = {scene.__name__: scene for scene in (local, film, simulated, rounds, load, voice)}
+    if set(sys.argv[1:]) - scenes.keys():
+        sys.exit(f"Name any of these scenes, or none for all: {' '.join(scenes)}")
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
         for name in sys.argv[1:] or scenes:

@@ -14,6 +14,8 @@ from ..verdict import PRACTICAL_LEAD
 from .fold import Cell, LoadRun, Step
 
 _NOTABLE_SHORTFALL = 0.1
+# Any request takes a moment to begin, which against an instant server is a large share.
+_NOTABLE_WAIT_S = 0.01
 
 Quote = Callable[[str], str]
 """Wraps text that is not ours, for a format in which it could act."""
@@ -30,7 +32,7 @@ class LaneStep:
     """From the step's start to the lane's last reply."""
 
     def per_s(self, count: float) -> float | None:
-        return count / self.seconds if self.seconds > 0 and self.cell.ok + self.cell.failed else None
+        return count / self.seconds if self.seconds > 0 and self.cell.finished else None
 
     @property
     def utilization_percent(self) -> float | None:
@@ -149,7 +151,9 @@ def _of_shortfall(run: LoadRun) -> list[str]:
     shares = [
         (each.cell.held_s / each.cell.open_s, each.step.index)
         for each in all_outcomes(run)
-        if each.cell.open_s > 0 and not run.from_due(each.lane)
+        if each.cell.held_s > _NOTABLE_WAIT_S * each.cell.finished
+        and each.cell.open_s > 0
+        and not run.from_due(each.lane)
     ]
     share, step = max(shares, default=(0, 0))
     waiting = f"at {run.shape.label(step)}, {share:.0%} were waiting"

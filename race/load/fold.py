@@ -88,6 +88,10 @@ class Cell:
     def failed(self) -> int:
         return self.errors.total()
 
+    @property
+    def finished(self) -> int:
+        return self.ok + self.failed
+
     def sample(self, name: str) -> Sample:
         if name not in self._samples:
             self._samples[name] = Sample.of(METRICS[name], self.values[name], self.failed)

@@ -10,6 +10,9 @@ from ..records import Header, Record
 from ..runfile import RECORD_STOPS, each_record, read_header
 from .fold import LoadRun
 
+# Charts take time in proportion to a test's length, so a damaged time would hang them.
+_LONGEST_SILENCE_S = 30 * 86_400
+
 
 class LoadPlayback:
     """A position is seconds after the first step began."""
@@ -36,6 +39,8 @@ class LoadPlayback:
     def fold_all(self, run: LoadRun) -> LoadRun:
         try:
             for record in self.read():
+                if not 0 <= record.at <= run.last_at + _LONGEST_SILENCE_S:
+                    raise InputError(f"{self._path} is damaged: it has an event at {record.at:g} s.")
                 run.apply(record)
         except IndexError as error:
             raise InputError(

@@ -14,7 +14,7 @@ def progress_of(run: LoadRun, at: float) -> tuple[float, str]:
         ]
         return 0, busy[-1] if busy else "preparing" if run.running else "nothing sent"
     shape, step = run.shape, run.steps[-1]
-    done = [cell.ok + cell.failed for cell in step.cells]
+    done = [cell.finished for cell in step.cells]
     by_count = sum(done) / len(done) / shape.requests if shape.requests else 0
     by_time = (at - step.began_at) / shape.duration_s if shape.duration_s else 0
     within = 1 if step.ended and not step.ended.cut_short else min(max(by_count, by_time), 1)

@@ -31,7 +31,7 @@ def _row(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, str]:
     utilization = outcome.utilization_percent
     return {
         "load": f"{KNEE} " * at_knee + run.shape.label(outcome.step.index),
-        "done": f"{cell.ok + cell.failed:,}",
+        "done": f"{cell.finished:,}",
         "req/s": per(cell.ok),
         "tok/s": per(cell.output_tokens, mark=about),
         "first p50": latency("ttft_ms", 50),

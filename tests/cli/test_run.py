@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from commands import lane, race_json, streamrace
 from loopback import loopback
 from saved_runs import saved
-from scripted import reply, run_of
+from scripted import header_of, reply, run_of
 
 from streamrace.cli.main import streamrace as command_line
 from streamrace.cli.reading import read_setup
@@ -13,6 +13,7 @@ from streamrace.cli.results import print_results
 from streamrace.providers.errors import InputError
 from streamrace.providers.events import Cost
 from streamrace.race.racefile import config_path
+from streamrace.race.runfile import create
 
 KEY = "sk-test-0123456789abcdefghij"
 
@@ -111,6 +112,17 @@ def test_saving_over_a_run_keeps_the_old_one(tmp_path):
     done = streamrace("run", "fake:fast", "-p", "Go", "--max-tokens", 1, "--save", tmp_path / "base.jsonl")
     assert (done.returncode, "moves to base.jsonl.bak" in done.stderr) == (0, True)
     assert (tmp_path / "base.jsonl.bak").read_bytes() == old != (tmp_path / "base.jsonl").read_bytes()
+
+
+def test_the_old_run_replaces_no_other_kind_of_file(tmp_path):
+    old = saved(tmp_path / "base.jsonl", [reply(), reply()]).read_bytes()
+    (tmp_path / "base.jsonl.bak").write_text("precious")
+    (tmp_path / "base.jsonl.bak1").mkdir()
+    create(tmp_path / "base.jsonl", header_of(["new"]))
+    assert ((tmp_path / "base.jsonl.bak").read_text(), (tmp_path / "base.jsonl.bak2").read_bytes()) == (
+        "precious",
+        old,
+    )
 
 
 @pytest.mark.parametrize("width", [40, 60, 80, 120])

@@ -9,7 +9,7 @@ from streamrace.providers.errors import LaneError
 from streamrace.providers.eventstream import EventStreamDecoder
 from streamrace.providers.json_objects import JsonObjectDecoder
 from streamrace.providers.limits import MAX_EVENT_BYTES, MAX_JSON_DEPTH
-from streamrace.providers.reply_json import decode_json
+from streamrace.providers.reply_json import as_audio, decode_json
 from streamrace.providers.sse import SseDecoder
 
 
@@ -105,3 +105,9 @@ def test_nesting_is_limited_but_brackets_in_strings_do_not_count():
     for depth in (MAX_JSON_DEPTH + 1, 100_000):
         with pytest.raises(LaneError, match="nested more than 100"):
             decode_json("[" * depth + "]" * depth)
+
+
+def test_audio_may_be_wrapped_in_lines_but_must_be_base64():
+    assert as_audio("AA\r\nE=\n") == b"\0\1"
+    with pytest.raises(LaneError, match="not base64"):
+        as_audio("AA?E=")

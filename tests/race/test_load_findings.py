@@ -54,9 +54,9 @@ def test_a_lost_worker_fails_only_its_own_open_requests():
 
 
 def test_a_machine_too_slow_to_keep_requests_open_says_so():
-    def after(held_s):
-        return load_of([[[(at + held_s, event) for at, event in reply(first=0.3, gap=0)]] * 4])
+    def after(held_s, first=0.3):
+        return load_of([[[(at + held_s, event) for at, event in reply(first, gap=0)]] * 4])
 
-    assert findings.caveats(after(0.01)) == []
+    assert findings.caveats(after(0.02)) == findings.caveats(after(0.001, first=0.001)) == []
     (words,) = findings.caveats(after(0.1))
     assert "at 4 at once, 25% were waiting" in words
