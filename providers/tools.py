@@ -1,6 +1,5 @@
 """Reads tool definitions from a JSON file, written in OpenAI's shapes or in Anthropic's."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -8,17 +7,16 @@ from typing import Any
 import msgspec
 
 from .errors import InputError, did_you_mean
-from .limits import MAX_JSON_DEPTH, MAX_TOOLS_BYTES
-from .reply_json import nested_too_deep
+from .limits import MAX_TOOLS_BYTES
 from .request import Tool
-from .user_files import read_text
+from .user_files import as_json, read_text
 
 _FIELDS = ("name", "description", "parameters", "input_schema", "strict", "type", "cache_control")
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
 def read_tools(path: Path) -> tuple[Tool, ...]:
-    document = _read_json(path)
+    document = as_json(read_text(path, MAX_TOOLS_BYTES), path)
     entries = document["tools"] if isinstance(document, dict) and "tools" in document else document
     entries = [entries] if isinstance(entries, dict) else entries
     if not isinstance(entries, list) or not entries:
@@ -33,22 +31,6 @@ def read_tools(path: Path) -> tuple[Tool, ...]:
             raise InputError(f"{path}, tool {number}: {error}") from None
         tools[tool.name] = tool
     return tuple(tools.values())
-
-
-def _read_json(path: Path) -> Any:
-    text = read_text(path, MAX_TOOLS_BYTES)
-    if not text:
-        raise InputError(f"{path} is empty.")
-    if nested_too_deep(text):
-        raise InputError(f"{path} is nested more than {MAX_JSON_DEPTH} levels deep.")
-    try:
-        document = json.loads(text)
-        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
-    except ValueError as error:
-        raise InputError(f"{path} holds a value that cannot be sent as JSON: {error}.") from None
-    return document
 
 
 def _read_tool(entry: Any) -> Tool:

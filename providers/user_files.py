@@ -1,15 +1,17 @@
 """Reads and writes the files that the user names, or says why it cannot."""
 
 import io
+import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from .errors import InputError
-from .limits import MAX_TEXT_BYTES, MB
+from .limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES, MB
+from .reply_json import nested_too_deep
 
 
 def user_path(text: str | Path) -> Path:
@@ -48,6 +50,21 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 def _not_text(path: Path, lines_above: int) -> InputError:
     return InputError(f"{path}, line {lines_above + 1}: this is not UTF-8 text. Save the file as UTF-8.")
+
+
+def as_json(text: str, path: Path) -> Any:
+    if not text:
+        raise InputError(f"{path} is empty.")
+    if nested_too_deep(text):
+        raise InputError(f"{path} is nested more than {MAX_JSON_DEPTH} levels deep.")
+    try:
+        document = json.loads(text)
+        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+    except ValueError as error:
+        raise InputError(f"{path} holds a value that cannot be sent as JSON: {error}.") from None
+    return document
 
 
 @contextmanager

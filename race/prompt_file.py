@@ -8,7 +8,7 @@ import msgspec
 
 from ..providers.errors import InputError
 from ..providers.limits import MAX_TEXT_BYTES
-from ..providers.user_files import read_text
+from ..providers.user_files import as_json, read_text
 
 _NAMES = ("prompt", "prompts", "question", "text", "input")
 
@@ -38,10 +38,7 @@ def _json_lines(path: Path, text: str) -> list[str]:
 
 
 def _json_list(path: Path, text: str) -> list[str]:
-    try:
-        items = msgspec.json.decode(text, type=list)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not a JSON list ({error}).") from error
+    items = as_json(text, path)
     return [_json_prompt(item, f"{path}, item {number}") for number, item in enumerate(items, start=1)]
 
 

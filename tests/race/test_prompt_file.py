@@ -30,6 +30,7 @@ def test_prompt_files_as_people_save_them(tmp_path, name, text):
         ("a.txt", b" \n\n", "holds no prompt"),
         ("a.txt", "café".encode("utf-16"), "not UTF-8"),
         ("a.jsonl", b'"a"\n{"prompt": \n', "line 2: not JSON"),
+        ("a.json", b'[\n"a",\n"b" "c"]', "line 3: not valid JSON"),
         ("a.jsonl", b'"a"\n\n{"name": "b"}', "line 3: expected a string"),
         ("a.csv", b"one,two\n1,2", "no column headed 'prompt'"),
         ("a.csv", b"id,prompt\n1,fine\n2,Why, and how?", "line 3: more cells than headings"),
