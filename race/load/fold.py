@@ -200,6 +200,8 @@ class LoadRun:
     def _apply_to_run(self, at: float, event: object) -> None:
         match event:
             case records.StepBegan():
+                if len(self.steps) == len(self.shape.steps):
+                    raise IndexError("a step that the header lacks")
                 cells = [Cell({name: array("d") for name in self._kept}) for _ in self.names]
                 self.steps.append(Step(len(self.steps), at, cells))
             case records.StepEnded():

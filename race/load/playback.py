@@ -44,7 +44,7 @@ class LoadPlayback:
                 run.apply(record)
         except IndexError as error:
             raise InputError(
-                f"{self._path} is damaged: it has events of a lane or step that never began."
+                f"{self._path} is damaged: it has events of a lane or step that it does not list."
             ) from error
         if run.running:
             run.abandon(RECORD_STOPS)
