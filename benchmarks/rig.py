@@ -45,6 +45,8 @@ def scratch_home() -> Iterator[Path]:
     """The user's own runs and settings stay out of it."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
+        # Otherwise every start would be timed with the compiling of all that it imports.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         yield Path(folder)
 
 

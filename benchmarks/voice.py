@@ -62,6 +62,7 @@ async def audio_errors(home: Path, arguments: list[str], rounds: int, dashboard:
         flags = [*map(server.lane, APIS), *arguments, "--rounds", str(rounds), "--save", str(saved)]
         await asyncio.to_thread(race, flags)
     results, errors = report_of(read_run(saved)).results, [[], []]
+    saved.unlink()
     for lane, api in enumerate(APIS):
         calls = [call for call in server.calls if call.live == (api == "live")]
         for call, result in zip(calls, results[lane :: len(APIS)], strict=True):
