@@ -50,18 +50,25 @@ def _server_figures(trace: Trace) -> Text:
     return Text(f"By the server's own clock: {', '.join(parts)}.", "dim")
 
 
+def _folded(console: Console, text: Text) -> list[Text]:
+    return list(text.wrap(console, max(console.width - 2, 10))) if text else []
+
+
 def _print_lanes(console: Console, run: Run, with_answers: bool) -> None:
     if with_answers and len(questions(run)) > 1:
         console.print(Text(f"The last round asked: {one_line(question_in(run, run.rounds[-1]))}\n", "bold"))
     for lane in range(len(run.names) if run.rounds else 0):
         traces = [round_.traces[lane] for round_ in run.rounds]
-        lines = [_answer(traces[-1])] if with_answers else []
+        rows = _folded(console, _answer(traces[-1])) if with_answers else []
         for failure in dict.fromkeys(trace.failure for trace in traces if trace.failure):
-            lines += [Text(one_line(failure.message, 1000), "red"), Text(one_line(failure.advice), "dim")]
-        lines += [Text(one_line(note), "yellow") for note in traces[-1].notes]
-        lines.append(_server_figures(traces[-1]))
-        if any(lines):
-            rows = Text("\n").join(filter(None, lines)).wrap(console, max(console.width - 2, 10))
+            rows += _folded(console, Text(one_line(failure.message, 1000), "red"))
+            if failure.advice:
+                # Left for the terminal to fold, so that a command in it can be copied whole.
+                rows.append(Text(one_line(failure.advice, 1000), "dim"))
+        for note in traces[-1].notes:
+            rows += _folded(console, Text(one_line(note), "yellow"))
+        rows += _folded(console, _server_figures(traces[-1]))
+        if rows:
             console.print(_name(run, lane), *(Text("  ") + row for row in rows), "", sep="\n", soft_wrap=True)
 
 

@@ -5,13 +5,13 @@ from click.testing import CliRunner
 from commands import lane, race_json, streamrace
 from loopback import loopback
 from saved_runs import saved
-from scripted import header_of, reply, run_of
+from scripted import failed, header_of, reply, run_of
 
 from streamrace.cli.main import streamrace as command_line
 from streamrace.cli.reading import read_setup
 from streamrace.cli.results import print_results
 from streamrace.providers.errors import InputError
-from streamrace.providers.events import Cost
+from streamrace.providers.events import Cost, Failure
 from streamrace.race.racefile import config_path
 from streamrace.race.runfile import create
 
@@ -135,6 +135,13 @@ def test_no_figure_is_cut_at_any_width(monkeypatch, capsys, width):
     rows = " ".join(line for line in lines if re.match(r"(2nd  )?B .*70b ", line))
     assert (rows.count("1.12 s"), rows.count("1.21 s"), rows.count("$0.00046")) == (8, 1, 1)
     assert max(map(len, lines)) <= width
+
+
+def test_a_command_in_advice_can_be_copied_whole(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "40")
+    advice = f'Run `pip install "streamrace[local] @ git+file:///srv/streamrace@{"0" * 40}"`.'
+    print_results(run_of([failed(Failure("A local model needs the `local` extra.", advice))]))
+    assert f"  {advice}" in capsys.readouterr().out.splitlines()
 
 
 def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):
