@@ -25,7 +25,9 @@ def install_advice(*extras: str) -> str:
     notes = (each.read_text("direct_url.json") for each in distributions(name="streamrace"))
     source, wanted = json.loads(next(filter(None, notes), "{}")), ",".join(extras)
     if git := source.get("vcs_info"):
-        return f'Run `pip install "streamrace[{wanted}] @ git+{source["url"]}@{git["commit_id"]}"`.'
+        # The pip that comes with Python 3.11 refuses a git URL that has no host.
+        url = source["url"].replace("file:///", "file://localhost/", 1)
+        return f'Run `pip install "streamrace[{wanted}] @ git+{url}@{git["commit_id"]}"`.'
     if "archive_info" in source:
         return f'Run `pip install "streamrace[{wanted}] @ {source["url"]}"`.'
     return f'Run `pip install ".[{wanted}]"` in your clone of streamrace.'

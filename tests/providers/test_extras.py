@@ -17,7 +17,14 @@ def test_every_extra_of_the_package_is_known():
     [
         ({"url": "file:///clone", "dir_info": {}}, ".[local,voice]"),
         ({"url": "file:///a.whl", "archive_info": {}}, "streamrace[local,voice] @ file:///a.whl"),
-        ({"url": "file:///r", "vcs_info": {"commit_id": "c"}}, "streamrace[local,voice] @ git+file:///r@c"),
+        (
+            {"url": "https://h/r", "vcs_info": {"commit_id": "c"}},
+            "streamrace[local,voice] @ git+https://h/r@c",
+        ),
+        (
+            {"url": "file:///r", "vcs_info": {"commit_id": "c"}},
+            "streamrace[local,voice] @ git+file://localhost/r@c",
+        ),
     ],
 )
 def test_the_command_fits_the_way_that_streamrace_was_installed(tmp_path, monkeypatch, source, requirement):
