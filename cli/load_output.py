@@ -48,8 +48,9 @@ def print_load(run: LoadRun, saved: bool = True) -> None:
     if any(findings.knee(run, lane) for lane in range(len(run.names))):
         console.print(Text(f"{KNEE} the knee: past it, latency grows faster than throughput\n", "dim"))
     print_rulings(console, findings.ruling_lines(run))
-    console.print(Text("\n".join(map(one_line, findings.sentences(run))), "bold"))
+    # Left for the terminal to fold, so that a command in a failure's advice can be copied whole.
+    console.print(Text("\n".join(map(one_line, findings.sentences(run))), "bold"), soft_wrap=True)
     for caveat in findings.caveats(run):
-        console.print(Text(one_line(caveat, 800), "dim"))
+        console.print(Text(one_line(caveat, 800), "dim"), soft_wrap=True)
     if saved:
         print_where_saved(console, run)

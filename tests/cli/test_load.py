@@ -6,6 +6,12 @@ import subprocess
 import pytest
 from commands import STREAMRACE, lane, load_json, streamrace, wait_for
 from reply_script import HOSTILE_TEXT
+from scripted import header_of
+
+from streamrace.cli.load_output import print_load
+from streamrace.race.load.fold import LoadRun
+from streamrace.race.load.shape import Shape
+from streamrace.race.records import Record, Stopped
 
 
 def test_a_sweep_reports_every_request_and_step(server):
@@ -116,3 +122,12 @@ def test_a_load_test_is_listed_and_exported_in_every_format(server, tmp_path):
 def test_bad_traffic_is_refused(arguments, cause):
     done = streamrace("load", "fake:fast", *arguments)
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_command_in_advice_can_be_copied_whole(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "40")
+    advice = f'Run `pip install "streamrace[local] @ git+https://host/streamrace@{"0" * 40}"`.'
+    run = LoadRun(header_of(["one"], load=Shape(by="concurrency", steps=(2,))))
+    run.apply(Record(0, 0, None, Stopped(advice, failed=True)))
+    print_load(run)
+    assert advice in capsys.readouterr().out.splitlines()
