@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 import scenes
+from awkward import awkward_text
 from dashboard import plain
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,15 +18,10 @@ from streamrace.race.display import figure
 from streamrace.race.metrics import METRICS
 from streamrace.tui.layout import arrange
 from streamrace.tui.panels import flow
-from streamrace.tui.panels.flow import Flow, wrap
 from streamrace.tui.panels.markdown import markdown_lines
 from streamrace.tui.panels.plot import Series, plot
 from streamrace.tui.stage import Stage
 from streamrace.tui.view import Choices, ink_of, view_of
-
-awkward_text = st.lists(
-    st.sampled_from([*"ab \n\t\r", "word ", "天", "🙂", "👩‍👩‍👧", "e\u0301", "\x1b[2J", "**", "`", "|"])
-).map("".join)
 
 
 def draw(run, width, height, stage=None, **choices):
@@ -90,20 +86,6 @@ def test_live_numbers_keep_their_place(width):
         return [unit.start() for unit in re.finditer(r"t(ok)?/s", rows[stage.layout.panes[0].y + 1])]
 
     assert units(0.01) == units(0.2) == units(0.9) == units(2.4) != []
-
-
-@given(awkward_text, st.integers(4, 30), st.data())
-def test_wrapping_loses_nothing_fits_and_ignores_how_the_text_was_split(text, width, data):
-    rows = wrap(text, width)
-    assert all(cell_len(row) <= width for row in rows)
-    assert "".join("".join(rows).split()) == "".join(text.replace("\x1b", "␛").split())
-    cut, pieces = data.draw(st.integers(0, len(text))), Flow(width)
-    pieces.add(text[:cut])
-    len(pieces)
-    pieces.add(text[cut:])
-    assert "".join(pieces.row(index)[1] for index in range(len(pieces))).replace(" ", "") == "".join(
-        rows
-    ).replace(" ", "")
 
 
 @given(awkward_text, st.booleans())

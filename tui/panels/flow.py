@@ -1,11 +1,25 @@
 """Text that is wrapped as it arrives, so that drawing its end costs the same however long it is."""
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
 from ...race.display import printable
 from ..ink import Line
+
+
+def _row_limit(text: str, start: int, width: int) -> int:
+    """The end of the last whole grapheme that fits in a row beginning at `start`. At least one is taken."""
+    if text[start : start + width + 1].isascii():
+        return min(start + width, len(text))
+    import regex  # Slow to import, and plain English never needs it.
+
+    cells = 0
+    for grapheme in regex.compile(r"\X").finditer(text, start):
+        cells += cell_len(grapheme[0])
+        if grapheme[0] == "\n" or (cells > width and grapheme.start() > start):
+            return grapheme.start()
+    return len(text)
 
 
 class Flow:
@@ -43,10 +57,7 @@ class Flow:
         text, start, width = self._tail + "".join(self._unwrapped), 0, self._width
         self._unwrapped.clear()
         while start < len(text):
-            fitting = text[start : start + width]
-            if not fitting.isascii():
-                fitting = chop_cells(fitting, width)[0] or fitting[0]
-            limit = start + len(fitting)
+            limit = _row_limit(text, start, width)
             end = text.find("\n", start, limit + 1)
             if end < 0 and limit == len(text):
                 break
