@@ -1,10 +1,9 @@
 """What a lane can report.
 
-These go to the run file as they are, so their names are part of its format: add a field with a default,
-and never rename or remove one.
+These go to the run file as they are, so their tags and field names are part of its format: add a field
+with a default, and never rename or remove one.
 """
 
-import re
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -16,18 +15,14 @@ Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**16)]
 """Checked when a run file is read. The parsers let no larger count through."""
 
 
-def _snake_case(name: str) -> str:
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
-
-
-class Event(msgspec.Struct, frozen=True, omit_defaults=True, tag=_snake_case):
-    pass
+class Event(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The base of every stored event. Each spells out its `tag`, so renaming a class changes no file."""
 
 
 # Before the start. None of this is timed as latency.
 
 
-class Progress(Event, frozen=True):
+class Progress(Event, frozen=True, tag="progress"):
     """A slow step such as "downloading" or "loading", with its bytes when they are known."""
 
     stage: str
@@ -35,7 +30,7 @@ class Progress(Event, frozen=True):
     total_bytes: int | None = None
 
 
-class Ready(Event, frozen=True):
+class Ready(Event, frozen=True, tag="ready"):
     label: str = ""
     """How the lane runs, shown after its name: "cpu int8"."""
     device: str | None = None
@@ -48,7 +43,7 @@ class Ready(Event, frozen=True):
     """Its reply will be speech."""
 
 
-class Connected(Event, frozen=True):
+class Connected(Event, frozen=True, tag="connected"):
     """A new connection was opened: DNS, TCP and TLS took this long."""
 
     ms: float
@@ -57,17 +52,17 @@ class Connected(Event, frozen=True):
 # One attempt.
 
 
-class Throttled(Event, frozen=True):
+class Throttled(Event, frozen=True, tag="throttled"):
     """The user's own per-minute limit holds the request back."""
 
     wait_s: float
 
 
-class Attempt(Event, frozen=True):
+class Attempt(Event, frozen=True, tag="attempt"):
     """An attempt begins. It may fail before anything is sent."""
 
 
-class Spoke(Event, frozen=True):
+class Spoke(Event, frozen=True, tag="spoke"):
     """The user's turn is speech, which ends at t0."""
 
     seconds: float
@@ -77,15 +72,15 @@ class Spoke(Event, frozen=True):
     """It starts now and is sent as it is spoken. Otherwise the lane has all of it already."""
 
 
-class Sent(Event, frozen=True):
+class Sent(Event, frozen=True, tag="sent"):
     """The request leaves on an open connection, or the user stops speaking: t0."""
 
 
-class Responded(Event, frozen=True):
+class Responded(Event, frozen=True, tag="responded"):
     http_status: int
 
 
-class Retrying(Event, frozen=True):
+class Retrying(Event, frozen=True, tag="retrying"):
     """The attempt failed, and another follows after the wait."""
 
     cause: str
@@ -108,18 +103,18 @@ class Logprob(msgspec.Struct, frozen=True, omit_defaults=True):
     alternatives: tuple[tuple[str, float], ...] = ()
 
 
-class Text(Content, frozen=True):
+class Text(Content, frozen=True, tag="text"):
     text: str
     logprobs: tuple[Logprob, ...] = ()
 
 
-class Reasoning(Content, frozen=True):
+class Reasoning(Content, frozen=True, tag="reasoning"):
     text: str
     summary: bool = False
     """The model reasoned more than is shown. With no text, it marks reasoning that is wholly hidden."""
 
 
-class ToolCall(Content, frozen=True):
+class ToolCall(Content, frozen=True, tag="tool_call"):
     """A piece of call number `index`. The pieces of `arguments` join into JSON."""
 
     index: int
@@ -127,7 +122,7 @@ class ToolCall(Content, frozen=True):
     arguments: str = ""
 
 
-class Audio(Content, frozen=True):
+class Audio(Content, frozen=True, tag="audio"):
     """With `tokens` at 0 it is the reply's text read aloud, and no chunk of the model's own."""
 
     pcm: bytes
@@ -135,28 +130,28 @@ class Audio(Content, frozen=True):
     rate: int
 
 
-class Embedding(Content, frozen=True):
+class Embedding(Content, frozen=True, tag="embedding"):
     vector: tuple[float, ...]
 
 
-class Heard(Event, frozen=True):
+class Heard(Event, frozen=True, tag="heard"):
     """A piece of what the lane took the user to have said."""
 
     text: str
 
 
-class Stage(Event, frozen=True):
+class Stage(Event, frozen=True, tag="stage"):
     """One step of a pipeline has played its part in the wait for the first audio."""
 
     name: str
     ms: float
 
 
-class Identified(Event, frozen=True):
+class Identified(Event, frozen=True, tag="identified"):
     response_id: str
 
 
-class Usage(Event, frozen=True):
+class Usage(Event, frozen=True, tag="usage"):
     """Running totals: a count that is set replaces the one before it."""
 
     input_tokens: Tokens | None = None
@@ -172,7 +167,7 @@ class Usage(Event, frozen=True):
     cached_audio_tokens: Tokens | None = None
 
 
-class ServerTimings(Event, frozen=True):
+class ServerTimings(Event, frozen=True, tag="server_timings"):
     """What the provider says of its own speed. A time that is set replaces the one before it."""
 
     queue_ms: float | None = None
@@ -183,29 +178,29 @@ class ServerTimings(Event, frozen=True):
     total_ms: float | None = None
 
 
-class Facts(Event, frozen=True):
+class Facts(Event, frozen=True, tag="facts"):
     """Anything else worth keeping, such as `request_id` or `memory_mb`. A name ends in its unit."""
 
     values: dict[str, Fact]
 
 
-class Note(Event, frozen=True):
+class Note(Event, frozen=True, tag="note"):
     """A sentence that the user should see beside this lane's numbers."""
 
     text: str
 
 
-class Cost(Event, frozen=True):
+class Cost(Event, frozen=True, tag="cost"):
     usd: float
 
 
-class End(Event, frozen=True):
+class End(Event, frozen=True, tag="end"):
     """The protocol's end marker. Usage, or even a failure, may still follow."""
 
     reason: EndReason = "stop"
 
 
-class Failure(Event, frozen=True):
+class Failure(Event, frozen=True, tag="failure"):
     message: str
     advice: str = ""
     """What the user can do about it."""

@@ -47,7 +47,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     load: Shape | None = None
 
 
-class RoundBegan(Event, frozen=True):
+class RoundBegan(Event, frozen=True, tag="round_began"):
     """Lanes start to load and connect."""
 
     planned_rounds: int
@@ -59,72 +59,72 @@ class RoundBegan(Event, frozen=True):
     """What was put before the request, so that no cache would know it."""
 
 
-class CountingDown(Event, frozen=True):
+class CountingDown(Event, frozen=True, tag="counting_down"):
     """Every lane is ready, and the start follows after this long."""
 
     seconds: float
 
 
-class Released(Event, frozen=True):
+class Released(Event, frozen=True, tag="released"):
     """The common start."""
 
 
-class LaneFinished(Event, frozen=True):
+class LaneFinished(Event, frozen=True, tag="lane_finished"):
     """The lane has nothing more to say in this round, but for its cost."""
 
 
-class RoundEnded(Event, frozen=True):
+class RoundEnded(Event, frozen=True, tag="round_ended"):
     late_ms: float = 0.0
     """The longest that the engine was kept from reading: a bound on how wrong a stamp can be."""
     cancelled: bool = False
 
 
-class StepBegan(Event, frozen=True):
+class StepBegan(Event, frozen=True, tag="step_began"):
     """A load test moves to its next level."""
 
 
-class RequestDue(Event, frozen=True):
+class RequestDue(Event, frozen=True, tag="request_due"):
     """Opens one request of a load test. Its record's `round` numbers the request within its lane."""
 
     worker: int = 0
 
 
-class WorkerLost(Event, frozen=True):
+class WorkerLost(Event, frozen=True, tag="worker_lost"):
     worker: int
     cause: str
 
 
-class StepEnded(Event, frozen=True):
+class StepEnded(Event, frozen=True, tag="step_ended"):
     late_ms: float = 0.0
     cut_short: bool = False
 
 
-class Stopped(Event, frozen=True):
+class Stopped(Event, frozen=True, tag="stopped"):
     """The run ends before its plan does, and the user did not cancel it."""
 
     cause: str
     failed: bool = False
 
 
-class RunEnded(Event, frozen=True):
+class RunEnded(Event, frozen=True, tag="run_ended"):
     """The engine has done all that it was asked to. More rounds may be appended later."""
 
 
-class Outcome(Event, frozen=True):
+class Outcome(Event, frozen=True, tag="outcome"):
     """A copy of the verdict near the file's end, so that a list of runs need not fold each one."""
 
     winner: int | None
 
 
-class Named(Event, frozen=True):
+class Named(Event, frozen=True, tag="named"):
     name: str
 
 
-class Picked(Event, frozen=True):
+class Picked(Event, frozen=True, tag="picked"):
     """The user chose this lane's answer while the names were hidden."""
 
 
-class SaveFailed(Event, frozen=True):
+class SaveFailed(Event, frozen=True, tag="save_failed"):
     """Only on the pipe: the file could not be written, and the race goes on without it."""
 
     cause: str
