@@ -2,12 +2,13 @@
 
 import dataclasses
 import inspect
+import re
 from pathlib import Path
 
+import commands
 import pytest
 
 import streamrace
-from streamrace.cli.main import streamrace as command_line
 
 LINES = Path(__file__).with_name("names.txt").read_text().splitlines()
 
@@ -15,10 +16,10 @@ LINES = Path(__file__).with_name("names.txt").read_text().splitlines()
 def offered(owner):
     if owner in ("Report", "Result"):
         return {field.name for field in dataclasses.fields(getattr(streamrace, owner))}
-    command = command_line
-    for word in owner.split():
-        command = command.get_command(None, word)
-    return {flag for parameter in command.params for flag in parameter.opts}
+    done = commands.streamrace(*owner.split(), "--help")
+    assert f"Usage: streamrace {owner} " in done.stdout
+    flags = re.findall(r"^  (?:(-\w), )?(--[\w-]+)", done.stdout, re.MULTILINE)
+    return {flag for short_and_long in flags for flag in short_and_long}
 
 
 @pytest.mark.parametrize("line", LINES, ids=lambda line: line.partition(":")[0])

@@ -1,53 +1,142 @@
-"""The files were written by the product. Never write them again: they stand for those that users have."""
+"""Files that released versions wrote, opened as a user opens them: through the command line.
 
+Never write them again, since they stand for the files that users have. `results/` holds what the release that
+wrote each run file exported from it.
+"""
+
+import json
+import os
+import shutil
 from pathlib import Path
 
-from streamrace.race.load import findings
-from streamrace.race.load.playback import open_playback
-from streamrace.race.racefile import read_race
-from streamrace.race.report import report_of
-from streamrace.race.setup import Setup
+import pytest
+from commands import lane, streamrace
 
 HERE = Path(__file__).parent
+RUNS = sorted(HERE.glob("format-*.jsonl"))
+FORMAT_1_EVENTS = """
+    progress ready connected throttled attempt spoke sent responded retrying text reasoning tool_call audio
+    embedding heard stage identified usage server_timings facts note cost end failure round_began
+    counting_down released lane_finished round_ended step_began request_due worker_lost step_ended stopped
+    run_ended outcome named picked save_failed
+"""
+each_run = pytest.mark.parametrize("run", RUNS, ids=lambda run: run.stem)
 
 
-def test_a_race_in_format_1():
-    run = open_playback(HERE / "format-1.jsonl").final
-    simulated, thinking, retried, broken, cut = report_of(run).results
-    assert (run.header.streamrace, run.name, run.unfinished) == (1, "example", False)
-    assert simulated.simulated and simulated.finish_reason == "length"
-    assert (thinking.reasoning, thinking.text, thinking.output_tokens) == (" lap" * 2, " lap" * 3, 5)
-    assert (retried.status, retried.attempts) == ("ok", 2)
-    assert "the engine caught fire" in broken.error and cut.status == "truncated"
-    assert (thinking.ttft_ms, thinking.total_ms, thinking.tokens_per_s) == (101.177, 141.186, 101.14)
+def json_lines(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
-def test_a_spoken_race_in_format_1():
-    run = open_playback(HERE / "format-1-voice.jsonl").final
-    results = report_of(run).results
-    assert (len(run.rounds), [result.round for result in results]) == (3, [1, 1, 2, 2])
-    assert {(result.text, result.audio_s, result.stalls) for result in results} == {("Air scatters", 0.01, 1)}
-    assert run.rounds[-1].traces[0].spoke.seconds == 0.3
+@pytest.fixture
+def export(tmp_path):
+    def exported(run, suffix=".json"):
+        output = tmp_path / f"out{suffix}"
+        done = streamrace("export", HERE / run, "-o", output)
+        assert done.returncode == 0, done.stderr
+        assert "unfinished" not in done.stderr
+        text = output.read_text("utf-8")
+        return json.loads(text) if suffix == ".json" else text
+
+    return exported
 
 
-def test_a_load_test_in_format_1():
-    test = open_playback(HERE / "format-1-load.jsonl").final
-    cells = [(each.cell.ok, each.cell.good, each.cell.failed) for each in findings.all_outcomes(test)]
-    assert cells == [(2, 2, 0)] * 2 + [(0, 0, 2)] * 2
-    assert (test.shape.steps, findings.winner(test), test.unfinished) == ((1, 2), 0, False)
+def test_the_files_hold_all_39_events_of_format_1():
+    stored = {event["type"] for run in RUNS for *_, event in json_lines(run)[1:]}
+    assert len(FORMAT_1_EVENTS.split()) == 39
+    assert stored >= set(FORMAT_1_EVENTS.split())
 
 
-def test_a_race_file_in_format_1():
-    setup = read_race(HERE / "format-1.toml", Setup())
-    plan, settings = setup.plan("Go"), setup.settings
-    assert (setup.prompts, plan.rounds, plan.metric) == (("Größe?", "two\nlines"), 3, "ttft_ms")
-    assert (plan.conditions.timeout, plan.conditions.cold, plan.workload.budget) == (5, True, 2.5)
-    assert (plan.workload.require, plan.workload.input_tokens) == (("ttft_ms.p95<500",), "1k:20")
-    assert (settings.stop, settings.logit_bias, settings.tools[0].strict) == (("END",), {42: -5}, True)
-    _, hosted, local = (lane.entry for lane in plan.lanes)
-    assert (hosted.options.rpm, hosted.options.price.output, hosted.settings.reasoning_effort) == (
-        30,
-        2,
-        "low",
-    )
-    assert (hosted.options.extra_body, local.options.precision) == ({"peft": "a"}, "fp32")
+@each_run
+def test_a_run_gives_the_results_that_it_gave_when_it_was_made(run, export):
+    released = json_lines(HERE / "results" / f"{run.stem}.ndjson")
+    for then, now in zip(released, export(run)["results"], strict=True):
+        assert {field: now[field] for field in then} == then
+
+
+@each_run
+def test_a_run_can_be_shown(run):
+    shown = streamrace("runs", "show", run)
+    assert shown.returncode == 0
+    assert json_lines(run)[0]["lanes"][0]["name"] in shown.stdout
+
+
+@each_run
+def test_a_run_can_be_replayed_as_a_film(run, export):
+    assert "streamrace" in export(run, ".cast").partition("\n")[2]
+
+
+def test_runs_are_listed_with_their_names():
+    shutil.copytree(HERE, Path(os.environ["XDG_DATA_HOME"], "streamrace", "runs"))
+    listed = {Path(run["path"]).name: run for run in json.loads(streamrace("runs", "--json").stdout)["runs"]}
+    assert set(listed) == {run.name for run in RUNS}
+    assert [name for name, run in listed.items() if run["problem"] or run["unfinished"]] == []
+    assert listed["format-1.jsonl"]["name"] == "example"
+
+
+def test_a_race_in_format_1(export):
+    simulated, thinking, retried, broken, cut = export("format-1.jsonl")["results"]
+    assert simulated["simulated"]
+    assert simulated["finish_reason"] == "length"
+    assert thinking["reasoning"] == " lap" * 2
+    assert thinking["text"] == " lap" * 3
+    assert thinking["output_tokens"] == 5
+    assert thinking["ttft_ms"] == 101.177
+    assert thinking["total_ms"] == 141.186
+    assert thinking["tokens_per_s"] == 101.14
+    assert retried["status"] == "ok"
+    assert retried["attempts"] == 2
+    assert "the engine caught fire" in broken["error"]
+    assert cut["status"] == "truncated"
+
+
+def test_a_spoken_race_in_format_1(export):
+    results = export("format-1-voice.jsonl")["results"]
+    assert [result["round"] for result in results] == [1, 1, 2, 2]
+    assert {result["text"] for result in results} == {"Air scatters"}
+    assert {result["audio_s"] for result in results} == {0.01}
+    assert {result["stalls"] for result in results} == {1}
+    assert "1 warm-up round" in export("format-1-voice.jsonl", ".md")
+
+
+def test_a_race_that_its_budget_stopped_in_format_1(export):
+    assert "$0.0580" in " ".join(export("format-1-presented.jsonl")["verdict"]["caveats"])
+
+
+def test_a_load_test_in_format_1(export):
+    report = export("format-1-load.jsonl")
+    steps = report["steps"]
+    assert [step["concurrency"] for step in steps] == [1, 2, 1, 2]
+    assert [step["ok"] for step in steps] == [2, 2, 0, 0]
+    assert [step["failed"] for step in steps] == [0, 0, 2, 2]
+    assert [round(step["good_requests_per_s"] * step["seconds"]) for step in steps] == [2, 2, 0, 0]
+    assert report["verdict"]["winner"] == steps[0]["lane"]
+
+
+def test_a_load_test_that_lost_a_worker_in_format_1(export):
+    assert "Worker 1 was lost" in export("format-1-cluster.jsonl")["verdict"]["caveats"][0]
+
+
+def test_a_race_file_in_format_1(server, tmp_path):
+    within_reach = ["--set", f"2.lane={lane(server, 'n2')}", "--set", "3.lane=local:./none"]
+    saved = tmp_path / "run.jsonl"
+    done = streamrace("run", "--race", HERE / "format-1.toml", *within_reach, "--json", "--save", saved)
+    report, header = json.loads(done.stdout), json_lines(saved)[0]
+    assert report["round_prompts"] == ["Größe?", "two\nlines", "Größe?"]
+    assert report["verdict"]["metric"] == "ttft_ms"
+    assert list(report["lanes"][0]["requirements"]) == ["ttft_ms.p95<500"]
+    assert header["conditions"]["timeout"] == 5
+    assert header["conditions"]["cold"]
+    assert header["workload"]["budget"] == 2.5
+    assert header["workload"]["input_tokens"] == "1k:20"
+
+    _, hosted, local = (each["entry"].get("options") for each in header["lanes"])
+    assert hosted["rpm"] == 30
+    assert hosted["price"]["output"] == 2
+    assert local["precision"] == "fp32"
+
+    sent = server.requests[-1].body
+    assert sent["stop"] == ["END"]
+    assert sent["logit_bias"] == {"42": -5}
+    assert sent["tools"][0]["function"]["strict"]
+    assert sent["reasoning_effort"] == "low"
+    assert sent["peft"] == "a"
