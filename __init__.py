@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .providers.errors import InputError
+    from .common.errors import InputError
     from .race.api import run
     from .race.report import Report
     from .race.result import Result
@@ -13,7 +13,7 @@ __version__ = "0.1.0"
 __all__ = ["InputError", "Report", "Result", "run"]
 
 _HOMES = {
-    "InputError": ".providers.errors",
+    "InputError": ".common.errors",
     "Report": ".race.report",
     "Result": ".race.result",
     "run": ".race.api",

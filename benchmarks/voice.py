@@ -21,10 +21,10 @@ from streamrace.providers.lane import Conditions, Lane, now
 from streamrace.providers.request import Request, Settings
 from streamrace.providers.resolve import resolve_lanes
 from streamrace.providers.spoken_turn import decoded
+from streamrace.race.defaults import LOCAL_LINE_UP, VOICE_LINE_UP
 from streamrace.race.metrics import first_audible_ms
 from streamrace.race.report import report_of
 from streamrace.race.runfile import read_run
-from streamrace.race.setup import LOCAL_LINE_UP, VOICE_LINE_UP
 from streamrace.race.stable import Stable
 from streamrace.race.trace import Trace
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..race.display import printable
 from ..race.plan import Plan
 from ..race.runfile import backup_for, check_save_path

@@ -23,10 +23,9 @@ def dashboard(
     exit_at_end: bool, present: bool, loop: bool, theme: str, save: Path | None, no_save: bool, **flags: Any
 ) -> None:
     """Watch the race live. This is the default; -p starts it at once."""
-    from ..providers.errors import InputError
+    from ..common.errors import InputError
+    from ..race.defaults import READY_PROMPTS, VOICE_LINE_UP, default_line_up
     from ..race.racefile import last_line_up
-    from ..race.setup import VOICE_LINE_UP, default_line_up
-    from ..tui.prompts import READY_PROMPTS
     from ..tui.session import LiveSession
     from .before_start import confirm_cost, read_destination
     from .reading import read_setup

@@ -94,7 +94,8 @@ async def _check_lanes(setup: "Setup") -> int:
 async def _check(entry: "LaneEntry", vendor_rows: "VendorRows") -> _Check:
     from msgspec.structs import replace
 
-    from ..providers.errors import InputError, LaneError, did_you_mean
+    from ..common.errors import InputError, did_you_mean
+    from ..providers.errors import LaneError
     from ..providers.extras import installed, missing
     from ..providers.listing import list_lane_models
     from ..providers.resolve import resolve_lanes
@@ -105,7 +106,7 @@ async def _check(entry: "LaneEntry", vendor_rows: "VendorRows") -> _Check:
         (spec,) = resolve_lanes([replace(entry, lane=lane)], vendor_rows)
         extras = ("local", "voice") if spec.pipeline else ("local",) if spec.local else ()
         if not installed(*extras):
-            return _Check(1, [missing("This lane", *extras).in_words])
+            return _Check(1, [missing("This lane", *extras)])
         if spec.simulated:
             return _Check(0, ["Simulated, so always ready."])
         if spec.local:

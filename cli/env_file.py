@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.user_files import read_text
 
 

@@ -43,8 +43,8 @@ def export(
     from rich.console import Console
     from rich.progress import Progress
 
+    from ..common.errors import InputError
     from ..export.write import STILLS, ExportOptions, export_run, format_of
-    from ..providers.errors import InputError
     from ..providers.wording import size as size_in_words
     from ..race.display import printable
     from ..race.history import find_run

@@ -25,7 +25,7 @@ _MOST_STEPS = 100
 
 
 def _levels(option: str, text: str, whole: bool, most: int) -> tuple[float, ...]:
-    from ..providers.errors import InputError
+    from ..common.errors import InputError
 
     try:
         levels = tuple(sorted({(int if whole else float)(part) for part in text.split(",")}))
@@ -47,7 +47,7 @@ def _shape(
     ray: str | None,
     ray_workers: int | None,
 ) -> "Shape":
-    from ..providers.errors import InputError
+    from ..common.errors import InputError
     from ..race.limits import MAX_IN_FLIGHT
     from ..race.load.shape import Shape
     from ..race.requirements import parse_requirement
@@ -112,7 +112,7 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
 
     import tempfile
 
-    from ..providers.errors import InputError
+    from ..common.errors import InputError
     from ..race.client import Engine
     from ..race.load.findings import passed
     from ..race.load.planning import load_plan

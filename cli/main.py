@@ -60,7 +60,7 @@ class Commands(click.Group):
             formatter.write_dl([record for record in records if record])
 
     def invoke(self, ctx: click.Context) -> Any:
-        from ..providers.errors import InputError
+        from ..common.errors import InputError
         from ..race.display import printable
 
         try:

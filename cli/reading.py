@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.extras import installed, missing
 from ..providers.limits import MAX_TEXT_BYTES
 from ..providers.request import Settings
 from ..providers.resolve import assign_key_envs, with_voice
 from ..providers.spec import LaneEntry
 from ..providers.user_files import read_text
+from ..race.defaults import VOICE_LINE_UP, default_line_up
 from ..race.racefile import read_config, read_race
-from ..race.setup import SPOKEN, VOICE_LINE_UP, Setup, default_line_up
+from ..race.setup import SPOKEN, Setup
 from ..race.setup_keys import BadKey, with_keys, with_lane_keys
 from ..race.workload import AFTER_FILLER
 from .env_file import load_env_file
@@ -84,7 +85,7 @@ def _for_voice(config: Setup) -> Setup:
 
 def _voice_line_up() -> tuple[LaneEntry, ...]:
     if not installed("local", "voice"):
-        raise InputError(missing("With no lane named, --voice", "local", "voice").in_words)
+        raise InputError(missing("With no lane named, --voice", "local", "voice"))
     return VOICE_LINE_UP
 
 

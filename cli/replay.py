@@ -22,7 +22,7 @@ from .options import WHAT_A_RUN_IS, present_option, theme_option
 @theme_option
 def replay(run: str, speed: float, present: bool, loop: bool, theme: str) -> None:
     """Play a run again, with its true timing and no network."""
-    from ..providers.errors import InputError
+    from ..common.errors import InputError
     from ..race.history import find_run
     from ..tui.screens.replay import replay_screen
     from .terminal import attach_terminal, show

@@ -18,10 +18,10 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
 
     process = start_engine(flags["env_file"])
 
-    from ..providers.errors import InputError
+    from ..common.errors import InputError
     from ..race.client import Engine
+    from ..race.defaults import SIMULATED_LINE_UP, how_to_go_real
     from ..race.report import passed, report_of
-    from ..race.setup import SIMULATED_LINE_UP, how_to_go_real
     from ..race.setup_keys import with_keys
     from .before_start import confirm_cost, read_destination
     from .progress import follow

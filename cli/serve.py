@@ -53,7 +53,8 @@ def serve(
     import asyncio
     import time
 
-    from ..providers.errors import InputError, LaneError
+    from ..common.errors import InputError
+    from ..providers.errors import LaneError
     from ..providers.vendors import provider_names
     from ..race.display import one_line
     from ..race.racefile import read_config

@@ -7,7 +7,6 @@ from ..providers.reply_json import encode_json
 from ..providers.request import DEFAULT_MAX_TOKENS, Settings
 from ..providers.wording import size
 from ..race.display import counted, figure, listed, one_line, printable
-from ..race.history import created_at
 from ..race.load.fold import LoadRun
 from ..race.load.shape import Shape
 from ..race.metrics import METRICS, Metric
@@ -102,7 +101,7 @@ def circumstances(run: Run | LoadRun) -> dict[str, str]:
     machine = [_of_machine(name, value) for name, value in header.machine.items()]
     found = {
         "Run": header.id,
-        "Date": f"{created_at(header):%Y-%m-%d %H:%M %Z}",
+        "Date": f"{header.created_at:%Y-%m-%d %H:%M %Z}",
         "Settings": settings_in_words(settings),
         "Traffic": _traffic(header.load) if header.load else "",
         "Workload": _workload(header.workload),

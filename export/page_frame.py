@@ -8,7 +8,6 @@ from typing import Any
 import jinja2
 
 from ..race.display import counted, duration, figure, one_line, printable
-from ..race.history import created_at
 from ..race.load.fold import LoadRun
 from ..race.run import Run
 from .outline import circumstances, reply_of, settings_in_words
@@ -47,7 +46,7 @@ def render_page(template: str, run: Run | LoadRun, numbers_only: bool, **values:
         names=[one_line(name) for name in run.names],
         colours=len(DARK.lanes),
         words=not numbers_only,
-        created=created_at(run.header),
+        created=run.header.created_at,
         circumstances=circumstances(run),
         styles=_styles(),
         **values,

@@ -1,6 +1,6 @@
 """Spoken replies as one WAV file."""
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.extras import missing
 from ..providers.pcm import SAMPLE_BYTES, wav_of
 from ..race.run import Run
@@ -42,5 +42,5 @@ def _at_rate(speech: Speech, rate: int) -> bytes:
         import numpy
         import soxr
     except ImportError:
-        raise InputError(missing("Joining replies of different sample rates", "voice").in_words) from None
+        raise InputError(missing("Joining replies of different sample rates", "voice")) from None
     return soxr.resample(numpy.frombuffer(speech.pcm, "<i2"), speech.rate, rate).tobytes()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..providers.errors import InputError, did_you_mean
+from ..common.errors import InputError, did_you_mean
 from ..providers.user_files import attempt_to, replacing
 from ..race.load.playback import AnyPlayback, LoadPlayback
 from ..race.load.report import json_pieces, results

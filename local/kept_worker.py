@@ -1,8 +1,8 @@
 """A worker process that stays loaded from race to race, and is started again if it has died."""
 
-from ..providers.errors import LaneError
+from ..providers.errors import missing_extras
 from ..providers.events import Progress
-from ..providers.extras import installed, missing
+from ..providers.extras import installed
 from ..providers.lane import Conditions, Emit, now
 from .messages import Job
 from .process import WorkerProcess
@@ -21,7 +21,7 @@ class KeptWorker:
         if self.worker and self.worker.alive:
             return
         if not installed(*self._extras):
-            raise LaneError(missing(self._purpose, *self._extras))
+            raise missing_extras(self._purpose, *self._extras)
         await self.close()
         emit(now(), Progress("starting"))
         self.worker = await WorkerProcess.start()

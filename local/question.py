@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ..providers.attachments import read_attachment
 from ..providers.request import Attachment
 
 WORDS = "Can you explain why the sky is blue?"
@@ -10,4 +9,4 @@ FILE = Path(__file__).with_name("question.wav")
 
 
 def spoken_question() -> Attachment:
-    return read_attachment(FILE)
+    return Attachment(FILE.name, "audio/wav", FILE.read_bytes())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.extras import missing
 from ..providers.lane import now
 from ..providers.pcm import SAMPLE_BYTES, wav_of
@@ -21,7 +21,7 @@ def _sounddevice(device: str) -> Iterator[Any]:
     try:
         import sounddevice
     except ImportError:
-        raise InputError(missing(f"The {device}", "voice").in_words) from None
+        raise InputError(missing(f"The {device}", "voice")) from None
     except OSError:
         library = "the PortAudio library is missing (Debian calls it libportaudio2)"
         raise InputError(f"There is no {device} to use: {library}. {_INSTEAD[device]}") from None

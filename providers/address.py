@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from urllib.parse import SplitResult, parse_qs, quote, urlsplit
 
-from .errors import InputError
+from ..common.errors import InputError
 from .keys import first_set
 from .presets import Vendor
 

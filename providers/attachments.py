@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .errors import InputError
+from ..common.errors import InputError
 from .limits import MAX_ATTACHMENT_BYTES
 from .request import Attachment
 from .user_files import read_limited

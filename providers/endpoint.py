@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ..common.errors import InputError
 from .address import azure_base_url, find_base_url, is_own_host, join_route, may_hold_key
-from .errors import InputError
 from .keys import check_variable_name, first_set, google_credentials_file, read_key
 from .presets import Vendor
 from .spec import LaneOptions

@@ -1,14 +1,11 @@
-"""The two ways things go wrong: the user's input is unusable, or one lane fails."""
+"""The error that fails one lane while the others race on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 
+from ..common.errors import InputError
 from .events import Failure
-
-
-class InputError(ValueError):
-    """The race cannot start as asked. The message names the cause."""
+from .extras import install_advice, needs_extras
 
 
 class LaneError(Exception):
@@ -32,7 +29,5 @@ def as_lane_error() -> Iterator[None]:
         raise LaneError(Failure(str(error), "`streamrace doctor` shows what each provider needs.")) from None
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing when no known word is close."""
-    close = get_close_matches(word.lower(), list(known), n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+def missing_extras(purpose: str, *extras: str) -> LaneError:
+    return LaneError(Failure(needs_extras(purpose, *extras), install_advice(*extras)))

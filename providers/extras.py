@@ -3,8 +3,6 @@
 import json
 from importlib.util import find_spec
 
-from .events import Failure
-
 EXTRAS = {
     "local": ("torch", "transformers", "accelerate", "numba", "psutil"),
     "voice": ("piper", "sounddevice", "soundfile", "soxr"),
@@ -33,6 +31,11 @@ def install_advice(*extras: str) -> str:
     return f'Run `pip install ".[{wanted}]"` in your clone of streamrace.'
 
 
-def missing(purpose: str, *extras: str) -> Failure:
+def needs_extras(purpose: str, *extras: str) -> str:
     named = " and ".join(f"`{extra}`" for extra in extras)
-    return Failure(f"{purpose} needs the {named} extra{'s' * (len(extras) > 1)}.", install_advice(*extras))
+    return f"{purpose} needs the {named} extra{'s' if len(extras) > 1 else ''}."
+
+
+def missing(purpose: str, *extras: str) -> str:
+    """A message that names the extras and the command that installs them."""
+    return f"{needs_extras(purpose, *extras)} {install_advice(*extras)}"

@@ -10,9 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .errors import LaneError
+from .errors import LaneError, missing_extras
 from .events import Failure
-from .extras import missing
 from .reply_json import dig
 from .wording import excerpt
 
@@ -42,7 +41,7 @@ class GoogleLogin:
             from google.auth.transport.requests import Request
             from google.oauth2 import credentials, service_account
         except ImportError:
-            raise LaneError(missing("Signing in to Vertex", "vertex")) from None
+            raise missing_extras("Signing in to Vertex", "vertex") from None
         readers = {
             "service_account": service_account.Credentials.from_service_account_info,
             "authorized_user": credentials.Credentials.from_authorized_user_info,

@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .errors import InputError, did_you_mean
+from ..common.errors import InputError, did_you_mean
+from .presets import OPENAI_MODEL
 from .redaction import public_url
-
-PIPELINE = "voice"
-OPENAI_MODEL = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d(-|$)|davinci-|babbage-)|text-embedding-")
+from .spec import PIPELINE
 
 _PROVIDER_BY_MODEL = (
     (OPENAI_MODEL, "openai"),

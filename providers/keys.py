@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from .errors import InputError
+from ..common.errors import InputError
 
 _CONVENTIONAL_NAME = re.compile(r"(?!.*[A-Za-z0-9]{20})([A-Z_][A-Z0-9_]{0,79}|[a-z_]{1,30})")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)

@@ -1,7 +1,8 @@
 """Asks a provider which models it has."""
 
+from ..common.errors import InputError, did_you_mean
 from .address import check_url
-from .errors import InputError, as_lane_error, did_you_mean
+from .errors import as_lane_error
 from .server import Server
 from .spec import LaneEntry, LaneSpec
 from .vendors import BUILT_IN, VendorRows, find_row, provider_names

@@ -10,9 +10,8 @@ from msgspec.structs import replace
 from .endpoint import Endpoint
 from .errors import LaneError
 from .events import Failure
-from .grammar import OPENAI_MODEL
 from .limits import MB
-from .presets import ALL_MEDIA, APIS, Vendor
+from .presets import ALL_MEDIA, APIS, OPENAI_MODEL, Vendor
 from .protocols.catalog import PROTOCOLS
 from .protocols.wire import WireProtocol, base64_of, forced_tool, merged
 from .redaction import public_json

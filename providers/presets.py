@@ -1,5 +1,6 @@
 """The table of vendors. A vendor that speaks a known protocol needs a row here and no code."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -19,6 +20,7 @@ APIS: dict[Family, tuple[str, ...]] = {
 }
 SOCKET_APIS: dict[Family, str] = {"openai": "realtime", "gemini": "live"}
 ALL_MEDIA: tuple[MediaKind, ...] = ("image", "audio", "video", "pdf")
+OPENAI_MODEL = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d(-|$)|davinci-|babbage-)|text-embedding-")
 
 
 class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,7 +1,7 @@
 """What a reply cost, from the lane's own price or from the data bundled with genai-prices."""
 
+from ..common.errors import InputError
 from .address import find_base_url, is_own_host
-from .errors import InputError
 from .events import Usage
 from .spec import LaneSpec, Price
 from .vendors import BUILT_IN, load_vendor

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from .errors import InputError
+from ..common.errors import InputError
 from .events import Spoke
 from .pcm import AUDIBLE, FULL_SCALE, LEVEL_S, SAMPLE_BYTES, level_of
 from .request import Attachment

@@ -3,19 +3,13 @@
 from .events import Note, Ready
 from .exchange import Exchange
 from .hosted_lane import HostedLane
-from .lane import Conditions, Emit, Lane, Launch, now
+from .lane import Emit, Launch, now
 from .outgoing import encode_request
 from .redaction import public_headers, public_url
 from .request import Request
 from .retries import until_answered
-from .socket_lane import SocketLane
-from .spec import LaneSpec
 
 WARM_UP_S = 3.0
-
-
-def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) -> Lane:
-    return (SocketLane if spec.on_socket else RemoteLane)(spec, conditions, warm)
 
 
 class RemoteLane(HostedLane):

@@ -3,9 +3,7 @@
 Content of the wrong type is an error. A count or a time of the wrong type is only unknown.
 """
 
-import re
 from base64 import b64decode
-from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -13,12 +11,12 @@ import msgspec
 from .errors import LaneError
 from .events import Failure
 from .limits import MAX_JSON_DEPTH, MB
+from .user_files import nested_too_deep
 from .wording import excerpt
 
 Json = dict[str, Any]
 
 _LARGEST_NUMBER = 10**15
-_ALL_BUT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]++', re.DOTALL)
 _decode = msgspec.json.Decoder().decode
 
 
@@ -32,13 +30,6 @@ def oversized(what: str, limit: int) -> LaneError:
     return LaneError(
         Failure(f"{what} is over the limit of {limit // MB} MB.", advice, code="oversized_reply")
     )
-
-
-def nested_too_deep(text: str) -> bool:
-    if text.count("{") + text.count("[") <= MAX_JSON_DEPTH:
-        return False
-    steps = (1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))
-    return any(depth > MAX_JSON_DEPTH for depth in accumulate(steps))
 
 
 def decode_json(text: str) -> Any:

@@ -8,15 +8,15 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from ..common.errors import InputError, did_you_mean
 from .address import check_url, is_own_host, origin
 from .endpoint import Endpoint, find_endpoint
-from .errors import InputError, did_you_mean
-from .grammar import PIPELINE, WrittenLane, parse_lane, quoted, split_url
+from .grammar import WrittenLane, parse_lane, quoted, split_url
 from .keys import check_headers, check_variable_name
 from .naming import NameParts, name_lanes
 from .presets import APIS, SOCKET_APIS, Vendor
 from .redaction import public_headers, public_json, public_url
-from .spec import LaneEntry, LaneSpec
+from .spec import PIPELINE, LaneEntry, LaneSpec
 from .vendors import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
 
 _NO_ROWS: VendorRows = MappingProxyType({})

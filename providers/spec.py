@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from .request import Settings
 
+PIPELINE = "voice"
 PerMillion = Annotated[float, Meta(ge=0)]
 
 

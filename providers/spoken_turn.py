@@ -3,7 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from .errors import InputError, LaneError
+from ..common.errors import InputError
+from .errors import LaneError
 from .events import Failure
 from .extras import missing
 from .request import Attachment, Request
@@ -31,7 +32,7 @@ def decoded(file: Attachment, rate: int) -> "Recording":
     try:
         from .recording import decode_recording
     except ImportError:
-        raise InputError(missing(f"Reading {file.name} for a voice lane", "voice").in_words) from None
+        raise InputError(missing(f"Reading {file.name} for a voice lane", "voice")) from None
     return decode_recording(file, rate)
 
 

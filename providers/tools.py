@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from .errors import InputError, did_you_mean
+from ..common.errors import InputError, did_you_mean
 from .limits import MAX_TOOLS_BYTES
 from .request import Tool
 from .user_files import as_json, read_text

@@ -3,15 +3,18 @@
 import io
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .errors import InputError
+from ..common.errors import InputError
 from .limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES, MB
-from .reply_json import nested_too_deep
+
+_ALL_BUT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]++', re.DOTALL)
 
 
 def user_path(text: str | Path) -> Path:
@@ -82,3 +85,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def nested_too_deep(text: str) -> bool:
+    if text.count("{") + text.count("[") <= MAX_JSON_DEPTH:
+        return False
+    steps = (1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))
+    return any(depth > MAX_JSON_DEPTH for depth in accumulate(steps))

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
+from ..common.errors import InputError, did_you_mean
 from .address import check_url, find_base_url, is_own_host
 from .endpoint import google_credentials_for
-from .errors import InputError, did_you_mean
-from .grammar import PIPELINE
 from .keys import check_headers, check_variable_name, first_set
 from .presets import APIS, PRESETS, Vendor
 from .request import Settings
+from .spec import PIPELINE
 
 VendorRows = Mapping[str, dict[str, Any]]
 

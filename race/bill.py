@@ -3,6 +3,8 @@
 from ..providers.events import Cost, LaneEvent, Usage
 from ..providers.prices import cost_usd
 from ..providers.spec import LaneSpec
+from .display import dollars
+from .records import Stopped
 from .trace import updated
 
 
@@ -21,3 +23,9 @@ class Bill:
         """Nothing if the provider has given its own figure, or if no price is known."""
         usd = cost_usd(self._spec, self._usage) if self.usd is None else None
         return None if usd is None else Cost(usd)
+
+
+def budget_reached(spent: float, budget: float) -> Stopped:
+    return Stopped(
+        f"Stopped early at {dollars(spent)}, since more would pass the budget of {dollars(budget)}."
+    )

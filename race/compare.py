@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.request import DEFAULT_MAX_TOKENS
 from ..providers.spec import LaneSpec
 from .display import counted, figure_with_unit, listed

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..providers.errors import InputError, did_you_mean
+from ..common.errors import InputError, did_you_mean
 from ..providers.user_files import attempt_to
 from .asked import opening_question
 from .display import listed, one_line
 from .folders import last_run_pointer, runs_folder
 from .load import findings
 from .load.playback import LoadPlayback
-from .records import Header, Named, Outcome, Picked, Record, record_decoder
+from .records import Named, Outcome, Picked, Record, record_decoder
 from .run import shown_name
 from .runfile import SUFFIX, append, parse_header, read_run
 from .verdict import judge
@@ -91,7 +91,7 @@ def _summary(path: Path) -> RunSummary:
     return RunSummary(
         id=header.id,
         path=path,
-        created=created_at(header).astimezone(),
+        created=header.created_at.astimezone(),
         name=name or None,
         prompt=header.prompt,
         title=opening_question(header),
@@ -101,13 +101,6 @@ def _summary(path: Path) -> RunSummary:
         load=header.load is not None,
         unfinished=unfinished,
     )
-
-
-def created_at(header: Header) -> datetime:
-    try:
-        return datetime.fromisoformat(header.created)
-    except ValueError as error:
-        raise InputError(f"The header of run {header.id} is damaged: its date is not one.") from error
 
 
 def list_runs() -> list[RunSummary]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Literal
 
-from ..providers.errors import InputError, did_you_mean
+from ..common.errors import InputError, did_you_mean
 from ..providers.events import Text
 from .statistics import percentile
 from .tokens import output_count, visible_stream

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.limits import MAX_TEXT_BYTES
 from ..providers.user_files import as_json, read_text
 

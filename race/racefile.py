@@ -9,13 +9,14 @@ from typing import Any
 import msgspec
 import tomli_w
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.lane import Conditions
 from ..providers.resolve import public_spec
 from ..providers.spec import LaneEntry
 from ..providers.user_files import read_text, replacing
+from .defaults import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP
 from .folders import config_folder
-from .setup import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP, Setup
+from .setup import Setup
 from .setup_keys import BadKey, with_keys
 
 FORMAT = 1

@@ -4,10 +4,12 @@ The engine's pipe carries the same lines. Fields may be added with a default; an
 FORMAT and a migration.
 """
 
+from datetime import datetime
 from typing import Annotated
 
 import msgspec
 
+from ..common.errors import InputError
 from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
 from ..providers.request import Settings, Turn
@@ -45,6 +47,13 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 0
     """With the workload and a round's number, it gives that round's generated words."""
     load: Shape | None = None
+
+    @property
+    def created_at(self) -> datetime:
+        try:
+            return datetime.fromisoformat(self.created)
+        except ValueError as error:
+            raise InputError(f"The header of run {self.id} is damaged: its date is not valid.") from error
 
 
 class RoundBegan(Event, frozen=True, tag="round_began"):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from .display import counted, figure_with_unit
 from .metrics import METRICS, Metric, metric_named
 from .statistics import binomial_tail, t_95

@@ -3,10 +3,10 @@
 import asyncio
 
 from ..providers.lane import now
+from .bill import budget_reached
 from .commands import Start
 from .heat import Heat
 from .recorder import Recorder
-from .spending import budget_reached
 from .stable import Stable
 
 

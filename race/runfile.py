@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from .. import __version__
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.events import Failure
 from ..providers.resolve import public_spec
 from ..providers.user_files import attempt_to

@@ -1,50 +1,28 @@
 """A race as the user describes it, by flags, race file or dashboard, before a prompt makes it a plan."""
 
 import secrets
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from ..common.errors import InputError
 from ..local.messages import HEARING_RATE
 from ..local.question import spoken_question
 from ..providers.attachments import MEDIA_TYPES, read_attachment
-from ..providers.errors import InputError
-from ..providers.extras import install_advice, installed
 from ..providers.lane import Conditions
 from ..providers.limits import MAX_TEXT_BYTES
 from ..providers.request import Attachment, Settings, Turn
 from ..providers.resolve import resolve_lanes
-from ..providers.spec import LaneEntry, LaneOptions, LaneSpec
+from ..providers.spec import LaneEntry, LaneSpec
 from ..providers.spoken_turn import decoded, recording_among
 from .limits import MAX_LANES
 from .metrics import metric_named
 from .plan import Plan
 from .workload import Workload
 
-LOCAL_LINE_UP = tuple(LaneEntry(f"local:HuggingFaceTB/SmolLM2-{size}-Instruct") for size in ("135M", "360M"))
-SIMULATED_LINE_UP = tuple(LaneEntry(f"fake:{profile}") for profile in ("fast", "bursty", "thinking", "slow"))
-VOICE_LINE_UP = tuple(
-    LaneEntry(f"voice:{entry.lane}", LaneOptions(voice=voice))
-    for entry, voice in zip(LOCAL_LINE_UP, (None, "en_US-john-medium"), strict=True)
-)
 SPOKEN = ""
 """The prompt of a turn that is only speech."""
-
-
-@cache
-def how_to_go_real() -> str:
-    local = (
-        "name no lane, for local models."
-        if installed("local")
-        else f"add local models. {install_advice('local')}"
-    )
-    return f"These lanes are simulated. For real ones, name a provider (groq:MODEL), or {local}"
-
-
-def default_line_up() -> tuple[LaneEntry, ...]:
-    return LOCAL_LINE_UP if installed("local") else SIMULATED_LINE_UP
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):

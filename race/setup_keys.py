@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar, get_args
 import msgspec
 from msgspec import Meta
 
-from ..providers.errors import InputError, did_you_mean
+from ..common.errors import InputError, did_you_mean
 from ..providers.lane import Conditions
 from ..providers.request import Settings
 from ..providers.spec import LaneEntry, LaneOptions

@@ -6,7 +6,6 @@ from ..providers.events import Usage
 from ..providers.prices import cost_usd
 from .display import counted, dollars, listed
 from .plan import Plan
-from .records import Stopped
 
 ASK_FROM_USD = 1.0
 # Below this, even the dearest models cost too little to be worth loading the price table for.
@@ -18,12 +17,6 @@ _SAMPLED = 20
 class Estimate:
     usd: float
     sentence: str
-
-
-def budget_reached(spent: float, budget: float) -> Stopped:
-    return Stopped(
-        f"Stopped early at {dollars(spent)}, since more would pass the budget of {dollars(budget)}."
-    )
 
 
 def worst_cost(plan: Plan, lane: int, number: int) -> float | None:

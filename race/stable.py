@@ -9,7 +9,8 @@ from ..local.pipeline import Pipeline
 from ..local.pool import LocalPool
 from ..providers.fake import FakeLane
 from ..providers.lane import Conditions, Lane
-from ..providers.remote import open_remote_lane
+from ..providers.remote import RemoteLane
+from ..providers.socket_lane import SocketLane
 from ..providers.spec import LaneSpec
 
 
@@ -49,3 +50,7 @@ class Stable:
 
     async def close(self) -> None:
         await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))
+
+
+def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) -> Lane:
+    return (SocketLane if spec.on_socket else RemoteLane)(spec, conditions, warm)

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 
 MAX_GENERATED_TOKENS = 2_000_000
 AFTER_FILLER = "Write a long story that uses some of the words above. Do not stop early."

@@ -20,10 +20,11 @@ from streamrace.export.palette import PALETTES
 from streamrace.export.png import frame_to_png
 from streamrace.export.write import ExportOptions, export_run
 from streamrace.race.client import Engine
+from streamrace.race.defaults import LOCAL_LINE_UP
 from streamrace.race.load.planning import load_plan
 from streamrace.race.load.shape import Shape
 from streamrace.race.playback import Playback
-from streamrace.race.setup import LOCAL_LINE_UP, Setup
+from streamrace.race.setup import Setup
 from streamrace.race.setup_keys import with_keys
 from streamrace.race.trace import Trace
 from streamrace.tui.app import Dashboard

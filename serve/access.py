@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from aiohttp import web
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.keys import first_set, read_key
 from .errors import ApiError
 

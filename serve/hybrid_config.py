@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..providers.errors import InputError, did_you_mean
+from ..common.errors import InputError, did_you_mean
 from ..providers.keys import first_set
 from ..providers.user_files import read_text
 from ..providers.vendors import BUILT_IN, VendorRows, find_row, load_vendor, provider_names

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from ..providers.errors import InputError, LaneError
+from ..common.errors import InputError
+from ..providers.errors import LaneError
 from ..providers.events import Failure, LaneEvent, Progress
 from ..race.setup import Setup
 from ..race.stable import Stable

@@ -8,15 +8,16 @@ from typing import Self
 
 import msgspec
 
-from ..providers.errors import InputError
+from ..common.errors import InputError
 from ..providers.request import Attachment, Turn
 from ..race.client import Engine, LiveRun
+from ..race.defaults import SIMULATED_LINE_UP, how_to_go_real
 from ..race.metrics import METRICS
 from ..race.plan import Plan
 from ..race.playback import Playback
 from ..race.racefile import remember_line_up
 from ..race.records import Picked
-from ..race.setup import SIMULATED_LINE_UP, Setup, how_to_go_real
+from ..race.setup import Setup
 from ..race.spending import ASK_FROM_USD, estimate
 from .view import Choices, View, view_of
 

@@ -6,10 +6,10 @@ from typing import Protocol
 
 from ...providers.errors import LaneError
 from ...providers.lane import Lane, now
+from ..bill import budget_reached
 from ..plan import Plan
 from ..recorder import Recorder
 from ..records import StepBegan, StepEnded, Stopped
-from ..spending import budget_reached
 from ..stable import Stable
 from .traffic import Share, Stamp, Tally, Traffic, allow_many_sockets
 

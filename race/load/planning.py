@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from ...providers.errors import InputError
+from ...common.errors import InputError
 from ...providers.extras import installed, missing
 from ..plan import Plan
 from ..racefile import public_lanes
@@ -20,7 +20,7 @@ def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
     if not (parts := _RAY_ADDRESS.fullmatch(address)) or int(parts["port"]) > 65_535:
         raise InputError("--ray takes the address of a running cluster's head, as HOST:PORT.")
     if not installed("ray"):
-        raise InputError(missing("--ray", "ray").in_words)
+        raise InputError(missing("--ray", "ray"))
     if any(lane.local for lane in plan.lanes):
         raise InputError(
             "A local lane cannot be loaded from a cluster. Put it behind `streamrace serve` first."

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from ...providers.errors import InputError
+from ...common.errors import InputError
 from ..playback import Playback
 from ..records import Header, Record
 from ..runfile import RECORD_STOPS, each_record, read_header

@@ -10,7 +10,7 @@ from scripted import failed, header_of, reply, run_of
 from streamrace.cli.main import streamrace as command_line
 from streamrace.cli.reading import read_setup
 from streamrace.cli.results import print_results
-from streamrace.providers.errors import InputError
+from streamrace.common.errors import InputError
 from streamrace.providers.events import Cost, Failure
 from streamrace.race.racefile import config_path
 from streamrace.race.runfile import create

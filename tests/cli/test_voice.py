@@ -10,12 +10,12 @@ from scripted import SENT, run_of
 from voice_server import RATE, WORDS, recording, short_reply, tone, voice_server
 
 from streamrace.cli.reading import read_setup
+from streamrace.common.errors import InputError
 from streamrace.export.wav import run_to_wav
 from streamrace.export.write import FORMATS, ExportOptions, export_run
-from streamrace.providers.errors import InputError
 from streamrace.providers.events import Audio
+from streamrace.race.defaults import VOICE_LINE_UP
 from streamrace.race.playback import Playback
-from streamrace.race.setup import VOICE_LINE_UP
 from streamrace.tui.frames import Camera
 
 pytest.importorskip("soundfile")

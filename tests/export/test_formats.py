@@ -15,13 +15,13 @@ from rich.segment import Segment
 from saved_runs import exported, saved
 from scripted import failed, header_of, records_of, reply
 
+from streamrace.common.errors import InputError
 from streamrace.export.frame import rows_of
 from streamrace.export.palette import DARK
 from streamrace.export.png import frame_to_png, rows_to_png
 from streamrace.export.svg import MARGIN
 from streamrace.export.write import FORMATS, ExportOptions, export_run
 from streamrace.providers import events
-from streamrace.providers.errors import InputError
 from streamrace.providers.request import Settings, Tool, Turn
 from streamrace.race.display import figure
 from streamrace.race.playback import Playback

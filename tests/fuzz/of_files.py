@@ -9,9 +9,9 @@ from voice_server import recording, tone
 
 from streamrace.cli.env_file import load_env_file
 from streamrace.cli.reading import read_setup
+from streamrace.common.errors import InputError
 from streamrace.export.write import ExportOptions, export_run
 from streamrace.providers.attachments import read_attachment
-from streamrace.providers.errors import InputError
 from streamrace.providers.spoken_turn import decoded
 from streamrace.providers.tools import read_tools
 from streamrace.race.compare import compare_runs, parse_gate, regressions

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from streamrace.providers.errors import InputError
+from streamrace.common.errors import InputError
 from streamrace.providers.request import Attachment
 from streamrace.providers.spoken_turn import decoded
 

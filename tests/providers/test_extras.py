@@ -31,5 +31,5 @@ def test_the_command_fits_the_way_that_streamrace_was_installed(tmp_path, monkey
     (folder := tmp_path / "streamrace-1.dist-info").mkdir()
     (folder / "direct_url.json").write_text(json.dumps(source))
     monkeypatch.syspath_prepend(tmp_path)
-    words = missing("This", "local", "voice").in_words
+    words = missing("This", "local", "voice")
     assert words.startswith(f'This needs the `local` and `voice` extras. Run `pip install "{requirement}"`')

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from streamrace.common.errors import InputError
 from streamrace.providers.attachments import read_attachment
-from streamrace.providers.errors import InputError
 from streamrace.providers.limits import MAX_ATTACHMENT_BYTES
 from streamrace.providers.request import Attachment, Tool
 from streamrace.providers.tools import read_tools

@@ -8,8 +8,9 @@ from loopback import loopback
 from paced_server import paced_server
 from replies import chat_delta, race, sse
 
+from streamrace.common.errors import InputError
 from streamrace.providers.endpoint import find_endpoint
-from streamrace.providers.errors import InputError, LaneError
+from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Ready
 from streamrace.providers.listing import list_models
 from streamrace.providers.spec import LaneOptions

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamrace.providers.errors import InputError
+from streamrace.common.errors import InputError
 from streamrace.providers.presets import PRESETS
 from streamrace.providers.request import Settings
 from streamrace.providers.resolve import assign_key_envs, public_spec, resolve_lanes

@@ -3,7 +3,7 @@ import random
 import pytest
 from scripted import failed, reply, run_of
 
-from streamrace.providers.errors import InputError
+from streamrace.common.errors import InputError
 from streamrace.providers.events import Failure
 from streamrace.providers.request import Settings
 from streamrace.race.compare import compare_runs, differ, parse_gate, regressions

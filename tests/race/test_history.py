@@ -2,7 +2,7 @@ import pytest
 from saved_runs import saved
 from scripted import reply
 
-from streamrace.providers.errors import InputError
+from streamrace.common.errors import InputError
 from streamrace.race import history
 from streamrace.race.folders import last_run_pointer, runs_folder
 from streamrace.race.records import Outcome, Record, encode_line

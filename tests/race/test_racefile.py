@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from streamrace.providers.errors import InputError
+from streamrace.common.errors import InputError
+from streamrace.race.defaults import LOCAL_LINE_UP
 from streamrace.race.limits import MAX_LANES
 from streamrace.race.racefile import last_line_up, read_race, remember_line_up, write_race
-from streamrace.race.setup import LOCAL_LINE_UP, Setup
+from streamrace.race.setup import Setup
 from streamrace.race.setup_keys import with_keys
 
 CLEAN = """\

@@ -5,7 +5,7 @@ import pytest
 from commands import race_json
 from serving import said, serving
 
-from streamrace.providers.errors import InputError
+from streamrace.common.errors import InputError
 from streamrace.serve.access import KEY_VARIABLE, Access
 from streamrace.serve.limits import MAX_BODY_BYTES
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from streamrace.providers.errors import InputError
+from streamrace.common.errors import InputError
 from streamrace.race.setup import Setup
 from streamrace.race.setup_keys import with_keys
 from streamrace.serve.hybrid_config import FILE_KEY_VARIABLE, read_hybrid_config

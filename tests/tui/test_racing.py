@@ -5,9 +5,9 @@ from dashboard import dashboard
 from reply_script import ERROR_MESSAGE, TOKEN
 from textual import events
 
+from streamrace.race.defaults import READY_PROMPTS
 from streamrace.race.runfile import read_run
 from streamrace.tui import session as sessions
-from streamrace.tui.prompts import READY_PROMPTS
 from streamrace.tui.screens import live
 
 

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.suggester import Suggester
 from textual.widgets import Label
 
-from ...providers.errors import InputError
+from ...common.errors import InputError
 from ..widgets.key_hints import Hint
 from .dialog import CLOSE, Answer, Dialog, field
 

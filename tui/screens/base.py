@@ -4,7 +4,7 @@ from pathlib import Path
 
 from textual.screen import Screen
 
-from ...providers.errors import InputError
+from ...common.errors import InputError
 from ...race.display import printable
 from ...race.load.playback import AnyPlayback
 

@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import ProgressBar
 
+from ...common.errors import InputError
 from ...export.write import FORMATS, ExportOptions, export_run
-from ...providers.errors import InputError
 from ...race.load.playback import AnyPlayback
 from ..frames import Camera
 from ..widgets.key_hints import Hint

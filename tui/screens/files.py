@@ -7,8 +7,8 @@ from pathlib import Path
 
 from textual.suggester import Suggester
 
+from ...common.errors import InputError
 from ...providers.attachments import read_attachment
-from ...providers.errors import InputError
 from ...providers.user_files import user_path
 from ...race.display import one_line
 from ...race.racefile import public_lanes, write_race

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import DataTable
 
-from ...providers.errors import InputError
+from ...common.errors import InputError
 from ...race.display import DASH, one_line
 from ...race.history import RunSummary, delete_run, list_runs, name_run
 from ..ink import shorten, shorten_name

@@ -9,15 +9,17 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Label, OptionList
 
+from ...common.errors import InputError
 from ...export.palette import PALETTES, lane_letter
-from ...providers.errors import InputError, LaneError
+from ...providers.errors import LaneError
 from ...providers.extras import install_advice, installed
 from ...providers.fake import PROFILES
 from ...providers.spec import LaneEntry
 from ...providers.vendors import provider_statuses
+from ...race.defaults import LOCAL_LINE_UP
 from ...race.display import one_line
 from ...race.run import shown_name
-from ...race.setup import LOCAL_LINE_UP, Setup
+from ...race.setup import Setup
 from ..widgets.key_hints import Hint
 from .choose import STEER_KEYS, Choice, ChoiceList, fuzzy
 from .dialog import Dialog, field

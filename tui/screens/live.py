@@ -13,12 +13,12 @@ from textual.containers import Horizontal
 from textual.timer import Timer
 from textual.widgets import Label
 
+from ...common.errors import InputError
 from ...local.sound import Microphone
-from ...providers.errors import InputError
 from ...providers.request import Attachment
+from ...race.defaults import READY_PROMPTS
 from ...race.display import one_line, seconds
 from ...race.setup import SPOKEN, Setup
-from ..prompts import READY_PROMPTS
 from ..replay import LINGER_S
 from ..session import LiveSession
 from ..view import View

@@ -6,8 +6,8 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from ...common.errors import InputError
 from ...export.palette import PALETTES
-from ...providers.errors import InputError
 from ...race.client import Engine, LiveLoad
 from ...race.load.fold import LoadRun
 from ...race.load.playback import LoadPlayback

@@ -6,9 +6,9 @@ from typing import ClassVar, Protocol
 from textual import events
 from textual.binding import Binding, BindingType
 
+from ...common.errors import InputError
 from ...export.palette import PALETTES
 from ...local.sound import Loudspeaker
-from ...providers.errors import InputError
 from ...race.metrics import METRICS
 from ...race.playback import Playback
 from ...race.trace import Trace

@@ -9,7 +9,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label
 
-from ...providers.errors import InputError
+from ...common.errors import InputError
 from ...providers.request import DEFAULT_MAX_TOKENS
 from ...race.display import one_line
 from ...race.metrics import METRICS
