@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .common.errors import InputError
     from .race.api import run
-    from .race.report import Report
-    from .race.result import Result
+    from .race.results.report import Report
+    from .race.results.result import Result
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "Report", "Result", "run"]
 
 _HOMES = {
     "InputError": ".common.errors",
-    "Report": ".race.report",
-    "Result": ".race.result",
+    "Report": ".race.results.report",
+    "Result": ".race.results.result",
     "run": ".race.api",
 }
 

@@ -9,13 +9,13 @@ import psutil
 from rig import STREAMRACE, Pacer, arguments, arrivals, pacer, saved_results, scratch_home, spread, terminal
 
 from streamrace.providers.events import Attempt, Sent, Text
-from streamrace.race import runfile
+from streamrace.race.config.keys import with_keys
+from streamrace.race.config.setup import Setup
 from streamrace.race.records import Record, RoundBegan
-from streamrace.race.run import Run
-from streamrace.race.setup import Setup
-from streamrace.race.setup_keys import with_keys
-from streamrace.tui.stage import Stage
-from streamrace.tui.view import Choices, view_of
+from streamrace.race.runs import run_file
+from streamrace.race.runs.race_run import Run
+from streamrace.render.race_frame import Stage
+from streamrace.render.view import Choices, view_of
 
 LANES = 8
 WINDOW_S = 6
@@ -63,7 +63,7 @@ def under_load(server: Pacer, saved: str) -> None:
 
 def frames_ms(tokens: int) -> Iterator[float]:
     """Folding and drawing one frame's worth of new tokens, with this many already in every pane."""
-    run = Run(runfile.new_header(with_keys(Setup(), {"lanes": ["fake:fast"] * LANES}).plan("Go")))
+    run = Run(run_file.new_header(with_keys(Setup(), {"lanes": ["fake:fast"] * LANES}).plan("Go")))
     run.apply(Record(0, 1, None, RoundBegan(1)))
     for record in (Record(0, 1, lane, event) for lane in range(LANES) for event in (Attempt(), Sent())):
         run.apply(record)

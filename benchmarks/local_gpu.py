@@ -10,11 +10,11 @@ import torch
 import transformers
 from local_stock import Timing, time_generate
 
-from streamrace.local.decoder import Decoder
+from streamrace.local.decoders.base import Decoder
+from streamrace.local.decoders.llama_torch import TorchDecoder, record_cuda_graph
+from streamrace.local.decoders.llama_weights import Weights, read_shape
 from streamrace.local.devices import DTYPES, available_devices, describe, float_precision
-from streamrace.local.llama import Weights, read_shape
-from streamrace.local.sampling import Sampler
-from streamrace.local.torch_decoder import TorchDecoder, record_cuda_graph
+from streamrace.local.text.sampling import Sampler
 from streamrace.providers.lane import now
 from streamrace.providers.request import Settings
 

@@ -16,11 +16,11 @@ import transformers
 from local_ollama import serve_q8
 from local_stock import Timing, time_generate
 
+from streamrace.local.decoders.int8.intrinsics import GROUP_BYTES, WEIGHT_BYTES
 from streamrace.local.devices import describe, usable_cores
-from streamrace.local.files import find_model
-from streamrace.local.intrinsics import GROUP_BYTES, WEIGHT_BYTES
-from streamrace.local.messages import ModelChoice
+from streamrace.local.hub import find_model
 from streamrace.local.pool import LocalPool
+from streamrace.local.worker.messages import ModelChoice
 from streamrace.providers.events import LaneEvent, Note, Sent, Text
 from streamrace.providers.lane import Conditions, Lane
 from streamrace.providers.request import Request, Settings

@@ -21,11 +21,11 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from streamrace.race.load.playback import LoadPlayback
-from streamrace.race.load.report import results
-from streamrace.race.report import report_of
-from streamrace.race.runfile import read_header, read_run
-from streamrace.race.statistics import percentile
+from streamrace.race.metrics.statistics import percentile
+from streamrace.race.results.load_report import results
+from streamrace.race.results.report import report_of
+from streamrace.race.runs.load_playback import LoadPlayback
+from streamrace.race.runs.run_file import read_header, read_run
 
 STREAMRACE = [str(Path(sys.executable).with_name("streamrace"))]
 _SYNC_QUERY, _SYNC_SUPPORTED, _FRAME_START = b"\x1b[?2026$p", b"\x1b[?2026;2$y", b"\x1b[?2026h"

@@ -10,15 +10,15 @@ from unittest.mock import patch
 
 import click
 
-from streamrace.export.write import ExportOptions, export_run
+from streamrace.export.formats import ExportOptions, export_run
 from streamrace.providers import events
-from streamrace.providers.fake import THOUGHT
+from streamrace.providers.simulated import THOUGHT
 from streamrace.providers.spec import LaneEntry
 from streamrace.race import history, records
-from streamrace.race.playback import Playback
-from streamrace.race.runfile import new_header
-from streamrace.race.setup import Setup
-from streamrace.tui.frames import Camera
+from streamrace.race.config.setup import Setup
+from streamrace.race.runs.playback import Playback
+from streamrace.race.runs.run_file import new_header
+from streamrace.render.frames import Camera
 
 LANES = 4
 

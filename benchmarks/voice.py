@@ -12,21 +12,21 @@ from pathlib import Path
 
 from rig import STREAMRACE, scratch_home, terminal
 
-from streamrace.cli.reading import SPOKEN_MANNER
-from streamrace.local.messages import HEARING_RATE, CpuShare, SpeechShares
+from streamrace.cli.flags_to_setup import SPOKEN_MANNER
 from streamrace.local.pool import LocalPool, speech_choice
-from streamrace.local.question import spoken_question
-from streamrace.local.speech_worker import SpeechWorker
+from streamrace.local.voice.client import SpeechWorker
+from streamrace.local.voice.sample_question import spoken_question
+from streamrace.local.worker.messages import HEARING_RATE, CpuShare, SpeechShares
+from streamrace.providers.audio.user_speech import decoded
 from streamrace.providers.lane import Conditions, Lane, now
 from streamrace.providers.request import Request, Settings
-from streamrace.providers.resolve import resolve_lanes
-from streamrace.providers.spoken_turn import decoded
-from streamrace.race.defaults import LOCAL_LINE_UP, VOICE_LINE_UP
-from streamrace.race.metrics import first_audible_ms
-from streamrace.race.report import report_of
-from streamrace.race.runfile import read_run
-from streamrace.race.stable import Stable
-from streamrace.race.trace import Trace
+from streamrace.providers.resolve.lanes import resolve_lanes
+from streamrace.race.config.defaults import LOCAL_LINE_UP, VOICE_LINE_UP
+from streamrace.race.engine.lane_pool import Stable
+from streamrace.race.metrics.definitions import first_audible_ms
+from streamrace.race.metrics.trace import Trace
+from streamrace.race.results.report import report_of
+from streamrace.race.runs.run_file import read_run
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from voice_server import Call, recording, tone, voice_server

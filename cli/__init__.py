@@ -1,1 +1,1 @@
-"""The command line: one file a command."""
+"""The command line: its entry point, shared options, commands and output."""

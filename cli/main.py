@@ -10,7 +10,7 @@ from click.shell_completion import CompletionItem
 
 from .. import __version__
 
-# Each is a module beside this one, holding a command of the same name.
+# Each is a module of commands/, holding a command of the same name.
 COMMANDS = ("dashboard", "run", "load", "replay", "runs", "export", "compare", "serve", "doctor")
 DEFAULT_COMMAND = "dashboard"
 _MEANT = {"history": "runs"}
@@ -34,7 +34,11 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f".{cmd_name}", __package__), cmd_name) if cmd_name in COMMANDS else None
+        return (
+            getattr(import_module(f".commands.{cmd_name}", __package__), cmd_name)
+            if cmd_name in COMMANDS
+            else None
+        )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["help"]:
@@ -61,7 +65,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from ..common.errors import InputError
-        from ..race.display import printable
+        from ..common.text import printable
 
         try:
             return super().invoke(ctx)

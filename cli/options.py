@@ -1,4 +1,4 @@
-"""The flags that commands share. `cli/reading.py` gives them their meaning."""
+"""The flags that commands share. `flags_to_setup.py` gives them their meaning."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -7,18 +7,18 @@ turning @names and addresses into mentions and links.
 import re
 from collections.abc import Iterable
 
-from ..race.asked import opening_question, question_in, questions
-from ..race.caveats import caveats
-from ..race.display import counted, one_line, printable
-from ..race.load import findings
-from ..race.load.fold import LoadRun
-from ..race.load.table import table_of
-from ..race.metrics import METRICS
-from ..race.run import Run
-from ..race.spread_table import ruling_lines, spread_rows
-from ..race.verdict import judge
-from .outline import circumstances, reply_of, settings_in_words, standings_table
-from .palette import lane_letter
+from ..common.text import counted, one_line, printable
+from ..race.metrics.definitions import METRICS
+from ..race.results import load_verdict
+from ..race.results.caveats import caveats
+from ..race.results.load_table import table_of
+from ..race.results.questions import opening_question, question_in, questions
+from ..race.results.summary import circumstances, reply_of, settings_in_words, standings_table
+from ..race.results.tables import ruling_lines, spread_rows
+from ..race.results.verdict import judge
+from ..race.runs.load_run import LoadRun
+from ..race.runs.race_run import Run
+from ..render.palette import lane_letter
 
 _PROMPT_SHOWN = 2000
 _PROMPTS_LISTED = 20
@@ -140,6 +140,6 @@ def load_to_markdown(run: LoadRun) -> str:
         for outcome, row in zip(table.outcomes, table.rows, strict=True)
     ]
     blocks = _opening(run, "streamrace load", [opening_question(run.header)])
-    blocks += [" ".join(findings.sentences(run, _span)), _table(["lane", *table.headings], rows)]
-    blocks += _rulings(findings.ruling_lines(run)) + _list(findings.caveats(run, _span))
+    blocks += [" ".join(load_verdict.sentences(run, _span)), _table(["lane", *table.headings], rows)]
+    blocks += _rulings(load_verdict.ruling_lines(run)) + _list(load_verdict.caveats(run, _span))
     return "\n\n".join(blocks + _method(run)) + "\n"

@@ -10,8 +10,8 @@ from ..providers.events import Facts, Failure, Heard, Note, Ready, Retrying, Spo
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
 from ..race.records import Header, Named, Record, RoundBegan, Stopped
-from ..race.report import Report, report_of
-from ..race.run import Run
+from ..race.results.report import Report, report_of
+from ..race.runs.race_run import Run
 
 WITHHELD = "The message is left out."
 NO_REPLY: dict[str, Any] = {"text": "", "reasoning": "", "tool_calls": [], "logprobs": [], "heard": ""}

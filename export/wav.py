@@ -1,11 +1,11 @@
 """Spoken replies as one WAV file."""
 
 from ..common.errors import InputError
-from ..providers.extras import missing
-from ..providers.pcm import SAMPLE_BYTES, wav_of
-from ..race.run import Run
-from ..race.speech import Speech
-from .palette import lane_letter
+from ..common.extras import missing
+from ..providers.audio.pcm import SAMPLE_BYTES, wav_of
+from ..race.metrics.audio_playout import Speech
+from ..race.runs.race_run import Run
+from ..render.palette import lane_letter
 
 PAUSE_S = 1
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import psutil
 import torch
 
+from ..common.text import size
 from ..providers.errors import LaneError
 from ..providers.events import Fact, Failure
-from ..providers.wording import size
-from .messages import CpuShare, Precision
+from .worker.messages import CpuShare, Precision
 
 DTYPES = {"int8": torch.int8, "fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # Room beside the weights for activations and a first cache.

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from ..providers.events import Attempt, LaneEvent, Ready, Sent
 from ..providers.lane import Emit, Launch, now
 from ..providers.request import Request, unfit
-from .kept_worker import KeptWorker
-from .messages import CpuShare, Load, ModelChoice, Prepare, Start
+from .worker.client import KeptWorker
+from .worker.messages import CpuShare, Load, ModelChoice, Prepare, Start
 
 
 class LocalLane(KeptWorker):

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from ..providers.wording import last_line
+from ..common.text import last_line
 
 
 def module_command(name: str) -> list[str]:

@@ -8,8 +8,8 @@ from typing import TypeVar
 from ..providers.lane import Conditions, Lane
 from ..providers.spec import LaneSpec
 from .lane import LocalLane
-from .messages import DEFAULT_VOICE, DEFAULT_WHISPER, CpuShare, ModelChoice, SpeechChoice, SpeechShares
-from .speech_worker import SpeechWorker
+from .voice.client import SpeechWorker
+from .worker.messages import DEFAULT_VOICE, DEFAULT_WHISPER, CpuShare, ModelChoice, SpeechChoice, SpeechShares
 
 _Kept = TypeVar("_Kept", LocalLane, SpeechWorker)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..common.errors import InputError
+from ..common.extras import install_advice, needs_extras
 from .events import Failure
-from .extras import install_advice, needs_extras
 
 
 class LaneError(Exception):

@@ -1,1 +1,1 @@
-"""The engine, the run file, and the fold from events to numbers."""
+"""Races and load tests: their set-up, timing, storage and results."""

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from .client import Engine
-from .racefile import read_config
-from .report import Report, report_of
-from .runfile import check_save_path
-from .setup_keys import with_keys
+from .config.keys import with_keys
+from .config.race_file import read_config
+from .results.report import Report, report_of
+from .runs.run_file import check_save_path
 
 
 def run(

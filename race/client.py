@@ -7,18 +7,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
+from ..common.paths import runs_folder
 from ..providers.events import Failure
 from ..providers.lane import now
-from . import runfile
 from .commands import Cancel, Start
 from .engine_process import EngineProcess
-from .folders import runs_folder
-from .load import findings
-from .load.fold import LoadRun
-from .plan import Plan
+from .plan.plan import Plan
 from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
-from .run import Run
-from .verdict import judge
+from .results import load_verdict
+from .results.verdict import judge
+from .runs import run_file
+from .runs.load_run import LoadRun
+from .runs.race_run import Run
 
 
 def _append(run: Run | LoadRun, record: Record) -> None:
@@ -26,7 +26,7 @@ def _append(run: Run | LoadRun, record: Record) -> None:
     run.apply(record)
     if run.path and not run.save_error:
         try:
-            runfile.append(run.path, record)
+            run_file.append(run.path, record)
         except OSError as error:
             run.save_error = error.strerror
 
@@ -34,18 +34,18 @@ def _append(run: Run | LoadRun, record: Record) -> None:
 def _create_file(run: Run | LoadRun, save: Path | bool, kept: bool = True) -> None:
     if not save:
         return
-    run.path = runs_folder() / f"{run.header.id}{runfile.SUFFIX}" if save is True else save.absolute()
+    run.path = runs_folder() / f"{run.header.id}{run_file.SUFFIX}" if save is True else save.absolute()
     try:
-        runfile.create(run.path, run.header)
+        run_file.create(run.path, run.header)
     except OSError as error:
         run.save_error = error.strerror
     if kept and not run.save_error:
-        runfile.point_last_at(run.path)
+        run_file.point_last_at(run.path)
 
 
 class LiveRun(Run):
     def __init__(self, plan: Plan) -> None:
-        super().__init__(runfile.new_header(plan))
+        super().__init__(run_file.new_header(plan))
         self.plan = plan
         self.origin = now()
         self.planned_rounds = plan.workload.warmup + plan.rounds
@@ -68,14 +68,14 @@ class LiveRun(Run):
 
 class LiveLoad(LoadRun):
     def __init__(self, plan: Plan) -> None:
-        super().__init__(runfile.new_header(plan))
+        super().__init__(run_file.new_header(plan))
         self.origin = now()
 
     def clock(self) -> float:
         return now() - self.origin
 
     def note_outcome(self) -> None:
-        _append(self, Record(self.last_at, 0, None, Outcome(findings.winner(self))))
+        _append(self, Record(self.last_at, 0, None, Outcome(load_verdict.winner(self))))
 
 
 class Engine:

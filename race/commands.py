@@ -2,7 +2,7 @@
 
 import msgspec
 
-from .plan import Plan
+from .plan.plan import Plan
 
 
 class Start(msgspec.Struct, frozen=True, tag=True):

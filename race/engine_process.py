@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable
 from typing import IO
 
-from ..providers.wording import last_line
+from ..common.text import last_line
 
 _GRACE_S = 5
 
@@ -26,7 +26,7 @@ class EngineProcess:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._child = subprocess.Popen(
             # -P, or a file in the user's folder could stand in for one of our imports.
-            [sys.executable, "-P", "-m", f"{__package__}.engine"],
+            [sys.executable, "-P", "-m", f"{__package__}.engine.main"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,

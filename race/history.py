@@ -8,16 +8,16 @@ from datetime import datetime
 from pathlib import Path
 
 from ..common.errors import InputError, did_you_mean
-from ..providers.user_files import attempt_to
-from .asked import opening_question
-from .display import listed, one_line
-from .folders import last_run_pointer, runs_folder
-from .load import findings
-from .load.playback import LoadPlayback
+from ..common.files import attempt_to
+from ..common.paths import last_run_pointer, runs_folder
+from ..common.text import listed, one_line
 from .records import Named, Outcome, Picked, Record, record_decoder
-from .run import shown_name
-from .runfile import SUFFIX, append, parse_header, read_run
-from .verdict import judge
+from .results import load_verdict
+from .results.questions import opening_question
+from .results.verdict import judge
+from .runs.load_playback import LoadPlayback
+from .runs.race_run import shown_name
+from .runs.run_file import SUFFIX, append, parse_header, read_run
 
 LAST = "last"
 MAX_NAME = 80
@@ -83,7 +83,7 @@ def _summary(path: Path) -> RunSummary:
         winner, rounds, unfinished = last.event.winner, max(last.round - header.workload.warmup, 0), False
     elif header.load:
         test = LoadPlayback.of_file(header, path).final
-        winner, rounds, unfinished = findings.winner(test), 0, test.unfinished
+        winner, rounds, unfinished = load_verdict.winner(test), 0, test.unfinished
     else:
         run = read_run(path)
         winner, rounds, unfinished = judge(run).winner, len(run.timed_rounds), run.unfinished

@@ -14,8 +14,8 @@ from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
 from ..providers.request import Settings, Turn
 from ..providers.spec import LaneSpec
-from .load.shape import Shape
-from .workload import Workload
+from .plan.load_shape import Shape
+from .plan.workload import Workload
 
 FORMAT = 1
 _A_DAY_S = 86_400

@@ -15,23 +15,23 @@ from typing import Any
 
 from textual.pilot import Pilot
 
-from streamrace.cli.reading import read_setup
-from streamrace.export.palette import PALETTES
-from streamrace.export.png import frame_to_png
-from streamrace.export.write import ExportOptions, export_run
+from streamrace.cli.flags_to_setup import read_setup
+from streamrace.export.formats import ExportOptions, export_run
+from streamrace.export.image.png import frame_to_png
 from streamrace.race.client import Engine
-from streamrace.race.defaults import LOCAL_LINE_UP
-from streamrace.race.load.planning import load_plan
-from streamrace.race.load.shape import Shape
-from streamrace.race.playback import Playback
-from streamrace.race.setup import Setup
-from streamrace.race.setup_keys import with_keys
-from streamrace.race.trace import Trace
+from streamrace.race.config.defaults import LOCAL_LINE_UP
+from streamrace.race.config.keys import with_keys
+from streamrace.race.config.load_plan import load_plan
+from streamrace.race.config.setup import Setup
+from streamrace.race.metrics.trace import Trace
+from streamrace.race.plan.load_shape import Shape
+from streamrace.race.runs.playback import Playback
+from streamrace.render.frames import Camera
+from streamrace.render.palette import PALETTES
 from streamrace.tui.app import Dashboard
-from streamrace.tui.frames import Camera
+from streamrace.tui.live_session import LiveSession
 from streamrace.tui.screens.live import LiveScreen
 from streamrace.tui.screens.load import LiveLoadScreen
-from streamrace.tui.session import LiveSession
 
 HERE = Path(__file__).parent
 LOCAL = [entry.lane for entry in LOCAL_LINE_UP]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from aiohttp import web
 
 from ..common.errors import InputError
-from ..providers.keys import first_set, read_key
+from ..providers.vendors.api_keys import first_set, read_key
 from .errors import ApiError
 
 KEY_VARIABLE = "STREAMRACE_API_KEY"

@@ -7,24 +7,26 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from ..common.text import duration
 from ..providers.errors import our_fault
 from ..providers.lane import now
-from ..providers.reply_json import Json
-from ..race.display import duration
-from . import hybrid
+from ..providers.protocols.base.json_fields import Json
 from .access import LANE_HEADER, Access
 from .backends import Backend, Backends
-from .chat import chat_completions
-from .completions import completions
-from .embeddings import embeddings
 from .errors import ApiError, LaneFailed
 from .limits import MAX_BODY_BYTES
 from .responses import HEADERS, add_header, json_response, open_stream, send_added_headers
+from .routes import huixiangdou
+from .routes.chat import chat_completions
+from .routes.completions import completions
+from .routes.embeddings import embeddings
 
 Log = Callable[[str], None]
 
 
-def build_app(backends: Backends, access: Access, rules: hybrid.HybridRules, log: Log) -> web.Application:
+def build_app(
+    backends: Backends, access: Access, rules: huixiangdou.HybridRules, log: Log
+) -> web.Application:
     started = int(time.time())
 
     def describe(backend: Backend) -> Json:
@@ -50,8 +52,8 @@ def build_app(backends: Backends, access: Access, rules: hybrid.HybridRules, log
     app.router.add_post("/v1/chat/completions", partial(chat_completions, backends))
     app.router.add_post("/v1/completions", partial(completions, backends))
     app.router.add_post("/v1/embeddings", partial(embeddings, backends))
-    app.router.add_post("/inference", partial(hybrid.inference, backends, rules))
-    app.router.add_post("/stream", partial(hybrid.stream, backends, rules))
+    app.router.add_post("/inference", partial(huixiangdou.inference, backends, rules))
+    app.router.add_post("/stream", partial(huixiangdou.stream, backends, rules))
     return app
 
 
@@ -104,7 +106,7 @@ def _for_the_log(error: ApiError) -> str:
 
 
 async def _send_error(http: web.Request, error: ApiError) -> web.StreamResponse:
-    is_hybrid = http.path in hybrid.PATHS
+    is_hybrid = http.path in huixiangdou.PATHS
     if stream := open_stream(http):
         await (stream.send(error.message, "error") if is_hybrid else stream.send_json(error.body()))
         return await stream.close()
@@ -120,4 +122,4 @@ async def _send_error(http: web.Request, error: ApiError) -> web.StreamResponse:
     answered = http.path == "/inference" and (
         isinstance(error, LaneFailed) or error.code == "backend_not_found"
     )
-    return json_response(hybrid.error_body(error), 200 if answered else error.status)
+    return json_response(huixiangdou.error_body(error), 200 if answered else error.status)

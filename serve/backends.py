@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..common.errors import InputError, did_you_mean
+from ..common.text import excerpt
 from ..providers.lane import Conditions, Lane
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
-from ..providers.wording import excerpt
 from .errors import ApiError, bad_field
 from .limits import REMOTE_AT_ONCE, SHUTDOWN_GRACE_S
 

@@ -6,9 +6,9 @@ from aiohttp import web
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError, model_validator
 from pydantic_core import from_json
 
-from ..providers.limits import MB
+from ..common.limits import MB
+from ..common.text import excerpt
 from ..providers.request import Passage
-from ..providers.wording import excerpt
 from .errors import ApiError, bad_field
 from .limits import MAX_BODY_BYTES
 

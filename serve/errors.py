@@ -1,7 +1,7 @@
 """Why a request was not answered, in OpenAI's shape."""
 
 from ..providers.events import Failure
-from ..providers.reply_json import Json
+from ..providers.protocols.base.json_fields import Json
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 # The provider's other statuses, such as 401, are about this server's key or setup, not the client's request.

@@ -10,9 +10,9 @@ from ..providers.errors import LaneError
 from ..providers.events import Content, End, Failure, LaneEvent
 from ..providers.lane import Launch
 from ..providers.request import UNFIT, Request
-from .accounts import Accounts
 from .backends import Backend
 from .errors import ApiError, LaneFailed, bad_field
+from .usage import Accounts
 
 Piece = tuple[int, Content | End]
 """Which of the job's requests it answers, and with what. Each request's last piece is its End."""

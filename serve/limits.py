@@ -1,6 +1,6 @@
 """How much a client may ask for, and how long the server waits for one."""
 
-from ..providers.limits import MB
+from ..common.limits import MB
 
 MAX_BODY_BYTES = 16 * MB
 MAX_CHOICES = 16

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 from aiohttp import web
 
-from ..providers.reply_json import encode_json
+from ..providers.protocols.base.json_fields import encode_json
 from .access import LANE_HEADER
 from .backends import Backend
 

@@ -14,12 +14,12 @@ from aiohttp import web
 from ..common.errors import InputError
 from ..providers.errors import LaneError
 from ..providers.events import Failure, LaneEvent, Progress
-from ..race.setup import Setup
-from ..race.stable import Stable
+from ..race.config.setup import Setup
+from ..race.engine.lane_pool import Stable
 from .access import Access
 from .app import Log, build_app
 from .backends import Backend, Backends, check_servable
-from .hybrid import HybridRules
+from .routes.huixiangdou import HybridRules
 
 _LAST_WRITES_S = 1.0
 _BACKLOG = 1024

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 from paced_server import paced_server
 
-from streamrace.providers.extras import EXTRAS
+from streamrace.common.extras import EXTRAS
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

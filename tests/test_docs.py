@@ -10,7 +10,7 @@ import pytest
 from commands import STREAMRACE
 from terminal import terminal
 
-from streamrace.providers.presets import PRESETS
+from streamrace.providers.vendors.table import PRESETS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -21,10 +21,10 @@ def loaded_by(code, *arguments):
 @pytest.mark.parametrize(
     ("module", "absent"),
     [
-        ("providers.resolve", {"aiohttp", "pydantic", "genai_prices"}),
+        ("providers.resolve.lanes", {"aiohttp", "pydantic", "genai_prices"}),
         ("local.pool", {"torch", "transformers", "numba", "numpy"}),
-        ("race.engine", AUDIO),
-        ("cli.reading", AUDIO),
+        ("race.engine.main", AUDIO),
+        ("cli.flags_to_setup", AUDIO),
         ("tui.screens.live", AUDIO),
     ],
 )

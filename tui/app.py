@@ -10,14 +10,14 @@ from textual.binding import Binding, BindingType
 from textual.filter import NoColor
 from textual.screen import Screen
 
-from ..export.palette import PALETTES
+from ..render.palette import PALETTES
 from .screens.race import RaceScreen
 from .themes import theme_of
 
 
 class Dashboard(App[None]):
     TITLE = "streamrace"
-    CSS_PATH: ClassVar = ["app.tcss", "screens/dialog.tcss"]
+    CSS_PATH: ClassVar = ["app.tcss", "dialogs/dialog.tcss"]
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 

@@ -2,8 +2,8 @@
 
 from textual.theme import Theme
 
-from ..export.palette import Palette
-from .ink import blend
+from ..render.lines import blend
+from ..render.palette import Palette
 
 
 def theme_of(name: str, palette: Palette) -> Theme:

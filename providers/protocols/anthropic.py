@@ -4,12 +4,10 @@ import re
 
 from ..errors import LaneError
 from ..events import EndReason, Usage
-from ..presets import Vendor
-from ..refusals import stream_failure
-from ..reply_json import Json, as_object, as_text, dig, first_count, sum_counts
 from ..request import Attachment, Message, Request, Settings, Tool
-from .parser import SseParser
-from .wire import (
+from ..vendors.table import Vendor
+from .base.error_replies import stream_failure
+from .base.http import (
     BASIC_SETTINGS,
     TOOL_SETTINGS,
     Call,
@@ -22,6 +20,8 @@ from .wire import (
     thinking_budget,
     tool_schema,
 )
+from .base.json_fields import Json, as_object, as_text, dig, first_count, sum_counts
+from .base.parser import SseParser
 
 _TAKES_A_BUDGET = re.compile(r"claude-(3|[a-z]+-4(-[0-5](?!\d)|-\d{8}|@|$))")
 _SMALLEST_BUDGET = 1024

@@ -7,25 +7,11 @@ from urllib.parse import quote
 
 from ..errors import LaneError
 from ..events import EndReason, ServerTimings, Usage
-from ..eventstream import EventStreamDecoder
-from ..presets import ALL_MEDIA, Vendor
-from ..refusals import stopped_early, stream_failure
-from ..reply_json import (
-    Json,
-    as_amount,
-    as_object,
-    as_text,
-    decode_json,
-    dig,
-    encode_json,
-    first_count,
-    sum_counts,
-    try_json,
-)
 from ..request import Attachment, Message, Request, Settings, Tool
+from ..vendors.table import ALL_MEDIA, Vendor
 from .anthropic import summarises_reasoning, thinking_and_effort
-from .parser import Parser
-from .wire import (
+from .base.error_replies import stopped_early, stream_failure
+from .base.http import (
     BASIC_SETTINGS,
     TOOL_SETTINGS,
     Call,
@@ -38,6 +24,20 @@ from .wire import (
     sides,
     tool_schema,
 )
+from .base.json_fields import (
+    Json,
+    as_amount,
+    as_object,
+    as_text,
+    decode_json,
+    dig,
+    encode_json,
+    first_count,
+    sum_counts,
+    try_json,
+)
+from .base.parser import Parser
+from .framing.aws_eventstream import EventStreamDecoder
 
 _END_REASONS: dict[str, EndReason] = {
     "max_tokens": "length",

@@ -3,11 +3,11 @@
 from urllib.parse import quote
 
 from ..events import EndReason
-from ..presets import Vendor
-from ..reply_json import Json, as_objects, encode_json
 from ..request import Request, Settings
+from ..vendors.table import Vendor
+from .base.http import BASIC_SETTINGS, Call, WireProtocol, json_schema, present
+from .base.json_fields import Json, as_objects, encode_json
 from .openai_chat import ChatParser, chat_messages, function_tool
-from .wire import BASIC_SETTINGS, Call, WireProtocol, json_schema, present
 
 
 def build(request: Request, model: str, vendor: Vendor) -> Call:

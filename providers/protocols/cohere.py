@@ -3,13 +3,10 @@
 from typing import Any
 
 from ..events import EndReason, Usage
-from ..presets import Vendor
-from ..refusals import stopped_early
-from ..reply_json import Json, as_list, as_object, as_text, dig, first_count
 from ..request import Request, Settings
-from .openai_chat import chat_messages
-from .parser import JsonLinesParser, JsonValuesParser, Parser, SseParser
-from .wire import (
+from ..vendors.table import Vendor
+from .base.error_replies import stopped_early
+from .base.http import (
     BASIC_SETTINGS,
     SAMPLING_SETTINGS,
     TOOL_SETTINGS,
@@ -22,6 +19,9 @@ from .wire import (
     present,
     thinking_budget,
 )
+from .base.json_fields import Json, as_list, as_object, as_text, dig, first_count
+from .base.parser import JsonLinesParser, JsonValuesParser, Parser, SseParser
+from .openai_chat import chat_messages
 
 _MODELS_ROUTE = "/v1/models?page_size=1000"
 _END_REASONS: dict[str, EndReason] = {

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from ..events import EndReason, Usage
-from ..json_objects import JsonObjectDecoder
-from ..presets import ALL_MEDIA, Vendor
-from ..refusals import stopped_early
-from ..reply_json import Json, as_object, as_objects, as_text, decode_json, dig, first_count, sum_counts
 from ..request import Attachment, Message, Request, Settings, Tool
-from .parser import SseParser
-from .wire import (
+from ..vendors.table import ALL_MEDIA, Vendor
+from .base.error_replies import stopped_early
+from .base.http import (
     BASIC_SETTINGS,
     SAMPLING_SETTINGS,
     TOOL_SETTINGS,
@@ -23,6 +20,9 @@ from .wire import (
     sides,
     thinking_budget,
 )
+from .base.json_fields import Json, as_object, as_objects, as_text, decode_json, dig, first_count, sum_counts
+from .base.parser import SseParser
+from .framing.json_array import JsonObjectDecoder
 
 # What every 2.5 model accepts.
 _SMALLEST_BUDGET, _LARGEST_BUDGET = 512, 24_576

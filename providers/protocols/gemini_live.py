@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from ..errors import LaneError
-from ..refusals import stream_failure
-from ..reply_json import Json, as_object, as_objects, as_text, dig, first_count
 from ..request import Request
+from .base.error_replies import stream_failure
+from .base.http import BASIC_SETTINGS, merged, present
+from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
+from .base.realtime import Said, Talk, TalkParser, base64_pcm, socket_url
 from .gemini import declaration, read_usage, thinking_config
-from .talk import Said, Talk, TalkParser, base64_pcm, socket_url
-from .wire import BASIC_SETTINGS, merged, present
 
 INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
 _METHOD = "BidiGenerateContent"

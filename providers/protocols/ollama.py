@@ -1,12 +1,9 @@
 """Ollama's own chat, generate and embed routes."""
 
 from ..events import ServerTimings, Usage
-from ..presets import Vendor
-from ..reply_json import Json, as_amount, as_list, as_object, as_objects, first_count
 from ..request import Request
-from .openai_chat import function_tool
-from .parser import JsonLinesParser, JsonValuesParser, Parser, read_logprobs
-from .wire import (
+from ..vendors.table import Vendor
+from .base.http import (
     BASIC_SETTINGS,
     SAMPLING_SETTINGS,
     Call,
@@ -17,6 +14,9 @@ from .wire import (
     present,
     transcript,
 )
+from .base.json_fields import Json, as_amount, as_list, as_object, as_objects, first_count
+from .base.parser import JsonLinesParser, JsonValuesParser, Parser, read_logprobs
+from .openai_chat import function_tool
 
 _MODELS_ROUTE = "/api/tags"
 _MS_PER_NS = 1e-6

@@ -4,9 +4,21 @@ from typing import Any
 
 from ..errors import LaneError
 from ..events import Cost, EndReason, Facts, Logprob, Note, ServerTimings, Usage
-from ..presets import ALL_MEDIA, Vendor
-from ..refusals import stopped_early, stream_failure
-from ..reply_json import (
+from ..request import Attachment, CalledTool, Request, Settings, Tool
+from ..vendors.table import ALL_MEDIA, Vendor
+from .base.error_replies import stopped_early, stream_failure
+from .base.http import (
+    Call,
+    WireProtocol,
+    base64_of,
+    conversation,
+    data_uri,
+    file_format,
+    forced_tool,
+    json_schema,
+    present,
+)
+from .base.json_fields import (
     Json,
     as_amount,
     as_audio,
@@ -18,20 +30,8 @@ from ..reply_json import (
     encode_json,
     first_count,
 )
-from ..request import Attachment, CalledTool, Request, Settings, Tool
-from .parser import SseParser, read_logprobs
-from .think_tags import ThinkTags
-from .wire import (
-    Call,
-    WireProtocol,
-    base64_of,
-    conversation,
-    data_uri,
-    file_format,
-    forced_tool,
-    json_schema,
-    present,
-)
+from .base.parser import SseParser, read_logprobs
+from .base.think_tags import ThinkTags
 
 _AUDIO_RATE = 24_000
 _USD_PER_XAI_TICK = 1e-10

@@ -4,11 +4,11 @@ from itertools import zip_longest
 from typing import Any
 
 from ..events import Logprob
-from ..presets import Vendor
-from ..reply_json import Json, as_list, as_number, as_object, as_text, dig
 from ..request import Request
+from ..vendors.table import Vendor
+from .base.http import BASIC_SETTINGS, SAMPLING_SETTINGS, Call, WireProtocol, present, transcript
+from .base.json_fields import Json, as_list, as_number, as_object, as_text, dig
 from .openai_chat import ChatParser, sampling_fields
-from .wire import BASIC_SETTINGS, SAMPLING_SETTINGS, Call, WireProtocol, present, transcript
 
 
 def build(request: Request, model: str, vendor: Vendor) -> Call:

@@ -5,11 +5,11 @@ from base64 import b64decode
 from typing import Any
 
 from ..events import Usage
-from ..presets import Vendor
-from ..reply_json import Json, as_objects, dig, first_count, malformed
 from ..request import Request
-from .parser import JsonValuesParser
-from .wire import Call, WireProtocol, present
+from ..vendors.table import Vendor
+from .base.http import Call, WireProtocol, present
+from .base.json_fields import Json, as_objects, dig, first_count, malformed
+from .base.parser import JsonValuesParser
 
 
 def build(request: Request, model: str, vendor: Vendor) -> Call:

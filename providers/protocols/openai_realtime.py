@@ -6,11 +6,11 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 from ..errors import LaneError
 from ..events import Facts, Usage
-from ..refusals import stream_failure
-from ..reply_json import Json, as_object, as_objects, as_text, dig, first_count
 from ..request import Request
-from .talk import Said, Talk, TalkParser, base64_pcm, socket_url
-from .wire import forced_tool, function_fields, merged, present
+from .base.error_replies import stream_failure
+from .base.http import forced_tool, function_fields, merged, present
+from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
+from .base.realtime import Said, Talk, TalkParser, base64_pcm, socket_url
 
 RATE = 24_000
 _LARGEST_CAP = 4096

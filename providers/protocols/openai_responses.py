@@ -2,13 +2,10 @@
 
 from ..errors import LaneError
 from ..events import Usage
-from ..presets import Vendor
-from ..refusals import stream_failure
-from ..reply_json import Json, as_object, as_text, dig, encode_json, first_count
 from ..request import Attachment, Request, Settings, Tool
-from .openai_chat import reported_cost
-from .parser import SseParser, read_logprobs
-from .wire import (
+from ..vendors.table import Vendor
+from .base.error_replies import stream_failure
+from .base.http import (
     BASIC_SETTINGS,
     TOOL_SETTINGS,
     Call,
@@ -20,6 +17,9 @@ from .wire import (
     json_schema,
     present,
 )
+from .base.json_fields import Json, as_object, as_text, dig, encode_json, first_count
+from .base.parser import SseParser, read_logprobs
+from .openai_chat import reported_cost
 
 _SMALLEST_CAP = 16
 

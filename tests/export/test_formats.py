@@ -16,19 +16,19 @@ from saved_runs import exported, saved
 from scripted import failed, header_of, records_of, reply
 
 from streamrace.common.errors import InputError
-from streamrace.export.frame import rows_of
-from streamrace.export.palette import DARK
-from streamrace.export.png import frame_to_png, rows_to_png
-from streamrace.export.svg import MARGIN
-from streamrace.export.write import FORMATS, ExportOptions, export_run
+from streamrace.common.text import figure
+from streamrace.export.formats import FORMATS, ExportOptions, export_run
+from streamrace.export.image.cells import rows_of
+from streamrace.export.image.png import frame_to_png, rows_to_png
+from streamrace.export.image.svg import MARGIN
 from streamrace.providers import events
 from streamrace.providers.request import Settings, Tool, Turn
-from streamrace.race.display import figure
-from streamrace.race.playback import Playback
 from streamrace.race.records import AttachedFile, Named, Record
-from streamrace.race.report import report_of
-from streamrace.race.run import Run
-from streamrace.tui.frames import Camera
+from streamrace.race.results.report import report_of
+from streamrace.race.runs.playback import Playback
+from streamrace.race.runs.race_run import Run
+from streamrace.render.frames import Camera
+from streamrace.render.palette import DARK
 
 SECRET = "zebra"
 

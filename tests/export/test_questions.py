@@ -8,9 +8,9 @@ from scripted import header_of, records_of, reply
 
 from streamrace.cli.main import streamrace
 from streamrace.providers.events import Heard
-from streamrace.race.asked import opening_question
+from streamrace.race.plan.workload import AFTER_FILLER, Workload
 from streamrace.race.records import AttachedFile, RoundBegan
-from streamrace.race.workload import AFTER_FILLER, Workload
+from streamrace.race.results.questions import opening_question
 
 RECORDING = AttachedFile("q.wav", "audio/wav", 1, "")
 

@@ -7,25 +7,25 @@ from zlib import crc32
 
 from voice_server import recording, tone
 
-from streamrace.cli.env_file import load_env_file
-from streamrace.cli.reading import read_setup
+from streamrace.cli.flags_to_setup import read_setup
 from streamrace.common.errors import InputError
-from streamrace.export.write import ExportOptions, export_run
-from streamrace.providers.attachments import read_attachment
-from streamrace.providers.spoken_turn import decoded
-from streamrace.providers.tools import read_tools
-from streamrace.race.compare import compare_runs, parse_gate, regressions
-from streamrace.race.folders import runs_folder
+from streamrace.common.paths import runs_folder
+from streamrace.export.formats import ExportOptions, export_run
+from streamrace.providers.audio.user_speech import decoded
+from streamrace.race.config.attachments import read_attachment
+from streamrace.race.config.env_file import load_env_file
+from streamrace.race.config.prompts_file import read_prompts
+from streamrace.race.config.race_file import read_race, write_race
+from streamrace.race.config.setup import Setup
+from streamrace.race.config.tools_file import read_tools
 from streamrace.race.history import list_runs
-from streamrace.race.load.playback import open_playback
-from streamrace.race.prompt_file import read_prompts
-from streamrace.race.racefile import read_race, write_race
+from streamrace.race.plan.cost_estimate import estimate
 from streamrace.race.records import encode_line
-from streamrace.race.runfile import new_header, read_run
-from streamrace.race.setup import Setup
-from streamrace.race.spending import estimate
-from streamrace.serve.hybrid_config import read_hybrid_config
-from streamrace.tui.frames import Camera
+from streamrace.race.results.compare import compare_runs, parse_gate, regressions
+from streamrace.race.runs.load_playback import open_playback
+from streamrace.race.runs.run_file import new_header, read_run
+from streamrace.render.frames import Camera
+from streamrace.serve.routes.huixiangdou_config import read_hybrid_config
 
 RELEASED = Path(__file__).resolve().parents[1] / "released"
 EXAMPLES = RELEASED.parents[1] / "examples"

@@ -10,21 +10,21 @@ from scripted import SENT, header_of, records_of, run_of
 from scripted import reply as scripted_reply
 from test_parsers import EVERY, body_of
 
-from streamrace.local.clauses import Clauses
-from streamrace.local.reply import ReplyParser
+from streamrace.local.text.reply_parser import ReplyParser
+from streamrace.local.voice.clauses import Clauses
 from streamrace.providers.errors import LaneError
-from streamrace.providers.header_facts import header_facts
-from streamrace.providers.protocols.catalog import PROTOCOLS
+from streamrace.providers.http.response_headers import header_facts
+from streamrace.providers.http.retries import requested_wait_s
+from streamrace.providers.protocols.base.error_replies import stream_failure
+from streamrace.providers.protocols.base.json_fields import try_json
 from streamrace.providers.protocols.gemini_live import LiveParser
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
-from streamrace.providers.refusals import stream_failure
-from streamrace.providers.reply_json import try_json
-from streamrace.providers.retries import requested_wait_s
+from streamrace.providers.protocols.registry import PROTOCOLS
 from streamrace.race.records import LaneFinished, encode_line, record_decoder
-from streamrace.race.report import report_of
-from streamrace.race.runfile import fold
-from streamrace.tui.stage import Stage
-from streamrace.tui.view import Choices, view_of
+from streamrace.race.results.report import report_of
+from streamrace.race.runs.run_file import fold
+from streamrace.render.race_frame import Stage
+from streamrace.render.view import Choices, view_of
 
 
 def show(run):

@@ -7,20 +7,20 @@ from functools import cache, partial
 
 from aiohttp.test_utils import TestClient, TestServer
 
-from streamrace.providers.endpoint import find_endpoint
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Embedding, End, Text
+from streamrace.providers.http.encode import encode_request
 from streamrace.providers.lane import Conditions, now
-from streamrace.providers.outgoing import encode_request
-from streamrace.providers.presets import PRESETS
-from streamrace.providers.protocols.catalog import PROTOCOLS
+from streamrace.providers.protocols.registry import PROTOCOLS
 from streamrace.providers.request import Settings
-from streamrace.providers.resolve import resolve_lanes
+from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry, LaneOptions
+from streamrace.providers.vendors.endpoint import find_endpoint
+from streamrace.providers.vendors.table import PRESETS
 from streamrace.serve.access import Access
 from streamrace.serve.app import build_app
 from streamrace.serve.backends import Backends
-from streamrace.serve.hybrid import HybridRules
+from streamrace.serve.routes.huixiangdou import HybridRules
 
 SPECS = resolve_lanes([LaneEntry(f"{family}/{api}:{api}@http://127.0.0.1:9") for family, api in PROTOCOLS])
 RUNNER = asyncio.Runner()

@@ -11,13 +11,13 @@ from local_lanes import ask, local_spec, request, until
 from replies import Reply, ignore
 from tiny_models import tiny_chat_model
 
+from streamrace.common.extras import installed
 from streamrace.local.devices import thread_budget, usable_cores
 from streamrace.local.machine import describe_device
-from streamrace.local.messages import CpuShare
 from streamrace.local.pool import LocalPool
+from streamrace.local.worker.messages import CpuShare
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Attempt, End, Progress, Ready, Sent, ServerTimings, Text, Usage
-from streamrace.providers.extras import installed
 from streamrace.providers.lane import Conditions, now
 from streamrace.providers.request import Attachment, Request
 

@@ -3,10 +3,10 @@ from saved_runs import saved
 from scripted import reply
 
 from streamrace.common.errors import InputError
+from streamrace.common.paths import last_run_pointer, runs_folder
 from streamrace.race import history
-from streamrace.race.folders import last_run_pointer, runs_folder
 from streamrace.race.records import Outcome, Record, encode_line
-from streamrace.race.runfile import read_run
+from streamrace.race.runs.run_file import read_run
 
 LANES = [reply(first=0.3), reply(first=0.1)]
 OUTCOME = Record(9, 1, None, Outcome(1))

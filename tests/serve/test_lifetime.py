@@ -14,11 +14,11 @@ from serving import answer_to, said, serving
 from streamrace.local.lane import LocalLane
 from streamrace.providers.events import End, Ready, Sent, Text
 from streamrace.providers.lane import now
-from streamrace.race.setup import Setup
-from streamrace.race.setup_keys import with_keys
+from streamrace.race.config.keys import with_keys
+from streamrace.race.config.setup import Setup
 from streamrace.serve import backends
 from streamrace.serve.access import Access
-from streamrace.serve.hybrid import HybridRules
+from streamrace.serve.routes.huixiangdou import HybridRules
 from streamrace.serve.server import Service, listening
 
 CHAT = "/v1/chat/completions"

@@ -32,7 +32,7 @@ async def ask(lane, asked=None) -> Reply:
 
 def ask_loaded(loaded, asked=None) -> Reply:
     """The same of a model loaded in this process, which spares a test the start of a worker."""
-    from streamrace.local.messages import CpuShare
+    from streamrace.local.worker.messages import CpuShare
 
     log = Reply()
     loaded.prepare(asked or request(), CpuShare(), log.emit, lambda: False)()
@@ -40,8 +40,8 @@ def ask_loaded(loaded, asked=None) -> Reply:
 
 
 def load_here(model, emit=ignore, **choice):
-    from streamrace.local.loading import load_model
-    from streamrace.local.messages import CpuShare, ModelChoice
+    from streamrace.local.text.loading import load_model
+    from streamrace.local.worker.messages import CpuShare, ModelChoice
 
     return load_model(ModelChoice(str(model), **choice), CpuShare(), emit, now())
 

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from streamrace.providers.presets import ALL_MEDIA, PRESETS, SOCKET_APIS, Vendor
-from streamrace.providers.protocols.catalog import PROTOCOLS
+from streamrace.providers.protocols.registry import PROTOCOLS
+from streamrace.providers.realtime.lane import TALKS
 from streamrace.providers.request import Settings
-from streamrace.providers.socket_lane import TALKS
+from streamrace.providers.vendors.table import ALL_MEDIA, PRESETS, SOCKET_APIS, Vendor
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "providers.md"
 

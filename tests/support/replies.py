@@ -14,9 +14,9 @@ from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Failure
 from streamrace.providers.lane import Conditions
 from streamrace.providers.request import Request
-from streamrace.providers.resolve import resolve_lanes
+from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry, LaneOptions
-from streamrace.race.stable import open_remote_lane
+from streamrace.race.engine.lane_pool import open_remote_lane
 
 
 @dataclass

@@ -3,10 +3,10 @@
 import msgspec
 from scripted import header_of, records_of
 
-from streamrace.export.write import ExportOptions, export_run
-from streamrace.race.playback import Playback
+from streamrace.export.formats import ExportOptions, export_run
 from streamrace.race.records import encode_line
-from streamrace.tui.frames import Camera
+from streamrace.race.runs.playback import Playback
+from streamrace.render.frames import Camera
 
 
 def written(path, header, records):

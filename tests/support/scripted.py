@@ -2,8 +2,8 @@
 
 from streamrace.providers.events import Attempt, End, Ready, Sent, Text, Usage
 from streamrace.providers.spec import LaneEntry, LaneSpec
-from streamrace.race.load.fold import LoadRun
-from streamrace.race.load.shape import Shape
+from streamrace.race.metrics.trace import Trace
+from streamrace.race.plan.load_shape import Shape
 from streamrace.race.records import (
     Header,
     LaneFinished,
@@ -16,8 +16,8 @@ from streamrace.race.records import (
     StepBegan,
     StepEnded,
 )
-from streamrace.race.run import Run
-from streamrace.race.trace import Trace
+from streamrace.race.runs.load_run import LoadRun
+from streamrace.race.runs.race_run import Run
 
 SENT = [(0, Ready()), (0, Attempt()), (0, Sent())]
 

@@ -6,9 +6,9 @@ from commands import lane
 from dashboard import dashboard
 from PIL import Image
 
+from streamrace.race.config.race_file import last_line_up, read_race
+from streamrace.race.config.setup import Setup
 from streamrace.race.history import list_runs
-from streamrace.race.racefile import last_line_up, read_race
-from streamrace.race.setup import Setup
 
 
 async def test_lanes_are_added_reordered_removed_saved_and_remembered(server, monkeypatch, tmp_path):

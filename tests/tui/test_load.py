@@ -2,18 +2,18 @@ import pytest
 from dashboard import User, plain
 from scenes import load_sweep
 
-from streamrace.export.palette import DARK
 from streamrace.race.client import Engine
-from streamrace.race.load.planning import load_plan
-from streamrace.race.load.shape import Shape
-from streamrace.race.setup import Setup
-from streamrace.race.setup_keys import with_keys
+from streamrace.race.config.keys import with_keys
+from streamrace.race.config.load_plan import load_plan
+from streamrace.race.config.setup import Setup
+from streamrace.race.plan.load_shape import Shape
+from streamrace.render.lines import width_of
+from streamrace.render.load_frame import draw_load
+from streamrace.render.palette import DARK
+from streamrace.render.view import ink_of
 from streamrace.tui.app import Dashboard
-from streamrace.tui.ink import width_of
-from streamrace.tui.load_stage import draw_load
 from streamrace.tui.screens.load import LiveLoadScreen
 from streamrace.tui.screens.replay import replay_screen
-from streamrace.tui.view import ink_of
 
 
 @pytest.mark.parametrize("size", [(80, 24), (132, 38), (240, 60)], ids="{0[0]}x{0[1]}".format)

@@ -5,7 +5,7 @@ from dashboard import dashboard
 from reply_script import TOKEN
 from textual import events
 
-from streamrace.export.palette import LIGHT
+from streamrace.render.palette import LIGHT
 
 
 async def test_a_pane_follows_the_tail_until_it_is_scrolled():

@@ -5,9 +5,9 @@ from dashboard import dashboard
 from reply_script import ERROR_MESSAGE, TOKEN
 from textual import events
 
-from streamrace.race.defaults import READY_PROMPTS
-from streamrace.race.runfile import read_run
-from streamrace.tui import session as sessions
+from streamrace.race.config.defaults import READY_PROMPTS
+from streamrace.race.runs.run_file import read_run
+from streamrace.tui import live_session
 from streamrace.tui.screens import live
 
 
@@ -123,7 +123,7 @@ async def test_a_ready_prompt_is_found_by_typing(server):
 
 
 async def test_presenting_counts_down_steps_through_prompts_and_ends_on_a_podium(server, monkeypatch):
-    monkeypatch.setattr(sessions, "COUNTDOWN_S", 1.5)
+    monkeypatch.setattr(live_session, "COUNTDOWN_S", 1.5)
     lanes = named(server, "n1", "quick"), named(server, "ttft900-n1", "late")
     async with dashboard(*lanes, prompts=["First", "Second"]) as user:
         await user.finish()

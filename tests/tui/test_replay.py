@@ -2,9 +2,9 @@ import pytest
 from dashboard import User
 from scripted import header_of, records_of, reply
 
-from streamrace.race.playback import Playback
+from streamrace.race.runs.playback import Playback
 from streamrace.tui.app import Dashboard
-from streamrace.tui.replay import LINGER_S, ReplaySession
+from streamrace.tui.replay_session import LINGER_S, ReplaySession
 from streamrace.tui.screens.replay import ReplayScreen
 
 

@@ -4,11 +4,11 @@ import pytest
 import scenes
 from dashboard import screen_text
 
-from streamrace.race.setup import Setup
-from streamrace.race.setup_keys import with_keys
+from streamrace.race.config.keys import with_keys
+from streamrace.race.config.setup import Setup
 from streamrace.tui.app import Dashboard
+from streamrace.tui.live_session import LiveSession
 from streamrace.tui.screens.live import LiveScreen
-from streamrace.tui.session import LiveSession
 
 STATES = {
     "empty": (lambda: None, []),

@@ -5,8 +5,8 @@ from pathlib import Path
 from textual.screen import Screen
 
 from ...common.errors import InputError
-from ...race.display import printable
-from ...race.load.playback import AnyPlayback
+from ...common.text import printable
+from ...race.runs.load_playback import AnyPlayback
 
 
 class BoardScreen(Screen[None]):
@@ -30,7 +30,7 @@ class BoardScreen(Screen[None]):
         self.redraw()
 
     def action_export(self) -> None:
-        from .export import Export
+        from ..dialogs.export import Export
 
         def done(path: Path | None) -> None:
             if path:

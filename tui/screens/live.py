@@ -14,16 +14,16 @@ from textual.timer import Timer
 from textual.widgets import Label
 
 from ...common.errors import InputError
-from ...local.sound import Microphone
+from ...common.text import one_line, seconds
 from ...providers.request import Attachment
-from ...race.defaults import READY_PROMPTS
-from ...race.display import one_line, seconds
-from ...race.setup import SPOKEN, Setup
-from ..replay import LINGER_S
-from ..session import LiveSession
-from ..view import View
+from ...race.config.defaults import READY_PROMPTS
+from ...race.config.setup import SPOKEN, Setup
+from ...render.view import View
+from ..audio_devices import Microphone
+from ..keys import RECORDING_HINTS, TYPING_HINTS, board_hints
+from ..live_session import LiveSession
+from ..replay_session import LINGER_S
 from ..widgets.prompt_box import PromptBox
-from .live_hints import RECORDING_HINTS, TYPING_HINTS, board_hints
 from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, RaceScreen
 
 _RACE_KEYS = [
@@ -268,7 +268,7 @@ class LiveScreen(RaceScreen):
             self._attempt(lambda: self.session.change(setup))
 
     def action_ready_prompts(self) -> None:
-        from .choose import Choice, Choose
+        from ..dialogs.picker import Choice, Choose
 
         def offer(prompt: str | None) -> None:
             if prompt is not None:
@@ -281,22 +281,22 @@ class LiveScreen(RaceScreen):
         self.app.push_screen(Choose("Ready prompts", choices), offer)
 
     def action_lanes(self) -> None:
-        from .lanes import LanePicker
+        from ..dialogs.lanes import LanePicker
 
         self.app.push_screen(LanePicker(self.session.setup), self._change)
 
     def action_settings(self) -> None:
-        from .settings import SettingsForm
+        from ..dialogs.settings import SettingsForm
 
         self.app.push_screen(SettingsForm(self.session.setup), self._change)
 
     def action_attach(self) -> None:
-        from .files import attach_dialog
+        from ..dialogs.files import attach_dialog
 
         self.app.push_screen(attach_dialog(self.session.setup), self._change)
 
     def action_save_race(self) -> None:
-        from .files import save_race_dialog
+        from ..dialogs.files import save_race_dialog
 
         setup, run = self.session.setup, self.session.run
         if run and len(setup.prompts) <= 1:
@@ -304,7 +304,7 @@ class LiveScreen(RaceScreen):
         self.app.push_screen(save_race_dialog(setup), lambda said: self.tell(said) if said else None)
 
     def action_history(self) -> None:
-        from .history import History
+        from ..dialogs.history import History
         from .replay import replay_screen
 
         def replay(path: Path | None) -> None:

@@ -7,20 +7,20 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from ...common.errors import InputError
-from ...export.palette import PALETTES
 from ...race.client import Engine, LiveLoad
-from ...race.load.fold import LoadRun
-from ...race.load.playback import LoadPlayback
-from ..ink import Ink, Line
-from ..load_stage import draw_load, load_table, load_words
-from ..replay import Player
-from ..view import ink_of
+from ...race.runs.load_playback import LoadPlayback
+from ...race.runs.load_run import LoadRun
+from ...render.lines import Ink, Line
+from ...render.load_frame import draw_load, load_table, load_words
+from ...render.palette import PALETTES
+from ...render.view import ink_of
+from ..dialogs.text_page import Page
+from ..replay_session import Player
 from ..widgets.canvas import Canvas
 from ..widgets.key_hints import Hint, KeyHints
 from ..widgets.scrub_bar import ScrubBar
 from .base import BoardScreen
-from .page import Page
-from .play_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
+from .replay_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
 
 # Slower than a race's: nothing here streams, and the cores are better left to the engine.
 _FRAME_S = 0.25

@@ -7,12 +7,12 @@ from textual import events
 from textual.binding import Binding, BindingType
 
 from ...common.errors import InputError
-from ...export.palette import PALETTES
-from ...local.sound import Loudspeaker
-from ...race.metrics import METRICS
-from ...race.playback import Playback
-from ...race.trace import Trace
-from ..view import Choices, LaneView, View
+from ...race.metrics.definitions import METRICS
+from ...race.metrics.trace import Trace
+from ...race.runs.playback import Playback
+from ...render.palette import PALETTES
+from ...render.view import Choices, LaneView, View
+from ..audio_devices import Loudspeaker
 from ..widgets.board import Board
 from ..widgets.key_hints import Hint, KeyHints
 from .base import BoardScreen
@@ -232,7 +232,7 @@ class RaceScreen(BoardScreen):
     # Dialogs are imported when first opened, to keep them off the way to the first frame.
 
     def action_sort(self) -> None:
-        from .choose import Choice, Choose
+        from ..dialogs.picker import Choice, Choose
 
         metrics = [Choice(metric.field, metric.label, metric.meaning) for metric in METRICS.values()]
         self.app.push_screen(Choose("Sort the standings by", metrics), self._sort_by)
@@ -247,20 +247,20 @@ class RaceScreen(BoardScreen):
         return blind
 
     def action_detail(self) -> None:
-        from .detail import Detail
+        from ..dialogs.lane_detail import Detail
 
         if not self.refuse_while_blind():
             self.selected_lane()
             self.app.push_screen(Detail(self._session.view, self.choices))
 
     def action_verdict(self) -> None:
-        from .verdict import verdict_page
+        from ..dialogs.verdict import verdict_page
 
         if not self.refuse_while_blind():
             self.app.push_screen(verdict_page(self._session.view))
 
     def action_help(self) -> None:
-        from .help import help_page
+        from ..dialogs.help import help_page
 
         self.app.push_screen(help_page(self.KEYS, self._session.view().ink))
 

@@ -6,14 +6,14 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from ...race.load.playback import LoadPlayback, open_playback
-from ..replay import Player, ReplaySession
-from ..view import View
+from ...race.runs.load_playback import LoadPlayback, open_playback
+from ...render.view import View
+from ..replay_session import Player, ReplaySession
 from ..widgets.key_hints import Hint
 from ..widgets.scrub_bar import ScrubBar
 from .load import LoadReplayScreen
-from .play_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
 from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, ZOOM_HINTS, RaceScreen
+from .replay_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
 
 
 class ReplayScreen(RaceScreen, PlayKeys):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from textual import events
 from textual.message import Message
 
-from ...race.metrics import Metric
-from ..stage import Stage
-from ..view import View
+from ...race.metrics.definitions import Metric
+from ...render.race_frame import Stage
+from ...render.view import View
 from .canvas import Canvas
 
 _WHEEL_ROWS = 3

@@ -5,7 +5,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ..ink import Line
+from ...render.lines import Line
 
 
 class Canvas(Widget, can_focus=True):

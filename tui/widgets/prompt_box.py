@@ -7,7 +7,7 @@ from textual import events
 from textual.message import Message
 from textual.widgets import TextArea
 
-from ...race.display import printable
+from ...common.text import printable
 
 
 def _harmless(text: str) -> str:

@@ -8,8 +8,8 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
-from ...race.display import duration
-from ..replay import Player
+from ...common.text import duration
+from ..replay_session import Player
 
 _LEFT, _RIGHT = 11, 30
 

@@ -1,0 +1,72 @@
+"""`streamrace`: the dashboard."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..options import present_option, race_options, theme_option
+
+# When cores are short, a late frame is better than a late stamp.
+_SCREEN_NICENESS = 5
+
+
+@click.command()
+@race_options
+@click.option("--exit", "exit_at_end", is_flag=True, help="Quit when the race ends.")
+@present_option
+@click.option("--loop", is_flag=True, help="Race the prompts in turn, unattended.")
+@theme_option
+def dashboard(
+    exit_at_end: bool, present: bool, loop: bool, theme: str, save: Path | None, no_save: bool, **flags: Any
+) -> None:
+    """Watch the race live. This is the default; -p starts it at once."""
+    from ...common.errors import InputError
+    from ...race.config.defaults import READY_PROMPTS, VOICE_LINE_UP, default_line_up
+    from ...race.config.race_file import last_line_up
+    from ...tui.live_session import LiveSession
+    from ..confirm import confirm_cost, read_destination
+    from ..flags_to_setup import read_setup
+    from ..terminal import attach_terminal, show
+
+    setup = read_setup(**flags)
+    start = flags["prompt"] is not None or flags["prompt_file"] is not None or exit_at_end or loop
+    unchosen = not flags["lanes"] and setup.lanes == default_line_up()
+    if unchosen and not start and (remembered := last_line_up(setup)):
+        setup = setup.but(lanes=remembered)
+    elif unchosen or (not flags["lanes"] and setup.lanes == VOICE_LINE_UP):
+        # The default lanes cost nothing, so a first visit opens on a race.
+        setup, start = setup.but(prompts=setup.prompts or (READY_PROMPTS[0],)), True
+    if start and not setup.prompts:
+        raise InputError("--exit and --loop need a prompt. Give one with -p, or in a race file.")
+    # Bad input is refused here, where the message stays on the terminal.
+    plan = setup.plan(setup.prompts[0] if setup.prompts else READY_PROMPTS[0])
+    if start:
+        confirm_cost(plan, plan.workload.warmup + plan.rounds)
+    destination = read_destination(save, no_save)
+    on_terminal = attach_terminal()
+    if not on_terminal and not exit_at_end:
+        raise InputError("The dashboard needs a terminal. Without one, use: streamrace run")
+
+    # The engine starts first, so that it loads while Textual does.
+    with LiveSession(setup, destination) as session:
+        from ...tui.screens.live import LiveScreen
+
+        if hasattr(os, "nice"):
+            os.nice(_SCREEN_NICENESS)
+        session.choices.present = present
+        session.agreed_to = setup if start else None
+        crashed = show(LiveScreen(session, start, exit_at_end, loop), theme, headless=not on_terminal)
+
+    from ...race.results.report import passed
+    from ..output.results import print_results, warn_if_unsaved
+
+    run = session.run
+    if run and session.choices.blind_order is None:
+        print_results(run, with_answers=False)
+        warn_if_unsaved(run)
+    statuses = {trace.status for round_ in run.timed_rounds for trace in round_.traces} if run else set()
+    failed = not (run and passed(run)) if exit_at_end else statuses - {"ok", "cancelled"}
+    sys.exit(1 if failed or crashed else 0)

@@ -1,0 +1,53 @@
+"""`streamrace run`: the race without a screen."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..options import json_option, race_options
+
+
+@click.command()
+@race_options
+@json_option
+def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
+    """Race without the dashboard, and print a table or JSON."""
+    from ..early_engine import start_engine
+
+    process = start_engine(flags["env_file"])
+
+    from ...common.errors import InputError
+    from ...race.client import Engine
+    from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
+    from ...race.config.keys import with_keys
+    from ...race.results.report import passed, report_of
+    from ..confirm import confirm_cost, read_destination
+    from ..flags_to_setup import read_setup, read_standard_input
+    from ..output.progress import follow
+    from ..output.results import print_results, warn_if_unsaved
+
+    setup = read_setup(**flags)
+    if not any(setup.prompts) and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
+        setup = setup.but(prompts=(piped,))
+    if not setup.prompts:
+        raise InputError('There is no prompt. Give one with -p "…", --prompt-file or standard input.')
+    # With no key to step through them, a race file's prompts take a round each.
+    setup = with_keys(setup, {"prompt_per_round": True})
+    if flags["rounds"] is None and setup.rounds == 1:
+        setup = setup.but(rounds=len(setup.prompts))
+    plan = setup.plan(setup.prompts[0])
+    destination = read_destination(save, no_save)
+    if setup.lanes == SIMULATED_LINE_UP and not flags["lanes"]:
+        click.echo(how_to_go_real(), err=True)
+    confirm_cost(plan, plan.workload.warmup + plan.rounds)
+    with Engine(process=process) as engine:
+        race = engine.start(plan, destination)
+        follow(engine, race)
+    if as_json:
+        click.echo(report_of(race).to_json())
+    else:
+        print_results(race)
+    warn_if_unsaved(race)
+    sys.exit(0 if passed(race) else 1)

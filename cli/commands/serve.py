@@ -1,0 +1,92 @@
+"""`streamrace serve`: the lanes behind one address."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..options import FILE, lane_options, patience_options, solo_option
+
+DEFAULT_PORT = 8000
+
+
+@click.command()
+@lane_options
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="N",
+    help=f"Else {DEFAULT_PORT}; 0 takes any free port.",
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Any but loopback needs a key in STREAMRACE_API_KEY.",
+)
+@click.option(
+    "--allow-origin",
+    "origins",
+    multiple=True,
+    metavar="ORIGIN",
+    help="Let web pages at this origin call. May be repeated.",
+)
+@click.option("--config", type=FILE, metavar="FILE", help="Take lanes and limits from a HuixiangDou config.")
+@click.option(
+    "--queue",
+    type=click.IntRange(min=0),
+    default=64,
+    show_default=True,
+    metavar="N",
+    help="Requests that may wait for one lane.",
+)
+@click.option("--max-tokens", type=int, metavar="N", help="For requests that set none.  [default: 1024]")
+@patience_options
+@solo_option
+def serve(
+    port: int | None, host: str, origins: tuple[str, ...], config: Path | None, queue: int, **flags: Any
+) -> None:
+    """Serve lanes through OpenAI's API, and print its address."""
+    import asyncio
+    import time
+
+    from ...common.errors import InputError
+    from ...common.text import one_line
+    from ...providers.errors import LaneError
+    from ...providers.vendors.lookup import provider_names
+    from ...race.config.env_file import load_env_file
+    from ...race.config.race_file import read_config
+    from ...serve.access import Access
+    from ...serve.routes.huixiangdou import HybridRules
+    from ...serve.routes.huixiangdou_config import HybridConfig, read_hybrid_config
+    from ...serve.server import Service, serve_until_stopped
+    from ..flags_to_setup import read_setup
+
+    def log(line: str) -> None:
+        # A log that has lost its reader must not fail a request.
+        with suppress(OSError):
+            click.echo(f"{time.strftime('%H:%M:%S')}  {one_line(line, 1000)}", err=True)
+
+    if flags["env_file"]:
+        load_env_file(flags["env_file"])
+    access = Access(host, origins)
+    hybrid = read_hybrid_config(config, read_config().vendors) if config else HybridConfig()
+    flags["lanes"] = (*hybrid.lanes, *flags["lanes"])
+    if config and not (flags["lanes"] or flags["race"]):
+        raise InputError(f"{config} turns on no lane. Set enable_local or enable_remote to 1.")
+    setup = read_setup(use_default_lanes=not config, **flags)
+    service = Service(
+        setup=setup,
+        access=access,
+        port=next(each for each in (port, hybrid.port, DEFAULT_PORT) if each is not None),
+        queue=queue,
+        rules=HybridRules(provider_names(setup.vendors), hybrid.local_characters, hybrid.remote_characters),
+    )
+    try:
+        asyncio.run(serve_until_stopped(service, click.echo, log))
+    except LaneError as error:
+        log(error.failure.in_words)
+        sys.exit(1)

@@ -1,0 +1,31 @@
+"""What is settled with the user before a run starts: where it is saved, and what it may cost."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ..common.errors import InputError
+from ..common.text import printable
+from ..race.plan.cost_estimate import ASK_FROM_USD, estimate
+from ..race.plan.plan import Plan
+from ..race.runs.run_file import backup_for, check_save_path
+
+
+def read_destination(save: Path | None, no_save: bool) -> Path | bool:
+    if save and no_save:
+        raise InputError("Give either --save or --no-save, not both.")
+    if save:
+        check_save_path(save)
+    if save and (backup := backup_for(save)):
+        click.echo(printable(f"The run that is in {save} moves to {backup.name}."), err=True)
+    return save or not no_save
+
+
+def confirm_cost(plan: Plan, requests: int | None) -> None:
+    """Says what a large paid run may cost. Asks first, if someone can answer and no budget guards it."""
+    if cost := estimate(plan, requests):
+        click.echo(printable(cost.sentence), err=True)
+        attended = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+        if cost.usd >= ASK_FROM_USD and attended and not plan.workload.budget:
+            click.confirm("Start? (--budget sets a limit, and skips this question)", abort=True, err=True)

@@ -1,0 +1,66 @@
+"""Tables of figures for a terminal of any width. No figure is ever cut: columns move to a table below."""
+
+from collections.abc import Sequence
+from math import ceil
+
+from rich.console import Console
+from rich.text import Text
+
+from ...common.text import one_line
+from ...render.lines import shorten_name
+from ...render.palette import lane_letter
+
+_GAP = 2
+# The terminal's own colours, since its background is not known.
+_LANE_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
+
+
+def lane_title(lane: int, name: str, width: int = 400) -> Text:
+    shown = shorten_name(one_line(name), width)
+    return Text(f"{lane_letter(lane)} {shown}", _LANE_COLOURS[lane % len(_LANE_COLOURS)])
+
+
+def widths_of(headings: Sequence[str], rows: Sequence[Sequence[Text | str]]) -> list[int]:
+    """Each with the gap before it."""
+    return [max(map(len, column)) + _GAP for column in zip(headings, *rows, strict=True)]
+
+
+def _groups(widths: list[int], room: int) -> list[range]:
+    """As few as fit, and of even size, so that no column is left by itself."""
+    for count in range(1, len(widths) + 1):
+        each = ceil(len(widths) / count)
+        groups = [range(first, min(first + each, len(widths))) for first in range(0, len(widths), each)]
+        if each == 1 or all(sum(widths[column] for column in group) <= room for group in groups):
+            return groups
+    return []
+
+
+def print_figures(
+    console: Console, leads: Sequence[Text], headings: Sequence[str], rows: Sequence[Sequence[Text | str]]
+) -> None:
+    """`leads` start the row of headings, and then each of the others."""
+    widths, lead_width = widths_of(headings, rows), max(lead.cell_len for lead in leads)
+    for number, group in enumerate(_groups(widths, console.width - lead_width)):
+        lines = [
+            Text.assemble(
+                lead,
+                " " * (lead_width - lead.cell_len),
+                *(
+                    part
+                    for column in group
+                    for part in (" " * (widths[column] - len(row[column])), row[column])
+                ),
+            )
+            for lead, row in zip(leads, [headings, *rows], strict=True)
+        ]
+        lines[0].stylize("bold")
+        lines.insert(1, Text("─" * lines[0].cell_len, "dim"))
+        console.print(Text("\n").join([Text()] * bool(number) + lines), soft_wrap=True)
+
+
+def print_rulings(console: Console, lines: list[tuple[str, str]]) -> None:
+    for ruling, about in lines:
+        colour = {"pass": "green", "fail": "red"}.get(ruling, "yellow")
+        console.print(Text.assemble((f"{ruling:<11}", colour), one_line(about)))
+    if lines:
+        console.print()

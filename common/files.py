@@ -1,0 +1,94 @@
+"""Reads and writes the files that the user names, or says why it cannot."""
+
+import io
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from .errors import InputError
+from .limits import MAX_JSON_DEPTH, MAX_TEXT_BYTES, MB
+
+_ALL_BUT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]++', re.DOTALL)
+
+
+def user_path(text: str | Path) -> Path:
+    if "\0" in str(text):
+        raise InputError(f"{str(text)!r} is not a path.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
+
+
+@contextmanager
+def attempt_to(verb: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = "part of its path is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"Cannot {verb} {path}: {(cause or 'unknown cause').lower()}.") from error
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    with attempt_to("read", path), user_path(path).open("rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise InputError(f"{path} is over the limit of {limit // MB} MB.")
+    return data
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    data = read_limited(path, limit)
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise _not_text(path, error.object[: error.start].count(b"\n")) from None
+    if "\0" in text:
+        raise _not_text(path, text.partition("\0")[0].count("\n"))
+    return text
+
+
+def _not_text(path: Path, lines_above: int) -> InputError:
+    return InputError(f"{path}, line {lines_above + 1}: this is not UTF-8 text. Save the file as UTF-8.")
+
+
+def as_json(text: str, path: Path) -> Any:
+    if not text:
+        raise InputError(f"{path} is empty.")
+    if nested_too_deep(text):
+        raise InputError(f"{path} is nested more than {MAX_JSON_DEPTH} levels deep.")
+    try:
+        document = json.loads(text)
+        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+    except ValueError as error:
+        raise InputError(f"{path} holds a value that cannot be sent as JSON: {error}.") from None
+    return document
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """The file is replaced whole or not at all. Through a link, it is the file behind it."""
+    with attempt_to("write", path):
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".streamrace-{secrets.token_hex(4)}.part")
+        try:
+            with draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def nested_too_deep(text: str) -> bool:
+    if text.count("{") + text.count("[") <= MAX_JSON_DEPTH:
+        return False
+    steps = (1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))
+    return any(depth > MAX_JSON_DEPTH for depth in accumulate(steps))

@@ -1,0 +1,111 @@
+"""Formats numbers and untrusted text for people to read, the same on every screen and in every export."""
+
+import re
+
+
+def excerpt(text: str, length: int = 120) -> str:
+    words = " ".join(text[: length * 20].split())
+    return words if len(words) <= length else f"{words[:length]}…"
+
+
+def first_line(text: object) -> str:
+    return str(text).strip().partition("\n")[0].strip()
+
+
+def last_line(text: object) -> str:
+    return str(text).strip().rpartition("\n")[2].strip()
+
+
+def size(count: float) -> str:
+    if count < 1e6:
+        return f"{count / 1e3:.0f} kB"
+    return f"{count / 1e6:.0f} MB" if count < 1e9 else f"{count / 1e9:,.1f} GB"
+
+
+DASH = "–"
+
+_CONTROLS = {code: chr(0x2400 + code) for code in range(32)} | dict.fromkeys(range(0x7F, 0xA0), "␡")
+# These would reorder or break the line around them.
+_LAYOUT = dict.fromkeys([*range(0x2028, 0x202F), *range(0x2066, 0x206A), 0xFFFE, 0xFFFF], "�")
+_VISIBLE = _CONTROLS | _LAYOUT | {ord("\n"): "\n", ord("\r"): "", ord("\t"): "    "}
+
+
+def printable(text: str) -> str:
+    """Text that cannot act on a terminal: control codes become pictures of themselves."""
+    return text if text.isprintable() else text.translate(_VISIBLE)
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    line = printable(re.sub(r"\s+", " ", text[: limit * 4]).strip())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def duration(ms: float) -> str:
+    """At most six characters up to a day."""
+    if 0 < ms < 9.95:
+        return f"{ms:.1f} ms"
+    if ms < 999.5:
+        return f"{ms:.0f} ms"
+    seconds = ms / 1000
+    if seconds < 999.5:
+        return f"{seconds:.{2 if seconds < 9.995 else 1 if seconds < 99.95 else 0}f} s"
+    return f"{seconds / 3600:.1f} h"
+
+
+def seconds(value: float) -> str:
+    return f"{value:.{1 if value < 99.95 else 0}f} s"
+
+
+def factor(value: float) -> str:
+    return f"{value:.{2 if value < 9.995 else 0}f}×"
+
+
+def amount(value: float) -> str:
+    """At most five characters."""
+    if value < 99_999.5:
+        return f"{value:.0f}"
+    return f"{value / 1000:.0f}k" if value < 999_500 else f"{value / 1e6:.{1 if value < 99.9e6 else 0}f}M"
+
+
+def rate(value: float) -> str:
+    return f"{value:.1f}" if value < 99.95 else amount(value)
+
+
+def dollars(value: float) -> str:
+    if 0 < value < 0.000005:
+        return "<$.00001"
+    return f"${value:.{5 if 0 < value < 0.001 else 4 if 0 < value < 1 else 2}f}"
+
+
+def figure(value: float | None, unit: str, estimated: bool = False) -> str:
+    """Times and sums carry their unit; counts and rates leave it to the heading."""
+    if value is None:
+        return DASH
+    show = {
+        "ms": duration,
+        "usd": dollars,
+        "tok": amount,
+        "s": seconds,
+        "×": factor,
+        "count": "{:g}".format,
+    }.get(unit, rate)
+    return ("~" if estimated else "") + show(value)
+
+
+def figure_with_unit(value: float | None, unit: str, estimated: bool = False) -> str:
+    shown = figure(value, unit, estimated)
+    return shown if value is None or unit in ("ms", "usd", "s", "×", "count") else f"{shown} {unit}"
+
+
+def ordinal(place: int) -> str:
+    suffix = "th" if place % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f"{place}{suffix}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: list[str], most: int = 3) -> str:
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

@@ -1,0 +1,58 @@
+"""A run as CSV: one row for each lane in each round, or for each request of a load test."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from itertools import chain
+from typing import Any
+
+from ..common.text import printable
+from ..race.results.load_report import LOAD_FIELDS, results
+from ..race.results.result import Result
+from ..race.runs.load_playback import LoadPlayback
+from ..race.runs.race_run import Run
+from .privacy import shared_report
+
+_WORDS = ("text", "reasoning", "tool_calls", "heard")
+# A number or an object for every chunk would overflow a cell; the JSON has them.
+_TOO_LONG = ("chunk_ms", "logprobs")
+_NUMBERS = [field.name for field in fields(Result) if field.name not in _WORDS + _TOO_LONG]
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False) if value else ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # A spreadsheet runs what looks like a formula, unless an apostrophe says that it is text.
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _lines(rows: Iterable[dict[str, Any]], numbers: list[str], words: Iterable[str]) -> Iterator[str]:
+    columns = ["run", *numbers, *words]
+    for cells in chain([columns], ([_cell(row[column]) for column in columns] for row in rows)):
+        line = io.StringIO()
+        # All text is quoted, so that a program that splits at semicolons finds no new cell inside it.
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
+        yield line.getvalue()
+
+
+def run_to_csv(run: Run, numbers_only: bool) -> Iterator[str]:
+    report = shared_report(run, numbers_only)
+    prompts = dict(enumerate(report.round_prompts, start=1))
+    rows = (
+        vars(result) | {"run": report.run_id, "prompt": prompts.get(result.round, report.prompt)}
+        for result in report.results
+    )
+    return _lines(rows, _NUMBERS, () if numbers_only else ("prompt", *_WORDS))
+
+
+def load_to_csv(playback: LoadPlayback, numbers_only: bool) -> Iterator[str]:
+    rows = (json.loads(each) | {"run": playback.header.id} for each in results(playback))
+    return _lines(rows, [*_NUMBERS, *LOAD_FIELDS], () if numbers_only else _WORDS)

@@ -1,0 +1,66 @@
+"""A lane's round as a list of moments, worked out here so that the page's script does no arithmetic on it."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ...common.text import figure, printable
+from ...providers.events import Reasoning, Text, ToolCall
+from ...race.metrics.definitions import METRICS
+from ...race.metrics.trace import Trace, as_streamed
+from ...race.records import Picked, Record
+from ...race.results.status_text import activity
+
+PANE_METRICS = [METRICS[field] for field in ("ttft_ms", "tokens_per_s", "output_tokens")]
+
+
+class Keyframe(NamedTuple):
+    at: float
+    """Seconds on the lane's own clock."""
+    doing: str
+    figures: list[str]
+    reasoning: str
+    answer: str
+    """What arrived since the keyframe before."""
+
+
+def length_of(trace: Trace) -> float:
+    return max((trace.finished_at or 0) - trace.began_at, 0)
+
+
+def by_round_and_lane(records: list[Record]) -> dict[tuple[int, int], list[Record]]:
+    groups: defaultdict[tuple[int, int], list[Record]] = defaultdict(list)
+    for record in records:
+        if record.lane is not None and type(record.event) is not Picked:
+            groups[record.round, record.lane].append(record)
+    return groups
+
+
+def _keyframe(trace: Trace, at: float, since: int, with_words: bool) -> Keyframe:
+    reasoning, answer = [], []
+    for content in trace.contents[since:] if with_words else ():
+        if isinstance(content, Reasoning):
+            reasoning.append(content.text)
+        elif isinstance(content, Text):
+            answer.append(content.text)
+        elif isinstance(content, ToolCall):
+            answer.append(as_streamed(content))
+    return Keyframe(
+        round(at, 4),
+        activity(trace, 0) if trace.status else trace.phase,
+        [figure(metric.of(trace), metric.unit, metric.is_estimated(trace)) for metric in PANE_METRICS],
+        printable("".join(reasoning)),
+        printable("".join(answer)),
+    )
+
+
+def keyframes(records: list[Record], final: Trace, step_s: float, with_words: bool) -> list[Keyframe]:
+    """One for the last event in each step, and the lane's result to close."""
+    began, length = final.began_at, length_of(final)
+    frames, trace, since = [_keyframe(Trace(), -1, 0, with_words)._replace(doing="ready")], Trace(), 0
+    times = [record.at - began for record in records]
+    for record, at, following in zip(records, times, [*times[1:], length], strict=False):
+        trace.apply(record.at, record.event)
+        if 0 <= at < length and (at // step_s != following // step_s):
+            frames.append(_keyframe(trace, at, since, with_words))
+            since = len(trace.contents)
+    return [*frames, _keyframe(final, length, since, with_words)]

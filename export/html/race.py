@@ -1,0 +1,103 @@
+"""A run as one web page that replays the race and asks the network for nothing."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+
+from ...common.text import counted, one_line, ordinal
+from ...race.metrics.definitions import METRICS
+from ...race.metrics.trace import Trace
+from ...race.records import Record
+from ...race.results.caveats import caveats
+from ...race.results.questions import question_in, questions, title_of
+from ...race.results.standings import counted_rounds, rank
+from ...race.results.status_text import activity
+from ...race.results.summary import standings_table
+from ...race.results.tables import ruling_lines, spread_rows
+from ...race.results.verdict import judge
+from ...race.runs.race_run import Round, Run
+from . import charts
+from .base import FOLDER, render_page
+from .keyframes import PANE_METRICS, Keyframe, by_round_and_lane, keyframes, length_of
+
+_MOST_REPLAYED_ROUNDS = 30
+_MOST_KEYFRAMES = 1500
+_SHORTEST_STEP_S = 0.01
+_HEADLINE = 160
+
+
+@dataclass(frozen=True)
+class LaneReplay:
+    trace: Trace
+    result: str
+    won: bool
+    end: float
+    stretches: list[charts.Stretch]
+    keyframes: list[Keyframe]
+
+
+@dataclass(frozen=True)
+class RoundReplay:
+    number: int
+    length_s: float
+    lanes: list[LaneReplay]
+    time_ticks: list[charts.Tick]
+    curves: list[charts.Curve]
+    token_ticks: list[charts.Tick]
+
+
+def _replay(
+    run: Run, round_: Round, records: dict[tuple[int, int], list[Record]], with_words: bool
+) -> RoundReplay:
+    length = round(max(_SHORTEST_STEP_S, *map(length_of, round_.traces)), 4)
+    step = max(length / _MOST_KEYFRAMES, _SHORTEST_STEP_S)
+    places = {standing.lane: standing.place for standing in rank([round_], METRICS[run.header.metric])}
+    recorded_as = run.rounds.index(round_) + 1
+    lanes = [
+        LaneReplay(
+            trace,
+            ordinal(place) if (place := places[lane]) else activity(trace, 0),
+            place == 1 and len(places) > 1,
+            charts.percent(length_of(trace), length),
+            charts.stretches(trace, length),
+            keyframes(records.get((recorded_as, lane), []), trace, step, with_words),
+        )
+        for lane, trace in enumerate(round_.traces)
+    ]
+    curves, token_ticks = charts.token_curves(round_.traces, length)
+    return RoundReplay(round_.number, length, lanes, charts.time_ticks(length), curves, token_ticks)
+
+
+def run_to_html(run: Run, records: list[Record], numbers_only: bool) -> str:
+    script = (FOLDER / "replay.js").read_text("utf-8")
+    grouped = by_round_and_lane(records)
+    rounds = run.timed_rounds or run.rounds[-1:]
+    replays = [_replay(run, r, grouped, not numbers_only) for r in rounds[-_MOST_REPLAYED_ROUNDS:]]
+    table, title = standings_table(run), title_of(run)
+    headline = one_line(title, _HEADLINE)
+    standings, deciding = [row.standing for row in table.rows], METRICS[run.header.metric]
+    return render_page(
+        "race.html",
+        run,
+        numbers_only,
+        rounds=rounds,
+        headline=headline or f"A race of {counted(len(run.names), 'lane')}",
+        whole_prompt=title if headline != title.strip() else None,
+        asked={r.number: question_in(run, r) for r in rounds} if len(questions(run)) > 1 else {},
+        verdict=judge(run),
+        caveats=[*map(": ".join, ruling_lines(run, standings)), *caveats(run)],
+        replays=replays,
+        opening_round=max(counted_rounds(run)[-1].number, replays[0].number),
+        film={
+            r.number: {"length": r.length_s, "lanes": [lane.keyframes for lane in r.lanes]} for r in replays
+        },
+        pane_metrics=PANE_METRICS,
+        total=METRICS["total_ms"],
+        bar_charts=charts.bar_charts(standings, deciding),
+        table=table,
+        full_table=standings_table(run, every_metric=True),
+        deciding=deciding,
+        spread=spread_rows(standings, deciding) if len(standings[0].traces) > 1 else None,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )

@@ -1,0 +1,29 @@
+"""A frame as a PNG picture, drawn from its SVG."""
+
+import math
+
+import resvg_py
+
+from ...render.palette import Palette
+from .box_glyphs import shape_of
+from .cells import Frame, Row, rows_of
+from .svg import MARGIN, rows_to_svg, size_of
+from .typefaces import FACES, REGULAR, face_for
+
+
+def rows_to_png(rows: list[Row], ground: str, margin: int = MARGIN, zoom: int = 1) -> bytes:
+    texts = {cell.text for row in rows for cell in row}
+    return resvg_py.svg_to_bytes(
+        rows_to_svg(rows, ground, margin, embed_fonts=False),
+        zoom=zoom,
+        font_files=[str(face.file) for face in FACES],
+        monospace_family=REGULAR.family,
+        # Reading the system's fonts can take seconds, and only text beyond our own needs them.
+        skip_system_fonts=all(shape_of(text) or face_for(text) for text in texts),
+    )
+
+
+def frame_to_png(frame: Frame, palette: Palette, min_width: int = 1600) -> bytes:
+    rows = rows_of(frame, palette)
+    # A whole zoom keeps every line on whole pixels.
+    return rows_to_png(rows, palette.ground, zoom=math.ceil(min_width / size_of(rows)[0]))

@@ -1,0 +1,151 @@
+"""The tuned Llama step in torch: full precision on a CPU, and every GPU."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ...common.text import first_line
+from ..devices import require_cache_room
+from .base import CACHE_STEP, cache_capacity
+from .llama_weights import Weights
+
+Step = Callable[[], Tensor]
+Recorder = Callable[[Step], Step]
+"""Turns a step whose shapes and addresses never change into something quicker to call."""
+
+
+def record_cuda_graph(step: Step) -> Step:
+    # Libraries set themselves up on a first call, which a capture does not allow.
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            step()
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    # The outer block puts the stream back even when ending the capture raises.
+    with torch.cuda.stream(side), torch.cuda.graph(graph, stream=side):
+        logits = step()
+
+    def replay() -> Tensor:
+        graph.replay()
+        return logits
+
+    return replay
+
+
+class TorchDecoder:
+    def __init__(
+        self, weights: Weights, device: str, dtype: torch.dtype, record: Recorder | None = None
+    ) -> None:
+        def move(tensor: Tensor) -> Tensor:
+            return tensor.to(device, dtype, copy=True)
+
+        self.prefill_chunk = 256 if device == "cpu" else 1024
+        self.notes: list[str] = []
+        self._shape = shape = weights.shape
+        self._device = device
+        self._record = record
+        self._embedding = move(weights.embedding())
+        self._head = self._embedding if weights.tied else move(weights.head())
+        self._final_norm = move(weights.final_norm())
+        self._layers = [
+            replace(layer, **{name: move(part) for name, part in vars(layer).items() if part is not None})
+            for layer in weights.layers()
+        ]
+        self._length = 0
+        # [layer, keys' heads then values' heads, position, head_size]
+        self._cache = self._embedding.new_zeros(shape.layers, 2 * shape.kv_heads, 0, shape.head_size)
+        self._token = torch.zeros(1, dtype=torch.long, device=device)
+        self._position = torch.zeros(1, dtype=torch.long, device=device)
+        self._recorded: dict[int, Step] = {}
+
+    def reserve(self, tokens: int, threads: int) -> None:
+        torch.set_num_threads(threads)
+        if tokens <= self._cache.shape[2]:
+            return
+        shape, capacity = self._shape, cache_capacity(tokens)
+        require_cache_room(self._device, shape.cache_values(capacity) * self._cache.itemsize, tokens)
+        self._recorded = {}
+        cos, sin = shape.rotations(capacity)
+        self._cos = torch.cat([cos, cos], -1).to(self._cache)
+        # With its sign here, rotating a head's halves is one roll.
+        self._sin = torch.cat([-sin, sin], -1).to(self._cache)
+        self._places = torch.arange(capacity, device=self._device)
+        self._cache = functional.pad(self._cache, (0, 0, 0, capacity - self._cache.shape[2]))
+        if self._record:
+            self._record_steps(self._record, capacity)
+
+    def rewind(self, length: int) -> int:
+        self._length = min(length, self._length)
+        return self._length
+
+    def feed(self, tokens: Sequence[int]) -> Tensor:
+        start = self._length
+        self._length = end = start + len(tokens)
+        if len(tokens) > 1:
+            return self._forward(torch.tensor(tokens, device=self._device), self._places[start:end], end)
+        self._token.fill_(tokens[0])
+        self._position.fill_(start)
+        for span, step in self._recorded.items():
+            if end <= span:
+                return step()
+        return self._forward(self._token, self._position, end)
+
+    def _record_steps(self, record: Recorder, capacity: int) -> None:
+        """One for each doubling of the span, so that a short reply does not attend over the whole cache."""
+        doublings = (CACHE_STEP << power for power in range(capacity.bit_length()))
+        spans = sorted({min(span, capacity) for span in doublings})
+        self._position.fill_(self._length)
+        try:
+            self._recorded = {
+                span: record(partial(self._forward, self._token, self._position, span)) for span in spans
+            }
+        except RuntimeError as error:
+            self._record = None
+            cause = first_line(error)
+            self.notes.append(
+                f"Capturing a CUDA graph failed, so this lane runs the slower plain step: {cause}"
+            )
+        # Recording ran the step, which wrote to the next free place.
+        self._cache[:, :, self._length] = 0
+
+    @torch.no_grad()
+    def _forward(self, tokens: Tensor, positions: Tensor, span: int) -> Tensor:
+        """Attends over the first `span` places. It reads nothing back, so it can be recorded."""
+        shape, count = self._shape, len(tokens)
+        heads, kv_heads, size = shape.heads, shape.kv_heads, shape.head_size
+        cos, sin = self._cos[positions, None], self._sin[positions, None]
+        masks = {window: self._mask(positions, span, window) for window in set(shape.windows)}
+        hidden = self._embedding[tokens]
+        for layer, cache, window in zip(self._layers, self._cache, shape.windows, strict=True):
+            normed = self._norm(hidden, layer.attention_norm)
+            qkv = functional.linear(normed, layer.qkv, layer.qkv_bias).view(count, -1, size)
+            qk = qkv[:, : heads + kv_heads]
+            plain = qk if layer.qk_norm is None else self._norm(qk) * layer.qk_norm
+            torch.addcmul(plain * cos, plain.roll(size // 2, -1), sin, out=qk)
+            cache.index_copy_(1, positions, qkv[:, heads:].transpose(0, 1))
+
+            # Heads that share keys become extra query rows, so the cache is read once and never repeated.
+            queries = (
+                qkv[:, :heads].reshape(count, kv_heads, -1).transpose(0, 1).reshape(1, kv_heads, -1, size)
+            )
+            keys, values = cache[None, :kv_heads, :span], cache[None, kv_heads:, :span]
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, masks[window])
+            hidden.addmm_(mixed.reshape(kv_heads, count, -1).transpose(0, 1).reshape(count, -1), layer.out.T)
+
+            gate, up = functional.linear(self._norm(hidden, layer.mlp_norm), layer.gate_up).chunk(2, -1)
+            hidden.addmm_(functional.silu(gate).mul_(up), layer.down.T)
+        return functional.linear(self._norm(hidden[-1:], self._final_norm), self._head)[0]
+
+    def _norm(self, states: Tensor, weight: Tensor | None = None) -> Tensor:
+        return functional.rms_norm(states, [states.shape[-1]], weight, self._shape.epsilon)
+
+    def _mask(self, positions: Tensor, span: int, window: int) -> Tensor:
+        rows = positions[:, None].expand(-1, self._shape.heads // self._shape.kv_heads).reshape(-1, 1)
+        age = rows - self._places[:span]
+        return self._cache.new_zeros(age.shape).masked_fill_((age < 0) | (age >= window), -torch.inf)

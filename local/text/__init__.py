@@ -1,0 +1,1 @@
+"""Text models inside the worker: loading, prompts, sampling and parsing replies."""

@@ -1,0 +1,237 @@
+"""The decoding loop: a prompt goes in, and stamped pieces of the reply come out."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+import msgspec
+from tokenizers.decoders import DecodeStream
+from torch import Tensor
+
+from ...providers.events import (
+    End,
+    EndReason,
+    Facts,
+    Logprob,
+    Note,
+    Progress,
+    Ready,
+    Reasoning,
+    ServerTimings,
+    Text,
+    Usage,
+)
+from ...providers.lane import Emit, now
+from ...providers.request import Request, Settings, unfit
+from ..decoders.base import Decoder
+from ..devices import Placement, utilization_facts
+from .constrained import Grammars, is_guided
+from .prompt import Prompt, build_prompt
+from .reply_parser import MARKERS, THINK, Piece, ReplyParser
+from .sampling import Sampler, describe_choice
+
+UTILIZATION_INTERVAL_S = 0.5
+# Enough of a raw prompt to tell whether its continuation starts with a space.
+LEAD_IN_TOKENS = 4
+WARM_UP = Request("Name a colour.", Settings(max_tokens=2, temperature=1, top_p=0.9, logprobs=1))
+
+
+class ReplyWriter:
+    """Emits each piece with the tokens that made it, some of which may have had no text of their own."""
+
+    def __init__(self, emit: Emit) -> None:
+        self.tokens = 0
+        self.reasoning_tokens = 0
+        self._emit = emit
+        self._at = 0.0
+        self._unreported = 0
+        self._logprobs: list[Logprob] = []
+
+    def count(self, at: float, logprob: Logprob | None) -> None:
+        self._at = at
+        self.tokens += 1
+        self._unreported += 1
+        if logprob:
+            self._logprobs.append(logprob)
+
+    def write(self, pieces: list[Piece]) -> None:
+        for index, piece in enumerate(pieces):
+            extra = {"logprobs": tuple(self._logprobs)} if isinstance(piece, Text) else {}
+            if isinstance(piece, Reasoning):
+                self.reasoning_tokens += self._unreported
+            self._emit(
+                self._at, msgspec.structs.replace(piece, tokens=self._unreported, joined=index > 0, **extra)
+            )
+            self._unreported = 0
+            self._logprobs.clear()
+
+
+class ChatModel:
+    def __init__(
+        self, decoder: Decoder, tokenizer: Any, placement: Placement, context: int, end_tokens: set[int]
+    ) -> None:
+        self.placement = placement
+        self._decoder = decoder
+        self._tokenizer = tokenizer
+        self._context = context
+        self._end_tokens = end_tokens
+        self._silent_tokens = {
+            number
+            for number, token in tokenizer.added_tokens_decoder.items()
+            if token.special and token.content not in MARKERS
+        }
+        self._cached: list[int] = []
+        self._cached_request: Request | None = None
+        decoder.reserve(1, threads=1)
+        logits = decoder.feed([0])
+        self._vocabulary = len(logits)
+        self._grammars = Grammars(tokenizer, len(logits), end_tokens)
+        self._new_sampler = partial(Sampler, vocabulary=len(logits), device=logits.device)
+
+    def warm_up(self, threads: int) -> None:
+        self.prepare(WARM_UP, threads, lambda at, event: None, lambda: False)()
+        self._cached_request = None
+
+    def prepare(
+        self, request: Request, threads: int, emit: Emit, cancelled: Callable[[], bool]
+    ) -> Callable[[], None]:
+        prompt = build_prompt(self._tokenizer, request, self._vocabulary)
+        if len(prompt.tokens) >= self._context:
+            raise unfit(
+                "prompt",
+                f"The prompt is {len(prompt.tokens):,} tokens, and this model's context holds "
+                f"{self._context:,}, reply included.",
+                "Shorten the prompt, start a new conversation or pick a model with a longer context.",
+            )
+        limit = min(request.max_tokens, self._context - len(prompt.tokens))
+        choose = self._new_sampler(request.settings).choose
+        if is_guided(request.settings):
+            choose = partial(self._grammars.guide(request.settings).choose, choose)
+        self._decoder.reserve(len(prompt.tokens) + limit, threads)
+
+        honoured = {
+            name: value for name, value in request.settings.given().items() if name not in prompt.dropped
+        }
+        shown = {"prompt": prompt.text, **msgspec.to_builtins(honoured, str_keys=True), "max_tokens": limit}
+        emit(now(), Ready(self.placement.label, self.placement.device, shown, prompt.dropped))
+        for text in (*self._decoder.notes, *prompt.notes):
+            emit(now(), Note(text))
+        return partial(self._generate, request, prompt, limit, choose, emit, cancelled)
+
+    def _generate(
+        self,
+        request: Request,
+        prompt: Prompt,
+        limit: int,
+        choose: Callable[[Tensor], int],
+        emit: Emit,
+        cancelled: Callable[[], bool],
+    ) -> None:
+        began = now()
+        reused = self._decoder.rewind(self._reusable(request, prompt.tokens))
+        del self._cached[reused:]
+        self._cached_request = request
+        emit(began, Usage(input_tokens=len(prompt.tokens), cached_tokens=reused, source="tokenizer"))
+
+        logits = self._read_prompt(request, prompt, emit, cancelled)
+        if logits is None:
+            return
+        if request.echo == "only":
+            emit(now(), Usage(output_tokens=0, source="tokenizer"))
+            emit(now(), End("length"))
+            return
+
+        settings, raw = request.settings, request.raw is not None
+        thinking = not raw and prompt.text.rstrip().endswith(THINK)
+        parser = ReplyParser(settings.stop or (), prompt.offers_tools, thinking, raw)
+        writer = ReplyWriter(emit)
+        characters = DecodeStream(prompt.tokens[-LEAD_IN_TOKENS:] if raw else None, skip_special_tokens=False)
+        token = choose(logits)
+        at = first_at = polled_at = now()
+        while token not in self._end_tokens:
+            writer.count(at, self._logprob(logits, token, settings.logprobs))
+            if token not in self._silent_tokens:
+                writer.write(parser.feed(characters.step(self._tokenizer.backend_tokenizer, token) or ""))
+            if writer.tokens == 1:
+                speed = (len(prompt.tokens) - reused) / (first_at - began)
+                emit(at, Facts({"prefill_tokens_per_s": round(speed, 1)}))
+            if parser.stopped or writer.tokens == limit:
+                break
+            if cancelled():
+                return
+            logits = self._feed([token])
+            # A GPU is still busy with the step here, so asking it costs the reply nothing.
+            if at - polled_at > UTILIZATION_INTERVAL_S:
+                polled_at = at
+                if facts := utilization_facts(self.placement):
+                    emit(at, Facts(facts))
+            token = choose(logits)
+            at = now()
+        writer.write(parser.finish())
+
+        reason: EndReason = "tool_call" if parser.calls else "stop"
+        if writer.tokens == limit and not parser.stopped:
+            reason = "length"
+            if limit < request.max_tokens:
+                emit(
+                    at, Note(f"The reply stopped at the end of the model's {self._context:,}-token context.")
+                )
+        thought = writer.reasoning_tokens or None
+        emit(at, Usage(output_tokens=writer.tokens, reasoning_tokens=thought, source="tokenizer"))
+        prompt_ms, completion_ms = (first_at - began) * 1000, (at - first_at) * 1000
+        emit(
+            at, ServerTimings(prompt_ms=prompt_ms, completion_ms=completion_ms, total_ms=(at - began) * 1000)
+        )
+        emit(at, End(reason))
+
+    def _read_prompt(
+        self, request: Request, prompt: Prompt, emit: Emit, cancelled: Callable[[], bool]
+    ) -> Tensor | None:
+        """The logits that start the reply, or None if it was cancelled."""
+        alternatives = request.settings.logprobs if request.echo else None
+        # A decoder gives only its last token's logits, so a prompt's own odds cost a step for each token.
+        chunk = self._decoder.prefill_chunk if alternatives is None else 1
+        logits, odds = None, []
+        while (start := len(self._cached)) < len(prompt.tokens):
+            if cancelled():
+                return None
+            if logits is not None and (logprob := self._logprob(logits, prompt.tokens[start], alternatives)):
+                odds.append(logprob)
+                emit(now(), Progress("scoring"))  # Or a long prompt would pass for a silent lane.
+            logits = self._feed(prompt.tokens[start : start + chunk])
+        if request.echo:
+            first = self._tokenizer.decode(prompt.tokens[:1])
+            first = first if prompt.text.startswith(first) else ""
+            emit(now(), Text(first, tokens=0))
+            emit(now(), Text(prompt.text.removeprefix(first), tuple(odds), tokens=0, joined=True))
+        return logits
+
+    def _feed(self, tokens: list[int]) -> Tensor:
+        # Should the model raise, its cache is in no known state and must not be reused.
+        request, self._cached_request = self._cached_request, None
+        logits = self._decoder.feed(tokens)
+        self._cached += tokens
+        self._cached_request = request
+        return logits
+
+    def _logprob(self, logits: Tensor, token: int, alternatives: int | None) -> Logprob | None:
+        if alternatives is None:
+            return None
+        return describe_choice(logits, token, alternatives, lambda each: self._tokenizer.decode([each]))
+
+    def _reusable(self, request: Request, tokens: list[int]) -> int:
+        """Only the next turn of the cached conversation reuses it. A rerun would be racing its own result."""
+        last = self._cached_request
+        if not (last and _follows(request, last)):
+            return 0
+        # The last token is always fed, since its logits start the reply.
+        pairs = zip(self._cached, tokens[:-1], strict=False)
+        return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _follows(request: Request, last: Request) -> bool:
+    if last.messages:
+        return request.messages[:-1][: len(last.messages)] == last.messages
+    history = request.history
+    return bool(history) and history[:-1] == last.history and history[-1].user == last.prompt

@@ -1,0 +1,144 @@
+"""Splits a model's raw text into answer, reasoning and tool calls, the same however it arrives."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from ...providers.events import Reasoning, Text, ToolCall
+
+Piece = Text | Reasoning | ToolCall
+
+THINK, END_THINK = "<think>", "</think>"
+CALL_OPENERS = ("<tool_call>", "[TOOL_CALLS]", "<|python_tag|>")
+END_CALL = "</tool_call>"
+# Llama 3 marks a call only by starting its answer this way.
+BARE_CALL_OPENERS = ('{"name"', '{"type": "function"')
+CALL_HEAD = re.compile(
+    r'"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(?=\{)|^\s*([\w.-]+)\[ARGS\]\s*(?=\{)'
+)
+MARKERS = (THINK, END_THINK, *CALL_OPENERS, END_CALL, "[ARGS]")
+"""Special tokens that must reach the parser. Others are not part of the reply."""
+
+
+def split_at(text: str, markers: Iterable[str]) -> tuple[str, str | None, str]:
+    """Text before the first marker, the marker, and the rest. With none, the rest may yet become one."""
+    markers = list(markers)
+    if found := [(text.index(marker), marker) for marker in markers if marker in text]:
+        at, marker = min(found)
+        return text[:at], marker, text[at + len(marker) :]
+    earliest = max(len(text) - max(map(len, markers), default=0), 0)
+    for at in range(earliest, len(text)):
+        if any(marker.startswith(text[at:]) for marker in markers):
+            return text[:at], None, text[at:]
+    return text, None, ""
+
+
+class ReplyParser:
+    def __init__(
+        self, stop: Sequence[str] = (), tools: bool = False, thinking: bool = False, raw: bool = False
+    ) -> None:
+        """`thinking` says that the prompt itself opened the reasoning block. A `raw` reply is all answer."""
+        self.stopped = False
+        self.calls = 0
+        self._stop = stop
+        self._tools = tools
+        self._held = ""
+        self._state: Callable[[], bool] = (
+            self._answer if raw else self._reasoning if thinking else self._opening
+        )
+        self._pieces: list[Piece] = []
+        self._after_tag = thinking
+        self._opener = ""
+        self._calls_in_block = 0
+        self._depth = 0
+        self._in_string = self._escaped = False
+
+    def feed(self, text: str) -> list[Piece]:
+        self._held += text
+        # Each state takes what it can, and says whether the next one has more to do.
+        while self._held and not self.stopped and self._state():
+            pass
+        pieces, self._pieces = self._pieces, []
+        return pieces
+
+    def finish(self) -> list[Piece]:
+        """What was held back in case it became a marker."""
+        if self._state == self._call_head:
+            self._abandon_call(self._held)
+        elif not self.stopped:
+            self._say(Reasoning if self._state == self._reasoning else Text, self._held)
+        return self._pieces
+
+    def _say(self, kind: type[Text] | type[Reasoning], text: str) -> None:
+        # The blank lines around a tag are layout, and must not count as the first token.
+        if text := text.lstrip() if self._after_tag else text:
+            self._after_tag = False
+            self._pieces.append(kind(text))
+
+    def _opening(self) -> bool:
+        """Only here does <think> open reasoning: later on, the model is writing about the tag."""
+        start = self._held.lstrip()
+        openers = (THINK, *(BARE_CALL_OPENERS if self._tools else ()))
+        if start.startswith(THINK):
+            self._held, self._after_tag, self._state = start.removeprefix(THINK), True, self._reasoning
+        elif start.startswith(openers):
+            self._state = self._call_head
+        elif any(opener.startswith(start) for opener in openers):
+            return False
+        else:
+            self._state = self._answer
+        return True
+
+    def _reasoning(self) -> bool:
+        before, marker, self._held = split_at(self._held, [END_THINK])
+        self._say(Reasoning, before)
+        if marker:
+            self._after_tag, self._state = True, self._answer
+        return bool(marker)
+
+    def _answer(self) -> bool:
+        before, marker, self._held = split_at(
+            self._held, [*self._stop, *(CALL_OPENERS if self._tools else ())]
+        )
+        self._say(Text, before)
+        if marker in self._stop:
+            self.stopped = True
+        elif marker:
+            self._opener, self._calls_in_block, self._state = marker, 0, self._call_head
+        return bool(marker)
+
+    def _call_head(self) -> bool:
+        block, closed, rest = self._held.partition(END_CALL)
+        if head := CALL_HEAD.search(block.replace(CALL_OPENERS[1], " " * len(CALL_OPENERS[1]))):
+            self._pieces.append(ToolCall(self.calls, name=head[1] or head[2]))
+            self.calls += 1
+            self._calls_in_block += 1
+            self._held, self._state = self._held[head.end() :], self._call_arguments
+        elif closed:
+            self._abandon_call(block, closed)
+            self._held, self._after_tag, self._state = rest, True, self._answer
+        return bool(head or closed)
+
+    def _abandon_call(self, block: str, closer: str = "") -> None:
+        """A call in a form that we cannot read is shown as the text it is."""
+        if not self._calls_in_block:
+            self._say(Text, self._opener + block + closer)
+        else:
+            self._say(Text, block.lstrip("}], \n"))
+
+    def _call_arguments(self) -> bool:
+        taken = 0
+        for character in self._held:
+            taken += 1
+            if self._escaped:
+                self._escaped = False
+            elif self._in_string:
+                self._escaped, self._in_string = character == "\\", character != '"'
+            else:
+                self._in_string = character == '"'
+                self._depth += (character == "{") - (character == "}")
+            if not self._depth:
+                self._state = self._call_head
+                break
+        self._pieces.append(ToolCall(self.calls - 1, arguments=self._held[:taken]))
+        self._held = self._held[taken:]
+        return True

@@ -1,0 +1,1 @@
+"""PCM audio, and the user's recorded speech."""

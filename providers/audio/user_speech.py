@@ -1,0 +1,44 @@
+"""Finds the speech in a request to a voice lane."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from ...common.errors import InputError
+from ...common.extras import missing
+from ..errors import LaneError
+from ..events import Failure
+from ..request import Attachment, Request
+
+if TYPE_CHECKING:
+    from .decode import Recording
+
+UNKNOWN_WORDS = "…"
+"""Stands in for an earlier turn that was spoken, when neither its sound nor its words are at hand."""
+
+
+def recording_among(files: tuple[Attachment, ...]) -> Attachment | None:
+    recordings = [file for file in files if file.kind == "audio"]
+    if len(recordings) > 1:
+        raise InputError(f"A voice lane takes one recording a turn, and {len(recordings)} are attached.")
+    return recordings[0] if recordings else None
+
+
+def is_spoken_now(request: Request) -> bool:
+    """Beside a typed follow-up, a recording is the one that opened the conversation."""
+    return not (request.history and request.prompt.strip())
+
+
+def decoded(file: Attachment, rate: int) -> "Recording":
+    try:
+        from .decode import decode_recording
+    except ImportError:
+        raise InputError(missing(f"Reading {file.name} for a voice lane", "voice")) from None
+    return decode_recording(file, rate)
+
+
+async def read_speech(request: Request, rate: int) -> "Recording | None":
+    try:
+        file = recording_among(request.attachments)
+        return await asyncio.to_thread(decoded, file, rate) if file else None
+    except InputError as error:
+        raise LaneError(Failure(str(error), "Attach one recording of speech.", code="bad_audio")) from None

@@ -1,0 +1,1 @@
+"""Lanes that stream over HTTP."""

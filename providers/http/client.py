@@ -1,0 +1,116 @@
+"""The far end of a hosted lane: its address, the headers that it gets and the connections to it."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urljoin
+
+from ...common.limits import MAX_EVENT_BYTES
+from ..errors import LaneError
+from ..events import Failure, LaneEvent
+from ..lane import Emit
+from ..protocols.base.json_fields import decode_json, dig, malformed
+from ..protocols.registry import PROTOCOLS
+from ..redaction import Scrubber, public_url, secrets_in_json, secrets_in_url
+from ..spec import LaneSpec
+from ..vendors.endpoint import find_endpoint
+from ..vendors.lookup import load_vendor
+from .google_auth import GoogleLogin
+from .stream import refusal
+from .transport import Transport, read_body
+
+USER_AGENT = {"user-agent": "streamrace"}
+_LISTING_S = 15.0
+# A compressed stream tends to be buffered on its way, which would blur arrival times.
+_COMMON_HEADERS = {"content-type": "application/json", "accept-encoding": "identity"} | USER_AGENT
+
+
+class Server:
+    def __init__(self, spec: LaneSpec, reuse: bool) -> None:
+        options = spec.entry.options
+        vendor = load_vendor(spec.provider, spec.vendor_row)
+        self.endpoint = find_endpoint(vendor, spec.url, options)
+        # A socket's models are listed with those for chat.
+        self.protocol = PROTOCOLS[vendor.protocol, "chat" if spec.on_socket else spec.api or "chat"]
+        self.plain_headers = _COMMON_HEADERS | dict(self.protocol.headers)
+        self._private_headers = _lower_case(self.endpoint.key_headers, vendor.headers, options.headers or {})
+        self._secrets = [
+            *(value.removeprefix("Bearer ") for value in self.endpoint.key_headers.values()),
+            *secrets_in_url(self.endpoint.base_url),
+            *secrets_in_json([vendor.extra_body, options.extra_body]),
+        ]
+        credentials = self.endpoint.google_credentials
+        self._login = GoogleLogin(credentials) if credentials else None
+        self.transport = Transport(self.endpoint.base_url, reuse)
+
+    async def private_headers(self) -> dict[str, str]:
+        """The key and the user's own headers: none of their values is ever shown."""
+        return _lower_case(await self._login.headers() if self._login else {}, self._private_headers)
+
+    def scrubber(self, private_headers: dict[str, str]) -> Scrubber:
+        return Scrubber([*self._secrets, *secrets_in_json(private_headers)])
+
+    async def warm_up(self, headers: dict[str, str], patience_s: float, emit: Emit) -> None:
+        """Any answer leaves a connection open. If there is none, the attempt will find out why."""
+        route = self.endpoint.vendor.warm_path
+        url = self.endpoint.url(route) if route else self._models_url()
+        events: list[tuple[float, LaneEvent]] = []
+        with suppress(LaneError, TimeoutError):
+            async with asyncio.timeout(patience_s):
+                response = await self.transport.send(url, headers, None, lambda *event: events.append(event))
+                async with response:
+                    await read_body(response, MAX_EVENT_BYTES, patience_s * 2)
+            for at, event in events:
+                emit(at, event)
+
+    async def models(self) -> list[str]:
+        private = await self.private_headers()
+        scrubber = self.scrubber(private)
+        try:
+            async with asyncio.timeout(_LISTING_S):
+                with scrubber.on_failures():
+                    names = _model_names(await self._fetch_listing(self.plain_headers | private))
+        except TimeoutError:
+            message = f"Timed out: {self.endpoint.host} did not list its models within {_LISTING_S:g} s."
+            raise LaneError(Failure(message, "Check the address and the network.", "timeout")) from None
+        return sorted({scrubber.text(name) for name in names if name.isprintable()})
+
+    async def _fetch_listing(self, headers: dict[str, str]) -> Any:
+        url = self._models_url()
+        if self.endpoint.vendor.protocol == "bedrock" and self.endpoint.official:
+            url = url.replace("//bedrock-runtime.", "//bedrock.", 1)
+        async with await self.transport.send(url, headers, None, lambda *_: None) as response:
+            if response.status == 404:
+                message = f"HTTP 404: there is no list of models at {public_url(url)}."
+                raise LaneError(
+                    Failure(message, "Check the address. A server may also race without having a list.")
+                )
+            if response.status != 200:
+                raise await refusal(response, self.endpoint, _LISTING_S)
+            return decode_json(await read_body(response, MAX_EVENT_BYTES, _LISTING_S * 2))
+
+    def _models_url(self) -> str:
+        if self.endpoint.vendor.platform == "vertex":
+            return urljoin(self.endpoint.base_url, "/v1beta1/publishers/google/models")
+        return self.endpoint.url(self.protocol.models_route)
+
+
+def _lower_case(*headers: dict[str, str]) -> dict[str, str]:
+    return {name.lower(): value for group in headers for name, value in group.items()}
+
+
+def _model_names(listing: Any) -> list[str]:
+    places = ("data", "models", "result", "modelSummaries", "publisherModels")
+    rows = next(
+        (rows for rows in (listing, *(dig(listing, p) for p in places)) if isinstance(rows, list)), None
+    )
+    if rows is None:
+        raise malformed("The server's answer is not a list of models.")
+    # Cloudflare's `id` is a UUID; elsewhere `name` is only a title when there is an `id`.
+    fields = ("name",) if dig(listing, "result") else ("id", "modelId", "model", "name")
+    names = (next(filter(None, (dig(row, field) for field in fields)), None) for row in rows)
+    return [
+        name.removeprefix("publishers/google/").removeprefix("models/")
+        for name in names
+        if isinstance(name, str)
+    ]

@@ -1,0 +1,139 @@
+"""Fits a request to what one lane can take, and encodes it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ...common.limits import MB
+from ..errors import LaneError
+from ..events import Failure
+from ..protocols.base.http import WireProtocol, base64_of, forced_tool, merged
+from ..protocols.base.json_fields import Json
+from ..protocols.registry import PROTOCOLS
+from ..redaction import public_json
+from ..request import Request, Settings
+from ..spec import LaneSpec
+from ..vendors.endpoint import Endpoint
+from ..vendors.table import ALL_MEDIA, APIS, OPENAI_MODEL, Vendor
+
+# English runs to about four bytes a token and Chinese to three, so this errs on the large side.
+_BYTES_PER_TOKEN = 3
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    model: str
+    url: str
+    body: bytes
+    shown_body: Json
+    """With media and secrets left out."""
+    dropped: tuple[str, ...]
+    notes: tuple[str, ...]
+    tokens: int
+    """Roughly the most that it can use: its text and its cap."""
+
+
+def encode_request(request: Request, spec: LaneSpec, endpoint: Endpoint, protocol: WireProtocol) -> Outgoing:
+    vendor = _dialect(spec, endpoint)
+    _check_attachments(request, spec, vendor, protocol)
+    tokens = _estimate_tokens(request)
+    model = _tier(vendor, tokens) if spec.model == "auto" and vendor.tiers else spec.model
+    settings, dropped = _fit_settings(request.settings, model, vendor, protocol)
+    dropped += tuple(name for name in request.extras() if name not in protocol.extras)
+    call = protocol.build(replace(request, settings=settings), model, vendor)
+    extra = merged(vendor.extra_body, spec.entry.options.extra_body or {})
+    try:
+        body = msgspec.json.encode(merged(call.body, extra))
+    except (TypeError, UnicodeEncodeError) as error:
+        advice = "Check that the prompt is valid text and that extra_body holds only JSON values."
+        raise LaneError(Failure(f"The request cannot be written as JSON: {error}", advice)) from None
+    media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
+    shown = merged(_without_media(call.body, media), public_json(extra))
+    notes = (
+        call.note,
+        f"auto chose {model} for this prompt." if model != spec.model else "",
+        f"Its times include uploading the {len(body) / MB:.1f} MB request." if len(body) > MB else "",
+    )
+    url = endpoint.url(call.route, model)
+    return Outgoing(model, url, body, shown, dropped + call.dropped, tuple(filter(None, notes)), tokens)
+
+
+def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:
+    """`openai` at another address, serving another maker's model, is any compatible server."""
+    if spec.provider != "openai" or endpoint.official or OPENAI_MODEL.match(spec.model):
+        return endpoint.vendor
+    generic = {"renamed": {}, "attachments": ALL_MEDIA}
+    return replace(endpoint.vendor, **{k: v for k, v in generic.items() if k not in (spec.vendor_row or {})})
+
+
+def _check_attachments(request: Request, spec: LaneSpec, vendor: Vendor, protocol: WireProtocol) -> None:
+    for file in request.files:
+        if file.kind in vendor.attachments and file.kind in protocol.attachments:
+            continue
+        able = [
+            api for api in APIS[vendor.protocol] if file.kind in PROTOCOLS[vendor.protocol, api].attachments
+        ]
+        advice = "Race it without the file."
+        if able and file.kind in vendor.attachments:
+            advice = f"Write the lane as {spec.provider}/{able[0]}:{spec.model}, or race it without the file."
+        message = f"This lane cannot take {file.kind} files such as {file.name}, so nothing was sent."
+        raise LaneError(Failure(message, advice, code="unsupported_attachment"))
+
+
+def _estimate_tokens(request: Request) -> int:
+    texts = [request.settings.system or "", request.prompt]
+    texts += [turn.user + turn.assistant for turn in request.history]
+    texts += [str(tool) for tool in request.settings.tools or ()]
+    texts += [message.text + "".join(map(str, message.calls)) for message in request.messages]
+    passages = [*texts, request.raw or "", *request.inputs]
+    size = sum(len(each.encode(errors="replace")) for each in passages if isinstance(each, str))
+    ids = sum(len(each) for each in passages if isinstance(each, tuple))
+    return size // _BYTES_PER_TOKEN + ids + (0 if request.inputs else request.max_tokens)
+
+
+def _tier(vendor: Vendor, tokens: int) -> str:
+    by_size = sorted(vendor.tiers, key=vendor.tiers.__getitem__)
+    return next((model for model in by_size if vendor.tiers[model] >= tokens), by_size[-1])
+
+
+def _fit_settings(
+    settings: Settings, model: str, vendor: Vendor, protocol: WireProtocol
+) -> tuple[Settings, tuple[str, ...]]:
+    allowed = set(protocol.settings) - set(vendor.unsupported) - _refused(settings, model, vendor)
+    if "tool_choice" not in allowed and settings.tool_choice == "none":
+        allowed.discard("tools")  # The only way left to keep them from being called.
+    if "tools" not in allowed or not settings.tools:
+        allowed.discard("tool_choice")
+    if "forced_tool_choice" not in allowed and (settings.tool_choice == "required" or forced_tool(settings)):
+        allowed.discard("tool_choice")
+    dropped = [name for name in settings.given() if name not in allowed]
+    settings = replace(settings, **dict.fromkeys(dropped))
+    if "strict" not in allowed and settings.tools and any(tool.strict for tool in settings.tools):
+        settings = replace(settings, tools=tuple(replace(tool, strict=False) for tool in settings.tools))
+        dropped.append("strict")
+    return settings, tuple(dropped)
+
+
+def _refused(settings: Settings, model: str, vendor: Vendor) -> set[str]:
+    effort = settings.reasoning_effort
+    holds = {
+        "always": True,
+        "effort_given": effort not in (None, "none"),
+        "unless_effort_none": effort != "none",
+    }
+    rules = (rule for rule in vendor.refusals if holds[rule.when] and re.search(rule.models, model))
+    return {setting for rule in rules for setting in rule.settings}
+
+
+def _without_media(value: Any, media: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_media(item, media) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_media(item, media) for item in value]
+    if media and isinstance(value, str):
+        head, comma, data = value.rpartition(";base64,")
+        return head + comma + media.get(data, data)
+    return value

@@ -1,0 +1,96 @@
+"""Which failures are worth another attempt, and after how long."""
+
+import asyncio
+import math
+import random
+import re
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from email.utils import mktime_tz, parsedate_tz
+from itertools import count
+
+from msgspec.structs import replace
+
+from ..errors import LaneError
+from ..events import Failure, Retrying
+from ..lane import Emit, now
+from ..protocols.base.error_replies import OUT_OF_CREDIT
+
+MAX_TOTAL_WAIT_S = 120.0
+_FIRST_BACKOFF_S = 0.5
+_LONGEST_BACKOFF_S = 16.0
+_PASSING_CODE = re.compile(
+    r"^(429|5\d\d)$|overloaded|rate_?limit|throttl|unavailable|server_?(error|exception)|^api_error$"
+    r"|^internal$|resource_exhausted",
+    re.IGNORECASE,
+)
+
+
+class PassingError(LaneError):
+    """A failure that another attempt may not meet."""
+
+    def __init__(self, failure: Failure, wait_s: float | None = None) -> None:
+        super().__init__(failure)
+        self.wait_s = wait_s
+
+
+async def until_answered(attempt: Callable[[], Awaitable[None]], retries: int, emit: Emit) -> None:
+    waited_s = 0.0
+    for attempts in count(1):
+        try:
+            return await attempt()
+        except PassingError as error:
+            if attempts > retries:
+                raise
+            wait_s = backoff_s(attempts) if error.wait_s is None else error.wait_s
+            waited_s += wait_s
+            if waited_s > MAX_TOTAL_WAIT_S:
+                advice = f"Race again in {wait_s:,.0f} s: a lane waits at most {MAX_TOTAL_WAIT_S:g} s in all."
+                raise LaneError(replace(error.failure, advice=advice)) from None
+            emit(now(), Retrying(error.failure.message, wait_s))
+        await asyncio.sleep(wait_s)
+
+
+def may_pass(failure: Failure) -> bool:
+    """For a stream that failed before any content."""
+    return failure.status == "truncated" or bool(_PASSING_CODE.search(failure.code or ""))
+
+
+def status_may_pass(status: int, headers: Mapping[str, str], failure: Failure) -> bool:
+    if failure.code == OUT_OF_CREDIT or status in (401, 403):
+        return False
+    if (told := headers.get("x-should-retry")) in ("true", "false"):
+        return told == "true"
+    return status in (408, 409, 429) or (status >= 500 and status != 501)
+
+
+def requested_wait_s(headers: Mapping[str, str], body: str) -> float | None:
+    if (ms := _duration(headers.get("retry-after-ms", ""))) is not None:
+        return ms / 1000
+    after = headers.get("retry-after", "")
+    if (seconds := _duration(after)) is not None:
+        return seconds
+    if (moment := _moment(after)) is not None:
+        return max(0.0, moment - time.time())
+    google = re.search(r'"retryDelay":\s*"([\d.]+)s"', body)
+    return _duration(google[1]) if google else None
+
+
+def backoff_s(failed_attempts: int) -> float:
+    """Exponential with full jitter, so that lanes refused together do not return together."""
+    return random.uniform(0, min(_LONGEST_BACKOFF_S, _FIRST_BACKOFF_S * 2 ** (failed_attempts - 1)))
+
+
+def _duration(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if 0 <= number < math.inf else None
+
+
+def _moment(http_date: str) -> float | None:
+    try:
+        return float(mktime_tz(parts)) if (parts := parsedate_tz(http_date)) else None
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,141 @@
+"""One request, and the reading of its reply."""
+
+import asyncio
+from collections.abc import Mapping
+
+import aiohttp
+
+from ...common.limits import MAX_REPLY_BYTES
+from ..errors import LaneError
+from ..events import Attempt, Content, End, Facts, Failure, LaneEvent, Responded
+from ..lane import Emit, now
+from ..protocols.base.error_replies import http_failure
+from ..protocols.base.json_fields import oversized
+from ..protocols.base.parser import Parser
+from ..vendors.endpoint import Endpoint
+from .encode import Outgoing
+from .kernel_timestamps import StampedSocket, socket_of
+from .response_headers import header_facts
+from .retries import PassingError, may_pass, requested_wait_s, status_may_pass
+from .transport import Transport, end_if_disconnected, read_body, read_some
+
+KEEP_ALIVE_FACTOR = 5
+"""Keep-alives with no content stretch the time-out to this many times its length, and no further."""
+
+USAGE_WAIT_S = 5.0
+ERROR_BODY_WAIT_S = 2.0
+SILENT_ADVICE = "Raise --timeout if the model needs longer, or race again."
+_CHECK_EVERY_S = 1.0
+_CLOSE_WAIT_S = 0.25
+_ERROR_BODY_BYTES = 65_536
+
+
+class Exchange:
+    def __init__(self, endpoint: Endpoint, parser: type[Parser], timeout_s: float, emit: Emit) -> None:
+        self._endpoint = endpoint
+        self._parser_type = parser
+        self._timeout_s = timeout_s
+        self._emit = emit
+        self._response: aiohttp.ClientResponse | None = None
+        self._parser: Parser | None = None
+        self._read_at = self._progress_at = now()
+        self._has_content = False
+        self._alarm: asyncio.TimerHandle | None = None
+        self._patience = asyncio.timeout(None)
+
+    async def run(self, transport: Transport, outgoing: Outgoing, headers: Mapping[str, str]) -> None:
+        """Raises PassingError where another attempt is allowed, and otherwise LaneError."""
+        self._emit(now(), Attempt())
+        try:
+            async with self._patience:
+                self._watch()
+                async with await transport.send(outgoing.url, headers, outgoing.body, self._emit) as response:
+                    await self._read_response(response, outgoing.model)
+        except TimeoutError:
+            if self._parser:
+                self._parser.release_held_text()
+            if not (self._parser and self._parser.ended):
+                raise LaneError(self._silence()) from None
+        finally:
+            self._stop_watching()
+
+    async def _read_response(self, response: aiohttp.ClientResponse, model: str) -> None:
+        wire = socket_of(response)
+        self._read_at = wire.arrived_at if wire else now()
+        self._response = response
+        self._report(Responded(response.status))
+        if facts := header_facts(response.headers):
+            self._report(Facts(facts))
+        if not 200 <= response.status < 300:
+            self._stop_watching()
+            raise await refusal(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
+        parser = self._parser = self._parser_type(self._report, model, response.content_type)
+        try:
+            await self._read_stream(response, wire, parser)
+        except LaneError as error:
+            if not self._has_content and not parser.ended and may_pass(error.failure):
+                raise PassingError(error.failure) from None
+            raise
+
+    async def _read_stream(
+        self, response: aiohttp.ClientResponse, wire: StampedSocket | None, parser: Parser
+    ) -> None:
+        size = 0
+        while data := await read_some(response):
+            self._read_at = wire.arrived_at if wire else now()
+            size += len(data)
+            if size > MAX_REPLY_BYTES:
+                raise oversized("The reply", MAX_REPLY_BYTES)
+            parser.feed(data)
+            if parser.ended or parser.done:
+                self._watch()
+        parser.finish()
+
+    def _report(self, event: LaneEvent) -> None:
+        if isinstance(event, Content):
+            self._has_content = True
+            self._progress_at = self._read_at
+        elif isinstance(event, End):
+            self._progress_at = self._read_at
+        self._emit(self._read_at, event)
+
+    def _deadline(self) -> float:
+        if self._parser and self._parser.ended:
+            # Only usage is still to come, and then the close that lets the connection be used again.
+            wait_s = _CLOSE_WAIT_S if self._parser.done else USAGE_WAIT_S
+            since = min(self._read_at, self._progress_at + USAGE_WAIT_S)
+            return since + min(wait_s, self._timeout_s)
+        return min(self._read_at + self._timeout_s, self._progress_at + self._timeout_s * KEEP_ALIVE_FACTOR)
+
+    def _watch(self) -> None:
+        """Looks at the deadline from time to time, so that a chunk costs no timer."""
+        self._stop_watching()
+        delay_s = min(self._deadline() - now(), _CHECK_EVERY_S)
+        self._alarm = asyncio.get_running_loop().call_later(delay_s, self._wake)
+
+    def _wake(self) -> None:
+        if self._response:
+            end_if_disconnected(self._response)
+        if self._deadline() > now():
+            self._watch()
+        elif not self._patience.expired():
+            self._patience.reschedule(0)
+
+    def _stop_watching(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+
+    def _silence(self) -> Failure:
+        if self._read_at + self._timeout_s > self._deadline():
+            waited = f"sent only keep-alives for {self._timeout_s * KEEP_ALIVE_FACTOR:g} s"
+        else:
+            waited = f"{'was silent for' if self._parser else 'did not answer within'} {self._timeout_s:g} s"
+        return Failure(f"Timed out: {self._endpoint.host} {waited}.", SILENT_ADVICE, "timeout")
+
+
+async def refusal(response: aiohttp.ClientResponse, endpoint: Endpoint, patience_s: float) -> LaneError:
+    body = await read_body(response, _ERROR_BODY_BYTES, patience_s)
+    failure = http_failure(response.status, body, response.headers.get("x-amzn-errortype"), endpoint)
+    if status_may_pass(response.status, response.headers, failure):
+        return PassingError(failure, requested_wait_s(response.headers, body))
+    return LaneError(failure)

@@ -1,0 +1,172 @@
+"""HTTP connections that say when they opened and when a request left."""
+
+import asyncio
+import io
+import os
+from collections.abc import Mapping
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from ...common.limits import MB
+from ...common.text import excerpt
+from ..errors import LaneError
+from ..events import Connected, Failure, Sent
+from ..lane import Emit, now
+from .kernel_timestamps import open_socket
+from .retries import PassingError
+
+NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+_IDLE_CONNECTION_S = 300
+_LONGEST_HEADER = 65_536
+
+
+class Transport:
+    """One lane's connections. No limit on their number, no redirects, no cookies and no ~/.netrc."""
+
+    def __init__(self, base_url: str, reuse: bool) -> None:
+        self._host = urlsplit(base_url).netloc
+        self.proxy = _find_proxy(base_url)
+        trace = aiohttp.TraceConfig()
+        trace.on_connection_create_start.append(_connecting)
+        trace.on_connection_create_end.append(_connected)
+        trace.on_request_chunk_sent.append(_sending)
+        if reuse:
+            connector = aiohttp.TCPConnector(
+                limit=0, socket_factory=open_socket, keepalive_timeout=_IDLE_CONNECTION_S
+            )
+        else:
+            connector = aiohttp.TCPConnector(
+                limit=0, socket_factory=open_socket, force_close=True, use_dns_cache=False
+            )
+        self._session = aiohttp.ClientSession(
+            connector=connector,
+            trace_configs=[trace],
+            cookie_jar=aiohttp.DummyCookieJar(),
+            # aiohttp's read time-out makes a timer for every chunk; the caller keeps one for the whole reply.
+            timeout=aiohttp.ClientTimeout(),
+            max_field_size=_LONGEST_HEADER,
+        )
+
+    async def send(
+        self, url: str, headers: Mapping[str, str], body: bytes | None, emit: Emit
+    ) -> aiohttp.ClientResponse:
+        """A POST, or with no body a GET. Emits Connected for a new connection, and Sent for a POST."""
+        # From a stream, a large body goes out in pieces, between which other lanes are read.
+        data = io.BytesIO(body) if body and len(body) > MB else body
+        try:
+            return await self._session.request(
+                "GET" if body is None else "POST",
+                # Left to itself, yarl would undo the percent-encoding of a Bedrock model's name.
+                URL(url, encoded=url.isascii()),
+                headers=headers,
+                data=data,
+                proxy=self.proxy,
+                allow_redirects=False,
+                trace_request_ctx={"emit": emit, "unsent": body is not None},
+            )
+        except NETWORK_ERRORS as error:
+            raise self.explain(error) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def explain(self, error: Exception) -> LaneError:
+        """In our own words, because aiohttp's may quote the address with its secrets."""
+        host = self._host
+        match error:
+            case aiohttp.ClientHttpProxyError():
+                message = f"The proxy refused to connect to {host}: HTTP {error.status}."
+                return LaneError(Failure(message, "Check HTTPS_PROXY, or list the host in NO_PROXY."))
+            case aiohttp.ClientConnectorCertificateError():
+                reason = getattr(error.certificate_error, "verify_message", "it could not be verified")
+                advice = "For a private authority, name its certificate file in SSL_CERT_FILE."
+                return LaneError(Failure(f"The TLS certificate of {host} is not trusted: {reason}.", advice))
+            case aiohttp.ClientSSLError():
+                advice = "If the server does not use TLS, start its address with http://."
+                return LaneError(Failure(f"The TLS handshake with {host} failed.", advice))
+            case aiohttp.ClientConnectorError() if self.proxy:
+                message = f"Cannot connect through the proxy at {error.host}:{error.port}."
+                return LaneError(Failure(message, "Check HTTPS_PROXY and HTTP_PROXY, or use NO_PROXY."))
+            case aiohttp.ClientConnectorDNSError():
+                advice = "Check the address, and that this machine is online."
+                return LaneError(Failure(f"The name {error.host} could not be found (DNS).", advice))
+            case aiohttp.ClientConnectorError():
+                reason = os.strerror(error.errno) if error.errno else "none of its addresses answered"
+                advice = "Check that the server is running, and the address and port."
+                return PassingError(Failure(f"Cannot connect to {host}: {reason.lower()}.", advice))
+            case aiohttp.InvalidURL():
+                return LaneError(
+                    Failure("The address is not valid.", "Check the lane's URL and any proxy's.")
+                )
+            case aiohttp.ClientResponseError():
+                message = f"The answer from {host} is not valid HTTP: {excerpt(error.message, 80)}"
+                return LaneError(Failure(message, "Check the port, and whether the address needs https://."))
+        advice = "Race again. If it keeps happening, check the server's log, and whether it needs https://."
+        return PassingError(Failure(f"{host} closed the connection without answering.", advice))
+
+
+async def read_some(response: aiohttp.ClientResponse) -> bytes:
+    """The next bytes of the body. Nothing means that it has ended, whether properly or not."""
+    try:
+        return await response.content.readany()
+    except NETWORK_ERRORS as error:
+        # aiohttp raises as soon as it knows of a fault, even with good data still in its buffer.
+        response.content.set_exception(None)  # pyright: ignore[reportArgumentType]
+        data = response.content.read_nowait()
+        response.content.set_exception(error)
+        return data
+
+
+def end_if_disconnected(response: aiohttp.ClientResponse) -> None:
+    """When chunked encoding breaks, aiohttp closes the socket but leaves its reader waiting."""
+    if response.connection and response.connection.closed and not response.content.is_eof():
+        response.content.set_exception(aiohttp.ClientPayloadError())
+
+
+async def read_body(response: aiohttp.ClientResponse, limit: int, patience_s: float) -> str:
+    """As much of the body as comes within the limits."""
+    body = bytearray()
+    try:
+        async with asyncio.timeout(patience_s):
+            while len(body) < limit and (data := await read_some(response)):
+                body += data
+    except TimeoutError:
+        pass
+    return body[:limit].decode("utf-8-sig", "replace")
+
+
+def _find_proxy(url: str) -> str | None:
+    """aiohttp's own `trust_env` would also send passwords from ~/.netrc."""
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(parts.netloc):
+        return None
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if not proxy.lower().startswith(("http://", "https://")):
+        advice = "Name an HTTP proxy in HTTPS_PROXY, or list the host in NO_PROXY."
+        raise LaneError(
+            Failure("Only HTTP proxies are supported, and the one set is of another kind.", advice)
+        )
+    return proxy
+
+
+async def _connecting(_session: aiohttp.ClientSession, context: SimpleNamespace, _details: object) -> None:
+    context.connecting_since = now()
+
+
+async def _connected(_session: aiohttp.ClientSession, context: SimpleNamespace, _details: object) -> None:
+    at = now()
+    context.trace_request_ctx["emit"](at, Connected((at - context.connecting_since) * 1000))
+
+
+async def _sending(_session: aiohttp.ClientSession, context: SimpleNamespace, _details: object) -> None:
+    """The clock starts with the first piece of the body, so a long upload counts, as it does for a user."""
+    at, request = now(), context.trace_request_ctx
+    if request["unsent"]:
+        request["unsent"] = False
+        request["emit"](at, Sent())

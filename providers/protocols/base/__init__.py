@@ -1,0 +1,1 @@
+"""What the protocols share: base classes, and readers for JSON and errors."""

@@ -1,0 +1,124 @@
+"""Reads JSON that a server sent, trusting nothing about its shape.
+
+Content of the wrong type is an error. A count or a time of the wrong type is only unknown.
+"""
+
+from base64 import b64decode
+from typing import Any
+
+import msgspec
+
+from ....common.files import nested_too_deep
+from ....common.limits import MAX_JSON_DEPTH, MB
+from ....common.text import excerpt
+from ...errors import LaneError
+from ...events import Failure
+
+Json = dict[str, Any]
+
+_LARGEST_NUMBER = 10**15
+_decode = msgspec.json.Decoder().decode
+
+
+def malformed(cause: str) -> LaneError:
+    advice = "Check that the lane's provider and API are the ones that this server speaks."
+    return LaneError(Failure(cause, advice, code="malformed_reply"))
+
+
+def oversized(what: str, limit: int) -> LaneError:
+    advice = "Lower --max-tokens. If that does not help, the server is at fault."
+    return LaneError(
+        Failure(f"{what} is over the limit of {limit // MB} MB.", advice, code="oversized_reply")
+    )
+
+
+def decode_json(text: str) -> Any:
+    if nested_too_deep(text):
+        raise malformed(f"The server sent JSON nested more than {MAX_JSON_DEPTH} levels deep.")
+    try:
+        return _decode(text)
+    except ValueError:
+        raise malformed(f"The server sent broken JSON: {excerpt(text)}") from None
+
+
+def try_json(text: str) -> Any:
+    try:
+        return decode_json(text)
+    except LaneError:
+        return None
+
+
+def encode_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def as_text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    if value is None:
+        return ""
+    raise _unexpected(value, "text")
+
+
+def as_object(value: Any) -> Json:
+    if type(value) is dict:
+        return value
+    if value is None:
+        return {}
+    raise _unexpected(value, "an object")
+
+
+def as_list(value: Any) -> list[Any]:
+    if type(value) is list:
+        return value
+    if value is None:
+        return []
+    raise _unexpected(value, "a list")
+
+
+def as_objects(value: Any) -> list[Json]:
+    return [as_object(item) for item in as_list(value)]
+
+
+def as_audio(value: Any) -> bytes:
+    try:
+        return b64decode("".join(as_text(value).split()), validate=True)
+    except ValueError:
+        raise malformed("The server sent audio that is not base64.") from None
+
+
+def as_vector(value: Any) -> tuple[float, ...]:
+    try:
+        return msgspec.convert(value, tuple[float, ...])
+    except (msgspec.ValidationError, OverflowError):
+        raise _unexpected(value, "a list of numbers") from None
+
+
+def dig(value: Any, *path: str) -> Any:
+    for name in path:
+        if type(value) is not dict:
+            return None
+        value = value.get(name)
+    return value
+
+
+def as_number(value: Any) -> float | None:
+    return value if type(value) in (int, float) and abs(value) < _LARGEST_NUMBER else None
+
+
+def as_amount(value: Any, scale: float = 1) -> float | None:
+    number = as_number(value)
+    return number * scale if number is not None and number >= 0 else None
+
+
+def first_count(*values: Any) -> int | None:
+    return next((int(number) for number in map(as_amount, values) if number is not None), None)
+
+
+def sum_counts(*values: Any) -> int | None:
+    counts = [count for count in map(first_count, values) if count is not None]
+    return sum(counts) if counts else None
+
+
+def _unexpected(value: Any, wanted: str) -> LaneError:
+    return malformed(f"The server sent {excerpt(encode_json(value), 60)} where {wanted} belongs.")

@@ -1,0 +1,110 @@
+"""What the WebSocket protocols share: the frames of a turn, and the reading of speech."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+from urllib.parse import urlsplit
+
+from ...audio.pcm import SAMPLE_BYTES
+from ...events import Heard, LaneEvent
+from ...request import Request
+from ...spec import LaneSpec
+from ...vendors.endpoint import Endpoint
+from .json_fields import Json, as_audio, as_object, as_text, decode_json, malformed
+from .parser import Parser
+
+_RATES = range(8_000, 192_001)
+
+
+class Said(NamedTuple):
+    """One message of a conversation."""
+
+    by_user: bool
+    text: str
+    pcm: bytes = b""
+
+
+class TalkParser(Parser):
+    """Reads one turn. Each `feed` is one whole frame."""
+
+    def __init__(self, report: Callable[[LaneEvent], None]) -> None:
+        super().__init__(report, "", "")
+        self.greeting: Json | None = None
+        """What the server said of its session before it was configured."""
+        self.configured = False
+        self.has_content = False
+        self.audio_s = 0.0
+        self.answers: list[Json] = []
+        """Frames that the server is waiting for."""
+        self._rate: int | None = None
+
+    def messages(self, data: bytes) -> Iterator[Json]:
+        yield as_object(decode_json(data.decode(errors="replace")))
+
+    def encoded_audio(self, data: Any, rate: int) -> None:
+        if rate not in _RATES or rate != (self._rate or rate):
+            raise malformed(f"The server sent audio at an unexpected rate: {rate} Hz.")
+        pcm = as_audio(data)
+        self._rate = rate
+        self.audio_s += len(pcm) / SAMPLE_BYTES / rate
+        self.audio(pcm, rate)
+
+    def heard(self, value: Any) -> None:
+        if text := as_text(value):
+            self.report(Heard(text))
+
+    def _join(self) -> bool:
+        self.has_content = True
+        return super()._join()
+
+
+class Talk:
+    """The frames that one socket is sent. No I/O."""
+
+    title: ClassVar[str]
+    parser: ClassVar[type[TalkParser]]
+    input_rate: ClassVar[int]
+    greets: ClassVar[bool] = False
+    """The server speaks first."""
+    settings: tuple[str, ...]
+    """Those that it can express."""
+
+    def __init__(self, spec: LaneSpec, endpoint: Endpoint, paced: bool) -> None:
+        self.spec = spec
+        self.endpoint = endpoint
+        self.paced = paced
+        """The server decides when the user has stopped speaking."""
+
+    def url(self) -> str:
+        raise NotImplementedError
+
+    def adapt_to(self, greeting: Json) -> None:
+        """Takes up the server's dialect."""
+
+    def configure(self, request: Request) -> Json:
+        raise NotImplementedError
+
+    def recall(self, messages: Sequence[Said]) -> list[Json]:
+        """Adds to the conversation, and asks for no reply."""
+        raise NotImplementedError
+
+    def ask(self, text: str) -> list[Json]:
+        raise NotImplementedError
+
+    def begin_speech(self) -> list[Json]:
+        return []
+
+    def speech(self, pcm: bytes) -> Json:
+        raise NotImplementedError
+
+    def end_speech(self) -> list[Json]:
+        raise NotImplementedError
+
+
+def base64_pcm(pcm: bytes) -> str:
+    return b64encode(pcm).decode()
+
+
+def socket_url(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(scheme=parts.scheme.replace("http", "ws")).geturl()

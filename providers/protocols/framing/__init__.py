@@ -1,0 +1,1 @@
+"""Decoders that split a byte stream into messages."""

@@ -1,0 +1,1 @@
+"""Lanes that hold a voice conversation over a WebSocket."""

@@ -1,0 +1,145 @@
+"""One WebSocket, whose frames are stamped as they arrive."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+import aiohttp
+from aiohttp import WSCloseCode, WSMsgType
+from msgspec.structs import replace
+
+from ...common.limits import MAX_EVENT_BYTES, MAX_REPLY_BYTES
+from ...common.text import excerpt
+from ..errors import LaneError
+from ..events import Failure
+from ..http.client import Server
+from ..http.kernel_timestamps import open_socket, stamped
+from ..http.stream import ERROR_BODY_WAIT_S, refusal
+from ..http.transport import NETWORK_ERRORS
+from ..lane import now
+from ..protocols.base.json_fields import malformed, oversized
+from ..protocols.base.parser import CUT_SHORT
+
+_PONG_WAIT_S = 2.0
+_CLOSE_WAIT_S = 0.25
+_DROPPED = replace(CUT_SHORT, message="The connection dropped before the reply was complete.")
+
+
+class WebSocket:
+    def __init__(self, session: aiohttp.ClientSession, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self._session, self._socket = session, socket
+        self._inbox: asyncio.Queue[tuple[float, bytes] | Failure] = asyncio.Queue()
+        self._caught_up = asyncio.Event()
+        self._unread_bytes = 0
+        # It runs between turns too, since a server hangs up on a client that ignores its pings.
+        self._reader = asyncio.create_task(self._read())
+
+    @classmethod
+    async def open(cls, server: Server, url: str, headers: Mapping[str, str]) -> "WebSocket":
+        async def only_upgrades(
+            request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+        ) -> aiohttp.ClientResponse:
+            """Left to itself, aiohttp would follow a redirect, key and all, and discard a refusal's words."""
+            response = await send(request)
+            if response.status == 101:
+                return response
+            async with response:
+                raise await refusal(response, server.endpoint, ERROR_BODY_WAIT_S)
+
+        session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(socket_factory=open_socket),
+            middlewares=[only_upgrades],
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+        )
+        try:
+            socket = await session.ws_connect(
+                url,
+                headers=headers,
+                proxy=server.transport.proxy,
+                autoping=False,
+                autoclose=False,
+                max_msg_size=MAX_EVENT_BYTES,
+            )
+        except BaseException as error:
+            await session.close()
+            if isinstance(error, NETWORK_ERRORS):
+                raise server.transport.explain(error) from None
+            raise
+        return cls(session, socket)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._reader.done()
+
+    async def send(self, *frames: str) -> None:
+        # When the server has gone, the reader has its last words, which say more than this error.
+        with suppress(*NETWORK_ERRORS):
+            for frame in frames:
+                await self._socket.send_str(frame)
+
+    async def flush(self) -> None:
+        """Frames are read in order, so the answer to a ping shows that all before it have arrived."""
+        if self.is_open:
+            self._caught_up.clear()
+            with suppress(TimeoutError, *NETWORK_ERRORS):
+                await self._socket.ping()
+                await asyncio.wait_for(self._caught_up.wait(), _PONG_WAIT_S)
+
+    async def receive(self) -> tuple[float, bytes]:
+        item = await self._inbox.get()
+        if isinstance(item, Failure):
+            self._inbox.put_nowait(item)
+            raise LaneError(item)
+        self._unread_bytes -= len(item[1])
+        return item
+
+    async def close(self) -> None:
+        self._reader.cancel()
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._socket.close(), _CLOSE_WAIT_S)
+        finally:
+            await self._session.close()
+
+    async def _read(self) -> None:
+        wire = stamped(self._socket.get_extra_info("socket"))
+        while self._unread_bytes <= MAX_REPLY_BYTES:
+            message = await self._socket.receive()
+            at = wire.arrived_at if wire else now()
+            if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
+                data = message.data.encode() if message.type is WSMsgType.TEXT else message.data
+                self._unread_bytes += len(data)
+                self._inbox.put_nowait((at, data))
+            elif message.type is WSMsgType.PING:
+                with suppress(*NETWORK_ERRORS):
+                    await self._socket.pong(message.data)
+            elif message.type is WSMsgType.PONG:
+                self._caught_up.set()
+            else:
+                self._inbox.put_nowait(_ending(message))
+                break
+        else:
+            self._inbox.put_nowait(oversized("The reply", MAX_REPLY_BYTES).failure)
+        self._caught_up.set()
+
+
+def _ending(message: aiohttp.WSMessage) -> Failure:
+    if isinstance(error := message.data, aiohttp.WebSocketError):
+        if error.code == WSCloseCode.MESSAGE_TOO_BIG:
+            return oversized("A frame", MAX_EVENT_BYTES).failure
+        return malformed(f"The server broke the WebSocket protocol: {excerpt(str(error))}").failure
+    if message.type is not WSMsgType.CLOSE:
+        return _DROPPED
+    code, reason = message.data, excerpt(message.extra or "", 600)
+    if not reason and code in (0, WSCloseCode.OK, WSCloseCode.GOING_AWAY):
+        return Failure(
+            "The server closed the socket before the reply was complete.", _DROPPED.advice, "truncated"
+        )
+    at_fault = code in (WSCloseCode.INVALID_TEXT, WSCloseCode.POLICY_VIOLATION) or code >= 4000
+    advice = (
+        "Check the model's name, the key and the lane's settings." if at_fault else "Race again to retry."
+    )
+    return Failure(
+        f"The server closed the socket ({code}): {reason or 'no reason given'}", advice, code=str(code)
+    )

@@ -1,0 +1,1 @@
+"""Turns a lane as the user wrote it into a named `LaneSpec`."""

@@ -1,0 +1,86 @@
+"""Gives lanes names that are short, and unique within their race."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ..request import Settings
+from ..spec import LaneEntry
+
+_NOISE = re.compile(
+    r"(-(instruct|it|versatile|latest|\d{8}|\d{4}-\d\d-\d\d|v\d:\d)|:latest)+$", re.IGNORECASE
+)
+_LABELS = {"reasoning_effort": "effort", "temperature": "temp", "json_output": "json"}
+_LONGEST_VALUE = 16
+
+
+class NameParts(NamedTuple):
+    entry: LaneEntry
+    owner: str
+    """What comes before the model, if anything: its provider or host."""
+    provider: str
+    model: str
+    api: str | None = None
+
+
+def name_lanes(lanes: Sequence[NameParts]) -> list[str]:
+    namesakes: defaultdict[str, list[NameParts]] = defaultdict(list)
+    short_names = [_name(lane, [lane]) for lane in lanes]
+    for name, lane in zip(short_names, lanes, strict=True):
+        namesakes[name].append(lane)
+    wanted = [_name(lane, namesakes[name]) for name, lane in zip(short_names, lanes, strict=True)]
+    names: list[str] = []
+    for name in wanted:
+        unique, number = name, 1
+        while unique in names or (number > 1 and unique in wanted):
+            number += 1
+            unique = f"{name} #{number}"
+        names.append(unique)
+    return names
+
+
+def _name(lane: NameParts, namesakes: Sequence[NameParts]) -> str:
+    """A detail shows only when it tells the lane from those that would otherwise share its name."""
+    options = lane.entry.options
+    if chosen := _printable(options.name or ""):
+        return chosen
+    model = lane.model if len({other.model for other in namesakes}) > 1 else _short(lane.model)
+    words = [f"{lane.owner}/{model}" if lane.owner else model]
+    siblings = [other for other in namesakes if other.provider == lane.provider]
+    if len(siblings) < len(namesakes):
+        words.append(lane.provider)
+    for position, detail in enumerate(_details(lane)):
+        if detail and len({_details(other)[position] for other in siblings}) > 1:
+            words.append(detail)
+    return _printable(" ".join([*words, *_overrides(lane.entry.settings)]))
+
+
+def _details(lane: NameParts) -> tuple[str | None, ...]:
+    options = lane.entry.options
+    speech = (name and _short(name) for name in (options.whisper, options.voice))
+    return lane.api, options.device, options.precision, *speech, options.reply
+
+
+def _short(model: str) -> str:
+    last = re.split(r"[/\\]", model.rstrip("/\\"))[-1]
+    return _NOISE.sub("", last) or model
+
+
+def _overrides(settings: Settings) -> list[str]:
+    return [f"{_LABELS.get(name, name)}={_brief(value)}" for name, value in settings.given().items()]
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, float):
+        return f"{value:g}"
+    if isinstance(value, dict):
+        return "{…}"
+    text = ",".join(getattr(item, "name", item) for item in value) if isinstance(value, tuple) else str(value)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
+
+
+def _printable(text: str) -> str:
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())

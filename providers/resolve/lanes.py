@@ -1,0 +1,227 @@
+"""Turns lanes as the user wrote them into lanes that can be opened, or says why not."""
+
+import re
+from collections.abc import Sequence
+from types import MappingProxyType
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from ...common.errors import InputError, did_you_mean
+from ..redaction import public_headers, public_json, public_url
+from ..spec import PIPELINE, LaneEntry, LaneSpec
+from ..vendors.api_keys import check_headers, check_variable_name
+from ..vendors.endpoint import Endpoint, find_endpoint
+from ..vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
+from ..vendors.table import APIS, SOCKET_APIS, Vendor
+from ..vendors.urls import check_url, is_own_host, origin
+from .display_names import NameParts, name_lanes
+from .syntax import WrittenLane, parse_lane, quoted, split_url
+
+_NO_ROWS: VendorRows = MappingProxyType({})
+_HOSTED_OPTIONS = ("key_env", "headers", "extra_body", "rpm", "tpm")
+_LOCAL_OPTIONS = ("device", "precision", "trust_remote_code")
+_API_BY_MODEL = (
+    (("openai", "azure"), re.compile(r"realtime"), "realtime"),
+    (("gemini", "vertex"), re.compile(r"-live(-|$)|native-audio"), "live"),
+    (("openai", "azure"), re.compile(r"^text-embedding-"), "embeddings"),
+    (("cohere",), re.compile(r"^embed-"), "embeddings"),
+    (("mistral",), re.compile(r"-embed(-|$)"), "embeddings"),
+    (("openai",), re.compile(r"^(ft:)?(gpt-3\.5-turbo-instruct|davinci-|babbage-)"), "completions"),
+    (("openai",), re.compile(r"^gpt-.*(audio|search)"), "chat"),
+)
+
+
+def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_ROWS) -> list[LaneSpec]:
+    providers = provider_names(vendor_rows)
+    specs: list[LaneSpec] = []
+    parts: list[NameParts] = []
+    for entry in entries:
+        try:
+            spec, owner = _resolve(entry, parse_lane(entry.lane, providers), vendor_rows)
+            _check_voice(spec)
+        except InputError as error:
+            raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
+        specs.append(spec)
+        owner = "/".join(filter(None, [PIPELINE * spec.pipeline, owner]))
+        parts.append(NameParts(entry, owner, spec.provider, spec.model, spec.api))
+    return [replace(spec, name=name) for spec, name in zip(specs, name_lanes(parts), strict=True)]
+
+
+def assign_key_envs(
+    entries: Sequence[LaneEntry], key_envs: Sequence[str], vendor_rows: VendorRows = _NO_ROWS
+) -> list[LaneEntry]:
+    """Applies each `[LANE=]NAME`. One key never goes to more than one host."""
+    assigned = list(entries)
+    # Named lanes first, so that a bare NAME is left with the others.
+    for given in sorted(key_envs, key=lambda given: "=" not in given):
+        selector, _, variable = given.rpartition("=")
+        check_variable_name(variable)
+        for index in _lanes_for_key(assigned, selector, variable, vendor_rows):
+            entry = assigned[index]
+            assigned[index] = replace(entry, options=replace(entry.options, key_env=variable))
+    return assigned
+
+
+def with_voice(entry: LaneEntry, vendor_rows: VendorRows = _NO_ROWS) -> LaneEntry:
+    """A text lane goes into a pipeline. One that cannot be read is left for `resolve_lanes` to explain."""
+    try:
+        lane = parse_lane(entry.lane, provider_names(vendor_rows))
+        row = find_row(lane.provider, vendor_rows)
+        api = None if lane.provider in BUILT_IN else _stated_api(lane, load_vendor(lane.provider, row))
+    except InputError:
+        return entry
+    if lane.pipeline or api in SOCKET_APIS.values():
+        return entry
+    return replace(entry, lane=f"{PIPELINE}:{entry.lane.strip()}")
+
+
+def public_spec(spec: LaneSpec) -> LaneSpec:
+    """The lane as it may be shown or saved. With its secrets gone, it may no longer be fit to open."""
+    options = spec.entry.options
+    options = replace(
+        options,
+        headers=options.headers and public_headers(options.headers),
+        extra_body=public_json(options.extra_body),
+    )
+    head, url = split_url(spec.entry.lane)
+    entry = replace(spec.entry, lane=f"{head}@{public_url(url)}" if url else spec.entry.lane, options=options)
+    row = spec.vendor_row and _public_row(spec.vendor_row)
+    return replace(spec, entry=entry, url=spec.url and public_url(spec.url), vendor_row=row)
+
+
+def _public_row(row: dict[str, Any]) -> dict[str, Any]:
+    hide = {"headers": public_headers, "base_url": public_url, "extra_body": public_json}
+    return {field: hide[field](value) if field in hide else value for field, value in row.items()}
+
+
+def _resolve(entry: LaneEntry, lane: WrittenLane, vendor_rows: VendorRows) -> tuple[LaneSpec, str]:
+    """The lane, still nameless, and what its name starts with."""
+    spec = LaneSpec(
+        entry=entry, name="", provider=lane.provider, model=lane.model, url=lane.url, pipeline=lane.pipeline
+    )
+    if lane.provider in BUILT_IN:
+        _check_built_in(entry, lane)
+        api = None if lane.api == "chat" else lane.api
+        return replace(spec, api=api), "simulated" if spec.simulated else ""
+    _refuse_options(entry, _LOCAL_OPTIONS, "local")
+    check_headers(entry.options.headers or {})
+    row = find_row(lane.provider, vendor_rows)
+    vendor = load_vendor(lane.provider, row)
+    api = _stated_api(lane, vendor)
+    if lane.url:
+        check_url(lane.url, "The URL")
+    endpoint = find_endpoint(vendor, lane.url, entry.options)
+    # Servers that imitate a vendor all speak chat, and few speak anything else.
+    api = api or (vendor.default_api if endpoint.official and not lane.url else "chat")
+    return replace(spec, api=api, vendor_row=row), _owner(lane, endpoint)
+
+
+def _stated_api(lane: WrittenLane, vendor: Vendor) -> str | None:
+    """The API that the lane names, or that its model's name implies."""
+    implied = (
+        api for names, model, api in _API_BY_MODEL if lane.provider in names and model.search(lane.model)
+    )
+    api = lane.api if lane.api is not None else next(implied, None)
+    on_socket = SOCKET_APIS.get(vendor.protocol)
+    if lane.socket and (on_socket is None or lane.api not in (None, on_socket)):
+        raise InputError(
+            "A ws:// or wss:// address is only for realtime and live lanes. Use http:// or https://."
+        )
+    if api is not None:
+        _check_api(api, lane.provider, (*APIS[vendor.protocol], *filter(None, [on_socket])))
+    return on_socket if lane.socket else api
+
+
+def _check_voice(spec: LaneSpec) -> None:
+    if spec.pipeline and (spec.on_socket or spec.api == "embeddings"):
+        raise InputError(f"voice: goes before a lane that answers in text, and this one's API is {spec.api}.")
+    if not spec.pipeline:
+        _refuse_options(spec.entry, ("whisper",), "voice: pipeline")
+    if not spec.on_socket:
+        _refuse_options(spec.entry, ("reply",), "realtime and live")
+    if not spec.hears:
+        _refuse_options(spec.entry, ("voice",), "realtime, live and voice: pipeline")
+
+
+def _check_api(api: str, provider: str, known: Sequence[str]) -> None:
+    if api not in known:
+        raise InputError(
+            f"{provider} has no API {api!r}.{did_you_mean(api, known)} It has: {', '.join(known)}."
+        )
+
+
+def _check_built_in(entry: LaneEntry, lane: WrittenLane) -> None:
+    if lane.url:
+        raise InputError(f"A {lane.provider} lane takes no @URL. For a server, write openai:MODEL@URL.")
+    _refuse_options(entry, _HOSTED_OPTIONS, "hosted")
+    if lane.api is not None:
+        _check_api(lane.api, lane.provider, ("chat", "embeddings") if lane.provider == "local" else ("chat",))
+    if lane.provider == "fake":
+        from ..simulated import PROFILES  # Brings asyncio with it, which other lanes do not need this early.
+
+        _refuse_options(entry, _LOCAL_OPTIONS, "local")
+        if lane.model not in PROFILES:
+            suggestion = did_you_mean(lane.model, PROFILES)
+            raise InputError(f"No such simulated lane.{suggestion} There are: {', '.join(PROFILES)}.")
+
+
+def _refuse_options(entry: LaneEntry, options: Sequence[str], kind: str) -> None:
+    for option in options:
+        if getattr(entry.options, option):
+            raise InputError(f"The option {option} is only for {kind} lanes.")
+
+
+def _owner(lane: WrittenLane, endpoint: Endpoint) -> str:
+    if endpoint.vendor.platform == "azure" and endpoint.official:
+        return endpoint.host.partition(".")[0]
+    if lane.url or (endpoint.vendor.key_required and not endpoint.official):
+        return endpoint.host
+    return "" if lane.bare else lane.provider
+
+
+def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, rows: VendorRows) -> list[int]:
+    providers = provider_names(rows)
+    hosted: dict[int, WrittenLane] = {}
+    for index, entry in enumerate(entries):
+        try:
+            lane = parse_lane(entry.lane, providers)
+            if lane.url:
+                check_url(lane.url, "The URL")
+        except InputError as error:
+            raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
+        if lane.provider not in BUILT_IN:
+            hosted[index] = lane
+    if selector:
+        chosen = [index for index, lane in hosted.items() if selector in _selectors(entries[index], lane)]
+    else:
+        keyless = [index for index in hosted if entries[index].options.key_env is None]
+        chosen = [index for index in keyless if _is_foreign(hosted[index], rows)] or keyless
+    if not chosen:
+        raise InputError(
+            f"--key-env for {variable} fits no hosted lane. "
+            "In LANE=NAME, LANE is a lane as you wrote it, or its name, provider, model or host."
+        )
+    if len({_destination(hosted[index]) for index in chosen}) > 1:
+        raise InputError(
+            f"--key-env would send {variable} to several hosts. Name the one lane: "
+            f"--key-env {quoted(f'{public_url(entries[chosen[0]].lane)}={variable}')}."
+        )
+    return chosen
+
+
+def _selectors(entry: LaneEntry, lane: WrittenLane) -> set[str | None]:
+    head, _ = split_url(entry.lane)
+    host = urlsplit(lane.url).netloc if lane.url else None
+    shown = name_lanes([NameParts(entry, host or lane.provider, lane.provider, lane.model)])[0]
+    return {entry.lane, head, head.partition(":")[0], shown, lane.provider, lane.model, lane.url, host}
+
+
+def _is_foreign(lane: WrittenLane, rows: VendorRows) -> bool:
+    vendor = load_vendor(lane.provider, find_row(lane.provider, rows))
+    return lane.url is not None and not is_own_host(vendor, lane.url)
+
+
+def _destination(lane: WrittenLane) -> object:
+    return origin(lane.url) if lane.url else lane.provider

@@ -1,0 +1,101 @@
+"""Reads `provider[/api]:model[@URL]`, or a bare model name, either of which may follow `voice:`."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ...common.errors import InputError, did_you_mean
+from ..redaction import public_url
+from ..spec import PIPELINE
+from ..vendors.table import OPENAI_MODEL
+
+_PROVIDER_BY_MODEL = (
+    (OPENAI_MODEL, "openai"),
+    (re.compile(r"claude-"), "anthropic"),
+    (re.compile(r"gemini-"), "gemini"),
+    (re.compile(r"command(-|$)|embed-"), "cohere"),
+    (re.compile(r"@(cf|hf)/"), "cloudflare"),
+    (re.compile(r"grok-"), "xai"),
+    (re.compile(r"deepseek-(chat|reasoner)$"), "deepseek"),
+    (re.compile(r"(mistral|ministral|magistral|codestral|pixtral)-[^:]*$"), "mistral"),
+    (re.compile(r"(moonshot|kimi)-[^:]*$"), "moonshot"),
+    (re.compile(r"step-\d"), "stepfun"),
+    (re.compile(r"[^:]*realtime"), "openai"),
+)
+_URL = re.compile(r"@(?=(?:https?|wss?)(?::|//))", re.IGNORECASE)
+_URL_WITHOUT_SCHEME = re.compile(r"@(localhost|\d+(\.\d+){3}|[\w.-]+:\d{2,5}|[\w-]+(\.[\w-]+)+(?=/))(/|$)")
+
+
+class WrittenLane(NamedTuple):
+    provider: str
+    api: str | None
+    model: str
+    url: str | None
+    bare: bool
+    """The provider was inferred from the model's name."""
+    pipeline: bool = False
+    socket: bool = False
+    """The address was written with ws or wss. `url` has http or https, by which hosts are told apart."""
+
+
+def split_url(lane: str) -> tuple[str, str | None]:
+    head, *url = _URL.split(lane.strip(), maxsplit=1)
+    return head, url[0] if url else None
+
+
+def quoted(lane: str) -> str:
+    """The lane as a message may show it."""
+    shown = public_url(lane)
+    return repr(shown if len(shown) <= 200 else f"{shown[:200]}…")
+
+
+def parse_lane(lane: str, providers: Mapping[str, str]) -> WrittenLane:
+    """`providers` maps each accepted name to the provider that it stands for."""
+    head, url = split_url(lane)
+    first, _, rest = head.partition(":")
+    pipeline = first.lower() == PIPELINE
+    if pipeline and rest.strip().partition(":")[0].lower() in ("", PIPELINE):
+        raise InputError("A pipeline needs one text lane, as in voice:groq:llama-3.3-70b-versatile.")
+    address, socket = re.subn("(?i)^ws", "http", url or "")
+    written = _parse(rest.strip() if pipeline else head, address or None, providers)
+    return written._replace(pipeline=pipeline, socket=bool(socket))
+
+
+def _parse(head: str, url: str | None, providers: Mapping[str, str]) -> WrittenLane:
+    if not head:
+        raise InputError("A lane needs a model, as in groq:llama-3.3-70b-versatile or fake:fast.")
+    if re.match(r"(https?|wss?)://", head):
+        raise InputError("An address alone is not a lane. Write openai:MODEL@URL.")
+    prefix, colon, model = head.partition(":")
+    name, slash, api = prefix.lower().partition("/")
+    if name in providers and (colon or not slash):
+        written = WrittenLane(providers[name], api if slash else None, model.strip(), url, bare=False)
+    elif provider := next((found for pattern, found in _PROVIDER_BY_MODEL if pattern.match(head)), None):
+        written = WrittenLane(provider, None, head, url, bare=True)
+    elif url and not colon:
+        written = WrittenLane("openai", None, head, url, bare=True)
+    else:
+        raise InputError(_unknown_provider(head, providers))
+    if not written.model:
+        raise InputError(f"The model is missing. Write {prefix}:MODEL.")
+    if not written.model.isprintable():
+        raise InputError("The model's name holds a control character.")
+    if written.provider != "local" and _URL_WITHOUT_SCHEME.search(written.model, 1):
+        raise InputError("The address after @ must start with http:// or https://, or ws:// or wss://.")
+    return written
+
+
+def _unknown_provider(head: str, providers: Mapping[str, str]) -> str:
+    prefix, colon, _ = head.partition(":")
+    name, slash, rest = prefix.partition("/")
+    if colon:
+        suggestion = did_you_mean(name, providers) or " Write provider:model."
+        return f"Unknown provider {name!r}.{suggestion} `streamrace doctor` lists them all."
+    if not slash and (suggestion := did_you_mean(name, providers)):
+        return f"This is neither a provider nor a model that names one.{suggestion} Write provider:model."
+    if slash and name.lower() in providers:
+        return f"A colon comes after the provider. Did you mean '{name.lower()}:{rest}'?"
+    return (
+        "The name does not say which provider serves it. Write provider:model, "
+        "or local:model to run it on this machine."
+    )

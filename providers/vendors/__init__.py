@@ -1,0 +1,1 @@
+"""The table of vendors, with their addresses, keys and prices."""

@@ -1,0 +1,135 @@
+"""Finds a vendor among the presets and the user's own rows, and says which are ready for use."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from ...common.errors import InputError, did_you_mean
+from ..request import Settings
+from ..spec import PIPELINE
+from .api_keys import check_headers, check_variable_name, first_set
+from .endpoint import google_credentials_for
+from .table import APIS, PRESETS, Vendor
+from .urls import check_url, find_base_url, is_own_host
+
+VendorRows = Mapping[str, dict[str, Any]]
+
+BUILT_IN = ("fake", "local")
+_PRESET_BY_ALIAS = {alias: name for name, vendor in PRESETS.items() for alias in vendor.aliases}
+_LEAVABLE = (*Settings.__struct_fields__, "strict", "forced_tool_choice")
+_LIST_FIELDS = ("base_url_env", "hosts", "key_env", "token_env", "aliases", "attachments", "unsupported")
+
+
+class ProviderStatus(msgspec.Struct, frozen=True):
+    name: str
+    key_variable: str | None
+    """The variable that holds its key, or else the first that could."""
+    has_key: bool
+    ready: bool
+    """Nothing more needs to be set. Whether its server answers is not checked."""
+    missing: tuple[str, ...] = ()
+    """The variables still to be set."""
+
+
+def provider_names(vendor_rows: VendorRows) -> dict[str, str]:
+    """Every name that a lane may use, with the provider that it stands for."""
+    names = _PRESET_BY_ALIAS | {name: name for name in PRESETS}
+    for written, row in vendor_rows.items():
+        name = _canonical(written)
+        names |= dict.fromkeys((*load_vendor(name, row).aliases, name), name)
+    return names | {name: name for name in BUILT_IN}
+
+
+def find_row(provider: str, vendor_rows: VendorRows) -> dict[str, Any] | None:
+    return next((row for name, row in vendor_rows.items() if _canonical(name) == provider), None)
+
+
+def load_vendor(name: str, row: dict[str, Any] | None) -> Vendor:
+    """The preset of this name, with the user's row laid over it."""
+    if row is None:
+        if name not in PRESETS:
+            raise InputError(f"Unknown provider {name!r}.{did_you_mean(name, PRESETS)}")
+        return PRESETS[name]
+    try:
+        return _read_row(name, row)
+    except (InputError, msgspec.ValidationError) as error:
+        raise InputError(f"[vendors.{name}] in the config file: {error}") from None
+
+
+def provider_statuses(vendor_rows: VendorRows) -> list[ProviderStatus]:
+    names = dict.fromkeys([*PRESETS, *map(_canonical, vendor_rows)])
+    return [_status(name, load_vendor(name, find_row(name, vendor_rows))) for name in names]
+
+
+def _canonical(name: str) -> str:
+    return _PRESET_BY_ALIAS.get(name.lower(), name.lower())
+
+
+def _status(name: str, vendor: Vendor) -> ProviderStatus:
+    variables = vendor.key_env + vendor.token_env
+    held_in = first_set(variables)
+    has_key = held_in is not None or google_credentials_for(vendor) is not None
+    missing: list[str] = []
+    try:
+        needs_key = vendor.key_required and is_own_host(vendor, find_base_url(vendor, None))
+    except InputError:
+        needs_key = vendor.key_required
+        missing += [names[0] for names in vendor.blanks.values() if not first_set(names)][:1]
+        missing = missing or list(vendor.base_url_env[:1]) or [names[0] for names in vendor.blanks.values()]
+    if needs_key and not has_key:
+        missing += variables[:1]
+    return ProviderStatus(name, held_in or next(iter(variables), None), has_key, not missing, tuple(missing))
+
+
+def _read_row(name: str, row: object) -> Vendor:
+    if name in (*BUILT_IN, PIPELINE) or not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name):
+        raise InputError("a name is letters, digits, dots and dashes, and is not fake, local or voice.")
+    if not isinstance(row, dict):
+        raise InputError("it must be a table with a base_url.")
+    for field in row:
+        if field in ("key", "api_key", "token"):
+            raise InputError("keys do not belong in files. Put it in a variable, and name that in key_env.")
+        if field not in Vendor.__struct_fields__:
+            raise InputError(f"unknown field {field!r}.{did_you_mean(field, Vendor.__struct_fields__)}")
+    given = row | {field: [row[field]] for field in _LIST_FIELDS if isinstance(row.get(field), str)}
+    preset = PRESETS.get(name)
+    vendor = msgspec.convert(msgspec.to_builtins(preset or Vendor()) | given, Vendor)
+    _check_row(vendor)
+    if preset and "base_url" in row:
+        vendor = _moved(vendor, preset, row)
+    if not vendor.key_env + vendor.token_env:
+        vendor = msgspec.structs.replace(vendor, key_required=False)
+    return vendor
+
+
+def _moved(vendor: Vendor, preset: Vendor, row: dict[str, Any]) -> Vendor:
+    """A preset's key, prices and default API do not follow it to another host unless the row says so."""
+    if is_own_host(preset, vendor.base_url):
+        return vendor
+    left_behind = {"key_env": (), "token_env": (), "price_id": None, "default_api": "chat"}
+    return msgspec.structs.replace(vendor, **{k: v for k, v in left_behind.items() if k not in row})
+
+
+def _check_row(vendor: Vendor) -> None:
+    if vendor.base_url:
+        check_url(re.sub(r"\{\w+\}", "blank", vendor.base_url), "base_url")
+    elif not vendor.base_url_env:
+        raise InputError('base_url is missing, as in base_url = "https://example.com/v1".')
+    for blank in re.findall(r"\{(\w+)\}", vendor.base_url):
+        if not vendor.blanks.get(blank):
+            raise InputError(f"base_url has a blank {{{blank}}}, but blanks names no variable for it.")
+    for variable in vendor.key_env + vendor.token_env:
+        check_variable_name(variable)
+    check_headers(vendor.headers | {vendor.key_header: ""})
+    if vendor.default_api not in APIS[vendor.protocol]:
+        raise InputError(f"default_api must be one of {', '.join(APIS[vendor.protocol])}.")
+    for setting in (*vendor.unsupported, *(name for rule in vendor.refusals for name in rule.settings)):
+        if setting not in _LEAVABLE:
+            raise InputError(f"{setting!r} is not a setting.{did_you_mean(setting, _LEAVABLE)}")
+    for refusal in vendor.refusals:
+        try:
+            re.compile(refusal.models)
+        except re.error as error:
+            raise InputError(f"{refusal.models!r} is not a regular expression: {error}.") from None

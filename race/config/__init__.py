@@ -1,0 +1,1 @@
+"""Reads what the user asked for, from flags, files or Python, into a `Setup`."""

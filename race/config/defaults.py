@@ -1,0 +1,39 @@
+"""The lanes and prompts that are raced when the user names none."""
+
+from functools import cache
+
+from ...common.extras import install_advice, installed
+from ...providers.spec import LaneEntry, LaneOptions
+
+LOCAL_LINE_UP = tuple(LaneEntry(f"local:HuggingFaceTB/SmolLM2-{size}-Instruct") for size in ("135M", "360M"))
+SIMULATED_LINE_UP = tuple(LaneEntry(f"fake:{profile}") for profile in ("fast", "bursty", "thinking", "slow"))
+VOICE_LINE_UP = tuple(
+    LaneEntry(f"voice:{entry.lane}", LaneOptions(voice=voice))
+    for entry, voice in zip(LOCAL_LINE_UP, (None, "en_US-john-medium"), strict=True)
+)
+# Each shows a different side of a race.
+READY_PROMPTS = (
+    "Why is the sky blue?",
+    "Write a haiku about waiting for a train.",
+    "Explain how a hash table works, in one paragraph, to a twelve-year-old.",
+    "Write a Python function that checks whether a string is a palindrome, with two tests.",
+    "A train leaves at 9:40 and arrives at 13:05. How long is the trip? Think it through.",
+    "Compare tea and coffee in a Markdown table with four rows.",
+    "Translate into French, German and Chinese: The meeting has moved to Thursday.",
+    "Tell a story of about 300 words in which a lighthouse keeper gets a letter.",
+    "Answer in one word: what is the capital of Australia?",
+)
+
+
+@cache
+def how_to_go_real() -> str:
+    local = (
+        "name no lane, for local models."
+        if installed("local")
+        else f"add local models. {install_advice('local')}"
+    )
+    return f"These lanes are simulated. For real ones, name a provider (groq:MODEL), or {local}"
+
+
+def default_line_up() -> tuple[LaneEntry, ...]:
+    return LOCAL_LINE_UP if installed("local") else SIMULATED_LINE_UP

@@ -1,0 +1,109 @@
+"""Race files and the user's config file: TOML with the same keys."""
+
+import contextlib
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from ...common.errors import InputError
+from ...common.files import read_text, replacing
+from ...common.paths import config_folder
+from ...providers.lane import Conditions
+from ...providers.resolve.lanes import public_spec
+from ...providers.spec import LaneEntry
+from .defaults import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP
+from .keys import BadKey, with_keys
+from .setup import Setup
+
+FORMAT = 1
+
+
+def config_path() -> Path:
+    return config_folder() / "config.toml"
+
+
+def _last_line_up_path() -> Path:
+    return config_folder() / "last-line-up.toml"
+
+
+def _place(path: Path, text: str, key: str) -> str:
+    """tomllib keeps no positions, so look for where the key is set."""
+    word = re.escape(key).replace("_", "[_-]")
+    pattern = re.compile(rf"""(?:^|[{{,\[])\s*["']?{word}["']?\s*[=\].]""", re.IGNORECASE)
+    lines = [str(number) for number, line in enumerate(text.split("\n"), start=1) if pattern.search(line)]
+    return f"{path}, line {' or '.join(lines[:8])}" if lines else str(path)
+
+
+def read_race(path: Path, base: Setup) -> Setup:
+    """What the file says, laid over `base`."""
+    text = read_text(path)
+    try:
+        values = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    if values.pop("format", FORMAT) != FORMAT:
+        raise InputError(f"{path} is not in race format {FORMAT}. Upgrade streamrace to open it.")
+    try:
+        return with_keys(base, values, path.parent)
+    except BadKey as error:
+        raise InputError(f"{_place(path, text, error.key)}: {error}") from error
+
+
+def read_config() -> Setup:
+    return read_race(config_path(), Setup()) if config_path().exists() else Setup()
+
+
+def public_lanes(setup: Setup) -> tuple[LaneEntry, ...]:
+    return tuple(public_spec(spec).entry for spec in setup.specs())
+
+
+def _table(struct: msgspec.Struct) -> dict[str, Any]:
+    return msgspec.to_builtins(struct, str_keys=True)
+
+
+def write_race(path: Path, setup: Setup) -> None:
+    """Header values and anything else that could be a key are written as placeholders."""
+    usual = _table(Conditions())
+    values: dict[str, Any] = {"format": FORMAT}
+    if setup.prompts:
+        values["prompts"] = setup.prompts
+    if setup.files:
+        values["files"] = [str(file.absolute()) for file in setup.files]
+    values |= {
+        key: getattr(setup, key)
+        for key in ("rounds", "metric")
+        if getattr(setup, key) != getattr(Setup(), key)
+    }
+    values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
+    values |= _table(setup.workload) | _table(setup.settings)
+    values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in public_lanes(setup)]
+    try:
+        text = tomli_w.dumps(values, multiline_strings=True)
+    except TypeError as error:
+        raise InputError(
+            "This race cannot be saved: a tool or schema holds null, which TOML lacks."
+        ) from error
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def remember_line_up(setup: Setup) -> None:
+    """Lanes that hold a secret are not remembered: without it they could not race."""
+    with contextlib.suppress(InputError):
+        shipped = (LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP)
+        if setup.lanes not in shipped and public_lanes(setup) == setup.lanes:
+            write_race(_last_line_up_path(), Setup(lanes=setup.lanes, vendors=setup.vendors))
+
+
+def last_line_up(base: Setup) -> tuple[LaneEntry, ...]:
+    """Nothing, if there is none or it can no longer race, as when its key is not set."""
+    try:
+        setup = read_race(_last_line_up_path(), base)
+        setup.specs()
+    except InputError:
+        return ()
+    return setup.lanes

@@ -1,0 +1,114 @@
+"""A race as the user describes it, by flags, race file or dashboard, before a prompt makes it a plan."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...common.errors import InputError
+from ...common.limits import MAX_LANES, MAX_TEXT_BYTES
+from ...local.voice.sample_question import spoken_question
+from ...local.worker.messages import HEARING_RATE
+from ...providers.audio.user_speech import decoded, recording_among
+from ...providers.lane import Conditions
+from ...providers.request import Attachment, Settings, Turn
+from ...providers.resolve.lanes import resolve_lanes
+from ...providers.spec import LaneEntry, LaneSpec
+from ..metrics.definitions import metric_named
+from ..plan.plan import Plan
+from ..plan.workload import Workload
+from .attachments import MEDIA_TYPES, read_attachment
+
+SPOKEN = ""
+"""The prompt of a turn that is only speech."""
+
+
+class Setup(msgspec.Struct, frozen=True, kw_only=True):
+    lanes: tuple[LaneEntry, ...] = ()
+    prompts: tuple[str, ...] = ()
+    settings: Settings = Settings()
+    conditions: Conditions = Conditions()
+    workload: Workload = Workload()
+    rounds: int = 1
+    metric: str = "total_ms"
+    files: tuple[Path, ...] = ()
+    vendors: dict[str, dict[str, Any]] = {}
+
+    def but(self, **changes: Any) -> "Setup":
+        return msgspec.structs.replace(self, **changes)
+
+    @property
+    def has_recording(self) -> bool:
+        return any(MEDIA_TYPES.get(file.suffix.lower(), "").startswith("audio/") for file in self.files)
+
+    def specs(self) -> tuple[LaneSpec, ...]:
+        if len(self.lanes) > MAX_LANES:
+            raise InputError(f"{len(self.lanes)} lanes are too many: the limit is {MAX_LANES}.")
+        _check_text(self.lanes, "A lane")
+        return tuple(resolve_lanes(self.lanes, self.vendors))
+
+    def plan(
+        self, prompt: str, histories: tuple[tuple[Turn, ...], ...] = (), speech: Attachment | None = None
+    ) -> Plan:
+        """`speech` takes the place of any recording among the files."""
+        if not self.lanes:
+            raise InputError("There is no lane to race. Add one, such as fake:fast.")
+        specs = self.specs()
+        attachments = self._attachments(specs, prompt, speech)
+        _check_text(prompt, "The prompt")
+        _check_text(self.settings, "A setting")
+        if len(prompt.encode()) > MAX_TEXT_BYTES:
+            raise InputError(f"The prompt is too long: the limit is {MAX_TEXT_BYTES // 10**6} MB.")
+        cycling = self.workload.prompt_per_round and self.prompts[:1] == (prompt,)
+        plan = Plan(
+            lanes=specs,
+            prompt=prompt,
+            later_prompts=self.prompts[1:] if cycling else (),
+            workload=self.workload,
+            seed=secrets.randbits(32),
+            settings=self.settings,
+            conditions=self.conditions,
+            rounds=self.rounds,
+            metric=metric_named(self.metric).field,
+            attachments=attachments,
+            histories=histories,
+        )
+        for lane in range(len(plan.lanes)):
+            _check_tool_choice(plan.request(lane).settings)
+        return plan
+
+    def _attachments(
+        self, specs: tuple[LaneSpec, ...], prompt: str, speech: Attachment | None
+    ) -> tuple[Attachment, ...]:
+        files = tuple(map(read_attachment, self.files))
+        if speech:
+            files = (*(file for file in files if file.kind != "audio"), speech)
+        # Decoding it now refuses a bad recording before any model loads.
+        if any(spec.hears for spec in specs) and (recording := recording_among(files)):
+            decoded(recording, HEARING_RATE)
+        if prompt.strip() or any(file.kind == "audio" for file in files):
+            return files
+        if all(spec.hears for spec in specs):
+            return (*files, spoken_question())
+        raise InputError("The prompt is empty.")
+
+
+def _check_text(value: object, what: str) -> None:
+    """Bytes that are not UTF-8 can come in through the command line."""
+    try:
+        msgspec.json.encode(value)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{what} is not valid UTF-8 text.") from error
+
+
+def _check_tool_choice(settings: Settings) -> None:
+    names = [tool.name for tool in settings.tools or ()]
+    if settings.tool_choice in (None, "auto", "none", *names):
+        return
+    if not names:
+        raise InputError(
+            f"tool_choice is {settings.tool_choice!r}, but there are no tools. Give a tools file."
+        )
+    if settings.tool_choice != "required":
+        raise InputError(f"tool_choice is {settings.tool_choice!r}, but the tools are: {', '.join(names)}.")

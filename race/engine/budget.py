@@ -1,0 +1,31 @@
+"""What one request costs: the provider's own figure, or else its counts at the lane's price."""
+
+from ...common.text import dollars
+from ...providers.events import Cost, LaneEvent, Usage
+from ...providers.spec import LaneSpec
+from ...providers.vendors.prices import cost_usd
+from ..metrics.trace import updated
+from ..records import Stopped
+
+
+class Bill:
+    def __init__(self, spec: LaneSpec) -> None:
+        self._spec, self._usage = spec, Usage()
+        self.usd: float | None = None
+
+    def note(self, event: LaneEvent) -> None:
+        if type(event) is Usage:
+            self._usage = updated(self._usage, event)
+        elif type(event) is Cost:
+            self.usd = event.usd
+
+    def priced(self) -> Cost | None:
+        """Nothing if the provider has given its own figure, or if no price is known."""
+        usd = cost_usd(self._spec, self._usage) if self.usd is None else None
+        return None if usd is None else Cost(usd)
+
+
+def budget_reached(spent: float, budget: float) -> Stopped:
+    return Stopped(
+        f"Stopped early at {dollars(spent)}, since more would pass the budget of {dollars(budget)}."
+    )

@@ -1,0 +1,56 @@
+"""Turns specs into working lanes, and keeps them between races."""
+
+import asyncio
+from collections.abc import Sequence
+
+import msgspec
+
+from ...local.pool import LocalPool
+from ...local.voice.lane import Pipeline
+from ...providers.http.lane import RemoteLane
+from ...providers.lane import Conditions, Lane
+from ...providers.realtime.lane import SocketLane
+from ...providers.simulated import FakeLane
+from ...providers.spec import LaneSpec
+
+
+class Stable:
+    """A lane that races again keeps its connections, its per-minute limits and its loaded model."""
+
+    def __init__(self, warm: bool = True) -> None:
+        self._warm = warm
+        self._local = LocalPool()
+        self._others: dict[bytes, Lane] = {}
+
+    async def lanes_for(self, specs: Sequence[LaneSpec], conditions: Conditions) -> list[Lane]:
+        local = iter(await self._local.lanes(specs, conditions))
+        speech = iter(self._local.speech_workers)
+        idle, self._others = self._others, {}
+        lanes: list[Lane] = []
+        for spec in specs:
+            if spec.local:
+                lanes.append(next(local))
+                continue
+            key = msgspec.json.encode((spec, conditions))
+            lane = idle.pop(key, None)
+            if lane is None:
+                lane = self._open(spec, conditions)
+            self._others[key] = lane
+            lanes.append(lane)
+        await asyncio.gather(*(lane.close() for lane in idle.values()))
+        return [
+            Pipeline(lane, next(speech)) if spec.pipeline else lane
+            for spec, lane in zip(specs, lanes, strict=True)
+        ]
+
+    def _open(self, spec: LaneSpec, conditions: Conditions) -> Lane:
+        if spec.simulated:
+            return FakeLane(spec)
+        return open_remote_lane(spec, conditions, self._warm)
+
+    async def close(self) -> None:
+        await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))
+
+
+def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) -> Lane:
+    return (SocketLane if spec.on_socket else RemoteLane)(spec, conditions, warm)

@@ -1,0 +1,89 @@
+"""Runs the steps of a load test, here or on a cluster."""
+
+import asyncio
+from functools import partial
+from typing import Protocol
+
+from ...providers.errors import LaneError
+from ...providers.lane import Lane, now
+from ..plan.plan import Plan
+from ..records import StepBegan, StepEnded, Stopped
+from .budget import budget_reached
+from .lane_pool import Stable
+from .load_traffic import Share, Stamp, Tally, Traffic, allow_many_sockets
+from .recorder import Recorder
+
+
+class Sender(Protocol):
+    async def open(self) -> None: ...
+    async def send(self, share: Share) -> Tally: ...
+    def cancel(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Here:
+    """Sends from this process."""
+
+    def __init__(self, plan: Plan, stable: Stable, record: Stamp) -> None:
+        self._plan, self._stable, self._record = plan, stable, record
+        self._lanes: list[Lane] = []
+        self._traffic: Traffic | None = None
+
+    async def open(self) -> None:
+        allow_many_sockets()
+        self._lanes = await self._stable.lanes_for(self._plan.lanes, self._plan.conditions)
+        for index, lane in enumerate(self._lanes):
+            await lane.load(partial(self._record, 0, index))
+
+    async def send(self, share: Share) -> Tally:
+        self._traffic = Traffic(self._plan, self._lanes, share, self._record)
+        return await self._traffic.run()
+
+    def cancel(self) -> None:
+        if self._traffic:
+            self._traffic.cancel()
+
+    def close(self) -> None:
+        pass
+
+
+class LoadTest:
+    def __init__(self, plan: Plan, stable: Stable, recorder: Recorder) -> None:
+        assert plan.load
+        self._plan, self._steps = plan, len(plan.load.steps)
+        self._record = partial(recorder.record, 0, None)
+        self._cancelled = False
+        self._sender: Sender = Here(plan, stable, recorder.record)
+        if plan.load.ray:
+            from .ray_cluster import Cluster
+
+            self._sender = Cluster(plan, recorder)
+        self._opening = asyncio.create_task(self._sender.open())
+
+    def cancel(self, lane: int | None = None) -> None:
+        self._cancelled = True
+        self._opening.cancel()
+        self._sender.cancel()
+
+    async def run(self) -> None:
+        try:
+            await asyncio.wait([self._opening])
+            if not self._cancelled:
+                self._opening.result()
+                await self._run_steps()
+        except LaneError as error:
+            self._record(now(), Stopped(error.failure.in_words, failed=True))
+        finally:
+            self._sender.close()
+
+    async def _run_steps(self) -> None:
+        budget, spent, next_number = self._plan.workload.budget, 0.0, 1
+        for step in range(self._steps):
+            self._record(now(), StepBegan())
+            tally = await self._sender.send(Share(step, next_number, budget and budget - spent))
+            self._record(now(), StepEnded(tally.late_ms, self._cancelled or tally.out_of_budget))
+            spent, next_number = spent + tally.spent_usd, tally.last_number + 1
+            if budget and tally.out_of_budget:
+                self._record(now(), budget_reached(spent, budget))
+            if self._cancelled or tally.out_of_budget:
+                return

@@ -1,0 +1,180 @@
+"""Sends one step's requests. It runs in the engine, or in each worker of a cluster with a share of them."""
+
+import asyncio
+import contextlib
+import random
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...common.limits import MAX_IN_FLIGHT
+from ...providers.events import LaneEvent, Ready
+from ...providers.lane import Lane, now
+from ..plan.cost_estimate import worst_cost
+from ..plan.plan import Plan
+from ..records import LaneFinished, RequestDue, RunEvent
+from .budget import Bill
+from .loop_lag import LatenessWatch
+from .rounds import failure_of
+
+_STARTS_AT_ONCE = 2
+_LONGEST_STAGGER_S = 0.25
+
+Stamp = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
+"""Takes a request's number, its lane, the moment and the event."""
+
+
+class Share(NamedTuple):
+    """Worker `worker` of `workers` takes every `workers`th request of a step."""
+
+    step: int
+    first_number: int
+    budget: float | None
+    worker: int = 0
+    workers: int = 1
+    name: int = 0
+    """The worker's number for the whole run, which stays when others are lost."""
+
+
+class Tally(NamedTuple):
+    last_number: int
+    spent_usd: float
+    out_of_budget: bool
+    late_ms: float
+
+
+def allow_many_sockets() -> None:
+    """Many systems allow 256 or 1,024 open files unless asked for more, which would cap the load unseen."""
+    with contextlib.suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 65_536 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+class Traffic:
+    def __init__(self, plan: Plan, lanes: Sequence[Lane], share: Share, record: Stamp) -> None:
+        assert plan.load
+        self._plan, self._shape, self._lanes = plan, plan.load, lanes
+        self._share, self._record = share, record
+        # Also loads the price table, which must not happen in mid-step.
+        self._worst_costs = [worst_cost(plan, lane, 1) or 0 for lane in range(len(lanes))]
+        self._spent_usd = self._promised_usd = 0.0
+        self._out_of_budget = False
+        self._last_number = share.first_number - 1
+        self._senders: list[asyncio.Task[None]] = []
+        self._open: set[asyncio.Task[None]] = set()
+        self._one_at_a_time = [
+            asyncio.Lock() if spec.local else contextlib.nullcontext() for spec in plan.lanes
+        ]
+        self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
+        self._cancelled = False
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        for task in [*self._senders, *self._open]:
+            if not task.cancelling():
+                task.cancel()
+
+    async def run(self) -> Tally:
+        async with LatenessWatch() as watch:
+            self._began = now()
+            for lane in range(0 if self._cancelled else len(self._lanes)):
+                self._senders += self._senders_for(lane)
+            await asyncio.gather(*self._senders, return_exceptions=True)
+            await asyncio.gather(*self._open, return_exceptions=True)
+        return Tally(self._last_number, self._spent_usd, self._out_of_budget, watch.late_ms)
+
+    def _senders_for(self, lane: int) -> list[asyncio.Task[None]]:
+        share, level = self._share, self._shape.steps[self._share.step]
+        if self._shape.by == "rate":
+            return [asyncio.create_task(self._send_on_schedule(lane, level))]
+        # A worker with no slot must get no request either.
+        workers = min(share.workers, int(level))
+        indices = self._indices(workers)
+        slots = len(range(share.worker, int(level), workers)) if share.worker < workers else 0
+        return [asyncio.create_task(self._keep_one_open(lane, indices)) for _ in range(slots)]
+
+    def _indices(self, workers: int) -> Iterator[int]:
+        first, total = self._share.worker, self._shape.requests
+        return iter(range(first, total, workers)) if total else count(first, workers)
+
+    def _may_send(self, lane: int, due_s: float) -> bool:
+        """Open requests count at their worst, so that the budget holds however they turn out."""
+        budget, duration_s = self._share.budget, self._shape.duration_s
+        if duration_s and due_s >= duration_s:
+            return False
+        if budget is not None and self._spent_usd + self._promised_usd + self._worst_costs[lane] > budget:
+            self._out_of_budget = True
+        return not self._out_of_budget
+
+    async def _keep_one_open(self, lane: int, indices: Iterator[int]) -> None:
+        for index in indices:
+            if not self._may_send(lane, (due := now()) - self._began):
+                return
+            await asyncio.wait([self._begin(lane, index, due)])
+
+    async def _send_on_schedule(self, lane: int, rate: float) -> None:
+        """The schedule never waits for a reply: a slow server must not get to slow its own test."""
+        share, due_s, room = self._share, 0.0, asyncio.Semaphore(MAX_IN_FLIGHT)
+        # Every lane and worker draws the same schedule, and a worker keeps to its own part of it.
+        dice, even = random.Random(f"{self._plan.seed}/arrivals/{share.step}"), self._shape.arrivals == "even"
+        for index in range(self._shape.requests) if self._shape.requests else count():
+            if index % share.workers == share.worker:
+                if not self._may_send(lane, due_s):
+                    return
+                await asyncio.sleep(self._began + due_s - now())
+                await room.acquire()
+                # The budget may have run out meanwhile.
+                if not self._may_send(lane, due_s):
+                    return
+                self._begin(lane, index, self._began + due_s).add_done_callback(lambda _: room.release())
+            due_s = (index + 1) / rate if even else due_s + dice.expovariate(rate)
+
+    async def _stagger(self) -> None:
+        """A whole wave begun in one turn of the loop would leave open streams unread, and blur their stamps.
+
+        The wait is bounded, so that a busy machine does not quietly send less. A rate's schedule never waits.
+        """
+        if self._shape.by == "concurrency":
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_LONGEST_STAGGER_S), self._starting:
+                    await asyncio.sleep(0)
+
+    def _begin(self, lane: int, index: int, due: float) -> asyncio.Task[None]:
+        number, record = self._share.first_number + index, self._record
+        self._last_number = max(self._last_number, number)
+        self._promised_usd += self._worst_costs[lane]
+        bill = Bill(self._plan.lanes[lane])
+
+        def emit(at: float, event: LaneEvent) -> None:
+            bill.note(event)
+            if type(event) is Ready and index:
+                # One copy of the request a step is enough to show what was sent.
+                event = replace(event, request=None)
+            record(number, lane, at, event)
+
+        async def send() -> None:
+            await self._stagger()
+            async with self._one_at_a_time[lane]:
+                launch = await self._lanes[lane].prepare(self._plan.request(lane, number), emit)
+                await launch()
+
+        def settle(task: asyncio.Task[None]) -> None:
+            self._open.discard(task)
+            if failure := failure_of(task):
+                emit(now(), failure)
+            elif cost := bill.priced():
+                emit(now(), cost)
+            self._promised_usd -= self._worst_costs[lane]
+            self._spent_usd += bill.usd or 0
+            record(number, lane, now(), LaneFinished())
+
+        record(number, lane, due, RequestDue(self._share.name))
+        task = asyncio.create_task(send())
+        task.add_done_callback(settle)
+        self._open.add(task)
+        return task

@@ -1,0 +1,100 @@
+"""The engine's process: it does all the timing, away from anything that draws.
+
+Commands come on standard input and records leave on standard output. When its input closes, however the
+parent went, it cancels the race, completes the run file and exits.
+"""
+
+import asyncio
+import contextlib
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+import msgspec
+
+from ...providers.lane import now
+from ..commands import Cancel, Command, Start
+from ..records import RunEnded
+from .lane_pool import Stable
+from .load_steps import LoadTest
+from .recorder import Recorder
+from .rounds import Rounds
+
+
+async def _record(job: Rounds | LoadTest, start: Start, recorder: Recorder) -> None:
+    recorder.begin(start.origin, start.path)
+    await job.run()
+    recorder.record(0, None, now(), RunEnded())
+    recorder.end()
+
+
+def _read_commands(deliver: Callable[[Command | None], object]) -> None:
+    # A file object of its own: the interpreter could not close sys.stdin while this thread held it.
+    with os.fdopen(os.dup(sys.stdin.fileno()), "rb") as lines:
+        try:
+            for line in lines:
+                deliver(msgspec.json.decode(line, type=Command))
+        finally:
+            deliver(None)
+
+
+async def serve(recorder: Recorder) -> None:
+    loop = asyncio.get_running_loop()
+    commands: asyncio.Queue[Command | None] = asyncio.Queue()
+
+    def deliver(command: Command | None) -> None:
+        loop.call_soon_threadsafe(commands.put_nowait, command)
+
+    def stop_if_crashed(task: asyncio.Task[None]) -> None:
+        if task.cancelled() or task.exception():
+            deliver(None)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: deliver(None))
+    threading.Thread(target=_read_commands, args=(deliver,), daemon=True).start()
+    # A race warms each connection first. In a load test that would double the traffic.
+    stable, unwarmed = Stable(), Stable(warm=False)
+    job: Rounds | LoadTest | None = None
+    task: asyncio.Task[None] | None = None
+    try:
+        while True:
+            command = await commands.get()
+            if job:
+                job.cancel(command.lane if isinstance(command, Cancel) else None)
+            if isinstance(command, Cancel):
+                continue
+            if task:
+                await task
+            if command is None:
+                return
+            job = (
+                LoadTest(command.plan, unwarmed, recorder)
+                if command.plan.load
+                else Rounds(command, stable, recorder)
+            )
+            task = asyncio.create_task(_record(job, command, recorder))
+            task.add_done_callback(stop_if_crashed)
+    finally:
+        recorder.end()
+        await asyncio.gather(stable.close(), unwarmed.close())
+
+
+def main() -> None:
+    # Closing fails when the parent has gone, and then nobody is left to tell.
+    with contextlib.suppress(BrokenPipeError), os.fdopen(os.dup(sys.stdout.fileno()), "wb") as pipe:
+        # A library that prints must not corrupt the records.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        recorder = Recorder(pipe)
+        # A full collection over the imported modules would hold up a stamp for many milliseconds.
+        gc.freeze()
+        try:
+            asyncio.run(serve(recorder))
+        finally:
+            recorder.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+"""Spreads a load test over actors on the user's Ray cluster.
+
+Each actor runs the same traffic code and stamps on its own clock, counted from when it was told to begin the
+step. Their raw records are merged into the one run file. Keys are not sent: an actor reads its own machine's.
+"""
+
+import asyncio
+import logging
+import os
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ...common.text import last_line, one_line
+from ...providers.errors import LaneError
+from ...providers.events import Failure, LaneEvent
+from ...providers.lane import now
+from ..plan.plan import Plan
+from ..records import Record, RunEvent, WorkerLost, encode_line
+from .lane_pool import Stable
+from .load_steps import Here
+from .load_traffic import Share, Tally
+from .recorder import Recorder
+
+_COLLECT_EVERY_S = 0.1
+_PATIENCE_S = 60
+_ADVICE = "Check that the cluster is up, and that each node has this version of streamrace and the keys."
+
+
+class Actor:
+    def __init__(self, plan: bytes) -> None:
+        self._lines: list[bytes] = []
+        self._origin = 0.0
+        self._step: asyncio.Task[Tally] | None = None
+        self._here = Here(msgspec.json.decode(plan, type=Plan), Stable(warm=False), self._record)
+
+    def _record(self, number: int, lane: int | None, at: float, event: LaneEvent | RunEvent) -> None:
+        self._lines.append(encode_line(Record(round(at - self._origin, 6), number, lane, event)))
+
+    async def open(self) -> str:
+        """What went wrong, if anything."""
+        try:
+            await self._here.open()
+        except LaneError as error:
+            return error.failure.message
+        return ""
+
+    async def begin(self, share: Share, run_clock: float) -> None:
+        self._origin = now() - run_clock
+        self._step = asyncio.create_task(self._here.send(share))
+
+    async def collect(self) -> tuple[bytes, Tally | None]:
+        assert self._step
+        await asyncio.wait([self._step], timeout=_COLLECT_EVERY_S)
+        lines, self._lines = self._lines, []
+        return b"".join(lines), self._step.result() if self._step.done() else None
+
+    async def cancel(self) -> None:
+        self._here.cancel()
+
+
+def _with_shared_limits(plan: Plan, workers: int) -> Plan:
+    """A per-minute limit is for the lane, not for each worker."""
+    lanes = []
+    for lane in plan.lanes:
+        options = lane.entry.options
+        rpm, tpm = (limit and max(limit // workers, 1) for limit in (options.rpm, options.tpm))
+        lanes.append(replace(lane, entry=replace(lane.entry, options=replace(options, rpm=rpm, tpm=tpm))))
+    return replace(plan, lanes=tuple(lanes))
+
+
+def _cause(error: Exception) -> str:
+    return one_line(last_line(error), 200) or "it stopped answering"
+
+
+class Cluster:
+    def __init__(self, plan: Plan, recorder: Recorder) -> None:
+        assert plan.load and plan.load.ray
+        self._plan, self._address, self._wanted = plan, plan.load.ray, plan.load.ray_workers
+        self._recorder = recorder
+        self._actors: dict[int, Any] = {}
+        self._faults: tuple[type[Exception], ...] = (TimeoutError,)
+
+    async def open(self) -> None:
+        await self._knock()
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        import ray
+        from ray.exceptions import RayError
+
+        self._faults += (RayError,)
+        try:
+            # An address is always given, so this only joins a cluster and never starts one.
+            await asyncio.to_thread(ray.init, self._address, log_to_driver=False, logging_level=logging.ERROR)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise LaneError(
+                Failure(f"Cannot join Ray at {self._address}: {_cause(error)}", _ADVICE)
+            ) from error
+        workers = self._wanted or sum(node["Alive"] for node in ray.nodes())
+        plan = msgspec.json.encode(_with_shared_limits(self._plan, workers))
+        remote: Any = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(Actor)
+        self._actors = {worker: remote.remote(plan) for worker in range(workers)}
+        await asyncio.gather(*map(self._open_one, list(self._actors)))
+
+    async def _knock(self) -> None:
+        """Ray itself would go on trying a dead address for minutes."""
+        host, _, port = self._address.removeprefix("ray://").rpartition(":")
+        try:
+            _, writer = await asyncio.wait_for(asyncio.open_connection(host.strip("[]"), int(port)), 5)
+        except OSError as error:
+            raise LaneError(Failure(f"Nothing answers at {self._address}.", _ADVICE)) from error
+        writer.close()
+
+    async def _open_one(self, worker: int) -> None:
+        try:
+            problem = await asyncio.wait_for(self._actors[worker].open.remote(), _PATIENCE_S)
+        except self._faults as error:
+            problem = _cause(error)
+        if problem:
+            self._lose(worker, problem)
+
+    async def send(self, share: Share) -> Tally:
+        workers = list(self._actors)
+        if not workers:
+            raise LaneError(Failure("No Ray worker is left.", _ADVICE))
+        share = share._replace(workers=len(workers), budget=share.budget and share.budget / len(workers))
+        tallies = await asyncio.gather(
+            *(self._follow(w, share._replace(worker=n, name=w)) for n, w in enumerate(workers))
+        )
+        return Tally(
+            max(tally.last_number for tally in tallies),
+            sum(tally.spent_usd for tally in tallies),
+            any(tally.out_of_budget for tally in tallies),
+            max(tally.late_ms for tally in tallies),
+        )
+
+    async def _follow(self, worker: int, share: Share) -> Tally:
+        actor, tally = self._actors[worker], None
+        try:
+            await asyncio.wait_for(actor.begin.remote(share, self._recorder.clock()), _PATIENCE_S)
+            while tally is None:
+                lines, tally = await asyncio.wait_for(actor.collect.remote(), _PATIENCE_S)
+                self._recorder.forward(lines)
+        except self._faults as error:
+            self._lose(worker, _cause(error))
+        # What a lost worker spent is not known, so its whole share of the budget counts as gone.
+        return tally or Tally(share.first_number - 1, share.budget or 0, False, 0)
+
+    def _lose(self, worker: int, cause: str) -> None:
+        del self._actors[worker]
+        self._recorder.record(0, None, now(), WorkerLost(worker, cause))
+
+    def cancel(self) -> None:
+        for actor in self._actors.values():
+            actor.cancel.remote()
+
+    def close(self) -> None:
+        """An actor ends with the last handle to it."""
+        self._actors.clear()

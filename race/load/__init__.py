@@ -1,1 +1,0 @@
-"""Load tests: many requests at once down each lane, in steps of rising pressure."""

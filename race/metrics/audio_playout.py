@@ -1,0 +1,96 @@
+"""A reply's audio, and what a player with no buffer would make of it.
+
+The player starts on the first bytes and plays all that it has. When it runs out, it stalls until more come.
+"""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from ...providers.audio.pcm import AUDIBLE, LEVEL_S, SAMPLE_BYTES, level_of
+
+# A shorter wait is within the error of our own stamps.
+SHORTEST_STALL_S = 0.001
+
+
+class Stall(NamedTuple):
+    at: float
+    seconds: float
+
+
+class Speech:
+    """A moment is on the run's clock, and a position is seconds into the audio."""
+
+    def __init__(self) -> None:
+        self.rate = 1
+        self.first_at: float | None = None
+        self.last_at: float | None = None
+        self.audible_at: float | None = None
+        self.ends_at = 0.0
+        """When the player runs out of what it has."""
+        self.stalls: list[Stall] = []
+        self.stalled_s = 0.0
+        self._pcm = bytearray()
+        self._levels = bytearray()
+        # Each unbroken stretch of playing.
+        self._starts_at: list[float] = []
+        self._starts_from: list[float] = []
+
+    def __bool__(self) -> bool:
+        return self.first_at is not None
+
+    @property
+    def pcm(self) -> bytes:
+        return bytes(self._pcm[: self._samples * SAMPLE_BYTES])
+
+    @property
+    def seconds(self) -> float:
+        return self._samples / self.rate
+
+    @property
+    def _samples(self) -> int:
+        """A piece may end in the middle of one."""
+        return len(self._pcm) // SAMPLE_BYTES
+
+    def add(self, at: float, pcm: bytes, rate: int) -> None:
+        had = self._samples
+        self._pcm += pcm
+        if self._samples == had or rate <= 0:
+            return
+        if self.first_at is None:
+            self.first_at, self.ends_at, self.rate = at, at, rate
+        if (waited := at - self.ends_at) > 0 or not had:
+            self._starts_at.append(at)
+            self._starts_from.append(had / self.rate)
+        if waited >= SHORTEST_STALL_S:
+            self.stalls.append(Stall(self.ends_at, waited))
+            self.stalled_s += waited
+        self.last_at, self.ends_at = at, self.moment_of(self.seconds)
+        if self.audible_at is None:
+            samples = enumerate(self._between(had, self._samples), start=had)
+            first = next((index for index, sample in samples if abs(sample) >= AUDIBLE), None)
+            self.audible_at = None if first is None else self.moment_of(first / self.rate)
+
+    def moment_of(self, position: float) -> float:
+        stretch = max(bisect_right(self._starts_from, position) - 1, 0)
+        return self._starts_at[stretch] + position - self._starts_from[stretch]
+
+    def position_at(self, moment: float) -> float:
+        stretch = bisect_right(self._starts_at, moment) - 1
+        if stretch < 0:
+            return 0.0
+        limit = self._starts_from[stretch + 1] if stretch + 1 < len(self._starts_at) else self.seconds
+        return min(self._starts_from[stretch] + moment - self._starts_at[stretch], limit)
+
+    def stalls_between(self, start: float, end: float) -> bool:
+        begun = bisect_right(self.stalls, end, key=lambda stall: stall.at)
+        return begun > 0 and sum(self.stalls[begun - 1]) > start
+
+    def levels(self) -> bytearray:
+        """A peak for every LEVEL_S. Worked out only when it is drawn, and then only once."""
+        step = self.rate * LEVEL_S
+        for index in range(len(self._levels), int(self._samples / step)):
+            self._levels.append(level_of(self._between(round(index * step), round((index + 1) * step))))
+        return self._levels
+
+    def _between(self, first: int, last: int) -> memoryview:
+        return memoryview(self._pcm[first * SAMPLE_BYTES : last * SAMPLE_BYTES]).cast("h")

@@ -1,0 +1,247 @@
+"""Every number we report, as a pure function of one trace. What is undefined is None.
+
+t0 is the request leaving on an open connection, in the attempt that answered. For a spoken turn it is the end
+of the user's speech.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Literal
+
+from ...common.errors import InputError, did_you_mean
+from ...providers.events import Text
+from .statistics import percentile
+from .token_counts import output_count, visible_stream
+from .trace import Trace
+
+Measure = Callable[[Trace], float | None]
+
+# Chunks closer together than this were read as one burst, which says nothing of their pace.
+_ONE_BURST_S = 0.005
+
+_SENTENCE_END = re.compile(
+    r"""
+    (?: [!?…]
+      | (?<!\b[A-Z]) (?<!\be\.g) (?<!\bi\.e) (?<!\b[DM]r) (?<!\bMrs) (?<!\b(?:Ms|St|vs))  # abbreviations
+        (?<!^\d) (?<!^\d\d) \.                                                             # list numbers
+    ) (?= ["'”’)*_]* (?:\s|$) )
+    | [。！？।]
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def _ms_after_t0(trace: Trace, at: float | None) -> float | None:
+    return None if at is None or trace.sent_at is None else (at - trace.sent_at) * 1000
+
+
+def response_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.responded_at)
+
+
+def ttft_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.chunks.at[0]) if trace.chunks else None
+
+
+def first_answer_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.answer_chunks.at[0]) if trace.answer_chunks else None
+
+
+def _once_finished(measure: Measure) -> Measure:
+    """For what reads the whole reply: doing that every frame would make long replies slow to draw."""
+
+    def remembered(trace: Trace) -> float | None:
+        if trace.status and measure not in trace.measured:
+            trace.measured[measure] = measure(trace)
+        return trace.measured.get(measure)
+
+    return remembered
+
+
+@_once_finished
+def first_sentence_ms(trace: Trace) -> float | None:
+    pieces = [(at, c.text) for at, c in zip(trace.content_at, trace.contents, strict=True) if type(c) is Text]
+    stop = _SENTENCE_END.search("".join(text for _, text in pieces))
+    if stop:
+        ends = list(accumulate(len(text) for _, text in pieces))
+        return _ms_after_t0(trace, pieces[bisect_right(ends, stop.start())][0])
+    ended_by_itself = trace.can_win and trace.end and trace.end.reason != "length"
+    return _ms_after_t0(trace, pieces[-1][0]) if pieces and ended_by_itself else None
+
+
+def total_ms(trace: Trace) -> float | None:
+    return None if trace.failure else _ms_after_t0(trace, trace.ended_at)
+
+
+def output_tokens(trace: Trace) -> int | None:
+    count = output_count(trace)
+    return count.tokens if count and trace.status != "error" else None
+
+
+def tokens_per_s(trace: Trace) -> float | None:
+    stream = visible_stream(trace)
+    at = stream.chunks.at
+    if not at or at[-1] - at[0] < _ONE_BURST_S or trace.status == "error" or trace.audio_is_tokens:
+        return None
+    return (stream.tokens_through(-1) - stream.tokens_through(0)) / (at[-1] - at[0]) or None
+
+
+def characters_per_s(trace: Trace) -> float | None:
+    chunks = visible_stream(trace).chunks
+    if not chunks or chunks.at[-1] - chunks.at[0] < _ONE_BURST_S or trace.audio_is_tokens:
+        return None
+    return (chunks.characters[-1] - chunks.characters[0]) / (chunks.at[-1] - chunks.at[0]) or None
+
+
+def overall_tokens_per_s(trace: Trace) -> float | None:
+    tokens, total = output_tokens(trace), total_ms(trace)
+    return tokens / total * 1000 if tokens and total else None
+
+
+def inter_token_ms(trace: Trace) -> float | None:
+    speed = tokens_per_s(trace)
+    return 1000 / speed if speed else None
+
+
+def gaps_ms(trace: Trace) -> list[float]:
+    return [(later - earlier) * 1000 for earlier, later in pairwise(trace.chunks.at)]
+
+
+def _gap_ms(percent: int) -> Measure:
+    return _once_finished(lambda trace: percentile(gaps_ms(trace), percent))
+
+
+def retry_wait_ms(trace: Trace) -> float | None:
+    if not trace.attempts:
+        return None
+    stopped_while_waiting = len(trace.retries) == len(trace.attempts) and trace.finished_at
+    return ((stopped_while_waiting or trace.attempts[-1]) - trace.attempts[0]) * 1000
+
+
+def first_audio_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.speech.first_at)
+
+
+def first_audible_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.speech.audible_at)
+
+
+def first_word_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace, trace.first_word_at) if trace.speaks else None
+
+
+def audio_s(trace: Trace) -> float | None:
+    return trace.speech.seconds or None
+
+
+def real_time_factor(trace: Trace) -> float | None:
+    made_in = _ms_after_t0(trace, trace.speech.last_at)
+    return None if made_in is None or trace.failure else made_in / 1000 / trace.speech.seconds
+
+
+def stalls(trace: Trace) -> int | None:
+    return len(trace.speech.stalls) if trace.speech else None
+
+
+def stall_ms(trace: Trace) -> float | None:
+    return trace.speech.stalled_s * 1000 if trace.speech else None
+
+
+@dataclass(frozen=True)
+class Metric:
+    field: str
+    label: str
+    unit: Literal["ms", "tok/s", "char/s", "tok", "usd", "s", "×", "count"]
+    of: Measure
+    meaning: str
+    of_speech: bool = False
+
+    @property
+    def heading(self) -> str:
+        """For a column whose cells leave out the unit."""
+        return {"speed": "tok/s", "overall speed": "overall tok/s", "text speed": "char/s"}.get(
+            self.label, self.label
+        )
+
+    @property
+    def short_heading(self) -> str:
+        return {
+            "first token": "first",
+            "total time": "total",
+            "retry wait": "retrying",
+            "first sound": "sound",
+            "audio length": "length",
+        }.get(self.label, self.heading)
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.unit in ("tok/s", "char/s", "tok", "s")
+
+    def is_estimated(self, trace: Trace) -> bool:
+        if self.of in (tokens_per_s, inter_token_ms):
+            return visible_stream(trace).total.source == "estimate"
+        count = output_count(trace) if self.of in (output_tokens, overall_tokens_per_s) else None
+        return count is not None and count.source == "estimate"
+
+
+# fmt: off
+METRICS = {metric.field: metric for metric in (
+    Metric("connect_ms", "connect", "ms", lambda trace: trace.connect_ms,
+           "DNS, TCP and TLS for a new connection; before the start unless the race is cold"),
+    Metric("response_ms", "headers", "ms", response_ms,
+           "From sending the request to the response headers"),
+    Metric("ttft_ms", "first token", "ms", ttft_ms,
+           "To the first text, reasoning, tool call or audio; keep-alives do not count"),
+    Metric("first_answer_ms", "first answer", "ms", first_answer_ms,
+           "To the first content that is not reasoning"),
+    Metric("first_sentence_ms", "first sentence", "ms", first_sentence_ms,
+           "To the end of the answer's first sentence"),
+    Metric("total_ms", "total time", "ms", total_ms,
+           "To the protocol's end marker"),
+    Metric("tokens_per_s", "speed", "tok/s", tokens_per_s,
+           "Tokens after the first chunk, over the time from first chunk to last"),
+    Metric("overall_tokens_per_s", "overall speed", "tok/s", overall_tokens_per_s,
+           "All output tokens over the total time, the first wait included"),
+    Metric("characters_per_s", "text speed", "char/s", characters_per_s,
+           "Speed in characters, which compares fairly across tokenizers"),
+    Metric("inter_token_ms", "per token", "ms", inter_token_ms,
+           "The mean time for one token: 1000 over the speed"),
+    Metric("gap_p50_ms", "median gap", "ms", _gap_ms(50),
+           "The usual wait between two chunks"),
+    Metric("gap_p95_ms", "p95 gap", "ms", _gap_ms(95),
+           "One wait in twenty between chunks was this long or longer"),
+    Metric("gap_max_ms", "longest gap", "ms", _gap_ms(100),
+           "The worst stall between two chunks"),
+    Metric("retry_wait_ms", "retry wait", "ms", retry_wait_ms,
+           "Time lost to failed attempts and back-off; in none of the other times"),
+    Metric("output_tokens", "tokens", "tok", output_tokens,
+           "Tokens generated, with reasoning; ~ marks an estimate"),
+    Metric("cost_usd", "cost", "usd", lambda trace: trace.cost_usd,
+           "From the provider's counts and its listed price, or your own"),
+    Metric("first_audio_ms", "first audio", "ms", first_audio_ms,
+           "From the end of the user's speech to the first audio bytes", of_speech=True),
+    Metric("first_audible_ms", "first sound", "ms", first_audible_ms,
+           "To when a player that starts on those bytes reaches the first sound", of_speech=True),
+    Metric("first_word_ms", "first word", "ms", first_word_ms,
+           "To the first word of the reply's transcript", of_speech=True),
+    Metric("audio_s", "audio length", "s", audio_s,
+           "How long the reply takes to play, without its stalls", of_speech=True),
+    Metric("real_time_factor", "RTF", "×", real_time_factor,
+           "Real-time factor: the time to the last audio, over the audio's length", of_speech=True),
+    Metric("stalls", "stalls", "count", stalls,
+           "How often that player runs out of audio", of_speech=True),
+    Metric("stall_ms", "stalled", "ms", stall_ms,
+           "How long it waits in all those stalls", of_speech=True),
+)}
+# fmt: on
+
+
+def metric_named(field: str) -> Metric:
+    if field.lower() not in METRICS:
+        raise InputError(
+            f"There is no metric {field!r}.{did_you_mean(field, METRICS)} The metrics: {', '.join(METRICS)}."
+        )
+    return METRICS[field.lower()]

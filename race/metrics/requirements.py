@@ -1,0 +1,104 @@
+"""Limits such as `ttft_ms.p95<500`, and whether a sample meets them."""
+
+import math
+import operator
+import re
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from ...common.errors import InputError
+from ...common.text import counted, figure_with_unit
+from .definitions import METRICS, Metric, metric_named
+from .sample import FAILED, LEAST_SAMPLE, Sample
+from .statistics import binomial_tail, t_95
+
+Ruling = Literal["pass", "fail", "undecided"]
+
+_FORM = re.compile(
+    r"(?P<metric>[a-z_0-9]+)(?:\.(?P<statistic>\w+))?(?P<sign>[<>]=?)(?P<limit>\d{1,12}(\.\d+)?|\.\d+)(?P<percent>%?)"
+)
+_COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_PERCENTS = {"median": 50, "p50": 50, "p90": 90, "p95": 95, "p99": 99}
+_FAILURE_RATE = "failure_rate"
+_DOUBT = 0.05
+_LEAST_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Requirement:
+    text: str
+    metric: Metric
+    statistic: str
+    compare: Callable[[float, float], bool]
+    limit: float
+
+    def met_by(self, value: float | None) -> bool:
+        return value is not None and self.compare(value, self.limit)
+
+
+def parse_requirement(text: str) -> Requirement:
+    parts = _FORM.fullmatch("".join(text.lower().split()))
+    if not parts or (parts["percent"] and parts["metric"] != _FAILURE_RATE):
+        raise InputError(
+            f"{text!r} is not a limit. Write METRIC[.STATISTIC]<VALUE or >VALUE, with no unit, as in "
+            "'ttft_ms.p95<500', 'tokens_per_s>40' or 'failure_rate<5%'."
+        )
+    compare, limit = _COMPARE[parts["sign"]], float(parts["limit"]) / (100 if parts["percent"] else 1)
+    if parts["metric"] == _FAILURE_RATE:
+        if ">" in parts["sign"] or parts["statistic"] or limit > 1:
+            raise InputError(f"{text!r}: a failure rate takes an upper limit, as in 'failure_rate<5%'.")
+        return Requirement(text, METRICS["total_ms"], _FAILURE_RATE, compare, limit)
+    statistic = parts["statistic"] or "median"
+    if statistic not in (*_PERCENTS, "mean"):
+        raise InputError(f"{text!r}: the statistics are {', '.join(_PERCENTS)} and mean.")
+    return Requirement(text, metric_named(parts["metric"]), statistic, compare, limit)
+
+
+def _by_share(misses: int, count: int, allowed: float, least: int) -> Ruling:
+    """Decided when the sample is large enough and all of one mind, or when chance cannot explain it."""
+    if misses and (binomial_tail(misses, count, allowed) < _DOUBT or misses == count >= least):
+        return "fail"
+    rarely_so_few = count >= least and binomial_tail(count - misses, count, 1 - allowed) < _DOUBT
+    return "pass" if rarely_so_few or (not misses and count >= least) else "undecided"
+
+
+def _least_sample(requirement: Requirement) -> int:
+    if requirement.statistic == _FAILURE_RATE:
+        return max(math.ceil(1 / requirement.limit) if requirement.limit else 0, _LEAST_ROUNDS)
+    return max(LEAST_SAMPLE[_PERCENTS.get(requirement.statistic, 50)], _LEAST_ROUNDS)
+
+
+def rule(requirement: Requirement, sample: Sample) -> Ruling:
+    """A failure misses every limit."""
+    count, good, least = len(sample.ranked), sample.good, _least_sample(requirement)
+    if requirement.statistic == _FAILURE_RATE:
+        return _by_share(sample.failures, count, requirement.limit, least)
+    if requirement.statistic in _PERCENTS:
+        percent, misses = _PERCENTS[requirement.statistic], count - sum(map(requirement.met_by, good))
+        return _by_share(misses, count, 1 - percent / 100, least)
+    if sample.failures:
+        return "fail"
+    if count < least:
+        return "undecided"
+    mean, margin = statistics.fmean(good), t_95(count - 1) * statistics.stdev(good) / math.sqrt(count)
+    ends = {requirement.met_by(mean - margin), requirement.met_by(mean + margin)}
+    return "undecided" if len(ends) == 2 else "pass" if ends == {True} else "fail"
+
+
+def grounds(requirement: Requirement, sample: Sample, trial: str) -> str:
+    """The limit with what was measured, and what an undecided one lacks. `trial` is "round" or "request"."""
+    count, least, statistic = len(sample.ranked), _least_sample(requirement), requirement.statistic
+    value = sample.percentile(_PERCENTS[statistic]) if statistic in _PERCENTS else sample.mean
+    if statistic == _FAILURE_RATE:
+        parts = [f"{sample.failures} of {count:,} failed"]
+    elif value == FAILED or (statistic == "mean" and sample.failures):
+        parts = [f"{counted(sample.failures, 'failure')} in {count:,}"]
+    else:
+        parts = [] if value is None else [f"measured {figure_with_unit(value, requirement.metric.unit)}"]
+    if rule(requirement, sample) == "undecided":
+        parts.append(
+            f"needs {counted(least, trial)}" if count < least else f"within noise, so needs more {trial}s"
+        )
+    return f"{requirement.text} ({'; '.join(parts)})" if parts else requirement.text

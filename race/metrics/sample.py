@@ -1,0 +1,70 @@
+"""A sample of one metric, described no further than it can bear."""
+
+import math
+import statistics
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ...common.text import figure
+from .definitions import Metric
+from .statistics import median_interval, percentile
+
+# A percentile needs at least one value beyond it.
+LEAST_SAMPLE = {50: 1, 90: 10, 95: 20, 99: 100}
+FAILED = math.inf
+
+
+@dataclass(frozen=True)
+class Sample:
+    metric: Metric
+    ranked: list[float]
+    """Best first, negated where higher is better, and FAILED for each failure."""
+
+    @classmethod
+    def of(cls, metric: Metric, values: Iterable[float], failures: int) -> "Sample":
+        signed = (-value for value in values) if metric.higher_is_better else values
+        return cls(metric, [*sorted(signed), *[FAILED] * failures])
+
+    @property
+    def failures(self) -> int:
+        return self.ranked.count(FAILED)
+
+    @property
+    def good(self) -> list[float]:
+        return [abs(value) for value in self.ranked if value != FAILED]
+
+    def percentile(self, percent: int) -> float | None:
+        """Counted from the good end, so p95 is the slow tail of any metric. FAILED if a failure is there."""
+        if len(self.ranked) < LEAST_SAMPLE[percent]:
+            return None
+        return abs(statistics.median(self.ranked) if percent == 50 else percentile(self.ranked, percent) or 0)
+
+    @property
+    def mean(self) -> float | None:
+        return statistics.fmean(good) if (good := self.good) else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Holds the true median 95 times in 100."""
+        bounds = median_interval(self.ranked)
+        if bounds is None or FAILED in bounds:
+            return None
+        return min(map(abs, bounds)), max(map(abs, bounds))
+
+    def figures(self) -> dict[str, float | None]:
+        return {"median": self.percentile(50), "mean": self.mean} | {
+            f"p{percent}": self.percentile(percent) for percent in (90, 95, 99)
+        }
+
+    def shown(self, value: float | None) -> str:
+        return "failed" if value == FAILED else figure(value, self.metric.unit)
+
+    def as_data(self) -> dict[str, object]:
+        """JSON has no infinity: a figure that falls on a failure is null, and listed as such."""
+        figures = self.figures()
+        return {
+            "count": len(self.ranked),
+            **{name: None if value in (None, FAILED) else round(value, 9) for name, value in figures.items()},
+            "median_interval": self.interval and [round(bound, 9) for bound in self.interval],
+            "on_failures": [name for name, value in figures.items() if value == FAILED],
+        }

@@ -1,0 +1,272 @@
+"""What one lane did in one round: the fold of its events, in constant time for each."""
+
+from typing import Literal, TypeVar
+
+import msgspec
+
+from ...providers import events
+from ...providers.events import Audio, Content, Embedding, Reasoning, Text, ToolCall
+from ..records import LaneFinished
+from .audio_playout import Speech
+
+Status = Literal["ok", "error", "timeout", "truncated", "cancelled"]
+Phase = Literal["preparing", "ready", "waiting", "retrying", "throttled", "thinking", "answering", "finished"]
+
+# Readers notice a pause from about here, and no steady stream comes near it.
+STALL_S = 1.0
+
+_Totals = TypeVar("_Totals", events.Usage, events.ServerTimings)
+
+
+def updated(old: _Totals, new: _Totals) -> _Totals:
+    """Running totals arrive in pieces: what is set replaces what was there."""
+    fields = msgspec.structs.asdict(new)
+    return msgspec.structs.replace(
+        old, **{name: value for name, value in fields.items() if value is not None}
+    )
+
+
+def characters_of(content: Content) -> str:
+    if isinstance(content, Text | Reasoning):
+        return content.text
+    return content.name + content.arguments if isinstance(content, ToolCall) else ""
+
+
+def as_streamed(call: ToolCall) -> str:
+    return (f"\n→ {call.name} " if call.name else "") + call.arguments
+
+
+class Chunks:
+    """Arrival times with running sums, so that a rate over any stretch is two look-ups."""
+
+    def __init__(self) -> None:
+        self.at: list[float] = []
+        self.characters: list[int] = []
+        self.tokens: list[int] = []
+        self.exact = True
+        """Every chunk said how many tokens it held."""
+        self.utf8_bytes = 0
+        self.stalls: list[tuple[float, float]] = []
+        """When each began and ended."""
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def add(self, at: float, content: Content, text: str) -> None:
+        if content.tokens is None:
+            self.exact = False
+        self.utf8_bytes += len(text) if text.isascii() else len(text.encode())
+        if not self.at:
+            self.at, self.characters, self.tokens = [at], [len(text)], [content.tokens or 0]
+        elif content.joined and at == self.at[-1]:
+            self.characters[-1] += len(text)
+            self.tokens[-1] += content.tokens or 0
+        else:
+            if at - self.at[-1] >= STALL_S:
+                self.stalls.append((self.at[-1], at))
+            self.at.append(at)
+            self.characters.append(self.characters[-1] + len(text))
+            self.tokens.append(self.tokens[-1] + (content.tokens or 0))
+
+
+class Trace:
+    """Times are seconds since the run was created."""
+
+    def __init__(self) -> None:
+        self.phase: Phase = "preparing"
+        self.phases: list[tuple[float, Phase]] = []
+        """When each phase after the common start began."""
+        self.progress: events.Progress | None = None
+        self.ready = events.Ready()
+        self.connect_ms: float | None = None
+        self.attempts: list[float] = []
+        self.retries: list[events.Retrying] = []
+        self.resumes_at = 0.0
+        self.throttled_s = 0.0
+        self.sent_at: float | None = None
+        self.responded_at: float | None = None
+        self.http_status: int | None = None
+        self.response_id: str | None = None
+
+        self.contents: list[Content] = []
+        self.content_at: list[float] = []
+        self.chunks = Chunks()
+        self.answer_chunks = Chunks()
+        self.has_answer = False
+        self.reasoning_shown = False
+        self.reasoning_summarised = False
+
+        self.spoke: events.Spoke | None = None
+        self.spoke_at = 0.0
+        self.heard = ""
+        self.stages: dict[str, float] = {}
+        self.speech = Speech()
+        self.first_word_at: float | None = None
+        self.audio_is_tokens = False
+        """The model made its audio itself, so its chunks say nothing of a pace in tokens."""
+
+        self.usage = events.Usage()
+        self.chunks_counted = 0
+        """How many chunks had come when the provider last gave its output count."""
+        self.server = events.ServerTimings()
+        self.facts: dict[str, events.Fact] = {}
+        self.notes: list[str] = []
+        self.cost_usd: float | None = None
+
+        self.end: events.End | None = None
+        self.ended_at: float | None = None
+        self.failure: events.Failure | None = None
+        self.finished_at: float | None = None
+        self.measured: dict[object, float | None] = {}
+        """Kept for the metrics that are slow to work out."""
+
+    @property
+    def status(self) -> Status | None:
+        """None while the lane is still going."""
+        if self.finished_at is None:
+            return None
+        return self.failure.status if self.failure else "ok"
+
+    @property
+    def can_win(self) -> bool:
+        return self.status == "ok" and self.has_answer
+
+    @property
+    def speaks(self) -> bool:
+        return self.ready.speaks or bool(self.speech)
+
+    @property
+    def listening(self) -> bool:
+        """The user is still speaking."""
+        return self.spoke is not None and self.sent_at is None and self.phase == "waiting"
+
+    @property
+    def text(self) -> str:
+        return "".join([content.text for content in self.contents if isinstance(content, Text)])
+
+    @property
+    def reasoning(self) -> str:
+        return "".join([content.text for content in self.contents if isinstance(content, Reasoning)])
+
+    @property
+    def tool_calls(self) -> list[tuple[str, str]]:
+        """Each call's name, and its arguments as they were sent."""
+        pieces: dict[int, list[ToolCall]] = {}
+        for content in self.contents:
+            if isinstance(content, ToolCall):
+                pieces.setdefault(content.index, []).append(content)
+        return [
+            (
+                next((piece.name for piece in call if piece.name), ""),
+                "".join(piece.arguments for piece in call),
+            )
+            for call in pieces.values()
+        ]
+
+    @property
+    def written_calls(self) -> list[str]:
+        return [f"{name}({arguments})" for name, arguments in self.tool_calls]
+
+    @property
+    def began_at(self) -> float:
+        """Each lane has its own clock, so that lanes that ran in turn line up."""
+        return self.phases[0][0] if self.phases else 0
+
+    @property
+    def dimensions(self) -> int | None:
+        first = self.contents[0] if self.contents else None
+        return len(first.vector) if isinstance(first, Embedding) else None
+
+    def apply(self, at: float, event: events.Event) -> None:
+        if isinstance(event, Content):
+            self._add_content(at, event)
+            return
+        match event:
+            case events.Progress():
+                self.progress = event
+            case events.Ready():
+                self.ready, self.phase = event, "ready"
+            case events.Connected():
+                self.connect_ms = event.ms
+            case events.Throttled():
+                self.throttled_s += event.wait_s
+                self.resumes_at = at + event.wait_s
+                self._enter(at, "throttled")
+            case events.Attempt():
+                self._begin_attempt(at)
+            case events.Spoke():
+                self.spoke, self.spoke_at, self.heard = event, at, ""
+            case events.Heard():
+                self.heard += event.text
+            case events.Stage():
+                self.stages[event.name] = event.ms
+            case events.Sent():
+                self.sent_at = at
+            case events.Responded():
+                self.responded_at, self.http_status = at, event.http_status
+            case events.Retrying():
+                self.retries.append(event)
+                self.resumes_at = at + event.wait_s
+                self._enter(at, "retrying")
+            case events.Identified():
+                self.response_id = event.response_id
+            case events.Usage():
+                self.usage = updated(self.usage, event)
+                if event.output_tokens is not None:
+                    self.chunks_counted = len(self.chunks)
+            case events.ServerTimings():
+                self.server = updated(self.server, event)
+            case events.Facts():
+                self.facts.update(event.values)
+            case events.Note():
+                self.notes.append(event.text)
+            case events.Cost():
+                self.cost_usd = event.usd
+            case events.End() if self.end is None:
+                self.end, self.ended_at = event, at
+            # Once the reply is whole, cancelling the wait for its usage takes nothing from it.
+            case events.Failure() if not (self.end and event.status == "cancelled"):
+                self.failure = self.failure or event
+            case LaneFinished():
+                self._finish(at)
+
+    def _enter(self, at: float, phase: Phase) -> None:
+        if phase != self.phase:
+            self.phase = phase
+            self.phases.append((at, phase))
+
+    def _begin_attempt(self, at: float) -> None:
+        self.attempts.append(at)
+        # Only the attempt that answers is measured.
+        self.sent_at = self.responded_at = self.http_status = self.response_id = None
+        self._enter(at, "waiting")
+
+    def _add_content(self, at: float, content: Content) -> None:
+        text = characters_of(content)
+        if type(content) is Audio:
+            self.speech.add(at, content.pcm, content.rate)
+            if content.tokens == 0:
+                return
+            self.audio_is_tokens = True
+        elif self.first_word_at is None and type(content) is Text and text.strip():
+            self.first_word_at = at
+        if isinstance(content, Reasoning):
+            self.reasoning_summarised |= content.summary
+            self._enter(at, "thinking")
+        if not text and isinstance(content, Text | Reasoning | ToolCall):
+            return
+        self.contents.append(content)
+        self.content_at.append(at)
+        self.chunks.add(at, content, text)
+        if isinstance(content, Reasoning):
+            self.reasoning_shown = True
+        else:
+            self.answer_chunks.add(at, content, text)
+            self.has_answer = self.has_answer or not text.isspace()
+            self._enter(at, "answering")
+
+    def _finish(self, at: float) -> None:
+        if not self.end and not self.failure:
+            self.failure = events.Failure("The reply stopped before its end marker.", status="truncated")
+        self.finished_at = self.ended_at if self.ended_at is not None and not self.failure else at
+        self._enter(self.finished_at, "finished")

@@ -1,0 +1,1 @@
+"""What the engine is asked to run, and what that may cost."""

@@ -1,0 +1,100 @@
+"""How a race of many rounds or requests varies what it asks, and when it stops."""
+
+import random
+import re
+from functools import cache
+from itertools import accumulate
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+from ...common.errors import InputError
+
+MAX_GENERATED_TOKENS = 2_000_000
+AFTER_FILLER = "Write a long story that uses some of the words above. Do not stop early."
+
+_LENGTH = re.compile(r"(\d{1,7})(k?)(?::(\d{1,7})(k?))?")
+# Each is one token, with the space before it, in the common tokenizers.
+_WORDS = (
+    "air bank bird boat book bread bridge child city cloud coast day door dream earth field fire fish "
+    "floor food forest friend game garden glass gold hand heart hill home horse house island king lake "
+    "land letter light map market moon morning music night paper park rain river road room salt sea ship "
+    "sky snow song star stone storm street sun table town train tree wall water wind window winter wood "
+    "world year "
+)
+
+
+class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Its fields are race file keys."""
+
+    warmup: Annotated[int, Meta(ge=0, le=1000)] = 0
+    """Rounds that come first and are recorded, but count for nothing."""
+    prompt_per_round: bool = False
+    """Each round takes the next of the race's prompts."""
+    input_tokens: str | None = None
+    """A length: pad the prompt with generated words to about this many tokens."""
+    output_tokens: str | None = None
+    """A length: the token cap, drawn afresh for each round."""
+    allow_cache: bool = False
+    budget: Annotated[float, Meta(gt=0)] | None = None
+    """US dollars."""
+    require: tuple[str, ...] = ()
+
+
+class Length(NamedTuple):
+    mean: int
+    spread: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Length":
+        parts = _LENGTH.fullmatch(text.lower().replace(",", "").replace(" ", ""))
+        if parts:
+            length = cls(*(int(parts[n] or 0) * (1000 if parts[n + 1] else 1) for n in (1, 3)))
+            if length.mean > 0 and length.longest <= MAX_GENERATED_TOKENS:
+                return length
+        raise InputError(
+            f"{text!r} is not a length. Give tokens, as in 100, 1k, 10k or 100k, or a mean and a standard "
+            f"deviation, as in 1000:200, up to {MAX_GENERATED_TOKENS:,}."
+        )
+
+    @property
+    def longest(self) -> int:
+        return self.mean + 3 * self.spread
+
+    def draw(self, dice: random.Random) -> int:
+        return min(max(round(dice.gauss(self.mean, self.spread)), 1), self.longest)
+
+
+class Question(NamedTuple):
+    """What one round asks, the same for every lane."""
+
+    prompt: str
+    filler: str = ""
+    prefix: str = ""
+    max_tokens: int | None = None
+
+
+@cache
+def _word_pool(count: int) -> tuple[str, list[int]]:
+    """Made once and sliced, because drawing 100,000 words for each request would hold up the stamps."""
+    words = [f" {word}" for word in random.Random(0).choices(_WORDS.split(), k=count)]
+    return "".join(words), list(accumulate(map(len, words), initial=0))
+
+
+def question(workload: Workload, prompt: str, seed: int, number: int, repeated: bool) -> Question:
+    """The same for the same seed and number, so that every lane, on any machine, is asked alike."""
+    dice = random.Random(f"{seed}/{number}")
+    filler = ""
+    if workload.input_tokens:
+        length = Length.parse(workload.input_tokens)
+        text, offsets = _word_pool(length.longest + 1000)
+        start = 0 if workload.allow_cache else dice.randrange(1000)
+        words = max(length.draw(dice) - len(prompt.split()), 1)
+        filler = text[offsets[start] + 1 : offsets[start + words]] + "\n\n"
+    return Question(
+        prompt,
+        filler,
+        prefix=f"[ref {dice.getrandbits(32):08x}]\n" if repeated and not workload.allow_cache else "",
+        max_tokens=Length.parse(workload.output_tokens).draw(dice) if workload.output_tokens else None,
+    )

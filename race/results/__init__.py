@@ -1,0 +1,1 @@
+"""What a run shows: standings, verdicts, caveats, summaries and comparisons."""

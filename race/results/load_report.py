@@ -1,0 +1,108 @@
+"""A load test as JSON. Its results are read back from the run file one by one, never held all at once."""
+
+import json
+import tempfile
+from array import array
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ..runs.load_playback import LoadPlayback
+from ..runs.load_run import LoadRun, Sending
+from ..runs.race_run import Round, Run
+from . import load_verdict
+from .load_verdict import LaneStep
+from .report import SCHEMA
+from .result import Result, result_of
+
+LOAD_FIELDS = ("step", "worker", "due_s", "wait_ms", "ttft_from_due_ms", "total_from_due_ms")
+
+
+def _result(run: LoadRun, sending: Sending) -> dict[str, Any]:
+    alone = Run(run.header)
+    alone.rounds = [Round(sending.number, len(run.names), sending.due_at)]
+    alone.rounds[0].traces[sending.lane] = sending.trace
+    result: Result = result_of(alone, alone.rounds[0], sending.lane)
+    wait = sending.wait_ms
+
+    def from_due(ms: float | None) -> float | None:
+        return None if ms is None or wait is None else round(ms + wait, 3)
+
+    due_s = round(sending.due_at - run.steps[0].began_at, 6)
+    times = map(from_due, (0, result.ttft_ms, result.total_ms))
+    return vars(result) | dict(
+        zip(LOAD_FIELDS, (sending.step + 1, sending.worker + 1, due_s, *times), strict=True)
+    )
+
+
+def results(playback: LoadPlayback, left_out: Mapping[str, Any] | None = None) -> Iterator[str]:
+    """Each as JSON, ordered by request and then by lane. They finish in another order, so wait on disk."""
+    run, keys, offsets = playback.fresh_run(), array("q"), array("q")
+    with tempfile.TemporaryFile() as spool:
+
+        def keep(sending: Sending) -> None:
+            keys.append(sending.number * len(run.names) + sending.lane)
+            offsets.append(spool.tell())
+            spool.write(json.dumps({**_result(run, sending), **(left_out or {})}).encode() + b"\n")
+
+        run.on_finished = keep
+        playback.fold_all(run)
+        for index in sorted(range(len(keys)), key=keys.__getitem__):
+            spool.seek(offsets[index])
+            yield spool.readline().decode().rstrip()
+
+
+def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
+    cell, bend = outcome.cell, load_verdict.knee(run, outcome.lane)
+
+    def per(count: float, seconds: int = 1) -> float | None:
+        value = outcome.per_s(count)
+        return None if value is None else round(value * seconds, 3)
+
+    return {
+        "lane": run.names[outcome.lane],
+        "step": outcome.step.index + 1,
+        run.shape.by: run.shape.steps[outcome.step.index],
+        "whole": outcome.whole,
+        "knee": bend is not None and bend.step is outcome.step,
+        "seconds": round(max(outcome.seconds, 0), 6),
+        "ok": cell.ok,
+        "failed": cell.failed,
+        "cancelled": cell.cancelled,
+        "errors": dict(cell.errors),
+        "throttled": cell.throttled,
+        "retried": cell.retried,
+        "most_open": cell.most_open,
+        "requests_per_s": per(cell.ok),
+        "requests_per_min": per(cell.ok, 60),
+        "output_tokens_per_s": per(cell.output_tokens),
+        "output_tokens_per_min": per(cell.output_tokens, 60),
+        "input_tokens_per_min": per(cell.input_tokens, 60) if cell.input_tokens else None,
+        "tokens_estimated": cell.estimated > 0,
+        "good_requests_per_s": per(cell.good) if run.limits else None,
+        "good_tokens_per_s": per(cell.good_tokens) if run.limits else None,
+        "utilization_percent": outcome.utilization_percent,
+        "cost_usd": cell.cost_usd,
+        "timed_from": "due" if run.from_due(outcome.lane) else "sent",
+        "metrics": {name: cell.sample(name).as_data() for name in sorted(cell.values)},
+        "requirements": load_verdict.rulings(run, outcome),
+    }
+
+
+def json_pieces(run: LoadRun, each_result: Iterable[str]) -> Iterator[str]:
+    winner = load_verdict.winner(run)
+    rest = {
+        "steps": [_step(run, outcome) for outcome in load_verdict.all_outcomes(run)],
+        "verdict": {
+            "metric": run.header.metric,
+            "winner": None if winner is None else run.names[winner],
+            "summary": " ".join(load_verdict.sentences(run)),
+            "caveats": load_verdict.caveats(run),
+        },
+    }
+    yield (
+        json.dumps({"schema": SCHEMA, "run": run.header.id, "prompt": run.header.prompt})[:-1]
+        + ', "results": ['
+    )
+    for index, result in enumerate(each_result):
+        yield ", " + result if index else result
+    yield "], " + json.dumps(rest)[1:] + "\n"

@@ -1,0 +1,196 @@
+"""What a load test shows: rates, the knee, rulings, a verdict, and what to be wary of."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...common.text import counted, listed, rate
+from ..metrics.definitions import METRICS
+from ..metrics.requirements import Ruling, grounds, rule
+from ..metrics.sample import FAILED
+from ..runs.load_run import Cell, LoadRun, Step
+from .caveats import UNFINISHED, of_dropped, of_estimates, of_lateness
+from .standings import badness
+from .verdict import PRACTICAL_LEAD
+
+_NOTABLE_SHORTFALL = 0.1
+# Any request takes a moment to begin, which against an instant server is a large share.
+_NOTABLE_WAIT_S = 0.01
+
+Quote = Callable[[str], str]
+"""Wraps text that is not ours, for a format in which it could act."""
+
+
+@dataclass(frozen=True)
+class LaneStep:
+    """One lane in one step, with its rates."""
+
+    step: Step
+    lane: int
+    cell: Cell
+    seconds: float
+    """From the step's start to the lane's last reply."""
+
+    def per_s(self, count: float) -> float | None:
+        return count / self.seconds if self.seconds > 0 and self.cell.finished else None
+
+    @property
+    def utilization_percent(self) -> float | None:
+        return (
+            self.cell.utilization_sum / self.cell.utilization_count if self.cell.utilization_count else None
+        )
+
+    @property
+    def whole(self) -> bool:
+        return self.step.ended is not None and not self.step.ended.cut_short
+
+
+def outcomes(run: LoadRun, lane: int) -> list[LaneStep]:
+    return [
+        LaneStep(step, lane, step.cells[lane], step.cells[lane].last_at - step.began_at) for step in run.steps
+    ]
+
+
+def all_outcomes(run: LoadRun) -> list[LaneStep]:
+    return [outcome for lane in range(len(run.names)) for outcome in outcomes(run, lane)]
+
+
+def knee(run: LoadRun, lane: int) -> LaneStep | None:
+    """The step with the most throughput for its latency (Kleinrock's power), if a later one has less."""
+
+    def power(outcome: LaneStep) -> float:
+        latency = outcome.cell.sample("total_ms").percentile(50)
+        return (outcome.per_s(outcome.cell.ok) or 0) / latency if latency else 0
+
+    whole = [outcome for outcome in outcomes(run, lane) if outcome.whole]
+    best = max(whole, key=power, default=None)
+    return best if best and power(best) > power(whole[-1]) * PRACTICAL_LEAD else None
+
+
+def rulings(run: LoadRun, outcome: LaneStep) -> dict[str, Ruling]:
+    return {each.text: rule(each, outcome.cell.sample(each.metric.field)) for each in run.requirements}
+
+
+def ruling_lines(run: LoadRun) -> list[tuple[str, str]]:
+    return [
+        (rule(each, sample), f"{run.names[outcome.lane]} at {load}: {grounds(each, sample, 'request')}")
+        for outcome in all_outcomes(run)
+        for each in run.requirements
+        for sample, load in [(outcome.cell.sample(each.metric.field), run.shape.label(outcome.step.index))]
+    ]
+
+
+def passed(run: LoadRun) -> bool:
+    found = all_outcomes(run)
+    within_budget = run.stopped is not None and not run.stopped.failed
+    whole = within_budget or (len(run.steps) == len(run.shape.steps) and all(o.whole for o in found))
+    clean = not (run.unfinished or run.lost or any(outcome.cell.failed for outcome in found))
+    return (
+        whole and clean and any(o.cell.ok for o in found) and all(r == "pass" for r, _ in ruling_lines(run))
+    )
+
+
+def _last_whole(run: LoadRun) -> Step | None:
+    return next((step for step in reversed(run.steps) if step.ended and not step.ended.cut_short), None)
+
+
+def winner(run: LoadRun) -> int | None:
+    """At the last whole step, the lane whose median's interval is clear of every other's."""
+    if (step := _last_whole(run)) is None:
+        return None
+    metric = METRICS[run.header.metric]
+    samples = [cell.sample(metric.field) for cell in step.cells]
+    medians = [None if (median := sample.percentile(50)) == FAILED else median for sample in samples]
+    leader = min(range(len(samples)), key=lambda lane: badness(metric, medians[lane]))
+    ours = samples[leader]
+    for sample, median in zip(samples, medians, strict=True):
+        if sample is ours or median is None:
+            continue
+        if not (ours.interval and sample.interval) or ours.failures > sample.failures:
+            return None
+        lower, upper = sorted([ours.interval, sample.interval])
+        if lower[1] * PRACTICAL_LEAD >= upper[0]:
+            return None
+    return None if medians[leader] is None else leader
+
+
+def _of_lane(run: LoadRun, lane: int, quote: Quote) -> str:
+    name, found = quote(run.names[lane]), [outcome for outcome in outcomes(run, lane) if outcome.cell.ok]
+    if not found:
+        return f"{name} answered no request."
+    peak = max(found, key=lambda outcome: outcome.per_s(outcome.cell.ok) or 0)
+    tokens = peak.per_s(peak.cell.output_tokens)
+    # The last step may have had no more to give only because it was asked for no more.
+    verb = "reached" if peak is found[-1] else "peaked at"
+    words = f"{name} {verb} {rate(peak.per_s(peak.cell.ok) or 0)} req/s"
+    words += f" and {'~' * bool(peak.cell.estimated)}{rate(tokens)} tok/s" if tokens else ""
+    if bend := knee(run, lane):
+        return (
+            f"{words}; its knee is at {run.shape.label(bend.step.index)}{' or less' * (not bend.step.index)}."
+        )
+    return words + (", with no knee yet." if len(found) > 1 else ".")
+
+
+def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
+    if not run.steps:
+        return [quote(run.stopped.cause) if run.stopped else "No request was sent."]
+    found = [_of_lane(run, lane, quote) for lane in range(len(run.names))]
+    if len(found) > 1 and (step := _last_whole(run)):
+        label, best = f"{METRICS[run.header.metric].label} at {run.shape.label(step.index)}", winner(run)
+        found.insert(
+            0,
+            f"Too close to call on {label}."
+            if best is None
+            else f"{quote(run.names[best])} has the best {label}.",
+        )
+    return found
+
+
+def _of_shortfall(run: LoadRun) -> list[str]:
+    """Where latency runs from when a request was due, this wait is in the figures already."""
+    shares = [
+        (each.cell.held_s / each.cell.open_s, each.step.index)
+        for each in all_outcomes(run)
+        if each.cell.held_s > _NOTABLE_WAIT_S * each.cell.finished
+        and each.cell.open_s > 0
+        and not run.from_due(each.lane)
+    ]
+    share, step = max(shares, default=(0, 0))
+    waiting = f"at {run.shape.label(step)}, {share:.0%} were waiting"
+    return (
+        [f"This machine could not start requests fast enough: {waiting}."]
+        if share > _NOTABLE_SHORTFALL
+        else []
+    )
+
+
+def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
+    found = [UNFINISHED] * run.unfinished
+    found += [quote(run.stopped.cause)] if run.stopped and run.steps else []
+    found += [
+        f"Worker {lost.worker + 1} was lost ({quote(lost.cause)}); the others' results are kept."
+        for lost in run.lost
+    ]
+    if run.steps and run.steps[-1].ended and run.steps[-1].ended.cut_short:
+        found.append(f"The step at {run.shape.label(len(run.steps) - 1)} was cut short.")
+    for lane, name in enumerate(map(quote, run.names)):
+        cells = [step.cells[lane] for step in run.steps]
+        failures = {code: failure for cell in cells for code, failure in cell.first_failures.items()}
+        for code, failure in list(failures.items())[:3]:
+            count = counted(sum(cell.errors[code] for cell in cells), "failure")
+            found.append(f"{name}, {count} ({quote(code)}): {quote(failure.in_words)}")
+        if cached := sum(cell.cached for cell in cells):
+            found.append(f"{name} took part of the prompt from a cache in {counted(cached, 'request')}.")
+        if (retried := sum(cell.retried for cell in cells)) and not run.from_due(lane):
+            found.append(
+                f"{name} retried {counted(retried, 'request')}, and its latencies leave that wait out."
+            )
+        found += of_estimates([name] * any(cell.estimated for cell in cells))
+        found += of_dropped(name, (setting for cell in cells for setting in cell.dropped))
+    short = [
+        run.shape.label(step.index)
+        for step in run.steps
+        if run.shape.by == "concurrency" and run.shape.steps[step.index] > (run.shape.requests or math.inf)
+    ]
+    found += [f"Too few requests to reach {listed(short)}: raise --requests."] if short else []
+    return found + _of_shortfall(run) + of_lateness(step.ended.late_ms for step in run.steps if step.ended)

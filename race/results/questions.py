@@ -1,0 +1,35 @@
+"""What a run asked, in words for a heading."""
+
+from ...common.text import counted
+from ..plan.workload import AFTER_FILLER
+from ..records import Header
+from ..runs.race_run import Round, Run
+
+SPOKEN_TURN = "A spoken question"
+
+
+def opening_question(header: Header) -> str:
+    if header.prompt == AFTER_FILLER and header.workload.input_tokens:
+        return f"Generated prompts of about {header.workload.input_tokens} tokens"
+    spoken = any(file.media_type.startswith("audio/") for file in header.attachments)
+    return header.prompt or SPOKEN_TURN * spoken
+
+
+def question_in(run: Run, round_: Round | None) -> str:
+    """For speech, the words of the first lane that tells what it heard."""
+    heard = (f"“{words}”" for trace in (round_.traces if round_ else ()) if (words := trace.heard.strip()))
+    spoken = "" if run.header.prompt else next(heard, "")
+    return (round_ and round_.prompt) or spoken or opening_question(run.header)
+
+
+def questions(run: Run) -> list[str]:
+    """Each once, in the order they were asked."""
+    rounds = run.timed_rounds or run.rounds
+    # Lanes may hear one recording differently from round to round.
+    distinct = {round_.prompt: round_ for round_ in rounds}.values()
+    return [question_in(run, round_) for round_ in distinct or [None]]
+
+
+def title_of(run: Run) -> str:
+    asked = questions(run)
+    return counted(len(asked), "prompt") if len(asked) > 1 else asked[0]

@@ -1,0 +1,105 @@
+"""Lanes in order of one metric, over the rounds that count."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+from ...common.text import ordinal
+from ..metrics.definitions import METRICS, Metric
+from ..metrics.sample import Sample
+from ..metrics.trace import Trace
+from ..runs.race_run import Round, Run
+from .status_text import activity
+
+_FOR_TEXT = ("ttft_ms", "tokens_per_s", "output_tokens", "total_ms")
+_FOR_SPEECH = ("first_audio_ms", "first_audible_ms", "stalls", "audio_s", "total_ms")
+
+
+def counted_rounds(run: Run) -> list[Round]:
+    """The rounds that ran to their end; failing those, the one there is."""
+    ended = [round_ for round_ in run.timed_rounds if round_.ended and not round_.ended.cancelled]
+    return ended or run.rounds[-1:]
+
+
+def badness(metric: Metric, value: float | None) -> float:
+    """A sort key: lower is better, and having no value is worst."""
+    if value is None:
+        return math.inf
+    return -value if metric.higher_is_better else value
+
+
+def score(metric: Metric, trace: Trace) -> float | None:
+    return metric.of(trace) if trace.can_win else None
+
+
+@dataclass
+class Standing:
+    lane: int
+    traces: list[Trace]
+    place: int | None = None
+
+    @property
+    def failures(self) -> int:
+        return sum(trace.status is not None and not trace.can_win for trace in self.traces)
+
+    @property
+    def characters(self) -> float | None:
+        """The median length of its answers."""
+        lengths = [trace.chunks.characters[-1] for trace in self.traces if trace.can_win and trace.chunks]
+        return statistics.median(lengths) if lengths else None
+
+    @property
+    def outcome(self) -> str:
+        """Its place and its failures, or why it has neither."""
+        rounds, silent = len(self.traces), all(trace.status == "ok" for trace in self.traces)
+        failed = f"{self.failures}/{rounds} {'unanswered' if silent else 'failed'}"
+        parts = [ordinal(self.place) if self.place else "", failed if rounds > 1 and self.failures else ""]
+        return ", ".join(filter(None, parts)) or activity(self.traces[-1], 0)
+
+    def scores(self, metric: Metric) -> list[float]:
+        return [value for trace in self.traces if (value := score(metric, trace)) is not None]
+
+    def value(self, metric: Metric) -> float | None:
+        """One round's own value, or the median with each failed round counted as the worst."""
+        if len(self.traces) == 1:
+            return metric.of(self.traces[0])
+        median = statistics.median(badness(metric, score(metric, trace)) for trace in self.traces)
+        return abs(median) if math.isfinite(median) else None
+
+    def sample(self, metric: Metric) -> Sample:
+        return Sample.of(metric, self.scores(metric), self.failures)
+
+    def is_estimated(self, metric: Metric) -> bool:
+        return any(metric.is_estimated(trace) for trace in self.traces)
+
+
+def rank(rounds: list[Round], metric: Metric) -> list[Standing]:
+    """Best first. A lane has a place once it has finished with an answer; equal values share one."""
+    lanes = range(len(rounds[0].traces)) if rounds else ()
+    standings = [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in lanes]
+    keys = {standing.lane: badness(metric, standing.value(metric)) for standing in standings}
+    placed = [s for s in standings if math.isfinite(keys[s.lane]) and any(t.can_win for t in s.traces)]
+    for standing in placed:
+        standing.place = 1 + sum(keys[other.lane] < keys[standing.lane] for other in placed)
+    return sorted(standings, key=lambda s: (s.place or math.inf, s.failures, keys[s.lane]))
+
+
+def best_lanes(standings: list[Standing], metric: Metric) -> set[int]:
+    """Who has the best value of a column. Nobody, where there is no contest."""
+    values = {s.lane: s.value(metric) for s in standings if s.failures < len(s.traces)}
+    keys = {lane: badness(metric, value) for lane, value in values.items() if value is not None}
+    if len(set(keys.values())) < 2 or metric.unit in ("tok", "s"):
+        return set()
+    return {lane for lane, key in keys.items() if key == min(keys.values())}
+
+
+def shown_metrics(standings: list[Standing], deciding: Metric) -> list[Metric]:
+    """The columns of a short table: the usual ones, the one that decides, and any with something to say."""
+    traces = [trace for standing in standings for trace in standing.traces]
+    speaking = any(trace.speaks for trace in traces) or deciding.of_speech
+    writing = any(trace.chunks and not trace.speaks for trace in traces)
+    fields = _FOR_TEXT if not speaking else ("ttft_ms",) * writing + _FOR_SPEECH
+    usual = [METRICS[field] for field in fields]
+    extra = [METRICS["retry_wait_ms"]] if any(trace.retries for trace in traces) else []
+    extra += [METRICS["cost_usd"]] if any(trace.cost_usd is not None for trace in traces) else []
+    return list(dict.fromkeys([*usual, deciding, *extra]))

@@ -1,0 +1,60 @@
+"""What a lane or a load test is doing at a given moment, in a few words."""
+
+from ...common.text import duration, size
+from ..metrics.trace import STALL_S, Trace
+from ..runs.load_run import LoadRun
+
+_ENDINGS = {"error": "failed", "timeout": "timed out", "truncated": "cut short", "cancelled": "cancelled"}
+
+
+def stalled_for(trace: Trace, at: float) -> float:
+    """Seconds since the last chunk of a stream that has gone quiet, or 0."""
+    if trace.speech:
+        return max(at - trace.speech.ends_at, 0) if not (trace.end or trace.status) else 0
+    streaming = trace.phase in ("thinking", "answering") and trace.chunks and not trace.end
+    silence = at - trace.chunks.at[-1] if streaming else 0
+    return silence if silence >= STALL_S else 0
+
+
+def activity(trace: Trace, at: float) -> str:
+    if trace.status == "ok":
+        return "done" if trace.has_answer else "no answer"
+    if trace.status:
+        return _ENDINGS[trace.status]
+    if trace.phase == "preparing":
+        return trace.progress.stage if trace.progress else "preparing"
+    if trace.phase in ("retrying", "throttled"):
+        verb = "retry" if trace.phase == "retrying" else "your limit,"
+        return f"{verb} in {max(trace.resumes_at - at, 0):.1f} s"
+    if silence := stalled_for(trace, at):
+        return f"stalled {duration(silence * 1000)}"
+    if trace.listening:
+        return "listening"
+    return "speaking" if trace.speech else trace.phase
+
+
+def progress_in_bytes(trace: Trace) -> str:
+    progress = trace.progress
+    if trace.phase != "preparing" or not progress or not progress.total_bytes:
+        return ""
+    return f"{size(progress.done_bytes or 0)} of {size(progress.total_bytes)}"
+
+
+def progress_of(run: LoadRun, at: float) -> tuple[float, str]:
+    """The share that is done, and a few words."""
+    if not run.steps:
+        busy = [
+            f"{activity(trace, at)} {progress_in_bytes(trace)}".strip()
+            for trace in run.preparing
+            if trace.progress
+        ]
+        return 0, busy[-1] if busy else "preparing" if run.running else "nothing sent"
+    shape, step = run.shape, run.steps[-1]
+    done = [cell.finished for cell in step.cells]
+    by_count = sum(done) / len(done) / shape.requests if shape.requests else 0
+    by_time = (at - step.began_at) / shape.duration_s if shape.duration_s else 0
+    within = 1 if step.ended and not step.ended.cut_short else min(max(by_count, by_time), 1)
+    words = [f"step {step.index + 1}/{len(shape.steps)}"] * (len(shape.steps) > 1) + [shape.label(step.index)]
+    words += [f"{sum(done):,} done", f"{len(run.open):,} open"][: 1 + run.running]
+    words += [f"{failed:,} failed"] if (failed := sum(cell.failed for cell in step.cells)) else []
+    return (step.index + within) / len(shape.steps), " · ".join(words)

@@ -1,0 +1,1 @@
+"""Run files, and the state of a run that is folded from their records."""

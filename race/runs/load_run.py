@@ -1,0 +1,255 @@
+"""The fold of a load test. A finished request leaves only its numbers, so memory stays flat."""
+
+import math
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...providers.events import Failure, Responded
+from .. import records
+from ..metrics.definitions import METRICS, Metric, output_tokens
+from ..metrics.requirements import parse_requirement
+from ..metrics.sample import Sample
+from ..metrics.token_counts import output_count, visible_stream
+from ..metrics.trace import Trace
+from ..records import Header, Record
+from .race_run import shown_name
+
+TICK_S = 0.25
+_USUAL = ("ttft_ms", "total_ms", "tokens_per_s")
+_FROM_T0 = ("response_ms", "ttft_ms", "first_answer_ms", "first_sentence_ms", "total_ms")
+
+
+@dataclass
+class Sending:
+    """One request."""
+
+    lane: int
+    number: int
+    step: int
+    worker: int
+    due_at: float
+    trace: Trace = field(default_factory=Trace)
+    met_429: bool = False
+
+    @property
+    def wait_ms(self) -> float | None:
+        """From when it was due until it left: queues, connecting, and attempts that failed."""
+        return None if self.trace.sent_at is None else (self.trace.sent_at - self.due_at) * 1000
+
+    @property
+    def held_s(self) -> float:
+        """How long this machine took to begin it, apart from the user's own per-minute limit."""
+        return self.trace.began_at - self.due_at if self.trace.phases else 0
+
+    def spread_tokens(self, ticks: defaultdict[int, float]) -> None:
+        stream = visible_stream(self.trace)
+        if stream.chunks:
+            before = 0.0
+            for tick in range(int(stream.chunks.at[0] / TICK_S), int(stream.chunks.at[-1] / TICK_S) + 1):
+                total = stream.tokens_by((tick + 1) * TICK_S)
+                ticks[tick] += total - before
+                before = total
+
+
+@dataclass
+class Cell:
+    """One lane in one step."""
+
+    values: dict[str, "array[float]"]
+    ok: int = 0
+    good: int = 0
+    cancelled: int = 0
+    errors: Counter[str] = field(default_factory=Counter)
+    first_failures: dict[str, Failure] = field(default_factory=dict)
+    throttled: int = 0
+    """Requests that met a 429, or were held by the user's own limit."""
+    retried: int = 0
+    estimated: int = 0
+    cached: int = 0
+    dropped: tuple[str, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+    good_tokens: int = 0
+    cost_usd: float | None = None
+    utilization_sum: float = 0
+    utilization_count: int = 0
+    open: int = 0
+    most_open: int = 0
+    last_at: float = 0
+    held_s: float = 0
+    open_s: float = 0
+    """Summed over its requests, each from when it was due."""
+    _samples: dict[str, Sample] = field(default_factory=dict)
+
+    @property
+    def failed(self) -> int:
+        return self.errors.total()
+
+    @property
+    def finished(self) -> int:
+        return self.ok + self.failed
+
+    def sample(self, name: str) -> Sample:
+        if name not in self._samples:
+            self._samples[name] = Sample.of(METRICS[name], self.values[name], self.failed)
+        return self._samples[name]
+
+    def count(self, trace: Trace, measure: Callable[[Metric], float | None], good: bool) -> None:
+        self._samples.clear()
+        self.open -= 1
+        self.last_at = max(self.last_at, trace.finished_at or 0)
+        self.retried += bool(trace.retries)
+        self.dropped = trace.ready.dropped or self.dropped
+        if isinstance(percent := trace.facts.get("utilization_percent"), int | float):
+            self.utilization_sum += percent
+            self.utilization_count += 1
+        if trace.cost_usd is not None:
+            self.cost_usd = (self.cost_usd or 0) + trace.cost_usd
+        if trace.status == "cancelled":
+            self.cancelled += 1
+        elif not trace.can_win:
+            self.errors[code := _error_code(trace)] += 1
+            self.first_failures.setdefault(code, trace.failure or Failure("The reply had no answer."))
+        else:
+            tokens, count = output_tokens(trace) or 0, output_count(trace)
+            self.ok += 1
+            self.good += good
+            self.good_tokens += tokens * good
+            self.output_tokens += tokens
+            self.input_tokens += trace.usage.input_tokens or 0
+            self.estimated += count is not None and count.source == "estimate"
+            self.cached += bool(trace.usage.cached_tokens)
+            for name, values in self.values.items():
+                if (value := measure(METRICS[name])) is not None:
+                    values.append(value)
+
+
+def _error_code(trace: Trace) -> str:
+    if trace.http_status and trace.http_status >= 300:
+        return str(trace.http_status)
+    return (trace.failure.code or trace.failure.status) if trace.failure else "no answer"
+
+
+@dataclass
+class Step:
+    index: int
+    began_at: float
+    cells: list[Cell]
+    ended: records.StepEnded | None = None
+
+
+@dataclass
+class History:
+    """One lane through time, by ticks of TICK_S."""
+
+    tokens: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
+    opened: Counter[int] = field(default_factory=Counter)
+    """Requests that fell due, less those that finished."""
+    first_tokens: dict[int, tuple[float, int]] = field(default_factory=dict)
+    """The sum of the times, and how many."""
+
+
+class LoadRun:
+    def __init__(self, header: Header, path: Path | None = None) -> None:
+        assert header.load
+        self.header, self.shape, self.path = header, header.load, path
+        self.names = [shown_name(lane) for lane in header.lanes]
+        self.limits = [parse_requirement(text) for text in header.load.goodput]
+        self.requirements = [parse_requirement(text) for text in header.workload.require]
+        self.steps: list[Step] = []
+        self.open: dict[tuple[int, int], Sending] = {}
+        self.histories = [History() for _ in header.lanes]
+        self.preparing = [Trace() for _ in header.lanes]
+        self.on_finished: Callable[[Sending], None] = lambda _: None
+        self.lost: list[records.WorkerLost] = []
+        self.stopped: records.Stopped | None = None
+        self.last_at = 0.0
+        self.running, self.unfinished = True, False
+        self.name: str | None = None
+        self.save_error: str | None = None
+        self._kept = tuple({*_USUAL, header.metric, *(each.metric.field for each in self.requirements)})
+
+    def from_due(self, lane: int) -> bool:
+        """At a set rate, and where requests queue for one local model, the wait to be sent is latency too."""
+        return self.shape.by == "rate" or self.header.lanes[lane].local
+
+    def apply(self, record: Record) -> None:
+        at, lane, event = record.at, record.lane, record.event
+        if at > self.last_at:
+            self.last_at = at
+        if lane is None:
+            self._apply_to_run(at, event)
+        elif sending := self.open.get((lane, record.round)):
+            sending.trace.apply(at, event)
+            if type(event) is records.LaneFinished:
+                self._finish(sending)
+            elif type(event) is Responded and event.http_status == 429:
+                sending.met_429 = True
+        elif type(event) is records.RequestDue:
+            self.open[lane, record.round] = Sending(lane, record.round, len(self.steps) - 1, event.worker, at)
+            cell = self.steps[-1].cells[lane]
+            cell.open += 1
+            cell.most_open = max(cell.most_open, cell.open)
+            self.histories[lane].opened[int(at / TICK_S)] += 1
+        elif not self.steps:
+            self.preparing[lane].apply(at, event)
+
+    def _apply_to_run(self, at: float, event: object) -> None:
+        match event:
+            case records.StepBegan():
+                if len(self.steps) == len(self.shape.steps):
+                    raise IndexError("a step that the header lacks")
+                cells = [Cell({name: array("d") for name in self._kept}) for _ in self.names]
+                self.steps.append(Step(len(self.steps), at, cells))
+            case records.StepEnded():
+                self.steps[-1].ended = event
+            case records.WorkerLost():
+                self.lost.append(event)
+                self._close(Failure(f"Worker {event.worker + 1} was lost.", code="worker lost"), event.worker)
+            case records.Stopped():
+                self.stopped = event
+            case records.RunEnded():
+                self.running = False
+            case records.Named():
+                self.name = event.name
+            case records.SaveFailed():
+                self.save_error = event.cause
+
+    def abandon(self, failure: Failure) -> None:
+        """No more records will come. What was open is no failure of the lane's."""
+        self._close(Failure(failure.message, failure.advice, "cancelled"))
+        if self.steps and not self.steps[-1].ended:
+            self.steps[-1].ended = records.StepEnded(cut_short=True)
+        self.running, self.unfinished = False, True
+
+    def _close(self, failure: Failure, worker: int | None = None) -> None:
+        for sending in [each for each in self.open.values() if worker in (None, each.worker)]:
+            if not sending.trace.end:
+                sending.trace.apply(self.last_at, failure)
+            sending.trace.apply(self.last_at, records.LaneFinished())
+            self._finish(sending)
+
+    def _finish(self, sending: Sending) -> None:
+        del self.open[sending.lane, sending.number]
+        trace, history = sending.trace, self.histories[sending.lane]
+        wait_ms = (sending.wait_ms or 0) if self.from_due(sending.lane) else 0
+
+        def measure(metric: Metric) -> float | None:
+            value = metric.of(trace)
+            return value + wait_ms if value is not None and metric.field in _FROM_T0 else value
+
+        good = all(limit.met_by(measure(limit.metric)) for limit in self.limits)
+        cell = self.steps[sending.step].cells[sending.lane]
+        cell.count(trace, measure, good)
+        cell.held_s += sending.held_s
+        cell.open_s += (trace.finished_at or 0) - sending.due_at
+        cell.throttled += sending.met_429 or trace.throttled_s > 0
+        sending.spread_tokens(history.tokens)
+        history.opened[math.floor((trace.finished_at or 0) / TICK_S)] -= 1
+        if (first := measure(METRICS["ttft_ms"])) is not None:
+            total, count = history.first_tokens.get(tick := int(trace.chunks.at[0] / TICK_S), (0, 0))
+            history.first_tokens[tick] = total + first, count + 1
+        self.on_finished(sending)

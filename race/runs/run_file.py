@@ -1,0 +1,175 @@
+"""Creates, reads and appends to run files."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from ... import __version__
+from ...common.errors import InputError
+from ...common.files import attempt_to
+from ...common.paths import last_run_pointer
+from ...providers.events import Failure
+from ...providers.resolve.lanes import public_spec
+from ..metrics.definitions import METRICS
+from ..plan.plan import Plan
+from ..records import FORMAT, AttachedFile, Header, Record, encode_line, record_decoder
+from .race_run import Run
+
+SUFFIX = ".jsonl"
+RECORD_STOPS = Failure("The run's record stops here.", status="truncated")
+_OWNER_ONLY = 0o600
+_SIGNATURE = re.compile(rb'\{\s*"streamrace"\s*:\s*(\d{1,9})')
+
+
+def new_header(plan: Plan) -> Header:
+    created = datetime.now().astimezone()
+    return Header(
+        id=f"{created:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
+        created=created.isoformat(timespec="milliseconds"),
+        version=__version__,
+        machine={
+            "system": f"{platform.system()} {platform.release()}",
+            "processor": platform.machine(),
+            "cores": os.cpu_count() or 1,
+            "python": platform.python_version(),
+        },
+        prompt=plan.prompt,
+        lanes=tuple(map(public_spec, plan.lanes)),
+        settings=plan.settings,
+        conditions=plan.conditions,
+        metric=plan.metric,
+        attachments=tuple(
+            AttachedFile(file.name, file.media_type, len(file.data), hashlib.sha256(file.data).hexdigest())
+            for file in plan.attachments
+        ),
+        histories=plan.histories,
+        workload=plan.workload,
+        seed=plan.seed,
+        load=plan.load,
+    )
+
+
+def _is_run(path: Path) -> bool:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return bool(_SIGNATURE.match(file.read(64)))
+
+
+def check_save_path(path: Path) -> None:
+    """Refuses a place that cannot take a run, or where one would replace a file of another kind."""
+    with attempt_to("save to", path):
+        if path.is_dir():
+            raise InputError(f"Cannot save to {path}: it is a folder. Name a file, such as race{SUFFIX}.")
+        if path.is_file() and path.stat().st_size and not _is_run(path):
+            raise InputError(f"Cannot save to {path}: it exists and is not a run file. Choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InputError(f"Cannot save to {path}: permission denied.")
+
+
+def backup_for(path: Path) -> Path | None:
+    """Where the run that is at this path goes, to make way for a new one. It replaces only another run."""
+    if not (path.is_file() and path.stat().st_size and os.access(path.absolute().parent, os.W_OK)):
+        return None
+    places = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
+    return next(place for place in places if not os.path.lexists(place) or _is_run(place))
+
+
+def create(path: Path, header: Header) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if backup := backup_for(path):
+        shutil.move(path.resolve(), backup)
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
+        if path.is_file():
+            path.chmod(_OWNER_ONLY)
+        file.write(encode_line(header))
+
+
+def point_last_at(path: Path) -> None:
+    """The pointer is a convenience, and the run is safe without it."""
+    with contextlib.suppress(OSError):
+        last_run_pointer().parent.mkdir(parents=True, exist_ok=True)
+        last_run_pointer().write_bytes(os.fsencode(path.absolute()))
+
+
+def append(path: Path, record: Record) -> None:
+    with path.open("r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        cut_short = file.read(1) != b"\n"
+        file.write(b"\n" * cut_short + encode_line(record))
+
+
+def parse_header(line: bytes, path: Path) -> Header:
+    signature = _SIGNATURE.match(line)
+    if not signature:
+        raise InputError(f"{path} is not a streamrace run file.")
+    if int(signature[1]) > FORMAT:
+        raise InputError(
+            f"{path} is in run format {int(signature[1])}, and this streamrace reads up to {FORMAT}. "
+            "Upgrade streamrace to open it."
+        )
+    try:
+        header = msgspec.json.decode(line, type=Header)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}, line 1: the run's header is damaged ({error}).") from error
+    if (
+        not header.lanes
+        or header.metric not in METRICS
+        or len(header.histories) not in (0, len(header.lanes))
+    ):
+        raise InputError(f"{path}, line 1: the run's header is damaged (its lanes or metric make no sense).")
+    return header
+
+
+def read_header(path: Path) -> Header:
+    with attempt_to("read", path), path.open("rb") as file:
+        return parse_header(file.readline(), path)
+
+
+def each_record(path: Path) -> Iterator[Record]:
+    """A line that was cut short is skipped; a whole line that is no record is an error."""
+    with attempt_to("read", path), path.open("rb") as file:
+        file.readline()
+        for number, line in enumerate(file, start=2):
+            try:
+                yield record_decoder.decode(line)
+            except msgspec.ValidationError as error:
+                raise InputError(
+                    f"{path}, line {number}: not a record that this version knows ({error})."
+                ) from error
+            except (ValueError, RecursionError):
+                continue
+
+
+def read_records(path: Path) -> tuple[Header, list[Record]]:
+    header = read_header(path)
+    if header.load:
+        raise InputError(f"{path} is a load test, and this needs a race of rounds.")
+    return header, list(each_record(path))
+
+
+def fold(header: Header, records: list[Record], path: Path | None = None) -> Run:
+    run = Run(header, path)
+    try:
+        for record in records:
+            run.apply(record)
+    except IndexError as error:
+        raise InputError(f"{path} is damaged: it has events of a lane or round that never began.") from error
+    if run.running or not run.rounds:
+        run.abandon(RECORD_STOPS)
+    return run
+
+
+def read_run(path: Path) -> Run:
+    return fold(*read_records(path), path)

@@ -1,0 +1,1 @@
+"""Draws the dashboard as lines of styled text. It needs no Textual, so exports use it too."""

@@ -1,0 +1,46 @@
+"""The spans, ticks and labels of chart axes, for the dashboard and the web page."""
+
+import math
+
+from ...common.text import amount
+
+
+def headroom(value: float) -> float:
+    """An axis that grows in steps, so that marks move along it instead of standing at its end."""
+    power = 10 ** math.floor(math.log10(value))
+    return next(power * factor for factor in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if power * factor >= value)
+
+
+def time_span(elapsed: float, finished: bool) -> float:
+    return max(elapsed, 0.01) if finished and elapsed else headroom(max(elapsed, 1))
+
+
+def number_label(value: float) -> str:
+    return f"{value:g}" if value < 10_000 else amount(value)
+
+
+def seconds_label(seconds: float) -> str:
+    if 0 < seconds < 0.1:
+        return f"{seconds * 1000:g} ms"
+    return f"{seconds:g} s" if seconds else "0"
+
+
+def place_labels(labels: list[tuple[int, str]], width: int) -> str:
+    """Each label centred on its column where there is room, and left out where it would touch another."""
+    row = ""
+    for column, label in labels:
+        start = min(max(column - (len(label) - 1) // 2, 0), width - len(label))
+        if start > len(row) or not row:
+            row = row.ljust(start) + label
+    return row[:width].ljust(width)
+
+
+def round_step(span: float, most_ticks: int, factors: tuple[float, ...] = (1, 2, 5, 10)) -> float:
+    rough = span / max(most_ticks, 1)
+    power = 10 ** math.floor(math.log10(rough))
+    return next(power * factor for factor in factors if power * factor >= rough * 0.999)
+
+
+def ticks(span: float, most: int) -> list[float]:
+    step = round_step(span, most)
+    return [step * index for index in range(int(span / step + 1e-9) + 1)]

@@ -1,0 +1,102 @@
+"""Lines of braille dots between labelled axes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+
+from ..lines import BRAILLE_DOTS, Ink, Line, braille, runs
+from .axes import number_label, place_labels, round_step
+
+GUTTER = 6
+POINT = "●"
+
+
+class Series(NamedTuple):
+    letter: str
+    colour: str
+    points: list[tuple[int, float | None]]
+    """A column of dots and its value, in the order they are joined. None leaves a gap."""
+    marks: str = ""
+    """A sign for each point, where the points are measurements and the line between them is not."""
+
+
+def dot_columns(width: int) -> int:
+    """One cell is kept at the right for a line's letter."""
+    return (width - GUTTER - 1) * 2
+
+
+def x_axis(ink: Ink, labels: list[tuple[int, str]], width: int, gutter: int, ruled: bool) -> list[Line]:
+    """`labels` are placed by cell, counted from the gutter."""
+    words = [ink.space(gutter), Segment(place_labels(labels, width - gutter), ink.faint)]
+    columns = {column for column, _ in labels}
+    rule = "".join("┬" if cell in columns else "─" for cell in range(width - gutter))
+    return [[ink.space(gutter - 1), Segment("└" + rule, ink.line)], words] if ruled else [words]
+
+
+def _y_ticks(highest: float, rows: int) -> tuple[int, float]:
+    """Labels can only stand on rows: how many rows apart, and what round step, waste little height."""
+    spacings = range(2, min(rows, 6)) if rows > 2 else [1]
+    reach = (rows * 4 - 2) / 4
+    steps = {apart: round_step(highest * apart / reach, 1, (1, 2, 2.5, 5, 10)) for apart in spacings}
+    return min(steps.items(), key=lambda spacing: spacing[1] / spacing[0] ** 0.75)
+
+
+def _dots_after(start: tuple[int, int], end: tuple[int, int]) -> Iterator[tuple[int, int]]:
+    across, down = end[0] - start[0], end[1] - start[1]
+    steps = max(abs(across), abs(down), 1)
+    for step in range(1, steps + 1):
+        yield start[0] - (-across * step // steps), start[1] + round(down * step / steps)
+
+
+def plot(
+    ink: Ink, series: list[Series], width: int, height: int, x_labels: list[tuple[int, str]]
+) -> list[Line]:
+    """`x_labels` are placed by column of dots."""
+    axis = x_axis(ink, [(dot // 2, label) for dot, label in x_labels], width, GUTTER, ruled=height >= 8)
+    rows, cells = height - len(axis), width - GUTTER
+    highest = max((value for line in series for _, value in line.points if value), default=100)
+    rows_apart, step = _y_ticks(highest, rows)
+    scale = rows_apart * 4 / step
+    lit: defaultdict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+    signs: dict[tuple[int, int], tuple[str, Style]] = {}
+    for number, line in enumerate(series):
+        style, before, end = ink(line.colour), None, None
+        for index, (x, value) in enumerate(line.points):
+            if value is None:
+                before = None
+                continue
+            y = max(rows * 4 - 2 - round(value * scale), 0)
+            for across, down in _dots_after(before or (x, y), (x, y)):
+                dots = lit[down >> 2, across >> 1]
+                dots[number] = dots.get(number, 0) | BRAILLE_DOTS[across & 1][down & 3]
+            # Where marks meet, one that says more than "measured" stays on top.
+            if line.marks and signs.get((y >> 2, x >> 1), POINT)[0] == POINT:
+                signs[y >> 2, x >> 1] = (line.marks[index], style)
+            before, end = (x, y), (y >> 2, (x >> 1) + 1)
+        if end:
+            beside = [(end[0] + shift, end[1]) for shift in (0, -1, 1) if 0 <= end[0] + shift < rows]
+            signs[next((spot for spot in beside if spot not in signs), end)] = (
+                line.letter[-1],
+                ink(line.colour, bold=True),
+            )
+    characters = [[" "] * cells for _ in range(rows)]
+    styles = [[ink.text] * cells for _ in range(rows)]
+    inks = [ink(line.colour) for line in series]
+    for (row, cell), dots in lit.items():
+        # A cell has one colour, so lines that meet take turns, and no dot wears another's.
+        number = list(dots)[cell % len(dots)]
+        characters[row][cell], styles[row][cell] = braille(dots[number]), inks[number]
+    for (row, cell), (sign, style) in signs.items():
+        characters[row][cell], styles[row][cell] = sign, style
+    levels = {row: tick * step for tick, row in enumerate(range(rows - 1, -1, -rows_apart))}
+    return [
+        [
+            Segment(f"{number_label(levels[row]) if row in levels else '':>{GUTTER - 1}}", ink.faint),
+            Segment("┤" if row in levels else "│", ink.line),
+            *runs(characters[row], styles[row]),
+        ]
+        for row in range(rows)
+    ] + axis

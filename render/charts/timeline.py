@@ -1,0 +1,176 @@
+"""Every lane on one time axis, with what it was doing at each moment."""
+
+from functools import partial
+from math import ceil, inf
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+
+from ...common.text import duration, figure, ordinal
+from ...race.metrics.definitions import first_audible_ms
+from ...race.metrics.trace import STALL_S
+from ..layout import split
+from ..lines import Ink, Line, runs, shorten_name
+from ..view import LaneView, View
+from .axes import place_labels, seconds_label, ticks, time_span
+from .waveform import Loudness, is_stalled, loudness, reply_loudness, wave_column
+
+# Each phase has its own shape, since colour is taken by the lanes.
+_MARKS = {
+    "waiting": "·",
+    "retrying": "×",
+    "throttled": "×",
+    "thinking": "═",
+    "answering": "━",
+    "stalled": "╌",
+}
+_TROUBLE = ("retrying", "throttled", "stalled")
+_EVEN_SOUND = "⠶"
+_NAMED_FROM = 44
+_LAST_ROUND = " the last round   "
+# How much of a reply is shown after its first sound or last stall, however soon it was all delivered.
+_LEAST_REPLY_S = 1.5
+# How much of a question is shown while the axis is still short.
+_QUESTION_S = 3
+
+
+def legend(ink: Ink, speech: bool = False) -> Line:
+    key = {phase: _MARKS[phase] * 2 for phase in ("waiting", "retrying", "thinking", "answering", "stalled")}
+    if speech:
+        key = {"speech": "⢾⡷", "silence": key["waiting"], "text": key["answering"], "stalled": key["stalled"]}
+    return [
+        part
+        for name, mark in key.items()
+        for part in (Segment(f"  {mark} ", ink.muted), Segment(name, ink.faint))
+    ]
+
+
+def _phases(lane: LaneView, cells: int, step: float) -> list[str]:
+    """What the lane was doing in the middle of each cell."""
+    trace, found = lane.trace, ["waiting"] * cells
+
+    def cell_at(at: float) -> int:
+        return min(max(ceil((at - lane.began) / step - 0.5), 0), cells)
+
+    # Until there is a sound, a listener hears nothing of what a lane is doing.
+    shown = ("retrying", "throttled") if trace.speaks else _MARKS
+    for at, phase in trace.phases:
+        found[cell_at(at) :] = [phase if phase in shown else "waiting"] * (cells - cell_at(at))
+    quiet_since, until = trace.chunks.at[-1] if trace.chunks else inf, lane.began + lane.elapsed
+    for start, end in trace.chunks.stalls + [(quiet_since, until)] * (until - quiet_since >= STALL_S):
+        for cell in range(cell_at(start), cell_at(end)):
+            found[cell] = "stalled" if found[cell] in ("thinking", "answering") else found[cell]
+    return found
+
+
+def _reach(lane: LaneView) -> float:
+    speech, until = lane.trace.speech, lane.began + lane.elapsed
+    if speech.audible_at is not None:
+        resumed_at = max(speech.audible_at, sum(speech.stalls[-1]) if speech.stalls else 0)
+        until = max(until, min(resumed_at + _LEAST_REPLY_S, speech.ends_at))
+    return until - lane.began
+
+
+def _sound(view: View, loud: Loudness, start: float, end: float) -> str:
+    if view.choices.numbers_only:
+        return _EVEN_SOUND
+    # Only peaks fill the row, or the lanes would run into each other.
+    return wave_column(lambda start, end: loud(start, end) * 0.85, start, end, rows=1)
+
+
+def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
+    """The end of the user's speech, which is left of zero."""
+    spoke = lane.trace.spoke
+    if spoke is None:
+        return [view.ink.space(cells)]
+    said = (
+        min(view.at, lane.trace.finished_at or view.at) - lane.trace.spoke_at
+        if spoke.paced
+        else spoke.seconds
+    )
+    loud = partial(loudness, spoke.levels)
+    starts = (spoke.seconds - (cells - cell) * step for cell in range(cells))
+    marks = (_sound(view, loud, at, at + step) if -step < at < said else " " for at in starts)
+    return [Segment("".join(marks), view.ink.muted)]
+
+
+def _marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[str, Style]]:
+    ink, speech, coloured = view.ink, lane.trace.speech, view.ink(lane.colour)
+    looks = {phase: (mark, ink.warning if phase in _TROUBLE else coloured) for phase, mark in _MARKS.items()}
+    marks = [looks[phase] for phase in _phases(lane, cells, step)]
+    if speech.audible_at is not None:
+        for cell in range(max(ceil((speech.audible_at - lane.began) / step - 0.5), 0), cells):
+            start, end = lane.began + cell * step, lane.began + (cell + 1) * step
+            heard = _sound(view, partial(reply_loudness, speech), start, end), coloured
+            marks[cell] = looks["stalled"] if is_stalled(view, lane, start, end) else heard
+    return marks
+
+
+def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Line:
+    ink, trace, origin = view.ink, lane.trace, lane.began
+    if not trace.phases:
+        return [Segment("·" * width, ink.line)]
+    until, step = lane.began + lane.elapsed, span / (width - 1)
+    if trace.speech and trace.can_win:
+        until = trace.speech.ends_at if view.finished else min(trace.speech.ends_at, view.at)
+    cells = min(round((until - origin) / step), width - 1)
+    marks = _marks(view, lane, cells, step)
+    bar, coloured = runs([mark for mark, _ in marks], [style for _, style in marks]), ink(lane.colour)
+    if trace.status is None:
+        return [*bar, Segment("▶", coloured)]
+    if not trace.can_win:
+        return [*bar, Segment("✗", ink.muted if trace.status == "cancelled" else ink.error)]
+    # The last round's places would pass for the result, and may not be it.
+    place = f" {ordinal(lane.place)}" if lane.place and not lane.overall else ""
+    time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
+    if trace.speech and view.metric.of_speech:
+        time = figure(first_audible_ms(trace), "ms")
+    plays_on = trace.speech and trace.speech.ends_at > origin + (cells + 1) * step
+    return [
+        *bar,
+        Segment("…" if plays_on else "■", coloured),
+        Segment(place, ink(lane.colour, bold=True) if lane.place == 1 else ink.text),
+        Segment(f" {time}" if timed else "", ink.muted),
+    ]
+
+
+def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
+    ink, named = view.ink, width >= _NAMED_FROM
+    letters = max(len(lane.letter) for lane in view.lanes)
+    names = min(max(cell_len(lane.name) for lane in view.lanes), width // 4) + 2 if named else 0
+    room = width - letters - 2 - names - (13 if named else 6)
+    span = time_span(max(map(_reach, view.lanes)), view.finished)
+    asked_s = max(lane.trace.spoke.seconds if lane.trace.spoke else 0 for lane in view.lanes)
+    asked_s = min(asked_s, span / 2 if view.finished else max(span / 2, _QUESTION_S))
+    asked = int(asked_s / (asked_s + span) * (room - 1))
+    left, bar = letters + 2 + names + asked, room - asked
+    rows: list[Line] = [
+        [
+            Segment(f" {lane.letter:<{letters}} ", ink(lane.colour, bold=True)),
+            *ink.fit([Segment(shorten_name(lane.name, names - 2) if named else "", ink.text)], names),
+            *(_question(view, lane, asked, span / (bar - 1)) if asked else ()),
+            *_bar(view, lane, bar, span, timed=named),
+        ]
+        for lane in lanes
+    ]
+    labels = [
+        (round(tick / span * (bar - 1)), seconds_label(tick)) for tick in ticks(span, max(bar // 12, 3))
+    ]
+    caption = "question " if asked >= len("question ") else ""
+    if not caption and view.lanes[0].overall and left >= len(_LAST_ROUND):
+        caption = _LAST_ROUND.ljust(left)
+    axis = [ink.space(left - len(caption)), Segment(caption + place_labels(labels, width - left), ink.faint)]
+    return [*ink.block(rows, width, height - 1), ink.fit(axis, width)]
+
+
+def draw_timeline(view: View, width: int, height: int, columns: int) -> list[Line]:
+    room = (height - 1) * columns
+    first = (view.choices.selected or 0) // room * room
+    lanes = view.lanes[first : first + room]
+    each = ceil(len(lanes) / columns)
+    drawn = [
+        _column(view, lanes[index * each : (index + 1) * each], size, height)
+        for index, (_, size) in enumerate(split(0, width, columns))
+    ]
+    return [[segment for column in drawn for segment in column[row]] for row in range(height)]

@@ -1,0 +1,76 @@
+"""A reply's sound as its player meets it: what has played, what is buffered, and where it stalled."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+from rich.segment import Segment
+
+from ...providers.audio.pcm import LEVEL_S
+from ...race.metrics.audio_playout import Speech
+from ..lines import BRAILLE_DOTS, Line, blend, braille, runs
+from ..view import LaneView, View
+from .axes import headroom
+
+Loudness = Callable[[float, float], float]
+"""From 0 to 1, between two times. 0 is no audio at all."""
+
+_SHORTEST_SPAN_S = 4
+_LOUD, _FAINTEST = 190, 0.001
+
+
+def loudness(levels: Sequence[int], start: float, end: float) -> float:
+    """A mean, since the peak of any long stretch is much the same."""
+    first = max(int(start / LEVEL_S), 0)
+    some = levels[first : max(int(end / LEVEL_S), first + 1)] if end > max(start, 0) else ()
+    return min(max(sum(some) / len(some) / _LOUD, _FAINTEST), 1) if some else 0
+
+
+def reply_loudness(speech: Speech, start: float, end: float) -> float:
+    return loudness(speech.levels(), speech.position_at(start), speech.position_at(end))
+
+
+def wave_column(loud: Loudness, start: float, end: float, rows: int) -> str:
+    """One cell for each row: two bars, mirrored about the middle."""
+    middle = (start + end) / 2
+    return _column(math.ceil(loud(start, middle) * rows * 2), math.ceil(loud(middle, end) * rows * 2), rows)
+
+
+@cache
+def _column(left: int, right: int, rows: int) -> str:
+    cells = [0] * rows
+    for dots, reach in zip(BRAILLE_DOTS, (left, right), strict=True):
+        for dot in range(rows * 2 - reach, rows * 2 + reach):
+            cells[dot // 4] |= dots[dot % 4]
+    return "".join(map(braille, cells))
+
+
+def is_stalled(view: View, lane: LaneView, start: float, end: float) -> bool:
+    trace = lane.trace
+    starved = trace.speech.ends_at < min(end, view.at) and not (trace.end or trace.status)
+    return starved or trace.speech.stalls_between(start, end)
+
+
+def draw_waveform(view: View, lane: LaneView, width: int, height: int) -> list[Line]:
+    """The wave, over a track with the playhead."""
+    ink, trace, speech, rows = view.ink, lane.trace, lane.trace.speech, height - 1
+    if speech.first_at is None:
+        return [*([] for _ in range(rows)), [Segment("─" * width, ink.line)]]
+    length = (speech.ends_at if trace.status or trace.end else max(speech.ends_at, view.at)) - speech.first_at
+    step = (length if trace.status else headroom(max(length, _SHORTEST_SPAN_S))) / width
+    filled = min(math.ceil(length / step - 1e-6), width)
+    head = None if lane.playhead is None else min(int((lane.playhead - speech.first_at) / step), filled - 1)
+    band = blend(ink.palette.warning, ink.palette.ground, 0.14)
+    columns, styles, marks, mark_styles = [], [], [], []
+    for cell in range(filled):
+        start, end = speech.first_at + cell * step, speech.first_at + (cell + 1) * step
+        stalled = is_stalled(view, lane, start, end)
+        colour = ink.palette.text if cell == head else lane.colour
+        if head is not None and cell > head:
+            colour = blend(colour, ink.palette.ground, 0.42)
+        columns.append(wave_column(partial(reply_loudness, speech), start, end, rows))
+        styles.append(ink(colour, on=band if stalled else None))
+        marks.append("●" if cell == head else "╌" if stalled else "─")
+        mark_styles.append(ink(ink.palette.warning, on=band) if stalled else ink(colour))
+    wave = [runs([column[row] for column in columns], styles) for row in range(rows)]
+    return [*wave, [*runs(marks, mark_styles), Segment("─" * (width - filled), ink.line)]]

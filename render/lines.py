@@ -1,0 +1,132 @@
+"""Styles from a palette, and lines of exact width."""
+
+from functools import cache, lru_cache
+
+from rich.cells import cell_len, set_cell_size
+from rich.color import Color, blend_rgb
+from rich.segment import Segment
+from rich.style import Style
+
+from .palette import Palette
+
+Line = list[Segment]
+BRAILLE_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
+"""A cell's dots from the top, in its left column and its right."""
+_REVERSED = Style(reverse=True)
+
+
+@cache
+def _style(colour: str, ground: str, bold: bool, italic: bool, underline: bool) -> Style:
+    return Style(
+        color=colour, bgcolor=ground, bold=bold or None, italic=italic or None, underline=underline or None
+    )
+
+
+@cache
+def blend(colour: str, ground: str, strength: float) -> str:
+    return blend_rgb(Color.parse(ground).get_truecolor(), Color.parse(colour).get_truecolor(), strength).hex
+
+
+class Ink:
+    """Styles are shared, so that a frame builds none and Rich can reuse their escape codes."""
+
+    def __init__(self, palette: Palette) -> None:
+        self.palette = palette
+        self.text = self(palette.text)
+        self.strong = self(palette.text, bold=True)
+        self.muted = self(palette.muted)
+        self.faint = self(palette.faint)
+        self.line = self(palette.line)
+        self.warning = self(palette.warning)
+        self.error = self(palette.error)
+
+    def __call__(
+        self,
+        colour: str,
+        on: str | None = None,
+        bold: bool = False,
+        italic: bool = False,
+        underline: bool = False,
+    ) -> Style:
+        return _style(colour, on or self.palette.ground, bold, italic, underline)
+
+    def soft(self, colour: str, strength: float = 0.5) -> Style:
+        return self(blend(colour, self.palette.ground, strength))
+
+    def solid(self, colour: str) -> Style:
+        """Reversed, so that a block is still a block where there is no colour."""
+        return self(colour, bold=True) + _REVERSED
+
+    def ruling(self, ruling: str) -> Style:
+        return {"fail": self.error, "undecided": self.warning}.get(ruling, self.text)
+
+    def badge(self, text: str, colour: str) -> Segment:
+        return Segment(f" {text} ", self.solid(colour))
+
+    def space(self, width: int) -> Segment:
+        return Segment(" " * width, self.text)
+
+    def blank(self, width: int) -> Line:
+        return [self.space(width)]
+
+    def fit(self, line: Line, width: int) -> Line:
+        spare = width - width_of(line)
+        if spare < 0:
+            return Segment.adjust_line_length(line, width, self.text)
+        return [*line, self.space(spare)] if spare else line
+
+    def centre(self, line: Line, width: int) -> Line:
+        return self.fit([self.space((width - width_of(line)) // 2), *line], width)
+
+    def spread(self, left: Line, right: Line, width: int) -> Line:
+        return self.fit([*self.fit(left, max(width - width_of(right), 0)), *right], width)
+
+    def block(self, lines: list[Line], width: int, height: int) -> list[Line]:
+        return [self.fit(line, width) for line in lines[:height]] + [self.blank(width)] * (
+            height - len(lines)
+        )
+
+    def middle(self, lines: list[Line], width: int, height: int) -> list[Line]:
+        above = [self.blank(width)] * ((height - len(lines)) // 2)
+        return self.block(above + [self.centre(line, width) for line in lines], width, height)
+
+
+def braille(dots: int) -> str:
+    return chr(0x2800 + dots) if dots else " "
+
+
+def width_of(line: Line) -> int:
+    return sum([len(text) if text.isascii() else cell_len(text) for text, _, _ in line])
+
+
+def shorten(text: str, width: int) -> str:
+    if cell_len(text) <= width:
+        return text
+    return set_cell_size(text, width - 1).rstrip() + "…" if width > 0 else ""
+
+
+@lru_cache(maxsize=1024)
+def shorten_name(name: str, width: int) -> str:
+    """Lane names differ at their ends, so the provider gives way first, then the middle."""
+    if cell_len(name) <= width:
+        return name
+    provider, slash, model = name.partition("/")
+    room = width - cell_len(model) - 1
+    if slash and room >= 5:
+        return f"{shorten(provider, room)}/{model}"
+    name = model or name
+    if cell_len(name) <= width:
+        return name
+    tail = name[-(width // 2) :] if width > 5 and name.isascii() else ""
+    return shorten(name, width - len(tail)) + tail
+
+
+def runs(characters: list[str], styles: list[Style]) -> Line:
+    """Cells, joined into as few segments as their styles allow."""
+    line: Line = []
+    start = 0
+    for index in range(1, len(characters) + 1):
+        if index == len(characters) or styles[index] is not styles[start]:
+            line.append(Segment("".join(characters[start:index]), styles[start]))
+            start = index
+    return line

@@ -1,0 +1,1 @@
+"""The panels of a frame, apart from its charts."""

@@ -1,0 +1,143 @@
+"""A pane's live numbers, for text and for speech. Each keeps its width, so nothing beside it moves."""
+
+from collections.abc import Container
+from itertools import chain
+
+from rich.segment import Segment
+
+from ...common.text import DASH, counted, duration, figure, figure_with_unit, size
+from ...race.metrics.definitions import METRICS, first_audible_ms, real_time_factor
+from ...race.metrics.token_counts import visible_stream
+from ...race.results.status_text import stalled_for
+from ..lines import Line, width_of
+from ..view import LaneView, View
+
+_BARS = "▁▂▃▄▅▆"
+COUNT_FITS_FROM = 28
+
+
+def _shown(view: View, lane: LaneView, field: str) -> str:
+    """With no text to go with, a finished run's figures are its medians."""
+    metric = METRICS[field]
+    if lane.overall and view.choices.numbers_only:
+        return figure(lane.overall.value(metric), metric.unit, lane.overall.is_estimated(metric))
+    return figure(metric.of(lane.trace), metric.unit, metric.is_estimated(lane.trace))
+
+
+def token_count(view: View, lane: LaneView) -> Line:
+    return [
+        Segment(f"{_shown(view, lane, 'output_tokens'):>5}", view.ink.strong),
+        Segment(" tok", view.ink.faint),
+    ]
+
+
+def numbers(view: View, lane: LaneView, width: int) -> Line:
+    ink, trace = view.ink, lane.trace
+    first = Segment(f"{_shown(view, lane, 'ttft_ms'):>6}", ink.strong)
+    if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None:
+        first = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", ink.faint)
+    speed = Segment(f"{_shown(view, lane, 'tokens_per_s'):>5}", ink.strong)
+    if width < COUNT_FITS_FROM:
+        return ink.spread([first], [speed, Segment(" tok/s" if width >= 18 else " t/s", ink.faint)], width)
+    label = " first token" if width >= 48 else " first" if width >= 35 else ""
+    groups = [
+        [first, Segment(label, ink.faint)],
+        [speed, Segment(" tok/s", ink.faint)],
+        token_count(view, lane),
+    ]
+    gap = ink.space(min((width - sum(map(width_of, groups))) // 2, 4))
+    return [*groups[0], gap, *groups[1], gap, *groups[2]]
+
+
+def machine_facts(view: View, lane: LaneView, width: int) -> Line:
+    """What a local lane says of itself, as much of it as fits."""
+    facts = {name: value for name, value in lane.trace.facts.items() if isinstance(value, int | float)}
+    words = {
+        "load_s": lambda seconds: f"load {duration(seconds * 1000)}",
+        "prefill_tokens_per_s": lambda speed: f"prefill {figure_with_unit(speed, 'tok/s')}",
+        "gpu_memory_mb": lambda megabytes: f"GPU {size(megabytes * 1e6)}",
+        "gpu_utilization_percent": lambda percent: f"{percent:.0f}% busy",
+        "memory_mb": lambda megabytes: size(megabytes * 1e6),
+    }
+    parts = [describe(facts[name]) for name, describe in words.items() if name in facts and not view.blind]
+    while len(" · ".join(parts)) > width:
+        del parts[0]
+    return [Segment(" · ".join(parts), view.ink.faint)] if parts else []
+
+
+def sparkline(view: View, lane: LaneView, cells: int) -> Line:
+    """Speed from the first chunk until now, against the lane's own peak."""
+    stream = visible_stream(lane.trace)
+    if len(stream.chunks) < 3 or cells < 4:
+        return []
+    start = stream.chunks.at[0]
+    span = (stream.chunks.at[-1] if lane.trace.status else view.at) - start
+    cells = min(cells, max(int(span / 0.08), 1))
+    totals = [stream.tokens_by(start + span * cell / cells) for cell in range(cells + 1)]
+    gains = [totals[cell + 1] - totals[cell] for cell in range(cells)]
+    peak = max(gains) or 1
+    return [
+        Segment(
+            "".join(_BARS[round(gain / peak * (len(_BARS) - 1))] for gain in gains),
+            view.ink.soft(lane.colour, 0.62),
+        )
+    ]
+
+
+_STRENGTHS = {"hear": 0.4, "write": 0.7, "speak": 1.0}
+_SHORTEST_BAR = 8
+
+
+def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
+    ink, trace, speech = view.ink, lane.trace, lane.trace.speech
+    ms = first_audible_ms(trace)
+    silence = Segment(f"{figure(ms, 'ms'):>6}", ink.strong)
+    if ms is None and trace.status is None and trace.sent_at is not None:
+        silence = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", ink.faint)
+    if speech and stalled_for(trace, view.at):
+        stalls = Segment("stalling", ink.warning)
+    elif speech.stalls:
+        lost = f" · {duration(speech.stalled_s * 1000)}" if width >= 36 else ""
+        stalls = Segment(counted(len(speech.stalls), "stall") + lost, ink.warning)
+    else:
+        stalls = Segment("no stalls" if speech else f"{DASH} stalls", ink.muted if speech else ink.faint)
+    left = [
+        silence,
+        Segment(" to first sound" if width >= 44 else " silence" if width >= 24 else "", ink.faint),
+    ]
+    if width >= 56 and trace.status and (factor := real_time_factor(trace)):
+        left += [Segment(f"   {figure(factor, '×')}", ink.strong), Segment(" RTF", ink.faint)]
+    return ink.spread(left, [stalls], width)
+
+
+def stage_shares(view: View, lane: LaneView, width: int) -> Line:
+    """A pipeline's steps, each in the shade that it has in the bar. In a narrow pane, the longest."""
+    ink, stages = view.ink, lane.trace.stages
+    if not stages:
+        return []
+    shades = {name: ink.soft(lane.colour, strength) for name, strength in _STRENGTHS.items()}
+    total = sum(stages.values()) or 1
+
+    def key(swatch: str, as_share: bool, left_out: Container[str] = ()) -> Line:
+        return [
+            part
+            for name, ms in stages.items()
+            if name not in left_out
+            for part in (
+                Segment(swatch, shades.get(name, ink.line)),
+                Segment(f"{name} ", ink.faint),
+                Segment(f"{ms / total:.0%}  " if as_share else f"{duration(ms)}  ", ink.muted),
+            )
+        ]
+
+    if (cells := width - width_of(key("■ ", False))) >= _SHORTEST_BAR and "speak" in stages:
+        bar, drawn, spent = [], 0, 0.0
+        for name, ms in stages.items():
+            spent += ms
+            bar.append(Segment("━" * (round(spent / total * cells) - drawn), shades.get(name, ink.line)))
+            drawn = round(spent / total * cells)
+        return key("■ ", False) + bar
+    by_size = sorted(stages, key=stages.__getitem__)
+    fewer = (key("", True, by_size[:count]) for count in range(len(stages)))
+    choices = chain([key("■ ", False), key("", False)], fewer)
+    return next((line for line in choices if width_of(line) - 2 <= width), [])

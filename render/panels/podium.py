@@ -1,0 +1,65 @@
+"""What an audience sees before and after a race: the countdown and the podium."""
+
+import math
+
+from rich.segment import Segment
+
+from ...common.text import figure_with_unit, ordinal
+from ...race.results.standings import Standing, rank
+from ...race.results.verdict import judge
+from ..lines import Line, shorten_name
+from ..text.wrap import paragraph
+from ..view import View
+from .big_digits import big, big_height
+from .standings import ranked_rounds
+
+
+def draw_countdown(view: View, seconds: float, width: int, height: int) -> list[Line]:
+    ink = view.ink
+    question = paragraph(view.prompt[:600], ink.strong, min(width - 8, 90))[:3]
+    lanes = [Segment(f"  {lane.letter} {lane.name}  ", ink(lane.colour, bold=True)) for lane in view.lanes]
+    if sum(segment.cell_length for segment in lanes) > width:
+        lanes = [Segment(f"{len(view.lanes)} lanes", ink.muted)]
+    scale = max(min((height - len(question) - 6) * 2 // 5, 8), 1)
+    digit = [[Segment(row, ink(ink.palette.accent))] for row in big(str(max(math.ceil(seconds), 1)), scale)]
+    return ink.middle([*question, [], [], *digit, [], [], lanes], width, height)
+
+
+def podium_of(view: View) -> list[Standing]:
+    return [standing for standing in rank(ranked_rounds(view), view.metric) if standing.place][:3]
+
+
+def _step(view: View, standing: Standing, tall: int, scale: int, width: int, height: int) -> list[Line]:
+    ink, lane, metric = view.ink, view.by_index[standing.lane], view.metric
+    face = ink.solid(lane.colour)
+    rows = big(str(standing.place), scale) if scale else (ordinal(standing.place or 0),)
+    above = (tall - len(rows)) // 2
+    block = [
+        [Segment(row.center(width - 2), face)]
+        for row in [""] * above + [*rows] + [""] * (tall - len(rows) - above)
+    ]
+    name = Segment(f"{lane.letter} {shorten_name(lane.name, width - 5)}", ink(lane.colour, bold=True))
+    value = Segment(
+        figure_with_unit(standing.value(metric), metric.unit, standing.is_estimated(metric)), ink.strong
+    )
+    lines: list[Line] = [[]] * (height - tall - 2) + [[name], [value], *block]
+    return [ink.centre(line, width) for line in lines[-height:]]
+
+
+def draw_podium(view: View, standings: list[Standing], width: int, height: int) -> list[Line]:
+    assert view.run is not None
+    ink = view.ink
+    sentence = judge(view.run, view.metric, [lane.name for lane in view.by_index]).sentence
+    words = [ink.centre(line, width) for line in paragraph(sentence, ink.strong, width - 4)[:2]]
+    if height >= 12:
+        words = [ink.blank(width), *words]
+    room = height - len(words)
+    tallest = max(room - (3 if height >= 12 else 2), 1)
+    drop = max(tallest // 5, 1)
+    each = min(width // 3, max(width // 5, 28))
+    scale = next((scale for scale in (2, 1) if big_height(scale) + 2 <= tallest - 2 * drop), 0)
+    steps = [
+        _step(view, s, max(tallest - drop * ((s.place or 1) - 1), 1), scale, each, room) for s in standings
+    ]
+    steps[:2] = steps[1::-1]
+    return [ink.centre([part for step in steps for part in step[row]], width) for row in range(room)] + words

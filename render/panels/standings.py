@@ -1,0 +1,190 @@
+"""The table of lanes by the chosen metric, and the verdict under it."""
+
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+
+from ...common.text import counted, figure, ordinal
+from ...race.metrics.definitions import METRICS, Metric
+from ...race.results.caveats import caveats
+from ...race.results.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
+from ...race.results.tables import ruling_lines
+from ...race.results.verdict import judge
+from ...race.runs.race_run import Round
+from ..lines import Line, shorten, shorten_name
+from ..text.wrap import paragraph
+from ..view import View
+from .border import framed
+
+_WHEN_THERE_IS_ROOM = ("first_answer_ms", "gap_p95_ms", "real_time_factor")
+# Each column, with the width of name that it gives way to. Retries are also told in the notes.
+_FIRST_TO_GO = {
+    "gap_p95_ms": 28,
+    "first_answer_ms": 28,
+    "real_time_factor": 28,
+    "output_tokens": 22,
+    "first_audio_ms": 22,
+    "audio_s": 20,
+    "retry_wait_ms": 16,
+    "cost_usd": 14,
+    "ttft_ms": 10,
+    "tokens_per_s": 10,
+    "total_ms": 10,
+    "stalls": 10,
+    "first_audible_ms": 10,
+}
+_PLACE = 5
+
+
+@dataclass(frozen=True)
+class _Column:
+    metric: Metric
+    heading: str
+
+    @property
+    def width(self) -> int:
+        """With a space before it, and a cell after for the mark of the best."""
+        return max(len(self.heading), {"usd": 8, "ms": 6, "s": 6}.get(self.metric.unit, 5)) + 2
+
+
+def ranked_rounds(view: View) -> list[Round]:
+    """Medians once there are rounds to take them over; until then, the round under way."""
+    if not view.run or not view.round:
+        return [Round(1, len(view.lanes), 0)]
+    rounds = counted_rounds(view.run)
+    return rounds if len(rounds) > 1 or view.finished else [view.round]
+
+
+def _columns(view: View, standings: list[Standing], width: int) -> list[_Column]:
+    spare = [METRICS[field] for field in _WHEN_THERE_IS_ROOM if METRICS[field].of_speech == view.has_speech]
+    metrics = dict.fromkeys([*shown_metrics(standings, view.metric), *spare])
+    columns = [_Column(m, m.heading) for m in metrics if not (view.blind and m.unit == "usd")]
+    longest = min(max(cell_len(lane.name) for lane in view.lanes), 28)
+
+    def crowds(names: int) -> bool:
+        return _PLACE + 3 + names + sum(column.width for column in columns) > width
+
+    for field, names in _FIRST_TO_GO.items():
+        if field not in _WHEN_THERE_IS_ROOM and crowds(longest):
+            columns = [_Column(column.metric, column.metric.short_heading) for column in columns]
+        if crowds(min(longest, names)) and field != view.metric.field:
+            columns = [column for column in columns if column.metric.field != field]
+    return columns
+
+
+def _place(view: View, standing: Standing) -> Segment:
+    if standing.place:
+        return Segment(
+            f"{ordinal(standing.place):<{_PLACE}}", view.ink.strong if standing.place == 1 else view.ink.muted
+        )
+    cancelled = standing.traces[-1].status == "cancelled"
+    failed = Segment(f"{'✗':^3}  ", view.ink.muted if cancelled else view.ink.error)
+    return failed if standing.failures else Segment(f"{'·':^3}  ", view.ink.faint)
+
+
+class Standings:
+    def __init__(self) -> None:
+        self._sortable: list[tuple[range, Metric]] = []
+        self._drawn: list[Line] = []
+        self._drawn_for: object = None
+
+    def metric_at(self, x: int) -> Metric | None:
+        return next((metric for cells, metric in self._sortable if x in cells), None)
+
+    def draw(self, view: View, width: int, height: int) -> list[Line]:
+        rounds = ranked_rounds(view)
+        # Medians change only when a round ends, and cost more the more rounds there are.
+        settled = len(rounds) > 1 and (
+            rounds[-1],
+            view.finished,
+            view.metric,
+            view.ink,
+            view.blind,
+            width,
+            height,
+        )
+        if not settled or settled != self._drawn_for:
+            self._drawn, self._drawn_for = self._draw(view, rounds, width, height), settled
+        return self._drawn
+
+    def _draw(self, view: View, rounds: list[Round], width: int, height: int) -> list[Line]:
+        ink, inner, room = view.ink, width - 4, height - 3
+        standings = rank(rounds, view.metric)
+        if not any(standing.place for standing in standings):
+            position = {lane.index: position for position, lane in enumerate(view.lanes)}
+            standings.sort(key=lambda standing: position[standing.lane])
+        verdict, *notes = [paragraph(text, style, inner) for text, style in _words(view, rounds)]
+        shown = max(min(len(standings), room - len(verdict)), min(len(standings), 2))
+        body = self.table(view, standings, inner)[: shown + 1]
+        kept: list[Line] = []
+        for note in notes:
+            if len(body) + len(verdict) + len(kept) + len(note) > room + 1:
+                break
+            kept += note
+            notes = notes[1:]
+        gap = [[]] if len(body) + len(verdict) + len(kept) <= room else []
+        title = [Segment("standings", ink.muted)]
+        if len(rounds) > 1:
+            title.append(Segment(f" medians of {len(rounds)} rounds", ink.faint))
+        left_out = [counted(len(standings) - shown, "more lane")] * (shown < len(standings))
+        left_out += [counted(len(notes), "more note" if kept else "note")] * bool(notes)
+        foot = [
+            Segment(
+                ", ".join(left_out) + (": press i" if view.choices.shows_controls and not view.blind else ""),
+                ink.faint,
+            )
+        ] * bool(left_out)
+        best = [Segment("★ best", ink.faint)] * any(standing.place for standing in standings[1:])
+        return framed(
+            ink, ink.block(body + gap + verdict + kept, inner, room + 1), width, (title, best), ([], foot)
+        )
+
+    def table(self, view: View, standings: list[Standing], width: int) -> list[Line]:
+        ink, lanes = view.ink, view.by_index
+        columns = _columns(view, standings, width)
+        names = width - _PLACE - sum(column.width for column in columns)
+        heading, self._sortable, x = [ink.space(_PLACE + names)], [], 2 + _PLACE + names
+        for column in columns:
+            chosen = column.metric is view.metric
+            text = f"{column.heading:>{column.width - 1}}{'▾' if chosen else ' '}"
+            heading.append(Segment(text, ink.text if chosen else ink.faint))
+            self._sortable.append((range(x, x + column.width), column.metric))
+            x += column.width
+        # A lane that is still going has not had its chance at the totals.
+        decided = any(standing.place for standing in standings[1:])
+        best = [best_lanes(standings, column.metric) if decided else set() for column in columns]
+        rows = [heading]
+        for standing in standings:
+            lane = lanes[standing.lane]
+            failed = f" {standing.failures}✗" if len(standing.traces) > 1 and standing.failures else ""
+            name = shorten_name(lane.name, names - len(lane.letter) - 1 - len(failed))
+            label = [Segment(f"{lane.letter} ", ink(lane.colour, bold=True)), Segment(name, ink.text)]
+            row = [_place(view, standing), *ink.fit([*label, Segment(failed, ink.error)], names)]
+            for column, winners in zip(columns, best, strict=True):
+                metric, wins = column.metric, standing.lane in winners
+                shown = figure(standing.value(metric), metric.unit, standing.is_estimated(metric))
+                quiet = ink.faint if standing.failures == len(standing.traces) else ink.text
+                row.append(
+                    Segment(
+                        f"{shown:>{column.width - 1}}{'★' if wins else ' '}",
+                        ink(lane.colour, bold=True) if wins else quiet,
+                    )
+                )
+            rows.append(row)
+        return rows
+
+
+def _words(view: View, rounds: list[Round]) -> list[tuple[str, Style]]:
+    """The verdict, or what the race is about until there is one; then notes."""
+    ink, run = view.ink, view.run
+    hint = [(view.hint, ink.warning)] if view.hint else []
+    if run and (view.finished or len(rounds) > 1):
+        names = [shorten(lane.name, 40) for lane in view.by_index]
+        notes = [] if view.blind else [(note, ink.faint) for note in caveats(run, view.metric, names)]
+        rulings = ruling_lines(run, rank(rounds, view.metric)) if view.finished and not view.blind else []
+        unmet = [(f"{ruling}: {about}", ink.ruling(ruling)) for ruling, about in rulings if ruling != "pass"]
+        return [(judge(run, view.metric, names).sentence, ink.strong), *unmet, *hint, *notes]
+    best = "earliest" if view.metric.of_speech and view.metric.field.startswith("first") else "best"
+    return hint or [(f"The {best} {view.metric.label} wins.", ink.faint)]

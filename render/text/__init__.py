@@ -1,0 +1,1 @@
+"""Lays out a lane's text: wrapping, Markdown and tints."""

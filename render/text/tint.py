@@ -1,0 +1,48 @@
+"""Colours text by the chunk it came in, or by the wait before that chunk, so that bursts can be seen."""
+
+from bisect import bisect_right
+
+from rich.segment import Segment
+from rich.style import Style
+
+from ..lines import Ink, Line, blend
+from ..view import Tint
+from .wrap import Flow
+
+_WAITS_S = (0.02, 0.05, 0.15, 0.5)
+# Only a chunk's start is marked, or a lane that always comes in bursts would be one even block.
+_WAIT_MARK = 10
+_STRENGTHS = (0, 0.13, 0.26, 0.42, 0.6)
+
+
+def _wait_style(ink: Ink, level: int) -> Style:
+    ground = blend(ink.palette.warning, ink.palette.ground, _STRENGTHS[level])
+    return ink(ink.palette.text, on=ground, underline=level >= 3, bold=level == 4)
+
+
+def tint_legend(ink: Ink, tint: Tint) -> Line:
+    if tint == "chunk":
+        return [Segment("tinted by chunk: each stripe arrived at once", ink.muted)]
+    if tint == "off":
+        return []
+    labels = ["less", *(f"{wait * 1000:.0f} ms" for wait in _WAITS_S)]
+    swatches = [Segment(f" {label} ", _wait_style(ink, level)) for level, label in enumerate(labels)]
+    return [Segment("wait before chunk: ", ink.muted), *swatches]
+
+
+def tinted_row(ink: Ink, flow: Flow, row: int, tint: Tint, colour: str) -> Line:
+    start, text = flow.row(row)
+    stripe = ink(ink.palette.text, on=blend(colour, ink.palette.ground, 0.3), underline=True)
+    offsets, line = flow.piece_offsets, []
+    piece = bisect_right(offsets, start) - 1
+    while piece < len(offsets) and offsets[piece] < start + len(text):
+        end = offsets[piece + 1] if piece + 1 < len(offsets) else flow.length
+        if tint == "chunk":
+            style, tinted_to = stripe if piece % 2 else ink.text, end
+        else:
+            style = _wait_style(ink, bisect_right(_WAITS_S, flow.piece_waits[piece]))
+            tinted_to = min(end, offsets[piece] + _WAIT_MARK)
+        first, middle = max(offsets[piece] - start, 0), max(tinted_to - start, 0)
+        line += [Segment(text[first:middle], style), Segment(text[middle : end - start], ink.text)]
+        piece += 1
+    return line

@@ -1,0 +1,79 @@
+"""Text that is wrapped as it arrives, so that drawing its end costs the same however long it is."""
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+
+from ...common.text import printable
+from ..lines import Line
+
+
+def _row_limit(text: str, start: int, width: int) -> int:
+    """The end of the last whole grapheme that fits in a row beginning at `start`. At least one is taken."""
+    if text[start : start + width + 1].isascii():
+        return min(start + width, len(text))
+    import regex  # Slow to import, and plain English never needs it.
+
+    cells = 0
+    for grapheme in regex.compile(r"\X").finditer(text, start):
+        cells += cell_len(grapheme[0])
+        if grapheme[0] == "\n" or (cells > width and grapheme.start() > start):
+            return grapheme.start()
+    return len(text)
+
+
+class Flow:
+    def __init__(self, width: int) -> None:
+        self._width = max(width, 2)
+        self._rows: list[tuple[int, str]] = []
+        self._tail = ""
+        self._tail_offset = 0
+        self._unwrapped: list[str] = []
+        self.length = 0
+        self.piece_offsets: list[int] = []
+        self.piece_waits: list[float] = []
+        """The seconds of silence before each piece."""
+
+    def add(self, text: str, wait: float = 0) -> None:
+        text = printable(text if self.length else text.lstrip())
+        if text:
+            self._unwrapped.append(text)
+            self.piece_offsets.append(self.length)
+            self.piece_waits.append(wait)
+            self.length += len(text)
+
+    def __len__(self) -> int:
+        self._wrap()
+        return len(self._rows) + bool(self._tail)
+
+    def row(self, index: int) -> tuple[int, str]:
+        """Where the row starts in the whole text, and its own text."""
+        self._wrap()
+        return self._rows[index] if index < len(self._rows) else (self._tail_offset, self._tail)
+
+    def _wrap(self) -> None:
+        if not self._unwrapped:
+            return
+        text, start, width = self._tail + "".join(self._unwrapped), 0, self._width
+        self._unwrapped.clear()
+        while start < len(text):
+            limit = _row_limit(text, start, width)
+            end = text.find("\n", start, limit + 1)
+            if end < 0 and limit == len(text):
+                break
+            # Scripts with wide characters break anywhere; the rest break at a space.
+            if end < 0 and cell_len(text[limit]) < 2:
+                end = text.rfind(" ", start + 1, limit + 1)
+            self._rows.append((self._tail_offset + start, text[start : end if end >= 0 else limit]))
+            start = end + 1 if end >= 0 else limit
+        self._tail, self._tail_offset = text[start:], self._tail_offset + start
+
+
+def wrap(text: str, width: int) -> list[str]:
+    flow = Flow(width)
+    flow.add(text)
+    return [flow.row(index)[1] for index in range(len(flow))]
+
+
+def paragraph(text: str, style: Style, width: int) -> list[Line]:
+    return [[Segment(row, style)] for row in wrap(text, width)]

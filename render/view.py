@@ -1,0 +1,170 @@
+"""One moment of a race as the viewer has chosen to see it: all that a frame is drawn from."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Literal
+
+from ..common.text import one_line
+from ..providers.request import Turn
+from ..providers.spec import LaneSpec
+from ..race.metrics.definitions import METRICS, Metric
+from ..race.metrics.trace import Trace
+from ..race.results.questions import question_in
+from ..race.results.standings import Standing, counted_rounds, rank
+from ..race.runs.race_run import Round, Run, shown_name
+from .lines import Ink
+from .palette import DARK, Palette, lane_letter
+
+Tint = Literal["off", "chunk", "wait"]
+
+ink_of = cache(Ink)
+
+
+@dataclass
+class Choices:
+    """What the viewer has switched on. None of it changes a number."""
+
+    palette: Palette = DARK
+    present: bool = False
+    selected: int | None = None
+    """A position on screen."""
+    zoomed: bool = False
+    tint: Tint = "off"
+    fold_reasoning: bool = False
+    first_chart: int = 0
+    sort: str | None = None
+    blind_order: list[int] | None = None
+    """While names are hidden, the lane at each position: the usual order would give them away."""
+    numbers_only: bool = False
+    interactive: bool = True
+    from_the_start: bool = False
+    """A finished answer shows its start instead of its end."""
+
+    @property
+    def shows_controls(self) -> bool:
+        return self.interactive and not self.present
+
+
+@dataclass
+class LaneView:
+    index: int
+    """Its place in the run's lanes, whatever its position on screen."""
+    letter: str
+    colour: str
+    name: str
+    label: str
+    trace: Trace
+    elapsed: float
+    """Seconds that it has raced, on its own clock, so that lanes run in turn line up."""
+    place: int | None = None
+    """In this round."""
+    overall: Standing | None = None
+    """Once a run of several rounds has ended."""
+    shared: bool = False
+    picked: bool = False
+    history: tuple[Turn, ...] = ()
+    speaks: bool = False
+    playhead: float | None = None
+    """The moment that its reply's player has reached, while it is playing."""
+
+    @property
+    def began(self) -> float:
+        return _began(self.trace)
+
+
+def _began(trace: Trace) -> float:
+    """A lane's clock waits for the end of the user's speech."""
+    listened_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
+    return trace.began_at + listened_s if trace.phases else 0
+
+
+@dataclass
+class View:
+    choices: Choices
+    ink: Ink
+    run: Run | None
+    round: Round | None
+    at: float
+    lanes: list[LaneView]
+    metric: Metric
+    prompt: str
+    simulated: bool
+    countdown: float | None = None
+    badges: list[str] = field(default_factory=list)
+    hint: str = ""
+    smallest_pane: tuple[int, int] = (0, 0)
+    """Set by the stage, so that big digits have one size in every pane."""
+    animated: bool = False
+    """Something moves although no race is on: a playhead, or the microphone's clock."""
+
+    @property
+    def blind(self) -> bool:
+        return self.choices.blind_order is not None
+
+    @property
+    def finished(self) -> bool:
+        return self.run is not None and not self.run.running
+
+    @property
+    def elapsed(self) -> float:
+        return max((lane.elapsed for lane in self.lanes), default=0)
+
+    @property
+    def has_speech(self) -> bool:
+        return any(lane.speaks for lane in self.lanes)
+
+    @property
+    def by_index(self) -> list[LaneView]:
+        return sorted(self.lanes, key=lambda lane: lane.index)
+
+
+_NOT_BEGUN = Trace()
+
+
+def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Choices) -> View:
+    """`specs` are the lanes to show while there is no run."""
+    specs = run.header.lanes if run else specs
+    round_ = run.rounds[-1] if run and run.rounds else None
+    metric = METRICS[choices.sort or (run.header.metric if run else "total_ms")]
+    places = {standing.lane: standing.place for standing in rank([round_], metric)} if round_ else {}
+    counted = counted_rounds(run) if run and not run.running else []
+    overall = {standing.lane: standing for standing in rank(counted, metric)} if len(counted) > 1 else {}
+    lanes: list[LaneView] = []
+    for position, index in enumerate(choices.blind_order or range(len(specs))):
+        trace = round_.traces[index] if round_ else _NOT_BEGUN
+        until = at if trace.finished_at is None else trace.finished_at
+        lane = LaneView(
+            index=index,
+            letter=lane_letter(position),
+            colour=choices.palette.lane(position),
+            name=f"Lane {lane_letter(position)}",
+            label="",
+            trace=trace,
+            elapsed=max(until - _began(trace), 0) if trace.phases else 0,
+            place=places.get(index),
+            overall=overall.get(index),
+            history=run.header.histories[index] if run and run.header.histories else (),
+            speaks=specs[index].speaks or trace.speaks,
+        )
+        # A live race's clock runs on past its end, for as long as a reply is playing.
+        if run and trace.speech and at < trace.speech.ends_at and (run.running or at > run.last_at):
+            lane.playhead = at
+        if choices.blind_order is None:
+            lane.name = one_line(shown_name(specs[index]))
+            if run and round_:
+                lane.label, lane.shared = one_line(run.label(index)), run.shares_device(round_, index)
+                lane.picked = round_.picked == index
+        lanes.append(lane)
+    counting = round_ and round_.released_at is None and not round_.ended
+    return View(
+        choices=choices,
+        ink=ink_of(choices.palette),
+        run=run,
+        round=round_,
+        at=at,
+        lanes=lanes,
+        metric=metric,
+        prompt=question_in(run, round_) if run and not choices.numbers_only else "",
+        simulated=any(spec.simulated for spec in specs),
+        countdown=round_.starts_at - at if round_ and counting and round_.starts_at else None,
+    )

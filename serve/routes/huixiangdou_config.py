@@ -1,0 +1,150 @@
+"""Reads the `[llm]` tables of HuixiangDou's config file. It may hold a key, so no value is ever quoted."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ...common.errors import InputError, did_you_mean
+from ...common.files import read_text
+from ...providers.vendors.api_keys import first_set
+from ...providers.vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
+
+TOKEN_VARIABLE = "LLM_API_TOKEN"
+# Lanes take keys only from variables, so that no spec, request or message can hold one.
+FILE_KEY_VARIABLE = "REMOTE_API_KEY_OF_CONFIG_FILE"
+
+_SLIP_LIKENESS = 0.85
+_PLACEHOLDER_KEY = "YOUR-API-KEY-HERE"
+_ADDRESSES = {"kimi": "https://api.moonshot.cn/v1", "siliconcloud": "https://api.siliconflow.cn/v1"}
+_DEFAULT_MODELS = {
+    "moonshot": "auto",
+    "stepfun": "auto",
+    "openai": "gpt-4-0613",
+    "xi-api": "gpt-4-0613",
+    "deepseek": "deepseek-chat",
+    "zhipu": "glm-4",
+    "internlm": "internlm2-latest",
+    "siliconflow": "Qwen/Qwen2.5-14B-Instruct",
+}
+
+Positive = Annotated[int, Field(ge=1)]
+
+
+class ServerTable(BaseModel):
+    model_config = ConfigDict(extra="allow", str_strip_whitespace=True)
+
+    local_llm_path: str = ""
+    local_llm_max_text_length: Positive | None = None
+    local_llm_bind_port: Annotated[int, Field(ge=0, le=65_535)] | None = None
+    remote_type: str = ""
+    remote_api_key: str = Field("", repr=False)
+    remote_llm_model: str = ""
+    remote_llm_max_text_length: Positive | None = None
+    rpm: Positive | None = None
+    tpm: Positive | None = None
+
+
+class LlmTable(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    enable_local: bool = False
+    enable_remote: bool = False
+    server: ServerTable
+
+
+class ConfigFile(BaseModel):
+    llm: LlmTable
+
+
+@dataclass(frozen=True)
+class HybridConfig:
+    lanes: tuple[dict[str, Any], ...] = ()
+    """As a race file's `[[lanes]]` tables."""
+    port: int | None = None
+    local_characters: int | None = None
+    remote_characters: int | None = None
+
+
+def read_hybrid_config(path: Path, vendor_rows: VendorRows) -> HybridConfig:
+    text = read_text(path)
+    try:
+        llm = _read_tables(text)
+        lanes = [_local_lane(llm.server)] if llm.enable_local else []
+        lanes += [_remote_lane(llm.server, vendor_rows)] if llm.enable_remote else []
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    server = llm.server
+    return HybridConfig(
+        tuple(lanes),
+        server.local_llm_bind_port,
+        server.local_llm_max_text_length,
+        server.remote_llm_max_text_length,
+    )
+
+
+def _read_tables(text: str) -> LlmTable:
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        place = re.search(r" \(at [^()]*\)$", str(error))
+        raise InputError(f"this is not valid TOML{place[0] if place else ''}.") from None
+    try:
+        llm = ConfigFile.model_validate(document).llm
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        name = ".".join(map(str, fault["loc"]))
+        if fault["type"] in ("missing", "model_type"):
+            raise InputError(f"there is no [{name}] table.") from None
+        raise InputError(f"{name}: {fault['msg'].lower()}.") from None
+    # The file has keys for other programs, so only one that looks like a slip for one of ours is refused.
+    for table in (llm, llm.server):
+        unset = type(table).model_fields.keys() - table.model_fields_set
+        for key in table.model_extra or ():
+            if meant := get_close_matches(key.lower(), unset, 1, _SLIP_LIKENESS):
+                raise InputError(f"there is a key that is nearly {meant[0]}. Spell it exactly so.")
+    return llm
+
+
+def _local_lane(server: ServerTable) -> dict[str, Any]:
+    if not server.local_llm_path:
+        raise InputError("enable_local is on, so [llm.server] needs local_llm_path.")
+    return {"lane": f"local:{server.local_llm_path}"}
+
+
+def _remote_lane(server: ServerTable, vendor_rows: VendorRows) -> dict[str, Any]:
+    written, names = server.remote_type.lower(), provider_names(vendor_rows)
+    provider = names.get(written)
+    if provider is None or provider in BUILT_IN:
+        hint = did_you_mean(written, names.keys() - BUILT_IN) or " `streamrace doctor` lists them."
+        raise InputError(f"remote_type must be a hosted provider, such as kimi or deepseek.{hint}")
+    vendor, model = load_vendor(provider, find_row(provider, vendor_rows)), server.remote_llm_model
+    # The file comes with "auto", which people leave there when they change the vendor.
+    if not model or (model == "auto" and not vendor.tiers):
+        model = _DEFAULT_MODELS.get(provider, "auto" if model else "")
+    if not model:
+        raise InputError(f"{provider} has no default model, so set remote_llm_model.")
+    variable = _key_variable(server.remote_api_key)
+    if variable is None and vendor.key_required and not first_set(vendor.key_env + vendor.token_env):
+        variables = " or ".join((TOKEN_VARIABLE, *vendor.key_env[:1]))
+        raise InputError(f"there is no key for {provider}. Set remote_api_key, or the variable {variables}.")
+    address = f"@{_ADDRESSES[written]}" if written in _ADDRESSES else ""
+    options = {"key_env": variable, "rpm": server.rpm, "tpm": server.tpm}
+    return {"lane": f"{provider}:{model}{address}"} | {
+        name: value for name, value in options.items() if value
+    }
+
+
+def _key_variable(written: str) -> str | None:
+    key = written.removeprefix("Bearer ").strip()
+    if not key or key == _PLACEHOLDER_KEY:
+        return first_set([TOKEN_VARIABLE])
+    if not (key.isascii() and key.isprintable()):
+        raise InputError("remote_api_key holds a character that no key has.")
+    os.environ[FILE_KEY_VARIABLE] = key
+    return FILE_KEY_VARIABLE

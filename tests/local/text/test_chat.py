@@ -1,0 +1,217 @@
+"""Settings, templates and the prefix cache, on models loaded in this process."""
+
+import math
+
+import pytest
+import torch
+from local_lanes import REAL_CHAT_MODEL, ask_loaded, load_here, request
+from replies import Reply
+from tiny_models import TEMPLATE, tiny_chat_model, tiny_tokenizer
+from transformers import AutoModelForCausalLM
+
+from streamrace.local.devices import Placement
+from streamrace.local.text.chat import ChatModel
+from streamrace.local.text.prompt import build_prompt
+from streamrace.local.text.sampling import Sampler
+from streamrace.providers.errors import LaneError
+from streamrace.providers.events import Note, Ready, Reasoning, Text, ToolCall
+from streamrace.providers.request import Settings, Tool, Turn
+
+CONTEXT = 600
+TOOL_TEMPLATE = "{% for tool in tools or [] %}{{ tool | tojson }}{% endfor %}" + TEMPLATE
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tiny_chat_model(tmp_path_factory.mktemp("chat"), max_position_embeddings=CONTEXT)
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return load_here(folder, device="cpu", precision="fp32")
+
+
+def say(model, **settings):
+    return ask_loaded(model, request(**settings))
+
+
+def test_greedy_text_is_what_generate_gives(model, folder):
+    tokenizer, log = tiny_tokenizer(), say(model, prompt="sky " * 100, system="Be brief.")
+    prompt = log.one(Ready).request["prompt"]
+    assert prompt == f"<|system|>Be brief.<|end|><|user|>{'sky ' * 100}<|end|><|assistant|>"
+    tokens = torch.tensor([tokenizer.encode(prompt)])
+    stock = AutoModelForCausalLM.from_pretrained(folder).generate(tokens, max_new_tokens=12, do_sample=False)
+    assert log.text == tokenizer.decode(stock[0, tokens.shape[1] :])
+    assert (log.usage.input_tokens, log.usage.output_tokens) == (tokens.shape[1], 12)
+    assert log.end == "length"
+
+
+def test_a_seed_repeats_sampling(model):
+    first, again, other = (say(model, temperature=1, seed=seed).text for seed in (1, 1, -2))
+    assert first == again != other
+    assert say(model, temperature=1).text != say(model, temperature=1).text
+
+
+@pytest.mark.parametrize("settings", [{"temperature": 0}, {"temperature": 1e-300}, {"top_p": 1e-6}])
+def test_sampling_narrows_to_greedy(model, settings):
+    assert say(model, **settings).text == say(model).text
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (Settings(temperature=1, seed=0), [0.1, 0.6, 0.3]),
+        (Settings(temperature=0.5, seed=0), [1 / 46, 36 / 46, 9 / 46]),
+        (Settings(top_p=0.7, seed=0), [0, 2 / 3, 1 / 3]),
+    ],
+)
+def test_tokens_are_drawn_by_their_odds(settings, expected):
+    sampler, logits = Sampler(settings, 3, torch.device("cpu")), torch.tensor([0.1, 0.6, 0.3]).log()
+    drawn = torch.tensor([sampler.choose(logits) for _ in range(2000)])
+    assert (drawn.bincount(minlength=3) / 2000).tolist() == pytest.approx(expected, abs=0.03)
+
+
+def test_a_wide_nucleus_is_not_cut_short():
+    sampler = Sampler(Settings(top_p=0.9, seed=0), 1000, torch.device("cpu"))
+    assert 800 < max(sampler.choose(torch.arange(1000) / -1e4) for _ in range(200)) < 900
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [(Settings(presence_penalty=1.5), [0, 0, 0, 0]), (Settings(frequency_penalty=1.5), [0, 0, 1, 0])],
+)
+def test_presence_counts_once_and_frequency_each_time(settings, expected):
+    sampler = Sampler(settings, 2, torch.device("cpu"))
+    assert [sampler.choose(torch.tensor([2.0, 0.0])) for _ in range(4)] == expected
+
+
+def test_logit_bias_forces_a_token_or_the_end(model):
+    [sky] = tiny_tokenizer().encode(" sky")
+    assert say(model, logit_bias={sky: 100}).text == " sky" * 12
+    ended = say(model, logit_bias={0: 100})
+    assert (ended.text, ended.usage.output_tokens, ended.end) == ("", 0, "stop")
+    with pytest.raises(LaneError, match="token 99999"):
+        say(model, logit_bias={99999: 1})
+
+
+def test_a_stop_string_may_span_tokens(model):
+    whole = say(model, frequency_penalty=2).text
+    log = say(model, frequency_penalty=2, stop=(whole[12:22],))
+    assert (log.text, log.end) == (whole[:12], "stop")
+
+
+def test_logprobs_come_with_their_text(model):
+    texts = say(model, logprobs=3, max_tokens=3).of(Text)
+    assert len(texts) == 3
+    for event in texts:
+        [chosen] = event.logprobs
+        assert chosen.alternatives[0] == (event.text, chosen.logprob)
+        assert len(chosen.alternatives) == 3
+        assert 0 < sum(math.exp(logprob) for _, logprob in chosen.alternatives) < 1
+
+
+@pytest.mark.parametrize("path", ["int8", "fp32", "generic"])
+def test_only_a_follow_up_reuses_the_cache(path, folder, tmp_path):
+    if path == "generic":
+        model = load_here(tiny_chat_model(tmp_path, attention_bias=True), device="cpu")
+    else:
+        model = load_here(folder, device="cpu", precision=path)
+    say(model)
+    first = say(model)
+    assert first.usage.cached_tokens == 0
+
+    follow_up = request("And at night?", (Turn(request().prompt, first.text),))
+    second, rerun = ask_loaded(model, follow_up), ask_loaded(model, follow_up)
+    assert second.usage.cached_tokens == first.usage.input_tokens + 11
+    assert rerun.usage.cached_tokens == 0
+    assert rerun.text == second.text
+
+    say(model, prompt="Why is the sea blue?")
+    assert ask_loaded(model, follow_up).usage.cached_tokens == 0
+
+
+def test_the_context_refuses_a_prompt_and_ends_a_reply(model):
+    with pytest.raises(LaneError, match="703 tokens, and this model's context holds 600") as refusal:
+        say(model, prompt=" sky" * 700)
+    assert "Shorten" in refusal.value.failure.advice
+
+    log = say(model, prompt=" sky" * (CONTEXT - 8))
+    assert (log.usage.output_tokens, log.end) == (5, "length")
+    assert "context" in log.one(Note).text
+
+
+def test_settings_that_the_template_ignores_are_listed(model):
+    ready = say(model, reasoning_effort="low", image_detail="low", seed=3).one(Ready)
+    assert set(ready.dropped) == {"reasoning_effort", "image_detail"}
+    assert ready.request.keys() == {"prompt", "max_tokens", "seed"}
+
+
+def test_a_template_that_rejects_a_system_prompt_drops_it():
+    template = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}" + TEMPLATE
+    prompt = build_prompt(tiny_tokenizer(template), request("Hi", system="Be brief."), 1000)
+    assert (prompt.text, prompt.dropped) == ("<|user|>Hi<|end|><|assistant|>", ("system",))
+
+
+def test_reasoning_effort_switches_thinking():
+    tokenizer = tiny_tokenizer(TEMPLATE + "{% if enable_thinking is false %}<think></think>{% endif %}")
+    off, on = (build_prompt(tokenizer, request(reasoning_effort=effort), 1000) for effort in ("none", "low"))
+    assert off.text == f"{on.text}<think></think>"
+    assert off.dropped == on.dropped == ()
+
+
+class Reciter:
+    """A decoder that says a given text, since no random model would."""
+
+    prefill_chunk = 64
+    notes = ()
+
+    def __init__(self, tokens, vocabulary):
+        self._script, self._vocabulary, self._rest = tokens, vocabulary, iter(())
+
+    def reserve(self, tokens, threads):
+        self.prefill_chunk = tokens
+
+    def rewind(self, length):
+        self._rest = iter(self._script)
+        return 0
+
+    def feed(self, tokens):
+        return torch.eye(self._vocabulary)[next(self._rest, 0)]
+
+
+def recite(text, template=TEMPLATE, **settings):
+    tokenizer, log = tiny_tokenizer(template), Reply()
+    decoder = Reciter(tokenizer.encode(text), len(tokenizer))
+    model = ChatModel(decoder, tokenizer, Placement(("cpu",), "fp32"), CONTEXT, {0})
+    model.prepare(request(max_tokens=200, **settings), 1, log.emit, lambda: False)()
+    return log
+
+
+def test_characters_that_span_tokens_come_out_whole_with_their_count():
+    texts = recite("é天🌍<|user|> sky").of(Text)
+    assert [(each.text, each.tokens) for each in texts] == [("é", 2), ("天", 3), ("🌍", 4), (" sky", 2)]
+
+
+def test_reasoning_is_told_from_the_answer():
+    log = recite(" sky is</think> blue", TEMPLATE + "<think>\n")
+    assert [each.text for each in log.of(Reasoning)] == ["sky", " is"]
+    assert (log.text, log.usage.reasoning_tokens) == ("blue", 2)
+    assert sum(each.tokens for each in log.of(Reasoning | Text)) == log.usage.output_tokens
+
+
+def test_a_tool_call_is_reported_as_one():
+    log = recite(
+        '<tool_call>{"name": "sun", "arguments": {"a": 1}}</tool_call>', TOOL_TEMPLATE, tools=(Tool("sun"),)
+    )
+    assert '"name": "sun"' in log.one(Ready).request["prompt"]
+    assert "".join(call.name + call.arguments for call in log.of(ToolCall)) == 'sun{"a": 1}'
+    assert (log.text, log.end) == ("", "tool_call")
+
+
+@pytest.mark.downloads
+def test_the_real_model_answers():
+    log = say(
+        load_here(REAL_CHAT_MODEL, device="cpu"), prompt="What is the capital of France?", max_tokens=60
+    )
+    assert "Paris" in log.text
+    assert (log.one(Ready).label, log.end) == ("cpu int8", "stop")

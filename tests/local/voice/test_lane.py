@@ -1,0 +1,187 @@
+import asyncio
+import re
+from difflib import SequenceMatcher
+
+import pytest
+from local_lanes import REAL_CHAT_MODEL
+from replies import ignore, one_round, open_lane
+from scripted import trace_of
+from voice_server import RATE, recording, tone
+
+from streamrace.common.extras import installed
+from streamrace.local.pool import LocalPool
+from streamrace.local.voice.client import SpeechWorker
+from streamrace.local.voice.lane import END_SILENCE_S, Pipeline
+from streamrace.local.voice.sample_question import WORDS, spoken_question
+from streamrace.local.worker.messages import HEARING_RATE, SpeechChoice
+from streamrace.providers.audio.user_speech import decoded
+from streamrace.providers.errors import LaneError
+from streamrace.providers.events import (
+    Attempt,
+    Audio,
+    End,
+    Failure,
+    Heard,
+    Ready,
+    Retrying,
+    Sent,
+    Spoke,
+    Text,
+)
+from streamrace.providers.lane import Conditions, now
+from streamrace.providers.request import Request, Settings, Turn
+from streamrace.providers.resolve.lanes import resolve_lanes
+from streamrace.providers.spec import LaneEntry
+from streamrace.race.metrics.definitions import first_audio_ms, retry_wait_ms
+
+pytestmark = pytest.mark.skipif(not installed("local", "voice"), reason="needs the local and voice extras")
+SPOKEN = Request(attachments=(recording(tone(0.2) + bytes(9600)),))
+
+
+class ScriptedSpeech(SpeechWorker):
+    def __init__(self, words="Why?", **conditions):
+        super().__init__(SpeechChoice("ears", "mouth"))
+        self.conditions, self.words, self.said = Conditions(**conditions), words, []
+        self.has_spoken = asyncio.Event()
+
+    async def load(self, emit):
+        pass
+
+    prepare = load
+
+    async def hear(self, pcm, emit):
+        emit(now(), Heard(self.words))
+        return self.words
+
+    async def say(self, text, emit):
+        self.said.append(text)
+        emit(now(), Audio(tone(0.1), RATE, tokens=0))
+        self.has_spoken.set()
+
+
+class ScriptedText:
+    """A step is an event to emit, a failure to raise, or something to wait for."""
+
+    def __init__(self, *steps):
+        self.steps, self.requests = steps, []
+
+    async def load(self, emit):
+        pass
+
+    async def prepare(self, request, emit):
+        self.requests.append(request)
+        emit(now(), Ready())
+
+        async def launch():
+            for step in (Attempt(), Sent(), *self.steps, End()):
+                if isinstance(step, Failure):
+                    raise LaneError(step)
+                await step() if callable(step) else emit(now(), step)
+
+        return launch
+
+
+def traced(reply):
+    return trace_of(zip(reply.times, reply.events, strict=True))
+
+
+@pytest.mark.parametrize("paced", [False, True])
+async def test_it_speaks_before_the_text_is_whole_and_its_stages_add_up(paced):
+    speech = ScriptedSpeech(paced=paced)
+    text = ScriptedText(Text("Air scatters. "), speech.has_spoken.wait, Text("Blue most"))
+    reply = await asyncio.wait_for(one_round(Pipeline(text, speech), SPOKEN), 30)
+    trace = traced(reply)
+    assert speech.said == ["Air scatters.", "Blue most"]
+    assert (text.requests[-1].prompt, text.requests[-1].attachments) == ("Why?", ())
+    assert list(trace.stages) == ["pause"] * paced + ["hear", "write", "speak"]
+    assert sum(trace.stages.values()) == pytest.approx(first_audio_ms(trace))
+    assert [reply.kinds.count(kind) for kind in ("Ready", "Attempt", "Sent", "End")] == [1] * 4
+    assert reply.kinds[-2:] == ["Audio", "End"]
+    assert trace.sent_at - reply.times_of(Spoke)[0] == pytest.approx(0.2 * paced, abs=0.002)
+    assert not paced or trace.stages["pause"] > END_SILENCE_S * 990
+
+
+async def test_a_retry_of_the_text_lane_is_shown_apart():
+    steps = Retrying("HTTP 429", 0.1), lambda: asyncio.sleep(0.1), Attempt(), Sent(), Text("Yes.")
+    trace = traced(await one_round(Pipeline(ScriptedText(*steps), ScriptedSpeech()), SPOKEN))
+    assert retry_wait_ms(trace) > 99
+    assert trace.sent_at >= trace.attempts[1]
+    assert sum(trace.stages.values()) == pytest.approx(first_audio_ms(trace), abs=1)
+
+
+async def test_a_follow_up_knows_what_was_said():
+    speech, text = ScriptedSpeech(), ScriptedText(Text("Air."))
+    await one_round(Pipeline(text, speech), SPOKEN)
+    follow_up = Request("And at night?", history=(Turn("", "Air."),), attachments=SPOKEN.attachments)
+    reply = await one_round(Pipeline(text, speech), follow_up)
+    assert text.requests[-1] == Request("And at night?", history=(Turn("Why?", "Air."),))
+    assert not reply.of(Heard)
+
+
+async def test_a_failure_keeps_what_was_spoken():
+    speech = ScriptedSpeech()
+    text = ScriptedText(Text("Air scatters. And"), speech.has_spoken.wait, Failure("Overloaded."))
+    reply = await one_round(Pipeline(text, speech), SPOKEN)
+    assert (reply.failure.message, len(reply.of(Audio)), reply.of(End)) == ("Overloaded.", 1, [])
+    reply = await one_round(Pipeline(text, ScriptedSpeech("...")), SPOKEN)
+    assert "heard no words" in reply.failure.message
+
+
+async def test_a_hosted_lane_is_warmed_only_before_the_start(server):
+    text = open_lane(f"openai:n3@{server.url}")
+    reply = await one_round(Pipeline(text, ScriptedSpeech()), SPOKEN)
+    await text.close()
+    assert reply.failure is None
+    assert [request.method for request in server.everything] == ["GET", "POST"]
+    assert server.requests[0].body["messages"] == [{"role": "user", "content": "Why?"}]
+
+
+def test_a_long_recording_is_cut_where_it_is_quiet():
+    import numpy as np
+
+    from streamrace.local.voice.speech_to_text import windows
+
+    samples = np.ones(70 * HEARING_RATE)
+    samples[27 * HEARING_RATE : round(27.1 * HEARING_RATE)] = 0
+    lengths = [len(window) / HEARING_RATE for window in windows(samples)]
+    assert (lengths[0], sum(lengths)) == pytest.approx((27.05, 70))
+    assert max(lengths) <= 30
+
+
+def test_a_transcript_that_starts_over_is_doubted():
+    from streamrace.local.voice.speech_to_text import is_doubtful
+
+    transcripts = [[], [1, 2, 3, 1, 2, 3], [1], [1, 2, 3, 1, 4]]
+    assert list(map(is_doubtful, transcripts)) == [True, True, False, False]
+
+
+def test_an_unknown_voice_is_named():
+    from streamrace.local.hub import find_voice
+
+    with pytest.raises(LaneError, match="no Piper voice marin"):
+        find_voice("marin", ignore)
+
+
+def words_of(text):
+    return re.findall(r"\w+", text.lower())
+
+
+@pytest.mark.downloads
+async def test_the_real_pipeline_answers_a_spoken_question_aloud():
+    pool = LocalPool()
+    try:
+        [text] = await pool.lanes(resolve_lanes([LaneEntry(f"voice:local:{REAL_CHAT_MODEL}")]), Conditions())
+        [speech] = pool.speech_workers
+        asked = Request("", Settings(max_tokens=30, temperature=0), attachments=(spoken_question(),))
+        reply = await one_round(Pipeline(text, speech), asked)
+        assert reply.failure is None
+        trace = traced(reply)
+        sound = decoded(recording(trace.speech.pcm, trace.speech.rate), HEARING_RATE)
+        heard_back = await speech.hear(sound.pcm, ignore)
+    finally:
+        await pool.close()
+    assert words_of(trace.heard) == words_of(WORDS)
+    assert "sky" in words_of(reply.text)
+    assert len(words_of(reply.text)) >= 15
+    # Piper never says a thing the same way twice, and the smallest Whisper mishears some of it.
+    assert SequenceMatcher(None, words_of(reply.text), words_of(heard_back)).ratio() >= 0.7, heard_back

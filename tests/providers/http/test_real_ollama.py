@@ -1,0 +1,53 @@
+"""A real server, raced through each protocol that it speaks. Opt-in:
+
+STREAMRACE_OLLAMA=MODEL@http://127.0.0.1:11434 pytest tests/providers/http/test_real_ollama.py
+"""
+
+import asyncio
+import os
+
+import pytest
+from replies import race
+
+from streamrace.providers.events import ServerTimings, Text
+from streamrace.providers.http.list_models import list_models
+from streamrace.providers.request import Request, Settings
+
+MODEL, _, URL = os.environ.get("STREAMRACE_OLLAMA", "").partition("@")
+LANES = [
+    f"ollama:{MODEL}@{URL}",
+    f"openai/chat:{MODEL}@{URL}/v1",
+    f"openai/responses:{MODEL}@{URL}/v1",
+    f"anthropic:{MODEL}@{URL}",
+]
+REQUEST = Request("Why is the sky blue?", Settings(system="Explain at length.", temperature=0, max_tokens=24))
+
+pytestmark = pytest.mark.skipif(not URL, reason="STREAMRACE_OLLAMA names no server")
+
+
+async def test_four_protocols_race_to_the_same_answer():
+    await race(LANES[0], REQUEST, timeout=300)  # Loads the model, and fills its prompt cache for all alike.
+    replies = await asyncio.gather(*(race(lane, REQUEST, timeout=300) for lane in LANES))
+    assert [reply.failure for reply in replies] == [None] * 4
+    assert len({(reply.text, reply.usage.input_tokens) for reply in replies}) == 1
+    assert {reply.usage.output_tokens for reply in replies} == {24}
+    assert all(len(reply.of(Text)) > 10 for reply in replies)
+    assert replies[0].of(ServerTimings)[0].completion_ms > 0
+
+
+@pytest.mark.parametrize(
+    "lane", [f"ollama/completions:{MODEL}@{URL}", f"openai/completions:{MODEL}@{URL}/v1"]
+)
+async def test_completions(lane):
+    reply = await race(lane, REQUEST, timeout=300)
+    assert reply.failure is None and reply.text and reply.usage.output_tokens
+
+
+@pytest.mark.parametrize("lane", LANES)
+async def test_an_unknown_model_is_named(lane):
+    failure = (await race(lane.replace(f":{MODEL}@", ":nobody@"))).failure
+    assert "HTTP 404" in failure.message and "nobody" in failure.message
+
+
+async def test_the_model_is_listed():
+    assert any(name.startswith(MODEL) for name in await list_models("ollama", {}, URL))

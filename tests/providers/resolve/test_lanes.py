@@ -1,0 +1,234 @@
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streamrace.common.errors import InputError
+from streamrace.providers.request import Settings
+from streamrace.providers.resolve.lanes import assign_key_envs, public_spec, resolve_lanes
+from streamrace.providers.spec import LaneEntry, LaneOptions
+from streamrace.providers.vendors.lookup import provider_statuses
+from streamrace.providers.vendors.table import PRESETS
+
+HERE, THERE = "http://127.0.0.1:8000/v1", "http://127.0.0.2:8000/v1"
+
+
+@pytest.fixture
+def every_key(monkeypatch):
+    for vendor in PRESETS.values():
+        for names in (vendor.key_env, vendor.token_env, *vendor.blanks.values()):
+            for name in names[:1]:
+                monkeypatch.setenv(name, "us-east-1")
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://paddock.openai.azure.com")
+
+
+def resolve(lane, rows=None, **options):
+    return resolve_lanes([LaneEntry(lane, LaneOptions(**options))], rows or {})[0]
+
+
+def names(*lanes):
+    return [spec.name for spec in resolve_lanes([LaneEntry(x) if isinstance(x, str) else x for x in lanes])]
+
+
+@pytest.mark.parametrize(
+    ("lane", "provider", "api", "model", "name"),
+    [
+        ("groq:llama-3.3-70b-versatile", "groq", "chat", "llama-3.3-70b-versatile", "groq/llama-3.3-70b"),
+        ("ollama:llama3:8b", "ollama", "chat", "llama3:8b", "ollama/llama3:8b"),
+        ("OpenAI:gpt-5", "openai", "responses", "gpt-5", "openai/gpt-5"),
+        ("gpt/chat:gpt-5", "openai", "chat", "gpt-5", "openai/gpt-5"),
+        (f"openai:a/b:c@d@{HERE}", "openai", "chat", "a/b:c@d", "127.0.0.1:8000/b:c@d"),
+        (f"qwen3@{HERE}", "openai", "chat", "qwen3", "127.0.0.1:8000/qwen3"),
+        (f"perplexity:sonar@{HERE}", "perplexity", "chat", "sonar", "127.0.0.1:8000/sonar"),
+        ("perplexity:perplexity/sonar", "perplexity", "responses", "perplexity/sonar", "perplexity/sonar"),
+        ("azure:gpt-4.1", "azure", "chat", "gpt-4.1", "paddock/gpt-4.1"),
+        ("vertex:gemini-3@001", "vertex", "chat", "gemini-3@001", "vertex/gemini-3@001"),
+        ("claude-haiku-4-5-20251001", "anthropic", "chat", "claude-haiku-4-5-20251001", "claude-haiku-4-5"),
+        ("ft:gpt-4o:me::1", "openai", "responses", "ft:gpt-4o:me::1", "ft:gpt-4o:me::1"),
+        ("gpt-audio", "openai", "chat", "gpt-audio", "gpt-audio"),
+        ("text-embedding-3", "openai", "embeddings", "text-embedding-3", "text-embedding-3"),
+        ("embed-v4.0", "cohere", "embeddings", "embed-v4.0", "embed-v4.0"),
+        ("command-a", "cohere", "chat", "command-a", "command-a"),
+        ("gemini-3-pro", "gemini", "chat", "gemini-3-pro", "gemini-3-pro"),
+        ("@cf/meta/llama-3-instruct", "cloudflare", "chat", "@cf/meta/llama-3-instruct", "llama-3"),
+        ("cloudflare:@cf/x/y", "cloudflare", "chat", "@cf/x/y", "cloudflare/y"),
+        ("kimi:auto", "moonshot", "chat", "auto", "moonshot/auto"),
+        ("step:auto", "stepfun", "chat", "auto", "stepfun/auto"),
+        ("zhipuai:glm", "zhipu", "chat", "glm", "zhipu/glm"),
+        ("siliconcloud:m", "siliconflow", "chat", "m", "siliconflow/m"),
+        ("fake:fast", "fake", None, "fast", "simulated/fast"),
+        ("local:Org/SmolLM2-135M-Instruct", "local", None, "Org/SmolLM2-135M-Instruct", "SmolLM2-135M"),
+        ("local/embeddings:./my models/e5/", "local", "embeddings", "./my models/e5/", "e5"),
+    ],
+)
+def test_lanes_are_understood(every_key, lane, provider, api, model, name):
+    spec = resolve(lane)
+    assert (spec.provider, spec.api, spec.model, spec.name) == (provider, api, model, name)
+
+
+@pytest.mark.parametrize(
+    ("lane", "cause"),
+    [
+        ("grok:llama", "Did you mean 'groq'"),
+        ("groq/llama", "Did you mean 'groq:llama'"),
+        ("qwen3", "does not say which provider"),
+        ("antropic", "Did you mean 'anthropic'"),
+        ("groq:", "model is missing"),
+        ("", "needs a model"),
+        (HERE, "address alone"),
+        ("fake:fsat", "Did you mean 'fast'"),
+        ("openai/respones:m", "Did you mean 'responses'"),
+        ("anthropic/embeddings:m", "has no API 'embeddings'"),
+        ("openai:m@localhost:8000/v1", "must start with http"),
+        ("openai:m@http://", "must be an http"),
+        ("openai:m@http://host:99999", "port that is not valid"),
+        ("openai:m@http://a\\b/v1", "must be an http"),
+        ("openai:m@http://[::1", "not valid"),
+        ("groq:m\x1b[2J", "control character"),
+        (f"local:m@{HERE}", "takes no @URL"),
+        ("openai/chat:m@ws://127.0.0.1:1", "only for realtime and live"),
+        ("anthropic/realtime:m", "has no API"),
+        ("voice:", "needs one text lane"),
+        ("voice:voice:fake:fast", "needs one text lane"),
+        ("voice:openai:m@ws://127.0.0.1:1", "answers in text"),
+        ("groq:m", "set GROQ_API_KEY"),
+        ("azure:m", "AZURE_OPENAI_ENDPOINT"),
+        ("@cf/a/b", "CLOUDFLARE_ACCOUNT_ID"),
+        ("bedrock:m", "AWS_REGION"),
+        ("vertex:m", "GOOGLE_CLOUD_PROJECT"),
+    ],
+)
+def test_a_bad_lane_is_told_why(lane, cause):
+    with pytest.raises(InputError, match=cause) as caught:
+        resolve(lane)
+    assert str(caught.value).isprintable()
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["openai", "local", "azure", "gpt-5", "http://", "http", "[", "é", "..", "1", *":/@?#= \0"]
+        )
+    )
+)
+def test_any_text_is_a_lane_or_an_input_error(pieces):
+    try:
+        name = resolve("".join(pieces)).name
+    except InputError as error:
+        name = str(error)
+    assert name and name.isprintable()
+
+
+@pytest.mark.parametrize(
+    ("lane", "options", "cause"),
+    [
+        (f"openai:m@{HERE}", {"device": "cpu"}, "device is only for local lanes"),
+        ("local:m", {"rpm": 5}, "rpm is only for hosted lanes"),
+        (f"openai:m@{HERE}", {"headers": {"X-A": "b\r\nHost: c"}}, "line break"),
+        (f"openai:m@{HERE}", {"headers": {"Content-Length": "1"}}, "cannot be set"),
+        (f"openai:m@{HERE}", {"key_env": "NOT_THERE"}, "NOT_THERE is not set"),
+    ],
+)
+def test_bad_options(lane, options, cause):
+    with pytest.raises(InputError, match=cause):
+        resolve(lane, **options)
+
+
+def test_names_show_what_tells_lanes_apart(every_key):
+    efforts = [LaneEntry("openai:gpt-5", settings=Settings(reasoning_effort=e)) for e in ("low", "high")]
+    assert names(*efforts) == ["openai/gpt-5 effort=low", "openai/gpt-5 effort=high"]
+    assert names("openai:gpt-5", "openai/chat:gpt-5") == ["openai/gpt-5 responses", "openai/gpt-5 chat"]
+    assert names(f"openai:m@{HERE}", f"vllm:m@{HERE}") == ["127.0.0.1:8000/m openai", "127.0.0.1:8000/m vllm"]
+    assert names("local:a/m", "local:b/m") == ["a/m", "b/m"]
+    precisions = [LaneEntry("local:m", LaneOptions(precision=p, device="cpu")) for p in ("int8", "fp32")]
+    assert (names(*precisions), names(precisions[0])) == (["m int8", "m fp32"], ["m"])
+    named = LaneEntry("fake:slow", LaneOptions(name="m\n#2\x1b"))
+    assert names("local:m", "local:m", named) == ["m", "m #3", "m #2"]
+
+
+@pytest.mark.parametrize(
+    "key", ["sk-proj-abc123", "gsk_Abc123Def456", "A1B2C3D4E5F6G7H8I9J0K1L2", "YWJj123=="]
+)
+def test_a_pasted_key_is_never_repeated(key):
+    entry = LaneEntry(f"openai:m@{HERE}")
+    for attempt in (
+        lambda: assign_key_envs([entry], [key]),
+        lambda: assign_key_envs([entry], [f"{key}=NAME"]),
+        lambda: resolve(entry.lane, key_env=key),
+        lambda: resolve(f"openai:m@http://me:{key}@host/v1"),
+        lambda: resolve(f"nobody:m@http://host/v1?key={key}"),
+        lambda: resolve("mine:m", {"mine": {"base_url": HERE, "key_env": key}}),
+        lambda: resolve("mine:m", {"mine": {"base_url": HERE, "api_key": key}}),
+    ):
+        with pytest.raises(InputError) as caught:
+            attempt()
+        assert key.rstrip("=") not in str(caught.value)
+
+
+def test_key_env_goes_to_one_host_only():
+    def assigned(lanes, *key_envs):
+        return [entry.options.key_env for entry in assign_key_envs([*map(LaneEntry, lanes)], key_envs)]
+
+    a, b, c = f"openai:a@{HERE}", f"openai:b@{HERE}", f"openai:c@{THERE}?v=1"
+    assert assigned([a, b, "groq:m", "fake:fast"], "K") == ["K", "K", None, None]
+    assert assigned([a, c], "K", f"{c}=L") == ["K", "L"]
+    assert assigned([a, b, c], "127.0.0.1:8000=K") == ["K", "K", None]
+    assert assigned([a, b], "127.0.0.1:8000/b=K") == [None, "K"]
+    assert assigned(["groq:m"], "K") == ["K"]
+    for lanes, key_env in [([a, c], "K"), ([a, c], "openai=K"), (["groq:m", "xai:m"], "K")]:
+        with pytest.raises(InputError, match="several hosts"):
+            assigned(lanes, key_env)
+    with pytest.raises(InputError, match="fits no hosted lane"):
+        assigned([a], "other=K")
+
+
+def test_the_public_spec_holds_no_secret_and_keeps_the_rest():
+    row = {"base_url": f"{HERE}?sig=SECRET", "headers": {"x": "SECRET"}, "extra_body": {"apiKey": "SECRET"}}
+    extra = {
+        "peft": "mine",
+        "eos_token": "</s>",
+        "user": {"access_token": "SECRET"},
+        "x": "sk-SECRET12345678",
+    }
+    lane = f"mine:m@{HERE}?api-version=1&code=SECRET"
+    public = public_spec(resolve(lane, {"mine": row}, headers={"X-Team": "SECRET"}, extra_body=extra))
+    saved = msgspec.json.encode(public).decode()
+    assert "SECRET" not in saved
+    assert all(kept in saved for kept in ("api-version=1", '"peft":"mine"', "</s>", "X-Team"))
+
+
+def test_a_row_adds_a_vendor_or_changes_one(monkeypatch):
+    monkeypatch.setenv("ACME_KEY", "k")
+    rows = {"Acme": {"base_url": HERE, "key_env": "ACME_KEY", "aliases": ["ac"]}, "kimi": {"base_url": THERE}}
+    assert (resolve("ac:m", rows).name, resolve("ac:m", rows).vendor_row) == ("acme/m", rows["Acme"])
+    assert resolve("moonshot:m", rows).vendor_row == rows["kimi"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"baseurl": HERE}, "Did you mean 'base_url'"),
+        ({}, "base_url is missing"),
+        ({"base_url": "example.com"}, "must be an http"),
+        ({"base_url": "https://{zone}.example.com"}, "blank"),
+        ({"base_url": HERE, "protocol": "grpc"}, "protocol"),
+        ({"base_url": HERE, "ask_usage": "no"}, "ask_usage"),
+        ({"base_url": HERE, "unsupported": ["temprature"]}, "Did you mean 'temperature'"),
+        ({"base_url": HERE, "refusals": [{"models": "(", "settings": []}]}, "regular expression"),
+        ("text", "must be a table"),
+    ],
+)
+def test_a_bad_row_is_told_why(row, cause):
+    with pytest.raises(InputError, match=rf"\[vendors.acme\].*{cause}"):
+        resolve("fake:fast", {"acme": row})
+
+
+def test_statuses_say_what_is_missing(monkeypatch):
+    monkeypatch.setenv("GOOGLE_GEMINI_API_KEY", "k")
+    monkeypatch.setenv("CF_API_KEY", "k")
+    found = {s.name: (s.key_variable, s.has_key, s.ready, s.missing) for s in provider_statuses({})}
+    assert found["gemini"] == ("GOOGLE_GEMINI_API_KEY", True, True, ())
+    assert found["groq"] == ("GROQ_API_KEY", False, False, ("GROQ_API_KEY",))
+    assert found["cloudflare"] == ("CF_API_KEY", True, False, ("CLOUDFLARE_ACCOUNT_ID",))
+    assert found["azure"][3] == ("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY")
+    assert found["mlc"] == (None, False, True, ())

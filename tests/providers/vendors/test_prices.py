@@ -1,0 +1,58 @@
+import genai_prices
+import pytest
+from genai_prices.data import providers
+
+from streamrace.providers.events import Usage
+from streamrace.providers.spec import LaneEntry, LaneOptions, LaneSpec, Price
+from streamrace.providers.vendors.prices import cost_usd
+from streamrace.providers.vendors.table import PRESETS
+
+USAGE = Usage(1000, 500, cached_tokens=400)
+
+
+def spec(provider, model, price=None, **fields):
+    return LaneSpec(
+        entry=LaneEntry("", LaneOptions(price=price)), name="", provider=provider, model=model, **fields
+    )
+
+
+def test_a_known_model_is_priced_by_the_library_with_its_cached_tokens():
+    counted = genai_prices.Usage(input_tokens=1000, output_tokens=500, cache_read_tokens=400)
+    expected = float(genai_prices.calc_price(counted, "gpt-4o", provider_id="openai").total_price)
+    assert (
+        0
+        < cost_usd(spec("openai", "gpt-4o"), USAGE)
+        == expected
+        < cost_usd(spec("openai", "gpt-4o"), Usage(1000, 500))
+    )
+
+
+def test_an_embedding_is_priced_by_its_input_alone():
+    assert cost_usd(spec("openai", "text-embedding-3-small", api="embeddings"), Usage(1000)) > 0
+
+
+def test_the_lanes_own_price_wins():
+    assert cost_usd(spec("openai", "gpt-4o", Price(2, 10, 1)), USAGE) == pytest.approx(0.0066)
+    assert cost_usd(spec("local", "m", Price(2, 10)), USAGE) == pytest.approx(0.007)
+
+
+def test_an_unknown_price_is_none(monkeypatch):
+    assert cost_usd(spec("openai", "no-such-model"), USAGE) is None
+    assert cost_usd(spec("openai", "gpt-4o"), Usage()) is None
+    assert cost_usd(spec("fake", "fast"), USAGE) is None
+    assert cost_usd(spec("openai", "gpt-4o", url="http://127.0.0.1:1/v1"), USAGE) is None
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+    assert cost_usd(spec("openai", "gpt-4o"), USAGE) is None
+
+
+def test_the_library_knows_every_price_id_in_the_table():
+    assert {vendor.price_id for vendor in PRESETS.values()} <= {
+        None,
+        *(provider.id for provider in providers),
+    }
+
+
+def test_a_spoken_turn_with_cached_audio_costs_less_than_one_without():
+    lane, heard = spec("openai", "gpt-realtime"), {"input_audio_tokens": 60, "output_audio_tokens": 40}
+    cached = cost_usd(lane, Usage(100, 50, cached_tokens=50, cached_audio_tokens=30, **heard))
+    assert 0 < cached < cost_usd(lane, Usage(100, 50, **heard))

@@ -1,0 +1,79 @@
+from itertools import accumulate
+
+import pytest
+import regex
+from awkward import HINDI, THAI, awkward_text
+from dashboard import plain
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from rich.cells import cell_len
+from saved_runs import exported, saved
+from scripted import reply, run_of
+
+from streamrace.common.text import printable
+from streamrace.render.race_frame import Stage
+from streamrace.render.text.wrap import Flow, wrap
+from streamrace.render.view import Choices, view_of
+
+widths = st.integers(6, 30)
+ONCE_FATAL = [THAI, HINDI, "Hello\n\u200b", "\u200b" * 200, "a\n\u0301\n\u200d\nb"]
+
+
+def rows_of(flow):
+    return [flow.row(index) for index in range(len(flow))]
+
+
+def without_spaces(text):
+    return "".join(text.split())
+
+
+@settings(max_examples=300)
+@given(awkward_text, widths)
+@example(THAI, 7)
+def test_every_row_fits(text, width):
+    assert max(map(cell_len, wrap(text, width)), default=0) <= width
+
+
+@settings(max_examples=300)
+@given(awkward_text | st.text(), widths)
+@example("Hello\n\u200b", 20)
+def test_only_spaces_are_lost(text, width):
+    assert without_spaces("".join(wrap(text, width))) == without_spaces(printable(text.lstrip()))
+
+
+@settings(max_examples=300)
+@given(awkward_text, widths)
+@example(THAI, 7)
+@example("🇹🇭" * 9, 7)
+def test_a_row_ends_between_graphemes(text, width):
+    flow = Flow(width)
+    flow.add(text)
+    boundaries = {0, *accumulate(map(len, regex.findall(r"\X", printable(text.lstrip()))))}
+    assert {start + len(row) for start, row in rows_of(flow)} <= boundaries
+
+
+@given(awkward_text, widths, st.data())
+def test_nothing_is_lost_where_the_text_arrives_in_pieces(text, width, data):
+    cut, flow = data.draw(st.integers(0, len(text))), Flow(width)
+    flow.add(text[:cut])
+    len(flow)
+    flow.add(text[cut:])
+    streamed = "".join(row for _, row in rows_of(flow))
+    assert without_spaces(streamed) == without_spaces("".join(wrap(text, width)))
+
+
+def test_marks_take_no_room_in_a_row():
+    assert wrap("ที่" * 10, 4) == ["ที่" * 4, "ที่" * 4, "ที่" * 2]
+
+
+def test_thai_is_shown_whole_as_it_streams():
+    run = run_of([reply(texts=list(THAI))[:-3]], ended=False)
+    frame = plain(Stage().draw(view_of(run, (), run.last_at, Choices()), 60, 30))
+    assert without_spaces(THAI) in regex.sub(r"[\s│]", "", frame)
+
+
+@pytest.mark.parametrize("suffix", [".svg", ".png", ".cast", ".gif"])
+def test_pictures_are_made_of_any_script(suffix, tmp_path):
+    lanes = [reply(gap=0.002, texts=[text[:3], text[3:]]) for text in ONCE_FATAL]
+    run_file = saved(tmp_path / "run.jsonl", lanes, names=list("abcde"), prompt=THAI)
+    assert exported(run_file, suffix).stat().st_size > 1000

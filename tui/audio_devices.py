@@ -1,0 +1,73 @@
+"""This machine's microphone and loudspeaker. Without them, only what needs them fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..common.errors import InputError
+from ..common.extras import missing
+from ..providers.audio.pcm import SAMPLE_BYTES, wav_of
+from ..providers.lane import now
+from ..providers.request import Attachment
+
+_INSTEAD = {
+    "microphone": "Attach a recording with u instead.",
+    "loudspeaker": "Export the replies as a .wav file with e instead.",
+}
+
+
+@contextmanager
+def _sounddevice(device: str) -> Iterator[Any]:
+    try:
+        import sounddevice
+    except ImportError:
+        raise InputError(missing(f"The {device}", "voice")) from None
+    except OSError:
+        library = "the PortAudio library is missing (Debian calls it libportaudio2)"
+        raise InputError(f"There is no {device} to use: {library}. {_INSTEAD[device]}") from None
+    try:
+        yield sounddevice
+    except sounddevice.PortAudioError as error:
+        # That is how PortAudio says that there is no default device.
+        cause = "" if "device -1" in error.args[0] else f" ({error.args[0]})"
+        raise InputError(f"There is no {device} to use{cause}. {_INSTEAD[device]}") from None
+
+
+class Microphone:
+    """Records from when it is made until `stop`."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+        with _sounddevice("microphone") as sounddevice:
+            self._stream = sounddevice.RawInputStream(channels=1, dtype="int16", callback=self._take)
+            self._stream.start()
+        self._rate = round(self._stream.samplerate)
+
+    @property
+    def seconds(self) -> float:
+        return sum(map(len, self._pieces)) / SAMPLE_BYTES / self._rate
+
+    def stop(self) -> Attachment:
+        self._stream.stop()
+        self._stream.close()
+        return Attachment("The recording", "audio/wav", wav_of(b"".join(self._pieces), self._rate))
+
+    def _take(self, samples: Any, *_: object) -> None:
+        self._pieces.append(bytes(samples))
+
+
+class Loudspeaker:
+    """Plays from when it is made until the end, or `stop`."""
+
+    def __init__(self, pcm: bytes, rate: int) -> None:
+        self._seconds = len(pcm) / SAMPLE_BYTES / rate
+        with _sounddevice("loudspeaker") as sounddevice:
+            sounddevice.play(memoryview(pcm).cast("h"), rate)
+        self.stop = sounddevice.stop
+        self._began = now()
+
+    @property
+    def position(self) -> float | None:
+        """Seconds into the audio, or None once it is over."""
+        played = now() - self._began
+        return played if played < self._seconds else None

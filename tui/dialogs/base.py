@@ -1,0 +1,70 @@
+"""What all dialogs share: a titled box over the board, a line for what went wrong, and their keys."""
+
+from typing import ClassVar, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.geometry import Size
+from textual.screen import ModalScreen
+from textual.widgets import Checkbox, Input, Label
+
+from ...common.text import one_line
+from ..widgets.key_hints import Hint, KeyHints
+
+Answer = TypeVar("Answer")
+CLOSE = Hint("esc", "close", "close")
+
+
+def field(value: str = "", placeholder: str = "", id: str | None = None) -> Input:
+    box = Input(value, placeholder, id=id, compact=True, select_on_focus=False)
+    box.cursor_blink = False
+    return box
+
+
+class Tick(Checkbox):
+    """Textual's own box always holds a cross, and only its colour says whether it is on."""
+
+    def __init__(self, label: str, value: bool = False, id: str | None = None) -> None:
+        super().__init__(label, value, id=id, compact=True)
+
+    def render(self) -> Content:
+        style = self.get_visual_style("toggle--label")
+        return Content.assemble("[✓] " if self.value else "[ ] ", self.label.stylize_before(style))
+
+    def get_content_width(self, container: Size, viewport: Size) -> int:
+        return self.render().cell_length
+
+
+class Dialog(ModalScreen[Answer | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
+
+    def __init__(self, title: str, hints: list[Hint]) -> None:
+        super().__init__()
+        self.box = Vertical(id="dialog")
+        self.box.border_title = Content(title)
+        self.hints = KeyHints(hints)
+        self._problem = Label(id="problem", markup=False)
+        self._problem.display = False
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        with self.box:
+            yield from self.body()
+            yield self._problem
+            yield self.hints
+
+    def complain(self, problem: object = "") -> None:
+        self._problem.update(one_line(str(problem)))
+        self._problem.display = bool(problem)
+
+    def on_click(self, click: events.Click) -> None:
+        if click.widget is self:
+            self.action_close()
+
+    def action_close(self) -> None:
+        self.dismiss(None)

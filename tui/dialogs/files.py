@@ -1,0 +1,68 @@
+"""The dialogs that ask for a path: attaching a file, and saving a race file."""
+
+import glob
+import os
+from itertools import count
+from pathlib import Path
+
+from textual.suggester import Suggester
+
+from ...common.errors import InputError
+from ...common.files import user_path
+from ...common.text import one_line
+from ...race.config.attachments import read_attachment
+from ...race.config.race_file import public_lanes, write_race
+from ...race.config.setup import Setup
+from .text_input import Ask
+
+
+def typed_path(text: str) -> Path:
+    """A file dropped on a terminal arrives in quotes."""
+    return user_path(text.strip().strip("'\""))
+
+
+def unused_name(stem: str, suffix: str) -> str:
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(name for name in names if not Path(name).exists())
+
+
+class PathSuggester(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        start = os.path.expanduser(value)  # noqa: PTH111
+        found = min(filter(str.isprintable, glob.iglob(glob.escape(start) + "*")), default=None)  # noqa: PTH207
+        return found and value + found[len(start) :] + os.sep * Path(found).is_dir()
+
+
+def attach_dialog(setup: Setup) -> Ask[Setup]:
+    def attach(text: str) -> Setup:
+        if not text:
+            return setup.but(files=())
+        read_attachment(typed_path(text))
+        return setup.but(files=(*setup.files, typed_path(text)))
+
+    explanation = "The path of an image, audio, video or PDF file to send with each prompt."
+    if setup.files:
+        explanation += (
+            f"\nAttached: {one_line(', '.join(f.name for f in setup.files))}. An empty line removes all."
+        )
+    return Ask("Attach a file", explanation, attach, suggester=PathSuggester())
+
+
+def save_race_dialog(setup: Setup) -> Ask[str]:
+    def save(text: str) -> str:
+        path = typed_path(text)
+        if path.suffix.lower() != ".toml":
+            raise InputError("A race file's name ends in .toml.")
+        if path.exists():
+            raise InputError(f"{path} exists, and its comments would be lost. Choose another name.")
+        write_race(path, setup)
+        hidden = " Headers and other secrets were left as placeholders." * (
+            public_lanes(setup) != setup.lanes
+        )
+        return f"Saved to {path.absolute()}. Open it with --race.{hidden}"
+
+    explanation = "Keeps the lanes, settings and prompt, and never a key."
+    return Ask("Save as a race file", explanation, save, unused_name("race", ".toml"))

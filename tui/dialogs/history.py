@@ -1,0 +1,123 @@
+"""Past runs: open, name, search, delete."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import DataTable
+
+from ...common.errors import InputError
+from ...common.text import DASH, one_line
+from ...race.history import RunSummary, delete_run, list_runs, name_run
+from ...render.lines import shorten, shorten_name
+from ..widgets.key_hints import Hint
+from .base import CLOSE, Dialog, field
+from .picker import STEER_KEYS
+from .text_input import Ask
+
+_MOST_SHOWN = 300
+_DATE = len("2026-01-01 00:00")
+
+
+class History(Dialog[Path]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *STEER_KEYS,
+        Binding("ctrl+n", "name"),
+        Binding("ctrl+d", "delete", priority=True),
+    ]
+
+    def __init__(self, being_written: Path | None = None) -> None:
+        hints = [
+            Hint("enter", "replay", "open"),
+            Hint("ctrl+n", "name", "name"),
+            Hint("ctrl+d", "delete", "delete"),
+        ]
+        super().__init__("History", [*hints, CLOSE])
+        self._being_written = being_written
+        self._runs = self._saved_runs()
+        self._shown: list[RunSummary] = []
+        self._doomed: RunSummary | None = None
+        self._search = field(
+            placeholder="Search prompts, names and lanes" if self._runs else "No run is saved yet"
+        )
+        self._table: DataTable[Text] = DataTable(cursor_type="row")
+        self._table.can_focus = False
+
+    def _saved_runs(self) -> list[RunSummary]:
+        return [run for run in list_runs() if run.path != self._being_written]
+
+    def body(self) -> ComposeResult:
+        yield from (self._search, self._table)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._fill)
+
+    def on_input_changed(self) -> None:
+        self._fill()
+
+    def _fill(self, row: int = 0) -> None:
+        self.complain()
+        self._doomed = None
+        self._shown = [run for run in self._runs if run.matches(self._search.value)][:_MOST_SHOWN]
+        room = max(self._table.size.width - _DATE - 10, 24)
+        widths = {"date": _DATE, "prompt": room * 4 // 10, "lanes": room * 35 // 100, "winner": room // 4}
+        self._table.clear(columns=True)
+        for label, width in widths.items():
+            self._table.add_column(label, width=width)
+        for run in self._shown:
+            about = Text.assemble(
+                (f"{one_line(run.name)}  " if run.name else "", "bold"), one_line(run.problem or run.title)
+            )
+            about.truncate(widths["prompt"], overflow="ellipsis")
+            winner = "unfinished" if run.unfinished else one_line(run.winner or DASH)
+            self._table.add_row(
+                Text(f"{run.created:%Y-%m-%d %H:%M}", "dim"),
+                about,
+                Text(shorten(one_line(", ".join(run.lanes)), widths["lanes"]), "dim"),
+                Text(shorten_name(winner, widths["winner"])),
+            )
+        self._table.move_cursor(row=row)
+
+    @property
+    def _run(self) -> RunSummary | None:
+        return self._shown[self._table.cursor_row] if self._shown else None
+
+    async def action_steer(self, action: str) -> None:
+        self.complain()
+        self._doomed = None
+        await self._table.run_action(action)
+
+    def action_open(self) -> None:
+        if self._run:
+            self.dismiss(self._run.path)
+
+    on_input_submitted = on_data_table_row_selected = action_open
+
+    def action_name(self) -> None:
+        if run := self._run:
+            ask = Ask(
+                "Name this run",
+                one_line(run.title, 150),
+                lambda name: name_run(run.path, name),
+                one_line(run.name or ""),
+            )
+            self.app.push_screen(ask, lambda _: self._reload())
+
+    def action_delete(self) -> None:
+        run = self._run
+        if run and run is not self._doomed:
+            self._doomed = run
+            self.complain("Press ctrl+d again to delete this run for good.")
+        elif run:
+            try:
+                delete_run(run.path)
+            except InputError as error:
+                self.complain(error)
+            else:
+                self._reload()
+
+    def _reload(self) -> None:
+        self._runs = self._saved_runs()
+        self._fill(self._table.cursor_row)

@@ -1,0 +1,148 @@
+"""All that is known of one lane."""
+
+import json
+from collections.abc import Callable
+from typing import ClassVar
+
+import msgspec
+from rich.segment import Segment
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from ...common.text import DASH, duration, figure_with_unit, one_line
+from ...race.metrics.definitions import METRICS
+from ...race.metrics.token_counts import output_count
+from ...race.metrics.trace import Trace
+from ...race.results.status_text import activity
+from ...render.lines import Ink, Line
+from ...render.text.wrap import paragraph
+from ...render.view import Choices, LaneView, View
+from ..widgets.key_hints import Hint
+from .text_page import Page, heading
+
+_LABEL, _VALUE = 16, 13
+_LIVE_S = 0.5
+# The provider's own time, by the metric of ours that it is nearest to.
+_COUNTERPARTS = {"first_token_ms": "ttft_ms", "total_ms": "total_ms"}
+_STAGES = {
+    "pause": "Making sure that the user has stopped",
+    "hear": "Whisper turns the speech into text",
+    "write": "The text lane writes its first clause",
+    "speak": "Piper turns that clause into sound",
+}
+
+
+def _row(ink: Ink, label: str, value: str, remark: str, width: int) -> list[Line]:
+    start = [Segment(f"{label:<{_LABEL}}", ink.text), Segment(f"{value:>{_VALUE}}  ", ink.strong)]
+    indent = _LABEL + _VALUE + 2
+    rows = paragraph(remark, ink.faint, width - indent) or [[]]
+    return [[*([ink.space(indent)] if index else start), *row] for index, row in enumerate(rows)]
+
+
+def _ours(ink: Ink, trace: Trace, width: int) -> list[Line]:
+    lines = heading(ink, "Measured here")
+    for metric in sorted(METRICS.values(), key=lambda metric: not metric.of_speech):
+        if metric.of_speech and not trace.speaks:
+            continue
+        value = figure_with_unit(metric.of(trace), metric.unit, metric.is_estimated(trace))
+        lines += _row(ink, metric.label, value, metric.meaning, width)
+    return lines
+
+
+def _stages(ink: Ink, trace: Trace, width: int) -> list[Line]:
+    total = sum(trace.stages.values()) or 1
+    lines = [
+        line
+        for name, ms in trace.stages.items()
+        for line in _row(
+            ink, one_line(name), duration(ms), f"{ms / total:4.0%}  {_STAGES.get(name, '')}", width
+        )
+    ]
+    return heading(ink, "The wait for the first audio") + lines if lines else []
+
+
+def _theirs(ink: Ink, trace: Trace, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for name, ms in msgspec.structs.asdict(trace.server).items():
+        if ms is not None:
+            ours = METRICS[_COUNTERPARTS[name]].of(trace) if name in _COUNTERPARTS else None
+            remark = "" if ours is None else f"We measured {duration(ours)}, the way there and back included"
+            lines += _row(ink, name.removesuffix("_ms").replace("_", " "), duration(ms), remark, width)
+    for name, count in msgspec.structs.asdict(trace.usage).items():
+        if isinstance(count, int):
+            lines += _row(ink, name.removesuffix("_tokens").replace("_", " "), f"{count:,} tok", "", width)
+    return heading(ink, "Reported by the lane") + lines if lines else []
+
+
+def _exchange(ink: Ink, trace: Trace, width: int) -> list[Line]:
+    count = output_count(trace)
+    facts = {
+        "HTTP status": trace.http_status,
+        "error code": trace.failure and trace.failure.code,
+        "attempts": len(trace.attempts) or None,
+        **{f"attempt {number}": retry.cause for number, retry in enumerate(trace.retries, start=1)},
+        "ended by": trace.end and trace.end.reason,
+        "token count": count and count.source,
+        "chunks": len(trace.chunks) or None,
+        "settings left out": ", ".join(trace.ready.dropped) or None,
+        "response id": trace.response_id,
+        **{name.replace("_", " "): value for name, value in trace.facts.items()},
+    }
+    shown = {one_line(name, 28): one_line(str(value)) for name, value in facts.items() if value is not None}
+    indent = max(map(len, shown), default=0) + 2
+    lines = [
+        [Segment(f"{'' if index else name:<{indent}}", ink.muted), *row]
+        for name, value in shown.items()
+        for index, row in enumerate(paragraph(value, ink.text, width - indent))
+    ]
+    return heading(ink, "The exchange") + lines if lines else []
+
+
+def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
+    ink, trace = view.ink, lane.trace
+    state = " · ".join(filter(None, [activity(trace, view.at) if view.run else "ready", lane.label]))
+    lines = paragraph(state + " · shares its device" * lane.shared, ink.muted, width)
+    if trace.failure:
+        lines += paragraph(trace.failure.message, ink.error, width) + paragraph(
+            trace.failure.advice, ink.muted, width
+        )
+    lines += [line for note in trace.notes for line in paragraph(note, ink.warning, width)]
+    lines += _ours(ink, trace, width) + _stages(ink, trace, width)
+    lines += _theirs(ink, trace, width) + _exchange(ink, trace, width)
+    texts = {
+        "Request, with keys hidden": trace.ready.request
+        and json.dumps(trace.ready.request, indent=2, ensure_ascii=False),
+        "Heard": trace.heard,
+        "Reasoning": trace.reasoning,
+        "Tool calls": "\n".join(trace.written_calls),
+        "Answer": trace.text or DASH,
+    }
+    for title, text in texts.items():
+        lines += heading(ink, title) + paragraph(text, ink.text, width) if text else []
+    return lines
+
+
+class Detail(Page):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right", "turn(1)", priority=True),
+        Binding("left", "turn(-1)", priority=True),
+    ]
+
+    def __init__(self, look: Callable[[], View], choices: Choices) -> None:
+        super().__init__("", self._write, Hint("← →", "lane", "turn(1)"))
+        self._look, self._choices = look, choices
+        self._settled = False
+
+    def on_mount(self) -> None:
+        self.set_interval(_LIVE_S, lambda: self._settled or self.sheet.rewrite())
+
+    def _write(self, width: int) -> list[Line]:
+        view = self._look()
+        lane = view.lanes[self._choices.selected or 0]
+        self._settled = view.finished or view.run is None
+        self.box.border_title = Content.styled(f"{lane.letter} {lane.name}", lane.colour)
+        return detail_lines(view, lane, width)
+
+    def action_turn(self, step: int) -> None:
+        self._choices.selected = ((self._choices.selected or 0) + step) % len(self._look().lanes)
+        self.sheet.rewrite()

@@ -1,0 +1,206 @@
+"""Adds, removes and reorders lanes."""
+
+from typing import ClassVar
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widgets import Label, OptionList
+
+from ...common.errors import InputError
+from ...common.extras import install_advice, installed
+from ...common.text import one_line
+from ...providers.errors import LaneError
+from ...providers.simulated import PROFILES
+from ...providers.spec import LaneEntry
+from ...providers.vendors.lookup import provider_statuses
+from ...race.config.defaults import LOCAL_LINE_UP
+from ...race.config.setup import Setup
+from ...race.runs.race_run import shown_name
+from ...render.palette import PALETTES, lane_letter
+from ..widgets.key_hints import Hint
+from .base import Dialog, field
+from .picker import STEER_KEYS, Choice, ChoiceList, fuzzy
+
+_DONE = Hint("esc", "done", "close")
+_FINDING = [
+    Hint("enter", "add", "take"),
+    Hint("↑ ↓", "move", ""),
+    Hint("tab", "edit the line-up", "app.focus_next"),
+    _DONE,
+]
+_EDITING = [
+    Hint("x", "remove", "remove"),
+    Hint("[", "move up", "move(-1)"),
+    Hint("]", "move down", "move(1)"),
+    Hint("tab", "add lanes", "app.focus_next"),
+    _DONE,
+]
+
+
+# The lanes that need no provider: what each is, and the extras that it needs.
+_OWN = {
+    "local": ("on this machine", ("local",)),
+    "fake": ("simulated", ()),
+    "voice": ("speaks for a text lane", ("local", "voice")),
+}
+
+
+def _providers(setup: Setup) -> list[Choice]:
+    """Those that can race now come first."""
+    own = [
+        Choice(f"{name}:", name, f"● {about}")
+        if installed(*extras)
+        else Choice(f"{name}:", name, f"○ needs the [{','.join(extras)}] extra", available=False)
+        for name, (about, extras) in _OWN.items()
+    ]
+    statuses = sorted(
+        provider_statuses(setup.vendors), key=lambda status: (not status.has_key, not status.ready)
+    )
+    hosted = [
+        Choice(
+            f"{status.name}:",
+            status.name,
+            f"○ needs {', '.join(status.missing)}"
+            if not status.ready
+            else "● key is set"
+            if status.has_key
+            else "● needs no key",
+            status.ready,
+        )
+        for status in statuses
+    ]
+    with_keys = sum(status.has_key for status in statuses)
+    return [*hosted[:with_keys], *own, *hosted[with_keys:]]
+
+
+class LanePicker(Dialog[Setup]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *STEER_KEYS,
+        Binding("x,delete,backspace", "remove"),
+        Binding("left_square_bracket,shift+up", "move(-1)"),
+        Binding("right_square_bracket,shift+down", "move(1)"),
+    ]
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__("Lanes", _FINDING)
+        self._setup = setup
+        self._providers = _providers(setup)
+        self._models: dict[str, list[str] | None] = {
+            "fake": list(PROFILES),
+            "voice": [entry.lane for entry in LOCAL_LINE_UP],
+            "local": [entry.lane.partition(":")[2] for entry in LOCAL_LINE_UP],
+        }
+        """None while a provider is being asked."""
+        self._input = field(placeholder="Find a provider, or type provider:model")
+        self._found = ChoiceList()
+        self._line_up = OptionList(id="line-up", compact=True)
+
+    def body(self) -> ComposeResult:
+        with Horizontal(id="columns"):
+            yield Vertical(self._input, self._found, id="finder")
+            yield Vertical(Label(" Line-up", classes="explanation"), self._line_up, id="chosen")
+
+    def on_mount(self) -> None:
+        self._suggest()
+        self._show_line_up(0)
+
+    def on_descendant_focus(self) -> None:
+        self.hints.show(_EDITING if self.focused is self._line_up else _FINDING)
+
+    def on_input_changed(self) -> None:
+        self.complain()
+        self._suggest()
+
+    def _suggest(self) -> None:
+        typed = self._input.value.strip()
+        provider, colon, query = typed.partition(":")
+        as_typed = [Choice(typed, typed, "add as typed")] if typed and not typed.endswith(":") else []
+        if not colon:
+            self._found.offer([*fuzzy(typed, self._providers, lambda choice: choice.title), *as_typed])
+            return
+        name = provider.partition("/")[0].lower()
+        # Naming a provider is the user's word to contact it; nothing is asked before that.
+        if name not in self._models and any(c.title == name and c.available for c in self._providers):
+            self._models[name] = None
+            self._fetch_models(name)
+        models = self._models.get(name, [])
+        found = [Choice(f"{provider}:{model}", model) for model in fuzzy(query, models or [], str)]
+        found.sort(key=lambda choice: choice.title != query)
+        asking = [Choice("", f"Asking {name} for its models…", available=False)] if models is None else []
+        self._found.offer([*found, *(as_typed if query not in (models or []) else []), *asking])
+
+    @work
+    async def _fetch_models(self, provider: str) -> None:
+        from ...providers.http.list_models import list_models
+
+        try:
+            self._models[provider] = await list_models(provider, self._setup.vendors)
+        except (LaneError, InputError) as error:
+            self._models[provider] = []
+            self.complain(f"{error} You can still type a model's name.")
+        self._suggest()
+
+    def _show_line_up(self, highlighted: int) -> None:
+        palette = PALETTES[self.app.theme]
+        self._line_up.set_options(
+            Content.assemble(
+                (f" {lane_letter(index)} ", f"bold {palette.lane(index)}"), one_line(shown_name(spec))
+            )
+            for index, spec in enumerate(self._setup.specs() if self._setup.lanes else ())
+        )
+        self._line_up.highlighted = highlighted
+
+    def _set_lanes(self, lanes: list[LaneEntry], highlighted: int) -> bool:
+        setup = self._setup.but(lanes=tuple(lanes))
+        try:
+            if lanes:
+                setup.specs()
+        except InputError as error:
+            self.complain(error)
+            return False
+        self._setup = setup
+        self.complain()
+        self._show_line_up(highlighted)
+        return True
+
+    async def action_steer(self, action: str) -> None:
+        await self._found.run_action(action)
+
+    def action_take(self) -> None:
+        choice = self._found.choice
+        if choice is None or not choice.value:
+            return
+        if not choice.available:
+            advice = f" {install_advice(*_OWN[choice.title][1])}" if choice.title in _OWN else ""
+            self.complain(
+                f"{choice.title} {choice.remark.removeprefix('○ ')}.{advice} Then start streamrace again."
+            )
+        elif choice.value.endswith(":"):
+            self._input.value = choice.value
+            self._input.action_end()
+        elif self._set_lanes([*self._setup.lanes, LaneEntry(choice.value)], len(self._setup.lanes)):
+            self._input.clear()
+
+    on_input_submitted = action_take
+
+    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
+        if message.option_list is self._found:
+            self._input.focus()
+            self.action_take()
+
+    def action_remove(self) -> None:
+        if (index := self._line_up.highlighted) is not None:
+            self._set_lanes([entry for place, entry in enumerate(self._setup.lanes) if place != index], index)
+
+    def action_move(self, step: int) -> None:
+        lanes, index = list(self._setup.lanes), self._line_up.highlighted
+        if index is not None and 0 <= index + step < len(lanes):
+            lanes.insert(index + step, lanes.pop(index))
+            self._set_lanes(lanes, index + step)
+
+    def action_close(self) -> None:
+        """An emptied line-up changes nothing: a race needs a lane."""
+        self.dismiss(self._setup if self._setup.lanes else None)

@@ -1,0 +1,161 @@
+"""The live races of one sitting: the line-up, the engine, and the run on show."""
+
+import random
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from ..common.errors import InputError
+from ..providers.request import Attachment, Turn
+from ..race.client import Engine, LiveRun
+from ..race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
+from ..race.config.race_file import remember_line_up
+from ..race.config.setup import Setup
+from ..race.metrics.definitions import METRICS
+from ..race.plan.cost_estimate import ASK_FROM_USD, estimate
+from ..race.plan.plan import Plan
+from ..race.records import Picked
+from ..race.runs.playback import Playback
+from ..render.view import Choices, View, view_of
+
+COUNTDOWN_S = 3
+
+
+def _same_race(first: Plan, second: Plan) -> bool:
+    return first == msgspec.structs.replace(
+        second, seed=first.seed, rounds=first.rounds, countdown_s=first.countdown_s
+    )
+
+
+def _players_stop_at(run: LiveRun) -> float:
+    last = run.rounds[-1] if run.rounds else None
+    return (
+        max(trace.speech.ends_at for trace in last.traces)
+        if last and last.ended and not last.ended.cancelled
+        else 0
+    )
+
+
+class LiveSession:
+    def __init__(self, setup: Setup, destination: Path | bool = True) -> None:
+        self.choices = Choices()
+        self.setup = setup
+        self.run: LiveRun | None = None
+        self.on_news: Callable[[], None] = lambda: None
+        """Called from another thread when `advance` has something to fold."""
+        self._specs = setup.specs()
+        self._destination = destination
+        self.agreed_to: Setup | None = None
+        """The setup whose cost the user has been shown."""
+        self._has_saved = False
+        self._speech: Attachment | None = None
+        """The recording that the race on show was given."""
+        self._opening: Attachment | None = None
+        """The one that began its conversation."""
+        self._engine = Engine(lambda: self.on_news())
+
+    def __enter__(self) -> Self:
+        self._engine.warm_up()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._engine.close()
+
+    @property
+    def moving(self) -> bool:
+        return self.run is not None and self.run.running
+
+    @property
+    def hears(self) -> bool:
+        return any(spec.hears for spec in self._specs)
+
+    def advance(self) -> None:
+        self._engine.poll()
+
+    def view(self) -> View:
+        run = self.run
+        playing = run is not None and not run.running and run.clock() < _players_stop_at(run)
+        at = 0 if run is None else run.clock() if run.running or playing else run.last_at
+        view = view_of(run, self._specs, at, self.choices)
+        view.animated = playing
+        if run is None:
+            view.metric = METRICS[self.choices.sort or self.setup.metric]
+        if self.setup.lanes == SIMULATED_LINE_UP:
+            view.hint = how_to_go_real()
+        return view
+
+    def playback(self) -> Playback:
+        if self.run is None or self.run.running:
+            raise InputError("Export waits for a finished race.")
+        return Playback(self.run.header, list(self.run.records), self.run.path)
+
+    def change(self, setup: Setup) -> None:
+        """A new line-up clears the board, since the race on it was between other lanes."""
+        specs = setup.specs()
+        if setup.lanes != self.setup.lanes:
+            self.cancel()
+            self.run = self.choices.selected = self.choices.blind_order = None
+        if setup.metric != self.setup.metric:
+            self.choices.sort = None
+        self.setup, self._specs = setup, specs
+
+    def race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
+        run = self.run if follow_up else None
+        histories = run and tuple(map(run.conversation, range(len(self._specs))))
+        speech = speech or (self._opening if run else None)
+        plan = self._plan(prompt, histories, speech)
+        self._speech = speech
+        if not run:
+            recordings = (file for file in plan.attachments if file.kind == "audio")
+            self._opening = next(recordings, None) if self.hears else None
+        self._start(plan)
+
+    def race_again(self) -> None:
+        """The same race gains rounds, which firm up its verdict; a changed one is a new run."""
+        if self.run is None:
+            raise InputError("There is no race to run again yet.")
+        plan = self._plan(self.run.plan.prompt, self.run.plan.histories, self._speech)
+        if _same_race(self.run.plan, plan) and not self.run.unfinished and not self.run.running:
+            self._engine.add_rounds(self.run, plan)
+        else:
+            self._start(plan)
+
+    def cancel(self, lane: int | None = None) -> None:
+        self._engine.cancel(lane)
+
+    def hide_names(self) -> None:
+        self.choices.blind_order = random.sample(range(len(self._specs)), len(self._specs))
+
+    def pick(self, lane: int) -> None:
+        if self.run is None or self.run.running:
+            raise InputError("Pick once the race has ended.")
+        self.run.annotate(Picked(), lane)
+        self.choices.blind_order, self.choices.selected = None, lane
+
+    def _plan(
+        self, prompt: str, histories: tuple[tuple[Turn, ...], ...] | None, speech: Attachment | None
+    ) -> Plan:
+        plan = self.setup.plan(prompt, histories or (), speech)
+        cost = estimate(plan, plan.workload.warmup + plan.rounds)
+        if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
+            self.agreed_to = self.setup
+            raise InputError(f"{cost.sentence} Start it again to go ahead.")
+        return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.choices.present else 0)
+
+    def _start(self, plan: Plan) -> None:
+        self.run = self._engine.start(plan, self._next_destination())
+        if self.choices.blind_order:
+            self.hide_names()
+        if self._destination:
+            remember_line_up(self.setup)
+
+    def _next_destination(self) -> Path | bool:
+        """`--save` names the first run. Later ones go beside it, and replace nothing."""
+        first, path = not self._has_saved, self._destination
+        self._has_saved = True
+        if first or isinstance(path, bool):
+            return path
+        return next(free for n in count(2) if not (free := path.with_stem(f"{path.stem}-{n}")).exists())

@@ -1,0 +1,77 @@
+"""Plays a recorded run with its true timing."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from ..providers.lane import now
+from ..race.runs.load_playback import LoadPlayback
+from ..race.runs.playback import Playback
+from ..render.view import Choices, View, view_of
+from .live_session import COUNTDOWN_S
+
+SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
+LINGER_S = 6
+"""How long a loop stays on the result."""
+Tape = TypeVar("Tape", Playback, LoadPlayback)
+
+
+class Player(Generic[Tape]):
+    def __init__(
+        self, playback: Tape, speed: float = 1, loop: bool = False, clock: Callable[[], float] = now
+    ) -> None:
+        self.choices = Choices()
+        self.speed, self.loop, self.paused = speed, loop, False
+        self.tape: Tape = playback
+        self._clock = clock
+        self._advanced_at: float | None = None
+        self._countdown = self._lingered = 0.0
+
+    @property
+    def moving(self) -> bool:
+        return not self.paused and (self.loop or not self.tape.at_end)
+
+    @property
+    def badge(self) -> str:
+        return "replay" if self.speed == 1 else f"replay {self.speed:g}×"
+
+    def playback(self) -> Tape:
+        """A copy, so that an export can wind it while this one plays."""
+        return self.tape.copy()
+
+    def advance(self) -> None:
+        at = self._clock()
+        passed = 0 if self._advanced_at is None or not self.moving else at - self._advanced_at
+        if self._countdown > 0:
+            self._countdown -= passed
+        elif self.tape.at_end and self.loop:
+            self._lingered += passed
+            if self._lingered >= LINGER_S:
+                self.restart()
+        elif passed:
+            self.tape.seek(self.tape.position + passed * self.speed)
+        self._advanced_at = at if self.moving else None
+
+    def restart(self) -> None:
+        self.seek(0)
+        self.paused = False
+        self._countdown = COUNTDOWN_S if self.choices.present else 0
+
+    def seek(self, position: float) -> None:
+        self._countdown = self._lingered = 0
+        self.tape.seek(position)
+
+    def step(self, forward: bool) -> None:
+        self.paused, self._countdown = True, 0
+        self.tape.step(forward)
+
+    def change_speed(self, faster: bool) -> None:
+        beyond = [speed for speed in SPEEDS if (speed > self.speed if faster else speed < self.speed)]
+        self.speed = min(beyond, key=lambda speed: abs(speed - self.speed), default=self.speed)
+
+
+class ReplaySession(Player[Playback]):
+    def view(self) -> View:
+        view = view_of(self.tape.run, (), self.tape.at, self.choices)
+        view.badges.append(self.badge)
+        view.countdown = self._countdown if self._countdown > 0 else None
+        return view

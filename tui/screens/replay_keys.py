@@ -1,0 +1,81 @@
+"""The keys of a replay, whether of a race or of a load test."""
+
+from typing import Any
+
+from textual.binding import Binding
+
+from ..replay_session import Player
+from ..widgets.key_hints import Hint
+from ..widgets.scrub_bar import ScrubBar
+from .base import BoardScreen
+
+_SCRUB_STEPS = 20
+PLAY_KEYS = [
+    Binding("space", "pause", "Pause or play"),
+    Binding("r", "restart", "Play from the start"),
+    Binding("full_stop", "step(True)", "Step to the next chunk", key_display="."),
+    Binding("comma", "step(False)", "Step back a chunk", key_display=","),
+    Binding("right_square_bracket", "scrub(1)", "Scrub forward", key_display="]"),
+    Binding("left_square_bracket", "scrub(-1)", "Scrub back", key_display="["),
+    Binding("plus,equals_sign", "speed(True)", "Faster, up to 10×", key_display="+"),
+    Binding("minus", "speed(False)", "Slower, down to 0.1×", key_display="-"),
+    Binding("l", "loop", "Loop"),
+]
+LEAVE_KEYS = [Binding("escape", "back"), Binding("q", "leave", "Leave the replay")]
+
+
+class PlayKeys(BoardScreen):
+    session: Player[Any]
+
+    def play_hints(self) -> list[Hint]:
+        return [
+            Hint("space", "pause" if self.session.moving else "play", "pause"),
+            Hint(", .", "step", "step(True)"),
+            Hint("[ ]", "scrub", "scrub(1)"),
+            Hint("- +", "speed", "speed(True)"),
+            Hint("q", "leave", "leave"),
+            Hint("e", "export", "export"),
+            Hint("l", "loop", "loop"),
+        ]
+
+    def on_scrub_bar_scrubbed(self, message: ScrubBar.Scrubbed) -> None:
+        self.session.seek(message.position)
+        self.redraw()
+
+    def action_pause(self) -> None:
+        if self.session.tape.at_end and not self.session.moving:
+            self.session.restart()
+        else:
+            self.session.paused ^= True
+        self.redraw()
+
+    def action_restart(self) -> None:
+        self.session.restart()
+        self.redraw()
+
+    def action_step(self, forward: bool) -> None:
+        self.session.step(forward)
+        self.redraw()
+
+    def action_scrub(self, steps: int) -> None:
+        tape = self.session.tape
+        self.session.seek(tape.position + steps * tape.duration / _SCRUB_STEPS)
+        self.redraw()
+
+    def action_speed(self, faster: bool) -> None:
+        self.session.change_speed(faster)
+        self.redraw()
+
+    def action_loop(self) -> None:
+        self.session.loop ^= True
+        self.redraw()
+
+    def action_back(self) -> None:
+        if len(self.app.screen_stack) > 1:
+            self.dismiss()
+
+    def action_leave(self) -> None:
+        if len(self.app.screen_stack) > 1:
+            self.dismiss()
+        else:
+            self.app.exit()
