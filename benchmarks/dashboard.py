@@ -14,8 +14,8 @@ from streamrace.race.config.setup import Setup
 from streamrace.race.records import Record, RoundBegan
 from streamrace.race.runs import run_file
 from streamrace.race.runs.race_run import Run
-from streamrace.render.race_frame import Stage
-from streamrace.render.view import Choices, view_of
+from streamrace.render.race_frame import RaceFrame
+from streamrace.render.view import ViewOptions, view_of
 
 LANES = 8
 WINDOW_S = 6
@@ -68,7 +68,7 @@ def frames_ms(tokens: int) -> Iterator[float]:
     for record in (Record(0, 1, lane, event) for lane in range(LANES) for event in (Attempt(), Sent())):
         run.apply(record)
     # Both sizes fill the same time axis, so that only the amount of text differs.
-    stage, count, pace = Stage(), 0, 20 / tokens
+    race_frame, count, pace = RaceFrame(), 0, 20 / tokens
     for frame in range(61):
         start = time.perf_counter()
         for _ in range(25 if frame else tokens):
@@ -76,7 +76,7 @@ def frames_ms(tokens: int) -> Iterator[float]:
             at = min(count, tokens) * pace + max(count - tokens, 0) / 500
             for lane in range(LANES):
                 run.apply(Record(at, 1, lane, Text(WORDS[(count + lane) % len(WORDS)])))
-        stage.draw(view_of(run, (), run.last_at, Choices()), 160, 46, routine=frame > 0)
+        race_frame.draw(view_of(run, (), run.last_at, ViewOptions()), 160, 46, routine=frame > 0)
         yield (time.perf_counter() - start) * 1000
 
 

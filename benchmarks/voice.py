@@ -22,7 +22,7 @@ from streamrace.providers.lane import Conditions, Lane, now
 from streamrace.providers.request import Request, Settings
 from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.race.config.defaults import LOCAL_LINE_UP, VOICE_LINE_UP
-from streamrace.race.engine.lane_pool import Stable
+from streamrace.race.engine.lane_pool import LanePool
 from streamrace.race.metrics.definitions import first_audible_ms
 from streamrace.race.metrics.trace import Trace
 from streamrace.race.results.report import report_of
@@ -134,7 +134,7 @@ async def pipeline(rounds: int) -> None:
     print(f"\nThe shipped question, medians of {rounds} rounds in ms, each pipeline alone on this machine")
     alone, asked = Conditions(solo=True), Request("", SETTINGS, attachments=(spoken_question(),))
     for voiced, plain in zip(VOICE_LINE_UP, LOCAL_LINE_UP, strict=True):
-        stable, pool = Stable(), LocalPool()
+        stable, pool = LanePool(), LocalPool()
         (spec,) = resolve_lanes([voiced])
         (lane,) = await stable.lanes_for([spec], alone)
         (text,) = await pool.lanes(resolve_lanes([plain]), alone)

@@ -8,7 +8,7 @@ from ..common.errors import InputError, did_you_mean
 from ..common.files import attempt_to, replacing
 from ..race.results.load_report import json_pieces, results
 from ..race.runs.load_playback import AnyPlayback, LoadPlayback
-from ..race.runs.playback import Playback
+from ..race.runs.playback import RacePlayback
 from ..render.palette import PALETTES, Palette
 from .csv import load_to_csv, run_to_csv
 from .image.cells import Camera
@@ -71,7 +71,7 @@ def _check(options: ExportOptions) -> None:
         raise InputError(f"The moment is in seconds after the start, so it cannot be {options.at:g}.")
 
 
-def _race_document(suffix: str, playback: Playback, numbers_only: bool) -> Content:
+def _race_document(suffix: str, playback: RacePlayback, numbers_only: bool) -> Content:
     run = playback.final
     if suffix == ".json":
         return shared_report(run, numbers_only).to_json() + "\n"
@@ -113,7 +113,7 @@ def _render(
     """A format that brings a large library is imported when it is asked for."""
     if suffix in _DOCUMENTS and isinstance(playback, LoadPlayback):
         return _load_document(suffix, playback, options, open_camera)
-    if suffix in _DOCUMENTS and isinstance(playback, Playback):
+    if suffix in _DOCUMENTS and isinstance(playback, RacePlayback):
         return _race_document(suffix, playback, options.numbers_only)
     if suffix == ".wav":
         from .wav import run_to_wav
@@ -147,7 +147,7 @@ def _own_copy(playback: AnyPlayback, numbers_only: bool) -> AnyPlayback:
     header = header_without_words(playback.final.header)
     if isinstance(playback, LoadPlayback):
         return LoadPlayback(header, lambda: records_without_words(playback.read()))
-    return Playback(header, list(records_without_words(playback.records)))
+    return RacePlayback(header, list(records_without_words(playback.records)))
 
 
 def export_run(

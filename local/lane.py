@@ -5,11 +5,11 @@ from collections.abc import Callable
 from ..providers.events import Attempt, LaneEvent, Ready, Sent
 from ..providers.lane import Emit, Launch, now
 from ..providers.request import Request, unfit
-from .worker.client import KeptWorker
+from .worker.client import RestartableWorker
 from .worker.messages import CpuShare, Load, ModelChoice, Prepare, Start
 
 
-class LocalLane(KeptWorker):
+class LocalLane(RestartableWorker):
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__("A local model", "local")
         self.choice = choice

@@ -63,7 +63,7 @@ PROFILES = {
 _RETRY_WAIT_S = 0.5
 
 
-class FakeLane:
+class SimulatedLane:
     def __init__(self, spec: LaneSpec) -> None:
         self._profile = PROFILES[spec.model]
         self._random = random.Random()

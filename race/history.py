@@ -25,7 +25,7 @@ _NAMED = b'{"type":"named","name":'
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSummary:
+class RunListing:
     id: str
     path: Path
     created: datetime
@@ -74,7 +74,7 @@ def _last_name(data: mmap.mmap) -> str | None:
     return None
 
 
-def _summary(path: Path) -> RunSummary:
+def _summary(path: Path) -> RunListing:
     with path.open("rb") as file:
         header = parse_header(file.readline(), path)
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -88,7 +88,7 @@ def _summary(path: Path) -> RunSummary:
         run = read_run(path)
         winner, rounds, unfinished = judge(run).winner, len(run.timed_rounds), run.unfinished
     lanes = tuple(map(shown_name, header.lanes))
-    return RunSummary(
+    return RunListing(
         id=header.id,
         path=path,
         created=header.created_at.astimezone(),
@@ -103,9 +103,9 @@ def _summary(path: Path) -> RunSummary:
     )
 
 
-def list_runs() -> list[RunSummary]:
+def list_runs() -> list[RunListing]:
     """Newest first."""
-    summaries: list[RunSummary] = []
+    summaries: list[RunListing] = []
     for path in runs_folder().glob(f"*{SUFFIX}"):
         try:
             with attempt_to("read", path):
@@ -113,7 +113,7 @@ def list_runs() -> list[RunSummary]:
         except InputError as error:
             with contextlib.suppress(OSError):  # It was deleted a moment ago.
                 changed = datetime.fromtimestamp(path.stat().st_mtime).astimezone()
-                summaries.append(RunSummary(id=path.stem, path=path, created=changed, problem=str(error)))
+                summaries.append(RunListing(id=path.stem, path=path, created=changed, problem=str(error)))
     return sorted(summaries, key=lambda summary: (summary.created, summary.id), reverse=True)
 
 

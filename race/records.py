@@ -14,7 +14,7 @@ from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
 from ..providers.request import Settings, Turn
 from ..providers.spec import LaneSpec
-from .plan.load_shape import Shape
+from .plan.load_shape import LoadShape
 from .plan.workload import Workload
 
 FORMAT = 1
@@ -46,7 +46,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     workload: Workload = Workload()
     seed: int = 0
     """With the workload and a round's number, it gives that round's generated words."""
-    load: Shape | None = None
+    load: LoadShape | None = None
 
     @property
     def created_at(self) -> datetime:

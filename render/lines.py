@@ -27,7 +27,7 @@ def blend(colour: str, ground: str, strength: float) -> str:
     return blend_rgb(Color.parse(ground).get_truecolor(), Color.parse(colour).get_truecolor(), strength).hex
 
 
-class Ink:
+class Styles:
     """Styles are shared, so that a frame builds none and Rich can reuse their escape codes."""
 
     def __init__(self, palette: Palette) -> None:
@@ -121,12 +121,12 @@ def shorten_name(name: str, width: int) -> str:
     return shorten(name, width - len(tail)) + tail
 
 
-def runs(characters: list[str], styles: list[Style]) -> Line:
+def runs(characters: list[str], cell_styles: list[Style]) -> Line:
     """Cells, joined into as few segments as their styles allow."""
     line: Line = []
     start = 0
     for index in range(1, len(characters) + 1):
-        if index == len(characters) or styles[index] is not styles[start]:
-            line.append(Segment("".join(characters[start:index]), styles[start]))
+        if index == len(characters) or cell_styles[index] is not cell_styles[start]:
+            line.append(Segment("".join(characters[start:index]), cell_styles[start]))
             start = index
     return line

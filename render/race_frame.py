@@ -17,7 +17,7 @@ from .view import View
 _FRAMES_A_CHART = 3
 
 
-class Stage:
+class RaceFrame:
     def __init__(self) -> None:
         self.panes: defaultdict[int, Pane] = defaultdict(Pane)
         """By position."""
@@ -29,13 +29,13 @@ class Stage:
     def draw(self, view: View, width: int, height: int, routine: bool = False) -> list[Line]:
         """A `routine` frame differs from the last only in that time has passed."""
         self._routine_frames = self._routine_frames + 1 if routine and not view.finished else 0
-        ink, choices = view.ink, view.choices
+        styles, options = view.styles, view.options
         if width < MIN_WIDTH or height < MIN_HEIGHT:
             self.layout = Layout(Box(0, 0, 0, 0))
-            return too_small(ink, width, height)
-        selected = choices.selected or 0
+            return too_small(styles, width, height)
+        selected = options.selected or 0
         self.layout = layout = arrange(
-            width, height, len(view.lanes), selected, choices.zoomed, choices.present
+            width, height, len(view.lanes), selected, options.zoomed, options.present
         )
         header = draw_header(
             view, width, layout.header.height, range(min(layout.panes), max(layout.panes) + 1)
@@ -47,9 +47,9 @@ class Stage:
         drawn = [(layout.header, header)]
         if box := layout.timeline:
             strip = draw_timeline(view, width, box.height - layout.timeline_margin, layout.timeline_columns)
-            drawn.append((box, ink.block(strip, width, box.height)))
+            drawn.append((box, styles.block(strip, width, box.height)))
         for position, box in layout.panes.items():
-            marked = position == choices.selected and not choices.zoomed
+            marked = position == options.selected and not options.zoomed
             drawn.append(
                 (box, self.panes[position].draw(view, view.lanes[position], box.width, box.height, marked))
             )
@@ -62,7 +62,7 @@ class Stage:
         return frame
 
     def _bottom(self, view: View, standings: Box, width: int) -> list[tuple[Box, list[Line]]]:
-        if view.choices.present and view.finished and (podium := podium_of(view)):
+        if view.options.present and view.finished and (podium := podium_of(view)):
             box = Box(0, standings.y, width, standings.height)
             self.layout.charts, self.layout.standings = [], None
             return [(box, draw_podium(view, podium, width, box.height))]

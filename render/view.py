@@ -12,16 +12,16 @@ from ..race.metrics.trace import Trace
 from ..race.results.questions import question_in
 from ..race.results.standings import Standing, counted_rounds, rank
 from ..race.runs.race_run import Round, Run, shown_name
-from .lines import Ink
+from .lines import Styles
 from .palette import DARK, Palette, lane_letter
 
 Tint = Literal["off", "chunk", "wait"]
 
-ink_of = cache(Ink)
+styles_of = cache(Styles)
 
 
 @dataclass
-class Choices:
+class ViewOptions:
     """What the viewer has switched on. None of it changes a number."""
 
     palette: Palette = DARK
@@ -80,8 +80,8 @@ def _began(trace: Trace) -> float:
 
 @dataclass
 class View:
-    choices: Choices
-    ink: Ink
+    options: ViewOptions
+    styles: Styles
     run: Run | None
     round: Round | None
     at: float
@@ -99,7 +99,7 @@ class View:
 
     @property
     def blind(self) -> bool:
-        return self.choices.blind_order is not None
+        return self.options.blind_order is not None
 
     @property
     def finished(self) -> bool:
@@ -121,22 +121,22 @@ class View:
 _NOT_BEGUN = Trace()
 
 
-def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Choices) -> View:
+def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions) -> View:
     """`specs` are the lanes to show while there is no run."""
     specs = run.header.lanes if run else specs
     round_ = run.rounds[-1] if run and run.rounds else None
-    metric = METRICS[choices.sort or (run.header.metric if run else "total_ms")]
+    metric = METRICS[options.sort or (run.header.metric if run else "total_ms")]
     places = {standing.lane: standing.place for standing in rank([round_], metric)} if round_ else {}
     counted = counted_rounds(run) if run and not run.running else []
     overall = {standing.lane: standing for standing in rank(counted, metric)} if len(counted) > 1 else {}
     lanes: list[LaneView] = []
-    for position, index in enumerate(choices.blind_order or range(len(specs))):
+    for position, index in enumerate(options.blind_order or range(len(specs))):
         trace = round_.traces[index] if round_ else _NOT_BEGUN
         until = at if trace.finished_at is None else trace.finished_at
         lane = LaneView(
             index=index,
             letter=lane_letter(position),
-            colour=choices.palette.lane(position),
+            colour=options.palette.lane(position),
             name=f"Lane {lane_letter(position)}",
             label="",
             trace=trace,
@@ -149,7 +149,7 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Ch
         # A live race's clock runs on past its end, for as long as a reply is playing.
         if run and trace.speech and at < trace.speech.ends_at and (run.running or at > run.last_at):
             lane.playhead = at
-        if choices.blind_order is None:
+        if options.blind_order is None:
             lane.name = one_line(shown_name(specs[index]))
             if run and round_:
                 lane.label, lane.shared = one_line(run.label(index)), run.shares_device(round_, index)
@@ -157,14 +157,14 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, choices: Ch
         lanes.append(lane)
     counting = round_ and round_.released_at is None and not round_.ended
     return View(
-        choices=choices,
-        ink=ink_of(choices.palette),
+        options=options,
+        styles=styles_of(options.palette),
         run=run,
         round=round_,
         at=at,
         lanes=lanes,
         metric=metric,
-        prompt=question_in(run, round_) if run and not choices.numbers_only else "",
+        prompt=question_in(run, round_) if run and not options.numbers_only else "",
         simulated=any(spec.simulated for spec in specs),
         countdown=round_.starts_at - at if round_ and counting and round_.starts_at else None,
     )

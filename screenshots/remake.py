@@ -24,8 +24,8 @@ from streamrace.race.config.keys import with_keys
 from streamrace.race.config.load_plan import load_plan
 from streamrace.race.config.setup import Setup
 from streamrace.race.metrics.trace import Trace
-from streamrace.race.plan.load_shape import Shape
-from streamrace.race.runs.playback import Playback
+from streamrace.race.plan.load_shape import LoadShape
+from streamrace.race.runs.playback import RacePlayback
 from streamrace.render.frames import Camera
 from streamrace.render.palette import PALETTES
 from streamrace.tui.app import Dashboard
@@ -72,7 +72,7 @@ async def racing(
     with LiveSession(
         with_keys(Setup(), {"lanes": lanes, "prompt": "Why is the sky blue?"} | keys)
     ) as session:
-        session.choices.present = present
+        session.options.present = present
         async with Dashboard(LiveScreen(session, start=True)).run_test(size=size) as pilot:
             yield Shoot(pilot, session)
 
@@ -90,7 +90,7 @@ async def film() -> None:
     prompt = "Give me five tips for a good talk, one sentence each."
     async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200, metric="tokens_per_s") as shoot:
         await shoot.finish()
-        playback: Playback = shoot.session.playback()
+        playback: RacePlayback = shoot.session.playback()
     export_run(playback, HERE / "race.gif", ExportOptions(columns=112, rows=32), Camera)
 
 
@@ -124,12 +124,12 @@ async def voice() -> None:
         run = engine.start(setup.plan(setup.prompts[0]), False)
         while run.running:
             engine.poll(0.25)
-    export_run(Playback(run.header, run.records), HERE / "voice-race.png", ExportOptions(at=4.5), Camera)
+    export_run(RacePlayback(run.header, run.records), HERE / "voice-race.png", ExportOptions(at=4.5), Camera)
 
 
 async def load() -> None:
     setup = with_keys(Setup(), {"lanes": ["fake:fast", "fake:bursty"], "max_tokens": 40})
-    plan = load_plan(setup, Shape(by="concurrency", steps=(4, 8, 16, 32, 64), duration_s=6))
+    plan = load_plan(setup, LoadShape(by="concurrency", steps=(4, 8, 16, 32, 64), duration_s=6))
     with Engine() as engine:
         run = engine.start_load(plan, True, kept=False)
         async with Dashboard(LiveLoadScreen(engine, run)).run_test(size=(150, 46)) as pilot:

@@ -12,7 +12,7 @@ from ..providers.lane import Launch
 from ..providers.request import UNFIT, Request
 from .backends import Backend
 from .errors import ApiError, LaneFailed, bad_field
-from .usage import Accounts
+from .usage import UsageTracker
 
 Piece = tuple[int, Content | End]
 """Which of the job's requests it answers, and with what. Each request's last piece is its End."""
@@ -37,7 +37,7 @@ class Job:
     def __init__(self, backend: Backend, requests: Sequence[Request], fields: Mapping[str, str]) -> None:
         """`fields` has the client's name for each part of a request that it calls something else."""
         self.backend = backend
-        self.accounts = Accounts(shared_prompts=backend.spec.local, embeds=backend.embeds)
+        self.usage_tracker = UsageTracker(shared_prompts=backend.spec.local, embeds=backend.embeds)
         self._requests = requests
         self._fields = fields
         # With no bound, so that a client that reads slowly does not hold the model.
@@ -75,7 +75,7 @@ class Job:
                 await self._answer(index, request)
 
     async def _answer(self, index: int, request: Request) -> None:
-        trace = self.accounts.open()
+        trace = self.usage_tracker.open()
 
         def emit(at: float, event: LaneEvent) -> None:
             if isinstance(event, Content):

@@ -15,7 +15,7 @@ from ..common.errors import InputError
 from ..providers.errors import LaneError
 from ..providers.events import Failure, LaneEvent, Progress
 from ..race.config.setup import Setup
-from ..race.engine.lane_pool import Stable
+from ..race.engine.lane_pool import LanePool
 from .access import Access
 from .app import Log, build_app
 from .backends import Backend, Backends, check_servable
@@ -47,9 +47,9 @@ async def listening(service: Service, log: Log) -> AsyncIterator[Listening]:
     check_servable(specs)
     async with AsyncExitStack() as stack:
         door = stack.enter_context(_bind(service.access.host, service.port))
-        stable = Stable(warm=False)
-        stack.push_async_callback(stable.close)
-        lanes = await stable.lanes_for(specs, setup.conditions)
+        pool = LanePool(warm=False)
+        stack.push_async_callback(pool.close)
+        lanes = await pool.lanes_for(specs, setup.conditions)
         backends = Backends(specs, lanes, setup.settings, setup.conditions, service.queue)
         loads = [asyncio.create_task(_load(backend, log)) for backend in backends]
         stack.push_async_callback(_cancel, loads)

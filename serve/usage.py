@@ -9,7 +9,7 @@ from ..race.metrics.definitions import tokens_per_s
 from ..race.metrics.trace import Trace
 
 
-class Accounts:
+class UsageTracker:
     def __init__(self, shared_prompts: bool, embeds: bool) -> None:
         """Choices that share a prompt count it once, unless a provider bills for it each time."""
         self._shared_prompts, self._embeds = shared_prompts, embeds

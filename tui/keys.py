@@ -23,12 +23,12 @@ def board_hints(view: View, hears: bool) -> list[Hint]:
 
 
 def _hints(view: View, talk: list[Hint]) -> list[Hint]:
-    if view.choices.zoomed:
+    if view.options.zoomed:
         return ZOOM_HINTS
     if view.run is None:
         setting_up = [_LANES, Hint("o", "settings", "settings"), Hint("h", "history", "history")]
         return [_PROMPT, *talk, Hint("l", "ready prompts", "ready_prompts"), *setting_up]
-    selected = view.choices.selected is not None
+    selected = view.options.selected is not None
     lane = [_ZOOM, Hint("d", "details", "detail"), Hint("y", "copy", "copy")] if selected else [_CHOOSE]
     if not view.finished:
         stops = [Hint("esc", "cancel", "back"), *[Hint("x", "cancel lane", "cancel_lane")] * selected]

@@ -18,8 +18,8 @@ from ..race.metrics.definitions import METRICS
 from ..race.plan.cost_estimate import ASK_FROM_USD, estimate
 from ..race.plan.plan import Plan
 from ..race.records import Picked
-from ..race.runs.playback import Playback
-from ..render.view import Choices, View, view_of
+from ..race.runs.playback import RacePlayback
+from ..render.view import View, ViewOptions, view_of
 
 COUNTDOWN_S = 3
 
@@ -41,7 +41,7 @@ def _players_stop_at(run: LiveRun) -> float:
 
 class LiveSession:
     def __init__(self, setup: Setup, destination: Path | bool = True) -> None:
-        self.choices = Choices()
+        self.options = ViewOptions()
         self.setup = setup
         self.run: LiveRun | None = None
         self.on_news: Callable[[], None] = lambda: None
@@ -79,27 +79,27 @@ class LiveSession:
         run = self.run
         playing = run is not None and not run.running and run.clock() < _players_stop_at(run)
         at = 0 if run is None else run.clock() if run.running or playing else run.last_at
-        view = view_of(run, self._specs, at, self.choices)
+        view = view_of(run, self._specs, at, self.options)
         view.animated = playing
         if run is None:
-            view.metric = METRICS[self.choices.sort or self.setup.metric]
+            view.metric = METRICS[self.options.sort or self.setup.metric]
         if self.setup.lanes == SIMULATED_LINE_UP:
             view.hint = how_to_go_real()
         return view
 
-    def playback(self) -> Playback:
+    def playback(self) -> RacePlayback:
         if self.run is None or self.run.running:
             raise InputError("Export waits for a finished race.")
-        return Playback(self.run.header, list(self.run.records), self.run.path)
+        return RacePlayback(self.run.header, list(self.run.records), self.run.path)
 
     def change(self, setup: Setup) -> None:
         """A new line-up clears the board, since the race on it was between other lanes."""
         specs = setup.specs()
         if setup.lanes != self.setup.lanes:
             self.cancel()
-            self.run = self.choices.selected = self.choices.blind_order = None
+            self.run = self.options.selected = self.options.blind_order = None
         if setup.metric != self.setup.metric:
-            self.choices.sort = None
+            self.options.sort = None
         self.setup, self._specs = setup, specs
 
     def race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
@@ -127,13 +127,13 @@ class LiveSession:
         self._engine.cancel(lane)
 
     def hide_names(self) -> None:
-        self.choices.blind_order = random.sample(range(len(self._specs)), len(self._specs))
+        self.options.blind_order = random.sample(range(len(self._specs)), len(self._specs))
 
     def pick(self, lane: int) -> None:
         if self.run is None or self.run.running:
             raise InputError("Pick once the race has ended.")
         self.run.annotate(Picked(), lane)
-        self.choices.blind_order, self.choices.selected = None, lane
+        self.options.blind_order, self.options.selected = None, lane
 
     def _plan(
         self, prompt: str, histories: tuple[tuple[Turn, ...], ...] | None, speech: Attachment | None
@@ -143,11 +143,11 @@ class LiveSession:
         if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
             self.agreed_to = self.setup
             raise InputError(f"{cost.sentence} Start it again to go ahead.")
-        return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.choices.present else 0)
+        return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.options.present else 0)
 
     def _start(self, plan: Plan) -> None:
         self.run = self._engine.start(plan, self._next_destination())
-        if self.choices.blind_order:
+        if self.options.blind_order:
             self.hide_names()
         if self._destination:
             remember_line_up(self.setup)

@@ -5,23 +5,23 @@ from typing import Generic, TypeVar
 
 from ..providers.lane import now
 from ..race.runs.load_playback import LoadPlayback
-from ..race.runs.playback import Playback
-from ..render.view import Choices, View, view_of
+from ..race.runs.playback import RacePlayback
+from ..render.view import View, ViewOptions, view_of
 from .live_session import COUNTDOWN_S
 
 SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 LINGER_S = 6
 """How long a loop stays on the result."""
-Tape = TypeVar("Tape", Playback, LoadPlayback)
+PlaybackKind = TypeVar("PlaybackKind", RacePlayback, LoadPlayback)
 
 
-class Player(Generic[Tape]):
+class Player(Generic[PlaybackKind]):
     def __init__(
-        self, playback: Tape, speed: float = 1, loop: bool = False, clock: Callable[[], float] = now
+        self, playback: PlaybackKind, speed: float = 1, loop: bool = False, clock: Callable[[], float] = now
     ) -> None:
-        self.choices = Choices()
+        self.options = ViewOptions()
         self.speed, self.loop, self.paused = speed, loop, False
-        self.tape: Tape = playback
+        self.tape: PlaybackKind = playback
         self._clock = clock
         self._advanced_at: float | None = None
         self._countdown = self._lingered = 0.0
@@ -34,7 +34,7 @@ class Player(Generic[Tape]):
     def badge(self) -> str:
         return "replay" if self.speed == 1 else f"replay {self.speed:g}×"
 
-    def playback(self) -> Tape:
+    def playback(self) -> PlaybackKind:
         """A copy, so that an export can wind it while this one plays."""
         return self.tape.copy()
 
@@ -54,7 +54,7 @@ class Player(Generic[Tape]):
     def restart(self) -> None:
         self.seek(0)
         self.paused = False
-        self._countdown = COUNTDOWN_S if self.choices.present else 0
+        self._countdown = COUNTDOWN_S if self.options.present else 0
 
     def seek(self, position: float) -> None:
         self._countdown = self._lingered = 0
@@ -69,9 +69,9 @@ class Player(Generic[Tape]):
         self.speed = min(beyond, key=lambda speed: abs(speed - self.speed), default=self.speed)
 
 
-class ReplaySession(Player[Playback]):
+class ReplaySession(Player[RacePlayback]):
     def view(self) -> View:
-        view = view_of(self.tape.run, (), self.tape.at, self.choices)
+        view = view_of(self.tape.run, (), self.tape.at, self.options)
         view.badges.append(self.badge)
         view.countdown = self._countdown if self._countdown > 0 else None
         return view

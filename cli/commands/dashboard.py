@@ -56,7 +56,7 @@ def dashboard(
 
         if hasattr(os, "nice"):
             os.nice(_SCREEN_NICENESS)
-        session.choices.present = present
+        session.options.present = present
         session.agreed_to = setup if start else None
         crashed = show(LiveScreen(session, start, exit_at_end, loop), theme, headless=not on_terminal)
 
@@ -64,7 +64,7 @@ def dashboard(
     from ..output.results import print_results, warn_if_unsaved
 
     run = session.run
-    if run and session.choices.blind_order is None:
+    if run and session.options.blind_order is None:
         print_results(run, with_answers=False)
         warn_if_unsaved(run)
     statuses = {trace.status for round_ in run.timed_rounds for trace in round_.traces} if run else set()

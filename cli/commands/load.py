@@ -18,7 +18,7 @@ from ..options import (
 )
 
 if TYPE_CHECKING:
-    from ...race.plan.load_shape import Shape
+    from ...race.plan.load_shape import LoadShape
 
 _USUAL_REQUESTS = 100
 _MOST_STEPS = 100
@@ -46,11 +46,11 @@ def _shape(
     goodput: tuple[str, ...],
     ray: str | None,
     ray_workers: int | None,
-) -> "Shape":
+) -> "LoadShape":
     from ...common.errors import InputError
     from ...common.limits import MAX_IN_FLIGHT
     from ...race.metrics.requirements import parse_requirement
-    from ...race.plan.load_shape import Shape
+    from ...race.plan.load_shape import LoadShape
 
     if (concurrency is None) == (rate is None):
         raise InputError("Give either --concurrency or --rate.")
@@ -63,7 +63,7 @@ def _shape(
             raise InputError(
                 f"--goodput judges each request, so takes no statistic: write 'ttft_ms<500', not {limit!r}."
             )
-    return Shape(
+    return LoadShape(
         by="rate" if rate else "concurrency",
         steps=_levels(
             "--rate" if rate else "--concurrency", rate or concurrency or "", not rate, MAX_IN_FLIGHT

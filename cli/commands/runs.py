@@ -7,12 +7,12 @@ import click
 from ..options import WHAT_A_RUN_IS, json_option
 
 if TYPE_CHECKING:
-    from ...race.history import RunSummary
+    from ...race.history import RunListing
 
 _PROMPT_SHOWN = 200
 
 
-def _print_json(summaries: list["RunSummary"]) -> None:
+def _print_json(summaries: list["RunListing"]) -> None:
     import json
     from dataclasses import asdict
 
@@ -20,7 +20,7 @@ def _print_json(summaries: list["RunSummary"]) -> None:
     click.echo(json.dumps({"schema": 1, "runs": rows}))
 
 
-def _print_list(summaries: list["RunSummary"]) -> None:
+def _print_list(summaries: list["RunListing"]) -> None:
     from rich.console import Console
     from rich.text import Text
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from ...providers.events import Heard, LaneEvent
 from ...providers.lane import Emit
 from ...providers.request import Turn
-from ..worker.client import KeptWorker
+from ..worker.client import RestartableWorker
 from ..worker.messages import Hear, LoadSpeech, PrepareSpeech, Say, SpeechChoice, SpeechShares
 
 
-class SpeechWorker(KeptWorker):
+class SpeechWorker(RestartableWorker):
     def __init__(self, choice: SpeechChoice) -> None:
         super().__init__("A voice: pipeline", "local", "voice")
         self.choice = choice

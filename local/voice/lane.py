@@ -23,7 +23,7 @@ from ...providers.events import (
     Text,
     Throttled,
 )
-from ...providers.http.lane import RemoteLane
+from ...providers.http.lane import HttpLane
 from ...providers.lane import Emit, Lane, Launch, now
 from ...providers.request import Request, Turn
 from ..worker.messages import HEARING_RATE
@@ -73,7 +73,7 @@ class Pipeline:
         heard = await turn.listen(recording)
         if recording:
             prepare = self._text.prepare
-            if isinstance(self._text, RemoteLane):
+            if isinstance(self._text, HttpLane):
                 prepare = partial(self._text.prepare, warm=False)
             write = await prepare(self._as_text(request, heard), turn.relay)
         try:

@@ -139,7 +139,7 @@ class WorkerProcess:
 _LEAST_PREPARE_PATIENCE_S = 120.0
 
 
-class KeptWorker:
+class RestartableWorker:
     def __init__(self, purpose: str, *extras: str) -> None:
         self.conditions = Conditions()
         self.worker: WorkerProcess | None = None

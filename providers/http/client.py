@@ -25,7 +25,7 @@ _LISTING_S = 15.0
 _COMMON_HEADERS = {"content-type": "application/json", "accept-encoding": "identity"} | USER_AGENT
 
 
-class Server:
+class ProviderClient:
     def __init__(self, spec: LaneSpec, reuse: bool) -> None:
         options = spec.entry.options
         vendor = load_vendor(spec.provider, spec.vendor_row)

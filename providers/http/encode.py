@@ -24,7 +24,7 @@ _BYTES_PER_TOKEN = 3
 
 
 @dataclass(frozen=True)
-class Outgoing:
+class EncodedRequest:
     model: str
     url: str
     body: bytes
@@ -36,7 +36,9 @@ class Outgoing:
     """Roughly the most that it can use: its text and its cap."""
 
 
-def encode_request(request: Request, spec: LaneSpec, endpoint: Endpoint, protocol: WireProtocol) -> Outgoing:
+def encode_request(
+    request: Request, spec: LaneSpec, endpoint: Endpoint, protocol: WireProtocol
+) -> EncodedRequest:
     vendor = _dialect(spec, endpoint)
     _check_attachments(request, spec, vendor, protocol)
     tokens = _estimate_tokens(request)
@@ -58,7 +60,7 @@ def encode_request(request: Request, spec: LaneSpec, endpoint: Endpoint, protoco
         f"Its times include uploading the {len(body) / MB:.1f} MB request." if len(body) > MB else "",
     )
     url = endpoint.url(call.route, model)
-    return Outgoing(model, url, body, shown, dropped + call.dropped, tuple(filter(None, notes)), tokens)
+    return EncodedRequest(model, url, body, shown, dropped + call.dropped, tuple(filter(None, notes)), tokens)
 
 
 def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:

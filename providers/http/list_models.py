@@ -5,7 +5,7 @@ from ..errors import as_lane_error
 from ..spec import LaneEntry, LaneSpec
 from ..vendors.lookup import BUILT_IN, VendorRows, find_row, provider_names
 from ..vendors.urls import check_url
-from .client import Server
+from .client import ProviderClient
 
 
 async def list_models(provider: str, vendor_rows: VendorRows, url: str | None = None) -> list[str]:
@@ -25,7 +25,7 @@ async def list_models(provider: str, vendor_rows: VendorRows, url: str | None = 
 async def list_lane_models(spec: LaneSpec) -> list[str]:
     """The models at a lane's address, asked for with the lane's own key and headers."""
     with as_lane_error():
-        server = Server(spec, reuse=False)
+        server = ProviderClient(spec, reuse=False)
     try:
         return await server.models()
     finally:

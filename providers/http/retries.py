@@ -26,7 +26,7 @@ _PASSING_CODE = re.compile(
 )
 
 
-class PassingError(LaneError):
+class RetryableError(LaneError):
     """A failure that another attempt may not meet."""
 
     def __init__(self, failure: Failure, wait_s: float | None = None) -> None:
@@ -39,7 +39,7 @@ async def until_answered(attempt: Callable[[], Awaitable[None]], retries: int, e
     for attempts in count(1):
         try:
             return await attempt()
-        except PassingError as error:
+        except RetryableError as error:
             if attempts > retries:
                 raise
             wait_s = backoff_s(attempts) if error.wait_s is None else error.wait_s

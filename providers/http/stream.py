@@ -13,10 +13,10 @@ from ..protocols.base.error_replies import http_failure
 from ..protocols.base.json_fields import oversized
 from ..protocols.base.parser import Parser
 from ..vendors.endpoint import Endpoint
-from .encode import Outgoing
+from .encode import EncodedRequest
 from .kernel_timestamps import StampedSocket, socket_of
 from .response_headers import header_facts
-from .retries import PassingError, may_pass, requested_wait_s, status_may_pass
+from .retries import RetryableError, may_pass, requested_wait_s, status_may_pass
 from .transport import Transport, end_if_disconnected, read_body, read_some
 
 KEEP_ALIVE_FACTOR = 5
@@ -30,7 +30,7 @@ _CLOSE_WAIT_S = 0.25
 _ERROR_BODY_BYTES = 65_536
 
 
-class Exchange:
+class HttpStream:
     def __init__(self, endpoint: Endpoint, parser: type[Parser], timeout_s: float, emit: Emit) -> None:
         self._endpoint = endpoint
         self._parser_type = parser
@@ -43,14 +43,14 @@ class Exchange:
         self._alarm: asyncio.TimerHandle | None = None
         self._patience = asyncio.timeout(None)
 
-    async def run(self, transport: Transport, outgoing: Outgoing, headers: Mapping[str, str]) -> None:
+    async def run(self, transport: Transport, encoded: EncodedRequest, headers: Mapping[str, str]) -> None:
         """Raises PassingError where another attempt is allowed, and otherwise LaneError."""
         self._emit(now(), Attempt())
         try:
             async with self._patience:
                 self._watch()
-                async with await transport.send(outgoing.url, headers, outgoing.body, self._emit) as response:
-                    await self._read_response(response, outgoing.model)
+                async with await transport.send(encoded.url, headers, encoded.body, self._emit) as response:
+                    await self._read_response(response, encoded.model)
         except TimeoutError:
             if self._parser:
                 self._parser.release_held_text()
@@ -74,7 +74,7 @@ class Exchange:
             await self._read_stream(response, wire, parser)
         except LaneError as error:
             if not self._has_content and not parser.ended and may_pass(error.failure):
-                raise PassingError(error.failure) from None
+                raise RetryableError(error.failure) from None
             raise
 
     async def _read_stream(
@@ -137,5 +137,5 @@ async def refusal(response: aiohttp.ClientResponse, endpoint: Endpoint, patience
     body = await read_body(response, _ERROR_BODY_BYTES, patience_s)
     failure = http_failure(response.status, body, response.headers.get("x-amzn-errortype"), endpoint)
     if status_may_pass(response.status, response.headers, failure):
-        return PassingError(failure, requested_wait_s(response.headers, body))
+        return RetryableError(failure, requested_wait_s(response.headers, body))
     return LaneError(failure)

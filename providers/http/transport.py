@@ -17,7 +17,7 @@ from ..errors import LaneError
 from ..events import Connected, Failure, Sent
 from ..lane import Emit, now
 from .kernel_timestamps import open_socket
-from .retries import PassingError
+from .retries import RetryableError
 
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
@@ -98,7 +98,7 @@ class Transport:
             case aiohttp.ClientConnectorError():
                 reason = os.strerror(error.errno) if error.errno else "none of its addresses answered"
                 advice = "Check that the server is running, and the address and port."
-                return PassingError(Failure(f"Cannot connect to {host}: {reason.lower()}.", advice))
+                return RetryableError(Failure(f"Cannot connect to {host}: {reason.lower()}.", advice))
             case aiohttp.InvalidURL():
                 return LaneError(
                     Failure("The address is not valid.", "Check the lane's URL and any proxy's.")
@@ -107,7 +107,7 @@ class Transport:
                 message = f"The answer from {host} is not valid HTTP: {excerpt(error.message, 80)}"
                 return LaneError(Failure(message, "Check the port, and whether the address needs https://."))
         advice = "Race again. If it keeps happening, check the server's log, and whether it needs https://."
-        return PassingError(Failure(f"{host} closed the connection without answering.", advice))
+        return RetryableError(Failure(f"{host} closed the connection without answering.", advice))
 
 
 async def read_some(response: aiohttp.ClientResponse) -> bytes:

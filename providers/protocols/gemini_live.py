@@ -11,7 +11,7 @@ from ..request import Request
 from .base.error_replies import stream_failure
 from .base.http import BASIC_SETTINGS, merged, present
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
-from .base.realtime import Said, Talk, TalkParser, base64_pcm, socket_url
+from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
 from .gemini import declaration, read_usage, thinking_config
 
 INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
@@ -21,7 +21,7 @@ _VERTEX_ROUTE = f"/ws/google.cloud.aiplatform.v1.LlmBidiService/{_METHOD}"
 _FROM_VERSION = re.compile(r"/v\d+(?:(?:alpha|beta)\d*)?(?:/(.*))?$")
 
 
-class LiveParser(TalkParser):
+class LiveParser(RealtimeEventParser):
     def start(self) -> None:
         self._interrupted = False
 
@@ -85,7 +85,7 @@ class LiveParser(TalkParser):
         )
 
 
-class Live(Talk):
+class Live(RealtimeProtocol):
     title = "Gemini Live"
     parser = LiveParser
     input_rate = INPUT_RATE
@@ -121,11 +121,11 @@ class Live(Talk):
             setup["outputAudioTranscription"] = {}
         return {"setup": merged(setup, options.extra_body or {})}
 
-    def recall(self, messages: Sequence[Said]) -> list[Json]:
+    def recall(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
         return [_content(messages, complete=False)] if messages else []
 
     def ask(self, text: str) -> list[Json]:
-        return [_content([Said(True, text)], complete=True)]
+        return [_content([RealtimeMessage(True, text)], complete=True)]
 
     def begin_speech(self) -> list[Json]:
         return [] if self.paced else [{"realtimeInput": {"activityStart": {}}}]
@@ -151,7 +151,7 @@ def _blob(pcm: bytes) -> Json:
     return {"data": base64_pcm(pcm), "mimeType": f"audio/pcm;rate={INPUT_RATE}"}
 
 
-def _content(messages: Sequence[Said], complete: bool) -> Json:
+def _content(messages: Sequence[RealtimeMessage], complete: bool) -> Json:
     turns = [
         {
             "role": "user" if by_user else "model",

@@ -10,7 +10,7 @@ from ..request import Request
 from .base.error_replies import stream_failure
 from .base.http import forced_tool, function_fields, merged, present
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
-from .base.realtime import Said, Talk, TalkParser, base64_pcm, socket_url
+from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
 
 RATE = 24_000
 _LARGEST_CAP = 4096
@@ -18,7 +18,7 @@ _SETTINGS = ("system", "max_tokens", "tools", "tool_choice")
 _PCM = {"type": "audio/pcm", "rate": RATE}
 
 
-class RealtimeParser(TalkParser):
+class RealtimeParser(RealtimeEventParser):
     def start(self) -> None:
         self._streamed: set[tuple[str, str]] = set()
 
@@ -93,7 +93,7 @@ class RealtimeParser(TalkParser):
         )
 
 
-class Realtime(Talk):
+class Realtime(RealtimeProtocol):
     title = "OpenAI Realtime"
     parser = RealtimeParser
     input_rate = RATE
@@ -146,11 +146,11 @@ class Realtime(Talk):
             )
         return {"type": "session.update", "session": merged(session, options.extra_body or {})}
 
-    def recall(self, messages: Sequence[Said]) -> list[Json]:
+    def recall(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
         return [{"type": "conversation.item.create", "item": self._item(said)} for said in messages]
 
     def ask(self, text: str) -> list[Json]:
-        return [*self.recall([Said(True, text)]), {"type": "response.create"}]
+        return [*self.recall([RealtimeMessage(True, text)]), {"type": "response.create"}]
 
     def speech(self, pcm: bytes) -> Json:
         return {"type": "input_audio_buffer.append", "audio": base64_pcm(pcm)}
@@ -158,7 +158,7 @@ class Realtime(Talk):
     def end_speech(self) -> list[Json]:
         return [] if self.paced else [{"type": "input_audio_buffer.commit"}, {"type": "response.create"}]
 
-    def _item(self, said: Said) -> Json:
+    def _item(self, said: RealtimeMessage) -> Json:
         kind = "input_text" if said.by_user else "text" if self._beta else "output_text"
         content = [{"type": kind, "text": said.text}] if said.text else []
         content += [{"type": "input_audio", "audio": base64_pcm(said.pcm)}] if said.pcm else []

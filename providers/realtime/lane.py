@@ -7,9 +7,9 @@ from ..errors import LaneError
 from ..events import Attempt, Failure, LaneEvent, Ready, Text
 from ..http.client import USER_AGENT
 from ..http.lane import HostedLane
-from ..http.retries import PassingError, until_answered
+from ..http.retries import RetryableError, until_answered
 from ..lane import Conditions, Emit, Launch, now
-from ..protocols.base.realtime import Talk
+from ..protocols.base.realtime import RealtimeProtocol
 from ..protocols.gemini_live import Live
 from ..protocols.openai_realtime import Realtime
 from ..redaction import public_headers, public_json, public_url
@@ -20,12 +20,12 @@ from .session import Conversation
 if TYPE_CHECKING:
     from ..audio.decode import Recording
 
-TALKS: dict[str | None, type[Talk]] = {"realtime": Realtime, "live": Live}
+TALKS: dict[str | None, type[RealtimeProtocol]] = {"realtime": Realtime, "live": Live}
 # Every other lane waits for this one to be ready.
 _STAGING_S = 10.0
 
 
-class SocketLane(HostedLane):
+class RealtimeLane(HostedLane):
     def __init__(self, spec: LaneSpec, conditions: Conditions, warm: bool = True) -> None:
         super().__init__(spec, conditions, warm)
         self._kept: Conversation | None = None
@@ -83,12 +83,12 @@ class SocketLane(HostedLane):
         except LaneError as error:
             await conversation.close()
             hurried = error.failure.status == "timeout" and patience_s < self._conditions.timeout
-            if hurried or isinstance(error, PassingError):
+            if hurried or isinstance(error, RetryableError):
                 return False
             raise
         return True
 
-    def _ready(self, talk: Talk, request: Request, private: dict[str, str]) -> Ready:
+    def _ready(self, talk: RealtimeProtocol, request: Request, private: dict[str, str]) -> Ready:
         shown = {
             "url": public_url(talk.url()),
             "headers": public_headers(private),

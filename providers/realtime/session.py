@@ -10,12 +10,12 @@ from ..audio.pcm import SAMPLE_BYTES
 from ..audio.user_speech import UNKNOWN_WORDS, is_spoken_now
 from ..errors import LaneError
 from ..events import Connected, Content, End, Failure, LaneEvent, Sent, Spoke
-from ..http.client import Server
-from ..http.retries import PassingError, may_pass
+from ..http.client import ProviderClient
+from ..http.retries import RetryableError, may_pass
 from ..http.stream import KEEP_ALIVE_FACTOR, SILENT_ADVICE, USAGE_WAIT_S
 from ..lane import Emit, now
 from ..protocols.base.json_fields import Json, encode_json, oversized
-from ..protocols.base.realtime import Said, Talk, TalkParser
+from ..protocols.base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol
 from ..request import Request
 from .websocket import WebSocket
 
@@ -30,7 +30,7 @@ _TRAILING_SILENCE_S = 3.0
 
 
 class Conversation:
-    def __init__(self, server: Server, talk: Talk, timeout_s: float) -> None:
+    def __init__(self, server: ProviderClient, talk: RealtimeProtocol, timeout_s: float) -> None:
         self.talk = talk
         self._server, self._timeout_s = server, timeout_s
         self._socket: WebSocket | None = None
@@ -111,7 +111,9 @@ class Conversation:
         self._paced = speech if talk.paced else None
         self._cue = list(map(encode_json, talk.end_speech() if speech else talk.ask(request.prompt)))
         if speech:
-            await self._send(talk.recall([Said(True, request.prompt)] if request.prompt.strip() else []))
+            await self._send(
+                talk.recall([RealtimeMessage(True, request.prompt)] if request.prompt.strip() else [])
+            )
             await self._send(talk.begin_speech())
         # A voice agent uploads speech while it is being spoken, so the upload is no part of the silence.
         if speech and not talk.paced:
@@ -170,7 +172,7 @@ class _Reply:
     """One turn's events, each stamped with the arrival of its frame."""
 
     def __init__(
-        self, parser: Callable[[Callable[[LaneEvent], None]], TalkParser], t0: float, emit: Emit
+        self, parser: Callable[[Callable[[LaneEvent], None]], RealtimeEventParser], t0: float, emit: Emit
     ) -> None:
         self.parser = parser(self._report)
         self.t0 = self.read_at = self._progress_at = t0
@@ -208,16 +210,16 @@ class _Reply:
 
 
 def _passing_if_it_may(error: LaneError) -> LaneError:
-    return PassingError(error.failure) if may_pass(error.failure) else error
+    return RetryableError(error.failure) if may_pass(error.failure) else error
 
 
-def _earlier(request: Request, speech: "Recording | None") -> list[Said]:
+def _earlier(request: Request, speech: "Recording | None") -> list[RealtimeMessage]:
     pcm = speech.pcm if speech and not is_spoken_now(request) else b""
-    messages: list[Said] = []
+    messages: list[RealtimeMessage] = []
     for turn in request.history:
         messages += [
-            Said(True, turn.user or ("" if pcm else UNKNOWN_WORDS), pcm),
-            Said(False, turn.assistant),
+            RealtimeMessage(True, turn.user or ("" if pcm else UNKNOWN_WORDS), pcm),
+            RealtimeMessage(False, turn.assistant),
         ]
         pcm = b""
     return messages

@@ -12,7 +12,7 @@ from ...common.limits import MAX_EVENT_BYTES, MAX_REPLY_BYTES
 from ...common.text import excerpt
 from ..errors import LaneError
 from ..events import Failure
-from ..http.client import Server
+from ..http.client import ProviderClient
 from ..http.kernel_timestamps import open_socket, stamped
 from ..http.stream import ERROR_BODY_WAIT_S, refusal
 from ..http.transport import NETWORK_ERRORS
@@ -35,7 +35,7 @@ class WebSocket:
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def open(cls, server: Server, url: str, headers: Mapping[str, str]) -> "WebSocket":
+    async def open(cls, server: ProviderClient, url: str, headers: Mapping[str, str]) -> "WebSocket":
         async def only_upgrades(
             request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
         ) -> aiohttp.ClientResponse:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ...common.errors import InputError
 from ...common.extras import installed, missing
-from ..plan.load_shape import Shape
+from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan
 from ..plan.workload import AFTER_FILLER
 from .race_file import public_lanes
@@ -32,7 +32,7 @@ def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
         )
 
 
-def load_plan(setup: Setup, shape: Shape) -> Plan:
+def load_plan(setup: Setup, shape: LoadShape) -> Plan:
     workload = replace(setup.workload, warmup=0, prompt_per_round=True)
     if not setup.prompts:
         workload = replace(workload, input_tokens=workload.input_tokens or _USUAL_INPUT_TOKENS)

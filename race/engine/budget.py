@@ -8,7 +8,7 @@ from ..metrics.trace import updated
 from ..records import Stopped
 
 
-class Bill:
+class CostTracker:
     def __init__(self, spec: LaneSpec) -> None:
         self._spec, self._usage = spec, Usage()
         self.usd: float | None = None

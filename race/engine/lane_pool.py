@@ -7,14 +7,14 @@ import msgspec
 
 from ...local.pool import LocalPool
 from ...local.voice.lane import Pipeline
-from ...providers.http.lane import RemoteLane
+from ...providers.http.lane import HttpLane
 from ...providers.lane import Conditions, Lane
-from ...providers.realtime.lane import SocketLane
-from ...providers.simulated import FakeLane
+from ...providers.realtime.lane import RealtimeLane
+from ...providers.simulated import SimulatedLane
 from ...providers.spec import LaneSpec
 
 
-class Stable:
+class LanePool:
     """A lane that races again keeps its connections, its per-minute limits and its loaded model."""
 
     def __init__(self, warm: bool = True) -> None:
@@ -45,7 +45,7 @@ class Stable:
 
     def _open(self, spec: LaneSpec, conditions: Conditions) -> Lane:
         if spec.simulated:
-            return FakeLane(spec)
+            return SimulatedLane(spec)
         return open_remote_lane(spec, conditions, self._warm)
 
     async def close(self) -> None:
@@ -53,4 +53,4 @@ class Stable:
 
 
 def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) -> Lane:
-    return (SocketLane if spec.on_socket else RemoteLane)(spec, conditions, warm)
+    return (RealtimeLane if spec.on_socket else HttpLane)(spec, conditions, warm)

@@ -9,34 +9,34 @@ from ...providers.lane import Lane, now
 from ..plan.plan import Plan
 from ..records import StepBegan, StepEnded, Stopped
 from .budget import budget_reached
-from .lane_pool import Stable
-from .load_traffic import Share, Stamp, Tally, Traffic, allow_many_sockets
+from .lane_pool import LanePool
+from .load_traffic import Stamp, StepAssignment, StepTotals, Traffic, allow_many_sockets
 from .recorder import Recorder
 
 
 class Sender(Protocol):
     async def open(self) -> None: ...
-    async def send(self, share: Share) -> Tally: ...
+    async def send(self, assignment: StepAssignment) -> StepTotals: ...
     def cancel(self) -> None: ...
     def close(self) -> None: ...
 
 
-class Here:
+class LocalSender:
     """Sends from this process."""
 
-    def __init__(self, plan: Plan, stable: Stable, record: Stamp) -> None:
-        self._plan, self._stable, self._record = plan, stable, record
+    def __init__(self, plan: Plan, pool: LanePool, record: Stamp) -> None:
+        self._plan, self._pool, self._record = plan, pool, record
         self._lanes: list[Lane] = []
         self._traffic: Traffic | None = None
 
     async def open(self) -> None:
         allow_many_sockets()
-        self._lanes = await self._stable.lanes_for(self._plan.lanes, self._plan.conditions)
+        self._lanes = await self._pool.lanes_for(self._plan.lanes, self._plan.conditions)
         for index, lane in enumerate(self._lanes):
             await lane.load(partial(self._record, 0, index))
 
-    async def send(self, share: Share) -> Tally:
-        self._traffic = Traffic(self._plan, self._lanes, share, self._record)
+    async def send(self, assignment: StepAssignment) -> StepTotals:
+        self._traffic = Traffic(self._plan, self._lanes, assignment, self._record)
         return await self._traffic.run()
 
     def cancel(self) -> None:
@@ -48,12 +48,12 @@ class Here:
 
 
 class LoadTest:
-    def __init__(self, plan: Plan, stable: Stable, recorder: Recorder) -> None:
+    def __init__(self, plan: Plan, pool: LanePool, recorder: Recorder) -> None:
         assert plan.load
         self._plan, self._steps = plan, len(plan.load.steps)
         self._record = partial(recorder.record, 0, None)
         self._cancelled = False
-        self._sender: Sender = Here(plan, stable, recorder.record)
+        self._sender: Sender = LocalSender(plan, pool, recorder.record)
         if plan.load.ray:
             from .ray_cluster import Cluster
 
@@ -80,10 +80,10 @@ class LoadTest:
         budget, spent, next_number = self._plan.workload.budget, 0.0, 1
         for step in range(self._steps):
             self._record(now(), StepBegan())
-            tally = await self._sender.send(Share(step, next_number, budget and budget - spent))
-            self._record(now(), StepEnded(tally.late_ms, self._cancelled or tally.out_of_budget))
-            spent, next_number = spent + tally.spent_usd, tally.last_number + 1
-            if budget and tally.out_of_budget:
+            totals = await self._sender.send(StepAssignment(step, next_number, budget and budget - spent))
+            self._record(now(), StepEnded(totals.late_ms, self._cancelled or totals.out_of_budget))
+            spent, next_number = spent + totals.spent_usd, totals.last_number + 1
+            if budget and totals.out_of_budget:
                 self._record(now(), budget_reached(spent, budget))
-            if self._cancelled or tally.out_of_budget:
+            if self._cancelled or totals.out_of_budget:
                 return

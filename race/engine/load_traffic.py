@@ -15,8 +15,8 @@ from ...providers.lane import Lane, now
 from ..plan.cost_estimate import worst_cost
 from ..plan.plan import Plan
 from ..records import LaneFinished, RequestDue, RunEvent
-from .budget import Bill
-from .loop_lag import LatenessWatch
+from .budget import CostTracker
+from .loop_lag import LoopLagMonitor
 from .rounds import failure_of
 
 _STARTS_AT_ONCE = 2
@@ -26,7 +26,7 @@ Stamp = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
 """Takes a request's number, its lane, the moment and the event."""
 
 
-class Share(NamedTuple):
+class StepAssignment(NamedTuple):
     """Worker `worker` of `workers` takes every `workers`th request of a step."""
 
     step: int
@@ -38,7 +38,7 @@ class Share(NamedTuple):
     """The worker's number for the whole run, which stays when others are lost."""
 
 
-class Tally(NamedTuple):
+class StepTotals(NamedTuple):
     last_number: int
     spent_usd: float
     out_of_budget: bool
@@ -56,15 +56,15 @@ def allow_many_sockets() -> None:
 
 
 class Traffic:
-    def __init__(self, plan: Plan, lanes: Sequence[Lane], share: Share, record: Stamp) -> None:
+    def __init__(self, plan: Plan, lanes: Sequence[Lane], assignment: StepAssignment, record: Stamp) -> None:
         assert plan.load
         self._plan, self._shape, self._lanes = plan, plan.load, lanes
-        self._share, self._record = share, record
+        self._assignment, self._record = assignment, record
         # Also loads the price table, which must not happen in mid-step.
         self._worst_costs = [worst_cost(plan, lane, 1) or 0 for lane in range(len(lanes))]
         self._spent_usd = self._promised_usd = 0.0
         self._out_of_budget = False
-        self._last_number = share.first_number - 1
+        self._last_number = assignment.first_number - 1
         self._senders: list[asyncio.Task[None]] = []
         self._open: set[asyncio.Task[None]] = set()
         self._one_at_a_time = [
@@ -79,32 +79,32 @@ class Traffic:
             if not task.cancelling():
                 task.cancel()
 
-    async def run(self) -> Tally:
-        async with LatenessWatch() as watch:
+    async def run(self) -> StepTotals:
+        async with LoopLagMonitor() as lag:
             self._began = now()
             for lane in range(0 if self._cancelled else len(self._lanes)):
                 self._senders += self._senders_for(lane)
             await asyncio.gather(*self._senders, return_exceptions=True)
             await asyncio.gather(*self._open, return_exceptions=True)
-        return Tally(self._last_number, self._spent_usd, self._out_of_budget, watch.late_ms)
+        return StepTotals(self._last_number, self._spent_usd, self._out_of_budget, lag.late_ms)
 
     def _senders_for(self, lane: int) -> list[asyncio.Task[None]]:
-        share, level = self._share, self._shape.steps[self._share.step]
+        assignment, level = self._assignment, self._shape.steps[self._assignment.step]
         if self._shape.by == "rate":
             return [asyncio.create_task(self._send_on_schedule(lane, level))]
         # A worker with no slot must get no request either.
-        workers = min(share.workers, int(level))
+        workers = min(assignment.workers, int(level))
         indices = self._indices(workers)
-        slots = len(range(share.worker, int(level), workers)) if share.worker < workers else 0
+        slots = len(range(assignment.worker, int(level), workers)) if assignment.worker < workers else 0
         return [asyncio.create_task(self._keep_one_open(lane, indices)) for _ in range(slots)]
 
     def _indices(self, workers: int) -> Iterator[int]:
-        first, total = self._share.worker, self._shape.requests
+        first, total = self._assignment.worker, self._shape.requests
         return iter(range(first, total, workers)) if total else count(first, workers)
 
     def _may_send(self, lane: int, due_s: float) -> bool:
         """Open requests count at their worst, so that the budget holds however they turn out."""
-        budget, duration_s = self._share.budget, self._shape.duration_s
+        budget, duration_s = self._assignment.budget, self._shape.duration_s
         if duration_s and due_s >= duration_s:
             return False
         if budget is not None and self._spent_usd + self._promised_usd + self._worst_costs[lane] > budget:
@@ -119,11 +119,14 @@ class Traffic:
 
     async def _send_on_schedule(self, lane: int, rate: float) -> None:
         """The schedule never waits for a reply: a slow server must not get to slow its own test."""
-        share, due_s, room = self._share, 0.0, asyncio.Semaphore(MAX_IN_FLIGHT)
+        assignment, due_s, room = self._assignment, 0.0, asyncio.Semaphore(MAX_IN_FLIGHT)
         # Every lane and worker draws the same schedule, and a worker keeps to its own part of it.
-        dice, even = random.Random(f"{self._plan.seed}/arrivals/{share.step}"), self._shape.arrivals == "even"
+        rng, even = (
+            random.Random(f"{self._plan.seed}/arrivals/{assignment.step}"),
+            self._shape.arrivals == "even",
+        )
         for index in range(self._shape.requests) if self._shape.requests else count():
-            if index % share.workers == share.worker:
+            if index % assignment.workers == assignment.worker:
                 if not self._may_send(lane, due_s):
                     return
                 await asyncio.sleep(self._began + due_s - now())
@@ -132,7 +135,7 @@ class Traffic:
                 if not self._may_send(lane, due_s):
                     return
                 self._begin(lane, index, self._began + due_s).add_done_callback(lambda _: room.release())
-            due_s = (index + 1) / rate if even else due_s + dice.expovariate(rate)
+            due_s = (index + 1) / rate if even else due_s + rng.expovariate(rate)
 
     async def _stagger(self) -> None:
         """A whole wave begun in one turn of the loop would leave open streams unread, and blur their stamps.
@@ -145,13 +148,13 @@ class Traffic:
                     await asyncio.sleep(0)
 
     def _begin(self, lane: int, index: int, due: float) -> asyncio.Task[None]:
-        number, record = self._share.first_number + index, self._record
+        number, record = self._assignment.first_number + index, self._record
         self._last_number = max(self._last_number, number)
         self._promised_usd += self._worst_costs[lane]
-        bill = Bill(self._plan.lanes[lane])
+        costs = CostTracker(self._plan.lanes[lane])
 
         def emit(at: float, event: LaneEvent) -> None:
-            bill.note(event)
+            costs.note(event)
             if type(event) is Ready and index:
                 # One copy of the request a step is enough to show what was sent.
                 event = replace(event, request=None)
@@ -167,13 +170,13 @@ class Traffic:
             self._open.discard(task)
             if failure := failure_of(task):
                 emit(now(), failure)
-            elif cost := bill.priced():
+            elif cost := costs.priced():
                 emit(now(), cost)
             self._promised_usd -= self._worst_costs[lane]
-            self._spent_usd += bill.usd or 0
+            self._spent_usd += costs.usd or 0
             record(number, lane, now(), LaneFinished())
 
-        record(number, lane, due, RequestDue(self._share.name))
+        record(number, lane, due, RequestDue(self._assignment.name))
         task = asyncio.create_task(send())
         task.add_done_callback(settle)
         self._open.add(task)

@@ -8,7 +8,7 @@ from ...providers.lane import now
 _EVERY_S = 0.01
 
 
-class LatenessWatch:
+class LoopLagMonitor:
     late_ms = 0.0
 
     async def __aenter__(self) -> Self:

@@ -18,13 +18,13 @@ import msgspec
 from ...providers.lane import now
 from ..commands import Cancel, Command, Start
 from ..records import RunEnded
-from .lane_pool import Stable
+from .lane_pool import LanePool
 from .load_steps import LoadTest
 from .recorder import Recorder
-from .rounds import Rounds
+from .rounds import RaceRunner
 
 
-async def _record(job: Rounds | LoadTest, start: Start, recorder: Recorder) -> None:
+async def _record(job: RaceRunner | LoadTest, start: Start, recorder: Recorder) -> None:
     recorder.begin(start.origin, start.path)
     await job.run()
     recorder.record(0, None, now(), RunEnded())
@@ -56,8 +56,8 @@ async def serve(recorder: Recorder) -> None:
         signal.signal(number, lambda *_: deliver(None))
     threading.Thread(target=_read_commands, args=(deliver,), daemon=True).start()
     # A race warms each connection first. In a load test that would double the traffic.
-    stable, unwarmed = Stable(), Stable(warm=False)
-    job: Rounds | LoadTest | None = None
+    pool, unwarmed_pool = LanePool(), LanePool(warm=False)
+    job: RaceRunner | LoadTest | None = None
     task: asyncio.Task[None] | None = None
     try:
         while True:
@@ -71,15 +71,15 @@ async def serve(recorder: Recorder) -> None:
             if command is None:
                 return
             job = (
-                LoadTest(command.plan, unwarmed, recorder)
+                LoadTest(command.plan, unwarmed_pool, recorder)
                 if command.plan.load
-                else Rounds(command, stable, recorder)
+                else RaceRunner(command, pool, recorder)
             )
             task = asyncio.create_task(_record(job, command, recorder))
             task.add_done_callback(stop_if_crashed)
     finally:
         recorder.end()
-        await asyncio.gather(stable.close(), unwarmed.close())
+        await asyncio.gather(pool.close(), unwarmed_pool.close())
 
 
 def main() -> None:

@@ -18,9 +18,9 @@ from ...providers.events import Failure, LaneEvent
 from ...providers.lane import now
 from ..plan.plan import Plan
 from ..records import Record, RunEvent, WorkerLost, encode_line
-from .lane_pool import Stable
-from .load_steps import Here
-from .load_traffic import Share, Tally
+from .lane_pool import LanePool
+from .load_steps import LocalSender
+from .load_traffic import StepAssignment, StepTotals
 from .recorder import Recorder
 
 _COLLECT_EVERY_S = 0.1
@@ -32,8 +32,8 @@ class Actor:
     def __init__(self, plan: bytes) -> None:
         self._lines: list[bytes] = []
         self._origin = 0.0
-        self._step: asyncio.Task[Tally] | None = None
-        self._here = Here(msgspec.json.decode(plan, type=Plan), Stable(warm=False), self._record)
+        self._step: asyncio.Task[StepTotals] | None = None
+        self._sender = LocalSender(msgspec.json.decode(plan, type=Plan), LanePool(warm=False), self._record)
 
     def _record(self, number: int, lane: int | None, at: float, event: LaneEvent | RunEvent) -> None:
         self._lines.append(encode_line(Record(round(at - self._origin, 6), number, lane, event)))
@@ -41,23 +41,23 @@ class Actor:
     async def open(self) -> str:
         """What went wrong, if anything."""
         try:
-            await self._here.open()
+            await self._sender.open()
         except LaneError as error:
             return error.failure.message
         return ""
 
-    async def begin(self, share: Share, run_clock: float) -> None:
+    async def begin(self, assignment: StepAssignment, run_clock: float) -> None:
         self._origin = now() - run_clock
-        self._step = asyncio.create_task(self._here.send(share))
+        self._step = asyncio.create_task(self._sender.send(assignment))
 
-    async def collect(self) -> tuple[bytes, Tally | None]:
+    async def collect(self) -> tuple[bytes, StepTotals | None]:
         assert self._step
         await asyncio.wait([self._step], timeout=_COLLECT_EVERY_S)
         lines, self._lines = self._lines, []
         return b"".join(lines), self._step.result() if self._step.done() else None
 
     async def cancel(self) -> None:
-        self._here.cancel()
+        self._sender.cancel()
 
 
 def _with_shared_limits(plan: Plan, workers: int) -> Plan:
@@ -119,32 +119,34 @@ class Cluster:
         if problem:
             self._lose(worker, problem)
 
-    async def send(self, share: Share) -> Tally:
+    async def send(self, assignment: StepAssignment) -> StepTotals:
         workers = list(self._actors)
         if not workers:
             raise LaneError(Failure("No Ray worker is left.", _ADVICE))
-        share = share._replace(workers=len(workers), budget=share.budget and share.budget / len(workers))
-        tallies = await asyncio.gather(
-            *(self._follow(w, share._replace(worker=n, name=w)) for n, w in enumerate(workers))
+        assignment = assignment._replace(
+            workers=len(workers), budget=assignment.budget and assignment.budget / len(workers)
         )
-        return Tally(
-            max(tally.last_number for tally in tallies),
-            sum(tally.spent_usd for tally in tallies),
-            any(tally.out_of_budget for tally in tallies),
-            max(tally.late_ms for tally in tallies),
+        each_worker = await asyncio.gather(
+            *(self._follow(w, assignment._replace(worker=n, name=w)) for n, w in enumerate(workers))
+        )
+        return StepTotals(
+            max(totals.last_number for totals in each_worker),
+            sum(totals.spent_usd for totals in each_worker),
+            any(totals.out_of_budget for totals in each_worker),
+            max(totals.late_ms for totals in each_worker),
         )
 
-    async def _follow(self, worker: int, share: Share) -> Tally:
-        actor, tally = self._actors[worker], None
+    async def _follow(self, worker: int, assignment: StepAssignment) -> StepTotals:
+        actor, totals = self._actors[worker], None
         try:
-            await asyncio.wait_for(actor.begin.remote(share, self._recorder.clock()), _PATIENCE_S)
-            while tally is None:
-                lines, tally = await asyncio.wait_for(actor.collect.remote(), _PATIENCE_S)
+            await asyncio.wait_for(actor.begin.remote(assignment, self._recorder.clock()), _PATIENCE_S)
+            while totals is None:
+                lines, totals = await asyncio.wait_for(actor.collect.remote(), _PATIENCE_S)
                 self._recorder.forward(lines)
         except self._faults as error:
             self._lose(worker, _cause(error))
         # What a lost worker spent is not known, so its whole share of the budget counts as gone.
-        return tally or Tally(share.first_number - 1, share.budget or 0, False, 0)
+        return totals or StepTotals(assignment.first_number - 1, assignment.budget or 0, False, 0)
 
     def _lose(self, worker: int, cause: str) -> None:
         del self._actors[worker]

@@ -11,9 +11,9 @@ from ...providers.lane import Lane, Launch, now
 from ..commands import Start
 from ..plan.plan import Plan
 from ..records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded
-from .budget import Bill, budget_reached
-from .lane_pool import Stable
-from .loop_lag import LatenessWatch
+from .budget import CostTracker, budget_reached
+from .lane_pool import LanePool
+from .loop_lag import LoopLagMonitor
 from .recorder import Recorder
 
 
@@ -26,7 +26,7 @@ def failure_of(task: asyncio.Task[None]) -> Failure | None:
     return error.failure if isinstance(error, LaneError) else our_fault(error)
 
 
-class Heat:
+class RoundRunner:
     def __init__(self, plan: Plan, lanes: Sequence[Lane], number: int, recorder: Recorder) -> None:
         self._plan, self._lanes, self._number, self._recorder = plan, lanes, number, recorder
         # Launching takes a moment a lane, so each round a different one goes first.
@@ -35,13 +35,13 @@ class Heat:
         self._launches: dict[int, Launch] = {}
         self._devices: dict[int, str | None] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._bills = [Bill(spec) for spec in plan.lanes]
+        self._costs = [CostTracker(spec) for spec in plan.lanes]
         self._answered: list[int] = []
         self._cancelled = False
 
     @property
     def cost_usd(self) -> float:
-        return sum(bill.usd or 0 for bill in self._bills)
+        return sum(costs.usd or 0 for costs in self._costs)
 
     async def run(self, planned_rounds: int, countdown_s: float) -> None:
         asked = self._plan.question(self._number)
@@ -60,14 +60,14 @@ class Heat:
         if countdown_s and self._racing:
             record(None, now(), CountingDown(countdown_s))
             await self._each(lambda _: asyncio.sleep(countdown_s))
-        async with LatenessWatch() as watch:
+        async with LoopLagMonitor() as lag:
             record(None, now(), Released())
             await self._each(self._launch, last=True)
         # Pricing loads a large table, which must not happen while a lane is being timed.
         for lane in sorted(self._answered):
-            if cost := self._bills[lane].priced():
+            if cost := self._costs[lane].priced():
                 self._emit(lane, now(), cost)
-        record(None, now(), RoundEnded(watch.late_ms, self._cancelled))
+        record(None, now(), RoundEnded(lag.late_ms, self._cancelled))
 
     def cancel(self, lane: int | None = None) -> None:
         self._cancelled |= lane is None and bool(self._racing)
@@ -107,7 +107,7 @@ class Heat:
 
     def _emit(self, lane: int, at: float, event: LaneEvent) -> None:
         self._recorder.record(self._number, lane, at, event)
-        self._bills[lane].note(event)
+        self._costs[lane].note(event)
         if type(event) is Ready:
             self._devices[lane] = event.device
 
@@ -122,32 +122,32 @@ class Heat:
         self._recorder.record(self._number, lane, now(), LaneFinished())
 
 
-class Rounds:
-    def __init__(self, start: Start, stable: Stable, recorder: Recorder) -> None:
-        self._start, self._stable, self._recorder = start, stable, recorder
-        self._heat: Heat | None = None
+class RaceRunner:
+    def __init__(self, start: Start, pool: LanePool, recorder: Recorder) -> None:
+        self._start, self._pool, self._recorder = start, pool, recorder
+        self._round: RoundRunner | None = None
         self._cancelled = False
 
     def cancel(self, lane: int | None = None) -> None:
         self._cancelled |= lane is None
-        if self._heat:
-            self._heat.cancel(lane)
+        if self._round:
+            self._round.cancel(lane)
 
     async def run(self) -> None:
         plan, first = self._start.plan, self._start.first_round
-        lanes = await self._stable.lanes_for(plan.lanes, plan.conditions)
+        lanes = await self._pool.lanes_for(plan.lanes, plan.conditions)
         last = max(first - 1, plan.workload.warmup) + plan.rounds
-        spent, dearest, budget = 0.0, 0.0, plan.workload.budget
+        spent, costliest, budget = 0.0, 0.0, plan.workload.budget
         for number in range(first, last + 1):
-            if budget and spent + dearest > budget:
+            if budget and spent + costliest > budget:
                 self._recorder.record(0, None, now(), budget_reached(spent, budget))
                 return
-            self._heat = Heat(plan, lanes, number, self._recorder)
+            self._round = RoundRunner(plan, lanes, number, self._recorder)
             if self._cancelled:
                 # Cancelled before it began: the round is still recorded, with every lane cancelled.
-                asyncio.get_running_loop().call_soon(self._heat.cancel)
-            await self._heat.run(last, plan.countdown_s if number == first else 0)
+                asyncio.get_running_loop().call_soon(self._round.cancel)
+            await self._round.run(last, plan.countdown_s if number == first else 0)
             if self._cancelled:
                 return
-            cost = self._heat.cost_usd
-            spent, dearest = spent + cost, max(dearest, cost)
+            cost = self._round.cost_usd
+            spent, costliest = spent + cost, max(costliest, cost)

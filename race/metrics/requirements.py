@@ -14,7 +14,7 @@ from .definitions import METRICS, Metric, metric_named
 from .sample import FAILED, LEAST_SAMPLE, Sample
 from .statistics import binomial_tail, t_95
 
-Ruling = Literal["pass", "fail", "undecided"]
+RequirementStatus = Literal["pass", "fail", "undecided"]
 
 _FORM = re.compile(
     r"(?P<metric>[a-z_0-9]+)(?:\.(?P<statistic>\w+))?(?P<sign>[<>]=?)(?P<limit>\d{1,12}(\.\d+)?|\.\d+)(?P<percent>%?)"
@@ -56,7 +56,7 @@ def parse_requirement(text: str) -> Requirement:
     return Requirement(text, metric_named(parts["metric"]), statistic, compare, limit)
 
 
-def _by_share(misses: int, count: int, allowed: float, least: int) -> Ruling:
+def _by_share(misses: int, count: int, allowed: float, least: int) -> RequirementStatus:
     """Decided when the sample is large enough and all of one mind, or when chance cannot explain it."""
     if misses and (binomial_tail(misses, count, allowed) < _DOUBT or misses == count >= least):
         return "fail"
@@ -70,7 +70,7 @@ def _least_sample(requirement: Requirement) -> int:
     return max(LEAST_SAMPLE[_PERCENTS.get(requirement.statistic, 50)], _LEAST_ROUNDS)
 
 
-def rule(requirement: Requirement, sample: Sample) -> Ruling:
+def rule(requirement: Requirement, sample: Sample) -> RequirementStatus:
     """A failure misses every limit."""
     count, good, least = len(sample.ranked), sample.good, _least_sample(requirement)
     if requirement.statistic == _FAILURE_RATE:

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 
-class Shape(msgspec.Struct, frozen=True, kw_only=True):
+class LoadShape(msgspec.Struct, frozen=True, kw_only=True):
     by: Literal["concurrency", "rate"]
     steps: tuple[float, ...]
     """Requests kept open, or requests begun a second."""

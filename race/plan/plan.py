@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from ...providers.lane import Conditions
 from ...providers.request import Attachment, Request, Settings, Turn
 from ...providers.spec import LaneSpec
-from .load_shape import Shape
+from .load_shape import LoadShape
 from .workload import Question, Workload, question
 
 
@@ -26,7 +26,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     attachments: tuple[Attachment, ...] = ()
     histories: tuple[tuple[Turn, ...], ...] = ()
     """Each lane's own conversation so far, or nothing for a first turn."""
-    load: Shape | None = None
+    load: LoadShape | None = None
     """Set for a load test, which has requests in place of rounds."""
 
     def question(self, number: int) -> Question:

@@ -62,8 +62,8 @@ class Length(NamedTuple):
     def longest(self) -> int:
         return self.mean + 3 * self.spread
 
-    def draw(self, dice: random.Random) -> int:
-        return min(max(round(dice.gauss(self.mean, self.spread)), 1), self.longest)
+    def draw(self, rng: random.Random) -> int:
+        return min(max(round(rng.gauss(self.mean, self.spread)), 1), self.longest)
 
 
 class Question(NamedTuple):
@@ -84,17 +84,17 @@ def _word_pool(count: int) -> tuple[str, list[int]]:
 
 def question(workload: Workload, prompt: str, seed: int, number: int, repeated: bool) -> Question:
     """The same for the same seed and number, so that every lane, on any machine, is asked alike."""
-    dice = random.Random(f"{seed}/{number}")
+    rng = random.Random(f"{seed}/{number}")
     filler = ""
     if workload.input_tokens:
         length = Length.parse(workload.input_tokens)
         text, offsets = _word_pool(length.longest + 1000)
-        start = 0 if workload.allow_cache else dice.randrange(1000)
-        words = max(length.draw(dice) - len(prompt.split()), 1)
+        start = 0 if workload.allow_cache else rng.randrange(1000)
+        words = max(length.draw(rng) - len(prompt.split()), 1)
         filler = text[offsets[start] + 1 : offsets[start + words]] + "\n\n"
     return Question(
         prompt,
         filler,
-        prefix=f"[ref {dice.getrandbits(32):08x}]\n" if repeated and not workload.allow_cache else "",
-        max_tokens=Length.parse(workload.output_tokens).draw(dice) if workload.output_tokens else None,
+        prefix=f"[ref {rng.getrandbits(32):08x}]\n" if repeated and not workload.allow_cache else "",
+        max_tokens=Length.parse(workload.output_tokens).draw(rng) if workload.output_tokens else None,
     )

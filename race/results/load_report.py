@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..runs.load_playback import LoadPlayback
-from ..runs.load_run import LoadRun, Sending
+from ..runs.load_run import LoadRequest, LoadRun
 from ..runs.race_run import Round, Run
 from . import load_verdict
 from .load_verdict import LaneStep
@@ -17,20 +17,20 @@ from .result import Result, result_of
 LOAD_FIELDS = ("step", "worker", "due_s", "wait_ms", "ttft_from_due_ms", "total_from_due_ms")
 
 
-def _result(run: LoadRun, sending: Sending) -> dict[str, Any]:
+def _result(run: LoadRun, request: LoadRequest) -> dict[str, Any]:
     alone = Run(run.header)
-    alone.rounds = [Round(sending.number, len(run.names), sending.due_at)]
-    alone.rounds[0].traces[sending.lane] = sending.trace
-    result: Result = result_of(alone, alone.rounds[0], sending.lane)
-    wait = sending.wait_ms
+    alone.rounds = [Round(request.number, len(run.names), request.due_at)]
+    alone.rounds[0].traces[request.lane] = request.trace
+    result: Result = result_of(alone, alone.rounds[0], request.lane)
+    wait = request.wait_ms
 
     def from_due(ms: float | None) -> float | None:
         return None if ms is None or wait is None else round(ms + wait, 3)
 
-    due_s = round(sending.due_at - run.steps[0].began_at, 6)
+    due_s = round(request.due_at - run.steps[0].began_at, 6)
     times = map(from_due, (0, result.ttft_ms, result.total_ms))
     return vars(result) | dict(
-        zip(LOAD_FIELDS, (sending.step + 1, sending.worker + 1, due_s, *times), strict=True)
+        zip(LOAD_FIELDS, (request.step + 1, request.worker + 1, due_s, *times), strict=True)
     )
 
 
@@ -39,10 +39,10 @@ def results(playback: LoadPlayback, left_out: Mapping[str, Any] | None = None) -
     run, keys, offsets = playback.fresh_run(), array("q"), array("q")
     with tempfile.TemporaryFile() as spool:
 
-        def keep(sending: Sending) -> None:
-            keys.append(sending.number * len(run.names) + sending.lane)
+        def keep(request: LoadRequest) -> None:
+            keys.append(request.number * len(run.names) + request.lane)
             offsets.append(spool.tell())
-            spool.write(json.dumps({**_result(run, sending), **(left_out or {})}).encode() + b"\n")
+            spool.write(json.dumps({**_result(run, request), **(left_out or {})}).encode() + b"\n")
 
         run.on_finished = keep
         playback.fold_all(run)
@@ -52,7 +52,7 @@ def results(playback: LoadPlayback, left_out: Mapping[str, Any] | None = None) -
 
 
 def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
-    cell, bend = outcome.cell, load_verdict.knee(run, outcome.lane)
+    stats, bend = outcome.stats, load_verdict.knee(run, outcome.lane)
 
     def per(count: float, seconds: int = 1) -> float | None:
         value = outcome.per_s(count)
@@ -65,25 +65,25 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
         "whole": outcome.whole,
         "knee": bend is not None and bend.step is outcome.step,
         "seconds": round(max(outcome.seconds, 0), 6),
-        "ok": cell.ok,
-        "failed": cell.failed,
-        "cancelled": cell.cancelled,
-        "errors": dict(cell.errors),
-        "throttled": cell.throttled,
-        "retried": cell.retried,
-        "most_open": cell.most_open,
-        "requests_per_s": per(cell.ok),
-        "requests_per_min": per(cell.ok, 60),
-        "output_tokens_per_s": per(cell.output_tokens),
-        "output_tokens_per_min": per(cell.output_tokens, 60),
-        "input_tokens_per_min": per(cell.input_tokens, 60) if cell.input_tokens else None,
-        "tokens_estimated": cell.estimated > 0,
-        "good_requests_per_s": per(cell.good) if run.limits else None,
-        "good_tokens_per_s": per(cell.good_tokens) if run.limits else None,
+        "ok": stats.ok,
+        "failed": stats.failed,
+        "cancelled": stats.cancelled,
+        "errors": dict(stats.errors),
+        "throttled": stats.throttled,
+        "retried": stats.retried,
+        "most_open": stats.most_open,
+        "requests_per_s": per(stats.ok),
+        "requests_per_min": per(stats.ok, 60),
+        "output_tokens_per_s": per(stats.output_tokens),
+        "output_tokens_per_min": per(stats.output_tokens, 60),
+        "input_tokens_per_min": per(stats.input_tokens, 60) if stats.input_tokens else None,
+        "tokens_estimated": stats.estimated > 0,
+        "good_requests_per_s": per(stats.good) if run.limits else None,
+        "good_tokens_per_s": per(stats.good_tokens) if run.limits else None,
         "utilization_percent": outcome.utilization_percent,
-        "cost_usd": cell.cost_usd,
+        "cost_usd": stats.cost_usd,
         "timed_from": "due" if run.from_due(outcome.lane) else "sent",
-        "metrics": {name: cell.sample(name).as_data() for name in sorted(cell.values)},
+        "metrics": {name: stats.sample(name).as_data() for name in sorted(stats.values)},
         "requirements": load_verdict.rulings(run, outcome),
     }
 

@@ -18,35 +18,35 @@ class Table(NamedTuple):
 
 def _row(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, str]:
     """In order of importance, since a narrow screen leaves off the last."""
-    cell, about = outcome.cell, "~" * bool(outcome.cell.estimated)
+    stats, about = outcome.stats, "~" * bool(outcome.stats.estimated)
 
     def per(count: float, seconds: int = 1, mark: str = "") -> str:
         value = outcome.per_s(count)
         return DASH if value is None else mark + (rate if seconds == 1 else amount)(value * seconds)
 
     def latency(name: str, percent: int) -> str:
-        return cell.sample(name).shown(cell.sample(name).percentile(percent))
+        return stats.sample(name).shown(stats.sample(name).percentile(percent))
 
-    any_throttled = any(each.throttled for step in run.steps for each in step.cells)
+    any_throttled = any(each.throttled for step in run.steps for each in step.lane_stats)
     utilization = outcome.utilization_percent
     return {
         "load": f"{KNEE} " * at_knee + run.shape.label(outcome.step.index),
-        "done": f"{cell.finished:,}",
-        "req/s": per(cell.ok),
-        "tok/s": per(cell.output_tokens, mark=about),
+        "done": f"{stats.finished:,}",
+        "req/s": per(stats.ok),
+        "tok/s": per(stats.output_tokens, mark=about),
         "first p50": latency("ttft_ms", 50),
         "total p50": latency("total_ms", 50),
-        "failed": f"{cell.failed:,}",
-        "good/s": per(cell.good) if run.limits else DASH,
-        "throttled": f"{cell.throttled:,}" if any_throttled else DASH,
+        "failed": f"{stats.failed:,}",
+        "good/s": per(stats.good) if run.limits else DASH,
+        "throttled": f"{stats.throttled:,}" if any_throttled else DASH,
         "first p95": latency("ttft_ms", 95),
         "total p95": latency("total_ms", 95),
         "first p99": latency("ttft_ms", 99),
         "total p99": latency("total_ms", 99),
         "utilization": DASH if utilization is None else f"{utilization:.0f}%",
-        "cost": figure(cell.cost_usd, "usd"),
-        "req/min": per(cell.ok, 60),
-        "tok/min": per(cell.output_tokens, 60, about),
+        "cost": figure(stats.cost_usd, "usd"),
+        "req/min": per(stats.ok, 60),
+        "tok/min": per(stats.output_tokens, 60, about),
     }
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from ...common.text import counted, listed, rate
 from ..metrics.definitions import METRICS
-from ..metrics.requirements import Ruling, grounds, rule
+from ..metrics.requirements import RequirementStatus, grounds, rule
 from ..metrics.sample import FAILED
-from ..runs.load_run import Cell, LoadRun, Step
+from ..runs.load_run import LoadRun, Step, StepStats
 from .caveats import UNFINISHED, of_dropped, of_estimates, of_lateness
 from .standings import badness
 from .verdict import PRACTICAL_LEAD
@@ -27,17 +27,19 @@ class LaneStep:
 
     step: Step
     lane: int
-    cell: Cell
+    stats: StepStats
     seconds: float
     """From the step's start to the lane's last reply."""
 
     def per_s(self, count: float) -> float | None:
-        return count / self.seconds if self.seconds > 0 and self.cell.finished else None
+        return count / self.seconds if self.seconds > 0 and self.stats.finished else None
 
     @property
     def utilization_percent(self) -> float | None:
         return (
-            self.cell.utilization_sum / self.cell.utilization_count if self.cell.utilization_count else None
+            self.stats.utilization_sum / self.stats.utilization_count
+            if self.stats.utilization_count
+            else None
         )
 
     @property
@@ -47,7 +49,8 @@ class LaneStep:
 
 def outcomes(run: LoadRun, lane: int) -> list[LaneStep]:
     return [
-        LaneStep(step, lane, step.cells[lane], step.cells[lane].last_at - step.began_at) for step in run.steps
+        LaneStep(step, lane, step.lane_stats[lane], step.lane_stats[lane].last_at - step.began_at)
+        for step in run.steps
     ]
 
 
@@ -59,16 +62,16 @@ def knee(run: LoadRun, lane: int) -> LaneStep | None:
     """The step with the most throughput for its latency (Kleinrock's power), if a later one has less."""
 
     def power(outcome: LaneStep) -> float:
-        latency = outcome.cell.sample("total_ms").percentile(50)
-        return (outcome.per_s(outcome.cell.ok) or 0) / latency if latency else 0
+        latency = outcome.stats.sample("total_ms").percentile(50)
+        return (outcome.per_s(outcome.stats.ok) or 0) / latency if latency else 0
 
     whole = [outcome for outcome in outcomes(run, lane) if outcome.whole]
     best = max(whole, key=power, default=None)
     return best if best and power(best) > power(whole[-1]) * PRACTICAL_LEAD else None
 
 
-def rulings(run: LoadRun, outcome: LaneStep) -> dict[str, Ruling]:
-    return {each.text: rule(each, outcome.cell.sample(each.metric.field)) for each in run.requirements}
+def rulings(run: LoadRun, outcome: LaneStep) -> dict[str, RequirementStatus]:
+    return {each.text: rule(each, outcome.stats.sample(each.metric.field)) for each in run.requirements}
 
 
 def ruling_lines(run: LoadRun) -> list[tuple[str, str]]:
@@ -76,7 +79,7 @@ def ruling_lines(run: LoadRun) -> list[tuple[str, str]]:
         (rule(each, sample), f"{run.names[outcome.lane]} at {load}: {grounds(each, sample, 'request')}")
         for outcome in all_outcomes(run)
         for each in run.requirements
-        for sample, load in [(outcome.cell.sample(each.metric.field), run.shape.label(outcome.step.index))]
+        for sample, load in [(outcome.stats.sample(each.metric.field), run.shape.label(outcome.step.index))]
     ]
 
 
@@ -84,9 +87,9 @@ def passed(run: LoadRun) -> bool:
     found = all_outcomes(run)
     within_budget = run.stopped is not None and not run.stopped.failed
     whole = within_budget or (len(run.steps) == len(run.shape.steps) and all(o.whole for o in found))
-    clean = not (run.unfinished or run.lost or any(outcome.cell.failed for outcome in found))
+    clean = not (run.unfinished or run.lost or any(outcome.stats.failed for outcome in found))
     return (
-        whole and clean and any(o.cell.ok for o in found) and all(r == "pass" for r, _ in ruling_lines(run))
+        whole and clean and any(o.stats.ok for o in found) and all(r == "pass" for r, _ in ruling_lines(run))
     )
 
 
@@ -99,7 +102,7 @@ def winner(run: LoadRun) -> int | None:
     if (step := _last_whole(run)) is None:
         return None
     metric = METRICS[run.header.metric]
-    samples = [cell.sample(metric.field) for cell in step.cells]
+    samples = [stats.sample(metric.field) for stats in step.lane_stats]
     medians = [None if (median := sample.percentile(50)) == FAILED else median for sample in samples]
     leader = min(range(len(samples)), key=lambda lane: badness(metric, medians[lane]))
     ours = samples[leader]
@@ -115,15 +118,15 @@ def winner(run: LoadRun) -> int | None:
 
 
 def _of_lane(run: LoadRun, lane: int, quote: Quote) -> str:
-    name, found = quote(run.names[lane]), [outcome for outcome in outcomes(run, lane) if outcome.cell.ok]
+    name, found = quote(run.names[lane]), [outcome for outcome in outcomes(run, lane) if outcome.stats.ok]
     if not found:
         return f"{name} answered no request."
-    peak = max(found, key=lambda outcome: outcome.per_s(outcome.cell.ok) or 0)
-    tokens = peak.per_s(peak.cell.output_tokens)
+    peak = max(found, key=lambda outcome: outcome.per_s(outcome.stats.ok) or 0)
+    tokens = peak.per_s(peak.stats.output_tokens)
     # The last step may have had no more to give only because it was asked for no more.
     verb = "reached" if peak is found[-1] else "peaked at"
-    words = f"{name} {verb} {rate(peak.per_s(peak.cell.ok) or 0)} req/s"
-    words += f" and {'~' * bool(peak.cell.estimated)}{rate(tokens)} tok/s" if tokens else ""
+    words = f"{name} {verb} {rate(peak.per_s(peak.stats.ok) or 0)} req/s"
+    words += f" and {'~' * bool(peak.stats.estimated)}{rate(tokens)} tok/s" if tokens else ""
     if bend := knee(run, lane):
         return (
             f"{words}; its knee is at {run.shape.label(bend.step.index)}{' or less' * (not bend.step.index)}."
@@ -149,10 +152,10 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
 def _of_shortfall(run: LoadRun) -> list[str]:
     """Where latency runs from when a request was due, this wait is in the figures already."""
     shares = [
-        (each.cell.held_s / each.cell.open_s, each.step.index)
+        (each.stats.held_s / each.stats.open_s, each.step.index)
         for each in all_outcomes(run)
-        if each.cell.held_s > _NOTABLE_WAIT_S * each.cell.finished
-        and each.cell.open_s > 0
+        if each.stats.held_s > _NOTABLE_WAIT_S * each.stats.finished
+        and each.stats.open_s > 0
         and not run.from_due(each.lane)
     ]
     share, step = max(shares, default=(0, 0))
@@ -174,19 +177,19 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
     if run.steps and run.steps[-1].ended and run.steps[-1].ended.cut_short:
         found.append(f"The step at {run.shape.label(len(run.steps) - 1)} was cut short.")
     for lane, name in enumerate(map(quote, run.names)):
-        cells = [step.cells[lane] for step in run.steps]
-        failures = {code: failure for cell in cells for code, failure in cell.first_failures.items()}
+        lane_stats = [step.lane_stats[lane] for step in run.steps]
+        failures = {code: failure for stats in lane_stats for code, failure in stats.first_failures.items()}
         for code, failure in list(failures.items())[:3]:
-            count = counted(sum(cell.errors[code] for cell in cells), "failure")
+            count = counted(sum(stats.errors[code] for stats in lane_stats), "failure")
             found.append(f"{name}, {count} ({quote(code)}): {quote(failure.in_words)}")
-        if cached := sum(cell.cached for cell in cells):
+        if cached := sum(stats.cached for stats in lane_stats):
             found.append(f"{name} took part of the prompt from a cache in {counted(cached, 'request')}.")
-        if (retried := sum(cell.retried for cell in cells)) and not run.from_due(lane):
+        if (retried := sum(stats.retried for stats in lane_stats)) and not run.from_due(lane):
             found.append(
                 f"{name} retried {counted(retried, 'request')}, and its latencies leave that wait out."
             )
-        found += of_estimates([name] * any(cell.estimated for cell in cells))
-        found += of_dropped(name, (setting for cell in cells for setting in cell.dropped))
+        found += of_estimates([name] * any(stats.estimated for stats in lane_stats))
+        found += of_dropped(name, (setting for stats in lane_stats for setting in stats.dropped))
     short = [
         run.shape.label(step.index)
         for step in run.steps

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..metrics.definitions import METRICS
-from ..metrics.requirements import Ruling, parse_requirement, rule
+from ..metrics.requirements import RequirementStatus, parse_requirement, rule
 from ..runs.race_run import Run
 from .caveats import caveats
 from .result import Result, result_of
@@ -63,7 +63,7 @@ def _by_lane(run: Run) -> list[Standing]:
     return [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in range(len(run.names))]
 
 
-def rulings(run: Run, standing: Standing) -> dict[str, Ruling]:
+def rulings(run: Run, standing: Standing) -> dict[str, RequirementStatus]:
     requirements = map(parse_requirement, run.header.workload.require)
     return {each.text: rule(each, standing.sample(each.metric)) for each in requirements}
 

@@ -8,7 +8,7 @@ from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import DEFAULT_MAX_TOKENS, Settings
 from ..metrics.definitions import METRICS, Metric
 from ..metrics.trace import Trace
-from ..plan.load_shape import Shape
+from ..plan.load_shape import LoadShape
 from ..plan.workload import Workload
 from ..runs.load_run import LoadRun
 from ..runs.race_run import Run
@@ -67,7 +67,7 @@ def settings_in_words(settings: Settings) -> str:
     return ", ".join(f"{name} {one_line(encode_json(value), 200)}" for name, value in shown.items())
 
 
-def _traffic(shape: Shape) -> str:
+def _traffic(shape: LoadShape) -> str:
     ends = [counted(shape.requests, "request")] if shape.requests else []
     ends += [f"{shape.duration_s:g} s"] if shape.duration_s else []
     levels = [f"{level:g}" for level in shape.steps[:-1]]

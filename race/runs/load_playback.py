@@ -7,7 +7,7 @@ from pathlib import Path
 from ...common.errors import InputError
 from ..records import Header, Record
 from .load_run import LoadRun
-from .playback import Playback
+from .playback import RacePlayback
 from .run_file import RECORD_STOPS, each_record, read_header
 
 # Charts take time in proportion to a test's length, so a damaged time would hang them.
@@ -91,9 +91,9 @@ class LoadPlayback:
         return self.seek(self.position + (0.1 if forward else -0.1))
 
 
-AnyPlayback = Playback | LoadPlayback
+AnyPlayback = RacePlayback | LoadPlayback
 
 
 def open_playback(path: Path) -> AnyPlayback:
     header = read_header(path)
-    return LoadPlayback.of_file(header, path) if header.load else Playback.open(path)
+    return LoadPlayback.of_file(header, path) if header.load else RacePlayback.open(path)

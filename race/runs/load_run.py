@@ -23,7 +23,7 @@ _FROM_T0 = ("response_ms", "ttft_ms", "first_answer_ms", "first_sentence_ms", "t
 
 
 @dataclass
-class Sending:
+class LoadRequest:
     """One request."""
 
     lane: int
@@ -55,7 +55,7 @@ class Sending:
 
 
 @dataclass
-class Cell:
+class StepStats:
     """One lane in one step."""
 
     values: dict[str, "array[float]"]
@@ -137,7 +137,7 @@ def _error_code(trace: Trace) -> str:
 class Step:
     index: int
     began_at: float
-    cells: list[Cell]
+    lane_stats: list[StepStats]
     ended: records.StepEnded | None = None
 
 
@@ -160,10 +160,10 @@ class LoadRun:
         self.limits = [parse_requirement(text) for text in header.load.goodput]
         self.requirements = [parse_requirement(text) for text in header.workload.require]
         self.steps: list[Step] = []
-        self.open: dict[tuple[int, int], Sending] = {}
+        self.open: dict[tuple[int, int], LoadRequest] = {}
         self.histories = [History() for _ in header.lanes]
         self.preparing = [Trace() for _ in header.lanes]
-        self.on_finished: Callable[[Sending], None] = lambda _: None
+        self.on_finished: Callable[[LoadRequest], None] = lambda _: None
         self.lost: list[records.WorkerLost] = []
         self.stopped: records.Stopped | None = None
         self.last_at = 0.0
@@ -182,17 +182,19 @@ class LoadRun:
             self.last_at = at
         if lane is None:
             self._apply_to_run(at, event)
-        elif sending := self.open.get((lane, record.round)):
-            sending.trace.apply(at, event)
+        elif request := self.open.get((lane, record.round)):
+            request.trace.apply(at, event)
             if type(event) is records.LaneFinished:
-                self._finish(sending)
+                self._finish(request)
             elif type(event) is Responded and event.http_status == 429:
-                sending.met_429 = True
+                request.met_429 = True
         elif type(event) is records.RequestDue:
-            self.open[lane, record.round] = Sending(lane, record.round, len(self.steps) - 1, event.worker, at)
-            cell = self.steps[-1].cells[lane]
-            cell.open += 1
-            cell.most_open = max(cell.most_open, cell.open)
+            self.open[lane, record.round] = LoadRequest(
+                lane, record.round, len(self.steps) - 1, event.worker, at
+            )
+            stats = self.steps[-1].lane_stats[lane]
+            stats.open += 1
+            stats.most_open = max(stats.most_open, stats.open)
             self.histories[lane].opened[int(at / TICK_S)] += 1
         elif not self.steps:
             self.preparing[lane].apply(at, event)
@@ -202,8 +204,8 @@ class LoadRun:
             case records.StepBegan():
                 if len(self.steps) == len(self.shape.steps):
                     raise IndexError("a step that the header lacks")
-                cells = [Cell({name: array("d") for name in self._kept}) for _ in self.names]
-                self.steps.append(Step(len(self.steps), at, cells))
+                lane_stats = [StepStats({name: array("d") for name in self._kept}) for _ in self.names]
+                self.steps.append(Step(len(self.steps), at, lane_stats))
             case records.StepEnded():
                 self.steps[-1].ended = event
             case records.WorkerLost():
@@ -226,30 +228,30 @@ class LoadRun:
         self.running, self.unfinished = False, True
 
     def _close(self, failure: Failure, worker: int | None = None) -> None:
-        for sending in [each for each in self.open.values() if worker in (None, each.worker)]:
-            if not sending.trace.end:
-                sending.trace.apply(self.last_at, failure)
-            sending.trace.apply(self.last_at, records.LaneFinished())
-            self._finish(sending)
+        for request in [each for each in self.open.values() if worker in (None, each.worker)]:
+            if not request.trace.end:
+                request.trace.apply(self.last_at, failure)
+            request.trace.apply(self.last_at, records.LaneFinished())
+            self._finish(request)
 
-    def _finish(self, sending: Sending) -> None:
-        del self.open[sending.lane, sending.number]
-        trace, history = sending.trace, self.histories[sending.lane]
-        wait_ms = (sending.wait_ms or 0) if self.from_due(sending.lane) else 0
+    def _finish(self, request: LoadRequest) -> None:
+        del self.open[request.lane, request.number]
+        trace, history = request.trace, self.histories[request.lane]
+        wait_ms = (request.wait_ms or 0) if self.from_due(request.lane) else 0
 
         def measure(metric: Metric) -> float | None:
             value = metric.of(trace)
             return value + wait_ms if value is not None and metric.field in _FROM_T0 else value
 
         good = all(limit.met_by(measure(limit.metric)) for limit in self.limits)
-        cell = self.steps[sending.step].cells[sending.lane]
-        cell.count(trace, measure, good)
-        cell.held_s += sending.held_s
-        cell.open_s += (trace.finished_at or 0) - sending.due_at
-        cell.throttled += sending.met_429 or trace.throttled_s > 0
-        sending.spread_tokens(history.tokens)
+        stats = self.steps[request.step].lane_stats[request.lane]
+        stats.count(trace, measure, good)
+        stats.held_s += request.held_s
+        stats.open_s += (trace.finished_at or 0) - request.due_at
+        stats.throttled += request.met_429 or trace.throttled_s > 0
+        request.spread_tokens(history.tokens)
         history.opened[math.floor((trace.finished_at or 0) / TICK_S)] -= 1
         if (first := measure(METRICS["ttft_ms"])) is not None:
             total, count = history.first_tokens.get(tick := int(trace.chunks.at[0] / TICK_S), (0, 0))
             history.first_tokens[tick] = total + first, count + 1
-        self.on_finished(sending)
+        self.on_finished(request)

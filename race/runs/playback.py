@@ -12,7 +12,7 @@ from .run_file import fold, read_records
 _LONGEST_BREAK_S = 1.0
 
 
-class Playback:
+class RacePlayback:
     """A position is seconds after the first common start.
 
     Within a round time is true. Loading before a round, and the wait for a user to ask for another, are cut
@@ -42,11 +42,11 @@ class Playback:
         self.seek(0)
 
     @classmethod
-    def open(cls, path: Path) -> "Playback":
+    def open(cls, path: Path) -> "RacePlayback":
         return cls(*read_records(path), path)
 
-    def copy(self) -> "Playback":
-        return Playback(self.final.header, list(self.records), self.final.path)
+    def copy(self) -> "RacePlayback":
+        return RacePlayback(self.final.header, list(self.records), self.final.path)
 
     @property
     def at(self) -> float:

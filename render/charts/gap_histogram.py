@@ -42,22 +42,22 @@ _histograms: WeakKeyDictionary[Trace, Histogram] = WeakKeyDictionary()
 
 
 def draw_gaps(view: View, width: int, height: int) -> list[Line]:
-    ink, cells = view.ink, width - _GUTTER
+    styles, cells = view.styles, width - _GUTTER
     labels = [
         (min(index * cells // (len(_DECADES) - 1), cells - 1), name) for index, name in enumerate(_DECADES)
     ]
-    axis = x_axis(ink, labels, width, _GUTTER, ruled=height >= max(len(view.lanes) + 2, 8))
+    axis = x_axis(styles, labels, width, _GUTTER, ruled=height >= max(len(view.lanes) + 2, 8))
     room = height - len(axis)
-    first = (view.choices.selected or 0) // room * room
+    first = (view.options.selected or 0) // room * room
     lanes = view.lanes[first : first + room]
     each = max(room // len(view.lanes), 1)
-    lines: list[Line] = [[ink.space(_GUTTER - 1), Segment("│", ink.line)]] * (room - each * len(lanes))
+    lines: list[Line] = [[styles.space(_GUTTER - 1), Segment("│", styles.line)]] * (room - each * len(lanes))
     for lane in lanes:
         histogram = _histograms.get(lane.trace) or _histograms.setdefault(lane.trace, Histogram())
         histogram.catch_up(lane.trace.chunks.at)
         heights = histogram.heights(cells, each * 8 - 1)
         for level in reversed(range(each)):
             bars = "".join([_EIGHTHS[min(max(height - level * 8, 0), 8)] for height in heights])
-            letter = Segment(f"{'' if level else lane.letter:<{_GUTTER - 1}}", ink(lane.colour, bold=True))
-            lines.append([letter, Segment("│", ink.line), Segment(bars, ink(lane.colour))])
-    return ink.block(lines, width, room) + axis
+            letter = Segment(f"{'' if level else lane.letter:<{_GUTTER - 1}}", styles(lane.colour, bold=True))
+            lines.append([letter, Segment("│", styles.line), Segment(bars, styles(lane.colour))])
+    return styles.block(lines, width, room) + axis

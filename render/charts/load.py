@@ -8,17 +8,22 @@ from ...race.metrics.sample import FAILED
 from ...race.results.load_table import KNEE
 from ...race.results.load_verdict import knee, outcomes
 from ...race.runs.load_run import TICK_S, LoadRun
-from ..lines import Ink, Line
+from ..lines import Line, Styles
 from ..palette import lane_letter
 from .axes import headroom, number_label, seconds_label, ticks, time_span
 from .plot import POINT, Series, dot_columns, plot
 
-LoadChart = Callable[[Ink, LoadRun, float, int, int], list[Line]]
+LoadChart = Callable[[Styles, LoadRun, float, int, int], list[Line]]
 _SMOOTH_S = 2.0
 
 
 def _over_time(
-    ink: Ink, run: LoadRun, at: float, width: int, height: int, value: Callable[[int, range], float | None]
+    styles: Styles,
+    run: LoadRun,
+    at: float,
+    width: int,
+    height: int,
+    value: Callable[[int, range], float | None],
 ) -> list[Line]:
     """`value` gives a lane's figure over a stretch of ticks."""
     start = run.steps[0].began_at if run.steps else at
@@ -31,7 +36,7 @@ def _over_time(
     series = [
         Series(
             lane_letter(lane),
-            ink.palette.lane(lane),
+            styles.palette.lane(lane),
             [
                 (
                     round((end * TICK_S - start) / span * (dots - 1)),
@@ -45,13 +50,13 @@ def _over_time(
     labels = [
         (round(tick / span * (dots - 1)), seconds_label(tick)) for tick in ticks(span, max(width // 10, 3))
     ]
-    return plot(ink, series, width, height, labels)
+    return plot(styles, series, width, height, labels)
 
 
-def _throughput(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
+def _throughput(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
     streaming: list[defaultdict[int, float]] = [defaultdict(float) for _ in run.names]
-    for sending in run.open.values():
-        sending.spread_tokens(streaming[sending.lane])
+    for request in run.open.values():
+        request.spread_tokens(streaming[request.lane])
 
     def value(lane: int, stretch: range) -> float:
         done = run.histories[lane].tokens
@@ -59,32 +64,32 @@ def _throughput(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> l
             sum(done.get(tick, 0) + streaming[lane].get(tick, 0) for tick in stretch) / len(stretch) / TICK_S
         )
 
-    return _over_time(ink, run, at, width, height, value)
+    return _over_time(styles, run, at, width, height, value)
 
 
-def _first_token(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
+def _first_token(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
     def value(lane: int, stretch: range) -> float | None:
         found = list(filter(None, map(run.histories[lane].first_tokens.get, stretch)))
         return sum(total for total, _ in found) / sum(count for _, count in found) if found else None
 
-    return _over_time(ink, run, at, width, height, value)
+    return _over_time(styles, run, at, width, height, value)
 
 
-def _open(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
+def _open(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
     counts = [
         list(accumulate(each.opened[tick] for tick in range(int(at / TICK_S) + 1))) for each in run.histories
     ]
-    return _over_time(ink, run, at, width, height, lambda lane, stretch: counts[lane][stretch[-1]])
+    return _over_time(styles, run, at, width, height, lambda lane, stretch: counts[lane][stretch[-1]])
 
 
-def _trade_off(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
+def _trade_off(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
     measured = [
         [
             (served, latency, KNEE if bend and bend.step is outcome.step else POINT)
             for outcome in outcomes(run, lane)
             if outcome.whole
-            and (served := outcome.per_s(outcome.cell.ok))
-            and (latency := outcome.cell.sample("total_ms").percentile(50))
+            and (served := outcome.per_s(outcome.stats.ok))
+            and (latency := outcome.stats.sample("total_ms").percentile(50))
             and latency != FAILED
         ]
         for lane in range(len(run.names))
@@ -97,7 +102,7 @@ def _trade_off(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> li
     series = [
         Series(
             lane_letter(lane),
-            ink.palette.lane(lane),
+            styles.palette.lane(lane),
             [(round(served / span * (dots - 1)), latency) for served, latency, _ in points],
             "".join(mark for _, _, mark in points),
         )
@@ -107,7 +112,7 @@ def _trade_off(ink: Ink, run: LoadRun, at: float, width: int, height: int) -> li
         (round(tick / span * (dots - 1)), f"{number_label(tick)}/s")
         for tick in ticks(span, max(width // 10, 3))
     ]
-    return plot(ink, series, width, height, labels)
+    return plot(styles, series, width, height, labels)
 
 
 LOAD_CHARTS: list[tuple[str, str, LoadChart]] = [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 
-from ..lines import BRAILLE_DOTS, Ink, Line, braille, runs
+from ..lines import BRAILLE_DOTS, Line, Styles, braille, runs
 from .axes import number_label, place_labels, round_step
 
 GUTTER = 6
@@ -28,12 +28,12 @@ def dot_columns(width: int) -> int:
     return (width - GUTTER - 1) * 2
 
 
-def x_axis(ink: Ink, labels: list[tuple[int, str]], width: int, gutter: int, ruled: bool) -> list[Line]:
+def x_axis(styles: Styles, labels: list[tuple[int, str]], width: int, gutter: int, ruled: bool) -> list[Line]:
     """`labels` are placed by cell, counted from the gutter."""
-    words = [ink.space(gutter), Segment(place_labels(labels, width - gutter), ink.faint)]
+    words = [styles.space(gutter), Segment(place_labels(labels, width - gutter), styles.faint)]
     columns = {column for column, _ in labels}
     rule = "".join("┬" if cell in columns else "─" for cell in range(width - gutter))
-    return [[ink.space(gutter - 1), Segment("└" + rule, ink.line)], words] if ruled else [words]
+    return [[styles.space(gutter - 1), Segment("└" + rule, styles.line)], words] if ruled else [words]
 
 
 def _y_ticks(highest: float, rows: int) -> tuple[int, float]:
@@ -52,10 +52,10 @@ def _dots_after(start: tuple[int, int], end: tuple[int, int]) -> Iterator[tuple[
 
 
 def plot(
-    ink: Ink, series: list[Series], width: int, height: int, x_labels: list[tuple[int, str]]
+    styles: Styles, series: list[Series], width: int, height: int, x_labels: list[tuple[int, str]]
 ) -> list[Line]:
     """`x_labels` are placed by column of dots."""
-    axis = x_axis(ink, [(dot // 2, label) for dot, label in x_labels], width, GUTTER, ruled=height >= 8)
+    axis = x_axis(styles, [(dot // 2, label) for dot, label in x_labels], width, GUTTER, ruled=height >= 8)
     rows, cells = height - len(axis), width - GUTTER
     highest = max((value for line in series for _, value in line.points if value), default=100)
     rows_apart, step = _y_ticks(highest, rows)
@@ -63,7 +63,7 @@ def plot(
     lit: defaultdict[tuple[int, int], dict[int, int]] = defaultdict(dict)
     signs: dict[tuple[int, int], tuple[str, Style]] = {}
     for number, line in enumerate(series):
-        style, before, end = ink(line.colour), None, None
+        style, before, end = styles(line.colour), None, None
         for index, (x, value) in enumerate(line.points):
             if value is None:
                 before = None
@@ -80,23 +80,23 @@ def plot(
             beside = [(end[0] + shift, end[1]) for shift in (0, -1, 1) if 0 <= end[0] + shift < rows]
             signs[next((spot for spot in beside if spot not in signs), end)] = (
                 line.letter[-1],
-                ink(line.colour, bold=True),
+                styles(line.colour, bold=True),
             )
     characters = [[" "] * cells for _ in range(rows)]
-    styles = [[ink.text] * cells for _ in range(rows)]
-    inks = [ink(line.colour) for line in series]
+    cell_styles = [[styles.text] * cells for _ in range(rows)]
+    series_styles = [styles(line.colour) for line in series]
     for (row, cell), dots in lit.items():
         # A cell has one colour, so lines that meet take turns, and no dot wears another's.
         number = list(dots)[cell % len(dots)]
-        characters[row][cell], styles[row][cell] = braille(dots[number]), inks[number]
+        characters[row][cell], cell_styles[row][cell] = braille(dots[number]), series_styles[number]
     for (row, cell), (sign, style) in signs.items():
-        characters[row][cell], styles[row][cell] = sign, style
+        characters[row][cell], cell_styles[row][cell] = sign, style
     levels = {row: tick * step for tick, row in enumerate(range(rows - 1, -1, -rows_apart))}
     return [
         [
-            Segment(f"{number_label(levels[row]) if row in levels else '':>{GUTTER - 1}}", ink.faint),
-            Segment("┤" if row in levels else "│", ink.line),
-            *runs(characters[row], styles[row]),
+            Segment(f"{number_label(levels[row]) if row in levels else '':>{GUTTER - 1}}", styles.faint),
+            Segment("┤" if row in levels else "│", styles.line),
+            *runs(characters[row], cell_styles[row]),
         ]
         for row in range(rows)
     ] + axis

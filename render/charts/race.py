@@ -28,7 +28,7 @@ def _over_time(
             times = [lane.began + dot * step for dot in range(min(round(lane.elapsed / step) + 1, dots))]
             series.append(Series(lane.letter, lane.colour, list(enumerate(sample(lane, times)))))
     labels = [(round(tick / step), seconds_label(tick)) for tick in ticks(span, max(width // 10, 3))]
-    return plot(view.ink, series, width, height, labels)
+    return plot(view.styles, series, width, height, labels)
 
 
 def _tokens(view: View, width: int, height: int) -> list[Line]:
@@ -69,7 +69,7 @@ def _first_tokens(view: View, width: int, height: int) -> list[Line]:
     for lane in view.lanes:
         points = [(x, ttft_ms(round_.traces[lane.index])) for x, round_ in zip(columns, rounds, strict=False)]
         series.append(Series(lane.letter, lane.colour, points, POINT * len(points)))
-    return plot(view.ink, series, width, height, [(x, str(first + n)) for n, x in enumerate(columns)])
+    return plot(view.styles, series, width, height, [(x, str(first + n)) for n, x in enumerate(columns)])
 
 
 _CHARTS: list[tuple[str, str, Chart]] = [
@@ -83,11 +83,14 @@ _CHARTS: list[tuple[str, str, Chart]] = [
 def draw_chart(view: View, slot: int, width: int, height: int) -> list[Line]:
     """With several rounds, their chart comes second."""
     order = [0, 3, 1, 2] if view.run and view.run.planned_rounds > 1 else [0, 1, 2, 3]
-    number = (view.choices.first_chart + slot) % len(order)
+    number = (view.options.first_chart + slot) % len(order)
     title, unit, draw = _CHARTS[order[number]]
-    ink = view.ink
-    left = [Segment(title, ink.muted), Segment(f" {unit}" if unit else "", ink.faint)]
-    fits = len(title) + len(unit) + 4 <= room_for_labels(width) and view.choices.shows_controls
+    styles = view.styles
+    left = [Segment(title, styles.muted), Segment(f" {unit}" if unit else "", styles.faint)]
+    fits = len(title) + len(unit) + 4 <= room_for_labels(width) and view.options.shows_controls
     return framed(
-        ink, draw(view, width - 4, height - 2), width, (left, [Segment(f"{number + 1}/4", ink.faint)] * fits)
+        styles,
+        draw(view, width - 4, height - 2),
+        width,
+        (left, [Segment(f"{number + 1}/4", styles.faint)] * fits),
     )

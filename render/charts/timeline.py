@@ -11,7 +11,7 @@ from ...common.text import duration, figure, ordinal
 from ...race.metrics.definitions import first_audible_ms
 from ...race.metrics.trace import STALL_S
 from ..layout import split
-from ..lines import Ink, Line, runs, shorten_name
+from ..lines import Line, Styles, runs, shorten_name
 from ..view import LaneView, View
 from .axes import place_labels, seconds_label, ticks, time_span
 from .waveform import Loudness, is_stalled, loudness, reply_loudness, wave_column
@@ -35,14 +35,14 @@ _LEAST_REPLY_S = 1.5
 _QUESTION_S = 3
 
 
-def legend(ink: Ink, speech: bool = False) -> Line:
+def legend(styles: Styles, speech: bool = False) -> Line:
     key = {phase: _MARKS[phase] * 2 for phase in ("waiting", "retrying", "thinking", "answering", "stalled")}
     if speech:
         key = {"speech": "⢾⡷", "silence": key["waiting"], "text": key["answering"], "stalled": key["stalled"]}
     return [
         part
         for name, mark in key.items()
-        for part in (Segment(f"  {mark} ", ink.muted), Segment(name, ink.faint))
+        for part in (Segment(f"  {mark} ", styles.muted), Segment(name, styles.faint))
     ]
 
 
@@ -73,7 +73,7 @@ def _reach(lane: LaneView) -> float:
 
 
 def _sound(view: View, loud: Loudness, start: float, end: float) -> str:
-    if view.choices.numbers_only:
+    if view.options.numbers_only:
         return _EVEN_SOUND
     # Only peaks fill the row, or the lanes would run into each other.
     return wave_column(lambda start, end: loud(start, end) * 0.85, start, end, rows=1)
@@ -83,7 +83,7 @@ def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
     """The end of the user's speech, which is left of zero."""
     spoke = lane.trace.spoke
     if spoke is None:
-        return [view.ink.space(cells)]
+        return [view.styles.space(cells)]
     said = (
         min(view.at, lane.trace.finished_at or view.at) - lane.trace.spoke_at
         if spoke.paced
@@ -92,12 +92,14 @@ def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
     loud = partial(loudness, spoke.levels)
     starts = (spoke.seconds - (cells - cell) * step for cell in range(cells))
     marks = (_sound(view, loud, at, at + step) if -step < at < said else " " for at in starts)
-    return [Segment("".join(marks), view.ink.muted)]
+    return [Segment("".join(marks), view.styles.muted)]
 
 
 def _marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[str, Style]]:
-    ink, speech, coloured = view.ink, lane.trace.speech, view.ink(lane.colour)
-    looks = {phase: (mark, ink.warning if phase in _TROUBLE else coloured) for phase, mark in _MARKS.items()}
+    styles, speech, coloured = view.styles, lane.trace.speech, view.styles(lane.colour)
+    looks = {
+        phase: (mark, styles.warning if phase in _TROUBLE else coloured) for phase, mark in _MARKS.items()
+    }
     marks = [looks[phase] for phase in _phases(lane, cells, step)]
     if speech.audible_at is not None:
         for cell in range(max(ceil((speech.audible_at - lane.began) / step - 0.5), 0), cells):
@@ -108,19 +110,19 @@ def _marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[st
 
 
 def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Line:
-    ink, trace, origin = view.ink, lane.trace, lane.began
+    styles, trace, origin = view.styles, lane.trace, lane.began
     if not trace.phases:
-        return [Segment("·" * width, ink.line)]
+        return [Segment("·" * width, styles.line)]
     until, step = lane.began + lane.elapsed, span / (width - 1)
     if trace.speech and trace.can_win:
         until = trace.speech.ends_at if view.finished else min(trace.speech.ends_at, view.at)
     cells = min(round((until - origin) / step), width - 1)
     marks = _marks(view, lane, cells, step)
-    bar, coloured = runs([mark for mark, _ in marks], [style for _, style in marks]), ink(lane.colour)
+    bar, coloured = runs([mark for mark, _ in marks], [style for _, style in marks]), styles(lane.colour)
     if trace.status is None:
         return [*bar, Segment("▶", coloured)]
     if not trace.can_win:
-        return [*bar, Segment("✗", ink.muted if trace.status == "cancelled" else ink.error)]
+        return [*bar, Segment("✗", styles.muted if trace.status == "cancelled" else styles.error)]
     # The last round's places would pass for the result, and may not be it.
     place = f" {ordinal(lane.place)}" if lane.place and not lane.overall else ""
     time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
@@ -130,13 +132,13 @@ def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Li
     return [
         *bar,
         Segment("…" if plays_on else "■", coloured),
-        Segment(place, ink(lane.colour, bold=True) if lane.place == 1 else ink.text),
-        Segment(f" {time}" if timed else "", ink.muted),
+        Segment(place, styles(lane.colour, bold=True) if lane.place == 1 else styles.text),
+        Segment(f" {time}" if timed else "", styles.muted),
     ]
 
 
 def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
-    ink, named = view.ink, width >= _NAMED_FROM
+    styles, named = view.styles, width >= _NAMED_FROM
     letters = max(len(lane.letter) for lane in view.lanes)
     names = min(max(cell_len(lane.name) for lane in view.lanes), width // 4) + 2 if named else 0
     room = width - letters - 2 - names - (13 if named else 6)
@@ -147,8 +149,8 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     left, bar = letters + 2 + names + asked, room - asked
     rows: list[Line] = [
         [
-            Segment(f" {lane.letter:<{letters}} ", ink(lane.colour, bold=True)),
-            *ink.fit([Segment(shorten_name(lane.name, names - 2) if named else "", ink.text)], names),
+            Segment(f" {lane.letter:<{letters}} ", styles(lane.colour, bold=True)),
+            *styles.fit([Segment(shorten_name(lane.name, names - 2) if named else "", styles.text)], names),
             *(_question(view, lane, asked, span / (bar - 1)) if asked else ()),
             *_bar(view, lane, bar, span, timed=named),
         ]
@@ -160,13 +162,16 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     caption = "question " if asked >= len("question ") else ""
     if not caption and view.lanes[0].overall and left >= len(_LAST_ROUND):
         caption = _LAST_ROUND.ljust(left)
-    axis = [ink.space(left - len(caption)), Segment(caption + place_labels(labels, width - left), ink.faint)]
-    return [*ink.block(rows, width, height - 1), ink.fit(axis, width)]
+    axis = [
+        styles.space(left - len(caption)),
+        Segment(caption + place_labels(labels, width - left), styles.faint),
+    ]
+    return [*styles.block(rows, width, height - 1), styles.fit(axis, width)]
 
 
 def draw_timeline(view: View, width: int, height: int, columns: int) -> list[Line]:
     room = (height - 1) * columns
-    first = (view.choices.selected or 0) // room * room
+    first = (view.options.selected or 0) // room * room
     lanes = view.lanes[first : first + room]
     each = ceil(len(lanes) / columns)
     drawn = [

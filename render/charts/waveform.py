@@ -53,24 +53,24 @@ def is_stalled(view: View, lane: LaneView, start: float, end: float) -> bool:
 
 def draw_waveform(view: View, lane: LaneView, width: int, height: int) -> list[Line]:
     """The wave, over a track with the playhead."""
-    ink, trace, speech, rows = view.ink, lane.trace, lane.trace.speech, height - 1
+    styles, trace, speech, rows = view.styles, lane.trace, lane.trace.speech, height - 1
     if speech.first_at is None:
-        return [*([] for _ in range(rows)), [Segment("─" * width, ink.line)]]
+        return [*([] for _ in range(rows)), [Segment("─" * width, styles.line)]]
     length = (speech.ends_at if trace.status or trace.end else max(speech.ends_at, view.at)) - speech.first_at
     step = (length if trace.status else headroom(max(length, _SHORTEST_SPAN_S))) / width
     filled = min(math.ceil(length / step - 1e-6), width)
     head = None if lane.playhead is None else min(int((lane.playhead - speech.first_at) / step), filled - 1)
-    band = blend(ink.palette.warning, ink.palette.ground, 0.14)
-    columns, styles, marks, mark_styles = [], [], [], []
+    band = blend(styles.palette.warning, styles.palette.ground, 0.14)
+    columns, cell_styles, marks, mark_styles = [], [], [], []
     for cell in range(filled):
         start, end = speech.first_at + cell * step, speech.first_at + (cell + 1) * step
         stalled = is_stalled(view, lane, start, end)
-        colour = ink.palette.text if cell == head else lane.colour
+        colour = styles.palette.text if cell == head else lane.colour
         if head is not None and cell > head:
-            colour = blend(colour, ink.palette.ground, 0.42)
+            colour = blend(colour, styles.palette.ground, 0.42)
         columns.append(wave_column(partial(reply_loudness, speech), start, end, rows))
-        styles.append(ink(colour, on=band if stalled else None))
+        cell_styles.append(styles(colour, on=band if stalled else None))
         marks.append("●" if cell == head else "╌" if stalled else "─")
-        mark_styles.append(ink(ink.palette.warning, on=band) if stalled else ink(colour))
-    wave = [runs([column[row] for column in columns], styles) for row in range(rows)]
-    return [*wave, [*runs(marks, mark_styles), Segment("─" * (width - filled), ink.line)]]
+        mark_styles.append(styles(styles.palette.warning, on=band) if stalled else styles(colour))
+    wave = [runs([column[row] for column in columns], cell_styles) for row in range(rows)]
+    return [*wave, [*runs(marks, mark_styles), Segment("─" * (width - filled), styles.line)]]

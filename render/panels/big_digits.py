@@ -94,8 +94,8 @@ def _dials(view: View, lane: LaneView) -> tuple[Dial, Dial]:
 
 
 def _draw(view: View, lane: LaneView, dial: Dial, scale: int, width: int) -> list[Line]:
-    rows = [[Segment(row, view.ink(lane.colour))] for row in big(dial.number, scale)]
-    return [view.ink.centre(row, width) for row in [*rows, [Segment(dial.caption, view.ink.muted)]]]
+    rows = [[Segment(row, view.styles(lane.colour))] for row in big(dial.number, scale)]
+    return [view.styles.centre(row, width) for row in [*rows, [Segment(dial.caption, view.styles.muted)]]]
 
 
 def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Line]:

@@ -6,7 +6,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ..layout import MIN_HEIGHT, MIN_WIDTH
-from ..lines import Ink, Line, width_of
+from ..lines import Line, Styles, width_of
 from ..text.wrap import paragraph
 
 _ROUNDED, _HEAVY = "╭╮╰╯─│", "┏┓┗┛━┃"
@@ -20,7 +20,7 @@ def room_for_labels(width: int) -> int:
 
 
 def framed(
-    ink: Ink,
+    styles: Styles,
     body: Sequence[Line],
     width: int,
     top: Labels,
@@ -30,17 +30,21 @@ def framed(
     thumb: Container[int] = (),
 ) -> list[Line]:
     """`body` must be `width - 4` wide. `thumb` holds the rows that a scroll bar covers."""
-    style = style or ink.line
+    style = style or styles.line
     top_left, top_right, bottom_left, bottom_right, across, down = _HEAVY if heavy else _ROUNDED
 
     def edge(start: str, labels: Labels, end: str) -> Line:
-        left, right = ([ink.space(1), *label, ink.space(1)] if label else [] for label in labels)
+        left, right = ([styles.space(1), *label, styles.space(1)] if label else [] for label in labels)
         if width_of(left) + width_of(right) > width - 2:
             right = []
         fill = Segment(across * (width - 2 - width_of(left) - width_of(right)), style)
-        return [Segment(start, style), *ink.fit([*left, fill, *right], width - 2), Segment(end, style)]
+        return [Segment(start, style), *styles.fit([*left, fill, *right], width - 2), Segment(end, style)]
 
-    left, right, scrolled = Segment(f"{down} ", style), Segment(f" {down}", style), Segment(" ┃", ink.muted)
+    left, right, scrolled = (
+        Segment(f"{down} ", style),
+        Segment(f" {down}", style),
+        Segment(" ┃", styles.muted),
+    )
     return [
         edge(top_left, top, top_right),
         *([left, *line, scrolled if row in thumb else right] for row, line in enumerate(body)),
@@ -48,6 +52,6 @@ def framed(
     ]
 
 
-def too_small(ink: Ink, width: int, height: int) -> list[Line]:
+def too_small(styles: Styles, width: int, height: int) -> list[Line]:
     words = f"Make the window larger: {MIN_WIDTH}×{MIN_HEIGHT} at least."
-    return ink.middle(paragraph(words, ink.muted, width), width, height)
+    return styles.middle(paragraph(words, styles.muted, width), width, height)

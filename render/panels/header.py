@@ -10,39 +10,39 @@ from ..view import View
 
 
 def _status(view: View, shown_panes: range) -> Line:
-    ink, palette, run = view.ink, view.ink.palette, view.run
-    badges = [ink.badge(text, palette.accent) for text in view.badges]
+    styles, palette, run = view.styles, view.styles.palette, view.run
+    badges = [styles.badge(text, palette.accent) for text in view.badges]
     if view.simulated:
-        badges.append(ink.badge("simulated", palette.warning))
+        badges.append(styles.badge("simulated", palette.warning))
     if view.blind:
-        badges.append(ink.badge("blind", palette.muted))
+        badges.append(styles.badge("blind", palette.muted))
     if run and (run.unfinished or run.save_error):
-        badges.append(ink.badge("unfinished" if run.unfinished else "not saved", palette.error))
+        badges.append(styles.badge("unfinished" if run.unfinished else "not saved", palette.error))
     if len(shown_panes) < len(view.lanes):
         first, last = view.lanes[shown_panes[0]].letter, view.lanes[shown_panes[-1]].letter
         badges.append(
-            Segment(f"← {first if first == last else f'{first}–{last}'} of {len(view.lanes)} →", ink.muted)
+            Segment(f"← {first if first == last else f'{first}–{last}'} of {len(view.lanes)} →", styles.muted)
         )
     if run and run.progress:
-        badges.append(Segment(run.progress, ink.muted))
-    line = [part for badge in badges for part in (ink.space(1), badge)]
+        badges.append(Segment(run.progress, styles.muted))
+    line = [part for badge in badges for part in (styles.space(1), badge)]
     clock = duration(view.elapsed * 1000) if view.elapsed else ""
-    return [*line, Segment(f"{clock:>8} ", ink.strong)]
+    return [*line, Segment(f"{clock:>8} ", styles.strong)]
 
 
 def draw_header(view: View, width: int, height: int, shown_panes: range) -> list[Line]:
-    ink = view.ink
+    styles = view.styles
     status = _status(view, shown_panes)
-    left = [Segment(" streamrace  ", ink(ink.palette.accent, bold=True))]
-    key = tint_legend(ink, view.choices.tint)
+    left = [Segment(" streamrace  ", styles(styles.palette.accent, bold=True))]
+    key = tint_legend(styles, view.options.tint)
     if key and height == 1:
-        return [ink.spread([ink.space(1), *key], status, width)]
+        return [styles.spread([styles.space(1), *key], status, width)]
     files = view.run.header.attachments if view.run and view.prompt else ()
     room = width - width_of(left) - width_of(status) - 1
     attached = shorten("  + " + ", ".join(one_line(file.name) for file in files), room // 2) if files else ""
     left += [
-        Segment(shorten(one_line(view.prompt), room - len(attached)), ink.strong),
-        Segment(attached, ink.muted),
+        Segment(shorten(one_line(view.prompt), room - len(attached)), styles.strong),
+        Segment(attached, styles.muted),
     ]
-    key = key or ([] if view.choices.zoomed else legend(ink, view.has_speech))
-    return [ink.spread(left, status, width), ink.spread([], [*key, ink.space(1)], width)][:height]
+    key = key or ([] if view.options.zoomed else legend(styles, view.has_speech))
+    return [styles.spread(left, status, width), styles.spread([], [*key, styles.space(1)], width)][:height]

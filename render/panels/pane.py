@@ -38,27 +38,27 @@ class Pane:
         self._top = None if top == self._resting_top else top
 
     def draw(self, view: View, lane: LaneView, width: int, height: int, selected: bool) -> list[Line]:
-        ink, inner, rows = view.ink, width - 4, height - 2
+        styles, inner, rows = view.styles, width - 4, height - 2
         head = self._head(view, lane, inner, view.smallest_pane[1] - 2)
-        if view.choices.numbers_only:
-            body, thumb = ink.middle(head, inner, rows), range(0)
+        if view.options.numbers_only:
+            body, thumb = styles.middle(head, inner, rows), range(0)
         else:
             text, thumb = self._text(view, lane, inner, rows - len(head))
             body, thumb = (
-                ink.block(head, inner, len(head)) + text,
+                styles.block(head, inner, len(head)) + text,
                 range(thumb.start + len(head), thumb.stop + len(head)),
             )
-        style = ink(lane.colour) if selected else ink.soft(lane.colour, 0.42)
+        style = styles(lane.colour) if selected else styles.soft(lane.colour, 0.42)
         top, bottom = self._title(view, lane, width), self._foot(view, lane, width)
-        return framed(ink, body, width, top, bottom, style, heavy=selected, thumb=thumb)
+        return framed(styles, body, width, top, bottom, style, heavy=selected, thumb=thumb)
 
     def _head(self, view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
         small = [(speech_numbers if lane.speaks else numbers)(view, lane, width)]
-        if view.choices.numbers_only:
+        if view.options.numbers_only:
             return [*big_numbers(view, lane, width, rows - 2), [], *small][-rows:]
         if lane.speaks and lane.trace.phases:
             return self._speech_head(view, lane, width, rows, small)
-        if view.choices.present and (
+        if view.options.present and (
             large := big_numbers(view, lane, width, max(rows * 2 // 5, min(4, rows - 2)))
         ):
             return [[], *large, []] if rows >= len(large) + 7 else large
@@ -68,7 +68,7 @@ class Pane:
 
     @staticmethod
     def _speech_head(view: View, lane: LaneView, width: int, rows: int, small: list[Line]) -> list[Line]:
-        large = big_numbers(view, lane, width, rows // 3) if view.choices.present else []
+        large = big_numbers(view, lane, width, rows // 3) if view.options.present else []
         head = large or small
         # The row is there before the stages are, so that the waveform does not jump.
         if lane.trace.ready.device and rows >= 7 and not view.blind:
@@ -80,7 +80,7 @@ class Pane:
         return [*head, *gap, *draw_waveform(view, lane, width, min(max(spare * 9 // 20, 2), 9)), *gap]
 
     def _text(self, view: View, lane: LaneView, width: int, height: int) -> tuple[list[Line], range]:
-        made_for = (lane.trace, width, view.ink, lane.colour, lane.history)
+        made_for = (lane.trace, width, view.styles, lane.colour, lane.history)
         if self._transcript is None or made_for != self._made_for:
             if self._made_for[:1] != made_for[:1]:
                 self._top = None
@@ -92,10 +92,10 @@ class Pane:
         # In a small pane, the start of an error says more than its end.
         failed = lane.trace.failure and sections and self._transcript.failure_rows > height
         self._resting_top = total - self._transcript.failure_rows if failed else self._last_top
-        if view.choices.from_the_start and lane.trace.status == "ok":
+        if view.options.from_the_start and lane.trace.status == "ok":
             self._resting_top = 0
         if not total:
-            return view.ink.middle(_before_text(view, lane, width)[:height], width, height), range(0)
+            return view.styles.middle(_before_text(view, lane, width)[:height], width, height), range(0)
         top = self._resting_top if self._top is None else min(self._top, self._last_top)
         lines: list[Line] = []
         skip = top
@@ -107,10 +107,10 @@ class Pane:
             length = max(height * height // total, 1)
             start = round(top / self._last_top * (height - length))
             thumb = range(start, start + length)
-        return view.ink.block(lines, width, height), thumb
+        return view.styles.block(lines, width, height), thumb
 
     def _title(self, view: View, lane: LaneView, width: int) -> tuple[Line, Line]:
-        ink, state = view.ink, _state(view, lane)
+        styles, state = view.styles, _state(view, lane)
         room = room_for_labels(width) - len(lane.letter) - 1 - width_of(state)
         if room < min(_NAME_MIN, cell_len(lane.name.rpartition("/")[2])) and width_of(state) > len(" 1st "):
             room, state = room + width_of(state) - 1, [Segment(_sign(view, lane), state[0].style)]
@@ -118,9 +118,9 @@ class Pane:
         name = [
             Segment(
                 f"{lane.letter} {shorten_name(lane.name, room - cell_len(label))}",
-                ink(lane.colour, bold=True),
+                styles(lane.colour, bold=True),
             ),
-            Segment(label, ink.muted),
+            Segment(label, styles.muted),
         ]
         return name, state
 
@@ -130,42 +130,46 @@ class Pane:
         return cell_len(f"{lane.letter} {lane.name} {lane.label} stalled 10.0 s") <= room_for_labels(width)
 
     def _foot(self, view: View, lane: LaneView, width: int) -> tuple[Line, Line]:
-        ink, trace = view.ink, lane.trace
-        notes = [Segment("✓ your pick", ink(lane.colour, bold=True))] if lane.picked else []
+        styles, trace = view.styles, lane.trace
+        notes = [Segment("✓ your pick", styles(lane.colour, bold=True))] if lane.picked else []
         if self._top is not None and self._top < self._last_top:
-            notes.append(Segment("↓ more", ink.text))
+            notes.append(Segment("↓ more", styles.text))
         if lane.label and not self._label_fits_on_top(lane, width):
-            notes.append(Segment(lane.label, ink.muted))
+            notes.append(Segment(lane.label, styles.muted))
         if lane.shared:
-            notes.append(Segment("shared" if width < 44 else f"shares the {trace.ready.device}", ink.warning))
+            notes.append(
+                Segment("shared" if width < 44 else f"shares the {trace.ready.device}", styles.warning)
+            )
         if width - 4 < COUNT_FITS_FROM and trace.chunks and not lane.speaks:
-            notes.append(Segment("".join(part.text for part in token_count(view, lane)).strip(), ink.muted))
+            notes.append(
+                Segment("".join(part.text for part in token_count(view, lane)).strip(), styles.muted)
+            )
         if trace.cost_usd is not None and not view.blind:
-            notes.append(Segment(dollars(trace.cost_usd), ink.muted))
+            notes.append(Segment(dollars(trace.cost_usd), styles.muted))
         right: Line = []
         for note in notes:
             if width_of(right) + cell_len(note.text) + 3 * bool(right) <= width - 4:
-                right += [Segment(" · ", ink.faint), note] if right else [note]
+                right += [Segment(" · ", styles.faint), note] if right else [note]
         if lane.speaks:
             lengths = [f"{seconds(trace.speech.seconds)}{words}" for words in (" of speech", "")]
             fitting = [text for text in lengths if len(text) <= room_for_labels(width) - width_of(right)]
-            return [Segment(text, ink.muted) for text in fitting[:1] if trace.speech], right
+            return [Segment(text, styles.muted) for text in fitting[:1] if trace.speech], right
         return sparkline(view, lane, min(room_for_labels(width) - width_of(right), width // 2, 28)), right
 
 
 def _state(view: View, lane: LaneView) -> Line:
-    ink, trace = view.ink, lane.trace
+    styles, trace = view.styles, lane.trace
     if view.run is None:
-        return [Segment("ready", ink.faint)]
+        return [Segment("ready", styles.faint)]
     if (lane.overall or lane).place == 1:
-        return [ink.badge("1st", lane.colour)]
+        return [styles.badge("1st", lane.colour)]
     if place := (lane.overall or lane).place:
-        return [Segment(ordinal(place), ink.strong)]
-    style = ink.muted
+        return [Segment(ordinal(place), styles.strong)]
+    style = styles.muted
     if trace.status not in (None, "ok", "cancelled"):
-        style = ink(ink.palette.error, bold=True)
+        style = styles(styles.palette.error, bold=True)
     elif trace.phase in ("retrying", "throttled") or stalled_for(trace, view.at):
-        style = ink(ink.palette.warning, bold=True)
+        style = styles(styles.palette.warning, bold=True)
     return [Segment(one_line(activity(trace, view.at)), style)]
 
 
@@ -180,14 +184,16 @@ def _sign(view: View, lane: LaneView) -> str:
 
 
 def _before_text(view: View, lane: LaneView, width: int) -> list[Line]:
-    ink, trace = view.ink, lane.trace
+    styles, trace = view.styles, lane.trace
     if view.run is None:
-        return [[Segment("awaiting a prompt" if width >= 17 else "ready", ink.faint)]]
+        return [[Segment("awaiting a prompt" if width >= 17 else "ready", styles.faint)]]
     if trace.phase == "ready":
         released = view.round is not None and view.round.released_at is not None
-        return [[Segment("awaiting its turn" if released else "ready to start", ink.faint)]]
+        return [[Segment("awaiting its turn" if released else "ready to start", styles.faint)]]
     words = [
-        Segment(one_line(activity(trace, view.at)), ink.muted if trace.phase == "preparing" else ink.faint)
+        Segment(
+            one_line(activity(trace, view.at)), styles.muted if trace.phase == "preparing" else styles.faint
+        )
     ]
     if trace.phase != "preparing":
         return [words]
@@ -198,8 +204,8 @@ def _before_text(view: View, lane: LaneView, width: int) -> list[Line]:
         head = int(view.at * 16) % (cells + 6)
         lit = range(max(head - 6, 0), min(head, cells))
     bar = [
-        Segment("━" * lit.start, ink.line),
-        Segment("━" * len(lit), ink(lane.colour)),
-        Segment("━" * (cells - lit.start - len(lit)), ink.line),
+        Segment("━" * lit.start, styles.line),
+        Segment("━" * len(lit), styles(lane.colour)),
+        Segment("━" * (cells - lit.start - len(lit)), styles.line),
     ]
-    return [words, bar, [Segment(progress_in_bytes(trace) or "not timed", ink.faint)]]
+    return [words, bar, [Segment(progress_in_bytes(trace) or "not timed", styles.faint)]]

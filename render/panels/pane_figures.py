@@ -19,33 +19,35 @@ COUNT_FITS_FROM = 28
 def _shown(view: View, lane: LaneView, field: str) -> str:
     """With no text to go with, a finished run's figures are its medians."""
     metric = METRICS[field]
-    if lane.overall and view.choices.numbers_only:
+    if lane.overall and view.options.numbers_only:
         return figure(lane.overall.value(metric), metric.unit, lane.overall.is_estimated(metric))
     return figure(metric.of(lane.trace), metric.unit, metric.is_estimated(lane.trace))
 
 
 def token_count(view: View, lane: LaneView) -> Line:
     return [
-        Segment(f"{_shown(view, lane, 'output_tokens'):>5}", view.ink.strong),
-        Segment(" tok", view.ink.faint),
+        Segment(f"{_shown(view, lane, 'output_tokens'):>5}", view.styles.strong),
+        Segment(" tok", view.styles.faint),
     ]
 
 
 def numbers(view: View, lane: LaneView, width: int) -> Line:
-    ink, trace = view.ink, lane.trace
-    first = Segment(f"{_shown(view, lane, 'ttft_ms'):>6}", ink.strong)
+    styles, trace = view.styles, lane.trace
+    first = Segment(f"{_shown(view, lane, 'ttft_ms'):>6}", styles.strong)
     if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None:
-        first = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", ink.faint)
-    speed = Segment(f"{_shown(view, lane, 'tokens_per_s'):>5}", ink.strong)
+        first = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
+    speed = Segment(f"{_shown(view, lane, 'tokens_per_s'):>5}", styles.strong)
     if width < COUNT_FITS_FROM:
-        return ink.spread([first], [speed, Segment(" tok/s" if width >= 18 else " t/s", ink.faint)], width)
+        return styles.spread(
+            [first], [speed, Segment(" tok/s" if width >= 18 else " t/s", styles.faint)], width
+        )
     label = " first token" if width >= 48 else " first" if width >= 35 else ""
     groups = [
-        [first, Segment(label, ink.faint)],
-        [speed, Segment(" tok/s", ink.faint)],
+        [first, Segment(label, styles.faint)],
+        [speed, Segment(" tok/s", styles.faint)],
         token_count(view, lane),
     ]
-    gap = ink.space(min((width - sum(map(width_of, groups))) // 2, 4))
+    gap = styles.space(min((width - sum(map(width_of, groups))) // 2, 4))
     return [*groups[0], gap, *groups[1], gap, *groups[2]]
 
 
@@ -62,7 +64,7 @@ def machine_facts(view: View, lane: LaneView, width: int) -> Line:
     parts = [describe(facts[name]) for name, describe in words.items() if name in facts and not view.blind]
     while len(" · ".join(parts)) > width:
         del parts[0]
-    return [Segment(" · ".join(parts), view.ink.faint)] if parts else []
+    return [Segment(" · ".join(parts), view.styles.faint)] if parts else []
 
 
 def sparkline(view: View, lane: LaneView, cells: int) -> Line:
@@ -79,7 +81,7 @@ def sparkline(view: View, lane: LaneView, cells: int) -> Line:
     return [
         Segment(
             "".join(_BARS[round(gain / peak * (len(_BARS) - 1))] for gain in gains),
-            view.ink.soft(lane.colour, 0.62),
+            view.styles.soft(lane.colour, 0.62),
         )
     ]
 
@@ -89,33 +91,35 @@ _SHORTEST_BAR = 8
 
 
 def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
-    ink, trace, speech = view.ink, lane.trace, lane.trace.speech
+    styles, trace, speech = view.styles, lane.trace, lane.trace.speech
     ms = first_audible_ms(trace)
-    silence = Segment(f"{figure(ms, 'ms'):>6}", ink.strong)
+    silence = Segment(f"{figure(ms, 'ms'):>6}", styles.strong)
     if ms is None and trace.status is None and trace.sent_at is not None:
-        silence = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", ink.faint)
+        silence = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
     if speech and stalled_for(trace, view.at):
-        stalls = Segment("stalling", ink.warning)
+        stalls = Segment("stalling", styles.warning)
     elif speech.stalls:
         lost = f" · {duration(speech.stalled_s * 1000)}" if width >= 36 else ""
-        stalls = Segment(counted(len(speech.stalls), "stall") + lost, ink.warning)
+        stalls = Segment(counted(len(speech.stalls), "stall") + lost, styles.warning)
     else:
-        stalls = Segment("no stalls" if speech else f"{DASH} stalls", ink.muted if speech else ink.faint)
+        stalls = Segment(
+            "no stalls" if speech else f"{DASH} stalls", styles.muted if speech else styles.faint
+        )
     left = [
         silence,
-        Segment(" to first sound" if width >= 44 else " silence" if width >= 24 else "", ink.faint),
+        Segment(" to first sound" if width >= 44 else " silence" if width >= 24 else "", styles.faint),
     ]
     if width >= 56 and trace.status and (factor := real_time_factor(trace)):
-        left += [Segment(f"   {figure(factor, '×')}", ink.strong), Segment(" RTF", ink.faint)]
-    return ink.spread(left, [stalls], width)
+        left += [Segment(f"   {figure(factor, '×')}", styles.strong), Segment(" RTF", styles.faint)]
+    return styles.spread(left, [stalls], width)
 
 
 def stage_shares(view: View, lane: LaneView, width: int) -> Line:
     """A pipeline's steps, each in the shade that it has in the bar. In a narrow pane, the longest."""
-    ink, stages = view.ink, lane.trace.stages
+    styles, stages = view.styles, lane.trace.stages
     if not stages:
         return []
-    shades = {name: ink.soft(lane.colour, strength) for name, strength in _STRENGTHS.items()}
+    shades = {name: styles.soft(lane.colour, strength) for name, strength in _STRENGTHS.items()}
     total = sum(stages.values()) or 1
 
     def key(swatch: str, as_share: bool, left_out: Container[str] = ()) -> Line:
@@ -124,9 +128,9 @@ def stage_shares(view: View, lane: LaneView, width: int) -> Line:
             for name, ms in stages.items()
             if name not in left_out
             for part in (
-                Segment(swatch, shades.get(name, ink.line)),
-                Segment(f"{name} ", ink.faint),
-                Segment(f"{ms / total:.0%}  " if as_share else f"{duration(ms)}  ", ink.muted),
+                Segment(swatch, shades.get(name, styles.line)),
+                Segment(f"{name} ", styles.faint),
+                Segment(f"{ms / total:.0%}  " if as_share else f"{duration(ms)}  ", styles.muted),
             )
         ]
 
@@ -134,10 +138,10 @@ def stage_shares(view: View, lane: LaneView, width: int) -> Line:
         bar, drawn, spent = [], 0, 0.0
         for name, ms in stages.items():
             spent += ms
-            bar.append(Segment("━" * (round(spent / total * cells) - drawn), shades.get(name, ink.line)))
+            bar.append(Segment("━" * (round(spent / total * cells) - drawn), shades.get(name, styles.line)))
             drawn = round(spent / total * cells)
         return key("■ ", False) + bar
     by_size = sorted(stages, key=stages.__getitem__)
     fewer = (key("", True, by_size[:count]) for count in range(len(stages)))
-    choices = chain([key("■ ", False), key("", False)], fewer)
-    return next((line for line in choices if width_of(line) - 2 <= width), [])
+    options = chain([key("■ ", False), key("", False)], fewer)
+    return next((line for line in options if width_of(line) - 2 <= width), [])

@@ -15,14 +15,16 @@ from .standings import ranked_rounds
 
 
 def draw_countdown(view: View, seconds: float, width: int, height: int) -> list[Line]:
-    ink = view.ink
-    question = paragraph(view.prompt[:600], ink.strong, min(width - 8, 90))[:3]
-    lanes = [Segment(f"  {lane.letter} {lane.name}  ", ink(lane.colour, bold=True)) for lane in view.lanes]
+    styles = view.styles
+    question = paragraph(view.prompt[:600], styles.strong, min(width - 8, 90))[:3]
+    lanes = [Segment(f"  {lane.letter} {lane.name}  ", styles(lane.colour, bold=True)) for lane in view.lanes]
     if sum(segment.cell_length for segment in lanes) > width:
-        lanes = [Segment(f"{len(view.lanes)} lanes", ink.muted)]
+        lanes = [Segment(f"{len(view.lanes)} lanes", styles.muted)]
     scale = max(min((height - len(question) - 6) * 2 // 5, 8), 1)
-    digit = [[Segment(row, ink(ink.palette.accent))] for row in big(str(max(math.ceil(seconds), 1)), scale)]
-    return ink.middle([*question, [], [], *digit, [], [], lanes], width, height)
+    digit = [
+        [Segment(row, styles(styles.palette.accent))] for row in big(str(max(math.ceil(seconds), 1)), scale)
+    ]
+    return styles.middle([*question, [], [], *digit, [], [], lanes], width, height)
 
 
 def podium_of(view: View) -> list[Standing]:
@@ -30,29 +32,29 @@ def podium_of(view: View) -> list[Standing]:
 
 
 def _step(view: View, standing: Standing, tall: int, scale: int, width: int, height: int) -> list[Line]:
-    ink, lane, metric = view.ink, view.by_index[standing.lane], view.metric
-    face = ink.solid(lane.colour)
+    styles, lane, metric = view.styles, view.by_index[standing.lane], view.metric
+    face = styles.solid(lane.colour)
     rows = big(str(standing.place), scale) if scale else (ordinal(standing.place or 0),)
     above = (tall - len(rows)) // 2
     block = [
         [Segment(row.center(width - 2), face)]
         for row in [""] * above + [*rows] + [""] * (tall - len(rows) - above)
     ]
-    name = Segment(f"{lane.letter} {shorten_name(lane.name, width - 5)}", ink(lane.colour, bold=True))
+    name = Segment(f"{lane.letter} {shorten_name(lane.name, width - 5)}", styles(lane.colour, bold=True))
     value = Segment(
-        figure_with_unit(standing.value(metric), metric.unit, standing.is_estimated(metric)), ink.strong
+        figure_with_unit(standing.value(metric), metric.unit, standing.is_estimated(metric)), styles.strong
     )
     lines: list[Line] = [[]] * (height - tall - 2) + [[name], [value], *block]
-    return [ink.centre(line, width) for line in lines[-height:]]
+    return [styles.centre(line, width) for line in lines[-height:]]
 
 
 def draw_podium(view: View, standings: list[Standing], width: int, height: int) -> list[Line]:
     assert view.run is not None
-    ink = view.ink
+    styles = view.styles
     sentence = judge(view.run, view.metric, [lane.name for lane in view.by_index]).sentence
-    words = [ink.centre(line, width) for line in paragraph(sentence, ink.strong, width - 4)[:2]]
+    words = [styles.centre(line, width) for line in paragraph(sentence, styles.strong, width - 4)[:2]]
     if height >= 12:
-        words = [ink.blank(width), *words]
+        words = [styles.blank(width), *words]
     room = height - len(words)
     tallest = max(room - (3 if height >= 12 else 2), 1)
     drop = max(tallest // 5, 1)
@@ -62,4 +64,6 @@ def draw_podium(view: View, standings: list[Standing], width: int, height: int) 
         _step(view, s, max(tallest - drop * ((s.place or 1) - 1), 1), scale, each, room) for s in standings
     ]
     steps[:2] = steps[1::-1]
-    return [ink.centre([part for step in steps for part in step[row]], width) for row in range(room)] + words
+    return [
+        styles.centre([part for step in steps for part in step[row]], width) for row in range(room)
+    ] + words

@@ -77,11 +77,12 @@ def _columns(view: View, standings: list[Standing], width: int) -> list[_Column]
 def _place(view: View, standing: Standing) -> Segment:
     if standing.place:
         return Segment(
-            f"{ordinal(standing.place):<{_PLACE}}", view.ink.strong if standing.place == 1 else view.ink.muted
+            f"{ordinal(standing.place):<{_PLACE}}",
+            view.styles.strong if standing.place == 1 else view.styles.muted,
         )
     cancelled = standing.traces[-1].status == "cancelled"
-    failed = Segment(f"{'✗':^3}  ", view.ink.muted if cancelled else view.ink.error)
-    return failed if standing.failures else Segment(f"{'·':^3}  ", view.ink.faint)
+    failed = Segment(f"{'✗':^3}  ", view.styles.muted if cancelled else view.styles.error)
+    return failed if standing.failures else Segment(f"{'·':^3}  ", view.styles.faint)
 
 
 class Standings:
@@ -100,7 +101,7 @@ class Standings:
             rounds[-1],
             view.finished,
             view.metric,
-            view.ink,
+            view.styles,
             view.blind,
             width,
             height,
@@ -110,7 +111,7 @@ class Standings:
         return self._drawn
 
     def _draw(self, view: View, rounds: list[Round], width: int, height: int) -> list[Line]:
-        ink, inner, room = view.ink, width - 4, height - 3
+        styles, inner, room = view.styles, width - 4, height - 3
         standings = rank(rounds, view.metric)
         if not any(standing.place for standing in standings):
             position = {lane.index: position for position, lane in enumerate(view.lanes)}
@@ -125,31 +126,35 @@ class Standings:
             kept += note
             notes = notes[1:]
         gap = [[]] if len(body) + len(verdict) + len(kept) <= room else []
-        title = [Segment("standings", ink.muted)]
+        title = [Segment("standings", styles.muted)]
         if len(rounds) > 1:
-            title.append(Segment(f" medians of {len(rounds)} rounds", ink.faint))
+            title.append(Segment(f" medians of {len(rounds)} rounds", styles.faint))
         left_out = [counted(len(standings) - shown, "more lane")] * (shown < len(standings))
         left_out += [counted(len(notes), "more note" if kept else "note")] * bool(notes)
         foot = [
             Segment(
-                ", ".join(left_out) + (": press i" if view.choices.shows_controls and not view.blind else ""),
-                ink.faint,
+                ", ".join(left_out) + (": press i" if view.options.shows_controls and not view.blind else ""),
+                styles.faint,
             )
         ] * bool(left_out)
-        best = [Segment("★ best", ink.faint)] * any(standing.place for standing in standings[1:])
+        best = [Segment("★ best", styles.faint)] * any(standing.place for standing in standings[1:])
         return framed(
-            ink, ink.block(body + gap + verdict + kept, inner, room + 1), width, (title, best), ([], foot)
+            styles,
+            styles.block(body + gap + verdict + kept, inner, room + 1),
+            width,
+            (title, best),
+            ([], foot),
         )
 
     def table(self, view: View, standings: list[Standing], width: int) -> list[Line]:
-        ink, lanes = view.ink, view.by_index
+        styles, lanes = view.styles, view.by_index
         columns = _columns(view, standings, width)
         names = width - _PLACE - sum(column.width for column in columns)
-        heading, self._sortable, x = [ink.space(_PLACE + names)], [], 2 + _PLACE + names
+        heading, self._sortable, x = [styles.space(_PLACE + names)], [], 2 + _PLACE + names
         for column in columns:
             chosen = column.metric is view.metric
             text = f"{column.heading:>{column.width - 1}}{'▾' if chosen else ' '}"
-            heading.append(Segment(text, ink.text if chosen else ink.faint))
+            heading.append(Segment(text, styles.text if chosen else styles.faint))
             self._sortable.append((range(x, x + column.width), column.metric))
             x += column.width
         # A lane that is still going has not had its chance at the totals.
@@ -160,16 +165,16 @@ class Standings:
             lane = lanes[standing.lane]
             failed = f" {standing.failures}✗" if len(standing.traces) > 1 and standing.failures else ""
             name = shorten_name(lane.name, names - len(lane.letter) - 1 - len(failed))
-            label = [Segment(f"{lane.letter} ", ink(lane.colour, bold=True)), Segment(name, ink.text)]
-            row = [_place(view, standing), *ink.fit([*label, Segment(failed, ink.error)], names)]
+            label = [Segment(f"{lane.letter} ", styles(lane.colour, bold=True)), Segment(name, styles.text)]
+            row = [_place(view, standing), *styles.fit([*label, Segment(failed, styles.error)], names)]
             for column, winners in zip(columns, best, strict=True):
                 metric, wins = column.metric, standing.lane in winners
                 shown = figure(standing.value(metric), metric.unit, standing.is_estimated(metric))
-                quiet = ink.faint if standing.failures == len(standing.traces) else ink.text
+                quiet = styles.faint if standing.failures == len(standing.traces) else styles.text
                 row.append(
                     Segment(
                         f"{shown:>{column.width - 1}}{'★' if wins else ' '}",
-                        ink(lane.colour, bold=True) if wins else quiet,
+                        styles(lane.colour, bold=True) if wins else quiet,
                     )
                 )
             rows.append(row)
@@ -178,13 +183,15 @@ class Standings:
 
 def _words(view: View, rounds: list[Round]) -> list[tuple[str, Style]]:
     """The verdict, or what the race is about until there is one; then notes."""
-    ink, run = view.ink, view.run
-    hint = [(view.hint, ink.warning)] if view.hint else []
+    styles, run = view.styles, view.run
+    hint = [(view.hint, styles.warning)] if view.hint else []
     if run and (view.finished or len(rounds) > 1):
         names = [shorten(lane.name, 40) for lane in view.by_index]
-        notes = [] if view.blind else [(note, ink.faint) for note in caveats(run, view.metric, names)]
+        notes = [] if view.blind else [(note, styles.faint) for note in caveats(run, view.metric, names)]
         rulings = ruling_lines(run, rank(rounds, view.metric)) if view.finished and not view.blind else []
-        unmet = [(f"{ruling}: {about}", ink.ruling(ruling)) for ruling, about in rulings if ruling != "pass"]
-        return [(judge(run, view.metric, names).sentence, ink.strong), *unmet, *hint, *notes]
+        unmet = [
+            (f"{ruling}: {about}", styles.ruling(ruling)) for ruling, about in rulings if ruling != "pass"
+        ]
+        return [(judge(run, view.metric, names).sentence, styles.strong), *unmet, *hint, *notes]
     best = "earliest" if view.metric.of_speech and view.metric.field.startswith("first") else "best"
-    return hint or [(f"The {best} {view.metric.label} wins.", ink.faint)]
+    return hint or [(f"The {best} {view.metric.label} wins.", styles.faint)]

@@ -3,11 +3,11 @@
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from ..lines import Ink, Line, shorten_name
+from ..lines import Line, Styles, shorten_name
 
 
 def figure_rows(
-    ink: Ink, lanes: list[tuple[str, str, str]], headings: list[str], rows: list[list[str]], width: int
+    styles: Styles, lanes: list[tuple[str, str, str]], headings: list[str], rows: list[list[str]], width: int
 ) -> list[Line]:
     """Each lane is a letter, a name and a colour. Whole columns are left off the right until the rest fit."""
     widths = [max(map(cell_len, column)) + 2 for column in zip(headings, *rows, strict=True)]
@@ -20,11 +20,11 @@ def figure_rows(
     def cells(texts: list[str]) -> str:
         return "".join(text.rjust(each + spare) for text, each in zip(texts, widths, strict=False))
 
-    lines = [[ink.space(names), Segment(cells(headings), ink.faint)]]
+    lines = [[styles.space(names), Segment(cells(headings), styles.faint)]]
     for (letter, name, colour), row in zip(lanes, rows, strict=True):
         title = [
-            Segment(f"{letter} ", ink(colour, bold=True)),
-            Segment(shorten_name(name, names - 3), ink.text),
+            Segment(f"{letter} ", styles(colour, bold=True)),
+            Segment(shorten_name(name, names - 3), styles.text),
         ]
-        lines.append([*ink.fit(title, names), Segment(cells(row), ink.text)])
+        lines.append([*styles.fit(title, names), Segment(cells(row), styles.text)])
     return lines

@@ -12,23 +12,23 @@ from rich.syntax import Syntax
 from rich.theme import Theme
 
 from ...common.text import printable
-from ..lines import Ink, Line
+from ..lines import Line, Styles
 
 # Markdown would swallow HTML, link targets and definitions; here they are shown as they were written.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _PARSER.disable(["link", "image", "autolink", "reference", "entity"])
 
 
-def _code(code: str, language: str, ink: Ink) -> Syntax:
-    theme = "github-dark" if ink.palette.dark else "friendly"
+def _code(code: str, language: str, styles: Styles) -> Syntax:
+    theme = "github-dark" if styles.palette.dark else "friendly"
     return Syntax(
-        code, language, theme=theme, word_wrap=True, padding=(0, 1), background_color=ink.palette.surface
+        code, language, theme=theme, word_wrap=True, padding=(0, 1), background_color=styles.palette.surface
     )
 
 
-def _lines(renderable: RenderableType, ink: Ink, colour: str, width: int) -> list[Line]:
-    palette = ink.palette
-    styles = {f"markdown.h{level}": Style(color=colour, bold=True) for level in range(1, 7)} | {
+def _lines(renderable: RenderableType, styles: Styles, colour: str, width: int) -> list[Line]:
+    palette = styles.palette
+    theme = {f"markdown.h{level}": Style(color=colour, bold=True) for level in range(1, 7)} | {
         "markdown.code": Style(color=palette.accent, bgcolor=palette.surface),
         "markdown.code_block": Style(color=palette.text),
         "markdown.block_quote": Style(color=palette.muted),
@@ -39,9 +39,9 @@ def _lines(renderable: RenderableType, ink: Ink, colour: str, width: int) -> lis
         "markdown.table.border": Style(color=palette.line),
         "markdown.table.header": Style(color=palette.text, bold=True),
     }
-    console = Console(width=width, file=io.StringIO(), theme=Theme(styles), color_system="truecolor")
+    console = Console(width=width, file=io.StringIO(), theme=Theme(theme), color_system="truecolor")
     lines = [
-        [Segment(text, ink.text + style) for text, style, _ in line]
+        [Segment(text, styles.text + style) for text, style, _ in line]
         for line in console.render_lines(renderable, pad=False)
     ]
     while lines and not "".join(segment.text for segment in lines[0]).strip():
@@ -49,13 +49,13 @@ def _lines(renderable: RenderableType, ink: Ink, colour: str, width: int) -> lis
     return lines
 
 
-def markdown_lines(text: str, ink: Ink, colour: str, width: int) -> list[Line]:
+def markdown_lines(text: str, styles: Styles, colour: str, width: int) -> list[Line]:
     class LeftHeading(Heading):
         LEVEL_ALIGN: ClassVar = {}
 
     class Code(CodeBlock):
         def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-            yield _code(str(self.text).rstrip(), self.lexer_name, ink)
+            yield _code(str(self.text).rstrip(), self.lexer_name, styles)
 
     class Answer(Markdown):
         elements: ClassVar = Markdown.elements | {
@@ -70,8 +70,8 @@ def markdown_lines(text: str, ink: Ink, colour: str, width: int) -> list[Line]:
     for token in (child for block in answer.parsed for child in block.children or ()):
         if token.type == "softbreak":
             token.type = "hardbreak"
-    return _lines(answer, ink, colour, width)
+    return _lines(answer, styles, colour, width)
 
 
-def json_lines(text: str, ink: Ink, width: int) -> list[Line]:
-    return _lines(_code(printable(text), "json", ink), ink, ink.palette.text, width)
+def json_lines(text: str, styles: Styles, width: int) -> list[Line]:
+    return _lines(_code(printable(text), "json", styles), styles, styles.palette.text, width)

@@ -5,9 +5,9 @@ from bisect import bisect_right
 from rich.segment import Segment
 from rich.style import Style
 
-from ..lines import Ink, Line, blend
+from ..lines import Line, Styles, blend
 from ..view import Tint
-from .wrap import Flow
+from .wrap import WrappedText
 
 _WAITS_S = (0.02, 0.05, 0.15, 0.5)
 # Only a chunk's start is marked, or a lane that always comes in bursts would be one even block.
@@ -15,34 +15,34 @@ _WAIT_MARK = 10
 _STRENGTHS = (0, 0.13, 0.26, 0.42, 0.6)
 
 
-def _wait_style(ink: Ink, level: int) -> Style:
-    ground = blend(ink.palette.warning, ink.palette.ground, _STRENGTHS[level])
-    return ink(ink.palette.text, on=ground, underline=level >= 3, bold=level == 4)
+def _wait_style(styles: Styles, level: int) -> Style:
+    ground = blend(styles.palette.warning, styles.palette.ground, _STRENGTHS[level])
+    return styles(styles.palette.text, on=ground, underline=level >= 3, bold=level == 4)
 
 
-def tint_legend(ink: Ink, tint: Tint) -> Line:
+def tint_legend(styles: Styles, tint: Tint) -> Line:
     if tint == "chunk":
-        return [Segment("tinted by chunk: each stripe arrived at once", ink.muted)]
+        return [Segment("tinted by chunk: each stripe arrived at once", styles.muted)]
     if tint == "off":
         return []
     labels = ["less", *(f"{wait * 1000:.0f} ms" for wait in _WAITS_S)]
-    swatches = [Segment(f" {label} ", _wait_style(ink, level)) for level, label in enumerate(labels)]
-    return [Segment("wait before chunk: ", ink.muted), *swatches]
+    swatches = [Segment(f" {label} ", _wait_style(styles, level)) for level, label in enumerate(labels)]
+    return [Segment("wait before chunk: ", styles.muted), *swatches]
 
 
-def tinted_row(ink: Ink, flow: Flow, row: int, tint: Tint, colour: str) -> Line:
-    start, text = flow.row(row)
-    stripe = ink(ink.palette.text, on=blend(colour, ink.palette.ground, 0.3), underline=True)
-    offsets, line = flow.piece_offsets, []
+def tinted_row(styles: Styles, wrapped: WrappedText, row: int, tint: Tint, colour: str) -> Line:
+    start, text = wrapped.row(row)
+    stripe = styles(styles.palette.text, on=blend(colour, styles.palette.ground, 0.3), underline=True)
+    offsets, line = wrapped.piece_offsets, []
     piece = bisect_right(offsets, start) - 1
     while piece < len(offsets) and offsets[piece] < start + len(text):
-        end = offsets[piece + 1] if piece + 1 < len(offsets) else flow.length
+        end = offsets[piece + 1] if piece + 1 < len(offsets) else wrapped.length
         if tint == "chunk":
-            style, tinted_to = stripe if piece % 2 else ink.text, end
+            style, tinted_to = stripe if piece % 2 else styles.text, end
         else:
-            style = _wait_style(ink, bisect_right(_WAITS_S, flow.piece_waits[piece]))
+            style = _wait_style(styles, bisect_right(_WAITS_S, wrapped.piece_waits[piece]))
             tinted_to = min(end, offsets[piece] + _WAIT_MARK)
         first, middle = max(offsets[piece] - start, 0), max(tinted_to - start, 0)
-        line += [Segment(text[first:middle], style), Segment(text[middle : end - start], ink.text)]
+        line += [Segment(text[first:middle], style), Segment(text[middle : end - start], styles.text)]
         piece += 1
     return line

@@ -15,7 +15,7 @@ from ...race.results.result import parsed_arguments
 from ..lines import Line
 from ..view import LaneView, View
 from .tint import tinted_row
-from .wrap import Flow, paragraph
+from .wrap import WrappedText, paragraph
 
 # Longer than this, laying out Markdown would freeze the screen, so the text stays as it streamed.
 _MARKDOWN_LIMIT = 24_000
@@ -37,7 +37,11 @@ class Transcript:
         self._trace, self._width = trace, width
         self._read = 0
         self.failure_rows = 0
-        self._reasoning, self._answer, self._calls = Flow(width), Flow(width), Flow(width)
+        self._reasoning, self._answer, self._calls = (
+            WrappedText(width),
+            WrappedText(width),
+            WrappedText(width),
+        )
         self._earlier: list[Line] | None = None
         self._formatted: tuple[list[Line], list[Line]] | None = None
 
@@ -46,7 +50,7 @@ class Transcript:
         self._catch_up()
         trace = self._trace
         answer, calls = self._stream(view, lane, self._answer), self._stream(view, lane, self._calls)
-        if trace.status and view.choices.tint == "off" and trace.chunks:
+        if trace.status and view.options.tint == "off" and trace.chunks:
             formatted_answer, formatted_calls = self._format(view, lane)
             answer = _fixed(formatted_answer) if formatted_answer else answer
             calls = _fixed(formatted_calls) if formatted_calls else calls
@@ -75,52 +79,56 @@ class Transcript:
     def _paragraph(self, text: str, style: Style) -> list[Line]:
         return paragraph(text, style, self._width)
 
-    def _stream(self, view: View, lane: LaneView, flow: Flow, style: Style | None = None) -> Section:
-        ink, tint, rows = view.ink, view.choices.tint, len(flow)
+    def _stream(
+        self, view: View, lane: LaneView, wrapped: WrappedText, style: Style | None = None
+    ) -> Section:
+        styles, tint, rows = view.styles, view.options.tint, len(wrapped)
         newest = (
             self._calls if self._calls.length else self._answer if self._answer.length else self._reasoning
         )
-        cursor_row = rows - 1 if flow is newest and self._trace.status is None else None
+        cursor_row = rows - 1 if wrapped is newest and self._trace.status is None else None
 
         def row(index: int) -> Line:
             if tint == "off":
-                line = [Segment(flow.row(index)[1], style or ink.text)]
+                line = [Segment(wrapped.row(index)[1], style or styles.text)]
             else:
-                line = tinted_row(ink, flow, index, tint, lane.colour)
-            return [*line, Segment("▌", ink(lane.colour))] if index == cursor_row else line
+                line = tinted_row(styles, wrapped, index, tint, lane.colour)
+            return [*line, Segment("▌", styles(lane.colour))] if index == cursor_row else line
 
         return Section(rows, row)
 
     def _earlier_turns(self, view: View, lane: LaneView) -> list[Line]:
         if self._earlier is None:
-            ink, self._earlier = view.ink, []
+            styles, self._earlier = view.styles, []
             for turn in lane.history:
                 self._earlier += self._paragraph(
-                    f"› {one_line(turn.user) or SPOKEN_TURN}", ink(ink.palette.muted, bold=True)
+                    f"› {one_line(turn.user) or SPOKEN_TURN}", styles(styles.palette.muted, bold=True)
                 )
-                self._earlier += [*self._paragraph(turn.assistant.rstrip(), ink.faint), []]
+                self._earlier += [*self._paragraph(turn.assistant.rstrip(), styles.faint), []]
         return self._earlier
 
     def _question(self, view: View, lane: LaneView) -> list[Line]:
         """Lanes may hear a question differently, so each shows its own version."""
         if heard := self._trace.heard.strip():
-            return self._paragraph(f"› {one_line(heard)}", view.ink.soft(lane.colour, 0.75))
+            return self._paragraph(f"› {one_line(heard)}", view.styles.soft(lane.colour, 0.75))
         asked = f"› {one_line(view.prompt)}"
-        return self._paragraph(asked, view.ink(lane.colour, bold=True)) if lane.history else []
+        return self._paragraph(asked, view.styles(lane.colour, bold=True)) if lane.history else []
 
     def _thoughts(self, view: View, lane: LaneView) -> Section:
-        ink, trace = view.ink, self._trace
+        styles, trace = view.styles, self._trace
         if not trace.reasoning_shown:
             tokens = trace.usage.reasoning_tokens
             words = f"reasoned unseen for {tokens:,} tokens" if tokens else "reasoning is hidden"
-            return _fixed(self._paragraph(words, ink.faint) if tokens or trace.reasoning_summarised else [])
+            return _fixed(
+                self._paragraph(words, styles.faint) if tokens or trace.reasoning_summarised else []
+            )
         until = trace.answer_chunks.at[0] if trace.answer_chunks else trace.finished_at or view.at
         verb = "thinking" if trace.phase == "thinking" else "thought"
-        folded = view.choices.fold_reasoning
+        folded = view.options.fold_reasoning
         took = duration(max(until - trace.chunks.at[0], 0) * 1000)
         words = f"{verb} {took}" if len(verb) + len(took) + 3 <= self._width else verb
-        title = [Segment(f"{'▸' if folded else '▾'} {words}", ink.muted)]
-        text = self._stream(view, lane, self._reasoning, ink(ink.palette.faint, italic=True))
+        title = [Segment(f"{'▸' if folded else '▾'} {words}", styles.muted)]
+        text = self._stream(view, lane, self._reasoning, styles(styles.palette.faint, italic=True))
         return Section(1 if folded else 1 + text.rows, lambda index: text.row(index - 1) if index else title)
 
     def _format(self, view: View, lane: LaneView) -> tuple[list[Line], list[Line]]:
@@ -128,37 +136,37 @@ class Transcript:
             # Slow to import, and the first frame has no use for it.
             from .markdown import json_lines, markdown_lines
 
-            ink, trace = view.ink, self._trace
+            styles, trace = view.styles, self._trace
             answer: list[Line] = []
             calls: list[Line] = []
             if 0 < self._answer.length <= _MARKDOWN_LIMIT:
-                answer = markdown_lines(trace.text.strip(), ink, lane.colour, self._width)
+                answer = markdown_lines(trace.text.strip(), styles, lane.colour, self._width)
             for name, arguments in trace.tool_calls if self._calls.length <= _MARKDOWN_LIMIT else ():
                 value = parsed_arguments(arguments)
                 shown = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-                calls += self._paragraph(f"→ {one_line(name)}", ink(lane.colour, bold=True))
-                calls += json_lines(shown, ink, self._width)
+                calls += self._paragraph(f"→ {one_line(name)}", styles(lane.colour, bold=True))
+                calls += json_lines(shown, styles, self._width)
             self._formatted = answer, calls
         return self._formatted
 
     def _remarks(self, view: View) -> list[Line]:
-        ink, trace = view.ink, self._trace
+        styles, trace = view.styles, self._trace
         remarks: list[tuple[str, Style]] = []
         failure: list[Line] = []
         if trace.dimensions:
-            remarks.append((f"A vector of {trace.dimensions:,} dimensions.", ink.text))
+            remarks.append((f"A vector of {trace.dimensions:,} dimensions.", styles.text))
         if trace.status == "ok" and trace.end and trace.end.reason in ("length", "filtered"):
             cause = "at the token cap" if trace.end.reason == "length" else "by the provider's filter"
-            remarks.append((f"Stopped {cause}.", ink.faint))
+            remarks.append((f"Stopped {cause}.", styles.faint))
         elif trace.status == "ok" and not trace.has_answer:
-            remarks.append(("It ended without an answer.", ink.warning))
+            remarks.append(("It ended without an answer.", styles.warning))
         # A provider's own words would give its name away.
         if not view.blind:
-            remarks += [(note, ink.warning) for note in trace.notes]
+            remarks += [(note, styles.warning) for note in trace.notes]
             if trace.phase == "retrying":
-                remarks.append((f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}", ink.warning))
+                remarks.append((f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}", styles.warning))
             if trace.failure and trace.failure.status != "cancelled":
-                failure = self._paragraph(one_line(f"✗ {trace.failure.message}", 1200), ink.error)
-                failure += self._paragraph(one_line(trace.failure.advice), ink.muted)
+                failure = self._paragraph(one_line(f"✗ {trace.failure.message}", 1200), styles.error)
+                failure += self._paragraph(one_line(trace.failure.advice), styles.muted)
         self.failure_rows = len(failure)
         return [line for text, style in remarks for line in self._paragraph(one_line(text), style)] + failure

@@ -22,7 +22,7 @@ def _row_limit(text: str, start: int, width: int) -> int:
     return len(text)
 
 
-class Flow:
+class WrappedText:
     def __init__(self, width: int) -> None:
         self._width = max(width, 2)
         self._rows: list[tuple[int, str]] = []
@@ -70,9 +70,9 @@ class Flow:
 
 
 def wrap(text: str, width: int) -> list[str]:
-    flow = Flow(width)
-    flow.add(text)
-    return [flow.row(index)[1] for index in range(len(flow))]
+    wrapped = WrappedText(width)
+    wrapped.add(text)
+    return [wrapped.row(index)[1] for index in range(len(wrapped))]
 
 
 def paragraph(text: str, style: Style, width: int) -> list[Line]:

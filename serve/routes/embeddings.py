@@ -45,7 +45,9 @@ async def embeddings(backends: Backends, http: web.Request) -> web.StreamRespons
             "dimensions", f"{backend.spec.name} cannot honour this field.", "unsupported_parameter"
         )
     data = [_entry(index, vector, body.encoding_format) for index, vector in enumerate(vectors)]
-    return json_response({"object": "list", "model": body.model, "data": data, "usage": job.accounts.usage()})
+    return json_response(
+        {"object": "list", "model": body.model, "data": data, "usage": job.usage_tracker.usage()}
+    )
 
 
 def _entry(index: int, vector: tuple[float, ...], encoding: str) -> Json:

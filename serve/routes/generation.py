@@ -119,7 +119,7 @@ async def generate(
                 await stream.send_json(
                     head | {"choices": [{"index": index, **part, "finish_reason": reason}]}
                 )
-    usage = job.accounts.usage(body.n)
+    usage = job.usage_tracker.usage(body.n)
     if not body.stream:
         return json_response(head | {"choices": finished, "usage": usage})
     if body.stream_options and body.stream_options.include_usage:

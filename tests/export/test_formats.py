@@ -25,7 +25,7 @@ from streamrace.providers import events
 from streamrace.providers.request import Settings, Tool, Turn
 from streamrace.race.records import AttachedFile, Named, Record
 from streamrace.race.results.report import report_of
-from streamrace.race.runs.playback import Playback
+from streamrace.race.runs.playback import RacePlayback
 from streamrace.race.runs.race_run import Run
 from streamrace.render.frames import Camera
 from streamrace.render.palette import DARK
@@ -40,7 +40,7 @@ def run_file(tmp_path):
 
 
 def last_frame(run_file):
-    playback, options = Playback.open(run_file), ExportOptions()
+    playback, options = RacePlayback.open(run_file), ExportOptions()
     playback.seek(playback.duration)
     return Camera(options.columns, options.rows, DARK).shoot(playback)
 
@@ -65,7 +65,7 @@ def test_live_replayed_and_exported_numbers_are_equal(tmp_path, rounds, detour):
     for record in records_of(*rounds):
         live.apply(record)
     report, path = report_of(live), saved(tmp_path / "run.jsonl", *rounds)
-    playback = Playback.open(path)
+    playback = RacePlayback.open(path)
     for position in (detour, 0, playback.duration):
         playback.seek(position)
     assert report_of(playback.run).results == report.results
@@ -113,7 +113,7 @@ def test_gif_keeps_true_time_and_ends_on_the_finish(run_file):
             gif.seek(number)
         still = Image.open(io.BytesIO(rows_to_png(rows_of(last_frame(run_file), DARK), DARK.ground)))
         errors = ImageChops.difference(gif.convert("RGB"), still.convert("RGB")).convert("L").histogram()
-    assert elapsed == pytest.approx(Playback.open(run_file).duration * 1000, abs=30)
+    assert elapsed == pytest.approx(RacePlayback.open(run_file).duration * 1000, abs=30)
     assert sum(errors[64:]) < sum(errors) / 1000
 
 
@@ -178,6 +178,6 @@ def test_a_failed_export_leaves_the_old_file_and_no_draft(run_file):
     target = run_file.with_name("old.gif")
     target.write_text("old")
     with pytest.raises(InputError, match="no space left"):
-        export_run(Playback.open(run_file), target, ExportOptions(), Camera, disk_full)
+        export_run(RacePlayback.open(run_file), target, ExportOptions(), Camera, disk_full)
     assert target.read_text() == "old"
     assert set(run_file.parent.iterdir()) == {run_file, target}

@@ -23,8 +23,8 @@ from streamrace.providers.protocols.registry import PROTOCOLS
 from streamrace.race.records import LaneFinished, encode_line, record_decoder
 from streamrace.race.results.report import report_of
 from streamrace.race.runs.run_file import fold
-from streamrace.render.race_frame import Stage
-from streamrace.render.view import Choices, view_of
+from streamrace.render.race_frame import RaceFrame
+from streamrace.render.view import ViewOptions, view_of
 
 
 def show(run):
@@ -32,7 +32,7 @@ def show(run):
     json.loads(report, parse_constant=lambda name: 1 / 0)
     # Drawing is slow, so only a sample is drawn.
     if crc32(report.encode()) % 20 == 0:
-        Stage().draw(view_of(run, (), run.last_at, Choices()), 80, 24)
+        RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 80, 24)
 
 
 def reply(open_parser, pieces):
@@ -82,7 +82,7 @@ def local_reply(data):
 def answer(data):
     """Any text must be drawn to the exact size of the screen."""
     run = run_of([scripted_reply(texts=data.decode(errors="replace").splitlines(keepends=True) or [""])])
-    frame = Stage().draw(view_of(run, (), run.last_at, Choices()), 60, 20)
+    frame = RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 60, 20)
     assert [sum(segment.cell_length for segment in line) for line in frame] == [60] * 20
 
 

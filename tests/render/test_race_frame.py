@@ -18,14 +18,16 @@ from streamrace.race.metrics.definitions import METRICS
 from streamrace.render.charts.plot import Series, plot
 from streamrace.render.layout import arrange
 from streamrace.render.palette import DARK, LIGHT
-from streamrace.render.race_frame import Stage
+from streamrace.render.race_frame import RaceFrame
 from streamrace.render.text import wrap
 from streamrace.render.text.markdown import markdown_lines
-from streamrace.render.view import Choices, ink_of, view_of
+from streamrace.render.view import ViewOptions, styles_of, view_of
 
 
-def draw(run, width, height, stage=None, **choices):
-    return (stage or Stage()).draw(view_of(run, (), run.last_at, Choices(**choices)), width, height)
+def draw(run, width, height, race_frame=None, **options):
+    return (race_frame or RaceFrame()).draw(
+        view_of(run, (), run.last_at, ViewOptions(**options)), width, height
+    )
 
 
 def field_of(count, at):
@@ -62,17 +64,17 @@ def test_panels_cover_the_board_exactly_once(width, height, lanes, present, data
         }
     ),
 )
-def test_every_row_is_exactly_as_wide_as_the_screen(width, height, lanes, at, choices):
-    frame = draw(field_of(lanes, at), width, height, **choices)
+def test_every_row_is_exactly_as_wide_as_the_screen(width, height, lanes, at, options):
+    frame = draw(field_of(lanes, at), width, height, **options)
     assert [cell_len("".join(segment.text for segment in line)) for line in frame] == [width] * height
 
 
 @pytest.mark.parametrize(("width", "height"), [(80, 22), (97, 31), (160, 46), (240, 58)])
 @pytest.mark.parametrize("lanes", [1, 2, 3, 4, 5, 8, 11, 16])
 def test_no_number_is_cut(width, height, lanes):
-    run, stage = field_of(lanes, 9), Stage()
-    rows = plain(draw(run, width, height, stage)).split("\n")
-    for position, box in stage.layout.panes.items():
+    run, race_frame = field_of(lanes, 9), RaceFrame()
+    rows = plain(draw(run, width, height, race_frame)).split("\n")
+    for position, box in race_frame.layout.panes.items():
         trace, numbers = run.rounds[0].traces[position], rows[box.y + 1][box.x : box.x + box.width]
         for metric in (METRICS["ttft_ms"], METRICS["tokens_per_s"]):
             assert figure(metric.of(trace), metric.unit, metric.is_estimated(trace)) in numbers
@@ -81,9 +83,9 @@ def test_no_number_is_cut(width, height, lanes):
 @pytest.mark.parametrize("width", [80, 120, 200])
 def test_live_numbers_keep_their_place(width):
     def units(at):
-        stage = Stage()
-        rows = plain(draw(scenes.racing(at), width, 40, stage)).split("\n")
-        return [unit.start() for unit in re.finditer(r"t(ok)?/s", rows[stage.layout.panes[0].y + 1])]
+        race_frame = RaceFrame()
+        rows = plain(draw(scenes.racing(at), width, 40, race_frame)).split("\n")
+        return [unit.start() for unit in re.finditer(r"t(ok)?/s", rows[race_frame.layout.panes[0].y + 1])]
 
     assert units(0.01) == units(0.2) == units(0.9) == units(2.4) != []
 
@@ -105,21 +107,21 @@ def test_a_one_megabyte_line_stays_inside_its_pane():
 
 
 def test_a_frame_reads_only_the_new_text(monkeypatch):
-    run, stage = (
+    run, race_frame = (
         run_of([[*SENT, *[(1 + n / 1000, Text(" word")) for n in range(5000)]]], ended=False),
-        Stage(),
+        RaceFrame(),
     )
-    draw(run, 100, 30, stage)
+    draw(run, 100, 30, race_frame)
     read = []
     monkeypatch.setattr(wrap, "printable", lambda text: read.append(text) or text)
     run.rounds[0].traces[0].apply(7, Text(" new"))
-    assert "new▌" in plain(draw(run, 100, 30, stage))
+    assert "new▌" in plain(draw(run, 100, 30, race_frame))
     assert [text for text in read if "word" in text or "new" in text] == [" new"]
 
 
 def test_markdown_swallows_nothing():
     text = "<b>tag</b> [link](http://127.0.0.1/x) ![pic](p.png) &amp;\nnext line\n\n[ref]: target\n\n**bold**"
-    lines = markdown_lines(text, ink_of(DARK), "#ffffff", 80)
+    lines = markdown_lines(text, styles_of(DARK), "#ffffff", 80)
     assert plain(lines) == text.replace("**", "")
     assert not any(segment.style.link for line in lines for segment in line)
 
@@ -185,7 +187,7 @@ def test_a_dot_on_a_chart_has_the_colour_of_its_own_line():
         Series(letter, DARK.lane(n), [(0, level), (60, level)])
         for n, (letter, level) in enumerate(zip("AB", (100, 96), strict=True))
     ]
-    segments = [segment for line in plot(ink_of(DARK), flat, 40, 10, []) for segment in line]
+    segments = [segment for line in plot(styles_of(DARK), flat, 40, 10, []) for segment in line]
     shapes = [
         {c for s in segments if s.style.color.name == line.colour for c in s.text if c > "\u2800"}
         for line in flat

@@ -11,16 +11,16 @@ from saved_runs import exported, saved
 from scripted import reply, run_of
 
 from streamrace.common.text import printable
-from streamrace.render.race_frame import Stage
-from streamrace.render.text.wrap import Flow, wrap
-from streamrace.render.view import Choices, view_of
+from streamrace.render.race_frame import RaceFrame
+from streamrace.render.text.wrap import WrappedText, wrap
+from streamrace.render.view import ViewOptions, view_of
 
 widths = st.integers(6, 30)
 ONCE_FATAL = [THAI, HINDI, "Hello\n\u200b", "\u200b" * 200, "a\n\u0301\n\u200d\nb"]
 
 
-def rows_of(flow):
-    return [flow.row(index) for index in range(len(flow))]
+def rows_of(wrapped):
+    return [wrapped.row(index) for index in range(len(wrapped))]
 
 
 def without_spaces(text):
@@ -46,19 +46,19 @@ def test_only_spaces_are_lost(text, width):
 @example(THAI, 7)
 @example("🇹🇭" * 9, 7)
 def test_a_row_ends_between_graphemes(text, width):
-    flow = Flow(width)
-    flow.add(text)
+    wrapped = WrappedText(width)
+    wrapped.add(text)
     boundaries = {0, *accumulate(map(len, regex.findall(r"\X", printable(text.lstrip()))))}
-    assert {start + len(row) for start, row in rows_of(flow)} <= boundaries
+    assert {start + len(row) for start, row in rows_of(wrapped)} <= boundaries
 
 
 @given(awkward_text, widths, st.data())
 def test_nothing_is_lost_where_the_text_arrives_in_pieces(text, width, data):
-    cut, flow = data.draw(st.integers(0, len(text))), Flow(width)
-    flow.add(text[:cut])
-    len(flow)
-    flow.add(text[cut:])
-    streamed = "".join(row for _, row in rows_of(flow))
+    cut, wrapped = data.draw(st.integers(0, len(text))), WrappedText(width)
+    wrapped.add(text[:cut])
+    len(wrapped)
+    wrapped.add(text[cut:])
+    streamed = "".join(row for _, row in rows_of(wrapped))
     assert without_spaces(streamed) == without_spaces("".join(wrap(text, width)))
 
 
@@ -68,7 +68,7 @@ def test_marks_take_no_room_in_a_row():
 
 def test_thai_is_shown_whole_as_it_streams():
     run = run_of([reply(texts=list(THAI))[:-3]], ended=False)
-    frame = plain(Stage().draw(view_of(run, (), run.last_at, Choices()), 60, 30))
+    frame = plain(RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 60, 30))
     assert without_spaces(THAI) in regex.sub(r"[\s│]", "", frame)
 
 

@@ -32,7 +32,7 @@ class User:
         return self.app.screen.board
 
     def pane(self, position):
-        box = self.board.stage.layout.panes[position]
+        box = self.board.race_frame.layout.panes[position]
         rows = plain(self.board.lines).split("\n")[box.y : box.y + box.height]
         return "\n".join(row[box.x : box.x + box.width] for row in rows)
 

@@ -3,7 +3,7 @@
 from streamrace.providers.events import Attempt, End, Ready, Sent, Text, Usage
 from streamrace.providers.spec import LaneEntry, LaneSpec
 from streamrace.race.metrics.trace import Trace
-from streamrace.race.plan.load_shape import Shape
+from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import (
     Header,
     LaneFinished,
@@ -74,7 +74,7 @@ def records_of(*rounds, ended=True):
 def load_of(*steps, names=("one",), **shape):
     """A step holds each lane's requests, and a request is a list of events. All are due at its start."""
     levels = tuple(len(lanes[0]) for lanes in steps)
-    run = LoadRun(header_of(names, load=Shape(by="concurrency", steps=levels, **shape)))
+    run = LoadRun(header_of(names, load=LoadShape(by="concurrency", steps=levels, **shape)))
     for index, lanes in enumerate(steps):
         start = run.last_at
         run.apply(Record(start, 0, None, StepBegan()))

@@ -6,11 +6,11 @@ from streamrace.race.client import Engine
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.load_plan import load_plan
 from streamrace.race.config.setup import Setup
-from streamrace.race.plan.load_shape import Shape
+from streamrace.race.plan.load_shape import LoadShape
 from streamrace.render.lines import width_of
 from streamrace.render.load_frame import draw_load
 from streamrace.render.palette import DARK
-from streamrace.render.view import ink_of
+from streamrace.render.view import styles_of
 from streamrace.tui.app import Dashboard
 from streamrace.tui.screens.load import LiveLoadScreen
 from streamrace.tui.screens.replay import replay_screen
@@ -19,7 +19,7 @@ from streamrace.tui.screens.replay import replay_screen
 @pytest.mark.parametrize("size", [(80, 24), (132, 38), (240, 60)], ids="{0[0]}x{0[1]}".format)
 def test_layout(snapshot, size):
     run = load_sweep((1, 2, 4, 8, 16), slots=(4, 16))
-    frame = draw_load(ink_of(DARK), run, run.last_at, *size)
+    frame = draw_load(styles_of(DARK), run, run.last_at, *size)
     assert [width_of(line) for line in frame] == [size[0]] * size[1]
     assert plain(frame) == snapshot
 
@@ -27,7 +27,7 @@ def test_layout(snapshot, size):
 async def test_a_live_test_is_stopped_exported_and_replayed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     setup = with_keys(Setup(), {"lanes": ["fake:fast"], "max_tokens": 5})
-    plan = load_plan(setup, Shape(by="concurrency", steps=(2, 3, 4), duration_s=2))
+    plan = load_plan(setup, LoadShape(by="concurrency", steps=(2, 3, 4), duration_s=2))
     with Engine() as engine:
         run = engine.start_load(plan, tmp_path / "load.jsonl", kept=True)
         async with Dashboard(LiveLoadScreen(engine, run)).run_test(size=(140, 40)) as pilot:

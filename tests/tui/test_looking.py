@@ -16,7 +16,7 @@ async def test_a_pane_follows_the_tail_until_it_is_scrolled():
         assert ("This is a simulated" in user.pane(0), "↓ more" in user.pane(0)) == (True, True)
         await user.press("end")
         assert ("trust a lead." in user.pane(0), "↓ more" in user.pane(0)) == (True, False)
-        box = user.board.stage.layout.panes[0]
+        box = user.board.race_frame.layout.panes[0]
         user.board.post_message(
             events.MouseScrollUp(user.board, box.x + 3, box.y + 3, 0, 0, 0, False, False, False)
         )
@@ -27,7 +27,7 @@ async def test_zoom_copy_fold_and_tint(server):
     async with dashboard(lane(server, "n2"), lane(server, "think3-n4")) as user:
         await user.finish()
         await user.press("left", "z", "y")
-        assert (list(user.board.stage.layout.panes), user.app.clipboard) == ([1], TOKEN * 4)
+        assert (list(user.board.race_frame.layout.panes), user.app.clipboard) == ([1], TOKEN * 4)
         assert ("▾ thought" in user.text, user.text.count("lap")) == (True, 7)
         await user.press("k")
         assert ("▸ thought" in user.text, user.text.count("lap")) == (True, 4)
@@ -35,7 +35,7 @@ async def test_zoom_copy_fold_and_tint(server):
         words = [segment for line in user.board.lines for segment in line if "lap" in segment.text]
         assert [bool(word.style.underline) for word in words] == [False, True, False, True]
         await user.press("t", "escape")
-        assert ("wait before chunk" in user.text, len(user.board.stage.layout.panes)) == (True, 2)
+        assert ("wait before chunk" in user.text, len(user.board.race_frame.layout.panes)) == (True, 2)
 
 
 async def test_charts_and_sorting(server):
@@ -49,13 +49,13 @@ async def test_charts_and_sorting(server):
         await user.press("s")
         await user.enter("first token")
         await user.see("early wins on first token")
-        row = user.board.stage.layout.standings.y + 1
+        row = user.board.race_frame.layout.standings.y + 1
         await user.pilot.click(offset=(user.text.split("\n")[row].index("tok/s"), row))
         await user.see("quick wins on speed")
         await user.pilot.click(offset=(5, row))
         await user.see("rolling speed")
-        await user.pilot.double_click(offset=(60, user.board.stage.layout.panes[1].y + 3))
-        await user.until(lambda: list(user.board.stage.layout.panes) == [1])
+        await user.pilot.double_click(offset=(60, user.board.race_frame.layout.panes[1].y + 3))
+        await user.until(lambda: list(user.board.race_frame.layout.panes) == [1])
 
 
 async def test_details_explain_each_metric_and_hide_the_key(server, monkeypatch):

@@ -2,7 +2,7 @@ import pytest
 from dashboard import User
 from scripted import header_of, records_of, reply
 
-from streamrace.race.runs.playback import Playback
+from streamrace.race.runs.playback import RacePlayback
 from streamrace.tui.app import Dashboard
 from streamrace.tui.replay_session import LINGER_S, ReplaySession
 from streamrace.tui.screens.replay import ReplayScreen
@@ -23,7 +23,7 @@ def clock():
 @pytest.fixture
 def session(clock):
     words = [f" w{index}" for index in range(10)]
-    return ReplaySession(Playback(header_of(["one"]), records_of([reply(1, 1, words)])), clock=clock)
+    return ReplaySession(RacePlayback(header_of(["one"]), records_of([reply(1, 1, words)])), clock=clock)
 
 
 def wait(session, clock, seconds):
@@ -45,7 +45,7 @@ def test_it_plays_in_true_time_at_any_speed_and_stands_still_when_paused(session
 
 
 def test_a_presented_loop_lingers_then_counts_down_again(session, clock):
-    session.loop = session.choices.present = True
+    session.loop = session.options.present = True
     assert (wait(session, clock, 11), wait(session, clock, LINGER_S - 1)) == (10, 10)
     assert (wait(session, clock, 1), wait(session, clock, 1), session.view().countdown) == (0, 0, 2)
 

@@ -9,9 +9,9 @@ from voice_server import RATE, WORDS, tone, voice_server
 
 from streamrace.providers.events import Attempt, Audio, End, Failure, Heard, Ready, Sent, Spoke, Stage, Text
 from streamrace.race.records import LaneFinished
-from streamrace.render import race_frame
 from streamrace.render.lines import width_of
-from streamrace.render.view import Choices, view_of
+from streamrace.render.race_frame import RaceFrame
+from streamrace.render.view import ViewOptions, view_of
 
 pytest.importorskip("soundfile")
 
@@ -41,9 +41,9 @@ PACED = [
 ]
 
 
-def frame_at(at, size=(140, 40), **choices):
+def frame_at(at, size=(140, 40), **options):
     run = run_of(until(at, [PIPELINE, PACED]), ended=at >= 3, metric="first_audible_ms")
-    return race_frame.Stage().draw(view_of(run, (), at, Choices(**choices)), *size)
+    return RaceFrame().draw(view_of(run, (), at, ViewOptions(**options)), *size)
 
 
 def test_a_speech_pane_shows_the_silence_the_stages_the_stall_and_the_words():

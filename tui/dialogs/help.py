@@ -6,7 +6,7 @@ from rich.segment import Segment
 from textual.binding import Binding
 
 from ...render.charts.timeline import legend
-from ...render.lines import Ink, Line
+from ...render.lines import Line, Styles
 from ...render.text.wrap import paragraph
 from .text_page import Page, heading
 
@@ -18,10 +18,13 @@ _READING = (
 )
 
 
-def help_page(keys: dict[str, list[Binding]], ink: Ink) -> Page:
+def help_page(keys: dict[str, list[Binding]], styles: Styles) -> Page:
     def group(title: str) -> list[Line]:
-        return heading(ink, title) + [
-            [Segment(f"{key.key_display or key.key:>6}  ", ink.strong), Segment(key.description, ink.muted)]
+        return heading(styles, title) + [
+            [
+                Segment(f"{key.key_display or key.key:>6}  ", styles.strong),
+                Segment(key.description, styles.muted),
+            ]
             for key in keys[title]
             if key.description
         ]
@@ -33,10 +36,10 @@ def help_page(keys: dict[str, list[Binding]], ink: Ink) -> Page:
             pairs = [
                 zip_longest(*groups[first : first + 2], fillvalue=[]) for first in range(0, len(groups), 2)
             ]
-            lines = [ink.fit(left, _COLUMN) + right for pair in pairs for left, right in pair]
-        timeline = [Segment("Timeline", ink.muted), *legend(ink)]
-        spoken = [Segment("Speech  ", ink.muted), *legend(ink, speech=True)]
-        return [*lines[1:], [], timeline, spoken, *paragraph(_READING, ink.muted, width)]
+            lines = [styles.fit(left, _COLUMN) + right for pair in pairs for left, right in pair]
+        timeline = [Segment("Timeline", styles.muted), *legend(styles)]
+        spoken = [Segment("Speech  ", styles.muted), *legend(styles, speech=True)]
+        return [*lines[1:], [], timeline, spoken, *paragraph(_READING, styles.muted, width)]
 
     page = Page("Help", write)
     page.add_class("short")

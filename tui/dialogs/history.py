@@ -10,7 +10,7 @@ from textual.widgets import DataTable
 
 from ...common.errors import InputError
 from ...common.text import DASH, one_line
-from ...race.history import RunSummary, delete_run, list_runs, name_run
+from ...race.history import RunListing, delete_run, list_runs, name_run
 from ...render.lines import shorten, shorten_name
 from ..widgets.key_hints import Hint
 from .base import CLOSE, Dialog, field
@@ -37,15 +37,15 @@ class History(Dialog[Path]):
         super().__init__("History", [*hints, CLOSE])
         self._being_written = being_written
         self._runs = self._saved_runs()
-        self._shown: list[RunSummary] = []
-        self._doomed: RunSummary | None = None
+        self._shown: list[RunListing] = []
+        self._doomed: RunListing | None = None
         self._search = field(
             placeholder="Search prompts, names and lanes" if self._runs else "No run is saved yet"
         )
         self._table: DataTable[Text] = DataTable(cursor_type="row")
         self._table.can_focus = False
 
-    def _saved_runs(self) -> list[RunSummary]:
+    def _saved_runs(self) -> list[RunListing]:
         return [run for run in list_runs() if run.path != self._being_written]
 
     def body(self) -> ComposeResult:
@@ -81,7 +81,7 @@ class History(Dialog[Path]):
         self._table.move_cursor(row=row)
 
     @property
-    def _run(self) -> RunSummary | None:
+    def _run(self) -> RunListing | None:
         return self._shown[self._table.cursor_row] if self._shown else None
 
     async def action_steer(self, action: str) -> None:

@@ -14,9 +14,9 @@ from ...race.metrics.definitions import METRICS
 from ...race.metrics.token_counts import output_count
 from ...race.metrics.trace import Trace
 from ...race.results.status_text import activity
-from ...render.lines import Ink, Line
+from ...render.lines import Line, Styles
 from ...render.text.wrap import paragraph
-from ...render.view import Choices, LaneView, View
+from ...render.view import LaneView, View, ViewOptions
 from ..widgets.key_hints import Hint
 from .text_page import Page, heading
 
@@ -32,49 +32,49 @@ _STAGES = {
 }
 
 
-def _row(ink: Ink, label: str, value: str, remark: str, width: int) -> list[Line]:
-    start = [Segment(f"{label:<{_LABEL}}", ink.text), Segment(f"{value:>{_VALUE}}  ", ink.strong)]
+def _row(styles: Styles, label: str, value: str, remark: str, width: int) -> list[Line]:
+    start = [Segment(f"{label:<{_LABEL}}", styles.text), Segment(f"{value:>{_VALUE}}  ", styles.strong)]
     indent = _LABEL + _VALUE + 2
-    rows = paragraph(remark, ink.faint, width - indent) or [[]]
-    return [[*([ink.space(indent)] if index else start), *row] for index, row in enumerate(rows)]
+    rows = paragraph(remark, styles.faint, width - indent) or [[]]
+    return [[*([styles.space(indent)] if index else start), *row] for index, row in enumerate(rows)]
 
 
-def _ours(ink: Ink, trace: Trace, width: int) -> list[Line]:
-    lines = heading(ink, "Measured here")
+def _ours(styles: Styles, trace: Trace, width: int) -> list[Line]:
+    lines = heading(styles, "Measured here")
     for metric in sorted(METRICS.values(), key=lambda metric: not metric.of_speech):
         if metric.of_speech and not trace.speaks:
             continue
         value = figure_with_unit(metric.of(trace), metric.unit, metric.is_estimated(trace))
-        lines += _row(ink, metric.label, value, metric.meaning, width)
+        lines += _row(styles, metric.label, value, metric.meaning, width)
     return lines
 
 
-def _stages(ink: Ink, trace: Trace, width: int) -> list[Line]:
+def _stages(styles: Styles, trace: Trace, width: int) -> list[Line]:
     total = sum(trace.stages.values()) or 1
     lines = [
         line
         for name, ms in trace.stages.items()
         for line in _row(
-            ink, one_line(name), duration(ms), f"{ms / total:4.0%}  {_STAGES.get(name, '')}", width
+            styles, one_line(name), duration(ms), f"{ms / total:4.0%}  {_STAGES.get(name, '')}", width
         )
     ]
-    return heading(ink, "The wait for the first audio") + lines if lines else []
+    return heading(styles, "The wait for the first audio") + lines if lines else []
 
 
-def _theirs(ink: Ink, trace: Trace, width: int) -> list[Line]:
+def _theirs(styles: Styles, trace: Trace, width: int) -> list[Line]:
     lines: list[Line] = []
     for name, ms in msgspec.structs.asdict(trace.server).items():
         if ms is not None:
             ours = METRICS[_COUNTERPARTS[name]].of(trace) if name in _COUNTERPARTS else None
             remark = "" if ours is None else f"We measured {duration(ours)}, the way there and back included"
-            lines += _row(ink, name.removesuffix("_ms").replace("_", " "), duration(ms), remark, width)
+            lines += _row(styles, name.removesuffix("_ms").replace("_", " "), duration(ms), remark, width)
     for name, count in msgspec.structs.asdict(trace.usage).items():
         if isinstance(count, int):
-            lines += _row(ink, name.removesuffix("_tokens").replace("_", " "), f"{count:,} tok", "", width)
-    return heading(ink, "Reported by the lane") + lines if lines else []
+            lines += _row(styles, name.removesuffix("_tokens").replace("_", " "), f"{count:,} tok", "", width)
+    return heading(styles, "Reported by the lane") + lines if lines else []
 
 
-def _exchange(ink: Ink, trace: Trace, width: int) -> list[Line]:
+def _exchange(styles: Styles, trace: Trace, width: int) -> list[Line]:
     count = output_count(trace)
     facts = {
         "HTTP status": trace.http_status,
@@ -91,24 +91,24 @@ def _exchange(ink: Ink, trace: Trace, width: int) -> list[Line]:
     shown = {one_line(name, 28): one_line(str(value)) for name, value in facts.items() if value is not None}
     indent = max(map(len, shown), default=0) + 2
     lines = [
-        [Segment(f"{'' if index else name:<{indent}}", ink.muted), *row]
+        [Segment(f"{'' if index else name:<{indent}}", styles.muted), *row]
         for name, value in shown.items()
-        for index, row in enumerate(paragraph(value, ink.text, width - indent))
+        for index, row in enumerate(paragraph(value, styles.text, width - indent))
     ]
-    return heading(ink, "The exchange") + lines if lines else []
+    return heading(styles, "The exchange") + lines if lines else []
 
 
 def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
-    ink, trace = view.ink, lane.trace
+    styles, trace = view.styles, lane.trace
     state = " · ".join(filter(None, [activity(trace, view.at) if view.run else "ready", lane.label]))
-    lines = paragraph(state + " · shares its device" * lane.shared, ink.muted, width)
+    lines = paragraph(state + " · shares its device" * lane.shared, styles.muted, width)
     if trace.failure:
-        lines += paragraph(trace.failure.message, ink.error, width) + paragraph(
-            trace.failure.advice, ink.muted, width
+        lines += paragraph(trace.failure.message, styles.error, width) + paragraph(
+            trace.failure.advice, styles.muted, width
         )
-    lines += [line for note in trace.notes for line in paragraph(note, ink.warning, width)]
-    lines += _ours(ink, trace, width) + _stages(ink, trace, width)
-    lines += _theirs(ink, trace, width) + _exchange(ink, trace, width)
+    lines += [line for note in trace.notes for line in paragraph(note, styles.warning, width)]
+    lines += _ours(styles, trace, width) + _stages(styles, trace, width)
+    lines += _theirs(styles, trace, width) + _exchange(styles, trace, width)
     texts = {
         "Request, with keys hidden": trace.ready.request
         and json.dumps(trace.ready.request, indent=2, ensure_ascii=False),
@@ -118,7 +118,7 @@ def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
         "Answer": trace.text or DASH,
     }
     for title, text in texts.items():
-        lines += heading(ink, title) + paragraph(text, ink.text, width) if text else []
+        lines += heading(styles, title) + paragraph(text, styles.text, width) if text else []
     return lines
 
 
@@ -128,21 +128,21 @@ class Detail(Page):
         Binding("left", "turn(-1)", priority=True),
     ]
 
-    def __init__(self, look: Callable[[], View], choices: Choices) -> None:
+    def __init__(self, look: Callable[[], View], options: ViewOptions) -> None:
         super().__init__("", self._write, Hint("← →", "lane", "turn(1)"))
-        self._look, self._choices = look, choices
+        self._look, self._options = look, options
         self._settled = False
 
     def on_mount(self) -> None:
-        self.set_interval(_LIVE_S, lambda: self._settled or self.sheet.rewrite())
+        self.set_interval(_LIVE_S, lambda: self._settled or self.text_view.rewrite())
 
     def _write(self, width: int) -> list[Line]:
         view = self._look()
-        lane = view.lanes[self._choices.selected or 0]
+        lane = view.lanes[self._options.selected or 0]
         self._settled = view.finished or view.run is None
         self.box.border_title = Content.styled(f"{lane.letter} {lane.name}", lane.colour)
         return detail_lines(view, lane, width)
 
     def action_turn(self, step: int) -> None:
-        self._choices.selected = ((self._choices.selected or 0) + step) % len(self._look().lanes)
-        self.sheet.rewrite()
+        self._options.selected = ((self._options.selected or 0) + step) % len(self._look().lanes)
+        self.text_view.rewrite()

@@ -7,14 +7,14 @@ from rich.segment import Segment
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from ...render.lines import Ink, Line
+from ...render.lines import Line, Styles
 from ..widgets.key_hints import Hint
-from ..widgets.text_view import Sheet
+from ..widgets.text_view import TextView
 from .base import CLOSE, Dialog
 
 
-def heading(ink: Ink, text: str) -> list[Line]:
-    return [[], [Segment(text, ink(ink.palette.accent, bold=True))]]
+def heading(styles: Styles, text: str) -> list[Line]:
+    return [[], [Segment(text, styles(styles.palette.accent, bold=True))]]
 
 
 class Page(Dialog[None]):
@@ -22,7 +22,7 @@ class Page(Dialog[None]):
 
     def __init__(self, title: str, write: Callable[[int], list[Line]], *hints: Hint) -> None:
         super().__init__(title, [Hint("↑ ↓", "scroll", ""), *hints, CLOSE])
-        self.sheet = Sheet(write)
+        self.text_view = TextView(write)
 
     def body(self) -> ComposeResult:
-        yield self.sheet
+        yield self.text_view

@@ -18,36 +18,38 @@ from .text_page import Page, heading
 
 
 def _spread(view: View, standings: list[Standing], width: int) -> list[Line]:
-    ink = view.ink
+    styles = view.styles
     headings, *rows = spread_rows(standings, view.metric)
     names = [(lane.letter, lane.name, lane.colour) for lane in (view.by_index[s.lane] for s in standings)]
     title = f"Spread of {view.metric.label} over {len(standings[0].traces)} rounds"
-    return heading(ink, title) + figure_rows(ink, names, headings, rows, width)
+    return heading(styles, title) + figure_rows(styles, names, headings, rows, width)
 
 
 def verdict_page(look: Callable[[], View]) -> Page:
     def write(width: int) -> list[Line]:
         view = look()
-        ink, run = view.ink, view.run
+        styles, run = view.styles, view.run
         standings = rank(ranked_rounds(view), view.metric)
         lines = Standings().table(view, standings, width)
         if len(standings[0].traces) > 1:
             lines += _spread(view, standings, width)
         if run and view.finished and (rulings := ruling_lines(run, standings)):
-            lines += heading(ink, "Requirements")
+            lines += heading(styles, "Requirements")
             lines += [
-                [Segment(f"{r:<11}", ink.ruling(r)), Segment(one_line(about), ink.text)]
+                [Segment(f"{r:<11}", styles.ruling(r)), Segment(one_line(about), styles.text)]
                 for r, about in rulings
             ]
         notes = [view.hint] * bool(view.hint)
         if run and view.finished:
-            lines = [*paragraph(judge(run, view.metric).sentence, ink.strong, width), [], *lines]
+            lines = [*paragraph(judge(run, view.metric).sentence, styles.strong, width), [], *lines]
             notes += caveats(run, view.metric)
             notes += [f"Saved to {run.path}"] if run.path and not run.save_error else []
-        lines += heading(ink, "Notes") if notes else []
+        lines += heading(styles, "Notes") if notes else []
         for note in notes:
-            rows = paragraph(note, ink.muted, width - 2)
-            lines += [[Segment("  " if index else "· ", ink.faint), *row] for index, row in enumerate(rows)]
+            rows = paragraph(note, styles.muted, width - 2)
+            lines += [
+                [Segment("  " if index else "· ", styles.faint), *row] for index, row in enumerate(rows)
+            ]
         return lines
 
     page = Page("Verdict", write)

@@ -107,7 +107,7 @@ class LiveScreen(RaceScreen):
         is_text = not isinstance(event, events.Key) or (
             event.is_printable and event.key not in _COMMAND_LETTERS
         )
-        if is_text and not (self._typing or self.choices.present or self._microphone):
+        if is_text and not (self._typing or self.options.present or self._microphone):
             self.action_write(self._following_up)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -126,10 +126,10 @@ class LiveScreen(RaceScreen):
             view.animated = True
         busy = RECORDING_HINTS if self._microphone else TYPING_HINTS if self._typing else None
         self.hints.show(busy or board_hints(view, self.session.hears))
-        around = (self.choices.present, self._typing, self._following_up, self.session.setup, run is None)
+        around = (self.options.present, self._typing, self._following_up, self.session.setup, run is None)
         if around != self._shown_around:
             self._shown_around = around
-            self._prompt_row.display = self.hints.display = self._typing or not self.choices.present
+            self._prompt_row.display = self.hints.display = self._typing or not self.options.present
             self._sign.update("follow up ›" if self._following_up else "›")
             self._extras.update(_extras(self.session.setup))
             asking = "What next?" if self._following_up else "Ask every lane something"
@@ -218,7 +218,7 @@ class LiveScreen(RaceScreen):
         elif self._typing:
             self._following_up = False
             self.set_focus(self.board)
-        elif self.session.moving and not self.choices.zoomed:
+        elif self.session.moving and not self.options.zoomed:
             self._looping = False
             self.session.cancel()
         elif self._looping and self._loop_timer:
@@ -241,22 +241,22 @@ class LiveScreen(RaceScreen):
         self._race(prompts[(self._prompts_raced - 1) % len(prompts)])
 
     def action_cancel_lane(self) -> None:
-        if self.choices.selected is None:
+        if self.options.selected is None:
             self.tell("Choose the lane first, with ← and →.")
         else:
             self.session.cancel(self.selected_lane().index)
 
     def action_blind(self) -> None:
-        if self.choices.blind_order is None:
+        if self.options.blind_order is None:
             self.session.hide_names()
         else:
-            self.choices.blind_order = None
-        self.choices.selected, self.choices.zoomed = None, False
+            self.options.blind_order = None
+        self.options.selected, self.options.zoomed = None, False
         self.redraw()
 
     def action_pick(self) -> None:
-        if self.choices.blind_order is None or self.choices.selected is None:
-            first = "Choose" if self.choices.blind_order else "Hide the names with b, choose"
+        if self.options.blind_order is None or self.options.selected is None:
+            first = "Choose" if self.options.blind_order else "Hide the names with b, choose"
             self.tell(f"{first} a lane with ← and →, then pick it with v.")
             return
         lane = self.selected_lane()

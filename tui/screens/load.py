@@ -10,10 +10,10 @@ from ...common.errors import InputError
 from ...race.client import Engine, LiveLoad
 from ...race.runs.load_playback import LoadPlayback
 from ...race.runs.load_run import LoadRun
-from ...render.lines import Ink, Line
+from ...render.lines import Line, Styles
 from ...render.load_frame import draw_load, load_table, load_words
 from ...render.palette import PALETTES
-from ...render.view import ink_of
+from ...render.view import styles_of
 from ..dialogs.text_page import Page
 from ..replay_session import Player
 from ..widgets.canvas import Canvas
@@ -49,15 +49,15 @@ class LoadScreen(BoardScreen):
         raise NotImplementedError
 
     @property
-    def _ink(self) -> Ink:
-        return ink_of(PALETTES[self.app.theme])
+    def _styles(self) -> Styles:
+        return styles_of(PALETTES[self.app.theme])
 
     def on_mount(self) -> None:
         self.set_interval(_FRAME_S, lambda: self.moving and self.redraw())
 
     def redraw(self) -> None:
         run, at, badges = self.moment()
-        self.canvas.show_lines(draw_load(self._ink, run, at, *self.canvas.size, self._first_chart, badges))
+        self.canvas.show_lines(draw_load(self._styles, run, at, *self.canvas.size, self._first_chart, badges))
 
     def action_chart(self) -> None:
         self._first_chart += 1
@@ -66,7 +66,7 @@ class LoadScreen(BoardScreen):
     def action_figures(self) -> None:
         def write(width: int) -> list[Line]:
             run = self.moment()[0]
-            return [*load_table(self._ink, run, width), [], *chain(*load_words(self._ink, run, width))]
+            return [*load_table(self._styles, run, width), [], *chain(*load_words(self._styles, run, width))]
 
         self.app.push_screen(Page("Steps", write))
 

@@ -9,9 +9,9 @@ from textual.binding import Binding, BindingType
 from ...common.errors import InputError
 from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
-from ...race.runs.playback import Playback
+from ...race.runs.playback import RacePlayback
 from ...render.palette import PALETTES
-from ...render.view import Choices, LaneView, View
+from ...render.view import LaneView, View, ViewOptions
 from ..audio_devices import Loudspeaker
 from ..widgets.board import Board
 from ..widgets.key_hints import Hint, KeyHints
@@ -24,13 +24,13 @@ _FAR = 10**9
 
 
 class Session(Protocol):
-    choices: Choices
+    options: ViewOptions
 
     @property
     def moving(self) -> bool: ...
     def advance(self) -> None: ...
     def view(self) -> View: ...
-    def playback(self) -> Playback: ...
+    def playback(self) -> RacePlayback: ...
 
 
 LANE_KEYS = [
@@ -77,7 +77,7 @@ class RaceScreen(BoardScreen):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.choices = session.choices
+        self.options = session.options
         self.board = Board()
         self.hints = KeyHints()
         self._next_frame: asyncio.TimerHandle | None = None
@@ -99,7 +99,7 @@ class RaceScreen(BoardScreen):
             return
         loop = asyncio.get_running_loop()
         began = loop.time()
-        self.choices.palette = PALETTES[self.app.theme]
+        self.options.palette = PALETTES[self.app.theme]
         self._session.advance()
         view = self._session.view()
         self._follow_loudspeaker(view)
@@ -135,22 +135,22 @@ class RaceScreen(BoardScreen):
         if self._next_frame:
             self._next_frame.cancel()
 
-    def playback(self) -> Playback:
+    def playback(self) -> RacePlayback:
         return self._session.playback()
 
     def selected_lane(self) -> LaneView:
-        self.choices.selected = self.choices.selected or 0
-        return self._session.view().lanes[self.choices.selected]
+        self.options.selected = self.options.selected or 0
+        return self._session.view().lanes[self.options.selected]
 
     def step_back(self) -> bool:
         """Undoes the innermost way of looking, and says whether there was one."""
-        choices = self.choices
-        if choices.zoomed:
-            choices.zoomed = False
-        elif choices.selected is not None:
-            choices.selected = None
-        elif choices.present:
-            choices.present = False
+        options = self.options
+        if options.zoomed:
+            options.zoomed = False
+        elif options.selected is not None:
+            options.selected = None
+        elif options.present:
+            options.present = False
         else:
             return False
         self.redraw()
@@ -160,8 +160,8 @@ class RaceScreen(BoardScreen):
         self.redraw()
 
     def on_board_pane_clicked(self, message: Board.PaneClicked) -> None:
-        self.choices.selected = message.position
-        self.choices.zoomed ^= message.twice
+        self.options.selected = message.position
+        self.options.zoomed ^= message.twice
         self.redraw()
 
     def on_board_heading_clicked(self, message: Board.HeadingClicked) -> None:
@@ -171,23 +171,23 @@ class RaceScreen(BoardScreen):
         self.action_chart()
 
     def action_select(self, step: int) -> None:
-        selected, lanes = self.choices.selected, len(self._session.view().lanes)
-        self.choices.selected = (min(step, 0) if selected is None else selected + step) % lanes
+        selected, lanes = self.options.selected, len(self._session.view().lanes)
+        self.options.selected = (min(step, 0) if selected is None else selected + step) % lanes
         self.redraw()
 
     def action_scroll_pane(self, rows: int) -> None:
         """With no lane selected, all scroll together."""
-        for position in self.board.stage.layout.panes:
-            if self.choices.selected in (None, position):
-                self.board.stage.panes[position].scroll(rows)
+        for position in self.board.race_frame.layout.panes:
+            if self.options.selected in (None, position):
+                self.board.race_frame.panes[position].scroll(rows)
         self.redraw()
 
     def action_page_pane(self, pages: int) -> None:
-        self.action_scroll_pane(pages * self.board.stage.panes[self.choices.selected or 0].page)
+        self.action_scroll_pane(pages * self.board.race_frame.panes[self.options.selected or 0].page)
 
     def action_zoom(self) -> None:
         self.selected_lane()
-        self.choices.zoomed ^= True
+        self.options.zoomed ^= True
         self.redraw()
 
     def action_copy(self) -> None:
@@ -211,22 +211,22 @@ class RaceScreen(BoardScreen):
         self.redraw()
 
     def action_tint(self) -> None:
-        self.choices.tint = (
-            "chunk" if self.choices.tint == "off" else "wait" if self.choices.tint == "chunk" else "off"
+        self.options.tint = (
+            "chunk" if self.options.tint == "off" else "wait" if self.options.tint == "chunk" else "off"
         )
         self.redraw()
 
     def action_fold(self) -> None:
-        self.choices.fold_reasoning ^= True
+        self.options.fold_reasoning ^= True
         self.redraw()
 
     def action_chart(self) -> None:
-        self.choices.first_chart += 1
+        self.options.first_chart += 1
         self.redraw()
 
     def action_present(self) -> None:
-        self.choices.present ^= True
-        self.choices.selected, self.choices.zoomed = None, False
+        self.options.present ^= True
+        self.options.selected, self.options.zoomed = None, False
         self.redraw()
 
     # Dialogs are imported when first opened, to keep them off the way to the first frame.
@@ -238,11 +238,11 @@ class RaceScreen(BoardScreen):
         self.app.push_screen(Choose("Sort the standings by", metrics), self._sort_by)
 
     def _sort_by(self, field: str | None) -> None:
-        self.choices.sort = field or self.choices.sort
+        self.options.sort = field or self.options.sort
         self.redraw()
 
     def refuse_while_blind(self) -> bool:
-        if blind := self.choices.blind_order is not None:
+        if blind := self.options.blind_order is not None:
             self.tell("That would give the names away. Pick a lane with v, or reveal them with b.")
         return blind
 
@@ -251,7 +251,7 @@ class RaceScreen(BoardScreen):
 
         if not self.refuse_while_blind():
             self.selected_lane()
-            self.app.push_screen(Detail(self._session.view, self.choices))
+            self.app.push_screen(Detail(self._session.view, self.options))
 
     def action_verdict(self) -> None:
         from ..dialogs.verdict import verdict_page
@@ -262,7 +262,7 @@ class RaceScreen(BoardScreen):
     def action_help(self) -> None:
         from ..dialogs.help import help_page
 
-        self.app.push_screen(help_page(self.KEYS, self._session.view().ink))
+        self.app.push_screen(help_page(self.KEYS, self._session.view().styles))
 
     def action_export(self) -> None:
         if not self.refuse_while_blind():

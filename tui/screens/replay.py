@@ -36,10 +36,10 @@ class ReplayScreen(RaceScreen, PlayKeys):
         yield self.hints
 
     def show_controls(self, view: View) -> None:
-        self._bar.display = self.hints.display = not self.choices.present
+        self._bar.display = self.hints.display = not self.options.present
         self._bar.refresh()
         playing = [*self.play_hints(), Hint("p", "present", "present")]
-        self.hints.show([*(ZOOM_HINTS if self.choices.zoomed else playing), Hint("?", "help", "help")])
+        self.hints.show([*(ZOOM_HINTS if self.options.zoomed else playing), Hint("?", "help", "help")])
 
     def action_back(self) -> None:
         if not self.step_back():
@@ -51,6 +51,6 @@ def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: boo
     if isinstance(tape, LoadPlayback):
         return LoadReplayScreen(Player(tape, speed, loop))
     session = ReplaySession(tape, speed, loop)
-    session.choices.present = present
+    session.options.present = present
     session.restart()
     return ReplayScreen(session)

@@ -6,7 +6,7 @@ from textual import events
 from textual.message import Message
 
 from ...race.metrics.definitions import Metric
-from ...render.race_frame import Stage
+from ...render.race_frame import RaceFrame
 from ...render.view import View
 from .canvas import Canvas
 
@@ -28,19 +28,19 @@ class Board(Canvas):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stage = Stage()
+        self.race_frame = RaceFrame()
 
     def show(self, view: View, routine: bool = False) -> None:
-        self.show_lines(self.stage.draw(view, *self.size, routine))
+        self.show_lines(self.race_frame.draw(view, *self.size, routine))
 
     def on_click(self, click: events.Click) -> None:
-        stage, standings = self.stage, self.stage.layout.standings
-        if (position := stage.pane_at(click.x, click.y)) is not None:
+        race_frame, standings = self.race_frame, self.race_frame.layout.standings
+        if (position := race_frame.pane_at(click.x, click.y)) is not None:
             self.post_message(self.PaneClicked(position, twice=click.chain == 2))
         elif standings and standings.holds(click.x, click.y):
-            if metric := stage.standings.metric_at(click.x - standings.x):
+            if metric := race_frame.standings.metric_at(click.x - standings.x):
                 self.post_message(self.HeadingClicked(metric))
-        elif any(box.holds(click.x, click.y) for box in stage.layout.charts):
+        elif any(box.holds(click.x, click.y) for box in race_frame.layout.charts):
             self.post_message(self.ChartClicked())
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
@@ -50,6 +50,6 @@ class Board(Canvas):
         self._wheel(event, _WHEEL_ROWS)
 
     def _wheel(self, event: events.MouseEvent, rows: int) -> None:
-        if (position := self.stage.pane_at(event.x, event.y)) is not None:
-            self.stage.panes[position].scroll(rows)
+        if (position := self.race_frame.pane_at(event.x, event.y)) is not None:
+            self.race_frame.panes[position].scroll(rows)
             self.post_message(self.Stale())

@@ -9,7 +9,7 @@ from textual.strip import Strip
 from ...render.lines import Line
 
 
-class Sheet(ScrollView, can_focus=True):
+class TextView(ScrollView, can_focus=True):
     def __init__(self, write: Callable[[int], list[Line]]) -> None:
         """`write` gives the lines for a width."""
         super().__init__()

@@ -16,7 +16,7 @@ from .parser import Parser
 _RATES = range(8_000, 192_001)
 
 
-class Said(NamedTuple):
+class RealtimeMessage(NamedTuple):
     """One message of a conversation."""
 
     by_user: bool
@@ -24,7 +24,7 @@ class Said(NamedTuple):
     pcm: bytes = b""
 
 
-class TalkParser(Parser):
+class RealtimeEventParser(Parser):
     """Reads one turn. Each `feed` is one whole frame."""
 
     def __init__(self, report: Callable[[LaneEvent], None]) -> None:
@@ -58,11 +58,11 @@ class TalkParser(Parser):
         return super()._join()
 
 
-class Talk:
+class RealtimeProtocol:
     """The frames that one socket is sent. No I/O."""
 
     title: ClassVar[str]
-    parser: ClassVar[type[TalkParser]]
+    parser: ClassVar[type[RealtimeEventParser]]
     input_rate: ClassVar[int]
     greets: ClassVar[bool] = False
     """The server speaks first."""
@@ -84,7 +84,7 @@ class Talk:
     def configure(self, request: Request) -> Json:
         raise NotImplementedError
 
-    def recall(self, messages: Sequence[Said]) -> list[Json]:
+    def recall(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
         """Adds to the conversation, and asks for no reply."""
         raise NotImplementedError
 

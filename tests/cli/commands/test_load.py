@@ -9,7 +9,7 @@ from reply_script import HOSTILE_TEXT
 from scripted import header_of
 
 from streamrace.cli.output.load import print_load
-from streamrace.race.plan.load_shape import Shape
+from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import Record, Stopped
 from streamrace.race.runs.load_run import LoadRun
 
@@ -127,7 +127,7 @@ def test_bad_traffic_is_refused(arguments, cause):
 def test_a_command_in_advice_can_be_copied_whole(monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "40")
     advice = f'Run `pip install "streamrace[local] @ git+https://host/streamrace@{"0" * 40}"`.'
-    run = LoadRun(header_of(["one"], load=Shape(by="concurrency", steps=(2,))))
+    run = LoadRun(header_of(["one"], load=LoadShape(by="concurrency", steps=(2,))))
     run.apply(Record(0, 0, None, Stopped(advice, failed=True)))
     print_load(run)
     assert advice in capsys.readouterr().out.splitlines()

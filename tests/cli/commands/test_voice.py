@@ -15,7 +15,7 @@ from streamrace.export.formats import FORMATS, ExportOptions, export_run
 from streamrace.export.wav import run_to_wav
 from streamrace.providers.events import Audio
 from streamrace.race.config.defaults import VOICE_LINE_UP
-from streamrace.race.runs.playback import Playback
+from streamrace.race.runs.playback import RacePlayback
 from streamrace.render.frames import Camera
 
 pytest.importorskip("soundfile")
@@ -48,7 +48,7 @@ async def test_speech_races_beside_text_and_a_fault_ends_one_lane(tmp_path):
     with wave.open(str(wav)) as sound:
         assert (sound.getframerate(), sound.readframes(10**6)) == (RATE, REPLY)
 
-    playback = Playback.open(saved)
+    playback = RacePlayback.open(saved)
     for suffix in FORMATS.keys() - {".wav", ".png", ".gif"}:
         export_run(playback, path := tmp_path / f"out{suffix}", ExportOptions(numbers_only=True), Camera)
         assert "scatters" not in path.read_text(), suffix

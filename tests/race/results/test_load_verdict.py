@@ -2,7 +2,7 @@ import pytest
 from scripted import failed, header_of, load_of, reply
 
 from streamrace.providers.events import Facts, Failure, Responded
-from streamrace.race.plan.load_shape import Shape
+from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import Record, RequestDue, StepBegan, WorkerLost
 from streamrace.race.results import load_verdict
 from streamrace.race.results.load_table import table_of
@@ -20,7 +20,7 @@ def taking(seconds):
 def test_the_knee_is_where_a_server_fills_up():
     # Four are served at a time, each in a second.
     run = swept(*([taking(1 + n // 4) for n in range(level)] for level in (1, 2, 4, 8, 16)))
-    assert [o.per_s(o.cell.ok) for o in load_verdict.outcomes(run, 0)] == [1, 2, 4, 4, 4]
+    assert [o.per_s(o.stats.ok) for o in load_verdict.outcomes(run, 0)] == [1, 2, 4, 4, 4]
     assert load_verdict.knee(run, 0).step.index == 2
     assert "its knee is at 4 at once" in load_verdict.sentences(run)[0]
     assert [row[0] for row in table_of(run).rows][1:3] == ["2 at once", "◆ 4 at once"]
@@ -35,21 +35,25 @@ def test_goodput_errors_and_utilization():
     busy = [(0, Facts({"utilization_percent": 80.0})), *taking(0.1)]
     run = swept([busy, taking(0.2), taking(2), refused], goodput=("ttft_ms<500",))
     (outcome,) = load_verdict.outcomes(run, 0)
-    assert (outcome.cell.errors, outcome.cell.throttled, outcome.utilization_percent) == ({"429": 1}, 1, 80)
-    assert outcome.per_s(outcome.cell.good) == pytest.approx(1)
-    assert outcome.per_s(outcome.cell.output_tokens) == pytest.approx(15)
+    assert (outcome.stats.errors, outcome.stats.throttled, outcome.utilization_percent) == ({"429": 1}, 1, 80)
+    assert outcome.per_s(outcome.stats.good) == pytest.approx(1)
+    assert outcome.per_s(outcome.stats.output_tokens) == pytest.approx(15)
     assert not load_verdict.passed(run)
 
 
 def test_a_lost_worker_fails_only_its_own_open_requests():
-    run = LoadRun(header_of(["one"], load=Shape(by="concurrency", steps=(2,))))
+    run = LoadRun(header_of(["one"], load=LoadShape(by="concurrency", steps=(2,))))
     run.apply(Record(0, 0, None, StepBegan()))
     for worker in (0, 1):
         run.apply(Record(0, worker + 1, 0, RequestDue(worker)))
     run.apply(Record(0.5, 0, None, WorkerLost(1, "it died")))
     for at, event in taking(1):
         run.apply(Record(at, 1, 0, event))
-    assert (run.steps[0].cells[0].ok, run.steps[0].cells[0].errors, run.open) == (1, {"worker lost": 1}, {})
+    assert (run.steps[0].lane_stats[0].ok, run.steps[0].lane_stats[0].errors, run.open) == (
+        1,
+        {"worker lost": 1},
+        {},
+    )
     assert "Worker 2 was lost (it died)" in load_verdict.caveats(run)[0]
 
 

@@ -32,8 +32,10 @@ def test_a_spoken_race_in_format_1():
 
 def test_a_load_test_in_format_1():
     test = open_playback(HERE / "format-1-load.jsonl").final
-    cells = [(each.cell.ok, each.cell.good, each.cell.failed) for each in load_verdict.all_outcomes(test)]
-    assert cells == [(2, 2, 0)] * 2 + [(0, 0, 2)] * 2
+    lane_stats = [
+        (each.stats.ok, each.stats.good, each.stats.failed) for each in load_verdict.all_outcomes(test)
+    ]
+    assert lane_stats == [(2, 2, 0)] * 2 + [(0, 0, 2)] * 2
     assert (test.shape.steps, load_verdict.winner(test), test.unfinished) == ((1, 2), 0, False)
 
 
