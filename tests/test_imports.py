@@ -30,7 +30,9 @@ def loaded_by(code, *arguments):
 )
 def test_a_module_loads_only_what_it_needs(module, absent):
     status, loaded = loaded_by(f"import streamrace.{module}")
-    assert (status, f"streamrace.{module}" in loaded, loaded & absent) == (0, True, set())
+    assert status == 0
+    assert f"streamrace.{module}" in loaded
+    assert loaded & absent == set()
 
 
 @pytest.mark.parametrize(
@@ -44,4 +46,6 @@ def test_a_module_loads_only_what_it_needs(module, absent):
 )
 def test_a_command_loads_only_what_it_needs(arguments, expected_status, absent):
     status, loaded = loaded_by("from streamrace.cli.main import main; main()", *arguments)
-    assert (status, "click" in loaded, loaded & absent) == (expected_status, True, set())
+    assert status == expected_status
+    assert "click" in loaded
+    assert loaded & absent == set()

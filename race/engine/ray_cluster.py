@@ -76,7 +76,8 @@ def _cause(error: Exception) -> str:
 
 class Cluster:
     def __init__(self, plan: Plan, recorder: Recorder) -> None:
-        assert plan.load and plan.load.ray
+        assert plan.load
+        assert plan.load.ray
         self._plan, self._address, self._wanted = plan, plan.load.ray, plan.load.ray_workers
         self._recorder = recorder
         self._actors: dict[int, Any] = {}

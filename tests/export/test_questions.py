@@ -42,7 +42,8 @@ def test_the_last_rounds_answer_follows_its_own_prompt(two_prompts, where):
 @pytest.mark.parametrize("where", [".md", ".html"])
 def test_numbers_only_tells_neither_prompt(two_prompts, where):
     text = shown(two_prompts, where, numbers_only=True)
-    assert "fruit" not in text and "capital?" not in text
+    assert "fruit" not in text
+    assert "capital?" not in text
 
 
 @pytest.mark.parametrize("where", ["runs show", ".md", ".html"])

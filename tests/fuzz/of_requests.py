@@ -57,7 +57,8 @@ def post(route, data):
     async def call(server):
         async with server.post(route, data=data, headers={"Content-Type": "application/json"}) as response:
             body = await response.read()
-            assert response.status < 500 and b"This is a bug" not in body, body
+            assert response.status < 500, body
+            assert b"This is a bug" not in body, body
 
     RUNNER.run(call(client()))
 

@@ -79,7 +79,9 @@ async def test_a_lane_serves_round_after_round_whatever_the_last_one_did(pool, f
     assert "token 9999" in (await failure_of(ask(lane, request(logit_bias={9999: 1})))).message
 
     again = await ask(lane)
-    assert (again.text, again.of(Progress), lane.worker.pid) == (first.text, [], worker.pid)
+    assert again.text == first.text
+    assert again.of(Progress) == []
+    assert lane.worker.pid == worker.pid
     assert again.facts.keys() == {"load_s", "prefill_tokens_per_s", "memory_mb", "threads"}
     assert capfd.readouterr() == ("", "")
 

@@ -22,8 +22,12 @@ def test_runs_are_listed_newest_first_without_folding(monkeypatch):
     kept("new", day=2)
     monkeypatch.delattr(history, "read_run")
     new, old = history.list_runs()
-    assert (new.id, new.winner, new.rounds, new.unfinished) == ("new", "two", 1, False)
-    assert old.matches("SKY two") and not new.matches("SKY two")
+    assert new.id == "new"
+    assert new.winner == "two"
+    assert new.rounds == 1
+    assert new.unfinished is False
+    assert old.matches("SKY two")
+    assert not new.matches("SKY two")
 
 
 def test_a_run_cut_anywhere_is_unfinished_and_can_be_named():
@@ -33,7 +37,9 @@ def test_a_run_cut_anywhere_is_unfinished_and_can_be_named():
         path.write_bytes(whole[:end])
         history.name_run(path, "kept")
         (summary,) = history.list_runs()
-        assert (summary.unfinished, summary.name, read_run(path).name) == (True, "kept", "kept")
+        assert summary.unfinished is True
+        assert summary.name == "kept"
+        assert read_run(path).name == "kept"
 
 
 def test_a_name_survives_later_rounds():
@@ -49,7 +55,8 @@ def test_a_bad_file_is_listed_with_its_cause(content, cause):
     kept("good")
     (runs_folder() / "bad.jsonl").write_bytes(content)
     problems = {summary.id: summary.problem for summary in history.list_runs()}
-    assert problems["good"] is None and cause in problems["bad"]
+    assert problems["good"] is None
+    assert cause in problems["bad"]
 
 
 def test_references():

@@ -100,10 +100,8 @@ def test_any_text_stays_inside_its_pane(text, ended):
 
 def test_a_one_megabyte_line_stays_inside_its_pane():
     frame = draw(run_of([reply(texts=["x" * 1_000_000, " end"]), reply()]), 80, 22)
-    assert ({len(row) for row in plain(frame).split("\n") if "xxx" in row}, "end" in plain(frame)) == (
-        {80},
-        True,
-    )
+    assert {len(row) for row in plain(frame).split("\n") if "xxx" in row} == {80}
+    assert "end" in plain(frame)
 
 
 def test_a_frame_reads_only_the_new_text(monkeypatch):
@@ -176,7 +174,8 @@ def test_big_digits_have_one_size_and_never_run_together(width):
         for box in panes
     ]
     digits = [[row for row in pane if "█" in row] for pane in rows]
-    assert len(set(map(len, digits))) == 1 and digits[0]
+    assert len(set(map(len, digits))) == 1
+    assert digits[0]
     for pane in digits:
         inked = "".join("#" if any(row[x] != " " for row in pane) else " " for x in range(len(pane[0])))
         assert max(map(len, re.split(" {4,}", inked.strip()))) <= 13 * (len(pane) * 2 // 5 or 1)
@@ -192,10 +191,13 @@ def test_a_dot_on_a_chart_has_the_colour_of_its_own_line():
         {c for s in segments if s.style.color.name == line.colour for c in s.text if c > "\u2800"}
         for line in flat
     ]
-    assert all(shapes) and not shapes[0] & shapes[1]
+    assert all(shapes)
+    assert not shapes[0] & shapes[1]
 
 
 def test_a_still_shows_the_start_of_a_long_answer():
     run = run_of([reply(texts=["Opening.\n", *["more\n"] * 80, "Closing."], gap=0.001)])
     usual, still = ("".join(text_of(draw(run, 100, 30, from_the_start=start))) for start in (False, True))
-    assert ("Closing." in usual, "Opening." in usual, "Opening." in still) == (True, False, True)
+    assert "Closing." in usual
+    assert "Opening." not in usual
+    assert "Opening." in still

@@ -112,7 +112,8 @@ def test_an_unknown_model_is_404_on_every_route(remote):
     ):
         with pytest.raises(openai.NotFoundError, match="parrot") as caught:
             call()
-        assert (caught.value.param, caught.value.code) == ("model", "model_not_found")
+        assert caught.value.param == "model"
+        assert caught.value.code == "model_not_found"
 
 
 def test_a_url_in_a_message_is_not_fetched(remote, provider):
@@ -136,10 +137,12 @@ def test_a_url_in_a_message_is_not_fetched(remote, provider):
 )
 def test_a_body_that_is_not_a_json_object(remote, body):
     answer = remote.call("/v1/chat/completions", body)
-    assert (answer.status, answer.body["error"]["code"]) == (400, "invalid_json")
+    assert answer.status == 400
+    assert answer.body["error"]["code"] == "invalid_json"
 
 
 def test_a_wrong_route_or_method(remote):
     assert "/v1" in remote.call("/chat/completions", {}).body["error"]["message"]
     answer = remote.call("/v1/chat/completions")
-    assert (answer.status, answer.headers["Allow"]) == (405, "POST")
+    assert answer.status == 405
+    assert answer.headers["Allow"] == "POST"

@@ -58,7 +58,8 @@ def test_a_key_is_asked_of_every_route_but_health(monkeypatch):
 def test_a_web_page_cannot_call(remote, provider, headers, status):
     for path, body in ((CHAT, HELLO), ("/inference", {"prompt": "Hello"})):
         answer = remote.call(path, body, headers)
-        assert (answer.status, answer.headers["Access-Control-Allow-Origin"]) == (status, None)
+        assert answer.status == status
+        assert answer.headers["Access-Control-Allow-Origin"] is None
     assert provider.everything == []
 
 
@@ -70,13 +71,12 @@ def test_loopback_goes_by_any_of_its_names(remote, host):
 def test_a_page_at_an_allowed_origin_can(remote):
     asking = {"Origin": PAGE, "Access-Control-Request-Headers": "authorization,content-type"}
     leave = remote.call(CHAT, headers=asking, method="OPTIONS")
-    assert (leave.status, leave.headers["Access-Control-Allow-Headers"]) == (
-        204,
-        "authorization,content-type",
-    )
+    assert leave.status == 204
+    assert leave.headers["Access-Control-Allow-Headers"] == "authorization,content-type"
     for body, status in ((HELLO, 200), (HELLO | {"stream": True}, 200), ({}, 400)):
         answer = remote.call(CHAT, body, {"Origin": PAGE})
-        assert (answer.status, answer.headers["Access-Control-Allow-Origin"]) == (status, PAGE)
+        assert answer.status == status
+        assert answer.headers["Access-Control-Allow-Origin"] == PAGE
 
 
 @pytest.mark.parametrize("origin", ["*", "null", "localhost:3000", "http://localhost/app"])
@@ -88,4 +88,5 @@ def test_only_one_whole_site_can_be_allowed(origin):
 def test_a_body_past_the_limit_is_413(remote):
     assert remote.call(CHAT, b"{}".ljust(MAX_BODY_BYTES - 1)).status == 400
     answer = remote.call(CHAT, b"{}".ljust(MAX_BODY_BYTES + 1))
-    assert (answer.status, "16 MB" in answer.body["error"]["message"]) == (413, True)
+    assert answer.status == 413
+    assert "16 MB" in answer.body["error"]["message"]

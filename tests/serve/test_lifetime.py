@@ -77,16 +77,20 @@ async def test_requests_wait_for_the_model_and_one_too_many_is_429(model, http):
     async with server_here(queue=1) as url:
         asked = [ask(http, url, prompt) for prompt in "abc"]
         [refused], waiting = await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
-        assert (refused.result().status, refused.result().headers["Retry-After"]) == (429, "1")
+        assert refused.result().status == 429
+        assert refused.result().headers["Retry-After"] == "1"
         health = await http.get(f"{url}/health")
-        assert (health.status, await health.json(), model.prompts) == (503, {"status": "loading"}, [])
+        assert health.status == 503
+        assert (await health.json()) == {"status": "loading"}
+        assert model.prompts == []
 
         model.may_load.set()
         model.may_finish.set()
         for each in waiting:
             assert await (await each).text() == f"data: {'abc'[asked.index(each)]}\r\n\r\n"
         health = await http.get(f"{url}/health")
-        assert (health.status, await health.json()) == (200, {"status": "ready"})
+        assert health.status == 200
+        assert (await health.json()) == {"status": "ready"}
 
 
 async def test_clients_that_leave_give_up_their_turn_and_their_place(model, http):
@@ -100,7 +104,8 @@ async def test_clients_that_leave_give_up_their_turn_and_their_place(model, http
         await http.get(f"{url}/health")  # By its answer, the server has seen the queued client go.
         answering.close()
         last = await ask(http, url, "last")
-        assert (last.status, model.prompts) == (200, ["first", "last"])
+        assert last.status == 200
+        assert model.prompts == ["first", "last"]
         model.may_finish.set()
 
 
@@ -109,7 +114,8 @@ async def test_a_local_prompt_is_cut_to_the_local_length(model, http):
     model.may_finish.set()
     async with server_here(rules=HybridRules(local_characters=3, remote_characters=5)) as url:
         answer = await ask(http, url, "abcdefg")
-        assert (model.prompts, answer.headers["X-Streamrace-Prompt-Cut"]) == (["abc"], "3")
+        assert model.prompts == ["abc"]
+        assert answer.headers["X-Streamrace-Prompt-Cut"] == "3"
 
 
 async def test_a_reply_that_outlasts_the_grace_is_told_why_it_ends(model, http, monkeypatch):
@@ -145,14 +151,17 @@ def test_sigterm_during_loading_answers_the_waiting_and_leaves_no_worker():
 
 def test_a_port_in_use_is_bad_input(provider):
     done = streamrace("serve", "fake:fast", "--port", provider.server_address[1])
-    assert (done.returncode, "already in use" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "already in use" in done.stderr
 
 
 def test_a_voice_lane_is_not_served(provider):
     done = streamrace("serve", f"openai/realtime:m@ws://{provider.host}", "--port", 0)
-    assert (done.returncode, "voice lane" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "voice lane" in done.stderr
 
 
 def test_a_model_that_cannot_load_ends_the_server(tmp_path):
     done = streamrace("serve", f"local:{tmp_path}", "--port", 0)
-    assert (done.returncode, "config.json" in done.stderr) == (1, True)
+    assert done.returncode == 1
+    assert "config.json" in done.stderr

@@ -12,7 +12,9 @@ RACE = ("-p", "Why is the sky blue?", "--max-tokens", 24, "--no-save")
 def test_a_served_lane_agrees_with_the_same_lane_in_process(real):
     report, status = race_json(f"openai:{REAL_CHAT_MODEL}@{real.url}", f"local:{REAL_CHAT_MODEL}", *RACE)
     served, direct = report["results"]
-    assert (status, served["output_tokens"], served["token_source"]) == (0, 24, "provider")
+    assert status == 0
+    assert served["output_tokens"] == 24
+    assert served["token_source"] == "provider"
     for field in ("text", "input_tokens", "output_tokens"):
         assert served[field] == direct[field]
     assert (

@@ -47,13 +47,16 @@ def test_a_chat_request_arrives_as_it_was_sent(chat, provider):
     reply = chat(**fields)
     [sent] = provider.everything
     assert sent.body == {"model": "any", "stream": True, "stream_options": {"include_usage": True}, **fields}
-    assert (reply.choices[0].message.content, reply.usage.total_tokens) == ("You said: 42", 9)
+    assert reply.choices[0].message.content == "You said: 42"
+    assert reply.usage.total_tokens == 9
 
 
 def test_each_choice_is_a_request_with_its_own_seed_and_its_own_bill(chat, provider):
     reply = chat(n=2, seed=4)
     assert [request.body["seed"] for request in provider.requests] == [4, 5]
-    assert (len(reply.choices), reply.usage.prompt_tokens, reply.usage.completion_tokens) == (2, 14, 4)
+    assert len(reply.choices) == 2
+    assert reply.usage.prompt_tokens == 14
+    assert reply.usage.completion_tokens == 4
 
 
 def test_another_protocol_is_translated_both_ways(remote, provider):
@@ -62,7 +65,8 @@ def test_another_protocol_is_translated_both_ways(remote, provider):
     )
     reply = answer.parse()
     assert provider.requests[0].body["system"] == "In French."
-    assert (reply.choices[0].message.content, reply.usage.total_tokens) == ("Bonjour", 12)
+    assert reply.choices[0].message.content == "Bonjour"
+    assert reply.usage.total_tokens == 12
     assert answer.headers["X-Streamrace-Lane"] == "Claude %C3%A9"
 
 
@@ -78,7 +82,9 @@ def test_another_protocol_is_translated_both_ways(remote, provider):
 )
 def test_what_a_protocol_lacks_is_refused_before_anything_is_sent(chat, provider, fields, param):
     error = refusal(chat, model="claude-x", **fields)
-    assert (error["param"], error["code"], provider.everything) == (param, "unsupported_parameter", [])
+    assert error["param"] == param
+    assert error["code"] == "unsupported_parameter"
+    assert provider.everything == []
 
 
 def test_a_penalty_of_zero_asks_for_nothing(chat):
@@ -89,7 +95,8 @@ def test_a_penalty_of_zero_asks_for_nothing(chat):
 def test_completions_go_only_to_a_lane_that_continues_text(remote, provider):
     complete = remote.client.completions.create
     assert complete(model="base", prompt=[1, 2], echo=True).choices[0].text == " and so on"
-    assert (provider.requests[0].body["prompt"], provider.requests[0].body["echo"]) == ([1, 2], True)
+    assert provider.requests[0].body["prompt"] == [1, 2]
+    assert provider.requests[0].body["echo"] is True
     assert refusal(complete, model="any", prompt="a")["param"] == "prompt"
 
 
@@ -104,7 +111,8 @@ def test_tool_calls_and_reasoning_come_back(chat):
     choice = chat(messages=said("call twice"), tools=TOOLS).choices[0]
     calls = choice.message.tool_calls
     assert [(call.function.name, call.function.arguments) for call in calls] == [("f", "{}"), ("g", "{}")]
-    assert (choice.finish_reason, choice.message.reasoning_content) == ("tool_calls", "Hm.")
+    assert choice.finish_reason == "tool_calls"
+    assert choice.message.reasoning_content == "Hm."
     assert calls[0].id != calls[1].id
     single = chat(messages=said("call twice"), tools=TOOLS, parallel_tool_calls=False)
     assert len(single.choices[0].message.tool_calls) == 1

@@ -15,7 +15,8 @@ def cases_with(file_name):
 
 
 def check_content(reply, expected):
-    assert (reply.text, reply.reasoning) == (expected["text"], expected["reasoning"])
+    assert reply.text == expected["text"]
+    assert reply.reasoning == expected["reasoning"]
     assert reply.tool_calls == expected["tool_calls"]
     for count in ("input_tokens", "output_tokens", "reasoning_tokens"):
         assert getattr(reply.usage, count) == expected[count], count

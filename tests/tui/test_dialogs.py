@@ -17,7 +17,8 @@ async def test_lanes_are_added_reordered_removed_saved_and_remembered(server, mo
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     async with dashboard("fake:slow", start=False, max_tokens=2) as user:
         await user.press("escape", "a")
-        assert ("● key is set" in user.text, "○ needs ANTHROPIC_API_KEY" in user.text) == (True, True)
+        assert "● key is set" in user.text
+        assert "○ needs ANTHROPIC_API_KEY" in user.text
         assert server.everything == []
         await user.press("enter")
         await user.see("ttft300")
@@ -36,7 +37,8 @@ async def test_lanes_are_added_reordered_removed_saved_and_remembered(server, mo
         await user.enter("race.toml")
         assert "exists" in user.text
     saved = read_race(tmp_path / "race.toml", Setup())
-    assert ([entry.lane for entry in saved.lanes], saved.prompts) == (expected, ("Go",))
+    assert [entry.lane for entry in saved.lanes] == expected
+    assert saved.prompts == ("Go",)
     assert last_line_up(Setup()) == saved.lanes
 
 
@@ -49,11 +51,9 @@ async def test_settings_are_checked_and_then_sent(server):
         await user.press("backspace", *"0.5", "down", "down", "end", "backspace", "enter", "r")
         await user.until(lambda: len(server.requests) == 2)
         body = server.requests[1].body
-        assert (body["temperature"], "seed" in body, body["messages"][0]["content"]) == (
-            0.5,
-            False,
-            "Be\nbrief",
-        )
+        assert body["temperature"] == 0.5
+        assert "seed" not in body
+        assert body["messages"][0]["content"] == "Be\nbrief"
         assert len(list_runs()) == 2
 
 
@@ -96,7 +96,9 @@ async def test_history_searches_names_replays_and_deletes(server):
         await user.see("keeper  Go")
         await user.press("enter")
         await user.see("■ ended")
-        assert (" replay " in user.text, user.text.count("lap"), len(server.requests)) == (True, 4, 2)
+        assert " replay " in user.text
+        assert user.text.count("lap") == 4
+        assert len(server.requests) == 2
         await user.press("q", "h", "ctrl+d")
         assert len(list_runs()) == 2
         await user.press("ctrl+d")

@@ -44,6 +44,8 @@ async def test_a_live_test_is_stopped_exported_and_replayed(tmp_path, monkeypatc
     async with Dashboard(replay_screen(run.path, speed=10)).run_test(size=(140, 40)) as pilot:
         user = User(pilot, None)
         await user.see("■ ended")
-        assert "replay 10×" in user.text and "was cut short" in user.text
+        assert "replay 10×" in user.text
+        assert "was cut short" in user.text
         await user.press("comma")
-        assert "‖ paused" in user.text and "was cut short" not in user.text
+        assert "‖ paused" in user.text
+        assert "was cut short" not in user.text

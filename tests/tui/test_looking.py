@@ -13,9 +13,11 @@ async def test_a_pane_follows_the_tail_until_it_is_scrolled():
         await user.see("Total time")
         await user.press("home")
         await user.finish()
-        assert ("This is a simulated" in user.pane(0), "↓ more" in user.pane(0)) == (True, True)
+        assert "This is a simulated" in user.pane(0)
+        assert "↓ more" in user.pane(0)
         await user.press("end")
-        assert ("trust a lead." in user.pane(0), "↓ more" in user.pane(0)) == (True, False)
+        assert "trust a lead." in user.pane(0)
+        assert "↓ more" not in user.pane(0)
         box = user.board.race_frame.layout.panes[0]
         user.board.post_message(
             events.MouseScrollUp(user.board, box.x + 3, box.y + 3, 0, 0, 0, False, False, False)
@@ -27,15 +29,19 @@ async def test_zoom_copy_fold_and_tint(server):
     async with dashboard(lane(server, "n2"), lane(server, "think3-n4")) as user:
         await user.finish()
         await user.press("left", "z", "y")
-        assert (list(user.board.race_frame.layout.panes), user.app.clipboard) == ([1], TOKEN * 4)
-        assert ("▾ thought" in user.text, user.text.count("lap")) == (True, 7)
+        assert list(user.board.race_frame.layout.panes) == [1]
+        assert user.app.clipboard == TOKEN * 4
+        assert "▾ thought" in user.text
+        assert user.text.count("lap") == 7
         await user.press("k")
-        assert ("▸ thought" in user.text, user.text.count("lap")) == (True, 4)
+        assert "▸ thought" in user.text
+        assert user.text.count("lap") == 4
         await user.press("t")
         words = [segment for line in user.board.lines for segment in line if "lap" in segment.text]
         assert [bool(word.style.underline) for word in words] == [False, True, False, True]
         await user.press("t", "escape")
-        assert ("wait before chunk" in user.text, len(user.board.race_frame.layout.panes)) == (True, 2)
+        assert "wait before chunk" in user.text
+        assert len(user.board.race_frame.layout.panes) == 2
 
 
 async def test_charts_and_sorting(server):
@@ -72,7 +78,8 @@ async def test_details_explain_each_metric_and_hide_the_key(server, monkeypatch)
             "lap lap",
         ):
             assert expected in user.text
-        assert ("authorization" in user.text.lower(), "sk-test" in user.text) == (True, False)
+        assert "authorization" in user.text.lower()
+        assert "sk-test" not in user.text
         await user.press("right")
         assert '"simulated": true' in user.text
 
@@ -83,7 +90,8 @@ async def test_help_verdict_palette_theme_and_hints(server):
         await user.press("question_mark")
         assert "Cancel one lane" in user.text
         await user.press("escape", "i")
-        assert ("in characters" in user.text, "estimated from the text" in user.text) == (True, True)
+        assert "in characters" in user.text
+        assert "estimated from the text" in user.text
         await user.press("escape", "ctrl+p", *"dark or")
         await user.see("key: m")
         await user.press("enter")

@@ -19,7 +19,8 @@ async def test_nothing_is_sent_until_a_prompt_is_entered(server):
     async with dashboard(
         named(server, "n5", "quick"), named(server, "ttft900-n5", "late"), start=False
     ) as user:
-        assert ("awaiting a prompt" in user.text, server.everything) == (True, [])
+        assert "awaiting a prompt" in user.text
+        assert server.everything == []
         await user.press(*"one", "ctrl+j", *"two", "enter")
         await user.see("quick wins on total time")
         assert server.prompts == ["one\ntwo"] * 2
@@ -69,7 +70,8 @@ async def test_r_adds_a_round_to_the_same_run(server):
         await user.press("r")
         await user.see("medians of 2 rounds")
         await user.finish()
-        assert ("round 2/2" in user.text, "first token by round" in user.text) == (True, True)
+        assert "round 2/2" in user.text
+        assert "first token by round" in user.text
         assert len(read_run(user.session.run.path).rounds) == 2
 
 
@@ -94,7 +96,8 @@ async def test_each_lane_follows_up_its_own_conversation(server):
         await user.finish()
         said = {r.body["model"]: [m["content"] for m in r.body["messages"]] for r in server.requests[2:]}
         assert said == {"n1": ["Go", TOKEN, "And?"], "n2": ["Go", TOKEN * 2, "And?"]}
-        assert ("› Go" in user.pane(0), "› And?" in user.pane(0)) == (True, True)
+        assert "› Go" in user.pane(0)
+        assert "› And?" in user.pane(0)
         await user.enter("New")
         await user.finish()
         assert len(server.requests[-1].body["messages"]) == 1
@@ -133,11 +136,9 @@ async def test_presenting_counts_down_steps_through_prompts_and_ends_on_a_podium
         round_ = user.session.run.rounds[0]
         assert min(trace.sent_at for trace in round_.traces) >= round_.starts_at - 0.01
         assert server.prompts[-1] == "Second"
-        assert ("quick wins" in user.text, "standings" in user.text, "? help" in user.text) == (
-            True,
-            False,
-            False,
-        )
+        assert "quick wins" in user.text
+        assert "standings" not in user.text
+        assert "? help" not in user.text
         await user.press("escape")
         assert "? help" in user.text
 

@@ -46,8 +46,11 @@ def test_it_plays_in_true_time_at_any_speed_and_stands_still_when_paused(session
 
 def test_a_presented_loop_lingers_then_counts_down_again(session, clock):
     session.loop = session.options.present = True
-    assert (wait(session, clock, 11), wait(session, clock, LINGER_S - 1)) == (10, 10)
-    assert (wait(session, clock, 1), wait(session, clock, 1), session.view().countdown) == (0, 0, 2)
+    assert wait(session, clock, 11) == 10
+    assert wait(session, clock, LINGER_S - 1) == 10
+    assert wait(session, clock, 1) == 0
+    assert wait(session, clock, 1) == 0
+    assert session.view().countdown == 2
 
 
 async def test_the_keys_and_the_bar(session):

@@ -21,7 +21,9 @@ def test_the_overview_names_variables_but_shows_no_key_and_contacts_nothing(tmp_
     with paced_server() as server:
         monkeypatch.setenv("OLLAMA_HOST", server.host)
         status, output = doctor("--env-file", str(tmp_path / "keys.env"))
-    assert (status, server.everything, KEY in output) == (0, [], False)
+    assert status == 0
+    assert server.everything == []
+    assert KEY not in output
     for line in (
         "✓ groq key in GROQ_API_KEY",
         "xai set XAI_API_KEY",
@@ -43,11 +45,9 @@ def test_a_lane_is_checked_with_its_own_key_and_no_prompt(monkeypatch):
     with paced_server() as server:
         status, output = doctor(f"openai:ttft30@{server.url}", "fake:fast", "--key-env", "MY_KEY")
     assert status == 0
-    assert (
-        output.startswith("? openai:ttft30@")
-        and "Did you mean 'ttft300'?" in output
-        and ", ".join(MODELS) in output
-    )
+    assert output.startswith("? openai:ttft30@")
+    assert "Did you mean 'ttft300'?" in output
+    assert ", ".join(MODELS) in output
     assert [(r.method, r.headers["authorization"]) for r in server.everything] == [("GET", f"Bearer {KEY}")]
 
 
@@ -62,8 +62,12 @@ def test_a_refused_key_fails_its_lane_alone_and_is_not_shown(monkeypatch):
     with loopback(lambda _, peer: peer.reply({"error": f"\x1b[2Jbad key {KEY}"}, 401)) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         status, output = doctor("openai:m", "fake:fast")
-    assert (status, KEY in output, "\x1b" in output) == (1, False, False)
-    assert "HTTP 401" in output and "OPENAI_API_KEY" in output and "✓ fake:fast" in output
+    assert status == 1
+    assert KEY not in output
+    assert "\x1b" not in output
+    assert "HTTP 401" in output
+    assert "OPENAI_API_KEY" in output
+    assert "✓ fake:fast" in output
 
 
 @pytest.mark.parametrize(
@@ -73,4 +77,5 @@ def test_a_refused_key_fails_its_lane_alone_and_is_not_shown(monkeypatch):
 def test_a_lane_that_cannot_be_opened_is_bad_input(monkeypatch, lane, cause):
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "pits")
     status, output = doctor(lane)
-    assert status == 2 and cause in output
+    assert status == 2
+    assert cause in output

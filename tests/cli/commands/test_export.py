@@ -32,5 +32,7 @@ def test_bad_input_is_named_and_nothing_is_written(tmp_path, monkeypatch, argume
     path = saved(tmp_path / "run.json", [reply(), reply()])
     before = path.read_bytes()
     result = CliRunner().invoke(main.streamrace, ["export", *arguments.split()])
-    assert result.exit_code == 2 and cause in result.output
-    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before
+    assert result.exit_code == 2
+    assert cause in result.output
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == before

@@ -41,7 +41,8 @@ def test_more_streams_than_a_usual_pool_are_really_open_at_once(server):
         finally:
             process.send_signal(signal.SIGINT)
         report = json.loads(process.communicate(timeout=60)[0])
-    assert (report["steps"][0]["most_open"], report["steps"][0]["cancelled"]) == (130, 130)
+    assert report["steps"][0]["most_open"] == 130
+    assert report["steps"][0]["cancelled"] == 130
 
 
 def test_a_rate_keeps_its_schedule_and_times_from_when_a_request_was_due(server):
@@ -55,7 +56,9 @@ def test_a_rate_keeps_its_schedule_and_times_from_when_a_request_was_due(server)
     )
     retried = next(result for result in results if result["attempts"] == 2)
     assert retried["ttft_from_due_ms"] >= retried["ttft_ms"] + 300
-    assert (step["timed_from"], step["throttled"], step["good_requests_per_s"]) == ("due", 1, 0)
+    assert step["timed_from"] == "due"
+    assert step["throttled"] == 1
+    assert step["good_requests_per_s"] == 0
 
 
 def test_stopping_early_keeps_every_finished_step(server, tmp_path):
@@ -77,14 +80,16 @@ def test_stopping_early_keeps_every_finished_step(server, tmp_path):
     wait_for(lambda: b"run_ended" in saved.read_bytes())
     streamrace("export", saved, "-o", tmp_path / "load.json")
     steps = json.loads((tmp_path / "load.json").read_text())["steps"]
-    assert steps[0]["whole"] and steps[0]["ok"] > 0
+    assert steps[0]["whole"]
+    assert steps[0]["ok"] > 0
     assert not steps[-1]["whole"]
 
 
 def test_a_budget_holds_with_many_requests_open(server):
     priced = lane(server, "ttft5-gap1-n5"), "--set", "1.price={input=0,output=10000}", "--max-tokens", 5
     report, status = load_json(*priced, "--concurrency", 4, "--budget", 0.52)
-    assert (status, len(report["results"])) == (0, 10)
+    assert status == 0
+    assert len(report["results"]) == 10
     assert "budget of $0.5200" in report["verdict"]["caveats"][0]
 
 
@@ -106,7 +111,8 @@ def test_a_load_test_is_listed_and_exported_in_every_format(server, tmp_path):
     assert "<img src=x>" not in exported("html") + exported("svg")
     assert exported("gif").startswith("GIF89a")
     private = exported("json", "--numbers-only")
-    assert "A secret" not in private and HOSTILE_TEXT[:8] not in private
+    assert "A secret" not in private
+    assert HOSTILE_TEXT[:8] not in private
 
 
 @pytest.mark.parametrize(
@@ -121,7 +127,8 @@ def test_a_load_test_is_listed_and_exported_in_every_format(server, tmp_path):
 )
 def test_bad_traffic_is_refused(arguments, cause):
     done = streamrace("load", "fake:fast", *arguments)
-    assert done.returncode == 2 and cause in done.stderr
+    assert done.returncode == 2
+    assert cause in done.stderr
 
 
 def test_a_command_in_advice_can_be_copied_whole(monkeypatch, capsys):

@@ -8,7 +8,8 @@ QUICK = "ttft5-gap1-n5"
 def test_warm_ups_are_recorded_and_left_out_of_the_results(server, tmp_path):
     saved = tmp_path / "run.jsonl"
     report, status = race_json(lane(server, QUICK), "-p", "Go", "--warmup", 2, "--rounds", 3, "--save", saved)
-    assert (status, [result["round"] for result in report["results"]]) == (0, [1, 2, 3])
+    assert status == 0
+    assert [result["round"] for result in report["results"]] == [1, 2, 3]
     assert [result["response_id"] for result in report["results"]] == [f"chatcmpl-{n}" for n in (3, 4, 5)]
     assert [round_.warmup for round_ in read_run(saved).rounds] == [True, True, False, False, False]
     assert len(set(server.prompts)) == 5
@@ -24,13 +25,15 @@ def test_requirements_set_the_exit_status(server):
     race = lane(server, QUICK), "-p", "Go", "--rounds", 3, "--require"
     for limit, ruling in ("ttft_ms<60000", "pass"), ("ttft_ms<1", "fail"), ("ttft_ms.p99<60000", "undecided"):
         report, status = race_json(*race, limit)
-        assert (report["lanes"][0]["requirements"], status) == ({limit: ruling}, int(ruling != "pass"))
+        assert report["lanes"][0]["requirements"] == {limit: ruling}
+        assert status == int(ruling != "pass")
 
 
 def test_a_budget_stops_the_rounds(server):
     # Five tokens at this price cost five cents a round.
     price = "--set", "1.price={input=0,output=10000}"
     done = streamrace("run", lane(server, QUICK), "-p", "Go", "--rounds", 50, "--budget", 0.17, *price)
-    assert (done.returncode, len(server.prompts)) == (0, 3)
+    assert done.returncode == 0
+    assert len(server.prompts) == 3
     assert "Stopped early at $0.1500" in done.stdout
     assert "This may cost up to about" in done.stderr

@@ -41,7 +41,9 @@ def test_the_table_shows_models_text_as_text(server):
 def test_when_every_lane_fails_there_is_still_a_summary(server):
     lanes = [lane(server, "err0"), lane(server, "cut0")]
     report, status = race_json(*lanes, "-p", "Go", "--retries", 0, "--rounds", 2)
-    assert (status, report["verdict"]["winner"], len(report["results"])) == (1, None, 4)
+    assert status == 1
+    assert report["verdict"]["winner"] is None
+    assert len(report["results"]) == 4
     assert "No winner" in streamrace("run", *lanes, "-p", "Go", "--retries", 0).stdout
 
 
@@ -62,7 +64,8 @@ def test_a_key_from_an_env_file_reaches_its_host_and_nothing_else(tmp_path):
         options = ["--env-file", "keys", "--key-env", "MINE", "--save", "run.jsonl"]
         done = streamrace("run", lane(host, "m"), "-p", "Go", "--json", *options, cwd=tmp_path)
     assert host.requests[0].headers["authorization"] == f"Bearer {KEY}"
-    assert (done.returncode, "bad key" in done.stdout) == (1, True)
+    assert done.returncode == 1
+    assert "bad key" in done.stdout
     assert KEY not in done.stdout + done.stderr + (tmp_path / "run.jsonl").read_text()
 
 
@@ -97,20 +100,24 @@ def test_bad_input_exits_2_with_the_cause(tmp_path, monkeypatch, arguments, mess
     (tmp_path / "notes.txt").write_text("precious")
     monkeypatch.chdir(tmp_path)
     done = CliRunner().invoke(command_line, arguments, catch_exceptions=False)
-    assert (done.exit_code, done.stdout) == (2, "")
+    assert done.exit_code == 2
+    assert done.stdout == ""
     assert message in done.stderr
     assert (tmp_path / "notes.txt").read_text() == "precious"
 
 
 def test_with_no_prompt_and_an_empty_pipe_nothing_starts():
     done = streamrace("run", "fake:fast")
-    assert (done.returncode, done.stdout, "There is no prompt" in done.stderr) == (2, "", True)
+    assert done.returncode == 2
+    assert done.stdout == ""
+    assert "There is no prompt" in done.stderr
 
 
 def test_saving_over_a_run_keeps_the_old_one(tmp_path):
     old = saved(tmp_path / "base.jsonl", [reply(), reply()]).read_bytes()
     done = streamrace("run", "fake:fast", "-p", "Go", "--max-tokens", 1, "--save", tmp_path / "base.jsonl")
-    assert (done.returncode, "moves to base.jsonl.bak" in done.stderr) == (0, True)
+    assert done.returncode == 0
+    assert "moves to base.jsonl.bak" in done.stderr
     assert (tmp_path / "base.jsonl.bak").read_bytes() == old != (tmp_path / "base.jsonl").read_bytes()
 
 
@@ -119,10 +126,8 @@ def test_the_old_run_replaces_no_other_kind_of_file(tmp_path):
     (tmp_path / "base.jsonl.bak").write_text("precious")
     (tmp_path / "base.jsonl.bak1").mkdir()
     create(tmp_path / "base.jsonl", header_of(["new"]))
-    assert ((tmp_path / "base.jsonl.bak").read_text(), (tmp_path / "base.jsonl.bak2").read_bytes()) == (
-        "precious",
-        old,
-    )
+    assert (tmp_path / "base.jsonl.bak").read_text() == "precious"
+    assert (tmp_path / "base.jsonl.bak2").read_bytes() == old
 
 
 @pytest.mark.parametrize("width", [40, 60, 80, 120])
@@ -133,7 +138,9 @@ def test_no_figure_is_cut_at_any_width(monkeypatch, capsys, width):
     print_results(run_of(*[round_] * 20, names=names, metric="first_answer_ms"), with_answers=False)
     lines = capsys.readouterr().out.splitlines()
     rows = " ".join(line for line in lines if re.match(r"(2nd  )?B .*70b ", line))
-    assert (rows.count("1.12 s"), rows.count("1.21 s"), rows.count("$0.00046")) == (8, 1, 1)
+    assert rows.count("1.12 s") == 8
+    assert rows.count("1.21 s") == 1
+    assert rows.count("$0.00046") == 1
     assert max(map(len, lines)) <= width
 
 
@@ -155,14 +162,14 @@ def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):
         cold=None,
         assignments=["1.name=007", "stop=['a']"],
     )
-    assert (setup.rounds, setup.settings.seed, setup.settings.max_tokens, setup.settings.stop) == (
-        2,
-        2,
-        3,
-        ("a",),
-    )
-    assert (setup.conditions.cold, setup.conditions.retries) == (True, 0)
-    assert (setup.lanes[0].lane, setup.lanes[0].options.name) == ("fake:slow", "007")
+    assert setup.rounds == 2
+    assert setup.settings.seed == 2
+    assert setup.settings.max_tokens == 3
+    assert setup.settings.stop == ("a",)
+    assert setup.conditions.cold is True
+    assert setup.conditions.retries == 0
+    assert setup.lanes[0].lane == "fake:slow"
+    assert setup.lanes[0].options.name == "007"
 
 
 @pytest.mark.parametrize(

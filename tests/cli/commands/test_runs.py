@@ -7,7 +7,8 @@ def test_a_race_is_listed_named_shown_and_deleted():
     streamrace("run", "fake:fast", "-p", "Why [/blue]?", "--max-tokens", 3)
     streamrace("runs", "name", "last", "baseline")
     (listed,) = json.loads(streamrace("runs", "--search", "base", "--json").stdout)["runs"]
-    assert (listed["name"], listed["winner"]) == ("baseline", "simulated/fast")
+    assert listed["name"] == "baseline"
+    assert listed["winner"] == "simulated/fast"
     assert "Why [/blue]?" in streamrace("runs").stdout
     assert "1st  A simulated/fast" in streamrace("runs", "show", "baseline").stdout
     assert streamrace("runs", "delete", "baseline", "typo").returncode == 2

@@ -36,17 +36,22 @@ async def test_speech_races_beside_text_and_a_fault_ends_one_lane(tmp_path):
         flags = "--file", question, "--max-tokens", 5, "--metric", "first_audible_ms", "--save", saved
         report, status = await asyncio.to_thread(race_json, *lanes, *flags)
     *whole, broken, text = report["results"]
-    assert (status, [result["status"] for result in report["results"]]) == (1, ["ok", "ok", "error", "ok"])
+    assert status == 1
+    assert [result["status"] for result in report["results"]] == ["ok", "ok", "error", "ok"]
     for result in whole:
         assert result["first_audible_ms"] - result["first_audio_ms"] == pytest.approx(250, abs=0.01)
-        assert (result["text"], result["audio_s"], result["output_tokens"]) == ("".join(WORDS), 1.75, 22)
+        assert result["text"] == "".join(WORDS)
+        assert result["audio_s"] == 1.75
+        assert result["output_tokens"] == 22
     assert "Out of breath" in broken["error"]
-    assert (broken["audio_s"], text["first_audio_ms"]) == (0.1, None)
+    assert broken["audio_s"] == 0.1
+    assert text["first_audio_ms"] is None
     assert report["verdict"]["winner"] in [result["lane"] for result in whole]
 
     assert streamrace("export", saved, "-o", wav, "--lane", "B").returncode == 0
     with wave.open(str(wav)) as sound:
-        assert (sound.getframerate(), sound.readframes(10**6)) == (RATE, REPLY)
+        assert sound.getframerate() == RATE
+        assert sound.readframes(10**6) == REPLY
 
     playback = RacePlayback.open(saved)
     for suffix in FORMATS.keys() - {".wav", ".png", ".gif"}:
@@ -68,7 +73,8 @@ def test_replies_at_different_rates_export_one_after_another():
 def test_a_bad_recording_is_bad_input(tmp_path):
     (silent := tmp_path / "hush.wav").write_bytes(recording(bytes(48_000)).data)
     done = streamrace("run", "voice:fake:fast", "--file", silent)
-    assert (done.returncode, "hush.wav is silent" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "hush.wav is silent" in done.stderr
 
 
 def voice_setup(*lanes, **flags):
@@ -79,7 +85,8 @@ def test_the_voice_flag_gives_every_lane_a_voice_and_asks_the_shipped_question(w
     setup = voice_setup("fake:fast", "openai:m@ws://127.0.0.1:1")
     plan = setup.plan(setup.prompts[0])
     assert [(lane.pipeline, lane.speaks) for lane in plan.lanes] == [(True, True), (False, True)]
-    assert ([file.name for file in plan.attachments], plan.metric) == (["question.wav"], "first_audible_ms")
+    assert [file.name for file in plan.attachments] == ["question.wav"]
+    assert plan.metric == "first_audible_ms"
     assert setup.plan("A typed question").attachments == ()
     assert voice_setup("fake:fast", metric="stall_ms").metric == "stall_ms"
 

@@ -55,7 +55,8 @@ def test_hostile_text_stays_text(visit):
     expect(page.locator(".round:visible .answer").last).to_have_text(HOSTILE)
     expect(page.locator("h1")).to_have_text(HOSTILE)
     assert page.title().endswith("streamrace")
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert page.locator("img").count() == 0
+    assert page.locator("script").count() == 2
 
 
 def test_results_show_on_a_phone_with_scripts_off(visit):

@@ -148,7 +148,8 @@ def test_recorded_step_matches_across_a_change_of_span(name, tmp_path):
     feeds = [253, *[1] * 6]
     actual = logits_of(TorchDecoder(saved(network, tmp_path), "cpu", torch.float32, record), feeds)
     torch.testing.assert_close(actual, expected_logits(network, feeds), atol=1e-4, rtol=1e-4)
-    assert (len(replays), len(set(replays))) == (6, 2)
+    assert len(replays) == 6
+    assert len(set(replays)) == 2
 
 
 def test_failed_capture_falls_back_with_a_note(tmp_path):

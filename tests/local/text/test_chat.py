@@ -42,7 +42,8 @@ def test_greedy_text_is_what_generate_gives(model, folder):
     tokens = torch.tensor([tokenizer.encode(prompt)])
     stock = AutoModelForCausalLM.from_pretrained(folder).generate(tokens, max_new_tokens=12, do_sample=False)
     assert log.text == tokenizer.decode(stock[0, tokens.shape[1] :])
-    assert (log.usage.input_tokens, log.usage.output_tokens) == (tokens.shape[1], 12)
+    assert log.usage.input_tokens == tokens.shape[1]
+    assert log.usage.output_tokens == 12
     assert log.end == "length"
 
 
@@ -89,7 +90,9 @@ def test_logit_bias_forces_a_token_or_the_end(model):
     [sky] = tiny_tokenizer().encode(" sky")
     assert say(model, logit_bias={sky: 100}).text == " sky" * 12
     ended = say(model, logit_bias={0: 100})
-    assert (ended.text, ended.usage.output_tokens, ended.end) == ("", 0, "stop")
+    assert ended.text == ""
+    assert ended.usage.output_tokens == 0
+    assert ended.end == "stop"
     with pytest.raises(LaneError, match="token 99999"):
         say(model, logit_bias={99999: 1})
 
@@ -97,7 +100,8 @@ def test_logit_bias_forces_a_token_or_the_end(model):
 def test_a_stop_string_may_span_tokens(model):
     whole = say(model, frequency_penalty=2).text
     log = say(model, frequency_penalty=2, stop=(whole[12:22],))
-    assert (log.text, log.end) == (whole[:12], "stop")
+    assert log.text == whole[:12]
+    assert log.end == "stop"
 
 
 def test_logprobs_come_with_their_text(model):
@@ -136,7 +140,8 @@ def test_the_context_refuses_a_prompt_and_ends_a_reply(model):
     assert "Shorten" in refusal.value.failure.advice
 
     log = say(model, prompt=" sky" * (CONTEXT - 8))
-    assert (log.usage.output_tokens, log.end) == (5, "length")
+    assert log.usage.output_tokens == 5
+    assert log.end == "length"
     assert "context" in log.one(Note).text
 
 
@@ -149,7 +154,8 @@ def test_settings_that_the_template_ignores_are_listed(model):
 def test_a_template_that_rejects_a_system_prompt_drops_it():
     template = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}" + TEMPLATE
     prompt = build_prompt(tiny_tokenizer(template), request("Hi", system="Be brief."), 1000)
-    assert (prompt.text, prompt.dropped) == ("<|user|>Hi<|end|><|assistant|>", ("system",))
+    assert prompt.text == "<|user|>Hi<|end|><|assistant|>"
+    assert prompt.dropped == ("system",)
 
 
 def test_reasoning_effort_switches_thinking():
@@ -195,7 +201,8 @@ def test_characters_that_span_tokens_come_out_whole_with_their_count():
 def test_reasoning_is_told_from_the_answer():
     log = recite(" sky is</think> blue", TEMPLATE + "<think>\n")
     assert [each.text for each in log.of(Reasoning)] == ["sky", " is"]
-    assert (log.text, log.usage.reasoning_tokens) == ("blue", 2)
+    assert log.text == "blue"
+    assert log.usage.reasoning_tokens == 2
     assert sum(each.tokens for each in log.of(Reasoning | Text)) == log.usage.output_tokens
 
 
@@ -205,7 +212,8 @@ def test_a_tool_call_is_reported_as_one():
     )
     assert '"name": "sun"' in log.one(Ready).request["prompt"]
     assert "".join(call.name + call.arguments for call in log.of(ToolCall)) == 'sun{"a": 1}'
-    assert (log.text, log.end) == ("", "tool_call")
+    assert log.text == ""
+    assert log.end == "tool_call"
 
 
 @pytest.mark.downloads
@@ -214,4 +222,5 @@ def test_the_real_model_answers():
         load_here(REAL_CHAT_MODEL, device="cpu"), prompt="What is the capital of France?", max_tokens=60
     )
     assert "Paris" in log.text
-    assert (log.one(Ready).label, log.end) == ("cpu int8", "stop")
+    assert log.one(Ready).label == "cpu int8"
+    assert log.end == "stop"

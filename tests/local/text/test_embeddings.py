@@ -44,7 +44,8 @@ def encoder(model):
 def test_a_plain_encoder_is_mean_pooled(states, tmp_path):
     log = ask_loaded(encoder(tmp_path), request(TEXT, temperature=1))
     torch.testing.assert_close(torch.tensor(log.one(Embedding).vector), states.mean(0))
-    assert (log.usage.input_tokens, log.one(Ready).dropped) == (len(states), ("temperature",))
+    assert log.usage.input_tokens == len(states)
+    assert log.one(Ready).dropped == ("temperature",)
 
 
 @pytest.mark.parametrize(
@@ -80,5 +81,6 @@ def test_a_long_text_and_an_unknown_stage_are_refused(states, tmp_path):
 def test_a_real_model_puts_like_with_like():
     model = encoder("sentence-transformers/all-MiniLM-L6-v2")
     cat, kitten, tax = (embed(model, text) for text in ("A cat sleeps.", "A kitten naps.", "Tax is due."))
-    assert (len(cat), float(cat.norm())) == (384, pytest.approx(1, abs=1e-5))
+    assert len(cat) == 384
+    assert float(cat.norm()) == pytest.approx(1, abs=1e-5)
     assert cat @ kitten > cat @ tax + 0.3

@@ -43,7 +43,9 @@ def refusal(model, **choice):
 def test_the_label_says_device_and_precision(folder, precision, label):
     stages = Reply()
     log = ask_loaded(load_here(folder, stages.emit, device="cpu", precision=precision))
-    assert (log.one(Ready).label, log.one(Ready).device, log.of(Note)) == (label, "cpu", [])
+    assert log.one(Ready).label == label
+    assert log.one(Ready).device == "cpu"
+    assert log.of(Note) == []
     assert ("compiling" in [each.stage for each in stages.of(Progress)]) == (precision is None)
 
 
@@ -122,7 +124,9 @@ def test_a_model_takes_one_gpu_if_it_can_and_several_if_it_must(monkeypatch):
     def label(parameters, asked=None):
         return devices.place("m", parameters, devices.candidate_devices(asked), "bf16").label
 
-    assert [label(1e9), label(1e9, "cuda:1"), label(7e9)] == ["cuda:0 bf16", "cuda:1 bf16", "cuda:1 bf16"]
+    assert label(1e9) == "cuda:0 bf16"
+    assert label(1e9, "cuda:1") == "cuda:1 bf16"
+    assert label(7e9) == "cuda:1 bf16"
     assert label(11e9) == "cuda:0+cuda:1 bf16"
     with pytest.raises(LaneError, match=r"16\.1 GB at bf16, but cuda:0 has 8\.0 GB free"):
         label(7e9, "cuda:0")
@@ -148,7 +152,8 @@ def test_a_containers_limits_count(tmp_path, monkeypatch):
     (tmp_path / "cpu.max").write_text("150000 100000\n")
     (tmp_path / "memory.max").write_text("5000\n")
     (tmp_path / "memory.stat").write_text("anon 1000\nfile 3000\n")
-    assert (devices.usable_cores(), devices.free_bytes("cpu")) == (1, 4000)
+    assert devices.usable_cores() == 1
+    assert devices.free_bytes("cpu") == 4000
 
 
 def test_running_out_of_memory_is_named():

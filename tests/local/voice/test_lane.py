@@ -92,7 +92,8 @@ async def test_it_speaks_before_the_text_is_whole_and_its_stages_add_up(paced):
     reply = await asyncio.wait_for(one_round(Pipeline(text, speech), SPOKEN), 30)
     trace = traced(reply)
     assert speech.said == ["Air scatters.", "Blue most"]
-    assert (text.requests[-1].prompt, text.requests[-1].attachments) == ("Why?", ())
+    assert text.requests[-1].prompt == "Why?"
+    assert text.requests[-1].attachments == ()
     assert list(trace.stages) == ["pause"] * paced + ["hear", "write", "speak"]
     assert sum(trace.stages.values()) == pytest.approx(first_audio_ms(trace))
     assert [reply.kinds.count(kind) for kind in ("Ready", "Attempt", "Sent", "End")] == [1] * 4
@@ -122,7 +123,9 @@ async def test_a_failure_keeps_what_was_spoken():
     speech = ScriptedSpeech()
     text = ScriptedText(Text("Air scatters. And"), speech.has_spoken.wait, Failure("Overloaded."))
     reply = await one_round(Pipeline(text, speech), SPOKEN)
-    assert (reply.failure.message, len(reply.of(Audio)), reply.of(End)) == ("Overloaded.", 1, [])
+    assert reply.failure.message == "Overloaded."
+    assert len(reply.of(Audio)) == 1
+    assert reply.of(End) == []
     reply = await one_round(Pipeline(text, ScriptedSpeech("...")), SPOKEN)
     assert "heard no words" in reply.failure.message
 

@@ -45,7 +45,8 @@ async def test_a_round_in_order_on_a_connection_opened_beforehand(server):
     first, second = await one_round(lane), await one_round(lane)
     await lane.close()
     round_ = ["Ready", "Attempt", "Sent", "Responded", "Identified", "Text", "Text", "End", "Usage"]
-    assert (first.kinds, second.kinds) == (["Connected", *round_], round_)
+    assert first.kinds == ["Connected", *round_]
+    assert second.kinds == round_
     assert len({request.client_port for request in server.everything}) == 1
     assert first.times == sorted(first.times)
     request = server.requests[0]
@@ -72,7 +73,8 @@ async def test_a_warm_up_that_hangs_is_given_up_and_the_new_connection_is_counte
         lambda request, peer: peer.pause() if request.method == "GET" else peer.reply(STOP)
     ) as server:
         reply = await asyncio.wait_for(race(f"openai:m@{server.url}", timeout=timeout), 60)
-    assert (reply.failure, reply.kinds[:4]) == (None, ["Ready", "Attempt", "Connected", "Sent"])
+    assert reply.failure is None
+    assert reply.kinds[:4] == ["Ready", "Attempt", "Connected", "Sent"]
 
 
 async def test_requests_at_once_are_not_capped_by_a_pool():
@@ -117,13 +119,17 @@ async def test_a_cancelled_lane_serves_the_next_round():
 )
 async def test_a_fault_after_content_keeps_it_and_is_not_retried(server, script, tokens, status, cause):
     reply = await race(f"openai:ttft0-gap0-{script}@{server.url}", retries=2, timeout=patience(status))
-    assert (reply.text, reply.failure.status, len(server.requests)) == (TOKEN * tokens, status, 1)
-    assert cause in reply.failure.message and reply.failure.advice
+    assert reply.text == TOKEN * tokens
+    assert reply.failure.status == status
+    assert len(server.requests) == 1
+    assert cause in reply.failure.message
+    assert reply.failure.advice
 
 
 async def test_a_megabyte_chunk_with_crlf_and_comments(server):
     reply = await race(f"openai:ttft0-n2-big-crlf-ping@{server.url}")
-    assert (reply.failure, reply.text) == (None, TOKEN * (BIG_TOKENS + 1))
+    assert reply.failure is None
+    assert reply.text == TOKEN * (BIG_TOKENS + 1)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +164,8 @@ async def test_chunks_read_together_with_a_fault_are_kept(tail, status):
         with pytest.raises(LaneError) as caught:
             await (await lane.prepare(Request("Hi"), emit))()
         await lane.close()
-    assert (reply.text, caught.value.failure.status) == ("word" * 3, status)
+    assert reply.text == "word" * 3
+    assert caught.value.failure.status == status
     assert len(set(reply.times_of(Text))) == 1
 
 
@@ -168,7 +175,8 @@ async def test_data_is_handed_over_even_when_aiohttp_already_knows_of_the_cut():
         async with await transport.send(server.url, {}, b"{}", lambda *_: None) as response:
             while not response.content.exception():
                 await asyncio.sleep(0.001)
-            assert [await read_some(response), await read_some(response)] == [WORD, b""]
+            assert (await read_some(response)) == WORD
+            assert (await read_some(response)) == b""
         await transport.close()
 
 
@@ -176,7 +184,8 @@ async def test_data_is_handed_over_even_when_aiohttp_already_knows_of_the_cut():
 async def test_a_cut_or_silence_after_the_end_is_no_failure(monkeypatch, then):
     monkeypatch.setattr(stream, "USAGE_WAIT_S", 0.1)
     reply = await against(writes(STREAM_HEAD + chunk(WORD + STOP), then))
-    assert (reply.failure, reply.end) == (None, "stop")
+    assert reply.failure is None
+    assert reply.end == "stop"
 
 
 async def test_an_error_after_the_end_is_a_failure():
@@ -191,7 +200,8 @@ async def test_keep_alives_stretch_the_time_out_but_not_for_ever():
             peer.write(chunk(b": busy\n\n"))
 
     failure = (await against(answer, timeout=0.5)).failure
-    assert (failure.status, "only keep-alives for 2.5 s" in failure.message) == ("timeout", True)
+    assert failure.status == "timeout"
+    assert "only keep-alives for 2.5 s" in failure.message
 
 
 async def test_a_reply_past_the_limit_fails(monkeypatch):
@@ -215,7 +225,9 @@ async def test_a_reply_past_the_limit_fails(monkeypatch):
 async def test_each_failure_has_a_cause_and_advice(monkeypatch, answer, status, cause):
     monkeypatch.setattr(stream, "ERROR_BODY_WAIT_S", 0.3)
     failure = (await against(answer, timeout=patience(status))).failure
-    assert (failure.status, cause in failure.message, bool(failure.advice)) == (status, True, True)
+    assert failure.status == status
+    assert cause in failure.message
+    assert bool(failure.advice)
 
 
 async def test_failures_to_connect(monkeypatch):
@@ -240,12 +252,14 @@ async def test_tls_to_a_plain_server():
 
     async with await asyncio.start_server(plain, "127.0.0.1", 0) as server:
         reply = await race(f"openai:m@https://127.0.0.1:{server.sockets[0].getsockname()[1]}", cold=True)
-    assert "TLS handshake" in reply.failure.message and "http://" in reply.failure.advice
+    assert "TLS handshake" in reply.failure.message
+    assert "http://" in reply.failure.advice
 
 
 async def test_a_429_is_retried_after_the_wait_that_it_asks_for(server):
     reply = await race(f"openai:ttft0-n1-busy1@{server.url}", retries=2)
-    assert (reply.failure, reply.of(Retrying)) == (None, [Retrying("HTTP 429: slow down", 0.3)])
+    assert reply.failure is None
+    assert reply.of(Retrying) == [Retrying("HTTP 429: slow down", 0.3)]
     assert reply.kinds[2:8] == ["Attempt", "Sent", "Responded", "Retrying", "Attempt", "Sent"]
     assert reply.times_of(Sent)[1] - reply.times_of(Retrying)[0] >= 0.299
 
@@ -269,7 +283,8 @@ async def test_what_is_retried(monkeypatch, status, error, headers, attempts):
     reply = await against(
         lambda _, peer: peer.reply({"error": {"message": "no"} | error}, status, headers), retries=2
     )
-    assert (len(reply.of(Attempt)), reply.failure.message.endswith("no")) == (attempts, True)
+    assert len(reply.of(Attempt)) == attempts
+    assert reply.failure.message.endswith("no")
 
 
 def test_the_wait_that_a_server_asks_for():
@@ -286,7 +301,8 @@ def test_the_wait_that_a_server_asks_for():
 def test_back_off_doubles_with_full_jitter_up_to_a_cap():
     for failures, ceiling in [(1, 0.5), (3, 2), (100, 16)]:
         waits = [backoff_s(failures) for _ in range(500)]
-        assert 0 <= min(waits) < ceiling / 4 and ceiling * 0.75 < max(waits) <= ceiling
+        assert 0 <= min(waits) < ceiling / 4
+        assert ceiling * 0.75 < max(waits) <= ceiling
 
 
 def test_per_minute_limits_book_each_request_its_turn():
@@ -300,7 +316,8 @@ async def test_a_limited_lane_says_so_and_waits_before_its_attempt(server, monke
     lane = open_lane(f"openai:ttft0-n1@{server.url}", {"rpm": 1}, cold=True)
     first, second = await asyncio.gather(one_round(lane), one_round(lane))
     await lane.close()
-    assert (first.of(Throttled), second.kinds[:3]) == ([], ["Ready", "Throttled", "Attempt"])
+    assert first.of(Throttled) == []
+    assert second.kinds[:3] == ["Ready", "Throttled", "Attempt"]
     assert (
         second.times_of(Attempt)[0] - second.times_of(Throttled)[0] >= second.of(Throttled)[0].wait_s - 0.002
     )
@@ -321,6 +338,8 @@ async def test_facts_from_the_headers():
 async def test_a_large_request_is_timed_from_its_first_byte_and_says_so(server):
     request = Request("Hi", attachments=(Attachment("big.png", "image/png", bytes(3_000_000)),))
     reply = await race(f"openai:ttft0-n1@{server.url}", request)
-    assert (reply.failure, len(reply.of(Sent)), len(reply.of(Connected))) == (None, 1, 1)
+    assert reply.failure is None
+    assert len(reply.of(Sent)) == 1
+    assert len(reply.of(Connected)) == 1
     assert reply.of(Note) == [Note("Its times include uploading the 4.0 MB request.")]
     assert len(server.requests[0].raw) > 4_000_000

@@ -40,13 +40,16 @@ async def test_four_protocols_race_to_the_same_answer():
 )
 async def test_completions(lane):
     reply = await race(lane, REQUEST, timeout=300)
-    assert reply.failure is None and reply.text and reply.usage.output_tokens
+    assert reply.failure is None
+    assert reply.text
+    assert reply.usage.output_tokens
 
 
 @pytest.mark.parametrize("lane", LANES)
 async def test_an_unknown_model_is_named(lane):
     failure = (await race(lane.replace(f":{MODEL}@", ":nobody@"))).failure
-    assert "HTTP 404" in failure.message and "nobody" in failure.message
+    assert "HTTP 404" in failure.message
+    assert "nobody" in failure.message
 
 
 async def test_the_model_is_listed():

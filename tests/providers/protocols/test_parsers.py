@@ -251,21 +251,31 @@ def test_every_protocol_has_a_sample():
 @each(STREAMS)
 def test_reasoning_text_tools_and_usage(key):
     reply = parse_every_way(PROTOCOLS[key], body_of(key))
-    assert (reply.failure, reply.reasoning, reply.text, reply.tool_calls) == (None, THOUGHT, ANSWER, CALLS)
-    assert (reply.usage.input_tokens, reply.usage.output_tokens, reply.end) == (10, 7, "tool_call")
+    assert reply.failure is None
+    assert reply.reasoning == THOUGHT
+    assert reply.text == ANSWER
+    assert reply.tool_calls == CALLS
+    assert reply.usage.input_tokens == 10
+    assert reply.usage.output_tokens == 7
+    assert reply.end == "tool_call"
     assert all(event.text for event in reply.of(Text | Reasoning))
 
 
 @each(TEXT_STREAMS)
 def test_text_that_reaches_the_cap(key):
     reply = parse_every_way(PROTOCOLS[key], body_of(key))
-    assert (reply.failure, reply.text, reply.end, reply.usage) == (None, ANSWER, "length", Usage(10, 7))
+    assert reply.failure is None
+    assert reply.text == ANSWER
+    assert reply.end == "length"
+    assert reply.usage == Usage(10, 7)
 
 
 @each(EMBEDDINGS)
 def test_embeddings(key):
     reply = parse_every_way(PROTOCOLS[key], body_of(key))
-    assert (reply.of(Embedding), reply.usage, reply.end) == ([Embedding((0.5, -1.0))], Usage(10), "stop")
+    assert reply.of(Embedding) == [Embedding((0.5, -1.0))]
+    assert reply.usage == Usage(10)
+    assert reply.end == "stop"
     assert "no embedding" in parse(PROTOCOLS[key], [b"{}"]).failure.message
     assert parse(PROTOCOLS[key], [body_of(key)[:-5]]).failure.status == "truncated"
 
@@ -280,7 +290,9 @@ def test_a_stream_without_its_end_marker_is_truncated_and_keeps_its_text(key):
     start = up_to_the_answer(key)
     for body in (start, body_of(key)[: len(start) + 9]):
         reply = parse_every_way(PROTOCOLS[key], body)
-        assert (reply.failure.status, reply.text, reply.usage.output_tokens) == ("truncated", ANSWER, None)
+        assert reply.failure.status == "truncated"
+        assert reply.text == ANSWER
+        assert reply.usage.output_tokens is None
 
 
 @pytest.mark.parametrize(
@@ -332,7 +344,9 @@ def test_a_stream_without_its_end_marker_is_truncated_and_keeps_its_text(key):
 )
 def test_an_error_in_mid_stream_keeps_the_text_before_it(key, error, code):
     reply = parse_every_way(PROTOCOLS[key], up_to_the_answer(key) + error)
-    assert (reply.text, reply.failure.message, reply.failure.code) == (ANSWER, "no fuel", code)
+    assert reply.text == ANSWER
+    assert reply.failure.message == "no fuel"
+    assert reply.failure.code == code
 
 
 @pytest.mark.parametrize(
@@ -360,7 +374,8 @@ def test_an_error_in_mid_stream_keeps_the_text_before_it(key, error, code):
 )
 def test_end_reasons(key, ending, reason):
     reply = parse(PROTOCOLS[key], [EVERY[key][0](*ending)])
-    assert (reply.failure, reply.end) == (None, reason)
+    assert reply.failure is None
+    assert reply.end == reason
 
 
 def test_gemini_sends_a_json_array_when_its_content_type_says_so():
@@ -388,7 +403,8 @@ def test_think_tags_split_anywhere(text, reasoning, answer):
     for pieces in [list(text), *([text[:cut], text[cut:]] for cut in range(len(text)))]:
         for ending in ([STOP], [{"error": "gone"}], []):
             reply = parse(CHAT, [sse(*(chat_delta(content=piece) for piece in pieces), *ending)])
-            assert (reply.reasoning, reply.text) == (reasoning, answer)
+            assert reply.reasoning == reasoning
+            assert reply.text == answer
 
 
 def test_reasoning_is_marked_when_it_is_summarised_or_hidden():
@@ -483,13 +499,16 @@ def test_calls_that_share_an_index_are_told_apart_by_id():
 
 def test_done_with_no_finish_reason_ends_the_reply_with_a_note():
     reply = parse(CHAT, [sse(chat_delta(content="a"), "[DONE]")])
-    assert (reply.failure, reply.end, len(reply.of(Note))) == (None, "stop", 1)
+    assert reply.failure is None
+    assert reply.end == "stop"
+    assert len(reply.of(Note)) == 1
 
 
 def test_a_server_that_does_not_stream_is_still_read():
     body = json.dumps({"choices": [{"message": {"content": "all"}, "finish_reason": "stop"}]}, indent=1)
     reply = parse_every_way(CHAT, body.encode())
-    assert (reply.failure, reply.text) == (None, "all")
+    assert reply.failure is None
+    assert reply.text == "all"
 
 
 @pytest.mark.parametrize(
@@ -504,7 +523,9 @@ def test_a_server_that_does_not_stream_is_still_read():
 )
 def test_a_bad_reply_names_its_fault(body, cause):
     failure = parse_every_way(CHAT, body).failure
-    assert (failure.status, cause in failure.message, bool(failure.advice)) == ("error", True, True)
+    assert failure.status == "error"
+    assert cause in failure.message
+    assert bool(failure.advice)
 
 
 @each(EVERY)

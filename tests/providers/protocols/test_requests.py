@@ -81,7 +81,8 @@ def test_every_api_in_the_table_has_a_protocol():
 async def test_routes(send, lane, base, path):
     sent, _ = await send(lane, base=base)
     assert sent.path == path
-    assert b"Hi" in sent.raw and b"temperature" not in sent.raw
+    assert b"Hi" in sent.raw
+    assert b"temperature" not in sent.raw
 
 
 async def test_addresses_from_the_environment(server, monkeypatch):
@@ -92,7 +93,8 @@ async def test_addresses_from_the_environment(server, monkeypatch):
     await race("ollama:m", cold=True)
     await race("azure:d", cold=True)
     ollama, azure = server.requests[-2:]
-    assert (ollama.path, azure.path) == ("/api/chat", "/openai/deployments/d/chat/completions?api-version=V")
+    assert ollama.path == "/api/chat"
+    assert azure.path == "/openai/deployments/d/chat/completions?api-version=V"
     assert azure.headers["authorization"] == "Bearer token"
 
 
@@ -188,9 +190,11 @@ async def test_media_in_each_dialect_goes_with_the_first_message(send, lane, fil
     sent, reply = await send(lane, file, history=(Turn("First", ""),))
     first, answer, last = sent.body["messages"]
     assert first["content"] == [part, {"type": "text", "text": "First"}]
-    assert (bool(answer["content"]), last["content"]) == (True, "Hi")
+    assert bool(answer["content"])
+    assert last["content"] == "Hi"
     shown = json.dumps(reply.of(Ready)[0].request)
-    assert f"<{file.name}, 3 bytes>" in shown and "TVA" not in shown
+    assert f"<{file.name}, 3 bytes>" in shown
+    assert "TVA" not in shown
 
 
 @pytest.mark.parametrize(
@@ -206,8 +210,10 @@ async def test_media_in_each_dialect_goes_with_the_first_message(send, lane, fil
 async def test_a_lane_that_cannot_take_a_file_sends_nothing(server, lane, file, advice):
     server.everything.clear()
     reply = await race(f"{lane}@{server.origin}", Request("Hi", attachments=(file,)))
-    assert file.name in reply.failure.message and advice in reply.failure.advice
-    assert (server.everything, reply.events) == ([], [])
+    assert file.name in reply.failure.message
+    assert advice in reply.failure.advice
+    assert server.everything == []
+    assert reply.events == []
 
 
 async def test_extra_fields_are_merged_in_depth(send):

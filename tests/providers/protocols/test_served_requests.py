@@ -86,7 +86,9 @@ async def test_a_protocol_with_no_tool_messages_says_so(send, lane):
 
 async def test_a_raw_prompt_skips_ollamas_template(send):
     body, dropped = await send("ollama/completions:m", Request(raw="Once upon"))
-    assert (body["prompt"], body["raw"], dropped) == ("Once upon", True, ())
+    assert body["prompt"] == "Once upon"
+    assert body["raw"] is True
+    assert dropped == ()
     assert (await send("ollama/completions:m", Request(raw=(1, 2))))[1] == ("token_ids",)
 
 
@@ -96,7 +98,8 @@ async def test_a_raw_prompt_skips_ollamas_template(send):
 )
 async def test_several_inputs_and_their_dimensions(send, lane, inputs, size):
     body, _ = await send(lane, Request(inputs=("a", "b"), dimensions=8))
-    assert (body[inputs], body[size]) == (["a", "b"], 8)
+    assert body[inputs] == ["a", "b"]
+    assert body[size] == 8
 
 
 async def test_a_strict_schema_stays_strict(send):

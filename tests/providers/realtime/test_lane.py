@@ -23,9 +23,12 @@ def audio_of(reply):
 async def test_a_text_prompt_gets_speech_and_its_transcript(api, beta):
     async with voice_server(beta=beta) as server:
         reply = await race(server.lane(api))
-    assert (reply.failure, reply.text, reply.end) == (None, ANSWER, "stop")
+    assert reply.failure is None
+    assert reply.text == ANSWER
+    assert reply.end == "stop"
     assert audio_of(reply) == tone(0.5, silence_s=0.25) + tone(0.5) * 2
-    assert (reply.usage.input_tokens, reply.usage.output_tokens) == (11, 22)
+    assert reply.usage.input_tokens == 11
+    assert reply.usage.output_tokens == 22
     assert reply.kinds[:4] == ["Connected", "Ready", "Attempt", "Sent"]
     assert ("modalities" in server.calls[0].frames[0].get("session", {})) == beta
 
@@ -87,7 +90,8 @@ async def test_live_is_sent_an_empty_answer_to_its_tool_call():
 
     async with voice_server(script) as server:
         reply = await race(server.lane("live"))
-    assert (reply.tool_calls, reply.text) == ([{"name": "lap", "arguments": {"n": 2}}], ANSWER)
+    assert reply.tool_calls == [{"name": "lap", "arguments": {"n": 2}}]
+    assert reply.text == ANSWER
     answer = {"functionResponses": [{"id": "1", "name": "lap", "response": {}}]}
     assert server.calls[0].frames[-1] == {"toolResponse": answer}
 
@@ -133,7 +137,9 @@ async def test_a_fault_names_its_cause_and_keeps_what_arrived(api, fault, status
     patience = 1 if fault is silent else 10
     async with voice_server(script) as server:
         reply = await race(server.lane(api), options={"key_env": "MY_KEY"}, timeout=patience, retries=2)
-    assert (reply.failure.status, reply.text, audio_of(reply)) == (status, "Air", tone(0.1))
+    assert reply.failure.status == status
+    assert reply.text == "Air"
+    assert audio_of(reply) == tone(0.1)
     assert cause in reply.failure.message
     assert KEY in str(server.calls[0].request.headers)
     assert KEY not in repr(reply)
@@ -166,8 +172,10 @@ async def test_a_socket_that_drops_before_any_reply_is_tried_again():
 
     async with voice_server(script) as server:
         reply = await race(server.lane("realtime"), retries=1)
-    assert (reply.failure, reply.text) == (None, ANSWER)
-    assert (len(reply.of(Attempt)), len(reply.of(Retrying))) == (2, 1)
+    assert reply.failure is None
+    assert reply.text == ANSWER
+    assert len(reply.of(Attempt)) == 2
+    assert len(reply.of(Retrying)) == 1
 
 
 async def test_what_a_lane_cannot_take_is_said():
@@ -176,7 +184,8 @@ async def test_what_a_lane_cannot_take_is_said():
         picture = await race(lane, Request("Look", attachments=(Attachment("a.png", "image/png", b"x"),)))
         seeded = await race(lane, Request("Hi", Settings(seed=1)), {"reply": "text"})
     assert "not image files" in picture.failure.message
-    assert (seeded.of(Ready)[0].dropped, seeded.of(Ready)[0].speaks) == (("seed",), False)
+    assert seeded.of(Ready)[0].dropped == ("seed",)
+    assert seeded.of(Ready)[0].speaks is False
     assert server.calls[0].frames[0]["session"]["output_modalities"] == ["text"]
 
 

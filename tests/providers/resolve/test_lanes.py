@@ -63,7 +63,10 @@ def names(*lanes):
 )
 def test_lanes_are_understood(every_key, lane, provider, api, model, name):
     spec = resolve(lane)
-    assert (spec.provider, spec.api, spec.model, spec.name) == (provider, api, model, name)
+    assert spec.provider == provider
+    assert spec.api == api
+    assert spec.model == model
+    assert spec.name == name
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,8 @@ def test_any_text_is_a_lane_or_an_input_error(pieces):
         name = resolve("".join(pieces)).name
     except InputError as error:
         name = str(error)
-    assert name and name.isprintable()
+    assert name
+    assert name.isprintable()
 
 
 @pytest.mark.parametrize(
@@ -141,7 +145,8 @@ def test_names_show_what_tells_lanes_apart(every_key):
     assert names(f"openai:m@{HERE}", f"vllm:m@{HERE}") == ["127.0.0.1:8000/m openai", "127.0.0.1:8000/m vllm"]
     assert names("local:a/m", "local:b/m") == ["a/m", "b/m"]
     precisions = [LaneEntry("local:m", LaneOptions(precision=p, device="cpu")) for p in ("int8", "fp32")]
-    assert (names(*precisions), names(precisions[0])) == (["m int8", "m fp32"], ["m"])
+    assert names(*precisions) == ["m int8", "m fp32"]
+    assert names(precisions[0]) == ["m"]
     named = LaneEntry("fake:slow", LaneOptions(name="m\n#2\x1b"))
     assert names("local:m", "local:m", named) == ["m", "m #3", "m #2"]
 
@@ -200,7 +205,8 @@ def test_the_public_spec_holds_no_secret_and_keeps_the_rest():
 def test_a_row_adds_a_vendor_or_changes_one(monkeypatch):
     monkeypatch.setenv("ACME_KEY", "k")
     rows = {"Acme": {"base_url": HERE, "key_env": "ACME_KEY", "aliases": ["ac"]}, "kimi": {"base_url": THERE}}
-    assert (resolve("ac:m", rows).name, resolve("ac:m", rows).vendor_row) == ("acme/m", rows["Acme"])
+    assert resolve("ac:m", rows).name == "acme/m"
+    assert resolve("ac:m", rows).vendor_row == rows["Acme"]
     assert resolve("moonshot:m", rows).vendor_row == rows["kimi"]
 
 

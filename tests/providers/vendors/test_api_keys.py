@@ -98,7 +98,8 @@ async def test_a_named_key_is_sent_as_the_vendor_wants_and_an_echo_is_hidden(
     with loopback(echo) as server:
         options = {"key_env": "MY_KEY", "headers": {"X-Team": "blue-team"}}
         reply = await race(f"{provider}:m@{server.origin}?code=query-secret", options=options, retries=1)
-    assert (server.requests[0].headers[header], server.requests[0].headers["x-team"]) == (value, "blue-team")
+    assert server.requests[0].headers[header] == value
+    assert server.requests[0].headers["x-team"] == "blue-team"
     assert "code=query-secret" in server.requests[0].path
     shown = msgspec.json.encode([reply.events, reply.failure]).decode()
     assert not any(secret in shown for secret in (KEY[:12], "blue-team", "query-secret"))
@@ -130,7 +131,8 @@ async def test_a_redirect_is_not_followed():
     ):
         reply = await race(f"openai:m@{server.url}", retries=2)
     assert "Redirects are not followed" in reply.failure.advice
-    assert (len(server.requests), elsewhere.everything) == (1, [])
+    assert len(server.requests) == 1
+    assert elsewhere.everything == []
 
 
 async def test_proxy_variables_are_honoured_and_netrc_is_not(monkeypatch, tmp_path):
@@ -177,7 +179,9 @@ async def test_vertex_signs_in_with_an_injected_service_account(monkeypatch, tmp
         reply = await race("vertex:gemini-3", rows=rows)
         await race(f"vertex:gemini-3@{server.origin}")
     sign_in, with_login, at_a_foreign_address = server.requests
-    assert (reply.failure, reply.text, sign_in.path) == (None, "[hidden]", "/token")
+    assert reply.failure is None
+    assert reply.text == "[hidden]"
+    assert sign_in.path == "/token"
     assert with_login.headers["authorization"] == f"Bearer {KEY}"
     assert with_login.path.startswith("/v1/projects/pits/locations/global/publishers/google/models/gemini-3:")
     assert "authorization" not in at_a_foreign_address.headers

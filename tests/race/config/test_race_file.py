@@ -38,15 +38,17 @@ def read(folder, text):
 
 def test_every_key_takes_effect(tmp_path):
     plan = (setup := read(tmp_path, CLEAN)).plan("Go")
-    assert (setup.prompts, plan.rounds, plan.conditions.timeout) == (("Größe?", "two\nlines"), 3, 5)
+    assert setup.prompts == ("Größe?", "two\nlines")
+    assert plan.rounds == 3
+    assert plan.conditions.timeout == 5
     first, second = plan.request(0).settings, plan.request(1).settings
-    assert (first.max_tokens, first.stop, first.logit_bias, first.reasoning_effort) == (
-        50,
-        ("END",),
-        {42: -5},
-        None,
-    )
-    assert (second.max_tokens, second.reasoning_effort, plan.lanes[1].name) == (50, "low", "mine")
+    assert first.max_tokens == 50
+    assert first.stop == ("END",)
+    assert first.logit_bias == {42: -5}
+    assert first.reasoning_effort is None
+    assert second.max_tokens == 50
+    assert second.reasoning_effort == "low"
+    assert plan.lanes[1].name == "mine"
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,8 @@ def test_a_bad_file_is_named_with_its_line_and_cause(tmp_path, text, message):
 def test_paths_count_from_the_race_file(tmp_path):
     (tmp_path / "tools.json").write_text('[{"name": "f"}]')
     setup = read(tmp_path, "tools = 'tools.json'\nfiles = 'cat.png'")
-    assert (setup.settings.tools[0].name, setup.files) == ("f", (tmp_path / "cat.png",))
+    assert setup.settings.tools[0].name == "f"
+    assert setup.files == (tmp_path / "cat.png",)
 
 
 def test_a_saved_race_reads_back_the_same(tmp_path):

@@ -44,7 +44,8 @@ def test_the_api_races_and_the_file_gives_the_same_report(server, tmp_path):
     assert [(r.round, r.model, r.output_tokens) for r in report.results] == [
         (1, "ttft1-n3", 3), (1, "fast", 4), (2, "ttft1-n3", 3), (2, "fast", 4),
     ]  # fmt: skip
-    assert (report.results[1].lane, report.results[1].simulated) == ("simulated/mine", True)
+    assert report.results[1].lane == "simulated/mine"
+    assert report.results[1].simulated is True
     assert server.requests[0].body["max_tokens"] == 9
     assert report_of(read_run(report.path)) == report
     assert report.path.stat().st_mode & 0o777 == 0o600
@@ -62,7 +63,8 @@ def test_failures_of_every_kind_leave_the_good_lane_alone(server, tmp_path):
         report = streamrace.run(lanes, "Go", retries=0, timeout=1.5, save=False)
     assert [result.status for result in report.results] == ["error", "timeout", "error", "ok"]
     assert all(result.error and result.advice for result in report.results[:3])
-    assert (report.results[1].text, report.winner) == (TOKEN * 3, report.results[3].lane)
+    assert report.results[1].text == TOKEN * 3
+    assert report.winner == report.results[3].lane
     assert not (tmp_path / "data").exists()
 
 
@@ -85,10 +87,14 @@ def test_one_lane_or_all_can_be_cancelled_and_the_next_race_is_clean(server):
         first, second = run.rounds[0].traces
         engine.cancel(0)
         until(engine, lambda: first.status)
-        assert (first.status, second.status) == ("cancelled", None)
+        assert first.status == "cancelled"
+        assert second.status is None
         following = engine.start(plan(lane(server, "n2")))
         until(engine, lambda: not following.running)
-    assert (len(run.rounds), second.status, second.text, run.all_ok) == (1, "cancelled", TOKEN * 2, False)
+    assert len(run.rounds) == 1
+    assert second.status == "cancelled"
+    assert second.text == TOKEN * 2
+    assert run.all_ok is False
     assert following.all_ok
 
 
@@ -120,15 +126,15 @@ def test_a_killed_engine_fails_the_race_and_is_restarted(server):
         engine_process().kill()
         until(engine, lambda: not run.running)
         (result,) = report_of(run).results
-        assert (result.status, result.text, "killed by signal 9" in result.error) == (
-            "error",
-            TOKEN * 4,
-            True,
-        )
+        assert result.status == "error"
+        assert result.text == TOKEN * 4
+        assert "killed by signal 9" in result.error
         following = engine.start(plan(lane(server, "n2")))
         until(engine, lambda: not following.running)
     saved = read_run(run.path)
-    assert (following.all_ok, saved.unfinished, saved.rounds[0].traces[0].text) == (True, True, TOKEN * 4)
+    assert following.all_ok is True
+    assert saved.unfinished is True
+    assert saved.rounds[0].traces[0].text == TOKEN * 4
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
@@ -145,7 +151,9 @@ def test_however_the_program_ends_no_child_stays_and_the_file_is_whole(server, t
     wait_for(lambda: not any(running(child.pid) for child in children))
     saved = read_run(path)
     trace = saved.rounds[0].traces[0]
-    assert (trace.status, trace.text, saved.unfinished) == ("cancelled", TOKEN * 7, False)
+    assert trace.status == "cancelled"
+    assert trace.text == TOKEN * 7
+    assert saved.unfinished is False
 
 
 def test_closing_the_terminal_leaves_no_child_and_a_whole_file(server, tmp_path):
@@ -156,7 +164,9 @@ def test_closing_the_terminal_leaves_no_child_and_a_whole_file(server, tmp_path)
         screen.master.close()
         wait_for(lambda: not any(running(each.pid) for each in family))
     saved = read_run(path)
-    assert (len(family), saved.rounds[0].traces[0].text, saved.unfinished) == (2, TOKEN * 7, False)
+    assert len(family) == 2
+    assert saved.rounds[0].traces[0].text == TOKEN * 7
+    assert saved.unfinished is False
 
 
 def test_a_disk_that_fills_does_not_stop_the_race(server, tmp_path):
@@ -170,7 +180,8 @@ def test_a_disk_that_fills_does_not_stop_the_race(server, tmp_path):
         text=True,
         env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
     )
-    assert (done.returncode, "could not be saved whole" in done.stderr) == (0, True)
+    assert done.returncode == 0
+    assert "could not be saved whole" in done.stderr
     saved = read_run(path)
     assert saved.unfinished
     assert 0 < len(saved.rounds[0].traces[0].chunks) < 100
@@ -187,7 +198,9 @@ def test_a_local_model_stays_loaded_and_solo_lanes_take_turns(tmp_path):
         assert {child.pid for child in engine_process().children()} == workers
     for run in (shared, solo):
         for result in report_of(run).results:
-            assert (result.status, result.output_tokens, result.token_source) == ("ok", 30, "tokenizer")
+            assert result.status == "ok"
+            assert result.output_tokens == 30
+            assert result.token_source == "tokenizer"
             assert result.shared_device == (run is shared)
     first, second = solo.rounds[0].traces
     assert second.sent_at >= first.ended_at

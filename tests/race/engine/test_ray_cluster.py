@@ -43,4 +43,5 @@ def test_raw_results_are_merged_and_a_lost_worker_is_reported():
 def test_a_dead_address_is_named_and_no_cluster_is_started():
     with dead_host() as address:
         done = streamrace("load", "fake:fast", "--concurrency", 1, "--ray", address)
-    assert done.returncode == 1 and f"Nothing answers at {address}" in done.stdout
+    assert done.returncode == 1
+    assert f"Nothing answers at {address}" in done.stdout

@@ -28,12 +28,15 @@ def results(race):
 
 def test_the_contract_holds(race):
     report, status = race
-    assert (status, report["schema"], report["verdict"]["metric"]) == (1, 1, "total_ms")
+    assert status == 1
+    assert report["schema"] == 1
+    assert report["verdict"]["metric"] == "total_ms"
     assert [result["model"] for result in report["results"]] == SCRIPTS
     assert report["verdict"]["winner"] in [r["lane"] for r in report["results"] if r["status"] == "ok"]
     for result in report["results"]:
         assert result.keys() >= METRICS.keys()
-        assert (result["round"], result["response_id"][:9]) == (1, "chatcmpl-")
+        assert result["round"] == 1
+        assert result["response_id"][:9] == "chatcmpl-"
         assert result["connect_ms"] > 0
 
 
@@ -47,7 +50,8 @@ def test_the_first_token_is_not_the_headers_or_the_role(results):
 @pytest.mark.parametrize(("script", "source"), [("per4", "provider"), ("per4-nousage", "estimate")])
 def test_chunks_are_not_passed_off_as_tokens(results, script, source):
     got = results[script]
-    assert (got["output_tokens"], got["token_source"]) == (200, source)
+    assert got["output_tokens"] == 200
+    assert got["token_source"] == source
     assert got["tokens_per_s"] == pytest.approx(
         196_000 / (got["chunk_ms"][-1] - got["chunk_ms"][0]), rel=1e-3
     )
@@ -55,21 +59,22 @@ def test_chunks_are_not_passed_off_as_tokens(results, script, source):
 
 def test_reasoning_is_the_first_token_but_not_the_first_answer(results):
     got = results["think30"]
-    assert (got["ttft_ms"], got["first_answer_ms"]) == (got["chunk_ms"][0], got["chunk_ms"][30])
+    assert got["ttft_ms"] == got["chunk_ms"][0]
+    assert got["first_answer_ms"] == got["chunk_ms"][30]
     assert got["ttft_ms"] >= 100 - SLACK_MS
     assert got["first_answer_ms"] >= 400 - SLACK_MS
-    assert (got["reasoning"], got["text"], got["reasoning_tokens"]) == (TOKEN * 30, TOKEN * 50, 30)
+    assert got["reasoning"] == TOKEN * 30
+    assert got["text"] == TOKEN * 50
+    assert got["reasoning_tokens"] == 30
 
 
 @pytest.mark.parametrize(("script", "status"), [("cut20", "truncated"), ("err20", "error")])
 def test_a_broken_stream_keeps_what_came(results, script, status):
     got = results[script]
-    assert (got["status"], got["text"], len(got["chunk_ms"]), got["total_ms"]) == (
-        status,
-        TOKEN * 20,
-        20,
-        None,
-    )
+    assert got["status"] == status
+    assert got["text"] == TOKEN * 20
+    assert len(got["chunk_ms"]) == 20
+    assert got["total_ms"] is None
     assert (ERROR_MESSAGE in got["error"]) == (script == "err20")
     assert got["advice"]
 
@@ -77,12 +82,15 @@ def test_a_broken_stream_keeps_what_came(results, script, status):
 @pytest.mark.parametrize(("script", "tokens"), [("ping", 50), ("crlf", 50), ("big", BIG_TOKENS + 49)])
 def test_odd_framing_gives_the_whole_text(results, script, tokens):
     got = results[script]
-    assert (got["status"], got["error"], len(got["chunk_ms"])) == ("ok", None, 50)
+    assert got["status"] == "ok"
+    assert got["error"] is None
+    assert len(got["chunk_ms"]) == 50
     assert got["text"] == TOKEN * tokens
 
 
 def test_a_retrys_wait_is_shown_apart(results):
     got = results["busy1"]
-    assert (got["status"], got["attempts"]) == ("ok", 2)
+    assert got["status"] == "ok"
+    assert got["attempts"] == 2
     assert got["retry_wait_ms"] >= 300
     assert got["ttft_ms"] >= 100 - SLACK_MS

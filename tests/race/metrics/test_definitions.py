@@ -28,10 +28,17 @@ def result(*events):
 
 def test_a_steady_stream_has_every_metric_right():
     got = report_of(run_of([reply(first=0.3, gap=0.025, texts=["word"] * 41)])).results[0]
-    assert (got.ttft_ms, got.first_answer_ms, got.total_ms) == (300, 300, 1300)
-    assert (got.tokens_per_s, got.inter_token_ms, got.characters_per_s) == (40, 25, 160)
+    assert got.ttft_ms == 300
+    assert got.first_answer_ms == 300
+    assert got.total_ms == 1300
+    assert got.tokens_per_s == 40
+    assert got.inter_token_ms == 25
+    assert got.characters_per_s == 160
     assert got.overall_tokens_per_s == approx(41 / 1.3, abs=0.001)
-    assert (got.gap_p50_ms, got.gap_p95_ms, got.gap_max_ms, got.retry_wait_ms) == (25, 25, 25, 0)
+    assert got.gap_p50_ms == 25
+    assert got.gap_p95_ms == 25
+    assert got.gap_max_ms == 25
+    assert got.retry_wait_ms == 0
     assert got.chunk_ms[:2] == [300, 325]
 
 
@@ -44,35 +51,40 @@ def test_exact_counts_beat_characters():
     got = result(
         (1, Text("x" * 90, tokens=1)), (2, Text("x", tokens=7)), (2, Usage(1, 8, source="tokenizer")), *DONE
     )
-    assert (got.tokens_per_s, got.token_source) == (7, "tokenizer")
+    assert got.tokens_per_s == 7
+    assert got.token_source == "tokenizer"
 
 
 def test_one_burst_has_no_speed():
     got = result((1, Text("one")), (1.004, Text("two")), (1.004, Usage(1, 2)), *DONE)
-    assert (got.tokens_per_s, got.inter_token_ms, got.characters_per_s) == (None, None, None)
+    assert got.tokens_per_s is None
+    assert got.inter_token_ms is None
+    assert got.characters_per_s is None
     assert got.overall_tokens_per_s == approx(2 / 9, abs=0.001)
 
 
 def test_hidden_reasoning_is_left_out_of_the_speed():
     got = result((5, Text("aaaa")), (6, Text("bbbb")), (6, Usage(1, 1020, 1000)), *DONE)
-    assert (got.tokens_per_s, got.output_tokens, got.speed_estimated) == (10, 1020, False)
+    assert got.tokens_per_s == 10
+    assert got.output_tokens == 1020
+    assert got.speed_estimated is False
 
 
 def test_summarised_reasoning_is_left_out_of_the_speed():
     thought = (1, Reasoning("In short", summary=True))
     got = result(thought, (5, Text("aaaa")), (6, Text("bbbb")), (6, Usage(1, 1020, 1000)), *DONE)
-    assert (got.ttft_ms, got.first_answer_ms, got.tokens_per_s) == (1000, 5000, 10)
+    assert got.ttft_ms == 1000
+    assert got.first_answer_ms == 5000
+    assert got.tokens_per_s == 10
 
 
 def test_summarised_reasoning_with_no_count_makes_the_speed_an_estimate():
     hidden = (1, Reasoning("", summary=True))
     got = result(hidden, (5, Text("a" * 40)), (6, Text("b" * 40)), (6, Usage(1, 1020)), *DONE)
-    assert (got.ttft_ms, got.tokens_per_s, got.speed_estimated, got.token_source) == (
-        5000,
-        10,
-        True,
-        "provider",
-    )
+    assert got.ttft_ms == 5000
+    assert got.tokens_per_s == 10
+    assert got.speed_estimated is True
+    assert got.token_source == "provider"
 
 
 def test_whole_reasoning_counts_in_the_speed():
@@ -84,12 +96,10 @@ def test_whole_reasoning_counts_in_the_speed():
 
 def test_a_count_given_before_the_text_is_not_believed():
     got = result((0.1, Usage(9, 1)), *[(1 + n, Text("abcd" * 5)) for n in range(3)], (4, LaneFinished()))
-    assert (got.status, got.output_tokens, got.token_source, got.total_ms) == (
-        "truncated",
-        15,
-        "estimate",
-        None,
-    )
+    assert got.status == "truncated"
+    assert got.output_tokens == 15
+    assert got.token_source == "estimate"
+    assert got.total_ms is None
 
 
 def test_chinese_is_not_estimated_at_a_quarter_token_a_character():
@@ -98,7 +108,9 @@ def test_chinese_is_not_estimated_at_a_quarter_token_a_character():
 
 def test_an_error_keeps_its_text_and_has_no_counts():
     got = result((1, Text("half")), (1, Usage(3, 1)), (2, End()), (2, Failure("no")), (2, LaneFinished()))
-    assert (got.status, got.text, got.ttft_ms) == ("error", "half", 1000)
+    assert got.status == "error"
+    assert got.text == "half"
+    assert got.ttft_ms == 1000
     assert (got.input_tokens, got.output_tokens, got.total_ms, got.tokens_per_s) == (None,) * 4
 
 
@@ -111,13 +123,11 @@ def test_only_the_attempt_that_answered_is_timed():
         (2.25, Responded(200)),
     ]
     got = result(*retry, (2.3, Text("hi")), (2.4, End()), (2.4, LaneFinished()))
-    assert (got.attempts, got.retry_wait_ms, got.response_ms, got.ttft_ms, got.total_ms) == (
-        2,
-        2100,
-        50,
-        100,
-        200,
-    )
+    assert got.attempts == 2
+    assert got.retry_wait_ms == 2100
+    assert got.response_ms == 50
+    assert got.ttft_ms == 100
+    assert got.total_ms == 200
 
 
 def test_pieces_of_one_protocol_event_are_one_chunk():
@@ -131,17 +141,16 @@ def test_cancelling_after_the_end_marker_changes_nothing():
     got = result(
         (1, Text("hi")), (2, End()), (3, Failure("Cancelled.", status="cancelled")), (3, LaneFinished())
     )
-    assert (got.status, got.total_ms) == ("ok", 2000)
+    assert got.status == "ok"
+    assert got.total_ms == 2000
 
 
 def test_an_embedding_has_a_time_and_a_size_but_no_tokens_out():
     got = result((1, Embedding((0.5,) * 384)), (1, Usage(7)), (1, End()), (1, LaneFinished()))
-    assert (got.dimensions, got.total_ms, got.output_tokens, got.token_source) == (
-        384,
-        1000,
-        None,
-        "provider",
-    )
+    assert got.dimensions == 384
+    assert got.total_ms == 1000
+    assert got.output_tokens is None
+    assert got.token_source == "provider"
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,9 @@ def test_no_percentile_is_shown_that_the_sample_cannot_support(count, shown):
 
 def test_failures_are_not_hidden_from_percentiles():
     mixed = sample(range(1, 91), failures=10)
-    assert (mixed.percentile(50), mixed.percentile(90), mixed.percentile(95)) == (50.5, 90, FAILED)
+    assert mixed.percentile(50) == 50.5
+    assert mixed.percentile(90) == 90
+    assert mixed.percentile(95) == FAILED
     assert mixed.as_data()["on_failures"] == ["p95", "p99"]
     assert mixed.shown(FAILED) == "failed"
 

@@ -27,7 +27,8 @@ def test_repeated_rounds_differ_from_their_start_and_lanes_do_not():
 def test_the_prefix_goes_before_a_system_prompt():
     request = plan_of(rounds=2, system="Be brief.").request(0, 2)
     assert request.prompt == "Go"
-    assert request.settings.system.startswith("[ref ") and request.settings.system.endswith("Be brief.")
+    assert request.settings.system.startswith("[ref ")
+    assert request.settings.system.endswith("Be brief.")
 
 
 def test_a_cache_can_be_allowed():

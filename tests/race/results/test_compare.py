@@ -46,7 +46,8 @@ def test_noise_alone_rarely_passes_for_a_change():
 )
 def test_gates(firsts, gate, expected):
     found = " ".join(regressions(compare_runs(raced(*STEADY), raced(*firsts)), [parse_gate(gate)]))
-    assert expected in found and bool(found) == bool(expected)
+    assert expected in found
+    assert bool(found) == bool(expected)
 
 
 @pytest.mark.parametrize(("gate", "cause"), [("ttft_ms", "cannot tell"), ("cost_usd", "nothing to check")])

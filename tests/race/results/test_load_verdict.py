@@ -35,7 +35,9 @@ def test_goodput_errors_and_utilization():
     busy = [(0, Facts({"utilization_percent": 80.0})), *taking(0.1)]
     run = swept([busy, taking(0.2), taking(2), refused], goodput=("ttft_ms<500",))
     (outcome,) = load_verdict.outcomes(run, 0)
-    assert (outcome.stats.errors, outcome.stats.throttled, outcome.utilization_percent) == ({"429": 1}, 1, 80)
+    assert outcome.stats.errors == {"429": 1}
+    assert outcome.stats.throttled == 1
+    assert outcome.utilization_percent == 80
     assert outcome.per_s(outcome.stats.good) == pytest.approx(1)
     assert outcome.per_s(outcome.stats.output_tokens) == pytest.approx(15)
     assert not load_verdict.passed(run)
@@ -49,11 +51,9 @@ def test_a_lost_worker_fails_only_its_own_open_requests():
     run.apply(Record(0.5, 0, None, WorkerLost(1, "it died")))
     for at, event in taking(1):
         run.apply(Record(at, 1, 0, event))
-    assert (run.steps[0].lane_stats[0].ok, run.steps[0].lane_stats[0].errors, run.open) == (
-        1,
-        {"worker lost": 1},
-        {},
-    )
+    assert run.steps[0].lane_stats[0].ok == 1
+    assert run.steps[0].lane_stats[0].errors == {"worker lost": 1}
+    assert run.open == {}
     assert "Worker 2 was lost (it died)" in load_verdict.caveats(run)[0]
 
 

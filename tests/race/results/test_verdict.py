@@ -85,7 +85,8 @@ def test_failed_rounds_count_as_the_worst_in_a_median():
 
 def test_a_leader_that_fails_more_often_is_no_winner():
     verdict = judge(rounds([1, 5], [1.1, 5], [0, 5], [1, 5.2]))
-    assert (verdict.winner, "failed 1 of 4 rounds" in verdict.sentence) == (None, True)
+    assert verdict.winner is None
+    assert "failed 1 of 4 rounds" in verdict.sentence
 
 
 @pytest.mark.parametrize(("degrees", "tabled"), [(1, 12.706), (11, 2.201), (20, 2.086), (120, 1.980)])
@@ -133,7 +134,8 @@ def test_a_lane_that_only_reasoned_is_explained():
     thought = [*SENT, (0.01, Reasoning("hm")), (0.01, End("length")), (0.01, LaneFinished())]
     run = run_of(*[[reply(), thought]] * 2)
     assert rank(run.rounds, METRICS["total_ms"])[1].outcome == "2/2 unanswered"
-    assert "lane-1 gave no answer in 2 rounds" in caveats(run)[0] and "--max-tokens" in caveats(run)[0]
+    assert "lane-1 gave no answer in 2 rounds" in caveats(run)[0]
+    assert "--max-tokens" in caveats(run)[0]
 
 
 def test_a_cancelled_race_says_where_it_stopped():

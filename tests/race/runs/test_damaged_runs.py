@@ -34,11 +34,13 @@ def exported(path, suffix):
 def test_an_impossible_time_count_or_step_is_refused(tmp_path, name, old, new):
     (path := tmp_path / "run.jsonl").write_text((RELEASED / name).read_text().replace(old, new))
     done = exported(path, ".svg")
-    assert (done.exit_code, "run.jsonl" in done.stderr) == (2, True)
+    assert done.exit_code == 2
+    assert "run.jsonl" in done.stderr
 
 
 @pytest.mark.parametrize("suffix", [".md", ".html", ".json"])
 def test_a_run_that_ended_with_no_round_opens_as_unfinished(tmp_path, suffix):
     path = written(tmp_path / "run.jsonl", header_of(["one"]), [Record(0, 0, None, RunEnded())])
     done = exported(path, suffix)
-    assert (done.exit_code, "unfinished" in done.stderr) == (0, True)
+    assert done.exit_code == 0
+    assert "unfinished" in done.stderr

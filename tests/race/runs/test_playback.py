@@ -31,4 +31,5 @@ def test_a_step_is_one_chunk_either_way():
 def test_an_unfinished_run_plays_up_to_where_it_stops():
     playback = RacePlayback(header_of(["one"]), records_of([reply(1, 1, ["a", "b", "c"])[:5]], ended=False))
     assert playback.duration == pytest.approx(2)
-    assert (playback.seek(2).unfinished, playback.run.rounds[0].traces[0].status) == (True, "truncated")
+    assert playback.seek(2).unfinished is True
+    assert playback.run.rounds[0].traces[0].status == "truncated"

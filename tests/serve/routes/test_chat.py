@@ -51,7 +51,8 @@ def test_a_stream_is_the_whole_reply_in_pieces(chat, plain):
     assert "".join(choice.delta.content or "" for choice in choices) == plain
     assert [choice.delta.role for choice in choices] == ["assistant", *[None] * 8]
     assert [choice.finish_reason for choice in choices] == [*[None] * 8, "length"]
-    assert (last.choices, last.usage.completion_tokens) == ([], 8)
+    assert last.choices == []
+    assert last.usage.completion_tokens == 8
     assert not any(chunk.usage for chunk in chat(stream=True, max_tokens=1))
 
 
@@ -67,11 +68,9 @@ def test_usage_is_what_the_tokenizer_counts(chat):
     )
     read, written = (len(tokenizer.encode(each)) for each in (prompt, reply.choices[0].message.content))
     usage = reply.usage
-    assert (usage.prompt_tokens, usage.completion_tokens, usage.total_tokens) == (
-        read,
-        written,
-        read + written,
-    )
+    assert usage.prompt_tokens == read
+    assert usage.completion_tokens == written
+    assert usage.total_tokens == read + written
     extra = usage.extra
     assert 0 <= extra["queue_s"] < extra["ttft_s"] < extra["end_to_end_latency_s"]
     assert extra["prefill_tokens_per_s"] == pytest.approx(read / extra["prefill_s"], rel=1e-3)
@@ -81,7 +80,8 @@ def test_usage_is_what_the_tokenizer_counts(chat):
 @pytest.mark.parametrize("cap", [{"max_tokens": 3}, {"max_tokens": None, "max_completion_tokens": 3}])
 def test_either_cap_ends_the_reply(chat, plain, cap):
     reply = chat(**cap)
-    assert (reply.usage.completion_tokens, reply.choices[0].finish_reason) == (3, "length")
+    assert reply.usage.completion_tokens == 3
+    assert reply.choices[0].finish_reason == "length"
     assert plain.startswith(reply.choices[0].message.content)
 
 
@@ -98,7 +98,8 @@ def test_stop_ends_the_reply_before_it(chat, plain):
     word = plain.split()[3]
     for stop in (word, ["never said", word]):
         choice = chat(stop=stop).choices[0]
-        assert (choice.message.content, choice.finish_reason) == (plain.partition(word)[0], "stop")
+        assert choice.message.content == plain.partition(word)[0]
+        assert choice.finish_reason == "stop"
 
 
 def test_n_gives_different_choices_and_counts_their_prompt_once(chat):
@@ -106,7 +107,8 @@ def test_n_gives_different_choices_and_counts_their_prompt_once(chat):
     one, three = sampled(), sampled(n=3)
     texts = [choice.message.content for choice in three.choices]
     assert len(set(texts)) == 3
-    assert (three.usage.prompt_tokens, three.usage.completion_tokens) == (one.usage.prompt_tokens, 12)
+    assert three.usage.prompt_tokens == one.usage.prompt_tokens
+    assert three.usage.completion_tokens == 12
     streamed = ["", "", ""]
     for chunk in sampled(n=3, stream=True):
         streamed[chunk.choices[0].index] += chunk.choices[0].delta.content or ""
@@ -133,7 +135,9 @@ def test_logprobs_spell_the_reply_and_rank_its_rivals(chat, plain):
     assert b"".join(bytes(entry.bytes) for entry in entries).decode() == plain
     for entry in entries:
         odds = [rival.logprob for rival in entry.top_logprobs]
-        assert (len(odds), odds[0], entry.top_logprobs[0].token) == (20, entry.logprob, entry.token)
+        assert len(odds) == 20
+        assert odds[0] == entry.logprob
+        assert entry.top_logprobs[0].token == entry.token
         assert odds == sorted(odds, reverse=True)
         assert 0.3 < sum(map(math.exp, odds)) <= 1.001
     streamed = [chunk.choices[0].logprobs for chunk in chat(logprobs=True, top_logprobs=20, stream=True)]
@@ -144,7 +148,8 @@ def test_json_object_is_enforced(chat):
     closing_soon = {"logit_bias": {18: 12, 109: 12}, "max_tokens": 60}  # A quote and a closing brace.
     assert not chat(**closing_soon | {"max_tokens": 1}).choices[0].message.content.startswith("{")
     choice = chat(response_format={"type": "json_object"}, **closing_soon).choices[0]
-    assert (choice.finish_reason, type(json.loads(choice.message.content))) == ("stop", dict)
+    assert choice.finish_reason == "stop"
+    assert type(json.loads(choice.message.content)) is dict
 
 
 @pytest.mark.parametrize(
@@ -172,7 +177,8 @@ def test_the_client_parses_a_reply_into_its_model(real):
 
 def test_tools_are_offered_unless_the_choice_is_none(chat, plain):
     withheld, offered = (chat(tools=TOOLS, tool_choice=choice) for choice in ("none", "auto"))
-    assert (withheld.choices[0].message.content, withheld.choices[0].message.tool_calls) == (plain, None)
+    assert withheld.choices[0].message.content == plain
+    assert withheld.choices[0].message.tool_calls is None
     assert offered.usage.prompt_tokens > withheld.usage.prompt_tokens + 50
 
 
@@ -180,11 +186,9 @@ def test_a_required_call_is_made_and_its_result_is_read(chat):
     asked = said("What is the weather in Oslo?")
     choice = chat(messages=asked, tools=TOOLS[:1], tool_choice="required", max_tokens=40).choices[0]
     [call] = choice.message.tool_calls
-    assert (choice.finish_reason, choice.message.content, call.function.name) == (
-        "tool_calls",
-        None,
-        "weather",
-    )
+    assert choice.finish_reason == "tool_calls"
+    assert choice.message.content is None
+    assert call.function.name == "weather"
     assert json.loads(call.function.arguments) in ({"city": "Paris"}, {"city": "Oslo"})
 
     def after(result):
@@ -203,7 +207,9 @@ def test_a_named_tool_is_called_against_the_prompt_and_streams(real):
         tool_choice={"type": "function", "function": {"name": "clock"}},
     ) as stream:
         [call] = stream.get_final_completion().choices[0].message.tool_calls
-    assert (call.function.name, call.function.arguments, bool(call.id)) == ("clock", "{}", True)
+    assert call.function.name == "clock"
+    assert call.function.arguments == "{}"
+    assert bool(call.id)
 
 
 def test_a_template_that_takes_a_late_system_message_gets_it(chat):

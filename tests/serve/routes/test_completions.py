@@ -27,7 +27,8 @@ def test_a_prompt_is_continued_with_no_template(complete, plain):
     *chunks, last = complete(stream=True, stream_options={"include_usage": True})
     assert "".join(chunk.choices[0].text for chunk in chunks) == plain
     assert chunks[-1].choices[0].finish_reason == "length"
-    assert (last.usage.prompt_tokens, last.usage.completion_tokens) == (5, 4)
+    assert last.usage.prompt_tokens == 5
+    assert last.usage.completion_tokens == 4
 
 
 def test_a_prompt_may_be_token_ids(complete, plain):
@@ -41,7 +42,8 @@ def test_several_prompts_each_get_n_choices(complete):
     assert [(each.index, each.text) for each in reply.choices] == [
         *enumerate([" Paris"] * 2 + [" three"] * 2)
     ]
-    assert (reply.usage.prompt_tokens, reply.usage.completion_tokens) == (5 + 4, 4)
+    assert reply.usage.prompt_tokens == 5 + 4
+    assert reply.usage.completion_tokens == 4
 
 
 @pytest.mark.parametrize(
@@ -53,11 +55,13 @@ def test_sampling_fields_apply_here_too(complete, plain, fields):
 
 def test_echo_scores_a_prompt_as_generating_it_would(complete, plain):
     generated = complete(logprobs=5).choices[0].logprobs
-    assert ("".join(generated.tokens), {len(best) for best in generated.top_logprobs}) == (plain, {5})
+    assert "".join(generated.tokens) == plain
+    assert {len(best) for best in generated.top_logprobs} == {5}
 
     scored = complete(prompt=PROMPT + plain, echo=True, logprobs=0, max_tokens=0)
     choice, table = scored.choices[0], scored.choices[0].logprobs
-    assert (choice.text, "".join(table.tokens)) == (PROMPT + plain, PROMPT + plain)
+    assert choice.text == PROMPT + plain
+    assert "".join(table.tokens) == PROMPT + plain
     assert table.text_offset == [0, *accumulate(map(len, table.tokens[:-1]))]
     assert table.token_logprobs[0] is None
     assert table.token_logprobs[5:] == pytest.approx(generated.token_logprobs, abs=0.05)

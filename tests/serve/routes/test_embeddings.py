@@ -32,7 +32,8 @@ def test_each_text_gets_its_own_vector_in_order(embed):
 
 def test_token_ids_give_what_their_text_gives(embed):
     text = embed()
-    assert (text.usage.prompt_tokens, text.usage.total_tokens) == (len(CAT_IDS), len(CAT_IDS))
+    assert text.usage.prompt_tokens == len(CAT_IDS)
+    assert text.usage.total_tokens == len(CAT_IDS)
     assert embed(input=CAT_IDS).data == text.data
     assert embed(input=[CAT_IDS, CAT_IDS]).usage.prompt_tokens == 2 * len(CAT_IDS)
 

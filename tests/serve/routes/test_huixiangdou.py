@@ -22,7 +22,8 @@ def test_the_local_lane_answers_as_it_does_in_chat(real):
         .message.content
     )
     answer = real.call("/inference", talk)
-    assert (answer.body, answer.headers[LANE]) == ({"text": text, "error": ""}, "SmolLM2-135M")
+    assert answer.body == {"text": text, "error": ""}
+    assert answer.headers[LANE] == "SmolLM2-135M"
     assert "".join(data for _, data in events(real.call("/stream", talk | {"backend": "local"}))) == text
     assert "no backend 'remote'" in real.call("/inference", talk | {"backend": "remote"}).body["error"]
 
@@ -67,10 +68,13 @@ def test_errors_come_where_its_clients_look(remote):
         ({}, 400, "prompt"),
     ]:
         answer = remote.call("/inference", talk)
-        assert (answer.status, answer.body["text"]) == (status, "")
+        assert answer.status == status
+        assert answer.body["text"] == ""
         assert words in answer.body["error"]
     (_, half), (name, message) = events(remote.call("/stream", {"prompt": "break"}))
-    assert (half, name, "caught fire" in message) == ("Half", "error", True)
+    assert half == "Half"
+    assert name == "error"
+    assert "caught fire" in message
 
 
 def test_a_config_file_sets_the_lane_its_key_and_its_length(tmp_path, provider):
@@ -83,5 +87,6 @@ def test_a_config_file_sets_the_lane_its_key_and_its_length(tmp_path, provider):
     with serving("--config", config, OPENAI_BASE_URL=provider.url) as served:
         answer = served.call("/inference", {"prompt": "茴香豆是什么"})
         assert "sk-from-the-file" not in served.log
-    assert (answer.body["text"], answer.headers["X-Streamrace-Prompt-Cut"]) == ("You said: 茴香豆是", "4")
+    assert answer.body["text"] == "You said: 茴香豆是"
+    assert answer.headers["X-Streamrace-Prompt-Cut"] == "4"
     assert provider.requests[0].headers["authorization"] == "Bearer sk-from-the-file"

@@ -52,10 +52,15 @@ def specs(config):
 def test_every_key_is_read(read):
     config = read()
     local, remote = specs(config)
-    assert (config.port, config.local_characters, config.remote_characters) == (8888, 3000, 128000)
-    assert (local.local, local.model) == (True, "some/model")
+    assert config.port == 8888
+    assert config.local_characters == 3000
+    assert config.remote_characters == 128000
+    assert local.local is True
+    assert local.model == "some/model"
     options = remote.entry.options
-    assert (options.rpm, options.tpm, os.environ[options.key_env]) == (500, 9000, KEY)
+    assert options.rpm == 500
+    assert options.tpm == 9000
+    assert os.environ[options.key_env] == KEY
     assert KEY not in repr((config, remote))
 
 
@@ -79,7 +84,9 @@ def test_either_side_can_be_off(read, switch, left):
 )
 def test_each_vendor_has_a_default_model(read, kind, provider, model, url):
     remote = specs(read('"kimi"', f'"{kind}"'))[1]
-    assert (remote.provider, remote.model, remote.url) == (provider, model, url)
+    assert remote.provider == provider
+    assert remote.model == model
+    assert remote.url == url
 
 
 @pytest.mark.parametrize("written", ["", "YOUR-API-KEY-HERE"])
