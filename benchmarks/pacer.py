@@ -1,6 +1,6 @@
 """The ruler: an OpenAI-chat server that streams on a schedule, and logs when each chunk really left.
 
-It prints its address. A model's name is its script, as tests/support/reply_script.py describes.
+It prints its address. A model's name is its script, as tests/support/servers/reply_script.py describes.
 GET /truth hands over the log, and empties it.
 """
 
@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support" / "servers"))
 from loopback import head
 from reply_script import BUSY_BODY, BUSY_HEADERS, ReplyScript
 

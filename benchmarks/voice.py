@@ -28,7 +28,7 @@ from streamrace.race.metrics.trace import Trace
 from streamrace.race.results.report import report_of
 from streamrace.race.runs.run_file import read_run
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support" / "servers"))
 from voice_server import Call, recording, tone, voice_server
 
 APIS = ("realtime", "live")

@@ -22,6 +22,9 @@ PROVIDER_VARIABLE = re.compile(
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "downloads: fetches a model from its hub, so may leave loopback")
+    # Child processes can import the same support modules.
+    folders = [*map(str, config.getini("pythonpath")), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, folders)))
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,8 @@ import atheris
 from mutation import mutate
 
 TESTS = Path(__file__).resolve().parents[1]
-sys.path += [str(TESTS / "support"), str(TESTS / "providers")]
+sys.path += [str(TESTS / "support" / folder) for folder in ("drivers", "samples", "servers")]
+sys.path.append(str(TESTS / "providers" / "protocols"))
 os.chdir(scratch := tempfile.mkdtemp(prefix="fuzz-"))
 os.environ.update(XDG_DATA_HOME=scratch, XDG_CONFIG_HOME=scratch)
 

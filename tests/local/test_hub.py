@@ -1,10 +1,8 @@
 """Models that come from a hub, which here is on loopback."""
 
 import asyncio
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from commands import running
@@ -110,9 +108,8 @@ def test_hub_failures_say_what_to_do(hub):
 async def test_no_worker_outlives_a_killed_parent(hub, moment, flowing):
     if not flowing:
         hub.flowing.clear()
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1] / "support")}
     command = [sys.executable, "-c", PARENT, "owner/tiny", moment]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as parent:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
         worker = int(parent.stdout.readline())
         assert running(worker)
         parent.kill()

@@ -121,7 +121,7 @@ async def test_lanes_share_the_cpu_fail_apart_and_keep_their_workers(pool, folde
 @in_the_pools_loop
 async def test_a_worker_that_cannot_start_gives_its_last_words(pool, folder, tmp_path, monkeypatch):
     (tmp_path / "psutil.py").write_text("print('noise'); raise ImportError('built for another Python')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     [lane] = await pool.lanes([local_spec(folder)], Conditions())
     assert (await failure_of(lane.load(ignore))).message.endswith("ImportError: built for another Python")
     assert describe_device() == "torch does not start: ImportError: built for another Python"

@@ -237,7 +237,7 @@ def test_int8_agrees_with_the_real_model_on_real_text():
     files = find_model(ModelChoice(REAL_CHAT_MODEL), ignore)
     files.fetch_weights(ignore)
     network = AutoModelForCausalLM.from_pretrained(files.folder, dtype=torch.float32)
-    prose = (Path(__file__).parents[2] / "support" / "prose.txt").read_text()
+    prose = (Path(__file__).parents[2] / "support" / "samples" / "prose.txt").read_text()
     tokens = AutoTokenizer.from_pretrained(files.folder).encode(prose)[:824]
     expected = expected_logits(network, [1] * 824, tokens).argmax(-1)
     decoder = Int8Decoder(open_weights(read_shape(network.config), weight_files(files.folder)))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-RECORDINGS = Path(__file__).resolve().parents[3] / "shared" / "recordings"
+RECORDINGS = Path(__file__).resolve().parents[4] / "shared" / "recordings"
 needs_recordings = pytest.mark.skipif(
     not RECORDINGS.is_dir(), reason="the recordings are not beside the checkout"
 )
