@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from .protocols.registry import WEBSOCKET_APIS
 from .request import Settings
 
 PIPELINE = "voice"
@@ -67,7 +68,7 @@ class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def on_socket(self) -> bool:
-        return self.api in ("realtime", "live")
+        return self.api in WEBSOCKET_APIS
 
     @property
     def hears(self) -> bool:

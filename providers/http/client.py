@@ -10,7 +10,7 @@ from ..errors import LaneError
 from ..events import Failure, LaneEvent
 from ..lane import Emit
 from ..protocols.base.json_fields import decode_json, dig, malformed
-from ..protocols.registry import PROTOCOLS
+from ..protocols.registry import apis_of, load_protocol
 from ..redaction import Scrubber, public_url, secrets_in_json, secrets_in_url
 from ..spec import LaneSpec
 from ..vendors.endpoint import find_endpoint
@@ -30,8 +30,7 @@ class ProviderClient:
         options = spec.entry.options
         vendor = load_vendor(spec.provider, spec.vendor_row)
         self.endpoint = find_endpoint(vendor, spec.url, options)
-        # A socket's models are listed with those for chat.
-        self.protocol = PROTOCOLS[vendor.protocol, "chat" if spec.on_socket else spec.api or "chat"]
+        self.protocol = load_protocol(vendor.protocol, spec.api or apis_of(vendor.protocol)[0])
         self.plain_headers = _COMMON_HEADERS | dict(self.protocol.headers)
         self._private_headers = _lower_case(self.endpoint.key_headers, vendor.headers, options.headers or {})
         self._secrets = [

@@ -12,12 +12,12 @@ from ..errors import LaneError
 from ..events import Failure
 from ..protocols.base.http import WireProtocol, base64_of, forced_tool, merged
 from ..protocols.base.json_fields import Json
-from ..protocols.registry import PROTOCOLS
+from ..protocols.registry import http_protocols
 from ..redaction import public_json
 from ..request import Request, Settings
 from ..spec import LaneSpec
 from ..vendors.endpoint import Endpoint
-from ..vendors.table import ALL_MEDIA, APIS, OPENAI_MODEL, Vendor
+from ..vendors.table import ALL_MEDIA, PRESETS, Vendor
 
 # English runs to about four bytes a token and Chinese to three, so this errs on the large side.
 _BYTES_PER_TOKEN = 3
@@ -65,7 +65,7 @@ def encode_request(
 
 def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:
     """`openai` at another address, serving another maker's model, is any compatible server."""
-    if spec.provider != "openai" or endpoint.official or OPENAI_MODEL.match(spec.model):
+    if spec.provider != "openai" or endpoint.official or PRESETS["openai"].claims(spec.model):
         return endpoint.vendor
     generic = {"renamed": {}, "attachments": ALL_MEDIA}
     return replace(endpoint.vendor, **{k: v for k, v in generic.items() if k not in (spec.vendor_row or {})})
@@ -76,7 +76,9 @@ def _check_attachments(request: Request, spec: LaneSpec, vendor: Vendor, protoco
         if file.kind in vendor.attachments and file.kind in protocol.attachments:
             continue
         able = [
-            api for api in APIS[vendor.protocol] if file.kind in PROTOCOLS[vendor.protocol, api].attachments
+            api
+            for (family, api), other in http_protocols().items()
+            if family == vendor.protocol and file.kind in other.attachments
         ]
         advice = "Race it without the file."
         if able and file.kind in vendor.attachments:

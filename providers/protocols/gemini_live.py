@@ -12,7 +12,7 @@ from .base.error_replies import stream_failure
 from .base.http import BASIC_SETTINGS, merged, present
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
-from .gemini import declaration, read_usage, thinking_config
+from .gemini import GEMINI, declaration, read_usage, thinking_config
 
 INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
 _METHOD = "BidiGenerateContent"
@@ -89,6 +89,7 @@ class Live(RealtimeProtocol):
     title = "Gemini Live"
     parser = LiveParser
     input_rate = INPUT_RATE
+    models_route = GEMINI.models_route
     settings = (*BASIC_SETTINGS, "seed", "reasoning_effort", "tools")
 
     def url(self) -> str:

@@ -1,31 +1,51 @@
-"""The protocol behind each API of each family of vendors."""
+"""The registry of wire protocols. To add one, write its module in this folder and add a row here.
 
-from ..vendors.table import Family
-from .anthropic import ANTHROPIC
-from .base.http import WireProtocol
-from .bedrock import BEDROCK
-from .cloudflare import CLOUDFLARE
-from .cohere import COHERE, COHERE_EMBED, COHERE_V1
-from .gemini import GEMINI
-from .ollama import OLLAMA, OLLAMA_EMBED, OLLAMA_GENERATE
-from .openai_chat import CHAT
-from .openai_completions import COMPLETIONS
-from .openai_embeddings import EMBEDDINGS
-from .openai_responses import RESPONSES
+Rows name their module instead of importing it, because every start-up reads this table to resolve its lanes.
+"""
 
-PROTOCOLS: dict[tuple[Family, str], WireProtocol] = {
-    ("openai", "chat"): CHAT,
-    ("openai", "responses"): RESPONSES,
-    ("openai", "completions"): COMPLETIONS,
-    ("openai", "embeddings"): EMBEDDINGS,
-    ("anthropic", "chat"): ANTHROPIC,
-    ("gemini", "chat"): GEMINI,
-    ("cohere", "chat"): COHERE,
-    ("cohere", "v1"): COHERE_V1,
-    ("cohere", "embeddings"): COHERE_EMBED,
-    ("cloudflare", "chat"): CLOUDFLARE,
-    ("ollama", "chat"): OLLAMA,
-    ("ollama", "completions"): OLLAMA_GENERATE,
-    ("ollama", "embeddings"): OLLAMA_EMBED,
-    ("bedrock", "chat"): BEDROCK,
+from importlib import import_module
+from typing import Any, NamedTuple
+
+
+class Row(NamedTuple):
+    module: str
+    name: str
+    """The module's `WireProtocol`, or for a WebSocket its `RealtimeProtocol` subclass."""
+    websocket: bool = False
+
+
+# Keyed by (family, API). A vendor's `protocol` names a family, and a lane's `/api` picks one of its APIs.
+# A family's first API is its most widely supported one. An API name always means the same transport.
+REGISTRY = {
+    ("openai", "chat"): Row("openai_chat", "CHAT"),
+    ("openai", "responses"): Row("openai_responses", "RESPONSES"),
+    ("openai", "completions"): Row("openai_completions", "COMPLETIONS"),
+    ("openai", "embeddings"): Row("openai_embeddings", "EMBEDDINGS"),
+    ("anthropic", "chat"): Row("anthropic", "ANTHROPIC"),
+    ("gemini", "chat"): Row("gemini", "GEMINI"),
+    ("cohere", "chat"): Row("cohere", "COHERE"),
+    ("cohere", "v1"): Row("cohere", "COHERE_V1"),
+    ("cohere", "embeddings"): Row("cohere", "COHERE_EMBED"),
+    ("cloudflare", "chat"): Row("cloudflare", "CLOUDFLARE"),
+    ("ollama", "chat"): Row("ollama", "OLLAMA"),
+    ("ollama", "completions"): Row("ollama", "OLLAMA_GENERATE"),
+    ("ollama", "embeddings"): Row("ollama", "OLLAMA_EMBED"),
+    ("bedrock", "chat"): Row("bedrock", "BEDROCK"),
+    ("openai", "realtime"): Row("openai_realtime", "Realtime", websocket=True),
+    ("gemini", "live"): Row("gemini_live", "Live", websocket=True),
 }
+WEBSOCKET_APIS = {api for (_, api), row in REGISTRY.items() if row.websocket}
+
+
+def apis_of(family: str) -> list[str]:
+    return [api for row_family, api in REGISTRY if row_family == family]
+
+
+def load_protocol(family: str, api: str) -> Any:
+    row = REGISTRY[family, api]
+    return getattr(import_module(f".{row.module}", __package__), row.name)
+
+
+def http_protocols() -> dict[tuple[str, str], Any]:
+    """Loads every HTTP protocol."""
+    return {key: load_protocol(*key) for key, row in REGISTRY.items() if not row.websocket}

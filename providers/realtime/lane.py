@@ -10,8 +10,6 @@ from ..http.lane import HostedLane
 from ..http.retries import RetryableError, until_answered
 from ..lane import Conditions, Emit, Launch, now
 from ..protocols.base.realtime import RealtimeProtocol
-from ..protocols.gemini_live import Live
-from ..protocols.openai_realtime import Realtime
 from ..redaction import public_headers, public_json, public_url
 from ..request import Request, Settings, Turn
 from ..spec import LaneSpec
@@ -20,7 +18,6 @@ from .session import Conversation
 if TYPE_CHECKING:
     from ..audio.decode import Recording
 
-TALKS: dict[str | None, type[RealtimeProtocol]] = {"realtime": Realtime, "live": Live}
 # Every other lane waits for this one to be ready.
 _STAGING_S = 10.0
 
@@ -35,7 +32,7 @@ class RealtimeLane(HostedLane):
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         server = self._open()
         _refuse_other_files(request)
-        speech = await read_speech(request, TALKS[self._spec.api].input_rate)
+        speech = await read_speech(request, server.protocol.input_rate)
         private = await server.private_headers()
         headers, scrubber = USER_AGENT | private, server.scrubber(private)
         emit = scrubber.ahead_of(emit)
@@ -63,7 +60,7 @@ class RealtimeLane(HostedLane):
         """The server remembers what was said, so only the very next turn may use the same socket."""
         kept, server = self._kept, self._open()
         if not (kept and kept.is_open and self._kept_for == (request.settings, request.history)):
-            talk = TALKS[self._spec.api](self._spec, server.endpoint, self._conditions.paced)
+            talk = server.protocol(self._spec, server.endpoint, self._conditions.paced)
             kept = Conversation(server, talk, self._conditions.timeout)
         await self._keep(kept)
         return kept

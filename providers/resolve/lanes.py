@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from ...common.errors import InputError, did_you_mean
+from ..protocols.registry import WEBSOCKET_APIS, apis_of
 from ..redaction import public_headers, public_json, public_url
 from ..spec import PIPELINE, LaneEntry, LaneSpec
 from ..vendors.api_keys import check_headers, check_variable_name
 from ..vendors.endpoint import Endpoint, find_endpoint
 from ..vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
-from ..vendors.table import APIS, SOCKET_APIS, Vendor
+from ..vendors.table import Vendor
 from ..vendors.urls import check_url, is_own_host, origin
 from .display_names import NameParts, name_lanes
 from .syntax import WrittenLane, parse_lane, quoted, split_url
@@ -22,15 +23,6 @@ from .syntax import WrittenLane, parse_lane, quoted, split_url
 _NO_ROWS: VendorRows = MappingProxyType({})
 _HOSTED_OPTIONS = ("key_env", "headers", "extra_body", "rpm", "tpm")
 _LOCAL_OPTIONS = ("device", "precision", "trust_remote_code")
-_API_BY_MODEL = (
-    (("openai", "azure"), re.compile(r"realtime"), "realtime"),
-    (("gemini", "vertex"), re.compile(r"-live(-|$)|native-audio"), "live"),
-    (("openai", "azure"), re.compile(r"^text-embedding-"), "embeddings"),
-    (("cohere",), re.compile(r"^embed-"), "embeddings"),
-    (("mistral",), re.compile(r"-embed(-|$)"), "embeddings"),
-    (("openai",), re.compile(r"^(ft:)?(gpt-3\.5-turbo-instruct|davinci-|babbage-)"), "completions"),
-    (("openai",), re.compile(r"^gpt-.*(audio|search)"), "chat"),
-)
 
 
 def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_ROWS) -> list[LaneSpec]:
@@ -39,7 +31,7 @@ def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_RO
     parts: list[NameParts] = []
     for entry in entries:
         try:
-            spec, owner = _resolve(entry, parse_lane(entry.lane, providers), vendor_rows)
+            spec, owner = _resolve(entry, parse_lane(entry.lane, providers, vendor_rows), vendor_rows)
             _check_voice(spec)
         except InputError as error:
             raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
@@ -67,12 +59,12 @@ def assign_key_envs(
 def with_voice(entry: LaneEntry, vendor_rows: VendorRows = _NO_ROWS) -> LaneEntry:
     """A text lane goes into a pipeline. One that cannot be read is left for `resolve_lanes` to explain."""
     try:
-        lane = parse_lane(entry.lane, provider_names(vendor_rows))
+        lane = parse_lane(entry.lane, provider_names(vendor_rows), vendor_rows)
         row = find_row(lane.provider, vendor_rows)
         api = None if lane.provider in BUILT_IN else _stated_api(lane, load_vendor(lane.provider, row))
     except InputError:
         return entry
-    if lane.pipeline or api in SOCKET_APIS.values():
+    if lane.pipeline or api in WEBSOCKET_APIS:
         return entry
     return replace(entry, lane=f"{PIPELINE}:{entry.lane.strip()}")
 
@@ -113,25 +105,24 @@ def _resolve(entry: LaneEntry, lane: WrittenLane, vendor_rows: VendorRows) -> tu
     if lane.url:
         check_url(lane.url, "The URL")
     endpoint = find_endpoint(vendor, lane.url, entry.options)
-    # Servers that imitate a vendor all speak chat, and few speak anything else.
-    api = api or (vendor.default_api if endpoint.official and not lane.url else "chat")
+    # Servers that imitate a vendor all speak its first API (chat), and few speak any other.
+    api = api or (vendor.default_api if endpoint.official and not lane.url else apis_of(vendor.protocol)[0])
     return replace(spec, api=api, vendor_row=row), _owner(lane, endpoint)
 
 
 def _stated_api(lane: WrittenLane, vendor: Vendor) -> str | None:
     """The API that the lane names, or that its model's name implies."""
-    implied = (
-        api for names, model, api in _API_BY_MODEL if lane.provider in names and model.search(lane.model)
-    )
+    implied = (api for api, pattern in vendor.api_by_model.items() if re.search(pattern, lane.model))
     api = lane.api if lane.api is not None else next(implied, None)
-    on_socket = SOCKET_APIS.get(vendor.protocol)
-    if lane.socket and (on_socket is None or lane.api not in (None, on_socket)):
+    known = apis_of(vendor.protocol)
+    on_socket = [name for name in known if name in WEBSOCKET_APIS and lane.api in (None, name)]
+    if lane.socket and not on_socket:
         raise InputError(
             "A ws:// or wss:// address is only for realtime and live lanes. Use http:// or https://."
         )
     if api is not None:
-        _check_api(api, lane.provider, (*APIS[vendor.protocol], *filter(None, [on_socket])))
-    return on_socket if lane.socket else api
+        _check_api(api, lane.provider, known)
+    return on_socket[0] if lane.socket and api not in on_socket else api
 
 
 def _check_voice(spec: LaneSpec) -> None:
@@ -186,7 +177,7 @@ def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, r
     hosted: dict[int, WrittenLane] = {}
     for index, entry in enumerate(entries):
         try:
-            lane = parse_lane(entry.lane, providers)
+            lane = parse_lane(entry.lane, providers, rows)
             if lane.url:
                 check_url(lane.url, "The URL")
         except InputError as error:

@@ -7,21 +7,9 @@ from typing import NamedTuple
 from ...common.errors import InputError, did_you_mean
 from ..redaction import public_url
 from ..spec import PIPELINE
-from ..vendors.table import OPENAI_MODEL
+from ..vendors.lookup import VendorRows, configured_vendors
+from ..vendors.table import PRESETS
 
-_PROVIDER_BY_MODEL = (
-    (OPENAI_MODEL, "openai"),
-    (re.compile(r"claude-"), "anthropic"),
-    (re.compile(r"gemini-"), "gemini"),
-    (re.compile(r"command(-|$)|embed-"), "cohere"),
-    (re.compile(r"@(cf|hf)/"), "cloudflare"),
-    (re.compile(r"grok-"), "xai"),
-    (re.compile(r"deepseek-(chat|reasoner)$"), "deepseek"),
-    (re.compile(r"(mistral|ministral|magistral|codestral|pixtral)-[^:]*$"), "mistral"),
-    (re.compile(r"(moonshot|kimi)-[^:]*$"), "moonshot"),
-    (re.compile(r"step-\d"), "stepfun"),
-    (re.compile(r"[^:]*realtime"), "openai"),
-)
 _URL = re.compile(r"@(?=(?:https?|wss?)(?::|//))", re.IGNORECASE)
 _URL_WITHOUT_SCHEME = re.compile(r"@(localhost|\d+(\.\d+){3}|[\w.-]+:\d{2,5}|[\w-]+(\.[\w-]+)+(?=/))(/|$)")
 
@@ -49,7 +37,7 @@ def quoted(lane: str) -> str:
     return repr(shown if len(shown) <= 200 else f"{shown[:200]}…")
 
 
-def parse_lane(lane: str, providers: Mapping[str, str]) -> WrittenLane:
+def parse_lane(lane: str, providers: Mapping[str, str], vendor_rows: VendorRows) -> WrittenLane:
     """`providers` maps each accepted name to the provider that it stands for."""
     head, url = split_url(lane)
     first, _, rest = head.partition(":")
@@ -57,11 +45,11 @@ def parse_lane(lane: str, providers: Mapping[str, str]) -> WrittenLane:
     if pipeline and rest.strip().partition(":")[0].lower() in ("", PIPELINE):
         raise InputError("A pipeline needs one text lane, as in voice:groq:llama-3.3-70b-versatile.")
     address, socket = re.subn("(?i)^ws", "http", url or "")
-    written = _parse(rest.strip() if pipeline else head, address or None, providers)
+    written = _parse(rest.strip() if pipeline else head, address or None, providers, vendor_rows)
     return written._replace(pipeline=pipeline, socket=bool(socket))
 
 
-def _parse(head: str, url: str | None, providers: Mapping[str, str]) -> WrittenLane:
+def _parse(head: str, url: str | None, providers: Mapping[str, str], vendor_rows: VendorRows) -> WrittenLane:
     if not head:
         raise InputError("A lane needs a model, as in groq:llama-3.3-70b-versatile or fake:fast.")
     if re.match(r"(https?|wss?)://", head):
@@ -70,10 +58,8 @@ def _parse(head: str, url: str | None, providers: Mapping[str, str]) -> WrittenL
     name, slash, api = prefix.lower().partition("/")
     if name in providers and (colon or not slash):
         written = WrittenLane(providers[name], api if slash else None, model.strip(), url, bare=False)
-    elif provider := next((found for pattern, found in _PROVIDER_BY_MODEL if pattern.match(head)), None):
+    elif provider := _preset_for(head, url) or _user_vendor_for(head, vendor_rows):
         written = WrittenLane(provider, None, head, url, bare=True)
-    elif url and not colon:
-        written = WrittenLane("openai", None, head, url, bare=True)
     else:
         raise InputError(_unknown_provider(head, providers))
     if not written.model:
@@ -83,6 +69,23 @@ def _parse(head: str, url: str | None, providers: Mapping[str, str]) -> WrittenL
     if written.provider != "local" and _URL_WITHOUT_SCHEME.search(written.model, 1):
         raise InputError("The address after @ must start with http:// or https://, or ws:// or wss://.")
     return written
+
+
+def _preset_for(model: str, url: str | None) -> str | None:
+    if provider := next((name for name, vendor in PRESETS.items() if vendor.claims(model)), None):
+        return provider
+    # An unclaimed realtime model, or any model on a given server, is taken to speak OpenAI's protocol.
+    return "openai" if "realtime" in model.partition(":")[0] or (url and ":" not in model) else None
+
+
+def _user_vendor_for(model: str, vendor_rows: VendorRows) -> str | None:
+    """The user's own vendor for a bare name. It is tried last, so a pattern cannot divert a lane's key."""
+    if ":" in model:  # Probably a misspelt provider, whose key must not go to this vendor.
+        return None
+    matches = [name for name, vendor in configured_vendors(vendor_rows).items() if vendor.claims(model)]
+    if len(matches) > 1:
+        raise InputError(f"The name matches bare_models of {' and '.join(matches)}. Write provider:model.")
+    return matches[0] if matches else None
 
 
 def _unknown_provider(head: str, providers: Mapping[str, str]) -> str:

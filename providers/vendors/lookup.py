@@ -7,11 +7,12 @@ from typing import Any
 import msgspec
 
 from ...common.errors import InputError, did_you_mean
+from ..protocols.registry import REGISTRY, WEBSOCKET_APIS, apis_of
 from ..request import Settings
 from ..spec import PIPELINE
 from .api_keys import check_headers, check_variable_name, first_set
 from .endpoint import google_credentials_for
-from .table import APIS, PRESETS, Vendor
+from .table import PRESETS, Vendor
 from .urls import check_url, find_base_url, is_own_host
 
 VendorRows = Mapping[str, dict[str, Any]]
@@ -58,9 +59,13 @@ def load_vendor(name: str, row: dict[str, Any] | None) -> Vendor:
         raise InputError(f"[vendors.{name}] in the config file: {error}") from None
 
 
+def configured_vendors(vendor_rows: VendorRows) -> dict[str, Vendor]:
+    """The vendors that the user's rows add or change."""
+    return {name: load_vendor(name, find_row(name, vendor_rows)) for name in map(_canonical, vendor_rows)}
+
+
 def provider_statuses(vendor_rows: VendorRows) -> list[ProviderStatus]:
-    names = dict.fromkeys([*PRESETS, *map(_canonical, vendor_rows)])
-    return [_status(name, load_vendor(name, find_row(name, vendor_rows))) for name in names]
+    return [_status(name, vendor) for name, vendor in (PRESETS | configured_vendors(vendor_rows)).items()]
 
 
 def _canonical(name: str) -> str:
@@ -97,6 +102,7 @@ def _read_row(name: str, row: object) -> Vendor:
     preset = PRESETS.get(name)
     vendor = msgspec.convert(msgspec.to_builtins(preset or Vendor()) | given, Vendor)
     _check_row(vendor)
+    _check_apis(vendor, row)
     if preset and "base_url" in row:
         vendor = _moved(vendor, preset, row)
     if not vendor.key_env + vendor.token_env:
@@ -108,7 +114,8 @@ def _moved(vendor: Vendor, preset: Vendor, row: dict[str, Any]) -> Vendor:
     """A preset's key, prices and default API do not follow it to another host unless the row says so."""
     if is_own_host(preset, vendor.base_url):
         return vendor
-    left_behind = {"key_env": (), "token_env": (), "price_id": None, "default_api": "chat"}
+    basic_api = apis_of(vendor.protocol)[0]
+    left_behind = {"key_env": (), "token_env": (), "price_id": None, "default_api": basic_api}
     return msgspec.structs.replace(vendor, **{k: v for k, v in left_behind.items() if k not in row})
 
 
@@ -123,13 +130,22 @@ def _check_row(vendor: Vendor) -> None:
     for variable in vendor.key_env + vendor.token_env:
         check_variable_name(variable)
     check_headers(vendor.headers | {vendor.key_header: ""})
-    if vendor.default_api not in APIS[vendor.protocol]:
-        raise InputError(f"default_api must be one of {', '.join(APIS[vendor.protocol])}.")
     for setting in (*vendor.unsupported, *(name for rule in vendor.refusals for name in rule.settings)):
         if setting not in _LEAVABLE:
             raise InputError(f"{setting!r} is not a setting.{did_you_mean(setting, _LEAVABLE)}")
-    for refusal in vendor.refusals:
+    for pattern in (vendor.bare_models, *vendor.api_by_model.values(), *(r.models for r in vendor.refusals)):
         try:
-            re.compile(refusal.models)
-        except re.error as error:
-            raise InputError(f"{refusal.models!r} is not a regular expression: {error}.") from None
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise InputError(f"{pattern!r} is not a regular expression: {error}.") from None
+
+
+def _check_apis(vendor: Vendor, row: dict[str, Any]) -> None:
+    apis = apis_of(vendor.protocol)
+    if not apis:
+        raise InputError(f"protocol must be one of {', '.join(sorted({family for family, _ in REGISTRY}))}.")
+    defaults = [api for api in apis if api not in WEBSOCKET_APIS] or apis
+    if vendor.default_api not in defaults:
+        raise InputError(f"default_api must be one of {', '.join(defaults)}.")
+    if any(api not in apis for api in row.get("api_by_model", ())):
+        raise InputError(f"each key of api_by_model must be one of {', '.join(apis)}.")

@@ -6,21 +6,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-Family = Literal["openai", "anthropic", "gemini", "cohere", "cloudflare", "ollama", "bedrock"]
 MediaKind = Literal["image", "audio", "video", "pdf"]
-
-APIS: dict[Family, tuple[str, ...]] = {
-    "openai": ("chat", "responses", "completions", "embeddings"),
-    "anthropic": ("chat",),
-    "gemini": ("chat",),
-    "cohere": ("chat", "v1", "embeddings"),
-    "cloudflare": ("chat",),
-    "ollama": ("chat", "completions", "embeddings"),
-    "bedrock": ("chat",),
-}
-SOCKET_APIS: dict[Family, str] = {"openai": "realtime", "gemini": "live"}
 ALL_MEDIA: tuple[MediaKind, ...] = ("image", "audio", "video", "pdf")
-OPENAI_MODEL = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d(-|$)|davinci-|babbage-)|text-embedding-")
 
 
 class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,11 +34,16 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     key_header: str = "Authorization"
     token_env: tuple[str, ...] = ()
     """Bearer tokens, used when no key is set."""
-    protocol: Family = "openai"
+    protocol: str = "openai"
+    """A family in `protocols/registry.py`."""
     platform: Literal["azure", "vertex"] | None = None
     """A cloud that lays out the protocol's addresses in its own way."""
     default_api: str = "chat"
+    api_by_model: dict[str, str] = {}
+    """API to regular expression. The first one found in the model's name overrides `default_api`."""
     aliases: tuple[str, ...] = ()
+    bare_models: str = ""
+    """A regular expression. A model name that starts with a match needs no `provider:` prefix."""
     price_id: str | None = None
     """The vendor's id in genai-prices."""
     warm_path: str | None = None
@@ -68,7 +60,10 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     """Settings to leave out; also "strict" and "forced_tool_choice"."""
     refusals: tuple[Refusal, ...] = ()
     tiers: dict[str, Annotated[int, Meta(ge=1)]] = {}
-    """The models that `auto` chooses from, with the tokens that each holds."""
+    """The models that `auto` chooses from, with the context size of each in tokens."""
+
+    def claims(self, model: str) -> bool:
+        return bool(self.bare_models and re.match(self.bare_models, model))
 
 
 _SAMPLING = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias", "logprobs")
@@ -83,6 +78,8 @@ _CLAUDE_REFUSALS = (
     Refusal(r"claude", ("temperature", "top_p"), "effort_given"),
 )
 _COMPLETION_TOKENS = {"max_tokens": "max_completion_tokens"}
+_OPENAI_APIS = {"realtime": r"realtime", "embeddings": r"^text-embedding-"}
+_GEMINI_APIS = {"live": r"-live(-|$)|native-audio"}
 
 PRESETS: dict[str, Vendor] = {
     "openai": Vendor(
@@ -91,7 +88,13 @@ PRESETS: dict[str, Vendor] = {
         hosts=("*.api.openai.com",),
         key_env=("OPENAI_API_KEY",),
         default_api="responses",
+        api_by_model={
+            **_OPENAI_APIS,
+            "completions": r"^(ft:)?(gpt-3\.5-turbo-instruct|davinci-|babbage-)",
+            "chat": r"^gpt-.*(audio|search)",
+        },
         aliases=("gpt",),
+        bare_models=r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d(-|$)|davinci-|babbage-)|text-embedding-",
         price_id="openai",
         renamed=_COMPLETION_TOKENS,
         attachments=("image", "audio", "pdf"),
@@ -104,6 +107,7 @@ PRESETS: dict[str, Vendor] = {
         key_header="api-key",
         token_env=("AZURE_OPENAI_AD_TOKEN",),
         platform="azure",
+        api_by_model=_OPENAI_APIS,
         price_id="azure",
         renamed=_COMPLETION_TOKENS,
         attachments=("image", "audio", "pdf"),
@@ -115,6 +119,7 @@ PRESETS: dict[str, Vendor] = {
         key_env=("ANTHROPIC_API_KEY",),
         key_header="x-api-key",
         protocol="anthropic",
+        bare_models=r"claude-",
         price_id="anthropic",
         refusals=_CLAUDE_REFUSALS,
     ),
@@ -124,7 +129,9 @@ PRESETS: dict[str, Vendor] = {
         key_env=("GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GEMINI_API_KEY"),
         key_header="x-goog-api-key",
         protocol="gemini",
+        api_by_model=_GEMINI_APIS,
         aliases=("google",),
+        bare_models=r"gemini-",
         price_id="google",
     ),
     "vertex": Vendor(
@@ -135,6 +142,7 @@ PRESETS: dict[str, Vendor] = {
         token_env=("GOOGLE_OAUTH_ACCESS_TOKEN",),
         protocol="gemini",
         platform="vertex",
+        api_by_model=_GEMINI_APIS,
         price_id="google",
     ),
     "cohere": Vendor(
@@ -143,6 +151,8 @@ PRESETS: dict[str, Vendor] = {
         hosts=("api.cohere.ai",),
         key_env=("CO_API_KEY", "COHERE_API_KEY"),
         protocol="cohere",
+        api_by_model={"embeddings": r"^embed-"},
+        bare_models=r"command(-|$)|embed-",
         price_id="cohere",
     ),
     "cloudflare": Vendor(
@@ -150,6 +160,7 @@ PRESETS: dict[str, Vendor] = {
         blanks={"account": ("CLOUDFLARE_ACCOUNT_ID", "CF_ACCOUNT_ID")},
         key_env=("CLOUDFLARE_API_TOKEN", "CF_API_KEY"),
         protocol="cloudflare",
+        bare_models=r"@(cf|hf)/",
         price_id="cloudflare",
     ),
     "bedrock": Vendor(
@@ -203,6 +214,8 @@ PRESETS: dict[str, Vendor] = {
     "mistral": Vendor(
         base_url="https://api.mistral.ai/v1",
         key_env=("MISTRAL_API_KEY",),
+        api_by_model={"embeddings": r"-embed(-|$)"},
+        bare_models=r"(mistral|ministral|magistral|codestral|pixtral)-[^:]*$",
         price_id="mistral",
         renamed={"seed": "random_seed"},
         ask_usage=False,
@@ -214,13 +227,16 @@ PRESETS: dict[str, Vendor] = {
     "deepseek": Vendor(
         base_url="https://api.deepseek.com",
         key_env=("DEEPSEEK_API_KEY",),
+        bare_models=r"deepseek-(chat|reasoner)$",
         price_id="deepseek",
         ask_usage=False,
     ),
     "openrouter": Vendor(
         base_url="https://openrouter.ai/api/v1", key_env=("OPENROUTER_API_KEY",), price_id="openrouter"
     ),
-    "xai": Vendor(base_url="https://api.x.ai/v1", key_env=("XAI_API_KEY",), price_id="x-ai"),
+    "xai": Vendor(
+        base_url="https://api.x.ai/v1", key_env=("XAI_API_KEY",), bare_models=r"grok-", price_id="x-ai"
+    ),
     "sambanova": Vendor(
         base_url="https://api.sambanova.ai/v1", key_env=("SAMBANOVA_API_KEY",), unsupported=("strict",)
     ),
@@ -261,6 +277,7 @@ PRESETS: dict[str, Vendor] = {
         hosts=("api.moonshot.cn",),
         key_env=("MOONSHOT_API_KEY",),
         aliases=("kimi",),
+        bare_models=r"(moonshot|kimi)-[^:]*$",
         price_id="moonshotai",
         refusals=(Refusal(r"^kimi-k(2\.[5-9]|[3-9])", ("temperature",)),),
         tiers={"moonshot-v1-8k": 8_192, "moonshot-v1-32k": 32_768, "moonshot-v1-128k": 131_072},
@@ -269,6 +286,7 @@ PRESETS: dict[str, Vendor] = {
         base_url="https://api.stepfun.com/v1",
         key_env=("STEPFUN_API_KEY",),
         aliases=("step",),
+        bare_models=r"step-\d",
         tiers={"step-1-8k": 8_000, "step-1-32k": 32_000, "step-1-128k": 128_000, "step-1-256k": 256_000},
     ),
     "zhipu": Vendor(

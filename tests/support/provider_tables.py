@@ -3,20 +3,28 @@
 import re
 from pathlib import Path
 
-from streamrace.providers.protocols.registry import PROTOCOLS
-from streamrace.providers.realtime.lane import TALKS
+from streamrace.providers.protocols.registry import REGISTRY, load_protocol
 from streamrace.providers.request import Settings
-from streamrace.providers.vendors.table import ALL_MEDIA, PRESETS, SOCKET_APIS, Vendor
+from streamrace.providers.vendors.table import ALL_MEDIA, PRESETS, Vendor
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "providers.md"
 
-# The recordings' test holds these two against the recordings themselves.
+# A new vendor or protocol is in none of these sets, so the page shows it as "not checked".
+# protocols/test_recordings.py compares the first two with the recordings themselves.
 RECORDED_VENDORS = {
     *("openai", "azure", "anthropic", "gemini", "vertex", "cohere", "cloudflare", "bedrock", "ollama"),
     *("groq", "cerebras", "together", "mistral", "deepseek", "openrouter", "xai", "perplexity"),
 }
-UNRECORDED_PROTOCOLS = {("openai", "completions"), ("ollama", "embeddings")}
-# As in test_official_sdks.py and test_real_ollama.py.
+RECORDED_PROTOCOLS = {
+    *(("openai", api) for api in ("chat", "responses", "embeddings")),
+    *(("cohere", api) for api in ("chat", "v1", "embeddings")),
+    *(("ollama", api) for api in ("chat", "completions")),
+    *((family, "chat") for family in ("anthropic", "gemini", "cloudflare", "bedrock")),
+}
+RECORDED_WEBSOCKET_PROTOCOLS = {("openai", "realtime"), ("gemini", "live")}
+# These mirror the two test_official_sdks.py files and test_real_ollama.py.
+SDK_PROTOCOLS = RECORDED_PROTOCOLS | {("openai", "completions"), ("ollama", "embeddings")}
+SDK_TYPED_PROTOCOLS = {("openai", "realtime"), ("gemini", "live")}
 SDK_VENDORS = {
     "openai",
     "azure",
@@ -86,23 +94,23 @@ def vendors():
 
 def protocols():
     rows = []
-    for key, protocol in PROTOCOLS.items():
+    for key, row in REGISTRY.items():
+        protocol = load_protocol(*key)
         lacking = [name for name in (*Settings.__struct_fields__, "strict") if name not in protocol.settings]
         rows.append(
             [
                 protocol.title,
                 code(["/".join(key)]),
-                ", ".join(protocol.attachments),
+                "audio" if row.websocket else ", ".join(protocol.attachments),
                 code(lacking) if protocol.settings else "all",
                 checked(
-                    recordings=key not in UNRECORDED_PROTOCOLS, SDK=True, real_Ollama=key in SERVED_BY_OLLAMA
+                    recordings=key in RECORDED_PROTOCOLS | RECORDED_WEBSOCKET_PROTOCOLS,
+                    SDK=key in SDK_PROTOCOLS,
+                    SDK_types=key in SDK_TYPED_PROTOCOLS,
+                    real_Ollama=key in SERVED_BY_OLLAMA,
                 ),
             ]
         )
-    for family, api in SOCKET_APIS.items():
-        talk = TALKS[api]
-        lacking = [name for name in (*Settings.__struct_fields__, "strict") if name not in talk.settings]
-        rows.append([talk.title, code([f"{family}/{api}"]), "audio", code(lacking), "recordings, SDK types"])
     return table(["Protocol", "Lane", "Files", "Settings left out", "Checked against"], rows)
 
 

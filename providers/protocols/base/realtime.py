@@ -1,7 +1,7 @@
 """What the WebSocket protocols share: the frames of a turn, and the reading of speech."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
@@ -64,6 +64,9 @@ class RealtimeProtocol:
     title: ClassVar[str]
     parser: ClassVar[type[RealtimeEventParser]]
     input_rate: ClassVar[int]
+    models_route: ClassVar[str] = "/models"
+    headers: ClassVar[Mapping[str, str]] = {}
+    """Sent when listing the models, which is done over HTTP."""
     greets: ClassVar[bool] = False
     """The server speaks first."""
     settings: tuple[str, ...]

@@ -23,8 +23,9 @@ from streamrace.providers.events import (
     Text,
     Usage,
 )
-from streamrace.providers.protocols.registry import PROTOCOLS
+from streamrace.providers.protocols.registry import http_protocols
 
+PROTOCOLS = http_protocols()
 CHAT, RESPONSES = PROTOCOLS["openai", "chat"], PROTOCOLS["openai", "responses"]
 ANTHROPIC, GEMINI, BEDROCK = (PROTOCOLS[name, "chat"] for name in ("anthropic", "gemini", "bedrock"))
 ANSWER, THOUGHT = "青い 🏁", "Hmm."

@@ -4,12 +4,12 @@ import json
 
 import pytest
 from loopback import loopback
-from provider_tables import RECORDED_VENDORS, UNRECORDED_PROTOCOLS
+from provider_tables import RECORDED_PROTOCOLS, RECORDED_VENDORS
 from recordings import RECORDINGS, cases_with, check_content, needs_recordings
 from replies import parse_every_way, race
 
 from streamrace.providers.events import Embedding, Facts, Responded
-from streamrace.providers.protocols.registry import PROTOCOLS
+from streamrace.providers.protocols.registry import load_protocol
 
 LANES = {
     "openai-chat": ("openai", "chat"),
@@ -53,7 +53,7 @@ def check(reply, expected):
 @pytest.mark.parametrize("name", [name for name in CASES if load(name)[0]["status"] == 200])
 def test_a_stream_parses_the_same_however_it_is_split(name):
     case, body, family, api = load(name)
-    reply = parse_every_way(PROTOCOLS[family, api], body, content_type=case["headers"]["content-type"])
+    reply = parse_every_way(load_protocol(family, api), body, content_type=case["headers"]["content-type"])
     check(reply, case["expect"])
 
 
@@ -71,4 +71,4 @@ async def test_a_lane_reads_it_from_a_server(name):
 def test_the_manual_claims_only_what_was_recorded():
     cases = [load(name) for name in CASES]
     assert {case["provider"] for case, *_ in cases if case["status"] == 200} == RECORDED_VENDORS
-    assert PROTOCOLS.keys() - {(family, api) for *_, family, api in cases} == UNRECORDED_PROTOCOLS
+    assert {(family, api) for *_, family, api in cases} == RECORDED_PROTOCOLS

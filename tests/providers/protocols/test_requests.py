@@ -7,9 +7,8 @@ from loopback import loopback, only_listening
 from replies import race
 
 from streamrace.providers.events import Note, Ready
-from streamrace.providers.protocols.registry import PROTOCOLS
 from streamrace.providers.request import Attachment, Request, Settings, Tool, Turn
-from streamrace.providers.vendors.table import APIS, PRESETS
+from streamrace.providers.vendors.table import PRESETS
 
 IMAGE = Attachment("a.png", "image/png", b"PNG")
 AUDIO = Attachment("a.mp3", "audio/mpeg", b"MP3")
@@ -39,10 +38,6 @@ def at(body, path):
     for name in path.split("."):
         body = body[int(name)] if name.isdigit() else body.get(name)
     return body
-
-
-def test_every_api_in_the_table_has_a_protocol():
-    assert {(family, api) for family, apis in APIS.items() for api in apis} == PROTOCOLS.keys()
 
 
 @pytest.mark.parametrize(

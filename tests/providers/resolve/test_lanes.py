@@ -211,6 +211,67 @@ def test_a_row_adds_a_vendor_or_changes_one(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("lane", "provider"),
+    [
+        ("gpt-realtime", "openai"),
+        ("acme-realtime", "openai"),
+        ("grok-realtime", "xai"),
+        ("gemini-realtime", "gemini"),
+        ("kimi-realtime", "moonshot"),
+    ],
+)
+def test_a_realtime_name_goes_to_openai_only_if_no_other_preset_claims_it(every_key, lane, provider):
+    assert resolve(lane).provider == provider
+
+
+def test_a_row_claims_bare_names_from_their_start():
+    rows = {"Acme": {"base_url": HERE, "bare_models": "rocket-"}}
+    assert resolve("rocket-1", rows).provider == "acme"
+    assert resolve("rocket-1", rows).name == "rocket-1"
+    assert resolve("voice:rocket-1", rows).provider == "acme"
+    with pytest.raises(InputError, match="does not say which provider"):
+        resolve("my-rocket-1", rows)
+
+
+def test_a_pattern_for_a_preset_adds_to_its_own(every_key):
+    rows = {"kimi": {"bare_models": "luna-"}}
+    assert resolve("luna-1", rows).provider == "moonshot"
+    assert resolve("kimi-k2", rows).provider == "moonshot"
+
+
+@pytest.mark.parametrize("name", ["acme", "groq"])
+@pytest.mark.parametrize(
+    "lane", ["gpt-5", "claude-4", "acme-realtime", f"qwen3@{THERE}", "xai:m", "fake:fast"]
+)
+def test_a_pattern_cannot_divert_a_lane_that_already_resolves(every_key, name, lane):
+    assert resolve(lane, {name: {"base_url": HERE, "bare_models": ".*"}}) == resolve(lane)
+
+
+def test_a_pattern_does_not_claim_a_misspelt_provider():
+    with pytest.raises(InputError, match="Did you mean 'anthropic'"):
+        resolve("antropic:claude-4", {"acme": {"base_url": HERE, "bare_models": ".*"}})
+
+
+def test_a_name_that_two_rows_claim_is_refused():
+    rows = {"a": {"base_url": HERE, "bare_models": "rocket"}, "b": {"base_url": THERE, "bare_models": "r"}}
+    with pytest.raises(InputError, match="bare_models of a and b"):
+        resolve("rocket-1", rows)
+
+
+def test_key_env_counts_a_claimed_name_as_its_vendors_host():
+    rows = {"acme": {"base_url": HERE, "bare_models": "rocket-"}}
+    with pytest.raises(InputError, match="several hosts"):
+        assign_key_envs([LaneEntry("rocket-1"), LaneEntry("gpt-5")], ["K"], rows)
+
+
+def test_a_row_picks_the_api_from_the_models_name():
+    rows = {"acme": {"base_url": HERE, "api_by_model": {"embeddings": "-vec$"}}}
+    assert resolve("acme:small-vec", rows).api == "embeddings"
+    assert resolve("acme:small", rows).api == "chat"
+    assert resolve("acme/chat:small-vec", rows).api == "chat"
+
+
+@pytest.mark.parametrize(
     ("row", "cause"),
     [
         ({"baseurl": HERE}, "Did you mean 'base_url'"),
@@ -221,6 +282,12 @@ def test_a_row_adds_a_vendor_or_changes_one(monkeypatch):
         ({"base_url": HERE, "ask_usage": "no"}, "ask_usage"),
         ({"base_url": HERE, "unsupported": ["temprature"]}, "Did you mean 'temperature'"),
         ({"base_url": HERE, "refusals": [{"models": "(", "settings": []}]}, "regular expression"),
+        ({"base_url": HERE, "bare_models": "("}, "regular expression"),
+        ({"base_url": HERE, "bare_models": "a{99999999999999999999}"}, "regular expression"),
+        ({"base_url": HERE, "bare_models": ["a"]}, "bare_models"),
+        ({"base_url": HERE, "api_by_model": {"chat": "("}}, "regular expression"),
+        ({"base_url": HERE, "api_by_model": {"live": "a"}}, "api_by_model must be one of chat"),
+        ({"base_url": HERE, "default_api": "realtime"}, "default_api must be one of chat"),
         ("text", "must be a table"),
     ],
 )
