@@ -19,12 +19,14 @@ from streamrace.providers.protocols.base.error_replies import stream_failure
 from streamrace.providers.protocols.base.json_fields import try_json
 from streamrace.providers.protocols.gemini_live import LiveParser
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
-from streamrace.providers.protocols.registry import PROTOCOLS
+from streamrace.providers.protocols.registry import http_protocols
 from streamrace.race.records import LaneFinished, encode_line, record_decoder
 from streamrace.race.results.report import report_of
 from streamrace.race.runs.run_file import fold
 from streamrace.render.race_frame import RaceFrame
 from streamrace.render.view import ViewOptions, view_of
+
+PROTOCOLS = http_protocols()
 
 
 def show(run):

@@ -11,7 +11,7 @@ from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Embedding, End, Text
 from streamrace.providers.http.encode import encode_request
 from streamrace.providers.lane import Conditions, now
-from streamrace.providers.protocols.registry import PROTOCOLS
+from streamrace.providers.protocols.registry import http_protocols
 from streamrace.providers.request import Settings
 from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry, LaneOptions
@@ -22,6 +22,7 @@ from streamrace.serve.app import build_app
 from streamrace.serve.backends import Backends
 from streamrace.serve.routes.huixiangdou import HybridRules
 
+PROTOCOLS = http_protocols()
 SPECS = resolve_lanes([LaneEntry(f"{family}/{api}:{api}@http://127.0.0.1:9") for family, api in PROTOCOLS])
 RUNNER = asyncio.Runner()
 
