@@ -1,36 +1,43 @@
-"""Races from a script."""
+"""The Python API: runs a race from a script."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .client import Engine
-from .config.keys import with_keys
-from .config.race_file import read_config
+from .config.sources import merge_sources
 from .results.report import Report, report_of
 from .runs.run_file import check_save_path
 
 
 def run(
     lanes: Sequence[str | Mapping[str, Any]],
-    prompt: str,
+    prompt: str | None = None,
     *,
-    rounds: int = 1,
+    rounds: int | None = None,
     metric: str = "total_ms",
     save: str | os.PathLike[str] | bool = True,
     **settings: Any,
 ) -> Report:
-    """Send one prompt down every lane, wait for the race to end, and return its results.
+    """Send a prompt to every lane, wait for the race to end, and return its results.
 
     A lane is a string as on the command line, or a mapping with the keys of a race file's `[[lanes]]`
     table. `settings` are the other keys of a race file, such as `max_tokens`, `timeout` or `files`.
+    `prompts` or `prompts_file` replaces `prompt`: each round uses the next prompt, and by default every
+    prompt runs once.
     `save` is the run file's path, True for the user's data folder, or False to keep nothing.
 
     Raises InputError if the race cannot start. A lane that fails is a result, not an exception.
     """
-    setup = with_keys(read_config(), {"lanes": lanes, "rounds": rounds, "metric": metric, **settings})
-    plan = setup.plan(prompt)
+    keys = {"lanes": lanes, "rounds": rounds, "metric": metric, **settings}
+    several = settings.get("prompts") or settings.get("prompts_file")
+    setup = merge_sources(keys, None if several else prompt)
+    # Not an error, since `prompt` used to be required and programs pass one beside `prompts`.
+    if prompt and prompt not in setup.prompts:
+        warnings.warn("`prompt` is not sent, because `prompts` or `prompts_file` is given.", stacklevel=2)
+    plan = setup.plan()
     destination = save if isinstance(save, bool) else Path(save)
     if isinstance(destination, Path):
         check_save_path(destination)

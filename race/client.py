@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
+from msgspec.structs import replace
+
 from ..common.paths import runs_folder
 from ..providers.events import Failure
 from ..providers.lane import now
@@ -114,7 +116,9 @@ class Engine:
         return run
 
     def add_rounds(self, run: LiveRun, plan: Plan) -> None:
-        """`plan` must ask the same of the same lanes as the run's own."""
+        """Appends the plan's rounds to the run. The plan must send the same requests to the same lanes."""
+        # Only the header's seed is stored, so every round must come from it.
+        plan = replace(plan, seed=run.header.seed)
         run.running, run.planned_rounds = True, len(run.rounds) + plan.rounds
         self._send(run, plan, first_round=len(run.rounds) + 1)
 

@@ -15,6 +15,7 @@ from ..providers.lane import Conditions
 from ..providers.request import Settings, Turn
 from ..providers.spec import LaneSpec
 from .plan.load_shape import LoadShape
+from .plan.token_cap import TokenCap
 from .plan.workload import Workload
 
 FORMAT = 1
@@ -47,6 +48,16 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 0
     """With the workload and a round's number, it gives that round's generated words."""
     load: LoadShape | None = None
+    token_cap: TokenCap | None = None
+    """Missing from older files. Read it through `cap`."""
+
+    @property
+    def cap(self) -> TokenCap:
+        # In a file that lacks it, `output_tokens` took the place of `max_tokens`.
+        output_tokens = self.workload.output_tokens
+        return self.token_cap or TokenCap.of(
+            None if output_tokens else self.settings.max_tokens, output_tokens
+        )
 
     @property
     def created_at(self) -> datetime:

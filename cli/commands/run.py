@@ -21,7 +21,6 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     from ...common.errors import InputError
     from ...race.client import Engine
     from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
-    from ...race.config.keys import with_keys
     from ...race.results.report import passed, report_of
     from ..confirm import confirm_cost, read_destination
     from ..flags_to_setup import read_setup, read_standard_input
@@ -33,11 +32,7 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
         setup = setup.but(prompts=(piped,))
     if not setup.prompts:
         raise InputError('There is no prompt. Give one with -p "…", --prompt-file or standard input.')
-    # With no key to step through them, a race file's prompts take a round each.
-    setup = with_keys(setup, {"prompt_per_round": True})
-    if flags["rounds"] is None and setup.rounds == 1:
-        setup = setup.but(rounds=len(setup.prompts))
-    plan = setup.plan(setup.prompts[0])
+    plan = setup.plan()
     destination = read_destination(save, no_save)
     if setup.lanes == SIMULATED_LINE_UP and not flags["lanes"]:
         click.echo(how_to_go_real(), err=True)

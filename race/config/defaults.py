@@ -11,6 +11,7 @@ VOICE_LINE_UP = tuple(
     LaneEntry(f"voice:{entry.lane}", LaneOptions(voice=voice))
     for entry, voice in zip(LOCAL_LINE_UP, (None, "en_US-john-medium"), strict=True)
 )
+VOICE_SYSTEM_PROMPT = "You are a voice assistant. Answer in a few plain sentences, without lists."
 # Each shows a different side of a race.
 READY_PROMPTS = (
     "Why is the sky blue?",

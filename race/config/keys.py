@@ -71,9 +71,13 @@ def _parsed(key: str, parse: Callable[[str], _Parsed], text: str) -> _Parsed:
         raise BadKey(key, str(error)) from error
 
 
+def _path(key: str, value: Any, folder: Path) -> Path:
+    return folder / user_path(value if isinstance(value, Path) else _convert(key, value, str))
+
+
 def _with_field(struct: _Struct, key: str, value: Any, folder: Path) -> _Struct:
     if key == "tools" and isinstance(value, str | Path):
-        value = msgspec.to_builtins(read_tools(folder / user_path(value)))
+        value = msgspec.to_builtins(read_tools(_path(key, value, folder)))
     elif key == "stop" and isinstance(value, str):
         value = [value]
     elif key == "require":
@@ -118,7 +122,7 @@ def _one_or_many(key: str, value: Any, kind: Any) -> tuple[Any, ...]:
 
 
 def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) -> Setup:
-    """Paths count from `folder`."""
+    """A copy of the setup with these race-file keys applied. Relative paths start at `folder`."""
     for written, value in values.items():
         key = _ALIASES.get(_normal(written), _normal(written))
         if key == "lanes":
@@ -128,17 +132,14 @@ def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) ->
         elif key in ("prompt", "prompts"):
             setup = setup.but(prompts=tuple(text for text in _one_or_many(key, value, str) if text.strip()))
         elif key == "files":
-            setup = setup.but(files=tuple(folder / user_path(p) for p in _one_or_many(key, value, str)))
+            setup = setup.but(files=tuple(_path(key, path, folder) for path in _one_or_many(key, value, Any)))
         elif key == "rounds":
-            setup = setup.but(rounds=_convert(key, value, Annotated[int, Meta(ge=1, le=MAX_ROUNDS)]))
+            setup = setup.but(rounds=_convert(key, value, Annotated[int, Meta(ge=1, le=MAX_ROUNDS)] | None))
         elif key == "metric":
             setup = setup.but(metric=_parsed(key, metric_named, _convert(key, value, str)).field)
         elif key == "prompts_file":
-            prompts = read_prompts(folder / user_path(_convert(key, value, str)))
-            # Unless told otherwise, every prompt is raced once.
-            told = setup.rounds > 1 or "rounds" in map(_normal, values)
-            setup = setup.but(prompts=prompts, rounds=setup.rounds if told else min(len(prompts), MAX_ROUNDS))
-            setup = with_keys(setup, {"prompt_per_round": True})
+            prompts = read_prompts(_path(key, value, folder))
+            setup = with_keys(setup.but(prompts=prompts), {"prompt_per_round": True})
         elif key in Workload.__struct_fields__:
             setup = setup.but(workload=_with_field(setup.workload, key, value, folder))
         elif key == "vendors":

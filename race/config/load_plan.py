@@ -33,11 +33,11 @@ def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
 
 
 def load_plan(setup: Setup, shape: LoadShape) -> Plan:
-    workload = replace(setup.workload, warmup=0, prompt_per_round=True)
+    workload = replace(setup.workload, warmup=0)
     if not setup.prompts:
         workload = replace(workload, input_tokens=workload.input_tokens or _USUAL_INPUT_TOKENS)
     setup = setup.but(workload=workload, prompts=setup.prompts or (AFTER_FILLER,))
-    plan = replace(setup.plan(setup.prompts[0]), load=shape)
+    plan = replace(setup.plan(), load=shape)
     for lane in plan.lanes:
         if lane.hears:
             raise InputError(f"{lane.name} holds one conversation at a time, so it cannot be load tested.")

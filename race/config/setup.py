@@ -1,4 +1,4 @@
-"""A race as the user describes it, by flags, race file or dashboard, before a prompt makes it a plan."""
+"""`Setup`: a race as the user describes it. `Setup.plan` checks it and makes the engine's plan."""
 
 import secrets
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from ...common.errors import InputError
-from ...common.limits import MAX_LANES, MAX_TEXT_BYTES
+from ...common.limits import MAX_LANES, MAX_ROUNDS, MAX_TEXT_BYTES
 from ...local.voice.sample_question import spoken_question
 from ...local.worker.messages import HEARING_RATE
 from ...providers.audio.user_speech import decoded, recording_among
@@ -15,7 +15,6 @@ from ...providers.lane import Conditions
 from ...providers.request import Attachment, Settings, Turn
 from ...providers.resolve.lanes import resolve_lanes
 from ...providers.spec import LaneEntry, LaneSpec
-from ..metrics.definitions import metric_named
 from ..plan.plan import Plan
 from ..plan.workload import Workload
 from .attachments import MEDIA_TYPES, read_attachment
@@ -30,12 +29,14 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     settings: Settings = Settings()
     conditions: Conditions = Conditions()
     workload: Workload = Workload()
-    rounds: int = 1
+    rounds: int | None = None
+    """None runs each prompt once."""
     metric: str = "total_ms"
     files: tuple[Path, ...] = ()
     vendors: dict[str, dict[str, Any]] = {}
 
     def but(self, **changes: Any) -> "Setup":
+        """A copy with these fields changed."""
         return msgspec.structs.replace(self, **changes)
 
     @property
@@ -49,28 +50,37 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         return tuple(resolve_lanes(self.lanes, self.vendors))
 
     def plan(
-        self, prompt: str, histories: tuple[tuple[Turn, ...], ...] = (), speech: Attachment | None = None
+        self,
+        prompt: str | None = None,
+        histories: tuple[tuple[Turn, ...], ...] = (),
+        speech: Attachment | None = None,
     ) -> Plan:
-        """`speech` takes the place of any recording among the files."""
+        """The plan for all of the setup's prompts, each round using the next, or for one `prompt`.
+
+        The dashboard names the prompt. `speech` replaces any recording among the attached files.
+        """
         if not self.lanes:
             raise InputError("There is no lane to race. Add one, such as fake:fast.")
+        if prompt is None or (self.workload.prompt_per_round and self.prompts[:1] == (prompt,)):
+            prompts = self.prompts or ("",)
+        else:
+            prompts = (prompt,)
         specs = self.specs()
-        attachments = self._attachments(specs, prompt, speech)
-        _check_text(prompt, "The prompt")
+        attachments = self._attachments(specs, prompts[0], speech)
+        _check_text(prompts, "The prompt")
         _check_text(self.settings, "A setting")
-        if len(prompt.encode()) > MAX_TEXT_BYTES:
+        if any(len(each.encode()) > MAX_TEXT_BYTES for each in prompts):
             raise InputError(f"The prompt is too long: the limit is {MAX_TEXT_BYTES // 10**6} MB.")
-        cycling = self.workload.prompt_per_round and self.prompts[:1] == (prompt,)
         plan = Plan(
             lanes=specs,
-            prompt=prompt,
-            later_prompts=self.prompts[1:] if cycling else (),
-            workload=self.workload,
+            prompt=prompts[0],
+            later_prompts=prompts[1:],
+            workload=msgspec.structs.replace(self.workload, prompt_per_round=len(prompts) > 1),
             seed=secrets.randbits(32),
             settings=self.settings,
             conditions=self.conditions,
-            rounds=self.rounds,
-            metric=metric_named(self.metric).field,
+            rounds=self.rounds or min(len(prompts), MAX_ROUNDS),
+            metric=self.metric,
             attachments=attachments,
             histories=histories,
         )
@@ -95,7 +105,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def _check_text(value: object, what: str) -> None:
-    """Bytes that are not UTF-8 can come in through the command line."""
+    """Refuses bytes that are not UTF-8, which the command line can let in."""
     try:
         msgspec.json.encode(value)
     except UnicodeEncodeError as error:

@@ -4,9 +4,10 @@ import msgspec
 from msgspec.structs import replace
 
 from ...providers.lane import Conditions
-from ...providers.request import Attachment, Request, Settings, Turn
+from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, Request, Settings, Turn
 from ...providers.spec import LaneSpec
 from .load_shape import LoadShape
+from .token_cap import TokenCap
 from .workload import Question, Workload, question
 
 
@@ -29,6 +30,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     load: LoadShape | None = None
     """Set for a load test, which has requests in place of rounds."""
 
+    @property
+    def token_cap(self) -> TokenCap:
+        return TokenCap.of(self.settings.max_tokens, self.workload.output_tokens)
+
     def question(self, number: int) -> Question:
         """Rounds are numbered from 1, warm-ups included."""
         repeated = number > 1 or self.rounds + self.workload.warmup > 1 or self.load is not None
@@ -42,7 +47,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
     def request(self, lane: int, number: int = 1) -> Request:
         asked = self.question(number)
-        settings = self.settings.overridden_by(Settings(max_tokens=asked.max_tokens))
+        settings, cap = self.settings, self.token_cap.for_round(self.seed, number)
+        # The default is left unset, or a lane that takes no cap would report dropping a setting.
+        if settings.max_tokens or cap != DEFAULT_MAX_TOKENS:
+            settings = replace(settings, max_tokens=cap)
         settings = settings.overridden_by(self.lanes[lane].entry.settings)
         prompt = asked.filler + asked.prompt
         # Caches match from the start of a request, which is the system prompt where there is one.

@@ -72,7 +72,6 @@ class Question(NamedTuple):
     prompt: str
     filler: str = ""
     prefix: str = ""
-    max_tokens: int | None = None
 
 
 @cache
@@ -96,5 +95,4 @@ def question(workload: Workload, prompt: str, seed: int, number: int, repeated: 
         prompt,
         filler,
         prefix=f"[ref {rng.getrandbits(32):08x}]\n" if repeated and not workload.allow_cache else "",
-        max_tokens=Length.parse(workload.output_tokens).draw(rng) if workload.output_tokens else None,
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from ...common.text import counted, duration, listed
 from ..metrics.definitions import METRICS, Metric, retry_wait_ms
 from ..metrics.trace import Trace
+from ..records import Header
 from ..runs.race_run import Run
 from .standings import Standing, counted_rounds
 
@@ -20,6 +21,13 @@ def of_estimates(names: list[str]) -> list[str]:
 def of_dropped(name: str, settings: Iterable[str]) -> list[str]:
     dropped = sorted(set(settings))
     return [f"{name} does not take {listed(dropped, most=9)}, so raced without."] if dropped else []
+
+
+def of_token_cap(header: Header) -> list[str]:
+    if ceiling := header.cap.ceiling:
+        asked = header.workload.output_tokens
+        return [f"max_tokens holds the token cap to {ceiling}, though output_tokens is {asked}."]
+    return []
 
 
 def of_lateness(lates_ms: Iterable[float]) -> list[str]:
@@ -63,7 +71,7 @@ def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = No
     def where(test: Callable[[Trace], object]) -> list[str]:
         return [names[each.lane] for each in lanes if any(map(test, each.traces))]
 
-    found = _of_ending(run)
+    found = _of_ending(run) + of_token_cap(run.header)
     found += [words for each in lanes for words in _of_silence(names[each.lane], each.traces)]
     if ratio := length_ratio(metric, lanes):
         found.append(

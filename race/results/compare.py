@@ -11,7 +11,6 @@ import msgspec
 
 from ...common.errors import InputError
 from ...common.text import counted, figure_with_unit, listed
-from ...providers.request import DEFAULT_MAX_TOKENS
 from ...providers.spec import LaneSpec
 from ..metrics.definitions import METRICS, Metric, metric_named
 from ..metrics.statistics import t_95
@@ -145,8 +144,8 @@ def _set_up(run: Run, lane: int) -> dict[str, object]:
         "address": spec.url,
         "runtime": run.label(lane) or None,
         "conversation": header.histories[lane] if header.histories else (),
-        "max_tokens": DEFAULT_MAX_TOKENS,
         **header.settings.overridden_by(spec.entry.settings).given(),
+        "max_tokens": str(spec.entry.settings.max_tokens or header.cap),
         **msgspec.structs.asdict(header.conditions),
         **{name: value for name, value in options.items() if name not in ("name", "key_env")},
     }

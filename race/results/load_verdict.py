@@ -9,7 +9,7 @@ from ..metrics.definitions import METRICS
 from ..metrics.requirements import RequirementStatus, grounds, rule
 from ..metrics.sample import FAILED
 from ..runs.load_run import LoadRun, Step, StepStats
-from .caveats import UNFINISHED, of_dropped, of_estimates, of_lateness
+from .caveats import UNFINISHED, of_dropped, of_estimates, of_lateness, of_token_cap
 from .standings import badness
 from .verdict import PRACTICAL_LEAD
 
@@ -196,4 +196,9 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
         if run.shape.by == "concurrency" and run.shape.steps[step.index] > (run.shape.requests or math.inf)
     ]
     found += [f"Too few requests to reach {listed(short)}: raise --requests."] if short else []
-    return found + _of_shortfall(run) + of_lateness(step.ended.late_ms for step in run.steps if step.ended)
+    return (
+        found
+        + of_token_cap(run.header)
+        + _of_shortfall(run)
+        + of_lateness(step.ended.late_ms for step in run.steps if step.ended)
+    )

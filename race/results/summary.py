@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...common.text import counted, figure, listed, one_line, printable, size
 from ...providers.protocols.base.json_fields import encode_json
-from ...providers.request import DEFAULT_MAX_TOKENS, Settings
+from ...providers.request import Settings
 from ..metrics.definitions import METRICS, Metric
 from ..metrics.trace import Trace
 from ..plan.load_shape import LoadShape
@@ -93,7 +95,7 @@ def _of_machine(name: str, value: str | int) -> str:
 def circumstances(run: Run | LoadRun) -> dict[str, str]:
     """What a reader needs to judge the race, or to repeat it."""
     header, conditions = run.header, run.header.conditions
-    settings = Settings(max_tokens=DEFAULT_MAX_TOKENS).overridden_by(header.settings)
+    settings = [f"max_tokens {header.cap}", settings_in_words(replace(header.settings, max_tokens=None))]
     rules = [f"connections opened {'after' if conditions.cold else 'before'} the start"] * (not header.load)
     rules += ["lanes on one device in turn"] * conditions.solo
     rules += [f"retries {conditions.retries}", f"timeout {conditions.timeout:g} s"]
@@ -101,7 +103,7 @@ def circumstances(run: Run | LoadRun) -> dict[str, str]:
     found = {
         "Run": header.id,
         "Date": f"{header.created_at:%Y-%m-%d %H:%M %Z}",
-        "Settings": settings_in_words(settings),
+        "Settings": ", ".join(filter(None, settings)),
         "Traffic": _traffic(header.load) if header.load else "",
         "Workload": _workload(header.workload),
         "Rules": ", ".join(rules),

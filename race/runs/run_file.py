@@ -56,6 +56,7 @@ def new_header(plan: Plan) -> Header:
         workload=plan.workload,
         seed=plan.seed,
         load=plan.load,
+        token_cap=plan.token_cap,
     )
 
 

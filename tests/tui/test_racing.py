@@ -6,6 +6,7 @@ from reply_script import ERROR_MESSAGE, TOKEN
 from textual import events
 
 from streamrace.race.config.defaults import READY_PROMPTS
+from streamrace.race.plan.plan import Plan
 from streamrace.race.runs.run_file import read_run
 from streamrace.tui import live_session
 from streamrace.tui.screens import live
@@ -171,3 +172,13 @@ async def test_text_and_enter_in_one_burst_race_the_whole_text(server):
             user.app.post_message(events.Key(key, key if len(key) == 1 else None))
         await user.finish()
         assert user.session.run.header.prompt == "two\nlines"
+
+
+async def test_added_rounds_can_be_rebuilt_from_the_stored_seed(server):
+    async with dashboard(lane(server, "n1"), input_tokens="30") as user:
+        await user.finish()
+        await user.press("r")
+        await user.until(lambda: len(user.session.run.rounds) == 2 and not user.session.moving)
+    header = read_run(user.session.run.path).header
+    rebuilt = Plan(lanes=header.lanes, prompt=header.prompt, workload=header.workload, seed=header.seed)
+    assert server.prompts == [rebuilt.request(0, number).prompt for number in (1, 2)]

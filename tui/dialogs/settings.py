@@ -26,7 +26,7 @@ _FIELDS = {
     "top_p": ("Top-p", _LEFT_TO_PROVIDER),
     "seed": ("Seed", "none"),
     "reasoning_effort": ("Reasoning effort", "none, minimal, low, medium, high, xhigh or max"),
-    "rounds": ("Rounds", ""),
+    "rounds": ("Rounds", "one for each prompt"),
     "warmup": ("Warm-up rounds", ""),
     "budget": ("Budget, $", "none"),
     "metric": ("Winner by", ""),

@@ -319,6 +319,10 @@ def _extras(setup: Setup) -> str:
     """What goes with the prompt besides its text."""
     settings = setup.settings
     parts = [f"+ {one_line(file.name)}" for file in setup.files]
-    parts += ["system prompt"] * bool(settings.system) + ["tools"] * bool(settings.tools)
-    parts += [f"{setup.rounds} rounds"] * (setup.rounds > 1)
+    if settings.system:
+        parts.append("system prompt")
+    if settings.tools:
+        parts.append("tools")
+    if (rounds := setup.rounds or (len(setup.prompts) if setup.workload.prompt_per_round else 1)) > 1:
+        parts.append(f"{rounds} rounds")
     return " · ".join(parts)

@@ -67,3 +67,12 @@ def test_only_a_large_paid_run_gets_an_estimate():
     cost = estimate(plan_of(lanes=priced, rounds=200, max_tokens=1000), 200)
     assert cost.usd == pytest.approx(2)
     assert "$2.00 for 200 requests a lane" in cost.sentence
+
+
+def test_drawn_caps_stop_at_max_tokens_and_a_lanes_own_cap_overrides_both():
+    lanes = ["fake:fast", {"lane": "fake:slow", "max_tokens": 500}]
+    plan = plan_of(lanes=lanes, output_tokens="200:20", max_tokens=210)
+    drawn = {plan.request(0, number).max_tokens for number in range(1, 200)}
+    assert min(drawn) < 190
+    assert max(drawn) == 210
+    assert plan.request(1).max_tokens == 500

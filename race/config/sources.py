@@ -1,0 +1,86 @@
+"""Merges every source of settings into one `Setup`, for the command line and the Python API alike."""
+
+import contextlib
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...common.errors import InputError
+from ...common.extras import installed, missing
+from ...providers.request import Settings
+from ...providers.resolve.lanes import assign_key_envs, with_voice
+from ..plan.workload import AFTER_FILLER
+from .defaults import VOICE_LINE_UP, VOICE_SYSTEM_PROMPT, default_line_up
+from .keys import BadKey, with_keys, with_lane_keys
+from .race_file import read_config, read_race
+from .setup import SPOKEN, Setup
+
+_ASSIGNMENT = re.compile(r"(?:(?P<lane>\d{1,9})\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
+# These hold free text, which must not be mistaken for a TOML number or date.
+_TEXT_KEYS = ("name", "system", "prompt", "key_env", "tool_choice")
+
+
+def merge_sources(
+    keys: Mapping[str, Any],
+    prompt: str | None = None,
+    *,
+    race: Path | None = None,
+    assignments: Sequence[str] = (),
+    key_env: Sequence[str] = (),
+    voice: bool = False,
+    use_default_lanes: bool = False,
+) -> Setup:
+    """Later sources win: the config file, the race file, `keys`, `--set` assignments, and then `prompt`.
+
+    `keys` are race-file keys that were given as flags or arguments. Only a fault in them raises BadKey.
+    """
+    setup = _for_voice(read_config()) if voice else read_config()
+    if race:
+        setup = read_race(race, setup)
+    setup = with_keys(setup, keys)
+    if use_default_lanes and not setup.lanes:
+        if voice and not installed("local", "voice"):
+            raise InputError(missing("With no lane named, --voice", "local", "voice"))
+        setup = setup.but(lanes=VOICE_LINE_UP if voice else default_line_up())
+    for assignment in assignments:
+        try:
+            setup = _assign(setup, assignment)
+        except BadKey as error:
+            raise InputError(str(error)) from error
+    if key_env:
+        setup = setup.but(lanes=tuple(assign_key_envs(setup.lanes, key_env, setup.vendors)))
+    if voice:
+        setup = setup.but(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
+
+    if prompt is None and not setup.prompts:
+        if setup.workload.input_tokens:
+            prompt = AFTER_FILLER
+        elif voice or setup.has_recording:
+            prompt = SPOKEN
+    return setup if prompt is None else setup.but(prompts=(prompt,))
+
+
+def _for_voice(config: Setup) -> Setup:
+    """The config file without its lanes, prompts and metric, which were chosen for text."""
+    settings = Settings(system=VOICE_SYSTEM_PROMPT).overridden_by(config.settings)
+    return config.but(lanes=(), prompts=(), metric="first_audible_ms", settings=settings)
+
+
+def _assign(setup: Setup, assignment: str) -> Setup:
+    parts = _ASSIGNMENT.fullmatch(assignment)
+    if not parts:
+        raise InputError("--set takes KEY=VALUE or N.KEY=VALUE, as in --set 2.temperature=0.")
+    key, value = parts["key"], parts["value"]
+    # A value is TOML where it can be, so that lists and tables can be given, and plain text otherwise.
+    if key not in _TEXT_KEYS:
+        with contextlib.suppress(ValueError, RecursionError):
+            value = tomllib.loads(f"value = {value}")["value"]
+    if not parts["lane"]:
+        return with_keys(setup, {key: value})
+    lanes, index = list(setup.lanes), int(parts["lane"]) - 1
+    if not 0 <= index < len(lanes):
+        raise InputError(f"--set names lane {index + 1}, but the lanes are numbered 1 to {len(lanes)}.")
+    lanes[index] = with_lane_keys(lanes[index], {key: value})
+    return setup.but(lanes=tuple(lanes))

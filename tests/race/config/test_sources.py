@@ -1,0 +1,120 @@
+"""Flags, a race file and Python arguments that say the same thing send the same requests."""
+
+import json
+
+import pytest
+import tomli_w
+from commands import lane, load_json, race_json
+from commands import streamrace as command
+from saved_runs import exported, saved
+from scripted import reply
+
+import streamrace
+from streamrace.providers.request import Settings
+from streamrace.race.config.race_file import config_path
+from streamrace.race.plan.workload import Workload
+
+QUICK = "ttft1-n1"
+
+
+def by_flags(server, folder, keys):
+    flags = [part for key, value in keys.items() for part in ("--set", f"{key}={json.dumps(value)}")]
+    race_json(lane(server, QUICK), "--allow-cache", *flags)
+
+
+def by_race_file(server, folder, keys):
+    (folder / "race.toml").write_text(tomli_w.dumps({"lanes": [lane(server, QUICK)], **keys}))
+    race_json("--race", folder / "race.toml", "--allow-cache")
+
+
+def by_python(server, folder, keys):
+    streamrace.run([lane(server, QUICK)], allow_cache=True, save=False, **keys)
+
+
+def caps(server):
+    return [
+        request.body.get("max_tokens") or request.body["max_completion_tokens"] for request in server.requests
+    ]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "asks.txt").write_text("One\nTwo\nThree\n")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("race", [by_flags, by_race_file, by_python])
+@pytest.mark.parametrize(
+    ("keys", "sent"),
+    [
+        ({"prompts": ["One", "Two"]}, ["One", "Two"]),
+        ({"prompts_file": "asks.txt"}, ["One", "Two", "Three"]),
+        ({"rounds": 1, "prompts": ["One", "Two"]}, ["One"]),
+        ({"rounds": 1, "prompts_file": "asks.txt"}, ["One"]),
+        ({"prompts_file": "asks.txt", "rounds": 4}, ["One", "Two", "Three", "One"]),
+    ],
+)
+def test_each_round_uses_the_next_prompt(race, keys, sent, server, folder):
+    race(server, folder, keys)
+    assert server.prompts == sent
+
+
+@pytest.mark.parametrize("race", [by_flags, by_race_file, by_python])
+def test_output_tokens_never_exceed_max_tokens(race, server, folder):
+    race(server, folder, {"prompts": ["Go"], "max_tokens": 5, "output_tokens": "40"})
+    assert caps(server) == [5]
+
+
+def test_python_takes_paths_as_they_are(server, folder):
+    report = streamrace.run([lane(server, QUICK)], "", prompts_file=folder / "asks.txt", save=False)
+    assert report.round_prompts == ["One", "Two", "Three"]
+
+
+def test_python_warns_of_a_prompt_that_is_not_sent(server):
+    with pytest.warns(UserWarning, match="`prompt` is not sent"):
+        streamrace.run([lane(server, QUICK)], "Go", prompts=["One"], save=False)
+    assert server.prompts == ["One"]
+
+
+def test_python_needs_a_prompt():
+    with pytest.raises(streamrace.InputError, match="prompt is empty"):
+        streamrace.run(["fake:fast"])
+
+
+def test_the_config_file_does_not_multiply_the_requests_of_a_script(server):
+    config_path().parent.mkdir(parents=True)
+    config_path().write_text("rounds = 5\nprompts = ['One', 'Two']")
+    streamrace.run([lane(server, QUICK)], "Go", save=False)
+    assert server.prompts == ["Go"]
+
+
+def test_one_prompt_replaces_a_race_files_prompts_and_their_rounds(server, folder):
+    (folder / "race.toml").write_text("prompts_file = 'asks.txt'")
+    race_json(lane(server, QUICK), "--race", "race.toml", "-p", "Go")
+    assert server.prompts == ["Go"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cap"),
+    [([], 1024), (["--output-tokens", 40], 40), (["--output-tokens", 40, "--max-tokens", 5], 5)],
+)
+def test_markdown_reports_the_cap_that_was_sent(flags, cap, server, folder):
+    race_json(lane(server, QUICK), "-p", "Go", *flags)
+    command("export", "last", "-o", "race.md")
+    assert caps(server) == [cap]
+    assert f"`max_tokens {cap}`" in (folder / "race.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("run", "traffic"), [(race_json, []), (load_json, ["--concurrency", 1, "--requests", 1])]
+)
+def test_a_caveat_says_when_max_tokens_limits_output_tokens(run, traffic, server):
+    report, _ = run(lane(server, QUICK), "-p", "Go", "--output-tokens", 40, "--max-tokens", 5, *traffic)
+    assert "max_tokens holds the token cap to 5, though output_tokens is 40." in report["verdict"]["caveats"]
+
+
+def test_a_file_with_no_stored_cap_reports_the_one_that_was_sent_then(tmp_path):
+    fields = {"settings": Settings(max_tokens=5), "workload": Workload(output_tokens="40")}
+    run_file = saved(tmp_path / "run.jsonl", [reply(), reply()], **fields)
+    assert "`max_tokens 40`" in exported(run_file, ".md").read_text()
