@@ -107,11 +107,11 @@ async def in_turn(speech: SpeechWorker, text: Lane) -> tuple[list[float], str]:
     await speech.prepare(marks.apply)
     await text.load(marks.apply)
     began = now()
-    heard = await speech.hear(pcm, marks.apply)
+    heard = await speech.transcribe(pcm, marks.apply)
     heard_at = now()
     reply = (await answered(text, Request(heard, SETTINGS))).text
     written_at = now()
-    await speech.say(reply, marks.apply)
+    await speech.synthesize(reply, marks.apply)
     return [(heard_at - began) * 1000, (written_at - heard_at) * 1000, (now() - written_at) * 1000], reply
 
 

@@ -1,4 +1,4 @@
-"""Where a model runs, at what precision and on how many threads. As a program, it lists the devices."""
+"""Chooses a model's device, precision and thread count. Run as a module, it lists the devices."""
 
 import re
 from contextlib import suppress
@@ -9,12 +9,12 @@ import psutil
 import torch
 
 from ..common.text import size
-from ..providers.errors import LaneError
-from ..providers.events import Fact, Failure
+from ..providers.events import Fact
+from .errors import lane_error
 from .worker.messages import CpuShare, Precision
 
 DTYPES = {"int8": torch.int8, "fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-# Room beside the weights for activations and a first cache.
+# Memory needed beyond the weights, for activations and an initial KV cache.
 HEADROOM = 1.15
 CGROUP = Path("/sys/fs/cgroup")
 
@@ -39,19 +39,19 @@ class Placement:
 
 
 def available_devices() -> list[str]:
-    """The best first."""
+    """The devices that torch can use, best first."""
     cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
     return [*cuda, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
 
 
-def candidate_devices(asked: str | None) -> list[str]:
-    """The devices that a lane may use: one, or every CUDA GPU when the user named none of them."""
+def candidate_devices(requested: str | None) -> list[str]:
+    """The devices that a lane may use: a single one, or every CUDA GPU if the user did not pick a card."""
     available = available_devices()
-    kind = asked or available[0].partition(":")[0]
+    kind = requested or available[0].partition(":")[0]
     found = [device for device in available if kind in (device, device.partition(":")[0])]
     if not found:
         advice = f"Choose from {', '.join(available)}, as in `--set 1.device={available[0]}`."
-        raise LaneError(Failure(f"This machine has no device {asked!r} that torch can use.", advice))
+        raise lane_error(f"This machine has no device {requested!r} that torch can use.", advice)
     return found
 
 
@@ -63,7 +63,7 @@ def float_precision(device: str) -> Precision:
 
 
 def place(name: str, parameters: float, candidates: list[str], precision: Precision) -> Placement:
-    """The first candidate with room for the model, else all of them together, else a refusal."""
+    """Place the model on the first candidate with enough free memory, or else across all of them."""
     needed = parameters * DTYPES[precision].itemsize * HEADROOM
     free = 0
     for device in candidates:
@@ -72,23 +72,19 @@ def place(name: str, parameters: float, candidates: list[str], precision: Precis
             return Placement((device,), precision)
     if needed <= free:
         return Placement(tuple(candidates), precision)
-    smaller = ", set `--set 1.precision=bf16` (with its lane number)" if precision == "fp32" else ""
-    raise LaneError(
-        Failure(
-            f"{name} needs about {size(needed)} at {precision}, "
-            f"but {'+'.join(candidates)} has {size(free)} free.",
-            f"Pick a smaller model{smaller} or close other programs.",
-        )
+    smaller = ", use `--set 1.precision=bf16` (1 is the lane's number)" if precision == "fp32" else ""
+    raise lane_error(
+        f"{name} needs about {size(needed)} at {precision}, "
+        f"but {'+'.join(candidates)} has {size(free)} free.",
+        f"Pick a smaller model{smaller} or close other programs.",
     )
 
 
-def require_cache_room(device: str, needed: int, tokens: int) -> None:
+def require_cache_memory(device: str, needed: int, tokens: int) -> None:
     if needed > (free := free_bytes(device)):
-        raise LaneError(
-            Failure(
-                f"The cache for {tokens:,} tokens needs {size(needed)}, but {device} has {size(free)} free.",
-                "Lower --max-tokens or shorten the prompt.",
-            )
+        raise lane_error(
+            f"The KV cache for {tokens:,} tokens needs {size(needed)}, but {device} has {size(free)} free.",
+            "Lower --max-tokens or shorten the prompt.",
         )
 
 
@@ -100,13 +96,13 @@ def free_bytes(device: str) -> int:
     if device == "mps":
         return min(free, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
     if limit := _cgroup_numbers("memory.max", r"(\d+)"):
-        # Cached files count against a container too, but give way.
+        # The page cache counts against a container's limit too, but can be reclaimed.
         return min(free, limit[0] - sum(_cgroup_numbers("memory.stat", r"anon (\d+)")))
     return free
 
 
 def usable_cores() -> int:
-    """Whole cores: a second thread on one core adds nothing to work that waits on memory."""
+    """The number of physical cores available. Hyper-threads add nothing to memory-bound work."""
     limits = [psutil.cpu_count(logical=False) or psutil.cpu_count() or 1]
     if hasattr(psutil.Process, "cpu_affinity"):
         limits.append(len(psutil.Process().cpu_affinity() or ()))
@@ -116,7 +112,7 @@ def usable_cores() -> int:
 
 
 def thread_budget(cores: int, share: CpuShare) -> int:
-    # One core is left to the engine and screen. With only two, the workers' low priority has to do.
+    # One core is left for the engine and dashboard. With only two, the workers' low priority must suffice.
     own = cores if share.solo else (cores - 1 if cores > 2 else cores) // share.lanes
     return max(own // 2 if share.halved else own, 1)
 
@@ -132,7 +128,7 @@ def memory_facts(placement: Placement) -> dict[str, Fact]:
 
 def utilization_facts(placement: Placement) -> dict[str, Fact]:
     if placement.device.startswith("cuda"):
-        # It needs NVIDIA's management library, whose errors have no common class. No race fails over it.
+        # This needs NVML, whose errors have no common base class, and it must never fail a race.
         with suppress(Exception):
             return {"gpu_utilization_percent": max(map(torch.cuda.utilization, placement.devices))}
     return {}
@@ -147,7 +143,7 @@ def describe(device: str) -> str:
 
 
 def _cgroup_numbers(name: str, pattern: str) -> list[int]:
-    """A container's limits, which psutil does not see."""
+    """Read a container's limit or usage from its cgroup, which psutil does not see."""
     path = CGROUP / name
     found = re.match(pattern, path.read_text()) if path.is_file() else None
     return [int(number) for number in found.groups()] if found else []

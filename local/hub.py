@@ -1,4 +1,4 @@
-"""Finds a model's files: in a folder, in the hub's cache, or by downloading them."""
+"""Finds a model's files in a folder or the Hugging Face cache, or downloads them."""
 
 import json
 import re
@@ -22,8 +22,9 @@ from tqdm import tqdm
 from ..common.files import user_path
 from ..common.text import first_line
 from ..providers.errors import LaneError
-from ..providers.events import Failure, Progress
+from ..providers.events import Progress
 from ..providers.lane import Emit, now
+from .errors import lane_error
 from .worker.messages import ModelChoice
 
 PROGRESS_INTERVAL_S = 0.1
@@ -36,7 +37,7 @@ SMALL_FOLDERS = ("additional_chat_templates/*", "*_Pooling/*.json", "*_Dense/*.j
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """All but the weights is in `folder`, so a model can be refused before its bulk is downloaded."""
+    """A model's files. The weights are fetched last, so that an unusable model is rejected before that."""
 
     name: str
     folder: Path
@@ -50,8 +51,8 @@ class ModelFiles:
         missing = {
             name: size for name, size in self.weight_sizes.items() if not (self.folder / name).is_file()
         }
-        with _hub_failures(self.name):
-            # A snapshot's folder is named for its commit.
+        with _hub_errors(self.name):
+            # A snapshot's folder is named after its commit.
             _download(self.name, missing, emit, revision=self.folder.name)
 
 
@@ -63,16 +64,16 @@ def find_model(choice: ModelChoice, emit: Emit) -> ModelFiles:
             raise _not_a_model(name)
         return _on_disk(name, folder)
     if folder.is_absolute() or name.startswith((".", "~")):
-        raise LaneError(Failure(f"There is no folder {name}.", "Name the folder that holds config.json."))
-    with _hub_failures(name):
+        raise lane_error(f"There is no folder {name}.", "Give the folder that contains config.json.")
+    with _hub_errors(name):
         cached = _cached_folder(choice)
         return _on_disk(name, cached) if cached else _from_hub(choice, emit)
 
 
 def find_voice(name: str, emit: Emit) -> Path:
-    """A Piper voice's model, with its description beside it."""
-    advice = f"Name one of {VOICES}, such as en_US-john-medium, or an .onnx file beside its .onnx.json."
-    unknown = LaneError(Failure(f"There is no Piper voice {name}.", advice))
+    """The path of a Piper voice's .onnx file, with its .onnx.json next to it. Both are fetched if needed."""
+    advice = f"Use a voice from {VOICES}, such as en_US-john-medium, or an .onnx file with its .onnx.json."
+    unknown = lane_error(f"There is no Piper voice {name}.", advice)
     model = user_path(name)
     if model.is_file() and Path(f"{model}.json").is_file():
         return model
@@ -83,7 +84,7 @@ def find_voice(name: str, emit: Emit) -> Path:
     if isinstance(cached, str) and Path(f"{cached}.json").is_file():
         return Path(cached)
     emit(now(), Progress("downloading"))
-    with _hub_failures(name):
+    with _hub_errors(name):
         try:
             size = get_hf_file_metadata(hf_hub_url(VOICES, path)).size or 0
         except errors.HfHubHTTPError as error:
@@ -94,7 +95,7 @@ def find_voice(name: str, emit: Emit) -> Path:
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """Every file of the model's weights, or none when one is missing."""
+    """The model's weight files, or an empty list if any is missing."""
     for single in WEIGHT_FORMATS:
         if (folder / single).is_file():
             return [folder / single]
@@ -104,8 +105,8 @@ def weight_files(folder: Path) -> list[Path]:
     return []
 
 
-def read_json(path: Path, absent: Any = None) -> Any:
-    return json.loads(path.read_bytes()) if path.is_file() else absent
+def read_json(path: Path, default: Any = None) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else default
 
 
 def _shard_names(folder: Path, single: str) -> list[str]:
@@ -120,22 +121,22 @@ def _on_disk(name: str, folder: Path) -> ModelFiles:
 
 
 def _cached_folder(choice: ModelChoice) -> Path | None:
-    """The cached copy if it is whole. Another program may have fetched only a part."""
+    """The model's folder in the cache, if complete. Another program may have fetched only part of it."""
     config = try_to_load_from_cache(choice.model, "config.json")
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
-    asked_for = ["tokenizer_config.json", *(["modules.json"] if choice.embeddings else [])]
-    whole = (
+    required = ["tokenizer_config.json", *(["modules.json"] if choice.embeddings else [])]
+    complete = (
         weight_files(folder)
-        # The cache also remembers the files that the hub does not have.
-        and all(try_to_load_from_cache(choice.model, name) for name in asked_for)
-        and (not choice.trust_remote_code or any(folder.glob("*.py")) or not _has_own_code(folder))
+        # This is also true for a file that the cache knows the hub does not have.
+        and all(try_to_load_from_cache(choice.model, name) for name in required)
+        and (not choice.trust_remote_code or any(folder.glob("*.py")) or not _has_custom_code(folder))
     )
-    return folder if whole else None
+    return folder if complete else None
 
 
-def _has_own_code(folder: Path) -> bool:
+def _has_custom_code(folder: Path) -> bool:
     return any(
         "auto_map" in read_json(folder / f"{name}.json", {}) for name in ("config", "tokenizer_config")
     )
@@ -155,7 +156,7 @@ def _from_hub(choice: ModelChoice, emit: Emit) -> ModelFiles:
         if any(fnmatch(path, pattern) for pattern in (SMALL_FOLDERS if "/" in path else at_top)):
             hf_hub_download(name, path)
     for path in {"tokenizer_config.json", "modules.json"} - paths:
-        # Asking makes the cache remember the absence, so that the next load needs no network.
+        # Requesting a missing file makes the cache record its absence, so the next load needs no network.
         with suppress(errors.EntryNotFoundError, errors.HfHubHTTPError):
             hf_hub_download(name, path)
 
@@ -169,53 +170,51 @@ def _download(name: str, sizes: dict[str, int], emit: Emit, revision: str) -> No
     total = sum(sizes.values())
     finished = furthest = 0
 
-    class Meter(tqdm):
+    class ProgressBar(tqdm):
         def __init__(self, *_: Any, initial: int = 0, **__: Any) -> None:
             super().__init__(initial=initial, mininterval=PROGRESS_INTERVAL_S, miniters=1, disable=False)
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
-            # The hub may meter one file twice, as received and as written.
+            # The hub may report one file's progress twice: as received and as written.
             nonlocal furthest
             furthest = max(furthest, min(finished + int(self.n), total))
             emit(now(), Progress("downloading", furthest, total))
 
     for path, size in sizes.items():
-        hf_hub_download(name, path, revision=revision, tqdm_class=Meter)
+        hf_hub_download(name, path, revision=revision, tqdm_class=ProgressBar)
         finished += size
 
 
 def _not_a_model(name: str) -> LaneError:
-    return LaneError(
-        Failure(
-            f"{name} is not a transformers model: that needs config.json and safetensors or PyTorch weights.",
-            "Name the original model. For a GGUF file, serve it with Ollama and race `ollama:MODEL`.",
-        )
+    return lane_error(
+        f"{name} is not a transformers model: it needs config.json and safetensors or PyTorch weights.",
+        "Use the original model. For a GGUF file, serve it with Ollama and race `ollama:MODEL`.",
     )
 
 
 @contextmanager
-def _hub_failures(name: str) -> Iterator[None]:
+def _hub_errors(name: str) -> Iterator[None]:
     try:
         yield
     except LaneError:
         raise
     except Exception as error:
-        raise LaneError(_explain(name, error)) from error
+        raise _explain(name, error) from error
 
 
-def _explain(name: str, error: Exception) -> Failure:
+def _explain(name: str, error: Exception) -> LaneError:
     status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
     if isinstance(error, errors.GatedRepoError):
-        return Failure(
-            f"{name} is gated: its owner must let you in.",
+        return lane_error(
+            f"{name} is gated: its owner must grant you access.",
             "Ask for access on its Hugging Face page, then run `hf auth login` or set HF_TOKEN.",
         )
     if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
-        return Failure(
-            f"{name} is neither a folder nor a model that the hub offers.",
-            "Check the spelling, which is OWNER/NAME. For a private model, run `hf auth login`.",
+        return lane_error(
+            f"{name} is neither a folder nor a model on Hugging Face.",
+            "Check the spelling: the form is OWNER/NAME. For a private model, run `hf auth login`.",
         )
-    return Failure(
+    return lane_error(
         f"Could not download {name}: {first_line(error) or type(error).__name__}",
-        "Check the network and the free disk space, or name a folder that holds the model.",
+        "Check the network and the free disk space, or give a folder that contains the model.",
     )

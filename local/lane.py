@@ -14,7 +14,7 @@ class LocalLane(RestartableWorker):
         super().__init__("A local model", "local")
         self.choice = choice
         self.device = choice.device
-        """As asked for, until the worker says where the model landed."""
+        """The requested device, until the worker reports the one that it uses."""
         self.cpu_share: Callable[[], CpuShare] = CpuShare
 
     async def load(self, emit: Emit) -> None:
@@ -22,16 +22,16 @@ class LocalLane(RestartableWorker):
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         if request.files:
-            message = f"A local lane reads only text, not {request.files[0].name}."
+            message = f"A local lane accepts only text, not {request.files[0].name}."
             raise unfit("prompt", message, "Leave out the file, or race a hosted model that can read it.")
         await self.load(emit)
 
-        def note_device(at: float, event: LaneEvent) -> None:
+        def record_device(at: float, event: LaneEvent) -> None:
             if isinstance(event, Ready):
                 self.device = event.device
             emit(at, event)
 
-        await self.run(Prepare(request, self.cpu_share()), note_device, preparing=True)
+        await self.run(Prepare(request, self.cpu_share()), record_device, preparing=True)
 
         async def launch() -> None:
             emit(now(), Attempt())

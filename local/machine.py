@@ -1,4 +1,4 @@
-"""What this machine offers to local models, found out without importing torch here."""
+"""Starts modules of `local` in a subprocess, so that this process never imports torch."""
 
 import subprocess
 import sys
@@ -7,15 +7,15 @@ from ..common.text import last_line
 
 
 def module_command(name: str) -> list[str]:
-    # -P keeps a file in the user's current folder from standing in for a library.
+    # -P stops a file in the user's current folder from shadowing a library.
     return [sys.executable, "-P", "-m", f"{__package__}.{name}"]
 
 
 def describe_device() -> str:
-    """One line on the devices that local lanes can use. It takes a few seconds."""
-    asked = subprocess.run(
+    """Describe in one line the devices that local lanes can use. This takes a few seconds."""
+    result = subprocess.run(
         module_command("devices"), stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
     )
-    if asked.returncode:
-        return f"torch does not start: {last_line(asked.stderr) or f'exit status {asked.returncode}'}"
-    return last_line(asked.stdout)
+    if result.returncode:
+        return f"torch does not start: {last_line(result.stderr) or f'exit status {result.returncode}'}"
+    return last_line(result.stdout)

@@ -1,4 +1,4 @@
-"""Who may call. The server can spend its user's keys, so other machines and web pages need leave."""
+"""Access control. The server spends its user's API keys, so other machines and web pages need permission."""
 
 import hmac
 import ipaddress
@@ -30,20 +30,20 @@ class Access:
     def __init__(self, host: str = "127.0.0.1", origins: Iterable[str] = ()) -> None:
         self.host = host.strip("[]")
         self._key = read_key(KEY_VARIABLE) if first_set([KEY_VARIABLE]) else None
-        self._origins = frozenset(map(_read_origin, origins))
+        self._origins = frozenset(map(_parse_origin, origins))
         if not (self._key or is_loopback(host)):
             raise InputError(
-                f"Other machines could reach {host!r} and spend your keys. "
+                f"Other machines could reach {host!r} and spend your API keys. "
                 f"Put a long random key in {KEY_VARIABLE}, for clients to send as a bearer token."
             )
 
-    def check_sender(self, request: web.Request) -> None:
-        # A page can point its own name at 127.0.0.1, but it can neither hide that name nor learn the key.
+    def check_host_and_origin(self, request: web.Request) -> None:
+        # Against DNS rebinding: a page can point its name at 127.0.0.1, but not hide it or learn the key.
         if not (self._key or is_loopback(_PORT.sub("", request.headers.get("Host", "")))):
             message = f"The Host must be localhost or a loopback address, unless {KEY_VARIABLE} is set."
             raise ApiError(403, message, code="host_not_allowed")
         if "Origin" in request.headers and request.headers["Origin"] not in self._origins:
-            message = "Web pages at this Origin may not call. Start the server with --allow-origin for it."
+            message = "This Origin is not allowed. To allow it, start the server with --allow-origin."
             raise ApiError(403, message, code="origin_not_allowed")
 
     def check_key(self, request: web.Request) -> None:
@@ -54,7 +54,7 @@ class Access:
             message = "Send this server's key as `Authorization: Bearer KEY`."
             raise ApiError(401, message, code="invalid_api_key")
 
-    async def let_page_read(self, request: web.Request, response: web.StreamResponse) -> None:
+    async def add_cors_headers(self, request: web.Request, response: web.StreamResponse) -> None:
         if (origin := request.headers.get("Origin", "")) not in self._origins:
             return
         response.headers["Access-Control-Allow-Origin"] = origin
@@ -62,13 +62,13 @@ class Access:
         response.headers["Vary"] = "Origin"
         if request.method == "OPTIONS":
             response.headers["Access-Control-Allow-Methods"] = "GET, POST"
-            asked = request.headers.get("Access-Control-Request-Headers", "")
-            response.headers["Access-Control-Allow-Headers"] = asked if asked.isascii() else ""
+            requested = request.headers.get("Access-Control-Request-Headers", "")
+            response.headers["Access-Control-Allow-Headers"] = requested if requested.isascii() else ""
 
 
-def _read_origin(written: str) -> str:
-    """As a browser would send it."""
-    origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", written.strip().rstrip("/").lower())
+def _parse_origin(text: str) -> str:
+    """Normalise an --allow-origin value to the form that a browser sends."""
+    origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", text.strip().rstrip("/").lower())
     if not _ORIGIN.fullmatch(origin):
-        raise InputError(f"--allow-origin takes one site, such as http://localhost:3000, not {written!r}.")
+        raise InputError(f"--allow-origin takes one site, such as http://localhost:3000, not {text!r}.")
     return origin

@@ -1,4 +1,4 @@
-"""The routes, and what every request goes through: the checks on its sender, its errors and its log line."""
+"""The aiohttp application: its routes, and the middleware for access checks, errors and logging."""
 
 import time
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from .access import LANE_HEADER, Access
 from .backends import Backend, Backends
 from .errors import ApiError, LaneFailed
 from .limits import MAX_BODY_BYTES
-from .responses import HEADERS, add_header, json_response, open_stream, send_added_headers
+from .responses import HEADERS, STREAM, add_header, json_response, send_added_headers
 from .routes import huixiangdou
 from .routes.chat import chat_completions
 from .routes.completions import completions
@@ -43,8 +43,8 @@ def build_app(
     async def model(http: web.Request) -> web.Response:
         return json_response(describe(backends.find(http.match_info["model"])))
 
-    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_front_desk(access, log)])
-    app.on_response_prepare.extend([access.let_page_read, send_added_headers])
+    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_middleware(access, log)])
+    app.on_response_prepare.extend([access.add_cors_headers, send_added_headers])
     app.on_shutdown.append(lambda _: backends.drain())
     app.router.add_get("/health", health)
     app.router.add_get("/v1/models", models)
@@ -57,33 +57,33 @@ def build_app(
     return app
 
 
-def _front_desk(access: Access, log: Log) -> Middleware:
+def _middleware(access: Access, log: Log) -> Middleware:
     @web.middleware
-    async def receive(request: web.Request, handler: Handler) -> web.StreamResponse:
-        began, outcome = now(), "left"
+    async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+        began, outcome = now(), "disconnected"
         try:
             try:
-                response = await _admit(request, handler, access)
+                response = await _check_and_handle(request, handler, access)
                 outcome = str(response.status)
             except ApiError as error:
-                outcome = f"{error.status} {_for_the_log(error)}"
+                outcome = f"{error.status} {error.log_text}"
                 response = await _send_error(request, error)
         except ConnectionError:
-            response = web.Response()  # The client has left, and will not get it.
+            response = web.Response()  # The client has disconnected, so this is never sent.
         finally:
-            # The route, not the path: nothing that a client wrote is logged.
+            # Log the route, not the path, so that no client input is logged.
             resource = request.match_info.route.resource
             route, lane = resource.canonical if resource else "?", request.get(HEADERS, {}).get(LANE_HEADER)
             if route != "/health":
                 log("  ".join(filter(None, [route, lane, duration((now() - began) * 1000), outcome])))
         return response
 
-    return receive
+    return middleware
 
 
-async def _admit(http: web.Request, handler: Handler, access: Access) -> web.StreamResponse:
-    access.check_sender(http)
-    if http.method == "OPTIONS":  # A browser's question, which never carries the key.
+async def _check_and_handle(http: web.Request, handler: Handler, access: Access) -> web.StreamResponse:
+    access.check_host_and_origin(http)
+    if http.method == "OPTIONS":  # A CORS preflight, which never carries the key.
         return web.Response(status=204)
     if http.path != "/health":
         access.check_key(http)
@@ -91,9 +91,9 @@ async def _admit(http: web.Request, handler: Handler, access: Access) -> web.Str
         return await handler(http)
     except web.HTTPMethodNotAllowed as error:
         add_header(http, "Allow", allowed := ", ".join(sorted(error.allowed_methods)))
-        raise ApiError(405, f"This route takes {allowed}.", code="method_not_allowed") from None
+        raise ApiError(405, f"This route accepts {allowed}.", code="method_not_allowed") from None
     except web.HTTPNotFound:
-        message = "There is no such route. OpenAI's start with /v1, as in /v1/chat/completions."
+        message = "There is no such route. The OpenAI routes start with /v1, as in /v1/chat/completions."
         raise ApiError(404, message, code="unknown_url") from None
     except (ApiError, ConnectionError):
         raise
@@ -101,14 +101,10 @@ async def _admit(http: web.Request, handler: Handler, access: Access) -> web.Str
         raise ApiError(500, our_fault(error).in_words, code=type(error).__name__) from None
 
 
-def _for_the_log(error: ApiError) -> str:
-    return error.with_advice if isinstance(error, LaneFailed) else error.code or ""
-
-
 async def _send_error(http: web.Request, error: ApiError) -> web.StreamResponse:
-    is_hybrid = http.path in huixiangdou.PATHS
-    if stream := open_stream(http):
-        await (stream.send(error.message, "error") if is_hybrid else stream.send_json(error.body()))
+    is_huixiangdou = http.path in huixiangdou.PATHS
+    if stream := http.get(STREAM):
+        await (stream.send(error.message, "error") if is_huixiangdou else stream.send_json(error.body()))
         return await stream.close()
     if isinstance(error, LaneFailed):
         add_header(http, "X-Should-Retry", "false")
@@ -116,10 +112,10 @@ async def _send_error(http: web.Request, error: ApiError) -> web.StreamResponse:
         add_header(http, "Retry-After", "1")
     elif error.status == 401:
         add_header(http, "WWW-Authenticate", "Bearer")
-    if not is_hybrid:
+    if not is_huixiangdou:
         return json_response(error.body(), error.status)
     # Clients of /inference read `error` only after a 200.
-    answered = http.path == "/inference" and (
+    use_200 = http.path == "/inference" and (
         isinstance(error, LaneFailed) or error.code == "backend_not_found"
     )
-    return json_response(huixiangdou.error_body(error), 200 if answered else error.status)
+    return json_response({"text": "", "error": error.message}, 200 if use_200 else error.status)

@@ -1,4 +1,4 @@
-"""The lanes on offer, each with its queue."""
+"""The lanes that the server offers, each with its own request queue."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from ..providers.lane import Conditions, Lane
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
 from .errors import ApiError, bad_field
-from .limits import REMOTE_AT_ONCE, SHUTDOWN_GRACE_S
+from .limits import REMOTE_CONCURRENCY, SHUTDOWN_GRACE_S
 
 Route = Literal["chat", "completions", "embeddings"]
 
@@ -30,20 +30,20 @@ class Backend:
     spec: LaneSpec
     lane: Lane
     defaults: Settings
-    """What a request's own settings are laid over."""
-    turns: asyncio.Semaphore
+    """The settings that apply unless a request overrides them."""
+    semaphore: asyncio.Semaphore
     capacity: int
-    """Requests being answered and waiting, together."""
+    """The most requests that may be running or queued at once."""
     loaded: asyncio.Event = field(default_factory=asyncio.Event)
     admitted: int = 0
-    work: set[asyncio.Task[None]] = field(default_factory=set)
+    tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     @property
     def embeds(self) -> bool:
         return self.spec.api == "embeddings"
 
     @contextmanager
-    def place_in_queue(self) -> Iterator[None]:
+    def queue_slot(self) -> Iterator[None]:
         if self.admitted >= self.capacity:
             message = f"{self.spec.name} already has {self.admitted} requests. Try again shortly."
             raise ApiError(429, message, code="queue_full")
@@ -64,41 +64,41 @@ class Backends:
         queue: int,
     ) -> None:
         self._all: list[Backend] = []
-        whole_machine = asyncio.Semaphore()
+        solo_semaphore = asyncio.Semaphore()
         for spec, lane in zip(specs, lanes, strict=True):
-            at_once = 1 if spec.local else REMOTE_AT_ONCE
-            turns = whole_machine if spec.local and conditions.solo else asyncio.Semaphore(at_once)
+            concurrency = 1 if spec.local else REMOTE_CONCURRENCY
+            semaphore = solo_semaphore if spec.local and conditions.solo else asyncio.Semaphore(concurrency)
             defaults = settings.overridden_by(spec.entry.settings)
-            self._all.append(Backend(spec, lane, defaults, turns, at_once + queue))
+            self._all.append(Backend(spec, lane, defaults, semaphore, concurrency + queue))
 
     def __iter__(self) -> Iterator[Backend]:
         return iter(self._all)
 
-    def called(self, name: str) -> list[Backend]:
-        """By the lane's own name or, failing that, by its model's."""
+    def matching(self, name: str) -> list[Backend]:
+        """The backends with this lane name or, if there are none, this model name."""
         named = [backend for backend in self if backend.spec.name == name]
-        return named or [backend for backend in self if name in _other_names(backend.spec)]
+        return named or [backend for backend in self if name in _aliases(backend.spec)]
 
     def find(self, model: str, route: Route | None = None) -> Backend:
-        found = self.called(model)
+        found = self.matching(model)
         if not found:
             names = [backend.spec.name for backend in self]
             message = f"There is no model {excerpt(model)!r} here.{did_you_mean(model[:200], names)}"
-            raise ApiError(404, f"{message} There are: {', '.join(names)}.", "model", "model_not_found")
-        able = [backend for backend in found if route is None or backend.embeds == (route == "embeddings")]
-        if not able:
-            does = "only embeds text" if found[0].embeds else "is not an embedding model"
-            raise bad_field("model", f"{found[0].spec.name} {does}.")
-        return next((backend for backend in able if backend.spec.api == route), able[0])
+            raise ApiError(404, f"{message} Available: {', '.join(names)}.", "model", "model_not_found")
+        capable = [backend for backend in found if route is None or backend.embeds == (route == "embeddings")]
+        if not capable:
+            problem = "only embeds text" if found[0].embeds else "is not an embedding model"
+            raise bad_field("model", f"{found[0].spec.name} {problem}.")
+        return next((backend for backend in capable if backend.spec.api == route), capable[0])
 
     async def drain(self) -> None:
-        """Replies under way get a moment to end. The rest are then cut, and their clients told."""
-        if under_way := {task for backend in self if backend.loaded.is_set() for task in backend.work}:
-            await asyncio.wait(under_way, timeout=SHUTDOWN_GRACE_S)
+        """Give running requests a grace period, then cancel the rest, whose clients get an error."""
+        if in_flight := {task for backend in self if backend.loaded.is_set() for task in backend.tasks}:
+            await asyncio.wait(in_flight, timeout=SHUTDOWN_GRACE_S)
         for backend in self:
-            for task in backend.work:
+            for task in backend.tasks:
                 task.cancel()
 
 
-def _other_names(spec: LaneSpec) -> tuple[str, ...]:
+def _aliases(spec: LaneSpec) -> tuple[str, ...]:
     return spec.model, f"{spec.provider}:{spec.model}", f"{spec.provider}/{spec.api}:{spec.model}"

@@ -1,5 +1,6 @@
-"""Reads a request's JSON into a model, or says which field is wrong."""
+"""Parses a JSON request body into a pydantic model, or reports which field is invalid."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 from aiohttp import web
@@ -12,8 +13,8 @@ from ..providers.request import Passage
 from .errors import ApiError, bad_field
 from .limits import MAX_BODY_BYTES
 
-_LARGEST_TOKEN = 2**31
-_PLAIN_WORDS = {
+_TOKEN_ID_LIMIT = 2**31
+_ERROR_TEXT = {
     "extra_forbidden": "this server does not support this field",
     "missing": "this field is required",
     "model_type": "it must be an object",
@@ -21,7 +22,7 @@ _PLAIN_WORDS = {
 
 
 class Body(BaseModel):
-    """A field that is not known is refused, since ignoring it would change the reply unannounced."""
+    """A request body. Unknown fields are rejected, since ignoring one would silently change the reply."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
@@ -42,18 +43,22 @@ def _passages(given: Any) -> list[Passage]:
     if not isinstance(items, list) or not all(isinstance(item, str) or _is_tokens(item) for item in items):
         raise ValueError("it must be a string or a list of token ids, or a list of either")
     if not items or not all(items):
-        raise ValueError("it must not be empty, nor hold anything empty")
+        raise ValueError("it must not be empty or contain an empty item")
     return [item if isinstance(item, str) else tuple(item) for item in items]
 
 
 def _is_tokens(item: Any) -> bool:
     return isinstance(item, list) and all(
-        type(token) is int and 0 <= token < _LARGEST_TOKEN for token in item
+        type(token) is int and 0 <= token < _TOKEN_ID_LIMIT for token in item
     )
 
 
 Passages = Annotated[list[Passage], PlainValidator(_passages)]
-ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+
+
+def if_string(convert: Callable[[str], Any]) -> BeforeValidator:
+    """A validator for a field that may also be given as a string."""
+    return BeforeValidator(lambda given: convert(given) if isinstance(given, str) else given)
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -64,7 +69,7 @@ def parse_json(text: str | bytes) -> Any:
 
 
 async def read_body(request: web.Request, model: type[_Body]) -> _Body:
-    # A page can send other types without the browser first asking our leave.
+    # A web page can send other content types without a CORS preflight.
     if request.content_type != "application/json":
         raise ApiError(415, "The Content-Type must be application/json.", code="unsupported_media_type")
     try:
@@ -85,9 +90,9 @@ async def read_body(request: web.Request, model: type[_Body]) -> _Body:
 
 
 def _explain(error: ValidationError) -> ApiError:
-    fault = error.errors(include_url=False, include_input=False)[0]
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"] if step != "[key]")
-    words = fault["msg"].removeprefix("Value error, ").replace(" after validation", "")
-    cause = _PLAIN_WORDS.get(fault["type"]) or words[0].lower() + words[1:]
-    code = "unsupported_parameter" if fault["type"] == "extra_forbidden" else "invalid_value"
+    first = error.errors(include_url=False, include_input=False)[0]
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"] if step != "[key]")
+    message = first["msg"].removeprefix("Value error, ").replace(" after validation", "")
+    cause = _ERROR_TEXT.get(first["type"]) or message[0].lower() + message[1:]
+    code = "unsupported_parameter" if first["type"] == "extra_forbidden" else "invalid_value"
     return bad_field(excerpt("".join(steps).removeprefix(".")), f"{excerpt(cause, 300)}.", code)

@@ -1,4 +1,4 @@
-"""One client's request on one lane: it waits its turn, and its replies come out as they are made."""
+"""Runs one client request on a lane: waits in the lane's queue, then streams the replies."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -15,19 +15,19 @@ from .errors import ApiError, LaneFailed, bad_field
 from .usage import UsageTracker
 
 Piece = tuple[int, Content | End]
-"""Which of the job's requests it answers, and with what. Each request's last piece is its End."""
+"""The index of a request in the job, and an event of its reply. Each request's last event is End."""
 
-# What a lane calls the thing that it cannot do: the client's field, and the thing in words.
-_LACKS = {
+# For each feature that a lane may drop: the request field to blame, and the feature in words.
+_UNSUPPORTED = {
     "raw": (
         "prompt",
         "continue a raw prompt: use /v1/chat/completions, or serve a PROVIDER/completions lane",
     ),
-    "token_ids": ("prompt", "read token ids"),
-    "system": ("prompt", "take a system message"),
-    "late_system": ("prompt", "take a system message that is not the first message"),
-    "tool_messages": ("prompt", "take tool calls or their results"),
-    "speaker_names": ("prompt", "take a message's name"),
+    "token_ids": ("prompt", "accept token ids"),
+    "system": ("prompt", "accept a system message"),
+    "late_system": ("prompt", "accept a system message that is not the first message"),
+    "tool_messages": ("prompt", "accept tool calls or their results"),
+    "speaker_names": ("prompt", "accept a message's name"),
     "image_detail": ("prompt", "set an image's detail"),
     "strict": ("tools", "enforce strict with this tool_choice"),
 }
@@ -35,20 +35,20 @@ _LACKS = {
 
 class Job:
     def __init__(self, backend: Backend, requests: Sequence[Request], fields: Mapping[str, str]) -> None:
-        """`fields` has the client's name for each part of a request that it calls something else."""
+        """`fields` maps our names for parts of a request to the route's field names, where they differ."""
         self.backend = backend
         self.usage_tracker = UsageTracker(shared_prompts=backend.spec.local, embeds=backend.embeds)
         self._requests = requests
         self._fields = fields
-        # With no bound, so that a client that reads slowly does not hold the model.
+        # Unbounded, so that a slow client does not hold up the model.
         self._pieces: asyncio.Queue[Piece | None] = asyncio.Queue()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[AsyncIterator[Piece]]:
-        """Leaving the block, as when the client leaves, frees the lane."""
-        with self.backend.place_in_queue():
+        """Run the job and yield its events. Leaving the block, as on a disconnect, frees the lane."""
+        with self.backend.queue_slot():
             task = asyncio.create_task(self._run())
-            self.backend.work.add(task)
+            self.backend.tasks.add(task)
             task.add_done_callback(self._finished)
             try:
                 yield self._read(task)
@@ -56,10 +56,10 @@ class Job:
                 task.cancel()
 
     def _finished(self, task: asyncio.Task[None]) -> None:
-        self.backend.work.discard(task)
+        self.backend.tasks.discard(task)
         self._pieces.put_nowait(None)
         if not task.cancelled():
-            task.exception()  # Or asyncio would log a failure whose client has left.
+            task.exception()  # Otherwise asyncio logs it as never retrieved if the client has gone.
 
     async def _read(self, task: asyncio.Task[None]) -> AsyncIterator[Piece]:
         while piece := await self._pieces.get():
@@ -70,45 +70,45 @@ class Job:
 
     async def _run(self) -> None:
         await self.backend.loaded.wait()
-        async with self.backend.turns:
+        async with self.backend.semaphore:
             for index, request in enumerate(self._requests):
-                await self._answer(index, request)
+                await self._run_request(index, request)
 
-    async def _answer(self, index: int, request: Request) -> None:
-        trace = self.usage_tracker.open()
+    async def _run_request(self, index: int, request: Request) -> None:
+        trace = self.usage_tracker.new_trace()
 
         def emit(at: float, event: LaneEvent) -> None:
             if isinstance(event, Content):
                 self._pieces.put_nowait((index, event))
                 if request.echo and event.tokens == 0:
-                    return  # The echoed prompt is no part of the reply's timings.
+                    return  # The echoed prompt does not count in the reply's timings.
             trace.apply(at, event)
 
         launch: Launch | None = None
         try:
-            whole = replace(request, settings=self.backend.defaults.overridden_by(request.settings))
-            launch = await self.backend.lane.prepare(whole, emit)
-            self._refuse_dropped(request, trace.ready.dropped)
+            with_defaults = replace(request, settings=self.backend.defaults.overridden_by(request.settings))
+            launch = await self.backend.lane.prepare(with_defaults, emit)
+            self._reject_dropped(request, trace.ready.dropped)
             await launch()
         except LaneError as error:
-            refusal = None if launch else self._refusal(error.failure)
-            raise refusal or LaneFailed(error.failure, self.backend.spec.local, trace.http_status) from None
-        # Only now, since a failure may still follow a protocol's end marker.
+            rejection = None if launch else self._as_bad_request(error.failure)
+            raise rejection or LaneFailed(error.failure, self.backend.spec.local, trace.http_status) from None
+        # End is sent only now, since a failure may still follow a protocol's end marker.
         self._pieces.put_nowait((index, trace.end or End()))
 
-    def _refuse_dropped(self, request: Request, dropped: Sequence[str]) -> None:
-        """The server's own defaults may be dropped, as in a race. What the client asked for may not."""
+    def _reject_dropped(self, request: Request, dropped: Sequence[str]) -> None:
+        """Fail if the lane dropped a setting that the client sent. Server defaults may be dropped."""
         settings = request.settings
-        asked = {*settings.given(), *request.extras(), *(["strict"] if settings.tools else [])}
+        requested = {*settings.given(), *request.extras(), *(["strict"] if settings.tools else [])}
         if settings.tool_choice == "none":
-            asked -= {"tools", "tool_choice", "strict"}  # Leaving the tools out is a way to obey.
+            requested -= {"tools", "tool_choice", "strict"}  # Dropping the tools satisfies "none".
         for name in dropped:
-            if name in asked:
-                part, lack = _LACKS.get(name, (name, "honour this field"))
-                cause = f"{self.backend.spec.name} cannot {lack}."
+            if name in requested:
+                part, feature = _UNSUPPORTED.get(name, (name, "honour this field"))
+                cause = f"{self.backend.spec.name} cannot {feature}."
                 raise bad_field(self._fields.get(part, part), cause, "unsupported_parameter")
 
-    def _refusal(self, failure: Failure) -> ApiError | None:
+    def _as_bad_request(self, failure: Failure) -> ApiError | None:
         code = UNFIT + "prompt" if failure.code == "unsupported_attachment" else failure.code or ""
         if not code.startswith(UNFIT):
             return None

@@ -1,13 +1,13 @@
-"""How much a client may ask for, and how long the server waits for one."""
+"""The server's limits on request size, concurrency and shutdown time."""
 
 from ..common.limits import MB
 
 MAX_BODY_BYTES = 16 * MB
 MAX_CHOICES = 16
-"""`n`, times the number of prompts."""
+"""The limit on `n` times the number of prompts."""
 MAX_EMBEDDING_INPUTS = 2048
 MAX_STOP_STRINGS = 16
 MAX_STOP_CHARACTERS = 1000
-REMOTE_AT_ONCE = 64
-"""Requests that one remote lane has in flight. A local lane answers one at a time."""
+REMOTE_CONCURRENCY = 64
+"""The most requests in flight on one remote lane. A local lane runs one at a time."""
 SHUTDOWN_GRACE_S = 5.0

@@ -1,4 +1,4 @@
-"""What goes back to a client: JSON, server-sent events, and headers about the lane."""
+"""Response helpers: JSON, server-sent events and extra headers."""
 
 import re
 from string import punctuation
@@ -13,8 +13,7 @@ from .access import LANE_HEADER
 from .backends import Backend
 
 HEADERS = web.RequestKey("headers", dict)
-"""Added to the request's response, whether that turns out to be a reply or an error."""
-STREAM = web.RequestKey("stream", object)
+"""Headers to add to the request's response, whether it is a reply or an error."""
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _PLAIN_IN_HEADER = " " + punctuation.replace("%", "")
@@ -24,7 +23,7 @@ def add_header(http: web.Request, name: str, value: str) -> None:
     http.setdefault(HEADERS, {})[name] = quote(value, safe=_PLAIN_IN_HEADER)
 
 
-def name_lane(http: web.Request, backend: Backend) -> None:
+def add_lane_header(http: web.Request, backend: Backend) -> None:
     add_header(http, LANE_HEADER, backend.spec.name)
 
 
@@ -37,7 +36,7 @@ def json_response(body: Any, status: int = 200) -> web.Response:
 
 
 class EventStream:
-    """It opens with its first event, so that a failure before then still gets its own HTTP status."""
+    """A server-sent event stream. It opens on the first event, so an earlier error gets its own status."""
 
     def __init__(self, http: web.Request, newline: str = "\n") -> None:
         self._http = http
@@ -70,6 +69,5 @@ class EventStream:
         return self._response
 
 
-def open_stream(http: web.Request) -> EventStream | None:
-    stream = http.get(STREAM)
-    return stream if isinstance(stream, EventStream) else None
+STREAM = web.RequestKey("stream", EventStream)
+"""The request's event stream, once its response has started."""

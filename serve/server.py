@@ -1,4 +1,4 @@
-"""The server's life: it listens at once, loads its models behind the open door, and ends on a signal."""
+"""Starts and stops the server. It listens at once, loads models in the background and stops on a signal."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ from .app import Log, build_app
 from .backends import Backend, Backends, check_servable
 from .routes.huixiangdou import HybridRules
 
-_LAST_WRITES_S = 1.0
+_FLUSH_TIMEOUT_S = 1.0
 _BACKLOG = 1024
 
 
@@ -35,18 +35,18 @@ class Service:
 
 
 @dataclass(frozen=True)
-class Listening:
+class RunningServer:
     url: str
     loading: asyncio.Future[list[None]]
-    """Raises LaneError if a model cannot be loaded."""
+    """Completes when every model is loaded, or raises LaneError."""
 
 
 @asynccontextmanager
-async def listening(service: Service, log: Log) -> AsyncIterator[Listening]:
+async def running_server(service: Service, log: Log) -> AsyncIterator[RunningServer]:
     setup, specs = service.setup, service.setup.specs()
     check_servable(specs)
     async with AsyncExitStack() as stack:
-        door = stack.enter_context(_bind(service.access.host, service.port))
+        listener = stack.enter_context(_bind(service.access.host, service.port))
         pool = LanePool(warm=False)
         stack.push_async_callback(pool.close)
         lanes = await pool.lanes_for(specs, setup.conditions)
@@ -56,33 +56,33 @@ async def listening(service: Service, log: Log) -> AsyncIterator[Listening]:
         runner = web.AppRunner(
             build_app(backends, service.access, service.rules, log),
             handler_cancellation=True,
-            shutdown_timeout=_LAST_WRITES_S,
+            shutdown_timeout=_FLUSH_TIMEOUT_S,
             access_log=None,
             logger=_silent_logger(),
         )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        await web.SockSite(runner, door, backlog=_BACKLOG).start()
-        host, port = door.getsockname()[:2]
+        await web.SockSite(runner, listener, backlog=_BACKLOG).start()
+        host, port = listener.getsockname()[:2]
         loading = asyncio.gather(*loads)
         stack.callback(loading.add_done_callback, lambda done: done.cancelled() or done.exception())
-        yield Listening(f"http://{f'[{host}]' if ':' in host else host}:{port}", loading)
+        yield RunningServer(f"http://{f'[{host}]' if ':' in host else host}:{port}", loading)
 
 
 async def serve_until_stopped(service: Service, announce: Log, log: Log) -> None:
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        # Windows has no such handlers. There Ctrl-C cancels this task, which ends the server as cleanly.
+        # Windows has no such handlers. There, Ctrl-C cancels this task, which is just as clean.
         with suppress(NotImplementedError):
             loop.add_signal_handler(number, stop.set)
-    async with listening(service, log) as server:
+    async with running_server(service, log) as server:
         announce(f"{server.url}/v1")
         stopped = asyncio.create_task(stop.wait())
         await asyncio.wait([server.loading, stopped], return_when=asyncio.FIRST_COMPLETED)
         if not stop.is_set():
             await server.loading
-            log("Ready. Ctrl-C ends the server.")
+            log("Ready. Ctrl-C stops the server.")
             await stopped
         log("Stopping.")
 
@@ -90,13 +90,13 @@ async def serve_until_stopped(service: Service, announce: Log, log: Log) -> None
 async def _load(backend: Backend, log: Log) -> None:
     name, stages = backend.spec.name, set()
 
-    def tell(at: float, event: LaneEvent) -> None:
+    def log_progress(at: float, event: LaneEvent) -> None:
         if isinstance(event, Progress) and event.stage not in stages:
             stages.add(event.stage)
             log(f"{name}: {event.stage}")
 
     try:
-        await backend.lane.load(tell)
+        await backend.lane.load(log_progress)
     except LaneError as error:
         raise LaneError(Failure(f"{name}: {error.failure.message}", error.failure.advice)) from None
     backend.loaded.set()
@@ -119,7 +119,7 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _silent_logger() -> logging.Logger:
-    """aiohttp would log a malformed request's bytes, and they may be its key."""
+    # aiohttp would log a malformed request's bytes, which may include the API key.
     logger = logging.getLogger(__name__)
     logger.disabled = True
     return logger

@@ -1,4 +1,4 @@
-"""What the decoding loop needs from a model, whichever code runs it."""
+"""The interface between the decoding loop and a model's forward pass."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -10,20 +10,20 @@ CACHE_STEP = 256
 
 class Decoder(Protocol):
     prefill_chunk: int
-    """The most tokens to feed at once. It bounds scratch memory, and the wait for a cancellation."""
+    """The most tokens to feed at once. It bounds scratch memory and how long cancelling takes."""
     notes: list[str]
-    """What the user should know about how it runs."""
+    """Messages for the user about how the model runs, such as a fallback to a slower path."""
 
     def reserve(self, tokens: int, threads: int) -> None:
-        """Before the start, make room for a sequence this long. What is cached stays."""
+        """Allocate the KV cache for a sequence this long, before the race starts. Cached tokens are kept."""
         ...
 
     def rewind(self, length: int) -> int:
-        """Keep at most the first `length` cached tokens, and say how many were kept."""
+        """Truncate the KV cache to at most `length` tokens, and return how many were kept."""
         ...
 
     def feed(self, tokens: Sequence[int]) -> Tensor:
-        """Append the tokens. The logits after the last one are valid until the next call."""
+        """Append the tokens and return the last one's logits, which are valid until the next call."""
         ...
 
 

@@ -11,16 +11,16 @@ from torch import Tensor
 
 from ..devices import Placement, free_bytes
 
-# What the cache is called depends on the model, and on the version of transformers.
+# The KV cache's name depends on the model and on the version of transformers.
 CACHE_NAMES = ("cache", "cache_params", "past_key_values")
 
 
 def load_pretrained(auto_class: Any, folder: Path, placement: Placement, trust_remote_code: bool) -> Any:
     where: dict[str, Any] = {"device_map": placement.device}
     if len(placement.devices) > 1:
-        # Listing only GPUs keeps layers from spilling unannounced to the CPU.
-        room = {torch.device(device).index: free_bytes(device) for device in placement.devices}
-        where = {"device_map": "auto", "max_memory": room}
+        # Listing only GPUs keeps layers from being silently offloaded to the CPU.
+        max_memory = {torch.device(device).index: free_bytes(device) for device in placement.devices}
+        where = {"device_map": "auto", "max_memory": max_memory}
     return auto_class.from_pretrained(
         folder, dtype=placement.dtype, trust_remote_code=trust_remote_code, **where
     ).eval()
@@ -32,7 +32,7 @@ class GenericDecoder:
         parameters = inspect.signature(model.forward).parameters
         self._cache_name = next((name for name in CACHE_NAMES if name in parameters), CACHE_NAMES[-1])
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in parameters else {}
-        # A recurrent state cannot be cut back, and many such models extend it only a token at a time.
+        # A recurrent state cannot be truncated, and many such models extend it only a token at a time.
         self._recurrent = getattr(model, "_is_stateful", False)
         self._cache: Any = None
         self._tokens: list[int] = []
@@ -52,10 +52,10 @@ class GenericDecoder:
     @torch.inference_mode()
     def feed(self, tokens: Sequence[int]) -> Tensor:
         self._tokens += tokens
-        # A model that returns no cache has to read everything again.
-        unread = self._tokens if self._cache is None else tokens
+        # A model that returns no cache has to process the whole sequence again.
+        new_tokens = self._tokens if self._cache is None else tokens
         output = self._model(
-            input_ids=torch.tensor([unread], device=self._model.device),
+            input_ids=torch.tensor([new_tokens], device=self._model.device),
             use_cache=True,
             **{self._cache_name: self._cache},
             **self._options,
@@ -67,6 +67,6 @@ class GenericDecoder:
         try:
             self._cache.crop(-surplus)
         except (AttributeError, RuntimeError, ValueError):
-            # A sliding window has already dropped what it would go back to.
+            # A sliding-window cache has already dropped the earlier positions.
             return False
         return True

@@ -1,4 +1,4 @@
-"""The tuned Llama step in torch: full precision on a CPU, and every GPU."""
+"""The tuned Llama forward pass in torch, for GPUs and for floating-point precisions on a CPU."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,17 +9,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...common.text import first_line
-from ..devices import require_cache_room
+from ..devices import require_cache_memory
 from .base import CACHE_STEP, cache_capacity
 from .llama_weights import Weights
 
 Step = Callable[[], Tensor]
 Recorder = Callable[[Step], Step]
-"""Turns a step whose shapes and addresses never change into something quicker to call."""
+"""Captures a step whose shapes and addresses never change, and returns a faster equivalent."""
 
 
 def record_cuda_graph(step: Step) -> Step:
-    # Libraries set themselves up on a first call, which a capture does not allow.
+    # Libraries initialise on their first call, which is not allowed during a capture.
     side = torch.cuda.Stream()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
@@ -27,7 +27,7 @@ def record_cuda_graph(step: Step) -> Step:
             step()
     torch.cuda.current_stream().wait_stream(side)
     graph = torch.cuda.CUDAGraph()
-    # The outer block puts the stream back even when ending the capture raises.
+    # The outer block restores the stream even if ending the capture raises.
     with torch.cuda.stream(side), torch.cuda.graph(graph, stream=side):
         logits = step()
 
@@ -58,7 +58,7 @@ class TorchDecoder:
             for layer in weights.layers()
         ]
         self._length = 0
-        # [layer, keys' heads then values' heads, position, head_size]
+        # [layer, key heads then value heads, position, head_size]
         self._cache = self._embedding.new_zeros(shape.layers, 2 * shape.kv_heads, 0, shape.head_size)
         self._token = torch.zeros(1, dtype=torch.long, device=device)
         self._position = torch.zeros(1, dtype=torch.long, device=device)
@@ -69,13 +69,13 @@ class TorchDecoder:
         if tokens <= self._cache.shape[2]:
             return
         shape, capacity = self._shape, cache_capacity(tokens)
-        require_cache_room(self._device, shape.cache_values(capacity) * self._cache.itemsize, tokens)
+        require_cache_memory(self._device, shape.cache_values(capacity) * self._cache.itemsize, tokens)
         self._recorded = {}
         cos, sin = shape.rotations(capacity)
         self._cos = torch.cat([cos, cos], -1).to(self._cache)
-        # With its sign here, rotating a head's halves is one roll.
+        # With the sign folded in here, RoPE's rotate-half is a single roll.
         self._sin = torch.cat([-sin, sin], -1).to(self._cache)
-        self._places = torch.arange(capacity, device=self._device)
+        self._indices = torch.arange(capacity, device=self._device)
         self._cache = functional.pad(self._cache, (0, 0, 0, capacity - self._cache.shape[2]))
         if self._record:
             self._record_steps(self._record, capacity)
@@ -88,7 +88,7 @@ class TorchDecoder:
         start = self._length
         self._length = end = start + len(tokens)
         if len(tokens) > 1:
-            return self._forward(torch.tensor(tokens, device=self._device), self._places[start:end], end)
+            return self._forward(torch.tensor(tokens, device=self._device), self._indices[start:end], end)
         self._token.fill_(tokens[0])
         self._position.fill_(start)
         for span, step in self._recorded.items():
@@ -97,7 +97,7 @@ class TorchDecoder:
         return self._forward(self._token, self._position, end)
 
     def _record_steps(self, record: Recorder, capacity: int) -> None:
-        """One for each doubling of the span, so that a short reply does not attend over the whole cache."""
+        """Record a step for each doubling of the span, so a short reply attends over less of the cache."""
         doublings = (CACHE_STEP << power for power in range(capacity.bit_length()))
         spans = sorted({min(span, capacity) for span in doublings})
         self._position.fill_(self._length)
@@ -111,12 +111,12 @@ class TorchDecoder:
             self.notes.append(
                 f"Capturing a CUDA graph failed, so this lane runs the slower plain step: {cause}"
             )
-        # Recording ran the step, which wrote to the next free place.
+        # Recording ran the step, which wrote to the next free position.
         self._cache[:, :, self._length] = 0
 
     @torch.no_grad()
     def _forward(self, tokens: Tensor, positions: Tensor, span: int) -> Tensor:
-        """Attends over the first `span` places. It reads nothing back, so it can be recorded."""
+        """Attend over the first `span` positions. Nothing syncs with the host, so this can be recorded."""
         shape, count = self._shape, len(tokens)
         heads, kv_heads, size = shape.heads, shape.kv_heads, shape.head_size
         cos, sin = self._cos[positions, None], self._sin[positions, None]
@@ -130,13 +130,13 @@ class TorchDecoder:
             torch.addcmul(plain * cos, plain.roll(size // 2, -1), sin, out=qk)
             cache.index_copy_(1, positions, qkv[:, heads:].transpose(0, 1))
 
-            # Heads that share keys become extra query rows, so the cache is read once and never repeated.
+            # Heads that share a KV head become extra query rows, so the cache is read once, not copied.
             queries = (
                 qkv[:, :heads].reshape(count, kv_heads, -1).transpose(0, 1).reshape(1, kv_heads, -1, size)
             )
             keys, values = cache[None, :kv_heads, :span], cache[None, kv_heads:, :span]
-            mixed = functional.scaled_dot_product_attention(queries, keys, values, masks[window])
-            hidden.addmm_(mixed.reshape(kv_heads, count, -1).transpose(0, 1).reshape(count, -1), layer.out.T)
+            attn = functional.scaled_dot_product_attention(queries, keys, values, masks[window])
+            hidden.addmm_(attn.reshape(kv_heads, count, -1).transpose(0, 1).reshape(count, -1), layer.out.T)
 
             gate, up = functional.linear(self._norm(hidden, layer.mlp_norm), layer.gate_up).chunk(2, -1)
             hidden.addmm_(functional.silu(gate).mul_(up), layer.down.T)
@@ -147,5 +147,5 @@ class TorchDecoder:
 
     def _mask(self, positions: Tensor, span: int, window: int) -> Tensor:
         rows = positions[:, None].expand(-1, self._shape.heads // self._shape.kv_heads).reshape(-1, 1)
-        age = rows - self._places[:span]
+        age = rows - self._indices[:span]
         return self._cache.new_zeros(age.shape).masked_fill_((age < 0) | (age >= window), -torch.inf)

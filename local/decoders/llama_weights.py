@@ -1,4 +1,4 @@
-"""The Llama family as the tuned paths see it: a shape, and weights with their projections fused."""
+"""Reads a Llama-family model for the tuned decoders: its shape, and its weights with fused projections."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ FAMILIES = {
     "qwen2": "Qwen2ForCausalLM",
     "qwen3": "Qwen3ForCausalLM",
 }
-# The other kinds change their frequencies as the sequence grows.
+# Other RoPE types change their frequencies as the sequence grows.
 FIXED_ROPE_TYPES = ("default", "linear", "llama3", "yarn")
-UNCOVERED_FIELDS = ("attention_bias", "mlp_bias", "quantization_config", "auto_map")
+UNSUPPORTED_FIELDS = ("attention_bias", "mlp_bias", "quantization_config", "auto_map")
 NO_WINDOW = 1 << 30
 
 
@@ -50,7 +50,7 @@ class Shape:
         return 2 * self.layers * self.kv_heads * self.head_size * tokens
 
     def rotations(self, positions: int) -> tuple[Tensor, Tensor]:
-        """Cosines and sines, each [position, head_size / 2]."""
+        """The RoPE cosines and sines, each [position, head_size / 2]."""
         angles = torch.arange(positions, dtype=torch.float32)[:, None] * self.frequencies
         return angles.cos() * self.rope_gain, angles.sin() * self.rope_gain
 
@@ -70,7 +70,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Weights:
-    """Read a layer at a time, so that loading never holds a second copy of the model."""
+    """A model's weights, read one layer at a time so that loading never holds a second copy."""
 
     shape: Shape
     read: Callable[[str], Tensor]
@@ -112,13 +112,13 @@ class Weights:
 
 
 def read_shape(config: Any) -> Shape | None:
-    """None for a model that the tuned paths would not compute exactly as transformers does."""
+    """The model's shape, or None if the tuned decoders would not compute exactly what transformers does."""
     family = FAMILIES.get(config.model_type)
     if not family or (config.architectures or [family]) != [family]:
         return None
     rope = config.rope_parameters
     if (
-        any(getattr(config, name, None) for name in UNCOVERED_FIELDS)
+        any(getattr(config, name, None) for name in UNSUPPORTED_FIELDS)
         or config.hidden_act != "silu"
         or rope.get("rope_type") not in FIXED_ROPE_TYPES
         or rope.get("partial_rotary_factor", 1) != 1
@@ -152,14 +152,14 @@ def read_shape(config: Any) -> Shape | None:
 
 
 def open_weights(shape: Shape, files: list[Path]) -> Weights:
-    homes: dict[str, Path] = {}
+    file_of: dict[str, Path] = {}
     for path in files:
         with safe_open(path, "pt") as file:
-            homes |= dict.fromkeys(file.keys(), path)
+            file_of |= dict.fromkeys(file.keys(), path)
 
     def read(name: str) -> Tensor:
-        # Mapped anew for each tensor, so that pages already converted stop counting as our memory.
-        with safe_open(homes[name], "pt") as file:
+        # Mapped afresh for each tensor, so that pages already converted stop counting as resident memory.
+        with safe_open(file_of[name], "pt") as file:
             return file.get_tensor(name)
 
-    return Weights(shape, read, tied="lm_head.weight" not in homes)
+    return Weights(shape, read, tied="lm_head.weight" not in file_of)

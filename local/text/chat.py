@@ -1,4 +1,4 @@
-"""The decoding loop: a prompt goes in, and stamped pieces of the reply come out."""
+"""The decoding loop: prefills a prompt, then samples the reply and emits it as timestamped events."""
 
 from collections.abc import Callable
 from functools import partial
@@ -26,19 +26,19 @@ from ...providers.lane import Emit, now
 from ...providers.request import Request, Settings, unfit
 from ..decoders.base import Decoder
 from ..devices import Placement, utilization_facts
-from .constrained import Grammars, is_guided
+from .constrained import GrammarCompiler, is_constrained
 from .prompt import Prompt, build_prompt
 from .reply_parser import MARKERS, THINK, Piece, ReplyParser
-from .sampling import Sampler, describe_choice
+from .sampling import Sampler, token_logprob
 
 UTILIZATION_INTERVAL_S = 0.5
-# Enough of a raw prompt to tell whether its continuation starts with a space.
+# The detokenizer needs the end of a raw prompt to tell whether the continuation starts with a space.
 LEAD_IN_TOKENS = 4
 WARM_UP = Request("Name a colour.", Settings(max_tokens=2, temperature=1, top_p=0.9, logprobs=1))
 
 
 class ReplyWriter:
-    """Emits each piece with the tokens that made it, some of which may have had no text of their own."""
+    """Emits each piece of a reply with its token count, including earlier tokens that produced no text."""
 
     def __init__(self, emit: Emit) -> None:
         self.tokens = 0
@@ -76,7 +76,7 @@ class ChatModel:
         self._tokenizer = tokenizer
         self._context = context
         self._end_tokens = end_tokens
-        self._silent_tokens = {
+        self._hidden_tokens = {
             number
             for number, token in tokenizer.added_tokens_decoder.items()
             if token.special and token.content not in MARKERS
@@ -86,7 +86,7 @@ class ChatModel:
         decoder.reserve(1, threads=1)
         logits = decoder.feed([0])
         self._vocabulary = len(logits)
-        self._grammars = Grammars(tokenizer, len(logits), end_tokens)
+        self._grammars = GrammarCompiler(tokenizer, len(logits), end_tokens)
         self._new_sampler = partial(Sampler, vocabulary=len(logits), device=logits.device)
 
     def warm_up(self, threads: int) -> None:
@@ -106,8 +106,8 @@ class ChatModel:
             )
         limit = min(request.max_tokens, self._context - len(prompt.tokens))
         choose = self._new_sampler(request.settings).choose
-        if is_guided(request.settings):
-            choose = partial(self._grammars.guide(request.settings).choose, choose)
+        if is_constrained(request.settings):
+            choose = partial(self._grammars.constraint(request.settings).choose, choose)
         self._decoder.reserve(len(prompt.tokens) + limit, threads)
 
         honoured = {
@@ -129,12 +129,12 @@ class ChatModel:
         cancelled: Callable[[], bool],
     ) -> None:
         began = now()
-        reused = self._decoder.rewind(self._reusable(request, prompt.tokens))
+        reused = self._decoder.rewind(self._reusable_prefix(request, prompt.tokens))
         del self._cached[reused:]
         self._cached_request = request
         emit(began, Usage(input_tokens=len(prompt.tokens), cached_tokens=reused, source="tokenizer"))
 
-        logits = self._read_prompt(request, prompt, emit, cancelled)
+        logits = self._prefill(request, prompt, emit, cancelled)
         if logits is None:
             return
         if request.echo == "only":
@@ -146,13 +146,15 @@ class ChatModel:
         thinking = not raw and prompt.text.rstrip().endswith(THINK)
         parser = ReplyParser(settings.stop or (), prompt.offers_tools, thinking, raw)
         writer = ReplyWriter(emit)
-        characters = DecodeStream(prompt.tokens[-LEAD_IN_TOKENS:] if raw else None, skip_special_tokens=False)
+        detokenizer = DecodeStream(
+            prompt.tokens[-LEAD_IN_TOKENS:] if raw else None, skip_special_tokens=False
+        )
         token = choose(logits)
         at = first_at = polled_at = now()
         while token not in self._end_tokens:
             writer.count(at, self._logprob(logits, token, settings.logprobs))
-            if token not in self._silent_tokens:
-                writer.write(parser.feed(characters.step(self._tokenizer.backend_tokenizer, token) or ""))
+            if token not in self._hidden_tokens:
+                writer.write(parser.feed(detokenizer.step(self._tokenizer.backend_tokenizer, token) or ""))
             if writer.tokens == 1:
                 speed = (len(prompt.tokens) - reused) / (first_at - began)
                 emit(at, Facts({"prefill_tokens_per_s": round(speed, 1)}))
@@ -161,7 +163,7 @@ class ChatModel:
             if cancelled():
                 return
             logits = self._feed([token])
-            # A GPU is still busy with the step here, so asking it costs the reply nothing.
+            # A GPU is still running the step at this point, so polling it does not delay the reply.
             if at - polled_at > UTILIZATION_INTERVAL_S:
                 polled_at = at
                 if facts := utilization_facts(self.placement):
@@ -174,41 +176,39 @@ class ChatModel:
         if writer.tokens == limit and not parser.stopped:
             reason = "length"
             if limit < request.max_tokens:
-                emit(
-                    at, Note(f"The reply stopped at the end of the model's {self._context:,}-token context.")
-                )
-        thought = writer.reasoning_tokens or None
-        emit(at, Usage(output_tokens=writer.tokens, reasoning_tokens=thought, source="tokenizer"))
+                emit(at, Note(f"The reply reached the end of the model's {self._context:,}-token context."))
+        reasoning_tokens = writer.reasoning_tokens or None
+        emit(at, Usage(output_tokens=writer.tokens, reasoning_tokens=reasoning_tokens, source="tokenizer"))
         prompt_ms, completion_ms = (first_at - began) * 1000, (at - first_at) * 1000
         emit(
             at, ServerTimings(prompt_ms=prompt_ms, completion_ms=completion_ms, total_ms=(at - began) * 1000)
         )
         emit(at, End(reason))
 
-    def _read_prompt(
+    def _prefill(
         self, request: Request, prompt: Prompt, emit: Emit, cancelled: Callable[[], bool]
     ) -> Tensor | None:
-        """The logits that start the reply, or None if it was cancelled."""
+        """Feed the uncached part of the prompt. Return the last token's logits, or None if cancelled."""
         alternatives = request.settings.logprobs if request.echo else None
-        # A decoder gives only its last token's logits, so a prompt's own odds cost a step for each token.
+        # A decoder returns only the last token's logits, so the prompt's logprobs take a step per token.
         chunk = self._decoder.prefill_chunk if alternatives is None else 1
-        logits, odds = None, []
+        logits, logprobs = None, []
         while (start := len(self._cached)) < len(prompt.tokens):
             if cancelled():
                 return None
             if logits is not None and (logprob := self._logprob(logits, prompt.tokens[start], alternatives)):
-                odds.append(logprob)
-                emit(now(), Progress("scoring"))  # Or a long prompt would pass for a silent lane.
+                logprobs.append(logprob)
+                emit(now(), Progress("scoring"))  # Keeps a long prompt from hitting the idle timeout.
             logits = self._feed(prompt.tokens[start : start + chunk])
         if request.echo:
             first = self._tokenizer.decode(prompt.tokens[:1])
             first = first if prompt.text.startswith(first) else ""
             emit(now(), Text(first, tokens=0))
-            emit(now(), Text(prompt.text.removeprefix(first), tuple(odds), tokens=0, joined=True))
+            emit(now(), Text(prompt.text.removeprefix(first), tuple(logprobs), tokens=0, joined=True))
         return logits
 
     def _feed(self, tokens: list[int]) -> Tensor:
-        # Should the model raise, its cache is in no known state and must not be reused.
+        # If the model raises, its KV cache is in an unknown state and must not be reused.
         request, self._cached_request = self._cached_request, None
         logits = self._decoder.feed(tokens)
         self._cached += tokens
@@ -218,19 +218,19 @@ class ChatModel:
     def _logprob(self, logits: Tensor, token: int, alternatives: int | None) -> Logprob | None:
         if alternatives is None:
             return None
-        return describe_choice(logits, token, alternatives, lambda each: self._tokenizer.decode([each]))
+        return token_logprob(logits, token, alternatives, lambda each: self._tokenizer.decode([each]))
 
-    def _reusable(self, request: Request, tokens: list[int]) -> int:
-        """Only the next turn of the cached conversation reuses it. A rerun would be racing its own result."""
+    def _reusable_prefix(self, request: Request, tokens: list[int]) -> int:
+        """The number of cached tokens to keep. Only a follow-up gets any: a rerun would be unfairly fast."""
         last = self._cached_request
-        if not (last and _follows(request, last)):
+        if not (last and _is_follow_up(request, last)):
             return 0
         # The last token is always fed, since its logits start the reply.
         pairs = zip(self._cached, tokens[:-1], strict=False)
         return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
-def _follows(request: Request, last: Request) -> bool:
+def _is_follow_up(request: Request, last: Request) -> bool:
     if last.messages:
         return request.messages[:-1][: len(last.messages)] == last.messages
     history = request.history

@@ -1,4 +1,4 @@
-"""Embeds texts, pooled and normalised as the model's sentence-transformers files say."""
+"""Embedding models, pooled and normalised as their sentence-transformers files specify."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,17 +9,17 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from ...providers.errors import LaneError
-from ...providers.events import Embedding, End, Facts, Failure, Ready, ServerTimings, Usage
+from ...providers.events import Embedding, End, Facts, Ready, ServerTimings, Usage
 from ...providers.lane import Emit, now
 from ...providers.request import Passage, Request, unfit
 from ..devices import Placement
+from ..errors import lane_error
 from ..hub import read_json
-from .prompt import read_tokens
+from .prompt import tokenize_passage
 
 Stage = Callable[[Tensor], Tensor]
 
-# A mode's name, then its flag in older files, in the order in which several are joined.
+# Keyed by a mode's name and its flag in older files. Several modes are concatenated in this order.
 POOLINGS: dict[tuple[str, str], Stage] = {
     ("cls", "cls_token"): lambda states: states[0],
     ("max", "max_tokens"): lambda states: states.amax(0),
@@ -35,9 +35,9 @@ class EmbeddingModel:
         self.placement = placement
         self._model = model
         self._tokenizer = tokenizer
-        trained = read_json(folder / "sentence_bert_config.json", {})
-        self._context = trained.get("max_seq_length") or min(context, tokenizer.model_max_length)
-        self._lower_case = trained.get("do_lower_case", False)
+        config = read_json(folder / "sentence_bert_config.json", {})
+        self._context = config.get("max_seq_length") or min(context, tokenizer.model_max_length)
+        self._lower_case = config.get("do_lower_case", False)
         self._stages = read_stages(folder)
         self._vocabulary = model.get_input_embeddings().num_embeddings
         self._dimensions = len(self._embed([0]))
@@ -64,13 +64,11 @@ class EmbeddingModel:
             for tokens in inputs:
                 if cancelled():
                     return
-                vector = _shortened(self._embed(tokens), request.dimensions)
+                vector = _truncate(self._embed(tokens), request.dimensions)
                 at = now()
                 if not vector.isfinite().all():
                     message = f"The embedding overflowed at {self.placement.precision}."
-                    raise LaneError(
-                        Failure(message, "Use `--set 1.precision=fp32`, with this lane's number.")
-                    )
+                    raise lane_error(message, "Use `--set 1.precision=fp32` (1 is the lane's number).")
                 emit(at, Embedding(tuple(vector.tolist())))
             emit(at, Facts({"prefill_tokens_per_s": round(count / (at - began), 1)}))
             emit(at, ServerTimings(total_ms=(at - began) * 1000))
@@ -81,7 +79,7 @@ class EmbeddingModel:
     def _tokens(self, passage: Passage) -> list[int]:
         if isinstance(passage, str) and self._lower_case:
             passage = passage.lower()
-        tokens = read_tokens(self._tokenizer, passage, self._vocabulary)
+        tokens = tokenize_passage(self._tokenizer, passage, self._vocabulary)
         if len(tokens) > self._context:
             message = f"The text is {len(tokens):,} tokens, and this model reads at most {self._context:,}."
             raise unfit("prompt", message, "Shorten the text, or pick a model with a longer context.")
@@ -97,25 +95,25 @@ class EmbeddingModel:
         return values
 
 
-def _shortened(vector: Tensor, dimensions: int | None) -> Tensor:
-    """Its first dimensions at its whole length, so that a unit vector stays one."""
+def _truncate(vector: Tensor, dimensions: int | None) -> Tensor:
+    """Keep the first `dimensions` values and restore the norm, so that a unit vector stays one."""
     return functional.normalize(vector[:dimensions], dim=-1) * vector.norm() if dimensions else vector
 
 
 def read_stages(folder: Path) -> list[Stage]:
-    """What follows the transformer. A model that does not say is mean-pooled."""
+    """The stages that run after the transformer. The default is mean pooling."""
     stages: list[Stage] = []
     for module in read_json(folder / "modules.json", []):
-        kind, place = module["type"].rpartition(".")[2], folder / module["path"]
+        kind, directory = module["type"].rpartition(".")[2], folder / module["path"]
         if kind == "Pooling":
-            stages.append(_pooling(read_json(place / "config.json")))
+            stages.append(_pooling(read_json(directory / "config.json")))
         elif kind == "Dense":
-            stages.append(_dense(place))
+            stages.append(_dense(directory))
         elif kind == "Normalize":
             stages.append(lambda vector: functional.normalize(vector, dim=-1))
         elif kind != "Transformer":
             message = f"This model has a {kind} stage, which a local lane cannot run."
-            raise LaneError(Failure(message, "Serve it at an OpenAI-compatible address, and race that."))
+            raise lane_error(message, "Serve it at an OpenAI-compatible address, and race that.")
     return stages or [POOLINGS["mean", "mean_tokens"]]
 
 
@@ -128,14 +126,12 @@ def _pooling(config: dict[str, Any]) -> Stage:
     return lambda states: torch.cat([pool(states) for pool in chosen])
 
 
-def _dense(place: Path) -> Stage:
-    weights = {name: tensor.float() for name, tensor in load_file(place / "model.safetensors").items()}
-    activation = getattr(
-        torch.nn, read_json(place / "config.json")["activation_function"].rpartition(".")[2]
-    )()
-    return lambda vector: activation(
-        functional.linear(vector, weights["linear.weight"], weights.get("linear.bias"))
-    )
+def _dense(directory: Path) -> Stage:
+    weights = {name: tensor.float() for name, tensor in load_file(directory / "model.safetensors").items()}
+    weight, bias = weights["linear.weight"], weights.get("linear.bias")
+    class_name = read_json(directory / "config.json")["activation_function"].rpartition(".")[2]
+    activation = getattr(torch.nn, class_name)()
+    return lambda vector: activation(functional.linear(vector, weight, bias))
 
 
 def _weighted_by_position(states: Tensor) -> Tensor:

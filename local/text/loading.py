@@ -1,4 +1,4 @@
-"""From a model's name to a warm model, by the fastest path that can run it."""
+"""Loads a model by name, picks the fastest decoder that supports it, and warms it up."""
 
 import sys
 from collections.abc import Callable
@@ -9,13 +9,12 @@ from typing import Any
 import torch
 import transformers
 
-from ...providers.errors import LaneError
-from ...providers.events import Fact, Facts, Failure, Note, Progress
+from ...providers.events import Fact, Facts, Note, Progress
 from ...providers.lane import Emit, now
 from ...providers.request import Request
 from ..decoders.base import Decoder
 from ..decoders.huggingface import GenericDecoder, load_pretrained
-from ..decoders.int8.self_check import fits_kernels, kernel_fault
+from ..decoders.int8.self_check import fits_kernels, kernel_failure
 from ..decoders.llama_torch import TorchDecoder, record_cuda_graph
 from ..decoders.llama_weights import Shape, open_weights, read_shape
 from ..devices import (
@@ -28,6 +27,7 @@ from ..devices import (
     usable_cores,
     utilization_facts,
 )
+from ..errors import lane_error
 from ..hub import ModelFiles, find_model, read_json, weight_files
 from ..worker.messages import CpuShare, ModelChoice, Precision
 from .chat import ChatModel
@@ -45,42 +45,42 @@ class LoadedModel:
     def prepare(
         self, request: Request, share: CpuShare, emit: Emit, cancelled: Callable[[], bool]
     ) -> Callable[[], None]:
-        """Says everything again in each round, since each run file has to stand alone."""
+        """Prepare a request. Facts and notes are repeated each round, since each run file is standalone."""
         placement = self.model.placement
         threads = _threads(placement, share)
-        answer = self.model.prepare(request, threads, emit, cancelled)
+        generate = self.model.prepare(request, threads, emit, cancelled)
         facts: dict[str, Fact] = {"load_s": round(self.load_s, 2), "threads": threads}
         emit(now(), Facts(facts | memory_facts(placement) | utilization_facts(placement)))
         for text in self.notes:
             emit(now(), Note(text))
 
         def start() -> None:
-            answer()
+            generate()
             emit(now(), Facts(memory_facts(placement) | utilization_facts(placement)))
 
         return start
 
 
 def load_model(choice: ModelChoice, share: CpuShare, emit: Emit, began: float) -> LoadedModel:
-    """The load time counts from `began`, and leaves out the download."""
+    """Find, load and warm up a model. Its load time counts from `began`, excluding the download."""
     torch.set_grad_enabled(False)
     candidates = candidate_devices(choice.device)
-    asked_at = now()
+    download_began = now()
     files = find_model(choice, emit)
-    download_s = now() - asked_at
-    config, tokenizer = _read_description(choice, files.folder)
+    download_s = now() - download_began
+    config, tokenizer = _load_config_and_tokenizer(choice, files.folder)
     shape = read_shape(config) if files.safetensors and not choice.embeddings else None
     precision, notes = choose_precision(choice.precision, candidates[0], shape, emit)
-    placement = place(choice.model, _parameters(files, config), candidates, precision)
-    asked_at = now()
+    placement = place(choice.model, _parameter_count(files, config), candidates, precision)
+    download_began = now()
     files.fetch_weights(emit)
-    download_s += now() - asked_at
+    download_s += now() - download_began
 
     emit(now(), Progress("loading"))
     torch.set_num_threads(thread_budget(usable_cores(), share))
     if placement.device.startswith("cuda"):
         torch.cuda.set_device(placement.device)
-    context = _context(config)
+    context = _context_length(config)
     if choice.embeddings:
         encoder = load_pretrained(transformers.AutoModel, files.folder, placement, choice.trust_remote_code)
         model = EmbeddingModel(encoder, tokenizer, placement, context, files.folder)
@@ -94,19 +94,18 @@ def load_model(choice: ModelChoice, share: CpuShare, emit: Emit, began: float) -
 
 
 def choose_precision(
-    asked: Precision | None, device: str, shape: Shape | None, emit: Emit
+    requested: Precision | None, device: str, shape: Shape | None, emit: Emit
 ) -> tuple[Precision, list[str]]:
-    """The precision to run at, with a note when it is not what the user asked for or would expect."""
-    if asked and asked != "int8":
-        return asked, []
+    """The precision to run at, with a note if it is not what the user requested or would expect."""
+    if requested and requested != "int8":
+        return requested, []
     full = float_precision(device)
     if device != "cpu" or not shape or not fits_kernels(shape):
-        return full, [
-            f"int8 is only for Llama-family chat on a CPU, so this runs at {full}."
-        ] if asked else []
+        note = f"int8 is only for Llama-family chat models on a CPU, so this lane runs at {full}."
+        return full, [note] if requested else []
     emit(now(), Progress("compiling"))
-    if fault := kernel_fault():
-        return full, [f"The int8 kernel failed its check, so this lane runs slower, at {full}: {fault}"]
+    if failure := kernel_failure():
+        return full, [f"The int8 kernels failed a self-test, so this lane runs slower, at {full}: {failure}"]
     return "int8", []
 
 
@@ -116,7 +115,7 @@ def load_decoder(folder: Path, shape: Shape | None, placement: Placement, trust_
         return GenericDecoder(network)
     weights = open_weights(shape, weight_files(folder))
     if placement.precision == "int8":
-        # Imported late, so that every other path works where numba does not.
+        # Imported late, so that the other decoders work even where numba does not.
         from ..decoders.int8.decoder import Int8Decoder
 
         return Int8Decoder(weights)
@@ -128,7 +127,7 @@ def _threads(placement: Placement, share: CpuShare) -> int:
     return thread_budget(usable_cores(), share) if placement.device == "cpu" else 1
 
 
-def _read_description(choice: ModelChoice, folder: Path) -> tuple[Any, Any]:
+def _load_config_and_tokenizer(choice: ModelChoice, folder: Path) -> tuple[Any, Any]:
     trust = choice.trust_remote_code
     try:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=trust)
@@ -136,38 +135,32 @@ def _read_description(choice: ModelChoice, folder: Path) -> tuple[Any, Any]:
     except ValueError as error:
         if trust or "trust_remote_code" not in str(error):
             raise
-        raise LaneError(
-            Failure(
-                f"{choice.model} needs its own Python code, which would run with your rights.",
-                "If you trust it, allow that with `--set 1.trust_remote_code=true` (with its lane number).",
-            )
+        raise lane_error(
+            f"{choice.model} needs its own Python code, which would run with your permissions.",
+            "If you trust it, allow it with `--set 1.trust_remote_code=true` (1 is the lane's number).",
         ) from error
     if choice.embeddings:
         return config, tokenizer
     if not tokenizer.chat_template:
-        raise LaneError(
-            Failure(
-                f"{choice.model} has no chat template, so it is not a chat model.",
-                "Pick its Instruct or Chat version. If it embeds text, race it as `local/embeddings:MODEL`.",
-            )
+        raise lane_error(
+            f"{choice.model} has no chat template, so it is not a chat model.",
+            "Pick its Instruct or Chat version. If it embeds text, race it as `local/embeddings:MODEL`.",
         )
     if not tokenizer.is_fast:
-        raise LaneError(
-            Failure(
-                f"{choice.model} has no tokenizer that can stream text.",
-                "Use a copy of the model that includes tokenizer.json.",
-            )
+        raise lane_error(
+            f"{choice.model} has no tokenizer that can stream text.",
+            "Use a copy of the model that includes tokenizer.json.",
         )
     return config, tokenizer
 
 
-def _parameters(files: ModelFiles, config: Any) -> float:
-    """Judged from the files' size, which is known before they are downloaded."""
+def _parameter_count(files: ModelFiles, config: Any) -> float:
+    """Estimate the parameter count from the files' sizes, which are known before the download."""
     stored = config.dtype if isinstance(config.dtype, torch.dtype) else torch.float32
     return sum(files.weight_sizes.values()) / stored.itemsize
 
 
-def _context(config: Any) -> int:
+def _context_length(config: Any) -> int:
     text = config.get_text_config()
     return next((value for name in CONTEXT_FIELDS if (value := getattr(text, name, 0) or 0) > 0), sys.maxsize)
 

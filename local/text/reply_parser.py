@@ -1,4 +1,4 @@
-"""Splits a model's raw text into answer, reasoning and tool calls, the same however it arrives."""
+"""Splits a model's streamed text into answer, reasoning and tool calls, however it is chunked."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -16,11 +16,11 @@ CALL_HEAD = re.compile(
     r'"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(?=\{)|^\s*([\w.-]+)\[ARGS\]\s*(?=\{)'
 )
 MARKERS = (THINK, END_THINK, *CALL_OPENERS, END_CALL, "[ARGS]")
-"""Special tokens that must reach the parser. Others are not part of the reply."""
+"""The special tokens that the parser needs to see. All others are left out of the reply."""
 
 
 def split_at(text: str, markers: Iterable[str]) -> tuple[str, str | None, str]:
-    """Text before the first marker, the marker, and the rest. With none, the rest may yet become one."""
+    """Partition at the first marker. If there is none, the last part is a possible start of one."""
     markers = list(markers)
     if found := [(text.index(marker), marker) for marker in markers if marker in text]:
         at, marker = min(found)
@@ -36,12 +36,12 @@ class ReplyParser:
     def __init__(
         self, stop: Sequence[str] = (), tools: bool = False, thinking: bool = False, raw: bool = False
     ) -> None:
-        """`thinking` says that the prompt itself opened the reasoning block. A `raw` reply is all answer."""
+        """Set `thinking` if the prompt opened the reasoning block. A `raw` reply is treated as all answer."""
         self.stopped = False
         self.calls = 0
         self._stop = stop
         self._tools = tools
-        self._held = ""
+        self._buffer = ""
         self._state: Callable[[], bool] = (
             self._answer if raw else self._reasoning if thinking else self._opening
         )
@@ -53,33 +53,33 @@ class ReplyParser:
         self._in_string = self._escaped = False
 
     def feed(self, text: str) -> list[Piece]:
-        self._held += text
-        # Each state takes what it can, and says whether the next one has more to do.
-        while self._held and not self.stopped and self._state():
+        self._buffer += text
+        # Each state consumes what it can of the buffer, and returns whether to continue.
+        while self._buffer and not self.stopped and self._state():
             pass
         pieces, self._pieces = self._pieces, []
         return pieces
 
     def finish(self) -> list[Piece]:
-        """What was held back in case it became a marker."""
+        """Flush the text that was buffered in case it was the start of a marker."""
         if self._state == self._call_head:
-            self._abandon_call(self._held)
+            self._abandon_call(self._buffer)
         elif not self.stopped:
-            self._say(Reasoning if self._state == self._reasoning else Text, self._held)
+            self._add_piece(Reasoning if self._state == self._reasoning else Text, self._buffer)
         return self._pieces
 
-    def _say(self, kind: type[Text] | type[Reasoning], text: str) -> None:
-        # The blank lines around a tag are layout, and must not count as the first token.
+    def _add_piece(self, kind: type[Text] | type[Reasoning], text: str) -> None:
+        # Blank lines around a tag are only layout, and must not count as the first token.
         if text := text.lstrip() if self._after_tag else text:
             self._after_tag = False
             self._pieces.append(kind(text))
 
     def _opening(self) -> bool:
-        """Only here does <think> open reasoning: later on, the model is writing about the tag."""
-        start = self._held.lstrip()
+        """Handle the start of the reply, the only place where <think> opens reasoning."""
+        start = self._buffer.lstrip()
         openers = (THINK, *(BARE_CALL_OPENERS if self._tools else ()))
         if start.startswith(THINK):
-            self._held, self._after_tag, self._state = start.removeprefix(THINK), True, self._reasoning
+            self._buffer, self._after_tag, self._state = start.removeprefix(THINK), True, self._reasoning
         elif start.startswith(openers):
             self._state = self._call_head
         elif any(opener.startswith(start) for opener in openers):
@@ -89,17 +89,17 @@ class ReplyParser:
         return True
 
     def _reasoning(self) -> bool:
-        before, marker, self._held = split_at(self._held, [END_THINK])
-        self._say(Reasoning, before)
+        before, marker, self._buffer = split_at(self._buffer, [END_THINK])
+        self._add_piece(Reasoning, before)
         if marker:
             self._after_tag, self._state = True, self._answer
         return bool(marker)
 
     def _answer(self) -> bool:
-        before, marker, self._held = split_at(
-            self._held, [*self._stop, *(CALL_OPENERS if self._tools else ())]
+        before, marker, self._buffer = split_at(
+            self._buffer, [*self._stop, *(CALL_OPENERS if self._tools else ())]
         )
-        self._say(Text, before)
+        self._add_piece(Text, before)
         if marker in self._stop:
             self.stopped = True
         elif marker:
@@ -107,27 +107,27 @@ class ReplyParser:
         return bool(marker)
 
     def _call_head(self) -> bool:
-        block, closed, rest = self._held.partition(END_CALL)
+        block, closed, rest = self._buffer.partition(END_CALL)
         if head := CALL_HEAD.search(block.replace(CALL_OPENERS[1], " " * len(CALL_OPENERS[1]))):
             self._pieces.append(ToolCall(self.calls, name=head[1] or head[2]))
             self.calls += 1
             self._calls_in_block += 1
-            self._held, self._state = self._held[head.end() :], self._call_arguments
+            self._buffer, self._state = self._buffer[head.end() :], self._call_arguments
         elif closed:
             self._abandon_call(block, closed)
-            self._held, self._after_tag, self._state = rest, True, self._answer
+            self._buffer, self._after_tag, self._state = rest, True, self._answer
         return bool(head or closed)
 
     def _abandon_call(self, block: str, closer: str = "") -> None:
-        """A call in a form that we cannot read is shown as the text it is."""
+        """Emit a tool call that cannot be parsed as plain text."""
         if not self._calls_in_block:
-            self._say(Text, self._opener + block + closer)
+            self._add_piece(Text, self._opener + block + closer)
         else:
-            self._say(Text, block.lstrip("}], \n"))
+            self._add_piece(Text, block.lstrip("}], \n"))
 
     def _call_arguments(self) -> bool:
         taken = 0
-        for character in self._held:
+        for character in self._buffer:
             taken += 1
             if self._escaped:
                 self._escaped = False
@@ -135,10 +135,10 @@ class ReplyParser:
                 self._escaped, self._in_string = character == "\\", character != '"'
             else:
                 self._in_string = character == '"'
-                self._depth += (character == "{") - (character == "}")
+                self._depth += {"{": 1, "}": -1}.get(character, 0)
             if not self._depth:
                 self._state = self._call_head
                 break
-        self._pieces.append(ToolCall(self.calls - 1, arguments=self._held[:taken]))
-        self._held = self._held[taken:]
+        self._pieces.append(ToolCall(self.calls - 1, arguments=self._buffer[:taken]))
+        self._buffer = self._buffer[taken:]
         return True

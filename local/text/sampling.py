@@ -1,6 +1,6 @@
-"""Chooses the next token from logits, with the meanings that OpenAI gives the settings."""
+"""Samples the next token from logits. The settings mean what they do in OpenAI's API."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
@@ -9,18 +9,25 @@ from ...providers.events import Logprob
 from ...providers.request import Settings, unfit
 
 # JSON has no minus infinity.
-LEAST_LOGPROB = -9999.0
-# The nucleus is nearly always among this many tokens, which are far cheaper to find than a full sort.
-LIKELY_NUCLEUS = 256
+MIN_LOGPROB = -9999.0
+# The top-p nucleus is nearly always within this many tokens, and top-k is far cheaper than a full sort.
+TOP_P_CANDIDATES = 256
+
+
+def require_token_ids(tokens: Iterable[int], vocabulary: int, field: str, remedy: str) -> None:
+    for token in tokens:
+        if not 0 <= token < vocabulary:
+            message = f"There is no token {token}: this model's token ids run from 0 to {vocabulary - 1}."
+            raise unfit(field, message, f"Token ids differ by model: {remedy}.")
 
 
 class Sampler:
-    """Serves one reply, since penalties depend on what it has chosen so far."""
+    """Samples the tokens of one reply. It is not reusable, since penalties depend on earlier tokens."""
 
     def __init__(self, settings: Settings, vocabulary: int, device: torch.device) -> None:
         self._top_p = settings.top_p or 1.0
-        asked = settings.temperature
-        self._temperature = asked if asked is not None else float(settings.top_p is not None)
+        default = 0.0 if settings.top_p is None else 1.0
+        self._temperature = default if settings.temperature is None else settings.temperature
         self._presence = settings.presence_penalty or 0.0
         self._frequency = settings.frequency_penalty or 0.0
         self._seen: set[int] = set()
@@ -32,50 +39,44 @@ class Sampler:
 
         self._offsets: Tensor | None = None
         if settings.logit_bias or self._presence or self._frequency:
+            require_token_ids(settings.logit_bias or (), vocabulary, "logit_bias", "set logit_bias per lane")
             self._offsets = torch.zeros(vocabulary, device=device)
             for token, bias in (settings.logit_bias or {}).items():
-                if not 0 <= token < vocabulary:
-                    message = (
-                        f"logit_bias names token {token}, but this model's run from 0 to {vocabulary - 1}."
-                    )
-                    raise unfit(
-                        "logit_bias", message, "Token ids differ by model: set the bias for each lane."
-                    )
                 self._offsets[token] = bias
 
     def choose(self, logits: Tensor) -> int:
         if self._offsets is not None:
             logits = logits + self._offsets
-        token = self._draw(logits.float()) if self._temperature else _argmax(logits)
+        token = self._sample(logits.float()) if self._temperature else _argmax(logits)
         if self._offsets is not None:
             self._offsets[token] -= self._frequency + (0 if token in self._seen else self._presence)
             self._seen.add(token)
         return token
 
-    def _draw(self, logits: Tensor) -> int:
-        # Shifted and floored, so that a tiny temperature cannot overflow.
-        chances = ((logits - logits.max()) / max(self._temperature, 1e-6)).softmax(-1)
+    def _sample(self, logits: Tensor) -> int:
+        # The logits are shifted and the temperature floored, so that a tiny one cannot overflow.
+        probabilities = ((logits - logits.max()) / max(self._temperature, 1e-6)).softmax(-1)
         if self._top_p == 1:
-            return self._pick(chances.cumsum(-1))
-        top, tokens = chances.topk(min(LIKELY_NUCLEUS, len(chances)))
+            return self._pick(probabilities.cumsum(-1))
+        top, tokens = probabilities.topk(min(TOP_P_CANDIDATES, len(probabilities)))
         if top.sum() < self._top_p:
-            top, tokens = chances.sort(descending=True)
-        running = top.cumsum(-1)
-        return int(tokens[self._pick(running[: int((running < self._top_p).sum()) + 1])])
+            top, tokens = probabilities.sort(descending=True)
+        cumulative = top.cumsum(-1)
+        return int(tokens[self._pick(cumulative[: int((cumulative < self._top_p).sum()) + 1])])
 
-    def _pick(self, running: Tensor) -> int:
-        point = (1 - float(torch.rand((), generator=self._random))) * running[-1:]
-        return min(int(torch.searchsorted(running, point)), len(running) - 1)
+    def _pick(self, cumulative: Tensor) -> int:
+        point = (1 - float(torch.rand((), generator=self._random))) * cumulative[-1:]
+        return min(int(torch.searchsorted(cumulative, point)), len(cumulative) - 1)
 
 
 def _argmax(logits: Tensor) -> int:
-    # numpy's is vectorised, and torch's on a CPU is not.
+    # numpy's argmax is vectorised, and torch's on a CPU is not.
     return int(logits.float().numpy().argmax() if logits.is_cpu else logits.argmax())
 
 
-def describe_choice(logits: Tensor, token: int, alternatives: int, spell: Callable[[int], str]) -> Logprob:
-    """The model's own odds, before temperature, bias and penalties."""
-    logprobs = logits.float().log_softmax(-1).clamp(min=LEAST_LOGPROB)
+def token_logprob(logits: Tensor, token: int, alternatives: int, decode: Callable[[int], str]) -> Logprob:
+    """The logprobs of a token and its top alternatives, before temperature, bias and penalties."""
+    logprobs = logits.float().log_softmax(-1).clamp(min=MIN_LOGPROB)
     values, tokens = logprobs.topk(alternatives)
-    others = tuple(zip(map(spell, tokens.tolist()), values.tolist(), strict=True))
-    return Logprob(spell(token), float(logprobs[token]), others)
+    others = tuple(zip(map(decode, tokens.tolist()), values.tolist(), strict=True))
+    return Logprob(decode(token), float(logprobs[token]), others)

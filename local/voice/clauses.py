@@ -1,47 +1,47 @@
-"""Cuts a streaming reply into pieces that can be spoken while the rest is still being written."""
+"""Splits a streaming reply into clauses that can be spoken while the rest is still being generated."""
 
 import re
 
-# The listener is waiting for the first, and each one plays for long enough to make a longer one.
-MOST_WORDS = (4, 7, 12, 20, 30)
-FEWEST_WORDS = 3
+# Per clause. The first is short because the user is waiting, and each plays long enough to prepare the next.
+MAX_WORDS = (4, 7, 12, 20, 30)
+MIN_WORDS = 3
 
-# A word is whole once something follows it. Scripts without spaces have only their punctuation.
+# A word is complete once something follows it. Scripts without spaces are split at punctuation.
 _WORD = re.compile(r"\s*(\S*?[。！？，；]|\S+(?=\s)|\S{40})(\s*\n)?")
 _PAUSE = re.compile(r"""[,;:.!?…—]["'”’)]*$""")
 _FULL_STOP = re.compile(r"""([.!?…]["'”’)]*|[。！？，；])$""")
-_NO_STOP = re.compile(r"(\d{1,2}|[A-Z]|Mrs?|Ms|Dr|St|vs|e\.g|i\.e)\.")
-# Piper would read Markdown's marks aloud, and take [[…]] for phonemes.
+_ABBREVIATION = re.compile(r"(\d{1,2}|[A-Z]|Mrs?|Ms|Dr|St|vs|e\.g|i\.e)\.")
+# Piper would read Markdown symbols aloud, and treat [[…]] as phonemes.
 _UNSPOKEN = re.compile(r"[*_#`~|\[\]\x00-\x08\x0e-\x1f]")
 
 
-class Clauses:
+class ClauseSplitter:
     def __init__(self) -> None:
-        self._unread = ""
+        self._buffer = ""
         self._words: list[str] = []
         self._count = 0
 
     def feed(self, text: str) -> list[str]:
-        self._unread += _UNSPOKEN.sub(" ", text)
+        self._buffer += _UNSPOKEN.sub(" ", text)
         clauses: list[str] = []
-        while found := _WORD.match(self._unread):
-            self._unread = self._unread[found.end() :]
+        while found := _WORD.match(self._buffer):
+            self._buffer = self._buffer[found.end() :]
             self._words.append(found[1])
             if found[2] or self._ends_clause(found[1]):
-                clauses += self._take()
+                clauses += self._flush()
         return clauses
 
     def finish(self) -> list[str]:
-        return self.feed(" ") + self._take()
+        return self.feed(" ") + self._flush()
 
     def _ends_clause(self, word: str) -> bool:
-        if len(self._words) >= MOST_WORDS[min(self._count, len(MOST_WORDS) - 1)]:
+        if len(self._words) >= MAX_WORDS[min(self._count, len(MAX_WORDS) - 1)]:
             return True
-        if _NO_STOP.fullmatch(word):
+        if _ABBREVIATION.fullmatch(word):
             return False
-        return bool(_FULL_STOP.search(word) or (len(self._words) >= FEWEST_WORDS and _PAUSE.search(word)))
+        return bool(_FULL_STOP.search(word) or (len(self._words) >= MIN_WORDS and _PAUSE.search(word)))
 
-    def _take(self) -> list[str]:
+    def _flush(self) -> list[str]:
         clause, self._words = " ".join(self._words), []
         if not any(map(str.isalnum, clause)):
             return []

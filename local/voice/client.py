@@ -1,4 +1,4 @@
-"""The engine's end of a pipeline's Whisper model and Piper voice."""
+"""The client for the worker that holds a pipeline's Whisper model and Piper voice."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ from ...providers.events import Heard, LaneEvent
 from ...providers.lane import Emit
 from ...providers.request import Turn
 from ..worker.client import RestartableWorker
-from ..worker.messages import Hear, LoadSpeech, PrepareSpeech, Say, SpeechChoice, SpeechShares
+from ..worker.messages import LoadSpeech, PrepareSpeech, SpeechChoice, SpeechShares, Synthesize, Transcribe
 
 
 class SpeechWorker(RestartableWorker):
@@ -14,8 +14,8 @@ class SpeechWorker(RestartableWorker):
         super().__init__("A voice: pipeline", "local", "voice")
         self.choice = choice
         self.shares: Callable[[], SpeechShares] = SpeechShares
-        self.heard: dict[Turn, str] = {}
-        """The words of earlier spoken turns, which a follow-up's history lacks."""
+        self.transcripts: dict[Turn, str] = {}
+        """Transcripts of earlier spoken turns, which a follow-up's history does not include."""
 
     async def load(self, emit: Emit) -> None:
         await self.start(LoadSpeech(self.choice, self.shares()), emit)
@@ -24,16 +24,17 @@ class SpeechWorker(RestartableWorker):
         await self.load(emit)
         await self.run(PrepareSpeech(self.shares()), emit, preparing=True)
 
-    async def hear(self, pcm: bytes, emit: Emit) -> str:
-        words = ""
+    async def transcribe(self, pcm: bytes, emit: Emit) -> str:
+        transcript = ""
 
-        def note_words(at: float, event: LaneEvent) -> None:
-            nonlocal words
-            words += event.text if isinstance(event, Heard) else ""
+        def collect_transcript(at: float, event: LaneEvent) -> None:
+            nonlocal transcript
+            if isinstance(event, Heard):
+                transcript += event.text
             emit(at, event)
 
-        await self.run(Hear(pcm), note_words)
-        return words
+        await self.run(Transcribe(pcm), collect_transcript)
+        return transcript
 
-    async def say(self, text: str, emit: Emit) -> None:
-        await self.run(Say(text), emit)
+    async def synthesize(self, text: str, emit: Emit) -> None:
+        await self.run(Synthesize(text), emit)

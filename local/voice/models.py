@@ -1,4 +1,4 @@
-"""A pipeline's Whisper model and Piper voice. It hears before it speaks, so one worker does both."""
+"""A pipeline's Whisper model and Piper voice. They never run at the same time, so they share a worker."""
 
 import torch
 
@@ -6,7 +6,7 @@ from ...providers.events import Facts, Heard, Progress
 from ...providers.lane import Emit, now
 from ..devices import Placement, candidate_devices, float_precision, thread_budget, usable_cores
 from ..hub import find_model, find_voice
-from ..worker.messages import HEARING_RATE, Hear, LoadSpeech, ModelChoice, PrepareSpeech, Say
+from ..worker.messages import HEARING_RATE, LoadSpeech, ModelChoice, PrepareSpeech, Synthesize, Transcribe
 from .speech_to_text import Whisper
 from .text_to_speech import Voice
 
@@ -18,28 +18,28 @@ class SpeechModels:
         files = find_model(ModelChoice(job.choice.whisper), emit)
         files.fetch_weights(emit)
         emit(now(), Progress("loading"))
-        torch.set_num_threads(thread_budget(usable_cores(), job.shares.hearing))
+        torch.set_num_threads(thread_budget(usable_cores(), job.shares.transcription))
         self._placement = Placement((device,), float_precision(device))
         self._whisper = Whisper(job.choice.whisper, files.folder, self._placement)
-        self._voice = Voice(voice, thread_budget(usable_cores(), job.shares.speaking))
+        self._voice = Voice(voice, thread_budget(usable_cores(), job.shares.synthesis))
         emit(now(), Progress("warming up"))
-        # Any sound will do, so its rate does not matter.
-        self._whisper.transcribe(next(self._voice.say("Hello there.")).pcm[: HEARING_RATE * 2])
+        # Any audio will do for a warm-up, so its sample rate does not matter.
+        self._whisper.transcribe(next(self._voice.synthesize("Hello there.")).pcm[: HEARING_RATE * 2])
 
-    def do(self, job: PrepareSpeech | Hear | Say, emit: Emit) -> None:
-        if isinstance(job, Hear):
-            words = self._whisper.transcribe(job.pcm)
-            emit(now(), Heard(words))
-        elif isinstance(job, Say):
-            for audio in self._voice.say(job.text):
+    def run(self, job: PrepareSpeech | Transcribe | Synthesize, emit: Emit) -> None:
+        if isinstance(job, Transcribe):
+            transcript = self._whisper.transcribe(job.pcm)
+            emit(now(), Heard(transcript))
+        elif isinstance(job, Synthesize):
+            for audio in self._voice.synthesize(job.text):
                 emit(now(), audio)
         else:
             self._prepare(job, emit)
 
     def _prepare(self, job: PrepareSpeech, emit: Emit) -> None:
-        hearing, speaking = (thread_budget(usable_cores(), share) for share in job.shares)
-        torch.set_num_threads(hearing)
-        if speaking != self._voice.threads:
-            self._voice = Voice(self._voice.model, speaking)
-            list(self._voice.say("Hello there."))
-        emit(now(), Facts({"whisper_device": self._placement.label, "voice_threads": speaking}))
+        whisper_threads, voice_threads = (thread_budget(usable_cores(), share) for share in job.shares)
+        torch.set_num_threads(whisper_threads)
+        if voice_threads != self._voice.threads:
+            self._voice = Voice(self._voice.model, voice_threads)
+            list(self._voice.synthesize("Hello there."))
+        emit(now(), Facts({"whisper_device": self._placement.label, "voice_threads": voice_threads}))

@@ -1,10 +1,9 @@
-"""The spoken question that ships with the package. Piper's en_US-ljspeech-medium voice said it."""
+"""The bundled question, "Can you explain why the sky is blue?", in Piper's en_US-ljspeech-medium voice."""
 
 from pathlib import Path
 
 from ...providers.request import Attachment
 
-WORDS = "Can you explain why the sky is blue?"
 FILE = Path(__file__).with_name("question.wav")
 
 

@@ -1,4 +1,4 @@
-"""Speech to text with Whisper, which would otherwise spend most of a short turn on padding it to 30 s."""
+"""Speech to text with Whisper, tuned for short turns, where most of the input is padding up to 30 s."""
 
 import inspect
 from pathlib import Path
@@ -11,17 +11,16 @@ from torch import Tensor
 from torch.nn.functional import gelu
 
 from ...providers.audio.pcm import FULL_SCALE
-from ...providers.errors import LaneError
-from ...providers.events import Failure
 from ..decoders.huggingface import CACHE_NAMES, load_pretrained
 from ..devices import Placement
+from ..errors import lane_error
 from ..worker.messages import HEARING_RATE
 
 WINDOW_S = 30
-WHOLE_PADDING_S = 1
-THINNING = 11
-# Well above the fastest speech, so a transcript that gets here is going round in circles.
-MOST_TOKENS_PER_S = 14
+FULL_PADDING_S = 1
+PADDING_STRIDE = 11
+# Well above the fastest speech, so a transcript that reaches it is stuck in a loop.
+MAX_TOKENS_PER_S = 14
 _CUT_WITHIN_S, _CUT_STEP_S = 5, 0.1
 
 
@@ -29,66 +28,66 @@ class Whisper:
     def __init__(self, name: str, folder: Path, placement: Placement) -> None:
         if transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type != "whisper":
             advice = "Set whisper to one such as openai/whisper-base."
-            raise LaneError(Failure(f"{name} is not a Whisper model.", advice))
+            raise lane_error(f"{name} is not a Whisper model.", advice)
         self._model = load_pretrained(transformers.AutoModelForSpeechSeq2Seq, folder, placement, False)
         self._processor: Any = transformers.AutoProcessor.from_pretrained(folder)
 
     @torch.inference_mode()
     def transcribe(self, pcm: bytes) -> str:
         samples = np.frombuffer(pcm, "<i2").astype(np.float32) / FULL_SCALE
-        return " ".join(filter(None, map(self._transcribe_window, windows(samples))))
+        return " ".join(filter(None, map(self._transcribe_window, split_windows(samples))))
 
     def _transcribe_window(self, samples: np.ndarray) -> str:
-        most = round((len(samples) / HEARING_RATE + 1) * MOST_TOKENS_PER_S)
-        tokens = self._decode(self._encode(samples, THINNING), most)
-        if is_doubtful(tokens):
-            tokens = self._decode(self._encode(samples, thinning=1), most)
+        max_tokens = round((len(samples) / HEARING_RATE + 1) * MAX_TOKENS_PER_S)
+        tokens = self._decode(self._encode(samples, PADDING_STRIDE), max_tokens)
+        if needs_retry(tokens):
+            tokens = self._decode(self._encode(samples, stride=1), max_tokens)
         return self._processor.tokenizer.decode(tokens, skip_special_tokens=True).strip()
 
-    def _encode(self, samples: np.ndarray, thinning: int) -> Tensor:
-        """Cutting the padding off makes Whisper repeat itself, so it is thinned instead.
+    def _encode(self, samples: np.ndarray, stride: int) -> Tensor:
+        """Run the encoder on the speech and on every `stride`-th position of its padding.
 
-        Each position that is kept stands for those after it, and attention weighs it by their number.
+        Removing the padding altogether makes Whisper repeat itself. Each position that is kept represents
+        the skipped ones after it, and attention weights it by their number.
         """
         model, encoder = self._model, self._model.model.encoder
         features = self._processor(samples, sampling_rate=HEARING_RATE, return_tensors="pt").input_features
         states = gelu(encoder.conv2(gelu(encoder.conv1(features.to(model.device, model.dtype)))))
         states = states.transpose(1, 2) + encoder.embed_positions.weight
         positions = states.shape[1]
-        whole = min(round((len(samples) / HEARING_RATE + WHOLE_PADDING_S) / WINDOW_S * positions), positions)
+        dense = min(round((len(samples) / HEARING_RATE + FULL_PADDING_S) / WINDOW_S * positions), positions)
         edges = torch.tensor(
-            [*range(whole), *range(whole, positions, thinning), positions], device=model.device
+            [*range(dense), *range(dense, positions, stride), positions], device=model.device
         )
-        states, stands_for = states[:, edges[:-1]], edges.diff()
-        weights = stands_for.log().to(model.dtype).expand(1, 1, len(stands_for), -1)
+        states, spans = states[:, edges[:-1]], edges.diff()
+        weights = spans.log().to(model.dtype).expand(1, 1, len(spans), -1)
         for layer in encoder.layers:
             states = layer(states, weights)
-        return encoder.layer_norm(states).repeat_interleave(stands_for, dim=1)
+        return encoder.layer_norm(states).repeat_interleave(spans, dim=1)
 
-    def _decode(self, heard: Tensor, most: int) -> list[int]:
-        """Greedy, and in one pass: `generate` starts over once it has found the language."""
-        rules, decoder, cache = self._model.generation_config, self._model.model.decoder, None
-        cache_name = next(
-            name for name in CACHE_NAMES if name in inspect.signature(decoder.forward).parameters
-        )
+    def _decode(self, encoded: Tensor, max_tokens: int) -> list[int]:
+        """Decode greedily in one pass. (transformers' `generate` restarts after detecting the language.)"""
+        config, decoder, cache = self._model.generation_config, self._model.model.decoder, None
+        parameters = inspect.signature(decoder.forward).parameters
+        cache_name = next(name for name in CACHE_NAMES if name in parameters)
 
         def feed(*tokens: int) -> Tensor:
             nonlocal cache
-            ids = torch.tensor([tokens], device=heard.device)
-            output = decoder(ids, encoder_hidden_states=heard, use_cache=True, **{cache_name: cache})
+            ids = torch.tensor([tokens], device=encoded.device)
+            output = decoder(ids, encoder_hidden_states=encoded, use_cache=True, **{cache_name: cache})
             cache = next(output[name] for name in CACHE_NAMES if name in output)
             return self._model.proj_out(output.last_hidden_state[0, -1])
 
-        logits, task = feed(rules.decoder_start_token_id), []
-        if getattr(rules, "is_multilingual", False):
-            languages = list(rules.lang_to_id.values())
-            task = [languages[int(logits[languages].argmax())], rules.task_to_id["transcribe"]]
-        logits, end = feed(*task, rules.no_timestamps_token_id), self._processor.tokenizer.eos_token_id
-        suppressed = torch.tensor(rules.suppress_tokens or [], dtype=torch.long)
+        logits, task = feed(config.decoder_start_token_id), []
+        if getattr(config, "is_multilingual", False):
+            languages = list(config.lang_to_id.values())
+            task = [languages[int(logits[languages].argmax())], config.task_to_id["transcribe"]]
+        logits, end = feed(*task, config.no_timestamps_token_id), self._processor.tokenizer.eos_token_id
+        suppressed = torch.tensor(config.suppress_tokens or [], dtype=torch.long)
         tokens: list[int] = []
-        while len(tokens) < most:
+        while len(tokens) < max_tokens:
             logits[suppressed] = -torch.inf
-            # All that follows the end token is languages, tasks and timestamps.
+            # The ids above the end token are all languages, tasks and timestamps.
             if (token := int(logits[: end + 1].argmax())) == end:
                 break
             tokens.append(token)
@@ -96,16 +95,16 @@ class Whisper:
         return tokens
 
 
-def is_doubtful(tokens: list[int]) -> bool:
-    """Thinning now and then makes Whisper say nothing, or start over."""
+def needs_retry(tokens: list[int]) -> bool:
+    """Whether a transcript is empty or repeats its start, which subsampled padding sometimes causes."""
     return not tokens or any(tokens[start : start + 2] == tokens[:2] for start in range(1, len(tokens)))
 
 
-def windows(samples: np.ndarray) -> list[np.ndarray]:
-    """A long recording is cut where it is quietest, which is seldom inside a word."""
-    whole, step = WINDOW_S * HEARING_RATE, round(_CUT_STEP_S * HEARING_RATE)
-    if len(samples) <= whole:
+def split_windows(samples: np.ndarray) -> list[np.ndarray]:
+    """Split a long recording into windows of up to 30 s, at quiet points so as not to cut a word."""
+    window, step = WINDOW_S * HEARING_RATE, round(_CUT_STEP_S * HEARING_RATE)
+    if len(samples) <= window:
         return [samples]
-    start = whole - _CUT_WITHIN_S * HEARING_RATE
-    cut = start + int(np.abs(samples[start:whole]).reshape(-1, step).sum(axis=1).argmin()) * step + step // 2
-    return [samples[:cut], *windows(samples[cut:])]
+    start = window - _CUT_WITHIN_S * HEARING_RATE
+    cut = start + int(np.abs(samples[start:window]).reshape(-1, step).sum(axis=1).argmin()) * step + step // 2
+    return [samples[:cut], *split_windows(samples[cut:])]

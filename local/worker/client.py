@@ -1,4 +1,4 @@
-"""The engine's end of one worker process."""
+"""The client side of a worker: `WorkerProcess` talks to one process, and `RestartableWorker` replaces it."""
 
 import asyncio
 from asyncio.subprocess import PIPE, Process
@@ -10,37 +10,40 @@ from ...common.text import last_line
 from ...providers.errors import LaneError, missing_extras
 from ...providers.events import Failure, Progress
 from ...providers.lane import Conditions, Emit, now
+from ..errors import lane_error
 from ..machine import module_command
-from .messages import Answer, Finished, Job, Order, encode_line
+from .messages import Command, Finished, Job, Response, encode_line
 
-LONGEST_LINE = 1 << 28
-KEPT_STDERR_BYTES = 2000
-# How the exit status reads after the signal that Linux sends when memory runs out.
-KILLED = -9
+MAX_LINE_BYTES = 1 << 28
+STDERR_TAIL_BYTES = 2000
+# The exit status after SIGKILL, which Linux sends when memory runs out.
+KILLED_STATUS = -9
+# --timeout is meant for replies, so a short one must not interrupt preparation.
+MIN_PREPARE_TIMEOUT_S = 120.0
 
-_answers = msgspec.json.Decoder(Answer)
+_response_decoder = msgspec.json.Decoder(Response)
 
 
 class WorkerProcess:
     def __init__(self, process: Process) -> None:
         self._process = process
-        self._number = 0
+        self._job_id = 0
         self._killed = False
         self._stderr_tail = b""
-        self._inbox: asyncio.Queue[Answer | None] = asyncio.Queue()
+        self._inbox: asyncio.Queue[Response | None] = asyncio.Queue()
         # Both pipes are always drained, so the worker never blocks on a write between jobs.
-        self._readers = asyncio.gather(self._read_answers(), self._read_stderr())
+        self._readers = asyncio.gather(self._read_responses(), self._read_stderr())
 
     @classmethod
     async def start(cls) -> "WorkerProcess":
         command = module_command("worker.main")
         try:
             process = await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=LONGEST_LINE
+                *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=MAX_LINE_BYTES
             )
         except OSError as error:
             advice = "Close other programs, or race fewer local lanes."
-            raise LaneError(Failure(f"The model's process could not start: {error}", advice)) from error
+            raise lane_error(f"The model's process could not start: {error}", advice) from error
         return cls(process)
 
     @property
@@ -51,45 +54,37 @@ class WorkerProcess:
     def alive(self) -> bool:
         return not self._killed and self._process.returncode is None
 
-    async def load(self, job: Job, emit: Emit) -> None:
-        try:
-            await self.run(job, emit)
-        except BaseException:
-            # Only ending the process stops a download, and frees half a model.
-            self.kill()
-            raise
-
-    async def run(self, job: Job, emit: Emit, silence_s: float | None = None) -> None:
-        """Pass on the job's events until it ends. Cancelling this stops the job and keeps the worker."""
-        number = self._send(job)
+    async def run(self, job: Job, emit: Emit, idle_timeout_s: float | None = None) -> None:
+        """Run a job, emitting its events until it ends. Cancelling stops the job but keeps the worker."""
+        job_id = self._send(job)
         try:
             while True:
-                async with asyncio.timeout(silence_s):
-                    answer = await self._inbox.get()
-                if answer is None:
+                async with asyncio.timeout(idle_timeout_s):
+                    response = await self._inbox.get()
+                if response is None:
                     self._inbox.put_nowait(None)
-                    raise LaneError(await self._death())
-                if answer.number != number:
+                    raise LaneError(await self._exit_failure())
+                if response.job_id != job_id:
                     continue
-                if not isinstance(answer, Finished):
-                    emit(answer.at, answer.event)
-                elif answer.failure:
-                    raise LaneError(answer.failure)
+                if not isinstance(response, Finished):
+                    emit(response.at, response.event)
+                elif response.failure:
+                    raise LaneError(response.failure)
                 else:
                     return
         except asyncio.CancelledError:
             self._send(None)
             raise
         except TimeoutError:
-            # It may be stuck where it hears no cancellation.
+            # It may be stuck in code that never checks for cancellation.
             self.kill()
             advice = "Raise --timeout, shorten the prompt or pick a smaller model."
             raise LaneError(
-                Failure(f"The model was silent for {silence_s:g} s.", advice, "timeout")
+                Failure(f"The model was silent for {idle_timeout_s:g} s.", advice, "timeout")
             ) from None
 
     def kill(self) -> None:
-        """A worker holds nothing that needs saving."""
+        # No graceful shutdown: a worker holds nothing that needs saving.
         if self.alive:
             self._process.kill()
         self._killed = True
@@ -100,64 +95,68 @@ class WorkerProcess:
         await self._process.wait()
 
     def _send(self, job: Job | None) -> int:
-        self._number += 1
+        self._job_id += 1
         if self.alive and self._process.stdin:
-            self._process.stdin.write(encode_line(Order(self._number, job)))
-        return self._number
+            self._process.stdin.write(encode_line(Command(self._job_id, job)))
+        return self._job_id
 
-    async def _read_answers(self) -> None:
+    async def _read_responses(self) -> None:
         assert self._process.stdout
         try:
             async for line in self._process.stdout:
-                # Not an answer: what Python printed as it started, or a line that death cut short.
+                # Skip anything that Python printed at start-up, and a last line cut short by a crash.
                 if line.startswith(b'{"type"') and line.endswith(b"\n"):
-                    self._inbox.put_nowait(_answers.decode(line))
+                    self._inbox.put_nowait(_response_decoder.decode(line))
         finally:
             self._inbox.put_nowait(None)
 
     async def _read_stderr(self) -> None:
         assert self._process.stderr
         while piece := await self._process.stderr.read(1 << 16):
-            self._stderr_tail = (self._stderr_tail + piece)[-KEPT_STDERR_BYTES:]
+            self._stderr_tail = (self._stderr_tail + piece)[-STDERR_TAIL_BYTES:]
 
-    async def _death(self) -> Failure:
+    async def _exit_failure(self) -> Failure:
         await asyncio.shield(self._readers)
         status = await self._process.wait()
-        if status == KILLED:
+        if status == KILLED_STATUS:
             return Failure(
                 "The model's process was killed, which usually means that memory ran out.",
                 "Race again to restart it, with a smaller model or fewer local lanes if it recurs.",
             )
-        words = last_line(self._stderr_tail.decode(errors="replace"))
+        detail = last_line(self._stderr_tail.decode(errors="replace"))
         return Failure(
-            f"The model's process died with exit status {status}" + (f": {words}" if words else "."),
+            f"The model's process died with exit status {status}" + (f": {detail}" if detail else "."),
             "Race again to restart it. If it recurs, check the install with `streamrace doctor`.",
         )
 
 
-# Preparing is not a reply, so a short --timeout must not cut it.
-_LEAST_PREPARE_PATIENCE_S = 120.0
-
-
 class RestartableWorker:
+    """A worker that starts on first use, and again after its process has died."""
+
     def __init__(self, purpose: str, *extras: str) -> None:
         self.conditions = Conditions()
         self.worker: WorkerProcess | None = None
         self._purpose, self._extras = purpose, extras
 
-    async def start(self, loading: Job, emit: Emit) -> None:
+    async def start(self, load_job: Job, emit: Emit) -> None:
         if self.worker and self.worker.alive:
             return
         if not installed(*self._extras):
             raise missing_extras(self._purpose, *self._extras)
         await self.close()
         emit(now(), Progress("starting"))
-        self.worker = await WorkerProcess.start()
-        await self.worker.load(loading, emit)
+        self.worker = worker = await WorkerProcess.start()
+        try:
+            await worker.run(load_job, emit)
+        except BaseException:
+            # Killing the process is the only way to stop a download or free a half-loaded model.
+            worker.kill()
+            raise
 
     async def run(self, job: Job, emit: Emit, preparing: bool = False) -> None:
         assert self.worker
-        await self.worker.run(job, emit, max(self.conditions.timeout, _LEAST_PREPARE_PATIENCE_S * preparing))
+        timeout = self.conditions.timeout
+        await self.worker.run(job, emit, max(timeout, MIN_PREPARE_TIMEOUT_S) if preparing else timeout)
 
     async def close(self) -> None:
         if self.worker:

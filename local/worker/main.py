@@ -1,4 +1,4 @@
-"""The worker process: it holds a text model or a pipeline's speech models, and does one job at a time."""
+"""The worker process: holds a text model or a pipeline's speech models, and runs one job at a time."""
 
 import gc
 import os
@@ -17,7 +17,7 @@ from ...common.text import excerpt
 from ...providers.errors import LaneError
 from ...providers.events import Failure, LaneEvent
 from ...providers.lane import now
-from .messages import Answer, Finished, Job, Load, LoadSpeech, Order, Prepare, Report, Start, encode_line
+from .messages import Command, Finished, Job, Load, LoadSpeech, Prepare, Response, Start, Update, encode_line
 
 if TYPE_CHECKING:
     from ..text.loading import LoadedModel
@@ -27,7 +27,7 @@ NICENESS = 10
 ENVIRONMENT = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "TOKENIZERS_PARALLELISM": "false",
-    # numpy's matrix routines are not used, so their threads need not exist.
+    # numpy's BLAS routines are not used, so it needs no thread pool.
     "OPENBLAS_NUM_THREADS": "1",
     # By default torch's idle threads spin for so long that they take a core from another lane.
     "GOMP_SPINCOUNT": "10000",
@@ -36,45 +36,45 @@ ENVIRONMENT = {
 
 
 class Worker:
-    def __init__(self, orders: BinaryIO, answers: BinaryIO) -> None:
-        self._orders = orders
-        self._answers = answers
-        self._queue: queue.SimpleQueue[Order] = queue.SimpleQueue()
-        self._latest = 0
-        self._current = 0
+    def __init__(self, commands: BinaryIO, responses: BinaryIO) -> None:
+        self._commands = commands
+        self._responses = responses
+        self._queue: queue.SimpleQueue[Command] = queue.SimpleQueue()
+        self._latest_id = 0
+        self._running_id = 0
         self._model: LoadedModel | None = None
         self._speech: SpeechModels | None = None
         self._start: Callable[[], None] | None = None
 
     def serve(self) -> None:
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._read_commands, daemon=True).start()
         while True:
-            order = self._queue.get()
-            self._current = order.number
-            if order.job is None or self._cancelled():
+            command = self._queue.get()
+            self._running_id = command.job_id
+            if command.job is None or self._cancelled():
                 continue
             failure = None
             try:
-                self._do(order.job)
+                self._run_job(command.job)
             except Exception as error:
                 failure = explain(error)
-            self._write(Finished(order.number, failure))
+            self._write(Finished(command.job_id, failure))
 
-    def _do(self, job: Job) -> None:
+    def _run_job(self, job: Job) -> None:
         if isinstance(job, Load):
             began = now()
-            # Imported late: by now the pipes are safe from the libraries, and the parent is watched.
-            with lasting_objects():
+            # Imported late, once the pipes are out of the libraries' reach and the parent is being watched.
+            with gc_paused():
                 from ..text.loading import load_model
 
             self._model = load_model(job.choice, job.share, self._emit, began)
-            settle_memory()
+            freeze_heap()
         elif isinstance(job, LoadSpeech):
-            with lasting_objects():
+            with gc_paused():
                 from ..voice.models import SpeechModels
 
             self._speech = SpeechModels(job, self._emit)
-            settle_memory()
+            freeze_heap()
         elif isinstance(job, Prepare):
             assert self._model
             self._start = self._model.prepare(job.request, job.share, self._emit, self._cancelled)
@@ -83,32 +83,32 @@ class Worker:
             self._start()
         else:
             assert self._speech
-            self._speech.do(job, self._emit)
+            self._speech.run(job, self._emit)
 
-    def _listen(self) -> None:
+    def _read_commands(self) -> None:
         try:
-            for line in self._orders:
-                order = msgspec.json.decode(line, type=Order)
-                self._latest = order.number
-                self._queue.put(order)
+            for line in self._commands:
+                command = msgspec.json.decode(line, type=Command)
+                self._latest_id = command.job_id
+                self._queue.put(command)
         finally:
-            # The pipe closes however the parent ends, and this thread sees it whatever the model is doing.
+            # The pipe closes however the parent exits, and this thread sees that even if the model is busy.
             os._exit(0)
 
     def _cancelled(self) -> bool:
-        return self._latest != self._current
+        return self._latest_id != self._running_id
 
     def _emit(self, at: float, event: LaneEvent) -> None:
-        self._write(Report(self._current, at, event))
+        self._write(Update(self._running_id, at, event))
 
-    def _write(self, answer: Answer) -> None:
-        self._answers.write(encode_line(answer))
-        self._answers.flush()
+    def _write(self, response: Response) -> None:
+        self._responses.write(encode_line(response))
+        self._responses.flush()
 
 
 @contextmanager
-def lasting_objects() -> Iterator[None]:
-    """What libraries make as they are imported is not garbage, and sweeping it again and again is slow."""
+def gc_paused() -> Iterator[None]:
+    """Pause garbage collection during imports, whose objects are long-lived and slow to scan repeatedly."""
     gc.disable()
     try:
         yield
@@ -117,8 +117,8 @@ def lasting_objects() -> Iterator[None]:
         gc.enable()
 
 
-def settle_memory() -> None:
-    """A full collection of the libraries' objects would show as a stall between two tokens."""
+def freeze_heap() -> None:
+    """Collect once and freeze what is left. A later full collection would stall between two tokens."""
     gc.collect()
     gc.freeze()
 
@@ -126,29 +126,29 @@ def settle_memory() -> None:
 def explain(error: Exception) -> Failure:
     if isinstance(error, LaneError):
         return error.failure
-    words = excerpt(str(error), 400)
-    # torch has a class for this only on CUDA.
-    if isinstance(error, MemoryError) or "out of memory" in words or "can't allocate memory" in words:
+    detail = excerpt(str(error), 400)
+    # torch has an out-of-memory exception class only for CUDA.
+    if isinstance(error, MemoryError) or "out of memory" in detail or "can't allocate memory" in detail:
         return Failure(
-            f"The model ran out of memory. {words}".strip(),
+            f"The model ran out of memory. {detail}".strip(),
             "Lower --max-tokens, shorten the prompt, or race fewer or smaller local models.",
         )
     return Failure(
-        f"The model raised {type(error).__name__}: {words}",
-        "Check that the model's files are whole and that this version of transformers can run it.",
+        f"The model raised {type(error).__name__}: {detail}",
+        "Check that the model's files are intact and that this version of transformers can run it.",
     )
 
 
 def claim_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """Take stdin and stdout for ourselves, so that no library, even in C, can read or write them."""
-    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    """Move stdin and stdout to private descriptors, so that no library, even in C, can use them."""
+    commands, responses = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    return orders, answers
+    return commands, responses
 
 
-def yield_to_the_engine() -> None:
-    """The engine stamps the other lanes' chunks, so it must get a core the moment it wants one."""
+def lower_priority() -> None:
+    # The engine timestamps the other lanes' chunks, so it must get a core as soon as it needs one.
     process = psutil.Process()
     if sys.platform == "win32":
         process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
@@ -157,11 +157,11 @@ def yield_to_the_engine() -> None:
 
 
 def main() -> None:
-    # Ctrl-C reaches the whole process group, and what it means is for the parent to say.
+    # Ctrl-C reaches the whole process group, and the parent decides how to handle it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    yield_to_the_engine()
+    lower_priority()
     Worker(*claim_pipes()).serve()
 
 

@@ -1,4 +1,4 @@
-"""What a lane and its worker say to each other: one JSON object a line."""
+"""The messages between a lane and its worker process, sent as one JSON object per line."""
 
 from typing import Literal, NamedTuple
 
@@ -15,7 +15,7 @@ HEARING_RATE = 16_000
 
 
 class ModelChoice(msgspec.Struct, frozen=True):
-    """All that decides what a worker loads. A lane with an equal choice can take the worker over."""
+    """The model that a worker loads, and how. A lane with an equal choice can reuse the worker."""
 
     model: str
     embeddings: bool = False
@@ -26,22 +26,22 @@ class ModelChoice(msgspec.Struct, frozen=True):
 
 class CpuShare(msgspec.Struct, frozen=True):
     lanes: int = 1
-    """How many compute on the CPU in this race."""
+    """The number of lanes that use the CPU in this race."""
     solo: bool = False
     halved: bool = False
-    """The lane's text model and its voice work at the same time."""
+    """Whether the lane's share is split between its text model and its voice, which run concurrently."""
 
 
 class SpeechChoice(msgspec.Struct, frozen=True):
     whisper: str
     voice: str
     device: str | None = None
-    """Whisper's. Piper runs on the CPU."""
+    """Whisper's device. Piper always runs on the CPU."""
 
 
 class SpeechShares(NamedTuple):
-    hearing: CpuShare = CpuShare()
-    speaking: CpuShare = CpuShare()
+    transcription: CpuShare = CpuShare()
+    synthesis: CpuShare = CpuShare()
 
 
 class Load(msgspec.Struct, frozen=True, tag=True):
@@ -55,7 +55,7 @@ class Prepare(msgspec.Struct, frozen=True, tag=True):
 
 
 class Start(msgspec.Struct, frozen=True, tag=True):
-    """Answer the request that was last prepared."""
+    """Run the request that was prepared last."""
 
 
 class LoadSpeech(msgspec.Struct, frozen=True, tag=True):
@@ -67,37 +67,37 @@ class PrepareSpeech(msgspec.Struct, frozen=True, tag=True):
     shares: SpeechShares
 
 
-class Hear(msgspec.Struct, frozen=True, tag=True):
+class Transcribe(msgspec.Struct, frozen=True, tag=True):
     pcm: bytes
 
 
-class Say(msgspec.Struct, frozen=True, tag=True):
+class Synthesize(msgspec.Struct, frozen=True, tag=True):
     text: str
 
 
-Job = Load | Prepare | Start | LoadSpeech | PrepareSpeech | Hear | Say
+Job = Load | Prepare | Start | LoadSpeech | PrepareSpeech | Transcribe | Synthesize
 
 
-class Order(msgspec.Struct, frozen=True):
-    """Cancels every earlier job. With no job of its own, that is all it does."""
+class Command(msgspec.Struct, frozen=True):
+    """A message to the worker. It cancels every earlier job, then runs `job` if there is one."""
 
-    number: int
+    job_id: int
     job: Job | None = None
 
 
-class Report(msgspec.Struct, frozen=True, tag=True):
-    number: int
+class Update(msgspec.Struct, frozen=True, tag=True):
+    job_id: int
     at: float
     event: LaneEvent
 
 
 class Finished(msgspec.Struct, frozen=True, tag=True):
-    number: int
+    job_id: int
     failure: Failure | None = None
 
 
-Answer = Report | Finished
+Response = Update | Finished
 
 
-def encode_line(message: Order | Answer) -> bytes:
+def encode_line(message: Command | Response) -> bytes:
     return msgspec.json.encode(message) + b"\n"

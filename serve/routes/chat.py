@@ -5,21 +5,21 @@ from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 from aiohttp import web
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from ...providers.events import Content, Logprob, Reasoning, Text, ToolCall
 from ...providers.protocols.base.http import present
 from ...providers.protocols.base.json_fields import Json
 from ...providers.request import TOOL_MODES, Effort, Request, Tool
 from ..backends import Backends
-from ..bodies import Body, parse_json, read_body
+from ..bodies import Body, if_string, parse_json, read_body
 from ..errors import bad_field
 from .chat_messages import ChatMessage, image_detail, read_messages
-from .generation import Cap, GenerationBody, generate
+from .generation import GenerationBody, MaxTokens, generate
 
 ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")]
 
-# Mistral, hosted or local, takes back no other length of id.
+# Mistral models, hosted or local, accept only tool call ids of this length.
 _CALL_ID_LENGTH = 9
 
 
@@ -45,14 +45,13 @@ class NamedSchema(Body):
 class ResponseFormat(Body):
     type: Literal["text", "json_object", "json_schema"] = "text"
     json_schema: NamedSchema | None = None
-    mlc_schema: Annotated[
-        dict[str, Any] | None,
-        BeforeValidator(lambda given: parse_json(given) if isinstance(given, str) else given),
-    ] = Field(None, alias="schema")
+    mlc_schema: Annotated[dict[str, Any] | None, if_string(parse_json)] = Field(None, alias="schema")
 
     def json_output(self) -> bool | Json | None:
         if (self.json_schema is not None) != (self.type == "json_schema"):
-            raise bad_field("response_format.json_schema", "the type json_schema needs it, and no other may.")
+            raise bad_field(
+                "response_format.json_schema", "it goes with the type json_schema, and only that."
+            )
         if self.mlc_schema is not None and self.type != "json_object":
             raise bad_field("response_format.schema", "it is allowed only with the type json_object.")
         if named := self.json_schema:
@@ -62,8 +61,8 @@ class ResponseFormat(Body):
 
 class ChatBody(GenerationBody):
     messages: Annotated[list[ChatMessage], Field(min_length=1)]
-    max_tokens: Cap | None = None
-    max_completion_tokens: Cap | None = None
+    max_tokens: MaxTokens | None = None
+    max_completion_tokens: MaxTokens | None = None
     logprobs: bool = False
     top_logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
     reasoning_effort: Effort | None = None
@@ -71,7 +70,7 @@ class ChatBody(GenerationBody):
     tool_choice: Any = "auto"
     parallel_tool_calls: bool = True
     response_format: ResponseFormat = ResponseFormat.model_validate({})
-    # Nothing is ever stored, so there is nothing for metadata to label.
+    # Nothing is ever stored, so metadata is accepted and ignored.
     store: Literal[False] = False
     metadata: dict[str, Any] | None = None
 
@@ -129,7 +128,7 @@ def _read_tool_choice(choice: Any, names: list[str]) -> str | None:
 class ChatChoice:
     id_prefix: ClassVar[str] = "chatcmpl-"
     chunk_object: ClassVar[str] = "chat.completion.chunk"
-    whole_object: ClassVar[str] = "chat.completion"
+    response_object: ClassVar[str] = "chat.completion"
 
     def __init__(self, body: ChatBody) -> None:
         self._body = body
@@ -145,7 +144,7 @@ class ChatChoice:
                 logprobs = [_logprob(each) for each in content.logprobs]
                 self._text.append(content.text)
                 self._logprobs += logprobs
-                return self._delta(content=content.text) | self._odds(logprobs)
+                return self._delta(content=content.text) | self._logprobs_field(logprobs)
             case Reasoning() if content.text:
                 self._reasoning.append(content.text)
                 return self._delta(reasoning_content=content.text)
@@ -153,24 +152,23 @@ class ChatChoice:
                 return self._delta(tool_calls=[self._add_to_call(content)])
         return None
 
-    def ending(self) -> Json:
+    def last_chunk(self) -> Json:
         # Some providers send nothing for a call with no arguments, and clients expect JSON.
-        bare = [index for index, call in self._calls.items() if not call["function"]["arguments"]]
-        return self._delta(
-            **present(tool_calls=[self._add_to_call(ToolCall(i, arguments="{}")) for i in bare])
-        )
+        empty = [index for index, call in self._calls.items() if not call["function"]["arguments"]]
+        calls = [self._add_to_call(ToolCall(index, arguments="{}")) for index in empty]
+        return self._delta(**present(tool_calls=calls))
 
-    def whole(self) -> Json:
+    def final(self) -> Json:
         text = "".join(self._text)
         more = present(reasoning_content="".join(self._reasoning), tool_calls=list(self._calls.values()))
         message = {"role": "assistant", "content": None if self._calls and not text else text, **more}
-        return {"message": message, "logprobs": None} | self._odds(self._logprobs)
+        return {"message": message, "logprobs": None} | self._logprobs_field(self._logprobs)
 
     def _delta(self, **fields: Any) -> Json:
         role, self._role = self._role, {}
         return {"delta": role | fields}
 
-    def _odds(self, logprobs: list[Json]) -> Json:
+    def _logprobs_field(self, logprobs: list[Json]) -> Json:
         return {"logprobs": {"content": logprobs}} if self._body.logprobs else {}
 
     def _add_to_call(self, piece: ToolCall) -> Json:
@@ -189,11 +187,10 @@ class ChatChoice:
 
 
 def _logprob(chosen: Logprob) -> Json:
-    return _token(chosen.token, chosen.logprob) | {
-        "top_logprobs": [_token(*each) for each in chosen.alternatives]
-    }
+    alternatives = [_token(*each) for each in chosen.alternatives]
+    return _token(chosen.token, chosen.logprob) | {"top_logprobs": alternatives}
 
 
 def _token(token: str, logprob: float) -> Json:
-    """A token that is part of a character reaches us without its bytes."""
+    # The bytes of a token that is only part of a character are not available here.
     return {"token": token, "logprob": logprob, "bytes": None if "\ufffd" in token else list(token.encode())}

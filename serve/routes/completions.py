@@ -38,8 +38,8 @@ async def completions(backends: Backends, http: web.Request) -> web.StreamRespon
     if len(body.prompt) * body.n > MAX_CHOICES:
         raise bad_field("prompt", f"the number of prompts times n may be at most {MAX_CHOICES}.")
     backend = backends.find(body.model, "completions")
-    cap = 1 if body.max_tokens == 0 else body.max_tokens
-    settings = body.settings(backend.defaults, max_tokens=cap, logprobs=body.logprobs)
+    max_tokens = 1 if body.max_tokens == 0 else body.max_tokens
+    settings = body.settings(backend.defaults, max_tokens=max_tokens, logprobs=body.logprobs)
     echo = ("only" if body.max_tokens == 0 else "first") if body.echo else None
     requests = [Request(settings=settings, raw=prompt, echo=echo) for prompt in body.prompt]
     return await generate(http, body, backend, requests, {}, partial(TextChoice, body))
@@ -48,7 +48,7 @@ async def completions(backends: Backends, http: web.Request) -> web.StreamRespon
 class TextChoice:
     id_prefix: ClassVar[str] = "cmpl-"
     chunk_object: ClassVar[str] = "text_completion"
-    whole_object: ClassVar[str] = "text_completion"
+    response_object: ClassVar[str] = "text_completion"
 
     def __init__(self, body: CompletionsBody) -> None:
         self._body = body
@@ -60,25 +60,25 @@ class TextChoice:
     def add(self, content: Content) -> Json | None:
         if isinstance(content, Reasoning) and content.text:
             self._reasoning.append(content.text)
-            return self.ending() | {"reasoning_content": content.text}
+            return self.last_chunk() | {"reasoning_content": content.text}
         if not isinstance(content, Text):
             return None
-        opens_echo = self._body.echo and not self._text and not content.logprobs
-        rows: list[Row] = [(content.text, None, None, 0)] if opens_echo else []
+        first_echoed_token = self._body.echo and not self._text and not content.logprobs
+        rows: list[Row] = [(content.text, None, None, 0)] if first_echoed_token else []
         offset, self._length = self._length, self._length + len(content.text)
         for each in content.logprobs:
-            rows.append((each.token, each.logprob, _best(each), min(offset, self._length)))
+            rows.append((each.token, each.logprob, _top_logprobs(each), min(offset, self._length)))
             offset += len(each.token)
         self._text.append(content.text)
         self._rows += rows
         return {"text": content.text, "logprobs": self._table(rows)}
 
-    def ending(self) -> Json:
+    def last_chunk(self) -> Json:
         return {"text": "", "logprobs": None}
 
-    def whole(self) -> Json:
-        thought = present(reasoning_content="".join(self._reasoning))
-        return {"text": "".join(self._text), "logprobs": self._table(self._rows), **thought}
+    def final(self) -> Json:
+        reasoning = present(reasoning_content="".join(self._reasoning))
+        return {"text": "".join(self._text), "logprobs": self._table(self._rows), **reasoning}
 
     def _table(self, rows: list[Row]) -> Json | None:
         if self._body.logprobs is None:
@@ -86,8 +86,8 @@ class TextChoice:
         return {name: [row[column] for row in rows] for column, name in enumerate(_COLUMNS)}
 
 
-def _best(chosen: Logprob) -> dict[str, float]:
-    """With the chosen token always among them. Of tokens that are spelled alike, the likeliest stands."""
+def _top_logprobs(chosen: Logprob) -> dict[str, float]:
+    """The alternatives and the chosen token. Where tokens have the same text, the likeliest is kept."""
     best: dict[str, float] = {}
     for token, logprob in (*chosen.alternatives, (chosen.token, chosen.logprob)):
         best.setdefault(token, logprob)

@@ -15,7 +15,7 @@ from ..bodies import Body, Passages, read_body
 from ..errors import ApiError, bad_field
 from ..job import Job
 from ..limits import MAX_EMBEDDING_INPUTS
-from ..responses import json_response, name_lane
+from ..responses import add_lane_header, json_response
 
 
 class EmbeddingsBody(Body):
@@ -29,9 +29,9 @@ class EmbeddingsBody(Body):
 async def embeddings(backends: Backends, http: web.Request) -> web.StreamResponse:
     body = await read_body(http, EmbeddingsBody)
     if len(body.input) > MAX_EMBEDDING_INPUTS:
-        raise bad_field("input", f"it may hold at most {MAX_EMBEDDING_INPUTS:,} inputs.")
+        raise bad_field("input", f"it may contain at most {MAX_EMBEDDING_INPUTS:,} inputs.")
     backend = backends.find(body.model, "embeddings")
-    name_lane(http, backend)
+    add_lane_header(http, backend)
     job = Job(backend, [Request(inputs=tuple(body.input), dimensions=body.dimensions)], {"prompt": "input"})
     async with job.running() as pieces:
         vectors = [event.vector async for _, event in pieces if isinstance(event, Embedding)]
@@ -39,7 +39,7 @@ async def embeddings(backends: Backends, http: web.Request) -> web.StreamRespons
         raise ApiError(
             502, f"{backend.spec.name} gave {len(vectors)} embeddings for {len(body.input)} inputs."
         )
-    # Some servers take the field and pay it no heed.
+    # Some servers accept this field but ignore it.
     if body.dimensions not in (None, len(vectors[0])):
         raise bad_field(
             "dimensions", f"{backend.spec.name} cannot honour this field.", "unsupported_parameter"

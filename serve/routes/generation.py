@@ -1,4 +1,4 @@
-"""What chat and text completions share: their sampling fields, and the way that choices are sent."""
+"""Code shared by chat and text completions: the sampling fields, and sending the choices."""
 
 import secrets
 import time
@@ -13,16 +13,17 @@ from ...providers.events import Content, End, EndReason
 from ...providers.protocols.base.json_fields import Json
 from ...providers.request import Request, Settings
 from ..backends import Backend
-from ..bodies import ONE_OR_MANY, Body
+from ..bodies import Body, if_string
 from ..errors import bad_field
 from ..job import Job
 from ..limits import MAX_CHOICES, MAX_STOP_CHARACTERS, MAX_STOP_STRINGS
-from ..responses import EventStream, json_response, name_lane
+from ..responses import EventStream, add_lane_header, json_response
 
-Cap = Annotated[int, Field(ge=1, lt=2**31)]
+MaxTokens = Annotated[int, Field(ge=1, lt=2**31)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]
 TokenId = Annotated[str, Field(pattern=r"^[0-9]{1,10}$")]
 Stop = Annotated[str, Field(min_length=1, max_length=MAX_STOP_CHARACTERS)]
+Stops = Annotated[list[Stop], Field(max_length=MAX_STOP_STRINGS), if_string(lambda one: [one])]
 
 _FINISH_REASONS: dict[EndReason, str] = {
     "stop": "stop",
@@ -30,8 +31,8 @@ _FINISH_REASONS: dict[EndReason, str] = {
     "tool_call": "tool_calls",
     "filtered": "content_filter",
 }
-# OpenAI allows a top_p of 0, meaning the best token alone. Lanes need a little more.
-_LEAST_TOP_P = 1e-9
+# OpenAI allows a top_p of 0, meaning only the best token. Lanes need a positive value.
+_MIN_TOP_P = 1e-9
 _SEED_RANGE = 2**63
 
 
@@ -48,15 +49,15 @@ class GenerationBody(Body):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
     seed: Annotated[int, Field(ge=-_SEED_RANGE, lt=_SEED_RANGE)] | None = None
-    stop: Annotated[list[Stop], Field(max_length=MAX_STOP_STRINGS), ONE_OR_MANY] | None = None
+    stop: Stops | None = None
     presence_penalty: Penalty | None = None
     frequency_penalty: Penalty | None = None
     logit_bias: dict[TokenId, Annotated[float, Field(ge=-100, le=100)]] | None = None
     user: str = ""
-    """It has no bearing on the reply."""
+    """Accepted and ignored."""
 
     def settings(self, defaults: Settings, **more: Any) -> Settings:
-        """Many clients always send a penalty of 0, and a lane with no penalties honours that too."""
+        # Many clients always send a penalty of 0. Omit it, so that lanes without penalties still work.
         penalties = {
             name: getattr(self, name)
             for name in ("presence_penalty", "frequency_penalty")
@@ -64,7 +65,7 @@ class GenerationBody(Body):
         }
         return Settings(
             temperature=self.temperature,
-            top_p=None if self.top_p is None else max(self.top_p, _LEAST_TOP_P),
+            top_p=None if self.top_p is None else max(self.top_p, _MIN_TOP_P),
             seed=self.seed,
             stop=tuple(self.stop or ()) or None,
             logit_bias={int(token): bias for token, bias in (self.logit_bias or {}).items()} or None,
@@ -74,17 +75,17 @@ class GenerationBody(Body):
 
 
 class Choice(Protocol):
-    """Puts one reply in a route's shape, piece by piece and whole."""
+    """Formats one reply for a route, both as stream chunks and as a complete response."""
 
     id_prefix: ClassVar[str]
     chunk_object: ClassVar[str]
-    whole_object: ClassVar[str]
+    response_object: ClassVar[str]
 
     def add(self, content: Content) -> Json | None: ...
 
-    def ending(self) -> Json: ...
+    def last_chunk(self) -> Json: ...
 
-    def whole(self) -> Json: ...
+    def final(self) -> Json: ...
 
 
 async def generate(
@@ -97,12 +98,12 @@ async def generate(
 ) -> web.StreamResponse:
     if body.stream_options is not None and not body.stream:
         raise bad_field("stream_options", "it is allowed only when stream is true.")
-    name_lane(http, backend)
-    requests = [_nth(prompt, number, backend) for prompt in prompts for number in range(body.n)]
+    add_lane_header(http, backend)
+    requests = [_with_choice_seed(prompt, number, backend) for prompt in prompts for number in range(body.n)]
     job, choices = Job(backend, requests, fields), [new_choice() for _ in requests]
     head = {
         "id": choices[0].id_prefix + secrets.token_hex(12),
-        "object": choices[0].chunk_object if body.stream else choices[0].whole_object,
+        "object": choices[0].chunk_object if body.stream else choices[0].response_object,
         "created": int(time.time()),
         "model": body.model,
     }
@@ -111,8 +112,8 @@ async def generate(
         async for index, event in pieces:
             choice, reason = choices[index], None
             if isinstance(event, End):
-                part, reason = choice.ending(), _FINISH_REASONS[event.reason]
-                finished.append({"index": index, **choice.whole(), "finish_reason": reason})
+                part, reason = choice.last_chunk(), _FINISH_REASONS[event.reason]
+                finished.append({"index": index, **choice.final(), "finish_reason": reason})
             else:
                 part = choice.add(event)
             if body.stream and part is not None:
@@ -128,8 +129,8 @@ async def generate(
     return await stream.close()
 
 
-def _nth(request: Request, number: int, backend: Backend) -> Request:
-    """With one seed for all, every choice would be the same."""
+def _with_choice_seed(request: Request, number: int, backend: Backend) -> Request:
+    """The request for choice `number`, with its own seed so that the choices differ."""
     seed = backend.defaults.overridden_by(request.settings).seed
     if seed is None or not number:
         return request

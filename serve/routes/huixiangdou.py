@@ -1,4 +1,4 @@
-"""POST /inference and /stream, as clients of HuixiangDou's LLM server call them."""
+"""POST /inference and POST /stream, compatible with HuixiangDou's LLM server."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,21 +9,20 @@ from pydantic import Field
 
 from ...common.text import excerpt
 from ...providers.events import Text
-from ...providers.protocols.base.json_fields import Json
 from ...providers.request import Request, Turn
 from ..access import CUT_HEADER
 from ..backends import Backend, Backends
 from ..bodies import Body, read_body
 from ..errors import ApiError
 from ..job import Job
-from ..responses import EventStream, add_header, json_response, name_lane
+from ..responses import EventStream, add_header, add_lane_header, json_response
 
 PATHS = ("/inference", "/stream")
-# Its clients split events on these very bytes.
+# HuixiangDou's clients split events on exactly these bytes.
 _NEWLINE = "\r\n"
 
 
-class Talk(Body):
+class InferenceBody(Body):
     prompt: Annotated[str, Field(min_length=1)]
     backend: str = "local"
     history: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = Field(default_factory=list)
@@ -32,24 +31,20 @@ class Talk(Body):
 @dataclass(frozen=True)
 class HybridRules:
     providers: Mapping[str, str] = field(default_factory=dict)
-    """Each name that a provider goes by, with the provider."""
+    """Maps each provider name or alias to the provider."""
     local_characters: int | None = None
     remote_characters: int | None = None
 
 
-def error_body(error: ApiError) -> Json:
-    return {"text": "", "error": error.message}
-
-
 async def inference(backends: Backends, rules: HybridRules, http: web.Request) -> web.StreamResponse:
-    job = await _job(backends, rules, http)
+    job = await _read_job(backends, rules, http)
     async with job.running() as pieces:
         text = "".join([event.text async for _, event in pieces if isinstance(event, Text)])
     return json_response({"text": text, "error": ""})
 
 
 async def stream(backends: Backends, rules: HybridRules, http: web.Request) -> web.StreamResponse:
-    job, events = await _job(backends, rules, http), EventStream(http, _NEWLINE)
+    job, events = await _read_job(backends, rules, http), EventStream(http, _NEWLINE)
     async with job.running() as pieces:
         async for _, event in pieces:
             if isinstance(event, Text):
@@ -57,28 +52,28 @@ async def stream(backends: Backends, rules: HybridRules, http: web.Request) -> w
     return await events.close()
 
 
-async def _job(backends: Backends, rules: HybridRules, http: web.Request) -> Job:
-    talk = await read_body(http, Talk)
-    backend = _choose(backends, rules, talk.backend)
-    name_lane(http, backend)
-    prompt = talk.prompt[: rules.local_characters if backend.spec.local else rules.remote_characters]
-    if len(prompt) < len(talk.prompt):
+async def _read_job(backends: Backends, rules: HybridRules, http: web.Request) -> Job:
+    body = await read_body(http, InferenceBody)
+    backend = _choose_backend(backends, rules, body.backend)
+    add_lane_header(http, backend)
+    prompt = body.prompt[: rules.local_characters if backend.spec.local else rules.remote_characters]
+    if len(prompt) < len(body.prompt):
         add_header(http, CUT_HEADER, str(len(prompt)))
-    return Job(backend, [Request(prompt, history=tuple(Turn(*pair) for pair in talk.history))], {})
+    return Job(backend, [Request(prompt, history=tuple(Turn(*pair) for pair in body.history))], {})
 
 
-def _choose(backends: Backends, rules: HybridRules, name: str) -> Backend:
-    talking = [backend for backend in backends if not backend.embeds]
-    local = [backend for backend in talking if backend.spec.local]
-    remote = [backend for backend in talking if not backend.spec.local]
+def _choose_backend(backends: Backends, rules: HybridRules, name: str) -> Backend:
+    text_lanes = [backend for backend in backends if not backend.embeds]
+    local = [backend for backend in text_lanes if backend.spec.local]
+    remote = [backend for backend in text_lanes if not backend.spec.local]
     provider = rules.providers.get(name.lower(), name.lower())
     found = (
         {"local": local or remote, "remote": remote}.get(name.lower())
-        or [backend for backend in backends.called(name) if backend in talking]
-        or [backend for backend in talking if backend.spec.provider == provider]
+        or [backend for backend in backends.matching(name) if backend in text_lanes]
+        or [backend for backend in text_lanes if backend.spec.provider == provider]
     )
     if not found:
-        names = ", ".join(backend.spec.name for backend in talking) or "none that writes text"
+        names = ", ".join(backend.spec.name for backend in text_lanes) or "none that generates text"
         message = f"backend: there is no backend {excerpt(name)!r} here. The lanes are: {names}."
         raise ApiError(404, message, "backend", "backend_not_found")
     return found[0]

@@ -1,4 +1,4 @@
-"""Reads the `[llm]` tables of HuixiangDou's config file. It may hold a key, so no value is ever quoted."""
+"""Reads the `[llm]` tables of HuixiangDou's config file. Errors never quote a value, which may be a key."""
 
 import os
 import re
@@ -12,14 +12,15 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ...common.errors import InputError, did_you_mean
 from ...common.files import read_text
+from ...providers.protocols.base.http import present
 from ...providers.vendors.api_keys import first_set
 from ...providers.vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
 
 TOKEN_VARIABLE = "LLM_API_TOKEN"
-# Lanes take keys only from variables, so that no spec, request or message can hold one.
+# Lanes read API keys only from environment variables, so that no spec, request or message can contain one.
 FILE_KEY_VARIABLE = "REMOTE_API_KEY_OF_CONFIG_FILE"
 
-_SLIP_LIKENESS = 0.85
+_TYPO_SIMILARITY = 0.85
 _PLACEHOLDER_KEY = "YOUR-API-KEY-HERE"
 _ADDRESSES = {"kimi": "https://api.moonshot.cn/v1", "siliconcloud": "https://api.siliconflow.cn/v1"}
 _DEFAULT_MODELS = {
@@ -65,7 +66,7 @@ class ConfigFile(BaseModel):
 @dataclass(frozen=True)
 class HybridConfig:
     lanes: tuple[dict[str, Any], ...] = ()
-    """As a race file's `[[lanes]]` tables."""
+    """In the form of a race file's `[[lanes]]` tables."""
     port: int | None = None
     local_characters: int | None = None
     remote_characters: int | None = None
@@ -92,22 +93,22 @@ def _read_tables(text: str) -> LlmTable:
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        place = re.search(r" \(at [^()]*\)$", str(error))
-        raise InputError(f"this is not valid TOML{place[0] if place else ''}.") from None
+        position = re.search(r" \(at [^()]*\)$", str(error))
+        raise InputError(f"this is not valid TOML{position[0] if position else ''}.") from None
     try:
         llm = ConfigFile.model_validate(document).llm
     except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        name = ".".join(map(str, fault["loc"]))
-        if fault["type"] in ("missing", "model_type"):
+        first = error.errors(include_input=False)[0]
+        name = ".".join(map(str, first["loc"]))
+        if first["type"] in ("missing", "model_type"):
             raise InputError(f"there is no [{name}] table.") from None
-        raise InputError(f"{name}: {fault['msg'].lower()}.") from None
-    # The file has keys for other programs, so only one that looks like a slip for one of ours is refused.
+        raise InputError(f"{name}: {first['msg'].lower()}.") from None
+    # The file also has keys for other programs, so only likely typos of ours are rejected.
     for table in (llm, llm.server):
         unset = type(table).model_fields.keys() - table.model_fields_set
         for key in table.model_extra or ():
-            if meant := get_close_matches(key.lower(), unset, 1, _SLIP_LIKENESS):
-                raise InputError(f"there is a key that is nearly {meant[0]}. Spell it exactly so.")
+            if meant := get_close_matches(key.lower(), unset, 1, _TYPO_SIMILARITY):
+                raise InputError(f"a key looks like a misspelling of {meant[0]}.")
     return llm
 
 
@@ -124,7 +125,7 @@ def _remote_lane(server: ServerTable, vendor_rows: VendorRows) -> dict[str, Any]
         hint = did_you_mean(written, names.keys() - BUILT_IN) or " `streamrace doctor` lists them."
         raise InputError(f"remote_type must be a hosted provider, such as kimi or deepseek.{hint}")
     vendor, model = load_vendor(provider, find_row(provider, vendor_rows)), server.remote_llm_model
-    # The file comes with "auto", which people leave there when they change the vendor.
+    # The sample file says "auto", which people leave in place when they change the vendor.
     if not model or (model == "auto" and not vendor.tiers):
         model = _DEFAULT_MODELS.get(provider, "auto" if model else "")
     if not model:
@@ -134,10 +135,7 @@ def _remote_lane(server: ServerTable, vendor_rows: VendorRows) -> dict[str, Any]
         variables = " or ".join((TOKEN_VARIABLE, *vendor.key_env[:1]))
         raise InputError(f"there is no key for {provider}. Set remote_api_key, or the variable {variables}.")
     address = f"@{_ADDRESSES[written]}" if written in _ADDRESSES else ""
-    options = {"key_env": variable, "rpm": server.rpm, "tpm": server.tpm}
-    return {"lane": f"{provider}:{model}{address}"} | {
-        name: value for name, value in options.items() if value
-    }
+    return present(lane=f"{provider}:{model}{address}", key_env=variable, rpm=server.rpm, tpm=server.tpm)
 
 
 def _key_variable(written: str) -> str | None:
@@ -145,6 +143,6 @@ def _key_variable(written: str) -> str | None:
     if not key or key == _PLACEHOLDER_KEY:
         return first_set([TOKEN_VARIABLE])
     if not (key.isascii() and key.isprintable()):
-        raise InputError("remote_api_key holds a character that no key has.")
+        raise InputError("remote_api_key contains a character that is not valid in a key.")
     os.environ[FILE_KEY_VARIABLE] = key
     return FILE_KEY_VARIABLE

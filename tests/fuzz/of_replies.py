@@ -11,7 +11,7 @@ from scripted import reply as scripted_reply
 from test_parsers import EVERY, body_of
 
 from streamrace.local.text.reply_parser import ReplyParser
-from streamrace.local.voice.clauses import Clauses
+from streamrace.local.voice.clauses import ClauseSplitter
 from streamrace.providers.errors import LaneError
 from streamrace.providers.http.response_headers import header_facts
 from streamrace.providers.http.retries import requested_wait_s
@@ -73,7 +73,11 @@ def refusal(data):
 
 
 def local_reply(data):
-    words, parser, clauses = data.decode(errors="replace"), ReplyParser(("STOP",), True, False), Clauses()
+    words, parser, clauses = (
+        data.decode(errors="replace"),
+        ReplyParser(("STOP",), True, False),
+        ClauseSplitter(),
+    )
     for start in range(0, len(words), 3):
         parser.feed(words[start : start + 3])
         clauses.feed(words[start : start + 3])

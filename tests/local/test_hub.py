@@ -1,4 +1,4 @@
-"""Models that come from a hub, which here is on loopback."""
+"""Downloading models from a fake Hugging Face hub on loopback."""
 
 import asyncio
 import subprocess
@@ -54,7 +54,7 @@ def hub(folder, tmp_path, monkeypatch):
         monkeypatch.setenv("HF_HOME", str(tmp_path))
         for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"):
             monkeypatch.delenv(name, raising=False)
-        # The variables are for workers. This process read them when it imported the library.
+        # The variables only affect workers: this process read them when it imported the library.
         in_this_process = {
             "ENDPOINT": hub.url,
             "HUGGINGFACE_CO_URL_TEMPLATE": hub.url + "/{repo_id}/resolve/{revision}/{filename}",

@@ -1,4 +1,4 @@
-"""Lanes with real worker processes. A worker takes seconds to start, so each test gets much from one."""
+"""Lanes with real worker processes. A worker takes seconds to start, so each test covers several things."""
 
 import asyncio
 import sys
@@ -32,13 +32,13 @@ def folder(tmp_path_factory):
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def pool():
-    """Shared, so that the second test takes over the worker of the first. Each also passes alone."""
+    """A shared pool, so that the second test reuses the first one's worker. Each also passes alone."""
     pool = LocalPool()
     yield pool
     await pool.close()
 
 
-async def under_way(lane):
+async def start_streaming(lane):
     log = Reply()
     task = asyncio.create_task((await lane.prepare(ENDLESS, log.emit))())
     await until(lambda: log.text or task.done())
@@ -68,7 +68,7 @@ async def test_a_lane_serves_round_after_round_whatever_the_last_one_did(pool, f
     if sys.platform != "win32":
         assert worker.nice() > psutil.Process().nice()
 
-    task, _ = await under_way(lane)
+    task, _ = await start_streaming(lane)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
@@ -83,11 +83,13 @@ async def test_a_lane_serves_round_after_round_whatever_the_last_one_did(pool, f
     assert again.of(Progress) == []
     assert lane.worker.pid == worker.pid
     assert again.facts.keys() == {"load_s", "prefill_tokens_per_s", "memory_mb", "threads"}
-    assert capfd.readouterr() == ("", "")
+    printed = capfd.readouterr()
+    assert printed.out == ""
+    assert printed.err == ""
 
 
 @in_the_pools_loop
-async def test_lanes_share_the_cpu_fail_apart_and_keep_their_workers(pool, folder):
+async def test_lanes_share_the_cpu_fail_independently_and_keep_their_workers(pool, folder):
     specs = [local_spec(folder, device="cpu", precision=each) for each in ("int8", "fp32")]
     one, two = await pool.lanes(specs, Conditions())
     for log in await asyncio.gather(ask(one), ask(two)):
@@ -97,17 +99,18 @@ async def test_lanes_share_the_cpu_fail_apart_and_keep_their_workers(pool, folde
     renamed = local_spec(folder, device="cpu", precision="fp32", name="other")
     two, one = await pool.lanes([renamed, specs[0]], Conditions(solo=True))
     assert (await ask(one)).facts["threads"] == usable_cores()
-    assert [one.worker.pid, two.worker.pid] == pids
+    assert one.worker.pid == pids[0]
+    assert two.worker.pid == pids[1]
 
-    (doomed, partial), (spared, log) = await under_way(one), await under_way(two)
+    (killed, partial), (survivor, log) = await start_streaming(one), await start_streaming(two)
     psutil.Process(pids[0]).kill()
-    failure = await failure_of(doomed)
+    failure = await failure_of(killed)
     assert "process" in failure.message
     assert "Race again" in failure.advice
     assert partial.text
     so_far = len(log.events)
     await until(lambda: len(log.events) > so_far)
-    spared.cancel()
+    survivor.cancel()
 
     [one] = await pool.lanes(specs[:1], Conditions(timeout=0.2))
     assert not running(pids[1])
@@ -119,7 +122,7 @@ async def test_lanes_share_the_cpu_fail_apart_and_keep_their_workers(pool, folde
 
 
 @in_the_pools_loop
-async def test_a_worker_that_cannot_start_gives_its_last_words(pool, folder, tmp_path, monkeypatch):
+async def test_a_worker_that_cannot_start_reports_its_stderr(pool, folder, tmp_path, monkeypatch):
     (tmp_path / "psutil.py").write_text("print('noise'); raise ImportError('built for another Python')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     [lane] = await pool.lanes([local_spec(folder)], Conditions())

@@ -1,4 +1,4 @@
-"""Each is answered in OpenAI's shape, names its field, and reaches no provider."""
+"""Invalid requests: each gets an OpenAI-style error that names its field, and reaches no provider."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Who may call, and how much they may ask."""
+"""Access control and request size limits."""
 
 import openai
 import pytest
@@ -25,7 +25,7 @@ def test_any_other_address_needs_a_key(monkeypatch, host):
     assert Access(host).host == host
 
 
-def test_a_key_is_asked_of_every_route_but_health(monkeypatch):
+def test_every_route_but_health_requires_the_key(monkeypatch):
     monkeypatch.setenv(KEY_VARIABLE, "open-sesame")
     with serving("fake:fast", **{KEY_VARIABLE: "open-sesame"}) as served:
         race = (f"openai:fast@{served.url}", "-p", "Hello", "--max-tokens", 2, "--key-env", KEY_VARIABLE)
@@ -64,15 +64,15 @@ def test_a_web_page_cannot_call(remote, provider, headers, status):
 
 
 @pytest.mark.parametrize("host", ["localhost:8000", "[::1]:8000", "127.0.0.1"])
-def test_loopback_goes_by_any_of_its_names(remote, host):
+def test_every_loopback_host_is_accepted(remote, host):
     assert remote.call("/v1/models", headers={"Host": host}).status == 200
 
 
-def test_a_page_at_an_allowed_origin_can(remote):
-    asking = {"Origin": PAGE, "Access-Control-Request-Headers": "authorization,content-type"}
-    leave = remote.call(CHAT, headers=asking, method="OPTIONS")
-    assert leave.status == 204
-    assert leave.headers["Access-Control-Allow-Headers"] == "authorization,content-type"
+def test_a_page_at_an_allowed_origin_can_call(remote):
+    headers = {"Origin": PAGE, "Access-Control-Request-Headers": "authorization,content-type"}
+    preflight = remote.call(CHAT, headers=headers, method="OPTIONS")
+    assert preflight.status == 204
+    assert preflight.headers["Access-Control-Allow-Headers"] == "authorization,content-type"
     for body, status in ((HELLO, 200), (HELLO | {"stream": True}, 200), ({}, 400)):
         answer = remote.call(CHAT, body, {"Origin": PAGE})
         assert answer.status == status

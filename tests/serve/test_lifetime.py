@@ -19,13 +19,13 @@ from streamrace.race.config.setup import Setup
 from streamrace.serve import backends
 from streamrace.serve.access import Access
 from streamrace.serve.routes.huixiangdou import HybridRules
-from streamrace.serve.server import Service, listening
+from streamrace.serve.server import Service, running_server
 
 CHAT = "/v1/chat/completions"
 
 
 class HeldModel:
-    """Takes the place of a local lane's worker, and loads and answers only when the test lets it."""
+    """A stand-in for a local lane's worker, which loads and replies only when the test allows."""
 
     def __init__(self):
         self.may_load, self.may_finish = asyncio.Event(), asyncio.Event()
@@ -59,7 +59,7 @@ def model(monkeypatch):
 async def server_here(queue=1, rules=None):
     setup = with_keys(Setup(), {"lanes": ["local:held"]})
     service = Service(setup=setup, access=Access(), port=0, queue=queue, rules=rules or HybridRules())
-    async with listening(service, lambda line: None) as server:
+    async with running_server(service, lambda line: None) as server:
         yield server.url
 
 
@@ -93,7 +93,7 @@ async def test_requests_wait_for_the_model_and_one_too_many_is_429(model, http):
         assert (await health.json()) == {"status": "ready"}
 
 
-async def test_clients_that_leave_give_up_their_turn_and_their_place(model, http):
+async def test_clients_that_disconnect_free_the_lane_and_their_queue_slot(model, http):
     model.may_load.set()
     async with server_here(queue=1) as url:
         answering = await ask(http, url, "first")
@@ -101,7 +101,7 @@ async def test_clients_that_leave_give_up_their_turn_and_their_place(model, http
             [ask(http, url, "queued") for _ in range(2)], return_when=asyncio.FIRST_COMPLETED
         )
         queued.cancel()
-        await http.get(f"{url}/health")  # By its answer, the server has seen the queued client go.
+        await http.get(f"{url}/health")  # Once this returns, the server has seen the disconnect.
         answering.close()
         last = await ask(http, url, "last")
         assert last.status == 200
@@ -118,7 +118,7 @@ async def test_a_local_prompt_is_cut_to_the_local_length(model, http):
         assert answer.headers["X-Streamrace-Prompt-Cut"] == "3"
 
 
-async def test_a_reply_that_outlasts_the_grace_is_told_why_it_ends(model, http, monkeypatch):
+async def test_a_reply_that_outlasts_the_grace_period_ends_with_an_error(model, http, monkeypatch):
     monkeypatch.setattr(backends, "SHUTDOWN_GRACE_S", 0.01)
     model.may_load.set()
     async with server_here() as url:

@@ -1,4 +1,4 @@
-"""A remote lane passes on what its protocol has, and refuses the rest."""
+"""A remote lane forwards the fields that its protocol supports, and rejects the rest."""
 
 from functools import partial
 
@@ -87,7 +87,7 @@ def test_what_a_protocol_lacks_is_refused_before_anything_is_sent(chat, provider
     assert provider.everything == []
 
 
-def test_a_penalty_of_zero_asks_for_nothing(chat):
+def test_a_penalty_of_zero_works_on_a_lane_without_penalties(chat):
     assert chat(model="claude-x", presence_penalty=0, frequency_penalty=0).choices[0].finish_reason == "stop"
 
 
@@ -100,7 +100,7 @@ def test_completions_go_only_to_a_lane_that_continues_text(remote, provider):
     assert refusal(complete, model="any", prompt="a")["param"] == "prompt"
 
 
-def test_embeddings_are_passed_on_and_unheeded_dimensions_are_refused(remote, provider):
+def test_embeddings_are_forwarded_and_ignored_dimensions_are_refused(remote, provider):
     embed = partial(remote.client.embeddings.create, model="vectors", input=["a", "b"])
     assert [entry.embedding for entry in embed(dimensions=3).data] == [[0, 0.5, 0.25], [1, 0.5, 0.25]]
     assert provider.requests[0].body == {"model": "vectors", "input": ["a", "b"], "dimensions": 3}
@@ -110,7 +110,8 @@ def test_embeddings_are_passed_on_and_unheeded_dimensions_are_refused(remote, pr
 def test_tool_calls_and_reasoning_come_back(chat):
     choice = chat(messages=said("call twice"), tools=TOOLS).choices[0]
     calls = choice.message.tool_calls
-    assert [(call.function.name, call.function.arguments) for call in calls] == [("f", "{}"), ("g", "{}")]
+    assert [call.function.name for call in calls] == ["f", "g"]
+    assert [call.function.arguments for call in calls] == ["{}", "{}"]
     assert choice.finish_reason == "tool_calls"
     assert choice.message.reasoning_content == "Hm."
     assert calls[0].id != calls[1].id
@@ -137,7 +138,7 @@ def test_retries_are_the_lanes_own_and_the_client_adds_none(remote, provider):
     assert len(provider.requests) == 3
 
 
-def test_keys_stay_with_their_hosts(remote, chat, provider):
+def test_a_key_is_sent_only_to_its_own_provider(remote, chat, provider):
     with pytest.raises(openai.InternalServerError, match="Wrong key") as caught:
         chat(model="parrot", messages=said("leak"))
     chat()

@@ -1,4 +1,4 @@
-"""The tuned Llama step on a CPU, with int8 weights: it packs them and drives the compiled kernels."""
+"""The int8 Llama decoder for CPUs: quantises and packs the weights, and calls the compiled kernels."""
 
 import math
 from collections.abc import Sequence
@@ -10,16 +10,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...devices import require_cache_room
+from ...devices import require_cache_memory
 from ..base import cache_capacity
 from ..llama_weights import Shape, Weights
 from .intrinsics import CACHE_LINE, GROUP, GROUP_BYTES, PANEL, WEIGHT_BYTES
 from .kernels import QUERY_BLOCK, Array, Cache, Model, Scratch, forward
 
 PANELS_PACKED_AT_ONCE = 64
-# Logits this close to the best are worked out again: about ten times what rounding moves one by.
-CONTENDER_MARGIN = 0.5
-MOST_CONTENDERS = 64
+# Logits this close to the best are recomputed exactly. It is about ten times the quantisation error.
+RESCORE_MARGIN = 0.5
+MAX_RESCORED = 64
 
 
 class Int8Decoder:
@@ -29,15 +29,15 @@ class Int8Decoder:
         self._shape = weights.shape
         self._model = _pack_model(weights)
         self._embedding = weights.embedding().clone()
-        # Left mapped from its file when it is not the embedding, since few of its rows are ever read.
+        # An untied head stays memory-mapped, since few of its rows are ever read.
         self._exact_head = self._embedding if weights.tied else weights.head()
         self._length = self._capacity = self._threads = 0
         self._cache = _new_cache(self._shape, 0)
         self._counters = _new_counters()
-        self._helpers = ThreadPoolExecutor()
+        self._executor = ThreadPoolExecutor()
 
     def reserve(self, tokens: int, threads: int) -> None:
-        # torch only looks up embeddings and samples here. Its idle threads would spin against ours.
+        # torch only looks up embeddings and samples here. Its idle threads would spin and slow ours.
         torch.set_num_threads(1)
         if tokens <= self._capacity and threads == self._threads:
             return
@@ -47,8 +47,8 @@ class Int8Decoder:
         self._hidden = torch.from_numpy(self._scratch.hidden)
         self._logits = torch.from_numpy(self._scratch.logits)[0, : self._shape.vocabulary]
         if threads != self._threads:
-            self._helpers.shutdown()
-            self._helpers, self._threads = ThreadPoolExecutor(max(threads - 1, 1)), threads
+            self._executor.shutdown()
+            self._executor, self._threads = ThreadPoolExecutor(max(threads - 1, 1)), threads
 
     def rewind(self, length: int) -> int:
         self._length = min(length, self._length)
@@ -56,30 +56,30 @@ class Int8Decoder:
 
     def feed(self, tokens: Sequence[int]) -> Tensor:
         start, count = self._length, len(tokens)
-        # The kernels check no bounds.
+        # The kernels do no bounds checks.
         if not 0 < count <= min(self.prefill_chunk, self._capacity - start):
             raise ValueError(f"no room was reserved for {count} tokens after {start}")
         self._hidden[:count] = self._embedding[tokens[0] if count == 1 else torch.tensor(tokens)]
-        # Each step has its own counters, so a helper that comes late finds nothing left to do.
+        # Each step has its own counters, so a thread that starts late finds nothing left to do.
         counters, self._counters = self._counters, _new_counters()
         step = (self._model, self._cache, self._scratch, counters, self._counters, start, count)
         for thread in range(1, self._threads):
-            self._helpers.submit(forward, *step, thread)
+            self._executor.submit(forward, *step, thread)
         forward(*step, 0)
         self._length += count
-        self._rescore_contenders()
+        self._rescore_top_logits()
         return self._logits
 
-    def _rescore_contenders(self) -> None:
-        """Rounding in the head decides close calls at random, and a few exact rows cost almost nothing."""
+    def _rescore_top_logits(self) -> None:
+        """Recompute the top logits from the original weights. It is cheap, and int8 can flip near ties."""
         logits, final_state = self._logits.numpy(), self._scratch.wide[0, : self._shape.hidden]
-        close = np.flatnonzero(logits > logits.max() - CONTENDER_MARGIN)[:MOST_CONTENDERS]
+        close = np.flatnonzero(logits > logits.max() - RESCORE_MARGIN)[:MAX_RESCORED]
         if len(close) > 1:
             logits[close] = self._exact_head[torch.from_numpy(close)].float().numpy() @ final_state
 
     def _grow_cache(self, tokens: int) -> None:
         capacity = cache_capacity(tokens)
-        require_cache_room("cpu", self._shape.cache_values(capacity) * 4, tokens)
+        require_cache_memory("cpu", self._shape.cache_values(capacity) * 4, tokens)
         old, new = self._cache, _new_cache(self._shape, capacity)
         panels = -(-self._length // PANEL)
         new.keys[:, :, :panels] = old.keys[:, :, :panels]
@@ -88,7 +88,7 @@ class Int8Decoder:
 
 
 def _zeros(*shape: int, dtype: Any = np.float32) -> Array:
-    """Aligned to a cache line, on huge pages (`empty` asks for them), and touched before any race."""
+    """A zeroed array: cache-line aligned, on huge pages (`empty` requests them) and already paged in."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     block = np.empty(size + CACHE_LINE, np.uint8)
     block.fill(0)
@@ -111,7 +111,7 @@ def _new_cache(shape: Shape, capacity: int) -> Cache:
 
 
 def _new_scratch(shape: Shape, chunk: int, capacity: int, threads: int) -> Scratch:
-    # The spare lines keep rows from lying a power of two apart, where they would evict each other.
+    # The padding keeps rows from being a power of two apart, where they would collide in the CPU cache.
     widest = max(shape.hidden, shape.qkv_width, 2 * shape.inner) + PANEL
     longest_input = max(shape.hidden, shape.heads * shape.head_size, shape.inner) + 2 * PANEL
     return Scratch(
@@ -121,7 +121,7 @@ def _new_scratch(shape: Shape, chunk: int, capacity: int, threads: int) -> Scrat
         steps=_zeros(chunk, longest_input // GROUP),
         queries=_zeros(shape.kv_heads, chunk * shape.heads // shape.kv_heads, shape.head_size),
         scores=_zeros(threads, QUERY_BLOCK, capacity + PANEL),
-        mixed=_zeros(threads, QUERY_BLOCK, shape.head_size),
+        attended=_zeros(threads, QUERY_BLOCK, shape.head_size),
         logits=_zeros(1, shape.vocabulary + PANEL),
     )
 
@@ -142,7 +142,7 @@ def _pack_model(weights: Weights) -> Model:
         ),
         norms=_zeros(2 * shape.layers + 1, shape.hidden),
         qkv_bias=_zeros(shape.layers, shape.qkv_width),
-        qk_norm=_zeros(shape.layers, (shape.heads + shape.kv_heads) * shape.qk_norm, shape.head_size),
+        qk_norm=_zeros(shape.layers, shape.heads + shape.kv_heads if shape.qk_norm else 0, shape.head_size),
         windows=np.array(shape.windows, np.int64),
         inner=shape.inner,
         epsilon=np.float32(shape.epsilon),
@@ -170,7 +170,7 @@ def _pack_matrix(panels: Array, matrix: Tensor) -> None:
         values = padded.view(len(target), PANEL, -1, GROUP)
         scales = (values.abs().amax(-1, keepdim=True).clamp_(min=1e-20) / 127).bfloat16()
         levels = (values / scales.float()).round_().clamp_(-127, 127).to(torch.int8)
-        # Seen as int16, a row's two neighbouring columns move as one.
+        # Viewed as int16, two neighbouring columns of a row move together.
         pairs = levels.view(torch.int16).permute(0, 2, 3, 1)
         target[..., :WEIGHT_BYTES].view(torch.int16).unflatten(-1, (GROUP // 2, PANEL)).copy_(pairs)
         target[..., WEIGHT_BYTES:].view(torch.bfloat16).copy_(scales[..., 0].transpose(1, 2))

@@ -1,11 +1,11 @@
-"""The int8 path's innermost loops and its atomics, as LLVM IR that names no instruction set.
+"""The int8 decoder's innermost loops and atomics, as LLVM IR that is portable across instruction sets.
 
-numba's own vectoriser does not find these forms. A matrix is cut into panels of 16 rows, laid out so that
-one pass reads memory straight through and each lane of a vector sums one row:
+numba's own vectoriser does not produce this code. A matrix is split into panels of 16 rows, laid out so that
+one pass reads memory sequentially and each SIMD lane sums one row:
 
     panel = group*        group = (16 rows x 2 columns of int8)*, then 16 bfloat16 scales
 
-Arguments that are 2-D may be views: only their first element and the distance between rows are used.
+Arguments that are 2-D may be views: only their first element and their row stride are used.
 """
 
 import ctypes
@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 PANEL = 16
-# Rows of activations in one pass. Four keep every sum in the 16 vector registers of AVX2.
+# Rows of activations in one pass. With four, all the sums fit in AVX2's 16 vector registers.
 TILE = 4
 # Columns that share a scale. Longer groups are faster and less exact; past 516, a sum could overflow int32.
 GROUP = 32
@@ -34,9 +34,11 @@ HALF = PANEL // 2
 SUMS, FLOATS = ir.VectorType(I32, HALF), ir.VectorType(F32, HALF)
 FAST: Any = ("fast",)
 Registers = dict[tuple[int, int], Any]
+# Hides the signature from type checkers, which would expect callers to pass numba's typing context.
+_intrinsic: Any = intrinsic
 
 _yield = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
-# Called by name, since code that holds an address cannot be cached.
+# Called by symbol name, since numba cannot cache code that embeds an address.
 binding.add_symbol("streamrace_yield", ctypes.cast(_yield, ctypes.c_void_p).value)
 
 
@@ -136,7 +138,7 @@ def _panel_multiplier(rows: int) -> Any:
             before = builder.select(arguments[-1], builder.load(target, align=1), FLOATS(None))
             builder.store(builder.fadd(before, builder.load(slot)), target, align=1)
 
-    @intrinsic
+    @_intrinsic
     def multiply(typing: Any, out: Any, levels: Any, steps: Any, panel: Any, add: Any) -> Any:
         """Set `out[:rows, :16]` to the quantised activations times the panel, or add that to it."""
         return types.void(out, levels, steps, panel, types.boolean), generate
@@ -148,8 +150,8 @@ multiply_row = _panel_multiplier(1)
 multiply_tile = _panel_multiplier(TILE)
 
 
-@intrinsic
-def _multiply_floats(typing: Any, out: Any, left: Any, right: Any, depth: Any) -> Any:
+@_intrinsic
+def multiply_floats(typing: Any, out: Any, left: Any, right: Any, depth: Any) -> Any:
     """`out[:4, :16] = left[:4, :depth] @ right[:depth]`, where the rows of `right` are 16 wide."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -166,9 +168,9 @@ def _multiply_floats(typing: Any, out: Any, left: Any, right: Any, depth: Any) -
     return types.void(out, left, right, types.int64), generate
 
 
-@intrinsic
-def _larger(typing: Any, one: Any, other: Any) -> Any:
-    """Unlike `max`, it lets the loop around it be vectorised."""
+@_intrinsic
+def fast_max(typing: Any, one: Any, other: Any) -> Any:
+    """The larger of two floats. Unlike `max`, it lets the enclosing loop be vectorised."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _call(builder, "llvm.maxnum.f32", F32, *arguments, fastmath=FAST)
@@ -176,9 +178,9 @@ def _larger(typing: Any, one: Any, other: Any) -> Any:
     return types.float32(types.float32, types.float32), generate
 
 
-@intrinsic
-def _exp(typing: Any, power: Any) -> Any:
-    """Good to seven digits, and vectorisable. Clamped, so that it is never denormal or infinite."""
+@_intrinsic
+def exp(typing: Any, power: Any) -> Any:
+    """A vectorisable exp, accurate to seven digits and clamped so that it is never denormal or infinite."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         twos = builder.fmul(arguments[0], F32(math.log2(math.e)))
@@ -196,9 +198,9 @@ def _exp(typing: Any, power: Any) -> Any:
     return types.float32(types.float32), generate
 
 
-@intrinsic
-def _increment(typing: Any, counter: Any) -> Any:
-    """Atomically add one to `counter[0]`, and return what it was."""
+@_intrinsic
+def atomic_increment(typing: Any, counter: Any) -> Any:
+    """Atomically add one to `counter[0]`, and return its previous value."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         [memory] = _arrays(context, builder, signature, arguments)
@@ -207,9 +209,9 @@ def _increment(typing: Any, counter: Any) -> Any:
     return types.int64(counter), generate
 
 
-@intrinsic
-def _current(typing: Any, counter: Any) -> Any:
-    """Read `counter[0]`, and see all that was written before it was raised."""
+@_intrinsic
+def atomic_load(typing: Any, counter: Any) -> Any:
+    """Read `counter[0]` with acquire ordering, so writes made before an increment are visible."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         [memory] = _arrays(context, builder, signature, arguments)
@@ -218,18 +220,9 @@ def _current(typing: Any, counter: Any) -> Any:
     return types.int64(counter), generate
 
 
-@intrinsic
-def _yield_core(typing: Any) -> Any:
+@_intrinsic
+def yield_core(typing: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         _call(builder, "streamrace_yield", I32)
 
     return types.void(), generate
-
-
-# A type checker sees the typing context as a parameter, which callers do not pass.
-multiply_floats: Any = _multiply_floats
-larger: Any = _larger
-exp: Any = _exp
-increment: Any = _increment
-current: Any = _current
-yield_core: Any = _yield_core

@@ -1,8 +1,8 @@
 """The whole int8 forward pass in compiled code, for one token or a chunk of the prompt.
 
-Every thread runs `forward` and draws numbered tasks from one counter. A task may start once all tasks of
-earlier stages are done. So a thread that loses its core holds up the others only by the one task it has,
-where a barrier would make them wait for it at every stage.
+Every thread runs `forward` and takes numbered tasks from one shared counter. A task may start once all tasks
+of earlier stages are done. So a thread that is preempted delays the others only by its current task, whereas
+a barrier would make them wait for it at every stage.
 """
 
 import hashlib
@@ -19,10 +19,10 @@ from .intrinsics import (
     GROUP,
     PANEL,
     TILE,
-    current,
+    atomic_increment,
+    atomic_load,
     exp,
-    increment,
-    larger,
+    fast_max,
     multiply_floats,
     multiply_row,
     multiply_tile,
@@ -31,13 +31,13 @@ from .intrinsics import (
 
 Array = np.ndarray[Any, Any]
 
-LARGEST_LEVEL = np.float32(32767)
+MAX_LEVEL = np.float32(32767)
 QUERY_BLOCK = 16
 TOKENS_PER_TASK = 8
-# Weight bytes times tokens. Longer tasks stream memory better, and shorter ones share out more evenly.
+# Weight bytes times tokens. Longer tasks stream memory better; shorter ones balance the threads better.
 WORK_PER_TASK = 1 << 19
 SPINS_BEFORE_YIELDING = 2000
-# A millisecond or two: enough to span the sampling between two tokens without being put to sleep.
+# A millisecond or two: long enough that a thread stays awake while the next token is sampled.
 LINGER_SPINS = SPINS_BEFORE_YIELDING + 3000
 FOREVER = 1 << 62
 TAKEN, DONE = 0, 1
@@ -46,12 +46,12 @@ ZERO, ONE = np.float32(0), np.float32(1)
 (NORM, QKV, ROTATE, ATTEND, GATHER, OUT, MLP_NORM, GATE_UP, ACTIVATE, DOWN) = STAGES = range(10)
 STAGE_COUNT = len(STAGES)
 HEAD = 4
-"""Its place in `Model.matrices`, after the four of a layer."""
+"""The output head's index in `Model.matrices`, after a layer's four matrices."""
 
-# numba would notice a change only in this file, and go on running stale intrinsics.
+# numba's cache only notices changes to this file, and would keep running stale intrinsics.
 _digest = hashlib.sha256(Path(intrinsics.__file__).read_bytes()).hexdigest()[:12]
 config.__dict__["CACHE_DIR"] = str(user_cache_path("streamrace") / f"kernels-{_digest}")
-# With no reference counts, threads that view one array do not fight over its cache line.
+# Without reference counting, threads that share an array do not contend for its cache line.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _inner: Any = njit(**_INNER_OPTIONS)
@@ -65,7 +65,7 @@ class Model(NamedTuple):
     """Two rows for each layer, then the final one."""
     qkv_bias: Array
     qk_norm: Array
-    """[layer, head, head_size], with no heads for a model that has none."""
+    """[layer, head, head_size], with zero heads if the model has no QK norm."""
     windows: Array
     inner: int
     epsilon: np.float32
@@ -83,15 +83,15 @@ class Cache(NamedTuple):
 class Scratch(NamedTuple):
     hidden: Array
     wide: Array
-    """[token, column]: what a stage hands to the next."""
+    """[token, column]: each stage's output, and the next one's input."""
     levels: Array
     steps: Array
-    """The activations as int16, and the step between levels in each group."""
+    """`levels` holds the activations quantised to int16, and `steps` the scale of each group."""
     queries: Array
-    """[key head, token and query head, head_size]"""
+    """[KV head, token and query head, head_size]"""
     scores: Array
-    mixed: Array
-    """These two have a block of query rows for each thread."""
+    attended: Array
+    """`scores` and `attended` have a block of query rows for each thread."""
     logits: Array
 
 
@@ -107,14 +107,14 @@ def normalise(out: Array, values: Array, weight: Array, epsilon: np.float32) -> 
 
 @_inner
 def quantise(levels: Array, steps: Array, values: Array, width: int) -> None:
-    """Sixteen bits and a step for each group keep the small values beside an outlier."""
+    """Quantise activations to int16 with a scale per group, which preserves small values near an outlier."""
     for number in range(width // GROUP):
         source, target = values[number * GROUP :], levels[number * GROUP :]
         largest = np.float32(1e-20)
         for i in range(GROUP):
-            largest = larger(largest, abs(source[i]))
-        steps[number] = largest / LARGEST_LEVEL
-        gain = LARGEST_LEVEL / largest
+            largest = fast_max(largest, abs(source[i]))
+        steps[number] = largest / MAX_LEVEL
+        gain = MAX_LEVEL / largest
         for i in range(GROUP):
             target[i] = np.rint(source[i] * gain)
 
@@ -158,10 +158,10 @@ def rotate(
     token: int,
     position: int,
 ) -> None:
-    """Finish one token's queries, keys and values, and put each where attention reads it."""
+    """Apply bias, QK norm and RoPE to one token, then store its queries, keys and values for attention."""
     kv_heads, _, size = queries.shape
     heads = len(bias) // size - 2 * kv_heads
-    sharing, half = heads // kv_heads, size // 2
+    q_per_kv, half = heads // kv_heads, size // 2
     cos, sin = cache.cos[position], cache.sin[position]
     for i in range(len(bias)):
         qkv[i] += bias[i]
@@ -173,7 +173,7 @@ def rotate(
             low[i], high[i] = low[i] * cos[i] - high[i] * sin[i], high[i] * cos[i] + low[i] * sin[i]
         if head < heads:
             query, gain = (
-                queries[head // sharing, token * sharing + head % sharing],
+                queries[head // q_per_kv, token * q_per_kv + head % q_per_kv],
                 ONE / np.sqrt(np.float32(size)),
             )
             for i in range(size):
@@ -192,7 +192,7 @@ def rotate(
 def softmax(scores: Array, count: int) -> None:
     largest, total = scores[0], ZERO
     for i in range(count):
-        largest = larger(largest, scores[i])
+        largest = fast_max(largest, scores[i])
     for i in range(count):
         scores[i] = exp(scores[i] - largest)
         total += scores[i]
@@ -203,26 +203,26 @@ def softmax(scores: Array, count: int) -> None:
 
 @_inner
 def attend(
-    mixed: Array,
+    attended: Array,
     scores: Array,
     queries: Array,
     keys: Array,
     values: Array,
     first: int,
     rows: int,
-    sharing: int,
+    q_per_kv: int,
     start: int,
     window: int,
 ) -> None:
-    """Attention for `rows` query rows from `first`, which all use one head's keys."""
+    """Compute attention for `rows` query rows starting at `first`, which all share one KV head."""
     size = queries.shape[1]
-    oldest = max(start + first // sharing - window + 1, 0)
-    end = start + (first + rows - 1) // sharing + 1
+    oldest = max(start + first // q_per_kv - window + 1, 0)
+    end = start + (first + rows - 1) // q_per_kv + 1
     for panel in range(oldest // PANEL, (end + PANEL - 1) // PANEL):
         for row in range(0, rows, TILE):
             multiply_floats(scores[row:, panel * PANEL :], queries[first + row :], keys[panel], size)
     for row in range(rows):
-        line, position = scores[row], start + (first + row) // sharing
+        line, position = scores[row], start + (first + row) // q_per_kv
         visible = max(position - window + 1, 0)
         softmax(line[visible:], position + 1 - visible)
         for i in range(oldest, visible):
@@ -232,14 +232,14 @@ def attend(
     for panel in range(size // PANEL):
         for row in range(0, rows, TILE):
             multiply_floats(
-                mixed[row:, panel * PANEL :], scores[row:, oldest:], values[panel, oldest], end - oldest
+                attended[row:, panel * PANEL :], scores[row:, oldest:], values[panel, oldest], end - oldest
             )
 
 
 @_inner
-def await_count(counter: Array, count: int, most_spins: int) -> None:
-    for spin in range(most_spins):
-        if current(counter) >= count:
+def await_count(counter: Array, count: int, max_spins: int) -> None:
+    for spin in range(max_spins):
+        if atomic_load(counter) >= count:
             return
         if spin > SPINS_BEFORE_YIELDING:
             yield_core()
@@ -257,14 +257,14 @@ def forward(
     thread: int,
 ) -> None:
     """Run `count` tokens, whose embeddings are in `scratch.hidden`, from position `start`."""
-    hidden, wide, levels, steps, queries, scores, mixed, logits = scratch
+    hidden, wide, levels, steps, queries, scores, attended, logits = scratch
     layers, threads = len(model.windows), len(scores)
     kv_heads, _, size = queries.shape
-    sharing = (model.qkv_bias.shape[1] // size - 2 * kv_heads) // kv_heads
-    blocks = (count * sharing + QUERY_BLOCK - 1) // QUERY_BLOCK
-    ticket, earlier = increment(counters[TAKEN]), 0
+    q_per_kv = (model.qkv_bias.shape[1] // size - 2 * kv_heads) // kv_heads
+    blocks = (count * q_per_kv + QUERY_BLOCK - 1) // QUERY_BLOCK
+    ticket, earlier = atomic_increment(counters[TAKEN]), 0
 
-    # After the last layer come two more stages: the final norm, and the head in the place of qkv.
+    # Two more stages follow the last layer: the final norm, and the output head in place of qkv.
     for number in range(layers * STAGE_COUNT + 2):
         layer, stage = number // STAGE_COUNT, number % STAGE_COUNT
         final = layer == layers
@@ -289,23 +289,23 @@ def forward(
                 multiply(out, levels, steps, panels, residual, tokens, first, end)
             elif stage == ATTEND:
                 head, first = task // blocks, task % blocks * QUERY_BLOCK
-                rows, window = min(count * sharing - first, QUERY_BLOCK), model.windows[layer]
+                rows, window = min(count * q_per_kv - first, QUERY_BLOCK), model.windows[layer]
                 keys, values = cache.keys[layer, head], cache.values[layer, head]
                 attend(
-                    mixed[thread],
+                    attended[thread],
                     scores[thread],
                     queries[head],
                     keys,
                     values,
                     first,
                     rows,
-                    sharing,
+                    q_per_kv,
                     start,
                     window,
                 )
                 for row in range(rows):
-                    token, sharer = (first + row) // sharing, (first + row) % sharing
-                    source, target = mixed[thread, row], wide[token][(head * sharing + sharer) * size :]
+                    token, q_head = (first + row) // q_per_kv, (first + row) % q_per_kv
+                    source, target = attended[thread, row], wide[token][(head * q_per_kv + q_head) * size :]
                     for i in range(size):
                         target[i] = source[i]
             else:
@@ -318,7 +318,7 @@ def forward(
                         )
                         continue
                     if stage == GATHER:
-                        width = kv_heads * sharing * size
+                        width = kv_heads * q_per_kv * size
                     elif stage == ACTIVATE:
                         width = model.inner
                         activate(line, width)
@@ -326,8 +326,8 @@ def forward(
                         width, weight = hidden.shape[1], model.norms[2 * layer + (stage == MLP_NORM)]
                         normalise(line, hidden[count - 1 if final else token], weight, model.epsilon)
                     quantise(levels[token], steps[token], line, width)
-            increment(counters[DONE])
-            ticket = increment(counters[TAKEN])
+            atomic_increment(counters[DONE])
+            ticket = atomic_increment(counters[TAKEN])
         earlier += tasks
 
     if thread == 0:

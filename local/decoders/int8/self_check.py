@@ -1,4 +1,4 @@
-"""Decides whether a model may run at int8 on this machine."""
+"""Checks that the int8 kernels support a model's shape and give correct results on this machine."""
 
 import torch
 from torch import Tensor
@@ -7,24 +7,24 @@ from ....common.text import first_line
 from ..llama_torch import TorchDecoder
 from ..llama_weights import NO_WINDOW, Shape, Weights
 
-# Rounding alone costs the test model about 0.02. A wrong kernel is off by about 1.
-LARGEST_RELATIVE_ERROR = 0.1
+# Quantisation alone gives the test model an error of about 0.02. A broken kernel is off by about 1.
+MAX_RELATIVE_ERROR = 0.1
 
 
 def fits_kernels(shape: Shape) -> bool:
-    """The kernels work on whole panels of 16 rows, and whole groups of 32 columns."""
+    """Whether the model divides into the kernels' panels of 16 rows and groups of 32 columns."""
     columns = (shape.hidden, shape.inner, shape.heads * shape.head_size)
     return not (shape.head_size % 16 or any(count % 32 for count in columns))
 
 
-def kernel_fault() -> str | None:
-    """Compile the kernels, or load them from their cache, and say why they cannot be trusted if so."""
+def kernel_failure() -> str | None:
+    """Compile the kernels (or load the cached ones) and test them. Return what went wrong, or None."""
     try:
         error = _error_against_torch()
     except Exception as raised:
         # numba may lag behind numpy or Python, and LLVM may not know the processor.
         return f"{type(raised).__name__}: {first_line(raised)}"
-    return None if error < LARGEST_RELATIVE_ERROR else f"its results were off by {error:.0%}"
+    return None if error < MAX_RELATIVE_ERROR else f"its results were off by {error:.0%}"
 
 
 def _error_against_torch() -> float:

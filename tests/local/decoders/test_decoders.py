@@ -1,4 +1,4 @@
-"""Every decoder against transformers' own forward pass."""
+"""Compares every decoder with transformers' own forward pass."""
 
 from pathlib import Path
 
@@ -23,8 +23,8 @@ WINDOWED = {"use_sliding_window": True, "sliding_window": 9, "max_window_layers"
 VARIANTS = {
     "llama": ("llama", {}),
     "tied head": ("llama", {"tie_word_embeddings": True}),
-    "no shared keys": ("llama", {"num_key_value_heads": 4}),
-    "three heads a key": ("llama", {"hidden_size": 96, "num_attention_heads": 6}),
+    "no grouped queries": ("llama", {"num_key_value_heads": 4}),
+    "three heads per KV head": ("llama", {"hidden_size": 96, "num_attention_heads": 6}),
     "llama3 rope": ("llama", {"rope_parameters": ROPE | LLAMA3 | {"original_max_position_embeddings": 32}}),
     "linear rope": ("llama", {"rope_parameters": ROPE | {"rope_type": "linear"}}),
     "yarn": (
@@ -73,7 +73,7 @@ def relative_error(actual, expected):
 
 
 def trace(step):
-    """Like a CUDA graph, a trace keeps the operations and forgets the Python that chose them."""
+    """Record a step as a CUDA graph would: keep the operations, and drop the Python control flow."""
     return make_fx(step)()
 
 
@@ -117,7 +117,7 @@ def test_int8_refuses_to_write_past_its_cache(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["int8", "torch", "recorded", "generic"])
-def test_cached_tokens_outlive_a_rewind_and_a_larger_cache(kind, tmp_path):
+def test_cached_tokens_survive_a_rewind_and_a_larger_cache(kind, tmp_path):
     network = tiny_network()
     weights = saved(network, tmp_path)
     decoder = {
@@ -244,7 +244,7 @@ def test_int8_agrees_with_the_real_model_on_real_text():
 
     stepped = logits_of(decoder, [1] * 824, tokens=tokens)
     assert (stepped.argmax(-1) == expected).float().mean() >= 0.97
-    # Prefill shows only each chunk's last position, and there it must choose as decoding did.
+    # Prefill returns only each chunk's last position, where it must pick the same token as decoding.
     prefilled = logits_of(decoder, [8] * 103, tokens=tokens)
     assert relative_error(prefilled, stepped[7::8]) < 1e-3
     assert torch.equal(prefilled.argmax(-1), stepped[7::8].argmax(-1))

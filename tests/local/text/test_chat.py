@@ -31,12 +31,12 @@ def model(folder):
     return load_here(folder, device="cpu", precision="fp32")
 
 
-def say(model, **settings):
+def generate(model, **settings):
     return ask_loaded(model, request(**settings))
 
 
 def test_greedy_text_is_what_generate_gives(model, folder):
-    tokenizer, log = tiny_tokenizer(), say(model, prompt="sky " * 100, system="Be brief.")
+    tokenizer, log = tiny_tokenizer(), generate(model, prompt="sky " * 100, system="Be brief.")
     prompt = log.one(Ready).request["prompt"]
     assert prompt == f"<|system|>Be brief.<|end|><|user|>{'sky ' * 100}<|end|><|assistant|>"
     tokens = torch.tensor([tokenizer.encode(prompt)])
@@ -48,14 +48,14 @@ def test_greedy_text_is_what_generate_gives(model, folder):
 
 
 def test_a_seed_repeats_sampling(model):
-    first, again, other = (say(model, temperature=1, seed=seed).text for seed in (1, 1, -2))
+    first, again, other = (generate(model, temperature=1, seed=seed).text for seed in (1, 1, -2))
     assert first == again != other
-    assert say(model, temperature=1).text != say(model, temperature=1).text
+    assert generate(model, temperature=1).text != generate(model, temperature=1).text
 
 
 @pytest.mark.parametrize("settings", [{"temperature": 0}, {"temperature": 1e-300}, {"top_p": 1e-6}])
 def test_sampling_narrows_to_greedy(model, settings):
-    assert say(model, **settings).text == say(model).text
+    assert generate(model, **settings).text == generate(model).text
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_sampling_narrows_to_greedy(model, settings):
         (Settings(top_p=0.7, seed=0), [0, 2 / 3, 1 / 3]),
     ],
 )
-def test_tokens_are_drawn_by_their_odds(settings, expected):
+def test_tokens_are_sampled_by_probability(settings, expected):
     sampler, logits = Sampler(settings, 3, torch.device("cpu")), torch.tensor([0.1, 0.6, 0.3]).log()
     drawn = torch.tensor([sampler.choose(logits) for _ in range(2000)])
     assert (drawn.bincount(minlength=3) / 2000).tolist() == pytest.approx(expected, abs=0.03)
@@ -88,28 +88,30 @@ def test_presence_counts_once_and_frequency_each_time(settings, expected):
 
 def test_logit_bias_forces_a_token_or_the_end(model):
     [sky] = tiny_tokenizer().encode(" sky")
-    assert say(model, logit_bias={sky: 100}).text == " sky" * 12
-    ended = say(model, logit_bias={0: 100})
+    assert generate(model, logit_bias={sky: 100}).text == " sky" * 12
+    ended = generate(model, logit_bias={0: 100})
     assert ended.text == ""
     assert ended.usage.output_tokens == 0
     assert ended.end == "stop"
     with pytest.raises(LaneError, match="token 99999"):
-        say(model, logit_bias={99999: 1})
+        generate(model, logit_bias={99999: 1})
 
 
 def test_a_stop_string_may_span_tokens(model):
-    whole = say(model, frequency_penalty=2).text
-    log = say(model, frequency_penalty=2, stop=(whole[12:22],))
+    whole = generate(model, frequency_penalty=2).text
+    log = generate(model, frequency_penalty=2, stop=(whole[12:22],))
     assert log.text == whole[:12]
     assert log.end == "stop"
 
 
 def test_logprobs_come_with_their_text(model):
-    texts = say(model, logprobs=3, max_tokens=3).of(Text)
+    texts = generate(model, logprobs=3, max_tokens=3).of(Text)
     assert len(texts) == 3
     for event in texts:
         [chosen] = event.logprobs
-        assert chosen.alternatives[0] == (event.text, chosen.logprob)
+        best_token, best_logprob = chosen.alternatives[0]
+        assert best_token == event.text
+        assert best_logprob == chosen.logprob
         assert len(chosen.alternatives) == 3
         assert 0 < sum(math.exp(logprob) for _, logprob in chosen.alternatives) < 1
 
@@ -120,8 +122,8 @@ def test_only_a_follow_up_reuses_the_cache(path, folder, tmp_path):
         model = load_here(tiny_chat_model(tmp_path, attention_bias=True), device="cpu")
     else:
         model = load_here(folder, device="cpu", precision=path)
-    say(model)
-    first = say(model)
+    generate(model)
+    first = generate(model)
     assert first.usage.cached_tokens == 0
 
     follow_up = request("And at night?", (Turn(request().prompt, first.text),))
@@ -130,23 +132,23 @@ def test_only_a_follow_up_reuses_the_cache(path, folder, tmp_path):
     assert rerun.usage.cached_tokens == 0
     assert rerun.text == second.text
 
-    say(model, prompt="Why is the sea blue?")
+    generate(model, prompt="Why is the sea blue?")
     assert ask_loaded(model, follow_up).usage.cached_tokens == 0
 
 
-def test_the_context_refuses_a_prompt_and_ends_a_reply(model):
+def test_the_context_length_limits_the_prompt_and_the_reply(model):
     with pytest.raises(LaneError, match="703 tokens, and this model's context holds 600") as refusal:
-        say(model, prompt=" sky" * 700)
+        generate(model, prompt=" sky" * 700)
     assert "Shorten" in refusal.value.failure.advice
 
-    log = say(model, prompt=" sky" * (CONTEXT - 8))
+    log = generate(model, prompt=" sky" * (CONTEXT - 8))
     assert log.usage.output_tokens == 5
     assert log.end == "length"
     assert "context" in log.one(Note).text
 
 
 def test_settings_that_the_template_ignores_are_listed(model):
-    ready = say(model, reasoning_effort="low", image_detail="low", seed=3).one(Ready)
+    ready = generate(model, reasoning_effort="low", image_detail="low", seed=3).one(Ready)
     assert set(ready.dropped) == {"reasoning_effort", "image_detail"}
     assert ready.request.keys() == {"prompt", "max_tokens", "seed"}
 
@@ -165,8 +167,8 @@ def test_reasoning_effort_switches_thinking():
     assert off.dropped == on.dropped == ()
 
 
-class Reciter:
-    """A decoder that says a given text, since no random model would."""
+class ScriptedDecoder:
+    """A decoder that produces a given text, which no random model would."""
 
     prefill_chunk = 64
     notes = ()
@@ -185,21 +187,21 @@ class Reciter:
         return torch.eye(self._vocabulary)[next(self._rest, 0)]
 
 
-def recite(text, template=TEMPLATE, **settings):
+def scripted_reply(text, template=TEMPLATE, **settings):
     tokenizer, log = tiny_tokenizer(template), Reply()
-    decoder = Reciter(tokenizer.encode(text), len(tokenizer))
+    decoder = ScriptedDecoder(tokenizer.encode(text), len(tokenizer))
     model = ChatModel(decoder, tokenizer, Placement(("cpu",), "fp32"), CONTEXT, {0})
     model.prepare(request(max_tokens=200, **settings), 1, log.emit, lambda: False)()
     return log
 
 
 def test_characters_that_span_tokens_come_out_whole_with_their_count():
-    texts = recite("é天🌍<|user|> sky").of(Text)
+    texts = scripted_reply("é天🌍<|user|> sky").of(Text)
     assert [(each.text, each.tokens) for each in texts] == [("é", 2), ("天", 3), ("🌍", 4), (" sky", 2)]
 
 
-def test_reasoning_is_told_from_the_answer():
-    log = recite(" sky is</think> blue", TEMPLATE + "<think>\n")
+def test_reasoning_is_separated_from_the_answer():
+    log = scripted_reply(" sky is</think> blue", TEMPLATE + "<think>\n")
     assert [each.text for each in log.of(Reasoning)] == ["sky", " is"]
     assert log.text == "blue"
     assert log.usage.reasoning_tokens == 2
@@ -207,7 +209,7 @@ def test_reasoning_is_told_from_the_answer():
 
 
 def test_a_tool_call_is_reported_as_one():
-    log = recite(
+    log = scripted_reply(
         '<tool_call>{"name": "sun", "arguments": {"a": 1}}</tool_call>', TOOL_TEMPLATE, tools=(Tool("sun"),)
     )
     assert '"name": "sun"' in log.one(Ready).request["prompt"]
@@ -218,7 +220,7 @@ def test_a_tool_call_is_reported_as_one():
 
 @pytest.mark.downloads
 def test_the_real_model_answers():
-    log = say(
+    log = generate(
         load_here(REAL_CHAT_MODEL, device="cpu"), prompt="What is the capital of France?", max_tokens=60
     )
     assert "Paris" in log.text

@@ -15,7 +15,7 @@ TEXT = "the sky is blue"
 
 @pytest.fixture
 def states(tmp_path):
-    """Saves a tiny encoder in tmp_path, and gives its output for TEXT."""
+    """Save a tiny encoder in tmp_path, and return its hidden states for TEXT."""
     tokenizer = tiny_tokenizer(None)
     shape = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     network = BertModel(BertConfig(vocab_size=len(tokenizer), **shape)).eval()
@@ -78,7 +78,7 @@ def test_a_long_text_and_an_unknown_stage_are_refused(states, tmp_path):
 
 
 @pytest.mark.downloads
-def test_a_real_model_puts_like_with_like():
+def test_a_real_model_embeds_similar_texts_close_together():
     model = encoder("sentence-transformers/all-MiniLM-L6-v2")
     cat, kitten, tax = (embed(model, text) for text in ("A cat sleeps.", "A kitten naps.", "Tax is due."))
     assert len(cat) == 384

@@ -1,4 +1,4 @@
-"""Choosing a path, a device and threads, and refusing what cannot run."""
+"""Choosing a decoder, a device and a thread count, and rejecting models that cannot run."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What a served conversation needs of a chat template."""
+"""Chat templates with the messages that only the server sends: tool calls and late system messages."""
 
 import pytest
 from tiny_models import TEMPLATE, tiny_tokenizer
@@ -46,7 +46,7 @@ def test_a_template_that_knows_tools_gets_calls_as_data():
     assert made.notes == ()
 
 
-def test_another_template_gets_them_spelled_out():
+def test_a_template_without_tools_gets_calls_as_text():
     made = prompt(TEMPLATE, *CALLED, tools=(Tool("lap"),))
     assert made.text.startswith('<|system|>You can call these functions:\n{"name": "lap"')
     assert '<tool_call>\n{"name": "lap", "arguments": {"n": 1}}\n</tool_call>' in made.text

@@ -36,7 +36,8 @@ CASES = [
 ]
 
 
-def parse(options, parts):
+def assert_parses(case, parts):
+    options, _, reasoning, answer, expected_calls = case
     parser = ReplyParser(**options)
     pieces = [piece for part in parts for piece in parser.feed(part)] + parser.finish()
     calls = [piece for piece in pieces if isinstance(piece, ToolCall)]
@@ -44,25 +45,23 @@ def parse(options, parts):
     def arguments(index):
         return json.loads("".join(piece.arguments for piece in calls if piece.index == index))
 
-    return (
-        "".join(piece.text for piece in pieces if isinstance(piece, Reasoning)),
-        "".join(piece.text for piece in pieces if isinstance(piece, Text)),
-        [(piece.name, arguments(piece.index)) for piece in calls if piece.name],
-    )
+    assert "".join(piece.text for piece in pieces if isinstance(piece, Reasoning)) == reasoning
+    assert "".join(piece.text for piece in pieces if isinstance(piece, Text)) == answer
+    assert [(piece.name, arguments(piece.index)) for piece in calls if piece.name] == expected_calls
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case[1][:30])
 def test_whole_and_a_character_at_a_time(case):
-    options, text, *expected = case
-    assert list(parse(options, [text])) == expected
-    assert list(parse(options, text)) == expected
+    text = case[1]
+    assert_parses(case, [text])
+    assert_parses(case, list(text))
 
 
 @given(st.sampled_from(CASES), st.lists(st.integers(0, 160), max_size=12))
 def test_any_split(case, cuts):
-    options, text, *expected = case
+    text = case[1]
     parts = [text[start:end] for start, end in pairwise([0, *sorted(cuts), None])]
-    assert list(parse(options, parts)) == expected
+    assert_parses(case, parts)
 
 
 def test_text_is_held_back_only_while_it_could_be_a_marker():

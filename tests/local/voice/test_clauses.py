@@ -1,10 +1,10 @@
 import pytest
 
-from streamrace.local.voice.clauses import Clauses
+from streamrace.local.voice.clauses import ClauseSplitter
 
 
 def clauses_of(*pieces):
-    clauses = Clauses()
+    clauses = ClauseSplitter()
     return [clause for piece in pieces for clause in clauses.feed(piece)] + clauses.finish()
 
 
@@ -24,4 +24,4 @@ def test_text_is_cut_at_the_same_places_however_it_arrives(text, expected):
 
 
 def test_a_clause_is_released_before_the_reply_is_whole():
-    assert Clauses().feed("Hello there. And") == ["Hello there."]
+    assert ClauseSplitter().feed("Hello there. And") == ["Hello there."]

@@ -12,7 +12,7 @@ from streamrace.common.extras import installed
 from streamrace.local.pool import LocalPool
 from streamrace.local.voice.client import SpeechWorker
 from streamrace.local.voice.lane import END_SILENCE_S, Pipeline
-from streamrace.local.voice.sample_question import WORDS, spoken_question
+from streamrace.local.voice.sample_question import spoken_question
 from streamrace.local.worker.messages import HEARING_RATE, SpeechChoice
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.providers.errors import LaneError
@@ -40,7 +40,7 @@ SPOKEN = Request(attachments=(recording(tone(0.2) + bytes(9600)),))
 
 class ScriptedSpeech(SpeechWorker):
     def __init__(self, words="Why?", **conditions):
-        super().__init__(SpeechChoice("ears", "mouth"))
+        super().__init__(SpeechChoice("whisper", "voice"))
         self.conditions, self.words, self.said = Conditions(**conditions), words, []
         self.has_spoken = asyncio.Event()
 
@@ -49,18 +49,18 @@ class ScriptedSpeech(SpeechWorker):
 
     prepare = load
 
-    async def hear(self, pcm, emit):
+    async def transcribe(self, pcm, emit):
         emit(now(), Heard(self.words))
         return self.words
 
-    async def say(self, text, emit):
+    async def synthesize(self, text, emit):
         self.said.append(text)
         emit(now(), Audio(tone(0.1), RATE, tokens=0))
         self.has_spoken.set()
 
 
 class ScriptedText:
-    """A step is an event to emit, a failure to raise, or something to wait for."""
+    """A text lane whose steps are each an event to emit, a failure to raise or something to await."""
 
     def __init__(self, *steps):
         self.steps, self.requests = steps, []
@@ -94,15 +94,17 @@ async def test_it_speaks_before_the_text_is_whole_and_its_stages_add_up(paced):
     assert speech.said == ["Air scatters.", "Blue most"]
     assert text.requests[-1].prompt == "Why?"
     assert text.requests[-1].attachments == ()
-    assert list(trace.stages) == ["pause"] * paced + ["hear", "write", "speak"]
+    assert list(trace.stages) == (["pause"] if paced else []) + ["hear", "write", "speak"]
     assert sum(trace.stages.values()) == pytest.approx(first_audio_ms(trace))
-    assert [reply.kinds.count(kind) for kind in ("Ready", "Attempt", "Sent", "End")] == [1] * 4
+    for kind in ("Ready", "Attempt", "Sent", "End"):
+        assert reply.kinds.count(kind) == 1, kind
     assert reply.kinds[-2:] == ["Audio", "End"]
-    assert trace.sent_at - reply.times_of(Spoke)[0] == pytest.approx(0.2 * paced, abs=0.002)
-    assert not paced or trace.stages["pause"] > END_SILENCE_S * 990
+    assert trace.sent_at - reply.times_of(Spoke)[0] == pytest.approx(0.2 if paced else 0, abs=0.002)
+    if paced:
+        assert trace.stages["pause"] > END_SILENCE_S * 990
 
 
-async def test_a_retry_of_the_text_lane_is_shown_apart():
+async def test_a_retry_of_the_text_lane_is_reported_separately():
     steps = Retrying("HTTP 429", 0.1), lambda: asyncio.sleep(0.1), Attempt(), Sent(), Text("Yes.")
     trace = traced(await one_round(Pipeline(ScriptedText(*steps), ScriptedSpeech()), SPOKEN))
     assert retry_wait_ms(trace) > 99
@@ -142,20 +144,23 @@ async def test_a_hosted_lane_is_warmed_only_before_the_start(server):
 def test_a_long_recording_is_cut_where_it_is_quiet():
     import numpy as np
 
-    from streamrace.local.voice.speech_to_text import windows
+    from streamrace.local.voice.speech_to_text import split_windows
 
     samples = np.ones(70 * HEARING_RATE)
     samples[27 * HEARING_RATE : round(27.1 * HEARING_RATE)] = 0
-    lengths = [len(window) / HEARING_RATE for window in windows(samples)]
-    assert (lengths[0], sum(lengths)) == pytest.approx((27.05, 70))
+    lengths = [len(window) / HEARING_RATE for window in split_windows(samples)]
+    assert lengths[0] == pytest.approx(27.05)
+    assert sum(lengths) == pytest.approx(70)
     assert max(lengths) <= 30
 
 
-def test_a_transcript_that_starts_over_is_doubted():
-    from streamrace.local.voice.speech_to_text import is_doubtful
+def test_an_empty_or_repeating_transcript_is_retried():
+    from streamrace.local.voice.speech_to_text import needs_retry
 
-    transcripts = [[], [1, 2, 3, 1, 2, 3], [1], [1, 2, 3, 1, 4]]
-    assert list(map(is_doubtful, transcripts)) == [True, True, False, False]
+    assert needs_retry([])
+    assert needs_retry([1, 2, 3, 1, 2, 3])
+    assert not needs_retry([1])
+    assert not needs_retry([1, 2, 3, 1, 4])
 
 
 def test_an_unknown_voice_is_named():
@@ -180,10 +185,10 @@ async def test_the_real_pipeline_answers_a_spoken_question_aloud():
         assert reply.failure is None
         trace = traced(reply)
         sound = decoded(recording(trace.speech.pcm, trace.speech.rate), HEARING_RATE)
-        heard_back = await speech.hear(sound.pcm, ignore)
+        heard_back = await speech.transcribe(sound.pcm, ignore)
     finally:
         await pool.close()
-    assert words_of(trace.heard) == words_of(WORDS)
+    assert words_of(trace.heard) == words_of("Can you explain why the sky is blue?")
     assert "sky" in words_of(reply.text)
     assert len(words_of(reply.text)) >= 15
     # Piper never says a thing the same way twice, and the smallest Whisper mishears some of it.

@@ -128,18 +128,18 @@ def test_logit_bias_forces_a_token(text):
     assert text(logit_bias={BANANA: 100}, max_tokens=3) == " banana" * 3
 
 
-def test_logprobs_spell_the_reply_and_rank_its_rivals(chat, plain):
+def test_logprobs_match_the_reply_and_rank_the_alternatives(chat, plain):
     assert chat(max_tokens=1).choices[0].logprobs is None
     assert chat(max_tokens=1, logprobs=True).choices[0].logprobs.content[0].top_logprobs == []
     entries = chat(logprobs=True, top_logprobs=20).choices[0].logprobs.content
     assert b"".join(bytes(entry.bytes) for entry in entries).decode() == plain
     for entry in entries:
-        odds = [rival.logprob for rival in entry.top_logprobs]
-        assert len(odds) == 20
-        assert odds[0] == entry.logprob
+        logprobs = [alternative.logprob for alternative in entry.top_logprobs]
+        assert len(logprobs) == 20
+        assert logprobs[0] == entry.logprob
         assert entry.top_logprobs[0].token == entry.token
-        assert odds == sorted(odds, reverse=True)
-        assert 0.3 < sum(map(math.exp, odds)) <= 1.001
+        assert logprobs == sorted(logprobs, reverse=True)
+        assert 0.3 < sum(map(math.exp, logprobs)) <= 1.001
     streamed = [chunk.choices[0].logprobs for chunk in chat(logprobs=True, top_logprobs=20, stream=True)]
     assert [entry for each in streamed if each for entry in each.content] == entries
 
@@ -159,7 +159,7 @@ def test_json_object_is_enforced(chat):
         {"type": "json_object", "schema": json.dumps(CITY)},
     ],
 )
-def test_a_schema_is_enforced_even_on_wild_sampling(text, form):
+def test_a_schema_is_enforced_even_at_a_high_temperature(text, form):
     reply = text(response_format=form, max_tokens=30, temperature=2, seed=1)
     assert json.loads(reply) in ({"city": "Paris"}, {"city": "Oslo"})
 
@@ -258,14 +258,14 @@ def test_a_schema_does_not_make_the_server_fetch(chat, provider):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_client_that_leaves_frees_the_model(real, text, plain, stream):
-    """Left to run, the sixteen endless replies would outlast the next client's patience many times."""
+    # If they kept running, the sixteen endless replies would far outlast the next client's timeout.
     endless = {"max_tokens": 8000, "n": 16, "logit_bias": {BANANA: 100}, "stream": stream}
-    leaver = real.send("/v1/chat/completions", {"model": REAL_CHAT_MODEL, "messages": SKY, **endless})
+    connection = real.send("/v1/chat/completions", {"model": REAL_CHAT_MODEL, "messages": SKY, **endless})
     if stream:
-        response = leaver.getresponse()
+        response = connection.getresponse()
         assert b"banana" in response.readline()
         response.close()
     else:
-        real.call("/health")  # By its answer, the server has read the request before it.
-    leaver.close()
+        real.call("/health")  # Once this returns, the server has read the earlier request.
+    connection.close()
     assert text() == plain

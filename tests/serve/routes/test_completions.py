@@ -39,9 +39,8 @@ def test_a_prompt_may_be_token_ids(complete, plain):
 
 def test_several_prompts_each_get_n_choices(complete):
     reply = complete(prompt=[PROMPT, "One, two,"], n=2, max_tokens=1)
-    assert [(each.index, each.text) for each in reply.choices] == [
-        *enumerate([" Paris"] * 2 + [" three"] * 2)
-    ]
+    assert [each.index for each in reply.choices] == [0, 1, 2, 3]
+    assert [each.text for each in reply.choices] == [" Paris", " Paris", " three", " three"]
     assert reply.usage.prompt_tokens == 5 + 4
     assert reply.usage.completion_tokens == 4
 

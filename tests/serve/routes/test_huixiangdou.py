@@ -14,18 +14,18 @@ def events(answer):
 
 @pytest.mark.downloads
 def test_the_local_lane_answers_as_it_does_in_chat(real):
-    talk = {"prompt": "Answer yes or no: is snow white?", "history": [["Is grass red?", "No."]]}
-    messages = [*said("Is grass red?"), {"role": "assistant", "content": "No."}, *said(talk["prompt"])]
+    body = {"prompt": "Answer yes or no: is snow white?", "history": [["Is grass red?", "No."]]}
+    messages = [*said("Is grass red?"), {"role": "assistant", "content": "No."}, *said(body["prompt"])]
     text = (
         real.client.chat.completions.create(model="SmolLM2-135M", messages=messages)
         .choices[0]
         .message.content
     )
-    answer = real.call("/inference", talk)
+    answer = real.call("/inference", body)
     assert answer.body == {"text": text, "error": ""}
     assert answer.headers[LANE] == "SmolLM2-135M"
-    assert "".join(data for _, data in events(real.call("/stream", talk | {"backend": "local"}))) == text
-    assert "no backend 'remote'" in real.call("/inference", talk | {"backend": "remote"}).body["error"]
+    assert "".join(data for _, data in events(real.call("/stream", body | {"backend": "local"}))) == text
+    assert "no backend 'remote'" in real.call("/inference", body | {"backend": "remote"}).body["error"]
 
 
 @pytest.mark.parametrize(
@@ -40,12 +40,12 @@ def test_the_local_lane_answers_as_it_does_in_chat(real):
         ("any", "any"),
     ],
 )
-def test_a_backend_is_a_side_a_provider_or_a_lane(remote, provider, backend, model):
+def test_a_backend_is_local_remote_a_provider_or_a_lane(remote, provider, backend, model):
     assert remote.call("/inference", {"prompt": "Hi", "backend": backend}).body["error"] == ""
     assert [request.body["model"] for request in provider.requests] == [model]
 
 
-def test_a_header_says_that_a_remote_lane_stood_in(remote, provider):
+def test_a_header_names_the_remote_lane_used_in_place_of_a_local_one(remote, provider):
     answer = remote.call("/inference", {"prompt": "Hi", "backend": "local", "history": [["One", "Two"]]})
     assert answer.body == {"text": "You said: Hi", "error": ""}
     assert answer.headers[LANE].endswith("parrot")
@@ -60,14 +60,14 @@ def test_streamed_text_cannot_forge_an_event(remote):
     assert events(answer) == [("message", "You said: "), ("message", text)]
 
 
-def test_errors_come_where_its_clients_look(remote):
-    for talk, status, words in [
+def test_errors_are_in_the_form_that_its_clients_expect(remote):
+    for body, status, words in [
         ({"prompt": "break"}, 200, "caught fire"),
         ({"prompt": "Hi", "backend": "nobody"}, 200, "no backend 'nobody'"),
         ({"prompt": "Hi", "history": [["alone"]]}, 400, "history[0]"),
         ({}, 400, "prompt"),
     ]:
-        answer = remote.call("/inference", talk)
+        answer = remote.call("/inference", body)
         assert answer.status == status
         assert answer.body["text"] == ""
         assert words in answer.body["error"]

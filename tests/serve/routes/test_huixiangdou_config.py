@@ -107,7 +107,7 @@ def test_the_token_variable_stands_in_for_a_missing_key(read, monkeypatch, writt
         ('"kimi"', '"groq"', "set remote_llm_model"),
         ("some/model", "", "needs local_llm_path"),
         ("rpm = 500", "rpm = 0", "llm.server.rpm"),
-        ("enable_remote", "enable_remot", "nearly enable_remote"),
+        ("enable_remote", "enable_remot", "misspelling of enable_remote"),
         ("[llm.server]", "[server]", "no [llm.server] table"),
     ],
 )
