@@ -7,7 +7,8 @@ from typing import Literal
 from ..common.text import one_line
 from ..providers.request import Turn
 from ..providers.spec import LaneSpec
-from ..race.metrics.definitions import METRICS, Metric
+from ..race.metrics.definitions import METRICS
+from ..race.metrics.metric import Metric
 from ..race.metrics.trace import Trace
 from ..race.results.questions import question_in
 from ..race.results.standings import Standing, counted_rounds, rank

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...common.text import amount, figure_with_unit
-from ...race.metrics.definitions import METRICS, Metric
+from ...common.text import amount
+from ...race.metrics.metric import Metric, Priority
 from ...race.metrics.token_counts import visible_stream
 from ...race.metrics.trace import Trace
-from ...race.results.standings import Standing, best_lanes
+from ...race.results.standings import Standing, best_lanes, shown_metrics
 from ...render.charts.axes import ticks
 from .keyframes import length_of
 
@@ -82,7 +82,7 @@ def _bars(standings: list[Standing], metric: Metric) -> list[Bar]:
         Bar(
             s.lane,
             percent(s.value(metric) or 0, top),
-            figure_with_unit(s.value(metric), metric.unit, s.is_estimated(metric)),
+            s.shown(metric, with_unit=True),
             s.lane in best,
             sorted({percent(value, top) for value in values}) if len(s.traces) > 1 else [],
         )
@@ -91,5 +91,5 @@ def _bars(standings: list[Standing], metric: Metric) -> list[Bar]:
 
 
 def bar_charts(standings: list[Standing], deciding: Metric) -> dict[Metric, list[Bar]]:
-    metrics = [*(METRICS[field] for field in ("ttft_ms", "tokens_per_s", "total_ms")), deciding]
+    metrics = shown_metrics(standings, deciding, Priority.HIGH)
     return {metric: _bars(standings, metric) for metric in metrics if any(s.value(metric) for s in standings)}

@@ -6,18 +6,14 @@ of the user's speech.
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Literal
 
 from ...common.errors import InputError, did_you_mean
 from ...providers.events import Text
+from .metric import Measure, Metric, Priority
 from .statistics import percentile
 from .token_counts import output_count, visible_stream
 from .trace import Trace
-
-Measure = Callable[[Trace], float | None]
 
 # Chunks closer together than this were read as one burst, which says nothing of their pace.
 _ONE_BURST_S = 0.005
@@ -150,91 +146,79 @@ def stall_ms(trace: Trace) -> float | None:
     return trace.speech.stalled_s * 1000 if trace.speech else None
 
 
-@dataclass(frozen=True)
-class Metric:
-    field: str
-    label: str
-    unit: Literal["ms", "tok/s", "char/s", "tok", "usd", "s", "×", "count"]
-    of: Measure
-    meaning: str
-    of_speech: bool = False
-
-    @property
-    def heading(self) -> str:
-        """For a column whose cells leave out the unit."""
-        return {"speed": "tok/s", "overall speed": "overall tok/s", "text speed": "char/s"}.get(
-            self.label, self.label
-        )
-
-    @property
-    def short_heading(self) -> str:
-        return {
-            "first token": "first",
-            "total time": "total",
-            "retry wait": "retrying",
-            "first sound": "sound",
-            "audio length": "length",
-        }.get(self.label, self.heading)
-
-    @property
-    def higher_is_better(self) -> bool:
-        return self.unit in ("tok/s", "char/s", "tok", "s")
-
-    def is_estimated(self, trace: Trace) -> bool:
-        if self.of in (tokens_per_s, inter_token_ms):
-            return visible_stream(trace).total.source == "estimate"
-        count = output_count(trace) if self.of in (output_tokens, overall_tokens_per_s) else None
-        return count is not None and count.source == "estimate"
+def _speed_is_estimated(trace: Trace) -> bool:
+    return visible_stream(trace).total.source == "estimate"
 
 
+def _count_is_estimated(trace: Trace) -> bool:
+    count = output_count(trace)
+    return count is not None and count.source == "estimate"
+
+
+_SPEECH = ("speech",)
+
+# Tables list the metrics in this order. A new one also needs its field in results/result.py.
 # fmt: off
 METRICS = {metric.field: metric for metric in (
     Metric("connect_ms", "connect", "ms", lambda trace: trace.connect_ms,
            "DNS, TCP and TLS for a new connection; before the start unless the race is cold"),
     Metric("response_ms", "headers", "ms", response_ms,
-           "From sending the request to the response headers"),
+           "From sending the request to the response headers", since_t0=True),
     Metric("ttft_ms", "first token", "ms", ttft_ms,
-           "To the first text, reasoning, tool call or audio; keep-alives do not count"),
+           "To the first text, reasoning, tool call or audio; keep-alives do not count",
+           headings=("first token", "first"), priority=Priority.HIGH, since_t0=True,
+           shown_if=lambda trace: trace.chunks and not trace.speaks),
     Metric("first_answer_ms", "first answer", "ms", first_answer_ms,
-           "To the first content that is not reasoning"),
+           "To the first content that is not reasoning", priority=Priority.IF_ROOM, since_t0=True),
     Metric("first_sentence_ms", "first sentence", "ms", first_sentence_ms,
-           "To the end of the answer's first sentence"),
-    Metric("total_ms", "total time", "ms", total_ms,
-           "To the protocol's end marker"),
-    Metric("tokens_per_s", "speed", "tok/s", tokens_per_s,
-           "Tokens after the first chunk, over the time from first chunk to last"),
-    Metric("overall_tokens_per_s", "overall speed", "tok/s", overall_tokens_per_s,
-           "All output tokens over the total time, the first wait included"),
-    Metric("characters_per_s", "text speed", "char/s", characters_per_s,
-           "Speed in characters, which compares fairly across tokenizers"),
-    Metric("inter_token_ms", "per token", "ms", inter_token_ms,
-           "The mean time for one token: 1000 over the speed"),
-    Metric("gap_p50_ms", "median gap", "ms", _gap_ms(50),
-           "The usual wait between two chunks"),
-    Metric("gap_p95_ms", "p95 gap", "ms", _gap_ms(95),
-           "One wait in twenty between chunks was this long or longer"),
-    Metric("gap_max_ms", "longest gap", "ms", _gap_ms(100),
-           "The worst stall between two chunks"),
-    Metric("retry_wait_ms", "retry wait", "ms", retry_wait_ms,
-           "Time lost to failed attempts and back-off; in none of the other times"),
-    Metric("output_tokens", "tokens", "tok", output_tokens,
-           "Tokens generated, with reasoning; ~ marks an estimate"),
-    Metric("cost_usd", "cost", "usd", lambda trace: trace.cost_usd,
-           "From the provider's counts and its listed price, or your own"),
+           "To the end of the answer's first sentence", since_t0=True),
     Metric("first_audio_ms", "first audio", "ms", first_audio_ms,
-           "From the end of the user's speech to the first audio bytes", of_speech=True),
+           "From the end of the user's speech to the first audio bytes",
+           priority=Priority.LOW, races=_SPEECH, since_t0=True),
     Metric("first_audible_ms", "first sound", "ms", first_audible_ms,
-           "To when a player that starts on those bytes reaches the first sound", of_speech=True),
+           "To when a player that starts on those bytes reaches the first sound",
+           headings=("first sound", "sound"), priority=Priority.HIGH, races=_SPEECH, since_t0=True),
     Metric("first_word_ms", "first word", "ms", first_word_ms,
-           "To the first word of the reply's transcript", of_speech=True),
+           "To the first word of the reply's transcript", races=_SPEECH, since_t0=True),
+    Metric("tokens_per_s", "speed", "tok/s", tokens_per_s,
+           "Tokens after the first chunk, over the time from first chunk to last", better="higher",
+           headings=("tok/s", "tok/s"), priority=Priority.HIGH, is_estimated=_speed_is_estimated),
+    Metric("overall_tokens_per_s", "overall speed", "tok/s", overall_tokens_per_s,
+           "All output tokens over the total time, the first wait included", better="higher",
+           headings=("overall tok/s", "overall tok/s"), is_estimated=_count_is_estimated),
+    Metric("characters_per_s", "text speed", "char/s", characters_per_s,
+           "Speed in characters, which compares fairly across tokenizers", better="higher",
+           headings=("char/s", "char/s")),
+    Metric("inter_token_ms", "per token", "ms", inter_token_ms,
+           "The mean time for one token: 1000 over the speed", averaged=True,
+           is_estimated=_speed_is_estimated),
+    Metric("gap_p50_ms", "median gap", "ms", _gap_ms(50), "The usual wait between two chunks"),
+    Metric("gap_p95_ms", "p95 gap", "ms", _gap_ms(95),
+           "One wait in twenty between chunks was this long or longer", priority=Priority.IF_ROOM),
+    Metric("gap_max_ms", "longest gap", "ms", _gap_ms(100), "The worst stall between two chunks"),
+    Metric("output_tokens", "tokens", "tok", output_tokens,
+           "Tokens generated, with reasoning; ~ marks an estimate", better="neither", comparative="longer",
+           priority=Priority.LOW, is_estimated=_count_is_estimated),
+    Metric("stalls", "stalls", "count", stalls, "How often a player with no buffer runs out of audio",
+           comparative="fewer", priority=Priority.HIGH, races=_SPEECH),
+    Metric("stall_ms", "stalled", "ms", stall_ms, "How long it waits in all those stalls", races=_SPEECH),
     Metric("audio_s", "audio length", "s", audio_s,
-           "How long the reply takes to play, without its stalls", of_speech=True),
+           "How long the reply takes to play, without its stalls", better="neither", comparative="longer",
+           headings=("audio length", "length"), priority=Priority.LOW, races=_SPEECH),
     Metric("real_time_factor", "RTF", "×", real_time_factor,
-           "Real-time factor: the time to the last audio, over the audio's length", of_speech=True),
-    Metric("stalls", "stalls", "count", stalls,
-           "How often that player runs out of audio", of_speech=True),
-    Metric("stall_ms", "stalled", "ms", stall_ms,
-           "How long it waits in all those stalls", of_speech=True),
+           "Real-time factor: the time to the last audio, over the audio's length",
+           priority=Priority.IF_ROOM, races=_SPEECH),
+    Metric("total_ms", "total time", "ms", total_ms, "To the protocol's end marker",
+           headings=("total time", "total"), priority=Priority.HIGH, races=("text", "speech"),
+           since_t0=True, favours_short_answers=True),
+    Metric("retry_wait_ms", "retry wait", "ms", retry_wait_ms,
+           "Time lost to failed attempts and back-off; in none of the other times",
+           headings=("retry wait", "retrying"), priority=Priority.LOW, races=(),
+           shown_if=lambda trace: trace.retries),
+    Metric("cost_usd", "cost", "usd", lambda trace: trace.cost_usd,
+           "From the provider's counts and its listed price, or your own", comparative="cheaper",
+           priority=Priority.MEDIUM, races=(), shown_if=lambda trace: trace.cost_usd is not None,
+           favours_short_answers=True),
 )}
 # fmt: on
 

@@ -10,7 +10,8 @@ from typing import Literal
 
 from ...common.errors import InputError
 from ...common.text import counted, figure_with_unit
-from .definitions import METRICS, Metric, metric_named
+from .definitions import METRICS, metric_named
+from .metric import Metric
 from .sample import FAILED, LEAST_SAMPLE, Sample
 from .statistics import binomial_tail, t_95
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...common.text import figure
-from .definitions import Metric
+from .metric import Metric
 from .statistics import median_interval, percentile
 
 # A percentile needs at least one value beyond it.
@@ -22,7 +22,7 @@ class Sample:
 
     @classmethod
     def of(cls, metric: Metric, values: Iterable[float], failures: int) -> "Sample":
-        signed = (-value for value in values) if metric.higher_is_better else values
+        signed = (-value for value in values) if metric.largest_first else values
         return cls(metric, [*sorted(signed), *[FAILED] * failures])
 
     @property

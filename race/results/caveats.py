@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from ...common.text import counted, duration, listed
-from ..metrics.definitions import METRICS, Metric, retry_wait_ms
+from ..metrics.definitions import METRICS, retry_wait_ms
+from ..metrics.metric import Metric
 from ..metrics.trace import Trace
 from ..records import Header
 from ..runs.race_run import Run
@@ -38,7 +39,7 @@ def of_lateness(lates_ms: Iterable[float]) -> list[str]:
 def length_ratio(metric: Metric, lanes: Iterable[Standing]) -> float | None:
     """The longest answer over the shortest, where that is enough to sway the metric."""
     lengths = [length for lane in lanes if (length := lane.characters)]
-    swayed = metric.field in ("total_ms", "cost_usd") and lengths
+    swayed = metric.favours_short_answers and lengths
     return max(lengths) / min(lengths) if swayed and max(lengths) > min(lengths) * _UNEQUAL_LENGTHS else None
 
 

@@ -12,7 +12,8 @@ import msgspec
 from ...common.errors import InputError
 from ...common.text import counted, figure_with_unit, listed
 from ...providers.spec import LaneSpec
-from ..metrics.definitions import METRICS, Metric, metric_named
+from ..metrics.definitions import METRICS, metric_named
+from ..metrics.metric import Metric
 from ..metrics.statistics import t_95
 from ..runs.race_run import Run, shown_name
 from .standings import Standing, counted_rounds, rank
@@ -22,7 +23,7 @@ Finding = Literal["better", "worse", "changed", "within noise", "undecided"]
 
 # Two rounds can agree by luck, and then look as if they had no noise at all.
 MIN_ROUNDS = 3
-# About the error of one stamp. Only the time per token, a mean over many stamps, is known more finely.
+# About the error of one timestamp.
 _RESOLUTION_MS = 1.0
 _GATE = re.compile(r"(?P<metric>\w+)(?::(?P<percent>\d{1,6}(?:\.\d+)?)%?)?", re.ASCII)
 
@@ -45,7 +46,7 @@ class Change:
 
     @property
     def worsening(self) -> float:
-        return (self.fraction or 0) * (-1 if self.metric.higher_is_better else 1)
+        return (self.fraction or 0) * (-1 if self.metric.largest_first else 1)
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,12 @@ def _finding(metric: Metric, before: float, after: float, samples: list[list[flo
     if min(map(len, samples)) < MIN_ROUNDS:
         return "undecided"
     low, high = sorted((before, after))
-    unresolved = metric.unit == "ms" and metric.field != "inter_token_ms" and high - low < _RESOLUTION_MS
+    unresolved = metric.unit == "ms" and not metric.averaged and high - low < _RESOLUTION_MS
     if unresolved or high <= low * PRACTICAL_LEAD or not differ(*samples):
         return "within noise"
-    if metric.unit in ("tok", "s"):
+    if metric.better == "neither":
         return "changed"
-    return "better" if (after > before) == metric.higher_is_better else "worse"
+    return "better" if (after > before) == metric.largest_first else "worse"
 
 
 def _change(metric: Metric, *sides: Standing) -> Change:

@@ -4,15 +4,13 @@ import math
 import statistics
 from dataclasses import dataclass
 
-from ...common.text import ordinal
-from ..metrics.definitions import METRICS, Metric
+from ...common.text import figure, figure_with_unit, ordinal
+from ..metrics.definitions import METRICS
+from ..metrics.metric import Metric, Priority
 from ..metrics.sample import Sample
 from ..metrics.trace import Trace
 from ..runs.race_run import Round, Run
 from .status_text import activity
-
-_FOR_TEXT = ("ttft_ms", "tokens_per_s", "output_tokens", "total_ms")
-_FOR_SPEECH = ("first_audio_ms", "first_audible_ms", "stalls", "audio_s", "total_ms")
 
 
 def counted_rounds(run: Run) -> list[Round]:
@@ -25,7 +23,7 @@ def badness(metric: Metric, value: float | None) -> float:
     """A sort key: lower is better, and having no value is worst."""
     if value is None:
         return math.inf
-    return -value if metric.higher_is_better else value
+    return -value if metric.largest_first else value
 
 
 def score(metric: Metric, trace: Trace) -> float | None:
@@ -72,6 +70,10 @@ class Standing:
     def is_estimated(self, metric: Metric) -> bool:
         return any(metric.is_estimated(trace) for trace in self.traces)
 
+    def shown(self, metric: Metric, with_unit: bool = False) -> str:
+        show = figure_with_unit if with_unit else figure
+        return show(self.value(metric), metric.unit, self.is_estimated(metric))
+
 
 def rank(rounds: list[Round], metric: Metric) -> list[Standing]:
     """Best first. A lane has a place once it has finished with an answer; equal values share one."""
@@ -88,18 +90,19 @@ def best_lanes(standings: list[Standing], metric: Metric) -> set[int]:
     """Who has the best value of a column. Nobody, where there is no contest."""
     values = {s.lane: s.value(metric) for s in standings if s.failures < len(s.traces)}
     keys = {lane: badness(metric, value) for lane, value in values.items() if value is not None}
-    if len(set(keys.values())) < 2 or metric.unit in ("tok", "s"):
+    if len(set(keys.values())) < 2 or metric.better == "neither":
         return set()
     return {lane for lane, key in keys.items() if key == min(keys.values())}
 
 
-def shown_metrics(standings: list[Standing], deciding: Metric) -> list[Metric]:
-    """The columns of a short table: the usual ones, the one that decides, and any with something to say."""
+def shown_metrics(
+    standings: list[Standing], deciding: Metric, least: Priority = Priority.LOW
+) -> list[Metric]:
+    """The columns of a table: the deciding metric, and those of at least this priority that suit the race."""
     traces = [trace for standing in standings for trace in standing.traces]
-    speaking = any(trace.speaks for trace in traces) or deciding.of_speech
-    writing = any(trace.chunks and not trace.speaks for trace in traces)
-    fields = _FOR_TEXT if not speaking else ("ttft_ms",) * writing + _FOR_SPEECH
-    usual = [METRICS[field] for field in fields]
-    extra = [METRICS["retry_wait_ms"]] if any(trace.retries for trace in traces) else []
-    extra += [METRICS["cost_usd"]] if any(trace.cost_usd is not None for trace in traces) else []
-    return list(dict.fromkeys([*usual, deciding, *extra]))
+    kind = "speech" if deciding.of_speech or any(trace.speaks for trace in traces) else "text"
+
+    def suits(metric: Metric) -> bool:
+        return kind in metric.races or (metric.shown_if is not None and any(map(metric.shown_if, traces)))
+
+    return [each for each in METRICS.values() if each is deciding or (each.priority >= least and suits(each))]

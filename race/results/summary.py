@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from ...common.text import counted, figure, listed, one_line, printable, size
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Settings
-from ..metrics.definitions import METRICS, Metric
+from ..metrics.definitions import METRICS
+from ..metrics.metric import Metric
 from ..metrics.trace import Trace
 from ..plan.load_shape import LoadShape
 from ..plan.workload import Workload

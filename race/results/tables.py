@@ -1,7 +1,7 @@
 """Each lane's spread over many rounds as rows of text, for the terminal, the dashboard and exports alike."""
 
 from ...common.text import DASH
-from ..metrics.definitions import Metric
+from ..metrics.metric import Metric
 from ..metrics.requirements import grounds, parse_requirement, rule
 from ..runs.race_run import Run
 from .standings import Standing

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from ...common.text import counted, figure_with_unit
-from ..metrics.definitions import METRICS, Metric
+from ...common.text import counted
+from ..metrics.definitions import METRICS
+from ..metrics.metric import Metric
 from ..metrics.statistics import Ratio, paired_ratio
 from ..runs.race_run import Run
 from .caveats import length_ratio
@@ -39,7 +40,7 @@ def _decide(standings: list[Standing], metric: Metric, names: list[str]) -> tupl
     leader, *rivals = placed
     name = names[leader.lane]
     if not rivals:
-        shown = _shown(leader, metric)
+        shown = leader.shown(metric, with_unit=True)
         if len(standings) == 1:
             return leader.lane, f"{name} ran alone, with {metric.label} {shown}."
         return (
@@ -51,12 +52,8 @@ def _decide(standings: list[Standing], metric: Metric, names: list[str]) -> tupl
     return _several_rounds(leader, rivals, metric, names)
 
 
-def _shown(standing: Standing, metric: Metric) -> str:
-    return figure_with_unit(standing.value(metric), metric.unit, standing.is_estimated(metric))
-
-
 def _lead(ratio: float, metric: Metric) -> str:
-    better = {"usd": "cheaper", "tok": "longer", "s": "longer", "count": "fewer"}.get(metric.unit, "faster")
+    better = metric.comparative
     if ratio >= _IN_TIMES_FROM:
         return f"{ratio:.1f}× {better}"
     return f"{ratio - 1:.0%} {better}" if ratio >= 1.01 else f"less than 1% {better}"
@@ -81,7 +78,7 @@ def _one_round(
 ) -> tuple[int | None, str]:
     name, rival = names[leader.lane], names[second.lane]
     if leader.place == second.place:
-        return None, f"{name} and {rival} tie on {metric.label}, at {_shown(leader, metric)}."
+        return None, f"{name} and {rival} tie on {metric.label}, at {leader.shown(metric, with_unit=True)}."
     low, high = sorted(standing.value(metric) or 0 for standing in (leader, second))
     lead = _lead(high / low, metric) + " than" if low else "ahead of"
     sentence = f"{name} wins on {metric.label}, {lead} {rival}, in one sample."
@@ -91,7 +88,7 @@ def _one_round(
 def _advantage(leader: Standing, rival: Standing, metric: Metric) -> Ratio | None:
     """Rounds are paired, so that what slowed both lanes at once cancels out."""
     scores = [(score(metric, a), score(metric, b)) for a, b in zip(leader.traces, rival.traces, strict=True)]
-    return paired_ratio([(a, b) if metric.higher_is_better else (b, a) for a, b in scores if a and b])
+    return paired_ratio([(a, b) if metric.largest_first else (b, a) for a, b in scores if a and b])
 
 
 def _several_rounds(

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ...providers.events import Failure, Responded
 from .. import records
-from ..metrics.definitions import METRICS, Metric, output_tokens
+from ..metrics.definitions import METRICS, output_tokens
+from ..metrics.metric import Metric, Priority
 from ..metrics.requirements import parse_requirement
 from ..metrics.sample import Sample
 from ..metrics.token_counts import output_count, visible_stream
@@ -18,8 +19,6 @@ from ..records import Header, Record
 from .race_run import shown_name
 
 TICK_S = 0.25
-_USUAL = ("ttft_ms", "total_ms", "tokens_per_s")
-_FROM_T0 = ("response_ms", "ttft_ms", "first_answer_ms", "first_sentence_ms", "total_ms")
 
 
 @dataclass
@@ -170,7 +169,8 @@ class LoadRun:
         self.running, self.unfinished = True, False
         self.name: str | None = None
         self.save_error: str | None = None
-        self._kept = tuple({*_USUAL, header.metric, *(each.metric.field for each in self.requirements)})
+        usual = (m.field for m in METRICS.values() if m.priority == Priority.HIGH and "text" in m.races)
+        self._kept = tuple({*usual, header.metric, *(each.metric.field for each in self.requirements)})
 
     def from_due(self, lane: int) -> bool:
         """At a set rate, and where requests queue for one local model, the wait to be sent is latency too."""
@@ -241,7 +241,7 @@ class LoadRun:
 
         def measure(metric: Metric) -> float | None:
             value = metric.of(trace)
-            return value + wait_ms if value is not None and metric.field in _FROM_T0 else value
+            return value + wait_ms if value is not None and metric.since_t0 else value
 
         good = all(limit.met_by(measure(limit.metric)) for limit in self.limits)
         stats = self.steps[request.step].lane_stats[request.lane]

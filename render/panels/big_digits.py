@@ -6,7 +6,8 @@ from typing import NamedTuple
 from rich.segment import Segment
 
 from ...common.text import DASH, figure, figure_with_unit
-from ...race.metrics.definitions import METRICS, Metric
+from ...race.metrics.definitions import METRICS
+from ...race.metrics.metric import Metric
 from ..lines import Line
 from ..view import LaneView, View
 
@@ -66,8 +67,8 @@ def _clock(view: View, lane: LaneView) -> Dial:
     trace, metric = lane.trace, METRICS["first_audible_ms" if lane.speaks else "total_ms"]
     if view.metric.unit == "ms" and (lane.speaks or not view.metric.of_speech):
         metric = view.metric
-    ms, counts_up = _value(lane, metric), metric.label.startswith(("first", "total"))
-    if ms is None and counts_up and trace.status is None and trace.sent_at is not None:
+    ms = _value(lane, metric)
+    if ms is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:
         ms = max(view.at - trace.sent_at, 0) * 1000
     number = DASH if ms is None else f"{ms / 1000:.{2 if ms < 9995 else 1 if ms < 99_950 else 0}f}"
     return Dial(number, f"{metric.label}, s", f"{number} s")
@@ -88,7 +89,7 @@ def _dials(view: View, lane: LaneView) -> tuple[Dial, Dial]:
         stalls = _value(lane, METRICS["stalls"])
         number, noun = figure(stalls, "count"), "stall" + "s" * (stalls != 1)
         return _clock(view, lane), Dial(number, noun, f"{number} {noun}")
-    if view.metric.unit in ("tok/s", "char/s"):
+    if view.metric.unit.endswith("/s"):
         return _speed(lane, view.metric), _clock(view, lane)
     return _clock(view, lane), _speed(lane, METRICS["tokens_per_s"])
 

@@ -20,7 +20,7 @@ def _shown(view: View, lane: LaneView, field: str) -> str:
     """With no text to go with, a finished run's figures are its medians."""
     metric = METRICS[field]
     if lane.overall and view.options.numbers_only:
-        return figure(lane.overall.value(metric), metric.unit, lane.overall.is_estimated(metric))
+        return lane.overall.shown(metric)
     return figure(metric.of(lane.trace), metric.unit, metric.is_estimated(lane.trace))
 
 

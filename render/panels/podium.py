@@ -4,7 +4,7 @@ import math
 
 from rich.segment import Segment
 
-from ...common.text import figure_with_unit, ordinal
+from ...common.text import ordinal
 from ...race.results.standings import Standing, rank
 from ...race.results.verdict import judge
 from ..lines import Line, shorten_name
@@ -41,9 +41,7 @@ def _step(view: View, standing: Standing, tall: int, scale: int, width: int, hei
         for row in [""] * above + [*rows] + [""] * (tall - len(rows) - above)
     ]
     name = Segment(f"{lane.letter} {shorten_name(lane.name, width - 5)}", styles(lane.colour, bold=True))
-    value = Segment(
-        figure_with_unit(standing.value(metric), metric.unit, standing.is_estimated(metric)), styles.strong
-    )
+    value = Segment(standing.shown(metric, with_unit=True), styles.strong)
     lines: list[Line] = [[]] * (height - tall - 2) + [[name], [value], *block]
     return [styles.centre(line, width) for line in lines[-height:]]
 

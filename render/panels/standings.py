@@ -6,8 +6,8 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from ...common.text import counted, figure, ordinal
-from ...race.metrics.definitions import METRICS, Metric
+from ...common.text import counted, ordinal
+from ...race.metrics.metric import Metric, Priority
 from ...race.results.caveats import caveats
 from ...race.results.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
 from ...race.results.tables import ruling_lines
@@ -18,23 +18,8 @@ from ..text.wrap import paragraph
 from ..view import View
 from .border import framed
 
-_WHEN_THERE_IS_ROOM = ("first_answer_ms", "gap_p95_ms", "real_time_factor")
-# Each column, with the width of name that it gives way to. Retries are also told in the notes.
-_FIRST_TO_GO = {
-    "gap_p95_ms": 28,
-    "first_answer_ms": 28,
-    "real_time_factor": 28,
-    "output_tokens": 22,
-    "first_audio_ms": 22,
-    "audio_s": 20,
-    "retry_wait_ms": 16,
-    "cost_usd": 14,
-    "ttft_ms": 10,
-    "tokens_per_s": 10,
-    "total_ms": 10,
-    "stalls": 10,
-    "first_audible_ms": 10,
-}
+# A column is dropped rather than cut the lanes' names shorter than this.
+_NAME_WIDTH = {Priority.IF_ROOM: 28, Priority.LOW: 22, Priority.MEDIUM: 14, Priority.HIGH: 10}
 _PLACE = 5
 
 
@@ -58,19 +43,18 @@ def ranked_rounds(view: View) -> list[Round]:
 
 
 def _columns(view: View, standings: list[Standing], width: int) -> list[_Column]:
-    spare = [METRICS[field] for field in _WHEN_THERE_IS_ROOM if METRICS[field].of_speech == view.has_speech]
-    metrics = dict.fromkeys([*shown_metrics(standings, view.metric), *spare])
+    metrics = shown_metrics(standings, view.metric, Priority.IF_ROOM)
     columns = [_Column(m, m.heading) for m in metrics if not (view.blind and m.unit == "usd")]
     longest = min(max(cell_len(lane.name) for lane in view.lanes), 28)
 
     def crowds(names: int) -> bool:
         return _PLACE + 3 + names + sum(column.width for column in columns) > width
 
-    for field, names in _FIRST_TO_GO.items():
-        if field not in _WHEN_THERE_IS_ROOM and crowds(longest):
+    for metric in sorted(reversed(metrics), key=lambda metric: metric.priority):
+        if metric.priority > Priority.IF_ROOM and crowds(longest):
             columns = [_Column(column.metric, column.metric.short_heading) for column in columns]
-        if crowds(min(longest, names)) and field != view.metric.field:
-            columns = [column for column in columns if column.metric.field != field]
+        if metric is not view.metric and crowds(min(longest, _NAME_WIDTH[metric.priority])):
+            columns = [column for column in columns if column.metric is not metric]
     return columns
 
 
@@ -169,7 +153,7 @@ class Standings:
             row = [_place(view, standing), *styles.fit([*label, Segment(failed, styles.error)], names)]
             for column, winners in zip(columns, best, strict=True):
                 metric, wins = column.metric, standing.lane in winners
-                shown = figure(standing.value(metric), metric.unit, standing.is_estimated(metric))
+                shown = standing.shown(metric)
                 quiet = styles.faint if standing.failures == len(standing.traces) else styles.text
                 row.append(
                     Segment(
@@ -193,5 +177,5 @@ def _words(view: View, rounds: list[Round]) -> list[tuple[str, Style]]:
             (f"{ruling}: {about}", styles.ruling(ruling)) for ruling, about in rulings if ruling != "pass"
         ]
         return [(judge(run, view.metric, names).sentence, styles.strong), *unmet, *hint, *notes]
-    best = "earliest" if view.metric.of_speech and view.metric.field.startswith("first") else "best"
+    best = "earliest" if view.metric.of_speech and view.metric.since_t0 else "best"
     return hint or [(f"The {best} {view.metric.label} wins.", styles.faint)]

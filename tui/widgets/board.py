@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textual import events
 from textual.message import Message
 
-from ...race.metrics.definitions import Metric
+from ...race.metrics.metric import Metric
 from ...render.race_frame import RaceFrame
 from ...render.view import View
 from .canvas import Canvas
