@@ -10,15 +10,15 @@ from unittest.mock import patch
 
 import click
 
-from streamrace.export.formats import ExportOptions, export_run
+from streamrace.export.options import ExportOptions
+from streamrace.export.write import export_run
 from streamrace.providers import events
 from streamrace.providers.simulated import THOUGHT
 from streamrace.providers.spec import LaneEntry
 from streamrace.race import history, records
 from streamrace.race.config.setup import Setup
-from streamrace.race.runs.playback import RacePlayback
+from streamrace.race.runs.playback import Playback
 from streamrace.race.runs.run_file import new_header
-from streamrace.render.frames import Camera
 
 LANES = 4
 
@@ -67,11 +67,11 @@ def main(chunks: int, runs: int, gif_seconds: int) -> None:
         path, gif = folder / "race.run", folder / "race.gif"
         path.write_bytes(run_file(chunks, chunks / 1000))
         with timed(f"open a run of {chunks:,} chunks"):
-            RacePlayback.open(path)
+            Playback.open(path)
 
         path.write_bytes(run_file(gif_seconds * LANES * 100, gif_seconds))
         with timed(f"a GIF of {gif_seconds} s, {LANES} lanes at 100 chunks a second"):
-            export_run(RacePlayback.open(path), gif, ExportOptions(), Camera)
+            export_run(Playback.open(path), gif, ExportOptions())
         print(f"its size: {gif.stat().st_size / 1e6:.2f} MB")
 
 

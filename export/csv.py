@@ -11,8 +11,9 @@ from typing import Any
 from ..common.text import printable
 from ..race.results.load_report import LOAD_FIELDS, results
 from ..race.results.result import Result
-from ..race.runs.load_playback import LoadPlayback
-from ..race.runs.race_run import Run
+from ..race.runs.load_run import LoadRun
+from ..race.runs.playback import Playback
+from .options import ExportOptions
 from .privacy import shared_report
 
 _WORDS = ("text", "reasoning", "tool_calls", "heard")
@@ -43,7 +44,11 @@ def _lines(rows: Iterable[dict[str, Any]], numbers: list[str], words: Iterable[s
         yield line.getvalue()
 
 
-def run_to_csv(run: Run, numbers_only: bool) -> Iterator[str]:
+def export(playback: Playback, options: ExportOptions) -> Iterator[str]:
+    run, numbers_only = playback.final, options.numbers_only
+    if isinstance(run, LoadRun):
+        rows = (json.loads(each) | {"run": run.header.id} for each in results(run.header, playback.records))
+        return _lines(rows, [*_NUMBERS, *LOAD_FIELDS], () if numbers_only else _WORDS)
     report = shared_report(run, numbers_only)
     prompts = dict(enumerate(report.round_prompts, start=1))
     rows = (
@@ -51,8 +56,3 @@ def run_to_csv(run: Run, numbers_only: bool) -> Iterator[str]:
         for result in report.results
     )
     return _lines(rows, _NUMBERS, () if numbers_only else ("prompt", *_WORDS))
-
-
-def load_to_csv(playback: LoadPlayback, numbers_only: bool) -> Iterator[str]:
-    rows = (json.loads(each) | {"run": playback.header.id} for each in results(playback))
-    return _lines(rows, [*_NUMBERS, *LOAD_FIELDS], () if numbers_only else _WORDS)

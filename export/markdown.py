@@ -8,17 +8,14 @@ import re
 from collections.abc import Iterable
 
 from ..common.text import counted, one_line, printable
-from ..race.metrics.definitions import METRICS
-from ..race.results import load_verdict
-from ..race.results.caveats import caveats
-from ..race.results.load_table import table_of
-from ..race.results.questions import opening_question, question_in, questions
-from ..race.results.summary import circumstances, reply_of, settings_in_words, standings_table
-from ..race.results.tables import ruling_lines, spread_rows
-from ..race.results.verdict import judge
-from ..race.runs.load_run import LoadRun
+from ..race.results.method import settings_in_words
+from ..race.results.questions import question_in, reply_of
+from ..race.results.summary import Summary, summarize
+from ..race.results.tables import Table
+from ..race.runs.playback import Playback
 from ..race.runs.race_run import Run
 from ..render.palette import lane_letter
+from .options import ExportOptions
 
 _PROMPT_SHOWN = 2000
 _PROMPTS_LISTED = 20
@@ -30,7 +27,7 @@ def _backticks(text: str, least: int) -> str:
 
 def _span(text: str) -> str:
     line = one_line(text, 2000) or " "
-    ticks, pad = _backticks(line, 1), " " * ("`" in line)
+    ticks, pad = _backticks(line, 1), " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}"
 
 
@@ -43,103 +40,86 @@ def _folded(title: str, blocks: list[str]) -> list[str]:
     return [f"<details><summary>{title}</summary>", *blocks, "</details>"] if blocks else []
 
 
-def _table(headings: list[str], rows: list[list[str]], words: int = 1) -> str:
-    """The first `words` columns are text, and the rest figures."""
-    rule = [":--"] * words + ["--:"] * (len(headings) - words)
-    escaped = ([cell.replace("|", "\\|") for cell in cells] for cells in [headings, rule, *rows])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in escaped)
-
-
 def _list(items: Iterable[str]) -> list[str]:
     return [lines] if (lines := "\n".join(f"- {printable(item)}" for item in items)) else []
 
 
-def _standings(run: Run, titles: list[str]) -> list[str]:
-    table = standings_table(run)
-    rows = [
-        [
-            row.standing.outcome,
-            titles[row.standing.lane],
-            *(f"**{text}**" if best else text for text, best in row.figures),
-        ]
-        for row in table.rows
-    ]
-    blocks = [
-        _table(["", "lane", *(metric.heading for metric in table.metrics)], rows, words=2),
-        f"{table.basis}. The best figure in a column is in bold.",
-    ]
-    standings, metric = [row.standing for row in table.rows], METRICS[run.header.metric]
-    if len(standings[0].traces) > 1:
-        headings, *spread = spread_rows(standings, metric)
-        named = [[titles[standing.lane], *row] for standing, row in zip(standings, spread, strict=True)]
-        blocks.append(_table([metric.label, *headings], named))
-    return blocks + _rulings(ruling_lines(run, standings))
-
-
-def _rulings(lines: list[tuple[str, str]]) -> list[str]:
-    return _list(f"**{ruling}** {_span(about)}" for ruling, about in lines)
+def _table(table: Table, titles: list[str]) -> list[str]:
+    lines = [["", table.title, *table.headings], [":--", ":--", *("--:" for _ in table.columns)]]
+    for row in table.rows:
+        lines.append(
+            [row.place, titles[row.lane], *(f"**{text}**" if best else text for text, best in row.cells)]
+        )
+    escaped = ([cell.replace("|", "\\|") for cell in cells[0 if table.ranked else 1 :]] for cells in lines)
+    blocks = ["\n".join(f"| {' | '.join(cells)} |" for cells in escaped)]
+    if table.note:
+        blocks.append(
+            f"{table.note}. The best figure in a column is in bold." if table.ranked else f"{table.note}."
+        )
+    return blocks
 
 
 def _prompt(text: str) -> list[str]:
-    return [_fenced(text[:_PROMPT_SHOWN] + "…" * (len(text) > _PROMPT_SHOWN))] if text else []
+    if len(text) > _PROMPT_SHOWN:
+        text = f"{text[:_PROMPT_SHOWN]}…"
+    return [_fenced(text)] if text else []
 
 
-def _opening(run: Run | LoadRun, title: str, asked: list[str]) -> list[str]:
-    shown = _prompt(asked[0])
-    if len(asked) > 1:
-        more = [f"and {len(asked) - _PROMPTS_LISTED:,} more"] * (len(asked) > _PROMPTS_LISTED)
-        shown = _folded(counted(len(asked), "prompt"), _list([*map(_span, asked[:_PROMPTS_LISTED]), *more]))
-    return [f"### {title}: {_span(run.name)}" if run.name else f"### {title}", *shown]
+def _questions(asked: list[str]) -> list[str]:
+    if len(asked) == 1:
+        return _prompt(asked[0])
+    items = [_span(question) for question in asked[:_PROMPTS_LISTED]]
+    if len(asked) > _PROMPTS_LISTED:
+        items.append(f"and {len(asked) - _PROMPTS_LISTED:,} more")
+    return _folded(counted(len(asked), "prompt"), _list(items))
 
 
-def _method(run: Run | LoadRun) -> list[str]:
-    method = circumstances(run) | {
+def _failures(run: Run, numbers_only: bool) -> list[str]:
+    found = (
+        f"{_span(name)} ended with status {failure.status}"
+        + ("." if numbers_only else f": {_span(failure.message)}")
+        for round_ in run.timed_rounds
+        for name, trace in zip(run.names, round_.traces, strict=True)
+        if (failure := trace.failure)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _answers(run: Run, titles: list[str], several_prompts: bool) -> list[str]:
+    last = run.rounds[-1]
+    answers = zip(titles, map(reply_of, last.traces), strict=True)
+    blocks = [block for title, text in answers if text for block in (title, _fenced(text))]
+    if blocks and several_prompts:
+        blocks = _prompt(question_in(run, last)) + blocks
+    return _folded("Answers in the last round" if len(run.rounds) > 1 else "Answers", blocks)
+
+
+def _method(summary: Summary) -> list[str]:
+    lanes = {
         f"Lane {lane_letter(lane)}": ", ".join(
             filter(None, [spec.entry.lane, settings_in_words(spec.entry.settings)])
         )
-        for lane, spec in enumerate(run.header.lanes)
+        for lane, spec in enumerate(summary.run.header.lanes)
     }
-    return _folded("Method", _list(f"{name}: {_span(value)}" for name, value in method.items()))
+    return _folded(
+        "Method", _list(f"{name}: {_span(value)}" for name, value in (summary.method | lanes).items())
+    )
 
 
-def _failures(run: Run, names: list[str], numbers_only: bool) -> list[str]:
-    found = {
-        f"{name} ended with status {failure.status}"
-        + ("." if numbers_only else f": {_span(failure.message)}"): None
-        for round_ in run.timed_rounds
-        for name, trace in zip(names, round_.traces, strict=True)
-        if (failure := trace.failure)
-    }
-    return list(found)
-
-
-def run_to_markdown(run: Run, numbers_only: bool) -> str:
-    names = [_span(name) for name in run.names]
+def export(playback: Playback, options: ExportOptions) -> str:
+    run = playback.final
+    summary, race = summarize(run, quote=_span), run if isinstance(run, Run) else None
     titles = [
-        f"{lane_letter(lane)} {name}" + (f" {_span(run.label(lane))}" if run.label(lane) else "")
-        for lane, name in enumerate(names)
+        f"{lane_letter(lane)} {_span(name)}" + (f" {_span(run.label(lane))}" if run.label(lane) else "")
+        for lane, name in enumerate(run.names)
     ]
-    blocks = _opening(run, "streamrace", asked := questions(run))
-    blocks += [judge(run, names=names).sentence, *_standings(run, titles)]
-    blocks += _list(_failures(run, names, numbers_only) + caveats(run, names=names))
-    if not numbers_only:
-        answers = [
-            (title, reply_of(trace)) for title, trace in zip(titles, run.rounds[-1].traces, strict=True)
-        ]
-        heading = "Answers in the last round" if len(run.rounds) > 1 else "Answers"
-        parts = [part for title, text in answers if text for part in (title, _fenced(text))]
-        question = _prompt(question_in(run, run.rounds[-1])) if parts and len(asked) > 1 else []
-        blocks += _folded(heading, question + parts)
-    return "\n\n".join(blocks + _method(run)) + "\n"
-
-
-def load_to_markdown(run: LoadRun) -> str:
-    table, names = table_of(run), [_span(name) for name in run.names]
-    rows = [
-        [f"{lane_letter(outcome.lane)} {names[outcome.lane]}", *row]
-        for outcome, row in zip(table.outcomes, table.rows, strict=True)
-    ]
-    blocks = _opening(run, "streamrace load", [opening_question(run.header)])
-    blocks += [" ".join(load_verdict.sentences(run, _span)), _table(["lane", *table.headings], rows)]
-    blocks += _rulings(load_verdict.ruling_lines(run)) + _list(load_verdict.caveats(run, _span))
-    return "\n\n".join(blocks + _method(run)) + "\n"
+    heading = "### streamrace" if race else "### streamrace load"
+    blocks = [f"{heading}: {_span(run.name)}" if run.name else heading, *_questions(summary.questions)]
+    blocks.append(" ".join(summary.verdict))
+    for table in summary.tables:
+        blocks += _table(table, titles)
+    blocks += _list(f"**{status}** {_span(text)}" for status, text in summary.requirements)
+    blocks += _list([*(_failures(race, options.numbers_only) if race else ()), *summary.caveats])
+    if race and not options.numbers_only:
+        blocks += _answers(race, titles, len(summary.questions) > 1)
+    return "\n\n".join(blocks + _method(summary)) + "\n"

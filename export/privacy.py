@@ -1,7 +1,6 @@
 """Numbers only: what is taken out of a run so that it tells nothing of what was asked or answered."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,8 +8,9 @@ from msgspec.structs import replace
 from ..providers.events import Facts, Failure, Heard, Note, Ready, Retrying, Spoke
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
-from ..race.records import Header, Named, Record, RoundBegan, Stopped
+from ..race.records import Named, Record, RoundBegan, Stopped
 from ..race.results.report import Report, report_of
+from ..race.runs.playback import LazyRecords, Playback
 from ..race.runs.race_run import Run
 
 WITHHELD = "The message is left out."
@@ -47,20 +47,20 @@ def _record(record: Record) -> Record:
     return record
 
 
-def header_without_words(header: Header) -> Header:
-    return replace(
-        header,
-        prompt="",
-        lanes=tuple(map(_lane, header.lanes)),
-        settings=_settings(header.settings),
-        attachments=(),
-        histories=(),
+def without_words(playback: Playback) -> Playback:
+    """The run without its prompts and messages.
+
+    The replies stay, because counts and speeds are worked out from them. No format may show them.
+    """
+    header = playback.header
+    lanes, settings = tuple(map(_lane, header.lanes)), _settings(header.settings)
+    header = replace(header, prompt="", lanes=lanes, settings=settings, attachments=(), histories=())
+    records = LazyRecords(
+        lambda: (
+            _record(each) for each in playback.records if not isinstance(each.event, Heard | Note | Named)
+        )
     )
-
-
-def records_without_words(records: Iterable[Record]) -> Iterator[Record]:
-    """The replies stay, because counts and speeds are worked out from them. No format may show them."""
-    return (_record(record) for record in records if not isinstance(record.event, Heard | Note | Named))
+    return Playback(header, records)
 
 
 def shared_report(run: Run, numbers_only: bool) -> Report:

@@ -4,15 +4,21 @@ from ..common.errors import InputError
 from ..common.extras import missing
 from ..providers.audio.pcm import SAMPLE_BYTES, wav_of
 from ..race.metrics.audio_playout import Speech
+from ..race.runs.load_run import LoadRun
+from ..race.runs.playback import Playback
 from ..race.runs.race_run import Run
 from ..render.palette import lane_letter
+from .options import ExportOptions
 
 PAUSE_S = 1
 
 
-def run_to_wav(run: Run, numbers_only: bool = False, lane: str | None = None) -> bytes:
+def export(playback: Playback, options: ExportOptions) -> bytes:
     """Each lane's latest reply in turn, or only that of the lane with this letter or name."""
-    if numbers_only:
+    run, lane = playback.final, options.lane
+    if isinstance(run, LoadRun):
+        raise InputError("A load test has no speech to export.")
+    if options.numbers_only:
         raise InputError("A .wav file holds the replies themselves, so it cannot be numbers only.")
     replies = [speech for index in _lanes(run, lane) if (speech := _latest_reply(run, index))]
     if not replies:

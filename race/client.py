@@ -5,7 +5,7 @@ import queue
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -16,68 +16,57 @@ from .commands import Cancel, Start
 from .engine_process import EngineProcess
 from .plan.plan import Plan
 from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
-from .results import load_verdict
-from .results.verdict import judge
+from .results.summary import summarize
 from .runs import run_file
+from .runs.base import BaseRun
 from .runs.load_run import LoadRun
 from .runs.race_run import Run
 
 
-def _append(run: Run | LoadRun, record: Record) -> None:
-    """Adds to a run that the engine is no longer writing."""
-    run.apply(record)
-    if run.path and not run.save_error:
-        try:
-            run_file.append(run.path, record)
-        except OSError as error:
-            run.save_error = error.strerror
+class _Live(BaseRun):
+    """A run that the engine is carrying out, or has just finished."""
 
-
-def _create_file(run: Run | LoadRun, save: Path | bool, kept: bool = True) -> None:
-    if not save:
-        return
-    run.path = runs_folder() / f"{run.header.id}{run_file.SUFFIX}" if save is True else save.absolute()
-    try:
-        run_file.create(run.path, run.header)
-    except OSError as error:
-        run.save_error = error.strerror
-    if kept and not run.save_error:
-        run_file.point_last_at(run.path)
-
-
-class LiveRun(Run):
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, save: Path | bool) -> None:
+        """`save` is a path, True for the user's data folder, or False to keep nothing."""
         super().__init__(run_file.new_header(plan))
-        self.plan = plan
-        self.origin = now()
-        self.planned_rounds = plan.workload.warmup + plan.rounds
-        self.records: list[Record] = []
-        """So that it can be exported even when it is not saved."""
-
-    def apply(self, record: Record) -> None:
-        self.records.append(record)
-        super().apply(record)
+        self.plan, self.origin = plan, now()
+        if save:
+            self.path = (
+                runs_folder() / f"{self.header.id}{run_file.SUFFIX}" if save is True else save.absolute()
+            )
+            self._write(run_file.create, self.header)
 
     def clock(self) -> float:
         return now() - self.origin
 
     def annotate(self, event: RunEvent, lane: int | None = None) -> None:
-        _append(self, Record(self.last_at, len(self.rounds), lane, event))
+        """Adds an event to a run that the engine is no longer writing."""
+        record = Record(self.last_at, len(self.rounds) if isinstance(self, Run) else 0, lane, event)
+        self.apply(record)
+        self._write(run_file.append, record)
 
-    def note_outcome(self) -> None:
-        self.annotate(Outcome(judge(self).winner))
+    def _write(self, write: Callable[[Path, Any], None], content: object) -> None:
+        try:
+            if path := self.saved_path:
+                write(path, content)
+        except OSError as error:
+            self.save_error = error.strerror
 
 
-class LiveLoad(LoadRun):
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(run_file.new_header(plan))
-        self.origin = now()
+class LiveRun(_Live, Run):
+    def __init__(self, plan: Plan, save: Path | bool) -> None:
+        super().__init__(plan, save)
+        self.planned_rounds = plan.workload.warmup + plan.rounds
+        self.records: list[Record] = []
+        """Kept so that the race can be exported even when it is not saved."""
 
-    def clock(self) -> float:
-        return now() - self.origin
+    def apply(self, record: Record) -> None:
+        self.records.append(record)
+        super().apply(record)
 
-    def note_outcome(self) -> None:
-        _append(self, Record(self.last_at, 0, None, Outcome(load_verdict.winner(self))))
+
+class LiveLoad(_Live, LoadRun):
+    pass
 
 
 class Engine:
@@ -102,16 +91,16 @@ class Engine:
         return self._process
 
     def start(self, plan: Plan, save: Path | bool = True) -> LiveRun:
-        """`save` is a path, True for the user's data folder, or False to keep nothing."""
-        run = LiveRun(plan)
-        _create_file(run, save)
+        run = LiveRun(plan, save)
+        run_file.point_last_at(run.saved_path)
         self._send(run, plan, first_round=1)
         return run
 
     def start_load(self, plan: Plan, save: Path | bool, kept: bool) -> LiveLoad:
-        """A file that is not `kept` is only for reading the results back, so it is not the last run."""
-        run = LiveLoad(plan)
-        _create_file(run, save, kept)
+        """A file that is not `kept` is only for reading the results back, so it does not become `last`."""
+        run = LiveLoad(plan, save)
+        if kept:
+            run_file.point_last_at(run.saved_path)
         self._send(run, plan, first_round=1)
         return run
 
@@ -154,7 +143,7 @@ class Engine:
     def _send(self, run: LiveRun | LiveLoad, plan: Plan, first_round: int) -> None:
         # An engine that died while idle is noticed here, so that this run gets a new one.
         self.poll()
-        path = os.fsencode(run.path) if run.path and not run.save_error else None
+        path = os.fsencode(run.saved_path) if run.saved_path else None
         self._awaited.append(run)
         self.warm_up().send(encode_line(Start(plan, run.origin, path, first_round)))
 
@@ -165,4 +154,4 @@ class Engine:
                 run.apply(record)
                 if type(record.event) is RunEnded:
                     self._awaited.popleft()
-                    run.note_outcome()
+                    run.annotate(Outcome(summarize(run).winner))

@@ -12,12 +12,12 @@ from ..common.files import attempt_to
 from ..common.paths import last_run_pointer, runs_folder
 from ..common.text import listed, one_line
 from .records import Named, Outcome, Picked, Record, record_decoder
-from .results import load_verdict
 from .results.questions import opening_question
-from .results.verdict import judge
-from .runs.load_playback import LoadPlayback
-from .runs.race_run import shown_name
-from .runs.run_file import SUFFIX, append, parse_header, read_run
+from .results.summary import summarize
+from .runs.base import shown_name
+from .runs.playback import Playback
+from .runs.race_run import Run
+from .runs.run_file import SUFFIX, append, parse_header
 
 LAST = "last"
 MAX_NAME = 80
@@ -81,12 +81,10 @@ def _summary(path: Path) -> RunListing:
             last, name = _last_record(data), _last_name(data)
     if last and isinstance(last.event, Outcome):
         winner, rounds, unfinished = last.event.winner, max(last.round - header.workload.warmup, 0), False
-    elif header.load:
-        test = LoadPlayback.of_file(header, path).final
-        winner, rounds, unfinished = load_verdict.winner(test), 0, test.unfinished
     else:
-        run = read_run(path)
-        winner, rounds, unfinished = judge(run).winner, len(run.timed_rounds), run.unfinished
+        run = Playback.open(path).final
+        winner, unfinished = summarize(run).winner, run.unfinished
+        rounds = len(run.timed_rounds) if isinstance(run, Run) else 0
     lanes = tuple(map(shown_name, header.lanes))
     return RunListing(
         id=header.id,

@@ -1,42 +1,36 @@
 """One frame of a load test: progress, charts, and the table of steps."""
 
+from dataclasses import replace
 from itertools import accumulate, chain
 
 from rich.segment import Segment
 
-from ..common.text import counted, duration, one_line
+from ..common.text import counted
 from ..race.results import load_verdict
-from ..race.results.load_table import KNEE, table_of
 from ..race.results.questions import opening_question
 from ..race.results.status_text import progress_of
+from ..race.results.summary import summarize
+from ..race.results.tables import KNEE, steps_table
 from ..race.runs.load_run import LoadRun
 from .charts.load import LOAD_CHARTS
+from .charts.plot import chart_panel
 from .layout import MIN_HEIGHT, MIN_WIDTH, split
-from .lines import Line, Styles, shorten, width_of
-from .palette import lane_letter
+from .lines import Line, Styles
 from .panels.border import framed, too_small
-from .panels.table import figure_rows
+from .panels.header import status_line, title_row
+from .panels.table import findings, table_lines
 from .text.wrap import paragraph
 
 _CHART_MIN = (40, 9)
 
 
 def _top(styles: Styles, run: LoadRun, at: float, width: int, badges: list[str]) -> list[Line]:
-    palette, header = styles.palette, run.header
-    marks = [styles.badge(text, palette.accent) for text in badges]
-    marks += [styles.badge("simulated", palette.warning)] * any(lane.simulated for lane in header.lanes)
-    marks += [styles.badge("unfinished", palette.error)] * run.unfinished
-    clock = duration((at - run.steps[0].began_at) * 1000) if run.steps else ""
-    status = [
-        *(part for mark in marks for part in (styles.space(1), mark)),
-        Segment(f"{clock:>8} ", styles.strong),
-    ]
-    about = one_line(opening_question(header))
-    title = Segment(" streamrace load  ", styles(palette.accent, bold=True))
-    left = [title, Segment(shorten(about, width - width_of([title, *status]) - 1), styles.strong)]
+    palette, simulated = styles.palette, any(lane.simulated for lane in run.header.lanes)
+    status = status_line(styles, run, simulated, badges, [], at - run.steps[0].began_at if run.steps else 0)
+    top = title_row(styles, "streamrace load", opening_question(run.header), [], status, width)
     share, words = progress_of(run, at)
     # While it runs, room is kept for the words to grow, so that the bar's end stays put.
-    cells = max(width - max(len(words), 52 * run.running) - 4, 8)
+    cells = max(width - max(len(words), 52 if run.running else 0) - 4, 8)
     done = round(cells * share)
     bar = [
         styles.space(1),
@@ -44,36 +38,23 @@ def _top(styles: Styles, run: LoadRun, at: float, width: int, badges: list[str])
         Segment("━" * (cells - done), styles.line),
     ]
     return [
-        styles.spread(left, status, width),
+        top,
         styles.spread(bar, [Segment(f"{words} ", styles.muted)], width),
     ]
 
 
 def load_words(styles: Styles, run: LoadRun, width: int) -> list[list[Line]]:
-    """The lines of each finding, once there are any."""
-    if run.running:
-        return []
-    texts = [
-        (words, styles.text if n else styles.strong) for n, words in enumerate(load_verdict.sentences(run))
-    ]
-    texts += [
-        (f"{ruling}: {about}", styles.ruling(ruling)) for ruling, about in load_verdict.ruling_lines(run)
-    ]
-    texts += [(caveat, styles.faint) for caveat in load_verdict.caveats(run)]
-    return [paragraph(one_line(text, 800), style, width) for text, style in texts]
+    """The lines of each finding, once the test has ended."""
+    found = [] if run.running else findings(styles, summarize(run))
+    return [paragraph(text, style, width) for text, style in found]
 
 
 def load_table(styles: Styles, run: LoadRun, width: int, most_rows: int | None = None) -> list[Line]:
-    """When not all rows fit, the latest steps are shown."""
-    table = table_of(run)
-    latest = sorted(range(len(table.rows)), key=lambda row: -table.outcomes[row].step.index)
-    shown = sorted(latest[:most_rows])
-    lanes = [table.outcomes[row].lane for row in shown]
-    names = [
-        (lane_letter(lane), one_line(run.names[lane]) * (lanes.index(lane) == row), styles.palette.lane(lane))
-        for row, lane in enumerate(lanes)
-    ]
-    return figure_rows(styles, names, table.headings, [table.rows[row] for row in shown], width)
+    """The table of steps. When not all rows fit, the latest steps are shown."""
+    table = steps_table(run)
+    latest = sorted(range(len(table.rows)), key=lambda row: -(row % len(run.steps)))
+    rows = [table.rows[row] for row in sorted(latest[:most_rows])]
+    return table_lines(styles, replace(table, rows=rows), run.names, width)
 
 
 def _steps(styles: Styles, run: LoadRun, width: int, most: int) -> list[Line]:
@@ -117,10 +98,6 @@ def draw_load(
         drawn: list[list[Line]] = []
         for column, (_, wide) in enumerate(split(0, width, columns)):
             title, unit, draw = LOAD_CHARTS[(first_chart + row * columns + column) % len(LOAD_CHARTS)]
-            label = [
-                Segment(shorten(title, wide - 5 - len(unit)), styles.muted),
-                Segment(f" {unit}".rstrip(), styles.faint),
-            ]
-            drawn.append(framed(styles, draw(styles, run, at, wide - 4, tall - 2), wide, (label, [])))
+            drawn.append(chart_panel(styles, title, unit, draw(styles, run, at, wide - 4, tall - 2), wide))
         charts += [[segment for chart in parts for segment in chart] for parts in zip(*drawn, strict=True)]
     return [*top, *charts, *steps]

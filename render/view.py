@@ -12,8 +12,10 @@ from ..race.metrics.metric import Metric
 from ..race.metrics.trace import Trace
 from ..race.results.questions import question_in
 from ..race.results.standings import Standing, counted_rounds, rank
-from ..race.runs.race_run import Round, Run, shown_name
-from .lines import Styles
+from ..race.results.summary import Summary, summarize
+from ..race.runs.base import shown_name
+from ..race.runs.race_run import Round, Run
+from .lines import Styles, shorten
 from .palette import DARK, Palette, lane_letter
 
 Tint = Literal["off", "chunk", "wait"]
@@ -113,6 +115,11 @@ class View:
     @property
     def has_speech(self) -> bool:
         return any(lane.speaks for lane in self.lanes)
+
+    def summary(self) -> Summary:
+        """The results by the chosen metric, under the names on the screen."""
+        assert self.run
+        return summarize(self.run, self.metric, [shorten(lane.name, 40) for lane in self.by_index])
 
     @property
     def by_index(self) -> list[LaneView]:

@@ -16,8 +16,10 @@ from typing import Any
 from textual.pilot import Pilot
 
 from streamrace.cli.flags_to_setup import read_setup
-from streamrace.export.formats import ExportOptions, export_run
-from streamrace.export.image.png import frame_to_png
+from streamrace.export.image.cells import rows_of
+from streamrace.export.image.png import enlarged_png
+from streamrace.export.options import ExportOptions
+from streamrace.export.write import export_run
 from streamrace.race.client import Engine
 from streamrace.race.config.defaults import LOCAL_LINE_UP
 from streamrace.race.config.keys import with_keys
@@ -25,8 +27,7 @@ from streamrace.race.config.load_plan import load_plan
 from streamrace.race.config.setup import Setup
 from streamrace.race.metrics.trace import Trace
 from streamrace.race.plan.load_shape import LoadShape
-from streamrace.race.runs.playback import RacePlayback
-from streamrace.render.frames import Camera
+from streamrace.race.runs.playback import Playback
 from streamrace.render.palette import PALETTES
 from streamrace.tui.app import Dashboard
 from streamrace.tui.live_session import LiveSession
@@ -90,8 +91,8 @@ async def film() -> None:
     prompt = "Give me five tips for a good talk, one sentence each."
     async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200, metric="tokens_per_s") as shoot:
         await shoot.finish()
-        playback: RacePlayback = shoot.session.playback()
-    export_run(playback, HERE / "race.gif", ExportOptions(columns=112, rows=32), Camera)
+        playback: Playback = shoot.session.playback()
+    export_run(playback, HERE / "race.gif", ExportOptions(columns=112, rows=32))
 
 
 async def simulated() -> None:
@@ -119,12 +120,12 @@ async def rounds() -> None:
 
 
 async def voice() -> None:
-    setup = read_setup(lanes=(), race=None, assignments=(), key_env=(), env_file=None, voice=True)
+    setup = read_setup(voice=True)
     with Engine() as engine:
-        run = engine.start(setup.plan(setup.prompts[0]), False)
+        run = engine.start(setup.plan(), False)
         while run.running:
             engine.poll(0.25)
-    export_run(RacePlayback(run.header, run.records), HERE / "voice-race.png", ExportOptions(at=4.5), Camera)
+    export_run(Playback(run.header, run.records), HERE / "voice-race.png", ExportOptions(at=4.5))
 
 
 async def load() -> None:
@@ -147,7 +148,7 @@ def main() -> None:
         for name in sys.argv[1:] or scenes:
             asyncio.run(scenes[name]())
     for name, (frame, palette) in pending.items():
-        (HERE / f"{name}.png").write_bytes(frame_to_png(frame, palette))
+        (HERE / f"{name}.png").write_bytes(enlarged_png(rows_of(frame, palette), palette.ground))
         print(HERE / f"{name}.png")
 
 

@@ -18,7 +18,7 @@ from ..race.metrics.definitions import METRICS
 from ..race.plan.cost_estimate import ASK_FROM_USD, estimate
 from ..race.plan.plan import Plan
 from ..race.records import Picked
-from ..race.runs.playback import RacePlayback
+from ..race.runs.playback import Playback
 from ..render.view import View, ViewOptions, view_of
 
 COUNTDOWN_S = 3
@@ -87,10 +87,10 @@ class LiveSession:
             view.hint = how_to_go_real()
         return view
 
-    def playback(self) -> RacePlayback:
+    def playback(self) -> Playback:
         if self.run is None or self.run.running:
             raise InputError("Export waits for a finished race.")
-        return RacePlayback(self.run.header, list(self.run.records), self.run.path)
+        return Playback(self.run.header, list(self.run.records), self.run.path)
 
     def change(self, setup: Setup) -> None:
         """A new line-up clears the board, since the race on it was between other lanes."""

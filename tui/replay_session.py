@@ -1,54 +1,48 @@
 """Plays a recorded run with its true timing."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from ..providers.lane import now
-from ..race.runs.load_playback import LoadPlayback
-from ..race.runs.playback import RacePlayback
+from ..race.runs.playback import Playback
+from ..race.runs.race_run import Run
 from ..render.view import View, ViewOptions, view_of
 from .live_session import COUNTDOWN_S
 
 SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 LINGER_S = 6
 """How long a loop stays on the result."""
-PlaybackKind = TypeVar("PlaybackKind", RacePlayback, LoadPlayback)
 
 
-class Player(Generic[PlaybackKind]):
+class Player:
     def __init__(
-        self, playback: PlaybackKind, speed: float = 1, loop: bool = False, clock: Callable[[], float] = now
+        self, playback: Playback, speed: float = 1, loop: bool = False, clock: Callable[[], float] = now
     ) -> None:
         self.options = ViewOptions()
         self.speed, self.loop, self.paused = speed, loop, False
-        self.tape: PlaybackKind = playback
+        self.playback = playback
         self._clock = clock
         self._advanced_at: float | None = None
         self._countdown = self._lingered = 0.0
 
     @property
     def moving(self) -> bool:
-        return not self.paused and (self.loop or not self.tape.at_end)
+        return not self.paused and (self.loop or not self.playback.at_end)
 
     @property
     def badge(self) -> str:
         return "replay" if self.speed == 1 else f"replay {self.speed:g}×"
-
-    def playback(self) -> PlaybackKind:
-        """A copy, so that an export can wind it while this one plays."""
-        return self.tape.copy()
 
     def advance(self) -> None:
         at = self._clock()
         passed = 0 if self._advanced_at is None or not self.moving else at - self._advanced_at
         if self._countdown > 0:
             self._countdown -= passed
-        elif self.tape.at_end and self.loop:
+        elif self.playback.at_end and self.loop:
             self._lingered += passed
             if self._lingered >= LINGER_S:
                 self.restart()
         elif passed:
-            self.tape.seek(self.tape.position + passed * self.speed)
+            self.playback.seek(self.playback.position + passed * self.speed)
         self._advanced_at = at if self.moving else None
 
     def restart(self) -> None:
@@ -58,20 +52,21 @@ class Player(Generic[PlaybackKind]):
 
     def seek(self, position: float) -> None:
         self._countdown = self._lingered = 0
-        self.tape.seek(position)
+        self.playback.seek(position)
 
     def step(self, forward: bool) -> None:
         self.paused, self._countdown = True, 0
-        self.tape.step(forward)
+        self.playback.step(forward)
 
     def change_speed(self, faster: bool) -> None:
         beyond = [speed for speed in SPEEDS if (speed > self.speed if faster else speed < self.speed)]
         self.speed = min(beyond, key=lambda speed: abs(speed - self.speed), default=self.speed)
 
 
-class ReplaySession(Player[RacePlayback]):
+class ReplaySession(Player):
     def view(self) -> View:
-        view = view_of(self.tape.run, (), self.tape.at, self.options)
+        assert isinstance(self.playback.run, Run)
+        view = view_of(self.playback.run, (), self.playback.at, self.options)
         view.badges.append(self.badge)
         view.countdown = self._countdown if self._countdown > 0 else None
         return view

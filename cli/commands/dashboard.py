@@ -60,7 +60,7 @@ def dashboard(
         session.agreed_to = setup if start else None
         crashed = show(LiveScreen(session, start, exit_at_end, loop), theme, headless=not on_terminal)
 
-    from ...race.results.report import passed
+    from ...race.results.summary import summarize
     from ..output.results import print_results, warn_if_unsaved
 
     run = session.run
@@ -68,5 +68,5 @@ def dashboard(
         print_results(run, with_answers=False)
         warn_if_unsaved(run)
     statuses = {trace.status for round_ in run.timed_rounds for trace in round_.traces} if run else set()
-    failed = not (run and passed(run)) if exit_at_end else statuses - {"ok", "cancelled"}
+    failed = not (run and summarize(run).passed) if exit_at_end else statuses - {"ok", "cancelled"}
     sys.exit(1 if failed or crashed else 0)

@@ -46,32 +46,24 @@ def export(
     from ...common.errors import InputError
     from ...common.text import printable
     from ...common.text import size as size_in_words
-    from ...export.formats import STILLS, ExportOptions, export_run, format_of
+    from ...export.options import ExportOptions
+    from ...export.write import export_run
     from ...race.history import find_run
-    from ...race.runs.load_playback import open_playback
-    from ...render.frames import Camera
+    from ...race.runs.playback import Playback
 
     options = ExportOptions(at=at, theme=theme, numbers_only=numbers_only, lane=lane)
     if size is not None:
         if not (cells := _SIZE.fullmatch(size.lower())):
             raise InputError(f"--size takes columns and rows of text, as in 160x48, not {size!r}.")
         options = replace(options, columns=int(cells[1]), rows=int(cells[2]))
-    if format_of(output) not in STILLS and at is not None:
-        raise InputError(
-            f"--at picks the moment of a {' or '.join(STILLS)}; {output.name} holds the whole race."
-        )
-    if format_of(output) != ".wav" and lane is not None:
-        raise InputError(f"--lane picks the voice in a .wav; {output.name} holds every lane.")
-    playback = open_playback(find_run(run))
+    playback = Playback.open(find_run(run))
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Exporting", total=None)
-        export_run(
-            playback,
-            output,
-            options,
-            Camera,
-            lambda done, total: bar.update(task, completed=done, total=total),
-        )
+
+        def show(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+
+        export_run(playback, output, replace(options, on_progress=show))
     if playback.final.unfinished:
         click.echo("The run is unfinished: the export holds all that was recorded.", err=True)
     click.echo(printable(f"Wrote {output} ({size_in_words(max(output.stat().st_size, 1000))})"))

@@ -115,11 +115,13 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
     from ...common.errors import InputError
     from ...race.client import Engine
     from ...race.config.load_plan import load_plan
-    from ...race.results.load_verdict import passed
+    from ...race.results.load_report import json_pieces, results
+    from ...race.results.summary import summarize
+    from ...race.runs.run_file import each_record
     from ..confirm import confirm_cost, read_destination
     from ..flags_to_setup import read_setup
-    from ..output.load import follow_load, print_load, print_load_json
-    from ..output.results import warn_if_unsaved
+    from ..output.progress import follow
+    from ..output.results import print_results, warn_if_unsaved
     from ..terminal import attach_terminal, show
 
     names = ("concurrency", "rate", "arrivals", "requests", "duration", "goodput", "ray", "ray_workers")
@@ -139,11 +141,12 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
 
             show(LiveLoadScreen(engine, run), theme)
             engine.cancel()
-        follow_load(engine, run)
+        follow(engine, run)
         engine.close()
         if as_json:
-            print_load_json(run)
+            records = each_record(run.path) if run.path and run.path.is_file() else ()
+            sys.stdout.writelines(json_pieces(run, results(run.header, records)))
         else:
-            print_load(run, saved=bool(destination))
+            print_results(run, with_path=bool(destination))
     warn_if_unsaved(run)
-    sys.exit(0 if passed(run) else 1)
+    sys.exit(0 if summarize(run).passed else 1)

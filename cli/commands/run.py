@@ -21,7 +21,8 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     from ...common.errors import InputError
     from ...race.client import Engine
     from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
-    from ...race.results.report import passed, report_of
+    from ...race.results.report import report_of
+    from ...race.results.summary import summarize
     from ..confirm import confirm_cost, read_destination
     from ..flags_to_setup import read_setup, read_standard_input
     from ..output.progress import follow
@@ -45,4 +46,4 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     else:
         print_results(race)
     warn_if_unsaved(race)
-    sys.exit(0 if passed(race) else 1)
+    sys.exit(0 if summarize(race).passed else 1)

@@ -72,19 +72,13 @@ def show(run: str) -> None:
     """Print a run's prompt, answers and standings."""
     from ...common.text import one_line
     from ...race.history import find_run
-    from ...race.results.questions import opening_question, title_of
-    from ...race.runs.load_playback import open_playback
-    from ...race.runs.load_run import LoadRun
-    from ..output.load import print_load
+    from ...race.results.summary import summarize
+    from ...race.runs.playback import Playback
     from ..output.results import print_results
 
-    found = open_playback(find_run(run)).final
-    title = opening_question(found.header) if isinstance(found, LoadRun) else title_of(found)
-    click.secho(f"{one_line(title)}\n", bold=True)
-    if isinstance(found, LoadRun):
-        print_load(found)
-    else:
-        print_results(found)
+    found = Playback.open(find_run(run)).final
+    click.secho(f"{one_line(summarize(found).title)}\n", bold=True)
+    print_results(found)
 
 
 @runs.command(epilog=WHAT_A_RUN_IS)

@@ -1,4 +1,4 @@
-"""Waits for a race without a screen, showing on a terminal's standard error how it is going."""
+"""Waits for a run without the dashboard. On a terminal, its progress shows on standard error."""
 
 import signal
 import sys
@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...common.text import figure_with_unit, one_line
-from ...race.client import Engine, LiveRun
+from ...race.client import Engine, LiveLoad, LiveRun
 from ...race.metrics.definitions import output_tokens
-from ...race.results.status_text import activity, progress_in_bytes
+from ...race.results.status_text import activity, progress_in_bytes, progress_of
 
 _POLL_S = 0.1
 
 
 @contextmanager
-def cancel_on_signal(engine: Engine) -> Iterator[None]:
+def _cancel_on_signal(engine: Engine) -> Iterator[None]:
     """Ctrl-C cancels the race, so that what has arrived is still reported."""
     stops = (signal.SIGINT, signal.SIGTERM)
     before = [signal.signal(number, lambda *_: engine.cancel()) for number in stops]
@@ -25,15 +25,17 @@ def cancel_on_signal(engine: Engine) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def follow(engine: Engine, run: LiveRun) -> None:
-    with cancel_on_signal(engine):
-        if sys.stderr.isatty():
-            _show(engine, run)
+def follow(engine: Engine, run: LiveRun | LiveLoad) -> None:
+    with _cancel_on_signal(engine):
+        if sys.stderr.isatty() and isinstance(run, LiveRun):
+            _show_race(engine, run)
+        elif sys.stderr.isatty() and isinstance(run, LiveLoad):
+            _show_load(engine, run)
         while run.running:
             engine.poll(_POLL_S)
 
 
-def _show(engine: Engine, run: LiveRun) -> None:
+def _show_race(engine: Engine, run: LiveRun) -> None:
     from rich.console import Console
     from rich.live import Live
     from rich.table import Table
@@ -55,3 +57,16 @@ def _show(engine: Engine, run: LiveRun) -> None:
                 )
                 table.add_row(Text(one_line(name)), Text(activity(trace, at)), Text(amount, "dim"))
             live.update(table, refresh=True)
+
+
+def _show_load(engine: Engine, run: LiveLoad) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = BarColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=1)
+        while run.running:
+            engine.poll(_POLL_S)
+            share, words = progress_of(run, run.clock())
+            bar.update(task, completed=share, description=words)

@@ -1,33 +1,24 @@
-"""A finished run, printed."""
+"""Prints a finished race or load test."""
 
 import click
 from rich.console import Console
 from rich.text import Text
 
 from ...common.text import counted, duration, figure_with_unit, one_line, printable
-from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
-from ...race.results.caveats import caveats
-from ...race.results.questions import question_in, questions
-from ...race.results.standings import Standing
-from ...race.results.summary import Table, reply_of, standings_table
-from ...race.results.tables import ruling_lines, spread_rows
-from ...race.results.verdict import judge
+from ...race.results.questions import question_in, questions, reply_of
+from ...race.results.summary import summarize
+from ...race.results.tables import Table
 from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import Run
-from .tables import lane_title, print_figures, print_rulings, widths_of
+from .tables import lane_title, print_figures, widths_of
 
 _ANSWER_SHOWN = 600
 
 
-def _name(run: Run, lane: int, width: int = 400) -> Text:
+def _name(run: Run | LoadRun, lane: int, width: int = 400) -> Text:
     label = f" {one_line(run.label(lane))}".rstrip()
     return lane_title(lane, run.names[lane], max(width - len(label), 8)).append(label, "dim")
-
-
-def _room_for_names(console: Console, figures: int) -> int:
-    """Names give way to keep a table in one piece, but only so far."""
-    return max(console.width - figures - len("AA "), console.width // 3)
 
 
 def _answer(trace: Trace) -> Text:
@@ -72,48 +63,52 @@ def _print_lanes(console: Console, run: Run, with_answers: bool) -> None:
             console.print(_name(run, lane), *(Text("  ") + row for row in rows), "", sep="\n", soft_wrap=True)
 
 
-def _print_standings(console: Console, run: Run, table: Table) -> None:
-    headings = [metric.heading if console.width >= 100 else metric.short_heading for metric in table.metrics]
-    rows = [[Text(text, "bold" if best else "") for text, best in row.figures] for row in table.rows]
-    standings = [row.standing for row in table.rows]
-    places = max(len(standing.outcome) for standing in standings) + 2
-    names = _room_for_names(console, places + sum(widths_of(headings, rows)))
-    leads = [
-        Text.assemble(
-            (each.outcome.ljust(places), "red" if each.failures else ""), _name(run, each.lane, names)
+def _print_table(console: Console, run: Run | LoadRun, table: Table) -> None:
+    narrow = console.width < 100
+    headings = [metric.short_heading if metric and narrow else heading for heading, metric in table.columns]
+    figures = [[Text(text, "bold" if best else "") for text, best in row.cells] for row in table.rows]
+    if isinstance(run, LoadRun):
+        # A lane has a row for each step, so each lane gets a table of its own, led by the first column.
+        for lane in dict.fromkeys(row.lane for row in table.rows):
+            steps = [cells for row, cells in zip(table.rows, figures, strict=True) if row.lane == lane]
+            console.print(lane_title(lane, run.names[lane]))
+            leads = [Text(headings[0]), *(cells[0] for cells in steps)]
+            print_figures(console, leads, headings[1:], [cells[1:] for cells in steps])
+            console.print()
+    else:
+        places = max(len(row.place) for row in table.rows) + 2 if table.ranked else 0
+        # Names are shortened to keep the table in one piece, but only to a third of the width.
+        names = max(
+            console.width - places - sum(widths_of(headings, figures)) - len("AA "), console.width // 3
         )
-        for each in standings
-    ]
-    print_figures(console, [Text(" " * places + "lane"), *leads], headings, rows)
-    console.print(Text(f"{table.basis}\n" if len(standings[0].traces) > 1 else "", "dim"))
+        leads = [
+            Text.assemble((row.place.ljust(places), "red" if row.failed else ""), _name(run, row.lane, names))
+            for row in table.rows
+        ]
+        print_figures(console, [Text(" " * places + table.title), *leads], headings, figures)
+        if not table.note:
+            console.print()
+    if table.note:
+        console.print(Text(f"{table.note}\n", "dim"))
 
 
-def _print_spread(console: Console, run: Run, standings: list[Standing]) -> None:
-    metric = METRICS[run.header.metric]
-    headings, *rows = spread_rows(standings, metric)
-    names = _room_for_names(console, sum(widths_of(headings, rows)))
-    leads = [lane_title(each.lane, run.names[each.lane], names) for each in standings]
-    print_figures(console, [Text(metric.label), *leads], headings, rows)
-    console.print()
-
-
-def print_results(run: Run, with_answers: bool = True) -> None:
-    console, table = Console(highlight=False), standings_table(run)
-    standings = [row.standing for row in table.rows]
-    _print_lanes(console, run, with_answers)
-    _print_standings(console, run, table)
-    if len(standings[0].traces) > 1:
-        _print_spread(console, run, standings)
-    print_rulings(console, ruling_lines(run, standings))
-    console.print(Text(printable(judge(run).sentence), "bold"))
-    for caveat in caveats(run):
-        console.print(Text(printable(caveat), "dim"))
-    print_where_saved(console, run)
-
-
-def print_where_saved(console: Console, run: Run | LoadRun) -> None:
-    if run.path and not run.save_error:
-        console.print(Text(f"Saved to {printable(str(run.path))}", "dim"), soft_wrap=True)
+def print_results(run: Run | LoadRun, with_answers: bool = True, with_path: bool = True) -> None:
+    console, summary = Console(highlight=False), summarize(run)
+    if isinstance(run, Run):
+        _print_lanes(console, run, with_answers)
+    for table in summary.tables:
+        _print_table(console, run, table)
+    for status, text in summary.requirements:
+        colour = {"pass": "green", "fail": "red"}.get(status, "yellow")
+        console.print(Text.assemble((f"{status:<11}", colour), one_line(text)))
+    if summary.requirements:
+        console.print()
+    # A load test's sentences may quote a command. The terminal wraps them, so that it can be copied whole.
+    for sentences, style in ((summary.verdict, "bold"), (summary.caveats, "dim")):
+        for sentence in sentences:
+            console.print(Text(one_line(sentence, 1000), style), soft_wrap=isinstance(run, LoadRun))
+    if with_path and run.saved_path:
+        console.print(Text(f"Saved to {printable(str(run.saved_path))}", "dim"), soft_wrap=True)
 
 
 def warn_if_unsaved(run: Run | LoadRun) -> None:

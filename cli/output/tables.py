@@ -56,11 +56,3 @@ def print_figures(
         lines[0].stylize("bold")
         lines.insert(1, Text("─" * lines[0].cell_len, "dim"))
         console.print(Text("\n").join([Text()] * bool(number) + lines), soft_wrap=True)
-
-
-def print_rulings(console: Console, lines: list[tuple[str, str]]) -> None:
-    for ruling, about in lines:
-        colour = {"pass": "green", "fail": "red"}.get(ruling, "yellow")
-        console.print(Text.assemble((f"{ruling:<11}", colour), one_line(about)))
-    if lines:
-        console.print()

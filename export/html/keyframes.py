@@ -1,6 +1,7 @@
 """A lane's round as a list of moments, worked out here so that the page's script does no arithmetic on it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...common.text import figure, printable
@@ -27,7 +28,7 @@ def length_of(trace: Trace) -> float:
     return max((trace.finished_at or 0) - trace.began_at, 0)
 
 
-def by_round_and_lane(records: list[Record]) -> dict[tuple[int, int], list[Record]]:
+def by_round_and_lane(records: Iterable[Record]) -> dict[tuple[int, int], list[Record]]:
     groups: defaultdict[tuple[int, int], list[Record]] = defaultdict(list)
     for record in records:
         if record.lane is not None and type(record.event) is not Picked:

@@ -1,23 +1,23 @@
-"""A run as one web page that replays the race and asks the network for nothing."""
+"""The values that race.html needs: a replay of each round, and the charts."""
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from ...common.text import counted, one_line, ordinal
 from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
 from ...race.records import Record
-from ...race.results.caveats import caveats
-from ...race.results.questions import question_in, questions, title_of
+from ...race.results.questions import question_in
 from ...race.results.standings import counted_rounds, rank
 from ...race.results.status_text import activity
-from ...race.results.summary import standings_table
-from ...race.results.tables import ruling_lines, spread_rows
-from ...race.results.verdict import judge
+from ...race.results.summary import Summary
+from ...race.results.tables import standings_table
 from ...race.runs.race_run import Round, Run
 from . import charts
-from .base import FOLDER, render_page
 from .keyframes import PANE_METRICS, Keyframe, by_round_and_lane, keyframes, length_of
 
 _MOST_REPLAYED_ROUNDS = 30
@@ -68,36 +68,26 @@ def _replay(
     return RoundReplay(round_.number, length, lanes, charts.time_ticks(length), curves, token_ticks)
 
 
-def run_to_html(run: Run, records: list[Record], numbers_only: bool) -> str:
-    script = (FOLDER / "replay.js").read_text("utf-8")
+def race_values(run: Run, summary: Summary, records: Iterable[Record], numbers_only: bool) -> dict[str, Any]:
+    script = Path(__file__).with_name("replay.js").read_text("utf-8")
     grouped = by_round_and_lane(records)
     rounds = run.timed_rounds or run.rounds[-1:]
     replays = [_replay(run, r, grouped, not numbers_only) for r in rounds[-_MOST_REPLAYED_ROUNDS:]]
-    table, title = standings_table(run), title_of(run)
-    headline = one_line(title, _HEADLINE)
-    standings, deciding = [row.standing for row in table.rows], METRICS[run.header.metric]
-    return render_page(
-        "race.html",
-        run,
-        numbers_only,
-        rounds=rounds,
-        headline=headline or f"A race of {counted(len(run.names), 'lane')}",
-        whole_prompt=title if headline != title.strip() else None,
-        asked={r.number: question_in(run, r) for r in rounds} if len(questions(run)) > 1 else {},
-        verdict=judge(run),
-        caveats=[*map(": ".join, ruling_lines(run, standings)), *caveats(run)],
-        replays=replays,
-        opening_round=max(counted_rounds(run)[-1].number, replays[0].number),
-        film={
+    headline, standings = one_line(summary.title, _HEADLINE), rank(counted_rounds(run), summary.metric)
+    return {
+        "rounds": rounds,
+        "headline": headline or f"A race of {counted(len(run.names), 'lane')}",
+        "whole_prompt": summary.title if headline != summary.title.strip() else None,
+        "asked": {r.number: question_in(run, r) for r in rounds} if len(summary.questions) > 1 else {},
+        "replays": replays,
+        "opening_round": max(counted_rounds(run)[-1].number, replays[0].number),
+        "film": {
             r.number: {"length": r.length_s, "lanes": [lane.keyframes for lane in r.lanes]} for r in replays
         },
-        pane_metrics=PANE_METRICS,
-        total=METRICS["total_ms"],
-        bar_charts=charts.bar_charts(standings, deciding),
-        table=table,
-        full_table=standings_table(run, every_metric=True),
-        deciding=deciding,
-        spread=spread_rows(standings, deciding) if len(standings[0].traces) > 1 else None,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+        "pane_metrics": PANE_METRICS,
+        "total": METRICS["total_ms"],
+        "bar_charts": charts.bar_charts(standings, summary.metric),
+        "full_table": standings_table(standings, summary.metric, every_metric=True),
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }

@@ -1,7 +1,6 @@
 """The race as an asciinema recording, in asciicast v2."""
 
 import json
-from collections.abc import Callable
 from functools import cache
 from itertools import groupby, zip_longest
 
@@ -9,9 +8,9 @@ from rich.color import Color
 
 from ...common.text import one_line
 from ...race.results.questions import opening_question
-from ...race.runs.load_playback import AnyPlayback
-from ...render.palette import Palette
-from .cells import HOLD_S, Camera, Look, Row, moments, placed, shoot
+from ...race.runs.playback import Playback
+from ..options import ExportOptions
+from .cells import HOLD_S, Look, Row, frames, moments, placed
 
 _STEP_S = 0.04
 _MOST_FRAMES = 3000
@@ -40,18 +39,17 @@ def _redraw(number: int, old: Row, new: Row) -> str:
     return "".join(codes)
 
 
-def film_to_cast(
-    playback: AnyPlayback, camera: Camera, palette: Palette, progress: Callable[[int, int], None]
-) -> str:
+def export(playback: Playback, options: ExportOptions) -> str:
+    palette = options.palette
     positions = moments(playback.duration, _STEP_S, _MOST_FRAMES)
     events: list[tuple[float, str, str]] = [(0, "o", _BEGIN)]
     screen: list[Row] = []
-    for done, rows in enumerate(shoot(playback, camera, palette, positions)):
+    for done, rows in enumerate(frames(playback, options, positions)):
         pairs = enumerate(zip_longest(screen, rows, fillvalue=()), start=1)
         if codes := "".join(_redraw(number, old, new) for number, (old, new) in pairs if old is not new):
             events.append((round(positions[done], 3), "o", codes))
         screen = rows
-        progress(done + 1, len(positions))
+        options.on_progress(done + 1, len(positions))
     events.append((round(playback.duration + HOLD_S, 3), "o", f"\x1b[{len(screen) + 1};1H{_END}"))
     header = {
         "version": 2,

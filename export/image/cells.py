@@ -3,24 +3,23 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from rich.cells import split_graphemes
 from rich.segment import Segment
 from rich.style import Style
 
 from ...common.text import printable
-from ...race.runs.load_playback import AnyPlayback
+from ...race.runs.load_run import LoadRun
+from ...race.runs.playback import Playback
+from ...render.load_frame import draw_load
 from ...render.palette import Palette
+from ...render.race_frame import RaceFrame
+from ...render.view import ViewOptions, styles_of, view_of
+from ..options import ExportOptions
 
 Frame = list[list[Segment]]
 """Rows of equal width."""
-
-
-class Camera(Protocol):
-    def shoot(self, playback: AnyPlayback, still: bool = False) -> Frame:
-        """A `still` cannot be scrolled, so it shows a finished answer from its start."""
-        ...
 
 
 class Look(NamedTuple):
@@ -86,13 +85,28 @@ def moments(duration: float, step_s: float, most: int) -> list[float]:
     return [number * step_s for number in range(math.ceil(duration / step_s))] + [duration]
 
 
-def shoot(
-    playback: AnyPlayback, camera: Camera, palette: Palette, positions: list[float]
+def frames(
+    playback: Playback, options: ExportOptions, positions: list[float], still: bool = False
 ) -> Iterator[list[Row]]:
+    """The dashboard at each position. A `still` shows a finished answer from its start."""
+    palette, size, race_frame = options.palette, (options.columns, options.rows), RaceFrame()
+    view_options = ViewOptions(
+        palette, numbers_only=options.numbers_only, interactive=False, from_the_start=still
+    )
     before: list[Row] = []
     for position in positions:
-        playback.seek(position)
-        rows = rows_of(camera.shoot(playback), palette)
-        # A row that did not change is shared, so that a long film fits in memory.
+        run = playback.seek(position)
+        if isinstance(run, LoadRun):
+            lines = draw_load(styles_of(palette), run, playback.at, *size)
+        else:
+            lines = race_frame.draw(view_of(run, (), playback.at, view_options), *size)
+        rows = rows_of(lines, palette)
+        # A row that did not change is shared, so that a long animation fits in memory.
         before = [old if old == row else row for old, row in zip(before or rows, rows, strict=True)]
         yield before
+
+
+def still_frame(playback: Playback, options: ExportOptions) -> list[Row]:
+    return next(
+        frames(playback, options, [playback.duration if options.at is None else options.at], still=True)
+    )

@@ -10,10 +10,10 @@ from itertools import pairwise, zip_longest
 
 from PIL import GifImagePlugin, Image
 
-from ...race.runs.load_playback import AnyPlayback
-from ...render.palette import Palette
+from ...race.runs.playback import Playback
+from ..options import ExportOptions
 from .box_glyphs import CELL_HEIGHT, CELL_WIDTH
-from .cells import HOLD_S, Camera, Cell, Look, Row, moments, placed, shoot
+from .cells import HOLD_S, Cell, Look, Row, frames, moments, placed
 from .png import rows_to_png
 from .svg import MARGIN, size_of
 
@@ -75,19 +75,18 @@ def _encode(
     return b"".join([*parts, b";"])
 
 
-def film_to_gif(
-    playback: AnyPlayback, camera: Camera, palette: Palette, progress: Callable[[int, int], None]
-) -> bytes:
+def export(playback: Playback, options: ExportOptions) -> bytes:
+    palette = options.palette
     positions = moments(playback.duration, _STEP_S, _MOST_FRAMES)
     done, total = 0, 2 * len(positions)
 
     def step() -> None:
         nonlocal done
         done += 1
-        progress(done, total)
+        options.on_progress(done, total)
 
     film: list[tuple[float, list[Row]]] = []
-    for position, rows in zip(positions, shoot(playback, camera, palette, positions), strict=True):
+    for position, rows in zip(positions, frames(playback, options, positions), strict=True):
         film.append((position, rows))
         step()
     blank = Cell(" ", 1, Look(palette.ground, palette.ground))

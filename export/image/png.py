@@ -4,11 +4,14 @@ import math
 
 import resvg_py
 
-from ...render.palette import Palette
+from ...race.runs.playback import Playback
+from ..options import ExportOptions
 from .box_glyphs import shape_of
-from .cells import Frame, Row, rows_of
+from .cells import Row, still_frame
 from .svg import MARGIN, rows_to_svg, size_of
 from .typefaces import FACES, REGULAR, face_for
+
+_LEAST_WIDTH = 1600
 
 
 def rows_to_png(rows: list[Row], ground: str, margin: int = MARGIN, zoom: int = 1) -> bytes:
@@ -23,7 +26,10 @@ def rows_to_png(rows: list[Row], ground: str, margin: int = MARGIN, zoom: int = 
     )
 
 
-def frame_to_png(frame: Frame, palette: Palette, min_width: int = 1600) -> bytes:
-    rows = rows_of(frame, palette)
+def enlarged_png(rows: list[Row], ground: str) -> bytes:
     # A whole zoom keeps every line on whole pixels.
-    return rows_to_png(rows, palette.ground, zoom=math.ceil(min_width / size_of(rows)[0]))
+    return rows_to_png(rows, ground, zoom=math.ceil(_LEAST_WIDTH / size_of(rows)[0]))
+
+
+def export(playback: Playback, options: ExportOptions) -> bytes:
+    return enlarged_png(still_frame(playback, options), options.palette.ground)

@@ -4,9 +4,10 @@ from collections import defaultdict
 from html import escape
 from itertools import groupby
 
-from ...render.palette import Palette
+from ...race.runs.playback import Playback
+from ..options import ExportOptions
 from .box_glyphs import CELL_HEIGHT, CELL_WIDTH, Box, shape_of
-from .cells import Cell, Frame, Row, placed, rows_of
+from .cells import Cell, Row, placed, still_frame
 from .typefaces import FACES, REGULAR, Face, embedded, face_for
 
 MARGIN = 14
@@ -124,5 +125,5 @@ def rows_to_svg(rows: list[Row], ground: str, margin: int = MARGIN, embed_fonts:
     )
 
 
-def frame_to_svg(frame: Frame, palette: Palette) -> str:
-    return rows_to_svg(rows_of(frame, palette), palette.ground)
+def export(playback: Playback, options: ExportOptions) -> str:
+    return rows_to_svg(still_frame(playback, options), options.palette.ground)

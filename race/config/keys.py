@@ -23,6 +23,7 @@ from .tools_file import read_tools
 
 _Parsed = TypeVar("_Parsed")
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
+_Rounds = Annotated[int, Meta(ge=1, le=MAX_ROUNDS)] | None
 
 RACE_KEYS = ("lanes", "prompt", "prompts", "prompts_file", "rounds", "metric", "files", "vendors")
 _ALIASES = {"effort": "reasoning_effort", "lane": "lanes", "file": "files"}
@@ -134,7 +135,7 @@ def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) ->
         elif key == "files":
             setup = setup.but(files=tuple(_path(key, path, folder) for path in _one_or_many(key, value, Any)))
         elif key == "rounds":
-            setup = setup.but(rounds=_convert(key, value, Annotated[int, Meta(ge=1, le=MAX_ROUNDS)] | None))
+            setup = setup.but(rounds=_convert(key, value, _Rounds))
         elif key == "metric":
             setup = setup.but(metric=_parsed(key, metric_named, _convert(key, value, str)).field)
         elif key == "prompts_file":

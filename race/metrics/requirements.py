@@ -4,7 +4,7 @@ import math
 import operator
 import re
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -103,3 +103,7 @@ def grounds(requirement: Requirement, sample: Sample, trial: str) -> str:
             f"needs {counted(least, trial)}" if count < least else f"within noise, so needs more {trial}s"
         )
     return f"{requirement.text} ({'; '.join(parts)})" if parts else requirement.text
+
+
+def statuses(texts: Iterable[str], sample_of: Callable[[Metric], Sample]) -> dict[str, RequirementStatus]:
+    return {each.text: rule(each, sample_of(each.metric)) for each in map(parse_requirement, texts)}

@@ -15,7 +15,8 @@ from ...providers.spec import LaneSpec
 from ..metrics.definitions import METRICS, metric_named
 from ..metrics.metric import Metric
 from ..metrics.statistics import t_95
-from ..runs.race_run import Run, shown_name
+from ..runs.base import shown_name
+from ..runs.race_run import Run
 from .standings import Standing, counted_rounds, rank
 from .verdict import PRACTICAL_LEAD
 

@@ -6,13 +6,17 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..runs.load_playback import LoadPlayback
+from ..metrics.definitions import METRICS
+from ..metrics.requirements import statuses
+from ..records import Header, Record
 from ..runs.load_run import LoadRequest, LoadRun
 from ..runs.race_run import Round, Run
+from ..runs.run_file import fold
 from . import load_verdict
 from .load_verdict import LaneStep
 from .report import SCHEMA
 from .result import Result, result_of
+from .summary import summarize
 
 LOAD_FIELDS = ("step", "worker", "due_s", "wait_ms", "ttft_from_due_ms", "total_from_due_ms")
 
@@ -34,9 +38,14 @@ def _result(run: LoadRun, request: LoadRequest) -> dict[str, Any]:
     )
 
 
-def results(playback: LoadPlayback, left_out: Mapping[str, Any] | None = None) -> Iterator[str]:
-    """Each as JSON, ordered by request and then by lane. They finish in another order, so wait on disk."""
-    run, keys, offsets = playback.fresh_run(), array("q"), array("q")
+def results(
+    header: Header, records: Iterable[Record], left_out: Mapping[str, Any] | None = None
+) -> Iterator[str]:
+    """Each request's result as JSON, by request and then by lane.
+
+    Requests finish in another order, so they are spooled to disk and read back sorted.
+    """
+    run, keys, offsets = LoadRun(header), array("q"), array("q")
     with tempfile.TemporaryFile() as spool:
 
         def keep(request: LoadRequest) -> None:
@@ -45,14 +54,14 @@ def results(playback: LoadPlayback, left_out: Mapping[str, Any] | None = None) -
             spool.write(json.dumps({**_result(run, request), **(left_out or {})}).encode() + b"\n")
 
         run.on_finished = keep
-        playback.fold_all(run)
+        fold(run, records)
         for index in sorted(range(len(keys)), key=keys.__getitem__):
             spool.seek(offsets[index])
             yield spool.readline().decode().rstrip()
 
 
 def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
-    stats, bend = outcome.stats, load_verdict.knee(run, outcome.lane)
+    stats = outcome.stats
 
     def per(count: float, seconds: int = 1) -> float | None:
         value = outcome.per_s(count)
@@ -63,7 +72,7 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
         "step": outcome.step.index + 1,
         run.shape.by: run.shape.steps[outcome.step.index],
         "whole": outcome.whole,
-        "knee": bend is not None and bend.step is outcome.step,
+        "knee": load_verdict.knee(run, outcome.lane) is outcome.step,
         "seconds": round(max(outcome.seconds, 0), 6),
         "ok": stats.ok,
         "failed": stats.failed,
@@ -83,26 +92,16 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
         "utilization_percent": outcome.utilization_percent,
         "cost_usd": stats.cost_usd,
         "timed_from": "due" if run.from_due(outcome.lane) else "sent",
-        "metrics": {name: stats.sample(name).as_data() for name in sorted(stats.values)},
-        "requirements": load_verdict.rulings(run, outcome),
+        "metrics": {m.field: stats.sample(m).as_data() for m in METRICS.values() if m in stats.values},
+        "requirements": statuses(run.header.workload.require, stats.sample),
     }
 
 
 def json_pieces(run: LoadRun, each_result: Iterable[str]) -> Iterator[str]:
-    winner = load_verdict.winner(run)
-    rest = {
-        "steps": [_step(run, outcome) for outcome in load_verdict.all_outcomes(run)],
-        "verdict": {
-            "metric": run.header.metric,
-            "winner": None if winner is None else run.names[winner],
-            "summary": " ".join(load_verdict.sentences(run)),
-            "caveats": load_verdict.caveats(run),
-        },
-    }
-    yield (
-        json.dumps({"schema": SCHEMA, "run": run.header.id, "prompt": run.header.prompt})[:-1]
-        + ', "results": ['
-    )
+    """The report in pieces, to be written one after another."""
+    opening = {"schema": SCHEMA, "run": run.header.id, "prompt": run.header.prompt}
+    steps = [_step(run, outcome) for outcome in load_verdict.all_outcomes(run)]
+    yield json.dumps(opening)[:-1] + ', "results": ['
     for index, result in enumerate(each_result):
         yield ", " + result if index else result
-    yield "], " + json.dumps(rest)[1:] + "\n"
+    yield "], " + json.dumps({"steps": steps, "verdict": summarize(run).verdict_as_json()})[1:] + "\n"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from ...common.text import counted, listed, rate
 from ..metrics.definitions import METRICS
-from ..metrics.requirements import RequirementStatus, grounds, rule
 from ..metrics.sample import FAILED
 from ..runs.load_run import LoadRun, Step, StepStats
 from .caveats import UNFINISHED, of_dropped, of_estimates, of_lateness, of_token_cap
@@ -43,6 +42,10 @@ class LaneStep:
         )
 
     @property
+    def median_total_ms(self) -> float | None:
+        return self.stats.sample(METRICS["total_ms"]).percentile(50)
+
+    @property
     def whole(self) -> bool:
         return self.step.ended is not None and not self.step.ended.cut_short
 
@@ -58,39 +61,25 @@ def all_outcomes(run: LoadRun) -> list[LaneStep]:
     return [outcome for lane in range(len(run.names)) for outcome in outcomes(run, lane)]
 
 
-def knee(run: LoadRun, lane: int) -> LaneStep | None:
+def knee(run: LoadRun, lane: int) -> Step | None:
     """The step with the most throughput for its latency (Kleinrock's power), if a later one has less."""
 
     def power(outcome: LaneStep) -> float:
-        latency = outcome.stats.sample("total_ms").percentile(50)
+        latency = outcome.median_total_ms
         return (outcome.per_s(outcome.stats.ok) or 0) / latency if latency else 0
 
     whole = [outcome for outcome in outcomes(run, lane) if outcome.whole]
     best = max(whole, key=power, default=None)
-    return best if best and power(best) > power(whole[-1]) * PRACTICAL_LEAD else None
+    return best.step if best and power(best) > power(whole[-1]) * PRACTICAL_LEAD else None
 
 
-def rulings(run: LoadRun, outcome: LaneStep) -> dict[str, RequirementStatus]:
-    return {each.text: rule(each, outcome.stats.sample(each.metric.field)) for each in run.requirements}
-
-
-def ruling_lines(run: LoadRun) -> list[tuple[str, str]]:
-    return [
-        (rule(each, sample), f"{run.names[outcome.lane]} at {load}: {grounds(each, sample, 'request')}")
-        for outcome in all_outcomes(run)
-        for each in run.requirements
-        for sample, load in [(outcome.stats.sample(each.metric.field), run.shape.label(outcome.step.index))]
-    ]
-
-
-def passed(run: LoadRun) -> bool:
+def completed(run: LoadRun) -> bool:
+    """Whether every step ran, or the budget ended the test, with some answers and no failure."""
     found = all_outcomes(run)
     within_budget = run.stopped is not None and not run.stopped.failed
-    whole = within_budget or (len(run.steps) == len(run.shape.steps) and all(o.whole for o in found))
-    clean = not (run.unfinished or run.lost or any(outcome.stats.failed for outcome in found))
-    return (
-        whole and clean and any(o.stats.ok for o in found) and all(r == "pass" for r, _ in ruling_lines(run))
-    )
+    whole = within_budget or (len(run.steps) == len(run.shape.steps) and all(each.whole for each in found))
+    clean = not (run.unfinished or run.lost or any(each.stats.failed for each in found))
+    return whole and clean and any(each.stats.ok for each in found)
 
 
 def _last_whole(run: LoadRun) -> Step | None:
@@ -102,7 +91,7 @@ def winner(run: LoadRun) -> int | None:
     if (step := _last_whole(run)) is None:
         return None
     metric = METRICS[run.header.metric]
-    samples = [stats.sample(metric.field) for stats in step.lane_stats]
+    samples = [stats.sample(metric) for stats in step.lane_stats]
     medians = [None if (median := sample.percentile(50)) == FAILED else median for sample in samples]
     leader = min(range(len(samples)), key=lambda lane: badness(metric, medians[lane]))
     ours = samples[leader]
@@ -128,9 +117,7 @@ def _of_lane(run: LoadRun, lane: int, quote: Quote) -> str:
     words = f"{name} {verb} {rate(peak.per_s(peak.stats.ok) or 0)} req/s"
     words += f" and {'~' * bool(peak.stats.estimated)}{rate(tokens)} tok/s" if tokens else ""
     if bend := knee(run, lane):
-        return (
-            f"{words}; its knee is at {run.shape.label(bend.step.index)}{' or less' * (not bend.step.index)}."
-        )
+        return f"{words}; its knee is at {run.shape.label(bend.index)}{' or less' * (not bend.index)}."
     return words + (", with no knee yet." if len(found) > 1 else ".")
 
 

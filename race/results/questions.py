@@ -1,6 +1,7 @@
-"""What a run asked, in words for a heading."""
+"""What a run asked and what a lane answered, as text to show."""
 
-from ...common.text import counted
+from ...common.text import printable
+from ..metrics.trace import Trace
 from ..plan.workload import AFTER_FILLER
 from ..records import Header
 from ..runs.race_run import Round, Run
@@ -12,7 +13,7 @@ def opening_question(header: Header) -> str:
     if header.prompt == AFTER_FILLER and header.workload.input_tokens:
         return f"Generated prompts of about {header.workload.input_tokens} tokens"
     spoken = any(file.media_type.startswith("audio/") for file in header.attachments)
-    return header.prompt or SPOKEN_TURN * spoken
+    return header.prompt or (SPOKEN_TURN if spoken else "")
 
 
 def question_in(run: Run, round_: Round | None) -> str:
@@ -30,6 +31,8 @@ def questions(run: Run) -> list[str]:
     return [question_in(run, round_) for round_ in distinct or [None]]
 
 
-def title_of(run: Run) -> str:
-    asked = questions(run)
-    return counted(len(asked), "prompt") if len(asked) > 1 else asked[0]
+def reply_of(trace: Trace) -> str:
+    """A lane's answer as printable text, with any tool calls or embedding described after it."""
+    calls = [f"→ {call}" for call in trace.written_calls]
+    vector = [f"A vector of {trace.dimensions:,} dimensions."] if trace.dimensions else []
+    return printable("\n".join([trace.text.strip(), *calls, *vector]).strip())

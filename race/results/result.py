@@ -8,7 +8,8 @@ import msgspec
 from ..metrics.definitions import METRICS
 from ..metrics.token_counts import Source, output_count
 from ..metrics.trace import Status, Trace
-from ..runs.race_run import Round, Run, shown_name
+from ..runs.base import shown_name
+from ..runs.race_run import Round, Run
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,115 +1,126 @@
-"""What the page and the Markdown both say of a run, as plain text that each then escapes."""
+"""`Summary`: the results of a race or a load test, which every screen, report and export prints from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
-from ...common.text import counted, figure, listed, one_line, printable, size
-from ...providers.protocols.base.json_fields import encode_json
-from ...providers.request import Settings
+from ...common.text import counted
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
-from ..metrics.trace import Trace
-from ..plan.load_shape import LoadShape
-from ..plan.workload import Workload
+from ..metrics.requirements import RequirementStatus, grounds, parse_requirement, rule
+from ..metrics.sample import Sample
+from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
 from ..runs.race_run import Run
-from .standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
+from . import load_verdict
+from .caveats import caveats
+from .method import method_of
+from .questions import opening_question, questions
+from .standings import counted_rounds, rank
+from .tables import Table, spread_table, standings_table, steps_table
+from .verdict import judge
 
 
-class Figure(NamedTuple):
+class RequirementResult(NamedTuple):
+    status: RequirementStatus
     text: str
-    best: bool
+    """The lane, the limit, and what was measured."""
 
 
-@dataclass(frozen=True)
-class TableRow:
-    standing: Standing
-    figures: list[Figure]
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """Its text is plain, and may hold a user's or a server's words: each format escapes it for itself."""
+
+    run: BaseRun
+    metric: Metric
+    questions: list[str]
+    winner: int | None
+    verdict: list[str]
+    """Sentences, the most important first."""
+    tables: list[Table]
+    """The standings or the load test's steps come first."""
+    requirements: list[RequirementResult]
+    caveats: list[str]
+    completed: bool
+    """It ran to its end, and no request failed."""
+
+    @property
+    def passed(self) -> bool:
+        """Whether the exit status is 0. An undecided requirement has not been met."""
+        return self.completed and all(each.status == "pass" for each in self.requirements)
+
+    @property
+    def title(self) -> str:
+        return counted(len(self.questions), "prompt") if len(self.questions) > 1 else self.questions[0]
+
+    @cached_property
+    def method(self) -> dict[str, str]:
+        return method_of(self.run.header)
+
+    def verdict_as_json(self) -> dict[str, Any]:
+        return {
+            "metric": self.metric.field,
+            "winner": None if self.winner is None else self.run.names[self.winner],
+            "summary": " ".join(self.verdict),
+            "caveats": self.caveats,
+        }
 
 
-@dataclass(frozen=True)
-class Table:
-    metrics: list[Metric]
-    rows: list[TableRow]
-    basis: str
+def summarize(
+    run: Run | LoadRun,
+    metric: Metric | None = None,
+    names: list[str] | None = None,
+    quote: Callable[[str], str] = str,
+) -> Summary:
+    """The results of a run, finished or not.
 
-
-def standings_table(run: Run, every_metric: bool = False) -> Table:
-    rounds, deciding = counted_rounds(run), METRICS[run.header.metric]
-    standings = rank(rounds, deciding)
-    measured = [metric for metric in METRICS.values() if any(s.value(metric) for s in standings)]
-    best = {
-        m: best_lanes(standings, m)
-        for m in (measured if every_metric else shown_metrics(standings, deciding))
-    }
-    rows = [
-        TableRow(
-            s,
-            [
-                Figure(figure(s.value(m), m.unit, s.is_estimated(m)), s.lane in lanes)
-                for m, lanes in best.items()
-            ],
+    For a race, `metric` and `names` replace its own. `quote` wraps lane names and servers' messages where
+    they stand in a sentence.
+    """
+    if isinstance(run, LoadRun):
+        samples = [
+            (f"{run.names[each.lane]} at {run.shape.label(each.step.index)}", each.stats.sample)
+            for each in load_verdict.all_outcomes(run)
+        ]
+        return Summary(
+            run=run,
+            metric=METRICS[run.header.metric],
+            questions=[opening_question(run.header)],
+            winner=load_verdict.winner(run),
+            verdict=load_verdict.sentences(run, quote),
+            tables=[steps_table(run)],
+            requirements=_check(run, samples, "request"),
+            caveats=load_verdict.caveats(run, quote),
+            completed=load_verdict.completed(run),
         )
-        for s in standings
-    ]
-    basis = f"Medians of {counted(len(rounds), 'round')}" if len(rounds) > 1 else "One round"
-    return Table(list(best), rows, f"{basis}, ranked by {deciding.label}")
+    metric, names = metric or METRICS[run.header.metric], list(map(quote, names or run.names))
+    standings, verdict = rank(counted_rounds(run), metric), judge(run, metric, names)
+    tables = [standings_table(standings, metric)]
+    if len(counted_rounds(run)) > 1:
+        tables.append(spread_table(standings, metric))
+    return Summary(
+        run=run,
+        metric=metric,
+        questions=questions(run),
+        winner=verdict.winner,
+        verdict=[verdict.sentence],
+        tables=tables,
+        requirements=_check(run, [(run.names[each.lane], each.sample) for each in standings], "round"),
+        caveats=caveats(run, metric, names),
+        completed=run.all_ok,
+    )
 
 
-def reply_of(trace: Trace) -> str:
-    """The answer, with whatever was not text said in words."""
-    calls = [f"→ {call}" for call in trace.written_calls]
-    vector = [f"A vector of {trace.dimensions:,} dimensions."] if trace.dimensions else []
-    return printable("\n".join([trace.text.strip(), *calls, *vector]).strip())
-
-
-def settings_in_words(settings: Settings) -> str:
-    shown = settings.given() | ({"tools": [tool.name for tool in settings.tools]} if settings.tools else {})
-    return ", ".join(f"{name} {one_line(encode_json(value), 200)}" for name, value in shown.items())
-
-
-def _traffic(shape: LoadShape) -> str:
-    ends = [counted(shape.requests, "request")] if shape.requests else []
-    ends += [f"{shape.duration_s:g} s"] if shape.duration_s else []
-    levels = [f"{level:g}" for level in shape.steps[:-1]]
-    parts = [listed([*levels, shape.label(-1)], most=len(shape.steps))]
-    parts += [f"{shape.arrivals} arrivals"] * (shape.by == "rate") + [f"{' or '.join(ends)} a step"]
-    parts += [f"good if {limit}" for limit in shape.goodput] + ["sent from a Ray cluster"] * bool(shape.ray)
-    return "; ".join(parts)
-
-
-def _workload(workload: Workload) -> str:
-    lengths = {"input": workload.input_tokens, "output": workload.output_tokens}
-    parts = [counted(workload.warmup, "warm-up round")] * bool(workload.warmup)
-    parts += [f"{which} tokens {length}" for which, length in lengths.items() if length]
-    return ", ".join(parts + ["caches allowed"] * workload.allow_cache)
-
-
-def _of_machine(name: str, value: str | int) -> str:
-    if name == "cores" and isinstance(value, int):
-        return counted(value, "core")
-    return f"Python {value}" if name == "python" else str(value)
-
-
-def circumstances(run: Run | LoadRun) -> dict[str, str]:
-    """What a reader needs to judge the race, or to repeat it."""
-    header, conditions = run.header, run.header.conditions
-    settings = [f"max_tokens {header.cap}", settings_in_words(replace(header.settings, max_tokens=None))]
-    rules = [f"connections opened {'after' if conditions.cold else 'before'} the start"] * (not header.load)
-    rules += ["lanes on one device in turn"] * conditions.solo
-    rules += [f"retries {conditions.retries}", f"timeout {conditions.timeout:g} s"]
-    machine = [_of_machine(name, value) for name, value in header.machine.items()]
-    found = {
-        "Run": header.id,
-        "Date": f"{header.created_at:%Y-%m-%d %H:%M %Z}",
-        "Settings": ", ".join(filter(None, settings)),
-        "Traffic": _traffic(header.load) if header.load else "",
-        "Workload": _workload(header.workload),
-        "Rules": ", ".join(rules),
-        "Files": ", ".join(f"{file.name} ({size(file.size)})" for file in header.attachments),
-        "Machine": ", ".join(machine),
-        "Version": f"streamrace {header.version}",
-    }
-    return {name: one_line(value, 2000) for name, value in found.items() if value}
+def _check(
+    run: BaseRun, samples: list[tuple[str, Callable[[Metric], Sample]]], trial: str
+) -> list[RequirementResult]:
+    """Checks each of the run's requirements against each named source of samples."""
+    results = []
+    for name, sample_of in samples:
+        for requirement in map(parse_requirement, run.header.workload.require):
+            sample = sample_of(requirement.metric)
+            results.append(
+                RequirementResult(rule(requirement, sample), f"{name}: {grounds(requirement, sample, trial)}")
+            )
+    return results

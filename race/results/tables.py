@@ -1,29 +1,139 @@
-"""Each lane's spread over many rounds as rows of text, for the terminal, the dashboard and exports alike."""
+"""The tables of a summary, as rows of formatted figures."""
 
-from ...common.text import DASH
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...common.text import DASH, amount, counted, figure, rate
+from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
-from ..metrics.requirements import grounds, parse_requirement, rule
-from ..runs.race_run import Run
-from .standings import Standing
+from ..runs.load_run import LoadRun
+from .load_verdict import LaneStep, all_outcomes, knee
+from .standings import Standing, best_lanes, shown_metrics
+
+KNEE = "◆"
 
 
-def spread_rows(standings: list[Standing], metric: Metric) -> list[list[str]]:
-    """Headings, then a row a lane. A column that no lane's sample can support is left out."""
-    rows: list[dict[str, str]] = []
+class Column(NamedTuple):
+    heading: str
+    metric: Metric | None = None
+
+
+class Cell(NamedTuple):
+    text: str
+    best: bool = False
+
+
+class Row(NamedTuple):
+    lane: int
+    cells: list[Cell]
+    place: str = ""
+    """In standings: "1st", or why the lane has no place."""
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    """The heading above the lanes' names."""
+    columns: list[Column]
+    rows: list[Row]
+    note: str = ""
+
+    @property
+    def headings(self) -> list[str]:
+        return [column.heading for column in self.columns]
+
+    @property
+    def ranked(self) -> bool:
+        return any(row.place for row in self.rows)
+
+
+def standings_table(standings: list[Standing], deciding: Metric, every_metric: bool = False) -> Table:
+    if every_metric:
+        metrics = [metric for metric in METRICS.values() if any(each.value(metric) for each in standings)]
+    else:
+        metrics = shown_metrics(standings, deciding)
+    best = {metric: best_lanes(standings, metric) for metric in metrics}
+    rows = [
+        Row(
+            each.lane,
+            [Cell(each.shown(m), each.lane in best[m]) for m in metrics],
+            each.outcome,
+            each.failures > 0,
+        )
+        for each in standings
+    ]
+    rounds = len(standings[0].traces) if standings else 0
+    basis = f"Medians of {counted(rounds, 'round')}" if rounds > 1 else "One round"
+    return Table(
+        "lane", [Column(m.heading, m) for m in metrics], rows, f"{basis}, ranked by {deciding.label}"
+    )
+
+
+def spread_table(standings: list[Standing], metric: Metric) -> Table:
+    """How one metric varied over the rounds."""
+    rows = []
     for standing in standings:
         sample = standing.sample(metric)
-        row = {name: sample.shown(value) for name, value in sample.figures().items()}
-        row["median, 95% sure"] = " to ".join(map(sample.shown, sample.interval or ())) or DASH
-        rows.append(row | {"failed": f"{standing.failures / len(standing.traces):.0%}"})
-    headings = [name for name in rows[0] if any(row[name] != DASH for row in rows)]
-    return [headings, *([row[name] for name in headings] for row in rows)]
+        figures = {name: sample.shown(value) for name, value in sample.figures().items()}
+        figures["median, 95% sure"] = " to ".join(map(sample.shown, sample.interval or ())) or DASH
+        figures["failed"] = f"{standing.failures / len(standing.traces):.0%}"
+        rows.append((standing.lane, figures))
+    return _table(metric.label, rows)
 
 
-def ruling_lines(run: Run, standings: list[Standing]) -> list[tuple[str, str]]:
-    """Each ruling, with the lane and the limit that it is about."""
-    return [
-        (rule(each, sample), f"{run.names[standing.lane]}: {grounds(each, sample, 'round')}")
-        for standing in standings
-        for each in map(parse_requirement, run.header.workload.require)
-        for sample in [standing.sample(each.metric)]
+def steps_table(run: LoadRun) -> Table:
+    """A load test's figures, by lane and then by step."""
+    knees = [knee(run, lane) for lane in range(len(run.names))]
+    rows = [
+        (each.lane, _step_figures(run, each, each.step is knees[each.lane])) for each in all_outcomes(run)
     ]
+    note = f"{KNEE} marks the knee: past it, latency grows faster than throughput" if any(knees) else ""
+    # These stay even while they are empty, so that a live table does not shift.
+    return _table("lane", rows, note, always=("req/s", "tok/s", "first p50", "total p50"))
+
+
+def _table(
+    title: str, rows: list[tuple[int, dict[str, str]]], note: str = "", always: tuple[str, ...] = ()
+) -> Table:
+    """Leaves out each column that holds only dashes."""
+    headings = [
+        heading
+        for heading in (rows[0][1] if rows else always)
+        if heading in always or any(figures[heading] != DASH for _, figures in rows)
+    ]
+    cells = [Row(lane, [Cell(figures[heading]) for heading in headings]) for lane, figures in rows]
+    return Table(title, list(map(Column, headings)), cells, note)
+
+
+def _step_figures(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, str]:
+    """The figures by heading, in order of importance, since a narrow screen leaves off the last."""
+    stats, load, utilization = outcome.stats, run.shape.label(outcome.step.index), outcome.utilization_percent
+    roughly = "~" if stats.estimated else ""
+    latencies = [METRICS[field] for field in ("ttft_ms", "total_ms")]
+    any_throttled = any(each.throttled for step in run.steps for each in step.lane_stats)
+
+    def per(count: float, seconds: int = 1, mark: str = "") -> str:
+        value = outcome.per_s(count)
+        return DASH if value is None else mark + (rate if seconds == 1 else amount)(value * seconds)
+
+    def percentiles(percent: int, metrics: list[Metric]) -> dict[str, str]:
+        samples = {f"{metric.short_heading} p{percent}": stats.sample(metric) for metric in metrics}
+        return {heading: sample.shown(sample.percentile(percent)) for heading, sample in samples.items()}
+
+    return {
+        "load": f"{KNEE} {load}" if at_knee else load,
+        "done": f"{stats.finished:,}",
+        "req/s": per(stats.ok),
+        "tok/s": per(stats.output_tokens, mark=roughly),
+        **percentiles(50, [*latencies, METRICS[run.header.metric]]),
+        "failed": f"{stats.failed:,}",
+        "good/s": per(stats.good) if run.limits else DASH,
+        "throttled": f"{stats.throttled:,}" if any_throttled else DASH,
+        **percentiles(95, latencies),
+        **percentiles(99, latencies),
+        "utilization": DASH if utilization is None else f"{utilization:.0f}%",
+        "cost": figure(stats.cost_usd, "usd"),
+        "req/min": per(stats.ok, 60),
+        "tok/min": per(stats.output_tokens, 60, roughly),
+    }

@@ -17,7 +17,6 @@ _IN_TIMES_FROM = 1.5
 
 @dataclass(frozen=True)
 class Verdict:
-    metric: str
     winner: int | None
     sentence: str
 
@@ -25,10 +24,9 @@ class Verdict:
 def judge(run: Run, metric: Metric | None = None, names: list[str] | None = None) -> Verdict:
     metric = metric or METRICS[run.header.metric]
     if not run.timed_rounds:
-        return Verdict(metric.field, None, "No winner: the race ended while warming up.")
+        return Verdict(None, "No winner: the race ended while warming up.")
     standings = rank(counted_rounds(run), metric)
-    winner, sentence = _decide(standings, metric, names or run.names)
-    return Verdict(metric.field, winner, sentence)
+    return Verdict(*_decide(standings, metric, names or run.names))
 
 
 def _decide(standings: list[Standing], metric: Metric, names: list[str]) -> tuple[int | None, str]:

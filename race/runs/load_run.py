@@ -1,4 +1,4 @@
-"""The fold of a load test. A finished request leaves only its numbers, so memory stays flat."""
+"""The state of a load test. Only the numbers of a finished request are kept, so memory stays flat."""
 
 import math
 from array import array
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...providers.events import Failure, Responded
+from ...providers.events import Event, Failure, Responded
 from .. import records
 from ..metrics.definitions import METRICS, output_tokens
 from ..metrics.metric import Metric, Priority
@@ -16,7 +16,7 @@ from ..metrics.sample import Sample
 from ..metrics.token_counts import output_count, visible_stream
 from ..metrics.trace import Trace
 from ..records import Header, Record
-from .race_run import shown_name
+from .base import BaseRun
 
 TICK_S = 0.25
 
@@ -57,7 +57,7 @@ class LoadRequest:
 class StepStats:
     """One lane in one step."""
 
-    values: dict[str, "array[float]"]
+    values: dict[Metric, "array[float]"]
     ok: int = 0
     good: int = 0
     cancelled: int = 0
@@ -81,7 +81,7 @@ class StepStats:
     held_s: float = 0
     open_s: float = 0
     """Summed over its requests, each from when it was due."""
-    _samples: dict[str, Sample] = field(default_factory=dict)
+    _samples: dict[Metric, Sample] = field(default_factory=dict)
 
     @property
     def failed(self) -> int:
@@ -91,10 +91,10 @@ class StepStats:
     def finished(self) -> int:
         return self.ok + self.failed
 
-    def sample(self, name: str) -> Sample:
-        if name not in self._samples:
-            self._samples[name] = Sample.of(METRICS[name], self.values[name], self.failed)
-        return self._samples[name]
+    def sample(self, metric: Metric) -> Sample:
+        if metric not in self._samples:
+            self._samples[metric] = Sample.of(metric, self.values[metric], self.failed)
+        return self._samples[metric]
 
     def count(self, trace: Trace, measure: Callable[[Metric], float | None], good: bool) -> None:
         self._samples.clear()
@@ -121,8 +121,8 @@ class StepStats:
             self.input_tokens += trace.usage.input_tokens or 0
             self.estimated += count is not None and count.source == "estimate"
             self.cached += bool(trace.usage.cached_tokens)
-            for name, values in self.values.items():
-                if (value := measure(METRICS[name])) is not None:
+            for metric, values in self.values.items():
+                if (value := measure(metric)) is not None:
                     values.append(value)
 
 
@@ -151,11 +151,11 @@ class History:
     """The sum of the times, and how many."""
 
 
-class LoadRun:
+class LoadRun(BaseRun):
     def __init__(self, header: Header, path: Path | None = None) -> None:
         assert header.load
-        self.header, self.shape, self.path = header, header.load, path
-        self.names = [shown_name(lane) for lane in header.lanes]
+        super().__init__(header, path)
+        self.shape = header.load
         self.limits = [parse_requirement(text) for text in header.load.goodput]
         self.requirements = [parse_requirement(text) for text in header.workload.require]
         self.steps: list[Step] = []
@@ -164,13 +164,8 @@ class LoadRun:
         self.preparing = [Trace() for _ in header.lanes]
         self.on_finished: Callable[[LoadRequest], None] = lambda _: None
         self.lost: list[records.WorkerLost] = []
-        self.stopped: records.Stopped | None = None
-        self.last_at = 0.0
-        self.running, self.unfinished = True, False
-        self.name: str | None = None
-        self.save_error: str | None = None
-        usual = (m.field for m in METRICS.values() if m.priority == Priority.HIGH and "text" in m.races)
-        self._kept = tuple({*usual, header.metric, *(each.metric.field for each in self.requirements)})
+        usual = (m for m in METRICS.values() if m.priority == Priority.HIGH and "text" in m.races)
+        self._kept = tuple({*usual, METRICS[header.metric], *(each.metric for each in self.requirements)})
 
     def from_due(self, lane: int) -> bool:
         """At a set rate, and where requests queue for one local model, the wait to be sent is latency too."""
@@ -199,29 +194,26 @@ class LoadRun:
         elif not self.steps:
             self.preparing[lane].apply(at, event)
 
-    def _apply_to_run(self, at: float, event: object) -> None:
+    def _apply_to_run(self, at: float, event: Event) -> None:
         match event:
             case records.StepBegan():
                 if len(self.steps) == len(self.shape.steps):
                     raise IndexError("a step that the header lacks")
-                lane_stats = [StepStats({name: array("d") for name in self._kept}) for _ in self.names]
+                lane_stats = [StepStats({metric: array("d") for metric in self._kept}) for _ in self.names]
                 self.steps.append(Step(len(self.steps), at, lane_stats))
             case records.StepEnded():
                 self.steps[-1].ended = event
             case records.WorkerLost():
                 self.lost.append(event)
                 self._close(Failure(f"Worker {event.worker + 1} was lost.", code="worker lost"), event.worker)
-            case records.Stopped():
-                self.stopped = event
-            case records.RunEnded():
-                self.running = False
-            case records.Named():
-                self.name = event.name
-            case records.SaveFailed():
-                self.save_error = event.cause
+            case _:
+                self._apply_common(event)
+
+    def timed_spans(self) -> list[tuple[float, float]]:
+        return [(self.steps[0].began_at, self.last_at)] if self.steps else []
 
     def abandon(self, failure: Failure) -> None:
-        """No more records will come. What was open is no failure of the lane's."""
+        # The open requests count as cancelled, since the lane did not fail them.
         self._close(Failure(failure.message, failure.advice, "cancelled"))
         if self.steps and not self.steps[-1].ended:
             self.steps[-1].ended = records.StepEnded(cut_short=True)

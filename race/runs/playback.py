@@ -1,52 +1,67 @@
-"""A recorded run as it stood at any moment, through the same fold as the live view."""
+"""`Playback`: a recorded race or load test as it stood at any moment."""
 
-from bisect import bisect_right
-from itertools import accumulate
+import copy
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from ...providers.events import Content
-from ..records import Header, LaneFinished, Record, Released
+from ..records import Header, Record
+from .load_run import LoadRun
 from .race_run import Run
-from .run_file import fold, read_records
+from .run_file import each_record, fold, read_header
 
 _LONGEST_BREAK_S = 1.0
+# One chunk among the hundreds of streams of a load test would show nothing, so it steps by time.
+_LOAD_STEP_S = 0.1
+# Positions are sums of floats, and a step must land on its chunk.
+_ROUNDING_S = 1e-7
 
 
-class RacePlayback:
-    """A position is seconds after the first common start.
+class LazyRecords:
+    """Records that are read afresh on each pass, for a file that may be too large to hold in memory."""
 
-    Within a round time is true. Loading before a round, and the wait for a user to ask for another, are cut
-    to a short break.
+    def __init__(self, read: Callable[[], Iterator[Record]]) -> None:
+        self._read = read
+
+    def __iter__(self) -> Iterator[Record]:
+        return self._read()
+
+
+class Playback:
+    """A position is in seconds after the first request.
+
+    Time is true within a round. The loading and waiting between two rounds is cut to a short break.
     """
 
-    def __init__(self, header: Header, records: list[Record], path: Path | None = None) -> None:
-        self.final = fold(header, records, path)
+    def __init__(self, header: Header, records: list[Record] | LazyRecords, path: Path | None = None) -> None:
+        self.header, self.records, self.path = header, records, path
+        self.final = fold(self._empty_run(), records)
         """The whole run."""
-        self.records = records
-        starts = [record.at for record in records if type(record.event) is Released] or [self.final.last_at]
-        self._starts = starts
-        ends = {r.round: r.at for r in records if type(r.event) is LaneFinished}
-        if self.final.unfinished:
-            ends[len(starts)] = self.final.last_at
-        lengths = [max(ends.get(number, start) - start, 0) for number, start in enumerate(starts, start=1)]
-        spans = [
-            min(length + _LONGEST_BREAK_S, max(following - start, 0))
-            for start, length, following in zip(starts, lengths, starts[1:], strict=False)
-        ]
-        self._positions = list(accumulate(spans, initial=0.0))
-        self.duration = self._positions[-1] + lengths[-1]
-        self.position = 0.0
-        self.run = self._folded = Run(header, path)
-        """The run as it stood at `position`."""
-        self._applied = 0
+        spans = self.final.timed_spans() or [(self.final.last_at, self.final.last_at)]
+        self._starts = [start for start, _ in spans]
+        lengths = (
+            max(min(max(end, start) + _LONGEST_BREAK_S, following) - start, 0)
+            for (start, end), (following, _) in pairwise(spans)
+        )
+        self._positions = list(accumulate(lengths, initial=0.0))
+        self.duration = self._positions[-1] + max(spans[-1][1] - spans[-1][0], 0)
+        self._rewind()
         self.seek(0)
 
     @classmethod
-    def open(cls, path: Path) -> "RacePlayback":
-        return cls(*read_records(path), path)
+    def open(cls, path: Path) -> "Playback":
+        header = read_header(path)
+        records = LazyRecords(lambda: each_record(path))
+        return cls(header, records if header.load else list(records), path)
 
-    def copy(self) -> "RacePlayback":
-        return RacePlayback(self.final.header, list(self.records), self.final.path)
+    def copy(self) -> "Playback":
+        """A playback of the same run with a position of its own."""
+        other = copy.copy(self)
+        other._rewind()
+        return other
 
     @property
     def at(self) -> float:
@@ -58,29 +73,43 @@ class RacePlayback:
     def at_end(self) -> bool:
         return self.position >= self.duration
 
-    def seek(self, position: float) -> Run:
+    def seek(self, position: float) -> Run | LoadRun:
         position = min(max(position, 0), self.duration)
         if position < self.position:
-            self._folded, self._applied = Run(self.final.header, self.final.path), 0
+            self._rewind()
         self.position = position
-        if self.at_end:
-            self.run = self.final
-            return self.run
-        # Positions are sums of floats, and a step must land on its chunk.
-        until, records = self.at + 1e-9, self.records
-        while self._applied < len(records) and records[self._applied].at <= until:
-            self._folded.apply(records[self._applied])
-            self._applied += 1
-        self.run = self._folded
+        self.run = self.final if self.at_end else self._partial
+        if not self.at_end:
+            until = self.at + _ROUNDING_S
+            while self._next and self._next.at <= until:
+                self._partial.apply(self._next)
+                self._next = next(self._unread, None)
         return self.run
 
-    def step(self, forward: bool = True) -> Run:
-        """To the next chunk of any lane, or back to the one before."""
-        indices = range(self._applied, len(self.records)) if forward else range(len(self.records))[::-1]
-        for record in map(self.records.__getitem__, indices):
+    def step(self, forward: bool = True) -> Run | LoadRun:
+        """Moves to the next chunk of any lane, or back to the one before."""
+        if self.header.load:
+            return self.seek(self.position + (_LOAD_STEP_S if forward else -_LOAD_STEP_S))
+        stops = self._chunk_positions
+        if forward:
+            return self.seek(stops[min(bisect_right(stops, self.position + _ROUNDING_S), len(stops) - 1)])
+        return self.seek(stops[max(bisect_left(stops, self.position - _ROUNDING_S) - 1, 0)])
+
+    @cached_property
+    def _chunk_positions(self) -> list[float]:
+        found = [0, self.duration]
+        for record in self.records:
             if isinstance(record.event, Content):
-                index = min(record.round, len(self._starts)) - 1
-                position = self._positions[index] + record.at - self._starts[index]
-                if position > self.position + 1e-7 if forward else position < self.position - 1e-7:
-                    return self.seek(position)
-        return self.seek(self.duration if forward else 0)
+                index = max(bisect_right(self._starts, record.at) - 1, 0)
+                found.append(self._positions[index] + record.at - self._starts[index])
+        return sorted(found)
+
+    def _empty_run(self) -> Run | LoadRun:
+        return (LoadRun if self.header.load else Run)(self.header, self.path)
+
+    def _rewind(self) -> None:
+        self.position = 0.0
+        self.run = self._partial = self._empty_run()
+        """The run as it stood at `position`."""
+        self._unread = iter(self.records)
+        self._next = next(self._unread, None)

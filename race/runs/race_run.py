@@ -1,19 +1,14 @@
-"""The one fold from records to the state of a race. Live view, replay and exports all go through it."""
+"""The state of a race: its rounds, each with a trace for every lane."""
 
 from collections import Counter
 from pathlib import Path
 
 from ...providers.events import Failure
 from ...providers.request import Turn
-from ...providers.spec import LaneSpec
 from .. import records
 from ..metrics.trace import Trace
 from ..records import Header, Record
-
-
-def shown_name(lane: LaneSpec) -> str:
-    """A simulated lane says so, whatever name the user gave it."""
-    return f"simulated/{lane.name}" if lane.simulated and "simulated" not in lane.name else lane.name
+from .base import BaseRun
 
 
 class Round:
@@ -33,23 +28,11 @@ class Round:
         self.picked: int | None = None
 
 
-class Run:
+class Run(BaseRun):
     def __init__(self, header: Header, path: Path | None = None) -> None:
-        self.header = header
-        self.path = path
+        super().__init__(header, path)
         self.rounds: list[Round] = []
         self.planned_rounds = 1
-        self.last_at = 0.0
-        self.running = True
-        self.unfinished = False
-        """Its records stop short: the engine was killed, or the disk was full."""
-        self.stopped: records.Stopped | None = None
-        self.name: str | None = None
-        self.save_error: str | None = None
-
-    @property
-    def names(self) -> list[str]:
-        return [shown_name(lane) for lane in self.header.lanes]
 
     @property
     def timed_rounds(self) -> list[Round]:
@@ -70,7 +53,6 @@ class Run:
         return whole and bool(traces) and all(trace.status == "ok" for trace in traces)
 
     def label(self, lane: int) -> str:
-        """How the lane runs, to be shown after its name: "cpu int8"."""
         return next((r.traces[lane].ready.label for r in self.rounds if r.traces[lane].ready.label), "")
 
     def shares_device(self, round_: Round, lane: int) -> bool:
@@ -103,19 +85,19 @@ class Run:
                 self.rounds[-1].released_at = at
             case records.RoundEnded():
                 self.rounds[-1].ended = event
-            case records.RunEnded():
-                self.running = False
-            case records.Stopped():
-                self.stopped = event
             case records.Picked():
                 self.rounds[record.round - 1].picked = record.lane
-            case records.Named():
-                self.name = event.name
-            case records.SaveFailed():
-                self.save_error = event.cause
+            case _:
+                self._apply_common(event)
+
+    def timed_spans(self) -> list[tuple[float, float]]:
+        return [
+            (round_.released_at, max(trace.finished_at or 0 for trace in round_.traces))
+            for round_ in self.rounds
+            if round_.released_at is not None
+        ]
 
     def abandon(self, failure: Failure) -> None:
-        """No more records will come: close what is open, and keep what arrived."""
         if not self.rounds:
             self.rounds.append(Round(1, len(self.header.lanes), self.last_at))
         last = self.rounds[-1]

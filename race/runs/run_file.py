@@ -7,10 +7,11 @@ import platform
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -23,10 +24,14 @@ from ...providers.resolve.lanes import public_spec
 from ..metrics.definitions import METRICS
 from ..plan.plan import Plan
 from ..records import FORMAT, AttachedFile, Header, Record, encode_line, record_decoder
+from .base import BaseRun
 from .race_run import Run
 
 SUFFIX = ".jsonl"
 RECORD_STOPS = Failure("The run's record stops here.", status="truncated")
+RunType = TypeVar("RunType", bound=BaseRun)
+# Charts take time in proportion to a load test's length, so a damaged time would hang them.
+_LONGEST_LOAD_SILENCE_S = 30 * 86_400
 _OWNER_ONLY = 0o600
 _SIGNATURE = re.compile(rb'\{\s*"streamrace"\s*:\s*(\d{1,9})')
 
@@ -97,11 +102,12 @@ def create(path: Path, header: Header) -> None:
         file.write(encode_line(header))
 
 
-def point_last_at(path: Path) -> None:
-    """The pointer is a convenience, and the run is safe without it."""
-    with contextlib.suppress(OSError):
-        last_run_pointer().parent.mkdir(parents=True, exist_ok=True)
-        last_run_pointer().write_bytes(os.fsencode(path.absolute()))
+def point_last_at(path: Path | None) -> None:
+    """Makes this the run that `last` means. A failure is ignored, since the run is safe without it."""
+    if path:
+        with contextlib.suppress(OSError):
+            last_run_pointer().parent.mkdir(parents=True, exist_ok=True)
+            last_run_pointer().write_bytes(os.fsencode(path.absolute()))
 
 
 def append(path: Path, record: Record) -> None:
@@ -153,24 +159,24 @@ def each_record(path: Path) -> Iterator[Record]:
                 continue
 
 
-def read_records(path: Path) -> tuple[Header, list[Record]]:
-    header = read_header(path)
-    if header.load:
-        raise InputError(f"{path} is a load test, and this needs a race of rounds.")
-    return header, list(each_record(path))
-
-
-def fold(header: Header, records: list[Record], path: Path | None = None) -> Run:
-    run = Run(header, path)
+def fold(run: RunType, records: Iterable[Record]) -> RunType:
+    """Applies all of a run's stored records. If they stop short, the run is marked as unfinished."""
+    is_load = run.header.load is not None
     try:
         for record in records:
+            if is_load and not 0 <= record.at <= run.last_at + _LONGEST_LOAD_SILENCE_S:
+                raise InputError(f"{run.path} is damaged: it has an event at {record.at:g} s.")
             run.apply(record)
     except IndexError as error:
-        raise InputError(f"{path} is damaged: it has events of a lane or round that never began.") from error
-    if run.running or not run.rounds:
+        part = "step that it does not list" if is_load else "round that never began"
+        raise InputError(f"{run.path} is damaged: it has events of a lane or {part}.") from error
+    if run.running or (isinstance(run, Run) and not run.rounds):
         run.abandon(RECORD_STOPS)
     return run
 
 
 def read_run(path: Path) -> Run:
-    return fold(*read_records(path), path)
+    header = read_header(path)
+    if header.load:
+        raise InputError(f"{path} is a load test, and this needs a race of rounds.")
+    return fold(Run(header, path), each_record(path))

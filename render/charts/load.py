@@ -5,13 +5,13 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from ...race.metrics.sample import FAILED
-from ...race.results.load_table import KNEE
 from ...race.results.load_verdict import knee, outcomes
+from ...race.results.tables import KNEE
 from ...race.runs.load_run import TICK_S, LoadRun
 from ..lines import Line, Styles
 from ..palette import lane_letter
-from .axes import headroom, number_label, seconds_label, ticks, time_span
-from .plot import POINT, Series, dot_columns, plot
+from .axes import headroom, number_label, time_span
+from .plot import POINT, Series, axis_labels, dot_columns, plot
 
 LoadChart = Callable[[Styles, LoadRun, float, int, int], list[Line]]
 _SMOOTH_S = 2.0
@@ -47,10 +47,7 @@ def _over_time(
         )
         for lane in range(len(run.names))
     ]
-    labels = [
-        (round(tick / span * (dots - 1)), seconds_label(tick)) for tick in ticks(span, max(width // 10, 3))
-    ]
-    return plot(styles, series, width, height, labels)
+    return plot(styles, series, width, height, axis_labels(span, width))
 
 
 def _throughput(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
@@ -85,11 +82,11 @@ def _open(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> l
 def _trade_off(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
     measured = [
         [
-            (served, latency, KNEE if bend and bend.step is outcome.step else POINT)
+            (served, latency, KNEE if bend is outcome.step else POINT)
             for outcome in outcomes(run, lane)
             if outcome.whole
             and (served := outcome.per_s(outcome.stats.ok))
-            and (latency := outcome.stats.sample("total_ms").percentile(50))
+            and (latency := outcome.median_total_ms)
             and latency != FAILED
         ]
         for lane in range(len(run.names))
@@ -108,11 +105,9 @@ def _trade_off(styles: Styles, run: LoadRun, at: float, width: int, height: int)
         )
         for lane, points in enumerate(measured)
     ]
-    labels = [
-        (round(tick / span * (dots - 1)), f"{number_label(tick)}/s")
-        for tick in ticks(span, max(width // 10, 3))
-    ]
-    return plot(styles, series, width, height, labels)
+    return plot(
+        styles, series, width, height, axis_labels(span, width, lambda tick: f"{number_label(tick)}/s")
+    )
 
 
 LOAD_CHARTS: list[tuple[str, str, LoadChart]] = [

@@ -1,14 +1,15 @@
 """Lines of braille dots between labelled axes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 
-from ..lines import BRAILLE_DOTS, Line, Styles, braille, runs
-from .axes import number_label, place_labels, round_step
+from ..lines import BRAILLE_DOTS, Line, Styles, braille, runs, shorten
+from ..panels.border import framed, room_for_labels
+from .axes import number_label, place_labels, round_step, seconds_label, ticks
 
 GUTTER = 6
 POINT = "●"
@@ -100,3 +101,23 @@ def plot(
         ]
         for row in range(rows)
     ] + axis
+
+
+def axis_labels(
+    span: float, width: int, label: Callable[[float], str] = seconds_label
+) -> list[tuple[int, str]]:
+    """Round values from 0 to `span`, each at its column of dots."""
+    last = dot_columns(width) - 1
+    return [(round(tick / span * last), label(tick)) for tick in ticks(span, max(width // 10, 3))]
+
+
+def chart_panel(
+    styles: Styles, title: str, unit: str, body: list[Line], width: int, corner: str = ""
+) -> list[Line]:
+    """A chart in its border. `corner` goes at the top right if there is room for it."""
+    left = [
+        Segment(shorten(title, width - 5 - len(unit)), styles.muted),
+        Segment(f" {unit}".rstrip(), styles.faint),
+    ]
+    fits = corner and len(title + unit + corner) < room_for_labels(width)
+    return framed(styles, body, width, (left, [Segment(corner, styles.faint)] if fits else []))

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 
-from rich.segment import Segment
-
 from ...race.metrics.definitions import ttft_ms
 from ...race.metrics.token_counts import visible_stream
 from ..lines import Line
-from ..panels.border import framed, room_for_labels
 from ..view import LaneView, View
-from .axes import seconds_label, ticks, time_span
+from .axes import time_span
 from .gap_histogram import draw_gaps
-from .plot import POINT, Series, dot_columns, plot
+from .plot import POINT, Series, axis_labels, chart_panel, dot_columns, plot
 
 Chart = Callable[[View, int, int], list[Line]]
 _ROLLING_S = 1.0
@@ -27,8 +24,7 @@ def _over_time(
         if lane.trace.chunks:
             times = [lane.began + dot * step for dot in range(min(round(lane.elapsed / step) + 1, dots))]
             series.append(Series(lane.letter, lane.colour, list(enumerate(sample(lane, times)))))
-    labels = [(round(tick / step), seconds_label(tick)) for tick in ticks(span, max(width // 10, 3))]
-    return plot(view.styles, series, width, height, labels)
+    return plot(view.styles, series, width, height, axis_labels(span, width))
 
 
 def _tokens(view: View, width: int, height: int) -> list[Line]:
@@ -85,12 +81,5 @@ def draw_chart(view: View, slot: int, width: int, height: int) -> list[Line]:
     order = [0, 3, 1, 2] if view.run and view.run.planned_rounds > 1 else [0, 1, 2, 3]
     number = (view.options.first_chart + slot) % len(order)
     title, unit, draw = _CHARTS[order[number]]
-    styles = view.styles
-    left = [Segment(title, styles.muted), Segment(f" {unit}" if unit else "", styles.faint)]
-    fits = len(title) + len(unit) + 4 <= room_for_labels(width) and view.options.shows_controls
-    return framed(
-        styles,
-        draw(view, width - 4, height - 2),
-        width,
-        (left, [Segment(f"{number + 1}/4", styles.faint)] * fits),
-    )
+    corner = f"{number + 1}/{len(order)}" if view.options.shows_controls else ""
+    return chart_panel(view.styles, title, unit, draw(view, width - 4, height - 2), width, corner)

@@ -6,7 +6,6 @@ from rich.segment import Segment
 
 from ...common.text import ordinal
 from ...race.results.standings import Standing, rank
-from ...race.results.verdict import judge
 from ..lines import Line, shorten_name
 from ..text.wrap import paragraph
 from ..view import View
@@ -47,9 +46,8 @@ def _step(view: View, standing: Standing, tall: int, scale: int, width: int, hei
 
 
 def draw_podium(view: View, standings: list[Standing], width: int, height: int) -> list[Line]:
-    assert view.run is not None
     styles = view.styles
-    sentence = judge(view.run, view.metric, [lane.name for lane in view.by_index]).sentence
+    sentence = view.summary().verdict[0]
     words = [styles.centre(line, width) for line in paragraph(sentence, styles.strong, width - 4)[:2]]
     if height >= 12:
         words = [styles.blank(width), *words]

@@ -1,6 +1,6 @@
 """The table of lanes by the chosen metric, and the verdict under it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -8,15 +8,13 @@ from rich.style import Style
 
 from ...common.text import counted, ordinal
 from ...race.metrics.metric import Metric, Priority
-from ...race.results.caveats import caveats
 from ...race.results.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
-from ...race.results.tables import ruling_lines
-from ...race.results.verdict import judge
 from ...race.runs.race_run import Round
-from ..lines import Line, shorten, shorten_name
+from ..lines import Line, shorten_name
 from ..text.wrap import paragraph
 from ..view import View
 from .border import framed
+from .table import findings
 
 # A column is dropped rather than cut the lanes' names shorter than this.
 _NAME_WIDTH = {Priority.IF_ROOM: 28, Priority.LOW: 22, Priority.MEDIUM: 14, Priority.HIGH: 10}
@@ -50,7 +48,8 @@ def _columns(view: View, standings: list[Standing], width: int) -> list[_Column]
     def crowds(names: int) -> bool:
         return _PLACE + 3 + names + sum(column.width for column in columns) > width
 
-    for metric in sorted(reversed(metrics), key=lambda metric: metric.priority):
+    # Of two columns with one priority, the one on the right goes first.
+    for metric in sorted(metrics, key=lambda metric: (metric.priority, -metrics.index(metric))):
         if metric.priority > Priority.IF_ROOM and crowds(longest):
             columns = [_Column(column.metric, column.metric.short_heading) for column in columns]
         if metric is not view.metric and crowds(min(longest, _NAME_WIDTH[metric.priority])):
@@ -170,12 +169,12 @@ def _words(view: View, rounds: list[Round]) -> list[tuple[str, Style]]:
     styles, run = view.styles, view.run
     hint = [(view.hint, styles.warning)] if view.hint else []
     if run and (view.finished or len(rounds) > 1):
-        names = [shorten(lane.name, 40) for lane in view.by_index]
-        notes = [] if view.blind else [(note, styles.faint) for note in caveats(run, view.metric, names)]
-        rulings = ruling_lines(run, rank(rounds, view.metric)) if view.finished and not view.blind else []
-        unmet = [
-            (f"{ruling}: {about}", styles.ruling(ruling)) for ruling, about in rulings if ruling != "pass"
-        ]
-        return [(judge(run, view.metric, names).sentence, styles.strong), *unmet, *hint, *notes]
+        summary = view.summary()
+        unmet = [each for each in summary.requirements if each.status != "pass" and view.finished]
+        verdict, *notes = findings(styles, replace(summary, requirements=unmet))
+        # The notes would give hidden names away.
+        return (
+            [verdict, *hint] if view.blind else [verdict, *notes[: len(unmet)], *hint, *notes[len(unmet) :]]
+        )
     best = "earliest" if view.metric.of_speech and view.metric.since_t0 else "best"
     return hint or [(f"The {best} {view.metric.label} wins.", styles.faint)]

@@ -1,30 +1,41 @@
-"""A table of figures with a lane at the start of each row."""
+"""Draws a summary's tables and findings."""
 
 from rich.cells import cell_len
 from rich.segment import Segment
+from rich.style import Style
 
+from ...common.text import one_line
+from ...race.results.summary import Summary
+from ...race.results.tables import Table
 from ..lines import Line, Styles, shorten_name
+from ..palette import lane_letter
 
 
-def figure_rows(
-    styles: Styles, lanes: list[tuple[str, str, str]], headings: list[str], rows: list[list[str]], width: int
-) -> list[Line]:
-    """Each lane is a letter, a name and a colour. Whole columns are left off the right until the rest fit."""
-    widths = [max(map(cell_len, column)) + 2 for column in zip(headings, *rows, strict=True)]
-    wanted = max((cell_len(name) for _, name, _ in lanes), default=0) + 4
+def table_lines(styles: Styles, table: Table, names: list[str], width: int) -> list[Line]:
+    """Each lane is named on its first row. Columns are left off the right until the rest fit."""
+    texts = [table.headings, *([cell.text for cell in row.cells] for row in table.rows)]
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*texts, strict=True)]
+    wanted = max((cell_len(one_line(names[row.lane])) for row in table.rows), default=0) + 4
     while widths and sum(widths) + min(wanted, width // 6) > width:
         widths.pop()
-    names = min(width - sum(widths), wanted)
-    spare = min((width - sum(widths) - names) // max(len(widths), 1), 4)
+    lead = min(width - sum(widths), wanted)
+    spare = min((width - sum(widths) - lead) // max(len(widths), 1), 4)
+    headings, *figures = (
+        "".join(text.rjust(each + spare) for text, each in zip(row, widths, strict=False)) for row in texts
+    )
 
-    def cells(texts: list[str]) -> str:
-        return "".join(text.rjust(each + spare) for text, each in zip(texts, widths, strict=False))
-
-    lines = [[styles.space(names), Segment(cells(headings), styles.faint)]]
-    for (letter, name, colour), row in zip(lanes, rows, strict=True):
-        title = [
-            Segment(f"{letter} ", styles(colour, bold=True)),
-            Segment(shorten_name(name, names - 3), styles.text),
-        ]
-        lines.append([*styles.fit(title, names), Segment(cells(row), styles.text)])
+    lines, above = [[styles.space(lead), Segment(headings, styles.faint)]], None
+    for row, text in zip(table.rows, figures, strict=True):
+        name = "" if row.lane == above else shorten_name(one_line(names[row.lane]), lead - 3)
+        letter = Segment(f"{lane_letter(row.lane)} ", styles(styles.palette.lane(row.lane), bold=True))
+        lines.append([*styles.fit([letter, Segment(name, styles.text)], lead), Segment(text, styles.text)])
+        above = row.lane
     return lines
+
+
+def findings(styles: Styles, summary: Summary) -> list[tuple[str, Style]]:
+    """The verdict, the requirements and the caveats, each with its style, the most important first."""
+    found = [(text, styles.text if index else styles.strong) for index, text in enumerate(summary.verdict)]
+    found += [(f"{status}: {text}", styles.ruling(status)) for status, text in summary.requirements]
+    found += [(caveat, styles.faint) for caveat in summary.caveats]
+    return [(one_line(text, 1000), style) for text, style in found]

@@ -17,17 +17,18 @@ from scripted import failed, header_of, records_of, reply
 
 from streamrace.common.errors import InputError
 from streamrace.common.text import figure
-from streamrace.export.formats import FORMATS, ExportOptions, export_run
-from streamrace.export.image.cells import rows_of
-from streamrace.export.image.png import frame_to_png, rows_to_png
+from streamrace.export.formats import FORMATS
+from streamrace.export.image.cells import frames, rows_of
+from streamrace.export.image.png import rows_to_png
 from streamrace.export.image.svg import MARGIN
+from streamrace.export.options import ExportOptions
+from streamrace.export.write import export_run
 from streamrace.providers import events
 from streamrace.providers.request import Settings, Tool, Turn
 from streamrace.race.records import AttachedFile, Named, Record
 from streamrace.race.results.report import report_of
-from streamrace.race.runs.playback import RacePlayback
+from streamrace.race.runs.playback import Playback
 from streamrace.race.runs.race_run import Run
-from streamrace.render.frames import Camera
 from streamrace.render.palette import DARK
 
 SECRET = "zebra"
@@ -40,9 +41,8 @@ def run_file(tmp_path):
 
 
 def last_frame(run_file):
-    playback, options = RacePlayback.open(run_file), ExportOptions()
-    playback.seek(playback.duration)
-    return Camera(options.columns, options.rows, DARK).shoot(playback)
+    playback = Playback.open(run_file)
+    return next(frames(playback, ExportOptions(), [playback.duration]))
 
 
 def sheet(path):
@@ -65,7 +65,7 @@ def test_live_replayed_and_exported_numbers_are_equal(tmp_path, rounds, detour):
     for record in records_of(*rounds):
         live.apply(record)
     report, path = report_of(live), saved(tmp_path / "run.jsonl", *rounds)
-    playback = RacePlayback.open(path)
+    playback = Playback.open(path)
     for position in (detour, 0, playback.duration):
         playback.seek(position)
     assert report_of(playback.run).results == report.results
@@ -92,7 +92,7 @@ def test_svg_keeps_text_as_text_and_carries_its_glyphs(run_file):
 
 def test_box_lines_join_up():
     frame = [[Segment(line)] for line in ("╭─────╮", "│     │", "╰─────╯")]
-    picture = Image.open(io.BytesIO(frame_to_png(frame, DARK, min_width=1))).convert("RGB")
+    picture = Image.open(io.BytesIO(rows_to_png(rows_of(frame, DARK), DARK.ground))).convert("RGB")
     along = [(MARGIN + x, MARGIN + 9) for x in range(9, 54)] + [
         (MARGIN + 4, MARGIN + y) for y in range(14, 43)
     ]
@@ -111,9 +111,9 @@ def test_gif_keeps_true_time_and_ends_on_the_finish(run_file):
         for number in range(1, gif.n_frames):
             elapsed += gif.info["duration"]
             gif.seek(number)
-        still = Image.open(io.BytesIO(rows_to_png(rows_of(last_frame(run_file), DARK), DARK.ground)))
+        still = Image.open(io.BytesIO(rows_to_png(last_frame(run_file), DARK.ground)))
         errors = ImageChops.difference(gif.convert("RGB"), still.convert("RGB")).convert("L").histogram()
-    assert elapsed == pytest.approx(RacePlayback.open(run_file).duration * 1000, abs=30)
+    assert elapsed == pytest.approx(Playback.open(run_file).duration * 1000, abs=30)
     assert sum(errors[64:]) < sum(errors) / 1000
 
 
@@ -122,7 +122,7 @@ def test_cast_plays_to_the_finish_with_no_escape_but_ours(run_file):
     output = "".join(text for _, _, text in lines)
     screen = pyte.Screen(header["width"], header["height"])
     pyte.Stream(screen).feed(output)
-    assert screen.display == ["".join(segment.text for segment in row) for row in last_frame(run_file)]
+    assert screen.display == ["".join(cell.text for cell in row) for row in last_frame(run_file)]
     assert not re.search(r"[\x00-\x1f]", re.sub(r"\x1b\[(0[\d;]*m|\d+;\d+H|\?25[lh]|2J)", "", output))
 
 
@@ -178,6 +178,6 @@ def test_a_failed_export_leaves_the_old_file_and_no_draft(run_file):
     target = run_file.with_name("old.gif")
     target.write_text("old")
     with pytest.raises(InputError, match="no space left"):
-        export_run(RacePlayback.open(run_file), target, ExportOptions(), Camera, disk_full)
+        export_run(Playback.open(run_file), target, ExportOptions(on_progress=disk_full))
     assert target.read_text() == "old"
     assert set(run_file.parent.iterdir()) == {run_file, target}

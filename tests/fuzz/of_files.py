@@ -10,7 +10,8 @@ from voice_server import recording, tone
 from streamrace.cli.flags_to_setup import read_setup
 from streamrace.common.errors import InputError
 from streamrace.common.paths import runs_folder
-from streamrace.export.formats import ExportOptions, export_run
+from streamrace.export.options import ExportOptions
+from streamrace.export.write import export_run
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.race.config.attachments import read_attachment
 from streamrace.race.config.env_file import load_env_file
@@ -22,9 +23,8 @@ from streamrace.race.history import list_runs
 from streamrace.race.plan.cost_estimate import estimate
 from streamrace.race.records import encode_line
 from streamrace.race.results.compare import compare_runs, parse_gate, regressions
-from streamrace.race.runs.load_playback import open_playback
+from streamrace.race.runs.playback import Playback
 from streamrace.race.runs.run_file import new_header, read_run
-from streamrace.render.frames import Camera
 from streamrace.serve.routes.huixiangdou_config import read_hybrid_config
 
 RELEASED = Path(__file__).resolve().parents[1] / "released"
@@ -56,12 +56,12 @@ def flags(data):
 
 def run_file(path):
     list_runs()
-    playback, choice = open_playback(path), crc32(path.read_bytes())
+    playback, choice = Playback.open(path), crc32(path.read_bytes())
     playback.seek(playback.duration / 2)
     playback.step()
     suffix = FORMATS[choice % len(FORMATS)]
     if suffix != ".cast" or playback.duration < 0.2:
-        export_run(playback, Path(f"out{suffix}"), ExportOptions(at=0.03, columns=90, rows=24), Camera)
+        export_run(playback, Path(f"out{suffix}"), ExportOptions(at=0.03, columns=90, rows=24))
     regressions(compare_runs(read_run(path), read_run(path)), [parse_gate("ttft_ms:5")])
 
 

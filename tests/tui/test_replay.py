@@ -2,7 +2,7 @@ import pytest
 from dashboard import User
 from scripted import header_of, records_of, reply
 
-from streamrace.race.runs.playback import RacePlayback
+from streamrace.race.runs.playback import Playback
 from streamrace.tui.app import Dashboard
 from streamrace.tui.replay_session import LINGER_S, ReplaySession
 from streamrace.tui.screens.replay import ReplayScreen
@@ -23,14 +23,14 @@ def clock():
 @pytest.fixture
 def session(clock):
     words = [f" w{index}" for index in range(10)]
-    return ReplaySession(RacePlayback(header_of(["one"]), records_of([reply(1, 1, words)])), clock=clock)
+    return ReplaySession(Playback(header_of(["one"]), records_of([reply(1, 1, words)])), clock=clock)
 
 
 def wait(session, clock, seconds):
     session.advance()
     clock.now += seconds
     session.advance()
-    return session.tape.position
+    return session.playback.position
 
 
 def test_it_plays_in_true_time_at_any_speed_and_stands_still_when_paused(session, clock):
@@ -59,13 +59,13 @@ async def test_the_keys_and_the_bar(session):
         await user.press("full_stop", "full_stop", "full_stop", "comma")
         assert ("w0 w1▌" in user.text, "paused" in user.text, " replay " in user.text) == (True,) * 3
         await user.press("right_square_bracket", "right_square_bracket", "left_square_bracket")
-        assert session.tape.position == 2.5
+        assert session.playback.position == 2.5
         await user.press(*["plus"] * 9, "l")
         assert "10× loop" in user.text
         await user.press(*["minus"] * 9, "p")
         assert "replay 0.1×" in user.text
         await user.press("p")
         await pilot.click(offset=(40, 28))
-        assert session.tape.position == pytest.approx(5, abs=0.2)
+        assert session.playback.position == pytest.approx(5, abs=0.2)
         await user.press("space")
         assert "playing" in user.text

@@ -1,5 +1,6 @@
 """Writes the race to a file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,9 +10,10 @@ from textual.binding import BindingType
 from textual.widgets import ProgressBar
 
 from ...common.errors import InputError
-from ...export.formats import FORMATS, ExportOptions, export_run
-from ...race.runs.load_playback import AnyPlayback
-from ...render.frames import Camera
+from ...export.formats import FORMATS
+from ...export.options import ExportOptions
+from ...export.write import export_run
+from ...race.runs.playback import Playback
 from ..widgets.key_hints import Hint
 from .base import CLOSE, Dialog, Tick, field
 from .files import typed_path
@@ -23,7 +25,7 @@ _USUAL = ".png"
 class Export(Dialog[Path]):
     BINDINGS: ClassVar[list[BindingType]] = STEER_KEYS
 
-    def __init__(self, playback: AnyPlayback) -> None:
+    def __init__(self, playback: Playback) -> None:
         super().__init__("Export", [Hint("enter", "export", "export"), Hint("↑ ↓", "format", ""), CLOSE])
         self._playback = playback
         self._path = field(f"race-{playback.final.header.created[:19].replace(':', '')}{_USUAL}")
@@ -38,9 +40,10 @@ class Export(Dialog[Path]):
     def on_mount(self) -> None:
         spoken = any(lane.speaks for lane in self._playback.final.header.lanes)
         suffixes = sorted(
-            (each for each in FORMATS if spoken or each != ".wav"), key=lambda suffix: suffix != _USUAL
+            (each for each in FORMATS if spoken or not FORMATS[each].audio),
+            key=lambda suffix: suffix != _USUAL,
         )
-        self._formats.offer([Choice(suffix, suffix, FORMATS[suffix]) for suffix in suffixes])
+        self._formats.offer([Choice(suffix, suffix, FORMATS[suffix].description) for suffix in suffixes])
 
     async def action_steer(self, action: str) -> None:
         await self._formats.run_action(action)
@@ -73,7 +76,7 @@ class Export(Dialog[Path]):
             on_screen(self._progress.update, total=total, progress=done)
 
         try:
-            export_run(self._playback, path, options, Camera, progress)
+            export_run(self._playback, path, replace(options, on_progress=progress))
         except InputError as error:
             on_screen(self._ended, None, error)
         else:

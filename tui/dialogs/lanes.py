@@ -18,7 +18,7 @@ from ...providers.spec import LaneEntry
 from ...providers.vendors.lookup import provider_statuses
 from ...race.config.defaults import LOCAL_LINE_UP
 from ...race.config.setup import Setup
-from ...race.runs.race_run import shown_name
+from ...race.runs.base import shown_name
 from ...render.palette import PALETTES, lane_letter
 from ..widgets.key_hints import Hint
 from .base import Dialog, field

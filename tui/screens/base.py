@@ -6,15 +6,15 @@ from textual.screen import Screen
 
 from ...common.errors import InputError
 from ...common.text import printable
-from ...race.runs.load_playback import AnyPlayback
+from ...race.runs.playback import Playback
 
 
 class BoardScreen(Screen[None]):
     def redraw(self) -> None:
         raise NotImplementedError
 
-    def playback(self) -> AnyPlayback:
-        """For an export. Raises InputError while there is nothing to export."""
+    def to_export(self) -> Playback:
+        """The run to export. Raises InputError while there is nothing to export."""
         raise NotImplementedError
 
     def tell(self, message: str, error: bool = False) -> None:
@@ -37,6 +37,6 @@ class BoardScreen(Screen[None]):
                 self.tell(f"Exported to {path}")
 
         try:
-            self.app.push_screen(Export(self.playback()), done)
+            self.app.push_screen(Export(self.to_export()), done)
         except InputError as error:
             self.tell(str(error), error=True)

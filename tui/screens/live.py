@@ -18,6 +18,7 @@ from ...common.text import one_line, seconds
 from ...providers.request import Attachment
 from ...race.config.defaults import READY_PROMPTS
 from ...race.config.setup import SPOKEN, Setup
+from ...race.runs.playback import Playback
 from ...render.view import View
 from ..audio_devices import Microphone
 from ..keys import RECORDING_HINTS, TYPING_HINTS, board_hints
@@ -97,6 +98,9 @@ class LiveScreen(RaceScreen):
         else:
             self.prompt.offer(self.session.setup.prompts[0] if self.session.setup.prompts else "")
             self.set_focus(self.prompt)
+
+    def to_export(self) -> Playback:
+        return self.session.playback()
 
     @property
     def _typing(self) -> bool:

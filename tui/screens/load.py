@@ -8,8 +8,8 @@ from textual.binding import Binding, BindingType
 
 from ...common.errors import InputError
 from ...race.client import Engine, LiveLoad
-from ...race.runs.load_playback import LoadPlayback
 from ...race.runs.load_run import LoadRun
+from ...race.runs.playback import Playback
 from ...render.lines import Line, Styles
 from ...render.load_frame import draw_load, load_table, load_words
 from ...render.palette import PALETTES
@@ -20,7 +20,7 @@ from ..widgets.canvas import Canvas
 from ..widgets.key_hints import Hint, KeyHints
 from ..widgets.scrub_bar import ScrubBar
 from .base import BoardScreen
-from .replay_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
+from .replay_keys import LEAVE_KEYS, PLAY_KEYS, ReplayKeys
 
 # Slower than a race's: nothing here streams, and the cores are better left to the engine.
 _FRAME_S = 0.25
@@ -93,23 +93,23 @@ class LiveLoadScreen(LoadScreen):
         )
         return run, run.clock() if run.running else run.last_at, []
 
-    def playback(self) -> LoadPlayback:
+    def to_export(self) -> Playback:
         run = self._run
-        if run.running or run.save_error or not run.path:
+        if run.running or not run.saved_path:
             raise InputError("Export waits for a finished test that could be saved.")
-        return LoadPlayback.of_file(run.header, run.path)
+        return Playback.open(run.saved_path)
 
     def action_stop(self) -> None:
         self._engine.cancel()
 
 
-class LoadReplayScreen(LoadScreen, PlayKeys):
+class LoadReplayScreen(LoadScreen, ReplayKeys):
     BINDINGS: ClassVar[list[BindingType]] = [*PLAY_KEYS, *LEAVE_KEYS]
 
-    def __init__(self, session: Player[LoadPlayback]) -> None:
+    def __init__(self, session: Player) -> None:
         super().__init__()
         self.session = session
-        self._tape, self._bar = session.tape, ScrubBar(session)
+        self._bar = ScrubBar(session)
 
     def compose(self) -> ComposeResult:
         yield from (self.canvas, self._bar, self.hints)
@@ -122,7 +122,5 @@ class LoadReplayScreen(LoadScreen, PlayKeys):
         self.session.advance()
         self._bar.refresh()
         self.hints.show([*self.play_hints(), *_HINTS[:2]])
-        return self._tape.run, self._tape.at, [self.session.badge]
-
-    def playback(self) -> LoadPlayback:
-        return self._tape.copy()
+        assert isinstance(self.session.playback.run, LoadRun)
+        return self.session.playback.run, self.session.playback.at, [self.session.badge]

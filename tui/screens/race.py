@@ -9,7 +9,6 @@ from textual.binding import Binding, BindingType
 from ...common.errors import InputError
 from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
-from ...race.runs.playback import RacePlayback
 from ...render.palette import PALETTES
 from ...render.view import LaneView, View, ViewOptions
 from ..audio_devices import Loudspeaker
@@ -30,7 +29,6 @@ class Session(Protocol):
     def moving(self) -> bool: ...
     def advance(self) -> None: ...
     def view(self) -> View: ...
-    def playback(self) -> RacePlayback: ...
 
 
 LANE_KEYS = [
@@ -134,9 +132,6 @@ class RaceScreen(BoardScreen):
         self.stop_playing()
         if self._next_frame:
             self._next_frame.cancel()
-
-    def playback(self) -> RacePlayback:
-        return self._session.playback()
 
     def selected_lane(self) -> LaneView:
         self.options.selected = self.options.selected or 0

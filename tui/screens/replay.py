@@ -6,17 +6,17 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from ...race.runs.load_playback import LoadPlayback, open_playback
+from ...race.runs.playback import Playback
 from ...render.view import View
 from ..replay_session import Player, ReplaySession
 from ..widgets.key_hints import Hint
 from ..widgets.scrub_bar import ScrubBar
 from .load import LoadReplayScreen
 from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, ZOOM_HINTS, RaceScreen
-from .replay_keys import LEAVE_KEYS, PLAY_KEYS, PlayKeys
+from .replay_keys import LEAVE_KEYS, PLAY_KEYS, ReplayKeys
 
 
-class ReplayScreen(RaceScreen, PlayKeys):
+class ReplayScreen(RaceScreen, ReplayKeys):
     KEYS: ClassVar = {
         "Replay": PLAY_KEYS,
         "Lane": LANE_KEYS,
@@ -46,11 +46,11 @@ class ReplayScreen(RaceScreen, PlayKeys):
             super().action_back()
 
 
-def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: bool = False) -> PlayKeys:
-    tape = open_playback(path)
-    if isinstance(tape, LoadPlayback):
-        return LoadReplayScreen(Player(tape, speed, loop))
-    session = ReplaySession(tape, speed, loop)
+def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: bool = False) -> ReplayKeys:
+    playback = Playback.open(path)
+    if playback.header.load:
+        return LoadReplayScreen(Player(playback, speed, loop))
+    session = ReplaySession(playback, speed, loop)
     session.options.present = present
     session.restart()
     return ReplayScreen(session)

@@ -1,9 +1,8 @@
 """The keys of a replay, whether of a race or of a load test."""
 
-from typing import Any
-
 from textual.binding import Binding
 
+from ...race.runs.playback import Playback
 from ..replay_session import Player
 from ..widgets.key_hints import Hint
 from ..widgets.scrub_bar import ScrubBar
@@ -24,8 +23,11 @@ PLAY_KEYS = [
 LEAVE_KEYS = [Binding("escape", "back"), Binding("q", "leave", "Leave the replay")]
 
 
-class PlayKeys(BoardScreen):
-    session: Player[Any]
+class ReplayKeys(BoardScreen):
+    session: Player
+
+    def to_export(self) -> Playback:
+        return self.session.playback
 
     def play_hints(self) -> list[Hint]:
         return [
@@ -43,7 +45,7 @@ class PlayKeys(BoardScreen):
         self.redraw()
 
     def action_pause(self) -> None:
-        if self.session.tape.at_end and not self.session.moving:
+        if self.session.playback.at_end and not self.session.moving:
             self.session.restart()
         else:
             self.session.paused ^= True
@@ -58,8 +60,8 @@ class PlayKeys(BoardScreen):
         self.redraw()
 
     def action_scrub(self, steps: int) -> None:
-        tape = self.session.tape
-        self.session.seek(tape.position + steps * tape.duration / _SCRUB_STEPS)
+        playback = self.session.playback
+        self.session.seek(playback.position + steps * playback.duration / _SCRUB_STEPS)
         self.redraw()
 
     def action_speed(self, faster: bool) -> None:

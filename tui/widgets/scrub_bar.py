@@ -1,7 +1,6 @@
 """A replay's position, which can be clicked or dragged."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from textual import events
 from textual.content import Content
@@ -19,7 +18,7 @@ class ScrubBar(Widget):
     class Scrubbed(Message):
         position: float
 
-    def __init__(self, session: Player[Any]) -> None:
+    def __init__(self, session: Player) -> None:
         super().__init__()
         self._session = session
 
@@ -28,10 +27,12 @@ class ScrubBar(Widget):
         return max(self.size.width - _LEFT - _RIGHT, 2)
 
     def render(self) -> Content:
-        session, tape = self._session, self._session.tape
-        state = "■ ended" if tape.at_end else "‖ paused" if session.paused else "▶ playing"
-        played = round((tape.position / tape.duration if tape.duration else 1) * (self._cells - 1))
-        times = f" {duration(tape.position * 1000):>6} of {duration(tape.duration * 1000)}"
+        session, playback = self._session, self._session.playback
+        state = "■ ended" if playback.at_end else "‖ paused" if session.paused else "▶ playing"
+        played = round(
+            (playback.position / playback.duration if playback.duration else 1) * (self._cells - 1)
+        )
+        times = f" {duration(playback.position * 1000):>6} of {duration(playback.duration * 1000)}"
         return Content.assemble(
             (f" {state}".ljust(_LEFT), "$text-muted"),
             ("━" * played + "●", "$accent"),
@@ -52,4 +53,6 @@ class ScrubBar(Widget):
         self.release_mouse()
 
     def _scrub(self, event: events.MouseEvent) -> None:
-        self.post_message(self.Scrubbed((event.x - _LEFT) / (self._cells - 1) * self._session.tape.duration))
+        self.post_message(
+            self.Scrubbed((event.x - _LEFT) / (self._cells - 1) * self._session.playback.duration)
+        )

@@ -6,17 +6,18 @@ from base64 import b64encode
 
 import pytest
 from commands import race_json, streamrace
-from scripted import SENT, run_of
+from scripted import SENT, header_of, records_of
 from voice_server import RATE, WORDS, recording, short_reply, tone, voice_server
 
 from streamrace.cli.flags_to_setup import read_setup
 from streamrace.common.errors import InputError
-from streamrace.export.formats import FORMATS, ExportOptions, export_run
-from streamrace.export.wav import run_to_wav
+from streamrace.export.formats import FORMATS
+from streamrace.export.options import ExportOptions
+from streamrace.export.wav import export as to_wav
+from streamrace.export.write import export_run
 from streamrace.providers.events import Audio
 from streamrace.race.config.defaults import VOICE_LINE_UP
-from streamrace.race.runs.playback import RacePlayback
-from streamrace.render.frames import Camera
+from streamrace.race.runs.playback import Playback
 
 pytest.importorskip("soundfile")
 REPLY = tone(0.5, silence_s=0.25) + tone(0.5) * 2
@@ -53,21 +54,22 @@ async def test_speech_races_beside_text_and_a_fault_ends_one_lane(tmp_path):
         assert sound.getframerate() == RATE
         assert sound.readframes(10**6) == REPLY
 
-    playback = RacePlayback.open(saved)
+    playback = Playback.open(saved)
     for suffix in FORMATS.keys() - {".wav", ".png", ".gif"}:
-        export_run(playback, path := tmp_path / f"out{suffix}", ExportOptions(numbers_only=True), Camera)
+        export_run(playback, path := tmp_path / f"out{suffix}", ExportOptions(numbers_only=True))
         assert "scatters" not in path.read_text(), suffix
         assert b64encode(tone(0.5))[:60].decode() not in path.read_text(), suffix
     with pytest.raises(InputError, match="cannot be numbers only"):
-        export_run(playback, wav, ExportOptions(numbers_only=True), Camera)
+        export_run(playback, wav, ExportOptions(numbers_only=True))
 
 
 def test_replies_at_different_rates_export_one_after_another():
-    run = run_of([[*SENT, (1, Audio(tone(1, 16_000), 16_000))], SENT, [*SENT, (1, Audio(tone(0.5), RATE))]])
-    assert len(run_to_wav(run)) - 44 == 2.5 * RATE * 2
+    lanes = [[*SENT, (1, Audio(tone(1, 16_000), 16_000))], SENT, [*SENT, (1, Audio(tone(0.5), RATE))]]
+    playback = Playback(header_of("abc"), records_of(lanes))
+    assert len(to_wav(playback, ExportOptions())) - 44 == 2.5 * RATE * 2
     for lane, cause in (("B", "no spoken reply"), ("Z", "no lane 'Z'")):
         with pytest.raises(InputError, match=cause):
-            run_to_wav(run, lane=lane)
+            to_wav(playback, ExportOptions(lane=lane))
 
 
 def test_a_bad_recording_is_bad_input(tmp_path):

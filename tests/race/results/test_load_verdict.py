@@ -5,7 +5,7 @@ from streamrace.providers.events import Facts, Failure, Responded
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import Record, RequestDue, StepBegan, WorkerLost
 from streamrace.race.results import load_verdict
-from streamrace.race.results.load_table import table_of
+from streamrace.race.results.tables import steps_table
 from streamrace.race.runs.load_run import LoadRun
 
 
@@ -21,9 +21,9 @@ def test_the_knee_is_where_a_server_fills_up():
     # Four are served at a time, each in a second.
     run = swept(*([taking(1 + n // 4) for n in range(level)] for level in (1, 2, 4, 8, 16)))
     assert [o.per_s(o.stats.ok) for o in load_verdict.outcomes(run, 0)] == [1, 2, 4, 4, 4]
-    assert load_verdict.knee(run, 0).step.index == 2
+    assert load_verdict.knee(run, 0).index == 2
     assert "its knee is at 4 at once" in load_verdict.sentences(run)[0]
-    assert [row[0] for row in table_of(run).rows][1:3] == ["2 at once", "◆ 4 at once"]
+    assert [row.cells[0].text for row in steps_table(run).rows][1:3] == ["2 at once", "◆ 4 at once"]
 
 
 def test_a_server_that_keeps_up_has_no_knee():
@@ -40,7 +40,7 @@ def test_goodput_errors_and_utilization():
     assert outcome.utilization_percent == 80
     assert outcome.per_s(outcome.stats.good) == pytest.approx(1)
     assert outcome.per_s(outcome.stats.output_tokens) == pytest.approx(15)
-    assert not load_verdict.passed(run)
+    assert not load_verdict.completed(run)
 
 
 def test_a_lost_worker_fails_only_its_own_open_requests():

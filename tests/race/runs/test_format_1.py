@@ -6,13 +6,13 @@ from streamrace.race.config.race_file import read_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.results import load_verdict
 from streamrace.race.results.report import report_of
-from streamrace.race.runs.load_playback import open_playback
+from streamrace.race.runs.playback import Playback
 
 HERE = Path(__file__).parents[2] / "released"
 
 
 def test_a_race_in_format_1():
-    run = open_playback(HERE / "format-1.jsonl").final
+    run = Playback.open(HERE / "format-1.jsonl").final
     simulated, thinking, retried, broken, cut = report_of(run).results
     assert run.header.streamrace == 1
     assert run.name == "example"
@@ -32,7 +32,7 @@ def test_a_race_in_format_1():
 
 
 def test_a_spoken_race_in_format_1():
-    run = open_playback(HERE / "format-1-voice.jsonl").final
+    run = Playback.open(HERE / "format-1-voice.jsonl").final
     results = report_of(run).results
     assert len(run.rounds) == 3
     assert [result.round for result in results] == [1, 1, 2, 2]
@@ -41,7 +41,7 @@ def test_a_spoken_race_in_format_1():
 
 
 def test_a_load_test_in_format_1():
-    test = open_playback(HERE / "format-1-load.jsonl").final
+    test = Playback.open(HERE / "format-1-load.jsonl").final
     lane_stats = [
         (each.stats.ok, each.stats.good, each.stats.failed) for each in load_verdict.all_outcomes(test)
     ]

@@ -2,12 +2,12 @@ import pytest
 from scripted import header_of, records_of, reply
 
 from streamrace.race.results.report import report_of
-from streamrace.race.runs.playback import RacePlayback
+from streamrace.race.runs.playback import Playback
 
 
 def two_rounds(**options):
     lanes = [reply(1, 0.5, ["a", "b", "c"]), reply(1.25, 0.5, ["x", "y"])]
-    return RacePlayback(header_of(["one", "two"]), records_of(lanes, lanes, **options))
+    return Playback(header_of(["one", "two"]), records_of(lanes, lanes, **options))
 
 
 def texts(playback):
@@ -29,7 +29,7 @@ def test_a_step_is_one_chunk_either_way():
 
 
 def test_an_unfinished_run_plays_up_to_where_it_stops():
-    playback = RacePlayback(header_of(["one"]), records_of([reply(1, 1, ["a", "b", "c"])[:5]], ended=False))
+    playback = Playback(header_of(["one"]), records_of([reply(1, 1, ["a", "b", "c"])[:5]], ended=False))
     assert playback.duration == pytest.approx(2)
     assert playback.seek(2).unfinished is True
     assert playback.run.rounds[0].traces[0].status == "truncated"

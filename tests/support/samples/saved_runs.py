@@ -3,10 +3,10 @@
 import msgspec
 from scripted import header_of, records_of
 
-from streamrace.export.formats import ExportOptions, export_run
+from streamrace.export.options import ExportOptions
+from streamrace.export.write import export_run
 from streamrace.race.records import encode_line
-from streamrace.race.runs.playback import RacePlayback
-from streamrace.render.frames import Camera
+from streamrace.race.runs.playback import Playback
 
 
 def written(path, header, records):
@@ -22,5 +22,5 @@ def saved(path, *rounds, names=("one", "two"), extra=(), **fields):
 
 def exported(run_file, suffix, **options):
     path = run_file.with_name(f"out{suffix}")
-    export_run(RacePlayback.open(run_file), path, ExportOptions(**options), Camera)
+    export_run(Playback.open(run_file), path, ExportOptions(**options))
     return path

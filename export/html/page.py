@@ -1,20 +1,26 @@
-"""What the page of a race and the page of a load test share: styles, heading and set-up."""
+"""A race or a load test as one web page that makes no network request."""
 
+import base64
 import string
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from ...common.text import counted, duration, figure, one_line, printable
-from ...race.results.summary import circumstances, reply_of, settings_in_words
+from ...race.results.method import settings_in_words
+from ...race.results.questions import reply_of
+from ...race.results.summary import summarize
 from ...race.runs.load_run import LoadRun
-from ...race.runs.race_run import Run
-from ...render.palette import DARK, LIGHT, Palette, lane_letter
+from ...race.runs.playback import Playback
+from ...render.palette import DARK, LIGHT, PALETTES, Palette, lane_letter
+from ..image import svg
 from ..image.typefaces import BOLD, REGULAR, embedded
+from ..options import ExportOptions
+from .race import race_values
 
-FOLDER = Path(__file__).parent
+_FOLDER = Path(__file__).parent
 _FIGURE_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " –×·→★…"
 
 
@@ -27,12 +33,27 @@ def _variables(palette: Palette) -> str:
 def _styles() -> str:
     fonts = "".join(embedded(face, _FIGURE_CHARACTERS) for face in (REGULAR, BOLD))
     dark = f"@media screen and (prefers-color-scheme:dark){{:root{{{_variables(DARK)}}}}}"
-    return f":root{{{_variables(LIGHT)}}}{dark}\n{(FOLDER / 'page.css').read_text('utf-8')}{fonts}"
+    return f":root{{{_variables(LIGHT)}}}{dark}\n{(_FOLDER / 'page.css').read_text('utf-8')}{fonts}"
 
 
-def render_page(template: str, run: Run | LoadRun, numbers_only: bool, **values: Any) -> str:
+def _load_values(playback: Playback, options: ExportOptions) -> dict[str, Any]:
+    pictures = {theme: svg.export(playback, replace(options, theme=theme)) for theme in PALETTES}
+    return {
+        "headline": f"{counted(len(playback.header.lanes), 'lane')} under load",
+        "pictures": {theme: base64.b64encode(each.encode()).decode() for theme, each in pictures.items()},
+        "script_hash": None,
+    }
+
+
+def export(playback: Playback, options: ExportOptions) -> str:
+    run = playback.final
+    summary = summarize(run)
+    if isinstance(run, LoadRun):
+        template, values = "load.html", _load_values(playback, options)
+    else:
+        template, values = "race.html", race_values(run, summary, playback.records, options.numbers_only)
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(FOLDER),
+        loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -45,9 +66,9 @@ def render_page(template: str, run: Run | LoadRun, numbers_only: bool, **values:
         run=run,
         names=[one_line(name) for name in run.names],
         colours=len(DARK.lanes),
-        words=not numbers_only,
+        words=not options.numbers_only,
         created=run.header.created_at,
-        circumstances=circumstances(run),
+        summary=summary,
         styles=_styles(),
         **values,
     )

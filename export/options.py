@@ -1,0 +1,37 @@
+"""`ExportOptions`: what the user can choose about an export."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..common.errors import InputError
+from ..render.palette import PALETTES, Palette
+
+_COLUMNS, _ROWS = range(60, 401), range(16, 151)
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    at: float | None = None
+    """The position that a still picture shows. None is the finish."""
+    columns: int = 128
+    rows: int = 36
+    theme: str = "dark"
+    numbers_only: bool = False
+    lane: str | None = None
+    """The one lane of a sound file."""
+    on_progress: Callable[[int, int], None] = lambda done, total: None
+
+    def __post_init__(self) -> None:
+        if self.columns not in _COLUMNS or self.rows not in _ROWS:
+            raise InputError(
+                f"The size {self.columns}x{self.rows} is out of range: it goes from "
+                f"{_COLUMNS[0]}x{_ROWS[0]} to {_COLUMNS[-1]}x{_ROWS[-1]}, in columns and rows of text."
+            )
+        if self.theme not in PALETTES:
+            raise InputError(f"There is no theme {self.theme!r}. The themes: {', '.join(PALETTES)}.")
+        if self.at is not None and not self.at >= 0:
+            raise InputError(f"The moment is in seconds after the start, so it cannot be {self.at:g}.")
+
+    @property
+    def palette(self) -> Palette:
+        return PALETTES[self.theme]

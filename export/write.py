@@ -1,0 +1,45 @@
+"""Exports a run in the format that the file's extension names, writing the file whole or not at all."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from ..common.errors import InputError, did_you_mean
+from ..common.files import attempt_to, replacing
+from ..race.runs.playback import Playback
+from .formats import FORMATS, Format
+from .options import ExportOptions
+from .privacy import without_words
+
+
+def _format_of(path: Path, options: ExportOptions) -> Format:
+    suffix = path.suffix.lower()
+    if suffix not in FORMATS:
+        raise InputError(
+            f"Cannot tell a format from the name {path.name!r}.{did_you_mean(suffix, FORMATS)} "
+            f"End it in one of: {' '.join(FORMATS)}"
+        )
+    if options.at is not None and not FORMATS[suffix].still:
+        stills = " or ".join(name for name, each in FORMATS.items() if each.still)
+        raise InputError(f"--at picks the moment of a {stills}; {path.name} holds the whole race.")
+    if options.lane is not None and not FORMATS[suffix].audio:
+        raise InputError(f"--lane picks the voice in a .wav; {path.name} holds every lane.")
+    return FORMATS[suffix]
+
+
+def export_run(playback: Playback, path: Path, options: ExportOptions) -> None:
+    """`playback` is not moved, so a screen may go on playing it."""
+    module, source = import_module(f".{_format_of(path, options).module}", __package__), playback.path
+    with attempt_to("write", path):
+        if path.exists() and not path.is_file():
+            raise InputError(
+                f"Cannot write {path}: it is {'a folder' if path.is_dir() else 'not a plain file'}."
+            )
+        if source and path.exists() and source.exists() and path.samefile(source):
+            raise InputError(f"Cannot write {path}: it is the run itself. Choose another name.")
+    # The file is opened first, so that a bad path is reported before a long animation is made.
+    with replacing(path) as file:
+        own = without_words(playback) if options.numbers_only else playback.copy()
+        content: bytes | str | Iterator[str] = module.export(own, options)
+        for piece in [content] if isinstance(content, bytes | str) else content:
+            file.write(piece.encode() if isinstance(piece, str) else piece)

@@ -1,0 +1,70 @@
+"""How a run was made, in words: what a reader needs to judge it or to repeat it."""
+
+from msgspec.structs import replace
+
+from ...common.text import counted, listed, one_line, size
+from ...providers.protocols.base.json_fields import encode_json
+from ...providers.request import Settings
+from ..plan.load_shape import LoadShape
+from ..plan.workload import Workload
+from ..records import Header
+
+
+def method_of(header: Header) -> dict[str, str]:
+    settings = [f"max_tokens {header.cap}", settings_in_words(replace(header.settings, max_tokens=None))]
+    found = {
+        "Run": header.id,
+        "Date": f"{header.created_at:%Y-%m-%d %H:%M %Z}",
+        "Settings": ", ".join(filter(None, settings)),
+        "Traffic": _traffic(header.load) if header.load else "",
+        "Workload": _workload(header.workload),
+        "Rules": _rules(header),
+        "Files": ", ".join(f"{file.name} ({size(file.size)})" for file in header.attachments),
+        "Machine": ", ".join(_machine_fact(name, value) for name, value in header.machine.items()),
+        "Version": f"streamrace {header.version}",
+    }
+    return {name: one_line(value, 2000) for name, value in found.items() if value}
+
+
+def settings_in_words(settings: Settings) -> str:
+    shown = settings.given() | ({"tools": [tool.name for tool in settings.tools]} if settings.tools else {})
+    return ", ".join(f"{name} {one_line(encode_json(value), 200)}" for name, value in shown.items())
+
+
+def _traffic(shape: LoadShape) -> str:
+    ends = [counted(shape.requests, "request")] if shape.requests else []
+    if shape.duration_s:
+        ends.append(f"{shape.duration_s:g} s")
+    levels = [f"{level:g}" for level in shape.steps[:-1]]
+    parts = [listed([*levels, shape.label(-1)], most=len(shape.steps))]
+    if shape.by == "rate":
+        parts.append(f"{shape.arrivals} arrivals")
+    parts += [f"{' or '.join(ends)} a step", *(f"good if {limit}" for limit in shape.goodput)]
+    if shape.ray:
+        parts.append("sent from a Ray cluster")
+    return "; ".join(parts)
+
+
+def _workload(workload: Workload) -> str:
+    lengths = {"input": workload.input_tokens, "output": workload.output_tokens}
+    parts = [counted(workload.warmup, "warm-up round")] if workload.warmup else []
+    parts += [f"{which} tokens {length}" for which, length in lengths.items() if length]
+    if workload.allow_cache:
+        parts.append("caches allowed")
+    return ", ".join(parts)
+
+
+def _rules(header: Header) -> str:
+    conditions = header.conditions
+    rules = (
+        [] if header.load else [f"connections opened {'after' if conditions.cold else 'before'} the start"]
+    )
+    if conditions.solo:
+        rules.append("lanes on one device in turn")
+    return ", ".join([*rules, f"retries {conditions.retries}", f"timeout {conditions.timeout:g} s"])
+
+
+def _machine_fact(name: str, value: str | int) -> str:
+    if name == "cores" and isinstance(value, int):
+        return counted(value, "core")
+    return f"Python {value}" if name == "python" else str(value)

@@ -1,0 +1,59 @@
+"""The state that a race and a load test have in common."""
+
+from pathlib import Path
+
+from ...providers.events import Event, Failure
+from ...providers.spec import LaneSpec
+from .. import records
+from ..records import Header, Record
+
+
+def shown_name(lane: LaneSpec) -> str:
+    """A lane's name for display. A simulated lane says so, whatever name the user gave it."""
+    return f"simulated/{lane.name}" if lane.simulated and "simulated" not in lane.name else lane.name
+
+
+class BaseRun:
+    """A run's state, built by applying its records in order. Live views, replays and exports all use it."""
+
+    def __init__(self, header: Header, path: Path | None = None) -> None:
+        self.header, self.path = header, path
+        self.names = [shown_name(lane) for lane in header.lanes]
+        self.last_at = 0.0
+        self.running = True
+        self.unfinished = False
+        """Its records stop short: the engine was killed, or the disk was full."""
+        self.stopped: records.Stopped | None = None
+        self.name: str | None = None
+        self.save_error: str | None = None
+
+    @property
+    def saved_path(self) -> Path | None:
+        """The run file, if it holds the whole run."""
+        return None if self.save_error else self.path
+
+    def label(self, lane: int) -> str:
+        """How the lane runs, to be shown after its name: "cpu int8"."""
+        return ""
+
+    def apply(self, record: Record) -> None:
+        raise NotImplementedError
+
+    def abandon(self, failure: Failure) -> None:
+        """Closes the open requests and keeps what arrived, when no more records will come."""
+        raise NotImplementedError
+
+    def timed_spans(self) -> list[tuple[float, float]]:
+        """The start and end of each stretch in which requests were being timed."""
+        raise NotImplementedError
+
+    def _apply_common(self, event: Event) -> None:
+        match event:
+            case records.RunEnded():
+                self.running = False
+            case records.Stopped():
+                self.stopped = event
+            case records.Named():
+                self.name = event.name
+            case records.SaveFailed():
+                self.save_error = event.cause

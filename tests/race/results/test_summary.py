@@ -1,0 +1,87 @@
+"""Every output prints the same summary, and takes what it says of a metric from that metric's row."""
+
+import html
+import re
+
+import pytest
+import scenes
+from dashboard import plain
+from msgspec.structs import replace
+from saved_runs import exported, saved
+from scripted import reply, run_of
+
+from streamrace.cli.output.results import print_results
+from streamrace.export.options import ExportOptions
+from streamrace.export.write import export_run
+from streamrace.race.metrics.definitions import METRICS
+from streamrace.race.metrics.metric import Metric, Priority
+from streamrace.race.results.compare import compare_runs
+from streamrace.race.results.summary import summarize
+from streamrace.race.results.tables import steps_table
+from streamrace.race.runs.playback import Playback
+from streamrace.render.race_frame import RaceFrame
+from streamrace.render.view import ViewOptions, view_of
+
+
+def words(text):
+    return " ".join(text.replace("`", "").split())
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-presented", "format-1-load", "format-1-cluster"])
+def test_the_terminal_markdown_and_the_page_say_all_that_the_summary_says(name, request, tmp_path, capsys):
+    playback = Playback.open(request.config.rootpath / "tests" / "released" / f"{name}.jsonl")
+    summary = summarize(playback.final)
+    said = [*summary.verdict, *summary.caveats, *(each.text for each in summary.requirements)]
+    said += [cell.text for table in summary.tables for row in table.rows for cell in row.cells]
+    print_results(playback.final)
+    for suffix in ("md", "html"):
+        export_run(playback, tmp_path / f"out.{suffix}", ExportOptions())
+    page = html.unescape(re.sub(r"<[^>]*>", " ", (tmp_path / "out.html").read_text()))
+    for output in (capsys.readouterr().out, (tmp_path / "out.md").read_text(), page):
+        assert [text for text in said if words(text) not in words(output)] == []
+
+
+@pytest.fixture
+def patience(monkeypatch):
+    """A time of which more is better, which its unit would never suggest."""
+    metric = Metric(
+        "patience_ms",
+        "patience shown",
+        "ms",
+        METRICS["ttft_ms"].of,
+        "How long it waited",
+        better="higher",
+        comparative="calmer",
+        headings=("calmness", "calm"),
+        priority=Priority.HIGH,
+    )
+    monkeypatch.setitem(METRICS, metric.field, metric)
+    return metric
+
+
+def test_a_new_metric_decides_in_its_own_direction_and_words(patience):
+    summary = summarize(run_of([reply(0.1), reply(0.3)], metric="patience_ms"))
+    assert summary.verdict == ["lane-1 wins on patience shown, 3.0× calmer than lane-0, in one sample."]
+
+
+def test_a_new_metric_gets_a_column_and_a_chart_by_its_priority(patience, tmp_path):
+    lanes = [reply(0.1), reply(0.3)]
+    run, run_file = run_of(lanes), saved(tmp_path / "run.jsonl", lanes)
+    frame = plain(RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 240, 50))
+    assert "calmness" in frame
+    assert "300 ms★" in frame
+    assert "| calmness |" in exported(run_file, ".md").read_text()
+    assert "Patience shown<span>more is better" in exported(run_file, ".html").read_text()
+
+
+def test_a_new_metric_is_compared_in_its_own_direction(patience):
+    before, after = (run_of(*[[reply(first)]] * 3) for first in (0.1, 0.3))
+    changes = compare_runs(before, after).lanes[0].changes
+    assert changes["patience_ms"].finding == "better"
+    assert changes["ttft_ms"].finding == "worse"
+
+
+def test_a_load_table_shows_the_metric_that_decides(patience):
+    run = scenes.load_sweep([1, 2], [1])
+    run.header = replace(run.header, metric="patience_ms")
+    assert "calm p50" in steps_table(run).headings
