@@ -9,11 +9,12 @@ import click
 from click.shell_completion import CompletionItem
 
 from .. import __version__
+from .options import write_sections
 
 # Each is a module of commands/, holding a command of the same name.
 COMMANDS = ("dashboard", "run", "load", "replay", "runs", "export", "compare", "serve", "doctor")
 DEFAULT_COMMAND = "dashboard"
-_MEANT = {"history": "runs"}
+_SYNONYMS = {"history": "runs"}
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
 
@@ -21,10 +22,12 @@ class BadInput(click.ClickException):
     exit_code = 2
 
 
-def _catch_slips(args: list[str]) -> None:
+def _catch_typos(args: list[str]) -> None:
     word = args[0].lower()
-    if word.isalpha() and (close := get_close_matches(word, [*COMMANDS, *_MEANT], 1, 0.65)):
-        raise BadInput(f"There is no command {args[0]!r}. Did you mean {_MEANT.get(close[0], close[0])!r}?")
+    if word.isalpha() and (close := get_close_matches(word, [*COMMANDS, *_SYNONYMS], 1, 0.65)):
+        raise BadInput(
+            f"There is no command {args[0]!r}. Did you mean {_SYNONYMS.get(close[0], close[0])!r}?"
+        )
     if "--json" in args and args[args.index("--json") - 1] not in ("-p", "--prompt", "--system"):
         raise BadInput("The dashboard prints no JSON. Put `run` first: streamrace run LANE… --json")
 
@@ -43,10 +46,10 @@ class Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["help"]:
             args = [*args[1:], "--help"]
-        # While completing, no word yet may still become a command.
+        # During shell completion, an empty line may still become any command.
         if args[0] not in (*COMMANDS, *_OWN_OPTIONS) if args else not ctx.resilient_parsing:
             if args and not ctx.resilient_parsing:
-                _catch_slips(args)
+                _catch_typos(args)
             args = [DEFAULT_COMMAND, *args]
         return super().parse_args(ctx, args)
 
@@ -59,9 +62,7 @@ class Commands(click.Group):
         self.format_commands(ctx, formatter)
         default = self.get_command(ctx, DEFAULT_COMMAND)
         assert default is not None
-        records = [parameter.get_help_record(ctx) for parameter in (*default.params, *self.get_params(ctx))]
-        with formatter.section("Options"):
-            formatter.write_dl([record for record in records if record])
+        write_sections([*default.params, *self.get_params(ctx)], ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         from ..common.errors import InputError
@@ -84,7 +85,8 @@ def streamrace() -> None:
     """Send one prompt to several language models at once, and watch them race.
 
     \b
-    A LANE is provider[/api]:model[@URL], or a model whose provider is clear:
+    A LANE is one model to race. Write provider[/api]:model[@URL], or just the
+    model if its name tells the provider. For example:
       streamrace                       two small local models, no key needed
       streamrace fake:fast fake:slow   simulated lanes
       streamrace groq:llama-3.3-70b-versatile ollama:llama3:8b -p "Why is the sky blue?"

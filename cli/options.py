@@ -1,91 +1,122 @@
-"""The flags that commands share. `flags_to_setup.py` gives them their meaning."""
+"""The options that commands share, and the help page that lists them by purpose."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path)
-WHAT_A_RUN_IS = "A RUN is a run file, `last`, or a name, an id or the start of one from `streamrace runs`."
+WHAT_A_RUN_IS = "RUN is a run file, `last`, or a name, an id or the start of an id from `streamrace runs`."
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
-    def decorate(command: _Command) -> _Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
+class Option(click.Option):
+    section = "Other options"
 
-    return decorate
-
-
-def _switch(*names: str, help: str) -> Callable[[Any], Any]:
-    """None when absent, so that it does not override a race file."""
-    return click.option(*names, is_flag=True, default=None, help=help)
+    def get_help_extra(self, ctx: click.Context) -> Any:
+        # Click would add a numeric option's bounds as [x>=1]. Its error messages still give them.
+        return {name: value for name, value in super().get_help_extra(ctx).items() if name != "range"}
 
 
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_sections(self.get_params(ctx), ctx, formatter)
+
+
+def write_sections(params: list[click.Parameter], ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    sections: dict[str, list[tuple[str, str]]] = {}
+    for param in params:
+        if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
+            sections.setdefault(getattr(param, "section", Option.section), []).append(record)
+    width = max(len(flags) for records in sections.values() for flags, _ in records)
+    for title, records in sections.items():
+        with formatter.section(title):
+            formatter.write_dl([(flags.ljust(width), text) for flags, text in records])
+
+
+def option(names: str, help: str, **attributes: Any) -> Option:
+    """`names` may end in a placeholder for the value, as in "--port N". Without one, it is a switch."""
+    *declarations, last = names.split()
+    if last[0].isupper() or last[0] == "[":
+        return Option(declarations, metavar=last, help=help, **attributes)
+    return Option([*declarations, last], is_flag=True, help=help, **attributes)
+
+
+def section(title: str, *options: Option) -> list[click.Parameter]:
+    """Lists options under this title in `--help`. Sections with the same title are merged."""
+    for each in options:
+        each.section = title
+    return list(options)
+
+
+# A switch for a race-file key defaults to None, so that leaving it out does not override the file.
 # fmt: off
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else.")
-theme_option = click.option("--theme", type=click.Choice(["dark", "light"], case_sensitive=False),
-                            default="dark", help="[default: dark]")
-present_option = click.option("--present", is_flag=True,
-                              help="Big digits, a countdown and a podium, with no controls.")
-metric_option = click.option("--metric", metavar="FIELD", help="What decides the race.  [default: total_ms]")
-solo_option = _switch("--solo", help="Run local lanes that share a device in turn.")
-patience_options = together(
-    click.option("--retries", type=int, metavar="N", help="After a 429 or server fault.  [default: 2]"),
-    click.option("--timeout", type=float, metavar="SECONDS", help="Of silence in a lane.  [default: 60]"),
+LANES = [click.Argument(["lanes"], nargs=-1, metavar="[LANE]..."), *section(
+    "Lanes",
+    option("--race FILE.toml", "Read lanes and settings from a race file.", type=FILE),
+    option("--set assignments [N.]KEY=VALUE",
+           "Set a race-file key for the race, or for lane N: --set 2.effort=high.", multiple=True),
+    option("--key-env [LANE=]NAME", "Send the API key in this environment variable to a lane's @URL.",
+           multiple=True),
+    option("--env-file FILE", "Load API keys from a file of NAME=value lines.", type=FILE),
+)]
+PROMPT = section(
+    "Prompt",
+    option("-p --prompt TEXT", "The prompt. Use - to read it from standard input."),
+    option("--prompt-file FILE", "Read one prompt from a file.", type=FILE),
+    option("--prompts prompts_file FILE",
+           "Read several prompts from a .txt, .jsonl, .json or .csv file. Each round uses the next prompt.",
+           type=click.Path()),
+    option("--input-tokens N[:SPREAD]", "Pad the prompt with generated words to about N tokens: 500, 10k."),
+    option("--system TEXT", "The system prompt."),
+    option("--file files FILE", "Attach an image, audio, video or PDF file. May be repeated.",
+           multiple=True, type=click.Path()),
+    option("--tools FILE.json", "Offer the model the tools that this file defines.", type=FILE),
+    option("--allow-cache", "Send repeated prompts unchanged. By default each gets a unique first line, so "
+           "that no provider can answer from its cache.", default=None),
 )
-
-lane_options = together(
-    click.argument("lanes", nargs=-1, metavar="[LANE]..."),
-    click.option("--race", type=FILE, metavar="FILE.toml", help="Take lanes and settings from a race file."),
-    click.option("--set", "assignments", multiple=True, metavar="[N.]KEY=VALUE",
-                 help="Set a race file's key, for the race or for lane N: --set 2.effort=high."),
-    click.option("--key-env", multiple=True, metavar="[LANE=]NAME",
-                 help="Send the key in this variable to a lane's @URL."),
-    click.option("--env-file", type=FILE, metavar="FILE", help="Load keys from a file of NAME=value lines."),
+REPLY = section(
+    "Reply",
+    option("--max-tokens N", "The most tokens that a reply may have [default: 1024].", type=int),
+    option("--output-tokens N[:SPREAD]", "Draw each reply's token cap around N, with SPREAD as the standard "
+           "deviation. It never exceeds a --max-tokens that you set."),
+    option("--temperature X", "Sampling temperature [default: the provider's].", type=float),
+    option("--effort LEVEL", "Reasoning effort: none, minimal, low, medium, high, xhigh or max."),
 )
-
-request_options = together(
-    click.option("-p", "--prompt", metavar="PROMPT", help="The prompt; - reads it from standard input."),
-    click.option("--prompt-file", type=FILE, metavar="FILE", help="Read the prompt from a file."),
-    click.option("--system", metavar="TEXT", help="A system prompt."),
-    click.option("--file", "files", multiple=True, metavar="PATH", type=click.Path(),
-                 help="Attach an image, audio, video or PDF file. May be repeated."),
-    click.option("--tools", type=FILE, metavar="FILE.json", help="Offer these tools."),
-    click.option("--max-tokens", type=int, metavar="N", help="The cap for every lane.  [default: 1024]"),
-    click.option("--temperature", type=float, metavar="X", help="Left to the provider unless given."),
-    click.option("--effort", metavar="LEVEL", help="Reasoning effort: none, low, medium, high, …"),
-    patience_options,
-    click.option("--save", type=FILE, metavar="FILE", help="Save the run here instead of the data folder."),
-    click.option("--no-save", is_flag=True, help="Keep nothing."),
+ROUNDS = section(
+    "Rounds",
+    option("--rounds N", "Number of rounds. By default every prompt runs once.", type=int),
+    option("--warmup N", "Number of extra rounds to run first and leave out of the results [default: 0].",
+           type=int),
+    option("--cold", "Open connections after the start instead of before it.", default=None),
 )
-
-workload_options = together(
-    click.option("--prompts", "prompts_file", type=click.Path(), metavar="FILE",
-                 help="Take each round's prompt from a .txt, .jsonl, .json or .csv file."),
-    click.option("--input-tokens", metavar="N[:SPREAD]", help="Generate prompts: 100, 1k, 10k, 100k."),
-    click.option("--output-tokens", metavar="N[:SPREAD]", help="Vary the token cap around this mean."),
-    _switch("--allow-cache", help="Repeat the prompt exactly, with no unique prefix."),
-    click.option("--budget", type=float, metavar="USD", help="Stop before spending more than this."),
-    click.option("--require", multiple=True, metavar="LIMIT",
-                 help="Exit with 1 unless every lane meets it: 'ttft_ms.p95<500'."),
+SOLO = section("Lanes", option("--solo", "Run local lanes that share a device one at a time.", default=None))
+VERDICT = section(
+    "Verdict",
+    option("--metric FIELD", "The metric that picks the winner, such as ttft_ms [default: total_ms]."),
+    option("--require LIMIT", "Exit with status 1 unless every lane meets this limit, such as "
+           "'ttft_ms.p95<500'. May be repeated.", multiple=True),
 )
-
-race_options = together(
-    lane_options,
-    request_options,
-    workload_options,
-    click.option("--warmup", type=int, metavar="N", help="Rounds to run first and leave out.  [default: 0]"),
-    click.option("--rounds", type=int, metavar="N", help="Race this many times.  [default: 1]"),
-    metric_option,
-    _switch("--cold", help="Connect after the start instead of before it."),
-    solo_option,
-    click.option("--voice", is_flag=True,
-                 help="Race speech: text lanes get local ears and a voice, and the first sound wins."),
-    _switch("--paced", help="Stream a recording as it is spoken, and let the server detect its end."),
+RETRIES = section(
+    "Limits",
+    option("--retries N", "Number of retries after a 429 or a server error [default: 2].", type=int),
+    option("--timeout SECONDS", "Fail a request that is silent for this long [default: 60].", type=float),
 )
-
+BUDGET = section("Limits", option("--budget USD", "Stop before spending more than this.", type=float))
+VOICE = section(
+    "Voice",
+    option("--voice", "Race spoken replies, ranked by first sound. Text lanes get local speech recognition "
+           "and synthesis."),
+    option("--paced", "Send a recording in real time, and let the server detect where the speech ends.",
+           default=None),
+)
+SAVING = section(
+    "Output",
+    option("--save FILE", "Save the run to this file instead of the data folder.", type=FILE),
+    option("--no-save", "Do not save the run."),
+)
+JSON = section("Output", option("--json as_json", "Print the results as one JSON object, and nothing else."))
+THEME = section("Display", option("--theme THEME", "Colour theme: dark or light [default: dark].",
+                                  type=click.Choice(["dark", "light"], case_sensitive=False), default="dark"))
+PRESENT = section("Display", option("--present", "For a projector: big digits, a countdown and a podium."))
 # fmt: on
+RACE = [*LANES, *SOLO, *PROMPT, *REPLY, *ROUNDS, *VERDICT, *RETRIES, *BUDGET, *VOICE, *SAVING]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..options import WHAT_A_RUN_IS, json_option
+from ..options import JSON, WHAT_A_RUN_IS, Command, option, section
 
 if TYPE_CHECKING:
     from ...race.results.compare import Change, Comparison
@@ -102,17 +102,20 @@ def _print_tables(comparison: "Comparison", regressions: list[str], gated: bool)
         say("✓ No regression.", "green")
 
 
-@click.command(epilog=WHAT_A_RUN_IS)
+_GATES = section(
+    "Verdict",
+    option(
+        "--fail-if gates METRIC[:PERCENT]",
+        "Exit with status 1 if a lane got worse in this metric by more than the margin, "
+        "as in ttft_ms:10%. May be repeated.",
+        multiple=True,
+    ),
+)
+
+
+@click.command(cls=Command, params=[*_GATES, *JSON], epilog=WHAT_A_RUN_IS)
 @click.argument("before", metavar="RUN_BEFORE")
 @click.argument("after", metavar="RUN_AFTER")
-@click.option(
-    "--fail-if",
-    "gates",
-    multiple=True,
-    metavar="METRIC[:PERCENT]",
-    help="Exit with 1 if a lane got worse in this, by more than the margin: ttft_ms:10%. May be repeated.",
-)
-@json_option
 def compare(before: str, after: str, gates: tuple[str, ...], as_json: bool) -> None:
     """Show how each lane changed from the first run to the second."""
     from ...race.history import find_run

@@ -7,22 +7,25 @@ from typing import Any
 
 import click
 
-from ..options import present_option, race_options, theme_option
+from ..options import PRESENT, RACE, THEME, Command, option, section
 
-# When cores are short, a late frame is better than a late stamp.
+# When cores are short, a late frame is better than a late timestamp.
 _SCREEN_NICENESS = 5
+_UNATTENDED = section(
+    "Display",
+    option("--loop", "Race one prompt after another until stopped."),
+    option("--exit exit_at_end", "Quit when the race ends."),
+)
 
 
-@click.command()
-@race_options
-@click.option("--exit", "exit_at_end", is_flag=True, help="Quit when the race ends.")
-@present_option
-@click.option("--loop", is_flag=True, help="Race the prompts in turn, unattended.")
-@theme_option
+@click.command(cls=Command, params=[*RACE, *PRESENT, *_UNATTENDED, *THEME])
 def dashboard(
     exit_at_end: bool, present: bool, loop: bool, theme: str, save: Path | None, no_save: bool, **flags: Any
 ) -> None:
-    """Watch the race live. This is the default; -p starts it at once."""
+    """Watch a race live. This is the default command.
+
+    With -p the race starts at once. Otherwise, type a prompt in the dashboard.
+    """
     from ...common.errors import InputError
     from ...race.config.defaults import READY_PROMPTS, VOICE_LINE_UP, default_line_up
     from ...race.config.race_file import last_line_up

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from ..options import lane_options
+from ..options import LANES, Command
 
 if TYPE_CHECKING:
     from ...providers.spec import LaneEntry
@@ -22,13 +22,12 @@ class _Check(NamedTuple):
     doubtful: bool = False
 
 
-@click.command()
-@lane_options
+@click.command(cls=Command, params=[*LANES])
 def doctor(**flags: Any) -> None:
-    """Show what is set up, or check lanes.
+    """Show what is set up, or check that lanes can be reached.
 
-    With no LANE, nothing is contacted. A lane, or a provider's name alone, is asked for its models. No check
-    sends a prompt.
+    With no LANE, nothing is contacted. Given a lane, or just a provider's name, it asks that provider for its
+    list of models. It never sends a prompt.
     """
     import asyncio
 

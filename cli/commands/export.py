@@ -1,4 +1,4 @@
-"""`streamrace export`: a run as a picture, a page, a film or a table."""
+"""`streamrace export`: a run as a picture, a web page, an animation or a table."""
 
 import re
 import sys
@@ -6,28 +6,32 @@ from pathlib import Path
 
 import click
 
-from ..options import FILE, WHAT_A_RUN_IS, theme_option
+from ...export.formats import FORMATS
+from ..options import FILE, THEME, WHAT_A_RUN_IS, Command, option, section
 
 _SIZE = re.compile(r"(\d{1,6})[x×](\d{1,6})")
+_OPTIONS = [
+    *section(
+        "Output",
+        option(
+            "-o --output FILE",
+            f"The file to write. Its extension picks the format: {' '.join(FORMATS)}",
+            type=FILE,
+            required=True,
+        ),
+        option("--numbers-only", "Leave out the prompts and the answers."),
+        option("--lane LANE", "For .wav: export only this lane, given by letter or name."),
+    ),
+    *section(
+        "Display",
+        option("--at SECONDS", "For .png and .svg: the moment to show [default: the finish].", type=float),
+        option("--size COLUMNSxROWS", "The size of a picture or animation, in characters [default: 128x36]."),
+    ),
+]
 
 
-@click.command(epilog=WHAT_A_RUN_IS)
+@click.command(cls=Command, params=[*_OPTIONS, *THEME], epilog=WHAT_A_RUN_IS)
 @click.argument("run")
-@click.option(
-    "-o",
-    "--output",
-    type=FILE,
-    required=True,
-    metavar="FILE",
-    help="Its ending picks the format: .png .svg .html .gif .cast .md .csv .json .wav",
-)
-@click.option(
-    "--at", type=float, metavar="SECONDS", help="The moment of a .png or .svg.  [default: the finish]"
-)
-@click.option("--size", metavar="COLUMNSxROWS", help="Of a picture or film.  [default: 128x36]")
-@theme_option
-@click.option("--lane", metavar="LANE", help="The one lane of a .wav, by letter or name.")
-@click.option("--numbers-only", is_flag=True, help="Leave out the prompt and the answers.")
 def export(
     run: str,
     output: Path,
@@ -37,7 +41,7 @@ def export(
     lane: str | None,
     numbers_only: bool,
 ) -> None:
-    """Save a run as a picture, a page, a film or a table."""
+    """Save a run as a picture, a web page, an animation or a table."""
     from dataclasses import replace
 
     from rich.console import Console

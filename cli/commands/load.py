@@ -1,4 +1,4 @@
-"""`streamrace load`: many requests at once."""
+"""`streamrace load`: a load test."""
 
 import math
 import sys
@@ -8,32 +8,37 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..options import (
-    json_option,
-    lane_options,
-    metric_option,
-    request_options,
-    theme_option,
-    together,
-    workload_options,
+    BUDGET,
+    JSON,
+    LANES,
+    PROMPT,
+    REPLY,
+    RETRIES,
+    SAVING,
+    THEME,
+    VERDICT,
+    Command,
+    option,
+    section,
 )
 
 if TYPE_CHECKING:
     from ...race.plan.load_shape import LoadShape
 
-_USUAL_REQUESTS = 100
-_MOST_STEPS = 100
+_DEFAULT_REQUESTS = 100
+_MAX_STEPS = 100
 
 
-def _levels(option: str, text: str, whole: bool, most: int) -> tuple[float, ...]:
+def _levels(flag: str, text: str, whole: bool, most: int) -> tuple[float, ...]:
     from ...common.errors import InputError
 
     try:
         levels = tuple(sorted({(int if whole else float)(part) for part in text.split(",")}))
     except ValueError:
         levels = ()
-    if not (0 < len(levels) <= _MOST_STEPS and all(0 < level <= most for level in levels)):
+    if not (0 < len(levels) <= _MAX_STEPS and all(0 < level <= most for level in levels)):
         kind = "whole numbers" if whole else "numbers"
-        raise InputError(f"{option} takes {kind} above 0 and up to {most:,}, with commas between: 1,4,16.")
+        raise InputError(f"{flag} takes {kind} above 0 and up to {most:,}, with commas between: 1,4,16.")
     return levels
 
 
@@ -69,7 +74,7 @@ def _shape(
             "--rate" if rate else "--concurrency", rate or concurrency or "", not rate, MAX_IN_FLIGHT
         ),
         arrivals=arrivals,
-        requests=requests or (None if duration else _USUAL_REQUESTS),
+        requests=requests or (None if duration else _DEFAULT_REQUESTS),
         duration_s=duration,
         goodput=goodput,
         ray=ray,
@@ -78,34 +83,32 @@ def _shape(
 
 
 # fmt: off
-_traffic_options = together(
-    click.option("--concurrency", metavar="N[,N...]", help="Requests kept open. Several make a sweep."),
-    click.option("--rate", metavar="R[,R...]", help="Requests begun a second, come what may."),
-    click.option("--arrivals", type=click.Choice(["poisson", "even"]), default="poisson",
-                 help="How a rate is spread.  [default: poisson]"),
-    click.option("--requests", type=click.IntRange(1), metavar="N",
-                 help="For each lane and step: 100, unless there is a --duration."),
-    click.option("--duration", type=click.FloatRange(0, min_open=True), metavar="SECONDS",
-                 help="Of each step."),
-    click.option("--goodput", multiple=True, metavar="LIMIT",
-                 help="What a good request meets: 'ttft_ms<500'."),
-    click.option("--ray", metavar="ADDRESS", help="Send from the Ray cluster at HOST:PORT."),
-    click.option("--ray-workers", type=click.IntRange(1, 1024), metavar="N", help="Else one a node."),
+_TRAFFIC = section(
+    "Traffic",
+    option("--concurrency N[,N...]", "Number of requests kept open in each lane. Each value is one step."),
+    option("--rate R[,R...]", "Requests started per second, whether or not earlier ones have finished. "
+           "Each value is one step."),
+    option("--arrivals PATTERN", "How --rate spaces its requests: poisson or even [default: poisson].",
+           type=click.Choice(["poisson", "even"]), default="poisson"),
+    option("--requests N", "Number of requests per lane in each step [default: 100, or no limit with "
+           "--duration].", type=click.IntRange(1)),
+    option("--duration SECONDS", "How long each step keeps sending.",
+           type=click.FloatRange(0, min_open=True)),
+    option("--goodput LIMIT", "Count a request as good only if it meets this limit, such as 'ttft_ms<500'. "
+           "May be repeated.", multiple=True),
+    option("--ray HOST:PORT", "Send the requests from the Ray cluster at this address."),
+    option("--ray-workers N", "Number of Ray workers [default: one per node].", type=click.IntRange(1, 1024)),
 )
 # fmt: on
+_DISPLAY = [*section("Display", option("--dashboard", "Watch the test live.")), *THEME]
 
 
-@click.command()
-@_traffic_options
-@metric_option
-@click.option("--dashboard", is_flag=True, help="Watch it live.")
-@theme_option
-@json_option
-@lane_options
-@request_options
-@workload_options
+@click.command(
+    cls=Command,
+    params=[*_TRAFFIC, *LANES, *PROMPT, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON, *_DISPLAY],
+)
 def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
-    """Load lanes by concurrency or rate, and sweep over steps."""
+    """Load-test lanes at a set concurrency or request rate."""
     from ..early_engine import start_engine
 
     process = start_engine(flags["env_file"])
@@ -124,8 +127,7 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
     from ..output.results import print_results, warn_if_unsaved
     from ..terminal import attach_terminal, show
 
-    names = ("concurrency", "rate", "arrivals", "requests", "duration", "goodput", "ray", "ray_workers")
-    shape = _shape(**{name: flags.pop(name) for name in names})
+    shape = _shape(**{each.name: flags.pop(each.name) for each in _TRAFFIC if each.name})
     plan = load_plan(read_setup(**flags, use_default_lanes=False), shape)
     destination = read_destination(save, no_save)
     if dashboard and not attach_terminal():

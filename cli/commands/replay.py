@@ -4,24 +4,21 @@ import sys
 
 import click
 
-from ..options import WHAT_A_RUN_IS, present_option, theme_option
+from ..options import PRESENT, THEME, WHAT_A_RUN_IS, Command, option, section
 
-
-@click.command(epilog=WHAT_A_RUN_IS)
-@click.argument("run")
-@click.option(
-    "--speed",
-    type=click.FloatRange(0.1, 10),
-    default=1,
-    metavar="X",
-    help="Times the true pace.",
-    show_default=True,
+_PLAYBACK = section(
+    "Playback",
+    option(
+        "--speed X", "Playback speed, from 0.1 to 10 [default: 1].", type=click.FloatRange(0.1, 10), default=1
+    ),
+    option("--loop", "Start again each time it ends."),
 )
-@present_option
-@click.option("--loop", is_flag=True, help="Play it over and over.")
-@theme_option
+
+
+@click.command(cls=Command, params=[*_PLAYBACK, *PRESENT, *THEME], epilog=WHAT_A_RUN_IS)
+@click.argument("run")
 def replay(run: str, speed: float, present: bool, loop: bool, theme: str) -> None:
-    """Play a run again, with its true timing and no network."""
+    """Replay a saved run with its recorded timing."""
     from ...common.errors import InputError
     from ...race.history import find_run
     from ...tui.screens.replay import replay_screen

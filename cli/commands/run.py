@@ -6,12 +6,10 @@ from typing import Any
 
 import click
 
-from ..options import json_option, race_options
+from ..options import JSON, RACE, Command
 
 
-@click.command()
-@race_options
-@json_option
+@click.command(cls=Command, params=[*RACE, *JSON])
 def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Race without the dashboard, and print a table or JSON."""
     from ..early_engine import start_engine

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..options import WHAT_A_RUN_IS, json_option
+from ..options import JSON, WHAT_A_RUN_IS
 
 if TYPE_CHECKING:
     from ...race.history import RunListing
@@ -47,12 +47,19 @@ def _print_list(summaries: list["RunListing"]) -> None:
             console.print(line, no_wrap=True, overflow="ignore" if whole else "ellipsis", soft_wrap=whole)
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]", epilog=WHAT_A_RUN_IS)
-@click.option("-s", "--search", default="", metavar="WORDS", help="In the prompt, lanes, name, id or date.")
-@json_option
+@click.group(
+    invoke_without_command=True, subcommand_metavar="[COMMAND]", params=[*JSON], epilog=WHAT_A_RUN_IS
+)
+@click.option(
+    "-s",
+    "--search",
+    default="",
+    metavar="WORDS",
+    help="List only runs with these words in their prompt, lanes, name, id or date.",
+)
 @click.pass_context
 def runs(context: click.Context, search: str, as_json: bool) -> None:
-    """List past runs; show, name or delete one."""
+    """List saved runs, or show, name or delete one."""
     if context.invoked_subcommand:
         return
     from ...race.history import list_runs
@@ -85,7 +92,7 @@ def show(run: str) -> None:
 @click.argument("run")
 @click.argument("name")
 def name(run: str, name: str) -> None:
-    """Name a run. An empty NAME takes its name away."""
+    """Name a run. An empty NAME removes its name."""
     from ...common.text import printable
     from ...race.history import find_run, name_run
 
@@ -101,7 +108,7 @@ def name(run: str, name: str) -> None:
 @runs.command(epilog=WHAT_A_RUN_IS)
 @click.argument("references", nargs=-1, required=True, metavar="RUN...")
 def delete(references: tuple[str, ...]) -> None:
-    """Delete runs for good."""
+    """Delete runs permanently."""
     from ...common.text import printable
     from ...race.history import delete_run, find_run
 

@@ -1,4 +1,4 @@
-"""`streamrace serve`: the lanes behind one address."""
+"""`streamrace serve`: an OpenAI-compatible server for any lanes."""
 
 import sys
 from contextlib import suppress
@@ -7,49 +7,34 @@ from typing import Any
 
 import click
 
-from ..options import FILE, lane_options, patience_options, solo_option
+from ..options import FILE, LANES, RETRIES, SOLO, Command, option, section
 
 DEFAULT_PORT = 8000
+# fmt: off
+_SERVER = section(
+    "Server",
+    option("--port N", f"Port to listen on; 0 picks a free one [default: {DEFAULT_PORT}].",
+           type=click.IntRange(0, 65_535)),
+    option("--host ADDRESS", "Address to listen on. Any other than loopback needs a key in "
+           "STREAMRACE_API_KEY [default: 127.0.0.1].", default="127.0.0.1"),
+    option("--allow-origin origins ORIGIN", "Accept requests from web pages at this origin. May be repeated.",
+           multiple=True),
+    option("--config FILE", "Read lanes and limits from a HuixiangDou config file.", type=FILE),
+)
+_LIMITS = section(
+    "Limits",
+    option("--queue N", "Number of requests that may wait for each lane [default: 64].",
+           type=click.IntRange(min=0), default=64),
+    option("--max-tokens N", "Token cap for requests that set none [default: 1024].", type=int),
+)
+# fmt: on
 
 
-@click.command()
-@lane_options
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65_535),
-    metavar="N",
-    help=f"Else {DEFAULT_PORT}; 0 takes any free port.",
-)
-@click.option(
-    "--host",
-    default="127.0.0.1",
-    show_default=True,
-    metavar="ADDRESS",
-    help="Any but loopback needs a key in STREAMRACE_API_KEY.",
-)
-@click.option(
-    "--allow-origin",
-    "origins",
-    multiple=True,
-    metavar="ORIGIN",
-    help="Let web pages at this origin call. May be repeated.",
-)
-@click.option("--config", type=FILE, metavar="FILE", help="Take lanes and limits from a HuixiangDou config.")
-@click.option(
-    "--queue",
-    type=click.IntRange(min=0),
-    default=64,
-    show_default=True,
-    metavar="N",
-    help="Requests that may wait for one lane.",
-)
-@click.option("--max-tokens", type=int, metavar="N", help="For requests that set none.  [default: 1024]")
-@patience_options
-@solo_option
+@click.command(cls=Command, params=[*_SERVER, *LANES, *SOLO, *_LIMITS, *RETRIES])
 def serve(
     port: int | None, host: str, origins: tuple[str, ...], config: Path | None, queue: int, **flags: Any
 ) -> None:
-    """Serve lanes through OpenAI's API, and print its address."""
+    """Serve lanes through an OpenAI-compatible API."""
     import asyncio
     import time
 
