@@ -20,7 +20,7 @@ def kept(id, day=1, extra=(OUTCOME,), **fields):
 def test_runs_are_listed_newest_first_without_folding(monkeypatch):
     kept("old", prompt="Blue sky")
     kept("new", day=2)
-    monkeypatch.delattr(history, "read_run")
+    monkeypatch.delattr(history, "Playback")
     new, old = history.list_runs()
     assert new.id == "new"
     assert new.winner == "two"
