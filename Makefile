@@ -12,7 +12,7 @@ run: .venv/for-running
 		--prompt "Why is the sky blue?"
 
 test: .venv/for-testing
-	$(BIN)/pytest -q --numprocesses 2 --dist loadscope
+	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
 
 lint: .venv/for-testing
 	$(BIN)/ruff check .

@@ -1,15 +1,15 @@
-"""Keeps every test away from the user's files, keys and network."""
+"""Shared fixtures, and the setup that keeps every test away from the user's files, keys and network."""
 
-import ipaddress
 import os
 import re
-import socket
 
 import pytest
 from hypothesis import settings
 from paced_server import paced_server
 
 from streamrace.common.extras import EXTRAS
+
+pytest_plugins = ["loopback_guard_plugin"]
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -21,10 +21,18 @@ PROVIDER_VARIABLE = re.compile(
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "downloads: fetches a model from its hub, so may leave loopback")
     # Child processes can import the same support modules.
     folders = [*map(str, config.getini("pythonpath")), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, folders)))
+    # Without these, google-auth and boto3 look for credentials at a cloud metadata address.
+    os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true")
+
+
+def pytest_itemcollected(item):
+    """Groups tests for `--dist loadgroup`, so that only one process starts each expensive fixture."""
+    # Every file in tests/serve uses the same session-scoped servers. Elsewhere, a file shares its fixtures.
+    file = item.nodeid.partition("::")[0]
+    item.add_marker(pytest.mark.xdist_group("tests/serve" if file.startswith("tests/serve/") else file))
 
 
 @pytest.fixture(autouse=True)
@@ -32,41 +40,13 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("CLOUDSDK_CONFIG", str(tmp_path / "gcloud"))
-    monkeypatch.setenv("NO_GCE_CHECK", "true")
     for name in filter(PROVIDER_VARIABLE.fullmatch, list(os.environ)):
         monkeypatch.delenv(name)
 
 
-@pytest.fixture(autouse=True)
-def loopback_only(request, monkeypatch):
-    if request.node.get_closest_marker("downloads"):
-        return
-    connect, resolve = socket.socket.connect, socket.getaddrinfo
-
-    def check(host):
-        try:
-            allowed = host in (None, "localhost") or ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            allowed = False
-        if not allowed:
-            pytest.fail(f"a test tried to reach {host}")
-
-    def guarded_connect(self, address):
-        if isinstance(address, tuple):
-            check(address[0])
-        return connect(self, address)
-
-    def guarded_resolve(host, *args, **kwargs):
-        check(host)
-        return resolve(host, *args, **kwargs)
-
-    monkeypatch.setattr(socket.socket, "connect", guarded_connect)
-    monkeypatch.setattr(socket, "getaddrinfo", guarded_resolve)
-
-
 @pytest.fixture
 def without(monkeypatch):
-    """`without("local")` makes that extra look absent, and `without()` none."""
+    """`without("local")` makes that extra look missing. `without()` makes every extra look installed."""
 
     def remove(*extras):
         for extra in EXTRAS:
@@ -79,15 +59,3 @@ def without(monkeypatch):
 def server():
     with paced_server() as running:
         yield running
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_make_scheduler(config, log):
-    """The tests of `serve` go to one process, or each would start their shared servers again."""
-    from xdist.scheduler import LoadScopeScheduling
-
-    class ServeTogether(LoadScopeScheduling):
-        def _split_scope(self, nodeid):
-            return "serve" if nodeid.startswith("tests/serve/") else super()._split_scope(nodeid)
-
-    return ServeTogether(config, log) if config.getoption("dist") == "loadscope" else None
