@@ -1,8 +1,10 @@
-"""Our requests, held against the vendors' own clients. Each test skips unless its SDK is installed.
+"""Compares our requests with those of the vendors' own SDKs.
 
-A body is handed to the SDK as arguments, which refuses names that it does not know, and what the SDK then
-sends to the same loopback server must be the same. Where an SDK passes nested values on unchecked, they
-are validated against its types as well.
+Our request body is passed to the SDK as keyword arguments, so it rejects any name that it does not know.
+What it then sends to the same loopback server must equal what we sent. Where an SDK passes nested values on
+unchecked, they are also validated against its types.
+
+The SDKs are imported inside the tests because they are slow to load.
 """
 
 import json
@@ -11,6 +13,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+import openai
 import pytest
 from loopback import loopback, only_listening
 from replies import race
@@ -47,8 +50,10 @@ EVERYTHING = Settings(
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith(("AWS_", "ANTHROPIC_", "OPENAI_"))]:
-        monkeypatch.delenv(name)
+    """A server that only records requests. The SDKs can find no credentials, and ask no metadata address."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "ANTHROPIC_", "OPENAI_")):
+            monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("DUMMY_KEY", KEY)
@@ -56,7 +61,7 @@ def server(monkeypatch, tmp_path):
         yield listening
 
 
-async def ours(server, lane, kinds="", base=""):
+async def send_ours(server, lane, kinds="", base=""):
     request = Request(
         "And now?", EVERYTHING, (Turn("Look.", "I see."),), tuple(map(FILES.get, kinds.split()))
     )
@@ -64,7 +69,7 @@ async def ours(server, lane, kinds="", base=""):
     return server.requests[-1].body
 
 
-def same_as(server, send, key_header="authorization", normal=lambda body: body):
+def assert_sdk_sends_the_same(server, send, key_header="authorization", normalise=lambda body: body):
     refused = None
     try:
         reply = send()
@@ -73,16 +78,16 @@ def same_as(server, send, key_header="authorization", normal=lambda body: body):
     except Exception as error:  # Each SDK has its own exception for the server's 400.
         refused = error
     assert len(server.requests) == 2, f"the SDK sent nothing: {refused!r}"
-    mine, theirs = server.requests
-    assert normal(mine.body) == normal(theirs.body)
+    ours, theirs = server.requests
+    assert normalise(ours.body) == normalise(theirs.body)
     # Cloudflare's SDK escapes the slashes in a model's name.
-    assert mine.path == (unquote(theirs.path) if "/ai/run/" in mine.path else theirs.path)
+    assert ours.path == (unquote(theirs.path) if "/ai/run/" in ours.path else theirs.path)
     if key_header:
-        assert mine.headers[key_header] == theirs.headers[key_header]
+        assert ours.headers[key_header] == theirs.headers[key_header]
 
 
-def fits(body, sdk_type):
-    """Validation drops fields that the type lacks, so the body must come through it unchanged."""
+def assert_fits(body, sdk_type):
+    """Checks a body against an SDK's type. Validation drops unknown fields, so nothing may change."""
     from pydantic import ConfigDict, TypeAdapter
 
     def plain(value):
@@ -94,65 +99,68 @@ def fits(body, sdk_type):
     assert plain(adapter.validate_python([body])) == [body]
 
 
-def without(body, *names):
+def omit(body, *names):
     return {name: value for name, value in body.items() if name not in names}
 
 
 async def test_openai_chat(server):
-    openai = pytest.importorskip("openai")
-    body = await ours(server, "openai:m", "image audio pdf", "/v1")
-    same_as(server, lambda: openai.OpenAI(api_key=KEY, base_url=server.url).chat.completions.create(**body))
+    body = await send_ours(server, "openai:m", "image audio pdf", "/v1")
+    assert_sdk_sends_the_same(
+        server, lambda: openai.OpenAI(api_key=KEY, base_url=server.url).chat.completions.create(**body)
+    )
     for part in body["messages"][1]["content"]:
-        fits(part, openai.types.chat.ChatCompletionContentPartParam)
-    fits(body, openai.types.chat.completion_create_params.CompletionCreateParamsStreaming)
+        assert_fits(part, openai.types.chat.ChatCompletionContentPartParam)
+    assert_fits(body, openai.types.chat.completion_create_params.CompletionCreateParamsStreaming)
 
 
 async def test_openai_responses(server):
-    openai = pytest.importorskip("openai")
     from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 
-    body = await ours(server, "openai/responses:m", "image pdf", "/v1")
-    same_as(server, lambda: openai.OpenAI(api_key=KEY, base_url=server.url).responses.create(**body))
-    fits(body, ResponseCreateParamsStreaming)
+    body = await send_ours(server, "openai/responses:m", "image pdf", "/v1")
+    assert_sdk_sends_the_same(
+        server, lambda: openai.OpenAI(api_key=KEY, base_url=server.url).responses.create(**body)
+    )
+    assert_fits(body, ResponseCreateParamsStreaming)
 
 
 @legacy_completions
 @pytest.mark.parametrize("api", ["completions", "embeddings"])
 async def test_openai_completions_and_embeddings(server, api):
-    openai = pytest.importorskip("openai")
-    body = await ours(server, f"openai/{api}:m", base="/v1")
+    body = await send_ours(server, f"openai/{api}:m", base="/v1")
     resource = getattr(openai.OpenAI(api_key=KEY, base_url=server.url), api)
-    # The SDK asks for base64 of its own accord; not every compatible server can give it.
-    same_as(server, lambda: resource.create(**body), normal=lambda body: without(body, "encoding_format"))
+    # The SDK asks for base64 by default, which not every compatible server supports.
+    assert_sdk_sends_the_same(
+        server, lambda: resource.create(**body), normalise=lambda body: omit(body, "encoding_format")
+    )
 
 
 async def test_azure_dated(server):
-    openai = pytest.importorskip("openai")
-    body = await ours(server, "azure:gpt-4.1", "image", "?api-version=2024-10-21")
+    body = await send_ours(server, "azure:gpt-4.1", "image", "?api-version=2024-10-21")
     client = openai.AzureOpenAI(api_key=KEY, azure_endpoint=server.origin, api_version="2024-10-21")
-    same_as(server, lambda: client.chat.completions.create(**body), "api-key")
+    assert_sdk_sends_the_same(server, lambda: client.chat.completions.create(**body), "api-key")
 
 
 @pytest.mark.parametrize("model", ["claude-opus-5", "claude-haiku-4-5"])
 async def test_anthropic(server, model):
-    anthropic = pytest.importorskip("anthropic")
-    body = await ours(server, f"anthropic:{model}", "image pdf")
+    import anthropic
+
+    body = await send_ours(server, f"anthropic:{model}", "image pdf")
     client = anthropic.Anthropic(api_key=KEY, base_url=server.origin)
     # The SDK is on a later API version, which takes its key as a bearer token.
-    same_as(server, lambda: client.messages.create(**body), key_header=None)
-    fits(body, anthropic.types.message_create_params.MessageCreateParamsStreaming)
+    assert_sdk_sends_the_same(server, lambda: client.messages.create(**body), key_header=None)
+    assert_fits(body, anthropic.types.message_create_params.MessageCreateParamsStreaming)
 
 
 @pytest.mark.parametrize("provider", ["gemini", "vertex"])
 @pytest.mark.parametrize("model", ["gemini-3-pro", "gemini-2.5-flash"])
 async def test_google(server, monkeypatch, provider, model):
-    genai = pytest.importorskip("google.genai")
+    from google import genai
     from google.oauth2.credentials import Credentials
     from pydantic.alias_generators import to_snake
 
     monkeypatch.setattr("google.auth.default", lambda *_, **__: pytest.fail("credentials were searched for"))
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "p")
-    body = await ours(server, f"{provider}:{model}", "image audio video pdf")
+    body = await send_ours(server, f"{provider}:{model}", "image audio video pdf")
     if provider == "vertex":
         where = {"base_url": server.origin, "api_version": "v1"}
         client = genai.Client(
@@ -161,27 +169,28 @@ async def test_google(server, monkeypatch, provider, model):
     else:
         client = genai.Client(api_key=KEY, http_options={"base_url": server.origin, "api_version": "v1beta"})
     contents = [genai.types.Content.model_validate_json(json.dumps(content)) for content in body["contents"]]
-    config = without(body, "contents", "generationConfig") | body["generationConfig"]
+    config = omit(body, "contents", "generationConfig") | body["generationConfig"]
 
-    def one_spelling(value):
-        """The API takes a field's name in either case, and the SDK mixes them."""
+    def snake_case(value):
+        """Converts field names to snake case. The API takes either case, and the SDK mixes them."""
         if isinstance(value, dict):
-            return {to_snake(name): one_spelling(item) for name, item in value.items()}
-        return [one_spelling(item) for item in value] if isinstance(value, list) else value
+            return {to_snake(name): snake_case(item) for name, item in value.items()}
+        return [snake_case(item) for item in value] if isinstance(value, list) else value
 
-    same_as(
+    assert_sdk_sends_the_same(
         server,
         lambda: client.models.generate_content_stream(model=model, contents=contents, config=config),
         "authorization" if provider == "vertex" else "x-goog-api-key",
-        one_spelling,
+        snake_case,
     )
 
 
 async def test_cohere_v2(server):
-    cohere = pytest.importorskip("cohere")
-    body = await ours(server, "cohere:m", "image")
-    same_as(
-        server, lambda: cohere.ClientV2(KEY, base_url=server.origin).chat_stream(**without(body, "stream"))
+    import cohere
+
+    body = await send_ours(server, "cohere:m", "image")
+    assert_sdk_sends_the_same(
+        server, lambda: cohere.ClientV2(KEY, base_url=server.origin).chat_stream(**omit(body, "stream"))
     )
     typed = [
         (cohere.UserChatMessageV2, body["messages"][1]),
@@ -194,26 +203,30 @@ async def test_cohere_v2(server):
 
 
 async def test_cohere_v1(server):
-    cohere = pytest.importorskip("cohere")
-    body = await ours(server, "cohere/v1:m")
-    same_as(server, lambda: cohere.Client(KEY, base_url=server.origin).chat_stream(**without(body, "stream")))
+    import cohere
+
+    body = await send_ours(server, "cohere/v1:m")
+    assert_sdk_sends_the_same(
+        server, lambda: cohere.Client(KEY, base_url=server.origin).chat_stream(**omit(body, "stream"))
+    )
 
 
 async def test_cohere_embed(server):
-    cohere = pytest.importorskip("cohere")
-    body = await ours(server, "cohere/embeddings:m")
-    same_as(server, lambda: cohere.ClientV2(KEY, base_url=server.origin).embed(**body))
+    import cohere
+
+    body = await send_ours(server, "cohere/embeddings:m")
+    assert_sdk_sends_the_same(server, lambda: cohere.ClientV2(KEY, base_url=server.origin).embed(**body))
 
 
 async def test_cloudflare(server):
-    cloudflare = pytest.importorskip("cloudflare")
+    import cloudflare
     from cloudflare.types.ai import ai_run_params
 
-    body = await ours(server, "cloudflare:@cf/meta/m", "image", "/accounts/a/ai")
+    body = await send_ours(server, "cloudflare:@cf/meta/m", "image", "/accounts/a/ai")
     client = cloudflare.Cloudflare(api_token=KEY, base_url=server.origin)
-    same_as(server, lambda: client.ai.run("@cf/meta/m", account_id="a", **body))
-    fits(body["tools"][0], ai_run_params.MessagesToolFunction)
-    fits(body["response_format"], ai_run_params.MessagesResponseFormat)
+    assert_sdk_sends_the_same(server, lambda: client.ai.run("@cf/meta/m", account_id="a", **body))
+    assert_fits(body["tools"][0], ai_run_params.MessagesToolFunction)
+    assert_fits(body["response_format"], ai_run_params.MessagesResponseFormat)
 
 
 @pytest.mark.parametrize(
@@ -221,10 +234,11 @@ async def test_cloudflare(server):
     [("chat", "chat", "image"), ("completions", "generate", "image"), ("embeddings", "embed", "")],
 )
 async def test_ollama(server, api, method, kinds):
-    ollama = pytest.importorskip("ollama")
-    body = await ours(server, f"ollama/{api}:m", kinds)
+    import ollama
+
+    body = await send_ours(server, f"ollama/{api}:m", kinds)
     client = ollama.Client(server.origin, headers={"authorization": f"Bearer {KEY}"})
-    same_as(server, lambda: getattr(client, method)(**body))
+    assert_sdk_sends_the_same(server, lambda: getattr(client, method)(**body))
     assert body.get("options", {}).keys() <= ollama.Options.model_fields.keys()
 
 
@@ -232,29 +246,36 @@ async def test_ollama(server, api, method, kinds):
     "model", ["us.anthropic.claude-opus-5-v1:0", "arn:aws:bedrock:us-east-1:1:profile/nova"]
 )
 async def test_bedrock(server, model):
-    boto3 = pytest.importorskip("boto3")
-    body = await ours(server, f"bedrock:{model}", "image audio video pdf")
+    import boto3
+
+    body = await send_ours(server, f"bedrock:{model}", "image audio video pdf")
     arguments = json.loads(
         json.dumps(body), object_hook=lambda o: {"bytes": b64decode(o["bytes"])} if "bytes" in o else o
     )
     session = boto3.Session("dummy", "dummy", region_name="us-east-1")
     client = session.client("bedrock-runtime", endpoint_url=server.origin)
     # The SDK sends a bearer key only over TLS, so here it signs instead.
-    same_as(server, lambda: client.converse_stream(modelId=model, **arguments), key_header=None)
+    assert_sdk_sends_the_same(
+        server, lambda: client.converse_stream(modelId=model, **arguments), key_header=None
+    )
 
 
 async def test_groq(server):
-    groq = pytest.importorskip("groq")
-    body = await ours(server, "groq:m", "image", "/openai/v1")
-    same_as(server, lambda: groq.Groq(api_key=KEY, base_url=server.origin).chat.completions.create(**body))
+    import groq
+
+    body = await send_ours(server, "groq:m", "image", "/openai/v1")
+    assert_sdk_sends_the_same(
+        server, lambda: groq.Groq(api_key=KEY, base_url=server.origin).chat.completions.create(**body)
+    )
 
 
 async def test_mistral(server):
-    mistral = pytest.importorskip("mistralai.client")
-    body = await ours(server, "mistral:m", "image audio pdf", "/v1")
-    client = mistral.Mistral(api_key=KEY, server_url=server.origin)
+    from mistralai.client import Mistral
+
+    body = await send_ours(server, "mistral:m", "image audio pdf", "/v1")
+    client = Mistral(api_key=KEY, server_url=server.origin)
 
     def without_the_sdks_default(body):
-        return body | {"messages": [without(message, "prefix") for message in body["messages"]]}
+        return body | {"messages": [omit(message, "prefix") for message in body["messages"]]}
 
-    same_as(server, lambda: client.chat.stream(**body), normal=without_the_sdks_default)
+    assert_sdk_sends_the_same(server, lambda: client.chat.stream(**body), normalise=without_the_sdks_default)

@@ -1,6 +1,7 @@
-"""The frames we send, held against the vendors' own types. Each test skips unless its SDK is installed."""
+"""Validates the frames that we send against the types in the vendors' own SDKs."""
 
 import json
+from importlib import import_module
 
 import pytest
 from pydantic import BaseModel, TypeAdapter
@@ -36,7 +37,7 @@ async def frames_sent(api, script=short_reply, beta=False):
 
 
 def unknown_fields(value):
-    """OpenAI's types keep a field that they do not know, instead of refusing it."""
+    """Lists the fields that OpenAI's types did not know. They keep such fields instead of rejecting them."""
     if isinstance(value, BaseModel):
         return [*(value.model_extra or ()), *unknown_fields([field for _, field in value])]
     return [name for item in value for name in unknown_fields(item)] if isinstance(value, list) else []
@@ -44,7 +45,7 @@ def unknown_fields(value):
 
 @pytest.mark.parametrize("module", ["openai.types.realtime", "openai.types.beta.realtime"])
 async def test_realtime(module):
-    event_type = TypeAdapter(pytest.importorskip(module).RealtimeClientEvent)
+    event_type = TypeAdapter(import_module(module).RealtimeClientEvent)
     frames = await frames_sent("realtime", beta="beta" in module)
     assert len({frame["type"] for frame in frames}) == 5
     for frame in frames:
@@ -52,7 +53,7 @@ async def test_realtime(module):
 
 
 async def test_live():
-    types = pytest.importorskip("google.genai.types")
+    from google.genai import types
 
     async def script(call):
         await call.send({"toolCall": {"functionCalls": [{"id": "1", "name": "lap", "args": {}}]}})
