@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Compiling all of PyTorch would double the wait. What is used is compiled, and kept, on first import.
+# Byte-compiling all of PyTorch would double the install time, so modules are compiled and cached on first import.
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
 

@@ -16,24 +16,26 @@ from rig import Pacer, loaded_results, saved_results
 
 @dataclass(frozen=True)
 class Reading:
-    """What a tool says of one request."""
+    """One request's measurements, as a tool reports them."""
 
     key: str
-    """The response's id, or the request's."""
+    """The response's id, or the request's if the tool does not keep that."""
     chunk_ms: list[float]
-    """Only the first, from a tool that keeps no more."""
+    """When each chunk arrived. Some tools keep only the first time."""
     ok: bool = True
     error: str = ""
     chunks_kept: int = 0
     tokens: int | None = None
     tokens_marked: bool = False
-    """The reader can tell that the count is not the provider's."""
+    """Whether the tool shows that the token count did not come from the provider."""
     speed: float | None = None
     first_answer_ms: float | None = None
     retry_wait_ms: float | None = None
 
 
 class Contender:
+    """A tool under comparison: its command line, and a reader for its results."""
+
     has_dashboard = False
 
     def __init__(self, program: Path, scratch: Path, tokenizer: Path | None = None) -> None:
@@ -48,7 +50,7 @@ class Contender:
 
 
 class Streamrace(Contender):
-    """Headless it keeps streams open as the peers do. With the dashboard it races, a pane a stream."""
+    """Headless, it runs a load test, as the peers do. With the dashboard it races, one pane per stream."""
 
     has_dashboard = True
 
@@ -149,7 +151,7 @@ class Guidellm(Contender):
 
 
 def bare_socket(server: Pacer, script: str, streams: int, requests: int) -> list[Reading]:
-    """The floor: a stamp for each read, and all parsing left until the end."""
+    """The baseline client. It takes a timestamp for each read and parses nothing until the end."""
     address, body = urlsplit(server.url), json.dumps({"model": script}).encode()
     request = b"POST /v1/chat/completions HTTP/1.1\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body)
     logs: list[tuple[float, list[tuple[float, bytes]]]] = []

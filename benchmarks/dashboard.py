@@ -1,4 +1,4 @@
-"""The dashboard under load: eight panes at 500 tokens a second each, on a 160×48 pseudo-terminal."""
+"""Measures the dashboard with eight panes at 500 tokens per second each, on a 160×48 pseudo-terminal."""
 
 import statistics
 import subprocess
@@ -41,7 +41,7 @@ def under_load(server: Pacer, saved: str) -> None:
 
         frames = screen.frames
         drawing, timing = cores(WINDOW_S)
-        print(f"frames a second          {(screen.frames - frames) / WINDOW_S:.1f}   (at least 18)")
+        print(f"frames per second        {(screen.frames - frames) / WINDOW_S:.1f}   (at least 18)")
         print(
             f"cores, screen + engine   {drawing:.2f} + {timing:.2f} = {drawing + timing:.2f}   (at most 0.75)"
         )
@@ -62,7 +62,7 @@ def under_load(server: Pacer, saved: str) -> None:
 
 
 def frames_ms(tokens: int) -> Iterator[float]:
-    """Folding and drawing one frame's worth of new tokens, with this many already in every pane."""
+    """Yields the time to apply and draw each frame's new tokens, with `tokens` already in every pane."""
     run = Run(run_file.new_header(with_keys(Setup(), {"lanes": ["fake:fast"] * LANES}).plan("Go")))
     run.apply(Record(0, 1, None, RoundBegan(1)))
     for record in (Record(0, 1, lane, event) for lane in range(LANES) for event in (Attempt(), Sent())):
@@ -80,8 +80,8 @@ def frames_ms(tokens: int) -> Iterator[float]:
         yield (time.perf_counter() - start) * 1000
 
 
-def usual_ms(times: tuple[float, ...]) -> float:
-    """By threes, since one frame in three draws the charts."""
+def typical_ms(times: tuple[float, ...]) -> float:
+    """The median frame time. Frames are averaged in threes, because every third one draws the charts."""
     return statistics.median(statistics.fmean(times[n : n + 3]) for n in range(0, len(times), 3))
 
 
@@ -107,9 +107,9 @@ def main() -> None:
         under_load(server, str(home / "run.jsonl"))
         gaps = server.errors(arrivals(saved_results(home / "run.jsonl"))).gap_ms
         print(f"chunk gap error, ms      {spread(gaps)}   (median / p99; p99 at most 3)")
-        # In turn, so that the machine's noise falls on both. The first frames lay out all the earlier text.
+        # Interleaved, so that noise affects both alike. The first frames lay out all the earlier text.
         _, *pairs = zip(frames_ms(1000), frames_ms(100_000), strict=True)
-        short, long = (usual_ms(times) for times in zip(*pairs, strict=True))
+        short, long = (typical_ms(times) for times in zip(*pairs, strict=True))
         print(f"a frame, ms              {short:.1f} at 1,000 tokens, {long:.1f} at 100,000")
 
 

@@ -1,4 +1,4 @@
-"""Two hundred races in one dashboard, and inputs at ten times their usual size."""
+"""Measures resource use over 200 races in one dashboard, and with inputs ten times their usual size."""
 
 import os
 import time
@@ -19,16 +19,17 @@ def many_races(server: Pacer, runs: Path) -> None:
                 assert time.monotonic() < deadline, f"race {race} did not end"
                 screen.read(0.1)
             if race in (20, 100, RACES):
-                family = [program := psutil.Process(screen.process.pid), *program.children(recursive=True)]
-                memory = sum(each.memory_info().rss for each in family) / 1e6
+                processes = [program := psutil.Process(screen.process.pid), *program.children(recursive=True)]
+                memory = sum(each.memory_info().rss for each in processes) / 1e6
                 files, threads = (
-                    sum(map(count, family)) for count in (psutil.Process.num_fds, psutil.Process.num_threads)
+                    sum(map(count, processes))
+                    for count in (psutil.Process.num_fds, psutil.Process.num_threads)
                 )
                 print(f"| {race} | {memory:.1f} | {files} | {threads} |")
             screen.send("n")
 
 
-def tenfold(server: Pacer, home: Path) -> None:
+def large_inputs(server: Pacer, home: Path) -> None:
     def file(name: str, content: bytes) -> str:
         (home / name).write_bytes(content)
         return str(home / name)
@@ -62,7 +63,7 @@ def main() -> None:
     options = arguments(__doc__).parse_args()
     with scratch_home() as home, pacer(options.pacer) as server:
         many_races(server, home / "streamrace" / "runs")
-        tenfold(server, home)
+        large_inputs(server, home)
 
 
 if __name__ == "__main__":

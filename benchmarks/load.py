@@ -1,4 +1,4 @@
-"""A load test at 256 streams: how many are really open, the error, CPU a chunk, and memory as it runs on."""
+"""Measures a load test at 256 streams: how many are really open, timing error, CPU per chunk and memory."""
 
 import time
 from itertools import accumulate
@@ -23,7 +23,7 @@ BURST, BURST_CHUNKS = "ttft1-gap0-n1000", 1000
 
 
 def most_open(truth: dict[str, Any]) -> int:
-    """By the server's own log."""
+    """The peak number of open streams, according to the server's log."""
     changes = [
         (at, n) for each in truth.values() for at, n in ((each["received"], 1), (each["sent"][-1], -1))
     ]
@@ -31,7 +31,7 @@ def most_open(truth: dict[str, Any]) -> int:
 
 
 def engine_us(short: Footprint, long: Footprint, more_chunks: int) -> float:
-    """The difference between two runs, so that starting up is left out."""
+    """The engine's CPU time per chunk, from the difference between two runs, which leaves out start-up."""
     return (list(long.cpu_s.values())[1] - list(short.cpu_s.values())[1]) / more_chunks * 1e6
 
 
@@ -58,17 +58,17 @@ def main() -> None:
             print(f"| {' | '.join(map(str, cells))} |")
 
         began = time.process_time()
-        floor = bare_socket(server, PACED, STREAMS, 4 * STREAMS)
-        floor_us = (time.process_time() - began) / (4 * STREAMS * PACED_CHUNKS) * 1e6
-        row(f"bare socket, {4 * STREAMS:,} requests", {each.key: each.chunk_ms for each in floor}, "–")
+        baseline = bare_socket(server, PACED, STREAMS, 4 * STREAMS)
+        baseline_us = (time.process_time() - began) / (4 * STREAMS * PACED_CHUNKS) * 1e6
+        row(f"bare socket, {4 * STREAMS:,} requests", {each.key: each.chunk_ms for each in baseline}, "–")
         paced: list[Footprint] = []
         for waves in (4, 40):
             paced.append(load(PACED, waves))
             row(f"{waves * STREAMS:,} requests", arrivals(loaded_results(saved)), f"{paced[-1].peak_mb:.0f}")
         alone_us = engine_us(paced[0], paced[1], 36 * STREAMS * PACED_CHUNKS)
         burst_us = engine_us(load(BURST, 1), load(BURST, 4), 3 * STREAMS * BURST_CHUNKS)
-        print(f"\nEngine CPU a chunk at full speed: {burst_us:.0f} µs")
-        print(f"When each chunk is read alone: {alone_us:.0f} µs, and for a bare socket {floor_us:.0f} µs")
+        print(f"\nEngine CPU per chunk at full speed: {burst_us:.0f} µs")
+        print(f"When each chunk is read alone: {alone_us:.0f} µs, and for a bare socket {baseline_us:.0f} µs")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The tuned step against stock `generate` on one GPU, with random weights of real shapes and no download."""
+"""Compares our decoder with stock `generate` on one GPU. Weights are random, so nothing is downloaded."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""A private Ollama server on loopback, as the rival in the local benchmark."""
+"""A private Ollama server on loopback, for the local benchmark to compare with."""
 
 import asyncio
 import json
@@ -28,7 +28,7 @@ class Ollama:
     threads: int
 
     async def time(self, templated_prompt: str, tokens: int) -> Timing:
-        # Another prompt first, or Ollama would answer from the prefix that it cached.
+        # Send another prompt first, to evict this one from Ollama's prefix cache.
         await self._generate("x", 1)
         return await self._generate(templated_prompt, tokens)
 

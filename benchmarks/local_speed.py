@@ -1,4 +1,4 @@
-"""A local lane against stock `generate` and Ollama q8_0, on one CPU with the same model and prompts."""
+"""Compares a local lane with stock `generate` and Ollama q8_0, on the same CPU, model and prompts."""
 
 import asyncio
 import shutil
@@ -32,7 +32,7 @@ SHORT_PROMPT = "Write a long story about a lighthouse keeper."
 FILLER = " The tide came in and the boats rose with it."
 
 Runner = Callable[[str, int], Awaitable[Timing]]
-"""Times a reply of so many tokens to a prompt."""
+"""Takes a prompt and a number of tokens, and times the reply."""
 
 
 def templated(tokenizer: Any, prompt: str) -> str:
@@ -63,7 +63,7 @@ async def time_lane(lane: Lane, prompt: str, tokens: int) -> Timing:
 
 
 def stock_runner(folder: Path, tokenizer: Any) -> Runner:
-    """At whichever dtype is best here, chosen apart for decoding and for the first token."""
+    """Runs stock `generate` at its fastest dtype, chosen separately for decoding and for prefill."""
     load = transformers.AutoModelForCausalLM.from_pretrained
     networks = [load(folder, dtype=dtype) for dtype in (torch.float32, torch.bfloat16)]
     probe = prompt_tokens(tokenizer, SHORT_PROMPT)
@@ -81,7 +81,7 @@ def stock_runner(folder: Path, tokenizer: Any) -> Runner:
 
 
 def memory_bytes_per_s() -> float:
-    """Reading an array far larger than any cache, on every core."""
+    """Memory bandwidth, measured by reading an array far larger than any cache on every core."""
     values = torch.ones(1 << 28)
     return values.nbytes / min(repeat(values.sum, number=1, repeat=5))
 
@@ -98,7 +98,7 @@ def int8_bytes_per_token(folder: Path) -> float:
 async def medians(
     runners: dict[str, Runner], prompt: str, tokens: int, rounds: int, figure: Callable[[Timing], float]
 ) -> dict[str, float]:
-    """The runners take turns within each round, so that a drift in the machine's speed hits them all."""
+    """Each runner's median. They take turns, so that drift in the machine's speed affects them alike."""
     results = [
         {name: figure(await run(prompt, tokens)) for name, run in runners.items()} for _ in range(rounds)
     ]
@@ -137,10 +137,10 @@ async def compare(
 
         speeds = await medians(runners, SHORT_PROMPT, tokens, rounds, lambda timing: timing.tokens_per_s or 0)
         show("decoding, tokens/s", speeds)
-        for prompt, times in [
-            (SHORT_PROMPT, rounds),
-            *[(long_prompt(tokenizer, prefill), 1)] * (prefill > 0),
-        ]:
+        trials = [(SHORT_PROMPT, rounds)]
+        if prefill:
+            trials.append((long_prompt(tokenizer, prefill), 1))
+        for prompt, times in trials:
             waits = await medians(runners, prompt, 1, times, lambda timing: timing.first_token_ms)
             show(f"first token after {len(prompt_tokens(tokenizer, prompt)):,}, ms", waits)
 
@@ -160,7 +160,7 @@ async def compare(
 @click.option("--ollama", default="ollama", help="The Ollama program.")
 @click.option("--tokens", type=click.IntRange(2), default=64, help="Tokens to decode.")
 @click.option(
-    "--prefill", type=click.IntRange(0, 4000), default=2000, help="The long prompt's tokens; 0 skips it."
+    "--prefill", type=click.IntRange(0, 4000), default=2000, help="Tokens in the long prompt; 0 skips it."
 )
 @click.option("--rounds", type=click.IntRange(1), default=3)
 def main(

@@ -16,7 +16,7 @@ class Timing:
 
     @classmethod
     def of(cls, sent: float, stamps: list[float], tokens: int) -> "Timing":
-        """The first stamp is of one token, and the last ends `tokens` of them."""
+        """Builds a timing from timestamps, of which the first is at token 1 and the last at `tokens`."""
         speed = (tokens - 1) / (stamps[-1] - stamps[0]) if len(stamps) > 1 else None
         return cls((stamps[0] - sent) * 1000, speed)
 

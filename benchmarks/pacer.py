@@ -1,7 +1,7 @@
-"""The ruler: an OpenAI-chat server that streams on a schedule, and logs when each chunk really left.
+"""The paced server: it streams OpenAI chat replies on a schedule, and logs when each chunk was sent.
 
 It prints its address. A model's name is its script, as tests/support/servers/reply_script.py describes.
-GET /truth hands over the log, and empties it.
+GET /truth returns the log and clears it.
 """
 
 import argparse
@@ -23,16 +23,16 @@ _visits: Counter[str] = Counter()
 _numbers = count(1)
 
 
-def perform(wire: asyncio.Transport, script: ReplyScript, received: float, sent: list[float]) -> None:
-    """From timers, which cost less than a task for each reply."""
+def send_reply(wire: asyncio.Transport, script: ReplyScript, received: float, sent: list[float]) -> None:
+    """Sends a scripted reply. It uses timers, which cost less than a task per reply."""
 
     def send_chunk() -> None:
         if not wire.is_closing():
             sent.append(time.monotonic())
             wire.write(script.chunks[len(sent) - 1])
-            go_on()
+            schedule_next()
 
-    def go_on() -> None:
+    def schedule_next() -> None:
         if len(sent) < len(script.chunks):
             asyncio.get_running_loop().call_at(
                 received + script.first_s + len(sent) * script.gap_s, send_chunk
@@ -43,7 +43,7 @@ def perform(wire: asyncio.Transport, script: ReplyScript, received: float, sent:
             wire.close()
 
     wire.write(script.opening)
-    go_on()
+    schedule_next()
 
 
 class Connection(asyncio.Protocol):
@@ -85,7 +85,7 @@ class Connection(asyncio.Protocol):
         _log.append(
             {"id": response_id, "request_id": request_id, "model": model, "received": received, "sent": sent}
         )
-        perform(self._wire, script, received, sent)
+        send_reply(self._wire, script, received, sent)
 
 
 async def main() -> None:

@@ -1,4 +1,4 @@
-"""streamrace, aiperf, guidellm and a bare socket against one paced server, in one run."""
+"""Compares streamrace, aiperf, guidellm and a bare socket on the same paced server, in one run."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ CHUNKS = 100
 SCRIPT = f"ttft200-jitter50-gap10-n{CHUNKS}"
 REQUESTS = {8: 160, 64: 320}
 LONG_REQUESTS = 2560
-_PATIENCE_S = 300
+_TIMEOUT_S = 300
 
 
 def near(value: float | None, right: float) -> bool:
@@ -24,7 +24,7 @@ def whole(reading: Reading, tokens: int = 50) -> bool:
     return reading.ok and reading.tokens == tokens
 
 
-# A peer need not use our words for a fault: it must only not call it a success, and keep what came.
+# A peer may describe a fault in any way, as long as it reports a failure and keeps the chunks that arrived.
 TEN_SCRIPTS: dict[str, Callable[[Reading], bool]] = {
     "ttft300": lambda r: whole(r) and near(r.chunk_ms[0], 300),
     "per4": lambda r: whole(r, 200) and near(r.speed, 400),
@@ -50,34 +50,40 @@ def measure(tool: Contender, server: Pacer) -> dict[str, str]:
     for streams, requests in REQUESTS.items():
         footprint = watched(tool.command(server, SCRIPT, streams, requests, dashboard=False))
         cells |= errors(server, tool.readings(dashboard=False), f"{streams} streams")
-    for streams, requests in REQUESTS.items() if tool.has_dashboard else ():
-        with terminal(tool.command(server, SCRIPT, streams, requests, dashboard=True)) as screen:
-            screen.read(_PATIENCE_S)
-        cells |= errors(server, tool.readings(dashboard=True), f"{streams} streams, dashboard")
+    if tool.has_dashboard:
+        for streams, requests in REQUESTS.items():
+            with terminal(tool.command(server, SCRIPT, streams, requests, dashboard=True)) as screen:
+                screen.read(_TIMEOUT_S)
+            cells |= errors(server, tool.readings(dashboard=True), f"{streams} streams, dashboard")
 
     missed, starts = [], []
     for script, is_right in TEN_SCRIPTS.items():
         command, began = tool.command(server, script, 1, 1, dashboard=False), time.monotonic()
-        watched(command, _PATIENCE_S)
+        watched(command, _TIMEOUT_S)
         starts += [request["received"] - began for request in server.truth().values()][:1]
-        missed += [script] * (not any(map(is_right, tool.readings(dashboard=False))))
+        if not any(map(is_right, tool.readings(dashboard=False))):
+            missed.append(script)
+    score = str(len(TEN_SCRIPTS) - len(missed))
+    if missed:
+        score += f" (not {', '.join(missed)})"
     longer = watched(tool.command(server, SCRIPT, 64, LONG_REQUESTS, dashboard=False))
     server.truth()
     more_s = sum(longer.cpu_s.values()) - sum(footprint.cpu_s.values())
     libraries = (tool.program.parents[1] / "lib").rglob("*")
     return cells | {
-        "ten scripts right": f"{len(TEN_SCRIPTS) - len(missed)}"
-        + f" (not {', '.join(missed)})" * bool(missed),
+        "ten scripts right": score,
         "start to first request, s": f"{sorted(starts)[len(starts) // 2]:.2f}",
         "memory at 64 streams, MB": f"{footprint.peak_mb:,.0f}",
-        "CPU a chunk, µs": f"{more_s / (LONG_REQUESTS - REQUESTS[64]) / CHUNKS * 1e6:.0f}",
+        "CPU per chunk, µs": f"{more_s / (LONG_REQUESTS - REQUESTS[64]) / CHUNKS * 1e6:.0f}",
         "installed, MB": f"{sum(file.lstat().st_size for file in libraries) / 1e6:,.0f}",
     }
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--peers", type=Path, metavar="FOLDER", help="made as docs/benchmarks.md says")
+    parser.add_argument(
+        "--peers", type=Path, metavar="FOLDER", help="the tools' virtual environments; see docs/benchmarks.md"
+    )
     options = parser.parse_args()
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     columns: dict[str, dict[str, str]] = {"bare socket": {}}
@@ -89,8 +95,8 @@ def main() -> None:
                 kind(folder / name / "bin" / name, home, folder / "gpt2") for name, kind in kinds.items()
             ]
         for streams, requests in REQUESTS.items():
-            floor = bare_socket(server, SCRIPT, streams, requests)
-            columns["bare socket"] |= errors(server, floor, f"{streams} streams")
+            baseline = bare_socket(server, SCRIPT, streams, requests)
+            columns["bare socket"] |= errors(server, baseline, f"{streams} streams")
         for tool in tools:
             print(f"Measuring {tool.name}…", file=sys.stderr)
             columns[tool.name] = measure(tool, server)

@@ -1,4 +1,4 @@
-"""What the timing benchmarks share: a paced server that logs the truth, and a terminal to run in."""
+"""Shared parts of the benchmarks: the paced server, a process monitor and a pseudo-terminal."""
 
 import argparse
 import fcntl
@@ -41,10 +41,10 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
 
 @contextmanager
 def scratch_home() -> Iterator[Path]:
-    """The user's own runs and settings stay out of it."""
+    """A temporary home folder, so that the user's runs and settings are neither read nor changed."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
-        # Otherwise every start would be timed with the compiling of all that it imports.
+        # Otherwise every start-up time would include compiling its imports.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         yield Path(folder)
 
@@ -55,6 +55,8 @@ class Errors(NamedTuple):
 
 
 class Pacer:
+    """A client of the paced server, which logs when it really sent each chunk."""
+
     def __init__(self, url: str) -> None:
         self.url = url
 
@@ -67,7 +69,7 @@ class Pacer:
             return {request["id"]: request for request in json.load(reply)}
 
     def errors(self, arrivals: dict[str, list[float]], truth: dict[str, Any] | None = None) -> Errors:
-        """`arrivals` holds each response's chunk times in ms, by its id or its request's."""
+        """Compares measured chunk times with the server's. `arrivals` is in ms, by response or request id."""
         truth, errors = truth or self.truth(), Errors([], [])
         by_key = truth | {request["request_id"]: request for request in truth.values()}
         for key, measured in arrivals.items():
@@ -104,20 +106,20 @@ def arrivals(found: Iterable[dict[str, Any]]) -> dict[str, list[float]]:
 
 
 class Footprint:
-    """Watches a process and all that it starts."""
+    """The CPU time and peak memory of a process and its descendants."""
 
     def __init__(self, process: subprocess.Popen[Any]) -> None:
         self._root = psutil.Process(process.pid)
         self.cpu_s: dict[int, float] = {}
-        """By process, the first being the one that was started."""
+        """CPU seconds by process id, with the root process first."""
         self.peak_mb = 0.0
         self.status: int | None = None
 
     def sample(self) -> None:
         with suppress(psutil.Error):
-            family = [self._root, *self._root.children(recursive=True)]
-            self.peak_mb = max(self.peak_mb, sum(each.memory_info().rss for each in family) / 1e6)
-            self.cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+            processes = [self._root, *self._root.children(recursive=True)]
+            self.peak_mb = max(self.peak_mb, sum(each.memory_info().rss for each in processes) / 1e6)
+            self.cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in processes}
 
 
 def watched(command: list[str], seconds: float = 600, every_s: float = 0.2) -> Footprint:
@@ -137,7 +139,7 @@ def spread(values: list[float]) -> str:
 
 
 class Terminal:
-    """Reads all that the program draws, as a terminal would, and counts its frames."""
+    """A pseudo-terminal that reads a program's output and counts its frames."""
 
     def __init__(self, master: int, process: subprocess.Popen[bytes]) -> None:
         self._master, self.process = master, process
@@ -147,7 +149,7 @@ class Terminal:
         os.write(self._master, keys.encode())
 
     def read(self, seconds: float, until: str | None = None) -> bool:
-        """Says whether the text came, or, if none was named, whether the program ended."""
+        """Reads output. Returns whether `until` appeared or, without `until`, whether the program ended."""
         deadline, tail = time.perf_counter() + seconds, b""
         while (left := deadline - time.perf_counter()) > 0:
             if not select.select([self._master], [], [], left)[0]:

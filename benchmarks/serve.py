@@ -1,4 +1,4 @@
-"""What serving costs a local lane in speed, and whether a crowd of clients gets every reply whole."""
+"""Measures how much serving slows a local lane, and checks that concurrent clients get correct replies."""
 
 import argparse
 import asyncio
@@ -19,8 +19,8 @@ import psutil
 
 STREAMRACE = [sys.executable, "-P", "-m", "streamrace"]
 PROMPT = "Write a long story about a lighthouse."
-LEAST_SPEED_RATIO = 0.9
-MOST_GROWTH_MB = 10
+MIN_SPEED_RATIO = 0.9
+MAX_GROWTH_MB = 10
 CROWD_TOKENS = 16
 LEAVING_SHARE = 0.25
 
@@ -46,7 +46,7 @@ def serving(lane: str) -> Iterator[tuple[str, psutil.Process]]:
 
 
 def race(lane: str, tokens: int) -> dict[str, Any]:
-    """The second of two rounds, since a fresh worker's first is slower."""
+    """Races two rounds and returns the second, because a new worker's first round is slower."""
     options = ["--max-tokens", str(tokens), "--rounds", "2", "--allow-cache", "--timeout", "600"]
     command = [*STREAMRACE, "run", lane, "-p", PROMPT, *options, "--json", "--no-save"]
     result = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["results"][-1]
@@ -56,7 +56,7 @@ def race(lane: str, tokens: int) -> dict[str, Any]:
 
 
 def compare_speed(model: str, url: str, pairs: int, tokens: int) -> bool:
-    """The two take turns, so each has every core, and the order alternates so that drift favours neither."""
+    """Races the lane served and in process. They take turns, in alternating order to cancel drift."""
     lanes = {"in process": f"local:{model}", "served": f"openai:{model}@{url}"}
     results: dict[str, list[dict[str, Any]]] = {name: [] for name in lanes}
     for pair in range(pairs):
@@ -73,11 +73,11 @@ def compare_speed(model: str, url: str, pairs: int, tokens: int) -> bool:
     print(f"| served / in process | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |\n")
     replies = {(r["text"], r["input_tokens"], r["output_tokens"]) for each in results.values() for r in each}
     print(f"Text and counts {'agree in every race' if len(replies) == 1 else 'DIFFER'}.\n")
-    return len(replies) == 1 and min(ratios[:2]) >= LEAST_SPEED_RATIO
+    return len(replies) == 1 and min(ratios[:2]) >= MIN_SPEED_RATIO
 
 
 class Crowd:
-    """Each client has a seed of its own, and so a reply of its own, which is known from asking alone."""
+    """Concurrent clients. Each has its own seed, and so its own reply, which is first fetched alone."""
 
     def __init__(self, http: aiohttp.ClientSession, url: str, model: str, clients: int) -> None:
         self._http, self._url, self._model = http, f"{url}/chat/completions", model
@@ -94,8 +94,10 @@ class Crowd:
 
     async def wave(self) -> list[Outcome]:
         leavers = self._random.sample(self._clients, round(len(self._clients) * LEAVING_SHARE))
-        patience = {client: self._random.randint(1, CROWD_TOKENS // 2) for client in leavers}
-        return await asyncio.gather(*(self._visit(client, patience.get(client)) for client in self._clients))
+        leave_after = {client: self._random.randint(1, CROWD_TOKENS // 2) for client in leavers}
+        return await asyncio.gather(
+            *(self._visit(client, leave_after.get(client)) for client in self._clients)
+        )
 
     def _body(self, client: int) -> dict[str, Any]:
         messages = [{"role": "user", "content": f"Tell a story about the number {client}."}]
@@ -137,19 +139,19 @@ async def send_crowd(model: str, url: str, server: psutil.Process, clients: int,
             totals_mb.append(sum(memory_mb))
     growth_mb = totals_mb[-1] - totals_mb[0]
     print(f"\n{faults} lost or mixed. Memory changed by {growth_mb:+.1f} MB after the first wave.")
-    return not faults and growth_mb <= MOST_GROWTH_MB
+    return not faults and growth_mb <= MAX_GROWTH_MB
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--pairs", type=int, default=5, help="races of each kind")
-    parser.add_argument("--tokens", type=int, default=128, help="the cap in those races")
+    parser.add_argument("--tokens", type=int, default=128, help="the token cap in those races")
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--waves", type=int, default=8)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        # The user's own settings and key stay out of it.
+        # Ignore the user's own settings and key.
         os.environ.update(XDG_CONFIG_HOME=home, STREAMRACE_API_KEY="")
         with serving(f"local:{options.model}") as (url, server):
             fast = compare_speed(options.model, url, options.pairs, options.tokens)

@@ -1,4 +1,4 @@
-"""How true the audio times are, and how much sooner a pipeline speaks than its three models in turn."""
+"""Measures the error in audio times, and how much sooner a pipeline speaks than its models run in turn."""
 
 import argparse
 import asyncio
@@ -37,7 +37,7 @@ SETTINGS = Settings(system=SPOKEN_MANNER, temperature=0)
 
 
 async def audio_errors(home: Path, arguments: list[str], rounds: int, dashboard: bool) -> list[list[float]]:
-    """Our two times less the server's own, for each reply."""
+    """The errors in each reply's first-audio and first-audible times, against the server's log."""
     chance, silences = random.Random(1), {}
 
     async def script(call: Call) -> None:
@@ -85,12 +85,13 @@ async def accuracy(home: Path, rounds: int) -> None:
     print(f"{'':30}{'first audio':>16}{'first audible':>16}")
     for dashboard in (False, True):
         for name, arguments in turns.items():
-            # The server is in this process, and a collection would hold up its own stamps.
+            # The server is in this process, and garbage collection would delay its timestamps.
             gc.disable()
             errors = await audio_errors(home, arguments, rounds, dashboard)
             gc.enable()
             cells = "".join(f"{f'{statistics.median(each):.2f} / {max(each):.2f}':>16}" for each in errors)
-            print(f"{name + ', with the dashboard' * dashboard:30}{cells}", flush=True)
+            title = f"{name}, with the dashboard" if dashboard else name
+            print(f"{title:30}{cells}", flush=True)
     print("Target: at most 5.")
 
 
@@ -102,7 +103,7 @@ async def answered(lane: Lane, request: Request) -> Trace:
 
 
 async def in_turn(speech: SpeechWorker, text: Lane) -> tuple[list[float], str]:
-    """The ms that each model takes with the whole CPU, given the whole of the last one's work."""
+    """Runs the three models in turn, each on the whole CPU. Returns their times in ms, and the reply."""
     pcm, marks = decoded(spoken_question(), HEARING_RATE).pcm, Trace()
     await speech.prepare(marks.apply)
     await text.load(marks.apply)
@@ -134,19 +135,17 @@ async def pipeline(rounds: int) -> None:
     print(f"\nThe shipped question, medians of {rounds} rounds in ms, each pipeline alone on this machine")
     alone, asked = Conditions(solo=True), Request("", SETTINGS, attachments=(spoken_question(),))
     for voiced, plain in zip(VOICE_LINE_UP, LOCAL_LINE_UP, strict=True):
-        stable, pool = LanePool(), LocalPool()
+        lane_pool, pool = LanePool(), LocalPool()
         (spec,) = resolve_lanes([voiced])
-        (lane,) = await stable.lanes_for([spec], alone)
+        (lane,) = await lane_pool.lanes_for([spec], alone)
         (text,) = await pool.lanes(resolve_lanes([plain]), alone)
         speech = SpeechWorker(speech_choice(spec))
         speech.shares = lambda: SpeechShares(CpuShare(solo=True), CpuShare(solo=True))
         try:
-            pairs = [(await answered(lane, asked), await in_turn(speech, text)) for _ in range(rounds + 1)][
-                1:
-            ]
+            pairs = [(await answered(lane, asked), await in_turn(speech, text)) for _ in range(rounds + 1)]
         finally:
-            await asyncio.gather(stable.close(), pool.close(), speech.close())
-        report(spec.name, *zip(*pairs, strict=True))
+            await asyncio.gather(lane_pool.close(), pool.close(), speech.close())
+        report(spec.name, *zip(*pairs[1:], strict=True))  # The first round is a warm-up.
     print("Target: a ratio of at most 0.4.")
 
 

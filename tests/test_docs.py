@@ -1,4 +1,4 @@
-"""Runs the manual's commands that need no key, no cluster and no file of the reader's own."""
+"""Checks the docs' links, and runs their examples that need no key, cluster or file of the reader's."""
 
 import re
 import shlex
@@ -14,8 +14,8 @@ from streamrace.providers.vendors.table import PRESETS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-NOT_FOR_EVERYONE = re.compile(rf"[ :]({'|'.join(PRESETS)})\b|--ray|--host|my-|chatbot")
-# The dashboard has drawn, or the server listens.
+NEEDS_SETUP = re.compile(rf"[ :]({'|'.join(PRESETS)})\b|--ray|--host|my-|chatbot")
+# Matches once the dashboard has drawn a frame, or the server is listening.
 READY = re.compile(rb"\x1b\[\?1049h.*(standings|steps|\xe2\x96\x88)|Ready\. Ctrl-C", re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -27,7 +27,7 @@ def blocks(page, language):
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     words = (shlex.split(line, comments=True) for line in lines if line.startswith("streamrace"))
-    return [each[1:] for each in words if not NOT_FOR_EVERYONE.search(" ".join(each))]
+    return [each[1:] for each in words if not NEEDS_SETUP.search(" ".join(each))]
 
 
 @pytest.mark.downloads
@@ -41,7 +41,7 @@ def test_the_commands_work(page, tmp_path):
             if stayed_open:
                 screen.master.write(b"\x03")
             screen.until(screen.ended)
-        # A load test that is left early has not passed.
+        # A load test that is interrupted exits with status 1.
         allowed = (0, 1) if stayed_open and "load" in arguments else (0,)
         assert screen.process.returncode in allowed, (arguments, screen.shown[-2000:])
         assert b"Traceback" not in screen.shown, arguments

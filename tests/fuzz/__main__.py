@@ -1,7 +1,7 @@
-"""Coverage-guided fuzzing of every parser: `pip install atheris`, then `python tests/fuzz TARGET SECONDS`.
+"""Coverage-guided fuzzing of every parser: `python tests/fuzz TARGET SECONDS`. It needs the `fuzz` extra.
 
-With no target it lists them. A parser may raise its own error and no other, and whatever it lets through
-must survive the run file, the metrics, the screen and the exports. Turn each finding into a test.
+With no arguments it lists the targets. A parser may raise only its own error type, and whatever it accepts
+must not crash the run file, the metrics, the screen or the exports. Turn each finding into a test.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Changes whole values and lines. A changed byte nearly always breaks the syntax, and gets no further."""
+"""A mutator that changes whole values and lines, because a changed byte nearly always breaks the syntax."""
 
 import random
 import re
@@ -12,16 +12,16 @@ OTHERS = ["null", "true", "[]", "{}", "[[]]", "[null]", "nan", "inf", "2026-01-0
 ODD_VALUES = [value.encode() for value in (*NUMBERS, *(f'"{text}"' for text in TEXTS), *OTHERS)]
 
 
-def mutate(data, most, seed):
-    dice, values, lines = random.Random(seed), list(VALUE.finditer(data)), data.splitlines(keepends=True)
-    way = dice.random()
-    if values and way < 0.6:
-        old = dice.choice(values)
-        new = dice.choice(ODD_VALUES) if dice.random() < 0.75 else dice.choice(values)[0]
-        return (data[: old.start()] + new + data[old.end() :])[:most]
-    if len(lines) > 1 and way < 0.8:
-        line = lines.pop(dice.randrange(len(lines)))
-        for _ in range(dice.randrange(3)):
-            lines.insert(dice.randrange(len(lines) + 1), line)
-        return b"".join(lines)[:most]
-    return atheris.Mutate(data, most)
+def mutate(data, max_size, seed):
+    rng, values, lines = random.Random(seed), list(VALUE.finditer(data)), data.splitlines(keepends=True)
+    roll = rng.random()
+    if values and roll < 0.6:
+        old = rng.choice(values)
+        new = rng.choice(ODD_VALUES) if rng.random() < 0.75 else rng.choice(values)[0]
+        return (data[: old.start()] + new + data[old.end() :])[:max_size]
+    if len(lines) > 1 and roll < 0.8:
+        line = lines.pop(rng.randrange(len(lines)))
+        for _ in range(rng.randrange(3)):
+            lines.insert(rng.randrange(len(lines) + 1), line)
+        return b"".join(lines)[:max_size]
+    return atheris.Mutate(data, max_size)

@@ -1,4 +1,4 @@
-"""What users write, type and keep."""
+"""Fuzz targets for the user's input: configuration files, flags and run files."""
 
 import contextlib
 from functools import partial
@@ -29,7 +29,7 @@ from streamrace.serve.routes.huixiangdou_config import read_hybrid_config
 
 RELEASED = Path(__file__).resolve().parents[1] / "released"
 EXAMPLES = RELEASED.parents[1] / "examples"
-# Each is slow, so an input gets one of them.
+# Exports are slow, so each input is exported in only one format.
 FORMATS = (".json", ".csv", ".md", ".md", ".cast", ".html", ".svg", ".wav")
 
 
@@ -41,9 +41,11 @@ def file(name, read, data):
 
 
 def start(setup):
-    """All that happens to a race before the engine has it."""
+    """Runs every step that comes before a race is sent to the engine."""
     plan = setup.plan("Go")
-    encode_line(plan), encode_line(new_header(plan)), estimate(plan, plan.rounds)
+    encode_line(plan)
+    encode_line(new_header(plan))
+    estimate(plan, plan.rounds)
     write_race(Path("again.toml"), setup)
 
 

@@ -1,4 +1,4 @@
-"""What servers and models send."""
+"""Fuzz targets for the replies of servers and local models."""
 
 import contextlib
 import json
@@ -59,7 +59,7 @@ def http(key, data):
 
 
 def inside_amazon_frames(data):
-    """Past the checksums, which would stop almost every mutation."""
+    """Wraps the input in valid frames, because their checksums would reject almost every mutation."""
     with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
         data = amazon_events(*map(json.loads, data.splitlines()))
     http(("bedrock", "chat"), data)

@@ -1,4 +1,4 @@
-"""What clients send to the server. What it accepts is encoded in every protocol, and never sent."""
+"""Fuzz targets for the server's routes. An accepted request is encoded in every protocol, but not sent."""
 
 import asyncio
 import json

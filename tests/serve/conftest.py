@@ -9,7 +9,7 @@ from serving import serving
 
 @pytest.fixture(scope="session")
 def real():
-    """Its models may still be loading: early requests wait."""
+    """A server of real local models. They may still be loading, in which case early requests wait."""
     embedder = "local/embeddings:sentence-transformers/all-MiniLM-L6-v2"
     with serving(f"local:{REAL_CHAT_MODEL}", embedder, "--solo") as served:
         yield served

@@ -1,4 +1,4 @@
-"""The real dashboard over the real engine, under Textual's pilot."""
+"""Drives the real dashboard and engine with Textual's pilot."""
 
 import asyncio
 import time

@@ -31,7 +31,7 @@ async def ask(lane, asked=None) -> Reply:
 
 
 def ask_loaded(loaded, asked=None) -> Reply:
-    """The same of a model loaded in this process, which spares a test the start of a worker."""
+    """Like `ask`, for a model loaded in this process. That saves the time of starting a worker."""
     from streamrace.local.worker.messages import CpuShare
 
     log = Reply()

@@ -1,6 +1,6 @@
-"""Loads a paced server from a real local Ray, losing a worker on the way, and prints the JSON.
+"""A script that runs a load test on a real local Ray cluster, kills one worker, and prints the JSON.
 
-Ray asks cloud metadata addresses as it starts, so this runs only where loopback is the whole network.
+Ray probes cloud metadata addresses as it starts, so this refuses to run unless loopback is the only network.
 """
 
 import os

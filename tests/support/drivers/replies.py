@@ -1,4 +1,4 @@
-"""Drives parsers and lanes, and adds their events up."""
+"""Drives parsers and lanes, and collects their events into a Reply."""
 
 import json
 import random
@@ -78,7 +78,7 @@ class Reply:
 
 
 def ignore(at, event):
-    """An Emit for events that no one looks at."""
+    """An Emit callback that discards its events."""
 
 
 def parse(protocol, pieces, model="model", content_type="text/event-stream") -> Reply:
@@ -94,7 +94,7 @@ def parse(protocol, pieces, model="model", content_type="text/event-stream") -> 
 
 
 def parse_every_way(protocol, body: bytes, **details) -> Reply:
-    """Whole, a byte at a time and at seeded random points, which must all agree."""
+    """Parses a body whole, byte by byte and split at random points, and checks that the results agree."""
     whole = parse(protocol, [body], **details)
     assert parse(protocol, (body[i : i + 1] for i in range(len(body))), **details) == whole
     for seed in range(5):
@@ -131,7 +131,7 @@ def amazon_frame(headers: dict[str, str], payload: bytes, raw_headers=b"") -> by
 
 
 def amazon_events(*messages) -> bytes:
-    """Each message is a pair: the event's type and its body."""
+    """Encodes (event type, body) pairs as an AWS event stream."""
     return b"".join(
         amazon_frame({":message-type": "event", ":event-type": kind}, json.dumps(body).encode())
         for kind, body in messages

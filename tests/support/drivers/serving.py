@@ -44,7 +44,7 @@ class Served:
         return openai.OpenAI(base_url=self.url, api_key=key, max_retries=0, timeout=PATIENCE_S)
 
     def send(self, path, body=None, headers=None, method=None) -> http.client.HTTPConnection:
-        """The answer is left unread, so that a test can hold its place in a queue, or leave."""
+        """Sends a request without reading the response, so that a test can stay queued or disconnect."""
         connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=PATIENCE_S)
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         headers = {"Content-Type": "application/json"} | (headers or {})
@@ -63,7 +63,7 @@ def answer_to(connection: http.client.HTTPConnection) -> Answer:
 
 @contextmanager
 def serving(*arguments, **variables) -> Iterator[Served]:
-    """It sees none of the user's keys or settings, even when started before a test's own fixtures."""
+    """Runs a server that sees none of the user's keys or settings, even from a session-scoped fixture."""
     with tempfile.TemporaryDirectory() as home:
         private = ("_API_KEY", "_BASE_URL", "_API_BASE", "_API_TOKEN")
         env = {name: value for name, value in os.environ.items() if not name.endswith(private)}
@@ -87,7 +87,7 @@ def said(text: str) -> list[dict]:
 
 
 def refusal(create, **fields) -> dict:
-    """The error of a call that must be answered 400."""
+    """Makes a call that must fail with HTTP 400, and returns the error."""
     with pytest.raises(openai.BadRequestError) as caught:
         create(**fields)
     error = caught.value.body

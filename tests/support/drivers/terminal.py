@@ -1,4 +1,4 @@
-"""Runs a command on a pseudo-terminal that is its controlling one, as a user's is."""
+"""Runs a command with a pseudo-terminal as its controlling terminal, as a user's shell does."""
 
 import fcntl
 import os

@@ -89,6 +89,6 @@ def all_failed():
 
 
 def load_sweep(levels, slots):
-    """Each lane serves so many requests at a time, and the rest queue."""
+    """A load test in which each lane serves its number of `slots` at a time, and queues the rest."""
     steps = [[[reply(0.25 + n // most, 0.0625) for n in range(level)] for most in slots] for level in levels]
     return load_of(*steps, names=NAMES[: len(slots)])

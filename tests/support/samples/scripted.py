@@ -23,7 +23,7 @@ SENT = [(0, Ready()), (0, Attempt()), (0, Sent())]
 
 
 def reply(first=0.1, gap=0.01, texts=(" word",) * 10, usage=True):
-    """A whole, good reply as (seconds, event) pairs."""
+    """A complete, successful reply as (seconds, event) pairs."""
     last = first + gap * (len(texts) - 1)
     chunks = [(first + gap * index, Text(text)) for index, text in enumerate(texts)]
     counts = [(last, Usage(12, len(texts)))] if usage else []
@@ -56,7 +56,7 @@ def header_of(names, **fields):
 
 
 def records_of(*rounds, ended=True):
-    """Each round is one list of events for each lane. Rounds begin 100 seconds apart."""
+    """Builds a race's records. A round holds one list of events per lane; rounds start 100 s apart."""
     records = []
     for number, lanes in enumerate(rounds, start=1):
         start = (number - 1) * 100
@@ -72,7 +72,7 @@ def records_of(*rounds, ended=True):
 
 
 def load_of(*steps, names=("one",), **shape):
-    """A step holds each lane's requests, and a request is a list of events. All are due at its start."""
+    """Builds a load test. A step holds each lane's requests, as lists of events, all due at its start."""
     levels = tuple(len(lanes[0]) for lanes in steps)
     run = LoadRun(header_of(names, load=LoadShape(by="concurrency", steps=levels, **shape)))
     for index, lanes in enumerate(steps):

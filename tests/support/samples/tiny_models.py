@@ -14,7 +14,7 @@ TEMPLATE = (
 
 
 def tiny_tokenizer(template: str | None = TEMPLATE):
-    """One token for each of WORDS after a space, and bytes for all else."""
+    """A tokenizer with one token for each of WORDS after a space, and byte tokens for everything else."""
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
     from transformers import PreTrainedTokenizerFast
 
@@ -56,7 +56,7 @@ def tiny_network(family: str = "llama", **changes):
 
 
 def tiny_chat_model(folder: Path, family: str = "llama", template: str | None = TEMPLATE, **changes) -> Path:
-    """Decoded greedily, it says one of WORDS with each token and never stops before the token cap."""
+    """Saves a chat model whose greedy output is one of WORDS per token, up to the token cap."""
     import torch
 
     tokenizer = tiny_tokenizer(template)

@@ -16,11 +16,11 @@ class Received:
     method: str
     path: str
     headers: dict[str, str]
-    """With names in lower case."""
+    """The headers, with names in lower case."""
     raw: bytes
     client_port: int
     received_at: float
-    """On time.perf_counter, the lanes' clock."""
+    """When the request arrived, on the lanes' clock (time.perf_counter)."""
     sent_at: list[float] = field(default_factory=list)
     """When each content chunk of the answer was written, for servers that keep track."""
     response_id: str | None = None
@@ -61,7 +61,7 @@ class Peer(BaseHTTPRequestHandler):
         self.close_connection = True
 
     def pause(self, seconds=None) -> bool:
-        """Waits, for ever if no time is given. False means that the server is shutting down."""
+        """Waits, indefinitely by default. Returns False if the server is shutting down."""
         return not self.server.stopping.wait(seconds)
 
 
@@ -106,7 +106,7 @@ class Loopback(ThreadingHTTPServer):
         super().process_request(request, client_address)
 
     def handle_error(self, request, client_address):
-        if not isinstance(sys.exception(), OSError):  # A client that leaves early is no fault.
+        if not isinstance(sys.exception(), OSError):  # A client that leaves early is not an error.
             super().handle_error(request, client_address)
 
 
@@ -126,13 +126,13 @@ def loopback(answer: Callable[[Received, Peer], None]) -> Iterator[Loopback]:
 
 
 def only_listening(request: Received, peer: Peer):
-    """The answer of a server that is there to see what a client sends."""
+    """A handler that answers 400, for tests that only inspect the request."""
     peer.reply({"error": {"message": "only listening"}}, 400)
 
 
 @contextmanager
 def dead_host() -> Iterator[str]:
-    """HOST:PORT that refuses connections, and that nothing else can take meanwhile."""
+    """Yields a HOST:PORT that refuses connections. The port stays reserved until the block ends."""
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{unused.getsockname()[1]}"

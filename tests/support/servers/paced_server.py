@@ -1,4 +1,4 @@
-"""Plays a model's name as a ReplyScript, on a thread of the test's own process.
+"""A chat server, on a thread of the test's process, that plays a model's name as a ReplyScript.
 
 Each of `server.requests` has `headers`, `body`, `received_at`, `response_id` and its chunks' `sent_at`.
 """

@@ -1,8 +1,8 @@
 """An OpenAI-chat reply whose behaviour is spelled out in the model's name: `ttft300-n20-per4`.
 
 Timing     ttft (ms, 100), jitter (ms added at random), gap (ms, 10)
-Amount     n (answer chunks, 50), think (reasoning chunks), per (tokens a chunk, 1), big (a 1 MB first chunk)
-Faults     cut, stall, err (each after so many chunks), busy (so many 429s, each asking for 300 ms)
+Amount     n (answer chunks, 50), think (reasoning chunks), per (tokens per chunk, 1), big (1 MB first chunk)
+Faults     cut, stall, err (each after N chunks), busy (N 429s, each asking for 300 ms)
 Oddities   nousage, crlf, ping, hostile
 
 Other words do nothing. The tests' paced server and the benchmarks' both play it.
@@ -23,7 +23,7 @@ BUSY_BODY, BUSY_HEADERS = {"error": {"message": "slow down"}}, {"retry-after-ms"
 
 
 class ReplyScript:
-    """All is encoded beforehand, so that the server is never the slow side."""
+    """A scripted reply. It is encoded in advance, so that the server is never the bottleneck."""
 
     def __init__(self, body: dict, response_id: str):
         self._about = {"id": response_id, "object": "chat.completion.chunk", "model": body["model"]}
@@ -47,7 +47,7 @@ class ReplyScript:
         self.chunks = [encoded[kind] for kind in kinds][: words.get(fault)]
 
         self.ending = None
-        """None if the server is to hang up instead."""
+        """The last bytes to send, or None if the server should disconnect instead."""
         if fault == "err":
             self.ending = self._data(error={"message": ERROR_MESSAGE, "type": "server_error"}) + STREAM_END
         elif not fault:
@@ -56,7 +56,9 @@ class ReplyScript:
             self.ending = self._delta("stop") + usage + self._block("data: [DONE]") + STREAM_END
 
     def _block(self, line):
-        text = f"{line}\n\n" + ": still here\n\n" * ("ping" in self._words)
+        text = f"{line}\n\n"
+        if "ping" in self._words:
+            text += ": still here\n\n"
         return chunk((text.replace("\n", "\r\n") if "crlf" in self._words else text).encode())
 
     def _data(self, **fields):

@@ -1,4 +1,4 @@
-"""The provider behind a served remote lane. It says back what it was last told, unless that is a cue."""
+"""A fake provider for served remote lanes. It echoes the last message, unless that is a keyword in _chat."""
 
 from loopback import STREAM_END, STREAM_HEAD, Peer, Received, chunk
 from replies import chat_delta, sse

@@ -21,7 +21,7 @@ WORDS = ["Air", " scatters", " blue."]
 
 
 def tone(seconds, rate=RATE, silence_s=0.0) -> bytes:
-    """A cosine, so that its very first sample is loud."""
+    """A tone as 16-bit PCM. It is a cosine, so that its very first sample is loud."""
     samples = (round(12_000 * math.cos(n * 2 * math.pi * 300 / rate)) for n in range(round(seconds * rate)))
     return bytes(2 * round(silence_s * rate)) + array("h", samples).tobytes()
 
@@ -36,17 +36,17 @@ def recording(pcm=None, rate=RATE) -> Attachment:
 
 @dataclass
 class Turn:
-    """Times are on time.perf_counter, the lanes' clock."""
+    """One turn of a conversation. Times are on the lanes' clock (time.perf_counter)."""
 
     id: str
     ended_at: float
-    """When the commit came or, if the server decided, the last voiced sample."""
+    """When the client committed the turn or, with server-side detection, sent its last voiced sample."""
     heard: bytes
     audio_at: list[float] = field(default_factory=list)
 
 
 class Call:
-    """One socket."""
+    """One WebSocket connection."""
 
     def __init__(self, server, request, socket):
         self.server, self.request, self.socket = server, request, socket
