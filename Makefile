@@ -3,8 +3,27 @@ BIN := .venv/bin
 # Byte-compiling all of PyTorch would double the install time, so modules are compiled and cached on first import.
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest -q --numprocesses 2 --dist loadgroup
+# What `make test-quick` leaves out: the files that take longest. Any other test is part of it.
+SLOW_TESTS := \
+	tests/cli/commands/test_load.py \
+	tests/export/html \
+	tests/local/decoders \
+	tests/local/test_hub.py \
+	tests/local/test_lanes.py \
+	tests/local/text/test_loading.py \
+	tests/providers/protocols/test_official_sdks.py \
+	tests/race/config/test_sources.py \
+	tests/race/engine/test_engine.py \
+	tests/race/engine/test_ray_cluster.py \
+	tests/released/test_stored_files.py \
+	tests/serve/test_lifetime.py \
+	tests/test_imports.py \
+	tests/tui/test_dialogs.py \
+	tests/tui/test_racing.py \
+	tests/tui/test_voice.py
 
-.PHONY: run test lint screenshots
+.PHONY: run test test-quick lint screenshots
 
 # The lanes are named, so that this never spends money, whatever the user has configured.
 run: .venv/for-running
@@ -12,7 +31,11 @@ run: .venv/for-running
 		--prompt "Why is the sky blue?"
 
 test: .venv/for-testing
-	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
+	$(PYTEST)
+
+# The slow tests are prerequisites so that make complains when one is renamed.
+test-quick: .venv/for-testing $(SLOW_TESTS)
+	$(PYTEST) -m "not downloads" $(addprefix --ignore=,$(SLOW_TESTS))
 
 lint: .venv/for-testing
 	$(BIN)/ruff check .

@@ -39,10 +39,10 @@ def imported_modules(file):
             yield node.module.partition(".")[0]
 
 
-def undeclared_imports(file, extras, own_modules=()):
+def undeclared_imports(file, extras, exempt=()):
     requirements = PYPROJECT["project"]["dependencies"] + [each for name in extras for each in EXTRAS[name]]
     declared = set(map(package_name, requirements))
-    third_party = set(imported_modules(file)) - {"streamrace", *sys.stdlib_module_names, *own_modules}
+    third_party = set(imported_modules(file)) - {"streamrace", *sys.stdlib_module_names, *exempt}
     return [
         f"{file.relative_to(ROOT)} imports {module}"
         for module in sorted(third_party)
@@ -63,5 +63,6 @@ def test_the_tests_and_scripts_import_only_what_is_declared():
     files = [
         file for folder in ("tests", "benchmarks", "screenshots") for file in ROOT.glob(f"{folder}/**/*.py")
     ]
-    own_modules = {file.stem for file in files}
-    assert [each for file in files for each in undeclared_imports(file, EXTRAS, own_modules)] == []
+    # They import each other by bare name. Whoever runs the fuzzers installs atheris by hand.
+    exempt = {"atheris", *(file.stem for file in files)}
+    assert [each for file in files for each in undeclared_imports(file, EXTRAS, exempt)] == []

@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of every parser: `python tests/fuzz TARGET SECONDS`. It needs the `fuzz` extra.
+"""Coverage-guided fuzzing of every parser: `pip install atheris`, then `python tests/fuzz TARGET SECONDS`.
 
 With no arguments it lists the targets. A parser may raise only its own error type, and whatever it accepts
 must not crash the run file, the metrics, the screen or the exports. Turn each finding into a test.
