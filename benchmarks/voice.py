@@ -12,7 +12,6 @@ from pathlib import Path
 
 from rig import STREAMRACE, scratch_home, terminal
 
-from streamrace.cli.flags_to_setup import SPOKEN_MANNER
 from streamrace.local.pool import LocalPool, speech_choice
 from streamrace.local.voice.client import SpeechWorker
 from streamrace.local.voice.sample_question import spoken_question
@@ -21,7 +20,7 @@ from streamrace.providers.audio.user_speech import decoded
 from streamrace.providers.lane import Conditions, Lane, now
 from streamrace.providers.request import Request, Settings
 from streamrace.providers.resolve.lanes import resolve_lanes
-from streamrace.race.config.defaults import LOCAL_LINE_UP, VOICE_LINE_UP
+from streamrace.race.config.defaults import LOCAL_LINE_UP, VOICE_LINE_UP, VOICE_SYSTEM_PROMPT
 from streamrace.race.engine.lane_pool import LanePool
 from streamrace.race.metrics.definitions import first_audible_ms
 from streamrace.race.metrics.trace import Trace
@@ -33,7 +32,7 @@ from voice_server import Call, recording, tone, voice_server
 
 APIS = ("realtime", "live")
 SOUND = tone(0.5)
-SETTINGS = Settings(system=SPOKEN_MANNER, temperature=0)
+SETTINGS = Settings(system=VOICE_SYSTEM_PROMPT, temperature=0)
 
 
 async def audio_errors(home: Path, arguments: list[str], rounds: int, dashboard: bool) -> list[list[float]]:
