@@ -1,4 +1,4 @@
-"""What is settled with the user before a run starts: where it is saved, and what it may cost."""
+"""Checks with the user before a run starts: where it is saved, and what it may cost."""
 
 import sys
 from pathlib import Path
@@ -23,7 +23,7 @@ def read_destination(save: Path | None, no_save: bool) -> Path | bool:
 
 
 def confirm_cost(plan: Plan, requests: int | None) -> None:
-    """Says what a large paid run may cost. Asks first, if someone can answer and no budget guards it."""
+    """Prints what a large paid run may cost, and asks to go on if there is a terminal and no budget."""
     if cost := estimate(plan, requests):
         click.echo(printable(cost.sentence), err=True)
         attended = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()

@@ -8,7 +8,7 @@ from ..race.engine_process import EngineProcess
 
 
 def start_engine(env_file: Path | None) -> EngineProcess | None:
-    """Not before an env file has been read, since the engine must inherit its keys."""
+    """Starts the engine, unless an env file must be read first so that the engine inherits its keys."""
     if env_file:
         return None
     process = EngineProcess()

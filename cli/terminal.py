@@ -1,4 +1,4 @@
-"""Hands the terminal to the dashboard, and gets it back however that ends."""
+"""Runs the dashboard on the terminal, and restores the terminal however it ends."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def attach_terminal() -> bool:
-    """Standard input may have been a pipe with the prompt in it; keys then come from the terminal itself."""
+    """Whether there is a terminal. If standard input was a pipe, it is pointed back at the terminal."""
     if not sys.stderr.isatty():
         return False
     if not os.isatty(0):

@@ -1,4 +1,4 @@
-"""Drives the engine's process from a screen or a script, and folds what it reports."""
+"""`Engine`: starts runs in the engine's process, and applies the records that come back to them."""
 
 import os
 import queue
@@ -70,12 +70,12 @@ class LiveLoad(_Live, LoadRun):
 
 
 class Engine:
-    """`on_news` is called from another thread when `poll` has something to fold."""
+    """A handle on the engine's process. Another thread calls `on_records` when `poll` has work to do."""
 
     def __init__(
-        self, on_news: Callable[[], None] = lambda: None, process: EngineProcess | None = None
+        self, on_records: Callable[[], None] = lambda: None, process: EngineProcess | None = None
     ) -> None:
-        self._on_news = on_news
+        self._on_records = on_records
         self._process = process
         self._awaited: deque[LiveRun | LiveLoad] = deque()
 
@@ -87,7 +87,7 @@ class Engine:
 
     def warm_up(self) -> EngineProcess:
         """Starts the engine's process, or starts it again if it has died."""
-        self._process = self._process or EngineProcess(self._on_news)
+        self._process = self._process or EngineProcess(self._on_records)
         return self._process
 
     def start(self, plan: Plan, save: Path | bool = True) -> LiveRun:
@@ -116,15 +116,15 @@ class Engine:
             self._process.send(encode_line(Cancel(lane)))
 
     def poll(self, timeout: float = 0) -> bool:
-        """Folds all that has arrived, waiting this long for the first of it. Says whether there was any."""
+        """Applies the records that have arrived, waiting this long for the first. Returns whether any had."""
         process = self._process
         if process is None:
             return False
         try:
-            batches = [process.news.get(timeout=timeout)]
+            batches = [process.output.get(timeout=timeout)]
         except queue.Empty:
             return False
-        batches += [process.news.get() for _ in range(process.news.qsize())]
+        batches += [process.output.get() for _ in range(process.output.qsize())]
         self._fold(batches)
         if batches[-1] is None:
             self.close()
@@ -135,7 +135,7 @@ class Engine:
         if process is None:
             return
         cause = process.stop()
-        self._fold([process.news.get() for _ in range(process.news.qsize())])
+        self._fold([process.output.get() for _ in range(process.output.qsize())])
         while self._awaited:
             failure = Failure(f"The timing engine stopped ({cause}).", "Race again to restart it.")
             self._awaited.popleft().abandon(failure)

@@ -1,4 +1,4 @@
-"""What the engine can be told, one JSON line each on its standard input."""
+"""The commands that the engine reads from its standard input, one JSON line each."""
 
 import msgspec
 

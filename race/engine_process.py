@@ -1,6 +1,6 @@
-"""The engine's process and its pipes, as its parent sees them.
+"""Starts the engine's process, and moves bytes through its pipes.
 
-It imports next to nothing, so that a command can start the engine first and let both load at once.
+It imports almost nothing, so that a command can start the engine first and let both load at once.
 """
 
 import contextlib
@@ -19,9 +19,9 @@ _GRACE_S = 5
 
 
 class EngineProcess:
-    """Threads do the blocking, so a caller never waits on it."""
+    """The engine's process. Threads read and write its pipes, so that the caller never blocks."""
 
-    def __init__(self, on_news: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, on_records: Callable[[], None] = lambda: None) -> None:
         self._used = False
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._child = subprocess.Popen(
@@ -33,11 +33,11 @@ class EngineProcess:
             # Ctrl-C and a closed terminal are for the parent; the engine follows when its input closes.
             start_new_session=True,
         )
-        self.news: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        """Whole lines, and None once the engine has gone."""
-        self._orders: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self.output: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        """Batches of whole lines, then None once the engine has exited."""
+        self._commands: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._threads = [
-            threading.Thread(target=self._read, args=(self._child.stdout, on_news), daemon=True),
+            threading.Thread(target=self._read, args=(self._child.stdout, on_records), daemon=True),
             threading.Thread(target=self._write, args=(self._child.stdin,), daemon=True),
         ]
         for thread in self._threads:
@@ -45,15 +45,15 @@ class EngineProcess:
 
     def send(self, command: bytes) -> None:
         self._used = True
-        self._orders.put(command)
+        self._commands.put(command)
 
     def discard_if_unused(self) -> None:
         if not self._used and self._child.returncode is None:
             self.stop()
 
     def stop(self) -> str:
-        """Ends the engine, and says how it went."""
-        self._orders.put(None)
+        """Ends the engine, and returns the cause of its exit."""
+        self._commands.put(None)
         try:
             self._child.wait(_GRACE_S if self._used else 0)
         except subprocess.TimeoutExpired:
@@ -63,24 +63,24 @@ class EngineProcess:
             thread.join()
         with self._errors:
             self._errors.seek(0)
-            last_words = last_line(self._errors.read().decode(errors="replace"))
-        return f"killed by signal {-code}" if code < 0 else last_words or f"exit status {code}"
+            last_error = last_line(self._errors.read().decode(errors="replace"))
+        return f"killed by signal {-code}" if code < 0 else last_error or f"exit status {code}"
 
-    def _read(self, pipe: IO[bytes], on_news: Callable[[], None]) -> None:
+    def _read(self, pipe: IO[bytes], on_records: Callable[[], None]) -> None:
         unfinished = bytearray()
         with pipe:
             while data := os.read(pipe.fileno(), 1 << 18):
                 whole, newline, rest = data.rpartition(b"\n")
                 if newline:
-                    self.news.put(bytes(unfinished) + whole)
+                    self.output.put(bytes(unfinished) + whole)
                     unfinished.clear()
-                    on_news()
+                    on_records()
                 unfinished += rest
-        self.news.put(None)
-        on_news()
+        self.output.put(None)
+        on_records()
 
     def _write(self, pipe: IO[bytes]) -> None:
         with contextlib.suppress(OSError), pipe:  # A dead engine is noticed by the reader.
-            while command := self._orders.get():
+            while command := self._commands.get():
                 pipe.write(command)
                 pipe.flush()

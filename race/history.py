@@ -41,14 +41,14 @@ class RunListing:
     """Why the file cannot be opened. It is listed all the same, so that it can be found and deleted."""
 
     def matches(self, query: str) -> bool:
-        """Every word of the query is somewhere in the id, date, name, prompt or lanes."""
+        """Whether every word of the query is somewhere in the id, date, name, prompt or lanes."""
         date = f"{self.created:%Y-%m-%d}"
         text = "\n".join([self.id, date, self.name or "", self.prompt, *self.lanes]).casefold()
         return all(word in text for word in query.casefold().split())
 
 
 def _line_ending_at(data: mmap.mmap, end: int) -> tuple[int, Record | None]:
-    """Where the line starts, and its record if it is a whole one."""
+    """The start of the line that ends here, and its record if the line is complete."""
     start = data.rfind(b"\n", 0, end - 1) + 1
     try:
         return start, record_decoder.decode(data[start:end])
@@ -57,7 +57,7 @@ def _line_ending_at(data: mmap.mmap, end: int) -> tuple[int, Record | None]:
 
 
 def _last_record(data: mmap.mmap) -> Record | None:
-    """Apart from what the user added once the race was over."""
+    """The last record, not counting a name or a pick that the user added after the race."""
     end, record = _line_ending_at(data, len(data))
     while record and isinstance(record.event, Named | Picked):
         end, record = _line_ending_at(data, end)
@@ -65,7 +65,7 @@ def _last_record(data: mmap.mmap) -> Record | None:
 
 
 def _last_name(data: mmap.mmap) -> str | None:
-    """Rounds may follow a name, so the search goes back through the bytes, and decodes only what it finds."""
+    """The run's name. More rounds may follow it, so the bytes are searched backwards without decoding."""
     end = len(data)
     while (found := data.rfind(_NAMED, 0, end)) > 0:
         end, record = _line_ending_at(data, data.find(b"\n", found) + 1 or len(data))
@@ -74,7 +74,7 @@ def _last_name(data: mmap.mmap) -> str | None:
     return None
 
 
-def _summary(path: Path) -> RunListing:
+def _listing(path: Path) -> RunListing:
     with path.open("rb") as file:
         header = parse_header(file.readline(), path)
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -102,20 +102,20 @@ def _summary(path: Path) -> RunListing:
 
 
 def list_runs() -> list[RunListing]:
-    """Newest first."""
-    summaries: list[RunListing] = []
+    """The saved runs, newest first."""
+    listings: list[RunListing] = []
     for path in runs_folder().glob(f"*{SUFFIX}"):
         try:
             with attempt_to("read", path):
-                summaries.append(_summary(path))
+                listings.append(_listing(path))
         except InputError as error:
             with contextlib.suppress(OSError):  # It was deleted a moment ago.
                 changed = datetime.fromtimestamp(path.stat().st_mtime).astimezone()
-                summaries.append(RunListing(id=path.stem, path=path, created=changed, problem=str(error)))
-    return sorted(summaries, key=lambda summary: (summary.created, summary.id), reverse=True)
+                listings.append(RunListing(id=path.stem, path=path, created=changed, problem=str(error)))
+    return sorted(listings, key=lambda listing: (listing.created, listing.id), reverse=True)
 
 
-def _pointed_at() -> Path | None:
+def _last_run_path() -> Path | None:
     try:
         return Path(os.fsdecode(last_run_pointer().read_bytes()))
     except OSError:
@@ -123,32 +123,32 @@ def _pointed_at() -> Path | None:
 
 
 def _last_run() -> Path:
-    if path := _pointed_at():
+    if path := _last_run_path():
         if not path.is_file():
             raise InputError(f"The last run was saved to {path}, and is no longer there.")
         return path
-    if summaries := list_runs():
-        return summaries[0].path
+    if listings := list_runs():
+        return listings[0].path
     raise InputError("There is no saved run yet. Race first: streamrace fake:fast fake:slow")
 
 
 def find_run(reference: str) -> Path:
-    """By `last`, a path, an id, a name, or the start of an id, in that order."""
+    """Finds a run by `last`, a path, an id, a name, or the start of an id, tried in that order."""
     if reference == LAST:
         return _last_run()
     # Unlike pathlib's, these do not raise on text that cannot be a path.
     if os.path.exists(reference) and not os.path.isdir(reference):  # noqa: PTH110, PTH112
         return Path(reference)
-    summaries = list_runs()
+    listings = list_runs()
     found = (
-        [summary for summary in summaries if summary.id == reference]
-        or [summary for summary in summaries if summary.name == reference]
-        or [summary for summary in summaries if reference and summary.id.startswith(reference)]
+        [listing for listing in listings if listing.id == reference]
+        or [listing for listing in listings if listing.name == reference]
+        or [listing for listing in listings if reference and listing.id.startswith(reference)]
     )
     if len(found) > 1:
         raise InputError(f"{reference!r} could be {listed([s.id for s in found], 5)}. Give a whole id.")
     if not found:
-        hint = did_you_mean(reference, [LAST, *(summary.name for summary in summaries if summary.name)])
+        hint = did_you_mean(reference, [LAST, *(listing.name for listing in listings if listing.name)])
         raise InputError(
             f"There is no run {reference!r}.{hint} Give a run file, {LAST}, "
             "or an id or name from: streamrace runs"
@@ -157,7 +157,7 @@ def find_run(reference: str) -> Path:
 
 
 def name_run(path: Path, name: str) -> None:
-    """An empty name takes the old one away."""
+    """Names a run. An empty name removes the old one."""
     name = name.strip()
     if name == LAST:
         raise InputError(f"{LAST!r} always means the newest run. Choose another name.")
@@ -172,12 +172,12 @@ def name_run(path: Path, name: str) -> None:
 
 
 def delete_run(path: Path) -> None:
-    """Outside the data folder, only a file that is a run."""
+    """Deletes a run. A file outside the data folder is deleted only if it really is a run."""
     with attempt_to("delete", path):
         if path.absolute().parent != runs_folder():
             with path.open("rb") as file:
                 parse_header(file.readline(), path)
-        was_last = (last := _pointed_at()) and last.resolve() == path.resolve()
+        was_last = (last := _last_run_path()) and last.resolve() == path.resolve()
         path.unlink()
         if was_last:
             last_run_pointer().unlink(missing_ok=True)

@@ -46,7 +46,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     histories: tuple[tuple[Turn, ...], ...] = ()
     workload: Workload = Workload()
     seed: int = 0
-    """With the workload and a round's number, it gives that round's generated words."""
+    """With the workload and a round's number, it determines the round's generated text and token cap."""
     load: LoadShape | None = None
     token_cap: TokenCap | None = None
     """Missing from older files. Read it through `cap`."""
@@ -71,12 +71,12 @@ class RoundBegan(Event, frozen=True, tag="round_began"):
     """Lanes start to load and connect."""
 
     planned_rounds: int
-    """Warm-ups included."""
+    """The number of rounds in all, warm-ups included."""
     warmup: bool = False
     prompt: str | None = None
-    """Where it is not the header's."""
+    """The round's prompt, if it differs from the header's."""
     prefix: str = ""
-    """What was put before the request, so that no cache would know it."""
+    """The unique line that was put before the request to defeat caches."""
 
 
 class CountingDown(Event, frozen=True, tag="counting_down"):
@@ -86,16 +86,16 @@ class CountingDown(Event, frozen=True, tag="counting_down"):
 
 
 class Released(Event, frozen=True, tag="released"):
-    """The common start."""
+    """All lanes start together."""
 
 
 class LaneFinished(Event, frozen=True, tag="lane_finished"):
-    """The lane has nothing more to say in this round, but for its cost."""
+    """The lane's last event in this round, apart from its cost."""
 
 
 class RoundEnded(Event, frozen=True, tag="round_ended"):
     late_ms: float = 0.0
-    """The longest that the engine was kept from reading: a bound on how wrong a stamp can be."""
+    """The engine's worst event-loop lag, which bounds the error of a timestamp."""
     cancelled: bool = False
 
 
@@ -120,7 +120,7 @@ class StepEnded(Event, frozen=True, tag="step_ended"):
 
 
 class Stopped(Event, frozen=True, tag="stopped"):
-    """The run ends before its plan does, and the user did not cancel it."""
+    """The run ended early, though the user did not cancel it."""
 
     cause: str
     failed: bool = False
@@ -145,7 +145,7 @@ class Picked(Event, frozen=True, tag="picked"):
 
 
 class SaveFailed(Event, frozen=True, tag="save_failed"):
-    """Only on the pipe: the file could not be written, and the race goes on without it."""
+    """The run file could not be written, and the race goes on without it. Sent only on the pipe."""
 
     cause: str
 

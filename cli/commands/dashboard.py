@@ -36,10 +36,10 @@ def dashboard(
 
     setup = read_setup(**flags)
     start = flags["prompt"] is not None or flags["prompt_file"] is not None or exit_at_end or loop
-    unchosen = not flags["lanes"] and setup.lanes == default_line_up()
-    if unchosen and not start and (remembered := last_line_up(setup)):
+    uses_defaults = not flags["lanes"] and setup.lanes == default_line_up()
+    if uses_defaults and not start and (remembered := last_line_up(setup)):
         setup = setup.but(lanes=remembered)
-    elif unchosen or (not flags["lanes"] and setup.lanes == VOICE_LINE_UP):
+    elif uses_defaults or (not flags["lanes"] and setup.lanes == VOICE_LINE_UP):
         # The default lanes cost nothing, so a first visit opens on a race.
         setup, start = setup.but(prompts=setup.prompts or (READY_PROMPTS[0],)), True
     if start and not setup.prompts:

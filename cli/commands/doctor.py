@@ -1,25 +1,11 @@
 """`streamrace doctor`: what is set up, and whether given lanes answer."""
 
-import re
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import click
 
 from ..options import LANES, Command
-
-if TYPE_CHECKING:
-    from ...providers.spec import LaneEntry
-    from ...providers.vendors.lookup import VendorRows
-    from ...race.config.setup import Setup
-
-
-class _Check(NamedTuple):
-    exit_status: int
-    lines: Sequence[str]
-    models: Sequence[str] = ()
-    doubtful: bool = False
 
 
 @click.command(cls=Command, params=[*LANES])
@@ -31,107 +17,10 @@ def doctor(**flags: Any) -> None:
     """
     import asyncio
 
+    from ..diagnostics import check_lanes, print_overview
     from ..flags_to_setup import read_setup
 
     setup = read_setup(**flags, use_default_lanes=False)
     if flags["lanes"] or flags["race"]:
-        sys.exit(asyncio.run(_check_lanes(setup)))
-    _print_overview(setup.vendors)
-
-
-def _print_overview(vendor_rows: "VendorRows") -> None:
-    from ...common.extras import EXTRAS, install_advice, installed
-    from ...local.machine import describe_device
-    from ...providers.vendors.lookup import provider_statuses
-    from ...race.config.race_file import config_path
-
-    click.secho("Providers", bold=True)
-    for status in sorted(provider_statuses(vendor_rows), key=lambda s: (not s.has_key, not s.ready, s.name)):
-        key = f"key in {status.key_variable}" if status.has_key else "needs no key" if status.ready else ""
-        missing = f"set {' and '.join(status.missing)}" if status.missing else ""
-        _row(status.name, "; ".join(filter(None, [key, missing])), status.ready and status.has_key)
-    click.secho("\nThis machine", bold=True)
-    for extra in EXTRAS:
-        there = installed(extra)
-        _row(f"{extra} extra", "installed" if there else f"missing. {install_advice(extra)}", there)
-    local = installed("local")
-    config = config_path()
-    _row("config file", f"{config}{'' if config.is_file() else ' (none yet)'}", config.is_file())
-    _row("device", describe_device() if local else "unknown without the local extra", local)
-    click.echo("\nTo check a lane and list its models: streamrace doctor LANE")
-
-
-def _row(name: str, text: str, good: bool) -> None:
-    from ...common.text import one_line
-
-    click.echo(f"  {click.style('✓', fg='green') if good else ' '} {name:<13} {one_line(text)}")
-
-
-async def _check_lanes(setup: "Setup") -> int:
-    import asyncio
-    import shutil
-    import textwrap
-
-    from ...common.text import one_line
-    from ...providers.resolve.syntax import quoted
-
-    checks = await asyncio.gather(*(_check(entry, setup.vendors) for entry in setup.lanes))
-    width = shutil.get_terminal_size().columns
-    for entry, check in zip(setup.lanes, checks, strict=True):
-        sign, colour = (
-            ("✗", "red") if check.exit_status else ("?", "yellow") if check.doubtful else ("✓", "green")
-        )
-        mark = click.style(sign, fg=colour)
-        click.echo(f"{mark} {click.style(quoted(entry.lane)[1:-1], bold=True)}")
-        for line in filter(None, check.lines):
-            click.echo(f"  {one_line(line, 1000)}")
-        for line in textwrap.wrap(", ".join(check.models), max(width - 4, 20), break_on_hyphens=False):
-            click.echo(f"    {line}")
-    return max((check.exit_status for check in checks), default=0)
-
-
-async def _check(entry: "LaneEntry", vendor_rows: "VendorRows") -> _Check:
-    from msgspec.structs import replace
-
-    from ...common.errors import InputError, did_you_mean
-    from ...common.extras import installed, missing
-    from ...common.text import counted
-    from ...providers.errors import LaneError
-    from ...providers.http.list_models import list_lane_models
-    from ...providers.resolve.lanes import resolve_lanes
-
-    lane = _with_model(entry.lane, vendor_rows)
-    try:
-        (spec,) = resolve_lanes([replace(entry, lane=lane)], vendor_rows)
-        extras = ("local", "voice") if spec.pipeline else ("local",) if spec.local else ()
-        if not installed(*extras):
-            return _Check(1, [missing("This lane", *extras)])
-        if spec.simulated:
-            return _Check(0, ["Simulated, so always ready."])
-        if spec.local:
-            return _Check(
-                0, ["The local extra is installed. The model is fetched and loaded when it first races."]
-            )
-        models = await list_lane_models(spec)
-    except InputError as error:
-        return _Check(2, [re.sub(r"^Lane (['\"]).*?\1: ", "", str(error))])
-    except LaneError as error:
-        return _Check(1, [error.failure.message, error.failure.advice])
-    # Not a failure: aliases, Azure's deployments and Bedrock's profiles race without being listed.
-    unlisted = (
-        lane == entry.lane and spec.model != "auto" and not {spec.model, f"{spec.model}:latest"} & {*models}
-    )
-    warning = f"{spec.model!r} is not in its list.{did_you_mean(spec.model, models)}" if unlisted else ""
-    return _Check(0, [warning, f"It answers, and lists {counted(len(models), 'model')}."], models, unlisted)
-
-
-def _with_model(lane: str, vendor_rows: "VendorRows") -> str:
-    """A provider may be named alone here, since listing needs no model."""
-    from ...providers.resolve.syntax import split_url
-    from ...providers.vendors.lookup import provider_names
-
-    head, url = split_url(lane)
-    provider = head.removesuffix(":")
-    if provider.lower() not in provider_names(vendor_rows).keys() - {"fake"}:
-        return lane
-    return f"{provider}:any@{url}" if url else f"{provider}:any"
+        sys.exit(asyncio.run(check_lanes(setup)))
+    print_overview(setup.vendors)

@@ -1,4 +1,4 @@
-"""`streamrace run`: the race without a screen."""
+"""`streamrace run`: a race without the dashboard."""
 
 import sys
 from pathlib import Path

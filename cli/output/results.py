@@ -30,7 +30,7 @@ def _answer(trace: Trace) -> Text:
 
 
 def _server_figures(trace: Trace) -> Text:
-    """Only where a server gave a queue time, which an in-process lane never does."""
+    """The server's own timings, if it gave a queue time, which a local lane never does."""
     if trace.server.queue_ms is None:
         return Text()
     times = {"queue": trace.server.queue_ms, "first token": trace.server.first_token_ms}
@@ -41,7 +41,7 @@ def _server_figures(trace: Trace) -> Text:
     return Text(f"By the server's own clock: {', '.join(parts)}.", "dim")
 
 
-def _folded(console: Console, text: Text) -> list[Text]:
+def _wrapped(console: Console, text: Text) -> list[Text]:
     return list(text.wrap(console, max(console.width - 2, 10))) if text else []
 
 
@@ -50,15 +50,15 @@ def _print_lanes(console: Console, run: Run, with_answers: bool) -> None:
         console.print(Text(f"The last round asked: {one_line(question_in(run, run.rounds[-1]))}\n", "bold"))
     for lane in range(len(run.names) if run.rounds else 0):
         traces = [round_.traces[lane] for round_ in run.rounds]
-        rows = _folded(console, _answer(traces[-1])) if with_answers else []
+        rows = _wrapped(console, _answer(traces[-1])) if with_answers else []
         for failure in dict.fromkeys(trace.failure for trace in traces if trace.failure):
-            rows += _folded(console, Text(one_line(failure.message, 1000), "red"))
+            rows += _wrapped(console, Text(one_line(failure.message, 1000), "red"))
             if failure.advice:
-                # Left for the terminal to fold, so that a command in it can be copied whole.
+                # The terminal wraps it, so that a command in it can be copied whole.
                 rows.append(Text(one_line(failure.advice, 1000), "dim"))
         for note in traces[-1].notes:
-            rows += _folded(console, Text(one_line(note), "yellow"))
-        rows += _folded(console, _server_figures(traces[-1]))
+            rows += _wrapped(console, Text(one_line(note), "yellow"))
+        rows += _wrapped(console, _server_figures(traces[-1]))
         if rows:
             console.print(_name(run, lane), *(Text("  ") + row for row in rows), "", sep="\n", soft_wrap=True)
 

@@ -21,12 +21,12 @@ def lane_title(lane: int, name: str, width: int = 400) -> Text:
 
 
 def widths_of(headings: Sequence[str], rows: Sequence[Sequence[Text | str]]) -> list[int]:
-    """Each with the gap before it."""
+    """Each column's width, with the gap before it."""
     return [max(map(len, column)) + _GAP for column in zip(headings, *rows, strict=True)]
 
 
 def _groups(widths: list[int], room: int) -> list[range]:
-    """As few as fit, and of even size, so that no column is left by itself."""
+    """Splits the columns into as few tables as fit, of even size so that no column is left by itself."""
     for count in range(1, len(widths) + 1):
         each = ceil(len(widths) / count)
         groups = [range(first, min(first + each, len(widths))) for first in range(0, len(widths), each)]
@@ -38,7 +38,7 @@ def _groups(widths: list[int], room: int) -> list[range]:
 def print_figures(
     console: Console, leads: Sequence[Text], headings: Sequence[str], rows: Sequence[Sequence[Text | str]]
 ) -> None:
-    """`leads` start the row of headings, and then each of the others."""
+    """Prints a table. `leads` is its first column, heading included, which is repeated if it is split."""
     widths, lead_width = widths_of(headings, rows), max(lead.cell_len for lead in leads)
     for number, group in enumerate(_groups(widths, console.width - lead_width)):
         lines = [
@@ -55,4 +55,4 @@ def print_figures(
         ]
         lines[0].stylize("bold")
         lines.insert(1, Text("─" * lines[0].cell_len, "dim"))
-        console.print(Text("\n").join([Text()] * bool(number) + lines), soft_wrap=True)
+        console.print(Text("\n").join([Text(), *lines] if number else lines), soft_wrap=True)

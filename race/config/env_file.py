@@ -10,7 +10,7 @@ from ...common.files import read_text
 
 
 def load_env_file(path: Path) -> None:
-    """The file was asked for by name, so it wins over the environment."""
+    """Loads the file's variables. They override the environment, since the user named the file."""
     from dotenv.parser import parse_stream
 
     for line in parse_stream(io.StringIO(read_text(path))):

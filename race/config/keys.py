@@ -38,14 +38,14 @@ _PLAIN_WORDS = {
 
 
 class BadKey(InputError):
-    """Carries the key, so that a file's reader can point at its line."""
+    """A fault in one key. It carries the key, so that the error can name the flag or the file's line."""
 
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
 
 
-def _normal(key: str) -> str:
+def _normalize(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
@@ -54,7 +54,7 @@ def _choices(kind: Any) -> list[str]:
 
 
 def _convert(key: str, value: Any, kind: Any) -> Any:
-    """Not strict, since flags and form fields give numbers as text."""
+    """Converts a value to the key's type, leniently, since flags and form fields give numbers as text."""
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -94,13 +94,13 @@ def _with_field(struct: _Struct, key: str, value: Any, folder: Path) -> _Struct:
 
 
 def _unknown(key: str, known: tuple[str, ...]) -> BadKey:
-    return BadKey(key, f"unknown key {key!r}.{did_you_mean(_normal(key), known)}")
+    return BadKey(key, f"unknown key {key!r}.{did_you_mean(_normalize(key), known)}")
 
 
 def with_lane_keys(entry: LaneEntry, values: Mapping[str, Any], folder: Path = Path()) -> LaneEntry:
     lane, options, settings = entry.lane, entry.options, entry.settings
     for written, value in values.items():
-        key = _normal(written)
+        key = _normalize(written)
         if key == "lane":
             lane = _convert(key, value, str).strip()
         elif key in LaneOptions.__struct_fields__:
@@ -125,7 +125,7 @@ def _one_or_many(key: str, value: Any, kind: Any) -> tuple[Any, ...]:
 def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) -> Setup:
     """A copy of the setup with these race-file keys applied. Relative paths start at `folder`."""
     for written, value in values.items():
-        key = _ALIASES.get(_normal(written), _normal(written))
+        key = _ALIASES.get(_normalize(written), _normalize(written))
         if key == "lanes":
             given = _one_or_many(key, value, str | dict[str, Any])
             tables = [{"lane": lane} if isinstance(lane, str) else lane for lane in given]

@@ -1,4 +1,4 @@
-"""Turns a setup and a shape of traffic into a plan, or says why they do not go together."""
+"""Makes the plan for a load test, and refuses lanes or clusters that cannot take part in one."""
 
 import re
 
@@ -12,7 +12,7 @@ from ..plan.workload import AFTER_FILLER
 from .race_file import public_lanes
 from .setup import Setup
 
-_USUAL_INPUT_TOKENS = "100"
+_DEFAULT_INPUT_TOKENS = "100"
 _RAY_ADDRESS = re.compile(r"(ray://)?[\w.\-\[\]:]+:(?P<port>\d{1,5})", re.ASCII)
 
 
@@ -35,7 +35,7 @@ def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
 def load_plan(setup: Setup, shape: LoadShape) -> Plan:
     workload = replace(setup.workload, warmup=0)
     if not setup.prompts:
-        workload = replace(workload, input_tokens=workload.input_tokens or _USUAL_INPUT_TOKENS)
+        workload = replace(workload, input_tokens=workload.input_tokens or _DEFAULT_INPUT_TOKENS)
     setup = setup.but(workload=workload, prompts=setup.prompts or (AFTER_FILLER,))
     plan = replace(setup.plan(), load=shape)
     for lane in plan.lanes:

@@ -43,7 +43,7 @@ def _json_list(path: Path, text: str) -> list[str]:
 
 
 def _table(path: Path, text: str) -> list[str]:
-    """The heading row tells the separator, and what stands above it is a title."""
+    """Reads a spreadsheet's prompt column. The heading row shows the separator; rows above it are skipped."""
     lines = text.split("\n")
     for above, line in enumerate(lines[:20]):
         for separator in ",;\t|":

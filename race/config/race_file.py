@@ -31,7 +31,7 @@ def _last_line_up_path() -> Path:
 
 
 def _place(path: Path, text: str, key: str) -> str:
-    """tomllib keeps no positions, so look for where the key is set."""
+    """The file and the lines that set this key. They are searched for, since tomllib keeps no positions."""
     word = re.escape(key).replace("_", "[_-]")
     pattern = re.compile(rf"""(?:^|[{{,\[])\s*["']?{word}["']?\s*[=\].]""", re.IGNORECASE)
     lines = [str(number) for number, line in enumerate(text.split("\n"), start=1) if pattern.search(line)]
@@ -39,7 +39,7 @@ def _place(path: Path, text: str, key: str) -> str:
 
 
 def read_race(path: Path, base: Setup) -> Setup:
-    """What the file says, laid over `base`."""
+    """`base` with the file's keys applied."""
     text = read_text(path)
     try:
         values = tomllib.loads(text)
@@ -66,18 +66,17 @@ def _table(struct: msgspec.Struct) -> dict[str, Any]:
 
 
 def write_race(path: Path, setup: Setup) -> None:
-    """Header values and anything else that could be a key are written as placeholders."""
+    """Saves a setup as a race file, with placeholders for header values and other secrets."""
     usual = _table(Conditions())
     values: dict[str, Any] = {"format": FORMAT}
     if setup.prompts:
         values["prompts"] = setup.prompts
     if setup.files:
         values["files"] = [str(file.absolute()) for file in setup.files]
-    values |= {
-        key: getattr(setup, key)
-        for key in ("rounds", "metric")
-        if getattr(setup, key) != getattr(Setup(), key)
-    }
+    if setup.rounds:
+        values["rounds"] = setup.rounds
+    if setup.metric != Setup().metric:
+        values["metric"] = setup.metric
     values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
     values |= _table(setup.workload) | _table(setup.settings)
     values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in public_lanes(setup)]
@@ -92,7 +91,7 @@ def write_race(path: Path, setup: Setup) -> None:
 
 
 def remember_line_up(setup: Setup) -> None:
-    """Lanes that hold a secret are not remembered: without it they could not race."""
+    """Saves the lanes for the next launch, unless they hold a secret that they could not race without."""
     with contextlib.suppress(InputError):
         shipped = (LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP)
         if setup.lanes not in shipped and public_lanes(setup) == setup.lanes:
@@ -100,7 +99,7 @@ def remember_line_up(setup: Setup) -> None:
 
 
 def last_line_up(base: Setup) -> tuple[LaneEntry, ...]:
-    """Nothing, if there is none or it can no longer race, as when its key is not set."""
+    """The lanes of the last launch. Empty if they can no longer race, as when an API key is not set."""
     try:
         setup = read_race(_last_line_up_path(), base)
         setup.specs()

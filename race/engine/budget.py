@@ -1,4 +1,4 @@
-"""What one request costs: the provider's own figure, or else its counts at the lane's price."""
+"""Tracks what requests cost, so that a run can stop at its budget."""
 
 from ...common.text import dollars
 from ...providers.events import Cost, LaneEvent, Usage
@@ -9,18 +9,20 @@ from ..records import Stopped
 
 
 class CostTracker:
+    """One request's cost: the provider's own figure, or else its token counts at the lane's price."""
+
     def __init__(self, spec: LaneSpec) -> None:
         self._spec, self._usage = spec, Usage()
         self.usd: float | None = None
 
-    def note(self, event: LaneEvent) -> None:
+    def observe(self, event: LaneEvent) -> None:
         if type(event) is Usage:
             self._usage = updated(self._usage, event)
         elif type(event) is Cost:
             self.usd = event.usd
 
     def priced(self) -> Cost | None:
-        """Nothing if the provider has given its own figure, or if no price is known."""
+        """The cost by the price list. None if the provider gave its own figure, or no price is known."""
         usd = cost_usd(self._spec, self._usage) if self.usd is None else None
         return None if usd is None else Cost(usd)
 

@@ -1,4 +1,4 @@
-"""Turns specs into working lanes, and keeps them between races."""
+"""`LanePool`: opens lanes from their specs, and keeps them open between races."""
 
 import asyncio
 from collections.abc import Sequence
@@ -32,10 +32,7 @@ class LanePool:
                 lanes.append(next(local))
                 continue
             key = msgspec.json.encode((spec, conditions))
-            lane = idle.pop(key, None)
-            if lane is None:
-                lane = self._open(spec, conditions)
-            self._others[key] = lane
+            lane = self._others[key] = idle.pop(key, None) or open_remote_lane(spec, conditions, self._warm)
             lanes.append(lane)
         await asyncio.gather(*(lane.close() for lane in idle.values()))
         return [
@@ -43,14 +40,12 @@ class LanePool:
             for spec, lane in zip(specs, lanes, strict=True)
         ]
 
-    def _open(self, spec: LaneSpec, conditions: Conditions) -> Lane:
-        if spec.simulated:
-            return SimulatedLane(spec)
-        return open_remote_lane(spec, conditions, self._warm)
-
     async def close(self) -> None:
         await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))
 
 
 def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) -> Lane:
+    """Opens a hosted lane, or a simulated one that stands in for it."""
+    if spec.simulated:
+        return SimulatedLane(spec)
     return (RealtimeLane if spec.on_socket else HttpLane)(spec, conditions, warm)

@@ -1,8 +1,7 @@
-"""Runs the steps of a load test, here or on a cluster."""
+"""Runs the steps of a load test, from this process or from a Ray cluster."""
 
 import asyncio
 from functools import partial
-from typing import Protocol
 
 from ...providers.errors import LaneError
 from ...providers.lane import Lane, now
@@ -10,21 +9,14 @@ from ..plan.plan import Plan
 from ..records import StepBegan, StepEnded, Stopped
 from .budget import budget_reached
 from .lane_pool import LanePool
-from .load_traffic import Stamp, StepAssignment, StepTotals, Traffic, allow_many_sockets
+from .load_traffic import RecordEvent, StepAssignment, StepTotals, Traffic, allow_many_sockets
 from .recorder import Recorder
 
 
-class Sender(Protocol):
-    async def open(self) -> None: ...
-    async def send(self, assignment: StepAssignment) -> StepTotals: ...
-    def cancel(self) -> None: ...
-    def close(self) -> None: ...
-
-
 class LocalSender:
-    """Sends from this process."""
+    """Sends a step's requests from this process. `Cluster` has the same methods."""
 
-    def __init__(self, plan: Plan, pool: LanePool, record: Stamp) -> None:
+    def __init__(self, plan: Plan, pool: LanePool, record: RecordEvent) -> None:
         self._plan, self._pool, self._record = plan, pool, record
         self._lanes: list[Lane] = []
         self._traffic: Traffic | None = None
@@ -53,7 +45,7 @@ class LoadTest:
         self._plan, self._steps = plan, len(plan.load.steps)
         self._record = partial(recorder.record, 0, None)
         self._cancelled = False
-        self._sender: Sender = LocalSender(plan, pool, recorder.record)
+        self._sender = LocalSender(plan, pool, recorder.record)
         if plan.load.ray:
             from .ray_cluster import Cluster
 

@@ -1,4 +1,4 @@
-"""Sends one step's requests. It runs in the engine, or in each worker of a cluster with a share of them."""
+"""Sends one step's requests, in the engine or, for its part of them, in each worker of a Ray cluster."""
 
 import asyncio
 import contextlib
@@ -22,19 +22,19 @@ from .rounds import failure_of
 _STARTS_AT_ONCE = 2
 _LONGEST_STAGGER_S = 0.25
 
-Stamp = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
+RecordEvent = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
 """Takes a request's number, its lane, the moment and the event."""
 
 
 class StepAssignment(NamedTuple):
-    """Worker `worker` of `workers` takes every `workers`th request of a step."""
+    """One worker's part of a step: every `workers`th request, starting at number `worker`."""
 
     step: int
     first_number: int
     budget: float | None
     worker: int = 0
     workers: int = 1
-    name: int = 0
+    worker_id: int = 0
     """The worker's number for the whole run, which stays when others are lost."""
 
 
@@ -46,7 +46,7 @@ class StepTotals(NamedTuple):
 
 
 def allow_many_sockets() -> None:
-    """Many systems allow 256 or 1,024 open files unless asked for more, which would cap the load unseen."""
+    """Raises the limit on open files. It is often 256 or 1,024, which would silently cap the load."""
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -56,13 +56,15 @@ def allow_many_sockets() -> None:
 
 
 class Traffic:
-    def __init__(self, plan: Plan, lanes: Sequence[Lane], assignment: StepAssignment, record: Stamp) -> None:
+    def __init__(
+        self, plan: Plan, lanes: Sequence[Lane], assignment: StepAssignment, record: RecordEvent
+    ) -> None:
         assert plan.load
         self._plan, self._shape, self._lanes = plan, plan.load, lanes
         self._assignment, self._record = assignment, record
         # Also loads the price table, which must not happen in mid-step.
         self._worst_costs = [worst_cost(plan, lane, 1) or 0 for lane in range(len(lanes))]
-        self._spent_usd = self._promised_usd = 0.0
+        self._spent_usd = self._reserved_usd = 0.0
         self._out_of_budget = False
         self._last_number = assignment.first_number - 1
         self._senders: list[asyncio.Task[None]] = []
@@ -103,11 +105,11 @@ class Traffic:
         return iter(range(first, total, workers)) if total else count(first, workers)
 
     def _may_send(self, lane: int, due_s: float) -> bool:
-        """Open requests count at their worst, so that the budget holds however they turn out."""
+        """Whether time and budget allow a request. Open requests count at their worst-case cost."""
         budget, duration_s = self._assignment.budget, self._shape.duration_s
         if duration_s and due_s >= duration_s:
             return False
-        if budget is not None and self._spent_usd + self._promised_usd + self._worst_costs[lane] > budget:
+        if budget is not None and self._spent_usd + self._reserved_usd + self._worst_costs[lane] > budget:
             self._out_of_budget = True
         return not self._out_of_budget
 
@@ -118,7 +120,7 @@ class Traffic:
             await asyncio.wait([self._begin(lane, index, due)])
 
     async def _send_on_schedule(self, lane: int, rate: float) -> None:
-        """The schedule never waits for a reply: a slow server must not get to slow its own test."""
+        """Starts requests at a set rate without waiting for replies, so a slow server cannot slow the test."""
         assignment, due_s, room = self._assignment, 0.0, asyncio.Semaphore(MAX_IN_FLIGHT)
         # Every lane and worker draws the same schedule, and a worker keeps to its own part of it.
         rng, even = (
@@ -138,7 +140,7 @@ class Traffic:
             due_s = (index + 1) / rate if even else due_s + rng.expovariate(rate)
 
     async def _stagger(self) -> None:
-        """A whole wave begun in one turn of the loop would leave open streams unread, and blur their stamps.
+        """Spreads request starts over turns of the event loop, so that open streams are read on time.
 
         The wait is bounded, so that a busy machine does not quietly send less. A rate's schedule never waits.
         """
@@ -150,11 +152,11 @@ class Traffic:
     def _begin(self, lane: int, index: int, due: float) -> asyncio.Task[None]:
         number, record = self._assignment.first_number + index, self._record
         self._last_number = max(self._last_number, number)
-        self._promised_usd += self._worst_costs[lane]
+        self._reserved_usd += self._worst_costs[lane]
         costs = CostTracker(self._plan.lanes[lane])
 
         def emit(at: float, event: LaneEvent) -> None:
-            costs.note(event)
+            costs.observe(event)
             if type(event) is Ready and index:
                 # One copy of the request a step is enough to show what was sent.
                 event = replace(event, request=None)
@@ -166,18 +168,18 @@ class Traffic:
                 launch = await self._lanes[lane].prepare(self._plan.request(lane, number), emit)
                 await launch()
 
-        def settle(task: asyncio.Task[None]) -> None:
+        def on_done(task: asyncio.Task[None]) -> None:
             self._open.discard(task)
             if failure := failure_of(task):
                 emit(now(), failure)
             elif cost := costs.priced():
                 emit(now(), cost)
-            self._promised_usd -= self._worst_costs[lane]
+            self._reserved_usd -= self._worst_costs[lane]
             self._spent_usd += costs.usd or 0
             record(number, lane, now(), LaneFinished())
 
-        record(number, lane, due, RequestDue(self._assignment.name))
+        record(number, lane, due, RequestDue(self._assignment.worker_id))
         task = asyncio.create_task(send())
-        task.add_done_callback(settle)
+        task.add_done_callback(on_done)
         self._open.add(task)
         return task

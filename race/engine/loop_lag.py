@@ -1,4 +1,4 @@
-"""Notices when the engine's own loop runs late, since every stamp taken then is late too."""
+"""Measures the lag of the engine's event loop, since a timestamp taken during a lag is late too."""
 
 import asyncio
 from typing import Self

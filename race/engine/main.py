@@ -1,7 +1,7 @@
-"""The engine's process: it does all the timing, away from anything that draws.
+"""The engine's process: it does all the timing, apart from any drawing.
 
-Commands come on standard input and records leave on standard output. When its input closes, however the
-parent went, it cancels the race, completes the run file and exits.
+Commands come on standard input and records leave on standard output. When its input closes, for whatever
+reason, it cancels the race, completes the run file and exits.
 """
 
 import asyncio
@@ -88,7 +88,7 @@ def main() -> None:
         # A library that prints must not corrupt the records.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         recorder = Recorder(pipe)
-        # A full collection over the imported modules would hold up a stamp for many milliseconds.
+        # A full collection over the imported modules would delay a timestamp for many milliseconds.
         gc.freeze()
         try:
             asyncio.run(serve(recorder))

@@ -1,7 +1,7 @@
 """Spreads a load test over actors on the user's Ray cluster.
 
-Each actor runs the same traffic code and stamps on its own clock, counted from when it was told to begin the
-step. Their raw records are merged into the one run file. Keys are not sent: an actor reads its own machine's.
+Each actor runs the same traffic code and takes timestamps on its own clock, set when a step begins. Their
+records are merged into one run file. API keys are not sent: an actor reads those of its own machine.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ from .load_traffic import StepAssignment, StepTotals
 from .recorder import Recorder
 
 _COLLECT_EVERY_S = 0.1
-_PATIENCE_S = 60
+_TIMEOUT_S = 60
 _ADVICE = "Check that the cluster is up, and that each node has this version of streamrace and the keys."
 
 
@@ -39,7 +39,7 @@ class Actor:
         self._lines.append(encode_line(Record(round(at - self._origin, 6), number, lane, event)))
 
     async def open(self) -> str:
-        """What went wrong, if anything."""
+        """Opens the lanes, and returns an error message if that fails."""
         try:
             await self._sender.open()
         except LaneError as error:
@@ -61,7 +61,7 @@ class Actor:
 
 
 def _with_shared_limits(plan: Plan, workers: int) -> Plan:
-    """A per-minute limit is for the lane, not for each worker."""
+    """Divides each lane's per-minute limits among the workers."""
     lanes = []
     for lane in plan.lanes:
         options = lane.entry.options
@@ -84,7 +84,7 @@ class Cluster:
         self._faults: tuple[type[Exception], ...] = (TimeoutError,)
 
     async def open(self) -> None:
-        await self._knock()
+        await self._check_reachable()
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         import ray
         from ray.exceptions import RayError
@@ -103,8 +103,8 @@ class Cluster:
         self._actors = {worker: remote.remote(plan) for worker in range(workers)}
         await asyncio.gather(*map(self._open_one, list(self._actors)))
 
-    async def _knock(self) -> None:
-        """Ray itself would go on trying a dead address for minutes."""
+    async def _check_reachable(self) -> None:
+        """Fails at once on a dead address, which Ray itself would retry for minutes."""
         host, _, port = self._address.removeprefix("ray://").rpartition(":")
         try:
             _, writer = await asyncio.wait_for(asyncio.open_connection(host.strip("[]"), int(port)), 5)
@@ -114,7 +114,7 @@ class Cluster:
 
     async def _open_one(self, worker: int) -> None:
         try:
-            problem = await asyncio.wait_for(self._actors[worker].open.remote(), _PATIENCE_S)
+            problem = await asyncio.wait_for(self._actors[worker].open.remote(), _TIMEOUT_S)
         except self._faults as error:
             problem = _cause(error)
         if problem:
@@ -128,7 +128,7 @@ class Cluster:
             workers=len(workers), budget=assignment.budget and assignment.budget / len(workers)
         )
         each_worker = await asyncio.gather(
-            *(self._follow(w, assignment._replace(worker=n, name=w)) for n, w in enumerate(workers))
+            *(self._follow(w, assignment._replace(worker=n, worker_id=w)) for n, w in enumerate(workers))
         )
         return StepTotals(
             max(totals.last_number for totals in each_worker),
@@ -140,9 +140,9 @@ class Cluster:
     async def _follow(self, worker: int, assignment: StepAssignment) -> StepTotals:
         actor, totals = self._actors[worker], None
         try:
-            await asyncio.wait_for(actor.begin.remote(assignment, self._recorder.clock()), _PATIENCE_S)
+            await asyncio.wait_for(actor.begin.remote(assignment, self._recorder.clock()), _TIMEOUT_S)
             while totals is None:
-                lines, totals = await asyncio.wait_for(actor.collect.remote(), _PATIENCE_S)
+                lines, totals = await asyncio.wait_for(actor.collect.remote(), _TIMEOUT_S)
                 self._recorder.forward(lines)
         except self._faults as error:
             self._lose(worker, _cause(error))
@@ -158,5 +158,5 @@ class Cluster:
             actor.cancel.remote()
 
     def close(self) -> None:
-        """An actor ends with the last handle to it."""
+        # Ray ends an actor when the last handle to it is dropped.
         self._actors.clear()

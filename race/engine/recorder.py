@@ -1,4 +1,4 @@
-"""Takes stamped events off the engine's hands: to the run file first, then to whoever is watching."""
+"""Writes the engine's records to the run file, and then to the parent process."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,7 @@ _BATCH_S = 0.015
 
 
 class Recorder:
-    """Disk and pipe each have a thread, so that neither a slow disk nor a paused screen delays a stamp."""
+    """Writes on two threads, so that neither a slow disk nor a paused screen delays a timestamp."""
 
     def __init__(self, pipe: BinaryIO) -> None:
         self._pipe = pipe
@@ -79,6 +79,6 @@ class Recorder:
                 file.close()
 
     def _send(self, batch: bytes) -> None:
-        with contextlib.suppress(OSError):  # The watcher has gone; the file has it all.
+        with contextlib.suppress(OSError):  # The parent has exited, and the file has every record.
             self._pipe.write(batch)
             self._pipe.flush()

@@ -34,7 +34,7 @@ class RoundRunner:
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._launches: dict[int, Launch] = {}
         self._devices: dict[int, str | None] = {}
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._device_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._costs = [CostTracker(spec) for spec in plan.lanes]
         self._answered: list[int] = []
         self._cancelled = False
@@ -55,14 +55,14 @@ class RoundRunner:
             ),
         )
         # Connections are warmed only after the slowest model has loaded, or they would go stale.
-        await self._each(self._load)
-        await self._each(self._prepare)
+        await self._in_every_lane(self._load)
+        await self._in_every_lane(self._prepare)
         if countdown_s and self._racing:
             record(None, now(), CountingDown(countdown_s))
-            await self._each(lambda _: asyncio.sleep(countdown_s))
+            await self._in_every_lane(lambda _: asyncio.sleep(countdown_s))
         async with LoopLagMonitor() as lag:
             record(None, now(), Released())
-            await self._each(self._launch, last=True)
+            await self._in_every_lane(self._launch, last=True)
         # Pricing loads a large table, which must not happen while a lane is being timed.
         for lane in sorted(self._answered):
             if cost := self._costs[lane].priced():
@@ -78,15 +78,15 @@ class RoundRunner:
             elif not task.cancelling():
                 task.cancel()
 
-    async def _each(self, step: Callable[[int], Awaitable[None]], last: bool = False) -> None:
-        def settle(lane: int, task: asyncio.Task[None]) -> None:
+    async def _in_every_lane(self, step: Callable[[int], Awaitable[None]], last: bool = False) -> None:
+        def on_done(lane: int, task: asyncio.Task[None]) -> None:
             failure = failure_of(task)
             if failure or last:
                 self._finish(lane, failure)
 
         self._tasks = {lane: asyncio.ensure_future(step(lane)) for lane in self._racing}
         for lane, task in self._tasks.items():
-            task.add_done_callback(partial(settle, lane))
+            task.add_done_callback(partial(on_done, lane))
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
     async def _load(self, lane: int) -> None:
@@ -100,14 +100,14 @@ class RoundRunner:
     async def _launch(self, lane: int) -> None:
         device = self._devices.get(lane)
         if device and self._plan.conditions.solo:
-            async with self._turns[device]:
+            async with self._device_locks[device]:
                 await self._launches[lane]()
         else:
             await self._launches[lane]()
 
     def _emit(self, lane: int, at: float, event: LaneEvent) -> None:
         self._recorder.record(self._number, lane, at, event)
-        self._costs[lane].note(event)
+        self._costs[lane].observe(event)
         if type(event) is Ready:
             self._devices[lane] = event.device
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...providers.audio.pcm import AUDIBLE, LEVEL_S, SAMPLE_BYTES, level_of
 
-# A shorter wait is within the error of our own stamps.
+# A shorter wait is within the error of our own timestamps.
 SHORTEST_STALL_S = 0.001
 
 
@@ -18,7 +18,7 @@ class Stall(NamedTuple):
 
 
 class Speech:
-    """A moment is on the run's clock, and a position is seconds into the audio."""
+    """A spoken reply. A moment is a time on the run's clock; a position is seconds into the audio."""
 
     def __init__(self) -> None:
         self.rate = 1
@@ -48,7 +48,7 @@ class Speech:
 
     @property
     def _samples(self) -> int:
-        """A piece may end in the middle of one."""
+        """The number of whole samples. A chunk may end in the middle of one."""
         return len(self._pcm) // SAMPLE_BYTES
 
     def add(self, at: float, pcm: bytes, rate: int) -> None:
@@ -86,7 +86,7 @@ class Speech:
         return begun > 0 and sum(self.stalls[begun - 1]) > start
 
     def levels(self) -> bytearray:
-        """A peak for every LEVEL_S. Worked out only when it is drawn, and then only once."""
+        """The peak level of every LEVEL_S of audio, computed once and only when it is drawn."""
         step = self.rate * LEVEL_S
         for index in range(len(self._levels), int(self._samples / step)):
             self._levels.append(level_of(self._between(round(index * step), round((index + 1) * step))))

@@ -34,10 +34,6 @@ def _ms_after_t0(trace: Trace, at: float | None) -> float | None:
     return None if at is None or trace.sent_at is None else (at - trace.sent_at) * 1000
 
 
-def response_ms(trace: Trace) -> float | None:
-    return _ms_after_t0(trace, trace.responded_at)
-
-
 def ttft_ms(trace: Trace) -> float | None:
     return _ms_after_t0(trace, trace.chunks.at[0]) if trace.chunks else None
 
@@ -47,7 +43,7 @@ def first_answer_ms(trace: Trace) -> float | None:
 
 
 def _once_finished(measure: Measure) -> Measure:
-    """For what reads the whole reply: doing that every frame would make long replies slow to draw."""
+    """Computes a measure once, when the reply ends. Reading a long reply on every frame would be slow."""
 
     def remembered(trace: Trace) -> float | None:
         if trace.status and measure not in trace.measured:
@@ -125,25 +121,9 @@ def first_audible_ms(trace: Trace) -> float | None:
     return _ms_after_t0(trace, trace.speech.audible_at)
 
 
-def first_word_ms(trace: Trace) -> float | None:
-    return _ms_after_t0(trace, trace.first_word_at) if trace.speaks else None
-
-
-def audio_s(trace: Trace) -> float | None:
-    return trace.speech.seconds or None
-
-
 def real_time_factor(trace: Trace) -> float | None:
     made_in = _ms_after_t0(trace, trace.speech.last_at)
     return None if made_in is None or trace.failure else made_in / 1000 / trace.speech.seconds
-
-
-def stalls(trace: Trace) -> int | None:
-    return len(trace.speech.stalls) if trace.speech else None
-
-
-def stall_ms(trace: Trace) -> float | None:
-    return trace.speech.stalled_s * 1000 if trace.speech else None
 
 
 def _speed_is_estimated(trace: Trace) -> bool:
@@ -162,7 +142,7 @@ _SPEECH = ("speech",)
 METRICS = {metric.field: metric for metric in (
     Metric("connect_ms", "connect", "ms", lambda trace: trace.connect_ms,
            "DNS, TCP and TLS for a new connection; before the start unless the race is cold"),
-    Metric("response_ms", "headers", "ms", response_ms,
+    Metric("response_ms", "headers", "ms", lambda trace: _ms_after_t0(trace, trace.responded_at),
            "From sending the request to the response headers", since_t0=True),
     Metric("ttft_ms", "first token", "ms", ttft_ms,
            "To the first text, reasoning, tool call or audio; keep-alives do not count",
@@ -178,7 +158,8 @@ METRICS = {metric.field: metric for metric in (
     Metric("first_audible_ms", "first sound", "ms", first_audible_ms,
            "To when a player that starts on those bytes reaches the first sound",
            headings=("first sound", "sound"), priority=Priority.HIGH, races=_SPEECH, since_t0=True),
-    Metric("first_word_ms", "first word", "ms", first_word_ms,
+    Metric("first_word_ms", "first word", "ms",
+           lambda trace: _ms_after_t0(trace, trace.first_word_at) if trace.speaks else None,
            "To the first word of the reply's transcript", races=_SPEECH, since_t0=True),
     Metric("tokens_per_s", "speed", "tok/s", tokens_per_s,
            "Tokens after the first chunk, over the time from first chunk to last", better="higher",
@@ -199,10 +180,12 @@ METRICS = {metric.field: metric for metric in (
     Metric("output_tokens", "tokens", "tok", output_tokens,
            "Tokens generated, with reasoning; ~ marks an estimate", better="neither", comparative="longer",
            priority=Priority.LOW, is_estimated=_count_is_estimated),
-    Metric("stalls", "stalls", "count", stalls, "How often a player with no buffer runs out of audio",
+    Metric("stalls", "stalls", "count", lambda trace: len(trace.speech.stalls) if trace.speech else None,
+           "How often a player with no buffer runs out of audio",
            comparative="fewer", priority=Priority.HIGH, races=_SPEECH),
-    Metric("stall_ms", "stalled", "ms", stall_ms, "How long it waits in all those stalls", races=_SPEECH),
-    Metric("audio_s", "audio length", "s", audio_s,
+    Metric("stall_ms", "stalled", "ms", lambda trace: trace.speech.stalled_s * 1000 if trace.speech else None,
+           "How long it waits in all those stalls", races=_SPEECH),
+    Metric("audio_s", "audio length", "s", lambda trace: trace.speech.seconds or None,
            "How long the reply takes to play, without its stalls", better="neither", comparative="longer",
            headings=("audio length", "length"), priority=Priority.LOW, races=_SPEECH),
     Metric("real_time_factor", "RTF", "×", real_time_factor,

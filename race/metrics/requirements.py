@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ...common.text import counted, figure_with_unit
 from .definitions import METRICS, metric_named
 from .metric import Metric
-from .sample import FAILED, LEAST_SAMPLE, Sample
+from .sample import FAILED, MIN_SAMPLE, Sample
 from .statistics import binomial_tail, t_95
 
 RequirementStatus = Literal["pass", "fail", "undecided"]
@@ -23,8 +23,8 @@ _FORM = re.compile(
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _PERCENTS = {"median": 50, "p50": 50, "p90": 90, "p95": 95, "p99": 99}
 _FAILURE_RATE = "failure_rate"
-_DOUBT = 0.05
-_LEAST_ROUNDS = 3
+_SIGNIFICANCE = 0.05
+_MIN_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -57,40 +57,40 @@ def parse_requirement(text: str) -> Requirement:
     return Requirement(text, metric_named(parts["metric"]), statistic, compare, limit)
 
 
-def _by_share(misses: int, count: int, allowed: float, least: int) -> RequirementStatus:
-    """Decided when the sample is large enough and all of one mind, or when chance cannot explain it."""
-    if misses and (binomial_tail(misses, count, allowed) < _DOUBT or misses == count >= least):
+def _by_share(misses: int, count: int, allowed: float, minimum: int) -> RequirementStatus:
+    """Judges a count of misses. It takes a large enough unanimous sample, or a significant binomial test."""
+    if misses and (binomial_tail(misses, count, allowed) < _SIGNIFICANCE or misses == count >= minimum):
         return "fail"
-    rarely_so_few = count >= least and binomial_tail(count - misses, count, 1 - allowed) < _DOUBT
-    return "pass" if rarely_so_few or (not misses and count >= least) else "undecided"
+    rarely_so_few = count >= minimum and binomial_tail(count - misses, count, 1 - allowed) < _SIGNIFICANCE
+    return "pass" if rarely_so_few or (not misses and count >= minimum) else "undecided"
 
 
-def _least_sample(requirement: Requirement) -> int:
+def _min_sample(requirement: Requirement) -> int:
     if requirement.statistic == _FAILURE_RATE:
-        return max(math.ceil(1 / requirement.limit) if requirement.limit else 0, _LEAST_ROUNDS)
-    return max(LEAST_SAMPLE[_PERCENTS.get(requirement.statistic, 50)], _LEAST_ROUNDS)
+        return max(math.ceil(1 / requirement.limit) if requirement.limit else 0, _MIN_ROUNDS)
+    return max(MIN_SAMPLE[_PERCENTS.get(requirement.statistic, 50)], _MIN_ROUNDS)
 
 
-def rule(requirement: Requirement, sample: Sample) -> RequirementStatus:
-    """A failure misses every limit."""
-    count, good, least = len(sample.ranked), sample.good, _least_sample(requirement)
+def status_of(requirement: Requirement, sample: Sample) -> RequirementStatus:
+    """Whether a sample meets a requirement. A failed request misses every limit."""
+    count, good, minimum = len(sample.ranked), sample.good, _min_sample(requirement)
     if requirement.statistic == _FAILURE_RATE:
-        return _by_share(sample.failures, count, requirement.limit, least)
+        return _by_share(sample.failures, count, requirement.limit, minimum)
     if requirement.statistic in _PERCENTS:
         percent, misses = _PERCENTS[requirement.statistic], count - sum(map(requirement.met_by, good))
-        return _by_share(misses, count, 1 - percent / 100, least)
+        return _by_share(misses, count, 1 - percent / 100, minimum)
     if sample.failures:
         return "fail"
-    if count < least:
+    if count < minimum:
         return "undecided"
     mean, margin = statistics.fmean(good), t_95(count - 1) * statistics.stdev(good) / math.sqrt(count)
     ends = {requirement.met_by(mean - margin), requirement.met_by(mean + margin)}
     return "undecided" if len(ends) == 2 else "pass" if ends == {True} else "fail"
 
 
-def grounds(requirement: Requirement, sample: Sample, trial: str) -> str:
+def explain(requirement: Requirement, sample: Sample, trial: str) -> str:
     """The limit with what was measured, and what an undecided one lacks. `trial` is "round" or "request"."""
-    count, least, statistic = len(sample.ranked), _least_sample(requirement), requirement.statistic
+    count, minimum, statistic = len(sample.ranked), _min_sample(requirement), requirement.statistic
     value = sample.percentile(_PERCENTS[statistic]) if statistic in _PERCENTS else sample.mean
     if statistic == _FAILURE_RATE:
         parts = [f"{sample.failures} of {count:,} failed"]
@@ -98,12 +98,12 @@ def grounds(requirement: Requirement, sample: Sample, trial: str) -> str:
         parts = [f"{counted(sample.failures, 'failure')} in {count:,}"]
     else:
         parts = [] if value is None else [f"measured {figure_with_unit(value, requirement.metric.unit)}"]
-    if rule(requirement, sample) == "undecided":
+    if status_of(requirement, sample) == "undecided":
         parts.append(
-            f"needs {counted(least, trial)}" if count < least else f"within noise, so needs more {trial}s"
+            f"needs {counted(minimum, trial)}" if count < minimum else f"within noise, so needs more {trial}s"
         )
     return f"{requirement.text} ({'; '.join(parts)})" if parts else requirement.text
 
 
 def statuses(texts: Iterable[str], sample_of: Callable[[Metric], Sample]) -> dict[str, RequirementStatus]:
-    return {each.text: rule(each, sample_of(each.metric)) for each in map(parse_requirement, texts)}
+    return {each.text: status_of(each, sample_of(each.metric)) for each in map(parse_requirement, texts)}

@@ -1,4 +1,4 @@
-"""A sample of one metric, described no further than it can bear."""
+"""`Sample`: the values of one metric, with only the statistics that their number supports."""
 
 import math
 import statistics
@@ -10,7 +10,7 @@ from .metric import Metric
 from .statistics import median_interval, percentile
 
 # A percentile needs at least one value beyond it.
-LEAST_SAMPLE = {50: 1, 90: 10, 95: 20, 99: 100}
+MIN_SAMPLE = {50: 1, 90: 10, 95: 20, 99: 100}
 FAILED = math.inf
 
 
@@ -34,8 +34,8 @@ class Sample:
         return [abs(value) for value in self.ranked if value != FAILED]
 
     def percentile(self, percent: int) -> float | None:
-        """Counted from the good end, so p95 is the slow tail of any metric. FAILED if a failure is there."""
-        if len(self.ranked) < LEAST_SAMPLE[percent]:
+        """A percentile, counted from the best value so that p95 is the bad tail. FAILED if on a failure."""
+        if len(self.ranked) < MIN_SAMPLE[percent]:
             return None
         return abs(statistics.median(self.ranked) if percent == 50 else percentile(self.ranked, percent) or 0)
 
@@ -45,7 +45,7 @@ class Sample:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """Holds the true median 95 times in 100."""
+        """The 95% confidence interval of the median."""
         bounds = median_interval(self.ranked)
         if bounds is None or FAILED in bounds:
             return None
@@ -60,7 +60,7 @@ class Sample:
         return "failed" if value == FAILED else figure(value, self.metric.unit)
 
     def as_data(self) -> dict[str, object]:
-        """JSON has no infinity: a figure that falls on a failure is null, and listed as such."""
+        """The statistics for JSON. One that falls on a failure is null, and is named in `on_failures`."""
         figures = self.figures()
         return {
             "count": len(self.ranked),

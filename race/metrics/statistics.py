@@ -18,7 +18,7 @@ class Ratio(NamedTuple):
 
 
 def percentile(values: Sequence[float], percent: float) -> float | None:
-    """By nearest rank, so that it is always a value that was seen."""
+    """The nearest-rank percentile, which is always a value that was seen."""
     return sorted(values)[max(math.ceil(len(values) * percent / 100) - 1, 0)] if values else None
 
 
@@ -42,9 +42,9 @@ def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Ratio | None:
     return Ratio(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
 
 
-def binomial_tail(least: int, trials: int, chance: float) -> float:
+def binomial_tail(minimum: int, trials: int, chance: float) -> float:
     """The probability of at least `least` successes."""
-    if least <= 0 or chance >= 1:
+    if minimum <= 0 or chance >= 1:
         return 1.0
     if chance <= 0:
         return 0.0
@@ -54,12 +54,12 @@ def binomial_tail(least: int, trials: int, chance: float) -> float:
             log_all - math.lgamma(k + 1) - math.lgamma(trials - k + 1)
             + k * math.log(chance) + (trials - k) * math.log1p(-chance)
         )
-        for k in range(least, trials + 1)
+        for k in range(minimum, trials + 1)
     )  # fmt: skip
 
 
 def median_interval(ordered: Sequence[float]) -> tuple[float, float] | None:
-    """95%, from order statistics, so it assumes nothing of the distribution. It takes six values."""
+    """The median's 95% confidence interval, from order statistics. It needs at least six values."""
     count = len(ordered)
     if count < 6:
         return None

@@ -35,7 +35,7 @@ class Stream(NamedTuple):
 
 
 def _reported(trace: Trace) -> int | None:
-    """The provider's count, unless text came after it: some send a count of 1 before they begin."""
+    """The provider's output count, unless text came after it. Some send a count of 1 before they begin."""
     # A last event may give its usage ahead of its own content.
     allowed_behind = 1 if trace.end else 0
     up_to_date = len(trace.chunks) - trace.chunks_counted <= allowed_behind
@@ -60,7 +60,7 @@ def output_count(trace: Trace) -> Count | None:
 
 
 def visible_stream(trace: Trace) -> Stream:
-    """Hidden or summarised reasoning was made before or beside what we saw, so it is left out of any rate."""
+    """The chunks that a speed is measured over. Hidden or summarised reasoning is left out."""
     reported, reasoning = _reported(trace), trace.usage.reasoning_tokens
     if not (trace.reasoning_summarised or (reasoning and not trace.reasoning_shown)):
         return Stream(trace.chunks, output_count(trace) or Count(0, "estimate"))

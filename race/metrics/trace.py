@@ -1,4 +1,4 @@
-"""What one lane did in one round: the fold of its events, in constant time for each."""
+"""`Trace`: what one lane did in one request, built from its events in constant time for each."""
 
 from typing import Literal, TypeVar
 
@@ -19,7 +19,7 @@ _Totals = TypeVar("_Totals", events.Usage, events.ServerTimings)
 
 
 def updated(old: _Totals, new: _Totals) -> _Totals:
-    """Running totals arrive in pieces: what is set replaces what was there."""
+    """Merges running totals, which arrive in pieces: a field that is set replaces the old value."""
     fields = msgspec.structs.asdict(new)
     return msgspec.structs.replace(
         old, **{name: value for name, value in fields.items() if value is not None}
@@ -47,7 +47,7 @@ class Chunks:
         """Every chunk said how many tokens it held."""
         self.utf8_bytes = 0
         self.stalls: list[tuple[float, float]] = []
-        """When each began and ended."""
+        """The start and end of each stall."""
 
     def __len__(self) -> int:
         return len(self.at)
@@ -70,7 +70,7 @@ class Chunks:
 
 
 class Trace:
-    """Times are seconds since the run was created."""
+    """One request and its reply. Times are seconds since the run was created."""
 
     def __init__(self) -> None:
         self.phase: Phase = "preparing"
@@ -118,7 +118,7 @@ class Trace:
         self.failure: events.Failure | None = None
         self.finished_at: float | None = None
         self.measured: dict[object, float | None] = {}
-        """Kept for the metrics that are slow to work out."""
+        """A cache for the metrics that are slow to compute."""
 
     @property
     def status(self) -> Status | None:
@@ -169,7 +169,7 @@ class Trace:
 
     @property
     def began_at(self) -> float:
-        """Each lane has its own clock, so that lanes that ran in turn line up."""
+        """When the lane started. Charts count from here, so that lanes that ran in turn line up."""
         return self.phases[0][0] if self.phases else 0
 
     @property

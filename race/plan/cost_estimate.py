@@ -1,4 +1,4 @@
-"""What a run may cost, before it starts."""
+"""Estimates what a run may cost, before it starts."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from ...providers.vendors.prices import cost_usd
 from .plan import Plan
 
 ASK_FROM_USD = 1.0
-# Below this, even the dearest models cost too little to be worth loading the price table for.
+# Below this, even the most expensive models cost too little to be worth loading the price table for.
 _LARGE_TOKENS = 20_000
 _SAMPLED = 20
 
@@ -20,7 +20,7 @@ class Estimate:
 
 
 def worst_cost(plan: Plan, lane: int, number: int) -> float | None:
-    """If the reply runs to its token cap."""
+    """What one request costs if its reply runs to the token cap."""
     return cost_usd(plan.lanes[lane], _worst_usage(plan, lane, number))
 
 
@@ -31,7 +31,7 @@ def _worst_usage(plan: Plan, lane: int, number: int) -> Usage:
 
 
 def estimate(plan: Plan, requests: int | None) -> Estimate | None:
-    """`requests` is for each lane, or None if only time limits it. Nothing for a small or free run."""
+    """The worst-case cost, or None for a small or free run. `requests` is per lane, or None if unknown."""
     paid = [
         index
         for index, lane in enumerate(plan.lanes)
@@ -47,9 +47,8 @@ def estimate(plan: Plan, requests: int | None) -> Estimate | None:
     usd = scale * sum(cost or 0 for each in costs.values() for cost in each)
     unknown = listed([plan.lanes[lane].name for lane in paid if None in costs[lane]] or [""])
     basis = f"{counted(requests, 'request')} a lane" if requests else "every 1,000 requests a lane"
-    sentences = [
-        f"This may cost up to about {dollars(usd)} for {basis}, if replies run to their cap."
-    ] * bool(usd)
+    worst = f"This may cost up to about {dollars(usd)} for {basis}, if replies run to their cap."
+    sentences = [worst] if usd else []
     if unknown and (usd or plan.workload.budget):
         sentences.append(f"No price is known for {unknown}, so no estimate or budget counts it.")
     return Estimate(usd, " ".join(sentences)) if sentences else None

@@ -8,7 +8,7 @@ import msgspec
 class LoadShape(msgspec.Struct, frozen=True, kw_only=True):
     by: Literal["concurrency", "rate"]
     steps: tuple[float, ...]
-    """Requests kept open, or requests begun a second."""
+    """Each step's level: requests kept open, or requests started per second."""
     arrivals: Literal["poisson", "even"] = "poisson"
     requests: int | None = None
     duration_s: float | None = None

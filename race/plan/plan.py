@@ -15,7 +15,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     lanes: tuple[LaneSpec, ...]
     prompt: str
     later_prompts: tuple[str, ...] = ()
-    """For the second round on, going back to `prompt` when they run out."""
+    """The prompts of the second round on. After the last, the rounds go back to `prompt`."""
     settings: Settings = Settings()
     conditions: Conditions = Conditions()
     workload: Workload = Workload()
@@ -35,7 +35,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return TokenCap.of(self.settings.max_tokens, self.workload.output_tokens)
 
     def question(self, number: int) -> Question:
-        """Rounds are numbered from 1, warm-ups included."""
+        """What one round asks. Rounds are numbered from 1, warm-ups included."""
         repeated = number > 1 or self.rounds + self.workload.warmup > 1 or self.load is not None
         prompts = (self.prompt, *self.later_prompts)
         # Warm-ups take the last prompts, so that the first round that counts has the first.

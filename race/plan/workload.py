@@ -26,16 +26,16 @@ _WORDS = (
 
 
 class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Its fields are race file keys."""
+    """How requests vary, and the limits on a run. The fields are race-file keys."""
 
     warmup: Annotated[int, Meta(ge=0, le=1000)] = 0
-    """Rounds that come first and are recorded, but count for nothing."""
+    """Rounds that come first and are recorded, but are left out of the results."""
     prompt_per_round: bool = False
     """Each round takes the next of the race's prompts."""
     input_tokens: str | None = None
-    """A length: pad the prompt with generated words to about this many tokens."""
+    """A `Length`. The prompt is padded with generated words to about this many tokens."""
     output_tokens: str | None = None
-    """A length: the token cap, drawn afresh for each round."""
+    """A `Length`, from which each round draws its token cap."""
     allow_cache: bool = False
     budget: Annotated[float, Meta(gt=0)] | None = None
     """US dollars."""
@@ -76,13 +76,13 @@ class Question(NamedTuple):
 
 @cache
 def _word_pool(count: int) -> tuple[str, list[int]]:
-    """Made once and sliced, because drawing 100,000 words for each request would hold up the stamps."""
+    """Random words and their offsets. Each request takes a slice, since drawing its own would be slow."""
     words = [f" {word}" for word in random.Random(0).choices(_WORDS.split(), k=count)]
     return "".join(words), list(accumulate(map(len, words), initial=0))
 
 
 def question(workload: Workload, prompt: str, seed: int, number: int, repeated: bool) -> Question:
-    """The same for the same seed and number, so that every lane, on any machine, is asked alike."""
+    """Builds a round's question from the seed and its number, so it is the same for every lane and worker."""
     rng = random.Random(f"{seed}/{number}")
     filler = ""
     if workload.input_tokens:

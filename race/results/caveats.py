@@ -1,4 +1,4 @@
-"""What makes a race less fair than its numbers look."""
+"""Caveats: what makes a result less fair or less certain than its numbers look."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,23 +15,23 @@ _LATE_MS = 25
 UNFINISHED = "The run is unfinished: its record stops short."
 
 
-def of_estimates(names: list[str]) -> list[str]:
+def estimate_caveats(names: list[str]) -> list[str]:
     return [f"Token counts marked ~ are estimated from the text: {listed(names)}."] if names else []
 
 
-def of_dropped(name: str, settings: Iterable[str]) -> list[str]:
+def dropped_setting_caveats(name: str, settings: Iterable[str]) -> list[str]:
     dropped = sorted(set(settings))
     return [f"{name} does not take {listed(dropped, most=9)}, so raced without."] if dropped else []
 
 
-def of_token_cap(header: Header) -> list[str]:
+def token_cap_caveats(header: Header) -> list[str]:
     if ceiling := header.cap.ceiling:
         asked = header.workload.output_tokens
         return [f"max_tokens holds the token cap to {ceiling}, though output_tokens is {asked}."]
     return []
 
 
-def of_lateness(lates_ms: Iterable[float]) -> list[str]:
+def lag_caveats(lates_ms: Iterable[float]) -> list[str]:
     late = max(lates_ms, default=0)
     return [f"This machine was busy: a time may be up to {duration(late)} late."] if late > _LATE_MS else []
 
@@ -43,8 +43,10 @@ def length_ratio(metric: Metric, lanes: Iterable[Standing]) -> float | None:
     return max(lengths) / min(lengths) if swayed and max(lengths) > min(lengths) * _UNEQUAL_LENGTHS else None
 
 
-def _of_ending(run: Run) -> list[str]:
-    found = [UNFINISHED] * run.unfinished + ([run.stopped.cause] if run.stopped else [])
+def _ending_caveats(run: Run) -> list[str]:
+    found = [UNFINISHED] if run.unfinished else []
+    if run.stopped:
+        found.append(run.stopped.cause)
     last = run.rounds[-1] if run.rounds and not run.unfinished else None
     if last and last.ended and last.ended.cancelled:
         fate = (
@@ -52,15 +54,16 @@ def _of_ending(run: Run) -> list[str]:
             if last in counted_rounds(run)
             else "which is left out"
         )
-        found.append(f"The race was cancelled{f' in {run.progress}' * bool(run.progress)}, {fate}.")
+        when = f" in {run.progress}" if run.progress else ""
+        found.append(f"The race was cancelled{when}, {fate}.")
     return found
 
 
-def _of_silence(name: str, traces: list[Trace]) -> list[str]:
+def _no_answer_caveats(name: str, traces: list[Trace]) -> list[str]:
     silent = [trace for trace in traces if trace.status == "ok" and not trace.has_answer]
-    when = f" in {counted(len(silent), 'round')}" * (len(traces) > 1)
+    when = f" in {counted(len(silent), 'round')}" if len(traces) > 1 else ""
     capped = any(trace.end and trace.end.reason == "length" for trace in silent)
-    advice = " It reached the token cap first: raise --max-tokens." * capped
+    advice = " It reached the token cap first: raise --max-tokens." if capped else ""
     return [f"{name} gave no answer{when}, which ranks as a failure.{advice}"] if silent else []
 
 
@@ -72,8 +75,8 @@ def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = No
     def where(test: Callable[[Trace], object]) -> list[str]:
         return [names[each.lane] for each in lanes if any(map(test, each.traces))]
 
-    found = _of_ending(run) + of_token_cap(run.header)
-    found += [words for each in lanes for words in _of_silence(names[each.lane], each.traces)]
+    found = _ending_caveats(run) + token_cap_caveats(run.header)
+    found += [words for each in lanes for words in _no_answer_caveats(names[each.lane], each.traces)]
     if ratio := length_ratio(metric, lanes):
         found.append(
             f"Answers differ {ratio:.1f}× in characters, which favours the short one; compare speed too."
@@ -82,7 +85,7 @@ def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = No
         name for lane, name in enumerate(names) if any(run.shares_device(r, lane) for r in rounds)
     ]:
         found.append(f"{listed(sharing)} shared one device; --solo gives each the whole of it.")
-    found += of_estimates(where(_speed_is_estimated))
+    found += estimate_caveats(where(_speed_is_estimated))
     if cached := where(lambda trace: trace.usage.cached_tokens):
         found.append(f"Part of the prompt came from a cache: {listed(cached)}.")
     waits = {"retries": retry_wait_ms, "your per-minute limit": lambda trace: trace.throttled_s * 1000}
@@ -91,8 +94,10 @@ def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = No
         if lost := [f"{duration(ms)} for {name}" for name, ms in totals if ms]:
             found.append(f"The times leave out what was lost to {cause}: {listed(lost, most=8)}.")
     for each in lanes:
-        found += of_dropped(names[each.lane], (name for trace in each.traces for name in trace.ready.dropped))
-    return found + of_lateness(round_.ended.late_ms for round_ in rounds if round_.ended)
+        found += dropped_setting_caveats(
+            names[each.lane], (name for trace in each.traces for name in trace.ready.dropped)
+        )
+    return found + lag_caveats(round_.ended.late_ms for round_ in rounds if round_.ended)
 
 
 def _speed_is_estimated(trace: Trace) -> bool:

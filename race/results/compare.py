@@ -79,7 +79,7 @@ class Comparison:
 
 
 def differ(first: list[float], second: list[float]) -> bool:
-    """Welch's t test at 95%: the runs were made at different times, so their rounds do not pair up.
+    """Whether two samples differ, by Welch's t test at 95%. The rounds of separate runs do not pair up.
 
     It is taken on logarithms, as the verdict's is, unless a figure is zero.
     """
@@ -118,7 +118,7 @@ def _change(metric: Metric, *sides: Standing) -> Change:
 
 
 def _pairs(before: tuple[LaneSpec, ...], after: tuple[LaneSpec, ...]) -> dict[int, int]:
-    """A lane's name depends on its neighbours, so what it ran is the second way to recognise it."""
+    """Matches lanes by name, then by what they ran, since a lane's name depends on the other lanes."""
     if len(before) == len(after) == 1:
         return {0: 0}
     identities: tuple[Callable[[LaneSpec], object], ...] = (
@@ -136,7 +136,7 @@ def _pairs(before: tuple[LaneSpec, ...], after: tuple[LaneSpec, ...]) -> dict[in
     return dict(sorted(pairs.items(), key=lambda pair: pair[1]))
 
 
-def _set_up(run: Run, lane: int) -> dict[str, object]:
+def _configuration(run: Run, lane: int) -> dict[str, object]:
     header, spec = run.header, run.header.lanes[lane]
     options = msgspec.structs.asdict(spec.entry.options)
     return {
@@ -170,7 +170,7 @@ def _warnings(before: Run, after: Run, pairs: dict[int, int]) -> Iterator[str]:
         yield "The attached files differ."
     lanes_by_difference: dict[str, list[str]] = {}
     for old_lane, new_lane in pairs.items():
-        old, new = _set_up(before, old_lane), _set_up(after, new_lane)
+        old, new = _configuration(before, old_lane), _configuration(after, new_lane)
         found = [_difference(k, old.get(k), new.get(k)) for k in old | new if old.get(k) != new.get(k)]
         if found:
             lanes_by_difference.setdefault(", ".join(found), []).append(after.names[new_lane])
@@ -245,7 +245,7 @@ def _breach(gate: Gate, lane: LaneChanges) -> str | None:
 
 
 def regressions(comparison: Comparison, gates: list[Gate]) -> list[str]:
-    """Whatever the gates measure, a lane that fails more or is gone does not pass them."""
+    """The breaches of the gates. A lane that fails more often, or is missing, breaches any gate."""
     if not gates:
         return []
     found = [f"{name} is missing from the second run." for name in comparison.removed]

@@ -100,7 +100,7 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
 def json_pieces(run: LoadRun, each_result: Iterable[str]) -> Iterator[str]:
     """The report in pieces, to be written one after another."""
     opening = {"schema": SCHEMA, "run": run.header.id, "prompt": run.header.prompt}
-    steps = [_step(run, outcome) for outcome in load_verdict.all_outcomes(run)]
+    steps = [_step(run, outcome) for outcome in load_verdict.all_lane_steps(run)]
     yield json.dumps(opening)[:-1] + ', "results": ['
     for index, result in enumerate(each_result):
         yield ", " + result if index else result

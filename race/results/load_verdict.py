@@ -1,4 +1,4 @@
-"""What a load test shows: rates, the knee, rulings, a verdict, and what to be wary of."""
+"""What a load test shows: each step's rates, the knee, the verdict and its caveats."""
 
 import math
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from ...common.text import counted, listed, rate
 from ..metrics.definitions import METRICS
 from ..metrics.sample import FAILED
 from ..runs.load_run import LoadRun, Step, StepStats
-from .caveats import UNFINISHED, of_dropped, of_estimates, of_lateness, of_token_cap
-from .standings import badness
+from .caveats import UNFINISHED, dropped_setting_caveats, estimate_caveats, lag_caveats, token_cap_caveats
+from .standings import sort_key
 from .verdict import PRACTICAL_LEAD
 
 _NOTABLE_SHORTFALL = 0.1
@@ -57,7 +57,7 @@ def outcomes(run: LoadRun, lane: int) -> list[LaneStep]:
     ]
 
 
-def all_outcomes(run: LoadRun) -> list[LaneStep]:
+def all_lane_steps(run: LoadRun) -> list[LaneStep]:
     return [outcome for lane in range(len(run.names)) for outcome in outcomes(run, lane)]
 
 
@@ -75,7 +75,7 @@ def knee(run: LoadRun, lane: int) -> Step | None:
 
 def completed(run: LoadRun) -> bool:
     """Whether every step ran, or the budget ended the test, with some answers and no failure."""
-    found = all_outcomes(run)
+    found = all_lane_steps(run)
     within_budget = run.stopped is not None and not run.stopped.failed
     whole = within_budget or (len(run.steps) == len(run.shape.steps) and all(each.whole for each in found))
     clean = not (run.unfinished or run.lost or any(each.stats.failed for each in found))
@@ -87,13 +87,13 @@ def _last_whole(run: LoadRun) -> Step | None:
 
 
 def winner(run: LoadRun) -> int | None:
-    """At the last whole step, the lane whose median's interval is clear of every other's."""
+    """At the last complete step, the lane whose median's interval is clear of every other's."""
     if (step := _last_whole(run)) is None:
         return None
     metric = METRICS[run.header.metric]
     samples = [stats.sample(metric) for stats in step.lane_stats]
     medians = [None if (median := sample.percentile(50)) == FAILED else median for sample in samples]
-    leader = min(range(len(samples)), key=lambda lane: badness(metric, medians[lane]))
+    leader = min(range(len(samples)), key=lambda lane: sort_key(metric, medians[lane]))
     ours = samples[leader]
     for sample, median in zip(samples, medians, strict=True):
         if sample is ours or median is None:
@@ -106,7 +106,7 @@ def winner(run: LoadRun) -> int | None:
     return None if medians[leader] is None else leader
 
 
-def _of_lane(run: LoadRun, lane: int, quote: Quote) -> str:
+def _lane_sentence(run: LoadRun, lane: int, quote: Quote) -> str:
     name, found = quote(run.names[lane]), [outcome for outcome in outcomes(run, lane) if outcome.stats.ok]
     if not found:
         return f"{name} answered no request."
@@ -115,47 +115,41 @@ def _of_lane(run: LoadRun, lane: int, quote: Quote) -> str:
     # The last step may have had no more to give only because it was asked for no more.
     verb = "reached" if peak is found[-1] else "peaked at"
     words = f"{name} {verb} {rate(peak.per_s(peak.stats.ok) or 0)} req/s"
-    words += f" and {'~' * bool(peak.stats.estimated)}{rate(tokens)} tok/s" if tokens else ""
-    if bend := knee(run, lane):
-        return f"{words}; its knee is at {run.shape.label(bend.index)}{' or less' * (not bend.index)}."
+    words += f" and {'~' if peak.stats.estimated else ''}{rate(tokens)} tok/s" if tokens else ""
+    if knee_step := knee(run, lane):
+        or_less = "" if knee_step.index else " or less"
+        return f"{words}; its knee is at {run.shape.label(knee_step.index)}{or_less}."
     return words + (", with no knee yet." if len(found) > 1 else ".")
 
 
 def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
     if not run.steps:
         return [quote(run.stopped.cause) if run.stopped else "No request was sent."]
-    found = [_of_lane(run, lane, quote) for lane in range(len(run.names))]
+    found = [_lane_sentence(run, lane, quote) for lane in range(len(run.names))]
     if len(found) > 1 and (step := _last_whole(run)):
         label, best = f"{METRICS[run.header.metric].label} at {run.shape.label(step.index)}", winner(run)
-        found.insert(
-            0,
-            f"Too close to call on {label}."
-            if best is None
-            else f"{quote(run.names[best])} has the best {label}.",
-        )
+        lead = "Too close to call on" if best is None else f"{quote(run.names[best])} has the best"
+        found.insert(0, f"{lead} {label}.")
     return found
 
 
-def _of_shortfall(run: LoadRun) -> list[str]:
-    """Where latency runs from when a request was due, this wait is in the figures already."""
+def _shortfall_caveats(run: LoadRun) -> list[str]:
+    """A caveat if this machine was slow to start requests, unless the latencies include that wait."""
     shares = [
         (each.stats.held_s / each.stats.open_s, each.step.index)
-        for each in all_outcomes(run)
+        for each in all_lane_steps(run)
         if each.stats.held_s > _NOTABLE_WAIT_S * each.stats.finished
         and each.stats.open_s > 0
         and not run.from_due(each.lane)
     ]
     share, step = max(shares, default=(0, 0))
     waiting = f"at {run.shape.label(step)}, {share:.0%} were waiting"
-    return (
-        [f"This machine could not start requests fast enough: {waiting}."]
-        if share > _NOTABLE_SHORTFALL
-        else []
-    )
+    caveat = f"This machine could not start requests fast enough: {waiting}."
+    return [caveat] if share > _NOTABLE_SHORTFALL else []
 
 
 def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
-    found = [UNFINISHED] * run.unfinished
+    found = [UNFINISHED] if run.unfinished else []
     found += [quote(run.stopped.cause)] if run.stopped and run.steps else []
     found += [
         f"Worker {lost.worker + 1} was lost ({quote(lost.cause)}); the others' results are kept."
@@ -175,8 +169,8 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
             found.append(
                 f"{name} retried {counted(retried, 'request')}, and its latencies leave that wait out."
             )
-        found += of_estimates([name] * any(stats.estimated for stats in lane_stats))
-        found += of_dropped(name, (setting for stats in lane_stats for setting in stats.dropped))
+        found += estimate_caveats([name] if any(stats.estimated for stats in lane_stats) else [])
+        found += dropped_setting_caveats(name, (setting for stats in lane_stats for setting in stats.dropped))
     short = [
         run.shape.label(step.index)
         for step in run.steps
@@ -185,7 +179,7 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
     found += [f"Too few requests to reach {listed(short)}: raise --requests."] if short else []
     return (
         found
-        + of_token_cap(run.header)
-        + _of_shortfall(run)
-        + of_lateness(step.ended.late_ms for step in run.steps if step.ended)
+        + token_cap_caveats(run.header)
+        + _shortfall_caveats(run)
+        + lag_caveats(step.ended.late_ms for step in run.steps if step.ended)
     )

@@ -17,14 +17,14 @@ def opening_question(header: Header) -> str:
 
 
 def question_in(run: Run, round_: Round | None) -> str:
-    """For speech, the words of the first lane that tells what it heard."""
+    """A round's question. For speech, it is the transcript from the first lane that gives one."""
     heard = (f"“{words}”" for trace in (round_.traces if round_ else ()) if (words := trace.heard.strip()))
     spoken = "" if run.header.prompt else next(heard, "")
     return (round_ and round_.prompt) or spoken or opening_question(run.header)
 
 
 def questions(run: Run) -> list[str]:
-    """Each once, in the order they were asked."""
+    """The run's distinct questions, in the order they were asked."""
     rounds = run.timed_rounds or run.rounds
     # Lanes may hear one recording differently from round to round.
     distinct = {round_.prompt: round_ for round_ in rounds}.values()

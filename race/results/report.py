@@ -25,11 +25,11 @@ class Report:
     summary: str
     caveats: list[str]
     lanes: list[dict[str, Any]]
-    """For each lane: its failure rate, each metric's median, mean and percentiles, and its rulings."""
+    """For each lane: its failure rate, each metric's median, mean and percentiles, and requirements."""
     run_id: str
     prompt: str
     round_prompts: list[str]
-    """Each round's, if they differ."""
+    """Each round's prompt, if they differ."""
     path: Path | None
     """Where the run file is, if it was saved."""
 

@@ -77,7 +77,7 @@ class Result:
 
 
 def parsed_arguments(arguments: str) -> Any:
-    """Arguments that are not JSON, as when a call was cut short, are kept as the text they were."""
+    """A tool call's arguments as JSON, or as text if they do not parse, as when the call was cut short."""
     try:
         return msgspec.json.decode(arguments.strip() or "{}")
     except (msgspec.DecodeError, RecursionError):
@@ -85,7 +85,7 @@ def parsed_arguments(arguments: str) -> Any:
 
 
 def _counts(trace: Trace) -> dict[str, Any]:
-    """A provider that reported an error does not stand by its counts."""
+    """The token counts. They are all None after an error, since they cannot be trusted then."""
     count, usage = output_count(trace), trace.usage
     source = count.source if count else usage.source if usage.input_tokens is not None else None
     counts = {

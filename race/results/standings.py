@@ -14,12 +14,12 @@ from .status_text import activity
 
 
 def counted_rounds(run: Run) -> list[Round]:
-    """The rounds that ran to their end; failing those, the one there is."""
+    """The timed rounds that ran to their end or, if there are none, the latest round."""
     ended = [round_ for round_ in run.timed_rounds if round_.ended and not round_.ended.cancelled]
     return ended or run.rounds[-1:]
 
 
-def badness(metric: Metric, value: float | None) -> float:
+def sort_key(metric: Metric, value: float | None) -> float:
     """A sort key: lower is better, and having no value is worst."""
     if value is None:
         return math.inf
@@ -61,7 +61,7 @@ class Standing:
         """One round's own value, or the median with each failed round counted as the worst."""
         if len(self.traces) == 1:
             return metric.of(self.traces[0])
-        median = statistics.median(badness(metric, score(metric, trace)) for trace in self.traces)
+        median = statistics.median(sort_key(metric, score(metric, trace)) for trace in self.traces)
         return abs(median) if math.isfinite(median) else None
 
     def sample(self, metric: Metric) -> Sample:
@@ -76,10 +76,10 @@ class Standing:
 
 
 def rank(rounds: list[Round], metric: Metric) -> list[Standing]:
-    """Best first. A lane has a place once it has finished with an answer; equal values share one."""
+    """The standings, best first. A lane gets a place once it has answered, and equal values share one."""
     lanes = range(len(rounds[0].traces)) if rounds else ()
     standings = [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in lanes]
-    keys = {standing.lane: badness(metric, standing.value(metric)) for standing in standings}
+    keys = {standing.lane: sort_key(metric, standing.value(metric)) for standing in standings}
     placed = [s for s in standings if math.isfinite(keys[s.lane]) and any(t.can_win for t in s.traces)]
     for standing in placed:
         standing.place = 1 + sum(keys[other.lane] < keys[standing.lane] for other in placed)
@@ -87,16 +87,16 @@ def rank(rounds: list[Round], metric: Metric) -> list[Standing]:
 
 
 def best_lanes(standings: list[Standing], metric: Metric) -> set[int]:
-    """Who has the best value of a column. Nobody, where there is no contest."""
+    """The lanes with the best value of a metric. Empty if all are equal, or no value is better."""
     values = {s.lane: s.value(metric) for s in standings if s.failures < len(s.traces)}
-    keys = {lane: badness(metric, value) for lane, value in values.items() if value is not None}
+    keys = {lane: sort_key(metric, value) for lane, value in values.items() if value is not None}
     if len(set(keys.values())) < 2 or metric.better == "neither":
         return set()
     return {lane for lane, key in keys.items() if key == min(keys.values())}
 
 
 def shown_metrics(
-    standings: list[Standing], deciding: Metric, least: Priority = Priority.LOW
+    standings: list[Standing], deciding: Metric, min_priority: Priority = Priority.LOW
 ) -> list[Metric]:
     """The columns of a table: the deciding metric, and those of at least this priority that suit the race."""
     traces = [trace for standing in standings for trace in standing.traces]
@@ -105,4 +105,8 @@ def shown_metrics(
     def suits(metric: Metric) -> bool:
         return kind in metric.races or (metric.shown_if is not None and any(map(metric.shown_if, traces)))
 
-    return [each for each in METRICS.values() if each is deciding or (each.priority >= least and suits(each))]
+    return [
+        each
+        for each in METRICS.values()
+        if each is deciding or (each.priority >= min_priority and suits(each))
+    ]

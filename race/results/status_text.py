@@ -54,7 +54,9 @@ def progress_of(run: LoadRun, at: float) -> tuple[float, str]:
     by_count = sum(done) / len(done) / shape.requests if shape.requests else 0
     by_time = (at - step.began_at) / shape.duration_s if shape.duration_s else 0
     within = 1 if step.ended and not step.ended.cut_short else min(max(by_count, by_time), 1)
-    words = [f"step {step.index + 1}/{len(shape.steps)}"] * (len(shape.steps) > 1) + [shape.label(step.index)]
-    words += [f"{sum(done):,} done", f"{len(run.open):,} open"][: 1 + run.running]
+    words = [f"step {step.index + 1}/{len(shape.steps)}"] if len(shape.steps) > 1 else []
+    words += [shape.label(step.index), f"{sum(done):,} done"]
+    if run.running:
+        words.append(f"{len(run.open):,} open")
     words += [f"{failed:,} failed"] if (failed := sum(stats.failed for stats in step.lane_stats)) else []
     return (step.index + within) / len(shape.steps), " · ".join(words)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...common.text import counted
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
-from ..metrics.requirements import RequirementStatus, grounds, parse_requirement, rule
+from ..metrics.requirements import RequirementStatus, explain, parse_requirement, status_of
 from ..metrics.sample import Sample
 from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
@@ -81,7 +81,7 @@ def summarize(
     if isinstance(run, LoadRun):
         samples = [
             (f"{run.names[each.lane]} at {run.shape.label(each.step.index)}", each.stats.sample)
-            for each in load_verdict.all_outcomes(run)
+            for each in load_verdict.all_lane_steps(run)
         ]
         return Summary(
             run=run,
@@ -121,6 +121,8 @@ def _check(
         for requirement in map(parse_requirement, run.header.workload.require):
             sample = sample_of(requirement.metric)
             results.append(
-                RequirementResult(rule(requirement, sample), f"{name}: {grounds(requirement, sample, trial)}")
+                RequirementResult(
+                    status_of(requirement, sample), f"{name}: {explain(requirement, sample, trial)}"
+                )
             )
     return results

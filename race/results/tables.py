@@ -7,7 +7,7 @@ from ...common.text import DASH, amount, counted, figure, rate
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
 from ..runs.load_run import LoadRun
-from .load_verdict import LaneStep, all_outcomes, knee
+from .load_verdict import LaneStep, all_lane_steps, knee
 from .standings import Standing, best_lanes, shown_metrics
 
 KNEE = "◆"
@@ -86,7 +86,7 @@ def steps_table(run: LoadRun) -> Table:
     """A load test's figures, by lane and then by step."""
     knees = [knee(run, lane) for lane in range(len(run.names))]
     rows = [
-        (each.lane, _step_figures(run, each, each.step is knees[each.lane])) for each in all_outcomes(run)
+        (each.lane, _step_figures(run, each, each.step is knees[each.lane])) for each in all_lane_steps(run)
     ]
     note = f"{KNEE} marks the knee: past it, latency grows faster than throughput" if any(knees) else ""
     # These stay even while they are empty, so that a live table does not shift.

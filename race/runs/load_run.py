@@ -23,7 +23,7 @@ TICK_S = 0.25
 
 @dataclass
 class LoadRequest:
-    """One request."""
+    """One request of a load test, while it is open."""
 
     lane: int
     number: int
@@ -35,7 +35,7 @@ class LoadRequest:
 
     @property
     def wait_ms(self) -> float | None:
-        """From when it was due until it left: queues, connecting, and attempts that failed."""
+        """The time from when it was due until it was sent: queues, connecting and failed attempts."""
         return None if self.trace.sent_at is None else (self.trace.sent_at - self.due_at) * 1000
 
     @property
@@ -55,7 +55,7 @@ class LoadRequest:
 
 @dataclass
 class StepStats:
-    """One lane in one step."""
+    """The totals of one lane in one step."""
 
     values: dict[Metric, "array[float]"]
     ok: int = 0
@@ -80,7 +80,7 @@ class StepStats:
     last_at: float = 0
     held_s: float = 0
     open_s: float = 0
-    """Summed over its requests, each from when it was due."""
+    """How long its requests were open in all, each from when it was due."""
     _samples: dict[Metric, Sample] = field(default_factory=dict)
 
     @property
@@ -115,8 +115,9 @@ class StepStats:
         else:
             tokens, count = output_tokens(trace) or 0, output_count(trace)
             self.ok += 1
-            self.good += good
-            self.good_tokens += tokens * good
+            if good:
+                self.good += 1
+                self.good_tokens += tokens
             self.output_tokens += tokens
             self.input_tokens += trace.usage.input_tokens or 0
             self.estimated += count is not None and count.source == "estimate"
@@ -168,7 +169,7 @@ class LoadRun(BaseRun):
         self._kept = tuple({*usual, METRICS[header.metric], *(each.metric for each in self.requirements)})
 
     def from_due(self, lane: int) -> bool:
-        """At a set rate, and where requests queue for one local model, the wait to be sent is latency too."""
+        """Whether latency counts from when a request was due: at a set rate, or queued for a local model."""
         return self.shape.by == "rate" or self.header.lanes[lane].local
 
     def apply(self, record: Record) -> None:

@@ -19,7 +19,7 @@ class Round:
         """Warm-ups, and then the rounds that count, are each numbered from 1."""
         self.warmup = began is not None and began.warmup
         self.prompt = began and began.prompt
-        """Where it is not the header's."""
+        """The round's prompt, if it differs from the header's."""
         self.traces = [Trace() for _ in range(lanes)]
         self.began_at = began_at
         self.starts_at: float | None = None
@@ -40,7 +40,7 @@ class Run(BaseRun):
 
     @property
     def progress(self) -> str:
-        """As in "round 3/5". Empty for a single round."""
+        """How far the race has come, as in "round 3/5". Empty for a single round."""
         warmup, begun = self.header.workload.warmup, max(len(self.rounds), 1)
         if begun <= warmup:
             return f"warm-up {begun}/{warmup}"

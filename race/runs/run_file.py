@@ -85,7 +85,7 @@ def check_save_path(path: Path) -> None:
 
 
 def backup_for(path: Path) -> Path | None:
-    """Where the run that is at this path goes, to make way for a new one. It replaces only another run."""
+    """Where to move the run at this path to make way for a new one. Only another run is overwritten."""
     if not (path.is_file() and path.stat().st_size and os.access(path.absolute().parent, os.W_OK)):
         return None
     places = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
@@ -114,7 +114,7 @@ def append(path: Path, record: Record) -> None:
     with path.open("r+b") as file:
         file.seek(-1, os.SEEK_END)
         cut_short = file.read(1) != b"\n"
-        file.write(b"\n" * cut_short + encode_line(record))
+        file.write((b"\n" if cut_short else b"") + encode_line(record))
 
 
 def parse_header(line: bytes, path: Path) -> Header:
@@ -145,7 +145,7 @@ def read_header(path: Path) -> Header:
 
 
 def each_record(path: Path) -> Iterator[Record]:
-    """A line that was cut short is skipped; a whole line that is no record is an error."""
+    """The file's records. A line that was cut short is skipped; a complete but invalid one is an error."""
     with attempt_to("read", path), path.open("rb") as file:
         file.readline()
         for number, line in enumerate(file, start=2):

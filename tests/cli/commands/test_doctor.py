@@ -15,7 +15,7 @@ def doctor(*arguments):
 
 def test_the_overview_names_variables_but_shows_no_key_and_contacts_nothing(tmp_path, monkeypatch, without):
     without()
-    monkeypatch.setattr("streamrace.local.machine.describe_device", lambda: "an abacus")
+    monkeypatch.setattr("streamrace.cli.diagnostics.describe_device", lambda: "an abacus")
     monkeypatch.setenv("GROQ_API_KEY", "")
     (tmp_path / "keys.env").write_text(f"GROQ_API_KEY={KEY}\n")
     with paced_server() as server:

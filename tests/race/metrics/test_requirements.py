@@ -2,7 +2,7 @@ import pytest
 
 from streamrace import InputError
 from streamrace.race.metrics.definitions import METRICS
-from streamrace.race.metrics.requirements import grounds, parse_requirement, rule
+from streamrace.race.metrics.requirements import explain, parse_requirement, status_of
 from streamrace.race.metrics.sample import FAILED, Sample
 
 
@@ -60,7 +60,7 @@ def test_the_tail_of_a_speed_is_its_slow_end():
 )
 def test_rulings(limit, values, failures, ruling):
     requirement = parse_requirement(limit)
-    assert rule(requirement, Sample.of(requirement.metric, values, failures)) == ruling
+    assert status_of(requirement, Sample.of(requirement.metric, values, failures)) == ruling
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_rulings(limit, values, failures, ruling):
 def test_a_ruling_gives_its_grounds(limit, values, failures, words):
     requirement = parse_requirement(limit)
     assert (
-        grounds(requirement, Sample.of(requirement.metric, values, failures), "round") == f"{limit} ({words})"
+        explain(requirement, Sample.of(requirement.metric, values, failures), "round") == f"{limit} ({words})"
     )
 
 

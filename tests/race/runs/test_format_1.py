@@ -43,7 +43,7 @@ def test_a_spoken_race_in_format_1():
 def test_a_load_test_in_format_1():
     test = Playback.open(HERE / "format-1-load.jsonl").final
     lane_stats = [
-        (each.stats.ok, each.stats.good, each.stats.failed) for each in load_verdict.all_outcomes(test)
+        (each.stats.ok, each.stats.good, each.stats.failed) for each in load_verdict.all_lane_steps(test)
     ]
     assert lane_stats == [(2, 2, 0)] * 2 + [(0, 0, 2)] * 2
     assert test.shape.steps == (1, 2)
