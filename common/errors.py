@@ -1,11 +1,11 @@
-"""The error for input that cannot be used, and a hint for a misspelt word."""
+"""The exception for invalid user input, and spelling suggestions for its messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """The race cannot start as asked. The message names the cause."""
+    """Invalid user input. The message is shown to the user as it is."""
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

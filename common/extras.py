@@ -1,4 +1,4 @@
-"""The optional parts of streamrace: which are installed, and how to get one that is not."""
+"""Optional dependencies (pip extras): which are installed, and how to install the rest."""
 
 import json
 from importlib.util import find_spec
@@ -7,7 +7,7 @@ EXTRAS = {
     "local": ("torch", "transformers", "accelerate", "numba", "psutil"),
     "voice": ("piper", "sounddevice", "soundfile", "soxr"),
     "ray": ("ray",),
-    # In this order, since looking for a module inside a missing package raises.
+    # "google" comes first because find_spec raises for a submodule of a missing package.
     "vertex": ("requests", "google", "google.auth"),
 }
 
@@ -17,11 +17,11 @@ def installed(*extras: str) -> bool:
 
 
 def install_advice(*extras: str) -> str:
-    """From wherever this copy came, which pip has noted (PEP 610)."""
+    """The pip command that installs the extras from the same source as this copy (see PEP 610)."""
     from importlib.metadata import distributions  # Slow to import.
 
-    notes = (each.read_text("direct_url.json") for each in distributions(name="streamrace"))
-    source, wanted = json.loads(next(filter(None, notes), "{}")), ",".join(extras)
+    origins = (each.read_text("direct_url.json") for each in distributions(name="streamrace"))
+    source, wanted = json.loads(next(filter(None, origins), "{}")), ",".join(extras)
     if git := source.get("vcs_info"):
         # The pip that comes with Python 3.11 refuses a git URL that has no host.
         url = source["url"].replace("file:///", "file://localhost/", 1)

@@ -1,4 +1,4 @@
-"""Reads and writes the files that the user names, or says why it cannot."""
+"""Reads and writes the user's files, reporting any failure as an InputError."""
 
 import io
 import json
@@ -25,6 +25,7 @@ def user_path(text: str | Path) -> Path:
 
 @contextmanager
 def attempt_to(verb: str, path: Path) -> Iterator[None]:
+    """Turns an OSError into an InputError that reads "Cannot VERB PATH: cause"."""
     try:
         yield
     except OSError as error:
@@ -72,19 +73,19 @@ def as_json(text: str, path: Path) -> Any:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """The file is replaced whole or not at all. Through a link, it is the file behind it."""
+    """Opens a file to be replaced atomically. For a symlink, its target is replaced."""
     with attempt_to("write", path):
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".streamrace-{secrets.token_hex(4)}.part")
+        temporary = target.with_name(f".streamrace-{secrets.token_hex(4)}.part")
         try:
-            with draft.open("xb") as file:
+            with temporary.open("xb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 def nested_too_deep(text: str) -> bool:

@@ -11,8 +11,7 @@ MAX_EVENT_BYTES = 16 * MB
 MAX_REPLY_BYTES = 256 * MB
 MAX_JSON_DEPTH = 100
 
-
 MAX_LANES = 128
 MAX_ROUNDS = 10_000
 MAX_IN_FLIGHT = 10_000
-"""Open requests for one lane of a load test."""
+"""Concurrent requests per lane in a load test."""

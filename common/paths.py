@@ -14,7 +14,7 @@ def runs_folder() -> Path:
 
 
 def last_run_pointer() -> Path:
-    """Holds the newest run's path, which `--save` may have put anywhere."""
+    """The file that stores the latest run's path, since `--save` can put a run anywhere."""
     return data_folder() / "last-run"
 
 

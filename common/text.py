@@ -1,4 +1,4 @@
-"""Formats numbers and untrusted text for people to read, the same on every screen and in every export."""
+"""Formats numbers and untrusted text for display, consistently across screens and exports."""
 
 import re
 
@@ -25,13 +25,13 @@ def size(count: float) -> str:
 DASH = "–"
 
 _CONTROLS = {code: chr(0x2400 + code) for code in range(32)} | dict.fromkeys(range(0x7F, 0xA0), "␡")
-# These would reorder or break the line around them.
+# Line separators, bidirectional controls and noncharacters, which would break or reorder the line.
 _LAYOUT = dict.fromkeys([*range(0x2028, 0x202F), *range(0x2066, 0x206A), 0xFFFE, 0xFFFF], "�")
 _VISIBLE = _CONTROLS | _LAYOUT | {ord("\n"): "\n", ord("\r"): "", ord("\t"): "    "}
 
 
 def printable(text: str) -> str:
-    """Text that cannot act on a terminal: control codes become pictures of themselves."""
+    """Makes text safe for a terminal by replacing control characters with visible symbols."""
     return text if text.isprintable() else text.translate(_VISIBLE)
 
 
@@ -41,7 +41,7 @@ def one_line(text: str, limit: int = 400) -> str:
 
 
 def duration(ms: float) -> str:
-    """At most six characters up to a day."""
+    """Formats a duration, in at most six characters for anything up to a day."""
     if 0 < ms < 9.95:
         return f"{ms:.1f} ms"
     if ms < 999.5:
@@ -61,7 +61,7 @@ def factor(value: float) -> str:
 
 
 def amount(value: float) -> str:
-    """At most five characters."""
+    """Formats a count in at most five characters."""
     if value < 99_999.5:
         return f"{value:.0f}"
     return f"{value / 1000:.0f}k" if value < 999_500 else f"{value / 1e6:.{1 if value < 99.9e6 else 0}f}M"
@@ -77,24 +77,21 @@ def dollars(value: float) -> str:
     return f"${value:.{5 if 0 < value < 0.001 else 4 if 0 < value < 1 else 2}f}"
 
 
+# Units that need no label after the number.
+_SELF_LABELLED = {"ms": duration, "usd": dollars, "s": seconds, "×": factor, "count": "{:g}".format}
+
+
 def figure(value: float | None, unit: str, estimated: bool = False) -> str:
-    """Times and sums carry their unit; counts and rates leave it to the heading."""
+    """Formats a metric's value. Times and costs include their unit; counts and rates do not."""
     if value is None:
         return DASH
-    show = {
-        "ms": duration,
-        "usd": dollars,
-        "tok": amount,
-        "s": seconds,
-        "×": factor,
-        "count": "{:g}".format,
-    }.get(unit, rate)
+    show = _SELF_LABELLED.get(unit, amount if unit == "tok" else rate)
     return ("~" if estimated else "") + show(value)
 
 
 def figure_with_unit(value: float | None, unit: str, estimated: bool = False) -> str:
     shown = figure(value, unit, estimated)
-    return shown if value is None or unit in ("ms", "usd", "s", "×", "count") else f"{shown} {unit}"
+    return shown if value is None or unit in _SELF_LABELLED else f"{shown} {unit}"
 
 
 def ordinal(place: int) -> str:

@@ -1,1 +1,1 @@
-"""Events, transports, protocols and the table of vendors."""
+"""The lane interface and its events, with the transports, protocols and vendors of hosted models."""

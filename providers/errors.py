@@ -1,4 +1,4 @@
-"""The error that fails one lane while the others race on."""
+"""The exception that fails a single lane, and helpers that build it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from .events import Failure
 
 
 class LaneError(Exception):
-    """Ends one lane's part in a round, and no other's."""
+    """Fails one lane for the current round. The other lanes continue."""
 
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.message)
@@ -17,7 +17,7 @@ class LaneError(Exception):
 
 
 def our_fault(error: BaseException) -> Failure:
-    """Only the type is told: an unexpected error's text could hold a key."""
+    """Describes an unexpected exception by its type only, since its message could contain a key."""
     return Failure(f"streamrace failed with {type(error).__name__}.", "This is a bug; please report it.")
 
 

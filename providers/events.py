@@ -1,7 +1,7 @@
-"""What a lane can report.
+"""The events that a lane emits.
 
-These go to the run file as they are, so their tags and field names are part of its format: add a field
-with a default, and never rename or remove one.
+They are written to the run file unchanged, so their tags and field names are part of its format. Give a new
+field a default, and never rename or remove one.
 """
 
 from typing import Annotated, Any, Literal
@@ -12,11 +12,11 @@ FailureStatus = Literal["error", "timeout", "truncated", "cancelled"]
 EndReason = Literal["stop", "length", "tool_call", "filtered"]
 Fact = str | int | float
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**16)]
-"""Checked when a run file is read. The parsers let no larger count through."""
+"""A token count. The bounds are checked when a run file is read; parsers never emit a larger count."""
 
 
 class Event(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The base of every stored event. Each spells out its `tag`, so renaming a class changes no file."""
+    """The base of every stored event. Each has an explicit `tag`, so a class can be renamed safely."""
 
 
 # Before the start. None of this is timed as latency.
@@ -34,11 +34,11 @@ class Ready(Event, frozen=True, tag="ready"):
     label: str = ""
     """How the lane runs, shown after its name: "cpu int8"."""
     device: str | None = None
-    """The part of this machine that it occupies: "cpu", "cuda:0"."""
+    """The local device that it runs on: "cpu", "cuda:0"."""
     request: dict[str, Any] | None = None
-    """The request as it will be sent, with keys hidden and media left out."""
+    """The request as it will be sent, with keys redacted and media omitted."""
     dropped: tuple[str, ...] = ()
-    """Settings that the lane cannot honour and has left out."""
+    """Settings that were omitted because the lane does not support them."""
     speaks: bool = False
     """Its reply will be speech."""
 
@@ -53,7 +53,7 @@ class Connected(Event, frozen=True, tag="connected"):
 
 
 class Throttled(Event, frozen=True, tag="throttled"):
-    """The user's own per-minute limit holds the request back."""
+    """The request is delayed by the user's own rate limit (`rpm` or `tpm`)."""
 
     wait_s: float
 
@@ -63,17 +63,17 @@ class Attempt(Event, frozen=True, tag="attempt"):
 
 
 class Spoke(Event, frozen=True, tag="spoke"):
-    """The user's turn is speech, which ends at t0."""
+    """The user's turn is speech. It ends at t0, the moment from which latency is measured."""
 
     seconds: float
     levels: bytes
-    """Its outline, and none of its sound: a peak from 0 to 255 for every 20 ms."""
+    """The waveform's envelope, not the audio itself: one peak from 0 to 255 per 20 ms."""
     paced: bool = False
-    """It starts now and is sent as it is spoken. Otherwise the lane has all of it already."""
+    """The speech starts now and is streamed in real time. If False, the lane already has all of it."""
 
 
 class Sent(Event, frozen=True, tag="sent"):
-    """The request leaves on an open connection, or the user stops speaking: t0."""
+    """Marks t0: the request was sent on an open connection, or the user stopped speaking."""
 
 
 class Responded(Event, frozen=True, tag="responded"):
@@ -94,7 +94,7 @@ class Content(Event, frozen=True, kw_only=True):
     tokens: Tokens | None = None
     """Set only by a lane that knows the exact count."""
     joined: bool = False
-    """It came in the same protocol event as the content before it, so the two are one chunk."""
+    """It arrived in the same protocol message as the previous content, so both count as one chunk."""
 
 
 class Logprob(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -111,11 +111,11 @@ class Text(Content, frozen=True, tag="text"):
 class Reasoning(Content, frozen=True, tag="reasoning"):
     text: str
     summary: bool = False
-    """The model reasoned more than is shown. With no text, it marks reasoning that is wholly hidden."""
+    """The text only summarises the reasoning. Empty text marks reasoning that is entirely hidden."""
 
 
 class ToolCall(Content, frozen=True, tag="tool_call"):
-    """A piece of call number `index`. The pieces of `arguments` join into JSON."""
+    """A fragment of tool call number `index`. The `arguments` fragments concatenate into JSON."""
 
     index: int
     name: str = ""
@@ -123,7 +123,7 @@ class ToolCall(Content, frozen=True, tag="tool_call"):
 
 
 class Audio(Content, frozen=True, tag="audio"):
-    """With `tokens` at 0 it is the reply's text read aloud, and no chunk of the model's own."""
+    """A chunk of speech. `tokens=0` marks text-to-speech output, which is not counted as a model chunk."""
 
     pcm: bytes
     """Mono, 16-bit little-endian."""
@@ -135,13 +135,13 @@ class Embedding(Content, frozen=True, tag="embedding"):
 
 
 class Heard(Event, frozen=True, tag="heard"):
-    """A piece of what the lane took the user to have said."""
+    """A fragment of the lane's transcript of the user's speech."""
 
     text: str
 
 
 class Stage(Event, frozen=True, tag="stage"):
-    """One step of a pipeline has played its part in the wait for the first audio."""
+    """The time that one stage of a voice pipeline added to the wait for the first audio."""
 
     name: str
     ms: float
@@ -152,12 +152,12 @@ class Identified(Event, frozen=True, tag="identified"):
 
 
 class Usage(Event, frozen=True, tag="usage"):
-    """Running totals: a count that is set replaces the one before it."""
+    """Token counts so far. A field that is set replaces its earlier value."""
 
     input_tokens: Tokens | None = None
-    """With cache reads and writes."""
+    """Includes cache reads and writes."""
     output_tokens: Tokens | None = None
-    """With reasoning."""
+    """Includes reasoning tokens."""
     reasoning_tokens: Tokens | None = None
     cached_tokens: Tokens | None = None
     cache_write_tokens: Tokens | None = None
@@ -168,7 +168,7 @@ class Usage(Event, frozen=True, tag="usage"):
 
 
 class ServerTimings(Event, frozen=True, tag="server_timings"):
-    """What the provider says of its own speed. A time that is set replaces the one before it."""
+    """Timings reported by the provider. A field that is set replaces its earlier value."""
 
     queue_ms: float | None = None
     load_ms: float | None = None
@@ -179,7 +179,7 @@ class ServerTimings(Event, frozen=True, tag="server_timings"):
 
 
 class Facts(Event, frozen=True, tag="facts"):
-    """Anything else worth keeping, such as `request_id` or `memory_mb`. A name ends in its unit."""
+    """Other metadata, such as `request_id` or `memory_mb`. The name of a quantity ends in its unit."""
 
     values: dict[str, Fact]
 
@@ -206,12 +206,12 @@ class Failure(Event, frozen=True, tag="failure"):
     """What the user can do about it."""
     status: FailureStatus = "error"
     code: str | None = None
-    """The provider's own name for the error."""
+    """The provider's error code."""
 
     @property
     def in_words(self) -> str:
-        """With the advice. A provider's message may lack its full stop."""
-        stop = "." * bool(self.advice and self.message[-1:].isalnum())
+        """The message followed by the advice, with a full stop added between them if needed."""
+        stop = "." if self.advice and self.message[-1:].isalnum() else ""
         return f"{self.message}{stop} {self.advice}".strip()
 
 

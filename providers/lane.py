@@ -1,4 +1,4 @@
-"""The one interface behind every lane, whether hosted, local or simulated."""
+"""The interface that every lane implements, whether hosted, local or simulated."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -14,35 +14,35 @@ from .request import Request
 now = time.perf_counter
 
 Emit = Callable[[float, LaneEvent], None]
-"""Takes the moment by `now` at which something happened, and what it was."""
+"""Reports an event, with the `now()` time at which it happened."""
 
 Launch = Callable[[], Awaitable[None]]
 """Sends the prepared request and emits the reply: Attempt, Sent, content, End."""
 
 
 class Conditions(msgspec.Struct, frozen=True, kw_only=True):
-    """The rules that every lane races under."""
+    """Options that apply equally to every lane in a race."""
 
     retries: Annotated[int, Meta(ge=0, le=100)] = 2
     timeout: Annotated[float, Meta(gt=0, le=86_400)] = 60.0
-    """Seconds of silence after which a lane is given up."""
+    """Seconds of silence after which a lane times out."""
     cold: bool = False
-    """Leave connecting until after the start, and count it."""
+    """Connect after the start, so that connection time is included in latency."""
     solo: bool = False
-    """Lanes on one device run in turn, each with the whole of it."""
+    """Lanes that share a device run one at a time, each with the whole device."""
     paced: bool = False
-    """Send speech at the pace it was spoken, and let the server decide when it has ended."""
+    """Stream speech in real time, and let the server detect the end of the turn."""
 
 
 class Lane(Protocol):
-    """Any step may raise LaneError or be cancelled, and the lane must still serve the next round."""
+    """One model in a race. It must stay usable after any step raises LaneError or is cancelled."""
 
     async def load(self, emit: Emit) -> None:
-        """Do what may take long, such as loading a model. Called before each round; quick once done."""
+        """Does slow setup, such as loading a model. Called before every round, so repeats must be fast."""
         ...
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        """Encode the request, warm the connection and emit Ready: launching only has to send."""
+        """Encodes the request, warms the connection and emits Ready, so that launching only has to send."""
         ...
 
     async def close(self) -> None: ...

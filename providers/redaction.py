@@ -1,7 +1,7 @@
-"""Keeps secrets out of everything that is shown or saved."""
+"""Redacts secrets from everything that is shown or saved."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import takewhile
 from operator import eq
@@ -36,9 +36,9 @@ _SECRET_VALUE = re.compile(r"(sk-|gsk_|csk-|xai-|hf_|pplx-|nvapi-|AIza|Bearer )[
 _QUERY_VALUE = re.compile(r"(?<=[?&])(?!(?:api-version|alt|deployment|model)=)([^=&#]*=)?([^&#]+)")
 _USER_INFO = re.compile(r"(?<=://)[^/]*@")
 
-# A run of text that begins with this much of a secret is hidden, even if it stops short of the rest.
-_TELLTALE_CHARS = 12
-# Shorter secrets are placeholders such as "EMPTY", and hiding those would spoil honest answers.
+# Text that matches this many leading characters of a secret is redacted, even if the rest is missing.
+_PREFIX_CHARS = 12
+# Shorter secrets are placeholders such as "EMPTY", and redacting those would corrupt normal answers.
 _SHORTEST_REAL_KEY = 8
 
 
@@ -51,13 +51,18 @@ def public_headers(headers: Mapping[str, str]) -> dict[str, str]:
     return dict.fromkeys(headers, HIDDEN)
 
 
-def public_json(value: Any, name: str = "") -> Any:
-    """The value with each string hidden that looks like a secret, by its name or its shape."""
+def map_strings(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
+    """Copies a JSON value, replacing each string with `change(field_name, string)`."""
     if isinstance(value, dict):
-        return {key: public_json(item, str(key)) for key, item in value.items()}
+        return {key: map_strings(item, change, str(key)) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [public_json(item, name) for item in value]
-    return HIDDEN if isinstance(value, str) and _is_secret(name, value) else value
+        return [map_strings(item, change, name) for item in value]
+    return change(name, value) if isinstance(value, str) else value
+
+
+def public_json(value: Any) -> Any:
+    """Redacts each string that looks like a secret, by its field name or its format."""
+    return map_strings(value, lambda name, text: HIDDEN if _is_secret(name, text) else text)
 
 
 def secrets_in_json(value: Any, name: str = "") -> Iterator[str]:
@@ -82,19 +87,17 @@ def _is_secret(name: str, value: str) -> bool:
     return bool(_SECRET_NAME.search(name) or _SECRET_VALUE.fullmatch(value))
 
 
-class Scrubber:
-    """Hides known secrets in the events of one reply, also when they are split between chunks."""
+class Redactor:
+    """Redacts known secrets in the events of one reply, even when a secret is split across chunks."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
         known = set(filter(None, secrets))
-        self._keys = {
-            secret: secret[:_TELLTALE_CHARS] for secret in known if len(secret) >= _SHORTEST_REAL_KEY
-        }
+        self._keys = {secret: secret[:_PREFIX_CHARS] for secret in known if len(secret) >= _SHORTEST_REAL_KEY}
         self._placeholders = known - self._keys.keys()
         self._longest = max(map(len, self._keys), default=0)
         self._recent = ""
 
-    def ahead_of(self, emit: Emit) -> Emit:
+    def wrap(self, emit: Emit) -> Emit:
         return lambda at, event: emit(at, self.event(event))
 
     @contextmanager
@@ -107,11 +110,13 @@ class Scrubber:
     def event(self, event: LaneEvent) -> LaneEvent:
         match event:
             case Text() | Reasoning():
-                if self._keys and (text := self._streamed(event.text)) != event.text:
-                    spelled_out = {"logprobs": ()} if isinstance(event, Text) else {}
-                    return replace(event, text=text, **spelled_out)
+                if self._keys and (text := self._mask_chunk(event.text)) != event.text:
+                    no_logprobs = {"logprobs": ()} if isinstance(event, Text) else {}  # They repeat the text.
+                    return replace(event, text=text, **no_logprobs)
             case ToolCall() if self._keys:
-                return replace(event, name=self._mask(event.name), arguments=self._streamed(event.arguments))
+                return replace(
+                    event, name=self._mask(event.name), arguments=self._mask_chunk(event.arguments)
+                )
             case Failure():
                 return self.failure(event)
             case Retrying():
@@ -123,9 +128,9 @@ class Scrubber:
             case Identified():
                 return Identified(self._mask(event.response_id))
             case Facts():
-                return Facts(self._within(event.values))
+                return Facts(self._mask_json(event.values))
             case Ready():
-                return replace(event, request=self._within(event.request))
+                return replace(event, request=self._mask_json(event.request))
         return event
 
     def failure(self, failure: Failure) -> Failure:
@@ -139,27 +144,23 @@ class Scrubber:
             text = re.sub(rf"(?<!\w){re.escape(placeholder)}(?!\w)", HIDDEN, text)
         return self._mask(text)
 
-    def _within(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._within(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._within(item) for item in value]
-        return self._mask(value) if isinstance(value, str) else value
+    def _mask_json(self, value: Any) -> Any:
+        return map_strings(value, lambda _, text: self._mask(text))
 
-    def _streamed(self, text: str) -> str:
-        """Holding text back would falsify its timing, so a split secret is hidden once it is recognised."""
+    def _mask_chunk(self, text: str) -> str:
+        """Redacts a split secret from where it is recognised: buffering chunks would distort their timing."""
         before = self._recent
         self._recent = (before + text)[-self._longest :]
         return self._mask(before + text, len(before))
 
     def _mask(self, text: str, start: int = 0) -> str:
         spans: list[tuple[int, int]] = []
-        for secret, telltale in self._keys.items():
-            found = text.find(telltale)
+        for secret, prefix in self._keys.items():
+            found = text.find(prefix)
             while found >= 0:
                 end = found + sum(takewhile(bool, map(eq, secret, text[found : found + len(secret)])))
                 spans.append((found, end))
-                found = text.find(telltale, end)
+                found = text.find(prefix, end)
         pieces: list[str] = []
         for found, end in sorted(spans):
             if end > start and start < len(text):

@@ -1,4 +1,4 @@
-"""What is asked of a lane, in no protocol's words."""
+"""The protocol-independent request that is given to a lane."""
 
 from typing import Annotated, Any, Literal
 
@@ -17,7 +17,7 @@ Penalty = Annotated[float, Meta(ge=-2, le=2)]
 Passage = str | tuple[int, ...]
 """A text, or the ids of its tokens."""
 Extra = Literal["raw", "token_ids", "echo", "dimensions", "tool_messages", "late_system", "speaker_names"]
-"""What a served request may need of a lane, and a race never does."""
+"""Features that only requests from `streamrace serve` can need, and that a lane may not support."""
 
 
 class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -29,7 +29,7 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """None means that the user did not set it, so it is not sent."""
+    """Generation settings. A field that is None was not set by the user, and is not sent."""
 
     system: str | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
@@ -69,7 +69,7 @@ class Attachment(msgspec.Struct, frozen=True):
 
 
 class Turn(msgspec.Struct, frozen=True):
-    """An earlier exchange in a conversation."""
+    """An earlier prompt in a conversation, with its reply."""
 
     user: str
     assistant: str
@@ -87,31 +87,31 @@ class Message(msgspec.Struct, frozen=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()
     calls: tuple[CalledTool, ...] = ()
     call_id: str = ""
-    """The call that a tool's message answers."""
+    """For a tool message, the ID of the call that it answers."""
     name: str = ""
-    """Who speaks: for a tool's message, the tool."""
+    """The speaker's name or, for a tool message, the tool's."""
 
 
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     prompt: str = ""
     settings: Settings = Settings()
-    """The race's settings, with the lane's own already laid over them."""
+    """The race's settings, with the lane's overrides already applied."""
     history: tuple[Turn, ...] = ()
     attachments: tuple[Attachment, ...] = ()
-    """They go with the first user message, so a follow-up still sees them."""
+    """Sent with the first user message, so a follow-up still sees them."""
 
-    # A server's client can ask for more. Each of the next three stands in for the prompt and history.
+    # The rest is used only by `streamrace serve`. Each of the next three replaces the prompt and history.
     messages: tuple[Message, ...] = ()
-    """All that follows the system prompt."""
+    """The whole conversation after the system prompt."""
     raw: Passage | None = None
-    """To be continued as it is, with no chat template."""
+    """A prompt to complete as it is, with no chat template."""
     inputs: tuple[Passage, ...] = ()
-    """To be embedded, each on its own."""
+    """Passages to embed, one vector each."""
     echo: Literal["first", "only"] | None = None
-    """Repeat `raw` ahead of the reply, or with no reply. Its first token comes alone, with no logprob."""
+    """Echo `raw` before the reply, or instead of it. Its first token is sent alone, with no logprob."""
     dimensions: int | None = None
     strict_schema: bool = False
-    """For protocols that hold a reply to `json_output`'s schema only when asked to."""
+    """Enforce the `json_output` schema, in protocols where that is optional."""
 
     @property
     def max_tokens(self) -> int:
@@ -135,5 +135,5 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def unfit(part: str, message: str, advice: str) -> LaneError:
-    """The fault is in this part of the request, "prompt" or a field's name, and not in the lane."""
+    """An error caused by the request and not by the lane. `part` is "prompt" or the name of a field."""
     return LaneError(Failure(message, advice, code=UNFIT + part))

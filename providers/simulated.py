@@ -1,4 +1,4 @@
-"""Simulated lanes: canned words on a made-up schedule, through the same interface as a real lane."""
+"""Simulated lanes: canned text with synthetic timing, behind the same interface as a real lane."""
 
 import asyncio
 import random
@@ -35,7 +35,7 @@ streamrace LANE LANE -p "Your prompt"
 
 One round is an anecdote, so run a few before you trust a lead."""
 
-# A simulated token is up to six letters, or one other sign, with the space before it.
+# A simulated token is up to six letters, or one other character, plus any leading whitespace.
 _TOKEN = re.compile(r"\s*(?:\w{1,6}|\S)")
 
 
@@ -48,7 +48,7 @@ class Profile:
     thinks: bool = False
     fails_after_tokens: int | None = None
     slots: int = 32
-    """Replies served at once. The rest queue, as on a real server, which gives a load test its knee."""
+    """Concurrent replies. Further requests queue, as on a real server, so a load test can saturate it."""
 
 
 PROFILES = {
@@ -109,8 +109,8 @@ class SimulatedLane:
             raise LaneError(Failure("Simulated fault: the server was overloaded.", advice))
         emit(now(), End("stop" if answer == whole_answer else "length"))
         texts = (request.settings.system or "", request.prompt, str(request.raw or ""))
-        asked = " ".join([*texts, *(each.text for each in request.messages)])
-        emit(now(), Usage(len(_TOKEN.findall(asked)), len(thought) + len(answer), len(thought)))
+        prompt = " ".join([*texts, *(each.text for each in request.messages)])
+        emit(now(), Usage(len(_TOKEN.findall(prompt)), len(thought) + len(answer), len(thought)))
 
     async def _send(self, emit: Emit, http_status: int) -> None:
         emit(now(), Attempt())

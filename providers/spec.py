@@ -1,4 +1,4 @@
-"""A lane as data: what the user asked for, with no key in it."""
+"""Serialisable descriptions of a lane. They name key variables, but never contain the keys."""
 
 from typing import Annotated, Any, Literal
 
@@ -13,7 +13,7 @@ PerMillion = Annotated[float, Meta(ge=0)]
 
 
 class Price(msgspec.Struct, frozen=True, omit_defaults=True):
-    """US dollars for a million tokens."""
+    """US dollars per million tokens."""
 
     input: PerMillion
     output: PerMillion
@@ -21,7 +21,7 @@ class Price(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class LaneOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What a race file or `--set` can say of one lane, besides its settings."""
+    """Per-lane options from a race file or `--set`, other than generation settings."""
 
     name: Annotated[str, Meta(min_length=1, max_length=80)] | None = None
     key_env: str | None = None
@@ -37,9 +37,9 @@ class LaneOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     voice: Annotated[str, Meta(min_length=1)] | None = None
     """A provider's name for a voice or, in a pipeline, a Piper voice's name or file."""
     whisper: Annotated[str, Meta(min_length=1)] | None = None
-    """The model that a pipeline hears with."""
+    """The speech recognition model of a voice pipeline."""
     reply: Literal["speech", "text"] | None = None
-    """What a realtime or live lane answers in."""
+    """The output modality of a realtime or live lane."""
 
 
 class LaneEntry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -49,11 +49,11 @@ class LaneEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     """provider[/api]:model[@URL], or a bare model name."""
     options: LaneOptions = LaneOptions()
     settings: Settings = Settings()
-    """Those that override the race's."""
+    """Overrides of the race's settings."""
 
 
 class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A lane that has been understood, and named apart from the others in its race."""
+    """A parsed and validated lane, with a name that is unique in its race."""
 
     entry: LaneEntry
     name: str
@@ -64,7 +64,7 @@ class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     vendor_row: dict[str, Any] | None = None
     """The user's own row for this provider, from their config file."""
     pipeline: bool = False
-    """Local models hear and speak for the text lane that the other fields describe."""
+    """The text lane that the other fields describe is wrapped in local speech recognition and synthesis."""
 
     @property
     def on_socket(self) -> bool:
@@ -72,7 +72,7 @@ class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def hears(self) -> bool:
-        """It is a voice lane, which decodes a recording instead of passing the file on."""
+        """Whether it is a voice lane, which decodes a recording instead of passing the file on."""
         return self.pipeline or self.on_socket
 
     @property

@@ -1,4 +1,4 @@
-"""Decodes the user's speech to the rate that a lane wants. Only voice races import it, and numpy with it."""
+"""Decodes and resamples the user's speech. It imports numpy, so only voice races load it."""
 
 import io
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from ..events import Spoke
 from ..request import Attachment
 from .pcm import AUDIBLE, FULL_SCALE, LEVEL_S, SAMPLE_BYTES, level_of
 
-# OpenAI refuses to commit less.
+# OpenAI rejects a shorter audio buffer.
 SHORTEST_S = 0.1
 LONGEST_S = 120
 
@@ -22,7 +22,7 @@ class Recording:
     pcm: bytes
     rate: int
     voiced_s: float
-    """From its start to the end of its last audible sample."""
+    """Seconds from the start to the end of the last audible sample."""
 
     @property
     def seconds(self) -> float:
@@ -33,17 +33,17 @@ class Recording:
         return [self.pcm[start : start + size] for start in range(0, len(self.pcm), size)]
 
     def spoken(self, paced: bool = False) -> Spoke:
-        """Up to where the turn ends: the last sound if a server has to hear that, else the commit."""
+        """The event for this speech. A paced turn ends at the last sound; any other, at the file's end."""
         seconds = self.voiced_s if paced else self.seconds
         pieces = self.pieces(LEVEL_S)[: round(seconds / LEVEL_S)]
         return Spoke(seconds, bytes(level_of(memoryview(piece).cast("h")) for piece in pieces), paced)
 
 
 def decode_recording(file: Attachment, rate: int) -> Recording:
-    samples, own_rate = _decode(file)
+    samples, source_rate = _decode(file)
     if not len(samples):
         raise InputError(f"{file.name} is empty: it holds no samples.")
-    seconds = len(samples) / own_rate
+    seconds = len(samples) / source_rate
     if seconds < SHORTEST_S:
         raise InputError(
             f"{file.name} is too short: {seconds * 1000:.0f} ms, where a turn needs {SHORTEST_S * 1000:.0f}."
@@ -52,7 +52,7 @@ def decode_recording(file: Attachment, rate: int) -> Recording:
         raise InputError(f"{file.name} is too long: a spoken turn may last {LONGEST_S} s.")
     # Resampling overshoots, and a float file may be beyond full scale to begin with.
     mono = np.nan_to_num(samples).clip(-1, 1).mean(axis=1)
-    scaled = np.rint(soxr.resample(mono, own_rate, rate) * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1)
+    scaled = np.rint(soxr.resample(mono, source_rate, rate) * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1)
     voiced = np.flatnonzero(np.abs(scaled) >= AUDIBLE)
     if not len(voiced):
         raise InputError(f"{file.name} is silent: mixed to mono, nothing in it is louder than -40 dB.")
@@ -60,11 +60,11 @@ def decode_recording(file: Attachment, rate: int) -> Recording:
 
 
 def _decode(file: Attachment) -> tuple[np.ndarray, int]:
-    """No more than it takes to know that the file is too long."""
+    """Returns samples and their rate, decoding at most a second past the length limit."""
     try:
         with soundfile.SoundFile(io.BytesIO(file.data)) as sound:
-            most = (LONGEST_S + 1) * sound.samplerate
-            return sound.read(most, dtype="float32", always_2d=True), sound.samplerate
+            max_frames = (LONGEST_S + 1) * sound.samplerate
+            return sound.read(max_frames, dtype="float32", always_2d=True), sound.samplerate
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"{file.name} is not audio that a voice lane can read ({error.error_string.rstrip('.')}). "

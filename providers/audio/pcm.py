@@ -1,4 +1,4 @@
-"""Plain facts about mono, 16-bit little-endian audio, with no need of numpy."""
+"""Constants and helpers for mono, 16-bit little-endian audio that do not need numpy."""
 
 import io
 import wave
@@ -6,13 +6,13 @@ import wave
 SAMPLE_BYTES = 2
 FULL_SCALE = 32_768
 AUDIBLE = 328
-"""-40 dB from full scale. A sample at least this large is sound, and a smaller one is silence."""
+"""The silence threshold, -40 dBFS. Smaller samples count as silence."""
 LEVEL_S = 0.02
-"""How much audio one level stands for."""
+"""Seconds of audio per peak level."""
 
 
 def level_of(samples: memoryview) -> int:
-    """The peak from 0 to 255. It is only drawn, so every third sample will do."""
+    """The peak from 0 to 255. It is only for display, so every third sample is enough."""
     some = samples[::3]
     return min(max(max(some), -min(some)) >> 7, 255) if some else 0
 

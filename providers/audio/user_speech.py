@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .decode import Recording
 
 UNKNOWN_WORDS = "…"
-"""Stands in for an earlier turn that was spoken, when neither its sound nor its words are at hand."""
+"""Placeholder for an earlier spoken turn whose audio and transcript are both unavailable."""
 
 
 def recording_among(files: tuple[Attachment, ...]) -> Attachment | None:
@@ -24,7 +24,7 @@ def recording_among(files: tuple[Attachment, ...]) -> Attachment | None:
 
 
 def is_spoken_now(request: Request) -> bool:
-    """Beside a typed follow-up, a recording is the one that opened the conversation."""
+    """Whether the recording belongs to this turn. With a typed follow-up, it belongs to the first."""
     return not (request.history and request.prompt.strip())
 
 

@@ -1,4 +1,4 @@
-"""The far end of a hosted lane: its address, the headers that it gets and the connections to it."""
+"""The client for one hosted lane: its endpoint, protocol, headers and connection pool."""
 
 import asyncio
 from contextlib import suppress
@@ -11,16 +11,16 @@ from ..events import Failure, LaneEvent
 from ..lane import Emit
 from ..protocols.base.json_fields import decode_json, dig, malformed
 from ..protocols.registry import apis_of, load_protocol
-from ..redaction import Scrubber, public_url, secrets_in_json, secrets_in_url
+from ..redaction import Redactor, public_url, secrets_in_json, secrets_in_url
 from ..spec import LaneSpec
 from ..vendors.endpoint import find_endpoint
 from ..vendors.lookup import load_vendor
 from .google_auth import GoogleLogin
-from .stream import refusal
+from .stream import http_error
 from .transport import Transport, read_body
 
 USER_AGENT = {"user-agent": "streamrace"}
-_LISTING_S = 15.0
+_LISTING_TIMEOUT_S = 15.0
 # A compressed stream tends to be buffered on its way, which would blur arrival times.
 _COMMON_HEADERS = {"content-type": "application/json", "accept-encoding": "identity"} | USER_AGENT
 
@@ -43,36 +43,38 @@ class ProviderClient:
         self.transport = Transport(self.endpoint.base_url, reuse)
 
     async def private_headers(self) -> dict[str, str]:
-        """The key and the user's own headers: none of their values is ever shown."""
+        """The key and the user's own headers. Their values are never shown."""
         return _lower_case(await self._login.headers() if self._login else {}, self._private_headers)
 
-    def scrubber(self, private_headers: dict[str, str]) -> Scrubber:
-        return Scrubber([*self._secrets, *secrets_in_json(private_headers)])
+    def redactor(self, private_headers: dict[str, str]) -> Redactor:
+        return Redactor([*self._secrets, *secrets_in_json(private_headers)])
 
-    async def warm_up(self, headers: dict[str, str], patience_s: float, emit: Emit) -> None:
-        """Any answer leaves a connection open. If there is none, the attempt will find out why."""
+    async def warm_up(self, headers: dict[str, str], timeout_s: float, emit: Emit) -> None:
+        """Opens a connection with a cheap GET. Errors are ignored, since the real request reports them."""
         route = self.endpoint.vendor.warm_path
         url = self.endpoint.url(route) if route else self._models_url()
         events: list[tuple[float, LaneEvent]] = []
         with suppress(LaneError, TimeoutError):
-            async with asyncio.timeout(patience_s):
+            async with asyncio.timeout(timeout_s):
                 response = await self.transport.send(url, headers, None, lambda *event: events.append(event))
                 async with response:
-                    await read_body(response, MAX_EVENT_BYTES, patience_s * 2)
+                    await read_body(response, MAX_EVENT_BYTES, timeout_s * 2)
             for at, event in events:
                 emit(at, event)
 
     async def models(self) -> list[str]:
         private = await self.private_headers()
-        scrubber = self.scrubber(private)
+        redactor = self.redactor(private)
         try:
-            async with asyncio.timeout(_LISTING_S):
-                with scrubber.on_failures():
+            async with asyncio.timeout(_LISTING_TIMEOUT_S):
+                with redactor.on_failures():
                     names = _model_names(await self._fetch_listing(self.plain_headers | private))
         except TimeoutError:
-            message = f"Timed out: {self.endpoint.host} did not list its models within {_LISTING_S:g} s."
+            message = (
+                f"Timed out: {self.endpoint.host} did not list its models within {_LISTING_TIMEOUT_S:g} s."
+            )
             raise LaneError(Failure(message, "Check the address and the network.", "timeout")) from None
-        return sorted({scrubber.text(name) for name in names if name.isprintable()})
+        return sorted({redactor.text(name) for name in names if name.isprintable()})
 
     async def _fetch_listing(self, headers: dict[str, str]) -> Any:
         url = self._models_url()
@@ -82,11 +84,11 @@ class ProviderClient:
             if response.status == 404:
                 message = f"HTTP 404: there is no list of models at {public_url(url)}."
                 raise LaneError(
-                    Failure(message, "Check the address. A server may also race without having a list.")
+                    Failure(message, "Check the address. A server with no model list can still be raced.")
                 )
             if response.status != 200:
-                raise await refusal(response, self.endpoint, _LISTING_S)
-            return decode_json(await read_body(response, MAX_EVENT_BYTES, _LISTING_S * 2))
+                raise await http_error(response, self.endpoint, _LISTING_TIMEOUT_S)
+            return decode_json(await read_body(response, MAX_EVENT_BYTES, _LISTING_TIMEOUT_S * 2))
 
     def _models_url(self) -> str:
         if self.endpoint.vendor.platform == "vertex":

@@ -1,8 +1,7 @@
-"""Fits a request to what one lane can take, and encodes it."""
+"""Adapts a request to what a lane supports, and encodes it."""
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from ..events import Failure
 from ..protocols.base.http import WireProtocol, base64_of, forced_tool, merged
 from ..protocols.base.json_fields import Json
 from ..protocols.registry import http_protocols
-from ..redaction import public_json
+from ..redaction import map_strings, public_json
 from ..request import Request, Settings
 from ..spec import LaneSpec
 from ..vendors.endpoint import Endpoint
@@ -29,11 +28,11 @@ class EncodedRequest:
     url: str
     body: bytes
     shown_body: Json
-    """With media and secrets left out."""
+    """The body for display, with media omitted and secrets redacted."""
     dropped: tuple[str, ...]
     notes: tuple[str, ...]
     tokens: int
-    """Roughly the most that it can use: its text and its cap."""
+    """A rough upper bound on its tokens: the estimated input plus the output cap."""
 
 
 def encode_request(
@@ -64,7 +63,7 @@ def encode_request(
 
 
 def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:
-    """`openai` at another address, serving another maker's model, is any compatible server."""
+    """The vendor row to encode with. A non-OpenAI model on a third-party server gets no OpenAI quirks."""
     if spec.provider != "openai" or endpoint.official or PRESETS["openai"].claims(spec.model):
         return endpoint.vendor
     generic = {"renamed": {}, "attachments": ALL_MEDIA}
@@ -75,14 +74,16 @@ def _check_attachments(request: Request, spec: LaneSpec, vendor: Vendor, protoco
     for file in request.files:
         if file.kind in vendor.attachments and file.kind in protocol.attachments:
             continue
-        able = [
+        capable = [
             api
             for (family, api), other in http_protocols().items()
             if family == vendor.protocol and file.kind in other.attachments
         ]
         advice = "Race it without the file."
-        if able and file.kind in vendor.attachments:
-            advice = f"Write the lane as {spec.provider}/{able[0]}:{spec.model}, or race it without the file."
+        if capable and file.kind in vendor.attachments:
+            advice = (
+                f"Write the lane as {spec.provider}/{capable[0]}:{spec.model}, or race it without the file."
+            )
         message = f"This lane cannot take {file.kind} files such as {file.name}, so nothing was sent."
         raise LaneError(Failure(message, advice, code="unsupported_attachment"))
 
@@ -106,7 +107,7 @@ def _tier(vendor: Vendor, tokens: int) -> str:
 def _fit_settings(
     settings: Settings, model: str, vendor: Vendor, protocol: WireProtocol
 ) -> tuple[Settings, tuple[str, ...]]:
-    allowed = set(protocol.settings) - set(vendor.unsupported) - _refused(settings, model, vendor)
+    allowed = set(protocol.settings) - set(vendor.unsupported) - _rejected_settings(settings, model, vendor)
     if "tool_choice" not in allowed and settings.tool_choice == "none":
         allowed.discard("tools")  # The only way left to keep them from being called.
     if "tools" not in allowed or not settings.tools:
@@ -121,23 +122,22 @@ def _fit_settings(
     return settings, tuple(dropped)
 
 
-def _refused(settings: Settings, model: str, vendor: Vendor) -> set[str]:
+def _rejected_settings(settings: Settings, model: str, vendor: Vendor) -> set[str]:
     effort = settings.reasoning_effort
-    holds = {
+    applies = {
         "always": True,
         "effort_given": effort not in (None, "none"),
         "unless_effort_none": effort != "none",
     }
-    rules = (rule for rule in vendor.refusals if holds[rule.when] and re.search(rule.models, model))
+    rules = (rule for rule in vendor.refusals if applies[rule.when] and re.search(rule.models, model))
     return {setting for rule in rules for setting in rule.settings}
 
 
-def _without_media(value: Any, media: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_media(item, media) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_media(item, media) for item in value]
-    if media and isinstance(value, str):
-        head, comma, data = value.rpartition(";base64,")
+def _without_media(body: Json, media: dict[str, str]) -> Json:
+    """Replaces each base64 attachment in the body with its label from `media`."""
+
+    def label(_name: str, text: str) -> str:
+        head, comma, data = text.rpartition(";base64,")
         return head + comma + media.get(data, data)
-    return value
+
+    return map_strings(body, label) if media else body

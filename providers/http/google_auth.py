@@ -1,7 +1,7 @@
 """Turns a Google credentials file into an access token for Vertex.
 
-`google.auth.default()` is never called: it would probe a cloud metadata address. For the same reason only
-the two kinds of file that need no such address are read.
+`google.auth.default()` is never called: it would probe the cloud metadata server. For the same reason,
+only service account and user credentials are accepted: other kinds may need that server.
 """
 
 import asyncio

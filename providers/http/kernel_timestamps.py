@@ -1,6 +1,6 @@
-"""When bytes reached this machine, which is earlier than we read them whenever we are busy.
+"""Timestamps for when bytes arrived, which is earlier than they are read if the event loop is busy.
 
-Linux stamps each packet as it arrives. Elsewhere, or where that stamp cannot be trusted, the read is stamped.
+Linux timestamps each packet on arrival. Elsewhere, or if that is unreliable, the time of the read is used.
 """
 
 import socket
@@ -15,16 +15,16 @@ import aiohttp
 
 from ..lane import now
 
-# Python does not name it. On the few processors that number it otherwise, no stamp comes.
+# Missing from Python's socket module. The few architectures that use another number get no timestamps.
 _SO_TIMESTAMPNS = 35
 _TIMESPEC = struct.Struct("@ll")
 _OUT_OF_ORDER_PACKETS = slice(224, 228)
-"""In Linux's `tcp_info`, from 5.4."""
-_ROOM_FOR_STAMP = 64
-# asyncio asks for 256 kB, which is allocated, and mapped afresh, for every read.
+"""Where `tcp_info` counts out-of-order packets, since Linux 5.4."""
+_ANCILLARY_BYTES = 64
+# asyncio asks for 256 kB per read, which makes the allocator map new memory every time.
 _LONGEST_READ = 1 << 16
 _NEGLIGIBLE_S = 0.001
-# The kernel stamps by the wall clock, so anything older is taken for that clock having been set.
+# Kernel timestamps use the wall clock, so an older one is assumed to mean that the clock was adjusted.
 _OLDEST_S = 1.0
 
 _by_descriptor: "WeakValueDictionary[int, StampedSocket]" = WeakValueDictionary()
@@ -32,22 +32,24 @@ _by_descriptor: "WeakValueDictionary[int, StampedSocket]" = WeakValueDictionary(
 
 class StampedSocket(socket.socket):
     arrived_at = 0.0
-    """Of the last byte read."""
+    """The arrival time of the last byte read."""
 
     def recv(self, bufsize: int, flags: int = 0, /) -> bytes:
-        data, extras, _, _ = self.recvmsg(min(bufsize, _LONGEST_READ), _ROOM_FOR_STAMP, flags)
-        self._stamp(extras)
+        data, ancillary, _, _ = self.recvmsg(min(bufsize, _LONGEST_READ), _ANCILLARY_BYTES, flags)
+        self._stamp(ancillary)
         return data
 
     def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
-        """TLS reads this way."""
-        size, extras, _, _ = self.recvmsg_into([memoryview(buffer)[: nbytes or None]], _ROOM_FOR_STAMP, flags)
-        self._stamp(extras)
+        # TLS connections read through this method.
+        size, ancillary, _, _ = self.recvmsg_into(
+            [memoryview(buffer)[: nbytes or None]], _ANCILLARY_BYTES, flags
+        )
+        self._stamp(ancillary)
         return size
 
-    def _stamp(self, extras: list[tuple[int, int, bytes]]) -> None:
+    def _stamp(self, ancillary: list[tuple[int, int, bytes]]) -> None:
         wall, at = time.time(), now()
-        for _, kind, value in extras:
+        for _, kind, value in ancillary:
             if kind == _SO_TIMESTAMPNS:
                 seconds, nanoseconds = _TIMESPEC.unpack(value)
                 age = wall - seconds - nanoseconds / 1e9
@@ -56,7 +58,7 @@ class StampedSocket(socket.socket):
         self.arrived_at = max(at, self.arrived_at)
 
     def _all_in_order(self) -> bool:
-        """A packet that came ahead of a lost one was of no use until the gap was filled."""
+        """Whether no packet came out of order. One that did was unreadable until the gap was filled."""
         info = self.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _OUT_OF_ORDER_PACKETS.stop)
         return info[_OUT_OF_ORDER_PACKETS] == bytes(4)
 
@@ -72,11 +74,11 @@ def open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
 
 
 def stamped(wrapper: Any) -> StampedSocket | None:
-    """The socket behind what asyncio shows of it."""
+    """The StampedSocket behind asyncio's socket wrapper."""
     return _by_descriptor.get(wrapper.fileno()) if wrapper else None
 
 
 def socket_of(response: aiohttp.ClientResponse) -> StampedSocket | None:
-    """None also for a reply that came whole, and has given its connection back."""
-    wire = response.connection and response.connection.transport
-    return stamped(wire.get_extra_info("socket")) if wire else None
+    """The response's socket. None if it arrived whole and its connection is already back in the pool."""
+    transport = response.connection and response.connection.transport
+    return stamped(transport.get_extra_info("socket")) if transport else None

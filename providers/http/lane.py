@@ -8,61 +8,60 @@ from ..request import Request
 from ..spec import LaneSpec
 from .client import ProviderClient
 from .encode import encode_request
-from .rate_limit import Throttle
-from .retries import until_answered
+from .rate_limit import RateLimiter
+from .retries import with_retries
 from .stream import HttpStream
+
+WARM_UP_S = 3.0
 
 
 class HostedLane:
     def __init__(self, spec: LaneSpec, conditions: Conditions, warm: bool = True) -> None:
-        """Without `warm`, nothing goes ahead of the real request, which still uses the pool's connections."""
+        """With `warm=False`, no warm-up request is sent, but pooled connections are still reused."""
         self._spec, self._conditions = spec, conditions
         self._warm = warm and not conditions.cold
-        self._throttle = Throttle(spec.entry.options.rpm, spec.entry.options.tpm)
-        self._server: ProviderClient | None = None
+        self._rate_limiter = RateLimiter(spec.entry.options.rpm, spec.entry.options.tpm)
+        self._client: ProviderClient | None = None
 
     async def load(self, emit: Emit) -> None:
         await self._open().private_headers()
 
     async def close(self) -> None:
-        server, self._server = self._server, None
-        if server:
-            await server.transport.close()
+        client, self._client = self._client, None
+        if client:
+            await client.transport.close()
 
     def _open(self) -> ProviderClient:
-        if self._server is None:
+        if self._client is None:
             with as_lane_error():
-                self._server = ProviderClient(self._spec, reuse=not self._conditions.cold)
-        return self._server
-
-
-WARM_UP_S = 3.0
+                self._client = ProviderClient(self._spec, reuse=not self._conditions.cold)
+        return self._client
 
 
 class HttpLane(HostedLane):
     async def prepare(self, request: Request, emit: Emit, warm: bool = True) -> Launch:
-        """`warm` is False for a request that replaces one which was just prepared."""
-        server = self._open()
-        encoded = encode_request(request, self._spec, server.endpoint, server.protocol)
-        private = await server.private_headers()
-        headers, scrubber = server.plain_headers | private, server.scrubber(private)
-        emit = scrubber.ahead_of(emit)
+        """Pass `warm=False` to skip the warm-up when replacing a request that was just prepared."""
+        client = self._open()
+        encoded = encode_request(request, self._spec, client.endpoint, client.protocol)
+        private = await client.private_headers()
+        headers, redactor = client.plain_headers | private, client.redactor(private)
+        emit = redactor.wrap(emit)
 
         async def attempt() -> None:
-            await self._throttle.wait(encoded.tokens, emit)
-            exchange = HttpStream(server.endpoint, server.protocol.parser, self._conditions.timeout, emit)
-            await exchange.run(server.transport, encoded, headers)
+            await self._rate_limiter.wait(encoded.tokens, emit)
+            stream = HttpStream(client.endpoint, client.protocol.parser, self._conditions.timeout, emit)
+            await stream.run(client.transport, encoded, headers)
 
         async def launch() -> None:
-            with scrubber.on_failures():
-                await until_answered(attempt, self._conditions.retries, emit)
+            with redactor.on_failures():
+                await with_retries(attempt, self._conditions.retries, emit)
 
         if self._warm and warm:
-            await server.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
+            await client.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
         shown = {
             "method": "POST",
             "url": public_url(encoded.url),
-            "headers": server.plain_headers | public_headers(private),
+            "headers": client.plain_headers | public_headers(private),
             "body": encoded.shown_body,
         }
         emit(now(), Ready(request=shown, dropped=encoded.dropped))

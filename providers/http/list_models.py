@@ -23,10 +23,10 @@ async def list_models(provider: str, vendor_rows: VendorRows, url: str | None = 
 
 
 async def list_lane_models(spec: LaneSpec) -> list[str]:
-    """The models at a lane's address, asked for with the lane's own key and headers."""
+    """Lists the models at a lane's address, using the lane's own key and headers."""
     with as_lane_error():
-        server = ProviderClient(spec, reuse=False)
+        client = ProviderClient(spec, reuse=False)
     try:
-        return await server.models()
+        return await client.models()
     finally:
-        await server.transport.close()
+        await client.transport.close()

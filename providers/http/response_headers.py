@@ -1,4 +1,4 @@
-"""What a provider says of itself in its response headers."""
+"""Extracts request IDs, rate limits and timings from response headers."""
 
 import re
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ _NUMBERS = {
     for measure in ("remaining", "limit")
 } | {
     "utilization_percent": ("azure-openai-deployment-utilization",),
-    # It ends when the headers leave, so for a stream it is neither the first token nor the total.
+    # Measured until the headers are sent, so for a stream it is neither time to first token nor total time.
     "processing_ms": ("openai-processing-ms", "x-envoy-upstream-service-time"),
 }
 _NUMBER = re.compile(r"(\d{1,15})(\.\d{1,9})?", re.ASCII)

@@ -1,4 +1,4 @@
-"""Which failures are worth another attempt, and after how long."""
+"""The retry policy: which failures are retryable, and how long to wait."""
 
 import asyncio
 import math
@@ -19,7 +19,7 @@ from ..protocols.base.error_replies import OUT_OF_CREDIT
 MAX_TOTAL_WAIT_S = 120.0
 _FIRST_BACKOFF_S = 0.5
 _LONGEST_BACKOFF_S = 16.0
-_PASSING_CODE = re.compile(
+_RETRYABLE_CODE = re.compile(
     r"^(429|5\d\d)$|overloaded|rate_?limit|throttl|unavailable|server_?(error|exception)|^api_error$"
     r"|^internal$|resource_exhausted",
     re.IGNORECASE,
@@ -27,14 +27,14 @@ _PASSING_CODE = re.compile(
 
 
 class RetryableError(LaneError):
-    """A failure that another attempt may not meet."""
+    """A transient failure; the request may be retried."""
 
     def __init__(self, failure: Failure, wait_s: float | None = None) -> None:
         super().__init__(failure)
         self.wait_s = wait_s
 
 
-async def until_answered(attempt: Callable[[], Awaitable[None]], retries: int, emit: Emit) -> None:
+async def with_retries(attempt: Callable[[], Awaitable[None]], retries: int, emit: Emit) -> None:
     waited_s = 0.0
     for attempts in count(1):
         try:
@@ -51,37 +51,37 @@ async def until_answered(attempt: Callable[[], Awaitable[None]], retries: int, e
         await asyncio.sleep(wait_s)
 
 
-def may_pass(failure: Failure) -> bool:
-    """For a stream that failed before any content."""
-    return failure.status == "truncated" or bool(_PASSING_CODE.search(failure.code or ""))
+def is_retryable(failure: Failure) -> bool:
+    """Whether a stream that failed before sending any content may be retried."""
+    return failure.status == "truncated" or bool(_RETRYABLE_CODE.search(failure.code or ""))
 
 
-def status_may_pass(status: int, headers: Mapping[str, str], failure: Failure) -> bool:
+def is_retryable_status(status: int, headers: Mapping[str, str], failure: Failure) -> bool:
     if failure.code == OUT_OF_CREDIT or status in (401, 403):
         return False
-    if (told := headers.get("x-should-retry")) in ("true", "false"):
-        return told == "true"
+    if (should_retry := headers.get("x-should-retry")) in ("true", "false"):
+        return should_retry == "true"
     return status in (408, 409, 429) or (status >= 500 and status != 501)
 
 
 def requested_wait_s(headers: Mapping[str, str], body: str) -> float | None:
-    if (ms := _duration(headers.get("retry-after-ms", ""))) is not None:
+    if (ms := _parse_number(headers.get("retry-after-ms", ""))) is not None:
         return ms / 1000
     after = headers.get("retry-after", "")
-    if (seconds := _duration(after)) is not None:
+    if (seconds := _parse_number(after)) is not None:
         return seconds
-    if (moment := _moment(after)) is not None:
-        return max(0.0, moment - time.time())
+    if (retry_at := _parse_date(after)) is not None:
+        return max(0.0, retry_at - time.time())
     google = re.search(r'"retryDelay":\s*"([\d.]+)s"', body)
-    return _duration(google[1]) if google else None
+    return _parse_number(google[1]) if google else None
 
 
 def backoff_s(failed_attempts: int) -> float:
-    """Exponential with full jitter, so that lanes refused together do not return together."""
+    """Exponential backoff with full jitter, so that lanes rejected together do not retry together."""
     return random.uniform(0, min(_LONGEST_BACKOFF_S, _FIRST_BACKOFF_S * 2 ** (failed_attempts - 1)))
 
 
-def _duration(text: str) -> float | None:
+def _parse_number(text: str) -> float | None:
     try:
         number = float(text)
     except ValueError:
@@ -89,7 +89,7 @@ def _duration(text: str) -> float | None:
     return number if 0 <= number < math.inf else None
 
 
-def _moment(http_date: str) -> float | None:
+def _parse_date(http_date: str) -> float | None:
     try:
         return float(mktime_tz(parts)) if (parts := parsedate_tz(http_date)) else None
     except (ValueError, OverflowError):

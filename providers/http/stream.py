@@ -1,4 +1,4 @@
-"""One request, and the reading of its reply."""
+"""Sends one HTTP request and reads its streamed reply, enforcing the time-outs."""
 
 import asyncio
 from collections.abc import Mapping
@@ -16,15 +16,15 @@ from ..vendors.endpoint import Endpoint
 from .encode import EncodedRequest
 from .kernel_timestamps import StampedSocket, socket_of
 from .response_headers import header_facts
-from .retries import RetryableError, may_pass, requested_wait_s, status_may_pass
+from .retries import RetryableError, is_retryable, is_retryable_status, requested_wait_s
 from .transport import Transport, end_if_disconnected, read_body, read_some
 
 KEEP_ALIVE_FACTOR = 5
-"""Keep-alives with no content stretch the time-out to this many times its length, and no further."""
+"""A server that sends only keep-alives times out after this multiple of the normal time-out."""
 
 USAGE_WAIT_S = 5.0
 ERROR_BODY_WAIT_S = 2.0
-SILENT_ADVICE = "Raise --timeout if the model needs longer, or race again."
+TIMEOUT_ADVICE = "Raise --timeout if the model needs longer, or race again."
 _CHECK_EVERY_S = 1.0
 _CLOSE_WAIT_S = 0.25
 _ERROR_BODY_BYTES = 65_536
@@ -40,49 +40,49 @@ class HttpStream:
         self._parser: Parser | None = None
         self._read_at = self._progress_at = now()
         self._has_content = False
-        self._alarm: asyncio.TimerHandle | None = None
-        self._patience = asyncio.timeout(None)
+        self._timer: asyncio.TimerHandle | None = None
+        self._timeout_scope = asyncio.timeout(None)
 
     async def run(self, transport: Transport, encoded: EncodedRequest, headers: Mapping[str, str]) -> None:
-        """Raises PassingError where another attempt is allowed, and otherwise LaneError."""
+        """Makes one attempt. Raises RetryableError for a transient failure, and LaneError for any other."""
         self._emit(now(), Attempt())
         try:
-            async with self._patience:
+            async with self._timeout_scope:
                 self._watch()
                 async with await transport.send(encoded.url, headers, encoded.body, self._emit) as response:
                     await self._read_response(response, encoded.model)
         except TimeoutError:
             if self._parser:
-                self._parser.release_held_text()
+                self._parser.flush_text()
             if not (self._parser and self._parser.ended):
-                raise LaneError(self._silence()) from None
+                raise LaneError(self._timeout_failure()) from None
         finally:
             self._stop_watching()
 
     async def _read_response(self, response: aiohttp.ClientResponse, model: str) -> None:
-        wire = socket_of(response)
-        self._read_at = wire.arrived_at if wire else now()
+        socket = socket_of(response)
+        self._read_at = socket.arrived_at if socket else now()
         self._response = response
         self._report(Responded(response.status))
         if facts := header_facts(response.headers):
             self._report(Facts(facts))
         if not 200 <= response.status < 300:
             self._stop_watching()
-            raise await refusal(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
+            raise await http_error(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
         parser = self._parser = self._parser_type(self._report, model, response.content_type)
         try:
-            await self._read_stream(response, wire, parser)
+            await self._read_stream(response, socket, parser)
         except LaneError as error:
-            if not self._has_content and not parser.ended and may_pass(error.failure):
+            if not self._has_content and not parser.ended and is_retryable(error.failure):
                 raise RetryableError(error.failure) from None
             raise
 
     async def _read_stream(
-        self, response: aiohttp.ClientResponse, wire: StampedSocket | None, parser: Parser
+        self, response: aiohttp.ClientResponse, socket: StampedSocket | None, parser: Parser
     ) -> None:
         size = 0
         while data := await read_some(response):
-            self._read_at = wire.arrived_at if wire else now()
+            self._read_at = socket.arrived_at if socket else now()
             size += len(data)
             if size > MAX_REPLY_BYTES:
                 raise oversized("The reply", MAX_REPLY_BYTES)
@@ -108,34 +108,34 @@ class HttpStream:
         return min(self._read_at + self._timeout_s, self._progress_at + self._timeout_s * KEEP_ALIVE_FACTOR)
 
     def _watch(self) -> None:
-        """Looks at the deadline from time to time, so that a chunk costs no timer."""
+        """Schedules the next deadline check. Polling avoids resetting a timer for every chunk."""
         self._stop_watching()
         delay_s = min(self._deadline() - now(), _CHECK_EVERY_S)
-        self._alarm = asyncio.get_running_loop().call_later(delay_s, self._wake)
+        self._timer = asyncio.get_running_loop().call_later(delay_s, self._check_deadline)
 
-    def _wake(self) -> None:
+    def _check_deadline(self) -> None:
         if self._response:
             end_if_disconnected(self._response)
         if self._deadline() > now():
             self._watch()
-        elif not self._patience.expired():
-            self._patience.reschedule(0)
+        elif not self._timeout_scope.expired():
+            self._timeout_scope.reschedule(0)
 
     def _stop_watching(self) -> None:
-        if self._alarm:
-            self._alarm.cancel()
+        if self._timer:
+            self._timer.cancel()
 
-    def _silence(self) -> Failure:
+    def _timeout_failure(self) -> Failure:
         if self._read_at + self._timeout_s > self._deadline():
             waited = f"sent only keep-alives for {self._timeout_s * KEEP_ALIVE_FACTOR:g} s"
         else:
             waited = f"{'was silent for' if self._parser else 'did not answer within'} {self._timeout_s:g} s"
-        return Failure(f"Timed out: {self._endpoint.host} {waited}.", SILENT_ADVICE, "timeout")
+        return Failure(f"Timed out: {self._endpoint.host} {waited}.", TIMEOUT_ADVICE, "timeout")
 
 
-async def refusal(response: aiohttp.ClientResponse, endpoint: Endpoint, patience_s: float) -> LaneError:
-    body = await read_body(response, _ERROR_BODY_BYTES, patience_s)
+async def http_error(response: aiohttp.ClientResponse, endpoint: Endpoint, timeout_s: float) -> LaneError:
+    body = await read_body(response, _ERROR_BODY_BYTES, timeout_s)
     failure = http_failure(response.status, body, response.headers.get("x-amzn-errortype"), endpoint)
-    if status_may_pass(response.status, response.headers, failure):
+    if is_retryable_status(response.status, response.headers, failure):
         return RetryableError(failure, requested_wait_s(response.headers, body))
     return LaneError(failure)

@@ -1,10 +1,12 @@
-"""HTTP connections that say when they opened and when a request left."""
+"""An HTTP connection pool that reports when a connection opens and when a request is sent."""
 
 import asyncio
 import io
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from types import SimpleNamespace
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -36,15 +38,11 @@ class Transport:
         trace.on_connection_create_end.append(_connected)
         trace.on_request_chunk_sent.append(_sending)
         if reuse:
-            connector = aiohttp.TCPConnector(
-                limit=0, socket_factory=open_socket, keepalive_timeout=_IDLE_CONNECTION_S
-            )
+            pooling: dict[str, Any] = {"keepalive_timeout": _IDLE_CONNECTION_S}
         else:
-            connector = aiohttp.TCPConnector(
-                limit=0, socket_factory=open_socket, force_close=True, use_dns_cache=False
-            )
+            pooling = {"force_close": True, "use_dns_cache": False}
         self._session = aiohttp.ClientSession(
-            connector=connector,
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=open_socket, **pooling),
             trace_configs=[trace],
             cookie_jar=aiohttp.DummyCookieJar(),
             # aiohttp's read time-out makes a timer for every chunk; the caller keeps one for the whole reply.
@@ -55,13 +53,13 @@ class Transport:
     async def send(
         self, url: str, headers: Mapping[str, str], body: bytes | None, emit: Emit
     ) -> aiohttp.ClientResponse:
-        """A POST, or with no body a GET. Emits Connected for a new connection, and Sent for a POST."""
-        # From a stream, a large body goes out in pieces, between which other lanes are read.
+        """Sends a POST, or a GET if there is no body. Emits Connected on connecting, and Sent for a POST."""
+        # Streaming a large body lets the event loop read other lanes between its chunks.
         data = io.BytesIO(body) if body and len(body) > MB else body
         try:
             return await self._session.request(
                 "GET" if body is None else "POST",
-                # Left to itself, yarl would undo the percent-encoding of a Bedrock model's name.
+                # By default, yarl would undo the percent-encoding of a Bedrock model's name.
                 URL(url, encoded=url.isascii()),
                 headers=headers,
                 data=data,
@@ -76,7 +74,7 @@ class Transport:
         await self._session.close()
 
     def explain(self, error: Exception) -> LaneError:
-        """In our own words, because aiohttp's may quote the address with its secrets."""
+        """Converts a network error to a LaneError. aiohttp's own message may quote secrets in the URL."""
         host = self._host
         match error:
             case aiohttp.ClientHttpProxyError():
@@ -84,7 +82,7 @@ class Transport:
                 return LaneError(Failure(message, "Check HTTPS_PROXY, or list the host in NO_PROXY."))
             case aiohttp.ClientConnectorCertificateError():
                 reason = getattr(error.certificate_error, "verify_message", "it could not be verified")
-                advice = "For a private authority, name its certificate file in SSL_CERT_FILE."
+                advice = "For a private certificate authority, set SSL_CERT_FILE to its certificate."
                 return LaneError(Failure(f"The TLS certificate of {host} is not trusted: {reason}.", advice))
             case aiohttp.ClientSSLError():
                 advice = "If the server does not use TLS, start its address with http://."
@@ -100,9 +98,8 @@ class Transport:
                 advice = "Check that the server is running, and the address and port."
                 return RetryableError(Failure(f"Cannot connect to {host}: {reason.lower()}.", advice))
             case aiohttp.InvalidURL():
-                return LaneError(
-                    Failure("The address is not valid.", "Check the lane's URL and any proxy's.")
-                )
+                advice = "Check the lane's URL and any proxy's."
+                return LaneError(Failure("The address is not valid.", advice))
             case aiohttp.ClientResponseError():
                 message = f"The answer from {host} is not valid HTTP: {excerpt(error.message, 80)}"
                 return LaneError(Failure(message, "Check the port, and whether the address needs https://."))
@@ -111,11 +108,11 @@ class Transport:
 
 
 async def read_some(response: aiohttp.ClientResponse) -> bytes:
-    """The next bytes of the body. Nothing means that it has ended, whether properly or not."""
+    """The next bytes of the body. Empty once it has ended, whether cleanly or not."""
     try:
         return await response.content.readany()
     except NETWORK_ERRORS as error:
-        # aiohttp raises as soon as it knows of a fault, even with good data still in its buffer.
+        # aiohttp raises as soon as it sees an error, even with good data still in its buffer.
         response.content.set_exception(None)  # pyright: ignore[reportArgumentType]
         data = response.content.read_nowait()
         response.content.set_exception(error)
@@ -123,25 +120,23 @@ async def read_some(response: aiohttp.ClientResponse) -> bytes:
 
 
 def end_if_disconnected(response: aiohttp.ClientResponse) -> None:
-    """When chunked encoding breaks, aiohttp closes the socket but leaves its reader waiting."""
+    # When chunked encoding breaks, aiohttp closes the socket but leaves its reader waiting.
     if response.connection and response.connection.closed and not response.content.is_eof():
         response.content.set_exception(aiohttp.ClientPayloadError())
 
 
-async def read_body(response: aiohttp.ClientResponse, limit: int, patience_s: float) -> str:
-    """As much of the body as comes within the limits."""
+async def read_body(response: aiohttp.ClientResponse, limit: int, timeout_s: float) -> str:
+    """Reads as much of the body as arrives within the size and time limits."""
     body = bytearray()
-    try:
-        async with asyncio.timeout(patience_s):
+    with suppress(TimeoutError):
+        async with asyncio.timeout(timeout_s):
             while len(body) < limit and (data := await read_some(response)):
                 body += data
-    except TimeoutError:
-        pass
     return body[:limit].decode("utf-8-sig", "replace")
 
 
 def _find_proxy(url: str) -> str | None:
-    """aiohttp's own `trust_env` would also send passwords from ~/.netrc."""
+    """The proxy set in the environment. aiohttp's `trust_env` would also send passwords from ~/.netrc."""
     parts, proxies = urlsplit(url), getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(parts.netloc):
@@ -165,7 +160,7 @@ async def _connected(_session: aiohttp.ClientSession, context: SimpleNamespace, 
 
 
 async def _sending(_session: aiohttp.ClientSession, context: SimpleNamespace, _details: object) -> None:
-    """The clock starts with the first piece of the body, so a long upload counts, as it does for a user."""
+    """Emits Sent with the body's first chunk, so that latency includes the upload, as it does for a user."""
     at, request = now(), context.trace_request_ctx
     if request["unsent"]:
         request["unsent"] = False

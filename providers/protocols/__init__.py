@@ -1,1 +1,1 @@
-"""One file a wire protocol: a request builder and a parser, neither doing I/O."""
+"""The wire protocols, one per module. Each builds requests and parses replies, with no I/O."""

@@ -2,21 +2,19 @@
 
 import re
 
-from ..errors import LaneError
 from ..events import EndReason, Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
-from .base.error_replies import stream_failure
 from .base.http import (
-    BASIC_SETTINGS,
-    TOOL_SETTINGS,
-    Call,
+    CHAT_SETTINGS,
+    HttpCall,
     WireProtocol,
+    alternating_turns,
     base64_of,
     forced_tool,
     json_schema,
     present,
-    sides,
+    strict_tool_fields,
     thinking_budget,
     tool_schema,
 )
@@ -33,13 +31,16 @@ _END_REASONS: dict[str, EndReason] = {
 }
 
 
-def build(request: Request, model: str, vendor: Vendor) -> Call:
+def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = thinking_and_effort(request, model)
     schema = json_schema(settings)
     body = present(
         model=model,
-        messages=[{"role": role, "content": _content(blocks)} for role, blocks in sides(request, _blocks)],
+        messages=[
+            {"role": role, "content": _content(blocks)}
+            for role, blocks in alternating_turns(request, _blocks)
+        ],
         system=settings.system,
         stream=True,
         max_tokens=request.max_tokens,
@@ -51,15 +52,15 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
         tools=[_tool(tool) for tool in settings.tools or ()],
         tool_choice=_tool_choice(settings),
     )
-    left_out = {
+    dropped = {
         "reasoning_effort": settings.reasoning_effort and not thinking,
         "json_output": settings.json_output and not schema,
     }
-    return Call("/v1/messages", body, tuple(filter(left_out.get, left_out)))
+    return HttpCall("/v1/messages", body, tuple(filter(dropped.get, dropped)))
 
 
 def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str | None]:
-    """Older models take a budget, which must fit under the cap; newer ones take a level."""
+    """Claude's `thinking` and `effort`. Older models take a budget below the cap; newer ones, a level."""
     effort = request.settings.reasoning_effort
     if effort is None:
         return None, None
@@ -96,12 +97,7 @@ def _media_block(attachment: Attachment) -> Json:
 
 
 def _tool(tool: Tool) -> Json:
-    return present(
-        name=tool.name,
-        description=tool.description,
-        input_schema=tool_schema(tool.parameters),
-        strict=tool.strict or None,
-    )
+    return strict_tool_fields(tool, input_schema=tool_schema(tool.parameters))
 
 
 def _tool_choice(settings: Settings) -> Json:
@@ -127,7 +123,7 @@ class AnthropicParser(SseParser):
                 self.hidden_reasoning()
             case "message_start":
                 self.identify(dig(message, "message", "id"))
-                # Its output count is a placeholder, which a reply that is cut short must not be left with.
+                # This output count is a placeholder, and would be wrong if the reply were truncated.
                 self._read_usage(as_object(dig(message, "message", "usage")) | {"output_tokens": None})
             case "message_delta":
                 self._reason = _END_REASONS.get(as_text(dig(message, "delta", "stop_reason")), self._reason)
@@ -135,7 +131,7 @@ class AnthropicParser(SseParser):
             case "message_stop":
                 self.end(self._reason, last=True)
             case "error":
-                raise LaneError(stream_failure(message))
+                self.fail(message)
             case _:
                 self.check_for_error(message)
 
@@ -176,10 +172,10 @@ ANTHROPIC = WireProtocol(
     title="Anthropic Messages",
     build=build,
     parser=AnthropicParser,
-    settings=(*BASIC_SETTINGS, *TOOL_SETTINGS, "strict", "stop", "reasoning_effort", "json_output"),
+    settings=(*CHAT_SETTINGS, "strict", "stop"),
     attachments=("image", "pdf"),
     extras=("tool_messages",),
     models_route="/v1/models?limit=1000",
-    # The later version refuses temperature on every model, and gateways may not know it.
+    # The later version rejects temperature on every model, and gateways may not know it.
     headers={"anthropic-version": "2023-06-01"},
 )

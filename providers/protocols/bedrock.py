@@ -5,23 +5,22 @@ from functools import partial
 from itertools import count
 from urllib.parse import quote
 
-from ..errors import LaneError
 from ..events import EndReason, ServerTimings, Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
 from .anthropic import summarises_reasoning, thinking_and_effort
-from .base.error_replies import stopped_early, stream_failure
+from .base.error_replies import stopped_early
 from .base.http import (
-    BASIC_SETTINGS,
-    TOOL_SETTINGS,
-    Call,
+    CHAT_SETTINGS,
+    HttpCall,
     WireProtocol,
+    alternating_turns,
     base64_of,
     file_format,
     forced_tool,
     json_schema,
     present,
-    sides,
+    strict_tool_fields,
     tool_schema,
 )
 from .base.json_fields import (
@@ -48,13 +47,14 @@ _END_REASONS: dict[str, EndReason] = {
 }
 
 
-def build(request: Request, model: str, vendor: Vendor) -> Call:
+def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = _reasoning(request, model)
     schema = json_schema(settings)
     body = present(
         messages=[
-            {"role": role, "content": blocks} for role, blocks in sides(request, partial(_blocks, count(1)))
+            {"role": role, "content": blocks}
+            for role, blocks in alternating_turns(request, partial(_blocks, count(1)))
         ],
         system=settings.system and [{"text": settings.system}],
         inferenceConfig=present(
@@ -67,14 +67,13 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
         outputConfig=present(effort=effort, textFormat=schema and _text_format(schema)),
         additionalModelRequestFields=present(thinking=thinking),
     )
-    left_out = {
+    dropped = {
         "reasoning_effort": settings.reasoning_effort and not (thinking or effort),
         "json_output": settings.json_output and not schema,
         "tools": settings.tools and "toolConfig" not in body,
     }
-    return Call(
-        f"/model/{quote(model, safe='')}/converse-stream", body, tuple(filter(left_out.get, left_out))
-    )
+    route = f"/model/{quote(model, safe='')}/converse-stream"
+    return HttpCall(route, body, tuple(filter(dropped.get, dropped)))
 
 
 def _reasoning(request: Request, model: str) -> tuple[Json | None, str | None]:
@@ -97,31 +96,24 @@ def _blocks(file_numbers: Iterator[int], message: Message) -> list[Json]:
 
 def _media_block(attachment: Attachment, number: int) -> Json:
     block = {"format": file_format(attachment), "source": {"bytes": base64_of(attachment)}}
-    # A document's name must be unique and may not hold a dot, so the file's own will not do.
-    return (
-        {"document": block | {"name": f"document {number}"}}
-        if attachment.kind == "pdf"
-        else {attachment.kind: block}
-    )
+    # A document's name must be unique and may not contain a dot, so the file name cannot be used.
+    if attachment.kind == "pdf":
+        return {"document": block | {"name": f"document {number}"}}
+    return {attachment.kind: block}
 
 
 def _tool_config(settings: Settings) -> Json | None:
-    """The only way to forbid tools here is not to offer them."""
+    # Bedrock has no "none" choice, so tools are forbidden by omitting them.
     if not settings.tools or settings.tool_choice == "none":
         return None
     modes: dict[str | None, Json] = {"auto": {"auto": {}}, "required": {"any": {}}}
     name = forced_tool(settings)
     choice = {"tool": {"name": name}} if name else modes.get(settings.tool_choice)
-    return present(tools=[{"toolSpec": _tool_spec(tool)} for tool in settings.tools], toolChoice=choice)
+    return present(tools=[_tool_spec(tool) for tool in settings.tools], toolChoice=choice)
 
 
 def _tool_spec(tool: Tool) -> Json:
-    return present(
-        name=tool.name,
-        description=tool.description,
-        inputSchema={"json": tool_schema(tool.parameters)},
-        strict=tool.strict or None,
-    )
+    return {"toolSpec": strict_tool_fields(tool, inputSchema={"json": tool_schema(tool.parameters)})}
 
 
 def _text_format(schema: Json) -> Json:
@@ -139,7 +131,7 @@ class BedrockParser(Parser):
         for headers, payload in self._frames.feed(data):
             if code := headers.get(":exception-type") or headers.get(":error-code"):
                 message = headers.get(":error-message") or dig(try_json(payload), "message") or code
-                raise LaneError(stream_failure({"message": message, "code": code}))
+                self.fail({"message": message, "code": code})
             if payload:
                 yield {"event": headers.get(":event-type"), "body": as_object(decode_json(payload))}
 
@@ -157,7 +149,7 @@ class BedrockParser(Parser):
                     raise stopped_early(reason)
                 self.end(_END_REASONS.get(reason, "stop"))
             case "metadata":
-                self._read_accounts(body)
+                self._read_usage_and_timings(body)
 
     def _read_delta(self, block: int | None, delta: Json) -> None:
         self.text(delta.get("text"))
@@ -168,7 +160,7 @@ class BedrockParser(Parser):
         if tool := as_object(delta.get("toolUse")):
             self.tool_call(block, None, tool.get("input"))
 
-    def _read_accounts(self, body: Json) -> None:
+    def _read_usage_and_timings(self, body: Json) -> None:
         usage = body.get("usage")
         cached, written = dig(usage, "cacheReadInputTokens"), dig(usage, "cacheWriteInputTokens")
         self.usage(
@@ -187,7 +179,7 @@ BEDROCK = WireProtocol(
     title="Bedrock ConverseStream",
     build=build,
     parser=BedrockParser,
-    settings=(*BASIC_SETTINGS, *TOOL_SETTINGS, "strict", "stop", "reasoning_effort", "json_output"),
+    settings=(*CHAT_SETTINGS, "strict", "stop"),
     attachments=ALL_MEDIA,
     extras=("tool_messages",),
     models_route="/foundation-models",

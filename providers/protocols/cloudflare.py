@@ -1,36 +1,34 @@
-"""Cloudflare Workers AI, whose chunks are its own or OpenAI's, depending on the model."""
+"""Cloudflare Workers AI, which streams in its own format or OpenAI's, depending on the model."""
 
 from urllib.parse import quote
 
 from ..events import EndReason
-from ..request import Request, Settings
+from ..request import Request
 from ..vendors.table import Vendor
-from .base.http import BASIC_SETTINGS, Call, WireProtocol, json_schema, present
+from .base.http import (
+    BASIC_SETTINGS,
+    HttpCall,
+    WireProtocol,
+    json_format,
+    json_schema,
+    present,
+    sampling_options,
+)
 from .base.json_fields import Json, as_objects, encode_json
 from .openai_chat import ChatParser, chat_messages, function_tool
 
 
-def build(request: Request, model: str, vendor: Vendor) -> Call:
+def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     body = present(
         messages=chat_messages(request, vendor),
         stream=True,
         max_tokens=request.max_tokens,
-        temperature=settings.temperature,
-        top_p=settings.top_p,
-        seed=settings.seed,
-        presence_penalty=settings.presence_penalty,
-        frequency_penalty=settings.frequency_penalty,
+        **sampling_options(settings),
         tools=[function_tool(tool) for tool in settings.tools or ()],
-        response_format=_response_format(settings),
+        response_format=json_format(settings, json_schema=json_schema(settings)),
     )
-    return Call(f"/run/{quote(model, safe='@/')}", body)
-
-
-def _response_format(settings: Settings) -> Json | None:
-    if (schema := json_schema(settings)) is not None:
-        return {"type": "json_schema", "json_schema": schema}
-    return {"type": "json_object"} if settings.json_output else None
+    return HttpCall(f"/run/{quote(model, safe='@/')}", body)
 
 
 class CloudflareParser(ChatParser):
@@ -51,11 +49,11 @@ class CloudflareParser(ChatParser):
         super().read(message)
 
     def end(self, reason: EndReason, last: bool = False) -> None:
-        """Only `[DONE]` ends the reply, since most models give no finish reason."""
+        """Only records the reason. `[DONE]` ends the reply, since most models give no finish reason."""
         self._reason = reason
 
-    def no_more(self) -> None:
-        self.release_held_text()
+    def on_done_marker(self) -> None:
+        self.flush_text()
         super().end(self._reason, last=True)
 
 

@@ -8,9 +8,9 @@ from ..vendors.table import Vendor
 from .base.error_replies import stopped_early
 from .base.http import (
     BASIC_SETTINGS,
+    CHAT_SETTINGS,
     SAMPLING_SETTINGS,
-    TOOL_SETTINGS,
-    Call,
+    HttpCall,
     WireProtocol,
     conversation,
     forced_tool,
@@ -31,27 +31,28 @@ _END_REASONS: dict[str, EndReason] = {
 }
 
 
-def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
+def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
-    # A tool cannot be named, so it is forced by being the only one on offer.
-    only = forced_tool(settings)
-    tools = [tool for tool in settings.tools or () if only in (None, tool.name)]
+    # Cohere's tool_choice cannot name a tool, so a forced tool is sent as the only one.
+    forced = forced_tool(settings)
+    choice = (
+        "REQUIRED" if forced else {"required": "REQUIRED", "none": "NONE"}.get(settings.tool_choice or "")
+    )
+    tools = [tool for tool in settings.tools or () if forced in (None, tool.name)]
     body = present(
         model=model,
         messages=chat_messages(request, vendor),
         **_shared_fields(request),
         tools=[{"type": "function", "function": function_fields(tool)} for tool in tools],
         strict_tools=any(tool.strict for tool in tools) or None,
-        tool_choice="REQUIRED"
-        if only
-        else {"required": "REQUIRED", "none": "NONE"}.get(settings.tool_choice or ""),
+        tool_choice=choice,
         thinking=_thinking(request),
         response_format=_response_format(settings, "json_schema"),
     )
-    return Call("/v2/chat", body)
+    return HttpCall("/v2/chat", body)
 
 
-def build_v1(request: Request, model: str, vendor: Vendor) -> Call:
+def build_v1(request: Request, model: str, vendor: Vendor) -> HttpCall:
     *earlier, last = conversation(request)
     body = present(
         model=model,
@@ -63,17 +64,17 @@ def build_v1(request: Request, model: str, vendor: Vendor) -> Call:
         **_shared_fields(request),
         response_format=_response_format(request.settings, "schema"),
     )
-    return Call("/v1/chat", body)
+    return HttpCall("/v1/chat", body)
 
 
-def build_embed(request: Request, model: str, vendor: Vendor) -> Call:
+def build_embed(request: Request, model: str, vendor: Vendor) -> HttpCall:
     body = {
         "model": model,
         "texts": request.inputs or [request.prompt],
         "input_type": "search_query",
         "embedding_types": ["float"],
     }
-    return Call("/v2/embed", body | present(output_dimension=request.dimensions))
+    return HttpCall("/v2/embed", body | present(output_dimension=request.dimensions))
 
 
 def _shared_fields(request: Request) -> Json:
@@ -82,8 +83,7 @@ def _shared_fields(request: Request) -> Json:
         stream=True,
         max_tokens=request.max_tokens,
         temperature=settings.temperature,
-        # Its range stops at 0.99.
-        p=settings.top_p and min(settings.top_p, 0.99),
+        p=settings.top_p and min(settings.top_p, 0.99),  # Cohere's maximum.
         seed=settings.seed,
         stop_sequences=settings.stop,
         presence_penalty=settings.presence_penalty,
@@ -99,9 +99,9 @@ def _thinking(request: Request) -> Json | None:
 
 
 def _response_format(settings: Settings, schema_field: str) -> Json | None:
-    return (
-        present(type="json_object", **{schema_field: json_schema(settings)}) if settings.json_output else None
-    )
+    if not settings.json_output:
+        return None
+    return present(type="json_object", **{schema_field: json_schema(settings)})
 
 
 class CohereParser(SseParser):
@@ -169,15 +169,7 @@ COHERE = WireProtocol(
     title="Cohere chat",
     build=build_chat,
     parser=CohereParser,
-    settings=(
-        *BASIC_SETTINGS,
-        *SAMPLING_SETTINGS,
-        *TOOL_SETTINGS,
-        "strict",
-        "reasoning_effort",
-        "json_output",
-        "image_detail",
-    ),
+    settings=(*CHAT_SETTINGS, *SAMPLING_SETTINGS, "strict", "image_detail"),
     attachments=("image",),
     extras=("tool_messages", "late_system"),
     models_route=_MODELS_ROUTE,

@@ -8,36 +8,36 @@ from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
 from .base.error_replies import stopped_early
 from .base.http import (
-    BASIC_SETTINGS,
+    CHAT_SETTINGS,
     SAMPLING_SETTINGS,
-    TOOL_SETTINGS,
-    Call,
+    HttpCall,
     WireProtocol,
+    alternating_turns,
     base64_of,
     forced_tool,
     json_schema,
     present,
-    sides,
     thinking_budget,
 )
 from .base.json_fields import Json, as_object, as_objects, as_text, decode_json, dig, first_count, sum_counts
 from .base.parser import SseParser
 from .framing.json_array import JsonObjectDecoder
 
-# What every 2.5 model accepts.
+# The range of thinking budgets that every 2.5 model accepts.
 _SMALLEST_BUDGET, _LARGEST_BUDGET = 512, 24_576
-# Newer models refuse a past call without its signature. Google gives this for calls made elsewhere.
+# Newer models reject an earlier tool call that has no signature. This is Google's placeholder for one.
 _UNSIGNED = "skip_thought_signature_validator"
 _FILTERS = ("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
+_RESOLUTIONS = {"low": "MEDIA_RESOLUTION_LOW", "high": "MEDIA_RESOLUTION_HIGH"}
 _END_REASONS: dict[str, EndReason] = {"STOP": "stop", "MAX_TOKENS": "length"}
 
 
-def build(request: Request, model: str, vendor: Vendor) -> Call:
+def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     body = present(
         contents=[
             {"role": "user" if role == "user" else "model", "parts": parts}
-            for role, parts in sides(request, _parts)
+            for role, parts in alternating_turns(request, _parts)
         ],
         systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
         generationConfig=present(
@@ -51,16 +51,15 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
             thinkingConfig=thinking_config(request, model),
             responseMimeType="application/json" if settings.json_output else None,
             responseJsonSchema=json_schema(settings),
-            mediaResolution={"low": "MEDIA_RESOLUTION_LOW", "high": "MEDIA_RESOLUTION_HIGH"}.get(
-                settings.image_detail or ""
-            ),
+            mediaResolution=_RESOLUTIONS.get(settings.image_detail or ""),
         ),
-        tools=settings.tools and [{"functionDeclarations": [declaration(tool) for tool in settings.tools]}],
-        toolConfig=present(functionCallingConfig=_calling(settings)),
+        tools=settings.tools
+        and [{"functionDeclarations": [function_declaration(tool) for tool in settings.tools]}],
+        toolConfig=present(functionCallingConfig=_function_calling_config(settings)),
     )
     version = "" if vendor.platform == "vertex" else "/v1beta"
     name = quote(model.removeprefix("models/"), safe="@")
-    return Call(f"{version}/models/{name}:streamGenerateContent?alt=sse", body)
+    return HttpCall(f"{version}/models/{name}:streamGenerateContent?alt=sse", body)
 
 
 def _parts(message: Message) -> list[Json]:
@@ -70,22 +69,19 @@ def _parts(message: Message) -> list[Json]:
         {"functionCall": {"name": call.name, "args": call.arguments}, "thoughtSignature": _UNSIGNED}
         for call in message.calls
     ]
-    return [
-        *map(_media_part, message.attachments),
-        *([{"text": message.text}] if message.text else []),
-        *calls,
-    ]
+    text = [{"text": message.text}] if message.text else []
+    return [*map(_media_part, message.attachments), *text, *calls]
 
 
 def _media_part(attachment: Attachment) -> Json:
     return {"inlineData": {"mimeType": attachment.media_type, "data": base64_of(attachment)}}
 
 
-def declaration(tool: Tool) -> Json:
+def function_declaration(tool: Tool) -> Json:
     return present(name=tool.name, description=tool.description, parametersJsonSchema=tool.parameters)
 
 
-def _calling(settings: Settings) -> Json:
+def _function_calling_config(settings: Settings) -> Json:
     if name := forced_tool(settings):
         return {"mode": "ANY", "allowedFunctionNames": [name]}
     return present(mode="ANY" if settings.tool_choice == "required" else (settings.tool_choice or "").upper())
@@ -153,14 +149,7 @@ GEMINI = WireProtocol(
     title="Gemini",
     build=build,
     parser=GeminiParser,
-    settings=(
-        *BASIC_SETTINGS,
-        *SAMPLING_SETTINGS,
-        *TOOL_SETTINGS,
-        "reasoning_effort",
-        "json_output",
-        "image_detail",
-    ),
+    settings=(*CHAT_SETTINGS, *SAMPLING_SETTINGS, "image_detail"),
     attachments=ALL_MEDIA,
     extras=("tool_messages",),
     models_route="/v1beta/models?pageSize=1000",

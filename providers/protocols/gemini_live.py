@@ -6,13 +6,11 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from ..errors import LaneError
 from ..request import Request
-from .base.error_replies import stream_failure
 from .base.http import BASIC_SETTINGS, merged, present
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
-from .gemini import GEMINI, declaration, read_usage, thinking_config
+from .gemini import GEMINI, function_declaration, read_usage, thinking_config
 
 INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
 _METHOD = "BidiGenerateContent"
@@ -29,24 +27,24 @@ class LiveParser(RealtimeEventParser):
         self.check_for_error(message)
         self.configured |= "setupComplete" in message
         if calls := as_objects(as_object(message.get("toolCall")).get("functionCalls")):
-            self._call(calls)
+            self._read_tool_calls(calls)
         content = as_object(message.get("serverContent"))
         self.heard(dig(content, "inputTranscription", "text"))
         for part in as_objects(as_object(content.get("modelTurn")).get("parts")):
-            self._part(part)
+            self._read_part(part)
         self.text(dig(content, "outputTranscription", "text"))
-        self._progress(content)
+        self._read_turn_state(content)
         if usage := message.get("usageMetadata"):
-            self._count(usage)
+            self._read_usage(usage)
 
-    def _call(self, calls: list[Json]) -> None:
-        """The model says nothing more until each call is answered, so each gets an empty answer."""
+    def _read_tool_calls(self, calls: list[Json]) -> None:
         for call in calls:
             self.whole_tool_call(call.get("name"), call.get("args"))
+        # The model waits until every call is answered, so each gets an empty result.
         empty = [present(id=call.get("id"), name=call.get("name")) | {"response": {}} for call in calls]
-        self.answers.append({"toolResponse": {"functionResponses": empty}})
+        self.frames_to_send.append({"toolResponse": {"functionResponses": empty}})
 
-    def _part(self, part: Json) -> None:
+    def _read_part(self, part: Json) -> None:
         media = as_object(part.get("inlineData"))
         kind = as_text(media.get("mimeType")) or "audio/pcm"
         if media and kind.startswith("audio/pcm"):
@@ -57,18 +55,18 @@ class LiveParser(RealtimeEventParser):
         else:
             self.text(part.get("text"))
 
-    def _progress(self, content: Json) -> None:
+    def _read_turn_state(self, content: Json) -> None:
         if content.get("interrupted") and not self.ended:
             if self.has_content:
-                raise LaneError(stream_failure("The server interrupted its reply, on hearing more speech."))
+                self.fail("The server interrupted its reply, on hearing more speech.")
             self._interrupted = True
         if content.get("turnComplete") and self._interrupted and not self.has_content:
             self._interrupted = False  # It mistook a pause for the end, and will answer again.
-        # turnComplete may wait until the audio would have played, so the clock stops at the earlier mark.
+        # turnComplete may wait until the audio would have played, so the earlier marker ends the reply.
         elif content.get("generationComplete") or content.get("turnComplete"):
             self.end("stop", last=bool(content.get("turnComplete")))
 
-    def _count(self, usage: object) -> None:
+    def _read_usage(self, usage: object) -> None:
         def audio(details: str) -> int | None:
             rows = as_objects(dig(usage, details))
             return first_count(*(row.get("tokenCount") for row in rows if row.get("modality") == "AUDIO"))
@@ -115,14 +113,15 @@ class Live(RealtimeProtocol):
                 speechConfig=voice,
             ),
             systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
-            tools=settings.tools and [{"functionDeclarations": list(map(declaration, settings.tools))}],
+            tools=settings.tools
+            and [{"functionDeclarations": list(map(function_declaration, settings.tools))}],
             realtimeInputConfig=None if self.paced else {"automaticActivityDetection": {"disabled": True}},
         )
         if self.spec.speaks:
             setup["outputAudioTranscription"] = {}
         return {"setup": merged(setup, options.extra_body or {})}
 
-    def recall(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
+    def add_messages(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
         return [_content(messages, complete=False)] if messages else []
 
     def ask(self, text: str) -> list[Json]:
@@ -142,7 +141,7 @@ class Live(RealtimeProtocol):
         return self.endpoint.vendor.platform == "vertex"
 
     def _model(self) -> str:
-        """On Vertex, the project and location go in the model's name instead of the address."""
+        """The model's resource name. On Vertex it includes the project and location, and the URL does not."""
         name = f"models/{self.spec.model.removeprefix('models/')}"
         place = _FROM_VERSION.search(urlsplit(self.endpoint.base_url).path)
         return f"{place[1]}/{name}" if self._on_vertex and place and place[1] else name
@@ -153,11 +152,10 @@ def _blob(pcm: bytes) -> Json:
 
 
 def _content(messages: Sequence[RealtimeMessage], complete: bool) -> Json:
-    turns = [
-        {
-            "role": "user" if by_user else "model",
-            "parts": [{"text": text}] * bool(text) + [{"inlineData": _blob(pcm)}] * bool(pcm),
-        }
-        for by_user, text, pcm in messages
-    ]
+    turns: list[Json] = []
+    for by_user, text, pcm in messages:
+        parts: list[Json] = [{"text": text}] if text else []
+        if pcm:
+            parts.append({"inlineData": _blob(pcm)})
+        turns.append({"role": "user" if by_user else "model", "parts": parts})
     return {"clientContent": {"turns": turns, "turnComplete": complete}}

@@ -6,12 +6,13 @@ from ..vendors.table import Vendor
 from .base.http import (
     BASIC_SETTINGS,
     SAMPLING_SETTINGS,
-    Call,
+    HttpCall,
     WireProtocol,
     base64_of,
     conversation,
     json_schema,
     present,
+    sampling_options,
     transcript,
 )
 from .base.json_fields import Json, as_amount, as_list, as_object, as_objects, first_count
@@ -24,7 +25,7 @@ _THINK = {"none": False, "minimal": "low", "xhigh": "high", "max": "high"}
 _SETTINGS = (*BASIC_SETTINGS, *SAMPLING_SETTINGS, "reasoning_effort", "logprobs", "json_output")
 
 
-def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
+def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
     for message in conversation(request):
@@ -37,10 +38,12 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> Call:
         )
         messages.append({"role": message.role, "content": message.text, **fields})
     tools = [function_tool(tool) for tool in settings.tools or ()]
-    return Call("/api/chat", present(model=model, messages=messages, tools=tools, **_shared_fields(request)))
+    return HttpCall(
+        "/api/chat", present(model=model, messages=messages, tools=tools, **_shared_fields(request))
+    )
 
 
-def build_generate(request: Request, model: str, vendor: Vendor) -> Call:
+def build_generate(request: Request, model: str, vendor: Vendor) -> HttpCall:
     body = present(
         model=model,
         prompt=request.raw or transcript(request),
@@ -49,12 +52,12 @@ def build_generate(request: Request, model: str, vendor: Vendor) -> Call:
         images=[*map(base64_of, request.files)],
         **_shared_fields(request),
     )
-    return Call("/api/generate", body)
+    return HttpCall("/api/generate", body)
 
 
-def build_embed(request: Request, model: str, vendor: Vendor) -> Call:
+def build_embed(request: Request, model: str, vendor: Vendor) -> HttpCall:
     body = present(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
-    return Call("/api/embed", body)
+    return HttpCall("/api/embed", body)
 
 
 def _shared_fields(request: Request) -> Json:
@@ -66,15 +69,7 @@ def _shared_fields(request: Request) -> Json:
         format=json_schema(settings) or ("json" if settings.json_output else None),
         logprobs=None if settings.logprobs is None else True,
         top_logprobs=settings.logprobs or None,
-        options=present(
-            num_predict=request.max_tokens,
-            temperature=settings.temperature,
-            top_p=settings.top_p,
-            seed=settings.seed,
-            stop=settings.stop,
-            presence_penalty=settings.presence_penalty,
-            frequency_penalty=settings.frequency_penalty,
-        ),
+        options={"num_predict": request.max_tokens, **sampling_options(settings)},
     )
 
 
@@ -89,17 +84,17 @@ class OllamaParser(JsonLinesParser):
             self.whole_tool_call(function.get("name"), function.get("arguments"))
         if message.get("done") is True:
             self.end("length" if message.get("done_reason") == "length" else "stop", last=True)
-            _read_accounts(self, message)
+            _read_usage_and_timings(self, message)
 
 
 class OllamaEmbedParser(JsonValuesParser):
     def read(self, message: Json) -> None:
         self.check_for_error(message)
         self.embeddings(as_list(message.get("embeddings")))
-        _read_accounts(self, message)
+        _read_usage_and_timings(self, message)
 
 
-def _read_accounts(parser: Parser, message: Json) -> None:
+def _read_usage_and_timings(parser: Parser, message: Json) -> None:
     parser.usage(Usage(first_count(message.get("prompt_eval_count")), first_count(message.get("eval_count"))))
     parser.timings(
         ServerTimings(

@@ -2,21 +2,23 @@
 
 from typing import Any
 
-from ..errors import LaneError
 from ..events import Cost, EndReason, Facts, Logprob, Note, ServerTimings, Usage
 from ..request import Attachment, CalledTool, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
-from .base.error_replies import stopped_early, stream_failure
+from .base.error_replies import stopped_early
 from .base.http import (
-    Call,
+    HttpCall,
     WireProtocol,
     base64_of,
     conversation,
     data_uri,
     file_format,
     forced_tool,
+    json_format,
     json_schema,
     present,
+    sampling_options,
+    strict_tool_fields,
 )
 from .base.json_fields import (
     Json,
@@ -44,37 +46,39 @@ _END_REASONS: dict[str, EndReason] = {
     "content_filter": "filtered",
     "sensitive": "filtered",
 }
-_FAILED = ("error", "abort", "preempt", "insufficient_system_resource", "network_error")
+_FAILURE_REASONS = ("error", "abort", "preempt", "insufficient_system_resource", "network_error")
 
 
-def build(request: Request, model: str, vendor: Vendor) -> Call:
+def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
+    schema = {
+        "name": "reply",
+        "schema": json_schema(settings),
+        **present(strict=request.strict_schema or None),
+    }
     body = present(
         model=model,
         messages=chat_messages(request, vendor),
-        **sampling_fields(request, vendor),
+        **completion_fields(request, vendor),
         reasoning_effort=settings.reasoning_effort,
         logprobs=None if settings.logprobs is None else True,
         top_logprobs=settings.logprobs or None,
         tools=[function_tool(tool) for tool in settings.tools or ()],
         tool_choice=_tool_choice(settings),
-        response_format=_response_format(settings, request.strict_schema),
+        response_format=json_format(settings, json_schema=schema),
     )
-    return Call("/chat/completions", {vendor.renamed.get(name, name): value for name, value in body.items()})
+    return HttpCall(
+        "/chat/completions", {vendor.renamed.get(name, name): value for name, value in body.items()}
+    )
 
 
-def sampling_fields(request: Request, vendor: Vendor) -> Json:
+def completion_fields(request: Request, vendor: Vendor) -> Json:
     settings = request.settings
     return present(
         stream=True,
         stream_options={"include_usage": True} if vendor.ask_usage else None,
         max_tokens=request.max_tokens,
-        temperature=settings.temperature,
-        top_p=settings.top_p,
-        seed=settings.seed,
-        stop=settings.stop,
-        presence_penalty=settings.presence_penalty,
-        frequency_penalty=settings.frequency_penalty,
+        **sampling_options(settings),
         logit_bias={str(token): bias for token, bias in (settings.logit_bias or {}).items()},
     )
 
@@ -87,24 +91,22 @@ def chat_messages(request: Request, vendor: Vendor) -> list[Json]:
         content = [*media, {"type": "text", "text": message.text}] if media else message.text
         fields = present(
             name=None if message.role == "tool" else message.name,
-            tool_calls=[_called(call) for call in message.calls],
+            tool_calls=[_tool_call(call) for call in message.calls],
             tool_call_id=message.call_id,
         )
-        said = {"content": content} if content or not message.calls else {}
-        messages.append({"role": message.role, **said, **fields})
+        if content or not message.calls:
+            fields = {"content": content, **fields}
+        messages.append({"role": message.role, **fields})
     return messages
 
 
-def _called(call: CalledTool) -> Json:
+def _tool_call(call: CalledTool) -> Json:
     function = {"name": call.name, "arguments": encode_json(call.arguments)}
     return {"id": call.id, "type": "function", "function": function}
 
 
 def function_tool(tool: Tool) -> Json:
-    function = present(
-        name=tool.name, description=tool.description, parameters=tool.parameters, strict=tool.strict or None
-    )
-    return {"type": "function", "function": function}
+    return {"type": "function", "function": strict_tool_fields(tool, parameters=tool.parameters)}
 
 
 def _media_part(attachment: Attachment, settings: Settings, vendor: Vendor) -> Json:
@@ -130,13 +132,6 @@ def _tool_choice(settings: Settings) -> Json | str | None:
     return {"type": "function", "function": {"name": name}} if name else settings.tool_choice
 
 
-def _response_format(settings: Settings, strict: bool) -> Json | None:
-    if (schema := json_schema(settings)) is not None:
-        named = {"name": "reply", "schema": schema, **present(strict=strict or None)}
-        return {"type": "json_schema", "json_schema": named}
-    return {"type": "json_object"} if settings.json_output else None
-
-
 class ChatParser(SseParser):
     def start(self) -> None:
         super().start()
@@ -147,7 +142,7 @@ class ChatParser(SseParser):
         self.identify(message.get("id"))
         choices = as_list(message.get("choices"))
         choice = as_object(choices[0]) if choices else {}
-        if choice.get("index"):  # The lane's extra fields asked for several answers; the first one races.
+        if choice.get("index"):  # `extra_body` asked for several choices; only the first is measured.
             choice = {}
         self.read_choice(choice)
         groq = message.get("x_groq")
@@ -155,12 +150,12 @@ class ChatParser(SseParser):
             for part in (message, choice, groq):
                 self.check_for_error(part if isinstance(part, dict) else {})
         if message.get("object") == "error":
-            raise LaneError(stream_failure(message))
+            self.fail(message)
         if reason := choice.get("finish_reason"):
             self._finish(as_text(reason))
         usage = message.get("usage") or choice.get("usage") or (groq and dig(groq, "usage"))
         if usage or reason or not choices:
-            self._read_accounts(message, usage)
+            self._read_usage_and_timings(message, usage)
 
     def read_choice(self, choice: Json) -> None:
         delta = as_object(choice["delta"] if "delta" in choice else choice.get("message"))
@@ -184,7 +179,7 @@ class ChatParser(SseParser):
             self.text(text, logprobs)
             return
         for is_reasoning, piece in self._think.split(text):
-            self._piece(is_reasoning, piece, logprobs)
+            self._report_text(is_reasoning, piece, logprobs)
 
     def read_tool_calls(self, calls: Any) -> None:
         for call in as_objects(calls):
@@ -196,16 +191,16 @@ class ChatParser(SseParser):
                 (index, self._call_ids.get(index)), function.get("name"), function.get("arguments")
             )
 
-    def no_more(self) -> None:
+    def on_done_marker(self) -> None:
         if not self.ended:
             self._finish("stop")
             self.report(Note("The server ended the stream without saying why the reply stopped."))
-        super().no_more()
+        super().on_done_marker()
 
-    def release_held_text(self) -> None:
-        self._piece(*self._think.flush())
+    def flush_text(self) -> None:
+        self._report_text(*self._think.flush())
 
-    def _piece(self, is_reasoning: bool, text: str, logprobs: tuple[Logprob, ...] = ()) -> None:
+    def _report_text(self, is_reasoning: bool, text: str, logprobs: tuple[Logprob, ...] = ()) -> None:
         if is_reasoning:
             self.reasoning(text)
         else:
@@ -225,12 +220,12 @@ class ChatParser(SseParser):
         self.audio(as_audio(audio.get("data")), _AUDIO_RATE)
 
     def _finish(self, reason: str) -> None:
-        if reason in _FAILED:
+        if reason in _FAILURE_REASONS:
             raise stopped_early(reason)
-        self.release_held_text()
+        self.flush_text()
         self.end(_END_REASONS.get(reason, "stop"))
 
-    def _read_accounts(self, message: Json, usage: Any) -> None:
+    def _read_usage_and_timings(self, message: Json, usage: Any) -> None:
         self.usage(_usage(usage, message.get("timings")))
         self.timings(_timings(message, usage))
         if speeds := _speeds(dig(usage, "extra")):
@@ -240,7 +235,7 @@ class ChatParser(SseParser):
 
 
 def reported_cost(usage: Any) -> Cost | None:
-    """As OpenRouter, Perplexity and xAI give it."""
+    """The cost that OpenRouter, Perplexity and xAI report in their usage."""
     amounts = (
         as_amount(dig(usage, "cost")),
         as_amount(dig(usage, "cost", "total_cost")),
@@ -255,7 +250,7 @@ def _usage(usage: Any, llama_cpp: Any) -> Usage:
     reasoning = first_count(
         dig(usage, "completion_tokens_details", "reasoning_tokens"), dig(usage, "reasoning_tokens")
     )
-    # xAI leaves reasoning out of completion_tokens, which only the total betrays.
+    # xAI leaves reasoning out of completion_tokens, which can only be detected from the total.
     if reasoning and output is not None and dig(usage, "total_tokens") == (prompt or 0) + output + reasoning:
         output += reasoning
     cached = first_count(
@@ -271,9 +266,8 @@ def _usage(usage: Any, llama_cpp: Any) -> Usage:
 
 
 def _timings(message: Json, usage: Any) -> ServerTimings:
-    """Groq and SambaNova put them in usage, MLC and our own server below it, and the rest beside it."""
+    # Groq and SambaNova report timings in `usage`, MLC and streamrace in `usage.extra`, others beside it.
     places = (usage, dig(usage, "extra"), message.get("time_info"), message.get("perf_metrics"))
-
     # An earlier place wins.
     given = {
         name: value

@@ -6,16 +6,16 @@ from typing import Any
 from ..events import Logprob
 from ..request import Request
 from ..vendors.table import Vendor
-from .base.http import BASIC_SETTINGS, SAMPLING_SETTINGS, Call, WireProtocol, present, transcript
+from .base.http import BASIC_SETTINGS, SAMPLING_SETTINGS, HttpCall, WireProtocol, present, transcript
 from .base.json_fields import Json, as_list, as_number, as_object, as_text, dig
-from .openai_chat import ChatParser, sampling_fields
+from .openai_chat import ChatParser, completion_fields
 
 
-def build(request: Request, model: str, vendor: Vendor) -> Call:
+def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     prompt = request.raw or "\n\n".join(filter(None, [request.settings.system, transcript(request)]))
-    body = {"model": model, "prompt": prompt, **sampling_fields(request, vendor)}
+    body = {"model": model, "prompt": prompt, **completion_fields(request, vendor)}
     body |= present(logprobs=request.settings.logprobs, echo=request.echo and True)
-    return Call("/completions", body | ({"max_tokens": 0} if request.echo == "only" else {}))
+    return HttpCall("/completions", body | ({"max_tokens": 0} if request.echo == "only" else {}))
 
 
 class CompletionsParser(ChatParser):
@@ -23,7 +23,7 @@ class CompletionsParser(ChatParser):
         text, table = as_text(choice.get("text")), choice.get("logprobs")
         names = ("tokens", "token_logprobs", "top_logprobs")
         rows = list(zip_longest(*(as_list(dig(table, name)) for name in names))) if table else []
-        # Nothing comes before an echoed prompt's first token, so it has no odds.
+        # Nothing comes before an echoed prompt's first token, so it has no logprob.
         if rows and rows[0][1] is None and text.startswith(first := as_text(rows[0][0])):
             self.content(first)
             text = text.removeprefix(first)
@@ -33,8 +33,8 @@ class CompletionsParser(ChatParser):
 def _logprob(token: Any, logprob: Any, others: Any) -> Logprob | None:
     if as_number(logprob) is None:
         return None
-    odds = ((name, float(value)) for name, value in as_object(others).items() if as_number(value) is not None)
-    return Logprob(as_text(token), float(logprob), tuple(odds))
+    top = ((name, float(value)) for name, value in as_object(others).items() if as_number(value) is not None)
+    return Logprob(as_text(token), float(logprob), tuple(top))
 
 
 COMPLETIONS = WireProtocol(

@@ -7,14 +7,14 @@ from typing import Any
 from ..events import Usage
 from ..request import Request
 from ..vendors.table import Vendor
-from .base.http import Call, WireProtocol, present
+from .base.http import HttpCall, WireProtocol, present
 from .base.json_fields import Json, as_objects, dig, first_count, malformed
 from .base.parser import JsonValuesParser
 
 
-def build(request: Request, model: str, vendor: Vendor) -> Call:
+def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     body = present(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
-    return Call("/embeddings", body)
+    return HttpCall("/embeddings", body)
 
 
 class EmbeddingsParser(JsonValuesParser):

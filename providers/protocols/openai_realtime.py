@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import parse_qs, urlencode, urlsplit
 
-from ..errors import LaneError
 from ..events import Facts, Usage
 from ..request import Request
-from .base.error_replies import stream_failure
-from .base.http import forced_tool, function_fields, merged, present
+from ..vendors.urls import add_query
+from .base.http import function_fields, merged, present
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
+from .openai_responses import tool_choice
 
 RATE = 24_000
 _LARGEST_CAP = 4096
@@ -23,15 +23,15 @@ class RealtimeParser(RealtimeEventParser):
         self._streamed: set[tuple[str, str]] = set()
 
     def read(self, message: Json) -> None:
-        # The beta's names are today's without "output_".
+        # The beta uses the same event names without "output_".
         kind = as_text(message.get("type")).replace("response.output_", "response.")
         match kind.split("."):
             case ["response", "audio", "delta"]:
                 self.encoded_audio(message.get("delta"), RATE)
             case ["response", "text" | "audio_transcript" as part, "delta" | "done" as step]:
-                self.text(self._piece(message, part, step, "text" if part == "text" else "transcript"))
+                self.text(self._new_text(message, part, step, "text" if part == "text" else "transcript"))
             case ["response", "function_call_arguments" as part, "delta" | "done" as step]:
-                arguments = self._piece(message, part, step, "arguments")
+                arguments = self._new_text(message, part, step, "arguments")
                 self.tool_call(as_text(message.get("call_id")), message.get("name"), arguments)
             case ["response", "item", "added"] if dig(message, "item", "type") == "function_call":
                 self.tool_call(as_text(dig(message, "item", "call_id")), dig(message, "item", "name"))
@@ -46,19 +46,19 @@ class RealtimeParser(RealtimeEventParser):
             case ["conversation", "item", "input_audio_transcription", "completed"]:
                 self.heard(message.get("transcript"))
             case ["rate_limits", "updated"]:
-                self._limits(as_objects(message.get("rate_limits")))
+                self._read_rate_limits(as_objects(message.get("rate_limits")))
             case ["error"]:
-                raise LaneError(stream_failure(message))
+                self.fail(message)
 
-    def _piece(self, message: Json, part: str, step: str, whole: str) -> object:
-        """A part's last event repeats all of it, which is news only if none was streamed."""
+    def _new_text(self, message: Json, part: str, step: str, field: str) -> object:
+        """The text that an event adds. A "done" event repeats the part, so it counts only without deltas."""
         key = part, as_text(message.get("item_id"))
         if step == "delta":
             self._streamed.add(key)
             return message.get("delta")
-        return None if key in self._streamed else message.get(whole)
+        return None if key in self._streamed else message.get(field)
 
-    def _limits(self, limits: list[Json]) -> None:
+    def _read_rate_limits(self, limits: list[Json]) -> None:
         for limit in limits:
             left = first_count(limit.get("remaining"))
             if limit.get("name") in ("requests", "tokens") and left is not None:
@@ -71,12 +71,10 @@ class RealtimeParser(RealtimeEventParser):
             return  # It mistook a pause for the end, heard more in time, and will answer again.
         if status in ("failed", "cancelled"):
             cause = f"The server says that the reply {'failed' if status == 'failed' else 'was cancelled'}"
-            raise LaneError(
-                stream_failure(details.get("error") or f"{cause}: {reason or 'no reason given'}.")
-            )
+            self.fail(details.get("error") or f"{cause}: {reason or 'no reason given'}.")
         self.identify(response.get("id"))
-        cut = "filtered" if reason == "content_filter" else "length"
-        self.end(cut if status == "incomplete" else "stop", last=True)
+        incomplete_reason = "filtered" if reason == "content_filter" else "length"
+        self.end(incomplete_reason if status == "incomplete" else "stop", last=True)
         usage = response.get("usage")
         self.usage(
             Usage(
@@ -108,7 +106,7 @@ class Realtime(RealtimeProtocol):
         query = parse_qs(parts.query)
         name = "deployment" if "api-version" in query else "model"
         added = "" if name in query else urlencode({name: self.spec.model})
-        return socket_url(parts._replace(query="&".join(filter(None, [parts.query, added]))).geturl())
+        return socket_url(add_query(parts, added).geturl())
 
     def adapt_to(self, greeting: Json) -> None:
         self._beta = "modalities" in greeting and "output_modalities" not in greeting
@@ -120,10 +118,8 @@ class Realtime(RealtimeProtocol):
         cap = request.max_tokens if request.max_tokens <= _LARGEST_CAP else "inf"
         detection = {"type": "server_vad"} if self.paced else None
         tools = [{"type": "function", **function_fields(tool)} for tool in settings.tools or ()]
-        choice = (
-            {"type": "function", "name": name} if (name := forced_tool(settings)) else settings.tool_choice
-        )
-        session = present(instructions=settings.system, tools=tools, tool_choice=choice if tools else None)
+        choice = tool_choice(settings) if tools else None
+        session = present(instructions=settings.system, tools=tools, tool_choice=choice)
         if self._beta:
             session |= {"turn_detection": detection} | present(
                 modalities=["text", "audio"] if self.spec.speaks else ["text"],
@@ -146,11 +142,11 @@ class Realtime(RealtimeProtocol):
             )
         return {"type": "session.update", "session": merged(session, options.extra_body or {})}
 
-    def recall(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
-        return [{"type": "conversation.item.create", "item": self._item(said)} for said in messages]
+    def add_messages(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
+        return [{"type": "conversation.item.create", "item": self._item(message)} for message in messages]
 
     def ask(self, text: str) -> list[Json]:
-        return [*self.recall([RealtimeMessage(True, text)]), {"type": "response.create"}]
+        return [*self.add_messages([RealtimeMessage(True, text)]), {"type": "response.create"}]
 
     def speech(self, pcm: bytes) -> Json:
         return {"type": "input_audio_buffer.append", "audio": base64_pcm(pcm)}
@@ -158,8 +154,9 @@ class Realtime(RealtimeProtocol):
     def end_speech(self) -> list[Json]:
         return [] if self.paced else [{"type": "input_audio_buffer.commit"}, {"type": "response.create"}]
 
-    def _item(self, said: RealtimeMessage) -> Json:
-        kind = "input_text" if said.by_user else "text" if self._beta else "output_text"
-        content = [{"type": kind, "text": said.text}] if said.text else []
-        content += [{"type": "input_audio", "audio": base64_pcm(said.pcm)}] if said.pcm else []
-        return {"type": "message", "role": "user" if said.by_user else "assistant", "content": content}
+    def _item(self, message: RealtimeMessage) -> Json:
+        kind = "input_text" if message.by_user else "text" if self._beta else "output_text"
+        content = [{"type": kind, "text": message.text}] if message.text else []
+        if message.pcm:
+            content.append({"type": "input_audio", "audio": base64_pcm(message.pcm)})
+        return {"type": "message", "role": "user" if message.by_user else "assistant", "content": content}

@@ -1,19 +1,17 @@
 """OpenAI's Responses API."""
 
-from ..errors import LaneError
 from ..events import Usage
 from ..request import Attachment, Request, Settings, Tool
 from ..vendors.table import Vendor
-from .base.error_replies import stream_failure
 from .base.http import (
-    BASIC_SETTINGS,
-    TOOL_SETTINGS,
-    Call,
+    CHAT_SETTINGS,
+    HttpCall,
     WireProtocol,
     conversation,
     data_uri,
     forced_tool,
     function_fields,
+    json_format,
     json_schema,
     present,
 )
@@ -24,9 +22,12 @@ from .openai_chat import reported_cost
 _SMALLEST_CAP = 16
 
 
-def build(request: Request, model: str, vendor: Vendor) -> Call:
+def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
-    effort, name = settings.reasoning_effort, forced_tool(settings)
+    effort = settings.reasoning_effort
+    text_format = json_format(
+        settings, name="reply", schema=json_schema(settings), strict=request.strict_schema
+    )
     body = present(
         model=model,
         input=_input(request),
@@ -40,13 +41,18 @@ def build(request: Request, model: str, vendor: Vendor) -> Call:
         include=None if settings.logprobs is None else ["message.output_text.logprobs"],
         reasoning=effort and present(effort=effort, summary=None if effort == "none" else "auto"),
         tools=[_tool(tool) for tool in settings.tools or ()],
-        tool_choice={"type": "function", "name": name} if name else settings.tool_choice,
-        text=present(format=_format(settings, request.strict_schema)),
+        tool_choice=tool_choice(settings),
+        text=present(format=text_format),
     )
-    raised = request.max_tokens < _SMALLEST_CAP
-    return Call(
-        "/responses", body, note=f"Its cap is {_SMALLEST_CAP} tokens, the API's least." if raised else ""
+    note = (
+        f"Its cap is {_SMALLEST_CAP} tokens, the API's minimum." if request.max_tokens < _SMALLEST_CAP else ""
     )
+    return HttpCall("/responses", body, note=note)
+
+
+def tool_choice(settings: Settings) -> Json | str | None:
+    name = forced_tool(settings)
+    return {"type": "function", "name": name} if name else settings.tool_choice
 
 
 def _input(request: Request) -> list[Json]:
@@ -85,12 +91,6 @@ def _tool(tool: Tool) -> Json:
     return {"type": "function", **function_fields(tool), "strict": tool.strict}
 
 
-def _format(settings: Settings, strict: bool) -> Json | None:
-    if (schema := json_schema(settings)) is not None:
-        return {"type": "json_schema", "name": "reply", "schema": schema, "strict": strict}
-    return {"type": "json_object"} if settings.json_output else None
-
-
 class ResponsesParser(SseParser):
     def start(self) -> None:
         super().start()
@@ -106,7 +106,7 @@ class ResponsesParser(SseParser):
             case "reasoning_text.delta":
                 self.reasoning(message.get("delta"))
             case "function_call_arguments.delta":
-                self._call(message, None, message.get("delta"))
+                self._read_tool_call(message, None, message.get("delta"))
             case "output_item.added" | "output_item.done":
                 self._read_item(message, done=kind.endswith("done"))
             case "created" | "in_progress":
@@ -114,7 +114,7 @@ class ResponsesParser(SseParser):
             case "completed" | "incomplete" | "failed":
                 self._read_ending(kind, as_object(message.get("response")))
             case "error":
-                raise LaneError(stream_failure(message))
+                self.fail(message)
             case _:
                 self.check_for_error(message)
 
@@ -123,11 +123,11 @@ class ResponsesParser(SseParser):
         if item.get("type") == "function_call":
             # Some servers stream no arguments, and give them whole at the end.
             whole = done and first_count(message.get("output_index")) not in self._calls_with_arguments
-            self._call(message, item.get("name"), item.get("arguments") if whole else None)
+            self._read_tool_call(message, item.get("name"), item.get("arguments") if whole else None)
         elif item.get("type") == "reasoning" and done and not self.reasoned:
             self.hidden_reasoning()
 
-    def _call(self, message: Json, name: object, arguments: object) -> None:
+    def _read_tool_call(self, message: Json, name: object, arguments: object) -> None:
         index = first_count(message.get("output_index"))
         if arguments:
             self._calls_with_arguments.add(index)
@@ -135,12 +135,12 @@ class ResponsesParser(SseParser):
 
     def _read_ending(self, kind: str, response: Json) -> None:
         if kind.endswith("failed") or response.get("error"):
-            raise LaneError(stream_failure(response.get("error") or "The response failed."))
+            self.fail(response.get("error") or "The response failed.")
         self.identify(response.get("id"))
         if dig(response, "incomplete_details", "reason") == "content_filter":
             self.end("filtered", last=True)
-        cut = kind.endswith("incomplete") or response.get("status") == "incomplete"
-        self.end("length" if cut else "stop", last=True)
+        incomplete = kind.endswith("incomplete") or response.get("status") == "incomplete"
+        self.end("length" if incomplete else "stop", last=True)
         usage = response.get("usage")
         self.usage(
             Usage(
@@ -159,15 +159,7 @@ RESPONSES = WireProtocol(
     title="OpenAI Responses",
     build=build,
     parser=ResponsesParser,
-    settings=(
-        *BASIC_SETTINGS,
-        *TOOL_SETTINGS,
-        "strict",
-        "reasoning_effort",
-        "logprobs",
-        "json_output",
-        "image_detail",
-    ),
+    settings=(*CHAT_SETTINGS, "strict", "logprobs", "image_detail"),
     attachments=("image", "pdf"),
     extras=("tool_messages", "late_system"),
 )

@@ -1,138 +1,123 @@
-"""The lane behind OpenAI Realtime and Gemini Live."""
-
-from typing import TYPE_CHECKING
+"""The lane for any model that answers over a WebSocket, such as OpenAI Realtime and Gemini Live."""
 
 from ..audio.user_speech import read_speech
 from ..errors import LaneError
 from ..events import Attempt, Failure, LaneEvent, Ready, Text
 from ..http.client import USER_AGENT
 from ..http.lane import HostedLane
-from ..http.retries import RetryableError, until_answered
+from ..http.retries import RetryableError, with_retries
 from ..lane import Conditions, Emit, Launch, now
 from ..protocols.base.realtime import RealtimeProtocol
 from ..redaction import public_headers, public_json, public_url
 from ..request import Request, Settings, Turn
 from ..spec import LaneSpec
-from .session import Conversation
+from .session import Conversation, TurnRequest
 
-if TYPE_CHECKING:
-    from ..audio.decode import Recording
-
-# Every other lane waits for this one to be ready.
-_STAGING_S = 10.0
+# Short, because every other lane waits for this one to be ready.
+_PREPARE_TIMEOUT_S = 10.0
 
 
 class RealtimeLane(HostedLane):
     def __init__(self, spec: LaneSpec, conditions: Conditions, warm: bool = True) -> None:
         super().__init__(spec, conditions, warm)
-        self._kept: Conversation | None = None
-        """Open and idle: staged for the start, or waiting for a follow-up."""
-        self._kept_for: tuple[Settings, tuple[Turn, ...]] | None = None
+        self._idle: Conversation | None = None
+        """An open conversation that is waiting for the start, or for a follow-up."""
+        self._idle_state: tuple[Settings, tuple[Turn, ...]] | None = None
+        """The settings and history that a request must have to continue it."""
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        server = self._open()
-        _refuse_other_files(request)
-        speech = await read_speech(request, server.protocol.input_rate)
-        private = await server.private_headers()
-        headers, scrubber = USER_AGENT | private, server.scrubber(private)
-        emit = scrubber.ahead_of(emit)
-        with scrubber.on_failures():
+        client = self._open()
+        _reject_other_files(request)
+        speech = await read_speech(request, client.protocol.input_rate)
+        private = await client.private_headers()
+        turn, redactor = TurnRequest(request, speech, USER_AGENT | private), client.redactor(private)
+        emit = redactor.wrap(emit)
+        with redactor.on_failures():
             conversation = await self._conversation_for(request)
-            staged = self._warm and await self._stage_early(conversation, request, speech, headers, emit)
-        emit(now(), self._ready(conversation.talk, request, private))
+            prepared = self._warm and await self._prepare_early(conversation, turn, emit)
+        emit(now(), self._ready(conversation.protocol, request, private))
 
         async def launch() -> None:
-            with scrubber.on_failures():
-                await self._answer(conversation, request, speech, headers, staged, emit)
+            with redactor.on_failures():
+                await self._answer(conversation, turn, prepared, emit)
 
         return launch
 
     async def close(self) -> None:
-        await self._keep(None)
+        await self._set_idle(None)
         await super().close()
 
-    async def _keep(self, conversation: Conversation | None) -> None:
-        old, self._kept, self._kept_for = self._kept, conversation, None
+    async def _set_idle(self, conversation: Conversation | None) -> None:
+        old, self._idle, self._idle_state = self._idle, conversation, None
         if old and old is not conversation:
             await old.close()
 
     async def _conversation_for(self, request: Request) -> Conversation:
-        """The server remembers what was said, so only the very next turn may use the same socket."""
-        kept, server = self._kept, self._open()
-        if not (kept and kept.is_open and self._kept_for == (request.settings, request.history)):
-            talk = server.protocol(self._spec, server.endpoint, self._conditions.paced)
-            kept = Conversation(server, talk, self._conditions.timeout)
-        await self._keep(kept)
-        return kept
+        # The server keeps the history, so only a direct follow-up may reuse the connection.
+        idle, client = self._idle, self._open()
+        if not (idle and idle.is_open and self._idle_state == (request.settings, request.history)):
+            protocol = client.protocol(self._spec, client.endpoint, self._conditions.paced)
+            idle = Conversation(client, protocol, self._conditions.timeout)
+        await self._set_idle(idle)
+        return idle
 
-    async def _stage_early(
-        self,
-        conversation: Conversation,
-        request: Request,
-        speech: "Recording | None",
-        headers: dict[str, str],
-        emit: Emit,
-    ) -> bool:
-        """What may go better with more time or another try is left until after the start."""
-        patience_s = min(_STAGING_S, self._conditions.timeout)
+    async def _prepare_early(self, conversation: Conversation, turn: TurnRequest, emit: Emit) -> bool:
+        """Prepares the turn before the start. False if that failed in a way that a retry may fix."""
+        timeout_s = min(_PREPARE_TIMEOUT_S, self._conditions.timeout)
         try:
-            await conversation.stage(request, speech, headers, patience_s, emit)
+            await conversation.prepare(turn, timeout_s, emit)
         except LaneError as error:
             await conversation.close()
-            hurried = error.failure.status == "timeout" and patience_s < self._conditions.timeout
-            if hurried or isinstance(error, RetryableError):
+            needs_longer = error.failure.status == "timeout" and timeout_s < self._conditions.timeout
+            if needs_longer or isinstance(error, RetryableError):
                 return False
             raise
         return True
 
-    def _ready(self, talk: RealtimeProtocol, request: Request, private: dict[str, str]) -> Ready:
+    def _ready(self, protocol: RealtimeProtocol, request: Request, private: dict[str, str]) -> Ready:
         shown = {
-            "url": public_url(talk.url()),
+            "url": public_url(protocol.url()),
             "headers": public_headers(private),
-            "first frame": public_json(talk.configure(request)),
+            "first frame": public_json(protocol.configure(request)),
         }
-        dropped = [name for name in request.settings.given() if name not in talk.settings]
-        dropped += ["strict"] * any(tool.strict for tool in request.settings.tools or ())
+        dropped = [name for name in request.settings.given() if name not in protocol.settings]
+        if any(tool.strict for tool in request.settings.tools or ()):
+            dropped.append("strict")
         return Ready(request=shown, dropped=tuple(dropped), speaks=self._spec.speaks)
 
     async def _answer(
-        self,
-        conversation: Conversation,
-        request: Request,
-        speech: "Recording | None",
-        headers: dict[str, str],
-        staged: bool,
-        emit: Emit,
+        self, conversation: Conversation, turn: TurnRequest, prepared: bool, emit: Emit
     ) -> None:
-        words: list[str] = []
+        request = turn.request
+        chunks: list[str] = []
 
-        def note_words(at: float, event: LaneEvent) -> None:
+        def collect_text(at: float, event: LaneEvent) -> None:
             if isinstance(event, Text):
-                words.append(event.text)
+                chunks.append(event.text)
             emit(at, event)
 
         async def attempt() -> None:
-            nonlocal staged
+            nonlocal prepared
             try:
-                await self._throttle.wait(request.max_tokens, emit)
+                await self._rate_limiter.wait(request.max_tokens, emit)
                 emit(now(), Attempt())
-                if not staged:
-                    await conversation.stage(request, speech, headers, self._conditions.timeout, emit)
-                await conversation.take_turn(note_words)
+                if not prepared:
+                    await conversation.prepare(turn, self._conditions.timeout, emit)
+                await conversation.take_turn(collect_text)
             except BaseException:
-                # Hanging up is also what stops the server generating, and charging for it.
+                # Closing the connection also stops the server from generating, and charging for it.
                 await conversation.close()
-                staged = False
+                prepared = False
                 raise
 
-        if self._kept is conversation:
-            self._kept = None
-        await until_answered(attempt, self._conditions.retries, emit)
-        await self._keep(conversation)
-        self._kept_for = request.settings, (*request.history, Turn(request.prompt, "".join(words)))
+        if self._idle is conversation:
+            self._idle = None
+        await with_retries(attempt, self._conditions.retries, emit)
+        await self._set_idle(conversation)
+        self._idle_state = request.settings, (*request.history, Turn(request.prompt, "".join(chunks)))
 
 
-def _refuse_other_files(request: Request) -> None:
+def _reject_other_files(request: Request) -> None:
     for file in request.attachments:
         if file.kind != "audio":
             message = f"This lane takes speech and text, not {file.kind} files such as {file.name}."

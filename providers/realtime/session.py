@@ -1,9 +1,9 @@
-"""A conversation on one socket: configuring it, sending a turn, and reading the reply."""
+"""A conversation on one WebSocket: configures the session, sends each turn and reads its reply."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import chain, repeat
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...common.limits import MAX_REPLY_BYTES
 from ..audio.pcm import SAMPLE_BYTES
@@ -11,8 +11,8 @@ from ..audio.user_speech import UNKNOWN_WORDS, is_spoken_now
 from ..errors import LaneError
 from ..events import Connected, Content, End, Failure, LaneEvent, Sent, Spoke
 from ..http.client import ProviderClient
-from ..http.retries import RetryableError, may_pass
-from ..http.stream import KEEP_ALIVE_FACTOR, SILENT_ADVICE, USAGE_WAIT_S
+from ..http.retries import RetryableError, is_retryable
+from ..http.stream import KEEP_ALIVE_FACTOR, TIMEOUT_ADVICE, USAGE_WAIT_S
 from ..lane import Emit, now
 from ..protocols.base.json_fields import Json, encode_json, oversized
 from ..protocols.base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol
@@ -22,66 +22,69 @@ from .websocket import WebSocket
 if TYPE_CHECKING:
     from ..audio.decode import Recording
 
-# What a microphone hands over at a time.
+# The size of a typical microphone buffer.
 _PACED_PIECE_S = 0.02
 _UPLOADED_PIECE_S = 1.0
 # Far longer than a server needs to be sure that the user has stopped.
 _TRAILING_SILENCE_S = 3.0
 
 
+class TurnRequest(NamedTuple):
+    request: Request
+    speech: "Recording | None"
+    headers: dict[str, str]
+
+
 class Conversation:
-    def __init__(self, server: ProviderClient, talk: RealtimeProtocol, timeout_s: float) -> None:
-        self.talk = talk
-        self._server, self._timeout_s = server, timeout_s
+    def __init__(self, client: ProviderClient, protocol: RealtimeProtocol, timeout_s: float) -> None:
+        self.protocol = protocol
+        self._client, self._timeout_s = client, timeout_s
         self._socket: WebSocket | None = None
-        self._cue: list[str] = []
-        """The frames that end the user's turn."""
+        self._end_of_turn: list[str] = []
         self._spoke: Spoke | None = None
-        self._paced: Recording | None = None
+        self._paced_speech: Recording | None = None
 
     @property
     def is_open(self) -> bool:
         return self._socket is not None and self._socket.is_open
 
-    async def stage(
-        self,
-        request: Request,
-        speech: "Recording | None",
-        headers: dict[str, str],
-        patience_s: float,
-        emit: Emit,
-    ) -> None:
-        """Does all that comes before the clock starts. A conversation that is already open goes on."""
+    async def prepare(self, turn: TurnRequest, timeout_s: float, emit: Emit) -> None:
+        """Does everything that precedes t0: connects unless already open, and uploads the turn."""
+        request, speech, headers = turn
         try:
-            async with asyncio.timeout(patience_s):
+            async with asyncio.timeout(timeout_s):
                 if self._socket is None:
                     await self._open(request, headers, emit)
-                    await self._send(self.talk.recall(_earlier(request, speech)))
-                await self._stage_turn(request, speech if is_spoken_now(request) else None)
+                    await self._send(self.protocol.add_messages(_history_messages(request, speech)))
+                await self._prepare_turn(request, speech if is_spoken_now(request) else None)
         except TimeoutError:
             step = "get its session ready" if self._socket else "answer"
-            message = f"Timed out: {self._server.endpoint.host} did not {step} within {patience_s:g} s."
-            raise LaneError(Failure(message, SILENT_ADVICE, "timeout")) from None
+            message = f"Timed out: {self._client.endpoint.host} did not {step} within {timeout_s:g} s."
+            raise LaneError(Failure(message, TIMEOUT_ADVICE, "timeout")) from None
         except LaneError as error:
-            raise _passing_if_it_may(error) if self._socket else error from None
+            raise _mark_if_retryable(error) if self._socket else error from None
 
     async def take_turn(self, emit: Emit) -> None:
-        """Raises PassingError where another attempt is allowed, and otherwise LaneError."""
+        """Ends the user's turn and reads the reply. Raises RetryableError for a transient failure."""
         assert self._socket
         began = now()
         if self._spoke:
             emit(began, self._spoke)
-        reply = _Reply(self.talk.parser, began + (self._paced.voiced_s if self._paced else 0), emit)
-        speaking = asyncio.create_task(self._speak(self._paced, began, reply)) if self._paced else None
+        reply = _Reply(
+            self.protocol.parser, began + (self._paced_speech.voiced_s if self._paced_speech else 0), emit
+        )
+        speaking = (
+            asyncio.create_task(self._speak(self._paced_speech, began, reply)) if self._paced_speech else None
+        )
         try:
             if not speaking:
-                reply.clock_started()
-                await self._socket.send(*self._cue)
+                reply.start_clock()
+                await self._socket.send(*self._end_of_turn)
             await self._read(self._socket, reply)
         except LaneError as error:
-            # Once the reply is whole, only its usage is lost.
+            # After the end marker, an error loses only the usage and does not fail the turn.
             if not reply.parser.ended:
-                raise error if reply.parser.has_content else _passing_if_it_may(error) from None
+                raise error if reply.parser.has_content else _mark_if_retryable(error) from None
             await self.close()
         finally:
             if speaking:
@@ -94,30 +97,32 @@ class Conversation:
 
     async def _open(self, request: Request, headers: dict[str, str], emit: Emit) -> None:
         began = now()
-        socket = self._socket = await WebSocket.open(self._server, self.talk.url(), headers)
+        socket = self._socket = await WebSocket.open(self._client, self.protocol.url(), headers)
         emit(now(), Connected((now() - began) * 1000))
-        parser = self.talk.parser(lambda _: None)
-        while self.talk.greets and parser.greeting is None:
+        parser = self.protocol.parser(lambda _: None)
+        while self.protocol.greets and parser.greeting is None:
             parser.feed((await socket.receive())[1])
-        self.talk.adapt_to(parser.greeting or {})
-        await self._send([self.talk.configure(request)])
+        self.protocol.adapt_to(parser.greeting or {})
+        await self._send([self.protocol.configure(request)])
         while not parser.configured:
             parser.feed((await socket.receive())[1])
 
-    async def _stage_turn(self, request: Request, speech: "Recording | None") -> None:
+    async def _prepare_turn(self, request: Request, speech: "Recording | None") -> None:
         assert self._socket
-        talk = self.talk
-        self._spoke = speech and speech.spoken(talk.paced)
-        self._paced = speech if talk.paced else None
-        self._cue = list(map(encode_json, talk.end_speech() if speech else talk.ask(request.prompt)))
-        if speech:
-            await self._send(
-                talk.recall([RealtimeMessage(True, request.prompt)] if request.prompt.strip() else [])
-            )
-            await self._send(talk.begin_speech())
-        # A voice agent uploads speech while it is being spoken, so the upload is no part of the silence.
-        if speech and not talk.paced:
-            await self._send(map(talk.speech, speech.pieces(_UPLOADED_PIECE_S)))
+        protocol = self.protocol
+        self._spoke = speech and speech.spoken(protocol.paced)
+        self._paced_speech = speech if protocol.paced else None
+        self._end_of_turn = list(
+            map(encode_json, protocol.end_speech() if speech else protocol.ask(request.prompt))
+        )
+        if not speech:
+            return
+        if request.prompt.strip():
+            await self._send(protocol.add_messages([RealtimeMessage(True, request.prompt)]))
+        await self._send(protocol.begin_speech())
+        # A voice agent uploads speech while the user is talking, so the upload does not count as latency.
+        if not protocol.paced:
+            await self._send(map(protocol.speech, speech.pieces(_UPLOADED_PIECE_S)))
             await self._socket.flush()
 
     async def _send(self, frames: Iterable[Json]) -> None:
@@ -126,22 +131,22 @@ class Conversation:
             await self._socket.send(encode_json(frame))
 
     async def _speak(self, speech: "Recording", began: float, reply: "_Reply") -> None:
-        """Each piece leaves when its last sample would have been spoken."""
+        """Streams speech in real time, sending each piece when its last sample would have been spoken."""
         assert self._socket
-        quiet = bytes(round(speech.rate * _PACED_PIECE_S) * SAMPLE_BYTES)
+        silence = bytes(round(speech.rate * _PACED_PIECE_S) * SAMPLE_BYTES)
         pieces = chain(
-            speech.pieces(_PACED_PIECE_S), repeat(quiet, round(_TRAILING_SILENCE_S / _PACED_PIECE_S))
+            speech.pieces(_PACED_PIECE_S), repeat(silence, round(_TRAILING_SILENCE_S / _PACED_PIECE_S))
         )
         due = began
         for piece in pieces:
             due += len(piece) / SAMPLE_BYTES / speech.rate
             await asyncio.sleep(due - now())
             if due >= reply.t0:
-                reply.clock_started()
+                reply.start_clock()
             if reply.parser.has_content:
                 break
-            await self._send([self.talk.speech(piece)])
-        await self._socket.send(*self._cue)
+            await self._send([self.protocol.speech(piece)])
+        await self._socket.send(*self._end_of_turn)
 
     async def _read(self, socket: WebSocket, reply: "_Reply") -> None:
         size = 0
@@ -150,36 +155,34 @@ class Conversation:
                 async with asyncio.timeout(reply.deadline(self._timeout_s) - now()):
                     at, frame = await socket.receive()
             except TimeoutError:
-                raise LaneError(self._silence(reply)) from None
+                raise LaneError(self._timeout_failure(reply)) from None
             size += len(frame)
             if size > MAX_REPLY_BYTES:
                 raise oversized("The reply", MAX_REPLY_BYTES)
             reply.read(at, frame)
-            while reply.parser.answers:
-                await self._send([reply.parser.answers.pop(0)])
+            while reply.parser.frames_to_send:
+                await self._send([reply.parser.frames_to_send.pop(0)])
 
-    def _silence(self, reply: "_Reply") -> Failure:
+    def _timeout_failure(self, reply: "_Reply") -> Failure:
         waited = f"was silent for {self._timeout_s:g} s"
         if now() - reply.read_at < self._timeout_s * 0.99:
             waited = f"sent no more of its reply for {self._timeout_s * KEEP_ALIVE_FACTOR:g} s"
-        advice = SILENT_ADVICE
-        if self._paced and not reply.parser.has_content:
-            advice = "It may not have taken the recording for speech. Race without --paced to end the turn."
-        return Failure(f"Timed out: {self._server.endpoint.host} {waited}.", advice, "timeout")
+        advice = TIMEOUT_ADVICE
+        if self._paced_speech and not reply.parser.has_content:
+            advice = "It may not have detected speech in the recording. Try without --paced."
+        return Failure(f"Timed out: {self._client.endpoint.host} {waited}.", advice, "timeout")
 
 
 class _Reply:
     """One turn's events, each stamped with the arrival of its frame."""
 
-    def __init__(
-        self, parser: Callable[[Callable[[LaneEvent], None]], RealtimeEventParser], t0: float, emit: Emit
-    ) -> None:
+    def __init__(self, parser: type[RealtimeEventParser], t0: float, emit: Emit) -> None:
         self.parser = parser(self._report)
         self.t0 = self.read_at = self._progress_at = t0
         self._emit = emit
         self._started = False
 
-    def clock_started(self) -> None:
+    def start_clock(self) -> None:
         if not self._started:
             self._started = True
             self._emit(self.t0, Sent())
@@ -197,23 +200,20 @@ class _Reply:
     def _report(self, event: LaneEvent) -> None:
         if isinstance(event, Content | End):
             if self.read_at < self.t0:
-                raise LaneError(
-                    Failure(
-                        f"It began to answer {self.t0 - self.read_at:.2f} s before the user had finished.",
-                        "It took a pause for the end. Shorten the pause, or race without --paced.",
-                    )
-                )
-            self.clock_started()
+                message = f"It began to answer {self.t0 - self.read_at:.2f} s before the user had finished."
+                advice = "It mistook a pause for the end. Shorten the pause, or race without --paced."
+                raise LaneError(Failure(message, advice))
+            self.start_clock()
             self._progress_at = self.read_at
-        # What was left over from an earlier turn is news only now.
+        # Other events may come from frames queued before this turn, so they get the current time.
         self._emit(self.read_at if isinstance(event, Content | End) else now(), event)
 
 
-def _passing_if_it_may(error: LaneError) -> LaneError:
-    return RetryableError(error.failure) if may_pass(error.failure) else error
+def _mark_if_retryable(error: LaneError) -> LaneError:
+    return RetryableError(error.failure) if is_retryable(error.failure) else error
 
 
-def _earlier(request: Request, speech: "Recording | None") -> list[RealtimeMessage]:
+def _history_messages(request: Request, speech: "Recording | None") -> list[RealtimeMessage]:
     pcm = speech.pcm if speech and not is_spoken_now(request) else b""
     messages: list[RealtimeMessage] = []
     for turn in request.history:

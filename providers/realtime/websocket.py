@@ -1,4 +1,4 @@
-"""One WebSocket, whose frames are stamped as they arrive."""
+"""A WebSocket connection that timestamps each frame on arrival."""
 
 import asyncio
 from collections.abc import Mapping
@@ -14,37 +14,37 @@ from ..errors import LaneError
 from ..events import Failure
 from ..http.client import ProviderClient
 from ..http.kernel_timestamps import open_socket, stamped
-from ..http.stream import ERROR_BODY_WAIT_S, refusal
+from ..http.stream import ERROR_BODY_WAIT_S, http_error
 from ..http.transport import NETWORK_ERRORS
 from ..lane import now
 from ..protocols.base.json_fields import malformed, oversized
-from ..protocols.base.parser import CUT_SHORT
+from ..protocols.base.parser import TRUNCATED
 
 _PONG_WAIT_S = 2.0
 _CLOSE_WAIT_S = 0.25
-_DROPPED = replace(CUT_SHORT, message="The connection dropped before the reply was complete.")
+_DROPPED = replace(TRUNCATED, message="The connection dropped before the reply was complete.")
 
 
 class WebSocket:
     def __init__(self, session: aiohttp.ClientSession, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._session, self._socket = session, socket
         self._inbox: asyncio.Queue[tuple[float, bytes] | Failure] = asyncio.Queue()
-        self._caught_up = asyncio.Event()
+        self._pong_received = asyncio.Event()
         self._unread_bytes = 0
         # It runs between turns too, since a server hangs up on a client that ignores its pings.
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def open(cls, server: ProviderClient, url: str, headers: Mapping[str, str]) -> "WebSocket":
+    async def open(cls, client: ProviderClient, url: str, headers: Mapping[str, str]) -> "WebSocket":
         async def only_upgrades(
             request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
         ) -> aiohttp.ClientResponse:
-            """Left to itself, aiohttp would follow a redirect, key and all, and discard a refusal's words."""
+            # By default, aiohttp would follow a redirect with the key, and discard an error response's body.
             response = await send(request)
             if response.status == 101:
                 return response
             async with response:
-                raise await refusal(response, server.endpoint, ERROR_BODY_WAIT_S)
+                raise await http_error(response, client.endpoint, ERROR_BODY_WAIT_S)
 
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(socket_factory=open_socket),
@@ -56,7 +56,7 @@ class WebSocket:
             socket = await session.ws_connect(
                 url,
                 headers=headers,
-                proxy=server.transport.proxy,
+                proxy=client.transport.proxy,
                 autoping=False,
                 autoclose=False,
                 max_msg_size=MAX_EVENT_BYTES,
@@ -64,7 +64,7 @@ class WebSocket:
         except BaseException as error:
             await session.close()
             if isinstance(error, NETWORK_ERRORS):
-                raise server.transport.explain(error) from None
+                raise client.transport.explain(error) from None
             raise
         return cls(session, socket)
 
@@ -73,18 +73,18 @@ class WebSocket:
         return not self._reader.done()
 
     async def send(self, *frames: str) -> None:
-        # When the server has gone, the reader has its last words, which say more than this error.
+        # If the server has disconnected, the reader reports its close reason, which is more informative.
         with suppress(*NETWORK_ERRORS):
             for frame in frames:
                 await self._socket.send_str(frame)
 
     async def flush(self) -> None:
-        """Frames are read in order, so the answer to a ping shows that all before it have arrived."""
+        """Waits until the server has received every frame. Frames are ordered, so a pong proves that."""
         if self.is_open:
-            self._caught_up.clear()
+            self._pong_received.clear()
             with suppress(TimeoutError, *NETWORK_ERRORS):
                 await self._socket.ping()
-                await asyncio.wait_for(self._caught_up.wait(), _PONG_WAIT_S)
+                await asyncio.wait_for(self._pong_received.wait(), _PONG_WAIT_S)
 
     async def receive(self) -> tuple[float, bytes]:
         item = await self._inbox.get()
@@ -103,10 +103,10 @@ class WebSocket:
             await self._session.close()
 
     async def _read(self) -> None:
-        wire = stamped(self._socket.get_extra_info("socket"))
+        stamped_socket = stamped(self._socket.get_extra_info("socket"))
         while self._unread_bytes <= MAX_REPLY_BYTES:
             message = await self._socket.receive()
-            at = wire.arrived_at if wire else now()
+            at = stamped_socket.arrived_at if stamped_socket else now()
             if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
                 data = message.data.encode() if message.type is WSMsgType.TEXT else message.data
                 self._unread_bytes += len(data)
@@ -115,16 +115,16 @@ class WebSocket:
                 with suppress(*NETWORK_ERRORS):
                     await self._socket.pong(message.data)
             elif message.type is WSMsgType.PONG:
-                self._caught_up.set()
+                self._pong_received.set()
             else:
-                self._inbox.put_nowait(_ending(message))
+                self._inbox.put_nowait(_close_failure(message))
                 break
         else:
             self._inbox.put_nowait(oversized("The reply", MAX_REPLY_BYTES).failure)
-        self._caught_up.set()
+        self._pong_received.set()
 
 
-def _ending(message: aiohttp.WSMessage) -> Failure:
+def _close_failure(message: aiohttp.WSMessage) -> Failure:
     if isinstance(error := message.data, aiohttp.WebSocketError):
         if error.code == WSCloseCode.MESSAGE_TOO_BIG:
             return oversized("A frame", MAX_EVENT_BYTES).failure
@@ -136,9 +136,9 @@ def _ending(message: aiohttp.WSMessage) -> Failure:
         return Failure(
             "The server closed the socket before the reply was complete.", _DROPPED.advice, "truncated"
         )
-    at_fault = code in (WSCloseCode.INVALID_TEXT, WSCloseCode.POLICY_VIOLATION) or code >= 4000
+    client_error = code in (WSCloseCode.INVALID_TEXT, WSCloseCode.POLICY_VIOLATION) or code >= 4000
     advice = (
-        "Check the model's name, the key and the lane's settings." if at_fault else "Race again to retry."
+        "Check the model's name, the key and the lane's settings." if client_error else "Race again to retry."
     )
     return Failure(
         f"The server closed the socket ({code}): {reason or 'no reason given'}", advice, code=str(code)

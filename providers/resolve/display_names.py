@@ -17,8 +17,8 @@ _LONGEST_VALUE = 16
 
 class NameParts(NamedTuple):
     entry: LaneEntry
-    owner: str
-    """What comes before the model, if anything: its provider or host."""
+    prefix: str
+    """The prefix shown before the model, if any: its provider or host."""
     provider: str
     model: str
     api: str | None = None
@@ -41,12 +41,12 @@ def name_lanes(lanes: Sequence[NameParts]) -> list[str]:
 
 
 def _name(lane: NameParts, namesakes: Sequence[NameParts]) -> str:
-    """A detail shows only when it tells the lane from those that would otherwise share its name."""
+    """Builds a lane's name, adding only the details that distinguish it from lanes with the same name."""
     options = lane.entry.options
     if chosen := _printable(options.name or ""):
         return chosen
     model = lane.model if len({other.model for other in namesakes}) > 1 else _short(lane.model)
-    words = [f"{lane.owner}/{model}" if lane.owner else model]
+    words = [f"{lane.prefix}/{model}" if lane.prefix else model]
     siblings = [other for other in namesakes if other.provider == lane.provider]
     if len(siblings) < len(namesakes):
         words.append(lane.provider)

@@ -1,4 +1,4 @@
-"""Turns lanes as the user wrote them into lanes that can be opened, or says why not."""
+"""Validates the user's lane entries and resolves each into a `LaneSpec`."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from ..vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provid
 from ..vendors.table import Vendor
 from ..vendors.urls import check_url, is_own_host, origin
 from .display_names import NameParts, name_lanes
-from .syntax import WrittenLane, parse_lane, quoted, split_url
+from .syntax import ParsedLane, parse_lane, quoted, split_url
 
 _NO_ROWS: VendorRows = MappingProxyType({})
 _HOSTED_OPTIONS = ("key_env", "headers", "extra_body", "rpm", "tpm")
@@ -31,22 +31,23 @@ def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_RO
     parts: list[NameParts] = []
     for entry in entries:
         try:
-            spec, owner = _resolve(entry, parse_lane(entry.lane, providers, vendor_rows), vendor_rows)
+            spec, prefix = _resolve(entry, parse_lane(entry.lane, providers, vendor_rows), vendor_rows)
             _check_voice(spec)
         except InputError as error:
             raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
         specs.append(spec)
-        owner = "/".join(filter(None, [PIPELINE * spec.pipeline, owner]))
-        parts.append(NameParts(entry, owner, spec.provider, spec.model, spec.api))
+        if spec.pipeline:
+            prefix = f"{PIPELINE}/{prefix}" if prefix else PIPELINE
+        parts.append(NameParts(entry, prefix, spec.provider, spec.model, spec.api))
     return [replace(spec, name=name) for spec, name in zip(specs, name_lanes(parts), strict=True)]
 
 
 def assign_key_envs(
     entries: Sequence[LaneEntry], key_envs: Sequence[str], vendor_rows: VendorRows = _NO_ROWS
 ) -> list[LaneEntry]:
-    """Applies each `[LANE=]NAME`. One key never goes to more than one host."""
+    """Applies each `--key-env [LANE=]NAME`. One flag never sends its key to more than one host."""
     assigned = list(entries)
-    # Named lanes first, so that a bare NAME is left with the others.
+    # Named lanes first, so that a bare NAME applies only to the remaining ones.
     for given in sorted(key_envs, key=lambda given: "=" not in given):
         selector, _, variable = given.rpartition("=")
         check_variable_name(variable)
@@ -57,7 +58,7 @@ def assign_key_envs(
 
 
 def with_voice(entry: LaneEntry, vendor_rows: VendorRows = _NO_ROWS) -> LaneEntry:
-    """A text lane goes into a pipeline. One that cannot be read is left for `resolve_lanes` to explain."""
+    """Wraps a text lane in a voice pipeline. An invalid lane is left for `resolve_lanes` to report."""
     try:
         lane = parse_lane(entry.lane, provider_names(vendor_rows), vendor_rows)
         row = find_row(lane.provider, vendor_rows)
@@ -70,7 +71,7 @@ def with_voice(entry: LaneEntry, vendor_rows: VendorRows = _NO_ROWS) -> LaneEntr
 
 
 def public_spec(spec: LaneSpec) -> LaneSpec:
-    """The lane as it may be shown or saved. With its secrets gone, it may no longer be fit to open."""
+    """A copy with secrets redacted, for showing or saving. It may no longer be usable for requests."""
     options = spec.entry.options
     options = replace(
         options,
@@ -88,8 +89,8 @@ def _public_row(row: dict[str, Any]) -> dict[str, Any]:
     return {field: hide[field](value) if field in hide else value for field, value in row.items()}
 
 
-def _resolve(entry: LaneEntry, lane: WrittenLane, vendor_rows: VendorRows) -> tuple[LaneSpec, str]:
-    """The lane, still nameless, and what its name starts with."""
+def _resolve(entry: LaneEntry, lane: ParsedLane, vendor_rows: VendorRows) -> tuple[LaneSpec, str]:
+    """Returns the spec, not yet named, and the prefix for its name."""
     spec = LaneSpec(
         entry=entry, name="", provider=lane.provider, model=lane.model, url=lane.url, pipeline=lane.pipeline
     )
@@ -97,7 +98,7 @@ def _resolve(entry: LaneEntry, lane: WrittenLane, vendor_rows: VendorRows) -> tu
         _check_built_in(entry, lane)
         api = None if lane.api == "chat" else lane.api
         return replace(spec, api=api), "simulated" if spec.simulated else ""
-    _refuse_options(entry, _LOCAL_OPTIONS, "local")
+    _reject_options(entry, _LOCAL_OPTIONS, "local")
     check_headers(entry.options.headers or {})
     row = find_row(lane.provider, vendor_rows)
     vendor = load_vendor(lane.provider, row)
@@ -107,10 +108,10 @@ def _resolve(entry: LaneEntry, lane: WrittenLane, vendor_rows: VendorRows) -> tu
     endpoint = find_endpoint(vendor, lane.url, entry.options)
     # Servers that imitate a vendor all speak its first API (chat), and few speak any other.
     api = api or (vendor.default_api if endpoint.official and not lane.url else apis_of(vendor.protocol)[0])
-    return replace(spec, api=api, vendor_row=row), _owner(lane, endpoint)
+    return replace(spec, api=api, vendor_row=row), _name_prefix(lane, endpoint)
 
 
-def _stated_api(lane: WrittenLane, vendor: Vendor) -> str | None:
+def _stated_api(lane: ParsedLane, vendor: Vendor) -> str | None:
     """The API that the lane names, or that its model's name implies."""
     implied = (api for api, pattern in vendor.api_by_model.items() if re.search(pattern, lane.model))
     api = lane.api if lane.api is not None else next(implied, None)
@@ -129,11 +130,11 @@ def _check_voice(spec: LaneSpec) -> None:
     if spec.pipeline and (spec.on_socket or spec.api == "embeddings"):
         raise InputError(f"voice: goes before a lane that answers in text, and this one's API is {spec.api}.")
     if not spec.pipeline:
-        _refuse_options(spec.entry, ("whisper",), "voice: pipeline")
+        _reject_options(spec.entry, ("whisper",), "voice: pipeline")
     if not spec.on_socket:
-        _refuse_options(spec.entry, ("reply",), "realtime and live")
+        _reject_options(spec.entry, ("reply",), "realtime and live")
     if not spec.hears:
-        _refuse_options(spec.entry, ("voice",), "realtime, live and voice: pipeline")
+        _reject_options(spec.entry, ("voice",), "realtime, live and voice: pipeline")
 
 
 def _check_api(api: str, provider: str, known: Sequence[str]) -> None:
@@ -143,28 +144,28 @@ def _check_api(api: str, provider: str, known: Sequence[str]) -> None:
         )
 
 
-def _check_built_in(entry: LaneEntry, lane: WrittenLane) -> None:
+def _check_built_in(entry: LaneEntry, lane: ParsedLane) -> None:
     if lane.url:
         raise InputError(f"A {lane.provider} lane takes no @URL. For a server, write openai:MODEL@URL.")
-    _refuse_options(entry, _HOSTED_OPTIONS, "hosted")
+    _reject_options(entry, _HOSTED_OPTIONS, "hosted")
     if lane.api is not None:
         _check_api(lane.api, lane.provider, ("chat", "embeddings") if lane.provider == "local" else ("chat",))
     if lane.provider == "fake":
-        from ..simulated import PROFILES  # Brings asyncio with it, which other lanes do not need this early.
+        from ..simulated import PROFILES  # Imports asyncio, which other lanes do not need this early.
 
-        _refuse_options(entry, _LOCAL_OPTIONS, "local")
+        _reject_options(entry, _LOCAL_OPTIONS, "local")
         if lane.model not in PROFILES:
             suggestion = did_you_mean(lane.model, PROFILES)
             raise InputError(f"No such simulated lane.{suggestion} There are: {', '.join(PROFILES)}.")
 
 
-def _refuse_options(entry: LaneEntry, options: Sequence[str], kind: str) -> None:
+def _reject_options(entry: LaneEntry, options: Sequence[str], kind: str) -> None:
     for option in options:
         if getattr(entry.options, option):
             raise InputError(f"The option {option} is only for {kind} lanes.")
 
 
-def _owner(lane: WrittenLane, endpoint: Endpoint) -> str:
+def _name_prefix(lane: ParsedLane, endpoint: Endpoint) -> str:
     if endpoint.vendor.platform == "azure" and endpoint.official:
         return endpoint.host.partition(".")[0]
     if lane.url or (endpoint.vendor.key_required and not endpoint.official):
@@ -174,7 +175,7 @@ def _owner(lane: WrittenLane, endpoint: Endpoint) -> str:
 
 def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, rows: VendorRows) -> list[int]:
     providers = provider_names(rows)
-    hosted: dict[int, WrittenLane] = {}
+    hosted: dict[int, ParsedLane] = {}
     for index, entry in enumerate(entries):
         try:
             lane = parse_lane(entry.lane, providers, rows)
@@ -188,7 +189,7 @@ def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, r
         chosen = [index for index, lane in hosted.items() if selector in _selectors(entries[index], lane)]
     else:
         keyless = [index for index in hosted if entries[index].options.key_env is None]
-        chosen = [index for index in keyless if _is_foreign(hosted[index], rows)] or keyless
+        chosen = [index for index in keyless if _has_third_party_url(hosted[index], rows)] or keyless
     if not chosen:
         raise InputError(
             f"--key-env for {variable} fits no hosted lane. "
@@ -202,17 +203,17 @@ def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, r
     return chosen
 
 
-def _selectors(entry: LaneEntry, lane: WrittenLane) -> set[str | None]:
+def _selectors(entry: LaneEntry, lane: ParsedLane) -> set[str | None]:
     head, _ = split_url(entry.lane)
     host = urlsplit(lane.url).netloc if lane.url else None
     shown = name_lanes([NameParts(entry, host or lane.provider, lane.provider, lane.model)])[0]
     return {entry.lane, head, head.partition(":")[0], shown, lane.provider, lane.model, lane.url, host}
 
 
-def _is_foreign(lane: WrittenLane, rows: VendorRows) -> bool:
+def _has_third_party_url(lane: ParsedLane, rows: VendorRows) -> bool:
     vendor = load_vendor(lane.provider, find_row(lane.provider, rows))
     return lane.url is not None and not is_own_host(vendor, lane.url)
 
 
-def _destination(lane: WrittenLane) -> object:
+def _destination(lane: ParsedLane) -> object:
     return origin(lane.url) if lane.url else lane.provider

@@ -1,4 +1,4 @@
-"""Reads `provider[/api]:model[@URL]`, or a bare model name, either of which may follow `voice:`."""
+"""Parses `provider[/api]:model[@URL]`, or a bare model name, either of which may follow `voice:`."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ _URL = re.compile(r"@(?=(?:https?|wss?)(?::|//))", re.IGNORECASE)
 _URL_WITHOUT_SCHEME = re.compile(r"@(localhost|\d+(\.\d+){3}|[\w.-]+:\d{2,5}|[\w-]+(\.[\w-]+)+(?=/))(/|$)")
 
 
-class WrittenLane(NamedTuple):
+class ParsedLane(NamedTuple):
     provider: str
     api: str | None
     model: str
@@ -23,7 +23,7 @@ class WrittenLane(NamedTuple):
     """The provider was inferred from the model's name."""
     pipeline: bool = False
     socket: bool = False
-    """The address was written with ws or wss. `url` has http or https, by which hosts are told apart."""
+    """The address was written with ws or wss. `url` has http or https instead, so that origins match."""
 
 
 def split_url(lane: str) -> tuple[str, str | None]:
@@ -32,24 +32,24 @@ def split_url(lane: str) -> tuple[str, str | None]:
 
 
 def quoted(lane: str) -> str:
-    """The lane as a message may show it."""
+    """The lane string, redacted, shortened and quoted for a message."""
     shown = public_url(lane)
     return repr(shown if len(shown) <= 200 else f"{shown[:200]}…")
 
 
-def parse_lane(lane: str, providers: Mapping[str, str], vendor_rows: VendorRows) -> WrittenLane:
-    """`providers` maps each accepted name to the provider that it stands for."""
+def parse_lane(lane: str, providers: Mapping[str, str], vendor_rows: VendorRows) -> ParsedLane:
+    """Splits a lane string into its parts. `providers` is `provider_names(vendor_rows)`."""
     head, url = split_url(lane)
     first, _, rest = head.partition(":")
     pipeline = first.lower() == PIPELINE
     if pipeline and rest.strip().partition(":")[0].lower() in ("", PIPELINE):
         raise InputError("A pipeline needs one text lane, as in voice:groq:llama-3.3-70b-versatile.")
     address, socket = re.subn("(?i)^ws", "http", url or "")
-    written = _parse(rest.strip() if pipeline else head, address or None, providers, vendor_rows)
-    return written._replace(pipeline=pipeline, socket=bool(socket))
+    parsed = _parse(rest.strip() if pipeline else head, address or None, providers, vendor_rows)
+    return parsed._replace(pipeline=pipeline, socket=bool(socket))
 
 
-def _parse(head: str, url: str | None, providers: Mapping[str, str], vendor_rows: VendorRows) -> WrittenLane:
+def _parse(head: str, url: str | None, providers: Mapping[str, str], vendor_rows: VendorRows) -> ParsedLane:
     if not head:
         raise InputError("A lane needs a model, as in groq:llama-3.3-70b-versatile or fake:fast.")
     if re.match(r"(https?|wss?)://", head):
@@ -57,18 +57,18 @@ def _parse(head: str, url: str | None, providers: Mapping[str, str], vendor_rows
     prefix, colon, model = head.partition(":")
     name, slash, api = prefix.lower().partition("/")
     if name in providers and (colon or not slash):
-        written = WrittenLane(providers[name], api if slash else None, model.strip(), url, bare=False)
+        parsed = ParsedLane(providers[name], api if slash else None, model.strip(), url, bare=False)
     elif provider := _preset_for(head, url) or _user_vendor_for(head, vendor_rows):
-        written = WrittenLane(provider, None, head, url, bare=True)
+        parsed = ParsedLane(provider, None, head, url, bare=True)
     else:
         raise InputError(_unknown_provider(head, providers))
-    if not written.model:
+    if not parsed.model:
         raise InputError(f"The model is missing. Write {prefix}:MODEL.")
-    if not written.model.isprintable():
+    if not parsed.model.isprintable():
         raise InputError("The model's name holds a control character.")
-    if written.provider != "local" and _URL_WITHOUT_SCHEME.search(written.model, 1):
+    if parsed.provider != "local" and _URL_WITHOUT_SCHEME.search(parsed.model, 1):
         raise InputError("The address after @ must start with http:// or https://, or ws:// or wss://.")
-    return written
+    return parsed
 
 
 def _preset_for(model: str, url: str | None) -> str | None:
@@ -95,7 +95,7 @@ def _unknown_provider(head: str, providers: Mapping[str, str]) -> str:
         suggestion = did_you_mean(name, providers) or " Write provider:model."
         return f"Unknown provider {name!r}.{suggestion} `streamrace doctor` lists them all."
     if not slash and (suggestion := did_you_mean(name, providers)):
-        return f"This is neither a provider nor a model that names one.{suggestion} Write provider:model."
+        return f"This is neither a provider nor a recognised model name.{suggestion} Write provider:model."
     if slash and name.lower() in providers:
         return f"A colon comes after the provider. Did you mean '{name.lower()}:{rest}'?"
     return (

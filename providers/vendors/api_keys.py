@@ -1,4 +1,4 @@
-"""Reads keys from the environment. No message here quotes a value that could be one."""
+"""Reads keys from the environment. Error messages never quote a value that could be a key."""
 
 import os
 import re
@@ -20,7 +20,7 @@ def check_variable_name(name: str) -> None:
     if not (_CONVENTIONAL_NAME.fullmatch(name) or (name.isidentifier() and name in os.environ)):
         raise InputError(
             "key_env and --key-env take the name of an environment variable, such as MY_API_KEY. "
-            "What was given is not one that is set, and may be the key itself, so it is not shown."
+            "No variable with the given name is set. The name is not shown, in case it is the key itself."
         )
 
 
@@ -29,7 +29,7 @@ def read_key(variable: str) -> str:
     if not key:
         raise InputError(f"{variable} is not set. Export it, or put it in a file for --env-file.")
     if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable} holds a line break or another character that no key has.")
+        raise InputError(f"{variable} holds a line break or another character that is invalid in a key.")
     return key
 
 
@@ -38,13 +38,13 @@ def check_headers(headers: Mapping[str, str]) -> None:
         if not _HEADER_NAME.fullmatch(name):
             raise InputError("A header's name may hold only letters, digits and dashes.")
         if name.lower() in _MANAGED_HEADERS:
-            raise InputError(f"The header {name} is worked out from the request, and cannot be set.")
+            raise InputError(f"The header {name} is computed from the request, and cannot be set.")
         if not value.isprintable():
             raise InputError(f"The header {name} holds a line break or a control character.")
 
 
 def google_credentials_file() -> Path | None:
-    """Google's usual search, short of its last step, which probes a cloud metadata address."""
+    """Finds Application Default Credentials as Google does, but never probes the metadata server."""
     if named := os.environ.get("GOOGLE_APPLICATION_CREDENTIALS"):
         return Path(named)
     config = Path(os.environ.get("APPDATA") or Path.home() / ".config") / "gcloud"

@@ -1,4 +1,4 @@
-"""A hosted lane's address and key. The rule for which key may go where is applied here alone."""
+"""A hosted lane's address and credentials. This is the only place that decides which key goes where."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +8,7 @@ from ...common.errors import InputError
 from ..spec import LaneOptions
 from .api_keys import check_variable_name, first_set, google_credentials_file, read_key
 from .table import Vendor
-from .urls import azure_base_url, find_base_url, is_own_host, join_route, may_hold_key
+from .urls import azure_base_url, find_base_url, is_own_host, join_route, may_receive_key
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def find_endpoint(vendor: Vendor, url: str | None, options: LaneOptions) -> Endp
     if options.key_env is not None:
         check_variable_name(options.key_env)
         return _with_key(vendor, base_url, options.key_env)
-    if not may_hold_key(vendor, base_url):
+    if not may_receive_key(vendor, base_url):
         return Endpoint(vendor, base_url)
     if variable := first_set(vendor.key_env + vendor.token_env):
         return _with_key(vendor, base_url, variable)
@@ -52,7 +52,7 @@ def find_endpoint(vendor: Vendor, url: str | None, options: LaneOptions) -> Endp
 
 
 def google_credentials_for(vendor: Vendor) -> Path | None:
-    """They stand in for a token, so a row that has left its token behind gets none."""
+    """Vertex's credentials file. A row moved to another host has no `token_env`, and gets no file either."""
     return google_credentials_file() if vendor.platform == "vertex" and vendor.token_env else None
 
 

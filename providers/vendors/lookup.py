@@ -1,4 +1,4 @@
-"""Finds a vendor among the presets and the user's own rows, and says which are ready for use."""
+"""Looks up vendors in the presets and the user's config, validates user rows, and reports readiness."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ VendorRows = Mapping[str, dict[str, Any]]
 
 BUILT_IN = ("fake", "local")
 _PRESET_BY_ALIAS = {alias: name for name, vendor in PRESETS.items() for alias in vendor.aliases}
-_LEAVABLE = (*Settings.__struct_fields__, "strict", "forced_tool_choice")
+_DROPPABLE = (*Settings.__struct_fields__, "strict", "forced_tool_choice")
 _LIST_FIELDS = ("base_url_env", "hosts", "key_env", "token_env", "aliases", "attachments", "unsupported")
 
 
@@ -29,13 +29,13 @@ class ProviderStatus(msgspec.Struct, frozen=True):
     """The variable that holds its key, or else the first that could."""
     has_key: bool
     ready: bool
-    """Nothing more needs to be set. Whether its server answers is not checked."""
+    """Nothing more needs to be set. The server is not contacted."""
     missing: tuple[str, ...] = ()
     """The variables still to be set."""
 
 
 def provider_names(vendor_rows: VendorRows) -> dict[str, str]:
-    """Every name that a lane may use, with the provider that it stands for."""
+    """Maps every accepted provider name and alias to its canonical name."""
     names = _PRESET_BY_ALIAS | {name: name for name in PRESETS}
     for written, row in vendor_rows.items():
         name = _canonical(written)
@@ -48,7 +48,7 @@ def find_row(provider: str, vendor_rows: VendorRows) -> dict[str, Any] | None:
 
 
 def load_vendor(name: str, row: dict[str, Any] | None) -> Vendor:
-    """The preset of this name, with the user's row laid over it."""
+    """The vendor with this name: its preset, if any, with the user's row applied on top."""
     if row is None:
         if name not in PRESETS:
             raise InputError(f"Unknown provider {name!r}.{did_you_mean(name, PRESETS)}")
@@ -74,8 +74,8 @@ def _canonical(name: str) -> str:
 
 def _status(name: str, vendor: Vendor) -> ProviderStatus:
     variables = vendor.key_env + vendor.token_env
-    held_in = first_set(variables)
-    has_key = held_in is not None or google_credentials_for(vendor) is not None
+    set_variable = first_set(variables)
+    has_key = set_variable is not None or google_credentials_for(vendor) is not None
     missing: list[str] = []
     try:
         needs_key = vendor.key_required and is_own_host(vendor, find_base_url(vendor, None))
@@ -85,7 +85,9 @@ def _status(name: str, vendor: Vendor) -> ProviderStatus:
         missing = missing or list(vendor.base_url_env[:1]) or [names[0] for names in vendor.blanks.values()]
     if needs_key and not has_key:
         missing += variables[:1]
-    return ProviderStatus(name, held_in or next(iter(variables), None), has_key, not missing, tuple(missing))
+    return ProviderStatus(
+        name, set_variable or next(iter(variables), None), has_key, not missing, tuple(missing)
+    )
 
 
 def _read_row(name: str, row: object) -> Vendor:
@@ -104,19 +106,19 @@ def _read_row(name: str, row: object) -> Vendor:
     _check_row(vendor)
     _check_apis(vendor, row)
     if preset and "base_url" in row:
-        vendor = _moved(vendor, preset, row)
+        vendor = _drop_host_specific_fields(vendor, preset, row)
     if not vendor.key_env + vendor.token_env:
         vendor = msgspec.structs.replace(vendor, key_required=False)
     return vendor
 
 
-def _moved(vendor: Vendor, preset: Vendor, row: dict[str, Any]) -> Vendor:
-    """A preset's key, prices and default API do not follow it to another host unless the row says so."""
+def _drop_host_specific_fields(vendor: Vendor, preset: Vendor, row: dict[str, Any]) -> Vendor:
+    """Resets the key, prices and default API of a preset moved to another host, unless the row sets them."""
     if is_own_host(preset, vendor.base_url):
         return vendor
     basic_api = apis_of(vendor.protocol)[0]
-    left_behind = {"key_env": (), "token_env": (), "price_id": None, "default_api": basic_api}
-    return msgspec.structs.replace(vendor, **{k: v for k, v in left_behind.items() if k not in row})
+    resets = {"key_env": (), "token_env": (), "price_id": None, "default_api": basic_api}
+    return msgspec.structs.replace(vendor, **{k: v for k, v in resets.items() if k not in row})
 
 
 def _check_row(vendor: Vendor) -> None:
@@ -131,8 +133,8 @@ def _check_row(vendor: Vendor) -> None:
         check_variable_name(variable)
     check_headers(vendor.headers | {vendor.key_header: ""})
     for setting in (*vendor.unsupported, *(name for rule in vendor.refusals for name in rule.settings)):
-        if setting not in _LEAVABLE:
-            raise InputError(f"{setting!r} is not a setting.{did_you_mean(setting, _LEAVABLE)}")
+        if setting not in _DROPPABLE:
+            raise InputError(f"{setting!r} is not a setting.{did_you_mean(setting, _DROPPABLE)}")
     for pattern in (vendor.bare_models, *vendor.api_by_model.values(), *(r.models for r in vendor.refusals)):
         try:
             re.compile(pattern)

@@ -1,4 +1,4 @@
-"""What a reply cost, from the lane's own price or from the data bundled with genai-prices."""
+"""Computes the cost of a reply, from the lane's own price or from the data bundled with genai-prices."""
 
 from ...common.errors import InputError
 from ..events import Usage
@@ -19,7 +19,7 @@ def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
 
     import genai_prices  # Slow to load, and most of a race's processes never need it.
 
-    counted = genai_prices.Usage(
+    billed = genai_prices.Usage(
         input_tokens=usage.input_tokens,
         output_tokens=output,
         cache_read_tokens=cached,
@@ -30,7 +30,7 @@ def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
         cache_audio_read_tokens=usage.cached_audio_tokens,
     )
     try:
-        calculation = genai_prices.calc_price(counted, spec.model, provider_id=price_id)
+        calculation = genai_prices.calc_price(billed, spec.model, provider_id=price_id)
     except (LookupError, ValueError):
         return None
     return float(calculation.total_price)
@@ -44,7 +44,7 @@ def _at_price(price: Price, input_tokens: int, cached: int, output_tokens: int) 
 
 
 def _price_id(spec: LaneSpec) -> str | None:
-    """A vendor's prices hold only at the vendor's own address."""
+    """The vendor's ID in genai-prices. None at any other address, where its prices do not apply."""
     if spec.provider in BUILT_IN:
         return None
     try:

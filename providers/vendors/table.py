@@ -10,8 +10,8 @@ MediaKind = Literal["image", "audio", "video", "pdf"]
 ALL_MEDIA: tuple[MediaKind, ...] = ("image", "audio", "video", "pdf")
 
 
-class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Settings that some of a vendor's models answer with an error."""
+class RejectedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Settings that some of a vendor's models reject, and that are therefore omitted for them."""
 
     models: str
     """A regular expression, searched for in the model's name."""
@@ -20,15 +20,17 @@ class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Vendor(msgspec.Struct, frozen=True, kw_only=True):
+    """One row of the table. The field names are also the keys of `[vendors.NAME]` in a config file."""
+
     base_url: str = ""
-    """May hold a `{blank}` for each of `blanks`."""
+    """May contain `{name}` placeholders, which `blanks` fills."""
     base_url_env: tuple[str, ...] = ()
     base_path: str = ""
     """Added to an address that has no path of its own."""
     blanks: dict[str, tuple[str, ...]] = {}
-    """The variables that can fill each blank of the address."""
+    """For each placeholder in `base_url`, the environment variables that can fill it."""
     hosts: tuple[str, ...] = ()
-    """Where else the key may go, over TLS. A `*` stays within one label."""
+    """Other hosts that may receive the key, over TLS. A `*` matches within one DNS label."""
     key_env: tuple[str, ...] = ()
     key_required: bool = True
     key_header: str = "Authorization"
@@ -37,7 +39,7 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     protocol: str = "openai"
     """A family in `protocols/registry.py`."""
     platform: Literal["azure", "vertex"] | None = None
-    """A cloud that lays out the protocol's addresses in its own way."""
+    """A cloud platform with its own URL layout for the protocol."""
     default_api: str = "chat"
     api_by_model: dict[str, str] = {}
     """API to regular expression. The first one found in the model's name overrides `default_api`."""
@@ -50,7 +52,7 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     headers: dict[str, str] = {}
     extra_body: dict[str, Any] = {}
     renamed: dict[str, str] = {}
-    """Fields of a chat request that go by another name here."""
+    """Maps standard chat request fields to this vendor's names for them."""
     ask_usage: bool = True
     """Send `stream_options.include_usage`."""
     attachments: tuple[MediaKind, ...] = ALL_MEDIA
@@ -58,7 +60,7 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     pdf_part: Literal["file", "document_url"] = "file"
     unsupported: tuple[str, ...] = ()
     """Settings to leave out; also "strict" and "forced_tool_choice"."""
-    refusals: tuple[Refusal, ...] = ()
+    refusals: tuple[RejectedSettings, ...] = ()
     tiers: dict[str, Annotated[int, Meta(ge=1)]] = {}
     """The models that `auto` chooses from, with the context size of each in tokens."""
 
@@ -67,15 +69,15 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
 
 
 _SAMPLING = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias", "logprobs")
-_OPENAI_REFUSALS = (
-    Refusal(r"^(o\d|gpt-5($|-(?!chat))|gpt-5\.[5-9]|gpt-[6-9])", _SAMPLING, "unless_effort_none"),
-    Refusal(r"^gpt-5\.[1-4]", _SAMPLING, "effort_given"),
-    Refusal(r"^(o[3-9]|gpt-[5-9])", ("stop",)),
-    Refusal(r"^(ft:)?(gpt-[34]|chatgpt)", ("reasoning_effort",)),
+_OPENAI_REJECTS = (
+    RejectedSettings(r"^(o\d|gpt-5($|-(?!chat))|gpt-5\.[5-9]|gpt-[6-9])", _SAMPLING, "unless_effort_none"),
+    RejectedSettings(r"^gpt-5\.[1-4]", _SAMPLING, "effort_given"),
+    RejectedSettings(r"^(o[3-9]|gpt-[5-9])", ("stop",)),
+    RejectedSettings(r"^(ft:)?(gpt-[34]|chatgpt)", ("reasoning_effort",)),
 )
-_CLAUDE_REFUSALS = (
-    Refusal(r"claude-(opus-4-[7-9]|[a-z]+-[5-9])", ("temperature", "top_p")),
-    Refusal(r"claude", ("temperature", "top_p"), "effort_given"),
+_CLAUDE_REJECTS = (
+    RejectedSettings(r"claude-(opus-4-[7-9]|[a-z]+-[5-9])", ("temperature", "top_p")),
+    RejectedSettings(r"claude", ("temperature", "top_p"), "effort_given"),
 )
 _COMPLETION_TOKENS = {"max_tokens": "max_completion_tokens"}
 _OPENAI_APIS = {"realtime": r"realtime", "embeddings": r"^text-embedding-"}
@@ -98,7 +100,7 @@ PRESETS: dict[str, Vendor] = {
         price_id="openai",
         renamed=_COMPLETION_TOKENS,
         attachments=("image", "audio", "pdf"),
-        refusals=_OPENAI_REFUSALS,
+        refusals=_OPENAI_REJECTS,
     ),
     "azure": Vendor(
         base_url_env=("AZURE_OPENAI_ENDPOINT",),
@@ -111,7 +113,7 @@ PRESETS: dict[str, Vendor] = {
         price_id="azure",
         renamed=_COMPLETION_TOKENS,
         attachments=("image", "audio", "pdf"),
-        refusals=_OPENAI_REFUSALS,
+        refusals=_OPENAI_REJECTS,
     ),
     "anthropic": Vendor(
         base_url="https://api.anthropic.com",
@@ -121,7 +123,7 @@ PRESETS: dict[str, Vendor] = {
         protocol="anthropic",
         bare_models=r"claude-",
         price_id="anthropic",
-        refusals=_CLAUDE_REFUSALS,
+        refusals=_CLAUDE_REJECTS,
     ),
     "gemini": Vendor(
         base_url="https://generativelanguage.googleapis.com",
@@ -171,7 +173,7 @@ PRESETS: dict[str, Vendor] = {
         protocol="bedrock",
         price_id="aws",
         warm_path="/async-invoke",
-        refusals=_CLAUDE_REFUSALS,
+        refusals=_CLAUDE_REJECTS,
     ),
     "ollama": Vendor(
         base_url="http://127.0.0.1:11434",
@@ -279,7 +281,7 @@ PRESETS: dict[str, Vendor] = {
         aliases=("kimi",),
         bare_models=r"(moonshot|kimi)-[^:]*$",
         price_id="moonshotai",
-        refusals=(Refusal(r"^kimi-k(2\.[5-9]|[3-9])", ("temperature",)),),
+        refusals=(RejectedSettings(r"^kimi-k(2\.[5-9]|[3-9])", ("temperature",)),),
         tiers={"moonshot-v1-8k": 8_192, "moonshot-v1-32k": 32_768, "moonshot-v1-128k": 131_072},
     ),
     "stepfun": Vendor(

@@ -1,4 +1,4 @@
-"""Where a lane's requests go."""
+"""Builds and validates the URLs that a lane's requests go to."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _OLLAMA_PORT = 11434
 
 
 def check_url(url: str, what: str) -> None:
-    """The messages leave the address out, since it may hold a secret."""
+    """Raises InputError for an unusable URL, without quoting it, since it may contain a secret."""
     try:
         parts = urlsplit(url)
         usable = re.fullmatch(rb"[\w.:%-]+", (parts.hostname or "").encode("idna")) and parts.port != 0
@@ -31,7 +31,7 @@ def check_url(url: str, what: str) -> None:
 def find_base_url(vendor: Vendor, url: str | None) -> str:
     """The lane's own address, else the one in the vendor's variable, else the table's."""
     parts = urlsplit(url or url_from_environment(vendor) or _url_from_table(vendor))
-    # People paste the address of the route as often as that of the base.
+    # People often paste a full endpoint URL instead of the base URL.
     path = _ROUTE.sub("", parts.path.rstrip("/")) or vendor.base_path
     if vendor.platform == "vertex":
         parts, path = _on_vertex(vendor, parts, path)
@@ -60,7 +60,7 @@ def is_own_host(vendor: Vendor, url: str) -> bool:
     return (scheme, port) == ("https", 443) and any(_host_matches(host, known) for known in vendor.hosts)
 
 
-def may_hold_key(vendor: Vendor, url: str) -> bool:
+def may_receive_key(vendor: Vendor, url: str) -> bool:
     """Whether the vendor's own key may be sent to this address."""
     if is_own_host(vendor, url):
         return True
@@ -74,16 +74,20 @@ def origin(url: str) -> tuple[str, str, int]:
 
 
 def join_route(base_url: str, route: str) -> str:
-    """A version at the end of the base stands in for one at the start of the route."""
+    """Appends a route to a base URL. If both have an API version, such as /v1, the base's wins."""
     parts = urlsplit(base_url)
     path, _, query = route.partition("?")
     if re.search(f"{_VERSION}$", parts.path):
         path = re.sub(f"^{_VERSION}(?=/)", "", path)
-    return parts._replace(path=parts.path + path, query="&".join(filter(None, [parts.query, query]))).geturl()
+    return add_query(parts._replace(path=parts.path + path), query).geturl()
+
+
+def add_query(parts: SplitResult, query: str) -> SplitResult:
+    return parts._replace(query="&".join(filter(None, [parts.query, query])))
 
 
 def azure_base_url(base_url: str, deployment: str | None) -> str:
-    """The v1 layout, or the dated one when an api-version is given. Some routes name no deployment."""
+    """Azure's v1 base URL or, given an api-version, the dated one. Some routes take no deployment."""
     parts = urlsplit(base_url)
     if re.search(f"{_VERSION}$", parts.path):
         return base_url
@@ -92,8 +96,7 @@ def azure_base_url(base_url: str, deployment: str | None) -> str:
         variable = first_set(_AZURE_VERSION_ENV)
         if variable is None:
             return parts._replace(path=f"{root}/openai/v1").geturl()
-        version = f"api-version={quote(os.environ[variable].strip())}"
-        parts = parts._replace(query="&".join(filter(None, [parts.query, version])))
+        parts = add_query(parts, f"api-version={quote(os.environ[variable].strip())}")
     tail = f"/deployments/{named if found else quote(deployment, safe='')}" if deployment else ""
     return parts._replace(path=f"{root}/openai{tail}").geturl()
 
@@ -111,7 +114,7 @@ def _fill(vendor: Vendor, blank: str) -> str:
             return "global"
         raise InputError(f"The {blank} is not known: set {' or '.join(vendor.blanks[blank])}.")
     value = os.environ[variable].strip()
-    # A blank may be part of the host's name, and must not turn it into another host's.
+    # A placeholder inside the host name must not be able to change the domain.
     in_host = f"{{{blank}}}" in urlsplit(vendor.base_url).netloc
     if not re.fullmatch(r"[A-Za-z0-9-]{1,40}" if in_host else r"[A-Za-z0-9_.:-]+", value):
         raise InputError(f"{variable} does not hold a valid {blank}.")

@@ -14,7 +14,9 @@ def test_no_control_code_survives(text):
 
 @given(st.floats(0, 80e6))
 def test_numbers_fit_their_fields(value):
-    assert (len(duration(value)) <= 6, len(amount(value)) <= 5, len(rate(value)) <= 5) == (True,) * 3
+    assert len(duration(value)) <= 6
+    assert len(amount(value)) <= 5
+    assert len(rate(value)) <= 5
 
 
 @pytest.mark.parametrize(

@@ -66,10 +66,10 @@ def quirks(vendor: Vendor):
     some = dict.fromkeys(setting for refusal in vendor.refusals for setting in refusal.settings)
     notes = [
         vendor.default_api != "chat" and f"uses `{vendor.default_api}` by default",
-        vendor.attachments != ALL_MEDIA and f"takes {', '.join(vendor.attachments)}",
-        vendor.audio_part == "audio_url" and "audio goes as `audio_url`",
-        vendor.unsupported and f"leaves out {code(vendor.unsupported)}",
-        some and f"for some models leaves out {code(some)}",
+        vendor.attachments != ALL_MEDIA and f"accepts {', '.join(vendor.attachments)}",
+        vendor.audio_part == "audio_url" and "audio is sent as `audio_url`",
+        vendor.unsupported and f"omits {code(vendor.unsupported)}",
+        some and f"for some models omits {code(some)}",
         vendor.tiers and f"`auto` picks from {code(vendor.tiers)}",
     ]
     return "; ".join(filter(None, notes))
@@ -89,20 +89,20 @@ def vendors():
         ]
         for name, vendor in PRESETS.items()
     ]
-    return table(["Provider", "Key", "Address, and variables that set it", "Notes", "Checked against"], rows)
+    return table(["Provider", "Key", "Base URL and its variables", "Notes", "Checked against"], rows)
 
 
 def protocols():
     rows = []
     for key, row in REGISTRY.items():
         protocol = load_protocol(*key)
-        lacking = [name for name in (*Settings.__struct_fields__, "strict") if name not in protocol.settings]
+        omitted = [name for name in (*Settings.__struct_fields__, "strict") if name not in protocol.settings]
         rows.append(
             [
                 protocol.title,
                 code(["/".join(key)]),
                 "audio" if row.websocket else ", ".join(protocol.attachments),
-                code(lacking) if protocol.settings else "all",
+                code(omitted) if protocol.settings else "all",
                 checked(
                     recordings=key in RECORDED_PROTOCOLS | RECORDED_WEBSOCKET_PROTOCOLS,
                     SDK=key in SDK_PROTOCOLS,
@@ -111,7 +111,7 @@ def protocols():
                 ),
             ]
         )
-    return table(["Protocol", "Lane", "Files", "Settings left out", "Checked against"], rows)
+    return table(["Protocol", "Lane", "Files", "Settings omitted", "Checked against"], rows)
 
 
 def up_to_date(page: str) -> str:

@@ -1,4 +1,4 @@
-"""Puts a provider's error, in any of their shapes, into plain words with something to do about it."""
+"""Converts the providers' various error formats into a Failure with a message and advice."""
 
 import html
 import re
@@ -14,12 +14,12 @@ from .json_fields import dig, encode_json, try_json
 OUT_OF_CREDIT = "insufficient_quota"
 
 _LONGEST_MESSAGE = 600
-_TOP_UP = "Check the account's credit and billing."
+_BILLING = "Check the account's credit and billing."
 _BAD_KEY = re.compile(r"(incorrect|invalid) api.key|api.key not valid", re.IGNORECASE)
 
 
 def describe_error(reply: Any) -> tuple[str, str | None]:
-    """The provider's message, and its own name for the error."""
+    """Extracts the provider's error message and error code."""
     if isinstance(reply, list) and reply:
         reply = reply[0]
     error = dig(reply, "error") or dig(reply, "errors") or dig(reply, "detail") or reply
@@ -34,14 +34,14 @@ def describe_error(reply: Any) -> tuple[str, str | None]:
 
 
 def stream_failure(reply: Any) -> Failure:
-    """An error that came after HTTP 200."""
+    """The failure for an error sent inside a stream, after HTTP 200."""
     message, code = describe_error(reply)
-    advice = _TOP_UP if code == OUT_OF_CREDIT else "The provider gave up on this reply. Race again to retry."
+    advice = _BILLING if code == OUT_OF_CREDIT else "The provider aborted the reply. Race again to retry."
     return Failure(message, advice, code=code)
 
 
 def stopped_early(reason: str, message: Any = None) -> LaneError:
-    """The reply has its end marker, whose reason is a fault."""
+    """The error for a reply whose finish reason reports a failure."""
     return LaneError(
         stream_failure({"message": message or f"The model stopped early: {reason}.", "code": reason})
     )
@@ -61,7 +61,7 @@ def http_failure(status: int, body: str, error_type: str | None, endpoint: Endpo
 
 def _advice(status: int, message: str, code: str | None, endpoint: Endpoint) -> str:
     if status == 402 or code == OUT_OF_CREDIT:
-        return _TOP_UP
+        return _BILLING
     if status in (401, 403) or _BAD_KEY.search(message):
         if endpoint.google_credentials:
             return "Check that these Google credentials may use Vertex AI in this project."
@@ -80,5 +80,5 @@ def _advice(status: int, message: str, code: str | None, endpoint: Endpoint) -> 
     if status == 429:
         return "Wait a little, raise --retries, or limit the lane with rpm or tpm."
     if status >= 500 or status in (408, 409):
-        return "The fault is the server's. Race again later, or raise --retries."
-    return "The server refused the request as it stands. Check the model's name and the lane's settings."
+        return "This is a server error. Race again later, or raise --retries."
+    return "The server rejected the request. Check the model's name and the lane's settings."

@@ -1,4 +1,4 @@
-"""What every protocol provides: a request builder and a parser."""
+"""`WireProtocol`, which defines an HTTP protocol, and helpers for building request bodies."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
@@ -13,27 +13,28 @@ from .parser import Parser
 
 BASIC_SETTINGS = ("system", "max_tokens", "temperature", "top_p")
 SAMPLING_SETTINGS = ("seed", "stop", "presence_penalty", "frequency_penalty")
-TOOL_SETTINGS = ("tools", "tool_choice", "forced_tool_choice")
+_TOOL_SETTINGS = ("tools", "tool_choice", "forced_tool_choice")
+CHAT_SETTINGS = (*BASIC_SETTINGS, *_TOOL_SETTINGS, "reasoning_effort", "json_output")
 
 _THINKING_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.9, "max": 0.95}
 
 
-class Call(NamedTuple):
+class HttpCall(NamedTuple):
     route: str
     body: Json
     dropped: tuple[str, ...] = ()
-    """Settings that the protocol has, but not with the value asked for."""
+    """Settings that the protocol supports, but not with the requested value."""
     note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class WireProtocol:
     title: str
-    build: Callable[[Request, str, Vendor], Call]
-    """Takes the request with only `settings` left in it, the model and the vendor."""
+    build: Callable[[Request, str, Vendor], HttpCall]
+    """Takes the request (with unsupported settings already removed), the model and the vendor."""
     parser: type[Parser]
     settings: tuple[str, ...] = ()
-    """Those it can express; also "strict" and "forced_tool_choice"."""
+    """The supported settings, which may include "strict" and "forced_tool_choice"."""
     attachments: tuple[MediaKind, ...] = ()
     extras: tuple[Extra, ...] = ()
     models_route: str = "/models"
@@ -47,20 +48,22 @@ def conversation(request: Request) -> Iterator[Message]:
     attachments = request.attachments
     for turn in request.history:
         yield Message("user", turn.user, attachments)
-        # Several providers refuse an empty message, and a lane may well have answered nothing.
+        # Several providers reject an empty message, and an earlier reply may have been empty.
         yield Message("assistant", turn.assistant if turn.assistant.strip() else "…")
         attachments = ()
     yield Message("user", request.prompt, attachments)
 
 
-def sides(request: Request, parts: Callable[[Message], list[Json]]) -> Iterator[tuple[str, list[Json]]]:
-    """For protocols in which only a user and an assistant speak, in turn. Tools speak as the user."""
-    for answers, messages in groupby(conversation(request), lambda message: message.role == "assistant"):
-        yield "assistant" if answers else "user", [part for message in messages for part in parts(message)]
+def alternating_turns(
+    request: Request, parts: Callable[[Message], list[Json]]
+) -> Iterator[tuple[str, list[Json]]]:
+    """Groups messages into alternating user and assistant turns. Tool results count as the user's."""
+    for is_reply, messages in groupby(conversation(request), lambda message: message.role == "assistant"):
+        yield "assistant" if is_reply else "user", [part for message in messages for part in parts(message)]
 
 
 def transcript(request: Request) -> str:
-    """A conversation for a protocol that takes one string."""
+    """Flattens the conversation, for protocols that take a single prompt string."""
     messages = list(conversation(request))
     if len(messages) == 1:
         return messages[0].text
@@ -68,17 +71,17 @@ def transcript(request: Request) -> str:
 
 
 def present(**fields: Any) -> Json:
-    """The fields that have a value: one that the user did not set is not sent."""
+    """Builds a dict without the fields that are None or empty, so that unset options are not sent."""
     return {name: value for name, value in fields.items() if value not in (None, "", {}, [], ())}
 
 
 def merged(base: Json, extra: Json) -> Json:
-    """In depth, so that one field of a table can be changed."""
-    whole = dict(base)
+    """Deep-merges `extra` into a copy of `base`."""
+    result = dict(base)
     for name, value in extra.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
-        whole[name] = merged(base[name], value) if both_tables else value
-    return whole
+        both_dicts = isinstance(value, dict) and isinstance(base.get(name), dict)
+        result[name] = merged(base[name], value) if both_dicts else value
+    return result
 
 
 def forced_tool(settings: Settings) -> str | None:
@@ -86,7 +89,7 @@ def forced_tool(settings: Settings) -> str | None:
 
 
 def thinking_budget(request: Request) -> int:
-    """An effort as a share of the cap, for protocols that count reasoning in tokens."""
+    """Converts the reasoning effort to a share of the token cap, for protocols that take a budget."""
     return max(1, int(request.max_tokens * _THINKING_SHARES[request.settings.reasoning_effort or "medium"]))
 
 
@@ -94,8 +97,25 @@ def json_schema(settings: Settings) -> Json | None:
     return settings.json_output if isinstance(settings.json_output, dict) else None
 
 
+def json_format(settings: Settings, **schema_fields: Any) -> Json | None:
+    """An OpenAI-style response format. `schema_fields` are included only if there is a schema."""
+    if json_schema(settings) is not None:
+        return {"type": "json_schema", **schema_fields}
+    return {"type": "json_object"} if settings.json_output else None
+
+
 def tool_schema(parameters: Json | None) -> Json:
     return parameters or {"type": "object", "properties": {}}
+
+
+def sampling_options(settings: Settings) -> Json:
+    """The sampling settings under OpenAI's names, which several other protocols share."""
+    return present(**{name: getattr(settings, name) for name in ("temperature", "top_p", *SAMPLING_SETTINGS)})
+
+
+def strict_tool_fields(tool: Tool, **schema_field: Any) -> Json:
+    """A tool's definition, for protocols that support `strict`. Each has its own field for the schema."""
+    return present(name=tool.name, description=tool.description, **schema_field, strict=tool.strict or None)
 
 
 def function_fields(tool: Tool) -> Json:

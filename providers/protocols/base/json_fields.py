@@ -1,6 +1,6 @@
-"""Reads JSON that a server sent, trusting nothing about its shape.
+"""Type-checked access to untrusted JSON from a server.
 
-Content of the wrong type is an error. A count or a time of the wrong type is only unknown.
+Content of the wrong type is an error. A count or a time of the wrong type is treated as missing.
 """
 
 from base64 import b64decode
@@ -95,6 +95,7 @@ def as_vector(value: Any) -> tuple[float, ...]:
 
 
 def dig(value: Any, *path: str) -> Any:
+    """Follows a path of keys through nested objects. None if any step is missing."""
     for name in path:
         if type(value) is not dict:
             return None

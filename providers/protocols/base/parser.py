@@ -1,7 +1,7 @@
-"""The part of parsing that all protocols share. No I/O: bytes go in, and events go to `report`."""
+"""Base classes for reply parsers. They do no I/O: bytes go to `feed`, and events come out of `report`."""
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 from ....common.text import excerpt
 from ...errors import LaneError
@@ -36,7 +36,7 @@ from .json_fields import (
     try_json,
 )
 
-CUT_SHORT = Failure(
+TRUNCATED = Failure(
     "The stream ended before the reply was complete.",
     "The server, or a proxy on the way, dropped it. Race again to retry.",
     "truncated",
@@ -45,14 +45,14 @@ _NO_USAGE, _NO_TIMINGS = Usage(), ServerTimings()
 
 
 class Parser:
-    """Reads one reply. Raises only LaneError, and only after reporting all that came before the fault."""
+    """Parses one reply. Raises only LaneError, and only after reporting everything that preceded it."""
 
     def __init__(self, report: Callable[[LaneEvent], None], model: str, content_type: str) -> None:
         self.report = report
         self.model = model
         self.content_type = content_type
         self.ended = False
-        """The end marker has come."""
+        """The end marker has arrived."""
         self.done = False
         """Nothing more is expected, not even usage."""
         self.reasoned = False
@@ -64,7 +64,7 @@ class Parser:
         self._named_calls: set[int] = set()
         self.start()
 
-    # For each protocol to fill in.
+    # Hooks for subclasses.
 
     def start(self) -> None:
         """Sets up the protocol's own state."""
@@ -73,49 +73,49 @@ class Parser:
         raise NotImplementedError
 
     def leftover(self) -> str:
-        """The text at the end of the reply that made no whole message."""
+        """Trailing text that did not form a complete message."""
         return ""
 
     def read(self, message: Json) -> None:
         raise NotImplementedError
 
-    def no_more(self) -> None:
-        """The server has sent `[DONE]`."""
+    def on_done_marker(self) -> None:
+        """Called when the server sends `[DONE]`."""
         self.done = True
 
-    def release_held_text(self) -> None:
-        """The reply stops here, so text that was waiting on what follows it must be reported."""
+    def flush_text(self) -> None:
+        """Called when the reply stops, to report any text that is still buffered."""
 
-    # For the reader of the socket.
+    # Called by the transport.
 
     def feed(self, data: bytes) -> None:
         try:
             for message in self.messages(data):
-                self._take(message)
+                self._dispatch(message)
         except LaneError:
-            self.release_held_text()
+            self.flush_text()
             raise
 
     def finish(self) -> None:
-        """The reply has no more bytes."""
+        """Ends the input. Raises LaneError if the reply is incomplete."""
         rest = self.leftover().strip()
         if isinstance(message := try_json(rest), dict):
-            self._take(message)
+            self._dispatch(message)
         elif rest == "[DONE]":
-            self.no_more()
-        self.release_held_text()
+            self.on_done_marker()
+        self.flush_text()
         if self.ended:
             return
         if rest and not self._messages and not rest.startswith(("{", "[")):
             raise malformed(f"The reply is not in this protocol: {excerpt(rest)}")
-        raise LaneError(CUT_SHORT)
+        raise LaneError(TRUNCATED)
 
-    def _take(self, message: Json) -> None:
+    def _dispatch(self, message: Json) -> None:
         self._messages += 1
         self._joined = False
         self.read(message)
 
-    # For `read` to call.
+    # Helpers for `read`.
 
     def text(self, value: Any, logprobs: tuple[Logprob, ...] = ()) -> None:
         if text := as_text(value):
@@ -131,7 +131,7 @@ class Parser:
         self.report(Reasoning("", summary=True))
 
     def tool_call(self, key: Hashable, name: Any = None, arguments: Any = None) -> None:
-        """Pieces with one key are one call. Calls are numbered from 0, whatever the provider's numbers."""
+        """Reports a fragment of the call identified by `key`. Calls are renumbered from 0."""
         index = self._calls.setdefault(key, len(self._calls))
         name = "" if index in self._named_calls else as_text(name)
         arguments = encode_json(arguments) if isinstance(arguments, dict) else as_text(arguments)
@@ -178,9 +178,13 @@ class Parser:
 
     def check_for_error(self, message: Json) -> None:
         if message.get("error") or message.get("errors"):
-            raise LaneError(stream_failure(message))
+            self.fail(message)
+
+    def fail(self, error: Any) -> NoReturn:
+        raise LaneError(stream_failure(error))
 
     def _join(self) -> bool:
+        """Whether the current message has already produced content."""
         joined, self._joined = self._joined, True
         return joined
 
@@ -192,9 +196,9 @@ class SseParser(Parser):
     def messages(self, data: bytes) -> Iterator[Json]:
         for name, text in self._events.feed(data):
             if name == "error":
-                raise LaneError(stream_failure(try_json(text) or text))
+                self.fail(try_json(text) or text)
             if text.startswith("[DONE]"):
-                self.no_more()
+                self.on_done_marker()
             elif name == "message":
                 if text and not text.isspace():
                     yield as_object(decode_json(text))
@@ -220,7 +224,7 @@ class JsonLinesParser(Parser):
 
 
 class JsonValuesParser(Parser):
-    """One JSON object, or an array of them, each read as soon as it closes."""
+    """Parses one JSON object, or an array of them, reading each as soon as it is complete."""
 
     def start(self) -> None:
         self._objects = JsonObjectDecoder()
@@ -230,7 +234,7 @@ class JsonValuesParser(Parser):
 
 
 def read_logprobs(entries: Any) -> tuple[Logprob, ...]:
-    """OpenAI's shape, which Ollama shares."""
+    """Parses logprobs in OpenAI's format, which Ollama shares."""
     logprobs: list[Logprob] = []
     for entry in entries if isinstance(entries, list) else ():
         if chosen := _token_and_logprob(entry):

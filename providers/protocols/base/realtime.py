@@ -1,4 +1,4 @@
-"""What the WebSocket protocols share: the frames of a turn, and the reading of speech."""
+"""Base classes for WebSocket protocols: one builds the frames to send, and one parses those received."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,25 +17,23 @@ _RATES = range(8_000, 192_001)
 
 
 class RealtimeMessage(NamedTuple):
-    """One message of a conversation."""
-
     by_user: bool
     text: str
     pcm: bytes = b""
 
 
 class RealtimeEventParser(Parser):
-    """Reads one turn. Each `feed` is one whole frame."""
+    """Parses one turn. Each call to `feed` takes one whole frame."""
 
     def __init__(self, report: Callable[[LaneEvent], None]) -> None:
         super().__init__(report, "", "")
         self.greeting: Json | None = None
-        """What the server said of its session before it was configured."""
+        """The server's initial description of the session, before it is configured."""
         self.configured = False
         self.has_content = False
         self.audio_s = 0.0
-        self.answers: list[Json] = []
-        """Frames that the server is waiting for."""
+        self.frames_to_send: list[Json] = []
+        """Responses that the server is waiting for, such as tool results."""
         self._rate: int | None = None
 
     def messages(self, data: bytes) -> Iterator[Json]:
@@ -59,7 +57,7 @@ class RealtimeEventParser(Parser):
 
 
 class RealtimeProtocol:
-    """The frames that one socket is sent. No I/O."""
+    """Builds the frames to send on one WebSocket. It does no I/O."""
 
     title: ClassVar[str]
     parser: ClassVar[type[RealtimeEventParser]]
@@ -68,9 +66,9 @@ class RealtimeProtocol:
     headers: ClassVar[Mapping[str, str]] = {}
     """Sent when listing the models, which is done over HTTP."""
     greets: ClassVar[bool] = False
-    """The server speaks first."""
+    """The server sends the first frame."""
     settings: tuple[str, ...]
-    """Those that it can express."""
+    """The supported settings."""
 
     def __init__(self, spec: LaneSpec, endpoint: Endpoint, paced: bool) -> None:
         self.spec = spec
@@ -82,13 +80,13 @@ class RealtimeProtocol:
         raise NotImplementedError
 
     def adapt_to(self, greeting: Json) -> None:
-        """Takes up the server's dialect."""
+        """Adapts to the protocol version that the server's first frame shows."""
 
     def configure(self, request: Request) -> Json:
         raise NotImplementedError
 
-    def recall(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
-        """Adds to the conversation, and asks for no reply."""
+    def add_messages(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
+        """Frames that add messages to the conversation without requesting a reply."""
         raise NotImplementedError
 
     def ask(self, text: str) -> list[Json]:

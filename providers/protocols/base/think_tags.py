@@ -7,14 +7,14 @@ _OPEN, _CLOSE = "<think>", "</think>"
 
 
 class ThinkTags:
-    """Only a tag that opens the reply counts, so that an answer about such tags stays an answer."""
+    """A streaming splitter. Only a tag that opens the reply counts, so an answer may mention such tags."""
 
     def __init__(self) -> None:
         self.stage: Literal["opening", "thinking", "closed", "answering"] = "opening"
         self._held = ""
 
     def split(self, text: str) -> Iterator[tuple[bool, str]]:
-        """Pieces of the text, each with whether it is reasoning. Only a tag's possible start is held."""
+        """Yields (is_reasoning, text) pairs. Only what could be the start of a tag is buffered."""
         text, self._held = self._held + text, ""
         if self.stage == "opening":
             start = text.lstrip()

@@ -1,4 +1,4 @@
-"""Cuts a JSON array into its objects while it is still being written. A lone object is accepted too."""
+"""Splits a streamed JSON array into its objects as they arrive. A single object is accepted too."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Lines, and server-sent events by the WHATWG rules. Bytes go in; how they were split makes no difference."""
+"""Incremental decoders for lines and for server-sent events, following the WHATWG specification."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from ..base.json_fields import oversized
 
 
 class LineDecoder:
-    """Lines end in LF, CR or CR LF."""
+    """Splits bytes into lines that end in LF, CR or CR LF, however the bytes are chunked."""
 
     def __init__(self) -> None:
         self._partial = bytearray()
@@ -63,9 +63,9 @@ class SseDecoder:
                 yield ServerEvent(name or "message", "\n".join(lines))
 
     def leftover(self) -> str:
-        """At the stream's end, what made no event: data with no blank line after it, else foreign lines.
+        """What formed no event by the end of the stream: unterminated data, or else lines that are not SSE.
 
-        The rules discard both. But a server that fails, or does not stream, says so in plain JSON.
+        The specification discards both, but a server that fails or does not stream may reply in plain JSON.
         """
         if line := self._lines.leftover():
             self._read_field(line)

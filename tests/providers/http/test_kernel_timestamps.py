@@ -40,7 +40,7 @@ def test_a_late_read_has_the_time_of_arrival(pair, read):
 
 
 @pytest.mark.parametrize("doubt", ["packets out of order", "clock set forward", "clock set back"])
-def test_a_doubtful_stamp_gives_way_to_the_time_of_reading(pair, monkeypatch, doubt):
+def test_an_unreliable_timestamp_falls_back_to_the_read_time(pair, monkeypatch, doubt):
     ours, theirs = pair
     theirs.send(b"x")
     time.sleep(0.05)

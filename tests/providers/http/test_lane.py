@@ -65,7 +65,7 @@ async def test_a_cold_lane_connects_after_the_start_in_every_round(server):
 @pytest.mark.parametrize(
     ("limit_s", "timeout"), [(0.2, 600), (600, 1)], ids=["own limit", "shorter time-out"]
 )
-async def test_a_warm_up_that_hangs_is_given_up_and_the_new_connection_is_counted(
+async def test_a_warm_up_that_hangs_is_abandoned_and_the_new_connection_is_counted(
     monkeypatch, limit_s, timeout
 ):
     monkeypatch.setattr(http_lane, "WARM_UP_S", limit_s)
@@ -77,7 +77,7 @@ async def test_a_warm_up_that_hangs_is_given_up_and_the_new_connection_is_counte
     assert reply.kinds[:4] == ["Ready", "Attempt", "Connected", "Sent"]
 
 
-async def test_requests_at_once_are_not_capped_by_a_pool():
+async def test_concurrent_requests_are_not_capped_by_a_pool():
     everyone = threading.Barrier(120)
 
     def answer(_, peer):
@@ -157,7 +157,7 @@ async def test_chunks_read_together_with_a_fault_are_kept(tail, status):
         reply.emit(at, event)
         if reply.kinds[-1] == "Responded":
             responded.set()
-            closed.wait(5)  # The loop stands still until the data and the close are both waiting.
+            closed.wait(5)  # Blocks the event loop until both the data and the close have arrived.
 
     with loopback(answer) as server:
         lane = open_lane(f"openai:m@{server.url}", cold=True, timeout=5)
@@ -169,7 +169,7 @@ async def test_chunks_read_together_with_a_fault_are_kept(tail, status):
     assert len(set(reply.times_of(Text))) == 1
 
 
-async def test_data_is_handed_over_even_when_aiohttp_already_knows_of_the_cut():
+async def test_buffered_data_is_read_even_when_aiohttp_has_already_seen_the_disconnect():
     with loopback(writes(STREAM_HEAD + chunk(WORD))) as server:
         transport = Transport(server.url, reuse=False)
         async with await transport.send(server.url, {}, b"{}", lambda *_: None) as response:
@@ -181,7 +181,7 @@ async def test_data_is_handed_over_even_when_aiohttp_already_knows_of_the_cut():
 
 
 @pytest.mark.parametrize("then", ["hang_up", "pause"])
-async def test_a_cut_or_silence_after_the_end_is_no_failure(monkeypatch, then):
+async def test_a_disconnect_or_silence_after_the_end_is_not_a_failure(monkeypatch, then):
     monkeypatch.setattr(stream, "USAGE_WAIT_S", 0.1)
     reply = await against(writes(STREAM_HEAD + chunk(WORD + STOP), then))
     assert reply.failure is None
@@ -305,13 +305,13 @@ def test_back_off_doubles_with_full_jitter_up_to_a_cap():
         assert ceiling * 0.75 < max(waits) <= ceiling
 
 
-def test_per_minute_limits_book_each_request_its_turn():
-    requests, tokens = rate_limit.Throttle(2, None), rate_limit.Throttle(None, 100)
-    assert [requests.book(1, at) for at in (0, 1, 2, 3, 4, 500)] == [0, 1, 60, 61, 120, 500]
-    assert [tokens.book(count, 0) for count in (60, 40, 1, 500, 1)] == [0, 0, 60, 120, 180]
+def test_rate_limits_reserve_a_start_time_for_each_request():
+    requests, tokens = rate_limit.RateLimiter(2, None), rate_limit.RateLimiter(None, 100)
+    assert [requests.reserve(1, at) for at in (0, 1, 2, 3, 4, 500)] == [0, 1, 60, 61, 120, 500]
+    assert [tokens.reserve(count, 0) for count in (60, 40, 1, 500, 1)] == [0, 0, 60, 120, 180]
 
 
-async def test_a_limited_lane_says_so_and_waits_before_its_attempt(server, monkeypatch):
+async def test_a_rate_limited_lane_reports_it_and_waits_before_its_attempt(server, monkeypatch):
     monkeypatch.setattr(rate_limit, "WINDOW_S", 0.4)
     lane = open_lane(f"openai:ttft0-n1@{server.url}", {"rpm": 1}, cold=True)
     first, second = await asyncio.gather(one_round(lane), one_round(lane))

@@ -57,7 +57,7 @@ def bedrock(**delta):
     return ["contentBlockDelta", {"contentBlockIndex": 1, "delta": delta}]
 
 
-# Every one says the same: THOUGHT, then ANSWER, then CALLS, for 10 tokens in and 7 out, as far as it can.
+# Each sample holds THOUGHT, ANSWER and CALLS, with 10 tokens in and 7 out, where its protocol allows.
 STREAMS = {
     ("openai", "chat"): (
         sse,
@@ -471,7 +471,7 @@ def test_reasoning_is_marked_when_it_is_summarised_or_hidden():
         ({"id": "r9"}, Identified("r9")),
     ],
 )
-def test_what_chat_servers_say_of_themselves(fields, expected):
+def test_usage_and_timings_that_chat_servers_report(fields, expected):
     assert expected in parse(CHAT, [sse(STOP | fields)]).events
 
 

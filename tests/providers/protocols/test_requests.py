@@ -1,4 +1,4 @@
-"""What each lane sends. `test_official_sdks.py` holds whole bodies against the vendors' own clients."""
+"""What each lane sends. `test_official_sdks.py` compares whole bodies with the vendors' own clients."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What only a server's clients ask for, in each protocol's words."""
+"""How each protocol encodes the request features that only `streamrace serve` uses."""
 
 import json
 

@@ -58,7 +58,7 @@ async def test_paced_speech_is_timed_from_its_last_sound(api):
     assert not any("commit" in str(frame) or "activityEnd" in str(frame) for frame in server.calls[0].frames)
 
 
-async def test_a_server_that_answers_in_a_pause_gets_no_time():
+async def test_a_reply_during_a_pause_is_not_timed():
     asked = Request(attachments=(recording(tone(0.1) + tone(0.1, silence_s=20)),))
     async with voice_server() as server:
         reply = await race(server.lane("realtime"), asked, paced=True)
@@ -146,7 +146,7 @@ async def test_a_fault_names_its_cause_and_keeps_what_arrived(api, fault, status
 
 
 @both
-async def test_a_refused_handshake_gives_the_servers_words(api):
+async def test_a_refused_handshake_reports_the_servers_message(api):
     refusal = {"error": {"message": "That key is revoked."}}
     async with voice_server(refusal=lambda: web.json_response(refusal, status=401)) as server:
         reply = await race(server.lane(api))
@@ -154,7 +154,7 @@ async def test_a_refused_handshake_gives_the_servers_words(api):
     assert "That key is revoked." in reply.failure.message
 
 
-async def test_a_redirect_is_not_followed_and_a_vendors_key_stays_home(monkeypatch):
+async def test_a_redirect_is_not_followed_and_a_vendors_key_is_not_sent_elsewhere(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     async with voice_server() as other:
         moved = {"location": f"http://{other.host}/v1/realtime"}
@@ -166,7 +166,7 @@ async def test_a_redirect_is_not_followed_and_a_vendors_key_stays_home(monkeypat
     assert KEY not in str(other.calls[0].request.headers)
 
 
-async def test_a_socket_that_drops_before_any_reply_is_tried_again():
+async def test_a_socket_that_drops_before_any_reply_is_retried():
     async def script(call):
         await (dropped if len(call.server.calls) == 1 else short_reply)(call)
 
@@ -178,7 +178,7 @@ async def test_a_socket_that_drops_before_any_reply_is_tried_again():
     assert len(reply.of(Retrying)) == 1
 
 
-async def test_what_a_lane_cannot_take_is_said():
+async def test_unsupported_input_is_reported():
     async with voice_server() as server:
         lane = server.lane("realtime")
         picture = await race(lane, Request("Look", attachments=(Attachment("a.png", "image/png", b"x"),)))

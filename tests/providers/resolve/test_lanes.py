@@ -61,7 +61,7 @@ def names(*lanes):
         ("local/embeddings:./my models/e5/", "local", "embeddings", "./my models/e5/", "e5"),
     ],
 )
-def test_lanes_are_understood(every_key, lane, provider, api, model, name):
+def test_lanes_resolve(every_key, lane, provider, api, model, name):
     spec = resolve(lane)
     assert spec.provider == provider
     assert spec.api == api
@@ -101,7 +101,7 @@ def test_lanes_are_understood(every_key, lane, provider, api, model, name):
         ("vertex:m", "GOOGLE_CLOUD_PROJECT"),
     ],
 )
-def test_a_bad_lane_is_told_why(lane, cause):
+def test_an_invalid_lane_gets_a_specific_error(lane, cause):
     with pytest.raises(InputError, match=cause) as caught:
         resolve(lane)
     assert str(caught.value).isprintable()
@@ -154,7 +154,7 @@ def test_names_show_what_tells_lanes_apart(every_key):
 @pytest.mark.parametrize(
     "key", ["sk-proj-abc123", "gsk_Abc123Def456", "A1B2C3D4E5F6G7H8I9J0K1L2", "YWJj123=="]
 )
-def test_a_pasted_key_is_never_repeated(key):
+def test_a_pasted_key_is_never_shown_in_an_error(key):
     entry = LaneEntry(f"openai:m@{HERE}")
     for attempt in (
         lambda: assign_key_envs([entry], [key]),
@@ -291,17 +291,26 @@ def test_a_row_picks_the_api_from_the_models_name():
         ("text", "must be a table"),
     ],
 )
-def test_a_bad_row_is_told_why(row, cause):
+def test_an_invalid_row_gets_a_specific_error(row, cause):
     with pytest.raises(InputError, match=rf"\[vendors.acme\].*{cause}"):
         resolve("fake:fast", {"acme": row})
 
 
-def test_statuses_say_what_is_missing(monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "key_variable", "has_key", "missing"),
+    [
+        ("gemini", "GOOGLE_GEMINI_API_KEY", True, ()),
+        ("groq", "GROQ_API_KEY", False, ("GROQ_API_KEY",)),
+        ("cloudflare", "CF_API_KEY", True, ("CLOUDFLARE_ACCOUNT_ID",)),
+        ("azure", "AZURE_OPENAI_API_KEY", False, ("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY")),
+        ("mlc", None, False, ()),
+    ],
+)
+def test_statuses_say_what_is_missing(monkeypatch, name, key_variable, has_key, missing):
     monkeypatch.setenv("GOOGLE_GEMINI_API_KEY", "k")
     monkeypatch.setenv("CF_API_KEY", "k")
-    found = {s.name: (s.key_variable, s.has_key, s.ready, s.missing) for s in provider_statuses({})}
-    assert found["gemini"] == ("GOOGLE_GEMINI_API_KEY", True, True, ())
-    assert found["groq"] == ("GROQ_API_KEY", False, False, ("GROQ_API_KEY",))
-    assert found["cloudflare"] == ("CF_API_KEY", True, False, ("CLOUDFLARE_ACCOUNT_ID",))
-    assert found["azure"][3] == ("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY")
-    assert found["mlc"] == (None, False, True, ())
+    (status,) = (status for status in provider_statuses({}) if status.name == name)
+    assert status.key_variable == key_variable
+    assert status.has_key == has_key
+    assert status.missing == missing
+    assert status.ready == (not missing)

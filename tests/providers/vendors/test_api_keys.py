@@ -1,4 +1,4 @@
-"""Where a key may go, and that it shows nowhere."""
+"""Which hosts receive a key, and that keys are redacted everywhere."""
 
 import json
 
@@ -20,7 +20,7 @@ KEY = "pit-0123456789abcdefghijklmnop"
 
 
 def endpoint(provider, url=None, row=None):
-    """Only works the address out: nothing is sent."""
+    """Only resolves the endpoint: nothing is sent."""
     return find_endpoint(load_vendor(provider, row), url, LaneOptions())
 
 
@@ -49,7 +49,7 @@ def test_a_vendors_key_is_for_its_own_hosts(monkeypatch, provider, url, gets_key
     assert bool(endpoint(provider, url).key_headers) == gets_key
 
 
-def test_a_preset_moved_by_a_row_leaves_its_key_behind(monkeypatch):
+def test_a_preset_moved_by_a_row_does_not_get_the_presets_key(monkeypatch):
     monkeypatch.setenv("GROQ_API_KEY", KEY)
     row = {"base_url": "https://example.org/v1"}
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", "account.json")
