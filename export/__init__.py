@@ -1,1 +1,1 @@
-"""Turns a run into a file: one module a format."""
+"""Exports a run to a file, with one module per format."""

@@ -14,12 +14,12 @@ from ..race.results.result import Result
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from .options import ExportOptions
-from .privacy import shared_report
+from .privacy import report_to_export
 
-_WORDS = ("text", "reasoning", "tool_calls", "heard")
-# A number or an object for every chunk would overflow a cell; the JSON has them.
-_TOO_LONG = ("chunk_ms", "logprobs")
-_NUMBERS = [field.name for field in fields(Result) if field.name not in _WORDS + _TOO_LONG]
+_TEXT_COLUMNS = ("text", "reasoning", "tool_calls", "heard")
+# Per-chunk values would overflow a cell, so only the JSON export has them.
+_PER_CHUNK = ("chunk_ms", "logprobs")
+_NUMBER_COLUMNS = [field.name for field in fields(Result) if field.name not in _TEXT_COLUMNS + _PER_CHUNK]
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -31,12 +31,12 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = printable(value)
-    # A spreadsheet runs what looks like a formula, unless an apostrophe says that it is text.
+    # A spreadsheet evaluates text that looks like a formula, unless it starts with an apostrophe.
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def _lines(rows: Iterable[dict[str, Any]], numbers: list[str], words: Iterable[str]) -> Iterator[str]:
-    columns = ["run", *numbers, *words]
+def _lines(rows: Iterable[dict[str, Any]], numbers: list[str], texts: Iterable[str]) -> Iterator[str]:
+    columns = ["run", *numbers, *texts]
     for cells in chain([columns], ([_cell(row[column]) for column in columns] for row in rows)):
         line = io.StringIO()
         # All text is quoted, so that a program that splits at semicolons finds no new cell inside it.
@@ -48,11 +48,11 @@ def export(playback: Playback, options: ExportOptions) -> Iterator[str]:
     run, numbers_only = playback.final, options.numbers_only
     if isinstance(run, LoadRun):
         rows = (json.loads(each) | {"run": run.header.id} for each in results(run.header, playback.records))
-        return _lines(rows, [*_NUMBERS, *LOAD_FIELDS], () if numbers_only else _WORDS)
-    report = shared_report(run, numbers_only)
+        return _lines(rows, [*_NUMBER_COLUMNS, *LOAD_FIELDS], () if numbers_only else _TEXT_COLUMNS)
+    report = report_to_export(run, numbers_only)
     prompts = dict(enumerate(report.round_prompts, start=1))
     rows = (
         vars(result) | {"run": report.run_id, "prompt": prompts.get(result.round, report.prompt)}
         for result in report.results
     )
-    return _lines(rows, _NUMBERS, () if numbers_only else ("prompt", *_WORDS))
+    return _lines(rows, _NUMBER_COLUMNS, () if numbers_only else ("prompt", *_TEXT_COLUMNS))

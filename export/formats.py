@@ -8,9 +8,9 @@ class Format(NamedTuple):
     module: str
     """The module of this package whose `export(playback, options)` returns the file's content."""
     still: bool = False
-    """It shows one moment, which `--at` picks."""
+    """Whether it shows a single moment, chosen with `--at`."""
     audio: bool = False
-    """It holds speech, and `--lane` picks whose."""
+    """Whether it holds speech, so that `--lane` can choose one lane."""
 
 
 FORMATS = {

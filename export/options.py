@@ -12,13 +12,13 @@ _COLUMNS, _ROWS = range(60, 401), range(16, 151)
 @dataclass(frozen=True)
 class ExportOptions:
     at: float | None = None
-    """The position that a still picture shows. None is the finish."""
+    """The moment that a still picture shows, in seconds after the start. None means the finish."""
     columns: int = 128
     rows: int = 36
     theme: str = "dark"
     numbers_only: bool = False
     lane: str | None = None
-    """The one lane of a sound file."""
+    """The lane to export to an audio file. None means all lanes."""
     on_progress: Callable[[int, int], None] = lambda done, total: None
 
     def __post_init__(self) -> None:

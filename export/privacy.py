@@ -1,6 +1,7 @@
-"""Numbers only: what is taken out of a run so that it tells nothing of what was asked or answered."""
+"""Redaction for `--numbers-only`: removes everything that reveals what was asked or answered."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,19 +18,19 @@ WITHHELD = "The message is left out."
 NO_REPLY: dict[str, Any] = {"text": "", "reasoning": "", "tool_calls": [], "logprobs": [], "heard": ""}
 
 
-def _settings(settings: Settings) -> Settings:
-    worded = dict.fromkeys(("system", "stop", "tools", "tool_choice", "logit_bias"))
-    return replace(settings, **worded, json_output=settings.json_output and True)
+def _redact_settings(settings: Settings) -> Settings:
+    text_fields = dict.fromkeys(("system", "stop", "tools", "tool_choice", "logit_bias"))
+    return replace(settings, **text_fields, json_output=settings.json_output and True)
 
 
-def _lane(lane: LaneSpec) -> LaneSpec:
+def _redact_lane(lane: LaneSpec) -> LaneSpec:
     options = replace(lane.entry.options, headers=None, extra_body=None)
-    entry = replace(lane.entry, options=options, settings=_settings(lane.entry.settings))
+    entry = replace(lane.entry, options=options, settings=_redact_settings(lane.entry.settings))
     return replace(lane, entry=entry, vendor_row=None)
 
 
-def _record(record: Record) -> Record:
-    """A server's own words may quote the prompt, so none of them are kept."""
+def _redact_record(record: Record) -> Record:
+    """Removes a record's text. That includes server messages, which may quote the prompt."""
     match event := record.event:
         case Ready():
             return replace(record, event=replace(event, request=None))
@@ -47,23 +48,22 @@ def _record(record: Record) -> Record:
     return record
 
 
-def without_words(playback: Playback) -> Playback:
+def redacted(playback: Playback) -> Playback:
     """The run without its prompts and messages.
 
-    The replies stay, because counts and speeds are worked out from them. No format may show them.
+    The replies are kept, because counts and speeds are computed from them. Each format must leave them out.
     """
     header = playback.header
-    lanes, settings = tuple(map(_lane, header.lanes)), _settings(header.settings)
+    lanes, settings = tuple(map(_redact_lane, header.lanes)), _redact_settings(header.settings)
     header = replace(header, prompt="", lanes=lanes, settings=settings, attachments=(), histories=())
-    records = LazyRecords(
-        lambda: (
-            _record(each) for each in playback.records if not isinstance(each.event, Heard | Note | Named)
-        )
-    )
-    return Playback(header, records)
+
+    def records() -> Iterator[Record]:
+        return (_redact_record(r) for r in playback.records if not isinstance(r.event, Heard | Note | Named))
+
+    return Playback(header, LazyRecords(records))
 
 
-def shared_report(run: Run, numbers_only: bool) -> Report:
+def report_to_export(run: Run, numbers_only: bool) -> Report:
     report = report_of(run)
     if not numbers_only:
         return report

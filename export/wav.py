@@ -14,20 +14,20 @@ PAUSE_S = 1
 
 
 def export(playback: Playback, options: ExportOptions) -> bytes:
-    """Each lane's latest reply in turn, or only that of the lane with this letter or name."""
+    """Each lane's latest reply, one after another, or only the reply of `options.lane`."""
     run, lane = playback.final, options.lane
     if isinstance(run, LoadRun):
         raise InputError("A load test has no speech to export.")
     if options.numbers_only:
         raise InputError("A .wav file holds the replies themselves, so it cannot be numbers only.")
-    replies = [speech for index in _lanes(run, lane) if (speech := _latest_reply(run, index))]
+    replies = [speech for index in _matching_lanes(run, lane) if (speech := _latest_reply(run, index))]
     if not replies:
         raise InputError(f"{f'Lane {lane}' if lane else 'This run'} has no spoken reply to export.")
     rate = max(speech.rate for speech in replies)
-    return wav_of(bytes(PAUSE_S * rate * SAMPLE_BYTES).join(_at_rate(each, rate) for each in replies), rate)
+    return wav_of(bytes(PAUSE_S * rate * SAMPLE_BYTES).join(_resampled(each, rate) for each in replies), rate)
 
 
-def _lanes(run: Run, lane: str | None) -> list[int]:
+def _matching_lanes(run: Run, lane: str | None) -> list[int]:
     named = [
         i for i, name in enumerate(run.names) if lane in (None, name, lane_letter(i), lane_letter(i).lower())
     ]
@@ -41,7 +41,7 @@ def _latest_reply(run: Run, lane: int) -> Speech | None:
     return next(filter(None, (round_.traces[lane].speech for round_ in reversed(run.rounds))), None)
 
 
-def _at_rate(speech: Speech, rate: int) -> bytes:
+def _resampled(speech: Speech, rate: int) -> bytes:
     if speech.rate == rate:
         return speech.pcm
     try:

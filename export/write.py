@@ -1,4 +1,4 @@
-"""Exports a run in the format that the file's extension names, writing the file whole or not at all."""
+"""Exports a run in the format given by the file's extension. The file is replaced atomically."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -9,7 +9,7 @@ from ..common.files import attempt_to, replacing
 from ..race.runs.playback import Playback
 from .formats import FORMATS, Format
 from .options import ExportOptions
-from .privacy import without_words
+from .privacy import redacted
 
 
 def _format_of(path: Path, options: ExportOptions) -> Format:
@@ -28,18 +28,17 @@ def _format_of(path: Path, options: ExportOptions) -> Format:
 
 
 def export_run(playback: Playback, path: Path, options: ExportOptions) -> None:
-    """`playback` is not moved, so a screen may go on playing it."""
+    """Writes the export. `playback` keeps its position, so a screen can go on playing it."""
     module, source = import_module(f".{_format_of(path, options).module}", __package__), playback.path
     with attempt_to("write", path):
         if path.exists() and not path.is_file():
-            raise InputError(
-                f"Cannot write {path}: it is {'a folder' if path.is_dir() else 'not a plain file'}."
-            )
+            kind = "a folder" if path.is_dir() else "not a plain file"
+            raise InputError(f"Cannot write {path}: it is {kind}.")
         if source and path.exists() and source.exists() and path.samefile(source):
             raise InputError(f"Cannot write {path}: it is the run itself. Choose another name.")
     # The file is opened first, so that a bad path is reported before a long animation is made.
     with replacing(path) as file:
-        own = without_words(playback) if options.numbers_only else playback.copy()
-        content: bytes | str | Iterator[str] = module.export(own, options)
+        copy = redacted(playback) if options.numbers_only else playback.copy()
+        content: bytes | str | Iterator[str] = module.export(copy, options)
         for piece in [content] if isinstance(content, bytes | str) else content:
             file.write(piece.encode() if isinstance(piece, str) else piece)

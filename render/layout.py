@@ -1,4 +1,4 @@
-"""Divides the board among its panels. Every cell belongs to exactly one."""
+"""Computes the position of each panel on the screen. Every cell belongs to exactly one panel."""
 
 from dataclasses import dataclass, field
 from math import ceil
@@ -17,7 +17,7 @@ class Box(NamedTuple):
     width: int
     height: int
 
-    def holds(self, x: int, y: int) -> bool:
+    def contains(self, x: int, y: int) -> bool:
         return self.x <= x < self.x + self.width and self.y <= y < self.y + self.height
 
 
@@ -28,29 +28,29 @@ class Layout:
     timeline_columns: int = 1
     timeline_margin: int = 0
     panes: dict[int, Box] = field(default_factory=dict)
-    """By position. When not all fit, the page that holds the selected one."""
+    """Keyed by screen position. If they do not all fit, only the page with the selected pane."""
     charts: list[Box] = field(default_factory=list)
     standings: Box | None = None
 
 
 def split(start: int, total: int, parts: int) -> list[tuple[int, int]]:
-    """Each part's start and size."""
+    """Splits a length into near-equal parts, and returns each part's start and size."""
     edges = [start + total * part // parts for part in range(parts + 1)]
     return [(edges[part], edges[part + 1] - edges[part]) for part in range(parts)]
 
 
 def _pane_grid(area: Box, lanes: int, selected: int) -> dict[int, Box]:
-    most_columns, most_rows = max(area.width // _PANE_MIN[0], 1), max(area.height // _PANE_MIN[1], 1)
-    pages = ceil(lanes / (most_columns * most_rows))
+    max_columns, max_rows = max(area.width // _PANE_MIN[0], 1), max(area.height // _PANE_MIN[1], 1)
+    pages = ceil(lanes / (max_columns * max_rows))
     first, count = next((f, c) for f, c in split(0, lanes, pages) if selected < f + c)
 
     def comfort(rows: int) -> float:
         columns = ceil(count / rows)
-        if columns > most_columns:
+        if columns > max_columns:
             return 0
         return min(area.width / columns / _PANE_COMFORTABLE[0], area.height / rows / _PANE_COMFORTABLE[1])
 
-    rows = max(range(1, min(most_rows, count) + 1), key=comfort)
+    rows = max(range(1, min(max_rows, count) + 1), key=comfort)
     boxes: list[Box] = []
     # Reversed, so that the fuller rows come first.
     for (y, height), (_, columns) in zip(
@@ -69,9 +69,9 @@ def arrange(width: int, height: int, lanes: int, selected: int, zoomed: bool, pr
         return layout
     rest = height - top
 
-    most_rows = max(rest * 3 // 10 - 1, 2)
-    layout.timeline_columns = min(ceil(lanes / most_rows), width // _TIMELINE_COLUMN_MIN)
-    timeline = min(ceil(lanes / layout.timeline_columns), most_rows + 1) + 1
+    max_rows = max(rest * 3 // 10 - 1, 2)
+    layout.timeline_columns = min(ceil(lanes / max_rows), width // _TIMELINE_COLUMN_MIN)
+    timeline = min(ceil(lanes / layout.timeline_columns), max_rows + 1) + 1
     layout.timeline_margin = int(height >= 40)
     timeline += layout.timeline_margin
     layout.timeline = Box(0, top, width, timeline)

@@ -1,5 +1,6 @@
-"""Styles from a palette, and lines of exact width."""
+"""Rich styles made from a palette, and helpers that pad or crop lines to an exact width."""
 
+from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from rich.cells import cell_len, set_cell_size
@@ -11,24 +12,30 @@ from .palette import Palette
 
 Line = list[Segment]
 BRAILLE_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
-"""A cell's dots from the top, in its left column and its right."""
+"""The bit for each braille dot, by column (left, right) and then by row from the top."""
 _REVERSED = Style(reverse=True)
 
 
 @cache
-def _style(colour: str, ground: str, bold: bool, italic: bool, underline: bool) -> Style:
+def _style(colour: str, background: str, bold: bool, italic: bool, underline: bool) -> Style:
     return Style(
-        color=colour, bgcolor=ground, bold=bold or None, italic=italic or None, underline=underline or None
+        color=colour,
+        bgcolor=background,
+        bold=bold or None,
+        italic=italic or None,
+        underline=underline or None,
     )
 
 
 @cache
-def blend(colour: str, ground: str, strength: float) -> str:
-    return blend_rgb(Color.parse(ground).get_truecolor(), Color.parse(colour).get_truecolor(), strength).hex
+def blend(colour: str, background: str, strength: float) -> str:
+    return blend_rgb(
+        Color.parse(background).get_truecolor(), Color.parse(colour).get_truecolor(), strength
+    ).hex
 
 
 class Styles:
-    """Styles are shared, so that a frame builds none and Rich can reuse their escape codes."""
+    """A palette's styles. They are cached, so a frame builds none and Rich reuses their escape codes."""
 
     def __init__(self, palette: Palette) -> None:
         self.palette = palette
@@ -41,24 +48,19 @@ class Styles:
         self.error = self(palette.error)
 
     def __call__(
-        self,
-        colour: str,
-        on: str | None = None,
-        bold: bool = False,
-        italic: bool = False,
-        underline: bool = False,
+        self, colour: str, on: str = "", bold: bool = False, italic: bool = False, underline: bool = False
     ) -> Style:
-        return _style(colour, on or self.palette.ground, bold, italic, underline)
+        return _style(colour, on or self.palette.background, bold, italic, underline)
 
     def soft(self, colour: str, strength: float = 0.5) -> Style:
-        return self(blend(colour, self.palette.ground, strength))
+        return self(blend(colour, self.palette.background, strength))
 
     def solid(self, colour: str) -> Style:
-        """Reversed, so that a block is still a block where there is no colour."""
+        """A filled block. It uses reverse video, so it stays visible without colour."""
         return self(colour, bold=True) + _REVERSED
 
-    def ruling(self, ruling: str) -> Style:
-        return {"fail": self.error, "undecided": self.warning}.get(ruling, self.text)
+    def for_status(self, status: str) -> Style:
+        return {"fail": self.error, "undecided": self.warning}.get(status, self.text)
 
     def badge(self, text: str, colour: str) -> Segment:
         return Segment(f" {text} ", self.solid(colour))
@@ -82,13 +84,16 @@ class Styles:
         return self.fit([*self.fit(left, max(width - width_of(right), 0)), *right], width)
 
     def block(self, lines: list[Line], width: int, height: int) -> list[Line]:
-        return [self.fit(line, width) for line in lines[:height]] + [self.blank(width)] * (
-            height - len(lines)
-        )
+        padding = [self.blank(width)] * (height - len(lines))
+        return [self.fit(line, width) for line in lines[:height]] + padding
 
-    def middle(self, lines: list[Line], width: int, height: int) -> list[Line]:
+    def centre_block(self, lines: list[Line], width: int, height: int) -> list[Line]:
         above = [self.blank(width)] * ((height - len(lines)) // 2)
         return self.block(above + [self.centre(line, width) for line in lines], width, height)
+
+
+def side_by_side(blocks: Iterable[list[Line]]) -> list[Line]:
+    return [[segment for line in row for segment in line] for row in zip(*blocks, strict=True)]
 
 
 def braille(dots: int) -> str:
@@ -107,7 +112,7 @@ def shorten(text: str, width: int) -> str:
 
 @lru_cache(maxsize=1024)
 def shorten_name(name: str, width: int) -> str:
-    """Lane names differ at their ends, so the provider gives way first, then the middle."""
+    """Shortens a lane name. Names differ at their ends, so the provider is cut first, then the middle."""
     if cell_len(name) <= width:
         return name
     provider, slash, model = name.partition("/")
@@ -121,8 +126,8 @@ def shorten_name(name: str, width: int) -> str:
     return shorten(name, width - len(tail)) + tail
 
 
-def runs(characters: list[str], cell_styles: list[Style]) -> Line:
-    """Cells, joined into as few segments as their styles allow."""
+def merge_cells(characters: list[str], cell_styles: list[Style]) -> Line:
+    """Joins neighbouring cells that have the same style into segments."""
     line: Line = []
     start = 0
     for index in range(1, len(characters) + 1):

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 @dataclass(frozen=True)
 class Palette:
     dark: bool
-    ground: str
+    background: str
     surface: str
     line: str
     faint: str
@@ -17,7 +17,7 @@ class Palette:
     warning: str
     error: str
     lanes: tuple[str, ...]
-    """After Okabe and Ito's hues, which stay apart under the common kinds of colour-blindness."""
+    """Based on the Okabe-Ito palette, whose hues stay distinct under common kinds of colour-blindness."""
 
     def lane(self, index: int) -> str:
         return self.lanes[index % len(self.lanes)]
@@ -25,7 +25,7 @@ class Palette:
 
 DARK = Palette(
     dark=True,
-    ground="#0e1117",
+    background="#0e1117",
     surface="#181d27",
     line="#303849",
     faint="#707b91",
@@ -38,7 +38,7 @@ DARK = Palette(
 )
 LIGHT = Palette(
     dark=False,
-    ground="#fbfaf7",
+    background="#fbfaf7",
     surface="#efede6",
     line="#cfccc2",
     faint="#80838c",
@@ -53,6 +53,6 @@ PALETTES = {"dark": DARK, "light": LIGHT}
 
 
 def lane_letter(index: int) -> str:
-    """A to Z, then AA: it names the lane wherever its colour does, so colour is never the only cue."""
+    """A lane's letter: A to Z, then AA. It accompanies the lane's colour, so colour is never the only cue."""
     lead, last = divmod(index, 26)
     return (lane_letter(lead - 1) if lead else "") + ascii_uppercase[last]

@@ -1,4 +1,4 @@
-"""One moment of a race as the viewer has chosen to see it: all that a frame is drawn from."""
+"""`View`: everything needed to draw one frame, namely the race at one moment and the display options."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -25,22 +25,22 @@ styles_of = cache(Styles)
 
 @dataclass
 class ViewOptions:
-    """What the viewer has switched on. None of it changes a number."""
+    """Display options. None of them affects a measurement."""
 
     palette: Palette = DARK
     present: bool = False
     selected: int | None = None
-    """A position on screen."""
+    """The screen position of the selected lane."""
     zoomed: bool = False
     tint: Tint = "off"
     fold_reasoning: bool = False
     first_chart: int = 0
     sort: str | None = None
     blind_order: list[int] | None = None
-    """While names are hidden, the lane at each position: the usual order would give them away."""
+    """The lane at each screen position while names are hidden: the usual order would reveal them."""
     numbers_only: bool = False
     interactive: bool = True
-    from_the_start: bool = False
+    show_answer_start: bool = False
     """A finished answer shows its start instead of its end."""
 
     @property
@@ -51,34 +51,26 @@ class ViewOptions:
 @dataclass
 class LaneView:
     index: int
-    """Its place in the run's lanes, whatever its position on screen."""
+    """The index in the run's lanes, which may differ from the screen position."""
     letter: str
     colour: str
     name: str
     label: str
     trace: Trace
+    began: float
+    """When the lane's own clock started, which is after any paced speech from the user has ended."""
     elapsed: float
-    """Seconds that it has raced, on its own clock, so that lanes run in turn line up."""
+    """Seconds on the lane's own clock, so that lanes that ran one after another line up."""
     place: int | None = None
-    """In this round."""
+    """The place in this round."""
     overall: Standing | None = None
-    """Once a run of several rounds has ended."""
+    """The standing over all rounds, once a run of several rounds has ended."""
     shared: bool = False
     picked: bool = False
     history: tuple[Turn, ...] = ()
     speaks: bool = False
     playhead: float | None = None
-    """The moment that its reply's player has reached, while it is playing."""
-
-    @property
-    def began(self) -> float:
-        return _began(self.trace)
-
-
-def _began(trace: Trace) -> float:
-    """A lane's clock waits for the end of the user's speech."""
-    listened_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
-    return trace.began_at + listened_s if trace.phases else 0
+    """The timestamp that playback of the spoken reply has reached, while it is playing."""
 
 
 @dataclass
@@ -96,9 +88,9 @@ class View:
     badges: list[str] = field(default_factory=list)
     hint: str = ""
     smallest_pane: tuple[int, int] = (0, 0)
-    """Set by the stage, so that big digits have one size in every pane."""
+    """Set by `RaceFrame`, so that big digits are the same size in every pane."""
     animated: bool = False
-    """Something moves although no race is on: a playhead, or the microphone's clock."""
+    """Frames are needed although no race is running: for a playhead, or the recording timer."""
 
     @property
     def blind(self) -> bool:
@@ -117,7 +109,7 @@ class View:
         return any(lane.speaks for lane in self.lanes)
 
     def summary(self) -> Summary:
-        """The results by the chosen metric, under the names on the screen."""
+        """The results by the selected metric, using the lane names shown on screen."""
         assert self.run
         return summarize(self.run, self.metric, [shorten(lane.name, 40) for lane in self.by_index])
 
@@ -130,7 +122,7 @@ _NOT_BEGUN = Trace()
 
 
 def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions) -> View:
-    """`specs` are the lanes to show while there is no run."""
+    """Builds the view of `run` at time `at`. `specs` are the lanes to show while there is no run."""
     specs = run.header.lanes if run else specs
     round_ = run.rounds[-1] if run and run.rounds else None
     metric = METRICS[options.sort or (run.header.metric if run else "total_ms")]
@@ -141,6 +133,8 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, options: Vi
     for position, index in enumerate(options.blind_order or range(len(specs))):
         trace = round_.traces[index] if round_ else _NOT_BEGUN
         until = at if trace.finished_at is None else trace.finished_at
+        spoken_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
+        began = trace.began_at + spoken_s if trace.phases else 0
         lane = LaneView(
             index=index,
             letter=lane_letter(position),
@@ -148,13 +142,14 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, options: Vi
             name=f"Lane {lane_letter(position)}",
             label="",
             trace=trace,
-            elapsed=max(until - _began(trace), 0) if trace.phases else 0,
+            began=began,
+            elapsed=max(until - began, 0) if trace.phases else 0,
             place=places.get(index),
             overall=overall.get(index),
             history=run.header.histories[index] if run and run.header.histories else (),
             speaks=specs[index].speaks or trace.speaks,
         )
-        # A live race's clock runs on past its end, for as long as a reply is playing.
+        # A live race's clock keeps running after the finish, for as long as a reply is playing.
         if run and trace.speech and at < trace.speech.ends_at and (run.running or at > run.last_at):
             lane.playhead = at
         if options.blind_order is None:
@@ -163,7 +158,7 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, options: Vi
                 lane.label, lane.shared = one_line(run.label(index)), run.shares_device(round_, index)
                 lane.picked = round_.picked == index
         lanes.append(lane)
-    counting = round_ and round_.released_at is None and not round_.ended
+    counting_down = round_ and round_.released_at is None and not round_.ended
     return View(
         options=options,
         styles=styles_of(options.palette),
@@ -174,5 +169,5 @@ def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, options: Vi
         metric=metric,
         prompt=question_in(run, round_) if run and not options.numbers_only else "",
         simulated=any(spec.simulated for spec in specs),
-        countdown=round_.starts_at - at if round_ and counting and round_.starts_at else None,
+        countdown=round_.starts_at - at if round_ and counting_down and round_.starts_at else None,
     )

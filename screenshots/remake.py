@@ -1,7 +1,7 @@
 """Remakes the pictures in this folder by running real races in the real dashboard.
 
-The local models race for real; the other lanes are simulated, and say so.
-Name scenes to remake only those.
+The local models really run; the other lanes are simulated and labelled as such.
+Pass scene names as arguments to remake only those.
 """
 
 import asyncio
@@ -39,7 +39,7 @@ LOCAL = [entry.lane for entry in LOCAL_LINE_UP]
 SIMULATED = ["fake:fast", "fake:thinking", "fake:bursty", "fake:failing"]
 
 
-class Shoot:
+class Driver:
     def __init__(self, pilot: Pilot[None], session: LiveSession) -> None:
         self.press, self._app, self.session = pilot.press, pilot.app, session
 
@@ -56,67 +56,67 @@ class Shoot:
     async def finish(self) -> None:
         await self.until(lambda: not self.session.moving)
 
-    async def take(self, name: str) -> None:
+    async def screenshot(self, name: str) -> None:
         await asyncio.sleep(0.15)
         frame = [list(strip) for strip in self._app.screen._compositor.render_strips()]
         pending[name] = frame, PALETTES[self._app.theme]
 
 
-# Pictures are encoded once the races are over, or the work would slow the lanes in them.
+# Frames are encoded after all races have ended, since encoding would slow the lanes down.
 pending: dict[str, Any] = {}
 
 
 @asynccontextmanager
 async def racing(
     lanes: list[str], size: tuple[int, int], present: bool = False, **keys: Any
-) -> AsyncIterator[Shoot]:
+) -> AsyncIterator[Driver]:
     with LiveSession(
         with_keys(Setup(), {"lanes": lanes, "prompt": "Why is the sky blue?"} | keys)
     ) as session:
         session.options.present = present
         async with Dashboard(LiveScreen(session, start=True)).run_test(size=size) as pilot:
-            yield Shoot(pilot, session)
+            yield Driver(pilot, session)
 
 
 async def local() -> None:
-    async with racing(LOCAL, (124, 36)) as shoot:
-        await shoot.until(lambda: shoot.traces and min(len(trace.chunks) for trace in shoot.traces) >= 40)
-        await shoot.take("local-race")
-        await shoot.finish()
-        await shoot.press("d")
-        await shoot.take("detail")
+    async with racing(LOCAL, (124, 36)) as driver:
+        await driver.until(lambda: driver.traces and min(len(trace.chunks) for trace in driver.traces) >= 40)
+        await driver.screenshot("local-race")
+        await driver.finish()
+        await driver.press("d")
+        await driver.screenshot("detail")
 
 
-async def film() -> None:
+async def gif() -> None:
     prompt = "Give me five tips for a good talk, one sentence each."
-    async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200, metric="tokens_per_s") as shoot:
-        await shoot.finish()
-        playback: Playback = shoot.session.playback()
+    async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200, metric="tokens_per_s") as driver:
+        await driver.finish()
+        playback: Playback = driver.session.playback()
     export_run(playback, HERE / "race.gif", ExportOptions(columns=112, rows=32))
 
 
 async def simulated() -> None:
-    async with racing(SIMULATED, (164, 46)) as shoot:
-        await shoot.until(lambda: shoot.traces and len(shoot.traces[1].chunks) >= 105)
-        await shoot.take("four-lanes")
-        await shoot.finish()
-        await shoot.press("a")
-        await shoot.take("lane-picker")
-    async with racing(SIMULATED[:3], (80, 24)) as shoot:
-        await shoot.finish()
-        await shoot.take("80x24")
-    async with racing(SIMULATED[:3], (132, 40), present=True) as shoot:
-        await shoot.finish()
-        await shoot.take("presenting")
+    async with racing(SIMULATED, (164, 46)) as driver:
+        await driver.until(lambda: driver.traces and len(driver.traces[1].chunks) >= 105)
+        await driver.screenshot("four-lanes")
+        await driver.finish()
+        await driver.press("a")
+        await driver.screenshot("lane-picker")
+    async with racing(SIMULATED[:3], (80, 24)) as driver:
+        await driver.finish()
+        await driver.screenshot("80x24")
+    async with racing(SIMULATED[:3], (132, 40), present=True) as driver:
+        await driver.finish()
+        await driver.screenshot("presenting")
 
 
 async def rounds() -> None:
     async with racing(
         ["fake:fast", "fake:bursty", "fake:slow"], (164, 42), rounds=8, max_tokens=100
-    ) as shoot:
-        await shoot.finish()
-        await shoot.press("m")
-        await shoot.take("rounds-light")
+    ) as driver:
+        await driver.finish()
+        await driver.press("m")
+        await driver.screenshot("rounds-light")
 
 
 async def voice() -> None:
@@ -134,13 +134,13 @@ async def load() -> None:
     with Engine() as engine:
         run = engine.start_load(plan, True, kept=False)
         async with Dashboard(LiveLoadScreen(engine, run)).run_test(size=(150, 46)) as pilot:
-            shoot = Shoot(pilot, LiveSession(setup))
-            await shoot.until(lambda: not run.running)
-            await shoot.take("load")
+            driver = Driver(pilot, LiveSession(setup))
+            await driver.until(lambda: not run.running)
+            await driver.screenshot("load")
 
 
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (local, film, simulated, rounds, load, voice)}
+    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, load, voice)}
     if set(sys.argv[1:]) - scenes.keys():
         sys.exit(f"Name any of these scenes, or none for all: {' '.join(scenes)}")
     with tempfile.TemporaryDirectory() as folder:
@@ -148,7 +148,7 @@ def main() -> None:
         for name in sys.argv[1:] or scenes:
             asyncio.run(scenes[name]())
     for name, (frame, palette) in pending.items():
-        (HERE / f"{name}.png").write_bytes(enlarged_png(rows_of(frame, palette), palette.ground))
+        (HERE / f"{name}.png").write_bytes(enlarged_png(rows_of(frame, palette), palette.background))
         print(HERE / f"{name}.png")
 
 

@@ -29,22 +29,22 @@ class Dashboard(App[None]):
         self.theme = theme
         self.animation_level = "none"
         if self.no_color:
-            # Textual's own answer is shades of grey, which are still colours to a terminal.
+            # Textual handles NO_COLOR with shades of grey, which a terminal still receives as colours.
             self._filters.append(NoColor())
 
     def get_default_screen(self) -> Screen[None]:
         return self._first_screen
 
     def on_ready(self) -> None:
-        # Start-up objects live for good, and sweeping them again would cost a frame each time.
+        # Start-up objects are never freed, and each garbage collection that scanned them would cost a frame.
         if not self.is_headless:
             gc.freeze()
 
     async def on_event(self, event: events.Event) -> None:
-        # Before the key is routed, so that the keys behind it in a fast burst follow it to the same place.
+        # Focus may move here, before routing, so that all the keys of a fast burst go to the same widget.
         fresh_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
         if fresh_input and isinstance(self.screen, RaceScreen):
-            self.screen.before_input(event)
+            self.screen.preview_input(event)
         await super().on_event(event)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:

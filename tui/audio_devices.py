@@ -1,4 +1,4 @@
-"""This machine's microphone and loudspeaker. Without them, only what needs them fails."""
+"""The microphone and the speaker. If one is missing, only the features that need it fail."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from ..providers.audio.pcm import SAMPLE_BYTES, wav_of
 from ..providers.lane import now
 from ..providers.request import Attachment
 
-_INSTEAD = {
+_ALTERNATIVES = {
     "microphone": "Attach a recording with u instead.",
     "loudspeaker": "Export the replies as a .wav file with e instead.",
 }
@@ -24,22 +24,22 @@ def _sounddevice(device: str) -> Iterator[Any]:
         raise InputError(missing(f"The {device}", "voice")) from None
     except OSError:
         library = "the PortAudio library is missing (Debian calls it libportaudio2)"
-        raise InputError(f"There is no {device} to use: {library}. {_INSTEAD[device]}") from None
+        raise InputError(f"There is no {device} to use: {library}. {_ALTERNATIVES[device]}") from None
     try:
         yield sounddevice
     except sounddevice.PortAudioError as error:
-        # That is how PortAudio says that there is no default device.
+        # "device -1" is how PortAudio reports that there is no default device.
         cause = "" if "device -1" in error.args[0] else f" ({error.args[0]})"
-        raise InputError(f"There is no {device} to use{cause}. {_INSTEAD[device]}") from None
+        raise InputError(f"There is no {device} to use{cause}. {_ALTERNATIVES[device]}") from None
 
 
 class Microphone:
-    """Records from when it is made until `stop`."""
+    """Records from construction until `stop`."""
 
     def __init__(self) -> None:
         self._pieces: list[bytes] = []
         with _sounddevice("microphone") as sounddevice:
-            self._stream = sounddevice.RawInputStream(channels=1, dtype="int16", callback=self._take)
+            self._stream = sounddevice.RawInputStream(channels=1, dtype="int16", callback=self._on_samples)
             self._stream.start()
         self._rate = round(self._stream.samplerate)
 
@@ -52,12 +52,12 @@ class Microphone:
         self._stream.close()
         return Attachment("The recording", "audio/wav", wav_of(b"".join(self._pieces), self._rate))
 
-    def _take(self, samples: Any, *_: object) -> None:
+    def _on_samples(self, samples: Any, *_: object) -> None:
         self._pieces.append(bytes(samples))
 
 
-class Loudspeaker:
-    """Plays from when it is made until the end, or `stop`."""
+class Speaker:
+    """Plays audio from construction until it ends or `stop` is called."""
 
     def __init__(self, pcm: bytes, rate: int) -> None:
         self._seconds = len(pcm) / SAMPLE_BYTES / rate

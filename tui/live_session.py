@@ -1,4 +1,4 @@
-"""The live races of one sitting: the line-up, the engine, and the run on show."""
+"""The state behind the live dashboard: the setup, the engine, and the run being shown."""
 
 import random
 from collections.abc import Callable
@@ -30,13 +30,11 @@ def _same_race(first: Plan, second: Plan) -> bool:
     )
 
 
-def _players_stop_at(run: LiveRun) -> float:
+def _speech_ends_at(run: LiveRun) -> float:
     last = run.rounds[-1] if run.rounds else None
-    return (
-        max(trace.speech.ends_at for trace in last.traces)
-        if last and last.ended and not last.ended.cancelled
-        else 0
-    )
+    if not last or not last.ended or last.ended.cancelled:
+        return 0
+    return max(trace.speech.ends_at for trace in last.traces)
 
 
 class LiveSession:
@@ -44,18 +42,18 @@ class LiveSession:
         self.options = ViewOptions()
         self.setup = setup
         self.run: LiveRun | None = None
-        self.on_news: Callable[[], None] = lambda: None
-        """Called from another thread when `advance` has something to fold."""
+        self.on_update: Callable[[], None] = lambda: None
+        """Called from another thread when `advance` has new records to apply."""
         self._specs = setup.specs()
         self._destination = destination
         self.agreed_to: Setup | None = None
         """The setup whose cost the user has been shown."""
         self._has_saved = False
         self._speech: Attachment | None = None
-        """The recording that the race on show was given."""
-        self._opening: Attachment | None = None
-        """The one that began its conversation."""
-        self._engine = Engine(lambda: self.on_news())
+        """The recording sent with the current race."""
+        self._first_speech: Attachment | None = None
+        """The recording that started the current conversation."""
+        self._engine = Engine(lambda: self.on_update())
 
     def __enter__(self) -> Self:
         self._engine.warm_up()
@@ -69,7 +67,7 @@ class LiveSession:
         return self.run is not None and self.run.running
 
     @property
-    def hears(self) -> bool:
+    def accepts_speech(self) -> bool:
         return any(spec.hears for spec in self._specs)
 
     def advance(self) -> None:
@@ -77,7 +75,7 @@ class LiveSession:
 
     def view(self) -> View:
         run = self.run
-        playing = run is not None and not run.running and run.clock() < _players_stop_at(run)
+        playing = run is not None and not run.running and run.clock() < _speech_ends_at(run)
         at = 0 if run is None else run.clock() if run.running or playing else run.last_at
         view = view_of(run, self._specs, at, self.options)
         view.animated = playing
@@ -92,8 +90,8 @@ class LiveSession:
             raise InputError("Export waits for a finished race.")
         return Playback(self.run.header, list(self.run.records), self.run.path)
 
-    def change(self, setup: Setup) -> None:
-        """A new line-up clears the board, since the race on it was between other lanes."""
+    def apply_setup(self, setup: Setup) -> None:
+        """Switches to a new setup. If its lanes differ, the current race is cancelled and cleared."""
         specs = setup.specs()
         if setup.lanes != self.setup.lanes:
             self.cancel()
@@ -105,16 +103,16 @@ class LiveSession:
     def race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
         run = self.run if follow_up else None
         histories = run and tuple(map(run.conversation, range(len(self._specs))))
-        speech = speech or (self._opening if run else None)
+        speech = speech or (self._first_speech if run else None)
         plan = self._plan(prompt, histories, speech)
         self._speech = speech
         if not run:
             recordings = (file for file in plan.attachments if file.kind == "audio")
-            self._opening = next(recordings, None) if self.hears else None
+            self._first_speech = next(recordings, None) if self.accepts_speech else None
         self._start(plan)
 
     def race_again(self) -> None:
-        """The same race gains rounds, which firm up its verdict; a changed one is a new run."""
+        """Adds rounds to the current run if it is complete and nothing has changed; else starts a new run."""
         if self.run is None:
             raise InputError("There is no race to run again yet.")
         plan = self._plan(self.run.plan.prompt, self.run.plan.histories, self._speech)
@@ -153,7 +151,7 @@ class LiveSession:
             remember_line_up(self.setup)
 
     def _next_destination(self) -> Path | bool:
-        """`--save` names the first run. Later ones go beside it, and replace nothing."""
+        """Where to save the next run. `--save` names the first; later ones get a free numbered name."""
         first, path = not self._has_saved, self._destination
         self._has_saved = True
         if first or isinstance(path, bool):

@@ -1,4 +1,4 @@
-"""Plays a recorded run with its true timing."""
+"""Plays back a recorded race or load test with its original timing."""
 
 from collections.abc import Callable
 
@@ -9,11 +9,11 @@ from ..render.view import View, ViewOptions, view_of
 from .live_session import COUNTDOWN_S
 
 SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
-LINGER_S = 6
-"""How long a loop stays on the result."""
+LOOP_PAUSE_S = 6
+"""How long the result is shown before a loop starts again."""
 
 
-class Player:
+class ReplaySession:
     def __init__(
         self, playback: Playback, speed: float = 1, loop: bool = False, clock: Callable[[], float] = now
     ) -> None:
@@ -22,7 +22,7 @@ class Player:
         self.playback = playback
         self._clock = clock
         self._advanced_at: float | None = None
-        self._countdown = self._lingered = 0.0
+        self._countdown = self._time_at_end = 0.0
 
     @property
     def moving(self) -> bool:
@@ -34,15 +34,15 @@ class Player:
 
     def advance(self) -> None:
         at = self._clock()
-        passed = 0 if self._advanced_at is None or not self.moving else at - self._advanced_at
+        elapsed = 0 if self._advanced_at is None or not self.moving else at - self._advanced_at
         if self._countdown > 0:
-            self._countdown -= passed
+            self._countdown -= elapsed
         elif self.playback.at_end and self.loop:
-            self._lingered += passed
-            if self._lingered >= LINGER_S:
+            self._time_at_end += elapsed
+            if self._time_at_end >= LOOP_PAUSE_S:
                 self.restart()
-        elif passed:
-            self.playback.seek(self.playback.position + passed * self.speed)
+        elif elapsed:
+            self.playback.seek(self.playback.position + elapsed * self.speed)
         self._advanced_at = at if self.moving else None
 
     def restart(self) -> None:
@@ -51,7 +51,7 @@ class Player:
         self._countdown = COUNTDOWN_S if self.options.present else 0
 
     def seek(self, position: float) -> None:
-        self._countdown = self._lingered = 0
+        self._countdown = self._time_at_end = 0
         self.playback.seek(position)
 
     def step(self, forward: bool) -> None:
@@ -59,11 +59,9 @@ class Player:
         self.playback.step(forward)
 
     def change_speed(self, faster: bool) -> None:
-        beyond = [speed for speed in SPEEDS if (speed > self.speed if faster else speed < self.speed)]
-        self.speed = min(beyond, key=lambda speed: abs(speed - self.speed), default=self.speed)
+        candidates = [speed for speed in SPEEDS if (speed > self.speed if faster else speed < self.speed)]
+        self.speed = min(candidates, key=lambda speed: abs(speed - self.speed), default=self.speed)
 
-
-class ReplaySession(Player):
     def view(self) -> View:
         assert isinstance(self.playback.run, Run)
         view = view_of(self.playback.run, (), self.playback.at, self.options)

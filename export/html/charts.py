@@ -1,7 +1,6 @@
-"""The page's charts as positions from 0 to 100, which its styles stretch to any screen."""
+"""The page's charts, as coordinates from 0 to 100 that the CSS scales to any screen."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,9 +10,9 @@ from ...race.metrics.token_counts import visible_stream
 from ...race.metrics.trace import Trace
 from ...race.results.standings import Standing, best_lanes, shown_metrics
 from ...render.charts.axes import ticks
-from .keyframes import length_of
+from .keyframes import duration_of
 
-_MOST_POINTS = 400
+_MAX_POINTS = 400
 
 
 class Tick(NamedTuple):
@@ -21,7 +20,7 @@ class Tick(NamedTuple):
     label: str
 
 
-class Stretch(NamedTuple):
+class PhaseSpan(NamedTuple):
     phase: str
     start: float
     width: float
@@ -34,8 +33,7 @@ class Curve(NamedTuple):
     end_y: float
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(NamedTuple):
     lane: int
     width: float
     text: str
@@ -51,9 +49,9 @@ def time_ticks(span_s: float) -> list[Tick]:
     return [Tick(percent(at, span_s), f"{at:g} s" if at else "0") for at in ticks(span_s, 6)]
 
 
-def stretches(trace: Trace, span_s: float) -> list[Stretch]:
+def phase_spans(trace: Trace, span_s: float) -> list[PhaseSpan]:
     return [
-        Stretch(phase, percent(start - trace.began_at, span_s), percent(max(end - start, 0), span_s))
+        PhaseSpan(phase, percent(start - trace.began_at, span_s), percent(max(end - start, 0), span_s))
         for (start, phase), (end, _) in pairwise(trace.phases)
     ]
 
@@ -66,9 +64,9 @@ def token_curves(traces: list[Trace], span_s: float) -> tuple[list[Curve], list[
         if not (count := len(stream.chunks)):
             continue
         points = [(0.0, 100.0)]
-        for index in [*range(0, count - 1, -(-count // _MOST_POINTS)), count - 1]:
-            x = percent(min(stream.chunks.at[index] - trace.began_at, length_of(trace)), span_s)
-            # Steps, because tokens arrive all at once: a slope would hide bursts and stalls.
+        for index in [*range(0, count - 1, -(-count // _MAX_POINTS)), count - 1]:
+            x = percent(min(stream.chunks.at[index] - trace.began_at, duration_of(trace)), span_s)
+            # Drawn as steps, because a chunk's tokens arrive together: a slope would hide bursts and stalls.
             points += [(x, points[-1][1]), (x, 100 - percent(stream.tokens_through(index), top))]
         curves.append(Curve(lane, " ".join(f"{x:g},{y:g}" for x, y in points), *points[-1]))
     return curves, [Tick(100 - percent(tokens, top), amount(tokens)) for tokens in ticks(top, 5)]

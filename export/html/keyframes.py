@@ -1,4 +1,4 @@
-"""A lane's round as a list of moments, worked out here so that the page's script does no arithmetic on it."""
+"""A lane's round as a list of keyframes, precomputed so that the page's script calculates no metrics."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,14 +17,14 @@ PANE_METRICS = [METRICS[field] for field in ("ttft_ms", "tokens_per_s", "output_
 class Keyframe(NamedTuple):
     at: float
     """Seconds on the lane's own clock."""
-    doing: str
+    status: str
     figures: list[str]
     reasoning: str
     answer: str
-    """What arrived since the keyframe before."""
+    """`reasoning` and `answer` hold only the text that arrived since the previous keyframe."""
 
 
-def length_of(trace: Trace) -> float:
+def duration_of(trace: Trace) -> float:
     return max((trace.finished_at or 0) - trace.began_at, 0)
 
 
@@ -36,9 +36,9 @@ def by_round_and_lane(records: Iterable[Record]) -> dict[tuple[int, int], list[R
     return groups
 
 
-def _keyframe(trace: Trace, at: float, since: int, with_words: bool) -> Keyframe:
+def _keyframe(trace: Trace, at: float, since: int, with_text: bool) -> Keyframe:
     reasoning, answer = [], []
-    for content in trace.contents[since:] if with_words else ():
+    for content in trace.contents[since:] if with_text else ():
         if isinstance(content, Reasoning):
             reasoning.append(content.text)
         elif isinstance(content, Text):
@@ -54,14 +54,14 @@ def _keyframe(trace: Trace, at: float, since: int, with_words: bool) -> Keyframe
     )
 
 
-def keyframes(records: list[Record], final: Trace, step_s: float, with_words: bool) -> list[Keyframe]:
-    """One for the last event in each step, and the lane's result to close."""
-    began, length = final.began_at, length_of(final)
-    frames, trace, since = [_keyframe(Trace(), -1, 0, with_words)._replace(doing="ready")], Trace(), 0
+def keyframes(records: list[Record], final: Trace, step_s: float, with_text: bool) -> list[Keyframe]:
+    """A keyframe for the last event in each interval of `step_s`, and a final one with the lane's result."""
+    began, length = final.began_at, duration_of(final)
+    frames, trace, since = [_keyframe(Trace(), -1, 0, with_text)._replace(status="ready")], Trace(), 0
     times = [record.at - began for record in records]
     for record, at, following in zip(records, times, [*times[1:], length], strict=False):
         trace.apply(record.at, record.event)
         if 0 <= at < length and (at // step_s != following // step_s):
-            frames.append(_keyframe(trace, at, since, with_words))
+            frames.append(_keyframe(trace, at, since, with_text))
             since = len(trace.contents)
-    return [*frames, _keyframe(final, length, since, with_words)]
+    return [*frames, _keyframe(final, length, since, with_text)]

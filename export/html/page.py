@@ -24,16 +24,16 @@ _FOLDER = Path(__file__).parent
 _FIGURE_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " –×·→★…"
 
 
-def _variables(palette: Palette) -> str:
+def _css_variables(palette: Palette) -> str:
     roles = {f.name: value for f in fields(palette) if isinstance(value := getattr(palette, f.name), str)}
     roles |= {f"lane-{index}": colour for index, colour in enumerate(palette.lanes)}
     return "".join(f"--{role}:{colour};" for role, colour in roles.items())
 
 
-def _styles() -> str:
+def _css() -> str:
     fonts = "".join(embedded(face, _FIGURE_CHARACTERS) for face in (REGULAR, BOLD))
-    dark = f"@media screen and (prefers-color-scheme:dark){{:root{{{_variables(DARK)}}}}}"
-    return f":root{{{_variables(LIGHT)}}}{dark}\n{(_FOLDER / 'page.css').read_text('utf-8')}{fonts}"
+    dark = f"@media screen and (prefers-color-scheme:dark){{:root{{{_css_variables(DARK)}}}}}"
+    return f":root{{{_css_variables(LIGHT)}}}{dark}\n{(_FOLDER / 'page.css').read_text('utf-8')}{fonts}"
 
 
 def _load_values(playback: Playback, options: ExportOptions) -> dict[str, Any]:
@@ -66,9 +66,9 @@ def export(playback: Playback, options: ExportOptions) -> str:
         run=run,
         names=[one_line(name) for name in run.names],
         colours=len(DARK.lanes),
-        words=not options.numbers_only,
+        with_text=not options.numbers_only,
         created=run.header.created_at,
         summary=summary,
-        styles=_styles(),
+        styles=_css(),
         **values,
     )

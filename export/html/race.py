@@ -3,9 +3,8 @@
 import base64
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...common.text import counted, one_line, ordinal
 from ...race.metrics.definitions import METRICS
@@ -18,26 +17,24 @@ from ...race.results.summary import Summary
 from ...race.results.tables import standings_table
 from ...race.runs.race_run import Round, Run
 from . import charts
-from .keyframes import PANE_METRICS, Keyframe, by_round_and_lane, keyframes, length_of
+from .keyframes import PANE_METRICS, Keyframe, by_round_and_lane, duration_of, keyframes
 
-_MOST_REPLAYED_ROUNDS = 30
-_MOST_KEYFRAMES = 1500
+_MAX_REPLAYED_ROUNDS = 30
+_MAX_KEYFRAMES = 1500
 _SHORTEST_STEP_S = 0.01
-_HEADLINE = 160
+_MAX_HEADLINE_LENGTH = 160
 
 
-@dataclass(frozen=True)
-class LaneReplay:
+class LaneReplay(NamedTuple):
     trace: Trace
     result: str
     won: bool
     end: float
-    stretches: list[charts.Stretch]
+    phase_spans: list[charts.PhaseSpan]
     keyframes: list[Keyframe]
 
 
-@dataclass(frozen=True)
-class RoundReplay:
+class RoundReplay(NamedTuple):
     number: int
     length_s: float
     lanes: list[LaneReplay]
@@ -47,10 +44,10 @@ class RoundReplay:
 
 
 def _replay(
-    run: Run, round_: Round, records: dict[tuple[int, int], list[Record]], with_words: bool
+    run: Run, round_: Round, records: dict[tuple[int, int], list[Record]], with_text: bool
 ) -> RoundReplay:
-    length = round(max(_SHORTEST_STEP_S, *map(length_of, round_.traces)), 4)
-    step = max(length / _MOST_KEYFRAMES, _SHORTEST_STEP_S)
+    length = round(max(_SHORTEST_STEP_S, *map(duration_of, round_.traces)), 4)
+    step = max(length / _MAX_KEYFRAMES, _SHORTEST_STEP_S)
     places = {standing.lane: standing.place for standing in rank([round_], METRICS[run.header.metric])}
     recorded_as = run.rounds.index(round_) + 1
     lanes = [
@@ -58,9 +55,9 @@ def _replay(
             trace,
             ordinal(place) if (place := places[lane]) else activity(trace, 0),
             place == 1 and len(places) > 1,
-            charts.percent(length_of(trace), length),
-            charts.stretches(trace, length),
-            keyframes(records.get((recorded_as, lane), []), trace, step, with_words),
+            charts.percent(duration_of(trace), length),
+            charts.phase_spans(trace, length),
+            keyframes(records.get((recorded_as, lane), []), trace, step, with_text),
         )
         for lane, trace in enumerate(round_.traces)
     ]
@@ -72,16 +69,19 @@ def race_values(run: Run, summary: Summary, records: Iterable[Record], numbers_o
     script = Path(__file__).with_name("replay.js").read_text("utf-8")
     grouped = by_round_and_lane(records)
     rounds = run.timed_rounds or run.rounds[-1:]
-    replays = [_replay(run, r, grouped, not numbers_only) for r in rounds[-_MOST_REPLAYED_ROUNDS:]]
-    headline, standings = one_line(summary.title, _HEADLINE), rank(counted_rounds(run), summary.metric)
+    replays = [_replay(run, r, grouped, not numbers_only) for r in rounds[-_MAX_REPLAYED_ROUNDS:]]
+    headline, standings = (
+        one_line(summary.title, _MAX_HEADLINE_LENGTH),
+        rank(counted_rounds(run), summary.metric),
+    )
     return {
         "rounds": rounds,
         "headline": headline or f"A race of {counted(len(run.names), 'lane')}",
         "whole_prompt": summary.title if headline != summary.title.strip() else None,
         "asked": {r.number: question_in(run, r) for r in rounds} if len(summary.questions) > 1 else {},
         "replays": replays,
-        "opening_round": max(counted_rounds(run)[-1].number, replays[0].number),
-        "film": {
+        "initial_round": max(counted_rounds(run)[-1].number, replays[0].number),
+        "replay_data": {
             r.number: {"length": r.length_s, "lanes": [lane.keyframes for lane in r.lanes]} for r in replays
         },
         "pane_metrics": PANE_METRICS,

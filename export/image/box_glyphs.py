@@ -31,17 +31,17 @@ class Shape(NamedTuple):
     opacity: float = 1
 
 
-_WHOLE = Box(0, 0, CELL_WIDTH, CELL_HEIGHT)
+_FULL_CELL = Box(0, 0, CELL_WIDTH, CELL_HEIGHT)
 _STEPS = {"LEFT": (-1, 0), "RIGHT": (1, 0), "UP": (0, -1), "DOWN": (0, 1)}
 _AXES = {"HORIZONTAL": ("LEFT", "RIGHT"), "VERTICAL": ("UP", "DOWN")}
 _HALF_THICKNESS = {"LIGHT": 0.5, "SINGLE": 0.5, "HEAVY": 1.5, "DOUBLE": 1.5}
 _DASHES = {"DOUBLE": 2, "TRIPLE": 3, "QUADRUPLE": 4}
-_BEND = 4
+_CORNER_RADIUS = 4
 _Arms = dict[tuple[int, int], str]
 
 
 def _arms(name: str) -> _Arms:
-    """Unicode's names say it all: "DOWN LIGHT AND RIGHT HEAVY", or "HEAVY UP AND HORIZONTAL"."""
+    """The weight of each arm of a box character, parsed from a name such as "DOWN LIGHT AND RIGHT HEAVY"."""
     arms: _Arms = {}
     weight = "LIGHT"
     for part in name.split(" AND "):
@@ -52,8 +52,8 @@ def _arms(name: str) -> _Arms:
     return arms
 
 
-def _rail(step: tuple[int, int], start: float, offset: float, half: float) -> Box:
-    """From `start` beyond the cell's middle out to its edge, `offset` to one side of the middle."""
+def _stroke(step: tuple[int, int], start: float, offset: float, half: float) -> Box:
+    """A line from `start` past the cell's centre out to its edge, shifted sideways by `offset`."""
     across, down = step
     if across:
         left, right = sorted((_X + across * start, _X + across * _X))
@@ -69,9 +69,9 @@ def _lines(arms: _Arms) -> Shape:
         overlap = max((_HALF_THICKNESS[other] for other in beside.values() if other), default=0)
         if weight == "DOUBLE":
             for side, other in beside.items():
-                boxes.append(_rail((across, down), 0.5 if other == "DOUBLE" else -overlap, side, 0.5))
+                boxes.append(_stroke((across, down), 0.5 if other == "DOUBLE" else -overlap, side, 0.5))
         else:
-            boxes.append(_rail((across, down), -overlap, 0, _HALF_THICKNESS[weight]))
+            boxes.append(_stroke((across, down), -overlap, 0, _HALF_THICKNESS[weight]))
     return Shape(tuple(boxes))
 
 
@@ -85,13 +85,13 @@ def _dashes(name: str, count: int) -> Shape:
 
 def _corner(arms: _Arms) -> Shape:
     across, down = map(sum, zip(*arms, strict=True))
-    outer, inner, turn = _BEND + 0.5, _BEND - 0.5, int(across != down)
+    outer, inner, turn = _CORNER_RADIUS + 0.5, _CORNER_RADIUS - 0.5, int(across != down)
     path = (
         f"a{outer} {outer} 0 0 {turn} {-across * outer} {down * outer}h{across}"
         f"a{inner} {inner} 0 0 {1 - turn} {across * inner} {-down * inner}z"
     )
-    bend = Outline(_X + across * _BEND, _Y - down / 2, path)
-    return Shape(tuple(_rail(step, _BEND, 0, 0.5) for step in arms), (bend,))
+    bend = Outline(_X + across * _CORNER_RADIUS, _Y - down / 2, path)
+    return Shape(tuple(_stroke(step, _CORNER_RADIUS, 0, 0.5) for step in arms), (bend,))
 
 
 def _box_drawing(name: str) -> Shape | None:
@@ -105,11 +105,11 @@ def _box_drawing(name: str) -> Shape | None:
 def _block(character: str) -> Shape:
     code = ord(character)
     if "▁" <= character <= "█":
-        return Shape((_WHOLE._replace(top=CELL_HEIGHT * (0x2588 - code) / 8),))
+        return Shape((_FULL_CELL._replace(top=CELL_HEIGHT * (0x2588 - code) / 8),))
     if "▉" <= character <= "▏":
-        return Shape((_WHOLE._replace(right=CELL_WIDTH * (0x2590 - code) / 8),))
+        return Shape((_FULL_CELL._replace(right=CELL_WIDTH * (0x2590 - code) / 8),))
     if "░" <= character <= "▓":
-        return Shape((_WHOLE,), opacity=(code - 0x2590) / 4)
+        return Shape((_FULL_CELL,), opacity=(code - 0x2590) / 4)
     if "▖" <= character <= "▟":
         corners = [
             (_X * (side == "RIGHT"), _Y * (level == "LOWER"))
@@ -117,7 +117,7 @@ def _block(character: str) -> Shape:
         ]
         return Shape(tuple(Box(x, y, x + _X, y + _Y) for x, y in corners))
     edges = {"▀": {"bottom": _Y}, "▐": {"left": _X}, "▔": {"bottom": _Y / 4}, "▕": {"left": _X * 7 / 4}}
-    return Shape((_WHOLE._replace(**edges[character]),))
+    return Shape((_FULL_CELL._replace(**edges[character]),))
 
 
 def _disc(x: float, y: float, radius: float, clockwise: bool = True) -> Outline:
@@ -136,7 +136,7 @@ def _braille(character: str) -> Shape:
     )
 
 
-# These end or sit on a line, so they must be level with it.
+# These markers sit on box lines, so they must be aligned with them.
 _MARKERS = {
     "●": Shape(outlines=(_disc(_X, _Y, 4),)),
     "○": Shape(outlines=(_disc(_X, _Y, 4), _disc(_X, _Y, 3, clockwise=False))),
@@ -148,7 +148,7 @@ _MARKERS = {
 
 @cache
 def shape_of(text: str) -> Shape | None:
-    """None for what a font should draw."""
+    """The geometry of a character, or None if a font should draw it."""
     if len(text) != 1:
         return None
     if "─" <= text <= "╿":

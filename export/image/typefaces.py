@@ -1,4 +1,4 @@
-"""The fonts that pictures carry with them."""
+"""The bundled fonts, and their embedding in exports."""
 
 import base64
 import io
@@ -33,13 +33,13 @@ def _characters(face: Face) -> frozenset[str]:
 
 @cache
 def face_for(text: str, bold: bool = False, italic: bool = False) -> Face | None:
-    """None for text that is left to the reader's own fonts, such as Chinese and emoji."""
+    """The bundled font that covers `text`, or None if it needs a system font (Chinese, emoji)."""
     preferred = BOLD if bold else ITALIC if italic else REGULAR
     return next((face for face in (preferred, SYMBOLS) if _characters(face).issuperset(text)), None)
 
 
 def embedded(face: Face, text: str) -> str:
-    """A CSS rule that holds the face's glyphs for this text."""
+    """An @font-face rule that embeds the subset of the font needed for `text`."""
     # No ligatures, so that "->" stays two cells. The names that are kept include the font's licence.
     options = subset.Options(layout_features=[], hinting=False, name_IDs=[0, 1, 2, 13, 14])
     options.drop_tables += ["FFTM"]

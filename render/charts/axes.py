@@ -6,7 +6,7 @@ from ...common.text import amount
 
 
 def headroom(value: float) -> float:
-    """An axis that grows in steps, so that marks move along it instead of standing at its end."""
+    """Rounds an axis limit up. The axis then grows in steps, so points move instead of staying at its end."""
     power = 10 ** math.floor(math.log10(value))
     return next(power * factor for factor in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if power * factor >= value)
 
@@ -26,7 +26,7 @@ def seconds_label(seconds: float) -> str:
 
 
 def place_labels(labels: list[tuple[int, str]], width: int) -> str:
-    """Each label centred on its column where there is room, and left out where it would touch another."""
+    """Centres each label on its column, leaving out any that would touch the one before."""
     row = ""
     for column, label in labels:
         start = min(max(column - (len(label) - 1) // 2, 0), width - len(label))
@@ -35,12 +35,12 @@ def place_labels(labels: list[tuple[int, str]], width: int) -> str:
     return row[:width].ljust(width)
 
 
-def round_step(span: float, most_ticks: int, factors: tuple[float, ...] = (1, 2, 5, 10)) -> float:
-    rough = span / max(most_ticks, 1)
+def round_step(span: float, max_ticks: int, factors: tuple[float, ...] = (1, 2, 5, 10)) -> float:
+    rough = span / max(max_ticks, 1)
     power = 10 ** math.floor(math.log10(rough))
     return next(power * factor for factor in factors if power * factor >= rough * 0.999)
 
 
-def ticks(span: float, most: int) -> list[float]:
-    step = round_step(span, most)
+def ticks(span: float, max_ticks: int) -> list[float]:
+    step = round_step(span, max_ticks)
     return [step * index for index in range(int(span / step + 1e-9) + 1)]

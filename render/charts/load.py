@@ -14,39 +14,26 @@ from .axes import headroom, number_label, time_span
 from .plot import POINT, Series, axis_labels, dot_columns, plot
 
 LoadChart = Callable[[Styles, LoadRun, float, int, int], list[Line]]
+_Sampler = Callable[[int, range], float | None]
+"""Returns a lane's value over a range of ticks."""
 _SMOOTH_S = 2.0
 
 
 def _over_time(
-    styles: Styles,
-    run: LoadRun,
-    at: float,
-    width: int,
-    height: int,
-    value: Callable[[int, range], float | None],
+    styles: Styles, run: LoadRun, at: float, width: int, height: int, sample: _Sampler
 ) -> list[Line]:
-    """`value` gives a lane's figure over a stretch of ticks."""
     start = run.steps[0].began_at if run.steps else at
     span, dots = time_span(at - start, not run.running), dot_columns(width)
     first, last = int(start / TICK_S), int(at / TICK_S)
     stride = max(round(span / dots / TICK_S), 1)
-    window = max(round(min(_SMOOTH_S, span / 16) / TICK_S), stride)
-    # A tick that is only partly over would read as a drop.
-    ends = range(first + 2, last + 1, stride)
-    series = [
-        Series(
-            lane_letter(lane),
-            styles.palette.lane(lane),
-            [
-                (
-                    round((end * TICK_S - start) / span * (dots - 1)),
-                    value(lane, range(max(end - window, first + 1), end)),
-                )
-                for end in ends
-            ],
-        )
-        for lane in range(len(run.names))
-    ]
+    smoothing = max(round(min(_SMOOTH_S, span / 16) / TICK_S), stride)
+    # The current tick is left out: it is incomplete, and would look like a drop.
+    windows = [range(max(end - smoothing, first + 1), end) for end in range(first + 2, last + 1, stride)]
+    columns = [round((window.stop * TICK_S - start) / span * (dots - 1)) for window in windows]
+    series: list[Series] = []
+    for lane in range(len(run.names)):
+        points = [(x, sample(lane, window)) for x, window in zip(columns, windows, strict=True)]
+        series.append(Series(lane_letter(lane), styles.palette.lane(lane), points))
     return plot(styles, series, width, height, axis_labels(span, width))
 
 
@@ -55,64 +42,56 @@ def _throughput(styles: Styles, run: LoadRun, at: float, width: int, height: int
     for request in run.open.values():
         request.spread_tokens(streaming[request.lane])
 
-    def value(lane: int, stretch: range) -> float:
+    def sample(lane: int, window: range) -> float:
         done = run.histories[lane].tokens
-        return (
-            sum(done.get(tick, 0) + streaming[lane].get(tick, 0) for tick in stretch) / len(stretch) / TICK_S
-        )
+        tokens = sum(done.get(tick, 0) + streaming[lane].get(tick, 0) for tick in window)
+        return tokens / len(window) / TICK_S
 
-    return _over_time(styles, run, at, width, height, value)
+    return _over_time(styles, run, at, width, height, sample)
 
 
 def _first_token(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
-    def value(lane: int, stretch: range) -> float | None:
-        found = list(filter(None, map(run.histories[lane].first_tokens.get, stretch)))
+    def sample(lane: int, window: range) -> float | None:
+        found = list(filter(None, map(run.histories[lane].first_tokens.get, window)))
         return sum(total for total, _ in found) / sum(count for _, count in found) if found else None
 
-    return _over_time(styles, run, at, width, height, value)
+    return _over_time(styles, run, at, width, height, sample)
 
 
-def _open(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
-    counts = [
-        list(accumulate(each.opened[tick] for tick in range(int(at / TICK_S) + 1))) for each in run.histories
+def _open_requests(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
+    ticks = range(int(at / TICK_S) + 1)
+    counts = [list(accumulate(history.opened[tick] for tick in ticks)) for history in run.histories]
+    return _over_time(styles, run, at, width, height, lambda lane, window: counts[lane][window[-1]])
+
+
+def _step_points(run: LoadRun, lane: int) -> list[tuple[float, float, str]]:
+    """The requests served per second, median total time and marker of each completed step."""
+    knee_step = knee(run, lane)
+    return [
+        (served, latency, KNEE if knee_step is outcome.step else POINT)
+        for outcome in outcomes(run, lane)
+        if outcome.whole
+        and (served := outcome.per_s(outcome.stats.ok))
+        and (latency := outcome.median_total_ms)
+        and latency != FAILED
     ]
-    return _over_time(styles, run, at, width, height, lambda lane, stretch: counts[lane][stretch[-1]])
 
 
-def _trade_off(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
-    measured = [
-        [
-            (served, latency, KNEE if bend is outcome.step else POINT)
-            for outcome in outcomes(run, lane)
-            if outcome.whole
-            and (served := outcome.per_s(outcome.stats.ok))
-            and (latency := outcome.median_total_ms)
-            and latency != FAILED
-        ]
-        for lane in range(len(run.names))
-        for bend in [knee(run, lane)]
-    ]
-    span, dots = (
-        headroom(max((point[0] for lane in measured for point in lane), default=1)),
-        dot_columns(width),
-    )
-    series = [
-        Series(
-            lane_letter(lane),
-            styles.palette.lane(lane),
-            [(round(served / span * (dots - 1)), latency) for served, latency, _ in points],
-            "".join(mark for _, _, mark in points),
-        )
-        for lane, points in enumerate(measured)
-    ]
-    return plot(
-        styles, series, width, height, axis_labels(span, width, lambda tick: f"{number_label(tick)}/s")
-    )
+def _latency_by_rate(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
+    measured = [_step_points(run, lane) for lane in range(len(run.names))]
+    span = headroom(max((served for steps in measured for served, _, _ in steps), default=1))
+    series: list[Series] = []
+    for lane, steps in enumerate(measured):
+        points = [(round(served / span * (dot_columns(width) - 1)), latency) for served, latency, _ in steps]
+        markers = "".join(marker for _, _, marker in steps)
+        series.append(Series(lane_letter(lane), styles.palette.lane(lane), points, markers))
+    labels = axis_labels(span, width, lambda tick: f"{number_label(tick)}/s")
+    return plot(styles, series, width, height, labels)
 
 
 LOAD_CHARTS: list[tuple[str, str, LoadChart]] = [
     ("throughput", "tok/s", _throughput),
-    ("total time by requests served", "ms", _trade_off),
+    ("total time by requests served", "ms", _latency_by_rate),
     ("mean first token", "ms", _first_token),
-    ("open requests", "", _open),
+    ("open requests", "", _open_requests),
 ]

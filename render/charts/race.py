@@ -1,4 +1,4 @@
-"""The four charts, and which of them are on show."""
+"""The four charts of a race, and the order in which they are shown."""
 
 from collections.abc import Callable
 
@@ -11,12 +11,11 @@ from .gap_histogram import draw_gaps
 from .plot import POINT, Series, axis_labels, chart_panel, dot_columns, plot
 
 Chart = Callable[[View, int, int], list[Line]]
+_Sampler = Callable[[LaneView, list[float]], list[float | None]]
 _ROLLING_S = 1.0
 
 
-def _over_time(
-    view: View, width: int, height: int, sample: Callable[[LaneView, list[float]], list[float | None]]
-) -> list[Line]:
+def _over_time(view: View, width: int, height: int, sample: _Sampler) -> list[Line]:
     span, dots = time_span(view.elapsed, view.finished), dot_columns(width)
     step = span / (dots - 1)
     series: list[Series] = []
@@ -45,10 +44,9 @@ def _speed(view: View, width: int, height: int) -> list[Line]:
         speeds: list[float | None] = []
         for at in times:
             since = max(at - window, first)
-            settled = at >= stream.chunks.at[1] and at - since >= min(window, lane.elapsed) / 5 > 0
-            speeds.append(
-                (stream.tokens_by(at) - stream.tokens_by(since)) / (at - since) if settled else None
-            )
+            span = at - since
+            measurable = at >= stream.chunks.at[1] and span >= min(window, lane.elapsed) / 5 > 0
+            speeds.append((stream.tokens_by(at) - stream.tokens_by(since)) / span if measurable else None)
         return speeds
 
     return _over_time(view, width, height, sample)
@@ -77,7 +75,7 @@ _CHARTS: list[tuple[str, str, Chart]] = [
 
 
 def draw_chart(view: View, slot: int, width: int, height: int) -> list[Line]:
-    """With several rounds, their chart comes second."""
+    """Draws the chart in `slot`. In a run of several rounds, the chart by round comes second."""
     order = [0, 3, 1, 2] if view.run and view.run.planned_rounds > 1 else [0, 1, 2, 3]
     number = (view.options.first_chart + slot) % len(order)
     title, unit, draw = _CHARTS[order[number]]

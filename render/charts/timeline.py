@@ -1,4 +1,4 @@
-"""Every lane on one time axis, with what it was doing at each moment."""
+"""The timeline: every lane on one time axis, showing its phase at each moment."""
 
 from functools import partial
 from math import ceil, inf
@@ -11,12 +11,12 @@ from ...common.text import duration, figure, ordinal
 from ...race.metrics.definitions import first_audible_ms
 from ...race.metrics.trace import STALL_S
 from ..layout import split
-from ..lines import Line, Styles, runs, shorten_name
+from ..lines import Line, Styles, merge_cells, shorten_name, side_by_side
 from ..view import LaneView, View
 from .axes import place_labels, seconds_label, ticks, time_span
 from .waveform import Loudness, is_stalled, loudness, reply_loudness, wave_column
 
-# Each phase has its own shape, since colour is taken by the lanes.
+# Phases differ by symbol, since colour identifies the lane.
 _MARKS = {
     "waiting": "·",
     "retrying": "×",
@@ -25,13 +25,13 @@ _MARKS = {
     "answering": "━",
     "stalled": "╌",
 }
-_TROUBLE = ("retrying", "throttled", "stalled")
-_EVEN_SOUND = "⠶"
-_NAMED_FROM = 44
+_WARNING_PHASES = ("retrying", "throttled", "stalled")
+_FLAT_WAVE = "⠶"
+_MIN_WIDTH_FOR_NAMES = 44
 _LAST_ROUND = " the last round   "
-# How much of a reply is shown after its first sound or last stall, however soon it was all delivered.
-_LEAST_REPLY_S = 1.5
-# How much of a question is shown while the axis is still short.
+# Seconds of a reply to show after its first sound or last stall, even if it was delivered sooner.
+_MIN_REPLY_S = 1.5
+# Seconds of a spoken question to show while the axis is still short.
 _QUESTION_S = 3
 
 
@@ -47,69 +47,65 @@ def legend(styles: Styles, speech: bool = False) -> Line:
 
 
 def _phases(lane: LaneView, cells: int, step: float) -> list[str]:
-    """What the lane was doing in the middle of each cell."""
+    """The lane's phase at the midpoint of each cell."""
     trace, found = lane.trace, ["waiting"] * cells
 
     def cell_at(at: float) -> int:
         return min(max(ceil((at - lane.began) / step - 0.5), 0), cells)
 
-    # Until there is a sound, a listener hears nothing of what a lane is doing.
+    # A speech lane counts as waiting until its first sound, since a listener hears nothing before that.
     shown = ("retrying", "throttled") if trace.speaks else _MARKS
     for at, phase in trace.phases:
         found[cell_at(at) :] = [phase if phase in shown else "waiting"] * (cells - cell_at(at))
     quiet_since, until = trace.chunks.at[-1] if trace.chunks else inf, lane.began + lane.elapsed
-    for start, end in trace.chunks.stalls + [(quiet_since, until)] * (until - quiet_since >= STALL_S):
+    current_stall = [(quiet_since, until)] if until - quiet_since >= STALL_S else []
+    for start, end in trace.chunks.stalls + current_stall:
         for cell in range(cell_at(start), cell_at(end)):
             found[cell] = "stalled" if found[cell] in ("thinking", "answering") else found[cell]
     return found
 
 
-def _reach(lane: LaneView) -> float:
+def _shown_seconds(lane: LaneView) -> float:
     speech, until = lane.trace.speech, lane.began + lane.elapsed
     if speech.audible_at is not None:
         resumed_at = max(speech.audible_at, sum(speech.stalls[-1]) if speech.stalls else 0)
-        until = max(until, min(resumed_at + _LEAST_REPLY_S, speech.ends_at))
+        until = max(until, min(resumed_at + _MIN_REPLY_S, speech.ends_at))
     return until - lane.began
 
 
-def _sound(view: View, loud: Loudness, start: float, end: float) -> str:
+def _wave_cell(view: View, loud: Loudness, start: float, end: float) -> str:
     if view.options.numbers_only:
-        return _EVEN_SOUND
-    # Only peaks fill the row, or the lanes would run into each other.
+        return _FLAT_WAVE
+    # Scaled down so that only peaks fill the row; otherwise neighbouring lanes would merge.
     return wave_column(lambda start, end: loud(start, end) * 0.85, start, end, rows=1)
 
 
 def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
-    """The end of the user's speech, which is left of zero."""
+    """The waveform of the end of the user's speech, drawn to the left of time zero."""
     spoke = lane.trace.spoke
     if spoke is None:
         return [view.styles.space(cells)]
-    said = (
-        min(view.at, lane.trace.finished_at or view.at) - lane.trace.spoke_at
-        if spoke.paced
-        else spoke.seconds
-    )
+    until = min(view.at, lane.trace.finished_at or view.at)
+    spoken_s = until - lane.trace.spoke_at if spoke.paced else spoke.seconds
     loud = partial(loudness, spoke.levels)
     starts = (spoke.seconds - (cells - cell) * step for cell in range(cells))
-    marks = (_sound(view, loud, at, at + step) if -step < at < said else " " for at in starts)
+    marks = (_wave_cell(view, loud, at, at + step) if -step < at < spoken_s else " " for at in starts)
     return [Segment("".join(marks), view.styles.muted)]
 
 
 def _marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[str, Style]]:
     styles, speech, coloured = view.styles, lane.trace.speech, view.styles(lane.colour)
-    looks = {
-        phase: (mark, styles.warning if phase in _TROUBLE else coloured) for phase, mark in _MARKS.items()
-    }
-    marks = [looks[phase] for phase in _phases(lane, cells, step)]
+    by_phase = {p: (mark, styles.warning if p in _WARNING_PHASES else coloured) for p, mark in _MARKS.items()}
+    marks = [by_phase[phase] for phase in _phases(lane, cells, step)]
     if speech.audible_at is not None:
         for cell in range(max(ceil((speech.audible_at - lane.began) / step - 0.5), 0), cells):
             start, end = lane.began + cell * step, lane.began + (cell + 1) * step
-            heard = _sound(view, partial(reply_loudness, speech), start, end), coloured
-            marks[cell] = looks["stalled"] if is_stalled(view, lane, start, end) else heard
+            heard = _wave_cell(view, partial(reply_loudness, speech), start, end), coloured
+            marks[cell] = by_phase["stalled"] if is_stalled(view, lane, start, end) else heard
     return marks
 
 
-def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Line:
+def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -> Line:
     styles, trace, origin = view.styles, lane.trace, lane.began
     if not trace.phases:
         return [Segment("·" * width, styles.line)]
@@ -118,64 +114,66 @@ def _bar(view: View, lane: LaneView, width: int, span: float, timed: bool) -> Li
         until = trace.speech.ends_at if view.finished else min(trace.speech.ends_at, view.at)
     cells = min(round((until - origin) / step), width - 1)
     marks = _marks(view, lane, cells, step)
-    bar, coloured = runs([mark for mark, _ in marks], [style for _, style in marks]), styles(lane.colour)
+    bar, coloured = (
+        merge_cells([mark for mark, _ in marks], [style for _, style in marks]),
+        styles(lane.colour),
+    )
     if trace.status is None:
         return [*bar, Segment("▶", coloured)]
     if not trace.can_win:
         return [*bar, Segment("✗", styles.muted if trace.status == "cancelled" else styles.error)]
-    # The last round's places would pass for the result, and may not be it.
+    # After several rounds, the last round's place could be mistaken for the overall result.
     place = f" {ordinal(lane.place)}" if lane.place and not lane.overall else ""
     time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
     if trace.speech and view.metric.of_speech:
         time = figure(first_audible_ms(trace), "ms")
-    plays_on = trace.speech and trace.speech.ends_at > origin + (cells + 1) * step
+    overflows = trace.speech and trace.speech.ends_at > origin + (cells + 1) * step
     return [
         *bar,
-        Segment("…" if plays_on else "■", coloured),
+        Segment("…" if overflows else "■", coloured),
         Segment(place, styles(lane.colour, bold=True) if lane.place == 1 else styles.text),
-        Segment(f" {time}" if timed else "", styles.muted),
+        Segment(f" {time}" if show_time else "", styles.muted),
     ]
 
 
 def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
-    styles, named = view.styles, width >= _NAMED_FROM
+    styles, show_names = view.styles, width >= _MIN_WIDTH_FOR_NAMES
     letters = max(len(lane.letter) for lane in view.lanes)
-    names = min(max(cell_len(lane.name) for lane in view.lanes), width // 4) + 2 if named else 0
-    room = width - letters - 2 - names - (13 if named else 6)
-    span = time_span(max(map(_reach, view.lanes)), view.finished)
-    asked_s = max(lane.trace.spoke.seconds if lane.trace.spoke else 0 for lane in view.lanes)
-    asked_s = min(asked_s, span / 2 if view.finished else max(span / 2, _QUESTION_S))
-    asked = int(asked_s / (asked_s + span) * (room - 1))
-    left, bar = letters + 2 + names + asked, room - asked
+    names = min(max(cell_len(lane.name) for lane in view.lanes), width // 4) + 2 if show_names else 0
+    room = width - letters - 2 - names - (13 if show_names else 6)
+    span = time_span(max(map(_shown_seconds, view.lanes)), view.finished)
+    question_s = max(lane.trace.spoke.seconds if lane.trace.spoke else 0 for lane in view.lanes)
+    question_s = min(question_s, span / 2 if view.finished else max(span / 2, _QUESTION_S))
+    question_cells = int(question_s / (question_s + span) * (room - 1))
+    left, bar = letters + 2 + names + question_cells, room - question_cells
     rows: list[Line] = [
         [
             Segment(f" {lane.letter:<{letters}} ", styles(lane.colour, bold=True)),
-            *styles.fit([Segment(shorten_name(lane.name, names - 2) if named else "", styles.text)], names),
-            *(_question(view, lane, asked, span / (bar - 1)) if asked else ()),
-            *_bar(view, lane, bar, span, timed=named),
+            *styles.fit(
+                [Segment(shorten_name(lane.name, names - 2) if show_names else "", styles.text)], names
+            ),
+            *(_question(view, lane, question_cells, span / (bar - 1)) if question_cells else ()),
+            *_bar(view, lane, bar, span, show_time=show_names),
         ]
         for lane in lanes
     ]
-    labels = [
-        (round(tick / span * (bar - 1)), seconds_label(tick)) for tick in ticks(span, max(bar // 12, 3))
-    ]
-    caption = "question " if asked >= len("question ") else ""
+    labels = [(round(at / span * (bar - 1)), seconds_label(at)) for at in ticks(span, max(bar // 12, 3))]
+    caption = "question " if question_cells >= len("question ") else ""
     if not caption and view.lanes[0].overall and left >= len(_LAST_ROUND):
         caption = _LAST_ROUND.ljust(left)
-    axis = [
-        styles.space(left - len(caption)),
-        Segment(caption + place_labels(labels, width - left), styles.faint),
+    axis = Segment(caption + place_labels(labels, width - left), styles.faint)
+    return [
+        *styles.block(rows, width, height - 1),
+        styles.fit([styles.space(left - len(caption)), axis], width),
     ]
-    return [*styles.block(rows, width, height - 1), styles.fit(axis, width)]
 
 
 def draw_timeline(view: View, width: int, height: int, columns: int) -> list[Line]:
     room = (height - 1) * columns
     first = (view.options.selected or 0) // room * room
     lanes = view.lanes[first : first + room]
-    each = ceil(len(lanes) / columns)
-    drawn = [
-        _column(view, lanes[index * each : (index + 1) * each], size, height)
+    per_column = ceil(len(lanes) / columns)
+    return side_by_side(
+        _column(view, lanes[index * per_column : (index + 1) * per_column], size, height)
         for index, (_, size) in enumerate(split(0, width, columns))
-    ]
-    return [[segment for column in drawn for segment in column[row]] for row in range(height)]
+    )

@@ -1,4 +1,4 @@
-"""A reply's sound as its player meets it: what has played, what is buffered, and where it stalled."""
+"""The waveform of a spoken reply, showing what has played, what is buffered and where playback stalled."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,22 +8,22 @@ from rich.segment import Segment
 
 from ...providers.audio.pcm import LEVEL_S
 from ...race.metrics.audio_playout import Speech
-from ..lines import BRAILLE_DOTS, Line, blend, braille, runs
+from ..lines import BRAILLE_DOTS, Line, blend, braille, merge_cells
 from ..view import LaneView, View
 from .axes import headroom
 
 Loudness = Callable[[float, float], float]
-"""From 0 to 1, between two times. 0 is no audio at all."""
+"""Returns the loudness between two times, from 0 (no audio at all) to 1."""
 
 _SHORTEST_SPAN_S = 4
 _LOUD, _FAINTEST = 190, 0.001
 
 
 def loudness(levels: Sequence[int], start: float, end: float) -> float:
-    """A mean, since the peak of any long stretch is much the same."""
+    """The mean level between two times. Peaks would be nearly the same for any long interval."""
     first = max(int(start / LEVEL_S), 0)
-    some = levels[first : max(int(end / LEVEL_S), first + 1)] if end > max(start, 0) else ()
-    return min(max(sum(some) / len(some) / _LOUD, _FAINTEST), 1) if some else 0
+    window = levels[first : max(int(end / LEVEL_S), first + 1)] if end > max(start, 0) else ()
+    return min(max(sum(window) / len(window) / _LOUD, _FAINTEST), 1) if window else 0
 
 
 def reply_loudness(speech: Speech, start: float, end: float) -> float:
@@ -31,7 +31,7 @@ def reply_loudness(speech: Speech, start: float, end: float) -> float:
 
 
 def wave_column(loud: Loudness, start: float, end: float, rows: int) -> str:
-    """One cell for each row: two bars, mirrored about the middle."""
+    """One column of the waveform, one character per row: two bars, mirrored about the middle."""
     middle = (start + end) / 2
     return _column(math.ceil(loud(start, middle) * rows * 2), math.ceil(loud(middle, end) * rows * 2), rows)
 
@@ -39,8 +39,8 @@ def wave_column(loud: Loudness, start: float, end: float, rows: int) -> str:
 @cache
 def _column(left: int, right: int, rows: int) -> str:
     cells = [0] * rows
-    for dots, reach in zip(BRAILLE_DOTS, (left, right), strict=True):
-        for dot in range(rows * 2 - reach, rows * 2 + reach):
+    for dots, half_height in zip(BRAILLE_DOTS, (left, right), strict=True):
+        for dot in range(rows * 2 - half_height, rows * 2 + half_height):
             cells[dot // 4] |= dots[dot % 4]
     return "".join(map(braille, cells))
 
@@ -52,25 +52,27 @@ def is_stalled(view: View, lane: LaneView, start: float, end: float) -> bool:
 
 
 def draw_waveform(view: View, lane: LaneView, width: int, height: int) -> list[Line]:
-    """The wave, over a track with the playhead."""
+    """Draws the waveform, and under it a track with the playhead."""
     styles, trace, speech, rows = view.styles, lane.trace, lane.trace.speech, height - 1
     if speech.first_at is None:
         return [*([] for _ in range(rows)), [Segment("─" * width, styles.line)]]
     length = (speech.ends_at if trace.status or trace.end else max(speech.ends_at, view.at)) - speech.first_at
     step = (length if trace.status else headroom(max(length, _SHORTEST_SPAN_S))) / width
     filled = min(math.ceil(length / step - 1e-6), width)
-    head = None if lane.playhead is None else min(int((lane.playhead - speech.first_at) / step), filled - 1)
-    band = blend(styles.palette.warning, styles.palette.ground, 0.14)
+    playhead = (
+        None if lane.playhead is None else min(int((lane.playhead - speech.first_at) / step), filled - 1)
+    )
+    stall_background = blend(styles.palette.warning, styles.palette.background, 0.14)
     columns, cell_styles, marks, mark_styles = [], [], [], []
     for cell in range(filled):
         start, end = speech.first_at + cell * step, speech.first_at + (cell + 1) * step
         stalled = is_stalled(view, lane, start, end)
-        colour = styles.palette.text if cell == head else lane.colour
-        if head is not None and cell > head:
-            colour = blend(colour, styles.palette.ground, 0.42)
+        colour = styles.palette.text if cell == playhead else lane.colour
+        if playhead is not None and cell > playhead:
+            colour = blend(colour, styles.palette.background, 0.42)
         columns.append(wave_column(partial(reply_loudness, speech), start, end, rows))
-        cell_styles.append(styles(colour, on=band if stalled else None))
-        marks.append("●" if cell == head else "╌" if stalled else "─")
-        mark_styles.append(styles(styles.palette.warning, on=band) if stalled else styles(colour))
-    wave = [runs([column[row] for column in columns], cell_styles) for row in range(rows)]
-    return [*wave, [*runs(marks, mark_styles), Segment("─" * (width - filled), styles.line)]]
+        cell_styles.append(styles(colour, on=stall_background if stalled else ""))
+        marks.append("●" if cell == playhead else "╌" if stalled else "─")
+        mark_styles.append(styles(styles.palette.warning, on=stall_background) if stalled else styles(colour))
+    wave = [merge_cells([column[row] for column in columns], cell_styles) for row in range(rows)]
+    return [*wave, [*merge_cells(marks, mark_styles), Segment("─" * (width - filled), styles.line)]]

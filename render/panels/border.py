@@ -1,4 +1,4 @@
-"""The border around a panel, with words set into its top and bottom."""
+"""The border around a panel, with labels in its top and bottom edges."""
 
 from collections.abc import Container, Sequence
 
@@ -11,15 +11,15 @@ from ..text.wrap import paragraph
 
 _ROUNDED, _HEAVY = "╭╮╰╯─│", "┏┓┗┛━┃"
 Labels = tuple[Line, Line]
-"""For the left end and the right end."""
+"""The labels at the left and right ends of an edge."""
 
 
-def room_for_labels(width: int) -> int:
-    """What two labels may take between them."""
+def label_space(width: int) -> int:
+    """The cells available to the two labels on an edge."""
     return width - 7
 
 
-def framed(
+def bordered(
     styles: Styles,
     body: Sequence[Line],
     width: int,
@@ -29,29 +29,26 @@ def framed(
     heavy: bool = False,
     thumb: Container[int] = (),
 ) -> list[Line]:
-    """`body` must be `width - 4` wide. `thumb` holds the rows that a scroll bar covers."""
+    """Draws a border around `body`, which must be `width - 4` wide. `thumb` is the scroll bar's rows."""
     style = style or styles.line
-    top_left, top_right, bottom_left, bottom_right, across, down = _HEAVY if heavy else _ROUNDED
+    top_left, top_right, bottom_left, bottom_right, horizontal, vertical = _HEAVY if heavy else _ROUNDED
 
     def edge(start: str, labels: Labels, end: str) -> Line:
         left, right = ([styles.space(1), *label, styles.space(1)] if label else [] for label in labels)
         if width_of(left) + width_of(right) > width - 2:
             right = []
-        fill = Segment(across * (width - 2 - width_of(left) - width_of(right)), style)
+        fill = Segment(horizontal * (width - 2 - width_of(left) - width_of(right)), style)
         return [Segment(start, style), *styles.fit([*left, fill, *right], width - 2), Segment(end, style)]
 
-    left, right, scrolled = (
-        Segment(f"{down} ", style),
-        Segment(f" {down}", style),
-        Segment(" ┃", styles.muted),
-    )
+    left, right = Segment(f"{vertical} ", style), Segment(f" {vertical}", style)
+    scroll_bar = Segment(" ┃", styles.muted)
     return [
         edge(top_left, top, top_right),
-        *([left, *line, scrolled if row in thumb else right] for row, line in enumerate(body)),
+        *([left, *line, scroll_bar if row in thumb else right] for row, line in enumerate(body)),
         edge(bottom_left, bottom, bottom_right),
     ]
 
 
 def too_small(styles: Styles, width: int, height: int) -> list[Line]:
-    words = f"Make the window larger: {MIN_WIDTH}×{MIN_HEIGHT} at least."
-    return styles.middle(paragraph(words, styles.muted, width), width, height)
+    message = f"Make the window larger: {MIN_WIDTH}×{MIN_HEIGHT} at least."
+    return styles.centre_block(paragraph(message, styles.muted, width), width, height)

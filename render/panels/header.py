@@ -11,12 +11,7 @@ from ..view import View
 
 
 def status_line(
-    styles: Styles,
-    run: BaseRun | None,
-    simulated: bool,
-    badges: list[str],
-    notes: list[Segment],
-    clock_s: float,
+    styles: Styles, run: BaseRun | None, simulated: bool, badges: list[str], notes: Line, clock_s: float
 ) -> Line:
     """The right end of the top row: badges, any other notes, and the clock."""
     palette = styles.palette
@@ -34,11 +29,8 @@ def title_row(styles: Styles, title: str, prompt: str, files: list[str], status:
     left = [Segment(f" {title}  ", styles(styles.palette.accent, bold=True))]
     room = width - width_of(left) - width_of(status) - 1
     attached = shorten("  + " + ", ".join(map(one_line, files)), room // 2) if files else ""
-    left += [
-        Segment(shorten(one_line(prompt), room - len(attached)), styles.strong),
-        Segment(attached, styles.muted),
-    ]
-    return styles.spread(left, status, width)
+    question = Segment(shorten(one_line(prompt), room - len(attached)), styles.strong)
+    return styles.spread([*left, question, Segment(attached, styles.muted)], status, width)
 
 
 def _race_notes(view: View, shown_panes: range) -> list[Segment]:
@@ -54,10 +46,8 @@ def _race_notes(view: View, shown_panes: range) -> list[Segment]:
 
 
 def draw_header(view: View, width: int, height: int, shown_panes: range) -> list[Line]:
-    styles = view.styles
-    status = status_line(
-        styles, view.run, view.simulated, view.badges, _race_notes(view, shown_panes), view.elapsed
-    )
+    styles, notes = view.styles, _race_notes(view, shown_panes)
+    status = status_line(styles, view.run, view.simulated, view.badges, notes, view.elapsed)
     key = tint_legend(styles, view.options.tint)
     if key and height == 1:
         return [styles.spread([styles.space(1), *key], status, width)]

@@ -1,4 +1,4 @@
-"""A pane's live numbers, for text and for speech. Each keeps its width, so nothing beside it moves."""
+"""A pane's live numbers, for text and for speech. Each has a fixed width, so its neighbours never move."""
 
 from collections.abc import Container
 from itertools import chain
@@ -13,11 +13,11 @@ from ..lines import Line, width_of
 from ..view import LaneView, View
 
 _BARS = "▁▂▃▄▅▆"
-COUNT_FITS_FROM = 28
+MIN_WIDTH_FOR_COUNT = 28
 
 
-def _shown(view: View, lane: LaneView, field: str) -> str:
-    """With no text to go with, a finished run's figures are its medians."""
+def _formatted(view: View, lane: LaneView, field: str) -> str:
+    """A metric as text. In numbers-only mode, a finished run of several rounds shows its median."""
     metric = METRICS[field]
     if lane.overall and view.options.numbers_only:
         return lane.overall.shown(metric)
@@ -25,50 +25,44 @@ def _shown(view: View, lane: LaneView, field: str) -> str:
 
 
 def token_count(view: View, lane: LaneView) -> Line:
-    return [
-        Segment(f"{_shown(view, lane, 'output_tokens'):>5}", view.styles.strong),
-        Segment(" tok", view.styles.faint),
-    ]
+    count = _formatted(view, lane, "output_tokens")
+    return [Segment(f"{count:>5}", view.styles.strong), Segment(" tok", view.styles.faint)]
 
 
 def numbers(view: View, lane: LaneView, width: int) -> Line:
     styles, trace = view.styles, lane.trace
-    first = Segment(f"{_shown(view, lane, 'ttft_ms'):>6}", styles.strong)
+    first = Segment(f"{_formatted(view, lane, 'ttft_ms'):>6}", styles.strong)
     if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None:
         first = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
-    speed = Segment(f"{_shown(view, lane, 'tokens_per_s'):>5}", styles.strong)
-    if width < COUNT_FITS_FROM:
-        return styles.spread(
-            [first], [speed, Segment(" tok/s" if width >= 18 else " t/s", styles.faint)], width
-        )
+    speed = Segment(f"{_formatted(view, lane, 'tokens_per_s'):>5}", styles.strong)
+    if width < MIN_WIDTH_FOR_COUNT:
+        unit = " tok/s" if width >= 18 else " t/s"
+        return styles.spread([first], [speed, Segment(unit, styles.faint)], width)
     label = " first token" if width >= 48 else " first" if width >= 35 else ""
-    groups = [
-        [first, Segment(label, styles.faint)],
-        [speed, Segment(" tok/s", styles.faint)],
-        token_count(view, lane),
-    ]
-    gap = styles.space(min((width - sum(map(width_of, groups))) // 2, 4))
-    return [*groups[0], gap, *groups[1], gap, *groups[2]]
+    left, middle = [first, Segment(label, styles.faint)], [speed, Segment(" tok/s", styles.faint)]
+    right = token_count(view, lane)
+    gap = styles.space(min((width - width_of(left + middle + right)) // 2, 4))
+    return [*left, gap, *middle, gap, *right]
 
 
 def machine_facts(view: View, lane: LaneView, width: int) -> Line:
-    """What a local lane says of itself, as much of it as fits."""
+    """A local lane's load time, prefill speed and resource use, as many of them as fit."""
     facts = {name: value for name, value in lane.trace.facts.items() if isinstance(value, int | float)}
-    words = {
+    formats = {
         "load_s": lambda seconds: f"load {duration(seconds * 1000)}",
         "prefill_tokens_per_s": lambda speed: f"prefill {figure_with_unit(speed, 'tok/s')}",
         "gpu_memory_mb": lambda megabytes: f"GPU {size(megabytes * 1e6)}",
         "gpu_utilization_percent": lambda percent: f"{percent:.0f}% busy",
         "memory_mb": lambda megabytes: size(megabytes * 1e6),
     }
-    parts = [describe(facts[name]) for name, describe in words.items() if name in facts and not view.blind]
+    parts = [describe(facts[name]) for name, describe in formats.items() if name in facts]
     while len(" · ".join(parts)) > width:
         del parts[0]
     return [Segment(" · ".join(parts), view.styles.faint)] if parts else []
 
 
 def sparkline(view: View, lane: LaneView, cells: int) -> Line:
-    """Speed from the first chunk until now, against the lane's own peak."""
+    """A sparkline of speed since the first chunk, scaled to the lane's own peak."""
     stream = visible_stream(lane.trace)
     if len(stream.chunks) < 3 or cells < 4:
         return []
@@ -78,12 +72,8 @@ def sparkline(view: View, lane: LaneView, cells: int) -> Line:
     totals = [stream.tokens_by(start + span * cell / cells) for cell in range(cells + 1)]
     gains = [totals[cell + 1] - totals[cell] for cell in range(cells)]
     peak = max(gains) or 1
-    return [
-        Segment(
-            "".join(_BARS[round(gain / peak * (len(_BARS) - 1))] for gain in gains),
-            view.styles.soft(lane.colour, 0.62),
-        )
-    ]
+    bars = "".join(_BARS[round(gain / peak * (len(_BARS) - 1))] for gain in gains)
+    return [Segment(bars, view.styles.soft(lane.colour, 0.62))]
 
 
 _STRENGTHS = {"hear": 0.4, "write": 0.7, "speak": 1.0}
@@ -102,27 +92,23 @@ def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
         lost = f" · {duration(speech.stalled_s * 1000)}" if width >= 36 else ""
         stalls = Segment(counted(len(speech.stalls), "stall") + lost, styles.warning)
     else:
-        stalls = Segment(
-            "no stalls" if speech else f"{DASH} stalls", styles.muted if speech else styles.faint
-        )
-    left = [
-        silence,
-        Segment(" to first sound" if width >= 44 else " silence" if width >= 24 else "", styles.faint),
-    ]
+        stalls = Segment("no stalls", styles.muted) if speech else Segment(f"{DASH} stalls", styles.faint)
+    label = " to first sound" if width >= 44 else " silence" if width >= 24 else ""
+    left = [silence, Segment(label, styles.faint)]
     if width >= 56 and trace.status and (factor := real_time_factor(trace)):
         left += [Segment(f"   {figure(factor, '×')}", styles.strong), Segment(" RTF", styles.faint)]
     return styles.spread(left, [stalls], width)
 
 
 def stage_shares(view: View, lane: LaneView, width: int) -> Line:
-    """A pipeline's steps, each in the shade that it has in the bar. In a narrow pane, the longest."""
+    """The time in each stage of a voice pipeline, with a bar. A narrow pane shows only the longest."""
     styles, stages = view.styles, lane.trace.stages
     if not stages:
         return []
     shades = {name: styles.soft(lane.colour, strength) for name, strength in _STRENGTHS.items()}
     total = sum(stages.values()) or 1
 
-    def key(swatch: str, as_share: bool, left_out: Container[str] = ()) -> Line:
+    def legend(swatch: str, as_share: bool, left_out: Container[str] = ()) -> Line:
         return [
             part
             for name, ms in stages.items()
@@ -134,14 +120,14 @@ def stage_shares(view: View, lane: LaneView, width: int) -> Line:
             )
         ]
 
-    if (cells := width - width_of(key("■ ", False))) >= _SHORTEST_BAR and "speak" in stages:
+    if (cells := width - width_of(legend("■ ", False))) >= _SHORTEST_BAR and "speak" in stages:
         bar, drawn, spent = [], 0, 0.0
         for name, ms in stages.items():
             spent += ms
             bar.append(Segment("━" * (round(spent / total * cells) - drawn), shades.get(name, styles.line)))
             drawn = round(spent / total * cells)
-        return key("■ ", False) + bar
+        return legend("■ ", False) + bar
     by_size = sorted(stages, key=stages.__getitem__)
-    fewer = (key("", True, by_size[:count]) for count in range(len(stages)))
-    options = chain([key("■ ", False), key("", False)], fewer)
+    fewer = (legend("", True, by_size[:count]) for count in range(len(stages)))
+    options = chain([legend("■ ", False), legend("", False)], fewer)
     return next((line for line in options if width_of(line) - 2 <= width), [])

@@ -1,4 +1,4 @@
-"""A finished answer as Markdown, in which nothing that the model wrote is lost or acts."""
+"""Renders a finished answer as Markdown, without hiding any of its text or making links active."""
 
 import io
 from typing import ClassVar
@@ -21,9 +21,8 @@ _PARSER.disable(["link", "image", "autolink", "reference", "entity"])
 
 def _code(code: str, language: str, styles: Styles) -> Syntax:
     theme = "github-dark" if styles.palette.dark else "friendly"
-    return Syntax(
-        code, language, theme=theme, word_wrap=True, padding=(0, 1), background_color=styles.palette.surface
-    )
+    background = styles.palette.surface
+    return Syntax(code, language, theme=theme, word_wrap=True, padding=(0, 1), background_color=background)
 
 
 def _lines(renderable: RenderableType, styles: Styles, colour: str, width: int) -> list[Line]:
@@ -66,7 +65,7 @@ def markdown_lines(text: str, styles: Styles, colour: str, width: int) -> list[L
 
     answer = Answer("")
     answer.parsed = _PARSER.parse(printable(text))
-    # A model that ends a line means it, as in a poem.
+    # Keep the model's line breaks, which matter in poems, for example.
     for token in (child for block in answer.parsed for child in block.children or ()):
         if token.type == "softbreak":
             token.type = "hardbreak"

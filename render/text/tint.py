@@ -10,14 +10,14 @@ from ..view import Tint
 from .wrap import WrappedText
 
 _WAITS_S = (0.02, 0.05, 0.15, 0.5)
-# Only a chunk's start is marked, or a lane that always comes in bursts would be one even block.
-_WAIT_MARK = 10
+# Only this many characters of a chunk are tinted, or a lane that always bursts would be one solid block.
+_TINTED_CHARACTERS = 10
 _STRENGTHS = (0, 0.13, 0.26, 0.42, 0.6)
 
 
 def _wait_style(styles: Styles, level: int) -> Style:
-    ground = blend(styles.palette.warning, styles.palette.ground, _STRENGTHS[level])
-    return styles(styles.palette.text, on=ground, underline=level >= 3, bold=level == 4)
+    background = blend(styles.palette.warning, styles.palette.background, _STRENGTHS[level])
+    return styles(styles.palette.text, on=background, underline=level >= 3, bold=level == 4)
 
 
 def tint_legend(styles: Styles, tint: Tint) -> Line:
@@ -32,7 +32,7 @@ def tint_legend(styles: Styles, tint: Tint) -> Line:
 
 def tinted_row(styles: Styles, wrapped: WrappedText, row: int, tint: Tint, colour: str) -> Line:
     start, text = wrapped.row(row)
-    stripe = styles(styles.palette.text, on=blend(colour, styles.palette.ground, 0.3), underline=True)
+    stripe = styles(styles.palette.text, on=blend(colour, styles.palette.background, 0.3), underline=True)
     offsets, line = wrapped.piece_offsets, []
     piece = bisect_right(offsets, start) - 1
     while piece < len(offsets) and offsets[piece] < start + len(text):
@@ -41,7 +41,7 @@ def tinted_row(styles: Styles, wrapped: WrappedText, row: int, tint: Tint, colou
             style, tinted_to = stripe if piece % 2 else styles.text, end
         else:
             style = _wait_style(styles, bisect_right(_WAITS_S, wrapped.piece_waits[piece]))
-            tinted_to = min(end, offsets[piece] + _WAIT_MARK)
+            tinted_to = min(end, offsets[piece] + _TINTED_CHARACTERS)
         first, middle = max(offsets[piece] - start, 0), max(tinted_to - start, 0)
         line += [Segment(text[first:middle], style), Segment(text[middle : end - start], styles.text)]
         piece += 1

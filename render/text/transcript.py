@@ -1,4 +1,4 @@
-"""The rows inside a pane: earlier turns, reasoning, the answer, tool calls, and what went wrong."""
+"""The rows inside a pane: earlier turns, reasoning, the answer, tool calls, and errors."""
 
 import json
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from ..view import LaneView, View
 from .tint import tinted_row
 from .wrap import WrappedText, paragraph
 
-# Longer than this, laying out Markdown would freeze the screen, so the text stays as it streamed.
+# Longer answers stay as plain text, since laying them out as Markdown would freeze the screen.
 _MARKDOWN_LIMIT = 24_000
 
 
@@ -31,39 +31,33 @@ def _fixed(lines: list[Line]) -> Section:
 
 
 class Transcript:
-    """Good for one trace, width and palette; the pane makes a new one when any of them changes."""
+    """A pane's text for one trace, width and palette. The pane makes a new one when any of them changes."""
 
     def __init__(self, trace: Trace, width: int) -> None:
         self._trace, self._width = trace, width
         self._read = 0
         self.failure_rows = 0
-        self._reasoning, self._answer, self._calls = (
-            WrappedText(width),
-            WrappedText(width),
-            WrappedText(width),
-        )
+        self._reasoning = WrappedText(width)
+        self._answer = WrappedText(width)
+        self._calls = WrappedText(width)
         self._earlier: list[Line] | None = None
         self._formatted: tuple[list[Line], list[Line]] | None = None
 
     def sections(self, view: View, lane: LaneView) -> list[Section]:
-        """In order, with a blank row between any two."""
-        self._catch_up()
+        """The non-empty sections in order, separated by blank rows."""
+        self._read_new_content()
         trace = self._trace
         answer, calls = self._stream(view, lane, self._answer), self._stream(view, lane, self._calls)
         if trace.status and view.options.tint == "off" and trace.chunks:
             formatted_answer, formatted_calls = self._format(view, lane)
             answer = _fixed(formatted_answer) if formatted_answer else answer
             calls = _fixed(formatted_calls) if formatted_calls else calls
-        parts = [
-            _fixed(self._earlier_turns(view, lane) + self._question(view, lane)),
-            self._thoughts(view, lane),
-            answer,
-            calls,
-        ]
-        parts.append(_fixed(self._remarks(view)))
+        conversation = _fixed(self._earlier_turns(view, lane) + self._question(view, lane))
+        reasoning, notes = self._reasoning_section(view, lane), _fixed(self._notes_and_errors(view))
+        parts = [conversation, reasoning, answer, calls, notes]
         return [piece for part in parts if part.rows for piece in (_fixed([[]]), part)][1:]
 
-    def _catch_up(self) -> None:
+    def _read_new_content(self) -> None:
         contents, arrivals = self._trace.contents, self._trace.content_at
         for index in range(self._read, len(contents)):
             content = contents[index]
@@ -83,9 +77,7 @@ class Transcript:
         self, view: View, lane: LaneView, wrapped: WrappedText, style: Style | None = None
     ) -> Section:
         styles, tint, rows = view.styles, view.options.tint, len(wrapped)
-        newest = (
-            self._calls if self._calls.length else self._answer if self._answer.length else self._reasoning
-        )
+        newest = next((each for each in (self._calls, self._answer) if each.length), self._reasoning)
         cursor_row = rows - 1 if wrapped is newest and self._trace.status is None else None
 
         def row(index: int) -> Line:
@@ -101,39 +93,37 @@ class Transcript:
         if self._earlier is None:
             styles, self._earlier = view.styles, []
             for turn in lane.history:
-                self._earlier += self._paragraph(
-                    f"› {one_line(turn.user) or SPOKEN_TURN}", styles(styles.palette.muted, bold=True)
-                )
+                asked = f"› {one_line(turn.user) or SPOKEN_TURN}"
+                self._earlier += self._paragraph(asked, styles(styles.palette.muted, bold=True))
                 self._earlier += [*self._paragraph(turn.assistant.rstrip(), styles.faint), []]
         return self._earlier
 
     def _question(self, view: View, lane: LaneView) -> list[Line]:
-        """Lanes may hear a question differently, so each shows its own version."""
+        """The current question. Lanes may transcribe speech differently, so each shows its own version."""
         if heard := self._trace.heard.strip():
             return self._paragraph(f"› {one_line(heard)}", view.styles.soft(lane.colour, 0.75))
         asked = f"› {one_line(view.prompt)}"
         return self._paragraph(asked, view.styles(lane.colour, bold=True)) if lane.history else []
 
-    def _thoughts(self, view: View, lane: LaneView) -> Section:
+    def _reasoning_section(self, view: View, lane: LaneView) -> Section:
         styles, trace = view.styles, self._trace
         if not trace.reasoning_shown:
             tokens = trace.usage.reasoning_tokens
-            words = f"reasoned unseen for {tokens:,} tokens" if tokens else "reasoning is hidden"
-            return _fixed(
-                self._paragraph(words, styles.faint) if tokens or trace.reasoning_summarised else []
-            )
+            text = f"reasoned unseen for {tokens:,} tokens" if tokens else "reasoning is hidden"
+            reasoned = tokens or trace.reasoning_summarised
+            return _fixed(self._paragraph(text, styles.faint) if reasoned else [])
         until = trace.answer_chunks.at[0] if trace.answer_chunks else trace.finished_at or view.at
         verb = "thinking" if trace.phase == "thinking" else "thought"
         folded = view.options.fold_reasoning
         took = duration(max(until - trace.chunks.at[0], 0) * 1000)
-        words = f"{verb} {took}" if len(verb) + len(took) + 3 <= self._width else verb
-        title = [Segment(f"{'▸' if folded else '▾'} {words}", styles.muted)]
-        text = self._stream(view, lane, self._reasoning, styles(styles.palette.faint, italic=True))
-        return Section(1 if folded else 1 + text.rows, lambda index: text.row(index - 1) if index else title)
+        label = f"{verb} {took}" if len(verb) + len(took) + 3 <= self._width else verb
+        title = [Segment(f"{'▸' if folded else '▾'} {label}", styles.muted)]
+        body = self._stream(view, lane, self._reasoning, styles(styles.palette.faint, italic=True))
+        return Section(1 if folded else 1 + body.rows, lambda index: body.row(index - 1) if index else title)
 
     def _format(self, view: View, lane: LaneView) -> tuple[list[Line], list[Line]]:
         if self._formatted is None:
-            # Slow to import, and the first frame has no use for it.
+            # Imported late: it is slow to import, and the first frame does not need it.
             from .markdown import json_lines, markdown_lines
 
             styles, trace = view.styles, self._trace
@@ -149,24 +139,24 @@ class Transcript:
             self._formatted = answer, calls
         return self._formatted
 
-    def _remarks(self, view: View) -> list[Line]:
+    def _notes_and_errors(self, view: View) -> list[Line]:
         styles, trace = view.styles, self._trace
-        remarks: list[tuple[str, Style]] = []
+        notes: list[tuple[str, Style]] = []
         failure: list[Line] = []
         if trace.dimensions:
-            remarks.append((f"A vector of {trace.dimensions:,} dimensions.", styles.text))
+            notes.append((f"A vector of {trace.dimensions:,} dimensions.", styles.text))
         if trace.status == "ok" and trace.end and trace.end.reason in ("length", "filtered"):
             cause = "at the token cap" if trace.end.reason == "length" else "by the provider's filter"
-            remarks.append((f"Stopped {cause}.", styles.faint))
+            notes.append((f"Stopped {cause}.", styles.faint))
         elif trace.status == "ok" and not trace.has_answer:
-            remarks.append(("It ended without an answer.", styles.warning))
-        # A provider's own words would give its name away.
+            notes.append(("It ended without an answer.", styles.warning))
+        # A provider's messages could reveal which lane this is.
         if not view.blind:
-            remarks += [(note, styles.warning) for note in trace.notes]
+            notes += [(note, styles.warning) for note in trace.notes]
             if trace.phase == "retrying":
-                remarks.append((f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}", styles.warning))
+                notes.append((f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}", styles.warning))
             if trace.failure and trace.failure.status != "cancelled":
                 failure = self._paragraph(one_line(f"✗ {trace.failure.message}", 1200), styles.error)
                 failure += self._paragraph(one_line(trace.failure.advice), styles.muted)
         self.failure_rows = len(failure)
-        return [line for text, style in remarks for line in self._paragraph(one_line(text), style)] + failure
+        return [line for text, style in notes for line in self._paragraph(one_line(text), style)] + failure

@@ -1,4 +1,4 @@
-"""Text that is wrapped as it arrives, so that drawing its end costs the same however long it is."""
+"""Incremental word wrapping, so that drawing the end of a text costs the same however long it is."""
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -32,7 +32,7 @@ class WrappedText:
         self.length = 0
         self.piece_offsets: list[int] = []
         self.piece_waits: list[float] = []
-        """The seconds of silence before each piece."""
+        """The wait before each piece arrived, in seconds."""
 
     def add(self, text: str, wait: float = 0) -> None:
         text = printable(text if self.length else text.lstrip())
@@ -44,10 +44,10 @@ class WrappedText:
 
     def __len__(self) -> int:
         self._wrap()
-        return len(self._rows) + bool(self._tail)
+        return len(self._rows) + (1 if self._tail else 0)
 
     def row(self, index: int) -> tuple[int, str]:
-        """Where the row starts in the whole text, and its own text."""
+        """The row's offset in the whole text, and the row's text."""
         self._wrap()
         return self._rows[index] if index < len(self._rows) else (self._tail_offset, self._tail)
 

@@ -45,7 +45,7 @@ def last_frame(run_file):
     return next(frames(playback, ExportOptions(), [playback.duration]))
 
 
-def sheet(path):
+def csv_rows(path):
     return list(csv.DictReader(io.StringIO(path.read_text("utf-8"))))
 
 
@@ -70,7 +70,7 @@ def test_live_replayed_and_exported_numbers_are_equal(tmp_path, rounds, detour):
         playback.seek(position)
     assert report_of(playback.run).results == report.results
     assert json.loads(exported(path, ".json").read_text()) == json.loads(report.to_json())
-    for row, result in zip(sheet(exported(path, ".csv", numbers_only=True)), report.results, strict=True):
+    for row, result in zip(csv_rows(exported(path, ".csv", numbers_only=True)), report.results, strict=True):
         for field in ("ttft_ms", "first_sentence_ms", "total_ms", "tokens_per_s", "output_tokens"):
             assert (float(row[field]) if row[field] else None) == getattr(result, field)
 
@@ -92,7 +92,7 @@ def test_svg_keeps_text_as_text_and_carries_its_glyphs(run_file):
 
 def test_box_lines_join_up():
     frame = [[Segment(line)] for line in ("╭─────╮", "│     │", "╰─────╯")]
-    picture = Image.open(io.BytesIO(rows_to_png(rows_of(frame, DARK), DARK.ground))).convert("RGB")
+    picture = Image.open(io.BytesIO(rows_to_png(rows_of(frame, DARK), DARK.background))).convert("RGB")
     along = [(MARGIN + x, MARGIN + 9) for x in range(9, 54)] + [
         (MARGIN + 4, MARGIN + y) for y in range(14, 43)
     ]
@@ -111,7 +111,7 @@ def test_gif_keeps_true_time_and_ends_on_the_finish(run_file):
         for number in range(1, gif.n_frames):
             elapsed += gif.info["duration"]
             gif.seek(number)
-        still = Image.open(io.BytesIO(rows_to_png(last_frame(run_file), DARK.ground)))
+        still = Image.open(io.BytesIO(rows_to_png(last_frame(run_file), DARK.background)))
         errors = ImageChops.difference(gif.convert("RGB"), still.convert("RGB")).convert("L").histogram()
     assert elapsed == pytest.approx(Playback.open(run_file).duration * 1000, abs=30)
     assert sum(errors[64:]) < sum(errors) / 1000
@@ -134,14 +134,14 @@ def test_markdown_has_the_numbers_and_no_foreign_markup(run_file):
 
 
 def test_csv_has_no_formula(run_file):
-    rows = sheet(exported(run_file, ".csv"))
+    rows = csv_rows(exported(run_file, ".csv"))
     assert [row["lane"] for row in rows] == ["'=1|<i>`a", "two"]
     assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("=+-@"))]
 
 
 @pytest.mark.parametrize("suffix", [".svg", ".html", ".cast", ".md", ".csv", ".json"])
 def test_numbers_only_leaves_out_every_word(tmp_path, suffix):
-    talkative = [
+    every_kind_of_text = [
         (0, events.Attempt()),
         (0, events.Sent()),
         (0.1, events.Reasoning(SECRET)),
@@ -154,7 +154,7 @@ def test_numbers_only_leaves_out_every_word(tmp_path, suffix):
     ]
     path = saved(
         tmp_path / "run.jsonl",
-        [talkative, failed(events.Failure(SECRET, SECRET, code=SECRET))],
+        [every_kind_of_text, failed(events.Failure(SECRET, SECRET, code=SECRET))],
         extra=[Record(0, 0, None, Named(SECRET))],
         prompt=SECRET,
         settings=Settings(system=SECRET, stop=(SECRET,), tools=(Tool(SECRET),), json_output={SECRET: 1}),

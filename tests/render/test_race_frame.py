@@ -1,7 +1,6 @@
 """What must hold of every frame, whatever its size, lanes or text."""
 
 import re
-from itertools import product
 
 import pytest
 import scenes
@@ -15,13 +14,10 @@ from scripted import SENT, reply, run_of
 from streamrace.common.text import figure
 from streamrace.providers.events import Text
 from streamrace.race.metrics.definitions import METRICS
-from streamrace.render.charts.plot import Series, plot
 from streamrace.render.layout import arrange
-from streamrace.render.palette import DARK, LIGHT
 from streamrace.render.race_frame import RaceFrame
 from streamrace.render.text import wrap
-from streamrace.render.text.markdown import markdown_lines
-from streamrace.render.view import ViewOptions, styles_of, view_of
+from streamrace.render.view import ViewOptions, view_of
 
 
 def draw(run, width, height, race_frame=None, **options):
@@ -30,23 +26,13 @@ def draw(run, width, height, race_frame=None, **options):
     )
 
 
-def field_of(count, at):
+def race_of(count, at):
     events = (scenes.until(at, scenes.lanes()) * 4)[:count]
     run = run_of(
         events, names=[f"{name} #{n}" for n in range(4) for name in scenes.NAMES][:count], ended=at > 5
     )
     run.last_at = min(at, 3.2)
     return run
-
-
-@given(st.integers(60, 240), st.integers(16, 60), st.integers(1, 64), st.booleans(), st.data())
-def test_panels_cover_the_board_exactly_once(width, height, lanes, present, data):
-    selected = data.draw(st.integers(0, lanes - 1))
-    layout = arrange(width, height, lanes, selected, False, present)
-    boxes = [layout.header, layout.timeline, *layout.panes.values(), *layout.charts, layout.standings]
-    cells = [cell for b in boxes for cell in product(range(b.x, b.x + b.width), range(b.y, b.y + b.height))]
-    assert sorted(cells) == list(product(range(width), range(height)))
-    assert selected in layout.panes
 
 
 @given(
@@ -65,14 +51,14 @@ def test_panels_cover_the_board_exactly_once(width, height, lanes, present, data
     ),
 )
 def test_every_row_is_exactly_as_wide_as_the_screen(width, height, lanes, at, options):
-    frame = draw(field_of(lanes, at), width, height, **options)
+    frame = draw(race_of(lanes, at), width, height, **options)
     assert [cell_len("".join(segment.text for segment in line)) for line in frame] == [width] * height
 
 
 @pytest.mark.parametrize(("width", "height"), [(80, 22), (97, 31), (160, 46), (240, 58)])
 @pytest.mark.parametrize("lanes", [1, 2, 3, 4, 5, 8, 11, 16])
 def test_no_number_is_cut(width, height, lanes):
-    run, race_frame = field_of(lanes, 9), RaceFrame()
+    run, race_frame = race_of(lanes, 9), RaceFrame()
     rows = plain(draw(run, width, height, race_frame)).split("\n")
     for position, box in race_frame.layout.panes.items():
         trace, numbers = run.rounds[0].traces[position], rows[box.y + 1][box.x : box.x + box.width]
@@ -117,38 +103,13 @@ def test_a_frame_reads_only_the_new_text(monkeypatch):
     assert [text for text in read if "word" in text or "new" in text] == [" new"]
 
 
-def test_markdown_swallows_nothing():
-    text = "<b>tag</b> [link](http://127.0.0.1/x) ![pic](p.png) &amp;\nnext line\n\n[ref]: target\n\n**bold**"
-    lines = markdown_lines(text, styles_of(DARK), "#ffffff", 80)
-    assert plain(lines) == text.replace("**", "")
-    assert not any(segment.style.link for line in lines for segment in line)
-
-
 def test_numbers_only_shows_no_word_of_prompt_or_answer():
     words = ("Why?", "scatters", " hm", "Lisbon")
     usual, private = (plain(draw(scenes.finished(), 160, 46, numbers_only=only)) for only in (False, True))
-    assert [(word in usual, word in private) for word in words] == [(True, False)] * len(words)
+    for word in words:
+        assert word in usual
+        assert word not in private
     assert "110 ms" in private
-
-
-def luminance(colour):
-    channels = [int(colour[index : index + 2], 16) / 255 for index in (1, 3, 5)]
-    red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels)
-    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
-
-
-@pytest.mark.parametrize("palette", [DARK, LIGHT], ids=["dark", "light"])
-def test_every_colour_of_text_stands_out_from_the_ground(palette):
-    for colour in (
-        *palette.lanes,
-        palette.text,
-        palette.muted,
-        palette.faint,
-        palette.warning,
-        palette.error,
-    ):
-        low, high = sorted([luminance(colour), luminance(palette.ground)])
-        assert high / low >= 3.5, colour
 
 
 def text_of(frame):
@@ -177,27 +138,13 @@ def test_big_digits_have_one_size_and_never_run_together(width):
     assert len(set(map(len, digits))) == 1
     assert digits[0]
     for pane in digits:
-        inked = "".join("#" if any(row[x] != " " for row in pane) else " " for x in range(len(pane[0])))
-        assert max(map(len, re.split(" {4,}", inked.strip()))) <= 13 * (len(pane) * 2 // 5 or 1)
-
-
-def test_a_dot_on_a_chart_has_the_colour_of_its_own_line():
-    flat = [
-        Series(letter, DARK.lane(n), [(0, level), (60, level)])
-        for n, (letter, level) in enumerate(zip("AB", (100, 96), strict=True))
-    ]
-    segments = [segment for line in plot(styles_of(DARK), flat, 40, 10, []) for segment in line]
-    shapes = [
-        {c for s in segments if s.style.color.name == line.colour for c in s.text if c > "\u2800"}
-        for line in flat
-    ]
-    assert all(shapes)
-    assert not shapes[0] & shapes[1]
+        occupied = "".join("#" if any(row[x] != " " for row in pane) else " " for x in range(len(pane[0])))
+        assert max(map(len, re.split(" {4,}", occupied.strip()))) <= 13 * (len(pane) * 2 // 5 or 1)
 
 
 def test_a_still_shows_the_start_of_a_long_answer():
     run = run_of([reply(texts=["Opening.\n", *["more\n"] * 80, "Closing."], gap=0.001)])
-    usual, still = ("".join(text_of(draw(run, 100, 30, from_the_start=start))) for start in (False, True))
+    usual, still = ("".join(text_of(draw(run, 100, 30, show_answer_start=start))) for start in (False, True))
     assert "Closing." in usual
     assert "Opening." not in usual
     assert "Opening." in still

@@ -1,4 +1,4 @@
-"""Changing the race, and keeping it, without leaving the dashboard."""
+"""The dialogs: lanes, settings, attachments, export and history."""
 
 import json
 

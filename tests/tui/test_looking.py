@@ -1,4 +1,4 @@
-"""Ways of looking at a race, by keyboard and mouse."""
+"""Viewing a race with the keyboard and mouse."""
 
 from commands import lane
 from dashboard import dashboard
@@ -95,7 +95,7 @@ async def test_help_verdict_palette_theme_and_hints(server):
         await user.press("escape", "ctrl+p", *"dark or")
         await user.see("key: m")
         await user.press("enter")
-        await user.until(lambda: user.board.lines[0][0].style.bgcolor.name == LIGHT.ground)
+        await user.until(lambda: user.board.lines[0][0].style.bgcolor.name == LIGHT.background)
         await user.pilot.click(offset=(user.text.split("\n")[-1].index("again"), 39))
         await user.see("round 2/2")
 

@@ -25,7 +25,9 @@ async def test_nothing_is_sent_until_a_prompt_is_entered(server):
         await user.press(*"one", "ctrl+j", *"two", "enter")
         await user.see("quick wins on total time")
         assert server.prompts == ["one\ntwo"] * 2
-        assert ("1st" in user.pane(0), "2nd" in user.pane(1), "5 tok" in user.pane(0)) == (True,) * 3
+        assert "1st" in user.pane(0)
+        assert "2nd" in user.pane(1)
+        assert "5 tok" in user.pane(0)
 
 
 async def test_typing_or_pasting_on_the_board_starts_a_prompt_and_up_recalls_it(server):
@@ -57,9 +59,9 @@ async def test_x_cancels_one_lane_and_escape_all(server):
 async def test_a_failure_shows_its_cause_and_hostile_text_stays_text(server):
     async with dashboard(lane(server, "err2"), lane(server, "hostile-n1"), size=(220, 40)) as user:
         await user.finish()
-        assert (ERROR_MESSAGE in user.pane(0), "lap lap" in user.pane(0), "failed" in user.pane(0)) == (
-            True,
-        ) * 3
+        assert ERROR_MESSAGE in user.pane(0)
+        assert "lap lap" in user.pane(0)
+        assert "failed" in user.pane(0)
         assert "[/etc/passwd] [blink]on ␛[31m␛]2;title␇ <img src=x onerror=go()>" in user.text
         await user.press("left", "d", "end")
         assert "[/etc/passwd] [blink]on ␛[31m" in user.text
@@ -82,10 +84,8 @@ async def test_later_races_are_saved_beside_the_first(server, tmp_path):
         await user.finish()
         await user.enter("Again")
         await user.finish()
-    assert [read_run(tmp_path / name).header.prompt for name in ("mine.jsonl", "mine-3.jsonl")] == [
-        "Go",
-        "Again",
-    ]
+    assert read_run(tmp_path / "mine.jsonl").header.prompt == "Go"
+    assert read_run(tmp_path / "mine-3.jsonl").header.prompt == "Again"
     assert (tmp_path / "mine-2.jsonl").read_text() == "precious"
 
 
@@ -145,7 +145,7 @@ async def test_presenting_counts_down_steps_through_prompts_and_ends_on_a_podium
 
 
 async def test_a_loop_goes_round_the_prompts_until_escape(server, monkeypatch):
-    monkeypatch.setattr(live, "LINGER_S", 0.05)
+    monkeypatch.setattr(live, "LOOP_PAUSE_S", 0.05)
     async with dashboard(lane(server, "n1"), prompts=["First", "Second"], loop=True) as user:
         await user.until(lambda: len(server.requests) >= 3)
         await user.press("escape")

@@ -4,7 +4,7 @@ from scripted import header_of, records_of, reply
 
 from streamrace.race.runs.playback import Playback
 from streamrace.tui.app import Dashboard
-from streamrace.tui.replay_session import LINGER_S, ReplaySession
+from streamrace.tui.replay_session import LOOP_PAUSE_S, ReplaySession
 from streamrace.tui.screens.replay import ReplayScreen
 
 
@@ -44,20 +44,22 @@ def test_it_plays_in_true_time_at_any_speed_and_stands_still_when_paused(session
     assert wait(session, clock, 5) == 3
 
 
-def test_a_presented_loop_lingers_then_counts_down_again(session, clock):
+def test_a_presented_loop_pauses_on_the_result_then_counts_down_again(session, clock):
     session.loop = session.options.present = True
     assert wait(session, clock, 11) == 10
-    assert wait(session, clock, LINGER_S - 1) == 10
+    assert wait(session, clock, LOOP_PAUSE_S - 1) == 10
     assert wait(session, clock, 1) == 0
     assert wait(session, clock, 1) == 0
     assert session.view().countdown == 2
 
 
-async def test_the_keys_and_the_bar(session):
+async def test_playback_keys_and_the_scrub_bar(session):
     async with Dashboard(ReplayScreen(session)).run_test(size=(100, 30)) as pilot:
         user = User(pilot, session)
         await user.press("full_stop", "full_stop", "full_stop", "comma")
-        assert ("w0 w1▌" in user.text, "paused" in user.text, " replay " in user.text) == (True,) * 3
+        assert "w0 w1▌" in user.text
+        assert "paused" in user.text
+        assert " replay " in user.text
         await user.press("right_square_bracket", "right_square_bracket", "left_square_bracket")
         assert session.playback.position == 2.5
         await user.press(*["plus"] * 9, "l")

@@ -1,4 +1,4 @@
-"""After a change that is meant: pytest tests/tui --snapshot-update, and read the difference."""
+"""After an intended change, run pytest tests/tui --snapshot-update and review the diff."""
 
 import pytest
 import scenes

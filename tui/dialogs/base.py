@@ -1,4 +1,4 @@
-"""What all dialogs share: a titled box over the board, a line for what went wrong, and their keys."""
+"""The base of all dialogs (a titled box with an error line and key hints), and their form widgets."""
 
 from typing import ClassVar, TypeVar
 
@@ -14,18 +14,18 @@ from textual.widgets import Checkbox, Input, Label
 from ...common.text import one_line
 from ..widgets.key_hints import Hint, KeyHints
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 CLOSE = Hint("esc", "close", "close")
 
 
-def field(value: str = "", placeholder: str = "", id: str | None = None) -> Input:
+def input_field(value: str = "", placeholder: str = "", id: str | None = None) -> Input:
     box = Input(value, placeholder, id=id, compact=True, select_on_focus=False)
     box.cursor_blink = False
     return box
 
 
-class Tick(Checkbox):
-    """Textual's own box always holds a cross, and only its colour says whether it is on."""
+class PlainCheckbox(Checkbox):
+    """A checkbox that reads without colour. Textual's always shows a cross, and only changes its colour."""
 
     def __init__(self, label: str, value: bool = False, id: str | None = None) -> None:
         super().__init__(label, value, id=id, compact=True)
@@ -38,7 +38,7 @@ class Tick(Checkbox):
         return self.render().cell_length
 
 
-class Dialog(ModalScreen[Answer | None]):
+class Dialog(ModalScreen[Result | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
 
     def __init__(self, title: str, hints: list[Hint]) -> None:
@@ -46,8 +46,8 @@ class Dialog(ModalScreen[Answer | None]):
         self.box = Vertical(id="dialog")
         self.box.border_title = Content(title)
         self.hints = KeyHints(hints)
-        self._problem = Label(id="problem", markup=False)
-        self._problem.display = False
+        self._error = Label(id="error", markup=False)
+        self._error.display = False
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -55,12 +55,12 @@ class Dialog(ModalScreen[Answer | None]):
     def compose(self) -> ComposeResult:
         with self.box:
             yield from self.body()
-            yield self._problem
+            yield self._error
             yield self.hints
 
-    def complain(self, problem: object = "") -> None:
-        self._problem.update(one_line(str(problem)))
-        self._problem.display = bool(problem)
+    def show_error(self, error: object = "") -> None:
+        self._error.update(one_line(str(error)))
+        self._error.display = bool(error)
 
     def on_click(self, click: events.Click) -> None:
         if click.widget is self:

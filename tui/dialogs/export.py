@@ -1,12 +1,10 @@
-"""Writes the race to a file."""
+"""The dialog that exports a run to a file."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
 
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.widgets import ProgressBar
 
 from ...common.errors import InputError
@@ -15,22 +13,21 @@ from ...export.options import ExportOptions
 from ...export.write import export_run
 from ...race.runs.playback import Playback
 from ..widgets.key_hints import Hint
-from .base import CLOSE, Dialog, Tick, field
+from .base import CLOSE, PlainCheckbox, input_field
 from .files import typed_path
-from .picker import STEER_KEYS, Choice, ChoiceList
+from .picker import Choice, ChoiceList, ListDialog
 
-_USUAL = ".png"
+_DEFAULT_SUFFIX = ".png"
 
 
-class Export(Dialog[Path]):
-    BINDINGS: ClassVar[list[BindingType]] = STEER_KEYS
-
+class ExportDialog(ListDialog[Path]):
     def __init__(self, playback: Playback) -> None:
         super().__init__("Export", [Hint("enter", "export", "export"), Hint("↑ ↓", "format", ""), CLOSE])
         self._playback = playback
-        self._path = field(f"race-{playback.final.header.created[:19].replace(':', '')}{_USUAL}")
-        self._formats = ChoiceList()
-        self._numbers_only = Tick("Numbers only: leave out prompts and answers")
+        timestamp = playback.final.header.created[:19].replace(":", "")
+        self._path = input_field(f"race-{timestamp}{_DEFAULT_SUFFIX}")
+        self._formats = self.list_widget = ChoiceList()
+        self._numbers_only = PlainCheckbox("Numbers only: leave out prompts and answers")
         self._progress = ProgressBar(show_eta=False)
         self._progress.display = False
 
@@ -39,14 +36,9 @@ class Export(Dialog[Path]):
 
     def on_mount(self) -> None:
         spoken = any(lane.speaks for lane in self._playback.final.header.lanes)
-        suffixes = sorted(
-            (each for each in FORMATS if spoken or not FORMATS[each].audio),
-            key=lambda suffix: suffix != _USUAL,
-        )
-        self._formats.offer([Choice(suffix, suffix, FORMATS[suffix].description) for suffix in suffixes])
-
-    async def action_steer(self, action: str) -> None:
-        await self._formats.run_action(action)
+        suffixes = [suffix for suffix in FORMATS if spoken or not FORMATS[suffix].audio]
+        suffixes.sort(key=lambda suffix: suffix != _DEFAULT_SUFFIX)
+        self._formats.set_choices([Choice(each, each, FORMATS[each].description) for each in suffixes])
 
     def on_option_list_option_highlighted(self) -> None:
         if choice := self._formats.choice:
@@ -57,33 +49,33 @@ class Export(Dialog[Path]):
     def action_export(self) -> None:
         if not self._progress.display:
             self._progress.display = True
-            self.complain()
+            self.show_error()
             options = ExportOptions(theme=self.app.theme, numbers_only=self._numbers_only.value)
             self._write(typed_path(self._path.value).absolute(), options)
 
     on_input_submitted = action_export
 
     def action_close(self) -> None:
-        """Not while writing, or the user would never hear where the file went."""
+        # Stay open while writing, or the user would never be told where the file went.
         if not self._progress.display:
             super().action_close()
 
     @work(thread=True)
     def _write(self, path: Path, options: ExportOptions) -> None:
-        on_screen = self.app.call_from_thread
+        call_in_ui = self.app.call_from_thread
 
         def progress(done: int, total: int) -> None:
-            on_screen(self._progress.update, total=total, progress=done)
+            call_in_ui(self._progress.update, total=total, progress=done)
 
         try:
             export_run(self._playback, path, replace(options, on_progress=progress))
         except InputError as error:
-            on_screen(self._ended, None, error)
+            call_in_ui(self._finish, None, error)
         else:
-            on_screen(self._ended, path)
+            call_in_ui(self._finish, path)
 
-    def _ended(self, path: Path | None, problem: object = "") -> None:
+    def _finish(self, path: Path | None, error: object = "") -> None:
         self._progress.display = False
-        self.complain(problem)
+        self.show_error(error)
         if path:
             self.dismiss(path)

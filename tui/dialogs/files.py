@@ -13,11 +13,11 @@ from ...common.text import one_line
 from ...race.config.attachments import read_attachment
 from ...race.config.race_file import public_lanes, write_race
 from ...race.config.setup import Setup
-from .text_input import Ask
+from .text_input import TextInputDialog
 
 
 def typed_path(text: str) -> Path:
-    """A file dropped on a terminal arrives in quotes."""
+    """Parses a typed path. Quotes are stripped, since a terminal adds them to a dropped file."""
     return user_path(text.strip().strip("'\""))
 
 
@@ -33,10 +33,10 @@ class PathSuggester(Suggester):
     async def get_suggestion(self, value: str) -> str | None:
         start = os.path.expanduser(value)  # noqa: PTH111
         found = min(filter(str.isprintable, glob.iglob(glob.escape(start) + "*")), default=None)  # noqa: PTH207
-        return found and value + found[len(start) :] + os.sep * Path(found).is_dir()
+        return found and value + found[len(start) :] + (os.sep if Path(found).is_dir() else "")
 
 
-def attach_dialog(setup: Setup) -> Ask[Setup]:
+def attach_dialog(setup: Setup) -> TextInputDialog[Setup]:
     def attach(text: str) -> Setup:
         if not text:
             return setup.but(files=())
@@ -45,13 +45,12 @@ def attach_dialog(setup: Setup) -> Ask[Setup]:
 
     explanation = "The path of an image, audio, video or PDF file to send with each prompt."
     if setup.files:
-        explanation += (
-            f"\nAttached: {one_line(', '.join(f.name for f in setup.files))}. An empty line removes all."
-        )
-    return Ask("Attach a file", explanation, attach, suggester=PathSuggester())
+        names = one_line(", ".join(file.name for file in setup.files))
+        explanation += f"\nAttached: {names}. An empty line removes all."
+    return TextInputDialog("Attach a file", explanation, attach, suggester=PathSuggester())
 
 
-def save_race_dialog(setup: Setup) -> Ask[str]:
+def save_race_dialog(setup: Setup) -> TextInputDialog[str]:
     def save(text: str) -> str:
         path = typed_path(text)
         if path.suffix.lower() != ".toml":
@@ -59,10 +58,10 @@ def save_race_dialog(setup: Setup) -> Ask[str]:
         if path.exists():
             raise InputError(f"{path} exists, and its comments would be lost. Choose another name.")
         write_race(path, setup)
-        hidden = " Headers and other secrets were left as placeholders." * (
-            public_lanes(setup) != setup.lanes
-        )
-        return f"Saved to {path.absolute()}. Open it with --race.{hidden}"
+        message = f"Saved to {path.absolute()}. Open it with --race."
+        if public_lanes(setup) != setup.lanes:
+            message += " Headers and other secrets were left as placeholders."
+        return message
 
     explanation = "Keeps the lanes, settings and prompt, and never a key."
-    return Ask("Save as a race file", explanation, save, unused_name("race", ".toml"))
+    return TextInputDialog("Save as a race file", explanation, save, unused_name("race", ".toml"))

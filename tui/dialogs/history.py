@@ -1,4 +1,4 @@
-"""Past runs: open, name, search, delete."""
+"""The dialog for searching, replaying, naming and deleting saved runs."""
 
 from pathlib import Path
 from typing import ClassVar
@@ -13,17 +13,16 @@ from ...common.text import DASH, one_line
 from ...race.history import RunListing, delete_run, list_runs, name_run
 from ...render.lines import shorten, shorten_name
 from ..widgets.key_hints import Hint
-from .base import CLOSE, Dialog, field
-from .picker import STEER_KEYS
-from .text_input import Ask
+from .base import CLOSE, input_field
+from .picker import ListDialog
+from .text_input import TextInputDialog
 
-_MOST_SHOWN = 300
-_DATE = len("2026-01-01 00:00")
+_MAX_SHOWN = 300
+_DATE_WIDTH = len("2026-01-01 00:00")
 
 
-class History(Dialog[Path]):
+class HistoryDialog(ListDialog[Path]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        *STEER_KEYS,
         Binding("ctrl+n", "name"),
         Binding("ctrl+d", "delete", priority=True),
     ]
@@ -38,12 +37,12 @@ class History(Dialog[Path]):
         self._being_written = being_written
         self._runs = self._saved_runs()
         self._shown: list[RunListing] = []
-        self._doomed: RunListing | None = None
-        self._search = field(
-            placeholder="Search prompts, names and lanes" if self._runs else "No run is saved yet"
-        )
+        self._pending_delete: RunListing | None = None
+        placeholder = "Search prompts, names and lanes" if self._runs else "No run is saved yet"
+        self._search = input_field(placeholder=placeholder)
         self._table: DataTable[Text] = DataTable(cursor_type="row")
         self._table.can_focus = False
+        self.list_widget = self._table
 
     def _saved_runs(self) -> list[RunListing]:
         return [run for run in list_runs() if run.path != self._being_written]
@@ -58,63 +57,63 @@ class History(Dialog[Path]):
         self._fill()
 
     def _fill(self, row: int = 0) -> None:
-        self.complain()
-        self._doomed = None
-        self._shown = [run for run in self._runs if run.matches(self._search.value)][:_MOST_SHOWN]
-        room = max(self._table.size.width - _DATE - 10, 24)
-        widths = {"date": _DATE, "prompt": room * 4 // 10, "lanes": room * 35 // 100, "winner": room // 4}
+        self.show_error()
+        self._pending_delete = None
+        self._shown = [run for run in self._runs if run.matches(self._search.value)][:_MAX_SHOWN]
+        room = max(self._table.size.width - _DATE_WIDTH - 10, 24)
+        widths = {
+            "date": _DATE_WIDTH,
+            "prompt": room * 4 // 10,
+            "lanes": room * 35 // 100,
+            "winner": room // 4,
+        }
         self._table.clear(columns=True)
         for label, width in widths.items():
             self._table.add_column(label, width=width)
         for run in self._shown:
-            about = Text.assemble(
-                (f"{one_line(run.name)}  " if run.name else "", "bold"), one_line(run.problem or run.title)
-            )
-            about.truncate(widths["prompt"], overflow="ellipsis")
+            name = f"{one_line(run.name)}  " if run.name else ""
+            title = Text.assemble((name, "bold"), one_line(run.problem or run.title))
+            title.truncate(widths["prompt"], overflow="ellipsis")
             winner = "unfinished" if run.unfinished else one_line(run.winner or DASH)
             self._table.add_row(
                 Text(f"{run.created:%Y-%m-%d %H:%M}", "dim"),
-                about,
+                title,
                 Text(shorten(one_line(", ".join(run.lanes)), widths["lanes"]), "dim"),
                 Text(shorten_name(winner, widths["winner"])),
             )
         self._table.move_cursor(row=row)
 
     @property
-    def _run(self) -> RunListing | None:
+    def _selected(self) -> RunListing | None:
         return self._shown[self._table.cursor_row] if self._shown else None
 
-    async def action_steer(self, action: str) -> None:
-        self.complain()
-        self._doomed = None
-        await self._table.run_action(action)
+    async def action_navigate(self, action: str) -> None:
+        self.show_error()
+        self._pending_delete = None
+        await super().action_navigate(action)
 
     def action_open(self) -> None:
-        if self._run:
-            self.dismiss(self._run.path)
+        if self._selected:
+            self.dismiss(self._selected.path)
 
     on_input_submitted = on_data_table_row_selected = action_open
 
     def action_name(self) -> None:
-        if run := self._run:
-            ask = Ask(
-                "Name this run",
-                one_line(run.title, 150),
-                lambda name: name_run(run.path, name),
-                one_line(run.name or ""),
-            )
-            self.app.push_screen(ask, lambda _: self._reload())
+        if run := self._selected:
+            title, name = one_line(run.title, 150), one_line(run.name or "")
+            dialog = TextInputDialog("Name this run", title, lambda text: name_run(run.path, text), name)
+            self.app.push_screen(dialog, lambda _: self._reload())
 
     def action_delete(self) -> None:
-        run = self._run
-        if run and run is not self._doomed:
-            self._doomed = run
-            self.complain("Press ctrl+d again to delete this run for good.")
+        run = self._selected
+        if run and run is not self._pending_delete:
+            self._pending_delete = run
+            self.show_error("Press ctrl+d again to delete this run for good.")
         elif run:
             try:
                 delete_run(run.path)
             except InputError as error:
-                self.complain(error)
+                self.show_error(error)
             else:
                 self._reload()
 

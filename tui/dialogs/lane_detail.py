@@ -1,4 +1,4 @@
-"""All that is known of one lane."""
+"""The dialog with a lane's details: its metrics, the provider's own figures, the request and the answer."""
 
 import json
 from collections.abc import Callable
@@ -18,11 +18,11 @@ from ...render.lines import Line, Styles
 from ...render.text.wrap import paragraph
 from ...render.view import LaneView, View, ViewOptions
 from ..widgets.key_hints import Hint
-from .text_page import Page, heading
+from .text_page import TextDialog, hanging, heading, section
 
 _LABEL, _VALUE = 16, 13
-_LIVE_S = 0.5
-# The provider's own time, by the metric of ours that it is nearest to.
+_REFRESH_S = 0.5
+# For each timing that a provider reports, the closest metric measured here.
 _COUNTERPARTS = {"first_token_ms": "ttft_ms", "total_ms": "total_ms"}
 _STAGES = {
     "pause": "Making sure that the user has stopped",
@@ -32,46 +32,43 @@ _STAGES = {
 }
 
 
-def _row(styles: Styles, label: str, value: str, remark: str, width: int) -> list[Line]:
+def _row(styles: Styles, label: str, value: str, note: str, width: int) -> list[Line]:
     start = [Segment(f"{label:<{_LABEL}}", styles.text), Segment(f"{value:>{_VALUE}}  ", styles.strong)]
-    indent = _LABEL + _VALUE + 2
-    rows = paragraph(remark, styles.faint, width - indent) or [[]]
-    return [[*([styles.space(indent)] if index else start), *row] for index, row in enumerate(rows)]
+    return hanging(styles, start, paragraph(note, styles.faint, width - _LABEL - _VALUE - 2) or [[]])
 
 
-def _ours(styles: Styles, trace: Trace, width: int) -> list[Line]:
-    lines = heading(styles, "Measured here")
+def _measured(styles: Styles, trace: Trace, width: int) -> list[Line]:
+    lines: list[Line] = []
     for metric in sorted(METRICS.values(), key=lambda metric: not metric.of_speech):
         if metric.of_speech and not trace.speaks:
             continue
         value = figure_with_unit(metric.of(trace), metric.unit, metric.is_estimated(trace))
         lines += _row(styles, metric.label, value, metric.meaning, width)
-    return lines
+    return section(styles, "Measured here", lines)
 
 
 def _stages(styles: Styles, trace: Trace, width: int) -> list[Line]:
     total = sum(trace.stages.values()) or 1
-    lines = [
-        line
-        for name, ms in trace.stages.items()
-        for line in _row(
-            styles, one_line(name), duration(ms), f"{ms / total:4.0%}  {_STAGES.get(name, '')}", width
-        )
-    ]
-    return heading(styles, "The wait for the first audio") + lines if lines else []
+    lines: list[Line] = []
+    for name, ms in trace.stages.items():
+        note = f"{ms / total:4.0%}  {_STAGES.get(name, '')}"
+        lines += _row(styles, one_line(name), duration(ms), note, width)
+    return section(styles, "The wait for the first audio", lines)
 
 
-def _theirs(styles: Styles, trace: Trace, width: int) -> list[Line]:
+def _reported(styles: Styles, trace: Trace, width: int) -> list[Line]:
     lines: list[Line] = []
     for name, ms in msgspec.structs.asdict(trace.server).items():
         if ms is not None:
-            ours = METRICS[_COUNTERPARTS[name]].of(trace) if name in _COUNTERPARTS else None
-            remark = "" if ours is None else f"We measured {duration(ours)}, the way there and back included"
-            lines += _row(styles, name.removesuffix("_ms").replace("_", " "), duration(ms), remark, width)
+            measured = METRICS[_COUNTERPARTS[name]].of(trace) if name in _COUNTERPARTS else None
+            note = ""
+            if measured is not None:
+                note = f"We measured {duration(measured)}, the way there and back included"
+            lines += _row(styles, name.removesuffix("_ms").replace("_", " "), duration(ms), note, width)
     for name, count in msgspec.structs.asdict(trace.usage).items():
         if isinstance(count, int):
             lines += _row(styles, name.removesuffix("_tokens").replace("_", " "), f"{count:,} tok", "", width)
-    return heading(styles, "Reported by the lane") + lines if lines else []
+    return section(styles, "Reported by the lane", lines)
 
 
 def _exchange(styles: Styles, trace: Trace, width: int) -> list[Line]:
@@ -90,25 +87,23 @@ def _exchange(styles: Styles, trace: Trace, width: int) -> list[Line]:
     }
     shown = {one_line(name, 28): one_line(str(value)) for name, value in facts.items() if value is not None}
     indent = max(map(len, shown), default=0) + 2
-    lines = [
-        [Segment(f"{'' if index else name:<{indent}}", styles.muted), *row]
-        for name, value in shown.items()
-        for index, row in enumerate(paragraph(value, styles.text, width - indent))
-    ]
-    return heading(styles, "The exchange") + lines if lines else []
+    lines: list[Line] = []
+    for name, value in shown.items():
+        label = [Segment(name.ljust(indent), styles.muted)]
+        lines += hanging(styles, label, paragraph(value, styles.text, width - indent))
+    return section(styles, "The exchange", lines)
 
 
 def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
     styles, trace = view.styles, lane.trace
     state = " · ".join(filter(None, [activity(trace, view.at) if view.run else "ready", lane.label]))
-    lines = paragraph(state + " · shares its device" * lane.shared, styles.muted, width)
+    lines = paragraph(f"{state} · shares its device" if lane.shared else state, styles.muted, width)
     if trace.failure:
-        lines += paragraph(trace.failure.message, styles.error, width) + paragraph(
-            trace.failure.advice, styles.muted, width
-        )
+        lines += paragraph(trace.failure.message, styles.error, width)
+        lines += paragraph(trace.failure.advice, styles.muted, width)
     lines += [line for note in trace.notes for line in paragraph(note, styles.warning, width)]
-    lines += _ours(styles, trace, width) + _stages(styles, trace, width)
-    lines += _theirs(styles, trace, width) + _exchange(styles, trace, width)
+    lines += _measured(styles, trace, width) + _stages(styles, trace, width)
+    lines += _reported(styles, trace, width) + _exchange(styles, trace, width)
     texts = {
         "Request, with keys hidden": trace.ready.request
         and json.dumps(trace.ready.request, indent=2, ensure_ascii=False),
@@ -118,31 +113,32 @@ def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
         "Answer": trace.text or DASH,
     }
     for title, text in texts.items():
-        lines += heading(styles, title) + paragraph(text, styles.text, width) if text else []
+        if text:
+            lines += heading(styles, title) + paragraph(text, styles.text, width)
     return lines
 
 
-class Detail(Page):
+class LaneDetailDialog(TextDialog):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right", "turn(1)", priority=True),
-        Binding("left", "turn(-1)", priority=True),
+        Binding("right", "select(1)", priority=True),
+        Binding("left", "select(-1)", priority=True),
     ]
 
-    def __init__(self, look: Callable[[], View], options: ViewOptions) -> None:
-        super().__init__("", self._write, Hint("← →", "lane", "turn(1)"))
-        self._look, self._options = look, options
-        self._settled = False
+    def __init__(self, get_view: Callable[[], View], options: ViewOptions) -> None:
+        super().__init__("", self._lay_out, Hint("← →", "lane", "select(1)"))
+        self._get_view, self._options = get_view, options
+        self._final = False
 
     def on_mount(self) -> None:
-        self.set_interval(_LIVE_S, lambda: self._settled or self.text_view.rewrite())
+        self.set_interval(_REFRESH_S, lambda: self._final or self.text_view.reload())
 
-    def _write(self, width: int) -> list[Line]:
-        view = self._look()
+    def _lay_out(self, width: int) -> list[Line]:
+        view = self._get_view()
         lane = view.lanes[self._options.selected or 0]
-        self._settled = view.finished or view.run is None
+        self._final = view.finished or view.run is None
         self.box.border_title = Content.styled(f"{lane.letter} {lane.name}", lane.colour)
         return detail_lines(view, lane, width)
 
-    def action_turn(self, step: int) -> None:
-        self._options.selected = ((self._options.selected or 0) + step) % len(self._look().lanes)
-        self.text_view.rewrite()
+    def action_select(self, step: int) -> None:
+        self._options.selected = ((self._options.selected or 0) + step) % len(self._get_view().lanes)
+        self.text_view.reload()

@@ -1,4 +1,4 @@
-"""Adds, removes and reorders lanes."""
+"""The dialog for adding, removing and reordering lanes."""
 
 from typing import ClassVar
 
@@ -21,17 +21,17 @@ from ...race.config.setup import Setup
 from ...race.runs.base import shown_name
 from ...render.palette import PALETTES, lane_letter
 from ..widgets.key_hints import Hint
-from .base import Dialog, field
-from .picker import STEER_KEYS, Choice, ChoiceList, fuzzy
+from .base import input_field
+from .picker import Choice, ChoiceList, ListDialog, fuzzy
 
 _DONE = Hint("esc", "done", "close")
-_FINDING = [
-    Hint("enter", "add", "take"),
+_SEARCH_HINTS = [
+    Hint("enter", "add", "add"),
     Hint("↑ ↓", "move", ""),
     Hint("tab", "edit the line-up", "app.focus_next"),
     _DONE,
 ]
-_EDITING = [
+_LINE_UP_HINTS = [
     Hint("x", "remove", "remove"),
     Hint("[", "move up", "move(-1)"),
     Hint("]", "move down", "move(1)"),
@@ -41,7 +41,7 @@ _EDITING = [
 
 
 # The lanes that need no provider: what each is, and the extras that it needs.
-_OWN = {
+_BUILT_IN = {
     "local": ("on this machine", ("local",)),
     "fake": ("simulated", ()),
     "voice": ("speaks for a text lane", ("local", "voice")),
@@ -49,43 +49,32 @@ _OWN = {
 
 
 def _providers(setup: Setup) -> list[Choice]:
-    """Those that can race now come first."""
-    own = [
+    """Every provider as a choice, with those that are ready to use first."""
+    built_in = [
         Choice(f"{name}:", name, f"● {about}")
         if installed(*extras)
         else Choice(f"{name}:", name, f"○ needs the [{','.join(extras)}] extra", available=False)
-        for name, (about, extras) in _OWN.items()
+        for name, (about, extras) in _BUILT_IN.items()
     ]
-    statuses = sorted(
-        provider_statuses(setup.vendors), key=lambda status: (not status.has_key, not status.ready)
-    )
-    hosted = [
-        Choice(
-            f"{status.name}:",
-            status.name,
-            f"○ needs {', '.join(status.missing)}"
-            if not status.ready
-            else "● key is set"
-            if status.has_key
-            else "● needs no key",
-            status.ready,
-        )
-        for status in statuses
-    ]
+    statuses = sorted(provider_statuses(setup.vendors), key=lambda each: (not each.has_key, not each.ready))
+    hosted: list[Choice] = []
+    for status in statuses:
+        key_state = "● key is set" if status.has_key else "● needs no key"
+        description = key_state if status.ready else f"○ needs {', '.join(status.missing)}"
+        hosted.append(Choice(f"{status.name}:", status.name, description, status.ready))
     with_keys = sum(status.has_key for status in statuses)
-    return [*hosted[:with_keys], *own, *hosted[with_keys:]]
+    return [*hosted[:with_keys], *built_in, *hosted[with_keys:]]
 
 
-class LanePicker(Dialog[Setup]):
+class LanePicker(ListDialog[Setup]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        *STEER_KEYS,
         Binding("x,delete,backspace", "remove"),
         Binding("left_square_bracket,shift+up", "move(-1)"),
         Binding("right_square_bracket,shift+down", "move(1)"),
     ]
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__("Lanes", _FINDING)
+        super().__init__("Lanes", _SEARCH_HINTS)
         self._setup = setup
         self._providers = _providers(setup)
         self._models: dict[str, list[str] | None] = {
@@ -93,9 +82,9 @@ class LanePicker(Dialog[Setup]):
             "voice": [entry.lane for entry in LOCAL_LINE_UP],
             "local": [entry.lane.partition(":")[2] for entry in LOCAL_LINE_UP],
         }
-        """None while a provider is being asked."""
-        self._input = field(placeholder="Find a provider, or type provider:model")
-        self._found = ChoiceList()
+        """Each provider's models, or None while they are being fetched."""
+        self._input = input_field(placeholder="Find a provider, or type provider:model")
+        self._found = self.list_widget = ChoiceList()
         self._line_up = OptionList(id="line-up", compact=True)
 
     def body(self) -> ComposeResult:
@@ -108,10 +97,10 @@ class LanePicker(Dialog[Setup]):
         self._show_line_up(0)
 
     def on_descendant_focus(self) -> None:
-        self.hints.show(_EDITING if self.focused is self._line_up else _FINDING)
+        self.hints.show(_LINE_UP_HINTS if self.focused is self._line_up else _SEARCH_HINTS)
 
     def on_input_changed(self) -> None:
-        self.complain()
+        self.show_error()
         self._suggest()
 
     def _suggest(self) -> None:
@@ -119,18 +108,18 @@ class LanePicker(Dialog[Setup]):
         provider, colon, query = typed.partition(":")
         as_typed = [Choice(typed, typed, "add as typed")] if typed and not typed.endswith(":") else []
         if not colon:
-            self._found.offer([*fuzzy(typed, self._providers, lambda choice: choice.title), *as_typed])
+            self._found.set_choices([*fuzzy(typed, self._providers, lambda choice: choice.title), *as_typed])
             return
         name = provider.partition("/")[0].lower()
-        # Naming a provider is the user's word to contact it; nothing is asked before that.
+        # A provider is contacted only once the user has typed its name.
         if name not in self._models and any(c.title == name and c.available for c in self._providers):
             self._models[name] = None
             self._fetch_models(name)
         models = self._models.get(name, [])
         found = [Choice(f"{provider}:{model}", model) for model in fuzzy(query, models or [], str)]
         found.sort(key=lambda choice: choice.title != query)
-        asking = [Choice("", f"Asking {name} for its models…", available=False)] if models is None else []
-        self._found.offer([*found, *(as_typed if query not in (models or []) else []), *asking])
+        loading = [Choice("", f"Asking {name} for its models…", available=False)] if models is None else []
+        self._found.set_choices([*found, *(as_typed if query not in (models or []) else []), *loading])
 
     @work
     async def _fetch_models(self, provider: str) -> None:
@@ -140,7 +129,7 @@ class LanePicker(Dialog[Setup]):
             self._models[provider] = await list_models(provider, self._setup.vendors)
         except (LaneError, InputError) as error:
             self._models[provider] = []
-            self.complain(f"{error} You can still type a model's name.")
+            self.show_error(f"{error} You can still type a model's name.")
         self._suggest()
 
     def _show_line_up(self, highlighted: int) -> None:
@@ -159,37 +148,33 @@ class LanePicker(Dialog[Setup]):
             if lanes:
                 setup.specs()
         except InputError as error:
-            self.complain(error)
+            self.show_error(error)
             return False
         self._setup = setup
-        self.complain()
+        self.show_error()
         self._show_line_up(highlighted)
         return True
 
-    async def action_steer(self, action: str) -> None:
-        await self._found.run_action(action)
-
-    def action_take(self) -> None:
+    def action_add(self) -> None:
         choice = self._found.choice
         if choice is None or not choice.value:
             return
         if not choice.available:
-            advice = f" {install_advice(*_OWN[choice.title][1])}" if choice.title in _OWN else ""
-            self.complain(
-                f"{choice.title} {choice.remark.removeprefix('○ ')}.{advice} Then start streamrace again."
-            )
+            advice = f" {install_advice(*_BUILT_IN[choice.title][1])}" if choice.title in _BUILT_IN else ""
+            need = choice.description.removeprefix("○ ")
+            self.show_error(f"{choice.title} {need}.{advice} Then start streamrace again.")
         elif choice.value.endswith(":"):
             self._input.value = choice.value
             self._input.action_end()
         elif self._set_lanes([*self._setup.lanes, LaneEntry(choice.value)], len(self._setup.lanes)):
             self._input.clear()
 
-    on_input_submitted = action_take
+    on_input_submitted = action_add
 
     def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
         if message.option_list is self._found:
             self._input.focus()
-            self.action_take()
+            self.action_add()
 
     def action_remove(self) -> None:
         if (index := self._line_up.highlighted) is not None:
@@ -202,5 +187,5 @@ class LanePicker(Dialog[Setup]):
             self._set_lanes(lanes, index + step)
 
     def action_close(self) -> None:
-        """An emptied line-up changes nothing: a race needs a lane."""
+        # An empty line-up is discarded, since a race needs at least one lane.
         self.dismiss(self._setup if self._setup.lanes else None)

@@ -1,4 +1,4 @@
-"""Picks one thing from a list, narrowed by typing."""
+"""A dialog for picking one item from a list that is filtered by typing."""
 
 from collections.abc import Callable, Iterable
 from typing import ClassVar, NamedTuple, TypeVar
@@ -7,26 +7,27 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.fuzzy import Matcher
+from textual.widget import Widget
 from textual.widgets import Input, OptionList
 from textual.widgets.option_list import Option
 
 from ...common.text import one_line
 from ..widgets.key_hints import Hint
-from .base import CLOSE, Dialog, field
+from .base import CLOSE, Dialog, Result, input_field
 
 _Item = TypeVar("_Item")
-_MOST_SHOWN = 300
+_MAX_SHOWN = 300
 
 
 class Choice(NamedTuple):
     value: str
     title: str
-    remark: str = ""
+    description: str = ""
     available: bool = True
 
 
 def fuzzy(query: str, items: Iterable[_Item], text: Callable[[_Item], str]) -> list[_Item]:
-    """Best match first; everything, in its order, for an empty query."""
+    """The items that match `query`, best first. An empty query returns them all, in order."""
     if not query.strip():
         return list(items)
     matcher = Matcher(query.strip()[:40])
@@ -35,20 +36,20 @@ def fuzzy(query: str, items: Iterable[_Item], text: Callable[[_Item], str]) -> l
 
 
 class ChoiceList(OptionList, can_focus=False):
-    """Steered from the input above it, which keeps the focus."""
+    """A list that is navigated from the input above it, which keeps the focus."""
 
     def __init__(self) -> None:
         super().__init__(compact=True, markup=False)
         self._choices: list[Choice] = []
 
-    def offer(self, choices: list[Choice]) -> None:
-        self._choices = choices[:_MOST_SHOWN]
-        width = max((len(choice.title) for choice in self._choices if choice.remark), default=0) + 2
+    def set_choices(self, choices: list[Choice]) -> None:
+        self._choices = choices[:_MAX_SHOWN]
+        width = max((len(choice.title) for choice in self._choices if choice.description), default=0) + 2
         self.set_options(
             Option(
                 Content.assemble(
                     (f" {one_line(choice.title):<{width}}", "" if choice.available else "$text-disabled"),
-                    (one_line(choice.remark), "$text-muted" if choice.available else "$text-disabled"),
+                    (one_line(choice.description), "$text-muted" if choice.available else "$text-disabled"),
                 )
             )
             for choice in self._choices
@@ -60,37 +61,36 @@ class ChoiceList(OptionList, can_focus=False):
         return None if self.highlighted is None else self._choices[self.highlighted]
 
 
-STEER_KEYS: list[BindingType] = [
-    Binding(key, f"steer('{action}')")
-    for key, action in (
-        ("up", "cursor_up"),
-        ("down", "cursor_down"),
-        ("pageup", "page_up"),
-        ("pagedown", "page_down"),
-    )
-]
+class ListDialog(Dialog[Result]):
+    """A dialog whose up and down keys move through `list_widget` while an input keeps the focus."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "navigate('cursor_up')"),
+        Binding("down", "navigate('cursor_down')"),
+        Binding("pageup", "navigate('page_up')"),
+        Binding("pagedown", "navigate('page_down')"),
+    ]
+    list_widget: Widget
+
+    async def action_navigate(self, action: str) -> None:
+        await self.list_widget.run_action(action)
 
 
-class Choose(Dialog[str]):
-    BINDINGS: ClassVar[list[BindingType]] = STEER_KEYS
-
+class PickerDialog(ListDialog[str]):
     def __init__(self, title: str, choices: list[Choice]) -> None:
         super().__init__(title, [Hint("enter", "choose", "choose"), Hint("↑ ↓", "move", ""), CLOSE])
         self._choices = choices
-        self._list = ChoiceList()
+        self._list = self.list_widget = ChoiceList()
 
     def body(self) -> ComposeResult:
-        yield field(placeholder="Type to narrow the list")
+        yield input_field(placeholder="Type to narrow the list")
         yield self._list
 
     def on_mount(self) -> None:
-        self._list.offer(self._choices)
+        self._list.set_choices(self._choices)
 
     def on_input_changed(self, message: Input.Changed) -> None:
-        self._list.offer(fuzzy(message.value, self._choices, lambda choice: choice.title))
-
-    async def action_steer(self, action: str) -> None:
-        await self._list.run_action(action)
+        self._list.set_choices(fuzzy(message.value, self._choices, lambda choice: choice.title))
 
     def action_choose(self) -> None:
         if choice := self._list.choice:

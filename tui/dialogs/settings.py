@@ -16,14 +16,14 @@ from ...race.config.keys import BadKey, with_keys
 from ...race.config.setup import Setup
 from ...race.metrics.definitions import METRICS
 from ..widgets.key_hints import Hint
-from .base import CLOSE, Dialog, Tick, field
+from .base import CLOSE, Dialog, PlainCheckbox, input_field
 
-_LEFT_TO_PROVIDER = "the provider's default"
+_PROVIDER_DEFAULT = "the provider's default"
 _FIELDS = {
     "system": ("System prompt", "none"),
     "max_tokens": ("Token cap", str(DEFAULT_MAX_TOKENS)),
-    "temperature": ("Temperature", _LEFT_TO_PROVIDER),
-    "top_p": ("Top-p", _LEFT_TO_PROVIDER),
+    "temperature": ("Temperature", _PROVIDER_DEFAULT),
+    "top_p": ("Top-p", _PROVIDER_DEFAULT),
     "seed": ("Seed", "none"),
     "reasoning_effort": ("Reasoning effort", "none, minimal, low, medium, high, xhigh or max"),
     "rounds": ("Rounds", "one for each prompt"),
@@ -33,7 +33,7 @@ _FIELDS = {
     "timeout": ("Time-out, s", ""),
     "retries": ("Retries", ""),
 }
-_SWITCHES = {
+_CHECKBOXES = {
     "cold": "Cold: connect after the start",
     "solo": "Solo: local lanes on one device run in turn",
     "paced": "Paced: stream speech, and let the server detect its end",
@@ -52,30 +52,32 @@ class SettingsForm(Dialog[Setup]):
         super().__init__("Settings", [Hint("enter", "apply", "apply"), Hint("↑ ↓", "move", ""), CLOSE])
         self._setup = setup
         values = _values(setup)
-        self._shown = {
+        self._initial_text = {
             key: "" if values[key] is None else one_line(str(values[key]), 10_000) for key in _FIELDS
         }
 
     def body(self) -> ComposeResult:
         with VerticalScroll(id="fields", can_focus=False):
             for key, (label, placeholder) in _FIELDS.items():
-                box = field(self._shown[key], placeholder, id=key)
+                box = input_field(self._initial_text[key], placeholder, id=key)
                 box.suggester = SuggestFromList(METRICS) if key == "metric" else None
                 yield Horizontal(Label(label), box, classes="setting")
             yield Label()
-            for key, label in _SWITCHES.items():
-                yield Tick(label, getattr(self._setup.conditions, key), id=key)
+            for key, label in _CHECKBOXES.items():
+                yield PlainCheckbox(label, getattr(self._setup.conditions, key), id=key)
 
     def action_apply(self) -> None:
         defaults = _values(Setup())
         typed = {key: self.query_one(f"#{key}", Input).value.strip() for key in _FIELDS}
         # A field that was not touched keeps its value, with any line breaks that the form cannot show.
-        changes = {key: text or defaults[key] for key, text in typed.items() if text != self._shown[key]}
-        changes |= {key: self.query_one(f"#{key}", Tick).value for key in _SWITCHES}
+        changes = {
+            key: text or defaults[key] for key, text in typed.items() if text != self._initial_text[key]
+        }
+        changes |= {key: self.query_one(f"#{key}", PlainCheckbox).value for key in _CHECKBOXES}
         try:
             setup = with_keys(self._setup, changes)
         except InputError as error:
-            self.complain(error)
+            self.show_error(error)
             if isinstance(error, BadKey):
                 self.query_one(f"#{error.key}").focus()
         else:

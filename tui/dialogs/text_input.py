@@ -1,4 +1,4 @@
-"""Asks for one line, and stays open until it is one that works."""
+"""A dialog that asks for one line of text, and stays open until the text is valid."""
 
 from collections.abc import Callable
 
@@ -8,23 +8,23 @@ from textual.widgets import Label
 
 from ...common.errors import InputError
 from ..widgets.key_hints import Hint
-from .base import CLOSE, Answer, Dialog, field
+from .base import CLOSE, Dialog, Result, input_field
 
 
-class Ask(Dialog[Answer]):
+class TextInputDialog(Dialog[Result]):
     def __init__(
         self,
         title: str,
         explanation: str,
-        accept: Callable[[str], Answer],
+        accept: Callable[[str], Result],
         value: str = "",
         suggester: Suggester | None = None,
     ) -> None:
-        """`accept` turns the line into the dialog's answer, or raises InputError."""
+        """`accept` turns the text into the dialog's result, or raises InputError."""
         completion = [Hint("→", "complete", "")] if suggester else []
         super().__init__(title, [Hint("enter", "done", "submit"), *completion, CLOSE])
         self._explanation, self._accept = explanation, accept
-        self._input = field(value)
+        self._input = input_field(value)
         self._input.suggester = suggester
 
     def body(self) -> ComposeResult:
@@ -33,10 +33,10 @@ class Ask(Dialog[Answer]):
 
     def action_submit(self) -> None:
         try:
-            answer = self._accept(self._input.value.strip())
+            result = self._accept(self._input.value.strip())
         except InputError as error:
-            self.complain(error)
+            self.show_error(error)
         else:
-            self.dismiss(answer)
+            self.dismiss(result)
 
     on_input_submitted = action_submit

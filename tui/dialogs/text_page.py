@@ -1,4 +1,4 @@
-"""A dialog that is read, not filled in, and the pieces that its text is made of."""
+"""A read-only dialog of scrollable text, and helpers for laying that text out."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -7,7 +7,7 @@ from rich.segment import Segment
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from ...render.lines import Line, Styles
+from ...render.lines import Line, Styles, width_of
 from ..widgets.key_hints import Hint
 from ..widgets.text_view import TextView
 from .base import CLOSE, Dialog
@@ -17,12 +17,23 @@ def heading(styles: Styles, text: str) -> list[Line]:
     return [[], [Segment(text, styles(styles.palette.accent, bold=True))]]
 
 
-class Page(Dialog[None]):
+def section(styles: Styles, title: str, lines: list[Line]) -> list[Line]:
+    """`lines` under a heading, or nothing if there are none."""
+    return heading(styles, title) + lines if lines else []
+
+
+def hanging(styles: Styles, label: Line, lines: list[Line]) -> list[Line]:
+    """Puts `label` before the first line, and indents the other lines to match."""
+    indent = styles.blank(width_of(label))
+    return [(indent if index else label) + line for index, line in enumerate(lines)]
+
+
+class TextDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark,d,i", "close")]
 
-    def __init__(self, title: str, write: Callable[[int], list[Line]], *hints: Hint) -> None:
+    def __init__(self, title: str, lay_out: Callable[[int], list[Line]], *hints: Hint) -> None:
         super().__init__(title, [Hint("↑ ↓", "scroll", ""), *hints, CLOSE])
-        self.text_view = TextView(write)
+        self.text_view = TextView(lay_out)
 
     def body(self) -> ComposeResult:
         yield self.text_view

@@ -1,4 +1,4 @@
-"""The verdict in full: every lane's place, and every note on how fair the race was."""
+"""The dialog with the full verdict: every lane's place, and every note on the race's fairness."""
 
 from collections.abc import Callable
 
@@ -12,12 +12,12 @@ from ...render.panels.standings import Standings, ranked_rounds
 from ...render.panels.table import table_lines
 from ...render.text.wrap import paragraph
 from ...render.view import View
-from .text_page import Page, heading
+from .text_page import TextDialog, hanging, section
 
 
-def verdict_page(look: Callable[[], View]) -> Page:
-    def write(width: int) -> list[Line]:
-        view = look()
+def verdict_dialog(get_view: Callable[[], View]) -> TextDialog:
+    def lay_out(width: int) -> list[Line]:
+        view = get_view()
         styles, run = view.styles, view.run
         standings = rank(ranked_rounds(view), view.metric)
         lines = Standings().table(view, standings, width)
@@ -25,28 +25,25 @@ def verdict_page(look: Callable[[], View]) -> Page:
         if run and run.rounds:
             summary = summarize(run, view.metric)
             for table in summary.tables[1:]:
-                lines += heading(styles, f"Spread of {table.title} over {len(standings[0].traces)} rounds")
-                lines += table_lines(styles, table, run.names, width)
+                heading = f"Spread of {table.title} over {len(standings[0].traces)} rounds"
+                lines += section(styles, heading, table_lines(styles, table, run.names, width))
             if view.finished:
                 lines = [*paragraph(summary.verdict[0], styles.strong, width), [], *lines]
-                lines += heading(styles, "Requirements") if summary.requirements else []
-                for status, text in summary.requirements:
-                    lines.append(
-                        [
-                            Segment(f"{status:<11}", styles.ruling(status)),
-                            Segment(one_line(text), styles.text),
-                        ]
-                    )
+                requirements = [
+                    [
+                        Segment(f"{status:<11}", styles.for_status(status)),
+                        Segment(one_line(text), styles.text),
+                    ]
+                    for status, text in summary.requirements
+                ]
+                lines += section(styles, "Requirements", requirements)
                 notes += summary.caveats
                 notes += [f"Saved to {run.saved_path}"] if run.saved_path else []
-        lines += heading(styles, "Notes") if notes else []
+        bullets: list[Line] = []
         for note in notes:
-            rows = paragraph(note, styles.muted, width - 2)
-            lines += [
-                [Segment("  " if index else "· ", styles.faint), *row] for index, row in enumerate(rows)
-            ]
-        return lines
+            bullets += hanging(
+                styles, [Segment("· ", styles.faint)], paragraph(note, styles.muted, width - 2)
+            )
+        return lines + section(styles, "Notes", bullets)
 
-    page = Page("Verdict", write)
-    page.add_class("short")
-    return page
+    return TextDialog("Verdict", lay_out).add_class("short")

@@ -1,8 +1,7 @@
-"""The dashboard proper: races started from the prompt box."""
+"""The main dashboard screen, where races are started from the prompt box."""
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -13,7 +12,6 @@ from textual.containers import Horizontal
 from textual.timer import Timer
 from textual.widgets import Label
 
-from ...common.errors import InputError
 from ...common.text import one_line, seconds
 from ...providers.request import Attachment
 from ...race.config.defaults import READY_PROMPTS
@@ -21,15 +19,15 @@ from ...race.config.setup import SPOKEN, Setup
 from ...race.runs.playback import Playback
 from ...render.view import View
 from ..audio_devices import Microphone
-from ..keys import RECORDING_HINTS, TYPING_HINTS, board_hints
+from ..keys import RECORDING_HINTS, TYPING_HINTS, footer_hints
 from ..live_session import LiveSession
-from ..replay_session import LINGER_S
+from ..replay_session import LOOP_PAUSE_S
 from ..widgets.prompt_box import PromptBox
-from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, RaceScreen
+from .race import EXPORT_KEY, HELP_HINT, HELP_KEY, LANE_KEYS, VIEW_KEYS, RaceScreen
 
 _RACE_KEYS = [
-    Binding("enter", "write(False)", "Type a new prompt", priority=True),
-    Binding("f", "write(True)", "Follow up on each lane's answer", priority=True),
+    Binding("enter", "type_prompt(False)", "Type a new prompt", priority=True),
+    Binding("f", "type_prompt(True)", "Follow up on each lane's answer", priority=True),
     Binding("space", "talk(False)", "Talk, and again to send"),
     Binding("g", "talk(True)", "Talk, as a follow-up"),
     Binding("r", "again", "Race again, adding a round"),
@@ -48,7 +46,7 @@ _SETUP_KEYS = [
     Binding("h", "history", "History of past runs"),
 ]
 _QUIT_KEY = Binding("q", "app.quit", "Quit")
-_COMMAND_LETTERS = {
+_COMMAND_KEYS = {
     key.key for key in [*_RACE_KEYS, *_SETUP_KEYS, *LANE_KEYS, *VIEW_KEYS, EXPORT_KEY, HELP_KEY, _QUIT_KEY]
 }
 
@@ -73,10 +71,10 @@ class LiveScreen(RaceScreen):
         self._was_racing = False
         self._prompts_raced = 0
         self._loop_timer: Timer | None = None
-        self._shown_around: object = None
+        self._prompt_row_state: object = None
         self.prompt = PromptBox()
-        self._sign, self._extras = Label(id="prompt-sign"), Label(id="prompt-extras", markup=False)
-        self._prompt_row = Horizontal(self._sign, self.prompt, self._extras, id="prompt-row")
+        self._marker, self._extras = Label(id="prompt-sign"), Label(id="prompt-extras", markup=False)
+        self._prompt_row = Horizontal(self._marker, self.prompt, self._extras, id="prompt-row")
 
     def compose(self) -> ComposeResult:
         yield self.board
@@ -87,40 +85,38 @@ class LiveScreen(RaceScreen):
         loop = asyncio.get_running_loop()
 
         def wake() -> None:
-            # While a race is on, frames come by themselves. The loop may have closed on the way out.
+            # During a race, frames are already scheduled. The loop may be closed if the app is exiting.
             if not self.session.moving:
                 with contextlib.suppress(RuntimeError):
                     loop.call_soon_threadsafe(self.call_later, self.redraw)
 
-        self.session.on_news = wake
+        self.session.on_update = wake
         if self._start:
             self.action_next_prompt()
         else:
-            self.prompt.offer(self.session.setup.prompts[0] if self.session.setup.prompts else "")
+            self.prompt.set_text(self.session.setup.prompts[0] if self.session.setup.prompts else "")
             self.set_focus(self.prompt)
 
-    def to_export(self) -> Playback:
+    def playback_to_export(self) -> Playback:
         return self.session.playback()
 
     @property
     def _typing(self) -> bool:
         return self.focused is self.prompt
 
-    def before_input(self, event: events.Event) -> None:
-        """Text that is no command starts a prompt, so a user who just types is understood."""
-        is_text = not isinstance(event, events.Key) or (
-            event.is_printable and event.key not in _COMMAND_LETTERS
-        )
+    def preview_input(self, event: events.Event) -> None:
+        """Focuses the prompt box on a paste or a character that is not a command, so users can just type."""
+        is_text = not isinstance(event, events.Key) or (event.is_printable and event.key not in _COMMAND_KEYS)
         if is_text and not (self._typing or self.options.present or self._microphone):
-            self.action_write(self._following_up)
+            self.action_type_prompt(self._following_up)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (action == "write" and self._typing)
+        return not (action == "type_prompt" and self._typing)
 
     def on_descendant_focus(self) -> None:
         self.redraw()
 
-    def show_controls(self, view: View) -> None:
+    def update_controls(self, view: View) -> None:
         racing, run = self.session.moving, self.session.run
         if self._was_racing and not racing:
             self._race_ended()
@@ -129,78 +125,69 @@ class LiveScreen(RaceScreen):
             view.badges.append(f"● recording {seconds(self._microphone.seconds)}")
             view.animated = True
         busy = RECORDING_HINTS if self._microphone else TYPING_HINTS if self._typing else None
-        self.hints.show(busy or board_hints(view, self.session.hears))
-        around = (self.options.present, self._typing, self._following_up, self.session.setup, run is None)
-        if around != self._shown_around:
-            self._shown_around = around
+        self.hints.show(busy or [*footer_hints(view, self.session.accepts_speech), HELP_HINT])
+        state = (self.options.present, self._typing, self._following_up, self.session.setup, run is None)
+        if state != self._prompt_row_state:
+            self._prompt_row_state = state
             self._prompt_row.display = self.hints.display = self._typing or not self.options.present
-            self._sign.update("follow up ›" if self._following_up else "›")
+            self._marker.update("follow up ›" if self._following_up else "›")
             self._extras.update(_extras(self.session.setup))
-            asking = "What next?" if self._following_up else "Ask every lane something"
+            placeholder = "What next?" if self._following_up else "Ask every lane something"
             if SPOKEN in self.session.setup.prompts and not self._following_up:
-                asking = "Press Enter to ask the spoken question, or type one"
-            self.prompt.placeholder = asking if self._typing else "Press Enter to type a prompt"
+                placeholder = "Press Enter to ask the spoken question, or type one"
+            self.prompt.placeholder = placeholder if self._typing else "Press Enter to type a prompt"
 
     def _race_ended(self) -> None:
         run = self.session.run
         if run and run.save_error:
-            self.tell(f"This run is not saved whole: {run.save_error}. You can still export it.", error=True)
+            message = f"This run is not saved whole: {run.save_error}. You can still export it."
+            self.show_message(message, error=True)
         if self._exit_at_end:
             self.app.exit()
         elif self._looping:
-            self._loop_timer = self.set_timer(LINGER_S, self.action_next_prompt)
-
-    def _attempt(self, change: Callable[[], object]) -> bool:
-        try:
-            change()
-        except InputError as error:
-            self.tell(str(error), error=True)
-            return False
-        self.redraw()
-        return True
+            self._loop_timer = self.set_timer(LOOP_PAUSE_S, self.action_next_prompt)
 
     def _race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
         if self._loop_timer:
             self._loop_timer.stop()
-        if self._attempt(lambda: self.session.race(prompt, follow_up, speech)):
+        with self.showing_errors():
+            self.session.race(prompt, follow_up, speech)
+            self.redraw()
             self._was_racing, self._following_up = True, False
             if prompt:
-                self.prompt.remember(prompt)
+                self.prompt.add_to_history(prompt)
             if self.prompt.text == prompt:
                 self.prompt.clear()
             self.set_focus(self.board)
 
     def on_prompt_box_submitted(self, message: PromptBox.Submitted) -> None:
         if message.text.strip() or (SPOKEN in self.session.setup.prompts and not self._following_up):
-            self._prompts_raced += (
-                self.session.setup.prompts[:1] == (message.text,) and not self._prompts_raced
-            )
+            if not self._prompts_raced and self.session.setup.prompts[:1] == (message.text,):
+                self._prompts_raced = 1
             self._race(message.text, self._following_up)
 
     def action_submit(self) -> None:
         self.prompt.action_submit()
 
-    def action_write(self, follow_up: bool) -> None:
+    def action_type_prompt(self, follow_up: bool) -> None:
         self._following_up = follow_up and self.session.run is not None
         self._prompt_row.display = True
         self.set_focus(self.prompt)
         self.redraw()
 
     def action_talk(self, follow_up: bool) -> None:
-        """A terminal reports no key's release, so one press starts the recording and another sends it."""
+        """Starts recording, or stops and sends it. Terminals report no key release, so this is a toggle."""
         if self._microphone:
             follow_up, self._following_up = self._following_up, False
             self._race(SPOKEN, follow_up, self._stop_recording())
-        elif not self.session.hears:
-            self.tell("No lane here listens. Add a realtime, live or voice: lane with a.")
+        elif not self.session.accepts_speech:
+            self.show_message("No lane here listens. Add a realtime, live or voice: lane with a.")
         else:
             self.stop_playing()
-            self._attempt(lambda: self._start_recording(follow_up))
+            with self.showing_errors():
+                self._microphone = Microphone()
+                self._following_up = follow_up and self.session.run is not None
         self.redraw()
-
-    def _start_recording(self, follow_up: bool) -> None:
-        self._microphone = Microphone()
-        self._following_up = follow_up and self.session.run is not None
 
     def _stop_recording(self) -> Attachment | None:
         microphone, self._microphone = self._microphone, None
@@ -228,16 +215,22 @@ class LiveScreen(RaceScreen):
         elif self._looping and self._loop_timer:
             self._looping = False
             self._loop_timer.stop()
-            self.tell("The loop is stopped.")
+            self.show_message("The loop is stopped.")
         else:
             self.step_back()
 
     def action_again(self) -> None:
-        self._attempt(self.session.race_again)
+        with self.showing_errors():
+            self.session.race_again()
+            self.redraw()
 
     def _ready_prompts(self) -> tuple[str, ...]:
-        own = self.session.setup.prompts
-        return own if len(own) > 1 or self._looping else tuple(dict.fromkeys([*own, *READY_PROMPTS]))
+        configured = self.session.setup.prompts
+        return (
+            configured
+            if len(configured) > 1 or self._looping
+            else tuple(dict.fromkeys([*configured, *READY_PROMPTS]))
+        )
 
     def action_next_prompt(self) -> None:
         prompts = self._ready_prompts()
@@ -246,7 +239,7 @@ class LiveScreen(RaceScreen):
 
     def action_cancel_lane(self) -> None:
         if self.options.selected is None:
-            self.tell("Choose the lane first, with ← and →.")
+            self.show_message("Choose the lane first, with ← and →.")
         else:
             self.session.cancel(self.selected_lane().index)
 
@@ -261,43 +254,45 @@ class LiveScreen(RaceScreen):
     def action_pick(self) -> None:
         if self.options.blind_order is None or self.options.selected is None:
             first = "Choose" if self.options.blind_order else "Hide the names with b, choose"
-            self.tell(f"{first} a lane with ← and →, then pick it with v.")
+            self.show_message(f"{first} a lane with ← and →, then pick it with v.")
             return
         lane = self.selected_lane()
-        if self._attempt(lambda: self.session.pick(lane.index)):
-            self.tell(f"You picked {self.selected_lane().name}.")
+        with self.showing_errors():
+            self.session.pick(lane.index)
+            self.redraw()
+            self.show_message(f"You picked {self.selected_lane().name}.")
 
-    def _change(self, setup: Setup | None) -> None:
+    def _apply_setup(self, setup: Setup | None) -> None:
         if setup:
-            self._attempt(lambda: self.session.change(setup))
+            with self.showing_errors():
+                self.session.apply_setup(setup)
+                self.redraw()
 
     def action_ready_prompts(self) -> None:
-        from ..dialogs.picker import Choice, Choose
+        from ..dialogs.picker import Choice, PickerDialog
 
-        def offer(prompt: str | None) -> None:
+        def fill_prompt_box(prompt: str | None) -> None:
             if prompt is not None:
-                self.prompt.offer(prompt)
-                self.action_write(False)
+                self.prompt.set_text(prompt)
+                self.action_type_prompt(False)
 
-        choices = [
-            Choice(prompt, one_line(prompt) or "The spoken question") for prompt in self._ready_prompts()
-        ]
-        self.app.push_screen(Choose("Ready prompts", choices), offer)
+        choices = [Choice(text, one_line(text) or "The spoken question") for text in self._ready_prompts()]
+        self.app.push_screen(PickerDialog("Ready prompts", choices), fill_prompt_box)
 
     def action_lanes(self) -> None:
         from ..dialogs.lanes import LanePicker
 
-        self.app.push_screen(LanePicker(self.session.setup), self._change)
+        self.app.push_screen(LanePicker(self.session.setup), self._apply_setup)
 
     def action_settings(self) -> None:
         from ..dialogs.settings import SettingsForm
 
-        self.app.push_screen(SettingsForm(self.session.setup), self._change)
+        self.app.push_screen(SettingsForm(self.session.setup), self._apply_setup)
 
     def action_attach(self) -> None:
         from ..dialogs.files import attach_dialog
 
-        self.app.push_screen(attach_dialog(self.session.setup), self._change)
+        self.app.push_screen(attach_dialog(self.session.setup), self._apply_setup)
 
     def action_save_race(self) -> None:
         from ..dialogs.files import save_race_dialog
@@ -305,22 +300,23 @@ class LiveScreen(RaceScreen):
         setup, run = self.session.setup, self.session.run
         if run and len(setup.prompts) <= 1:
             setup = setup.but(prompts=(run.header.prompt,))
-        self.app.push_screen(save_race_dialog(setup), lambda said: self.tell(said) if said else None)
+        self.app.push_screen(save_race_dialog(setup), lambda text: self.show_message(text) if text else None)
 
     def action_history(self) -> None:
-        from ..dialogs.history import History
+        from ..dialogs.history import HistoryDialog
         from .replay import replay_screen
 
         def replay(path: Path | None) -> None:
             if path:
-                self._attempt(lambda: self.app.push_screen(replay_screen(path)))
+                with self.showing_errors():
+                    self.app.push_screen(replay_screen(path))
 
         run = self.session.run
-        self.app.push_screen(History(being_written=run.path if run and run.running else None), replay)
+        self.app.push_screen(HistoryDialog(being_written=run.path if run and run.running else None), replay)
 
 
 def _extras(setup: Setup) -> str:
-    """What goes with the prompt besides its text."""
+    """Describes what is sent along with the prompt's text."""
     settings = setup.settings
     parts = [f"+ {one_line(file.name)}" for file in setup.files]
     if settings.system:

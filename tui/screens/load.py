@@ -11,23 +11,23 @@ from ...race.client import Engine, LiveLoad
 from ...race.runs.load_run import LoadRun
 from ...race.runs.playback import Playback
 from ...render.lines import Line, Styles
-from ...render.load_frame import draw_load, load_table, load_words
+from ...render.load_frame import draw_load, load_findings, load_table
 from ...render.palette import PALETTES
 from ...render.view import styles_of
-from ..dialogs.text_page import Page
-from ..replay_session import Player
+from ..dialogs.text_page import TextDialog
+from ..replay_session import ReplaySession
 from ..widgets.canvas import Canvas
 from ..widgets.key_hints import Hint, KeyHints
 from ..widgets.scrub_bar import ScrubBar
-from .base import BoardScreen
-from .replay_keys import LEAVE_KEYS, PLAY_KEYS, ReplayKeys
+from .base import BaseScreen
+from .replay_keys import LEAVE_KEYS, PLAY_KEYS, ReplayControls
 
-# Slower than a race's: nothing here streams, and the cores are better left to the engine.
+# A lower frame rate than a race's: no text streams here, and the engine needs the CPU.
 _FRAME_S = 0.25
 _HINTS = [Hint("i", "all figures", "figures"), Hint("c", "chart", "chart"), Hint("e", "export", "export")]
 
 
-class LoadScreen(BoardScreen):
+class LoadScreen(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "chart"),
         Binding("i", "figures"),
@@ -40,8 +40,8 @@ class LoadScreen(BoardScreen):
         self.canvas, self.hints = Canvas(), KeyHints()
         self._first_chart = 0
 
-    def moment(self) -> tuple[LoadRun, float, list[str]]:
-        """Moves on to now, and gives the run, its clock and any badges."""
+    def advance(self) -> tuple[LoadRun, float, str]:
+        """Catches up with the present, and returns the run, the current timestamp and any badge."""
         raise NotImplementedError
 
     @property
@@ -56,19 +56,19 @@ class LoadScreen(BoardScreen):
         self.set_interval(_FRAME_S, lambda: self.moving and self.redraw())
 
     def redraw(self) -> None:
-        run, at, badges = self.moment()
-        self.canvas.show_lines(draw_load(self._styles, run, at, *self.canvas.size, self._first_chart, badges))
+        run, at, badge = self.advance()
+        self.canvas.show_lines(draw_load(self._styles, run, at, *self.canvas.size, self._first_chart, badge))
 
     def action_chart(self) -> None:
         self._first_chart += 1
         self.redraw()
 
     def action_figures(self) -> None:
-        def write(width: int) -> list[Line]:
-            run = self.moment()[0]
-            return [*load_table(self._styles, run, width), [], *chain(*load_words(self._styles, run, width))]
+        def lay_out(width: int) -> list[Line]:
+            styles, run = self._styles, self.advance()[0]
+            return [*load_table(styles, run, width), [], *chain(*load_findings(styles, run, width))]
 
-        self.app.push_screen(Page("Steps", write))
+        self.app.push_screen(TextDialog("Steps", lay_out))
 
 
 class LiveLoadScreen(LoadScreen):
@@ -85,15 +85,14 @@ class LiveLoadScreen(LoadScreen):
     def moving(self) -> bool:
         return self._run.running
 
-    def moment(self) -> tuple[LoadRun, float, list[str]]:
+    def advance(self) -> tuple[LoadRun, float, str]:
         self._engine.poll()
         run = self._run
-        self.hints.show(
-            [*[Hint("esc", "stop", "stop")] * run.running, *_HINTS, Hint("q", "quit", "app.quit")]
-        )
-        return run, run.clock() if run.running else run.last_at, []
+        stop = [Hint("esc", "stop", "stop")] if run.running else []
+        self.hints.show([*stop, *_HINTS, Hint("q", "quit", "app.quit")])
+        return run, run.clock() if run.running else run.last_at, ""
 
-    def to_export(self) -> Playback:
+    def playback_to_export(self) -> Playback:
         run = self._run
         if run.running or not run.saved_path:
             raise InputError("Export waits for a finished test that could be saved.")
@@ -103,10 +102,10 @@ class LiveLoadScreen(LoadScreen):
         self._engine.cancel()
 
 
-class LoadReplayScreen(LoadScreen, ReplayKeys):
+class LoadReplayScreen(LoadScreen, ReplayControls):
     BINDINGS: ClassVar[list[BindingType]] = [*PLAY_KEYS, *LEAVE_KEYS]
 
-    def __init__(self, session: Player) -> None:
+    def __init__(self, session: ReplaySession) -> None:
         super().__init__()
         self.session = session
         self._bar = ScrubBar(session)
@@ -118,9 +117,9 @@ class LoadReplayScreen(LoadScreen, ReplayKeys):
     def moving(self) -> bool:
         return self.session.moving
 
-    def moment(self) -> tuple[LoadRun, float, list[str]]:
+    def advance(self) -> tuple[LoadRun, float, str]:
         self.session.advance()
         self._bar.refresh()
         self.hints.show([*self.play_hints(), *_HINTS[:2]])
         assert isinstance(self.session.playback.run, LoadRun)
-        return self.session.playback.run, self.session.playback.at, [self.session.badge]
+        return self.session.playback.run, self.session.playback.at, self.session.badge

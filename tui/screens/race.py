@@ -1,4 +1,4 @@
-"""What live races and replays have in common: the board, its frames, and the keys for looking at it."""
+"""The base of the live and replay race screens: the board, frame scheduling, and the viewing keys."""
 
 import asyncio
 from typing import ClassVar, Protocol
@@ -6,20 +6,20 @@ from typing import ClassVar, Protocol
 from textual import events
 from textual.binding import Binding, BindingType
 
-from ...common.errors import InputError
 from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
 from ...render.palette import PALETTES
-from ...render.view import LaneView, View, ViewOptions
-from ..audio_devices import Loudspeaker
+from ...render.view import LaneView, Tint, View, ViewOptions
+from ..audio_devices import Speaker
 from ..widgets.board import Board
 from ..widgets.key_hints import Hint, KeyHints
-from .base import BoardScreen
+from .base import BaseScreen
 
 _FRAME_S = 1 / 20
-# A model on this machine's CPU is slowed by every frame drawn beside it.
-_FRAME_BESIDE_A_MODEL_S = 1 / 10
-_FAR = 10**9
+# Used while a local model runs on the CPU, since every frame drawn slows the model down.
+_SLOW_FRAME_S = 1 / 10
+_ALL_ROWS = 10**9
+_NEXT_TINT: dict[Tint, Tint] = {"off": "chunk", "chunk": "wait", "wait": "off"}
 
 
 class Session(Protocol):
@@ -38,8 +38,8 @@ LANE_KEYS = [
     Binding("down", "scroll_pane(1)", "Scroll down; End follows the tail", key_display="↓"),
     Binding("pageup", "page_pane(-1)"),
     Binding("pagedown", "page_pane(1)"),
-    Binding("home", f"scroll_pane(-{_FAR})"),
-    Binding("end", f"scroll_pane({_FAR})"),
+    Binding("home", f"scroll_pane(-{_ALL_ROWS})"),
+    Binding("end", f"scroll_pane({_ALL_ROWS})"),
     Binding("z", "zoom", "Zoom the lane"),
     Binding("d", "detail", "Details of the lane"),
     Binding("y", "copy", "Copy the lane's answer"),
@@ -62,13 +62,14 @@ ZOOM_HINTS = [
     Hint("d", "details", "detail"),
     Hint("t", "tint", "tint"),
 ]
+HELP_HINT = Hint("?", "help", "help")
 EXPORT_KEY = Binding("e", "export", "Export the race")
 HELP_KEY = Binding("question_mark", "help", "Help", key_display="?")
 
 
-class RaceScreen(BoardScreen):
+class RaceScreen(BaseScreen):
     KEYS: ClassVar[dict[str, list[Binding]]]
-    """By heading, for the help and the command palette."""
+    """The key bindings by heading, for the help dialog and the command palette."""
     BINDINGS: ClassVar[list[BindingType]] = [*LANE_KEYS, *VIEW_KEYS, EXPORT_KEY, HELP_KEY]
     AUTO_FOCUS = "Board"
 
@@ -79,20 +80,20 @@ class RaceScreen(BoardScreen):
         self.board = Board()
         self.hints = KeyHints()
         self._next_frame: asyncio.TimerHandle | None = None
-        self._playing: tuple[Trace, Loudspeaker] | None = None
+        self._playing: tuple[Trace, Speaker] | None = None
 
     def commands(self) -> list[Binding]:
         return [key for keys in self.KEYS.values() for key in keys if key.description]
 
-    def before_input(self, event: events.Event) -> None:
-        """Sees each key or paste before it is routed."""
+    def preview_input(self, event: events.Event) -> None:
+        """Called with each key or paste before it is routed to a widget."""
 
-    def show_controls(self, view: View) -> None:
-        """Brings what is around the board up to date."""
+    def update_controls(self, view: View) -> None:
+        """Updates the widgets around the board."""
         raise NotImplementedError
 
     def redraw(self, routine: bool = False) -> None:
-        """Draws a frame, and books the next only while something moves: an idle screen does nothing."""
+        """Draws a frame. The next is scheduled only while something moves, so an idle screen does no work."""
         if not self.board.is_mounted or not self.is_running:
             return
         loop = asyncio.get_running_loop()
@@ -100,33 +101,33 @@ class RaceScreen(BoardScreen):
         self.options.palette = PALETTES[self.app.theme]
         self._session.advance()
         view = self._session.view()
-        self._follow_loudspeaker(view)
-        self.show_controls(view)
+        self._update_playhead(view)
+        self.update_controls(view)
         self.board.show(view, routine)
         if self._next_frame:
             self._next_frame.cancel()
         if self._session.moving or view.animated:
             busy = any(lane.trace.ready.device == "cpu" and not lane.trace.status for lane in view.lanes)
-            due = began + (_FRAME_BESIDE_A_MODEL_S if busy else _FRAME_S)
+            due = began + (_SLOW_FRAME_S if busy else _FRAME_S)
             self._next_frame = loop.call_at(due, self.call_later, self.redraw, True)
 
-    def _follow_loudspeaker(self, view: View) -> None:
-        if self._playing:
-            trace, loudspeaker = self._playing
-            position = loudspeaker.position
-            if position is None:
-                self._playing = None
-            elif all(lane.trace is not trace for lane in view.lanes):
-                self.stop_playing()
-            else:
-                view.animated = True
-                for lane in view.lanes:
-                    lane.playhead = trace.speech.moment_of(position) if lane.trace is trace else None
+    def _update_playhead(self, view: View) -> None:
+        if not self._playing:
+            return
+        trace, speaker = self._playing
+        if (position := speaker.position) is None:
+            self._playing = None
+        elif all(lane.trace is not trace for lane in view.lanes):
+            self.stop_playing()
+        else:
+            view.animated = True
+            for lane in view.lanes:
+                lane.playhead = trace.speech.moment_of(position) if lane.trace is trace else None
 
     def stop_playing(self) -> None:
-        playing, self._playing = self._playing, None
-        if playing:
-            playing[1].stop()
+        if self._playing:
+            self._playing[1].stop()
+        self._playing = None
 
     def on_unmount(self) -> None:
         self.stop_playing()
@@ -138,7 +139,7 @@ class RaceScreen(BoardScreen):
         return self._session.view().lanes[self.options.selected]
 
     def step_back(self) -> bool:
-        """Undoes the innermost way of looking, and says whether there was one."""
+        """Leaves zoom, else the selection, else presentation mode. Returns whether anything changed."""
         options = self.options
         if options.zoomed:
             options.zoomed = False
@@ -156,7 +157,7 @@ class RaceScreen(BoardScreen):
 
     def on_board_pane_clicked(self, message: Board.PaneClicked) -> None:
         self.options.selected = message.position
-        self.options.zoomed ^= message.twice
+        self.options.zoomed ^= message.double_click
         self.redraw()
 
     def on_board_heading_clicked(self, message: Board.HeadingClicked) -> None:
@@ -171,14 +172,14 @@ class RaceScreen(BoardScreen):
         self.redraw()
 
     def action_scroll_pane(self, rows: int) -> None:
-        """With no lane selected, all scroll together."""
+        """Scrolls the selected pane, or all panes if none is selected."""
         for position in self.board.race_frame.layout.panes:
             if self.options.selected in (None, position):
                 self.board.race_frame.panes[position].scroll(rows)
         self.redraw()
 
     def action_page_pane(self, pages: int) -> None:
-        self.action_scroll_pane(pages * self.board.race_frame.panes[self.options.selected or 0].page)
+        self.action_scroll_pane(pages * self.board.race_frame.panes[self.options.selected or 0].page_rows)
 
     def action_zoom(self) -> None:
         self.selected_lane()
@@ -189,7 +190,9 @@ class RaceScreen(BoardScreen):
         lane = self.selected_lane()
         if answer := lane.trace.text or "\n".join(lane.trace.written_calls):
             self.app.copy_to_clipboard(answer)
-        self.tell(f"Copied the answer of {lane.name}." if answer else f"{lane.name} has no answer to copy.")
+            self.show_message(f"Copied the answer of {lane.name}.")
+        else:
+            self.show_message(f"{lane.name} has no answer to copy.")
         self.redraw()
 
     def action_listen(self) -> None:
@@ -197,18 +200,14 @@ class RaceScreen(BoardScreen):
         was_playing = self._playing is not None and self._playing[0] is lane.trace
         self.stop_playing()
         if not lane.trace.speech:
-            self.tell(f"{lane.name} has no speech to play.")
+            self.show_message(f"{lane.name} has no speech to play.")
         elif not was_playing:
-            try:
-                self._playing = lane.trace, Loudspeaker(lane.trace.speech.pcm, lane.trace.speech.rate)
-            except InputError as error:
-                self.tell(str(error), error=True)
+            with self.showing_errors():
+                self._playing = lane.trace, Speaker(lane.trace.speech.pcm, lane.trace.speech.rate)
         self.redraw()
 
     def action_tint(self) -> None:
-        self.options.tint = (
-            "chunk" if self.options.tint == "off" else "wait" if self.options.tint == "chunk" else "off"
-        )
+        self.options.tint = _NEXT_TINT[self.options.tint]
         self.redraw()
 
     def action_fold(self) -> None:
@@ -224,13 +223,13 @@ class RaceScreen(BoardScreen):
         self.options.selected, self.options.zoomed = None, False
         self.redraw()
 
-    # Dialogs are imported when first opened, to keep them off the way to the first frame.
+    # Dialogs are imported when first opened, so that they do not delay the first frame.
 
     def action_sort(self) -> None:
-        from ..dialogs.picker import Choice, Choose
+        from ..dialogs.picker import Choice, PickerDialog
 
         metrics = [Choice(metric.field, metric.label, metric.meaning) for metric in METRICS.values()]
-        self.app.push_screen(Choose("Sort the standings by", metrics), self._sort_by)
+        self.app.push_screen(PickerDialog("Sort the standings by", metrics), self._sort_by)
 
     def _sort_by(self, field: str | None) -> None:
         self.options.sort = field or self.options.sort
@@ -238,26 +237,26 @@ class RaceScreen(BoardScreen):
 
     def refuse_while_blind(self) -> bool:
         if blind := self.options.blind_order is not None:
-            self.tell("That would give the names away. Pick a lane with v, or reveal them with b.")
+            self.show_message("That would give the names away. Pick a lane with v, or reveal them with b.")
         return blind
 
     def action_detail(self) -> None:
-        from ..dialogs.lane_detail import Detail
+        from ..dialogs.lane_detail import LaneDetailDialog
 
         if not self.refuse_while_blind():
             self.selected_lane()
-            self.app.push_screen(Detail(self._session.view, self.options))
+            self.app.push_screen(LaneDetailDialog(self._session.view, self.options))
 
     def action_verdict(self) -> None:
-        from ..dialogs.verdict import verdict_page
+        from ..dialogs.verdict import verdict_dialog
 
         if not self.refuse_while_blind():
-            self.app.push_screen(verdict_page(self._session.view))
+            self.app.push_screen(verdict_dialog(self._session.view))
 
     def action_help(self) -> None:
-        from ..dialogs.help import help_page
+        from ..dialogs.help import help_dialog
 
-        self.app.push_screen(help_page(self.KEYS, self._session.view().styles))
+        self.app.push_screen(help_dialog(self.KEYS, self._session.view().styles))
 
     def action_export(self) -> None:
         if not self.refuse_while_blind():

@@ -1,4 +1,4 @@
-"""A recorded run in the real dashboard."""
+"""The screen that replays a recorded race."""
 
 from pathlib import Path
 from typing import ClassVar
@@ -8,15 +8,15 @@ from textual.binding import BindingType
 
 from ...race.runs.playback import Playback
 from ...render.view import View
-from ..replay_session import Player, ReplaySession
+from ..replay_session import ReplaySession
 from ..widgets.key_hints import Hint
 from ..widgets.scrub_bar import ScrubBar
 from .load import LoadReplayScreen
-from .race import EXPORT_KEY, HELP_KEY, LANE_KEYS, VIEW_KEYS, ZOOM_HINTS, RaceScreen
-from .replay_keys import LEAVE_KEYS, PLAY_KEYS, ReplayKeys
+from .race import EXPORT_KEY, HELP_HINT, HELP_KEY, LANE_KEYS, VIEW_KEYS, ZOOM_HINTS, RaceScreen
+from .replay_keys import LEAVE_KEYS, PLAY_KEYS, ReplayControls
 
 
-class ReplayScreen(RaceScreen, ReplayKeys):
+class ReplayScreen(RaceScreen, ReplayControls):
     KEYS: ClassVar = {
         "Replay": PLAY_KEYS,
         "Lane": LANE_KEYS,
@@ -35,22 +35,21 @@ class ReplayScreen(RaceScreen, ReplayKeys):
         yield self._bar
         yield self.hints
 
-    def show_controls(self, view: View) -> None:
+    def update_controls(self, view: View) -> None:
         self._bar.display = self.hints.display = not self.options.present
         self._bar.refresh()
         playing = [*self.play_hints(), Hint("p", "present", "present")]
-        self.hints.show([*(ZOOM_HINTS if self.options.zoomed else playing), Hint("?", "help", "help")])
+        self.hints.show([*(ZOOM_HINTS if self.options.zoomed else playing), HELP_HINT])
 
     def action_back(self) -> None:
         if not self.step_back():
             super().action_back()
 
 
-def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: bool = False) -> ReplayKeys:
-    playback = Playback.open(path)
-    if playback.header.load:
-        return LoadReplayScreen(Player(playback, speed, loop))
-    session = ReplaySession(playback, speed, loop)
+def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: bool = False) -> ReplayControls:
+    session = ReplaySession(Playback.open(path), speed, loop)
+    if session.playback.header.load:
+        return LoadReplayScreen(session)
     session.options.present = present
     session.restart()
     return ReplayScreen(session)

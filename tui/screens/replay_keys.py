@@ -1,12 +1,12 @@
-"""The keys of a replay, whether of a race or of a load test."""
+"""The playback controls shared by the replays of a race and of a load test."""
 
 from textual.binding import Binding
 
 from ...race.runs.playback import Playback
-from ..replay_session import Player
+from ..replay_session import ReplaySession
 from ..widgets.key_hints import Hint
 from ..widgets.scrub_bar import ScrubBar
-from .base import BoardScreen
+from .base import BaseScreen
 
 _SCRUB_STEPS = 20
 PLAY_KEYS = [
@@ -23,10 +23,10 @@ PLAY_KEYS = [
 LEAVE_KEYS = [Binding("escape", "back"), Binding("q", "leave", "Leave the replay")]
 
 
-class ReplayKeys(BoardScreen):
-    session: Player
+class ReplayControls(BaseScreen):
+    session: ReplaySession
 
-    def to_export(self) -> Playback:
+    def playback_to_export(self) -> Playback:
         return self.session.playback
 
     def play_hints(self) -> list[Hint]:

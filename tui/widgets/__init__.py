@@ -1,1 +1,1 @@
-"""One file a widget."""
+"""The dashboard's widgets."""

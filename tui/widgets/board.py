@@ -1,4 +1,4 @@
-"""Shows the stage's frames, and turns the mouse into messages."""
+"""The widget that shows the frames of a race, and turns mouse events into messages."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class Board(Canvas):
     @dataclass
     class PaneClicked(Message):
         position: int
-        twice: bool
+        double_click: bool
 
     @dataclass
     class HeadingClicked(Message):
@@ -36,11 +36,11 @@ class Board(Canvas):
     def on_click(self, click: events.Click) -> None:
         race_frame, standings = self.race_frame, self.race_frame.layout.standings
         if (position := race_frame.pane_at(click.x, click.y)) is not None:
-            self.post_message(self.PaneClicked(position, twice=click.chain == 2))
-        elif standings and standings.holds(click.x, click.y):
+            self.post_message(self.PaneClicked(position, double_click=click.chain == 2))
+        elif standings and standings.contains(click.x, click.y):
             if metric := race_frame.standings.metric_at(click.x - standings.x):
                 self.post_message(self.HeadingClicked(metric))
-        elif any(box.holds(click.x, click.y) for box in race_frame.layout.charts):
+        elif any(box.contains(click.x, click.y) for box in race_frame.layout.charts):
             self.post_message(self.ChartClicked())
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
@@ -52,4 +52,4 @@ class Board(Canvas):
     def _wheel(self, event: events.MouseEvent, rows: int) -> None:
         if (position := self.race_frame.pane_at(event.x, event.y)) is not None:
             self.race_frame.panes[position].scroll(rows)
-            self.post_message(self.Stale())
+            self.post_message(self.RedrawNeeded())

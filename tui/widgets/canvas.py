@@ -1,4 +1,4 @@
-"""Shows frames that are drawn as whole lines."""
+"""A widget that shows frames given as lines of styled text."""
 
 from textual.geometry import Region
 from textual.message import Message
@@ -9,10 +9,10 @@ from ...render.lines import Line
 
 
 class Canvas(Widget, can_focus=True):
-    """One widget for all the panels: a frame then needs no layout pass, and only changed rows are sent."""
+    """One widget holds all the panels, so a frame needs no layout pass and only changed rows are sent."""
 
-    class Stale(Message):
-        """It was resized or scrolled, and wants a new frame."""
+    class RedrawNeeded(Message):
+        """The canvas was resized or scrolled."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -25,13 +25,13 @@ class Canvas(Widget, can_focus=True):
             self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        # Past Textual's cache of styled lines: ours are styled already, and most change every frame.
+        # Bypasses Textual's line cache: these lines are already styled, and most change every frame.
         strips = [Strip(self.lines[y] if y < len(self.lines) else []) for y in crop.line_range]
-        ground = self.rich_style
-        strips = [strip.crop_extend(crop.x, crop.right, ground) for strip in strips]
+        background = self.rich_style
+        strips = [strip.crop_extend(crop.x, crop.right, background) for strip in strips]
         for line_filter in self.get_line_filters() if self.app.no_color else ():
             strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
         return strips
 
     def on_resize(self) -> None:
-        self.post_message(self.Stale())
+        self.post_message(self.RedrawNeeded())

@@ -1,4 +1,4 @@
-"""One row of the keys that matter now. Each can be clicked."""
+"""A row of clickable hints for the keys that currently apply."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ _GAP = 3
 
 class Hint(NamedTuple):
     key: str
-    words: str
+    label: str
     action: str
 
 
@@ -26,15 +26,15 @@ class KeyHints(Widget):
             self.refresh()
 
     def _fitting(self) -> list[Hint]:
-        """The last is the way to all the others, so it is never the one left out."""
+        """The hints that fit. The last one is always kept, since it leads to the others (help or close)."""
         hints = list(self._hints)
-        while len(hints) > 1 and sum(len(f"{h.key} {h.words}") + _GAP for h in hints) - 2 > self.size.width:
+        while len(hints) > 1 and sum(len(f"{h.key} {h.label}") + _GAP for h in hints) - 2 > self.size.width:
             del hints[-2]
         return hints
 
     def render(self) -> Content:
         parts = [
-            ((hint.key, "bold $accent"), (f" {hint.words}{' ' * _GAP}", "$text-muted"))
+            ((hint.key, "bold $accent"), (f" {hint.label}{' ' * _GAP}", "$text-muted"))
             for hint in self._fitting()
         ]
         return Content.assemble(" ", *(part for pair in parts for part in pair)).truncate(self.size.width)
@@ -42,7 +42,7 @@ class KeyHints(Widget):
     def on_click(self, click: events.Click) -> None:
         right = 1
         for hint in self._fitting():
-            right += len(f"{hint.key} {hint.words}") + _GAP
+            right += len(f"{hint.key} {hint.label}") + _GAP
             if click.x < right:
                 if hint.action:
                     self.screen.call_later(self.screen.run_action, hint.action)

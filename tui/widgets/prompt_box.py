@@ -1,4 +1,4 @@
-"""Where prompts are typed: several lines, with history."""
+"""The multi-line prompt editor, with a history of earlier prompts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +10,8 @@ from textual.widgets import TextArea
 from ...common.text import printable
 
 
-def _harmless(text: str) -> str:
-    """The editor draws its text as it is, so escapes must not get in. Tabs are kept."""
+def _sanitized(text: str) -> str:
+    """Makes control codes other than tabs printable, since the editor draws its text unescaped."""
     return "\t".join(map(printable, text.split("\t")))
 
 
@@ -34,19 +34,19 @@ class PromptBox(TextArea):
 
         return [run.prompt for run in list_runs() if run.prompt and not run.load]
 
-    def remember(self, prompt: str) -> None:
+    def add_to_history(self, prompt: str) -> None:
         self._typed.insert(0, prompt)
         self._steps_back = 0
 
-    def offer(self, prompt: str) -> None:
-        self.text = _harmless(prompt)
+    def set_text(self, prompt: str) -> None:
+        self.text = _sanitized(prompt)
         self.move_cursor(self.document.end)
 
     def action_submit(self) -> None:
         self.post_message(self.Submitted(self.text))
 
     def on_key(self, key: events.Key) -> None:
-        """Not bindings, which would run ahead of text that was typed in the same burst."""
+        # Bindings would run ahead of text typed in the same burst, so these keys are handled here.
         if key.key == "enter":
             self.action_submit()
         elif key.key in ("shift+enter", "ctrl+j", "alt+enter"):
@@ -56,7 +56,7 @@ class PromptBox(TextArea):
         key.stop().prevent_default()
 
     def on_paste(self, paste: events.Paste) -> None:
-        paste.text = _harmless(paste.text.replace("\r\n", "\n").replace("\r", "\n"))
+        paste.text = _sanitized(paste.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     def action_cursor_up(self, select: bool = False) -> None:
         if select or not self.navigator.is_first_wrapped_line(self.cursor_location):
@@ -76,4 +76,4 @@ class PromptBox(TextArea):
         prompts = [self._draft, *dict.fromkeys([*self._typed, *self._from_saved_runs])]
         if 0 <= steps_back < len(prompts):
             self._steps_back = steps_back
-            self.offer(prompts[steps_back])
+            self.set_text(prompts[steps_back])

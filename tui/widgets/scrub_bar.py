@@ -8,7 +8,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from ...common.text import duration
-from ..replay_session import Player
+from ..replay_session import ReplaySession
 
 _LEFT, _RIGHT = 11, 30
 
@@ -18,7 +18,7 @@ class ScrubBar(Widget):
     class Scrubbed(Message):
         position: float
 
-    def __init__(self, session: Player) -> None:
+    def __init__(self, session: ReplaySession) -> None:
         super().__init__()
         self._session = session
 
@@ -29,16 +29,15 @@ class ScrubBar(Widget):
     def render(self) -> Content:
         session, playback = self._session, self._session.playback
         state = "■ ended" if playback.at_end else "‖ paused" if session.paused else "▶ playing"
-        played = round(
-            (playback.position / playback.duration if playback.duration else 1) * (self._cells - 1)
-        )
+        fraction = playback.position / playback.duration if playback.duration else 1
+        played = round(fraction * (self._cells - 1))
         times = f" {duration(playback.position * 1000):>6} of {duration(playback.duration * 1000)}"
         return Content.assemble(
             (f" {state}".ljust(_LEFT), "$text-muted"),
             ("━" * played + "●", "$accent"),
             ("─" * (self._cells - 1 - played), "$border-blurred"),
             times,
-            (f" {session.speed:g}×{' loop' * session.loop}", "$text-muted"),
+            (f" {session.speed:g}×{' loop' if session.loop else ''}", "$text-muted"),
         )
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -53,6 +52,5 @@ class ScrubBar(Widget):
         self.release_mouse()
 
     def _scrub(self, event: events.MouseEvent) -> None:
-        self.post_message(
-            self.Scrubbed((event.x - _LEFT) / (self._cells - 1) * self._session.playback.duration)
-        )
+        fraction = (event.x - _LEFT) / (self._cells - 1)
+        self.post_message(self.Scrubbed(fraction * self._session.playback.duration))

@@ -1,4 +1,4 @@
-"""A scrolling page. Only the lines in view are drawn, so a 1 MB answer scrolls as well as a short one."""
+"""Scrollable text. Only the visible lines are drawn, so a 1 MB answer scrolls as fast as a short one."""
 
 from collections.abc import Callable
 
@@ -10,24 +10,23 @@ from ...render.lines import Line
 
 
 class TextView(ScrollView, can_focus=True):
-    def __init__(self, write: Callable[[int], list[Line]]) -> None:
-        """`write` gives the lines for a width."""
+    def __init__(self, lay_out: Callable[[int], list[Line]]) -> None:
+        """`lay_out` returns the lines for a given width."""
         super().__init__()
-        self._write = write
+        self._lay_out = lay_out
         self.lines: list[Line] = []
 
-    def rewrite(self) -> None:
-        # Room for the scroll bar is always left, or its coming would change the wrapping that brought it.
+    def reload(self) -> None:
+        # Always leave room for the scroll bar, or showing it would change the wrapping that called for it.
         width = max(self.content_size.width - 2, 20)
-        self.lines = self._write(width)
+        self.lines = self._lay_out(width)
         self.virtual_size = Size(width, len(self.lines))
         self.refresh()
 
     def on_resize(self) -> None:
-        self.rewrite()
+        self.reload()
 
     def render_line(self, y: int) -> Strip:
         row = y + self.scroll_offset.y
-        return Strip(self.lines[row] if row < len(self.lines) else []).crop_extend(
-            0, self.size.width, self.rich_style
-        )
+        strip = Strip(self.lines[row] if row < len(self.lines) else [])
+        return strip.crop_extend(0, self.size.width, self.rich_style)

@@ -20,19 +20,19 @@ def browser():
 def visit(browser, tmp_path):
     lanes = [reply(first=0.1, gap=0.2, texts=("one ", "two ", "three")), reply(first=0.3, texts=(HOSTILE,))]
     run_file = saved(tmp_path / "run.jsonl", lanes, lanes, names=("plain", HOSTILE[:60]), prompt=HOSTILE)
-    address, requests, complaints = exported(run_file, ".html").as_uri(), [], []
+    address, requests, console_errors = exported(run_file, ".html").as_uri(), [], []
 
     def open_page(**options):
         page = browser.new_page(**options)
         page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
+        page.on("console", lambda message: console_errors.append(message.text))
+        page.on("pageerror", console_errors.append)
         page.goto(address)
         return page
 
     yield open_page
     assert {url for url in requests if not url.startswith("data:")} == {address}
-    assert not complaints
+    assert not console_errors
 
 
 def test_it_scrubs_and_plays(visit):
@@ -68,5 +68,5 @@ def test_results_show_on_a_phone_with_scripts_off(visit):
 
 
 def test_it_follows_light_and_dark(visit):
-    ground = "getComputedStyle(document.documentElement).backgroundColor"
-    assert visit(color_scheme="dark").evaluate(ground) != visit(color_scheme="light").evaluate(ground)
+    background = "getComputedStyle(document.documentElement).backgroundColor"
+    assert visit(color_scheme="dark").evaluate(background) != visit(color_scheme="light").evaluate(background)

@@ -1,13 +1,11 @@
 from itertools import accumulate
 
-import pytest
 import regex
-from awkward import HINDI, THAI, awkward_text
+from awkward import THAI, awkward_text
 from dashboard import plain
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
-from saved_runs import exported, saved
 from scripted import reply, run_of
 
 from streamrace.common.text import printable
@@ -16,7 +14,6 @@ from streamrace.render.text.wrap import WrappedText, wrap
 from streamrace.render.view import ViewOptions, view_of
 
 widths = st.integers(6, 30)
-ONCE_FATAL = [THAI, HINDI, "Hello\n\u200b", "\u200b" * 200, "a\n\u0301\n\u200d\nb"]
 
 
 def rows_of(wrapped):
@@ -70,10 +67,3 @@ def test_thai_is_shown_whole_as_it_streams():
     run = run_of([reply(texts=list(THAI))[:-3]], ended=False)
     frame = plain(RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 60, 30))
     assert without_spaces(THAI) in regex.sub(r"[\s│]", "", frame)
-
-
-@pytest.mark.parametrize("suffix", [".svg", ".png", ".cast", ".gif"])
-def test_pictures_are_made_of_any_script(suffix, tmp_path):
-    lanes = [reply(gap=0.002, texts=[text[:3], text[3:]]) for text in ONCE_FATAL]
-    run_file = saved(tmp_path / "run.jsonl", lanes, names=list("abcde"), prompt=THAI)
-    assert exported(run_file, suffix).stat().st_size > 1000

@@ -1,0 +1,80 @@
+"""How spoken replies are drawn in the panes and on the timeline."""
+
+import pytest
+from dashboard import plain
+from scenes import until
+from scripted import run_of
+from voice_server import RATE, tone
+
+from streamrace.providers.events import Attempt, Audio, End, Failure, Heard, Ready, Sent, Spoke, Stage, Text
+from streamrace.race.records import LaneFinished
+from streamrace.render.lines import width_of
+from streamrace.render.race_frame import RaceFrame
+from streamrace.render.view import ViewOptions, view_of
+
+PIPELINE = [
+    (0, Ready(device="cpu", speaks=True)),
+    (0, Attempt()),
+    (0, Spoke(1, bytes([200] * 50))),
+    (0, Sent()),
+    (0.3, Heard("Why [b]blue?")),
+    (0.3, Stage("hear", 300)),
+    (0.5, Text("Air scatters.")),
+    (0.5, Stage("write", 200)),
+    (0.6, Stage("speak", 100)),
+    (0.6, Audio(tone(1, silence_s=0.1), RATE, tokens=0)),
+    (2.2, Audio(tone(3), RATE, tokens=0)),
+    (2.2, End()),
+    (2.2, LaneFinished()),
+]
+
+
+PACED = [
+    (0, Ready(speaks=True)),
+    (0, Attempt()),
+    (0, Spoke(1, bytes([200] * 50), paced=True)),
+    (1, Sent()),
+    (1.4, Audio(tone(0.001), RATE)),
+    (3, Failure("Dropped.")),
+    (3, LaneFinished()),
+]
+
+
+def frame_at(at, size=(140, 40), **options):
+    run = run_of(until(at, [PIPELINE, PACED]), ended=at >= 3, metric="first_audible_ms")
+    return RaceFrame().draw(view_of(run, (), at, ViewOptions(**options)), *size)
+
+
+def test_a_speech_pane_shows_the_silence_the_stages_the_stall_and_the_words():
+    rows = plain(frame_at(2.5)).split("\n")
+    left = "\n".join(row[:70] for row in rows)
+    for words in (
+        "700 ms to first sound",
+        "1 stall · 500 ms",
+        "hear 300 ms",
+        "› Why [b]blue?",
+        "Air scatters.",
+    ):
+        assert words in left
+    (track,) = [row[2:68] for row in rows if "●" in row[:70]]
+    # The player began at 0.6 s, stalled from 1.7 to 2.2 s, and has sound until 5.2 s.
+    assert [track.index("╌"), track.index("●")] == [int(s / 4.6 * 66) for s in (1.1, 1.9)]
+    assert "listening" in plain(frame_at(0.5))
+    assert "stalled 1.10 s" in plain(frame_at(2.5))
+
+
+def test_the_timeline_shows_the_question_then_the_silence_then_the_reply():
+    row = plain(frame_at(3)).split("\n")[2].partition("lane-0")[2].strip()
+    shapes = ["sound" if "⠁" <= mark <= "⣿" else mark for mark in row.partition("…")[0]]
+    changes = [shape for shape, before in zip(shapes, [None, *shapes], strict=False) if shape != before]
+    assert changes == ["sound", "·", "sound", "╌", "sound"]
+    assert row.endswith("1st 700 ms")
+
+
+@pytest.mark.parametrize("size", [(60, 16), (80, 22), (240, 60)])
+@pytest.mark.parametrize("options", [{}, {"present": True}, {"numbers_only": True}, {"zoomed": True}])
+def test_every_moment_fills_the_screen_exactly(size, options):
+    for at in (0, 0.4, 0.6, 1.4, 2, 2.5, 3):
+        frame = frame_at(at, size, **options)
+        assert list(map(width_of, frame)) == [size[0]] * size[1]
+        assert "numbers_only" not in options or "blue" not in plain(frame)
