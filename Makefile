@@ -20,6 +20,7 @@ SLOW_TESTS := \
 	tests/serve/test_lifetime.py \
 	tests/test_imports.py \
 	tests/tui/test_dialogs.py \
+	tests/tui/test_looking.py \
 	tests/tui/test_racing.py \
 	tests/tui/test_voice.py
 
