@@ -41,7 +41,7 @@ class ViewOptions:
     numbers_only: bool = False
     interactive: bool = True
     show_answer_start: bool = False
-    """A finished answer shows its start instead of its end."""
+    """Whether a finished answer is scrolled to its start instead of its end."""
 
     @property
     def shows_controls(self) -> bool:

@@ -47,7 +47,7 @@ class LiveSession:
         self._specs = setup.specs()
         self._destination = destination
         self.agreed_to: Setup | None = None
-        """The setup whose cost the user has been shown."""
+        """The setup whose cost warning the user has already seen, so that it may start without another."""
         self._has_saved = False
         self._speech: Attachment | None = None
         """The recording sent with the current race."""
@@ -64,6 +64,7 @@ class LiveSession:
 
     @property
     def moving(self) -> bool:
+        """Whether a race is running, so that new frames are needed."""
         return self.run is not None and self.run.running
 
     @property

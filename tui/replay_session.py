@@ -26,6 +26,7 @@ class ReplaySession:
 
     @property
     def moving(self) -> bool:
+        """Whether the replay is playing, so that new frames are needed."""
         return not self.paused and (self.loop or not self.playback.at_end)
 
     @property

@@ -78,9 +78,8 @@ class Standings:
     def draw(self, view: View, width: int, height: int) -> list[Line]:
         rounds = ranked_rounds(view)
         # Medians change only when a round ends, and cost more the more rounds there are.
-        key = (rounds[-1], view.finished, view.metric, view.styles, view.blind, width, height)
-        if len(rounds) <= 1:
-            key = None
+        display = (view.finished, view.metric, view.styles, view.blind, width, height)
+        key = (rounds[-1], display) if len(rounds) > 1 else None
         if key is None or key != self._cache_key:
             self._cached, self._cache_key = self._draw(view, rounds, width, height), key
         return self._cached

@@ -14,7 +14,7 @@ from rich.theme import Theme
 from ...common.text import printable
 from ..lines import Line, Styles
 
-# Markdown would swallow HTML, link targets and definitions; here they are shown as they were written.
+# Rendering would hide HTML, link targets and link definitions, so these are left as written.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _PARSER.disable(["link", "image", "autolink", "reference", "entity"])
 

@@ -157,7 +157,8 @@ class RaceScreen(BaseScreen):
 
     def on_board_pane_clicked(self, message: Board.PaneClicked) -> None:
         self.options.selected = message.position
-        self.options.zoomed ^= message.double_click
+        if message.double_click:
+            self.options.zoomed = not self.options.zoomed
         self.redraw()
 
     def on_board_heading_clicked(self, message: Board.HeadingClicked) -> None:
@@ -183,7 +184,7 @@ class RaceScreen(BaseScreen):
 
     def action_zoom(self) -> None:
         self.selected_lane()
-        self.options.zoomed ^= True
+        self.options.zoomed = not self.options.zoomed
         self.redraw()
 
     def action_copy(self) -> None:
@@ -211,7 +212,7 @@ class RaceScreen(BaseScreen):
         self.redraw()
 
     def action_fold(self) -> None:
-        self.options.fold_reasoning ^= True
+        self.options.fold_reasoning = not self.options.fold_reasoning
         self.redraw()
 
     def action_chart(self) -> None:
@@ -219,7 +220,7 @@ class RaceScreen(BaseScreen):
         self.redraw()
 
     def action_present(self) -> None:
-        self.options.present ^= True
+        self.options.present = not self.options.present
         self.options.selected, self.options.zoomed = None, False
         self.redraw()
 

@@ -48,7 +48,7 @@ class ReplayControls(BaseScreen):
         if self.session.playback.at_end and not self.session.moving:
             self.session.restart()
         else:
-            self.session.paused ^= True
+            self.session.paused = not self.session.paused
         self.redraw()
 
     def action_restart(self) -> None:
@@ -69,7 +69,7 @@ class ReplayControls(BaseScreen):
         self.redraw()
 
     def action_loop(self) -> None:
-        self.session.loop ^= True
+        self.session.loop = not self.session.loop
         self.redraw()
 
     def action_back(self) -> None:
