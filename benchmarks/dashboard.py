@@ -13,7 +13,7 @@ from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
 from streamrace.race.records import Record, RoundBegan
 from streamrace.race.runs import run_file
-from streamrace.race.runs.race_run import Run
+from streamrace.race.runs.race_run import RaceRun
 from streamrace.render.race_frame import RaceFrame
 from streamrace.render.view import ViewOptions, view_of
 
@@ -63,7 +63,7 @@ def under_load(server: Pacer, saved: str) -> None:
 
 def frames_ms(tokens: int) -> Iterator[float]:
     """Yields the time to apply and draw each frame's new tokens, with `tokens` already in every pane."""
-    run = Run(run_file.new_header(with_keys(Setup(), {"lanes": ["fake:fast"] * LANES}).plan("Go")))
+    run = RaceRun(run_file.new_header(with_keys(Setup(), {"lanes": ["fake:fast"] * LANES}).plan("Go")))
     run.apply(Record(0, 1, None, RoundBegan(1)))
     for record in (Record(0, 1, lane, event) for lane in range(LANES) for event in (Attempt(), Sent())):
         run.apply(record)

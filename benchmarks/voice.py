@@ -15,7 +15,7 @@ from rig import STREAMRACE, scratch_home, terminal
 from streamrace.local.pool import LocalPool, speech_choice
 from streamrace.local.voice.client import SpeechWorker
 from streamrace.local.voice.sample_question import spoken_question
-from streamrace.local.worker.messages import HEARING_RATE, CpuShare, SpeechShares
+from streamrace.local.worker.messages import WHISPER_SAMPLE_RATE, CpuShare, SpeechShares
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.providers.lane import Conditions, Lane, now
 from streamrace.providers.request import Request, Settings
@@ -103,7 +103,7 @@ async def answered(lane: Lane, request: Request) -> Trace:
 
 async def in_turn(speech: SpeechWorker, text: Lane) -> tuple[list[float], str]:
     """Runs the three models in turn, each on the whole CPU. Returns their times in ms, and the reply."""
-    pcm, marks = decoded(spoken_question(), HEARING_RATE).pcm, Trace()
+    pcm, marks = decoded(spoken_question(), WHISPER_SAMPLE_RATE).pcm, Trace()
     await speech.prepare(marks.apply)
     await text.load(marks.apply)
     began = now()

@@ -72,7 +72,7 @@ def as_json(text: str, path: Path) -> Any:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Opens a file to be replaced atomically. For a symlink, its target is replaced."""
     with attempt_to("write", path):
         target = Path(os.path.realpath(path))

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterable
 
 from ..common.text import counted, one_line, printable
-from ..race.results.method import settings_in_words
+from ..race.results.method import describe_settings
 from ..race.results.questions import question_in, reply_of
 from ..race.results.summary import Summary, summarize
 from ..race.results.tables import Table
 from ..race.runs.playback import Playback
-from ..race.runs.race_run import Run
+from ..race.runs.race_run import RaceRun
 from ..render.palette import lane_letter
 from .options import ExportOptions
 
@@ -72,7 +72,7 @@ def _questions(asked: list[str]) -> list[str]:
     return _details(counted(len(asked), "prompt"), _list(items))
 
 
-def _failures(run: Run, numbers_only: bool) -> list[str]:
+def _failures(run: RaceRun, numbers_only: bool) -> list[str]:
     found = (
         f"{_code_span(name)} ended with status {failure.status}"
         + ("." if numbers_only else f": {_code_span(failure.message)}")
@@ -83,7 +83,7 @@ def _failures(run: Run, numbers_only: bool) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _answers(run: Run, titles: list[str], several_prompts: bool) -> list[str]:
+def _answers(run: RaceRun, titles: list[str], several_prompts: bool) -> list[str]:
     last = run.rounds[-1]
     answers = zip(titles, map(reply_of, last.traces), strict=True)
     blocks = [block for title, text in answers if text for block in (title, _fenced(text))]
@@ -95,14 +95,14 @@ def _answers(run: Run, titles: list[str], several_prompts: bool) -> list[str]:
 def _method(summary: Summary) -> list[str]:
     facts = dict(summary.method)
     for lane, spec in enumerate(summary.run.header.lanes):
-        parts = [spec.entry.lane, settings_in_words(spec.entry.settings)]
+        parts = [spec.entry.lane, describe_settings(spec.entry.settings)]
         facts[f"Lane {lane_letter(lane)}"] = ", ".join(filter(None, parts))
     return _details("Method", _list(f"{name}: {_code_span(value)}" for name, value in facts.items()))
 
 
 def export(playback: Playback, options: ExportOptions) -> str:
     run = playback.final
-    summary, race = summarize(run, quote=_code_span), run if isinstance(run, Run) else None
+    summary, race = summarize(run, quote=_code_span), run if isinstance(run, RaceRun) else None
     titles = [
         f"{lane_letter(lane)} {_code_span(name)}"
         + (f" {_code_span(run.label(lane))}" if run.label(lane) else "")

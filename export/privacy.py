@@ -12,7 +12,7 @@ from ..providers.spec import LaneSpec
 from ..race.records import Named, Record, RoundBegan, Stopped
 from ..race.results.report import Report, report_of
 from ..race.runs.playback import LazyRecords, Playback
-from ..race.runs.race_run import Run
+from ..race.runs.race_run import RaceRun
 
 WITHHELD = "The message is left out."
 NO_REPLY: dict[str, Any] = {"text": "", "reasoning": "", "tool_calls": [], "logprobs": [], "heard": ""}
@@ -63,7 +63,7 @@ def redacted(playback: Playback) -> Playback:
     return Playback(header, LazyRecords(records))
 
 
-def report_to_export(run: Run, numbers_only: bool) -> Report:
+def report_to_export(run: RaceRun, numbers_only: bool) -> Report:
     report = report_of(run)
     if not numbers_only:
         return report

@@ -2,11 +2,11 @@
 
 from ..common.errors import InputError
 from ..common.extras import missing
-from ..providers.audio.pcm import SAMPLE_BYTES, wav_of
+from ..providers.audio.pcm import SAMPLE_BYTES, encode_wav
 from ..race.metrics.audio_playout import Speech
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
-from ..race.runs.race_run import Run
+from ..race.runs.race_run import RaceRun
 from ..render.palette import lane_letter
 from .options import ExportOptions
 
@@ -24,10 +24,12 @@ def export(playback: Playback, options: ExportOptions) -> bytes:
     if not replies:
         raise InputError(f"{f'Lane {lane}' if lane else 'This run'} has no spoken reply to export.")
     rate = max(speech.rate for speech in replies)
-    return wav_of(bytes(PAUSE_S * rate * SAMPLE_BYTES).join(_resampled(each, rate) for each in replies), rate)
+    return encode_wav(
+        bytes(PAUSE_S * rate * SAMPLE_BYTES).join(_resampled(each, rate) for each in replies), rate
+    )
 
 
-def _matching_lanes(run: Run, lane: str | None) -> list[int]:
+def _matching_lanes(run: RaceRun, lane: str | None) -> list[int]:
     named = [
         i for i, name in enumerate(run.names) if lane in (None, name, lane_letter(i), lane_letter(i).lower())
     ]
@@ -37,7 +39,7 @@ def _matching_lanes(run: Run, lane: str | None) -> list[int]:
     return named
 
 
-def _latest_reply(run: Run, lane: int) -> Speech | None:
+def _latest_reply(run: RaceRun, lane: int) -> Speech | None:
     return next(filter(None, (round_.traces[lane].speech for round_ in reversed(run.rounds))), None)
 
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..common.errors import InputError, did_you_mean
-from ..common.files import attempt_to, replacing
+from ..common.files import atomic_write, attempt_to
 from ..race.runs.playback import Playback
 from .formats import FORMATS, Format
 from .options import ExportOptions
@@ -37,7 +37,7 @@ def export_run(playback: Playback, path: Path, options: ExportOptions) -> None:
         if source and path.exists() and source.exists() and path.samefile(source):
             raise InputError(f"Cannot write {path}: it is the run itself. Choose another name.")
     # The file is opened first, so that a bad path is reported before a long animation is made.
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         copy = redacted(playback) if options.numbers_only else playback.copy()
         content: bytes | str | Iterator[str] = module.export(copy, options)
         for piece in [content] if isinstance(content, bytes | str) else content:

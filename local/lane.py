@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..providers.events import Attempt, LaneEvent, Ready, Sent
 from ..providers.lane import Emit, Launch, now
-from ..providers.request import Request, unfit
+from ..providers.request import Request, bad_request
 from .worker.client import RestartableWorker
 from .worker.messages import CpuShare, Load, ModelChoice, Prepare, Start
 
@@ -23,7 +23,9 @@ class LocalLane(RestartableWorker):
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         if request.files:
             message = f"A local lane accepts only text, not {request.files[0].name}."
-            raise unfit("prompt", message, "Leave out the file, or race a hosted model that can read it.")
+            raise bad_request(
+                "prompt", message, "Leave out the file, or race a hosted model that can read it."
+            )
         await self.load(emit)
 
         def record_device(at: float, event: LaneEvent) -> None:

@@ -16,7 +16,7 @@ class LaneError(Exception):
         self.failure = failure
 
 
-def our_fault(error: BaseException) -> Failure:
+def internal_failure(error: BaseException) -> Failure:
     """Describes an unexpected exception by its type only, since its message could contain a key."""
     return Failure(f"streamrace failed with {type(error).__name__}.", "This is a bug; please report it.")
 

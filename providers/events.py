@@ -209,7 +209,7 @@ class Failure(Event, frozen=True, tag="failure"):
     """The provider's error code."""
 
     @property
-    def in_words(self) -> str:
+    def full_message(self) -> str:
         """The message followed by the advice, with a full stop added between them if needed."""
         stop = "." if self.advice and self.message[-1:].isalnum() else ""
         return f"{self.message}{stop} {self.advice}".strip()

@@ -42,12 +42,12 @@ _PREFIX_CHARS = 12
 _SHORTEST_REAL_KEY = 8
 
 
-def public_url(url: str) -> str:
+def redact_url(url: str) -> str:
     address, mark, query = _USER_INFO.sub(f"{HIDDEN}@", url).partition("?")
     return address + _QUERY_VALUE.sub(lambda found: (found[1] or "") + HIDDEN, mark + query)
 
 
-def public_headers(headers: Mapping[str, str]) -> dict[str, str]:
+def redact_headers(headers: Mapping[str, str]) -> dict[str, str]:
     return dict.fromkeys(headers, HIDDEN)
 
 
@@ -60,7 +60,7 @@ def map_strings(value: Any, change: Callable[[str, str], str], name: str = "") -
     return change(name, value) if isinstance(value, str) else value
 
 
-def public_json(value: Any) -> Any:
+def redact_json(value: Any) -> Any:
     """Redacts each string that looks like a secret, by its field name or its format."""
     return map_strings(value, lambda name, text: HIDDEN if _is_secret(name, text) else text)
 

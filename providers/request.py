@@ -9,7 +9,7 @@ from .errors import LaneError
 from .events import Failure
 
 DEFAULT_MAX_TOKENS = 1024
-UNFIT = "unfit_"
+BAD_REQUEST = "unfit_"
 TOOL_MODES = ("auto", "none", "required")
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -134,6 +134,6 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
         return tuple(name for name, value in needed.items() if value)
 
 
-def unfit(part: str, message: str, advice: str) -> LaneError:
+def bad_request(part: str, message: str, advice: str) -> LaneError:
     """An error caused by the request and not by the lane. `part` is "prompt" or the name of a field."""
-    return LaneError(Failure(message, advice, code=UNFIT + part))
+    return LaneError(Failure(message, advice, code=BAD_REQUEST + part))

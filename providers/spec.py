@@ -67,17 +67,17 @@ class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The text lane that the other fields describe is wrapped in local speech recognition and synthesis."""
 
     @property
-    def on_socket(self) -> bool:
+    def uses_websocket(self) -> bool:
         return self.api in WEBSOCKET_APIS
 
     @property
-    def hears(self) -> bool:
+    def is_voice(self) -> bool:
         """Whether it is a voice lane, which decodes a recording instead of passing the file on."""
-        return self.pipeline or self.on_socket
+        return self.pipeline or self.uses_websocket
 
     @property
     def speaks(self) -> bool:
-        return self.hears and self.entry.options.reply != "text"
+        return self.is_voice and self.entry.options.reply != "text"
 
     @property
     def simulated(self) -> bool:

@@ -20,7 +20,7 @@ from .results.summary import summarize
 from .runs import run_file
 from .runs.base import BaseRun
 from .runs.load_run import LoadRun
-from .runs.race_run import Run
+from .runs.race_run import RaceRun
 
 
 class _Live(BaseRun):
@@ -41,7 +41,7 @@ class _Live(BaseRun):
 
     def annotate(self, event: RunEvent, lane: int | None = None) -> None:
         """Adds an event to a run that the engine is no longer writing."""
-        record = Record(self.last_at, len(self.rounds) if isinstance(self, Run) else 0, lane, event)
+        record = Record(self.last_at, len(self.rounds) if isinstance(self, RaceRun) else 0, lane, event)
         self.apply(record)
         self._write(run_file.append, record)
 
@@ -53,7 +53,7 @@ class _Live(BaseRun):
             self.save_error = error.strerror
 
 
-class LiveRun(_Live, Run):
+class LiveRace(_Live, RaceRun):
     def __init__(self, plan: Plan, save: Path | bool) -> None:
         super().__init__(plan, save)
         self.planned_rounds = plan.workload.warmup + plan.rounds
@@ -77,7 +77,7 @@ class Engine:
     ) -> None:
         self._on_records = on_records
         self._process = process
-        self._awaited: deque[LiveRun | LiveLoad] = deque()
+        self._awaited: deque[LiveRace | LiveLoad] = deque()
 
     def __enter__(self) -> Self:
         return self
@@ -90,8 +90,8 @@ class Engine:
         self._process = self._process or EngineProcess(self._on_records)
         return self._process
 
-    def start(self, plan: Plan, save: Path | bool = True) -> LiveRun:
-        run = LiveRun(plan, save)
+    def start(self, plan: Plan, save: Path | bool = True) -> LiveRace:
+        run = LiveRace(plan, save)
         run_file.point_last_at(run.saved_path)
         self._send(run, plan, first_round=1)
         return run
@@ -104,7 +104,7 @@ class Engine:
         self._send(run, plan, first_round=1)
         return run
 
-    def add_rounds(self, run: LiveRun, plan: Plan) -> None:
+    def add_rounds(self, run: LiveRace, plan: Plan) -> None:
         """Appends the plan's rounds to the run. The plan must send the same requests to the same lanes."""
         # Only the header's seed is stored, so every round must come from it.
         plan = replace(plan, seed=run.header.seed)
@@ -140,7 +140,7 @@ class Engine:
             failure = Failure(f"The timing engine stopped ({cause}).", "Race again to restart it.")
             self._awaited.popleft().abandon(failure)
 
-    def _send(self, run: LiveRun | LiveLoad, plan: Plan, first_round: int) -> None:
+    def _send(self, run: LiveRace | LiveLoad, plan: Plan, first_round: int) -> None:
         # An engine that died while idle is noticed here, so that this run gets a new one.
         self.poll()
         path = os.fsencode(run.saved_path) if run.saved_path else None

@@ -16,7 +16,7 @@ from .results.questions import opening_question
 from .results.summary import summarize
 from .runs.base import shown_name
 from .runs.playback import Playback
-from .runs.race_run import Run
+from .runs.race_run import RaceRun
 from .runs.run_file import SUFFIX, append, parse_header
 
 LAST = "last"
@@ -84,7 +84,7 @@ def _listing(path: Path) -> RunListing:
     else:
         run = Playback.open(path).final
         winner, unfinished = summarize(run).winner, run.unfinished
-        rounds = len(run.timed_rounds) if isinstance(run, Run) else 0
+        rounds = len(run.timed_rounds) if isinstance(run, RaceRun) else 0
     lanes = tuple(map(shown_name, header.lanes))
     return RunListing(
         id=header.id,

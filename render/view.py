@@ -14,7 +14,7 @@ from ..race.results.questions import question_in
 from ..race.results.standings import Standing, counted_rounds, rank
 from ..race.results.summary import Summary, summarize
 from ..race.runs.base import shown_name
-from ..race.runs.race_run import Round, Run
+from ..race.runs.race_run import RaceRun, Round
 from .lines import Styles, shorten
 from .palette import DARK, Palette, lane_letter
 
@@ -77,7 +77,7 @@ class LaneView:
 class View:
     options: ViewOptions
     styles: Styles
-    run: Run | None
+    run: RaceRun | None
     round: Round | None
     at: float
     lanes: list[LaneView]
@@ -121,7 +121,7 @@ class View:
 _NOT_BEGUN = Trace()
 
 
-def view_of(run: Run | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions) -> View:
+def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions) -> View:
     """Builds the view of `run` at time `at`. `specs` are the lanes to show while there is no run."""
     specs = run.header.lanes if run else specs
     round_ = run.rounds[-1] if run and run.rounds else None

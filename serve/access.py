@@ -26,7 +26,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-class Access:
+class AccessPolicy:
     def __init__(self, host: str = "127.0.0.1", origins: Iterable[str] = ()) -> None:
         self.host = host.strip("[]")
         self._key = read_key(KEY_VARIABLE) if first_set([KEY_VARIABLE]) else None

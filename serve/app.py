@@ -8,10 +8,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from ..common.text import duration
-from ..providers.errors import our_fault
+from ..providers.errors import internal_failure
 from ..providers.lane import now
 from ..providers.protocols.base.json_fields import Json
-from .access import LANE_HEADER, Access
+from .access import LANE_HEADER, AccessPolicy
 from .backends import Backend, Backends
 from .errors import ApiError, LaneFailed
 from .limits import MAX_BODY_BYTES
@@ -25,7 +25,7 @@ Log = Callable[[str], None]
 
 
 def build_app(
-    backends: Backends, access: Access, rules: huixiangdou.HybridRules, log: Log
+    backends: Backends, access: AccessPolicy, rules: huixiangdou.HybridRules, log: Log
 ) -> web.Application:
     started = int(time.time())
 
@@ -57,7 +57,7 @@ def build_app(
     return app
 
 
-def _middleware(access: Access, log: Log) -> Middleware:
+def _middleware(access: AccessPolicy, log: Log) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
         began, outcome = now(), "disconnected"
@@ -81,7 +81,7 @@ def _middleware(access: Access, log: Log) -> Middleware:
     return middleware
 
 
-async def _check_and_handle(http: web.Request, handler: Handler, access: Access) -> web.StreamResponse:
+async def _check_and_handle(http: web.Request, handler: Handler, access: AccessPolicy) -> web.StreamResponse:
     access.check_host_and_origin(http)
     if http.method == "OPTIONS":  # A CORS preflight, which never carries the key.
         return web.Response(status=204)
@@ -98,7 +98,7 @@ async def _check_and_handle(http: web.Request, handler: Handler, access: Access)
     except (ApiError, ConnectionError):
         raise
     except Exception as error:
-        raise ApiError(500, our_fault(error).in_words, code=type(error).__name__) from None
+        raise ApiError(500, internal_failure(error).full_message, code=type(error).__name__) from None
 
 
 async def _send_error(http: web.Request, error: ApiError) -> web.StreamResponse:

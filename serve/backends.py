@@ -21,7 +21,7 @@ def check_servable(specs: Sequence[LaneSpec]) -> None:
     if not specs:
         raise InputError("There is no lane to serve. Name one, such as fake:fast.")
     for spec in specs:
-        if spec.hears:
+        if spec.is_voice:
             raise InputError(f"{spec.name} is a voice lane. Only text and embeddings can be served.")
 
 

@@ -25,7 +25,7 @@ class LaneFailed(ApiError):
     def __init__(self, failure: Failure, local: bool, provider_status: int | None) -> None:
         status = _FORWARDED_STATUSES.get(provider_status or 0, 500 if local else 502)
         super().__init__(504 if failure.status == "timeout" else status, failure.message, code=failure.code)
-        self.log_text = failure.in_words  # With the advice, which is for whoever runs the server.
+        self.log_text = failure.full_message  # With the advice, which is for whoever runs the server.
 
 
 def bad_field(field: str, cause: str, code: str = "invalid_value") -> ApiError:

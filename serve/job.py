@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..providers.errors import LaneError
 from ..providers.events import Content, End, Failure, LaneEvent
 from ..providers.lane import Launch
-from ..providers.request import UNFIT, Request
+from ..providers.request import BAD_REQUEST, Request
 from .backends import Backend
 from .errors import ApiError, LaneFailed, bad_field
 from .usage import UsageTracker
@@ -109,8 +109,8 @@ class Job:
                 raise bad_field(self._fields.get(part, part), cause, "unsupported_parameter")
 
     def _as_bad_request(self, failure: Failure) -> ApiError | None:
-        code = UNFIT + "prompt" if failure.code == "unsupported_attachment" else failure.code or ""
-        if not code.startswith(UNFIT):
+        code = BAD_REQUEST + "prompt" if failure.code == "unsupported_attachment" else failure.code or ""
+        if not code.startswith(BAD_REQUEST):
             return None
-        part = code.removeprefix(UNFIT)
+        part = code.removeprefix(BAD_REQUEST)
         return bad_field(self._fields.get(part, part), failure.message)

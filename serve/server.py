@@ -16,7 +16,7 @@ from ..providers.errors import LaneError
 from ..providers.events import Failure, LaneEvent, Progress
 from ..race.config.setup import Setup
 from ..race.engine.lane_pool import LanePool
-from .access import Access
+from .access import AccessPolicy
 from .app import Log, build_app
 from .backends import Backend, Backends, check_servable
 from .routes.huixiangdou import HybridRules
@@ -26,9 +26,9 @@ _BACKLOG = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
-class Service:
+class ServerConfig:
     setup: Setup
-    access: Access
+    access: AccessPolicy
     port: int
     queue: int
     rules: HybridRules
@@ -42,7 +42,7 @@ class RunningServer:
 
 
 @asynccontextmanager
-async def running_server(service: Service, log: Log) -> AsyncIterator[RunningServer]:
+async def running_server(service: ServerConfig, log: Log) -> AsyncIterator[RunningServer]:
     setup, specs = service.setup, service.setup.specs()
     check_servable(specs)
     async with AsyncExitStack() as stack:
@@ -69,7 +69,7 @@ async def running_server(service: Service, log: Log) -> AsyncIterator[RunningSer
         yield RunningServer(f"http://{f'[{host}]' if ':' in host else host}:{port}", loading)
 
 
-async def serve_until_stopped(service: Service, announce: Log, log: Log) -> None:
+async def serve_until_stopped(service: ServerConfig, announce: Log, log: Log) -> None:
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

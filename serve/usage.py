@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ..providers.lane import now
-from ..providers.protocols.base.http import present
+from ..providers.protocols.base.http import non_empty
 from ..providers.protocols.base.json_fields import Json
 from ..race.metrics.definitions import tokens_per_s
 from ..race.metrics.trace import Trace
@@ -30,12 +30,12 @@ class UsageTracker:
         if prompt_tokens is None or output_tokens is None:
             return None
         reasoning_tokens = sum(reply.usage.reasoning_tokens or 0 for reply in self._replies)
-        return present(
+        return non_empty(
             prompt_tokens=prompt_tokens,
             completion_tokens=None if self._embeds else output_tokens,
             total_tokens=prompt_tokens + output_tokens,
-            prompt_tokens_details=present(cached_tokens=_total(usage.cached_tokens for usage in prompts)),
-            completion_tokens_details=present(reasoning_tokens=reasoning_tokens or None),
+            prompt_tokens_details=non_empty(cached_tokens=_total(usage.cached_tokens for usage in prompts)),
+            completion_tokens_details=non_empty(reasoning_tokens=reasoning_tokens or None),
             extra=self._extra(),
         )
 
@@ -58,7 +58,7 @@ class UsageTracker:
                 }
         timings["end_to_end_latency_s"] = now() - self._arrived_at
         rounded = {name: round(value, 6) for name, value in timings.items() if value is not None}
-        return rounded | present(notes=reply.notes)
+        return rounded | non_empty(notes=reply.notes)
 
 
 def _total(counts: Iterable[int | None]) -> int | None:

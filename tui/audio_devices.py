@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.errors import InputError
 from ..common.extras import missing
-from ..providers.audio.pcm import SAMPLE_BYTES, wav_of
+from ..providers.audio.pcm import SAMPLE_BYTES, encode_wav
 from ..providers.lane import now
 from ..providers.request import Attachment
 
@@ -50,7 +50,7 @@ class Microphone:
     def stop(self) -> Attachment:
         self._stream.stop()
         self._stream.close()
-        return Attachment("The recording", "audio/wav", wav_of(b"".join(self._pieces), self._rate))
+        return Attachment("The recording", "audio/wav", encode_wav(b"".join(self._pieces), self._rate))
 
     def _on_samples(self, samples: Any, *_: object) -> None:
         self._pieces.append(bytes(samples))

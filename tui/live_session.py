@@ -10,7 +10,7 @@ import msgspec
 
 from ..common.errors import InputError
 from ..providers.request import Attachment, Turn
-from ..race.client import Engine, LiveRun
+from ..race.client import Engine, LiveRace
 from ..race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
 from ..race.config.race_file import remember_line_up
 from ..race.config.setup import Setup
@@ -30,7 +30,7 @@ def _same_race(first: Plan, second: Plan) -> bool:
     )
 
 
-def _speech_ends_at(run: LiveRun) -> float:
+def _speech_ends_at(run: LiveRace) -> float:
     last = run.rounds[-1] if run.rounds else None
     if not last or not last.ended or last.ended.cancelled:
         return 0
@@ -41,7 +41,7 @@ class LiveSession:
     def __init__(self, setup: Setup, destination: Path | bool = True) -> None:
         self.options = ViewOptions()
         self.setup = setup
-        self.run: LiveRun | None = None
+        self.run: LiveRace | None = None
         self.on_update: Callable[[], None] = lambda: None
         """Called from another thread when `advance` has new records to apply."""
         self._specs = setup.specs()
@@ -69,7 +69,7 @@ class LiveSession:
 
     @property
     def accepts_speech(self) -> bool:
-        return any(spec.hears for spec in self._specs)
+        return any(spec.is_voice for spec in self._specs)
 
     def advance(self) -> None:
         self._engine.poll()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..providers.lane import now
 from ..race.runs.playback import Playback
-from ..race.runs.race_run import Run
+from ..race.runs.race_run import RaceRun
 from ..render.view import View, ViewOptions, view_of
 from .live_session import COUNTDOWN_S
 
@@ -64,7 +64,7 @@ class ReplaySession:
         self.speed = min(candidates, key=lambda speed: abs(speed - self.speed), default=self.speed)
 
     def view(self) -> View:
-        assert isinstance(self.playback.run, Run)
+        assert isinstance(self.playback.run, RaceRun)
         view = view_of(self.playback.run, (), self.playback.at, self.options)
         view.badges.append(self.badge)
         view.countdown = self._countdown if self._countdown > 0 else None

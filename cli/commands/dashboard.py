@@ -38,10 +38,10 @@ def dashboard(
     start = flags["prompt"] is not None or flags["prompt_file"] is not None or exit_at_end or loop
     uses_defaults = not flags["lanes"] and setup.lanes == default_line_up()
     if uses_defaults and not start and (remembered := last_line_up(setup)):
-        setup = setup.but(lanes=remembered)
+        setup = setup.replace(lanes=remembered)
     elif uses_defaults or (not flags["lanes"] and setup.lanes == VOICE_LINE_UP):
         # The default lanes cost nothing, so a first visit opens on a race.
-        setup, start = setup.but(prompts=setup.prompts or (READY_PROMPTS[0],)), True
+        setup, start = setup.replace(prompts=setup.prompts or (READY_PROMPTS[0],)), True
     if start and not setup.prompts:
         raise InputError("--exit and --loop need a prompt. Give one with -p, or in a race file.")
     # Bad input is refused here, where the message stays on the terminal.

@@ -28,7 +28,7 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
 
     setup = read_setup(**flags)
     if not any(setup.prompts) and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
-        setup = setup.but(prompts=(piped,))
+        setup = setup.replace(prompts=(piped,))
     if not setup.prompts:
         raise InputError('There is no prompt. Give one with -p "…", --prompt-file or standard input.')
     plan = setup.plan()

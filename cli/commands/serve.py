@@ -44,10 +44,10 @@ def serve(
     from ...providers.vendors.lookup import provider_names
     from ...race.config.env_file import load_env_file
     from ...race.config.race_file import read_config
-    from ...serve.access import Access
+    from ...serve.access import AccessPolicy
     from ...serve.routes.huixiangdou import HybridRules
     from ...serve.routes.huixiangdou_config import HybridConfig, read_hybrid_config
-    from ...serve.server import Service, serve_until_stopped
+    from ...serve.server import ServerConfig, serve_until_stopped
     from ..flags_to_setup import read_setup
 
     def log(line: str) -> None:
@@ -57,13 +57,13 @@ def serve(
 
     if flags["env_file"]:
         load_env_file(flags["env_file"])
-    access = Access(host, origins)
+    access = AccessPolicy(host, origins)
     hybrid = read_hybrid_config(config, read_config().vendors) if config else HybridConfig()
     flags["lanes"] = (*hybrid.lanes, *flags["lanes"])
     if config and not (flags["lanes"] or flags["race"]):
         raise InputError(f"{config} turns on no lane. Set enable_local or enable_remote to 1.")
     setup = read_setup(use_default_lanes=not config, **flags)
-    service = Service(
+    service = ServerConfig(
         setup=setup,
         access=access,
         port=next(each for each in (port, hybrid.port, DEFAULT_PORT) if each is not None),
@@ -73,5 +73,5 @@ def serve(
     try:
         asyncio.run(serve_until_stopped(service, click.echo, log))
     except LaneError as error:
-        log(error.failure.in_words)
+        log(error.failure.full_message)
         sys.exit(1)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...common.text import figure_with_unit, one_line
-from ...race.client import Engine, LiveLoad, LiveRun
+from ...race.client import Engine, LiveLoad, LiveRace
 from ...race.metrics.definitions import output_tokens
 from ...race.results.status_text import activity, progress_in_bytes, progress_of
 
@@ -25,9 +25,9 @@ def _cancel_on_signal(engine: Engine) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def follow(engine: Engine, run: LiveRun | LiveLoad) -> None:
+def follow(engine: Engine, run: LiveRace | LiveLoad) -> None:
     with _cancel_on_signal(engine):
-        if sys.stderr.isatty() and isinstance(run, LiveRun):
+        if sys.stderr.isatty() and isinstance(run, LiveRace):
             _show_race(engine, run)
         elif sys.stderr.isatty() and isinstance(run, LiveLoad):
             _show_load(engine, run)
@@ -35,7 +35,7 @@ def follow(engine: Engine, run: LiveRun | LiveLoad) -> None:
             engine.poll(_POLL_S)
 
 
-def _show_race(engine: Engine, run: LiveRun) -> None:
+def _show_race(engine: Engine, run: LiveRace) -> None:
     from rich.console import Console
     from rich.live import Live
     from rich.table import Table

@@ -10,13 +10,13 @@ from ...race.results.questions import question_in, questions, reply_of
 from ...race.results.summary import summarize
 from ...race.results.tables import Table
 from ...race.runs.load_run import LoadRun
-from ...race.runs.race_run import Run
+from ...race.runs.race_run import RaceRun
 from .tables import lane_title, print_figures, widths_of
 
 _ANSWER_SHOWN = 600
 
 
-def _name(run: Run | LoadRun, lane: int, width: int = 400) -> Text:
+def _name(run: RaceRun | LoadRun, lane: int, width: int = 400) -> Text:
     label = f" {one_line(run.label(lane))}".rstrip()
     return lane_title(lane, run.names[lane], max(width - len(label), 8)).append(label, "dim")
 
@@ -45,7 +45,7 @@ def _wrapped(console: Console, text: Text) -> list[Text]:
     return list(text.wrap(console, max(console.width - 2, 10))) if text else []
 
 
-def _print_lanes(console: Console, run: Run, with_answers: bool) -> None:
+def _print_lanes(console: Console, run: RaceRun, with_answers: bool) -> None:
     if with_answers and len(questions(run)) > 1:
         console.print(Text(f"The last round asked: {one_line(question_in(run, run.rounds[-1]))}\n", "bold"))
     for lane in range(len(run.names) if run.rounds else 0):
@@ -63,7 +63,7 @@ def _print_lanes(console: Console, run: Run, with_answers: bool) -> None:
             console.print(_name(run, lane), *(Text("  ") + row for row in rows), "", sep="\n", soft_wrap=True)
 
 
-def _print_table(console: Console, run: Run | LoadRun, table: Table) -> None:
+def _print_table(console: Console, run: RaceRun | LoadRun, table: Table) -> None:
     narrow = console.width < 100
     headings = [metric.short_heading if metric and narrow else heading for heading, metric in table.columns]
     figures = [[Text(text, "bold" if best else "") for text, best in row.cells] for row in table.rows]
@@ -92,9 +92,9 @@ def _print_table(console: Console, run: Run | LoadRun, table: Table) -> None:
         console.print(Text(f"{table.note}\n", "dim"))
 
 
-def print_results(run: Run | LoadRun, with_answers: bool = True, with_path: bool = True) -> None:
+def print_results(run: RaceRun | LoadRun, with_answers: bool = True, with_path: bool = True) -> None:
     console, summary = Console(highlight=False), summarize(run)
-    if isinstance(run, Run):
+    if isinstance(run, RaceRun):
         _print_lanes(console, run, with_answers)
     for table in summary.tables:
         _print_table(console, run, table)
@@ -111,6 +111,6 @@ def print_results(run: Run | LoadRun, with_answers: bool = True, with_path: bool
         console.print(Text(f"Saved to {printable(str(run.saved_path))}", "dim"), soft_wrap=True)
 
 
-def warn_if_unsaved(run: Run | LoadRun) -> None:
+def warn_if_unsaved(run: RaceRun | LoadRun) -> None:
     if run.save_error:
         click.echo(printable(f"The run could not be saved whole to {run.path}: {run.save_error}."), err=True)

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from ...common.text import counted, duration, figure, one_line, printable
-from ...race.results.method import settings_in_words
+from ...race.results.method import describe_settings
 from ...race.results.questions import reply_of
 from ...race.results.summary import summarize
 from ...race.runs.load_run import LoadRun
@@ -59,7 +59,7 @@ def export(playback: Playback, options: ExportOptions) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    for helper in (counted, duration, one_line, printable, reply_of, settings_in_words, lane_letter, figure):
+    for helper in (counted, duration, one_line, printable, reply_of, describe_settings, lane_letter, figure):
         environment.filters[helper.__name__] = helper
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment.get_template(template).render(

@@ -15,7 +15,7 @@ from ...race.results.standings import counted_rounds, rank
 from ...race.results.status_text import activity
 from ...race.results.summary import Summary
 from ...race.results.tables import standings_table
-from ...race.runs.race_run import Round, Run
+from ...race.runs.race_run import RaceRun, Round
 from . import charts
 from .keyframes import PANE_METRICS, Keyframe, by_round_and_lane, duration_of, keyframes
 
@@ -44,7 +44,7 @@ class RoundReplay(NamedTuple):
 
 
 def _replay(
-    run: Run, round_: Round, records: dict[tuple[int, int], list[Record]], with_text: bool
+    run: RaceRun, round_: Round, records: dict[tuple[int, int], list[Record]], with_text: bool
 ) -> RoundReplay:
     length = round(max(_SHORTEST_STEP_S, *map(duration_of, round_.traces)), 4)
     step = max(length / _MAX_KEYFRAMES, _SHORTEST_STEP_S)
@@ -65,7 +65,9 @@ def _replay(
     return RoundReplay(round_.number, length, lanes, charts.time_ticks(length), curves, token_ticks)
 
 
-def race_values(run: Run, summary: Summary, records: Iterable[Record], numbers_only: bool) -> dict[str, Any]:
+def race_values(
+    run: RaceRun, summary: Summary, records: Iterable[Record], numbers_only: bool
+) -> dict[str, Any]:
     script = Path(__file__).with_name("replay.js").read_text("utf-8")
     grouped = by_round_and_lane(records)
     rounds = run.timed_rounds or run.rounds[-1:]

@@ -112,7 +112,7 @@ def _block(character: str) -> Shape:
         return Shape((_FULL_CELL,), opacity=(code - 0x2590) / 4)
     if "▖" <= character <= "▟":
         corners = [
-            (_X * (side == "RIGHT"), _Y * (level == "LOWER"))
+            (_X if side == "RIGHT" else 0, _Y if level == "LOWER" else 0)
             for level, side in re.findall(r"(UPPER|LOWER) (LEFT|RIGHT)", unicodedata.name(character))
         ]
         return Shape(tuple(Box(x, y, x + _X, y + _Y) for x, y in corners))

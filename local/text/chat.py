@@ -23,7 +23,7 @@ from ...providers.events import (
     Usage,
 )
 from ...providers.lane import Emit, now
-from ...providers.request import Request, Settings, unfit
+from ...providers.request import Request, Settings, bad_request
 from ..decoders.base import Decoder
 from ..devices import Placement, utilization_facts
 from .constrained import GrammarCompiler, is_constrained
@@ -98,7 +98,7 @@ class ChatModel:
     ) -> Callable[[], None]:
         prompt = build_prompt(self._tokenizer, request, self._vocabulary)
         if len(prompt.tokens) >= self._context:
-            raise unfit(
+            raise bad_request(
                 "prompt",
                 f"The prompt is {len(prompt.tokens):,} tokens, and this model's context holds "
                 f"{self._context:,}, reply included.",

@@ -11,7 +11,7 @@ from llguidance.hf import from_tokenizer
 from torch import Tensor
 
 from ...common.text import excerpt, first_line
-from ...providers.request import Settings, Tool, unfit
+from ...providers.request import Settings, Tool, bad_request
 from ..errors import lane_error
 
 # If any whitespace is allowed, a small model can spend all its tokens on blank lines.
@@ -76,7 +76,9 @@ class GrammarCompiler:
         if matcher.is_error():
             # Only the first line is useful: the rest quote the grammar that we generated.
             cause = excerpt(first_line(matcher.get_error()), 300)
-            raise unfit(part, f"The schema cannot be enforced: {cause}", "Correct or simplify the schema.")
+            raise bad_request(
+                part, f"The schema cannot be enforced: {cause}", "Correct or simplify the schema."
+            )
         return matcher
 
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ...providers.events import Embedding, End, Facts, Ready, ServerTimings, Usage
 from ...providers.lane import Emit, now
-from ...providers.request import Passage, Request, unfit
+from ...providers.request import Passage, Request, bad_request
 from ..devices import Placement
 from ..errors import lane_error
 from ..hub import read_json
@@ -52,7 +52,9 @@ class EmbeddingModel:
         inputs = [self._tokens(passage) for passage in passages]
         count = sum(map(len, inputs))
         if (request.dimensions or 0) > self._dimensions:
-            raise unfit("dimensions", f"This model has only {self._dimensions} dimensions.", "Ask for fewer.")
+            raise bad_request(
+                "dimensions", f"This model has only {self._dimensions} dimensions.", "Ask for fewer."
+            )
         torch.set_num_threads(threads)
         dropped = tuple(name for name in request.settings.given() if name != "max_tokens")
         shown = {"input": request.inputs or request.prompt}
@@ -82,7 +84,7 @@ class EmbeddingModel:
         tokens = tokenize_passage(self._tokenizer, passage, self._vocabulary)
         if len(tokens) > self._context:
             message = f"The text is {len(tokens):,} tokens, and this model reads at most {self._context:,}."
-            raise unfit("prompt", message, "Shorten the text, or pick a model with a longer context.")
+            raise bad_request("prompt", message, "Shorten the text, or pick a model with a longer context.")
         return tokens
 
     @torch.inference_mode()

@@ -6,8 +6,8 @@ from typing import Any
 from jinja2 import TemplateError
 from msgspec.structs import replace
 
-from ...providers.protocols.base.http import present
-from ...providers.request import Message, Passage, Request, Tool, unfit
+from ...providers.protocols.base.http import non_empty
+from ...providers.request import Message, Passage, Request, Tool, bad_request
 from . import tool_prompt
 from .constrained import forces_tool_call, is_constrained
 from .reply_parser import END_THINK, THINK
@@ -67,7 +67,7 @@ def build_prompt(tokenizer: Any, request: Request, vocabulary: int) -> Prompt:
 def tokenize_passage(tokenizer: Any, passage: Passage, vocabulary: int) -> list[int]:
     tokens = tokenizer.encode(passage) if isinstance(passage, str) else list(passage)
     if not tokens:
-        raise unfit("prompt", "The text has no tokens.", "Send a non-empty text.")
+        raise bad_request("prompt", "The text has no tokens.", "Send a non-empty text.")
     require_token_ids(tokens, vocabulary, "prompt", "send text, or use this model's tokenizer")
     return tokens
 
@@ -146,12 +146,12 @@ def _render(template: Template, late_system: bool) -> str:
         text = template.try_render()
         if not text or any(m.text.strip() not in text for m in template.messages if m.role == "system"):
             message = "This model's chat template accepts a system message only as the first message."
-            raise unfit("prompt", message, "Move it to the start.")
+            raise bad_request("prompt", message, "Move it to the start.")
     try:
         return template.render()
     except TemplateError as error:
         message = f"The model's chat template rejected the conversation: {error}"
-        raise unfit("prompt", message, "Start a new conversation, or pick another model.") from error
+        raise bad_request("prompt", message, "Start a new conversation, or pick another model.") from error
 
 
 def _template_tool(tool: Tool) -> dict[str, Any]:
@@ -163,5 +163,5 @@ def _template_message(message: Message) -> dict[str, Any]:
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
         for call in message.calls
     ]
-    fields = present(name=message.name, tool_calls=calls, tool_call_id=message.call_id)
+    fields = non_empty(name=message.name, tool_calls=calls, tool_call_id=message.call_id)
     return {"role": message.role, "content": message.text, **fields}

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ...providers.events import Logprob
-from ...providers.request import Settings, unfit
+from ...providers.request import Settings, bad_request
 
 # JSON has no minus infinity.
 MIN_LOGPROB = -9999.0
@@ -18,7 +18,7 @@ def require_token_ids(tokens: Iterable[int], vocabulary: int, field: str, remedy
     for token in tokens:
         if not 0 <= token < vocabulary:
             message = f"There is no token {token}: this model's token ids run from 0 to {vocabulary - 1}."
-            raise unfit(field, message, f"Token ids differ by model: {remedy}.")
+            raise bad_request(field, message, f"Token ids differ by model: {remedy}.")
 
 
 class Sampler:

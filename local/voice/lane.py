@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from ...providers.audio.user_speech import UNKNOWN_WORDS, is_spoken_now, read_speech
+from ...providers.audio.user_speech import NO_TRANSCRIPT, is_spoken_now, read_speech
 from ...providers.events import (
     Attempt,
     Audio,
@@ -25,7 +25,7 @@ from ...providers.http.lane import HttpLane
 from ...providers.lane import Emit, Lane, Launch, now
 from ...providers.request import Request, Turn
 from ..errors import lane_error
-from ..worker.messages import HEARING_RATE
+from ..worker.messages import WHISPER_SAMPLE_RATE
 from .clauses import ClauseSplitter
 from .client import SpeechWorker
 
@@ -36,7 +36,7 @@ END_SILENCE_S = 0.5
 """The silence that a paced pipeline waits for before it ends the user's turn. It is OpenAI's default."""
 
 
-class Pipeline:
+class VoicePipeline:
     def __init__(self, text: Lane, speech: SpeechWorker) -> None:
         self._text, self._speech = text, speech
         self._transcripts = speech.transcripts
@@ -45,11 +45,11 @@ class Pipeline:
         await _run_concurrently(self._speech.load(emit), self._text.load(emit))
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        recording = await read_speech(request, HEARING_RATE) if is_spoken_now(request) else None
+        recording = await read_speech(request, WHISPER_SAMPLE_RATE) if is_spoken_now(request) else None
         await self._speech.prepare(emit)
         turn = _Turn(self._speech, emit)
         # There is no transcript yet, so a placeholder warms the connection and checks the settings.
-        placeholder = self._text_request(request, UNKNOWN_WORDS if recording else "")
+        placeholder = self._text_request(request, NO_TRANSCRIPT if recording else "")
         launch = await self._text.prepare(placeholder, turn.relay)
         return partial(self._run_turn, turn, request, recording, launch)
 
@@ -61,7 +61,7 @@ class Pipeline:
             request,
             prompt=_joined(request.prompt, transcript),
             history=tuple(
-                Turn(_joined(turn.user, self._transcripts.get(turn, "")) or UNKNOWN_WORDS, turn.assistant)
+                Turn(_joined(turn.user, self._transcripts.get(turn, "")) or NO_TRANSCRIPT, turn.assistant)
                 for turn in request.history
             ),
             attachments=tuple(file for file in request.attachments if file.kind != "audio"),

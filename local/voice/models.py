@@ -6,7 +6,14 @@ from ...providers.events import Facts, Heard, Progress
 from ...providers.lane import Emit, now
 from ..devices import Placement, candidate_devices, float_precision, thread_budget, usable_cores
 from ..hub import find_model, find_voice
-from ..worker.messages import HEARING_RATE, LoadSpeech, ModelChoice, PrepareSpeech, Synthesize, Transcribe
+from ..worker.messages import (
+    WHISPER_SAMPLE_RATE,
+    LoadSpeech,
+    ModelChoice,
+    PrepareSpeech,
+    Synthesize,
+    Transcribe,
+)
 from .speech_to_text import Whisper
 from .text_to_speech import Voice
 
@@ -24,7 +31,7 @@ class SpeechModels:
         self._voice = Voice(voice, thread_budget(usable_cores(), job.shares.synthesis))
         emit(now(), Progress("warming up"))
         # Any audio will do for a warm-up, so its sample rate does not matter.
-        self._whisper.transcribe(next(self._voice.synthesize("Hello there.")).pcm[: HEARING_RATE * 2])
+        self._whisper.transcribe(next(self._voice.synthesize("Hello there.")).pcm[: WHISPER_SAMPLE_RATE * 2])
 
     def run(self, job: PrepareSpeech | Transcribe | Synthesize, emit: Emit) -> None:
         if isinstance(job, Transcribe):

@@ -14,7 +14,7 @@ from ...providers.audio.pcm import FULL_SCALE
 from ..decoders.huggingface import CACHE_NAMES, load_pretrained
 from ..devices import Placement
 from ..errors import lane_error
-from ..worker.messages import HEARING_RATE
+from ..worker.messages import WHISPER_SAMPLE_RATE
 
 WINDOW_S = 30
 FULL_PADDING_S = 1
@@ -38,7 +38,7 @@ class Whisper:
         return " ".join(filter(None, map(self._transcribe_window, split_windows(samples))))
 
     def _transcribe_window(self, samples: np.ndarray) -> str:
-        max_tokens = round((len(samples) / HEARING_RATE + 1) * MAX_TOKENS_PER_S)
+        max_tokens = round((len(samples) / WHISPER_SAMPLE_RATE + 1) * MAX_TOKENS_PER_S)
         tokens = self._decode(self._encode(samples, PADDING_STRIDE), max_tokens)
         if needs_retry(tokens):
             tokens = self._decode(self._encode(samples, stride=1), max_tokens)
@@ -51,11 +51,15 @@ class Whisper:
         the skipped ones after it, and attention weights it by their number.
         """
         model, encoder = self._model, self._model.model.encoder
-        features = self._processor(samples, sampling_rate=HEARING_RATE, return_tensors="pt").input_features
+        features = self._processor(
+            samples, sampling_rate=WHISPER_SAMPLE_RATE, return_tensors="pt"
+        ).input_features
         states = gelu(encoder.conv2(gelu(encoder.conv1(features.to(model.device, model.dtype)))))
         states = states.transpose(1, 2) + encoder.embed_positions.weight
         positions = states.shape[1]
-        dense = min(round((len(samples) / HEARING_RATE + FULL_PADDING_S) / WINDOW_S * positions), positions)
+        dense = min(
+            round((len(samples) / WHISPER_SAMPLE_RATE + FULL_PADDING_S) / WINDOW_S * positions), positions
+        )
         edges = torch.tensor(
             [*range(dense), *range(dense, positions, stride), positions], device=model.device
         )
@@ -102,9 +106,9 @@ def needs_retry(tokens: list[int]) -> bool:
 
 def split_windows(samples: np.ndarray) -> list[np.ndarray]:
     """Split a long recording into windows of up to 30 s, at quiet points so as not to cut a word."""
-    window, step = WINDOW_S * HEARING_RATE, round(_CUT_STEP_S * HEARING_RATE)
+    window, step = WINDOW_S * WHISPER_SAMPLE_RATE, round(_CUT_STEP_S * WHISPER_SAMPLE_RATE)
     if len(samples) <= window:
         return [samples]
-    start = window - _CUT_WITHIN_S * HEARING_RATE
+    start = window - _CUT_WITHIN_S * WHISPER_SAMPLE_RATE
     cut = start + int(np.abs(samples[start:window]).reshape(-1, step).sum(axis=1).argmin()) * step + step // 2
     return [samples[:cut], *split_windows(samples[cut:])]

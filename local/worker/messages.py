@@ -11,7 +11,7 @@ Precision = Literal["int8", "fp32", "bf16", "fp16"]
 
 DEFAULT_WHISPER = "openai/whisper-tiny"
 DEFAULT_VOICE = "en_US-ljspeech-medium"
-HEARING_RATE = 16_000
+WHISPER_SAMPLE_RATE = 16_000
 
 
 class ModelChoice(msgspec.Struct, frozen=True):

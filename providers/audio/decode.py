@@ -10,7 +10,7 @@ import soxr
 from ...common.errors import InputError
 from ..events import Spoke
 from ..request import Attachment
-from .pcm import AUDIBLE, FULL_SCALE, LEVEL_S, SAMPLE_BYTES, level_of
+from .pcm import AUDIBLE, FULL_SCALE, LEVEL_S, SAMPLE_BYTES, peak_level
 
 # OpenAI rejects a shorter audio buffer.
 SHORTEST_S = 0.1
@@ -36,7 +36,7 @@ class Recording:
         """The event for this speech. A paced turn ends at the last sound; any other, at the file's end."""
         seconds = self.voiced_s if paced else self.seconds
         pieces = self.pieces(LEVEL_S)[: round(seconds / LEVEL_S)]
-        return Spoke(seconds, bytes(level_of(memoryview(piece).cast("h")) for piece in pieces), paced)
+        return Spoke(seconds, bytes(peak_level(memoryview(piece).cast("h")) for piece in pieces), paced)
 
 
 def decode_recording(file: Attachment, rate: int) -> Recording:

@@ -11,13 +11,13 @@ LEVEL_S = 0.02
 """Seconds of audio per peak level."""
 
 
-def level_of(samples: memoryview) -> int:
+def peak_level(samples: memoryview) -> int:
     """The peak from 0 to 255. It is only for display, so every third sample is enough."""
     some = samples[::3]
     return min(max(max(some), -min(some)) >> 7, 255) if some else 0
 
 
-def wav_of(pcm: bytes, rate: int) -> bytes:
+def encode_wav(pcm: bytes, rate: int) -> bytes:
     file = io.BytesIO()
     with wave.open(file, "wb") as writer:
         writer.setparams((1, SAMPLE_BYTES, rate, 0, "NONE", ""))

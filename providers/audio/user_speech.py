@@ -12,11 +12,11 @@ from ..request import Attachment, Request
 if TYPE_CHECKING:
     from .decode import Recording
 
-UNKNOWN_WORDS = "…"
+NO_TRANSCRIPT = "…"
 """Placeholder for an earlier spoken turn whose audio and transcript are both unavailable."""
 
 
-def recording_among(files: tuple[Attachment, ...]) -> Attachment | None:
+def find_recording(files: tuple[Attachment, ...]) -> Attachment | None:
     recordings = [file for file in files if file.kind == "audio"]
     if len(recordings) > 1:
         raise InputError(f"A voice lane takes one recording a turn, and {len(recordings)} are attached.")
@@ -38,7 +38,7 @@ def decoded(file: Attachment, rate: int) -> "Recording":
 
 async def read_speech(request: Request, rate: int) -> "Recording | None":
     try:
-        file = recording_among(request.attachments)
+        file = find_recording(request.attachments)
         return await asyncio.to_thread(decoded, file, rate) if file else None
     except InputError as error:
         raise LaneError(Failure(str(error), "Attach one recording of speech.", code="bad_audio")) from None

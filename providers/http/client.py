@@ -11,7 +11,7 @@ from ..events import Failure, LaneEvent
 from ..lane import Emit
 from ..protocols.base.json_fields import decode_json, dig, malformed
 from ..protocols.registry import apis_of, load_protocol
-from ..redaction import Redactor, public_url, secrets_in_json, secrets_in_url
+from ..redaction import Redactor, redact_url, secrets_in_json, secrets_in_url
 from ..spec import LaneSpec
 from ..vendors.endpoint import find_endpoint
 from ..vendors.lookup import load_vendor
@@ -82,7 +82,7 @@ class ProviderClient:
             url = url.replace("//bedrock-runtime.", "//bedrock.", 1)
         async with await self.transport.send(url, headers, None, lambda *_: None) as response:
             if response.status == 404:
-                message = f"HTTP 404: there is no list of models at {public_url(url)}."
+                message = f"HTTP 404: there is no list of models at {redact_url(url)}."
                 raise LaneError(
                     Failure(message, "Check the address. A server with no model list can still be raced.")
                 )

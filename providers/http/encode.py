@@ -12,7 +12,7 @@ from ..events import Failure
 from ..protocols.base.http import WireProtocol, base64_of, forced_tool, merged
 from ..protocols.base.json_fields import Json
 from ..protocols.registry import http_protocols
-from ..redaction import map_strings, public_json
+from ..redaction import map_strings, redact_json
 from ..request import Request, Settings
 from ..spec import LaneSpec
 from ..vendors.endpoint import Endpoint
@@ -52,7 +52,7 @@ def encode_request(
         advice = "Check that the prompt is valid text and that extra_body holds only JSON values."
         raise LaneError(Failure(f"The request cannot be written as JSON: {error}", advice)) from None
     media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
-    shown = merged(_without_media(call.body, media), public_json(extra))
+    shown = merged(_without_media(call.body, media), redact_json(extra))
     notes = (
         call.note,
         f"auto chose {model} for this prompt." if model != spec.model else "",

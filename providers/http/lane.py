@@ -3,7 +3,7 @@
 from ..errors import as_lane_error
 from ..events import Note, Ready
 from ..lane import Conditions, Emit, Launch, now
-from ..redaction import public_headers, public_url
+from ..redaction import redact_headers, redact_url
 from ..request import Request
 from ..spec import LaneSpec
 from .client import ProviderClient
@@ -60,8 +60,8 @@ class HttpLane(HostedLane):
             await client.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
         shown = {
             "method": "POST",
-            "url": public_url(encoded.url),
-            "headers": client.plain_headers | public_headers(private),
+            "url": redact_url(encoded.url),
+            "headers": client.plain_headers | redact_headers(private),
             "body": encoded.shown_body,
         }
         emit(now(), Ready(request=shown, dropped=encoded.dropped))

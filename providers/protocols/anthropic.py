@@ -13,7 +13,7 @@ from .base.http import (
     base64_of,
     forced_tool,
     json_schema,
-    present,
+    non_empty,
     strict_tool_fields,
     thinking_budget,
     tool_schema,
@@ -35,7 +35,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = thinking_and_effort(request, model)
     schema = json_schema(settings)
-    body = present(
+    body = non_empty(
         model=model,
         messages=[
             {"role": role, "content": _content(blocks)}
@@ -48,7 +48,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         top_p=settings.top_p,
         stop_sequences=settings.stop,
         thinking=thinking,
-        output_config=present(effort=effort, format=schema and {"type": "json_schema", "schema": schema}),
+        output_config=non_empty(effort=effort, format=schema and {"type": "json_schema", "schema": schema}),
         tools=[_tool(tool) for tool in settings.tools or ()],
         tool_choice=_tool_choice(settings),
     )
@@ -103,7 +103,7 @@ def _tool(tool: Tool) -> Json:
 def _tool_choice(settings: Settings) -> Json:
     if name := forced_tool(settings):
         return {"type": "tool", "name": name}
-    return present(type="any" if settings.tool_choice == "required" else settings.tool_choice)
+    return non_empty(type="any" if settings.tool_choice == "required" else settings.tool_choice)
 
 
 class AnthropicParser(SseParser):

@@ -19,7 +19,7 @@ from .base.http import (
     file_format,
     forced_tool,
     json_schema,
-    present,
+    non_empty,
     strict_tool_fields,
     tool_schema,
 )
@@ -51,21 +51,21 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = _reasoning(request, model)
     schema = json_schema(settings)
-    body = present(
+    body = non_empty(
         messages=[
             {"role": role, "content": blocks}
             for role, blocks in alternating_turns(request, partial(_blocks, count(1)))
         ],
         system=settings.system and [{"text": settings.system}],
-        inferenceConfig=present(
+        inferenceConfig=non_empty(
             maxTokens=request.max_tokens,
             temperature=settings.temperature,
             topP=settings.top_p,
             stopSequences=settings.stop,
         ),
         toolConfig=_tool_config(settings),
-        outputConfig=present(effort=effort, textFormat=schema and _text_format(schema)),
-        additionalModelRequestFields=present(thinking=thinking),
+        outputConfig=non_empty(effort=effort, textFormat=schema and _text_format(schema)),
+        additionalModelRequestFields=non_empty(thinking=thinking),
     )
     dropped = {
         "reasoning_effort": settings.reasoning_effort and not (thinking or effort),
@@ -109,7 +109,7 @@ def _tool_config(settings: Settings) -> Json | None:
     modes: dict[str | None, Json] = {"auto": {"auto": {}}, "required": {"any": {}}}
     name = forced_tool(settings)
     choice = {"tool": {"name": name}} if name else modes.get(settings.tool_choice)
-    return present(tools=[_tool_spec(tool) for tool in settings.tools], toolChoice=choice)
+    return non_empty(tools=[_tool_spec(tool) for tool in settings.tools], toolChoice=choice)
 
 
 def _tool_spec(tool: Tool) -> Json:

@@ -11,7 +11,7 @@ from .base.http import (
     WireProtocol,
     json_format,
     json_schema,
-    present,
+    non_empty,
     sampling_options,
 )
 from .base.json_fields import Json, as_objects, encode_json
@@ -20,7 +20,7 @@ from .openai_chat import ChatParser, chat_messages, function_tool
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
-    body = present(
+    body = non_empty(
         messages=chat_messages(request, vendor),
         stream=True,
         max_tokens=request.max_tokens,

@@ -16,7 +16,7 @@ from .base.http import (
     forced_tool,
     function_fields,
     json_schema,
-    present,
+    non_empty,
     thinking_budget,
 )
 from .base.json_fields import Json, as_list, as_object, as_text, dig, first_count
@@ -39,7 +39,7 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
         "REQUIRED" if forced else {"required": "REQUIRED", "none": "NONE"}.get(settings.tool_choice or "")
     )
     tools = [tool for tool in settings.tools or () if forced in (None, tool.name)]
-    body = present(
+    body = non_empty(
         model=model,
         messages=chat_messages(request, vendor),
         **_shared_fields(request),
@@ -54,7 +54,7 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
 
 def build_v1(request: Request, model: str, vendor: Vendor) -> HttpCall:
     *earlier, last = conversation(request)
-    body = present(
+    body = non_empty(
         model=model,
         message=last.text,
         preamble=request.settings.system,
@@ -74,12 +74,12 @@ def build_embed(request: Request, model: str, vendor: Vendor) -> HttpCall:
         "input_type": "search_query",
         "embedding_types": ["float"],
     }
-    return HttpCall("/v2/embed", body | present(output_dimension=request.dimensions))
+    return HttpCall("/v2/embed", body | non_empty(output_dimension=request.dimensions))
 
 
 def _shared_fields(request: Request) -> Json:
     settings = request.settings
-    return present(
+    return non_empty(
         stream=True,
         max_tokens=request.max_tokens,
         temperature=settings.temperature,
@@ -101,7 +101,7 @@ def _thinking(request: Request) -> Json | None:
 def _response_format(settings: Settings, schema_field: str) -> Json | None:
     if not settings.json_output:
         return None
-    return present(type="json_object", **{schema_field: json_schema(settings)})
+    return non_empty(type="json_object", **{schema_field: json_schema(settings)})
 
 
 class CohereParser(SseParser):

@@ -16,7 +16,7 @@ from .base.http import (
     base64_of,
     forced_tool,
     json_schema,
-    present,
+    non_empty,
     thinking_budget,
 )
 from .base.json_fields import Json, as_object, as_objects, as_text, decode_json, dig, first_count, sum_counts
@@ -34,13 +34,13 @@ _END_REASONS: dict[str, EndReason] = {"STOP": "stop", "MAX_TOKENS": "length"}
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
-    body = present(
+    body = non_empty(
         contents=[
             {"role": "user" if role == "user" else "model", "parts": parts}
             for role, parts in alternating_turns(request, _parts)
         ],
         systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
-        generationConfig=present(
+        generationConfig=non_empty(
             maxOutputTokens=request.max_tokens,
             temperature=settings.temperature,
             topP=settings.top_p,
@@ -55,7 +55,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         ),
         tools=settings.tools
         and [{"functionDeclarations": [function_declaration(tool) for tool in settings.tools]}],
-        toolConfig=present(functionCallingConfig=_function_calling_config(settings)),
+        toolConfig=non_empty(functionCallingConfig=_function_calling_config(settings)),
     )
     version = "" if vendor.platform == "vertex" else "/v1beta"
     name = quote(model.removeprefix("models/"), safe="@")
@@ -78,13 +78,15 @@ def _media_part(attachment: Attachment) -> Json:
 
 
 def function_declaration(tool: Tool) -> Json:
-    return present(name=tool.name, description=tool.description, parametersJsonSchema=tool.parameters)
+    return non_empty(name=tool.name, description=tool.description, parametersJsonSchema=tool.parameters)
 
 
 def _function_calling_config(settings: Settings) -> Json:
     if name := forced_tool(settings):
         return {"mode": "ANY", "allowedFunctionNames": [name]}
-    return present(mode="ANY" if settings.tool_choice == "required" else (settings.tool_choice or "").upper())
+    return non_empty(
+        mode="ANY" if settings.tool_choice == "required" else (settings.tool_choice or "").upper()
+    )
 
 
 def thinking_config(request: Request, model: str) -> Json | None:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from ..request import Request
-from .base.http import BASIC_SETTINGS, merged, present
+from .base.http import BASIC_SETTINGS, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
 from .gemini import GEMINI, function_declaration, read_usage, thinking_config
@@ -41,7 +41,7 @@ class LiveParser(RealtimeEventParser):
         for call in calls:
             self.whole_tool_call(call.get("name"), call.get("args"))
         # The model waits until every call is answered, so each gets an empty result.
-        empty = [present(id=call.get("id"), name=call.get("name")) | {"response": {}} for call in calls]
+        empty = [non_empty(id=call.get("id"), name=call.get("name")) | {"response": {}} for call in calls]
         self.frames_to_send.append({"toolResponse": {"functionResponses": empty}})
 
     def _read_part(self, part: Json) -> None:
@@ -101,9 +101,9 @@ class Live(RealtimeProtocol):
     def configure(self, request: Request) -> Json:
         settings, options = request.settings, self.spec.entry.options
         voice = options.voice and {"voiceConfig": {"prebuiltVoiceConfig": {"voiceName": options.voice}}}
-        setup = present(
+        setup = non_empty(
             model=self._model(),
-            generationConfig=present(
+            generationConfig=non_empty(
                 responseModalities=["AUDIO" if self.spec.speaks else "TEXT"],
                 maxOutputTokens=request.max_tokens,
                 temperature=settings.temperature,

@@ -11,7 +11,7 @@ from .base.http import (
     base64_of,
     conversation,
     json_schema,
-    present,
+    non_empty,
     sampling_options,
     transcript,
 )
@@ -29,7 +29,7 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
     for message in conversation(request):
-        fields = present(
+        fields = non_empty(
             images=[*map(base64_of, message.attachments)],
             tool_calls=[
                 {"function": {"name": call.name, "arguments": call.arguments}} for call in message.calls
@@ -39,12 +39,12 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
         messages.append({"role": message.role, "content": message.text, **fields})
     tools = [function_tool(tool) for tool in settings.tools or ()]
     return HttpCall(
-        "/api/chat", present(model=model, messages=messages, tools=tools, **_shared_fields(request))
+        "/api/chat", non_empty(model=model, messages=messages, tools=tools, **_shared_fields(request))
     )
 
 
 def build_generate(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    body = present(
+    body = non_empty(
         model=model,
         prompt=request.raw or transcript(request),
         raw=None if request.raw is None else True,
@@ -56,14 +56,14 @@ def build_generate(request: Request, model: str, vendor: Vendor) -> HttpCall:
 
 
 def build_embed(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    body = present(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
+    body = non_empty(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
     return HttpCall("/api/embed", body)
 
 
 def _shared_fields(request: Request) -> Json:
     settings = request.settings
     effort = settings.reasoning_effort
-    return present(
+    return non_empty(
         stream=True,
         think=effort and _THINK.get(effort, effort),
         format=json_schema(settings) or ("json" if settings.json_output else None),

@@ -16,7 +16,7 @@ from .base.http import (
     forced_tool,
     json_format,
     json_schema,
-    present,
+    non_empty,
     sampling_options,
     strict_tool_fields,
 )
@@ -54,9 +54,9 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     schema = {
         "name": "reply",
         "schema": json_schema(settings),
-        **present(strict=request.strict_schema or None),
+        **non_empty(strict=request.strict_schema or None),
     }
-    body = present(
+    body = non_empty(
         model=model,
         messages=chat_messages(request, vendor),
         **completion_fields(request, vendor),
@@ -74,7 +74,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
 
 def completion_fields(request: Request, vendor: Vendor) -> Json:
     settings = request.settings
-    return present(
+    return non_empty(
         stream=True,
         stream_options={"include_usage": True} if vendor.ask_usage else None,
         max_tokens=request.max_tokens,
@@ -89,7 +89,7 @@ def chat_messages(request: Request, vendor: Vendor) -> list[Json]:
     for message in conversation(request):
         media = [_media_part(attachment, settings, vendor) for attachment in message.attachments]
         content = [*media, {"type": "text", "text": message.text}] if media else message.text
-        fields = present(
+        fields = non_empty(
             name=None if message.role == "tool" else message.name,
             tool_calls=[_tool_call(call) for call in message.calls],
             tool_call_id=message.call_id,
@@ -112,7 +112,7 @@ def function_tool(tool: Tool) -> Json:
 def _media_part(attachment: Attachment, settings: Settings, vendor: Vendor) -> Json:
     match attachment.kind:
         case "image":
-            kind, value = "image_url", present(url=data_uri(attachment), detail=settings.image_detail)
+            kind, value = "image_url", non_empty(url=data_uri(attachment), detail=settings.image_detail)
         case "pdf" if vendor.pdf_part == "document_url":
             kind, value = "document_url", data_uri(attachment)
         case "pdf":

@@ -6,7 +6,7 @@ from typing import Any
 from ..events import Logprob
 from ..request import Request
 from ..vendors.table import Vendor
-from .base.http import BASIC_SETTINGS, SAMPLING_SETTINGS, HttpCall, WireProtocol, present, transcript
+from .base.http import BASIC_SETTINGS, SAMPLING_SETTINGS, HttpCall, WireProtocol, non_empty, transcript
 from .base.json_fields import Json, as_list, as_number, as_object, as_text, dig
 from .openai_chat import ChatParser, completion_fields
 
@@ -14,7 +14,7 @@ from .openai_chat import ChatParser, completion_fields
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     prompt = request.raw or "\n\n".join(filter(None, [request.settings.system, transcript(request)]))
     body = {"model": model, "prompt": prompt, **completion_fields(request, vendor)}
-    body |= present(logprobs=request.settings.logprobs, echo=request.echo and True)
+    body |= non_empty(logprobs=request.settings.logprobs, echo=request.echo and True)
     return HttpCall("/completions", body | ({"max_tokens": 0} if request.echo == "only" else {}))
 
 

@@ -7,13 +7,13 @@ from typing import Any
 from ..events import Usage
 from ..request import Request
 from ..vendors.table import Vendor
-from .base.http import HttpCall, WireProtocol, present
+from .base.http import HttpCall, WireProtocol, non_empty
 from .base.json_fields import Json, as_objects, dig, first_count, malformed
 from .base.parser import JsonValuesParser
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    body = present(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
+    body = non_empty(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
     return HttpCall("/embeddings", body)
 
 

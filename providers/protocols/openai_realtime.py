@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from ..events import Facts, Usage
 from ..request import Request
 from ..vendors.urls import add_query
-from .base.http import function_fields, merged, present
+from .base.http import function_fields, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
 from .openai_responses import tool_choice
@@ -119,9 +119,9 @@ class Realtime(RealtimeProtocol):
         detection = {"type": "server_vad"} if self.paced else None
         tools = [{"type": "function", **function_fields(tool)} for tool in settings.tools or ()]
         choice = tool_choice(settings) if tools else None
-        session = present(instructions=settings.system, tools=tools, tool_choice=choice)
+        session = non_empty(instructions=settings.system, tools=tools, tool_choice=choice)
         if self._beta:
-            session |= {"turn_detection": detection} | present(
+            session |= {"turn_detection": detection} | non_empty(
                 modalities=["text", "audio"] if self.spec.speaks else ["text"],
                 input_audio_format="pcm16",
                 output_audio_format="pcm16",
@@ -130,14 +130,14 @@ class Realtime(RealtimeProtocol):
                 max_response_output_tokens=cap,
             )
         else:
-            session |= present(
+            session |= non_empty(
                 type="realtime",
                 output_modalities=["audio" if self.spec.speaks else "text"],
                 audio={
                     "input": {"format": _PCM, "turn_detection": detection},
-                    "output": present(format=_PCM, voice=options.voice),
+                    "output": non_empty(format=_PCM, voice=options.voice),
                 },
-                reasoning=present(effort=settings.reasoning_effort),
+                reasoning=non_empty(effort=settings.reasoning_effort),
                 max_output_tokens=cap,
             )
         return {"type": "session.update", "session": merged(session, options.extra_body or {})}

@@ -13,7 +13,7 @@ from .base.http import (
     function_fields,
     json_format,
     json_schema,
-    present,
+    non_empty,
 )
 from .base.json_fields import Json, as_object, as_text, dig, encode_json, first_count
 from .base.parser import SseParser, read_logprobs
@@ -28,7 +28,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     text_format = json_format(
         settings, name="reply", schema=json_schema(settings), strict=request.strict_schema
     )
-    body = present(
+    body = non_empty(
         model=model,
         input=_input(request),
         instructions=settings.system,
@@ -39,10 +39,10 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         top_p=settings.top_p,
         top_logprobs=settings.logprobs,
         include=None if settings.logprobs is None else ["message.output_text.logprobs"],
-        reasoning=effort and present(effort=effort, summary=None if effort == "none" else "auto"),
+        reasoning=effort and non_empty(effort=effort, summary=None if effort == "none" else "auto"),
         tools=[_tool(tool) for tool in settings.tools or ()],
         tool_choice=tool_choice(settings),
-        text=present(format=text_format),
+        text=non_empty(format=text_format),
     )
     note = (
         f"Its cap is {_SMALLEST_CAP} tokens, the API's minimum." if request.max_tokens < _SMALLEST_CAP else ""

@@ -8,7 +8,7 @@ from ..http.lane import HostedLane
 from ..http.retries import RetryableError, with_retries
 from ..lane import Conditions, Emit, Launch, now
 from ..protocols.base.realtime import RealtimeProtocol
-from ..redaction import public_headers, public_json, public_url
+from ..redaction import redact_headers, redact_json, redact_url
 from ..request import Request, Settings, Turn
 from ..spec import LaneSpec
 from .session import Conversation, TurnRequest
@@ -76,9 +76,9 @@ class RealtimeLane(HostedLane):
 
     def _ready(self, protocol: RealtimeProtocol, request: Request, private: dict[str, str]) -> Ready:
         shown = {
-            "url": public_url(protocol.url()),
-            "headers": public_headers(private),
-            "first frame": public_json(protocol.configure(request)),
+            "url": redact_url(protocol.url()),
+            "headers": redact_headers(private),
+            "first frame": redact_json(protocol.configure(request)),
         }
         dropped = [name for name in request.settings.given() if name not in protocol.settings]
         if any(tool.strict for tool in request.settings.tools or ()):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...common.limits import MAX_REPLY_BYTES
 from ..audio.pcm import SAMPLE_BYTES
-from ..audio.user_speech import UNKNOWN_WORDS, is_spoken_now
+from ..audio.user_speech import NO_TRANSCRIPT, is_spoken_now
 from ..errors import LaneError
 from ..events import Connected, Content, End, Failure, LaneEvent, Sent, Spoke
 from ..http.client import ProviderClient
@@ -218,7 +218,7 @@ def _history_messages(request: Request, speech: "Recording | None") -> list[Real
     messages: list[RealtimeMessage] = []
     for turn in request.history:
         messages += [
-            RealtimeMessage(True, turn.user or ("" if pcm else UNKNOWN_WORDS), pcm),
+            RealtimeMessage(True, turn.user or ("" if pcm else NO_TRANSCRIPT), pcm),
             RealtimeMessage(False, turn.assistant),
         ]
         pcm = b""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ...common.errors import InputError, did_you_mean
 from ..protocols.registry import WEBSOCKET_APIS, apis_of
-from ..redaction import public_headers, public_json, public_url
+from ..redaction import redact_headers, redact_json, redact_url
 from ..spec import PIPELINE, LaneEntry, LaneSpec
 from ..vendors.api_keys import check_headers, check_variable_name
 from ..vendors.endpoint import Endpoint, find_endpoint
@@ -70,22 +70,22 @@ def with_voice(entry: LaneEntry, vendor_rows: VendorRows = _NO_ROWS) -> LaneEntr
     return replace(entry, lane=f"{PIPELINE}:{entry.lane.strip()}")
 
 
-def public_spec(spec: LaneSpec) -> LaneSpec:
+def redact_spec(spec: LaneSpec) -> LaneSpec:
     """A copy with secrets redacted, for showing or saving. It may no longer be usable for requests."""
     options = spec.entry.options
     options = replace(
         options,
-        headers=options.headers and public_headers(options.headers),
-        extra_body=public_json(options.extra_body),
+        headers=options.headers and redact_headers(options.headers),
+        extra_body=redact_json(options.extra_body),
     )
     head, url = split_url(spec.entry.lane)
-    entry = replace(spec.entry, lane=f"{head}@{public_url(url)}" if url else spec.entry.lane, options=options)
+    entry = replace(spec.entry, lane=f"{head}@{redact_url(url)}" if url else spec.entry.lane, options=options)
     row = spec.vendor_row and _public_row(spec.vendor_row)
-    return replace(spec, entry=entry, url=spec.url and public_url(spec.url), vendor_row=row)
+    return replace(spec, entry=entry, url=spec.url and redact_url(spec.url), vendor_row=row)
 
 
 def _public_row(row: dict[str, Any]) -> dict[str, Any]:
-    hide = {"headers": public_headers, "base_url": public_url, "extra_body": public_json}
+    hide = {"headers": redact_headers, "base_url": redact_url, "extra_body": redact_json}
     return {field: hide[field](value) if field in hide else value for field, value in row.items()}
 
 
@@ -116,24 +116,24 @@ def _stated_api(lane: ParsedLane, vendor: Vendor) -> str | None:
     implied = (api for api, pattern in vendor.api_by_model.items() if re.search(pattern, lane.model))
     api = lane.api if lane.api is not None else next(implied, None)
     known = apis_of(vendor.protocol)
-    on_socket = [name for name in known if name in WEBSOCKET_APIS and lane.api in (None, name)]
-    if lane.socket and not on_socket:
+    uses_websocket = [name for name in known if name in WEBSOCKET_APIS and lane.api in (None, name)]
+    if lane.socket and not uses_websocket:
         raise InputError(
             "A ws:// or wss:// address is only for realtime and live lanes. Use http:// or https://."
         )
     if api is not None:
         _check_api(api, lane.provider, known)
-    return on_socket[0] if lane.socket and api not in on_socket else api
+    return uses_websocket[0] if lane.socket and api not in uses_websocket else api
 
 
 def _check_voice(spec: LaneSpec) -> None:
-    if spec.pipeline and (spec.on_socket or spec.api == "embeddings"):
+    if spec.pipeline and (spec.uses_websocket or spec.api == "embeddings"):
         raise InputError(f"voice: goes before a lane that answers in text, and this one's API is {spec.api}.")
     if not spec.pipeline:
         _reject_options(spec.entry, ("whisper",), "voice: pipeline")
-    if not spec.on_socket:
+    if not spec.uses_websocket:
         _reject_options(spec.entry, ("reply",), "realtime and live")
-    if not spec.hears:
+    if not spec.is_voice:
         _reject_options(spec.entry, ("voice",), "realtime, live and voice: pipeline")
 
 
@@ -198,7 +198,7 @@ def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, r
     if len({_destination(hosted[index]) for index in chosen}) > 1:
         raise InputError(
             f"--key-env would send {variable} to several hosts. Name the one lane: "
-            f"--key-env {quoted(f'{public_url(entries[chosen[0]].lane)}={variable}')}."
+            f"--key-env {quoted(f'{redact_url(entries[chosen[0]].lane)}={variable}')}."
         )
     return chosen
 

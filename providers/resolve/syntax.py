@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...common.errors import InputError, did_you_mean
-from ..redaction import public_url
+from ..redaction import redact_url
 from ..spec import PIPELINE
 from ..vendors.lookup import VendorRows, configured_vendors
 from ..vendors.table import PRESETS
@@ -33,7 +33,7 @@ def split_url(lane: str) -> tuple[str, str | None]:
 
 def quoted(lane: str) -> str:
     """The lane string, redacted, shortened and quoted for a message."""
-    shown = public_url(lane)
+    shown = redact_url(lane)
     return repr(shown if len(shown) <= 200 else f"{shown[:200]}…")
 
 

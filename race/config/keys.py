@@ -129,26 +129,32 @@ def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) ->
         if key == "lanes":
             given = _one_or_many(key, value, str | dict[str, Any])
             tables = [{"lane": lane} if isinstance(lane, str) else lane for lane in given]
-            setup = setup.but(lanes=tuple(with_lane_keys(LaneEntry(""), table, folder) for table in tables))
+            setup = setup.replace(
+                lanes=tuple(with_lane_keys(LaneEntry(""), table, folder) for table in tables)
+            )
         elif key in ("prompt", "prompts"):
-            setup = setup.but(prompts=tuple(text for text in _one_or_many(key, value, str) if text.strip()))
+            setup = setup.replace(
+                prompts=tuple(text for text in _one_or_many(key, value, str) if text.strip())
+            )
         elif key == "files":
-            setup = setup.but(files=tuple(_path(key, path, folder) for path in _one_or_many(key, value, Any)))
+            setup = setup.replace(
+                files=tuple(_path(key, path, folder) for path in _one_or_many(key, value, Any))
+            )
         elif key == "rounds":
-            setup = setup.but(rounds=_convert(key, value, _Rounds))
+            setup = setup.replace(rounds=_convert(key, value, _Rounds))
         elif key == "metric":
-            setup = setup.but(metric=_parsed(key, metric_named, _convert(key, value, str)).field)
+            setup = setup.replace(metric=_parsed(key, metric_named, _convert(key, value, str)).field)
         elif key == "prompts_file":
             prompts = read_prompts(_path(key, value, folder))
-            setup = with_keys(setup.but(prompts=prompts), {"prompt_per_round": True})
+            setup = with_keys(setup.replace(prompts=prompts), {"prompt_per_round": True})
         elif key in Workload.__struct_fields__:
-            setup = setup.but(workload=_with_field(setup.workload, key, value, folder))
+            setup = setup.replace(workload=_with_field(setup.workload, key, value, folder))
         elif key == "vendors":
-            setup = setup.but(vendors=setup.vendors | _convert(key, value, dict[str, dict[str, Any]]))
+            setup = setup.replace(vendors=setup.vendors | _convert(key, value, dict[str, dict[str, Any]]))
         elif key in Conditions.__struct_fields__:
-            setup = setup.but(conditions=_with_field(setup.conditions, key, value, folder))
+            setup = setup.replace(conditions=_with_field(setup.conditions, key, value, folder))
         elif key in Settings.__struct_fields__:
-            setup = setup.but(settings=_with_field(setup.settings, key, value, folder))
+            setup = setup.replace(settings=_with_field(setup.settings, key, value, folder))
         elif key in LaneOptions.__struct_fields__:
             where = f"in its [[lanes]] table, or as --set 1.{key}=…"
             raise BadKey(written, f"{written} belongs to one lane. Give it {where}")

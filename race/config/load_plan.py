@@ -9,7 +9,7 @@ from ...common.extras import installed, missing
 from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan
 from ..plan.workload import AFTER_FILLER
-from .race_file import public_lanes
+from .race_file import redact_lanes
 from .setup import Setup
 
 _DEFAULT_INPUT_TOKENS = "100"
@@ -25,7 +25,7 @@ def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
         raise InputError(
             "A local lane cannot be loaded from a cluster. Put it behind `streamrace serve` first."
         )
-    if public_lanes(setup) != setup.lanes:
+    if redact_lanes(setup) != setup.lanes:
         raise InputError(
             "A lane has a header or address that may hold a key, and keys are not sent to a cluster. "
             "Use key_env, and set that variable on each node."
@@ -36,10 +36,10 @@ def load_plan(setup: Setup, shape: LoadShape) -> Plan:
     workload = replace(setup.workload, warmup=0)
     if not setup.prompts:
         workload = replace(workload, input_tokens=workload.input_tokens or _DEFAULT_INPUT_TOKENS)
-    setup = setup.but(workload=workload, prompts=setup.prompts or (AFTER_FILLER,))
+    setup = setup.replace(workload=workload, prompts=setup.prompts or (AFTER_FILLER,))
     plan = replace(setup.plan(), load=shape)
     for lane in plan.lanes:
-        if lane.hears:
+        if lane.is_voice:
             raise InputError(f"{lane.name} holds one conversation at a time, so it cannot be load tested.")
     if shape.ray:
         _check_cluster(setup, plan, shape.ray)

@@ -10,10 +10,10 @@ import msgspec
 import tomli_w
 
 from ...common.errors import InputError
-from ...common.files import read_text, replacing
+from ...common.files import atomic_write, read_text
 from ...common.paths import config_folder
 from ...providers.lane import Conditions
-from ...providers.resolve.lanes import public_spec
+from ...providers.resolve.lanes import redact_spec
 from ...providers.spec import LaneEntry
 from .defaults import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP
 from .keys import BadKey, with_keys
@@ -57,8 +57,8 @@ def read_config() -> Setup:
     return read_race(config_path(), Setup()) if config_path().exists() else Setup()
 
 
-def public_lanes(setup: Setup) -> tuple[LaneEntry, ...]:
-    return tuple(public_spec(spec).entry for spec in setup.specs())
+def redact_lanes(setup: Setup) -> tuple[LaneEntry, ...]:
+    return tuple(redact_spec(spec).entry for spec in setup.specs())
 
 
 def _table(struct: msgspec.Struct) -> dict[str, Any]:
@@ -79,14 +79,14 @@ def write_race(path: Path, setup: Setup) -> None:
         values["metric"] = setup.metric
     values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
     values |= _table(setup.workload) | _table(setup.settings)
-    values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in public_lanes(setup)]
+    values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in redact_lanes(setup)]
     try:
         text = tomli_w.dumps(values, multiline_strings=True)
     except TypeError as error:
         raise InputError(
             "This race cannot be saved: a tool or schema holds null, which TOML lacks."
         ) from error
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(text.encode())
 
 
@@ -94,7 +94,7 @@ def remember_line_up(setup: Setup) -> None:
     """Saves the lanes for the next launch, unless they hold a secret that they could not race without."""
     with contextlib.suppress(InputError):
         shipped = (LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP)
-        if setup.lanes not in shipped and public_lanes(setup) == setup.lanes:
+        if setup.lanes not in shipped and redact_lanes(setup) == setup.lanes:
             write_race(_last_line_up_path(), Setup(lanes=setup.lanes, vendors=setup.vendors))
 
 

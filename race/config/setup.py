@@ -9,8 +9,8 @@ import msgspec
 from ...common.errors import InputError
 from ...common.limits import MAX_LANES, MAX_ROUNDS, MAX_TEXT_BYTES
 from ...local.voice.sample_question import spoken_question
-from ...local.worker.messages import HEARING_RATE
-from ...providers.audio.user_speech import decoded, recording_among
+from ...local.worker.messages import WHISPER_SAMPLE_RATE
+from ...providers.audio.user_speech import decoded, find_recording
 from ...providers.lane import Conditions
 from ...providers.request import Attachment, Settings, Turn
 from ...providers.resolve.lanes import resolve_lanes
@@ -35,7 +35,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     files: tuple[Path, ...] = ()
     vendors: dict[str, dict[str, Any]] = {}
 
-    def but(self, **changes: Any) -> "Setup":
+    def replace(self, **changes: Any) -> "Setup":
         """A copy with these fields changed."""
         return msgspec.structs.replace(self, **changes)
 
@@ -95,11 +95,11 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         if speech:
             files = (*(file for file in files if file.kind != "audio"), speech)
         # Decoding it now refuses a bad recording before any model loads.
-        if any(spec.hears for spec in specs) and (recording := recording_among(files)):
-            decoded(recording, HEARING_RATE)
+        if any(spec.is_voice for spec in specs) and (recording := find_recording(files)):
+            decoded(recording, WHISPER_SAMPLE_RATE)
         if prompt.strip() or any(file.kind == "audio" for file in files):
             return files
-        if all(spec.hears for spec in specs):
+        if all(spec.is_voice for spec in specs):
             return (*files, spoken_question())
         raise InputError("The prompt is empty.")
 

@@ -43,29 +43,29 @@ def merge_sources(
     if use_default_lanes and not setup.lanes:
         if voice and not installed("local", "voice"):
             raise InputError(missing("With no lane named, --voice", "local", "voice"))
-        setup = setup.but(lanes=VOICE_LINE_UP if voice else default_line_up())
+        setup = setup.replace(lanes=VOICE_LINE_UP if voice else default_line_up())
     for assignment in assignments:
         try:
             setup = _assign(setup, assignment)
         except BadKey as error:
             raise InputError(str(error)) from error
     if key_env:
-        setup = setup.but(lanes=tuple(assign_key_envs(setup.lanes, key_env, setup.vendors)))
+        setup = setup.replace(lanes=tuple(assign_key_envs(setup.lanes, key_env, setup.vendors)))
     if voice:
-        setup = setup.but(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
+        setup = setup.replace(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
 
     if prompt is None and not setup.prompts:
         if setup.workload.input_tokens:
             prompt = AFTER_FILLER
         elif voice or setup.has_recording:
             prompt = SPOKEN
-    return setup if prompt is None else setup.but(prompts=(prompt,))
+    return setup if prompt is None else setup.replace(prompts=(prompt,))
 
 
 def _for_voice(config: Setup) -> Setup:
     """The config file without its lanes, prompts and metric, which were chosen for text."""
     settings = Settings(system=VOICE_SYSTEM_PROMPT).overridden_by(config.settings)
-    return config.but(lanes=(), prompts=(), metric="first_audible_ms", settings=settings)
+    return config.replace(lanes=(), prompts=(), metric="first_audible_ms", settings=settings)
 
 
 def _assign(setup: Setup, assignment: str) -> Setup:
@@ -83,4 +83,4 @@ def _assign(setup: Setup, assignment: str) -> Setup:
     if not 0 <= index < len(lanes):
         raise InputError(f"--set names lane {index + 1}, but the lanes are numbered 1 to {len(lanes)}.")
     lanes[index] = with_lane_keys(lanes[index], {key: value})
-    return setup.but(lanes=tuple(lanes))
+    return setup.replace(lanes=tuple(lanes))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from ...local.pool import LocalPool
-from ...local.voice.lane import Pipeline
+from ...local.voice.lane import VoicePipeline
 from ...providers.http.lane import HttpLane
 from ...providers.lane import Conditions, Lane
 from ...providers.realtime.lane import RealtimeLane
@@ -36,7 +36,7 @@ class LanePool:
             lanes.append(lane)
         await asyncio.gather(*(lane.close() for lane in idle.values()))
         return [
-            Pipeline(lane, next(speech)) if spec.pipeline else lane
+            VoicePipeline(lane, next(speech)) if spec.pipeline else lane
             for spec, lane in zip(specs, lanes, strict=True)
         ]
 
@@ -48,4 +48,4 @@ def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) 
     """Opens a hosted lane, or a simulated one that stands in for it."""
     if spec.simulated:
         return SimulatedLane(spec)
-    return (RealtimeLane if spec.on_socket else HttpLane)(spec, conditions, warm)
+    return (RealtimeLane if spec.uses_websocket else HttpLane)(spec, conditions, warm)

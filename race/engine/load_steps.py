@@ -64,7 +64,7 @@ class LoadTest:
                 self._opening.result()
                 await self._run_steps()
         except LaneError as error:
-            self._record(now(), Stopped(error.failure.in_words, failed=True))
+            self._record(now(), Stopped(error.failure.full_message, failed=True))
         finally:
             self._sender.close()
 

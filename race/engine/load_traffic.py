@@ -120,7 +120,7 @@ class Traffic:
             await asyncio.wait([self._begin(lane, index, due)])
 
     async def _send_on_schedule(self, lane: int, rate: float) -> None:
-        """Starts requests at a set rate without waiting for replies, so a slow server cannot slow the test."""
+        """Starts requests at a set rate without awaiting replies, so a slow server cannot slow the test."""
         assignment, due_s, room = self._assignment, 0.0, asyncio.Semaphore(MAX_IN_FLIGHT)
         # Every lane and worker draws the same schedule, and a worker keeps to its own part of it.
         rng, even = (

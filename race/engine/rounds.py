@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from ...providers.errors import LaneError, our_fault
+from ...providers.errors import LaneError, internal_failure
 from ...providers.events import Failure, LaneEvent, Ready
 from ...providers.lane import Lane, Launch, now
 from ..commands import Start
@@ -23,7 +23,7 @@ def failure_of(task: asyncio.Task[None]) -> Failure | None:
     error = task.exception()
     if error is None:
         return None
-    return error.failure if isinstance(error, LaneError) else our_fault(error)
+    return error.failure if isinstance(error, LaneError) else internal_failure(error)
 
 
 class RoundRunner:

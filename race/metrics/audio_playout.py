@@ -6,7 +6,7 @@ The player starts on the first bytes and plays all that it has. When it runs out
 from bisect import bisect_right
 from typing import NamedTuple
 
-from ...providers.audio.pcm import AUDIBLE, LEVEL_S, SAMPLE_BYTES, level_of
+from ...providers.audio.pcm import AUDIBLE, LEVEL_S, SAMPLE_BYTES, peak_level
 
 # A shorter wait is within the error of our own timestamps.
 SHORTEST_STALL_S = 0.001
@@ -64,13 +64,13 @@ class Speech:
         if waited >= SHORTEST_STALL_S:
             self.stalls.append(Stall(self.ends_at, waited))
             self.stalled_s += waited
-        self.last_at, self.ends_at = at, self.moment_of(self.seconds)
+        self.last_at, self.ends_at = at, self.time_of(self.seconds)
         if self.audible_at is None:
             samples = enumerate(self._between(had, self._samples), start=had)
             first = next((index for index, sample in samples if abs(sample) >= AUDIBLE), None)
-            self.audible_at = None if first is None else self.moment_of(first / self.rate)
+            self.audible_at = None if first is None else self.time_of(first / self.rate)
 
-    def moment_of(self, position: float) -> float:
+    def time_of(self, position: float) -> float:
         stretch = max(bisect_right(self._starts_from, position) - 1, 0)
         return self._starts_at[stretch] + position - self._starts_from[stretch]
 
@@ -89,7 +89,7 @@ class Speech:
         """The peak level of every LEVEL_S of audio, computed once and only when it is drawn."""
         step = self.rate * LEVEL_S
         for index in range(len(self._levels), int(self._samples / step)):
-            self._levels.append(level_of(self._between(round(index * step), round((index + 1) * step))))
+            self._levels.append(peak_level(self._between(round(index * step), round((index + 1) * step))))
         return self._levels
 
     def _between(self, first: int, last: int) -> memoryview:

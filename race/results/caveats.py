@@ -7,7 +7,7 @@ from ..metrics.definitions import METRICS, retry_wait_ms
 from ..metrics.metric import Metric
 from ..metrics.trace import Trace
 from ..records import Header
-from ..runs.race_run import Run
+from ..runs.race_run import RaceRun
 from .standings import Standing, counted_rounds
 
 _UNEQUAL_LENGTHS = 1.5
@@ -43,7 +43,7 @@ def length_ratio(metric: Metric, lanes: Iterable[Standing]) -> float | None:
     return max(lengths) / min(lengths) if swayed and max(lengths) > min(lengths) * _UNEQUAL_LENGTHS else None
 
 
-def _ending_caveats(run: Run) -> list[str]:
+def _ending_caveats(run: RaceRun) -> list[str]:
     found = [UNFINISHED] if run.unfinished else []
     if run.stopped:
         found.append(run.stopped.cause)
@@ -67,7 +67,7 @@ def _no_answer_caveats(name: str, traces: list[Trace]) -> list[str]:
     return [f"{name} gave no answer{when}, which ranks as a failure.{advice}"] if silent else []
 
 
-def caveats(run: Run, metric: Metric | None = None, names: list[str] | None = None) -> list[str]:
+def caveats(run: RaceRun, metric: Metric | None = None, names: list[str] | None = None) -> list[str]:
     metric, names = metric or METRICS[run.header.metric], names or run.names
     rounds = counted_rounds(run)
     lanes = [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in range(len(names))]

@@ -16,7 +16,7 @@ from ..metrics.definitions import METRICS, metric_named
 from ..metrics.metric import Metric
 from ..metrics.statistics import t_95
 from ..runs.base import shown_name
-from ..runs.race_run import Run
+from ..runs.race_run import RaceRun
 from .standings import Standing, counted_rounds, rank
 from .verdict import PRACTICAL_LEAD
 
@@ -70,8 +70,8 @@ class LaneChanges:
 
 @dataclass(frozen=True)
 class Comparison:
-    before: Run
-    after: Run
+    before: RaceRun
+    after: RaceRun
     lanes: list[LaneChanges]
     removed: list[str]
     added: list[str]
@@ -136,7 +136,7 @@ def _pairs(before: tuple[LaneSpec, ...], after: tuple[LaneSpec, ...]) -> dict[in
     return dict(sorted(pairs.items(), key=lambda pair: pair[1]))
 
 
-def _configuration(run: Run, lane: int) -> dict[str, object]:
+def _configuration(run: RaceRun, lane: int) -> dict[str, object]:
     header, spec = run.header, run.header.lanes[lane]
     options = msgspec.structs.asdict(spec.entry.options)
     return {
@@ -159,11 +159,11 @@ def _difference(name: str, old: object, new: object) -> str:
     return f"{name} ({shown[0]} → {shown[1]})" if simple and max(map(len, shown)) <= 40 else name
 
 
-def _prompts(run: Run) -> set[str]:
+def _prompts(run: RaceRun) -> set[str]:
     return {round_.prompt or run.header.prompt for round_ in run.rounds}
 
 
-def _warnings(before: Run, after: Run, pairs: dict[int, int]) -> Iterator[str]:
+def _warnings(before: RaceRun, after: RaceRun, pairs: dict[int, int]) -> Iterator[str]:
     if _prompts(before) != _prompts(after):
         yield "The prompts differ."
     if [file.sha256 for file in before.header.attachments] != [f.sha256 for f in after.header.attachments]:
@@ -183,7 +183,7 @@ def _warnings(before: Run, after: Run, pairs: dict[int, int]) -> Iterator[str]:
             yield f"The {which} run is unfinished."
 
 
-def compare_runs(before: Run, after: Run) -> Comparison:
+def compare_runs(before: RaceRun, after: RaceRun) -> Comparison:
     pairs = _pairs(before.header.lanes, after.header.lanes)
     if not pairs:
         raise InputError(

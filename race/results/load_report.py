@@ -10,7 +10,7 @@ from ..metrics.definitions import METRICS
 from ..metrics.requirements import statuses
 from ..records import Header, Record
 from ..runs.load_run import LoadRequest, LoadRun
-from ..runs.race_run import Round, Run
+from ..runs.race_run import RaceRun, Round
 from ..runs.run_file import fold
 from . import load_verdict
 from .load_verdict import LaneStep
@@ -22,7 +22,7 @@ LOAD_FIELDS = ("step", "worker", "due_s", "wait_ms", "ttft_from_due_ms", "total_
 
 
 def _result(run: LoadRun, request: LoadRequest) -> dict[str, Any]:
-    alone = Run(run.header)
+    alone = RaceRun(run.header)
     alone.rounds = [Round(request.number, len(run.names), request.due_at)]
     alone.rounds[0].traces[request.lane] = request.trace
     result: Result = result_of(alone, alone.rounds[0], request.lane)

@@ -162,7 +162,7 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
         failures = {code: failure for stats in lane_stats for code, failure in stats.first_failures.items()}
         for code, failure in list(failures.items())[:3]:
             count = counted(sum(stats.errors[code] for stats in lane_stats), "failure")
-            found.append(f"{name}, {count} ({quote(code)}): {quote(failure.in_words)}")
+            found.append(f"{name}, {count} ({quote(code)}): {quote(failure.full_message)}")
         if cached := sum(stats.cached for stats in lane_stats):
             found.append(f"{name} took part of the prompt from a cache in {counted(cached, 'request')}.")
         if (retried := sum(stats.retried for stats in lane_stats)) and not run.from_due(lane):

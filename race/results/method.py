@@ -11,7 +11,7 @@ from ..records import Header
 
 
 def method_of(header: Header) -> dict[str, str]:
-    settings = [f"max_tokens {header.cap}", settings_in_words(replace(header.settings, max_tokens=None))]
+    settings = [f"max_tokens {header.cap}", describe_settings(replace(header.settings, max_tokens=None))]
     found = {
         "Run": header.id,
         "Date": f"{header.created_at:%Y-%m-%d %H:%M %Z}",
@@ -26,7 +26,7 @@ def method_of(header: Header) -> dict[str, str]:
     return {name: one_line(value, 2000) for name, value in found.items() if value}
 
 
-def settings_in_words(settings: Settings) -> str:
+def describe_settings(settings: Settings) -> str:
     shown = settings.given() | ({"tools": [tool.name for tool in settings.tools]} if settings.tools else {})
     return ", ".join(f"{name} {one_line(encode_json(value), 200)}" for name, value in shown.items())
 

@@ -4,7 +4,7 @@ from ...common.text import printable
 from ..metrics.trace import Trace
 from ..plan.workload import AFTER_FILLER
 from ..records import Header
-from ..runs.race_run import Round, Run
+from ..runs.race_run import RaceRun, Round
 
 SPOKEN_TURN = "A spoken question"
 
@@ -16,14 +16,14 @@ def opening_question(header: Header) -> str:
     return header.prompt or (SPOKEN_TURN if spoken else "")
 
 
-def question_in(run: Run, round_: Round | None) -> str:
+def question_in(run: RaceRun, round_: Round | None) -> str:
     """A round's question. For speech, it is the transcript from the first lane that gives one."""
     heard = (f"“{words}”" for trace in (round_.traces if round_ else ()) if (words := trace.heard.strip()))
     spoken = "" if run.header.prompt else next(heard, "")
     return (round_ and round_.prompt) or spoken or opening_question(run.header)
 
 
-def questions(run: Run) -> list[str]:
+def questions(run: RaceRun) -> list[str]:
     """The run's distinct questions, in the order they were asked."""
     rounds = run.timed_rounds or run.rounds
     # Lanes may hear one recording differently from round to round.

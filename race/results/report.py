@@ -7,7 +7,7 @@ from typing import Any
 
 from ..metrics.definitions import METRICS
 from ..metrics.requirements import statuses
-from ..runs.race_run import Run
+from ..runs.race_run import RaceRun
 from .result import Result, result_of
 from .standings import Standing, counted_rounds
 from .summary import summarize
@@ -49,12 +49,12 @@ class Report:
         )
 
 
-def _by_lane(run: Run) -> list[Standing]:
+def _by_lane(run: RaceRun) -> list[Standing]:
     rounds = counted_rounds(run) if run.timed_rounds else []
     return [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in range(len(run.names))]
 
 
-def _lane_summary(run: Run, standing: Standing) -> dict[str, Any]:
+def _lane_summary(run: RaceRun, standing: Standing) -> dict[str, Any]:
     samples = [standing.sample(metric) for metric in METRICS.values()]
     return {
         "lane": run.names[standing.lane],
@@ -65,7 +65,7 @@ def _lane_summary(run: Run, standing: Standing) -> dict[str, Any]:
     }
 
 
-def report_of(run: Run) -> Report:
+def report_of(run: RaceRun) -> Report:
     return Report(
         results=[
             result_of(run, round_, lane) for round_ in run.timed_rounds for lane in range(len(round_.traces))

@@ -9,7 +9,7 @@ from ..metrics.definitions import METRICS
 from ..metrics.token_counts import Source, output_count
 from ..metrics.trace import Status, Trace
 from ..runs.base import shown_name
-from ..runs.race_run import Round, Run
+from ..runs.race_run import RaceRun, Round
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +97,7 @@ def _counts(trace: Trace) -> dict[str, Any]:
     return dict.fromkeys(counts) if trace.status == "error" else counts
 
 
-def result_of(run: Run, round_: Round, lane: int) -> Result:
+def result_of(run: RaceRun, round_: Round, lane: int) -> Result:
     spec, trace = run.header.lanes[lane], round_.traces[lane]
     failure, sent_at = trace.failure, trace.sent_at or 0
     measured: dict[str, Any] = {

@@ -9,11 +9,11 @@ from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric, Priority
 from ..metrics.sample import Sample
 from ..metrics.trace import Trace
-from ..runs.race_run import Round, Run
+from ..runs.race_run import RaceRun, Round
 from .status_text import activity
 
 
-def counted_rounds(run: Run) -> list[Round]:
+def counted_rounds(run: RaceRun) -> list[Round]:
     """The timed rounds that ran to their end or, if there are none, the latest round."""
     ended = [round_ for round_ in run.timed_rounds if round_.ended and not round_.ended.cancelled]
     return ended or run.rounds[-1:]

@@ -12,7 +12,7 @@ from ..metrics.requirements import RequirementStatus, explain, parse_requirement
 from ..metrics.sample import Sample
 from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
-from ..runs.race_run import Run
+from ..runs.race_run import RaceRun
 from . import load_verdict
 from .caveats import caveats
 from .method import method_of
@@ -68,7 +68,7 @@ class Summary:
 
 
 def summarize(
-    run: Run | LoadRun,
+    run: RaceRun | LoadRun,
     metric: Metric | None = None,
     names: list[str] | None = None,
     quote: Callable[[str], str] = str,

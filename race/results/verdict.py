@@ -6,7 +6,7 @@ from ...common.text import counted
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
 from ..metrics.statistics import Ratio, paired_ratio
-from ..runs.race_run import Run
+from ..runs.race_run import RaceRun
 from .caveats import length_ratio
 from .standings import Standing, counted_rounds, rank, score
 
@@ -20,7 +20,7 @@ class Verdict(NamedTuple):
     sentence: str
 
 
-def judge(run: Run, metric: Metric | None = None, names: list[str] | None = None) -> Verdict:
+def judge(run: RaceRun, metric: Metric | None = None, names: list[str] | None = None) -> Verdict:
     metric = metric or METRICS[run.header.metric]
     if not run.timed_rounds:
         return Verdict(None, "No winner: the race ended while warming up.")

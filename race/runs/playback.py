@@ -10,7 +10,7 @@ from pathlib import Path
 from ...providers.events import Content
 from ..records import Header, Record
 from .load_run import LoadRun
-from .race_run import Run
+from .race_run import RaceRun
 from .run_file import each_record, fold, read_header
 
 _LONGEST_BREAK_S = 1.0
@@ -73,7 +73,7 @@ class Playback:
     def at_end(self) -> bool:
         return self.position >= self.duration
 
-    def seek(self, position: float) -> Run | LoadRun:
+    def seek(self, position: float) -> RaceRun | LoadRun:
         position = min(max(position, 0), self.duration)
         if position < self.position:
             self._rewind()
@@ -86,7 +86,7 @@ class Playback:
                 self._next = next(self._unread, None)
         return self.run
 
-    def step(self, forward: bool = True) -> Run | LoadRun:
+    def step(self, forward: bool = True) -> RaceRun | LoadRun:
         """Moves to the next chunk of any lane, or back to the one before."""
         if self.header.load:
             return self.seek(self.position + (_LOAD_STEP_S if forward else -_LOAD_STEP_S))
@@ -104,8 +104,8 @@ class Playback:
                 found.append(self._positions[index] + record.at - self._starts[index])
         return sorted(found)
 
-    def _empty_run(self) -> Run | LoadRun:
-        return (LoadRun if self.header.load else Run)(self.header, self.path)
+    def _empty_run(self) -> RaceRun | LoadRun:
+        return (LoadRun if self.header.load else RaceRun)(self.header, self.path)
 
     def _rewind(self) -> None:
         self.position = 0.0

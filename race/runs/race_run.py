@@ -28,7 +28,7 @@ class Round:
         self.picked: int | None = None
 
 
-class Run(BaseRun):
+class RaceRun(BaseRun):
     def __init__(self, header: Header, path: Path | None = None) -> None:
         super().__init__(header, path)
         self.rounds: list[Round] = []

@@ -20,12 +20,12 @@ from ...common.errors import InputError
 from ...common.files import attempt_to
 from ...common.paths import last_run_pointer
 from ...providers.events import Failure
-from ...providers.resolve.lanes import public_spec
+from ...providers.resolve.lanes import redact_spec
 from ..metrics.definitions import METRICS
 from ..plan.plan import Plan
 from ..records import FORMAT, AttachedFile, Header, Record, encode_line, record_decoder
 from .base import BaseRun
-from .race_run import Run
+from .race_run import RaceRun
 
 SUFFIX = ".jsonl"
 RECORD_STOPS = Failure("The run's record stops here.", status="truncated")
@@ -49,7 +49,7 @@ def new_header(plan: Plan) -> Header:
             "python": platform.python_version(),
         },
         prompt=plan.prompt,
-        lanes=tuple(map(public_spec, plan.lanes)),
+        lanes=tuple(map(redact_spec, plan.lanes)),
         settings=plan.settings,
         conditions=plan.conditions,
         metric=plan.metric,
@@ -170,13 +170,13 @@ def fold(run: RunType, records: Iterable[Record]) -> RunType:
     except IndexError as error:
         part = "step that it does not list" if is_load else "round that never began"
         raise InputError(f"{run.path} is damaged: it has events of a lane or {part}.") from error
-    if run.running or (isinstance(run, Run) and not run.rounds):
+    if run.running or (isinstance(run, RaceRun) and not run.rounds):
         run.abandon(RECORD_STOPS)
     return run
 
 
-def read_run(path: Path) -> Run:
+def read_run(path: Path) -> RaceRun:
     header = read_header(path)
     if header.load:
         raise InputError(f"{path} is a load test, and this needs a race of rounds.")
-    return fold(Run(header, path), each_record(path))
+    return fold(RaceRun(header, path), each_record(path))

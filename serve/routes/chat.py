@@ -8,7 +8,7 @@ from aiohttp import web
 from pydantic import Field
 
 from ...providers.events import Content, Logprob, Reasoning, Text, ToolCall
-from ...providers.protocols.base.http import present
+from ...providers.protocols.base.http import non_empty
 from ...providers.protocols.base.json_fields import Json
 from ...providers.request import TOOL_MODES, Effort, Request, Tool
 from ..backends import Backends
@@ -55,7 +55,7 @@ class ResponseFormat(Body):
         if self.mlc_schema is not None and self.type != "json_object":
             raise bad_field("response_format.schema", "it is allowed only with the type json_object.")
         if named := self.json_schema:
-            return present(description=named.description) | named.definition or True
+            return non_empty(description=named.description) | named.definition or True
         return None if self.type == "text" else self.mlc_schema or True
 
 
@@ -156,11 +156,11 @@ class ChatChoice:
         # Some providers send nothing for a call with no arguments, and clients expect JSON.
         empty = [index for index, call in self._calls.items() if not call["function"]["arguments"]]
         calls = [self._add_to_call(ToolCall(index, arguments="{}")) for index in empty]
-        return self._delta(**present(tool_calls=calls))
+        return self._delta(**non_empty(tool_calls=calls))
 
     def final(self) -> Json:
         text = "".join(self._text)
-        more = present(reasoning_content="".join(self._reasoning), tool_calls=list(self._calls.values()))
+        more = non_empty(reasoning_content="".join(self._reasoning), tool_calls=list(self._calls.values()))
         message = {"role": "assistant", "content": None if self._calls and not text else text, **more}
         return {"message": message, "logprobs": None} | self._logprobs_field(self._logprobs)
 
@@ -182,7 +182,7 @@ class ChatChoice:
         return {
             "index": piece.index,
             **opening,
-            "function": present(name=piece.name) | {"arguments": piece.arguments},
+            "function": non_empty(name=piece.name) | {"arguments": piece.arguments},
         }
 
 

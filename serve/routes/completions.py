@@ -7,7 +7,7 @@ from aiohttp import web
 from pydantic import Field
 
 from ...providers.events import Content, Logprob, Reasoning, Text
-from ...providers.protocols.base.http import present
+from ...providers.protocols.base.http import non_empty
 from ...providers.protocols.base.json_fields import Json
 from ...providers.request import Request
 from ..backends import Backends
@@ -77,7 +77,7 @@ class TextChoice:
         return {"text": "", "logprobs": None}
 
     def final(self) -> Json:
-        reasoning = present(reasoning_content="".join(self._reasoning))
+        reasoning = non_empty(reasoning_content="".join(self._reasoning))
         return {"text": "".join(self._text), "logprobs": self._table(self._rows), **reasoning}
 
     def _table(self, rows: list[Row]) -> Json | None:

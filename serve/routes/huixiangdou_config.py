@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ...common.errors import InputError, did_you_mean
 from ...common.files import read_text
-from ...providers.protocols.base.http import present
+from ...providers.protocols.base.http import non_empty
 from ...providers.vendors.api_keys import first_set
 from ...providers.vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
 
@@ -135,7 +135,7 @@ def _remote_lane(server: ServerTable, vendor_rows: VendorRows) -> dict[str, Any]
         variables = " or ".join((TOKEN_VARIABLE, *vendor.key_env[:1]))
         raise InputError(f"there is no key for {provider}. Set remote_api_key, or the variable {variables}.")
     address = f"@{_ADDRESSES[written]}" if written in _ADDRESSES else ""
-    return present(lane=f"{provider}:{model}{address}", key_env=variable, rpm=server.rpm, tpm=server.tpm)
+    return non_empty(lane=f"{provider}:{model}{address}", key_env=variable, rpm=server.rpm, tpm=server.tpm)
 
 
 def _key_variable(written: str) -> str | None:

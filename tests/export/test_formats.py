@@ -28,7 +28,7 @@ from streamrace.providers.request import Settings, Tool, Turn
 from streamrace.race.records import AttachedFile, Named, Record
 from streamrace.race.results.report import report_of
 from streamrace.race.runs.playback import Playback
-from streamrace.race.runs.race_run import Run
+from streamrace.race.runs.race_run import RaceRun
 from streamrace.render.palette import DARK
 
 SECRET = "zebra"
@@ -61,7 +61,7 @@ replies = st.builds(
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(rounds=st.lists(st.tuples(replies, replies), min_size=1, max_size=3), detour=st.floats(0, 5))
 def test_live_replayed_and_exported_numbers_are_equal(tmp_path, rounds, detour):
-    live = Run(header_of(("one", "two")))
+    live = RaceRun(header_of(("one", "two")))
     for record in records_of(*rounds):
         live.apply(record)
     report, path = report_of(live), saved(tmp_path / "run.jsonl", *rounds)

@@ -22,7 +22,7 @@ from streamrace.providers.protocols.openai_realtime import RealtimeParser
 from streamrace.providers.protocols.registry import http_protocols
 from streamrace.race.records import LaneFinished, encode_line, record_decoder
 from streamrace.race.results.report import report_of
-from streamrace.race.runs.race_run import Run
+from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
 from streamrace.render.race_frame import RaceFrame
 from streamrace.render.view import ViewOptions, view_of
@@ -48,7 +48,11 @@ def reply(open_parser, pieces):
     except LaneError as error:
         events.append(error.failure)
     timed = [*SENT, *((n / 100, event) for n, event in enumerate([*events, LaneFinished()], start=1))]
-    show(fold(Run(header_of(["one"])), [record_decoder.decode(encode_line(r)) for r in records_of([timed])]))
+    show(
+        fold(
+            RaceRun(header_of(["one"])), [record_decoder.decode(encode_line(r)) for r in records_of([timed])]
+        )
+    )
 
 
 def http(key, data):

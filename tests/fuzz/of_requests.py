@@ -17,7 +17,7 @@ from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry, LaneOptions
 from streamrace.providers.vendors.endpoint import find_endpoint
 from streamrace.providers.vendors.table import PRESETS
-from streamrace.serve.access import Access
+from streamrace.serve.access import AccessPolicy
 from streamrace.serve.app import build_app
 from streamrace.serve.backends import Backends
 from streamrace.serve.routes.huixiangdou import HybridRules
@@ -47,7 +47,9 @@ def client():
         backends = Backends(SPECS, [EncodingLane()] * len(SPECS), Settings(), Conditions(), queue=1)
         for backend in backends:
             backend.loaded.set()
-        started = TestClient(TestServer(build_app(backends, Access(), HybridRules(), lambda line: None)))
+        started = TestClient(
+            TestServer(build_app(backends, AccessPolicy(), HybridRules(), lambda line: None))
+        )
         await started.start_server()
         return started
 

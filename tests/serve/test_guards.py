@@ -6,7 +6,7 @@ from commands import race_json
 from serving import said, serving
 
 from streamrace.common.errors import InputError
-from streamrace.serve.access import KEY_VARIABLE, Access
+from streamrace.serve.access import KEY_VARIABLE, AccessPolicy
 from streamrace.serve.limits import MAX_BODY_BYTES
 
 CHAT, HELLO = "/v1/chat/completions", {"model": "any", "messages": said("Hello")}
@@ -20,9 +20,9 @@ def test_it_binds_loopback_unless_told(remote):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "gpu.example"])
 def test_any_other_address_needs_a_key(monkeypatch, host):
     with pytest.raises(InputError, match=KEY_VARIABLE):
-        Access(host)
+        AccessPolicy(host)
     monkeypatch.setenv(KEY_VARIABLE, "a key")
-    assert Access(host).host == host
+    assert AccessPolicy(host).host == host
 
 
 def test_every_route_but_health_requires_the_key(monkeypatch):
@@ -82,7 +82,7 @@ def test_a_page_at_an_allowed_origin_can_call(remote):
 @pytest.mark.parametrize("origin", ["*", "null", "localhost:3000", "http://localhost/app"])
 def test_only_one_whole_site_can_be_allowed(origin):
     with pytest.raises(InputError, match="--allow-origin"):
-        Access(origins=[origin])
+        AccessPolicy(origins=[origin])
 
 
 def test_a_body_past_the_limit_is_413(remote):

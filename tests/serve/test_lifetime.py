@@ -17,9 +17,9 @@ from streamrace.providers.lane import now
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
 from streamrace.serve import backends
-from streamrace.serve.access import Access
+from streamrace.serve.access import AccessPolicy
 from streamrace.serve.routes.huixiangdou import HybridRules
-from streamrace.serve.server import Service, running_server
+from streamrace.serve.server import ServerConfig, running_server
 
 CHAT = "/v1/chat/completions"
 
@@ -58,7 +58,9 @@ def model(monkeypatch):
 @asynccontextmanager
 async def server_here(queue=1, rules=None):
     setup = with_keys(Setup(), {"lanes": ["local:held"]})
-    service = Service(setup=setup, access=Access(), port=0, queue=queue, rules=rules or HybridRules())
+    service = ServerConfig(
+        setup=setup, access=AccessPolicy(), port=0, queue=queue, rules=rules or HybridRules()
+    )
     async with running_server(service, lambda line: None) as server:
         yield server.url
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from dashboard import User, plain
 from scenes import load_sweep
@@ -35,7 +37,8 @@ async def test_a_live_test_is_stopped_exported_and_replayed(tmp_path, monkeypatc
             await user.see("step 2/3")
             await user.press("escape")
             await user.see("was cut short")
-            assert "simulated/fast reached" in user.text
+            # Which word it is depends on how much of the second step had finished.
+            assert re.search("simulated/fast (reached|peaked at)", user.text)
             await user.press("i")
             await user.see("Steps")
             await user.press("escape", "e", "enter")

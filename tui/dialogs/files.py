@@ -11,7 +11,7 @@ from ...common.errors import InputError
 from ...common.files import user_path
 from ...common.text import one_line
 from ...race.config.attachments import read_attachment
-from ...race.config.race_file import public_lanes, write_race
+from ...race.config.race_file import redact_lanes, write_race
 from ...race.config.setup import Setup
 from .text_input import TextInputDialog
 
@@ -39,9 +39,9 @@ class PathSuggester(Suggester):
 def attach_dialog(setup: Setup) -> TextInputDialog[Setup]:
     def attach(text: str) -> Setup:
         if not text:
-            return setup.but(files=())
+            return setup.replace(files=())
         read_attachment(typed_path(text))
-        return setup.but(files=(*setup.files, typed_path(text)))
+        return setup.replace(files=(*setup.files, typed_path(text)))
 
     explanation = "The path of an image, audio, video or PDF file to send with each prompt."
     if setup.files:
@@ -59,7 +59,7 @@ def save_race_dialog(setup: Setup) -> TextInputDialog[str]:
             raise InputError(f"{path} exists, and its comments would be lost. Choose another name.")
         write_race(path, setup)
         message = f"Saved to {path.absolute()}. Open it with --race."
-        if public_lanes(setup) != setup.lanes:
+        if redact_lanes(setup) != setup.lanes:
             message += " Headers and other secrets were left as placeholders."
         return message
 

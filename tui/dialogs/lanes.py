@@ -143,7 +143,7 @@ class LanePicker(ListDialog[Setup]):
         self._line_up.highlighted = highlighted
 
     def _set_lanes(self, lanes: list[LaneEntry], highlighted: int) -> bool:
-        setup = self._setup.but(lanes=tuple(lanes))
+        setup = self._setup.replace(lanes=tuple(lanes))
         try:
             if lanes:
                 setup.specs()

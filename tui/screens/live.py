@@ -299,7 +299,7 @@ class LiveScreen(RaceScreen):
 
         setup, run = self.session.setup, self.session.run
         if run and len(setup.prompts) <= 1:
-            setup = setup.but(prompts=(run.header.prompt,))
+            setup = setup.replace(prompts=(run.header.prompt,))
         self.app.push_screen(save_race_dialog(setup), lambda text: self.show_message(text) if text else None)
 
     def action_history(self) -> None:

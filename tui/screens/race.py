@@ -122,7 +122,7 @@ class RaceScreen(BaseScreen):
         else:
             view.animated = True
             for lane in view.lanes:
-                lane.playhead = trace.speech.moment_of(position) if lane.trace is trace else None
+                lane.playhead = trace.speech.time_of(position) if lane.trace is trace else None
 
     def stop_playing(self) -> None:
         if self._playing:

@@ -70,7 +70,7 @@ def transcript(request: Request) -> str:
     return "\n\n".join([*(f"{message.role.title()}: {message.text}" for message in messages), "Assistant:"])
 
 
-def present(**fields: Any) -> Json:
+def non_empty(**fields: Any) -> Json:
     """Builds a dict without the fields that are None or empty, so that unset options are not sent."""
     return {name: value for name, value in fields.items() if value not in (None, "", {}, [], ())}
 
@@ -110,16 +110,18 @@ def tool_schema(parameters: Json | None) -> Json:
 
 def sampling_options(settings: Settings) -> Json:
     """The sampling settings under OpenAI's names, which several other protocols share."""
-    return present(**{name: getattr(settings, name) for name in ("temperature", "top_p", *SAMPLING_SETTINGS)})
+    return non_empty(
+        **{name: getattr(settings, name) for name in ("temperature", "top_p", *SAMPLING_SETTINGS)}
+    )
 
 
 def strict_tool_fields(tool: Tool, **schema_field: Any) -> Json:
     """A tool's definition, for protocols that support `strict`. Each has its own field for the schema."""
-    return present(name=tool.name, description=tool.description, **schema_field, strict=tool.strict or None)
+    return non_empty(name=tool.name, description=tool.description, **schema_field, strict=tool.strict or None)
 
 
 def function_fields(tool: Tool) -> Json:
-    return present(name=tool.name, description=tool.description, parameters=tool_schema(tool.parameters))
+    return non_empty(name=tool.name, description=tool.description, parameters=tool_schema(tool.parameters))
 
 
 def base64_of(attachment: Attachment) -> str:

@@ -5,7 +5,7 @@ from tiny_models import TEMPLATE, tiny_tokenizer
 
 from streamrace.local.text.prompt import build_prompt
 from streamrace.providers.errors import LaneError
-from streamrace.providers.request import UNFIT, CalledTool, Message, Request, Settings, Tool
+from streamrace.providers.request import BAD_REQUEST, CalledTool, Message, Request, Settings, Tool
 
 HELLO = Message("user", "Hello")
 CALLED = (
@@ -33,7 +33,7 @@ def prompt(template, *messages, **settings):
 def test_a_late_system_message_is_refused_where_the_template_cannot_take_it(template):
     with pytest.raises(LaneError) as caught:
         prompt(template, HELLO, Message("system", "Be brief."))
-    assert caught.value.failure.code == UNFIT + "prompt"
+    assert caught.value.failure.code == BAD_REQUEST + "prompt"
     assert "only as the first message" in caught.value.failure.message
 
 

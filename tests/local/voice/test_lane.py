@@ -11,9 +11,9 @@ from voice_server import RATE, recording, tone
 from streamrace.common.extras import installed
 from streamrace.local.pool import LocalPool
 from streamrace.local.voice.client import SpeechWorker
-from streamrace.local.voice.lane import END_SILENCE_S, Pipeline
+from streamrace.local.voice.lane import END_SILENCE_S, VoicePipeline
 from streamrace.local.voice.sample_question import spoken_question
-from streamrace.local.worker.messages import HEARING_RATE, SpeechChoice
+from streamrace.local.worker.messages import WHISPER_SAMPLE_RATE, SpeechChoice
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import (
@@ -89,7 +89,7 @@ def traced(reply):
 async def test_it_speaks_before_the_text_is_whole_and_its_stages_add_up(paced):
     speech = ScriptedSpeech(paced=paced)
     text = ScriptedText(Text("Air scatters. "), speech.has_spoken.wait, Text("Blue most"))
-    reply = await asyncio.wait_for(one_round(Pipeline(text, speech), SPOKEN), 30)
+    reply = await asyncio.wait_for(one_round(VoicePipeline(text, speech), SPOKEN), 30)
     trace = traced(reply)
     assert speech.said == ["Air scatters.", "Blue most"]
     assert text.requests[-1].prompt == "Why?"
@@ -106,7 +106,7 @@ async def test_it_speaks_before_the_text_is_whole_and_its_stages_add_up(paced):
 
 async def test_a_retry_of_the_text_lane_is_reported_separately():
     steps = Retrying("HTTP 429", 0.1), lambda: asyncio.sleep(0.1), Attempt(), Sent(), Text("Yes.")
-    trace = traced(await one_round(Pipeline(ScriptedText(*steps), ScriptedSpeech()), SPOKEN))
+    trace = traced(await one_round(VoicePipeline(ScriptedText(*steps), ScriptedSpeech()), SPOKEN))
     assert retry_wait_ms(trace) > 99
     assert trace.sent_at >= trace.attempts[1]
     assert sum(trace.stages.values()) == pytest.approx(first_audio_ms(trace), abs=1)
@@ -114,9 +114,9 @@ async def test_a_retry_of_the_text_lane_is_reported_separately():
 
 async def test_a_follow_up_knows_what_was_said():
     speech, text = ScriptedSpeech(), ScriptedText(Text("Air."))
-    await one_round(Pipeline(text, speech), SPOKEN)
+    await one_round(VoicePipeline(text, speech), SPOKEN)
     follow_up = Request("And at night?", history=(Turn("", "Air."),), attachments=SPOKEN.attachments)
-    reply = await one_round(Pipeline(text, speech), follow_up)
+    reply = await one_round(VoicePipeline(text, speech), follow_up)
     assert text.requests[-1] == Request("And at night?", history=(Turn("Why?", "Air."),))
     assert not reply.of(Heard)
 
@@ -124,17 +124,17 @@ async def test_a_follow_up_knows_what_was_said():
 async def test_a_failure_keeps_what_was_spoken():
     speech = ScriptedSpeech()
     text = ScriptedText(Text("Air scatters. And"), speech.has_spoken.wait, Failure("Overloaded."))
-    reply = await one_round(Pipeline(text, speech), SPOKEN)
+    reply = await one_round(VoicePipeline(text, speech), SPOKEN)
     assert reply.failure.message == "Overloaded."
     assert len(reply.of(Audio)) == 1
     assert reply.of(End) == []
-    reply = await one_round(Pipeline(text, ScriptedSpeech("...")), SPOKEN)
+    reply = await one_round(VoicePipeline(text, ScriptedSpeech("...")), SPOKEN)
     assert "heard no words" in reply.failure.message
 
 
 async def test_a_hosted_lane_is_warmed_only_before_the_start(server):
     text = open_lane(f"openai:n3@{server.url}")
-    reply = await one_round(Pipeline(text, ScriptedSpeech()), SPOKEN)
+    reply = await one_round(VoicePipeline(text, ScriptedSpeech()), SPOKEN)
     await text.close()
     assert reply.failure is None
     assert [request.method for request in server.everything] == ["GET", "POST"]
@@ -146,9 +146,9 @@ def test_a_long_recording_is_cut_where_it_is_quiet():
 
     from streamrace.local.voice.speech_to_text import split_windows
 
-    samples = np.ones(70 * HEARING_RATE)
-    samples[27 * HEARING_RATE : round(27.1 * HEARING_RATE)] = 0
-    lengths = [len(window) / HEARING_RATE for window in split_windows(samples)]
+    samples = np.ones(70 * WHISPER_SAMPLE_RATE)
+    samples[27 * WHISPER_SAMPLE_RATE : round(27.1 * WHISPER_SAMPLE_RATE)] = 0
+    lengths = [len(window) / WHISPER_SAMPLE_RATE for window in split_windows(samples)]
     assert lengths[0] == pytest.approx(27.05)
     assert sum(lengths) == pytest.approx(70)
     assert max(lengths) <= 30
@@ -181,10 +181,10 @@ async def test_the_real_pipeline_answers_a_spoken_question_aloud():
         [text] = await pool.lanes(resolve_lanes([LaneEntry(f"voice:local:{REAL_CHAT_MODEL}")]), Conditions())
         [speech] = pool.speech_workers
         asked = Request("", Settings(max_tokens=30, temperature=0), attachments=(spoken_question(),))
-        reply = await one_round(Pipeline(text, speech), asked)
+        reply = await one_round(VoicePipeline(text, speech), asked)
         assert reply.failure is None
         trace = traced(reply)
-        sound = decoded(recording(trace.speech.pcm, trace.speech.rate), HEARING_RATE)
+        sound = decoded(recording(trace.speech.pcm, trace.speech.rate), WHISPER_SAMPLE_RATE)
         heard_back = await speech.transcribe(sound.pcm, ignore)
     finally:
         await pool.close()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from streamrace.common.errors import InputError
 from streamrace.providers.request import Settings
-from streamrace.providers.resolve.lanes import assign_key_envs, public_spec, resolve_lanes
+from streamrace.providers.resolve.lanes import assign_key_envs, redact_spec, resolve_lanes
 from streamrace.providers.spec import LaneEntry, LaneOptions
 from streamrace.providers.vendors.lookup import provider_statuses
 from streamrace.providers.vendors.table import PRESETS
@@ -196,7 +196,7 @@ def test_the_public_spec_holds_no_secret_and_keeps_the_rest():
         "x": "sk-SECRET12345678",
     }
     lane = f"mine:m@{HERE}?api-version=1&code=SECRET"
-    public = public_spec(resolve(lane, {"mine": row}, headers={"X-Team": "SECRET"}, extra_body=extra))
+    public = redact_spec(resolve(lane, {"mine": row}, headers={"X-Team": "SECRET"}, extra_body=extra))
     saved = msgspec.json.encode(public).decode()
     assert "SECRET" not in saved
     assert all(kept in saved for kept in ("api-version=1", '"peft":"mine"', "</s>", "X-Team"))

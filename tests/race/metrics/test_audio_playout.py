@@ -50,7 +50,8 @@ def test_the_first_sound_waits_for_the_silence_to_play_and_for_itself_to_come(so
 def test_a_sample_may_be_split_between_pieces():
     pcm = b"\xff\x00" * 2400 + tone(0.1)
     found = figures([(0.3, Audio(pcm[start : start + 777], RATE)) for start in range(0, len(pcm), 777)])
-    assert (found["first_audible_ms"], found["audio_s"]) == pytest.approx((400, 0.2))
+    assert found["first_audible_ms"] == pytest.approx(400)
+    assert found["audio_s"] == pytest.approx(0.2)
 
 
 def test_times_count_from_the_end_of_speech():

@@ -111,7 +111,10 @@ def test_an_error_keeps_its_text_and_has_no_counts():
     assert got.status == "error"
     assert got.text == "half"
     assert got.ttft_ms == 1000
-    assert (got.input_tokens, got.output_tokens, got.total_ms, got.tokens_per_s) == (None,) * 4
+    assert got.input_tokens is None
+    assert got.output_tokens is None
+    assert got.total_ms is None
+    assert got.tokens_per_s is None
 
 
 def test_only_the_attempt_that_answered_is_timed():

@@ -17,7 +17,7 @@ from streamrace.race.records import (
     StepEnded,
 )
 from streamrace.race.runs.load_run import LoadRun
-from streamrace.race.runs.race_run import Run
+from streamrace.race.runs.race_run import RaceRun
 
 SENT = [(0, Ready()), (0, Attempt()), (0, Sent())]
 
@@ -92,7 +92,7 @@ def load_of(*steps, names=("one",), **shape):
 
 
 def run_of(*rounds, names=None, ended=True, **fields):
-    run = Run(header_of(names or [f"lane-{index}" for index in range(len(rounds[0]))], **fields))
+    run = RaceRun(header_of(names or [f"lane-{index}" for index in range(len(rounds[0]))], **fields))
     for record in records_of(*rounds, ended=ended):
         run.apply(record)
     return run
