@@ -9,8 +9,8 @@ import psutil
 import torch
 
 from ..common.text import size
+from ..providers.errors import lane_error
 from ..providers.events import Fact
-from .errors import lane_error
 from .worker.messages import CpuShare, Precision
 
 DTYPES = {"int8": torch.int8, "fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}

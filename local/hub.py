@@ -21,10 +21,9 @@ from tqdm import tqdm
 
 from ..common.files import user_path
 from ..common.text import first_line
-from ..providers.errors import LaneError
+from ..providers.errors import LaneError, lane_error
 from ..providers.events import Progress
 from ..providers.lane import Emit, now
-from .errors import lane_error
 from .worker.messages import ModelChoice
 
 PROGRESS_INTERVAL_S = 0.1

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from ..common.errors import InputError
 from ..common.extras import install_advice, needs_extras
-from .events import Failure
+from .events import Failure, FailureStatus
 
 
 class LaneError(Exception):
@@ -14,6 +14,12 @@ class LaneError(Exception):
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.message)
         self.failure = failure
+
+
+def lane_error(
+    message: str, advice: str, status: FailureStatus = "error", code: str | None = None
+) -> LaneError:
+    return LaneError(Failure(message, advice, status, code))
 
 
 def internal_failure(error: BaseException) -> Failure:
@@ -26,8 +32,8 @@ def as_lane_error() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise LaneError(Failure(str(error), "`streamrace doctor` shows what each provider needs.")) from None
+        raise lane_error(str(error), "`streamrace doctor` shows what each provider needs.") from None
 
 
 def missing_extras(purpose: str, *extras: str) -> LaneError:
-    return LaneError(Failure(needs_extras(purpose, *extras), install_advice(*extras)))
+    return lane_error(needs_extras(purpose, *extras), install_advice(*extras))

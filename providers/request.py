@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from .errors import LaneError
-from .events import Failure
+from .errors import LaneError, lane_error
 
 DEFAULT_MAX_TOKENS = 1024
 BAD_REQUEST = "unfit_"
@@ -136,4 +135,4 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def bad_request(part: str, message: str, advice: str) -> LaneError:
     """An error caused by the request and not by the lane. `part` is "prompt" or the name of a field."""
-    return LaneError(Failure(message, advice, code=BAD_REQUEST + part))
+    return lane_error(message, advice, code=BAD_REQUEST + part)

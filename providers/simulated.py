@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
-from .errors import LaneError
-from .events import Attempt, End, Failure, Ready, Reasoning, Responded, Retrying, Sent, Text, Usage
+from .errors import lane_error
+from .events import Attempt, End, Ready, Reasoning, Responded, Retrying, Sent, Text, Usage
 from .lane import Emit, Launch, now
 from .request import Request
 from .spec import LaneSpec
@@ -106,7 +106,7 @@ class SimulatedLane:
                 due += sum(self._random.uniform(0.4, 1.6) for _ in chunk) / pace
         if profile.fails_after_tokens:
             advice = "This lane always fails, to show what a failure looks like."
-            raise LaneError(Failure("Simulated fault: the server was overloaded.", advice))
+            raise lane_error("Simulated fault: the server was overloaded.", advice)
         emit(now(), End("stop" if answer == whole_answer else "length"))
         texts = (request.settings.system or "", request.prompt, str(request.raw or ""))
         prompt = " ".join([*texts, *(each.text for each in request.messages)])

@@ -31,9 +31,8 @@ class _Live(BaseRun):
         super().__init__(run_file.new_header(plan))
         self.plan, self.origin = plan, now()
         if save:
-            self.path = (
-                runs_folder() / f"{self.header.id}{run_file.SUFFIX}" if save is True else save.absolute()
-            )
+            name = f"{self.header.id}{run_file.SUFFIX}"
+            self.path = runs_folder() / name if save is True else save.absolute()
             self._write(run_file.create, self.header)
 
     def clock(self) -> float:
@@ -115,20 +114,17 @@ class Engine:
         if self._process:
             self._process.send(encode_line(Cancel(lane)))
 
-    def poll(self, timeout: float = 0) -> bool:
-        """Applies the records that have arrived, waiting this long for the first. Returns whether any had."""
-        process = self._process
-        if process is None:
-            return False
-        try:
-            batches = [process.output.get(timeout=timeout)]
-        except queue.Empty:
-            return False
-        batches += [process.output.get() for _ in range(process.output.qsize())]
-        self._fold(batches)
-        if batches[-1] is None:
-            self.close()
-        return True
+    def poll(self, timeout: float = 0) -> None:
+        """Applies the records that have arrived, waiting this long for the first."""
+        if process := self._process:
+            try:
+                batches = [process.output.get(timeout=timeout)]
+            except queue.Empty:
+                return
+            batches += [process.output.get() for _ in range(process.output.qsize())]
+            self._fold(batches)
+            if batches[-1] is None:
+                self.close()
 
     def close(self) -> None:
         process, self._process = self._process, None

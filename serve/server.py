@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from ..common.errors import InputError
-from ..providers.errors import LaneError
-from ..providers.events import Failure, LaneEvent, Progress
+from ..providers.errors import LaneError, lane_error
+from ..providers.events import LaneEvent, Progress
 from ..race.config.setup import Setup
 from ..race.engine.lane_pool import LanePool
 from .access import AccessPolicy
@@ -98,7 +98,7 @@ async def _load(backend: Backend, log: Log) -> None:
     try:
         await backend.lane.load(log_progress)
     except LaneError as error:
-        raise LaneError(Failure(f"{name}: {error.failure.message}", error.failure.advice)) from None
+        raise lane_error(f"{name}: {error.failure.message}", error.failure.advice) from None
     backend.loaded.set()
     log(f"{name}: ready")
 

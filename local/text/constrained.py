@@ -11,8 +11,8 @@ from llguidance.hf import from_tokenizer
 from torch import Tensor
 
 from ...common.text import excerpt, first_line
+from ...providers.errors import lane_error
 from ...providers.request import Settings, Tool, bad_request
-from ..errors import lane_error
 
 # If any whitespace is allowed, a small model can spend all its tokens on blank lines.
 ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}}

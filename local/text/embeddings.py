@@ -9,11 +9,11 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from ...providers.errors import lane_error
 from ...providers.events import Embedding, End, Facts, Ready, ServerTimings, Usage
 from ...providers.lane import Emit, now
 from ...providers.request import Passage, Request, bad_request
 from ..devices import Placement
-from ..errors import lane_error
 from ..hub import read_json
 from .prompt import tokenize_passage
 

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 import transformers
 
+from ...providers.errors import lane_error
 from ...providers.events import Fact, Facts, Note, Progress
 from ...providers.lane import Emit, now
 from ...providers.request import Request
@@ -27,7 +28,6 @@ from ..devices import (
     usable_cores,
     utilization_facts,
 )
-from ..errors import lane_error
 from ..hub import ModelFiles, find_model, read_json, weight_files
 from ..worker.messages import CpuShare, ModelChoice, Precision
 from .chat import ChatModel

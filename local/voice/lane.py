@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from ...providers.audio.user_speech import NO_TRANSCRIPT, is_spoken_now, read_speech
+from ...providers.errors import lane_error
 from ...providers.events import (
     Attempt,
     Audio,
@@ -24,7 +25,6 @@ from ...providers.events import (
 from ...providers.http.lane import HttpLane
 from ...providers.lane import Emit, Lane, Launch, now
 from ...providers.request import Request, Turn
-from ..errors import lane_error
 from ..worker.messages import WHISPER_SAMPLE_RATE
 from .clauses import ClauseSplitter
 from .client import SpeechWorker

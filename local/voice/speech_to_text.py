@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn.functional import gelu
 
 from ...providers.audio.pcm import FULL_SCALE
+from ...providers.errors import lane_error
 from ..decoders.huggingface import CACHE_NAMES, load_pretrained
 from ..devices import Placement
-from ..errors import lane_error
 from ..worker.messages import WHISPER_SAMPLE_RATE
 
 WINDOW_S = 30

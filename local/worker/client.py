@@ -7,10 +7,9 @@ import msgspec
 
 from ...common.extras import installed
 from ...common.text import last_line
-from ...providers.errors import LaneError, missing_extras
+from ...providers.errors import LaneError, lane_error, missing_extras
 from ...providers.events import Failure, Progress
 from ...providers.lane import Conditions, Emit, now
-from ..errors import lane_error
 from ..machine import module_command
 from .messages import Command, Finished, Job, Response, encode_line
 
@@ -79,9 +78,7 @@ class WorkerProcess:
             # It may be stuck in code that never checks for cancellation.
             self.kill()
             advice = "Raise --timeout, shorten the prompt or pick a smaller model."
-            raise LaneError(
-                Failure(f"The model was silent for {idle_timeout_s:g} s.", advice, "timeout")
-            ) from None
+            raise lane_error(f"The model was silent for {idle_timeout_s:g} s.", advice, "timeout") from None
 
     def kill(self) -> None:
         # No graceful shutdown: a worker holds nothing that needs saving.

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...common.errors import InputError
 from ...common.extras import missing
-from ..errors import LaneError
-from ..events import Failure
+from ..errors import lane_error
 from ..request import Attachment, Request
 
 if TYPE_CHECKING:
@@ -41,4 +40,4 @@ async def read_speech(request: Request, rate: int) -> "Recording | None":
         file = find_recording(request.attachments)
         return await asyncio.to_thread(decoded, file, rate) if file else None
     except InputError as error:
-        raise LaneError(Failure(str(error), "Attach one recording of speech.", code="bad_audio")) from None
+        raise lane_error(str(error), "Attach one recording of speech.", code="bad_audio") from None

@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import urljoin
 
 from ...common.limits import MAX_EVENT_BYTES
-from ..errors import LaneError
-from ..events import Failure, LaneEvent
+from ..errors import LaneError, lane_error
+from ..events import LaneEvent
 from ..lane import Emit
 from ..protocols.base.json_fields import decode_json, dig, malformed
 from ..protocols.registry import apis_of, load_protocol
@@ -73,7 +73,7 @@ class ProviderClient:
             message = (
                 f"Timed out: {self.endpoint.host} did not list its models within {_LISTING_TIMEOUT_S:g} s."
             )
-            raise LaneError(Failure(message, "Check the address and the network.", "timeout")) from None
+            raise lane_error(message, "Check the address and the network.", "timeout") from None
         return sorted({redactor.text(name) for name in names if name.isprintable()})
 
     async def _fetch_listing(self, headers: dict[str, str]) -> Any:
@@ -83,8 +83,8 @@ class ProviderClient:
         async with await self.transport.send(url, headers, None, lambda *_: None) as response:
             if response.status == 404:
                 message = f"HTTP 404: there is no list of models at {redact_url(url)}."
-                raise LaneError(
-                    Failure(message, "Check the address. A server with no model list can still be raced.")
+                raise lane_error(
+                    message, "Check the address. A server with no model list can still be raced."
                 )
             if response.status != 200:
                 raise await http_error(response, self.endpoint, _LISTING_TIMEOUT_S)

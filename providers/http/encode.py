@@ -7,8 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...common.limits import MB
-from ..errors import LaneError
-from ..events import Failure
+from ..errors import lane_error
 from ..protocols.base.http import WireProtocol, base64_of, forced_tool, merged
 from ..protocols.base.json_fields import Json
 from ..protocols.registry import http_protocols
@@ -50,7 +49,7 @@ def encode_request(
         body = msgspec.json.encode(merged(call.body, extra))
     except (TypeError, UnicodeEncodeError) as error:
         advice = "Check that the prompt is valid text and that extra_body holds only JSON values."
-        raise LaneError(Failure(f"The request cannot be written as JSON: {error}", advice)) from None
+        raise lane_error(f"The request cannot be written as JSON: {error}", advice) from None
     media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
     shown = merged(_without_media(call.body, media), redact_json(extra))
     notes = (
@@ -85,7 +84,7 @@ def _check_attachments(request: Request, spec: LaneSpec, vendor: Vendor, protoco
                 f"Write the lane as {spec.provider}/{capable[0]}:{spec.model}, or race it without the file."
             )
         message = f"This lane cannot take {file.kind} files such as {file.name}, so nothing was sent."
-        raise LaneError(Failure(message, advice, code="unsupported_attachment"))
+        raise lane_error(message, advice, code="unsupported_attachment")
 
 
 def _estimate_tokens(request: Request) -> int:

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...common.text import excerpt
-from ..errors import LaneError, missing_extras
-from ..events import Failure
+from ..errors import lane_error, missing_extras
 from ..protocols.base.json_fields import dig
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
@@ -56,5 +55,5 @@ class GoogleLogin:
                 signed_in.refresh(partial(Request(session), timeout=_TIMEOUT_S))
         except (OSError, ValueError, GoogleAuthError) as error:
             message = f"Cannot sign in to Google with {self._path}: {excerpt(str(error), 200)}"
-            raise LaneError(Failure(message, _ADVICE)) from None
+            raise lane_error(message, _ADVICE) from None
         return signed_in

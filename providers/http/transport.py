@@ -15,7 +15,7 @@ from yarl import URL
 
 from ...common.limits import MB
 from ...common.text import excerpt
-from ..errors import LaneError
+from ..errors import LaneError, lane_error
 from ..events import Connected, Failure, Sent
 from ..lane import Emit, now
 from .kernel_timestamps import open_socket
@@ -79,30 +79,30 @@ class Transport:
         match error:
             case aiohttp.ClientHttpProxyError():
                 message = f"The proxy refused to connect to {host}: HTTP {error.status}."
-                return LaneError(Failure(message, "Check HTTPS_PROXY, or list the host in NO_PROXY."))
+                return lane_error(message, "Check HTTPS_PROXY, or list the host in NO_PROXY.")
             case aiohttp.ClientConnectorCertificateError():
                 reason = getattr(error.certificate_error, "verify_message", "it could not be verified")
                 advice = "For a private certificate authority, set SSL_CERT_FILE to its certificate."
-                return LaneError(Failure(f"The TLS certificate of {host} is not trusted: {reason}.", advice))
+                return lane_error(f"The TLS certificate of {host} is not trusted: {reason}.", advice)
             case aiohttp.ClientSSLError():
                 advice = "If the server does not use TLS, start its address with http://."
-                return LaneError(Failure(f"The TLS handshake with {host} failed.", advice))
+                return lane_error(f"The TLS handshake with {host} failed.", advice)
             case aiohttp.ClientConnectorError() if self.proxy:
                 message = f"Cannot connect through the proxy at {error.host}:{error.port}."
-                return LaneError(Failure(message, "Check HTTPS_PROXY and HTTP_PROXY, or use NO_PROXY."))
+                return lane_error(message, "Check HTTPS_PROXY and HTTP_PROXY, or use NO_PROXY.")
             case aiohttp.ClientConnectorDNSError():
                 advice = "Check the address, and that this machine is online."
-                return LaneError(Failure(f"The name {error.host} could not be found (DNS).", advice))
+                return lane_error(f"The name {error.host} could not be found (DNS).", advice)
             case aiohttp.ClientConnectorError():
                 reason = os.strerror(error.errno) if error.errno else "none of its addresses answered"
                 advice = "Check that the server is running, and the address and port."
                 return RetryableError(Failure(f"Cannot connect to {host}: {reason.lower()}.", advice))
             case aiohttp.InvalidURL():
                 advice = "Check the lane's URL and any proxy's."
-                return LaneError(Failure("The address is not valid.", advice))
+                return lane_error("The address is not valid.", advice)
             case aiohttp.ClientResponseError():
                 message = f"The answer from {host} is not valid HTTP: {excerpt(error.message, 80)}"
-                return LaneError(Failure(message, "Check the port, and whether the address needs https://."))
+                return lane_error(message, "Check the port, and whether the address needs https://.")
         advice = "Race again. If it keeps happening, check the server's log, and whether it needs https://."
         return RetryableError(Failure(f"{host} closed the connection without answering.", advice))
 
@@ -144,9 +144,7 @@ def _find_proxy(url: str) -> str | None:
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     if not proxy.lower().startswith(("http://", "https://")):
         advice = "Name an HTTP proxy in HTTPS_PROXY, or list the host in NO_PROXY."
-        raise LaneError(
-            Failure("Only HTTP proxies are supported, and the one set is of another kind.", advice)
-        )
+        raise lane_error("Only HTTP proxies are supported, and the one set is of another kind.", advice)
     return proxy
 
 

@@ -1,8 +1,8 @@
 """The lane for any model that answers over a WebSocket, such as OpenAI Realtime and Gemini Live."""
 
 from ..audio.user_speech import read_speech
-from ..errors import LaneError
-from ..events import Attempt, Failure, LaneEvent, Ready, Text
+from ..errors import LaneError, lane_error
+from ..events import Attempt, LaneEvent, Ready, Text
 from ..http.client import USER_AGENT
 from ..http.lane import HostedLane
 from ..http.retries import RetryableError, with_retries
@@ -121,4 +121,4 @@ def _reject_other_files(request: Request) -> None:
     for file in request.attachments:
         if file.kind != "audio":
             message = f"This lane takes speech and text, not {file.kind} files such as {file.name}."
-            raise LaneError(Failure(message, "Race it without the file.", code="unsupported_attachment"))
+            raise lane_error(message, "Race it without the file.", code="unsupported_attachment")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...common.limits import MAX_REPLY_BYTES
 from ..audio.pcm import SAMPLE_BYTES
 from ..audio.user_speech import NO_TRANSCRIPT, is_spoken_now
-from ..errors import LaneError
+from ..errors import LaneError, lane_error
 from ..events import Connected, Content, End, Failure, LaneEvent, Sent, Spoke
 from ..http.client import ProviderClient
 from ..http.retries import RetryableError, is_retryable
@@ -60,7 +60,7 @@ class Conversation:
         except TimeoutError:
             step = "get its session ready" if self._socket else "answer"
             message = f"Timed out: {self._client.endpoint.host} did not {step} within {timeout_s:g} s."
-            raise LaneError(Failure(message, TIMEOUT_ADVICE, "timeout")) from None
+            raise lane_error(message, TIMEOUT_ADVICE, "timeout") from None
         except LaneError as error:
             raise _mark_if_retryable(error) if self._socket else error from None
 
@@ -202,7 +202,7 @@ class _Reply:
             if self.read_at < self.t0:
                 message = f"It began to answer {self.t0 - self.read_at:.2f} s before the user had finished."
                 advice = "It mistook a pause for the end. Shorten the pause, or race without --paced."
-                raise LaneError(Failure(message, advice))
+                raise lane_error(message, advice)
             self.start_clock()
             self._progress_at = self.read_at
         # Other events may come from frames queued before this turn, so they get the current time.

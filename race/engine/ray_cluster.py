@@ -13,8 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ...common.text import last_line, one_line
-from ...providers.errors import LaneError
-from ...providers.events import Failure, LaneEvent
+from ...providers.errors import LaneError, lane_error
+from ...providers.events import LaneEvent
 from ...providers.lane import now
 from ..plan.plan import Plan
 from ..records import Record, RunEvent, WorkerLost, encode_line
@@ -94,9 +94,7 @@ class Cluster:
             # An address is always given, so this only joins a cluster and never starts one.
             await asyncio.to_thread(ray.init, self._address, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, RuntimeError, ValueError) as error:
-            raise LaneError(
-                Failure(f"Cannot join Ray at {self._address}: {_cause(error)}", _ADVICE)
-            ) from error
+            raise lane_error(f"Cannot join Ray at {self._address}: {_cause(error)}", _ADVICE) from error
         workers = self._wanted or sum(node["Alive"] for node in ray.nodes())
         plan = msgspec.json.encode(_with_shared_limits(self._plan, workers))
         remote: Any = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(Actor)
@@ -109,7 +107,7 @@ class Cluster:
         try:
             _, writer = await asyncio.wait_for(asyncio.open_connection(host.strip("[]"), int(port)), 5)
         except OSError as error:
-            raise LaneError(Failure(f"Nothing answers at {self._address}.", _ADVICE)) from error
+            raise lane_error(f"Nothing answers at {self._address}.", _ADVICE) from error
         writer.close()
 
     async def _open_one(self, worker: int) -> None:
@@ -123,7 +121,7 @@ class Cluster:
     async def send(self, assignment: StepAssignment) -> StepTotals:
         workers = list(self._actors)
         if not workers:
-            raise LaneError(Failure("No Ray worker is left.", _ADVICE))
+            raise lane_error("No Ray worker is left.", _ADVICE)
         assignment = assignment._replace(
             workers=len(workers), budget=assignment.budget and assignment.budget / len(workers)
         )

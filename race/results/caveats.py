@@ -8,7 +8,7 @@ from ..metrics.metric import Metric
 from ..metrics.trace import Trace
 from ..records import Header
 from ..runs.race_run import RaceRun
-from .standings import Standing, counted_rounds
+from .standings import Standing, by_lane, counted_rounds
 
 _UNEQUAL_LENGTHS = 1.5
 _LATE_MS = 25
@@ -70,7 +70,7 @@ def _no_answer_caveats(name: str, traces: list[Trace]) -> list[str]:
 def caveats(run: RaceRun, metric: Metric | None = None, names: list[str] | None = None) -> list[str]:
     metric, names = metric or METRICS[run.header.metric], names or run.names
     rounds = counted_rounds(run)
-    lanes = [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in range(len(names))]
+    lanes = by_lane(rounds, len(names))
 
     def where(test: Callable[[Trace], object]) -> list[str]:
         return [names[each.lane] for each in lanes if any(map(test, each.traces))]

@@ -9,7 +9,7 @@ from ..metrics.definitions import METRICS
 from ..metrics.requirements import statuses
 from ..runs.race_run import RaceRun
 from .result import Result, result_of
-from .standings import Standing, counted_rounds
+from .standings import Standing, by_lane, counted_rounds
 from .summary import summarize
 
 SCHEMA = 1
@@ -49,11 +49,6 @@ class Report:
         )
 
 
-def _by_lane(run: RaceRun) -> list[Standing]:
-    rounds = counted_rounds(run) if run.timed_rounds else []
-    return [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in range(len(run.names))]
-
-
 def _lane_summary(run: RaceRun, standing: Standing) -> dict[str, Any]:
     samples = [standing.sample(metric) for metric in METRICS.values()]
     return {
@@ -66,15 +61,13 @@ def _lane_summary(run: RaceRun, standing: Standing) -> dict[str, Any]:
 
 
 def report_of(run: RaceRun) -> Report:
+    rounds, lanes = run.timed_rounds, len(run.names)
+    prompts_differ = any(round_.prompt for round_ in run.rounds)
     return Report(
-        results=[
-            result_of(run, round_, lane) for round_ in run.timed_rounds for lane in range(len(round_.traces))
-        ],
+        results=[result_of(run, round_, lane) for round_ in rounds for lane in range(lanes)],
         **summarize(run).verdict_as_json(),
-        lanes=[_lane_summary(run, standing) for standing in _by_lane(run)],
-        round_prompts=[r.prompt or run.header.prompt for r in run.timed_rounds]
-        if any(r.prompt for r in run.rounds)
-        else [],
+        lanes=[_lane_summary(run, each) for each in by_lane(counted_rounds(run) if rounds else [], lanes)],
+        round_prompts=[round_.prompt or run.header.prompt for round_ in rounds] if prompts_differ else [],
         run_id=run.header.id,
         prompt=run.header.prompt,
         path=run.saved_path,

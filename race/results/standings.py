@@ -75,10 +75,14 @@ class Standing:
         return show(self.value(metric), metric.unit, self.is_estimated(metric))
 
 
+def by_lane(rounds: list[Round], lanes: int) -> list[Standing]:
+    """Each lane's traces in these rounds, in the lanes' own order and with no places."""
+    return [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in range(lanes)]
+
+
 def rank(rounds: list[Round], metric: Metric) -> list[Standing]:
     """The standings, best first. A lane gets a place once it has answered, and equal values share one."""
-    lanes = range(len(rounds[0].traces)) if rounds else ()
-    standings = [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in lanes]
+    standings = by_lane(rounds, len(rounds[0].traces) if rounds else 0)
     keys = {standing.lane: sort_key(metric, standing.value(metric)) for standing in standings}
     placed = [s for s in standings if math.isfinite(keys[s.lane]) and any(t.can_win for t in s.traces)]
     for standing in placed:

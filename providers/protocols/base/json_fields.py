@@ -11,8 +11,7 @@ import msgspec
 from ....common.files import nested_too_deep
 from ....common.limits import MAX_JSON_DEPTH, MB
 from ....common.text import excerpt
-from ...errors import LaneError
-from ...events import Failure
+from ...errors import LaneError, lane_error
 
 Json = dict[str, Any]
 
@@ -22,14 +21,12 @@ _decode = msgspec.json.Decoder().decode
 
 def malformed(cause: str) -> LaneError:
     advice = "Check that the lane's provider and API are the ones that this server speaks."
-    return LaneError(Failure(cause, advice, code="malformed_reply"))
+    return lane_error(cause, advice, code="malformed_reply")
 
 
 def oversized(what: str, limit: int) -> LaneError:
     advice = "Lower --max-tokens. If that does not help, the server is at fault."
-    return LaneError(
-        Failure(f"{what} is over the limit of {limit // MB} MB.", advice, code="oversized_reply")
-    )
+    return lane_error(f"{what} is over the limit of {limit // MB} MB.", advice, code="oversized_reply")
 
 
 def decode_json(text: str) -> Any:

@@ -26,7 +26,7 @@ def plan(*lanes, **keys):
 
 
 def until(engine, condition):
-    wait_for(lambda: engine.poll(0.02) is None or condition())
+    wait_for(lambda: engine.poll(0.02) or condition())
 
 
 def chunks(run, index=0):
@@ -191,7 +191,7 @@ def test_a_local_model_stays_loaded_and_solo_lanes_take_turns(tmp_path):
     model = f"local:{tiny_chat_model(tmp_path / 'model')}"
     with Engine() as engine:
         shared = engine.start(plan(model, model, max_tokens=30))
-        wait_for(lambda: engine.poll(0.1) is None or not shared.running, seconds=180)
+        wait_for(lambda: engine.poll(0.1) or not shared.running, seconds=180)
         workers = {child.pid for child in engine_process().children()}
         solo = engine.start(plan(model, model, max_tokens=30, solo=True))
         until(engine, lambda: not solo.running)
