@@ -120,3 +120,4 @@ THEME = section("Display", option("--theme THEME", "Colour theme: dark or light 
 PRESENT = section("Display", option("--present", "For a projector: big digits, a countdown and a podium."))
 # fmt: on
 RACE = [*LANES, *SOLO, *PROMPT, *REPLY, *ROUNDS, *VERDICT, *RETRIES, *BUDGET, *VOICE, *SAVING]
+LOAD = [*LANES, *PROMPT, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON]

@@ -1,86 +1,12 @@
 """`streamrace load`: a load test."""
 
-import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ..options import (
-    BUDGET,
-    JSON,
-    LANES,
-    PROMPT,
-    REPLY,
-    RETRIES,
-    SAVING,
-    THEME,
-    VERDICT,
-    Command,
-    option,
-    section,
-)
-
-if TYPE_CHECKING:
-    from ...race.plan.load_shape import LoadShape
-
-_DEFAULT_REQUESTS = 100
-_MAX_STEPS = 100
-
-
-def _levels(flag: str, text: str, whole: bool, most: int) -> tuple[float, ...]:
-    from ...common.errors import InputError
-
-    try:
-        levels = tuple(sorted({(int if whole else float)(part) for part in text.split(",")}))
-    except ValueError:
-        levels = ()
-    if not (0 < len(levels) <= _MAX_STEPS and all(0 < level <= most for level in levels)):
-        kind = "whole numbers" if whole else "numbers"
-        raise InputError(f"{flag} takes {kind} above 0 and up to {most:,}, with commas between: 1,4,16.")
-    return levels
-
-
-def _shape(
-    concurrency: str | None,
-    rate: str | None,
-    arrivals: Any,
-    requests: int | None,
-    duration: float | None,
-    goodput: tuple[str, ...],
-    ray: str | None,
-    ray_workers: int | None,
-) -> "LoadShape":
-    from ...common.errors import InputError
-    from ...common.limits import MAX_IN_FLIGHT
-    from ...race.metrics.requirements import parse_requirement
-    from ...race.plan.load_shape import LoadShape
-
-    if (concurrency is None) == (rate is None):
-        raise InputError("Give either --concurrency or --rate.")
-    if duration is not None and not math.isfinite(duration):
-        raise InputError("--duration takes seconds.")
-    if ray_workers and not ray:
-        raise InputError("--ray-workers goes with --ray.")
-    for limit in goodput:
-        if parse_requirement(limit).statistic != "median" or "." in limit.partition("<")[0].partition(">")[0]:
-            raise InputError(
-                f"--goodput judges each request, so takes no statistic: write 'ttft_ms<500', not {limit!r}."
-            )
-    return LoadShape(
-        by="rate" if rate else "concurrency",
-        steps=_levels(
-            "--rate" if rate else "--concurrency", rate or concurrency or "", not rate, MAX_IN_FLIGHT
-        ),
-        arrivals=arrivals,
-        requests=requests or (None if duration else _DEFAULT_REQUESTS),
-        duration_s=duration,
-        goodput=goodput,
-        ray=ray,
-        ray_workers=ray_workers,
-    )
-
+from ..options import LOAD, THEME, Command, option, section
 
 # fmt: off
 _TRAFFIC = section(
@@ -103,10 +29,7 @@ _TRAFFIC = section(
 _DISPLAY = [*section("Display", option("--dashboard", "Watch the test live.")), *THEME]
 
 
-@click.command(
-    cls=Command,
-    params=[*_TRAFFIC, *LANES, *PROMPT, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON, *_DISPLAY],
-)
+@click.command(cls=Command, params=[*_TRAFFIC, *LOAD, *_DISPLAY])
 def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Load-test lanes at a set concurrency or request rate."""
     from ..early_engine import start_engine
@@ -117,7 +40,7 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
 
     from ...common.errors import InputError
     from ...race.client import Engine
-    from ...race.config.load_plan import load_plan
+    from ...race.config.load_plan import load_plan, load_shape
     from ...race.results.load_report import json_pieces, results
     from ...race.results.summary import summarize
     from ...race.runs.run_file import each_record
@@ -127,7 +50,7 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
     from ..output.results import print_results, warn_if_unsaved
     from ..terminal import attach_terminal, show
 
-    shape = _shape(**{each.name: flags.pop(each.name) for each in _TRAFFIC if each.name})
+    shape = load_shape(**{each.name: flags.pop(each.name) for each in _TRAFFIC if each.name})
     plan = load_plan(read_setup(**flags, use_default_lanes=False), shape)
     destination = read_destination(save, no_save)
     if dashboard and not attach_terminal():

@@ -52,9 +52,7 @@ def print_table(comparison: Comparison, regressions: list[str], gated: bool) -> 
         console.print(Text(one_line(sentence, 1000), style), soft_wrap=True)
 
     for which, run in (("before", comparison.before), ("after", comparison.after)):
-        title = " ".join(
-            filter(None, [run.header.id, run.name, f"({counted(len(counted_rounds(run)), 'round')})"])
-        )
+        title = f"{run.header.id} {run.name or ''} ({counted(len(counted_rounds(run)), 'round')})"
         console.print(Text.assemble((f"{which:8}", "dim"), one_line(title)))
     table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     table.columns[0].overflow = "fold"
@@ -77,9 +75,7 @@ def print_table(comparison: Comparison, regressions: list[str], gated: bool) -> 
                 table.add_row(f"  {change.metric.label}", *figures, Text(_percent(change), style), finding)
     console.print("", table, "", sep="\n")
     if any(min(len(lane.before.traces), len(lane.after.traces)) < MIN_ROUNDS for lane in comparison.lanes):
-        say(
-            f"Telling a change from noise takes {MIN_ROUNDS} rounds in each run: race with --rounds 5.", "dim"
-        )
+        say(f"Telling a change from noise takes {MIN_ROUNDS} rounds in each run: use --rounds 5.", "dim")
     for which, names in (("first", comparison.removed), ("second", comparison.added)):
         if names:
             say(f"Only in the {which} run: {', '.join(names)}.", "yellow")

@@ -21,16 +21,14 @@ def print_json(listings: list[RunListing]) -> None:
 def print_list(listings: list[RunListing]) -> None:
     console = Console(highlight=False)
     for listing in listings:
-        title = Text.assemble(
-            (one_line(listing.id), "cyan"), (f"  {listing.created:%Y-%m-%d %H:%M}  ", "dim")
-        )
+        title = Text().append(one_line(listing.id), "cyan")
+        title.append(f"  {listing.created:%Y-%m-%d %H:%M}  ", "dim")
         title.append(f"{one_line(listing.name)}  " if listing.name else "", "bold magenta")
         title.append(one_line(listing.title, _PROMPT_SHOWN), "bold")
         # The winner goes first, so that a narrow terminal cuts off the rest.
         parts = [Text("unfinished", "red")] if listing.unfinished else []
-        parts += [
-            Text(f"★ {one_line(listing.winner)}", "green") if listing.winner else Text("no winner", "dim")
-        ]
+        winner = listing.winner and Text(f"★ {one_line(listing.winner)}", "green")
+        parts.append(winner or Text("no winner", "dim"))
         parts += [Text(one_line(lane)) for lane in listing.lanes if lane != listing.winner]
         parts += [Text(counted(listing.rounds, "round"), "dim")] if listing.rounds > 1 else []
         parts += [Text("load test", "dim")] if listing.load else []

@@ -1,11 +1,15 @@
 """Makes the plan for a load test, and refuses lanes or clusters that cannot take part in one."""
 
+import math
 import re
+from typing import Any
 
 from msgspec.structs import replace
 
 from ...common.errors import InputError
 from ...common.extras import installed, missing
+from ...common.limits import MAX_IN_FLIGHT
+from ..metrics.requirements import parse_requirement
 from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan
 from ..plan.workload import AFTER_FILLER
@@ -13,7 +17,56 @@ from .race_file import redact_lanes
 from .setup import Setup
 
 _DEFAULT_INPUT_TOKENS = "100"
+_DEFAULT_REQUESTS = 100
+_MAX_STEPS = 100
 _RAY_ADDRESS = re.compile(r"(ray://)?[\w.\-\[\]:]+:(?P<port>\d{1,5})", re.ASCII)
+
+
+def _levels(text: str, by: str) -> tuple[float, ...]:
+    whole, most = by == "concurrency", MAX_IN_FLIGHT
+    try:
+        levels = tuple(sorted({(int if whole else float)(part) for part in text.split(",")}))
+    except ValueError:
+        levels = ()
+    if not (0 < len(levels) <= _MAX_STEPS and all(0 < level <= most for level in levels)):
+        kind = "whole numbers" if whole else "numbers"
+        raise InputError(f"--{by} takes {kind} above 0 and up to {most:,}, with commas between: 1,4,16.")
+    return levels
+
+
+def load_shape(
+    concurrency: str | None,
+    rate: str | None,
+    arrivals: Any,
+    requests: int | None,
+    duration: float | None,
+    goodput: tuple[str, ...],
+    ray: str | None,
+    ray_workers: int | None,
+) -> LoadShape:
+    """The traffic that the flags of `streamrace load` describe."""
+    if (concurrency is None) == (rate is None):
+        raise InputError("Give either --concurrency or --rate.")
+    if duration is not None and not math.isfinite(duration):
+        raise InputError("--duration takes seconds.")
+    if ray_workers and not ray:
+        raise InputError("--ray-workers goes with --ray.")
+    for limit in goodput:
+        if parse_requirement(limit).statistic != "median" or "." in limit.partition("<")[0].partition(">")[0]:
+            raise InputError(
+                f"--goodput judges each request, so takes no statistic: write 'ttft_ms<500', not {limit!r}."
+            )
+    by = "rate" if rate else "concurrency"
+    return LoadShape(
+        by=by,
+        steps=_levels(rate or concurrency or "", by),
+        arrivals=arrivals,
+        requests=requests or (None if duration else _DEFAULT_REQUESTS),
+        duration_s=duration,
+        goodput=goodput,
+        ray=ray,
+        ray_workers=ray_workers,
+    )
 
 
 def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
