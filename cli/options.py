@@ -64,7 +64,7 @@ PROMPT = section(
     option("-p --prompt TEXT", "The prompt. Use - to read it from standard input."),
     option("--prompt-file FILE", "Read one prompt from a file.", type=FILE),
     option("--prompts prompts_file FILE",
-           "Read several prompts from a .txt, .jsonl, .json or .csv file. Each round uses the next prompt.",
+           "Read several prompts from a .txt, .jsonl, .json or .csv file, and use them in turn.",
            type=click.Path()),
     option("--input-tokens N[:SPREAD]", "Pad the prompt with generated words to about N tokens: 500, 10k."),
     option("--system TEXT", "The system prompt."),
@@ -84,7 +84,8 @@ REPLY = section(
 )
 ROUNDS = section(
     "Rounds",
-    option("--rounds N", "Number of rounds. By default every prompt runs once.", type=int),
+    option("--rounds N", "Number of rounds. Each round uses the next prompt. By default every prompt runs "
+           "once.", type=int),
     option("--warmup N", "Number of extra rounds to run first and leave out of the results [default: 0].",
            type=int),
     option("--cold", "Open connections after the start instead of before it.", default=None),
