@@ -10,7 +10,9 @@ import pytest
 from commands import STREAMRACE
 from terminal import terminal
 
+from streamrace.export.formats import FORMATS
 from streamrace.providers.vendors.table import PRESETS
+from streamrace.race.metrics.definitions import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -58,6 +60,17 @@ def test_the_race_file_example_works(tmp_path):
     (tmp_path / "race.toml").write_text(text)
     race = ["run", "--race", tmp_path / "race.toml", "--rounds", "1", "--max-tokens", "5"]
     assert b"thinker" in subprocess.run([*STREAMRACE, *race], capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("field", METRICS)
+def test_every_metric_is_described(field):
+    page = "docs/voice.md" if METRICS[field].of_speech else "docs/metrics.md"
+    assert f"`{field}`" in (ROOT / page).read_text("utf-8")
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_every_export_format_is_described(suffix):
+    assert f"| `{suffix}` |" in (ROOT / "docs/exports.md").read_text("utf-8")
 
 
 @each_page

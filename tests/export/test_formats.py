@@ -139,7 +139,8 @@ def test_csv_has_no_formula(run_file):
     assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("=+-@"))]
 
 
-@pytest.mark.parametrize("suffix", [".svg", ".html", ".cast", ".md", ".csv", ".json"])
+# Every format but those that hold no text to search, so that a new one is checked too.
+@pytest.mark.parametrize("suffix", [suffix for suffix in FORMATS if suffix not in (".png", ".gif", ".wav")])
 def test_numbers_only_leaves_out_every_word(tmp_path, suffix):
     every_kind_of_text = [
         (0, events.Attempt()),
