@@ -15,7 +15,8 @@ class Row(NamedTuple):
 
 
 # Keyed by (family, API). A vendor's `protocol` names a family, and a lane's `/api` picks one of its APIs.
-# A family's first API is its most widely supported one. An API name always means the same transport.
+# List a family's most widely supported API first: it is the default on servers other than the vendor's own.
+# Never use one API name for both HTTP and WebSocket, because the name alone decides a lane's transport.
 REGISTRY = {
     ("openai", "chat"): Row("openai_chat", "CHAT"),
     ("openai", "responses"): Row("openai_responses", "RESPONSES"),

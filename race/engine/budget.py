@@ -29,5 +29,5 @@ class CostTracker:
 
 def budget_reached(spent: float, budget: float) -> Stopped:
     return Stopped(
-        f"Stopped early at {dollars(spent)}, since more would pass the budget of {dollars(budget)}."
+        f"Stopped early at {dollars(spent)}, since more would exceed the budget of {dollars(budget)}."
     )

@@ -20,7 +20,7 @@ class Priority(IntEnum):
     LOW = 2
     MEDIUM = 3
     HIGH = 4
-    """It also gets a chart on the web page, and percentiles in a load test."""
+    """It also gets a chart on the web page, and percentiles in a load test's JSON."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,8 @@ class Metric:
     """Its name in JSON and on the command line."""
     label: str
     """Its name in a sentence."""
-    unit: Literal["ms", "tok/s", "char/s", "tok", "usd", "s", "×", "count"]
+    unit: str
+    """Times ("ms", "s"), "usd" and a few more have formats of their own. Any other is printed as it is."""
     of: Measure
     meaning: str
     _: KW_ONLY
@@ -45,8 +46,9 @@ class Metric:
     shown_if: Callable[[Trace], object] | None = None
     """In any other race, it gets a column if this is true of some reply."""
     since_t0: bool = False
-    """It is a wait that starts at t0, so a clock can count it up and a queue adds to it."""
+    """It is a time from t0. The dashboard counts it up live, and a load test adds time spent in a queue."""
     favours_short_answers: bool = False
+    """A shorter answer scores better, so the verdict warns when the answers differ much in length."""
     averaged: bool = False
     """It is a mean over many timestamps, so it is known more finely than any one of them."""
     is_estimated: Callable[[Trace], bool] = lambda trace: False

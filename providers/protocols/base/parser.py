@@ -70,6 +70,7 @@ class Parser:
         """Sets up the protocol's own state."""
 
     def messages(self, data: bytes) -> Iterator[Json]:
+        """Yields each message that these bytes complete."""
         raise NotImplementedError
 
     def leftover(self) -> str:
@@ -77,6 +78,7 @@ class Parser:
         return ""
 
     def read(self, message: Json) -> None:
+        """Reports what one message holds, by calling `text`, `reasoning`, `usage`, `end` and the like."""
         raise NotImplementedError
 
     def on_done_marker(self) -> None:
@@ -171,6 +173,7 @@ class Parser:
             self.report(timings)
 
     def end(self, reason: EndReason, last: bool = False) -> None:
+        """Reports the end marker. Pass `last` if nothing follows it, not even usage."""
         self.done |= last
         if not self.ended:
             self.ended = True
