@@ -158,7 +158,7 @@ class Traffic:
         def emit(at: float, event: LaneEvent) -> None:
             costs.observe(event)
             if type(event) is Ready and index:
-                # One copy of the request a step is enough to show what was sent.
+                # One copy of the request per step is enough to show what was sent.
                 event = replace(event, request=None)
             record(number, lane, at, event)
 

@@ -39,7 +39,7 @@ def _traffic(shape: LoadShape) -> str:
     parts = [listed([*levels, shape.label(-1)], most=len(shape.steps))]
     if shape.by == "rate":
         parts.append(f"{shape.arrivals} arrivals")
-    parts += [f"{' or '.join(ends)} a step", *(f"good if {limit}" for limit in shape.goodput)]
+    parts += [f"{' or '.join(ends)} per step", *(f"good if {limit}" for limit in shape.goodput)]
     if shape.ray:
         parts.append("sent from a Ray cluster")
     return "; ".join(parts)
