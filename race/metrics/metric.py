@@ -29,8 +29,8 @@ class Metric:
     """Its name in JSON and on the command line."""
     label: str
     """Its name in a sentence."""
-    unit: str
-    """Times ("ms", "s"), "usd" and a few more have formats of their own. Any other is printed as it is."""
+    unit: Literal["ms", "tok/s", "char/s", "tok", "usd", "s", "×", "count"]
+    """Add a new unit to this list. Other code tests for these names, so pyright must catch a misspelt one."""
     of: Measure
     meaning: str
     _: KW_ONLY
@@ -46,7 +46,7 @@ class Metric:
     shown_if: Callable[[Trace], object] | None = None
     """In any other race, it gets a column if this is true of some reply."""
     since_t0: bool = False
-    """It is a time from t0. The dashboard counts it up live, and a load test adds time spent in a queue."""
+    """It is a time from t0. The big digits count it up live, and a load test adds time spent in a queue."""
     favours_short_answers: bool = False
     """A shorter answer scores better, so the verdict warns when the answers differ much in length."""
     averaged: bool = False
