@@ -87,6 +87,16 @@ class Retrying(Event, frozen=True, tag="retrying"):
     wait_s: float
 
 
+class Adapted(Event, frozen=True, tag="adapted"):
+    """The server refused a setting, so the request is sent again without it, or with an allowed value.
+
+    The refused attempt is not timed, and is not a retry. The fields replace those of `Ready`.
+    """
+
+    request: dict[str, Any] | None = None
+    dropped: tuple[str, ...] = ()
+
+
 # The reply.
 
 
@@ -112,6 +122,10 @@ class Reasoning(Content, frozen=True, tag="reasoning"):
     text: str
     summary: bool = False
     """The text only summarises the reasoning. Empty text marks reasoning that is entirely hidden."""
+
+
+class TextWasReasoning(Event, frozen=True, tag="text_was_reasoning"):
+    """All the text so far was reasoning: a closing tag came, and its opening tag was part of the prompt."""
 
 
 class ToolCall(Content, frozen=True, tag="tool_call"):
@@ -149,6 +163,12 @@ class Stage(Event, frozen=True, tag="stage"):
 
 class Identified(Event, frozen=True, tag="identified"):
     response_id: str
+
+
+class ServedBy(Event, frozen=True, tag="served_by"):
+    """The model that the reply names."""
+
+    model: str
 
 
 class Usage(Event, frozen=True, tag="usage"):
@@ -195,7 +215,7 @@ class Cost(Event, frozen=True, tag="cost"):
 
 
 class End(Event, frozen=True, tag="end"):
-    """The protocol's end marker. Usage, or even a failure, may still follow."""
+    """The protocol's end marker. Usage or a failure may still follow, and more content reopens the reply."""
 
     reason: EndReason = "stop"
 
@@ -225,14 +245,17 @@ LaneEvent = (
     | Sent
     | Responded
     | Retrying
+    | Adapted
     | Text
     | Reasoning
+    | TextWasReasoning
     | ToolCall
     | Audio
     | Embedding
     | Heard
     | Stage
     | Identified
+    | ServedBy
     | Usage
     | ServerTimings
     | Facts
