@@ -24,7 +24,8 @@ import psutil
 from streamrace.race.metrics.statistics import percentile
 from streamrace.race.results.load_report import results
 from streamrace.race.results.report import report_of
-from streamrace.race.runs.run_file import each_record, read_header, read_run
+from streamrace.race.runs.playback import Playback
+from streamrace.race.runs.run_file import each_record, read_run
 
 STREAMRACE = [str(Path(sys.executable).with_name("streamrace"))]
 _SYNC_QUERY, _SYNC_SUPPORTED, _FRAME_START = b"\x1b[?2026$p", b"\x1b[?2026;2$y", b"\x1b[?2026h"
@@ -98,7 +99,7 @@ def saved_results(path: Path) -> list[dict[str, Any]]:
 
 
 def loaded_results(path: Path) -> Iterator[dict[str, Any]]:
-    return map(json.loads, results(read_header(path), each_record(path)))
+    return map(json.loads, results(Playback.open(path).final, each_record(path)))
 
 
 def arrivals(found: Iterable[dict[str, Any]]) -> dict[str, list[float]]:

@@ -89,7 +89,7 @@ def streamrace() -> None:
     model if its name tells the provider. For example:
       streamrace                       two small local models, no key needed
       streamrace fake:fast fake:slow   simulated lanes
-      streamrace groq:llama-3.3-70b-versatile ollama:llama3:8b -p "Why is the sky blue?"
+      streamrace groq:openai/gpt-oss-20b ollama:llama3:8b -p "Why is the sky blue?"
     """
 
 

@@ -76,7 +76,8 @@ PROMPT = section(
 )
 REPLY = section(
     "Reply",
-    option("--max-tokens N", "The most tokens that a reply may have [default: 1024].", type=int),
+    option("--max-tokens N", "The most tokens that a reply may have [default: 1024; in a race, 4096 more for "
+           "a model that thinks].", type=int),
     option("--output-tokens N[:SPREAD]", "Draw each reply's token cap around N, with SPREAD as the standard "
            "deviation. It never exceeds a --max-tokens that you set."),
     option("--temperature X", "Sampling temperature [default: the provider's].", type=float),
@@ -93,7 +94,8 @@ ROUNDS = section(
 SOLO = section("Lanes", option("--solo", "Run local lanes that share a device one at a time.", default=None))
 VERDICT = section(
     "Verdict",
-    option("--metric FIELD", "The metric that picks the winner, such as ttft_ms [default: total_ms]."),
+    option("--metric FIELD", "The metric that picks the winner, such as ttft_ms [default: total_ms; in the "
+           "dashboard, same_length_ms]."),
     option("--require LIMIT", "Exit with status 1 unless every lane meets this limit, such as "
            "'ttft_ms.p95<500'. May be repeated.", multiple=True),
 )
@@ -102,7 +104,8 @@ RETRIES = section(
     option("--retries N", "Number of retries after a 429 or a server error [default: 2].", type=int),
     option("--timeout SECONDS", "Fail a request that is silent for this long [default: 60].", type=float),
 )
-BUDGET = section("Limits", option("--budget USD", "Stop before spending more than this.", type=float))
+BUDGET = section("Limits", option("--budget USD", "Send nothing that could take the total cost past this.",
+                                  type=float))
 VOICE = section(
     "Voice",
     option("--voice", "Race spoken replies, ranked by first sound. Text lanes get local speech recognition "

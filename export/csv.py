@@ -47,7 +47,7 @@ def _lines(rows: Iterable[dict[str, Any]], numbers: list[str], texts: Iterable[s
 def export(playback: Playback, options: ExportOptions) -> Iterator[str]:
     run, numbers_only = playback.final, options.numbers_only
     if isinstance(run, LoadRun):
-        rows = (json.loads(each) | {"run": run.header.id} for each in results(run.header, playback.records))
+        rows = (json.loads(each) | {"run": run.header.id} for each in results(run, playback.records))
         return _lines(rows, [*_NUMBER_COLUMNS, *LOAD_FIELDS], () if numbers_only else _TEXT_COLUMNS)
     report = report_to_export(run, numbers_only)
     prompts = dict(enumerate(report.round_prompts, start=1))

@@ -13,5 +13,5 @@ def export(playback: Playback, options: ExportOptions) -> str | Iterator[str]:
     run = playback.final
     if isinstance(run, LoadRun):
         overrides = NO_REPLY if options.numbers_only else None
-        return json_pieces(run, results(run.header, playback.records, overrides))
+        return json_pieces(run, results(run, playback.records, overrides))
     return report_to_export(run, options.numbers_only).to_json() + "\n"

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..providers.events import Facts, Failure, Heard, Note, Ready, Retrying, Spoke
+from ..providers.events import Adapted, Facts, Failure, Heard, Note, Ready, Retrying, Spoke
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
 from ..race.records import Named, Record, RoundBegan, Stopped
@@ -32,7 +32,7 @@ def _redact_lane(lane: LaneSpec) -> LaneSpec:
 def _redact_record(record: Record) -> Record:
     """Removes a record's text. That includes server messages, which may quote the prompt."""
     match event := record.event:
-        case Ready():
+        case Ready() | Adapted():
             return replace(record, event=replace(event, request=None))
         case Spoke():
             return replace(record, event=replace(event, levels=b""))

@@ -14,6 +14,7 @@ from ..providers.events import Failure
 from ..providers.lane import now
 from .commands import Cancel, Start
 from .engine_process import EngineProcess
+from .plan.cost_estimate import check_budget
 from .plan.plan import Plan
 from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
 from .results.summary import summarize
@@ -77,6 +78,7 @@ class Engine:
         self._on_records = on_records
         self._process = process
         self._awaited: deque[LiveRace | LiveLoad] = deque()
+        self._spent_usd = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -90,6 +92,7 @@ class Engine:
         return self._process
 
     def start(self, plan: Plan, save: Path | bool = True) -> LiveRace:
+        check_budget(plan, self._spent_usd)
         run = LiveRace(plan, save)
         run_file.point_last_at(run.saved_path)
         self._send(run, plan, first_round=1)
@@ -97,6 +100,7 @@ class Engine:
 
     def start_load(self, plan: Plan, save: Path | bool, kept: bool) -> LiveLoad:
         """A file that is not `kept` is only for reading the results back, so it does not become `last`."""
+        check_budget(plan, self._spent_usd)
         run = LiveLoad(plan, save)
         if kept:
             run_file.point_last_at(run.saved_path)
@@ -107,6 +111,7 @@ class Engine:
         """Appends the plan's rounds to the run. The plan must send the same requests to the same lanes."""
         # Only the header's seed is stored, so every round must come from it.
         plan = replace(plan, seed=run.header.seed)
+        check_budget(plan, self._spent_usd, len(run.rounds) + 1)
         run.running, run.planned_rounds = True, len(run.rounds) + plan.rounds
         self._send(run, plan, first_round=len(run.rounds) + 1)
 
@@ -141,7 +146,7 @@ class Engine:
         self.poll()
         path = os.fsencode(run.saved_path) if run.saved_path else None
         self._awaited.append(run)
-        self.warm_up().send(encode_line(Start(plan, run.origin, path, first_round)))
+        self.warm_up().send(encode_line(Start(plan, run.origin, path, first_round, self._spent_usd)))
 
     def _fold(self, batches: list[bytes | None]) -> None:
         for batch in filter(None, batches):
@@ -150,4 +155,5 @@ class Engine:
                 run.apply(record)
                 if type(record.event) is RunEnded:
                     self._awaited.popleft()
+                    self._spent_usd = record.event.spent_usd
                     run.annotate(Outcome(summarize(run).winner))

@@ -14,6 +14,8 @@ class Start(msgspec.Struct, frozen=True, tag=True):
     path: bytes | None
     """The run file to append to, as `os.fsencode` gives it."""
     first_round: int = 1
+    spent_usd: float = 0
+    """What the command is known to have spent, for an engine that has just replaced another."""
 
 
 class Cancel(msgspec.Struct, frozen=True, tag=True):

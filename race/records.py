@@ -10,6 +10,7 @@ from typing import Annotated
 import msgspec
 
 from ..common.errors import InputError
+from ..common.text import dollars
 from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
 from ..providers.request import Settings, Turn
@@ -125,9 +126,18 @@ class Stopped(Event, frozen=True, tag="stopped"):
     cause: str
     failed: bool = False
 
+    @classmethod
+    def by_budget(cls, spent: float, budget: float) -> "Stopped":
+        return cls(
+            f"Stopped early at {dollars(spent)}, since more could exceed the budget of {dollars(budget)}."
+        )
+
 
 class RunEnded(Event, frozen=True, tag="run_ended"):
     """The engine has done all that it was asked to. More rounds may be appended later."""
+
+    spent_usd: float = 0
+    """What the command has spent so far, in this run and any before it."""
 
 
 class Outcome(Event, frozen=True, tag="outcome"):

@@ -71,6 +71,12 @@ class LiveSession:
     def accepts_speech(self) -> bool:
         return any(spec.is_voice for spec in self._specs)
 
+    @property
+    def _metric(self) -> str:
+        """Text is raced to the same length by default, since an audience takes the winner to be fastest."""
+        is_text = not any(spec.speaks or spec.api == "embeddings" for spec in self._specs)
+        return self.setup.metric or ("same_length_ms" if is_text else "total_ms")
+
     def advance(self) -> None:
         self._engine.poll()
 
@@ -81,7 +87,7 @@ class LiveSession:
         view = view_of(run, self._specs, at, self.options)
         view.animated = playing
         if run is None:
-            view.metric = METRICS[self.options.sort or self.setup.metric]
+            view.metric = METRICS[self.options.sort or self._metric]
         if self.setup.lanes == SIMULATED_LINE_UP:
             view.hint = how_to_go_real()
         return view
@@ -137,7 +143,7 @@ class LiveSession:
     def _plan(
         self, prompt: str, histories: tuple[tuple[Turn, ...], ...] | None, speech: Attachment | None
     ) -> Plan:
-        plan = self.setup.plan(prompt, histories or (), speech)
+        plan = self.setup.replace(metric=self._metric).plan(prompt, histories or (), speech)
         cost = estimate(plan, plan.workload.warmup + plan.rounds)
         if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
             self.agreed_to = self.setup

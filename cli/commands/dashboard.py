@@ -29,6 +29,7 @@ def dashboard(
     from ...common.errors import InputError
     from ...race.config.defaults import READY_PROMPTS, VOICE_LINE_UP, default_line_up
     from ...race.config.race_file import last_line_up
+    from ...race.plan.cost_estimate import check_budget
     from ...tui.live_session import LiveSession
     from ..confirm import confirm_cost, read_destination
     from ..flags_to_setup import read_setup
@@ -47,6 +48,7 @@ def dashboard(
     # Bad input is refused here, where the message stays on the terminal.
     plan = setup.plan(setup.prompts[0] if setup.prompts else READY_PROMPTS[0])
     if start:
+        check_budget(plan, spent_usd=0)
         confirm_cost(plan, plan.workload.warmup + plan.rounds)
     destination = read_destination(save, no_save)
     on_terminal = attach_terminal()

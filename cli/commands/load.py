@@ -70,7 +70,7 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
         engine.close()
         if as_json:
             records = each_record(run.path) if run.path and run.path.is_file() else ()
-            sys.stdout.writelines(json_pieces(run, results(run.header, records)))
+            sys.stdout.writelines(json_pieces(run, results(run, records)))
         else:
             print_results(run, with_path=bool(destination))
     warn_if_unsaved(run)

@@ -8,7 +8,7 @@ from ...common.text import amount
 from ...race.metrics.metric import Metric, Priority
 from ...race.metrics.token_counts import visible_stream
 from ...race.metrics.trace import Trace
-from ...race.results.standings import Standing, best_lanes, shown_metrics
+from ...race.results.standings import Standing, best_lanes, has_figure, shown_metrics
 from ...render.charts.axes import ticks
 from .keyframes import duration_of
 
@@ -90,4 +90,4 @@ def _bars(standings: list[Standing], metric: Metric) -> list[Bar]:
 
 def bar_charts(standings: list[Standing], deciding: Metric) -> dict[Metric, list[Bar]]:
     metrics = shown_metrics(standings, deciding, Priority.HIGH)
-    return {metric: _bars(standings, metric) for metric in metrics if any(s.value(metric) for s in standings)}
+    return {metric: _bars(standings, metric) for metric in metrics if has_figure(standings, metric)}

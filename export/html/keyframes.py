@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...common.text import figure, printable
-from ...providers.events import Reasoning, Text, ToolCall
+from ...providers.events import Content, Reasoning, Text, ToolCall
 from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace, as_streamed
 from ...race.records import Picked, Record
@@ -36,9 +36,9 @@ def by_round_and_lane(records: Iterable[Record]) -> dict[tuple[int, int], list[R
     return groups
 
 
-def _keyframe(trace: Trace, at: float, since: int, with_text: bool) -> Keyframe:
+def _keyframe(trace: Trace, at: float, arrived: list[Content]) -> Keyframe:
     reasoning, answer = [], []
-    for content in trace.contents[since:] if with_text else ():
+    for content in arrived:
         if isinstance(content, Reasoning):
             reasoning.append(content.text)
         elif isinstance(content, Text):
@@ -57,11 +57,13 @@ def _keyframe(trace: Trace, at: float, since: int, with_text: bool) -> Keyframe:
 def keyframes(records: list[Record], final: Trace, step_s: float, with_text: bool) -> list[Keyframe]:
     """A keyframe for the last event in each interval of `step_s`, and a final one with the lane's result."""
     began, length = final.began_at, duration_of(final)
-    frames, trace, since = [_keyframe(Trace(), -1, 0, with_text)._replace(status="ready")], Trace(), 0
+    frames, trace, since = [_keyframe(Trace(), -1, [])._replace(status="ready")], Trace(), 0
+    # The final trace knows which text turned out to be reasoning.
+    contents = final.contents if with_text else []
     times = [record.at - began for record in records]
     for record, at, following in zip(records, times, [*times[1:], length], strict=False):
         trace.apply(record.at, record.event)
         if 0 <= at < length and (at // step_s != following // step_s):
-            frames.append(_keyframe(trace, at, since, with_text))
+            frames.append(_keyframe(trace, at, contents[since : len(trace.contents)]))
             since = len(trace.contents)
-    return [*frames, _keyframe(final, length, since, with_text)]
+    return [*frames, _keyframe(final, length, contents[since:])]

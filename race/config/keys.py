@@ -143,7 +143,8 @@ def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) ->
         elif key == "rounds":
             setup = setup.replace(rounds=_convert(key, value, _Rounds))
         elif key == "metric":
-            setup = setup.replace(metric=_parsed(key, metric_named, _convert(key, value, str)).field)
+            field = _convert(key, value, str | None)
+            setup = setup.replace(metric=field and _parsed(key, metric_named, field).field)
         elif key == "prompts_file":
             prompts = read_prompts(_path(key, value, folder))
             setup = with_keys(setup.replace(prompts=prompts), {"prompt_per_round": True})

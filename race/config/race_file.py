@@ -75,7 +75,7 @@ def write_race(path: Path, setup: Setup) -> None:
         values["files"] = [str(file.absolute()) for file in setup.files]
     if setup.rounds:
         values["rounds"] = setup.rounds
-    if setup.metric != Setup().metric:
+    if setup.metric:
         values["metric"] = setup.metric
     values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
     values |= _table(setup.workload) | _table(setup.settings)

@@ -15,6 +15,7 @@ from ...providers.lane import Conditions
 from ...providers.request import Attachment, Settings, Turn
 from ...providers.resolve.lanes import resolve_lanes
 from ...providers.spec import LaneEntry, LaneSpec
+from ...providers.vendors.thinking import is_known_to_think
 from ..plan.plan import Plan
 from ..plan.workload import Workload
 from .attachments import MEDIA_TYPES, read_attachment
@@ -31,7 +32,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     workload: Workload = Workload()
     rounds: int | None = None
     """None runs each prompt once."""
-    metric: str = "total_ms"
+    metric: str | None = None
+    """None leaves the choice to the command."""
     files: tuple[Path, ...] = ()
     vendors: dict[str, dict[str, Any]] = {}
 
@@ -80,13 +82,18 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             settings=self.settings,
             conditions=self.conditions,
             rounds=self.rounds or min(len(prompts), MAX_ROUNDS),
-            metric=self.metric,
+            metric=self.metric or "total_ms",
+            thinking_lanes=tuple(lane for lane, spec in enumerate(specs) if self._needs_room_to_think(spec)),
             attachments=attachments,
             histories=histories,
         )
         for lane in range(len(plan.lanes)):
             _check_tool_choice(plan.request(lane).settings)
         return plan
+
+    def _needs_room_to_think(self, spec: LaneSpec) -> bool:
+        settings = self.settings.overridden_by(spec.entry.settings)
+        return settings.max_tokens is None and is_known_to_think(spec, settings.reasoning_effort)
 
     def _attachments(
         self, specs: tuple[LaneSpec, ...], prompt: str, speech: Attachment | None

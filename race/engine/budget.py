@@ -1,33 +1,65 @@
-"""Tracks what requests cost, so that a run can stop at its budget."""
+"""Tracks what requests cost, so that nothing is sent that could pass the budget."""
 
-from ...common.text import dollars
-from ...providers.events import Cost, LaneEvent, Usage
+from collections import defaultdict
+
+from ...providers.events import Cost, LaneEvent, Responded, Sent, Usage
+from ...providers.request import Request
 from ...providers.spec import LaneSpec
 from ...providers.vendors.prices import cost_usd
 from ..metrics.trace import updated
-from ..records import Stopped
+from ..plan.cost_estimate import exceeds, worst_cost
 
 
-class CostTracker:
+class Bill:
     """One request's cost: the provider's own figure, or else its token counts at the lane's price."""
 
-    def __init__(self, spec: LaneSpec) -> None:
-        self._spec, self._usage = spec, Usage()
+    def __init__(self, spec: LaneSpec, reserved_usd: float = 0) -> None:
+        self.spec, self.reserved_usd = spec, reserved_usd
         self.usd: float | None = None
+        self.accepted = False
+        """It was sent, and the provider did not answer with an error."""
+        self._usage = Usage()
 
     def observe(self, event: LaneEvent) -> None:
         if type(event) is Usage:
             self._usage = updated(self._usage, event)
         elif type(event) is Cost:
             self.usd = event.usd
+        elif type(event) is Sent:
+            self.accepted = True
+        elif type(event) is Responded:
+            self.accepted = event.http_status < 300
 
     def priced(self) -> Cost | None:
         """The cost by the price list. None if the provider gave its own figure, or no price is known."""
-        usd = cost_usd(self._spec, self._usage) if self.usd is None else None
+        usd = cost_usd(self.spec, self._usage) if self.usd is None else None
         return None if usd is None else Cost(usd)
 
 
-def budget_reached(spent: float, budget: float) -> Stopped:
-    return Stopped(
-        f"Stopped early at {dollars(spent)}, since more would exceed the budget of {dollars(budget)}."
-    )
+class Budget:
+    """What a command has spent in all its runs. An open request counts at its worst case."""
+
+    def __init__(self, limit_usd: float | None = None) -> None:
+        self.limit_usd = limit_usd
+        self.spent_usd = self._reserved_usd = 0.0
+        # A server may ignore the cap, add a prompt of its own, or name a price that we did not know.
+        self._overruns: defaultdict[str, float] = defaultdict(float)
+
+    def reserve(self, requests: list[tuple[LaneSpec, Request]]) -> list[Bill] | None:
+        """Opens a bill for each request, or for none if together they could pass the limit."""
+        if self.limit_usd is None:
+            return [Bill(spec) for spec, _ in requests]
+        bills = [Bill(s, (worst_cost(s, r) or 0) + self._overruns[s.name]) for s, r in requests]
+        worst = sum(bill.reserved_usd for bill in bills)
+        if exceeds(self.spent_usd + self._reserved_usd + worst, self.limit_usd):
+            return None
+        self._reserved_usd += worst
+        return bills
+
+    def settle(self, bill: Bill) -> None:
+        """A request that broke off or gave no counts is still billed, so it is taken at its worst."""
+        usd = bill.usd if bill.usd is not None else bill.reserved_usd if bill.accepted else 0
+        self._reserved_usd -= bill.reserved_usd
+        self.spent_usd += usd
+        if self.limit_usd is not None:
+            self._overruns[bill.spec.name] += max(usd - bill.reserved_usd, 0)

@@ -7,7 +7,7 @@ from ...providers.errors import LaneError
 from ...providers.lane import Lane, now
 from ..plan.plan import Plan
 from ..records import StepBegan, StepEnded, Stopped
-from .budget import budget_reached
+from .budget import Budget
 from .lane_pool import LanePool
 from .load_traffic import RecordEvent, StepAssignment, StepTotals, Traffic, allow_many_sockets
 from .recorder import Recorder
@@ -40,9 +40,9 @@ class LocalSender:
 
 
 class LoadTest:
-    def __init__(self, plan: Plan, pool: LanePool, recorder: Recorder) -> None:
+    def __init__(self, plan: Plan, pool: LanePool, recorder: Recorder, budget: Budget) -> None:
         assert plan.load
-        self._plan, self._steps = plan, len(plan.load.steps)
+        self._steps, self._budget = len(plan.load.steps), budget
         self._record = partial(recorder.record, 0, None)
         self._cancelled = False
         self._sender = LocalSender(plan, pool, recorder.record)
@@ -69,13 +69,15 @@ class LoadTest:
             self._sender.close()
 
     async def _run_steps(self) -> None:
-        budget, spent, next_number = self._plan.workload.budget, 0.0, 1
+        budget, next_number = self._budget, 1
         for step in range(self._steps):
             self._record(now(), StepBegan())
-            totals = await self._sender.send(StepAssignment(step, next_number, budget and budget - spent))
+            left = budget.limit_usd and budget.limit_usd - budget.spent_usd
+            totals = await self._sender.send(StepAssignment(step, next_number, left))
             self._record(now(), StepEnded(totals.late_ms, self._cancelled or totals.out_of_budget))
-            spent, next_number = spent + totals.spent_usd, totals.last_number + 1
-            if budget and totals.out_of_budget:
-                self._record(now(), budget_reached(spent, budget))
+            budget.spent_usd += totals.spent_usd
+            next_number = totals.last_number + 1
+            if budget.limit_usd and totals.out_of_budget:
+                self._record(now(), Stopped.by_budget(budget.spent_usd, budget.limit_usd))
             if self._cancelled or totals.out_of_budget:
                 return

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
@@ -15,7 +16,7 @@ from ...providers.lane import Lane, now
 from ..plan.cost_estimate import worst_cost
 from ..plan.plan import Plan
 from ..records import LaneFinished, RequestDue, RunEvent
-from .budget import CostTracker
+from .budget import Budget
 from .loop_lag import LoopLagMonitor
 from .rounds import failure_of
 
@@ -62,9 +63,9 @@ class Traffic:
         assert plan.load
         self._plan, self._shape, self._lanes = plan, plan.load, lanes
         self._assignment, self._record = assignment, record
-        # Also loads the price table, which must not happen in mid-step.
-        self._worst_costs = [worst_cost(plan, lane, 1) or 0 for lane in range(len(lanes))]
-        self._spent_usd = self._reserved_usd = 0.0
+        for lane, spec in enumerate(plan.lanes):
+            worst_cost(spec, plan.request(lane))  # Loads the price table, which must not happen in mid-step.
+        self._budget = Budget(assignment.budget)
         self._out_of_budget = False
         self._last_number = assignment.first_number - 1
         self._senders: list[asyncio.Task[None]] = []
@@ -88,7 +89,7 @@ class Traffic:
                 self._senders += self._senders_for(lane)
             await asyncio.gather(*self._senders, return_exceptions=True)
             await asyncio.gather(*self._open, return_exceptions=True)
-        return StepTotals(self._last_number, self._spent_usd, self._out_of_budget, lag.late_ms)
+        return StepTotals(self._last_number, self._budget.spent_usd, self._out_of_budget, lag.late_ms)
 
     def _senders_for(self, lane: int) -> list[asyncio.Task[None]]:
         assignment, level = self._assignment, self._shape.steps[self._assignment.step]
@@ -104,20 +105,14 @@ class Traffic:
         first, total = self._assignment.worker, self._shape.requests
         return iter(range(first, total, workers)) if total else count(first, workers)
 
-    def _may_send(self, lane: int, due_s: float) -> bool:
-        """Whether time and budget allow a request. Open requests count at their worst-case cost."""
-        budget, duration_s = self._assignment.budget, self._shape.duration_s
-        if duration_s and due_s >= duration_s:
-            return False
-        if budget is not None and self._spent_usd + self._reserved_usd + self._worst_costs[lane] > budget:
-            self._out_of_budget = True
-        return not self._out_of_budget
+    def _may_send(self, due_s: float) -> bool:
+        return not self._out_of_budget and due_s < (self._shape.duration_s or math.inf)
 
     async def _keep_one_open(self, lane: int, indices: Iterator[int]) -> None:
         for index in indices:
-            if not self._may_send(lane, (due := now()) - self._began):
+            if not (self._may_send((due := now()) - self._began) and (task := self._begin(lane, index, due))):
                 return
-            await asyncio.wait([self._begin(lane, index, due)])
+            await asyncio.wait([task])
 
     async def _send_on_schedule(self, lane: int, rate: float) -> None:
         """Starts requests at a set rate without awaiting replies, so a slow server cannot slow the test."""
@@ -129,14 +124,13 @@ class Traffic:
         )
         for index in range(self._shape.requests) if self._shape.requests else count():
             if index % assignment.workers == assignment.worker:
-                if not self._may_send(lane, due_s):
+                if not self._may_send(due_s):
                     return
                 await asyncio.sleep(self._began + due_s - now())
                 await room.acquire()
-                # The budget may have run out meanwhile.
-                if not self._may_send(lane, due_s):
+                if not (task := self._begin(lane, index, self._began + due_s)):
                     return
-                self._begin(lane, index, self._began + due_s).add_done_callback(lambda _: room.release())
+                task.add_done_callback(lambda _: room.release())
             due_s = (index + 1) / rate if even else due_s + rng.expovariate(rate)
 
     async def _stagger(self) -> None:
@@ -149,14 +143,17 @@ class Traffic:
                 async with asyncio.timeout(_LONGEST_STAGGER_S), self._starting:
                     await asyncio.sleep(0)
 
-    def _begin(self, lane: int, index: int, due: float) -> asyncio.Task[None]:
+    def _begin(self, lane: int, index: int, due: float) -> asyncio.Task[None] | None:
+        """Starts a request, unless the budget does not allow it."""
         number, record = self._assignment.first_number + index, self._record
-        self._last_number = max(self._last_number, number)
-        self._reserved_usd += self._worst_costs[lane]
-        costs = CostTracker(self._plan.lanes[lane])
+        request = self._plan.request(lane, number)
+        if self._out_of_budget or not (bills := self._budget.reserve([(self._plan.lanes[lane], request)])):
+            self._out_of_budget = True
+            return None
+        self._last_number, bill = max(self._last_number, number), bills[0]
 
         def emit(at: float, event: LaneEvent) -> None:
-            costs.observe(event)
+            bill.observe(event)
             if type(event) is Ready and index:
                 # One copy of the request per step is enough to show what was sent.
                 event = replace(event, request=None)
@@ -165,17 +162,16 @@ class Traffic:
         async def send() -> None:
             await self._stagger()
             async with self._one_at_a_time[lane]:
-                launch = await self._lanes[lane].prepare(self._plan.request(lane, number), emit)
+                launch = await self._lanes[lane].prepare(request, emit)
                 await launch()
 
         def on_done(task: asyncio.Task[None]) -> None:
             self._open.discard(task)
             if failure := failure_of(task):
                 emit(now(), failure)
-            elif cost := costs.priced():
+            elif cost := bill.priced():
                 emit(now(), cost)
-            self._reserved_usd -= self._worst_costs[lane]
-            self._spent_usd += costs.usd or 0
+            self._budget.settle(bill)
             record(number, lane, now(), LaneFinished())
 
         record(number, lane, due, RequestDue(self._assignment.worker_id))

@@ -18,16 +18,17 @@ import msgspec
 from ...providers.lane import now
 from ..commands import Cancel, Command, Start
 from ..records import RunEnded
+from .budget import Budget
 from .lane_pool import LanePool
 from .load_steps import LoadTest
 from .recorder import Recorder
 from .rounds import RaceRunner
 
 
-async def _record(job: RaceRunner | LoadTest, start: Start, recorder: Recorder) -> None:
+async def _record(job: RaceRunner | LoadTest, start: Start, recorder: Recorder, budget: Budget) -> None:
     recorder.begin(start.origin, start.path)
     await job.run()
-    recorder.record(0, None, now(), RunEnded())
+    recorder.record(0, None, now(), RunEnded(round(budget.spent_usd, 9)))
     recorder.end()
 
 
@@ -57,6 +58,7 @@ async def serve(recorder: Recorder) -> None:
     threading.Thread(target=_read_commands, args=(deliver,), daemon=True).start()
     # A race warms each connection first. In a load test that would double the traffic.
     pool, unwarmed_pool = LanePool(), LanePool(warm=False)
+    budget = Budget()
     job: RaceRunner | LoadTest | None = None
     task: asyncio.Task[None] | None = None
     try:
@@ -70,12 +72,14 @@ async def serve(recorder: Recorder) -> None:
                 await task
             if command is None:
                 return
+            budget.limit_usd = command.plan.workload.budget
+            budget.spent_usd = max(budget.spent_usd, command.spent_usd)
             job = (
-                LoadTest(command.plan, unwarmed_pool, recorder)
+                LoadTest(command.plan, unwarmed_pool, recorder, budget)
                 if command.plan.load
-                else RaceRunner(command, pool, recorder)
+                else RaceRunner(command, pool, recorder, budget)
             )
-            task = asyncio.create_task(_record(job, command, recorder))
+            task = asyncio.create_task(_record(job, command, recorder, budget))
             task.add_done_callback(stop_if_crashed)
     finally:
         recorder.end()

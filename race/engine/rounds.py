@@ -10,8 +10,8 @@ from ...providers.events import Failure, LaneEvent, Ready
 from ...providers.lane import Lane, Launch, now
 from ..commands import Start
 from ..plan.plan import Plan
-from ..records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded
-from .budget import CostTracker, budget_reached
+from ..records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded, Stopped
+from .budget import Bill, Budget
 from .lane_pool import LanePool
 from .loop_lag import LoopLagMonitor
 from .recorder import Recorder
@@ -27,7 +27,9 @@ def failure_of(task: asyncio.Task[None]) -> Failure | None:
 
 
 class RoundRunner:
-    def __init__(self, plan: Plan, lanes: Sequence[Lane], number: int, recorder: Recorder) -> None:
+    def __init__(
+        self, plan: Plan, lanes: Sequence[Lane], number: int, recorder: Recorder, bills: list[Bill]
+    ) -> None:
         self._plan, self._lanes, self._number, self._recorder = plan, lanes, number, recorder
         # Launching takes a moment a lane, so each round a different one goes first.
         self._racing = [(lane + number - 1) % len(lanes) for lane in range(len(lanes))]
@@ -35,13 +37,9 @@ class RoundRunner:
         self._launches: dict[int, Launch] = {}
         self._devices: dict[int, str | None] = {}
         self._device_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._costs = [CostTracker(spec) for spec in plan.lanes]
+        self._bills = bills
         self._answered: list[int] = []
         self._cancelled = False
-
-    @property
-    def cost_usd(self) -> float:
-        return sum(costs.usd or 0 for costs in self._costs)
 
     async def run(self, planned_rounds: int, countdown_s: float) -> None:
         asked = self._plan.question(self._number)
@@ -65,7 +63,7 @@ class RoundRunner:
             await self._in_every_lane(self._launch, last=True)
         # Pricing loads a large table, which must not happen while a lane is being timed.
         for lane in sorted(self._answered):
-            if cost := self._costs[lane].priced():
+            if cost := self._bills[lane].priced():
                 self._emit(lane, now(), cost)
         record(None, now(), RoundEnded(lag.late_ms, self._cancelled))
 
@@ -107,7 +105,7 @@ class RoundRunner:
 
     def _emit(self, lane: int, at: float, event: LaneEvent) -> None:
         self._recorder.record(self._number, lane, at, event)
-        self._costs[lane].observe(event)
+        self._bills[lane].observe(event)
         if type(event) is Ready:
             self._devices[lane] = event.device
 
@@ -123,8 +121,8 @@ class RoundRunner:
 
 
 class RaceRunner:
-    def __init__(self, start: Start, pool: LanePool, recorder: Recorder) -> None:
-        self._start, self._pool, self._recorder = start, pool, recorder
+    def __init__(self, start: Start, pool: LanePool, recorder: Recorder, budget: Budget) -> None:
+        self._start, self._pool, self._recorder, self._budget = start, pool, recorder, budget
         self._round: RoundRunner | None = None
         self._cancelled = False
 
@@ -137,17 +135,24 @@ class RaceRunner:
         plan, first = self._start.plan, self._start.first_round
         lanes = await self._pool.lanes_for(plan.lanes, plan.conditions)
         last = max(first - 1, plan.workload.warmup) + plan.rounds
-        spent, costliest, budget = 0.0, 0.0, plan.workload.budget
+        budget = self._budget
         for number in range(first, last + 1):
-            if budget and spent + costliest > budget:
-                self._recorder.record(0, None, now(), budget_reached(spent, budget))
+            bills = budget.reserve(
+                [(spec, plan.request(lane, number)) for lane, spec in enumerate(plan.lanes)]
+            )
+            # Every run has a round, so one that ends before it begins records its lanes as cancelled.
+            if bills or number == 1:
+                self._round = RoundRunner(
+                    plan, lanes, number, self._recorder, bills or [*map(Bill, plan.lanes)]
+                )
+                if self._cancelled or not bills:
+                    asyncio.get_running_loop().call_soon(self._round.cancel)
+                await self._round.run(last, plan.countdown_s if number == first else 0)
+            for bill in bills or ():
+                budget.settle(bill)
+            if not bills:
+                self._recorder.record(
+                    0, None, now(), Stopped.by_budget(budget.spent_usd, budget.limit_usd or 0)
+                )
+            if self._cancelled or not bills:
                 return
-            self._round = RoundRunner(plan, lanes, number, self._recorder)
-            if self._cancelled:
-                # Cancelled before it began: the round is still recorded, with every lane cancelled.
-                asyncio.get_running_loop().call_soon(self._round.cancel)
-            await self._round.run(last, plan.countdown_s if number == first else 0)
-            if self._cancelled:
-                return
-            cost = self._round.cost_usd
-            spent, costliest = spent + cost, max(costliest, cost)

@@ -12,11 +12,11 @@ from ...common.errors import InputError, did_you_mean
 from ...providers.events import Text
 from .metric import Measure, Metric, Priority
 from .statistics import percentile
-from .token_counts import output_count, visible_stream
+from .token_counts import output_count, thought, visible_stream
 from .trace import Trace
 
-# Chunks closer together than this were read as one burst, which says nothing of their pace.
-_ONE_BURST_S = 0.005
+NOTABLY_LONGER = 1.1
+"""An answer this many times as long as another takes longer for that reason alone."""
 
 _SENTENCE_END = re.compile(
     r"""
@@ -60,8 +60,14 @@ def first_sentence_ms(trace: Trace) -> float | None:
     if stop:
         ends = list(accumulate(len(text) for _, text in pieces))
         return _ms_after_t0(trace, pieces[bisect_right(ends, stop.start())][0])
-    ended_by_itself = trace.can_win and trace.end and trace.end.reason != "length"
-    return _ms_after_t0(trace, pieces[-1][0]) if pieces and ended_by_itself else None
+    words = [at for at, text in pieces if not text.isspace()]
+    return _ms_after_t0(trace, words[-1]) if words and trace.can_win and not trace.capped else None
+
+
+def same_length_ms(trace: Trace) -> float | None:
+    if not trace.shortest_answer or (trace.status and not trace.can_win):
+        return None
+    return _ms_after_t0(trace, trace.answer_reaches(trace.shortest_answer))
 
 
 def total_ms(trace: Trace) -> float | None:
@@ -75,17 +81,18 @@ def output_tokens(trace: Trace) -> int | None:
 
 def tokens_per_s(trace: Trace) -> float | None:
     stream = visible_stream(trace)
-    at = stream.chunks.at
-    if not at or at[-1] - at[0] < _ONE_BURST_S or trace.status == "error" or trace.audio_is_tokens:
+    if not (paced := stream.chunks.paced_part()) or trace.status == "error" or trace.audio_is_tokens:
         return None
-    return (stream.tokens_through(-1) - stream.tokens_through(0)) / (at[-1] - at[0]) or None
+    first, seconds = paced
+    return (stream.tokens_through(-1) - stream.tokens_through(first)) / seconds or None
 
 
 def characters_per_s(trace: Trace) -> float | None:
     chunks = visible_stream(trace).chunks
-    if not chunks or chunks.at[-1] - chunks.at[0] < _ONE_BURST_S or trace.audio_is_tokens:
+    if not (paced := chunks.paced_part()) or trace.audio_is_tokens:
         return None
-    return (chunks.characters[-1] - chunks.characters[0]) / (chunks.at[-1] - chunks.at[0]) or None
+    first, seconds = paced
+    return (chunks.characters[-1] - chunks.characters[first]) / seconds or None
 
 
 def overall_tokens_per_s(trace: Trace) -> float | None:
@@ -149,7 +156,9 @@ METRICS = {metric.field: metric for metric in (
            headings=("first token", "first"), priority=Priority.HIGH, since_t0=True,
            shown_if=lambda trace: trace.chunks and not trace.speaks),
     Metric("first_answer_ms", "first answer", "ms", first_answer_ms,
-           "To the first content that is not reasoning", priority=Priority.IF_ROOM, since_t0=True),
+           "To the first content that is neither reasoning nor blank", headings=("first answer", "answer"),
+           priority=Priority.HIGH, races=(), since_t0=True,
+           shown_if=lambda trace: thought(trace) and not trace.speaks),
     Metric("first_sentence_ms", "first sentence", "ms", first_sentence_ms,
            "To the end of the answer's first sentence", since_t0=True),
     Metric("first_audio_ms", "first audio", "ms", first_audio_ms,
@@ -162,7 +171,7 @@ METRICS = {metric.field: metric for metric in (
            lambda trace: _ms_after_t0(trace, trace.first_word_at) if trace.speaks else None,
            "To the first word of the reply's transcript", races=_SPEECH, since_t0=True),
     Metric("tokens_per_s", "speed", "tok/s", tokens_per_s,
-           "Tokens after the first chunk, over the time from first chunk to last", better="higher",
+           "Tokens after the first burst, over the time from it to the last chunk", better="higher",
            headings=("tok/s", "tok/s"), priority=Priority.HIGH, is_estimated=_speed_is_estimated),
     Metric("overall_tokens_per_s", "overall speed", "tok/s", overall_tokens_per_s,
            "All output tokens over the total time, the first wait included", better="higher",
@@ -191,6 +200,11 @@ METRICS = {metric.field: metric for metric in (
     Metric("real_time_factor", "RTF", "×", real_time_factor,
            "Real-time factor: the time to the last audio, over the audio's length",
            priority=Priority.IF_ROOM, races=_SPEECH),
+    Metric("same_length_ms", "time to the same length", "ms", same_length_ms,
+           "To when the answer is as long as the round's shortest, so that saying less gains nothing",
+           headings=("same length", "same len"), priority=Priority.LOW, races=(), since_t0=True,
+           shown_if=lambda trace: trace.shortest_answer and not trace.speaks
+           and trace.answer_length > trace.shortest_answer * NOTABLY_LONGER),
     Metric("total_ms", "total time", "ms", total_ms, "To the protocol's end marker",
            headings=("total time", "total"), priority=Priority.HIGH, races=("text", "speech"),
            since_t0=True, favours_short_answers=True),

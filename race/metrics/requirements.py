@@ -3,7 +3,6 @@
 import math
 import operator
 import re
-import statistics
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -13,7 +12,7 @@ from ...common.text import counted, figure_with_unit
 from .definitions import METRICS, metric_named
 from .metric import Metric
 from .sample import FAILED, MIN_SAMPLE, Sample
-from .statistics import binomial_tail, t_95
+from .statistics import binomial_tail, mean_interval
 
 RequirementStatus = Literal["pass", "fail", "undecided"]
 
@@ -35,8 +34,8 @@ class Requirement:
     compare: Callable[[float, float], bool]
     limit: float
 
-    def met_by(self, value: float | None) -> bool:
-        return value is not None and self.compare(value, self.limit)
+    def met_by(self, value: float) -> bool:
+        return self.compare(value, self.limit)
 
 
 def parse_requirement(text: str) -> Requirement:
@@ -83,14 +82,15 @@ def status_of(requirement: Requirement, sample: Sample) -> RequirementStatus:
         return "fail"
     if count < minimum:
         return "undecided"
-    mean, margin = statistics.fmean(good), t_95(count - 1) * statistics.stdev(good) / math.sqrt(count)
-    ends = {requirement.met_by(mean - margin), requirement.met_by(mean + margin)}
+    ends = set(map(requirement.met_by, mean_interval(good)[1:]))
     return "undecided" if len(ends) == 2 else "pass" if ends == {True} else "fail"
 
 
 def explain(requirement: Requirement, sample: Sample, trial: str) -> str:
     """The limit with what was measured, and what an undecided one lacks. `trial` is "round" or "request"."""
     count, minimum, statistic = len(sample.ranked), _min_sample(requirement), requirement.statistic
+    # A percentile is read from the tail that the limit guards against.
+    sample = sample.reordered(higher_is_better=requirement.compare in (operator.gt, operator.ge))
     value = sample.percentile(_PERCENTS[statistic]) if statistic in _PERCENTS else sample.mean
     if statistic == _FAILURE_RATE:
         parts = [f"{sample.failures} of {count:,} failed"]
@@ -98,7 +98,9 @@ def explain(requirement: Requirement, sample: Sample, trial: str) -> str:
         parts = [f"{counted(sample.failures, 'failure')} in {count:,}"]
     else:
         parts = [] if value is None else [f"measured {figure_with_unit(value, requirement.metric.unit)}"]
-    if status_of(requirement, sample) == "undecided":
+    if not count:
+        parts.append(f"no {trial} has a figure for it")
+    elif status_of(requirement, sample) == "undecided":
         parts.append(
             f"needs {counted(minimum, trial)}" if count < minimum else f"within noise, so needs more {trial}s"
         )

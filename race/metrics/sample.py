@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...common.text import figure
 from .metric import Metric
@@ -14,16 +14,27 @@ MIN_SAMPLE = {50: 1, 90: 10, 95: 20, 99: 100}
 FAILED = math.inf
 
 
+def _ranked(values: Iterable[float], failures: int, higher_is_better: bool) -> list[float]:
+    return [*sorted((-value for value in values) if higher_is_better else values), *[FAILED] * failures]
+
+
 @dataclass(frozen=True)
 class Sample:
     metric: Metric
     ranked: list[float]
-    """Best first, negated where higher is better, and FAILED for each failure."""
+    """Best first, negated where higher is better, and FAILED for each failure. No undefined value is here."""
 
     @classmethod
     def of(cls, metric: Metric, values: Iterable[float], failures: int) -> "Sample":
-        signed = (-value for value in values) if metric.largest_first else values
-        return cls(metric, [*sorted(signed), *[FAILED] * failures])
+        return cls(metric, _ranked(values, failures, metric.better == "higher"))
+
+    def reordered(self, higher_is_better: bool) -> "Sample":
+        return replace(self, ranked=_ranked(self.good, self.failures, higher_is_better))
+
+    @property
+    def median(self) -> float | None:
+        """None if there is no value, or if it falls on a failure."""
+        return None if (median := self.percentile(50)) == FAILED else median
 
     @property
     def failures(self) -> int:

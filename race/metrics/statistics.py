@@ -29,21 +29,25 @@ def t_95(degrees: int) -> float:
     return 1.96 + 2.372 / degrees + 2.823 / degrees**2 + 2.556 / degrees**3
 
 
+def mean_interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The mean of two or more values, and the ends of its 95% t interval."""
+    mean = statistics.fmean(values)
+    margin = t_95(len(values) - 1) * statistics.stdev(values) / math.sqrt(len(values))
+    return mean, mean - margin, mean + margin
+
+
 def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Ratio | None:
-    """How many times the first of each pair is the second. None for fewer than two usable pairs.
+    """How many times the first of each pair is the second. None for fewer than two pairs, or with a zero.
 
     Latencies are skewed and noise scales with them, so the t interval is taken on logarithms.
     """
-    logs = [math.log(first / second) for first, second in pairs if first > 0 and second > 0]
-    if len(logs) < 2:
+    if len(pairs) < 2 or min(map(min, pairs)) <= 0:
         return None
-    mean = statistics.fmean(logs)
-    margin = t_95(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
-    return Ratio(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
+    return Ratio(*map(math.exp, mean_interval([math.log(first / second) for first, second in pairs])))
 
 
 def binomial_tail(minimum: int, trials: int, chance: float) -> float:
-    """The probability of at least `least` successes."""
+    """The probability of at least `minimum` successes."""
     if minimum <= 0 or chance >= 1:
         return 1.0
     if chance <= 0:

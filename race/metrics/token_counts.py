@@ -1,14 +1,24 @@
-"""How many tokens a lane produced, and how sure we are."""
+"""How many tokens a lane produced, and how sure we are. A provider's count must fit the text that came."""
 
+import re
 from bisect import bisect_right
 from typing import Literal, NamedTuple
 
-from .trace import Chunks, Trace
+from ...providers.events import Reasoning
+from .chunks import Chunks
+from .trace import Trace, characters_of
 
 Source = Literal["provider", "tokenizer", "estimate"]
 
 # Bytes, not characters, so that Chinese or Japanese text is not counted at a third of its size.
 _UTF8_BYTES_PER_TOKEN = 4
+# Chunks that average no more than this are single tokens, given enough of them to tell.
+_SINGLE_TOKEN_BYTES, _ENOUGH_CHUNKS = 7, 8
+# No tokenizer averages this many over a reply of real text.
+_MOST_BYTES_PER_TOKEN = 12
+# Tokens that are counted and never shown: those that frame a reply, and a tool call.
+_FRAMING, _CALL_FRAMING = 16, 64
+_WORDS = re.compile(r"[A-Za-z ]+")
 
 
 class Count(NamedTuple):
@@ -34,19 +44,31 @@ class Stream(NamedTuple):
         return self.tokens_through(arrived - 1) if arrived else 0
 
 
+def generous_count(text: str) -> int:
+    """A count that errs high: a token for three letters or spaces, and one for any other byte."""
+    others = _WORDS.sub("", text)
+    return -(-(len(text) - len(others)) // 3) + len(others.encode(errors="replace"))
+
+
 def _reported(trace: Trace) -> int | None:
-    """The provider's output count, unless text came after it. Some send a count of 1 before they begin."""
+    """The provider's output count, unless text came after it or it is too small for the text."""
+    chunks, tokens, reasoning = trace.chunks, trace.usage.output_tokens, trace.usage.reasoning_tokens or 0
     # A last event may give its usage ahead of its own content.
     allowed_behind = 1 if trace.end else 0
-    up_to_date = len(trace.chunks) - trace.chunks_counted <= allowed_behind
-    if trace.usage.output_tokens == 0 and trace.chunks.utf8_bytes:
+    if tokens is None or len(chunks) - trace.chunks_counted > allowed_behind:
         return None
-    return trace.usage.output_tokens if up_to_date else None
+    if reasoning > tokens:  # This provider counts the reasoning apart.
+        return tokens + reasoning
+    too_few = tokens * 2 < len(chunks) and tokens * _MOST_BYTES_PER_TOKEN < chunks.utf8_bytes
+    return None if too_few and not trace.reasoning_summarised else tokens
 
 
 def _counted(trace: Trace, chunks: Chunks) -> Count:
     if chunks and chunks.exact:
         return Count(chunks.tokens[-1], trace.usage.source)
+    one_by_one = len(chunks) >= _ENOUGH_CHUNKS and chunks.utf8_bytes <= len(chunks) * _SINGLE_TOKEN_BYTES
+    if one_by_one and not trace.audio_is_tokens:
+        return Count(len(chunks), "estimate")
     return Count(-(-chunks.utf8_bytes // _UTF8_BYTES_PER_TOKEN), "estimate")
 
 
@@ -59,11 +81,51 @@ def output_count(trace: Trace) -> Count | None:
     return _counted(trace, trace.chunks) if trace.chunks.utf8_bytes else None
 
 
+def _most_tokens(trace: Trace, of_reasoning: bool) -> int:
+    """The most tokens that the reasoning's text, or the answer's, could hold under any tokenizer."""
+    key = _most_tokens, of_reasoning
+    if (known := trace.measured.get(key)) is not None:
+        return int(known)
+    text = "".join(characters_of(c) for c in trace.contents if isinstance(c, Reasoning) == of_reasoning)
+    framing = _FRAMING + (0 if of_reasoning else _CALL_FRAMING * len(trace.tool_calls))
+    most = min(2 * generous_count(text), len(text.encode())) + framing
+    if trace.status:
+        trace.measured[key] = most
+    return most
+
+
+def _could_hold(trace: Trace, tokens: int, utf8_bytes: int, *of_reasoning: bool) -> bool:
+    # Nearly every count passes the first test, which reads no text.
+    return tokens * 2 <= utf8_bytes or tokens <= sum(_most_tokens(trace, each) for each in of_reasoning)
+
+
+def has_unseen_tokens(trace: Trace) -> bool:
+    """Whether the provider counted more than it sent, as it does when reasoning is hidden or summarised."""
+    chunks, reported, reasoning = trace.chunks, _reported(trace), trace.usage.reasoning_tokens
+    if trace.reasoning_summarised or (reasoning and not trace.reasoning_shown):
+        return True
+    if chunks.exact or trace.audio_is_tokens or not (reported and chunks.utf8_bytes):
+        return False
+    if reasoning and not _could_hold(
+        trace, reasoning, chunks.utf8_bytes - trace.answer_chunks.utf8_bytes, True
+    ):
+        return True
+    parts = (False, True) if trace.reasoning_shown else (False,)
+    return not _could_hold(trace, reported, chunks.utf8_bytes, *parts)
+
+
+def thought(trace: Trace) -> bool:
+    """Whether the model reasoned before it answered, openly or not."""
+    return trace.reasoning_shown or has_unseen_tokens(trace)
+
+
 def visible_stream(trace: Trace) -> Stream:
     """The chunks that a speed is measured over. Hidden or summarised reasoning is left out."""
-    reported, reasoning = _reported(trace), trace.usage.reasoning_tokens
-    if not (trace.reasoning_summarised or (reasoning and not trace.reasoning_shown)):
+    if not has_unseen_tokens(trace):
         return Stream(trace.chunks, output_count(trace) or Count(0, "estimate"))
-    if reported is not None and reasoning is not None and reported > reasoning:
-        return Stream(trace.answer_chunks, Count(reported - reasoning, trace.usage.source))
-    return Stream(trace.answer_chunks, _counted(trace, trace.answer_chunks))
+    answer, reported, reasoning = trace.answer_chunks, _reported(trace), trace.usage.reasoning_tokens
+    if reported is not None and reasoning is not None:
+        tokens = reported - reasoning
+        if tokens > 0 and _could_hold(trace, tokens, answer.utf8_bytes, False):
+            return Stream(answer, Count(tokens, trace.usage.source))
+    return Stream(answer, _counted(trace, answer))

@@ -8,12 +8,10 @@ from ...providers import events
 from ...providers.events import Audio, Content, Embedding, Reasoning, Text, ToolCall
 from ..records import LaneFinished
 from .audio_playout import Speech
+from .chunks import Chunks
 
 Status = Literal["ok", "error", "timeout", "truncated", "cancelled"]
 Phase = Literal["preparing", "ready", "waiting", "retrying", "throttled", "thinking", "answering", "finished"]
-
-# Readers notice a pause from about here, and no steady stream comes near it.
-STALL_S = 1.0
 
 _Totals = TypeVar("_Totals", events.Usage, events.ServerTimings)
 
@@ -36,39 +34,6 @@ def as_streamed(call: ToolCall) -> str:
     return (f"\n→ {call.name} " if call.name else "") + call.arguments
 
 
-class Chunks:
-    """Arrival times with running sums, so that a rate over any stretch is two look-ups."""
-
-    def __init__(self) -> None:
-        self.at: list[float] = []
-        self.characters: list[int] = []
-        self.tokens: list[int] = []
-        self.exact = True
-        """Every chunk said how many tokens it held."""
-        self.utf8_bytes = 0
-        self.stalls: list[tuple[float, float]] = []
-        """The start and end of each stall."""
-
-    def __len__(self) -> int:
-        return len(self.at)
-
-    def add(self, at: float, content: Content, text: str) -> None:
-        if content.tokens is None:
-            self.exact = False
-        self.utf8_bytes += len(text) if text.isascii() else len(text.encode())
-        if not self.at:
-            self.at, self.characters, self.tokens = [at], [len(text)], [content.tokens or 0]
-        elif content.joined and at == self.at[-1]:
-            self.characters[-1] += len(text)
-            self.tokens[-1] += content.tokens or 0
-        else:
-            if at - self.at[-1] >= STALL_S:
-                self.stalls.append((self.at[-1], at))
-            self.at.append(at)
-            self.characters.append(self.characters[-1] + len(text))
-            self.tokens.append(self.tokens[-1] + (content.tokens or 0))
-
-
 class Trace:
     """One request and its reply. Times are seconds since the run was created."""
 
@@ -83,25 +48,24 @@ class Trace:
         self.retries: list[events.Retrying] = []
         self.resumes_at = 0.0
         self.throttled_s = 0.0
+        self.refused_s = 0.0
+        """Time spent on attempts whose settings the server refused. No metric counts it."""
         self.sent_at: float | None = None
         self.responded_at: float | None = None
         self.http_status: int | None = None
         self.response_id: str | None = None
+        self.served_model: str | None = None
 
-        self.contents: list[Content] = []
-        self.content_at: list[float] = []
-        self.chunks = Chunks()
-        self.answer_chunks = Chunks()
-        self.has_answer = False
-        self.reasoning_shown = False
+        self._clear_content()
         self.reasoning_summarised = False
+        self.shortest_answer: int | None = None
+        """The `answer_length` of the shortest answer to the same request, among lanes that can win."""
 
         self.spoke: events.Spoke | None = None
         self.spoke_at = 0.0
         self.heard = ""
         self.stages: dict[str, float] = {}
         self.speech = Speech()
-        self.first_word_at: float | None = None
         self.audio_is_tokens = False
         """The model made its audio itself, so its chunks say nothing of a pace in tokens."""
 
@@ -115,10 +79,23 @@ class Trace:
 
         self.end: events.End | None = None
         self.ended_at: float | None = None
+        self._end_reason: events.EndReason | None = None
         self.failure: events.Failure | None = None
         self.finished_at: float | None = None
         self.measured: dict[object, float | None] = {}
         """A cache for the metrics that are slow to compute."""
+
+    def _clear_content(self) -> None:
+        self.contents: list[Content] = []
+        self.content_at: list[float] = []
+        self.chunks = Chunks()
+        self.answer_chunks = Chunks()
+        """From the first content that is neither reasoning nor blank."""
+        self.answer_length = 0
+        """The answer's characters, without the space around it."""
+        self.leading_space = 0
+        self.first_word_at: float | None = None
+        self.reasoning_shown = False
 
     @property
     def status(self) -> Status | None:
@@ -128,8 +105,22 @@ class Trace:
         return self.failure.status if self.failure else "ok"
 
     @property
+    def has_answer(self) -> bool:
+        return bool(self.answer_chunks)
+
+    @property
+    def filtered(self) -> bool:
+        """A filter or a refusal ended the reply."""
+        return self.status == "ok" and self._end_reason == "filtered"
+
+    @property
+    def capped(self) -> bool:
+        """The token cap cut the reply."""
+        return self.status == "ok" and self._end_reason == "length"
+
+    @property
     def can_win(self) -> bool:
-        return self.status == "ok" and self.has_answer
+        return self.status == "ok" and self.has_answer and not self.filtered
 
     @property
     def speaks(self) -> bool:
@@ -208,8 +199,15 @@ class Trace:
                 self.retries.append(event)
                 self.resumes_at = at + event.wait_s
                 self._enter(at, "retrying")
+            case events.Adapted():
+                self._forget_attempt(at)
+                self.ready = msgspec.structs.replace(self.ready, request=event.request, dropped=event.dropped)
+            case events.TextWasReasoning():
+                self._turn_text_into_reasoning()
             case events.Identified():
                 self.response_id = event.response_id
+            case events.ServedBy():
+                self.served_model = event.model
             case events.Usage():
                 self.usage = updated(self.usage, event)
                 if event.output_tokens is not None:
@@ -222,8 +220,9 @@ class Trace:
                 self.notes.append(event.text)
             case events.Cost():
                 self.cost_usd = event.usd
-            case events.End() if self.end is None:
-                self.end, self.ended_at = event, at
+            case events.End():
+                self._end_reason = "filtered" if self._end_reason == "filtered" else event.reason
+                self.end, self.ended_at = events.End(self._end_reason), at
             # Once the reply is whole, cancelling the wait for its usage takes nothing from it.
             case events.Failure() if not (self.end and event.status == "cancelled"):
                 self.failure = self.failure or event
@@ -240,6 +239,22 @@ class Trace:
         # Only the attempt that answers is measured.
         self.sent_at = self.responded_at = self.http_status = self.response_id = None
         self._enter(at, "waiting")
+
+    def _forget_attempt(self, at: float) -> None:
+        """Takes the last attempt out of the record, by moving all before it later."""
+        took = at - self.attempts.pop() if self.attempts else 0
+        self.refused_s += took
+        self.attempts = [began + took for began in self.attempts]
+        self.phases = [(began + took, phase) for began, phase in self.phases]
+
+    def _turn_text_into_reasoning(self) -> None:
+        arrived = zip(self.content_at, self.contents, strict=True)
+        self._clear_content()
+        self.phases = [(at, "thinking" if phase == "answering" else phase) for at, phase in self.phases]
+        self.phase = self.phases[-1][1] if self.phases else self.phase
+        for at, each in arrived:
+            thought = type(each) is Text and Reasoning(each.text, tokens=each.tokens, joined=each.joined)
+            self._add_content(at, thought or each)
 
     def _add_content(self, at: float, content: Content) -> None:
         text = characters_of(content)
@@ -258,14 +273,32 @@ class Trace:
         self.contents.append(content)
         self.content_at.append(at)
         self.chunks.add(at, content, text)
+        # More content reopens a reply that had ended, unless it is a transcript that trails its audio.
+        if self.end and not (self.audio_is_tokens and type(content) is Text):
+            self.end = self.ended_at = None
         if isinstance(content, Reasoning):
-            self.reasoning_shown = True
-        else:
+            self.reasoning_shown = self.reasoning_shown or not text.isspace()
+        elif not text.isspace():
+            self._add_answer(at, content, text)
+        elif self.answer_chunks.at:
             self.answer_chunks.add(at, content, text)
-            self.has_answer = self.has_answer or not text.isspace()
-            self._enter(at, "answering")
+
+    def _add_answer(self, at: float, content: Content, text: str) -> None:
+        answer = self.answer_chunks
+        if not answer.at:
+            self.leading_space = len(text) - len(text.lstrip())
+        answer.add(at, content, text)
+        self.answer_length = answer.characters[-1] - self.leading_space - len(text) + len(text.rstrip())
+        self._enter(at, "answering")
+
+    def answer_reaches(self, length: int) -> float | None:
+        """When the chunk arrived that brought the answer to this length."""
+        return self.answer_chunks.reaches(length + self.leading_space)
 
     def _finish(self, at: float) -> None:
+        if self._end_reason and not (self.end or self.failure):
+            # The reply was reopened, and the server closed it with no second marker.
+            self.end, self.ended_at = events.End(self._end_reason), self.content_at[-1]
         if not self.end and not self.failure:
             self.failure = events.Failure("The reply stopped before its end marker.", status="truncated")
         self.finished_at = self.ended_at if self.ended_at is not None and not self.failure else at

@@ -2,15 +2,23 @@
 
 from dataclasses import dataclass
 
+from ...common.errors import InputError
 from ...common.text import counted, dollars, listed
 from ...providers.events import Usage
+from ...providers.protocols.base.http import conversation
+from ...providers.protocols.base.json_fields import encode_json
+from ...providers.request import Request
+from ...providers.spec import LaneSpec
 from ...providers.vendors.prices import cost_usd
+from ..metrics.token_counts import generous_count
 from .plan import Plan
 
 ASK_FROM_USD = 1.0
 # Below this, even the most expensive models cost too little to be worth loading the price table for.
 _LARGE_TOKENS = 20_000
 _SAMPLED = 20
+# Generous figures for what is billed beside the text.
+_TOKENS_PER_MESSAGE, _TOKENS_PER_FILE, _FILE_BYTES_PER_TOKEN = 8, 5000, 50
 
 
 @dataclass(frozen=True)
@@ -19,15 +27,37 @@ class Estimate:
     sentence: str
 
 
-def worst_cost(plan: Plan, lane: int, number: int) -> float | None:
-    """What one request costs if its reply runs to the token cap."""
-    return cost_usd(plan.lanes[lane], _worst_usage(plan, lane, number))
+def exceeds(usd: float, budget: float) -> bool:
+    return usd > budget * (1 + 1e-9)  # Sums of prices are not exact.
 
 
-def _worst_usage(plan: Plan, lane: int, number: int) -> Usage:
-    request = plan.request(lane, number)
-    texts = [request.prompt, request.settings.system or "", *(t.user + t.assistant for t in request.history)]
-    return Usage(sum(len(text.encode()) for text in texts) // 4 + 1, request.max_tokens)
+def worst_cost(spec: LaneSpec, request: Request) -> float | None:
+    """What one request costs if none of it is cached and its reply runs to the token cap."""
+    return cost_usd(spec, _worst_usage(spec, request))
+
+
+def _worst_usage(spec: LaneSpec, request: Request) -> Usage:
+    settings = request.settings
+    texts = [settings.system or "", *(m.text + "".join(map(str, m.calls)) for m in conversation(request))]
+    texts += [encode_json(each) for each in (settings.tools, settings.json_output) if each]
+    tokens = sum(generous_count(text) + _TOKENS_PER_MESSAGE for text in texts)
+    for file in request.files:
+        tokens += _TOKENS_PER_FILE + (0 if file.kind == "image" else len(file.data) // _FILE_BYTES_PER_TOKEN)
+    spoken = request.max_tokens if spec.uses_websocket and spec.speaks else None
+    return Usage(tokens, request.max_tokens, output_audio_tokens=spoken)
+
+
+def check_budget(plan: Plan, spent_usd: float, number: int = 1) -> None:
+    """Refuses a run whose first round could already pass the budget."""
+    if (budget := plan.workload.budget) is None:
+        return
+    worst = sum(worst_cost(spec, plan.request(lane, number)) or 0 for lane, spec in enumerate(plan.lanes))
+    if exceeds(spent_usd + worst, budget):
+        spent = f", of which {dollars(spent_usd)} is spent" if spent_usd else ""
+        raise InputError(
+            f"Nothing was sent: one request in each lane could cost {dollars(worst)}, and the budget is "
+            f"{dollars(budget)}{spent}. Raise --budget, or lower --max-tokens."
+        )
 
 
 def estimate(plan: Plan, requests: int | None) -> Estimate | None:
@@ -39,14 +69,19 @@ def estimate(plan: Plan, requests: int | None) -> Estimate | None:
     ]
     numbers = range(1, min(requests or _SAMPLED, _SAMPLED) + 1)
     scale = (requests or 1000) / len(numbers)
-    usages = [_worst_usage(plan, lane, number) for lane in paid for number in numbers]
+    usages = [
+        _worst_usage(plan.lanes[lane], plan.request(lane, number)) for lane in paid for number in numbers
+    ]
     tokens = scale * sum((usage.input_tokens or 0) + (usage.output_tokens or 0) for usage in usages)
     if tokens < _LARGE_TOKENS and not (paid and plan.workload.budget):
         return None
-    costs = {lane: [worst_cost(plan, lane, number) for number in numbers] for lane in paid}
+    costs = {
+        lane: [worst_cost(plan.lanes[lane], plan.request(lane, number)) for number in numbers]
+        for lane in paid
+    }
     usd = scale * sum(cost or 0 for each in costs.values() for cost in each)
     unknown = listed([plan.lanes[lane].name for lane in paid if None in costs[lane]] or [""])
-    basis = f"{counted(requests, 'request')} a lane" if requests else "every 1,000 requests a lane"
+    basis = f"{counted(requests, 'request')} per lane" if requests else "every 1,000 requests per lane"
     worst = f"This may cost up to about {dollars(usd)} for {basis}, if replies run to their cap."
     sentences = [worst] if usd else []
     if unknown and (usd or plan.workload.budget):

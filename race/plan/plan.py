@@ -27,12 +27,14 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     attachments: tuple[Attachment, ...] = ()
     histories: tuple[tuple[Turn, ...], ...] = ()
     """Each lane's own conversation so far, or nothing for a first turn."""
+    thinking_lanes: tuple[int, ...] = ()
+    """The lanes whose models are known to think, and that have no cap of their own."""
     load: LoadShape | None = None
     """Set for a load test, which has requests in place of rounds."""
 
     @property
     def token_cap(self) -> TokenCap:
-        return TokenCap.of(self.settings.max_tokens, self.workload.output_tokens)
+        return TokenCap.of(self.settings.max_tokens, self.workload.output_tokens, self.thinking_lanes)
 
     def question(self, number: int) -> Question:
         """What one round asks. Rounds are numbered from 1, warm-ups included."""
@@ -47,7 +49,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
     def request(self, lane: int, number: int = 1) -> Request:
         asked = self.question(number)
-        settings, cap = self.settings, self.token_cap.for_round(self.seed, number)
+        settings, cap = self.settings, self.token_cap.of_lane(lane).for_round(self.seed, number)
         # The default is left unset, or a lane that takes no cap would report dropping a setting.
         if settings.max_tokens or cap != DEFAULT_MAX_TOKENS:
             settings = replace(settings, max_tokens=cap)

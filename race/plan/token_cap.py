@@ -7,6 +7,9 @@ import msgspec
 from ...providers.request import DEFAULT_MAX_TOKENS
 from .workload import Length
 
+THINKING_ROOM = 4096
+"""Reasoning counts against the cap, and would often use up the default before the answer began."""
+
 
 class TokenCap(msgspec.Struct, frozen=True, omit_defaults=True):
     """The cap for every lane that has no `max_tokens` of its own. With a spread, each round draws one."""
@@ -14,14 +17,21 @@ class TokenCap(msgspec.Struct, frozen=True, omit_defaults=True):
     mean: int
     spread: int = 0
     ceiling: int | None = None
+    thinking_lanes: tuple[int, ...] = ()
+    """The lanes that get THINKING_ROOM more."""
 
     @classmethod
-    def of(cls, max_tokens: int | None, output_tokens: str | None) -> "TokenCap":
+    def of(
+        cls, max_tokens: int | None, output_tokens: str | None, thinking_lanes: tuple[int, ...] = ()
+    ) -> "TokenCap":
         """`output_tokens` sets the cap, but never above a `max_tokens` that the user gave."""
         if not output_tokens:
-            return cls(max_tokens or DEFAULT_MAX_TOKENS)
+            return cls(max_tokens) if max_tokens else cls(DEFAULT_MAX_TOKENS, thinking_lanes=thinking_lanes)
         length = Length.parse(output_tokens)
         return cls(*length, ceiling=max_tokens if max_tokens and max_tokens < length.longest else None)
+
+    def of_lane(self, lane: int) -> "TokenCap":
+        return TokenCap(self.mean + THINKING_ROOM * (lane in self.thinking_lanes), self.spread, self.ceiling)
 
     def for_round(self, seed: int, number: int) -> int:
         cap = self.mean
@@ -31,5 +41,6 @@ class TokenCap(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __str__(self) -> str:
         if not self.spread:
-            return str(self.ceiling or self.mean)
+            more = f" ({THINKING_ROOM} more for a model that thinks)" if self.thinking_lanes else ""
+            return f"{self.ceiling or self.mean}{more}"
         return f"{self.mean} ± {self.spread}" + (f" up to {self.ceiling}" if self.ceiling else "")

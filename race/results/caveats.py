@@ -1,22 +1,52 @@
 """Caveats: what makes a result less fair or less certain than its numbers look."""
 
+import re
 from collections.abc import Callable, Iterable
 
-from ...common.text import counted, duration, listed
+from ...common.text import counted, duration, listed, one_line
 from ..metrics.definitions import METRICS, retry_wait_ms
 from ..metrics.metric import Metric
+from ..metrics.token_counts import thought
 from ..metrics.trace import Trace
 from ..records import Header
 from ..runs.race_run import RaceRun
-from .standings import Standing, by_lane, counted_rounds
+from .standings import Standing, by_lane, counted_rounds, shown_metrics
+from .status_text import flaw
 
 _UNEQUAL_LENGTHS = 1.5
 _LATE_MS = 25
 UNFINISHED = "The run is unfinished: its record stops short."
+_RELEASE = re.compile(
+    r"([-@:](latest|free|nitro|floor|\d{4}-?\d\d-?\d\d|\d\d-\d{4}|\d\d-\d\d|\d{4}|00\d)|\.gguf)+$"
+)
+
+Quote = Callable[[str], str]
+"""Wraps text that is not ours, for a format in which it could act."""
+
+
+def _model_family(name: str) -> str:
+    """A model's name without its owner, its date, or a vendor's way with punctuation."""
+    return re.sub(r"[\W_]", "", _RELEASE.sub("", name.lower().rpartition("/")[2]))
+
+
+def served_model_caveats(name: str, asked: str, served: Iterable[str | None], quote: Quote) -> list[str]:
+    others = sorted({model for model in served if model and _model_family(model) != _model_family(asked)})
+    shown = [quote(one_line(model, 80)) for model in others]
+    return [f"{name} was answered by {listed(shown)}, not by the model that it asked for."] if others else []
+
+
+def thinking_caveats(thinkers: list[str], lanes: int) -> list[str]:
+    advice = "A first token may be reasoning, so compare first answer."
+    return [f"{listed(thinkers)} thought before answering. {advice}"] if thinkers and lanes > 1 else []
+
+
+def capped_caveats(lanes: list[str]) -> list[str]:
+    advice = "Raise --max-tokens for whole answers."
+    return [f"The token cap cut off {listed(lanes, most=len(lanes))}. {advice}"] if lanes else []
 
 
 def estimate_caveats(names: list[str]) -> list[str]:
-    return [f"Token counts marked ~ are estimated from the text: {listed(names)}."] if names else []
+    return [f"Counts and speeds marked ~ are estimated from the text: {listed(names)}."] if names else []
 
 
 def dropped_setting_caveats(name: str, settings: Iterable[str]) -> list[str]:
@@ -36,7 +66,7 @@ def lag_caveats(lates_ms: Iterable[float]) -> list[str]:
     return [f"This machine was busy: a time may be up to {duration(late)} late."] if late > _LATE_MS else []
 
 
-def length_ratio(metric: Metric, lanes: Iterable[Standing]) -> float | None:
+def _length_ratio(metric: Metric, lanes: Iterable[Standing]) -> float | None:
     """The longest answer over the shortest, where that is enough to sway the metric."""
     lengths = [length for lane in lanes if (length := lane.characters)]
     swayed = metric.favours_short_answers and lengths
@@ -48,7 +78,7 @@ def _ending_caveats(run: RaceRun) -> list[str]:
     if run.stopped:
         found.append(run.stopped.cause)
     last = run.rounds[-1] if run.rounds and not run.unfinished else None
-    if last and last.ended and last.ended.cancelled:
+    if last and last.ended and last.ended.cancelled and not run.stopped:
         fate = (
             "so a lane that was still going has no place"
             if last in counted_rounds(run)
@@ -59,15 +89,45 @@ def _ending_caveats(run: RaceRun) -> list[str]:
     return found
 
 
+def _when(traces: list[Trace], test: Callable[[Trace], bool]) -> str:
+    return f" in {counted(sum(map(test, traces)), 'round')}" if len(traces) > 1 else ""
+
+
 def _no_answer_caveats(name: str, traces: list[Trace]) -> list[str]:
-    silent = [trace for trace in traces if trace.status == "ok" and not trace.has_answer]
-    when = f" in {counted(len(silent), 'round')}" if len(traces) > 1 else ""
-    capped = any(trace.end and trace.end.reason == "length" for trace in silent)
-    advice = " It reached the token cap first: raise --max-tokens." if capped else ""
-    return [f"{name} gave no answer{when}, which ranks as a failure.{advice}"] if silent else []
+    def silent(trace: Trace) -> bool:
+        return flaw(trace) == "unanswered"
+
+    found: list[str] = []
+    if any(trace.filtered for trace in traces):
+        when = _when(traces, lambda trace: trace.filtered)
+        found.append(f"A content filter or a refusal stopped {name}{when}, which ranks as a failure.")
+    if any(map(silent, traces)):
+        capped = any(trace.capped for trace in filter(silent, traces))
+        advice = " It reached the token cap first: raise --max-tokens." if capped else ""
+        found.append(f"{name} gave no answer{_when(traces, silent)}, which ranks as a failure.{advice}")
+    return found
 
 
-def caveats(run: RaceRun, metric: Metric | None = None, names: list[str] | None = None) -> list[str]:
+def _undefined_caveats(lanes: list[Standing], deciding: Metric, names: list[str]) -> list[str]:
+    """Says how many rounds are behind a figure in the table, where that is not all of them."""
+    found: list[str] = []
+    for metric in shown_metrics(lanes, deciding):
+        counts = {names[each.lane]: len(each.sample(metric).ranked) for each in lanes}
+        rounds = len(lanes[0].traces)
+        partial = [
+            f"{count} for {name}"
+            for name, count in counts.items()
+            if count < rounds and (count or (metric is deciding and rounds > 1))
+        ]
+        if partial and all(trace.status for each in lanes for trace in each.traces):
+            left_out = f"Rounds with no figure for {metric.label} are left out"
+            found.append(f"{left_out}. Of {rounds}, that leaves {listed(partial, 8)}.")
+    return found
+
+
+def caveats(
+    run: RaceRun, metric: Metric | None = None, names: list[str] | None = None, quote: Quote = str
+) -> list[str]:
     metric, names = metric or METRICS[run.header.metric], names or run.names
     rounds = counted_rounds(run)
     lanes = by_lane(rounds, len(names))
@@ -75,12 +135,19 @@ def caveats(run: RaceRun, metric: Metric | None = None, names: list[str] | None 
     def where(test: Callable[[Trace], object]) -> list[str]:
         return [names[each.lane] for each in lanes if any(map(test, each.traces))]
 
+    def cut(trace: Trace) -> bool:
+        return flaw(trace) == "cut off"
+
     found = _ending_caveats(run) + token_cap_caveats(run.header)
-    found += [words for each in lanes for words in _no_answer_caveats(names[each.lane], each.traces)]
-    if ratio := length_ratio(metric, lanes):
-        found.append(
-            f"Answers differ {ratio:.1f}× in characters, which favours the short one; compare speed too."
-        )
+    for each, name, spec in zip(lanes, names, run.header.lanes, strict=True):
+        found += _no_answer_caveats(name, each.traces)
+        found += served_model_caveats(name, spec.model, (trace.served_model for trace in each.traces), quote)
+    found += capped_caveats([names[s.lane] + _when(s.traces, cut) for s in lanes if any(map(cut, s.traces))])
+    found += thinking_caveats(where(lambda trace: thought(trace) and not trace.speaks), len(lanes))
+    found += _undefined_caveats(lanes, metric, names)
+    if ratio := _length_ratio(metric, lanes):
+        advice = " To rank by speed alone, use --metric same_length_ms." if metric.since_t0 else ""
+        found.append(f"Answers differ {ratio:.1f}× in characters, which favours the short one.{advice}")
     if sharing := [
         name for lane, name in enumerate(names) if any(run.shares_device(r, lane) for r in rounds)
     ]:

@@ -17,8 +17,8 @@ from ..metrics.metric import Metric
 from ..metrics.statistics import t_95
 from ..runs.base import shown_name
 from ..runs.race_run import RaceRun
+from .lead import PRACTICAL_LEAD
 from .standings import Standing, counted_rounds, rank
-from .verdict import PRACTICAL_LEAD
 
 Finding = Literal["better", "worse", "changed", "within noise", "undecided"]
 
@@ -147,7 +147,7 @@ def _configuration(run: RaceRun, lane: int) -> dict[str, object]:
         "runtime": run.label(lane) or None,
         "conversation": header.histories[lane] if header.histories else (),
         **header.settings.overridden_by(spec.entry.settings).given(),
-        "max_tokens": str(spec.entry.settings.max_tokens or header.cap),
+        "max_tokens": str(spec.entry.settings.max_tokens or header.cap.of_lane(lane)),
         **msgspec.structs.asdict(header.conditions),
         **{name: value for name, value in options.items() if name not in ("name", "key_env")},
     }

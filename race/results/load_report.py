@@ -8,7 +8,7 @@ from typing import Any
 
 from ..metrics.definitions import METRICS
 from ..metrics.requirements import statuses
-from ..records import Header, Record
+from ..records import Record
 from ..runs.load_run import LoadRequest, LoadRun
 from ..runs.race_run import RaceRun, Round
 from ..runs.run_file import fold
@@ -39,16 +39,17 @@ def _result(run: LoadRun, request: LoadRequest) -> dict[str, Any]:
 
 
 def results(
-    header: Header, records: Iterable[Record], left_out: Mapping[str, Any] | None = None
+    final: LoadRun, records: Iterable[Record], left_out: Mapping[str, Any] | None = None
 ) -> Iterator[str]:
     """Each request's result as JSON, by request and then by lane.
 
     Requests finish in another order, so they are spooled to disk and read back sorted.
     """
-    run, keys, offsets = LoadRun(header), array("q"), array("q")
+    run, keys, offsets = LoadRun(final.header), array("q"), array("q")
     with tempfile.TemporaryFile() as spool:
 
         def keep(request: LoadRequest) -> None:
+            request.trace.shortest_answer = final.same_length.shortest.get(request.number)
             keys.append(request.number * len(run.names) + request.lane)
             offsets.append(spool.tell())
             spool.write(json.dumps({**_result(run, request), **(left_out or {})}).encode() + b"\n")
@@ -77,6 +78,7 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
         "ok": stats.ok,
         "failed": stats.failed,
         "cancelled": stats.cancelled,
+        "cut_off": stats.capped,
         "errors": dict(stats.errors),
         "throttled": stats.throttled,
         "retried": stats.retried,

@@ -1,23 +1,15 @@
-"""What a load test shows: each step's rates, the knee, the verdict and its caveats."""
+"""What a load test shows: each step's rates, the knee and the verdict."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...common.text import counted, listed, rate
-from ..metrics.definitions import METRICS
+from ...common.text import rate
+from ..metrics.definitions import METRICS, NOTABLY_LONGER
+from ..metrics.metric import Metric
 from ..metrics.sample import FAILED
 from ..runs.load_run import LoadRun, Step, StepStats
-from .caveats import UNFINISHED, dropped_setting_caveats, estimate_caveats, lag_caveats, token_cap_caveats
+from .caveats import Quote
+from .lead import PRACTICAL_LEAD
 from .standings import sort_key
-from .verdict import PRACTICAL_LEAD
-
-_NOTABLE_SHORTFALL = 0.1
-# Any request takes a moment to begin, which against an instant server is a large share.
-_NOTABLE_WAIT_S = 0.01
-
-Quote = Callable[[str], str]
-"""Wraps text that is not ours, for a format in which it could act."""
 
 
 @dataclass(frozen=True)
@@ -86,24 +78,52 @@ def _last_whole(run: LoadRun) -> Step | None:
     return next((step for step in reversed(run.steps) if step.ended and not step.ended.cut_short), None)
 
 
-def winner(run: LoadRun) -> int | None:
-    """At the last complete step, the lane whose median's interval is clear of every other's."""
-    if (step := _last_whole(run)) is None:
-        return None
-    metric = METRICS[run.header.metric]
+def _leader(step: Step, metric: Metric) -> tuple[int | None, bool]:
+    """The lane with the best median, and whether its interval is clear of every other's."""
     samples = [stats.sample(metric) for stats in step.lane_stats]
-    medians = [None if (median := sample.percentile(50)) == FAILED else median for sample in samples]
-    leader = min(range(len(samples)), key=lambda lane: sort_key(metric, medians[lane]))
-    ours = samples[leader]
-    for sample, median in zip(samples, medians, strict=True):
-        if sample is ours or median is None:
+    lane = min(range(len(samples)), key=lambda lane: sort_key(metric, samples[lane].median))
+    ours = samples[lane]
+    if ours.median is None:
+        return None, False
+    for sample in samples:
+        if sample is ours or sample.percentile(50) == FAILED:
             continue
         if not (ours.interval and sample.interval) or ours.failures > sample.failures:
-            return None
+            return lane, False
         lower, upper = sorted([ours.interval, sample.interval])
         if lower[1] * PRACTICAL_LEAD >= upper[0]:
-            return None
-    return None if medians[leader] is None else leader
+            return lane, False
+    return lane, True
+
+
+def winner(run: LoadRun) -> int | None:
+    """The clear leader at the last complete step."""
+    step = _last_whole(run)
+    lane, clear = _leader(step, METRICS[run.header.metric]) if step else (None, False)
+    return lane if clear else None
+
+
+def _comparison(run: LoadRun, step: Step, quote: Quote) -> str:
+    metric, names, at = METRICS[run.header.metric], list(map(quote, run.names)), run.shape.label(step.index)
+    lane, clear = _leader(step, metric)
+    if lane is None:
+        if not any(stats.ok for stats in step.lane_stats):
+            return f"No winner: no lane answered a request at {at}."
+        return f"No winner: no lane has a median for {metric.label} at {at}."
+    if not clear:
+        return f"Too close to call on {metric.label} at {at}."
+    lengths = {each: stats.characters / stats.ok for each, stats in enumerate(step.lane_stats) if stats.ok}
+    longest = max(lengths, key=lengths.__getitem__)
+    if metric.field != "total_ms" or lengths[longest] <= lengths[lane] * NOTABLY_LONGER:
+        return f"{names[lane]} has the best {metric.label} at {at}."
+    quickest, clear = _leader(step, METRICS["same_length_ms"])
+    at_same_length = (
+        f"{names[quickest]} is quickest" if clear and quickest is not None else "no lane is clearly quickest"
+    )
+    return (
+        f"{names[lane]} finishes first at {at}, but writes less: {lengths[lane]:,.0f} characters against "
+        f"{lengths[longest]:,.0f} for {names[longest]}. At the same length, {at_same_length}."
+    )
 
 
 def _lane_sentence(run: LoadRun, lane: int, quote: Quote) -> str:
@@ -127,59 +147,5 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
         return [quote(run.stopped.cause) if run.stopped else "No request was sent."]
     found = [_lane_sentence(run, lane, quote) for lane in range(len(run.names))]
     if len(found) > 1 and (step := _last_whole(run)):
-        label, best = f"{METRICS[run.header.metric].label} at {run.shape.label(step.index)}", winner(run)
-        lead = "Too close to call on" if best is None else f"{quote(run.names[best])} has the best"
-        found.insert(0, f"{lead} {label}.")
+        found.insert(0, _comparison(run, step, quote))
     return found
-
-
-def _shortfall_caveats(run: LoadRun) -> list[str]:
-    """A caveat if this machine was slow to start requests, unless the latencies include that wait."""
-    shares = [
-        (each.stats.held_s / each.stats.open_s, each.step.index)
-        for each in all_lane_steps(run)
-        if each.stats.held_s > _NOTABLE_WAIT_S * each.stats.finished
-        and each.stats.open_s > 0
-        and not run.from_due(each.lane)
-    ]
-    share, step = max(shares, default=(0, 0))
-    waiting = f"at {run.shape.label(step)}, {share:.0%} were waiting"
-    caveat = f"This machine could not start requests fast enough: {waiting}."
-    return [caveat] if share > _NOTABLE_SHORTFALL else []
-
-
-def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
-    found = [UNFINISHED] if run.unfinished else []
-    found += [quote(run.stopped.cause)] if run.stopped and run.steps else []
-    found += [
-        f"Worker {lost.worker + 1} was lost ({quote(lost.cause)}); the others' results are kept."
-        for lost in run.lost
-    ]
-    if run.steps and run.steps[-1].ended and run.steps[-1].ended.cut_short:
-        found.append(f"The step at {run.shape.label(len(run.steps) - 1)} was cut short.")
-    for lane, name in enumerate(map(quote, run.names)):
-        lane_stats = [step.lane_stats[lane] for step in run.steps]
-        failures = {code: failure for stats in lane_stats for code, failure in stats.first_failures.items()}
-        for code, failure in list(failures.items())[:3]:
-            count = counted(sum(stats.errors[code] for stats in lane_stats), "failure")
-            found.append(f"{name}, {count} ({quote(code)}): {quote(failure.full_message)}")
-        if cached := sum(stats.cached for stats in lane_stats):
-            found.append(f"{name} took part of the prompt from a cache in {counted(cached, 'request')}.")
-        if (retried := sum(stats.retried for stats in lane_stats)) and not run.from_due(lane):
-            found.append(
-                f"{name} retried {counted(retried, 'request')}, and its latencies leave that wait out."
-            )
-        found += estimate_caveats([name] if any(stats.estimated for stats in lane_stats) else [])
-        found += dropped_setting_caveats(name, (setting for stats in lane_stats for setting in stats.dropped))
-    short = [
-        run.shape.label(step.index)
-        for step in run.steps
-        if run.shape.by == "concurrency" and run.shape.steps[step.index] > (run.shape.requests or math.inf)
-    ]
-    found += [f"Too few requests to reach {listed(short)}: raise --requests."] if short else []
-    return (
-        found
-        + token_cap_caveats(run.header)
-        + _shortfall_caveats(run)
-        + lag_caveats(step.ended.late_ms for step in run.steps if step.ended)
-    )

@@ -18,6 +18,8 @@ class Result:
 
     lane: str
     model: str
+    served_model: str | None
+    """The model that the reply names."""
     provider: str
     label: str
     simulated: bool
@@ -45,6 +47,7 @@ class Result:
     ttft_ms: float | None
     first_answer_ms: float | None
     first_sentence_ms: float | None
+    same_length_ms: float | None
     total_ms: float | None
     tokens_per_s: float | None
     overall_tokens_per_s: float | None
@@ -109,6 +112,7 @@ def result_of(run: RaceRun, round_: Round, lane: int) -> Result:
     return Result(
         lane=shown_name(spec),
         model=spec.model,
+        served_model=trace.served_model,
         provider=spec.provider,
         label=run.label(lane),
         simulated=spec.simulated,

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import Counter
 from dataclasses import dataclass
 
 from ...common.text import figure, figure_with_unit, ordinal
@@ -10,7 +11,7 @@ from ..metrics.metric import Metric, Priority
 from ..metrics.sample import Sample
 from ..metrics.trace import Trace
 from ..runs.race_run import RaceRun, Round
-from .status_text import activity
+from .status_text import activity, flaw
 
 
 def counted_rounds(run: RaceRun) -> list[Round]:
@@ -43,26 +44,29 @@ class Standing:
     @property
     def characters(self) -> float | None:
         """The median length of its answers."""
-        lengths = [trace.chunks.characters[-1] for trace in self.traces if trace.can_win and trace.chunks]
+        lengths = [trace.answer_length for trace in self.traces if trace.can_win]
         return statistics.median(lengths) if lengths else None
 
     @property
     def outcome(self) -> str:
-        """Its place and its failures, or why it has neither."""
-        rounds, silent = len(self.traces), all(trace.status == "ok" for trace in self.traces)
-        failed = f"{self.failures}/{rounds} {'unanswered' if silent else 'failed'}"
-        parts = [ordinal(self.place) if self.place else "", failed if rounds > 1 and self.failures else ""]
-        return ", ".join(filter(None, parts)) or activity(self.traces[-1], 0)
+        """Its place, and how many of its replies were not whole."""
+        place, rounds = [ordinal(self.place)] if self.place else [], len(self.traces)
+        flaws = Counter(filter(None, map(flaw, self.traces)))
+        if rounds == 1:
+            return (
+                ", ".join([*place, *flaws])
+                if self.traces[0].can_win and (place or flaws)
+                else activity(self.traces[0], 0)
+            )
+        counts = [f"{count}/{rounds} {name}" for name, count in flaws.items()]
+        return ", ".join(place + counts) or activity(self.traces[-1], 0)
 
     def scores(self, metric: Metric) -> list[float]:
         return [value for trace in self.traces if (value := score(metric, trace)) is not None]
 
     def value(self, metric: Metric) -> float | None:
         """One round's own value, or the median with each failed round counted as the worst."""
-        if len(self.traces) == 1:
-            return metric.of(self.traces[0])
-        median = statistics.median(sort_key(metric, score(metric, trace)) for trace in self.traces)
-        return abs(median) if math.isfinite(median) else None
+        return metric.of(self.traces[0]) if len(self.traces) == 1 else self.sample(metric).median
 
     def sample(self, metric: Metric) -> Sample:
         return Sample.of(metric, self.scores(metric), self.failures)
@@ -85,9 +89,15 @@ def rank(rounds: list[Round], metric: Metric) -> list[Standing]:
     standings = by_lane(rounds, len(rounds[0].traces) if rounds else 0)
     keys = {standing.lane: sort_key(metric, standing.value(metric)) for standing in standings}
     placed = [s for s in standings if math.isfinite(keys[s.lane]) and any(t.can_win for t in s.traces)]
+    # A lane that is still going may already have beaten the time of one that has finished.
+    going = [s for s in standings if metric.since_t0 and all(trace.status is None for trace in s.traces)]
     for standing in placed:
-        standing.place = 1 + sum(keys[other.lane] < keys[standing.lane] for other in placed)
+        standing.place = 1 + sum(keys[other.lane] < keys[standing.lane] for other in placed + going)
     return sorted(standings, key=lambda s: (s.place or math.inf, s.failures, keys[s.lane]))
+
+
+def has_figure(standings: list[Standing], metric: Metric) -> bool:
+    return any(standing.value(metric) is not None for standing in standings)
 
 
 def best_lanes(standings: list[Standing], metric: Metric) -> set[int]:

@@ -1,7 +1,8 @@
 """What a lane or a load test is doing at a given moment, in a few words."""
 
 from ...common.text import duration, size
-from ..metrics.trace import STALL_S, Trace
+from ..metrics.chunks import STALL_S
+from ..metrics.trace import Trace
 from ..runs.load_run import LoadRun
 
 _ENDINGS = {"error": "failed", "timeout": "timed out", "truncated": "cut short", "cancelled": "cancelled"}
@@ -18,7 +19,7 @@ def stalled_for(trace: Trace, at: float) -> float:
 
 def activity(trace: Trace, at: float) -> str:
     if trace.status == "ok":
-        return "done" if trace.has_answer else "no answer"
+        return "filtered" if trace.filtered else "done" if trace.has_answer else "no answer"
     if trace.status:
         return _ENDINGS[trace.status]
     if trace.phase == "preparing":
@@ -31,6 +32,15 @@ def activity(trace: Trace, at: float) -> str:
     if trace.listening:
         return "listening"
     return "speaking" if trace.speech else trace.phase
+
+
+def flaw(trace: Trace) -> str | None:
+    """What kept a finished reply from being a whole answer."""
+    if trace.status != "ok":
+        return trace.status and "failed"
+    if trace.filtered:
+        return "filtered"
+    return "unanswered" if not trace.has_answer else "cut off" if trace.capped else None
 
 
 def progress_in_bytes(trace: Trace) -> str:

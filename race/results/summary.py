@@ -13,7 +13,7 @@ from ..metrics.sample import Sample
 from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from . import load_verdict
+from . import load_caveats, load_verdict
 from .caveats import caveats
 from .method import method_of
 from .questions import opening_question, questions
@@ -91,7 +91,7 @@ def summarize(
             verdict=load_verdict.sentences(run, quote),
             tables=[steps_table(run)],
             requirements=_check(run, samples, "request"),
-            caveats=load_verdict.caveats(run, quote),
+            caveats=load_caveats.caveats(run, quote),
             completed=load_verdict.completed(run),
         )
     metric, names = metric or METRICS[run.header.metric], list(map(quote, names or run.names))
@@ -107,7 +107,7 @@ def summarize(
         verdict=[verdict.sentence],
         tables=tables,
         requirements=_check(run, [(run.names[each.lane], each.sample) for each in standings], "round"),
-        caveats=caveats(run, metric, names),
+        caveats=caveats(run, metric, names, quote),
         completed=run.all_ok,
     )
 

@@ -8,7 +8,7 @@ from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
 from ..runs.load_run import LoadRun
 from .load_verdict import LaneStep, all_lane_steps, knee
-from .standings import Standing, best_lanes, shown_metrics
+from .standings import Standing, best_lanes, has_figure, shown_metrics
 
 KNEE = "◆"
 
@@ -50,7 +50,7 @@ class Table:
 
 def standings_table(standings: list[Standing], deciding: Metric, every_metric: bool = False) -> Table:
     if every_metric:
-        metrics = [metric for metric in METRICS.values() if any(each.value(metric) for each in standings)]
+        metrics = [metric for metric in METRICS.values() if has_figure(standings, metric)]
     else:
         metrics = shown_metrics(standings, deciding)
     best = {metric: best_lanes(standings, metric) for metric in metrics}
@@ -72,11 +72,12 @@ def standings_table(standings: list[Standing], deciding: Metric, every_metric: b
 
 def spread_table(standings: list[Standing], metric: Metric) -> Table:
     """How one metric varied over the rounds."""
-    rows = []
+    rows, partial = [], any(len(each.sample(metric).ranked) < len(each.traces) for each in standings)
     for standing in standings:
         sample = standing.sample(metric)
         figures = {name: sample.shown(value) for name, value in sample.figures().items()}
         figures["median, 95% sure"] = " to ".join(map(sample.shown, sample.interval or ())) or DASH
+        figures["rounds"] = f"{len(sample.ranked):,}" if partial else DASH
         figures["failed"] = f"{standing.failures / len(standing.traces):.0%}"
         rows.append((standing.lane, figures))
     return _table(metric.label, rows)
@@ -110,8 +111,9 @@ def _step_figures(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, s
     """The figures by heading, in order of importance, since a narrow screen leaves off the last."""
     stats, load, utilization = outcome.stats, run.shape.label(outcome.step.index), outcome.utilization_percent
     roughly = "~" if stats.estimated else ""
-    latencies = [METRICS[field] for field in ("ttft_ms", "total_ms")]
-    any_throttled = any(each.throttled for step in run.steps for each in step.lane_stats)
+    every = [each for step in run.steps for each in step.lane_stats]
+    first_answer = ["first_answer_ms"] if any(each.thought for each in every) else []
+    latencies = [METRICS[field] for field in ("ttft_ms", *first_answer, "total_ms")]
 
     def per(count: float, seconds: int = 1, mark: str = "") -> str:
         value = outcome.per_s(count)
@@ -129,7 +131,8 @@ def _step_figures(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, s
         **percentiles(50, [*latencies, METRICS[run.header.metric]]),
         "failed": f"{stats.failed:,}",
         "good/s": per(stats.good) if run.limits else DASH,
-        "throttled": f"{stats.throttled:,}" if any_throttled else DASH,
+        "throttled": f"{stats.throttled:,}" if any(each.throttled for each in every) else DASH,
+        "cut off": f"{stats.capped:,}" if any(each.capped for each in every) else DASH,
         **percentiles(95, latencies),
         **percentiles(99, latencies),
         "utilization": DASH if utilization is None else f"{utilization:.0f}%",

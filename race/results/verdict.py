@@ -1,18 +1,15 @@
-"""Who won and by how much, in one sentence that claims no more than the rounds can support."""
+"""Who won and by how much, in words that claim no more than the rounds can support."""
 
 from typing import NamedTuple
 
-from ...common.text import counted
-from ..metrics.definitions import METRICS
+from ...common.text import counted, listed
+from ..metrics.definitions import METRICS, NOTABLY_LONGER
 from ..metrics.metric import Metric
-from ..metrics.statistics import Ratio, paired_ratio
 from ..runs.race_run import RaceRun
-from .caveats import length_ratio
-from .standings import Standing, counted_rounds, rank, score
+from .lead import Lead, closest_lead, in_words, lead_over
+from .standings import Standing, counted_rounds, rank, sort_key
 
-# Over several rounds, a smaller lead than this is no reason to choose.
-PRACTICAL_LEAD = 1.03
-_IN_TIMES_FROM = 1.5
+_TOTAL, _SAME_LENGTH = METRICS["total_ms"], METRICS["same_length_ms"]
 
 
 class Verdict(NamedTuple):
@@ -24,89 +21,88 @@ def judge(run: RaceRun, metric: Metric | None = None, names: list[str] | None = 
     metric = metric or METRICS[run.header.metric]
     if not run.timed_rounds:
         return Verdict(None, "No winner: the race ended while warming up.")
-    standings, names = rank(counted_rounds(run), metric), names or run.names
+    return by_metric(rank(counted_rounds(run), metric), metric, names or run.names)
+
+
+def by_metric(standings: list[Standing], metric: Metric, names: list[str]) -> Verdict:
     placed = [standing for standing in standings if standing.place]
+    # An undefined figure is no failure, so such a lane has not been beaten.
+    unmeasured = [s for s in standings if s.failures < len(s.traces) and not s.scores(metric)]
     if not placed:
-        if any(trace.can_win for standing in standings for trace in standing.traces):
+        if unmeasured:
             return Verdict(None, f"No winner: no lane has a figure for {metric.label}.")
-        return Verdict(None, "No winner: no lane finished with an answer.")
+        often = " often enough" if any(s.failures < len(s.traces) for s in standings) else ""
+        return Verdict(None, f"No winner: no lane finished with an answer{often}.")
     leader, *rivals = placed
-    name = names[leader.lane]
-    if not rivals:
-        shown = leader.shown(metric, with_unit=True)
-        if len(standings) == 1:
-            return Verdict(leader.lane, f"{name} ran alone, with {metric.label} {shown}.")
-        return Verdict(
-            leader.lane, f"{name} wins as the only lane to finish with a figure for {metric.label}: {shown}."
-        )
-    if len(leader.traces) == 1:
-        return _one_round(leader, rivals[0], metric, names)
-    return _several_rounds(leader, rivals, metric, names)
+    if rivals:
+        return _against_rivals(leader, rivals, metric, names)
+    name, shown = names[leader.lane], leader.shown(metric, with_unit=True)
+    if len(standings) == 1:
+        return Verdict(leader.lane, f"{name} ran alone, with {metric.label} {shown}.")
+    if unmeasured:
+        others = listed([names[each.lane] for each in unmeasured])
+        return Verdict(None, f"No winner: {name} has {metric.label} {shown}, and {others} no figure for it.")
+    return Verdict(
+        leader.lane, f"{name} wins as the only lane to finish with a figure for {metric.label}: {shown}."
+    )
 
 
-def _lead(ratio: float, metric: Metric) -> str:
-    better = metric.comparative
-    if ratio >= _IN_TIMES_FROM:
-        return f"{ratio:.1f}× {better}"
-    return f"{ratio - 1:.0%} {better}" if ratio >= 1.01 else f"less than 1% {better}"
-
-
-def _interval(ratio: Ratio) -> str:
-    """A lead's confidence interval, as a factor or as a percentage to match the lead."""
-    if ratio.value >= _IN_TIMES_FROM:
-        return f"{ratio.low:.1f} to {ratio.high:.1f}×"
-    return f"{ratio.low - 1:z.0%} to {ratio.high - 1:z.0%}"
-
-
-def _by_brevity(leader: Standing, rival: Standing, metric: Metric) -> str:
-    """A sentence for when the leader wrote much less, since such a lead is no sign of speed."""
-    ratio = length_ratio(metric, [leader, rival])
-    shorter = ratio and (leader.characters or 0) < (rival.characters or 0)
-    return f" It wrote {ratio:.1f}× less." if shorter else ""
-
-
-def _one_round(leader: Standing, second: Standing, metric: Metric, names: list[str]) -> Verdict:
-    name, rival = names[leader.lane], names[second.lane]
-    if leader.place == second.place:
-        return Verdict(
-            None, f"{name} and {rival} tie on {metric.label}, at {leader.shown(metric, with_unit=True)}."
-        )
-    low, high = sorted(standing.value(metric) or 0 for standing in (leader, second))
-    lead = _lead(high / low, metric) + " than" if low else "ahead of"
-    sentence = f"{name} wins on {metric.label}, {lead} {rival}, in one sample."
-    return Verdict(leader.lane, sentence + _by_brevity(leader, second, metric))
-
-
-def _advantage(leader: Standing, rival: Standing, metric: Metric) -> Ratio | None:
-    """The leader's advantage. Rounds are paired, so that what slowed both lanes at once cancels out."""
-    scores = [(score(metric, a), score(metric, b)) for a, b in zip(leader.traces, rival.traces, strict=True)]
-    return paired_ratio([(a, b) if metric.largest_first else (b, a) for a, b in scores if a and b])
-
-
-def _several_rounds(leader: Standing, rivals: list[Standing], metric: Metric, names: list[str]) -> Verdict:
-    name, rounds = names[leader.lane], counted(len(leader.traces), "round")
-    leads: list[tuple[Ratio, Standing]] = []
-    for rival in rivals:
-        ratio = _advantage(leader, rival, metric)
-        if ratio is None:
-            return Verdict(
-                None, f"Too close to call: {name} and {names[rival.lane]} have too few rounds to compare."
-            )
-        leads.append((ratio, rival))
-    # The leader must beat every rival, which is what keeps a large field from yielding a lucky winner.
-    doubtful = [lead for lead in leads if lead[0].low <= 1 or lead[0].value < PRACTICAL_LEAD]
-    ratio, closest = min(doubtful or leads, key=lambda lead: lead[0].value)
-    rival, interval = names[closest.lane], _interval(ratio)
-    if doubtful:
-        by = f"{ratio.value:.1f}×" if ratio.value >= _IN_TIMES_FROM else f"{ratio.value - 1:z.0%}"
-        return Verdict(
-            None,
-            f"Too close to call on {metric.label}: {name} leads {rival} by {by} ({interval}) over {rounds}.",
-        )
+def _against_rivals(leader: Standing, rivals: list[Standing], metric: Metric, names: list[str]) -> Verdict:
+    lead = closest_lead(leader, rivals, metric)
+    name, rival = names[leader.lane], names[lead.rival.lane]
+    if not lead.clear:
+        return Verdict(None, _too_close(lead, name, rival))
     if leader.failures > min(other.failures for other in rivals):
+        rounds = counted(len(leader.traces), "round")
         return Verdict(
             None, f"No winner: {name} leads on {metric.label}, but failed {leader.failures} of {rounds}."
         )
-    lead = _lead(ratio.value, metric)
-    sentence = f"{name} wins on {metric.label}, {lead} than {rival} ({interval}) over {rounds}."
-    return Verdict(leader.lane, sentence + _by_brevity(leader, closest, metric))
+    if metric is _TOTAL and (sentence := _first_by_brevity(lead, rivals, names)):
+        return Verdict(leader.lane, sentence)
+    margin = f"{in_words(lead.size)} {metric.comparative} than" if lead.ratio else f"{lead.figures} for"
+    sentence = f"{name} wins on {metric.label}, {margin} {rival}{lead.interval}{lead.basis}."
+    if metric.favours_short_answers and lead.ratio and wrote_less(leader, lead.rival):
+        sentence += f" Its answer was shorter: {_lengths(leader, lead.rival)}."
+    return Verdict(leader.lane, sentence)
+
+
+def _too_close(lead: Lead, name: str, rival: str) -> str:
+    metric = lead.metric
+    if lead.rounds < 2 and not lead.is_one_sample:
+        return f"Too close to call: {name} and {rival} have too few rounds to compare."
+    if lead.leader.scores(metric) == lead.rival.scores(metric):
+        return f"{name} and {rival} tie on {metric.label}, at {lead.leader.shown(metric, with_unit=True)}."
+    by = f"leads {rival} by {in_words(lead.size)}" if lead.ratio else f"has {lead.figures} for {rival}"
+    return f"Too close to call on {metric.label}: {name} {by}{lead.interval}{lead.basis}."
+
+
+def wrote_less(lane: Standing, other: Standing, by: float = NOTABLY_LONGER) -> bool:
+    return 0 < (lane.characters or 0) * by < (other.characters or 0)
+
+
+def _lengths(lane: Standing, other: Standing) -> str:
+    return f"{lane.characters:,.0f} characters against {other.characters:,.0f}"
+
+
+def _first_by_brevity(lead: Lead, rivals: list[Standing], names: list[str]) -> str | None:
+    """The verdict on total time when a shorter answer made the lead, which is then no sign of speed."""
+    leader = lead.leader
+    quickest, *others = sorted([leader, *rivals], key=lambda s: sort_key(_SAME_LENGTH, s.value(_SAME_LENGTH)))
+    if wrote_less(leader, quickest, by=1):
+        lead, same = lead_over(leader, quickest, _TOTAL), lead_over(quickest, leader, _SAME_LENGTH)
+    elif wrote_less(leader, lead.rival):
+        same = closest_lead(quickest, others, _SAME_LENGTH)
+    else:
+        return None
+    ahead, behind = names[same.leader.lane], names[same.rival.lane]
+    if same.clear and same.size >= 1.01:
+        at_same_length = f"{ahead} was {in_words(same.size)} quicker than {behind}{same.interval}"
+    else:
+        at_same_length = f"{ahead} and {behind} were too close to call"
+    partly = "partly " if same.leader is leader and same.clear and same.size >= 1.01 else ""
+    cut = sum(trace.capped for trace in leader.traces) * 2 > len(leader.traces)
+    cause = "the token cap cut it short" if cut and not lead.rival.traces[-1].capped else "it wrote less"
+    return (
+        f"{names[leader.lane]} finished first{lead.basis}, {partly}because {cause}: "
+        f"{_lengths(leader, lead.rival)} for {names[lead.rival.lane]}. At the same length, {at_same_length}."
+    )

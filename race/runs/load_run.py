@@ -13,12 +13,17 @@ from ..metrics.definitions import METRICS, output_tokens
 from ..metrics.metric import Metric, Priority
 from ..metrics.requirements import parse_requirement
 from ..metrics.sample import Sample
-from ..metrics.token_counts import output_count, visible_stream
+from ..metrics.token_counts import output_count, thought, visible_stream
 from ..metrics.trace import Trace
 from ..records import Header, Record
 from .base import BaseRun
+from .same_length import SameLength
 
 TICK_S = 0.25
+_MOST_NAMED = 3
+_NO_ANSWER = Failure("The reply had no answer.")
+_FILTERED = Failure("A content filter or a refusal ended the reply.")
+_SAME_LENGTH = METRICS["same_length_ms"]
 
 
 @dataclass
@@ -36,12 +41,13 @@ class LoadRequest:
     @property
     def wait_ms(self) -> float | None:
         """The time from when it was due until it was sent: queues, connecting and failed attempts."""
-        return None if self.trace.sent_at is None else (self.trace.sent_at - self.due_at) * 1000
+        sent_at = self.trace.sent_at
+        return None if sent_at is None else (sent_at - self.due_at - self.trace.refused_s) * 1000
 
     @property
     def held_s(self) -> float:
         """How long this machine took to begin it, apart from the user's own per-minute limit."""
-        return self.trace.began_at - self.due_at if self.trace.phases else 0
+        return self.trace.began_at - self.due_at - self.trace.refused_s if self.trace.phases else 0
 
     def spread_tokens(self, ticks: defaultdict[int, float]) -> None:
         stream = visible_stream(self.trace)
@@ -68,6 +74,14 @@ class StepStats:
     retried: int = 0
     estimated: int = 0
     cached: int = 0
+    capped: int = 0
+    thought: int = 0
+    characters: int = 0
+    """The length of its answers, in all."""
+    unjudged: int = 0
+    """Answers with no figure for one of the limits of a good request."""
+    served_models: set[str] = field(default_factory=set)
+    notes: dict[str, None] = field(default_factory=dict)
     dropped: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
@@ -96,12 +110,22 @@ class StepStats:
             self._samples[metric] = Sample.of(metric, self.values[metric], self.failed)
         return self._samples[metric]
 
+    def add(self, metric: Metric, value: float) -> None:
+        self._samples.pop(metric, None)
+        self.values[metric].append(value)
+
     def count(self, trace: Trace, measure: Callable[[Metric], float | None], good: bool) -> None:
         self._samples.clear()
         self.open -= 1
         self.last_at = max(self.last_at, trace.finished_at or 0)
         self.retried += bool(trace.retries)
         self.dropped = trace.ready.dropped or self.dropped
+        self.capped += trace.capped
+        self.thought += thought(trace)
+        if trace.served_model and len(self.served_models) < _MOST_NAMED:
+            self.served_models.add(trace.served_model)
+        if len(self.notes) < _MOST_NAMED:
+            self.notes |= dict.fromkeys(trace.notes)
         if isinstance(percent := trace.facts.get("utilization_percent"), int | float):
             self.utilization_sum += percent
             self.utilization_count += 1
@@ -111,7 +135,9 @@ class StepStats:
             self.cancelled += 1
         elif not trace.can_win:
             self.errors[code := _error_code(trace)] += 1
-            self.first_failures.setdefault(code, trace.failure or Failure("The reply had no answer."))
+            self.first_failures.setdefault(
+                code, trace.failure or (_FILTERED if trace.filtered else _NO_ANSWER)
+            )
         else:
             tokens, count = output_tokens(trace) or 0, output_count(trace)
             self.ok += 1
@@ -119,6 +145,7 @@ class StepStats:
                 self.good += 1
                 self.good_tokens += tokens
             self.output_tokens += tokens
+            self.characters += trace.answer_length
             self.input_tokens += trace.usage.input_tokens or 0
             self.estimated += count is not None and count.source == "estimate"
             self.cached += bool(trace.usage.cached_tokens)
@@ -130,7 +157,9 @@ class StepStats:
 def _error_code(trace: Trace) -> str:
     if trace.http_status and trace.http_status >= 300:
         return str(trace.http_status)
-    return (trace.failure.code or trace.failure.status) if trace.failure else "no answer"
+    if trace.failure:
+        return trace.failure.code or trace.failure.status
+    return "filtered" if trace.filtered else "no answer"
 
 
 @dataclass
@@ -165,8 +194,11 @@ class LoadRun(BaseRun):
         self.preparing = [Trace() for _ in header.lanes]
         self.on_finished: Callable[[LoadRequest], None] = lambda _: None
         self.lost: list[records.WorkerLost] = []
-        usual = (m for m in METRICS.values() if m.priority == Priority.HIGH and "text" in m.races)
-        self._kept = tuple({*usual, METRICS[header.metric], *(each.metric for each in self.requirements)})
+        self.same_length = SameLength(len(header.lanes))
+        usual = (m for m in METRICS.values() if m.priority == Priority.HIGH and not m.of_speech)
+        self._kept = tuple(
+            {*usual, _SAME_LENGTH, METRICS[header.metric], *(each.metric for each in self.requirements)}
+        )
 
     def from_due(self, lane: int) -> bool:
         """Whether latency counts from when a request was due: at a set rate, or queued for a local model."""
@@ -204,6 +236,7 @@ class LoadRun(BaseRun):
                 self.steps.append(Step(len(self.steps), at, lane_stats))
             case records.StepEnded():
                 self.steps[-1].ended = event
+                self.same_length.end_step()
             case records.WorkerLost():
                 self.lost.append(event)
                 self._close(Failure(f"Worker {event.worker + 1} was lost.", code="worker lost"), event.worker)
@@ -236,9 +269,14 @@ class LoadRun(BaseRun):
             value = metric.of(trace)
             return value + wait_ms if value is not None and metric.since_t0 else value
 
-        good = all(limit.met_by(measure(limit.metric)) for limit in self.limits)
-        stats = self.steps[request.step].lane_stats[request.lane]
-        stats.count(trace, measure, good)
+        # A limit does not apply to a request that has no figure for it.
+        met = [limit.met_by(value) for limit in self.limits if (value := measure(limit.metric)) is not None]
+        lane_stats = self.steps[request.step].lane_stats
+        stats = lane_stats[request.lane]
+        stats.count(trace, measure, all(met))
+        stats.unjudged += trace.can_win and len(met) < len(self.limits)
+        for lane, ms in self.same_length.add(request.number, request.lane, trace, wait_ms):
+            lane_stats[lane].add(_SAME_LENGTH, ms)
         stats.held_s += request.held_s
         stats.open_s += (trace.finished_at or 0) - request.due_at
         stats.throttled += request.met_429 or trace.throttled_s > 0

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from ...providers.events import Failure
+from ...providers.events import Event, Failure
 from ...providers.request import Turn
 from .. import records
 from ..metrics.trace import Trace
@@ -26,6 +26,15 @@ class Round:
         self.released_at: float | None = None
         self.ended: records.RoundEnded | None = None
         self.picked: int | None = None
+
+    def apply(self, lane: int, at: float, event: Event) -> None:
+        self.traces[lane].apply(at, event)
+        if type(event) is records.LaneFinished:
+            shortest = min(
+                (t.answer_length for t in self.traces if t.can_win and t.answer_length), default=None
+            )
+            for trace in self.traces:
+                trace.shortest_answer = shortest
 
 
 class RaceRun(BaseRun):
@@ -72,7 +81,7 @@ class RaceRun(BaseRun):
         if at > self.last_at:
             self.last_at = at
         if record.lane is not None and type(event) is not records.Picked:
-            self.rounds[record.round - 1].traces[record.lane].apply(at, event)
+            self.rounds[record.round - 1].apply(record.lane, at, event)
             return
         match event:
             case records.RoundBegan():
@@ -101,10 +110,10 @@ class RaceRun(BaseRun):
         if not self.rounds:
             self.rounds.append(Round(1, len(self.header.lanes), self.last_at))
         last = self.rounds[-1]
-        for trace in last.traces:
+        for lane, trace in enumerate(last.traces):
             if trace.status is None:
                 if trace.end is None:
                     trace.apply(self.last_at, failure)
-                trace.apply(self.last_at, records.LaneFinished())
+                last.apply(lane, self.last_at, records.LaneFinished())
         last.ended = last.ended or records.RoundEnded(cancelled=True)
         self.running, self.unfinished = False, True

@@ -8,8 +8,8 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ...common.text import duration, figure, ordinal
+from ...race.metrics.chunks import STALL_S
 from ...race.metrics.definitions import first_audible_ms
-from ...race.metrics.trace import STALL_S
 from ..layout import split
 from ..lines import Line, Styles, merge_cells, shorten_name, side_by_side
 from ..view import LaneView, View

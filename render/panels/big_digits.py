@@ -71,7 +71,7 @@ def _clock(view: View, lane: LaneView) -> Readout:
     if ms is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:
         ms = max(view.at - trace.sent_at, 0) * 1000
     number = DASH if ms is None else f"{ms / 1000:.{2 if ms < 9995 else 1 if ms < 99_950 else 0}f}"
-    return Readout(number, f"{metric.label}, s", f"{number} s")
+    return Readout(number, f"{metric.heading}, s", f"{number} s")
 
 
 def _speed(lane: LaneView, metric: Metric) -> Readout:

@@ -20,6 +20,7 @@ from .table import findings
 # A column of this priority is dropped if keeping it would cut lane names below this width.
 _NAME_WIDTH = {Priority.IF_ROOM: 28, Priority.LOW: 22, Priority.MEDIUM: 14, Priority.HIGH: 10}
 _PLACE = 5
+_ROOM_FOR_CUT = 20
 
 
 class _Column(NamedTuple):
@@ -130,9 +131,15 @@ class Standings:
         for standing in standings:
             lane = lanes[standing.lane]
             failed = f" {standing.failures}✗" if len(standing.traces) > 1 and standing.failures else ""
-            name = shorten_name(lane.name, names - len(lane.letter) - 1 - len(failed))
+            cut = (
+                " cut off"
+                if any(trace.capped for trace in standing.traces) and names >= _ROOM_FOR_CUT
+                else ""
+            )
+            name = shorten_name(lane.name, names - len(lane.letter) - 1 - len(failed + cut))
             label = [Segment(f"{lane.letter} ", styles(lane.colour, bold=True)), Segment(name, styles.text)]
-            row = [_place(view, standing), *styles.fit([*label, Segment(failed, styles.error)], names)]
+            marks = [Segment(failed, styles.error), Segment(cut, styles.warning)]
+            row = [_place(view, standing), *styles.fit([*label, *marks], names)]
             normal = styles.faint if standing.failures == len(standing.traces) else styles.text
             for column, winners in zip(columns, best, strict=True):
                 wins = standing.lane in winners

@@ -35,13 +35,14 @@ class Transcript:
 
     def __init__(self, trace: Trace, width: int) -> None:
         self._trace, self._width = trace, width
-        self._read = 0
         self.failure_rows = 0
-        self._reasoning = WrappedText(width)
-        self._answer = WrappedText(width)
-        self._calls = WrappedText(width)
+        self._start_reading()
         self._earlier: list[Line] | None = None
         self._formatted: tuple[list[Line], list[Line]] | None = None
+
+    def _start_reading(self) -> None:
+        self._contents, self._read = self._trace.contents, 0
+        self._reasoning, self._answer, self._calls = (WrappedText(self._width) for _ in range(3))
 
     def sections(self, view: View, lane: LaneView) -> list[Section]:
         """The non-empty sections in order, separated by blank rows."""
@@ -59,6 +60,8 @@ class Transcript:
 
     def _read_new_content(self) -> None:
         contents, arrivals = self._trace.contents, self._trace.content_at
+        if contents is not self._contents:  # What looked like the answer turned out to be reasoning.
+            self._start_reading()
         for index in range(self._read, len(contents)):
             content = contents[index]
             wait = arrivals[index] - arrivals[index - 1] if index else 0
@@ -145,9 +148,10 @@ class Transcript:
         failure: list[Line] = []
         if trace.dimensions:
             notes.append((f"A vector of {trace.dimensions:,} dimensions.", styles.text))
-        if trace.status == "ok" and trace.end and trace.end.reason in ("length", "filtered"):
-            cause = "at the token cap" if trace.end.reason == "length" else "by the provider's filter"
-            notes.append((f"Stopped {cause}.", styles.faint))
+        if trace.filtered:
+            notes.append(("A content filter or a refusal stopped it, so it cannot win.", styles.warning))
+        elif trace.capped:
+            notes.append(("Stopped at the token cap.", styles.faint))
         elif trace.status == "ok" and not trace.has_answer:
             notes.append(("It ended without an answer.", styles.warning))
         # A provider's messages could reveal which lane this is.

@@ -23,7 +23,7 @@ async def test_nothing_is_sent_until_a_prompt_is_entered(server):
         assert "awaiting a prompt" in user.text
         assert server.everything == []
         await user.press(*"one", "ctrl+j", *"two", "enter")
-        await user.see("quick wins on total time")
+        await user.see("quick wins on time to the same length")
         assert server.prompts == ["one\ntwo"] * 2
         assert "1st" in user.pane(0)
         assert "2nd" in user.pane(1)
@@ -182,3 +182,30 @@ async def test_added_rounds_can_be_rebuilt_from_the_stored_seed(server):
     header = read_run(user.session.run.path).header
     rebuilt = Plan(lanes=header.lanes, prompt=header.prompt, workload=header.workload, seed=header.seed)
     assert server.prompts == [rebuilt.request(0, number).prompt for number in (1, 2)]
+
+
+def five_cents_a_round(server):
+    return {"lane": lane(server, "ttft1-n5"), "price": {"input": 0, "output": 10000}}
+
+
+async def test_one_budget_covers_added_rounds_and_new_prompts(server):
+    async with dashboard(five_cents_a_round(server), max_tokens=5, budget=0.12) as user:
+        await user.finish()
+        await user.press("r")
+        await user.until(lambda: len(user.session.run.rounds) == 2 and not user.session.moving)
+        await user.press("r")
+        await user.see("Nothing was sent")
+        await user.enter("Another")
+        assert len(server.prompts) == 2
+
+
+async def test_a_loop_ends_at_the_budget(server, monkeypatch):
+    monkeypatch.setattr(live, "LOOP_PAUSE_S", 0.01)
+    async with dashboard(five_cents_a_round(server), max_tokens=5, budget=0.12, loop=True) as user:
+        await user.see("Nothing was sent")
+        assert len(server.prompts) == 2
+
+
+async def test_the_dashboard_ranks_text_at_the_same_length(server):
+    async with dashboard(named(server, "ttft300-n3", "terse"), named(server, "ttft1-n60", "ample")) as user:
+        await user.see("ample wins on time to the same length")

@@ -43,7 +43,13 @@ def _measured(styles: Styles, trace: Trace, width: int) -> list[Line]:
         if metric.of_speech and not trace.speaks:
             continue
         value = figure_with_unit(metric.of(trace), metric.unit, metric.is_estimated(trace))
-        lines += _row(styles, metric.label, value, metric.meaning, width)
+        lines += _row(
+            styles,
+            metric.label if len(metric.label) < _LABEL else metric.heading,
+            value,
+            metric.meaning,
+            width,
+        )
     return section(styles, "Measured here", lines)
 
 
@@ -82,6 +88,7 @@ def _exchange(styles: Styles, trace: Trace, width: int) -> list[Line]:
         "token count": count and count.source,
         "chunks": len(trace.chunks) or None,
         "settings left out": ", ".join(trace.ready.dropped) or None,
+        "served by": trace.served_model,
         "response id": trace.response_id,
         **{name.replace("_", " "): value for name, value in trace.facts.items()},
     }

@@ -29,7 +29,7 @@ _FIELDS = {
     "rounds": ("Rounds", "one for each prompt"),
     "warmup": ("Warm-up rounds", ""),
     "budget": ("Budget, $", "none"),
-    "metric": ("Winner by", ""),
+    "metric": ("Winner by", "same_length_ms for text, else total_ms"),
     "timeout": ("Time-out, s", ""),
     "retries": ("Retries", ""),
 }

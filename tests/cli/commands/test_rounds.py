@@ -1,3 +1,4 @@
+import pytest
 from commands import lane, race_json, streamrace
 
 from streamrace.race.runs.run_file import read_run
@@ -31,9 +32,24 @@ def test_requirements_set_the_exit_status(server):
 
 def test_a_budget_stops_the_rounds(server):
     # Five tokens at this price cost five cents a round.
-    price = "--set", "1.price={input=0,output=10000}"
+    price = "--set", "1.price={input=0,output=10000}", "--max-tokens", 5
     done = streamrace("run", lane(server, QUICK), "-p", "Go", "--rounds", 50, "--budget", 0.17, *price)
     assert done.returncode == 0
     assert len(server.prompts) == 3
     assert "Stopped early at $0.1500" in done.stdout
     assert "This may cost up to about" in done.stderr
+
+
+@pytest.mark.parametrize("command", [["run"], ["load", "--concurrency", 2], ["dashboard", "--exit"]])
+def test_nothing_is_sent_whose_worst_case_would_pass_the_budget(server, command):
+    price = "--set", "1.price={input=0,output=10000}", "--max-tokens", 100
+    done = streamrace(*command, lane(server, QUICK), "-p", "Hi", "--budget", 0.01, *price)
+    assert done.returncode == 2
+    assert "could cost $1.00, and the budget is $0.0100" in done.stderr
+    assert server.prompts == []
+
+
+def test_a_request_that_breaks_off_counts_against_the_budget_at_its_worst(server):
+    price = "--set", "1.price={input=0,output=10000}", "--max-tokens", 5
+    streamrace("run", lane(server, "ttft1-cut2"), "-p", "Go", "--rounds", 9, "--budget", 0.17, *price)
+    assert len(server.prompts) == 3

@@ -4,8 +4,10 @@ import pytest
 
 from streamrace import InputError
 from streamrace.race.config.keys import with_keys
+from streamrace.race.config.load_plan import load_plan
 from streamrace.race.config.setup import Setup
 from streamrace.race.plan.cost_estimate import estimate
+from streamrace.race.plan.load_shape import LoadShape
 
 
 def plan_of(prompt="Go", lanes=("fake:fast", "fake:slow"), **keys):
@@ -66,7 +68,7 @@ def test_only_a_large_paid_run_gets_an_estimate():
     assert estimate(plan_of(lanes=priced), 1) is None
     cost = estimate(plan_of(lanes=priced, rounds=200, max_tokens=1000), 200)
     assert cost.usd == pytest.approx(2)
-    assert "$2.00 for 200 requests a lane" in cost.sentence
+    assert "$2.00 for 200 requests per lane" in cost.sentence
 
 
 def test_drawn_caps_stop_at_max_tokens_and_a_lanes_own_cap_overrides_both():
@@ -76,3 +78,15 @@ def test_drawn_caps_stop_at_max_tokens_and_a_lanes_own_cap_overrides_both():
     assert min(drawn) < 190
     assert max(drawn) == 210
     assert plan.request(1).max_tokens == 500
+
+
+def test_a_model_that_thinks_gets_room_to_in_a_race_with_no_cap(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
+    setup = with_keys(Setup(), {"lanes": ["openai:o3", "fake:fast"], "prompt": "Go"})
+
+    def caps(plan):
+        return [plan.request(lane).max_tokens for lane in (0, 1)]
+
+    assert caps(setup.plan()) == [5120, 1024]
+    assert caps(with_keys(setup, {"max_tokens": 50}).plan()) == [50, 50]
+    assert caps(load_plan(setup, LoadShape(by="concurrency", steps=(1,)))) == [1024, 1024]

@@ -4,7 +4,7 @@ from scripted import failed, header_of, load_of, reply
 from streamrace.providers.events import Facts, Failure, Responded
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import Record, RequestDue, StepBegan, WorkerLost
-from streamrace.race.results import load_verdict
+from streamrace.race.results import load_caveats, load_verdict
 from streamrace.race.results.tables import steps_table
 from streamrace.race.runs.load_run import LoadRun
 
@@ -54,13 +54,13 @@ def test_a_lost_worker_fails_only_its_own_open_requests():
     assert run.steps[0].lane_stats[0].ok == 1
     assert run.steps[0].lane_stats[0].errors == {"worker lost": 1}
     assert run.open == {}
-    assert "Worker 2 was lost (it died)" in load_verdict.caveats(run)[0]
+    assert "Worker 2 was lost (it died)" in load_caveats.caveats(run)[0]
 
 
 def test_a_machine_too_slow_to_keep_requests_open_says_so():
     def after(held_s, first=0.3):
         return load_of([[[(at + held_s, event) for at, event in reply(first, gap=0)]] * 4])
 
-    assert load_verdict.caveats(after(0.02)) == load_verdict.caveats(after(0.001, first=0.001)) == []
-    (words,) = load_verdict.caveats(after(0.1))
+    assert load_caveats.caveats(after(0.02)) == load_caveats.caveats(after(0.001, first=0.001)) == []
+    (words,) = load_caveats.caveats(after(0.1))
     assert "at 4 at once, 25% were waiting" in words

@@ -71,12 +71,6 @@ def test_a_small_lead_and_its_interval_are_both_in_percent():
     assert "20% faster than lane-1 (15% to 25%)" in judge(rounds([1, 1.18], [1, 1.2], [1, 1.22])).sentence
 
 
-def test_a_win_by_saying_less_says_so():
-    short, long = reply(texts=[" word"] * 10), reply(texts=[" word"] * 40)
-    assert judge(run_of([long, short])).sentence.endswith("It wrote 4.0× less.")
-    assert "less" not in judge(run_of([long, reply(first=5, texts=[" word"] * 10)])).sentence
-
-
 def test_failed_rounds_count_as_the_worst_in_a_median():
     run = rounds([1, 5], [2, 5], [0, 5], [0, 5], [3, 5])
     assert rank(run.rounds, METRICS["total_ms"])[0].value(METRICS["total_ms"]) == pytest.approx(3000)

@@ -1,0 +1,96 @@
+"""A load test's caveats."""
+
+import math
+
+from ...common.text import counted, listed
+from ..metrics.definitions import METRICS
+from ..runs.load_run import LoadRun
+from .caveats import (
+    UNFINISHED,
+    Quote,
+    capped_caveats,
+    dropped_setting_caveats,
+    estimate_caveats,
+    lag_caveats,
+    served_model_caveats,
+    thinking_caveats,
+    token_cap_caveats,
+)
+from .load_verdict import all_lane_steps
+
+_NOTABLE_SHORTFALL = 0.1
+# Any request takes a moment to begin, which against an instant server is a large share.
+_NOTABLE_WAIT_S = 0.01
+
+
+def _shortfall_caveats(run: LoadRun) -> list[str]:
+    """A caveat if this machine was slow to start requests, unless the latencies include that wait."""
+    shares = [
+        (each.stats.held_s / each.stats.open_s, each.step.index)
+        for each in all_lane_steps(run)
+        if each.stats.held_s > _NOTABLE_WAIT_S * each.stats.finished
+        and each.stats.open_s > 0
+        and not run.from_due(each.lane)
+    ]
+    share, step = max(shares, default=(0, 0))
+    waiting = f"at {run.shape.label(step)}, {share:.0%} were waiting"
+    caveat = f"This machine could not start requests fast enough: {waiting}."
+    return [caveat] if share > _NOTABLE_SHORTFALL else []
+
+
+def _lane_caveats(run: LoadRun, lane: int, name: str, quote: Quote) -> list[str]:
+    lane_stats, metric = [step.lane_stats[lane] for step in run.steps], METRICS[run.header.metric]
+    found: list[str] = []
+    failures = {code: failure for stats in lane_stats for code, failure in stats.first_failures.items()}
+    for code, failure in list(failures.items())[:3]:
+        count = counted(sum(stats.errors[code] for stats in lane_stats), "failure")
+        found.append(f"{name}, {count} ({quote(code)}): {quote(failure.full_message)}")
+    served = (model for stats in lane_stats for model in stats.served_models)
+    found += served_model_caveats(name, run.header.lanes[lane].model, served, quote)
+    measured, ok = sum(len(stats.values[metric]) for stats in lane_stats), sum(s.ok for s in lane_stats)
+    if measured < ok and not run.running:
+        found.append(f"{name} has a figure for {metric.label} in {measured:,} of {counted(ok, 'answer')}.")
+    if unjudged := sum(stats.unjudged for stats in lane_stats):
+        found.append(
+            f"{name} has no figure for a --goodput limit in {counted(unjudged, 'answer')}, judged without it."
+        )
+    if cached := sum(stats.cached for stats in lane_stats):
+        found.append(f"{name} took part of the prompt from a cache in {counted(cached, 'request')}.")
+    if (retried := sum(stats.retried for stats in lane_stats)) and not run.from_due(lane):
+        found.append(f"{name} retried {counted(retried, 'request')}, and its latencies leave that wait out.")
+    found += estimate_caveats([name] if any(stats.estimated for stats in lane_stats) else [])
+    found += dropped_setting_caveats(name, (setting for stats in lane_stats for setting in stats.dropped))
+    return found + [
+        f"{name}: {quote(note)}" for note in {n: None for stats in lane_stats for n in stats.notes}
+    ]
+
+
+def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
+    found = [UNFINISHED] if run.unfinished else []
+    found += [quote(run.stopped.cause)] if run.stopped and run.steps else []
+    found += [
+        f"Worker {lost.worker + 1} was lost ({quote(lost.cause)}); the others' results are kept."
+        for lost in run.lost
+    ]
+    if run.steps and run.steps[-1].ended and run.steps[-1].ended.cut_short:
+        found.append(f"The step at {run.shape.label(len(run.steps) - 1)} was cut short.")
+    capped: list[str] = []
+    thinkers: list[str] = []
+    for lane, name in enumerate(map(quote, run.names)):
+        found += _lane_caveats(run, lane, name, quote)
+        if count := sum(step.lane_stats[lane].capped for step in run.steps):
+            capped.append(f"{name} in {counted(count, 'request')}")
+        thinkers += [name] if any(step.lane_stats[lane].thought for step in run.steps) else []
+    found += capped_caveats(capped) + thinking_caveats(thinkers, len(run.names))
+    short = [
+        run.shape.label(step.index)
+        for step in run.steps
+        if run.shape.by == "concurrency" and run.shape.steps[step.index] > (run.shape.requests or math.inf)
+    ]
+    found += [f"Too few requests to reach {listed(short)}: raise --requests."] if short else []
+    return (
+        found
+        + token_cap_caveats(run.header)
+        + _shortfall_caveats(run)
+        + lag_caveats(step.ended.late_ms for step in run.steps if step.ended)
+    )
