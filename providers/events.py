@@ -185,6 +185,17 @@ class Usage(Event, frozen=True, tag="usage"):
     input_audio_tokens: Tokens | None = None
     output_audio_tokens: Tokens | None = None
     cached_audio_tokens: Tokens | None = None
+    input_audio_seconds: float | None = None
+    """Set where speech is billed by its length, and not in tokens."""
+    output_image_tokens: Tokens | None = None
+    cache_write_1h_tokens: Tokens | None = None
+    """The cache writes that are kept for an hour, which cost more."""
+    billed_input_tokens: Tokens | None = None
+    """Set where the bill counts otherwise than `input_tokens`. No cache discount applies to it."""
+    billed_output_tokens: Tokens | None = None
+    web_searches: Tokens | None = None
+    service_tier: str | None = None
+    """Set for a tier with prices of its own, such as "flex"."""
 
 
 class ServerTimings(Event, frozen=True, tag="server_timings"):

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from .errors import LaneError
 from .events import (
+    Adapted,
     Facts,
     Failure,
     Heard,
@@ -21,6 +22,7 @@ from .events import (
     Ready,
     Reasoning,
     Retrying,
+    ServedBy,
     Text,
     ToolCall,
 )
@@ -127,9 +129,11 @@ class Redactor:
                 return Heard(self._mask(event.text))
             case Identified():
                 return Identified(self._mask(event.response_id))
+            case ServedBy():
+                return ServedBy(self._mask(event.model))
             case Facts():
                 return Facts(self._mask_json(event.values))
-            case Ready():
+            case Ready() | Adapted():
                 return replace(event, request=self._mask_json(event.request))
         return event
 

@@ -18,6 +18,8 @@ class Price(msgspec.Struct, frozen=True, omit_defaults=True):
     input: PerMillion
     output: PerMillion
     cached: PerMillion | None = None
+    """For tokens read from the cache. Like `cache_write`, it defaults to the input price."""
+    cache_write: PerMillion | None = None
 
 
 class LaneOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -7,14 +7,15 @@ from contextlib import asynccontextmanager
 from msgspec.structs import replace
 
 from ..providers.errors import LaneError
-from ..providers.events import Content, End, Failure, LaneEvent
+from ..providers.events import Content, End, Failure, LaneEvent, Text, TextWasReasoning
 from ..providers.lane import Launch
+from ..providers.protocols.base.think_tags import END_THINK
 from ..providers.request import BAD_REQUEST, Request
 from .backends import Backend
 from .errors import ApiError, LaneFailed, bad_field
 from .usage import UsageTracker
 
-Piece = tuple[int, Content | End]
+Piece = tuple[int, Content | TextWasReasoning | End]
 """The index of a request in the job, and an event of its reply. Each request's last event is End."""
 
 # For each feature that a lane may drop: the request field to blame, and the feature in words.
@@ -82,6 +83,10 @@ class Job:
                 self._pieces.put_nowait((index, event))
                 if request.echo and event.tokens == 0:
                     return  # The echoed prompt does not count in the reply's timings.
+            elif isinstance(event, TextWasReasoning):
+                # Text that was streamed cannot be taken back, so the client needs the tag to tell it apart.
+                self._pieces.put_nowait((index, Text(END_THINK, tokens=0)))
+                self._pieces.put_nowait((index, event))
             trace.apply(at, event)
 
         launch: Launch | None = None

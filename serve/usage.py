@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..providers.events import Content, End, Event
 from ..providers.lane import now
 from ..providers.protocols.base.http import non_empty
 from ..providers.protocols.base.json_fields import Json
@@ -15,6 +16,7 @@ class UsageTracker:
         self._shared_prompts, self._embeds = shared_prompts, embeds
         self._arrived_at = self._began_at = now()
         self._replies: list[Trace] = []
+        self._tokens_sent: dict[int, int | None] = {}
 
     def new_trace(self) -> Trace:
         if not self._replies:
@@ -38,6 +40,22 @@ class UsageTracker:
             completion_tokens_details=non_empty(reasoning_tokens=reasoning_tokens or None),
             extra=self._extra(),
         )
+
+    def running_usage(self, index: int, event: Event) -> Json | None:
+        """A reply's counts up to this event, or None while they are not exact. Call it for every event."""
+        usage, sent = self._replies[index].usage, self._tokens_sent.get(index, 0)
+        # The trace runs ahead of a slow client, so its output count holds only at the end.
+        if isinstance(event, End):
+            sent = usage.output_tokens
+        elif isinstance(event, Content):
+            sent = self._tokens_sent[index] = _total([sent, event.tokens])
+        if usage.input_tokens is None or sent is None:
+            return None
+        return {
+            "prompt_tokens": usage.input_tokens,
+            "completion_tokens": sent,
+            "total_tokens": usage.input_tokens + sent,
+        }
 
     def _extra(self) -> Json:
         """The first reply's timings (the others queue behind it), under MLC's names where it has one."""

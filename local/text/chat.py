@@ -20,15 +20,17 @@ from ...providers.events import (
     Reasoning,
     ServerTimings,
     Text,
+    TextWasReasoning,
     Usage,
 )
 from ...providers.lane import Emit, now
+from ...providers.protocols.base.think_tags import THINK
 from ...providers.request import Request, Settings, bad_request
 from ..decoders.base import Decoder
 from ..devices import Placement, utilization_facts
 from .constrained import GrammarCompiler, is_constrained
 from .prompt import Prompt, build_prompt
-from .reply_parser import MARKERS, THINK, Piece, ReplyParser
+from .reply_parser import MARKERS, Piece, ReplyParser
 from .sampling import Sampler, token_logprob
 
 UTILIZATION_INTERVAL_S = 0.5
@@ -56,14 +58,19 @@ class ReplyWriter:
             self._logprobs.append(logprob)
 
     def write(self, pieces: list[Piece]) -> None:
-        for index, piece in enumerate(pieces):
+        joined = False
+        for piece in pieces:
+            if isinstance(piece, TextWasReasoning):
+                self.reasoning_tokens = self.tokens - self._unreported
+                self._emit(self._at, piece)
+                continue
             extra = {"logprobs": tuple(self._logprobs)} if isinstance(piece, Text) else {}
             if isinstance(piece, Reasoning):
                 self.reasoning_tokens += self._unreported
             self._emit(
-                self._at, msgspec.structs.replace(piece, tokens=self._unreported, joined=index > 0, **extra)
+                self._at, msgspec.structs.replace(piece, tokens=self._unreported, joined=joined, **extra)
             )
-            self._unreported = 0
+            self._unreported, joined = 0, True
             self._logprobs.clear()
 
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from ...providers.events import Reasoning, Text, ToolCall
+from ...providers.events import Reasoning, Text, TextWasReasoning, ToolCall
+from ...providers.protocols.base.think_tags import END_THINK, THINK, UntaggedText
 
-Piece = Text | Reasoning | ToolCall
+Piece = Text | Reasoning | TextWasReasoning | ToolCall
 
-THINK, END_THINK = "<think>", "</think>"
 CALL_OPENERS = ("<tool_call>", "[TOOL_CALLS]", "<|python_tag|>")
 END_CALL = "</tool_call>"
 # Llama 3 marks a call only by starting its answer this way.
@@ -47,6 +47,8 @@ class ReplyParser:
         )
         self._pieces: list[Piece] = []
         self._after_tag = thinking
+        self._untagged: UntaggedText | None = None
+        """The text so far, while a closing tag could still show it to be reasoning."""
         self._opener = ""
         self._calls_in_block = 0
         self._depth = 0
@@ -85,7 +87,7 @@ class ReplyParser:
         elif any(opener.startswith(start) for opener in openers):
             return False
         else:
-            self._state = self._answer
+            self._untagged, self._state = UntaggedText(), self._answer
         return True
 
     def _reasoning(self) -> bool:
@@ -96,15 +98,29 @@ class ReplyParser:
         return bool(marker)
 
     def _answer(self) -> bool:
-        before, marker, self._buffer = split_at(
-            self._buffer, [*self._stop, *(CALL_OPENERS if self._tools else ())]
-        )
+        markers = [
+            *self._stop,
+            *(CALL_OPENERS if self._tools else ()),
+            *([END_THINK] if self._untagged else ()),
+        ]
+        before, marker, self._buffer = split_at(self._buffer, markers)
         self._add_piece(Text, before)
+        if self._untagged:
+            self._untagged.add(before)
         if marker in self._stop:
             self.stopped = True
+        elif marker == END_THINK:
+            self._read_unopened_tag()
         elif marker:
             self._opener, self._calls_in_block, self._state = marker, 0, self._call_head
         return bool(marker)
+
+    def _read_unopened_tag(self) -> None:
+        if self._untagged and self._untagged.closed_by_tag():
+            self._untagged, self._after_tag = None, True
+            self._pieces.append(TextWasReasoning())
+        else:
+            self._add_piece(Text, END_THINK)
 
     def _call_head(self) -> bool:
         block, closed, rest = self._buffer.partition(END_CALL)

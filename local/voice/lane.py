@@ -20,6 +20,7 @@ from ...providers.events import (
     Sent,
     Stage,
     Text,
+    TextWasReasoning,
     Throttled,
 )
 from ...providers.http.lane import HttpLane
@@ -95,7 +96,7 @@ class _Turn:
         self._end: End | None = None
         self._t0 = self._stage_began = self._transcription_s = 0.0
         self._stages: set[str] = set()
-        self._retried = self._delayed = False
+        self._retried = self._delayed = self._began_speaking = False
 
     async def listen(self, recording: "Recording | None") -> str:
         began, paced = now(), self._speech.conditions.paced
@@ -137,6 +138,9 @@ class _Turn:
                 self._emit(at, event)
                 self.text += event.text
                 self._enqueue(self._splitter.feed(event.text), at)
+            case TextWasReasoning():
+                self._emit(at, event)
+                self._drop_reasoning(at)
             case End():
                 self._end = event
             case Ready() if not self._t0:
@@ -161,6 +165,14 @@ class _Turn:
             case _:
                 self._emit(at, event)
 
+    def _drop_reasoning(self, at: float) -> None:
+        """Forget the text so far, and leave unsaid what is still waiting to be spoken."""
+        self.text, self._splitter = "", ClauseSplitter()
+        while not self._pending_clauses.empty():
+            self._pending_clauses.get_nowait()
+        if self._began_speaking:
+            self._emit(at, Note("Its first audio is reasoning, which no tag marked until it was over."))
+
     def _enqueue(self, clauses: list[str], at: float) -> None:
         for clause in clauses:
             self._end_stage("write", at)
@@ -173,6 +185,7 @@ class _Turn:
             self._emit(at, event)
 
         while clause := await self._pending_clauses.get():
+            self._began_speaking = True
             await self._speech.synthesize(clause, mark_first_audio)
 
     def _end_stage(self, name: str, at: float) -> None:

@@ -16,6 +16,8 @@ from ..request import Request, Settings
 from ..spec import LaneSpec
 from ..vendors.endpoint import Endpoint
 from ..vendors.table import ALL_MEDIA, PRESETS, Vendor
+from ..vendors.thinking import family_of, nearest_effort
+from .adaptation import Adaptation, changed_value_note
 
 # English runs to about four bytes a token and Chinese to three, so this errs on the large side.
 _BYTES_PER_TOKEN = 3
@@ -32,33 +34,54 @@ class EncodedRequest:
     notes: tuple[str, ...]
     tokens: int
     """A rough upper bound on its tokens: the estimated input plus the output cap."""
+    settings: Settings
+    """The settings as they are sent, with the token cap filled in."""
+    own_body: Json
+    """The body without anyone's `extra_body`."""
 
 
 def encode_request(
-    request: Request, spec: LaneSpec, endpoint: Endpoint, protocol: WireProtocol
+    request: Request,
+    spec: LaneSpec,
+    endpoint: Endpoint,
+    protocol: WireProtocol,
+    adaptation: Adaptation | None = None,
 ) -> EncodedRequest:
+    """With no `adaptation`, each setting is sent as it was asked for, or else listed as dropped."""
     vendor = _dialect(spec, endpoint)
     _check_attachments(request, spec, vendor, protocol)
     tokens = _estimate_tokens(request)
     model = _tier(vendor, tokens) if spec.model == "auto" and vendor.tiers else spec.model
-    settings, dropped = _fit_settings(request.settings, model, vendor, protocol)
+    asked = request.settings
+    settings, effort_note = _with_allowed_effort(asked, model) if adaptation else (asked, "")
+    adaptation = adaptation or Adaptation()
+    cap = min(request.max_tokens, adaptation.largest_cap or request.max_tokens)
+    settings = replace(settings, **adaptation.values, max_tokens=cap)
+    settings = _fit_settings(settings, model, vendor, protocol)
+    dropped = (*_left_out(asked, settings), *adaptation.omitted_fields)
     dropped += tuple(name for name in request.extras() if name not in protocol.extras)
     call = protocol.build(replace(request, settings=settings), model, vendor)
+    own_body = adaptation.edit(_in_vendors_words(call.body, vendor))
     extra = merged(vendor.extra_body, spec.entry.options.extra_body or {})
     try:
-        body = msgspec.json.encode(merged(call.body, extra))
+        body = msgspec.json.encode(merged(own_body, extra))
     except (TypeError, UnicodeEncodeError) as error:
         advice = "Check that the prompt is valid text and that extra_body holds only JSON values."
         raise lane_error(f"The request cannot be written as JSON: {error}", advice) from None
     media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
-    shown = merged(_without_media(call.body, media), redact_json(extra))
+    shown = merged(_without_media(own_body, media), redact_json(extra))
     notes = (
         call.note,
+        "" if "reasoning_effort" in dropped + call.dropped else effort_note,
+        *adaptation.notes,
         f"auto chose {model} for this prompt." if model != spec.model else "",
         f"Its times include uploading the {len(body) / MB:.1f} MB request." if len(body) > MB else "",
     )
     url = endpoint.url(call.route, model)
-    return EncodedRequest(model, url, body, shown, dropped + call.dropped, tuple(filter(None, notes)), tokens)
+    sent = replace(settings, max_tokens=cap, **dict.fromkeys(set(call.dropped) & settings.given().keys()))
+    return EncodedRequest(
+        model, url, body, shown, dropped + call.dropped, tuple(filter(None, notes)), tokens, sent, own_body
+    )
 
 
 def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:
@@ -103,9 +126,22 @@ def _tier(vendor: Vendor, tokens: int) -> str:
     return next((model for model in by_size if vendor.tiers[model] >= tokens), by_size[-1])
 
 
-def _fit_settings(
-    settings: Settings, model: str, vendor: Vendor, protocol: WireProtocol
-) -> tuple[Settings, tuple[str, ...]]:
+def _with_allowed_effort(settings: Settings, model: str) -> tuple[Settings, str]:
+    """The settings with the nearest effort that the model is known to take, and a note if that is another."""
+    wanted = settings.reasoning_effort
+    if not wanted or not (family := family_of(model)) or wanted in (family.efforts or [wanted]):
+        return settings, ""
+    effort = nearest_effort(wanted, family.efforts)
+    return replace(settings, reasoning_effort=effort), changed_value_note("reasoning_effort", wanted, effort)
+
+
+def _in_vendors_words(body: Json, vendor: Vendor) -> Json:
+    if body.get("reasoning_effort") != "none" or not vendor.thinking_off:
+        return body
+    return {name: value for name, value in body.items() if name != "reasoning_effort"} | vendor.thinking_off
+
+
+def _fit_settings(settings: Settings, model: str, vendor: Vendor, protocol: WireProtocol) -> Settings:
     allowed = set(protocol.settings) - set(vendor.unsupported) - _rejected_settings(settings, model, vendor)
     if "tool_choice" not in allowed and settings.tool_choice == "none":
         allowed.discard("tools")  # The only way left to keep them from being called.
@@ -113,12 +149,15 @@ def _fit_settings(
         allowed.discard("tool_choice")
     if "forced_tool_choice" not in allowed and (settings.tool_choice == "required" or forced_tool(settings)):
         allowed.discard("tool_choice")
-    dropped = [name for name in settings.given() if name not in allowed]
-    settings = replace(settings, **dict.fromkeys(dropped))
-    if "strict" not in allowed and settings.tools and any(tool.strict for tool in settings.tools):
+    settings = replace(settings, **dict.fromkeys(settings.given().keys() - allowed))
+    if "strict" not in allowed and settings.tools:
         settings = replace(settings, tools=tuple(replace(tool, strict=False) for tool in settings.tools))
-        dropped.append("strict")
-    return settings, tuple(dropped)
+    return settings
+
+
+def _left_out(asked: Settings, sent: Settings) -> list[str]:
+    names = [name for name in asked.given() if getattr(sent, name) is None]
+    return [*names, "strict"] if sent.tools and sent.tools != asked.tools else names
 
 
 def _rejected_settings(settings: Settings, model: str, vendor: Vendor) -> set[str]:
@@ -127,6 +166,7 @@ def _rejected_settings(settings: Settings, model: str, vendor: Vendor) -> set[st
         "always": True,
         "effort_given": effort not in (None, "none"),
         "unless_effort_none": effort != "none",
+        "temperature_given": settings.temperature is not None,
     }
     rules = (rule for rule in vendor.refusals if applies[rule.when] and re.search(rule.models, model))
     return {setting for rule in rules for setting in rule.settings}

@@ -1,18 +1,30 @@
 """The lane for any model that answers over HTTP, and the base that it shares with WebSocket lanes."""
 
-from ..errors import as_lane_error
-from ..events import Note, Ready
+import asyncio
+from functools import partial
+from itertools import count
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..errors import LaneError, as_lane_error
+from ..events import Adapted, Note, Ready
 from ..lane import Conditions, Emit, Launch, now
+from ..protocols.base.error_replies import is_unknown_model
 from ..redaction import redact_headers, redact_url
 from ..request import Request
 from ..spec import LaneSpec
+from .adaptation import Adaptation
 from .client import ProviderClient
-from .encode import encode_request
+from .encode import EncodedRequest, encode_request
+from .learning import learn, settings_key, small_cap_advice
+from .nearest_models import nearest_models_advice
 from .rate_limit import RateLimiter
 from .retries import with_retries
-from .stream import HttpStream
+from .stream import HttpStream, Refusal
 
 WARM_UP_S = 3.0
+MOST_RESENDS = 10
 
 
 class HostedLane:
@@ -39,18 +51,62 @@ class HostedLane:
 
 
 class HttpLane(HostedLane):
+    def __init__(
+        self, spec: LaneSpec, conditions: Conditions, warm: bool = True, adapt: bool = False
+    ) -> None:
+        """With `adapt`, it changes a setting that the model does not take, instead of failing."""
+        super().__init__(spec, conditions, warm)
+        self._adapt = adapt
+        self._adaptations: dict[str, Adaptation] = {}
+        self._model_advice: asyncio.Task[str | None] | None = None
+
     async def prepare(self, request: Request, emit: Emit, warm: bool = True) -> Launch:
         """Pass `warm=False` to skip the warm-up when replacing a request that was just prepared."""
         client = self._open()
-        encoded = encode_request(request, self._spec, client.endpoint, client.protocol)
+        encode = partial(encode_request, request, self._spec, client.endpoint, client.protocol)
+        key = settings_key(request.settings)
+        adaptation = self._adaptations.setdefault(key, Adaptation()) if self._adapt else None
+        encoded = encode(adaptation)
         private = await client.private_headers()
         headers, redactor = client.plain_headers | private, client.redactor(private)
         emit = redactor.wrap(emit)
 
+        def shown() -> dict[str, Any]:
+            return {
+                "method": "POST",
+                "url": redact_url(encoded.url),
+                "headers": client.plain_headers | redact_headers(private),
+                "body": encoded.shown_body,
+            }
+
+        def adapt_to(refusal: Refusal) -> bool:
+            """Encodes the request again and reports that, unless there is nothing to change."""
+            nonlocal adaptation, encoded
+            refused, learnt = encoded, self._adaptations[key]
+            # If a request beside this one was refused first, its lesson is tried before another is drawn.
+            if learnt is adaptation or (encoded := encode(learnt)).body == refused.body:
+                learnt, encoded = learn(refusal, learnt, refused, encode)
+            if encoded.body == refused.body:
+                return False
+            adaptation = self._adaptations[key] = learnt
+            emit(now(), Adapted(shown(), encoded.dropped))
+            for note in encoded.notes:
+                if note not in refused.notes:
+                    emit(now(), Note(note))
+            return True
+
         async def attempt() -> None:
-            await self._rate_limiter.wait(encoded.tokens, emit)
-            stream = HttpStream(client.endpoint, client.protocol.parser, self._conditions.timeout, emit)
-            await stream.run(client.transport, encoded, headers)
+            for resends in count():
+                await self._rate_limiter.wait(encoded.tokens, emit)
+                stream = HttpStream(client.endpoint, client.protocol.parser, self._conditions.timeout, emit)
+                try:
+                    return await stream.run(client.transport, encoded, headers)
+                except Refusal as refusal:
+                    if not self._adapt:
+                        raise
+                    if resends == MOST_RESENDS or not adapt_to(refusal):
+                        advice = await self._advice_for(refusal, encoded) or refusal.failure.advice
+                        raise LaneError(replace(refusal.failure, advice=advice)) from None
 
         async def launch() -> None:
             with redactor.on_failures():
@@ -58,13 +114,21 @@ class HttpLane(HostedLane):
 
         if self._warm and warm:
             await client.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
-        shown = {
-            "method": "POST",
-            "url": redact_url(encoded.url),
-            "headers": client.plain_headers | redact_headers(private),
-            "body": encoded.shown_body,
-        }
-        emit(now(), Ready(request=shown, dropped=encoded.dropped))
+        emit(now(), Ready(request=shown(), dropped=encoded.dropped))
         for note in encoded.notes:
             emit(now(), Note(note))
         return launch
+
+    async def close(self) -> None:
+        if advice := self._model_advice:
+            self._model_advice = None
+            advice.cancel()
+        await super().close()
+
+    async def _advice_for(self, refusal: Refusal, sent: EncodedRequest) -> str | None:
+        if is_unknown_model(refusal.status, refusal.failure):
+            if self._model_advice is None:
+                self._model_advice = asyncio.create_task(nearest_models_advice(self._open(), sent.model))
+            # Every request of the lane shares the one look-up, so none may cancel it.
+            return await asyncio.shield(self._model_advice)
+        return small_cap_advice(refusal, sent)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ..errors import LaneError
 from ..events import Failure, Retrying
 from ..lane import Emit, now
-from ..protocols.base.error_replies import OUT_OF_CREDIT
+from ..protocols.base.error_replies import is_out_of_credit
 
 MAX_TOTAL_WAIT_S = 120.0
 _FIRST_BACKOFF_S = 0.5
@@ -53,11 +53,13 @@ async def with_retries(attempt: Callable[[], Awaitable[None]], retries: int, emi
 
 def is_retryable(failure: Failure) -> bool:
     """Whether a stream that failed before sending any content may be retried."""
+    if is_out_of_credit(failure):
+        return False
     return failure.status == "truncated" or bool(_RETRYABLE_CODE.search(failure.code or ""))
 
 
 def is_retryable_status(status: int, headers: Mapping[str, str], failure: Failure) -> bool:
-    if failure.code == OUT_OF_CREDIT or status in (401, 403):
+    if is_out_of_credit(failure) or status in (401, 403):
         return False
     if (should_retry := headers.get("x-should-retry")) in ("true", "false"):
         return should_retry == "true"

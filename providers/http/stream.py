@@ -9,7 +9,7 @@ from ...common.limits import MAX_REPLY_BYTES
 from ..errors import LaneError
 from ..events import Attempt, Content, End, Facts, Failure, LaneEvent, Responded
 from ..lane import Emit, now
-from ..protocols.base.error_replies import http_failure
+from ..protocols.base.error_replies import http_failure, is_out_of_credit
 from ..protocols.base.json_fields import oversized
 from ..protocols.base.parser import Parser
 from ..vendors.endpoint import Endpoint
@@ -28,6 +28,14 @@ TIMEOUT_ADVICE = "Raise --timeout if the model needs longer, or race again."
 _CHECK_EVERY_S = 1.0
 _CLOSE_WAIT_S = 0.25
 _ERROR_BODY_BYTES = 65_536
+
+
+class Refusal(LaneError):
+    """The server will not take the request as it stands. Its answer may say what to change."""
+
+    def __init__(self, failure: Failure, status: int, body: str) -> None:
+        super().__init__(failure)
+        self.status, self.body = status, body
 
 
 class HttpStream:
@@ -138,4 +146,6 @@ async def http_error(response: aiohttp.ClientResponse, endpoint: Endpoint, timeo
     failure = http_failure(response.status, body, response.headers.get("x-amzn-errortype"), endpoint)
     if is_retryable_status(response.status, response.headers, failure):
         return RetryableError(failure, requested_wait_s(response.headers, body))
+    if response.status in (400, 404, 422) and not is_out_of_credit(failure):
+        return Refusal(failure, response.status, body)
     return LaneError(failure)

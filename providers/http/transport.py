@@ -18,6 +18,7 @@ from ...common.text import excerpt
 from ..errors import LaneError, lane_error
 from ..events import Connected, Failure, Sent
 from ..lane import Emit, now
+from .certificates import tls_context
 from .kernel_timestamps import open_socket
 from .retries import RetryableError
 
@@ -33,6 +34,8 @@ class Transport:
     def __init__(self, base_url: str, reuse: bool) -> None:
         self._host = urlsplit(base_url).netloc
         self.proxy = _find_proxy(base_url)
+        uses_tls = any(url.lower().startswith("https:") for url in (base_url, self.proxy or ""))
+        self.tls = tls_context() if uses_tls else True
         trace = aiohttp.TraceConfig()
         trace.on_connection_create_start.append(_connecting)
         trace.on_connection_create_end.append(_connected)
@@ -42,7 +45,7 @@ class Transport:
         else:
             pooling = {"force_close": True, "use_dns_cache": False}
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, socket_factory=open_socket, **pooling),
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=open_socket, ssl=self.tls, **pooling),
             trace_configs=[trace],
             cookie_jar=aiohttp.DummyCookieJar(),
             # aiohttp's read time-out makes a timer for every chunk; the caller keeps one for the whole reply.
@@ -82,7 +85,7 @@ class Transport:
                 return lane_error(message, "Check HTTPS_PROXY, or list the host in NO_PROXY.")
             case aiohttp.ClientConnectorCertificateError():
                 reason = getattr(error.certificate_error, "verify_message", "it could not be verified")
-                advice = "For a private certificate authority, set SSL_CERT_FILE to its certificate."
+                advice = "For a private authority, add its certificate to the system's, or set SSL_CERT_FILE."
                 return lane_error(f"The TLS certificate of {host} is not trusted: {reason}.", advice)
             case aiohttp.ClientSSLError():
                 advice = "If the server does not use TLS, start its address with http://."

@@ -2,9 +2,10 @@
 
 import re
 
-from ..events import EndReason, Usage
+from ..events import Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
+from .base.end_reasons import end_reason
 from .base.http import (
     CHAT_SETTINGS,
     HttpCall,
@@ -18,17 +19,13 @@ from .base.http import (
     thinking_budget,
     tool_schema,
 )
-from .base.json_fields import Json, as_object, as_text, dig, first_count, sum_counts
+from .base.json_fields import Json, as_object, as_text, count_where, dig, first_count, priced_tier, sum_counts
 from .base.parser import SseParser
 
 _TAKES_A_BUDGET = re.compile(r"claude-(3|[a-z]+-4(-[0-5](?!\d)|-\d{8}|@|$))")
 _SMALLEST_BUDGET = 1024
-_END_REASONS: dict[str, EndReason] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "tool_use": "tool_call",
-    "refusal": "filtered",
-}
+# The top-level counts leave out these steps, which are billed all the same.
+_SIDE_STEPS = ("compaction", "advisor_message")
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -72,10 +69,6 @@ def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str 
     return ({"type": "enabled", "budget_tokens": budget} if budget < request.max_tokens else None), None
 
 
-def summarises_reasoning(model: str) -> bool:
-    return "claude" in model and "claude-3" not in model
-
-
 def _blocks(message: Message) -> list[Json]:
     if message.role == "tool":
         return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}]
@@ -110,7 +103,7 @@ class AnthropicParser(SseParser):
     def start(self) -> None:
         super().start()
         self._counts: Json = {}
-        self._reason: EndReason = "stop"
+        self._stop_reason = ""
         self._block = ""
 
     def read(self, message: Json) -> None:
@@ -122,14 +115,14 @@ class AnthropicParser(SseParser):
             case "content_block_stop" if self._block == "thinking" and not self.reasoned:
                 self.hidden_reasoning()
             case "message_start":
-                self.identify(dig(message, "message", "id"))
+                self.identify(dig(message, "message", "id"), dig(message, "message", "model"))
                 # This output count is a placeholder, and would be wrong if the reply were truncated.
                 self._read_usage(as_object(dig(message, "message", "usage")) | {"output_tokens": None})
             case "message_delta":
-                self._reason = _END_REASONS.get(as_text(dig(message, "delta", "stop_reason")), self._reason)
+                self._stop_reason = as_text(dig(message, "delta", "stop_reason")) or self._stop_reason
                 self._read_usage(as_object(message.get("usage")))
             case "message_stop":
-                self.end(self._reason, last=True)
+                self.end(end_reason(self._stop_reason), last=True)
             case "error":
                 self.fail(message)
             case _:
@@ -138,7 +131,8 @@ class AnthropicParser(SseParser):
     def _read_block(self, message: Json, block: Json) -> None:
         self._block = as_text(block.get("type"))
         if self._block == "tool_use":
-            self.tool_call(first_count(message.get("index")), block.get("name"), block.get("input") or None)
+            index = first_count(message.get("index"))
+            self.tool_call(index, block.get("name"), block.get("input") or None, block.get("id"))
         elif self._block == "redacted_thinking":
             self.hidden_reasoning()
         elif self._block == "text":
@@ -149,21 +143,31 @@ class AnthropicParser(SseParser):
             case "text_delta":
                 self.text(delta.get("text"))
             case "thinking_delta":
-                self.reasoning(delta.get("thinking"), summarises_reasoning(self.model))
+                self.reasoning(delta.get("thinking"))
             case "input_json_delta" if self._block == "tool_use":  # Not a tool that the server runs itself.
                 self.tool_call(first_count(message.get("index")), None, delta.get("partial_json"))
 
     def _read_usage(self, usage: Json) -> None:
         self._counts |= {name: value for name, value in usage.items() if value is not None}
         counts = self._counts
-        cached, written = counts.get("cache_read_input_tokens"), counts.get("cache_creation_input_tokens")
+
+        def with_side_steps(name: str) -> int | None:
+            steps = (count_where(counts.get("iterations"), name, type=kind) for kind in _SIDE_STEPS)
+            return sum_counts(counts.get(name), *steps)
+
+        cached, written = map(with_side_steps, ("cache_read_input_tokens", "cache_creation_input_tokens"))
+        output, billed_output = first_count(counts.get("output_tokens")), with_side_steps("output_tokens")
         self.usage(
             Usage(
-                sum_counts(counts.get("input_tokens"), cached, written),
-                first_count(counts.get("output_tokens")),
+                sum_counts(with_side_steps("input_tokens"), cached, written),
+                output,
                 first_count(dig(counts, "output_tokens_details", "thinking_tokens")),
-                first_count(cached),
-                first_count(written),
+                cached,
+                written,
+                cache_write_1h_tokens=first_count(dig(counts, "cache_creation", "ephemeral_1h_input_tokens")),
+                billed_output_tokens=None if billed_output == output else billed_output,
+                web_searches=first_count(dig(counts, "server_tool_use", "web_search_requests")),
+                service_tier=priced_tier(counts.get("speed")),
             )
         )
 

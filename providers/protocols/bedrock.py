@@ -5,11 +5,11 @@ from functools import partial
 from itertools import count
 from urllib.parse import quote
 
-from ..events import EndReason, ServerTimings, Usage
+from ..events import ServerTimings, Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
-from .anthropic import summarises_reasoning, thinking_and_effort
-from .base.error_replies import stopped_early
+from .anthropic import thinking_and_effort
+from .base.end_reasons import end_reason
 from .base.http import (
     CHAT_SETTINGS,
     HttpCall,
@@ -28,23 +28,17 @@ from .base.json_fields import (
     as_amount,
     as_object,
     as_text,
+    count_where,
     decode_json,
     dig,
     encode_json,
     first_count,
+    priced_tier,
     sum_counts,
     try_json,
 )
 from .base.parser import Parser
 from .framing.aws_eventstream import EventStreamDecoder
-
-_END_REASONS: dict[str, EndReason] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "tool_use": "tool_call",
-    "guardrail_intervened": "filtered",
-    "content_filtered": "filtered",
-}
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -142,19 +136,17 @@ class BedrockParser(Parser):
             case "contentBlockDelta":
                 self._read_delta(block, as_object(body.get("delta")))
             case "contentBlockStart" if name := dig(body, "start", "toolUse", "name"):
-                self.tool_call(block, name)
+                self.tool_call(block, name, call_id=dig(body, "start", "toolUse", "toolUseId"))
             case "messageStop":
-                reason = as_text(body.get("stopReason"))
-                if reason.startswith("malformed_"):
-                    raise stopped_early(reason)
-                self.end(_END_REASONS.get(reason, "stop"))
+                self.end(end_reason(as_text(body.get("stopReason"))))
             case "metadata":
+                self.identify(model=dig(body, "trace", "promptRouter", "invokedModelId"))
                 self._read_usage_and_timings(body)
 
     def _read_delta(self, block: int | None, delta: Json) -> None:
         self.text(delta.get("text"))
         if reasoning := as_object(delta.get("reasoningContent")):
-            self.reasoning(reasoning.get("text"), summarises_reasoning(self.model))
+            self.reasoning(reasoning.get("text"))
             if "redactedContent" in reasoning or ("signature" in reasoning and not self.reasoned):
                 self.hidden_reasoning()
         if tool := as_object(delta.get("toolUse")):
@@ -169,10 +161,13 @@ class BedrockParser(Parser):
                 first_count(dig(usage, "outputTokens")),
                 cached_tokens=first_count(cached),
                 cache_write_tokens=first_count(written),
+                cache_write_1h_tokens=count_where(dig(usage, "cacheDetails"), "inputTokens", ttl="1h"),
+                service_tier=priced_tier(dig(body, "serviceTier", "type")),
             )
         )
         self.timings(ServerTimings(total_ms=as_amount(dig(body, "metrics", "latencyMs"))))
-        self.done = self.ended
+        if self.marker:
+            self.end(self.marker, last=True)
 
 
 BEDROCK = WireProtocol(

@@ -2,9 +2,9 @@
 
 from urllib.parse import quote
 
-from ..events import EndReason
 from ..request import Request
 from ..vendors.table import Vendor
+from .base.end_reasons import end_reason
 from .base.http import (
     BASIC_SETTINGS,
     HttpCall,
@@ -14,7 +14,7 @@ from .base.http import (
     non_empty,
     sampling_options,
 )
-from .base.json_fields import Json, as_objects, encode_json
+from .base.json_fields import Json, as_objects, as_text, encode_json
 from .openai_chat import ChatParser, chat_messages, function_tool
 
 
@@ -32,29 +32,21 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
 
 
 class CloudflareParser(ChatParser):
-    def start(self) -> None:
-        super().start()
-        self._reason: EndReason = "stop"
+    gives_finish_reason = False
 
     def read(self, message: Json) -> None:
         if not message.get("choices"):
             # A token such as `true` or `42` can arrive as that JSON value.
             if (token := message.get("response")) is not None:
-                self.content(token if isinstance(token, str) else encode_json(token))
+                self.text(token if isinstance(token, str) else encode_json(token))
             for call in as_objects(message.get("tool_calls")):
                 if "function" in call:
                     self.read_tool_calls([call])
                 else:
                     self.whole_tool_call(call.get("name"), call.get("arguments"))
+            if reason := as_text(message.get("finish_reason")):
+                self.end(end_reason(reason))
         super().read(message)
-
-    def end(self, reason: EndReason, last: bool = False) -> None:
-        """Only records the reason. `[DONE]` ends the reply, since most models give no finish reason."""
-        self._reason = reason
-
-    def on_done_marker(self) -> None:
-        self.flush_text()
-        super().end(self._reason, last=True)
 
 
 CLOUDFLARE = WireProtocol(

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..events import EndReason, Usage
+from ..events import Usage
 from ..request import Request, Settings
 from ..vendors.table import Vendor
-from .base.error_replies import stopped_early
+from .base.end_reasons import end_reason
 from .base.http import (
     BASIC_SETTINGS,
     CHAT_SETTINGS,
@@ -24,11 +24,6 @@ from .base.parser import JsonLinesParser, JsonValuesParser, Parser, SseParser
 from .openai_chat import chat_messages
 
 _MODELS_ROUTE = "/v1/models?page_size=1000"
-_END_REASONS: dict[str, EndReason] = {
-    "MAX_TOKENS": "length",
-    "TOOL_CALL": "tool_call",
-    "ERROR_TOXIC": "filtered",
-}
 
 
 def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -116,9 +111,8 @@ class CohereParser(SseParser):
                 self.reasoning(dig(payload, "tool_plan"))
             case "tool-call-start" | "tool-call-delta":
                 function = as_object(dig(payload, "tool_calls", "function"))
-                self.tool_call(
-                    first_count(message.get("index")), function.get("name"), function.get("arguments")
-                )
+                index, call_id = first_count(message.get("index")), dig(payload, "tool_calls", "id")
+                self.tool_call(index, function.get("name"), function.get("arguments"), call_id)
             case "message-start":
                 self.identify(message.get("id"))
             case "message-end":
@@ -150,17 +144,17 @@ class CohereEmbedParser(JsonValuesParser):
 
 
 def _finish(parser: Parser, ending: Json, usage: Any) -> None:
-    reason = as_text(ending.get("finish_reason"))
-    if reason in ("ERROR", "ERROR_LIMIT", "TIMEOUT"):
-        raise stopped_early(reason, ending.get("error"))
-    parser.end(_END_REASONS.get(reason, "stop"), last=True)
+    parser.end(end_reason(as_text(ending.get("finish_reason")), ending.get("error")), last=True)
     # `tokens` is what the model really read and wrote; `billed_units` leaves out its hidden preamble.
-    counts = dig(usage, "tokens") or dig(usage, "billed_units")
+    billed = dig(usage, "billed_units")
+    counts = dig(usage, "tokens") or billed
     parser.usage(
         Usage(
             first_count(dig(counts, "input_tokens")),
             first_count(dig(counts, "output_tokens")),
             cached_tokens=first_count(dig(usage, "cached_tokens")),
+            billed_input_tokens=first_count(dig(billed, "input_tokens")),
+            billed_output_tokens=first_count(dig(billed, "output_tokens")),
         )
     )
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from ..events import EndReason, Usage
+from ..events import Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
-from .base.error_replies import stopped_early
+from .base.end_reasons import end_reason
 from .base.http import (
     CHAT_SETTINGS,
     SAMPLING_SETTINGS,
@@ -19,7 +19,18 @@ from .base.http import (
     non_empty,
     thinking_budget,
 )
-from .base.json_fields import Json, as_object, as_objects, as_text, decode_json, dig, first_count, sum_counts
+from .base.json_fields import (
+    Json,
+    as_object,
+    as_objects,
+    as_text,
+    count_where,
+    decode_json,
+    dig,
+    first_count,
+    priced_tier,
+    sum_counts,
+)
 from .base.parser import SseParser
 from .framing.json_array import JsonObjectDecoder
 
@@ -27,9 +38,7 @@ from .framing.json_array import JsonObjectDecoder
 _SMALLEST_BUDGET, _LARGEST_BUDGET = 512, 24_576
 # Newer models reject an earlier tool call that has no signature. This is Google's placeholder for one.
 _UNSIGNED = "skip_thought_signature_validator"
-_FILTERS = ("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
 _RESOLUTIONS = {"low": "MEDIA_RESOLUTION_LOW", "high": "MEDIA_RESOLUTION_HIGH"}
-_END_REASONS: dict[str, EndReason] = {"STOP": "stop", "MAX_TOKENS": "length"}
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -102,12 +111,21 @@ def thinking_config(request: Request, model: str) -> Json | None:
 
 
 def read_usage(usage: object, reply: str = "candidates") -> Usage:
+    def modality(details: str, name: str) -> int | None:
+        rows = dig(usage, f"{details}TokensDetails")
+        return count_where(rows, "tokenCount", modality=name) if rows else None
+
     thoughts = dig(usage, "thoughtsTokenCount")
     return Usage(
-        first_count(dig(usage, "promptTokenCount")),
+        sum_counts(dig(usage, "promptTokenCount"), dig(usage, "toolUsePromptTokenCount")),
         sum_counts(dig(usage, f"{reply}TokenCount"), thoughts),
         first_count(thoughts),
         first_count(dig(usage, "cachedContentTokenCount")),
+        input_audio_tokens=modality("prompt", "AUDIO"),
+        output_audio_tokens=modality(reply, "AUDIO"),
+        cached_audio_tokens=modality("cache", "AUDIO"),
+        output_image_tokens=modality(reply, "IMAGE"),
+        service_tier=priced_tier(dig(usage, "serviceTier"), dig(usage, "trafficType")),
     )
 
 
@@ -123,7 +141,7 @@ class GeminiParser(SseParser):
 
     def read(self, message: Json) -> None:
         self.check_for_error(message)
-        self.identify(message.get("responseId"))
+        self.identify(message.get("responseId"), message.get("modelVersion"))
         candidate = next(iter(as_objects(message.get("candidates"))), {})
         for part in as_objects(as_object(candidate.get("content")).get("parts")):
             if call := as_object(part.get("functionCall")):
@@ -134,17 +152,10 @@ class GeminiParser(SseParser):
                 self.text(part.get("text"))
         if dig(message, "promptFeedback", "blockReason"):
             self.end("filtered")
-        elif reason := as_text(candidate.get("finishReason")):
-            self._finish(reason, candidate)
-        self.usage(read_usage(message.get("usageMetadata")))
-
-    def _finish(self, reason: str, candidate: Json) -> None:
-        if reason.endswith(_FILTERS):
-            self.end("filtered")
-        elif reason in _END_REASONS:
-            self.end(_END_REASONS[reason])
-        elif reason != "FINISH_REASON_UNSPECIFIED":
-            raise stopped_early(reason, candidate.get("finishMessage"))
+        elif (reason := as_text(candidate.get("finishReason"))) not in ("", "FINISH_REASON_UNSPECIFIED"):
+            self.end(end_reason(reason, candidate.get("finishMessage"), unknown=None))
+        if usage := message.get("usageMetadata"):
+            self.usage(read_usage(usage))
 
 
 GEMINI = WireProtocol(

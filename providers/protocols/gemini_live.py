@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from ..events import Text, Usage
 from ..request import Request
+from .base.end_reasons import end_reason
 from .base.http import BASIC_SETTINGS, merged, non_empty
-from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
+from .base.json_fields import Json, as_object, as_objects, as_text, dig
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
 from .gemini import GEMINI, function_declaration, read_usage, thinking_config
 
@@ -17,11 +19,15 @@ _METHOD = "BidiGenerateContent"
 _ROUTE = f"/ws/google.ai.generativelanguage.v1beta.GenerativeService.{_METHOD}"
 _VERTEX_ROUTE = f"/ws/google.cloud.aiplatform.v1.LlmBidiService/{_METHOD}"
 _FROM_VERSION = re.compile(r"/v\d+(?:(?:alpha|beta)\d*)?(?:/(.*))?$")
+# Nearly every other reason for completing a turn names a filter.
+_ORDINARY_ENDS = ("", "TURN_COMPLETE_REASON_UNSPECIFIED", "NEED_MORE_INPUT")
 
 
 class LiveParser(RealtimeEventParser):
     def start(self) -> None:
         self._interrupted = False
+        self._earlier_counts = Usage()
+        """The usage of the turn's earlier responses, each of which is billed by itself."""
 
     def read(self, message: Json) -> None:
         self.check_for_error(message)
@@ -32,10 +38,18 @@ class LiveParser(RealtimeEventParser):
         self.heard(dig(content, "inputTranscription", "text"))
         for part in as_objects(as_object(content.get("modelTurn")).get("parts")):
             self._read_part(part)
-        self.text(dig(content, "outputTranscription", "text"))
+        self._read_transcript(as_text(dig(content, "outputTranscription", "text")))
         self._read_turn_state(content)
         if usage := message.get("usageMetadata"):
             self._read_usage(usage)
+        if content.get("turnComplete"):
+            self._earlier_counts = self.counts
+
+    def _read_transcript(self, text: str) -> None:
+        if text and self.ended:
+            self.report(Text(text))  # It trails the speech, and so does not reopen the reply.
+        else:
+            self.answer(text)
 
     def _read_tool_calls(self, calls: list[Json]) -> None:
         for call in calls:
@@ -56,37 +70,39 @@ class LiveParser(RealtimeEventParser):
             self.text(part.get("text"))
 
     def _read_turn_state(self, content: Json) -> None:
+        reason, status = as_text(content.get("turnCompleteReason")), content.get("interactionStatus")
+        complete = bool(content.get("turnComplete") or (status == "IDLE" and self.has_content))
+        if reason not in _ORDINARY_ENDS:
+            self.ended = False  # A failure counts, even after generationComplete.
+            self.end(end_reason(reason, unknown="filtered"), last=complete and status != "IN_PROGRESS")
         if content.get("interrupted") and not self.ended:
             if self.has_content:
                 self.fail("The server interrupted its reply, on hearing more speech.")
             self._interrupted = True
-        if content.get("turnComplete") and self._interrupted and not self.has_content:
+        if complete and self._interrupted and not self.has_content and not self.ended:
             self._interrupted = False  # It mistook a pause for the end, and will answer again.
+        elif status == "IN_PROGRESS":
+            self.ended, self.marker = False, None  # It has spoken a filler, and is working on the answer.
         # turnComplete may wait until the audio would have played, so the earlier marker ends the reply.
-        elif content.get("generationComplete") or content.get("turnComplete"):
-            self.end("stop", last=bool(content.get("turnComplete")))
+        elif complete or content.get("generationComplete"):
+            self.end("stop", last=complete)
 
     def _read_usage(self, usage: object) -> None:
-        def audio(details: str) -> int | None:
-            rows = as_objects(dig(usage, details))
-            return first_count(*(row.get("tokenCount") for row in rows if row.get("modality") == "AUDIO"))
-
         # Vertex calls the response "candidates".
-        reply = "candidates" if dig(usage, "candidatesTokenCount") else "response"
-        self.usage(
-            replace(
-                read_usage(usage, reply),
-                input_audio_tokens=audio("promptTokensDetails"),
-                output_audio_tokens=audio(f"{reply}TokensDetails"),
-                cached_audio_tokens=audio("cacheTokensDetails"),
-            )
-        )
+        counts = read_usage(usage, "candidates" if dig(usage, "candidatesTokenCount") else "response")
+        sums = {
+            name: earlier + (getattr(counts, name) or 0)
+            for name, earlier in asdict(self._earlier_counts).items()
+            if isinstance(earlier, int)
+        }
+        self.usage(replace(counts, **sums))
 
 
 class Live(RealtimeProtocol):
     title = "Gemini Live"
     parser = LiveParser
     input_rate = INPUT_RATE
+    reports_cap = False
     models_route = GEMINI.models_route
     settings = (*BASIC_SETTINGS, "seed", "reasoning_effort", "tools")
 

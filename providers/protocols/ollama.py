@@ -3,6 +3,7 @@
 from ..events import ServerTimings, Usage
 from ..request import Request
 from ..vendors.table import Vendor
+from .base.end_reasons import end_reason
 from .base.http import (
     BASIC_SETTINGS,
     SAMPLING_SETTINGS,
@@ -15,7 +16,7 @@ from .base.http import (
     sampling_options,
     transcript,
 )
-from .base.json_fields import Json, as_amount, as_list, as_object, as_objects, first_count
+from .base.json_fields import Json, as_amount, as_list, as_object, as_objects, as_text, first_count
 from .base.parser import JsonLinesParser, JsonValuesParser, Parser, read_logprobs
 from .openai_chat import function_tool
 
@@ -76,6 +77,7 @@ def _shared_fields(request: Request) -> Json:
 class OllamaParser(JsonLinesParser):
     def read(self, message: Json) -> None:
         self.check_for_error(message)
+        self.identify(model=message.get("model"))
         chat = as_object(message.get("message"))
         self.reasoning(chat.get("thinking") or message.get("thinking"))
         self.text(chat.get("content") or message.get("response"), read_logprobs(message.get("logprobs")))
@@ -83,19 +85,22 @@ class OllamaParser(JsonLinesParser):
             function = as_object(call.get("function"))
             self.whole_tool_call(function.get("name"), function.get("arguments"))
         if message.get("done") is True:
-            self.end("length" if message.get("done_reason") == "length" else "stop", last=True)
+            self.end(end_reason(as_text(message.get("done_reason"))), last=True)
             _read_usage_and_timings(self, message)
 
 
 class OllamaEmbedParser(JsonValuesParser):
     def read(self, message: Json) -> None:
         self.check_for_error(message)
+        self.identify(model=message.get("model"))
         self.embeddings(as_list(message.get("embeddings")))
         _read_usage_and_timings(self, message)
 
 
 def _read_usage_and_timings(parser: Parser, message: Json) -> None:
-    parser.usage(Usage(first_count(message.get("prompt_eval_count")), first_count(message.get("eval_count"))))
+    names = ("prompt_eval_count", "eval_count", "prompt_eval_cached_count")
+    read, made, cached = (first_count(message.get(name)) for name in names)
+    parser.usage(Usage(read, made, cached_tokens=cached))
     parser.timings(
         ServerTimings(
             load_ms=as_amount(message.get("load_duration"), _MS_PER_NS),

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..events import Cost, EndReason, Facts, Logprob, Note, ServerTimings, Usage
+from ..events import Cost, Facts, Note, ServerTimings, Usage
 from ..request import Attachment, CalledTool, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
-from .base.error_replies import stopped_early
+from .base.end_reasons import cuts_short, end_reason
 from .base.http import (
     HttpCall,
     WireProtocol,
@@ -31,22 +31,14 @@ from .base.json_fields import (
     dig,
     encode_json,
     first_count,
+    priced_tier,
 )
 from .base.parser import SseParser, read_logprobs
-from .base.think_tags import ThinkTags
 
 _AUDIO_RATE = 24_000
 _USD_PER_XAI_TICK = 1e-10
-_END_REASONS: dict[str, EndReason] = {
-    "length": "length",
-    "model_length": "length",
-    "max_tokens": "length",
-    "tool_calls": "tool_call",
-    "function_call": "tool_call",
-    "content_filter": "filtered",
-    "sensitive": "filtered",
-}
-_FAILURE_REASONS = ("error", "abort", "preempt", "insufficient_system_resource", "network_error")
+_CACHE_READS = ("prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens", "cache_read_input_tokens")
+_CACHE_WRITES = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -133,13 +125,10 @@ def _tool_choice(settings: Settings) -> Json | str | None:
 
 
 class ChatParser(SseParser):
-    def start(self) -> None:
-        super().start()
-        self._think = ThinkTags()
-        self._call_ids: dict[int | None, str] = {}
+    gives_finish_reason = True
 
     def read(self, message: Json) -> None:
-        self.identify(message.get("id"))
+        self.identify(message.get("id"), message.get("model"))
         choices = as_list(message.get("choices"))
         choice = as_object(choices[0]) if choices else {}
         if choice.get("index"):  # `extra_body` asked for several choices; only the first is measured.
@@ -152,81 +141,74 @@ class ChatParser(SseParser):
         if message.get("object") == "error":
             self.fail(message)
         if reason := choice.get("finish_reason"):
-            self._finish(as_text(reason))
+            # OpenRouter's own word can hide the vendor's.
+            native = str(choice.get("native_finish_reason"))
+            self.end(end_reason(native if cuts_short(native) else as_text(reason)))
         usage = message.get("usage") or choice.get("usage") or (groq and dig(groq, "usage"))
         if usage or reason or not choices:
             self._read_usage_and_timings(message, usage)
 
     def read_choice(self, choice: Json) -> None:
         delta = as_object(choice["delta"] if "delta" in choice else choice.get("message"))
-        if thought := delta.get("reasoning_content") or delta.get("reasoning"):
+        thought = delta.get("reasoning_content") or delta.get("reasoning")
+        if details := delta.get("reasoning_details"):
+            self._read_reasoning_details(as_objects(details), thought)
+        elif thought:
             self.reasoning(thought)
         content = delta.get("content")
         if type(content) is list:
             self._read_parts(content)
         elif content is not None:
             logprobs = choice.get("logprobs")
-            self.content(as_text(content), read_logprobs(dig(logprobs, "content")) if logprobs else ())
+            self.text(content, read_logprobs(dig(logprobs, "content")) if logprobs else ())
         if refusal := delta.get("refusal"):
-            self.text(refusal)
+            self.refusal(refusal)
         if audio := delta.get("audio"):
             self._read_audio(as_object(audio))
         if calls := delta.get("tool_calls"):
             self.read_tool_calls(calls)
 
-    def content(self, text: str, logprobs: tuple[Logprob, ...] = ()) -> None:
-        if self._think.stage == "answering":
-            self.text(text, logprobs)
-            return
-        for is_reasoning, piece in self._think.split(text):
-            self._report_text(is_reasoning, piece, logprobs)
-
     def read_tool_calls(self, calls: Any) -> None:
         for call in as_objects(calls):
             index, function = first_count(call.get("index")), as_object(call.get("function"))
-            # Some servers number every call 0, or not at all: there a new id with a name starts a new call.
-            if function.get("name") and call.get("id"):
-                self._call_ids[index] = str(call["id"])
-            self.tool_call(
-                (index, self._call_ids.get(index)), function.get("name"), function.get("arguments")
-            )
+            self.tool_call(index, function.get("name"), function.get("arguments"), call.get("id"))
 
     def on_done_marker(self) -> None:
-        if not self.ended:
-            self._finish("stop")
-            self.report(Note("The server ended the stream without saying why the reply stopped."))
+        if not self.marker:
+            capped = self.max_tokens and (self.counts.output_tokens or 0) >= self.max_tokens
+            self.end("length" if capped else "stop", last=True)
+            if self.gives_finish_reason:
+                self.report(Note("The server ended the stream without saying why the reply stopped."))
         super().on_done_marker()
 
-    def flush_text(self) -> None:
-        self._report_text(*self._think.flush())
-
-    def _report_text(self, is_reasoning: bool, text: str, logprobs: tuple[Logprob, ...] = ()) -> None:
-        if is_reasoning:
-            self.reasoning(text)
-        else:
-            self.text(text, logprobs)
+    def _read_reasoning_details(self, details: list[Json], thought: Any) -> None:
+        """OpenRouter's account of the reasoning. It repeats `thought`, where that is given."""
+        kinds = [detail.get("type") for detail in details]
+        from_gemini = any(str(detail.get("format")).startswith("google-gemini") for detail in details)
+        thought = thought or "".join(
+            as_text(detail.get("text") or detail.get("summary")) for detail in details
+        )
+        self.reasoning(thought, summary=from_gemini or "reasoning.summary" in kinds)
+        if "reasoning.encrypted" in kinds and not self.reasoned:
+            self.hidden_reasoning()
 
     def _read_parts(self, parts: list[Any]) -> None:
         for part in as_objects(parts):
             if part.get("type") == "text":
-                self.content(as_text(part.get("text")))
+                self.text(part.get("text"))
+            elif part.get("type") == "refusal":
+                self.refusal(part.get("refusal"))
             elif part.get("type") in ("thinking", "reasoning"):
                 thoughts = part.get("thinking") or part.get("summary")
                 for thought in [{"text": thoughts}] if isinstance(thoughts, str) else as_objects(thoughts):
                     self.reasoning(thought.get("text"), summary="summary" in part)
 
     def _read_audio(self, audio: Json) -> None:
-        self.text(audio.get("transcript"))
+        self.answer(audio.get("transcript"))
         self.audio(as_audio(audio.get("data")), _AUDIO_RATE)
 
-    def _finish(self, reason: str) -> None:
-        if reason in _FAILURE_REASONS:
-            raise stopped_early(reason)
-        self.flush_text()
-        self.end(_END_REASONS.get(reason, "stop"))
-
     def _read_usage_and_timings(self, message: Json, usage: Any) -> None:
-        self.usage(_usage(usage, message.get("timings")))
+        self.usage(_usage(message, usage))
         self.timings(_timings(message, usage))
         if speeds := _speeds(dig(usage, "extra")):
             self.report(speeds)
@@ -241,28 +223,46 @@ def reported_cost(usage: Any) -> Cost | None:
         as_amount(dig(usage, "cost", "total_cost")),
         as_amount(dig(usage, "cost_in_usd_ticks"), _USD_PER_XAI_TICK),
     )
-    return next((Cost(float(usd)) for usd in amounts if usd is not None), None)
+    usd = next((usd for usd in amounts if usd is not None), None)
+    if dig(usage, "is_byok"):
+        # With the user's own key, OpenRouter's cost is only its fee, and the vendor bills the rest.
+        upstream = as_amount(dig(usage, "cost_details", "upstream_inference_cost"))
+        usd = None if upstream is None else upstream + (usd or 0)
+    return None if usd is None else Cost(float(usd))
 
 
-def _usage(usage: Any, llama_cpp: Any) -> Usage:
+def _usage(message: Json, usage: Any) -> Usage:
+    llama_cpp = message.get("timings")
+    read, made = dig(usage, "prompt_tokens_details"), dig(usage, "completion_tokens_details")
     prompt = first_count(dig(usage, "prompt_tokens"))
     output = first_count(dig(usage, "completion_tokens"), dig(llama_cpp, "predicted_n"))
-    reasoning = first_count(
-        dig(usage, "completion_tokens_details", "reasoning_tokens"), dig(usage, "reasoning_tokens")
-    )
-    # xAI leaves reasoning out of completion_tokens, which can only be detected from the total.
-    if reasoning and output is not None and dig(usage, "total_tokens") == (prompt or 0) + output + reasoning:
-        output += reasoning
+    reasoning = first_count(dig(made, "reasoning_tokens"), dig(usage, "reasoning_tokens"))
     cached = first_count(
-        dig(usage, "prompt_tokens_details", "cached_tokens"),
-        dig(usage, "prompt_cache_hit_tokens"),
-        dig(usage, "cached_tokens"),
-        dig(llama_cpp, "cache_n"),
+        dig(read, "cached_tokens"), *(dig(usage, name) for name in _CACHE_READS), dig(llama_cpp, "cache_n")
     )
+    written = first_count(*(dig(place, name) for place in (read, usage) for name in _CACHE_WRITES))
+    # Some servers leave a part out of the two main counts, which can only be detected from the total.
+    total = first_count(dig(usage, "total_tokens"))
+    if total and output is not None and (missing := total - (prompt or 0) - output) > 0:
+        if missing == reasoning:  # xAI.
+            output += missing
+        elif prompt is not None and missing == (cached or 0) + (written or 0):  # Gateways to Claude.
+            prompt += missing
+        elif prompt and not reasoning and "gemini" in str(message.get("model")):
+            output, reasoning = output + missing, missing
     if prompt is None and (evaluated := first_count(dig(llama_cpp, "prompt_n"))) is not None:
         prompt = evaluated + (cached or 0)
-    written = first_count(dig(usage, "prompt_tokens_details", "cache_write_tokens"))
-    return Usage(prompt, output, reasoning, cached, written)
+    return Usage(
+        prompt,
+        output,
+        reasoning,
+        cached,
+        written,
+        input_audio_tokens=first_count(dig(read, "audio_tokens")),
+        output_audio_tokens=first_count(dig(made, "audio_tokens")),
+        input_audio_seconds=as_amount(dig(usage, "prompt_audio_seconds")),
+        service_tier=priced_tier(message.get("service_tier"), dig(usage, "service_tier")) if usage else None,
+    )
 
 
 def _timings(message: Json, usage: Any) -> ServerTimings:

@@ -25,9 +25,9 @@ class CompletionsParser(ChatParser):
         rows = list(zip_longest(*(as_list(dig(table, name)) for name in names))) if table else []
         # Nothing comes before an echoed prompt's first token, so it has no logprob.
         if rows and rows[0][1] is None and text.startswith(first := as_text(rows[0][0])):
-            self.content(first)
+            self.text(first)
             text = text.removeprefix(first)
-        self.content(text, tuple(filter(None, (_logprob(*row) for row in rows))))
+        self.text(text, tuple(filter(None, (_logprob(*row) for row in rows))))
 
 
 def _logprob(token: Any, logprob: Any, others: Any) -> Logprob | None:

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from ..events import Facts, Usage
 from ..request import Request
 from ..vendors.urls import add_query
+from .base.end_reasons import end_reason
 from .base.http import function_fields, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
@@ -28,8 +29,10 @@ class RealtimeParser(RealtimeEventParser):
         match kind.split("."):
             case ["response", "audio", "delta"]:
                 self.encoded_audio(message.get("delta"), RATE)
-            case ["response", "text" | "audio_transcript" as part, "delta" | "done" as step]:
-                self.text(self._new_text(message, part, step, "text" if part == "text" else "transcript"))
+            case ["response", "text" as part, "delta" | "done" as step]:
+                self.text(self._new_text(message, part, step, "text"))
+            case ["response", "audio_transcript" as part, "delta" | "done" as step]:
+                self.answer(self._new_text(message, part, step, "transcript"))
             case ["response", "function_call_arguments" as part, "delta" | "done" as step]:
                 arguments = self._new_text(message, part, step, "arguments")
                 self.tool_call(as_text(message.get("call_id")), message.get("name"), arguments)
@@ -69,12 +72,11 @@ class RealtimeParser(RealtimeEventParser):
         reason = as_text(details.get("reason"))
         if reason == "turn_detected" and not self.has_content:
             return  # It mistook a pause for the end, heard more in time, and will answer again.
-        if status in ("failed", "cancelled"):
+        if status in ("failed", "cancelled") and reason != "content_filter":
             cause = f"The server says that the reply {'failed' if status == 'failed' else 'was cancelled'}"
             self.fail(details.get("error") or f"{cause}: {reason or 'no reason given'}.")
         self.identify(response.get("id"))
-        incomplete_reason = "filtered" if reason == "content_filter" else "length"
-        self.end(incomplete_reason if status == "incomplete" else "stop", last=True)
+        self.end(end_reason(reason, unknown="length" if status == "incomplete" else "stop"), last=True)
         usage = response.get("usage")
         self.usage(
             Usage(
@@ -109,6 +111,8 @@ class Realtime(RealtimeProtocol):
         return socket_url(add_query(parts, added).geturl())
 
     def adapt_to(self, greeting: Json) -> None:
+        model = greeting.get("model")
+        self.served_model = model[:200] if isinstance(model, str) else None
         self._beta = "modalities" in greeting and "output_modalities" not in greeting
         if self._beta:
             self.settings = (*_SETTINGS, "temperature")

@@ -2,7 +2,7 @@
 
 from ..audio.user_speech import read_speech
 from ..errors import LaneError, lane_error
-from ..events import Attempt, LaneEvent, Ready, Text
+from ..events import Attempt, End, LaneEvent, Ready, ServedBy, Text, TextWasReasoning, Usage
 from ..http.client import USER_AGENT
 from ..http.lane import HostedLane
 from ..http.retries import RetryableError, with_retries
@@ -89,12 +89,7 @@ class RealtimeLane(HostedLane):
         self, conversation: Conversation, turn: TurnRequest, prepared: bool, emit: Emit
     ) -> None:
         request = turn.request
-        chunks: list[str] = []
-
-        def collect_text(at: float, event: LaneEvent) -> None:
-            if isinstance(event, Text):
-                chunks.append(event.text)
-            emit(at, event)
+        answer = _Answer(emit)
 
         async def attempt() -> None:
             nonlocal prepared
@@ -103,7 +98,9 @@ class RealtimeLane(HostedLane):
                 emit(now(), Attempt())
                 if not prepared:
                     await conversation.prepare(turn, self._conditions.timeout, emit)
-                await conversation.take_turn(collect_text)
+                if model := conversation.protocol.served_model:
+                    emit(now(), ServedBy(model))
+                await conversation.take_turn(answer.relay)
             except BaseException:
                 # Closing the connection also stops the server from generating, and charging for it.
                 await conversation.close()
@@ -113,8 +110,37 @@ class RealtimeLane(HostedLane):
         if self._idle is conversation:
             self._idle = None
         await with_retries(attempt, self._conditions.retries, emit)
+        if not conversation.protocol.reports_cap:
+            answer.mark_if_capped(request.max_tokens)
         await self._set_idle(conversation)
-        self._idle_state = request.settings, (*request.history, Turn(request.prompt, "".join(chunks)))
+        self._idle_state = request.settings, (*request.history, Turn(request.prompt, "".join(answer.chunks)))
+
+
+class _Answer:
+    """Passes a turn's events on, and keeps what the lane needs once the turn is over."""
+
+    def __init__(self, emit: Emit) -> None:
+        self.chunks: list[str] = []
+        self._emit = emit
+        self._stopped_at: float | None = None
+        self._output_tokens = 0
+
+    def relay(self, at: float, event: LaneEvent) -> None:
+        match event:
+            case Text():
+                self.chunks.append(event.text)
+            case TextWasReasoning():
+                self.chunks.clear()
+            case End():
+                self._stopped_at = at if event.reason == "stop" else None
+            case Usage():
+                self._output_tokens = event.output_tokens or self._output_tokens
+        self._emit(at, event)
+
+    def mark_if_capped(self, cap: int) -> None:
+        # The count can come long after the end marker, whose time still holds.
+        if self._stopped_at is not None and self._output_tokens >= cap:
+            self._emit(self._stopped_at, End("length"))
 
 
 def _reject_other_files(request: Request) -> None:

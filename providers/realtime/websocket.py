@@ -17,6 +17,7 @@ from ..http.kernel_timestamps import open_socket, stamped
 from ..http.stream import ERROR_BODY_WAIT_S, http_error
 from ..http.transport import NETWORK_ERRORS
 from ..lane import now
+from ..protocols.base.error_replies import credit_advice
 from ..protocols.base.json_fields import malformed, oversized
 from ..protocols.base.parser import TRUNCATED
 
@@ -47,7 +48,7 @@ class WebSocket:
                 raise await http_error(response, client.endpoint, ERROR_BODY_WAIT_S)
 
         session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(socket_factory=open_socket),
+            connector=aiohttp.TCPConnector(socket_factory=open_socket, ssl=client.transport.tls),
             middlewares=[only_upgrades],
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
@@ -137,7 +138,7 @@ def _close_failure(message: aiohttp.WSMessage) -> Failure:
             "The server closed the socket before the reply was complete.", _DROPPED.advice, "truncated"
         )
     client_error = code in (WSCloseCode.INVALID_TEXT, WSCloseCode.POLICY_VIOLATION) or code >= 4000
-    advice = (
+    advice = credit_advice(reason) or (
         "Check the model's name, the key and the lane's settings." if client_error else "Race again to retry."
     )
     return Failure(

@@ -43,7 +43,7 @@ def parse_lane(lane: str, providers: Mapping[str, str], vendor_rows: VendorRows)
     first, _, rest = head.partition(":")
     pipeline = first.lower() == PIPELINE
     if pipeline and rest.strip().partition(":")[0].lower() in ("", PIPELINE):
-        raise InputError("A pipeline needs one text lane, as in voice:groq:llama-3.3-70b-versatile.")
+        raise InputError("A pipeline needs one text lane, as in voice:groq:MODEL.")
     address, socket = re.subn("(?i)^ws", "http", url or "")
     parsed = _parse(rest.strip() if pipeline else head, address or None, providers, vendor_rows)
     return parsed._replace(pipeline=pipeline, socket=bool(socket))
@@ -51,7 +51,7 @@ def parse_lane(lane: str, providers: Mapping[str, str], vendor_rows: VendorRows)
 
 def _parse(head: str, url: str | None, providers: Mapping[str, str], vendor_rows: VendorRows) -> ParsedLane:
     if not head:
-        raise InputError("A lane needs a model, as in groq:llama-3.3-70b-versatile or fake:fast.")
+        raise InputError("A lane needs a model, as in groq:MODEL or fake:fast.")
     if re.match(r"(https?|wss?)://", head):
         raise InputError("An address alone is not a lane. Write openai:MODEL@URL.")
     prefix, colon, model = head.partition(":")

@@ -16,7 +16,7 @@ class RejectedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     models: str
     """A regular expression, searched for in the model's name."""
     settings: tuple[str, ...]
-    when: Literal["always", "effort_given", "unless_effort_none"] = "always"
+    when: Literal["always", "effort_given", "unless_effort_none", "temperature_given"] = "always"
 
 
 class Vendor(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,6 +53,8 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     extra_body: dict[str, Any] = {}
     renamed: dict[str, str] = {}
     """Maps standard chat request fields to this vendor's names for them."""
+    thinking_off: dict[str, Any] = {}
+    """Chat fields to send in place of `reasoning_effort = "none"`."""
     ask_usage: bool = True
     """Send `stream_options.include_usage`."""
     attachments: tuple[MediaKind, ...] = ALL_MEDIA
@@ -68,17 +70,24 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
         return bool(self.bare_models and re.match(self.bare_models, model))
 
 
-_SAMPLING = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias", "logprobs")
+# The efforts that each model takes are in thinking.py, because they are the same whoever serves it.
+_PENALTIES = ("presence_penalty", "frequency_penalty")
+_SAMPLING = ("temperature", "top_p", *_PENALTIES, "logit_bias", "logprobs")
 _OPENAI_REJECTS = (
     RejectedSettings(r"^(o\d|gpt-5($|-(?!chat))|gpt-5\.[5-9]|gpt-[6-9])", _SAMPLING, "unless_effort_none"),
+    RejectedSettings(r"^gpt-5\.([1-4]-(pro|chat)|1-codex)", _SAMPLING),
     RejectedSettings(r"^gpt-5\.[1-4]", _SAMPLING, "effort_given"),
     RejectedSettings(r"^(o[3-9]|gpt-[5-9])", ("stop",)),
-    RejectedSettings(r"^(ft:)?(gpt-[34]|chatgpt)", ("reasoning_effort",)),
+    RejectedSettings(r"^(ft:)?(gpt-([34]|audio|5-(chat|search))|chatgpt)", ("reasoning_effort",)),
 )
 _CLAUDE_REJECTS = (
     RejectedSettings(r"claude-(opus-4-[7-9]|[a-z]+-[5-9])", ("temperature", "top_p")),
     RejectedSettings(r"claude", ("temperature", "top_p"), "effort_given"),
+    RejectedSettings(r"claude-[a-z]+-4-[156](?!\d)", ("top_p",), "temperature_given"),
 )
+# These take the settings and then ignore them, so they are reported as dropped.
+_GEMINI_IGNORES = RejectedSettings(r"gemini-(3\.[6-9]-flash|[4-9])", ("temperature", "top_p"))
+_THINKING_DISABLED = {"thinking": {"type": "disabled"}}
 _COMPLETION_TOKENS = {"max_tokens": "max_completion_tokens"}
 _OPENAI_APIS = {"realtime": r"realtime", "embeddings": r"^text-embedding-"}
 _GEMINI_APIS = {"live": r"-live(-|$)|native-audio"}
@@ -135,17 +144,23 @@ PRESETS: dict[str, Vendor] = {
         aliases=("google",),
         bare_models=r"gemini-",
         price_id="google",
+        unsupported=_PENALTIES,
+        refusals=(_GEMINI_IGNORES, RejectedSettings(r"gemini-3\.5-flash", _GEMINI_IGNORES.settings)),
     ),
     "vertex": Vendor(
         base_url="https://{location}-aiplatform.googleapis.com"
         "/v1/projects/{project}/locations/{location}/publishers/google",
         blanks={"project": ("GOOGLE_CLOUD_PROJECT", "GCP_PROJECT"), "location": ("GOOGLE_CLOUD_LOCATION",)},
-        hosts=("aiplatform.googleapis.com", "*-aiplatform.googleapis.com"),
+        hosts=("aiplatform.googleapis.com", "*-aiplatform.googleapis.com", "aiplatform.*.rep.googleapis.com"),
         token_env=("GOOGLE_OAUTH_ACCESS_TOKEN",),
         protocol="gemini",
         platform="vertex",
         api_by_model=_GEMINI_APIS,
         price_id="google",
+        refusals=(
+            _GEMINI_IGNORES,
+            RejectedSettings(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9]|3.*image|nano|helium)", _PENALTIES),
+        ),
     ),
     "cohere": Vendor(
         base_url="https://api.cohere.com",
@@ -198,6 +213,7 @@ PRESETS: dict[str, Vendor] = {
         price_id="cerebras",
         warm_path="/tcp_warming",
         ask_usage=False,
+        unsupported=("logit_bias",),
     ),
     "together": Vendor(
         base_url="https://api.together.xyz/v1",
@@ -229,15 +245,24 @@ PRESETS: dict[str, Vendor] = {
     "deepseek": Vendor(
         base_url="https://api.deepseek.com",
         key_env=("DEEPSEEK_API_KEY",),
-        bare_models=r"deepseek-(chat|reasoner)$",
+        bare_models=r"deepseek-(chat|reasoner|flash|v\d[\d.]*-(flash|pro))$",
         price_id="deepseek",
+        thinking_off=_THINKING_DISABLED,
         ask_usage=False,
     ),
     "openrouter": Vendor(
         base_url="https://openrouter.ai/api/v1", key_env=("OPENROUTER_API_KEY",), price_id="openrouter"
     ),
     "xai": Vendor(
-        base_url="https://api.x.ai/v1", key_env=("XAI_API_KEY",), bare_models=r"grok-", price_id="x-ai"
+        base_url="https://api.x.ai/v1",
+        key_env=("XAI_API_KEY",),
+        bare_models=r"grok-",
+        price_id="x-ai",
+        refusals=(
+            RejectedSettings(r"^grok-([4-9]|build|latest)", _PENALTIES),
+            RejectedSettings(r"^grok-(?!4\.20.*non-reasoning)", ("stop",)),
+            RejectedSettings(r"^grok-(4\.20|code|build-0)", ("reasoning_effort",)),
+        ),
     ),
     "sambanova": Vendor(
         base_url="https://api.sambanova.ai/v1", key_env=("SAMBANOVA_API_KEY",), unsupported=("strict",)
@@ -281,15 +306,19 @@ PRESETS: dict[str, Vendor] = {
         aliases=("kimi",),
         bare_models=r"(moonshot|kimi)-[^:]*$",
         price_id="moonshotai",
-        refusals=(RejectedSettings(r"^kimi-k(2\.[5-9]|[3-9])", ("temperature",)),),
-        tiers={"moonshot-v1-8k": 8_192, "moonshot-v1-32k": 32_768, "moonshot-v1-128k": 131_072},
+        thinking_off=_THINKING_DISABLED,
+        refusals=(
+            RejectedSettings(r"^kimi-k(2\.[5-9]|[3-9])", ("temperature",)),
+            RejectedSettings(r"^kimi-k2\.7", ("reasoning_effort",)),
+        ),
+        tiers={"kimi-k2.6": 262_144, "kimi-k3": 1_048_576},
     ),
     "stepfun": Vendor(
         base_url="https://api.stepfun.com/v1",
         key_env=("STEPFUN_API_KEY",),
         aliases=("step",),
         bare_models=r"step-\d",
-        tiers={"step-1-8k": 8_000, "step-1-32k": 32_000, "step-1-128k": 128_000, "step-1-256k": 256_000},
+        tiers={"step-3.7-flash": 256_000, "step-5-preview": 1_000_000},
     ),
     "zhipu": Vendor(
         base_url="https://open.bigmodel.cn/api/paas/v4",
@@ -297,6 +326,7 @@ PRESETS: dict[str, Vendor] = {
         key_env=("ZHIPU_API_KEY", "ZAI_API_KEY"),
         aliases=("zhipuai",),
         price_id="zhipuai",
+        thinking_off=_THINKING_DISABLED,
     ),
     "siliconflow": Vendor(
         base_url="https://api.siliconflow.cn/v1",

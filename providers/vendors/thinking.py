@@ -16,7 +16,7 @@ class Family(NamedTuple):
     models: str
     """A regular expression, searched for in the name in lower case, with dots and colons as dashes."""
     efforts: tuple[Effort, ...]
-    """The efforts that it takes. Without "none" it cannot stop thinking; empty, it has no such setting."""
+    """The efforts that it takes. Without "none" it cannot stop thinking; if empty, no effort changes that."""
     thinks_unasked: bool = True
 
 
@@ -25,8 +25,6 @@ def _span(lowest: Effort, highest: Effort, *, off: bool = False) -> tuple[Effort
     return ("none", *levels) if off else levels
 
 
-_ANY_BUT_NONE = _span("minimal", "max")
-
 # The first match wins. A model newer than these gets its maker's last habit, and a refusal corrects that.
 _FAMILIES = (
     Family(r"non-(reasoning|thinking)", (), False),
@@ -34,9 +32,10 @@ _FAMILIES = (
     Family(r"gpt-oss", _span("low", "high")),
     Family(r"gpt-([34]|audio|5-(chat|search))|chatgpt", (), False),
     Family(r"(^|/|ft-)o[134](-|$)", _span("low", "high")),
-    Family(r"gpt-5-\d-chat", ("medium",)),
-    Family(r"gpt-5-pro", ("high",)),
-    Family(r"gpt-5-\d-pro", _span("medium", "xhigh")),
+    Family(r"gpt-5-\d-chat(-latest|$)", ("medium",)),
+    Family(r"gpt-5-pro(-|$)", ("high",)),
+    Family(r"gpt-5-\d-pro(-|$)", _span("medium", "xhigh")),
+    Family(r"gpt-5(-1)?-codex", _span("low", "high")),
     Family(r"gpt-5-1(?!\d)", _span("low", "high", off=True), False),
     Family(r"gpt-5-[234](?!\d)", _span("low", "xhigh", off=True), False),
     Family(r"gpt-5-5(?!\d)", _span("low", "xhigh", off=True)),
@@ -48,36 +47,39 @@ _FAMILIES = (
     Family(r"claude-([a-z]+-)?4-6(?!\d)", ("none", "low", "medium", "high", "max"), False),
     Family(r"claude-([a-z]+-)?4-[7-9](?!\d)", _span("low", "max", off=True), False),
     Family(r"claude-([a-z]+-)?[34]", EFFORTS, False),
-    Family(r"claude-(fable|mythos|opus-(5-[5-9](?!\d)|[6-9]))", _span("low", "max")),
+    Family(r"claude-(fable|mythos)", _span("low", "max")),
+    Family(r"claude-(opus-(5-[5-9](?!\d)|[6-9])|sonnet-(5-[6-9](?!\d)|[6-9]))", _span("low", "max")),
     Family(r"claude-", _span("low", "max", off=True)),
     # Google
     Family(r"gemini-(1|2-0|2-5-flash-image)|gemma-?[23]", (), False),
-    Family(r"gemini-2-5-pro", _ANY_BUT_NONE),
+    Family(r"gemini-2-5-pro", _span("minimal", "max")),
     Family(r"gemini-2-5-flash-lite", EFFORTS, False),
     Family(r"gemini-2-5", EFFORTS),
     Family(r"gemini-.*flash-lite", _span("minimal", "high"), False),
     Family(r"gemini-3-([56]-)?flash", _span("minimal", "high")),
     Family(r"gemini-3-pro", ("low", "high")),
     Family(r"gemini-4-(hydrogen|neon)", _span("low", "xhigh")),
+    Family(r"gemini-helium", _span("minimal", "xhigh", off=True)),
     Family(r"gemini-", _span("low", "high")),
     # Others
-    Family(r"grok-2|grok-3(?!-mini)", (), False),
-    Family(r"grok-(3-mini)", ("none", "low", "high")),
+    Family(r"grok-2", (), False),
+    Family(r"grok-3-mini", ("none", "low", "high")),
     Family(r"grok-(4-20|code|build-0)", ()),
-    Family(r"grok-(4-([5-9](?!\d))|[5-9]|build)", _span("low", "high")),
+    Family(r"grok-(4-[5-9](?!\d)|[5-9]|build)", _span("low", "high")),
     Family(r"grok-", _span("low", "high", off=True)),
     Family(r"deepseek-(flash|v[4-9])", ("none", "low", "high", "max")),
-    Family(r"kimi-k[3-9]|glm-(5[-p][3-9](?!\d)|[6-9]|latest|5-latest)", ("low", "high", "max")),
+    Family(r"kimi-k[3-9]|glm-(5[-p][3-9](?!\d)|[6-9](?!b)|latest|5-latest)", ("low", "high", "max")),
     Family(r"kimi-k2[-p]7", ()),
     Family(r"kimi-k2[-p][56]|glm-(4[-p][5-9](?![\db])|5)", EFFORTS),
     Family(r"mistral-large-(4|latest)", _span("low", "high")),
     Family(r"mistral-(small|medium)($|-(latest|3|26))", ("none", "high"), False),
     Family(r"magistral", ("none", "high")),
     Family(r"command-a-(reasoning|plus)", EFFORTS),
-    Family(r"thinking|reason(ing|er)|(^|[-/_])r1(?![a-z0-9])|qwq|step-(3-[5-9]|[4-9])", _ANY_BUT_NONE),
-    Family(r"minimax-m(2(?!-her)|3-1)|muse-(spark|wonder|ember)", _ANY_BUT_NONE),
+    Family(r"muse-(spark|wonder|ember)", _span("minimal", "max")),
+    Family(r"(^|/)step-(3-[5-9]|[4-9])", _span("low", "high")),
+    Family(r"thinking|reason(ing|er)|(^|[-/_])r1(?![a-z0-9])|qwq|minimax-m(2(?!-her)|3-1)", ()),
     Family(r"qwen-?3.*(instruct|coder|embed|rerank)", (), False),
-    Family(r"qwen-?[3-9](?!\d)|minimax-m[3-9]|nemotron-3-(super|ultra)|smollm3|(^|/)hy[34]", EFFORTS),
+    Family(r"qwen-?[3-9](?![\db])|minimax-m[3-9]|nemotron-3-(super|ultra)|smollm3|(^|/)hy[34]", EFFORTS),
     Family(r"(^|[-/])llama-?[2-4]|smollm|qwen-?2|mi(ni|x)s?tral|codestral|command-(r|a-03)", (), False),
 )
 
@@ -103,12 +105,19 @@ def is_known_to_think(spec: LaneSpec, effort: Effort | None) -> bool:
         return False
     if effort and not spec.local and not _can_send_effort(spec):
         effort = None
-    family = family_of(spec.model)
+    family = family_of(_likeliest_model(spec))
     if family is None:
         return effort not in (None, "none")
     if effort is None or not family.efforts:
         return family.thinks_unasked
     return nearest_effort(effort, family.efforts) != "none"
+
+
+def _likeliest_model(spec: LaneSpec) -> str:
+    if spec.model != "auto" or spec.local:
+        return spec.model
+    tiers = load_vendor(spec.provider, spec.vendor_row).tiers
+    return min(tiers, key=tiers.__getitem__, default=spec.model)
 
 
 def _can_send_effort(spec: LaneSpec) -> bool:

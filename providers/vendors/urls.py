@@ -122,7 +122,9 @@ def _fill(vendor: Vendor, blank: str) -> str:
 
 
 def _on_vertex(vendor: Vendor, parts: SplitResult, path: str) -> tuple[SplitResult, str]:
-    parts = parts._replace(netloc=re.sub(r"^global-(?=aiplatform\.)", "", parts.netloc))
+    host = re.sub(r"^global-(?=aiplatform\.)", "", parts.netloc)
+    host = re.sub(r"^(us|eu)-aiplatform(?=\.googleapis\.com$)", r"aiplatform.\1.rep", host)
+    parts = parts._replace(netloc=host)
     if "/publishers/" in path:
         return parts, path
     if not re.search(f"{_VERSION}(/|$)", path):

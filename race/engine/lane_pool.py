@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
@@ -17,8 +18,9 @@ from ...providers.spec import LaneSpec
 class LanePool:
     """A lane that races again keeps its connections, its per-minute limits and its loaded model."""
 
-    def __init__(self, warm: bool = True) -> None:
-        self._warm = warm
+    def __init__(self, warm: bool = True, adapt: bool = False) -> None:
+        """With `adapt`, lanes change settings that a model refuses, which is wrong for a server's clients."""
+        self._open_lane = partial(open_remote_lane, warm=warm, adapt=adapt)
         self._local = LocalPool()
         self._others: dict[bytes, Lane] = {}
 
@@ -32,7 +34,7 @@ class LanePool:
                 lanes.append(next(local))
                 continue
             key = msgspec.json.encode((spec, conditions))
-            lane = self._others[key] = idle.pop(key, None) or open_remote_lane(spec, conditions, self._warm)
+            lane = self._others[key] = idle.pop(key, None) or self._open_lane(spec, conditions)
             lanes.append(lane)
         await asyncio.gather(*(lane.close() for lane in idle.values()))
         return [
@@ -44,8 +46,10 @@ class LanePool:
         await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))
 
 
-def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True) -> Lane:
+def open_remote_lane(spec: LaneSpec, conditions: Conditions, warm: bool = True, adapt: bool = False) -> Lane:
     """Opens a hosted lane, or a simulated one that stands in for it."""
     if spec.simulated:
         return SimulatedLane(spec)
-    return (RealtimeLane if spec.uses_websocket else HttpLane)(spec, conditions, warm)
+    if spec.uses_websocket:
+        return RealtimeLane(spec, conditions, warm)
+    return HttpLane(spec, conditions, warm, adapt)

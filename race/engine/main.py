@@ -57,7 +57,7 @@ async def serve(recorder: Recorder) -> None:
         signal.signal(number, lambda *_: deliver(None))
     threading.Thread(target=_read_commands, args=(deliver,), daemon=True).start()
     # A race warms each connection first. In a load test that would double the traffic.
-    pool, unwarmed_pool = LanePool(), LanePool(warm=False)
+    pool, unwarmed_pool = LanePool(adapt=True), LanePool(warm=False, adapt=True)
     budget = Budget()
     job: RaceRunner | LoadTest | None = None
     task: asyncio.Task[None] | None = None

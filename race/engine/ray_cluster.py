@@ -33,7 +33,8 @@ class Actor:
         self._lines: list[bytes] = []
         self._origin = 0.0
         self._step: asyncio.Task[StepTotals] | None = None
-        self._sender = LocalSender(msgspec.json.decode(plan, type=Plan), LanePool(warm=False), self._record)
+        pool = LanePool(warm=False, adapt=True)
+        self._sender = LocalSender(msgspec.json.decode(plan, type=Plan), pool, self._record)
 
     def _record(self, number: int, lane: int | None, at: float, event: LaneEvent | RunEvent) -> None:
         self._lines.append(encode_line(Record(round(at - self._origin, 6), number, lane, event)))

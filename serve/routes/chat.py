@@ -7,9 +7,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from aiohttp import web
 from pydantic import Field
 
-from ...providers.events import Content, Logprob, Reasoning, Text, ToolCall
+from ...providers.events import Content, Logprob, Reasoning, Text, TextWasReasoning, ToolCall
 from ...providers.protocols.base.http import non_empty
 from ...providers.protocols.base.json_fields import Json
+from ...providers.protocols.base.think_tags import END_THINK
 from ...providers.request import TOOL_MODES, Effort, Request, Tool
 from ..backends import Backends
 from ..bodies import Body, if_string, parse_json, read_body
@@ -138,7 +139,7 @@ class ChatChoice:
         self._logprobs: list[Json] = []
         self._calls: dict[int, Json] = {}
 
-    def add(self, content: Content) -> Json | None:
+    def add(self, content: Content | TextWasReasoning) -> Json | None:
         match content:
             case Text():
                 logprobs = [_logprob(each) for each in content.logprobs]
@@ -148,6 +149,9 @@ class ChatChoice:
             case Reasoning() if content.text:
                 self._reasoning.append(content.text)
                 return self._delta(reasoning_content=content.text)
+            case TextWasReasoning():
+                self._reasoning.append("".join(self._text).removesuffix(END_THINK))
+                self._text, self._logprobs = [], []
             case ToolCall() if self._body.parallel_tool_calls or content.index == 0:
                 return self._delta(tool_calls=[self._add_to_call(content)])
         return None

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 from aiohttp import web
 from pydantic import Field
 
-from ...providers.events import Content, Logprob, Reasoning, Text
+from ...providers.events import Content, Logprob, Reasoning, Text, TextWasReasoning
 from ...providers.protocols.base.http import non_empty
 from ...providers.protocols.base.json_fields import Json
 from ...providers.request import Request
@@ -57,7 +57,7 @@ class TextChoice:
         self._rows: list[Row] = []
         self._length = 0
 
-    def add(self, content: Content) -> Json | None:
+    def add(self, content: Content | TextWasReasoning) -> Json | None:
         if isinstance(content, Reasoning) and content.text:
             self._reasoning.append(content.text)
             return self.last_chunk() | {"reasoning_content": content.text}

@@ -9,7 +9,7 @@ from aiohttp import web
 from msgspec.structs import replace
 from pydantic import Field
 
-from ...providers.events import Content, End, EndReason
+from ...providers.events import Content, End, EndReason, TextWasReasoning
 from ...providers.protocols.base.json_fields import Json
 from ...providers.request import Request, Settings
 from ..backends import Backend
@@ -38,6 +38,8 @@ _SEED_RANGE = 2**63
 
 class StreamOptions(Body):
     include_usage: bool = False
+    continuous_usage_stats: bool = False
+    """vLLM's: with `include_usage`, each chunk carries its choice's counts so far."""
 
 
 class GenerationBody(Body):
@@ -81,7 +83,7 @@ class Choice(Protocol):
     chunk_object: ClassVar[str]
     response_object: ClassVar[str]
 
-    def add(self, content: Content) -> Json | None: ...
+    def add(self, content: Content | TextWasReasoning) -> Json | None: ...
 
     def last_chunk(self) -> Json: ...
 
@@ -108,6 +110,8 @@ async def generate(
         "model": body.model,
     }
     stream, finished = EventStream(http), []
+    options = body.stream_options or StreamOptions()
+    counts_each_chunk = options.include_usage and options.continuous_usage_stats
     async with job.running() as pieces:
         async for index, event in pieces:
             choice, reason = choices[index], None
@@ -116,14 +120,15 @@ async def generate(
                 finished.append({"index": index, **choice.final(), "finish_reason": reason})
             else:
                 part = choice.add(event)
+            counts = {"usage": job.usage_tracker.running_usage(index, event)} if counts_each_chunk else {}
             if body.stream and part is not None:
                 await stream.send_json(
-                    head | {"choices": [{"index": index, **part, "finish_reason": reason}]}
+                    head | {"choices": [{"index": index, **part, "finish_reason": reason}], **counts}
                 )
     usage = job.usage_tracker.usage(body.n)
     if not body.stream:
         return json_response(head | {"choices": finished, "usage": usage})
-    if body.stream_options and body.stream_options.include_usage:
+    if options.include_usage:
         await stream.send_json(head | {"choices": [], "usage": usage})
     await stream.send("[DONE]")
     return await stream.close()

@@ -26,11 +26,10 @@ _ADDRESSES = {"kimi": "https://api.moonshot.cn/v1", "siliconcloud": "https://api
 _DEFAULT_MODELS = {
     "moonshot": "auto",
     "stepfun": "auto",
-    "openai": "gpt-4-0613",
-    "xi-api": "gpt-4-0613",
-    "deepseek": "deepseek-chat",
-    "zhipu": "glm-4",
-    "internlm": "internlm2-latest",
+    **dict.fromkeys(("openai", "xi-api"), "gpt-5.4-mini"),
+    "deepseek": "deepseek-flash",
+    "zhipu": "glm-4.7",
+    "internlm": "intern-latest",
     "siliconflow": "Qwen/Qwen2.5-14B-Instruct",
 }
 

@@ -119,6 +119,28 @@ def test_tool_calls_and_reasoning_come_back(chat):
     assert len(single.choices[0].message.tool_calls) == 1
 
 
+def test_reasoning_with_only_a_closing_tag_is_split_off_or_streamed_with_its_tag(chat):
+    message = chat(messages=said("think aloud")).choices[0].message
+    assert (message.reasoning_content, message.content) == ("Hm.", "Blue.")
+    chunks = chat(messages=said("think aloud"), stream=True)
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "Hm.</think>Blue."
+
+
+@pytest.mark.parametrize(
+    ("told", "text", "reason"), [("stop early", "Blue.", "stop"), ("offend", "Well", "content_filter")]
+)
+def test_a_client_gets_one_end_marker_however_many_the_provider_sent(chat, told, text, reason):
+    choices = [chunk.choices[0] for chunk in chat(messages=said(told), stream=True)]
+    assert "".join(choice.delta.content or "" for choice in choices) == text
+    assert [choice.finish_reason for choice in choices] == [*[None] * (len(choices) - 1), reason]
+
+
+def test_continuous_usage_is_given_once_the_provider_has_counted(chat):
+    chunks = chat(stream=True, stream_options={"include_usage": True, "continuous_usage_stats": True})
+    assert [chunk.usage and chunk.usage.completion_tokens for chunk in chunks] == [None, None, 2, 2]
+    assert not any(c.usage for c in chat(stream=True, stream_options={"continuous_usage_stats": True}))
+
+
 def test_usage_that_the_provider_did_not_give_is_not_made_up(chat):
     assert chat(messages=said("uncounted")).usage is None
 

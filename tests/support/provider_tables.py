@@ -70,6 +70,7 @@ def quirks(vendor: Vendor):
         vendor.audio_part == "audio_url" and "audio is sent as `audio_url`",
         vendor.unsupported and f"omits {code(vendor.unsupported)}",
         some and f"for some models omits {code(some)}",
+        vendor.thinking_off and f"turns thinking off with {code(vendor.thinking_off)}",
         vendor.tiers and f"`auto` picks from {code(vendor.tiers)}",
     ]
     return "; ".join(filter(None, notes))

@@ -118,5 +118,19 @@ def sum_counts(*values: Any) -> int | None:
     return sum(counts) if counts else None
 
 
+def count_where(rows: Any, count: str, **wanted: str) -> int | None:
+    """Sums a count over the rows of a breakdown that have the wanted values."""
+    listed = rows if type(rows) is list else ()
+    return sum_counts(
+        *(dig(row, count) for row in listed if all(dig(row, k) == v for k, v in wanted.items()))
+    )
+
+
+def priced_tier(*names: Any) -> str | None:
+    """The first of these names for a service tier that has prices of its own."""
+    tiers = (name.lower().removeprefix("on_demand_") for name in names if type(name) is str)
+    return next((tier for tier in tiers if tier in ("flex", "priority", "fast", "ultrafast")), None)
+
+
 def _unexpected(value: Any, wanted: str) -> LaneError:
     return malformed(f"The server sent {excerpt(encode_json(value), 60)} where {wanted} belongs.")

@@ -1,5 +1,6 @@
 """Base classes for reply parsers. They do no I/O: bytes go to `feed`, and events come out of `report`."""
 
+import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NoReturn
 
@@ -15,13 +16,16 @@ from ...events import (
     LaneEvent,
     Logprob,
     Reasoning,
+    ServedBy,
     ServerTimings,
     Text,
+    TextWasReasoning,
     ToolCall,
     Usage,
 )
 from ..framing.json_array import JsonObjectDecoder
 from ..framing.sse import LineDecoder, SseDecoder
+from .end_reasons import SEVERITY
 from .error_replies import stream_failure
 from .json_fields import (
     Json,
@@ -35,6 +39,8 @@ from .json_fields import (
     malformed,
     try_json,
 )
+from .think_tags import Part, ThinkTags
+from .tool_calls import ToolCalls
 
 TRUNCATED = Failure(
     "The stream ended before the reply was complete.",
@@ -42,26 +48,46 @@ TRUNCATED = Failure(
     "truncated",
 )
 _NO_USAGE, _NO_TIMINGS = Usage(), ServerTimings()
+# Models that show only a summary of their reasoning, whoever serves them. Open models borrow their names.
+_SUMMARISES = re.compile(
+    r"(?!.*(distill|qwen|llama))(.*\b(claude(?!-3)|gemini|gpt-[5-9])|(.*/)?o[134]\b)", re.IGNORECASE
+)
+_LONGEST_NAME = 200
 
 
 class Parser:
     """Parses one reply. Raises only LaneError, and only after reporting everything that preceded it."""
 
-    def __init__(self, report: Callable[[LaneEvent], None], model: str, content_type: str) -> None:
+    def __init__(
+        self,
+        report: Callable[[LaneEvent], None],
+        model: str,
+        content_type: str,
+        max_tokens: int | None = None,
+    ) -> None:
         self.report = report
         self.model = model
         self.content_type = content_type
+        self.max_tokens = max_tokens
+        """The cap that was sent, for servers that do not say when they reach it."""
         self.ended = False
-        """The end marker has arrived."""
+        """The end marker has arrived, and no content has followed it."""
         self.done = False
         """Nothing more is expected, not even usage."""
         self.reasoned = False
+        self.marker: EndReason | None = None
+        """The reason in the latest end marker, even if content has reopened the reply since."""
+        self.counts = _NO_USAGE
+        self._reported_end: EndReason | None = None
+        self._between_thought_and_answer = False
+        self._answered = self._filtered = False
+        self._summarises = bool(_SUMMARISES.match(model))
         self._messages = 0
         self._joined = False
-        self._identified = False
-        self._usage = _NO_USAGE
-        self._calls: dict[Hashable, int] = {}
-        self._named_calls: set[int] = set()
+        self._identified = self._model_named = False
+        self._think = ThinkTags()
+        self._held_logprobs: tuple[Logprob, ...] = ()
+        self._calls = ToolCalls()
         self.start()
 
     # Hooks for subclasses.
@@ -83,12 +109,15 @@ class Parser:
 
     def on_done_marker(self) -> None:
         """Called when the server sends `[DONE]`."""
+        if self.marker:
+            self.end(self.marker, last=True)
         self.done = True
+
+    # Called by the transport.
 
     def flush_text(self) -> None:
         """Called when the reply stops, to report any text that is still buffered."""
-
-    # Called by the transport.
+        self._report_part(*self._think.flush())
 
     def feed(self, data: bytes) -> None:
         try:
@@ -105,6 +134,8 @@ class Parser:
             self._dispatch(message)
         elif rest == "[DONE]":
             self.on_done_marker()
+        if self.marker and (self.ended or self._between_thought_and_answer):
+            self.end(self.marker, last=True)
         self.flush_text()
         if self.ended:
             return
@@ -120,52 +151,80 @@ class Parser:
     # Helpers for `read`.
 
     def text(self, value: Any, logprobs: tuple[Logprob, ...] = ()) -> None:
+        """Reports what the model wrote, as answer or as reasoning by its think tags."""
+        text = as_text(value)
+        if not text:
+            return
+        if self._think.passes(text):
+            self.answer(text, logprobs)
+            return
+        self._held_logprobs += logprobs
+        for part, piece in self._think.split(text, self.reasoned):
+            self._report_part(part, piece)
+        if not self._think.held:
+            self._held_logprobs = ()  # They were a tag's.
+
+    def answer(self, value: Any, logprobs: tuple[Logprob, ...] = ()) -> None:
+        """Reports text that cannot hold think tags, such as a transcript."""
         if text := as_text(value):
-            self.report(Text(text, logprobs, joined=self._join()))
+            self._answered = self._answered or not text.isspace()
+            self.report(Text(text, logprobs, joined=self._add_content()))
+
+    def refusal(self, value: Any) -> None:
+        """Reports the words of a refusal. Its end marker is an ordinary one."""
+        self._filtered = self._filtered or bool(value)
+        self.answer(value)
 
     def reasoning(self, value: Any, summary: bool = False) -> None:
         if text := as_text(value):
             self.reasoned = True
-            self.report(Reasoning(text, summary, joined=self._join()))
+            self.report(Reasoning(text, summary or self._summarises, joined=self._add_content()))
 
     def hidden_reasoning(self) -> None:
         self.reasoned = True
         self.report(Reasoning("", summary=True))
 
-    def tool_call(self, key: Hashable, name: Any = None, arguments: Any = None) -> None:
+    def tool_call(self, key: Hashable, name: Any = None, arguments: Any = None, call_id: Any = None) -> None:
         """Reports a fragment of the call identified by `key`. Calls are renumbered from 0."""
-        index = self._calls.setdefault(key, len(self._calls))
-        name = "" if index in self._named_calls else as_text(name)
         arguments = encode_json(arguments) if isinstance(arguments, dict) else as_text(arguments)
-        if name:
-            self._named_calls.add(index)
+        index, name = self._calls.place(key, as_text(name), arguments, call_id)
         if name or arguments:
-            self.report(ToolCall(index, name, arguments, joined=self._join()))
+            self._answered = True
+            self.report(ToolCall(index, name, arguments, joined=self._add_content()))
 
     def whole_tool_call(self, name: Any, arguments: Any) -> None:
         self.tool_call(object(), name, arguments)
 
     def audio(self, pcm: bytes, rate: int) -> None:
         if pcm:
-            self.report(Audio(pcm, rate, joined=self._join()))
+            self._answered = True
+            self.report(Audio(pcm, rate, joined=self._add_content()))
 
     def embeddings(self, vectors: list[Any]) -> None:
         if not vectors or not all(vectors):
             raise malformed("The reply holds no embedding.")
         for vector in vectors:
-            self.report(Embedding(as_vector(vector), joined=self._join()))
+            self.report(Embedding(as_vector(vector), joined=self._add_content()))
         self.end("stop", last=True)
 
-    def identify(self, response_id: Any) -> None:
+    def identify(self, response_id: Any = None, model: Any = None) -> None:
         if not self._identified and response_id and isinstance(response_id, str):
             self._identified = True
-            self.report(Identified(response_id[:200]))
+            self.report(Identified(response_id[:_LONGEST_NAME]))
+        if not self._model_named and model and isinstance(model, str):
+            self._model_named = True
+            self._summarises |= bool(_SUMMARISES.match(model[:_LONGEST_NAME]))
+            self.report(ServedBy(model[:_LONGEST_NAME]))
 
     def usage(self, usage: Usage) -> None:
+        # Final counts close a reopened reply. Running counts, which come with every chunk, do not.
+        is_final = usage.output_tokens is not None and (not self._joined or self.counts.output_tokens is None)
+        if self.marker and is_final and not self.ended:
+            self.end(self.marker)
         if usage.reasoning_tokens and not self.reasoned:
             self.hidden_reasoning()
-        if usage not in (self._usage, _NO_USAGE):
-            self._usage = usage
+        if usage not in (self.counts, _NO_USAGE):
+            self.counts = usage
             self.report(usage)
 
     def timings(self, timings: ServerTimings) -> None:
@@ -174,10 +233,21 @@ class Parser:
 
     def end(self, reason: EndReason, last: bool = False) -> None:
         """Reports the end marker. Pass `last` if nothing follows it, not even usage."""
+        self._filtered |= reason == "filtered"
+        if SEVERITY[reason] > SEVERITY[self.marker] or not (self.ended or self._between_thought_and_answer):
+            self.marker = reason
+        # Some servers mark the end of the reasoning too, and the answer may be a long time coming.
+        if self.reasoned and not (self._answered or self._filtered or self.ended or last):
+            self._between_thought_and_answer = True
+            return
+        self.flush_text()
+        self.ended = True
         self.done |= last
-        if not self.ended:
-            self.ended = True
-            self.report(End("tool_call" if reason == "stop" and self._calls else reason))
+        reason = "filtered" if self._filtered else self.marker or reason
+        # Markers get repeated, but a filter's verdict can also follow an ordinary one.
+        if SEVERITY[reason] > SEVERITY[self._reported_end]:
+            self._reported_end = reason
+            self.report(End("tool_call" if reason == "stop" and self._calls.count else reason))
 
     def check_for_error(self, message: Json) -> None:
         if message.get("error") or message.get("errors"):
@@ -186,8 +256,26 @@ class Parser:
     def fail(self, error: Any) -> NoReturn:
         raise LaneError(stream_failure(error))
 
-    def _join(self) -> bool:
-        """Whether the current message has already produced content."""
+    def _report_part(self, part: Part, text: str) -> None:
+        if part == "text_was_reasoning":
+            self.reasoned, self._answered = True, False
+            self._reopen()
+            self.report(TextWasReasoning())
+        elif text:
+            logprobs, self._held_logprobs = self._held_logprobs, ()
+            if part == "text":
+                self.answer(text, logprobs)
+            else:
+                self.reasoning(text)
+
+    def _reopen(self) -> None:
+        self.ended = self.done = self._between_thought_and_answer = False
+        self._reported_end = None
+
+    def _add_content(self) -> bool:
+        """Notes that content has come. Returns whether the current message had already produced some."""
+        if self.marker or self._reported_end:
+            self._reopen()
         joined, self._joined = self._joined, True
         return joined
 

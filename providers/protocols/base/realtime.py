@@ -51,9 +51,9 @@ class RealtimeEventParser(Parser):
         if text := as_text(value):
             self.report(Heard(text))
 
-    def _join(self) -> bool:
+    def _add_content(self) -> bool:
         self.has_content = True
-        return super()._join()
+        return super()._add_content()
 
 
 class RealtimeProtocol:
@@ -67,8 +67,12 @@ class RealtimeProtocol:
     """Sent when listing the models, which is done over HTTP."""
     greets: ClassVar[bool] = False
     """The server sends the first frame."""
+    reports_cap: ClassVar[bool] = True
+    """The server says so when the token cap cuts a reply."""
     settings: tuple[str, ...]
     """The supported settings."""
+    served_model: str | None = None
+    """The model that the server's first frame names. The replies name none."""
 
     def __init__(self, spec: LaneSpec, endpoint: Endpoint, paced: bool) -> None:
         self.spec = spec

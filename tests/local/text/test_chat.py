@@ -10,11 +10,12 @@ from tiny_models import TEMPLATE, tiny_chat_model, tiny_tokenizer
 from transformers import AutoModelForCausalLM
 
 from streamrace.local.devices import Placement
-from streamrace.local.text.chat import ChatModel
+from streamrace.local.text.chat import ChatModel, ReplyWriter
 from streamrace.local.text.prompt import build_prompt
+from streamrace.local.text.reply_parser import ReplyParser
 from streamrace.local.text.sampling import Sampler
 from streamrace.providers.errors import LaneError
-from streamrace.providers.events import Note, Ready, Reasoning, Text, ToolCall
+from streamrace.providers.events import Note, Ready, Reasoning, Text, TextWasReasoning, ToolCall
 from streamrace.providers.request import Settings, Tool, Turn
 
 CONTEXT = 600
@@ -45,6 +46,17 @@ def test_greedy_text_is_what_generate_gives(model, folder):
     assert log.usage.input_tokens == tokens.shape[1]
     assert log.usage.output_tokens == 12
     assert log.end == "length"
+
+
+def test_tokens_before_a_lone_closing_tag_count_as_reasoning():
+    reply, parser = Reply(), ReplyParser()
+    writer = ReplyWriter(reply.emit)
+    for token in ("Let", " me", "</think", ">Blue"):
+        writer.count(0, None)
+        writer.write(parser.feed(token))
+    thoughts = [Text("Let", tokens=1), Text(" me", tokens=1)]
+    assert reply.events == [*thoughts, TextWasReasoning(), Text("Blue", tokens=2)]
+    assert writer.reasoning_tokens == 2
 
 
 def test_a_seed_repeats_sampling(model):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamrace.local.text.reply_parser import ReplyParser
-from streamrace.providers.events import Reasoning, Text, ToolCall
+from streamrace.providers.events import Reasoning, Text, TextWasReasoning, ToolCall
 
 TRICKY = {"city": 'a "}" \\ b', "deep": {"x": [1, {}]}}
 CALL = json.dumps({"name": "weather", "arguments": TRICKY})
@@ -22,6 +22,12 @@ CASES = [
     ({}, "<think>cut </thi", "cut </thi", "", []),
     ({}, "The <think> tag", "", "The <think> tag", []),
     ({}, "<thi", "", "<thi", []),
+    ({}, "thought</think>\n\nBlue. </think>", "thought", "Blue. </think>", []),
+    ({}, "End with `</think>` or </thi", "", "End with `</think>` or </thi", []),
+    ({}, "Use <think>x</think> tags", "", "Use <think>x</think> tags", []),
+    ({"raw": True}, "thought</think>Blue.", "", "thought</think>Blue.", []),
+    ({"stop": ["</think>"]}, "thought</think>Blue.", "", "thought", []),
+    (TOOLS, f"hm</think>\n<tool_call>{OTHER}</tool_call>", "hm", "", [("time", {})]),
     ({"stop": ["END", "\n\n"]}, "one EN two END three\n\n", "", "one EN two ", []),
     ({"stop": ["END"]}, "almost EN", "", "almost EN", []),
     ({"stop": ["."]}, "<think>a.b</think>c.d", "a.b", "c", []),
@@ -40,6 +46,9 @@ def assert_parses(case, parts):
     options, _, reasoning, answer, expected_calls = case
     parser = ReplyParser(**options)
     pieces = [piece for part in parts for piece in parser.feed(part)] + parser.finish()
+    if TextWasReasoning() in pieces:
+        tag = pieces.index(TextWasReasoning())
+        pieces[: tag + 1] = [Reasoning(piece.text) for piece in pieces[:tag]]
     calls = [piece for piece in pieces if isinstance(piece, ToolCall)]
 
     def arguments(index):

@@ -22,11 +22,13 @@ from streamrace.providers.events import (
     End,
     Failure,
     Heard,
+    Note,
     Ready,
     Retrying,
     Sent,
     Spoke,
     Text,
+    TextWasReasoning,
 )
 from streamrace.providers.lane import Conditions, now
 from streamrace.providers.request import Request, Settings, Turn
@@ -102,6 +104,17 @@ async def test_it_speaks_before_the_text_is_whole_and_its_stages_add_up(paced):
     assert trace.sent_at - reply.times_of(Spoke)[0] == pytest.approx(0.2 if paced else 0, abs=0.002)
     if paced:
         assert trace.stages["pause"] > END_SILENCE_S * 990
+
+
+@pytest.mark.parametrize("too_late", [False, True])
+async def test_text_that_proves_to_be_reasoning_is_left_unsaid_if_there_is_time(too_late):
+    speech = ScriptedSpeech()
+    wait = [speech.has_spoken.wait] if too_late else []
+    text = ScriptedText(Text("Let me see. It is"), *wait, TextWasReasoning(), Text("Blue."))
+    reply = await one_round(VoicePipeline(text, speech), SPOKEN)
+    assert speech.said == (["Let me see.", "Blue."] if too_late else ["Blue."])
+    assert (traced(reply).reasoning, traced(reply).text) == ("Let me see. It is", "Blue.")
+    assert any("first audio is reasoning" in note.text for note in reply.of(Note)) == too_late
 
 
 async def test_a_retry_of_the_text_lane_is_reported_separately():

@@ -44,7 +44,8 @@ async def test_a_round_in_order_on_a_connection_opened_beforehand(server):
     lane = open_lane(f"openai:ttft5-n2@{server.url}")
     first, second = await one_round(lane), await one_round(lane)
     await lane.close()
-    round_ = ["Ready", "Attempt", "Sent", "Responded", "Identified", "Text", "Text", "End", "Usage"]
+    reply = ["Identified", "ServedBy", "Text", "Text", "End", "Usage"]
+    round_ = ["Ready", "Attempt", "Sent", "Responded", *reply]
     assert first.kinds == ["Connected", *round_]
     assert second.kinds == round_
     assert len({request.client_port for request in server.everything}) == 1

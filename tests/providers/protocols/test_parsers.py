@@ -15,6 +15,7 @@ from streamrace.providers.events import (
     Content,
     Cost,
     Embedding,
+    End,
     Identified,
     Logprob,
     Note,
@@ -563,4 +564,4 @@ def test_a_value_of_the_wrong_type_anywhere_ends_the_reply_or_fails_it_cleanly(k
                 holder = holder[parent]
             holder[name] = wrong
             reply = parse(PROTOCOLS[key], [frame(*changed)])
-            assert reply.failure or reply.end
+            assert reply.failure or reply.of(End)

@@ -228,11 +228,11 @@ async def test_a_conversation_becomes_one_string_for_completions(send):
 @pytest.mark.parametrize(
     ("lane", "characters", "max_tokens", "model"),
     [
-        ("kimi:auto", 10, None, "moonshot-v1-8k"),
-        ("kimi:auto", 10, 9000, "moonshot-v1-32k"),
-        ("kimi:auto", 40_000, None, "moonshot-v1-128k"),
-        ("step:auto", 10_000, None, "step-1-32k"),
-        ("step:auto", 300_000, None, "step-1-256k"),
+        ("kimi:auto", 10, None, "kimi-k2.6"),
+        ("kimi:auto", 10, 263_000, "kimi-k3"),
+        ("kimi:auto", 270_000, None, "kimi-k3"),
+        ("step:auto", 10_000, None, "step-3.7-flash"),
+        ("step:auto", 300_000, None, "step-5-preview"),
     ],
 )
 async def test_auto_picks_the_smallest_tier_that_fits(send, lane, characters, max_tokens, model):

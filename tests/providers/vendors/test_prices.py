@@ -56,3 +56,50 @@ def test_a_spoken_turn_with_cached_audio_costs_less_than_one_without():
     lane, heard = spec("openai", "gpt-realtime"), {"input_audio_tokens": 60, "output_audio_tokens": 40}
     cached = cost_usd(lane, Usage(100, 50, cached_tokens=50, cached_audio_tokens=30, **heard))
     assert 0 < cached < cost_usd(lane, Usage(100, 50, **heard))
+
+
+def test_billed_units_are_priced_and_not_the_tokens_that_were_read():
+    usage = Usage(502, 5, cached_tokens=448, billed_input_tokens=7, billed_output_tokens=2)
+    assert cost_usd(spec("cohere", "m", Price(1, 10, 0)), usage) == pytest.approx(27e-6)
+    listed = spec("cohere", "command-a-03-2025")
+    assert 0 < cost_usd(listed, usage) == cost_usd(listed, Usage(7, 2))
+
+
+def test_cache_writes_have_a_price_of_their_own_or_that_of_input():
+    usage = Usage(1000, 0, cached_tokens=400, cache_write_tokens=500)
+    assert cost_usd(spec("anthropic", "m", Price(2, 10, 1, 4)), usage) == pytest.approx(0.0026)
+    assert cost_usd(spec("anthropic", "m", Price(2, 10, 1)), usage) == pytest.approx(0.0016)
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "cheaper", "dearer"),
+    [
+        ("anthropic", "claude-sonnet-4-5", {}, {"cache_write_tokens": 500}),
+        (
+            "anthropic",
+            "claude-sonnet-4-5",
+            {"cache_write_tokens": 500},
+            {"cache_write_tokens": 500, "cache_write_1h_tokens": 500},
+        ),
+        ("anthropic", "claude-sonnet-4-5", {}, {"web_searches": 1}),
+        ("anthropic", "claude-opus-5", {}, {"service_tier": "fast"}),
+        ("openai", "gpt-5.4", {"service_tier": "flex"}, {}),
+        ("openai", "gpt-5.4", {}, {"service_tier": "priority"}),
+        ("gemini", "gemini-2.5-flash", {}, {"input_audio_tokens": 500}),
+        ("gemini", "gemini-2.5-flash-image", {}, {"output_image_tokens": 400}),
+        ("mistral", "voxtral-small-2507", {}, {"input_audio_seconds": 30}),
+    ],
+)
+def test_what_is_billed_apart_changes_the_cost(provider, model, cheaper, dearer):
+    lane = spec(provider, model)
+    assert cost_usd(lane, Usage(1000, 500, **cheaper)) < cost_usd(lane, Usage(1000, 500, **dearer))
+
+
+def test_a_detail_that_the_price_list_lacks_leaves_the_usual_cost():
+    lane = spec("groq", "openai/gpt-oss-20b")
+    usage = Usage(1000, 500, service_tier="ultrafast", web_searches=0, input_audio_tokens=0)
+    assert 0 < cost_usd(lane, usage) == cost_usd(lane, Usage(1000, 500))
+
+
+def test_audio_is_priced_when_the_cache_is_not_broken_down():
+    assert cost_usd(spec("gemini", "gemini-2.5-flash"), Usage(1000, 5, cached_tokens=900, input_audio_tokens=800))

@@ -56,6 +56,12 @@ def test_a_stream_is_the_whole_reply_in_pieces(chat, plain):
     assert not any(chunk.usage for chunk in chat(stream=True, max_tokens=1))
 
 
+def test_continuous_usage_counts_each_chunk(chat):
+    *chunks, last = chat(stream=True, stream_options={"include_usage": True, "continuous_usage_stats": True})
+    assert [chunk.usage.completion_tokens for chunk in chunks] == [*range(1, 9), 8]
+    assert {chunk.usage.prompt_tokens for chunk in chunks} == {last.usage.prompt_tokens}
+
+
 def test_usage_is_what_the_tokenizer_counts(chat):
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer

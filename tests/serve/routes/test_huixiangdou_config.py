@@ -75,11 +75,11 @@ def test_either_side_can_be_off(read, switch, left):
         ("kimi", "moonshot", "auto", "https://api.moonshot.cn/v1"),
         ("siliconcloud", "siliconflow", "Qwen/Qwen2.5-14B-Instruct", "https://api.siliconflow.cn/v1"),
         ("step", "stepfun", "auto", None),
-        ("gpt", "openai", "gpt-4-0613", None),
-        ("xi-api", "xi-api", "gpt-4-0613", None),
-        ("DeepSeek", "deepseek", "deepseek-chat", None),
-        ("zhipuai", "zhipu", "glm-4", None),
-        ("puyu", "internlm", "internlm2-latest", None),
+        ("gpt", "openai", "gpt-5.4-mini", None),
+        ("xi-api", "xi-api", "gpt-5.4-mini", None),
+        ("DeepSeek", "deepseek", "deepseek-flash", None),
+        ("zhipuai", "zhipu", "glm-4.7", None),
+        ("puyu", "internlm", "intern-latest", None),
     ],
 )
 def test_each_vendor_has_a_default_model(read, kind, provider, model, url):

@@ -50,5 +50,11 @@ def _chat(request: Received, peer: Peer):
         case "call twice":
             calls = [{"index": n, "id": name, "function": {"name": name}} for n, name in enumerate("fg")]
             _stream(peer, chat_delta(reasoning_content="Hm."), chat_delta(tool_calls=calls), *ending)
+        case "think aloud":
+            _stream(peer, *(chat_delta(content=text) for text in ("Hm.</th", "ink>", "Blue.")), *ending)
+        case "stop early":
+            _stream(peer, chat_delta("stop", reasoning="Hm."), chat_delta(content="Blue."), *ending)
+        case "offend":
+            _stream(peer, chat_delta("stop", content="Well"), chat_delta("content_filter"), *ending)
         case told:
             _stream(peer, chat_delta(content="You said: "), chat_delta(content=str(told)), *ending)

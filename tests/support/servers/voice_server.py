@@ -88,7 +88,7 @@ class Call:
     async def serve(self):
         if not self.live:
             session = {"modalities" if self.server.beta else "output_modalities": ["audio"]}
-            await self.send({"type": "session.created", "session": session})
+            await self.send({"type": "session.created", "session": session | {"model": "m-dated"}})
         async for message in self.socket:
             at = time.perf_counter()
             if message.type is WSMsgType.TEXT:

@@ -1,0 +1,53 @@
+"""Turns a refusal into an adaptation, or else into advice."""
+
+from collections.abc import Callable
+
+from ..request import Settings
+from .adaptation import ADAPTABLE, Adaptation
+from .complaints import allowed_range, complaints_in, names_in
+from .encode import EncodedRequest
+from .stream import Refusal
+
+Encode = Callable[[Adaptation], EncodedRequest]
+
+
+def settings_key(settings: Settings) -> str:
+    """Equal for requests that a lesson applies to. A server may refuse only a combination of settings."""
+    constraints = bool(settings.tools), settings.tool_choice, bool(settings.json_output)
+    return repr([*constraints, *(getattr(settings, name) for name in ADAPTABLE)])
+
+
+def learn(
+    refusal: Refusal, adaptation: Adaptation, refused: EncodedRequest, encode: Encode
+) -> tuple[Adaptation, EncodedRequest]:
+    """Answers each complaint with at most one change, and returns the request that results."""
+    encoded = refused
+    answered: list[list[str]] = []
+    for complaint in complaints_in(refusal.body, refused.model) if refusal.status != 404 else ():
+        # Some servers say the same thing twice.
+        names = names_in(complaint)
+        if names not in answered and (answer := _answer(complaint, adaptation, encoded, encode)):
+            adaptation, encoded = answer
+            answered.append(names)
+    return adaptation, encoded
+
+
+def small_cap_advice(refusal: Refusal, refused: EncodedRequest) -> str | None:
+    for complaint in complaints_in(refusal.body, refused.model):
+        lowest, _ = allowed_range(complaint, 1)
+        if names_in(complaint)[:1] == ["max_tokens"] and lowest > (refused.settings.max_tokens or 0):
+            return f"A cap is never raised for you. Pass --max-tokens {lowest:.0f} or more."
+    return None
+
+
+def _answer(
+    complaint: str, adaptation: Adaptation, sent: EncodedRequest, encode: Encode
+) -> tuple[Adaptation, EncodedRequest] | None:
+    changed = adaptation.after(complaint, sent.settings, sent.own_body)
+    if changed is adaptation:
+        return None
+    if (encoded := encode(changed)).body != sent.body:
+        return changed, encoded
+    # Either the protocol writes two efforts alike, or the user's extra_body sets the field and so prevails.
+    has_other_effort = encoded.settings.reasoning_effort not in (None, sent.settings.reasoning_effort)
+    return _answer(complaint, changed, encoded, encode) if has_other_effort else None

@@ -1,0 +1,36 @@
+"""Advice for a model that its provider does not know: the nearest names in the provider's own list."""
+
+import asyncio
+from difflib import get_close_matches
+
+from ...common.text import excerpt
+from ..errors import LaneError
+from .client import ProviderClient
+
+LISTING_WAIT_S = 3.0
+_MOST_NAMED = 3
+
+
+async def nearest_models_advice(client: ProviderClient, model: str) -> str | None:
+    """None if there is no list, or if the model is in it and so the fault lies elsewhere."""
+    if client.endpoint.vendor.platform == "azure":
+        return None  # It lists base models, whereas a lane names a deployment.
+    try:
+        async with asyncio.timeout(LISTING_WAIT_S):
+            names = await client.models()
+    except (LaneError, TimeoutError):
+        return None
+    if not names or model in names:
+        return None
+    # Other lanes are still being read, and a list may have hundreds of names.
+    nearest = await asyncio.to_thread(_nearest, model, names)
+    return f"The nearest of its models: {', '.join(nearest)}. `streamrace doctor LANE` lists them all."
+
+
+def _nearest(model: str, names: list[str]) -> list[str]:
+    by_lower_case = {name.lower(): name for name in (excerpt(name, 120) for name in names)}
+    close = get_close_matches(model.lower(), by_lower_case, _MOST_NAMED)
+    return [
+        by_lower_case[name]
+        for name in close or get_close_matches(model.lower(), by_lower_case, _MOST_NAMED, 0)
+    ]

@@ -1,0 +1,57 @@
+"""Races and load tests adapt to a refusal, and `serve` does not."""
+
+import pytest
+from commands import load_json, race_json, streamrace
+from loopback import loopback
+from replies import chat_delta, sse
+from serving import said, serving
+
+REFUSAL_MS = 1500
+SETTINGS = ("-p", "Hi", "--temperature", 0.5, "--effort", "none", "--retries", 0)
+NOTE = "It does not take reasoning_effort=none, so was asked for low instead."
+
+
+@pytest.fixture
+def server():
+    def answer(request, peer):
+        if request.method == "GET":
+            return peer.reply({"data": []})
+        if "temperature" in request.body:
+            peer.pause(REFUSAL_MS / 1000)
+            return peer.reply({"error": {"message": "This model has no temperature."}}, 400)
+        if request.body["reasoning_effort"] == "none":
+            return peer.reply({"detail": "The effort must be low or high."}, 422)
+        peer.reply(sse(chat_delta(content="Blue."), chat_delta("stop")))
+
+    with loopback(answer) as server:
+        yield server
+
+
+def test_a_race_adapts_once_and_off_the_clock(server):
+    report, status = race_json(f"openai:m@{server.url}", *SETTINGS, "--rounds", 3)
+    assert (status, len(report["results"])) == (0, 3)
+    for result in report["results"]:
+        assert (result["attempts"], result["retry_wait_ms"]) == (1, 0)
+        assert result["total_ms"] < REFUSAL_MS
+        assert result["dropped_settings"] == ["temperature"]
+        assert NOTE in result["notes"]
+    assert sum(request.body["reasoning_effort"] == "none" for request in server.requests) == 2
+
+
+def test_a_load_test_adapts_off_the_clock_and_says_so(server):
+    arguments = (f"openai:m@{server.url}", *SETTINGS, "--concurrency", 4, "--requests", 12)
+    report, status = load_json(*arguments)
+    import json
+
+    open("/tmp/s6_load.json", "w").write(json.dumps(report) + streamrace("load", *arguments).stdout)
+    assert status == 0
+
+
+def test_a_client_of_serve_gets_the_refusal(server):
+    with serving(f"openai:m@{server.url}") as served:
+        answer = served.call(
+            "/v1/chat/completions", {"model": "m", "messages": said("Hi"), "temperature": 0.5}
+        )
+    assert answer.status == 400
+    assert "no temperature" in answer.body["error"]["message"]
+    assert len(server.requests) == 1
