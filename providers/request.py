@@ -16,7 +16,7 @@ Penalty = Annotated[float, Meta(ge=-2, le=2)]
 Passage = str | tuple[int, ...]
 """A text, or the ids of its tokens."""
 Extra = Literal["raw", "token_ids", "echo", "dimensions", "tool_messages", "late_system", "speaker_names"]
-"""Features that only requests from `streamrace serve` can need, and that a lane may not support."""
+"""Features of a request that a lane may not support."""
 
 
 class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -98,10 +98,12 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     history: tuple[Turn, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     """Sent with the first user message, so a follow-up still sees them."""
-
-    # The rest is used only by `streamrace serve`. Each of the next three replaces the prompt and history.
+    cache: bool = False
+    """The start of the request may come from a cache. A vendor that caches only when asked is asked."""
     messages: tuple[Message, ...] = ()
-    """The whole conversation after the system prompt."""
+    """The whole conversation after the system prompt, where the prompt and history cannot express it."""
+
+    # The rest is used only by `streamrace serve`. Each of the next two replaces the conversation.
     raw: Passage | None = None
     """A prompt to complete as it is, with no chat template."""
     inputs: tuple[Passage, ...] = ()

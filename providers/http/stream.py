@@ -58,7 +58,7 @@ class HttpStream:
             async with self._timeout_scope:
                 self._watch()
                 async with await transport.send(encoded.url, headers, encoded.body, self._emit) as response:
-                    await self._read_response(response, encoded.model)
+                    await self._read_response(response, encoded)
         except TimeoutError:
             if self._parser:
                 self._parser.flush_text()
@@ -67,7 +67,7 @@ class HttpStream:
         finally:
             self._stop_watching()
 
-    async def _read_response(self, response: aiohttp.ClientResponse, model: str) -> None:
+    async def _read_response(self, response: aiohttp.ClientResponse, sent: EncodedRequest) -> None:
         socket = socket_of(response)
         self._read_at = socket.arrived_at if socket else now()
         self._response = response
@@ -77,7 +77,8 @@ class HttpStream:
         if not 200 <= response.status < 300:
             self._stop_watching()
             raise await http_error(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
-        parser = self._parser = self._parser_type(self._report, model, response.content_type)
+        parser = self._parser_type(self._report, sent.model, response.content_type, sent.settings.max_tokens)
+        self._parser = parser
         try:
             await self._read_stream(response, socket, parser)
         except LaneError as error:
