@@ -17,7 +17,7 @@ from streamrace.providers.http import lane as http_lane
 from streamrace.providers.http import rate_limit, stream
 from streamrace.providers.http.retries import backoff_s, requested_wait_s
 from streamrace.providers.http.transport import Transport, read_some
-from streamrace.providers.request import Attachment, Request
+from streamrace.providers.request import Attachment, Request, Settings
 
 WORD, STOP = sse(chat_delta(content="word")), sse(chat_delta("stop"))
 
@@ -38,6 +38,14 @@ def writes(data, then="hang_up"):
         getattr(peer, then)()
 
     return answer
+
+
+@pytest.mark.parametrize(("tokens", "reason"), [(7, "stop"), (8, "length")])
+async def test_a_stream_with_no_finish_reason_is_cut_off_if_it_reaches_the_cap(tokens, reason):
+    usage = {"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": tokens}}
+    with loopback(writes(STREAM_HEAD + chunk(WORD + sse(usage, "[DONE]")) + STREAM_END)) as server:
+        reply = await race(f"openai:m@{server.url}", Request("Hi", Settings(max_tokens=8)), cold=True)
+    assert reply.end == reason
 
 
 async def test_a_round_in_order_on_a_connection_opened_beforehand(server):
