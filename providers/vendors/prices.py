@@ -39,7 +39,7 @@ def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
         web_searches=usage.web_searches,
     )
     # Anthropic calls its tier a speed.
-    tier = dict.fromkeys(("service_tier", "speed"), usage.service_tier) if usage.service_tier else None
+    tier = {"service_tier": usage.service_tier, "speed": usage.service_tier} if usage.service_tier else None
     try:
         calculation = genai_prices.calc_price(billed, spec.model, provider_id=price_id, price_context=tier)
     except (LookupError, ValueError):

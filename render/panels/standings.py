@@ -49,11 +49,16 @@ def _columns(view: View, standings: list[Standing], width: int) -> list[_Column]
     def overflows(names: int) -> bool:
         return _PLACE + 3 + names + sum(column.width for column in columns) > width
 
+    def priority(metric: Metric) -> Priority:
+        # Beside the time to the same length, the total says too little to be worth cutting names for.
+        overlaps = (metric.field, view.metric.field) == ("total_ms", "same_length_ms")
+        return Priority.MEDIUM if overlaps else metric.priority
+
     # Among columns of equal priority, the rightmost is dropped first.
-    for metric in sorted(metrics, key=lambda metric: (metric.priority, -metrics.index(metric))):
+    for metric in sorted(metrics, key=lambda metric: (priority(metric), -metrics.index(metric))):
         if metric.priority > Priority.IF_ROOM and overflows(longest):
             columns = [_Column(column.metric, column.metric.short_heading) for column in columns]
-        if metric is not view.metric and overflows(min(longest, _NAME_WIDTH[metric.priority])):
+        if metric is not view.metric and overflows(min(longest, _NAME_WIDTH[priority(metric)])):
             columns = [column for column in columns if column.metric is not metric]
     return columns
 

@@ -48,7 +48,7 @@ async def test_charts_and_sorting(server):
     early = {"lane": lane(server, "ttft1-gap100-n16"), "name": "early"}
     quick = {"lane": lane(server, "ttft700-gap1-n16"), "name": "quick"}
     async with dashboard(early, quick, size=(100, 36)) as user:
-        await user.see("quick wins on total time")
+        await user.see("quick wins on time to the same length")
         for title in ("rolling speed", "gaps between chunks", "first token by round", "tokens over time"):
             await user.press("c")
             assert title in user.text
@@ -85,7 +85,7 @@ async def test_details_explain_each_metric_and_hide_the_key(server, monkeypatch)
 
 
 async def test_help_verdict_palette_theme_and_hints(server):
-    async with dashboard(lane(server, "n1"), lane(server, "nousage-n30")) as user:
+    async with dashboard(lane(server, "n1"), lane(server, "nousage-n30"), metric="total_ms") as user:
         await user.finish()
         await user.press("question_mark")
         assert "Cancel one lane" in user.text

@@ -28,7 +28,7 @@ SEVERITY: dict[EndReason | None, int] = {None: 0, "stop": 1, "tool_call": 1, "le
 def end_reason(word: str, message: Any = None, unknown: EndReason | None = "stop") -> EndReason:
     """Raises LaneError, with `message`, if the word reports a failure or is unknown and `unknown` is None."""
     name = word.lower()
-    reason = "stop" if name == "stop" else _REASONS.get(name, unknown)
+    reason: EndReason | None = "stop" if name == "stop" else _REASONS.get(name, unknown)
     if reason is None or name in _FAILURES or name.startswith("malformed_"):
         raise stopped_early(word, message)
     return reason

@@ -166,7 +166,8 @@ CHAT_REFUSALS = [
     ),
     (b"top_p is not supported", gone("top_p")),
     (
-        "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+        "Unsupported parameter: 'max_tokens' is not supported with this model. Use "
+        "'max_completion_tokens' instead.",
         {"max_tokens": GONE, "max_completion_tokens": 20_000},
     ),
     ("Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", {"max_tokens": 8192}),
@@ -186,12 +187,14 @@ CHAT_REFUSALS = [
         {"max_tokens": 16_384},
     ),
     (
-        "'reasoning_effort' does not support 'none' with this model. Supported values are: 'minimal', 'low', and 'high'.",
+        "'reasoning_effort' does not support 'none' with this model. Supported values "
+        "are: 'minimal', 'low', and 'high'.",
         {"reasoning_effort": "minimal"},
     ),
     (
         error(
-            "1 validation error for ChatCompletionServerRequest\nreasoning_effort\n Input should be 'low', 'medium' "
+            "1 validation error for ChatCompletionServerRequest\nreasoning_effort\n Input "
+            "should be 'low', 'medium' "
             "or 'high' [type=enum, input_value='none', input_type=str]",
             "validation_error",
         ),
@@ -277,7 +280,8 @@ async def test_only_the_setting_that_a_refusal_names_is_changed(refusal, expecte
         (
             "gemini:m",
             {"max_tokens": 70_000},
-            "It has a maxOutputTokens value of 70000 but the supported range is from 1 (inclusive) to 65537 (exclusive).",
+            "It has a maxOutputTokens value of 70000 but the supported range is from 1 "
+            "(inclusive) to 65537 (exclusive).",
             {"generationConfig.maxOutputTokens": 65_536},
         ),
         (
@@ -313,7 +317,8 @@ async def test_each_protocol_is_understood_in_its_own_words(lane, settings, refu
         "The request had to stop because the seed data of the deployment is missing.",
         "Invalid stop reason in an earlier turn.",
         "This model's maximum context length is 4096 tokens. However, you requested 20020 tokens.",
-        "'max_tokens' is too large: 20000. This model's maximum context length is 4096 tokens (20000 > 4096 - 20).",
+        "'max_tokens' is too large: 20000. This model's maximum context length is 4096 "
+        "tokens (20000 > 4096 - 20).",
         "input length and `max_tokens` exceed context limit: 199000 + 20000 > 200000",
         "Invalid schema for function 'look': 'temperature' is missing from 'required'.",
         "tools.0.custom.input_schema.properties.seed: Input should be a valid dictionary",

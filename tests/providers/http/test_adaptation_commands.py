@@ -1,7 +1,7 @@
 """Races and load tests adapt to a refusal, and `serve` does not."""
 
 import pytest
-from commands import load_json, race_json, streamrace
+from commands import load_json, race_json
 from loopback import loopback
 from replies import chat_delta, sse
 from serving import said, serving
@@ -41,10 +41,13 @@ def test_a_race_adapts_once_and_off_the_clock(server):
 def test_a_load_test_adapts_off_the_clock_and_says_so(server):
     arguments = (f"openai:m@{server.url}", *SETTINGS, "--concurrency", 4, "--requests", 12)
     report, status = load_json(*arguments)
-    import json
-
-    open("/tmp/s6_load.json", "w").write(json.dumps(report) + streamrace("load", *arguments).stdout)
-    assert status == 0
+    assert (status, len(report["results"])) == (0, 12)
+    for result in report["results"]:
+        assert (result["status"], result["attempts"]) == ("ok", 1)
+        assert result["total_ms"] < REFUSAL_MS
+        assert result["total_from_due_ms"] < REFUSAL_MS
+    assert any("temperature" in caveat for caveat in report["verdict"]["caveats"])
+    assert any(NOTE in caveat for caveat in report["verdict"]["caveats"])
 
 
 def test_a_client_of_serve_gets_the_refusal(server):

@@ -10,7 +10,10 @@ from replies import chat_delta
 def test_two_named_calls_at_one_index_with_no_ids_are_two_calls(dialect, second):
     calls = dialect.call("lap", '{"n": 1}'), dialect.call(second, '{"n": 2}')
     reply = dialect.parse(*calls, dialect.end(dialect.stop))
-    assert reply.tool_calls == [{"name": "lap", "arguments": {"n": 1}}, {"name": second, "arguments": {"n": 2}}]
+    assert reply.tool_calls == [
+        {"name": "lap", "arguments": {"n": 1}},
+        {"name": second, "arguments": {"n": 2}},
+    ]
     assert reply.end == "tool_call"
 
 
@@ -26,7 +29,9 @@ def test_two_named_calls_at_one_index_with_no_ids_are_two_calls(dialect, second)
 )
 def test_a_repeated_name_or_a_changing_id_does_not_split_a_call(fragments, expected):
     deltas = [
-        chat_delta(tool_calls=[{"index": 0, "id": call_id, "function": {"name": name, "arguments": arguments}}])
+        chat_delta(
+            tool_calls=[{"index": 0, "id": call_id, "function": {"name": name, "arguments": arguments}}]
+        )
         for name, arguments, call_id in fragments
     ]
     calls = DIALECTS["openai/chat"].parse(deltas).tool_calls

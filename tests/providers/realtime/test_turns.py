@@ -65,7 +65,9 @@ async def test_a_live_turn_that_is_dropped_in_progress_fails():
 
 
 async def test_a_late_transcript_does_not_reopen_a_live_turn():
-    reply = await turn("live", GENERATED, 0.05, live(outputTranscription={"text": "Air"}), live(turnComplete=True))
+    reply = await turn(
+        "live", GENERATED, 0.05, live(outputTranscription={"text": "Air"}), live(turnComplete=True)
+    )
     assert (reply.text, reply.end) == ("Air", "stop")
     assert traced(reply).ended_at == reply.times_of(End)[0] < reply.times_of(Text)[0]
 
@@ -82,7 +84,11 @@ async def test_late_speech_reopens_a_live_turn():
         ("realtime", [done("failed", "content_filter")], "filtered"),
         ("realtime", [done("incomplete", "max_output_tokens")], "length"),
         ("live", [live(turnComplete=True, turnCompleteReason="RESPONSE_REJECTED")], "filtered"),
-        ("live", [GENERATED, live(turnComplete=True, turnCompleteReason="GENERATED_AUDIO_SAFETY")], "filtered"),
+        (
+            "live",
+            [GENERATED, live(turnComplete=True, turnCompleteReason="GENERATED_AUDIO_SAFETY")],
+            "filtered",
+        ),
         ("live", [live(turnComplete=True, turnCompleteReason="NEED_MORE_INPUT")], "stop"),
     ],
 )
@@ -92,7 +98,9 @@ async def test_end_reasons(api, ending, reason):
 
 
 async def test_a_malformed_call_fails_a_live_turn_even_after_its_marker():
-    reply = await turn("live", GENERATED, live(turnComplete=True, turnCompleteReason="MALFORMED_FUNCTION_CALL"))
+    reply = await turn(
+        "live", GENERATED, live(turnComplete=True, turnCompleteReason="MALFORMED_FUNCTION_CALL")
+    )
     assert "MALFORMED_FUNCTION_CALL" in reply.failure.message
 
 
@@ -107,7 +115,10 @@ async def test_lives_cap_is_told_by_the_count_and_timed_by_the_marker(tokens, re
 @pytest.mark.parametrize(
     ("api", "frames"),
     [
-        ("realtime", [{"type": "response.output_text.delta", "delta": "Hm.</think>Blue."}, done("completed")]),
+        (
+            "realtime",
+            [{"type": "response.output_text.delta", "delta": "Hm.</think>Blue."}, done("completed")],
+        ),
         ("live", [live(modelTurn={"parts": [{"text": "Hm.</think>Blue."}]}, turnComplete=True)]),
     ],
 )

@@ -102,4 +102,6 @@ def test_a_detail_that_the_price_list_lacks_leaves_the_usual_cost():
 
 
 def test_audio_is_priced_when_the_cache_is_not_broken_down():
-    assert cost_usd(spec("gemini", "gemini-2.5-flash"), Usage(1000, 5, cached_tokens=900, input_audio_tokens=800))
+    assert cost_usd(
+        spec("gemini", "gemini-2.5-flash"), Usage(1000, 5, cached_tokens=900, input_audio_tokens=800)
+    )

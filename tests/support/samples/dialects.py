@@ -96,14 +96,19 @@ _DIALECTS = [
         thought=lambda text: [_response("reasoning_text.delta", delta=text)],
         call=lambda name, arguments: [
             _response("output_item.added", item={"type": "function_call", "name": name}),
-            _response("output_item.done", item={"type": "function_call", "name": name, "arguments": arguments}),
+            _response(
+                "output_item.done", item={"type": "function_call", "name": name, "arguments": arguments}
+            ),
         ],
     ),
     Dialect(
         "anthropic/chat",
         sse,
         text=lambda text: [_block_delta(type="text_delta", text=text)],
-        end=lambda word: [{"type": "message_delta", "delta": {"stop_reason": word}}, {"type": "message_stop"}],
+        end=lambda word: [
+            {"type": "message_delta", "delta": {"stop_reason": word}},
+            {"type": "message_stop"},
+        ],
         stop="end_turn",
         thought=lambda text: [_block_delta(type="thinking_delta", thinking=text)],
         call=lambda name, arguments: [
