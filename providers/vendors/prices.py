@@ -34,6 +34,7 @@ def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
         input_audio_tokens=usage.input_audio_tokens,
         output_audio_tokens=usage.output_audio_tokens,
         cache_audio_read_tokens=cached_audio,
+        audio_seconds=usage.input_audio_seconds,
         input_audio_seconds=usage.input_audio_seconds,
         output_image_tokens=usage.output_image_tokens,
         web_searches=usage.web_searches,

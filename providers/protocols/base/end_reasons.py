@@ -6,6 +6,7 @@ from ...events import EndReason
 from .error_replies import stopped_early
 
 _WORDS: dict[EndReason, str] = {
+    "stop": "stop",
     "tool_call": "tool_call tool_calls tool_use function_call",
     "length": "length model_length max_tokens max_output_tokens model_context_window_exceeded continuation",
     "filtered": """
@@ -28,7 +29,7 @@ SEVERITY: dict[EndReason | None, int] = {None: 0, "stop": 1, "tool_call": 1, "le
 def end_reason(word: str, message: Any = None, unknown: EndReason | None = "stop") -> EndReason:
     """Raises LaneError, with `message`, if the word reports a failure or is unknown and `unknown` is None."""
     name = word.lower()
-    reason: EndReason | None = "stop" if name == "stop" else _REASONS.get(name, unknown)
+    reason = _REASONS.get(name) or unknown
     if reason is None or name in _FAILURES or name.startswith("malformed_"):
         raise stopped_early(word, message)
     return reason

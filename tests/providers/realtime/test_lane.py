@@ -29,7 +29,12 @@ async def test_a_text_prompt_gets_speech_and_its_transcript(api, beta):
     assert audio_of(reply) == tone(0.5, silence_s=0.25) + tone(0.5) * 2
     assert reply.usage.input_tokens == 11
     assert reply.usage.output_tokens == 22
-    assert reply.kinds[:4] == ["Connected", "Ready", "Attempt", "Sent"]
+    assert [kind for kind in reply.kinds if kind != "ServedBy"][:4] == [
+        "Connected",
+        "Ready",
+        "Attempt",
+        "Sent",
+    ]
     assert ("modalities" in server.calls[0].frames[0].get("session", {})) == beta
 
 

@@ -85,7 +85,7 @@ def test_cache_writes_have_a_price_of_their_own_or_that_of_input():
         ("anthropic", "claude-opus-5", {}, {"service_tier": "fast"}),
         ("openai", "gpt-5.4", {"service_tier": "flex"}, {}),
         ("openai", "gpt-5.4", {}, {"service_tier": "priority"}),
-        ("gemini", "gemini-2.5-flash", {}, {"input_audio_tokens": 500}),
+        ("gemini", "gemini-2.0-flash", {}, {"input_audio_tokens": 500}),
         ("gemini", "gemini-2.5-flash-image", {}, {"output_image_tokens": 400}),
         ("mistral", "voxtral-small-2507", {}, {"input_audio_seconds": 30}),
     ],
