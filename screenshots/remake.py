@@ -111,9 +111,7 @@ async def simulated() -> None:
 
 
 async def rounds() -> None:
-    async with racing(
-        ["fake:fast", "fake:bursty", "fake:slow"], (164, 42), rounds=8, max_tokens=100
-    ) as driver:
+    async with racing(["fake:fast", "fake:bursty", "fake:slow"], (164, 42), rounds=8) as driver:
         await driver.finish()
         await driver.press("m")
         await driver.screenshot("rounds-light")

@@ -1,9 +1,9 @@
 """How many tokens a lane produced, and how sure we are. A provider's count must fit the text that came."""
 
-import re
 from bisect import bisect_right
 from typing import Literal, NamedTuple
 
+from ...common.tokens import generous_count
 from ...providers.events import Reasoning
 from .chunks import Chunks
 from .trace import Trace, characters_of
@@ -18,7 +18,6 @@ _SINGLE_TOKEN_BYTES, _ENOUGH_CHUNKS = 7, 8
 _MOST_BYTES_PER_TOKEN = 12
 # Tokens that are counted and never shown: those that frame a reply, and a tool call.
 _FRAMING, _CALL_FRAMING = 16, 64
-_WORDS = re.compile(r"[A-Za-z ]+")
 
 
 class Count(NamedTuple):
@@ -42,12 +41,6 @@ class Stream(NamedTuple):
     def tokens_by(self, at: float) -> float:
         arrived = bisect_right(self.chunks.at, at)
         return self.tokens_through(arrived - 1) if arrived else 0
-
-
-def generous_count(text: str) -> int:
-    """A count that errs high: a token for three letters or spaces, and one for any other byte."""
-    others = _WORDS.sub("", text)
-    return -(-(len(text) - len(others)) // 3) + len(others.encode(errors="replace"))
 
 
 def _reported(trace: Trace) -> int | None:

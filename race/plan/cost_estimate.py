@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from ...common.errors import InputError
 from ...common.text import counted, dollars, listed
+from ...common.tokens import generous_count
 from ...providers.events import Usage
 from ...providers.protocols.base.http import conversation
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Request
 from ...providers.spec import LaneSpec
 from ...providers.vendors.prices import cost_usd
-from ..metrics.token_counts import generous_count
 from .plan import Plan
 
 ASK_FROM_USD = 1.0
