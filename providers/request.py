@@ -98,8 +98,6 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     history: tuple[Turn, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     """Sent with the first user message, so a follow-up still sees them."""
-    cache: bool = False
-    """The start of the request may come from a cache. A vendor that caches only when asked is asked."""
     messages: tuple[Message, ...] = ()
     """The whole conversation after the system prompt, where the prompt and history cannot express it."""
 

@@ -9,7 +9,7 @@ from rich.style import Style
 
 from ...common.text import duration, figure, ordinal
 from ...race.metrics.chunks import STALL_S
-from ...race.metrics.definitions import first_audible_ms
+from ...race.metrics.definitions import first_audible_ms, same_length_ms
 from ..layout import split
 from ..lines import Line, Styles, merge_cells, shorten_name, side_by_side
 from ..view import LaneView, View
@@ -27,6 +27,7 @@ _MARKS = {
 }
 _WARNING_PHASES = ("retrying", "throttled", "stalled")
 _FLAT_WAVE = "⠶"
+_SAME_LENGTH = "◆"
 _MIN_WIDTH_FOR_NAMES = 44
 _LAST_ROUND = " the last round   "
 # Seconds of a reply to show after its first sound or last stall, even if it was delivered sooner.
@@ -35,10 +36,12 @@ _MIN_REPLY_S = 1.5
 _QUESTION_S = 3
 
 
-def legend(styles: Styles, speech: bool = False) -> Line:
+def legend(styles: Styles, speech: bool = False, same_length: bool = False) -> Line:
     key = {phase: _MARKS[phase] * 2 for phase in ("waiting", "retrying", "thinking", "answering", "stalled")}
     if speech:
         key = {"speech": "⢾⡷", "silence": key["waiting"], "text": key["answering"], "stalled": key["stalled"]}
+    elif same_length:
+        key["same length"] = _SAME_LENGTH
     return [
         part
         for name, mark in key.items()
@@ -114,10 +117,18 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
         until = trace.speech.ends_at if view.finished else min(trace.speech.ends_at, view.at)
     cells = min(round((until - origin) / step), width - 1)
     marks = _marks(view, lane, cells, step)
-    bar, coloured = (
-        merge_cells([mark for mark, _ in marks], [style for _, style in marks]),
-        styles(lane.colour),
+    coloured = styles(lane.colour)
+    # A long answer can win and still end last, so the bar shows where the race was decided.
+    decided_ms = same_length_ms(trace) if view.metric.field == "same_length_ms" else None
+    decided = (
+        cells if decided_ms is None else round(((trace.sent_at or 0) + decided_ms / 1000 - origin) / step)
     )
+    if decided < cells:
+        marks[decided:] = [
+            (_SAME_LENGTH, coloured),
+            *((mark, styles.faint) for mark, _ in marks[decided + 1 :]),
+        ]
+    bar = merge_cells([mark for mark, _ in marks], [style for _, style in marks])
     if trace.status is None:
         return [*bar, Segment("▶", coloured)]
     if not trace.can_win:
@@ -127,6 +138,8 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
     if trace.speech and view.metric.of_speech:
         time = figure(first_audible_ms(trace), "ms")
+    elif decided_ms is not None:
+        time = f"{_SAME_LENGTH} {duration(decided_ms)}" if decided < cells else duration(decided_ms)
     overflows = trace.speech and trace.speech.ends_at > origin + (cells + 1) * step
     return [
         *bar,

@@ -9,6 +9,8 @@ from ..lines import Line, Styles, shorten, width_of
 from ..text.tint import tint_legend
 from ..view import View
 
+_ROOM_FOR_WHOLE_LEGEND = 84
+
 
 def status_line(
     styles: Styles, run: BaseRun | None, simulated: bool, badges: list[str], notes: Line, clock_s: float
@@ -52,6 +54,7 @@ def draw_header(view: View, width: int, height: int, shown_panes: range) -> list
     if key and height == 1:
         return [styles.spread([styles.space(1), *key], status, width)]
     files = [file.name for file in view.run.header.attachments] if view.run and view.prompt else []
-    key = key or ([] if view.options.zoomed else legend(styles, view.has_speech))
+    same_length = view.metric.field == "same_length_ms" and width >= _ROOM_FOR_WHOLE_LEGEND
+    key = key or ([] if view.options.zoomed else legend(styles, view.has_speech, same_length))
     top = title_row(styles, "streamrace", view.prompt, files, status, width)
     return [top, styles.spread([], [*key, styles.space(1)], width)][:height]

@@ -1,5 +1,7 @@
 """Starting, watching and stopping races, by the real keys."""
 
+import re
+
 from commands import lane
 from dashboard import dashboard
 from reply_script import ERROR_MESSAGE, TOKEN
@@ -209,3 +211,8 @@ async def test_a_loop_ends_at_the_budget(server, monkeypatch):
 async def test_the_dashboard_ranks_text_at_the_same_length(server):
     async with dashboard(named(server, "ttft300-n3", "terse"), named(server, "ttft1-n60", "ample")) as user:
         await user.see("ample wins on time to the same length")
+        bars = {
+            name: next(row for row in user.text.split("\n") if name in row) for name in ("terse", "ample")
+        }
+        assert re.search("◆.*■ 1st ◆ ", bars["ample"])
+        assert "◆" not in bars["terse"]

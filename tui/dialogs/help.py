@@ -12,7 +12,8 @@ from .text_page import TextDialog, section
 
 _COLUMN = 43
 _SYMBOLS_AND_MOUSE = (
-    "~ marks a count estimated from the text, – a figure that is undefined, ★ the best of a column. "
+    "~ marks a count estimated from the text, – a figure that is undefined, ★ the best of a column, "
+    "◆ where an answer reached the length of the shortest. "
     "Click a pane to select it and twice to zoom, a heading to sort, a chart for the next. "
     "ctrl+p finds any command by name."
 )
