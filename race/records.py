@@ -1,7 +1,7 @@
 """The run file's format: a header line, then one stamped event a line.
 
-The engine's pipe carries the same lines. Fields may be added with a default; anything else needs a new
-FORMAT and a migration.
+The engine's pipe carries the same lines. Fields may be added with a default. A new kind of record needs a new
+FORMAT, and any other change needs a migration too.
 """
 
 from datetime import datetime
@@ -19,7 +19,7 @@ from .plan.load_shape import LoadShape
 from .plan.token_cap import TokenCap
 from .plan.workload import Workload
 
-FORMAT = 1
+FORMAT = 2
 _A_DAY_S = 86_400
 
 

@@ -116,6 +116,18 @@ def test_a_load_test_that_lost_a_worker_in_format_1(export):
     assert "Worker 1 was lost" in export("format-1-cluster.jsonl")["verdict"]["caveats"][0]
 
 
+def test_a_race_in_format_2(export):
+    header, *records = json_lines(HERE / "format-2.jsonl")
+    assert header["streamrace"] == 2
+    assert {event["type"] for *_, event in records} >= {"adapted", "served_by", "text_was_reasoning"}
+
+    adapted, thinking = export("format-2.jsonl")["results"]
+    assert adapted["dropped_settings"] == ["temperature"]
+    assert adapted["served_model"] == "another-model"
+    assert thinking["reasoning"] == "The sky."
+    assert thinking["text"] == "Blue, by day."
+
+
 def test_a_race_file_in_format_1(server, tmp_path):
     within_reach = ["--set", f"2.lane={lane(server, 'n2')}", "--set", "3.lane=local:./none"]
     saved = tmp_path / "run.jsonl"
