@@ -10,6 +10,7 @@ from ..vendors.urls import add_query
 from .base.end_reasons import end_reason
 from .base.http import function_fields, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
+from .base.parser import LONGEST_NAME
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
 from .openai_responses import tool_choice
 
@@ -112,7 +113,7 @@ class Realtime(RealtimeProtocol):
 
     def adapt_to(self, greeting: Json) -> None:
         model = greeting.get("model")
-        self.served_model = model[:200] if isinstance(model, str) else None
+        self.served_model = model[:LONGEST_NAME] if isinstance(model, str) else None
         self._beta = "modalities" in greeting and "output_modalities" not in greeting
         if self._beta:
             self.settings = (*_SETTINGS, "temperature")

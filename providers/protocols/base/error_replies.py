@@ -58,7 +58,7 @@ def describe_error(reply: Any) -> tuple[str, str | None]:
 def stream_failure(reply: Any) -> Failure:
     """The failure for an error sent inside a stream, after HTTP 200."""
     message, code = describe_error(reply)
-    advice = credit_advice(f"{code} {message} {_quota_names(reply)}")
+    advice = _credit_advice_for(reply, message, code)
     return Failure(message, advice or "The provider aborted the reply. Race again to retry.", code=code)
 
 
@@ -91,17 +91,18 @@ def http_failure(status: int, body: str, error_type: str | None, endpoint: Endpo
     if not code and (named := re.match(r"[A-Za-z]{1,80}", error_type or "")):
         code = named[0]
     message = message or responses.get(status, "no reason given")
-    advice = credit_advice(f"{code} {message} {_quota_names(reply)}") or _advice(status, message, endpoint)
+    advice = _credit_advice_for(reply, message, code) or _advice(status, message, endpoint)
     return Failure(f"HTTP {status}: {message}", advice, code=code)
 
 
-def _quota_names(reply: Any) -> str:
-    """Names that an error gives beside its code. Google says only there that a quota is a daily one."""
+def _credit_advice_for(reply: Any, message: str, code: str | None) -> str | None:
+    """Also reads the names beside an error's code: Google says only there that a quota is a daily one."""
     error = dig(reply[0] if isinstance(reply, list) and reply else reply, "error") or reply
     details = dig(error, "details")
     groups = [dig(detail, "violations") for detail in details] if isinstance(details, list) else []
     quotas = [dig(each, "quotaId") for group in groups if isinstance(group, list) for each in group]
-    return " ".join(excerpt(name) for name in (dig(error, "type"), *quotas) if isinstance(name, str))
+    names = " ".join(excerpt(name) for name in (dig(error, "type"), *quotas) if isinstance(name, str))
+    return credit_advice(f"{code} {message} {names}")
 
 
 def _advice(status: int, message: str, endpoint: Endpoint) -> str:

@@ -52,7 +52,7 @@ _NO_USAGE, _NO_TIMINGS = Usage(), ServerTimings()
 _SUMMARISES = re.compile(
     r"(?!.*(distill|qwen|llama))(.*\b(claude(?!-3)|gemini|gpt-[5-9])|(.*/)?o[134]\b)", re.IGNORECASE
 )
-_LONGEST_NAME = 200
+LONGEST_NAME = 200
 
 
 class Parser:
@@ -210,11 +210,11 @@ class Parser:
     def identify(self, response_id: Any = None, model: Any = None) -> None:
         if not self._identified and response_id and isinstance(response_id, str):
             self._identified = True
-            self.report(Identified(response_id[:_LONGEST_NAME]))
+            self.report(Identified(response_id[:LONGEST_NAME]))
         if not self._model_named and model and isinstance(model, str):
             self._model_named = True
-            self._summarises |= bool(_SUMMARISES.match(model[:_LONGEST_NAME]))
-            self.report(ServedBy(model[:_LONGEST_NAME]))
+            self._summarises |= bool(_SUMMARISES.match(model[:LONGEST_NAME]))
+            self.report(ServedBy(model[:LONGEST_NAME]))
 
     def usage(self, usage: Usage) -> None:
         # Final counts close a reopened reply. Running counts, which come with every chunk, do not.
