@@ -1,6 +1,5 @@
 """Compares our decoder with stock `generate` on one GPU. Weights are random, so nothing is downloaded."""
 
-from collections.abc import Callable
 from functools import partial
 from statistics import median
 from typing import Any
@@ -13,7 +12,7 @@ from local_stock import Timing, time_generate
 from streamrace.local.decoders.base import Decoder
 from streamrace.local.decoders.llama_torch import TorchDecoder, record_cuda_graph
 from streamrace.local.decoders.llama_weights import Weights, read_shape
-from streamrace.local.devices import DTYPES, available_devices, describe, float_precision
+from streamrace.local.devices import DTYPES, available_devices, describe, float_precision, use_device
 from streamrace.local.text.sampling import Sampler
 from streamrace.providers.lane import now
 from streamrace.providers.request import Settings
@@ -31,20 +30,21 @@ SHAPES = {
     "Llama-3.2-1B": (128256, 2048, 8192, 16, 32, 8),
     "Llama-3.1-8B": (128256, 4096, 14336, 32, 32, 8),
 }
-PROMPT = list(range(10, 50))
 
 
-def time_decoder(decoder: Decoder, sampler: Sampler, tokens: int) -> Timing:
-    decoder.reserve(len(PROMPT) + tokens, threads=1)
+def time_decoder(decoder: Decoder, sampler: Sampler, prompt: list[int], tokens: int) -> Timing:
+    decoder.reserve(len(prompt) + tokens, threads=1)
     decoder.rewind(0)
-    sent, stamps, unread = now(), [], PROMPT
+    sent, stamps, unread = now(), [], prompt
     for _ in range(tokens):
-        unread = [sampler.choose(decoder.feed(unread))]
+        for start in range(0, len(unread), decoder.prefill_chunk):
+            logits = decoder.feed(unread[start : start + decoder.prefill_chunk])
+        unread = [sampler.choose(logits)]
         stamps.append(now())
     return Timing.of(sent, stamps, tokens)
 
 
-def compare(name: str, device: str, tokens: int, rounds: int) -> None:
+def compare(name: str, device: str, lengths: tuple[int, ...], tokens: int, rounds: int) -> None:
     config: Any = transformers.AutoConfig.for_model("llama", **dict(zip(FIELDS, SHAPES[name], strict=True)))
     dtype = DTYPES[float_precision(device)]
     with torch.device(device):
@@ -54,38 +54,45 @@ def compare(name: str, device: str, tokens: int, rounds: int) -> None:
     weights = Weights(shape, network.state_dict().__getitem__, tied=False)
     sampler = Sampler(Settings(), shape.vocabulary, torch.device(device))
 
-    def measure(label: str, run: Callable[[], Timing]) -> float:
-        timings = [run() for _ in range(rounds + 1)][1:]
-        speed = median(timing.tokens_per_s or 0 for timing in timings)
-        first = median(timing.first_token_ms for timing in timings)
-        print(f"  {label:<12}{speed:>8.1f} tokens/s, first token {first:.1f} ms", flush=True)
-        return speed
-
-    print(f"{name} in {dtype}")
-    stock = measure("stock", partial(time_generate, network, PROMPT, tokens))
-    ours = measure("plain step", partial(time_decoder, TorchDecoder(weights, device, dtype), sampler, tokens))
+    ways = {"stock": partial(time_generate, network)}
+    decoders = {"plain step": TorchDecoder(weights, device, dtype)}
     if device.startswith("cuda"):
-        torch.cuda.set_device(device)
-        decoder = TorchDecoder(weights, device, dtype, record_cuda_graph)
-        ours = measure("CUDA graph", partial(time_decoder, decoder, sampler, tokens))
-        for note in decoder.notes:
-            print(f"  {note}")
-    print(f"  ours decodes at {ours / stock:.2f} x stock")
+        decoders["CUDA graph"] = TorchDecoder(weights, device, dtype, record_cuda_graph)
+    ways |= {label: partial(time_decoder, decoder, sampler) for label, decoder in decoders.items()}
+
+    for length in lengths:
+        print(f"{name} in {dtype}, after a prompt of {length:,} tokens")
+        # Real prompts differ in length, so work that is done once for each shape belongs in the figure.
+        prompts = [list(range(10, 10 + length + extra)) for extra in range(rounds + 1)]
+        speeds = []
+        for label, run in ways.items():
+            timings = [run(prompt, tokens) for prompt in prompts][1:]
+            speeds.append(median(timing.tokens_per_s or 0 for timing in timings))
+            first = median(timing.first_token_ms for timing in timings)
+            print(f"  {label:<12}{speeds[-1]:>8.1f} tokens/s, first token {first:.1f} ms", flush=True)
+        print(f"  ours decodes at {speeds[-1] / speeds[0]:.2f} x stock")
+    for note in (note for decoder in decoders.values() for note in decoder.notes):
+        print(f"  {note}")
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--shape", "shapes", type=click.Choice(list(SHAPES)), multiple=True, default=list(SHAPES)[:2])
 @click.option("--device", type=click.Choice(available_devices()), help="By default, the first GPU.")
+@click.option("--prompt-tokens", "lengths", type=click.IntRange(1), multiple=True, default=[40, 4000])
 @click.option("--tokens", type=click.IntRange(2), default=128)
 @click.option("--rounds", type=click.IntRange(1), default=3)
-def main(shapes: tuple[str, ...], device: str | None, tokens: int, rounds: int) -> None:
+def main(
+    shapes: tuple[str, ...], device: str | None, lengths: tuple[int, ...], tokens: int, rounds: int
+) -> None:
     if not device and (device := available_devices()[0]) == "cpu":
         print("Skipped: torch finds no GPU.")
         return
+    # Stock gets the same attention settings, without which it is several times slower on an H100.
+    use_device(device)
     transformers.logging.set_verbosity_error()
     print(f"{describe(device)}, torch {torch.__version__}, transformers {transformers.__version__}")
     for name in shapes:
-        compare(name, device, tokens, rounds)
+        compare(name, device, lengths, tokens, rounds)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,13 @@ def candidate_devices(requested: str | None) -> list[str]:
     return found
 
 
+def use_device(device: str) -> None:
+    if device.startswith("cuda"):
+        torch.cuda.set_device(device)
+        # cuDNN attention builds a plan for each new length of prompt or reply, which would be timed.
+        torch.backends.cuda.enable_cudnn_sdp(False)
+
+
 def float_precision(device: str) -> Precision:
     if device == "cpu":
         return "fp32"

@@ -7,11 +7,12 @@ from functools import partial
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention.bias import causal_lower_right
 
 from ...common.text import first_line
 from ..devices import require_cache_memory
 from .base import CACHE_STEP, cache_capacity
-from .llama_weights import Weights
+from .llama_weights import NO_WINDOW, Weights
 
 Step = Callable[[], Tensor]
 Recorder = Callable[[Step], Step]
@@ -38,6 +39,15 @@ def record_cuda_graph(step: Step) -> Step:
     return replay
 
 
+def has_flash_attention(device: str, dtype: torch.dtype) -> bool:
+    return (
+        device.startswith("cuda")
+        and dtype != torch.float32
+        and torch.cuda.get_device_capability(device)[0] >= 8
+        and torch.backends.cuda.is_flash_attention_available()
+    )
+
+
 class TorchDecoder:
     def __init__(
         self, weights: Weights, device: str, dtype: torch.dtype, record: Recorder | None = None
@@ -45,9 +55,11 @@ class TorchDecoder:
         def move(tensor: Tensor) -> Tensor:
             return tensor.to(device, dtype, copy=True)
 
-        self.prefill_chunk = 256 if device == "cpu" else 1024
-        self.notes: list[str] = []
         self._shape = shape = weights.shape
+        # Flash attention takes no mask, so it cannot keep to a sliding window.
+        self._flash = has_flash_attention(device, dtype) and set(shape.windows) == {NO_WINDOW}
+        self.prefill_chunk = 256 if device == "cpu" else 4096 if self._flash else 1024
+        self.notes: list[str] = []
         self._device = device
         self._record = record
         self._embedding = move(weights.embedding())
@@ -120,7 +132,10 @@ class TorchDecoder:
         shape, count = self._shape, len(tokens)
         heads, kv_heads, size = shape.heads, shape.kv_heads, shape.head_size
         cos, sin = self._cos[positions, None], self._sin[positions, None]
-        masks = {window: self._mask(positions, span, window) for window in set(shape.windows)}
+        flash = self._flash and count > 1
+        masks = (
+            {} if flash else {window: self._mask(positions, span, window) for window in set(shape.windows)}
+        )
         hidden = self._embedding[tokens]
         for layer, cache, window in zip(self._layers, self._cache, shape.windows, strict=True):
             normed = self._norm(hidden, layer.attention_norm)
@@ -130,13 +145,9 @@ class TorchDecoder:
             torch.addcmul(plain * cos, plain.roll(size // 2, -1), sin, out=qk)
             cache.index_copy_(1, positions, qkv[:, heads:].transpose(0, 1))
 
-            # Heads that share a KV head become extra query rows, so the cache is read once, not copied.
-            queries = (
-                qkv[:, :heads].reshape(count, kv_heads, -1).transpose(0, 1).reshape(1, kv_heads, -1, size)
-            )
-            keys, values = cache[None, :kv_heads, :span], cache[None, kv_heads:, :span]
-            attn = functional.scaled_dot_product_attention(queries, keys, values, masks[window])
-            hidden.addmm_(attn.reshape(kv_heads, count, -1).transpose(0, 1).reshape(count, -1), layer.out.T)
+            inputs = qkv[:, :heads], cache[:kv_heads, :span], cache[kv_heads:, :span]
+            attended = _flash_attention(*inputs) if flash else _masked_attention(*inputs, masks[window])
+            hidden.addmm_(attended, layer.out.T)
 
             gate, up = functional.linear(self._norm(hidden, layer.mlp_norm), layer.gate_up).chunk(2, -1)
             hidden.addmm_(functional.silu(gate).mul_(up), layer.down.T)
@@ -149,3 +160,25 @@ class TorchDecoder:
         rows = positions[:, None].expand(-1, self._shape.heads // self._shape.kv_heads).reshape(-1, 1)
         age = rows - self._indices[:span]
         return self._cache.new_zeros(age.shape).masked_fill_((age < 0) | (age >= window), -torch.inf)
+
+
+def _flash_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Causal attention. Queries [token, head, size] are the last of keys [KV head, position, size]."""
+    causal = causal_lower_right(len(queries), keys.shape[1])
+    attended = functional.scaled_dot_product_attention(
+        queries.transpose(0, 1)[None], keys[None], values[None], causal, enable_gqa=True
+    )
+    return attended[0].transpose(0, 1).flatten(1)
+
+
+def _masked_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    count, (kv_heads, _, size) = len(queries), keys.shape
+    # Heads that share a KV head become extra query rows, so the cache is read once, not copied.
+    rows = queries.reshape(count, kv_heads, -1).transpose(0, 1).reshape(kv_heads, -1, size)
+    if count == 1 and rows.is_cuda:
+        # The fused kernel splits its work by query row, so one token would leave most of the GPU idle.
+        scores = torch.bmm(rows, keys.mT, out_dtype=torch.float32)
+        attended = torch.add(mask, scores, alpha=size**-0.5).softmax(-1).to(values.dtype) @ values
+    else:
+        attended = functional.scaled_dot_product_attention(rows[None], keys[None], values[None], mask)
+    return attended.reshape(kv_heads, count, -1).transpose(0, 1).reshape(count, -1)

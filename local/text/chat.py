@@ -37,6 +37,8 @@ UTILIZATION_INTERVAL_S = 0.5
 # The detokenizer needs the end of a raw prompt to tell whether the continuation starts with a space.
 LEAD_IN_TOKENS = 4
 WARM_UP = Request("Name a colour.", Settings(max_tokens=2, temperature=1, top_p=0.9, logprobs=1))
+# A GPU picks its kernels by the prompt's length, and loads each on first use.
+GPU_WARM_UP_LENGTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
 
 
 class ReplyWriter:
@@ -99,6 +101,13 @@ class ChatModel:
     def warm_up(self, threads: int) -> None:
         self.prepare(WARM_UP, threads, lambda at, event: None, lambda: False)()
         self._cached_request = None
+        if self.placement.device == "cpu":
+            return
+        for length in (length for length in GPU_WARM_UP_LENGTHS if length < self._context):
+            self._decoder.reserve(length + 1, threads)
+            self._decoder.rewind(0)
+            self._decoder.feed([0] * length)
+            self._decoder.feed([0]).cpu()
 
     def prepare(
         self, request: Request, threads: int, emit: Emit, cancelled: Callable[[], bool]

@@ -26,6 +26,7 @@ from ..devices import (
     place,
     thread_budget,
     usable_cores,
+    use_device,
     utilization_facts,
 )
 from ..hub import ModelFiles, find_model, read_json, weight_files
@@ -78,8 +79,7 @@ def load_model(choice: ModelChoice, share: CpuShare, emit: Emit, began: float) -
 
     emit(now(), Progress("loading"))
     torch.set_num_threads(thread_budget(usable_cores(), share))
-    if placement.device.startswith("cuda"):
-        torch.cuda.set_device(placement.device)
+    use_device(placement.device)
     context = _context_length(config)
     if choice.embeddings:
         encoder = load_pretrained(transformers.AutoModel, files.folder, placement, choice.trust_remote_code)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 import torch
-from local_lanes import REAL_CHAT_MODEL
+from local_lanes import REAL_CHAT_MODEL, ask_loaded, load_here
 from replies import ignore
-from tiny_models import tiny_network
+from tiny_models import tiny_chat_model, tiny_network
 from torch.fx.experimental.proxy_tensor import make_fx
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
@@ -215,6 +215,24 @@ def test_cuda_graph_matches_transformers(variant):
 
 @needs_gpu
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_cuda_at_half_precision_stays_close(variant, dtype):
+    network, weights = variant
+    decoder = TorchDecoder(weights, "cuda:0", dtype, record_cuda_graph)
+    assert relative_error(logits_of(decoder), expected_logits(network)) < 0.05
+    assert decoder.notes == []
+
+
+@needs_gpu
+def test_cuda_prefills_a_long_prompt_in_chunks_and_decodes_after_it(tmp_path):
+    network = tiny_network()
+    decoder = TorchDecoder(saved(network, tmp_path), "cuda:0", torch.float16, record_cuda_graph)
+    feeds, tokens = [decoder.prefill_chunk, 700, 1, 1], TOKENS * 20
+    actual = logits_of(decoder, feeds, tokens=tokens)
+    assert relative_error(actual, expected_logits(network, feeds, tokens)) < 0.01
+
+
+@needs_gpu
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_cuda_graph_at_a_real_shape_and_half_precision(dtype, tmp_path):
     config = AutoConfig.for_model(
         "llama",
@@ -230,6 +248,16 @@ def test_cuda_graph_at_a_real_shape_and_half_precision(dtype, tmp_path):
     feeds = [253, *[1] * 6]
     assert relative_error(logits_of(decoder, feeds), expected_logits(network, feeds)) < 0.1
     assert decoder.notes == []
+
+
+@needs_gpu
+@pytest.mark.parametrize(("family", "changes"), [("llama", {}), ("gemma2", {"head_dim": 16})])
+def test_cuda_lane_writes_what_the_cpu_writes(family, changes, tmp_path):
+    folder = tiny_chat_model(tmp_path, family, **changes)
+    on_gpu, on_cpu = (load_here(folder, device=device, precision="fp32") for device in ("cuda", "cpu"))
+    assert on_gpu.model.placement.label == "cuda:0 fp32"
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+    assert ask_loaded(on_gpu).text == ask_loaded(on_cpu).text != ""
 
 
 @pytest.mark.downloads
