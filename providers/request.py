@@ -100,6 +100,8 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     """Sent with the first user message, so a follow-up still sees them."""
     messages: tuple[Message, ...] = ()
     """The whole conversation after the system prompt, where the prompt and history cannot express it."""
+    cache: bool = False
+    """Use the prompt cache as production would: ask for it at vendors that cache only when asked."""
 
     # The rest is used only by `streamrace serve`. Each of the next two replaces the conversation.
     raw: Passage | None = None
