@@ -1,4 +1,4 @@
-"""Checks with the user before a run starts: where it is saved, and what it may cost."""
+"""Checks with the user before a run starts: what is amiss in its cases, where it is saved, and its cost."""
 
 import sys
 from pathlib import Path
@@ -7,6 +7,8 @@ import click
 
 from ..common.errors import InputError
 from ..common.text import printable
+from ..race.config.cases.notices import notices
+from ..race.config.setup import Setup
 from ..race.plan.cost_estimate import ASK_FROM_USD, estimate
 from ..race.plan.plan import Plan
 from ..race.runs.run_file import backup_for, check_save_path
@@ -20,6 +22,11 @@ def read_destination(save: Path | None, no_save: bool) -> Path | bool:
     if save and (backup := backup_for(save)):
         click.echo(printable(f"The run that is in {save} moves to {backup.name}."), err=True)
     return save or not no_save
+
+
+def print_notices(setup: Setup, plan: Plan) -> None:
+    for notice in notices(setup, plan):
+        click.echo(printable(notice), err=True)
 
 
 def confirm_cost(plan: Plan, requests: int | None) -> None:

@@ -9,12 +9,19 @@ from typing import Any
 from ..common.errors import InputError
 from ..common.files import read_text
 from ..common.limits import MAX_TEXT_BYTES
+from ..common.text import listed
 from ..race.config.env_file import load_env_file
 from ..race.config.keys import BadKey
 from ..race.config.setup import Setup
 from ..race.config.sources import merge_sources
 
 _FILE_ADVICE = {".toml": "To race it, write: --race {}", ".jsonl": "To play it, write: streamrace replay {}"}
+_FLAG_NAMES = {"reasoning_effort": "effort", "cases_file": "cases", "prompts_file": "prompts"}
+_RIVALS = (
+    ("prompt", "prompt_file", "prompts_file", "cases_file"),
+    ("system", "system_file"),
+    ("cache", "allow_cache"),
+)
 
 
 def read_standard_input() -> str:
@@ -48,8 +55,10 @@ def read_setup(
             and (advice := _FILE_ADVICE.get(Path(lane).suffix.lower()))
         ):
             raise InputError(f"{lane!r} is a file's name, not a lane. {advice.format(lane)}")
-    if sum(source is not None for source in (prompt, prompt_file, flags.get("prompts_file"))) > 1:
-        raise InputError("Give only one of --prompt, --prompt-file and --prompts.")
+    given = flags | {"prompt": prompt, "prompt_file": prompt_file}
+    for rivals in _RIVALS:
+        if len(both := [_flag(key) for key in rivals if given.get(key) is not None]) > 1:
+            raise InputError(f"Give only one of {listed(both, most=4)}.")
     if prompt_file:
         prompt = read_text(prompt_file).strip()
     elif prompt == "-":
@@ -67,5 +76,8 @@ def read_setup(
             use_default_lanes=use_default_lanes,
         )
     except BadKey as error:
-        flag = "--" + error.key.removeprefix("reasoning_").replace("_", "-")
-        raise InputError(re.sub(f"^{error.key}:", f"{flag}:", str(error))) from error
+        raise InputError(re.sub(f"^{error.key}:", f"{_flag(error.key)}:", str(error))) from error
+
+
+def _flag(key: str) -> str:
+    return "--" + _FLAG_NAMES.get(key, key).replace("_", "-")

@@ -63,16 +63,27 @@ PROMPT = section(
     "Prompt",
     option("-p --prompt TEXT", "The prompt. Use - to read it from standard input."),
     option("--prompt-file FILE", "Read one prompt from a file.", type=FILE),
-    option("--prompts prompts_file FILE",
-           "Read several prompts from a .txt, .jsonl, .json or .csv file, and use them in turn.",
-           type=click.Path()),
     option("--input-tokens N[:SPREAD]", "Pad the prompt with generated words to about N tokens: 500, 10k."),
     option("--system TEXT", "The system prompt."),
+    option("--system-file FILE", "Read the system prompt from a file.", type=FILE),
     option("--file files FILE", "Attach an image, audio, video or PDF file. May be repeated.",
            multiple=True, type=click.Path()),
     option("--tools FILE.json", "Offer the model the tools that this file defines.", type=FILE),
-    option("--allow-cache", "Send repeated prompts unchanged. By default each gets a unique first line, so "
-           "that no provider can answer from its cache.", default=None),
+    option("--schema FILE.json", "Ask for JSON that fits this schema, and check that it does.", type=FILE),
+    option("--cache MODE", "What a provider may take from its cache: none; prefix, for the system prompt, "
+           "tools and earlier turns, as in production; or all [default: none; with --cases, prefix]."),
+    option("--allow-cache", "The same as --cache all.", default=None),
+)
+CASES = section(
+    "Cases",
+    option("--cases cases_file FILE", "Race each prompt or conversation in a .jsonl, .json, .csv or .txt "
+           "file, and check the answers that have an `expect`.", type=click.Path()),
+    option("--prompts prompts_file FILE", "The same as --cases, but with --cache none as the default.",
+           type=click.Path()),
+    option("--every-turn", "Race each point at which the assistant spoke in a recorded conversation, and not "
+           "only the last.", default=None),
+    option("--expect TEXT", "Count an answer as right only if it contains this text. A case's own `expect` "
+           "comes first."),
 )
 REPLY = section(
     "Reply",
@@ -85,8 +96,8 @@ REPLY = section(
 )
 ROUNDS = section(
     "Rounds",
-    option("--rounds N", "Number of rounds. Each round uses the next prompt. By default every prompt runs "
-           "once.", type=int),
+    option("--rounds N", "Number of times to race the prompt, or number of cases to take [default: each "
+           "once].", type=int),
     option("--warmup N", "Number of extra rounds to run first and leave out of the results [default: 0].",
            type=int),
     option("--cold", "Open connections after the start instead of before it.", default=None),
@@ -97,7 +108,8 @@ VERDICT = section(
     option("--metric FIELD", "The metric that picks the winner, such as ttft_ms [default: total_ms; in the "
            "dashboard, same_length_ms]."),
     option("--require LIMIT", "Exit with status 1 unless every lane meets this limit, such as "
-           "'ttft_ms.p95<500'. May be repeated.", multiple=True),
+           "'ttft_ms.p95<500' or 'pass_rate>90%'. A lane that misses it cannot win. May be repeated.",
+           multiple=True),
 )
 RETRIES = section(
     "Limits",
@@ -123,5 +135,5 @@ THEME = section("Display", option("--theme THEME", "Colour theme: dark or light 
                                   type=click.Choice(["dark", "light"], case_sensitive=False), default="dark"))
 PRESENT = section("Display", option("--present", "For a projector: big digits, a countdown and a podium."))
 # fmt: on
-RACE = [*LANES, *SOLO, *PROMPT, *REPLY, *ROUNDS, *VERDICT, *RETRIES, *BUDGET, *VOICE, *SAVING]
-LOAD = [*LANES, *PROMPT, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON]
+RACE = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *ROUNDS, *VERDICT, *RETRIES, *BUDGET, *VOICE, *SAVING]
+LOAD = [*LANES, *PROMPT, *CASES, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON]

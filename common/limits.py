@@ -6,6 +6,7 @@ MAX_ATTACHMENT_BYTES = 50 * MB
 MAX_TOOLS_BYTES = 5 * MB
 MAX_TEXT_BYTES = 16 * MB
 """A prompt, or any file that may hold one."""
+MAX_CASES_BYTES = 100 * MB
 MAX_EVENT_BYTES = 16 * MB
 """One line, event or frame of a reply."""
 MAX_REPLY_BYTES = 256 * MB

@@ -77,8 +77,32 @@ def dollars(value: float) -> str:
     return f"${value:.{5 if 0 < value < 0.001 else 4 if 0 < value < 1 else 2}f}"
 
 
+def price(value: float) -> str:
+    """Dollars and cents, as on a price list, with more digits only for less than ten cents."""
+    return (
+        f"${value:,.2f}"
+        if value >= 0.0995 or not value
+        else f"${value:.3f}"
+        if value >= 0.00995
+        else dollars(value)
+    )
+
+
+def percent(share: float) -> str:
+    """Never rounds to all or nothing, since 299 of 300 is not 100%."""
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
 # Units that need no label after the number.
-_SELF_LABELLED = {"ms": duration, "usd": dollars, "s": seconds, "×": factor, "count": "{:g}".format}
+_SELF_LABELLED = {
+    "ms": duration,
+    "usd": dollars,
+    "usd/1k": price,
+    "s": seconds,
+    "×": factor,
+    "count": "{:g}".format,
+    "share": percent,
+}
 
 
 def figure(value: float | None, unit: str, estimated: bool = False) -> str:

@@ -10,13 +10,14 @@ from typing import Any
 
 from ..common.text import printable
 from ..race.results.load_report import LOAD_FIELDS, results
+from ..race.results.questions import text_of
 from ..race.results.result import Result
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from .options import ExportOptions
 from .privacy import report_to_export
 
-_TEXT_COLUMNS = ("text", "reasoning", "tool_calls", "heard")
+_TEXT_COLUMNS = ("text", "reasoning", "tool_calls", "heard", "failed_checks")
 # Per-chunk values would overflow a cell, so only the JSON export has them.
 _PER_CHUNK = ("chunk_ms", "logprobs")
 _NUMBER_COLUMNS = [field.name for field in fields(Result) if field.name not in _TEXT_COLUMNS + _PER_CHUNK]
@@ -50,9 +51,11 @@ def export(playback: Playback, options: ExportOptions) -> Iterator[str]:
         rows = (json.loads(each) | {"run": run.header.id} for each in results(run, playback.records))
         return _lines(rows, [*_NUMBER_COLUMNS, *LOAD_FIELDS], () if numbers_only else _TEXT_COLUMNS)
     report = report_to_export(run, numbers_only)
-    prompts = dict(enumerate(report.round_prompts, start=1))
-    rows = (
-        vars(result) | {"run": report.run_id, "prompt": prompts.get(result.round, report.prompt)}
-        for result in report.results
-    )
-    return _lines(rows, _NUMBER_COLUMNS, () if numbers_only else ("prompt", *_TEXT_COLUMNS))
+
+    def row(result: Result) -> dict[str, Any]:
+        asked = run.timed_rounds[result.round - 1].question.asked
+        reference = text_of(asked.reference) if asked.reference else ""
+        return vars(result) | {"run": report.run_id, "prompt": asked.prompt, "reference": reference}
+
+    texts = () if numbers_only else ("prompt", *_TEXT_COLUMNS, "reference")
+    return _lines(map(row, report.results), _NUMBER_COLUMNS, texts)

@@ -7,18 +7,19 @@ sites such as GitHub would still turn @names and URLs into mentions and links.
 import re
 from collections.abc import Iterable
 
-from ..common.text import counted, one_line, printable
+from ..common.text import one_line, printable
+from ..race.results.case_grid import Grid, reasons
 from ..race.results.method import describe_settings
-from ..race.results.questions import question_in, reply_of
+from ..race.results.questions import question_in, reply_of, text_of
 from ..race.results.summary import Summary, summarize
 from ..race.results.tables import Table
 from ..race.runs.playback import Playback
-from ..race.runs.race_run import RaceRun
+from ..race.runs.race_run import RaceRun, Round
 from ..render.palette import lane_letter
 from .options import ExportOptions
 
 _PROMPT_SHOWN = 2000
-_PROMPTS_LISTED = 20
+_ROWS_IN_VIEW = 30
 
 
 def _backticks(text: str, minimum: int) -> str:
@@ -36,12 +37,17 @@ def _fenced(text: str) -> str:
     return f"{fence}text\n{printable(text)}\n{fence}"
 
 
-def _details(title: str, blocks: list[str]) -> list[str]:
-    return [f"<details><summary>{title}</summary>", *blocks, "</details>"] if blocks else []
+def _details(title: str, blocks: list[str], opened: bool = False) -> list[str]:
+    return [f"<details{' open' * opened}><summary>{title}</summary>", *blocks, "</details>"] if blocks else []
 
 
 def _list(items: Iterable[str]) -> list[str]:
     return [lines] if (lines := "\n".join(f"- {printable(item)}" for item in items)) else []
+
+
+def _rows(lines: list[list[str]]) -> str:
+    escaped = ([cell.replace("|", "\\|") for cell in cells] for cells in lines)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in escaped)
 
 
 def _table(table: Table, titles: list[str]) -> list[str]:
@@ -49,8 +55,7 @@ def _table(table: Table, titles: list[str]) -> list[str]:
     for row in table.rows:
         figures = (f"**{text}**" if best else text for text, best in row.cells)
         lines.append([row.place, titles[row.lane], *figures])
-    escaped = ([cell.replace("|", "\\|") for cell in cells[0 if table.ranked else 1 :]] for cells in lines)
-    blocks = ["\n".join(f"| {' | '.join(cells)} |" for cells in escaped)]
+    blocks = [_rows([cells[0 if table.ranked else 1 :] for cells in lines])]
     if table.note:
         key = " The best figure in a column is in bold." if table.ranked else ""
         blocks.append(f"{table.note}.{key}")
@@ -63,13 +68,12 @@ def _prompt(text: str) -> list[str]:
     return [_fenced(text)] if text else []
 
 
-def _questions(asked: list[str]) -> list[str]:
-    if len(asked) == 1:
-        return _prompt(asked[0])
-    items = [_code_span(question) for question in asked[:_PROMPTS_LISTED]]
-    if len(asked) > _PROMPTS_LISTED:
-        items.append(f"and {len(asked) - _PROMPTS_LISTED:,} more")
-    return _details(counted(len(asked), "prompt"), _list(items))
+def _grid(grid: Grid, titles: list[str]) -> list[str]:
+    lines = [["round", "case", *titles], ["--:", ":--", *("--:" for _ in titles)]]
+    for row in grid.rows:
+        asked = " ".join(_code_span(each) for each in (row.case, one_line(row.question, 60)) if each)
+        lines.append([str(row.round.number), asked, *map(str, row.cells)])
+    return _details("Each round", [_rows(lines), f"{grid.legend}."], opened=len(grid.rows) <= _ROWS_IN_VIEW)
 
 
 def _failures(run: RaceRun, numbers_only: bool) -> list[str]:
@@ -83,13 +87,35 @@ def _failures(run: RaceRun, numbers_only: bool) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _answers(run: RaceRun, titles: list[str], several_prompts: bool) -> list[str]:
-    last = run.rounds[-1]
-    answers = zip(titles, map(reply_of, last.traces), strict=True)
-    blocks = [block for title, text in answers if text for block in (title, _fenced(text))]
-    if blocks and several_prompts:
-        blocks = _prompt(question_in(run, last)) + blocks
-    return _details("Answers in the last round" if len(run.rounds) > 1 else "Answers", blocks)
+def _reasons(run: RaceRun, titles: list[str]) -> list[str]:
+    items = [
+        f"Round {round_.number}, {title}, {trace.mark}: {_code_span(' '.join(reasons(trace)))}"
+        for round_ in run.timed_rounds
+        for title, trace in zip(titles, round_.traces, strict=True)
+        if trace.passed is False
+    ]
+    return _details("Why answers did not pass", _list(items), opened=len(items) <= _ROWS_IN_VIEW)
+
+
+def _replies(round_: Round, titles: list[str]) -> list[str]:
+    blocks: list[str] = []
+    for title, trace in zip(titles, round_.traces, strict=True):
+        if text := reply_of(trace):
+            blocks += [f"{title}: {trace.mark}" if trace.passed is not None else title, _fenced(text)]
+    if reference := round_.question.asked.reference:
+        blocks += ["Reference", _fenced(text_of(reference))]
+    return blocks
+
+
+def _answers(run: RaceRun, grid: Grid, titles: list[str]) -> list[str]:
+    if not grid.rows:
+        title = "Answers in the last round" if len(run.rounds) > 1 else "Answers"
+        return _details(title, _replies(run.rounds[-1], titles))
+    blocks: list[str] = []
+    for row in grid.rows:
+        blocks += [f"#### Round {row.round.number}" + (f": {_code_span(row.case)}" if row.case else "")]
+        blocks += [*_prompt(question_in(run, row.round)), *_replies(row.round, titles)]
+    return _details("Answers", blocks)
 
 
 def _method(summary: Summary) -> list[str]:
@@ -109,12 +135,13 @@ def export(playback: Playback, options: ExportOptions) -> str:
         for lane, name in enumerate(run.names)
     ]
     heading = "### streamrace" if race else "### streamrace load"
-    blocks = [f"{heading}: {_code_span(run.name)}" if run.name else heading, *_questions(summary.questions)]
+    blocks = [f"{heading}: {_code_span(run.name)}" if run.name else heading, *_prompt(summary.title)]
     blocks.append(" ".join(summary.verdict))
     for table in summary.tables:
         blocks += _table(table, titles)
     blocks += _list(f"**{status}** {_code_span(text)}" for status, text in summary.requirements)
     blocks += _list([*(_failures(race, options.numbers_only) if race else ()), *summary.caveats])
+    blocks += _grid(summary.grid, titles) if summary.grid.rows else []
     if race and not options.numbers_only:
-        blocks += _answers(race, titles, len(summary.questions) > 1)
+        blocks += _reasons(race, titles) + _answers(race, summary.grid, titles)
     return "\n\n".join(blocks + _method(summary)) + "\n"

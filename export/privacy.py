@@ -1,66 +1,129 @@
-"""Redaction for `--numbers-only`: removes everything that reveals what was asked or answered."""
+"""What `--numbers-only` keeps: numbers, switches and the fields listed here. Any other is emptied."""
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
-from ..providers.events import Adapted, Facts, Failure, Heard, Note, Ready, Retrying, Spoke
+from ..providers import events
+from ..providers.lane import Conditions
 from ..providers.request import Settings
-from ..providers.spec import LaneSpec
-from ..race.records import Named, Record, RoundBegan, Stopped
+from ..providers.spec import LaneEntry, LaneOptions, LaneSpec, Price
+from ..race import records
+from ..race.plan.case import Case, Cases, CaseTurn
+from ..race.plan.load_shape import LoadShape
+from ..race.plan.token_cap import TokenCap
+from ..race.plan.workload import Workload
+from ..race.records import Header, Record
 from ..race.results.report import Report, report_of
+from ..race.results.result import Result
+from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import LazyRecords, Playback
 from ..race.runs.race_run import RaceRun
 
 WITHHELD = "The message is left out."
-NO_REPLY: dict[str, Any] = {"text": "", "reasoning": "", "tool_calls": [], "logprobs": [], "heard": ""}
+
+_Struct = TypeVar("_Struct", bound=msgspec.Struct)
+
+# A kind of record that is not here keeps only its numbers. A nested struct that is not here is removed.
+_KEPT: dict[type, tuple[str, ...]] = {
+    Header: ("id", "created", "version", "machine", "metric", "lanes"),
+    LaneSpec: ("name", "provider", "model", "api", "url"),
+    LaneEntry: ("lane",),
+    LaneOptions: ("name", "device", "precision", "voice", "whisper", "reply"),
+    Settings: ("reasoning_effort", "image_detail"),
+    Workload: ("input_tokens", "output_tokens", "cache", "require"),
+    LoadShape: ("by", "steps", "arrivals", "goodput", "ray"),
+    TokenCap: ("thinking_lanes",),
+    Cases: ("items",),
+    Case: ("turns",),
+    CaseTurn: (),
+    Conditions: (),
+    Price: (),
+    events.Progress: ("stage",),
+    events.Ready: ("label", "device", "dropped"),
+    events.Adapted: ("dropped",),
+    events.Stage: ("name",),
+    events.Identified: ("response_id",),
+    events.ServedBy: ("model",),
+    events.Usage: ("source", "service_tier"),
+    events.End: ("reason",),
+    events.Failure: ("status",),
+    records.Grade: ("checked",),
+}
+_ONLY_TEXT = (events.Heard, events.Note, records.Named)
+_KEPT_IN_RESULTS = (
+    *("lane", "model", "served_model", "provider", "label", "case", "mark", "response_id", "status"),
+    *("error", "advice", "error_code", "finish_reason", "token_source", "stage_ms", "dropped_settings"),
+    *("server_timings", "facts", "chunk_ms"),
+)
+NO_REPLY: dict[str, Any] = {
+    field.name: "" if field.type is str else []
+    for field in dataclasses.fields(Result)
+    if field.name not in _KEPT_IN_RESULTS
+    and field.type not in (bool, int, float, bool | None, int | None, float | None)
+}
+"""The values that replace every other field of a result."""
+
+_fields_of = cache(msgspec.structs.fields)
 
 
-def _redact_settings(settings: Settings) -> Settings:
-    text_fields = dict.fromkeys(("system", "stop", "tools", "tool_choice", "logit_bias"))
-    return replace(settings, **text_fields, json_output=settings.json_output and True)
+def _stripped(struct: _Struct) -> _Struct:
+    kept, changes = _KEPT.get(type(struct), ()), {}
+    for field in _fields_of(type(struct)):
+        value = getattr(struct, field.name)
+        if type(value) in _KEPT:
+            changes[field.name] = _stripped(value)
+        elif field.name in kept and isinstance(value, tuple):
+            changes[field.name] = tuple(
+                _stripped(each) if isinstance(each, msgspec.Struct) else each for each in value
+            )
+        elif not (field.name in kept or isinstance(value, int | float | None)):
+            empty = WITHHELD if isinstance(value, str) else type(value)()
+            changes[field.name] = empty if field.default is msgspec.NODEFAULT else field.default
+    return replace(struct, **changes)
 
 
-def _redact_lane(lane: LaneSpec) -> LaneSpec:
-    options = replace(lane.entry.options, headers=None, extra_body=None)
-    entry = replace(lane.entry, options=options, settings=_redact_settings(lane.entry.settings))
-    return replace(lane, entry=entry, vendor_row=None)
-
-
-def _redact_record(record: Record) -> Record:
-    """Removes a record's text. That includes server messages, which may quote the prompt."""
-    match event := record.event:
-        case Ready() | Adapted():
-            return replace(record, event=replace(event, request=None))
-        case Spoke():
-            return replace(record, event=replace(event, levels=b""))
-        case RoundBegan():
-            return replace(record, event=replace(event, prompt=None, prefix=""))
-        case Retrying() | Stopped():
-            return replace(record, event=replace(event, cause=WITHHELD))
-        case Failure():
-            return replace(record, event=Failure(WITHHELD, status=event.status))
-        case Facts():
-            numbers = {name: value for name, value in event.values.items() if not isinstance(value, str)}
-            return replace(record, event=replace(event, values=numbers))
-    return record
+def _stripped_event(event: Any) -> Any:
+    match event:
+        case events.Content():
+            return event
+        case events.Facts():
+            return events.Facts(
+                {name: each for name, each in event.values.items() if not isinstance(each, str)}
+            )
+        case records.Grade(failed=[_, *_]):
+            return replace(_stripped(event), failed=(WITHHELD,))
+        case records.RoundBegan(follows=int(), prompt=str()):
+            return replace(_stripped(event), prompt="")
+    return _stripped(event)
 
 
 def redacted(playback: Playback) -> Playback:
-    """The run without its prompts and messages.
+    """The run with only what is listed above, and its replies.
 
-    The replies are kept, because counts and speeds are computed from them. Each format must leave them out.
+    Counts and speeds are computed from the replies, so each format must leave them out itself.
     """
-    header = playback.header
-    lanes, settings = tuple(map(_redact_lane, header.lanes)), _redact_settings(header.settings)
-    header = replace(header, prompt="", lanes=lanes, settings=settings, attachments=(), histories=())
+    header = replace(_stripped(playback.header), prompt="")
+    if header.cases:
+        header = replace(header, cases=Cases(tuple(replace(case, settings=0) for case in header.cases.items)))
 
-    def records() -> Iterator[Record]:
-        return (_redact_record(r) for r in playback.records if not isinstance(r.event, Heard | Note | Named))
+    def each_record() -> Iterator[Record]:
+        # Nothing is left to grade an answer against, so its grade is worked out first and goes with it.
+        whole, grades = (LoadRun if header.load else RaceRun)(playback.header), []
+        whole.on_graded = grades.append
+        for record in playback.records:
+            whole.apply(record)
+            graded = grades if type(record.event) is records.LaneFinished else []
+            for event in (*graded, record.event):
+                if not isinstance(event, _ONLY_TEXT):
+                    yield replace(record, event=_stripped_event(event))
+            grades.clear()
 
-    return Playback(header, LazyRecords(records))
+    return Playback(header, LazyRecords(each_record))
 
 
 def report_to_export(run: RaceRun, numbers_only: bool) -> Report:

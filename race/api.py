@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .client import Engine
+from .config.cases.notices import notices
 from .config.sources import merge_sources
 from .results.report import Report, report_of
 from .runs.run_file import check_save_path
@@ -25,19 +26,23 @@ def run(
 
     A lane is a string as on the command line, or a mapping with the keys of a race file's `[[lanes]]`
     table. `settings` are the other keys of a race file, such as `max_tokens`, `timeout` or `files`.
-    `prompts` or `prompts_file` replaces `prompt`: each round uses the next prompt, and by default every
-    prompt runs once.
+    `cases`, a list or a file's path, replaces `prompt`, as `prompts` and `prompts_file` do. By default each
+    case runs once.
     `save` is the run file's path, True for the user's data folder, or False to keep nothing.
 
     Raises InputError if the race cannot start. A lane that fails is a result, not an exception.
     """
     keys = {"lanes": lanes, "rounds": rounds, "metric": metric, **settings}
-    several = settings.get("prompts") or settings.get("prompts_file")
+    several = next(
+        (key for key in ("prompts", "prompts_file", "cases", "cases_file") if settings.get(key)), None
+    )
     setup = merge_sources(keys, None if several else prompt)
     # Not an error, since `prompt` used to be required and programs pass one beside `prompts`.
     if prompt and prompt not in setup.prompts:
-        warnings.warn("`prompt` is not sent, because `prompts` or `prompts_file` is given.", stacklevel=2)
+        warnings.warn(f"`prompt` is not sent, because `{several}` is given.", stacklevel=2)
     plan = setup.plan()
+    for notice in notices(setup, plan):
+        warnings.warn(notice, stacklevel=2)
     destination = save if isinstance(save, bool) else Path(save)
     if isinstance(destination, Path):
         check_save_path(destination)

@@ -56,7 +56,7 @@ class _Live(BaseRun):
 class LiveRace(_Live, RaceRun):
     def __init__(self, plan: Plan, save: Path | bool) -> None:
         super().__init__(plan, save)
-        self.planned_rounds = plan.workload.warmup + plan.rounds
+        self.planned_rounds = plan.last_round
         self.records: list[Record] = []
         """Kept so that the race can be exported even when it is not saved."""
 
@@ -95,7 +95,7 @@ class Engine:
         check_budget(plan, self._spent_usd)
         run = LiveRace(plan, save)
         run_file.point_last_at(run.saved_path)
-        self._send(run, plan, first_round=1)
+        self._send(run, plan)
         return run
 
     def start_load(self, plan: Plan, save: Path | bool, kept: bool) -> LiveLoad:
@@ -104,16 +104,16 @@ class Engine:
         run = LiveLoad(plan, save)
         if kept:
             run_file.point_last_at(run.saved_path)
-        self._send(run, plan, first_round=1)
+        self._send(run, plan)
         return run
 
     def add_rounds(self, run: LiveRace, plan: Plan) -> None:
-        """Appends the plan's rounds to the run. The plan must send the same requests to the same lanes."""
+        """Appends the plan's rounds to the run. It must repeat the run's own plan, or be a follow-up."""
         # Only the header's seed is stored, so every round must come from it.
-        plan = replace(plan, seed=run.header.seed)
-        check_budget(plan, self._spent_usd, len(run.rounds) + 1)
-        run.running, run.planned_rounds = True, len(run.rounds) + plan.rounds
-        self._send(run, plan, first_round=len(run.rounds) + 1)
+        plan = replace(plan, seed=run.header.seed, first_round=len(run.rounds) + 1)
+        check_budget(plan, self._spent_usd)
+        run.plan, run.running, run.planned_rounds = plan, True, plan.last_round
+        self._send(run, plan)
 
     def cancel(self, lane: int | None = None) -> None:
         if self._process:
@@ -141,12 +141,12 @@ class Engine:
             failure = Failure(f"The timing engine stopped ({cause}).", "Race again to restart it.")
             self._awaited.popleft().abandon(failure)
 
-    def _send(self, run: LiveRace | LiveLoad, plan: Plan, first_round: int) -> None:
+    def _send(self, run: LiveRace | LiveLoad, plan: Plan) -> None:
         # An engine that died while idle is noticed here, so that this run gets a new one.
         self.poll()
         path = os.fsencode(run.saved_path) if run.saved_path else None
         self._awaited.append(run)
-        self.warm_up().send(encode_line(Start(plan, run.origin, path, first_round, self._spent_usd)))
+        self.warm_up().send(encode_line(Start(plan, run.origin, path, self._spent_usd)))
 
     def _fold(self, batches: list[bytes | None]) -> None:
         for batch in filter(None, batches):

@@ -13,7 +13,6 @@ class Start(msgspec.Struct, frozen=True, tag=True):
     """The moment, by the shared clock, from which the run's times count."""
     path: bytes | None
     """The run file to append to, as `os.fsencode` gives it."""
-    first_round: int = 1
     spent_usd: float = 0
     """What the command is known to have spent, for an engine that has just replaced another."""
 

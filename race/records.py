@@ -5,7 +5,7 @@ FORMAT, and any other change needs a migration too.
 """
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -13,14 +13,16 @@ from ..common.errors import InputError
 from ..common.text import dollars
 from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
-from ..providers.request import Settings, Turn
+from ..providers.request import Message, Settings, Turn
 from ..providers.spec import LaneSpec
+from .plan.case import Cases, Messages
 from .plan.load_shape import LoadShape
 from .plan.token_cap import TokenCap
 from .plan.workload import Workload
 
-FORMAT = 2
+FORMAT = 3
 _A_DAY_S = 86_400
+_Index = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class AttachedFile(msgspec.Struct, frozen=True):
@@ -39,12 +41,17 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     version: str
     machine: dict[str, str | int]
     prompt: str
+    """With cases, it is the first one's, and is left empty in the file."""
+    cases: Cases | None = None
     lanes: tuple[LaneSpec, ...]
     settings: Settings = Settings()
     conditions: Conditions = Conditions()
     metric: str = "total_ms"
     attachments: tuple[AttachedFile, ...] = ()
+    earlier: tuple[Messages, ...] = ()
+    """Each lane's conversation in another run, which this one carries on. Read it through `history`."""
     histories: tuple[tuple[Turn, ...], ...] = ()
+    """What formats 1 and 2 have in place of `earlier`."""
     workload: Workload = Workload()
     seed: int = 0
     """With the workload and a round's number, it determines the round's generated text and token cap."""
@@ -58,6 +65,16 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
         output_tokens = self.workload.output_tokens
         return self.token_cap or TokenCap.of(
             None if output_tokens else self.settings.max_tokens, output_tokens
+        )
+
+    def history(self, lane: int) -> Messages:
+        if self.earlier:
+            return self.earlier[lane]
+        turns = self.histories[lane] if self.histories else ()
+        return tuple(
+            each
+            for turn in turns
+            for each in (Message("user", turn.user), Message("assistant", turn.assistant))
         )
 
     @property
@@ -75,9 +92,14 @@ class RoundBegan(Event, frozen=True, tag="round_began"):
     """The number of rounds in all, warm-ups included."""
     warmup: bool = False
     prompt: str | None = None
-    """The round's prompt, if it differs from the header's."""
+    """A follow-up's prompt, unless it repeats the last round's. In formats 1 and 2, any but the header's."""
     prefix: str = ""
     """The unique line that was put before the request to defeat caches."""
+    case: _Index = 0
+    turn: _Index = 0
+    """Positions in the header's cases, and in that case's turns."""
+    follows: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    """For a follow-up, the round that it carries on from."""
 
 
 class CountingDown(Event, frozen=True, tag="counting_down"):
@@ -108,6 +130,8 @@ class RequestDue(Event, frozen=True, tag="request_due"):
     """Opens one request of a load test. Its record's `round` numbers the request within its lane."""
 
     worker: int = 0
+    case: _Index = 0
+    turn: _Index = 0
 
 
 class WorkerLost(Event, frozen=True, tag="worker_lost"):
@@ -160,6 +184,14 @@ class SaveFailed(Event, frozen=True, tag="save_failed"):
     cause: str
 
 
+class Grade(Event, frozen=True, tag="grade"):
+    """The result of a reply's checks. It is worked out whenever a run is read, and is never in the file."""
+
+    checked: Literal["nothing", "form", "answer"] = "nothing"
+    """The checks of form, for tool calls and JSON, need no expectation."""
+    failed: tuple[str, ...] = ()
+
+
 RunEvent = (
     RoundBegan
     | CountingDown
@@ -176,6 +208,7 @@ RunEvent = (
     | Named
     | Picked
     | SaveFailed
+    | Grade
 )
 
 

@@ -10,8 +10,9 @@ from ..providers.spec import LaneSpec
 from ..race.metrics.definitions import METRICS
 from ..race.metrics.metric import Metric
 from ..race.metrics.trace import Trace
-from ..race.results.questions import question_in
-from ..race.results.standings import Standing, counted_rounds, rank
+from ..race.plan.case import Messages
+from ..race.results.questions import question_in, text_of
+from ..race.results.standings import Standing, counted_rounds, rank, standings_of
 from ..race.results.summary import Summary, summarize
 from ..race.runs.base import shown_name
 from ..race.runs.race_run import RaceRun, Round
@@ -105,6 +106,10 @@ class View:
         return max((lane.elapsed for lane in self.lanes), default=0)
 
     @property
+    def require(self) -> tuple[str, ...]:
+        return self.run.header.workload.require if self.run else ()
+
+    @property
     def has_speech(self) -> bool:
         return any(lane.speaks for lane in self.lanes)
 
@@ -121,6 +126,16 @@ class View:
 _NOT_BEGUN = Trace()
 
 
+def _as_turns(messages: Messages) -> tuple[Turn, ...]:
+    turns: list[Turn] = []
+    for message in messages:
+        if message.role == "user":
+            turns.append(Turn(message.text, ""))
+        elif message.role == "assistant" and turns:
+            turns[-1] = Turn(turns[-1].user, f"{turns[-1].assistant}\n{text_of(message)}".lstrip())
+    return tuple(turns)
+
+
 def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions) -> View:
     """Builds the view of `run` at time `at`. `specs` are the lanes to show while there is no run."""
     specs = run.header.lanes if run else specs
@@ -128,7 +143,7 @@ def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options
     metric = METRICS[options.sort or (run.header.metric if run else "total_ms")]
     places = {standing.lane: standing.place for standing in rank([round_], metric)} if round_ else {}
     counted = counted_rounds(run) if run and not run.running else []
-    overall = {standing.lane: standing for standing in rank(counted, metric)} if len(counted) > 1 else {}
+    overall = {each.lane: each for each in standings_of(run, metric)} if run and len(counted) > 1 else {}
     lanes: list[LaneView] = []
     for position, index in enumerate(options.blind_order or range(len(specs))):
         trace = round_.traces[index] if round_ else _NOT_BEGUN
@@ -146,7 +161,7 @@ def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options
             elapsed=max(until - began, 0) if trace.phases else 0,
             place=places.get(index),
             overall=overall.get(index),
-            history=run.header.histories[index] if run and run.header.histories else (),
+            history=_as_turns(run.history(round_, index)) if run and round_ else (),
             speaks=specs[index].speaks or trace.speaks,
         )
         # A live race's clock keeps running after the finish, for as long as a reply is playing.

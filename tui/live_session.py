@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 
 from ..common.errors import InputError
-from ..providers.request import Attachment, Turn
+from ..providers.request import Attachment
 from ..race.client import Engine, LiveRace
 from ..race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
 from ..race.config.race_file import remember_line_up
@@ -26,7 +26,11 @@ COUNTDOWN_S = 3
 
 def _same_race(first: Plan, second: Plan) -> bool:
     return first == msgspec.structs.replace(
-        second, seed=first.seed, rounds=first.rounds, countdown_s=first.countdown_s
+        second,
+        seed=first.seed,
+        rounds=first.rounds,
+        first_round=first.first_round,
+        countdown_s=first.countdown_s,
     )
 
 
@@ -49,6 +53,9 @@ class LiveSession:
         self.agreed_to: Setup | None = None
         """The setup whose cost warning the user has already seen, so that it may start without another."""
         self._has_saved = False
+        self._asked = ""
+        self._raced_setup: Setup | None = None
+        """The setup with which the current run began."""
         self._speech: Attachment | None = None
         """The recording sent with the current race."""
         self._first_speech: Attachment | None = None
@@ -108,25 +115,33 @@ class LiveSession:
         self.setup, self._specs = setup, specs
 
     def race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
-        run = self.run if follow_up else None
-        histories = run and tuple(map(run.conversation, range(len(self._specs))))
+        run = self.run if follow_up and self.run and self.run.rounds else None
         speech = speech or (self._first_speech if run else None)
-        plan = self._plan(prompt, histories, speech)
-        self._speech = speech
+        plan = self._plan(prompt, speech, run)
+        self._asked, self._speech = prompt, speech
         if not run:
             recordings = (file for file in plan.attachments if file.kind == "audio")
             self._first_speech = next(recordings, None) if self.accepts_speech else None
-        self._start(plan)
+        if run and self._can_extend(run) and self.setup == self._raced_setup:
+            self._engine.add_rounds(run, plan)
+            self._shuffle_if_blind()
+        else:
+            self._start(plan)
 
     def race_again(self) -> None:
         """Adds rounds to the current run if it is complete and nothing has changed; else starts a new run."""
-        if self.run is None:
+        if (run := self.run) is None:
             raise InputError("There is no race to run again yet.")
-        plan = self._plan(self.run.plan.prompt, self.run.plan.histories, self._speech)
-        if _same_race(self.run.plan, plan) and not self.run.unfinished and not self.run.running:
-            self._engine.add_rounds(self.run, plan)
+        plan = self._plan(self._asked, self._speech, run if run.plan.earlier else None)
+        plan = msgspec.structs.replace(plan, earlier=run.plan.earlier, follows=run.plan.follows)
+        if _same_race(run.plan, plan) and self._can_extend(run):
+            self._engine.add_rounds(run, plan)
         else:
             self._start(plan)
+
+    @staticmethod
+    def _can_extend(run: LiveRace) -> bool:
+        return bool(run.timed_rounds) and not (run.unfinished or run.running)
 
     def cancel(self, lane: int | None = None) -> None:
         self._engine.cancel(lane)
@@ -140,22 +155,28 @@ class LiveSession:
         self.run.annotate(Picked(), lane)
         self.options.blind_order, self.options.selected = None, lane
 
-    def _plan(
-        self, prompt: str, histories: tuple[tuple[Turn, ...], ...] | None, speech: Attachment | None
-    ) -> Plan:
-        plan = self.setup.replace(metric=self._metric).plan(prompt, histories or (), speech)
-        cost = estimate(plan, plan.workload.warmup + plan.rounds)
+    def _plan(self, prompt: str, speech: Attachment | None, follows: LiveRace | None) -> Plan:
+        setup = self.setup.replace(metric=self._metric)
+        plan = setup.follow_up(follows, prompt, speech) if follows else setup.plan(prompt, speech)
+        if plan.has_checks and not self.setup.metric:
+            # Where answers are checked, a short one that is right has earned its time.
+            plan = msgspec.structs.replace(plan, metric="total_ms")
+        cost = estimate(plan, plan.last_round)
         if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
             self.agreed_to = self.setup
             raise InputError(f"{cost.sentence} Start it again to go ahead.")
         return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.options.present else 0)
 
     def _start(self, plan: Plan) -> None:
-        self.run = self._engine.start(plan, self._next_destination())
-        if self.options.blind_order:
-            self.hide_names()
+        self.run = self._engine.start(msgspec.structs.replace(plan, follows=None), self._next_destination())
+        self._raced_setup = self.setup
+        self._shuffle_if_blind()
         if self._destination:
             remember_line_up(self.setup)
+
+    def _shuffle_if_blind(self) -> None:
+        if self.options.blind_order:
+            self.hide_names()
 
     def _next_destination(self) -> Path | bool:
         """Where to save the next run. `--save` names the first; later ones get a free numbered name."""

@@ -24,19 +24,21 @@ def dashboard(
 ) -> None:
     """Watch a race live. This is the default command.
 
-    With -p the race starts at once. Otherwise, type a prompt in the dashboard.
+    With -p or --cases the race starts at once. Otherwise, type a prompt in the dashboard.
     """
     from ...common.errors import InputError
     from ...race.config.defaults import READY_PROMPTS, VOICE_LINE_UP, default_line_up
     from ...race.config.race_file import last_line_up
     from ...race.plan.cost_estimate import check_budget
     from ...tui.live_session import LiveSession
-    from ..confirm import confirm_cost, read_destination
+    from ..confirm import confirm_cost, print_notices, read_destination
     from ..flags_to_setup import read_setup
     from ..terminal import attach_terminal, show
 
     setup = read_setup(**flags)
-    start = flags["prompt"] is not None or flags["prompt_file"] is not None or exit_at_end or loop
+    start = (
+        any(flags[key] is not None for key in ("prompt", "prompt_file", "cases_file")) or exit_at_end or loop
+    )
     uses_defaults = not flags["lanes"] and setup.lanes == default_line_up()
     if uses_defaults and not start and (remembered := last_line_up(setup)):
         setup = setup.replace(lanes=remembered)
@@ -47,9 +49,10 @@ def dashboard(
         raise InputError("--exit and --loop need a prompt. Give one with -p, or in a race file.")
     # Bad input is refused here, where the message stays on the terminal.
     plan = setup.plan(setup.prompts[0] if setup.prompts else READY_PROMPTS[0])
+    print_notices(setup, plan)
     if start:
         check_budget(plan, spent_usd=0)
-        confirm_cost(plan, plan.workload.warmup + plan.rounds)
+        confirm_cost(plan, plan.last_round)
     destination = read_destination(save, no_save)
     on_terminal = attach_terminal()
     if not on_terminal and not exit_at_end:

@@ -44,14 +44,16 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
     from ...race.results.load_report import json_pieces, results
     from ...race.results.summary import summarize
     from ...race.runs.run_file import each_record
-    from ..confirm import confirm_cost, read_destination
+    from ..confirm import confirm_cost, print_notices, read_destination
     from ..flags_to_setup import read_setup
     from ..output.progress import follow
     from ..output.results import print_results, warn_if_unsaved
     from ..terminal import attach_terminal, show
 
     shape = load_shape(**{each.name: flags.pop(each.name) for each in _TRAFFIC if each.name})
-    plan = load_plan(read_setup(**flags, use_default_lanes=False), shape)
+    setup = read_setup(**flags, use_default_lanes=False)
+    plan = load_plan(setup, shape)
+    print_notices(setup, plan)
     destination = read_destination(save, no_save)
     if dashboard and not attach_terminal():
         raise InputError("--dashboard needs a terminal.")

@@ -21,21 +21,25 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
     from ...race.results.report import report_of
     from ...race.results.summary import summarize
-    from ..confirm import confirm_cost, read_destination
+    from ..confirm import confirm_cost, print_notices, read_destination
     from ..flags_to_setup import read_setup, read_standard_input
     from ..output.progress import follow
     from ..output.results import print_results, warn_if_unsaved
 
     setup = read_setup(**flags)
-    if not any(setup.prompts) and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
+    has_question = any(setup.prompts) or setup.source
+    if not has_question and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
         setup = setup.replace(prompts=(piped,))
     if not setup.prompts:
-        raise InputError('There is no prompt. Give one with -p "…", --prompt-file or standard input.')
+        raise InputError(
+            'There is no prompt. Give one with -p "…", --prompt-file or standard input, or give --cases.'
+        )
     plan = setup.plan()
     destination = read_destination(save, no_save)
     if setup.lanes == SIMULATED_LINE_UP and not flags["lanes"]:
         click.echo(how_to_go_real(), err=True)
-    confirm_cost(plan, plan.workload.warmup + plan.rounds)
+    print_notices(setup, plan)
+    confirm_cost(plan, plan.last_round)
     with Engine(process=process) as engine:
         race = engine.start(plan, destination)
         follow(engine, race)

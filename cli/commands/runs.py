@@ -34,17 +34,26 @@ def runs(context: click.Context, search: str, as_json: bool) -> None:
 
 @runs.command(epilog=WHAT_A_RUN_IS)
 @click.argument("run")
-def show(run: str) -> None:
-    """Print a run's prompt, answers and standings."""
+@click.option("--round", "number", type=int, metavar="N", help="Print this round in full, and nothing else.")
+def show(run: str, number: int | None) -> None:
+    """Print a run's prompts, answers and standings."""
+    from ...common.errors import InputError
     from ...common.text import one_line
     from ...race.history import find_run
     from ...race.results.summary import summarize
     from ...race.runs.playback import Playback
+    from ...race.runs.race_run import RaceRun
+    from ..output.cases import print_round
     from ..output.results import print_results
 
     found = Playback.open(find_run(run)).final
-    click.secho(f"{one_line(summarize(found).title)}\n", bold=True)
-    print_results(found)
+    if number is None:
+        click.secho(f"{one_line(summarize(found).title)}\n", bold=True)
+        print_results(found, whole=True)
+    elif isinstance(found, RaceRun):
+        print_round(found, number)
+    else:
+        raise InputError("A load test has no rounds. Export it as .csv for each request's answer.")
 
 
 @runs.command(epilog=WHAT_A_RUN_IS)

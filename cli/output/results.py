@@ -6,11 +6,13 @@ from rich.text import Text
 
 from ...common.text import counted, duration, figure_with_unit, one_line, printable
 from ...race.metrics.trace import Trace
-from ...race.results.questions import question_in, questions, reply_of
+from ...race.results.case_grid import failed_checks
+from ...race.results.questions import reply_of
 from ...race.results.summary import summarize
 from ...race.results.tables import Table
 from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import RaceRun
+from .cases import MARK_STYLES, print_answers, print_grid
 from .tables import lane_title, print_figures, widths_of
 
 _ANSWER_SHOWN = 600
@@ -46,11 +48,11 @@ def _wrapped(console: Console, text: Text) -> list[Text]:
 
 
 def _print_lanes(console: Console, run: RaceRun, with_answers: bool) -> None:
-    if with_answers and len(questions(run)) > 1:
-        console.print(Text(f"The last round asked: {one_line(question_in(run, run.rounds[-1]))}\n", "bold"))
     for lane in range(len(run.names) if run.rounds else 0):
         traces = [round_.traces[lane] for round_ in run.rounds]
         rows = _wrapped(console, _answer(traces[-1])) if with_answers else []
+        for reason in failed_checks(traces[-1]) if with_answers and not traces[-1].failure else ():
+            rows += _wrapped(console, Text(one_line(reason, 1000), MARK_STYLES.get(traces[-1].mark, "")))
         for failure in dict.fromkeys(trace.failure for trace in traces if trace.failure):
             rows += _wrapped(console, Text(one_line(failure.message, 1000), "red"))
             if failure.advice:
@@ -92,10 +94,17 @@ def _print_table(console: Console, run: RaceRun | LoadRun, table: Table) -> None
         console.print(Text(f"{table.note}\n", "dim"))
 
 
-def print_results(run: RaceRun | LoadRun, with_answers: bool = True, with_path: bool = True) -> None:
+def print_results(
+    run: RaceRun | LoadRun, with_answers: bool = True, with_path: bool = True, whole: bool = False
+) -> None:
+    """Of a run with many questions, only `whole` prints every one."""
     console, summary = Console(highlight=False), summarize(run)
     if isinstance(run, RaceRun):
-        _print_lanes(console, run, with_answers)
+        if summary.grid.rows:
+            print_grid(console, run, summary.grid, whole)
+        if summary.grid.rows and with_answers:
+            print_answers(console, run, summary.grid, whole)
+        _print_lanes(console, run, with_answers and not summary.grid.rows)
     for table in summary.tables:
         _print_table(console, run, table)
     for status, text in summary.requirements:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import ceil
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -20,9 +21,13 @@ def lane_title(lane: int, name: str, width: int = 400) -> Text:
     return Text(f"{lane_letter(lane)} {shown}", _LANE_COLOURS[lane % len(_LANE_COLOURS)])
 
 
-def widths_of(headings: Sequence[str], rows: Sequence[Sequence[Text | str]]) -> list[int]:
+def _width(cell: Text | str) -> int:
+    return cell_len(str(cell))
+
+
+def widths_of(headings: Sequence[Text | str], rows: Sequence[Sequence[Text | str]]) -> list[int]:
     """Each column's width, with the gap before it."""
-    return [max(map(len, column)) + _GAP for column in zip(headings, *rows, strict=True)]
+    return [max(map(_width, column)) + _GAP for column in zip(headings, *rows, strict=True)]
 
 
 def _groups(widths: list[int], room: int) -> list[range]:
@@ -36,7 +41,10 @@ def _groups(widths: list[int], room: int) -> list[range]:
 
 
 def print_figures(
-    console: Console, leads: Sequence[Text], headings: Sequence[str], rows: Sequence[Sequence[Text | str]]
+    console: Console,
+    leads: Sequence[Text],
+    headings: Sequence[Text | str],
+    rows: Sequence[Sequence[Text | str]],
 ) -> None:
     """Prints a table. `leads` is its first column, heading included, which is repeated if it is split."""
     widths, lead_width = widths_of(headings, rows), max(lead.cell_len for lead in leads)
@@ -48,7 +56,7 @@ def print_figures(
                 *(
                     part
                     for column in group
-                    for part in (" " * (widths[column] - len(row[column])), row[column])
+                    for part in (" " * (widths[column] - _width(row[column])), row[column])
                 ),
             )
             for lead, row in zip(leads, [headings, *rows], strict=True)

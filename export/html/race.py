@@ -11,7 +11,7 @@ from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
 from ...race.records import Record
 from ...race.results.questions import question_in
-from ...race.results.standings import counted_rounds, rank
+from ...race.results.standings import counted_rounds, rank, standings_of
 from ...race.results.status_text import activity
 from ...race.results.summary import Summary
 from ...race.results.tables import standings_table
@@ -74,7 +74,7 @@ def race_values(
     replays = [_replay(run, r, grouped, not numbers_only) for r in rounds[-_MAX_REPLAYED_ROUNDS:]]
     headline, standings = (
         one_line(summary.title, _MAX_HEADLINE_LENGTH),
-        rank(counted_rounds(run), summary.metric),
+        standings_of(run, summary.metric),
     )
     return {
         "rounds": rounds,

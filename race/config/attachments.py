@@ -1,5 +1,7 @@
 """Reads an image, a recording, a video or a PDF to send with the prompt."""
 
+import base64
+import re
 from pathlib import Path
 
 from ...common.errors import InputError
@@ -33,6 +35,8 @@ MEDIA_TYPES = {
     ".mpeg": "video/mpeg",
     ".pdf": "application/pdf",
 }
+_EXTENSIONS = {media_type: extension for extension, media_type in MEDIA_TYPES.items()}
+_DATA_URL = re.compile(r"data:([\w/.+-]+)(?:;[^;,]*)*?;base64,")
 
 
 def read_attachment(path: Path) -> Attachment:
@@ -46,3 +50,18 @@ def read_attachment(path: Path) -> Attachment:
             "Text belongs in the prompt."
         )
     return Attachment("".join(char if char.isprintable() else "_" for char in path.name), media_type, data)
+
+
+def from_data_url(url: str) -> Attachment:
+    if not (head := _DATA_URL.match(url)):
+        raise InputError("no URL is fetched. Give the file as a base64 data: URL.")
+    return from_base64(head[1].lower(), url[head.end() :])
+
+
+def from_base64(media_type: str, data: str) -> Attachment:
+    if media_type not in _EXTENSIONS:
+        raise InputError(f"the file's type must be one of {', '.join(_EXTENSIONS)}.")
+    try:
+        return Attachment(f"file{_EXTENSIONS[media_type]}", media_type, base64.b64decode(data, validate=True))
+    except ValueError:
+        raise InputError("the data is not base64.") from None

@@ -56,8 +56,8 @@ def load_shape(
             raise InputError(
                 f"--goodput judges each request, so takes no statistic: write 'ttft_ms<500', not {limit!r}."
             )
-        if parse_requirement(limit).metric.field == "same_length_ms":
-            raise InputError("--goodput judges each request alone, so it cannot take same_length_ms.")
+        if (metric := parse_requirement(limit).metric).pooled or metric.field == "same_length_ms":
+            raise InputError(f"--goodput judges each request alone, so it cannot take {metric.field}.")
     by = "rate" if rate else "concurrency"
     return LoadShape(
         by=by,
@@ -91,8 +91,8 @@ def load_plan(setup: Setup, shape: LoadShape) -> Plan:
     workload = replace(setup.workload, warmup=0)
     if not setup.prompts:
         workload = replace(workload, input_tokens=workload.input_tokens or _DEFAULT_INPUT_TOKENS)
-    setup = setup.replace(workload=workload, prompts=setup.prompts or (AFTER_FILLER,))
-    plan = replace(setup.plan(), load=shape, thinking_lanes=())
+        setup = setup.replace(prompts=(AFTER_FILLER,))
+    plan = replace(setup.replace(workload=workload, rounds=None).plan(), load=shape, thinking_lanes=())
     for lane in plan.lanes:
         if lane.is_voice:
             raise InputError(f"{lane.name} holds one conversation at a time, so it cannot be load tested.")

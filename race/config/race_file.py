@@ -69,7 +69,9 @@ def write_race(path: Path, setup: Setup) -> None:
     """Saves a setup as a race file, with placeholders for header values and other secrets."""
     usual = _table(Conditions())
     values: dict[str, Any] = {"format": FORMAT}
-    if setup.prompts:
+    if source := setup.source:
+        values[source.key] = str(source.value.absolute()) if isinstance(source.value, Path) else source.value
+    elif setup.prompts:
         values["prompts"] = setup.prompts
     if setup.files:
         values["files"] = [str(file.absolute()) for file in setup.files]
@@ -84,7 +86,7 @@ def write_race(path: Path, setup: Setup) -> None:
         text = tomli_w.dumps(values, multiline_strings=True)
     except TypeError as error:
         raise InputError(
-            "This race cannot be saved: a tool or schema holds null, which TOML lacks."
+            "This race cannot be saved: a tool, schema or case holds null, which TOML lacks."
         ) from error
     with atomic_write(path) as file:
         file.write(text.encode())

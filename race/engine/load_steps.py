@@ -42,6 +42,7 @@ class LocalSender:
 class LoadTest:
     def __init__(self, plan: Plan, pool: LanePool, recorder: Recorder, budget: Budget) -> None:
         assert plan.load
+        self._plan = plan
         self._steps, self._budget = len(plan.load.steps), budget
         self._record = partial(recorder.record, 0, None)
         self._cancelled = False
@@ -76,7 +77,8 @@ class LoadTest:
             totals = await self._sender.send(StepAssignment(step, next_number, left))
             self._record(now(), StepEnded(totals.late_ms, self._cancelled or totals.out_of_budget))
             budget.spent_usd += totals.spent_usd
-            next_number = totals.last_number + 1
+            # The next step opens a new conversation, wherever this one left off.
+            next_number = totals.last_number + self._plan.position(totals.last_number).turns_after + 1
             if budget.limit_usd and totals.out_of_budget:
                 self._record(now(), Stopped.by_budget(budget.spent_usd, budget.limit_usd))
             if self._cancelled or totals.out_of_budget:

@@ -4,14 +4,13 @@ import asyncio
 import contextlib
 import math
 import random
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from itertools import islice
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from ...common.limits import MAX_IN_FLIGHT
-from ...providers.events import LaneEvent, Ready
+from ...providers.events import Adapted, LaneEvent, Ready
 from ...providers.lane import Lane, now
 from ..plan.cost_estimate import worst_cost
 from ..plan.plan import Plan
@@ -19,6 +18,8 @@ from ..records import LaneFinished, RequestDue, RunEvent
 from .budget import Budget
 from .loop_lag import LoopLagMonitor
 from .rounds import failure_of
+from .script import Script
+from .stored_request import as_stored
 
 _STARTS_AT_ONCE = 2
 _LONGEST_STAGGER_S = 0.25
@@ -88,7 +89,8 @@ class Traffic:
             for lane in range(0 if self._cancelled else len(self._lanes)):
                 self._senders += self._senders_for(lane)
             await asyncio.gather(*self._senders, return_exceptions=True)
-            await asyncio.gather(*self._open, return_exceptions=True)
+            while self._open:
+                await asyncio.wait(self._open)
         return StepTotals(self._last_number, self._budget.spent_usd, self._out_of_budget, lag.late_ms)
 
     def _senders_for(self, lane: int) -> list[asyncio.Task[None]]:
@@ -97,41 +99,48 @@ class Traffic:
             return [asyncio.create_task(self._send_on_schedule(lane, level))]
         # A worker with no slot must get no request either.
         workers = min(assignment.workers, int(level))
-        indices = self._indices(workers)
+        conversations = islice(self._conversations(), assignment.worker, None, workers)
         slots = len(range(assignment.worker, int(level), workers)) if assignment.worker < workers else 0
-        return [asyncio.create_task(self._keep_one_open(lane, indices)) for _ in range(slots)]
+        return [asyncio.create_task(self._keep_one_open(lane, conversations)) for _ in range(slots)]
 
-    def _indices(self, workers: int) -> Iterator[int]:
-        first, total = self._assignment.worker, self._shape.requests
-        return iter(range(first, total, workers)) if total else count(first, workers)
+    def _conversations(self) -> Iterator[range]:
+        """The step's requests, counted from 0, with each case's turns together."""
+        index, total = 0, self._shape.requests or sys.maxsize
+        while index < total:
+            turns = self._plan.position(self._assignment.first_number + index).turns_after + 1
+            yield range(index, min(index + turns, total))
+            index += turns
 
     def _may_send(self, due_s: float) -> bool:
-        return not self._out_of_budget and due_s < (self._shape.duration_s or math.inf)
+        return not (self._out_of_budget or self._cancelled) and due_s < (self._shape.duration_s or math.inf)
 
-    async def _keep_one_open(self, lane: int, indices: Iterator[int]) -> None:
-        for index in indices:
-            if not (self._may_send((due := now()) - self._began) and (task := self._begin(lane, index, due))):
+    async def _keep_one_open(self, lane: int, conversations: Iterator[range]) -> None:
+        over = asyncio.Semaphore(0)
+        for turns in conversations:
+            if not self._begin(lane, turns, now(), Script(), over.release):
                 return
-            await asyncio.wait([task])
+            await over.acquire()
 
     async def _send_on_schedule(self, lane: int, rate: float) -> None:
-        """Starts requests at a set rate without awaiting replies, so a slow server cannot slow the test."""
+        """Starts requests at a set rate without awaiting replies, so a slow server cannot slow the test.
+
+        A conversation takes up a place in the schedule for each turn, but its later turns follow its replies.
+        """
         assignment, due_s, room = self._assignment, 0.0, asyncio.Semaphore(MAX_IN_FLIGHT)
         # Every lane and worker draws the same schedule, and a worker keeps to its own part of it.
         rng, even = (
             random.Random(f"{self._plan.seed}/arrivals/{assignment.step}"),
             self._shape.arrivals == "even",
         )
-        for index in range(self._shape.requests) if self._shape.requests else count():
-            if index % assignment.workers == assignment.worker:
+        for position, turns in enumerate(self._conversations()):
+            if position % assignment.workers == assignment.worker:
                 if not self._may_send(due_s):
                     return
                 await asyncio.sleep(self._began + due_s - now())
                 await room.acquire()
-                if not (task := self._begin(lane, index, self._began + due_s)):
+                if not self._begin(lane, turns, self._began + due_s, Script(), room.release):
                     return
-                task.add_done_callback(lambda _: room.release())
-            due_s = (index + 1) / rate if even else due_s + rng.expovariate(rate)
+            due_s = turns.stop / rate if even else due_s + sum(rng.expovariate(rate) for _ in turns)
 
     async def _stagger(self) -> None:
         """Spreads request starts over turns of the event loop, so that open streams are read on time.
@@ -143,20 +152,25 @@ class Traffic:
                 async with asyncio.timeout(_LONGEST_STAGGER_S), self._starting:
                     await asyncio.sleep(0)
 
-    def _begin(self, lane: int, index: int, due: float) -> asyncio.Task[None] | None:
-        """Starts a request, unless the budget does not allow it."""
-        number, record = self._assignment.first_number + index, self._record
-        request = self._plan.request(lane, number)
-        if self._out_of_budget or not (bills := self._budget.reserve([(self._plan.lanes[lane], request)])):
+    def _begin(
+        self, lane: int, turns: range, due: float, script: Script, on_over: Callable[[], None]
+    ) -> bool:
+        """Starts the first of a conversation's turns, if time and budget allow. Each turn starts the next."""
+        if not self._may_send(due - self._began):
+            return False
+        plan, number, record = self._plan, self._assignment.first_number + turns[0], self._record
+        request, needs_reply = plan.request(lane, number, script.replies), plan.needs_reply(number)
+        if not (bills := self._budget.reserve([(plan.lanes[lane], request)])):
             self._out_of_budget = True
-            return None
+            return False
         self._last_number, bill = max(self._last_number, number), bills[0]
 
         def emit(at: float, event: LaneEvent) -> None:
             bill.observe(event)
-            if type(event) is Ready and index:
-                # One copy of the request per step is enough to show what was sent.
-                event = replace(event, request=None)
+            if type(event) is Ready or type(event) is Adapted:
+                event = as_stored(event, is_example=number == 1)
+            if needs_reply:
+                script.events.append(event)
             record(number, lane, at, event)
 
         async def send() -> None:
@@ -173,9 +187,13 @@ class Traffic:
                 emit(now(), cost)
             self._budget.settle(bill)
             record(number, lane, now(), LaneFinished())
+            if needs_reply:
+                script.end_turn()
+            if script.broken or len(turns) == 1 or not self._begin(lane, turns[1:], now(), script, on_over):
+                on_over()
 
-        record(number, lane, due, RequestDue(self._assignment.worker_id))
+        record(number, lane, due, RequestDue(self._assignment.worker_id, *plan.position(number)[:2]))
         task = asyncio.create_task(send())
         task.add_done_callback(on_done)
         self._open.add(task)
-        return task
+        return True

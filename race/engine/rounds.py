@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from ...providers.errors import LaneError, internal_failure
-from ...providers.events import Failure, LaneEvent, Ready
+from ...providers.events import Adapted, Failure, LaneEvent, Ready
 from ...providers.lane import Lane, Launch, now
 from ..commands import Start
 from ..plan.plan import Plan
@@ -15,6 +15,8 @@ from .budget import Bill, Budget
 from .lane_pool import LanePool
 from .loop_lag import LoopLagMonitor
 from .recorder import Recorder
+from .script import NOT_SENT, Script
+from .stored_request import as_stored
 
 
 def failure_of(task: asyncio.Task[None]) -> Failure | None:
@@ -28,30 +30,32 @@ def failure_of(task: asyncio.Task[None]) -> Failure | None:
 
 class RoundRunner:
     def __init__(
-        self, plan: Plan, lanes: Sequence[Lane], number: int, recorder: Recorder, bills: list[Bill]
+        self, plan: Plan, lanes: Sequence[Lane], number: int, recorder: Recorder, scripts: list[Script]
     ) -> None:
         self._plan, self._lanes, self._number, self._recorder = plan, lanes, number, recorder
+        self._scripts, self._needs_reply = scripts, plan.needs_reply(number)
+        self.requests = [plan.request(lane, number, each.replies) for lane, each in enumerate(scripts)]
         # Launching takes a moment a lane, so each round a different one goes first.
         self._racing = [(lane + number - 1) % len(lanes) for lane in range(len(lanes))]
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._launches: dict[int, Launch] = {}
         self._devices: dict[int, str | None] = {}
         self._device_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._bills = bills
+        self._bills: list[Bill] = []
         self._answered: list[int] = []
         self._cancelled = False
 
-    async def run(self, planned_rounds: int, countdown_s: float) -> None:
-        asked = self._plan.question(self._number)
-        other_prompt = None if asked.prompt == self._plan.prompt else asked.prompt
-        record = partial(self._recorder.record, self._number)
-        record(
-            None,
-            now(),
-            RoundBegan(
-                planned_rounds, self._number <= self._plan.workload.warmup, other_prompt, asked.prefix
-            ),
-        )
+    async def run(self, bills: list[Bill]) -> None:
+        plan, number, self._bills = self._plan, self._number, bills
+        record, (case, turn, *_) = partial(self._recorder.record, number), plan.position(number)
+        is_first, warmup = number == plan.first_round, number <= plan.workload.warmup
+        countdown_s = plan.countdown_s if is_first else 0
+        prompt = plan.prompt if plan.follows and is_first else None
+        marker = plan.padding(number).marker
+        record(None, now(), RoundBegan(plan.last_round, warmup, prompt, marker, case, turn, plan.follows))
+        for lane, script in enumerate(self._scripts):
+            if script.broken:
+                self._finish(lane, NOT_SENT)
         # Connections are warmed only after the slowest model has loaded, or they would go stale.
         await self._in_every_lane(self._load)
         await self._in_every_lane(self._prepare)
@@ -66,6 +70,8 @@ class RoundRunner:
             if cost := self._bills[lane].priced():
                 self._emit(lane, now(), cost)
         record(None, now(), RoundEnded(lag.late_ms, self._cancelled))
+        for script in self._scripts if self._needs_reply else ():
+            script.end_turn()
 
     def cancel(self, lane: int | None = None) -> None:
         self._cancelled |= lane is None and bool(self._racing)
@@ -91,9 +97,7 @@ class RoundRunner:
         await self._lanes[lane].load(partial(self._emit, lane))
 
     async def _prepare(self, lane: int) -> None:
-        self._launches[lane] = await self._lanes[lane].prepare(
-            self._plan.request(lane, self._number), partial(self._emit, lane)
-        )
+        self._launches[lane] = await self._lanes[lane].prepare(self.requests[lane], partial(self._emit, lane))
 
     async def _launch(self, lane: int) -> None:
         device = self._devices.get(lane)
@@ -104,10 +108,15 @@ class RoundRunner:
             await self._launches[lane]()
 
     def _emit(self, lane: int, at: float, event: LaneEvent) -> None:
-        self._recorder.record(self._number, lane, at, event)
-        self._bills[lane].observe(event)
         if type(event) is Ready:
             self._devices[lane] = event.device
+            event = as_stored(event, is_example=self._number == self._plan.first_round)
+        elif type(event) is Adapted:
+            event = as_stored(event, is_example=True)
+        self._recorder.record(self._number, lane, at, event)
+        self._bills[lane].observe(event)
+        if self._needs_reply:
+            self._scripts[lane].events.append(event)
 
     def _finish(self, lane: int, failure: Failure | None) -> None:
         if lane not in self._racing:
@@ -132,22 +141,19 @@ class RaceRunner:
             self._round.cancel(lane)
 
     async def run(self) -> None:
-        plan, first = self._start.plan, self._start.first_round
+        plan, budget, scripts = self._start.plan, self._budget, []
         lanes = await self._pool.lanes_for(plan.lanes, plan.conditions)
-        last = max(first - 1, plan.workload.warmup) + plan.rounds
-        budget = self._budget
-        for number in range(first, last + 1):
-            bills = budget.reserve(
-                [(spec, plan.request(lane, number)) for lane, spec in enumerate(plan.lanes)]
-            )
+        for number in range(plan.first_round, plan.last_round + 1):
+            if plan.position(number).turn == 0:
+                scripts = [Script() for _ in lanes]
+            round_ = RoundRunner(plan, lanes, number, self._recorder, scripts)
+            bills = budget.reserve(list(zip(plan.lanes, round_.requests, strict=True)))
             # Every run has a round, so one that ends before it begins records its lanes as cancelled.
             if bills or number == 1:
-                self._round = RoundRunner(
-                    plan, lanes, number, self._recorder, bills or [*map(Bill, plan.lanes)]
-                )
+                self._round = round_
                 if self._cancelled or not bills:
-                    asyncio.get_running_loop().call_soon(self._round.cancel)
-                await self._round.run(last, plan.countdown_s if number == first else 0)
+                    asyncio.get_running_loop().call_soon(round_.cancel)
+                await round_.run(bills or [*map(Bill, plan.lanes)])
             for bill in bills or ():
                 budget.settle(bill)
             if not bills:

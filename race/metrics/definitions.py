@@ -217,6 +217,17 @@ METRICS = {metric.field: metric for metric in (
            priority=Priority.MEDIUM, races=(), shown_if=lambda trace: trace.cost_usd is not None,
            favours_short_answers=True),
 )}
+PASS_RATE = Metric("pass_rate", "pass rate", "share",
+                   lambda trace: None if trace.passed is None else float(trace.passed),
+                   "The share of checked requests that passed; one that failed did not pass", better="higher",
+                   headings=("right", "right"), priority=Priority.HIGH, races=(), pooled=True,
+                   shown_if=lambda trace: trace.passed is not None)
+COST_PER_1K = Metric("cost_per_1k_usd", "cost of 1,000 requests", "usd/1k",
+                     lambda trace: trace.cost_usd and trace.cost_usd * 1000 if trace.status == "ok" else None,
+                     "The mean cost of a reply, times 1,000", comparative="cheaper",
+                     headings=("per 1,000", "per 1k"), priority=Priority.MEDIUM, races=(), pooled=True,
+                     shown_if=lambda trace: trace.cost_usd is not None)
+POOLED = {metric.field: metric for metric in (PASS_RATE, COST_PER_1K)}
 # fmt: on
 
 

@@ -29,7 +29,7 @@ class Metric:
     """Its name in JSON and on the command line."""
     label: str
     """Its name in a sentence."""
-    unit: Literal["ms", "tok/s", "char/s", "tok", "usd", "s", "×", "count"]
+    unit: Literal["ms", "tok/s", "char/s", "tok", "usd", "usd/1k", "s", "×", "count", "share"]
     """Add a new unit to this list. Other code tests for these names, so pyright must catch a misspelt one."""
     of: Measure
     meaning: str
@@ -51,6 +51,8 @@ class Metric:
     """A shorter answer scores better, so the verdict warns when the answers differ much in length."""
     averaged: bool = False
     """It is a mean over many timestamps, so it is known more finely than any one of them."""
+    pooled: bool = False
+    """A lane has one figure for it, the mean over its requests, which a limit takes as it stands."""
     is_estimated: Callable[[Trace], bool] = lambda trace: False
 
     @property

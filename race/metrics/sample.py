@@ -23,10 +23,12 @@ class Sample:
     metric: Metric
     ranked: list[float]
     """Best first, negated where higher is better, and FAILED for each failure. No undefined value is here."""
+    independent: "Sample | None" = None
+    """One value for each conversation, where some have several turns. The interval comes from it."""
 
     @classmethod
     def of(cls, metric: Metric, values: Iterable[float], failures: int) -> "Sample":
-        return cls(metric, _ranked(values, failures, metric.better == "higher"))
+        return cls(metric, _ranked(values, 0 if metric.pooled else failures, metric.better == "higher"))
 
     def reordered(self, higher_is_better: bool) -> "Sample":
         return replace(self, ranked=_ranked(self.good, self.failures, higher_is_better))
@@ -57,7 +59,7 @@ class Sample:
     @property
     def interval(self) -> tuple[float, float] | None:
         """The 95% confidence interval of the median."""
-        bounds = median_interval(self.ranked)
+        bounds = median_interval((self.independent or self).ranked)
         if bounds is None or FAILED in bounds:
             return None
         return min(map(abs, bounds)), max(map(abs, bounds))

@@ -69,3 +69,16 @@ def median_interval(ordered: Sequence[float]) -> tuple[float, float] | None:
         return None
     outside = max(math.floor((count - 1.96 * math.sqrt(count) + 1) / 2), 1) - 1
     return ordered[outside], ordered[count - 1 - outside]
+
+
+def share_interval(share: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of `count` samples."""
+    spread = 1.96**2 / count
+    middle = share + spread / 2
+    margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    return max((middle - margin) / (1 + spread), 0), min((middle + margin) / (1 + spread), 1)
+
+
+def could_be_chance(wins: int, losses: int) -> bool:
+    """The two-sided sign test at 95%, on the samples in which two sides differ."""
+    return 2 * binomial_tail(max(wins, losses), wins + losses, 0.5) >= 0.05

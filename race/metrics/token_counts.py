@@ -1,6 +1,7 @@
 """How many tokens a lane produced, and how sure we are. A provider's count must fit the text that came."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from ...common.tokens import generous_count
@@ -122,3 +123,9 @@ def visible_stream(trace: Trace) -> Stream:
         if tokens > 0 and _could_hold(trace, tokens, answer.utf8_bytes, False):
             return Stream(answer, Count(tokens, trace.usage.source))
     return Stream(answer, _counted(trace, answer))
+
+
+def cached_share(traces: Iterable[Trace]) -> float | None:
+    """The share of input tokens that came from a cache, in the requests that say. None if none does."""
+    told = [t.usage for t in traces if t.usage.cached_tokens is not None and t.usage.input_tokens]
+    return sum(u.cached_tokens or 0 for u in told) / sum(u.input_tokens or 0 for u in told) if told else None

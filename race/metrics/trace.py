@@ -1,17 +1,23 @@
 """`Trace`: what one lane did in one request, built from its events in constant time for each."""
 
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from ...common.files import nested_too_deep
 from ...providers import events
 from ...providers.events import Audio, Content, Embedding, Reasoning, Text, ToolCall
-from ..records import LaneFinished
+from ...providers.request import CalledTool, Message
+from ..plan.case import Messages
+from ..records import Grade, LaneFinished
 from .audio_playout import Speech
 from .chunks import Chunks
 
 Status = Literal["ok", "error", "timeout", "truncated", "cancelled"]
 Phase = Literal["preparing", "ready", "waiting", "retrying", "throttled", "thinking", "answering", "finished"]
+Mark = Literal["right", "wrong", "cut off", "failed"]
+
+NOT_RUN = "The tool was not run."
 
 _Totals = TypeVar("_Totals", events.Usage, events.ServerTimings)
 
@@ -28,6 +34,14 @@ def characters_of(content: Content) -> str:
     if isinstance(content, Text | Reasoning):
         return content.text
     return content.name + content.arguments if isinstance(content, ToolCall) else ""
+
+
+def parsed_arguments(arguments: str) -> Any:
+    """A tool call's arguments as JSON, or as text if they do not parse, as when the call was cut short."""
+    try:
+        return arguments if nested_too_deep(arguments) else msgspec.json.decode(arguments.strip() or "{}")
+    except ValueError:
+        return arguments
 
 
 def as_streamed(call: ToolCall) -> str:
@@ -82,6 +96,7 @@ class Trace:
         self._end_reason: events.EndReason | None = None
         self.failure: events.Failure | None = None
         self.finished_at: float | None = None
+        self.grade: Grade | None = None
         self.measured: dict[object, float | None] = {}
         """A cache for the metrics that are slow to compute."""
 
@@ -123,6 +138,22 @@ class Trace:
         return self.status == "ok" and self.has_answer and not self.filtered
 
     @property
+    def passed(self) -> bool | None:
+        """None where nothing was checked. A checked request that failed did not pass."""
+        if not self.grade or self.grade.checked == "nothing" or self.status in (None, "cancelled"):
+            return None
+        return self.can_win and not self.grade.failed
+
+    @property
+    def mark(self) -> Mark | None:
+        """None for a whole answer that nothing checked, and for a request that is open or was cancelled."""
+        if self.status in (None, "cancelled") or self.passed:
+            return "right" if self.passed else None
+        if self.capped or not self.can_win:
+            return "cut off" if self.capped else "failed"
+        return None if self.passed is None else "wrong"
+
+    @property
     def speaks(self) -> bool:
         return self.ready.speaks or bool(self.speech)
 
@@ -157,6 +188,16 @@ class Trace:
     @property
     def written_calls(self) -> list[str]:
         return [f"{name}({arguments})" for name, arguments in self.tool_calls]
+
+    def as_history(self, turn: int) -> Messages:
+        """The reply as a later turn sends it back. No tool is run, but vendors demand a result for each."""
+        parsed = [(name, parsed_arguments(text)) for name, text in self.tool_calls]
+        calls = tuple(
+            CalledTool(f"call_{turn}_{index}", name, arguments if isinstance(arguments, dict) else {})
+            for index, (name, arguments) in enumerate(parsed)
+        )
+        results = (Message("tool", NOT_RUN, call_id=call.id, name=call.name) for call in calls)
+        return (Message("assistant", self.text, calls=calls), *results) if calls or self.text.strip() else ()
 
     @property
     def began_at(self) -> float:
@@ -226,6 +267,8 @@ class Trace:
             # Once the reply is whole, cancelling the wait for its usage takes nothing from it.
             case events.Failure() if not (self.end and event.status == "cancelled"):
                 self.failure = self.failure or event
+            case Grade():
+                self.grade = event
             case LaneFinished():
                 self._finish(at)
 

@@ -1,5 +1,6 @@
 """Estimates what a run may cost, before it starts."""
 
+import random
 from dataclasses import dataclass
 
 from ...common.errors import InputError
@@ -16,7 +17,7 @@ from .plan import Plan
 ASK_FROM_USD = 1.0
 # Below this, even the most expensive models cost too little to be worth loading the price table for.
 _LARGE_TOKENS = 20_000
-_SAMPLED = 20
+_SAMPLED = 50
 # Generous figures for what is billed beside the text.
 _TOKENS_PER_MESSAGE, _TOKENS_PER_FILE, _FILE_BYTES_PER_TOKEN = 8, 5000, 50
 
@@ -36,7 +37,7 @@ def worst_cost(spec: LaneSpec, request: Request) -> float | None:
     return cost_usd(spec, _worst_usage(spec, request))
 
 
-def _worst_usage(spec: LaneSpec, request: Request) -> Usage:
+def _worst_usage(spec: LaneSpec, request: Request, unknown_replies: int = 0) -> Usage:
     settings = request.settings
     texts = [settings.system or "", *(m.text + "".join(map(str, m.calls)) for m in conversation(request))]
     texts += [encode_json(each) for each in (settings.tools, settings.json_output) if each]
@@ -44,13 +45,22 @@ def _worst_usage(spec: LaneSpec, request: Request) -> Usage:
     for file in request.files:
         tokens += _TOKENS_PER_FILE + (0 if file.kind == "image" else len(file.data) // _FILE_BYTES_PER_TOKEN)
     spoken = request.max_tokens if spec.uses_websocket and spec.speaks else None
-    return Usage(tokens, request.max_tokens, output_audio_tokens=spoken)
+    return Usage(
+        tokens + unknown_replies * request.max_tokens, request.max_tokens, output_audio_tokens=spoken
+    )
 
 
-def check_budget(plan: Plan, spent_usd: float, number: int = 1) -> None:
+def _planned_usage(plan: Plan, lane: int, number: int) -> Usage:
+    position = plan.position(number)
+    own_replies = position.turn if plan.asked.items[position.case].scripted else 0
+    return _worst_usage(plan.lanes[lane], plan.request(lane, number), own_replies)
+
+
+def check_budget(plan: Plan, spent_usd: float) -> None:
     """Refuses a run whose first round could already pass the budget."""
     if (budget := plan.workload.budget) is None:
         return
+    number = plan.first_round
     worst = sum(worst_cost(spec, plan.request(lane, number)) or 0 for lane, spec in enumerate(plan.lanes))
     if exceeds(spent_usd + worst, budget):
         spent = f", of which {dollars(spent_usd)} is spent" if spent_usd else ""
@@ -67,18 +77,16 @@ def estimate(plan: Plan, requests: int | None) -> Estimate | None:
         for index, lane in enumerate(plan.lanes)
         if lane.entry.options.price or not (lane.local or lane.simulated)
     ]
-    numbers = range(1, min(requests or _SAMPLED, _SAMPLED) + 1)
-    scale = (requests or 1000) / len(numbers)
-    usages = [
-        _worst_usage(plan.lanes[lane], plan.request(lane, number)) for lane in paid for number in numbers
-    ]
-    tokens = scale * sum((usage.input_tokens or 0) + (usage.output_tokens or 0) for usage in usages)
+    total = requests or 1000
+    # Spread over the run, since a file's first cases may be its shortest.
+    numbers = random.Random(0).sample(range(1, total + 1), min(total, _SAMPLED))
+    scale = total / len(numbers)
+    usages = {lane: [_planned_usage(plan, lane, number) for number in numbers] for lane in paid}
+    every = (usage for each in usages.values() for usage in each)
+    tokens = scale * sum((usage.input_tokens or 0) + (usage.output_tokens or 0) for usage in every)
     if tokens < _LARGE_TOKENS and not (paid and plan.workload.budget):
         return None
-    costs = {
-        lane: [worst_cost(plan.lanes[lane], plan.request(lane, number)) for number in numbers]
-        for lane in paid
-    }
+    costs = {lane: [cost_usd(plan.lanes[lane], usage) for usage in usages[lane]] for lane in paid}
     usd = scale * sum(cost or 0 for each in costs.values() for cost in each)
     unknown = listed([plan.lanes[lane].name for lane in paid if None in costs[lane]] or [""])
     basis = f"{counted(requests, 'request')} per lane" if requests else "every 1,000 requests per lane"

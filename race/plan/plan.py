@@ -1,63 +1,143 @@
 """Everything the engine needs to run one race."""
 
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
 import msgspec
 from msgspec.structs import replace
 
 from ...providers.lane import Conditions
-from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, Request, Settings, Turn
+from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, Message, Request, Settings, Turn
 from ...providers.spec import LaneSpec
+from .case import Cases, Messages
 from .load_shape import LoadShape
 from .token_cap import TokenCap
-from .workload import Question, Workload, question
+from .workload import Padding, Workload, padding
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True):
+class Position(NamedTuple):
+    """Where a round, or a load test's request, falls among the cases. `case` and `turn` count from 0."""
+
+    case: int
+    turn: int
+    turns_after: int
+    repeated: bool
+    """The case is also asked at another time, with no marker."""
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     lanes: tuple[LaneSpec, ...]
-    prompt: str
-    later_prompts: tuple[str, ...] = ()
-    """The prompts of the second round on. After the last, the rounds go back to `prompt`."""
+    prompt: str = ""
+    cases: Cases | None = None
+    """Raced in place of `prompt`."""
     settings: Settings = Settings()
     conditions: Conditions = Conditions()
     workload: Workload = Workload()
     seed: int = 0
     rounds: int = 1
+    """How many cases to ask. One with several turns takes a round for each."""
+    first_round: int = 1
+    """Above 1 when the rounds are added to a run."""
     metric: str = "total_ms"
     countdown_s: float = 0
     """A pause between every lane being ready and the first round's start, for an audience."""
     attachments: tuple[Attachment, ...] = ()
-    histories: tuple[tuple[Turn, ...], ...] = ()
-    """Each lane's own conversation so far, or nothing for a first turn."""
+    earlier: tuple[Messages, ...] = ()
+    """For a follow-up, each lane's own conversation so far."""
+    follows: int | None = None
+    """For a follow-up in the same run, the round that it carries on from."""
     thinking_lanes: tuple[int, ...] = ()
     """The lanes whose models are known to think, and that have no cap of their own."""
     load: LoadShape | None = None
     """Set for a load test, which has requests in place of rounds."""
 
+    @cached_property
+    def asked(self) -> Cases:
+        return self.cases or Cases.of([self.prompt])
+
     @property
     def token_cap(self) -> TokenCap:
         return TokenCap.of(self.settings.max_tokens, self.workload.output_tokens, self.thinking_lanes)
 
-    def question(self, number: int) -> Question:
-        """What one round asks. Rounds are numbered from 1, warm-ups included."""
-        repeated = number > 1 or self.rounds + self.workload.warmup > 1 or self.load is not None
-        prompts = (self.prompt, *self.later_prompts)
-        # Warm-ups take the last prompts, so that the first round that counts has the first.
-        prompt = prompts[(number - 1 - self.workload.warmup) % len(prompts)]
-        # A follow-up must match the conversation so far, which a voice lane holds on its socket.
-        return question(
-            self.workload, prompt, self.seed, number, repeated and not self.histories and bool(prompt)
+    @property
+    def last_round(self) -> int:
+        """Rounds are numbered from 1, warm-ups included."""
+        return self._first_timed - 1 + self.asked.requests_in(self.rounds)
+
+    @property
+    def _first_timed(self) -> int:
+        return max(self.first_round, self.workload.warmup + 1)
+
+    @property
+    def has_checks(self) -> bool:
+        """Whether any answer has an expectation, or could be JSON or a tool call whose form is checked."""
+        given = (self.settings, *self.asked.settings, *(lane.entry.settings for lane in self.lanes))
+        return any(each.tools or each.json_output for each in given) or self.asked.expects(
+            self.workload.expect
         )
 
-    def request(self, lane: int, number: int = 1) -> Request:
-        asked = self.question(number)
-        settings, cap = self.settings, self.token_cap.of_lane(lane).for_round(self.seed, number)
+    def settings_of(self, lane: int, case: int) -> Settings:
+        own = self.asked.settings[self.asked.items[case].settings]
+        return self.settings.overridden_by(own).overridden_by(self.lanes[lane].entry.settings)
+
+    def position(self, number: int) -> Position:
+        cases, warmup = self.asked, self.workload.warmup
+        if 0 < number <= warmup:
+            # Warm-ups take the last cases, so that the first round that counts has the first.
+            return Position((number - 1 - warmup) % len(cases.items), 0, 0, True)
+        lap, case, turn = cases.locate(number - self._first_timed)
+        return Position(case, turn, len(cases.items[case].turns) - turn - 1, lap > 0 or self.first_round > 1)
+
+    def needs_reply(self, number: int) -> bool:
+        """Whether the next round carries on from a lane's own reply to this one."""
+        position = self.position(number)
+        return position.turns_after > 0 and self.asked.items[position.case].scripted
+
+    def padding(self, number: int) -> Padding:
+        """What is put before a round's question. Every turn of a conversation gets the same."""
+        position, cache = self.position(number), self.workload.cache_mode
+        prompt = self.asked.items[position.case].turns[0].prompt
+        one_of_many = position.repeated or self.rounds + self.workload.warmup > 1 or self.load is not None
+        marked = {"none": one_of_many, "prefix": position.repeated, "all": False}[cache]
+        # A follow-up must match the conversation so far, which a voice lane holds on its socket.
+        marked = marked and bool(prompt) and not self.earlier
+        return padding(self.workload, prompt, self.seed, number - position.turn, marked)
+
+    def request(self, lane: int, number: int = 1, replies: Sequence[Messages] = ()) -> Request:
+        """`replies` are the lane's own, to the earlier turns of a script."""
+        position, (filler, marker) = self.position(number), self.padding(number)
+        case = self.asked.items[position.case]
+        settings = self.settings_of(lane, position.case)
+        cap = self.token_cap.of_lane(lane).for_round(self.seed, number)
         # The default is left unset, or a lane that takes no cap would report dropping a setting.
-        if settings.max_tokens or cap != DEFAULT_MAX_TOKENS:
+        if (settings.max_tokens or cap != DEFAULT_MAX_TOKENS) and not self.lanes[
+            lane
+        ].entry.settings.max_tokens:
             settings = replace(settings, max_tokens=cap)
-        settings = settings.overridden_by(self.lanes[lane].entry.settings)
-        prompt = asked.filler + asked.prompt
         # Caches match from the start of a request, which is the system prompt where there is one.
-        if settings.system:
-            settings = replace(settings, system=asked.prefix + settings.system)
-        else:
-            prompt = asked.prefix + prompt
-        return Request(prompt, settings, self.histories[lane] if self.histories else (), self.attachments)
+        if settings.system and self.workload.cache_mode == "none":
+            settings, marker = replace(settings, system=marker + settings.system), ""
+        messages = list(case.conversation(position.turn, replies))
+        first = _first_user(messages)
+        messages[first] = replace(messages[first], text=marker + filler + messages[first].text)
+        request = _as_request([*(self.earlier[lane] if self.earlier else ()), *messages], self.attachments)
+        return replace(request, settings=settings, cache=self.workload.cache_mode != "none")
+
+
+def _first_user(messages: list[Message]) -> int:
+    return next(index for index, message in enumerate(messages) if message.role == "user")
+
+
+def _as_request(messages: list[Message], attachments: tuple[Attachment, ...]) -> Request:
+    """A plain chat goes as a prompt and its history, which every lane can hold."""
+    plain = len(messages) % 2 and all(
+        message == Message("assistant" if index % 2 else "user", message.text)
+        for index, message in enumerate(messages)
+    )
+    if plain:
+        texts = [message.text for message in messages]
+        return Request(texts[-1], history=tuple(map(Turn, texts[::2], texts[1::2])), attachments=attachments)
+    first = _first_user(messages)
+    messages[first] = replace(messages[first], attachments=attachments + messages[first].attachments)
+    return Request(messages=tuple(messages))

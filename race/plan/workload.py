@@ -4,12 +4,15 @@ import random
 import re
 from functools import cache
 from itertools import accumulate
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
 from ...common.errors import InputError
+from .case import Expect
+
+CacheMode = Literal["none", "prefix", "all"]
 
 MAX_GENERATED_TOKENS = 2_000_000
 AFTER_FILLER = "Write a long story that uses some of the words above. Do not stop early."
@@ -36,10 +39,21 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A `Length`. The prompt is padded with generated words to about this many tokens."""
     output_tokens: str | None = None
     """A `Length`, from which each round draws its token cap."""
+    cache: CacheMode | None = None
+    """How much of a request a provider's cache may hold. Read it through `cache_mode`."""
     allow_cache: bool = False
+    """The same as a `cache` of "all"."""
+    every_turn: bool = False
+    """A recorded conversation is raced at each point where the assistant spoke, and not only the last."""
+    expect: Expect | None = None
+    """For the cases that have none of their own."""
     budget: Annotated[float, Meta(gt=0)] | None = None
     """US dollars."""
     require: tuple[str, ...] = ()
+
+    @property
+    def cache_mode(self) -> CacheMode:
+        return self.cache or ("all" if self.allow_cache else "none")
 
 
 class Length(NamedTuple):
@@ -66,12 +80,12 @@ class Length(NamedTuple):
         return min(max(round(rng.gauss(self.mean, self.spread)), 1), self.longest)
 
 
-class Question(NamedTuple):
-    """What one round asks, the same for every lane."""
+class Padding(NamedTuple):
+    """What is put before a question, the same for every lane."""
 
-    prompt: str
-    filler: str = ""
-    prefix: str = ""
+    filler: str
+    marker: str
+    """A unique line, which keeps a cache from matching anything after it."""
 
 
 @cache
@@ -81,18 +95,14 @@ def _word_pool(count: int) -> tuple[str, list[int]]:
     return "".join(words), list(accumulate(map(len, words), initial=0))
 
 
-def question(workload: Workload, prompt: str, seed: int, number: int, repeated: bool) -> Question:
-    """Builds a round's question from the seed and its number, so it is the same for every lane and worker."""
+def padding(workload: Workload, prompt: str, seed: int, number: int, marked: bool) -> Padding:
+    """Drawn from the seed and the round's number, so it is the same for every lane and worker."""
     rng = random.Random(f"{seed}/{number}")
     filler = ""
     if workload.input_tokens:
         length = Length.parse(workload.input_tokens)
         text, offsets = _word_pool(length.longest + 1000)
-        start = 0 if workload.allow_cache else rng.randrange(1000)
+        start = 0 if workload.cache_mode == "all" else rng.randrange(1000)
         words = max(length.draw(rng) - len(prompt.split()), 1)
         filler = text[offsets[start] + 1 : offsets[start + words]] + "\n\n"
-    return Question(
-        prompt,
-        filler,
-        prefix=f"[ref {rng.getrandbits(32):08x}]\n" if repeated and not workload.allow_cache else "",
-    )
+    return Padding(filler, f"[ref {rng.getrandbits(32):08x}]\n" if marked else "")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable
 
-from ...common.text import counted, duration, listed, one_line
+from ...common.text import counted, duration, listed, one_line, percent
 from ..metrics.definitions import METRICS, retry_wait_ms
 from ..metrics.metric import Metric
-from ..metrics.token_counts import thought
+from ..metrics.token_counts import cached_share, thought
 from ..metrics.trace import Trace
 from ..records import Header
 from ..runs.race_run import RaceRun
@@ -15,6 +15,8 @@ from .status_text import flaw
 
 _UNEQUAL_LENGTHS = 1.5
 _LATE_MS = 25
+# Vendors cache a prefix from about 1,024 tokens.
+_CACHEABLE_CHARACTERS = 4000
 UNFINISHED = "The run is unfinished: its record stops short."
 _RELEASE = re.compile(
     r"([-@:](latest|free|nitro|floor|\d{4}-?\d\d-?\d\d|\d\d-\d{4}|\d\d-\d\d|\d{4}|00\d)|\.gguf)+$"
@@ -111,7 +113,7 @@ def _no_answer_caveats(name: str, traces: list[Trace]) -> list[str]:
 def _undefined_caveats(lanes: list[Standing], deciding: Metric, names: list[str]) -> list[str]:
     """Says how many rounds are behind a figure in the table, where that is not all of them."""
     found: list[str] = []
-    for metric in shown_metrics(lanes, deciding):
+    for metric in (each for each in shown_metrics(lanes, deciding) if not each.pooled):
         counts = {names[each.lane]: len(each.sample(metric).ranked) for each in lanes}
         rounds = len(lanes[0].traces)
         partial = [
@@ -123,6 +125,35 @@ def _undefined_caveats(lanes: list[Standing], deciding: Metric, names: list[str]
             left_out = f"Rounds with no figure for {metric.label} are left out"
             found.append(f"{left_out}. Of {rounds}, that leaves {listed(partial, 8)}.")
     return found
+
+
+def _cache_caveats(run: RaceRun, lanes: list[Standing], names: list[str]) -> list[str]:
+    shares = {names[each.lane]: cached_share(each.traces) for each in lanes}
+    priced = [names[each.lane] for each in lanes if any(trace.cost_usd for trace in each.traces)]
+    cached, found = {name: share for name, share in shares.items() if share}, []
+    if run.header.workload.cache_mode == "none":
+        found += [f"Part of the prompt came from a cache: {listed(list(cached))}."] if cached else []
+        given = (run.header.settings, *run.cases.settings)
+        if priced and len(run.rounds) > 1 and any(len(s.system or "") > _CACHEABLE_CHARACTERS for s in given):
+            found.append(
+                "Each request was made unique, so the system prompt was paid for in full every time. "
+                "To price it as production would, with the provider's cache, use --cache prefix."
+            )
+        return found
+    if cached:
+        parts = [f"{percent(share)} for {name}" for name, share in cached.items()]
+        found.append(f"Input tokens that came from a cache: {listed(parts, most=8)}.")
+    if cached and (silent := [name for name in priced if shares[name] is None]):
+        found.append(f"No cached count was reported by {listed(silent, most=8)}, so no discount is counted.")
+    return found
+
+
+def _unpriced_caveats(lanes: list[Standing], names: list[str]) -> list[str]:
+    answered = [each for each in lanes if each.failures < len(each.traces)]
+    unpriced = [names[s.lane] for s in answered if all(trace.cost_usd is None for trace in s.traces)]
+    if not (0 < len(unpriced) < len(answered) and any(each.tally[1] for each in lanes)):
+        return []
+    return [f"No price is known for {listed(unpriced)}. To compare its cost, give the lane a `price`."]
 
 
 def caveats(
@@ -153,8 +184,7 @@ def caveats(
     ]:
         found.append(f"{listed(sharing)} shared one device; --solo gives each the whole of it.")
     found += estimate_caveats(where(_speed_is_estimated))
-    if cached := where(lambda trace: trace.usage.cached_tokens):
-        found.append(f"Part of the prompt came from a cache: {listed(cached)}.")
+    found += _cache_caveats(run, lanes, names) + _unpriced_caveats(lanes, names)
     waits = {"retries": retry_wait_ms, "your per-minute limit": lambda trace: trace.throttled_s * 1000}
     for cause, wait in waits.items():
         totals = ((names[each.lane], sum(wait(trace) or 0 for trace in each.traces)) for each in lanes)

@@ -145,7 +145,8 @@ def _configuration(run: RaceRun, lane: int) -> dict[str, object]:
         "api": spec.api,
         "address": spec.url,
         "runtime": run.label(lane) or None,
-        "conversation": header.histories[lane] if header.histories else (),
+        "conversation": header.history(lane),
+        "cache": header.workload.cache_mode,
         **header.settings.overridden_by(spec.entry.settings).given(),
         "max_tokens": str(spec.entry.settings.max_tokens or header.cap.of_lane(lane)),
         **msgspec.structs.asdict(header.conditions),
@@ -159,8 +160,9 @@ def _difference(name: str, old: object, new: object) -> str:
     return f"{name} ({shown[0]} → {shown[1]})" if simple and max(map(len, shown)) <= 40 else name
 
 
-def _prompts(run: RaceRun) -> set[str]:
-    return {round_.prompt or run.header.prompt for round_ in run.rounds}
+def _prompts(run: RaceRun) -> set[bytes]:
+    asked = {round_.question for round_ in run.rounds}
+    return {msgspec.json.encode([each.asked.messages, each.settings]) for each in asked}
 
 
 def _warnings(before: RaceRun, after: RaceRun, pairs: dict[int, int]) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """How far one lane is ahead of another on a metric, and whether that is more than noise."""
 
+import statistics
 from typing import NamedTuple
 
 from ...common.text import counted
 from ..metrics.metric import Metric
 from ..metrics.statistics import Ratio, mean_interval, paired_ratio
+from ..metrics.trace import Trace
 from .standings import Standing, score
 
 # Over several rounds, a smaller lead than this is no reason to choose.
@@ -23,7 +25,7 @@ class Lead(NamedTuple):
     rival: Standing
     metric: Metric
     rounds: int
-    """The rounds in which both lanes have a figure."""
+    """The rounds, or conversations, in which both lanes have a figure."""
     ratio: Ratio | None
     """None where a figure is zero, or the rounds are too few."""
     clear: bool
@@ -47,27 +49,32 @@ class Lead(NamedTuple):
 
     @property
     def is_one_sample(self) -> bool:
-        return len(self.leader.traces) == 1
+        return len(self.leader.conversations) == 1
 
     @property
     def basis(self) -> str:
         """The end of a sentence, which says how many rounds counted."""
         if self.is_one_sample:
             return ", in one sample"
-        rounds = counted(len(self.leader.traces), "round")
-        return (
-            f" over {rounds}"
-            if self.rounds == len(self.leader.traces)
-            else f" over {self.rounds} of {rounds}"
-        )
+        count = len(self.leader.conversations)
+        every = counted(count, "round" if count == len(self.leader.traces) else "conversation")
+        return f" over {every}" if self.rounds == count else f" over {self.rounds} of {every}"
+
+
+def _paired_scores(metric: Metric, ours: list[Trace], theirs: list[Trace]) -> tuple[float, float] | None:
+    """Each lane's median in one conversation, over the turns in which both have a figure."""
+    scores = ((score(metric, a), score(metric, b)) for a, b in zip(ours, theirs, strict=True))
+    both = [(a, b) for a, b in scores if a is not None and b is not None]
+    return (statistics.median(a for a, _ in both), statistics.median(b for _, b in both)) if both else None
 
 
 def lead_over(leader: Standing, rival: Standing, metric: Metric) -> Lead:
     """Rounds are paired, so that what slowed both lanes at once cancels out."""
-    scores = [(score(metric, a), score(metric, b)) for a, b in zip(leader.traces, rival.traces, strict=True)]
+    conversations = list(zip(leader.conversations, rival.conversations, strict=True))
+    scores = filter(None, (_paired_scores(metric, ours, theirs) for ours, theirs in conversations))
     # The first of each pair is the larger when the leader is ahead.
-    pairs = [(a, b) if metric.largest_first else (b, a) for a, b in scores if a is not None and b is not None]
-    if len(leader.traces) == 1 and pairs:
+    pairs = [(a, b) if metric.largest_first else (b, a) for a, b in scores]
+    if len(conversations) == 1 and pairs:
         high, low = pairs[0]
         ratio, clear = Ratio(high / low, 0, float("inf")) if low else None, high > low
     elif ratio := paired_ratio(pairs):

@@ -45,6 +45,9 @@ def _lane_caveats(run: LoadRun, lane: int, name: str, quote: Quote) -> list[str]
     for code, failure in list(failures.items())[:3]:
         count = counted(sum(stats.errors[code] for stats in lane_stats), "failure")
         found.append(f"{name}, {count} ({quote(code)}): {quote(failure.full_message)}")
+    if wrong := [stats for stats in lane_stats if stats.wrong]:
+        count = counted(sum(stats.wrong for stats in wrong), "wrong answer")
+        found.append(f"{name}, {count}, which goodput leaves out. The first: {quote(wrong[0].first_wrong)}")
     served = (model for stats in lane_stats for model in stats.served_models)
     found += served_model_caveats(name, run.header.lanes[lane].model, served, quote)
     measured, ok = sum(len(stats.values[metric]) for stats in lane_stats), sum(s.ok for s in lane_stats)

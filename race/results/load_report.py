@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..metrics.definitions import METRICS
+from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
 from ..metrics.requirements import statuses
 from ..records import Record
 from ..runs.load_run import LoadRequest, LoadRun
@@ -14,7 +14,7 @@ from ..runs.race_run import RaceRun, Round
 from ..runs.run_file import fold
 from . import load_verdict
 from .load_verdict import LaneStep
-from .report import SCHEMA
+from .report import SCHEMA, rounded_usd
 from .result import Result, result_of
 from .summary import summarize
 
@@ -23,7 +23,7 @@ LOAD_FIELDS = ("step", "worker", "due_s", "wait_ms", "ttft_from_due_ms", "total_
 
 def _result(run: LoadRun, request: LoadRequest) -> dict[str, Any]:
     alone = RaceRun(run.header)
-    alone.rounds = [Round(request.number, len(run.names), request.due_at)]
+    alone.rounds = [Round(request.number, len(run.names), request.due_at, request.question)]
     alone.rounds[0].traces[request.lane] = request.trace
     result: Result = result_of(alone, alone.rounds[0], request.lane)
     wait = request.wait_ms
@@ -79,6 +79,8 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
         "failed": stats.failed,
         "cancelled": stats.cancelled,
         "cut_off": stats.capped,
+        "wrong": stats.wrong,
+        "pass_rate": stats.sample(PASS_RATE).mean,
         "errors": dict(stats.errors),
         "throttled": stats.throttled,
         "retried": stats.retried,
@@ -89,10 +91,11 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
         "output_tokens_per_min": per(stats.output_tokens, 60),
         "input_tokens_per_min": per(stats.input_tokens, 60) if stats.input_tokens else None,
         "tokens_estimated": stats.estimated > 0,
-        "good_requests_per_s": per(stats.good) if run.limits else None,
-        "good_tokens_per_s": per(stats.good_tokens) if run.limits else None,
+        "good_requests_per_s": per(stats.good) if run.has_goodput else None,
+        "good_tokens_per_s": per(stats.good_tokens) if run.has_goodput else None,
         "utilization_percent": outcome.utilization_percent,
         "cost_usd": stats.cost_usd,
+        "cost_per_1k_usd": rounded_usd(stats.sample(COST_PER_1K).mean),
         "timed_from": "due" if run.from_due(outcome.lane) else "sent",
         "metrics": {m.field: stats.sample(m).as_data() for m in METRICS.values() if m in stats.values},
         "requirements": statuses(run.header.workload.require, stats.sample),

@@ -1,13 +1,15 @@
 """What a load test shows: each step's rates, the knee and the verdict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...common.text import rate
-from ..metrics.definitions import METRICS, NOTABLY_LONGER
+from ...common.text import percent, rate
+from ..metrics.definitions import METRICS, NOTABLY_LONGER, PASS_RATE
 from ..metrics.metric import Metric
 from ..metrics.sample import FAILED
 from ..runs.load_run import LoadRun, Step, StepStats
 from .caveats import Quote
+from .eligibility import Faults, faults_of
 from .lead import PRACTICAL_LEAD
 from .standings import sort_key
 
@@ -78,14 +80,18 @@ def _last_whole(run: LoadRun) -> Step | None:
     return next((step for step in reversed(run.steps) if step.ended and not step.ended.cut_short), None)
 
 
-def _leader(step: Step, metric: Metric) -> tuple[int | None, bool]:
-    """The lane with the best median, and whether its interval is clear of every other's."""
-    samples = [stats.sample(metric) for stats in step.lane_stats]
-    lane = min(range(len(samples)), key=lambda lane: sort_key(metric, samples[lane].median))
-    ours = samples[lane]
-    if ours.median is None:
+def _faults(run: LoadRun, step: Step) -> list[Faults]:
+    return faults_of([stats.sample for stats in step.lane_stats], run.header.workload.require)
+
+
+def _leader(run: LoadRun, step: Step, metric: Metric) -> tuple[int | None, bool]:
+    """The qualifying lane with the best median, and whether its interval is clear of every other's."""
+    fit = (lane for lane, faults in enumerate(_faults(run, step)) if not faults.total)
+    samples = {lane: step.lane_stats[lane].sample(metric) for lane in fit}
+    lane = min(samples, key=lambda lane: sort_key(metric, samples[lane].median), default=None)
+    if lane is None or (ours := samples[lane]).median is None:
         return None, False
-    for sample in samples:
+    for sample in samples.values():
         if sample is ours or sample.percentile(50) == FAILED:
             continue
         if not (ours.interval and sample.interval) or ours.failures > sample.failures:
@@ -99,24 +105,31 @@ def _leader(step: Step, metric: Metric) -> tuple[int | None, bool]:
 def winner(run: LoadRun) -> int | None:
     """The clear leader at the last complete step."""
     step = _last_whole(run)
-    lane, clear = _leader(step, METRICS[run.header.metric]) if step else (None, False)
+    lane, clear = _leader(run, step, METRICS[run.header.metric]) if step else (None, False)
     return lane if clear else None
 
 
 def _comparison(run: LoadRun, step: Step, quote: Quote) -> str:
     metric, names, at = METRICS[run.header.metric], list(map(quote, run.names)), run.shape.label(step.index)
-    lane, clear = _leader(step, metric)
+    lane, clear = _leader(run, step, metric)
+    faults = _faults(run, step)
     if lane is None:
         if not any(stats.ok for stats in step.lane_stats):
             return f"No winner: no lane answered a request at {at}."
+        if all(each.total for each in faults):
+            return f"No lane qualifies at {at}."
         return f"No winner: no lane has a median for {metric.label} at {at}."
     if not clear:
         return f"Too close to call on {metric.label} at {at}."
-    lengths = {each: stats.characters / stats.ok for each, stats in enumerate(step.lane_stats) if stats.ok}
+    fit = {each: stats for each, stats in enumerate(step.lane_stats) if not faults[each].total}
+    if len(fit) == 1:
+        return f"{names[lane]} is the only lane that qualifies at {at}."
+    at += " among the lanes that qualify" if len(fit) < len(faults) else ""
+    lengths = {each: stats.characters / stats.ok for each, stats in fit.items() if stats.ok}
     longest = max(lengths, key=lengths.__getitem__)
     if metric.field != "total_ms" or lengths[longest] <= lengths[lane] * NOTABLY_LONGER:
         return f"{names[lane]} has the best {metric.label} at {at}."
-    quickest, clear = _leader(step, METRICS["same_length_ms"])
+    quickest, clear = _leader(run, step, METRICS["same_length_ms"])
     at_same_length = (
         f"{names[quickest]} is quickest" if clear and quickest is not None else "no lane is clearly quickest"
     )
@@ -124,6 +137,19 @@ def _comparison(run: LoadRun, step: Step, quote: Quote) -> str:
         f"{names[lane]} finishes first at {at}, but writes less: {lengths[lane]:,.0f} characters against "
         f"{lengths[longest]:,.0f} for {names[longest]}. At the same length, {at_same_length}."
     )
+
+
+def _right(stats: StepStats) -> str:
+    return "right" if stats.expected else "valid"
+
+
+def _barred(run: LoadRun, step: Step, quote: Quote) -> Iterator[str]:
+    for name, stats, faults in zip(run.names, step.lane_stats, _faults(run, step), strict=True):
+        causes = [f"misses the limit of {limit.in_words}" for limit in faults.missed[:2]]
+        if faults.too_often_wrong:
+            causes.insert(0, f"has {percent(stats.sample(PASS_RATE).mean or 0)} {_right(stats)}")
+        if causes and stats.ok:
+            yield f"{quote(name)} cannot win, since it {' and '.join(causes)}."
 
 
 def _lane_sentence(run: LoadRun, lane: int, quote: Quote) -> str:
@@ -136,6 +162,8 @@ def _lane_sentence(run: LoadRun, lane: int, quote: Quote) -> str:
     verb = "reached" if peak is found[-1] else "peaked at"
     words = f"{name} {verb} {rate(peak.per_s(peak.stats.ok) or 0)} req/s"
     words += f" and {'~' if peak.stats.estimated else ''}{rate(tokens)} tok/s" if tokens else ""
+    if (share := peak.stats.sample(PASS_RATE).mean) is not None:
+        words += f", with {percent(share)} {_right(peak.stats)}"
     if knee_step := knee(run, lane):
         or_less = "" if knee_step.index else " or less"
         return f"{words}; its knee is at {run.shape.label(knee_step.index)}{or_less}."
@@ -147,5 +175,5 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
         return [quote(run.stopped.cause) if run.stopped else "No request was sent."]
     found = [_lane_sentence(run, lane, quote) for lane in range(len(run.names))]
     if len(found) > 1 and (step := _last_whole(run)):
-        found.insert(0, _comparison(run, step, quote))
+        return [_comparison(run, step, quote), *_barred(run, step, quote), *found]
     return found

@@ -49,8 +49,9 @@ def _workload(workload: Workload) -> str:
     lengths = {"input": workload.input_tokens, "output": workload.output_tokens}
     parts = [counted(workload.warmup, "warm-up round")] if workload.warmup else []
     parts += [f"{which} tokens {length}" for which, length in lengths.items() if length]
-    if workload.allow_cache:
-        parts.append("caches allowed")
+    parts += ["every turn of a conversation"] if workload.every_turn else []
+    parts += {"none": [], "prefix": ["prefixes cached"], "all": ["caches allowed"]}[workload.cache_mode]
+    parts += [f"expect {one_line(encode_json(workload.expect), 200)}"] if workload.expect else []
     return ", ".join(parts)
 
 

@@ -1,9 +1,12 @@
 """What a run asked and what a lane answered, as text to show."""
 
-from ...common.text import printable
+from ...common.text import counted, printable
+from ...providers.protocols.base.json_fields import encode_json
+from ...providers.request import Message
 from ..metrics.trace import Trace
 from ..plan.workload import AFTER_FILLER
 from ..records import Header
+from ..runs.base import BaseRun
 from ..runs.race_run import RaceRun, Round
 
 SPOKEN_TURN = "A spoken question"
@@ -19,16 +22,35 @@ def opening_question(header: Header) -> str:
 def question_in(run: RaceRun, round_: Round | None) -> str:
     """A round's question. For speech, it is the transcript from the first lane that gives one."""
     heard = (f"“{words}”" for trace in (round_.traces if round_ else ()) if (words := trace.heard.strip()))
-    spoken = "" if run.header.prompt else next(heard, "")
-    return (round_ and round_.prompt) or spoken or opening_question(run.header)
+    prompt = round_.question.prompt if round_ else run.header.prompt
+    if prompt != run.header.prompt:
+        return prompt or next(heard, "") or (SPOKEN_TURN if round_ and round_.traces[0].spoke else "")
+    return ("" if prompt else next(heard, "")) or opening_question(run.header)
 
 
 def questions(run: RaceRun) -> list[str]:
     """The run's distinct questions, in the order they were asked."""
     rounds = run.timed_rounds or run.rounds
     # Lanes may hear one recording differently from round to round.
-    distinct = {round_.prompt: round_ for round_ in rounds}.values()
+    distinct = {round_.question: round_ for round_ in rounds}.values()
     return [question_in(run, round_) for round_ in distinct or [None]]
+
+
+def title_of(run: BaseRun) -> str:
+    """The question or, if there are several that are not one conversation, how many."""
+    count = len(run.cases.items)
+    if isinstance(run, RaceRun):
+        count = len({round_.question.case for round_ in run.timed_rounds or run.rounds})
+    if count > 1:
+        return counted(count, "prompt" if run.cases.are_bare_prompts else "case")
+    return questions(run)[0] if isinstance(run, RaceRun) else opening_question(run.header)
+
+
+def text_of(message: Message) -> str:
+    """A message of a conversation as printable text, with its files and tool calls described after it."""
+    files = [f"[{file.kind}]" for file in message.attachments]
+    calls = [f"→ {call.name}({encode_json(call.arguments)})" for call in message.calls]
+    return printable("\n".join([message.text.strip(), *files, *calls]).strip())
 
 
 def reply_of(trace: Trace) -> str:

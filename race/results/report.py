@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..metrics.definitions import METRICS
+from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
 from ..metrics.requirements import statuses
 from ..runs.race_run import RaceRun
 from .result import Result, result_of
@@ -25,7 +25,9 @@ class Report:
     summary: str
     caveats: list[str]
     lanes: list[dict[str, Any]]
-    """For each lane: its failure rate, each metric's median, mean and percentiles, and requirements."""
+    """For each lane: its failure rate, pass rate and cost, each metric's statistics, and requirements."""
+    cost_usd: float | None = None
+    """Of the whole run, in the lanes that have a price."""
     run_id: str
     prompt: str
     round_prompts: list[str]
@@ -44,9 +46,14 @@ class Report:
                 "round_prompts": self.round_prompts,
                 "results": list(map(vars, self.results)),
                 "lanes": self.lanes,
+                "cost_usd": self.cost_usd,
                 "verdict": verdict,
             }
         )
+
+
+def rounded_usd(cost: float | None) -> float | None:
+    return cost and round(cost, 9)
 
 
 def _lane_summary(run: RaceRun, standing: Standing) -> dict[str, Any]:
@@ -55,6 +62,9 @@ def _lane_summary(run: RaceRun, standing: Standing) -> dict[str, Any]:
         "lane": run.names[standing.lane],
         "rounds": len(standing.traces),
         "failure_rate": standing.failures / len(standing.traces) if standing.traces else None,
+        "pass_rate": standing.value(PASS_RATE),
+        "pass_interval": standing.pass_interval and [round(bound, 4) for bound in standing.pass_interval],
+        "cost_per_1k_usd": rounded_usd(standing.value(COST_PER_1K)),
         "metrics": {sample.metric.field: sample.as_data() for sample in samples if sample.good},
         "requirements": statuses(run.header.workload.require, standing.sample),
     }
@@ -62,12 +72,13 @@ def _lane_summary(run: RaceRun, standing: Standing) -> dict[str, Any]:
 
 def report_of(run: RaceRun) -> Report:
     rounds, lanes = run.timed_rounds, len(run.names)
-    prompts_differ = any(round_.prompt for round_ in run.rounds)
+    prompts_differ = any(round_.question.prompt != run.header.prompt for round_ in run.rounds)
     return Report(
         results=[result_of(run, round_, lane) for round_ in rounds for lane in range(lanes)],
         **summarize(run).verdict_as_json(),
         lanes=[_lane_summary(run, each) for each in by_lane(counted_rounds(run) if rounds else [], lanes)],
-        round_prompts=[round_.prompt or run.header.prompt for round_ in rounds] if prompts_differ else [],
+        round_prompts=[round_.question.prompt for round_ in rounds] if prompts_differ else [],
+        cost_usd=rounded_usd(run.cost_usd),
         run_id=run.header.id,
         prompt=run.header.prompt,
         path=run.saved_path,

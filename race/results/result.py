@@ -7,9 +7,10 @@ import msgspec
 
 from ..metrics.definitions import METRICS
 from ..metrics.token_counts import Source, output_count
-from ..metrics.trace import Status, Trace
+from ..metrics.trace import Mark, Status, Trace, parsed_arguments
 from ..runs.base import shown_name
 from ..runs.race_run import RaceRun, Round
+from .case_grid import failed_checks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,13 @@ class Result:
     label: str
     simulated: bool
     round: int
+    case: str
+    """The case's id, or its number."""
+    turn: int
+    passed: bool | None
+    """None where nothing was checked."""
+    mark: Mark | None
+    failed_checks: list[str]
     response_id: str | None
     status: Status
     error: str | None
@@ -79,14 +87,6 @@ class Result:
     chunk_ms: list[float]
 
 
-def parsed_arguments(arguments: str) -> Any:
-    """A tool call's arguments as JSON, or as text if they do not parse, as when the call was cut short."""
-    try:
-        return msgspec.json.decode(arguments.strip() or "{}")
-    except (msgspec.DecodeError, RecursionError):
-        return arguments
-
-
 def _counts(trace: Trace) -> dict[str, Any]:
     """The token counts. They are all None after an error, since they cannot be trusted then."""
     count, usage = output_count(trace), trace.usage
@@ -117,6 +117,11 @@ def result_of(run: RaceRun, round_: Round, lane: int) -> Result:
         label=run.label(lane),
         simulated=spec.simulated,
         round=round_.number,
+        case=round_.question.case,
+        turn=round_.question.turn,
+        passed=trace.passed,
+        mark=trace.mark,
+        failed_checks=failed_checks(trace),
         response_id=trace.response_id,
         status=trace.status or "cancelled",
         error=failure.message if failure else None,

@@ -2,15 +2,18 @@
 
 import math
 import statistics
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from ...common.text import figure, figure_with_unit, ordinal
-from ..metrics.definitions import METRICS
+from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
 from ..metrics.metric import Metric, Priority
 from ..metrics.sample import Sample
+from ..metrics.statistics import share_interval
 from ..metrics.trace import Trace
 from ..runs.race_run import RaceRun, Round
+from .eligibility import Faults, faults_of
 from .status_text import activity, flaw
 
 
@@ -28,14 +31,16 @@ def sort_key(metric: Metric, value: float | None) -> float:
 
 
 def score(metric: Metric, trace: Trace) -> float | None:
-    return metric.of(trace) if trace.can_win else None
+    return metric.of(trace) if trace.can_win or metric.pooled else None
 
 
 @dataclass
 class Standing:
     lane: int
+    rounds: list[Round]
     traces: list[Trace]
     place: int | None = None
+    faults: Faults = field(default_factory=Faults)
 
     @property
     def failures(self) -> int:
@@ -48,17 +53,26 @@ class Standing:
         return statistics.median(lengths) if lengths else None
 
     @property
+    def tally(self) -> tuple[int, int]:
+        """How many of its requests passed their checks, and how many were checked."""
+        passes = self.scores(PASS_RATE)
+        return round(sum(passes)), len(passes)
+
+    @property
     def outcome(self) -> str:
-        """Its place, and how many of its replies were not whole."""
+        """Its place or why it has none, and how many of its replies were wrong or not whole."""
         place, rounds = [ordinal(self.place)] if self.place else [], len(self.traces)
-        flaws = Counter(filter(None, map(flaw, self.traces)))
+        place += ["misses a limit"] if self.faults.missed else []
+        flaws = Counter(filter(None, ("wrong" if t.mark == "wrong" else flaw(t) for t in self.traces)))
         if rounds == 1:
             return (
                 ", ".join([*place, *flaws])
                 if self.traces[0].can_win and (place or flaws)
                 else activity(self.traces[0], 0)
             )
-        counts = [f"{count}/{rounds} {name}" for name, count in flaws.items()]
+        # With checks, the column of right answers already says out of how many.
+        out_of = "" if self.tally[1] == rounds else f"/{rounds}"
+        counts = [f"{count}{out_of} {name}" for name, count in flaws.items()]
         return ", ".join(place + counts) or activity(self.traces[-1], 0)
 
     def scores(self, metric: Metric) -> list[float]:
@@ -66,34 +80,79 @@ class Standing:
 
     def value(self, metric: Metric) -> float | None:
         """One round's own value, or the median with each failed round counted as the worst."""
+        if metric.pooled:
+            return self.sample(metric).mean
         return metric.of(self.traces[0]) if len(self.traces) == 1 else self.sample(metric).median
 
+    @property
+    def conversations(self) -> list[list[Trace]]:
+        """Its traces by conversation. The turns of one are alike, so together they are a single sample."""
+        found: defaultdict[int, list[Trace]] = defaultdict(list)
+        for round_, trace in zip(self.rounds, self.traces, strict=True):
+            found[round_.conversation].append(trace)
+        return list(found.values())
+
     def sample(self, metric: Metric) -> Sample:
-        return Sample.of(metric, self.scores(metric), self.failures)
+        sample = Sample.of(metric, self.scores(metric), self.failures)
+        if metric.pooled or all(round_.number == round_.conversation for round_ in self.rounds):
+            return sample
+        each = [Standing(self.lane, [], traces).sample(metric) for traces in self.conversations]
+        medians = [value for one in each if (value := one.median) is not None]
+        failures = sum(bool(one.ranked) for one in each) - len(medians)
+        return replace(sample, independent=Sample.of(metric, medians, failures))
+
+    @property
+    def passes_by_case(self) -> dict[object, float]:
+        """The share of passes in each case. With only one case, each time it was asked stands alone."""
+        several = len({round_.question.case for round_ in self.rounds}) > 1
+        found: defaultdict[object, list[bool]] = defaultdict(list)
+        for round_, trace in zip(self.rounds, self.traces, strict=True):
+            if trace.passed is not None:
+                found[round_.question.case if several else round_.conversation].append(trace.passed)
+        return {case: sum(passes) / len(passes) for case, passes in found.items()}
+
+    @property
+    def pass_interval(self) -> tuple[float, float] | None:
+        rate = self.value(PASS_RATE)
+        return None if rate is None else share_interval(rate, len(self.passes_by_case))
 
     def is_estimated(self, metric: Metric) -> bool:
         return any(metric.is_estimated(trace) for trace in self.traces)
 
     def shown(self, metric: Metric, with_unit: bool = False) -> str:
+        if metric is PASS_RATE and self.tally[1]:
+            return "{:,}/{:,}".format(*self.tally)
         show = figure_with_unit if with_unit else figure
         return show(self.value(metric), metric.unit, self.is_estimated(metric))
 
 
 def by_lane(rounds: list[Round], lanes: int) -> list[Standing]:
     """Each lane's traces in these rounds, in the lanes' own order and with no places."""
-    return [Standing(lane, [round_.traces[lane] for round_ in rounds]) for lane in range(lanes)]
+    return [Standing(lane, rounds, [round_.traces[lane] for round_ in rounds]) for lane in range(lanes)]
 
 
-def rank(rounds: list[Round], metric: Metric) -> list[Standing]:
-    """The standings, best first. A lane gets a place once it has answered, and equal values share one."""
+def rank(rounds: list[Round], metric: Metric, require: Sequence[str] = ()) -> list[Standing]:
+    """The standings, best first. A lane that may win is placed once it has answered; equals share a place."""
     standings = by_lane(rounds, len(rounds[0].traces) if rounds else 0)
+    for standing, faults in zip(standings, faults_of([s.sample for s in standings], require), strict=True):
+        standing.faults = faults
     keys = {standing.lane: sort_key(metric, standing.value(metric)) for standing in standings}
-    placed = [s for s in standings if math.isfinite(keys[s.lane]) and any(t.can_win for t in s.traces)]
+    fit = [standing for standing in standings if not standing.faults.total]
+    placed = [s for s in fit if math.isfinite(keys[s.lane]) and any(t.can_win for t in s.traces)]
     # A lane that is still going may already have beaten the time of one that has finished.
-    going = [s for s in standings if metric.since_t0 and all(trace.status is None for trace in s.traces)]
+    going = [s for s in fit if metric.since_t0 and all(trace.status is None for trace in s.traces)]
     for standing in placed:
         standing.place = 1 + sum(keys[other.lane] < keys[standing.lane] for other in placed + going)
-    return sorted(standings, key=lambda s: (s.place or math.inf, s.failures, keys[s.lane]))
+
+    def order(s: Standing) -> tuple[float, ...]:
+        return s.place or math.inf, s.faults.total, -(s.value(PASS_RATE) or 0), s.failures, keys[s.lane]
+
+    return sorted(standings, key=order)
+
+
+def standings_of(run: RaceRun, metric: Metric) -> list[Standing]:
+    """The standings of the whole run, under its requirements."""
+    return rank(counted_rounds(run), metric, run.header.workload.require)
 
 
 def has_figure(standings: list[Standing], metric: Metric) -> bool:
@@ -119,8 +178,7 @@ def shown_metrics(
     def suits(metric: Metric) -> bool:
         return kind in metric.races or (metric.shown_if is not None and any(map(metric.shown_if, traces)))
 
-    return [
-        each
-        for each in METRICS.values()
-        if each is deciding or (each.priority >= min_priority and suits(each))
-    ]
+    metrics = [PASS_RATE, *METRICS.values()]
+    if len(traces) > len(standings):
+        metrics = [each for each in metrics if each.unit != "usd" or each is deciding] + [COST_PER_1K]
+    return [each for each in metrics if each is deciding or (each.priority >= min_priority and suits(each))]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ...common.text import counted
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
 from ..metrics.requirements import RequirementStatus, explain, parse_requirement, status_of
@@ -14,12 +13,13 @@ from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
 from . import load_caveats, load_verdict
+from .case_grid import Grid, grid_of
 from .caveats import caveats
+from .decision import judge
 from .method import method_of
-from .questions import opening_question, questions
-from .standings import counted_rounds, rank
-from .tables import Table, spread_table, standings_table, steps_table
-from .verdict import judge
+from .questions import opening_question, questions, title_of
+from .standings import counted_rounds, standings_of
+from .tables import Table, spread_table, standings_table, steps_table, turns_table
 
 
 class RequirementResult(NamedTuple):
@@ -50,9 +50,13 @@ class Summary:
         """Whether the exit status is 0. An undecided requirement has not been met."""
         return self.completed and all(each.status == "pass" for each in self.requirements)
 
-    @property
+    @cached_property
     def title(self) -> str:
-        return counted(len(self.questions), "prompt") if len(self.questions) > 1 else self.questions[0]
+        return title_of(self.run)
+
+    @cached_property
+    def grid(self) -> Grid:
+        return grid_of(self.run, self.metric) if isinstance(self.run, RaceRun) else Grid(self.metric, [])
 
     @cached_property
     def method(self) -> dict[str, str]:
@@ -95,16 +99,18 @@ def summarize(
             completed=load_verdict.completed(run),
         )
     metric, names = metric or METRICS[run.header.metric], list(map(quote, names or run.names))
-    standings, verdict = rank(counted_rounds(run), metric), judge(run, metric, names)
-    tables = [standings_table(standings, metric)]
+    standings, verdict = standings_of(run, metric), judge(run, metric, names)
+    tables = [standings_table(standings, metric, cost_usd=run.cost_usd)]
     if len(counted_rounds(run)) > 1:
         tables.append(spread_table(standings, metric))
+    if any(round_.question.turn > 1 for round_ in counted_rounds(run)):
+        tables.append(turns_table(standings))
     return Summary(
         run=run,
         metric=metric,
         questions=questions(run),
         winner=verdict.winner,
-        verdict=[verdict.sentence],
+        verdict=[verdict.sentence, *verdict.more],
         tables=tables,
         requirements=_check(run, [(run.names[each.lane], each.sample) for each in standings], "round"),
         caveats=caveats(run, metric, names, quote),

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...common.text import DASH, amount, counted, figure, rate
-from ..metrics.definitions import METRICS
+from ...common.text import DASH, amount, counted, dollars, figure, percent, rate
+from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE, POOLED
 from ..metrics.metric import Metric
+from ..metrics.token_counts import cached_share
 from ..runs.load_run import LoadRun
 from .load_verdict import LaneStep, all_lane_steps, knee
-from .standings import Standing, best_lanes, has_figure, shown_metrics
+from .standings import Standing, best_lanes, by_lane, has_figure, shown_metrics
 
 KNEE = "◆"
+_TURNS_SHOWN = 8
 
 
 class Column(NamedTuple):
@@ -48,9 +50,11 @@ class Table:
         return any(row.place for row in self.rows)
 
 
-def standings_table(standings: list[Standing], deciding: Metric, every_metric: bool = False) -> Table:
+def standings_table(
+    standings: list[Standing], deciding: Metric, every_metric: bool = False, cost_usd: float | None = None
+) -> Table:
     if every_metric:
-        metrics = [metric for metric in METRICS.values() if has_figure(standings, metric)]
+        metrics = [metric for metric in (METRICS | POOLED).values() if has_figure(standings, metric)]
     else:
         metrics = shown_metrics(standings, deciding)
     best = {metric: best_lanes(standings, metric) for metric in metrics}
@@ -59,15 +63,16 @@ def standings_table(standings: list[Standing], deciding: Metric, every_metric: b
             each.lane,
             [Cell(each.shown(m), each.lane in best[m]) for m in metrics],
             each.outcome,
-            each.failures > 0,
+            each.failures > 0 or each.faults.total > 0,
         )
         for each in standings
     ]
     rounds = len(standings[0].traces) if standings else 0
     basis = f"Medians of {counted(rounds, 'round')}" if rounds > 1 else "One round"
-    return Table(
-        "lane", [Column(m.heading, m) for m in metrics], rows, f"{basis}, ranked by {deciding.label}"
-    )
+    note = f"{basis}, ranked by {deciding.label}"
+    note += " among the lanes that qualify" if any(each.faults.total for each in standings) else ""
+    note += f". The run cost {dollars(cost_usd)}" if cost_usd and rounds > 1 else ""
+    return Table("lane", [Column(m.heading, m) for m in metrics], rows, note)
 
 
 def spread_table(standings: list[Standing], metric: Metric) -> Table:
@@ -79,8 +84,26 @@ def spread_table(standings: list[Standing], metric: Metric) -> Table:
         figures["median, 95% sure"] = " to ".join(map(sample.shown, sample.interval or ())) or DASH
         figures["rounds"] = f"{len(sample.ranked):,}" if partial else DASH
         figures["failed"] = f"{standing.failures / len(standing.traces):.0%}"
+        figures["right, 95% sure"] = " to ".join(map(percent, standing.pass_interval or ())) or DASH
         rows.append((standing.lane, figures))
     return _table(metric.label, rows)
+
+
+def turns_table(standings: list[Standing]) -> Table:
+    """How each lane fares as a conversation grows."""
+    rounds = standings[0].rounds
+    last = min(max(round_.question.turn for round_ in rounds), _TURNS_SHOWN)
+    groups = {turn: [r for r in rounds if min(r.question.turn, last) == turn] for turn in range(1, last + 1)}
+    by_turn = {turn: by_lane(group, len(standings)) for turn, group in groups.items() if group}
+    rows = []
+    for lane in (standing.lane for standing in standings):
+        for turn, each in ((turn, lanes[lane]) for turn, lanes in by_turn.items()):
+            later = "+" if any(round_.question.turn > turn for round_ in each.rounds) else ""
+            times = (METRICS["first_answer_ms"], METRICS["total_ms"])
+            figures = {"turn": f"{turn}{later}"} | {m.heading: each.shown(m) for m in (PASS_RATE, *times)}
+            figures["cached"] = figure(cached_share(each.traces), "share")
+            rows.append((lane, figures | {COST_PER_1K.heading: each.shown(COST_PER_1K)}))
+    return _table("by turn", rows)
 
 
 def steps_table(run: LoadRun) -> Table:
@@ -119,9 +142,9 @@ def _step_figures(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, s
         value = outcome.per_s(count)
         return DASH if value is None else mark + (rate if seconds == 1 else amount)(value * seconds)
 
-    def percentiles(percent: int, metrics: list[Metric]) -> dict[str, str]:
-        samples = {f"{metric.short_heading} p{percent}": stats.sample(metric) for metric in metrics}
-        return {heading: sample.shown(sample.percentile(percent)) for heading, sample in samples.items()}
+    def percentiles(rank: int, metrics: list[Metric]) -> dict[str, str]:
+        samples = {f"{metric.short_heading} p{rank}": stats.sample(metric) for metric in metrics}
+        return {heading: sample.shown(sample.percentile(rank)) for heading, sample in samples.items()}
 
     return {
         "load": f"{KNEE} {load}" if at_knee else load,
@@ -130,7 +153,9 @@ def _step_figures(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, s
         "tok/s": per(stats.output_tokens, mark=roughly),
         **percentiles(50, [*latencies, METRICS[run.header.metric]]),
         "failed": f"{stats.failed:,}",
-        "good/s": per(stats.good) if run.limits else DASH,
+        "right": figure(stats.sample(PASS_RATE).mean, "share"),
+        "wrong": f"{stats.wrong:,}" if any(each.wrong for each in every) else DASH,
+        "good/s": per(stats.good) if run.has_goodput else DASH,
         "throttled": f"{stats.throttled:,}" if any(each.throttled for each in every) else DASH,
         "cut off": f"{stats.capped:,}" if any(each.capped for each in every) else DASH,
         **percentiles(95, latencies),

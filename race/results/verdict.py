@@ -1,13 +1,12 @@
-"""Who won and by how much, in words that claim no more than the rounds can support."""
+"""Who won on the metric and by how much, in words that claim no more than the rounds can support."""
 
 from typing import NamedTuple
 
 from ...common.text import counted, listed
 from ..metrics.definitions import METRICS, NOTABLY_LONGER
 from ..metrics.metric import Metric
-from ..runs.race_run import RaceRun
 from .lead import Lead, closest_lead, in_words, lead_over
-from .standings import Standing, counted_rounds, rank, sort_key
+from .standings import Standing, sort_key
 
 _TOTAL, _SAME_LENGTH = METRICS["total_ms"], METRICS["same_length_ms"]
 
@@ -15,13 +14,8 @@ _TOTAL, _SAME_LENGTH = METRICS["total_ms"], METRICS["same_length_ms"]
 class Verdict(NamedTuple):
     winner: int | None
     sentence: str
-
-
-def judge(run: RaceRun, metric: Metric | None = None, names: list[str] | None = None) -> Verdict:
-    metric = metric or METRICS[run.header.metric]
-    if not run.timed_rounds:
-        return Verdict(None, "No winner: the race ended while warming up.")
-    return by_metric(rank(counted_rounds(run), metric), metric, names or run.names)
+    more: tuple[str, ...] = ()
+    """What else someone who is choosing should know."""
 
 
 def by_metric(standings: list[Standing], metric: Metric, names: list[str]) -> Verdict:

@@ -1,11 +1,16 @@
 """The state that a race and a load test have in common."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from ...providers.events import Event, Failure
 from ...providers.spec import LaneSpec
 from .. import records
+from ..metrics.checks.grade import grade
+from ..metrics.trace import Trace
+from ..plan.case import Cases
 from ..records import Header, Record
+from .question import Question, questions_of
 
 
 def shown_name(lane: LaneSpec) -> str:
@@ -19,6 +24,8 @@ class BaseRun:
     def __init__(self, header: Header, path: Path | None = None) -> None:
         self.header, self.path = header, path
         self.names = [shown_name(lane) for lane in header.lanes]
+        self.cases = header.cases or Cases.of([header.prompt])
+        self._questions: dict[int, list[Question]] = {}
         self.last_at = 0.0
         self.running = True
         self.unfinished = False
@@ -26,6 +33,7 @@ class BaseRun:
         self.stopped: records.Stopped | None = None
         self.name: str | None = None
         self.save_error: str | None = None
+        self.on_graded: Callable[[records.Grade], None] = lambda _: None
 
     @property
     def saved_path(self) -> Path | None:
@@ -46,6 +54,19 @@ class BaseRun:
     def timed_spans(self) -> list[tuple[float, float]]:
         """The start and end of each stretch in which requests were being timed."""
         raise NotImplementedError
+
+    def _question(self, case: int, turn: int) -> Question:
+        if case not in self._questions:
+            self._questions[case] = questions_of(self.cases, case, self.header.workload.expect)
+        return self._questions[case][turn]
+
+    def _grade(self, trace: Trace, lane: int, question: Question) -> None:
+        """Grades a finished reply, unless its grade came with it, as in a run whose text was removed."""
+        entry = self.header.lanes[lane].entry
+        settings = self.header.settings.overridden_by(question.settings).overridden_by(entry.settings)
+        knows_tools = "tools" not in (entry.options.extra_body or {})
+        trace.grade = trace.grade or grade(trace, question.expect, settings, knows_tools)
+        self.on_graded(trace.grade)
 
     def _apply_common(self, event: Event) -> None:
         match event:

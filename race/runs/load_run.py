@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...providers.events import Event, Failure, Responded
 from .. import records
-from ..metrics.definitions import METRICS, output_tokens
+from ..metrics.definitions import METRICS, PASS_RATE, POOLED, output_tokens
 from ..metrics.metric import Metric, Priority
 from ..metrics.requirements import parse_requirement
 from ..metrics.sample import Sample
@@ -17,6 +17,7 @@ from ..metrics.token_counts import output_count, thought, visible_stream
 from ..metrics.trace import Trace
 from ..records import Header, Record
 from .base import BaseRun
+from .question import Question
 from .same_length import SameLength
 
 TICK_S = 0.25
@@ -35,6 +36,7 @@ class LoadRequest:
     step: int
     worker: int
     due_at: float
+    question: Question
     trace: Trace = field(default_factory=Trace)
     met_429: bool = False
 
@@ -66,6 +68,11 @@ class StepStats:
     values: dict[Metric, "array[float]"]
     ok: int = 0
     good: int = 0
+    wrong: int = 0
+    first_wrong: str = ""
+    """The first check that an answer failed."""
+    expected: bool = False
+    """Some request was checked against an expectation, and not only for its form."""
     cancelled: int = 0
     errors: Counter[str] = field(default_factory=Counter)
     first_failures: dict[str, Failure] = field(default_factory=dict)
@@ -131,6 +138,13 @@ class StepStats:
             self.utilization_count += 1
         if trace.cost_usd is not None:
             self.cost_usd = (self.cost_usd or 0) + trace.cost_usd
+        if trace.mark == "wrong" and trace.grade:
+            self.wrong += 1
+            self.first_wrong = self.first_wrong or trace.grade.failed[0]
+        self.expected |= trace.grade is not None and trace.grade.checked == "answer"
+        for metric, values in self.values.items():
+            if (trace.can_win or metric.pooled) and (value := measure(metric)) is not None:
+                values.append(value)
         if trace.status == "cancelled":
             self.cancelled += 1
         elif not trace.can_win:
@@ -149,9 +163,6 @@ class StepStats:
             self.input_tokens += trace.usage.input_tokens or 0
             self.estimated += count is not None and count.source == "estimate"
             self.cached += bool(trace.usage.cached_tokens)
-            for metric, values in self.values.items():
-                if (value := measure(metric)) is not None:
-                    values.append(value)
 
 
 def _error_code(trace: Trace) -> str:
@@ -197,8 +208,19 @@ class LoadRun(BaseRun):
         self.same_length = SameLength(len(header.lanes))
         usual = (m for m in METRICS.values() if m.priority == Priority.HIGH and not m.of_speech)
         self._kept = tuple(
-            {*usual, _SAME_LENGTH, METRICS[header.metric], *(each.metric for each in self.requirements)}
+            {
+                *usual,
+                *POOLED.values(),
+                _SAME_LENGTH,
+                METRICS[header.metric],
+                *(each.metric for each in self.requirements),
+            }
         )
+
+    @property
+    def has_goodput(self) -> bool:
+        """Whether a request that was answered can still fall short: by a limit, or by being wrong."""
+        return bool(self.limits) or any(stats.values[PASS_RATE] for s in self.steps for stats in s.lane_stats)
 
     def from_due(self, lane: int) -> bool:
         """Whether latency counts from when a request was due: at a set rate, or queued for a local model."""
@@ -218,7 +240,12 @@ class LoadRun(BaseRun):
                 request.met_429 = True
         elif type(event) is records.RequestDue:
             self.open[lane, record.round] = LoadRequest(
-                lane, record.round, len(self.steps) - 1, event.worker, at
+                lane,
+                record.round,
+                len(self.steps) - 1,
+                event.worker,
+                at,
+                self._question(event.case, event.turn),
             )
             stats = self.steps[-1].lane_stats[lane]
             stats.open += 1
@@ -263,6 +290,7 @@ class LoadRun(BaseRun):
     def _finish(self, request: LoadRequest) -> None:
         del self.open[request.lane, request.number]
         trace, history = request.trace, self.histories[request.lane]
+        self._grade(trace, request.lane, request.question)
         wait_ms = (request.wait_ms or 0) if self.from_due(request.lane) else 0
 
         def measure(metric: Metric) -> float | None:
@@ -273,7 +301,7 @@ class LoadRun(BaseRun):
         met = [limit.met_by(value) for limit in self.limits if (value := measure(limit.metric)) is not None]
         lane_stats = self.steps[request.step].lane_stats
         stats = lane_stats[request.lane]
-        stats.count(trace, measure, all(met))
+        stats.count(trace, measure, all(met) and trace.passed is not False)
         stats.unjudged += trace.can_win and len(met) < len(self.limits)
         for lane, ms in self.same_length.add(request.number, request.lane, trace, wait_ms):
             lane_stats[lane].add(_SAME_LENGTH, ms)

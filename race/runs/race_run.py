@@ -1,25 +1,28 @@
 """The state of a race: its rounds, each with a trace for every lane."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
-from ...providers.events import Event, Failure
-from ...providers.request import Turn
+from ...providers.events import Event, Failure, Ready
 from .. import records
 from ..metrics.trace import Trace
+from ..plan.case import CaseTurn, Messages
 from ..records import Header, Record
 from .base import BaseRun
+from .question import Question
 
 
 class Round:
-    def __init__(
-        self, number: int, lanes: int, began_at: float, began: records.RoundBegan | None = None
-    ) -> None:
+    def __init__(self, number: int, lanes: int, began_at: float, question: Question) -> None:
         self.number = number
         """Warm-ups, and then the rounds that count, are each numbered from 1."""
-        self.warmup = began is not None and began.warmup
-        self.prompt = began and began.prompt
-        """The round's prompt, if it differs from the header's."""
+        self.question = question
+        self.warmup = False
+        self.previous: Round | None = None
+        """The round whose replies each lane carries on from, in a script or a follow-up."""
+        self.conversation = number
+        """The number of the round that opened its conversation. A conversation is one sample."""
         self.traces = [Trace() for _ in range(lanes)]
         self.began_at = began_at
         self.starts_at: float | None = None
@@ -27,14 +30,10 @@ class Round:
         self.ended: records.RoundEnded | None = None
         self.picked: int | None = None
 
-    def apply(self, lane: int, at: float, event: Event) -> None:
-        self.traces[lane].apply(at, event)
-        if type(event) is records.LaneFinished:
-            shortest = min(
-                (t.answer_length for t in self.traces if t.can_win and t.answer_length), default=None
-            )
-            for trace in self.traces:
-                trace.shortest_answer = shortest
+    def measure_shortest(self) -> None:
+        shortest = min((t.answer_length for t in self.traces if t.can_win and t.answer_length), default=None)
+        for trace in self.traces:
+            trace.shortest_answer = shortest
 
 
 class RaceRun(BaseRun):
@@ -42,6 +41,9 @@ class RaceRun(BaseRun):
         super().__init__(header, path)
         self.rounds: list[Round] = []
         self.planned_rounds = 1
+        self._labels: dict[int, str] = {}
+        self._typed: dict[tuple[Question | None, str], Question] = {}
+        self._reruns: defaultdict[tuple[Question, Round | None], list[Round]] = defaultdict(list)
 
     @property
     def timed_rounds(self) -> list[Round]:
@@ -61,32 +63,96 @@ class RaceRun(BaseRun):
         whole = (len(self.rounds) == self.planned_rounds or self.stopped is not None) and not self.unfinished
         return whole and bool(traces) and all(trace.status == "ok" for trace in traces)
 
+    @property
+    def cost_usd(self) -> float | None:
+        """Of the whole run, warm-ups too, in the lanes that have a price."""
+        costs = [t.cost_usd for round_ in self.rounds for t in round_.traces if t.cost_usd is not None]
+        return sum(costs) if costs else None
+
     def label(self, lane: int) -> str:
-        return next((r.traces[lane].ready.label for r in self.rounds if r.traces[lane].ready.label), "")
+        return self._labels.get(lane, "")
+
+    def request_sent(self, lane: int) -> dict[str, Any] | None:
+        """The latest of the lane's requests that was stored as an example."""
+        return next(
+            filter(None, (round_.traces[lane].ready.request for round_ in reversed(self.rounds))), None
+        )
 
     def shares_device(self, round_: Round, lane: int) -> bool:
         users = Counter(trace.ready.device for trace in round_.traces)
         device = round_.traces[lane].ready.device
         return device is not None and users[device] > 1 and not self.header.conditions.solo
 
-    def conversation(self, lane: int) -> tuple[Turn, ...]:
-        """The lane's history for a follow-up. A turn that it left unanswered is not part of it."""
-        earlier = self.header.histories[lane] if self.header.histories else ()
-        turns = (Turn(r.prompt or self.header.prompt, r.traces[lane].text) for r in reversed(self.rounds))
-        turn = next((turn for turn in turns if turn.assistant.strip()), None)
-        return (*earlier, turn) if turn else earlier
+    def history(self, round_: Round, lane: int) -> Messages:
+        """What the lane was sent before the round's own messages, apart from the system prompt."""
+        return self.conversation(round_.previous, lane) if round_.previous else self._opening(round_, lane)
+
+    def conversation(self, round_: Round, lane: int) -> Messages:
+        """The lane's conversation through its reply in this round. A turn it left unanswered is left out."""
+        turns: list[Messages] = []
+        while True:
+            # A follow-up to a rerun that was cancelled carries on from the last reply that there is.
+            reruns = (
+                r for r in self._reruns[round_.question, round_.previous] if r.began_at <= round_.began_at
+            )
+            replies = (r.traces[lane].as_history(round_.question.turn) for r in reversed(list(reruns)))
+            if reply := next(filter(None, replies), None):
+                turns.append((*round_.question.asked.messages, *reply))
+            if not round_.previous:
+                return (*self._opening(round_, lane), *(each for turn in reversed(turns) for each in turn))
+            round_ = round_.previous
+
+    def _opening(self, round_: Round, lane: int) -> Messages:
+        return (*self.header.history(lane), *round_.question.recorded)
+
+    def _question_in(self, began: records.RoundBegan, followed: Round | None) -> Question:
+        if followed and began.prompt is None:
+            return self.rounds[-1].question
+        if began.prompt is None:
+            return self._question(began.case, began.turn)
+        # A follow-up, or one of several prompts in a file of format 1 or 2, which has no cases.
+        key = followed and followed.question, began.prompt
+        if key not in self._typed:
+            asked = CaseTurn.asking(began.prompt)
+            if before := key[0]:
+                self._typed[key] = Question(before.case, before.turn + 1, asked, None, before.settings)
+            else:
+                self._typed[key] = Question(str(len(self._typed) + 2), 1, asked)
+        return self._typed[key]
+
+    def _begin_round(self, number: int, at: float, began: records.RoundBegan) -> None:
+        last = self.rounds[-1] if self.rounds else None
+        followed = self.rounds[began.follows - 1] if began.follows else None
+        question = self._question_in(began, followed)
+        round_ = Round(
+            number - (0 if began.warmup else self.header.workload.warmup), len(self.names), at, question
+        )
+        round_.warmup = began.warmup
+        round_.previous = followed or (last if question.follows_own_reply else None)
+        if last and question.case == last.question.case and question.turn > last.question.turn:
+            round_.conversation = last.conversation
+        self.rounds.append(round_)
+        self._reruns[question, round_.previous].append(round_)
+
+    def _apply_to_lane(self, round_: Round, lane: int, at: float, event: Event) -> None:
+        trace = round_.traces[lane]
+        trace.apply(at, event)
+        if type(event) is records.LaneFinished:
+            self._grade(trace, lane, round_.question)
+            round_.measure_shortest()
+        elif type(event) is Ready and event.label:
+            self._labels.setdefault(lane, event.label)
 
     def apply(self, record: Record) -> None:
         at, event = record.at, record.event
         if at > self.last_at:
             self.last_at = at
         if record.lane is not None and type(event) is not records.Picked:
-            self.rounds[record.round - 1].apply(record.lane, at, event)
+            self._apply_to_lane(self.rounds[record.round - 1], record.lane, at, event)
             return
         match event:
             case records.RoundBegan():
-                number = record.round - (0 if event.warmup else self.header.workload.warmup)
-                self.rounds.append(Round(number, len(self.header.lanes), at, event))
+                self._begin_round(record.round, at, event)
                 self.planned_rounds, self.running, self.stopped = event.planned_rounds, True, None
             case records.CountingDown():
                 self.rounds[-1].starts_at = at + event.seconds
@@ -108,12 +174,12 @@ class RaceRun(BaseRun):
 
     def abandon(self, failure: Failure) -> None:
         if not self.rounds:
-            self.rounds.append(Round(1, len(self.header.lanes), self.last_at))
+            self._begin_round(1, self.last_at, records.RoundBegan(1, self.header.workload.warmup > 0))
         last = self.rounds[-1]
         for lane, trace in enumerate(last.traces):
             if trace.status is None:
                 if trace.end is None:
                     trace.apply(self.last_at, failure)
-                last.apply(lane, self.last_at, records.LaneFinished())
+                self._apply_to_lane(last, lane, self.last_at, records.LaneFinished())
         last.ended = last.ended or records.RoundEnded(cancelled=True)
         self.running, self.unfinished = False, True

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from ... import __version__
 from ...common.errors import InputError
@@ -22,6 +23,7 @@ from ...common.paths import last_run_pointer
 from ...providers.events import Failure
 from ...providers.resolve.lanes import redact_spec
 from ..metrics.definitions import METRICS
+from ..plan.case import Cases, Messages
 from ..plan.plan import Plan
 from ..records import FORMAT, AttachedFile, Header, Record, encode_line, record_decoder
 from .base import BaseRun
@@ -48,7 +50,8 @@ def new_header(plan: Plan) -> Header:
             "cores": os.cpu_count() or 1,
             "python": platform.python_version(),
         },
-        prompt=plan.prompt,
+        prompt=plan.asked.items[0].turns[0].prompt,
+        cases=plan.cases and _without_files(plan.cases),
         lanes=tuple(map(redact_spec, plan.lanes)),
         settings=plan.settings,
         conditions=plan.conditions,
@@ -57,12 +60,30 @@ def new_header(plan: Plan) -> Header:
             AttachedFile(file.name, file.media_type, len(file.data), hashlib.sha256(file.data).hexdigest())
             for file in plan.attachments
         ),
-        histories=plan.histories,
+        earlier=tuple(map(_without_data, plan.earlier)),
         workload=plan.workload,
         seed=plan.seed,
         load=plan.load,
         token_cap=plan.token_cap,
     )
+
+
+def _without_data(messages: Messages) -> Messages:
+    return tuple(
+        replace(each, attachments=tuple(replace(file, data=b"") for file in each.attachments))
+        if each.attachments
+        else each
+        for each in messages
+    )
+
+
+def _without_files(cases: Cases) -> Cases:
+    """A run names the files in a case, as it does any other, and does not hold their contents."""
+    items = (
+        replace(case, turns=tuple(replace(t, messages=_without_data(t.messages)) for t in case.turns))
+        for case in cases.items
+    )
+    return replace(cases, items=tuple(items))
 
 
 def _is_run(path: Path) -> bool:
@@ -99,7 +120,7 @@ def create(path: Path, header: Header) -> None:
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
         if path.is_file():
             path.chmod(_OWNER_ONLY)
-        file.write(encode_line(header))
+        file.write(encode_line(replace(header, prompt="") if header.cases else header))
 
 
 def point_last_at(path: Path | None) -> None:
@@ -133,10 +154,13 @@ def parse_header(line: bytes, path: Path) -> Header:
     if (
         not header.lanes
         or header.metric not in METRICS
-        or len(header.histories) not in (0, len(header.lanes))
+        or {len(header.histories), len(header.earlier)} - {0, len(header.lanes)}
+        or (header.cases and any(case.settings >= len(header.cases.settings) for case in header.cases.items))
     ):
-        raise InputError(f"{path}, line 1: the run's header is damaged (its lanes or metric make no sense).")
-    return header
+        raise InputError(
+            f"{path}, line 1: the run's header is damaged (its lanes, cases or metric make no sense)."
+        )
+    return replace(header, prompt=header.cases.items[0].turns[0].prompt) if header.cases else header
 
 
 def read_header(path: Path) -> Header:
@@ -169,7 +193,7 @@ def fold(run: RunType, records: Iterable[Record]) -> RunType:
             run.apply(record)
     except IndexError as error:
         part = "step that it does not list" if is_load else "round that never began"
-        raise InputError(f"{run.path} is damaged: it has events of a lane or {part}.") from error
+        raise InputError(f"{run.path} is damaged: it has events of a lane, case or {part}.") from error
     if run.running or (isinstance(run, RaceRun) and not run.rounds):
         run.abandon(RECORD_STOPS)
     return run

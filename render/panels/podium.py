@@ -26,7 +26,9 @@ def draw_countdown(view: View, seconds: float, width: int, height: int) -> list[
 
 
 def podium_of(view: View) -> list[Standing]:
-    return [standing for standing in rank(ranked_rounds(view), view.metric) if standing.place][:3]
+    return [standing for standing in rank(ranked_rounds(view), view.metric, view.require) if standing.place][
+        :3
+    ]
 
 
 def _step(

@@ -9,7 +9,9 @@ from rich.style import Style
 
 from ...common.text import counted, ordinal
 from ...race.metrics.metric import Metric, Priority
+from ...race.plan.case import CaseTurn
 from ...race.results.standings import Standing, best_lanes, counted_rounds, rank, shown_metrics
+from ...race.runs.question import Question
 from ...race.runs.race_run import Round
 from ..lines import Line, shorten_name
 from ..text.wrap import paragraph
@@ -36,7 +38,7 @@ class _Column(NamedTuple):
 def ranked_rounds(view: View) -> list[Round]:
     """The rounds to rank: the counted ones if there are several or the run is over, else the current one."""
     if not view.run or not view.round:
-        return [Round(1, len(view.lanes), 0)]
+        return [Round(1, len(view.lanes), 0, Question("1", 1, CaseTurn()))]
     rounds = counted_rounds(view.run)
     return rounds if len(rounds) > 1 or view.finished else [view.round]
 
@@ -92,7 +94,7 @@ class Standings:
 
     def _draw(self, view: View, rounds: list[Round], width: int, height: int) -> list[Line]:
         styles, inner, room = view.styles, width - 4, height - 3
-        standings = rank(rounds, view.metric)
+        standings = rank(rounds, view.metric, view.require)
         if not any(standing.place for standing in standings):
             position = {lane.index: position for position, lane in enumerate(view.lanes)}
             standings.sort(key=lambda standing: position[standing.lane])

@@ -111,9 +111,9 @@ def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
     lines += [line for note in trace.notes for line in paragraph(note, styles.warning, width)]
     lines += _measured(styles, trace, width) + _stages(styles, trace, width)
     lines += _reported(styles, trace, width) + _exchange(styles, trace, width)
+    request = view.run.request_sent(lane.index) if view.run else None
     texts = {
-        "Request, with keys hidden": trace.ready.request
-        and json.dumps(trace.ready.request, indent=2, ensure_ascii=False),
+        "Request, with keys hidden": request and json.dumps(request, indent=2, ensure_ascii=False),
         "Heard": trace.heard,
         "Reasoning": trace.reasoning,
         "Tool calls": "\n".join(trace.written_calls),

@@ -19,7 +19,7 @@ def verdict_dialog(get_view: Callable[[], View]) -> TextDialog:
     def lay_out(width: int) -> list[Line]:
         view = get_view()
         styles, run = view.styles, view.run
-        standings = rank(ranked_rounds(view), view.metric)
+        standings = rank(ranked_rounds(view), view.metric, view.require)
         lines = Standings().table(view, standings, width)
         notes = [view.hint] if view.hint else []
         if run and run.rounds:

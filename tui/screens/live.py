@@ -298,7 +298,7 @@ class LiveScreen(RaceScreen):
         from ..dialogs.files import save_race_dialog
 
         setup, run = self.session.setup, self.session.run
-        if run and len(setup.prompts) <= 1:
+        if run and len(setup.prompts) <= 1 and not setup.source:
             setup = setup.replace(prompts=(run.header.prompt,))
         self.app.push_screen(save_race_dialog(setup), lambda text: self.show_message(text) if text else None)
 

@@ -1,0 +1,125 @@
+"""Prints what each lane made of each question."""
+
+from rich.console import Console
+from rich.text import Text
+
+from ...common.errors import InputError
+from ...common.text import counted, one_line, printable
+from ...race.metrics.metric import Metric
+from ...race.metrics.trace import Mark
+from ...race.results.case_grid import Grid, GridRow, cell_of, reasons
+from ...race.results.questions import reply_of, text_of
+from ...race.results.summary import summarize
+from ...race.runs.race_run import RaceRun, Round
+from ...render.lines import shorten
+from .tables import lane_title, print_figures, widths_of
+
+MARK_STYLES: dict[Mark | None, str] = {
+    "right": "green",
+    "wrong": "red",
+    "cut off": "yellow",
+    "failed": "magenta",
+}
+
+_ROWS_AFTER_A_RACE, _FAULTS_AFTER_A_RACE = 60, 12
+_NARROWEST_HEADING, _NARROWEST_LABEL, _WIDEST_LABEL = 12, 24, 64
+
+
+def print_grid(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
+    """Unless it is wanted `whole`, a long grid keeps the rounds in which something went wrong."""
+    rows = grid.rows
+    if not whole and len(rows) > _ROWS_AFTER_A_RACE:
+        rows = ([row for row in rows if row.has_fault] or rows)[:_ROWS_AFTER_A_RACE]
+    heading_room = max(
+        (console.width - _NARROWEST_LABEL * 3 // 2) // len(run.names) - 4, _NARROWEST_HEADING - 2
+    )
+    headings = [lane_title(lane, name, heading_room) for lane, name in enumerate(run.names)]
+    times = max(len(cell.time) for row in rows for cell in row.cells)
+    cells = [
+        [
+            Text(str(cell._replace(time=cell.time.rjust(times))), MARK_STYLES.get(cell.mark, ""))
+            for cell in row.cells
+        ]
+        for row in rows
+    ]
+    room = min(max(console.width - sum(widths_of(headings, cells)), _NARROWEST_LABEL), _WIDEST_LABEL)
+    digits = len(str(rows[-1].round.number))
+    print_figures(console, [Text("round"), *(_label(row, digits, room) for row in rows)], headings, cells)
+    left_out = f". {len(rows)} of {len(grid.rows):,} rounds are shown" if len(rows) < len(grid.rows) else ""
+    console.print(Text(f"{grid.legend}{left_out}\n", "dim"))
+
+
+def _label(row: GridRow, digits: int, room: int) -> Text:
+    case = f"{row.case}  " if row.case else ""
+    label = Text.assemble((f"{row.round.number:>{digits}}  ", "dim"), (case, "bold"), row.question)
+    label.truncate(room, overflow="ellipsis")
+    return label
+
+
+def print_answers(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
+    """The start of each answer that did not pass, with why. `whole` adds the other answers."""
+
+    def is_shown(row: GridRow, lane: int) -> bool:
+        return whole or (row.round.traces[lane].passed is False and row.cells[lane].mark != "failed")
+
+    lanes = range(len(run.names))
+    rows = [row for row in grid.rows if any(is_shown(row, lane) for lane in lanes)]
+    for row in rows if whole else rows[:_FAULTS_AFTER_A_RACE]:
+        console.print(_label(row, 1, console.width))
+        if reference := row.round.question.asked.reference:
+            _print_indented(
+                console, Text.assemble(("Reference: ", "dim"), _start(text_of(reference), console)), 2
+            )
+        for lane in (lane for lane in lanes if is_shown(row, lane)):
+            _print_lane(console, run, row.round, lane, grid.metric, in_full=False)
+        console.print()
+    more = len(rows) - _FAULTS_AFTER_A_RACE if not whole else 0
+    if run.saved_path:
+        rest = f"{counted(more, 'more round')} had a wrong or cut-off answer. " if more > 0 else ""
+        advice = (
+            "--round N gives one in full"
+            if whole
+            else "For every answer: streamrace runs show last [--round N]"
+        )
+        console.print(Text(f"{rest}{advice}\n", "dim"))
+
+
+def print_round(run: RaceRun, number: int) -> None:
+    """One round in full: its conversation, the reference, and each answer with its checks."""
+    if not 1 <= number <= len(run.timed_rounds):
+        raise InputError(
+            f"There is no round {number}: the run has {counted(len(run.timed_rounds), 'round')}."
+        )
+    console, round_ = Console(highlight=False), run.timed_rounds[number - 1]
+    question, metric = round_.question, summarize(run).grid.metric
+    console.print(Text(f"Round {number}: case {one_line(question.case)}, turn {question.turn}\n", "bold"))
+    said = [("system", printable(question.settings.system or run.header.settings.system or ""))]
+    said += [(each.role, text_of(each)) for each in (*question.recorded, *question.asked.messages)]
+    said += [("reference", text_of(question.asked.reference))] if question.asked.reference else []
+    for role, text in filter(lambda pair: pair[1], said):
+        console.print(Text(role, "dim"))
+        _print_indented(console, Text(text), 2)
+    for lane in range(len(run.names)):
+        console.print()
+        _print_lane(console, run, round_, lane, metric, in_full=True)
+
+
+def _print_lane(
+    console: Console, run: RaceRun, round_: Round, lane: int, metric: Metric, in_full: bool
+) -> None:
+    trace, indent = round_.traces[lane], 0 if in_full else 2
+    style, answer = MARK_STYLES.get(trace.mark, ""), reply_of(trace)
+    title = Text.assemble(lane_title(lane, run.names[lane]), "  ", (str(cell_of(trace, metric)), style))
+    _print_indented(console, title, indent)
+    _print_indented(console, Text(answer if in_full else _start(answer, console)), indent + 2)
+    for reason in reasons(trace):
+        _print_indented(console, Text(one_line(reason, 1000), style), indent + 2)
+
+
+def _start(text: str, console: Console) -> str:
+    return shorten(one_line(text, 1000), max(console.width * 2 - 30, 40))
+
+
+def _print_indented(console: Console, text: Text, indent: int) -> None:
+    for line in text.wrap(console, max(console.width - indent, 10)) if text else ():
+        console.print(Text(" " * indent) + line, soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Reads cases, in the forms in which people have them."""

@@ -1,0 +1,48 @@
+"""What a user should hear about their cases before any request leaves."""
+
+from collections.abc import Iterator
+
+from ....common.limits import MAX_ROUNDS
+from ....common.text import counted, excerpt
+from ...plan.plan import Plan
+from ..setup import Setup
+from .source import CaseSource
+
+
+def notices(setup: Setup, plan: Plan) -> list[str]:
+    if not (setup.source and plan.cases):
+        return []
+    return [
+        *setup.source.notices,
+        *_about_the_race(setup.source, plan),
+        *_tools_not_offered(setup.source, plan),
+    ]
+
+
+def _about_the_race(source: CaseSource, plan: Plan) -> Iterator[str]:
+    cases = plan.asked
+    if len(cases.items) > MAX_ROUNDS and not plan.load:
+        yield f"Only the first {MAX_ROUNDS:,} of {len(cases.items):,} cases are raced."
+    own = sum(
+        cases.settings[case.settings].system not in (None, plan.settings.system) for case in cases.items
+    )
+    if own and plan.settings.system:
+        yield f"In {counted(own, 'case')}, the case's own system prompt is sent in place of the race's."
+    if source.key != "prompts_file" and not cases.expects(plan.workload.expect):
+        recorded = any(turn.reference for case in cases.items for turn in case.turns)
+        cause = "A recorded answer is shown, but not graded. " if recorded else ""
+        yield f'No case says what a right answer is. {cause}Add "expect" to the cases, or give --expect.'
+
+
+def _tools_not_offered(source: CaseSource, plan: Plan) -> Iterator[str]:
+    for index, case in enumerate(plan.asked.items):
+        expected = (case.expectation(turn, plan.workload.expect) for turn in range(len(case.turns)))
+        names = [call.name for expect in expected if expect for call in expect.tool or ()]
+        lanes = range(len(plan.lanes) if names else 0)
+        offered = {tool.name for lane in lanes for tool in plan.settings_of(lane, index).tools or ()}
+        if missing := [name for name in names if name not in offered]:
+            yield (
+                f"{source.places[index]}: a call of {excerpt(missing[0], 60)} is expected, but that tool "
+                "is not offered, so no lane can pass. Give the tools in the case, or with --tools."
+            )
+            return

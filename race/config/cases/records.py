@@ -1,0 +1,139 @@
+"""Turns one record of a cases file, in any of the forms that people have, into a `Case`."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from ....common.errors import InputError
+from ....common.limits import MAX_TEXT_BYTES, MB
+from ....providers.request import Message, Settings
+from ...plan.case import Case, CaseTurn
+from ..expectations import read_expect
+from ..fields import Fields, as_text, unpacked
+from ..tools_file import json_output_of, tool_choice_of, tools_in
+from .chat_log import is_chat, read_chat, read_message
+
+_PROMPT_KEYS = ("prompt", "prompts", "question")
+# Beside an instruction, these hold what it is about.
+_INPUT_KEYS = ("text", "input")
+_CHAT_KEYS = ("messages", "conversations", "conversation")
+_BODY_KEYS = ("body", "params", "request")
+QUESTION_KEYS = (*_PROMPT_KEYS, *_INPUT_KEYS, *_CHAT_KEYS, "turns", "instruction")
+
+_ID_KEYS = ("id", "custom_id", "case_id", "question_id")
+_EXPECT_KEYS = ("expect", "expected", "expected_output", "expected_answer")
+_REFERENCE_KEYS = ("reference", "output", "response", "answer", "completion")
+NO_QUESTION = 'there is nothing to ask. A case is text, or has a "prompt", "messages" or "turns".'
+
+
+def fields_of(record: Any) -> Fields:
+    if isinstance(record, str) or is_chat(record):
+        return Fields({"prompt" if isinstance(record, str) else "messages": record})
+    if not isinstance(record, dict):
+        raise InputError(NO_QUESTION)
+    fields = Fields(record)
+    # A batch file or a log holds the request as it was sent.
+    for key in _BODY_KEYS:
+        if isinstance(body := unpacked(fields.peek(key)), dict) and body.keys() & {
+            "messages",
+            "input",
+            "prompt",
+        }:
+            fields.take(key)
+            fields.add(body, f"{key}.")
+    return fields
+
+
+def has_question(fields: Fields) -> bool:
+    return fields.peek(*QUESTION_KEYS) is not None
+
+
+def bare_prompt(fields: Fields) -> str:
+    prompt = fields.peek(*_PROMPT_KEYS, *_INPUT_KEYS)
+    return prompt.strip() if isinstance(prompt, str) else ""
+
+
+def read_case(fields: Fields, prefer_prompt: bool) -> tuple[Case, Settings]:
+    """`prefer_prompt` decides for a record that has both a prompt and a conversation."""
+    has_prompt = prefer_prompt and isinstance(fields.peek(*_PROMPT_KEYS), str)
+    script = None if has_prompt else unpacked(fields.take("turns"))
+    chat = script if is_chat(script) else None
+    if script is None and not has_prompt:
+        chat = unpacked(fields.take(*_CHAT_KEYS))
+        if chat is None and is_chat(fields.peek(*_PROMPT_KEYS, "input")):
+            chat = fields.take(*_PROMPT_KEYS, "input")
+    system, scripted = "", script is not None and chat is None
+    if scripted:
+        turns = _script(script, fields)
+    else:
+        system, turns = read_chat(_prompt_as_chat(fields) if chat is None else chat, fields)
+    last = turns[-1]
+    expect = last.expect or read_expect(fields.take(*_EXPECT_KEYS))
+    turns[-1] = replace(last, expect=expect, reference=last.reference or _reference(fields))
+    if any(len(message.text.encode()) > MAX_TEXT_BYTES for turn in turns for message in turn.messages):
+        raise InputError(f"the prompt is too long: the limit is {MAX_TEXT_BYTES // MB} MB.")
+    return Case(tuple(turns), fields.text(*_ID_KEYS).strip(), scripted), _settings(fields, system)
+
+
+def _prompt(fields: Fields) -> str:
+    if fields.peek(*_PROMPT_KEYS) is None and (instruction := fields.text("instruction").strip()):
+        return f"{instruction}\n\n{fields.text('input', 'context').strip()}".rstrip()
+    if not (prompt := fields.text(*_PROMPT_KEYS, *_INPUT_KEYS).strip()):
+        raise InputError(NO_QUESTION)
+    return prompt
+
+
+def _prompt_as_chat(fields: Fields) -> list[Any]:
+    """Alpaca files may hold earlier turns, as pairs."""
+    history = fields.peek("history")
+    is_pairs = isinstance(history, list) and all(isinstance(p, list) and len(p) == 2 for p in history)
+    earlier = fields.take("history") if is_pairs or is_chat(history) else []
+    if is_pairs:
+        pairs = (zip(("user", "assistant"), pair, strict=True) for pair in earlier)
+        earlier = [{"role": role, "content": text} for pair in pairs for role, text in pair]
+    return [*earlier, {"role": "user", "content": _prompt(fields)}]
+
+
+def _script(given: Any, record: Fields) -> list[CaseTurn]:
+    if not (isinstance(given, list | tuple) and given):
+        raise InputError("turns must be a list of prompts.")
+    references = record.peek(*_REFERENCE_KEYS)
+    one_each = isinstance(references, list) and len(references) == len(given)
+    references = record.take(*_REFERENCE_KEYS) if one_each else [None] * len(given)
+    turns: list[CaseTurn] = []
+    for each, reference in zip(given, references, strict=True):
+        try:
+            values = each if isinstance(each, dict) else {"prompt": each}
+            fields = record.inner({"reference": reference} | values, "turns.")
+            asked = (Message("user", _prompt(fields)),)
+            turns.append(CaseTurn(asked, read_expect(fields.take(*_EXPECT_KEYS)), _reference(fields)))
+        except InputError as error:
+            cause = "it has no prompt." if str(error) == NO_QUESTION else error
+            raise InputError(f"turn {len(turns) + 1}: {cause}") from None
+    return turns
+
+
+def _reference(fields: Fields) -> Message | None:
+    """A recorded reply: text, a message, or a whole response of OpenAI's. Anything else is left unused."""
+    match fields.peek(*_REFERENCE_KEYS):
+        case str() | int() | float():
+            return Message("assistant", as_text(fields.take(*_REFERENCE_KEYS), "the reference"))
+        case {"choices": [{"message": {"role": "assistant"} as said}, *_]} | ({"role": "assistant"} as said):
+            fields.take(*_REFERENCE_KEYS)
+            return list(read_message(said, Fields({})))[-1]
+    return None
+
+
+def _settings(fields: Fields, system_in_chat: str) -> Settings:
+    system = fields.take("system", "system_prompt", "instructions")
+    if isinstance(system, list):
+        system = next(read_message({"role": "system", "content": system}, fields)).text
+    parts = dict.fromkeys(filter(None, [as_text(system or "", "system"), system_in_chat]))
+    tools = unpacked(fields.take("tools", "functions"))
+    json_output = unpacked(fields.take("json_output", "response_format", "schema"))
+    return Settings(
+        system="\n\n".join(parts) or None,
+        tools=tools_in(tools, fields) if tools else None,
+        tool_choice=tool_choice_of(fields.take("tool_choice", "function_call")),
+        json_output=None if json_output is None else json_output_of(json_output),
+    )

@@ -1,0 +1,64 @@
+"""`Fields`: an object from a user's file, whose keys go by several names and may not all be used."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from ...common.errors import InputError
+from ...common.files import nested_too_deep
+
+
+def plain_key(key: object) -> str:
+    return "_".join(str(key).lower().replace("-", " ").split())
+
+
+def unpacked(value: Any) -> Any:
+    """Spreadsheets and datasets hold a list or an object as JSON text."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{") and not nested_too_deep(value):
+        with contextlib.suppress(ValueError):
+            return msgspec.json.decode(value)
+    return value
+
+
+def as_text(value: Any, what: str) -> str:
+    if isinstance(value, dict | list | tuple):
+        raise InputError(f"{what} must be text.")
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Fields:
+    """A key matches in any letter case, and one that is null or blank counts as missing."""
+
+    def __init__(self, values: Mapping[Any, Any], prefix: str = "") -> None:
+        self._left: dict[str, tuple[str, Any]] = {}
+        self._inner: list[Fields] = []
+        self.add(values, prefix)
+
+    def add(self, values: Mapping[Any, Any], prefix: str) -> None:
+        for key, value in values.items():
+            if value is not None and not (isinstance(value, str) and not value.strip()):
+                name = plain_key(key)
+                self._left[name if name not in self._left else f"{name} again"] = f"{prefix}{key}", value
+
+    def inner(self, values: Mapping[Any, Any], prefix: str) -> "Fields":
+        """A nested object, whose unused keys count among this one's."""
+        self._inner.append(Fields(values, prefix))
+        return self._inner[-1]
+
+    def peek(self, *names: str) -> Any:
+        return next((self._left[name][1] for name in names if name in self._left), None)
+
+    def take(self, *names: str) -> Any:
+        """The value of the first of these keys that is there, which then counts as used."""
+        return next((self._left.pop(name)[1] for name in names if name in self._left), None)
+
+    def text(self, *names: str) -> str:
+        value = self.take(*names)
+        return "" if value is None else as_text(value, names[0])
+
+    def unused(self) -> list[str]:
+        return [key for key, _ in self._left.values()] + [
+            key for each in self._inner for key in each.unused()
+        ]

@@ -1,0 +1,142 @@
+"""The checks of one reply. Each yields a sentence for whatever does not hold."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import UNSET
+
+from ....common.text import excerpt, listed
+from ....providers.protocols.base.json_fields import encode_json
+from ....providers.request import Settings
+from ...plan.case import Expect, ExpectedCall
+from ...records import Grade
+from ..trace import Trace, parsed_arguments
+from .reading import bare, folded, includes, json_in, last_number
+from .time_limit import apply_rule
+
+Calls = list[tuple[str, Any]]
+
+_UNCHECKED = Grade()
+
+
+def grade(trace: Trace, expect: Expect | None, settings: Settings, knows_tools: bool = True) -> Grade:
+    """`knows_tools` is false for a lane that was offered tools that `settings` does not list."""
+    calls = [(name, parsed_arguments(text)) for name, text in trace.tool_calls]
+    forced = settings.tool_choice not in (None, "auto", "none")
+    if not (expect or forced or settings.json_output or (calls and knows_tools)):
+        return _UNCHECKED
+    failed: list[str] = []
+    if trace.status == "ok":
+        answer = trace.text.strip()
+        failed += _call_faults(calls, settings) if knows_tools else ()
+        failed += _json_output_faults(answer, settings.json_output) if not calls else ()
+        if expect:
+            failed += _text_faults(answer, expect)
+            failed += _json_faults(answer, expect, fence_allowed=not settings.json_output)
+            failed += _expected_call_faults(calls, expect.tool)
+    return Grade("answer" if expect else "form", tuple(dict.fromkeys(failed)))
+
+
+def _quoted(text: str) -> str:
+    return f"“{excerpt(text, 80)}”"
+
+
+def _shown(value: Any) -> str:
+    return excerpt(encode_json(value), 160)
+
+
+def _text_faults(answer: str, expect: Expect) -> Iterator[str]:
+    text = folded(answer)
+    yield from (f"The answer lacks {_quoted(each)}." for each in expect.contains if folded(each) not in text)
+    for each in expect.not_contains:
+        if folded(each) in text:
+            yield f"The answer has {_quoted(each)}, which it must not."
+    if expect.equals is not None and bare(answer) != bare(expect.equals):
+        yield f"The answer is not exactly {_quoted(expect.equals)}."
+    if expect.regex is not None and (finding := apply_rule("pattern", expect.regex, answer)[0]) != "holds":
+        verb = "took too long on" if finding == "too slow" else "is not found in"
+        yield f"The pattern {_quoted(expect.regex)} {verb} the answer."
+    if expect.number is not None:
+        if (number := last_number(answer)) is None:
+            yield f"The answer has no number; expected {expect.number:.15g}."
+        elif not math.isclose(number, expect.number, rel_tol=1e-14):
+            yield f"The answer's last number is {number:.15g}, not {expect.number:.15g}."
+
+
+def _schema_faults(value: Any, schema: dict[str, Any], what: str, expected: bool = False) -> Iterator[str]:
+    """Vendors take schemas that are not valid JSON Schema. Unless one was `expected`, it is passed over."""
+    finding, detail = apply_rule("schema", encode_json(schema), encode_json(value))
+    if finding == "too slow":
+        yield f"The schema took too long on {what}."
+    elif finding == "fails":
+        yield f"{what[0].upper()}{what[1:]} does not fit its schema: {detail}."
+    elif finding == "unusable" and expected:
+        yield f"The schema could not be applied to {what}: {detail}."
+
+
+def _json_output_faults(answer: str, wanted: bool | dict[str, Any] | None) -> Iterator[str]:
+    if not wanted:
+        return
+    try:
+        value = json_in(answer, fence_allowed=False)
+    except ValueError:
+        yield _not_json(answer, fence_allowed=False)
+        return
+    if isinstance(wanted, dict):
+        yield from _schema_faults(value, wanted, "the answer")
+    elif not isinstance(value, dict):
+        yield "The answer is JSON, but not an object."
+
+
+def _not_json(answer: str, fence_allowed: bool) -> str:
+    fenced = not fence_allowed and answer.startswith("```")
+    return f"The answer is not valid JSON{': it is in a code fence' if fenced else ''}."
+
+
+def _json_faults(answer: str, expect: Expect, fence_allowed: bool) -> Iterator[str]:
+    if expect.json is UNSET and expect.schema is None:
+        return
+    try:
+        value = json_in(answer, fence_allowed)
+    except ValueError:
+        yield _not_json(answer, fence_allowed)
+        return
+    if expect.json is not UNSET and not includes(value, expect.json):
+        yield f"The answer's JSON does not include {_shown(expect.json)}."
+    if expect.schema is not None:
+        yield from _schema_faults(value, expect.schema, "the answer", expected=True)
+
+
+def _call_faults(calls: Calls, settings: Settings) -> Iterator[str]:
+    choice = settings.tool_choice
+    tools = {tool.name: tool for tool in settings.tools or () if choice != "none"}
+    for name, arguments in calls:
+        if name not in tools:
+            yield f"It called {_quoted(name)}, a tool that was not offered."
+        elif not isinstance(arguments, dict):
+            yield f"The call of {name} has arguments that are not a JSON object."
+        elif schema := tools[name].parameters:
+            yield from _schema_faults(arguments, schema, f"the call of {name}")
+    if choice == "required" and not calls:
+        yield "It called no tool, though one was required."
+    elif choice in tools and choice not in ("auto", "required") and choice not in dict(calls):
+        yield f"It did not call {choice}, though that tool was forced."
+
+
+def _expected_call_faults(calls: Calls, wanted: tuple[ExpectedCall, ...] | None) -> Iterator[str]:
+    called = listed([excerpt(name, 60) for name in dict(calls)] or ["no tool"])
+    if wanted == () and calls:
+        yield f"It called {called}; expected no call."
+    spare = list(calls)
+    # The most exact go first, so that a loose one does not take the only call that fits them.
+    for each in sorted(wanted or (), key=lambda each: -len(each.arguments)):
+        named = [call for call in spare if call[0] == each.name]
+        fitting = [call for call in named if not each.arguments or includes(call[1], each.arguments)]
+        if fitting:
+            spare.remove(fitting[0])
+        elif named:
+            yield f"It called {each.name} with {_shown(named[0][1])}; expected {_shown(each.arguments)}."
+        else:
+            another = "another call of " if each.name in dict(calls) else ""
+            yield f"It called {called}; expected {another}{each.name}."

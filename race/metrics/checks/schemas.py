@@ -1,0 +1,51 @@
+"""JSON Schema, through jsonschema. Its registry is empty, so a reference to an address is never fetched."""
+
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from ....common.errors import InputError
+from ....common.text import excerpt
+
+
+def validator_of(schema: dict[str, Any]) -> Validator:
+    """Raises InputError for a schema that cannot be used."""
+    if not isinstance(schema.get("$schema", ""), str):
+        raise InputError("the schema is not valid: $schema must be text.")
+    kind: Any = validator_for(schema, default=Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+        root = DRAFT202012.detect(schema).create_resource(schema)
+        _follow_references(root, Registry().resolver_with_root(root))
+    except SchemaError as error:
+        raise InputError(
+            f"the schema is not valid at {error.json_path}: {excerpt(error.message)}."
+        ) from error
+    except Unresolvable as error:
+        message = f"the schema refers to {excerpt(error.ref)!r}, which it does not hold. Nothing is fetched."
+        raise InputError(message) from error
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"the schema is not valid: {excerpt(str(error))}.") from error
+    return kind(schema, registry=Registry())
+
+
+def _follow_references(resource: Resource[Any], resolver: Any) -> None:
+    if isinstance(resource.contents, dict) and isinstance(reference := resource.contents.get("$ref"), str):
+        resolver.lookup(reference)
+    for part in resource.subresources():
+        _follow_references(part, resolver.in_subresource(part))
+
+
+def misfit(validator: Validator, value: Any) -> str:
+    """Why the value does not fit, or nothing if it does."""
+    error = best_match(validator.iter_errors(value))
+    if error is None:
+        return ""
+    place = f"at {excerpt(error.json_path.removeprefix('$.'), 60)}, " if error.absolute_path else ""
+    return place + excerpt(error.message, 160)

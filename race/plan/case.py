@@ -1,0 +1,132 @@
+"""`Case`: one question or conversation to race, with what a right answer must hold."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta
+from msgspec.structs import replace
+
+from ...common.text import listed
+from ...providers.request import Message, Settings
+
+Messages = tuple[Message, ...]
+
+
+class ExpectedCall(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str
+    arguments: dict[str, Any] = {}
+    """The call may have others too."""
+
+
+class Expect(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Every field that is set must hold."""
+
+    contains: tuple[str, ...] = ()
+    not_contains: tuple[str, ...] = ()
+    equals: str | None = None
+    regex: str | None = None
+    number: float | None = None
+    json: Any = UNSET
+    schema: dict[str, Any] | None = None
+    tool: tuple[ExpectedCall, ...] | None = None
+    """Empty means that no tool may be called."""
+
+
+class CaseTurn(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One request of a case."""
+
+    messages: Messages = ()
+    """What is said after the reply to the turn before."""
+    expect: Expect | None = None
+    reference: Message | None = None
+    """The reply that was recorded at this point."""
+
+    @classmethod
+    def asking(cls, prompt: str) -> "CaseTurn":
+        return cls((Message("user", prompt),))
+
+    @property
+    def prompt(self) -> str:
+        """The user's last words, or else the tools whose results the model is to answer from."""
+        said = [message for message in self.messages if message.role != "system"]
+        if not said or said[-1].role != "tool":
+            return said[-1].text if said else ""
+        asked = [message.text for message in said if message.role == "user"][-1:]
+        calls = next((message.calls for message in reversed(said) if message.calls), ())
+        names = [call.name for call in calls] or [each.name for each in said if each.role == "tool"]
+        return " ".join([*asked, f"[the result of {listed(list(dict.fromkeys(names)))}]"])
+
+
+class Case(msgspec.Struct, frozen=True, omit_defaults=True):
+    turns: Annotated[tuple[CaseTurn, ...], Meta(min_length=1)]
+    id: str = ""
+    """Without one, a case goes by its number."""
+    scripted: bool = False
+    """Each lane carries on from its own replies, and not from the recorded ones."""
+    settings: Annotated[int, Meta(ge=0)] = 0
+    """A position in `Cases.settings`, since many cases share one long system prompt."""
+
+    def conversation(self, turn: int, replies: Sequence[Messages] = ()) -> Iterator[Message]:
+        """All that is sent at a turn, counted from 0. `replies` are the lane's own, for a script."""
+        for index, earlier in enumerate(self.turns[:turn]):
+            yield from earlier.messages
+            if self.scripted:
+                yield from replies[index] if index < len(replies) else ()
+            elif earlier.reference:
+                yield earlier.reference
+        yield from self.turns[turn].messages
+
+    def last_turn_only(self) -> "Case":
+        """A recorded conversation as one request. A script has no replies to skip ahead with."""
+        if self.scripted or len(self.turns) == 1:
+            return self
+        messages = tuple(self.conversation(len(self.turns) - 1))
+        return replace(self, turns=(replace(self.turns[-1], messages=messages),))
+
+    def expectation(self, turn: int, usual: Expect | None) -> Expect | None:
+        """The turn's own, else the race's `usual` one for a last turn, else the tools that were recorded."""
+        asked = self.turns[turn]
+        names = dict.fromkeys(call.name for call in asked.reference.calls) if asked.reference else {}
+        recorded = Expect(tool=tuple(map(ExpectedCall, names))) if names else None
+        return asked.expect or (usual if turn == len(self.turns) - 1 else None) or recorded
+
+
+class Cases(msgspec.Struct, frozen=True, dict=True):
+    items: Annotated[tuple[Case, ...], Meta(min_length=1)]
+    settings: tuple[Settings, ...] = (Settings(),)
+    """The system prompts, tools and schemas that cases bring. They replace the race's."""
+
+    @classmethod
+    def of(cls, prompts: Sequence[str]) -> "Cases":
+        return cls(tuple(Case((CaseTurn.asking(prompt),)) for prompt in prompts))
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return list(accumulate((len(case.turns) for case in self.items), initial=0))
+
+    @property
+    def are_bare_prompts(self) -> bool:
+        turns = (turn for case in self.items for turn in case.turns)
+        simple = all(len(turn.messages) < 2 and not turn.expect for turn in turns)
+        return simple and self._offsets[-1] == len(self.items)
+
+    def name(self, index: int) -> str:
+        return self.items[index].id or str(index + 1)
+
+    def expects(self, usual: Expect | None) -> bool:
+        return any(case.expectation(turn, usual) for case in self.items for turn in range(len(case.turns)))
+
+    def requests_in(self, count: int) -> int:
+        """The requests that this many cases take, going round again if need be."""
+        laps, rest = divmod(count, len(self.items))
+        return laps * self._offsets[-1] + self._offsets[rest]
+
+    def locate(self, request: int) -> tuple[int, int, int]:
+        """The lap, the case and the turn of a request. All count from 0."""
+        lap, rest = divmod(request, self._offsets[-1])
+        index = bisect_right(self._offsets, rest) - 1
+        return lap, index, rest - self._offsets[index]

@@ -1,0 +1,48 @@
+"""`Question`: what a round, or a request of a load test, asked."""
+
+from dataclasses import dataclass, field
+
+from ...providers.request import Settings
+from ..plan.case import Cases, CaseTurn, Expect, Messages
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """A run has one object for each distinct question, however often it is asked."""
+
+    case: str
+    """The case's id, or its number."""
+    turn: int
+    """From 1."""
+    asked: CaseTurn
+    expect: Expect | None = None
+    settings: Settings = field(default_factory=Settings)
+    """The case's own."""
+    after: "Question | None" = None
+    """The turn before, in a recorded conversation."""
+    follows_own_reply: bool = False
+
+    @property
+    def prompt(self) -> str:
+        return self.asked.prompt
+
+    @property
+    def recorded(self) -> Messages:
+        """The recorded turns that were sent before this one's own messages."""
+        turns, earlier = [], self.after
+        while earlier:
+            turns.append((*earlier.asked.messages, *filter(None, [earlier.asked.reference])))
+            earlier = earlier.after
+        return tuple(message for turn in reversed(turns) for message in turn)
+
+
+def questions_of(cases: Cases, index: int, usual: Expect | None) -> list[Question]:
+    """A question for each of a case's turns."""
+    case, found = cases.items[index], []
+    for turn, asked in enumerate(case.turns):
+        after = found[-1] if found and not case.scripted else None
+        expect, settings = case.expectation(turn, usual), cases.settings[case.settings]
+        found.append(
+            Question(cases.name(index), turn + 1, asked, expect, settings, after, case.scripted and turn > 0)
+        )
+    return found
