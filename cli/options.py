@@ -68,8 +68,6 @@ PROMPT = section(
     option("--system-file FILE", "Read the system prompt from a file.", type=FILE),
     option("--file files FILE", "Attach an image, audio, video or PDF file. May be repeated.",
            multiple=True, type=click.Path()),
-    option("--tools FILE.json", "Offer the model the tools that this file defines.", type=FILE),
-    option("--schema FILE.json", "Ask for JSON that fits this schema, and check that it does.", type=FILE),
     option("--cache MODE", "What a provider may take from its cache: none; prefix, for the system prompt, "
            "tools and earlier turns, as in production; or all [default: none; with --cases, prefix]."),
     option("--allow-cache", "The same as --cache all.", default=None),
@@ -93,6 +91,8 @@ REPLY = section(
            "deviation. It never exceeds a --max-tokens that you set."),
     option("--temperature X", "Sampling temperature [default: the provider's].", type=float),
     option("--effort LEVEL", "Reasoning effort: none, minimal, low, medium, high, xhigh or max."),
+    option("--tools FILE.json", "Offer the model the tools that this file defines.", type=FILE),
+    option("--schema FILE.json", "Ask for JSON that fits this schema, and check that it does.", type=FILE),
 )
 ROUNDS = section(
     "Rounds",

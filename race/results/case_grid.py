@@ -42,7 +42,7 @@ class Grid(NamedTuple):
     def legend(self) -> str:
         used = {cell.mark for row in self.rows for cell in row.cells}
         marks = ", ".join(f"{sign} {mark}" for mark, sign in SIGNS.items() if mark in used)
-        return f"Each cell gives the {self.metric.label}" + (f": {marks}" if marks else "")
+        return f"Each cell gives the {self.metric.label}" + (f", and its mark ({marks})" if marks else "")
 
 
 def grid_of(run: RaceRun, deciding: Metric) -> Grid:

@@ -14,8 +14,9 @@ from streamrace.export.options import ExportOptions
 from streamrace.export.write import export_run
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.race.config.attachments import read_attachment
+from streamrace.race.config.cases.notices import notices
 from streamrace.race.config.env_file import load_env_file
-from streamrace.race.config.prompts_file import read_prompts
+from streamrace.race.config.keys import with_keys
 from streamrace.race.config.race_file import read_race, write_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.config.tools_file import read_tools
@@ -49,6 +50,15 @@ def start(setup):
     write_race(Path("again.toml"), setup)
 
 
+def cases(key, path):
+    setup = with_keys(Setup(), {"lanes": "fake:fast", key: path, "every_turn": True})
+    plan = setup.plan()
+    notices(setup, plan)
+    for number in range(1, plan.last_round + 1):
+        encode_line(plan.request(0, number))
+    start(setup)
+
+
 def flags(data):
     lanes, *assignments = data.replace(b"\0", b"").decode(errors="surrogateescape").split("\n")
     given = {"lanes": lanes.split(), "assignments": assignments}
@@ -76,12 +86,17 @@ HYBRID = (
     b'[llm]\nenable_local = 1\nenable_remote = 1\n[llm.server]\nlocal_llm_path = "a"\nremote_type = "kimi"\n'
     b'remote_api_key = "k"\nremote_llm_model = "auto"\nrpm = 5\nlocal_llm_bind_port = 8\n'
 )
+CASES = (
+    b'["a", {"turns": ["b", {"prompt": "c", "expect": {"regex": "d+", "number": 1.5, "json": [1]}}]}, '
+    b'{"instruction": "e", "input": "f", "output": "g", "expect": {"schema": {"type": "array"}}}]'
+)
 READERS = {
     "race.toml": (lambda path: start(read_race(path, Setup())), RACE),
     "hybrid.toml": (lambda path: read_hybrid_config(path, {}), HYBRID),
-    "prompts.csv": (read_prompts, b'id;prompt\r\n1;"a ""b"""\r\n'),
-    "prompts.jsonl": (read_prompts, b'"a"\n{"prompt": "b"}\n'),
-    "prompts.json": (read_prompts, b'["a", {"prompt": "b"}]'),
+    "prompts.csv": (partial(cases, "prompts_file"), b'id;prompt\r\n1;"a ""b"""\r\n'),
+    "prompts.jsonl": (partial(cases, "prompts_file"), b'"a"\n{"prompt": "b"}\n'),
+    "cases.json": (partial(cases, "cases_file"), CASES),
+    "cases.jsonl": (partial(cases, "cases_file"), (EXAMPLES / "support" / "chats.jsonl").read_bytes()),
     "keys.env": (load_env_file, b'export FUZZ_A="b"\n# c\nFUZZ_D=e\n'),
     "tools.json": (read_tools, (EXAMPLES / "weather-tool.json").read_bytes()),
     "speech.wav": (

@@ -140,7 +140,7 @@ def test_no_figure_is_cut_at_any_width(monkeypatch, capsys, width):
     rows = " ".join(line for line in lines if re.match(r"(2nd  )?B .*70b ", line))
     assert rows.count("1.12 s") == 8
     assert rows.count("1.21 s") == 1
-    assert rows.count("$0.00046") == 1
+    assert rows.count("$0.46") == 1
     assert max(map(len, lines)) <= width
 
 

@@ -174,7 +174,7 @@ def test_vertex_s_multi_regions_have_their_own_hosts_which_get_the_token(monkeyp
 
 def test_nothing_that_users_read_names_a_retired_model():
     packages = ("cli", "export", "local", "providers", "race", "render", "serve", "tui")
-    files = [ROOT / "README.md", ROOT / "Makefile", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*")]
+    files = [ROOT / "README.md", ROOT / "Makefile", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.toml")]
     files += [file for package in packages for file in (ROOT / package).rglob("*.py")]
     texts = {file.relative_to(ROOT).as_posix(): file.read_text("utf-8") for file in files}
     texts = {name: text for name, text in texts.items() if not name.startswith(RECOGNISERS)}

@@ -1,9 +1,14 @@
 import pytest
 
 from streamrace import InputError
-from streamrace.race.config.prompts_file import read_prompts
+from streamrace.race.config.keys import with_keys
+from streamrace.race.config.setup import Setup
 
 PROMPTS = ("Why, and how?", "Café; 天空")
+
+
+def read_prompts(path):
+    return with_keys(Setup(), {"prompts_file": path}).prompts
 
 
 @pytest.mark.parametrize(
@@ -29,9 +34,9 @@ def test_prompt_files_as_people_save_them(tmp_path, name, text):
     [
         ("a.txt", b" \n\n", "holds no prompt"),
         ("a.txt", "café".encode("utf-16"), "not UTF-8"),
-        ("a.jsonl", b'"a"\n{"prompt": \n', "line 2: not JSON"),
+        ("a.jsonl", b'"a"\n{"prompt": \n', "line 2: not valid JSON"),
         ("a.json", b'[\n"a",\n"b" "c"]', "line 3: not valid JSON"),
-        ("a.jsonl", b'"a"\n\n{"name": "b"}', "line 3: expected a string"),
+        ("a.jsonl", b'"a"\n\n{"name": "b"}', "line 3: there is nothing to ask"),
         ("a.csv", b"one,two\n1,2", "no column headed 'prompt'"),
         ("a.csv", b"id,prompt\n1,fine\n2,Why, and how?", "line 3: more cells than headings"),
     ],

@@ -9,8 +9,8 @@ from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.metrics.statistics import paired_ratio, t_95
 from streamrace.race.records import LaneFinished, RoundEnded
 from streamrace.race.results.caveats import caveats
+from streamrace.race.results.decision import judge
 from streamrace.race.results.standings import rank
-from streamrace.race.results.verdict import judge
 
 
 def took(seconds):

@@ -55,14 +55,14 @@ def header_of(names, **fields):
     return Header(lanes=lanes, **(usual | fields))
 
 
-def records_of(*rounds, ended=True):
+def records_of(*rounds, ended=True, case_per_round=False):
     """Builds a race's records. A round holds one list of events per lane; rounds start 100 s apart."""
     records = []
     for number, lanes in enumerate(rounds, start=1):
         start = (number - 1) * 100
         events = [Record(start + at, number, lane, e) for lane, each in enumerate(lanes) for at, e in each]
         records += [
-            Record(start, number, None, RoundBegan(len(rounds))),
+            Record(start, number, None, RoundBegan(len(rounds), case=(number - 1) * case_per_round)),
             Record(start, number, None, Released()),
         ]
         records += sorted(events, key=lambda record: record.at)
@@ -91,8 +91,8 @@ def load_of(*steps, names=("one",), **shape):
     return run
 
 
-def run_of(*rounds, names=None, ended=True, **fields):
+def run_of(*rounds, names=None, ended=True, case_per_round=False, **fields):
     run = RaceRun(header_of(names or [f"lane-{index}" for index in range(len(rounds[0]))], **fields))
-    for record in records_of(*rounds, ended=ended):
+    for record in records_of(*rounds, ended=ended, case_per_round=case_per_round):
         run.apply(record)
     return run

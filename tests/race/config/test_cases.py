@@ -1,0 +1,231 @@
+"""Each form in which people have their cases, as far as the request that a lane is given."""
+
+import json
+
+import pytest
+
+from streamrace import InputError
+from streamrace.providers.request import CalledTool, Message, Turn
+from streamrace.race.config.cases.notices import notices
+from streamrace.race.config.keys import with_keys
+from streamrace.race.config.race_file import read_race, write_race
+from streamrace.race.config.setup import Setup
+from streamrace.race.plan.case import Expect, ExpectedCall
+
+ORDER = {"name": "order", "parameters": {"type": "object"}}
+CALL = {"id": "c1", "type": "function", "function": {"name": "order", "arguments": '{"id": "A1"}'}}
+CHAT = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "Where is A1?"},
+    {"role": "assistant", "content": None, "tool_calls": [CALL]},
+    {"role": "tool", "tool_call_id": "c1", "content": "in Leeds"},
+    {"role": "assistant", "content": "In Leeds."},
+]
+SENT = (
+    Message("user", "Where is A1?"),
+    Message("assistant", "", calls=(CalledTool("c1", "order", {"id": "A1"}),)),
+    Message("tool", "in Leeds", call_id="c1", name="order"),
+)
+
+
+def user(content):
+    return {"role": "user", "content": content}
+
+
+@pytest.fixture
+def setup_of(tmp_path):
+    def read(*records, name="cases.jsonl", key="cases_file", text=None, **keys):
+        (tmp_path / name).write_bytes((text or "\n".join(map(json.dumps, records))).encode())
+        return with_keys(Setup(), {"lanes": "fake:fast", key: name, **keys}, tmp_path)
+
+    return read
+
+
+def requests_of(plan):
+    return [plan.request(0, number) for number in range(1, plan.last_round + 1)]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"messages": CHAT},
+        CHAT,
+        {"custom_id": "1", "method": "POST", "body": {"model": "m", "messages": CHAT}},
+        {"Messages": json.dumps(CHAT)},
+        {
+            "system": [{"type": "text", "text": "Be brief."}],
+            "messages": [
+                user([{"type": "text", "text": "Where is A1?"}]),
+                {
+                    "role": "assistant",
+                    "content": [{"type": "tool_use", "id": "c1", "name": "order", "input": {"id": "A1"}}],
+                },
+                user([{"type": "tool_result", "tool_use_id": "c1", "content": "in Leeds"}]),
+                {"role": "assistant", "content": "In Leeds."},
+            ],
+        },
+    ],
+    ids=["messages", "bare list", "batch", "JSON in a string", "Anthropic"],
+)
+def test_a_recorded_conversation_is_sent_without_its_last_reply(setup_of, record):
+    plan = setup_of(record).plan()
+    (request,) = requests_of(plan)
+    assert request.messages == SENT
+    assert request.settings.system == "Be brief."
+    assert plan.cases.items[0].turns[0].reference == Message("assistant", "In Leeds.")
+
+
+def test_every_turn_races_each_reply_and_expects_the_tools_that_were_called(setup_of):
+    plan = setup_of({"messages": CHAT, "tools": [ORDER]}, every_turn=True).plan()
+    first, second = requests_of(plan)
+    assert first.prompt == "Where is A1?"
+    assert second.messages == SENT
+    (case,) = plan.cases.items
+    assert case.expectation(0, None) == Expect(tool=(ExpectedCall("order"),))
+    assert case.expectation(1, None) is None
+
+
+def test_sharegpt(setup_of):
+    said = [("system", "Be brief."), ("human", "Hi"), ("gpt", "Hello"), ("human", "Why?"), ("gpt", "So.")]
+    plan = setup_of({"conversations": [{"from": who, "value": text} for who, text in said]}).plan()
+    (request,) = requests_of(plan)
+    assert (request.settings.system, request.history, request.prompt) == (
+        "Be brief.",
+        (Turn("Hi", "Hello"),),
+        "Why?",
+    )
+
+
+@pytest.mark.parametrize("key", ["cases_file", "prompts_file"])
+def test_alpaca_sends_the_instruction_and_then_the_input(setup_of, key):
+    records = [
+        {"instruction": "Translate.", "input": "Good day", "output": "Bonjour"},
+        {"instruction": "Name a river.", "input": "", "output": "Nile"},
+    ]
+    plan = setup_of(name="a.json", text=json.dumps(records, indent=1), key=key, cache="all").plan()
+    assert [each.prompt for each in requests_of(plan)] == ["Translate.\n\nGood day", "Name a river."]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.jsonl", '{"id": "refund", "prompt": "How long?", "system": "Be brief.", "expect": "30 days"}'),
+        ("a.json", '[{"ID": "refund", "Prompt": "How long?", "System": "Be brief.", "expected": "30 days"}]'),
+        ("a.csv", "id,prompt,system,expect\nrefund,How long?,Be brief.,30 days\n"),
+        ("A.CSV", '\ufeffID; Prompt ;System;Expected;\r\nrefund;"How long?";Be brief.;30 days ;\r\n;;;;\r\n'),
+    ],
+)
+def test_a_prompt_keeps_its_id_system_prompt_and_expectation(setup_of, name, text):
+    setup = setup_of(name=name, text=text)
+    plan = setup.plan()
+    assert plan.cases.name(0) == "refund"
+    assert plan.request(0).settings.system == "Be brief."
+    assert plan.cases.items[0].expectation(0, None) == Expect(contains=("30 days",))
+    assert notices(setup, plan) == []
+
+
+def test_a_script_carries_on_from_the_lanes_own_reply(setup_of):
+    plan = setup_of({"turns": ["Greet me.", {"prompt": "In French.", "expect": "bonjour"}]}).plan()
+    request = plan.request(0, 2, [(Message("assistant", "Hi"),)])
+    assert (request.history, request.prompt) == ((Turn("Greet me.", "Hi"),), "In French.")
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [ORDER, {"type": "function", "function": ORDER}, {"name": "order", "inputSchema": {"type": "object"}}],
+    ids=["plain", "OpenAI", "MCP"],
+)
+def test_tools_are_read_in_each_form_in_a_case_a_file_or_a_race(setup_of, tmp_path, tool):
+    (tmp_path / "tools.json").write_text(json.dumps({"tools": [tool]}))
+    setups = [
+        setup_of({"prompt": "a", "tools": [tool]}),
+        setup_of("a", tools="tools.json"),
+        setup_of("a", tools=[tool]),
+    ]
+    for setup in setups:
+        (offered,) = setup.plan().request(0).settings.tools
+        assert (offered.name, offered.parameters) == ("order", {"type": "object"})
+
+
+def test_rounds_count_cases_and_go_round_the_file(setup_of):
+    plan = setup_of("a", {"turns": ["b", "c"]}, rounds=3, cache="all").plan()
+    assert [request.prompt for request in requests_of(plan)] == ["a", "b", "c", "a"]
+
+
+def test_the_prefix_cache_marks_only_the_first_user_message_of_a_repeat(setup_of):
+    first, repeat = requests_of(setup_of({"messages": CHAT}, rounds=2).plan())
+    assert first.cache
+    assert first.messages == SENT
+    assert repeat.settings.system == "Be brief."
+    assert repeat.messages[0].text.startswith("[ref ")
+    assert repeat.messages[1:] == SENT[1:]
+
+
+def test_no_cache_marks_the_start_of_every_request_and_all_marks_none(setup_of):
+    unique = requests_of(setup_of({"messages": CHAT}, rounds=2, cache="none").plan())
+    assert len({each.settings.system for each in unique} - {"Be brief."}) == 2
+    assert not any(each.cache for each in unique)
+    first, repeat = requests_of(setup_of({"messages": CHAT}, rounds=2, allow_cache=True).plan())
+    assert first == repeat
+    assert first.cache
+
+
+def test_a_key_that_is_not_used_is_named_once(setup_of):
+    setup = setup_of(*[{"prompt": "a", "expect": "b", "topic": "c"}] * 3)
+    (notice,) = notices(setup, setup.plan())
+    assert notice.endswith("'topic' is not used.")
+
+
+@pytest.mark.parametrize(
+    ("record", "notice"),
+    [
+        ({"messages": CHAT}, "A recorded answer is shown, but not graded"),
+        ({"prompt": "a", "expect": {"tool": "order"}}, "line 1: a call of order is expected, but"),
+    ],
+)
+def test_cases_that_cannot_tell_lanes_apart_are_pointed_out(setup_of, record, notice):
+    setup = setup_of(record)
+    assert notice in " ".join(notices(setup, setup.plan()))
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        (7, "nothing to ask"),
+        ({"messages": [{"role": "wizard", "content": "a"}]}, "message 1: the role 'wizard' is not known"),
+        ({"messages": [CHAT[1], CHAT[3]]}, "message 2: .*no call with the id 'c1'"),
+        ({"messages": [*CHAT[:3], user("Well?")]}, "message 4: the call of order has no result"),
+        ({"messages": CHAT[:1]}, "no message from the user"),
+        ({"turns": ["a", {"expect": "b"}]}, "turn 2: it has no prompt"),
+        ({"prompt": "a", "expect": {"contain": "b"}}, "no check named 'contain'.*contains"),
+        ({"prompt": "a", "expect": {"regex": "("}}, "expect.regex: the pattern is not valid"),
+        ({"prompt": "a", "expect": {"number": "many"}}, "'many' is not a number"),
+        ({"prompt": "a", "expect": {"schema": {"type": "thing"}}}, "the schema is not valid"),
+        ({"prompt": "a", "expect": {"schema": {"$ref": "other.json"}}}, "Nothing is fetched"),
+        ({"prompt": "a", "tool_choice": "order"}, "there are no tools"),
+        ({"prompt": "\ud83d"}, "half of a character"),
+    ],
+)
+def test_a_bad_case_is_named_with_its_line(setup_of, record, cause):
+    with pytest.raises(InputError, match=f"cases.jsonl, line 2: .*{cause}"):
+        setup_of("fine", record).plan()
+
+
+def test_prompts_files_that_raced_before_cases_still_race(setup_of):
+    setup = setup_of({"prompt": "a", "expected": {"score": 5}}, key="prompts_file")
+    plan = setup.plan()
+    assert plan.request(0).prompt == "a"
+    assert "Only the prompt is used" in notices(setup, plan)[0]
+
+
+def test_a_limit_on_the_pass_rate_needs_something_to_check(setup_of):
+    with pytest.raises(InputError, match="needs something to check"):
+        setup_of("a", require="pass_rate>90%").plan()
+
+
+@pytest.mark.parametrize("expect", ["a", {"tool": False}, {"number": 0, "json": {"a": [1]}}])
+def test_a_race_with_cases_can_be_saved_and_opened(setup_of, tmp_path, expect):
+    setup = setup_of({"messages": CHAT}, every_turn=True, expect=expect, cache="none")
+    write_race(tmp_path / "race.toml", setup)
+    again = read_race(tmp_path / "race.toml", Setup())
+    assert (again.source.cases, again.workload) == (setup.source.cases, setup.workload)
