@@ -1,5 +1,6 @@
 """Measures resource use over 200 races in one dashboard, and with inputs ten times their usual size."""
 
+import json
 import os
 import time
 from pathlib import Path
@@ -34,9 +35,20 @@ def large_inputs(server: Pacer, home: Path) -> None:
         (home / name).write_bytes(content)
         return str(home / name)
 
+    def cases(count: int) -> list[str]:
+        expect = {"contains": "lap", "regex": "l.p"}
+        lines = (json.dumps({"prompt": f"Question {number}?", "expect": expect}) for number in range(count))
+        return ["--cases", file("cases.jsonl", "\n".join(lines).encode())]
+
+    def prompt(megabytes: int) -> list[str]:
+        return ["--prompt-file", file("prompt.txt", b"word " * 200_000 * megabytes)]
+
+    two = server.lanes(2, "ttft1-gap0-n5")
     one, go = server.lanes(1, "ttft1-gap0-n5"), ["-p", "Go"]
     sized = {
-        "a prompt of 1 MB": lambda k: [*one, "--prompt-file", file("prompt.txt", b"word " * 200_000 * k)],
+        "a prompt of 1 MB": lambda k: [*one, *prompt(k)],
+        "that in 2 lanes for 20 rounds": lambda k: [*two, *prompt(k), "--rounds", "20"],
+        "1,000 checked cases in 2 lanes": lambda k: [*two, *cases(1000 * k)],
         "an image of 4 MB": lambda k: [
             *one,
             *go,
@@ -47,16 +59,20 @@ def large_inputs(server: Pacer, home: Path) -> None:
         "a reply of 20,000 chunks": lambda k: [*server.lanes(1, f"ttft1-gap0-n{20_000 * k}"), *go],
         "12 lanes": lambda k: [*server.lanes(12 * k, "ttft1-gap0-n200"), *go],
     }
-    print("\n| input | time, s | at ten times | memory, MB | at ten times |\n| --- | --- | --- | --- | --- |")
+    print("\n| input | time, s | at ten times | memory, MB | at ten times | run file, MB | at ten times |")
+    print("| --- " * 7 + "|")
+    saved = home / "large.jsonl"
     for name, words in sized.items():
-        times, memories = [], []
+        times, memories, sizes = [], [], []
         for scale in (1, 10):
-            command, began = [*STREAMRACE, "run", *words(scale), "--json"], time.perf_counter()
+            command = [*STREAMRACE, "run", *words(scale), "--json", "--save", str(saved)]
+            began = time.perf_counter()
             footprint = watched(command, every_s=0.02)
             assert footprint.status == 0, name
             times.append(f"{time.perf_counter() - began:.1f}")
             memories.append(f"{footprint.peak_mb:.0f}")
-        print(f"| {' | '.join([name, *times, *memories])} |")
+            sizes.append(f"{saved.stat().st_size / 1e6:.1f}")
+        print(f"| {' | '.join([name, *times, *memories, *sizes])} |")
 
 
 def main() -> None:

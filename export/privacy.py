@@ -71,6 +71,10 @@ NO_REPLY: dict[str, Any] = {
 _fields_of = cache(msgspec.structs.fields)
 
 
+def _empty(value: Any) -> Any:
+    return WITHHELD if isinstance(value, str) else type(value)()
+
+
 def _stripped(struct: _Struct) -> _Struct:
     kept, changes = _KEPT.get(type(struct), ()), {}
     for field in _fields_of(type(struct)):
@@ -82,8 +86,7 @@ def _stripped(struct: _Struct) -> _Struct:
                 _stripped(each) if isinstance(each, msgspec.Struct) else each for each in value
             )
         elif not (field.name in kept or isinstance(value, int | float | None)):
-            empty = WITHHELD if isinstance(value, str) else type(value)()
-            changes[field.name] = empty if field.default is msgspec.NODEFAULT else field.default
+            changes[field.name] = _empty(value) if field.default is msgspec.NODEFAULT else field.default
     return replace(struct, **changes)
 
 

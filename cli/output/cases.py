@@ -113,7 +113,7 @@ def _print_lane(
     _print_indented(console, title, indent)
     _print_indented(console, Text(answer if in_full else _start(answer, console)), indent + 2)
     for reason in reasons(trace):
-        _print_indented(console, Text(one_line(reason, 1000), style), indent + 2)
+        _print_indented(console, Text(f"→ {one_line(reason, 1000)}", style), indent + 2)
 
 
 def _start(text: str, console: Console) -> str:

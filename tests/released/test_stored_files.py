@@ -128,6 +128,20 @@ def test_a_race_in_format_2(export):
     assert thinking["text"] == "Blue, by day."
 
 
+def test_a_race_in_format_3(export):
+    assert json_lines(HERE / "format-3.jsonl")[0]["streamrace"] == 3
+    results = export("format-3.jsonl")["results"]
+    assert [(each["case"], each["turn"], each["mark"]) for each in results[::2]] == [
+        ("peru", 1, "right"),
+        ("atlas", 1, "wrong"),
+        ("atlas", 2, "wrong"),
+        ("3", 1, None),
+        ("3", 2, "wrong"),
+    ]
+    assert results[2]["failed_checks"] == ["It called no tool; expected atlas."]
+    assert "It is Kathmandu." in export("format-3.jsonl", ".md")
+
+
 def test_a_race_file_in_format_1(server, tmp_path):
     within_reach = ["--set", f"2.lane={lane(server, 'n2')}", "--set", "3.lane=local:./none"]
     saved = tmp_path / "run.jsonl"

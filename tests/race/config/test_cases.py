@@ -42,7 +42,8 @@ def setup_of(tmp_path):
 
 
 def requests_of(plan):
-    return [plan.request(0, number) for number in range(1, plan.last_round + 1)]
+    replies = [(Message("assistant", "Hi"),)]
+    return [plan.request(0, number, replies) for number in range(1, plan.last_round + 1)]
 
 
 @pytest.mark.parametrize(

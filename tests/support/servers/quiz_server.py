@@ -12,7 +12,7 @@ def call(name, **arguments):
 
 
 def quiz_server(answer, usage=lambda body: {}, delays=None) -> AbstractContextManager[Loopback]:
-    """`answer(model, last message)` gives text, a `call`, or an HTTP status. `delays` has seconds by model."""
+    """`answer(model, last message)` gives text, a `call`, or an HTTP status. `delays` is by model."""
 
     def respond(request: Received, peer: Peer):
         if request.method == "GET":
