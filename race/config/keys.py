@@ -83,13 +83,19 @@ def _path(key: str, value: Any, folder: Path) -> Path:
     return folder / user_path(value if isinstance(value, Path) else _convert(key, value, str))
 
 
+def _read_system_prompt(path: Path) -> str:
+    if not (text := read_text(path).strip()):
+        raise InputError(f"{path} is empty.")
+    return text
+
+
 def _with_field(struct: _Struct, key: str, value: Any, folder: Path) -> _Struct:
     if key == "tools" and isinstance(value, str | Path):
         value = msgspec.to_builtins(read_tools(_path(key, value, folder)))
     elif key == "tools" and isinstance(value, list | tuple):
         value = [tool_fields(each) if isinstance(each, dict) else each for each in value]
     elif key == "system_file":
-        key, value = "system", read_text(_path(key, value, folder)).strip()
+        key, value = "system", _read_system_prompt(_path(key, value, folder))
     elif key == "json_output" and isinstance(value, str | Path) and str(value).lower() not in _NOT_PATHS:
         value = read_schema(_path(key, value, folder))
     elif key == "expect":

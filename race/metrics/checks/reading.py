@@ -24,11 +24,13 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _FENCE = re.compile(r"```[A-Za-z\d]*(.*)```", re.DOTALL)
+# Some models and word processors set these where a keyboard has the plain ones.
+_AS_TYPED = str.maketrans("\xa0\u2009\u202f‘’“”\u2010\u2011", "   ''\"\"--")
 
 
 def folded(text: str) -> str:
-    """Text in the form that is compared: no letter case, and one spelling of each accent."""
-    return unicodedata.normalize("NFC", text.casefold())
+    """Text in the form that is compared: no letter case, and one spelling of each accent and mark."""
+    return unicodedata.normalize("NFC", text.casefold()).translate(_AS_TYPED)
 
 
 def bare(text: str) -> str:

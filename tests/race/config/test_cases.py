@@ -230,3 +230,9 @@ def test_a_race_with_cases_can_be_saved_and_opened(setup_of, tmp_path, expect):
     write_race(tmp_path / "race.toml", setup)
     again = read_race(tmp_path / "race.toml", Setup())
     assert (again.source.cases, again.workload) == (setup.source.cases, setup.workload)
+
+
+def test_an_empty_system_file_is_refused(setup_of, tmp_path):
+    (tmp_path / "system.txt").write_text("\n")
+    with pytest.raises(InputError, match=r"system\.txt is empty"):
+        setup_of("a", system_file="system.txt")

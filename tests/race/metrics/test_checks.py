@@ -32,6 +32,7 @@ def calls(*written):
     ("expect", "right", "wrong", "reason"),
     [
         ("30 days", "Within 30 DAYS.", "Within 14 days.", "The answer lacks “30 days”."),
+        ("can't in 30\xa0days", "I can’t in 30\u202fdays.", "cant in 30days", "lacks"),
         ("café", "CAFE\u0301", "cafe", "lacks"),
         ({"contains": ["a", "b"]}, "b a", "a", "lacks “b”"),
         ({"not_contains": "sorry"}, "Yes", "Sorry, no", "has “sorry”"),
