@@ -1,5 +1,6 @@
 """The protocol-independent request that is given to a lane."""
 
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -113,10 +114,20 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     dimensions: int | None = None
     strict_schema: bool = False
     """Enforce the `json_output` schema, in protocols where that is optional."""
+    verbatim: bool = False
+    """Keep the order and ids of `messages`, and list as dropped the kinds of message that the lane lacks."""
 
     @property
     def max_tokens(self) -> int:
         return self.settings.max_tokens or DEFAULT_MAX_TOKENS
+
+    @property
+    def conversation(self) -> tuple[Message, ...]:
+        """The messages, however they were given. `conversation.py` makes them fit to send."""
+        earlier = (
+            (Message("user", turn.user), Message("assistant", turn.assistant)) for turn in self.history
+        )
+        return self.messages or (*chain.from_iterable(earlier), Message("user", self.prompt))
 
     @property
     def files(self) -> tuple[Attachment, ...]:

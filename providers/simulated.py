@@ -75,13 +75,18 @@ class SimulatedLane:
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         dropped = tuple(name for name in request.settings.given() if name not in ("max_tokens", "system"))
         dropped += tuple(name for name in request.extras() if name in ("token_ids", "echo"))
-        emit(now(), Ready(request={"prompt": request.prompt, "simulated": True}, dropped=dropped))
-        return partial(self._answer, request, emit)
+        messages = request.conversation
+        texts = [request.settings.system or "", str(request.raw or ""), *(each.text for each in messages)]
+        texts += [f"{call.name} {call.arguments}" for each in messages for call in each.calls]
+        # Counted now, because a long conversation would hold up the other lanes' clocks.
+        input_tokens = len(_TOKEN.findall(" ".join(" ".join(texts).split())))
+        emit(now(), Ready(request={"prompt": messages[-1].text, "simulated": True}, dropped=dropped))
+        return partial(self._answer, request, input_tokens, emit)
 
     async def close(self) -> None:
         pass
 
-    async def _answer(self, request: Request, emit: Emit) -> None:
+    async def _answer(self, request: Request, input_tokens: int, emit: Emit) -> None:
         profile = self._profile
         if profile.fails_after_tokens:
             await self._send(emit, http_status=429)
@@ -89,9 +94,9 @@ class SimulatedLane:
             await asyncio.sleep(_RETRY_WAIT_S)
         await self._send(emit, http_status=200)
         async with self._slots:
-            await self._stream(request, emit)
+            await self._stream(request, input_tokens, emit)
 
-    async def _stream(self, request: Request, emit: Emit) -> None:
+    async def _stream(self, request: Request, input_tokens: int, emit: Emit) -> None:
         profile = self._profile
         thought = _TOKEN.findall(THOUGHT)[: request.max_tokens] if profile.thinks else []
         whole_answer = _TOKEN.findall(ANSWER.format(manner=profile.manner))
@@ -108,9 +113,7 @@ class SimulatedLane:
             advice = "This lane always fails, to show what a failure looks like."
             raise lane_error("Simulated fault: the server was overloaded.", advice)
         emit(now(), End("stop" if answer == whole_answer else "length"))
-        texts = (request.settings.system or "", request.prompt, str(request.raw or ""))
-        prompt = " ".join([*texts, *(each.text for each in request.messages)])
-        emit(now(), Usage(len(_TOKEN.findall(prompt)), len(thought) + len(answer), len(thought)))
+        emit(now(), Usage(input_tokens, len(thought) + len(answer), len(thought)))
 
     async def _send(self, emit: Emit, http_status: int) -> None:
         emit(now(), Attempt())

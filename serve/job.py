@@ -91,7 +91,9 @@ class Job:
 
         launch: Launch | None = None
         try:
-            with_defaults = replace(request, settings=self.backend.defaults.overridden_by(request.settings))
+            settings = self.backend.defaults.overridden_by(request.settings)
+            # A vendor may charge for writing its cache, which the client did not ask for.
+            with_defaults = replace(request, settings=settings, cache=self.backend.spec.local)
             launch = await self.backend.lane.prepare(with_defaults, emit)
             self._reject_dropped(request, trace.ready.dropped)
             await launch()

@@ -36,7 +36,10 @@ class UsageTracker:
             prompt_tokens=prompt_tokens,
             completion_tokens=None if self._embeds else output_tokens,
             total_tokens=prompt_tokens + output_tokens,
-            prompt_tokens_details=non_empty(cached_tokens=_total(usage.cached_tokens for usage in prompts)),
+            prompt_tokens_details=non_empty(
+                cached_tokens=_total(usage.cached_tokens for usage in prompts),
+                cache_write_tokens=_total(usage.cache_write_tokens for usage in prompts),
+            ),
             completion_tokens_details=non_empty(reasoning_tokens=reasoning_tokens or None),
             extra=self._extra(),
         )

@@ -91,7 +91,7 @@ class ChatModel:
             if token.special and token.content not in MARKERS
         }
         self._cached: list[int] = []
-        self._cached_request: Request | None = None
+        """The tokens in the KV cache that a request may reuse."""
         decoder.reserve(1, threads=1)
         logits = decoder.feed([0])
         self._vocabulary = len(logits)
@@ -100,7 +100,7 @@ class ChatModel:
 
     def warm_up(self, threads: int) -> None:
         self.prepare(WARM_UP, threads, lambda at, event: None, lambda: False)()
-        self._cached_request = None
+        self._cached = []
         if self.placement.device == "cpu":
             return
         for length in (length for length in GPU_WARM_UP_LENGTHS if length < self._context):
@@ -147,7 +147,6 @@ class ChatModel:
         began = now()
         reused = self._decoder.rewind(self._reusable_prefix(request, prompt.tokens))
         del self._cached[reused:]
-        self._cached_request = request
         emit(began, Usage(input_tokens=len(prompt.tokens), cached_tokens=reused, source="tokenizer"))
 
         logits = self._prefill(request, prompt, emit, cancelled)
@@ -225,10 +224,10 @@ class ChatModel:
 
     def _feed(self, tokens: list[int]) -> Tensor:
         # If the model raises, its KV cache is in an unknown state and must not be reused.
-        request, self._cached_request = self._cached_request, None
+        cached, self._cached = self._cached, []
         logits = self._decoder.feed(tokens)
-        self._cached += tokens
-        self._cached_request = request
+        cached += tokens
+        self._cached = cached
         return logits
 
     def _logprob(self, logits: Tensor, token: int, alternatives: int | None) -> Logprob | None:
@@ -237,17 +236,9 @@ class ChatModel:
         return token_logprob(logits, token, alternatives, lambda each: self._tokenizer.decode([each]))
 
     def _reusable_prefix(self, request: Request, tokens: list[int]) -> int:
-        """The number of cached tokens to keep. Only a follow-up gets any: a rerun would be unfairly fast."""
-        last = self._cached_request
-        if not (last and _is_follow_up(request, last)):
+        """The number of cached tokens to keep. Scoring a prompt takes the logits of every token."""
+        if not request.cache or (request.echo and request.settings.logprobs is not None):
             return 0
         # The last token is always fed, since its logits start the reply.
         pairs = zip(self._cached, tokens[:-1], strict=False)
         return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-
-
-def _is_follow_up(request: Request, last: Request) -> bool:
-    if last.messages:
-        return request.messages[:-1][: len(last.messages)] == last.messages
-    history = request.history
-    return bool(history) and history[:-1] == last.history and history[-1].user == last.prompt

@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from ...providers.conversation import gathered, text_to_embed
 from ...providers.errors import lane_error
 from ...providers.events import Embedding, End, Facts, Ready, ServerTimings, Usage
 from ...providers.lane import Emit, now
@@ -48,7 +49,8 @@ class EmbeddingModel:
     def prepare(
         self, request: Request, threads: int, emit: Emit, cancelled: Callable[[], bool]
     ) -> Callable[[], None]:
-        passages = request.inputs or (request.prompt,)
+        request = gathered(request)
+        passages = request.inputs or (text_to_embed(request),)
         inputs = [self._tokens(passage) for passage in passages]
         count = sum(map(len, inputs))
         if (request.dimensions or 0) > self._dimensions:
@@ -57,7 +59,7 @@ class EmbeddingModel:
             )
         torch.set_num_threads(threads)
         dropped = tuple(name for name in request.settings.given() if name != "max_tokens")
-        shown = {"input": request.inputs or request.prompt}
+        shown = {"input": request.inputs or passages[0]}
         emit(now(), Ready(self.placement.label, self.placement.device, shown, dropped))
 
         def embed() -> None:

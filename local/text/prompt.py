@@ -6,8 +6,9 @@ from typing import Any
 from jinja2 import TemplateError
 from msgspec.structs import replace
 
+from ...providers.conversation import CALL, dropped_extras, fit_conversation, gathered
 from ...providers.protocols.base.http import non_empty
-from ...providers.request import Message, Passage, Request, Tool, bad_request
+from ...providers.request import Extra, Message, Passage, Request, Tool, bad_request
 from . import tool_prompt
 from .constrained import forces_tool_call, is_constrained
 from .reply_parser import END_THINK, THINK
@@ -15,6 +16,13 @@ from .sampling import require_token_ids
 
 CHAT_SETTINGS = ("system", "tools", "tool_choice", "reasoning_effort", "image_detail")
 PROBE = Message("user", "Hello.")
+_KINDS_TO_TRY: tuple[tuple[Extra, ...], ...] = (
+    ("tool_messages", "late_system"),
+    ("tool_messages",),
+    ("late_system",),
+    (),
+)
+_LOST_TEXT_NOTE = "The model's chat template leaves out what was said beside an earlier tool call."
 
 
 @dataclass(frozen=True)
@@ -29,8 +37,8 @@ class Prompt:
 class Template:
     """A chat template. It does not declare what it supports, so that is found out by rendering probes."""
 
-    def __init__(self, tokenizer: Any, messages: list[Message]) -> None:
-        self.messages = messages
+    def __init__(self, tokenizer: Any) -> None:
+        self.messages: list[Message] = []
         self.options: dict[str, Any] = {}
         self._tokenizer = tokenizer
 
@@ -49,6 +57,12 @@ class Template:
     def supports_tools(self) -> bool:
         text = self.try_render([PROBE], tools=[_template_tool(Tool("probe"))])
         return bool(text) and text != self.try_render([PROBE])
+
+    def lost_messages(self) -> list[Message]:
+        """The messages whose text is not rendered. Templates trim and escape text, so markers stand in."""
+        marked = [replace(each, text=each.text and f"probe{n}x") for n, each in enumerate(self.messages)]
+        text = self.try_render(marked)
+        return [each for each, probe in zip(self.messages, marked, strict=True) if probe.text not in text]
 
     def supports_system(self, system_message: Message) -> bool:
         # Look for the text, not for a change: it may equal the template's default system prompt.
@@ -73,19 +87,21 @@ def tokenize_passage(tokenizer: Any, passage: Passage, vocabulary: int) -> list[
 
 
 def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
-    settings, extras = request.settings, request.extras()
+    request = gathered(request)
+    settings = request.settings
     tools = () if settings.tool_choice == "none" else settings.tools or ()
-    template = Template(tokenizer, _messages(request))
+    template = Template(tokenizer)
     dropped = ["image_detail"] if settings.image_detail else []
-    notes: tuple[str, ...] = ()
 
-    described = ""
-    if (tools or "tool_messages" in extras) and not template.supports_tools():
-        template.messages = [tool_prompt.as_plain_text(message) for message in template.messages]
-        if tools:
-            described, notes = tool_prompt.describe_tools(tools), (tool_prompt.NOTE,)
-    elif tools:
+    knows_tools = bool(tools or "tool_messages" in request.extras()) and template.supports_tools()
+    described = tool_prompt.describe_tools(tools) if tools and not knows_tools else ""
+    if tools and knows_tools:
         template.options["tools"] = [_template_tool(tool) for tool in tools]
+    supported, notes = _add_conversation(template, request, knows_tools)
+    if request.verbatim and "late_system" in dropped_extras(request, supported):
+        dropped.append("late_system")
+    if described:
+        notes = (tool_prompt.NOTE, *notes)
     if any(tool.strict for tool in tools) and not is_constrained(settings):
         dropped.append("strict")
     if not _add_system_prompt(template, settings.system, described):
@@ -93,22 +109,34 @@ def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
     if not _set_effort(template, request):
         dropped.append("reasoning_effort")
 
-    text = _render(template, "late_system" in extras)
+    text = _render(template)
     if any(message.name not in text for message in template.messages if message.role != "tool"):
         dropped.append("speaker_names")
     # A grammar applies from the reply's first token, so the prompt must end where the JSON starts.
     if is_constrained(settings) and text.rstrip().endswith(THINK):
         text += f"\n{END_THINK}\n\n"
-    if forces_tool_call(settings) and tool_prompt.CALL in text:
-        text += f"{tool_prompt.CALL}\n"
+    if forces_tool_call(settings) and CALL in text:
+        text += f"{CALL}\n"
     return Prompt(text, tokenizer.encode(text, add_special_tokens=False), tuple(dropped), bool(tools), notes)
 
 
-def _messages(request: Request) -> list[Message]:
-    messages: list[Message] = []
-    for turn in request.history:
-        messages += [Message("user", turn.user), Message("assistant", turn.assistant)]
-    return list(request.messages) or [*messages, Message("user", request.prompt)]
+def _add_conversation(
+    template: Template, request: Request, knows_tools: bool
+) -> tuple[tuple[Extra, ...], tuple[str, ...]]:
+    """Add the messages, rewriting as few as the template allows. Return the kinds that it took, and notes."""
+    lost: list[Message] = []
+    for kinds in _KINDS_TO_TRY:
+        if "tool_messages" in kinds and not knows_tools:
+            continue
+        fitted, notes = fit_conversation(request, (*kinds, "speaker_names"))
+        template.messages = list(fitted.messages)
+        lost = template.lost_messages() if len(fitted.messages) > 1 else []
+        # Llama's template has no place for words beside a call, but its own form of a call matters more.
+        if all(message.calls for message in lost):
+            return kinds, (*notes, _LOST_TEXT_NOTE) if lost else notes
+    _render(template)
+    cause = f"The model's chat template leaves out a message of the {lost[0].role}'s."
+    raise bad_request("prompt", cause, "Pick another model.")
 
 
 def _add_system_prompt(template: Template, system: str | None, tools: str) -> bool:
@@ -141,12 +169,7 @@ def _set_effort(template: Template, request: Request) -> bool:
     return True
 
 
-def _render(template: Template, late_system: bool) -> str:
-    if late_system:
-        text = template.try_render()
-        if not text or any(m.text.strip() not in text for m in template.messages if m.role == "system"):
-            message = "This model's chat template accepts a system message only as the first message."
-            raise bad_request("prompt", message, "Move it to the start.")
+def _render(template: Template) -> str:
     try:
         return template.render()
     except TemplateError as error:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from ...providers.conversation import CALL, END_CALL
 from ...providers.events import Reasoning, Text, TextWasReasoning, ToolCall
 from ...providers.protocols.base.think_tags import END_THINK, THINK, UntaggedText
 
 Piece = Text | Reasoning | TextWasReasoning | ToolCall
 
-CALL_OPENERS = ("<tool_call>", "[TOOL_CALLS]", "<|python_tag|>")
-END_CALL = "</tool_call>"
+CALL_OPENERS = (CALL, "[TOOL_CALLS]", "<|python_tag|>")
 # Llama 3 marks a call only by starting its answer this way.
 BARE_CALL_OPENERS = ('{"name"', '{"type": "function"')
 CALL_HEAD = re.compile(

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Coroutine
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from ...providers.audio.user_speech import NO_TRANSCRIPT, is_spoken_now, read_speech
+from ...providers.audio.user_speech import read_speech, with_speech_in_place
+from ...providers.conversation import FILLER, paragraphs
 from ...providers.errors import lane_error
 from ...providers.events import (
     Attempt,
@@ -25,7 +27,7 @@ from ...providers.events import (
 )
 from ...providers.http.lane import HttpLane
 from ...providers.lane import Emit, Lane, Launch, now
-from ...providers.request import Request, Turn
+from ...providers.request import Message, Request, Turn
 from ..worker.messages import WHISPER_SAMPLE_RATE
 from .clauses import ClauseSplitter
 from .client import SpeechWorker
@@ -46,27 +48,25 @@ class VoicePipeline:
         await _run_concurrently(self._speech.load(emit), self._text.load(emit))
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        recording = await read_speech(request, WHISPER_SAMPLE_RATE) if is_spoken_now(request) else None
+        request = with_speech_in_place(request)
+        recording = await read_speech(request.messages[-1], WHISPER_SAMPLE_RATE)
         await self._speech.prepare(emit)
+        earlier = [await self._as_text(message, reply) for message, reply in pairwise(request.messages)]
+        request = replace(request, messages=(*earlier, request.messages[-1]))
         turn = _Turn(self._speech, emit)
         # There is no transcript yet, so a placeholder warms the connection and checks the settings.
-        placeholder = self._text_request(request, NO_TRANSCRIPT if recording else "")
-        launch = await self._text.prepare(placeholder, turn.relay)
+        launch = await self._text.prepare(_text_request(request, FILLER if recording else ""), turn.relay)
         return partial(self._run_turn, turn, request, recording, launch)
 
     async def close(self) -> None:
         await asyncio.gather(self._speech.close(), self._text.close())
 
-    def _text_request(self, request: Request, transcript: str) -> Request:
-        return replace(
-            request,
-            prompt=_joined(request.prompt, transcript),
-            history=tuple(
-                Turn(_joined(turn.user, self._transcripts.get(turn, "")) or NO_TRANSCRIPT, turn.assistant)
-                for turn in request.history
-            ),
-            attachments=tuple(file for file in request.attachments if file.kind != "audio"),
-        )
+    async def _as_text(self, message: Message, reply: Message) -> Message:
+        """An earlier message, with its speech written out. That is done before the clock starts."""
+        transcript = self._transcripts.get(Turn(message.text, reply.text)) if message.role == "user" else None
+        if transcript is None and (recording := await read_speech(message, WHISPER_SAMPLE_RATE)):
+            transcript = await self._speech.transcribe(recording.pcm, lambda at, event: None)
+        return _with_transcript(message, transcript or "")
 
     async def _run_turn(
         self, turn: "_Turn", request: Request, recording: "Recording | None", launch: Launch
@@ -76,12 +76,12 @@ class VoicePipeline:
             prepare = self._text.prepare
             if isinstance(self._text, HttpLane):
                 prepare = partial(self._text.prepare, warm=False)
-            launch = await prepare(self._text_request(request, transcript), turn.relay)
+            launch = await prepare(_text_request(request, transcript), turn.relay)
         try:
             await turn.reply(launch)
         finally:
             if transcript:
-                self._transcripts[Turn(request.prompt, turn.text)] = transcript
+                self._transcripts[Turn(request.messages[-1].text, turn.text)] = transcript
 
 
 class _Turn:
@@ -195,8 +195,14 @@ class _Turn:
             self._stage_began = at
 
 
-def _joined(typed: str, transcript: str) -> str:
-    return "\n\n".join(filter(str.strip, [typed, transcript]))
+def _text_request(request: Request, transcript: str) -> Request:
+    *earlier, last = request.messages
+    return replace(request, messages=(*earlier, _with_transcript(last, transcript)))
+
+
+def _with_transcript(message: Message, transcript: str) -> Message:
+    others = tuple(file for file in message.attachments if file.kind != "audio")
+    return replace(message, text=paragraphs([message.text, transcript]), attachments=others)
 
 
 async def _run_concurrently(*steps: Coroutine[Any, Any, object]) -> None:

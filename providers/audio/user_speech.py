@@ -3,16 +3,16 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from ...common.errors import InputError
 from ...common.extras import missing
+from ..conversation import gathered
 from ..errors import lane_error
-from ..request import Attachment, Request
+from ..request import Attachment, Message, Request
 
 if TYPE_CHECKING:
     from .decode import Recording
-
-NO_TRANSCRIPT = "…"
-"""Placeholder for an earlier spoken turn whose audio and transcript are both unavailable."""
 
 
 def find_recording(files: tuple[Attachment, ...]) -> Attachment | None:
@@ -22,9 +22,14 @@ def find_recording(files: tuple[Attachment, ...]) -> Attachment | None:
     return recordings[0] if recordings else None
 
 
-def is_spoken_now(request: Request) -> bool:
-    """Whether the recording belongs to this turn. With a typed follow-up, it belongs to the first."""
-    return not (request.history and request.prompt.strip())
+def with_speech_in_place(request: Request) -> Request:
+    """The gathered request. Its recording is the last message if that is blank, or else part of the first."""
+    *earlier, last = request.conversation
+    if last.role == "user" and not last.text.strip() and not last.attachments:
+        last = replace(last, attachments=tuple(file for file in request.attachments if file.kind == "audio"))
+        others = tuple(file for file in request.attachments if file.kind != "audio")
+        request = replace(request, messages=(*earlier, last), attachments=others)
+    return gathered(request)
 
 
 def decoded(file: Attachment, rate: int) -> "Recording":
@@ -35,9 +40,9 @@ def decoded(file: Attachment, rate: int) -> "Recording":
     return decode_recording(file, rate)
 
 
-async def read_speech(request: Request, rate: int) -> "Recording | None":
+async def read_speech(message: Message, rate: int) -> "Recording | None":
     try:
-        file = find_recording(request.attachments)
+        file = find_recording(message.attachments)
         return await asyncio.to_thread(decoded, file, rate) if file else None
     except InputError as error:
         raise lane_error(str(error), "Attach one recording of speech.", code="bad_audio") from None

@@ -20,6 +20,7 @@ ADAPTABLE = (*_STEPS, "stop", "logit_bias", "image_detail", "reasoning_effort")
 _OPTIONAL_FIELDS = {
     "stream_options": [("stream_options",)],
     "store": [("store",)],
+    "prompt_cache": [],  # Its marks are all over the body, which is built again without them.
     "reasoning_summary": [
         ("reasoning", "summary"),
         ("thinking", "display"),
@@ -58,6 +59,8 @@ class Adaptation:
             if name == "max_tokens":
                 # Whatever else it names is only a reason, so nothing else is blamed.
                 return self._with_other_cap(complaint, sent.max_tokens or 0, body)
+            if name == "prompt_cache" and name not in self.omitted_fields:
+                return replace(self, omitted_fields=(*self.omitted_fields, name))
             if name in _OPTIONAL_FIELDS:
                 # Without `store: false`, a server that knows the field would keep the conversation.
                 safe = name != "store" or calls_it_unknown(complaint)

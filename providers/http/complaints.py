@@ -59,6 +59,7 @@ _NAMES = {
     "image_detail": r"image_(?:url\W+)?detail|(?<=\]\.)detail|media_resolution",
     "max_tokens": "max(?:imum)?_(?:(?:completion|output|new)_)?tokens|num_predict",
     "stream_options": "stream_options|include_usage",
+    "prompt_cache": "cache_(?:control|points?)|prompt_cach(?:ing|e_breakpoint)",
     "store": _as_field("store"),
     "reasoning_summary": r"summar(?:y|ies)|thinking\W+(?:adaptive\W)?display|include_thoughts",
     "reasoning_effort": (
@@ -109,7 +110,7 @@ def names_in(complaint: str) -> list[str]:
     text = _ACCEPTED_FIELDS.sub(lambda found: found[1] or "", complaint)
     places = {name: found.start() for name, mention in _MENTIONS.items() if (found := mention.search(text))}
     if _ABOUT_THE_TASK.search(text):
-        return [name for name in places if name == "image_detail"]
+        return [name for name in places if name in ("image_detail", "prompt_cache")]
     if "top_p" in places and re.search(r"\bboth\b|only one|together|same time|exclusive(?!\))", text):
         places["top_p"] = -1  # Of the two, people mean their temperature.
     # Thinking is often named only as the reason that another setting is refused.

@@ -7,12 +7,13 @@ import msgspec
 from msgspec.structs import replace
 
 from ...common.limits import MB
+from ..conversation import dropped_extras, fit_conversation, gathered
 from ..errors import lane_error
 from ..protocols.base.http import WireProtocol, base64_of, forced_tool, merged
 from ..protocols.base.json_fields import Json
 from ..protocols.registry import http_protocols
 from ..redaction import map_strings, redact_json
-from ..request import Request, Settings
+from ..request import Extra, Request, Settings
 from ..spec import LaneSpec
 from ..vendors.endpoint import Endpoint
 from ..vendors.table import ALL_MEDIA, PRESETS, Vendor
@@ -50,6 +51,7 @@ def encode_request(
     """With no `adaptation`, each setting is sent as it was asked for, or else listed as dropped."""
     vendor = _dialect(spec, endpoint)
     _check_attachments(request, spec, vendor, protocol)
+    request = gathered(request)
     tokens = _estimate_tokens(request)
     model = _tier(vendor, tokens) if spec.model == "auto" and vendor.tiers else spec.model
     asked = request.settings
@@ -59,8 +61,13 @@ def encode_request(
     settings = replace(settings, **adaptation.values, max_tokens=cap)
     settings = _fit_settings(settings, model, vendor, protocol)
     dropped = (*_left_out(asked, settings), *adaptation.omitted_fields)
-    dropped += tuple(name for name in request.extras() if name not in protocol.extras)
-    call = protocol.build(replace(request, settings=settings), model, vendor)
+    extras: set[Extra] = {name for name in protocol.extras if name not in vendor.unsupported}
+    dropped += dropped_extras(request, extras)
+    if protocol.history_needs_tools and (not settings.tools or settings.tool_choice == "none"):
+        extras.discard("tool_messages")
+    cache = request.cache and "prompt_cache" not in adaptation.omitted_fields
+    fitted, rewritten = fit_conversation(replace(request, settings=settings, cache=cache), extras, model)
+    call = protocol.build(fitted, model, vendor)
     own_body = adaptation.edit(_in_vendors_words(call.body, vendor))
     extra = merged(vendor.extra_body, spec.entry.options.extra_body or {})
     try:
@@ -72,6 +79,7 @@ def encode_request(
     shown = merged(_without_media(own_body, media), redact_json(extra))
     notes = (
         call.note,
+        *rewritten,
         "" if "reasoning_effort" in dropped + call.dropped else effort_note,
         *adaptation.notes,
         f"auto chose {model} for this prompt." if model != spec.model else "",
@@ -111,8 +119,9 @@ def _check_attachments(request: Request, spec: LaneSpec, vendor: Vendor, protoco
 
 
 def _estimate_tokens(request: Request) -> int:
-    texts = [request.settings.system or "", request.prompt]
-    texts += [turn.user + turn.assistant for turn in request.history]
+    texts = [
+        request.settings.system or "",
+    ]
     texts += [str(tool) for tool in request.settings.tools or ()]
     texts += [message.text + "".join(map(str, message.calls)) for message in request.messages]
     passages = [*texts, request.raw or "", *request.inputs]

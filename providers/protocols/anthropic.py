@@ -7,11 +7,13 @@ from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
 from .base.end_reasons import end_reason
 from .base.http import (
+    CACHE_CONTROL,
     CHAT_SETTINGS,
     HttpCall,
     WireProtocol,
     alternating_turns,
     base64_of,
+    cached_turns,
     forced_tool,
     json_schema,
     non_empty,
@@ -32,13 +34,16 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = thinking_and_effort(request, model)
     schema = json_schema(settings)
+    turns = list(alternating_turns(request, _blocks))
+    system = [{"type": "text", "text": settings.system}] if settings.system else []
+    tools = [_tool(tool) for tool in settings.tools or ()]
+    if request.cache:
+        for blocks in filter(None, (tools, system, *cached_turns(turns))):
+            blocks[-1] |= CACHE_CONTROL
     body = non_empty(
         model=model,
-        messages=[
-            {"role": role, "content": _content(blocks)}
-            for role, blocks in alternating_turns(request, _blocks)
-        ],
-        system=settings.system,
+        messages=[{"role": role, "content": _content(blocks)} for role, blocks in turns],
+        system=_content(system),
         stream=True,
         max_tokens=request.max_tokens,
         temperature=settings.temperature,
@@ -46,7 +51,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         stop_sequences=settings.stop,
         thinking=thinking,
         output_config=non_empty(effort=effort, format=schema and {"type": "json_schema", "schema": schema}),
-        tools=[_tool(tool) for tool in settings.tools or ()],
+        tools=tools,
         tool_choice=_tool_choice(settings),
     )
     dropped = {
@@ -65,6 +70,9 @@ def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str 
         return {"type": "disabled"}, None
     if not _TAKES_A_BUDGET.search(model):
         return {"type": "adaptive", "display": "summarized"}, "low" if effort == "minimal" else effort
+    # With a budget, a reply that goes on from tool calls needs the signed thinking that led to them.
+    if next((each.calls for each in reversed(request.messages) if each.role == "assistant"), None):
+        return None, None
     budget = max(_SMALLEST_BUDGET, thinking_budget(request))
     return ({"type": "enabled", "budget_tokens": budget} if budget < request.max_tokens else None), None
 
@@ -81,7 +89,7 @@ def _blocks(message: Message) -> list[Json]:
 
 
 def _content(blocks: list[Json]) -> list[Json] | str:
-    return blocks[0]["text"] if [block["type"] for block in blocks] == ["text"] else blocks
+    return blocks[0]["text"] if [block.keys() for block in blocks] == [{"type", "text"}] else blocks
 
 
 def _media_block(attachment: Attachment) -> Json:

@@ -1,10 +1,12 @@
 """Amazon Bedrock's ConverseStream, with a bearer key."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
 from urllib.parse import quote
 
+from ..conversation import FILLER
 from ..events import ServerTimings, Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
@@ -16,6 +18,7 @@ from .base.http import (
     WireProtocol,
     alternating_turns,
     base64_of,
+    cached_turns,
     file_format,
     forced_tool,
     json_schema,
@@ -40,24 +43,29 @@ from .base.json_fields import (
 from .base.parser import Parser
 from .framing.aws_eventstream import EventStreamDecoder
 
+_CLAUDE_THAT_CACHES = re.compile(r"claude-(?!v2|instant|3-(haiku|sonnet|opus|5-sonnet-20240620))")
+
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = _reasoning(request, model)
     schema = json_schema(settings)
+    turns = list(alternating_turns(request, partial(_blocks, count(1))))
+    system = [{"text": settings.system}] if settings.system else []
+    tool_config = _tool_config(settings)
+    if request.cache:
+        for blocks in filter(None, _cached(model, dig(tool_config, "tools"), system, cached_turns(turns))):
+            blocks.append({"cachePoint": {"type": "default"}})
     body = non_empty(
-        messages=[
-            {"role": role, "content": blocks}
-            for role, blocks in alternating_turns(request, partial(_blocks, count(1)))
-        ],
-        system=settings.system and [{"text": settings.system}],
+        messages=[{"role": role, "content": blocks} for role, blocks in turns],
+        system=system,
         inferenceConfig=non_empty(
             maxTokens=request.max_tokens,
             temperature=settings.temperature,
             topP=settings.top_p,
             stopSequences=settings.stop,
         ),
-        toolConfig=_tool_config(settings),
+        toolConfig=tool_config,
         outputConfig=non_empty(effort=effort, textFormat=schema and _text_format(schema)),
         additionalModelRequestFields=non_empty(thinking=thinking),
     )
@@ -68,6 +76,15 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     }
     route = f"/model/{quote(model, safe='')}/converse-stream"
     return HttpCall(route, body, tuple(filter(dropped.get, dropped)))
+
+
+def _cached(model: str, tools: list[Json], system: list[Json], turns: list[list[Json]]) -> list[list[Json]]:
+    """The lists that end with a cache point. Bedrock refuses one wherever the model does not take it."""
+    if _CLAUDE_THAT_CACHES.search(model):
+        return [tools, system, *turns]
+    if "amazon.nova" in model:
+        return [system, *(blocks for blocks in turns if all(block.keys() <= {"text"} for block in blocks))]
+    return [system] if "amazon.ergo" in model else []
 
 
 def _reasoning(request: Request, model: str) -> tuple[Json | None, str | None]:
@@ -85,7 +102,9 @@ def _blocks(file_numbers: Iterator[int], message: Message) -> list[Json]:
         {"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}}
         for call in message.calls
     ]
-    return [*media, *([{"text": message.text}] if message.text else []), *calls]
+    # Bedrock refuses a document that has no text beside it.
+    text = message.text or (FILLER if any("document" in block for block in media) else "")
+    return [*media, *([{"text": text}] if text else []), *calls]
 
 
 def _media_block(attachment: Attachment, number: int) -> Json:
@@ -177,5 +196,6 @@ BEDROCK = WireProtocol(
     settings=(*CHAT_SETTINGS, "strict", "stop"),
     attachments=ALL_MEDIA,
     extras=("tool_messages",),
+    history_needs_tools=True,
     models_route="/foundation-models",
 )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..conversation import text_to_embed
 from ..events import Usage
 from ..request import Request, Settings
 from ..vendors.table import Vendor
@@ -12,7 +13,6 @@ from .base.http import (
     SAMPLING_SETTINGS,
     HttpCall,
     WireProtocol,
-    conversation,
     forced_tool,
     function_fields,
     json_schema,
@@ -34,9 +34,14 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
         "REQUIRED" if forced else {"required": "REQUIRED", "none": "NONE"}.get(settings.tool_choice or "")
     )
     tools = [tool for tool in settings.tools or () if forced in (None, tool.name)]
+    messages = chat_messages(request, vendor)
+    for message in messages:
+        # Cohere refuses content beside calls.
+        if "tool_calls" in message and "content" in message:
+            message["tool_plan"] = message.pop("content")
     body = non_empty(
         model=model,
-        messages=chat_messages(request, vendor),
+        messages=messages,
         **_shared_fields(request),
         tools=[{"type": "function", "function": function_fields(tool)} for tool in tools],
         strict_tools=any(tool.strict for tool in tools) or None,
@@ -48,7 +53,7 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
 
 
 def build_v1(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    *earlier, last = conversation(request)
+    *earlier, last = request.messages
     body = non_empty(
         model=model,
         message=last.text,
@@ -65,7 +70,7 @@ def build_v1(request: Request, model: str, vendor: Vendor) -> HttpCall:
 def build_embed(request: Request, model: str, vendor: Vendor) -> HttpCall:
     body = {
         "model": model,
-        "texts": request.inputs or [request.prompt],
+        "texts": request.inputs or [text_to_embed(request)],
         "input_type": "search_query",
         "embedding_types": ["float"],
     }

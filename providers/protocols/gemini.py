@@ -1,6 +1,7 @@
 """Google's generateContent, at the Gemini API and on Vertex."""
 
 from collections.abc import Iterator
+from itertools import chain, groupby
 from urllib.parse import quote
 
 from ..events import Usage
@@ -10,9 +11,9 @@ from .base.end_reasons import end_reason
 from .base.http import (
     CHAT_SETTINGS,
     SAMPLING_SETTINGS,
+    UNSIGNED,
     HttpCall,
     WireProtocol,
-    alternating_turns,
     base64_of,
     forced_tool,
     json_schema,
@@ -36,17 +37,16 @@ from .framing.json_array import JsonObjectDecoder
 
 # The range of thinking budgets that every 2.5 model accepts.
 _SMALLEST_BUDGET, _LARGEST_BUDGET = 512, 24_576
-# Newer models reject an earlier tool call that has no signature. This is Google's placeholder for one.
-_UNSIGNED = "skip_thought_signature_validator"
 _RESOLUTIONS = {"low": "MEDIA_RESOLUTION_LOW", "high": "MEDIA_RESOLUTION_HIGH"}
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     body = non_empty(
+        # Results count as the user's, but may not share a turn with the user's own words.
         contents=[
-            {"role": "user" if role == "user" else "model", "parts": parts}
-            for role, parts in alternating_turns(request, _parts)
+            {"role": "model" if role == "assistant" else "user", "parts": [*chain(*map(_parts, messages))]}
+            for role, messages in groupby(request.messages, lambda message: message.role)
         ],
         systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
         generationConfig=non_empty(
@@ -75,7 +75,7 @@ def _parts(message: Message) -> list[Json]:
     if message.role == "tool":
         return [{"functionResponse": {"name": message.name, "response": {"output": message.text}}}]
     calls = [
-        {"functionCall": {"name": call.name, "args": call.arguments}, "thoughtSignature": _UNSIGNED}
+        {"functionCall": {"name": call.name, "args": call.arguments}, "thoughtSignature": UNSIGNED}
         for call in message.calls
     ]
     text = [{"text": message.text}] if message.text else []

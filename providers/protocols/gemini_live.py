@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import asdict, replace
 
 from ..events import Text, Usage
-from ..request import Request
+from ..request import Message, Request
 from .base.end_reasons import end_reason
 from .base.http import BASIC_SETTINGS, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig
@@ -105,6 +105,7 @@ class Live(RealtimeProtocol):
     reports_cap = False
     models_route = GEMINI.models_route
     settings = (*BASIC_SETTINGS, "seed", "reasoning_effort", "tools")
+    extras = ()  # Most Live models refuse tool calls in a history, so they get them as text.
 
     def url(self) -> str:
         parts = urlsplit(self.endpoint.base_url)
@@ -140,8 +141,8 @@ class Live(RealtimeProtocol):
     def add_messages(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
         return [_content(messages, complete=False)] if messages else []
 
-    def ask(self, text: str) -> list[Json]:
-        return [_content([RealtimeMessage(True, text)], complete=True)]
+    def ask(self, message: Message) -> list[Json]:
+        return [_content([RealtimeMessage(message)], complete=True)]
 
     def begin_speech(self) -> list[Json]:
         return [] if self.paced else [{"realtimeInput": {"activityStart": {}}}]
@@ -169,9 +170,9 @@ def _blob(pcm: bytes) -> Json:
 
 def _content(messages: Sequence[RealtimeMessage], complete: bool) -> Json:
     turns: list[Json] = []
-    for by_user, text, pcm in messages:
-        parts: list[Json] = [{"text": text}] if text else []
+    for message, pcm in messages:
+        parts: list[Json] = [{"text": message.text}] if message.text else []
         if pcm:
             parts.append({"inlineData": _blob(pcm)})
-        turns.append({"role": "user" if by_user else "model", "parts": parts})
+        turns.append({"role": "user" if message.role == "user" else "model", "parts": parts})
     return {"clientContent": {"turns": turns, "turnComplete": complete}}

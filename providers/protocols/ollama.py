@@ -1,5 +1,6 @@
 """Ollama's own chat, generate and embed routes."""
 
+from ..conversation import text_to_embed
 from ..events import ServerTimings, Usage
 from ..request import Request
 from ..vendors.table import Vendor
@@ -10,7 +11,6 @@ from .base.http import (
     HttpCall,
     WireProtocol,
     base64_of,
-    conversation,
     json_schema,
     non_empty,
     sampling_options,
@@ -29,7 +29,7 @@ _SETTINGS = (*BASIC_SETTINGS, *SAMPLING_SETTINGS, "reasoning_effort", "logprobs"
 def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
-    for message in conversation(request):
+    for message in request.messages:
         fields = non_empty(
             images=[*map(base64_of, message.attachments)],
             tool_calls=[
@@ -57,8 +57,8 @@ def build_generate(request: Request, model: str, vendor: Vendor) -> HttpCall:
 
 
 def build_embed(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    body = non_empty(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
-    return HttpCall("/api/embed", body)
+    inputs = request.inputs or text_to_embed(request)
+    return HttpCall("/api/embed", non_empty(model=model, input=inputs, dimensions=request.dimensions))
 
 
 def _shared_fields(request: Request) -> Json:
@@ -66,6 +66,7 @@ def _shared_fields(request: Request) -> Json:
     effort = settings.reasoning_effort
     return non_empty(
         stream=True,
+        truncate=False,  # Otherwise it silently drops what does not fit in the context.
         think=effort and _THINK.get(effort, effort),
         format=json_schema(settings) or ("json" if settings.json_output else None),
         logprobs=None if settings.logprobs is None else True,
@@ -118,6 +119,8 @@ OLLAMA = WireProtocol(
     settings=(*_SETTINGS, "tools"),
     attachments=("image",),
     extras=("tool_messages", "late_system"),
+    # A template with no tools leaves calls out, and Ollama objects to one only when tools are offered.
+    history_needs_tools=True,
     models_route=_MODELS_ROUTE,
 )
 OLLAMA_GENERATE = WireProtocol(

@@ -1,5 +1,7 @@
 """OpenAI's chat completions, with the dialects of the servers that imitate it."""
 
+import re
+from itertools import pairwise
 from typing import Any
 
 from ..events import Cost, Facts, Note, ServerTimings, Usage
@@ -7,10 +9,13 @@ from ..request import Attachment, CalledTool, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
 from .base.end_reasons import cuts_short, end_reason
 from .base.http import (
+    CACHE_BREAKPOINT,
+    CACHE_CONTROL,
+    TAKES_CACHE_BREAKPOINTS,
+    UNSIGNED,
     HttpCall,
     WireProtocol,
     base64_of,
-    conversation,
     data_uri,
     file_format,
     forced_tool,
@@ -36,6 +41,8 @@ from .base.json_fields import (
 from .base.parser import SseParser, read_logprobs
 
 _AUDIO_RATE = 24_000
+# OpenAI refuses a speaker's name that has one of these.
+_NOT_IN_NAMES = re.compile(r"[\s<|\\/>]")
 _USD_PER_XAI_TICK = 1e-10
 _CACHE_READS = ("prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens", "cache_read_input_tokens")
 _CACHE_WRITES = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
@@ -48,9 +55,15 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         "schema": json_schema(settings),
         **non_empty(strict=request.strict_schema or None),
     }
+    messages = chat_messages(request, vendor)
+    if request.cache:
+        _mark_for_cache(messages, model)
+    if re.match(r"(models/|google/)?gemini-", model):
+        for call in (call for message in messages for call in message.get("tool_calls", ())):
+            call["extra_content"] = {"google": {"thought_signature": UNSIGNED}}
     body = non_empty(
         model=model,
-        messages=chat_messages(request, vendor),
+        messages=messages,
         **completion_fields(request, vendor),
         reasoning_effort=settings.reasoning_effort,
         logprobs=None if settings.logprobs is None else True,
@@ -78,18 +91,34 @@ def completion_fields(request: Request, vendor: Vendor) -> Json:
 def chat_messages(request: Request, vendor: Vendor) -> list[Json]:
     settings = request.settings
     messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
-    for message in conversation(request):
+    for message in request.messages:
         media = [_media_part(attachment, settings, vendor) for attachment in message.attachments]
-        content = [*media, {"type": "text", "text": message.text}] if media else message.text
+        text = [{"type": "text", "text": message.text}] if message.text else []
         fields = non_empty(
-            name=None if message.role == "tool" else message.name,
+            name=None if message.role == "tool" else _NOT_IN_NAMES.sub("_", message.name),
             tool_calls=[_tool_call(call) for call in message.calls],
             tool_call_id=message.call_id,
         )
-        if content or not message.calls:
-            fields = {"content": content, **fields}
-        messages.append({"role": message.role, **fields})
+        if text or not message.calls:
+            fields = {"content": media + text if media else message.text, **fields}
+        required = vendor.assistant_fields if message.role == "assistant" else {}
+        messages.append({"role": message.role, **required, **fields})
     return messages
+
+
+def _mark_for_cache(messages: list[Json], model: str) -> None:
+    """Marks the ends of what is to be cached, for the models that need it. Tools come before them all."""
+    system = [message for message in messages[:1] if message["role"] == "system"]
+    if "claude" in model.lower():
+        # As in `cached_turns`: where the previous request ended, and where this one does.
+        ends = [message for message, after in pairwise(messages) if after["role"] == "assistant"]
+        marked, mark = [*system, *ends[-1:], messages[-1]], CACHE_CONTROL
+    else:
+        marked, mark = system if TAKES_CACHE_BREAKPOINTS.match(model) else [], CACHE_BREAKPOINT
+    for message in marked:
+        if content := message.get("content"):
+            parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+            message["content"] = [*parts[:-1], parts[-1] | mark]
 
 
 def _tool_call(call: CalledTool) -> Json:

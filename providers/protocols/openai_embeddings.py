@@ -4,6 +4,7 @@ import struct
 from base64 import b64decode
 from typing import Any
 
+from ..conversation import text_to_embed
 from ..events import Usage
 from ..request import Request
 from ..vendors.table import Vendor
@@ -13,8 +14,8 @@ from .base.parser import JsonValuesParser
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    body = non_empty(model=model, input=request.inputs or request.prompt, dimensions=request.dimensions)
-    return HttpCall("/embeddings", body)
+    inputs = request.inputs or text_to_embed(request)
+    return HttpCall("/embeddings", non_empty(model=model, input=inputs, dimensions=request.dimensions))
 
 
 class EmbeddingsParser(JsonValuesParser):

@@ -5,14 +5,14 @@ from dataclasses import replace
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from ..events import Facts, Usage
-from ..request import Request
+from ..request import Message, Request
 from ..vendors.urls import add_query
 from .base.end_reasons import end_reason
 from .base.http import function_fields, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.parser import LONGEST_NAME
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
-from .openai_responses import tool_choice
+from .openai_responses import tool_choice, tool_items
 
 RATE = 24_000
 _LARGEST_CAP = 4096
@@ -100,6 +100,7 @@ class Realtime(RealtimeProtocol):
     input_rate = RATE
     greets = True
     settings = (*_SETTINGS, "reasoning_effort")
+    extras = ("tool_messages", "late_system")
     _beta = False
 
     def url(self) -> str:
@@ -148,10 +149,11 @@ class Realtime(RealtimeProtocol):
         return {"type": "session.update", "session": merged(session, options.extra_body or {})}
 
     def add_messages(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
-        return [{"type": "conversation.item.create", "item": self._item(message)} for message in messages]
+        items = (item for message, pcm in messages for item in self._items(message, pcm))
+        return [{"type": "conversation.item.create", "item": item} for item in items]
 
-    def ask(self, text: str) -> list[Json]:
-        return [*self.add_messages([RealtimeMessage(True, text)]), {"type": "response.create"}]
+    def ask(self, message: Message) -> list[Json]:
+        return [*self.add_messages([RealtimeMessage(message)]), {"type": "response.create"}]
 
     def speech(self, pcm: bytes) -> Json:
         return {"type": "input_audio_buffer.append", "audio": base64_pcm(pcm)}
@@ -159,9 +161,11 @@ class Realtime(RealtimeProtocol):
     def end_speech(self) -> list[Json]:
         return [] if self.paced else [{"type": "input_audio_buffer.commit"}, {"type": "response.create"}]
 
-    def _item(self, message: RealtimeMessage) -> Json:
-        kind = "input_text" if message.by_user else "text" if self._beta else "output_text"
+    def _items(self, message: Message, pcm: bytes) -> list[Json]:
+        kind = "input_text" if message.role != "assistant" else "text" if self._beta else "output_text"
         content = [{"type": kind, "text": message.text}] if message.text else []
-        if message.pcm:
-            content.append({"type": "input_audio", "audio": base64_pcm(message.pcm)})
-        return {"type": "message", "role": "user" if message.by_user else "assistant", "content": content}
+        if pcm:
+            content.append({"type": "input_audio", "audio": base64_pcm(pcm)})
+        if message.role == "tool" or (message.calls and not content):
+            return tool_items(message)
+        return [{"type": "message", "role": message.role, "content": content}, *tool_items(message)]

@@ -1,14 +1,15 @@
 """OpenAI's Responses API."""
 
 from ..events import Usage
-from ..request import Attachment, Request, Settings, Tool
+from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
 from .base.end_reasons import end_reason
 from .base.http import (
+    CACHE_BREAKPOINT,
     CHAT_SETTINGS,
+    TAKES_CACHE_BREAKPOINTS,
     HttpCall,
     WireProtocol,
-    conversation,
     data_uri,
     forced_tool,
     function_fields,
@@ -29,10 +30,15 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     text_format = json_format(
         settings, name="reply", schema=json_schema(settings), strict=request.strict_schema
     )
+    items, instructions = _input(request), settings.system
+    if request.cache and instructions and TAKES_CACHE_BREAKPOINTS.match(model):
+        # `instructions` cannot hold a breakpoint.
+        part = {"type": "input_text", "text": instructions, **CACHE_BREAKPOINT}
+        items, instructions = [{"role": "developer", "content": [part]}, *items], None
     body = non_empty(
         model=model,
-        input=_input(request),
-        instructions=settings.system,
+        input=items,
+        instructions=instructions,
         stream=True,
         store=False,
         max_output_tokens=max(request.max_tokens, _SMALLEST_CAP),
@@ -58,23 +64,24 @@ def tool_choice(settings: Settings) -> Json | str | None:
 
 def _input(request: Request) -> list[Json]:
     items: list[Json] = []
-    for message in conversation(request):
+    for message in request.messages:
         media = [_media_part(attachment, request.settings) for attachment in message.attachments]
-        content = [*media, {"type": "input_text", "text": message.text}] if media else message.text
-        if message.role == "tool":
-            items.append({"type": "function_call_output", "call_id": message.call_id, "output": content})
-        elif content or not message.calls:
+        text = [{"type": "input_text", "text": message.text}] if message.text else []
+        content = media + text if media else message.text
+        if message.role != "tool" and (content or not message.calls):
             items.append({"role": message.role, "content": content})
-        items += [
-            {
-                "type": "function_call",
-                "call_id": call.id,
-                "name": call.name,
-                "arguments": encode_json(call.arguments),
-            }
-            for call in message.calls
-        ]
+        items += tool_items(message)
     return items
+
+
+def tool_items(message: Message) -> list[Json]:
+    """A message's calls, or the result that it is."""
+    if message.role == "tool":
+        return [{"type": "function_call_output", "call_id": message.call_id, "output": message.text}]
+    return [
+        {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": encode_json(c.arguments)}
+        for c in message.calls
+    ]
 
 
 def _media_part(attachment: Attachment, settings: Settings) -> Json:

@@ -1,15 +1,16 @@
 """The lane for any model that answers over a WebSocket, such as OpenAI Realtime and Gemini Live."""
 
-from ..audio.user_speech import read_speech
+from ..audio.user_speech import read_speech, with_speech_in_place
+from ..conversation import dropped_extras, fit_conversation
 from ..errors import LaneError, lane_error
-from ..events import Attempt, End, LaneEvent, Ready, ServedBy, Text, TextWasReasoning, Usage
+from ..events import Attempt, End, LaneEvent, Note, Ready, ServedBy, Text, TextWasReasoning, Usage
 from ..http.client import USER_AGENT
 from ..http.lane import HostedLane
 from ..http.retries import RetryableError, with_retries
 from ..lane import Conditions, Emit, Launch, now
 from ..protocols.base.realtime import RealtimeProtocol
 from ..redaction import redact_headers, redact_json, redact_url
-from ..request import Request, Settings, Turn
+from ..request import Message, Request, Settings
 from ..spec import LaneSpec
 from .session import Conversation, TurnRequest
 
@@ -22,24 +23,30 @@ class RealtimeLane(HostedLane):
         super().__init__(spec, conditions, warm)
         self._idle: Conversation | None = None
         """An open conversation that is waiting for the start, or for a follow-up."""
-        self._idle_state: tuple[Settings, tuple[Turn, ...]] | None = None
-        """The settings and history that a request must have to continue it."""
+        self._idle_state: tuple[Settings, tuple[Message, ...]] | None = None
+        """The settings and earlier messages that a request must have to continue it."""
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         client = self._open()
         _reject_other_files(request)
-        speech = await read_speech(request, client.protocol.input_rate)
+        asked = with_speech_in_place(request)
+        fitted, notes = fit_conversation(asked, client.protocol.extras)
+        recordings = [await read_speech(message, client.protocol.input_rate) for message in fitted.messages]
         private = await client.private_headers()
-        turn, redactor = TurnRequest(request, speech, USER_AGENT | private), client.redactor(private)
+        turn, redactor = TurnRequest(fitted, recordings, USER_AGENT | private), client.redactor(private)
         emit = redactor.wrap(emit)
         with redactor.on_failures():
             conversation = await self._conversation_for(request)
             prepared = self._warm and await self._prepare_early(conversation, turn, emit)
-        emit(now(), self._ready(conversation.protocol, request, private))
+        emit(now(), self._ready(conversation.protocol, asked, private))
+        for note in notes:
+            emit(now(), Note(note))
 
         async def launch() -> None:
             with redactor.on_failures():
-                await self._answer(conversation, turn, prepared, emit)
+                answer = await self._answer(conversation, turn, prepared, emit)
+            await self._set_idle(conversation)
+            self._idle_state = request.settings, (*request.conversation, Message("assistant", answer))
 
         return launch
 
@@ -55,7 +62,7 @@ class RealtimeLane(HostedLane):
     async def _conversation_for(self, request: Request) -> Conversation:
         # The server keeps the history, so only a direct follow-up may reuse the connection.
         idle, client = self._idle, self._open()
-        if not (idle and idle.is_open and self._idle_state == (request.settings, request.history)):
+        if not (idle and idle.is_open and self._idle_state == (request.settings, request.conversation[:-1])):
             protocol = client.protocol(self._spec, client.endpoint, self._conditions.paced)
             idle = Conversation(client, protocol, self._conditions.timeout)
         await self._set_idle(idle)
@@ -83,11 +90,10 @@ class RealtimeLane(HostedLane):
         dropped = [name for name in request.settings.given() if name not in protocol.settings]
         if any(tool.strict for tool in request.settings.tools or ()):
             dropped.append("strict")
+        dropped += dropped_extras(request, protocol.extras)
         return Ready(request=shown, dropped=tuple(dropped), speaks=self._spec.speaks)
 
-    async def _answer(
-        self, conversation: Conversation, turn: TurnRequest, prepared: bool, emit: Emit
-    ) -> None:
+    async def _answer(self, conversation: Conversation, turn: TurnRequest, prepared: bool, emit: Emit) -> str:
         request = turn.request
         answer = _Answer(emit)
 
@@ -112,8 +118,7 @@ class RealtimeLane(HostedLane):
         await with_retries(attempt, self._conditions.retries, emit)
         if not conversation.protocol.reports_cap:
             answer.mark_if_capped(request.max_tokens)
-        await self._set_idle(conversation)
-        self._idle_state = request.settings, (*request.history, Turn(request.prompt, "".join(answer.chunks)))
+        return "".join(answer.chunks)
 
 
 class _Answer:
@@ -144,7 +149,7 @@ class _Answer:
 
 
 def _reject_other_files(request: Request) -> None:
-    for file in request.attachments:
+    for file in request.files:
         if file.kind != "audio":
             message = f"This lane takes speech and text, not {file.kind} files such as {file.name}."
             raise lane_error(message, "Race it without the file.", code="unsupported_attachment")

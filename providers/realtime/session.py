@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...common.limits import MAX_REPLY_BYTES
 from ..audio.pcm import SAMPLE_BYTES
-from ..audio.user_speech import NO_TRANSCRIPT, is_spoken_now
 from ..errors import LaneError, lane_error
 from ..events import Connected, Content, End, Failure, LaneEvent, Sent, Spoke
 from ..http.client import ProviderClient
@@ -16,7 +15,7 @@ from ..http.stream import KEEP_ALIVE_FACTOR, TIMEOUT_ADVICE, USAGE_WAIT_S
 from ..lane import Emit, now
 from ..protocols.base.json_fields import Json, encode_json, oversized
 from ..protocols.base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol
-from ..request import Request
+from ..request import Message, Request
 from .websocket import WebSocket
 
 if TYPE_CHECKING:
@@ -31,7 +30,9 @@ _TRAILING_SILENCE_S = 3.0
 
 class TurnRequest(NamedTuple):
     request: Request
-    speech: "Recording | None"
+    """Its messages are fit for the protocol."""
+    recordings: "list[Recording | None]"
+    """The speech in each message."""
     headers: dict[str, str]
 
 
@@ -50,13 +51,17 @@ class Conversation:
 
     async def prepare(self, turn: TurnRequest, timeout_s: float, emit: Emit) -> None:
         """Does everything that precedes t0: connects unless already open, and uploads the turn."""
-        request, speech, headers = turn
+        request, recordings, headers = turn
         try:
             async with asyncio.timeout(timeout_s):
                 if self._socket is None:
                     await self._open(request, headers, emit)
-                    await self._send(self.protocol.add_messages(_history_messages(request, speech)))
-                await self._prepare_turn(request, speech if is_spoken_now(request) else None)
+                    earlier = zip(request.messages[:-1], recordings, strict=False)
+                    history = [
+                        RealtimeMessage(each, speech.pcm if speech else b"") for each, speech in earlier
+                    ]
+                    await self._send(self.protocol.add_messages(history))
+                await self._prepare_turn(request.messages[-1], recordings[-1])
         except TimeoutError:
             step = "get its session ready" if self._socket else "answer"
             message = f"Timed out: {self._client.endpoint.host} did not {step} within {timeout_s:g} s."
@@ -107,18 +112,16 @@ class Conversation:
         while not parser.configured:
             parser.feed((await socket.receive())[1])
 
-    async def _prepare_turn(self, request: Request, speech: "Recording | None") -> None:
+    async def _prepare_turn(self, message: Message, speech: "Recording | None") -> None:
         assert self._socket
         protocol = self.protocol
         self._spoke = speech and speech.spoken(protocol.paced)
         self._paced_speech = speech if protocol.paced else None
-        self._end_of_turn = list(
-            map(encode_json, protocol.end_speech() if speech else protocol.ask(request.prompt))
-        )
+        self._end_of_turn = list(map(encode_json, protocol.end_speech() if speech else protocol.ask(message)))
         if not speech:
             return
-        if request.prompt.strip():
-            await self._send(protocol.add_messages([RealtimeMessage(True, request.prompt)]))
+        if message.text.strip():
+            await self._send(protocol.add_messages([RealtimeMessage(message)]))
         await self._send(protocol.begin_speech())
         # A voice agent uploads speech while the user is talking, so the upload does not count as latency.
         if not protocol.paced:
@@ -211,15 +214,3 @@ class _Reply:
 
 def _mark_if_retryable(error: LaneError) -> LaneError:
     return RetryableError(error.failure) if is_retryable(error.failure) else error
-
-
-def _history_messages(request: Request, speech: "Recording | None") -> list[RealtimeMessage]:
-    pcm = speech.pcm if speech and not is_spoken_now(request) else b""
-    messages: list[RealtimeMessage] = []
-    for turn in request.history:
-        messages += [
-            RealtimeMessage(True, turn.user or ("" if pcm else NO_TRANSCRIPT), pcm),
-            RealtimeMessage(False, turn.assistant),
-        ]
-        pcm = b""
-    return messages

@@ -19,7 +19,14 @@ VendorRows = Mapping[str, dict[str, Any]]
 
 BUILT_IN = ("fake", "local")
 _PRESET_BY_ALIAS = {alias: name for name, vendor in PRESETS.items() for alias in vendor.aliases}
-_DROPPABLE = (*Settings.__struct_fields__, "strict", "forced_tool_choice")
+_DROPPABLE = (
+    *Settings.__struct_fields__,
+    "strict",
+    "forced_tool_choice",
+    "tool_messages",
+    "late_system",
+    "speaker_names",
+)
 _LIST_FIELDS = ("base_url_env", "hosts", "key_env", "token_env", "aliases", "attachments", "unsupported")
 
 

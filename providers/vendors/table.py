@@ -55,13 +55,15 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     """Maps standard chat request fields to this vendor's names for them."""
     thinking_off: dict[str, Any] = {}
     """Chat fields to send in place of `reasoning_effort = "none"`."""
+    assistant_fields: dict[str, Any] = {}
+    """Chat fields that each of the assistant's earlier messages must have."""
     ask_usage: bool = True
     """Send `stream_options.include_usage`."""
     attachments: tuple[MediaKind, ...] = ALL_MEDIA
     audio_part: Literal["input_audio", "audio_url", "data_uri", "bare"] = "input_audio"
     pdf_part: Literal["file", "document_url"] = "file"
     unsupported: tuple[str, ...] = ()
-    """Settings to leave out; also "strict" and "forced_tool_choice"."""
+    """Settings to leave out; also "strict", "forced_tool_choice", and the `Extra`s of a conversation."""
     refusals: tuple[RejectedSettings, ...] = ()
     tiers: dict[str, Annotated[int, Meta(ge=1)]] = {}
     """The models that `auto` chooses from, with the context size of each in tokens."""
@@ -88,6 +90,8 @@ _CLAUDE_REJECTS = (
 # These take the settings and then ignore them, so they are reported as dropped.
 _GEMINI_IGNORES = RejectedSettings(r"gemini-(3\.[6-9]-flash|[4-9])", ("temperature", "top_p"))
 _THINKING_DISABLED = {"thinking": {"type": "disabled"}}
+# While thinking, these models refuse an earlier reply without its reasoning. Kimi refuses an empty one too.
+_BLANK_REASONING = {"reasoning_content": " "}
 _COMPLETION_TOKENS = {"max_tokens": "max_completion_tokens"}
 _OPENAI_APIS = {"realtime": r"realtime", "embeddings": r"^text-embedding-"}
 _GEMINI_APIS = {"live": r"-live(-|$)|native-audio"}
@@ -179,6 +183,7 @@ PRESETS: dict[str, Vendor] = {
         protocol="cloudflare",
         bare_models=r"@(cf|hf)/",
         price_id="cloudflare",
+        assistant_fields={"content": ""},
     ),
     "bedrock": Vendor(
         base_url="https://bedrock-runtime.{region}.amazonaws.com",
@@ -240,13 +245,14 @@ PRESETS: dict[str, Vendor] = {
         attachments=("image", "audio", "pdf"),
         audio_part="bare",
         pdf_part="document_url",
-        unsupported=("logit_bias",),
+        unsupported=("logit_bias", "speaker_names"),
     ),
     "deepseek": Vendor(
         base_url="https://api.deepseek.com",
         key_env=("DEEPSEEK_API_KEY",),
         bare_models=r"deepseek-(chat|reasoner|flash|v\d[\d.]*-(flash|pro))$",
         price_id="deepseek",
+        assistant_fields=_BLANK_REASONING,
         thinking_off=_THINKING_DISABLED,
         ask_usage=False,
     ),
@@ -306,6 +312,7 @@ PRESETS: dict[str, Vendor] = {
         aliases=("kimi",),
         bare_models=r"(moonshot|kimi)-[^:]*$",
         price_id="moonshotai",
+        assistant_fields=_BLANK_REASONING,
         thinking_off=_THINKING_DISABLED,
         refusals=(
             RejectedSettings(r"^kimi-k(2\.[5-9]|[3-9])", ("temperature",)),

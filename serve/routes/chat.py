@@ -96,7 +96,8 @@ async def chat_completions(backends: Backends, http: web.Request) -> web.StreamR
     )
     fields = {"prompt": "messages", "json_output": "response_format"}
     named = body.response_format.json_schema
-    request = Request(settings=settings, messages=messages, strict_schema=bool(named and named.strict))
+    strict = bool(named and named.strict)
+    request = Request(settings=settings, messages=messages, strict_schema=strict, verbatim=True)
     return await generate(http, body, backend, [request], fields, partial(ChatChoice, body))
 
 

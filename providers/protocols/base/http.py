@@ -1,7 +1,8 @@
 """`WireProtocol`, which defines an HTTP protocol, and helpers for building request bodies."""
 
+import re
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -15,6 +16,13 @@ BASIC_SETTINGS = ("system", "max_tokens", "temperature", "top_p")
 SAMPLING_SETTINGS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 _TOOL_SETTINGS = ("tools", "tool_choice", "forced_tool_choice")
 CHAT_SETTINGS = (*BASIC_SETTINGS, *_TOOL_SETTINGS, "reasoning_effort", "json_output")
+CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
+"""Claude's mark on the last block to cache."""
+CACHE_BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+"""The same for GPT-5.6 and later, which otherwise cache a system prompt only with the messages after it."""
+TAKES_CACHE_BREAKPOINTS = re.compile(r"(openai/)?gpt-(5\.[6-9]|[6-9])")
+# Newer Gemini models reject an earlier tool call that has no signature. This is Google's placeholder for one.
+UNSIGNED = "skip_thought_signature_validator"
 
 _THINKING_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.9, "max": 0.95}
 
@@ -37,34 +45,32 @@ class WireProtocol:
     """The supported settings, which may include "strict" and "forced_tool_choice"."""
     attachments: tuple[MediaKind, ...] = ()
     extras: tuple[Extra, ...] = ()
+    history_needs_tools: bool = False
+    """Earlier tool calls are refused or lost unless the request offers tools."""
     models_route: str = "/models"
     headers: Mapping[str, str] = field(default_factory=dict)
-
-
-def conversation(request: Request) -> Iterator[Message]:
-    if request.messages:
-        yield from request.messages
-        return
-    attachments = request.attachments
-    for turn in request.history:
-        yield Message("user", turn.user, attachments)
-        # Several providers reject an empty message, and an earlier reply may have been empty.
-        yield Message("assistant", turn.assistant if turn.assistant.strip() else "…")
-        attachments = ()
-    yield Message("user", request.prompt, attachments)
 
 
 def alternating_turns(
     request: Request, parts: Callable[[Message], list[Json]]
 ) -> Iterator[tuple[str, list[Json]]]:
     """Groups messages into alternating user and assistant turns. Tool results count as the user's."""
-    for is_reply, messages in groupby(conversation(request), lambda message: message.role == "assistant"):
+    for is_reply, messages in groupby(request.messages, lambda message: message.role == "assistant"):
         yield "assistant" if is_reply else "user", [part for message in messages for part in parts(message)]
+
+
+def cached_turns(turns: Iterable[tuple[str, list[Json]]]) -> list[list[Json]]:
+    """The blocks of the turns whose ends are marked for the prompt cache.
+
+    The last is written for the next request. The one before is where the previous request ended, which
+    vendors would miss after many calls, because they search only 20 blocks back from a mark.
+    """
+    return [blocks for role, blocks in turns if role == "user"][-2:]
 
 
 def transcript(request: Request) -> str:
     """Flattens the conversation, for protocols that take a single prompt string."""
-    messages = list(conversation(request))
+    messages = request.messages
     if len(messages) == 1:
         return messages[0].text
     return "\n\n".join([*(f"{message.role.title()}: {message.text}" for message in messages), "Assistant:"])

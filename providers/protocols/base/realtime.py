@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from ...audio.pcm import SAMPLE_BYTES
 from ...events import Heard, LaneEvent
-from ...request import Request
+from ...request import Extra, Message, Request
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
 from .json_fields import Json, as_audio, as_object, as_text, decode_json, malformed
@@ -17,8 +17,7 @@ _RATES = range(8_000, 192_001)
 
 
 class RealtimeMessage(NamedTuple):
-    by_user: bool
-    text: str
+    message: Message
     pcm: bytes = b""
 
 
@@ -71,6 +70,7 @@ class RealtimeProtocol:
     """The server says so when the token cap cuts a reply."""
     settings: tuple[str, ...]
     """The supported settings."""
+    extras: ClassVar[tuple[Extra, ...]] = ()
     served_model: str | None = None
     """The model that the server's first frame names. The replies name none."""
 
@@ -93,7 +93,8 @@ class RealtimeProtocol:
         """Frames that add messages to the conversation without requesting a reply."""
         raise NotImplementedError
 
-    def ask(self, text: str) -> list[Json]:
+    def ask(self, message: Message) -> list[Json]:
+        """Frames that add the last message and request a reply."""
         raise NotImplementedError
 
     def begin_speech(self) -> list[Json]:
