@@ -25,7 +25,7 @@ from ...providers.events import (
 )
 from ...providers.lane import Emit, now
 from ...providers.protocols.base.think_tags import THINK
-from ...providers.request import Request, Settings, bad_request
+from ...providers.request import Message, Request, Settings, bad_request
 from ..decoders.base import Decoder
 from ..devices import Placement, utilization_facts
 from .constrained import GrammarCompiler, is_constrained
@@ -92,6 +92,7 @@ class ChatModel:
         }
         self._cached: list[int] = []
         """The tokens in the KV cache that a request may reuse."""
+        self._last_conversation: tuple[Message, ...] = ()
         decoder.reserve(1, threads=1)
         logits = decoder.feed([0])
         self._vocabulary = len(logits)
@@ -147,6 +148,7 @@ class ChatModel:
         began = now()
         reused = self._decoder.rewind(self._reusable_prefix(request, prompt.tokens))
         del self._cached[reused:]
+        self._last_conversation = request.conversation
         emit(began, Usage(input_tokens=len(prompt.tokens), cached_tokens=reused, source="tokenizer"))
 
         logits = self._prefill(request, prompt, emit, cancelled)
@@ -236,8 +238,12 @@ class ChatModel:
         return token_logprob(logits, token, alternatives, lambda each: self._tokenizer.decode([each]))
 
     def _reusable_prefix(self, request: Request, tokens: list[int]) -> int:
-        """The number of cached tokens to keep. Scoring a prompt takes the logits of every token."""
-        if not request.cache or (request.echo and request.settings.logprobs is not None):
+        """The number of cached tokens to keep. With the cache off, only a follow-up gets any."""
+        last = self._last_conversation
+        follows_up = request.conversation[:-1][: len(last)] == last
+        # Scoring a prompt takes the logits of every token.
+        scores = request.echo and request.settings.logprobs is not None
+        if scores or not (request.cache or follows_up):
             return 0
         # The last token is always fed, since its logits start the reply.
         pairs = zip(self._cached, tokens[:-1], strict=False)

@@ -119,10 +119,7 @@ def _check_attachments(request: Request, spec: LaneSpec, vendor: Vendor, protoco
 
 
 def _estimate_tokens(request: Request) -> int:
-    texts = [
-        request.settings.system or "",
-    ]
-    texts += [str(tool) for tool in request.settings.tools or ()]
+    texts = [request.settings.system or "", *map(str, request.settings.tools or ())]
     texts += [message.text + "".join(map(str, message.calls)) for message in request.messages]
     passages = [*texts, request.raw or "", *request.inputs]
     size = sum(len(each.encode(errors="replace")) for each in passages if isinstance(each, str))

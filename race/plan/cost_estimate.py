@@ -6,7 +6,6 @@ from ...common.errors import InputError
 from ...common.text import counted, dollars, listed
 from ...common.tokens import generous_count
 from ...providers.events import Usage
-from ...providers.protocols.base.http import conversation
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Request
 from ...providers.spec import LaneSpec
@@ -38,7 +37,7 @@ def worst_cost(spec: LaneSpec, request: Request) -> float | None:
 
 def _worst_usage(spec: LaneSpec, request: Request) -> Usage:
     settings = request.settings
-    texts = [settings.system or "", *(m.text + "".join(map(str, m.calls)) for m in conversation(request))]
+    texts = [settings.system or "", *(m.text + "".join(map(str, m.calls)) for m in request.conversation)]
     texts += [encode_json(each) for each in (settings.tools, settings.json_output) if each]
     tokens = sum(generous_count(text) + _TOKENS_PER_MESSAGE for text in texts)
     for file in request.files:

@@ -9,12 +9,14 @@ The SDKs are imported inside the tests because they are slow to load.
 
 import json
 import os
+import re
 from base64 import b64decode
 from collections.abc import Iterator
 from urllib.parse import unquote
 
 import openai
 import pytest
+from conversations import AWKWARD
 from loopback import loopback, only_listening
 from replies import race
 from serving import legacy_completions
@@ -48,6 +50,21 @@ EVERYTHING = Settings(
 )
 
 
+@pytest.fixture(params=["a follow-up", "a chat log, cached"])
+def send_ours(request, server):
+    async def send(lane, kinds="", base=""):
+        files = tuple(map(FILES.get, kinds.split()))
+        asked = Request("And now?", EVERYTHING, (Turn("Look.", "I see."),), files)
+        if "embeddings" in lane:
+            asked = Request("And now?", EVERYTHING)
+        elif request.param != "a follow-up":
+            asked = Request(settings=EVERYTHING, attachments=files, messages=AWKWARD, cache=True)
+        await race(f"{lane}@{server.origin}{base}", asked, {"key_env": "DUMMY_KEY"}, cold=True)
+        return server.requests[-1].body
+
+    return send
+
+
 @pytest.fixture
 def server(monkeypatch, tmp_path):
     """A server that only records requests. The SDKs can find no credentials, and ask no metadata address."""
@@ -59,14 +76,6 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("DUMMY_KEY", KEY)
     with loopback(only_listening) as listening:
         yield listening
-
-
-async def send_ours(server, lane, kinds="", base=""):
-    request = Request(
-        "And now?", EVERYTHING, (Turn("Look.", "I see."),), tuple(map(FILES.get, kinds.split()))
-    )
-    await race(f"{lane}@{server.origin}{base}", request, {"key_env": "DUMMY_KEY"}, cold=True)
-    return server.requests[-1].body
 
 
 def assert_sdk_sends_the_same(server, send, key_header="authorization", normalise=lambda body: body):
@@ -99,24 +108,30 @@ def assert_fits(body, sdk_type):
     assert plain(adapter.validate_python([body])) == [body]
 
 
+def without_blanks(message):
+    return {name: value for name, value in message.items() if value}
+
+
 def omit(body, *names):
     return {name: value for name, value in body.items() if name not in names}
 
 
-async def test_openai_chat(server):
-    body = await send_ours(server, "openai:m", "image audio pdf", "/v1")
+@pytest.mark.parametrize("model", ["m", "gpt-5.6"])
+async def test_openai_chat(server, send_ours, model):
+    body = await send_ours(f"openai/chat:{model}", "image audio pdf", "/v1")
     assert_sdk_sends_the_same(
         server, lambda: openai.OpenAI(api_key=KEY, base_url=server.url).chat.completions.create(**body)
     )
-    for part in body["messages"][1]["content"]:
+    for part in next(each["content"] for each in body["messages"][1:] if isinstance(each["content"], list)):
         assert_fits(part, openai.types.chat.ChatCompletionContentPartParam)
     assert_fits(body, openai.types.chat.completion_create_params.CompletionCreateParamsStreaming)
 
 
-async def test_openai_responses(server):
+@pytest.mark.parametrize("model", ["m", "gpt-5.6"])
+async def test_openai_responses(server, send_ours, model):
     from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 
-    body = await send_ours(server, "openai/responses:m", "image pdf", "/v1")
+    body = await send_ours(f"openai/responses:{model}", "image pdf", "/v1")
     assert_sdk_sends_the_same(
         server, lambda: openai.OpenAI(api_key=KEY, base_url=server.url).responses.create(**body)
     )
@@ -125,8 +140,8 @@ async def test_openai_responses(server):
 
 @legacy_completions
 @pytest.mark.parametrize("api", ["completions", "embeddings"])
-async def test_openai_completions_and_embeddings(server, api):
-    body = await send_ours(server, f"openai/{api}:m", base="/v1")
+async def test_openai_completions_and_embeddings(server, send_ours, api):
+    body = await send_ours(f"openai/{api}:m", base="/v1")
     resource = getattr(openai.OpenAI(api_key=KEY, base_url=server.url), api)
     # The SDK asks for base64 by default, which not every compatible server supports.
     assert_sdk_sends_the_same(
@@ -134,17 +149,17 @@ async def test_openai_completions_and_embeddings(server, api):
     )
 
 
-async def test_azure_dated(server):
-    body = await send_ours(server, "azure:gpt-4.1", "image", "?api-version=2024-10-21")
+async def test_azure_dated(server, send_ours):
+    body = await send_ours("azure:gpt-4.1", "image", "?api-version=2024-10-21")
     client = openai.AzureOpenAI(api_key=KEY, azure_endpoint=server.origin, api_version="2024-10-21")
     assert_sdk_sends_the_same(server, lambda: client.chat.completions.create(**body), "api-key")
 
 
 @pytest.mark.parametrize("model", ["claude-opus-5", "claude-haiku-4-5"])
-async def test_anthropic(server, model):
+async def test_anthropic(server, send_ours, model):
     import anthropic
 
-    body = await send_ours(server, f"anthropic:{model}", "image pdf")
+    body = await send_ours(f"anthropic:{model}", "image pdf")
     client = anthropic.Anthropic(api_key=KEY, base_url=server.origin)
     # The SDK is on a later API version, which takes its key as a bearer token.
     assert_sdk_sends_the_same(server, lambda: client.messages.create(**body), key_header=None)
@@ -153,14 +168,14 @@ async def test_anthropic(server, model):
 
 @pytest.mark.parametrize("provider", ["gemini", "vertex"])
 @pytest.mark.parametrize("model", ["gemini-3-pro", "gemini-2.5-flash"])
-async def test_google(server, monkeypatch, provider, model):
+async def test_google(server, send_ours, monkeypatch, provider, model):
     from google import genai
     from google.oauth2.credentials import Credentials
     from pydantic.alias_generators import to_snake
 
     monkeypatch.setattr("google.auth.default", lambda *_, **__: pytest.fail("credentials were searched for"))
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "p")
-    body = await send_ours(server, f"{provider}:{model}", "image audio video pdf")
+    body = await send_ours(f"{provider}:{model}", "image audio video pdf")
     if provider == "vertex":
         where = {"base_url": server.origin, "api_version": "v1"}
         client = genai.Client(
@@ -185,15 +200,21 @@ async def test_google(server, monkeypatch, provider, model):
     )
 
 
-async def test_cohere_v2(server):
+async def test_cohere_v2(server, send_ours):
     import cohere
 
-    body = await send_ours(server, "cohere:m", "image")
+    body = await send_ours("cohere:m", "image")
     assert_sdk_sends_the_same(
         server, lambda: cohere.ClientV2(KEY, base_url=server.origin).chat_stream(**omit(body, "stream"))
     )
+    roles = {
+        "system": cohere.SystemChatMessageV2,
+        "user": cohere.UserChatMessageV2,
+        "assistant": cohere.AssistantChatMessageV2,
+        "tool": cohere.ToolChatMessageV2,
+    }
     typed = [
-        (cohere.UserChatMessageV2, body["messages"][1]),
+        *((roles[message["role"]], message) for message in body["messages"]),
         (cohere.ToolV2, body["tools"][0]),
         (cohere.Thinking, body["thinking"]),
         (cohere.JsonObjectResponseFormatV2, body["response_format"]),
@@ -202,29 +223,30 @@ async def test_cohere_v2(server):
         assert not sdk_type.model_validate(value).model_extra
 
 
-async def test_cohere_v1(server):
+async def test_cohere_v1(server, send_ours):
     import cohere
 
-    body = await send_ours(server, "cohere/v1:m")
+    body = await send_ours("cohere/v1:m")
     assert_sdk_sends_the_same(
         server, lambda: cohere.Client(KEY, base_url=server.origin).chat_stream(**omit(body, "stream"))
     )
 
 
-async def test_cohere_embed(server):
+async def test_cohere_embed(server, send_ours):
     import cohere
 
-    body = await send_ours(server, "cohere/embeddings:m")
+    body = await send_ours("cohere/embeddings:m")
     assert_sdk_sends_the_same(server, lambda: cohere.ClientV2(KEY, base_url=server.origin).embed(**body))
 
 
-async def test_cloudflare(server):
+async def test_cloudflare(server, send_ours):
     import cloudflare
     from cloudflare.types.ai import ai_run_params
 
-    body = await send_ours(server, "cloudflare:@cf/meta/m", "image", "/accounts/a/ai")
+    body = await send_ours("cloudflare:@cf/meta/m", "image", "/accounts/a/ai")
     client = cloudflare.Cloudflare(api_token=KEY, base_url=server.origin)
     assert_sdk_sends_the_same(server, lambda: client.ai.run("@cf/meta/m", account_id="a", **body))
+    assert all("content" in message for message in body["messages"])
     assert_fits(body["tools"][0], ai_run_params.MessagesToolFunction)
     assert_fits(body["response_format"], ai_run_params.MessagesResponseFormat)
 
@@ -233,49 +255,61 @@ async def test_cloudflare(server):
     ("api", "method", "kinds"),
     [("chat", "chat", "image"), ("completions", "generate", "image"), ("embeddings", "embed", "")],
 )
-async def test_ollama(server, api, method, kinds):
+async def test_ollama(server, send_ours, api, method, kinds):
     import ollama
 
-    body = await send_ours(server, f"ollama/{api}:m", kinds)
+    body = await send_ours(f"ollama/{api}:m", kinds)
     client = ollama.Client(server.origin, headers={"authorization": f"Bearer {KEY}"})
-    assert_sdk_sends_the_same(server, lambda: getattr(client, method)(**body))
+    # The server takes `truncate` on every route, and the SDK only when embedding.
+    assert_sdk_sends_the_same(
+        server,
+        lambda: getattr(client, method)(**omit(body, "truncate")),
+        normalise=lambda body: omit(body, "truncate") | {"messages": [*map(without_blanks, body.get("messages", ()))]},
+    )
     assert body.get("options", {}).keys() <= ollama.Options.model_fields.keys()
 
 
 @pytest.mark.parametrize(
-    "model", ["us.anthropic.claude-opus-5-v1:0", "arn:aws:bedrock:us-east-1:1:profile/nova"]
+    "model", ["us.anthropic.claude-opus-5-v1:0", "us.amazon.nova-pro-v1:0", "arn:aws:bedrock:us-east-1:1:profile/nova"]
 )
-async def test_bedrock(server, model):
+async def test_bedrock(server, send_ours, model):
     import boto3
 
-    body = await send_ours(server, f"bedrock:{model}", "image audio video pdf")
+    body = await send_ours(f"bedrock:{model}", "image audio video pdf")
     arguments = json.loads(
         json.dumps(body), object_hook=lambda o: {"bytes": b64decode(o["bytes"])} if "bytes" in o else o
     )
     session = boto3.Session("dummy", "dummy", region_name="us-east-1")
     client = session.client("bedrock-runtime", endpoint_url=server.origin)
+    # The SDK publishes the form of an id, but does not enforce it.
+    form = client.meta.service_model.shape_for("ToolUseId").metadata
+    for call_id in re.findall(r'"toolUseId": "(.*?)"', json.dumps(body)):
+        assert re.fullmatch(form["pattern"], call_id)
+        assert len(call_id) <= form["max"]
     # The SDK sends a bearer key only over TLS, so here it signs instead.
     assert_sdk_sends_the_same(
         server, lambda: client.converse_stream(modelId=model, **arguments), key_header=None
     )
 
 
-async def test_groq(server):
+async def test_groq(server, send_ours):
     import groq
 
-    body = await send_ours(server, "groq:m", "image", "/openai/v1")
+    body = await send_ours("groq:m", "image", "/openai/v1")
     assert_sdk_sends_the_same(
         server, lambda: groq.Groq(api_key=KEY, base_url=server.origin).chat.completions.create(**body)
     )
+    for message in body["messages"]:
+        assert_fits(message, groq.types.chat.ChatCompletionMessageParam)
 
 
-async def test_mistral(server):
+async def test_mistral(server, send_ours):
     from mistralai.client import Mistral
 
-    body = await send_ours(server, "mistral:m", "image audio pdf", "/v1")
+    body = await send_ours("mistral:m", "image audio pdf", "/v1")
     client = Mistral(api_key=KEY, server_url=server.origin)
 
-    def without_the_sdks_default(body):
-        return body | {"messages": [omit(message, "prefix") for message in body["messages"]]}
+    def without_the_sdks_defaults(body):
+        return json.loads(json.dumps(body), object_hook=lambda each: omit(each, "prefix", "index"))
 
-    assert_sdk_sends_the_same(server, lambda: client.chat.stream(**body), normalise=without_the_sdks_default)
+    assert_sdk_sends_the_same(server, lambda: client.chat.stream(**body), normalise=without_the_sdks_defaults)

@@ -16,6 +16,7 @@ CALLED = Request(
         Message("assistant", "", calls=(CalledTool("id1", "lap", {"n": 1}),)),
         Message("tool", "Done", call_id="id1", name="lap"),
     ),
+    verbatim=True,
 )
 
 

@@ -4,6 +4,7 @@ import json
 from importlib import import_module
 
 import pytest
+from conversations import AWKWARD, LOOKED_UP
 from pydantic import BaseModel, TypeAdapter
 from replies import race
 from voice_server import recording, short_reply, voice_server
@@ -31,8 +32,10 @@ async def frames_sent(api, script=short_reply, beta=False):
             await race(lane, Request("Why?", EVERYTHING, history, speech), {"reply": "text"}),
             await race(lane, Request("", EVERYTHING, history, speech), {"voice": "marin"}),
             await race(lane, Request("Listen", attachments=speech), paced=True),
+            await race(lane, Request(settings=EVERYTHING, messages=AWKWARD)),
+            await race(lane, Request(settings=EVERYTHING, messages=LOOKED_UP)),
         ]
-    assert [reply.failure for reply in replies] == [None] * 3
+    assert [reply.failure for reply in replies] == [None] * 5
     return [frame for call in server.calls for frame in call.frames]
 
 
