@@ -37,8 +37,6 @@ def fit_conversation(
 ) -> tuple[Request, tuple[str, ...]]:
     """The request with its whole conversation in `messages`, and notes on what had to be rewritten."""
     request = gathered(request)
-    if not request.messages:
-        return request, ()
     messages, notes = list(request.messages), []
     if "speaker_names" not in supported:
         messages = [each if each.role == "tool" else replace(each, name="") for each in messages]
@@ -62,8 +60,6 @@ def fit_conversation(
 
 def gathered(request: Request) -> Request:
     """The same request, with only `messages` and the system prompt holding its conversation and files."""
-    if request.raw is not None or request.inputs:
-        return request
     messages, settings = list(request.conversation), request.settings
     if opening := [*takewhile(lambda each: each.role == "system" and not request.verbatim, messages)]:
         settings = replace(settings, system=paragraphs([settings.system, *(each.text for each in opening)]))

@@ -134,6 +134,8 @@ def _advice(status: int, message: str, endpoint: Endpoint) -> str:
         return "Wait a little, raise --retries, or limit the lane with rpm or tpm."
     if status >= 500 or status in (408, 409):
         return "This is a server error. Race again later, or raise --retries."
+    if "does not support tools" in message:
+        return "Pick a model that takes tools, or race this one without them."
     if "the input length exceeds the context length" in message:
         return "Send a shorter prompt, or give Ollama a longer context with OLLAMA_CONTEXT_LENGTH."
     if CONTEXT_EXCEEDED.search(message):

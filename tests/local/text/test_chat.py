@@ -4,7 +4,9 @@ import math
 
 import pytest
 import torch
+from conversations import LOOKED_UP, ORDER, assistant, user
 from local_lanes import REAL_CHAT_MODEL, ask_loaded, load_here, request
+from msgspec.structs import replace
 from replies import Reply
 from tiny_models import TEMPLATE, tiny_chat_model, tiny_tokenizer
 from transformers import AutoModelForCausalLM
@@ -16,7 +18,7 @@ from streamrace.local.text.reply_parser import ReplyParser
 from streamrace.local.text.sampling import Sampler
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Note, Ready, Reasoning, Text, TextWasReasoning, ToolCall
-from streamrace.providers.request import Settings, Tool, Turn
+from streamrace.providers.request import Request, Settings, Tool, Turn
 
 CONTEXT = 600
 TOOL_TEMPLATE = "{% for tool in tools or [] %}{{ tool | tojson }}{% endfor %}" + TEMPLATE
@@ -128,12 +130,29 @@ def test_logprobs_come_with_their_text(model):
         assert 0 < sum(math.exp(logprob) for _, logprob in chosen.alternatives) < 1
 
 
-@pytest.mark.parametrize("path", ["int8", "fp32", "generic"])
-def test_only_a_follow_up_reuses_the_cache(path, folder, tmp_path):
-    if path == "generic":
-        model = load_here(tiny_chat_model(tmp_path, attention_bias=True), device="cpu")
-    else:
-        model = load_here(folder, device="cpu", precision=path)
+@pytest.fixture(params=["int8", "fp32", "generic"])
+def any_decoder(request, folder, tmp_path):
+    if request.param == "generic":
+        return load_here(tiny_chat_model(tmp_path, attention_bias=True), device="cpu")
+    return load_here(folder, device="cpu", precision=request.param)
+
+
+def test_the_longest_shared_prefix_is_reused_and_changes_no_answer(any_decoder):
+    def ask(prompt, cache=True):
+        return ask_loaded(any_decoder, replace(request(prompt, system=" sky" * 40), cache=cache))
+
+    shared = len(tiny_tokenizer().encode(f"<|system|>{' sky' * 40}<|end|><|user|>"))
+    first, other, again = ask("Why?"), ask(" sky" * 300), ask(" sky" * 300)
+    assert first.usage.cached_tokens == 0
+    assert other.usage.cached_tokens == shared
+    assert again.usage.cached_tokens == again.usage.input_tokens - 1
+    uncached = ask(" sky" * 300, cache=False)
+    assert uncached.usage.cached_tokens == 0
+    assert other.text == again.text == uncached.text
+
+
+def test_with_the_cache_off_only_a_follow_up_reuses_it(any_decoder):
+    model = any_decoder
     generate(model)
     first = generate(model)
     assert first.usage.cached_tokens == 0
@@ -238,3 +257,17 @@ def test_the_real_model_answers():
     assert "Paris" in log.text
     assert log.one(Ready).label == "cpu int8"
     assert log.end == "stop"
+
+
+@pytest.mark.downloads
+def test_the_real_model_reads_tool_results_and_caches_them():
+    model = load_here(REAL_CHAT_MODEL, device="cpu")
+    settings = Settings(system="Be brief.", tools=(ORDER,), max_tokens=30)
+    later = (*LOOKED_UP, assistant("I found both."), user("Which city is B2 in?"))
+    first, second, uncached = (
+        ask_loaded(model, Request(settings=settings, messages=messages, cache=cache))
+        for messages, cache in ((LOOKED_UP, True), (later, True), (later, False))
+    )
+    assert "Oslo" in second.text
+    assert second.text == uncached.text
+    assert first.usage.input_tokens <= second.usage.cached_tokens < second.usage.input_tokens

@@ -1,6 +1,7 @@
-"""Chat templates with the messages that only the server sends: tool calls and late system messages."""
+"""Chat templates with recorded conversations: tool calls and late system messages."""
 
 import pytest
+from conversations import AWKWARD, LOOKED_UP, ORDER
 from tiny_models import TEMPLATE, tiny_tokenizer
 
 from streamrace.local.text.prompt import build_prompt
@@ -16,10 +17,9 @@ CALLED = (
 LATE_SYSTEM = "{% for m in messages[1:] if m.role == 'system' %}"
 
 
-def prompt(template, *messages, **settings):
-    return build_prompt(
-        tiny_tokenizer(template), Request(settings=Settings(**settings), messages=messages), 999
-    )
+def prompt(template, *messages, verbatim=False, **settings):
+    request = Request(settings=Settings(**settings), messages=messages, verbatim=verbatim)
+    return build_prompt(tiny_tokenizer(template), request, 999)
 
 
 @pytest.mark.parametrize(
@@ -30,11 +30,35 @@ def prompt(template, *messages, **settings):
     ],
     ids=["raises", "skips"],
 )
-def test_a_late_system_message_is_refused_where_the_template_cannot_take_it(template):
-    with pytest.raises(LaneError) as caught:
-        prompt(template, HELLO, Message("system", "Be brief."))
+def test_a_late_system_message_is_the_users_text_where_the_template_cannot_take_it(template):
+    late = Message("system", "Be brief.")
+    made = prompt(template, HELLO, late)
+    assert made.text == "<|user|>Hello\n\n<system>\nBe brief.\n</system><|end|><|assistant|>"
+    assert "only at the start" in made.notes[0]
+    assert made.dropped == ()
+    assert prompt(template, HELLO, late, verbatim=True).dropped == ("late_system",)
+
+
+def test_a_template_that_insists_on_taking_turns_gets_all_of_an_awkward_conversation():
+    strict = (
+        "{% for m in messages %}{% if m.role != loop.cycle('user', 'assistant') %}"
+        "{{ raise_exception('Roles must alternate.') }}{% endif %}{% endfor %}"
+    )
+    text = prompt(strict + TEMPLATE, *AWKWARD, tools=(ORDER,)).text
+    assert all(message.text.strip() in text for message in AWKWARD)
+
+
+def test_words_that_a_template_loses_beside_a_call_are_noted():
+    template = "{{ tools | tojson }}" + TEMPLATE.replace("in messages", "in messages if not message.tool_calls")
+    made = prompt(template, *LOOKED_UP, tools=(ORDER,))
+    assert "<|tool|>A1 is in Lisbon" in made.text
+    assert "beside an earlier tool call" in made.notes[0]
+
+
+def test_a_template_that_loses_other_messages_is_refused():
+    with pytest.raises(LaneError, match="leaves out a message of the user's") as caught:
+        prompt(TEMPLATE.replace("in messages", "in messages[-1:]"), *AWKWARD)
     assert caught.value.failure.code == BAD_REQUEST + "prompt"
-    assert "only as the first message" in caught.value.failure.message
 
 
 def test_a_template_that_knows_tools_gets_calls_as_data():

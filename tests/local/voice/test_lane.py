@@ -3,6 +3,7 @@ import re
 from difflib import SequenceMatcher
 
 import pytest
+from conversations import LOOKED_UP, assistant, user
 from local_lanes import REAL_CHAT_MODEL
 from replies import ignore, one_round, open_lane
 from scripted import trace_of
@@ -94,8 +95,7 @@ async def test_it_speaks_before_the_text_is_whole_and_its_stages_add_up(paced):
     reply = await asyncio.wait_for(one_round(VoicePipeline(text, speech), SPOKEN), 30)
     trace = traced(reply)
     assert speech.said == ["Air scatters.", "Blue most"]
-    assert text.requests[-1].prompt == "Why?"
-    assert text.requests[-1].attachments == ()
+    assert text.requests[-1] == Request(messages=(user("Why?"),))
     assert list(trace.stages) == (["pause"] if paced else []) + ["hear", "write", "speak"]
     assert sum(trace.stages.values()) == pytest.approx(first_audio_ms(trace))
     for kind in ("Ready", "Attempt", "Sent", "End"):
@@ -130,7 +130,17 @@ async def test_a_follow_up_knows_what_was_said():
     await one_round(VoicePipeline(text, speech), SPOKEN)
     follow_up = Request("And at night?", history=(Turn("", "Air."),), attachments=SPOKEN.attachments)
     reply = await one_round(VoicePipeline(text, speech), follow_up)
-    assert text.requests[-1] == Request("And at night?", history=(Turn("Why?", "Air."),))
+    assert text.requests[-1] == Request(messages=(user("Why?"), assistant("Air."), user("And at night?")))
+    assert not reply.of(Heard)
+
+
+async def test_a_recorded_conversation_reaches_the_text_lane_with_its_speech_written_out():
+    text = ScriptedText(Text("In Lisbon."))
+    recorded = (user("", attachments=SPOKEN.attachments), *LOOKED_UP[1:])
+    pipeline = VoicePipeline(text, ScriptedSpeech(LOOKED_UP[0].text))
+    reply = await one_round(pipeline, Request(messages=recorded, cache=True))
+    assert text.requests == [Request(messages=LOOKED_UP, cache=True)]
+    assert reply.of(Audio)
     assert not reply.of(Heard)
 
 

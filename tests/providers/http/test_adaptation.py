@@ -489,3 +489,19 @@ async def test_without_better_names_the_usual_advice_stands(monkeypatch, models)
     monkeypatch.setattr(nearest_models, "LISTING_WAIT_S", 0.3)
     (reply,), _ = await exchange(knowing_only(models, b"", 404), asking())
     assert reply.failure.advice.startswith("Check the model's name and the address")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "messages.0.content.0.cache_control: Extra inputs are not permitted",
+        "You invoked an unsupported model or your request did not allow prompt caching.",
+    ],
+)
+async def test_refused_cache_marks_are_left_out_from_then_on(message):
+    with loopback(in_turn(message)) as server:
+        lane = opened(f"openai:claude-behind-a-gateway@{server.url}")
+        replies = [await one_round(lane, Request("Hi", cache=True)) for _ in range(2)]
+        await lane.close()
+    assert [b"cache_control" in sent.raw for sent in server.requests] == [True, False, False]
+    assert [(each.text, each.of(Ready)[-1].dropped) for each in replies] == [("Blue.", ("prompt_cache",))] * 2

@@ -1,12 +1,16 @@
 """A real server, raced through each protocol that it speaks. Opt-in:
 
 STREAMRACE_OLLAMA=MODEL@http://127.0.0.1:11434 pytest tests/providers/http/test_real_ollama.py
+
+The model's template must support tools.
 """
 
 import asyncio
 import os
 
 import pytest
+from conversations import AWKWARD, LOOKED_UP, ORDER, assistant, user
+from msgspec.structs import replace
 from replies import race
 
 from streamrace.providers.events import ServerTimings, Text
@@ -43,6 +47,29 @@ async def test_completions(lane):
     assert reply.failure is None
     assert reply.text
     assert reply.usage.output_tokens
+
+
+async def test_four_protocols_make_the_same_prompt_of_tool_history():
+    messages = (*LOOKED_UP, assistant("I found both."), user("Which city is B2 in?"))
+    request = Request(settings=replace(REQUEST.settings, tools=(ORDER,)), messages=messages, cache=True)
+    replies = [await race(lane, request, timeout=300) for lane in LANES]
+    assert all("Oslo" in reply.text for reply in replies)
+    assert len({reply.usage.input_tokens for reply in replies}) == 1
+
+
+@pytest.mark.parametrize("lane", LANES)
+@pytest.mark.parametrize("tools", [(ORDER,), None])
+async def test_an_awkward_conversation_is_taken(lane, tools):
+    request = Request(settings=replace(REQUEST.settings, tools=tools), messages=AWKWARD)
+    reply = await race(lane, request, timeout=300)
+    assert reply.failure is None
+    assert reply.usage.input_tokens > 150
+
+
+async def test_a_conversation_that_does_not_fit_fails_and_is_not_cut():
+    messages = (user("word " * 300_000), assistant("Noted."), user("Hello"))
+    failure = (await race(LANES[0], Request(messages=messages), timeout=300)).failure
+    assert "OLLAMA_CONTEXT_LENGTH" in failure.advice
 
 
 @pytest.mark.parametrize("lane", LANES)

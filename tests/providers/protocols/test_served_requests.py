@@ -7,6 +7,7 @@ from loopback import loopback, only_listening
 from replies import race
 
 from streamrace.providers.events import Ready
+from streamrace.providers.protocols.registry import http_protocols
 from streamrace.providers.request import CalledTool, Message, Request, Settings, Tool
 
 CALLED = Request(
@@ -83,6 +84,11 @@ async def test_a_call_and_its_result(send, lane, call, result):
 @pytest.mark.parametrize("lane", ["cohere/v1:m", "openai/completions:m", "ollama/completions:m"])
 async def test_a_protocol_with_no_tool_messages_says_so(send, lane):
     assert "tool_messages" in (await send(lane, CALLED))[1]
+
+
+@pytest.mark.parametrize("api", [f"{family}/{api}" for family, api in http_protocols() if api != "completions"])
+async def test_a_protocol_with_no_raw_prompts_says_so(send, api):
+    assert "raw" in (await send(f"{api}:m", Request(raw="Once upon")))[1]
 
 
 async def test_a_raw_prompt_skips_ollamas_template(send):

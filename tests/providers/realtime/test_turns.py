@@ -4,11 +4,12 @@ import asyncio
 import json
 
 import pytest
+from conversations import LOOKED_UP, assistant, user
 from replies import Reply, one_round, open_lane, race
 from scripted import trace_of
-from voice_server import tone, voice_server
+from voice_server import short_reply, tone, voice_server
 
-from streamrace.providers.events import Audio, End, ServedBy, Text, TextWasReasoning
+from streamrace.providers.events import Audio, End, Note, ServedBy, Text, TextWasReasoning
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
 from streamrace.providers.realtime import session
 from streamrace.providers.request import Request, Settings, Turn
@@ -130,6 +131,42 @@ async def test_a_follow_up_continues_from_the_answer_without_its_reasoning(api, 
         await lane.close()
     assert reply.of(Text | TextWasReasoning) == [Text("Hm."), TextWasReasoning(), Text("Blue.", joined=True)]
     assert len(server.calls) == 1
+
+
+async def test_realtime_gets_earlier_calls_and_results_as_items():
+    async with voice_server(short_reply) as server:
+        reply = await race(server.lane("realtime"), Request(messages=LOOKED_UP))
+    *creations, last = server.calls[0].frames[1:]
+    assert [(frame["item"]["type"], frame["item"].get("call_id")) for frame in creations] == [
+        ("message", None),
+        ("message", None),
+        ("function_call", "call00000"),
+        ("function_call", "call00001"),
+        ("function_call_output", "call00000"),
+        ("function_call_output", "call00001"),
+    ]
+    assert last == {"type": "response.create"}
+    assert (reply.failure, reply.of(Note)) == (None, [])
+
+
+async def test_live_gets_them_as_text():
+    async with voice_server(short_reply) as server:
+        reply = await race(server.lane("live"), Request(messages=LOOKED_UP))
+    earlier, last = (frame["clientContent"] for frame in server.calls[0].frames[1:])
+    assert [turn["role"] for turn in earlier["turns"] + last["turns"]] == ["user", "model", "user"]
+    assert '"id": "B2"' in earlier["turns"][1]["parts"][0]["text"]
+    assert last["turns"][0]["parts"][0]["text"].count("<tool_response>") == 2
+    assert (earlier["turnComplete"], last["turnComplete"]) == (False, True)
+    assert "as plain text" in reply.one(Note).text
+
+
+async def test_a_recorded_reply_that_is_not_the_lanes_own_starts_a_new_conversation():
+    async with voice_server(short_reply) as server:
+        lane = open_lane(server.lane("realtime"))
+        await one_round(lane, Request(messages=(user("Why?"),)))
+        await one_round(lane, Request(messages=(user("Why?"), assistant("Recorded."), user("And?"))))
+        await lane.close()
+    assert "Recorded." in json.dumps(server.calls[1].frames)
 
 
 def test_two_realtime_calls_with_no_ids_are_two_calls():
