@@ -58,6 +58,9 @@ class Template:
         text = self.try_render([PROBE], tools=[_template_tool(Tool("probe"))])
         return bool(text) and text != self.try_render([PROBE])
 
+    def shows_names(self) -> bool:
+        return "probe0x" in self.try_render([replace(PROBE, name="probe0x")])
+
     def lost_messages(self) -> list[Message]:
         """The messages whose text is not rendered. Templates trim and escape text, so markers stand in."""
         marked = [replace(each, text=each.text and f"probe{n}x") for n, each in enumerate(self.messages)]
@@ -98,8 +101,8 @@ def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
     if tools and knows_tools:
         template.options["tools"] = [_template_tool(tool) for tool in tools]
     supported, notes = _add_conversation(template, request, knows_tools)
-    if request.verbatim and "late_system" in dropped_extras(request, supported):
-        dropped.append("late_system")
+    # Earlier calls always reach the model, in the form that its tools are described in.
+    dropped += dropped_extras(request, (*supported, "tool_messages"))
     if described:
         notes = (tool_prompt.NOTE, *notes)
     if any(tool.strict for tool in tools) and not is_constrained(settings):
@@ -110,8 +113,6 @@ def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
         dropped.append("reasoning_effort")
 
     text = _render(template)
-    if any(message.name not in text for message in template.messages if message.role != "tool"):
-        dropped.append("speaker_names")
     # A grammar applies from the reply's first token, so the prompt must end where the JSON starts.
     if is_constrained(settings) and text.rstrip().endswith(THINK):
         text += f"\n{END_THINK}\n\n"
@@ -125,15 +126,17 @@ def _add_conversation(
 ) -> tuple[tuple[Extra, ...], tuple[str, ...]]:
     """Add the messages, rewriting as few as the template allows. Return the kinds that it took, and notes."""
     lost: list[Message] = []
+    has_names = "speaker_names" in request.extras() and template.shows_names()
     for kinds in _KINDS_TO_TRY:
         if "tool_messages" in kinds and not knows_tools:
             continue
-        fitted, notes = fit_conversation(request, (*kinds, "speaker_names"))
+        supported: tuple[Extra, ...] = (*kinds, "speaker_names") if has_names else kinds
+        fitted, notes = fit_conversation(request, supported)
         template.messages = list(fitted.messages)
         lost = template.lost_messages() if len(fitted.messages) > 1 else []
         # Llama's template has no place for words beside a call, but its own form of a call matters more.
         if all(message.calls for message in lost):
-            return kinds, (*notes, _LOST_TEXT_NOTE) if lost else notes
+            return supported, (*notes, _LOST_TEXT_NOTE) if lost else notes
     _render(template)
     cause = f"The model's chat template leaves out a message of the {lost[0].role}'s."
     raise bad_request("prompt", cause, "Pick another model.")

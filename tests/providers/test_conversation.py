@@ -54,7 +54,9 @@ def test_an_awkward_one_is_put_in_order():
 
 
 def test_opening_system_messages_join_the_system_prompt():
-    asked = Request(settings=Settings(system="Be brief."), messages=(Message("system", "Be kind."), user("Hi")))
+    asked = Request(
+        settings=Settings(system="Be brief."), messages=(Message("system", "Be kind."), user("Hi"))
+    )
     request, notes = fit_conversation(asked, ())
     assert (request.settings.system, request.messages, notes) == ("Be brief.\n\nBe kind.", (user("Hi"),), ())
 

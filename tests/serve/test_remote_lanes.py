@@ -174,3 +174,8 @@ def test_a_client_that_leaves_ends_the_request_upstream(chat, provider):
     with chat(messages=said("hold"), stream=True) as stream:
         next(stream)
     assert wait_for(lambda: provider.requests[0].response_id) == "hung up"
+
+
+def test_a_vendor_is_not_asked_to_cache_for_a_client(chat, provider):
+    chat(model="claude-x", messages=[{"role": "system", "content": "Be brief."}, *said("Hello")])
+    assert b"cache_control" not in provider.requests[0].raw

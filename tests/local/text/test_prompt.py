@@ -48,8 +48,17 @@ def test_a_template_that_insists_on_taking_turns_gets_all_of_an_awkward_conversa
     assert all(message.text.strip() in text for message in AWKWARD)
 
 
+def test_a_speakers_name_is_dropped_unless_the_template_shows_it():
+    named = Message("user", "I am Ann.", name="Ann")
+    assert prompt(TEMPLATE, named).dropped == ("speaker_names",)
+    shown = prompt("{{ messages[0].name }}: " + TEMPLATE, named)
+    assert (shown.text[:5], shown.dropped) == ("Ann: ", ())
+
+
 def test_words_that_a_template_loses_beside_a_call_are_noted():
-    template = "{{ tools | tojson }}" + TEMPLATE.replace("in messages", "in messages if not message.tool_calls")
+    template = "{{ tools | tojson }}" + TEMPLATE.replace(
+        "in messages", "in messages if not message.tool_calls"
+    )
     made = prompt(template, *LOOKED_UP, tools=(ORDER,))
     assert "<|tool|>A1 is in Lisbon" in made.text
     assert "beside an earlier tool call" in made.notes[0]

@@ -504,4 +504,5 @@ async def test_refused_cache_marks_are_left_out_from_then_on(message):
         replies = [await one_round(lane, Request("Hi", cache=True)) for _ in range(2)]
         await lane.close()
     assert [b"cache_control" in sent.raw for sent in server.requests] == [True, False, False]
-    assert [(each.text, each.of(Ready)[-1].dropped) for each in replies] == [("Blue.", ("prompt_cache",))] * 2
+    assert [each.text for each in replies] == ["Blue."] * 2
+    assert replies[0].one(Adapted).dropped == replies[1].one(Ready).dropped == ("prompt_cache",)

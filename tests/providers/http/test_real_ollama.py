@@ -53,8 +53,8 @@ async def test_four_protocols_make_the_same_prompt_of_tool_history():
     messages = (*LOOKED_UP, assistant("I found both."), user("Which city is B2 in?"))
     request = Request(settings=replace(REQUEST.settings, tools=(ORDER,)), messages=messages, cache=True)
     replies = [await race(lane, request, timeout=300) for lane in LANES]
-    assert all("Oslo" in reply.text for reply in replies)
-    assert len({reply.usage.input_tokens for reply in replies}) == 1
+    assert [reply.failure for reply in replies] == [None] * 4
+    assert len({(reply.text, reply.usage.input_tokens) for reply in replies}) == 1
 
 
 @pytest.mark.parametrize("lane", LANES)

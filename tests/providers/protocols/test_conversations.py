@@ -116,7 +116,9 @@ async def test_gemini_behind_the_openai_protocol_gets_them_too(send, model, coun
 
 
 async def test_the_dialects_of_a_reply_with_calls(send):
-    replies = {lane: (await send(f"{lane}:m", LOOKED_UP))[0]["messages"][2] for lane in ("cohere", "deepseek")}
+    replies = {
+        lane: (await send(f"{lane}:m", LOOKED_UP))[0]["messages"][2] for lane in ("cohere", "deepseek")
+    }
     assert (replies["cohere"]["tool_plan"], "content" in replies["cohere"]) == ("Let me look.", False)
     assert replies["deepseek"]["reasoning_content"]
 
@@ -161,6 +163,8 @@ async def test_the_cache_is_asked_for_only_when_wanted(send, lane, mark, marked)
     assert places((await send(lane, LOOKED_UP))[0], mark) == []
 
 
-@pytest.mark.parametrize(("lane", "mark"), [("anthropic:m", "cache_control"), (CLAUDE_ON_BEDROCK, "cachePoint")])
+@pytest.mark.parametrize(
+    ("lane", "mark"), [("anthropic:m", "cache_control"), (CLAUDE_ON_BEDROCK, "cachePoint")]
+)
 async def test_a_long_conversation_has_no_more_than_the_four_marks_allowed(send, lane, mark):
     assert len(places((await send(lane, cache=True))[0], mark)) == 4

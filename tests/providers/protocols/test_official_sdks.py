@@ -264,13 +264,20 @@ async def test_ollama(server, send_ours, api, method, kinds):
     assert_sdk_sends_the_same(
         server,
         lambda: getattr(client, method)(**omit(body, "truncate")),
-        normalise=lambda body: omit(body, "truncate") | {"messages": [*map(without_blanks, body.get("messages", ()))]},
+        normalise=lambda body: (
+            omit(body, "truncate") | {"messages": [*map(without_blanks, body.get("messages", ()))]}
+        ),
     )
     assert body.get("options", {}).keys() <= ollama.Options.model_fields.keys()
 
 
 @pytest.mark.parametrize(
-    "model", ["us.anthropic.claude-opus-5-v1:0", "us.amazon.nova-pro-v1:0", "arn:aws:bedrock:us-east-1:1:profile/nova"]
+    "model",
+    [
+        "us.anthropic.claude-opus-5-v1:0",
+        "us.amazon.nova-pro-v1:0",
+        "arn:aws:bedrock:us-east-1:1:profile/nova",
+    ],
 )
 async def test_bedrock(server, send_ours, model):
     import boto3

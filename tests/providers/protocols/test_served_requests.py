@@ -86,7 +86,9 @@ async def test_a_protocol_with_no_tool_messages_says_so(send, lane):
     assert "tool_messages" in (await send(lane, CALLED))[1]
 
 
-@pytest.mark.parametrize("api", [f"{family}/{api}" for family, api in http_protocols() if api != "completions"])
+@pytest.mark.parametrize(
+    "api", [f"{family}/{api}" for family, api in http_protocols() if api != "completions"]
+)
 async def test_a_protocol_with_no_raw_prompts_says_so(send, api):
     assert "raw" in (await send(f"{api}:m", Request(raw="Once upon")))[1]
 

@@ -114,6 +114,27 @@ def test_everything_that_is_billed_is_counted(name, message, expected):
     assert DIALECTS[name].parse([message]).usage == expected
 
 
+@pytest.mark.parametrize("cached", [None, 0, 4])
+def test_a_cached_count_is_unknown_unless_it_is_reported(cached):
+    details = {"cached_tokens": cached}
+    messages = {
+        "openai/chat": chat(prompt_tokens_details=details),
+        "openai/responses": {
+            "type": "response.completed",
+            "response": {"usage": {"input_tokens": 10, "input_tokens_details": details}},
+        },
+        "anthropic/chat": anthropic(cache_read_input_tokens=cached),
+        "gemini/chat": gemini(cachedContentTokenCount=cached),
+        "cohere/chat": {"type": "message-end", "delta": {"usage": COHERE | details}},
+        "ollama/chat": {"done": True, "prompt_eval_count": 10, "prompt_eval_cached_count": cached},
+        "bedrock/chat": ("metadata", {"usage": {"inputTokens": 10, "cacheReadInputTokens": cached}}),
+    }
+    for name, message in messages.items():
+        usage = DIALECTS[name].parse([message]).usage
+        assert usage.input_tokens, name
+        assert (usage.cached_tokens, usage.cache_write_tokens) == (cached, None), name
+
+
 def test_responses_counts_its_searches_but_not_the_pages_that_it_opens():
     steps = [
         {"type": "response.output_item.done", "item": {"type": "web_search_call", "action": {"type": action}}}

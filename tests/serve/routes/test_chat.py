@@ -79,7 +79,8 @@ def test_usage_is_what_the_tokenizer_counts(chat):
     assert usage.total_tokens == read + written
     extra = usage.extra
     assert 0 <= extra["queue_s"] < extra["ttft_s"] < extra["end_to_end_latency_s"]
-    assert extra["prefill_tokens_per_s"] == pytest.approx(read / extra["prefill_s"], rel=1e-3)
+    uncached = read - reply.usage.prompt_tokens_details.cached_tokens
+    assert extra["prefill_tokens_per_s"] == pytest.approx(uncached / extra["prefill_s"], rel=1e-3)
     assert extra["decode_tokens_per_s"] == pytest.approx((written - 1) / extra["decode_s"], rel=1e-3)
 
 
@@ -227,6 +228,12 @@ def test_a_follow_up_reports_its_cached_tokens(chat):
     first = chat()
     second = chat(messages=[*SKY, first.choices[0].message, *said("Why?")], max_tokens=1)
     assert second.usage.prompt_tokens_details.cached_tokens > first.usage.prompt_tokens
+
+
+def test_another_question_reuses_the_system_prompt(chat):
+    system = {"role": "system", "content": "Answer as a sailor would. " * 10}
+    first, second = (chat(messages=[system, *said(text)], max_tokens=1).usage for text in ("Why?", "How?"))
+    assert first.prompt_tokens_details.cached_tokens < 10 < 60 < second.prompt_tokens_details.cached_tokens
 
 
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
