@@ -46,7 +46,8 @@ def fit_conversation(
             notes.append(_NO_RESULT_NOTE)
 
     as_text = set(replace(request, messages=tuple(messages)).extras()).intersection(_AS_TEXT_NOTES)
-    as_text -= set(supported) - ({"late_system"} if _NO_LATE_SYSTEM.search(model) else set())
+    refused = {"late_system"} if _NO_LATE_SYSTEM.search(model) and not request.verbatim else set()
+    as_text -= set(supported) - refused
     if "tool_messages" in as_text:
         messages = [_tools_as_text(each) for each in messages]
     if "late_system" in as_text:
@@ -82,8 +83,8 @@ def gathered(request: Request) -> Request:
 
 def dropped_extras(request: Request, supported: Collection[Extra]) -> tuple[Extra, ...]:
     """What the lane leaves out. A message that it gets as text counts only if the request is verbatim."""
-    lacking = (name for name in request.extras() if name not in supported)
-    return tuple(name for name in lacking if request.verbatim or name not in _AS_TEXT_NOTES)
+    kept = {*supported, *(() if request.verbatim else _AS_TEXT_NOTES)}
+    return tuple(name for name in request.extras() if name not in kept)
 
 
 def text_to_embed(request: Request) -> str:

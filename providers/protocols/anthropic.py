@@ -35,7 +35,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     thinking, effort = thinking_and_effort(request, model)
     schema = json_schema(settings)
     turns = list(alternating_turns(request, _blocks))
-    system = [{"type": "text", "text": settings.system}] if settings.system else []
+    system: list[Json] = [{"type": "text", "text": settings.system}] if settings.system else []
     tools = [_tool(tool) for tool in settings.tools or ()]
     if request.cache:
         for blocks in filter(None, (tools, system, *cached_turns(turns))):

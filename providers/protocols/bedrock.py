@@ -51,7 +51,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     thinking, effort = _reasoning(request, model)
     schema = json_schema(settings)
     turns = list(alternating_turns(request, partial(_blocks, count(1))))
-    system = [{"text": settings.system}] if settings.system else []
+    system: list[Json] = [{"text": settings.system}] if settings.system else []
     tool_config = _tool_config(settings)
     if request.cache:
         for blocks in filter(None, _cached(model, dig(tool_config, "tools"), system, cached_turns(turns))):

@@ -100,7 +100,7 @@ def test_the_models_name_brings_its_own_rules():
 
 
 def test_a_verbatim_request_is_left_alone():
-    assert fitted(*AWKWARD, verbatim=True) == AWKWARD
+    assert fitted(*AWKWARD, model="gpt-oss", verbatim=True) == AWKWARD
 
 
 @pytest.mark.parametrize("supported", [EVERYTHING, ("tool_messages",), ()])

@@ -506,3 +506,19 @@ async def test_refused_cache_marks_are_left_out_from_then_on(message):
     assert [b"cache_control" in sent.raw for sent in server.requests] == [True, False, False]
     assert [each.text for each in replies] == ["Blue."] * 2
     assert replies[0].one(Adapted).dropped == replies[1].one(Ready).dropped == ("prompt_cache",)
+
+
+@pytest.mark.parametrize(
+    ("message", "advice"),
+    [
+        ("library/m:latest does not support tools", "a model that takes tools"),
+        ("the input length exceeds the context length", "OLLAMA_CONTEXT_LENGTH"),
+    ],
+)
+async def test_ollama_refusing_the_task_is_final_and_gets_advice(message, advice):
+    with loopback(in_turn({"error": message})) as server:
+        lane = opened(f"ollama:m@{server.origin}")
+        reply = await one_round(lane, asking(tools=(Tool("lap"),)))
+        await lane.close()
+    assert advice in reply.failure.advice
+    assert [sent.body["truncate"] for sent in server.requests] == [False]
