@@ -5,6 +5,7 @@ sites such as GitHub would still turn @names and URLs into mentions and links.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from ..common.text import one_line, printable
@@ -73,18 +74,24 @@ def _grid(grid: Grid, titles: list[str]) -> list[str]:
     for row in grid.rows:
         asked = " ".join(_code_span(each) for each in (row.case, one_line(row.question, 60)) if each)
         lines.append([str(row.round.number), asked, *map(str, row.cells)])
+    if not any(asked for _, asked, *_ in lines[2:]):
+        lines = [[number, *cells] for number, _, *cells in lines]
     return _details("Each round", [_rows(lines), f"{grid.legend}."], opened=len(grid.rows) <= _ROWS_IN_VIEW)
 
 
 def _failures(run: RaceRun, numbers_only: bool) -> list[str]:
-    found = (
-        f"{_code_span(name)} ended with status {failure.status}"
-        + ("." if numbers_only else f": {_code_span(failure.message)}")
+    found = Counter(
+        (name, failure.status, "." if numbers_only else f": {_code_span(failure.message)}")
         for round_ in run.timed_rounds
         for name, trace in zip(run.names, round_.traces, strict=True)
         if (failure := trace.failure)
     )
-    return list(dict.fromkeys(found))
+    rounds = len(run.timed_rounds)
+    return [
+        f"{_code_span(name)} ended with status {status}"
+        + (f" in {count:,} of {rounds:,} rounds{end}" if rounds > 1 else end)
+        for (name, status, end), count in found.items()
+    ]
 
 
 def _reasons(run: RaceRun, titles: list[str]) -> list[str]:
@@ -136,7 +143,7 @@ def export(playback: Playback, options: ExportOptions) -> str:
     ]
     heading = "### streamrace" if race else "### streamrace load"
     blocks = [f"{heading}: {_code_span(run.name)}" if run.name else heading, *_prompt(summary.title)]
-    blocks.append(" ".join(summary.verdict))
+    blocks += filter(None, [summary.verdict[0], " ".join(summary.verdict[1:])])
     for table in summary.tables:
         blocks += _table(table, titles)
     blocks += _list(f"**{status}** {_code_span(text)}" for status, text in summary.requirements)

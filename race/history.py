@@ -85,14 +85,14 @@ def _listing(path: Path) -> RunListing:
         run = Playback.open(path).final
         winner, unfinished = summarize(run).winner, run.unfinished
         rounds = len(run.timed_rounds) if isinstance(run, RaceRun) else 0
-    lanes = tuple(map(shown_name, header.lanes))
+    lanes, cases = tuple(map(shown_name, header.lanes)), len(header.cases.items) if header.cases else 1
     return RunListing(
         id=header.id,
         path=path,
         created=header.created_at.astimezone(),
         name=name or None,
         prompt=header.prompt,
-        title=opening_question(header),
+        title=opening_question(header) if cases < 2 else f"{cases:,} cases: {opening_question(header)}",
         lanes=lanes,
         winner=next((name for lane, name in enumerate(lanes) if lane == winner), None),
         rounds=rounds,

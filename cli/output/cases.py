@@ -5,6 +5,7 @@ from rich.text import Text
 
 from ...common.errors import InputError
 from ...common.text import counted, one_line, printable
+from ...providers.protocols.base.json_fields import encode_json
 from ...race.metrics.metric import Metric
 from ...race.metrics.trace import Mark
 from ...race.results.case_grid import Grid, GridRow, cell_of, reasons
@@ -93,9 +94,10 @@ def print_round(run: RaceRun, number: int) -> None:
     console, round_ = Console(highlight=False), run.timed_rounds[number - 1]
     question, metric = round_.question, summarize(run).grid.metric
     console.print(Text(f"Round {number}: case {one_line(question.case)}, turn {question.turn}\n", "bold"))
-    said = [("system", printable(question.settings.system or run.header.settings.system or ""))]
+    said = [("system", _start(question.settings.system or run.header.settings.system or "", console))]
     said += [(each.role, text_of(each)) for each in (*question.recorded, *question.asked.messages)]
     said += [("reference", text_of(question.asked.reference))] if question.asked.reference else []
+    said += [("expect", printable(encode_json(question.expect)))] if question.expect else []
     for role, text in filter(lambda pair: pair[1], said):
         console.print(Text(role, "dim"))
         _print_indented(console, Text(text), 2)
@@ -113,7 +115,7 @@ def _print_lane(
     _print_indented(console, title, indent)
     _print_indented(console, Text(answer if in_full else _start(answer, console)), indent + 2)
     for reason in reasons(trace):
-        _print_indented(console, Text(f"→ {one_line(reason, 1000)}", style), indent + 2)
+        _print_indented(console, Text(f"↳ {one_line(reason, 1000)}", style), indent + 2)
 
 
 def _start(text: str, console: Console) -> str:

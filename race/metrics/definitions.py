@@ -232,6 +232,9 @@ POOLED = {metric.field: metric for metric in (PASS_RATE, COST_PER_1K)}
 
 
 def metric_named(field: str) -> Metric:
+    if field.lower() in POOLED:
+        instead = "Use cost_usd" if field.lower() == COST_PER_1K.field else "It already decides who may win"
+        raise InputError(f"{field} is one figure for a lane, so only --require takes it. {instead}.")
     if field.lower() not in METRICS:
         raise InputError(
             f"There is no metric {field!r}.{did_you_mean(field, METRICS)} The metrics: {', '.join(METRICS)}."

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ...common.errors import InputError
 from ...common.text import counted, figure_with_unit
-from .definitions import METRICS, PASS_RATE, POOLED, metric_named
+from .definitions import COST_PER_1K, METRICS, PASS_RATE, POOLED, metric_named
 from .metric import Metric
 from .sample import FAILED, MIN_SAMPLE, Sample
 from .statistics import binomial_tail, mean_interval
@@ -45,9 +45,11 @@ class Requirement:
         if self.statistic == _FAILURE_RATE or self.metric is PASS_RATE:
             what = "right" if self.metric is PASS_RATE else "of requests failing"
             return f"{relation} {self.limit * 100:g}% {what}"
+        if self.metric is COST_PER_1K:
+            return f"{relation} {figure_with_unit(self.limit, self.metric.unit)} per 1,000 requests"
         limit = f"{self.metric.label} {relation} {figure_with_unit(self.limit, self.metric.unit)}"
         if self.statistic == "mean":
-            return limit if self.metric.pooled else f"{limit} on average"
+            return f"{limit} on average"
         share = _PERCENTS[self.statistic]
         return f"median {limit}" if share == 50 else f"{limit} for {share}% of requests"
 

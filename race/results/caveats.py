@@ -1,6 +1,7 @@
 """Caveats: what makes a result less fair or less certain than its numbers look."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from ...common.text import counted, duration, listed, one_line, percent
@@ -9,7 +10,7 @@ from ..metrics.metric import Metric
 from ..metrics.token_counts import cached_share, thought
 from ..metrics.trace import Trace
 from ..records import Header
-from ..runs.race_run import RaceRun
+from ..runs.race_run import RaceRun, Round
 from .standings import Standing, by_lane, counted_rounds, shown_metrics
 from .status_text import flaw
 
@@ -17,6 +18,7 @@ _UNEQUAL_LENGTHS = 1.5
 _LATE_MS = 25
 # Vendors cache a prefix from about 1,024 tokens.
 _CACHEABLE_CHARACTERS = 4000
+_MOST_CHARACTERS_A_TOKEN = 12
 UNFINISHED = "The run is unfinished: its record stops short."
 _RELEASE = re.compile(
     r"([-@:](latest|free|nitro|floor|\d{4}-?\d\d-?\d\d|\d\d-\d{4}|\d\d-\d\d|\d{4}|00\d)|\.gguf)+$"
@@ -148,12 +150,40 @@ def _cache_caveats(run: RaceRun, lanes: list[Standing], names: list[str]) -> lis
     return found
 
 
-def _unpriced_caveats(lanes: list[Standing], names: list[str]) -> list[str]:
+def _unpriced_caveats(run: RaceRun, lanes: list[Standing], names: list[str]) -> list[str]:
     answered = [each for each in lanes if each.failures < len(each.traces)]
-    unpriced = [names[s.lane] for s in answered if all(trace.cost_usd is None for trace in s.traces)]
-    if not (0 < len(unpriced) < len(answered) and any(each.tally[1] for each in lanes)):
+    unpriced = [each.lane for each in answered if all(trace.cost_usd is None for trace in each.traces)]
+    none_is_hosted = not any(spec.url for spec in run.header.lanes)
+    if not unpriced or none_is_hosted or len(answered) < 2 or not any(each.tally[1] for each in lanes):
         return []
-    return [f"No price is known for {listed(unpriced)}. To compare its cost, give the lane a `price`."]
+    which = listed([names[lane] for lane in unpriced]) if len(unpriced) < len(answered) else "any lane"
+    return [f"No price is known for {which}, so that cost is left out. Give a lane its `price` to count it."]
+
+
+def _unchecked_caveats(rounds: list[Round]) -> list[str]:
+    kinds = [{trace.grade.checked for trace in each.traces if trace.grade} for each in rounds]
+    form_only = sum("form" in each and "answer" not in each for each in kinds)
+    if not (form_only and any("answer" in each for each in kinds)):
+        return []
+    return [
+        f"In {form_only:,} of {len(rounds):,} rounds nothing is expected, so any valid JSON or tool call "
+        'counts as right. Give those cases an "expect".'
+    ]
+
+
+def _cut_input_caveats(rounds: list[Round], names: list[str]) -> list[str]:
+    """Some servers drop what does not fit their context, and so answer a shorter question sooner."""
+    cut: Counter[str] = Counter()
+    for round_ in rounds:
+        sent = sum(len(each.text) for each in (*round_.question.recorded, *round_.question.asked.messages))
+        fewest = sent / _MOST_CHARACTERS_A_TOKEN if sent > _CACHEABLE_CHARACTERS else 0
+        counts = zip(names, (trace.usage.input_tokens for trace in round_.traces), strict=True)
+        cut.update(name for name, count in counts if count and count < fewest)
+    return [
+        f"{name} counted far fewer input tokens than were sent in {counted(count, 'round')}, so it may have "
+        "dropped part of the prompt."
+        for name, count in cut.items()
+    ]
 
 
 def caveats(
@@ -169,7 +199,8 @@ def caveats(
     def cut(trace: Trace) -> bool:
         return flaw(trace) == "cut off"
 
-    found = _ending_caveats(run) + token_cap_caveats(run.header)
+    found = _ending_caveats(run) + _unchecked_caveats(rounds) + token_cap_caveats(run.header)
+    found += _cut_input_caveats(rounds, names)
     for each, name, spec in zip(lanes, names, run.header.lanes, strict=True):
         found += _no_answer_caveats(name, each.traces)
         found += served_model_caveats(name, spec.model, (trace.served_model for trace in each.traces), quote)
@@ -184,7 +215,7 @@ def caveats(
     ]:
         found.append(f"{listed(sharing)} shared one device; --solo gives each the whole of it.")
     found += estimate_caveats(where(_speed_is_estimated))
-    found += _cache_caveats(run, lanes, names) + _unpriced_caveats(lanes, names)
+    found += _cache_caveats(run, lanes, names) + _unpriced_caveats(run, lanes, names)
     waits = {"retries": retry_wait_ms, "your per-minute limit": lambda trace: trace.throttled_s * 1000}
     for cause, wait in waits.items():
         totals = ((names[each.lane], sum(wait(trace) or 0 for trace in each.traces)) for each in lanes)

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from ...common.text import listed
-from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
+from ...common.text import counted, listed
+from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE, retry_wait_ms
 from ..metrics.metric import Metric
 from ..metrics.requirements import parse_requirement, status_of
 from ..metrics.statistics import could_be_chance
@@ -16,6 +16,7 @@ from .verdict import Verdict, by_metric
 
 _NOTABLY_CHEAPER = 1.1
 _MOST_RIVALS_NAMED = 3
+_FEW_CASES = 10
 _TIME_WORDS = {"total_ms": "whole answer", "same_length_ms": "the same length"}
 
 
@@ -38,6 +39,10 @@ def _times_better(metric: Metric, lane: Standing, other: Standing) -> float:
         return 1
     high, low = (ours, theirs) if metric.largest_first else (theirs, ours)
     return high / low if low else math.inf
+
+
+def _by(ratio: float, metric: Metric) -> str:
+    return f"{in_words(ratio)} {metric.comparative}" if math.isfinite(ratio) else metric.comparative
 
 
 class _Decision:
@@ -111,33 +116,30 @@ class _Decision:
             {} if self._metric.unit == "usd" else {COST_PER_1K: _NOTABLY_CHEAPER}
         )
         ratios = {metric: _times_better(metric, lane, over) for metric in found}
-        return [
-            f"{in_words(ratio)} {metric.comparative}" if math.isfinite(ratio) else metric.comparative
-            for metric, ratio in ratios.items()
-            if ratio >= found[metric]
-        ]
+        return [_by(ratio, metric) for metric, ratio in ratios.items() if ratio >= found[metric]]
 
     def _against(self, lane: Standing) -> str:
         """Why it does not qualify, to follow its name."""
-        causes = [f"misses the limit of {limit.in_words}" for limit in lane.faults.missed[:2]]
+        causes = [f"misses a limit ({limit.in_words})" for limit in lane.faults.missed[:2]]
         if lane.faults.too_often_wrong:
             causes.insert(0, f"has {'only ' * (lane.tally[0] > 0)}{self._score(lane)}")
         return " and ".join(causes)
 
     def _cheaper_rival(self, placed: list[Standing], clear: bool) -> Iterator[str]:
-        # With no clear lead, price can only decide between the two that are too close to call.
-        pick, *rivals = placed if clear else sorted(placed[:2], key=lambda s: -(s.value(COST_PER_1K) or 0))
-        cheapest = min(rivals, key=lambda s: sort_key(COST_PER_1K, s.value(COST_PER_1K)), default=None)
-        if (
-            cheapest
-            and self._metric.unit != "usd"
-            and _times_better(COST_PER_1K, cheapest, pick) >= _NOTABLY_CHEAPER
-        ):
-            name = self._name(cheapest)
+        def price(lane: Standing) -> float:
+            return sort_key(COST_PER_1K, lane.value(COST_PER_1K))
+
+        if self._metric.unit == "usd":
+            return
+        # With no clear lead, price decides between the two that are too close to call.
+        leaders = sorted(placed[: 1 if clear else 2], key=price)
+        if (ratio := _times_better(COST_PER_1K, leaders[0], leaders[-1])) >= _NOTABLY_CHEAPER:
+            yield f"Of those two, {self._name(leaders[0])} is {_by(ratio, COST_PER_1K)}."
+        cheapest = min(placed, key=price)
+        if (ratio := _times_better(COST_PER_1K, cheapest, leaders[0])) >= _NOTABLY_CHEAPER:
             yield (
-                f"If cost matters more, pick {name}: {self._facts(cheapest)}."
-                if clear
-                else f"{name} costs less."
+                f"If cost matters more, pick {self._name(cheapest)}, which is {_by(ratio, COST_PER_1K)}: "
+                f"{self._facts(cheapest)}."
             )
 
     def _barred_rivals(self, pick: Standing) -> Iterator[str]:
@@ -151,8 +153,9 @@ class _Decision:
                 named.append(lane)
                 yield f"{self._name(lane)} is {listed(advantages)}, but {self._against(lane)}."
         if not named and self._barred and len(self._fit) == 1:
+            named = self._barred[:1]
             yield f"The next best, {self._name(self._barred[0])}, {self._against(self._barred[0])}."
-        close = [self._name(s) for s in self._barred if not s.faults.missed and _could_be_chance(pick, s)]
+        close = [self._name(s) for s in named if not s.faults.missed and _could_be_chance(pick, s)]
         if close and len(pick.traces) == 1:
             yield "One answer each says little: race more cases, or more rounds."
         elif close:
@@ -160,27 +163,34 @@ class _Decision:
                 f"The gap in {self._right} answers between {self._name(pick)} and {' or '.join(close[:3])} "
                 "could be chance: race more cases to be sure."
             )
+        elif self.has_expectations and 1 < len(pick.passes_by_case) < _FEW_CASES and len(self._fit) > 1:
+            yield "So few cases say little about which lane is right more often: race more to be sure."
 
     def _doubts(self, pick: Standing) -> Iterator[str]:
         rates = [rate for each in self._standings if (rate := each.value(PASS_RATE)) is not None]
         if rates and max(rates) < 0.5:
             yield f"No lane was {self._right} even half the time, so none may be good enough."
+        if retried := sum(trace.can_win and bool(retry_wait_ms(trace)) for trace in pick.traces):
+            yield (
+                f"{self._name(pick)} had to be asked again in {retried:,} of "
+                f"{counted(len(pick.traces), 'request')}, and its times leave that out."
+            )
         for limit in self._limits:
             if status_of(limit, pick.sample(limit.metric)) == "undecided":
-                yield f"It is not yet sure that {self._name(pick)} meets the limit of {limit.in_words}."
+                yield f"It is not yet sure that {self._name(pick)} meets a limit ({limit.in_words})."
 
     def _nobody_qualifies(self) -> Iterator[str]:
         checked = [each for each in self._standings if each.tally[1]]
         if checked and not any(each.tally[0] for each in checked):
             yield f"No winner: no answer was {self._right}."
             return
-        closest = min(self._barred, key=lambda s: (s.failures == len(s.traces), s.faults.total))
+        closest = min(self._barred, key=_distance_from_qualifying)
         floors = [limit for limit in self._limits if limit.metric is PASS_RATE]
         missed = [*(floors if closest.faults.too_often_wrong else ()), *closest.faults.missed]
         yield "No lane qualifies."
         yield f"{self._name(closest)} came closest: {self._facts(closest)}."
         if missed:
-            yield f"It misses the limit of {listed([limit.in_words for limit in missed])}."
+            yield f"It would need {listed([limit.in_words for limit in missed])}."
         within_limits = [s for s in self._barred if not s.faults.missed and s.tally[0]]
         if within_limits and not floors:
             lane = within_limits[0]
@@ -189,6 +199,14 @@ class _Decision:
                 f"{self._name(lane)} misses no limit, but {self._against(lane)}. "
                 f"To accept that, add --require 'pass_rate>={floor}%'."
             )
+
+
+def _distance_from_qualifying(lane: Standing) -> tuple[float, ...]:
+    wrong_share = 1 - (lane.value(PASS_RATE) or 0) if lane.faults.too_often_wrong else 0
+    misses = (
+        abs((lane.value(each.metric) or 0) - each.limit) / (each.limit or 1) for each in lane.faults.missed
+    )
+    return lane.failures == len(lane.traces), lane.faults.total, wrong_share, sum(misses)
 
 
 def _could_be_chance(lane: Standing, other: Standing) -> bool:

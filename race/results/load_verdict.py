@@ -145,9 +145,10 @@ def _right(stats: StepStats) -> str:
 
 def _barred(run: LoadRun, step: Step, quote: Quote) -> Iterator[str]:
     for name, stats, faults in zip(run.names, step.lane_stats, _faults(run, step), strict=True):
-        causes = [f"misses the limit of {limit.in_words}" for limit in faults.missed[:2]]
+        causes = [f"misses a limit ({limit.in_words})" for limit in faults.missed[:2]]
         if faults.too_often_wrong:
-            causes.insert(0, f"has {percent(stats.sample(PASS_RATE).mean or 0)} {_right(stats)}")
+            failed = f" ({stats.failed:,} failed)" if stats.failed else ""
+            causes.insert(0, f"has {percent(stats.sample(PASS_RATE).mean or 0)} {_right(stats)}{failed}")
         if causes and stats.ok:
             yield f"{quote(name)} cannot win, since it {' and '.join(causes)}."
 

@@ -18,6 +18,7 @@ def method_of(header: Header) -> dict[str, str]:
         "Settings": ", ".join(filter(None, settings)),
         "Traffic": _traffic(header.load) if header.load else "",
         "Workload": _workload(header.workload),
+        "Prices": _prices(header),
         "Rules": _rules(header),
         "Files": ", ".join(f"{file.name} ({size(file.size)})" for file in header.attachments),
         "Machine": ", ".join(_machine_fact(name, value) for name, value in header.machine.items()),
@@ -53,6 +54,12 @@ def _workload(workload: Workload) -> str:
     parts += {"none": [], "prefix": ["prefixes cached"], "all": ["caches allowed"]}[workload.cache_mode]
     parts += [f"expect {one_line(encode_json(workload.expect), 200)}"] if workload.expect else []
     return ", ".join(parts)
+
+
+def _prices(header: Header) -> str:
+    given = ((lane.name, lane.entry.options.price) for lane in header.lanes)
+    parts = [f"{name} ${price.input:g} in, ${price.output:g} out" for name, price in given if price]
+    return f"as given, per million tokens: {'; '.join(parts)}" if parts else ""
 
 
 def _rules(header: Header) -> str:

@@ -47,6 +47,11 @@ class Standing:
         return sum(trace.status is not None and not trace.can_win for trace in self.traces)
 
     @property
+    def unchecked_failures(self) -> int:
+        """The failures that have not already counted against its pass rate."""
+        return self.failures - sum(trace.passed is False and not trace.can_win for trace in self.traces)
+
+    @property
     def characters(self) -> float | None:
         """The median length of its answers."""
         lengths = [trace.answer_length for trace in self.traces if trace.can_win]
@@ -71,7 +76,7 @@ class Standing:
                 else activity(self.traces[0], 0)
             )
         # With checks, the column of right answers already says out of how many.
-        out_of = "" if self.tally[1] == rounds else f"/{rounds}"
+        out_of = "" if self.tally[1] else f"/{rounds}"
         counts = [f"{count}{out_of} {name}" for name, count in flaws.items()]
         return ", ".join(place + counts) or activity(self.traces[-1], 0)
 

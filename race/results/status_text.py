@@ -18,6 +18,8 @@ def stalled_for(trace: Trace, at: float) -> float:
 
 
 def activity(trace: Trace, at: float) -> str:
+    if trace.mark == "wrong":
+        return "wrong"
     if trace.status == "ok":
         return "filtered" if trace.filtered else "done" if trace.has_answer else "no answer"
     if trace.status:

@@ -46,7 +46,7 @@ def _against_rivals(leader: Standing, rivals: list[Standing], metric: Metric, na
     name, rival = names[leader.lane], names[lead.rival.lane]
     if not lead.clear:
         return Verdict(None, _too_close(lead, name, rival))
-    if leader.failures > min(other.failures for other in rivals):
+    if leader.unchecked_failures > min(other.unchecked_failures for other in rivals):
         rounds = counted(len(leader.traces), "round")
         return Verdict(
             None, f"No winner: {name} leads on {metric.label}, but failed {leader.failures} of {rounds}."

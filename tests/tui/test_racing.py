@@ -101,6 +101,12 @@ async def test_each_lane_follows_up_its_own_conversation(server):
         assert said == {"n1": ["Go", TOKEN, "And?"], "n2": ["Go", TOKEN * 2, "And?"]}
         assert "› Go" in user.pane(0)
         assert "› And?" in user.pane(0)
+        stored = read_run(user.session.run.path)
+        assert [(each.question.prompt, each.question.turn) for each in stored.rounds] == [
+            ("Go", 1),
+            ("And?", 2),
+        ]
+        assert [each.text for each in stored.history(stored.rounds[1], 1)] == ["Go", TOKEN * 2]
         await user.enter("New")
         await user.finish()
         assert len(server.requests[-1].body["messages"]) == 1

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....common.limits import MAX_ROUNDS
 from ....common.text import counted, excerpt
+from ...plan.case import Case
 from ...plan.plan import Plan
 from ..setup import Setup
 from .source import CaseSource
@@ -32,6 +33,15 @@ def _about_the_race(source: CaseSource, plan: Plan) -> Iterator[str]:
         recorded = any(turn.reference for case in cases.items for turn in case.turns)
         cause = "A recorded answer is shown, but not graded. " if recorded else ""
         yield f'No case says what a right answer is. {cause}Add "expect" to the cases, or give --expect.'
+    elif by_name := sum(map(_is_checked_by_name_only, cases.items)) * (not plan.workload.expect):
+        yield (
+            f'In {counted(by_name, "case")} with no "expect", a call of the recorded tool counts as right, '
+            "whatever its arguments."
+        )
+
+
+def _is_checked_by_name_only(case: Case) -> bool:
+    return any(not turn.expect and turn.reference and turn.reference.calls for turn in case.turns)
 
 
 def _tools_not_offered(source: CaseSource, plan: Plan) -> Iterator[str]:

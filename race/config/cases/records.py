@@ -20,7 +20,7 @@ _CHAT_KEYS = ("messages", "conversations", "conversation")
 _BODY_KEYS = ("body", "params", "request")
 QUESTION_KEYS = (*_PROMPT_KEYS, *_INPUT_KEYS, *_CHAT_KEYS, "turns", "instruction")
 
-_ID_KEYS = ("id", "custom_id", "case_id", "question_id")
+_ID_KEYS = ("id", "custom_id", "case_id", "question_id", "conversation_id")
 _EXPECT_KEYS = ("expect", "expected", "expected_output", "expected_answer")
 _REFERENCE_KEYS = ("reference", "output", "response", "answer", "completion")
 NO_QUESTION = 'there is nothing to ask. A case is text, or has a "prompt", "messages" or "turns".'

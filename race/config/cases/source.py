@@ -87,7 +87,9 @@ def _read(key: Key, value: Any, name: str, unit: str, rows: Sequence[Row]) -> Ca
     )
     if unused:
         keys = listed([repr(excerpt(each, 40)) for each in unused], most=12)
-        notices.append(f"{name}: {keys} {'is' if len(unused) == 1 else 'are'} not used.")
+        has_setting = any(each.rpartition(".")[2] in Settings.__struct_fields__ for each in unused)
+        advice = " Give a setting to the whole race, with --set KEY=VALUE." if has_setting else ""
+        notices.append(f"{name}: {keys} {'is' if len(unused) == 1 else 'are'} not used.{advice}")
     found = Cases(tuple(cases.values()), tuple(settings for _, settings in shared.values()))
     return CaseSource(key, value, found, tuple(places), tuple(notices))
 

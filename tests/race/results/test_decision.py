@@ -3,8 +3,8 @@
 import pytest
 from scripted import failed, reply, run_of
 
-from streamrace.providers.events import Cost, Failure
-from streamrace.providers.request import Message
+from streamrace.providers.events import Cost, Failure, Usage
+from streamrace.providers.request import Message, Settings
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.workload import Workload
 from streamrace.race.results.report import report_of
@@ -64,13 +64,13 @@ def test_a_limit_on_the_pass_rate_replaces_the_comparison_with_the_best():
 def test_a_lane_that_misses_any_requirement_cannot_win():
     found = report(require=("cost_per_1k_usd<1",), Dear=(15, 0.2, 0.005), Fair=(15, 0.8, 0.0005))
     assert found.winner == "Fair"
-    assert "Dear is 4.0× faster, but misses the limit of cost of 1,000 requests under $1.00" in found.summary
+    assert "Dear is 4.0× faster, but misses a limit (under $1.00 per 1,000 requests)" in found.summary
 
 
 def test_a_cheaper_lane_that_qualifies_is_offered():
     found = report(Dear=(15, 0.2, 0.005), Fair=(15, 0.8, 0.0005))
     assert found.winner == "Dear"
-    assert "If cost matters more, pick Fair: 15 of 15 right" in found.summary
+    assert "If cost matters more, pick Fair, which is 10.0× cheaper: 15 of 15 right" in found.summary
 
 
 def test_when_nobody_qualifies_the_closest_is_named():
@@ -93,3 +93,39 @@ def test_a_checked_request_that_failed_did_not_pass():
     assert "2 of 4 right (1 failed)" in found.summary
     flaky = [(each.passed, each.mark) for each in found.results if each.lane == "Flaky"]
     assert flaky == [(True, "right"), (False, "failed"), (False, "wrong"), (True, "right")]
+
+
+def test_a_failure_that_the_limit_allows_does_not_count_twice():
+    found = report(require=("pass_rate>=90%",), Flaky=([True] * 14 + [None], 0.1), Solid=(15, 0.8))
+    assert found.summary.startswith("Pick Flaky: 14 of 15 right (1 failed)")
+
+
+def test_the_closest_is_the_lane_that_misses_a_limit_by_least():
+    found = report(require=("pass_rate>=90%", "total_ms<100"), Posh=(15, 0.21), Near=(14, 0.13))
+    assert "Near came closest" in found.summary
+    assert "It would need median total time under 100 ms." in found.summary
+
+
+def test_price_is_weighed_when_the_leaders_are_too_close_to_call():
+    found = report(Dear=(15, 0.2, 0.004), Fair=(15, 0.201, 0.002), Slow=(15, 0.9, 0.0005))
+    assert found.winner is None
+    assert "Of those two, Fair is 2.0× cheaper." in found.summary
+    assert "If cost matters more, pick Slow, which is 4.0× cheaper" in found.summary
+
+
+def test_a_few_cases_are_said_to_be_few():
+    assert "So few cases" in report(3, Zippy=(3, 0.2), Solid=(3, 0.8)).summary
+    assert "So few cases" not in report(Zippy=(15, 0.2), Solid=(15, 0.8)).summary
+
+
+def test_rounds_that_only_had_to_be_valid_json_are_pointed_out():
+    cases = Cases((Case((CaseTurn((Message("user", "a"),), YES),)), Case((CaseTurn.asking("b"),))))
+    said = [reply(texts=['{"a": "yes"}'])]
+    run = run_of(said, said, cases=cases, case_per_round=True, settings=Settings(json_output=True))
+    assert report_of(run).caveats[0].startswith("In 1 of 2 rounds nothing is expected")
+
+
+def test_a_lane_that_read_only_part_of_the_prompt_is_pointed_out():
+    lanes = [[*reply(usage=False), (1, Usage(tokens, 10))] for tokens in (17, 9000)]
+    (caveat,) = report_of(run_of(lanes, prompt="word " * 9000)).caveats
+    assert caveat.startswith("lane-0 counted far fewer input tokens than were sent")

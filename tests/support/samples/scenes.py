@@ -17,8 +17,10 @@ from streamrace.providers.events import (
     ToolCall,
     Usage,
 )
+from streamrace.providers.request import Settings, Tool
 from streamrace.race.records import LaneFinished
 
+WITH_A_TOOL = Settings(tools=(Tool(name="get_forecast"),))
 NAMES = ["north/swift-70b-instruct", "south/ponder-2", "Tiny-135M", "east/tooling"]
 WORDS = """# Light
 Air **scatters** short waves most, so `blue` comes from all over the sky. 天空很蓝 🙂
@@ -60,7 +62,7 @@ def until(at, events):
 
 
 def racing(at=2.4):
-    run = run_of(until(at, lanes()), names=NAMES, ended=False)
+    run = run_of(until(at, lanes()), names=NAMES, settings=WITH_A_TOOL, ended=False)
     run.last_at = at
     return run
 
@@ -75,11 +77,11 @@ def loading():
 
 
 def finished():
-    return run_of(lanes(), names=NAMES)
+    return run_of(lanes(), names=NAMES, settings=WITH_A_TOOL)
 
 
 def several_rounds():
-    return run_of(lanes(), lanes(1.3), lanes(1.1), names=NAMES)
+    return run_of(lanes(), lanes(1.3), lanes(1.1), names=NAMES, settings=WITH_A_TOOL)
 
 
 def all_failed():
