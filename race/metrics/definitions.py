@@ -221,7 +221,7 @@ PASS_RATE = Metric("pass_rate", "pass rate", "share",
                    lambda trace: None if trace.passed is None else float(trace.passed),
                    "The share of checked requests that passed; one that failed did not pass", better="higher",
                    headings=("right", "right"), priority=Priority.HIGH, races=(), pooled=True,
-                   shown_if=lambda trace: trace.passed is not None)
+                   shown_if=lambda trace: trace.passed is False or (trace.passed and trace.has_expectation))
 COST_PER_1K = Metric("cost_per_1k_usd", "cost of 1,000 requests", "usd/1k",
                      lambda trace: trace.cost_usd and trace.cost_usd * 1000 if trace.status == "ok" else None,
                      "The mean cost of a reply, times 1,000", comparative="cheaper",

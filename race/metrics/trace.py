@@ -145,6 +145,11 @@ class Trace:
         return self.can_win and not self.grade.failed
 
     @property
+    def has_expectation(self) -> bool:
+        """Whether more than the form of its reply was checked."""
+        return self.grade is not None and self.grade.checked == "answer"
+
+    @property
     def mark(self) -> Mark | None:
         """None for a whole answer that nothing checked, and for a request that is open or was cancelled."""
         if self.status in (None, "cancelled") or self.passed:

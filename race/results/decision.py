@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from ...common.text import counted, listed
+from ...common.text import counted, duration, listed
 from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE, retry_wait_ms
 from ..metrics.metric import Metric
 from ..metrics.requirements import parse_requirement, status_of
@@ -53,8 +53,7 @@ class _Decision:
         self._limits = list(map(parse_requirement, require))
         self._fit = [standing for standing in standings if not standing.faults.total]
         self._barred = [standing for standing in standings if standing.faults.total]
-        grades = (trace.grade for standing in standings for trace in standing.traces)
-        self.has_expectations = any(grade and grade.checked == "answer" for grade in grades)
+        self.has_expectations = any(trace.has_expectation for each in standings for trace in each.traces)
         # A well-formed call or JSON reply may still be the wrong one.
         self._right = "right" if self.has_expectations else "valid"
 
@@ -170,10 +169,10 @@ class _Decision:
         rates = [rate for each in self._standings if (rate := each.value(PASS_RATE)) is not None]
         if rates and max(rates) < 0.5:
             yield f"No lane was {self._right} even half the time, so none may be good enough."
-        if retried := sum(trace.can_win and bool(retry_wait_ms(trace)) for trace in pick.traces):
+        if waits := [wait for trace in pick.traces if (wait := retry_wait_ms(trace))]:
             yield (
-                f"{self._name(pick)} had to be asked again in {retried:,} of "
-                f"{counted(len(pick.traces), 'request')}, and its times leave that out."
+                f"Beware that {self._name(pick)} had to be asked again after an error in {len(waits):,} of "
+                f"{counted(len(pick.traces), 'request')}. Its times leave out the {duration(sum(waits))} lost."
             )
         for limit in self._limits:
             if status_of(limit, pick.sample(limit.metric)) == "undecided":

@@ -40,7 +40,8 @@ class Lead(NamedTuple):
         if not (ratio := self.ratio) or self.is_one_sample:
             return ""
         if ratio.value >= _IN_TIMES_FROM:
-            return f" ({ratio.low:.1f} to {ratio.high:.1f}×)"
+            low, high = f"{ratio.low:.1f}", f"{ratio.high:.1f}"
+            return "" if low == high else f" ({low} to {high}×)"
         return f" ({ratio.low - 1:z.0%} to {ratio.high - 1:z.0%})"
 
     @property

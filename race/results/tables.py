@@ -71,7 +71,9 @@ def standings_table(
     basis = f"Medians of {counted(rounds, 'round')}" if rounds > 1 else "One round"
     note = f"{basis}, ranked by {deciding.label}"
     note += " among the lanes that qualify" if any(each.faults.total for each in standings) else ""
-    note += f". The run cost {dollars(cost_usd)}" if cost_usd and rounds > 1 else ""
+    if cost_usd and rounds > 1:
+        priced = all(each.scores(COST_PER_1K) or each.failures == rounds for each in standings)
+        note += f". {'The run' if priced else 'The lanes that have a price'} cost {dollars(cost_usd)}"
     return Table("lane", [Column(m.heading, m) for m in metrics], rows, note)
 
 
@@ -163,5 +165,5 @@ def _step_figures(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, s
         "utilization": DASH if utilization is None else f"{utilization:.0f}%",
         "cost": figure(stats.cost_usd, "usd"),
         "req/min": per(stats.ok, 60),
-        "tok/min": per(stats.output_tokens, 60, roughly),
+        "output tok/min": per(stats.output_tokens, 60, roughly),
     }

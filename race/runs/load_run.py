@@ -141,7 +141,7 @@ class StepStats:
         if trace.mark == "wrong" and trace.grade:
             self.wrong += 1
             self.first_wrong = self.first_wrong or trace.grade.failed[0]
-        self.expected |= trace.grade is not None and trace.grade.checked == "answer"
+        self.expected |= trace.has_expectation
         for metric, values in self.values.items():
             if (trace.can_win or metric.pooled) and (value := measure(metric)) is not None:
                 values.append(value)

@@ -3,7 +3,7 @@
 import pytest
 from scripted import failed, reply, run_of
 
-from streamrace.providers.events import Cost, Failure, Usage
+from streamrace.providers.events import Attempt, Cost, Failure, Ready, Sent, Usage
 from streamrace.providers.request import Message, Settings
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.workload import Workload
@@ -129,3 +129,15 @@ def test_a_lane_that_read_only_part_of_the_prompt_is_pointed_out():
     lanes = [[*reply(usage=False), (1, Usage(tokens, 10))] for tokens in (17, 9000)]
     (caveat,) = report_of(run_of(lanes, prompt="word " * 9000)).caveats
     assert caveat.startswith("lane-0 counted far fewer input tokens than were sent")
+
+
+def test_a_pick_that_needed_retries_is_flagged():
+    case = Cases((Case((CaseTurn((Message("user", "a"),), YES),)),))
+    retried = [
+        (0, Ready()),
+        (0, Attempt()),
+        (0, Sent()),
+        *((at + 1, each) for at, each in answer(True, 0.1, 0)[1:]),
+    ]
+    summary = report_of(run_of([retried, answer(True, 0.8, 0)], cases=case)).summary
+    assert "lane-0 had to be asked again after an error in 1 of 1 request" in summary
