@@ -172,7 +172,7 @@ class _Decision:
         if waits := [wait for trace in pick.traces if (wait := retry_wait_ms(trace))]:
             yield (
                 f"Beware that {self._name(pick)} had to be asked again after an error in {len(waits):,} of "
-                f"{counted(len(pick.traces), 'request')}. Its times leave out the {duration(sum(waits))} lost."
+                f"{counted(len(pick.traces), 'request')}. Its times leave out {duration(sum(waits))} lost."
             )
         for limit in self._limits:
             if status_of(limit, pick.sample(limit.metric)) == "undecided":
