@@ -21,6 +21,7 @@ _RIVALS = (
     ("prompt", "prompt_file", "prompts_file", "cases_file"),
     ("system", "system_file"),
     ("cache", "allow_cache"),
+    ("input_tokens", "lengths"),
 )
 
 

@@ -63,7 +63,6 @@ PROMPT = section(
     "Prompt",
     option("-p --prompt TEXT", "The prompt. Use - to read it from standard input."),
     option("--prompt-file FILE", "Read one prompt from a file.", type=FILE),
-    option("--input-tokens N[:SPREAD]", "Pad the prompt with generated words to about N tokens: 500, 10k."),
     option("--system TEXT", "The system prompt."),
     option("--system-file FILE", "Read the system prompt from a file.", type=FILE),
     option("--file files FILE", "Attach an image, audio, video or PDF file. May be repeated.",
@@ -71,6 +70,11 @@ PROMPT = section(
     option("--cache MODE", "What a provider may take from its cache: none; prefix, for the system prompt, "
            "tools and earlier turns, as in production; or all [default: none; with --cases, prefix]."),
     option("--allow-cache", "The same as --cache all.", default=None),
+) + section(
+    "Prompt length",
+    option("--input-tokens N[:SPREAD]", "Pad the prompt with generated prose to about N tokens: 500, 10k."),
+    option("--lengths N,N...", "Race at each of these prompt lengths, such as 1k,4k,16k, and show how each "
+           "lane slows. Each length gets all of the rounds or steps."),
 )
 CASES = section(
     "Cases",
@@ -102,11 +106,11 @@ ROUNDS = section(
            type=int),
     option("--cold", "Open connections after the start instead of before it.", default=None),
 )
-SOLO = section("Lanes", option("--solo", "Run local lanes that share a device one at a time.", default=None))
+SOLO = section("Lanes", option("--solo", "Run lanes that share a machine one at a time.", default=None))
 VERDICT = section(
     "Verdict",
-    option("--metric FIELD", "The metric that picks the winner, such as ttft_ms [default: total_ms; in the "
-           "dashboard, same_length_ms]."),
+    option("--metric FIELD", "The metric that picks the winner, such as ttft_ms [default: total_ms; with "
+           "--lengths, ttft_ms; in the dashboard, same_length_ms]."),
     option("--require LIMIT", "Exit with status 1 unless every lane meets this limit, such as "
            "'ttft_ms.p95<500' or 'pass_rate>90%'. A lane that misses it cannot win. May be repeated.",
            multiple=True),
@@ -136,4 +140,4 @@ THEME = section("Display", option("--theme THEME", "Colour theme: dark or light 
 PRESENT = section("Display", option("--present", "For a projector: big digits, a countdown and a podium."))
 # fmt: on
 RACE = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *ROUNDS, *VERDICT, *RETRIES, *BUDGET, *VOICE, *SAVING]
-LOAD = [*LANES, *PROMPT, *CASES, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON]
+LOAD = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON]

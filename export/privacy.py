@@ -31,11 +31,11 @@ _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 # A kind of record that is not here keeps only its numbers. A nested struct that is not here is removed.
 _KEPT: dict[type, tuple[str, ...]] = {
     Header: ("id", "created", "version", "machine", "metric", "lanes"),
-    LaneSpec: ("name", "provider", "model", "api", "url"),
+    LaneSpec: ("name", "provider", "model", "api", "url", "machine"),
     LaneEntry: ("lane",),
     LaneOptions: ("name", "device", "precision", "voice", "whisper", "reply"),
     Settings: ("reasoning_effort", "image_detail"),
-    Workload: ("input_tokens", "output_tokens", "cache", "require"),
+    Workload: ("input_tokens", "lengths", "output_tokens", "cache", "require"),
     LoadShape: ("by", "steps", "arrivals", "goodput", "ray"),
     TokenCap: ("thinking_lanes",),
     Cases: ("items",),
@@ -43,6 +43,7 @@ _KEPT: dict[type, tuple[str, ...]] = {
     CaseTurn: (),
     Conditions: (),
     Price: (),
+    records.StepBegan: ("levels",),
     events.Progress: ("stage",),
     events.Ready: ("label", "device", "dropped"),
     events.Adapted: ("dropped",),

@@ -9,6 +9,7 @@ from .protocols.registry import WEBSOCKET_APIS
 from .request import Settings
 
 PIPELINE = "voice"
+THIS_MACHINE = "machine"
 PerMillion = Annotated[float, Meta(ge=0)]
 
 
@@ -65,6 +66,8 @@ class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     url: str | None = None
     vendor_row: dict[str, Any] | None = None
     """The user's own row for this provider, from their config file."""
+    machine: str | None = None
+    """For a server that people run themselves, its host, or THIS_MACHINE."""
     pipeline: bool = False
     """The text lane that the other fields describe is wrapped in local speech recognition and synthesis."""
 

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from ..common.errors import InputError
+from ..common.limits import MAX_IN_FLIGHT
 from ..common.text import dollars
 from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
@@ -100,6 +101,10 @@ class RoundBegan(Event, frozen=True, tag="round_began"):
     """Positions in the header's cases, and in that case's turns."""
     follows: Annotated[int, msgspec.Meta(ge=1)] | None = None
     """For a follow-up, the round that it carries on from."""
+    length: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    """In a sweep, the prompt length that was asked for."""
+    words: _Index = 0
+    """About how many words each lane was sent, if that is enough to notice a server dropping some."""
 
 
 class CountingDown(Event, frozen=True, tag="counting_down"):
@@ -125,6 +130,10 @@ class RoundEnded(Event, frozen=True, tag="round_ended"):
 class StepBegan(Event, frozen=True, tag="step_began"):
     """A load test moves to its next level."""
 
+    levels: tuple[Annotated[float, msgspec.Meta(ge=0, le=MAX_IN_FLIGHT)], ...] = ()
+    """Each lane's, with 0 for one whose search is over. Formats 1 and 2 take the header's next step."""
+    length: Annotated[int, msgspec.Meta(ge=1)] | None = None
+
 
 class RequestDue(Event, frozen=True, tag="request_due"):
     """Opens one request of a load test. Its record's `round` numbers the request within its lane."""
@@ -132,6 +141,7 @@ class RequestDue(Event, frozen=True, tag="request_due"):
     worker: int = 0
     case: _Index = 0
     turn: _Index = 0
+    words: _Index = 0
 
 
 class WorkerLost(Event, frozen=True, tag="worker_lost"):
@@ -142,6 +152,8 @@ class WorkerLost(Event, frozen=True, tag="worker_lost"):
 class StepEnded(Event, frozen=True, tag="step_ended"):
     late_ms: float = 0.0
     cut_short: bool = False
+    usual_late_ms: float = 0.0
+    """How long an event had to wait for the engine's loop, on average."""
 
 
 class Stopped(Event, frozen=True, tag="stopped"):

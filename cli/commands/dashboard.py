@@ -24,7 +24,7 @@ def dashboard(
 ) -> None:
     """Watch a race live. This is the default command.
 
-    With -p or --cases the race starts at once. Otherwise, type a prompt in the dashboard.
+    With -p, --cases or --lengths the race starts at once. Otherwise, type a prompt in the dashboard.
     """
     from ...common.errors import InputError
     from ...race.config.defaults import READY_PROMPTS, VOICE_LINE_UP, default_line_up
@@ -37,7 +37,9 @@ def dashboard(
 
     setup = read_setup(**flags)
     start = (
-        any(flags[key] is not None for key in ("prompt", "prompt_file", "cases_file")) or exit_at_end or loop
+        any(flags[key] is not None for key in ("prompt", "prompt_file", "cases_file", "lengths"))
+        or exit_at_end
+        or loop
     )
     uses_defaults = not flags["lanes"] and setup.lanes == default_line_up()
     if uses_defaults and not start and (remembered := last_line_up(setup)):

@@ -11,7 +11,8 @@ from ..options import LOAD, THEME, Command, option, section
 # fmt: off
 _TRAFFIC = section(
     "Traffic",
-    option("--concurrency N[,N...]", "Number of requests kept open in each lane. Each value is one step."),
+    option("--concurrency N[,N...]", "Number of requests kept open in each lane. Each value is one step. "
+           "With `auto` and --goodput, search for the most that each lane holds."),
     option("--rate R[,R...]", "Requests started per second, whether or not earlier ones have finished. "
            "Each value is one step."),
     option("--arrivals PATTERN", "How --rate spaces its requests: poisson or even [default: poisson].",
@@ -20,16 +21,26 @@ _TRAFFIC = section(
            "--duration].", type=click.IntRange(1)),
     option("--duration SECONDS", "How long each step keeps sending.",
            type=click.FloatRange(0, min_open=True)),
-    option("--goodput LIMIT", "Count a request as good only if it meets this limit, such as 'ttft_ms<500'. "
-           "May be repeated.", multiple=True),
+)
+_CAPACITY = section(
+    "Capacity",
+    option("--goodput LIMIT", "Count a request as good only if it meets this limit, such as 'ttft_ms<500', "
+           "and say how many users each lane holds within it. May be repeated.", multiple=True),
+    option("--max-concurrency N", "Where --concurrency auto stops [default: 256].", type=int),
+)
+_CLUSTER = section(
+    "Cluster",
     option("--ray HOST:PORT", "Send the requests from the Ray cluster at this address."),
     option("--ray-workers N", "Number of Ray workers [default: one per node].", type=click.IntRange(1, 1024)),
 )
+_WARMUP = section("Traffic", option("--warmup N", "Number of requests to send down each lane first, one at a "
+                                    "time, and leave out of the results [default: 0].", type=int))
 # fmt: on
+_SHAPE = [*_TRAFFIC, *_CAPACITY, *_CLUSTER]
 _DISPLAY = [*section("Display", option("--dashboard", "Watch the test live.")), *THEME]
 
 
-@click.command(cls=Command, params=[*_TRAFFIC, *LOAD, *_DISPLAY])
+@click.command(cls=Command, params=[*_SHAPE, *_WARMUP, *LOAD, *_DISPLAY])
 def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Load-test lanes at a set concurrency or request rate."""
     from ..early_engine import start_engine
@@ -50,15 +61,17 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
     from ..output.results import print_results, warn_if_unsaved
     from ..terminal import attach_terminal, show
 
-    shape = load_shape(**{each.name: flags.pop(each.name) for each in _TRAFFIC if each.name})
+    shape = load_shape(**{each.name: flags.pop(each.name) for each in _SHAPE if each.name})
     setup = read_setup(**flags, use_default_lanes=False)
     plan = load_plan(setup, shape)
     print_notices(setup, plan)
     destination = read_destination(save, no_save)
     if dashboard and not attach_terminal():
         raise InputError("--dashboard needs a terminal.")
-    counts = [shape.expected_requests(step) for step in range(len(shape.steps))]
-    confirm_cost(plan, None if None in counts else sum(filter(None, counts)))
+    each_length = shape.expected_requests
+    confirm_cost(
+        plan, each_length and each_length * max(len(plan.workload.lengths), 1) + plan.workload.warmup
+    )
 
     # Results are read back from the run file, so there is one even when none is to be kept.
     with tempfile.TemporaryDirectory() as scratch, Engine(process=process) as engine:

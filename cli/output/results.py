@@ -13,6 +13,7 @@ from ...race.results.tables import Table
 from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import RaceRun
 from .cases import MARK_STYLES, print_answers, print_grid
+from .curves import print_curves
 from .tables import lane_title, print_figures, widths_of
 
 _ANSWER_SHOWN = 600
@@ -104,9 +105,11 @@ def print_results(
             print_grid(console, run, summary.grid, whole)
         if summary.grid.rows and with_answers:
             print_answers(console, run, summary.grid, whole)
-        _print_lanes(console, run, with_answers and not summary.grid.rows)
+        _print_lanes(console, run, with_answers and not (summary.grid.rows or summary.lengths))
     for table in summary.tables:
         _print_table(console, run, table)
+    if summary.lengths:
+        print_curves(console, summary.lengths)
     for status, text in summary.requirements:
         colour = {"pass": "green", "fail": "red"}.get(status, "yellow")
         console.print(Text.assemble((f"{status:<11}", colour), one_line(text)))

@@ -16,9 +16,13 @@ _GAP = 2
 _LANE_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 
 
+def lane_colour(lane: int) -> str:
+    return _LANE_COLOURS[lane % len(_LANE_COLOURS)]
+
+
 def lane_title(lane: int, name: str, width: int = 400) -> Text:
     shown = shorten_name(one_line(name), width)
-    return Text(f"{lane_letter(lane)} {shown}", _LANE_COLOURS[lane % len(_LANE_COLOURS)])
+    return Text(f"{lane_letter(lane)} {shown}", lane_colour(lane))
 
 
 def _width(cell: Text | str) -> int:

@@ -18,6 +18,7 @@ from ..vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provid
 from ..vendors.table import Vendor
 from ..vendors.urls import check_url, is_own_host, origin
 from .display_names import NameParts, name_lanes
+from .machines import machine_of
 from .syntax import ParsedLane, parse_lane, quoted, split_url
 
 _NO_ROWS: VendorRows = MappingProxyType({})
@@ -108,7 +109,9 @@ def _resolve(entry: LaneEntry, lane: ParsedLane, vendor_rows: VendorRows) -> tup
     endpoint = find_endpoint(vendor, lane.url, entry.options)
     # Servers that imitate a vendor all speak its first API (chat), and few speak any other.
     api = api or (vendor.default_api if endpoint.official and not lane.url else apis_of(vendor.protocol)[0])
-    return replace(spec, api=api, vendor_row=row), _name_prefix(lane, endpoint)
+    is_self_hosted = not (vendor.key_required or row or urlsplit(endpoint.base_url).hostname in vendor.hosts)
+    machine = machine_of(endpoint.base_url, is_self_hosted)
+    return replace(spec, api=api, vendor_row=row, machine=machine), _name_prefix(lane, endpoint)
 
 
 def _stated_api(lane: ParsedLane, vendor: Vendor) -> str | None:

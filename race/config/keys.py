@@ -16,7 +16,7 @@ from ...providers.request import Settings
 from ...providers.spec import LaneEntry, LaneOptions
 from ..metrics.definitions import metric_named
 from ..metrics.requirements import parse_requirement
-from ..plan.workload import Length, Workload
+from ..plan.workload import Length, Workload, parse_lengths
 from .cases.source import CaseSource, from_file, from_records
 from .expectations import read_expect
 from .fields import plain_key
@@ -104,6 +104,8 @@ def _with_field(struct: _Struct, key: str, value: Any, folder: Path) -> _Struct:
         value = [value]
     elif key == "require":
         value = [_parsed(key, parse_requirement, text).text for text in _one_or_many(key, value, str)]
+    elif key == "lengths":
+        value = _parsed(key, parse_lengths, value if isinstance(value, list | tuple) else [value or ""])
     elif key in ("input_tokens", "output_tokens") and value is not None:
         _parsed(key, Length.parse, value := str(value))
     elif key in ("reasoning_effort", "image_detail", "precision", "cache") and isinstance(value, str):
@@ -151,6 +153,11 @@ def _case_source(key: Any, value: Any, folder: Path) -> CaseSource:
 
 def _with_workload_key(workload: Workload, key: str, value: Any, folder: Path) -> Workload:
     workload = _with_field(workload, key, value, folder)
+    # Of two ways to set the prompt's length, the later one wins.
+    if key == "lengths" and workload.lengths:
+        return msgspec.structs.replace(workload, input_tokens=None)
+    if key == "input_tokens" and workload.input_tokens:
+        return msgspec.structs.replace(workload, lengths=())
     # These two say the same thing, so the later one wins.
     if key == "cache":
         return msgspec.structs.replace(workload, allow_cache=workload.cache == "all")

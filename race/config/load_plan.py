@@ -18,6 +18,7 @@ from .setup import Setup
 
 _DEFAULT_INPUT_TOKENS = "100"
 _DEFAULT_REQUESTS = 100
+_DEFAULT_MAX_CONCURRENCY = 256
 _MAX_STEPS = 100
 _RAY_ADDRESS = re.compile(r"(ray://)?[\w.\-\[\]:]+:(?P<port>\d{1,5})", re.ASCII)
 
@@ -43,6 +44,7 @@ def load_shape(
     goodput: tuple[str, ...],
     ray: str | None,
     ray_workers: int | None,
+    max_concurrency: int | None = None,
 ) -> LoadShape:
     """The traffic that the flags of `streamrace load` describe."""
     if (concurrency is None) == (rate is None):
@@ -58,12 +60,19 @@ def load_shape(
             )
         if (metric := parse_requirement(limit).metric).pooled or metric.field == "same_length_ms":
             raise InputError(f"--goodput judges each request alone, so it cannot take {metric.field}.")
-    by = "rate" if rate else "concurrency"
+    by, is_search = "rate" if rate else "concurrency", (concurrency or "").strip().lower() == "auto"
+    if is_search and not goodput:
+        raise InputError("--concurrency auto needs a limit to hold, such as --goodput 'ttft_ms<500'.")
+    if max_concurrency is not None and not is_search:
+        raise InputError("--max-concurrency goes with --concurrency auto.")
+    if max_concurrency is not None and not 0 < max_concurrency <= MAX_IN_FLIGHT:
+        raise InputError(f"--max-concurrency takes a whole number from 1 to {MAX_IN_FLIGHT:,}.")
     return LoadShape(
         by=by,
-        steps=_levels(rate or concurrency or "", by),
+        steps=() if is_search else _levels(rate or concurrency or "", by),
+        search_up_to=(max_concurrency or _DEFAULT_MAX_CONCURRENCY) if is_search else None,
         arrivals=arrivals,
-        requests=requests or (None if duration else _DEFAULT_REQUESTS),
+        requests=requests or (None if duration or is_search else _DEFAULT_REQUESTS),
         duration_s=duration,
         goodput=goodput,
         ray=ray,
@@ -88,9 +97,10 @@ def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
 
 
 def load_plan(setup: Setup, shape: LoadShape) -> Plan:
-    workload = replace(setup.workload, warmup=0)
+    workload = setup.workload
     if not setup.prompts:
-        workload = replace(workload, input_tokens=workload.input_tokens or _DEFAULT_INPUT_TOKENS)
+        if not (workload.input_tokens or workload.lengths):
+            workload = replace(workload, input_tokens=_DEFAULT_INPUT_TOKENS)
         setup = setup.replace(prompts=(AFTER_FILLER,))
     plan = replace(setup.replace(workload=workload, rounds=None).plan(), load=shape, thinking_lanes=())
     for lane in plan.lanes:

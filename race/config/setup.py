@@ -93,7 +93,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             settings=self.settings,
             conditions=self.conditions,
             rounds=self.rounds or min(len(prompts), MAX_ROUNDS),
-            metric=self.metric or "total_ms",
+            metric=self.metric or ("ttft_ms" if workload.lengths else "total_ms"),
             thinking_lanes=tuple(lane for lane, spec in enumerate(specs) if self._needs_room_to_think(spec)),
             attachments=attachments,
         )
@@ -109,7 +109,9 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             prompts=(),
             rounds=None if len(self.prompts) > 1 else self.rounds,
             settings=self.settings.overridden_by(last.question.settings),
-            workload=msgspec.structs.replace(self.workload, expect=None, cache=run.header.workload.cache),
+            workload=msgspec.structs.replace(
+                self.workload, expect=None, lengths=(), cache=run.header.workload.cache
+            ),
         )
         earlier = tuple(run.conversation(last, lane) for lane in range(len(run.names)))
         return msgspec.structs.replace(setup.plan(prompt, speech), earlier=earlier, follows=len(run.rounds))

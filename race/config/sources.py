@@ -55,7 +55,7 @@ def merge_sources(
         setup = setup.replace(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
 
     if prompt is None and not setup.prompts:
-        if setup.workload.input_tokens:
+        if setup.workload.input_tokens or setup.workload.lengths:
             prompt = AFTER_FILLER
         elif voice or setup.has_recording:
             prompt = SPOKEN

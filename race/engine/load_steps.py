@@ -1,12 +1,18 @@
 """Runs the steps of a load test, from this process or from a Ray cluster."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from functools import partial
 
 from ...providers.errors import LaneError
 from ...providers.lane import Lane, now
+from ...providers.resolve.machines import shared_hardware
+from ...providers.spec import THIS_MACHINE
 from ..plan.plan import Plan
-from ..records import StepBegan, StepEnded, Stopped
+from ..records import StepBegan, StepEnded, Stopped, record_decoder
+from ..runs.capacity import next_level
+from ..runs.load_run import LoadRun
+from ..runs.run_file import new_header
 from .budget import Budget
 from .lane_pool import LanePool
 from .load_traffic import RecordEvent, StepAssignment, StepTotals, Traffic, allow_many_sockets
@@ -43,7 +49,8 @@ class LoadTest:
     def __init__(self, plan: Plan, pool: LanePool, recorder: Recorder, budget: Budget) -> None:
         assert plan.load
         self._plan = plan
-        self._steps, self._budget = len(plan.load.steps), budget
+        self._shape, self._budget, self._recorder = plan.load, budget, recorder
+        self._next_number = 1
         self._record = partial(recorder.record, 0, None)
         self._cancelled = False
         self._sender = LocalSender(plan, pool, recorder.record)
@@ -67,19 +74,77 @@ class LoadTest:
         except LaneError as error:
             self._record(now(), Stopped(error.failure.full_message, failed=True))
         finally:
+            self._recorder.copy = None
             self._sender.close()
 
     async def _run_steps(self) -> None:
-        budget, next_number = self._budget, 1
-        for step in range(self._steps):
-            self._record(now(), StepBegan())
-            left = budget.limit_usd and budget.limit_usd - budget.spent_usd
-            totals = await self._sender.send(StepAssignment(step, next_number, left))
-            self._record(now(), StepEnded(totals.late_ms, self._cancelled or totals.out_of_budget))
-            budget.spent_usd += totals.spent_usd
-            # The next step opens a new conversation, wherever this one left off.
-            next_number = totals.last_number + self._plan.position(totals.last_number).turns_after + 1
-            if budget.limit_usd and totals.out_of_budget:
-                self._record(now(), Stopped.by_budget(budget.spent_usd, budget.limit_usd))
-            if self._cancelled or totals.out_of_budget:
+        workload, lanes = self._plan.workload, len(self._plan.lanes)
+        if workload.warmup:
+            totals = await self._send(None, (1,) * lanes, None)
+            self._next_number = workload.warmup + 1
+            if self._is_over(totals):
                 return
+        step = 0
+        async for began in self._steps():
+            if self._cancelled and step:
+                return
+            self._record(now(), began)
+            totals = await self._send(step, began.levels, began.length)
+            cut_short = self._cancelled or totals.out_of_budget
+            self._record(now(), StepEnded(totals.late_ms, cut_short, totals.usual_late_ms))
+            if self._is_over(totals):
+                return
+            step += 1
+
+    async def _steps(self) -> AsyncIterator[StepBegan]:
+        lanes, copy = range(len(self._plan.lanes)), list[bytes]()
+        run = LoadRun(new_header(self._plan))
+
+        def fold() -> None:
+            while copy:
+                for record in record_decoder.decode_lines(copy.pop()):
+                    run.apply(record)
+
+        for length in run.lengths:
+            for level in self._shape.steps:
+                yield StepBegan((level,) * len(lanes), length)
+            while self._shape.search_up_to and any(
+                levels := [next_level(run, lane, length) for lane in lanes]
+            ):
+                # A search judges a step as its reader will, and only once nothing is being timed.
+                self._recorder.copy = copy
+                yield StepBegan(tuple(levels), length)
+                copy.reverse()
+                await asyncio.to_thread(fold)
+
+    async def _send(self, step: int | None, levels: tuple[float, ...], length: int | None) -> StepTotals:
+        budget, parts = self._budget, list[StepTotals]()
+        for turn in self._turns(levels):
+            left = budget.limit_usd and budget.limit_usd - budget.spent_usd
+            parts.append(await self._sender.send(StepAssignment(step, self._next_number, left, turn, length)))
+            budget.spent_usd += parts[-1].spent_usd
+            if self._cancelled or parts[-1].out_of_budget:
+                break
+        totals = StepTotals.combined(parts)
+        # The next step opens a new conversation, wherever this one left off.
+        self._next_number = totals.last_number + self._plan.position(totals.last_number).turns_after + 1
+        return totals
+
+    def _turns(self, levels: tuple[float, ...]) -> list[tuple[float, ...]]:
+        """The levels to send, one lot after another. Under `solo`, no lot has two lanes of one machine."""
+        specs = self._plan.lanes
+        shared = shared_hardware(specs, [THIS_MACHINE if spec.local else None for spec in specs])
+        places = [
+            place if level and self._plan.conditions.solo else None
+            for place, level in zip(shared, levels, strict=True)
+        ]
+        turns = [places[:lane].count(place) if place else 0 for lane, place in enumerate(places)]
+        return [
+            tuple(level if own == turn else 0 for level, own in zip(levels, turns, strict=True))
+            for turn in range(max(turns) + 1)
+        ]
+
+    def _is_over(self, totals: StepTotals) -> bool:
+        if (limit := self._budget.limit_usd) and totals.out_of_budget:
+            self._record(now(), Stopped.by_budget(self._budget.spent_usd, limit))
+        return self._cancelled or totals.out_of_budget

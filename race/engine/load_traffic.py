@@ -5,6 +5,7 @@ import contextlib
 import math
 import random
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -13,16 +14,19 @@ from ...common.limits import MAX_IN_FLIGHT
 from ...providers.events import Adapted, LaneEvent, Ready
 from ...providers.lane import Lane, now
 from ..plan.cost_estimate import worst_cost
-from ..plan.plan import Plan
+from ..plan.load_shape import LoadShape
+from ..plan.plan import Plan, words_in
 from ..records import LaneFinished, RequestDue, RunEvent
 from .budget import Budget
 from .loop_lag import LoopLagMonitor
-from .rounds import failure_of
+from .rounds import MOST_TIMEOUTS, failure_of
 from .script import Script
 from .stored_request import as_stored
 
 _STARTS_AT_ONCE = 2
 _LONGEST_STAGGER_S = 0.25
+_BURST = 32
+_MOST_OVERTIME_S = 1.0
 
 RecordEvent = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
 """Takes a request's number, its lane, the moment and the event."""
@@ -31,9 +35,13 @@ RecordEvent = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
 class StepAssignment(NamedTuple):
     """One worker's part of a step: every `workers`th request, starting at number `worker`."""
 
-    step: int
+    step: int | None
+    """None for the warm-up."""
     first_number: int
     budget: float | None
+    levels: tuple[float, ...]
+    """Each lane's, with 0 for one that sits the step out."""
+    length: int | None = None
     worker: int = 0
     workers: int = 1
     worker_id: int = 0
@@ -45,6 +53,12 @@ class StepTotals(NamedTuple):
     spent_usd: float
     out_of_budget: bool
     late_ms: float
+    usual_late_ms: float
+
+    @classmethod
+    def combined(cls, parts: Sequence["StepTotals"]) -> "StepTotals":
+        numbers, spent, out_of_budget, late, usually_late = zip(*parts, strict=True)
+        return cls(max(numbers), sum(spent), any(out_of_budget), max(late), max(usually_late))
 
 
 def allow_many_sockets() -> None:
@@ -63,9 +77,14 @@ class Traffic:
     ) -> None:
         assert plan.load
         self._plan, self._shape, self._lanes = plan, plan.load, lanes
+        if assignment.step is None:
+            self._shape = LoadShape(by="concurrency", steps=(1,), requests=plan.workload.warmup)
         self._assignment, self._record = assignment, record
+        self._timeouts: Counter[int] = Counter()
+        """Each lane's time-outs in a row."""
         for lane, spec in enumerate(plan.lanes):
-            worst_cost(spec, plan.request(lane))  # Loads the price table, which must not happen in mid-step.
+            # This loads the price table and makes the prose, neither of which may happen in mid-step.
+            worst_cost(spec, plan.request(lane))
         self._budget = Budget(assignment.budget)
         self._out_of_budget = False
         self._last_number = assignment.first_number - 1
@@ -86,33 +105,38 @@ class Traffic:
     async def run(self) -> StepTotals:
         async with LoopLagMonitor() as lag:
             self._began = now()
-            for lane in range(0 if self._cancelled else len(self._lanes)):
-                self._senders += self._senders_for(lane)
+            for lane, level in enumerate(self._assignment.levels):
+                self._senders += self._senders_for(lane, level) if level and not self._cancelled else []
             await asyncio.gather(*self._senders, return_exceptions=True)
             while self._open:
                 await asyncio.wait(self._open)
-        return StepTotals(self._last_number, self._budget.spent_usd, self._out_of_budget, lag.late_ms)
+        spent = self._budget.spent_usd
+        return StepTotals(self._last_number, spent, self._out_of_budget, lag.late_ms, lag.usual_late_ms)
 
-    def _senders_for(self, lane: int) -> list[asyncio.Task[None]]:
-        assignment, level = self._assignment, self._shape.steps[self._assignment.step]
+    def _senders_for(self, lane: int, level: float) -> list[asyncio.Task[None]]:
+        assignment = self._assignment
         if self._shape.by == "rate":
             return [asyncio.create_task(self._send_on_schedule(lane, level))]
         # A worker with no slot must get no request either.
         workers = min(assignment.workers, int(level))
-        conversations = islice(self._conversations(), assignment.worker, None, workers)
+        conversations = islice(self._conversations(level), assignment.worker, None, workers)
         slots = len(range(assignment.worker, int(level), workers)) if assignment.worker < workers else 0
         return [asyncio.create_task(self._keep_one_open(lane, conversations)) for _ in range(slots)]
 
-    def _conversations(self) -> Iterator[range]:
+    def _conversations(self, level: float) -> Iterator[range]:
         """The step's requests, counted from 0, with each case's turns together."""
-        index, total = 0, self._shape.requests or sys.maxsize
+        index, total = 0, self._shape.requests_at(level) or sys.maxsize
         while index < total:
             turns = self._plan.position(self._assignment.first_number + index).turns_after + 1
             yield range(index, min(index + turns, total))
             index += turns
 
-    def _may_send(self, due_s: float) -> bool:
-        return not (self._out_of_budget or self._cancelled) and due_s < (self._shape.duration_s or math.inf)
+    def _may_send(self, lane: int, due_s: float) -> bool:
+        ends_s = self._shape.duration_s or math.inf
+        # A machine that is far behind its schedule would otherwise draw the step out for no gain.
+        in_time = due_s < ends_s and now() - self._began < ends_s + _MOST_OVERTIME_S
+        has_hung = self._timeouts[lane] >= MOST_TIMEOUTS * math.ceil(self._assignment.levels[lane])
+        return in_time and not (self._out_of_budget or self._cancelled or has_hung)
 
     async def _keep_one_open(self, lane: int, conversations: Iterator[range]) -> None:
         over = asyncio.Semaphore(0)
@@ -126,17 +150,19 @@ class Traffic:
 
         A conversation takes up a place in the schedule for each turn, but its later turns follow its replies.
         """
-        assignment, due_s, room = self._assignment, 0.0, asyncio.Semaphore(MAX_IN_FLIGHT)
+        assignment, due_s, overdue, room = self._assignment, 0.0, 0, asyncio.Semaphore(MAX_IN_FLIGHT)
         # Every lane and worker draws the same schedule, and a worker keeps to its own part of it.
         rng, even = (
             random.Random(f"{self._plan.seed}/arrivals/{assignment.step}"),
             self._shape.arrivals == "even",
         )
-        for position, turns in enumerate(self._conversations()):
+        for position, turns in enumerate(self._conversations(rate)):
             if position % assignment.workers == assignment.worker:
-                if not self._may_send(due_s):
+                if not self._may_send(lane, due_s):
                     return
-                await asyncio.sleep(self._began + due_s - now())
+                # Overdue requests start together, or a busy loop would start only one on each turn.
+                if (wait_s := self._began + due_s - now()) > 0 or (overdue := overdue + 1) % _BURST == 0:
+                    await asyncio.sleep(wait_s)
                 await room.acquire()
                 if not self._begin(lane, turns, self._began + due_s, Script(), room.release):
                     return
@@ -156,10 +182,11 @@ class Traffic:
         self, lane: int, turns: range, due: float, script: Script, on_over: Callable[[], None]
     ) -> bool:
         """Starts the first of a conversation's turns, if time and budget allow. Each turn starts the next."""
-        if not self._may_send(due - self._began):
+        if not self._may_send(lane, due - self._began):
             return False
         plan, number, record = self._plan, self._assignment.first_number + turns[0], self._record
-        request, needs_reply = plan.request(lane, number, script.replies), plan.needs_reply(number)
+        request = plan.request(lane, number, script.replies, self._assignment.length)
+        needs_reply = plan.needs_reply(number)
         if not (bills := self._budget.reserve([(plan.lanes[lane], request)])):
             self._out_of_budget = True
             return False
@@ -185,6 +212,7 @@ class Traffic:
                 emit(now(), failure)
             elif cost := bill.priced():
                 emit(now(), cost)
+            self._timeouts[lane] = self._timeouts[lane] + 1 if failure and failure.status == "timeout" else 0
             self._budget.settle(bill)
             record(number, lane, now(), LaneFinished())
             if needs_reply:
@@ -192,7 +220,8 @@ class Traffic:
             if script.broken or len(turns) == 1 or not self._begin(lane, turns[1:], now(), script, on_over):
                 on_over()
 
-        record(number, lane, due, RequestDue(self._assignment.worker_id, *plan.position(number)[:2]))
+        case, turn, *_ = plan.position(number)
+        record(number, lane, due, RequestDue(self._assignment.worker_id, case, turn, words_in(request)))
         task = asyncio.create_task(send())
         task.add_done_callback(on_done)
         self._open.add(task)

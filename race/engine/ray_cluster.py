@@ -129,12 +129,7 @@ class Cluster:
         each_worker = await asyncio.gather(
             *(self._follow(w, assignment._replace(worker=n, worker_id=w)) for n, w in enumerate(workers))
         )
-        return StepTotals(
-            max(totals.last_number for totals in each_worker),
-            sum(totals.spent_usd for totals in each_worker),
-            any(totals.out_of_budget for totals in each_worker),
-            max(totals.late_ms for totals in each_worker),
-        )
+        return StepTotals.combined(each_worker)
 
     async def _follow(self, worker: int, assignment: StepAssignment) -> StepTotals:
         actor, totals = self._actors[worker], None
@@ -146,7 +141,7 @@ class Cluster:
         except self._faults as error:
             self._lose(worker, _cause(error))
         # What a lost worker spent is not known, so its whole share of the budget counts as gone.
-        return totals or StepTotals(assignment.first_number - 1, assignment.budget or 0, False, 0)
+        return totals or StepTotals(assignment.first_number - 1, assignment.budget or 0, False, 0, 0)
 
     def _lose(self, worker: int, cause: str) -> None:
         del self._actors[worker]

@@ -23,6 +23,8 @@ class Recorder:
         self._lines: list[bytes] = []
         self._origin = 0.0
         self._file: BinaryIO | None = None
+        self.copy: list[bytes] | None = None
+        """While it is a list, it gets every line too."""
 
     def begin(self, origin: float, path: bytes | None) -> None:
         self._origin = origin
@@ -36,6 +38,8 @@ class Recorder:
         if not self._lines:
             asyncio.get_running_loop().call_later(_BATCH_S, self._flush)
         self._lines.append(lines)
+        if self.copy is not None:
+            self.copy.append(lines)
 
     def clock(self) -> float:
         return now() - self._origin

@@ -1,15 +1,16 @@
 """Runs the rounds of a race. In each, every lane loads, then prepares, and then all start together."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from ...providers.errors import LaneError, internal_failure
 from ...providers.events import Adapted, Failure, LaneEvent, Ready
 from ...providers.lane import Lane, Launch, now
+from ...providers.resolve.machines import shared_hardware
 from ..commands import Start
-from ..plan.plan import Plan
+from ..plan.plan import Plan, words_in
 from ..records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded, Stopped
 from .budget import Bill, Budget
 from .lane_pool import LanePool
@@ -17,6 +18,13 @@ from .loop_lag import LoopLagMonitor
 from .recorder import Recorder
 from .script import NOT_SENT, Script
 from .stored_request import as_stored
+
+MOST_TIMEOUTS = 3
+KEPT_TIMING_OUT = Failure(
+    f"Not sent, since the lane timed out {MOST_TIMEOUTS} times in a row.",
+    "If it needs longer, as it may for a long prompt, raise --timeout.",
+    code="kept_timing_out",
+)
 
 
 def failure_of(task: asyncio.Task[None]) -> Failure | None:
@@ -39,26 +47,32 @@ class RoundRunner:
         self._racing = [(lane + number - 1) % len(lanes) for lane in range(len(lanes))]
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._launches: dict[int, Launch] = {}
-        self._devices: dict[int, str | None] = {}
+        self._devices: list[str | None] = [None] * len(lanes)
+        self._in_turn: list[str | None] = [None] * len(lanes)
         self._device_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._bills: list[Bill] = []
         self._answered: list[int] = []
+        self._timed_out: list[int] = []
         self._cancelled = False
 
-    async def run(self, bills: list[Bill]) -> None:
+    async def run(self, bills: list[Bill], timeouts: Counter[int]) -> None:
+        """`timeouts` counts each lane's time-outs in a row, and is brought up to date."""
         plan, number, self._bills = self._plan, self._number, bills
-        record, (case, turn, *_) = partial(self._recorder.record, number), plan.position(number)
+        record, position = partial(self._recorder.record, number), plan.position(number)
         is_first, warmup = number == plan.first_round, number <= plan.workload.warmup
         countdown_s = plan.countdown_s if is_first else 0
         prompt = plan.prompt if plan.follows and is_first else None
         marker = plan.padding(number).marker
-        record(None, now(), RoundBegan(plan.last_round, warmup, prompt, marker, case, turn, plan.follows))
+        asked = position.case, position.turn, plan.follows, position.length, min(map(words_in, self.requests))
+        record(None, now(), RoundBegan(plan.last_round, warmup, prompt, marker, *asked))
         for lane, script in enumerate(self._scripts):
-            if script.broken:
-                self._finish(lane, NOT_SENT)
+            if timeouts[lane] >= MOST_TIMEOUTS or script.broken:
+                self._finish(lane, KEPT_TIMING_OUT if timeouts[lane] >= MOST_TIMEOUTS else NOT_SENT)
         # Connections are warmed only after the slowest model has loaded, or they would go stale.
         await self._in_every_lane(self._load)
         await self._in_every_lane(self._prepare)
+        if plan.conditions.solo:
+            self._in_turn = shared_hardware(plan.lanes, self._devices)
         if countdown_s and self._racing:
             record(None, now(), CountingDown(countdown_s))
             await self._in_every_lane(lambda _: asyncio.sleep(countdown_s))
@@ -72,6 +86,9 @@ class RoundRunner:
         record(None, now(), RoundEnded(lag.late_ms, self._cancelled))
         for script in self._scripts if self._needs_reply else ():
             script.end_turn()
+        timeouts.update(self._timed_out)
+        for lane in self._answered:
+            del timeouts[lane]
 
     def cancel(self, lane: int | None = None) -> None:
         self._cancelled |= lane is None and bool(self._racing)
@@ -100,8 +117,7 @@ class RoundRunner:
         self._launches[lane] = await self._lanes[lane].prepare(self.requests[lane], partial(self._emit, lane))
 
     async def _launch(self, lane: int) -> None:
-        device = self._devices.get(lane)
-        if device and self._plan.conditions.solo:
+        if device := self._in_turn[lane]:
             async with self._device_locks[device]:
                 await self._launches[lane]()
         else:
@@ -124,6 +140,7 @@ class RoundRunner:
         self._racing.remove(lane)
         if failure:
             self._emit(lane, now(), failure)
+            self._timed_out += [lane] if failure.status == "timeout" else []
         else:
             self._answered.append(lane)
         self._recorder.record(self._number, lane, now(), LaneFinished())
@@ -141,7 +158,7 @@ class RaceRunner:
             self._round.cancel(lane)
 
     async def run(self) -> None:
-        plan, budget, scripts = self._start.plan, self._budget, []
+        plan, budget, scripts, timeouts = self._start.plan, self._budget, [], Counter[int]()
         lanes = await self._pool.lanes_for(plan.lanes, plan.conditions)
         for number in range(plan.first_round, plan.last_round + 1):
             if plan.position(number).turn == 0:
@@ -153,7 +170,7 @@ class RaceRunner:
                 self._round = round_
                 if self._cancelled or not bills:
                     asyncio.get_running_loop().call_soon(round_.cancel)
-                await round_.run(bills or [*map(Bill, plan.lanes)])
+                await round_.run(bills or [*map(Bill, plan.lanes)], timeouts)
             for bill in bills or ():
                 budget.settle(bill)
             if not bills:
@@ -161,4 +178,10 @@ class RaceRunner:
                     0, None, now(), Stopped.by_budget(budget.spent_usd, budget.limit_usd or 0)
                 )
             if self._cancelled or not bills:
+                return
+            if number < plan.last_round and all(
+                timeouts[lane] >= MOST_TIMEOUTS for lane in range(len(lanes))
+            ):
+                cause = f"Stopped after {MOST_TIMEOUTS} time-outs in a row. {KEPT_TIMING_OUT.advice}"
+                self._recorder.record(0, None, now(), Stopped(cause, failed=True))
                 return

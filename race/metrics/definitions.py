@@ -113,6 +113,11 @@ def _gap_ms(percent: int) -> Measure:
     return _once_finished(lambda trace: percentile(gaps_ms(trace), percent))
 
 
+def prefill_tokens_per_s(trace: Trace) -> float | None:
+    uncached = (trace.usage.input_tokens or 0) - (trace.usage.cached_tokens or 0)
+    return uncached / first * 1000 if uncached > 0 and (first := ttft_ms(trace)) else None
+
+
 def retry_wait_ms(trace: Trace) -> float | None:
     if not trace.attempts:
         return None
@@ -176,6 +181,9 @@ METRICS = {metric.field: metric for metric in (
     Metric("overall_tokens_per_s", "overall speed", "tok/s", overall_tokens_per_s,
            "All output tokens over the total time, the first wait included", better="higher",
            headings=("overall tok/s", "overall tok/s"), is_estimated=_count_is_estimated),
+    Metric("prefill_tokens_per_s", "prefill speed", "tok/s", prefill_tokens_per_s,
+           "Input tokens that came from no cache, over the time to the first token", better="higher",
+           headings=("prefill tok/s", "prefill")),
     Metric("characters_per_s", "text speed", "char/s", characters_per_s,
            "Speed in characters, which compares fairly across tokenizers", better="higher",
            headings=("char/s", "char/s")),

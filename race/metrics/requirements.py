@@ -39,6 +39,11 @@ class Requirement:
         return _COMPARE[self.sign](value, self.limit)
 
     @property
+    def for_one_request(self) -> str:
+        """Such as "first token under 1.00 s"."""
+        return f"{self.metric.label} {_RELATIONS[self.sign]} {figure_with_unit(self.limit, self.metric.unit)}"
+
+    @property
     def in_words(self) -> str:
         """Such as "first token under 1.00 s for 90% of requests"."""
         relation = _RELATIONS[self.sign]
@@ -47,7 +52,7 @@ class Requirement:
             return f"{relation} {self.limit * 100:g}% {what}"
         if self.metric is COST_PER_1K:
             return f"{relation} {figure_with_unit(self.limit, self.metric.unit)} per 1,000 requests"
-        limit = f"{self.metric.label} {relation} {figure_with_unit(self.limit, self.metric.unit)}"
+        limit = self.for_one_request
         if self.statistic == "mean":
             return f"{limit} on average"
         share = _PERCENTS[self.statistic]

@@ -20,6 +20,10 @@ _MOST_BYTES_PER_TOKEN = 12
 # Tokens that are counted and never shown: those that frame a reply, and a tool call.
 _FRAMING, _CALL_FRAMING = 16, 64
 
+CUT_PROMPT_REMEDY = (
+    "Give the server a larger context: OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp."
+)
+
 
 class Count(NamedTuple):
     tokens: int
@@ -129,3 +133,8 @@ def cached_share(traces: Iterable[Trace]) -> float | None:
     """The share of input tokens that came from a cache, in the requests that say. None if none does."""
     told = [t.usage for t in traces if t.usage.cached_tokens is not None and t.usage.input_tokens]
     return sum(u.cached_tokens or 0 for u in told) / sum(u.input_tokens or 0 for u in told) if told else None
+
+
+def cut_prompt_counts(trace: Trace) -> str:
+    """To follow a lane's name, where `Trace.prompt_was_cut`."""
+    return f"read only {trace.usage.input_tokens or 0:,} tokens of a prompt of at least {trace.words_sent:,}"

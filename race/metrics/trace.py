@@ -83,6 +83,7 @@ class Trace:
         self.audio_is_tokens = False
         """The model made its audio itself, so its chunks say nothing of a pace in tokens."""
 
+        self.words_sent = 0
         self.usage = events.Usage()
         self.chunks_counted = 0
         """How many chunks had come when the provider last gave its output count."""
@@ -134,8 +135,14 @@ class Trace:
         return self.status == "ok" and self._end_reason == "length"
 
     @property
+    def prompt_was_cut(self) -> bool:
+        """The server read under half of a long prompt, so it answered an easier question than the others."""
+        read = max(self.usage.input_tokens or 0, self.usage.cached_tokens or 0)
+        return 0 < read * 2 < self.words_sent and self.status == "ok"
+
+    @property
     def can_win(self) -> bool:
-        return self.status == "ok" and self.has_answer and not self.filtered
+        return self.status == "ok" and self.has_answer and not (self.filtered or self.prompt_was_cut)
 
     @property
     def passed(self) -> bool | None:
@@ -154,6 +161,8 @@ class Trace:
         """None for a whole answer that nothing checked, and for a request that is open or was cancelled."""
         if self.status in (None, "cancelled") or self.passed:
             return "right" if self.passed else None
+        if self.prompt_was_cut:
+            return "failed"
         if self.capped or not self.can_win:
             return "cut off" if self.capped else "failed"
         return None if self.passed is None else "wrong"

@@ -52,7 +52,10 @@ def _worst_usage(spec: LaneSpec, request: Request, unknown_replies: int = 0) -> 
 def _planned_usage(plan: Plan, lane: int, number: int) -> Usage:
     position = plan.position(number)
     own_replies = position.turn if plan.asked.items[position.case].scripted else 0
-    return _worst_usage(plan.lanes[lane], plan.request(lane, number), own_replies)
+    # A load test's lengths go by step, so here its requests take them in turn.
+    lengths = plan.workload.lengths if plan.load else ()
+    request = plan.request(lane, number, length=lengths[number % len(lengths)] if lengths else None)
+    return _worst_usage(plan.lanes[lane], request, own_replies)
 
 
 def check_budget(plan: Plan, spent_usd: float) -> None:

@@ -15,6 +15,8 @@ from .load_shape import LoadShape
 from .token_cap import TokenCap
 from .workload import Padding, Workload, padding
 
+_LONG_PROMPT_WORDS = 800
+
 
 class Position(NamedTuple):
     """Where a round, or a load test's request, falls among the cases. `case` and `turn` count from 0."""
@@ -24,6 +26,8 @@ class Position(NamedTuple):
     turns_after: int
     repeated: bool
     """The case is also asked at another time, with no marker."""
+    length: int | None = None
+    """In a race with a sweep, the prompt's length."""
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -63,7 +67,9 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @property
     def last_round(self) -> int:
         """Rounds are numbered from 1, warm-ups included."""
-        return self._first_timed - 1 + self.asked.requests_in(self.rounds)
+        return (
+            self._first_timed - 1 + self.asked.requests_in(self.rounds) * max(len(self.workload.lengths), 1)
+        )
 
     @property
     def _first_timed(self) -> int:
@@ -82,31 +88,44 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return self.settings.overridden_by(own).overridden_by(self.lanes[lane].entry.settings)
 
     def position(self, number: int) -> Position:
-        cases, warmup = self.asked, self.workload.warmup
+        cases, warmup, lengths = self.asked, self.workload.warmup, self.workload.lengths
         if 0 < number <= warmup:
             # Warm-ups take the last cases, so that the first round that counts has the first.
-            return Position((number - 1 - warmup) % len(cases.items), 0, 0, True)
-        lap, case, turn = cases.locate(number - self._first_timed)
-        return Position(case, turn, len(cases.items[case].turns) - turn - 1, lap > 0 or self.first_round > 1)
+            return Position((number - 1 - warmup) % len(cases.items), 0, 0, True, min(lengths, default=None))
+        request, swept = number - self._first_timed, 0
+        if lengths and not self.load:
+            swept, request = divmod(request, cases.requests_in(self.rounds))
+        lap, case, turn = cases.locate(request)
+        repeated, length = (
+            lap + swept > 0 or self.first_round > 1,
+            lengths[swept % len(lengths)] if lengths else None,
+        )
+        return Position(case, turn, len(cases.items[case].turns) - turn - 1, repeated, length)
 
     def needs_reply(self, number: int) -> bool:
         """Whether the next round carries on from a lane's own reply to this one."""
         position = self.position(number)
         return position.turns_after > 0 and self.asked.items[position.case].scripted
 
-    def padding(self, number: int) -> Padding:
+    def padding(self, number: int, length: int | None = None) -> Padding:
         """What is put before a round's question. Every turn of a conversation gets the same."""
         position, cache = self.position(number), self.workload.cache_mode
         prompt = self.asked.items[position.case].turns[0].prompt
-        one_of_many = position.repeated or self.rounds + self.workload.warmup > 1 or self.load is not None
+        one_of_many = (
+            position.repeated or self.rounds + self.workload.warmup > 1 or bool(self.load or position.length)
+        )
         marked = {"none": one_of_many, "prefix": position.repeated, "all": False}[cache]
         # A follow-up must match the conversation so far, which a voice lane holds on its socket.
         marked = marked and bool(prompt) and not self.earlier
-        return padding(self.workload, prompt, self.seed, number - position.turn, marked)
+        return padding(
+            self.workload, prompt, self.seed, number - position.turn, marked, length or position.length
+        )
 
-    def request(self, lane: int, number: int = 1, replies: Sequence[Messages] = ()) -> Request:
-        """`replies` are the lane's own, to the earlier turns of a script."""
-        position, (filler, marker) = self.position(number), self.padding(number)
+    def request(
+        self, lane: int, number: int = 1, replies: Sequence[Messages] = (), length: int | None = None
+    ) -> Request:
+        """`replies` are the lane's own, to the earlier turns of a script. `length` is a load step's."""
+        position, (filler, marker) = self.position(number), self.padding(number, length)
         case = self.asked.items[position.case]
         settings = self.settings_of(lane, position.case)
         cap = self.token_cap.of_lane(lane).for_round(self.seed, number)
@@ -123,6 +142,14 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         messages[first] = replace(messages[first], text=marker + filler + messages[first].text)
         request = _as_request([*(self.earlier[lane] if self.earlier else ()), *messages], self.attachments)
         return replace(request, settings=settings, cache=self.workload.cache_mode != "none")
+
+
+def words_in(request: Request) -> int:
+    """About how many words a long request holds, else 0. No tokenizer gets them into far fewer tokens."""
+    texts = (request.settings.system or "", *(message.text for message in request.conversation))
+    # Counting is far quicker than splitting. A run of spaces counts once at most.
+    words = sum(text.count(" ") - 2 * text.count("  ") for text in texts)
+    return words if words >= _LONG_PROMPT_WORDS else 0
 
 
 def _first_user(messages: list[Message]) -> int:

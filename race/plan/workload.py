@@ -2,8 +2,7 @@
 
 import random
 import re
-from functools import cache
-from itertools import accumulate
+from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -11,6 +10,7 @@ from msgspec import Meta
 
 from ...common.errors import InputError
 from .case import Expect
+from .prose import prose
 
 CacheMode = Literal["none", "prefix", "all"]
 
@@ -18,14 +18,8 @@ MAX_GENERATED_TOKENS = 2_000_000
 AFTER_FILLER = "Write a long story that uses some of the words above. Do not stop early."
 
 _LENGTH = re.compile(r"(\d{1,7})(k?)(?::(\d{1,7})(k?))?")
-# Each is one token, with the space before it, in the common tokenizers.
-_WORDS = (
-    "air bank bird boat book bread bridge child city cloud coast day door dream earth field fire fish "
-    "floor food forest friend game garden glass gold hand heart hill home horse house island king lake "
-    "land letter light map market moon morning music night paper park rain river road room salt sea ship "
-    "sky snow song star stone storm street sun table town train tree wall water wind window winter wood "
-    "world year "
-)
+_MAX_LENGTHS = 20
+_MARKER_TOKENS = 11
 
 
 class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -37,6 +31,8 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Each round takes the next of the race's prompts."""
     input_tokens: str | None = None
     """A `Length`. The prompt is padded with generated words to about this many tokens."""
+    lengths: tuple[Annotated[int, Meta(ge=1)], ...] = ()
+    """Prompt lengths to sweep, in tokens. Each gets all of the rounds, or all of a load test's steps."""
     output_tokens: str | None = None
     """A `Length`, from which each round draws its token cap."""
     cache: CacheMode | None = None
@@ -70,6 +66,7 @@ class Length(NamedTuple):
         raise InputError(
             f"{text!r} is not a length. Give tokens, as in 100, 1k, 10k or 100k, or a mean and a standard "
             f"deviation, as in 1000:200, up to {MAX_GENERATED_TOKENS:,}."
+            + (" To race several lengths, use --lengths." if "," in text else "")
         )
 
     @property
@@ -88,21 +85,31 @@ class Padding(NamedTuple):
     """A unique line, which keeps a cache from matching anything after it."""
 
 
-@cache
-def _word_pool(count: int) -> tuple[str, list[int]]:
-    """Random words and their offsets. Each request takes a slice, since drawing its own would be slow."""
-    words = [f" {word}" for word in random.Random(0).choices(_WORDS.split(), k=count)]
-    return "".join(words), list(accumulate(map(len, words), initial=0))
+def parse_lengths(given: Sequence[object]) -> tuple[int, ...]:
+    """The lengths of a sweep, shortest first. Each item may hold several, with commas between."""
+    parts = [part for each in given for part in str(each).split(",") if part.strip()]
+    if any(len(part) == 3 and part.startswith("0") for part in parts):
+        raise InputError("A comma separates lengths, so write 1000 or 1k, as in 1k,4k,16k.")
+    lengths = sorted(set(map(Length.parse, parts)))
+    if len(lengths) > _MAX_LENGTHS or any(length.spread for length in lengths):
+        raise InputError(f"Give up to {_MAX_LENGTHS} lengths, each with no spread, as in 1k,4k,16k.")
+    return tuple(length.mean for length in lengths)
 
 
-def padding(workload: Workload, prompt: str, seed: int, number: int, marked: bool) -> Padding:
+def length_label(tokens: int) -> str:
+    return f"{tokens:,}" if tokens % 1000 else f"{tokens // 1000}k"
+
+
+def padding(
+    workload: Workload, prompt: str, seed: int, number: int, marked: bool, swept: int | None = None
+) -> Padding:
     """Drawn from the seed and the round's number, so it is the same for every lane and worker."""
     rng = random.Random(f"{seed}/{number}")
     filler = ""
-    if workload.input_tokens:
-        length = Length.parse(workload.input_tokens)
-        text, offsets = _word_pool(length.longest + 1000)
-        start = 0 if workload.cache_mode == "all" else rng.randrange(1000)
-        words = max(length.draw(rng) - len(prompt.split()), 1)
-        filler = text[offsets[start] + 1 : offsets[start + words]] + "\n\n"
+    if swept or workload.input_tokens:
+        length = Length(swept, 0) if swept else Length.parse(workload.input_tokens or "")
+        # With a sweep, one length's prompt must not begin with another's, or a cache would hold part of it.
+        opening = rng if workload.cache_mode != "all" else random.Random(swept) if swept else None
+        tokens = length.draw(rng) - len(prompt.split()) - _MARKER_TOKENS * marked
+        filler = prose(tokens, max(workload.lengths, default=length.longest), opening) + "\n\n"
     return Padding(filler, f"[ref {rng.getrandbits(32):08x}]\n" if marked else "")

@@ -76,6 +76,8 @@ def failed_checks(trace: Trace) -> list[str]:
         return []
     if trace.can_win:
         return ["The token cap cut the answer off."] * trace.capped + list(trace.grade.failed)
+    if trace.prompt_was_cut:
+        return ["The server read only part of the prompt."]
     if trace.capped:
         return ["The token cap was reached before the answer began."]
     if trace.filtered:

@@ -1,13 +1,13 @@
 """Caveats: what makes a result less fair or less certain than its numbers look."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from ...common.text import counted, duration, listed, one_line, percent
 from ..metrics.definitions import METRICS, retry_wait_ms
 from ..metrics.metric import Metric
-from ..metrics.token_counts import cached_share, thought
+from ..metrics.token_counts import CUT_PROMPT_REMEDY, cached_share, cut_prompt_counts, thought
 from ..metrics.trace import Trace
 from ..records import Header
 from ..runs.race_run import RaceRun, Round
@@ -18,7 +18,7 @@ _UNEQUAL_LENGTHS = 1.5
 _LATE_MS = 25
 # Vendors cache a prefix from about 1,024 tokens.
 _CACHEABLE_CHARACTERS = 4000
-_MOST_CHARACTERS_A_TOKEN = 12
+_DEVICES = ("cpu", "cuda", "mps")
 UNFINISHED = "The run is unfinished: its record stops short."
 _RELEASE = re.compile(
     r"([-@:](latest|free|nitro|floor|\d{4}-?\d\d-?\d\d|\d\d-\d{4}|\d\d-\d\d|\d{4}|00\d)|\.gguf)+$"
@@ -171,18 +171,25 @@ def _unchecked_caveats(rounds: list[Round]) -> list[str]:
     ]
 
 
-def _cut_input_caveats(rounds: list[Round], names: list[str]) -> list[str]:
-    """Some servers drop what does not fit their context, and so answer a shorter question sooner."""
-    cut: Counter[str] = Counter()
-    for round_ in rounds:
-        sent = sum(len(each.text) for each in (*round_.question.recorded, *round_.question.asked.messages))
-        fewest = sent / _MOST_CHARACTERS_A_TOKEN if sent > _CACHEABLE_CHARACTERS else 0
-        counts = zip(names, (trace.usage.input_tokens for trace in round_.traces), strict=True)
-        cut.update(name for name, count in counts if count and count < fewest)
+def _cut_prompt_caveats(name: str, traces: list[Trace]) -> list[str]:
+    if not (cut := [trace for trace in traces if trace.prompt_was_cut]):
+        return []
+    counts, when = (
+        cut_prompt_counts(max(cut, key=lambda trace: trace.words_sent)),
+        _when(traces, cut.__contains__),
+    )
+    return [f"{name} cut the prompt{when}, which ranks as a failure: it {counts}. {CUT_PROMPT_REMEDY}"]
+
+
+def sharing_caveats(names: list[str], shared: Iterable[tuple[int, str | None]]) -> list[str]:
+    """`shared` pairs lanes with the device or machine that each shared."""
+    users: defaultdict[str, list[str]] = defaultdict(list)
+    for lane, place in sorted((lane, place) for lane, place in set(shared) if place):
+        users[place].append(names[lane])
     return [
-        f"{name} counted far fewer input tokens than were sent in {counted(count, 'round')}, so it may have "
-        "dropped part of the prompt."
-        for name, count in cut.items()
+        f"{listed(lanes)} shared one {'device' if place.startswith(_DEVICES) else 'machine'}; --solo gives "
+        "each the whole of it."
+        for place, lanes in users.items()
     ]
 
 
@@ -200,9 +207,8 @@ def caveats(
         return flaw(trace) == "cut off"
 
     found = _ending_caveats(run) + _unchecked_caveats(rounds) + token_cap_caveats(run.header)
-    found += _cut_input_caveats(rounds, names)
     for each, name, spec in zip(lanes, names, run.header.lanes, strict=True):
-        found += _no_answer_caveats(name, each.traces)
+        found += _cut_prompt_caveats(name, each.traces) + _no_answer_caveats(name, each.traces)
         found += served_model_caveats(name, spec.model, (trace.served_model for trace in each.traces), quote)
     found += capped_caveats([names[s.lane] + _when(s.traces, cut) for s in lanes if any(map(cut, s.traces))])
     found += thinking_caveats(where(lambda trace: thought(trace) and not trace.speaks), len(lanes))
@@ -210,10 +216,7 @@ def caveats(
     if ratio := _length_ratio(metric, lanes):
         advice = " To rank by speed alone, use --metric same_length_ms." if metric.since_t0 else ""
         found.append(f"Answers differ {ratio:.1f}× in characters, which favours the short one.{advice}")
-    if sharing := [
-        name for lane, name in enumerate(names) if any(run.shares_device(r, lane) for r in rounds)
-    ]:
-        found.append(f"{listed(sharing)} shared one device; --solo gives each the whole of it.")
+    found += sharing_caveats(names, (each for round_ in rounds for each in enumerate(run.shared_in(round_))))
     found += estimate_caveats(where(_speed_is_estimated))
     found += _cache_caveats(run, lanes, names) + _unpriced_caveats(run, lanes, names)
     waits = {"retries": retry_wait_ms, "your per-minute limit": lambda trace: trace.throttled_s * 1000}

@@ -11,7 +11,8 @@ from ..metrics.requirements import parse_requirement, status_of
 from ..metrics.statistics import could_be_chance
 from ..runs.race_run import RaceRun
 from .lead import PRACTICAL_LEAD, in_words
-from .standings import Standing, sort_key, standings_of
+from .lengths import lead_by_length, points_of, rounds_by_length, slowing, winner_at_every_length
+from .standings import Standing, rank, sort_key, standings_of
 from .verdict import Verdict, by_metric
 
 _NOTABLY_CHEAPER = 1.1
@@ -24,8 +25,27 @@ def judge(run: RaceRun, metric: Metric | None = None, names: list[str] | None = 
     metric, names = metric or METRICS[run.header.metric], names or run.names
     if not run.timed_rounds:
         return Verdict(None, "No winner: the race ended while warming up.")
-    standings = standings_of(run, metric)
-    decision = _Decision(standings, metric, names, run.header.workload.require)
+    require = run.header.workload.require
+    if not (swept := rounds_by_length(run)):
+        return _judge(standings_of(run, metric), metric, names, require)
+    points = points_of(run)
+    lanes = [slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)]
+    winners = {
+        length: _judge(rank(rounds, metric, require), metric, names, require).winner
+        for length, rounds in swept.items()
+    }
+    if len(names) == 1:
+        return Verdict(winner_at_every_length(winners), lanes[0])
+    once = ["Each length was raced once: add --rounds 5 to be sure."] * all(
+        len(r) == 1 for r in swept.values()
+    )
+    return Verdict(
+        winner_at_every_length(winners), lead_by_length(winners, metric.label, names), (*lanes, *once)
+    )
+
+
+def _judge(standings: list[Standing], metric: Metric, names: list[str], require: tuple[str, ...]) -> Verdict:
+    decision = _Decision(standings, metric, names, require)
     answered = any(trace.can_win for standing in standings for trace in standing.traces)
     if answered and (decision.has_expectations or any(standing.faults.total for standing in standings)):
         return decision.verdict()

@@ -3,6 +3,8 @@
 import math
 
 from ...common.text import counted, listed
+from ...providers.resolve.machines import shared_hardware
+from ...providers.spec import THIS_MACHINE
 from ..metrics.definitions import METRICS
 from ..runs.load_run import LoadRun
 from .caveats import (
@@ -13,29 +15,11 @@ from .caveats import (
     estimate_caveats,
     lag_caveats,
     served_model_caveats,
+    sharing_caveats,
     thinking_caveats,
     token_cap_caveats,
 )
 from .load_verdict import all_lane_steps
-
-_NOTABLE_SHORTFALL = 0.1
-# Any request takes a moment to begin, which against an instant server is a large share.
-_NOTABLE_WAIT_S = 0.01
-
-
-def _shortfall_caveats(run: LoadRun) -> list[str]:
-    """A caveat if this machine was slow to start requests, unless the latencies include that wait."""
-    shares = [
-        (each.stats.held_s / each.stats.open_s, each.step.index)
-        for each in all_lane_steps(run)
-        if each.stats.held_s > _NOTABLE_WAIT_S * each.stats.finished
-        and each.stats.open_s > 0
-        and not run.from_due(each.lane)
-    ]
-    share, step = max(shares, default=(0, 0))
-    waiting = f"at {run.shape.label(step)}, {share:.0%} were waiting"
-    caveat = f"This machine could not start requests fast enough: {waiting}."
-    return [caveat] if share > _NOTABLE_SHORTFALL else []
 
 
 def _lane_caveats(run: LoadRun, lane: int, name: str, quote: Quote) -> list[str]:
@@ -70,13 +54,17 @@ def _lane_caveats(run: LoadRun, lane: int, name: str, quote: Quote) -> list[str]
 
 def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
     found = [UNFINISHED] if run.unfinished else []
+    if run.save_error:
+        found.append(
+            f"The run could not be saved ({run.save_error}), so single requests' results are missing."
+        )
     found += [quote(run.stopped.cause)] if run.stopped and run.steps else []
     found += [
         f"Worker {lost.worker + 1} was lost ({quote(lost.cause)}); the others' results are kept."
         for lost in run.lost
     ]
     if run.steps and run.steps[-1].ended and run.steps[-1].ended.cut_short:
-        found.append(f"The step at {run.shape.label(len(run.steps) - 1)} was cut short.")
+        found.append(f"The step at {run.steps[-1].label()} was cut short.")
     capped: list[str] = []
     thinkers: list[str] = []
     for lane, name in enumerate(map(quote, run.names)):
@@ -85,15 +73,17 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
             capped.append(f"{name} in {counted(count, 'request')}")
         thinkers += [name] if any(step.lane_stats[lane].thought for step in run.steps) else []
     found += capped_caveats(capped) + thinking_caveats(thinkers, len(run.names))
-    short = [
-        run.shape.label(step.index)
-        for step in run.steps
-        if run.shape.by == "concurrency" and run.shape.steps[step.index] > (run.shape.requests or math.inf)
-    ]
-    found += [f"Too few requests to reach {listed(short)}: raise --requests."] if short else []
-    return (
-        found
-        + token_cap_caveats(run.header)
-        + _shortfall_caveats(run)
-        + lag_caveats(step.ended.late_ms for step in run.steps if step.ended)
+    short = {
+        each.label: None
+        for each in all_lane_steps(run)
+        if run.shape.by == "concurrency" and each.level > (run.shape.requests_at(each.level) or math.inf)
+    }
+    found += [f"Too few requests to reach {listed(list(short))}: raise --requests."] if short else []
+    if not run.header.conditions.solo:
+        lanes = run.header.lanes
+        shared = shared_hardware(lanes, [THIS_MACHINE if lane.local else None for lane in lanes])
+        found += sharing_caveats(list(map(quote, run.names)), enumerate(shared))
+    lates_ms = (
+        each.step.ended.late_ms for each in all_lane_steps(run) if each.step.ended and not each.limited
     )
+    return found + token_cap_caveats(run.header) + lag_caveats(lates_ms)

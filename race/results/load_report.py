@@ -10,10 +10,11 @@ from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
 from ..metrics.requirements import statuses
 from ..records import Record
 from ..runs.load_run import LoadRequest, LoadRun
+from ..runs.load_step import LaneStep
 from ..runs.race_run import RaceRun, Round
 from ..runs.run_file import fold
 from . import load_verdict
-from .load_verdict import LaneStep
+from .load_capacity import capacity_data
 from .report import SCHEMA, rounded_usd
 from .result import Result, result_of
 from .summary import summarize
@@ -23,8 +24,11 @@ LOAD_FIELDS = ("step", "worker", "due_s", "wait_ms", "ttft_from_due_ms", "total_
 
 def _result(run: LoadRun, request: LoadRequest) -> dict[str, Any]:
     alone = RaceRun(run.header)
-    alone.rounds = [Round(request.number, len(run.names), request.due_at, request.question)]
+    alone.rounds = [
+        Round(request.number - run.header.workload.warmup, len(run.names), request.due_at, request.question)
+    ]
     alone.rounds[0].traces[request.lane] = request.trace
+    alone.rounds[0].length = run.steps[request.step].length
     result: Result = result_of(alone, alone.rounds[0], request.lane)
     wait = request.wait_ms
 
@@ -71,9 +75,12 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
     return {
         "lane": run.names[outcome.lane],
         "step": outcome.step.index + 1,
-        run.shape.by: run.shape.steps[outcome.step.index],
+        run.shape.by: outcome.level,
+        "length": outcome.step.length,
         "whole": outcome.whole,
-        "knee": load_verdict.knee(run, outcome.lane) is outcome.step,
+        "knee": load_verdict.knee(run, outcome.lane, outcome.step.length) is outcome.step,
+        "limited_by_machine": outcome.limited,
+        "started_per_s": (started := outcome.started_per_s) and round(started, 3),
         "seconds": round(max(outcome.seconds, 0), 6),
         "ok": stats.ok,
         "failed": stats.failed,
@@ -91,6 +98,7 @@ def _step(run: LoadRun, outcome: LaneStep) -> dict[str, Any]:
         "output_tokens_per_min": per(stats.output_tokens, 60),
         "input_tokens_per_min": per(stats.input_tokens, 60) if stats.input_tokens else None,
         "tokens_estimated": stats.estimated > 0,
+        "good_share": outcome.share(stats.good) if run.has_goodput else None,
         "good_requests_per_s": per(stats.good) if run.has_goodput else None,
         "good_tokens_per_s": per(stats.good_tokens) if run.has_goodput else None,
         "utilization_percent": outcome.utilization_percent,
@@ -109,4 +117,9 @@ def json_pieces(run: LoadRun, each_result: Iterable[str]) -> Iterator[str]:
     yield json.dumps(opening)[:-1] + ', "results": ['
     for index, result in enumerate(each_result):
         yield ", " + result if index else result
-    yield "], " + json.dumps({"steps": steps, "verdict": summarize(run).verdict_as_json()})[1:] + "\n"
+    summary = summarize(run)
+    curves = {
+        "lengths": [each.as_data(run.names) for each in summary.lengths],
+        "capacity": capacity_data(run),
+    }
+    yield "], " + json.dumps({"steps": steps, **curves, "verdict": summary.verdict_as_json()})[1:] + "\n"

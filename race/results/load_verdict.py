@@ -1,83 +1,61 @@
 """What a load test shows: each step's rates, the knee and the verdict."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from ...common.text import percent, rate
+from ...common.text import listed, percent, rate
 from ..metrics.definitions import METRICS, NOTABLY_LONGER, PASS_RATE
 from ..metrics.metric import Metric
 from ..metrics.sample import FAILED
-from ..runs.load_run import LoadRun, Step, StepStats
+from ..runs.capacity import capacity_of
+from ..runs.load_run import LoadRun
+from ..runs.load_step import LaneStep, Step, StepStats
 from .caveats import Quote
 from .eligibility import Faults, faults_of
 from .lead import PRACTICAL_LEAD
+from .lengths import lead_by_length, points_of, slowing, winner_at_every_length
+from .load_capacity import capacity_sentences, holds_most
 from .standings import sort_key
 
 
-@dataclass(frozen=True)
-class LaneStep:
-    """One lane in one step, with its rates."""
-
-    step: Step
-    lane: int
-    stats: StepStats
-    seconds: float
-    """From the step's start to the lane's last reply."""
-
-    def per_s(self, count: float) -> float | None:
-        return count / self.seconds if self.seconds > 0 and self.stats.finished else None
-
-    @property
-    def utilization_percent(self) -> float | None:
-        return (
-            self.stats.utilization_sum / self.stats.utilization_count
-            if self.stats.utilization_count
-            else None
-        )
-
-    @property
-    def median_total_ms(self) -> float | None:
-        return self.stats.sample(METRICS["total_ms"]).percentile(50)
-
-    @property
-    def whole(self) -> bool:
-        return self.step.ended is not None and not self.step.ended.cut_short
-
-
-def outcomes(run: LoadRun, lane: int) -> list[LaneStep]:
-    return [
-        LaneStep(step, lane, step.lane_stats[lane], step.lane_stats[lane].last_at - step.began_at)
-        for step in run.steps
-    ]
-
-
 def all_lane_steps(run: LoadRun) -> list[LaneStep]:
-    return [outcome for lane in range(len(run.names)) for outcome in outcomes(run, lane)]
+    return [each for lane in range(len(run.names)) for each in run.lane_steps(lane)]
 
 
-def knee(run: LoadRun, lane: int) -> Step | None:
+def knee(run: LoadRun, lane: int, length: int | None = None) -> Step | None:
     """The step with the most throughput for its latency (Kleinrock's power), if a later one has less."""
 
     def power(outcome: LaneStep) -> float:
         latency = outcome.median_total_ms
         return (outcome.per_s(outcome.stats.ok) or 0) / latency if latency else 0
 
-    whole = [outcome for outcome in outcomes(run, lane) if outcome.whole]
-    best = max(whole, key=power, default=None)
-    return best.step if best and power(best) > power(whole[-1]) * PRACTICAL_LEAD else None
+    steps = [each for each in run.lane_steps(lane) if each.counts and each.step.length == length]
+    best = max(steps, key=power, default=None)
+    return best.step if best and power(best) > power(steps[-1]) * PRACTICAL_LEAD else None
 
 
 def completed(run: LoadRun) -> bool:
-    """Whether every step ran, or the budget ended the test, with some answers and no failure."""
+    """Whether every step ran, or the budget ended the test, with some answers and no failure.
+
+    A search goes past a lane's capacity on purpose, so there only the steps that the lane held must be clean.
+    """
     found = all_lane_steps(run)
     within_budget = run.stopped is not None and not run.stopped.failed
-    whole = within_budget or (len(run.steps) == len(run.shape.steps) and all(each.whole for each in found))
-    clean = not (run.unfinished or run.lost or any(each.stats.failed for each in found))
+    whole = within_budget or (len(run.steps) >= run.planned_steps and all(each.whole for each in found))
+    if run.shape.search_up_to:
+        found = [
+            each
+            for each in found
+            if each.level <= max(capacity_of(run, each.lane, each.step.length).level, 1)
+        ]
+    clean = not (run.unfinished or run.lost or run.save_error or any(each.stats.failed for each in found))
     return whole and clean and any(each.stats.ok for each in found)
 
 
-def _last_whole(run: LoadRun) -> Step | None:
-    return next((step for step in reversed(run.steps) if step.ended and not step.ended.cut_short), None)
+def _deciding_step(run: LoadRun, length: int | None) -> Step | None:
+    """The heaviest step that counts, with every lane at one level."""
+    steps = (step for step in run.steps if step.length == length and len(set(step.levels)) == 1)
+    limited = {each.step.index for each in all_lane_steps(run) if not each.counts}
+    return max((s for s in steps if s.index not in limited), key=lambda step: step.levels[0], default=None)
 
 
 def _faults(run: LoadRun, step: Step) -> list[Faults]:
@@ -102,15 +80,21 @@ def _leader(run: LoadRun, step: Step, metric: Metric) -> tuple[int | None, bool]
     return lane, True
 
 
-def winner(run: LoadRun) -> int | None:
-    """The clear leader at the last complete step."""
-    step = _last_whole(run)
+def _winner_at(run: LoadRun, length: int | None) -> int | None:
+    """With limits, the lane that holds the most users. Otherwise, the clear leader at the heaviest step."""
+    if run.limits:
+        return holds_most(run, length)
+    step = _deciding_step(run, length)
     lane, clear = _leader(run, step, METRICS[run.header.metric]) if step else (None, False)
     return lane if clear else None
 
 
+def winner(run: LoadRun) -> int | None:
+    return winner_at_every_length({length or 0: _winner_at(run, length) for length in run.lengths})
+
+
 def _comparison(run: LoadRun, step: Step, quote: Quote) -> str:
-    metric, names, at = METRICS[run.header.metric], list(map(quote, run.names)), run.shape.label(step.index)
+    metric, names, at = METRICS[run.header.metric], list(map(quote, run.names)), step.label()
     lane, clear = _leader(run, step, metric)
     faults = _faults(run, step)
     if lane is None:
@@ -154,9 +138,11 @@ def _barred(run: LoadRun, step: Step, quote: Quote) -> Iterator[str]:
 
 
 def _lane_sentence(run: LoadRun, lane: int, quote: Quote) -> str:
-    name, found = quote(run.names[lane]), [outcome for outcome in outcomes(run, lane) if outcome.stats.ok]
-    if not found:
+    name, answered = quote(run.names[lane]), [each for each in run.lane_steps(lane) if each.stats.ok]
+    if not answered:
         return f"{name} answered no request."
+    if not (found := [each for each in answered if not each.limited]):
+        return f"There is no result for {name}, since this machine was the limit."
     peak = max(found, key=lambda outcome: outcome.per_s(outcome.stats.ok) or 0)
     tokens = peak.per_s(peak.stats.output_tokens)
     # The last step may have had no more to give only because it was asked for no more.
@@ -167,14 +153,36 @@ def _lane_sentence(run: LoadRun, lane: int, quote: Quote) -> str:
         words += f", with {percent(share)} {_right(peak.stats)}"
     if knee_step := knee(run, lane):
         or_less = "" if knee_step.index else " or less"
-        return f"{words}; its knee is at {run.shape.label(knee_step.index)}{or_less}."
+        return f"{words}; its knee is at {knee_step.label(lane)}{or_less}."
     return words + (", with no knee yet." if len(found) > 1 else ".")
 
 
 def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
     if not run.steps:
         return [quote(run.stopped.cause) if run.stopped else "No request was sent."]
-    found = [_lane_sentence(run, lane, quote) for lane in range(len(run.names))]
-    if len(found) > 1 and (step := _last_whole(run)):
-        return [_comparison(run, step, quote), *_barred(run, step, quote), *found]
-    return found
+    names = list(map(quote, run.names))
+    found = [each for length in run.lengths for each in capacity_sentences(run, length, names)]
+    if run.header.workload.lengths:
+        winners = {step.length or 0: _winner_at(run, step.length) for step in run.steps}
+        what = "users held" if run.limits else METRICS[run.header.metric].label
+        found += [lead_by_length(winners, what, names)] * (len(names) > 1)
+        points = points_of(run)
+        found += [
+            slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)
+        ]
+        return found + _limited_sentences(run)
+    if len(names) > 1 and not run.limits and (step := _deciding_step(run, None)):
+        found += [_comparison(run, step, quote), *_barred(run, step, quote)]
+    return found + [_lane_sentence(run, lane, quote) for lane in range(len(names))] + _limited_sentences(run)
+
+
+def _limited_sentences(run: LoadRun) -> list[str]:
+    limited = list({each.step.index: each for each in all_lane_steps(run) if each.limited}.values())
+    if not limited:
+        return []
+    reached = rate(max(each.started_per_s or 0 for each in limited))
+    return [
+        f"At {listed([each.label for each in limited])} the test was limited by this machine, which started at "
+        f"most {reached} req/s{' in a lane' * (len(run.names) > 1)}. No knee, capacity or winner is drawn from "
+        "that. To send more, use --ray."
+    ]

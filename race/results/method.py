@@ -6,7 +6,7 @@ from ...common.text import counted, listed, one_line, size
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Settings
 from ..plan.load_shape import LoadShape
-from ..plan.workload import Workload
+from ..plan.workload import Workload, length_label
 from ..records import Header
 
 
@@ -17,7 +17,7 @@ def method_of(header: Header) -> dict[str, str]:
         "Date": f"{header.created_at:%Y-%m-%d %H:%M %Z}",
         "Settings": ", ".join(filter(None, settings)),
         "Traffic": _traffic(header.load) if header.load else "",
-        "Workload": _workload(header.workload),
+        "Workload": _workload(header.workload, "request" if header.load else "round"),
         "Prices": _prices(header),
         "Rules": _rules(header),
         "Files": ", ".join(f"{file.name} ({size(file.size)})" for file in header.attachments),
@@ -37,19 +37,24 @@ def _traffic(shape: LoadShape) -> str:
     if shape.duration_s:
         ends.append(f"{shape.duration_s:g} s")
     levels = [f"{level:g}" for level in shape.steps[:-1]]
-    parts = [listed([*levels, shape.label(-1)], most=len(shape.steps))]
+    if shape.search_up_to:
+        parts = [f"a search up to {shape.in_words(shape.search_up_to)}"]
+    else:
+        parts = [listed([*levels, shape.in_words(shape.steps[-1])], most=len(shape.steps))]
     if shape.by == "rate":
         parts.append(f"{shape.arrivals} arrivals")
-    parts += [f"{' or '.join(ends)} per step", *(f"good if {limit}" for limit in shape.goodput)]
+    parts += [f"{' or '.join(ends)} per step"] if ends else []
+    parts += [f"good if {limit}" for limit in shape.goodput]
     if shape.ray:
         parts.append("sent from a Ray cluster")
     return "; ".join(parts)
 
 
-def _workload(workload: Workload) -> str:
+def _workload(workload: Workload, trial: str) -> str:
     lengths = {"input": workload.input_tokens, "output": workload.output_tokens}
-    parts = [counted(workload.warmup, "warm-up round")] if workload.warmup else []
+    parts = [counted(workload.warmup, f"warm-up {trial}")] if workload.warmup else []
     parts += [f"{which} tokens {length}" for which, length in lengths.items() if length]
+    parts += [f"lengths {'/'.join(map(length_label, workload.lengths))}"] if workload.lengths else []
     parts += ["every turn of a conversation"] if workload.every_turn else []
     parts += {"none": [], "prefix": ["prefixes cached"], "all": ["caches allowed"]}[workload.cache_mode]
     parts += [f"expect {one_line(encode_json(workload.expect), 200)}"] if workload.expect else []
@@ -68,7 +73,7 @@ def _rules(header: Header) -> str:
         [] if header.load else [f"connections opened {'after' if conditions.cold else 'before'} the start"]
     )
     if conditions.solo:
-        rules.append("lanes on one device in turn")
+        rules.append("lanes on one machine in turn")
     return ", ".join([*rules, f"retries {conditions.retries}", f"timeout {conditions.timeout:g} s"])
 
 

@@ -1,10 +1,10 @@
 """What a run asked and what a lane answered, as text to show."""
 
-from ...common.text import counted, printable
+from ...common.text import counted, listed, printable
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
 from ..metrics.trace import Trace
-from ..plan.workload import AFTER_FILLER
+from ..plan.workload import AFTER_FILLER, length_label
 from ..records import Header
 from ..runs.base import BaseRun
 from ..runs.race_run import RaceRun, Round
@@ -15,6 +15,8 @@ SPOKEN_TURN = "A spoken question"
 def opening_question(header: Header) -> str:
     if header.prompt == AFTER_FILLER and header.workload.input_tokens:
         return f"Generated prompts of about {header.workload.input_tokens} tokens"
+    if header.prompt == AFTER_FILLER and (lengths := header.workload.lengths):
+        return f"Generated prompts of about {listed(list(map(length_label, lengths)), most=8)} tokens"
     spoken = any(file.media_type.startswith("audio/") for file in header.attachments)
     return header.prompt or (SPOKEN_TURN if spoken else "")
 

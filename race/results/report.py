@@ -1,13 +1,14 @@
 """A run's results as plain data: what `--json` prints and the Python API returns."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
 from ..metrics.requirements import statuses
 from ..runs.race_run import RaceRun
+from .lengths import points_of
 from .result import Result, result_of
 from .standings import Standing, by_lane, counted_rounds
 from .summary import summarize
@@ -28,6 +29,8 @@ class Report:
     """For each lane: its failure rate, pass rate and cost, each metric's statistics, and requirements."""
     cost_usd: float | None = None
     """Of the whole run, in the lanes that have a price."""
+    lengths: list[dict[str, Any]] = field(default_factory=list)
+    """For a sweep, each lane's medians at each length."""
     run_id: str
     prompt: str
     round_prompts: list[str]
@@ -47,6 +50,7 @@ class Report:
                 "results": list(map(vars, self.results)),
                 "lanes": self.lanes,
                 "cost_usd": self.cost_usd,
+                "lengths": self.lengths,
                 "verdict": verdict,
             }
         )
@@ -79,6 +83,7 @@ def report_of(run: RaceRun) -> Report:
         lanes=[_lane_summary(run, each) for each in by_lane(counted_rounds(run) if rounds else [], lanes)],
         round_prompts=[round_.question.prompt for round_ in rounds] if prompts_differ else [],
         cost_usd=rounded_usd(run.cost_usd),
+        lengths=[point.as_data(run.names) for point in points_of(run)],
         run_id=run.header.id,
         prompt=run.header.prompt,
         path=run.saved_path,

@@ -28,6 +28,8 @@ class Result:
     case: str
     """The case's id, or its number."""
     turn: int
+    length: int | None
+    """In a sweep, the prompt length that was asked for."""
     passed: bool | None
     """None where nothing was checked."""
     mark: Mark | None
@@ -59,6 +61,7 @@ class Result:
     total_ms: float | None
     tokens_per_s: float | None
     overall_tokens_per_s: float | None
+    prefill_tokens_per_s: float | None
     characters_per_s: float | None
     inter_token_ms: float | None
     gap_p50_ms: float | None
@@ -119,6 +122,7 @@ def result_of(run: RaceRun, round_: Round, lane: int) -> Result:
         round=round_.number,
         case=round_.question.case,
         turn=round_.question.turn,
+        length=round_.length,
         passed=trace.passed,
         mark=trace.mark,
         failed_checks=failed_checks(trace),

@@ -18,6 +18,8 @@ def stalled_for(trace: Trace, at: float) -> float:
 
 
 def activity(trace: Trace, at: float) -> str:
+    if trace.prompt_was_cut:
+        return "prompt cut"
     if trace.mark == "wrong":
         return "wrong"
     if trace.status == "ok":
@@ -40,8 +42,8 @@ def flaw(trace: Trace) -> str | None:
     """What kept a finished reply from being a whole answer."""
     if trace.status != "ok":
         return trace.status and "failed"
-    if trace.filtered:
-        return "filtered"
+    if trace.filtered or trace.prompt_was_cut:
+        return "filtered" if trace.filtered else "prompt cut"
     return "unanswered" if not trace.has_answer else "cut off" if trace.capped else None
 
 
@@ -60,15 +62,17 @@ def progress_of(run: LoadRun, at: float) -> tuple[float, str]:
             for trace in run.preparing
             if trace.progress
         ]
-        return 0, busy[-1] if busy else "preparing" if run.running else "nothing sent"
-    shape, step = run.shape, run.steps[-1]
-    done = [stats.finished for stats in step.lane_stats]
-    by_count = sum(done) / len(done) / shape.requests if shape.requests else 0
+        waiting = "warming up" if run.warming_up else "preparing"
+        return 0, busy[-1] if busy else waiting if run.running else "nothing sent"
+    shape, step, planned = run.shape, run.steps[-1], run.planned_steps
+    done = sum(stats.finished for stats in step.lane_stats)
+    wanted = sum(shape.requests_at(level) or 0 for level in step.levels if level)
     by_time = (at - step.began_at) / shape.duration_s if shape.duration_s else 0
-    within = 1 if step.ended and not step.ended.cut_short else min(max(by_count, by_time), 1)
-    words = [f"step {step.index + 1}/{len(shape.steps)}"] if len(shape.steps) > 1 else []
-    words += [shape.label(step.index), f"{sum(done):,} done"]
+    within = 1 if step.whole else min(max(done / wanted if wanted else 0, by_time), 1)
+    words = [] if planned == 1 else [f"step {step.index + 1}" + (f"/{planned}" if planned else "")]
+    words += [step.label(), f"{done:,} done"]
     if run.running:
         words.append(f"{len(run.open):,} open")
     words += [f"{failed:,} failed"] if (failed := sum(stats.failed for stats in step.lane_stats)) else []
-    return (step.index + within) / len(shape.steps), " · ".join(words)
+    # A search does not know how many steps it will take, so its bar is the step's.
+    return (step.index + within) / planned if planned else within, " · ".join(words)

@@ -9,6 +9,7 @@ from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
 from ..metrics.requirements import RequirementStatus, explain, parse_requirement, status_of
 from ..metrics.sample import Sample
+from ..plan.workload import length_label
 from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
@@ -16,10 +17,11 @@ from . import load_caveats, load_verdict
 from .case_grid import Grid, grid_of
 from .caveats import caveats
 from .decision import judge
+from .lengths import Point, points_of, rounds_by_length
 from .method import method_of
 from .questions import opening_question, questions, title_of
 from .standings import counted_rounds, standings_of
-from .tables import Table, spread_table, standings_table, steps_table, turns_table
+from .tables import Table, lengths_table, spread_table, standings_table, steps_table, turns_table
 
 
 class RequirementResult(NamedTuple):
@@ -59,6 +61,11 @@ class Summary:
         return grid_of(self.run, self.metric) if isinstance(self.run, RaceRun) else Grid(self.metric, [])
 
     @cached_property
+    def lengths(self) -> list[Point]:
+        """Empty unless the run is a sweep."""
+        return points_of(self.run) if isinstance(self.run, RaceRun | LoadRun) else []
+
+    @cached_property
     def method(self) -> dict[str, str]:
         return method_of(self.run.header)
 
@@ -83,9 +90,19 @@ def summarize(
     they stand in a sentence.
     """
     if isinstance(run, LoadRun):
+        # A step that this machine limited cannot show whether a lane meets a requirement.
+        steps = load_verdict.all_lane_steps(run)
         samples = [
-            (f"{run.names[each.lane]} at {run.shape.label(each.step.index)}", each.stats.sample)
-            for each in load_verdict.all_lane_steps(run)
+            (f"{run.names[each.lane]} at {each.label}", each.stats.sample)
+            for each in steps
+            if not each.limited
+        ]
+        undecided = [
+            RequirementResult(
+                "undecided", f"{run.names[each.lane]} at {each.label}: {text} (this machine was the limit)"
+            )
+            for each in steps
+            for text in run.header.workload.require * each.limited
         ]
         return Summary(
             run=run,
@@ -94,7 +111,7 @@ def summarize(
             winner=load_verdict.winner(run),
             verdict=load_verdict.sentences(run, quote),
             tables=[steps_table(run)],
-            requirements=_check(run, samples, "request"),
+            requirements=_check(run, samples, "request") + undecided,
             caveats=load_caveats.caveats(run, quote),
             completed=load_verdict.completed(run),
         )
@@ -105,6 +122,11 @@ def summarize(
         tables.append(spread_table(standings, metric))
     if any(round_.question.turn > 1 for round_ in counted_rounds(run)):
         tables.append(turns_table(standings))
+    samples = [(run.names[each.lane], each.sample) for each in standings]
+    if points := points_of(run):
+        # Medians over every length would describe no prompt that anyone sends.
+        tables = [lengths_table(points, metric, max(map(len, rounds_by_length(run).values())))]
+        samples = [(f"{run.names[each.lane]} at {length_label(each.length)}", each.sample) for each in points]
     return Summary(
         run=run,
         metric=metric,
@@ -112,7 +134,7 @@ def summarize(
         winner=verdict.winner,
         verdict=[verdict.sentence, *verdict.more],
         tables=tables,
-        requirements=_check(run, [(run.names[each.lane], each.sample) for each in standings], "round"),
+        requirements=_check(run, samples, "round"),
         caveats=caveats(run, metric, names, quote),
         completed=run.all_ok,
     )

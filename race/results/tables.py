@@ -7,11 +7,14 @@ from ...common.text import DASH, amount, counted, dollars, figure, percent, rate
 from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE, POOLED
 from ..metrics.metric import Metric
 from ..metrics.token_counts import cached_share
+from ..plan.workload import length_label
 from ..runs.load_run import LoadRun
-from .load_verdict import LaneStep, all_lane_steps, knee
+from ..runs.load_step import LaneStep
+from .lengths import CURVES, Point
+from .load_verdict import all_lane_steps, knee
 from .standings import Standing, best_lanes, by_lane, has_figure, shown_metrics
 
-KNEE = "◆"
+KNEE, LIMITED = "◆", "△"
 _TURNS_SHOWN = 8
 
 
@@ -108,15 +111,34 @@ def turns_table(standings: list[Standing]) -> Table:
     return _table("by turn", rows)
 
 
+def lengths_table(points: list[Point], deciding: Metric, rounds: int) -> Table:
+    """A sweep's medians, by lane and then by length."""
+    rows = []
+    for point in points:
+        figures = {"length": length_label(point.length), "input tokens": figure(point.input_tokens, "tok")}
+        for metric in (*CURVES, deciding, PASS_RATE):
+            sample = point.sample(metric)
+            figures[metric.heading] = figure(sample.mean if metric.pooled else sample.median, metric.unit)
+        rows.append((point.lane, figures | {"place": point.outcome}))
+    basis = f"Medians of {counted(rounds, 'round')}" if rounds > 1 else "One round"
+    return _table("lane", rows, f"{basis} at each length, placed by {deciding.label}")
+
+
 def steps_table(run: LoadRun) -> Table:
     """A load test's figures, by lane and then by step."""
-    knees = [knee(run, lane) for lane in range(len(run.names))]
-    rows = [
-        (each.lane, _step_figures(run, each, each.step is knees[each.lane])) for each in all_lane_steps(run)
+    steps = all_lane_steps(run)
+    knees = {
+        (lane, length): knee(run, lane, length) for lane in range(len(run.names)) for length in run.lengths
+    }
+    marks = [
+        LIMITED if each.limited else KNEE if each.step is knees.get((each.lane, each.step.length)) else ""
+        for each in steps
     ]
-    note = f"{KNEE} marks the knee: past it, latency grows faster than throughput" if any(knees) else ""
+    rows = [(each.lane, _step_figures(run, each, mark)) for each, mark in zip(steps, marks, strict=True)]
+    notes = [f"{KNEE} marks the knee: past it, latency grows faster than throughput"] * (KNEE in marks)
+    notes += [f"{LIMITED} marks a step that this machine limited"] * (LIMITED in marks)
     # These stay even while they are empty, so that a live table does not shift.
-    return _table("lane", rows, note, always=("req/s", "tok/s", "first p50", "total p50"))
+    return _table("lane", rows, ". ".join(notes), always=("req/s", "tok/s", "first p50", "total p50"))
 
 
 def _table(
@@ -132,34 +154,39 @@ def _table(
     return Table(title, list(map(Column, headings)), cells, note)
 
 
-def _step_figures(run: LoadRun, outcome: LaneStep, at_knee: bool) -> dict[str, str]:
+def _step_figures(run: LoadRun, outcome: LaneStep, mark: str) -> dict[str, str]:
     """The figures by heading, in order of importance, since a narrow screen leaves off the last."""
-    stats, load, utilization = outcome.stats, run.shape.label(outcome.step.index), outcome.utilization_percent
+    stats, utilization, length = outcome.stats, outcome.utilization_percent, outcome.step.length
+    load = run.shape.in_words(outcome.level) + (f", {length_label(length)}" if length else "")
     roughly = "~" if stats.estimated else ""
     every = [each for step in run.steps for each in step.lane_stats]
     first_answer = ["first_answer_ms"] if any(each.thought for each in every) else []
     latencies = [METRICS[field] for field in ("ttft_ms", *first_answer, "total_ms")]
 
-    def per(count: float, seconds: int = 1, mark: str = "") -> str:
+    def per(count: float, seconds: int = 1, before: str = "") -> str:
         value = outcome.per_s(count)
-        return DASH if value is None else mark + (rate if seconds == 1 else amount)(value * seconds)
+        return DASH if value is None else before + (rate if seconds == 1 else amount)(value * seconds)
 
     def percentiles(rank: int, metrics: list[Metric]) -> dict[str, str]:
         samples = {f"{metric.short_heading} p{rank}": stats.sample(metric) for metric in metrics}
         return {heading: sample.shown(sample.percentile(rank)) for heading, sample in samples.items()}
 
     return {
-        "load": f"{KNEE} {load}" if at_knee else load,
-        "done": f"{stats.finished:,}",
+        "load": f"{mark} {load}".lstrip(),
+        "good": figure(outcome.share(stats.good), "share") if run.has_goodput else DASH,
         "req/s": per(stats.ok),
-        "tok/s": per(stats.output_tokens, mark=roughly),
-        **percentiles(50, [*latencies, METRICS[run.header.metric]]),
+        # A lane holds a step by the p95 of each limit's metric.
+        **percentiles(95, [limit.metric for limit in run.limits]),
+        **percentiles(50, [METRICS[run.header.metric], *latencies]),
+        "tok/s": per(stats.output_tokens, before=roughly),
+        "done": f"{stats.finished:,}",
         "failed": f"{stats.failed:,}",
         "right": figure(stats.sample(PASS_RATE).mean, "share"),
         "wrong": f"{stats.wrong:,}" if any(each.wrong for each in every) else DASH,
         "good/s": per(stats.good) if run.has_goodput else DASH,
         "throttled": f"{stats.throttled:,}" if any(each.throttled for each in every) else DASH,
         "cut off": f"{stats.capped:,}" if any(each.capped for each in every) else DASH,
+        **percentiles(50, list(CURVES[1:]) if length else []),
         **percentiles(95, latencies),
         **percentiles(99, latencies),
         "utilization": DASH if utilization is None else f"{utilization:.0f}%",

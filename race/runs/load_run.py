@@ -9,21 +9,18 @@ from pathlib import Path
 
 from ...providers.events import Event, Failure, Responded
 from .. import records
-from ..metrics.definitions import METRICS, PASS_RATE, POOLED, output_tokens
+from ..metrics.definitions import METRICS, PASS_RATE, POOLED
 from ..metrics.metric import Metric, Priority
 from ..metrics.requirements import parse_requirement
-from ..metrics.sample import Sample
-from ..metrics.token_counts import output_count, thought, visible_stream
+from ..metrics.token_counts import visible_stream
 from ..metrics.trace import Trace
 from ..records import Header, Record
 from .base import BaseRun
+from .load_step import LaneStep, Step, StepStats
 from .question import Question
 from .same_length import SameLength
 
 TICK_S = 0.25
-_MOST_NAMED = 3
-_NO_ANSWER = Failure("The reply had no answer.")
-_FILTERED = Failure("A content filter or a refusal ended the reply.")
 _SAME_LENGTH = METRICS["same_length_ms"]
 
 
@@ -62,126 +59,6 @@ class LoadRequest:
 
 
 @dataclass
-class StepStats:
-    """The totals of one lane in one step."""
-
-    values: dict[Metric, "array[float]"]
-    ok: int = 0
-    good: int = 0
-    wrong: int = 0
-    first_wrong: str = ""
-    """The first check that an answer failed."""
-    expected: bool = False
-    """Some request was checked against an expectation, and not only for its form."""
-    cancelled: int = 0
-    errors: Counter[str] = field(default_factory=Counter)
-    first_failures: dict[str, Failure] = field(default_factory=dict)
-    throttled: int = 0
-    """Requests that met a 429, or were held by the user's own limit."""
-    retried: int = 0
-    estimated: int = 0
-    cached: int = 0
-    capped: int = 0
-    thought: int = 0
-    characters: int = 0
-    """The length of its answers, in all."""
-    unjudged: int = 0
-    """Answers with no figure for one of the limits of a good request."""
-    served_models: set[str] = field(default_factory=set)
-    notes: dict[str, None] = field(default_factory=dict)
-    dropped: tuple[str, ...] = ()
-    input_tokens: int = 0
-    output_tokens: int = 0
-    good_tokens: int = 0
-    cost_usd: float | None = None
-    utilization_sum: float = 0
-    utilization_count: int = 0
-    open: int = 0
-    most_open: int = 0
-    last_at: float = 0
-    held_s: float = 0
-    open_s: float = 0
-    """How long its requests were open in all, each from when it was due."""
-    _samples: dict[Metric, Sample] = field(default_factory=dict)
-
-    @property
-    def failed(self) -> int:
-        return self.errors.total()
-
-    @property
-    def finished(self) -> int:
-        return self.ok + self.failed
-
-    def sample(self, metric: Metric) -> Sample:
-        if metric not in self._samples:
-            self._samples[metric] = Sample.of(metric, self.values[metric], self.failed)
-        return self._samples[metric]
-
-    def add(self, metric: Metric, value: float) -> None:
-        self._samples.pop(metric, None)
-        self.values[metric].append(value)
-
-    def count(self, trace: Trace, measure: Callable[[Metric], float | None], good: bool) -> None:
-        self._samples.clear()
-        self.open -= 1
-        self.last_at = max(self.last_at, trace.finished_at or 0)
-        self.retried += bool(trace.retries)
-        self.dropped = trace.ready.dropped or self.dropped
-        self.capped += trace.capped
-        self.thought += thought(trace)
-        if trace.served_model and len(self.served_models) < _MOST_NAMED:
-            self.served_models.add(trace.served_model)
-        if len(self.notes) < _MOST_NAMED:
-            self.notes |= dict.fromkeys(trace.notes)
-        if isinstance(percent := trace.facts.get("utilization_percent"), int | float):
-            self.utilization_sum += percent
-            self.utilization_count += 1
-        if trace.cost_usd is not None:
-            self.cost_usd = (self.cost_usd or 0) + trace.cost_usd
-        if trace.mark == "wrong" and trace.grade:
-            self.wrong += 1
-            self.first_wrong = self.first_wrong or trace.grade.failed[0]
-        self.expected |= trace.has_expectation
-        for metric, values in self.values.items():
-            if (trace.can_win or metric.pooled) and (value := measure(metric)) is not None:
-                values.append(value)
-        if trace.status == "cancelled":
-            self.cancelled += 1
-        elif not trace.can_win:
-            self.errors[code := _error_code(trace)] += 1
-            self.first_failures.setdefault(
-                code, trace.failure or (_FILTERED if trace.filtered else _NO_ANSWER)
-            )
-        else:
-            tokens, count = output_tokens(trace) or 0, output_count(trace)
-            self.ok += 1
-            if good:
-                self.good += 1
-                self.good_tokens += tokens
-            self.output_tokens += tokens
-            self.characters += trace.answer_length
-            self.input_tokens += trace.usage.input_tokens or 0
-            self.estimated += count is not None and count.source == "estimate"
-            self.cached += bool(trace.usage.cached_tokens)
-
-
-def _error_code(trace: Trace) -> str:
-    if trace.http_status and trace.http_status >= 300:
-        return str(trace.http_status)
-    if trace.failure:
-        return trace.failure.code or trace.failure.status
-    return "filtered" if trace.filtered else "no answer"
-
-
-@dataclass
-class Step:
-    index: int
-    began_at: float
-    lane_stats: list[StepStats]
-    ended: records.StepEnded | None = None
-
-
-@dataclass
 class History:
     """One lane through time, by ticks of TICK_S."""
 
@@ -199,6 +76,8 @@ class LoadRun(BaseRun):
         self.shape = header.load
         self.limits = [parse_requirement(text) for text in header.load.goodput]
         self.requirements = [parse_requirement(text) for text in header.workload.require]
+        self.lengths = header.workload.lengths or (None,)
+        self.warming_up = False
         self.steps: list[Step] = []
         self.open: dict[tuple[int, int], LoadRequest] = {}
         self.histories = [History() for _ in header.lanes]
@@ -213,7 +92,8 @@ class LoadRun(BaseRun):
                 *POOLED.values(),
                 _SAME_LENGTH,
                 METRICS[header.metric],
-                *(each.metric for each in self.requirements),
+                *(each.metric for each in (*self.limits, *self.requirements)),
+                *([METRICS["prefill_tokens_per_s"]] if header.workload.lengths else []),
             }
         )
 
@@ -221,6 +101,18 @@ class LoadRun(BaseRun):
     def has_goodput(self) -> bool:
         """Whether a request that was answered can still fall short: by a limit, or by being wrong."""
         return bool(self.limits) or any(stats.values[PASS_RATE] for s in self.steps for stats in s.lane_stats)
+
+    @property
+    def planned_steps(self) -> int:
+        """0 for a search, which cannot know."""
+        return len(self.shape.steps) * len(self.lengths)
+
+    def lane_steps(self, lane: int) -> list[LaneStep]:
+        """The steps in which the lane took part, by length and then by level."""
+        found = (
+            LaneStep(step, lane, self.header.lanes[lane].local) for step in self.steps if step.levels[lane]
+        )
+        return sorted(found, key=lambda each: (each.step.length or 0, each.level))
 
     def from_due(self, lane: int) -> bool:
         """Whether latency counts from when a request was due: at a set rate, or queued for a local model."""
@@ -238,8 +130,10 @@ class LoadRun(BaseRun):
                 self._finish(request)
             elif type(event) is Responded and event.http_status == 429:
                 request.met_429 = True
+        elif 0 < record.round <= self.header.workload.warmup:
+            self.warming_up, self.preparing[lane].progress = True, None
         elif type(event) is records.RequestDue:
-            self.open[lane, record.round] = LoadRequest(
+            request = self.open[lane, record.round] = LoadRequest(
                 lane,
                 record.round,
                 len(self.steps) - 1,
@@ -248,6 +142,10 @@ class LoadRun(BaseRun):
                 self._question(event.case, event.turn),
             )
             stats = self.steps[-1].lane_stats[lane]
+            request.trace.words_sent = event.words
+            if not stats.most_open or at < stats.first_due_at:
+                stats.first_due_at = at
+            stats.last_due_at = max(stats.last_due_at, at)
             stats.open += 1
             stats.most_open = max(stats.most_open, stats.open)
             self.histories[lane].opened[int(at / TICK_S)] += 1
@@ -257,10 +155,11 @@ class LoadRun(BaseRun):
     def _apply_to_run(self, at: float, event: Event) -> None:
         match event:
             case records.StepBegan():
-                if len(self.steps) == len(self.shape.steps):
-                    raise IndexError("a step that the header lacks")
+                levels = event.levels or (self.shape.steps[len(self.steps)],) * len(self.names)
+                if len(levels) != len(self.names) or not any(levels):
+                    raise IndexError("a step that does not fit the header")
                 lane_stats = [StepStats({metric: array("d") for metric in self._kept}) for _ in self.names]
-                self.steps.append(Step(len(self.steps), at, lane_stats))
+                self.steps.append(Step(len(self.steps), at, lane_stats, self.shape, levels, event.length))
             case records.StepEnded():
                 self.steps[-1].ended = event
                 self.same_length.end_step()
@@ -301,7 +200,9 @@ class LoadRun(BaseRun):
         met = [limit.met_by(value) for limit in self.limits if (value := measure(limit.metric)) is not None]
         lane_stats = self.steps[request.step].lane_stats
         stats = lane_stats[request.lane]
-        stats.count(trace, measure, all(met) and trace.passed is not False)
+        stats.count(trace, measure, all(met))
+        if trace.can_win:
+            stats.longest_wait_s = max(stats.longest_wait_s, (request.wait_ms or 0) / 1000)
         stats.unjudged += trace.can_win and len(met) < len(self.limits)
         for lane, ms in self.same_length.add(request.number, request.lane, trace, wait_ms):
             lane_stats[lane].add(_SAME_LENGTH, ms)

@@ -1,10 +1,11 @@
 """The state of a race: its rounds, each with a trace for every lane."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from ...providers.events import Event, Failure, Ready
+from ...providers.resolve.machines import shared_hardware
 from .. import records
 from ..metrics.trace import Trace
 from ..plan.case import CaseTurn, Messages
@@ -19,6 +20,8 @@ class Round:
         """Warm-ups, and then the rounds that count, are each numbered from 1."""
         self.question = question
         self.warmup = False
+        self.length: int | None = None
+        """In a sweep, the prompt length that was asked for."""
         self.previous: Round | None = None
         """The round whose replies each lane carries on from, in a script or a follow-up."""
         self.conversation = number
@@ -78,10 +81,14 @@ class RaceRun(BaseRun):
             filter(None, (round_.traces[lane].ready.request for round_ in reversed(self.rounds))), None
         )
 
+    def shared_in(self, round_: Round) -> list[str | None]:
+        """For each lane, the device or machine that it used at the same time as another."""
+        if self.header.conditions.solo:
+            return [None] * len(self.names)
+        return shared_hardware(self.header.lanes, [trace.ready.device for trace in round_.traces])
+
     def shares_device(self, round_: Round, lane: int) -> bool:
-        users = Counter(trace.ready.device for trace in round_.traces)
-        device = round_.traces[lane].ready.device
-        return device is not None and users[device] > 1 and not self.header.conditions.solo
+        return self.shared_in(round_)[lane] is not None
 
     def history(self, round_: Round, lane: int) -> Messages:
         """What the lane was sent before the round's own messages, apart from the system prompt."""
@@ -127,7 +134,10 @@ class RaceRun(BaseRun):
         round_ = Round(
             number - (0 if began.warmup else self.header.workload.warmup), len(self.names), at, question
         )
-        round_.warmup = began.warmup
+        round_.warmup, round_.length = began.warmup, began.length
+        # A socket keeps its conversation, and may count only what is new.
+        for trace, spec in zip(round_.traces, self.header.lanes, strict=True):
+            trace.words_sent = 0 if spec.is_voice else began.words
         round_.previous = followed or (last if question.follows_own_reply else None)
         if last and question.case == last.question.case and question.turn > last.question.turn:
             round_.conversation = last.conversation

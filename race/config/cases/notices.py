@@ -1,4 +1,4 @@
-"""What a user should hear about their cases before any request leaves."""
+"""What a user should hear about their cases and lengths before any request leaves."""
 
 from collections.abc import Iterator
 
@@ -6,18 +6,25 @@ from ....common.limits import MAX_ROUNDS
 from ....common.text import counted, excerpt
 from ...plan.case import Case
 from ...plan.plan import Plan
+from ...plan.workload import Length
 from ..setup import Setup
 from .source import CaseSource
 
 
 def notices(setup: Setup, plan: Plan) -> list[str]:
-    if not (setup.source and plan.cases):
-        return []
-    return [
-        *setup.source.notices,
-        *_about_the_race(setup.source, plan),
-        *_tools_not_offered(setup.source, plan),
-    ]
+    return list(_each_notice(setup, plan))
+
+
+def _each_notice(setup: Setup, plan: Plan) -> Iterator[str]:
+    if "," in (written := plan.workload.input_tokens or "") and ":" not in written:
+        yield (
+            f"--input-tokens {written} is one length, of {Length.parse(written).mean:,} tokens. "
+            "To race several, use --lengths."
+        )
+    if setup.source and plan.cases:
+        yield from setup.source.notices
+        yield from _about_the_race(setup.source, plan)
+        yield from _tools_not_offered(setup.source, plan)
 
 
 def _about_the_race(source: CaseSource, plan: Plan) -> Iterator[str]:

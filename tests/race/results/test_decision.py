@@ -3,7 +3,7 @@
 import pytest
 from scripted import failed, reply, run_of
 
-from streamrace.providers.events import Attempt, Cost, Failure, Ready, Sent, Usage
+from streamrace.providers.events import Attempt, Cost, Failure, Ready, Sent
 from streamrace.providers.request import Message, Settings
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.workload import Workload
@@ -123,12 +123,6 @@ def test_rounds_that_only_had_to_be_valid_json_are_pointed_out():
     said = [reply(texts=['{"a": "yes"}'])]
     run = run_of(said, said, cases=cases, case_per_round=True, settings=Settings(json_output=True))
     assert report_of(run).caveats[0].startswith("In 1 of 2 rounds nothing is expected")
-
-
-def test_a_lane_that_read_only_part_of_the_prompt_is_pointed_out():
-    lanes = [[*reply(usage=False), (1, Usage(tokens, 10))] for tokens in (17, 9000)]
-    (caveat,) = report_of(run_of(lanes, prompt="word " * 9000)).caveats
-    assert caveat.startswith("lane-0 counted far fewer input tokens than were sent")
 
 
 def test_a_pick_that_needed_retries_is_flagged():
