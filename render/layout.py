@@ -1,14 +1,13 @@
 """Computes the position of each panel on the screen. Every cell belongs to exactly one panel."""
 
-from dataclasses import dataclass, field
 from math import ceil
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 MIN_WIDTH, MIN_HEIGHT = 60, 16
 _PANE_MIN = (20, 6)
 _PANE_COMFORTABLE = (34, 13)
-_TIMELINE_COLUMN_MIN = 26
-_CHART_MIN, _CHART_COMFORTABLE = 26, 46
+_TRACK_COLUMN_MIN = 26
+_CHART_MIN, _CHART_COMFORTABLE = 26, 44
 
 
 class Box(NamedTuple):
@@ -17,20 +16,30 @@ class Box(NamedTuple):
     width: int
     height: int
 
-    def contains(self, x: int, y: int) -> bool:
-        return self.x <= x < self.x + self.width and self.y <= y < self.y + self.height
+
+Kind = Literal["header", "track", "pane", "grid", "chart", "standings", "verdict", "cover"]
 
 
-@dataclass
-class Layout:
-    header: Box
-    timeline: Box | None = None
-    timeline_columns: int = 1
-    timeline_margin: int = 0
-    panes: dict[int, Box] = field(default_factory=dict)
-    """Keyed by screen position. If they do not all fit, only the page with the selected pane."""
-    charts: list[Box] = field(default_factory=list)
-    standings: Box | None = None
+class Slot(NamedTuple):
+    kind: Kind
+    number: int = 0
+    """A pane's screen position, or a chart's place among the charts."""
+
+
+Layout = dict[Slot, Box]
+
+
+class Needs(NamedTuple):
+    """What a layout depends on, apart from the size of the screen."""
+
+    lanes: int
+    selected: int = 0
+    header_rows: int = 1
+    verdict_rows: int = 1
+    zoomed: bool = False
+    on_stage: bool = False
+    """There are no charts or standings, and the track is larger."""
+    has_grid: bool = False
 
 
 def split(start: int, total: int, parts: int) -> list[tuple[int, int]]:
@@ -60,32 +69,52 @@ def _pane_grid(area: Box, lanes: int, selected: int) -> dict[int, Box]:
     return dict(enumerate(boxes, start=first))
 
 
-def arrange(width: int, height: int, lanes: int, selected: int, zoomed: bool, present: bool) -> Layout:
-    roomy = height >= 32
-    layout = Layout(header=Box(0, 0, width, 2 if roomy else 1))
-    top = layout.header.height
-    if zoomed:
-        layout.panes = {selected: Box(0, top, width, height - top)}
-        return layout
-    rest = height - top
+def track_columns(lanes: int, width: int, rows: int) -> int:
+    """How many columns the lanes of a track need, given its rows for lanes."""
+    return max(min(ceil(lanes / rows), width // _TRACK_COLUMN_MIN), 1)
 
-    max_rows = max(rest * 3 // 10 - 1, 2)
-    layout.timeline_columns = min(ceil(lanes / max_rows), width // _TIMELINE_COLUMN_MIN)
-    timeline = min(ceil(lanes / layout.timeline_columns), max_rows + 1) + 1
-    layout.timeline_margin = int(height >= 40)
-    timeline += layout.timeline_margin
-    layout.timeline = Box(0, top, width, timeline)
 
-    wanted = max(lanes + 6, rest * (34 if present else 30) // 100, 9 if present else 8)
-    bottom = max(min(wanted, rest * 2 // 5, rest - timeline - _PANE_MIN[1] - 1), 5)
-    layout.panes = _pane_grid(Box(0, top + timeline, width, rest - timeline - bottom), lanes, selected)
+def _track_height(width: int, height: int, needs: Needs) -> int:
+    """A row for each lane, or two on a large stage, and one for the caption."""
+    if needs.on_stage and needs.lanes * 2 <= height // 4 + 1:
+        return needs.lanes * 2
+    max_rows = max(height * 3 // 10 - 1, 2)
+    return min(ceil(needs.lanes / track_columns(needs.lanes, width, max_rows)), max_rows + 1) + 1
 
-    y = height - bottom
-    standings = min(max(width * 42 // 100, 52), 100)
-    if width - standings < _CHART_MIN:
-        standings = width
-    else:
-        charts = min(max((width - standings) // _CHART_COMFORTABLE, 1), 3)
-        layout.charts = [Box(x, y, size, bottom) for x, size in split(0, width - standings, charts)]
-    layout.standings = Box(width - standings, y, standings, bottom)
-    return layout
+
+def _bottom_row(area: Box, has_grid: bool) -> Layout:
+    """The grid of rounds, the charts and the standings, from left to right."""
+    standings = min(max(area.width * 44 // 100, 52), 104)
+    rest = area.width - standings
+    if rest < _CHART_MIN:
+        return {Slot("standings"): area}
+    count = min(max(rest // _CHART_COMFORTABLE, 1), 3)
+    slots = [*([Slot("grid")] if has_grid else []), *(Slot("chart", number) for number in range(count))]
+    boxes = [area._replace(x=x, width=size) for x, size in split(0, rest, count)]
+    return dict(zip(slots, boxes, strict=False)) | {Slot("standings"): area._replace(x=rest, width=standings)}
+
+
+def arrange(width: int, height: int, needs: Needs) -> Layout:
+    """If the panes do not all fit, only the page with the selected one is laid out."""
+    top = needs.header_rows
+    layout = {Slot("header"): Box(0, 0, width, top)}
+    if needs.zoomed:
+        return layout | {Slot("pane", needs.selected): Box(0, top, width, height - top)}
+    track = _track_height(width, height, needs)
+    layout[Slot("track")] = Box(0, top, width, track)
+    top += track
+
+    # The verdict's rows are left out of every choice below, so that no pane moves sideways when it comes.
+    rest, bottom = height - top - 1, 0
+    if not needs.on_stage:
+        wanted = max(needs.lanes + 2, (rest - 4) * 42 // 100, 6)
+        bottom = max(min(wanted, rest // 2, rest - _PANE_MIN[1]), 4)
+    panes = _pane_grid(Box(0, top, width, rest - bottom), needs.lanes, needs.selected)
+    tops = sorted({box.y for box in panes.values()})
+    verdict = max(min(needs.verdict_rows, rest + 1 - bottom - len(tops) * (_PANE_MIN[1] - 1)), 1)
+    rows = dict(zip(tops, split(top, rest + 1 - bottom - verdict, len(tops)), strict=True))
+    for position, box in panes.items():
+        layout[Slot("pane", position)] = box._replace(y=rows[box.y][0], height=rows[box.y][1])
+    if bottom:
+        layout |= _bottom_row(Box(0, height - verdict - bottom, width, bottom), needs.has_grid)
+    return layout | {Slot("verdict"): Box(0, height - verdict, width, verdict)}

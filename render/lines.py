@@ -1,7 +1,9 @@
 """Rich styles made from a palette, and helpers that pad or crop lines to an exact width."""
 
+import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from os.path import commonprefix
 
 from rich.cells import cell_len, set_cell_size
 from rich.color import Color, blend_rgb
@@ -14,6 +16,8 @@ Line = list[Segment]
 BRAILLE_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 """The bit for each braille dot, by column (left, right) and then by row from the top."""
 _REVERSED = Style(reverse=True)
+_SIMULATED = "simulated"
+_WHOLE_WORDS = re.compile(r".*[-_/: =]|")
 
 
 @cache
@@ -111,19 +115,32 @@ def shorten(text: str, width: int) -> str:
 
 
 @lru_cache(maxsize=1024)
-def shorten_name(name: str, width: int) -> str:
-    """Shortens a lane name. Names differ at their ends, so the provider is cut first, then the middle."""
+def shorten_name(name: str, width: int, rivals: tuple[str, ...] = ()) -> str:
+    """Shortens a lane's name, keeping what tells it from its rivals', and that it is simulated."""
     if cell_len(name) <= width:
         return name
-    provider, slash, model = name.partition("/")
-    room = width - cell_len(model) - 1
-    if slash and room >= 5:
-        return f"{shorten(provider, room)}/{model}"
-    name = model or name
+    model = name.partition("/")[2] or name
+    models = [rival.partition("/")[2] or rival for rival in rivals if rival != name]
+    if _SIMULATED in name:
+        prefix = f"{_SIMULATED}/" if width >= len(_SIMULATED) + 5 else "sim/"
+        return shorten(prefix + _keep_difference(model, width - len(prefix), models), width)
+    if model in models:
+        return _keep_difference(name, width, [rival for rival in rivals if rival != name])
+    return _keep_difference(model, width, models)
+
+
+def _keep_difference(name: str, width: int, rivals: list[str]) -> str:
+    """Cuts the words that a rival also starts with, and then the end."""
     if cell_len(name) <= width:
         return name
-    tail = name[-(width // 2) :] if width > 5 and name.isascii() else ""
-    return shorten(name, width - len(tail)) + tail
+    if not rivals:  # Names that are not known to differ early tend to differ at their ends.
+        tail = name[-(width // 2) :] if width > 9 and name.isascii() else ""
+        return shorten(name, width - len(tail)) + tail
+    shared = max((commonprefix([name, rival]) for rival in rivals), key=len)
+    start = _WHOLE_WORDS.match(shared)
+    cut = start.end() if start and cell_len(shared) - start.end() < width - 3 else len(shared)
+    rest = shorten(name[cut:], width - bool(cut))
+    return shorten(name[:cut], width - cell_len(rest)) + rest
 
 
 def merge_cells(characters: list[str], cell_styles: list[Style]) -> Line:

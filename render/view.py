@@ -1,11 +1,13 @@
 """`View`: everything needed to draw one frame, namely the race at one moment and the display options."""
 
+from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from typing import Literal
 
 from ..common.text import one_line
 from ..providers.request import Turn
+from ..providers.resolve.display_names import screen_names
 from ..providers.spec import LaneSpec
 from ..race.metrics.definitions import METRICS
 from ..race.metrics.metric import Metric
@@ -15,12 +17,25 @@ from ..race.results.standings import Standing, counted_rounds, rank
 from ..race.results.summary import Summary, summarize
 from ..race.runs.base import shown_name
 from ..race.runs.race_run import RaceRun, Round
-from .lines import Styles, shorten
+from .lines import Styles, shorten_name
 from .palette import DARK, Palette, lane_letter
 
 Tint = Literal["off", "chunk", "wait"]
 
 styles_of = cache(Styles)
+_NOT_BEGUN = Trace()
+
+
+@dataclass
+class Vote:
+    """A blind vote. Each lane keeps its letter, colour and position until the next question."""
+
+    order: list[int]
+    """The lane at each screen position: the usual order would give the names away."""
+    revealed: float = 0
+    """How far the reveal has come, from 0 to 1."""
+    tally: Counter[str] = field(default_factory=Counter)
+    """The votes so far, by the lanes' names."""
 
 
 @dataclass
@@ -28,20 +43,24 @@ class ViewOptions:
     """Display options. None of them affects a measurement."""
 
     palette: Palette = DARK
+    round: int | None = None
+    """The number of the round to draw. None draws the latest, and the medians once several have ended."""
     present: bool = False
     selected: int | None = None
     """The screen position of the selected lane."""
     zoomed: bool = False
+    time_axis: bool = False
+    """Whether the timeline takes the place of the track."""
     tint: Tint = "off"
     fold_reasoning: bool = False
     first_chart: int = 0
     sort: str | None = None
+    vote: Vote | None = None
     blind_order: list[int] | None = None
-    """The lane at each screen position while names are hidden: the usual order would reveal them."""
     numbers_only: bool = False
     interactive: bool = True
     show_answer_start: bool = False
-    """Whether a finished answer is scrolled to its start instead of its end."""
+    """Whether a finished answer is shown from its start even while other lanes are running."""
 
     @property
     def shows_controls(self) -> bool:
@@ -55,16 +74,14 @@ class LaneView:
     letter: str
     colour: str
     name: str
-    label: str
     trace: Trace
     began: float
     """When the lane's own clock started, which is after any paced speech from the user has ended."""
     elapsed: float
     """Seconds on the lane's own clock, so that lanes that ran one after another line up."""
-    place: int | None = None
-    """The place in this round."""
-    overall: Standing | None = None
-    """The standing over all rounds, once a run of several rounds has ended."""
+    standing: Standing
+    """Its place and figures: in the round that is drawn, or over all rounds."""
+    label: str = ""
     shared: bool = False
     picked: bool = False
     history: tuple[Turn, ...] = ()
@@ -73,7 +90,7 @@ class LaneView:
     """The timestamp that playback of the spoken reply has reached, while it is playing."""
 
 
-@dataclass
+@dataclass(eq=False)
 class View:
     options: ViewOptions
     styles: Styles
@@ -84,21 +101,31 @@ class View:
     metric: Metric
     prompt: str
     simulated: bool
+    overall: bool = False
+    """The lanes' places and figures are medians over several rounds."""
     countdown: float | None = None
     badges: list[str] = field(default_factory=list)
     hint: str = ""
     smallest_pane: tuple[int, int] = (0, 0)
-    """Set by `RaceFrame`, so that big digits are the same size in every pane."""
+    """Set by `lay_out`, like the next two, so that all panes take the same form."""
+    shown_panes: range = range(0)
+    screen_height: int = 0
     animated: bool = False
-    """Frames are needed although no race is running: for a playhead, or the recording timer."""
+    """Frames are needed although no race is running: for a playhead, a reveal or the recording timer."""
 
     @property
     def blind(self) -> bool:
-        return self.options.blind_order is not None
+        """Names, times and places are hidden."""
+        return self.options.vote is not None and self.options.vote.revealed < 1
 
     @property
     def finished(self) -> bool:
         return self.run is not None and not self.run.running
+
+    @property
+    def settled(self) -> bool:
+        """The round that is drawn is over, and no other is about to replace it."""
+        return self.finished or bool(self.options.round and self.round and self.round.ended)
 
     @property
     def elapsed(self) -> float:
@@ -108,29 +135,93 @@ class View:
     def has_speech(self) -> bool:
         return any(lane.speaks for lane in self.lanes)
 
-    def summary(self) -> Summary:
-        """The results by the selected metric, using the lane names shown on screen."""
-        assert self.run
-        return summarize(self.run, self.metric, [shorten(lane.name, 40) for lane in self.by_index])
-
     @property
+    def on_time_axis(self) -> bool:
+        """Speech and vectors have no length to race along."""
+        no_length = self.has_speech or any(lane.trace.dimensions for lane in self.lanes)
+        return self.options.time_axis or (no_length and not self.overall)
+
+    @cached_property
     def by_index(self) -> list[LaneView]:
         return sorted(self.lanes, key=lambda lane: lane.index)
 
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """In the run's order."""
+        return tuple(lane.name for lane in self.by_index)
 
-_NOT_BEGUN = Trace()
+    def name_of(self, lane: LaneView, width: int) -> str:
+        return shorten_name(lane.name, width, self.names)
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        """Over the rounds that count if there are several or the run is over, else in the current one."""
+        rounds = counted_rounds(self.run) if self.run else []
+        if self.run and rounds and (len(rounds) > 1 or self.finished):
+            return _ranked(self.run, len(rounds), rounds[-1].ended, self.metric)
+        return rank([self.round or Round(1, len(self.lanes), 0)], self.metric)
+
+    def summary(self) -> Summary:
+        """The results of a finished run by the selected metric, using the lane names shown on screen."""
+        assert self.run
+        names = tuple(self.name_of(lane, 40) for lane in self.by_index)
+        return _summary(self.run, self.run.last_at, self.metric, names)
+
+
+# Results over thousands of rounds are slow to work out. The unused arguments change whenever the results do.
+
+
+@lru_cache(maxsize=2)
+def _ranked(run: RaceRun, _rounds: int, _ended: object, metric: Metric) -> list[Standing]:
+    return rank(counted_rounds(run), metric)
+
+
+@lru_cache(maxsize=2)
+def _summary(run: RaceRun, _at: float, metric: Metric, names: tuple[str, ...]) -> Summary:
+    return summarize(run, metric, list(names))
+
+
+def lane_names(specs: tuple[LaneSpec, ...]) -> list[str]:
+    return [one_line(name) for name in screen_names(specs, list(map(shown_name, specs)))]
+
+
+def _round_to_draw(run: RaceRun | None, number: int | None) -> Round | None:
+    if run and number and run.timed_rounds:
+        return run.timed_rounds[min(number, len(run.timed_rounds)) - 1]
+    return run.rounds[-1] if run and run.rounds else None
+
+
+def _unveiled(name: str, vote: Vote, turn: int) -> str:
+    """Names appear letter by letter, one lane after another. `turn` is the lane's, from 0."""
+    share = min(max(vote.revealed * len(vote.order) - turn, 0), 1)
+    shown = round(len(name) * min(share * 1.6, 1))
+    return name[:shown] + "░" * (len(name) - shown) if share else "░" * 8
 
 
 def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions) -> View:
     """Builds the view of `run` at time `at`. `specs` are the lanes to show while there is no run."""
     specs = run.header.lanes if run else specs
-    round_ = run.rounds[-1] if run and run.rounds else None
+    round_, vote = _round_to_draw(run, options.round), options.vote
     metric = METRICS[options.sort or (run.header.metric if run else "total_ms")]
-    places = {standing.lane: standing.place for standing in rank([round_], metric)} if round_ else {}
-    counted = counted_rounds(run) if run and not run.running else []
-    overall = {standing.lane: standing for standing in rank(counted, metric)} if len(counted) > 1 else {}
-    lanes: list[LaneView] = []
-    for position, index in enumerate(options.blind_order or range(len(specs))):
+    counting_down = round_ and round_.released_at is None and not round_.ended
+    view = View(
+        options=options,
+        styles=styles_of(options.palette),
+        run=run,
+        round=round_,
+        at=at,
+        lanes=[],
+        metric=metric,
+        prompt=question_in(run, round_) if run and not options.numbers_only else "",
+        simulated=any(spec.simulated for spec in specs),
+        overall=bool(run and not (run.running or options.round or vote) and len(counted_rounds(run)) > 1),
+        countdown=round_.starts_at - at if round_ and counting_down and round_.starts_at else None,
+    )
+    ranked = view.standings if view.overall else rank([round_ or Round(1, len(specs), 0)], metric)
+    standings, names = {standing.lane: standing for standing in ranked}, lane_names(specs)
+    order = vote.order if vote else range(len(specs))
+    picked = round_ and round_.picked
+    for position, index in enumerate(order):
         trace = round_.traces[index] if round_ else _NOT_BEGUN
         until = at if trace.finished_at is None else trace.finished_at
         spoken_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
@@ -139,35 +230,23 @@ def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options
             index=index,
             letter=lane_letter(position),
             colour=options.palette.lane(position),
-            name=f"Lane {lane_letter(position)}",
-            label="",
+            name=names[index],
             trace=trace,
             began=began,
             elapsed=max(until - began, 0) if trace.phases else 0,
-            place=places.get(index),
-            overall=overall.get(index),
+            standing=standings[index],
+            picked=picked == index,
             history=run.header.histories[index] if run and run.header.histories else (),
             speaks=specs[index].speaks or trace.speaks,
         )
         # A live race's clock keeps running after the finish, for as long as a reply is playing.
         if run and trace.speech and at < trace.speech.ends_at and (run.running or at > run.last_at):
             lane.playhead = at
-        if options.blind_order is None:
-            lane.name = one_line(shown_name(specs[index]))
-            if run and round_:
-                lane.label, lane.shared = one_line(run.label(index)), run.shares_device(round_, index)
-                lane.picked = round_.picked == index
-        lanes.append(lane)
-    counting_down = round_ and round_.released_at is None and not round_.ended
-    return View(
-        options=options,
-        styles=styles_of(options.palette),
-        run=run,
-        round=round_,
-        at=at,
-        lanes=lanes,
-        metric=metric,
-        prompt=question_in(run, round_) if run and not options.numbers_only else "",
-        simulated=any(spec.simulated for spec in specs),
-        countdown=round_.starts_at - at if round_ and counting_down and round_.starts_at else None,
-    )
+        if vote and view.blind:
+            # The room's pick is revealed last.
+            lane.name = _unveiled(lane.name, vote, sorted(order, key=lambda i: i == picked).index(index))
+        elif run and round_:
+            lane.label, lane.shared = one_line(trace.ready.label), run.shares_device(round_, index)
+        view.lanes.append(lane)
+    return view
+

@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from ..request import Settings
-from ..spec import LaneEntry
+from ..spec import LaneEntry, LaneSpec
+from ..vendors.table import PRESETS
 
 _NOISE = re.compile(
     r"(-(instruct|it|versatile|latest|\d{8}|\d{4}-\d\d-\d\d|v\d:\d)|:latest)+$", re.IGNORECASE
@@ -38,6 +40,26 @@ def name_lanes(lanes: Sequence[NameParts]) -> list[str]:
             unique = f"{name} #{number}"
         names.append(unique)
     return names
+
+
+def screen_names(lanes: Sequence[LaneSpec], names: Sequence[str]) -> list[str]:
+    """The names for a screen, where a server that people run themselves goes by its kind, not its address."""
+
+    def by_kind(lane: LaneSpec, name: str, with_place: bool) -> str:
+        vendor, url = PRESETS.get(lane.provider), urlsplit(lane.url or "")
+        # Any server may speak a hosted vendor's protocol, so that name would be a false claim.
+        if not vendor or vendor.key_required or not url.hostname or lane.entry.options.name:
+            return name
+        hosts = {urlsplit(other.url or "").hostname for other in lanes if other.provider == lane.provider}
+        place = f":{url.port}" if len(hosts) == 1 and url.port else f"@{url.netloc.rpartition('@')[2]}"
+        address = rf"\[?{re.escape(url.hostname)}\]?(:\d+)?(?=/)"
+        return re.sub(address, lambda _: lane.provider + (place if with_place else ""), name, count=1)
+
+    short = [by_kind(lane, name, False) for lane, name in zip(lanes, names, strict=True)]
+    return [
+        brief if short.count(brief) == 1 else by_kind(lane, name, True)
+        for lane, name, brief in zip(lanes, names, short, strict=True)
+    ]
 
 
 def _name(lane: NameParts, namesakes: Sequence[NameParts]) -> str:

@@ -1,8 +1,9 @@
 """The spans, ticks and labels of chart axes, for the dashboard and the web page."""
 
 import math
+from collections.abc import Callable
 
-from ...common.text import amount
+from ...common.text import amount, dollars
 
 
 def headroom(value: float) -> float:
@@ -16,13 +17,22 @@ def time_span(elapsed: float, finished: bool) -> float:
 
 
 def number_label(value: float) -> str:
-    return f"{value:g}" if value < 10_000 else amount(value)
+    return f"{value:.4g}" if value < 10_000 else amount(value)
 
 
 def seconds_label(seconds: float) -> str:
     if 0 < seconds < 0.1:
         return f"{seconds * 1000:g} ms"
     return f"{seconds:g} s" if seconds else "0"
+
+
+def label_for(unit: str) -> Callable[[float], str]:
+    """Labels of at most six characters for the values of a metric's unit."""
+    if unit == "ms":
+        return lambda ms: f"{ms:.3g} ms" if 0 < ms < 999.5 else f"{ms / 1000:.3g} s" if ms else "0"
+    if unit == "usd":
+        return lambda usd: f"{usd * 100:.2g}¢"[-6:] if 0 < usd < 0.01 else dollars(usd)[:6] if usd else "0"
+    return number_label
 
 
 def place_labels(labels: list[tuple[int, str]], width: int) -> str:

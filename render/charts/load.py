@@ -10,8 +10,8 @@ from ...race.results.tables import KNEE
 from ...race.runs.load_run import TICK_S, LoadRun
 from ..lines import Line, Styles
 from ..palette import lane_letter
-from .axes import headroom, number_label, time_span
-from .plot import POINT, Series, axis_labels, dot_columns, plot
+from .axes import headroom, label_for, number_label, time_span
+from .plot import POINT, Scale, Series, axis_labels, plot_columns, plot
 
 LoadChart = Callable[[Styles, LoadRun, float, int, int], list[Line]]
 _Sampler = Callable[[int, range], float | None]
@@ -20,21 +20,21 @@ _SMOOTH_S = 2.0
 
 
 def _over_time(
-    styles: Styles, run: LoadRun, at: float, width: int, height: int, sample: _Sampler
+    styles: Styles, run: LoadRun, at: float, width: int, height: int, sample: _Sampler, unit: str = ""
 ) -> list[Line]:
     start = run.steps[0].began_at if run.steps else at
-    span, dots = time_span(at - start, not run.running), dot_columns(width)
+    span, cells = time_span(at - start, not run.running), plot_columns(width)
     first, last = int(start / TICK_S), int(at / TICK_S)
-    stride = max(round(span / dots / TICK_S), 1)
+    stride = max(round(span / cells / TICK_S), 1)
     smoothing = max(round(min(_SMOOTH_S, span / 16) / TICK_S), stride)
     # The current tick is left out: it is incomplete, and would look like a drop.
     windows = [range(max(end - smoothing, first + 1), end) for end in range(first + 2, last + 1, stride)]
-    columns = [round((window.stop * TICK_S - start) / span * (dots - 1)) for window in windows]
+    columns = [min(round((window.stop * TICK_S - start) / span * (cells - 1)), cells - 1) for window in windows]
     series: list[Series] = []
     for lane in range(len(run.names)):
         points = [(x, sample(lane, window)) for x, window in zip(columns, windows, strict=True)]
         series.append(Series(lane_letter(lane), styles.palette.lane(lane), points))
-    return plot(styles, series, width, height, axis_labels(span, width))
+    return plot(styles, series, width, height, axis_labels(span, width), Scale(label_for(unit)))
 
 
 def _throughput(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
@@ -55,7 +55,7 @@ def _first_token(styles: Styles, run: LoadRun, at: float, width: int, height: in
         found = list(filter(None, map(run.histories[lane].first_tokens.get, window)))
         return sum(total for total, _ in found) / sum(count for _, count in found) if found else None
 
-    return _over_time(styles, run, at, width, height, sample)
+    return _over_time(styles, run, at, width, height, sample, "ms")
 
 
 def _open_requests(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
@@ -82,16 +82,16 @@ def _latency_by_rate(styles: Styles, run: LoadRun, at: float, width: int, height
     span = headroom(max((served for steps in measured for served, _, _ in steps), default=1))
     series: list[Series] = []
     for lane, steps in enumerate(measured):
-        points = [(round(served / span * (dot_columns(width) - 1)), latency) for served, latency, _ in steps]
+        points = [(round(served / span * (plot_columns(width) - 1)), latency) for served, latency, _ in steps]
         markers = "".join(marker for _, _, marker in steps)
         series.append(Series(lane_letter(lane), styles.palette.lane(lane), points, markers))
     labels = axis_labels(span, width, lambda tick: f"{number_label(tick)}/s")
-    return plot(styles, series, width, height, labels)
+    return plot(styles, series, width, height, labels, Scale(label_for("ms")))
 
 
 LOAD_CHARTS: list[tuple[str, str, LoadChart]] = [
     ("throughput", "tok/s", _throughput),
-    ("total time by requests served", "ms", _latency_by_rate),
-    ("mean first token", "ms", _first_token),
+    ("total time by requests served", "", _latency_by_rate),
+    ("mean first token", "", _first_token),
     ("open requests", "", _open_requests),
 ]

@@ -1,5 +1,6 @@
-"""Line charts drawn with braille dots, with labelled axes."""
+"""Line charts drawn with box lines, so that they join up in any font, with labelled axes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -7,104 +8,150 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 
-from ..lines import BRAILLE_DOTS, Line, Styles, braille, merge_cells, shorten
+from ..lines import Line, Styles, merge_cells, shorten
 from ..panels.border import bordered, label_space
 from .axes import number_label, place_labels, round_step, seconds_label, ticks
 
-GUTTER = 6
+GUTTER = 7
 POINT = "●"
 AxisLabels = list[tuple[int, str]]
+_Cell = tuple[int, int]
+"""A row, counted from the bottom, and a column."""
+_ARMS = {(0, -1): 1, (0, 1): 2, (1, 0): 4, (-1, 0): 8}
+_GLYPHS = "•╴╶─╵╯╰┴╷╮╭┬│┤├┼"
+_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 
 
 class Series(NamedTuple):
     letter: str
     colour: str
     points: Sequence[tuple[int, float | None]]
-    """(dot column, value) pairs, in drawing order. A value of None leaves a gap."""
+    """(column, value) pairs, in drawing order. The line passes over a value of None."""
     markers: str = ""
     """One marker per point, for charts in which only the points are measured and the line is not."""
 
 
-def dot_columns(width: int) -> int:
-    """The width of the plot area in dots. One cell at the right is reserved for a line's letter."""
-    return (width - GUTTER - 1) * 2
+class Scale(NamedTuple):
+    """How the y axis is labelled, and what it covers."""
+
+    label: Callable[[float], str] = number_label
+    from_zero: bool = True
+    top: float | None = None
+    """The highest possible value, if there is one."""
+
+
+def plot_columns(width: int) -> int:
+    """The width of the plot area. Two cells at the right are kept for the lines' letters."""
+    return width - GUTTER - 2
 
 
 def x_axis(styles: Styles, labels: AxisLabels, width: int, gutter: int, draw_line: bool) -> list[Line]:
-    """The x axis. Label positions are in cells, counted from the gutter."""
+    """The x axis. Label positions are counted from the gutter."""
     text = [styles.space(gutter), Segment(place_labels(labels, width - gutter), styles.faint)]
     columns = {column for column, _ in labels}
     rule = "".join("┬" if cell in columns else "─" for cell in range(width - gutter))
     return [[styles.space(gutter - 1), Segment("└" + rule, styles.line)], text] if draw_line else [text]
 
 
-def _y_ticks(highest: float, rows: int) -> tuple[int, float]:
-    """Picks the rows between y labels and a round step between their values, wasting little height."""
-    spacings = range(2, min(rows, 6)) if rows > 2 else [1]
-    reach = (rows * 4 - 2) / 4
-    steps = {apart: round_step(highest * apart / reach, 1, (1, 2, 2.5, 5, 10)) for apart in spacings}
-    return min(steps.items(), key=lambda spacing: spacing[1] / spacing[0] ** 0.75)
+def _y_axis(values: list[float], rows: int, scale: Scale) -> tuple[float, float, int]:
+    """The bottom row's value, the step from row to row, and the rows between labels."""
+    high = max(values, default=0) or 100
+    low = 0 if scale.from_zero or not values or min(values) in (0, high) else min(values)
+    apart, spans = 2 if rows > 4 else 1, max(rows - 1, 1)
+    if scale.top:
+        apart = next(n for n in (2, 3, 1) if spans % n == 0)
+        return 0, scale.top / spans, apart if spans // apart in (1, 2, 4, 5, 10) else spans
+    step = round_step((high - low) * apart / (spans + 0.49), 1, _STEPS)
+    while (high - (bottom := math.floor(low / step) * step)) * apart / step > spans + 0.5:
+        step = round_step(step * 1.05, 1, _STEPS)
+    return bottom, step / apart, apart
 
 
-def _dots_after(start: tuple[int, int], end: tuple[int, int]) -> Iterator[tuple[int, int]]:
-    dx, dy = end[0] - start[0], end[1] - start[1]
-    steps = max(abs(dx), abs(dy), 1)
-    for step in range(1, steps + 1):
-        yield start[0] - (-dx * step // steps), start[1] + round(dy * step / steps)
+def _path(start: _Cell, end: _Cell) -> Iterator[_Cell]:
+    """The cells after `start` on the way to `end`, each beside the one before."""
+    (row, column), rise, run = start, end[0] - start[0], end[1] - start[1]
+    while (row, column) != end:
+        risen = (abs(row - start[0]) + 0.5) / abs(rise) if rise else math.inf
+        if run and (abs(column - start[1]) + 0.5) / abs(run) <= risen:
+            column += 1 if run > 0 else -1
+        else:
+            row += 1 if rise > 0 else -1
+        yield row, column
 
 
-def plot(styles: Styles, series: list[Series], width: int, height: int, x_labels: AxisLabels) -> list[Line]:
-    """Draws a line chart. The positions of `x_labels` are dot columns."""
-    axis = x_axis(
-        styles, [(dot // 2, label) for dot, label in x_labels], width, GUTTER, draw_line=height >= 8
-    )
-    rows, cells = height - len(axis), width - GUTTER
-    highest = max((value for line in series for _, value in line.points if value), default=100)
-    rows_apart, step = _y_ticks(highest, rows)
-    scale = rows_apart * 4 / step
-    dots_by_cell: defaultdict[tuple[int, int], dict[int, int]] = defaultdict(dict)
-    symbols: dict[tuple[int, int], tuple[str, Style]] = {}
-    for number, line in enumerate(series):
-        style, previous, end = styles(line.colour), None, None
-        for index, (x, value) in enumerate(line.points):
-            if value is None:
-                previous = None
-                continue
-            y = max(rows * 4 - 2 - round(value * scale), 0)
-            for dot_x, dot_y in _dots_after(previous or (x, y), (x, y)):
-                dots = dots_by_cell[dot_y >> 2, dot_x >> 1]
-                dots[number] = dots.get(number, 0) | BRAILLE_DOTS[dot_x & 1][dot_y & 3]
+def _line_glyphs(cells: list[_Cell]) -> dict[_Cell, str]:
+    arms = dict.fromkeys(cells[:1], 0)
+    for here in cells[:1]:
+        for end in cells[1:]:
+            for there in _path(here, end):
+                rise, run = there[0] - here[0], there[1] - here[1]
+                arms[here] |= _ARMS[rise, run]
+                arms[there], here = arms.get(there, 0) | _ARMS[-rise, -run], there
+    return {cell: _GLYPHS[bits] for cell, bits in arms.items()}
+
+
+def _letter_cells(ends: list[tuple[float, _Cell]], rows: int, columns: int) -> list[_Cell]:
+    """A cell for each line's letter, beside its end. Where letters meet, they stack in the lines' order."""
+    by_column: defaultdict[int, list[int]] = defaultdict(list)
+    for number in sorted(range(len(ends)), key=lambda number: (ends[number][0], -number)):
+        by_column[ends[number][1][1]].append(number)
+    found: dict[int, _Cell] = {}
+    for column, numbers in by_column.items():
+        below = -1
+        for done, number in enumerate(numbers):
+            below = max(min(max(ends[number][1][0], below + 1), rows - len(numbers) + done), 0)
+            found[number] = below, min(column + 1, columns - 1)
+    return [found[number] for number in range(len(ends))]
+
+
+def plot(
+    styles: Styles,
+    series: list[Series],
+    width: int,
+    height: int,
+    x_labels: AxisLabels,
+    scale: Scale = Scale(),  # noqa: B008
+) -> list[Line]:
+    axis = x_axis(styles, x_labels, width, GUTTER, draw_line=height >= 9)
+    rows, columns = height - len(axis), width - GUTTER
+    values = [value for line in series for _, value in line.points if value is not None]
+    bottom, step, apart = _y_axis(values, rows, scale)
+    drawn: dict[_Cell, tuple[str, Style]] = {}
+    symbols: dict[_Cell, tuple[str, Style]] = {}
+    ends: list[tuple[float, _Cell]] = []
+    shown = [line for line in series if any(value is not None for _, value in line.points)]
+    for number, line in enumerate(shown):
+        style = styles(line.colour)
+        points = [(index, x, value) for index, (x, value) in enumerate(line.points) if value is not None]
+        cells = [(min(round((value - bottom) / step), rows - 1), x) for _, x, value in points]
+        for cell, glyph in _line_glyphs(cells).items():
+            # A cell has one colour, so lines that run together take turns.
+            if cell not in drawn or (cell[1] // 2) % (number + 1) == 0:
+                drawn[cell] = glyph, style
+        for (index, _, _), cell in zip(points, cells, strict=True):
             # Where markers overlap, a special one (the knee) wins over a plain point.
-            if line.markers and symbols.get((y >> 2, x >> 1), POINT)[0] == POINT:
-                symbols[y >> 2, x >> 1] = (line.markers[index], style)
-            previous, end = (x, y), (y >> 2, (x >> 1) + 1)
-        if end:
-            beside = [(end[0] + shift, end[1]) for shift in (0, -1, 1) if 0 <= end[0] + shift < rows]
-            free = next((spot for spot in beside if spot not in symbols), end)
-            symbols[free] = line.letter[-1], styles(line.colour, bold=True)
-    characters = [[" "] * cells for _ in range(rows)]
-    cell_styles = [[styles.text] * cells for _ in range(rows)]
-    series_styles = [styles(line.colour) for line in series]
-    for (row, cell), dots in dots_by_cell.items():
-        # A cell has one colour, so overlapping lines alternate by cell and every dot keeps its own colour.
-        number = list(dots)[cell % len(dots)]
-        characters[row][cell], cell_styles[row][cell] = braille(dots[number]), series_styles[number]
-    for (row, cell), (symbol, style) in symbols.items():
-        characters[row][cell], cell_styles[row][cell] = symbol, style
-    levels = {row: tick * step for tick, row in enumerate(range(rows - 1, -1, -rows_apart))}
+            if line.markers and symbols.get(cell, POINT)[0] == POINT:
+                symbols[cell] = line.markers[index], style
+        ends.append((points[-1][2], cells[-1]))
+    for line, cell in zip(shown, _letter_cells(ends, rows, columns), strict=True):
+        symbols[cell] = line.letter[-1], styles(line.colour, bold=True)
+    characters = [[" "] * columns for _ in range(rows)]
+    cell_styles = [[styles.text] * columns for _ in range(rows)]
+    for (row, column), (glyph, style) in (drawn | symbols).items():
+        characters[row][column], cell_styles[row][column] = glyph, style
     return [
         [
-            Segment(f"{number_label(levels[row]) if row in levels else '':>{GUTTER - 1}}", styles.faint),
-            Segment("┤" if row in levels else "│", styles.line),
+            Segment(f"{'' if row % apart else scale.label(bottom + row * step):>{GUTTER - 1}}", styles.faint),
+            Segment("│" if row % apart else "┤", styles.line),
             *merge_cells(characters[row], cell_styles[row]),
         ]
-        for row in range(rows)
+        for row in reversed(range(rows))
     ] + axis
 
 
 def axis_labels(span: float, width: int, label: Callable[[float], str] = seconds_label) -> AxisLabels:
-    """Labels for round values from 0 to `span`, each with its dot column."""
-    last = dot_columns(width) - 1
+    """Labels for round values from 0 to `span`, each with its column."""
+    last = plot_columns(width) - 1
     return [(round(tick / span * last), label(tick)) for tick in ticks(span, max(width // 10, 3))]
 
 
@@ -112,7 +159,7 @@ def chart_panel(
     styles: Styles, title: str, unit: str, body: list[Line], width: int, corner: str = ""
 ) -> list[Line]:
     """A chart in its border. `corner` goes at the top right if there is room for it."""
-    heading = Segment(shorten(title, width - 5 - len(unit)), styles.muted)
-    left = [heading, Segment(f" {unit}" if unit else "", styles.faint)]
+    heading = Segment(shorten(title, width - 5 - len(unit)), styles.text)
+    left = [heading, Segment(f" {unit}" if unit else "", styles.muted)]
     fits = corner and len(title + unit + corner) < label_space(width)
     return bordered(styles, body, width, (left, [Segment(corner, styles.faint)] if fits else []))

@@ -1,14 +1,15 @@
-"""The four charts of a race, and the order in which they are shown."""
+"""The charts of a race, and the order in which they are shown."""
 
 from collections.abc import Callable
+from math import ceil
 
-from ...race.metrics.definitions import ttft_ms
 from ...race.metrics.token_counts import visible_stream
+from ...race.results.standings import score
 from ..lines import Line
 from ..view import LaneView, View
-from .axes import time_span
+from .axes import label_for, time_span
 from .gap_histogram import draw_gaps
-from .plot import POINT, Series, axis_labels, chart_panel, dot_columns, plot
+from .plot import POINT, Scale, Series, axis_labels, chart_panel, plot, plot_columns
 
 Chart = Callable[[View, int, int], list[Line]]
 _Sampler = Callable[[LaneView, list[float]], list[float | None]]
@@ -16,12 +17,13 @@ _ROLLING_S = 1.0
 
 
 def _over_time(view: View, width: int, height: int, sample: _Sampler) -> list[Line]:
-    span, dots = time_span(view.elapsed, view.finished), dot_columns(width)
-    step = span / (dots - 1)
+    span, cells = time_span(view.elapsed, view.settled), plot_columns(width)
+    step = span / (cells - 1)
     series: list[Series] = []
     for lane in view.lanes:
         if lane.trace.chunks:
-            times = [lane.began + dot * step for dot in range(min(round(lane.elapsed / step) + 1, dots))]
+            times = [lane.began + n * step for n in range(min(ceil(lane.elapsed / step) + 1, cells))]
+            times[-1] = min(times[-1], lane.began + lane.elapsed)
             series.append(Series(lane.letter, lane.colour, list(enumerate(sample(lane, times)))))
     return plot(view.styles, series, width, height, axis_labels(span, width))
 
@@ -52,32 +54,38 @@ def _speed(view: View, width: int, height: int) -> list[Line]:
     return _over_time(view, width, height, sample)
 
 
-def _first_tokens(view: View, width: int, height: int) -> list[Line]:
-    dots = dot_columns(width)
-    rounds = view.run.timed_rounds[-(dots // 4) :] if view.run else []
-    first = rounds[0].number if rounds else 1
-    slots = view.run.planned_rounds - view.run.header.workload.warmup - first + 1 if view.run else 1
-    slots = min(max(slots, 1), dots // 4)
-    columns = [int((slot + 0.5) / slots * dots) for slot in range(slots)]
+def _by_round(view: View, width: int, height: int) -> list[Line]:
+    """The deciding metric in each round. If they do not all fit, it ends near the round that is drawn."""
+    cells, timed = plot_columns(width), view.run.timed_rounds if view.run else []
+    planned = view.run.planned_rounds - view.run.header.workload.warmup if view.run else 1
+    slots = min(max(planned, 1), cells // 2)
+    last = min(len(timed), max((view.options.round or len(timed)) + slots // 2, slots))
+    rounds = timed[max(last - slots, 0) : last]
+    columns = [int((slot + 0.5) / slots * cells) for slot in range(slots)]
     series: list[Series] = []
     for lane in view.lanes:
-        points = [(x, ttft_ms(round_.traces[lane.index])) for x, round_ in zip(columns, rounds, strict=False)]
-        series.append(Series(lane.letter, lane.colour, points, POINT * len(points)))
-    return plot(view.styles, series, width, height, [(x, str(first + n)) for n, x in enumerate(columns)])
+        scores = [score(view.metric, round_.traces[lane.index]) for round_ in rounds]
+        series.append(Series(lane.letter, lane.colour, list(zip(columns, scores, strict=False)), POINT * slots))
+    first = rounds[0].number if rounds else 1
+    labels = [(x, str(first + slot)) for slot, x in enumerate(columns)]
+    return plot(view.styles, series, width, height, labels, Scale(label_for(view.metric.unit), from_zero=False))
 
 
-_CHARTS: list[tuple[str, str, Chart]] = [
-    ("tokens over time", "", _tokens),
-    ("rolling speed", "tok/s", _speed),
-    ("gaps between chunks", "", draw_gaps),
-    ("first token by round", "ms", _first_tokens),
-]
+def _charts(view: View) -> list[tuple[str, str, Chart]]:
+    """Each chart's title, unit and drawing, with those about the whole run first."""
+    charts: list[tuple[str, str, Chart]] = [
+        ("tokens over time", "", _tokens),
+        ("rolling speed", "tok/s", _speed),
+        ("gaps between chunks", "", draw_gaps),
+    ]
+    if view.run and view.run.planned_rounds > 1:
+        charts.insert(0, (f"{view.metric.heading} by round", "", _by_round))
+    return charts
 
 
 def draw_chart(view: View, slot: int, width: int, height: int) -> list[Line]:
-    """Draws the chart in `slot`. In a run of several rounds, the chart by round comes second."""
-    order = [0, 3, 1, 2] if view.run and view.run.planned_rounds > 1 else [0, 1, 2, 3]
-    number = (view.options.first_chart + slot) % len(order)
-    title, unit, draw = _CHARTS[order[number]]
-    corner = f"{number + 1}/{len(order)}" if view.options.shows_controls else ""
+    charts = _charts(view)
+    number = (view.options.first_chart + slot) % len(charts)
+    title, unit, draw = charts[number]
+    corner = f"{number + 1}/{len(charts)}" if view.options.shows_controls else ""
     return chart_panel(view.styles, title, unit, draw(view, width - 4, height - 2), width, corner)

@@ -10,8 +10,7 @@ from rich.style import Style
 from ...common.text import duration, figure, ordinal
 from ...race.metrics.chunks import STALL_S
 from ...race.metrics.definitions import first_audible_ms, same_length_ms
-from ..layout import split
-from ..lines import Line, Styles, merge_cells, shorten_name, side_by_side
+from ..lines import Line, Styles, merge_cells
 from ..view import LaneView, View
 from .axes import place_labels, seconds_label, ticks, time_span
 from .waveform import Loudness, is_stalled, loudness, reply_loudness, wave_column
@@ -29,7 +28,6 @@ _WARNING_PHASES = ("retrying", "throttled", "stalled")
 _FLAT_WAVE = "⠶"
 _SAME_LENGTH = "◆"
 _MIN_WIDTH_FOR_NAMES = 44
-_LAST_ROUND = " the last round   "
 # Seconds of a reply to show after its first sound or last stall, even if it was delivered sooner.
 _MIN_REPLY_S = 1.5
 # Seconds of a spoken question to show while the axis is still short.
@@ -134,7 +132,7 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     if not trace.can_win:
         return [*bar, Segment("✗", styles.muted if trace.status == "cancelled" else styles.error)]
     # After several rounds, the last round's place could be mistaken for the overall result.
-    place = f" {ordinal(lane.place)}" if lane.place and not lane.overall else ""
+    place = 0 if view.overall else lane.standing.place
     time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
     if trace.speech and view.metric.of_speech:
         time = figure(first_audible_ms(trace), "ms")
@@ -144,16 +142,16 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     return [
         *bar,
         Segment("…" if overflows else "■", coloured),
-        Segment(place, styles(lane.colour, bold=True) if lane.place == 1 else styles.text),
+        Segment(f" {ordinal(place)}" if place else "", styles(lane.colour, bold=True) if place == 1 else styles.text),
         Segment(f" {time}" if show_time else "", styles.muted),
     ]
 
 
-def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
+def timeline_column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
     styles, show_names = view.styles, width >= _MIN_WIDTH_FOR_NAMES
     letters = max(len(lane.letter) for lane in view.lanes)
     names = min(max(cell_len(lane.name) for lane in view.lanes), width // 4) + 2 if show_names else 0
-    room = width - letters - 2 - names - (13 if show_names else 6)
+    room = width - letters - 2 - names - (15 if show_names else 6)
     span = time_span(max(map(_shown_seconds, view.lanes)), view.finished)
     question_s = max(lane.trace.spoke.seconds if lane.trace.spoke else 0 for lane in view.lanes)
     question_s = min(question_s, span / 2 if view.finished else max(span / 2, _QUESTION_S))
@@ -163,7 +161,7 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
         [
             Segment(f" {lane.letter:<{letters}} ", styles(lane.colour, bold=True)),
             *styles.fit(
-                [Segment(shorten_name(lane.name, names - 2) if show_names else "", styles.text)], names
+                [Segment(view.name_of(lane, names - 2) if show_names else "", styles.text)], names
             ),
             *(_question(view, lane, question_cells, span / (bar - 1)) if question_cells else ()),
             *_bar(view, lane, bar, span, show_time=show_names),
@@ -172,21 +170,10 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     ]
     labels = [(round(at / span * (bar - 1)), seconds_label(at)) for at in ticks(span, max(bar // 12, 3))]
     caption = "question " if question_cells >= len("question ") else ""
-    if not caption and view.lanes[0].overall and left >= len(_LAST_ROUND):
-        caption = _LAST_ROUND.ljust(left)
+    if not caption and view.overall and left >= len(" the last round "):
+        caption = " the last round".ljust(left)
     axis = Segment(caption + place_labels(labels, width - left), styles.faint)
     return [
         *styles.block(rows, width, height - 1),
         styles.fit([styles.space(left - len(caption)), axis], width),
     ]
-
-
-def draw_timeline(view: View, width: int, height: int, columns: int) -> list[Line]:
-    room = (height - 1) * columns
-    first = (view.options.selected or 0) // room * room
-    lanes = view.lanes[first : first + room]
-    per_column = ceil(len(lanes) / columns)
-    return side_by_side(
-        _column(view, lanes[index * per_column : (index + 1) * per_column], size, height)
-        for index, (_, size) in enumerate(split(0, width, columns))
-    )

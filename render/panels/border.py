@@ -41,10 +41,10 @@ def bordered(
         return [Segment(start, style), *styles.fit([*left, fill, *right], width - 2), Segment(end, style)]
 
     left, right = Segment(f"{vertical} ", style), Segment(f" {vertical}", style)
-    scroll_bar = Segment(" ┃", styles.muted)
+    scroll_bar = Segment(" ▐" if heavy else " ┃", style if heavy else styles.muted)
     return [
         edge(top_left, top, top_right),
-        *([left, *line, scroll_bar if row in thumb else right] for row, line in enumerate(body)),
+        *([left, *line, scroll_bar if row in thumb else right] for row, line in enumerate(body, 1)),
         edge(bottom_left, bottom, bottom_right),
     ]
 

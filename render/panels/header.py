@@ -7,6 +7,7 @@ from ...race.runs.base import BaseRun
 from ..charts.timeline import legend
 from ..lines import Line, Styles, shorten, width_of
 from ..text.tint import tint_legend
+from ..text.wrap import paragraph
 from ..view import View
 
 _ROOM_FOR_WHOLE_LEGEND = 84
@@ -23,7 +24,7 @@ def status_line(
     if run and (run.unfinished or run.save_error):
         parts.append(styles.badge("unfinished" if run.unfinished else "not saved", palette.error))
     line = [segment for part in [*parts, *notes] for segment in (styles.space(1), part)]
-    return [*line, Segment(f"{duration(clock_s * 1000) if clock_s else '':>8} ", styles.strong)]
+    return [*line, Segment(f"{duration(clock_s * 1000):>8} " if clock_s else " ", styles.strong)]
 
 
 def title_row(styles: Styles, title: str, prompt: str, files: list[str], status: Line, width: int) -> Line:
@@ -35,26 +36,44 @@ def title_row(styles: Styles, title: str, prompt: str, files: list[str], status:
     return styles.spread([*left, question, Segment(attached, styles.muted)], status, width)
 
 
-def _race_notes(view: View, shown_panes: range) -> list[Segment]:
-    styles = view.styles
+def _race_status(view: View) -> Line:
+    styles, run, shown_panes = view.styles, view.run, view.shown_panes
     notes = [styles.badge("blind", styles.palette.muted)] if view.blind else []
-    if len(shown_panes) < len(view.lanes):
+    if 0 < len(shown_panes) < len(view.lanes):
         first, last = view.lanes[shown_panes[0]].letter, view.lanes[shown_panes[-1]].letter
         shown = first if first == last else f"{first}–{last}"
         notes.append(Segment(f"← {shown} of {len(view.lanes)} →", styles.muted))
-    if view.run and view.run.progress:
-        notes.append(Segment(view.run.progress, styles.muted))
-    return notes
+    if run and view.round and view.options.round:
+        notes.append(styles.badge(f"round {view.round.number}/{len(run.timed_rounds)}", styles.palette.accent))
+    elif run and run.progress:
+        notes.append(Segment(f"{len(run.timed_rounds):,} rounds" if view.overall else run.progress, styles.muted))
+    clock_s = 0 if view.blind or view.overall else view.elapsed
+    return status_line(styles, run, view.simulated, view.badges, notes, clock_s)
 
 
-def draw_header(view: View, width: int, height: int, shown_panes: range) -> list[Line]:
-    styles, notes = view.styles, _race_notes(view, shown_panes)
-    status = status_line(styles, view.run, view.simulated, view.badges, notes, view.elapsed)
-    key = tint_legend(styles, view.options.tint)
-    if key and height == 1:
+def _stage_header(view: View, width: int, roomy: bool) -> list[Line]:
+    """The whole prompt, as far as three rows allow."""
+    styles, status = view.styles, _race_status(view)
+    # The room does not follow the status cell by cell, or the prompt would wrap anew as the status changed.
+    room = width - 4 - (0 if roomy else -(-width_of(status) // 12) * 12)
+    question = paragraph(one_line(view.prompt, 1000), styles.strong, max(room, 12), max_rows=3) or [[]]
+    mark = Segment(" › ", styles(styles.palette.accent, bold=True))
+    rows = [[styles.space(3) if number else mark, *row] for number, row in enumerate(question)]
+    if roomy:
+        return [title_row(styles, "streamrace", "", [], status, width), *rows, []]
+    return [styles.spread(rows[0], status, width), *rows[1:]]
+
+
+def header_lines(view: View, width: int, screen_height: int) -> list[Line]:
+    styles = view.styles
+    if view.options.present:
+        return _stage_header(view, width, screen_height >= 28)
+    status, key = _race_status(view), tint_legend(styles, view.options.tint)
+    if key and screen_height < 32:
         return [styles.spread([styles.space(1), *key], status, width)]
     files = [file.name for file in view.run.header.attachments] if view.run and view.prompt else []
-    same_length = view.metric.field == "same_length_ms" and width >= _ROOM_FOR_WHOLE_LEGEND
-    key = key or ([] if view.options.zoomed else legend(styles, view.has_speech, same_length))
     top = title_row(styles, "streamrace", view.prompt, files, status, width)
-    return [top, styles.spread([], [*key, styles.space(1)], width)][:height]
+    if not key and view.on_time_axis and not (view.options.zoomed or view.options.vote):
+        same_length = view.metric.field == "same_length_ms" and width >= _ROOM_FOR_WHOLE_LEGEND
+        key = legend(styles, view.has_speech, same_length)
+    return [top, styles.spread([], [*key, styles.space(1)], width)] if screen_height >= 32 else [top]

@@ -3,158 +3,162 @@
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from ...common.text import dollars, one_line, ordinal, seconds
+from ...common.text import one_line, ordinal
+from ...race.metrics.definitions import METRICS
 from ...race.results.status_text import activity, progress_in_bytes, stalled_for
 from ..charts.waveform import draw_waveform
-from ..lines import Line, shorten_name, width_of
+from ..lines import Line, width_of
+from ..text.blocks import Look
 from ..text.transcript import Transcript
+from ..text.viewport import Place, Span, Viewport
 from ..view import LaneView, View
 from .big_digits import big_numbers
 from .border import bordered, label_space
-from .pane_figures import (
-    MIN_WIDTH_FOR_COUNT,
-    machine_facts,
-    numbers,
-    sparkline,
-    speech_numbers,
-    stage_shares,
-    token_count,
-)
+from .pane_figures import machine_facts, numbers, speech_numbers, spilled_number, stage_shares
 
-_NAME_MIN = 12
+TEXT_LEFT = 2
+"""The cells between a pane's left edge and its text."""
 
 
 class Pane:
+    """Draws a lane, and remembers which part of its text is in view."""
+
     def __init__(self) -> None:
         self._transcript: Transcript | None = None
-        self._cache_key: tuple[object, ...] = ()
-        self._top: int | None = None
-        """The first row shown, or None to follow the tail."""
-        self._max_top = self._default_top = 0
-        self.page_rows = 1
+        self.viewport: Viewport | None = None
+        self.top = Place(0)
+        self.text_rows = self.thumb = range(0)
+        """Rows of the pane, as it was last drawn."""
 
-    def scroll(self, rows: int) -> None:
-        top = min(max((self._default_top if self._top is None else self._top) + rows, 0), self._max_top)
-        self._top = None if top == self._default_top else top
-
-    def draw(self, view: View, lane: LaneView, width: int, height: int, selected: bool) -> list[Line]:
-        styles, inner, rows = view.styles, width - 4, height - 2
-        head = self._head(view, lane, inner, view.smallest_pane[1] - 2)
+    def draw(
+        self,
+        view: View,
+        lane: LaneView,
+        size: tuple[int, int],
+        scrolled_to: Place | None = None,
+        selection: Span | None = None,
+    ) -> list[Line]:
+        """Unless `scrolled_to` is given, it follows the text's end, and shows its start after the race."""
+        styles, (width, height) = view.styles, size
+        inner, rows = width - 4, height - 2
+        head = _head(view, lane, inner, view.smallest_pane[1] - 2)
+        self.viewport, self.thumb, self.text_rows = None, range(0), range(1 + len(head), height - 1)
         if view.options.numbers_only:
-            body, thumb = styles.centre_block(head, inner, rows), range(0)
+            body = styles.centre_block(head, inner, rows)
         else:
-            text, thumb = self._text(view, lane, inner, rows - len(head))
+            text = self._text(view, lane, inner, scrolled_to, selection)
             body = styles.block(head, inner, len(head)) + text
-            thumb = range(thumb.start + len(head), thumb.stop + len(head))
-        style = styles(lane.colour) if selected else styles.soft(lane.colour, 0.42)
-        top, bottom = self._title(view, lane, width), self._footer(view, lane, width)
-        return bordered(styles, body, width, top, bottom, style, heavy=selected, thumb=thumb)
+        selected = lane is view.lanes[view.options.selected or 0] and view.options.selected is not None
+        heavy = selected and not view.options.zoomed
+        style = styles(lane.colour) if heavy else styles.soft(lane.colour, 0.5)
+        behind = bool(self.viewport and scrolled_to and not view.settled and not lane.trace.status)
+        top, bottom = _labels(view, lane, width, behind)
+        return bordered(styles, body, width, top, bottom, style, heavy, self.thumb)
 
-    def _head(self, view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
-        small = [(speech_numbers if lane.speaks else numbers)(view, lane, width)]
-        if view.options.numbers_only:
-            return [*big_numbers(view, lane, width, rows - 2), [], *small][-rows:]
-        if lane.speaks and lane.trace.phases:
-            return self._speech_head(view, lane, width, rows, small)
-        large_rows = max(rows * 2 // 5, min(4, rows - 2))
-        if view.options.present and (large := big_numbers(view, lane, width, large_rows)):
-            return [[], *large, []] if rows >= len(large) + 7 else large
-        if lane.trace.ready.device and rows >= 7 and not view.blind:
-            small.append(machine_facts(view, lane, width))
-        return [*small, []] if rows >= 10 else small
+    def _text(
+        self, view: View, lane: LaneView, width: int, scrolled_to: Place | None, selection: Span | None
+    ) -> list[Line]:
+        trace, height = lane.trace, len(self.text_rows)
+        if self._transcript is None or self._transcript.trace is not trace:
+            self._transcript = Transcript(trace)
+        if not (blocks := self._transcript.blocks(view, lane)) or not height:
+            return view.styles.centre_block(_placeholder(view, lane, width)[:height], width, height)
+        self.viewport = viewport = Viewport(blocks, Look(width, view.styles, lane.colour), height)
+        from_start = view.settled or trace.failure or (trace.status and view.options.show_answer_start)
+        wanted = scrolled_to or (Place(self._transcript.opening) if from_start else viewport.last_top)
+        self.top = viewport.top_near(wanted)
+        if scrolled_to or trace.status:
+            thumb = viewport.thumb(self.top)
+            self.thumb = self.text_rows[thumb.start : thumb.stop]
+        return viewport.lines(self.top, selection, cursor=trace.status is None and bool(trace.chunks))
 
-    @staticmethod
-    def _speech_head(view: View, lane: LaneView, width: int, rows: int, small: list[Line]) -> list[Line]:
-        large = big_numbers(view, lane, width, rows // 3) if view.options.present else []
-        head = large or small
+
+def _head(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
+    """What stands above the text. Its rows are kept while it is hidden, so that a reveal moves nothing."""
+    head = _figures(view, lane, width, rows)
+    return [[] for _ in head] if view.blind else head
+
+
+def _figures(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
+    small = [(speech_numbers if lane.speaks else numbers)(view, lane, width)]
+    if view.options.numbers_only:
+        return [*big_numbers(view, lane, width, rows - 2), [], *small][-rows:]
+    on_stage = view.options.present and not view.options.vote
+    large = big_numbers(view, lane, width, max(rows // 4, 4) if rows >= 9 else 0) if on_stage else []
+    has_machine = lane.trace.ready.device and rows >= 7 and not view.options.vote
+    if lane.speaks and lane.trace.phases:
         # The row is reserved before any stage is reported, so that the waveform does not jump.
-        if lane.trace.ready.device and rows >= 7 and not view.blind:
-            head = [*head, stage_shares(view, lane, width)]
+        head = [*(large or small), *([stage_shares(view, lane, width)] if has_machine else [])]
         if lane.trace.status and not lane.trace.speech:
             return head
         spare = rows - len(head)
         gap: list[Line] = [[]] if spare >= 11 else []
         return [*head, *gap, *draw_waveform(view, lane, width, min(max(spare * 9 // 20, 2), 9)), *gap]
+    if large:
+        return [*large, []] if rows >= 12 else large
+    if has_machine and not on_stage:
+        small.append(machine_facts(view, lane, width))
+    return [*small, []] if rows >= 12 else small
 
-    def _text(self, view: View, lane: LaneView, width: int, height: int) -> tuple[list[Line], range]:
-        cache_key = (lane.trace, width, view.styles, lane.colour, lane.history)
-        if self._transcript is None or cache_key != self._cache_key:
-            if self._cache_key[:1] != cache_key[:1]:
-                self._top = None
-            # One cell is kept for the cursor.
-            self._transcript, self._cache_key = Transcript(lane.trace, width - 1), cache_key
-        sections = self._transcript.sections(view, lane)
-        total = sum(section.rows for section in sections)
-        self._max_top, self.page_rows = max(total - height, 0), max(height - 1, 1)
-        # If an error does not fit, show its start, which is more useful than its end.
-        failed = lane.trace.failure and sections and self._transcript.failure_rows > height
-        self._default_top = total - self._transcript.failure_rows if failed else self._max_top
-        if view.options.show_answer_start and lane.trace.status == "ok":
-            self._default_top = 0
-        if not total:
-            return view.styles.centre_block(_placeholder(view, lane, width)[:height], width, height), range(0)
-        top = self._default_top if self._top is None else min(self._top, self._max_top)
-        lines: list[Line] = []
-        skip = top
-        for section in sections:
-            lines += map(section.row, range(skip, min(section.rows, skip + height - len(lines))))
-            skip = max(skip - section.rows, 0)
-        thumb = range(0)
-        if total > height and (self._top is not None or lane.trace.status):
-            length = max(height * height // total, 1)
-            start = round(top / self._max_top * (height - length))
-            thumb = range(start, start + length)
-        return view.styles.block(lines, width, height), thumb
 
-    def _title(self, view: View, lane: LaneView, width: int) -> tuple[Line, Line]:
-        styles, state = view.styles, _state(view, lane)
-        room = label_space(width) - len(lane.letter) - 1 - width_of(state)
-        if room < min(_NAME_MIN, cell_len(lane.name.rpartition("/")[2])) and width_of(state) > len(" 1st "):
-            room, state = room + width_of(state) - 1, [Segment(_state_symbol(view, lane), state[0].style)]
-        label = f" {lane.label}" if lane.label and self._label_fits_on_top(lane, width) else ""
-        name = f"{lane.letter} {shorten_name(lane.name, room - cell_len(label))}"
-        return [Segment(name, styles(lane.colour, bold=True)), Segment(label, styles.muted)], state
+def _labels(view: View, lane: LaneView, width: int, behind: bool) -> tuple[tuple[Line, Line], ...]:
+    """The labels in the top and the bottom edge. The name comes first, and the state moves down for it."""
+    styles, state = view.styles, _state(view, lane)
+    longest = max(cell_len(f"{each.letter} {each.name}") for each in view.lanes)
+    state_on_top = longest + len("answering") <= label_space(view.smallest_pane[0])
+    room = (label_space(width) - width_of(state) if state_on_top else width - 4) - len(lane.letter) - 1
+    title = [Segment(f"{lane.letter} {view.name_of(lane, room)}", styles(lane.colour, bold=True))]
+    # Measured against the longest state, so that the label does not move when the state changes.
+    label_on_top = cell_len(f"{lane.letter} {lane.name} {lane.label} stalled 10.0 s") <= label_space(width)
+    if lane.label and label_on_top:
+        title.append(Segment(f" {lane.label}", styles.muted))
+    notes = _notes(view, lane, width, behind, "" if label_on_top else lane.label)
+    if not state_on_top:
+        if notes and width_of(notes[0] + state) > label_space(width) and width_of(state) > len(" 1st "):
+            state = [Segment(_state_symbol(view, lane), state[0].style)]
+        return (title, []), (_joined(view, notes, label_space(width) - width_of(state)), state)
+    return (title, state), (_joined(view, notes, width - 4), [])
 
-    @staticmethod
-    def _label_fits_on_top(lane: LaneView, width: int) -> bool:
-        # Measured against the longest state, so that the label does not move when the state changes.
-        return cell_len(f"{lane.letter} {lane.name} {lane.label} stalled 10.0 s") <= label_space(width)
 
-    def _footer(self, view: View, lane: LaneView, width: int) -> tuple[Line, Line]:
-        styles, trace = view.styles, lane.trace
-        notes = [Segment("✓ your pick", styles(lane.colour, bold=True))] if lane.picked else []
-        if self._top is not None and self._top < self._max_top:
-            notes.append(Segment("↓ more", styles.text))
-        if lane.label and not self._label_fits_on_top(lane, width):
-            notes.append(Segment(lane.label, styles.muted))
-        if lane.shared:
-            warning = "shared" if width < 44 else f"shares the {trace.ready.device}"
-            notes.append(Segment(warning, styles.warning))
-        if width - 4 < MIN_WIDTH_FOR_COUNT and trace.chunks and not lane.speaks:
-            count = "".join(part.text for part in token_count(view, lane))
-            notes.append(Segment(count.strip(), styles.muted))
-        if trace.cost_usd is not None and not view.blind:
-            notes.append(Segment(dollars(trace.cost_usd), styles.muted))
-        right: Line = []
-        for note in notes:
-            extended = [*right, Segment(" · ", styles.faint), note] if right else [note]
-            if width_of(extended) <= width - 4:
-                right = extended
-        if lane.speaks:
-            lengths = [f"{seconds(trace.speech.seconds)}{suffix}" for suffix in (" of speech", "")]
-            fitting = [text for text in lengths if len(text) <= label_space(width) - width_of(right)]
-            return [Segment(text, styles.muted) for text in fitting[:1] if trace.speech], right
-        return sparkline(view, lane, min(label_space(width) - width_of(right), width // 2, 28)), right
+def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> list[Line]:
+    """What the bottom edge says, the most important first."""
+    styles, trace, cost = view.styles, lane.trace, METRICS["cost_usd"]
+    notes = [[Segment("✓ your pick", styles(lane.colour, bold=True))]] if lane.picked else []
+    if behind:
+        notes.append([Segment("↓ more", styles.text)])
+    if view.blind:
+        return notes
+    if view.overall and not view.options.numbers_only:
+        notes.append([Segment("medians" if width < 44 else "medians, last answer", styles.muted)])
+    if lane.shared:
+        notes.append([Segment("shared" if width < 44 else f"shares the {trace.ready.device}", styles.warning)])
+    if not view.options.present:
+        notes.append([] if lane.speaks else spilled_number(view, lane))
+        notes.append([Segment(label, styles.muted)] if label else [])
+    if trace.speech:
+        notes.append([Segment(f"{lane.standing.shown(METRICS['audio_s'])} of speech", styles.muted)])
+    if trace.cost_usd is not None:
+        notes.append([Segment(lane.standing.shown(cost), styles.muted)])
+    return list(filter(None, notes))
+
+
+def _joined(view: View, notes: list[Line], width: int) -> Line:
+    line: Line = []
+    for note in notes:
+        extended = [*line, Segment(" · ", view.styles.faint), *note] if line else note
+        if width_of(extended) <= width:
+            line = extended
+    return line
 
 
 def _state(view: View, lane: LaneView) -> Line:
-    styles, trace = view.styles, lane.trace
+    styles, trace, place = view.styles, lane.trace, lane.standing.place
     if view.run is None:
         return [Segment("ready", styles.faint)]
-    if (lane.overall or lane).place == 1:
-        return [styles.badge("1st", lane.colour)]
-    if place := (lane.overall or lane).place:
-        return [Segment(ordinal(place), styles.strong)]
+    if view.blind:
+        return [Segment(activity(trace, view.at) if trace.status else "writing", styles.muted)]
+    if place:
+        return [styles.badge("1st", lane.colour) if place == 1 else Segment(ordinal(place), styles.strong)]
     style = styles.muted
     if trace.status not in (None, "ok", "cancelled"):
         style = styles(styles.palette.error, bold=True)
@@ -181,6 +185,8 @@ def _placeholder(view: View, lane: LaneView, width: int) -> list[Line]:
         released = view.round is not None and view.round.released_at is not None
         return [[Segment("awaiting its turn" if released else "ready to start", styles.faint)]]
     status = one_line(activity(trace, view.at))
+    if view.blind and not trace.status:  # Only a local model is seen to load.
+        return [[Segment("waiting", styles.faint)]]
     if trace.phase != "preparing":
         return [[Segment(status, styles.faint)]]
     cells, progress = min(width - 2, 32), trace.progress

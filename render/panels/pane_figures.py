@@ -7,42 +7,42 @@ from rich.segment import Segment
 
 from ...common.text import DASH, counted, duration, figure, figure_with_unit, size
 from ...race.metrics.definitions import METRICS, first_audible_ms, real_time_factor
-from ...race.metrics.token_counts import visible_stream
 from ...race.results.status_text import stalled_for
 from ..lines import Line, width_of
 from ..view import LaneView, View
 
-_BARS = "▁▂▃▄▅▆"
-MIN_WIDTH_FOR_COUNT = 28
+_ROOM_FOR_SPEED, _ROOM_FOR_COUNT = 22, 36
 
 
-def _formatted(view: View, lane: LaneView, field: str) -> str:
-    """A metric as text. In numbers-only mode, a finished run of several rounds shows its median."""
-    metric = METRICS[field]
-    if lane.overall and view.options.numbers_only:
-        return lane.overall.shown(metric)
-    return figure(metric.of(lane.trace), metric.unit, metric.is_estimated(lane.trace))
-
-
-def token_count(view: View, lane: LaneView) -> Line:
-    count = _formatted(view, lane, "output_tokens")
-    return [Segment(f"{count:>5}", view.styles.strong), Segment(" tok", view.styles.faint)]
+def _figure(view: View, lane: LaneView, field: str, cells: int, label: str) -> Line:
+    shown = lane.standing.shown(METRICS[field])
+    return [Segment(shown.rjust(cells), view.styles.strong), Segment(f" {label}", view.styles.muted)]
 
 
 def numbers(view: View, lane: LaneView, width: int) -> Line:
-    styles, trace = view.styles, lane.trace
-    first = Segment(f"{_formatted(view, lane, 'ttft_ms'):>6}", styles.strong)
+    """The time to the first token, the speed and the count, as many of them as fit with their labels."""
+    styles, trace, room = view.styles, lane.trace, view.smallest_pane[0] - 4
+    first = _figure(view, lane, "ttft_ms", 6, "first token" if room >= 46 or 30 <= room < 36 else "first")
     if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None:
-        first = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
-    speed = Segment(f"{_formatted(view, lane, 'tokens_per_s'):>5}", styles.strong)
-    if width < MIN_WIDTH_FOR_COUNT:
-        unit = " tok/s" if width >= 18 else " t/s"
-        return styles.spread([first], [speed, Segment(unit, styles.faint)], width)
-    label = " first token" if width >= 48 else " first" if width >= 35 else ""
-    left, middle = [first, Segment(label, styles.faint)], [speed, Segment(" tok/s", styles.faint)]
-    right = token_count(view, lane)
-    gap = styles.space(min((width - width_of(left + middle + right)) // 2, 4))
-    return [*left, gap, *middle, gap, *right]
+        first[0] = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
+    if room < _ROOM_FOR_SPEED:
+        return first
+    speed = _figure(view, lane, "tokens_per_s", 5, "tok/s" if room >= 24 else "t/s")
+    if room < _ROOM_FOR_COUNT:
+        return styles.spread(first, speed, width)
+    count = _figure(view, lane, "output_tokens", 5, "tokens" if room >= 48 else "tok")
+    gap = styles.space(min((width - width_of(first + speed + count)) // 2, 4))
+    return [*first, gap, *speed, gap, *count]
+
+
+def spilled_number(view: View, lane: LaneView) -> Line:
+    """The first figure that `numbers` had no room for."""
+    room = view.smallest_pane[0] - 4
+    if room >= _ROOM_FOR_COUNT or not lane.trace.chunks:
+        return []
+    if room < _ROOM_FOR_SPEED:
+        return _figure(view, lane, "tokens_per_s", 0, "t/s")
+    return _figure(view, lane, "output_tokens", 0, "tok")
 
 
 def machine_facts(view: View, lane: LaneView, width: int) -> Line:
@@ -59,21 +59,6 @@ def machine_facts(view: View, lane: LaneView, width: int) -> Line:
     while len(" · ".join(parts)) > width:
         del parts[0]
     return [Segment(" · ".join(parts), view.styles.faint)] if parts else []
-
-
-def sparkline(view: View, lane: LaneView, cells: int) -> Line:
-    """A sparkline of speed since the first chunk, scaled to the lane's own peak."""
-    stream = visible_stream(lane.trace)
-    if len(stream.chunks) < 3 or cells < 4:
-        return []
-    start = stream.chunks.at[0]
-    span = (stream.chunks.at[-1] if lane.trace.status else view.at) - start
-    cells = min(cells, max(int(span / 0.08), 1))
-    totals = [stream.tokens_by(start + span * cell / cells) for cell in range(cells + 1)]
-    gains = [totals[cell + 1] - totals[cell] for cell in range(cells)]
-    peak = max(gains) or 1
-    bars = "".join(_BARS[round(gain / peak * (len(_BARS) - 1))] for gain in gains)
-    return [Segment(bars, view.styles.soft(lane.colour, 0.62))]
 
 
 _STRENGTHS = {"hear": 0.4, "write": 0.7, "speak": 1.0}
@@ -93,11 +78,11 @@ def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
         stalls = Segment(counted(len(speech.stalls), "stall") + lost, styles.warning)
     else:
         stalls = Segment("no stalls", styles.muted) if speech else Segment(f"{DASH} stalls", styles.faint)
-    label = " to first sound" if width >= 44 else " silence" if width >= 24 else ""
-    left = [silence, Segment(label, styles.faint)]
+    label = " to first sound" if width >= 44 else " silence"
+    left = [silence, Segment(label, styles.muted)]
     if width >= 56 and trace.status and (factor := real_time_factor(trace)):
         left += [Segment(f"   {figure(factor, '×')}", styles.strong), Segment(" RTF", styles.faint)]
-    return styles.spread(left, [stalls], width)
+    return styles.spread(left, [stalls], width) if width >= 24 else left
 
 
 def stage_shares(view: View, lane: LaneView, width: int) -> Line:

@@ -1,76 +1,133 @@
-"""Renders a finished answer as Markdown, without hiding any of its text or making links active."""
+"""Reads Markdown as it streams.
 
-import io
-from typing import ClassVar
+CommonMark lets a later line change the meaning of earlier ones, so its parsers need the whole text. Here a
+line is settled when it ends, and what is not understood is shown as it was written.
+"""
 
-from markdown_it import MarkdownIt
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.markdown import CodeBlock, Heading, Markdown
+import re
+
 from rich.segment import Segment
-from rich.style import Style
-from rich.syntax import Syntax
-from rich.theme import Theme
 
 from ...common.text import printable
-from ..lines import Line, Styles
+from ..lines import Line, width_of
+from .blocks import GAP, Block, LineReader, Look, Row, hanging_rows
+from .code import CodeLine, quote_after
+from .inline import inline
+from .tables import Table, TableRow, cells_of
 
-# Rendering would hide HTML, link targets and link definitions, so these are left as written.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
-_PARSER.disable(["link", "image", "autolink", "reference", "entity"])
-
-
-def _code(code: str, language: str, styles: Styles) -> Syntax:
-    theme = "github-dark" if styles.palette.dark else "friendly"
-    background = styles.palette.surface
-    return Syntax(code, language, theme=theme, word_wrap=True, padding=(0, 1), background_color=background)
-
-
-def _lines(renderable: RenderableType, styles: Styles, colour: str, width: int) -> list[Line]:
-    palette = styles.palette
-    theme = {f"markdown.h{level}": Style(color=colour, bold=True) for level in range(1, 7)} | {
-        "markdown.code": Style(color=palette.accent, bgcolor=palette.surface),
-        "markdown.code_block": Style(color=palette.text),
-        "markdown.block_quote": Style(color=palette.muted),
-        "markdown.hr": Style(color=palette.line),
-        "markdown.list": Style(color=palette.text),
-        "markdown.item.bullet": Style(color=colour),
-        "markdown.item.number": Style(color=colour),
-        "markdown.table.border": Style(color=palette.line),
-        "markdown.table.header": Style(color=palette.text, bold=True),
-    }
-    console = Console(width=width, file=io.StringIO(), theme=Theme(theme), color_system="truecolor")
-    lines = [
-        [Segment(text, styles.text + style) for text, style, _ in line]
-        for line in console.render_lines(renderable, pad=False)
-    ]
-    while lines and not "".join(segment.text for segment in lines[0]).strip():
-        del lines[0]
-    return lines
+_FENCE = re.compile(r"( *)(`{3,}|~{3,}) *([^`\s]*)[^`]*")
+_RULE = re.compile(r" *([-*_])(?: *\1){2,} *")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-:| ]+")
+_START = re.compile(r"(?P<quotes>(?: {0,3}> ?)*)(?P<indent> *)(?:(?P<marker>#{1,6}|[-*+]|\d{1,9}[.)]) +)?")
+# The start of a line that could still become a fence, a rule, a heading or a list item.
+_ONLY_MARKERS = re.compile(r"[-*_#`~>|:+ ]{0,200}")
+_BULLETS = "•◦"
 
 
-def markdown_lines(text: str, styles: Styles, colour: str, width: int) -> list[Line]:
-    class LeftHeading(Heading):
-        LEVEL_ALIGN: ClassVar = {}
+class Prose(Block):
+    """A paragraph, heading, list item or quotation."""
 
-    class Code(CodeBlock):
-        def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-            yield _code(str(self.text).rstrip(), self.lexer_name, styles)
+    def __init__(self, text: str, whole: bool, role: str) -> None:
+        self.text, self._whole, self._role = text, whole, role
+        self.size = len(text)
 
-    class Answer(Markdown):
-        elements: ClassVar = Markdown.elements | {
-            "heading_open": LeftHeading,
-            "fence": Code,
-            "code_block": Code,
-        }
+    def lay_out(self, look: Look) -> list[Row]:
+        styles, start = look.styles, _START.match(self.text)
+        assert start
+        marker, quoted = start["marker"] or "", start["quotes"].count(">")
+        thought = self._role == "reasoning"
+        colour = styles.palette.faint if thought else look.colour
+        role = "faint" if thought else "muted" if quoted else self._role
+        style = styles(getattr(styles.palette, role), italic=thought)
+        # Deep levels share one indent, so that their text always has room.
+        indent = min(len(start["indent"]), look.width // 3)
+        margin: Line = [Segment("▎ " * min(quoted, 3), styles.faint)] if quoted else []
+        margin += styles.blank(indent) if indent else []
+        first = later = margin
+        if marker.startswith("#"):
+            style = styles(colour, bold=True)
+        elif marker:
+            bullet = marker if marker[0].isdigit() else _BULLETS[bool(start["indent"])]
+            first = [*margin, Segment(f"{bullet} ", styles(colour))]
+            later = [*margin, styles.space(len(bullet) + 1)]
+        text = inline(self.text[start.end() :], style, styles, self._whole)
+        if width_of(first) > look.width - 4:
+            text, first, later = [*first[len(margin) :], *text], [], []
+        return hanging_rows(text, first, later, look.width)
 
-    answer = Answer("")
-    answer.parsed = _PARSER.parse(printable(text))
-    # Keep the model's line breaks, which matter in poems, for example.
-    for token in (child for block in answer.parsed for child in block.children or ()):
-        if token.type == "softbreak":
-            token.type = "hardbreak"
-    return _lines(answer, styles, colour, width)
+
+class Rule(Block):
+    def lay_out(self, look: Look) -> list[Row]:
+        return [Row([Segment("─" * look.width, look.styles.line)])]
 
 
-def json_lines(text: str, styles: Styles, width: int) -> list[Line]:
-    return _lines(_code(printable(text), "json", styles), styles, styles.palette.text, width)
+class Markdown(LineReader):
+    def __init__(self, role: str = "text") -> None:
+        """`role` is the palette's name for the text's colour, or "reasoning"."""
+        super().__init__()
+        self._role = role
+        self._fence: re.Match[str] | None = None
+        self._quote = ""
+        self._table: Table | None = None
+        self._gap_due = False
+
+    def read(self, line: str, offset: int, whole: bool) -> list[Block]:
+        if not self._fence and not line.strip():
+            if whole:
+                self._gap_due, self._table = bool(self._closed), None
+            return []
+        block = self._code(self._fence, line, whole) if self._fence else self._block(line, whole)
+        if block is None:
+            return []
+        gap, self._gap_due = self._gap_due, self._gap_due and not whole
+        return [GAP, block] if gap else [block]
+
+    def _code(self, fence: re.Match[str], line: str, whole: bool) -> Block | None:
+        indent, marks, language = fence.groups()
+        only_marks = not line.strip().strip(marks[0])
+        if only_marks and not whole:
+            return None
+        if only_marks and len(line.strip()) >= len(marks):
+            self._fence, self._quote = None, ""
+            return None
+        block = CodeLine(line.removeprefix(indent), language.lower(), self._quote)
+        if whole:
+            self._quote = quote_after(line, self._quote)
+        return block
+
+    def _block(self, line: str, whole: bool) -> Block | None:
+        fence = _FENCE.fullmatch(line)
+        if not whole and (fence or _ONLY_MARKERS.fullmatch(line)):
+            return None
+        if fence:
+            self._fence, self._table = fence, None
+            return None
+        if _TABLE_RULE.fullmatch(line) and self._start_table_body(line):
+            return None
+        if line.lstrip().startswith("|") or (self._table and "|" in line):
+            table = self._table or Table()
+            row = TableRow(table, line, whole, heading=self._table is None)
+            self._table = table if whole else self._table
+            return row
+        if whole:
+            self._table = None
+        return Rule() if _RULE.fullmatch(line) else Prose(line, whole, self._role)
+
+    def _start_table_body(self, rule: str) -> bool:
+        """Takes the rule under a table's headings. Returns whether there were any."""
+        above = self._closed[-1] if self._closed and not self._gap_due else None
+        if isinstance(above, Prose) and "|" in above.text:
+            self._table = Table()
+            self._closed[-1] = TableRow(self._table, above.text, whole=True, heading=True)
+        if not self._table or self._table.has_body:
+            return False
+        self._table.right_aligned = [cell[-1:] == ":" and cell[:1] != ":" for cell in cells_of(rule)]
+        return True
+
+
+def markdown_blocks(text: str, role: str = "text") -> list[Block]:
+    """The blocks of a text that is already whole."""
+    reader = Markdown(role)
+    reader.add(printable(text))
+    reader.finish()
+    return reader.blocks

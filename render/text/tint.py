@@ -1,13 +1,14 @@
 """Colours text by the chunk it came in, or by the wait before that chunk, so that bursts can be seen."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 
 from rich.segment import Segment
 from rich.style import Style
 
+from ...common.text import printable
 from ..lines import Line, Styles, blend
 from ..view import Tint
-from .wrap import WrappedText
+from .blocks import Block, LineReader, Look, Row, hanging_rows
 
 _WAITS_S = (0.02, 0.05, 0.15, 0.5)
 # Only this many characters of a chunk are tinted, or a lane that always bursts would be one solid block.
@@ -30,19 +31,54 @@ def tint_legend(styles: Styles, tint: Tint) -> Line:
     return [Segment("wait before chunk: ", styles.muted), *swatches]
 
 
-def tinted_row(styles: Styles, wrapped: WrappedText, row: int, tint: Tint, colour: str) -> Line:
-    start, text = wrapped.row(row)
-    stripe = styles(styles.palette.text, on=blend(colour, styles.palette.background, 0.3), underline=True)
-    offsets, line = wrapped.piece_offsets, []
-    piece = bisect_right(offsets, start) - 1
-    while piece < len(offsets) and offsets[piece] < start + len(text):
-        end = offsets[piece + 1] if piece + 1 < len(offsets) else wrapped.length
-        if tint == "chunk":
-            style, tinted_to = stripe if piece % 2 else styles.text, end
-        else:
-            style = _wait_style(styles, bisect_right(_WAITS_S, wrapped.piece_waits[piece]))
-            tinted_to = min(end, offsets[piece] + _TINTED_CHARACTERS)
-        first, middle = max(offsets[piece] - start, 0), max(tinted_to - start, 0)
-        line += [Segment(text[first:middle], style), Segment(text[middle : end - start], styles.text)]
-        piece += 1
-    return line
+class Pieces:
+    """A streamed text as the chunks that it came in."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.offsets: list[int] = []
+        self.waits: list[float] = []
+        """The wait before each piece arrived, in seconds."""
+        self.length = 0
+
+    def add(self, text: str, wait: float) -> None:
+        if text := printable(text if self.length else text.lstrip()):
+            self.texts.append(text)
+            self.offsets.append(self.length)
+            self.waits.append(wait)
+            self.length += len(text)
+
+
+class _TintedLine(Block):
+    def __init__(self, text: str, start: int, pieces: Pieces, tint: Tint) -> None:
+        self._text, self._start, self._pieces, self._tint = text, start, pieces, tint
+        self.size = len(text)
+
+    def lay_out(self, look: Look) -> list[Row]:
+        styles, text, start, pieces = look.styles, self._text, self._start, self._pieces
+        stripe = blend(look.colour, styles.palette.background, 0.3)
+        by_chunk = styles.text, styles(styles.palette.text, on=stripe, underline=True)
+        by_wait = [_wait_style(styles, level) for level in range(len(_STRENGTHS))]
+        line: Line = []
+        first, last = bisect_right(pieces.offsets, start) - 1, bisect_left(pieces.offsets, start + len(text))
+        for piece in range(first, last):
+            begins = pieces.offsets[piece] - start
+            whole = text[max(begins, 0) : begins + len(pieces.texts[piece])]
+            if self._tint == "chunk":
+                line.append(Segment(whole, by_chunk[piece % 2]))
+            else:
+                tinted = max(_TINTED_CHARACTERS + min(begins, 0), 0)
+                style = by_wait[bisect_right(_WAITS_S, pieces.waits[piece])]
+                line += [Segment(whole[:tinted], style), Segment(whole[tinted:], styles.text)]
+        return hanging_rows(list(Segment.simplify(line)), [], [], look.width)
+
+
+class TintedText(LineReader):
+    """The text as it was sent, with no Markdown, since chunks end anywhere in its markers."""
+
+    def __init__(self, pieces: Pieces, tint: Tint) -> None:
+        super().__init__()
+        self._pieces, self._tint = pieces, tint
+
+    def read(self, line: str, offset: int, whole: bool) -> list[Block]:
+        return [_TintedLine(line, offset, self._pieces, self._tint)]

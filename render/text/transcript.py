@@ -1,166 +1,154 @@
-"""The rows inside a pane: earlier turns, reasoning, the answer, tool calls, and errors."""
+"""The blocks inside a pane: earlier turns, reasoning, the answer, tool calls, and errors."""
 
 import json
-from collections.abc import Callable
-from typing import NamedTuple
 
-from rich.segment import Segment
-from rich.style import Style
-
-from ...common.text import duration, one_line
+from ...common.text import duration, one_line, printable
 from ...providers.events import Reasoning, Text, ToolCall
 from ...race.metrics.trace import Trace, as_streamed
 from ...race.results.questions import SPOKEN_TURN
 from ...race.results.result import parsed_arguments
-from ..lines import Line
-from ..view import LaneView, View
-from .tint import tinted_row
-from .wrap import WrappedText, paragraph
-
-# Longer answers stay as plain text, since laying them out as Markdown would freeze the screen.
-_MARKDOWN_LIMIT = 24_000
+from ..view import LaneView, Tint, View
+from .blocks import GAP, Block, LineReader, Note
+from .code import CodeLine
+from .markdown import Markdown, markdown_blocks
+from .tint import Pieces, TintedText
 
 
-class Section(NamedTuple):
-    rows: int
-    row: Callable[[int], Line]
+class _JsonLines(LineReader):
+    def read(self, line: str, offset: int, whole: bool) -> list[Block]:
+        return [CodeLine(line, "json")]
 
 
-def _fixed(lines: list[Line]) -> Section:
-    return Section(len(lines), lines.__getitem__)
+def _json_blocks(text: str) -> list[Block]:
+    reader = _JsonLines()
+    reader.add(printable(text))
+    return reader.blocks
+
+
+def call_blocks(name: str, arguments: object) -> list[Block]:
+    shown = arguments if isinstance(arguments, str) else json.dumps(arguments, indent=2, ensure_ascii=False)
+    return [Note(one_line(name), "lane", bold=True, mark="→"), *_json_blocks(shown)]
+
+
+class _Stream:
+    """One kind of a reply's text, read into blocks once for each tint that it is shown in."""
+
+    def __init__(self, untinted: LineReader) -> None:
+        self.pieces = Pieces()
+        self._readers: dict[Tint, tuple[LineReader, int]] = {"off": (untinted, 0)}
+
+    def blocks(self, tint: Tint, ended: bool) -> list[Block]:
+        reader, read = self._readers.get(tint) or (TintedText(self.pieces, tint), 0)
+        if unread := self.pieces.texts[read:]:
+            reader.add("".join(unread))
+            self._readers[tint] = reader, read + len(unread)
+        if ended:
+            reader.finish()
+        return reader.blocks
 
 
 class Transcript:
-    """A pane's text for one trace, width and palette. The pane makes a new one when any of them changes."""
+    """A pane's text for one trace. It reads only what is new, and holds nothing that depends on a width."""
 
-    def __init__(self, trace: Trace, width: int) -> None:
-        self._trace, self._width = trace, width
-        self.failure_rows = 0
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.opening = 0
+        """The block at which a reader starts: that of the error, or else of the answer."""
         self._start_reading()
-        self._earlier: list[Line] | None = None
-        self._formatted: tuple[list[Line], list[Line]] | None = None
+        self._earlier: list[Block] | None = None
+        self._whole_calls: list[Block] | None = None
 
     def _start_reading(self) -> None:
-        self._contents, self._read = self._trace.contents, 0
-        self._reasoning, self._answer, self._calls = (WrappedText(self._width) for _ in range(3))
+        self._contents, self._read = self.trace.contents, 0
+        self._reasoning, self._answer = _Stream(Markdown("reasoning")), _Stream(Markdown())
+        self._calls = _Stream(_JsonLines())
 
-    def sections(self, view: View, lane: LaneView) -> list[Section]:
-        """The non-empty sections in order, separated by blank rows."""
+    def blocks(self, view: View, lane: LaneView) -> list[Block]:
         self._read_new_content()
-        trace = self._trace
-        answer, calls = self._stream(view, lane, self._answer), self._stream(view, lane, self._calls)
-        if trace.status and view.options.tint == "off" and trace.chunks:
-            formatted_answer, formatted_calls = self._format(view, lane)
-            answer = _fixed(formatted_answer) if formatted_answer else answer
-            calls = _fixed(formatted_calls) if formatted_calls else calls
-        conversation = _fixed(self._earlier_turns(view, lane) + self._question(view, lane))
-        reasoning, notes = self._reasoning_section(view, lane), _fixed(self._notes_and_errors(view))
-        parts = [conversation, reasoning, answer, calls, notes]
-        return [piece for part in parts if part.rows for piece in (_fixed([[]]), part)][1:]
+        tint, ended = view.options.tint, self.trace.status is not None
+        answer, failure = self._answer.blocks(tint, ended), self._failure(view)
+        calls = self._called() if ended and tint == "off" else self._calls.blocks(tint, ended)
+        before = [self._earlier_turns(lane), self._question(view, lane), self._thought(view)]
+        parts = [*before, answer, calls, self._notes(view), failure]
+        skipped = parts[:-1] if failure else before
+        self.opening = sum(len(part) + 1 for part in skipped if part)
+        blocks: list[Block] = []
+        for part in filter(None, parts):
+            blocks += [GAP, *part] if blocks else part
+        return blocks
 
     def _read_new_content(self) -> None:
-        contents, arrivals = self._trace.contents, self._trace.content_at
+        contents, arrivals = self.trace.contents, self.trace.content_at
         if contents is not self._contents:  # What looked like the answer turned out to be reasoning.
             self._start_reading()
         for index in range(self._read, len(contents)):
             content = contents[index]
             wait = arrivals[index] - arrivals[index - 1] if index else 0
             if isinstance(content, Text):
-                self._answer.add(content.text, wait)
+                self._answer.pieces.add(content.text, wait)
             elif isinstance(content, Reasoning):
-                self._reasoning.add(content.text, wait)
+                self._reasoning.pieces.add(content.text, wait)
             elif isinstance(content, ToolCall):
-                self._calls.add(as_streamed(content), wait)
+                self._calls.pieces.add(as_streamed(content), wait)
         self._read = len(contents)
 
-    def _paragraph(self, text: str, style: Style) -> list[Line]:
-        return paragraph(text, style, self._width)
-
-    def _stream(
-        self, view: View, lane: LaneView, wrapped: WrappedText, style: Style | None = None
-    ) -> Section:
-        styles, tint, rows = view.styles, view.options.tint, len(wrapped)
-        newest = next((each for each in (self._calls, self._answer) if each.length), self._reasoning)
-        cursor_row = rows - 1 if wrapped is newest and self._trace.status is None else None
-
-        def row(index: int) -> Line:
-            if tint == "off":
-                line = [Segment(wrapped.row(index)[1], style or styles.text)]
-            else:
-                line = tinted_row(styles, wrapped, index, tint, lane.colour)
-            return [*line, Segment("▌", styles(lane.colour))] if index == cursor_row else line
-
-        return Section(rows, row)
-
-    def _earlier_turns(self, view: View, lane: LaneView) -> list[Line]:
+    def _earlier_turns(self, lane: LaneView) -> list[Block]:
         if self._earlier is None:
-            styles, self._earlier = view.styles, []
+            blocks: list[Block] = []
             for turn in lane.history:
-                asked = f"› {one_line(turn.user) or SPOKEN_TURN}"
-                self._earlier += self._paragraph(asked, styles(styles.palette.muted, bold=True))
-                self._earlier += [*self._paragraph(turn.assistant.rstrip(), styles.faint), []]
+                blocks += [GAP, Note(one_line(turn.user) or SPOKEN_TURN, "muted", bold=True, mark="›")]
+                blocks += markdown_blocks(turn.assistant, "muted")
+            self._earlier = blocks[1:]
         return self._earlier
 
-    def _question(self, view: View, lane: LaneView) -> list[Line]:
+    def _question(self, view: View, lane: LaneView) -> list[Block]:
         """The current question. Lanes may transcribe speech differently, so each shows its own version."""
-        if heard := self._trace.heard.strip():
-            return self._paragraph(f"› {one_line(heard)}", view.styles.soft(lane.colour, 0.75))
-        asked = f"› {one_line(view.prompt)}"
-        return self._paragraph(asked, view.styles(lane.colour, bold=True)) if lane.history else []
+        if heard := self.trace.heard.strip():
+            return [Note(one_line(heard), "lane", mark="›")]
+        return [Note(one_line(view.prompt), "lane", bold=True, mark="›")] if lane.history else []
 
-    def _reasoning_section(self, view: View, lane: LaneView) -> Section:
-        styles, trace = view.styles, self._trace
+    def _thought(self, view: View) -> list[Block]:
+        trace = self.trace
         if not trace.reasoning_shown:
             tokens = trace.usage.reasoning_tokens
             text = f"reasoned unseen for {tokens:,} tokens" if tokens else "reasoning is hidden"
-            reasoned = tokens or trace.reasoning_summarised
-            return _fixed(self._paragraph(text, styles.faint) if reasoned else [])
+            return [Note(text, "faint")] if tokens or trace.reasoning_summarised else []
         until = trace.answer_chunks.at[0] if trace.answer_chunks else trace.finished_at or view.at
-        verb = "thinking" if trace.phase == "thinking" else "thought"
-        folded = view.options.fold_reasoning
-        took = duration(max(until - trace.chunks.at[0], 0) * 1000)
-        label = f"{verb} {took}" if len(verb) + len(took) + 3 <= self._width else verb
-        title = [Segment(f"{'▸' if folded else '▾'} {label}", styles.muted)]
-        body = self._stream(view, lane, self._reasoning, styles(styles.palette.faint, italic=True))
-        return Section(1 if folded else 1 + body.rows, lambda index: body.row(index - 1) if index else title)
+        label = "thinking" if trace.phase == "thinking" else "thought"
+        if not view.blind:
+            label += f" {duration(max(until - trace.chunks.at[0], 0) * 1000)}"
+        if view.options.fold_reasoning:
+            return [Note(label, "muted", mark="▸")]
+        body = self._reasoning.blocks(view.options.tint, trace.status is not None)
+        return [Note(label, "muted", mark="▾"), *body]
 
-    def _format(self, view: View, lane: LaneView) -> tuple[list[Line], list[Line]]:
-        if self._formatted is None:
-            # Imported late: it is slow to import, and the first frame does not need it.
-            from .markdown import json_lines, markdown_lines
+    def _called(self) -> list[Block]:
+        if self._whole_calls is None:
+            calls = (call_blocks(name, parsed_arguments(given)) for name, given in self.trace.tool_calls)
+            self._whole_calls = [block for call in calls for block in call]
+        return self._whole_calls
 
-            styles, trace = view.styles, self._trace
-            answer: list[Line] = []
-            calls: list[Line] = []
-            if 0 < self._answer.length <= _MARKDOWN_LIMIT:
-                answer = markdown_lines(trace.text.strip(), styles, lane.colour, self._width)
-            for name, arguments in trace.tool_calls if self._calls.length <= _MARKDOWN_LIMIT else ():
-                value = parsed_arguments(arguments)
-                shown = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-                calls += self._paragraph(f"→ {one_line(name)}", styles(lane.colour, bold=True))
-                calls += json_lines(shown, styles, self._width)
-            self._formatted = answer, calls
-        return self._formatted
-
-    def _notes_and_errors(self, view: View) -> list[Line]:
-        styles, trace = view.styles, self._trace
-        notes: list[tuple[str, Style]] = []
-        failure: list[Line] = []
+    def _notes(self, view: View) -> list[Block]:
+        trace = self.trace
+        notes: list[tuple[str, str]] = []
         if trace.dimensions:
-            notes.append((f"A vector of {trace.dimensions:,} dimensions.", styles.text))
+            notes.append((f"A vector of {trace.dimensions:,} dimensions.", "text"))
         if trace.filtered:
-            notes.append(("A content filter or a refusal stopped it, so it cannot win.", styles.warning))
+            notes.append(("A content filter or a refusal stopped it, so it cannot win.", "warning"))
         elif trace.capped:
-            notes.append(("Stopped at the token cap.", styles.faint))
+            notes.append(("Stopped at the token cap.", "faint"))
         elif trace.status == "ok" and not trace.has_answer:
-            notes.append(("It ended without an answer.", styles.warning))
+            notes.append(("It ended without an answer.", "warning"))
         # A provider's messages could reveal which lane this is.
         if not view.blind:
-            notes += [(note, styles.warning) for note in trace.notes]
+            notes += [(note, "warning") for note in trace.notes]
             if trace.phase == "retrying":
-                notes.append((f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}", styles.warning))
-            if trace.failure and trace.failure.status != "cancelled":
-                failure = self._paragraph(one_line(f"✗ {trace.failure.message}", 1200), styles.error)
-                failure += self._paragraph(one_line(trace.failure.advice), styles.muted)
-        self.failure_rows = len(failure)
-        return [line for text, style in notes for line in self._paragraph(one_line(text), style)] + failure
+                notes.append((f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}", "warning"))
+        return [Note(one_line(text), role) for text, role in notes]
+
+    def _failure(self, view: View) -> list[Block]:
+        failure = self.trace.failure
+        if view.blind or not failure or failure.status == "cancelled":
+            return []
+        advice = [Note(one_line(failure.advice), "muted")] if failure.advice else []
+        return [Note(one_line(failure.message, 1200), "error", mark="✗"), *advice]

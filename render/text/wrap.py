@@ -1,16 +1,22 @@
-"""Incremental word wrapping, so that drawing the end of a text costs the same however long it is."""
+"""Word wrapping, of plain and of styled text."""
+
+import re
+from collections.abc import Iterator
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
 from ...common.text import printable
-from ..lines import Line
+from ..lines import Line, shorten
+
+# Latin letters and common punctuation each take one cell, and join with nothing.
+_NOT_ONE_CELL = re.compile("[^\n -\u00ac\u00ae-\u02ff\u2010-\u2027]")
 
 
 def _row_limit(text: str, start: int, width: int) -> int:
     """The end of the last whole grapheme that fits in a row beginning at `start`. At least one is taken."""
-    if text[start : start + width + 1].isascii():
+    if not _NOT_ONE_CELL.search(text, start, start + width + 1):
         return min(start + width, len(text))
     import regex  # Slow to import, and plain English never needs it.
 
@@ -22,58 +28,46 @@ def _row_limit(text: str, start: int, width: int) -> int:
     return len(text)
 
 
-class WrappedText:
-    def __init__(self, width: int) -> None:
-        self._width = max(width, 2)
-        self._rows: list[tuple[int, str]] = []
-        self._tail = ""
-        self._tail_offset = 0
-        self._unwrapped: list[str] = []
-        self.length = 0
-        self.piece_offsets: list[int] = []
-        self.piece_waits: list[float] = []
-        """The wait before each piece arrived, in seconds."""
-
-    def add(self, text: str, wait: float = 0) -> None:
-        text = printable(text if self.length else text.lstrip())
-        if text:
-            self._unwrapped.append(text)
-            self.piece_offsets.append(self.length)
-            self.piece_waits.append(wait)
-            self.length += len(text)
-
-    def __len__(self) -> int:
-        self._wrap()
-        return len(self._rows) + (1 if self._tail else 0)
-
-    def row(self, index: int) -> tuple[int, str]:
-        """The row's offset in the whole text, and the row's text."""
-        self._wrap()
-        return self._rows[index] if index < len(self._rows) else (self._tail_offset, self._tail)
-
-    def _wrap(self) -> None:
-        if not self._unwrapped:
-            return
-        text, start, width = self._tail + "".join(self._unwrapped), 0, self._width
-        self._unwrapped.clear()
-        while start < len(text):
-            limit = _row_limit(text, start, width)
-            end = text.find("\n", start, limit + 1)
-            if end < 0 and limit == len(text):
-                break
-            # Scripts with wide characters break anywhere; the rest break at a space.
-            if end < 0 and cell_len(text[limit]) < 2:
-                end = text.rfind(" ", start + 1, limit + 1)
-            self._rows.append((self._tail_offset + start, text[start : end if end >= 0 else limit]))
-            start = end + 1 if end >= 0 else limit
-        self._tail, self._tail_offset = text[start:], self._tail_offset + start
+def row_spans(text: str, width: int, later_width: int | None = None) -> Iterator[tuple[int, int]]:
+    """The start and end of each row. Rows after the first may have a width of their own."""
+    start = 0
+    while start < len(text):
+        limit = _row_limit(text, start, max(later_width if start and later_width else width, 2))
+        end = text.find("\n", start, limit + 1)
+        # Scripts with wide characters break anywhere; the rest break at a space.
+        if end < 0 and limit < len(text) and (text[limit] <= "~" or cell_len(text[limit]) < 2):
+            end = text.rfind(" ", start + 1, limit + 1)
+        yield start, end if end >= 0 else limit
+        start = end + 1 if end >= 0 else limit
 
 
 def wrap(text: str, width: int) -> list[str]:
-    wrapped = WrappedText(width)
-    wrapped.add(text)
-    return [wrapped.row(index)[1] for index in range(len(wrapped))]
+    text = printable(text.lstrip())
+    return [text[start:end] for start, end in row_spans(text, width)]
 
 
-def paragraph(text: str, style: Style, width: int) -> list[Line]:
-    return [[Segment(row, style)] for row in wrap(text, width)]
+def wrap_styled(line: Line, width: int, later_width: int | None = None) -> list[tuple[Line, str]]:
+    """Each row, with what stood between it and the row before: a space, or nothing."""
+    text = "".join([segment.text for segment in line])
+    rows: list[tuple[Line, str]] = []
+    index = offset = previous_end = 0
+    for start, end in row_spans(text, width, later_width):
+        row: Line = []
+        while offset < end:
+            piece, style, _ = line[index]
+            if part := piece[max(start - offset, 0) : end - offset]:
+                row.append(Segment(part, style))
+            if offset + len(piece) > end:
+                break
+            index, offset = index + 1, offset + len(piece)
+        rows.append((row, text[previous_end:start]))
+        previous_end = end
+    return rows or [([], "")]
+
+
+def paragraph(text: str, style: Style, width: int, max_rows: int | None = None) -> list[Line]:
+    """Wrapped text. If it needs more than `max_rows`, the last row ends in an ellipsis."""
+    rows = wrap(text, width)
+    if max_rows and len(rows) > max_rows:
+        rows[max_rows - 1 :] = [shorten(f"{rows[max_rows - 1]} {rows[max_rows]}".ljust(width + 1), width)]
+    return [[Segment(row, style)] for row in rows]
