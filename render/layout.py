@@ -3,11 +3,13 @@
 from math import ceil
 from typing import Literal, NamedTuple
 
+from .lines import Line
+
 MIN_WIDTH, MIN_HEIGHT = 60, 16
 _PANE_MIN = (20, 6)
 _PANE_COMFORTABLE = (34, 13)
 _TRACK_COLUMN_MIN = 26
-_CHART_MIN, _CHART_COMFORTABLE = 26, 44
+_CHART_MIN, _CHART_COMFORTABLE = (26, 8), 44
 
 
 class Box(NamedTuple):
@@ -17,7 +19,7 @@ class Box(NamedTuple):
     height: int
 
 
-Kind = Literal["header", "track", "pane", "grid", "chart", "standings", "verdict", "cover"]
+Kind = Literal["header", "track", "pane", "grid", "chart", "standings", "verdict", "steps", "cover"]
 
 
 class Slot(NamedTuple):
@@ -40,12 +42,22 @@ class Needs(NamedTuple):
     on_stage: bool = False
     """There are no charts or standings, and the track is larger."""
     has_grid: bool = False
+    large_chart: bool = False
 
 
 def split(start: int, total: int, parts: int) -> list[tuple[int, int]]:
     """Splits a length into near-equal parts, and returns each part's start and size."""
     edges = [start + total * part // parts for part in range(parts + 1)]
     return [(edges[part], edges[part + 1] - edges[part]) for part in range(parts)]
+
+
+def assemble(layout: Layout, panels: dict[Slot, list[Line]]) -> list[Line]:
+    """Joins the panels into one frame."""
+    frame: list[Line] = [[] for _ in range(max(box.y + box.height for box in layout.values()))]
+    for slot, box in sorted(layout.items(), key=lambda placed: placed[1].x):
+        for row, line in enumerate(panels[slot], start=box.y):
+            frame[row] += line
+    return frame
 
 
 def _pane_grid(area: Box, lanes: int, selected: int) -> dict[int, Box]:
@@ -82,16 +94,22 @@ def _track_height(width: int, height: int, needs: Needs) -> int:
     return min(ceil(needs.lanes / track_columns(needs.lanes, width, max_rows)), max_rows + 1) + 1
 
 
-def _bottom_row(area: Box, has_grid: bool) -> Layout:
-    """The grid of rounds, the charts and the standings, from left to right."""
+def _bottom_row(area: Box, needs: Needs) -> Layout:
+    """The charts and then the standings. The grid goes under the standings or, if it must, before them."""
     standings = min(max(area.width * 44 // 100, 52), 104)
-    rest = area.width - standings
-    if rest < _CHART_MIN:
+    rest, table = area.width - standings, needs.lanes + 3
+    if rest < _CHART_MIN[0] or not (needs.has_grid or area.height >= _CHART_MIN[1]):
         return {Slot("standings"): area}
-    count = min(max(rest // _CHART_COMFORTABLE, 1), 3)
-    slots = [*([Slot("grid")] if has_grid else []), *(Slot("chart", number) for number in range(count))]
+    count = min(max(rest // _CHART_COMFORTABLE, 1), 3) if area.height >= _CHART_MIN[1] else 1
+    right, slots = area._replace(x=rest, width=standings), [Slot("chart", n) for n in range(count)]
+    layout = {Slot("standings"): right}
+    if needs.has_grid and area.height >= 2 * table:
+        layout[Slot("standings")] = right._replace(height=area.height - table)
+        layout[Slot("grid")] = right._replace(y=area.y + area.height - table, height=table)
+    elif needs.has_grid:
+        slots.insert(0, Slot("grid"))
     boxes = [area._replace(x=x, width=size) for x, size in split(0, rest, count)]
-    return dict(zip(slots, boxes, strict=False)) | {Slot("standings"): area._replace(x=rest, width=standings)}
+    return dict(zip(slots, boxes, strict=False)) | layout
 
 
 def arrange(width: int, height: int, needs: Needs) -> Layout:
@@ -103,11 +121,15 @@ def arrange(width: int, height: int, needs: Needs) -> Layout:
     track = _track_height(width, height, needs)
     layout[Slot("track")] = Box(0, top, width, track)
     top += track
+    if needs.large_chart:
+        return layout | {Slot("chart"): Box(0, top, width, height - top)}
 
     # The verdict's rows are left out of every choice below, so that no pane moves sideways when it comes.
     rest, bottom = height - top - 1, 0
     if not needs.on_stage:
-        wanted = max(needs.lanes + 2, (rest - 4) * 42 // 100, 6)
+        # A chart of a few rows would show nothing, so a short screen has only the table.
+        charts = max((rest - 4) * 42 // 100, _CHART_MIN[1]) if rest >= _CHART_MIN[1] + 11 else 0
+        wanted = max(needs.lanes + (3 if needs.lanes < 5 else 2), charts)
         bottom = max(min(wanted, rest // 2, rest - _PANE_MIN[1]), 4)
     panes = _pane_grid(Box(0, top, width, rest - bottom), needs.lanes, needs.selected)
     tops = sorted({box.y for box in panes.values()})
@@ -116,5 +138,5 @@ def arrange(width: int, height: int, needs: Needs) -> Layout:
     for position, box in panes.items():
         layout[Slot("pane", position)] = box._replace(y=rows[box.y][0], height=rows[box.y][1])
     if bottom:
-        layout |= _bottom_row(Box(0, height - verdict - bottom, width, bottom), needs.has_grid)
+        layout |= _bottom_row(Box(0, height - verdict - bottom, width, bottom), needs)
     return layout | {Slot("verdict"): Box(0, height - verdict, width, verdict)}

@@ -10,7 +10,7 @@ from rich.color import Color, blend_rgb
 from rich.segment import Segment
 from rich.style import Style
 
-from .palette import Palette
+from .palette import MARK_ROLES, Palette
 
 Line = list[Segment]
 BRAILLE_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
@@ -65,6 +65,9 @@ class Styles:
 
     def for_status(self, status: str) -> Style:
         return {"fail": self.error, "undecided": self.warning}.get(status, self.text)
+
+    def for_mark(self, mark: str) -> Style:
+        return self(getattr(self.palette, MARK_ROLES[mark]), bold=mark != "right")
 
     def badge(self, text: str, colour: str) -> Segment:
         return Segment(f" {text} ", self.solid(colour))

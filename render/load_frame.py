@@ -10,18 +10,22 @@ from ..race.results import load_verdict
 from ..race.results.questions import opening_question
 from ..race.results.status_text import progress_of
 from ..race.results.summary import summarize
-from ..race.results.tables import KNEE, steps_table
+from ..race.results.tables import KNEE, Table, steps_table
 from ..race.runs.load_run import LoadRun
 from .charts.load import LOAD_CHARTS
 from .charts.plot import chart_panel
-from .layout import MIN_HEIGHT, MIN_WIDTH, split
-from .lines import Line, Styles, side_by_side
+from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, Slot, assemble, split
+from .lines import Line, Styles
 from .panels.border import bordered, too_small
 from .panels.header import status_line, title_row
 from .panels.table import findings, table_lines
 from .text.wrap import paragraph
+from .view import lane_names
 
 _CHART_MIN = (40, 9)
+# The screen's columns, in groups: what got through, what went wrong, and how long it took.
+_COUNTS = ("load", "req/s", "good/s", "tok/s", "failed", "throttled", "cut off")
+_PERCENTILES = ("p50", "p95")
 
 
 def _header(styles: Styles, run: LoadRun, at: float, width: int, badges: list[str]) -> list[Line]:
@@ -42,12 +46,27 @@ def load_findings(styles: Styles, run: LoadRun, width: int) -> list[list[Line]]:
     return [paragraph(text, style, width) for text, style in found]
 
 
+def _ordered(table: Table, whole: bool) -> Table:
+    """Puts a metric's percentiles side by side. Unless `whole`, it keeps only what is watched live."""
+    headings = table.headings
+    timed = dict.fromkeys(heading.removesuffix(" p50") for heading in headings if heading.endswith(" p50"))
+    percentiles = (*_PERCENTILES, "p99") if whole else _PERCENTILES
+    wanted = [*_COUNTS, *(f"{name} {each}" for name in timed for each in percentiles)]
+    wanted = dict.fromkeys([*wanted, *(headings if whole else ["utilization", "cost"])])
+    kept = [headings.index(heading) for heading in wanted if heading in headings]
+    if not whole:
+        zeros = [n for n in kept if all(row.cells[n].text == "0" for row in table.rows)]
+        kept = [n for n in kept if headings[n] != "failed" or n not in zeros]
+    rows = [row._replace(cells=[row.cells[n] for n in kept]) for row in table.rows]
+    return replace(table, columns=[table.columns[n] for n in kept], rows=rows)
+
+
 def load_table(styles: Styles, run: LoadRun, width: int, max_rows: int | None = None) -> list[Line]:
-    """The table of steps. When not all rows fit, the latest steps are shown."""
-    table = steps_table(run)
+    """The table of steps. With `max_rows` it has only the main columns, and the latest steps that fit."""
+    table = _ordered(steps_table(run), whole=max_rows is None)
     latest = sorted(range(len(table.rows)), key=lambda row: -(row % len(run.steps)))
     rows = [table.rows[row] for row in sorted(latest[:max_rows])]
-    return table_lines(styles, replace(table, rows=rows), run.names, width)
+    return table_lines(styles, replace(table, rows=rows), lane_names(run.header.lanes), width)
 
 
 def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> list[Line]:
@@ -70,21 +89,29 @@ def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> l
     return bordered(styles, styles.block(body, width - 4, height), width, (title, key), ([], footer))
 
 
-def draw_load(
+def load_panels(
     styles: Styles, run: LoadRun, at: float, width: int, height: int, first_chart: int = 0, badge: str = ""
-) -> list[Line]:
+) -> tuple[Layout, dict[Slot, list[Line]]]:
+    """Where each panel goes, and its lines."""
     if width < MIN_WIDTH or height < MIN_HEIGHT:
-        return too_small(styles, width, height)
+        return {Slot("cover"): Box(0, 0, width, height)}, {Slot("cover"): too_small(styles, width, height)}
     top = _header(styles, run, at, width, [badge] if badge else [])
     steps = _steps_panel(styles, run, width, min(height // 2 + 1, height - len(top) - 7))
     room = height - len(top) - len(steps)
+    panels = {Slot("header"): top, Slot("steps"): steps}
+    layout = {
+        Slot("header"): Box(0, 0, width, len(top)),
+        Slot("steps"): Box(0, height - len(steps), width, len(steps)),
+    }
     columns, rows = min(width // _CHART_MIN[0], 2), min(max(room // _CHART_MIN[1], 1), 2)
-    charts: list[Line] = []
-    for row, (_, chart_height) in enumerate(split(0, room, rows)):
-        drawn: list[list[Line]] = []
-        for column, (_, chart_width) in enumerate(split(0, width, columns)):
-            title, unit, draw = LOAD_CHARTS[(first_chart + row * columns + column) % len(LOAD_CHARTS)]
-            body = draw(styles, run, at, chart_width - 4, chart_height - 2)
-            drawn.append(chart_panel(styles, title, unit, body, chart_width))
-        charts += side_by_side(drawn)
-    return [*top, *charts, *steps]
+    boxes = [Box(x, y, w, h) for y, h in split(len(top), room, rows) for x, w in split(0, width, columns)]
+    for number, box in enumerate(boxes):
+        title, unit, draw = LOAD_CHARTS[(first_chart + number) % len(LOAD_CHARTS)]
+        body = draw(styles, run, at, box.width - 4, box.height - 2)
+        layout[Slot("chart", number)] = box
+        panels[Slot("chart", number)] = chart_panel(styles, title, unit, body, box.width)
+    return layout, panels
+
+
+def draw_load(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
+    return assemble(*load_panels(styles, run, at, width, height))

@@ -14,6 +14,7 @@ class Palette:
     muted: str
     text: str
     accent: str
+    success: str
     warning: str
     error: str
     lanes: tuple[str, ...]
@@ -32,6 +33,7 @@ DARK = Palette(
     muted="#b0bacb",
     text="#e4e8ef",
     accent="#b9c6ff",
+    success="#6fd392",
     warning="#f2c14e",
     error="#ff7a70",
     lanes=("#56b4e9", "#f0a531", "#2fcf9f", "#e08cc0", "#f0e442", "#8f8cff", "#f27a4d", "#c9d3dd"),
@@ -45,11 +47,14 @@ LIGHT = Palette(
     muted="#484e5a",
     text="#1c2028",
     accent="#33409c",
+    success="#1d7a3f",
     warning="#8f6200",
     error="#c0271c",
     lanes=("#0072b2", "#b86e00", "#00835f", "#b0488a", "#7d7600", "#5b4fd6", "#c2410c", "#4a5866"),
 )
 PALETTES = {"dark": DARK, "light": LIGHT}
+MARK_ROLES = {"right": "success", "wrong": "error", "cut off": "warning", "failed": "error"}
+"""The colour of each way in which a checked answer can turn out."""
 
 
 def lane_letter(index: int) -> str:

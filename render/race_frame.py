@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from .charts.race import draw_chart
-from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, Needs, Slot, arrange
+from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, Needs, Slot, arrange, assemble
 from .lines import Line
 from .panels.border import too_small
 from .panels.countdown import draw_countdown
-from .panels.grid import draw_grid, has_grid
+from .panels.grid import draw_grid
 from .panels.header import header_lines
 from .panels.pane import Pane
 from .panels.standings import draw_standings
@@ -28,17 +28,18 @@ def lay_out(view: View, width: int, height: int) -> Layout:
         verdict_rows=len(verdict_lines(view, width)),
         zoomed=options.zoomed,
         on_stage=options.present or options.vote is not None,
-        has_grid=has_grid(view),
+        has_grid=view.planned_rounds > 1,
+        large_chart=options.large_chart and not options.vote,
     )
     layout = arrange(width, height, needs)
-    panes = {slot.number: box for slot, box in layout.items() if slot.kind == "pane"}
-    view.smallest_pane = min(box.width for box in panes.values()), min(box.height for box in panes.values())
-    view.shown_panes = range(min(panes), max(panes) + 1)
+    if panes := {slot.number: box for slot, box in layout.items() if slot.kind == "pane"}:
+        view.smallest_pane = min(b.width for b in panes.values()), min(b.height for b in panes.values())
+        view.shown_panes = range(min(panes), max(panes) + 1)
     view.screen_height = height
     return layout
 
 
-def draw_panel(view: View, slot: Slot, width: int, height: int) -> list[Line]:
+def draw_panel(view: View, slot: Slot, width: int, height: int, focused: bool = False) -> list[Line]:
     """Draws any panel but a pane, which has a state of its own."""
     styles = view.styles
     match slot.kind:
@@ -47,11 +48,11 @@ def draw_panel(view: View, slot: Slot, width: int, height: int) -> list[Line]:
         case "track":
             return draw_track(view, width, height)
         case "grid":
-            return draw_grid(view, width, height)
+            return draw_grid(view, width, height, focused)
         case "chart":
-            return draw_chart(view, slot.number, width, height)
+            return draw_chart(view, slot.number, width, height, focused)
         case "standings":
-            return draw_standings(view, width, height)
+            return draw_standings(view, width, height, focused)
         case "verdict":
             return styles.block(verdict_lines(view, width, height), width, height)
         case _ if view.countdown is not None and width >= MIN_WIDTH and height >= MIN_HEIGHT:
@@ -67,12 +68,11 @@ class RaceFrame:
         self._panes: defaultdict[int, Pane] = defaultdict(Pane)
 
     def draw(self, view: View, width: int, height: int) -> list[Line]:
-        frame: list[Line] = [[] for _ in range(height)]
-        for slot, box in sorted(lay_out(view, width, height).items(), key=lambda placed: placed[1].x):
+        layout = lay_out(view, width, height)
+
+        def panel(slot: Slot, box: Box) -> list[Line]:
             if slot.kind == "pane":
-                lines = self._panes[slot.number].draw(view, view.lanes[slot.number], (box.width, box.height))
-            else:
-                lines = draw_panel(view, slot, box.width, box.height)
-            for row, line in enumerate(lines, start=box.y):
-                frame[row] += line
-        return frame
+                return self._panes[slot.number].draw(view, view.lanes[slot.number], (box.width, box.height))
+            return draw_panel(view, slot, box.width, box.height)
+
+        return assemble(layout, {slot: panel(slot, box) for slot, box in layout.items()})

@@ -2,31 +2,33 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Literal
 
 from ..common.text import one_line
-from ..providers.request import Turn
 from ..providers.resolve.display_names import screen_names
 from ..providers.spec import LaneSpec
 from ..race.metrics.definitions import METRICS
 from ..race.metrics.metric import Metric
 from ..race.metrics.trace import Trace
+from ..race.plan.case import CaseTurn
 from ..race.results.questions import question_in
-from ..race.results.standings import Standing, counted_rounds, rank
-from ..race.results.summary import Summary, summarize
+from ..race.results.standings import Standing
+from ..race.results.summary import Summary
 from ..race.runs.base import shown_name
+from ..race.runs.question import Question
 from ..race.runs.race_run import RaceRun, Round
 from .lines import Styles, shorten_name
 from .palette import DARK, Palette, lane_letter
+from .results import Results, results_in, results_so_far, summary_of
 
 Tint = Literal["off", "chunk", "wait"]
 
 styles_of = cache(Styles)
-_NOT_BEGUN = Trace()
+_NOT_ASKED = Question("1", 1, CaseTurn())
 
 
-@dataclass
+@dataclass(frozen=True)
 class Vote:
     """A blind vote. Each lane keeps its letter, colour and position until the next question."""
 
@@ -54,20 +56,26 @@ class ViewOptions:
     tint: Tint = "off"
     fold_reasoning: bool = False
     first_chart: int = 0
+    large_chart: bool = False
+    """Whether the first chart takes the place of the panes."""
     sort: str | None = None
     vote: Vote | None = None
-    blind_order: list[int] | None = None
     numbers_only: bool = False
     interactive: bool = True
     show_answer_start: bool = False
     """Whether a finished answer is shown from its start even while other lanes are running."""
 
     @property
+    def blind(self) -> bool:
+        """Names, times and places are hidden."""
+        return self.vote is not None and self.vote.revealed < 1
+
+    @property
     def shows_controls(self) -> bool:
         return self.interactive and not self.present
 
 
-@dataclass
+@dataclass(eq=False)
 class LaneView:
     index: int
     """The index in the run's lanes, which may differ from the screen position."""
@@ -84,7 +92,6 @@ class LaneView:
     label: str = ""
     shared: bool = False
     picked: bool = False
-    history: tuple[Turn, ...] = ()
     speaks: bool = False
     playhead: float | None = None
     """The timestamp that playback of the spoken reply has reached, while it is playing."""
@@ -101,6 +108,8 @@ class View:
     metric: Metric
     prompt: str
     simulated: bool
+    results: Results
+    """Over the rounds that have ended if there are several, else in the current one."""
     overall: bool = False
     """The lanes' places and figures are medians over several rounds."""
     countdown: float | None = None
@@ -112,11 +121,12 @@ class View:
     screen_height: int = 0
     animated: bool = False
     """Frames are needed although no race is running: for a playhead, a reveal or the recording timer."""
+    tick: int = 0
+    """Counts the frames since anything changed but the time. Panels that change slowly skip some."""
 
     @property
     def blind(self) -> bool:
-        """Names, times and places are hidden."""
-        return self.options.vote is not None and self.options.vote.revealed < 1
+        return self.options.blind
 
     @property
     def finished(self) -> bool:
@@ -153,32 +163,16 @@ class View:
     def name_of(self, lane: LaneView, width: int) -> str:
         return shorten_name(lane.name, width, self.names)
 
-    @cached_property
-    def standings(self) -> list[Standing]:
-        """Over the rounds that count if there are several or the run is over, else in the current one."""
-        rounds = counted_rounds(self.run) if self.run else []
-        if self.run and rounds and (len(rounds) > 1 or self.finished):
-            return _ranked(self.run, len(rounds), rounds[-1].ended, self.metric)
-        return rank([self.round or Round(1, len(self.lanes), 0)], self.metric)
+    @property
+    def planned_rounds(self) -> int:
+        """Warm-ups apart."""
+        return self.run.planned_rounds - self.run.header.workload.warmup if self.run else 1
 
     def summary(self) -> Summary:
         """The results of a finished run by the selected metric, using the lane names shown on screen."""
         assert self.run
         names = tuple(self.name_of(lane, 40) for lane in self.by_index)
-        return _summary(self.run, self.run.last_at, self.metric, names)
-
-
-# Results over thousands of rounds are slow to work out. The unused arguments change whenever the results do.
-
-
-@lru_cache(maxsize=2)
-def _ranked(run: RaceRun, _rounds: int, _ended: object, metric: Metric) -> list[Standing]:
-    return rank(counted_rounds(run), metric)
-
-
-@lru_cache(maxsize=2)
-def _summary(run: RaceRun, _at: float, metric: Metric, names: tuple[str, ...]) -> Summary:
-    return summarize(run, metric, list(names))
+        return summary_of(self.run, self.metric, names, self.run.last_at)
 
 
 def lane_names(specs: tuple[LaneSpec, ...]) -> list[str]:
@@ -198,12 +192,19 @@ def _unveiled(name: str, vote: Vote, turn: int) -> str:
     return name[:shown] + "░" * (len(name) - shown) if share else "░" * 8
 
 
-def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions) -> View:
-    """Builds the view of `run` at time `at`. `specs` are the lanes to show while there is no run."""
+def view_of(
+    run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions, by: str = "total_ms"
+) -> View:
+    """Builds the view of `run` at time `at`. `specs` and `by` are the lanes and metric if it is None."""
     specs = run.header.lanes if run else specs
     round_, vote = _round_to_draw(run, options.round), options.vote
-    metric = METRICS[options.sort or (run.header.metric if run else "total_ms")]
+    metric = METRICS[options.sort or (run.header.metric if run else by)]
     counting_down = round_ and round_.released_at is None and not round_.ended
+    require = run.header.workload.require if run else ()
+    in_round = results_in(round_ or Round(1, len(specs), 0, _NOT_ASKED), metric, require)
+    results = (run and results_so_far(run, metric)) or in_round
+    # In one conversation, it is the latest turn that the panes are about.
+    talking = round_ and round_.previous and round_.conversation == 1
     view = View(
         options=options,
         styles=styles_of(options.palette),
@@ -214,15 +215,16 @@ def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options
         metric=metric,
         prompt=question_in(run, round_) if run and not options.numbers_only else "",
         simulated=any(spec.simulated for spec in specs),
-        overall=bool(run and not (run.running or options.round or vote) and len(counted_rounds(run)) > 1),
+        results=results,
+        overall=bool(run and not (run.running or options.round or vote or talking) and results.rounds > 1),
         countdown=round_.starts_at - at if round_ and counting_down and round_.starts_at else None,
     )
-    ranked = view.standings if view.overall else rank([round_ or Round(1, len(specs), 0)], metric)
+    ranked = (results if view.overall else in_round).standings
     standings, names = {standing.lane: standing for standing in ranked}, lane_names(specs)
     order = vote.order if vote else range(len(specs))
     picked = round_ and round_.picked
     for position, index in enumerate(order):
-        trace = round_.traces[index] if round_ else _NOT_BEGUN
+        trace = round_.traces[index] if round_ else standings[index].traces[0]
         until = at if trace.finished_at is None else trace.finished_at
         spoken_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
         began = trace.began_at + spoken_s if trace.phases else 0
@@ -236,7 +238,6 @@ def view_of(run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options
             elapsed=max(until - began, 0) if trace.phases else 0,
             standing=standings[index],
             picked=picked == index,
-            history=run.header.histories[index] if run and run.header.histories else (),
             speaks=specs[index].speaks or trace.speaks,
         )
         # A live race's clock keeps running after the finish, for as long as a reply is playing.

@@ -30,7 +30,7 @@ def label_for(unit: str) -> Callable[[float], str]:
     """Labels of at most six characters for the values of a metric's unit."""
     if unit == "ms":
         return lambda ms: f"{ms:.3g} ms" if 0 < ms < 999.5 else f"{ms / 1000:.3g} s" if ms else "0"
-    if unit == "usd":
+    if unit in ("usd", "usd/1k"):
         return lambda usd: f"{usd * 100:.2g}¢"[-6:] if 0 < usd < 0.01 else dollars(usd)[:6] if usd else "0"
     return number_label
 

@@ -1,13 +1,16 @@
 """The charts of a race, and the order in which they are shown."""
 
 from collections.abc import Callable
+from functools import partial
 from math import ceil
 
+from ...race.metrics.definitions import COST_PER_1K, PASS_RATE
+from ...race.metrics.metric import Metric
 from ...race.metrics.token_counts import visible_stream
 from ...race.results.standings import score
 from ..lines import Line
 from ..view import LaneView, View
-from .axes import label_for, time_span
+from .axes import headroom, label_for, time_span
 from .gap_histogram import draw_gaps
 from .plot import POINT, Scale, Series, axis_labels, chart_panel, plot, plot_columns
 
@@ -57,8 +60,7 @@ def _speed(view: View, width: int, height: int) -> list[Line]:
 def _by_round(view: View, width: int, height: int) -> list[Line]:
     """The deciding metric in each round. If they do not all fit, it ends near the round that is drawn."""
     cells, timed = plot_columns(width), view.run.timed_rounds if view.run else []
-    planned = view.run.planned_rounds - view.run.header.workload.warmup if view.run else 1
-    slots = min(max(planned, 1), cells // 2)
+    slots = min(max(view.planned_rounds, 1), cells // 2)
     last = min(len(timed), max((view.options.round or len(timed)) + slots // 2, slots))
     rounds = timed[max(last - slots, 0) : last]
     columns = [int((slot + 0.5) / slots * cells) for slot in range(slots)]
@@ -71,6 +73,19 @@ def _by_round(view: View, width: int, height: int) -> list[Line]:
     return plot(view.styles, series, width, height, labels, Scale(label_for(view.metric.unit), from_zero=False))
 
 
+def _pass_rate(metric: Metric, view: View, width: int, height: int) -> list[Line]:
+    """A point for each lane. The best are at the top, and on the side where the metric is better."""
+    points = [
+        (view.by_index[each.lane], value, rate)
+        for each in view.results.standings
+        if (value := each.value(metric)) is not None and (rate := each.value(PASS_RATE)) is not None
+    ]
+    span, last = headroom(max((value for _, value, _ in points), default=0) or 1), plot_columns(width) - 1
+    series = [Series(lane.letter, lane.colour, [(round(x / span * last), y)], POINT) for lane, x, y in points]
+    labels = axis_labels(span, width, label_for(metric.unit))
+    return plot(view.styles, series, width, height, labels, Scale(lambda rate: f"{rate:.0%}", top=1))
+
+
 def _charts(view: View) -> list[tuple[str, str, Chart]]:
     """Each chart's title, unit and drawing, with those about the whole run first."""
     charts: list[tuple[str, str, Chart]] = [
@@ -78,14 +93,16 @@ def _charts(view: View) -> list[tuple[str, str, Chart]]:
         ("rolling speed", "tok/s", _speed),
         ("gaps between chunks", "", draw_gaps),
     ]
-    if view.run and view.run.planned_rounds > 1:
-        charts.insert(0, (f"{view.metric.heading} by round", "", _by_round))
-    return charts
+    if view.planned_rounds < 2:
+        return charts
+    against = [view.metric, *([COST_PER_1K] if COST_PER_1K in view.results.metrics else [])]
+    rates = [(f"pass rate by {metric.label}", "", partial(_pass_rate, metric)) for metric in against]
+    return [*(rates if view.results.checked else []), (f"{view.metric.heading} by round", "", _by_round), *charts]
 
 
-def draw_chart(view: View, slot: int, width: int, height: int) -> list[Line]:
+def draw_chart(view: View, slot: int, width: int, height: int, focused: bool = False) -> list[Line]:
     charts = _charts(view)
     number = (view.options.first_chart + slot) % len(charts)
     title, unit, draw = charts[number]
     corner = f"{number + 1}/{len(charts)}" if view.options.shows_controls else ""
-    return chart_panel(view.styles, title, unit, draw(view, width - 4, height - 2), width, corner)
+    return chart_panel(view.styles, title, unit, draw(view, width - 4, height - 2), width, corner, focused)

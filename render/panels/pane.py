@@ -5,6 +5,7 @@ from rich.segment import Segment
 
 from ...common.text import one_line, ordinal
 from ...race.metrics.definitions import METRICS
+from ...race.results.case_grid import SIGNS
 from ...race.results.status_text import activity, progress_in_bytes, stalled_for
 from ..charts.waveform import draw_waveform
 from ..lines import Line, width_of
@@ -49,7 +50,7 @@ class Pane:
             text = self._text(view, lane, inner, scrolled_to, selection)
             body = styles.block(head, inner, len(head)) + text
         selected = lane is view.lanes[view.options.selected or 0] and view.options.selected is not None
-        heavy = selected and not view.options.zoomed
+        heavy = _is_stage_winner(view, lane) or (selected and not view.options.zoomed)
         style = styles(lane.colour) if heavy else styles.soft(lane.colour, 0.5)
         behind = bool(self.viewport and scrolled_to and not view.settled and not lane.trace.status)
         top, bottom = _labels(view, lane, width, behind)
@@ -71,6 +72,12 @@ class Pane:
             thumb = viewport.thumb(self.top)
             self.thumb = self.text_rows[thumb.start : thumb.stop]
         return viewport.lines(self.top, selection, cursor=trace.status is None and bool(trace.chunks))
+
+
+def _is_stage_winner(view: View, lane: LaneView) -> bool:
+    if view.options.vote:
+        return lane.picked
+    return view.options.present and view.options.selected is None and lane.standing.place == 1
 
 
 def _head(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
@@ -105,8 +112,9 @@ def _labels(view: View, lane: LaneView, width: int, behind: bool) -> tuple[tuple
     """The labels in the top and the bottom edge. The name comes first, and the state moves down for it."""
     styles, state = view.styles, _state(view, lane)
     longest = max(cell_len(f"{each.letter} {each.name}") for each in view.lanes)
-    state_on_top = longest + len("answering") <= label_space(view.smallest_pane[0])
-    room = (label_space(width) - width_of(state) if state_on_top else width - 4) - len(lane.letter) - 1
+    widest = max(width_of(_state(view, each)) for each in view.lanes) if view.settled else len("answering")
+    state_on_top = longest + widest <= label_space(view.smallest_pane[0]) or not widest
+    room = (label_space(width) - width_of(state) if state and state_on_top else width - 4) - len(lane.letter) - 1
     title = [Segment(f"{lane.letter} {view.name_of(lane, room)}", styles(lane.colour, bold=True))]
     # Measured against the longest state, so that the label does not move when the state changes.
     label_on_top = cell_len(f"{lane.letter} {lane.name} {lane.label} stalled 10.0 s") <= label_space(width)
@@ -114,7 +122,8 @@ def _labels(view: View, lane: LaneView, width: int, behind: bool) -> tuple[tuple
         title.append(Segment(f" {lane.label}", styles.muted))
     notes = _notes(view, lane, width, behind, "" if label_on_top else lane.label)
     if not state_on_top:
-        if notes and width_of(notes[0] + state) > label_space(width) and width_of(state) > len(" 1st "):
+        crowded = notes and width_of(notes[0] + state) > label_space(width)
+        if crowded and width_of(state) > len(" 1st ") and not view.blind:
             state = [Segment(_state_symbol(view, lane), state[0].style)]
         return (title, []), (_joined(view, notes, label_space(width) - width_of(state)), state)
     return (title, state), (_joined(view, notes, width - 4), [])
@@ -124,6 +133,8 @@ def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> 
     """What the bottom edge says, the most important first."""
     styles, trace, cost = view.styles, lane.trace, METRICS["cost_usd"]
     notes = [[Segment("✓ your pick", styles(lane.colour, bold=True))]] if lane.picked else []
+    if trace.passed and not (view.overall or view.blind):
+        notes.append([Segment(f"{SIGNS['right']} right", styles.for_mark("right"))])
     if behind:
         notes.append([Segment("↓ more", styles.text)])
     if view.blind:
@@ -156,7 +167,17 @@ def _state(view: View, lane: LaneView) -> Line:
     if view.run is None:
         return [Segment("ready", styles.faint)]
     if view.blind:
-        return [Segment(activity(trace, view.at) if trace.status else "writing", styles.muted)]
+        number = view.lanes.index(lane) + 1
+        if view.finished and number < 10 and not any(each.picked for each in view.lanes):
+            return [styles.badge(f"press {number}", lane.colour)]
+        return [] if trace.status else [Segment("writing", styles.muted)]
+    if view.overall and not place:
+        right, checked = lane.standing.tally
+        return [Segment(f"{right:,}/{checked:,} right" if checked else "no place", styles.error)]
+    if trace.mark == "wrong" and not view.overall:
+        return [Segment(f"{SIGNS['wrong']} wrong", styles.for_mark("wrong"))]
+    if place and view.options.present and not view.options.zoomed:  # The track gives it.
+        return []
     if place:
         return [styles.badge("1st", lane.colour) if place == 1 else Segment(ordinal(place), styles.strong)]
     style = styles.muted
@@ -171,7 +192,7 @@ def _state_symbol(view: View, lane: LaneView) -> str:
     """The state as one character, for a pane too narrow for a word."""
     trace = lane.trace
     if trace.status:
-        return "■" if trace.can_win else "✗"
+        return "■" if trace.can_win and trace.passed is not False else "✗"
     if stalled_for(trace, view.at):
         return "!"
     return {"retrying": "×", "throttled": "×", "thinking": "═", "answering": "▶"}.get(trace.phase, "·")

@@ -11,7 +11,7 @@ from ...race.results.status_text import stalled_for
 from ..lines import Line, width_of
 from ..view import LaneView, View
 
-_ROOM_FOR_SPEED, _ROOM_FOR_COUNT = 22, 36
+_ROOM_FOR_SPEED, _ROOM_FOR_COUNT = 30, 42
 
 
 def _figure(view: View, lane: LaneView, field: str, cells: int, label: str) -> Line:
@@ -22,15 +22,15 @@ def _figure(view: View, lane: LaneView, field: str, cells: int, label: str) -> L
 def numbers(view: View, lane: LaneView, width: int) -> Line:
     """The time to the first token, the speed and the count, as many of them as fit with their labels."""
     styles, trace, room = view.styles, lane.trace, view.smallest_pane[0] - 4
-    first = _figure(view, lane, "ttft_ms", 6, "first token" if room >= 46 or 30 <= room < 36 else "first")
+    first = _figure(view, lane, "ttft_ms", 6, "first token" if room >= 18 else "first tok")
     if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None:
         first[0] = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
     if room < _ROOM_FOR_SPEED:
         return first
-    speed = _figure(view, lane, "tokens_per_s", 5, "tok/s" if room >= 24 else "t/s")
+    speed = _figure(view, lane, "tokens_per_s", 5, "tok/s")
     if room < _ROOM_FOR_COUNT:
         return styles.spread(first, speed, width)
-    count = _figure(view, lane, "output_tokens", 5, "tokens" if room >= 48 else "tok")
+    count = _figure(view, lane, "output_tokens", 5, "tokens" if room >= 45 else "tok")
     gap = styles.space(min((width - width_of(first + speed + count)) // 2, 4))
     return [*first, gap, *speed, gap, *count]
 
@@ -41,8 +41,8 @@ def spilled_number(view: View, lane: LaneView) -> Line:
     if room >= _ROOM_FOR_COUNT or not lane.trace.chunks:
         return []
     if room < _ROOM_FOR_SPEED:
-        return _figure(view, lane, "tokens_per_s", 0, "t/s")
-    return _figure(view, lane, "output_tokens", 0, "tok")
+        return _figure(view, lane, "tokens_per_s", 0, "tok/s")
+    return _figure(view, lane, "output_tokens", 0, "tokens")
 
 
 def machine_facts(view: View, lane: LaneView, width: int) -> Line:

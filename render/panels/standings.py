@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from ...common.text import counted, ordinal
+from ...common.text import counted, one_line, ordinal
 from ...race.metrics.metric import Metric, Priority
-from ...race.results.standings import Standing, best_lanes, shown_metrics
+from ...race.results.standings import Standing, best_lanes
 from ..lines import Line, width_of
 from ..text.wrap import paragraph
 from ..view import View
@@ -29,11 +29,11 @@ class _Column(NamedTuple):
     @property
     def width(self) -> int:
         """The width, including the two spaces before it."""
-        return max(len(self.heading), {"usd": 8, "ms": 6, "s": 6}.get(self.metric.unit, 5)) + 2
+        return max(len(self.heading), {"usd": 8, "usd/1k": 8, "share": 7, "ms": 6, "s": 6}.get(self.metric.unit, 5)) + 2
 
 
 def _columns(view: View, width: int) -> list[_Column]:
-    metrics = shown_metrics(view.standings, view.metric, Priority.IF_ROOM)
+    metrics = view.results.metrics
     longest = min(max(map(cell_len, view.names)), 28)
 
     def column_of(metric: Metric, heading: str) -> _Column:
@@ -57,13 +57,18 @@ def _columns(view: View, width: int) -> list[_Column]:
     return columns
 
 
+def sortable_metrics(view: View, width: int) -> list[Metric]:
+    """Those with a column in a panel of this width that can decide a race."""
+    return [column.metric for column in _columns(view, width - 4) if not column.metric.pooled]
+
+
 def metric_at(view: View, width: int, x: int) -> Metric | None:
     """The metric whose column is at `x`, in a panel of this width."""
     edge = width - 2
     for column in reversed(_columns(view, width - 4)):
         edge -= column.width
         if x >= edge:
-            return column.metric
+            return None if column.metric.pooled else column.metric
     return None
 
 
@@ -73,12 +78,13 @@ def _place(view: View, standing: Standing) -> Segment:
         return Segment(f"{ordinal(standing.place):<{_PLACE}}", style)
     cancelled = standing.traces[-1].status == "cancelled"
     failed = Segment(" ✗  ", view.styles.muted if cancelled else view.styles.error)
-    return failed if standing.failures else Segment(" ·  ", view.styles.faint)
+    out = standing.failures == len(standing.traces) or (standing.faults.total and view.finished)
+    return failed if out else Segment(" ·  ", view.styles.faint)
 
 
 def standings_lines(view: View, width: int) -> list[Line]:
     """The headings, and a row for each lane. The best figure of each column is bold."""
-    styles, columns, standings = view.styles, _columns(view, width), view.standings
+    styles, columns, standings = view.styles, _columns(view, width), view.results.standings
     if not any(standing.place for standing in standings):
         standings = sorted(standings, key=lambda standing: standing.lane)
     names = width - _PLACE - sum(column.width for column in columns)
@@ -92,8 +98,8 @@ def standings_lines(view: View, width: int) -> list[Line]:
     rows = [[styles.space(_PLACE + names), *headings]]
     for standing in standings:
         lane = view.by_index[standing.lane]
-        failed = f" {standing.failures}✗" if len(standing.traces) > 1 and standing.failures else ""
-        cut = " cut off" if names >= _ROOM_FOR_CUT and any(trace.capped for trace in standing.traces) else ""
+        failed = f" {standing.failures} failed" if len(standing.traces) > 1 and standing.failures else ""
+        cut = " cut off" if names >= _ROOM_FOR_CUT and lane.index in view.results.capped else ""
         name = view.name_of(lane, names - len(lane.letter) - 1 - len(failed + cut))
         label = [Segment(f"{lane.letter} ", styles(lane.colour, bold=True)), Segment(name, styles.text)]
         marks = [Segment(failed, styles.error), Segment(cut, styles.warning)]
@@ -107,22 +113,23 @@ def standings_lines(view: View, width: int) -> list[Line]:
 
 
 def _notes(view: View) -> list[tuple[str, Style]]:
-    """Unmet requirements first, then any hint, and then the caveats."""
+    """The rest of the verdict, then unmet requirements, any hint, and the caveats."""
     hint = [(view.hint, view.styles.warning)] if view.hint else []
     if not view.finished:
         return hint
     summary = view.summary()
     unmet = [each for each in summary.requirements if each.status != "pass"]
     notes = findings(view.styles, replace(summary, verdict=[], requirements=unmet))
-    return [*notes[: len(unmet)], *hint, *notes[len(unmet) :]]
+    more = [(one_line(text, 1000), view.styles.text) for text in summary.verdict[1:]]
+    return [*more, *notes[: len(unmet)], *hint, *notes[len(unmet) :]]
 
 
-def draw_standings(view: View, width: int, height: int) -> list[Line]:
+def draw_standings(view: View, width: int, height: int, focused: bool = False) -> list[Line]:
     styles, inner, room = view.styles, width - 4, height - 2
     headings, *rows = standings_lines(view, inner)
-    rounds = len(view.standings[0].traces)
+    rounds = view.results.rounds
     title = [Segment("standings", styles.text)]
-    medians = [Segment(f" medians of {rounds:,}", styles.muted)] if rounds > 1 else []
+    medians = [Segment(f" medians of {rounds:,} rounds", styles.muted)] if rounds > 1 else []
     if len(rows) < room:
         top, body = ([*title, *medians], []), [headings, *rows]
     else:  # The headings move into the border, so that no lane is left out for them.
@@ -137,6 +144,6 @@ def draw_standings(view: View, width: int, height: int) -> list[Line]:
     left_out = [counted(len(rows) - room, "more lane")] if len(rows) > room else []
     if notes:
         left_out.append(counted(len(notes), "more note" if kept else "note"))
-    hint = ": esc i" if view.options.shows_controls else ""
+    hint = ": alt+i" if view.options.shows_controls else ""
     footer = [Segment(", ".join(left_out) + hint, styles.muted)] if left_out else []
-    return bordered(styles, styles.block([*body, [], *kept], inner, room), width, top, ([], footer))
+    return bordered(styles, styles.block([*body, [], *kept], inner, room), width, top, ([], footer), heavy=focused)

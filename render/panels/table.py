@@ -26,7 +26,7 @@ def table_lines(styles: Styles, table: Table, names: list[str], width: int) -> l
 
     lines, previous_lane = [[styles.space(name_width), Segment(headings, styles.faint)]], None
     for row, text in zip(table.rows, figures, strict=True):
-        name = "" if row.lane == previous_lane else shorten_name(one_line(names[row.lane]), name_width - 3)
+        name = "" if row.lane == previous_lane else shorten_name(one_line(names[row.lane]), name_width - 3, tuple(names))
         letter = Segment(f"{lane_letter(row.lane)} ", styles(styles.palette.lane(row.lane), bold=True))
         lines.append(
             [*styles.fit([letter, Segment(name, styles.text)], name_width), Segment(text, styles.text)]

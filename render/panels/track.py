@@ -8,8 +8,9 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from ...common.text import counted, one_line, ordinal
-from ...race.metrics.definitions import same_length_ms
+from ...race.metrics.definitions import PASS_RATE, same_length_ms
 from ...race.metrics.trace import Trace
+from ...race.results.case_grid import SIGNS
 from ...race.results.status_text import activity, stalled_for
 from ..charts.timeline import timeline_column
 from ..layout import split, track_columns
@@ -108,6 +109,10 @@ def _result(view: View, lane: LaneView, with_value: bool) -> Line:
         return [styles.badge("1st", lane.colour), value]
     if standing.place:
         return [Segment(f" {ordinal(standing.place):<4}", styles.text), value._replace(style=styles.text)]
+    if view.overall:
+        return [Segment(" ✗   ", styles.error), value._replace(style=styles.muted)]
+    if trace.mark in ("wrong", "cut off"):
+        return [Segment(f" {SIGNS[trace.mark]} {trace.mark}", styles.for_mark(trace.mark))]
     if trace.status and not trace.can_win:
         style = styles.muted if trace.status == "cancelled" else styles.error
         return [Segment(f" ✗ {activity(trace, view.at)}", style)]
@@ -116,6 +121,12 @@ def _result(view: View, lane: LaneView, with_value: bool) -> Line:
     rivals = [each.trace.answer_length for each in view.lanes if each is not lane]
     leads = rivals and not trace.shortest_answer and trace.answer_length > max(rivals) and not trace.status
     return [Segment(" leading", styles(lane.colour, bold=True))] if leads else []
+
+
+def _tally(view: View, lane: LaneView) -> Line:
+    standing = next(each for each in view.results.standings if each.lane == lane.index)
+    style = view.styles.for_mark("wrong") if standing.faults.too_often_wrong else view.styles.strong
+    return [Segment(standing.shown(PASS_RATE), style), Segment(" right", view.styles.muted)]
 
 
 def _votes(view: View, lane: LaneView, cells: int) -> Line:
@@ -143,10 +154,10 @@ def _caption(view: View, course: _Course, left: int, line: int | None, width: in
     room, flag = width - left, []
     if line is not None:
         flags = [f"same length, {course.finish:,} characters ", "same length "]
-        flag = [next((text for text in flags if len(text) + len(about[0]) + 2 <= line), flags[-1])]
-        room = line - len(flag[0]) - 1
+        flag = [next((text for text in flags if len(text) + len(about[0]) + 3 <= line), flags[-1])]
+        room = line - len(flag[0]) - 3
     text = next((text for text in about if len(text) <= room), "")
-    marks = [Segment(text, styles.muted) for text in flag if room >= -1]
+    marks = [Segment(text, styles.muted) for text in flag if room >= -3]
     caption = styles.spread([Segment(text, styles.faint)], marks, width - left if line is None else line)
     return [styles.space(left), *caption, Segment("" if line is None else _FINISH, styles.text)]
 
@@ -158,8 +169,10 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     names = min(longest, max(width // 4, 19)) + 2 if wide else 0
     # On stage the panes' big digits give the figure.
     with_value = wide and not (view.options.present and not view.options.vote)
-    right = 6 + (0 if not wide else 9 if view.metric.unit == "ms" else 13)
-    left, cells = letters + 2 + names, width - letters - 2 - names - right - 1
+    right = 6 + (0 if not wide else 6 if not with_value else 9 if view.metric.unit == "ms" else 13)
+    scored = width >= 70 and view.results.checked and view.planned_rounds > 1 and not view.options.vote
+    tally = 2 * len(f"{view.planned_rounds:,}") + len("/ right ") if scored else 0
+    left, cells = letters + 2 + names + tally, width - letters - 2 - names - tally - right - 1
     course = _Course(view.lanes[0].trace.shortest_answer, max(each.trace.answer_length for each in view.lanes))
     racing = not (view.overall or view.options.vote)
     line = round(course.line * (cells - 1)) if course.finish and racing else None
@@ -173,6 +186,7 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
             [
                 Segment(f" {lane.letter:<{letters}} ", styles(lane.colour, bold=True)),
                 *styles.fit([name], names),
+                *(styles.spread([], [*_tally(view, lane), styles.space(1)], tally) if tally else []),
                 *styles.fit(_with_line(view, bar, line), cells + 1),
                 *styles.fit(_result(view, lane, with_value), right - 1),
             ]

@@ -3,9 +3,11 @@
 from rich.segment import Segment
 
 from ...common.text import one_line, ordinal
+from ...race.results.questions import text_of
+from ...race.runs.race_run import Round
 from ..lines import Line
 from ..text.wrap import paragraph
-from ..view import View
+from ..view import LaneView, View
 
 
 def _vote_text(view: View) -> str:
@@ -19,20 +21,36 @@ def _vote_text(view: View) -> str:
     if not view.blind:
         return ""
     if view.finished:
-        return f"Which answer is best? Vote with 1 to {min(len(view.lanes), 9)}."
+        return "Which answer is best? Press its number to vote."
     return "Names and times are hidden until you vote."
+
+
+def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
+    checked = [lane.trace.passed for lane in view.lanes if lane.trace.passed is not None]
+    parts = [f"{sum(checked)} of {len(checked)} right."] if checked else []
+    if first:
+        value = first.standing.shown(view.metric, with_unit=True)
+        parts.append(f"{view.name_of(first, 40)} came first on {view.metric.label}, {value}.")
+    if (reference := round_.question.asked.reference) and not view.options.numbers_only:
+        parts.append(f"Reference: {one_line(text_of(reference), 100)}")
+    return f"Round {round_.number}: {' '.join(parts) or 'no lane has a place.'}"
 
 
 def verdict_lines(view: View, width: int, max_rows: int = 4) -> list[Line]:
     styles = view.styles
     if view.options.vote and (text := _vote_text(view)):
         winner = next((lane for lane in view.lanes if lane.picked), None)
+    elif view.options.round and view.round:
+        winner = next((lane for lane in view.lanes if lane.standing.place == 1), None)
+        # A fixed height, so that stepping through the rounds moves no panel.
+        text, max_rows = _round_text(view, view.round, winner), 1
     elif view.finished:
         summary = view.summary()
         text, winner = summary.verdict[0], None if summary.winner is None else view.by_index[summary.winner]
     else:
         best = "earliest" if view.metric.of_speech and view.metric.since_t0 else "best"
-        rule = paragraph(f"The {best} {view.metric.label} wins.", styles.muted, width - 2, max_rows=1)
+        among = ", among the lanes that are right most often" if view.results.checked else ""
+        rule = paragraph(f"The {best} {view.metric.label} wins{among}.", styles.muted, width - 2, max_rows=1)
         return [[styles.space(1), *row] for row in rule]
     mark = Segment(" ▌ ", styles(winner.colour if winner else styles.palette.accent))
     return [[mark, *row] for row in paragraph(one_line(text, 1000), styles.strong, width - 4, max_rows)]

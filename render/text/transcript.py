@@ -4,14 +4,17 @@ import json
 
 from ...common.text import duration, one_line, printable
 from ...providers.events import Reasoning, Text, ToolCall
-from ...race.metrics.trace import Trace, as_streamed
-from ...race.results.questions import SPOKEN_TURN
-from ...race.results.result import parsed_arguments
+from ...race.metrics.trace import Trace, as_streamed, parsed_arguments
+from ...race.results.case_grid import SIGNS, failed_checks
+from ...race.results.questions import SPOKEN_TURN, text_of
+from ..palette import MARK_ROLES
 from ..view import LaneView, Tint, View
 from .blocks import GAP, Block, LineReader, Note
 from .code import CodeLine
 from .markdown import Markdown, markdown_blocks
 from .tint import Pieces, TintedText
+
+_LONGEST_ASKED = 2000
 
 
 class _JsonLines(LineReader):
@@ -68,8 +71,9 @@ class Transcript:
         tint, ended = view.options.tint, self.trace.status is not None
         answer, failure = self._answer.blocks(tint, ended), self._failure(view)
         calls = self._called() if ended and tint == "off" else self._calls.blocks(tint, ended)
-        before = [self._earlier_turns(lane), self._question(view, lane), self._thought(view)]
-        parts = [*before, answer, calls, self._notes(view), failure]
+        before = [self._earlier_turns(view, lane), self._question(view), self._thought(view)]
+        checks = self._checks()
+        parts = [*before, checks, answer, calls, self._notes(view), failure]
         skipped = parts[:-1] if failure else before
         self.opening = sum(len(part) + 1 for part in skipped if part)
         blocks: list[Block] = []
@@ -92,20 +96,34 @@ class Transcript:
                 self._calls.pieces.add(as_streamed(content), wait)
         self._read = len(contents)
 
-    def _earlier_turns(self, lane: LaneView) -> list[Block]:
+    def _earlier_turns(self, view: View, lane: LaneView) -> list[Block]:
         if self._earlier is None:
             blocks: list[Block] = []
-            for turn in lane.history:
-                blocks += [GAP, Note(one_line(turn.user) or SPOKEN_TURN, "muted", bold=True, mark="›")]
-                blocks += markdown_blocks(turn.assistant, "muted")
-            self._earlier = blocks[1:]
+            if view.run and view.round:
+                history = view.run.history(view.round, lane.index)
+                for message in (*history, *view.round.question.asked.messages[:-1]):
+                    if message.role == "user":
+                        asked = one_line(message.text, _LONGEST_ASKED) or SPOKEN_TURN
+                        blocks += [GAP, Note(asked, "muted", bold=True, mark="›")]
+                    elif message.role == "assistant":
+                        blocks += markdown_blocks(text_of(message), "muted")
+                    else:
+                        blocks.append(Note(one_line(message.text, _LONGEST_ASKED), "faint", mark="←"))
+            self._earlier = blocks[1:] if blocks[:1] == [GAP] else blocks
         return self._earlier
 
-    def _question(self, view: View, lane: LaneView) -> list[Block]:
+    def _checks(self) -> list[Block]:
+        """Why a reply did not pass. It stands above the answer, where a reader starts."""
+        mark = self.trace.mark
+        if mark is None or self.trace.failure:
+            return []
+        return [Note(one_line(why), MARK_ROLES[mark], mark=SIGNS[mark]) for why in failed_checks(self.trace)]
+
+    def _question(self, view: View) -> list[Block]:
         """The current question. Lanes may transcribe speech differently, so each shows its own version."""
         if heard := self.trace.heard.strip():
             return [Note(one_line(heard), "lane", mark="›")]
-        return [Note(one_line(view.prompt), "lane", bold=True, mark="›")] if lane.history else []
+        return [Note(one_line(view.prompt), "lane", bold=True, mark="›")] if self._earlier else []
 
     def _thought(self, view: View) -> list[Block]:
         trace = self.trace
@@ -135,7 +153,7 @@ class Transcript:
             notes.append((f"A vector of {trace.dimensions:,} dimensions.", "text"))
         if trace.filtered:
             notes.append(("A content filter or a refusal stopped it, so it cannot win.", "warning"))
-        elif trace.capped:
+        elif trace.capped and trace.passed is None:
             notes.append(("Stopped at the token cap.", "faint"))
         elif trace.status == "ok" and not trace.has_answer:
             notes.append(("It ended without an answer.", "warning"))
