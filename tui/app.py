@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Iterable
+from functools import partial
 from typing import ClassVar
 
 from textual import events
@@ -11,15 +12,15 @@ from textual.filter import NoColor
 from textual.screen import Screen
 
 from ..render.palette import PALETTES
-from .screens.race import RaceScreen
+from .keys import every_key
+from .screens.base import BaseScreen
 from .themes import theme_of
 
 
 class Dashboard(App[None]):
     TITLE = "streamrace"
     CSS_PATH: ClassVar = ["app.tcss", "dialogs/dialog.tcss"]
-    ALLOW_SELECT = False
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "copy_or_quit", priority=True)]
 
     def __init__(self, first_screen: Screen[None], theme: str = "dark") -> None:
         super().__init__()
@@ -42,13 +43,20 @@ class Dashboard(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         # Focus may move here, before routing, so that all the keys of a fast burst go to the same widget.
-        fresh_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
-        if fresh_input and isinstance(self.screen, RaceScreen):
+        is_input = isinstance(event, events.Key | events.Paste)
+        if is_input and not event.is_forwarded and isinstance(self.screen, BaseScreen):
             self.screen.preview_input(event)
         await super().on_event(event)
 
+    def action_copy_or_quit(self) -> None:
+        if text := self.screen.get_selected_text():
+            self.copy_to_clipboard(text)
+            self.screen.clear_selection()
+        else:
+            self.exit()
+
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        if isinstance(screen, RaceScreen):
-            for key in screen.commands():
-                run = lambda action=key.action: screen.run_action(action)  # noqa: E731
-                yield SystemCommand(key.description, f"key: {key.key_display or key.key}", run)
+        for key in every_key(screen.KEYS) if isinstance(screen, BaseScreen) else ():
+            if key.description:
+                keys = " or ".join(dict.fromkeys([key.shown(), key.shown(typing=True)]))
+                yield SystemCommand(key.description, f"key: {keys}", partial(screen.run_action, key.action))

@@ -1,38 +1,147 @@
-"""The key hints in the footer of a live race, for each of its states."""
+"""Every key of every screen. The bindings, the footer, the help and the command palette all come from here."""
 
-from ..render.view import View
-from .screens.race import HELP_HINT, ZOOM_HINTS
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
 from .widgets.key_hints import Hint
 
-RECORDING_HINTS = [Hint("space", "send", "talk(False)"), Hint("esc", "discard", "back"), HELP_HINT]
-TYPING_HINTS = [
-    Hint("enter", "race", "submit"),
-    Hint("esc", "leave the box", "back"),
-    Hint("↑", "earlier prompts", ""),
-    Hint("ctrl+j", "new line", ""),
-    Hint("ctrl+p", "commands", "app.command_palette"),
+_WRITTEN = {
+    **{"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc", "question_mark": "?"},
+    **{"full_stop": ".", "comma": ",", "plus": "+", "minus": "-", "less_than_sign": "<"},
+    **{"greater_than_sign": ">", "left_square_bracket": "[", "right_square_bracket": "]"},
+    **{"shift+left": "⇧←", "shift+right": "⇧→"},
+}
+# The focused widget gets the first say on these. Any other key acts at once, ahead of the rest of its burst.
+_WIDGETS_FIRST = ("left", "right", "up", "down", "pageup", "pagedown", "home", "end")
+
+
+def _written(key: str) -> str:
+    return _WRITTEN.get(key, key.replace("ctrl+", "^"))
+
+
+class Key(NamedTuple):
+    keys: str
+    """Textual's names for the keys. The first is the one that is shown."""
+    action: str
+    description: str = ""
+    hint: str = ""
+    """Its label in the footer."""
+    chord: str = ""
+    """A key that does the same while the user is typing. A letter also works with alt."""
+
+    @property
+    def names(self) -> list[str]:
+        keys = self.keys.split(",")
+        with_alt = [f"alt+{key}" if key.islower() else f"alt+shift+{key.lower()}" for key in keys if len(key) == 1]
+        return [*keys, *filter(None, [self.chord]), *(name for name in with_alt if name[-1].isalpha())]
+
+    def shown(self, typing: bool = False) -> str:
+        return _written(self.chord if typing and self.chord else self.keys.split(",")[0])
+
+
+Keys = dict[str, list[Key]]
+"""By the heading that they have in the help."""
+
+_RACE = [
+    Key("enter", "type_prompt(False)", "Type a new prompt", "prompt"),
+    Key("f", "type_prompt(True)", "Follow up on each lane's answer", "follow up", "ctrl+f"),
+    Key("r", "again", "Race again, adding a round", "again", "ctrl+r"),
+    Key("n", "next_prompt", "Race the next ready prompt", "next", "ctrl+n"),
+    Key("l", "ready_prompts", "Choose a ready prompt", "ready prompts", "f2"),
+    Key("space", "talk(False)", "Talk, and again to send", "talk", "ctrl+t"),
+    Key("g", "talk(True)", "Talk, as a follow-up"),
+    Key("escape", "back", "Cancel the race, or step back", "back"),
+    Key("x", "cancel_lane", "Cancel one lane", "cancel lane", "alt+x"),
+    Key("b", "blind", "Start or end a blind vote", "reveal", "f4"),
+    Key("v", "vote_for_selected", "Vote for the lane; also 1 to 9", "vote", "alt+v"),
+    *(Key(str(number), f"vote({number - 1})") for number in range(1, 10)),
 ]
-_SELECT = Hint("← →", "lane", "select(1)")
-_ZOOM, _PRESENT = Hint("z", "zoom", "zoom"), Hint("p", "present", "present")
-_PROMPT, _LANES = Hint("enter", "prompt", "type_prompt(False)"), Hint("a", "lanes", "lanes")
+_LANE = [
+    Key("left", "select(-1)", "Previous lane", "lane"),
+    Key("right", "select(1)", "Next lane", "lane"),
+    Key("tab", "next_panel(1)", "Next panel", "commands"),
+    Key("shift+tab", "next_panel(-1)"),
+    Key("up", "scroll_panes(-1)", "Scroll up; also PgUp and Home", "scroll"),
+    Key("down", "scroll_panes(1)", "Scroll down; also PgDn and End", "scroll"),
+    Key("pageup", "scroll_panes(-1, 'page')"),
+    Key("pagedown", "scroll_panes(1, 'page')"),
+    Key("home", "scroll_panes(-1, 'all')"),
+    Key("end", "scroll_panes(1, 'all')"),
+    Key("z", "zoom", "Zoom the lane or chart", "zoom", "alt+z"),
+    Key("d", "detail", "Details of the lane", "details", "alt+d"),
+    Key("y", "copy", "Copy the lane's answer or error", "copy", "alt+y"),
+    Key("j", "listen", "Play the lane's speech, or stop", "listen", "alt+j"),
+]
+_CHART = Key("c", "chart", "Next chart", "chart", "alt+c")
+_THEME = Key("m", "theme", "Dark or light")
+_VIEW = [
+    Key("less_than_sign", "step_round(-1)", "Previous round or case", "round", "shift+left"),
+    Key("greater_than_sign", "step_round(1)", "Next round or case", "round", "shift+right"),
+    Key("O", "open_round", "Open the round: reasons, reference", "open", "f3"),
+    Key("T", "time_axis", "The track, or the time axis", "time axis"),
+    Key("t", "tint", "Tint by chunk, or by wait", "tint", "alt+t"),
+    Key("k", "fold", "Fold or unfold reasoning"),
+    _CHART,
+    Key("s", "sort", "Sort standings by a metric"),
+    Key("i", "verdict", "The verdict, with all its notes", "verdict", "alt+i"),
+    Key("p", "present", "Present", "present", "f5"),
+    _THEME,
+]
+_SET_UP = [
+    Key("a", "lanes", "Add, edit, remove or move lanes", "lanes", "ctrl+l"),
+    Key("o", "settings", "Change settings", "settings", "ctrl+o"),
+    Key("u", "attach", "Attach a file"),
+    Key("w", "save_race", "Save the line-up as a race file"),
+    Key("h", "history", "History of past runs", "history", "ctrl+g"),
+]
+_KEEP = [
+    Key("e", "export", "Export the run", "export", "ctrl+s"),
+    Key("question_mark", "help", "Help", "help", "f1"),
+]
+_QUIT = Key("q", "app.quit", "Quit", "quit", "ctrl+q")
+_PLAY = [
+    Key("space", "pause", "Pause or play", "pause"),
+    Key("r", "restart", "Play from the start"),
+    Key("comma", "step(False)", "Step back a chunk", "step"),
+    Key("full_stop", "step(True)", "Step to the next chunk", "step"),
+    Key("left_square_bracket", "scrub(-1)", "Scrub back", "scrub"),
+    Key("right_square_bracket", "scrub(1)", "Scrub forward", "scrub"),
+    Key("minus", "speed(False)", "Slower, down to 0.1×", "speed"),
+    Key("plus,equals_sign", "speed(True)", "Faster, up to 10×", "speed"),
+    Key("l", "loop", "Loop", "loop"),
+]
+_LEAVE = [Key("escape", "back", hint="back"), Key("q", "leave", "Leave the replay", "leave")]
+_REUSE = [
+    Key("ctrl+r", "reuse('rerun')", "Race a run from the history again", "rerun"),
+    Key("ctrl+f", "reuse('continue')", "Continue its conversation", "continue"),
+]
+_LOAD_VIEW = [Key("i", "figures", "Every figure and note", "all figures"), _CHART, _THEME]
+
+LIVE: Keys = {"Race": _RACE, "Lane": _LANE, "View": _VIEW, "Set up and keep": [*_SET_UP, *_KEEP, _QUIT]}
+REPLAY: Keys = {"Replay": _PLAY, "Lane": _LANE, "View": _VIEW, "Keep": [*_REUSE, *_KEEP, *_LEAVE]}
+LIVE_LOAD: Keys = {"View": _LOAD_VIEW, "Test": [Key("escape", "stop", "Stop", "stop"), *_KEEP, _QUIT]}
+LOAD_REPLAY: Keys = {"Replay": _PLAY, "View": [*_LOAD_VIEW, *_KEEP, *_LEAVE]}
 
 
-def footer_hints(view: View, accepts_speech: bool) -> list[Hint]:
-    talk = [Hint("space", "talk", "talk(False)")] if accepts_speech else []
-    if view.options.zoomed:
-        return ZOOM_HINTS
-    if view.run is None:
-        setting_up = [_LANES, Hint("o", "settings", "settings"), Hint("h", "history", "history")]
-        return [_PROMPT, *talk, Hint("l", "ready prompts", "ready_prompts"), *setting_up]
-    selected = view.options.selected is not None
-    lane = [_ZOOM, Hint("d", "details", "detail"), Hint("y", "copy", "copy")] if selected else [_SELECT]
-    if not view.finished:
-        cancel_lane = [Hint("x", "cancel lane", "cancel_lane")] if selected else []
-        viewing = [Hint("t", "tint", "tint"), Hint("c", "chart", "chart"), _PRESENT]
-        return [Hint("esc", "cancel", "back"), *cancel_lane, *lane, *viewing]
-    if view.blind:
-        return [_SELECT, Hint("v", "pick this answer", "pick"), _ZOOM, Hint("b", "reveal", "blind")]
-    listen = [Hint("j", "listen", "listen")] if any(each.trace.speech for each in view.lanes) else []
-    repeating = [Hint("r", "again", "again"), Hint("f", "follow up", "type_prompt(True)")]
-    racing = [_PROMPT, *talk, *listen, *repeating]
-    return [*racing, *lane, _LANES, Hint("e", "export", "export"), _PRESENT, Hint("q", "quit", "app.quit")]
+def every_key(keys: Keys) -> list[Key]:
+    return [key for group in keys.values() for key in group]
+
+
+def bindings_of(keys: Keys) -> list[BindingType]:
+    return [
+        Binding(name, key.action, priority=name.removeprefix("shift+") not in _WIDGETS_FIRST)
+        for key in every_key(keys)
+        for name in dict.fromkeys(key.names)
+    ]
+
+
+def hints_for(keys: Keys, wanted: Iterable[str | Hint], typing: bool = False) -> list[Hint]:
+    """The footer. A label from the table brings every key that has it, as in "← → lane"."""
+
+    def hint(label: str) -> Hint:
+        found = [key for key in every_key(keys) if key.hint == label]
+        return Hint(" ".join(key.shown(typing) for key in found), label, found[-1].action)
+
+    return [hint(each) if isinstance(each, str) else each for each in wanted]

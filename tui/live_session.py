@@ -1,6 +1,6 @@
 """The state behind the live dashboard: the setup, the engine, and the run being shown."""
 
-import random
+import asyncio
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -11,15 +11,17 @@ import msgspec
 from ..common.errors import InputError
 from ..providers.request import Attachment
 from ..race.client import Engine, LiveRace
+from ..race.config.cases.notices import notices
 from ..race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
 from ..race.config.race_file import remember_line_up
 from ..race.config.setup import Setup
-from ..race.metrics.definitions import METRICS
 from ..race.plan.cost_estimate import ASK_FROM_USD, estimate
 from ..race.plan.plan import Plan
 from ..race.records import Picked
 from ..race.runs.playback import Playback
+from ..race.runs.race_run import RaceRun
 from ..render.view import View, ViewOptions, view_of
+from .saved_runs import setup_of
 
 COUNTDOWN_S = 3
 
@@ -53,6 +55,9 @@ class LiveSession:
         self.agreed_to: Setup | None = None
         """The setup whose cost warning the user has already seen, so that it may start without another."""
         self._has_saved = False
+        self._taken_up: Playback | None = None
+        """A run from the history, which is shown until a race begins."""
+        self._notices: list[str] = []
         self._asked = ""
         self._raced_setup: Setup | None = None
         """The setup with which the current run began."""
@@ -75,6 +80,15 @@ class LiveSession:
         return self.run is not None and self.run.running
 
     @property
+    def has_raced_setup(self) -> bool:
+        return self.run is not None and self.setup == self._raced_setup
+
+    @property
+    def _shown(self) -> RaceRun | None:
+        saved = self._taken_up and self._taken_up.final
+        return self.run or (saved if isinstance(saved, RaceRun) else None)
+
+    @property
     def accepts_speech(self) -> bool:
         return any(spec.is_voice for spec in self._specs)
 
@@ -88,18 +102,18 @@ class LiveSession:
         self._engine.poll()
 
     def view(self) -> View:
-        run = self.run
+        run, shown = self.run, self._shown
         playing = run is not None and not run.running and run.clock() < _speech_ends_at(run)
-        at = 0 if run is None else run.clock() if run.running or playing else run.last_at
-        view = view_of(run, self._specs, at, self.options)
+        at = run.clock() if run and (run.running or playing) else shown.last_at if shown else 0
+        view = view_of(shown, self._specs, at, self.options, self._metric)
         view.animated = playing
-        if run is None:
-            view.metric = METRICS[self.options.sort or self._metric]
-        if self.setup.lanes == SIMULATED_LINE_UP:
-            view.hint = how_to_go_real()
+        advice = [how_to_go_real()] if self.setup.lanes == SIMULATED_LINE_UP else []
+        view.hint = " ".join([*self._notices, *advice])
         return view
 
     def playback(self) -> Playback:
+        if self._taken_up and not self.run:
+            return self._taken_up
         if self.run is None or self.run.running:
             raise InputError("Export waits for a finished race.")
         return Playback(self.run.header, list(self.run.records), self.run.path)
@@ -108,33 +122,42 @@ class LiveSession:
         """Switches to a new setup. If its lanes differ, the current race is cancelled and cleared."""
         specs = setup.specs()
         if setup.lanes != self.setup.lanes:
-            self.cancel()
-            self.run = self.options.selected = self.options.blind_order = None
-        if setup.metric != self.setup.metric:
-            self.options.sort = None
+            self._clear()
         self.setup, self._specs = setup, specs
 
-    def race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
-        run = self.run if follow_up and self.run and self.run.rounds else None
-        speech = speech or (self._first_speech if run else None)
-        plan = self._plan(prompt, speech, run)
+    def take_up(self, playback: Playback) -> None:
+        """Switches to a saved run and its setup, so that it can be raced again or followed up."""
+        self.apply_setup(setup_of(playback.final, self.setup))
+        self._clear()
+        self._taken_up, self._asked = playback, self.setup.prompts[0]
+
+    def _clear(self) -> None:
+        self.cancel()
+        self.run = self._taken_up = self._speech = self._first_speech = None
+        self._notices = []
+
+    async def race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
+        followed = self._shown if follow_up and self._shown and self._shown.rounds else None
+        speech = speech or (self._first_speech if followed else None)
+        plan = await asyncio.to_thread(self._plan, prompt, speech, followed)
         self._asked, self._speech = prompt, speech
-        if not run:
+        if not followed:
             recordings = (file for file in plan.attachments if file.kind == "audio")
             self._first_speech = next(recordings, None) if self.accepts_speech else None
-        if run and self._can_extend(run) and self.setup == self._raced_setup:
-            self._engine.add_rounds(run, plan)
-            self._shuffle_if_blind()
+        if self.run and followed is self.run and self._can_extend(self.run) and self.has_raced_setup:
+            self._engine.add_rounds(self.run, plan)
         else:
             self._start(plan)
 
-    def race_again(self) -> None:
+    async def race_again(self) -> None:
         """Adds rounds to the current run if it is complete and nothing has changed; else starts a new run."""
-        if (run := self.run) is None:
+        run, shown = self.run, self._shown
+        if shown is None:
             raise InputError("There is no race to run again yet.")
-        plan = self._plan(self._asked, self._speech, run if run.plan.earlier else None)
-        plan = msgspec.structs.replace(plan, earlier=run.plan.earlier, follows=run.plan.follows)
-        if _same_race(run.plan, plan) and self._can_extend(run):
+        earlier = run.plan.earlier if run else shown.header.earlier
+        plan = await asyncio.to_thread(self._plan, self._asked, self._speech, run if earlier else None)
+        plan = msgspec.structs.replace(plan, earlier=earlier, follows=run.plan.follows if run else None)
+        if run and _same_race(run.plan, plan) and self._can_extend(run):
             self._engine.add_rounds(run, plan)
         else:
             self._start(plan)
@@ -146,16 +169,12 @@ class LiveSession:
     def cancel(self, lane: int | None = None) -> None:
         self._engine.cancel(lane)
 
-    def hide_names(self) -> None:
-        self.options.blind_order = random.sample(range(len(self._specs)), len(self._specs))
-
     def pick(self, lane: int) -> None:
-        if self.run is None or self.run.running:
-            raise InputError("Pick once the race has ended.")
+        assert self.run
         self.run.annotate(Picked(), lane)
-        self.options.blind_order, self.options.selected = None, lane
 
-    def _plan(self, prompt: str, speech: Attachment | None, follows: LiveRace | None) -> Plan:
+    def _plan(self, prompt: str, speech: Attachment | None, follows: RaceRun | None) -> Plan:
+        """It reads files and prices, so it is called in a thread."""
         setup = self.setup.replace(metric=self._metric)
         plan = setup.follow_up(follows, prompt, speech) if follows else setup.plan(prompt, speech)
         if plan.has_checks and not self.setup.metric:
@@ -169,14 +188,9 @@ class LiveSession:
 
     def _start(self, plan: Plan) -> None:
         self.run = self._engine.start(msgspec.structs.replace(plan, follows=None), self._next_destination())
-        self._raced_setup = self.setup
-        self._shuffle_if_blind()
+        self._raced_setup, self._notices = self.setup, notices(self.setup, plan)
         if self._destination:
             remember_line_up(self.setup)
-
-    def _shuffle_if_blind(self) -> None:
-        if self.options.blind_order:
-            self.hide_names()
 
     def _next_destination(self) -> Path | bool:
         """Where to save the next run. `--save` names the first; later ones get a free numbered name."""

@@ -20,7 +20,7 @@ def theme_of(name: str, palette: Palette) -> Theme:
         panel=palette.surface,
         warning=palette.warning,
         error=palette.error,
-        success=palette.lanes[2],
+        success=palette.success,
         variables={
             "border": palette.accent,
             "border-blurred": palette.line,
@@ -30,6 +30,8 @@ def theme_of(name: str, palette: Palette) -> Theme:
             "block-cursor-foreground": palette.text,
             "block-cursor-blurred-background": cursor,
             "block-cursor-blurred-foreground": palette.text,
+            "screen-selection-background": blend(palette.accent, palette.background, 0.35),
+            "screen-selection-foreground": palette.text,
             "scrollbar": palette.line,
             "scrollbar-hover": palette.faint,
             "scrollbar-active": palette.muted,

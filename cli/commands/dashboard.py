@@ -72,7 +72,7 @@ def dashboard(
     from ..output.results import print_results, warn_if_unsaved
 
     run = session.run
-    if run and session.options.blind_order is None:
+    if run and not session.options.blind:
         print_results(run, with_answers=False)
         warn_if_unsaved(run)
     statuses = {trace.status for round_ in run.timed_rounds for trace in round_.traces} if run else set()

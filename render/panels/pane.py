@@ -52,7 +52,7 @@ class Pane:
         selected = lane is view.lanes[view.options.selected or 0] and view.options.selected is not None
         heavy = _is_stage_winner(view, lane) or (selected and not view.options.zoomed)
         style = styles(lane.colour) if heavy else styles.soft(lane.colour, 0.5)
-        behind = bool(self.viewport and scrolled_to and not view.settled and not lane.trace.status)
+        behind = bool(self.viewport and self.top != self.viewport.last_top and not lane.trace.status)
         top, bottom = _labels(view, lane, width, behind)
         return bordered(styles, body, width, top, bottom, style, heavy, self.thumb)
 

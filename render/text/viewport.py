@@ -18,6 +18,8 @@ class Place(NamedTuple):
 
 
 Span = tuple[Place, Place]
+END = Place(10**9)
+"""Past any text, so that a pane which is scrolled there follows the end."""
 _END_OF_ROW = 10**6
 
 

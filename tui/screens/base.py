@@ -1,28 +1,76 @@
-"""The base of the race and load-test screens: messages, the theme, and exporting."""
+"""The base of the race and load-test screens: frames, the footer, messages, help and exporting."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar
 
+from textual import events, work
 from textual.screen import Screen
 
 from ...common.errors import InputError
 from ...common.text import printable
 from ...race.runs.playback import Playback
+from ...render.lines import Styles
+from ...render.palette import PALETTES
+from ...render.view import styles_of
+from ..keys import Keys, hints_for
+from ..widgets.key_hints import Hint, KeyHints
 
 
 class BaseScreen(Screen[None]):
-    def redraw(self) -> None:
+    KEYS: ClassVar[Keys]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.footer = KeyHints()
+        self._next_frame: asyncio.TimerHandle | None = None
+
+    def next_frame(self, routine: bool) -> float | None:
+        """Catches up with the run. Returns the seconds until the next frame, or None if nothing moves."""
         raise NotImplementedError
 
     def playback_to_export(self) -> Playback:
-        """The run to export. Raises InputError while there is nothing to export."""
+        """The run to export. It is called in a thread, and raises InputError if there is none."""
         raise NotImplementedError
+
+    def preview_input(self, event: events.Key | events.Paste) -> None:
+        """Called with each key or paste before it is routed to a widget."""
+
+    def catch_up(self, routine: bool = False) -> None:
+        """Shows the run as it is now. `routine` means that only time has passed since the last frame."""
+        if not self.is_running or not self.footer.is_mounted:
+            return
+        loop = asyncio.get_running_loop()
+        began = loop.time()
+        wait = self.next_frame(routine)
+        if self._next_frame:
+            self._next_frame.cancel()
+        # An idle screen has no timer, and so does no work.
+        self._next_frame = None if wait is None else loop.call_at(began + wait, self.call_later, self.catch_up, True)
+
+    def on_mount(self) -> None:
+        self.watch(self.app, "theme", lambda: self.catch_up(), init=False)
+
+    def on_screen_resume(self) -> None:
+        self.catch_up()
+
+    def on_unmount(self) -> None:
+        if self._next_frame:
+            self._next_frame.cancel()
+
+    @property
+    def palette_styles(self) -> Styles:
+        return styles_of(PALETTES[self.app.theme])
+
+    def show_hints(self, *wanted: str | Hint, typing: bool = False) -> None:
+        self.footer.hints = hints_for(self.KEYS, [*wanted, "help"], typing)
 
     def show_message(self, message: str, error: bool = False) -> None:
         self.app.clear_notifications()
         severity = "error" if error else "information"
-        self.notify(printable(message), severity=severity, timeout=8 if error else 5, markup=False)
+        self.notify(printable(message), severity=severity, timeout=8 if error else 4, markup=False)
 
     @contextmanager
     def showing_errors(self) -> Iterator[None]:
@@ -32,14 +80,21 @@ class BaseScreen(Screen[None]):
         except InputError as error:
             self.show_message(str(error), error=True)
 
-    def on_canvas_redraw_needed(self) -> None:
-        self.redraw()
-
     def action_theme(self) -> None:
         self.app.theme = "light" if self.app.theme == "dark" else "dark"
-        self.redraw()
+
+    # Dialogs are imported when first opened, so that they do not delay the first frame.
+
+    def action_help(self) -> None:
+        from ..dialogs.help import help_dialog
+
+        self.app.push_screen(help_dialog(self.KEYS, self.palette_styles))
 
     def action_export(self) -> None:
+        self._export()
+
+    @work(exclusive=True, group="export")
+    async def _export(self) -> None:
         from ..dialogs.export import ExportDialog
 
         def done(path: Path | None) -> None:
@@ -47,4 +102,4 @@ class BaseScreen(Screen[None]):
                 self.show_message(f"Exported to {path}")
 
         with self.showing_errors():
-            self.app.push_screen(ExportDialog(self.playback_to_export()), done)
+            self.app.push_screen(ExportDialog(await asyncio.to_thread(self.playback_to_export)), done)

@@ -4,41 +4,33 @@ from itertools import chain
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
+from textual.reactive import var
 
 from ...common.errors import InputError
 from ...race.client import Engine, LiveLoad
 from ...race.runs.load_run import LoadRun
 from ...race.runs.playback import Playback
-from ...render.lines import Line, Styles
-from ...render.load_frame import draw_load, load_findings, load_table
-from ...render.palette import PALETTES
-from ...render.view import styles_of
+from ...render.lines import Line
+from ...render.load_frame import load_findings, load_panels, load_table
+from .. import keys
 from ..dialogs.text_page import TextDialog
 from ..replay_session import ReplaySession
-from ..widgets.canvas import Canvas
-from ..widgets.key_hints import Hint, KeyHints
+from ..widgets.panel import Panel, PanelBoard
 from ..widgets.scrub_bar import ScrubBar
 from .base import BaseScreen
-from .replay_keys import LEAVE_KEYS, PLAY_KEYS, ReplayControls
+from .replay_controls import ReplayControls
 
 # A lower frame rate than a race's: no text streams here, and the engine needs the CPU.
 _FRAME_S = 0.25
-_HINTS = [Hint("i", "all figures", "figures"), Hint("c", "chart", "chart"), Hint("e", "export", "export")]
 
 
 class LoadScreen(BaseScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("c", "chart"),
-        Binding("i", "figures"),
-        Binding("m", "theme"),
-        Binding("e", "export"),
-    ]
+    first_chart = var(0, init=False)
 
     def __init__(self) -> None:
         super().__init__()
-        self.canvas, self.hints = Canvas(), KeyHints()
-        self._first_chart = 0
+        self.board = PanelBoard[Panel]()
 
     def advance(self) -> tuple[LoadRun, float, str]:
         """Catches up with the present, and returns the run, the current timestamp and any badge."""
@@ -48,38 +40,42 @@ class LoadScreen(BaseScreen):
     def moving(self) -> bool:
         raise NotImplementedError
 
-    @property
-    def _styles(self) -> Styles:
-        return styles_of(PALETTES[self.app.theme])
-
-    def on_mount(self) -> None:
-        self.set_interval(_FRAME_S, lambda: self.moving and self.redraw())
-
-    def redraw(self) -> None:
+    def next_frame(self, routine: bool) -> float | None:
         run, at, badge = self.advance()
-        self.canvas.show_lines(draw_load(self._styles, run, at, *self.canvas.size, self._first_chart, badge))
+        if self.board.size:
+            layout, lines = load_panels(self.palette_styles, run, at, *self.board.size, self.first_chart, badge)
+            self.board.place(layout, Panel)
+            for slot, panel in self.board.panels.items():
+                panel.lines = lines[slot]
+        return _FRAME_S if self.moving else None
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.catch_up)
+
+    def watch_first_chart(self) -> None:
+        self.catch_up()
 
     def action_chart(self) -> None:
-        self._first_chart += 1
-        self.redraw()
+        self.first_chart += 1
 
     def action_figures(self) -> None:
         def lay_out(width: int) -> list[Line]:
-            styles, run = self._styles, self.advance()[0]
+            styles, run = self.palette_styles, self.advance()[0]
             return [*load_table(styles, run, width), [], *chain(*load_findings(styles, run, width))]
 
         self.app.push_screen(TextDialog("Steps", lay_out))
 
 
 class LiveLoadScreen(LoadScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "stop"), Binding("q", "app.quit")]
+    KEYS: ClassVar = keys.LIVE_LOAD
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings_of(KEYS)
 
     def __init__(self, engine: Engine, run: LiveLoad) -> None:
         super().__init__()
         self._engine, self._run = engine, run
 
     def compose(self) -> ComposeResult:
-        yield from (self.canvas, self.hints)
+        yield from (self.board, self.footer)
 
     @property
     def moving(self) -> bool:
@@ -88,8 +84,7 @@ class LiveLoadScreen(LoadScreen):
     def advance(self) -> tuple[LoadRun, float, str]:
         self._engine.poll()
         run = self._run
-        stop = [Hint("esc", "stop", "stop")] if run.running else []
-        self.hints.show([*stop, *_HINTS, Hint("q", "quit", "app.quit")])
+        self.show_hints(*["stop"] * run.running, "all figures", "chart", "export", "quit")
         return run, run.clock() if run.running else run.last_at, ""
 
     def playback_to_export(self) -> Playback:
@@ -103,7 +98,8 @@ class LiveLoadScreen(LoadScreen):
 
 
 class LoadReplayScreen(LoadScreen, ReplayControls):
-    BINDINGS: ClassVar[list[BindingType]] = [*PLAY_KEYS, *LEAVE_KEYS]
+    KEYS: ClassVar = keys.LOAD_REPLAY
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings_of(KEYS)
 
     def __init__(self, session: ReplaySession) -> None:
         super().__init__()
@@ -111,7 +107,7 @@ class LoadReplayScreen(LoadScreen, ReplayControls):
         self._bar = ScrubBar(session)
 
     def compose(self) -> ComposeResult:
-        yield from (self.canvas, self._bar, self.hints)
+        yield from (self.board, self._bar, self.footer)
 
     @property
     def moving(self) -> bool:
@@ -120,6 +116,6 @@ class LoadReplayScreen(LoadScreen, ReplayControls):
     def advance(self) -> tuple[LoadRun, float, str]:
         self.session.advance()
         self._bar.refresh()
-        self.hints.show([*self.play_hints(), *_HINTS[:2]])
+        self.show_hints(*self.play_hints(), "all figures", "chart")
         assert isinstance(self.session.playback.run, LoadRun)
         return self.session.playback.run, self.session.playback.at, self.session.badge

@@ -1,25 +1,30 @@
-"""The base of the live and replay race screens: the board, frame scheduling, and the viewing keys."""
+"""The base of the live and replay race screens: the board, and the keys that change what it shows."""
 
-import asyncio
-from typing import ClassVar, Protocol
+from dataclasses import replace
+from typing import Any, Protocol
 
-from textual import events
-from textual.binding import Binding, BindingType
+from textual.reactive import var
+from textual.widget import Widget
 
 from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
+from ...race.results.questions import reply_of
+from ...render.layout import Slot
 from ...render.palette import PALETTES
 from ...render.view import LaneView, Tint, View, ViewOptions
 from ..audio_devices import Speaker
 from ..widgets.board import Board
-from ..widgets.key_hints import Hint, KeyHints
+from ..widgets.key_hints import Hint
+from ..widgets.lane_pane import Distance, LanePane
+from ..widgets.race_panels import CaseGrid, Chart, RacePanel, Standings
 from .base import BaseScreen
 
 _FRAME_S = 1 / 20
 # Used while a local model runs on the CPU, since every frame drawn slows the model down.
 _SLOW_FRAME_S = 1 / 10
-_ALL_ROWS = 10**9
 _NEXT_TINT: dict[Tint, Tint] = {"off": "chunk", "chunk": "wait", "wait": "off"}
+# Each of these would give away a lane's name, or a round that was raced in another order.
+_NOT_WHILE_BLIND = ("detail", "verdict", "export", "step_round", "open_round", "sort", "chart", "tint")
 
 
 class Session(Protocol):
@@ -31,85 +36,44 @@ class Session(Protocol):
     def view(self) -> View: ...
 
 
-LANE_KEYS = [
-    Binding("right,tab", "select(1)", "Next lane", key_display="→"),
-    Binding("left,shift+tab", "select(-1)", "Previous lane", key_display="←"),
-    Binding("up", "scroll_pane(-1)", "Scroll up; also PgUp and Home", key_display="↑"),
-    Binding("down", "scroll_pane(1)", "Scroll down; End follows the tail", key_display="↓"),
-    Binding("pageup", "page_pane(-1)"),
-    Binding("pagedown", "page_pane(1)"),
-    Binding("home", f"scroll_pane(-{_ALL_ROWS})"),
-    Binding("end", f"scroll_pane({_ALL_ROWS})"),
-    Binding("z", "zoom", "Zoom the lane"),
-    Binding("d", "detail", "Details of the lane"),
-    Binding("y", "copy", "Copy the lane's answer"),
-    Binding("j", "listen", "Play the lane's speech, or stop"),
-]
-VIEW_KEYS = [
-    Binding("t", "tint", "Tint by chunk, or by wait"),
-    Binding("k", "fold", "Fold or unfold reasoning"),
-    Binding("c", "chart", "Next chart"),
-    Binding("s", "sort", "Sort standings by a metric"),
-    Binding("i", "verdict", "The verdict, with all its notes"),
-    Binding("p", "present", "Present"),
-    Binding("m", "theme", "Dark or light"),
-]
-ZOOM_HINTS = [
-    Hint("z", "back", "zoom"),
-    Hint("← →", "lane", "select(1)"),
-    Hint("↑ ↓", "scroll", ""),
-    Hint("y", "copy", "copy"),
-    Hint("d", "details", "detail"),
-    Hint("t", "tint", "tint"),
-]
-HELP_HINT = Hint("?", "help", "help")
-EXPORT_KEY = Binding("e", "export", "Export the race")
-HELP_KEY = Binding("question_mark", "help", "Help", key_display="?")
-
-
 class RaceScreen(BaseScreen):
-    KEYS: ClassVar[dict[str, list[Binding]]]
-    """The key bindings by heading, for the help dialog and the command palette."""
-    BINDINGS: ClassVar[list[BindingType]] = [*LANE_KEYS, *VIEW_KEYS, EXPORT_KEY, HELP_KEY]
-    AUTO_FOCUS = "Board"
+    AUTO_FOCUS = ""
+
+    options = var(ViewOptions, init=False)
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.options = session.options
+        self.set_reactive(RaceScreen.options, session.options)
         self.board = Board()
-        self.hints = KeyHints()
-        self._next_frame: asyncio.TimerHandle | None = None
         self._playing: tuple[Trace, Speaker] | None = None
-
-    def commands(self) -> list[Binding]:
-        return [key for keys in self.KEYS.values() for key in keys if key.description]
-
-    def preview_input(self, event: events.Event) -> None:
-        """Called with each key or paste before it is routed to a widget."""
 
     def update_controls(self, view: View) -> None:
         """Updates the widgets around the board."""
         raise NotImplementedError
 
-    def redraw(self, routine: bool = False) -> None:
-        """Draws a frame. The next is scheduled only while something moves, so an idle screen does no work."""
-        if not self.board.is_mounted or not self.is_running:
-            return
-        loop = asyncio.get_running_loop()
-        began = loop.time()
+    @property
+    def view(self) -> View:
+        return self.board.view or self._session.view()
+
+    def change(self, **options: Any) -> None:
+        self.options = replace(self.options, **options)
+
+    def watch_options(self, options: ViewOptions) -> None:
+        self._session.options = options
+        self.catch_up()
+
+    def next_frame(self, routine: bool) -> float | None:
         self.options.palette = PALETTES[self.app.theme]
         self._session.advance()
-        view = self._session.view()
+        view, before = self._session.view(), self.board.view
+        if routine and before and self._session.moving and view.round is before.round:
+            view.tick = before.tick + 1
         self._update_playhead(view)
         self.update_controls(view)
-        self.board.show(view, routine)
-        if self._next_frame:
-            self._next_frame.cancel()
-        if self._session.moving or view.animated:
-            busy = any(lane.trace.ready.device == "cpu" and not lane.trace.status for lane in view.lanes)
-            due = began + (_SLOW_FRAME_S if busy else _FRAME_S)
-            self._next_frame = loop.call_at(due, self.call_later, self.redraw, True)
+        self.board.view = view
+        busy = any(lane.trace.ready.device == "cpu" and not lane.trace.status for lane in view.lanes)
+        return (_SLOW_FRAME_S if busy else _FRAME_S) if self._session.moving or view.animated else None
 
     def _update_playhead(self, view: View) -> None:
         if not self._playing:
@@ -131,134 +95,184 @@ class RaceScreen(BaseScreen):
 
     def on_unmount(self) -> None:
         self.stop_playing()
-        if self._next_frame:
-            self._next_frame.cancel()
 
-    def selected_lane(self) -> LaneView:
-        self.options.selected = self.options.selected or 0
-        return self._session.view().lanes[self.options.selected]
-
-    def step_back(self) -> bool:
-        """Leaves zoom, else the selection, else presentation mode. Returns whether anything changed."""
-        options = self.options
-        if options.zoomed:
-            options.zoomed = False
-        elif options.selected is not None:
-            options.selected = None
-        elif options.present:
-            options.present = False
-        else:
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self.options.blind and action in _NOT_WHILE_BLIND:
+            self.show_message("That would give the lanes away. Vote first, or reveal them with F4.")
             return False
-        self.redraw()
         return True
 
-    def on_screen_resume(self) -> None:
-        self.redraw()
+    def viewing_hints(self, view: View) -> list[str | Hint]:
+        """The footer while one lane, chart or round has the user's attention."""
+        if view.options.zoomed:
+            return ["back", "lane", "copy", "details", "tint"]
+        if view.options.large_chart:
+            return ["back", "chart"]
+        if view.options.round:
+            on_grid = isinstance(self.focused, CaseGrid)
+            return ["back", "round", Hint("enter", "open", "open_round") if on_grid else "open", "details"]
+        return []
 
-    def on_board_pane_clicked(self, message: Board.PaneClicked) -> None:
-        self.options.selected = message.position
-        if message.double_click:
-            self.options.zoomed = not self.options.zoomed
-        self.redraw()
+    def step_back(self, all_the_way: bool = True) -> bool:
+        """Leaves the innermost thing that the user has gone into. Returns whether there was any."""
+        outer = {"selected": None, "present": False} if all_the_way else {}
+        for name, usual in ({"zoomed": False, "large_chart": False, "round": None} | outer).items():
+            if getattr(self.options, name) is not usual:
+                self.change(**{name: usual})
+                if name in ("selected", "round") and isinstance(self.focused, RacePanel):
+                    self.set_focus(self.board)
+                return True
+        return False
 
-    def on_board_heading_clicked(self, message: Board.HeadingClicked) -> None:
-        self._sort_by(message.metric.field)
+    def focus_panel(self, slot: Slot | None) -> None:
+        self.set_focus((slot and self.board.panels.get(slot)) or self.board, scroll_visible=False)
 
-    def on_board_chart_clicked(self) -> None:
-        self.action_chart()
+    def watch_focused(self, widget: Widget | None) -> None:
+        if isinstance(widget, RacePanel):
+            self.change(selected=widget.slot.number if isinstance(widget, LanePane) else None)
+        self.call_next(self.catch_up)
+
+    def select(self, position: int, **options: Any) -> None:
+        self.change(selected=position, large_chart=False, **options)
+        self.focus_panel(Slot("pane", position))
+
+    def selected_lane(self) -> LaneView:
+        self.change(selected=self.options.selected or 0)
+        return self.view.lanes[self.options.selected or 0]
+
+    def on_lane_pane_double_clicked(self) -> None:
+        self.action_zoom()
+
+    def on_lane_pane_marked(self, message: LanePane.Marked) -> None:
+        self.app.copy_to_clipboard(message.text)
+        self.show_message("Copied the selection.")
+
+    def get_selected_text(self) -> str | None:
+        return next(filter(None, (pane.marked_text for pane in self.board.panes)), None)
+
+    def clear_selection(self) -> None:
+        super().clear_selection()
+        for pane in self.board.panes:
+            pane.marked = None
+
+    def on_track_clicked(self) -> None:
+        self.action_time_axis()
+
+    def on_chart_turned(self, message: Chart.Turned) -> None:
+        self.change(first_chart=self.options.first_chart + message.step)
+
+    def on_standings_sorted(self, message: Standings.Sorted) -> None:
+        self.change(sort=message.field)
+
+    def on_case_grid_chosen(self, message: CaseGrid.Chosen) -> None:
+        self.change(round=message.number)
+        if message.to_open:
+            self.action_open_round()
 
     def action_select(self, step: int) -> None:
-        selected, lanes = self.options.selected, len(self._session.view().lanes)
-        self.options.selected = (min(step, 0) if selected is None else selected + step) % lanes
-        self.redraw()
+        selected = self.options.selected
+        self.select((min(step, 0) if selected is None else selected + step) % len(self.view.lanes))
 
-    def action_scroll_pane(self, rows: int) -> None:
+    def action_next_panel(self, step: int) -> None:
+        """Every lane, in view or not, and then the other panels."""
+        others = [panel for panel in self.board.panels.values() if panel.can_focus and panel.slot.kind != "pane"]
+        lanes = [] if self.options.large_chart else [Slot("pane", n) for n in range(len(self.view.lanes))]
+        slots = [*lanes, *(panel.slot for panel in sorted(others, key=lambda panel: panel.box))]
+        here = self.focused.slot if isinstance(self.focused, RacePanel) else None
+        slot = slots[(slots.index(here) + step if here in slots else min(step, 0)) % len(slots)] if slots else None
+        if slot and slot.kind == "pane":
+            self.select(slot.number)
+        else:
+            self.focus_panel(slot)
+
+    def action_scroll_panes(self, step: int, distance: Distance = "row") -> None:
         """Scrolls the selected pane, or all panes if none is selected."""
-        for position in self.board.race_frame.layout.panes:
-            if self.options.selected in (None, position):
-                self.board.race_frame.panes[position].scroll(rows)
-        self.redraw()
-
-    def action_page_pane(self, pages: int) -> None:
-        self.action_scroll_pane(pages * self.board.race_frame.panes[self.options.selected or 0].page_rows)
+        for pane in self.board.panes:
+            if self.options.selected in (None, pane.slot.number):
+                pane.scroll_text(step, distance)
 
     def action_zoom(self) -> None:
-        self.selected_lane()
-        self.options.zoomed = not self.options.zoomed
-        self.redraw()
+        if self.options.large_chart:
+            self.change(large_chart=False)
+        elif isinstance(chart := self.focused, Chart):
+            self.change(large_chart=True, first_chart=self.options.first_chart + chart.slot.number)
+            self.focus_panel(Slot("chart"))
+        else:
+            self.select(self.options.selected or 0, zoomed=not self.options.zoomed)
+
+    def action_chart(self) -> None:
+        if Slot("chart") in self.board.panels:
+            self.change(first_chart=self.options.first_chart + 1)
+        elif not self.options.vote:
+            self.change(large_chart=True, zoomed=False)
+
+    def step_round(self, step: int) -> None:
+        """The result of the whole run comes after the last round, and before the first."""
+        run, chosen = self.view.run, self.options.round
+        if run and self.view.planned_rounds > 1 and not self.options.vote:
+            self.change(round=((chosen or 0) + step) % (len(run.timed_rounds) + 1) or None)
+
+    def action_step_round(self, step: int) -> None:
+        self.step_round(step)
+        if self.options.round and Slot("grid") in self.board.panels:
+            self.focus_panel(Slot("grid"))
+
+    def action_open_round(self) -> None:
+        from ..dialogs.round import RoundDialog
+
+        if (run := self.view.run) and run.timed_rounds and not self.options.vote:
+            if self.view.planned_rounds > 1:
+                self.change(round=self.options.round or len(run.timed_rounds))
+            self.app.push_screen(RoundDialog(lambda: self.view, lambda number: self.change(round=number)))
 
     def action_copy(self) -> None:
         lane = self.selected_lane()
-        if answer := lane.trace.text or "\n".join(lane.trace.written_calls):
-            self.app.copy_to_clipboard(answer)
-            self.show_message(f"Copied the answer of {lane.name}.")
+        failure = None if self.options.blind else lane.trace.failure
+        error = failure and f"{failure.message} {failure.advice}".strip()
+        if text := lane.trace.text or reply_of(lane.trace) or error:
+            self.app.copy_to_clipboard(text)
+            self.show_message(f"Copied the {'error' if text is error else 'answer'} of lane {lane.letter}.")
         else:
-            self.show_message(f"{lane.name} has no answer to copy.")
-        self.redraw()
+            self.show_message(f"Lane {lane.letter} has no answer to copy.")
 
     def action_listen(self) -> None:
         lane = self.selected_lane()
         was_playing = self._playing is not None and self._playing[0] is lane.trace
         self.stop_playing()
         if not lane.trace.speech:
-            self.show_message(f"{lane.name} has no speech to play.")
+            self.show_message(f"Lane {lane.letter} has no speech to play.")
         elif not was_playing:
             with self.showing_errors():
                 self._playing = lane.trace, Speaker(lane.trace.speech.pcm, lane.trace.speech.rate)
-        self.redraw()
+        self.catch_up()
+
+    def action_time_axis(self) -> None:
+        self.change(time_axis=not self.options.time_axis)
 
     def action_tint(self) -> None:
-        self.options.tint = _NEXT_TINT[self.options.tint]
-        self.redraw()
+        self.change(tint=_NEXT_TINT[self.options.tint])
 
     def action_fold(self) -> None:
-        self.options.fold_reasoning = not self.options.fold_reasoning
-        self.redraw()
-
-    def action_chart(self) -> None:
-        self.options.first_chart += 1
-        self.redraw()
+        self.change(fold_reasoning=not self.options.fold_reasoning)
 
     def action_present(self) -> None:
-        self.options.present = not self.options.present
-        self.options.selected, self.options.zoomed = None, False
-        self.redraw()
-
-    # Dialogs are imported when first opened, so that they do not delay the first frame.
+        self.change(present=not self.options.present, selected=None, zoomed=False, large_chart=False)
+        self.set_focus(self.board)
 
     def action_sort(self) -> None:
         from ..dialogs.picker import Choice, PickerDialog
 
         metrics = [Choice(metric.field, metric.label, metric.meaning) for metric in METRICS.values()]
-        self.app.push_screen(PickerDialog("Sort the standings by", metrics), self._sort_by)
-
-    def _sort_by(self, field: str | None) -> None:
-        self.options.sort = field or self.options.sort
-        self.redraw()
-
-    def refuse_while_blind(self) -> bool:
-        if blind := self.options.blind_order is not None:
-            self.show_message("That would give the names away. Pick a lane with v, or reveal them with b.")
-        return blind
+        dialog = PickerDialog("Sort the standings by", metrics)
+        self.app.push_screen(dialog, lambda field: self.change(sort=field or self.options.sort))
 
     def action_detail(self) -> None:
         from ..dialogs.lane_detail import LaneDetailDialog
 
-        if not self.refuse_while_blind():
-            self.selected_lane()
-            self.app.push_screen(LaneDetailDialog(self._session.view, self.options))
+        self.selected_lane()
+        self.app.push_screen(LaneDetailDialog(lambda: self.view, self.action_select))
 
     def action_verdict(self) -> None:
         from ..dialogs.verdict import verdict_dialog
 
-        if not self.refuse_while_blind():
-            self.app.push_screen(verdict_dialog(self._session.view))
-
-    def action_help(self) -> None:
-        from ..dialogs.help import help_dialog
-
-        self.app.push_screen(help_dialog(self.KEYS, self._session.view().styles))
-
-    def action_export(self) -> None:
-        if not self.refuse_while_blind():
-            super().action_export()
+        self.app.push_screen(verdict_dialog(lambda: self.view))

@@ -1,5 +1,6 @@
 """The screen that replays a recorded race."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,42 +9,46 @@ from textual.binding import BindingType
 
 from ...race.runs.playback import Playback
 from ...render.view import View
+from .. import keys
 from ..replay_session import ReplaySession
-from ..widgets.key_hints import Hint
+from ..saved_runs import Reuse
 from ..widgets.scrub_bar import ScrubBar
 from .load import LoadReplayScreen
-from .race import EXPORT_KEY, HELP_HINT, HELP_KEY, LANE_KEYS, VIEW_KEYS, ZOOM_HINTS, RaceScreen
-from .replay_keys import LEAVE_KEYS, PLAY_KEYS, ReplayControls
+from .race import RaceScreen
+from .replay_controls import ReplayControls
 
 
 class ReplayScreen(RaceScreen, ReplayControls):
-    KEYS: ClassVar = {
-        "Replay": PLAY_KEYS,
-        "Lane": LANE_KEYS,
-        "View": VIEW_KEYS,
-        "Keep": [EXPORT_KEY, HELP_KEY, *LEAVE_KEYS],
-    }
-    BINDINGS: ClassVar[list[BindingType]] = [*PLAY_KEYS, *LEAVE_KEYS]
+    AUTO_FOCUS = "Board"
+    KEYS: ClassVar = keys.REPLAY
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings_of(KEYS)
 
-    def __init__(self, session: ReplaySession) -> None:
+    def __init__(self, session: ReplaySession, on_reuse: Callable[[Reuse], None] | None = None) -> None:
         super().__init__(session)
-        self.session = session
+        self.session, self._on_reuse = session, on_reuse
         self._bar = ScrubBar(session)
 
     def compose(self) -> ComposeResult:
-        yield self.board
-        yield self._bar
-        yield self.hints
+        yield from (self.board, self._bar, self.footer)
 
     def update_controls(self, view: View) -> None:
-        self._bar.display = self.hints.display = not self.options.present
+        self._bar.display = self.footer.display = not self.options.present
         self._bar.refresh()
-        playing = [*self.play_hints(), Hint("p", "present", "present")]
-        self.hints.show([*(ZOOM_HINTS if self.options.zoomed else playing), HELP_HINT])
+        play, *rest = self.play_hints()
+        reuse = ["rerun", "continue"] * bool(self._on_reuse)
+        usual = [play, *["round"] * (view.planned_rounds > 1), *reuse, *rest, "present"]
+        self.show_hints(*(self.viewing_hints(view) or usual))
 
     def action_back(self) -> None:
         if not self.step_back():
             super().action_back()
+
+    def action_reuse(self, reuse: Reuse) -> None:
+        if self._on_reuse:
+            self.dismiss()
+            self._on_reuse(reuse)
+        else:
+            self.show_message("To race a run again, open it from the dashboard's history.")
 
 
 def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: bool = False) -> ReplayControls:
@@ -53,3 +58,10 @@ def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: boo
     session.options.present = present
     session.restart()
     return ReplayScreen(session)
+
+
+def result_screen(playback: Playback, on_reuse: Callable[[Reuse], None]) -> ReplayControls:
+    """A replay that stands at its end."""
+    session = ReplaySession(playback)
+    session.seek(playback.duration)
+    return LoadReplayScreen(session) if playback.header.load else ReplayScreen(session, on_reuse)

@@ -1,55 +1,43 @@
-"""The widget that shows the frames of a race, and turns mouse events into messages."""
+"""The board of a race, which hands each new view to its panels."""
 
-from dataclasses import dataclass
+from textual.reactive import var
 
-from textual import events
-from textual.message import Message
-
-from ...race.metrics.metric import Metric
-from ...render.race_frame import RaceFrame
+from ...render.layout import Slot
+from ...render.race_frame import lay_out
 from ...render.view import View
-from .canvas import Canvas
+from .lane_pane import LanePane
+from .panel import PanelBoard
+from .race_panels import CaseGrid, Chart, RacePanel, Standings, Track
 
-_WHEEL_ROWS = 3
+_WIDGETS = {"track": Track, "chart": Chart, "standings": Standings, "grid": CaseGrid}
 
 
-class Board(Canvas):
-    @dataclass
-    class PaneClicked(Message):
-        position: int
-        double_click: bool
-
-    @dataclass
-    class HeadingClicked(Message):
-        metric: Metric
-
-    class ChartClicked(Message):
-        pass
+class Board(PanelBoard[RacePanel]):
+    view = var[View | None](None, init=False)
 
     def __init__(self) -> None:
         super().__init__()
-        self.race_frame = RaceFrame()
+        self._latest: dict[Slot, LanePane] = {}
 
-    def show(self, view: View, routine: bool = False) -> None:
-        self.show_lines(self.race_frame.draw(view, *self.size, routine))
+    @property
+    def panes(self) -> list[LanePane]:
+        """Those in view."""
+        return [panel for _, panel in sorted(self.panels.items()) if isinstance(panel, LanePane)]
 
-    def on_click(self, click: events.Click) -> None:
-        race_frame, standings = self.race_frame, self.race_frame.layout.standings
-        if (position := race_frame.pane_at(click.x, click.y)) is not None:
-            self.post_message(self.PaneClicked(position, double_click=click.chain == 2))
-        elif standings and standings.contains(click.x, click.y):
-            if metric := race_frame.standings.metric_at(click.x - standings.x):
-                self.post_message(self.HeadingClicked(metric))
-        elif any(box.contains(click.x, click.y) for box in race_frame.layout.charts):
-            self.post_message(self.ChartClicked())
+    def watch_view(self, view: View | None) -> None:
+        if view and self.size:
+            layout = lay_out(view, *self.size)
+            if layout != {slot: panel.box for slot, panel in self.panels.items()}:
+                view.tick = 0
+                self.place(layout, self._make)
+            for panel in self.panels.values():
+                panel.view = view
 
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._wheel(event, -_WHEEL_ROWS)
+    def on_resize(self) -> None:
+        self.watch_view(self.view)
 
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._wheel(event, _WHEEL_ROWS)
-
-    def _wheel(self, event: events.MouseEvent, rows: int) -> None:
-        if (position := self.race_frame.pane_at(event.x, event.y)) is not None:
-            self.race_frame.panes[position].scroll(rows)
-            self.post_message(self.RedrawNeeded())
+    def _make(self, slot: Slot) -> RacePanel:
+        if slot.kind != "pane":
+            return _WIDGETS.get(slot.kind, RacePanel)(slot)
+        pane = self._latest[slot] = LanePane(slot, self._latest.get(slot))
+        return pane

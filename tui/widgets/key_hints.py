@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from textual import events
 from textual.content import Content
+from textual.reactive import reactive
 from textual.widget import Widget
 
 _GAP = 3
@@ -16,18 +17,17 @@ class Hint(NamedTuple):
 
 
 class KeyHints(Widget):
+    ALLOW_SELECT = False
+
+    hints = reactive[list[Hint]](list)
+
     def __init__(self, hints: list[Hint] | None = None) -> None:
         super().__init__()
-        self._hints = hints or []
-
-    def show(self, hints: list[Hint]) -> None:
-        if hints != self._hints:
-            self._hints = hints
-            self.refresh()
+        self.hints = hints or []
 
     def _fitting(self) -> list[Hint]:
         """The hints that fit. The last one is always kept, since it leads to the others (help or close)."""
-        hints = list(self._hints)
+        hints = list(self.hints)
         while len(hints) > 1 and sum(len(f"{h.key} {h.label}") + _GAP for h in hints) - 2 > self.size.width:
             del hints[-2]
         return hints

@@ -14,6 +14,8 @@ _LEFT, _RIGHT = 11, 30
 
 
 class ScrubBar(Widget):
+    ALLOW_SELECT = False
+
     @dataclass
     class Scrubbed(Message):
         position: float
