@@ -250,4 +250,3 @@ def view_of(
             lane.label, lane.shared = one_line(trace.ready.label), run.shares_device(round_, index)
         view.lanes.append(lane)
     return view
-

@@ -34,7 +34,9 @@ class Key(NamedTuple):
     @property
     def names(self) -> list[str]:
         keys = self.keys.split(",")
-        with_alt = [f"alt+{key}" if key.islower() else f"alt+shift+{key.lower()}" for key in keys if len(key) == 1]
+        with_alt = [
+            f"alt+{key}" if key.islower() else f"alt+shift+{key.lower()}" for key in keys if len(key) == 1
+        ]
         return [*keys, *filter(None, [self.chord]), *(name for name in with_alt if name[-1].isalpha())]
 
     def shown(self, typing: bool = False) -> str:

@@ -11,7 +11,7 @@ from ...race.runs.load_run import TICK_S, LoadRun
 from ..lines import Line, Styles
 from ..palette import lane_letter
 from .axes import headroom, label_for, number_label, time_span
-from .plot import POINT, Scale, Series, axis_labels, plot_columns, plot
+from .plot import POINT, Scale, Series, axis_labels, plot, plot_columns
 
 LoadChart = Callable[[Styles, LoadRun, float, int, int], list[Line]]
 _Sampler = Callable[[int, range], float | None]
@@ -29,7 +29,9 @@ def _over_time(
     smoothing = max(round(min(_SMOOTH_S, span / 16) / TICK_S), stride)
     # The current tick is left out: it is incomplete, and would look like a drop.
     windows = [range(max(end - smoothing, first + 1), end) for end in range(first + 2, last + 1, stride)]
-    columns = [min(round((window.stop * TICK_S - start) / span * (cells - 1)), cells - 1) for window in windows]
+    columns = [
+        min(round((window.stop * TICK_S - start) / span * (cells - 1)), cells - 1) for window in windows
+    ]
     series: list[Series] = []
     for lane in range(len(run.names)):
         points = [(x, sample(lane, window)) for x, window in zip(columns, windows, strict=True)]

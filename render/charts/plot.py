@@ -156,10 +156,18 @@ def axis_labels(span: float, width: int, label: Callable[[float], str] = seconds
 
 
 def chart_panel(
-    styles: Styles, title: str, unit: str, body: list[Line], width: int, corner: str = "", focused: bool = False
+    styles: Styles,
+    title: str,
+    unit: str,
+    body: list[Line],
+    width: int,
+    corner: str = "",
+    focused: bool = False,
 ) -> list[Line]:
     """A chart in its border. `corner` goes at the top right if there is room for it."""
     heading = Segment(shorten(title, width - 5 - len(unit)), styles.text)
     left = [heading, Segment(f" {unit}" if unit else "", styles.muted)]
     fits = corner and len(title + unit + corner) < label_space(width)
-    return bordered(styles, body, width, (left, [Segment(corner, styles.faint)] if fits else []), heavy=focused)
+    return bordered(
+        styles, body, width, (left, [Segment(corner, styles.faint)] if fits else []), heavy=focused
+    )

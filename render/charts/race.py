@@ -67,10 +67,14 @@ def _by_round(view: View, width: int, height: int) -> list[Line]:
     series: list[Series] = []
     for lane in view.lanes:
         scores = [score(view.metric, round_.traces[lane.index]) for round_ in rounds]
-        series.append(Series(lane.letter, lane.colour, list(zip(columns, scores, strict=False)), POINT * slots))
+        series.append(
+            Series(lane.letter, lane.colour, list(zip(columns, scores, strict=False)), POINT * slots)
+        )
     first = rounds[0].number if rounds else 1
     labels = [(x, str(first + slot)) for slot, x in enumerate(columns)]
-    return plot(view.styles, series, width, height, labels, Scale(label_for(view.metric.unit), from_zero=False))
+    return plot(
+        view.styles, series, width, height, labels, Scale(label_for(view.metric.unit), from_zero=False)
+    )
 
 
 def _pass_rate(metric: Metric, view: View, width: int, height: int) -> list[Line]:
@@ -97,7 +101,11 @@ def _charts(view: View) -> list[tuple[str, str, Chart]]:
         return charts
     against = [view.metric, *([COST_PER_1K] if COST_PER_1K in view.results.metrics else [])]
     rates = [(f"pass rate by {metric.label}", "", partial(_pass_rate, metric)) for metric in against]
-    return [*(rates if view.results.checked else []), (f"{view.metric.heading} by round", "", _by_round), *charts]
+    return [
+        *(rates if view.results.checked else []),
+        (f"{view.metric.heading} by round", "", _by_round),
+        *charts,
+    ]
 
 
 def draw_chart(view: View, slot: int, width: int, height: int, focused: bool = False) -> list[Line]:

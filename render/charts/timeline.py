@@ -142,7 +142,10 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     return [
         *bar,
         Segment("…" if overflows else "■", coloured),
-        Segment(f" {ordinal(place)}" if place else "", styles(lane.colour, bold=True) if place == 1 else styles.text),
+        Segment(
+            f" {ordinal(place)}" if place else "",
+            styles(lane.colour, bold=True) if place == 1 else styles.text,
+        ),
         Segment(f" {time}" if show_time else "", styles.muted),
     ]
 
@@ -160,9 +163,7 @@ def timeline_column(view: View, lanes: list[LaneView], width: int, height: int) 
     rows: list[Line] = [
         [
             Segment(f" {lane.letter:<{letters}} ", styles(lane.colour, bold=True)),
-            *styles.fit(
-                [Segment(view.name_of(lane, names - 2) if show_names else "", styles.text)], names
-            ),
+            *styles.fit([Segment(view.name_of(lane, names - 2) if show_names else "", styles.text)], names),
             *(_question(view, lane, question_cells, span / (bar - 1)) if question_cells else ()),
             *_bar(view, lane, bar, span, show_time=show_names),
         ]

@@ -44,9 +44,13 @@ def _race_status(view: View) -> Line:
         shown = first if first == last else f"{first}–{last}"
         notes.append(Segment(f"← {shown} of {len(view.lanes)} →", styles.muted))
     if run and view.round and view.options.round:
-        notes.append(styles.badge(f"round {view.round.number}/{len(run.timed_rounds)}", styles.palette.accent))
+        notes.append(
+            styles.badge(f"round {view.round.number}/{len(run.timed_rounds)}", styles.palette.accent)
+        )
     elif run and run.progress:
-        notes.append(Segment(f"{len(run.timed_rounds):,} rounds" if view.overall else run.progress, styles.muted))
+        notes.append(
+            Segment(f"{len(run.timed_rounds):,} rounds" if view.overall else run.progress, styles.muted)
+        )
     clock_s = 0 if view.blind or view.overall else view.elapsed
     return status_line(styles, run, view.simulated, view.badges, notes, clock_s)
 

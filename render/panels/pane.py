@@ -114,7 +114,9 @@ def _labels(view: View, lane: LaneView, width: int, behind: bool) -> tuple[tuple
     longest = max(cell_len(f"{each.letter} {each.name}") for each in view.lanes)
     widest = max(width_of(_state(view, each)) for each in view.lanes) if view.settled else len("answering")
     state_on_top = longest + widest <= label_space(view.smallest_pane[0]) or not widest
-    room = (label_space(width) - width_of(state) if state and state_on_top else width - 4) - len(lane.letter) - 1
+    room = (
+        (label_space(width) - width_of(state) if state and state_on_top else width - 4) - len(lane.letter) - 1
+    )
     title = [Segment(f"{lane.letter} {view.name_of(lane, room)}", styles(lane.colour, bold=True))]
     # Measured against the longest state, so that the label does not move when the state changes.
     label_on_top = cell_len(f"{lane.letter} {lane.name} {lane.label} stalled 10.0 s") <= label_space(width)
@@ -142,7 +144,9 @@ def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> 
     if view.overall and not view.options.numbers_only:
         notes.append([Segment("medians" if width < 44 else "medians, last answer", styles.muted)])
     if lane.shared:
-        notes.append([Segment("shared" if width < 44 else f"shares the {trace.ready.device}", styles.warning)])
+        notes.append(
+            [Segment("shared" if width < 44 else f"shares the {trace.ready.device}", styles.warning)]
+        )
     if not view.options.present:
         notes.append([] if lane.speaks else spilled_number(view, lane))
         notes.append([Segment(label, styles.muted)] if label else [])

@@ -29,7 +29,13 @@ class _Column(NamedTuple):
     @property
     def width(self) -> int:
         """The width, including the two spaces before it."""
-        return max(len(self.heading), {"usd": 8, "usd/1k": 8, "share": 7, "ms": 6, "s": 6}.get(self.metric.unit, 5)) + 2
+        return (
+            max(
+                len(self.heading),
+                {"usd": 8, "usd/1k": 8, "share": 7, "ms": 6, "s": 6}.get(self.metric.unit, 5),
+            )
+            + 2
+        )
 
 
 def _columns(view: View, width: int) -> list[_Column]:
@@ -89,7 +95,9 @@ def standings_lines(view: View, width: int) -> list[Line]:
         standings = sorted(standings, key=lambda standing: standing.lane)
     names = width - _PLACE - sum(column.width for column in columns)
     headings = [
-        Segment(column.heading.rjust(column.width), styles.text if column.metric is view.metric else styles.muted)
+        Segment(
+            column.heading.rjust(column.width), styles.text if column.metric is view.metric else styles.muted
+        )
         for column in columns
     ]
     # Best values are marked only once two lanes have finished, since a running lane's totals are partial.
@@ -146,4 +154,6 @@ def draw_standings(view: View, width: int, height: int, focused: bool = False) -
         left_out.append(counted(len(notes), "more note" if kept else "note"))
     hint = ": alt+i" if view.options.shows_controls else ""
     footer = [Segment(", ".join(left_out) + hint, styles.muted)] if left_out else []
-    return bordered(styles, styles.block([*body, [], *kept], inner, room), width, top, ([], footer), heavy=focused)
+    return bordered(
+        styles, styles.block([*body, [], *kept], inner, room), width, top, ([], footer), heavy=focused
+    )

@@ -1,5 +1,7 @@
 """Draws a summary's tables and findings."""
 
+from collections.abc import Sequence
+
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
@@ -11,7 +13,7 @@ from ..lines import Line, Styles, shorten_name
 from ..palette import lane_letter
 
 
-def table_lines(styles: Styles, table: Table, names: list[str], width: int) -> list[Line]:
+def table_lines(styles: Styles, table: Table, names: Sequence[str], width: int) -> list[Line]:
     """Draws a table, naming each lane on its first row. Columns are dropped from the right to fit."""
     texts = [table.headings, *([cell.text for cell in row.cells] for row in table.rows)]
     widths = [max(map(cell_len, column)) + 2 for column in zip(*texts, strict=True)]
@@ -26,7 +28,11 @@ def table_lines(styles: Styles, table: Table, names: list[str], width: int) -> l
 
     lines, previous_lane = [[styles.space(name_width), Segment(headings, styles.faint)]], None
     for row, text in zip(table.rows, figures, strict=True):
-        name = "" if row.lane == previous_lane else shorten_name(one_line(names[row.lane]), name_width - 3, tuple(names))
+        name = (
+            ""
+            if row.lane == previous_lane
+            else shorten_name(one_line(names[row.lane]), name_width - 3, tuple(names))
+        )
         letter = Segment(f"{lane_letter(row.lane)} ", styles(styles.palette.lane(row.lane), bold=True))
         lines.append(
             [*styles.fit([letter, Segment(name, styles.text)], name_width), Segment(text, styles.text)]

@@ -143,7 +143,9 @@ def _caption(view: View, course: _Course, left: int, line: int | None, width: in
     styles, vote = view.styles, view.options.vote
     if vote:
         tally = " · ".join(f"{name} {count}" for name, count in vote.tally.most_common())
-        return [Segment(shorten(f" Votes so far: {tally}", width), styles.muted)] if tally and view.blind else []
+        return (
+            [Segment(shorten(f" Votes so far: {tally}", width), styles.muted)] if tally and view.blind else []
+        )
     if view.overall:
         rounds = counted(len(view.lanes[0].standing.traces), "round")
         about = [f"{view.metric.label} against the best, medians of {rounds}", f"medians of {rounds}"]
@@ -173,7 +175,9 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     scored = width >= 70 and view.results.checked and view.planned_rounds > 1 and not view.options.vote
     tally = 2 * len(f"{view.planned_rounds:,}") + len("/ right ") if scored else 0
     left, cells = letters + 2 + names + tally, width - letters - 2 - names - tally - right - 1
-    course = _Course(view.lanes[0].trace.shortest_answer, max(each.trace.answer_length for each in view.lanes))
+    course = _Course(
+        view.lanes[0].trace.shortest_answer, max(each.trace.answer_length for each in view.lanes)
+    )
     racing = not (view.overall or view.options.vote)
     line = round(course.line * (cells - 1)) if course.finish and racing else None
     rows: list[Line] = []
@@ -191,7 +195,10 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
                 *styles.fit(_result(view, lane, with_value), right - 1),
             ]
         )
-    return [*styles.block(rows, width, height - 1), styles.fit(_caption(view, course, left, line, width), width)]
+    return [
+        *styles.block(rows, width, height - 1),
+        styles.fit(_caption(view, course, left, line, width), width),
+    ]
 
 
 def draw_track(view: View, width: int, height: int) -> list[Line]:

@@ -45,7 +45,7 @@ class Dialog(ModalScreen[Result | None]):
         super().__init__()
         self.box = Vertical(id="dialog")
         self.box.border_title = Content(title)
-        self.hints = KeyHints(hints)
+        self.footer = KeyHints(hints)
         self._error = Label(id="error", markup=False)
         self._error.display = False
 
@@ -56,7 +56,7 @@ class Dialog(ModalScreen[Result | None]):
         with self.box:
             yield from self.body()
             yield self._error
-            yield self.hints
+            yield self.footer
 
     def show_error(self, error: object = "") -> None:
         self._error.update(one_line(str(error)))
@@ -65,6 +65,10 @@ class Dialog(ModalScreen[Result | None]):
     def on_click(self, click: events.Click) -> None:
         if click.widget is self:
             self.action_close()
+
+    def on_text_selected(self) -> None:
+        if text := self.get_selected_text():
+            self.app.copy_to_clipboard(text)
 
     def action_close(self) -> None:
         self.dismiss(None)

@@ -1,5 +1,6 @@
 """The dialogs that ask for a path: attaching a file, and saving a race file."""
 
+import asyncio
 import glob
 import os
 from itertools import count
@@ -31,6 +32,9 @@ class PathSuggester(Suggester):
         super().__init__(use_cache=False, case_sensitive=True)
 
     async def get_suggestion(self, value: str) -> str | None:
+        return await asyncio.to_thread(self._complete, value)
+
+    def _complete(self, value: str) -> str | None:
         start = os.path.expanduser(value)  # noqa: PTH111
         found = min(filter(str.isprintable, glob.iglob(glob.escape(start) + "*")), default=None)  # noqa: PTH207
         return found and value + found[len(start) :] + (os.sep if Path(found).is_dir() else "")
@@ -55,6 +59,8 @@ def save_race_dialog(setup: Setup) -> TextInputDialog[str]:
         path = typed_path(text)
         if path.suffix.lower() != ".toml":
             raise InputError("A race file's name ends in .toml.")
+        if setup.source and setup.source.value is None:
+            raise InputError("These cases came from a saved run. Choose their file in the settings first.")
         if path.exists():
             raise InputError(f"{path} exists, and its comments would be lost. Choose another name.")
         write_race(path, setup)

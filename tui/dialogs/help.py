@@ -3,29 +3,36 @@
 from itertools import zip_longest
 
 from rich.segment import Segment
-from textual.binding import Binding
 
 from ...render.charts.timeline import legend
 from ...render.lines import Line, Styles
 from ...render.text.wrap import paragraph
+from ..keys import LIVE, Keys
 from .text_page import TextDialog, section
 
-_COLUMN = 43
+_COLUMN = 49
+_TYPING = (
+    "What you type goes into the prompt. After Esc or Tab, plain keys are commands until you press Enter. "
+    "The second key of a command works at any time, and so does alt with its letter. ^ is ctrl."
+)
 _SYMBOLS_AND_MOUSE = (
-    "~ marks a count estimated from the text, – a figure that is undefined, ★ the best of a column, "
-    "◆ where an answer reached the length of the shortest. "
-    "Click a pane to select it and twice to zoom, a heading to sort, a chart for the next. "
-    "ctrl+p finds any command by name."
+    "~ marks a count estimated from the text, – a figure that is undefined, ▚ and ◆ the length of the "
+    "shortest answer. Drag over an answer to copy it, and click a pane twice to zoom. Click the track for "
+    "the time axis, a heading to sort, a chart for the next. ^p finds any command by name."
 )
 
 
-def help_dialog(keys: dict[str, list[Binding]], styles: Styles) -> TextDialog:
+def help_dialog(keys: Keys, styles: Styles) -> TextDialog:
     def group(title: str) -> list[Line]:
-        lines: list[Line] = []
-        for key in keys[title]:
-            if key.description:
-                name = Segment(f"{key.key_display or key.key:>6}  ", styles.strong)
-                lines.append([name, Segment(key.description, styles.muted)])
+        lines: list[Line] = [
+            [
+                Segment(f"{key.shown():>5} ", styles.strong),
+                Segment(f"{key.shown(True) if key.chord and keys is LIVE else '':<6} ", styles.faint),
+                Segment(key.description, styles.muted),
+            ]
+            for key in keys[title]
+            if key.description
+        ]
         return section(styles, title, lines)
 
     def lay_out(width: int) -> list[Line]:
@@ -34,8 +41,10 @@ def help_dialog(keys: dict[str, list[Binding]], styles: Styles) -> TextDialog:
         if width >= 2 * _COLUMN:
             pairs = [zip_longest(*groups[n : n + 2], fillvalue=[]) for n in range(0, len(groups), 2)]
             lines = [styles.fit(left, _COLUMN) + right for pair in pairs for left, right in pair]
-        timeline = [Segment("Timeline", styles.muted), *legend(styles)]
-        spoken = [Segment("Speech  ", styles.muted), *legend(styles, speech=True)]
-        return [*lines[1:], [], timeline, spoken, *paragraph(_SYMBOLS_AND_MOUSE, styles.muted, width)]
+        lines = [*paragraph(_TYPING, styles.text, width), *lines] if keys is LIVE else lines[1:]
+        timeline = [Segment("Time axis", styles.muted), *legend(styles)]
+        spoken = [Segment("Speech   ", styles.muted), *legend(styles, speech=True)]
+        symbols = [[], timeline, spoken, *paragraph(_SYMBOLS_AND_MOUSE, styles.muted, width)]
+        return lines + symbols * ("Lane" in keys)
 
-    return TextDialog("Help", lay_out).add_class("short")
+    return TextDialog("Help", lay_out)

@@ -1,9 +1,11 @@
-"""The dialog for searching, replaying, naming and deleting saved runs."""
+"""The dialog for searching saved runs, and opening, reusing, naming or deleting one."""
 
+import asyncio
 from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import DataTable
@@ -12,6 +14,7 @@ from ...common.errors import InputError
 from ...common.text import DASH, one_line
 from ...race.history import RunListing, delete_run, list_runs, name_run
 from ...render.lines import shorten, shorten_name
+from ..saved_runs import Reuse
 from ..widgets.key_hints import Hint
 from .base import CLOSE, input_field
 from .picker import ListDialog
@@ -21,34 +24,37 @@ _MAX_SHOWN = 300
 _DATE_WIDTH = len("2026-01-01 00:00")
 
 
-class HistoryDialog(ListDialog[Path]):
+class HistoryDialog(ListDialog[tuple[Path, Reuse | None]]):
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+r", "open('rerun')"),
+        Binding("ctrl+f", "open('continue')", priority=True),
         Binding("ctrl+n", "name"),
         Binding("ctrl+d", "delete", priority=True),
     ]
 
     def __init__(self, being_written: Path | None = None) -> None:
         hints = [
-            Hint("enter", "replay", "open"),
-            Hint("ctrl+n", "name", "name"),
-            Hint("ctrl+d", "delete", "delete"),
+            Hint("enter", "open", "open"),
+            Hint("^r", "rerun", "open('rerun')"),
+            Hint("^f", "continue", "open('continue')"),
+            Hint("^n", "name", "name"),
+            Hint("^d", "delete", "delete"),
         ]
         super().__init__("History", [*hints, CLOSE])
         self._being_written = being_written
-        self._runs = self._saved_runs()
+        self._runs: list[RunListing] = []
         self._shown: list[RunListing] = []
         self._pending_delete: RunListing | None = None
-        placeholder = "Search prompts, names and lanes" if self._runs else "No run is saved yet"
-        self._search = input_field(placeholder=placeholder)
+        self._search = input_field(placeholder="Reading the saved runs…")
         self._table: DataTable[Text] = DataTable(cursor_type="row")
         self._table.can_focus = False
         self.list_widget = self._table
 
-    def _saved_runs(self) -> list[RunListing]:
-        return [run for run in list_runs() if run.path != self._being_written]
-
     def body(self) -> ComposeResult:
         yield from (self._search, self._table)
+
+    def on_mount(self) -> None:
+        self._reload()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._fill)
@@ -92,17 +98,23 @@ class HistoryDialog(ListDialog[Path]):
         self._pending_delete = None
         await super().action_navigate(action)
 
-    def action_open(self) -> None:
+    def action_open(self, reuse: Reuse | None = None) -> None:
         if self._selected:
-            self.dismiss(self._selected.path)
+            self.dismiss((self._selected.path, reuse))
 
-    on_input_submitted = on_data_table_row_selected = action_open
+    def on_input_submitted(self) -> None:
+        self.action_open()
+
+    on_data_table_row_selected = on_input_submitted
 
     def action_name(self) -> None:
         if run := self._selected:
             title, name = one_line(run.title, 150), one_line(run.name or "")
             dialog = TextInputDialog("Name this run", title, lambda text: name_run(run.path, text), name)
-            self.app.push_screen(dialog, lambda _: self._reload())
+            self.app.push_screen(dialog, self._named)
+
+    def _named(self, _: object) -> None:
+        self._reload()
 
     def action_delete(self) -> None:
         run = self._selected
@@ -117,6 +129,8 @@ class HistoryDialog(ListDialog[Path]):
             else:
                 self._reload()
 
-    def _reload(self) -> None:
-        self._runs = self._saved_runs()
+    @work(exclusive=True)
+    async def _reload(self) -> None:
+        self._runs = [run for run in await asyncio.to_thread(list_runs) if run.path != self._being_written]
+        self._search.placeholder = "Search prompts, names and lanes" if self._runs else "No run is saved yet"
         self._fill(self._table.cursor_row)

@@ -16,7 +16,7 @@ from ...race.metrics.trace import Trace
 from ...race.results.status_text import activity
 from ...render.lines import Line, Styles
 from ...render.text.wrap import paragraph
-from ...render.view import LaneView, View, ViewOptions
+from ...render.view import LaneView, View
 from ..widgets.key_hints import Hint
 from .text_page import TextDialog, hanging, heading, section
 
@@ -131,9 +131,9 @@ class LaneDetailDialog(TextDialog):
         Binding("left", "select(-1)", priority=True),
     ]
 
-    def __init__(self, get_view: Callable[[], View], options: ViewOptions) -> None:
+    def __init__(self, get_view: Callable[[], View], select: Callable[[int], None]) -> None:
         super().__init__("", self._lay_out, Hint("← →", "lane", "select(1)"))
-        self._get_view, self._options = get_view, options
+        self._get_view, self._select = get_view, select
         self._final = False
 
     def on_mount(self) -> None:
@@ -141,11 +141,11 @@ class LaneDetailDialog(TextDialog):
 
     def _lay_out(self, width: int) -> list[Line]:
         view = self._get_view()
-        lane = view.lanes[self._options.selected or 0]
+        lane = view.lanes[view.options.selected or 0]
         self._final = view.finished or view.run is None
         self.box.border_title = Content.styled(f"{lane.letter} {lane.name}", lane.colour)
         return detail_lines(view, lane, width)
 
     def action_select(self, step: int) -> None:
-        self._options.selected = ((self._options.selected or 0) + step) % len(self._get_view().lanes)
+        self._select(step)
         self.text_view.reload()

@@ -1,4 +1,4 @@
-"""The dialog for adding, removing and reordering lanes."""
+"""The dialog for adding, editing, removing and reordering lanes."""
 
 from typing import ClassVar
 
@@ -11,18 +11,18 @@ from textual.widgets import Label, OptionList
 
 from ...common.errors import InputError
 from ...common.extras import install_advice, installed
-from ...common.text import one_line
 from ...providers.errors import LaneError
 from ...providers.simulated import PROFILES
 from ...providers.spec import LaneEntry
 from ...providers.vendors.lookup import provider_statuses
 from ...race.config.defaults import LOCAL_LINE_UP
 from ...race.config.setup import Setup
-from ...race.runs.base import shown_name
 from ...render.palette import PALETTES, lane_letter
+from ...render.view import lane_names
 from ..widgets.key_hints import Hint
 from .base import input_field
 from .picker import Choice, ChoiceList, ListDialog, fuzzy
+from .settings import lane_form
 
 _DONE = Hint("esc", "done", "close")
 _SEARCH_HINTS = [
@@ -32,9 +32,9 @@ _SEARCH_HINTS = [
     _DONE,
 ]
 _LINE_UP_HINTS = [
+    Hint("enter", "edit", "edit"),
     Hint("x", "remove", "remove"),
-    Hint("[", "move up", "move(-1)"),
-    Hint("]", "move down", "move(1)"),
+    Hint("[ ]", "move", "move(1)"),
     Hint("tab", "add lanes", "app.focus_next"),
     _DONE,
 ]
@@ -97,7 +97,7 @@ class LanePicker(ListDialog[Setup]):
         self._show_line_up(0)
 
     def on_descendant_focus(self) -> None:
-        self.hints.show(_LINE_UP_HINTS if self.focused is self._line_up else _SEARCH_HINTS)
+        self.footer.hints = _LINE_UP_HINTS if self.focused is self._line_up else _SEARCH_HINTS
 
     def on_input_changed(self) -> None:
         self.show_error()
@@ -135,10 +135,8 @@ class LanePicker(ListDialog[Setup]):
     def _show_line_up(self, highlighted: int) -> None:
         palette = PALETTES[self.app.theme]
         self._line_up.set_options(
-            Content.assemble(
-                (f" {lane_letter(index)} ", f"bold {palette.lane(index)}"), one_line(shown_name(spec))
-            )
-            for index, spec in enumerate(self._setup.specs() if self._setup.lanes else ())
+            Content.assemble((f" {lane_letter(index)} ", f"bold {palette.lane(index)}"), name)
+            for index, name in enumerate(lane_names(self._setup.specs() if self._setup.lanes else ()))
         )
         self._line_up.highlighted = highlighted
 
@@ -175,6 +173,19 @@ class LanePicker(ListDialog[Setup]):
         if message.option_list is self._found:
             self._input.focus()
             self.action_add()
+        else:
+            self.action_edit()
+
+    def action_edit(self) -> None:
+        if (index := self._line_up.highlighted) is None:
+            return
+        lanes, specs = self._setup.lanes, self._setup.specs()
+
+        def edited(entry: LaneEntry | None) -> None:
+            if entry:
+                self._set_lanes([*lanes[:index], entry, *lanes[index + 1 :]], index)
+
+        self.app.push_screen(lane_form(specs[index], lane_names(specs)[index]), edited)
 
     def action_remove(self) -> None:
         if (index := self._line_up.highlighted) is not None:

@@ -1,86 +1,111 @@
-"""The race's settings as a form."""
+"""The forms for a race's settings, and for one lane's."""
 
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, get_args
 
 import msgspec
-from textual.app import ComposeResult
-from textual.binding import BindingType
-from textual.containers import Horizontal, VerticalScroll
-from textual.suggester import SuggestFromList
-from textual.widgets import Input, Label
+from msgspec.structs import asdict
 
-from ...common.errors import InputError
-from ...common.text import one_line
-from ...providers.request import DEFAULT_MAX_TOKENS
-from ...race.config.keys import BadKey, with_keys
+from ...common.text import counted, one_line
+from ...providers.request import DEFAULT_MAX_TOKENS, TOOL_MODES, Effort, Settings
+from ...providers.spec import LaneEntry, LaneSpec
+from ...race.config.keys import BadKey, with_keys, with_lane_keys
 from ...race.config.setup import Setup
 from ...race.metrics.definitions import METRICS
-from ..widgets.key_hints import Hint
-from .base import CLOSE, Dialog, PlainCheckbox, input_field
+from .form import Field, Form
 
-_PROVIDER_DEFAULT = "the provider's default"
-_FIELDS = {
-    "system": ("System prompt", "none"),
-    "max_tokens": ("Token cap", str(DEFAULT_MAX_TOKENS)),
-    "temperature": ("Temperature", _PROVIDER_DEFAULT),
-    "top_p": ("Top-p", _PROVIDER_DEFAULT),
-    "seed": ("Seed", "none"),
-    "reasoning_effort": ("Reasoning effort", "none, minimal, low, medium, high, xhigh or max"),
-    "rounds": ("Rounds", "one for each prompt"),
-    "warmup": ("Warm-up rounds", ""),
-    "budget": ("Budget, $", "none"),
-    "metric": ("Winner by", "same_length_ms for text, else total_ms"),
-    "timeout": ("Time-out, s", ""),
-    "retries": ("Retries", ""),
-}
-_CHECKBOXES = {
-    "cold": "Cold: connect after the start",
-    "solo": "Solo: local lanes on one device run in turn",
-    "paced": "Paced: stream speech, and let the server detect its end",
-}
+_PROVIDERS = "the provider's default"
+
+
+def _words(*words: str) -> dict[str, object]:
+    return {"default": None} | {word: word for word in words}
+
+
+def _request_fields(unset: str = "") -> list[Field]:
+    return [
+        Field("system", "System prompt", unset or "none", "lines"),
+        Field("max_tokens", "Token cap", unset or f"{DEFAULT_MAX_TOKENS:,}"),
+        Field("temperature", "Temperature", unset or _PROVIDERS),
+        Field("top_p", "Top-p", unset or _PROVIDERS),
+        Field("seed", "Seed", unset or "none"),
+        Field("reasoning_effort", "Reasoning", _words(*get_args(Effort))),
+    ]
+
+
+def _race_sections(settings: Settings) -> dict[str, list[Field]]:
+    metrics = {"default": None} | {metric.label: field for field, metric in METRICS.items()}
+    return {
+        "Request": _request_fields(),
+        "Race": [
+            Field("rounds", "Rounds", "one for each prompt or case"),
+            Field("warmup", "Warm-up rounds"),
+            Field("metric", "Winner by", metrics),
+            Field("budget", "Budget, $", "none"),
+        ],
+        "Cases": [
+            Field("cases_file", "Cases file", "none; a .jsonl, .json, .csv or .txt file", "path"),
+            Field("expect", "Expect", "nothing; text that a right answer contains"),
+            Field("every_turn", "Recorded turns", {"the last": False, "every one": True}),
+            Field("cache", "Prompt cache", _words("none", "prefix", "all")),
+        ],
+        "Tools and JSON": [
+            Field("tools", "Tools file", "none", "path"),
+            Field("tool_choice", "Tool choice", _words(*TOOL_MODES, *(t.name for t in settings.tools or ()))),
+            Field("json_output", "JSON output", {"off": None, "on": True}),
+            Field("schema", "Schema file", "none", "path"),
+        ],
+        "Connection": [
+            Field("timeout", "Time-out, s"),
+            Field("retries", "Retries"),
+            Field("cold", "Connect", {"before the start": False, "cold, on the clock": True}),
+            Field("solo", "Local lanes run", {"together": False, "solo, in turn": True}),
+            Field("paced", "Speech is sent", {"at once": False, "paced, as spoken": True}),
+        ],
+    }
 
 
 def _values(setup: Setup) -> dict[str, object]:
-    fields = msgspec.structs.asdict
-    return fields(setup) | fields(setup.settings) | fields(setup.conditions) | fields(setup.workload)
+    """What the form shows. A file whose path is no longer known is described."""
+    settings, source, workload = setup.settings, setup.source, setup.workload
+    has_path = source and isinstance(source.value, Path)
+    return {
+        **asdict(setup) | asdict(settings) | asdict(setup.conditions) | asdict(workload),
+        "cases_file": source and (source.value if has_path else f"({counted(len(setup.prompts), 'case')})"),
+        "expect": workload.expect and msgspec.json.encode(workload.expect).decode(),
+        "cache": workload.cache or ("all" if workload.allow_cache else None),
+        "tools": f"({', '.join(tool.name for tool in settings.tools)})" if settings.tools else None,
+        "json_output": True if settings.json_output else None,
+        "schema": "(a schema)" if isinstance(settings.json_output, dict) else None,
+    }
 
 
-class SettingsForm(Dialog[Setup]):
-    BINDINGS: ClassVar[list[BindingType]] = [("down", "app.focus_next"), ("up", "app.focus_previous")]
-
-    def __init__(self, setup: Setup) -> None:
-        super().__init__("Settings", [Hint("enter", "apply", "apply"), Hint("↑ ↓", "move", ""), CLOSE])
-        self._setup = setup
-        values = _values(setup)
-        self._initial_text = {
-            key: "" if values[key] is None else one_line(str(values[key]), 10_000) for key in _FIELDS
-        }
-
-    def body(self) -> ComposeResult:
-        with VerticalScroll(id="fields", can_focus=False):
-            for key, (label, placeholder) in _FIELDS.items():
-                box = input_field(self._initial_text[key], placeholder, id=key)
-                box.suggester = SuggestFromList(METRICS) if key == "metric" else None
-                yield Horizontal(Label(label), box, classes="setting")
-            yield Label()
-            for key, label in _CHECKBOXES.items():
-                yield PlainCheckbox(label, getattr(self._setup.conditions, key), id=key)
-
-    def action_apply(self) -> None:
+def settings_form(setup: Setup) -> Form[Setup]:
+    def accept(changes: dict[str, Any]) -> Setup:
+        if "schema" in changes and changes["schema"] is None:
+            changes["schema"] = changes.get("json_output", True)
         defaults = _values(Setup())
-        typed = {key: self.query_one(f"#{key}", Input).value.strip() for key in _FIELDS}
-        # A field that was not touched keeps its value, with any line breaks that the form cannot show.
-        changes = {
-            key: text or defaults[key] for key, text in typed.items() if text != self._initial_text[key]
-        }
-        changes |= {key: self.query_one(f"#{key}", PlainCheckbox).value for key in _CHECKBOXES}
-        try:
-            setup = with_keys(self._setup, changes)
-        except InputError as error:
-            self.show_error(error)
-            if isinstance(error, BadKey):
-                self.query_one(f"#{error.key}").focus()
-        else:
-            self.dismiss(setup)
+        return with_keys(setup, {key: defaults[key] if new is None else new for key, new in changes.items()})
 
-    on_input_submitted = action_apply
+    return Form("Settings", _race_sections(setup.settings), _values(setup), accept)
+
+
+def lane_form(spec: LaneSpec, name: str) -> Form[LaneEntry]:
+    entry, price = spec.entry, spec.entry.options.price
+    prices = {"input": price and price.input, "output": price and price.output}
+    lane = [
+        Field("name", "Name", one_line(name)),
+        Field("input", "Input price", "dollars per million tokens"),
+        Field("output", "Output price", "dollars per million tokens"),
+        *([Field("precision", "Precision", _words("int8", "bf16", "fp16", "fp32"))] if spec.local else []),
+    ]
+
+    def accept(changes: dict[str, Any]) -> LaneEntry:
+        if given := {key: changes.pop(key) for key in prices if key in changes}:
+            missing = [key for key, value in (prices | given).items() if value is None]
+            if len(missing) == 1:
+                raise BadKey(missing[0], "A price needs both parts: input and output.")
+            changes["price"] = None if missing else (asdict(price) if price else {}) | given
+        return with_lane_keys(entry, changes)
+
+    sections = {"Lane": lane, "Its own settings": _request_fields("as in the race")}
+    return Form(one_line(name), sections, asdict(entry.options) | asdict(entry.settings) | prices, accept)

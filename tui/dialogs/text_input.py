@@ -1,7 +1,9 @@
 """A dialog that asks for one line of text, and stays open until the text is valid."""
 
+import asyncio
 from collections.abc import Callable
 
+from textual import work
 from textual.app import ComposeResult
 from textual.suggester import Suggester
 from textual.widgets import Label
@@ -20,7 +22,7 @@ class TextInputDialog(Dialog[Result]):
         value: str = "",
         suggester: Suggester | None = None,
     ) -> None:
-        """`accept` turns the text into the dialog's result, or raises InputError."""
+        """`accept` turns the text into the dialog's result, or raises InputError. It may read files."""
         completion = [Hint("→", "complete", "")] if suggester else []
         super().__init__(title, [Hint("enter", "done", "submit"), *completion, CLOSE])
         self._explanation, self._accept = explanation, accept
@@ -31,12 +33,14 @@ class TextInputDialog(Dialog[Result]):
         yield Label(self._explanation, classes="explanation", markup=False)
         yield self._input
 
-    def action_submit(self) -> None:
+    @work(exclusive=True)
+    async def action_submit(self) -> None:
         try:
-            result = self._accept(self._input.value.strip())
+            result = await asyncio.to_thread(self._accept, self._input.value.strip())
         except InputError as error:
             self.show_error(error)
         else:
             self.dismiss(result)
 
-    on_input_submitted = action_submit
+    def on_input_submitted(self) -> None:
+        self.action_submit()

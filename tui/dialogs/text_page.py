@@ -29,7 +29,7 @@ def hanging(styles: Styles, label: Line, lines: list[Line]) -> list[Line]:
 
 
 class TextDialog(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark,d,i", "close")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark,f1,d,i", "close")]
 
     def __init__(self, title: str, lay_out: Callable[[int], list[Line]], *hints: Hint) -> None:
         super().__init__(title, [Hint("↑ ↓", "scroll", ""), *hints, CLOSE])

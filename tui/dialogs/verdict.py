@@ -5,10 +5,9 @@ from collections.abc import Callable
 from rich.segment import Segment
 
 from ...common.text import one_line
-from ...race.results.standings import rank
 from ...race.results.summary import summarize
 from ...render.lines import Line
-from ...render.panels.standings import Standings, ranked_rounds
+from ...render.panels.standings import standings_lines
 from ...render.panels.table import table_lines
 from ...render.text.wrap import paragraph
 from ...render.view import View
@@ -19,16 +18,22 @@ def verdict_dialog(get_view: Callable[[], View]) -> TextDialog:
     def lay_out(width: int) -> list[Line]:
         view = get_view()
         styles, run = view.styles, view.run
-        standings = rank(ranked_rounds(view), view.metric, view.require)
-        lines = Standings().table(view, standings, width)
+        lines = standings_lines(view, width)
         notes = [view.hint] if view.hint else []
         if run and run.rounds:
-            summary = summarize(run, view.metric)
+            summary = view.summary() if view.finished else summarize(run, view.metric)
             for table in summary.tables[1:]:
-                heading = f"Spread of {table.title} over {len(standings[0].traces)} rounds"
-                lines += section(styles, heading, table_lines(styles, table, run.names, width))
+                lines += section(
+                    styles,
+                    table.title.capitalize() if table.title.startswith("by ") else f"Spread of {table.title}",
+                    table_lines(styles, table, view.names, width),
+                )
             if view.finished:
-                lines = [*paragraph(summary.verdict[0], styles.strong, width), [], *lines]
+                lines = [
+                    *paragraph(one_line(" ".join(summary.verdict), 4000), styles.strong, width),
+                    [],
+                    *lines,
+                ]
                 requirements = [
                     [
                         Segment(f"{status:<11}", styles.for_status(status)),
@@ -46,4 +51,4 @@ def verdict_dialog(get_view: Callable[[], View]) -> TextDialog:
             )
         return lines + section(styles, "Notes", bullets)
 
-    return TextDialog("Verdict", lay_out).add_class("short")
+    return TextDialog("Verdict", lay_out)

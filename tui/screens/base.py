@@ -48,7 +48,9 @@ class BaseScreen(Screen[None]):
         if self._next_frame:
             self._next_frame.cancel()
         # An idle screen has no timer, and so does no work.
-        self._next_frame = None if wait is None else loop.call_at(began + wait, self.call_later, self.catch_up, True)
+        self._next_frame = (
+            None if wait is None else loop.call_at(began + wait, self.call_later, self.catch_up, True)
+        )
 
     def on_mount(self) -> None:
         self.watch(self.app, "theme", lambda: self.catch_up(), init=False)

@@ -43,7 +43,9 @@ class LoadScreen(BaseScreen):
     def next_frame(self, routine: bool) -> float | None:
         run, at, badge = self.advance()
         if self.board.size:
-            layout, lines = load_panels(self.palette_styles, run, at, *self.board.size, self.first_chart, badge)
+            layout, lines = load_panels(
+                self.palette_styles, run, at, *self.board.size, self.first_chart, badge
+            )
             self.board.place(layout, Panel)
             for slot, panel in self.board.panels.items():
                 panel.lines = lines[slot]

@@ -94,7 +94,9 @@ class Prompting(RaceScreen):
             self._race(prompt, follow_up, speech, typed)
 
     @work
-    async def _race(self, prompt: str | None, follow_up: bool, speech: Attachment | None, typed: bool) -> None:
+    async def _race(
+        self, prompt: str | None, follow_up: bool, speech: Attachment | None, typed: bool
+    ) -> None:
         session, began = self.session, False
         with self.showing_errors():
             await (session.race_again() if prompt is None else session.race(prompt, follow_up, speech))

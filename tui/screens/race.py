@@ -175,11 +175,17 @@ class RaceScreen(BaseScreen):
 
     def action_next_panel(self, step: int) -> None:
         """Every lane, in view or not, and then the other panels."""
-        others = [panel for panel in self.board.panels.values() if panel.can_focus and panel.slot.kind != "pane"]
+        others = [
+            panel for panel in self.board.panels.values() if panel.can_focus and panel.slot.kind != "pane"
+        ]
         lanes = [] if self.options.large_chart else [Slot("pane", n) for n in range(len(self.view.lanes))]
         slots = [*lanes, *(panel.slot for panel in sorted(others, key=lambda panel: panel.box))]
         here = self.focused.slot if isinstance(self.focused, RacePanel) else None
-        slot = slots[(slots.index(here) + step if here in slots else min(step, 0)) % len(slots)] if slots else None
+        slot = (
+            slots[(slots.index(here) + step if here in slots else min(step, 0)) % len(slots)]
+            if slots
+            else None
+        )
         if slot and slot.kind == "pane":
             self.select(slot.number)
         else:

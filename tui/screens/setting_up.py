@@ -30,9 +30,9 @@ class SettingUp(Voting):
         self.app.push_screen(LanePicker(self.session.setup), self.apply_setup)
 
     def action_settings(self) -> None:
-        from ..dialogs.settings import SettingsForm
+        from ..dialogs.settings import settings_form
 
-        self.app.push_screen(SettingsForm(self.session.setup), self.apply_setup)
+        self.app.push_screen(settings_form(self.session.setup), self.apply_setup)
 
     def action_attach(self) -> None:
         from ..dialogs.files import attach_dialog

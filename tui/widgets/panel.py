@@ -71,7 +71,9 @@ class PanelBoard(Widget, Generic[_Panel], can_focus=True):
             self.panels |= added
             for panel in gone:
                 panel.display = False
-            self.call_next(self._settle, AwaitComplete(self.remove_children(gone), self.mount(*added.values())))
+            self.call_next(
+                self._settle, AwaitComplete(self.remove_children(gone), self.mount(*added.values()))
+            )
         for slot, box in layout.items():
             self.panels[slot].box = box
 

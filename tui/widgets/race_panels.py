@@ -77,7 +77,9 @@ class Standings(_SlowPanel):
     def action_sort(self, step: int) -> None:
         if self.view:
             metrics = sortable_metrics(self.view, self.box.width)
-            self.post_message(self.Sorted(metrics[(metrics.index(self.view.metric) + step) % len(metrics)].field))
+            self.post_message(
+                self.Sorted(metrics[(metrics.index(self.view.metric) + step) % len(metrics)].field)
+            )
 
     def on_click(self, click: events.Click) -> None:
         if self.view and (metric := metric_at(self.view, self.box.width, click.x)):

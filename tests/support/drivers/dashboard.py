@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
+from streamrace.render.layout import Slot
 from streamrace.tui.app import Dashboard
 from streamrace.tui.live_session import LiveSession
 from streamrace.tui.screens.live import LiveScreen
@@ -31,13 +32,37 @@ class User:
     def board(self):
         return self.app.screen.board
 
+    def panel(self, kind, number=0):
+        return self.board.panels[Slot(kind, number)]
+
     def pane(self, position):
-        box = self.board.race_frame.layout.panes[position]
-        rows = plain(self.board.lines).split("\n")[box.y : box.y + box.height]
-        return "\n".join(row[box.x : box.x + box.width] for row in rows)
+        return plain(self.panel("pane", position).lines)
+
+    @property
+    def panes_shown(self):
+        return [pane.slot.number for pane in self.board.panes]
+
+    def where(self, words):
+        """The screen cell at which these words first stand."""
+        return next((row.index(words), y) for y, row in enumerate(self.text.split("\n")) if words in row)
+
+    async def settle(self):
+        await self.pilot.pause()
+        await asyncio.gather(*(worker.wait() for worker in self.app.workers), return_exceptions=True)
+        await self.pilot.pause()
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+        await self.settle()
+
+    async def command(self, *keys):
+        """Presses plain keys as commands, leaving the prompt first if need be."""
+        await self.press(*([] if self.app.screen.commanding else ["escape"]), *keys)
+
+    async def drag(self, start, end):
+        await self.pilot.mouse_down(offset=start)
+        await self.pilot.hover(offset=end)
+        await self.pilot.mouse_up(offset=end)
         await self.pilot.pause()
 
     async def enter(self, text):
@@ -63,5 +88,6 @@ async def dashboard(*lanes, size=(140, 40), save=True, start=True, loop=False, *
     with LiveSession(setup, save) as session:
         app = Dashboard(LiveScreen(session, start=start, loop=loop))
         async with app.run_test(size=size, notifications=True) as pilot:
-            await pilot.pause()
-            yield User(pilot, session)
+            user = User(pilot, session)
+            await user.settle()
+            yield user
