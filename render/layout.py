@@ -41,7 +41,8 @@ class Needs(NamedTuple):
     zoomed: bool = False
     on_stage: bool = False
     """There are no charts or standings, and the track is larger."""
-    has_grid: bool = False
+    rounds: int = 1
+    """With several, there is a grid of them."""
     large_chart: bool = False
 
 
@@ -88,28 +89,41 @@ def track_columns(lanes: int, width: int, rows: int) -> int:
 
 def _track_height(width: int, height: int, needs: Needs) -> int:
     """A row for each lane, or two on a large stage, and one for the caption."""
-    if needs.on_stage and needs.lanes * 2 <= height // 4 + 1:
+    if needs.on_stage and needs.lanes * 2 <= height // 5 + 1:
         return needs.lanes * 2
     max_rows = max(height * 3 // 10 - 1, 2)
     return min(ceil(needs.lanes / track_columns(needs.lanes, width, max_rows)), max_rows + 1) + 1
 
 
+def _standings_width(width: int) -> int:
+    return min(max(width * 44 // 100, 52), 104)
+
+
+def _bottom_height(width: int, rest: int, needs: Needs) -> int:
+    """A chart of a few rows would show nothing, so a short screen has only the tables."""
+    table, chart = needs.lanes + (3 if needs.lanes < 5 else 2), max((rest - 4) * 42 // 100, _CHART_MIN[1])
+    beside = width - _standings_width(width)
+    crowded = needs.rounds > 1 and beside < 2 * _CHART_COMFORTABLE and chart < 2 * (needs.lanes + 3)
+    fits = rest >= _CHART_MIN[1] + 11 and beside >= _CHART_MIN[0] and not crowded
+    return max(min(max(table, chart * fits), rest // 2, rest - _PANE_MIN[1]), 4)
+
+
 def _bottom_row(area: Box, needs: Needs) -> Layout:
     """The charts and then the standings. The grid goes under the standings or, if it must, before them."""
-    standings = min(max(area.width * 44 // 100, 52), 104)
-    rest, table = area.width - standings, needs.lanes + 3
-    if rest < _CHART_MIN[0] or not (needs.has_grid or area.height >= _CHART_MIN[1]):
+    rest, table = area.width - _standings_width(area.width), needs.lanes + 3
+    count = min(max(rest // _CHART_COMFORTABLE, 1), 3) if area.height >= _CHART_MIN[1] else 0
+    slots, stacked = [Slot("chart", n) for n in range(count)], needs.rounds > 1 and area.height >= 2 * table
+    if needs.rounds > 1 and not stacked:
+        slots = [Slot("grid"), *slots[:-1]]
+        rest = rest if count > 1 else min(rest, max(needs.rounds * 4 + 7, _CHART_MIN[0]))
+    if rest < _CHART_MIN[0] or not slots:
         return {Slot("standings"): area}
-    count = min(max(rest // _CHART_COMFORTABLE, 1), 3) if area.height >= _CHART_MIN[1] else 1
-    right, slots = area._replace(x=rest, width=standings), [Slot("chart", n) for n in range(count)]
-    layout = {Slot("standings"): right}
-    if needs.has_grid and area.height >= 2 * table:
-        layout[Slot("standings")] = right._replace(height=area.height - table)
-        layout[Slot("grid")] = right._replace(y=area.y + area.height - table, height=table)
-    elif needs.has_grid:
-        slots.insert(0, Slot("grid"))
-    boxes = [area._replace(x=x, width=size) for x, size in split(0, rest, count)]
-    return dict(zip(slots, boxes, strict=False)) | layout
+    boxes = [area._replace(x=x, width=size) for x, size in split(0, rest, len(slots))]
+    layout, right = dict(zip(slots, boxes, strict=True)), area._replace(x=rest, width=area.width - rest)
+    if stacked:
+        right = right._replace(height=area.height - table)
+        layout[Slot("grid")] = right._replace(y=right.y + right.height, height=table)
+    return layout | {Slot("standings"): right}
 
 
 def arrange(width: int, height: int, needs: Needs) -> Layout:
@@ -125,12 +139,8 @@ def arrange(width: int, height: int, needs: Needs) -> Layout:
         return layout | {Slot("chart"): Box(0, top, width, height - top)}
 
     # The verdict's rows are left out of every choice below, so that no pane moves sideways when it comes.
-    rest, bottom = height - top - 1, 0
-    if not needs.on_stage:
-        # A chart of a few rows would show nothing, so a short screen has only the table.
-        charts = max((rest - 4) * 42 // 100, _CHART_MIN[1]) if rest >= _CHART_MIN[1] + 11 else 0
-        wanted = max(needs.lanes + (3 if needs.lanes < 5 else 2), charts)
-        bottom = max(min(wanted, rest // 2, rest - _PANE_MIN[1]), 4)
+    rest = height - top - 1
+    bottom = 0 if needs.on_stage else _bottom_height(width, rest, needs)
     panes = _pane_grid(Box(0, top, width, rest - bottom), needs.lanes, needs.selected)
     tops = sorted({box.y for box in panes.values()})
     verdict = max(min(needs.verdict_rows, rest + 1 - bottom - len(tops) * (_PANE_MIN[1] - 1)), 1)

@@ -139,7 +139,7 @@ def _keep_difference(name: str, width: int, rivals: list[str]) -> str:
     if not rivals:  # Names that are not known to differ early tend to differ at their ends.
         tail = name[-(width // 2) :] if width > 9 and name.isascii() else ""
         return shorten(name, width - len(tail)) + tail
-    shared = max((commonprefix([name, rival]) for rival in rivals), key=len)
+    shared = max((commonprefix([name, rival]) for rival in rivals), key=len)  # noqa: RUF071
     start = _WHOLE_WORDS.match(shared)
     cut = start.end() if start and cell_len(shared) - start.end() < width - 3 else len(shared)
     rest = shorten(name[cut:], width - bool(cut))

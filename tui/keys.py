@@ -1,4 +1,4 @@
-"""Every key of every screen. The bindings, the footer, the help and the command palette all come from here."""
+"""The keys of every screen, from which come the bindings, the footer, the help and the palette."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,14 +11,14 @@ _WRITTEN = {
     **{"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc", "question_mark": "?"},
     **{"full_stop": ".", "comma": ",", "plus": "+", "minus": "-", "less_than_sign": "<"},
     **{"greater_than_sign": ">", "left_square_bracket": "[", "right_square_bracket": "]"},
-    **{"shift+left": "⇧←", "shift+right": "⇧→"},
 }
 # The focused widget gets the first say on these. Any other key acts at once, ahead of the rest of its burst.
 _WIDGETS_FIRST = ("left", "right", "up", "down", "pageup", "pagedown", "home", "end")
 
 
 def _written(key: str) -> str:
-    return _WRITTEN.get(key, key.replace("ctrl+", "^"))
+    *modifiers, name = key.split("+")
+    return "+".join([*modifiers, _WRITTEN.get(name, name)]).replace("ctrl+", "^")
 
 
 class Key(NamedTuple):
@@ -34,10 +34,9 @@ class Key(NamedTuple):
     @property
     def names(self) -> list[str]:
         keys = self.keys.split(",")
-        with_alt = [
-            f"alt+{key}" if key.islower() else f"alt+shift+{key.lower()}" for key in keys if len(key) == 1
-        ]
-        return [*keys, *filter(None, [self.chord]), *(name for name in with_alt if name[-1].isalpha())]
+        letters = [key for key in keys if len(key) == 1 and key.isalpha()]
+        with_alt = [f"alt+{key}" if key.islower() else f"alt+shift+{key.lower()}" for key in letters]
+        return [*keys, *filter(None, [self.chord]), *with_alt]
 
     def shown(self, typing: bool = False) -> str:
         return _written(self.chord if typing and self.chord else self.keys.split(",")[0])
@@ -144,6 +143,9 @@ def hints_for(keys: Keys, wanted: Iterable[str | Hint], typing: bool = False) ->
 
     def hint(label: str) -> Hint:
         found = [key for key in every_key(keys) if key.hint == label]
-        return Hint(" ".join(key.shown(typing) for key in found), label, found[-1].action)
+        first, *others = (key.shown(typing) for key in found)
+        return Hint(
+            " ".join([first, *(key.removeprefix("shift+") for key in others)]), label, found[-1].action
+        )
 
     return [hint(each) if isinstance(each, str) else each for each in wanted]

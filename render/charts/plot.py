@@ -37,7 +37,7 @@ class Scale(NamedTuple):
     label: Callable[[float], str] = number_label
     from_zero: bool = True
     top: float | None = None
-    """The highest possible value, if there is one."""
+    """The highest possible value, if there is one. The axis then reaches down from it."""
 
 
 def plot_columns(width: int) -> int:
@@ -55,12 +55,13 @@ def x_axis(styles: Styles, labels: AxisLabels, width: int, gutter: int, draw_lin
 
 def _y_axis(values: list[float], rows: int, scale: Scale) -> tuple[float, float, int]:
     """The bottom row's value, the step from row to row, and the rows between labels."""
-    high = max(values, default=0) or 100
-    low = 0 if scale.from_zero or not values or min(values) in (0, high) else min(values)
     apart, spans = 2 if rows > 4 else 1, max(rows - 1, 1)
     if scale.top:
-        apart = next(n for n in (2, 3, 1) if spans % n == 0)
-        return 0, scale.top / spans, apart if spans // apart in (1, 2, 4, 5, 10) else spans
+        depth = max(scale.top - min(values, default=0), scale.top / 5)
+        step = round_step(depth * apart / (spans + 0.49), 1, (1, 2, 2.5, 5, 10)) / apart
+        return scale.top - step * spans, step, apart
+    high = max(values, default=0) or 100
+    low = 0 if scale.from_zero or not values or min(values) in (0, high) else min(values)
     step = round_step((high - low) * apart / (spans + 0.49), 1, _STEPS)
     while (high - (bottom := math.floor(low / step) * step)) * apart / step > spans + 0.5:
         step = round_step(step * 1.05, 1, _STEPS)
@@ -79,7 +80,8 @@ def _path(start: _Cell, end: _Cell) -> Iterator[_Cell]:
         yield row, column
 
 
-def _line_glyphs(cells: list[_Cell]) -> dict[_Cell, str]:
+def _arms(cells: list[_Cell]) -> dict[_Cell, int]:
+    """The sides by which a line through these cells enters or leaves each cell on its way."""
     arms = dict.fromkeys(cells[:1], 0)
     for here in cells[:1]:
         for end in cells[1:]:
@@ -87,7 +89,7 @@ def _line_glyphs(cells: list[_Cell]) -> dict[_Cell, str]:
                 rise, run = there[0] - here[0], there[1] - here[1]
                 arms[here] |= _ARMS[rise, run]
                 arms[there], here = arms.get(there, 0) | _ARMS[-rise, -run], there
-    return {cell: _GLYPHS[bits] for cell, bits in arms.items()}
+    return arms
 
 
 def _letter_cells(ends: list[tuple[float, _Cell]], rows: int, columns: int) -> list[_Cell]:
@@ -116,18 +118,18 @@ def plot(
     rows, columns = height - len(axis), width - GUTTER
     values = [value for line in series for _, value in line.points if value is not None]
     bottom, step, apart = _y_axis(values, rows, scale)
-    drawn: dict[_Cell, tuple[str, Style]] = {}
+    drawn: dict[_Cell, tuple[int, Style]] = {}
     symbols: dict[_Cell, tuple[str, Style]] = {}
     ends: list[tuple[float, _Cell]] = []
     shown = [line for line in series if any(value is not None for _, value in line.points)]
     for number, line in enumerate(shown):
         style = styles(line.colour)
         points = [(index, x, value) for index, (x, value) in enumerate(line.points) if value is not None]
-        cells = [(min(round((value - bottom) / step), rows - 1), x) for _, x, value in points]
-        for cell, glyph in _line_glyphs(cells).items():
+        cells = [(min(max(round((value - bottom) / step), 0), rows - 1), x) for _, x, value in points]
+        for cell, arms in _arms(cells).items():
+            earlier, colour = drawn.get(cell, (0, style))
             # A cell has one colour, so lines that run together take turns.
-            if cell not in drawn or (cell[1] // 2) % (number + 1) == 0:
-                drawn[cell] = glyph, style
+            drawn[cell] = arms | earlier, colour if (cell[1] // 2) % (number + 1) else style
         for (index, _, _), cell in zip(points, cells, strict=True):
             # Where markers overlap, a special one (the knee) wins over a plain point.
             if line.markers and symbols.get(cell, POINT)[0] == POINT:
@@ -137,12 +139,15 @@ def plot(
         symbols[cell] = line.letter[-1], styles(line.colour, bold=True)
     characters = [[" "] * columns for _ in range(rows)]
     cell_styles = [[styles.text] * columns for _ in range(rows)]
-    for (row, column), (glyph, style) in (drawn | symbols).items():
+    glyphs = {cell: (_GLYPHS[arms], style) for cell, (arms, style) in drawn.items()}
+    for (row, column), (glyph, style) in (glyphs | symbols).items():
         characters[row][column], cell_styles[row][column] = glyph, style
+    marked = range(rows - 1, -1, -apart) if scale.top else range(0, rows, apart)
+    labels = {row: scale.label(abs(value)) for row in marked if (value := bottom + row * step) > -1e-9}
     return [
         [
-            Segment(f"{'' if row % apart else scale.label(bottom + row * step):>{GUTTER - 1}}", styles.faint),
-            Segment("│" if row % apart else "┤", styles.line),
+            Segment(labels.get(row, "").rjust(GUTTER - 1), styles.faint),
+            Segment("┤" if row in labels else "│", styles.line),
             *merge_cells(characters[row], cell_styles[row]),
         ]
         for row in reversed(range(rows))

@@ -8,7 +8,7 @@ from rich.segment import Segment
 
 from ...common.text import DASH, figure
 from ...race.metrics.definitions import METRICS
-from ..lines import Line
+from ..lines import Line, side_by_side
 from ..text.wrap import paragraph
 from ..view import LaneView, View
 
@@ -66,7 +66,7 @@ def _readout(view: View, lane: LaneView) -> Readout:
     if value is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:
         value = max(view.at - trace.sent_at, 0) * 1000
     label = metric.label if metric.heading == metric.unit else metric.heading
-    label = f"median {label}" if view.overall else label
+    label = f"median {label}" if view.overall else "to the same length" if label == "same length" else label
     if value is None:
         return Readout(DASH, "", label)
     if metric.unit == "ms" and value >= 100:
@@ -91,8 +91,12 @@ def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Lin
         unit = Segment(readout.unit, styles(lane.colour, bold=True))
         if not beside:
             caption = [unit, Segment(f" {readout.label}", styles.muted)]
+            if len(rows[0]) + 1 + len(readout.unit) <= width:
+                after = [[styles.space(1 + len(readout.unit))]] * (len(rows) - 1) + [[styles.space(1), unit]]
+                digits, caption = side_by_side([digits, after]), [Segment(readout.label, styles.muted)]
             return [styles.centre(row, width) for row in [*digits, caption]]
-        captions = [*paragraph(readout.label, styles.muted, _CAPTION_WIDTH, max_rows=2), [unit]]
+        spelt = unit._replace(text="seconds") if unit.text == "s" else unit
+        captions = [*paragraph(readout.label, styles.muted, _CAPTION_WIDTH, max_rows=2), [spelt]]
         captions = [[]] * (len(rows) - len(captions)) + captions
         left = styles.space((width - needed - 2 - _CAPTION_WIDTH) // 2 + needed - len(rows[0]))
         return [[left, *row, styles.space(2), *text] for row, text in zip(digits, captions, strict=True)]

@@ -55,12 +55,18 @@ def _race_status(view: View) -> Line:
     return status_line(styles, run, view.simulated, view.badges, notes, clock_s)
 
 
+def _title(view: View) -> str:
+    """The prompt. The result of several cases is not about that one alone."""
+    several = view.overall and view.prompt and view.run and len(view.run.cases.items) > 1
+    return f"{view.summary().title}, ending with: {view.prompt}" if several else view.prompt
+
+
 def _stage_header(view: View, width: int, roomy: bool) -> list[Line]:
     """The whole prompt, as far as three rows allow."""
     styles, status = view.styles, _race_status(view)
     # The room does not follow the status cell by cell, or the prompt would wrap anew as the status changed.
     room = width - 4 - (0 if roomy else -(-width_of(status) // 12) * 12)
-    question = paragraph(one_line(view.prompt, 1000), styles.strong, max(room, 12), max_rows=3) or [[]]
+    question = paragraph(one_line(_title(view), 1000), styles.strong, max(room, 12), max_rows=3) or [[]]
     mark = Segment(" › ", styles(styles.palette.accent, bold=True))
     rows = [[styles.space(3) if number else mark, *row] for number, row in enumerate(question)]
     if roomy:
@@ -76,7 +82,7 @@ def header_lines(view: View, width: int, screen_height: int) -> list[Line]:
     if key and screen_height < 32:
         return [styles.spread([styles.space(1), *key], status, width)]
     files = [file.name for file in view.run.header.attachments] if view.run and view.prompt else []
-    top = title_row(styles, "streamrace", view.prompt, files, status, width)
+    top = title_row(styles, "streamrace", _title(view), files, status, width)
     if not key and view.on_time_axis and not (view.options.zoomed or view.options.vote):
         same_length = view.metric.field == "same_length_ms" and width >= _ROOM_FOR_WHOLE_LEGEND
         key = legend(styles, view.has_speech, same_length)

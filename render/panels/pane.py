@@ -102,7 +102,7 @@ def _figures(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
         gap: list[Line] = [[]] if spare >= 11 else []
         return [*head, *gap, *draw_waveform(view, lane, width, min(max(spare * 9 // 20, 2), 9)), *gap]
     if large:
-        return [*large, []] if rows >= 12 else large
+        return [*large, []] if rows - len(large) >= 12 else large
     if has_machine and not on_stage:
         small.append(machine_facts(view, lane, width))
     return [*small, []] if rows >= 12 else small
@@ -141,7 +141,7 @@ def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> 
         notes.append([Segment("↓ more", styles.text)])
     if view.blind:
         return notes
-    if view.overall and not view.options.numbers_only:
+    if view.overall and not (view.options.numbers_only or view.options.present):
         notes.append([Segment("medians" if width < 44 else "medians, last answer", styles.muted)])
     if lane.shared:
         notes.append(
@@ -175,13 +175,13 @@ def _state(view: View, lane: LaneView) -> Line:
         if view.finished and number < 10 and not any(each.picked for each in view.lanes):
             return [styles.badge(f"press {number}", lane.colour)]
         return [] if trace.status else [Segment("writing", styles.muted)]
+    if (place or view.overall) and view.options.present and not view.options.zoomed:  # The track gives it.
+        return []
     if view.overall and not place:
         right, checked = lane.standing.tally
         return [Segment(f"{right:,}/{checked:,} right" if checked else "no place", styles.error)]
     if trace.mark == "wrong" and not view.overall:
         return [Segment(f"{SIGNS['wrong']} wrong", styles.for_mark("wrong"))]
-    if place and view.options.present and not view.options.zoomed:  # The track gives it.
-        return []
     if place:
         return [styles.badge("1st", lane.colour) if place == 1 else Segment(ordinal(place), styles.strong)]
     style = styles.muted

@@ -25,17 +25,8 @@ _ROOM_FOR_CUT = 28
 class _Column(NamedTuple):
     metric: Metric
     heading: str
-
-    @property
-    def width(self) -> int:
-        """The width, including the two spaces before it."""
-        return (
-            max(
-                len(self.heading),
-                {"usd": 8, "usd/1k": 8, "share": 7, "ms": 6, "s": 6}.get(self.metric.unit, 5),
-            )
-            + 2
-        )
+    width: int
+    """Including the two spaces before it."""
 
 
 def _columns(view: View, width: int) -> list[_Column]:
@@ -43,7 +34,10 @@ def _columns(view: View, width: int) -> list[_Column]:
     longest = min(max(map(cell_len, view.names)), 28)
 
     def column_of(metric: Metric, heading: str) -> _Column:
-        return _Column(metric, f"▾{heading}" if metric is view.metric else heading)
+        heading = f"▾{heading}" if metric is view.metric else heading
+        tally = 2 * len(f"{view.planned_rounds:,}") + 1
+        figure = {"usd": 8, "usd/1k": 8, "share": tally, "ms": 6, "s": 6}.get(metric.unit, 5)
+        return _Column(metric, heading, max(len(heading), figure) + 2)
 
     def overflows(names: int) -> bool:
         return _PLACE + 2 + names + sum(column.width for column in columns) > width

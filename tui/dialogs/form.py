@@ -68,6 +68,8 @@ class Form(Dialog[Result]):
         self._sections, self._accept = sections, accept
         self._fields = [field for fields in sections.values() for field in fields]
         self._editors = {field.key: _editor(field, values.get(field.key)) for field in self._fields}
+        # With room for the frame, the footer, and an error or a few more lines of text.
+        self.box.styles.height = len(self._fields) + 2 * len(sections) + 6
         self._initial = {key: _value_of(editor) for key, editor in self._editors.items()}
 
     def body(self) -> ComposeResult:

@@ -10,7 +10,7 @@ from ...render.text.wrap import paragraph
 from ..keys import LIVE, Keys
 from .text_page import TextDialog, section
 
-_COLUMN = 49
+_COLUMN = 50
 _TYPING = (
     "What you type goes into the prompt. After Esc or Tab, plain keys are commands until you press Enter. "
     "The second key of a command works at any time, and so does alt with its letter. ^ is ctrl."
@@ -27,7 +27,7 @@ def help_dialog(keys: Keys, styles: Styles) -> TextDialog:
         lines: list[Line] = [
             [
                 Segment(f"{key.shown():>5} ", styles.strong),
-                Segment(f"{key.shown(True) if key.chord and keys is LIVE else '':<6} ", styles.faint),
+                Segment(f"{key.shown(True) if key.chord and keys is LIVE else '':<7} ", styles.faint),
                 Segment(key.description, styles.muted),
             ]
             for key in keys[title]

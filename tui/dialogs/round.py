@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import ClassVar
 
 import msgspec
+from rich.cells import cell_len
 from rich.segment import Segment
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -14,7 +15,7 @@ from ...race.results.questions import reply_of, text_of
 from ...race.runs.race_run import Round
 from ...render.lines import Line
 from ...render.text.wrap import paragraph
-from ...render.view import LaneView, View
+from ...render.view import View
 from ..widgets.key_hints import Hint
 from .text_page import TextDialog, hanging
 
@@ -35,25 +36,33 @@ def _asked(view: View, round_: Round, width: int) -> list[Line]:
     rows = [(who, text, styles.muted, _ROWS_OF_CONTEXT) for who, text in context]
     rows.append((role, last or view.prompt, styles.strong, _ROWS_OF_ANSWER))
     rows.append(("expected", expected or "", styles(styles.palette.accent), _ROWS_OF_ANSWER))
-    rows.append(("reference", reference or "", styles.text, None))
+    rows.append(("reference", reference or "", styles.text, _CHARACTERS))
     lines: list[Line] = []
     for label, text, style, most in rows:
-        wrapped = paragraph(text[:_CHARACTERS] if most else text, style, width - _LABEL, most)
+        wrapped = paragraph(text[:_CHARACTERS], style, width - _LABEL, most)
         lines += hanging(styles, [Segment(label.ljust(_LABEL), styles.faint)], wrapped)
     return lines
 
 
-def _answered(view: View, lane: LaneView, width: int) -> list[Line]:
-    styles, trace = view.styles, lane.trace
-    style = styles.for_mark(trace.mark) if trace.mark else styles.warning
-    title = [
-        Segment(f"{lane.letter} {view.name_of(lane, width - 28)}  ", styles(lane.colour, bold=True)),
-        Segment(f"{SIGNS[trace.mark]} {trace.mark}  " if trace.mark else "", style),
-        Segment(cell_of(trace, view.metric).time, styles.muted),
-    ]
-    body = [line for why in reasons(trace) for line in paragraph(one_line(why, 1000), style, width - 2)]
-    body += paragraph(reply_of(trace)[:_CHARACTERS], styles.text, width - 2, _ROWS_OF_ANSWER)
-    return [[], title, *hanging(styles, styles.blank(2), body)]
+def _answered(view: View, width: int) -> list[Line]:
+    """Every lane's outcome with its reasons, and then the answers."""
+    styles, names = view.styles, min(max(map(cell_len, view.names)), width // 2)
+    outcomes: list[Line] = [[]]
+    answers: list[Line] = []
+    for lane in view.lanes:
+        trace = lane.trace
+        style = styles.for_mark(trace.mark) if trace.mark else styles.muted
+        name = [Segment(f"{lane.letter} {view.name_of(lane, names)}", styles(lane.colour, bold=True))]
+        mark = Segment(f"{SIGNS[trace.mark]} {trace.mark}  " if trace.mark else "", style)
+        time = Segment(cell_of(trace, view.metric).time, styles.muted)
+        outcomes.append([*styles.fit(name, names + 5), mark, time])
+        for why in reasons(trace):
+            outcomes += hanging(
+                styles, styles.blank(2), paragraph(one_line(why, 1000), styles.text, width - 2)
+            )
+        if reply := paragraph(reply_of(trace)[:_CHARACTERS], styles.text, width - 2, _ROWS_OF_ANSWER):
+            answers += [[], name, *hanging(styles, styles.blank(2), reply)]
+    return outcomes + answers
 
 
 class RoundDialog(TextDialog):
@@ -76,8 +85,7 @@ class RoundDialog(TextDialog):
         parts += [f"case {one_line(question.case, 60)}"] * bool(view.run.header.cases)
         parts += [f"turn {question.turn}"] * (question.turn > 1)
         self.box.border_title = Content(" · ".join(parts))
-        answers = [line for lane in view.lanes for line in _answered(view, lane, width)]
-        return _asked(view, view.round, width) + answers
+        return _asked(view, view.round, width) + _answered(view, width)
 
     def _go_to(self, step: int, wanted: Callable[[Round], bool]) -> bool:
         view = self._get_view()

@@ -17,7 +17,7 @@ from .form import Field, Form
 _PROVIDERS = "the provider's default"
 
 
-def _words(*words: str) -> dict[str, object]:
+def _words(*words: str) -> dict[str, str | None]:
     return {"default": None} | {word: word for word in words}
 
 

@@ -12,6 +12,8 @@ from ..widgets.key_hints import Hint
 from ..widgets.text_view import TextView
 from .base import CLOSE, Dialog
 
+_FRAME_ROWS = 5
+
 
 def heading(styles: Styles, text: str) -> list[Line]:
     return [[], [Segment(text, styles(styles.palette.accent, bold=True))]]
@@ -33,7 +35,15 @@ class TextDialog(Dialog[None]):
 
     def __init__(self, title: str, lay_out: Callable[[int], list[Line]], *hints: Hint) -> None:
         super().__init__(title, [Hint("↑ ↓", "scroll", ""), *hints, CLOSE])
-        self.text_view = TextView(lay_out)
+
+        def fitted(width: int) -> list[Line]:
+            lines = lay_out(width)
+            # It never shrinks, so that it stands still while its text changes.
+            self._rows = self.box.styles.height = max(self._rows, len(lines) + _FRAME_ROWS)
+            return lines
+
+        self._rows = 0
+        self.text_view = TextView(fitted)
 
     def body(self) -> ComposeResult:
         yield self.text_view

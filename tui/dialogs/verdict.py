@@ -23,9 +23,10 @@ def verdict_dialog(get_view: Callable[[], View]) -> TextDialog:
         if run and run.rounds:
             summary = view.summary() if view.finished else summarize(run, view.metric)
             for table in summary.tables[1:]:
+                title = table.title.capitalize() if table.title == "by turn" else f"Spread of {table.title}"
                 lines += section(
                     styles,
-                    table.title.capitalize() if table.title.startswith("by ") else f"Spread of {table.title}",
+                    title,
                     table_lines(styles, table, view.names, width),
                 )
             if view.finished:

@@ -11,6 +11,7 @@ from ...common.text import counted, one_line, seconds
 from ...race.config.defaults import READY_PROMPTS
 from ...race.config.setup import SPOKEN
 from ...race.runs.playback import Playback
+from ...render.layout import Slot
 from ...render.view import View
 from .. import keys
 from ..live_session import LiveSession
@@ -108,7 +109,8 @@ class LiveScreen(SettingUp, Talking):
             return [Hint(f"1–{min(len(view.lanes), 9)}", "vote", ""), "reveal", *lane]
         listen = ["listen"] * any(each.trace.speech for each in view.lanes)
         racing = [first, *talk, *listen, *rounds, *lane * selected, "again", "follow up"]
-        return [*racing, "lanes", "settings", "quit", "export", "present", "history"]
+        chart = ["chart"] * (Slot("chart") not in self.board.panels and self.commanding)
+        return [*racing, *chart, "lanes", "settings", "export", "present", "history", "quit"]
 
     def on_text_area_changed(self) -> None:
         self.show_hints(*self._hints(self.view), typing=not self.commanding)
@@ -147,7 +149,8 @@ class LiveScreen(SettingUp, Talking):
         elif drafting:
             self.leave_prompt()
         elif self.step_back(all_the_way=False):
-            pass
+            if not self.commanding:
+                self.rest()
         elif self.session.moving:
             self._looping = False
             self.session.cancel()

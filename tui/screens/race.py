@@ -39,12 +39,12 @@ class Session(Protocol):
 class RaceScreen(BaseScreen):
     AUTO_FOCUS = ""
 
-    options = var(ViewOptions, init=False)
+    options = var(ViewOptions, init=False, always_update=True)
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.set_reactive(RaceScreen.options, session.options)
+        self.options = session.options
         self.board = Board()
         self._playing: tuple[Trace, Speaker] | None = None
 
@@ -175,18 +175,14 @@ class RaceScreen(BaseScreen):
 
     def action_next_panel(self, step: int) -> None:
         """Every lane, in view or not, and then the other panels."""
-        others = [
-            panel for panel in self.board.panels.values() if panel.can_focus and panel.slot.kind != "pane"
-        ]
-        lanes = [] if self.options.large_chart else [Slot("pane", n) for n in range(len(self.view.lanes))]
-        slots = [*lanes, *(panel.slot for panel in sorted(others, key=lambda panel: panel.box))]
-        here = self.focused.slot if isinstance(self.focused, RacePanel) else None
-        slot = (
-            slots[(slots.index(here) + step if here in slots else min(step, 0)) % len(slots)]
-            if slots
-            else None
-        )
-        if slot and slot.kind == "pane":
+        panels = sorted(self.board.panels.values(), key=lambda panel: panel.box)
+        slots = [] if self.options.large_chart else [Slot("pane", n) for n in range(len(self.view.lanes))]
+        slots += [panel.slot for panel in panels if panel.can_focus and panel.slot.kind != "pane"]
+        if not slots:
+            return
+        here = [n for n, slot in enumerate(slots) if self.board.panels.get(slot) is self.focused]
+        slot = slots[(here[0] + step if here and self.focused else min(step, 0)) % len(slots)]
+        if slot.kind == "pane":
             self.select(slot.number)
         else:
             self.focus_panel(slot)
@@ -212,16 +208,13 @@ class RaceScreen(BaseScreen):
         elif not self.options.vote:
             self.change(large_chart=True, zoomed=False)
 
-    def step_round(self, step: int) -> None:
+    def action_step_round(self, step: int) -> None:
         """The result of the whole run comes after the last round, and before the first."""
         run, chosen = self.view.run, self.options.round
         if run and self.view.planned_rounds > 1 and not self.options.vote:
             self.change(round=((chosen or 0) + step) % (len(run.timed_rounds) + 1) or None)
-
-    def action_step_round(self, step: int) -> None:
-        self.step_round(step)
-        if self.options.round and Slot("grid") in self.board.panels:
-            self.focus_panel(Slot("grid"))
+            if Slot("grid") in self.board.panels:
+                self.focus_panel(Slot("grid"))
 
     def action_open_round(self) -> None:
         from ..dialogs.round import RoundDialog

@@ -50,15 +50,19 @@ class SettingUp(Voting):
     def action_history(self) -> None:
         from ..dialogs.history import HistoryDialog
 
+        def chosen(choice: tuple[Path, Reuse | None] | None) -> None:
+            self.rest()
+            if choice:
+                self._take_up(*choice)
+
         run = self.session.run
         dialog = HistoryDialog(being_written=run.path if run and run.running else None)
-        self.app.push_screen(dialog, lambda chosen: self._take_up(*chosen) if chosen else self.rest())
+        self.app.push_screen(dialog, chosen)
 
     @work
     async def _take_up(self, path: Path, reuse: Reuse | None) -> None:
         from .replay import result_screen
 
-        self.rest()
         with self.showing_errors():
             playback = await asyncio.to_thread(Playback.open, path)
             if reuse:

@@ -26,10 +26,10 @@ class KeyHints(Widget):
         self.hints = hints or []
 
     def _fitting(self) -> list[Hint]:
-        """The hints that fit. The last one is always kept, since it leads to the others (help or close)."""
+        """The hints that fit. The ways out are dropped last: quit, and then help or close."""
         hints = list(self.hints)
         while len(hints) > 1 and sum(len(f"{h.key} {h.label}") + _GAP for h in hints) - 2 > self.size.width:
-            del hints[-2]
+            del hints[-3 if hints[-2].label == "quit" and len(hints) > 2 else -2]
         return hints
 
     def render(self) -> Content:

@@ -7,7 +7,7 @@ from textual import events
 from textual.message import Message
 from textual.reactive import var
 
-from ...render.layout import Box, Slot
+from ...render.layout import Slot
 from ...render.lines import Line
 from ...render.panels.pane import TEXT_LEFT, Pane
 from ...render.text.viewport import END, Place, Span
@@ -35,7 +35,7 @@ class LanePane(RacePanel, can_focus=True):
         super().__init__(slot)
         self.pane: Pane = earlier.pane if earlier else Pane()
         self._trace: object = earlier and earlier._trace
-        self.set_reactive(LanePane.scrolled_to, earlier.scrolled_to if earlier else None)
+        self.scrolled_to = earlier.scrolled_to if earlier else None
         self._anchor: Place | None = None
         self._grip: int | None = None
         """While the scroll bar is dragged, the row of its thumb that is held."""
@@ -47,9 +47,7 @@ class LanePane(RacePanel, can_focus=True):
     def draw(self, view: View) -> list[Line]:
         lane = view.lanes[self.slot.number]
         if lane.trace is not self._trace:
-            self._trace = lane.trace
-            self.set_reactive(LanePane.scrolled_to, None)
-            self.set_reactive(LanePane.marked, None)
+            self._trace, self.scrolled_to, self.marked = lane.trace, None, None
         return self.pane.draw(view, lane, (self.box.width, self.box.height), self.scrolled_to, self.marked)
 
     def watch_scrolled_to(self) -> None:
@@ -57,9 +55,8 @@ class LanePane(RacePanel, can_focus=True):
 
     watch_marked = watch_scrolled_to
 
-    def watch_box(self, box: Box) -> None:
-        super().watch_box(box)
-        self.set_reactive(LanePane.marked, None)  # The text is about to wrap anew.
+    def on_resize(self) -> None:
+        self.marked = None  # The text has wrapped anew.
 
     def scroll_text(self, step: int, distance: Distance = "row") -> None:
         if not (viewport := self.pane.viewport):

@@ -26,7 +26,7 @@ class TextView(ScrollView, can_focus=True):
         self.virtual_size = Size(width, len(self.lines))
         if from_top:
             self.scroll_home(animate=False)
-        self.refresh(layout=True)
+        self.refresh()
 
     def on_resize(self) -> None:
         self.reload()
