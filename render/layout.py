@@ -40,7 +40,8 @@ class Needs(NamedTuple):
     verdict_rows: int = 1
     zoomed: bool = False
     on_stage: bool = False
-    """There are no charts or standings, and the track is larger."""
+    """There are no charts or standings."""
+    large_track: bool = False
     rounds: int = 1
     """With several, there is a grid of them."""
     large_chart: bool = False
@@ -89,14 +90,14 @@ def track_columns(lanes: int, width: int, rows: int) -> int:
 
 def _track_height(width: int, height: int, needs: Needs) -> int:
     """A row for each lane, or two on a large stage, and one for the caption."""
-    if needs.on_stage and needs.lanes * 2 <= height // 5 + 1:
+    if needs.large_track and needs.lanes * 2 <= height // 5 + 1:
         return needs.lanes * 2
     max_rows = max(height * 3 // 10 - 1, 2)
     return min(ceil(needs.lanes / track_columns(needs.lanes, width, max_rows)), max_rows + 1) + 1
 
 
 def _standings_width(width: int) -> int:
-    return min(max(width * 44 // 100, 52), 104)
+    return min(max(width * 44 // 100, 54), 104)
 
 
 def _bottom_height(width: int, rest: int, needs: Needs) -> int:

@@ -28,6 +28,7 @@ def lay_out(view: View, width: int, height: int) -> Layout:
         verdict_rows=len(verdict_lines(view, width)),
         zoomed=options.zoomed,
         on_stage=options.present or options.vote is not None,
+        large_track=options.present and not options.vote,
         rounds=view.planned_rounds,
         large_chart=options.large_chart and not options.vote,
     )

@@ -142,10 +142,10 @@ def _votes(view: View, lane: LaneView, cells: int) -> Line:
 def _caption(view: View, course: _Course, left: int, line: int | None, width: int) -> Line:
     styles, vote = view.styles, view.options.vote
     if vote:
-        tally = " · ".join(f"{name} {count}" for name, count in vote.tally.most_common())
-        return (
-            [Segment(shorten(f" Votes so far: {tally}", width), styles.muted)] if tally and view.blind else []
-        )
+        # Once the vote is in, the tally would name the pick ahead of the reveal.
+        hidden = not view.blind or any(lane.picked for lane in view.lanes)
+        tally = "" if hidden else " · ".join(f"{name} {count}" for name, count in vote.tally.most_common())
+        return [Segment(shorten(f" Votes so far: {tally}", width), styles.muted)] if tally else []
     if view.overall:
         rounds = counted(len(view.lanes[0].standing.traces), "round")
         about = [f"{view.metric.label} against the best, medians of {rounds}", f"medians of {rounds}"]

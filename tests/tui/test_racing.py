@@ -2,8 +2,9 @@
 
 import re
 
+import pytest
 from commands import lane
-from dashboard import dashboard
+from dashboard import dashboard, plain
 from reply_script import ERROR_MESSAGE, TOKEN
 from textual import events
 
@@ -11,7 +12,7 @@ from streamrace.race.config.defaults import READY_PROMPTS
 from streamrace.race.plan.plan import Plan
 from streamrace.race.runs.run_file import read_run
 from streamrace.tui import live_session
-from streamrace.tui.screens import live
+from streamrace.tui.screens import live, voting
 
 
 def named(server, script, name):
@@ -29,10 +30,53 @@ async def test_nothing_is_sent_until_a_prompt_is_entered(server):
         assert server.prompts == ["one\ntwo"] * 2
         assert "1st" in user.pane(0)
         assert "2nd" in user.pane(1)
-        assert "5 tok" in user.pane(0)
+        assert "5 tokens" in user.pane(0)
 
 
-async def test_typing_or_pasting_on_the_board_starts_a_prompt_and_up_recalls_it(server):
+@pytest.mark.parametrize(
+    "before", [[], ["ctrl+r"], ["escape", "r"], ["right"], ["escape", "o", "escape"]], ids=str
+)
+async def test_after_a_race_every_letter_goes_into_the_prompt(server, before):
+    async with dashboard(lane(server, "n1")) as user:
+        await user.finish()
+        await user.press(*before)
+        await user.finish()
+        sent = len(server.requests)
+        await user.enter("name a colour, quick?")
+        await user.finish()
+        assert server.prompts[sent:] == ["name a colour, quick?"]
+
+
+async def test_typing_is_safe_during_a_race_and_after_a_click(server):
+    async with dashboard(lane(server, "stall3")) as user:
+        await user.see("lap lap")
+        await user.press(*"nq")
+        await user.pilot.click(user.panel("pane"))
+        assert user.app.focused is user.panel("pane")
+        await user.press(*"wr", "escape")
+        assert user.app.screen.prompt.text == "nqwr"
+        assert user.session.moving, "with a draft, Esc only leaves the prompt"
+        assert len(server.requests) == 1
+
+
+async def test_the_footer_shows_the_keys_that_work_now(server):
+    async with dashboard(lane(server, "n1")) as user:
+        await user.finish()
+        assert re.search(r"esc commands .* \^r again .* \^q quit", user.text)
+        await user.press("escape")
+        assert re.search("enter prompt .* r again .* q quit", user.text)
+        await user.pilot.press("q")
+        assert user.app.return_code == 0
+
+
+async def test_a_prompt_that_cannot_be_raced_is_given_back(server, tmp_path):
+    async with dashboard(lane(server, "n1"), start=False, files=[tmp_path / "gone.png"]) as user:
+        await user.enter("Keep me")
+        assert "Cannot read" in user.text
+        assert user.app.screen.prompt.text == "Keep me"
+
+
+async def test_a_paste_stays_text_and_up_recalls_a_prompt(server):
     async with dashboard(lane(server, "n1")) as user:
         await user.finish()
         await user.enter("Hey q")
@@ -41,7 +85,7 @@ async def test_typing_or_pasting_on_the_board_starts_a_prompt_and_up_recalls_it(
         await user.see("a␛[2Jb")
         await user.press("enter")
         await user.finish()
-        await user.press("enter", "up", "up", "up")
+        await user.press("up", "up")
         assert user.app.screen.prompt.text == "Hey q"
         assert server.prompts == ["Go", "Hey q", "a␛[2Jb\nc"]
 
@@ -49,7 +93,7 @@ async def test_typing_or_pasting_on_the_board_starts_a_prompt_and_up_recalls_it(
 async def test_x_cancels_one_lane_and_escape_all(server):
     async with dashboard(lane(server, "a-stall3"), lane(server, "b-stall3")) as user:
         await user.until(lambda: user.text.count("stalled ") >= 2 and "stalled" in user.pane(1))
-        await user.press("right", "x")
+        await user.press("right", "alt+x")
         await user.until(lambda: "cancelled" in user.pane(0))
         assert "stalled" in user.pane(1)
         await user.press("escape")
@@ -65,18 +109,18 @@ async def test_a_failure_shows_its_cause_and_hostile_text_stays_text(server):
         assert "lap lap" in user.pane(0)
         assert "failed" in user.pane(0)
         assert "[/etc/passwd] [blink]on ␛[31m␛]2;title␇ <img src=x onerror=go()>" in user.text
-        await user.press("left", "d", "end")
+        await user.command("left", "d", "end")
         assert "[/etc/passwd] [blink]on ␛[31m" in user.text
 
 
 async def test_r_adds_a_round_to_the_same_run(server):
     async with dashboard(lane(server, "a-n2"), lane(server, "b-n2"), size=(170, 40)) as user:
         await user.finish()
-        await user.press("r")
+        await user.press("ctrl+r")
         await user.see("medians of 2 rounds")
         await user.finish()
-        assert "round 2/2" in user.text
-        assert "first token by round" in user.text
+        assert "2 rounds" in user.text
+        assert "same length by round" in user.text
         assert len(read_run(user.session.run.path).rounds) == 2
 
 
@@ -94,7 +138,7 @@ async def test_later_races_are_saved_beside_the_first(server, tmp_path):
 async def test_each_lane_follows_up_its_own_conversation(server):
     async with dashboard(lane(server, "n1"), lane(server, "n2")) as user:
         await user.finish()
-        await user.press("f")
+        await user.press("ctrl+f")
         await user.enter("And?")
         await user.finish()
         said = {r.body["model"]: [m["content"] for m in r.body["messages"]] for r in server.requests[2:]}
@@ -106,34 +150,42 @@ async def test_each_lane_follows_up_its_own_conversation(server):
         assert len(server.requests[-1].body["messages"]) == 1
 
 
-async def test_a_blind_pick_is_revealed_and_saved(server):
-    async with dashboard(named(server, "n1", "alpha"), named(server, "n3", "omega")) as user:
-        await user.press("b")
-        await user.finish()
-        await user.press("d")
-        assert not any(name in user.text for name in ("alpha", "omega", "127.0.0.1"))
-        position = next(p for p in (0, 1) if "lap lap lap" in user.pane(p))
-        await user.press(*["right"] * (position + 1), "v")
-        await user.see("You picked omega")
-        assert "your pick" in user.pane(1)
-        assert read_run(user.session.run.path).rounds[0].picked == 1
+async def test_a_blind_vote_keeps_every_lane_in_place_and_a_tally(server, monkeypatch):
+    monkeypatch.setattr(voting, "REVEAL_S_PER_LANE", 0.05)
+    async with dashboard(named(server, "n1", "alpha"), named(server, "n3", "omega"), start=False) as user:
+        await user.press("f4")
+        for votes in ("1 vote", "2 votes"):
+            await user.enter("Go")
+            await user.finish()
+            await user.press("alt+d", "alt+i", "ctrl+s")
+            panes = user.pane(0) + user.pane(1)
+            assert not re.search(r"alpha|omega|127\.0|\d ms|tok/s|1st", panes)
+            assert not re.search(r"\d m?s\b|1st", user.text)
+            position = next(p for p in (0, 1) if "lap lap lap" in user.pane(p))
+            before = [(lane.index, lane.letter, lane.colour) for lane in user.board.view.lanes]
+            await user.press(str(position + 1))
+            await user.see(f"You picked {'AB'[position]}: omega")
+            assert [(lane.index, lane.letter, lane.colour) for lane in user.board.view.lanes] == before
+            assert "your pick" in user.pane(position)
+            assert re.search(f"omega .* {votes}", user.text)
+            assert read_run(user.session.run.path).rounds[0].picked == 1
 
 
 async def test_a_ready_prompt_is_found_by_typing(server):
     async with dashboard(lane(server, "n1")) as user:
         await user.finish()
-        await user.press("l")
+        await user.press("f2")
         await user.enter("haiku")
         await user.press("enter")
         await user.until(lambda: server.prompts == ["Go", READY_PROMPTS[1]])
 
 
-async def test_presenting_counts_down_steps_through_prompts_and_ends_on_a_podium(server, monkeypatch):
+async def test_presenting_counts_down_steps_through_prompts_and_shows_the_result(server, monkeypatch):
     monkeypatch.setattr(live_session, "COUNTDOWN_S", 1.5)
     lanes = named(server, "n1", "quick"), named(server, "ttft900-n1", "late")
     async with dashboard(*lanes, prompts=["First", "Second"]) as user:
         await user.finish()
-        await user.press("p", "n")
+        await user.command("p", "n")
         await user.until(lambda: "██" in user.text and "╭" not in user.text)
         await user.finish()
         round_ = user.session.run.rounds[0]
@@ -163,7 +215,7 @@ async def test_an_idle_screen_draws_nothing(server, monkeypatch):
         await user.finish()
         await user.pilot.pause(0.2)
         frames = []
-        monkeypatch.setattr(user.board, "show", frames.append)
+        monkeypatch.setattr(user.session, "view", lambda: frames.append(1))
         await user.pilot.pause(0.3)
         assert frames == []
 
@@ -179,7 +231,7 @@ async def test_text_and_enter_in_one_burst_race_the_whole_text(server):
 async def test_added_rounds_can_be_rebuilt_from_the_stored_seed(server):
     async with dashboard(lane(server, "n1"), input_tokens="30") as user:
         await user.finish()
-        await user.press("r")
+        await user.press("ctrl+r")
         await user.until(lambda: len(user.session.run.rounds) == 2 and not user.session.moving)
     header = read_run(user.session.run.path).header
     rebuilt = Plan(lanes=header.lanes, prompt=header.prompt, workload=header.workload, seed=header.seed)
@@ -193,9 +245,9 @@ def five_cents_a_round(server):
 async def test_one_budget_covers_added_rounds_and_new_prompts(server):
     async with dashboard(five_cents_a_round(server), max_tokens=5, budget=0.12) as user:
         await user.finish()
-        await user.press("r")
+        await user.press("ctrl+r")
         await user.until(lambda: len(user.session.run.rounds) == 2 and not user.session.moving)
-        await user.press("r")
+        await user.press("ctrl+r")
         await user.see("Nothing was sent")
         await user.enter("Another")
         assert len(server.prompts) == 2
@@ -211,8 +263,8 @@ async def test_a_loop_ends_at_the_budget(server, monkeypatch):
 async def test_the_dashboard_ranks_text_at_the_same_length(server):
     async with dashboard(named(server, "ttft300-n3", "terse"), named(server, "ttft1-n60", "ample")) as user:
         await user.see("ample wins on time to the same length")
-        bars = {
-            name: next(row for row in user.text.split("\n") if name in row) for name in ("terse", "ample")
-        }
-        assert re.search("◆.*■ 1st ◆ ", bars["ample"])
-        assert "◆" not in bars["terse"]
+        assert "▚" in plain(user.panel("track").lines)
+        await user.command("T")
+        terse, ample, _ = plain(user.panel("track").lines).split("\n")
+        assert re.search("◆.*■ 1st ◆ ", ample)
+        assert "◆" not in terse

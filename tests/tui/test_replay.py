@@ -56,6 +56,7 @@ def test_a_presented_loop_pauses_on_the_result_then_counts_down_again(session, c
 async def test_playback_keys_and_the_scrub_bar(session):
     async with Dashboard(ReplayScreen(session)).run_test(size=(100, 30)) as pilot:
         user = User(pilot, session)
+        await user.settle()
         await user.press("full_stop", "full_stop", "full_stop", "comma")
         assert "w0 w1▌" in user.text
         assert "paused" in user.text

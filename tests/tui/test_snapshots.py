@@ -17,7 +17,10 @@ STATES = {
     "finished": (scenes.finished, []),
     "rounds": (scenes.several_rounds, []),
     "all-failed": (scenes.all_failed, []),
-    "presenting": (scenes.finished, ["p"]),
+    "presenting": (scenes.finished, ["f5"]),
+    "cases": (scenes.cases, []),
+    "one-case": (scenes.cases, ["shift+right", "shift+right"]),
+    "time-axis": (scenes.finished, ["escape", "T"]),
 }
 
 
@@ -32,13 +35,14 @@ def showing(run, theme="dark"):
 @pytest.mark.parametrize("state", STATES)
 async def test_layout(snapshot, state, size):
     scene, keys = STATES[state]
-    app = showing(run := scene())
+    app = showing(scene())
     async with app.run_test(size=size) as pilot:
-        await pilot.press(*(["escape"] if run else []), *keys)
+        await pilot.pause()
+        await pilot.press(*keys)
         await pilot.pause()
         assert screen_text(app) == snapshot
 
 
 @pytest.mark.parametrize("theme", ["dark", "light"])
 def test_colours(snap_compare, theme):
-    assert snap_compare(showing(scenes.finished(), theme), press=["escape"], terminal_size=(100, 30))
+    assert snap_compare(showing(scenes.finished(), theme), terminal_size=(100, 30))

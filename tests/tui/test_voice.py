@@ -58,8 +58,8 @@ async def test_with_no_sound_device_it_says_so_and_still_races(monkeypatch):
     sound_card(monkeypatch, works=False)
     async with voice_server() as server, dashboard(server.lane("live")) as user:
         await user.finish()
-        await user.press("space")
+        await user.press("ctrl+t")
         await user.see("There is no microphone")
-        await user.press("j")
+        await user.press("alt+j")
         await user.see("There is no loudspeaker")
         assert user.session.run.all_ok

@@ -7,13 +7,13 @@ from rich.segment import Segment
 from ...render.charts.timeline import legend
 from ...render.lines import Line, Styles
 from ...render.text.wrap import paragraph
-from ..keys import LIVE, Keys
+from ..keys import LIVE, Key, Keys
 from .text_page import TextDialog, section
 
-_COLUMN = 50
+_COLUMN = 44
 _TYPING = (
     "What you type goes into the prompt. After Esc or Tab, plain keys are commands until you press Enter. "
-    "The second key of a command works at any time, and so does alt with its letter. ^ is ctrl."
+    "At any time, you can use a second key (^ is ctrl), alt with a letter, or shift+← → for the rounds."
 )
 _SYMBOLS_AND_MOUSE = (
     "~ marks a count estimated from the text, – a figure that is undefined, ▚ and ◆ the length of the "
@@ -23,11 +23,15 @@ _SYMBOLS_AND_MOUSE = (
 
 
 def help_dialog(keys: Keys, styles: Styles) -> TextDialog:
+    def second_key(key: Key) -> str:
+        """The others are covered by the rules at the top."""
+        return key.shown(typing=True) if keys is LIVE and key.chord.startswith(("ctrl", "f")) else ""
+
     def group(title: str) -> list[Line]:
         lines: list[Line] = [
             [
                 Segment(f"{key.shown():>5} ", styles.strong),
-                Segment(f"{key.shown(True) if key.chord and keys is LIVE else '':<7} ", styles.faint),
+                Segment(f"{second_key(key):<3}", styles.faint),
                 Segment(key.description, styles.muted),
             ]
             for key in keys[title]

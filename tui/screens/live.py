@@ -122,7 +122,6 @@ class LiveScreen(SettingUp, Talking):
         super().race_began()
 
     def _race_ended(self) -> None:
-        self.open_vote()
         run = self.session.run
         if run and run.save_error:
             message = f"This run is not saved whole: {run.save_error}. You can still export it."

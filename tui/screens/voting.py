@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 
+from textual import events
 from textual.timer import Timer
 
 from ...render.view import Vote, lane_names
@@ -21,18 +22,17 @@ class Voting(Prompting):
     def vote_is_open(self) -> bool:
         return self.options.blind and self.view.finished and not self._revealing
 
-    def is_command(self, key: str) -> bool:
-        return (self.vote_is_open and key.isdigit()) or super().is_command(key)
+    def preview_input(self, event: events.Key | events.Paste) -> None:
+        is_digit = isinstance(event, events.Key) and event.key.isdigit()
+        if not (is_digit and self.vote_is_open and not (self.typing and self.prompt.text)):
+            super().preview_input(event)
+        elif self.typing:  # The prompt would take it for text.
+            self.focus_panel(None)
 
     def race_began(self) -> None:
         if self.options.vote:
             self._hide(self.options.vote.tally)
         super().race_began()
-
-    def open_vote(self) -> None:
-        # The prompt would take the digits of a vote for text.
-        if self.options.blind and self.typing and not self.prompt.text:
-            self.focus_panel(None)
 
     def end_vote(self) -> None:
         self._stop_revealing()
@@ -42,7 +42,6 @@ class Voting(Prompting):
         """Hides the lanes, then reveals them without a vote, then ends the vote."""
         if not self.options.vote:
             self._hide(Counter())
-            self.open_vote()
         elif self.options.blind and not self._revealing:
             self._reveal()
         else:

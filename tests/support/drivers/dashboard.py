@@ -48,11 +48,15 @@ class User:
 
     async def settle(self):
         await self.pilot.pause()
-        await asyncio.gather(*(worker.wait() for worker in self.app.workers), return_exceptions=True)
-        await self.pilot.pause()
+        while busy := [worker.wait() for worker in self.app.workers if not worker.is_finished]:
+            await asyncio.gather(*busy, return_exceptions=True)
+            await self.pilot.pause()
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        for key in keys:
+            await self.pilot.press(key)
+            if self.app.workers:
+                await self.settle()
         await self.settle()
 
     async def command(self, *keys):
@@ -80,6 +84,18 @@ class User:
 
     async def finish(self):
         await self.until(lambda: self.session.run and not self.session.moving)
+
+
+@asynccontextmanager
+async def watching(run, size=(100, 30)):
+    """Shows a scripted run, with the plain keys as commands."""
+    session = LiveSession(with_keys(Setup(), {"lanes": ["fake:fast"] * len(run.names)}))
+    session.run, run.clock = run, lambda: run.last_at
+    async with Dashboard(LiveScreen(session)).run_test(size=size) as pilot:
+        user = User(pilot, session)
+        await user.settle()
+        await user.command()
+        yield user
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """The main states of a race, scripted so that they always look the same."""
 
-from scripted import SENT, failed, load_of, reply, run_of
+from msgspec.structs import replace
+from scripted import SENT, failed, header_of, load_of, records_of, reply, run_of
 
 from streamrace.providers.events import (
     Attempt,
@@ -17,7 +18,10 @@ from streamrace.providers.events import (
     ToolCall,
     Usage,
 )
-from streamrace.race.records import LaneFinished
+from streamrace.providers.request import Message
+from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+from streamrace.race.records import LaneFinished, RoundBegan
+from streamrace.race.runs.race_run import RaceRun
 
 NAMES = ["north/swift-70b-instruct", "south/ponder-2", "Tiny-135M", "east/tooling"]
 WORDS = """# Light
@@ -80,6 +84,37 @@ def finished():
 
 def several_rounds():
     return run_of(lanes(), lanes(1.3), lanes(1.1), names=NAMES)
+
+
+def cases():
+    """Three checked cases. The quickest lane gets one wrong, and another lane's request fails."""
+    asked = {
+        "capital": ("Capital of Peru?", "Lima"),
+        "sum": ("2 + 2?", "4"),
+        "river": ("Cairo's river?", "Nile"),
+    }
+    items = tuple(
+        Case(
+            (
+                CaseTurn(
+                    (Message("user", prompt),),
+                    Expect(contains=(right,)),
+                    Message("assistant", f"It is {right}."),
+                ),
+            ),
+            name,
+        )
+        for name, (prompt, right) in asked.items()
+    )
+    rounds = [[reply(first, texts=[right, "."]) for first in (0.1, 0.3, 0.2)] for _, right in asked.values()]
+    rounds[1][0] = reply(0.1, texts=["Five", "."])
+    rounds[2][2] = failed(Failure("The server refused the connection."))
+    run = RaceRun(header_of(NAMES[:3], cases=Cases(items)))
+    for record in records_of(*rounds):
+        if isinstance(record.event, RoundBegan):
+            record = replace(record, event=replace(record.event, case=record.round - 1))
+        run.apply(record)
+    return run
 
 
 def all_failed():
