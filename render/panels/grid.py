@@ -89,6 +89,7 @@ def draw_grid(view: View, width: int, height: int, focused: bool = False) -> lis
     title = "cases" if has_cases and view.results.checked else "rounds"
     top = [Segment(title, styles.text), Segment("" if view.results.checked else " by place", styles.muted)]
     case = view.round.question.case if has_cases and view.round and view.options.round else ""
+    case = "" if view.options.numbers_only else case
     named = [Segment(shorten(one_line(case), label_space(width) - width_of(top)), styles.strong)]
     labels = (top, named if case and not case.isdigit() else []), (_key(view, used, inner), [])
     return bordered(styles, styles.block(rows, inner, room), width, *labels, heavy=focused)

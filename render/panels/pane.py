@@ -15,7 +15,7 @@ from ..text.viewport import Place, Span, Viewport
 from ..view import LaneView, View
 from .big_digits import big_numbers
 from .border import bordered, label_space
-from .pane_figures import machine_facts, numbers, speech_numbers, spilled_number, stage_shares
+from .pane_figures import machine_facts, numbers, speech_numbers, spilled_numbers, stage_shares
 
 TEXT_LEFT = 2
 """The cells between a pane's left edge and its text."""
@@ -143,12 +143,16 @@ def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> 
         return notes
     if view.overall and not (view.options.numbers_only or view.options.present):
         notes.append([Segment("medians" if width < 44 else "medians, last answer", styles.muted)])
+    figures = (
+        spilled_numbers(view, lane) if trace.chunks and not (lane.speaks or view.options.present) else []
+    )
+    notes += figures[:1]
     if lane.shared:
         notes.append(
             [Segment("shared" if width < 44 else f"shares the {trace.ready.device}", styles.warning)]
         )
     if not view.options.present:
-        notes.append([] if lane.speaks else spilled_number(view, lane))
+        notes += figures[1:]
         notes.append([Segment(label, styles.muted)] if label else [])
     if trace.speech:
         notes.append([Segment(f"{lane.standing.shown(METRICS['audio_s'])} of speech", styles.muted)])

@@ -35,14 +35,12 @@ def numbers(view: View, lane: LaneView, width: int) -> Line:
     return [*first, gap, *speed, gap, *count]
 
 
-def spilled_number(view: View, lane: LaneView) -> Line:
-    """The first figure that `numbers` had no room for."""
+def spilled_numbers(view: View, lane: LaneView) -> list[Line]:
+    """The figures that `numbers` had no room for."""
     room = view.smallest_pane[0] - 4
-    if room >= _ROOM_FOR_COUNT or not lane.trace.chunks:
-        return []
-    if room < _ROOM_FOR_SPEED:
-        return _figure(view, lane, "tokens_per_s", 0, "tok/s")
-    return _figure(view, lane, "output_tokens", 0, "tokens")
+    speed = "tok/s" if room >= 20 else "t/s"
+    rest = [(_ROOM_FOR_SPEED, "tokens_per_s", speed), (_ROOM_FOR_COUNT, "output_tokens", "tokens")]
+    return [_figure(view, lane, field, 0, label) for needed, field, label in rest if room < needed]
 
 
 def machine_facts(view: View, lane: LaneView, width: int) -> Line:

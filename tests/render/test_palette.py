@@ -9,15 +9,21 @@ def luminance(colour):
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
 
 
+def contrast(*colours):
+    low, high = sorted(map(luminance, colours))
+    return high / low
+
+
 @pytest.mark.parametrize("palette", [DARK, LIGHT], ids=["dark", "light"])
 def test_every_text_colour_contrasts_with_the_background(palette):
+    assert contrast(palette.faint, palette.background) >= 4.5
     for colour in (
         *palette.lanes,
         palette.text,
         palette.muted,
         palette.faint,
+        palette.success,
         palette.warning,
         palette.error,
     ):
-        low, high = sorted([luminance(colour), luminance(palette.background)])
-        assert high / low >= 3.5, colour
+        assert contrast(colour, palette.background) >= 3.5, colour

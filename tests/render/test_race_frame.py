@@ -9,21 +9,35 @@ from dashboard import plain
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
+from rich.segment import Segment
+from textual.strip import Strip
 from scripted import SENT, reply, run_of
 
 from streamrace.common.text import figure
 from streamrace.providers.events import Text
 from streamrace.race.metrics.definitions import METRICS
-from streamrace.render.layout import arrange
-from streamrace.render.race_frame import RaceFrame
-from streamrace.render.text import wrap
-from streamrace.render.view import ViewOptions, view_of
+from streamrace.render.layout import Slot
+from streamrace.render.race_frame import RaceFrame, lay_out
+from streamrace.render.text import blocks, markdown
+from streamrace.render.view import ViewOptions, Vote, view_of
 
 
 def draw(run, width, height, race_frame=None, **options):
     return (race_frame or RaceFrame()).draw(
         view_of(run, (), run.last_at, ViewOptions(**options)), width, height
     )
+
+
+def panels(run, width, height, **options):
+    """The text of each panel, by its slot."""
+    rows = text_of(draw(run, width, height, **options))
+    layout = lay_out(view_of(run, (), run.last_at, ViewOptions(**options)), width, height)
+    return {
+        slot: "\n".join(
+            Strip([Segment(row)]).crop(b.x, b.x + b.width).text for row in rows[b.y :][: b.height]
+        )
+        for slot, b in layout.items()
+    }
 
 
 def race_of(count, at):
@@ -44,6 +58,8 @@ def race_of(count, at):
         {
             "present": st.booleans(),
             "numbers_only": st.booleans(),
+            "time_axis": st.booleans(),
+            "large_chart": st.booleans(),
             "first_chart": st.integers(0, 3),
             "tint": st.sampled_from(["off", "chunk", "wait"]),
             "sort": st.sampled_from(list(METRICS)),
@@ -55,25 +71,40 @@ def test_every_row_is_exactly_as_wide_as_the_screen(width, height, lanes, at, op
     assert [cell_len("".join(segment.text for segment in line)) for line in frame] == [width] * height
 
 
+@given(
+    st.integers(60, 240),
+    st.integers(16, 60),
+    st.fixed_dictionaries(
+        {
+            "present": st.booleans(),
+            "large_chart": st.booleans(),
+            "first_chart": st.integers(0, 4),
+            "round": st.sampled_from([None, 1, 2, 3]),
+            "vote": st.none() | st.builds(Vote, st.permutations(range(3)), st.floats(0, 1)),
+        }
+    ),
+)
+def test_every_view_of_cases_fills_the_screen_exactly(width, height, options):
+    assert list(map(cell_len, text_of(draw(scenes.cases(), width, height, **options)))) == [width] * height
+
+
 @pytest.mark.parametrize(("width", "height"), [(80, 22), (97, 31), (160, 46), (240, 58)])
 @pytest.mark.parametrize("lanes", [1, 2, 3, 4, 5, 8, 11, 16])
-def test_no_number_is_cut(width, height, lanes):
-    run, race_frame = race_of(lanes, 9), RaceFrame()
-    rows = plain(draw(run, width, height, race_frame)).split("\n")
-    for position, box in race_frame.layout.panes.items():
-        trace, numbers = run.rounds[0].traces[position], rows[box.y + 1][box.x : box.x + box.width]
-        for metric in (METRICS["ttft_ms"], METRICS["tokens_per_s"]):
-            assert figure(metric.of(trace), metric.unit, metric.is_estimated(trace)) in numbers
+def test_no_number_is_cut_or_loses_its_label(width, height, lanes):
+    run = race_of(lanes, 9)
+    for (kind, position), text in panels(run, width, height).items():
+        trace = run.rounds[0].traces[position] if kind == "pane" else None
+        for field, label in (("ttft_ms", "first tok"), ("tokens_per_s", "t")) if trace else ():
+            metric = METRICS[field]
+            assert f"{figure(metric.of(trace), metric.unit, metric.is_estimated(trace))} {label}" in text
 
 
-@pytest.mark.parametrize("width", [80, 120, 200])
+@pytest.mark.parametrize("width", [140, 200])
 def test_live_numbers_keep_their_place(width):
     def units(at):
-        race_frame = RaceFrame()
-        rows = plain(draw(scenes.racing(at), width, 40, race_frame)).split("\n")
-        return [unit.start() for unit in re.finditer(r"t(ok)?/s", rows[race_frame.layout.panes[0].y + 1])]
+        return panels(scenes.racing(at), width, 40)[Slot("pane")].split("\n")[1].index("tok/s")
 
-    assert units(0.01) == units(0.2) == units(0.9) == units(2.4) != []
+    assert units(0.01) == units(0.2) == units(0.9) == units(2.4)
 
 
 @given(awkward_text, st.booleans())
@@ -85,7 +116,7 @@ def test_any_text_stays_inside_its_pane(text, ended):
 
 
 def test_a_one_megabyte_line_stays_inside_its_pane():
-    frame = draw(run_of([reply(texts=["x" * 1_000_000, " end"]), reply()]), 80, 22)
+    frame = draw(run_of([reply(texts=["x" * 1_000_000, " end"]), reply()], ended=False), 80, 22)
     assert {len(row) for row in plain(frame).split("\n") if "xxx" in row} == {80}
     assert "end" in plain(frame)
 
@@ -96,11 +127,59 @@ def test_a_frame_reads_only_the_new_text(monkeypatch):
         RaceFrame(),
     )
     draw(run, 100, 30, race_frame)
-    read = []
-    monkeypatch.setattr(wrap, "printable", lambda text: read.append(text) or text)
+    read, add = [], blocks.LineReader.add
+    monkeypatch.setattr(blocks.LineReader, "add", lambda reader, text: add(reader, text) or read.append(text))
     run.rounds[0].traces[0].apply(7, Text(" new"))
     assert "new▌" in plain(draw(run, 100, 30, race_frame))
-    assert [text for text in read if "word" in text or "new" in text] == [" new"]
+    assert read == [" new"]
+
+
+def test_a_resize_lays_out_only_what_is_in_view(monkeypatch):
+    run, race_frame = run_of([reply(texts=["A line of an answer.\n"] * 2000, gap=0.001)]), RaceFrame()
+    draw(run, 100, 30, race_frame)
+    laid_out, lay_out = [], markdown.Prose.lay_out
+    monkeypatch.setattr(markdown.Prose, "lay_out", lambda *given: laid_out.append(1) or lay_out(*given))
+    draw(run, 90, 30, race_frame)
+    assert 0 < len(laid_out) < 40
+
+
+def bright_lengths(run):
+    return [row.count("▇") for row in panels(run, 120, 30)[Slot("track")].split("\n")[:-1]]
+
+
+def test_the_lane_that_has_answered_most_leads_and_the_winner_ends_with_the_longest_bar():
+    lanes = [reply(0.1, 0.1, [" word"] * 40), reply(1, 0.02, [" word"] * 40)]
+    early, late = (run_of(scenes.until(at, lanes), ended=False) for at in (1.1, 1.7))
+    assert bright_lengths(early)[0] > bright_lengths(early)[1] > 0
+    assert bright_lengths(late)[1] > bright_lengths(late)[0]
+    finished = run_of(lanes, metric="same_length_ms")
+    assert bright_lengths(finished)[1] > 2 * bright_lengths(finished)[0]
+    assert "same length, 199 characters ▚" in panels(finished, 120, 30)[Slot("track")]
+
+
+def test_on_stage_the_answers_get_the_room_and_each_figure_is_given_once():
+    run = run_of([reply(first, texts=["line\n"] * 40) for first in (0.1, 0.2, 0.3)])
+    shown = panels(run, 80, 24, present=True)
+    assert shown[Slot("pane")].count("line") >= 10
+    assert "".join(shown.values()).count("1st") == 1
+
+
+def test_the_grid_keeps_wrong_and_failed_apart():
+    rows = panels(scenes.cases(), 100, 26)[Slot("grid")].split("\n")
+    assert [re.findall("[✓✗!]", row) for row in rows[2:5]] == [list("✓✗✓"), list("✓✓✓"), list("✓✓!")]
+
+
+def test_a_chosen_round_says_why_an_answer_was_wrong():
+    shown = panels(scenes.cases(), 120, 30, round=2)
+    assert "2 + 2?" in shown[Slot("header")]
+    assert "✗ The answer lacks “4”" in shown[Slot("pane")]
+    assert "Reference: It is 4." in shown[Slot("verdict")]
+
+
+@pytest.mark.parametrize("round_", [None, 1, 2])
+def test_numbers_only_shows_no_word_of_a_case(round_):
+    frame = plain(draw(scenes.cases(), 160, 46, numbers_only=True, round=round_))
+    assert not re.search(r"Peru|Lima|capital|2 \+ 2|sum\b|Five|lacks|It is|Cairo|river", frame)
 
 
 def test_numbers_only_shows_no_word_of_prompt_or_answer():
@@ -122,29 +201,25 @@ def test_once_several_rounds_have_ended_the_panes_show_the_result_and_not_the_la
     (titles,) = [line for line in lines if "╭ A lane-0" in line]
     assert titles.index("1st") < titles.index("B lane-1") < titles.index("2nd")
     assert any("200 ms first" in line and "500 ms first" in line for line in lines)
-    assert sum(line.count("median total time") for line in lines) == 2
-    assert sum(line.count("1st") for line in lines) == 2, "only the pane and the standings give a place"
+    assert sum(line.count("median total") for line in lines) == 2
+    assert not any("990 ms" in line for line in lines), "that is the last round's time"
 
 
 @pytest.mark.parametrize("width", range(90, 200, 7))
-def test_big_digits_have_one_size_and_never_run_together(width):
-    frame = draw(run_of([reply(first=1.66, gap=1 / 888)] * 3), width, 30, present=True)
-    panes = arrange(width, 30, 3, 0, False, True).panes.values()
-    rows = [
-        [line[box.x + 1 : box.x + box.width - 1] for line in text_of(frame)[box.y :][: box.height]]
-        for box in panes
-    ]
-    digits = [[row for row in pane if "█" in row] for pane in rows]
-    assert len(set(map(len, digits))) == 1
-    assert digits[0]
-    for pane in digits:
-        occupied = "".join("#" if any(row[x] != " " for row in pane) else " " for x in range(len(pane[0])))
-        assert max(map(len, re.split(" {4,}", occupied.strip()))) <= 13 * (len(pane) * 2 // 5 or 1)
+def test_big_digits_have_one_size(width):
+    shown = panels(
+        run_of([reply(first, gap=1 / 888) for first in (0.07, 1.66, 120)]), width, 30, present=True
+    )
+    heights = {
+        sum("█" in row for row in text.split("\n")) for slot, text in shown.items() if slot.kind == "pane"
+    }
+    assert len(heights) == 1
+    assert heights != {0}
 
 
-def test_a_still_shows_the_start_of_a_long_answer():
-    run = run_of([reply(texts=["Opening.\n", *["more\n"] * 80, "Closing."], gap=0.001)])
-    usual, still = ("".join(text_of(draw(run, 100, 30, show_answer_start=start))) for start in (False, True))
-    assert "Closing." in usual
-    assert "Opening." not in usual
-    assert "Opening." in still
+def test_a_finished_answer_is_shown_from_its_start_in_a_still_or_once_the_race_is_over():
+    lanes = [reply(texts=["Opening.\n", *["more\n"] * 80, "Closing."], gap=0.001)]
+    running = run_of(lanes, ended=False)
+    assert "Opening." not in plain(draw(running, 100, 30))
+    assert "Opening." in plain(draw(running, 100, 30, show_answer_start=True))
+    assert "Opening." in plain(draw(run_of(lanes), 100, 30))

@@ -1,5 +1,7 @@
 """Viewing a race with the keyboard and mouse."""
 
+import re
+
 import pytest
 import scenes
 from commands import lane
@@ -36,8 +38,7 @@ async def test_the_wheel_and_the_scroll_bar_move_the_text():
         pane = user.panel("pane")
         pane.post_message(events.MouseScrollDown(pane, 3, 3, 0, 0, 0, False, False, False))
         await user.settle()
-        assert "line 2 " not in user.text
-        assert "line 3 " in user.text
+        assert re.search(r"line \d+", user.text)[0] == "line 3"
         thumb = pane.region.right - 1, pane.region.y + pane.pane.thumb.start
         await user.drag(thumb, (thumb[0], pane.region.bottom))
         assert "line 59" in user.text
@@ -201,7 +202,7 @@ async def test_help_verdict_palette_theme_and_hints(server):
 
 async def test_a_resize_in_mid_race_redraws_to_the_new_size(server):
     async with dashboard(*[lane(server, f"{name}-stall40") for name in "abcdef"], size=(200, 50)) as user:
-        await user.until(lambda: user.text.count("~40 tok") == 6)
+        await user.until(lambda: user.text.count("lap") == 240)
         await user.pilot.resize_terminal(80, 24)
         await user.see("A–C of 6")
         assert user.panes_shown == [0, 1, 2]

@@ -85,7 +85,7 @@ async def test_a_paste_stays_text_and_up_recalls_a_prompt(server):
         await user.see("a␛[2Jb")
         await user.press("enter")
         await user.finish()
-        await user.press("up", "up")
+        await user.press("up", "up", "up")
         assert user.app.screen.prompt.text == "Hey q"
         assert server.prompts == ["Go", "Hey q", "a␛[2Jb\nc"]
 
@@ -210,14 +210,13 @@ async def test_a_loop_goes_round_the_prompts_until_escape(server, monkeypatch):
         assert user.session.run is last
 
 
-async def test_an_idle_screen_draws_nothing(server, monkeypatch):
+async def test_an_idle_screen_draws_nothing(server):
     async with dashboard(lane(server, "n1")) as user:
         await user.finish()
         await user.pilot.pause(0.2)
-        frames = []
-        monkeypatch.setattr(user.session, "view", lambda: frames.append(1))
+        shown = user.board.view
         await user.pilot.pause(0.3)
-        assert frames == []
+        assert user.board.view is shown
 
 
 async def test_text_and_enter_in_one_burst_race_the_whole_text(server):

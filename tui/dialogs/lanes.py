@@ -21,7 +21,7 @@ from ...render.palette import PALETTES, lane_letter
 from ...render.view import lane_names
 from ..widgets.key_hints import Hint
 from .base import input_field
-from .picker import Choice, ChoiceList, ListDialog, fuzzy
+from .picker import Choice, ChoiceList, ListDialog, PlainList, fuzzy
 from .settings import lane_form
 
 _DONE = Hint("esc", "done", "close")
@@ -85,7 +85,7 @@ class LanePicker(ListDialog[Setup]):
         """Each provider's models, or None while they are being fetched."""
         self._input = input_field(placeholder="Find a provider, or type provider:model")
         self._found = self.list_widget = ChoiceList()
-        self._line_up = OptionList(id="line-up", compact=True)
+        self._line_up = PlainList(id="line-up", compact=True)
 
     def body(self) -> ComposeResult:
         with Horizontal(id="columns"):

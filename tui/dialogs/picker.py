@@ -35,7 +35,13 @@ def fuzzy(query: str, items: Iterable[_Item], text: Callable[[_Item], str]) -> l
     return [item for score, item in sorted(scored, key=lambda pair: -pair[0]) if score]
 
 
-class ChoiceList(OptionList, can_focus=False):
+class PlainList(OptionList):
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Textual's list fails to turn a page while it has no room for a row.
+        return bool(self.scrollable_content_region) or not action.startswith("page_")
+
+
+class ChoiceList(PlainList, can_focus=False):
     """A list that is navigated from the input above it, which keeps the focus."""
 
     def __init__(self) -> None:

@@ -30,6 +30,9 @@ class TextBox(TextArea):
         # A blinking cursor would keep an idle screen busy.
         self.cursor_blink = False
 
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
+
     def set_text(self, text: str) -> None:
         self.text = _sanitized(text)
         self.move_cursor(self.document.end)

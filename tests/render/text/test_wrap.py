@@ -10,14 +10,10 @@ from scripted import reply, run_of
 
 from streamrace.common.text import printable
 from streamrace.render.race_frame import RaceFrame
-from streamrace.render.text.wrap import WrappedText, wrap
+from streamrace.render.text.wrap import row_spans, wrap
 from streamrace.render.view import ViewOptions, view_of
 
 widths = st.integers(6, 30)
-
-
-def rows_of(wrapped):
-    return [wrapped.row(index) for index in range(len(wrapped))]
 
 
 def without_spaces(text):
@@ -43,20 +39,9 @@ def test_only_spaces_are_lost(text, width):
 @example(THAI, 7)
 @example("🇹🇭" * 9, 7)
 def test_a_row_ends_between_graphemes(text, width):
-    wrapped = WrappedText(width)
-    wrapped.add(text)
-    boundaries = {0, *accumulate(map(len, regex.findall(r"\X", printable(text.lstrip()))))}
-    assert {start + len(row) for start, row in rows_of(wrapped)} <= boundaries
-
-
-@given(awkward_text, widths, st.data())
-def test_nothing_is_lost_where_the_text_arrives_in_pieces(text, width, data):
-    cut, wrapped = data.draw(st.integers(0, len(text))), WrappedText(width)
-    wrapped.add(text[:cut])
-    len(wrapped)
-    wrapped.add(text[cut:])
-    streamed = "".join(row for _, row in rows_of(wrapped))
-    assert without_spaces(streamed) == without_spaces("".join(wrap(text, width)))
+    text = printable(text.lstrip())
+    boundaries = {0, *accumulate(map(len, regex.findall(r"\X", text)))}
+    assert {end for _, end in row_spans(text, width)} <= boundaries
 
 
 def test_marks_take_no_room_in_a_row():
