@@ -1,116 +1,182 @@
-"""Measures the dashboard with eight panes at 500 tokens per second each, on a 160×48 pseudo-terminal."""
+"""Measures the dashboard on a 160×48 pseudo-terminal, beside an earlier commit of this repository.
 
+One race has eight panes at 500 tokens per second each. Another has four 23 kB answers, of code or tables.
+"""
+
+import json
+import os
 import statistics
 import subprocess
+import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import psutil
-from rig import STREAMRACE, Pacer, arguments, arrivals, pacer, saved_results, scratch_home, spread, terminal
+from rig import Pacer, Terminal, arguments, arrivals, pacer, saved_results, scratch_home, terminal
 
-from streamrace.providers.events import Attempt, Sent, Text
-from streamrace.race.config.keys import with_keys
-from streamrace.race.config.setup import Setup
-from streamrace.race.records import Record, RoundBegan
-from streamrace.race.runs import run_file
-from streamrace.race.runs.race_run import RaceRun
-from streamrace.render.race_frame import RaceFrame
-from streamrace.render.view import ViewOptions, view_of
+from streamrace.race.metrics.statistics import percentile
 
-LANES = 8
-WINDOW_S = 6
-# Words of many lengths, as in prose, so that every row of every pane changes as it scrolls.
-WORDS = [f" {'abcdefghijk'[: 1 + index * 7 % 11]}" for index in range(97)]
+ROOT = Path(__file__).resolve().parents[1]
+SINGLE_CANVAS = "22b0e2c"
+COMMAND = [sys.executable, "-P", "-m", "streamrace"]
+LANES, TOKENS_PER_S = 8, 500
+_CODE = "".join(
+    f"    total_{n} = add(items[{n}], scale={n} * 2.5)  # Keeps the sum exact.\n" for n in range(340)
+)
+_ROWS = "".join(
+    f"| Model {n} | {n * 7} billion | follows long instructions | {n}.5 s |\n" for n in range(380)
+)
+LONG_ANSWERS = {
+    "code": f"```python\ndef totals(items):\n{_CODE}```",
+    "table": f"| Name | Size | Strength | Time |\n| --- | --- | --- | --- |\n{_ROWS}",
+}
+TARGETS = {
+    "frames per second": "at least 18",
+    "screen, cores": "at most 1.25×",
+    "engine, cores": "",
+    "key to screen in a race, ms": "under 100",
+    "chunk gap error p99, ms": "no larger",
+    "idle, % of a core": "under 2",
+    "memory, MB": "",
+    "key to screen, long answers, ms": "under 100",
+    "worst key, long answers, ms": "",
+    "resize, long answers, ms": "",
+    "first frame, s": "at most 1",
+    "--help, s": "at most 0.3",
+}
+Figures = Iterator[tuple[str, float]]
 
 
-def cpu_seconds(processes: list[psutil.Process]) -> list[float]:
-    return [sum(process.cpu_times()[:2]) for process in processes]
+class LongAnswers(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        text = LONG_ANSWERS[json.loads(self.rfile.read(int(self.headers["Content-Length"])))["model"][1:]]
+        choices = [{"delta": {"content": text[at : at + 200]}} for at in range(0, len(text), 200)]
+        events = [
+            json.dumps({"choices": [each]}) for each in [*choices, {"delta": {}, "finish_reason": "stop"}]
+        ]
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        self.wfile.write("".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]).encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
 
 
-def under_load(server: Pacer, saved: str) -> None:
-    lanes = server.lanes(LANES, "ttft200-gap2-n6500")
-    with terminal([*STREAMRACE, *lanes, "-p", "Go", "--save", saved]) as screen:
-        assert screen.read(20, until="answering")
+@contextmanager
+def long_answer_lanes() -> Iterator[list[str]]:
+    with ThreadingHTTPServer(("127.0.0.1", 0), LongAnswers) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield [
+            f"openai:{n}{kind}@http://127.0.0.1:{server.server_port}/v1"
+            for n in "12"
+            for kind in LONG_ANSWERS
+        ]
+        server.shutdown()
+
+
+def wait_ms(screen: Terminal, act: Callable[[], None], until: str) -> float:
+    screen.read(0.2)
+    start = time.perf_counter()
+    act()
+    assert screen.read(60, until=until), f"{until!r} never appeared"
+    return (time.perf_counter() - start) * 1000
+
+
+def zooms_ms(screen: Terminal, count: int) -> list[float]:
+    """Zooming in and out gives every pane in view a new width, so it is the slowest key."""
+    screen.send("\t")
+    return [wait_ms(screen, lambda: screen.send("z"), until) for until in ("back", "standings") * count]
+
+
+def fast_race(server: Pacer, saved: Path, window_s: float) -> Figures:
+    lanes = server.lanes(LANES, f"ttft200-gap{1000 // TOKENS_PER_S}-n{round((window_s + 7) * TOKENS_PER_S)}")
+    with terminal([*COMMAND, *lanes, "-p", "Go", "--save", str(saved)]) as screen:
+        assert screen.read(30, until="answering")
         screen.read(1.5)
         processes = [psutil.Process(screen.process.pid), *psutil.Process(screen.process.pid).children()]
 
         def cores(seconds: float) -> list[float]:
-            before = cpu_seconds(processes)
+            before = [sum(process.cpu_times()[:2]) for process in processes]
             screen.read(seconds)
-            return [(now - then) / seconds for now, then in zip(cpu_seconds(processes), before, strict=True)]
+            return [
+                (sum(p.cpu_times()[:2]) - then) / seconds for p, then in zip(processes, before, strict=True)
+            ]
 
         frames = screen.frames
-        drawing, timing = cores(WINDOW_S)
-        print(f"frames per second        {(screen.frames - frames) / WINDOW_S:.1f}   (at least 18)")
-        print(
-            f"cores, screen + engine   {drawing:.2f} + {timing:.2f} = {drawing + timing:.2f}   (at most 0.75)"
-        )
-        waits = []
-        for press in range(16):
-            screen.read(0.11)
-            start = time.perf_counter()
-            screen.send("t")
-            assert screen.read(5, until=("tinted by chunk", "wait before chunk", "retrying")[press % 3])
-            waits.append((time.perf_counter() - start) * 1000)
-        print(f"key to screen, ms        {spread(waits)}   (median / worst; at most 100)")
-        assert screen.read(30, until="1st")
+        yield from zip(("screen, cores", "engine, cores"), cores(window_s), strict=True)
+        yield "frames per second", (screen.frames - frames) / window_s
+        yield "key to screen in a race, ms", statistics.median(zooms_ms(screen, 5))
+        assert screen.read(60, until="again")
         screen.read(1)
-        print(f"idle, share of a core    {sum(cores(5)):.1%}   (under 2%)")
-        print(f"memory, MB               {sum(p.memory_info().rss for p in processes) / 1e6:.0f}")
+        yield "idle, % of a core", sum(cores(window_s)) * 100
+        yield "memory, MB", sum(process.memory_info().rss for process in processes) / 1e6
         screen.send("q")
         screen.read(10)
+    yield "chunk gap error p99, ms", percentile(server.errors(arrivals(saved_results(saved))).gap_ms, 99)
 
 
-def frames_ms(tokens: int) -> Iterator[float]:
-    """Yields the time to apply and draw each frame's new tokens, with `tokens` already in every pane."""
-    run = RaceRun(run_file.new_header(with_keys(Setup(), {"lanes": ["fake:fast"] * LANES}).plan("Go")))
-    run.apply(Record(0, 1, None, RoundBegan(1)))
-    for record in (Record(0, 1, lane, event) for lane in range(LANES) for event in (Attempt(), Sent())):
-        run.apply(record)
-    # Both sizes fill the same time axis, so that only the amount of text differs.
-    race_frame, count, pace = RaceFrame(), 0, 20 / tokens
-    for frame in range(61):
-        start = time.perf_counter()
-        for _ in range(25 if frame else tokens):
-            count += 1
-            at = min(count, tokens) * pace + max(count - tokens, 0) / 500
-            for lane in range(LANES):
-                run.apply(Record(at, 1, lane, Text(WORDS[(count + lane) % len(WORDS)])))
-        race_frame.draw(view_of(run, (), run.last_at, ViewOptions()), 160, 46, routine=frame > 0)
-        yield (time.perf_counter() - start) * 1000
+def long_answers(lanes: list[str]) -> Figures:
+    with terminal([*COMMAND, *lanes, "-p", "Go", "--no-save"]) as screen:
+        assert screen.read(60, until="again")
+        screen.read(1)
+        waits = zooms_ms(screen, 4)
+        yield "key to screen, long answers, ms", statistics.median(waits)
+        yield "worst key, long answers, ms", max(waits)
+        resizes = [wait_ms(screen, lambda n=n: screen.resize(n, 48), "standings") for n in (150, 172, 140)]
+        yield "resize, long answers, ms", statistics.median(resizes)
 
 
-def typical_ms(times: tuple[float, ...]) -> float:
-    """The median frame time. Frames are averaged in threes, because every third one draws the charts."""
-    return statistics.median(statistics.fmean(times[n : n + 3]) for n in range(0, len(times), 3))
+def start_up() -> Figures:
+    start = time.perf_counter()
+    subprocess.run([*COMMAND, "--help"], stdout=subprocess.DEVNULL, check=True)
+    yield "--help, s", time.perf_counter() - start
+    start = time.perf_counter()
+    with terminal([*COMMAND, "fake:fast", "fake:slow", "-p", "Go"]) as screen:
+        assert screen.read(30, until="standings")
+        yield "first frame, s", time.perf_counter() - start
 
 
-def start_up() -> None:
-    helps, frames = [], []
-    for _ in range(7):
-        start = time.perf_counter()
-        subprocess.run([*STREAMRACE, "--help"], stdout=subprocess.DEVNULL, check=True)
-        helps.append(time.perf_counter() - start)
-        start = time.perf_counter()
-        with terminal([*STREAMRACE, "fake:fast", "fake:slow", "-p", "Go"]) as screen:
-            assert screen.read(10, until="standings")
-            frames.append(time.perf_counter() - start)
-        time.sleep(0.5)
-    print(f"--help, s                {statistics.median(helps):.2f}   (at most 0.3)")
-    print(f"first frame, s           {statistics.median(frames):.2f}   (at most 1)")
+def import_paths(home: Path, commit: str) -> dict[str, Path]:
+    """For each version, a folder in which it is the package `streamrace`."""
+    earlier, current = home / "earlier" / "streamrace", home / "current" / "streamrace"
+    earlier.mkdir(parents=True)
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True)
+    subprocess.run(["tar", "-x"], cwd=earlier, input=archive.stdout, check=True)
+    current.parent.mkdir()
+    current.symlink_to(ROOT)
+    return {commit: earlier.parent, "now": current.parent}
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
-    with scratch_home() as home, pacer(options.pacer) as server:
-        start_up()
-        under_load(server, str(home / "run.jsonl"))
-        gaps = server.errors(arrivals(saved_results(home / "run.jsonl"))).gap_ms
-        print(f"chunk gap error, ms      {spread(gaps)}   (median / p99; p99 at most 3)")
-        # Interleaved, so that noise affects both alike. The first frames lay out all the earlier text.
-        _, *pairs = zip(frames_ms(1000), frames_ms(100_000), strict=True)
-        short, long = (typical_ms(times) for times in zip(*pairs, strict=True))
-        print(f"a frame, ms              {short:.1f} at 1,000 tokens, {long:.1f} at 100,000")
+    parser = arguments(__doc__)
+    parser.add_argument("--against", default=SINGLE_CANVAS, help="the commit to compare with")
+    parser.add_argument("--repeats", type=int, default=3, help="each figure is the median of this many")
+    parser.add_argument(
+        "--window", type=float, default=6, help="seconds over which CPU and frames are counted"
+    )
+    options = parser.parse_args()
+    found: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    with scratch_home() as home, pacer(options.pacer) as server, long_answer_lanes() as lanes:
+        versions = import_paths(home, options.against)
+        # The versions take turns, so that noise affects both alike.
+        for repeat in range(options.repeats):
+            for number, (version, path) in enumerate(versions.items()):
+                os.environ["PYTHONPATH"] = str(path)
+                list(start_up())  # The first start compiles the imports.
+                race = fast_race(server, home / f"{repeat}-{number}.jsonl", options.window)
+                for name, value in [*race, *long_answers(lanes), *start_up()]:
+                    found[name, version].append(value)
+    print(f"{'':32}{options.against:>10}{'now':>10}{'ratio':>8}   target")
+    for name, target in TARGETS.items():
+        before, now = (statistics.median(found[name, version]) for version in versions)
+        ratio = f"{now / before:.2f}×" if before else "–"
+        print(f"{name:32}{before:10.2f}{now:10.2f}{ratio:>8}   {target}")
 
 
 if __name__ == "__main__":

@@ -70,10 +70,12 @@ class LanePane(RacePanel, can_focus=True):
     def _scroll_text_to(self, top: Place) -> None:
         self.scrolled_to = END if self.pane.viewport and top >= self.pane.viewport.last_top else top
 
-    def on_mouse_scroll_up(self) -> None:
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.stop()
         self.scroll_text(-_WHEEL_ROWS)
 
-    def on_mouse_scroll_down(self) -> None:
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.stop()
         self.scroll_text(_WHEEL_ROWS)
 
     def on_click(self, click: events.Click) -> None:
