@@ -26,10 +26,10 @@ SINGLE_CANVAS = "22b0e2c"
 COMMAND = [sys.executable, "-P", "-m", "streamrace"]
 LANES, TOKENS_PER_S = 8, 500
 _CODE = "".join(
-    f"    total_{n} = add(items[{n}], scale={n} * 2.5)  # Keeps the sum exact.\n" for n in range(340)
+    f"    total_{n} = add(items[{n}], scale={n} * 2.5)  # Keeps the sum exact.\n" for n in range(318)
 )
 _ROWS = "".join(
-    f"| Model {n} | {n * 7} billion | follows long instructions | {n}.5 s |\n" for n in range(380)
+    f"| Model {n} | {n * 7} billion | follows long instructions | {n}.5 s |\n" for n in range(347)
 )
 LONG_ANSWERS = {
     "code": f"```python\ndef totals(items):\n{_CODE}```",

@@ -26,7 +26,7 @@ def many_races(server: Pacer, runs: Path) -> None:
                     for count in (psutil.Process.num_fds, psutil.Process.num_threads)
                 )
                 print(f"| {race} | {memory:.1f} | {files} | {threads} |")
-            screen.send("n")
+            screen.send("\x0e")  # ctrl+n
 
 
 def large_inputs(server: Pacer, home: Path) -> None:

@@ -48,9 +48,10 @@ class BaseScreen(Screen[None]):
         if self._next_frame:
             self._next_frame.cancel()
         # An idle screen has no timer, and so does no work.
-        self._next_frame = (
-            None if wait is None else loop.call_at(began + wait, self.call_later, self.catch_up, True)
-        )
+        if wait is not None:
+            # The answer to a key gets a whole frame's time in which to be painted.
+            due = (began if routine else loop.time()) + wait
+            self._next_frame = loop.call_at(due, self.call_later, self.catch_up, True)
 
     def on_mount(self) -> None:
         self.watch(self.app, "theme", lambda: self.catch_up(), init=False)

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from textual.await_complete import AwaitComplete
-from textual.geometry import Region
+from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
+from textual.layout import ArrangeResult, WidgetPlacement
+from textual.layout import Layout as TextualLayout
 from textual.reactive import var
 from textual.strip import Strip
 from textual.widget import Widget
@@ -12,13 +14,15 @@ from textual.widget import Widget
 from ...render.layout import Box, Layout, Slot
 from ...render.lines import Line
 
+_NOWHERE = Box(0, 0, 0, 0)
+
 
 class Panel(Widget):
     """Shows lines from `render/`, border and all. Only the rows that change are repainted."""
 
     ALLOW_SELECT = False
 
-    box = var(Box(0, 0, 0, 0), init=False)
+    box = var(_NOWHERE, init=False)
     lines = var[list[Line]](list, init=False, always_update=True)
 
     def __init__(self, slot: Slot) -> None:
@@ -26,8 +30,8 @@ class Panel(Widget):
         self.slot = slot
         self._strips: list[Strip] = []
 
-    def watch_box(self, box: Box) -> None:
-        self.styles.offset, self.styles.width, self.styles.height = (box.x, box.y), box.width, box.height
+    def watch_box(self) -> None:
+        self.refresh(layout=True)
 
     def watch_lines(self, before: list[Line], lines: list[Line]) -> None:
         width = self.box.width
@@ -50,6 +54,18 @@ class Panel(Widget):
         return strips
 
 
+class _ByBox(TextualLayout):
+    """Puts each panel where `render/` has laid it out, which is far quicker than going through styles."""
+
+    name = "by-box"
+
+    def arrange(
+        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
+    ) -> ArrangeResult:
+        panels = (child for child in children if isinstance(child, Panel) and child.box.width)
+        return [WidgetPlacement(Region(*panel.box), NULL_OFFSET, NULL_SPACING, panel) for panel in panels]
+
+
 _Panel = TypeVar("_Panel", bound=Panel)
 
 
@@ -62,6 +78,14 @@ class PanelBoard(Widget, Generic[_Panel], can_focus=True):
         super().__init__()
         self.panels: dict[Slot, _Panel] = {}
 
+    @property
+    def layout(self) -> TextualLayout:
+        return _ByBox()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # The panels cover it, so there is nothing to gain by styling it.
+        return [Strip.blank(crop.width, self.rich_style)] * crop.height
+
     def place(self, layout: Layout, make: Callable[[Slot], _Panel]) -> None:
         if layout.keys() != self.panels.keys():
             gone = [self.panels.pop(slot) for slot in self.panels.keys() - layout.keys()]
@@ -70,7 +94,7 @@ class PanelBoard(Widget, Generic[_Panel], can_focus=True):
             added = {slot: make(slot) for slot in layout if slot not in self.panels}
             self.panels |= added
             for panel in gone:
-                panel.display = False
+                panel.box = _NOWHERE
             self.call_next(
                 self._settle, AwaitComplete(self.remove_children(gone), self.mount(*added.values()))
             )

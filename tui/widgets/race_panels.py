@@ -33,7 +33,7 @@ class RacePanel(Panel):
             self.repaint()
 
     def repaint(self) -> None:
-        if self.view:
+        if self.view and self.box.width:
             self.lines = self.draw(self.view)
 
     def watch_has_focus(self, _has_focus: bool) -> None:
