@@ -116,7 +116,7 @@ def fast_race(server: Pacer, saved: Path, window_s: float) -> Figures:
         screen.read(1)
         yield "idle, % of a core", sum(cores(window_s)) * 100
         yield "memory, MB", sum(process.memory_info().rss for process in processes) / 1e6
-        screen.send("q")
+        screen.send("\x11")  # ctrl+q
         screen.read(10)
     yield "chunk gap error p99, ms", percentile(server.errors(arrivals(saved_results(saved))).gap_ms, 99)
 

@@ -54,7 +54,7 @@ class Driver:
                 await asyncio.sleep(0.02)
 
     async def finish(self) -> None:
-        await self.until(lambda: not self.session.moving)
+        await self.until(lambda: self.session.run and not self.session.moving)
 
     async def screenshot(self, name: str) -> None:
         await asyncio.sleep(0.15)
@@ -83,7 +83,7 @@ async def local() -> None:
         await driver.until(lambda: driver.traces and min(len(trace.chunks) for trace in driver.traces) >= 40)
         await driver.screenshot("local-race")
         await driver.finish()
-        await driver.press("d")
+        await driver.press("alt+d")
         await driver.screenshot("detail")
 
 
@@ -100,21 +100,45 @@ async def simulated() -> None:
         await driver.until(lambda: driver.traces and len(driver.traces[1].chunks) >= 105)
         await driver.screenshot("four-lanes")
         await driver.finish()
-        await driver.press("a")
+        await driver.press("ctrl+l")
         await driver.screenshot("lane-picker")
     async with racing(SIMULATED[:3], (80, 24)) as driver:
         await driver.finish()
         await driver.screenshot("80x24")
     async with racing(SIMULATED[:3], (132, 40), present=True) as driver:
-        await driver.finish()
+        await driver.until(lambda: driver.traces and len(driver.traces[0].chunks) >= 160)
         await driver.screenshot("presenting")
 
 
 async def rounds() -> None:
     async with racing(["fake:fast", "fake:bursty", "fake:slow"], (164, 42), rounds=8) as driver:
         await driver.finish()
-        await driver.press("m")
+        await driver.press("alt+m")
         await driver.screenshot("rounds-light")
+
+
+async def cases() -> None:
+    questions = {
+        "france": ("What is the capital of France?", "Paris"),
+        "australia": ("What is the capital of Australia?", "Canberra"),
+        "sum": ("What is 17 + 25?", "42"),
+        "planet": ("Which planet is the largest?", "Jupiter"),
+        "gold": ("What is the chemical symbol for gold?", {"regex": r"\bAu\b"}),
+        "spider": ("How many legs has a spider?", {"regex": "8|eight"}),
+        "hamlet": ("Who wrote Hamlet?", "Shakespeare"),
+        "product": ("What is 12 times 12?", "144"),
+        "french": ("What is the French for cat?", {"regex": r"\bchat\b"}),
+        "leap": ("How many days has a leap year?", "366"),
+    }
+    given = [{"id": name, "prompt": prompt, "expect": right} for name, (prompt, right) in questions.items()]
+    async with racing(
+        LOCAL, (150, 42), cases=given, system="Answer in one sentence.", temperature=0
+    ) as driver:
+        await driver.finish()
+        assert driver.session.run
+        wrong = [r.number for r in driver.session.run.rounds if len({t.passed for t in r.traces}) > 1]
+        await driver.press(*["shift+right"] * next(iter(wrong), 1))
+        await driver.screenshot("cases")
 
 
 async def voice() -> None:
@@ -138,7 +162,7 @@ async def load() -> None:
 
 
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, load, voice)}
+    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, cases, load, voice)}
     if set(sys.argv[1:]) - scenes.keys():
         sys.exit(f"Name any of these scenes, or none for all: {' '.join(scenes)}")
     with tempfile.TemporaryDirectory() as folder:

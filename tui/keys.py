@@ -51,7 +51,7 @@ _RACE = [
     Key("r", "again", "Race again, adding a round", "again", "ctrl+r"),
     Key("n", "next_prompt", "Race the next ready prompt", "next", "ctrl+n"),
     Key("l", "ready_prompts", "Choose a ready prompt", "ready prompts", "f2"),
-    Key("space", "talk(False)", "Talk, and again to send", "talk", "ctrl+t"),
+    Key("space", "talk(False)", "Talk, and again to send", "talk"),
     Key("g", "talk(True)", "Talk, as a follow-up"),
     Key("escape", "back", "Cancel the race, or step back", "back"),
     Key("x", "cancel_lane", "Cancel one lane", "cancel lane", "alt+x"),

@@ -86,8 +86,8 @@ def draw_grid(view: View, width: int, height: int, focused: bool = False) -> lis
         labels = [((n - numbers.start) * cell + (cell - 1) // 2, str(n)) for n in labelled]
         rows.insert(0, [styles.space(_LEFT), Segment(place_labels(labels, inner - _LEFT), styles.faint)])
     has_cases = view.run and view.run.header.cases
-    title = "cases" if has_cases and view.results.checked else "rounds"
-    top = [Segment(title, styles.text), Segment("" if view.results.checked else " by place", styles.muted)]
+    title = "places by round" if not view.results.checked else "cases" if has_cases else "checks by round"
+    top = [Segment(title, styles.text)]
     case = view.round.question.case if has_cases and view.round and view.options.round else ""
     case = "" if view.options.numbers_only else case
     named = [Segment(shorten(one_line(case), label_space(width) - width_of(top)), styles.strong)]

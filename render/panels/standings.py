@@ -100,7 +100,7 @@ def standings_lines(view: View, width: int) -> list[Line]:
     rows = [[styles.space(_PLACE + names), *headings]]
     for standing in standings:
         lane = view.by_index[standing.lane]
-        failed = f" {standing.failures} failed" if len(standing.traces) > 1 and standing.failures else ""
+        failed = f" {standing.failures} failed" if 0 < standing.failures < len(standing.traces) else ""
         cut = " cut off" if names >= _ROOM_FOR_CUT and lane.index in view.results.capped else ""
         name = view.name_of(lane, names - len(lane.letter) - 1 - len(failed + cut))
         label = [Segment(f"{lane.letter} ", styles(lane.colour, bold=True)), Segment(name, styles.text)]

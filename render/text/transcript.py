@@ -74,7 +74,8 @@ class Transcript:
         before = [self._earlier_turns(view, lane), self._question(view), self._thought(view)]
         checks = self._checks()
         parts = [*before, checks, answer, calls, self._notes(view), failure]
-        skipped = parts[:-1] if failure else before
+        # The question stays in view, unless reasoning lies between it and the answer.
+        skipped = parts[:-1] if failure else before if before[-1] else before[:1]
         self.opening = sum(len(part) + 1 for part in skipped if part)
         blocks: list[Block] = []
         for part in filter(None, parts):

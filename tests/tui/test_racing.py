@@ -59,6 +59,15 @@ async def test_typing_is_safe_during_a_race_and_after_a_click(server):
         assert len(server.requests) == 1
 
 
+async def test_the_end_of_a_race_turns_plain_commands_off(server):
+    async with dashboard(lane(server, "stall3")) as user:
+        await user.see("lap lap")
+        await user.press("tab", "x")
+        await user.finish()
+        await user.press(*"no")
+        assert user.app.screen.prompt.text == "no"
+
+
 async def test_the_footer_shows_the_keys_that_work_now(server):
     async with dashboard(lane(server, "n1")) as user:
         await user.finish()

@@ -37,12 +37,12 @@ def sound_card(monkeypatch, works=True):
 async def test_talking_following_up_and_listening(monkeypatch):
     played = sound_card(monkeypatch)
     async with voice_server() as server, dashboard(server.lane("realtime"), start=False) as user:
-        await user.press("escape", "space")
+        await user.press("space")
         await user.see("recording 0.5 s")
         await user.press("space")
         await user.finish()
         await user.see("".join(WORDS))
-        await user.press("j")
+        await user.command("j")
         assert played == [(tone(0.5, silence_s=0.25) + tone(0.5) * 2, RATE)]
 
         await user.press("g", "space")
@@ -58,7 +58,7 @@ async def test_with_no_sound_device_it_says_so_and_still_races(monkeypatch):
     sound_card(monkeypatch, works=False)
     async with voice_server() as server, dashboard(server.lane("live")) as user:
         await user.finish()
-        await user.press("ctrl+t")
+        await user.press("space")
         await user.see("There is no microphone")
         await user.press("alt+j")
         await user.see("There is no loudspeaker")

@@ -122,6 +122,10 @@ class LiveScreen(SettingUp, Talking):
         super().race_began()
 
     def _race_ended(self) -> None:
+        if not self.options.present:
+            self.commanding = False
+            if self.focused is self.board:
+                self.rest()
         run = self.session.run
         if run and run.save_error:
             message = f"This run is not saved whole: {run.save_error}. You can still export it."

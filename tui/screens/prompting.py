@@ -34,13 +34,15 @@ class Prompting(RaceScreen):
     def is_command(self, key: str) -> bool:
         """Whether a printable key is meant for the board."""
         bound = any(key in each.names for each in every_key(self.KEYS)) and not key.isdigit()
-        return self.commanding and (bound or self.options.present)
+        return self.commanding and not self.typing and (bound or self.options.present)
 
     def preview_input(self, event: events.Key | events.Paste) -> None:
-        is_text = isinstance(event, events.Paste) or (
-            event.is_printable and not event.key.startswith("alt+") and not self.is_command(event.key)
-        )
-        if is_text and not self.typing:
+        if isinstance(event, events.Key) and (not event.is_printable or event.key.startswith("alt+")):
+            return
+        if isinstance(event, events.Key) and self.is_command(event.key):
+            if self.typing:  # The prompt would take it for text.
+                self.focus_panel(None)
+        elif not self.typing:
             self.action_type_prompt(self.bar.following_up)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

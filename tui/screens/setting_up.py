@@ -18,6 +18,7 @@ class SettingUp(Voting):
                 before = self.session.setup
                 if setup.lanes != before.lanes:
                     self.end_vote()
+                    self.change(round=None)
                 self.session.apply_setup(setup)
                 if setup.metric != before.metric:
                     self.change(sort=None)

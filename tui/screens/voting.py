@@ -4,7 +4,6 @@ import random
 from collections import Counter
 from dataclasses import replace
 
-from textual import events
 from textual.timer import Timer
 
 from ...render.view import Vote, lane_names
@@ -22,12 +21,8 @@ class Voting(Prompting):
     def vote_is_open(self) -> bool:
         return self.options.blind and self.view.finished and not self._revealing
 
-    def preview_input(self, event: events.Key | events.Paste) -> None:
-        is_digit = isinstance(event, events.Key) and event.key.isdigit()
-        if not (is_digit and self.vote_is_open and not (self.typing and self.prompt.text)):
-            super().preview_input(event)
-        elif self.typing:  # The prompt would take it for text.
-            self.focus_panel(None)
+    def is_command(self, key: str) -> bool:
+        return (key.isdigit() and self.vote_is_open and not self.prompt.text) or super().is_command(key)
 
     def race_began(self) -> None:
         if self.options.vote:
@@ -65,7 +60,7 @@ class Voting(Prompting):
 
     def _hide(self, tally: Counter[str]) -> None:
         self._stop_revealing()
-        lanes = len(self.session.setup.lanes)
+        lanes = len(self.session.view().lanes)
         vote = Vote(random.sample(range(lanes), lanes), tally=tally)
         self.change(vote=vote, selected=None, zoomed=False, large_chart=False, round=None, tint="off")
 
