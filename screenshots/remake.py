@@ -132,7 +132,7 @@ async def cases() -> None:
     }
     given = [{"id": name, "prompt": prompt, "expect": right} for name, (prompt, right) in questions.items()]
     async with racing(
-        LOCAL, (150, 42), cases=given, system="Answer in one sentence.", temperature=0
+        LOCAL, (140, 34), cases=given, system="Answer in one sentence.", temperature=0
     ) as driver:
         await driver.finish()
         assert driver.session.run

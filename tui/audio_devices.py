@@ -11,8 +11,8 @@ from ..providers.lane import now
 from ..providers.request import Attachment
 
 _ALTERNATIVES = {
-    "microphone": "Attach a recording with u instead.",
-    "loudspeaker": "Export the replies as a .wav file with e instead.",
+    "microphone": "Attach a recording with alt+u instead.",
+    "loudspeaker": "Export the replies as a .wav file with ctrl+s instead.",
 }
 
 

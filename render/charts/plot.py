@@ -1,14 +1,15 @@
-"""Line charts drawn with box lines, so that they join up in any font, with labelled axes."""
+"""Line charts with labelled axes. They are drawn with box lines, which join up in any font."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 
-from ..lines import Line, Styles, merge_cells, shorten
+from ..lines import BRAILLE_DOTS, Line, Styles, braille, merge_cells, shorten
 from ..panels.border import bordered, label_space
 from .axes import number_label, place_labels, round_step, seconds_label, ticks
 
@@ -38,6 +39,8 @@ class Scale(NamedTuple):
     from_zero: bool = True
     top: float | None = None
     """The highest possible value, if there is one. The axis then reaches down from it."""
+    fine: bool = False
+    """Draws in braille, at four steps to a row, where the stairs of a box line would be taken for bursts."""
 
 
 def plot_columns(width: int) -> int:
@@ -92,6 +95,17 @@ def _arms(cells: list[_Cell]) -> dict[_Cell, int]:
     return arms
 
 
+def _dots(heights: list[tuple[int, float]], rows: int) -> dict[_Cell, int]:
+    """A line two dots thick through these columns and heights, which are in rows."""
+    dots: defaultdict[_Cell, int] = defaultdict(int)
+    points = [(min(max(round(height * 4) + 1, 0), rows * 4 - 2), column * 2) for column, height in heights]
+    for start, end in pairwise(points):
+        for y, x in (start, *_path(start, end)):
+            for level in (y, y + 1):
+                dots[level // 4, x // 2] |= BRAILLE_DOTS[x % 2][3 - level % 4]
+    return dots
+
+
 def _letter_cells(ends: list[tuple[float, _Cell]], rows: int, columns: int) -> list[_Cell]:
     """A cell for each line's letter, beside its end. Where letters meet, they stack in the lines' order."""
     by_column: defaultdict[int, list[int]] = defaultdict(list)
@@ -126,10 +140,11 @@ def plot(
         style = styles(line.colour)
         points = [(index, x, value) for index, (x, value) in enumerate(line.points) if value is not None]
         cells = [(min(max(round((value - bottom) / step), 0), rows - 1), x) for _, x, value in points]
-        for cell, arms in _arms(cells).items():
+        heights = [(x, (value - bottom) / step) for _, x, value in points]
+        for cell, bits in (_dots(heights, rows) if scale.fine else _arms(cells)).items():
             earlier, colour = drawn.get(cell, (0, style))
             # A cell has one colour, so lines that run together take turns.
-            drawn[cell] = arms | earlier, colour if (cell[1] // 2) % (number + 1) else style
+            drawn[cell] = bits | earlier, colour if (cell[1] // 2) % (number + 1) else style
         for (index, _, _), cell in zip(points, cells, strict=True):
             # Where markers overlap, a special one (the knee) wins over a plain point.
             if line.markers and symbols.get(cell, POINT)[0] == POINT:
@@ -139,7 +154,9 @@ def plot(
         symbols[cell] = line.letter[-1], styles(line.colour, bold=True)
     characters = [[" "] * columns for _ in range(rows)]
     cell_styles = [[styles.text] * columns for _ in range(rows)]
-    glyphs = {cell: (_GLYPHS[arms], style) for cell, (arms, style) in drawn.items()}
+    glyphs = {
+        cell: (braille(bits) if scale.fine else _GLYPHS[bits], style) for cell, (bits, style) in drawn.items()
+    }
     for (row, column), (glyph, style) in (glyphs | symbols).items():
         characters[row][column], cell_styles[row][column] = glyph, style
     marked = range(rows - 1, -1, -apart) if scale.top else range(0, rows, apart)

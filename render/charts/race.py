@@ -19,7 +19,7 @@ _Sampler = Callable[[LaneView, list[float]], list[float | None]]
 _ROLLING_S = 1.0
 
 
-def _over_time(view: View, width: int, height: int, sample: _Sampler) -> list[Line]:
+def _over_time(view: View, width: int, height: int, sample: _Sampler, fine: bool = False) -> list[Line]:
     span, cells = time_span(view.elapsed, view.settled), plot_columns(width)
     step = span / (cells - 1)
     series: list[Series] = []
@@ -28,14 +28,14 @@ def _over_time(view: View, width: int, height: int, sample: _Sampler) -> list[Li
             times = [lane.began + n * step for n in range(min(ceil(lane.elapsed / step) + 1, cells))]
             times[-1] = min(times[-1], lane.began + lane.elapsed)
             series.append(Series(lane.letter, lane.colour, list(enumerate(sample(lane, times)))))
-    return plot(view.styles, series, width, height, axis_labels(span, width))
+    return plot(view.styles, series, width, height, axis_labels(span, width), Scale(fine=fine))
 
 
 def _tokens(view: View, width: int, height: int) -> list[Line]:
     def sample(lane: LaneView, times: list[float]) -> list[float | None]:
         return list(map(visible_stream(lane.trace).tokens_by, times))
 
-    return _over_time(view, width, height, sample)
+    return _over_time(view, width, height, sample, fine=True)
 
 
 def _speed(view: View, width: int, height: int) -> list[Line]:

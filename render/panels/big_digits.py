@@ -36,8 +36,9 @@ def big_text(text: str, scale: int) -> tuple[str, ...]:
     glyphs = [_GLYPHS[character].split() for character in text]
     rows = [".".join(glyph[row] for glyph in glyphs) for row in range(5)]
     pixels = [[pixel == "#" for pixel in row for _ in range(scale)] for row in rows for _ in range(scale)]
-    if len(pixels) % 2:
-        pixels.insert(0, [False] * len(pixels[0]))
+    # Half a row above keeps the digits off the pane's title.
+    blank = [False] * len(pixels[0])
+    pixels = [blank, *pixels, *[blank] * (1 - len(pixels) % 2)]
     return tuple(
         "".join(_HALVES[pair] for pair in zip(pixels[row], pixels[row + 1], strict=True))
         for row in range(0, len(pixels), 2)

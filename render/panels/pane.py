@@ -91,7 +91,7 @@ def _figures(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
     if view.options.numbers_only:
         return [*big_numbers(view, lane, width, rows - 2), [], *small][-rows:]
     on_stage = view.options.present and not view.options.vote
-    large = big_numbers(view, lane, width, max(rows // 4, 4) if rows >= 9 else 0) if on_stage else []
+    large = big_numbers(view, lane, width, max(rows * 3 // 10, 4) if rows >= 9 else 0) if on_stage else []
     has_machine = lane.trace.ready.device and rows >= 7 and not view.options.vote
     if lane.speaks and lane.trace.phases:
         # The row is reserved before any stage is reported, so that the waveform does not jump.

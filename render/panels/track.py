@@ -51,10 +51,11 @@ def _length_at(trace: Trace, ms: float) -> int:
     return trace.answer_chunks.characters[arrived - 1] - trace.leading_space if arrived else 0
 
 
-def _first_across(view: View) -> tuple[float, str] | None:
-    """When the first lane crossed the line, and its letter, once the round is over."""
-    times = [(ms, lane.letter) for lane in view.lanes if (ms := same_length_ms(lane.trace)) is not None]
-    return min(times) if len(times) > 1 and view.round and view.round.ended else None
+def _winner_across(view: View) -> tuple[float, str] | None:
+    """When the winner crossed the line, and its letter, once the round is over."""
+    winner = next((lane for lane in view.lanes if lane.standing.place == 1), None)
+    ms = same_length_ms(winner.trace) if winner and view.round and view.round.ended else None
+    return (ms, winner.letter) if winner and ms is not None and len(view.lanes) > 1 else None
 
 
 def _shares(view: View, lane: LaneView, course: _Course) -> tuple[float, float]:
@@ -67,9 +68,9 @@ def _shares(view: View, lane: LaneView, course: _Course) -> tuple[float, float]:
         share = low / high if high else 1
         return share if lane.standing.place else 0, share
     trace = lane.trace
-    bright = trace.answer_length if trace.can_win or not trace.status else 0
-    # A photo finish: the bars stay bright as far as they had come when the first lane crossed the line.
-    if bright and (first := _first_across(view)):
+    bright = trace.answer_length if not trace.status or (trace.can_win and trace.passed is not False) else 0
+    # A photo finish: the bars stay bright as far as they had come when the winner crossed the line.
+    if bright and (first := _winner_across(view)):
         bright = _length_at(trace, first[0])
     return course.share(min(bright, course.finish or bright)), course.share(trace.answer_length)
 
@@ -149,7 +150,7 @@ def _caption(view: View, course: _Course, left: int, line: int | None, width: in
     if view.overall:
         rounds = counted(len(view.lanes[0].standing.traces), "round")
         about = [f"{view.metric.label} against the best, medians of {rounds}", f"medians of {rounds}"]
-    elif first := _first_across(view):
+    elif first := _winner_across(view):
         about = [f"bright: how far each had come when {first[1]} crossed", f"bright: when {first[1]} crossed"]
     else:
         about = ["answer so far"]

@@ -157,6 +157,13 @@ def test_the_lane_that_has_answered_most_leads_and_the_winner_ends_with_the_long
     assert "same length, 199 characters ▚" in panels(finished, 120, 30)[Slot("track")]
 
 
+def test_a_quicker_wrong_answer_does_not_outshine_the_winner():
+    track = panels(scenes.cases(), 120, 30, round=2)[Slot("track")]
+    wrong, second, winner = (row.count("▇") for row in track.split("\n")[:3])
+    assert wrong == 0
+    assert winner > second
+
+
 def test_on_stage_the_answers_get_the_room_and_each_figure_is_given_once():
     run = run_of([reply(first, texts=["line\n"] * 40) for first in (0.1, 0.2, 0.3)])
     shown = panels(run, 80, 24, present=True)

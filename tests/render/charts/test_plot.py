@@ -17,6 +17,11 @@ def test_a_steep_line_has_no_gap():
     assert all(drawn)
 
 
+def test_a_fine_line_climbs_within_a_row():
+    rows = rows_of([("A", [(0, 0), (30, 100)])], height=4, fine=True)
+    assert len({mark for row in rows for mark in row if "⠁" <= mark <= "⣿"}) > 4
+
+
 def test_end_labels_stand_in_the_order_of_their_lines():
     close = [(letter, [(0, 0), (30, end)]) for letter, end in (("A", 98), ("B", 100), ("C", 99))]
     assert re.findall("[ABC]", "".join(rows_of(close))) == ["B", "C", "A"]
