@@ -18,11 +18,12 @@ from streamrace.providers.events import (
     ToolCall,
     Usage,
 )
-from streamrace.providers.request import Message
+from streamrace.providers.request import Message, Settings, Tool
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.records import LaneFinished, RoundBegan
 from streamrace.race.runs.race_run import RaceRun
 
+WITH_A_TOOL = Settings(tools=(Tool(name="get_forecast"),))
 NAMES = ["north/swift-70b-instruct", "south/ponder-2", "Tiny-135M", "east/tooling"]
 WORDS = """# Light
 Air **scatters** short waves most, so `blue` comes from all over the sky. 天空很蓝 🙂
@@ -64,7 +65,7 @@ def until(at, events):
 
 
 def racing(at=2.4):
-    run = run_of(until(at, lanes()), names=NAMES, ended=False)
+    run = run_of(until(at, lanes()), names=NAMES, settings=WITH_A_TOOL, ended=False)
     run.last_at = at
     return run
 
@@ -79,11 +80,11 @@ def loading():
 
 
 def finished():
-    return run_of(lanes(), names=NAMES)
+    return run_of(lanes(), names=NAMES, settings=WITH_A_TOOL)
 
 
 def several_rounds():
-    return run_of(lanes(), lanes(1.3), lanes(1.1), names=NAMES)
+    return run_of(lanes(), lanes(1.3), lanes(1.1), names=NAMES, settings=WITH_A_TOOL)
 
 
 def cases():
