@@ -23,8 +23,9 @@ from .text.wrap import paragraph
 from .view import lane_names
 
 _CHART_MIN = (40, 9)
-# The screen's columns, in groups: what got through, what went wrong, and how long it took.
-_COUNTS = ("load", "req/s", "good/s", "tok/s", "failed", "throttled", "cut off")
+# The screen's columns, in groups: what got through, how long it took, and the rest.
+_COUNTS = ("load", "req/s", "good/s", "tok/s", "failed")
+_LAST = ("throttled", "cut off", "utilization", "cost")
 _PERCENTILES = ("p50", "p95")
 
 
@@ -52,7 +53,7 @@ def _ordered(table: Table, whole: bool) -> Table:
     timed = dict.fromkeys(heading.removesuffix(" p50") for heading in headings if heading.endswith(" p50"))
     percentiles = (*_PERCENTILES, "p99") if whole else _PERCENTILES
     wanted = [*_COUNTS, *(f"{name} {each}" for name in timed for each in percentiles)]
-    wanted = dict.fromkeys([*wanted, *(headings if whole else ["utilization", "cost"])])
+    wanted = dict.fromkeys([*wanted, *_LAST, *(headings if whole else [])])
     kept = [headings.index(heading) for heading in wanted if heading in headings]
     if not whole:
         zeros = [n for n in kept if all(row.cells[n].text == "0" for row in table.rows)]

@@ -151,6 +151,10 @@ class View:
         no_length = self.has_speech or any(lane.trace.dimensions for lane in self.lanes)
         return self.options.time_axis or (no_length and not self.overall)
 
+    @property
+    def has_big_digits(self) -> bool:
+        return self.options.present and not self.options.vote and self.smallest_pane[1] >= 11
+
     @cached_property
     def by_index(self) -> list[LaneView]:
         return sorted(self.lanes, key=lambda lane: lane.index)

@@ -96,13 +96,12 @@ def _arms(cells: list[_Cell]) -> dict[_Cell, int]:
 
 
 def _dots(heights: list[tuple[int, float]], rows: int) -> dict[_Cell, int]:
-    """A line two dots thick through these columns and heights, which are in rows."""
+    """An unbroken line of braille dots through these columns and heights, which are in rows."""
     dots: defaultdict[_Cell, int] = defaultdict(int)
-    points = [(min(max(round(height * 4) + 1, 0), rows * 4 - 2), column * 2) for column, height in heights]
+    points = [(min(max(round(height * 4) + 1, 0), rows * 4 - 1), column * 2) for column, height in heights]
     for start, end in pairwise(points):
         for y, x in (start, *_path(start, end)):
-            for level in (y, y + 1):
-                dots[level // 4, x // 2] |= BRAILLE_DOTS[x % 2][3 - level % 4]
+            dots[y // 4, x // 2] |= BRAILLE_DOTS[x % 2][3 - y % 4]
     return dots
 
 

@@ -90,8 +90,7 @@ def _figures(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
     small = [(speech_numbers if lane.speaks else numbers)(view, lane, width)]
     if view.options.numbers_only:
         return [*big_numbers(view, lane, width, rows - 2), [], *small][-rows:]
-    on_stage = view.options.present and not view.options.vote
-    large = big_numbers(view, lane, width, max(rows * 3 // 10, 4) if rows >= 9 else 0) if on_stage else []
+    large = big_numbers(view, lane, width, max(rows * 3 // 10, 4)) if view.has_big_digits else []
     has_machine = lane.trace.ready.device and rows >= 7 and not view.options.vote
     if lane.speaks and lane.trace.phases:
         # The row is reserved before any stage is reported, so that the waveform does not jump.
@@ -103,7 +102,7 @@ def _figures(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
         return [*head, *gap, *draw_waveform(view, lane, width, min(max(spare * 9 // 20, 2), 9)), *gap]
     if large:
         return [*large, []] if rows - len(large) >= 12 else large
-    if has_machine and not on_stage:
+    if has_machine and not view.options.present:
         small.append(machine_facts(view, lane, width))
     return [*small, []] if rows >= 12 else small
 
@@ -143,9 +142,7 @@ def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> 
         return notes
     if view.overall and not (view.options.numbers_only or view.options.present):
         notes.append([Segment("medians" if width < 44 else "medians, last answer", styles.muted)])
-    figures = (
-        spilled_numbers(view, lane) if trace.chunks and not (lane.speaks or view.options.present) else []
-    )
+    figures = spilled_numbers(view, lane) if trace.chunks and not (lane.speaks or view.has_big_digits) else []
     notes += figures[:1]
     if lane.shared:
         notes.append(

@@ -23,7 +23,7 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 _CHARACTERS_AHEAD = 300
 # The finish line stands between these shares of the track, further left the more some lane runs past it.
 _LINE_FROM, _LINE_TO = 0.6, 0.95
-_MIN_WIDTH_FOR_NAMES = 44
+_MIN_WIDTH_FOR_NAMES = 56
 
 
 class _Course(NamedTuple):
@@ -88,7 +88,8 @@ def _bar(view: View, lane: LaneView, course: _Course, cells: int, thick: bool) -
         ahead = cells - int(whole) - 1
     troubled = trace.phase in ("retrying", "throttled") or stalled_for(trace, view.at)
     if view.run and not trace.status and (troubled or trace.phase != "answering"):
-        doing = shorten(f" {one_line(activity(trace, view.at))} ", ahead)
+        to_line = round(course.line * cells) - (cells - ahead) if course.finish else 0
+        doing = shorten(f" {one_line(activity(trace, view.at))} ", to_line if to_line > 0 else ahead)
         bar.append(Segment(doing, styles.warning if troubled else styles.muted))
         ahead -= cell_len(doing)
     return [*bar, Segment((" " if view.overall else "·") * ahead, styles.line)]
@@ -171,7 +172,7 @@ def _column(view: View, lanes: list[LaneView], width: int, height: int) -> list[
     longest = 28 if view.options.vote else max(map(cell_len, view.names))
     names = min(longest, max(width // 4, 19)) + 2 if wide else 0
     # On stage the panes' big digits give the figure.
-    with_value = wide and not (view.options.present and not view.options.vote)
+    with_value = wide and not view.has_big_digits
     right = 6 + (0 if not wide else 6 if not with_value else 9 if view.metric.unit == "ms" else 13)
     scored = width >= 70 and view.results.checked and view.planned_rounds > 1 and not view.options.vote
     tally = 2 * len(f"{view.planned_rounds:,}") + len("/ right ") if scored else 0
