@@ -133,7 +133,7 @@ SAVING = section(
 JSON = section("Output", option("--json as_json", "Print the results as one JSON object, and nothing else."))
 THEME = section("Display", option("--theme THEME", "Colour theme: dark or light [default: dark].",
                                   type=click.Choice(["dark", "light"], case_sensitive=False), default="dark"))
-PRESENT = section("Display", option("--present", "For a projector: a large track, big digits and a countdown."))
+PRESENT = section("Display", option("--present", "For a projector: a large track, big digits, a countdown."))
 # fmt: on
 RACE = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *ROUNDS, *VERDICT, *RETRIES, *BUDGET, *VOICE, *SAVING]
 LOAD = [*LANES, *PROMPT, *CASES, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON]

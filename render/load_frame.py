@@ -53,8 +53,8 @@ def _ordered(table: Table, whole: bool) -> Table:
     timed = dict.fromkeys(heading.removesuffix(" p50") for heading in headings if heading.endswith(" p50"))
     percentiles = (*_PERCENTILES, "p99") if whole else _PERCENTILES
     wanted = [*_COUNTS, *(f"{name} {each}" for name in timed for each in percentiles)]
-    wanted = dict.fromkeys([*wanted, *_LAST, *(headings if whole else [])])
-    kept = [headings.index(heading) for heading in wanted if heading in headings]
+    wanted += [*_LAST, *(headings if whole else [])]
+    kept = [headings.index(heading) for heading in dict.fromkeys(wanted) if heading in headings]
     if not whole:
         zeros = [n for n in kept if all(row.cells[n].text == "0" for row in table.rows)]
         kept = [n for n in kept if headings[n] != "failed" or n not in zeros]

@@ -8,6 +8,7 @@ import asyncio
 import os
 import sys
 import tempfile
+import tomllib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -118,22 +119,9 @@ async def rounds() -> None:
 
 
 async def cases() -> None:
-    questions = {
-        "france": ("What is the capital of France?", "Paris"),
-        "australia": ("What is the capital of Australia?", "Canberra"),
-        "sum": ("What is 17 + 25?", "42"),
-        "planet": ("Which planet is the largest?", "Jupiter"),
-        "gold": ("What is the chemical symbol for gold?", {"regex": r"\bAu\b"}),
-        "spider": ("How many legs has a spider?", {"regex": "8|eight"}),
-        "hamlet": ("Who wrote Hamlet?", "Shakespeare"),
-        "product": ("What is 12 times 12?", "144"),
-        "french": ("What is the French for cat?", {"regex": r"\bchat\b"}),
-        "leap": ("How many days has a leap year?", "366"),
-    }
-    given = [{"id": name, "prompt": prompt, "expect": right} for name, (prompt, right) in questions.items()]
-    async with racing(
-        LOCAL, (140, 34), cases=given, system="Answer in one sentence.", temperature=0
-    ) as driver:
+    quiz = tomllib.loads((HERE.parent / "examples" / "quiz.toml").read_text())
+    quiz["cases_file"] = HERE.parent / "examples" / quiz["cases_file"]
+    async with racing(quiz.pop("lanes"), (140, 34), **quiz) as driver:
         await driver.finish()
         assert driver.session.run
         wrong = [r.number for r in driver.session.run.rounds if len({t.passed for t in r.traces}) > 1]

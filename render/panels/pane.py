@@ -83,7 +83,7 @@ def _is_stage_winner(view: View, lane: LaneView) -> bool:
 def _head(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
     """What stands above the text. Its rows are kept while it is hidden, so that a reveal moves nothing."""
     head = _figures(view, lane, width, rows)
-    return [[] for _ in head] if view.blind else head
+    return [[] for _ in head] if view.blind or (view.options.present and not view.run) else head
 
 
 def _figures(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:

@@ -78,7 +78,8 @@ class TintedText(LineReader):
 
     def __init__(self, pieces: Pieces, tint: Tint) -> None:
         super().__init__()
-        self._pieces, self._tint = pieces, tint
+        self._pieces = pieces
+        self._tint: Tint = tint
 
     def read(self, line: str, offset: int, whole: bool) -> list[Block]:
         return [_TintedLine(line, offset, self._pieces, self._tint)]

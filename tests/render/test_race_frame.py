@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.segment import Segment
-from textual.strip import Strip
 from scripted import SENT, reply, run_of
+from textual.strip import Strip
 
 from streamrace.common.text import figure
 from streamrace.providers.events import Text

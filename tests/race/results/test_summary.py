@@ -67,9 +67,11 @@ def test_a_new_metric_decides_in_its_own_direction_and_words(patience):
 def test_a_new_metric_gets_a_column_and_a_chart_by_its_priority(patience, tmp_path):
     lanes = [reply(0.1), reply(0.3)]
     run, run_file = run_of(lanes), saved(tmp_path / "run.jsonl", lanes)
-    frame = plain(RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 240, 50))
-    assert "calmness" in frame
-    assert "300 ms★" in frame
+    view = view_of(run, (), run.last_at, ViewOptions())
+    lines, in_colour_of_b = RaceFrame().draw(view, 240, 50), view.styles(view.lanes[1].colour, bold=True)
+    assert "calmness" in plain(lines)
+    best = [part.text.strip() for line in lines for part in line if part.style == in_colour_of_b]
+    assert "300 ms" in best
     assert "| calmness |" in exported(run_file, ".md").read_text()
     assert "Patience shown<span>more is better" in exported(run_file, ".html").read_text()
 
