@@ -104,6 +104,8 @@ def _bottom_height(width: int, rest: int, needs: Needs) -> int:
     """A chart of a few rows would show nothing, so a short screen has only the tables."""
     table, chart = needs.lanes + (3 if needs.lanes < 5 else 2), max((rest - 4) * 42 // 100, _CHART_MIN[1])
     beside = width - _standings_width(width)
+    if needs.rounds > 1 and (stacked := 2 * (needs.lanes + 3)) <= rest * 45 // 100:
+        chart = max(chart, stacked)
     crowded = needs.rounds > 1 and beside < 2 * _CHART_COMFORTABLE and chart < 2 * (needs.lanes + 3)
     fits = rest >= _CHART_MIN[1] + 11 and beside >= _CHART_MIN[0] and not crowded
     return max(min(max(table, chart * fits), rest // 2, rest - _PANE_MIN[1]), 4)

@@ -90,7 +90,7 @@ async def local() -> None:
 
 async def gif() -> None:
     prompt = "Give me five tips for a good talk, one sentence each."
-    async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200, metric="tokens_per_s") as driver:
+    async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200) as driver:
         await driver.finish()
         playback: Playback = driver.session.playback()
     export_run(playback, HERE / "race.gif", ExportOptions(columns=112, rows=32))

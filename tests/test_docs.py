@@ -18,7 +18,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NEEDS_SETUP = re.compile(rf"[ :]({'|'.join(PRESETS)})\b|--ray|--host|my-")
 # Matches once the dashboard has drawn a frame, or the server is listening.
-READY = re.compile(rb"\x1b\[\?1049h.*(standings|steps|awaiting a prompt|\xe2\x96\x88)|Ready\. Ctrl-C", re.DOTALL)
+READY = re.compile(
+    rb"\x1b\[\?1049h.*(standings|steps|awaiting a prompt|\xe2\x96\x88)|Ready\. Ctrl-C", re.DOTALL
+)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
