@@ -8,6 +8,7 @@ import asyncio
 import os
 import sys
 import tempfile
+import tomllib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -54,7 +55,7 @@ class Driver:
                 await asyncio.sleep(0.02)
 
     async def finish(self) -> None:
-        await self.until(lambda: not self.session.moving)
+        await self.until(lambda: self.session.run and not self.session.moving)
 
     async def screenshot(self, name: str) -> None:
         await asyncio.sleep(0.15)
@@ -83,13 +84,13 @@ async def local() -> None:
         await driver.until(lambda: driver.traces and min(len(trace.chunks) for trace in driver.traces) >= 40)
         await driver.screenshot("local-race")
         await driver.finish()
-        await driver.press("d")
+        await driver.press("alt+d")
         await driver.screenshot("detail")
 
 
 async def gif() -> None:
     prompt = "Give me five tips for a good talk, one sentence each."
-    async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200, metric="tokens_per_s") as driver:
+    async with racing(LOCAL, (112, 32), prompt=prompt, max_tokens=200) as driver:
         await driver.finish()
         playback: Playback = driver.session.playback()
     export_run(playback, HERE / "race.gif", ExportOptions(columns=112, rows=32))
@@ -100,21 +101,32 @@ async def simulated() -> None:
         await driver.until(lambda: driver.traces and len(driver.traces[1].chunks) >= 105)
         await driver.screenshot("four-lanes")
         await driver.finish()
-        await driver.press("a")
+        await driver.press("ctrl+l")
         await driver.screenshot("lane-picker")
     async with racing(SIMULATED[:3], (80, 24)) as driver:
         await driver.finish()
         await driver.screenshot("80x24")
     async with racing(SIMULATED[:3], (132, 40), present=True) as driver:
-        await driver.finish()
+        await driver.until(lambda: driver.traces and len(driver.traces[0].chunks) >= 160)
         await driver.screenshot("presenting")
 
 
 async def rounds() -> None:
     async with racing(["fake:fast", "fake:bursty", "fake:slow"], (164, 42), rounds=8) as driver:
         await driver.finish()
-        await driver.press("m")
+        await driver.press("alt+m")
         await driver.screenshot("rounds-light")
+
+
+async def cases() -> None:
+    quiz = tomllib.loads((HERE.parent / "examples" / "quiz.toml").read_text())
+    quiz["cases_file"] = HERE.parent / "examples" / quiz["cases_file"]
+    async with racing(quiz.pop("lanes"), (140, 34), **quiz) as driver:
+        await driver.finish()
+        assert driver.session.run
+        wrong = [r.number for r in driver.session.run.rounds if len({t.passed for t in r.traces}) > 1]
+        await driver.press(*["shift+right"] * next(iter(wrong), 1))
+        await driver.screenshot("cases")
 
 
 async def voice() -> None:
@@ -138,7 +150,7 @@ async def load() -> None:
 
 
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, load, voice)}
+    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, cases, load, voice)}
     if set(sys.argv[1:]) - scenes.keys():
         sys.exit(f"Name any of these scenes, or none for all: {' '.join(scenes)}")
     with tempfile.TemporaryDirectory() as folder:
