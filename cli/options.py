@@ -6,7 +6,11 @@ from typing import Any
 import click
 
 FILE = click.Path(path_type=Path)
-WHAT_A_RUN_IS = "RUN is a run file, `last`, or a name, an id or the start of an id from `streamrace runs`."
+WHAT_A_RUN_IS = (
+    "RUN is a run file, `last`, or a name, an id or the start of an id from `streamrace runs`. An age, such "
+    "as 7d or 12h, is the newest run at least that old with the same lanes and workload as the last one, or "
+    "as the run that it is compared with."
+)
 
 
 class Option(click.Option):

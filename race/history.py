@@ -1,26 +1,32 @@
 """The runs in the user's data folder: list, find, name and delete."""
 
 import contextlib
+import hashlib
 import mmap
 import os
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+
+import msgspec
 
 from ..common.errors import InputError, did_you_mean
 from ..common.files import attempt_to
 from ..common.paths import last_run_pointer, runs_folder
 from ..common.text import listed, one_line
-from .records import Named, Outcome, Picked, Record, record_decoder
+from .records import Header, Named, Outcome, Picked, Record, record_decoder
 from .results.questions import opening_question
 from .results.summary import summarize
 from .runs.base import shown_name
 from .runs.playback import Playback
 from .runs.race_run import RaceRun
-from .runs.run_file import SUFFIX, append, parse_header
+from .runs.run_file import SUFFIX, append, parse_header, read_header
 
 LAST = "last"
 MAX_NAME = 80
+_AGE = re.compile(r"(\d{1,5})([hdw])", re.ASCII)
+_HOURS = {"h": 1, "d": 24, "w": 168}
 _NAMED = b'{"type":"named","name":'
 
 
@@ -37,6 +43,10 @@ class RunListing:
     rounds: int = 0
     load: bool = False
     unfinished: bool = False
+    workload: str = ""
+    """A digest of what was asked, and how. It leaves out the lanes and the number of rounds."""
+    line_up: str = ""
+    """A digest of the lanes."""
     problem: str | None = None
     """Why the file cannot be opened. It is listed all the same, so that it can be found and deleted."""
 
@@ -74,6 +84,23 @@ def _last_name(data: mmap.mmap) -> str | None:
     return None
 
 
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:12]
+
+
+def _workload(header: Header) -> str:
+    sent = msgspec.structs.replace(header.workload, warmup=0, budget=None, require=(), expect=None)
+    load = header.load and (header.load.by, header.load.steps, sorted(header.load.goodput))
+    files = [file.sha256 for file in header.attachments]
+    return _digest([header.prompt, header.cases, header.settings, header.conditions, files, sent, load])
+
+
+def _line_up(header: Header) -> str:
+    return _digest(
+        sorted(_digest([s.provider, s.model, s.api, s.url, s.entry.settings]) for s in header.lanes)
+    )
+
+
 def _listing(path: Path) -> RunListing:
     with path.open("rb") as file:
         header = parse_header(file.readline(), path)
@@ -98,6 +125,8 @@ def _listing(path: Path) -> RunListing:
         rounds=rounds,
         load=header.load is not None,
         unfinished=unfinished,
+        workload=_workload(header),
+        line_up=_line_up(header),
     )
 
 
@@ -132,8 +161,30 @@ def _last_run() -> Path:
     raise InputError("There is no saved run yet. Race first: streamrace fake:fast fake:slow")
 
 
-def find_run(reference: str) -> Path:
-    """Finds a run by `last`, a path, an id, a name, or the start of an id, tried in that order."""
+def _by_age(age: re.Match[str], like: Header | None, listings: list[RunListing]) -> Path:
+    """The newest finished run of at least this age that is like the given one, or else like the last."""
+    model, now = like or read_header(_last_run()), datetime.now().astimezone()
+    kind = _workload(model), _line_up(model)
+    alike = [s for s in listings if (s.workload, s.line_up) == kind and not s.unfinished]
+    alike = [listing for listing in alike if not like or listing.id != like.id]
+    for listing in alike:
+        if (now - listing.created).total_seconds() >= int(age[1]) * _HOURS[age[2]] * 3600:
+            return listing.path
+    oldest = f"The oldest is {alike[-1].id}." if alike else "There is no other like it yet."
+    raise InputError(f"No run with the same lanes and workload as {model.id} is {age[0]} old. {oldest}")
+
+
+def find_pair(before: str, after: str) -> tuple[Path, Path]:
+    """Two runs to compare. If one is given by its age, it is a run like the other."""
+    if _AGE.fullmatch(after) and not _AGE.fullmatch(before):
+        first = find_run(before)
+        return first, find_run(after, read_header(first))
+    second = find_run(after)
+    return find_run(before, read_header(second)), second
+
+
+def find_run(reference: str, like: Header | None = None) -> Path:
+    """Finds a run by `last`, a path, an id, a name, the start of an id, or an age, tried in that order."""
     if reference == LAST:
         return _last_run()
     # Unlike pathlib's, these do not raise on text that cannot be a path.
@@ -147,17 +198,19 @@ def find_run(reference: str) -> Path:
     )
     if len(found) > 1:
         raise InputError(f"{reference!r} could be {listed([s.id for s in found], 5)}. Give a whole id.")
+    if not found and (age := _AGE.fullmatch(reference)):
+        return _by_age(age, like, listings)
     if not found:
         hint = did_you_mean(reference, [LAST, *(listing.name for listing in listings if listing.name)])
         raise InputError(
-            f"There is no run {reference!r}.{hint} Give a run file, {LAST}, "
+            f"There is no run {reference!r}.{hint} Give a run file, {LAST}, an age such as 7d, "
             "or an id or name from: streamrace runs"
         )
     return found[0].path
 
 
-def name_run(path: Path, name: str) -> None:
-    """Names a run. An empty name removes the old one."""
+def name_run(path: Path, name: str) -> list[RunListing]:
+    """Names a run, and returns the runs that gave the name up. An empty name removes the old one."""
     name = name.strip()
     if name == LAST:
         raise InputError(f"{LAST!r} always means the newest run. Choose another name.")
@@ -169,6 +222,17 @@ def name_run(path: Path, name: str) -> None:
         with path.open("rb") as file:
             parse_header(file.readline(), path)
         append(path, Record(0, 0, None, Named(name)))
+    # A run that is not listed cannot be found by its name, so it takes the name from none that can.
+    if not (name and is_listed(path)):
+        return []
+    former = [each for each in list_runs() if each.name == name and not each.path.samefile(path)]
+    for listing in former:
+        name_run(listing.path, "")
+    return former
+
+
+def is_listed(path: Path) -> bool:
+    return path.suffix == SUFFIX and path.absolute().parent.resolve() == runs_folder().resolve()
 
 
 def delete_run(path: Path) -> None:

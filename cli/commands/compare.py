@@ -1,37 +1,52 @@
 """`streamrace compare`: what changed between two runs."""
 
 import sys
+from pathlib import Path
 
 import click
 
-from ..options import JSON, WHAT_A_RUN_IS, Command, option, section
+from ..options import FILE, JSON, WHAT_A_RUN_IS, Command, option, section
 
-_GATES = section(
-    "Verdict",
-    option(
-        "--fail-if gates METRIC[:PERCENT]",
-        "Exit with status 1 if a lane got worse in this metric by more than the margin, "
-        "as in ttft_ms:10%. May be repeated.",
-        multiple=True,
+_OPTIONS = [
+    *section(
+        "Verdict",
+        option(
+            "--fail-if gates METRIC[:PERCENT]",
+            "Exit with status 1 if a lane got worse by more than noise and this margin: ttft_ms:10% for the "
+            "median, ttft_ms.p95:25% for slow requests, pass_rate, requests_per_s or capacity. "
+            "May be repeated.",
+            multiple=True,
+        ),
     ),
-)
+    *section(
+        "Output", option("-o --output FILE", "Also write the comparison to a .md or .json file.", type=FILE)
+    ),
+]
 
 
-@click.command(cls=Command, params=[*_GATES, *JSON], epilog=WHAT_A_RUN_IS)
+@click.command(cls=Command, params=[*_OPTIONS, *JSON], epilog=WHAT_A_RUN_IS)
 @click.argument("before", metavar="RUN_BEFORE")
 @click.argument("after", metavar="RUN_AFTER")
-def compare(before: str, after: str, gates: tuple[str, ...], as_json: bool) -> None:
+def compare(before: str, after: str, gates: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     """Show how each lane changed from the first run to the second."""
-    from ...race.history import find_run
-    from ...race.results.compare import compare_runs, parse_gate, regressions
-    from ...race.runs.run_file import read_run
-    from ..output.comparison import print_json, print_table
+    from ...common.text import printable
+    from ...export import comparison
+    from ...race.history import find_pair
+    from ...race.results.compare.gates import parse_gate
+    from ...race.results.compare.runs import compare_runs
+    from ...race.runs.playback import Playback
+    from ..output.comparison import print_comparison
 
     parsed = [parse_gate(gate) for gate in gates]
-    comparison = compare_runs(read_run(find_run(before)), read_run(find_run(after)))
-    found = regressions(comparison, parsed)
+    if output:
+        comparison.check_name(output)
+    first, second = (Playback.open(path).final for path in find_pair(before, after))
+    changes = compare_runs(first, second, parsed)
     if as_json:
-        print_json(comparison, found)
+        click.echo(comparison.as_json(changes))
     else:
-        print_table(comparison, found, gated=bool(gates))
-    sys.exit(1 if found else 0)
+        print_comparison(changes)
+    if output:
+        comparison.export_comparison(changes, output)
+        click.echo(printable(f"Wrote {output}"), err=True)
+    sys.exit(0 if changes.passed else 1)

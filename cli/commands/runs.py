@@ -15,8 +15,13 @@ from ..options import JSON, WHAT_A_RUN_IS
     metavar="WORDS",
     help="List only runs with these words in their prompt, lanes, name, id or date.",
 )
+@click.option(
+    "--trend",
+    metavar="METRIC",
+    help="Chart each lane's median across the runs listed: ttft_ms, or ttft_ms.p95, or pass_rate.",
+)
 @click.pass_context
-def runs(context: click.Context, search: str, as_json: bool) -> None:
+def runs(context: click.Context, search: str, trend: str | None, as_json: bool) -> None:
     """List saved runs, or show, name or delete one."""
     if context.invoked_subcommand:
         return
@@ -24,7 +29,12 @@ def runs(context: click.Context, search: str, as_json: bool) -> None:
     from ..output.run_list import print_json, print_list
 
     listings = [listing for listing in list_runs() if listing.matches(search)]
-    if as_json:
+    if trend is not None:
+        from ...race.trend import trend_of
+        from ..output.trend import print_trend, print_trend_json
+
+        (print_trend_json if as_json else print_trend)(trend_of(listings, trend))
+    elif as_json:
         print_json(listings)
     elif listings:
         print_list(listings)
@@ -60,14 +70,18 @@ def show(run: str, number: int | None) -> None:
 @click.argument("run")
 @click.argument("name")
 def name(run: str, name: str) -> None:
-    """Name a run. An empty NAME removes its name."""
+    """Name a run, taking the name from any other. An empty NAME removes its name."""
     from ...common.text import printable
-    from ...race.history import find_run, name_run
+    from ...race.history import find_run, is_listed, name_run
 
     path = find_run(run)
-    name_run(path, name)
+    former = name_run(path, name)
     now = f"is now named {name.strip()!r}" if name.strip() else "has no name now"
     click.echo(printable(f"{path.stem} {now}."))
+    for listing in former:
+        click.echo(printable(f"{listing.id} no longer has that name."))
+    if name.strip() and not is_listed(path):
+        click.echo("It is outside the data folder, so commands still take it by its path.", err=True)
 
 
 @runs.command(epilog=WHAT_A_RUN_IS)

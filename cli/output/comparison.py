@@ -1,87 +1,60 @@
-"""Prints a comparison of two runs, as a table or as JSON."""
+"""Prints a comparison of two runs."""
 
-import json
-import math
-
-import click
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ...common.text import DASH, counted, figure_with_unit, one_line
-from ...race.results.compare import MIN_ROUNDS, Change, Comparison
-from ...race.results.standings import counted_rounds
+from ...common.text import one_line
+from ...race.results.compare.changes import Changes, Row
+from ...race.results.compare.wording import advice, lead
 
 _STYLES = {"better": "bold green", "worse": "bold red", "changed": "bold"}
+_REASONS_SHOWN = 10
 
 
-def _percent(change: Change) -> str:
-    if change.fraction is None or math.isinf(change.fraction):
-        return DASH
-    return f"{change.fraction:+z.{1 if abs(change.fraction) < 0.1 else 0}%}"
-
-
-def print_json(comparison: Comparison, regressions: list[str]) -> None:
-    lanes = [
-        {
-            "lane": lane.name,
-            "rounds": [len(lane.before.traces), len(lane.after.traces)],
-            "failures": [lane.before.failures, lane.after.failures],
-            "metrics": {
-                field: {
-                    "before": change.before,
-                    "after": change.after,
-                    "change": None if change.fraction == math.inf else change.fraction,
-                    "finding": change.finding,
-                }
-                for field, change in lane.changes.items()
-            },
-        }
-        for lane in comparison.lanes
-    ]
-    runs = {"before": comparison.before.header.id, "after": comparison.after.header.id}
-    rest = {"removed": comparison.removed, "added": comparison.added, "warnings": comparison.warnings}
-    click.echo(json.dumps({"schema": 1, **runs, "lanes": lanes, **rest, "regressions": regressions}))
-
-
-def print_table(comparison: Comparison, regressions: list[str], gated: bool) -> None:
-    console = Console(highlight=False)
-
-    def say(sentence: str, style: str) -> None:
-        console.print(Text(one_line(sentence, 1000), style), soft_wrap=True)
-
-    for which, run in (("before", comparison.before), ("after", comparison.after)):
-        title = f"{run.header.id} {run.name or ''} ({counted(len(counted_rounds(run)), 'round')})"
-        console.print(Text.assemble((f"{which:8}", "dim"), one_line(title)))
+def _table(changes: Changes) -> Table:
     table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     table.columns[0].overflow = "fold"
     for heading in ("before", "after", "change"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column(no_wrap=True)
-    for lane in comparison.lanes:
+
+    def add(title: str, rows: list[Row]) -> None:
         if table.rows:
             table.add_row()
-        table.add_row(Text(one_line(lane.name), "bold cyan"))
-        if lane.before.failures or lane.after.failures:
-            counts = [f"{side.failures} of {len(side.traces)}" for side in (lane.before, lane.after)]
-            table.add_row("  failed", *counts, "", "worse" if lane.fails_more else "", style="red")
-        for change in lane.changes.values():
-            if change.before or change.after:
-                sides = zip((change.before, change.after), change.estimated, strict=True)
-                figures = [figure_with_unit(value, change.metric.unit, rough) for value, rough in sides]
-                style = _STYLES.get(change.finding, "")
-                finding = Text(change.finding, style or "dim")
-                table.add_row(f"  {change.metric.label}", *figures, Text(_percent(change), style), finding)
-    console.print("", table, "", sep="\n")
-    if any(min(len(lane.before.traces), len(lane.after.traces)) < MIN_ROUNDS for lane in comparison.lanes):
-        say(f"Telling a change from noise takes {MIN_ROUNDS} rounds in each run: use --rounds 5.", "dim")
-    for which, names in (("first", comparison.removed), ("second", comparison.added)):
-        if names:
-            say(f"Only in the {which} run: {', '.join(names)}.", "yellow")
-    for warning in comparison.warnings:
-        say(warning, "yellow")
-    for regression in regressions:
-        say(f"✗ {regression}", "bold red")
-    if gated and not regressions:
-        say("✓ No regression.", "green")
+        table.add_row(Text(one_line(title), "bold cyan"))
+        for label, before, after, size, finding in rows:
+            style = _STYLES.get(finding, "")
+            table.add_row(Text(f"  {label}"), before, after, Text(size, style), Text(finding, style or "dim"))
+
+    for title, rows in changes.sections():
+        add(title, rows)
+    return table
+
+
+def print_comparison(changes: Changes) -> None:
+    console = Console(highlight=False)
+
+    def say(sentences: list[str], style: str, mark: str = "") -> None:
+        for sentence in sentences:
+            console.print(Text(mark + one_line(sentence, 1000), style), soft_wrap=not console.is_terminal)
+
+    say(lead(changes), "bold")
+    say(changes.warnings, "yellow")
+    console.print()
+    for which, run in (("before", changes.before), ("after", changes.after)):
+        console.print(
+            Text.assemble((f"{which:8}", "dim"), one_line(f"{run.id} {run.name or ''} ({run.size})"))
+        )
+    console.print("", _table(changes), "", sep="\n")
+    broken = [
+        f"{lane.title}, case {c.case}: {c.reason}" for lane in changes.lanes for c in lane.cases if c.reason
+    ]
+    say(broken[:_REASONS_SHOWN], "")
+    if len(broken) > _REASONS_SHOWN:
+        say([f"… and {len(broken) - _REASONS_SHOWN:,} more, which -o FILE.md and --json list."], "dim")
+    say(advice(changes), "dim")
+    say(changes.regressions, "bold red", "✗ ")
+    if changes.gates and changes.passed:
+        say(["No regression."], "green", "✓ ")

@@ -23,9 +23,10 @@ from streamrace.race.config.tools_file import read_tools
 from streamrace.race.history import list_runs
 from streamrace.race.plan.cost_estimate import estimate
 from streamrace.race.records import encode_line
-from streamrace.race.results.compare import compare_runs, parse_gate, regressions
+from streamrace.race.results.compare.gates import parse_gate
+from streamrace.race.results.compare.runs import compare_runs
 from streamrace.race.runs.playback import Playback
-from streamrace.race.runs.run_file import new_header, read_run
+from streamrace.race.runs.run_file import new_header
 from streamrace.serve.routes.huixiangdou_config import read_hybrid_config
 
 RELEASED = Path(__file__).resolve().parents[1] / "released"
@@ -74,7 +75,7 @@ def run_file(path):
     suffix = FORMATS[choice % len(FORMATS)]
     if suffix != ".cast" or playback.duration < 0.2:
         export_run(playback, Path(f"out{suffix}"), ExportOptions(at=0.03, columns=90, rows=24))
-    regressions(compare_runs(read_run(path), read_run(path)), [parse_gate("ttft_ms:5")])
+    compare_runs(playback.final, playback.final, [parse_gate("ttft_ms:5")])
 
 
 RACE = (RELEASED / "format-1.toml").read_bytes() + (

@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 import pytest
 from saved_runs import saved
 from scripted import reply
@@ -5,6 +7,7 @@ from scripted import reply
 from streamrace.common.errors import InputError
 from streamrace.common.paths import last_run_pointer, runs_folder
 from streamrace.race import history
+from streamrace.race.plan.workload import Workload
 from streamrace.race.records import Outcome, Record, encode_line
 from streamrace.race.runs.run_file import read_run
 
@@ -77,3 +80,34 @@ def test_a_file_that_is_no_run_is_left_alone(tmp_path):
         with pytest.raises(InputError, match="not a streamrace run"):
             action(notes)
     assert notes.read_text() == "mine"
+
+
+def test_a_name_moves_to_the_run_that_is_given_it(tmp_path):
+    first, second = kept("a"), kept("b", day=2)
+    history.name_run(first, "baseline")
+    assert [each.id for each in history.name_run(second, "baseline")] == ["a"]
+    assert history.name_run(second, "baseline") == []
+    assert history.name_run(saved(tmp_path / "elsewhere.jsonl", LANES), "baseline") == []
+    assert history.find_run("baseline") == second
+    assert read_run(first).name == ""
+
+
+def aged(id, days, **fields):
+    created = (datetime.now().astimezone() - timedelta(days=days)).isoformat()
+    return saved(runs_folder() / f"{id}.jsonl", LANES, id=id, created=created, **fields)
+
+
+def test_an_age_finds_the_newest_run_alike_that_is_old_enough():
+    oldest, wanted, _, today = aged("a", 20), aged("b", 8), aged("c", 6), aged("d", 0)
+    aged("longer", 7.5, workload=Workload(input_tokens="4k"))
+    aged("fewer-lanes", 7.4, names=("one", "two", "three"))
+    old_other, other = aged("e", 7.3, prompt="Other"), aged("f", 1, prompt="Other")
+    assert history.find_run("7d") == history.find_run("1w") == history.find_run("150h") == wanted
+    assert history.find_pair("7d", "last") == (wanted, today)
+    assert history.find_pair("7d", "f") == (old_other, other)
+    assert history.find_pair("f", "7d") == (other, old_other)
+    assert history.find_pair("7d", "b") == (oldest, wanted)
+    with pytest.raises(InputError, match="is 30d old. The oldest is a"):
+        history.find_run("30d")
+    history.name_run(other, "7d")
+    assert history.find_run("7d") == other

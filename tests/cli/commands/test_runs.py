@@ -1,6 +1,10 @@
 import json
 
 from commands import streamrace
+from saved_runs import saved
+from scripted import reply
+
+from streamrace.common.paths import runs_folder
 
 
 def test_a_race_is_listed_named_shown_and_deleted():
@@ -14,3 +18,22 @@ def test_a_race_is_listed_named_shown_and_deleted():
     assert streamrace("runs", "delete", "baseline", "typo").returncode == 2
     assert streamrace("runs", "delete", listed["id"]).returncode == 0
     assert "no saved run" in streamrace("runs").stderr
+
+
+def test_a_trend_charts_each_lane_across_the_runs_listed():
+    assert "No run is listed" in streamrace("runs", "--trend", "ttft_ms").stderr
+    for day, (first, prompt) in enumerate([(0.1, "Sky"), (0.2, "Sky"), (0.9, "Sea"), (0.4, "Sky")], start=1):
+        fields = {"id": str(day), "created": f"2026-01-0{day}T12:00:00+00:00", "prompt": prompt}
+        saved(runs_folder() / f"{day}.jsonl", [reply(first), reply(0.3)], **fields)
+    (runs_folder() / "sky.jsonl").write_text("damaged")
+    trend = json.loads(streamrace("runs", "-s", "sky", "--trend", "ttft_ms", "--json").stdout)
+    assert [(each["lane"], each["values"]) for each in trend["lanes"]] == [
+        ("one", [100, 200, 400]),
+        ("two", [300] * 3),
+    ]
+    assert trend["notes"] == ["1 run could not be read."]
+    chart = streamrace("runs", "--trend", "ttft_ms").stdout
+    assert "A one  100 ms → 400 ms" in chart
+    assert " 900 ms ┤                ███████\n" in chart
+    assert "2 different workloads" in chart
+    assert "has a figure for cost_usd" in streamrace("runs", "--trend", "cost_usd").stderr

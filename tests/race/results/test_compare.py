@@ -1,16 +1,28 @@
 import random
 
 import pytest
-from scripted import failed, reply, run_of
+from scripted import failed, load_of, reply, run_of
 
 from streamrace.common.errors import InputError
 from streamrace.providers.events import Failure
 from streamrace.providers.request import Settings
-from streamrace.race.results.compare import compare_runs, differ, parse_gate, regressions
+from streamrace.race.metrics.statistics import t_95
+from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+from streamrace.race.plan.workload import Workload
+from streamrace.race.results.compare import noise
+from streamrace.race.results.compare.findings import Pair
+from streamrace.race.results.compare.gates import parse_gate
+from streamrace.race.results.compare.runs import compare_runs
+from streamrace.race.results.compare.sides import Side
+from streamrace.race.results.compare.wording import advice, lead
 
 
 def raced(*firsts, **fields):
     return run_of(*([reply(first=first) if first else failed(Failure("no"))] for first in firsts), **fields)
+
+
+def regressions(before, after, *gates):
+    return compare_runs(before, after, [parse_gate(gate) for gate in gates]).regressions
 
 
 STEADY = (0.100, 0.104, 0.098, 0.101)
@@ -31,7 +43,9 @@ def test_findings(firsts, finding):
 
 def test_noise_alone_rarely_passes_for_a_change():
     draw = random.Random(1).lognormvariate
-    alarms = sum(differ(*([draw(5, 0.3) for _ in range(n)] for n in (4, 6))) for _ in range(1000))
+    alarms = sum(
+        noise.chance_of_shift(*([draw(5, 0.3) for _ in range(n)] for n in (4, 6))) < 0.05 for _ in range(1000)
+    )
     assert alarms <= 60
 
 
@@ -45,17 +59,183 @@ def test_noise_alone_rarely_passes_for_a_change():
     ],
 )
 def test_gates(firsts, gate, expected):
-    found = " ".join(regressions(compare_runs(raced(*STEADY), raced(*firsts)), [parse_gate(gate)]))
+    found = " ".join(regressions(raced(*STEADY), raced(*firsts), gate))
     assert expected in found
     assert bool(found) == bool(expected)
 
 
-@pytest.mark.parametrize(("gate", "cause"), [("ttft_ms", "cannot tell"), ("cost_usd", "nothing to check")])
+@pytest.mark.parametrize(
+    ("gate", "cause"),
+    [
+        ("ttft_ms", "cannot tell"),
+        ("cost_usd", "nothing to check"),
+        ("pass_rate", "nothing to check"),
+        ("capacity", "two load tests"),
+        ("ttft_ms.p95:10%", "needs 20 rounds"),
+        ("ttft_ms.p99:10%", "needs 100 rounds"),
+        ("ttft_ms.p42", "the statistics are"),
+        ("pass_rate.p95", "no percentile"),
+        ("ttft:5%", "Did you mean 'ttft_ms'"),
+        ("ttft_ms<5", "takes METRIC"),
+    ],
+)
 def test_a_gate_that_could_never_fail_is_refused(gate, cause):
     with pytest.raises(InputError, match=cause):
-        regressions(compare_runs(raced(0.1), raced(0.5)), [parse_gate(gate)])
+        regressions(raced(0.1), raced(0.5), gate)
 
 
 def test_different_settings_are_named():
     (warning,) = compare_runs(raced(0.1), raced(0.1, settings=Settings(max_tokens=5))).warnings
     assert "max_tokens (1024 → 5)" in warning
+
+
+@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 7, 10, 30, 199, 200, 5000])
+def test_the_t_distribution_agrees_with_its_table(degrees):
+    assert noise._beyond(t_95(degrees), degrees) == pytest.approx(0.05, abs=0.002)
+
+
+def test_generated_lengths_that_differ_are_named():
+    short, long, alike = (raced(0.1, workload=Workload(input_tokens=n)) for n in ("100", "4k", "4,000"))
+    assert compare_runs(short, long).warnings == ["Settings differ for lane-0: input_tokens (100 → 4000)."]
+    assert compare_runs(long, alike).warnings == []
+
+
+def test_replies_that_differ_in_length_are_named():
+    before, after = (run_of(*[[reply(texts=[" word"] * count)]] * 3) for count in (10, 30))
+    (warning,) = compare_runs(before, after).warnings
+    assert "differ in length (10 tok → 30 tok)" in warning
+
+
+def test_a_slow_fifth_moves_the_tail_and_not_the_median():
+    draw = random.Random(2).lognormvariate
+    before, after = (raced(*(draw(-2, 0.05) * (1 if n % 5 else slow) for n in range(20))) for slow in (1, 6))
+    (found,) = regressions(before, after, "ttft_ms.p95:10%")
+    assert "first token p95 went from" in found
+    assert regressions(after, before, "ttft_ms.p95:10%") == []
+    changes = compare_runs(before, after, [parse_gate("ttft_ms:10%")])
+    assert changes.passed
+    assert lead(changes)[0].startswith("lane-0 got worse: first token p95")
+    assert "add --fail-if ttft_ms.p95" in " ".join(advice(changes))
+
+
+PROVIDERS = {
+    "steady": lambda rng: rng.lognormvariate(5, 0.1),
+    "jittery": lambda rng: rng.lognormvariate(5, 0.3),
+    "spiky": lambda rng: rng.lognormvariate(5, 0.2) * (6 if rng.random() < 0.05 else 1),
+}
+
+
+def share_that_fails(provider, rounds, slow_share, gate, trials=500):
+    """Of simulated pairs of runs, in the second of which some requests take 6 times as long."""
+    rng, (figure, margin), fails = random.Random(7), parse_gate(gate), 0
+    for _ in range(trials):
+        times = (
+            [PROVIDERS[provider](rng) * (6 if rng.random() < share else 1) for _ in range(rounds)]
+            for share in (0, slow_share)
+        )
+        old, new = (
+            Side(step="", requests=rounds, failures=0, values={"ttft_ms": each}, estimated=set())
+            for each in times
+        )
+        change = Pair(old, new, 1, False).lane_changes("", None, "ttft_ms", [figure]).changes[figure.key]
+        fails += change.finding != "within noise" and change.worsening > margin
+    return fails / trials
+
+
+@pytest.mark.parametrize(
+    ("provider", "rounds", "least"),
+    [
+        ("steady", 20, 0.7),
+        ("steady", 50, 0.99),
+        ("jittery", 20, 0.6),
+        ("jittery", 50, 0.97),
+        ("spiky", 100, 0.8),
+    ],
+)
+def test_a_tail_gate_catches_a_provider_that_is_slow_on_a_fifth_of_its_requests(provider, rounds, least):
+    assert share_that_fails(provider, rounds, 0.2, "ttft_ms.p95:10%") >= least
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.parametrize("rounds", [20, 50, 100])
+@pytest.mark.parametrize("gate", ["ttft_ms:10%", "ttft_ms.p95:10%"])
+def test_a_gate_seldom_fails_two_equal_runs(provider, rounds, gate):
+    assert share_that_fails(provider, rounds, 0, gate) <= 0.05
+
+
+def test_requests_that_queue_together_are_not_taken_for_many_samples():
+    rng = random.Random(3)
+
+    def drifting():
+        level = 0
+        return [200 * 2 ** (level := level * 0.9 + rng.gauss(0, 0.1)) for _ in range(1000)]
+
+    pairs = [(drifting(), drifting()) for _ in range(100)]
+    assert sum(noise.chance_of_shift(*pair, queued=True) < 0.05 for pair in pairs) <= 12
+    assert sum(noise.chance_of_shift(*pair) < 0.05 for pair in pairs) > 40
+
+
+def step(count, first, failures=0):
+    answered = [reply(first * (1 + n % 3 / 100)) for n in range(count - failures)]
+    return [answered + [failed(Failure("no"))] * failures]
+
+
+def test_load_tests_are_compared_step_by_step():
+    before, after = load_of(step(4, 0.1), step(16, 0.1)), load_of(step(4, 0.1), step(16, 0.4), step(32, 1))
+    changes = compare_runs(before, after, [parse_gate("requests_per_s:10%")])
+    assert [(lane.level, lane.changes["requests_per_s"].finding) for lane in changes.lanes] == [
+        (4, "within noise"),
+        (16, "worse"),
+    ]
+    assert lead(changes)[0].startswith("one got worse at 16 at once: first token 101 ms → 404 ms")
+    assert changes.warnings == ["Only in the second run: 32 at once."]
+    (found,) = changes.regressions
+    assert found.startswith("one at 16 at once: throughput went from")
+    assert "no step at 32 at once" in regressions(after, before, "ttft_ms")[0]
+
+
+def test_in_a_load_test_one_more_failure_is_noise_and_many_are_not():
+    before = load_of(step(100, 0.1, failures=1))
+    assert regressions(before, load_of(step(100, 0.1, failures=2)), "ttft_ms") == []
+    (found,) = regressions(before, load_of(step(100, 0.1, failures=15)), "ttft_ms")
+    assert "failed 1 of 100 before and 15 of 100 after" in found
+
+
+def test_runs_with_nothing_in_common_are_refused():
+    with pytest.raises(InputError, match="is a race and the second is a load test"):
+        compare_runs(raced(0.1), load_of(step(4, 0.1)))
+    with pytest.raises(InputError, match="no step in common: one has 4 at once, the other 8 at once"):
+        compare_runs(load_of(step(4, 0.1)), load_of(step(8, 0.1)))
+
+
+def quizzed(answers, with_ids=True):
+    """A race of one case for each question, whose right answer is "yes"."""
+    items = tuple(Case((CaseTurn.asking(asked),), id=asked if with_ids else "") for asked in answers)
+    rounds = ([reply(texts=[answer])] for answer in answers.values())
+    expect = Workload(expect=Expect(contains=("yes",)))
+    return run_of(*rounds, case_per_round=True, cases=Cases(items), workload=expect)
+
+
+def test_the_cases_that_changed_are_named():
+    before = quizzed({"a": "yes", "b": "yes", "c": "no", "d": "yes"})
+    after = quizzed({"a": "no", "b": "no", "c": "yes", "d": "yes"})
+    changes = compare_runs(before, after, [parse_gate("pass_rate")])
+    assert lead(changes) == ["lane-0 now fails 2 cases: a and b.", "lane-0 now passes case c."]
+    assert "yes" in changes.lanes[0].cases[0].reason
+    assert changes.regressions == [
+        "lane-0: pass rate went from 75% to 50%, on too few cases to rule out chance."
+    ]
+    assert regressions(before, after, "pass_rate:25%") == []
+
+
+def test_many_broken_cases_are_beyond_chance():
+    before, after = (quizzed(dict.fromkeys("abcdefgh", answer)) for answer in ("yes", "no"))
+    assert lead(compare_runs(before, after))[0] == "lane-0 got worse: pass rate 100% → 0%."
+
+
+def test_a_hard_case_added_at_the_top_is_no_regression():
+    before = quizzed({"a": "yes", "b": "no"}, with_ids=False)
+    after = quizzed({"new": "no", "a": "yes", "b": "no"}, with_ids=False)
+    changes = compare_runs(before, after, [parse_gate("pass_rate")])
+    assert (changes.regressions, changes.lanes[0].cases) == ([], [])
+    assert changes.warnings == ["The prompts differ."]

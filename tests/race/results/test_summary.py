@@ -15,7 +15,7 @@ from streamrace.export.options import ExportOptions
 from streamrace.export.write import export_run
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.metrics.metric import Metric, Priority
-from streamrace.race.results.compare import compare_runs
+from streamrace.race.results.compare.runs import compare_runs
 from streamrace.race.results.summary import summarize
 from streamrace.race.results.tables import steps_table
 from streamrace.race.runs.playback import Playback

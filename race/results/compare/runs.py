@@ -1,0 +1,95 @@
+"""Compares two whole runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ....common.errors import InputError
+from ....common.text import counted, listed
+from ...metrics.definitions import NOTABLY_LONGER
+from ...runs.load_run import LoadRun
+from ..standings import counted_rounds
+from .changes import Changes, LaneChanges, RunFacts
+from .differences import differences, matched_lanes
+from .findings import Pair
+from .gates import Gate, regressions
+from .sides import Run, sides_of, stepped_by
+
+_KINDS = {
+    None: "a race",
+    "length": "a sweep of lengths",
+    "concurrency": "a load test by concurrency",
+    "rate": "a load test by rate",
+}
+
+
+def _facts(run: Run) -> RunFacts:
+    size = (
+        counted(len(run.steps), "step")
+        if isinstance(run, LoadRun)
+        else counted(len(counted_rounds(run)), "round")
+    )
+    return RunFacts(run.header.id, run.name, run.header.created, size)
+
+
+def _reply_lengths(lanes: list[LaneChanges]) -> Iterator[str]:
+    for name, change in {lane.name: lane.changes.get("output_tokens") for lane in lanes}.items():
+        if change and change.before and change.after and change.finding != "within noise":
+            low, high = sorted((change.before, change.after))
+            if high > low * NOTABLY_LONGER:
+                yield (
+                    f"The replies of {name} differ in length ({change.row.before} → {change.row.after}), "
+                    "which moves total time and cost."
+                )
+
+
+def compare_runs(before: Run, after: Run, gates: Sequence[Gate] = ()) -> Changes:
+    by = stepped_by(after)
+    if stepped_by(before) != by:
+        raise InputError(
+            f"The first run is {_KINDS[stepped_by(before)]} and the second is {_KINDS[by]}. "
+            "Compare two of a kind."
+        )
+    pairs = matched_lanes(before.header.lanes, after.header.lanes)
+    if not pairs:
+        raise InputError(
+            f"The runs have no lane in common: one has {listed(before.names)}, the other "
+            f"{listed(after.names)}. Lanes are matched by name, which --set N.name=NAME gives."
+        )
+    lanes: list[LaneChanges] = []
+    lost: dict[str, None] = {}
+    gained: dict[str, None] = {}
+    for old_lane, new_lane in pairs.items():
+        old, new = sides_of(before, old_lane), sides_of(after, new_lane)
+        levels = [level for level in new if level in old]
+        for level in levels:
+            pair = Pair(old[level], new[level], len(levels), by == "rate")
+            figures = (gate.figure for gate in gates)
+            lanes.append(pair.lane_changes(after.names[new_lane], level, after.header.metric, figures))
+        lost |= {side.step: None for level, side in old.items() if level not in new}
+        gained |= {side.step: None for level, side in new.items() if level not in old}
+    if not lanes:
+        first, second = (listed(list(steps), 5) if steps else "none" for steps in (lost, gained))
+        raise InputError(f"The runs have no step in common: one has {first}, the other {second}.")
+
+    removed = [name for lane, name in enumerate(before.names) if lane not in pairs]
+    added = [name for lane, name in enumerate(after.names) if lane not in pairs.values()]
+    only = (("first", [*removed, *lost]), ("second", [*added, *gained]))
+    changes = Changes(
+        before=_facts(before),
+        after=_facts(after),
+        by=by,
+        lanes=lanes,
+        capacity={},
+        removed=removed,
+        added=added,
+        warnings=[
+            *(f"Only in the {which} run: {listed(names, 8)}." for which, names in only if names),
+            *differences(before, after, pairs),
+            *_reply_lengths(lanes),
+        ],
+        gates=[gate.figure.key for gate in gates],
+        regressions=[],
+    )
+    faults = [f"The second run has no step at {listed(list(lost), 8)}."] if lost else []
+    faults += ["The second run is unfinished."] if after.unfinished else []
+    return replace(changes, regressions=regressions(changes, list(gates), faults))
