@@ -4,19 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .api.racing import arun, load, run
+    from .api.reports import Comparison, LoadReport, Report, compare, open_run
     from .common.errors import InputError
-    from .race.api import run
-    from .race.results.report import Report
     from .race.results.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Report", "Result", "run"]
+__all__ = [
+    "Comparison",
+    "InputError",
+    "LoadReport",
+    "Report",
+    "Result",
+    "arun",
+    "compare",
+    "load",
+    "open_run",
+    "run",
+]
 
 _HOMES = {
     "InputError": ".common.errors",
-    "Report": ".race.results.report",
     "Result": ".race.results.result",
-    "run": ".race.api",
+    **dict.fromkeys(("arun", "load", "run"), ".api.racing"),
+    **dict.fromkeys(("Comparison", "LoadReport", "Report", "compare", "open_run"), ".api.reports"),
 }
 
 
@@ -25,3 +36,7 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

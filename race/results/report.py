@@ -1,4 +1,4 @@
-"""A run's results as plain data: what `--json` prints and the Python API returns."""
+"""A run's results as plain data: what `--json` prints, and what the Python API's `Report` extends."""
 
 import json
 from dataclasses import dataclass

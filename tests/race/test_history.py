@@ -107,7 +107,7 @@ def test_an_age_finds_the_newest_run_alike_that_is_old_enough():
     assert history.find_pair("7d", "f") == (old_other, other)
     assert history.find_pair("f", "7d") == (other, old_other)
     assert history.find_pair("7d", "b") == (oldest, wanted)
-    with pytest.raises(InputError, match="is 30d old. The oldest is a"):
+    with pytest.raises(InputError, match=r"is 30d old\. The oldest is a"):
         history.find_run("30d")
     history.name_run(other, "7d")
     assert history.find_run("7d") == other
