@@ -27,10 +27,12 @@ def wrong(name: str, expected: str, value: object) -> InputError:
 
 
 @contextmanager
-def flags_as_arguments() -> Iterator[None]:
+def worded_for_python() -> Iterator[None]:
     """A message that names a flag names the argument instead."""
     try:
         yield
+    except UnicodeEncodeError as error:
+        raise InputError(f"{excerpt(ascii(error.object), 60)} is not valid UTF-8 text.") from None
     except InputError as error:
         raise InputError(_FLAG.sub(lambda flag: flag[1].replace("-", "_"), str(error))) from None
 
@@ -38,6 +40,8 @@ def flags_as_arguments() -> Iterator[None]:
 def path_of(name: str, value: object, expected: str = "a file's path") -> Path:
     if not (isinstance(value, str | os.PathLike) and (text := os.fsdecode(value))):
         raise wrong(name, expected, value)
+    with worded_for_python():
+        os.fsencode(text)
     return user_path(text)
 
 
@@ -46,7 +50,7 @@ def texts_of(name: str, value: object, example: str) -> tuple[str, ...]:
     texts = () if value is None else value if isinstance(value, list | tuple) else (value,)
     if not all(isinstance(text, str) for text in texts):
         raise wrong(name, f"text such as {example!r}, or a list of it", value)
-    return tuple(texts)
+    return tuple(map(str, texts))
 
 
 def destination_of(save: object) -> Path | bool:
@@ -79,7 +83,7 @@ def setup_of(
         raise InputError(
             f"{wrong('voice', 'True or False', voice)} A voice's name goes in its lane's mapping."
         )
-    # What a race file sets stands unless an argument replaces it. The config file's rounds and metric never do.
+    # A race file's rounds and metric stand unless an argument replaces them. The config file's do not.
     keys = {key: value for key, value in keys.items() if value is not None or not race}
     if not (race or voice):
         keys["metric"] = keys.get("metric") or "total_ms"

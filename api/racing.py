@@ -16,7 +16,7 @@ from ..race.config.cases.notices import notices
 from ..race.config.load_plan import load_plan, load_shape
 from ..race.plan.plan import Plan
 from ..race.runs.run_file import each_record
-from .arguments import AnyPath, Lane, destination_of, flags_as_arguments, setup_of, texts_of, wrong
+from .arguments import AnyPath, Lane, destination_of, worded_for_python, setup_of, texts_of, wrong
 from .reports import LoadReport, Recording, Report, load_report, race_report
 
 _Made = TypeVar("_Made")
@@ -78,8 +78,9 @@ def _warn(sentences: list[str]) -> None:
 def _race_plan(
     lanes: Sequence[Lane] | None, prompt: object, messages: object, race: object, keys: dict[str, Any]
 ) -> tuple[Plan, list[str]]:
-    setup, problems = setup_of(lanes, prompt, messages, race, keys)
-    plan = setup.plan()
+    with worded_for_python():
+        setup, problems = setup_of(lanes, prompt, messages, race, keys)
+        plan = setup.plan()
     return plan, [*problems, *notices(setup, plan)]
 
 
@@ -188,7 +189,7 @@ def load(
         raise wrong("ray", "HOST:PORT", ray)
     if settings.get("rounds") is not None:
         raise InputError("A load test has no rounds. Give requests or duration.")
-    with flags_as_arguments():
+    with worded_for_python():
         shape = load_shape(
             concurrency=_levels("concurrency", concurrency),
             rate=_levels("rate", rate),

@@ -24,7 +24,7 @@ from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
 from ..race.runs.run_file import each_record, read_header
-from .arguments import AnyPath, flags_as_arguments, path_of, texts_of
+from .arguments import AnyPath, worded_for_python, path_of, texts_of
 from .notebook import comparison_html, summary_html
 
 
@@ -66,7 +66,7 @@ class _Recorded:
         return vars(self).get("_html")
 
     def export(self, path: AnyPath, **options: Any) -> Path:
-        """Write the run as `streamrace export` does, whether or not it was saved. The extension picks the format.
+        """Write the run, saved or not, as `streamrace export` does. The extension picks the format.
 
         `options` are that command's, such as `numbers_only=True`, `theme="light"` or `columns=160, rows=48`.
         """
@@ -79,13 +79,14 @@ class _Recorded:
         for name, value in options.items():
             if name not in kinds:
                 raise InputError(
-                    f"There is no option {name!r}.{did_you_mean(name, kinds)} The options: {', '.join(kinds)}."
+                    f"There is no option {name!r}.{did_you_mean(name, kinds)} "
+                    f"The options: {', '.join(kinds)}."
                 )
             try:
                 options[name] = msgspec.convert(value, kinds[name])
             except msgspec.ValidationError as error:
                 raise InputError(f"{name}: {error}.") from None
-        with flags_as_arguments():
+        with worded_for_python():
             export_run(self._playback(), written := path_of("path", path), ExportOptions(**options))
         return written
 
@@ -208,7 +209,7 @@ def compare(
 
     `fail_if` takes gates such as "ttft_ms.p95:10%". A breach raises nothing: see `passed` and `regressions`.
     """
-    with flags_as_arguments():
+    with worded_for_python():
         gates = [parse_gate(text) for text in texts_of("fail_if", fail_if, "ttft_ms:10%")]
         if isinstance(before, _Recorded):
             first = before._playback()

@@ -49,10 +49,13 @@ def test_the_commands_work(page, tmp_path):
         assert b"Traceback" not in screen.shown, arguments
 
 
-def test_the_python_example_works():
-    (code,) = blocks(ROOT / "docs/python-api.md", "python")
-    done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True)
+def test_the_python_examples_work(tmp_path):
+    code = "\n".join(blocks(ROOT / "docs/python-api.md", "python"))
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True, cwd=tmp_path
+    )
     assert "simulated/tortoise ok" in done.stdout
+    assert "simulated/slow got worse" in done.stdout
 
 
 def test_the_race_file_example_works(tmp_path):

@@ -42,7 +42,7 @@ def test_a_race_file_sets_what_the_arguments_do_not(server, tmp_path):
     file.write_text(f"lanes = ['{lane(server, QUICK)}']\nprompt = 'Go'\nrounds = 2\nmetric = 'ttft_ms'")
     report = streamrace.run(race=file)
     assert (len(report.results), report.metric) == (2, "ttft_ms")
-    report = streamrace.run(race=str(file), cases=["One"], rounds=1, metric="total_ms")
+    report = streamrace.run(race=str(file), prompt="One", rounds=1, metric="total_ms")
     assert (server.prompts[2:], report.metric) == (["One"], "total_ms")
 
 
