@@ -16,7 +16,7 @@ from ..race.config.cases.notices import notices
 from ..race.config.load_plan import load_plan, load_shape
 from ..race.plan.plan import Plan
 from ..race.runs.run_file import each_record
-from .arguments import AnyPath, Lane, destination_of, worded_for_python, setup_of, texts_of, wrong
+from .arguments import AnyPath, Lane, destination_of, setup_of, texts_of, worded_for_python, wrong
 from .reports import LoadReport, Recording, Report, load_report, race_report
 
 _Made = TypeVar("_Made")

@@ -24,7 +24,7 @@ from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
 from ..race.runs.run_file import each_record, read_header
-from .arguments import AnyPath, worded_for_python, path_of, texts_of
+from .arguments import AnyPath, path_of, texts_of, worded_for_python
 from .notebook import comparison_html, summary_html
 
 

@@ -130,11 +130,15 @@ class Changes:
 
     def rows(self, lane: LaneChanges) -> list[Row]:
         """The figures worth showing."""
+        # With no reasoning these are the first token and, with equal answers, the total time over again.
+        twins = {"first_answer_ms": "ttft_ms", "same_length_ms": "total_ms"}
+        figures = {key: change.row[1:3] for key, change in lane.changes.items()}
+        repeats = {key for key, twin in twins.items() if figures.get(key) == figures.get(twin)}
         failed = Row("failed", *lane.failed, "", "worse" if lane.fails_more else "")
         return [failed] * any(lane.failures) + [
             change.row
             for key, change in lane.changes.items()
-            if change.main or change.finding in MOVED or key in self.gates
+            if change.main or (change.finding in MOVED and key not in repeats) or key in self.gates
         ]
 
     def sections(self) -> list[tuple[str, list[Row]]]:

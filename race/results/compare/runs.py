@@ -1,6 +1,6 @@
 """Compares two whole runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....common.errors import InputError
@@ -31,15 +31,16 @@ def _facts(run: Run) -> RunFacts:
     return RunFacts(run.header.id, run.name, run.header.created, size)
 
 
-def _reply_lengths(lanes: list[LaneChanges]) -> Iterator[str]:
-    for name, change in {lane.name: lane.changes.get("output_tokens") for lane in lanes}.items():
+def _reply_lengths(lanes: list[LaneChanges]) -> list[str]:
+    found: dict[str, str] = {}
+    for lane in lanes:
+        change = lane.changes.get("output_tokens")
         if change and change.before and change.after and change.finding != "within noise":
             low, high = sorted((change.before, change.after))
             if high > low * NOTABLY_LONGER:
-                yield (
-                    f"The replies of {name} differ in length ({change.row.before} → {change.row.after}), "
-                    "which moves total time and cost."
-                )
+                found[lane.name] = f"{lane.name} ({change.row.before} → {change.row.after})"
+    differ = "The replies differ in length, which moves total time and cost"
+    return [f"{differ}: {listed(list(found.values()))}."] if found else []
 
 
 def compare_runs(before: Run, after: Run, gates: Sequence[Gate] = ()) -> Changes:

@@ -31,9 +31,8 @@ def _direction(name: str, steps: list[LaneChanges], finding: str) -> Iterator[st
     figures = [f"{c.label} {c.row.before} → {c.row.after}" for c in moves[step][:_FIGURES_NAMED]]
     where = f" at {step}" if step else ""
     if len(moves) > 1:
-        where = (
-            f" at {'all' if len(moves) == len(steps) else f'{len(moves)} of'} {len(steps)} steps, most{where}"
-        )
+        count = "every step" if len(moves) == len(steps) else f"{len(moves)} of {len(steps)} steps"
+        where = f" at {count}. At {step}"
     yield f"{name} got {finding}{where}: {', '.join(figures)}."
 
 

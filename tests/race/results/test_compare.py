@@ -103,7 +103,7 @@ def test_generated_lengths_that_differ_are_named():
 def test_replies_that_differ_in_length_are_named():
     before, after = (run_of(*[[reply(texts=[" word"] * count)]] * 3) for count in (10, 30))
     (warning,) = compare_runs(before, after).warnings
-    assert "differ in length (10 tok → 30 tok)" in warning
+    assert warning.endswith("moves total time and cost: lane-0 (10 tok → 30 tok).")
 
 
 def test_a_slow_fifth_moves_the_tail_and_not_the_median():
