@@ -10,6 +10,7 @@ import pytest
 from commands import STREAMRACE
 from terminal import terminal
 
+from streamrace.common.paths import runs_folder
 from streamrace.export.formats import FORMATS
 from streamrace.providers.vendors.table import PRESETS
 from streamrace.race.metrics.definitions import METRICS
@@ -84,3 +85,23 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", words).replace(" ", "-") for words in headings], anchor
+
+
+def test_the_nightly_check_passes_its_first_week_and_then_catches_a_slow_night(tmp_path, server):
+    (workflow,) = blocks(ROOT / "docs/exports.md", "yaml")
+    steps = "".join(re.findall(r"^ +(streamrace .*\n)", workflow, re.MULTILINE))
+    script = f'streamrace() {{ {shlex.join(STREAMRACE)} "$@"; }}\n{steps}'
+    (tmp_path / "nightly.toml").write_text(f"lanes = ['openai:ttft1-n1@{server.url}']\nprompt = 'Go'")
+
+    def night():
+        return subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True).returncode
+
+    assert night() == 0
+    (first,) = runs_folder().glob("*.jsonl")
+    first.write_bytes(re.sub(rb'"created":"\d{4}', b'"created":"2001', first.read_bytes(), count=1))
+    answer = server.answer
+    server.answer = lambda request, peer: (
+        answer(request, peer) if len(server.requests) % 5 else peer.pause(0.5) and answer(request, peer)
+    )
+    assert night() == 1
+    assert "first token p95 went from" in (tmp_path / "changes.md").read_text()
