@@ -8,7 +8,7 @@ from ..common.text import counted
 from .history import RunListing
 from .metrics.definitions import METRICS, POOLED
 from .results.compare.gates import CAPACITY, Figure, parse_figure
-from .results.compare.sides import STEP_FIGURES, sides_of
+from .results.compare.sides import STEP_FIGURES, capacity_of, sides_of
 from .runs.playback import Playback
 
 # Each run is read whole, and takes at least a column of the chart.
@@ -28,6 +28,9 @@ class Trend:
 
 def _figures(listing: RunListing, figure: Figure) -> dict[tuple[str, str], float]:
     run = Playback.open(listing.path).final
+    if figure.field == CAPACITY:
+        held = {(name, ""): capacity_of(run, lane) for lane, name in enumerate(run.names)}
+        return {line: value for line, value in held.items() if value is not None}
     return {
         (name, side.step): value
         for lane, name in enumerate(run.names)

@@ -15,6 +15,7 @@ from .sides import STEP_FIGURES
 MIN_ROUNDS = 3
 MIN_TAIL_ROUNDS = 20
 CAPACITY = "capacity"
+_NOT_TRIED = "and the second run did not try as many"
 _GATE = re.compile(r"(?P<figure>\w+(?:\.\w+)?)(?::(?P<percent>\d{1,6}(?:\.\d+)?)%?)?", re.ASCII)
 _PERCENTS = {"median": 50} | {f"p{percent}": percent for percent in MIN_SAMPLE}
 
@@ -114,7 +115,7 @@ def regressions(changes: Changes, gates: list[Gate], faults: list[str]) -> list[
     for gate in gates:
         if gate.figure.field == CAPACITY:
             checked = list(changes.capacity.values())
-            found += [text for each in changes.capacity.items() for text in _breach(gate, *each, "")]
+            found += [text for each in changes.capacity.items() for text in _breach(gate, *each, _NOT_TRIED)]
         else:
             checked = [lane.changes.get(gate.figure.key) for lane in changes.lanes]
             found += [text for lane in changes.lanes for text in _lane_breach(gate, lane, trial)]

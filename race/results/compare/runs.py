@@ -8,12 +8,14 @@ from ....common.text import counted, listed
 from ...metrics.definitions import NOTABLY_LONGER
 from ...runs.load_run import LoadRun
 from ..standings import counted_rounds
-from .changes import Changes, LaneChanges, RunFacts
+from .changes import Change, Changes, LaneChanges, RunFacts
 from .differences import differences, matched_lanes
 from .findings import Pair
-from .gates import Gate, regressions
-from .sides import Run, sides_of, stepped_by
+from .gates import CAPACITY, Gate, regressions
+from .sides import Run, capacity_of, sides_of, stepped_by
 
+# A search for the capacity stops once it is this close.
+_CAPACITY_RESOLUTION = 1.1
 _KINDS = {
     None: "a race",
     "length": "a sweep of lengths",
@@ -41,6 +43,29 @@ def _reply_lengths(lanes: list[LaneChanges]) -> list[str]:
                 found[lane.name] = f"{lane.name} ({change.row.before} → {change.row.after})"
     differ = "The replies differ in length, which moves total time and cost"
     return [f"{differ}: {listed(list(found.values()))}."] if found else []
+
+
+def _capacities(before: Run, after: Run, pairs: dict[int, int]) -> dict[str, Change]:
+    found: dict[str, Change] = {}
+    limits = [
+        {"".join(text.split()) for text in getattr(run.header.load, "goodput", ())} for run in (before, after)
+    ]
+    for old_lane, new_lane in pairs.items() if limits[0] == limits[1] else ():
+        old, new = capacity_of(before, old_lane), capacity_of(after, new_lane)
+        if old is None or new is None:
+            continue
+        # The run that held fewer must have been seen to miss at a level that the other held, or below it.
+        run, lane = (before, old_lane) if old < new else (after, new_lane)
+        if max(old, new) <= min(old, new) * _CAPACITY_RESOLUTION:
+            finding = "within noise"
+        elif any(min(old, new) < (level or 0) <= max(old, new) for level in sides_of(run, lane)):
+            finding = "better" if new > old else "worse"
+        else:
+            finding = "undecided"
+        found[after.names[new_lane]] = Change(
+            label=CAPACITY, unit="count", before=old, after=new, finding=finding, higher_is_better=True
+        )
+    return found
 
 
 def compare_runs(before: Run, after: Run, gates: Sequence[Gate] = ()) -> Changes:
@@ -80,7 +105,7 @@ def compare_runs(before: Run, after: Run, gates: Sequence[Gate] = ()) -> Changes
         after=_facts(after),
         by=by,
         lanes=lanes,
-        capacity={},
+        capacity=_capacities(before, after, pairs),
         removed=removed,
         added=added,
         warnings=[

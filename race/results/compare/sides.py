@@ -15,6 +15,7 @@ from ..load_verdict import LaneStep, outcomes
 from ..standings import Standing, counted_rounds
 
 Run = RaceRun | LoadRun
+_HOLDS_FROM = 0.95
 STEP_FIGURES = {
     "requests_per_s": ("throughput", "req/s"),
     "output_tokens_per_s": ("token throughput", "tok/s"),
@@ -123,3 +124,12 @@ def sides_of(run: Run, lane: int) -> dict[float | None, Side]:
         length: _of_rounds(rounds, lane, f"{length:,} tokens" if length else "")
         for length, rounds in sorted(by_length.items(), key=lambda pair: pair[0] or 0)
     }
+
+
+def capacity_of(run: Run, lane: int) -> float | None:
+    """The most requests at once that met the limits: 0 if no step did, and None if the run cannot say."""
+    if not (isinstance(run, LoadRun) and run.limits and run.shape.by == "concurrency"):
+        return None
+    whole = {level: side for level, side in sides_of(run, lane).items() if side.load and side.load.whole}
+    held = [level or 0 for level, side in whole.items() if (side.figure("good_rate") or 0) >= _HOLDS_FROM]
+    return max(held, default=0) if whole else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ....common.text import counted, listed
-from .changes import Change, Changes, LaneChanges
+from .changes import MOVED, Change, Changes, LaneChanges
 from .gates import MIN_ROUNDS, MIN_TAIL_ROUNDS
 
 Quote = Callable[[str], str]
@@ -55,7 +55,7 @@ def lead(changes: Changes, quote: Quote = str) -> list[str]:
     steady: list[str] = []
     for name in dict.fromkeys([*changes.capacity, *(lane.name for lane in changes.lanes)]):
         steps, shown, said = [lane for lane in changes.lanes if lane.name == name], quote(name), len(found)
-        if (capacity := changes.capacity.get(name)) and capacity.finding != "within noise":
+        if (capacity := changes.capacity.get(name)) and capacity.finding in MOVED:
             found.append(
                 f"{shown} now holds {capacity.row.after} at once, against {capacity.row.before} before."
             )

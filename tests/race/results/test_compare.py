@@ -239,3 +239,17 @@ def test_a_hard_case_added_at_the_top_is_no_regression():
     changes = compare_runs(before, after, [parse_gate("pass_rate")])
     assert (changes.regressions, changes.lanes[0].cases) == ([], [])
     assert changes.warnings == ["The prompts differ."]
+
+
+def test_capacity_is_compared_under_the_same_limits():
+    def swept(*firsts, limit="ttft_ms<200"):
+        return load_of(*(step(4 * 2**n, first) for n, first in enumerate(firsts)), goodput=(limit,))
+
+    wide, narrow = swept(0.1, 0.1, 0.1), swept(0.1, 0.3, 0.6)
+    changes = compare_runs(wide, narrow, [parse_gate("capacity:20%")])
+    assert lead(changes)[0] == "one now holds 4 at once, against 16 before."
+    assert changes.regressions == ["one: capacity went from 16 to 4, beyond noise."]
+    assert regressions(narrow, wide, "capacity") == []
+    assert compare_runs(wide, swept(0.3, 0.3, 0.3)).capacity["one"].after == 0
+    assert compare_runs(swept(0.1), wide).capacity["one"].finding == "undecided"
+    assert compare_runs(wide, swept(0.1, 0.1, 0.1, limit="ttft_ms<50")).capacity == {}
