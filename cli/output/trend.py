@@ -32,7 +32,7 @@ def _chart(values: list[float | None], unit: str, each: int, colour: str) -> lis
     heights = [max(round(value / top * _ROWS * 8), 1) if value else 0 for value in values]
     rows = []
     for row in reversed(range(_ROWS)):
-        label = f"{figure(top, unit)} ┤" if row == _ROWS - 1 else "│" if row else "0 ┤"
+        label = f"{figure(top, unit)} ┤" if top and row == _ROWS - 1 else "│" if row else "0 ┤"
         bars = (_EIGHTHS[min(max(height - row * 8, 0), 8)] * (each - len(gap)) + gap for height in heights)
         rows.append(Text.assemble((label.rjust(_GUTTER), "dim"), ("".join(bars).rstrip(), colour)))
     return rows
