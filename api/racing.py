@@ -169,6 +169,7 @@ def load(
     requests: int | None = None,
     duration: float | None = None,
     goodput: str | Sequence[str] = (),
+    max_concurrency: int | None = None,
     ray: str | None = None,
     ray_workers: int | None = None,
     messages: Sequence[Mapping[str, Any]] | None = None,
@@ -197,6 +198,7 @@ def load(
             requests=_count("requests", requests),
             duration=duration,
             goodput=texts_of("goodput", goodput, "ttft_ms<500"),
+            max_concurrency=_count("max_concurrency", max_concurrency),
             ray=ray,
             ray_workers=_count("ray_workers", ray_workers, most=_MOST_WORKERS),
         )

@@ -117,6 +117,10 @@ class LoadReport(_Recorded):
 
     steps: list[dict[str, Any]]
     """For each lane in each step: its rates, percentiles and errors."""
+    lengths: list[dict[str, Any]]
+    """For a sweep, each lane's medians at each length."""
+    capacity: list[dict[str, Any]]
+    """With `goodput`, the highest step that each lane held."""
     results: list[LoadResult] = field(repr=False)
     metric: str
     winner: str | None
@@ -130,9 +134,8 @@ class LoadReport(_Recorded):
     def to_json(self) -> str:
         verdict = {name: getattr(self, name) for name in ("metric", "winner", "summary", "caveats")}
         opening = {"schema": report.SCHEMA, "run": self.run_id, "prompt": self.prompt}
-        return json.dumps(
-            opening | {"results": list(map(vars, self.results)), "steps": self.steps, "verdict": verdict}
-        )
+        tables = {name: getattr(self, name) for name in ("steps", "lengths", "capacity")}
+        return json.dumps(opening | {"results": list(map(vars, self.results)), **tables, "verdict": verdict})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,6 +173,8 @@ def load_report(run: LoadRun, recording: Recording) -> LoadReport:
     data = json.loads("".join(json_pieces(run, ())))
     made = LoadReport(
         steps=data["steps"],
+        lengths=data["lengths"],
+        capacity=data["capacity"],
         results=[LoadResult(**json.loads(each)) for each in results(run, records or ())],
         **data["verdict"],
         passed=summarize(run).passed,

@@ -10,9 +10,9 @@ from ..race.results import load_verdict
 from ..race.results.questions import opening_question
 from ..race.results.status_text import progress_of
 from ..race.results.summary import summarize
-from ..race.results.tables import KNEE, Table, steps_table
+from ..race.results.tables import KNEE, LIMITED, Table, steps_table
 from ..race.runs.load_run import LoadRun
-from .charts.load import LOAD_CHARTS
+from .charts.load import load_charts
 from .charts.plot import chart_panel
 from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, Slot, assemble, split
 from .lines import Line, Styles
@@ -23,9 +23,10 @@ from .text.wrap import paragraph
 from .view import lane_names
 
 _CHART_MIN = (40, 9)
+_SEARCH_ROWS = 6
 # The screen's columns, in groups: what got through, how long it took, and the rest.
-_COUNTS = ("load", "req/s", "good/s", "tok/s", "failed")
-_LAST = ("throttled", "cut off", "utilization", "cost")
+_COUNTS = ("load", "good", "req/s", "failed")
+_LAST = ("tok/s", "throttled", "cut off", "utilization", "cost")
 _PERCENTILES = ("p50", "p95")
 
 
@@ -50,7 +51,7 @@ def load_findings(styles: Styles, run: LoadRun, width: int) -> list[list[Line]]:
 def _ordered(table: Table, whole: bool) -> Table:
     """Puts a metric's percentiles side by side. Unless `whole`, it keeps only what is watched live."""
     headings = table.headings
-    timed = dict.fromkeys(heading.removesuffix(" p50") for heading in headings if heading.endswith(" p50"))
+    timed = dict.fromkeys(heading[:-4] for heading in headings if heading.endswith((" p50", " p95")))
     percentiles = (*_PERCENTILES, "p99") if whole else _PERCENTILES
     wanted = [*_COUNTS, *(f"{name} {each}" for name in timed for each in percentiles)]
     wanted += [*_LAST, *(headings if whole else [])]
@@ -65,7 +66,8 @@ def _ordered(table: Table, whole: bool) -> Table:
 def load_table(styles: Styles, run: LoadRun, width: int, max_rows: int | None = None) -> list[Line]:
     """The table of steps. With `max_rows` it has only the main columns, and the latest steps that fit."""
     table = _ordered(steps_table(run), whole=max_rows is None)
-    latest = sorted(range(len(table.rows)), key=lambda row: -(row % len(run.steps)))
+    steps = load_verdict.all_lane_steps(run)
+    latest = sorted(range(len(steps)), key=lambda row: -steps[row].step.index)
     rows = [table.rows[row] for row in sorted(latest[:max_rows])]
     return table_lines(styles, replace(table, rows=rows), lane_names(run.header.lanes), width)
 
@@ -73,7 +75,8 @@ def load_table(styles: Styles, run: LoadRun, width: int, max_rows: int | None = 
 def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> list[Line]:
     paragraphs = load_findings(styles, run, width - 4)
     text = list(chain(*paragraphs))
-    planned = len(run.names) * len(run.shape.steps)
+    steps = load_verdict.all_lane_steps(run)
+    planned = len(run.names) * run.planned_steps or max(len(steps), _SEARCH_ROWS)
     expected_findings = len(run.names) + 1 if len(run.names) > 1 else 1
     height = min(1 + planned + max(len(text), expected_findings) + 1, max_height - 2)
     room = max(height - 2 - planned, height // 3)
@@ -81,11 +84,16 @@ def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> l
     rows = height - 1 - len(kept)
     table = load_table(styles, run, width - 4, rows)
     body = [*table, [], *kept] if len(table) <= rows else [*table, *kept]
-    hidden = len(run.names) * len(run.steps) - (len(table) - 1) + len(text) - len(kept)
+    hidden = len(steps) - (len(table) - 1) + len(text) - len(kept)
     timed = "latency from when each request was due" if run.shape.by == "rate" else ""
-    has_knee = any(load_verdict.knee(run, lane) for lane in range(len(run.names)))
+    has_knee = any(
+        load_verdict.knee(run, lane, each) for lane in range(len(run.names)) for each in run.lengths
+    )
+    marks = [f"{KNEE} knee"] * has_knee + [f"{LIMITED} limited by this machine"] * any(
+        s.limited for s in steps
+    )
     title = [Segment("steps", styles.muted), Segment(f" {timed}".rstrip(), styles.faint)]
-    key = [Segment(f"{KNEE} knee", styles.faint)] if has_knee else []
+    key = [Segment("  ".join(marks), styles.faint)] if marks else []
     footer = [Segment(counted(hidden, "more line"), styles.faint)] if hidden > 0 else []
     return bordered(styles, styles.block(body, width - 4, height), width, (title, key), ([], footer))
 
@@ -107,7 +115,8 @@ def load_panels(
     columns, rows = min(width // _CHART_MIN[0], 2), min(max(room // _CHART_MIN[1], 1), 2)
     boxes = [Box(x, y, w, h) for y, h in split(len(top), room, rows) for x, w in split(0, width, columns)]
     for number, box in enumerate(boxes):
-        title, unit, draw = LOAD_CHARTS[(first_chart + number) % len(LOAD_CHARTS)]
+        offered = load_charts(run)
+        title, unit, draw = offered[(first_chart + number) % len(offered)]
         body = draw(styles, run, at, box.width - 4, box.height - 2)
         layout[Slot("chart", number)] = box
         panels[Slot("chart", number)] = chart_panel(styles, title, unit, body, box.width)

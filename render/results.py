@@ -3,6 +3,7 @@
 from functools import cached_property, lru_cache
 
 from ..race.metrics.metric import Metric, Priority
+from ..race.results.lengths import Point, points_of, rounds_by_length
 from ..race.results.standings import Standing, rank, shown_metrics, standings_of
 from ..race.results.summary import Summary, summarize
 from ..race.runs.race_run import RaceRun, Round
@@ -62,12 +63,27 @@ def results_so_far(run: RaceRun, metric: Metric) -> Results | None:
     return _ranked(run, metric, ended >> coarseness << coarseness)
 
 
-# The last argument of these two changes whenever their result does.
+def results_at_length(run: RaceRun, round_: Round, metric: Metric) -> Results:
+    """Over the rounds of a sweep that have ended at this round's length, or else over this one."""
+    rounds = [each for each in rounds_by_length(run).get(round_.length or 0, ()) if each.ended]
+    return Results(rank(rounds or [round_], metric, run.header.workload.require), metric)
+
+
+def lengths_so_far(run: RaceRun) -> list[Point]:
+    return _points(run, (len(run.rounds), bool(run.rounds and run.rounds[-1].ended)))
+
+
+# The last argument of these changes whenever their result does.
 
 
 @lru_cache(maxsize=2)
 def _ranked(run: RaceRun, metric: Metric, _stage: object) -> Results:
     return Results([_Settled(standing) for standing in standings_of(run, metric)], metric)
+
+
+@lru_cache(maxsize=2)
+def _points(run: RaceRun, _stage: object) -> list[Point]:
+    return points_of(run) if any(round_.ended for round_ in run.timed_rounds) else []
 
 
 @lru_cache(maxsize=2)

@@ -20,7 +20,7 @@ from ..race.runs.question import Question
 from ..race.runs.race_run import RaceRun, Round
 from .lines import Styles, shorten_name
 from .palette import DARK, Palette, lane_letter
-from .results import Results, results_in, results_so_far, summary_of
+from .results import Results, results_at_length, results_in, results_so_far, summary_of
 
 Tint = Literal["off", "chunk", "wait"]
 
@@ -90,7 +90,8 @@ class LaneView:
     standing: Standing
     """Its place and figures: in the round that is drawn, or over all rounds."""
     label: str = ""
-    shared: bool = False
+    shared: str | None = None
+    """The device or machine that it shares with another lane."""
     picked: bool = False
     speaks: bool = False
     playhead: float | None = None
@@ -206,7 +207,10 @@ def view_of(
     counting_down = round_ and round_.released_at is None and not round_.ended
     require = run.header.workload.require if run else ()
     in_round = results_in(round_ or Round(1, len(specs), 0, _NOT_ASKED), metric, require)
-    results = (run and results_so_far(run, metric)) or in_round
+    if run and round_ and round_.length:
+        results = results_at_length(run, round_, metric)
+    else:
+        results = (run and results_so_far(run, metric)) or in_round
     # In one conversation, it is the latest turn that the panes are about.
     talking = round_ and round_.previous and round_.conversation == 1
     view = View(
@@ -251,6 +255,6 @@ def view_of(
             # The room's pick is revealed last.
             lane.name = _unveiled(lane.name, vote, sorted(order, key=lambda i: i == picked).index(index))
         elif run and round_:
-            lane.label, lane.shared = one_line(trace.ready.label), run.shares_device(round_, index)
+            lane.label, lane.shared = one_line(trace.ready.label), run.shared_in(round_)[index]
         view.lanes.append(lane)
     return view

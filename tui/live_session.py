@@ -96,7 +96,9 @@ class LiveSession:
     def _metric(self) -> str:
         """Text is raced to the same length by default, since an audience takes the winner to be fastest."""
         is_text = not any(spec.speaks or spec.api == "embeddings" for spec in self._specs)
-        return self.setup.metric or ("same_length_ms" if is_text else "total_ms")
+        return self.setup.metric or (
+            "ttft_ms" if self.setup.workload.lengths else "same_length_ms" if is_text else "total_ms"
+        )
 
     def advance(self) -> None:
         self._engine.poll()
@@ -177,7 +179,7 @@ class LiveSession:
         """It reads files and prices, so it is called in a thread."""
         setup = self.setup.replace(metric=self._metric)
         plan = setup.follow_up(follows, prompt, speech) if follows else setup.plan(prompt, speech)
-        if plan.has_checks and not self.setup.metric:
+        if plan.has_checks and not (self.setup.metric or plan.workload.lengths):
             # Where answers are checked, a short one that is right has earned its time.
             plan = msgspec.structs.replace(plan, metric="total_ms")
         cost = estimate(plan, plan.last_round)

@@ -83,7 +83,8 @@ def lead_by_length(winners: Mapping[int, int | None], what: str, names: Sequence
         (lane, [length for length, _ in group]) for lane, group in groupby(won, key=lambda each: each[1])
     ]
     if len(spans) == 1 and len(won) == len(winners):
-        return f"{names[spans[0][0]]} leads on {what} at {'every length: ' * (len(won) > 1)}{_tokens(spans[0][1])}."
+        every = "every length: " if len(won) > 1 else ""
+        return f"{names[spans[0][0]]} leads on {what} at {every}{_tokens(spans[0][1])}."
     undecided = [length for length, lane in winners.items() if lane is None]
     rest = f" No lane has a clear lead at {_tokens(undecided)}." if undecided else ""
     if len(spans) == 1:

@@ -50,7 +50,8 @@ def capacity_sentences(run: LoadRun, length: int | None, names: list[str]) -> It
     for lane in sorted(
         range(len(names)), key=lambda n: (n in faults and faults[n].total, -capacities[n].level)
     ):
-        yield f"{opening}{names[lane]} {_holds(capacities[lane], limits)}.{_against(capacities[lane], faults.get(lane))}"
+        against = _against(capacities[lane], faults.get(lane))
+        yield f"{opening}{names[lane]} {_holds(capacities[lane], limits)}.{against}"
         limits = f"your limit{plural}"
 
 

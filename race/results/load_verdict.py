@@ -182,7 +182,7 @@ def _limited_sentences(run: LoadRun) -> list[str]:
         return []
     reached = rate(max(each.started_per_s or 0 for each in limited))
     return [
-        f"At {listed([each.label for each in limited])} the test was limited by this machine, which started at "
-        f"most {reached} req/s{' in a lane' * (len(run.names) > 1)}. No knee, capacity or winner is drawn from "
-        "that. To send more, use --ray."
+        f"At {listed([each.label for each in limited])} the test was limited by this machine, which started "
+        f"at most {reached} req/s{' in a lane' * (len(run.names) > 1)}. No knee, capacity or winner is drawn "
+        "from that. To send more, use --ray."
     ]

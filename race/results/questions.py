@@ -25,6 +25,8 @@ def question_in(run: RaceRun, round_: Round | None) -> str:
     """A round's question. For speech, it is the transcript from the first lane that gives one."""
     heard = (f"“{words}”" for trace in (round_.traces if round_ else ()) if (words := trace.heard.strip()))
     prompt = round_.question.prompt if round_ else run.header.prompt
+    if round_ and round_.length and prompt == AFTER_FILLER:
+        return f"A generated prompt of about {length_label(round_.length)} tokens"
     if prompt != run.header.prompt:
         return prompt or next(heard, "") or (SPOKEN_TURN if round_ and round_.traces[0].spoke else "")
     return ("" if prompt else next(heard, "")) or opening_question(run.header)
@@ -32,6 +34,8 @@ def question_in(run: RaceRun, round_: Round | None) -> str:
 
 def questions(run: RaceRun) -> list[str]:
     """The run's distinct questions, in the order they were asked."""
+    if run.header.workload.lengths and run.header.prompt == AFTER_FILLER:
+        return [opening_question(run.header)]
     rounds = run.timed_rounds or run.rounds
     # Lanes may hear one recording differently from round to round.
     distinct = {round_.question: round_ for round_ in rounds}.values()

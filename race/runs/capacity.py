@@ -6,7 +6,7 @@ from .load_run import LoadRun
 from .load_step import LaneStep
 
 SHARE_WITHIN_LIMITS = 0.95
-_PRECISION = 1.1
+PRECISION = 1.1
 
 
 class Capacity(NamedTuple):
@@ -36,4 +36,4 @@ def next_level(run: LoadRun, lane: int, length: int | None) -> int:
     low, most = int(held.level) if held else 0, run.shape.search_up_to or 0
     if above is None:
         return min(max(2 * low, 1), most) if low < most else 0
-    return 0 if above.level - 1 <= low * _PRECISION else (low + int(above.level)) // 2
+    return 0 if above.level - 1 <= low * PRECISION else (low + int(above.level)) // 2

@@ -86,7 +86,7 @@ class LoadRun(BaseRun):
         self.lost: list[records.WorkerLost] = []
         self.same_length = SameLength(len(header.lanes))
         usual = (m for m in METRICS.values() if m.priority == Priority.HIGH and not m.of_speech)
-        self._kept = tuple(
+        self._kept = tuple[Metric, ...](
             {
                 *usual,
                 *POOLED.values(),

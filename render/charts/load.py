@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
 
+from ...race.metrics.metric import Metric
 from ...race.metrics.sample import FAILED
-from ...race.results.load_verdict import knee, outcomes
+from ...race.results.lengths import CURVES, points_of
+from ...race.results.load_verdict import knee
 from ...race.results.tables import KNEE
 from ...race.runs.load_run import TICK_S, LoadRun
 from ..lines import Line, Styles
 from ..palette import lane_letter
 from .axes import headroom, label_for, number_label, time_span
+from .lengths import plot_lengths
 from .plot import POINT, Scale, Series, axis_labels, plot, plot_columns
 
 LoadChart = Callable[[Styles, LoadRun, float, int, int], list[Line]]
@@ -66,13 +70,14 @@ def _open_requests(styles: Styles, run: LoadRun, at: float, width: int, height: 
     return _over_time(styles, run, at, width, height, lambda lane, window: counts[lane][window[-1]])
 
 
-def _step_points(run: LoadRun, lane: int) -> list[tuple[float, float, str]]:
-    """The requests served per second, median total time and marker of each completed step."""
-    knee_step = knee(run, lane)
+def _step_points(run: LoadRun, lane: int, length: int | None) -> list[tuple[float, float, str]]:
+    """The requests served per second, median total time and marker of each step that counts."""
+    knee_step = knee(run, lane, length)
     return [
         (served, latency, KNEE if knee_step is outcome.step else POINT)
-        for outcome in outcomes(run, lane)
-        if outcome.whole
+        for outcome in run.lane_steps(lane)
+        if outcome.counts
+        and outcome.step.length == length
         and (served := outcome.per_s(outcome.stats.ok))
         and (latency := outcome.median_total_ms)
         and latency != FAILED
@@ -80,10 +85,12 @@ def _step_points(run: LoadRun, lane: int) -> list[tuple[float, float, str]]:
 
 
 def _latency_by_rate(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
-    measured = [_step_points(run, lane) for lane in range(len(run.names))]
-    span = headroom(max((served for steps in measured for served, _, _ in steps), default=1))
+    measured = [
+        (lane, _step_points(run, lane, each)) for lane in range(len(run.names)) for each in run.lengths
+    ]
+    span = headroom(max((served for _, steps in measured for served, _, _ in steps), default=1))
     series: list[Series] = []
-    for lane, steps in enumerate(measured):
+    for lane, steps in measured:
         points = [(round(served / span * (plot_columns(width) - 1)), latency) for served, latency, _ in steps]
         markers = "".join(marker for _, _, marker in steps)
         series.append(Series(lane_letter(lane), styles.palette.lane(lane), points, markers))
@@ -91,9 +98,20 @@ def _latency_by_rate(styles: Styles, run: LoadRun, at: float, width: int, height
     return plot(styles, series, width, height, labels, Scale(label_for("ms")))
 
 
-LOAD_CHARTS: list[tuple[str, str, LoadChart]] = [
-    ("throughput", "tok/s", _throughput),
-    ("total time by requests served", "", _latency_by_rate),
-    ("mean first token", "", _first_token),
-    ("open requests", "", _open_requests),
-]
+def _by_length(
+    metric: Metric, styles: Styles, run: LoadRun, at: float, width: int, height: int
+) -> list[Line]:
+    lanes = {lane: (lane_letter(lane), styles.palette.lane(lane)) for lane in range(len(run.names))}
+    return plot_lengths(styles, points_of(run), run.header.workload.lengths, lanes, metric, width, height)
+
+
+def load_charts(run: LoadRun) -> list[tuple[str, str, LoadChart]]:
+    """Each chart's title, unit and drawing."""
+    curves = CURVES if run.header.workload.lengths else ()
+    return [
+        *((f"{metric.heading} by length", "", partial(_by_length, metric)) for metric in curves),
+        ("throughput", "tok/s", _throughput),
+        ("total time by requests served", "", _latency_by_rate),
+        ("mean first token", "", _first_token),
+        ("open requests", "", _open_requests),
+    ]

@@ -7,11 +7,14 @@ from math import ceil
 from ...race.metrics.definitions import COST_PER_1K, PASS_RATE
 from ...race.metrics.metric import Metric
 from ...race.metrics.token_counts import visible_stream
+from ...race.results.lengths import CURVES
 from ...race.results.standings import score
 from ..lines import Line
+from ..results import lengths_so_far
 from ..view import LaneView, View
 from .axes import headroom, label_for, time_span
 from .gap_histogram import draw_gaps
+from .lengths import plot_lengths
 from .plot import POINT, Scale, Series, axis_labels, chart_panel, plot, plot_columns
 
 Chart = Callable[[View, int, int], list[Line]]
@@ -77,6 +80,13 @@ def _by_round(view: View, width: int, height: int) -> list[Line]:
     )
 
 
+def _by_length(metric: Metric, view: View, width: int, height: int) -> list[Line]:
+    assert view.run
+    lanes = {lane.index: (lane.letter, lane.colour) for lane in view.lanes}
+    points = lengths_so_far(view.run)
+    return plot_lengths(view.styles, points, view.run.header.workload.lengths, lanes, metric, width, height)
+
+
 def _pass_rate(metric: Metric, view: View, width: int, height: int) -> list[Line]:
     """A point for each lane. The best are at the top, and on the side where the metric is better."""
     points = [
@@ -97,6 +107,11 @@ def _charts(view: View) -> list[tuple[str, str, Chart]]:
         ("rolling speed", "tok/s", _speed),
         ("gaps between chunks", "", draw_gaps),
     ]
+    if view.run and view.run.header.workload.lengths:
+        return [
+            *((f"{metric.heading} by length", "", partial(_by_length, metric)) for metric in CURVES),
+            *charts,
+        ]
     if view.planned_rounds < 2:
         return charts
     against = [view.metric, *([COST_PER_1K] if COST_PER_1K in view.results.metrics else [])]

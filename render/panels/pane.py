@@ -145,9 +145,7 @@ def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> 
     figures = spilled_numbers(view, lane) if trace.chunks and not (lane.speaks or view.has_big_digits) else []
     notes += figures[:1]
     if lane.shared:
-        notes.append(
-            [Segment("shared" if width < 44 else f"shares the {trace.ready.device}", styles.warning)]
-        )
+        notes.append([Segment("shared" if width < 44 else f"shares the {lane.shared}", styles.warning)])
     if not view.options.present:
         notes += figures[1:]
         notes.append([Segment(label, styles.muted)] if label else [])

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from ....common.errors import InputError
 from ....common.text import counted, listed
 from ...metrics.definitions import NOTABLY_LONGER
+from ...plan.workload import length_label
+from ...runs import capacity
 from ...runs.load_run import LoadRun
+from ..load_verdict import all_lane_steps
 from ..standings import counted_rounds
 from .changes import Change, Changes, LaneChanges, RunFacts
 from .differences import differences, matched_lanes
@@ -14,8 +18,6 @@ from .findings import Pair
 from .gates import CAPACITY, Gate, regressions
 from .sides import Run, capacity_of, sides_of, stepped_by
 
-# A search for the capacity stops once it is this close.
-_CAPACITY_RESOLUTION = 1.1
 _KINDS = {
     None: "a race",
     "length": "a sweep of lengths",
@@ -45,24 +47,37 @@ def _reply_lengths(lanes: list[LaneChanges]) -> list[str]:
     return [f"{differ}: {listed(list(found.values()))}."] if found else []
 
 
+def _left_out(run: Run, which: str) -> list[str]:
+    steps = all_lane_steps(run) if isinstance(run, LoadRun) else []
+    limited = list({each.label: None for each in steps if each.limited})
+    return (
+        [f"The {which} run was limited by its own machine at {listed(limited)}, which is left out."]
+        if limited
+        else []
+    )
+
+
 def _capacities(before: Run, after: Run, pairs: dict[int, int]) -> dict[str, Change]:
     found: dict[str, Change] = {}
     limits = [
         {"".join(text.split()) for text in getattr(run.header.load, "goodput", ())} for run in (before, after)
     ]
-    for old_lane, new_lane in pairs.items() if limits[0] == limits[1] else ():
-        old, new = capacity_of(before, old_lane), capacity_of(after, new_lane)
+    if not (isinstance(before, LoadRun) and isinstance(after, LoadRun)) or limits[0] != limits[1]:
+        return found
+    for (old_lane, new_lane), length in product(pairs.items(), after.lengths):
+        old, new = capacity_of(before, old_lane, length), capacity_of(after, new_lane, length)
         if old is None or new is None:
             continue
         # The run that held fewer must have been seen to miss at a level that the other held, or below it.
         run, lane = (before, old_lane) if old < new else (after, new_lane)
-        if max(old, new) <= min(old, new) * _CAPACITY_RESOLUTION:
+        missed = capacity.capacity_of(run, lane, length).above
+        if max(old, new) <= min(old, new) * capacity.PRECISION:
             finding = "within noise"
-        elif any(min(old, new) < (level or 0) <= max(old, new) for level in sides_of(run, lane)):
+        elif missed and not missed.limited and missed.level <= max(old, new):
             finding = "better" if new > old else "worse"
         else:
             finding = "undecided"
-        found[after.names[new_lane]] = Change(
+        found[after.names[new_lane] + (f" with {length_label(length)} prompts" if length else "")] = Change(
             label=CAPACITY, unit="count", before=old, after=new, finding=finding, higher_is_better=True
         )
     return found
@@ -90,9 +105,14 @@ def compare_runs(before: Run, after: Run, gates: Sequence[Gate] = ()) -> Changes
         for level in levels:
             pair = Pair(old[level], new[level], len(levels), by == "rate")
             figures = (gate.figure for gate in gates)
-            lanes.append(pair.lane_changes(after.names[new_lane], level, after.header.metric, figures))
+            lanes.append(
+                pair.lane_changes(after.names[new_lane], new[level].level, after.header.metric, figures)
+            )
         lost |= {side.step: None for level, side in old.items() if level not in new}
         gained |= {side.step: None for level, side in new.items() if level not in old}
+    if any(run.header.load and run.header.load.search_up_to for run in (before, after)):
+        # A search chooses its own steps, so two seldom have all of them in common.
+        lost, gained = {}, {}
     if not lanes:
         first, second = (listed(list(steps), 5) if steps else "none" for steps in (lost, gained))
         raise InputError(f"The runs have no step in common: one has {first}, the other {second}.")
@@ -110,6 +130,8 @@ def compare_runs(before: Run, after: Run, gates: Sequence[Gate] = ()) -> Changes
         added=added,
         warnings=[
             *(f"Only in the {which} run: {listed(names, 8)}." for which, names in only if names),
+            *_left_out(before, "first"),
+            *_left_out(after, "second"),
             *differences(before, after, pairs),
             *_reply_lengths(lanes),
         ],

@@ -1,6 +1,5 @@
 """`Side`: one lane in one step of one run, in the same form for a race, a length sweep and a load test."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -8,14 +7,16 @@ from typing import Literal, NamedTuple
 from ...metrics.definitions import METRICS, POOLED
 from ...metrics.metric import Metric
 from ...metrics.sample import Sample
+from ...plan.workload import length_label
+from ...runs import capacity
 from ...runs.load_run import LoadRun
+from ...runs.load_step import LaneStep
 from ...runs.race_run import RaceRun, Round
 from ..case_grid import reasons
-from ..load_verdict import LaneStep, outcomes
+from ..lengths import rounds_by_length
 from ..standings import Standing, counted_rounds
 
 Run = RaceRun | LoadRun
-_HOLDS_FROM = 0.95
 STEP_FIGURES = {
     "requests_per_s": ("throughput", "req/s"),
     "output_tokens_per_s": ("token throughput", "tok/s"),
@@ -33,6 +34,8 @@ class Marks(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Side:
     step: str
+    level: float | None
+    """Its concurrency, rate or length."""
     requests: int
     failures: int
     values: dict[str, Sequence[float]]
@@ -65,7 +68,7 @@ class Side:
 def stepped_by(run: Run) -> Literal["concurrency", "rate", "length"] | None:
     if isinstance(run, LoadRun):
         return run.shape.by
-    return None
+    return "length" if run.header.workload.lengths else None
 
 
 def _marks(rounds: list[Round], lane: int) -> dict[object, Marks]:
@@ -84,11 +87,12 @@ def _marks(rounds: list[Round], lane: int) -> dict[object, Marks]:
     return found
 
 
-def _of_rounds(rounds: list[Round], lane: int, step: str) -> Side:
+def _of_rounds(rounds: list[Round], lane: int, length: int | None) -> Side:
     standing = Standing(lane, rounds, [round_.traces[lane] for round_ in rounds])
     metrics: dict[str, Metric] = METRICS | POOLED
     return Side(
-        step=step,
+        step=f"{length_label(length)} tokens" if length else "",
+        level=length,
         requests=len(rounds),
         failures=standing.failures,
         values={name: standing.scores(metric) for name, metric in metrics.items()},
@@ -100,7 +104,8 @@ def _of_rounds(rounds: list[Round], lane: int, step: str) -> Side:
 def _of_step(run: LoadRun, outcome: LaneStep) -> Side:
     stats = outcome.stats
     return Side(
-        step=run.shape.label(outcome.step.index),
+        step=outcome.label,
+        level=outcome.level,
         requests=stats.finished,
         failures=stats.failed,
         values={metric.field: values for metric, values in stats.values.items()},
@@ -110,26 +115,20 @@ def _of_step(run: LoadRun, outcome: LaneStep) -> Side:
     )
 
 
-def sides_of(run: Run, lane: int) -> dict[float | None, Side]:
-    """A lane's steps by their concurrency, rate or length. A plain race has one, at None."""
+def sides_of(run: Run, lane: int) -> dict[str, Side]:
+    """A lane's steps by their labels, from the lightest. A plain race has one, with no label."""
     if isinstance(run, LoadRun):
-        found = {
-            run.shape.steps[each.step.index]: each for each in outcomes(run, lane) if each.stats.finished
-        }
-        return {level: _of_step(run, found[level]) for level in sorted(found)}
-    by_length: defaultdict[int | None, list[Round]] = defaultdict(list)
-    for round_ in counted_rounds(run):
-        by_length[None].append(round_)
-    return {
-        length: _of_rounds(rounds, lane, f"{length:,} tokens" if length else "")
-        for length, rounds in sorted(by_length.items(), key=lambda pair: pair[0] or 0)
-    }
+        steps = (each for each in run.lane_steps(lane) if each.stats.finished and not each.limited)
+        sides = [_of_step(run, each) for each in steps]
+    else:
+        by_length = rounds_by_length(run) or {None: counted_rounds(run)}
+        sides = [_of_rounds(rounds, lane, length) for length, rounds in by_length.items() if rounds]
+    return {side.step: side for side in sides}
 
 
-def capacity_of(run: Run, lane: int) -> float | None:
+def capacity_of(run: Run, lane: int, length: int | None = None) -> float | None:
     """The most requests at once that met the limits: 0 if no step did, and None if the run cannot say."""
     if not (isinstance(run, LoadRun) and run.limits and run.shape.by == "concurrency"):
         return None
-    whole = {level: side for level, side in sides_of(run, lane).items() if side.load and side.load.whole}
-    held = [level or 0 for level, side in whole.items() if (side.figure("good_rate") or 0) >= _HOLDS_FROM]
-    return max(held, default=0) if whole else None
+    found = capacity.capacity_of(run, lane, length)
+    return found.level if found.held or (found.above and not found.above.limited) else None
