@@ -103,8 +103,8 @@ class RoundBegan(Event, frozen=True, tag="round_began"):
     """For a follow-up, the round that it carries on from."""
     length: Annotated[int, msgspec.Meta(ge=1)] | None = None
     """In a sweep, the prompt length that was asked for."""
-    words: _Index = 0
-    """About how many words each lane was sent, if that is enough to notice a server dropping some."""
+    tokens: _Index = 0
+    """For a long prompt, the fewest tokens that it can hold, by which to notice a server dropping some."""
 
 
 class CountingDown(Event, frozen=True, tag="counting_down"):
@@ -141,7 +141,7 @@ class RequestDue(Event, frozen=True, tag="request_due"):
     worker: int = 0
     case: _Index = 0
     turn: _Index = 0
-    words: _Index = 0
+    tokens: _Index = 0
 
 
 class WorkerLost(Event, frozen=True, tag="worker_lost"):

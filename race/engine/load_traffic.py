@@ -15,7 +15,7 @@ from ...providers.events import Adapted, LaneEvent, Ready
 from ...providers.lane import Lane, now
 from ..plan.cost_estimate import worst_cost
 from ..plan.load_shape import LoadShape
-from ..plan.plan import Plan, words_in
+from ..plan.plan import Plan, fewest_tokens
 from ..records import LaneFinished, RequestDue, RunEvent
 from .budget import Budget
 from .loop_lag import LoopLagMonitor
@@ -221,7 +221,7 @@ class Traffic:
                 on_over()
 
         case, turn, *_ = plan.position(number)
-        record(number, lane, due, RequestDue(self._assignment.worker_id, case, turn, words_in(request)))
+        record(number, lane, due, RequestDue(self._assignment.worker_id, case, turn, fewest_tokens(request)))
         task = asyncio.create_task(send())
         task.add_done_callback(on_done)
         self._open.add(task)

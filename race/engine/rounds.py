@@ -10,7 +10,7 @@ from ...providers.events import Adapted, Failure, LaneEvent, Ready
 from ...providers.lane import Lane, Launch, now
 from ...providers.resolve.machines import shared_hardware
 from ..commands import Start
-from ..plan.plan import Plan, words_in
+from ..plan.plan import Plan, fewest_tokens
 from ..records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded, Stopped
 from .budget import Bill, Budget
 from .lane_pool import LanePool
@@ -63,7 +63,13 @@ class RoundRunner:
         countdown_s = plan.countdown_s if is_first else 0
         prompt = plan.prompt if plan.follows and is_first else None
         marker = plan.padding(number).marker
-        asked = position.case, position.turn, plan.follows, position.length, min(map(words_in, self.requests))
+        asked = (
+            position.case,
+            position.turn,
+            plan.follows,
+            position.length,
+            min(map(fewest_tokens, self.requests)),
+        )
         record(None, now(), RoundBegan(plan.last_round, warmup, prompt, marker, *asked))
         for lane, script in enumerate(self._scripts):
             if timeouts[lane] >= MOST_TIMEOUTS or script.broken:

@@ -137,4 +137,4 @@ def cached_share(traces: Iterable[Trace]) -> float | None:
 
 def cut_prompt_counts(trace: Trace) -> str:
     """To follow a lane's name, where `Trace.prompt_was_cut`."""
-    return f"read only {trace.usage.input_tokens or 0:,} tokens of a prompt of at least {trace.words_sent:,}"
+    return f"read only {trace.usage.input_tokens or 0:,} tokens of a prompt of about {trace.tokens_sent:,}"

@@ -83,7 +83,7 @@ class Trace:
         self.audio_is_tokens = False
         """The model made its audio itself, so its chunks say nothing of a pace in tokens."""
 
-        self.words_sent = 0
+        self.tokens_sent = 0
         self.usage = events.Usage()
         self.chunks_counted = 0
         """How many chunks had come when the provider last gave its output count."""
@@ -138,7 +138,7 @@ class Trace:
     def prompt_was_cut(self) -> bool:
         """The server read under half of a long prompt, so it answered an easier question than the others."""
         read = max(self.usage.input_tokens or 0, self.usage.cached_tokens or 0)
-        return 0 < read * 2 < self.words_sent and self.status == "ok"
+        return 0 < read * 2 < self.tokens_sent and self.status == "ok"
 
     @property
     def can_win(self) -> bool:

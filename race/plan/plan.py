@@ -15,7 +15,7 @@ from .load_shape import LoadShape
 from .token_cap import TokenCap
 from .workload import Padding, Workload, padding
 
-_LONG_PROMPT_WORDS = 800
+_LONG_PROMPT_TOKENS = 800
 
 
 class Position(NamedTuple):
@@ -144,12 +144,12 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return replace(request, settings=settings, cache=self.workload.cache_mode != "none")
 
 
-def words_in(request: Request) -> int:
-    """About how many words a long request holds, else 0. No tokenizer gets them into far fewer tokens."""
+def fewest_tokens(request: Request) -> int:
+    """The words and stops in a long request, else 0. No tokenizer gets them into far fewer tokens."""
     texts = (request.settings.system or "", *(message.text for message in request.conversation))
     # Counting is far quicker than splitting. A run of spaces counts once at most.
-    words = sum(text.count(" ") - 2 * text.count("  ") for text in texts)
-    return words if words >= _LONG_PROMPT_WORDS else 0
+    tokens = sum(sum(map(text.count, (" ", ". ", ", "))) - 2 * text.count("  ") for text in texts)
+    return tokens if tokens >= _LONG_PROMPT_TOKENS else 0
 
 
 def _first_user(messages: list[Message]) -> int:

@@ -18,6 +18,7 @@ _UNEQUAL_LENGTHS = 1.5
 _LATE_MS = 25
 # Vendors cache a prefix from about 1,024 tokens.
 _CACHEABLE_CHARACTERS = 4000
+_SURELY_WHOLE = 0.75
 _DEVICES = ("cpu", "cuda", "mps")
 UNFINISHED = "The run is unfinished: its record stops short."
 _RELEASE = re.compile(
@@ -172,13 +173,17 @@ def _unchecked_caveats(rounds: list[Round]) -> list[str]:
 
 
 def _cut_prompt_caveats(name: str, traces: list[Trace]) -> list[str]:
-    if not (cut := [trace for trace in traces if trace.prompt_was_cut]):
-        return []
-    counts, when = (
-        cut_prompt_counts(max(cut, key=lambda trace: trace.words_sent)),
-        _when(traces, cut.__contains__),
-    )
-    return [f"{name} cut the prompt{when}, which ranks as a failure: it {counts}. {CUT_PROMPT_REMEDY}"]
+    def is_short(trace: Trace) -> bool:
+        return trace.can_win and 0 < (trace.usage.input_tokens or 0) < trace.tokens_sent * _SURELY_WHOLE
+
+    found: list[str] = []
+    for test, words in (
+        (lambda trace: trace.prompt_was_cut, "cut the prompt{}, which ranks as a failure"),
+        (is_short, "may have cut the prompt{}, which would flatter its times"),
+    ):
+        if worst := max(filter(test, traces), key=lambda trace: trace.tokens_sent, default=None):
+            found.append(f"{name} {words.format(_when(traces, test))}: it {cut_prompt_counts(worst)}.")
+    return [f"{' '.join(found)} {CUT_PROMPT_REMEDY}"] if found else []
 
 
 def sharing_caveats(names: list[str], shared: Iterable[tuple[int, str | None]]) -> list[str]:

@@ -12,6 +12,7 @@ from ..metrics.sample import Sample
 from ..plan.workload import length_label
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun, Round
+from .lead import PRACTICAL_LEAD
 from .standings import counted_rounds, rank
 
 CURVES = tuple(METRICS[field] for field in ("ttft_ms", "prefill_tokens_per_s", "tokens_per_s"))
@@ -116,11 +117,16 @@ def slowing(name: str, points: Sequence[Point]) -> str:
     ends = answered[:1] + answered[1:][-1:]
 
     def change(metric: Metric) -> str:
-        return " to ".join(figure_with_unit(point.median(metric), metric.unit) for point in ends)
+        before, after = (point.median(metric) or 0 for point in (ends[0], ends[-1]))
+        shown = [figure_with_unit(value, metric.unit) for value in (before, after)]
+        if len(ends) == 1 or max(before, after) < min(before, after) * PRACTICAL_LEAD:
+            return f"{'is' if len(ends) == 1 else 'stays near'} {shown[0]}"
+        return f"{'rises' if after > before else 'falls'} from {shown[0]} to {shown[1]}"
 
     span = " to ".join(length_label(point.length) for point in ends)
-    goes, opening = ("goes from", "From") if len(ends) > 1 else ("is", "At")
-    words = f"{opening} {span} tokens, the first token of {name} {goes} {change(first_token)}"
+    words = (
+        f"{'From' if len(ends) > 1 else 'At'} {span} tokens, the first token of {name} {change(first_token)}"
+    )
     if all(point.median(speed) for point in ends):
-        words += f", and its speed {goes} {change(speed)}"
+        words += f", and its speed {change(speed)}"
     return f"{words}." + (f" It has no result at {_labels(missing)}." if missing else "")

@@ -61,7 +61,7 @@ def _holds(capacity: Capacity, limits: str) -> str:
         return f"has no step that shows how much it holds within {limits}"
     if above and not above.limited:
         met = percent(above.share(above.stats.within_limits) or 0)
-        beyond = f"at {above.step.shape.in_words(above.level)}, {met} of requests were within"
+        beyond = f"at {above.step.shape.in_words(above.level)}, {met} of requests met"
         beyond += " them" if limits.startswith("your limits") else " it"
     else:
         beyond = "this machine could not send more" if above else "no more was tried"

@@ -29,7 +29,8 @@ def knee(run: LoadRun, lane: int, length: int | None = None) -> Step | None:
         return (outcome.per_s(outcome.stats.ok) or 0) / latency if latency else 0
 
     steps = [each for each in run.lane_steps(lane) if each.counts and each.step.length == length]
-    best = max(steps, key=power, default=None)
+    most = max(map(power, steps), default=0)
+    best = next((each for each in steps if power(each) * PRACTICAL_LEAD >= most), None)
     return best.step if best and power(best) > power(steps[-1]) * PRACTICAL_LEAD else None
 
 

@@ -142,7 +142,7 @@ class LoadRun(BaseRun):
                 self._question(event.case, event.turn),
             )
             stats = self.steps[-1].lane_stats[lane]
-            request.trace.words_sent = event.words
+            request.trace.tokens_sent = event.tokens
             if not stats.most_open or at < stats.first_due_at:
                 stats.first_due_at = at
             stats.last_due_at = max(stats.last_due_at, at)

@@ -9,6 +9,7 @@ from rich.style import Style
 
 from ...common.text import counted, one_line, ordinal
 from ...race.metrics.metric import Metric, Priority
+from ...race.plan.workload import length_label
 from ...race.results.standings import Standing, best_lanes
 from ..lines import Line, width_of
 from ..text.wrap import paragraph
@@ -132,6 +133,8 @@ def draw_standings(view: View, width: int, height: int, focused: bool = False) -
     rounds = view.results.rounds
     title = [Segment("standings", styles.text)]
     medians = [Segment(f" medians of {rounds:,} rounds", styles.muted)] if rounds > 1 else []
+    if view.round and view.round.length:
+        title.append(Segment(f" at {length_label(view.round.length)}", styles.text))
     if len(rows) < room:
         top, body = ([*title, *medians], []), [headings, *rows]
     else:  # The headings move into the border, so that no lane is left out for them.
