@@ -1,3 +1,4 @@
+import re
 import statistics
 
 import pytest
@@ -12,6 +13,10 @@ from streamrace.race.plan.load_shape import LoadShape
 
 def plan_of(prompt="Go", lanes=("fake:fast", "fake:slow"), **keys):
     return with_keys(Setup(), {"lanes": lanes, **keys}).plan(prompt)
+
+
+def tokens_in(text):
+    return len(re.findall(r"\w+|[.,]", text))
 
 
 def test_a_single_round_sends_the_prompt_as_it_is():
@@ -42,14 +47,14 @@ def test_a_cache_can_be_allowed():
     ("length", "words"), [("100", 100), ("1k", 1000), ("10,000", 10_000), ("100K", 100_000)]
 )
 def test_generated_prompts_have_their_length(length, words):
-    assert len(plan_of(input_tokens=length).request(0).prompt.split()) == words
+    assert tokens_in(plan_of(input_tokens=length).request(0).prompt) == pytest.approx(words, abs=1)
 
 
 def test_lengths_vary_around_their_mean():
     plan = plan_of(input_tokens="1000:100", output_tokens="200:20", allow_cache=True)
     requests = [plan.request(0, number) for number in range(1, 1001)]
     for lengths, mean in (
-        ([len(r.prompt.split()) for r in requests], 1000),
+        ([tokens_in(r.prompt) for r in requests], 1000),
         ([r.max_tokens for r in requests], 200),
     ):
         assert statistics.fmean(lengths) == pytest.approx(mean, rel=0.03)
@@ -90,3 +95,13 @@ def test_a_model_that_thinks_gets_room_to_in_a_race_with_no_cap(monkeypatch):
     assert caps(setup.plan()) == [5120, 1024]
     assert caps(with_keys(setup, {"max_tokens": 50}).plan()) == [50, 50]
     assert caps(load_plan(setup, LoadShape(by="concurrency", steps=(1,)))) == [1024, 1024]
+
+
+@pytest.mark.downloads
+def test_generated_prose_lands_near_its_length_in_a_real_tokenizer():
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    plan = plan_of(lengths="100,1k,16k")
+    counts = [len(tokenizer.encode(plan.request(0, number).prompt)) for number in (1, 2, 3)]
+    assert counts == pytest.approx([100, 1000, 16_000], rel=0.1)

@@ -20,7 +20,7 @@ def taking(seconds):
 def test_the_knee_is_where_a_server_fills_up():
     # Four are served at a time, each in a second.
     run = swept(*([taking(1 + n // 4) for n in range(level)] for level in (1, 2, 4, 8, 16)))
-    assert [o.per_s(o.stats.ok) for o in load_verdict.outcomes(run, 0)] == [1, 2, 4, 4, 4]
+    assert [o.per_s(o.stats.ok) for o in run.lane_steps(0)] == [1, 2, 4, 4, 4]
     assert load_verdict.knee(run, 0).index == 2
     assert "its knee is at 4 at once" in load_verdict.sentences(run)[0]
     assert [row.cells[0].text for row in steps_table(run).rows][1:3] == ["2 at once", "◆ 4 at once"]
@@ -34,7 +34,7 @@ def test_goodput_errors_and_utilization():
     refused = [*failed(Failure("Slow down."))[:3], (0.01, Responded(429)), *failed(Failure("Slow down."))[3:]]
     busy = [(0, Facts({"utilization_percent": 80.0})), *taking(0.1)]
     run = swept([busy, taking(0.2), taking(2), refused], goodput=("ttft_ms<500",))
-    (outcome,) = load_verdict.outcomes(run, 0)
+    (outcome,) = run.lane_steps(0)
     assert outcome.stats.errors == {"429": 1}
     assert outcome.stats.throttled == 1
     assert outcome.utilization_percent == 80
@@ -61,6 +61,5 @@ def test_a_machine_too_slow_to_keep_requests_open_says_so():
     def after(held_s, first=0.3):
         return load_of([[[(at + held_s, event) for at, event in reply(first, gap=0)]] * 4])
 
-    assert load_caveats.caveats(after(0.02)) == load_caveats.caveats(after(0.001, first=0.001)) == []
-    (words,) = load_caveats.caveats(after(0.1))
-    assert "at 4 at once, 25% were waiting" in words
+    assert not any(run.lane_steps(0)[0].limited for run in (after(0.02), after(0.001, first=0.001)))
+    assert "At 4 at once the test was limited by this machine" in load_verdict.sentences(after(0.1))[-1]
