@@ -49,6 +49,8 @@ def results(
 
     Requests finish in another order, so they are spooled to disk and read back sorted.
     """
+    if final.save_error:  # The file is not whole, and the disk may have no room for a spool.
+        return
     run, keys, offsets = LoadRun(final.header), array("q"), array("q")
     with tempfile.TemporaryFile() as spool:
 

@@ -72,7 +72,7 @@ def test_names_stay_text_in_a_notebook(runs):
         assert "<img" not in html
 
 
-@pytest.mark.parametrize("junk", [None, 5, "", "\0", "\ud83d", b"x", [1], object()], ids=ascii)
+@pytest.mark.parametrize("junk", [None, 5, "", "\0", "\ud83d", b"x", [1], ...], ids=ascii)
 def test_bad_arguments_are_refused_as_input(runs, junk, tmp_path):
     report = streamrace.open_run(runs[0])
     for call in (

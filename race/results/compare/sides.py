@@ -34,7 +34,7 @@ class Marks(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Side:
     step: str
-    level: float | None
+    level: float | None = None
     """Its concurrency, rate or length."""
     requests: int
     failures: int

@@ -98,7 +98,7 @@ def test_a_load_test_is_listed_and_exported_in_every_format(server, tmp_path):
     report, _ = load_json(*hostile, "-p", "A secret", "--concurrency", "1,2", "--requests", 4)
     assert "load test" in streamrace("runs").stdout
     assert "2 at once" in streamrace("runs", "show", "last").stdout
-    assert "is a load test" in streamrace("compare", "last", "last").stderr
+    assert "within noise" in streamrace("compare", "last", "last").stdout
 
     def exported(suffix, *options):
         assert streamrace("export", "last", "-o", tmp_path / f"x.{suffix}", *options).returncode == 0
