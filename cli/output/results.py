@@ -1,10 +1,13 @@
 """Prints a finished race or load test."""
 
+import copy
+
 import click
 from rich.console import Console
 from rich.text import Text
 
 from ...common.text import counted, duration, figure_with_unit, one_line, printable
+from ...providers.resolve.display_names import screen_names
 from ...race.metrics.trace import Trace
 from ...race.results.case_grid import failed_checks
 from ...race.results.questions import reply_of
@@ -99,6 +102,9 @@ def print_results(
     run: RaceRun | LoadRun, with_answers: bool = True, with_path: bool = True, whole: bool = False
 ) -> None:
     """Of a run with many questions, only `whole` prints every one."""
+    # People read these names. The run keeps its own, which are those of the JSON.
+    run = copy.copy(run)
+    run.names = screen_names(run.header.lanes, run.names)
     console, summary = Console(highlight=False), summarize(run)
     if isinstance(run, RaceRun):
         if summary.grid.rows:

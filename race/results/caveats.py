@@ -9,6 +9,7 @@ from ..metrics.definitions import METRICS, retry_wait_ms
 from ..metrics.metric import Metric
 from ..metrics.token_counts import CUT_PROMPT_REMEDY, cached_share, cut_prompt_counts, thought
 from ..metrics.trace import Trace
+from ..plan.workload import AFTER_FILLER
 from ..records import Header
 from ..runs.race_run import RaceRun, Round
 from .standings import Standing, by_lane, counted_rounds, shown_metrics
@@ -209,7 +210,8 @@ def caveats(
         return [names[each.lane] for each in lanes if any(map(test, each.traces))]
 
     def cut(trace: Trace) -> bool:
-        return flaw(trace) == "cut off"
+        is_meant = run.header.workload.lengths and run.header.prompt == AFTER_FILLER
+        return flaw(trace) == "cut off" and not is_meant
 
     found = _ending_caveats(run) + _unchecked_caveats(rounds) + token_cap_caveats(run.header)
     for each, name, spec in zip(lanes, names, run.header.lanes, strict=True):

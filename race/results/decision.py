@@ -30,17 +30,17 @@ def judge(run: RaceRun, metric: Metric | None = None, names: list[str] | None = 
         return _judge(standings_of(run, metric), metric, names, require)
     points = points_of(run)
     lanes = [slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)]
-    winners = {
-        length: _judge(rank(rounds, metric, require), metric, names, require).winner
-        for length, rounds in swept.items()
-    }
+    ranked = {length: rank(rounds, metric, require) for length, rounds in swept.items()}
+    winners = {length: _judge(each, metric, names, require).winner for length, each in ranked.items()}
     if len(names) == 1:
         return Verdict(winner_at_every_length(winners), lanes[0])
-    once = ["Each length was raced once: add --rounds 5 to be sure."] * all(
-        len(r) == 1 for r in swept.values()
-    )
+    ahead = winner_at_every_length({n: each[0].lane if each[0].place else None for n, each in ranked.items()})
+    if ahead is not None and None in winners.values():
+        lanes.insert(0, f"{names[ahead]} was ahead at every length, but it takes more --rounds to be sure.")
+    elif set(winners.values()) != {None} and all(len(rounds) == 1 for rounds in swept.values()):
+        lanes.append("Each length was raced once: add --rounds 5 to be sure.")
     return Verdict(
-        winner_at_every_length(winners), lead_by_length(winners, metric.label, names), (*lanes, *once)
+        winner_at_every_length(winners), lead_by_length(winners, metric.label, names), tuple(lanes)
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from ...common.text import figure_with_unit, listed
+from ...common.text import figure_with_unit, listed, ordinal
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
 from ..metrics.sample import Sample
@@ -67,7 +67,8 @@ def points_of(run: RaceRun | LoadRun) -> list[Point]:
             length,
             _median_count([count for trace in each.traces if (count := trace.usage.input_tokens)]),
             each.sample,
-            each.outcome,
+            # A generated prompt asks for a reply that runs to the token cap, so that is no flaw.
+            ordinal(each.place) if each.place and not each.failures else each.outcome,
         )
         for length, rounds in rounds_by_length(run).items()
         for each in rank(rounds, metric, require)
