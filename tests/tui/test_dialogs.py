@@ -98,6 +98,15 @@ async def test_settings_take_a_pasted_system_prompt_choices_and_files(server, tm
         assert (user.session.setup.settings.tools, user.session.setup.source) == (None, None)
 
 
+async def test_a_dialog_that_is_asked_to_close_twice_closes_only_itself(server):
+    async with dashboard(lane(server, "n1"), start=False) as user:
+        await user.press("f1")
+        await user.pilot.double_click(offset=(0, 0))
+        await user.settle()
+        assert len(user.app.screen_stack) == 1
+        assert user.app.is_running
+
+
 async def test_a_lane_is_named_priced_and_given_its_own_settings(server):
     async with dashboard(lane(server, "n5"), start=False) as user:
         await user.press("ctrl+l", "tab", "enter", *"mine", "down", "0", "enter")

@@ -4,6 +4,7 @@ from typing import ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
@@ -69,6 +70,10 @@ class Dialog(ModalScreen[Result | None]):
     def on_text_selected(self) -> None:
         if text := self.get_selected_text():
             self.app.copy_to_clipboard(text)
+
+    def dismiss(self, result: Result | None = None) -> AwaitComplete:
+        # A double click or a repeated key asks twice, and the second time would close the screen beneath.
+        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
 
     def action_close(self) -> None:
         self.dismiss(None)

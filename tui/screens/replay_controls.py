@@ -52,11 +52,11 @@ class ReplayControls(BaseScreen):
         self.catch_up()
 
     def action_back(self) -> None:
-        if len(self.app.screen_stack) > 1:
+        if self.is_active and len(self.app.screen_stack) > 1:
             self.dismiss()
 
     def action_leave(self) -> None:
-        if len(self.app.screen_stack) > 1:
-            self.dismiss()
-        else:
+        if self.is_active and len(self.app.screen_stack) == 1:
             self.app.exit()
+        else:
+            ReplayControls.action_back(self)
