@@ -9,25 +9,6 @@ from ..race.results.summary import Summary, summarize
 from ..race.runs.race_run import RaceRun, Round
 
 
-class _Settled(Standing):
-    """A standing whose rounds are over, so that each figure is worked out once."""
-
-    def __init__(self, standing: Standing) -> None:
-        super().__init__(**vars(standing))
-        self.sample = lru_cache(standing.sample)
-        self.is_estimated = lru_cache(standing.is_estimated)
-        self.shown = lru_cache(super().shown)
-        self._failures, self._tally = standing.failures, standing.tally
-
-    @property
-    def failures(self) -> int:
-        return self._failures
-
-    @property
-    def tally(self) -> tuple[int, int]:
-        return self._tally
-
-
 class Results:
     def __init__(self, standings: list[Standing], metric: Metric) -> None:
         self.standings, self._metric = standings, metric
@@ -78,7 +59,7 @@ def lengths_so_far(run: RaceRun) -> list[Point]:
 
 @lru_cache(maxsize=2)
 def _ranked(run: RaceRun, metric: Metric, _stage: object) -> Results:
-    return Results([_Settled(standing) for standing in standings_of(run, metric)], metric)
+    return Results(standings_of(run, metric), metric)
 
 
 @lru_cache(maxsize=2)

@@ -59,6 +59,7 @@ class HttpStream:
                 self._watch()
                 async with await transport.send(encoded.url, headers, encoded.body, self._emit) as response:
                     await self._read_response(response, encoded)
+                transport.reply_ended_at = now()
         except TimeoutError:
             if self._parser:
                 self._parser.flush_text()

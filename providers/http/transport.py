@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,6 +26,7 @@ from .retries import RetryableError
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 _IDLE_CONNECTION_S = 300
+_CLOSING_S = 0.1
 _LONGEST_HEADER = 65_536
 
 
@@ -33,6 +35,7 @@ class Transport:
 
     def __init__(self, base_url: str, reuse: bool) -> None:
         self._host = urlsplit(base_url).netloc
+        self.reply_ended_at = -math.inf
         self.proxy = _find_proxy(base_url)
         uses_tls = any(url.lower().startswith("https:") for url in (base_url, self.proxy or ""))
         self.tls = tls_context() if uses_tls else True
@@ -59,6 +62,8 @@ class Transport:
         """Sends a POST, or a GET if there is no body. Emits Connected on connecting, and Sent for a POST."""
         # Streaming a large body lets the event loop read other lanes between its chunks.
         data = io.BytesIO(body) if body and len(body) > MB else body
+        began, request = now(), {"emit": emit, "unsent": body is not None, "connected": False}
+        follows_a_reply = began - self.reply_ended_at < _CLOSING_S
         try:
             return await self._session.request(
                 "GET" if body is None else "POST",
@@ -68,10 +73,14 @@ class Transport:
                 data=data,
                 proxy=self.proxy,
                 allow_redirects=False,
-                trace_request_ctx={"emit": emit, "unsent": body is not None},
+                trace_request_ctx=request,
             )
         except NETWORK_ERRORS as error:
-            raise self.explain(error) from None
+            # llama.cpp closes a connection just after its reply, unannounced. Using it was our fault.
+            dropped = isinstance(error, aiohttp.ServerDisconnectedError | aiohttp.ClientOSError)
+            if not (dropped and follows_a_reply and not request["connected"] and now() - began < _CLOSING_S):
+                raise self.explain(error) from None
+        return await self.send(url, headers, body, emit)
 
     async def close(self) -> None:
         await self._session.close()
@@ -153,6 +162,7 @@ def _find_proxy(url: str) -> str | None:
 
 async def _connecting(_session: aiohttp.ClientSession, context: SimpleNamespace, _details: object) -> None:
     context.connecting_since = now()
+    context.trace_request_ctx["connected"] = True
 
 
 async def _connected(_session: aiohttp.ClientSession, context: SimpleNamespace, _details: object) -> None:

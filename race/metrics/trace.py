@@ -142,7 +142,10 @@ class Trace:
 
     @property
     def can_win(self) -> bool:
-        return self.status == "ok" and self.has_answer and not (self.filtered or self.prompt_was_cut)
+        # Every figure of every round asks this, so it reads the fields and not the properties.
+        if self.finished_at is None or self.failure or self._end_reason == "filtered":
+            return False
+        return bool(self.answer_chunks.at) and not (self.tokens_sent and self.prompt_was_cut)
 
     @property
     def passed(self) -> bool | None:

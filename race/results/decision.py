@@ -21,13 +21,19 @@ _FEW_CASES = 10
 _TIME_WORDS = {"total_ms": "whole answer", "same_length_ms": "the same length"}
 
 
-def judge(run: RaceRun, metric: Metric | None = None, names: list[str] | None = None) -> Verdict:
+def judge(
+    run: RaceRun,
+    metric: Metric | None = None,
+    names: list[str] | None = None,
+    standings: list[Standing] | None = None,
+) -> Verdict:
+    """`standings` are the run's own, if the caller has them already."""
     metric, names = metric or METRICS[run.header.metric], names or run.names
     if not run.timed_rounds:
         return Verdict(None, "No winner: the race ended while warming up.")
     require = run.header.workload.require
     if not (swept := rounds_by_length(run)):
-        return _judge(standings_of(run, metric), metric, names, require)
+        return _judge(standings or standings_of(run, metric), metric, names, require)
     points = points_of(run)
     lanes = [slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)]
     ranked = {length: rank(rounds, metric, require) for length, rounds in swept.items()}

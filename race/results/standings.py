@@ -5,6 +5,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ...common.text import figure, figure_with_unit, ordinal
 from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
@@ -36,13 +37,18 @@ def score(metric: Metric, trace: Trace) -> float | None:
 
 @dataclass
 class Standing:
+    """A lane's results as they stood when it was made. Each figure is worked out once."""
+
     lane: int
     rounds: list[Round]
     traces: list[Trace]
     place: int | None = None
     faults: Faults = field(default_factory=Faults)
+    _scores: dict[Metric, list[float]] = field(default_factory=dict, repr=False)
+    _samples: dict[Metric, Sample] = field(default_factory=dict, repr=False)
+    _estimated: dict[Metric, bool] = field(default_factory=dict, repr=False)
 
-    @property
+    @cached_property
     def failures(self) -> int:
         return sum(trace.status is not None and not trace.can_win for trace in self.traces)
 
@@ -51,13 +57,13 @@ class Standing:
         """The failures that have not already counted against its pass rate."""
         return self.failures - sum(trace.passed is False and not trace.can_win for trace in self.traces)
 
-    @property
+    @cached_property
     def characters(self) -> float | None:
         """The median length of its answers."""
         lengths = [trace.answer_length for trace in self.traces if trace.can_win]
         return statistics.median(lengths) if lengths else None
 
-    @property
+    @cached_property
     def tally(self) -> tuple[int, int]:
         """How many of its requests passed their checks, and how many were checked."""
         passes = self.scores(PASS_RATE)
@@ -81,7 +87,11 @@ class Standing:
         return ", ".join(place + counts) or activity(self.traces[-1], 0)
 
     def scores(self, metric: Metric) -> list[float]:
-        return [value for trace in self.traces if (value := score(metric, trace)) is not None]
+        if metric not in self._scores:
+            self._scores[metric] = [
+                value for each in self.traces if (value := score(metric, each)) is not None
+            ]
+        return self._scores[metric]
 
     def value(self, metric: Metric) -> float | None:
         """One round's own value, or the median with each failed round counted as the worst."""
@@ -89,7 +99,7 @@ class Standing:
             return self.sample(metric).mean
         return metric.of(self.traces[0]) if len(self.traces) == 1 else self.sample(metric).median
 
-    @property
+    @cached_property
     def conversations(self) -> list[list[Trace]]:
         """Its traces by conversation. The turns of one are alike, so together they are a single sample."""
         found: defaultdict[int, list[Trace]] = defaultdict(list)
@@ -98,6 +108,11 @@ class Standing:
         return list(found.values())
 
     def sample(self, metric: Metric) -> Sample:
+        if metric not in self._samples:
+            self._samples[metric] = self._sample(metric)
+        return self._samples[metric]
+
+    def _sample(self, metric: Metric) -> Sample:
         sample = Sample.of(metric, self.scores(metric), self.failures)
         if metric.pooled or all(round_.number == round_.conversation for round_ in self.rounds):
             return sample
@@ -106,7 +121,7 @@ class Standing:
         failures = sum(bool(one.ranked) for one in each) - len(medians)
         return replace(sample, independent=Sample.of(metric, medians, failures))
 
-    @property
+    @cached_property
     def passes_by_case(self) -> dict[object, float]:
         """The share of passes in each case. With only one case, each time it was asked stands alone."""
         several = len({round_.question.case for round_ in self.rounds}) > 1
@@ -122,7 +137,9 @@ class Standing:
         return None if rate is None else share_interval(rate, len(self.passes_by_case))
 
     def is_estimated(self, metric: Metric) -> bool:
-        return any(metric.is_estimated(trace) for trace in self.traces)
+        if metric not in self._estimated:
+            self._estimated[metric] = any(map(metric.is_estimated, self.traces))
+        return self._estimated[metric]
 
     def shown(self, metric: Metric, with_unit: bool = False) -> str:
         if metric is PASS_RATE and self.tally[1]:

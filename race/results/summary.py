@@ -116,7 +116,8 @@ def summarize(
             completed=load_verdict.completed(run),
         )
     metric, names = metric or METRICS[run.header.metric], list(map(quote, names or run.names))
-    standings, verdict = standings_of(run, metric), judge(run, metric, names)
+    standings = standings_of(run, metric)
+    verdict = judge(run, metric, names, standings)
     tables = [standings_table(standings, metric, cost_usd=run.cost_usd)]
     if len(counted_rounds(run)) > 1:
         tables.append(spread_table(standings, metric))

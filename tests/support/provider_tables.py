@@ -85,7 +85,9 @@ def vendors():
             address(vendor),
             quirks(vendor),
             checked(
-                recordings=name in RECORDED_VENDORS, SDK=name in SDK_VENDORS, real_server=name == "ollama"
+                recordings=name in RECORDED_VENDORS,
+                SDK=name in SDK_VENDORS,
+                real_server=name in ("ollama", "llamacpp"),
             ),
         ]
         for name, vendor in PRESETS.items()

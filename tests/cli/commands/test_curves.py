@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pytest
 from commands import STREAMRACE, lane, load_json, race_json, streamrace
+from loopback import loopback
 from slot_server import slot_server
 
 import streamrace as library
@@ -114,3 +115,14 @@ def test_a_load_test_that_cannot_be_saved_says_so_and_fails(tmp_path):
     )
     assert done.returncode == 1
     assert "could not be saved" in json.loads(done.stdout)["verdict"]["caveats"][0]
+
+
+def test_a_connection_that_closes_just_after_its_reply_is_not_the_servers_failure():
+    def answer(request, peer):
+        peer.reply({"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]})
+        peer.pause(0.01)
+        peer.hang_up()
+
+    with loopback(answer) as server:
+        report, _ = load_json(lane(server, "m"), "--concurrency", 1, "--requests", 10, "--retries", 0)
+    assert report["steps"][0]["ok"] >= 8  # A busy machine may miss the moment now and then.
