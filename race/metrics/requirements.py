@@ -112,8 +112,8 @@ def status_of(requirement: Requirement, sample: Sample) -> RequirementStatus:
     return "undecided" if len(ends) == 2 else "pass" if ends == {True} else "fail"
 
 
-def explain(requirement: Requirement, sample: Sample, trial: str) -> str:
-    """The limit with what was measured, and what an undecided one lacks. `trial` is "round" or "request"."""
+def evidence(requirement: Requirement, sample: Sample, trial: str) -> str:
+    """What was measured, and what an undecided limit lacks. `trial` is "round" or "request"."""
     count, minimum, statistic = len(sample.ranked), _min_sample(requirement), requirement.statistic
     # A percentile is read from the tail that the limit guards against.
     sample = sample.reordered(higher_is_better=">" in requirement.sign)
@@ -132,7 +132,12 @@ def explain(requirement: Requirement, sample: Sample, trial: str) -> str:
         parts.append(
             f"needs {counted(minimum, trial)}" if count < minimum else f"within noise, so needs more {trial}s"
         )
-    return f"{requirement.text} ({'; '.join(parts)})" if parts else requirement.text
+    return "; ".join(parts)
+
+
+def explain(requirement: Requirement, sample: Sample, trial: str) -> str:
+    found = evidence(requirement, sample, trial)
+    return f"{requirement.text} ({found})" if found else requirement.text
 
 
 def statuses(texts: Iterable[str], sample_of: Callable[[Metric], Sample]) -> dict[str, RequirementStatus]:

@@ -80,13 +80,13 @@ def _last_whole(run: LoadRun) -> Step | None:
     return next((step for step in reversed(run.steps) if step.ended and not step.ended.cut_short), None)
 
 
-def _faults(run: LoadRun, step: Step) -> list[Faults]:
+def faults_at(run: LoadRun, step: Step) -> list[Faults]:
     return faults_of([stats.sample for stats in step.lane_stats], run.header.workload.require)
 
 
 def _leader(run: LoadRun, step: Step, metric: Metric) -> tuple[int | None, bool]:
     """The qualifying lane with the best median, and whether its interval is clear of every other's."""
-    fit = (lane for lane, faults in enumerate(_faults(run, step)) if not faults.total)
+    fit = (lane for lane, faults in enumerate(faults_at(run, step)) if not faults.total)
     samples = {lane: step.lane_stats[lane].sample(metric) for lane in fit}
     lane = min(samples, key=lambda lane: sort_key(metric, samples[lane].median), default=None)
     if lane is None or (ours := samples[lane]).median is None:
@@ -112,7 +112,7 @@ def winner(run: LoadRun) -> int | None:
 def _comparison(run: LoadRun, step: Step, quote: Quote) -> str:
     metric, names, at = METRICS[run.header.metric], list(map(quote, run.names)), run.shape.label(step.index)
     lane, clear = _leader(run, step, metric)
-    faults = _faults(run, step)
+    faults = faults_at(run, step)
     if lane is None:
         if not any(stats.ok for stats in step.lane_stats):
             return f"No winner: no lane answered a request at {at}."
@@ -144,7 +144,7 @@ def _right(stats: StepStats) -> str:
 
 
 def _barred(run: LoadRun, step: Step, quote: Quote) -> Iterator[str]:
-    for name, stats, faults in zip(run.names, step.lane_stats, _faults(run, step), strict=True):
+    for name, stats, faults in zip(run.names, step.lane_stats, faults_at(run, step), strict=True):
         causes = [f"misses a limit ({limit.in_words})" for limit in faults.missed[:2]]
         if faults.too_often_wrong:
             failed = f" ({stats.failed:,} failed)" if stats.failed else ""
