@@ -11,7 +11,7 @@ from ...race.metrics.trace import Trace, as_streamed
 from ...race.records import Picked, Record
 from ...race.results.status_text import activity
 
-PANE_METRICS = [METRICS[field] for field in ("ttft_ms", "tokens_per_s", "output_tokens")]
+PANE_METRICS = [METRICS[field] for field in ("ttft_ms", "tokens_per_s", "total_ms")]
 
 
 class Keyframe(NamedTuple):
@@ -55,7 +55,7 @@ def _keyframe(trace: Trace, at: float, arrived: list[Content]) -> Keyframe:
 
 
 def keyframes(records: list[Record], final: Trace, step_s: float, with_text: bool) -> list[Keyframe]:
-    """A keyframe for the last event in each interval of `step_s`, and a final one with the lane's result."""
+    """A keyframe for the last event in each interval of `step_s`, and a last one with only the result."""
     began, length = final.began_at, duration_of(final)
     frames, trace, since = [_keyframe(Trace(), -1, [])._replace(status="ready")], Trace(), 0
     # The final trace knows which text turned out to be reasoning.
@@ -66,4 +66,4 @@ def keyframes(records: list[Record], final: Trace, step_s: float, with_text: boo
         if 0 <= at < length and (at // step_s != following // step_s):
             frames.append(_keyframe(trace, at, contents[since : len(trace.contents)]))
             since = len(trace.contents)
-    return [*frames, _keyframe(final, length, contents[since:])]
+    return [*frames, _keyframe(final, length, [])]

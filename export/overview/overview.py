@@ -26,6 +26,7 @@ class Overview:
     """How each lane ran, such as "cpu int8"."""
     simulated: bool
     unfinished: bool
+    winner: int | None
     headline: Phrase
     grounds: Phrase
     """The rest of the verdict's first sentence."""
@@ -33,6 +34,7 @@ class Overview:
     caveats: list[Phrase]
     scoreboard: Scoreboard
     plots: list[Plot]
+    by_length: bool = False
 
     @property
     def date(self) -> str:
@@ -68,6 +70,7 @@ def overview_of(summary: Summary) -> Overview:
         labels=[one_line(run.label(lane)) for lane in range(len(run.names))],
         simulated=any(lane.simulated for lane in run.header.lanes),
         unfinished=run.unfinished,
+        winner=summary.winner,
         headline=phrase(headline, run.names),
         grounds=phrase(grounds, run.names),
         more=[phrase(sentence, run.names) for sentence in summary.verdict[1:]],

@@ -58,6 +58,16 @@ class Scoreboard(NamedTuple):
     columns: list[Column]
     note: str
 
+    @property
+    def key(self) -> list[str]:
+        """Sentences that explain the marks in use."""
+        measures = [measure for column in self.columns for measure in column.measures]
+        used = {
+            "A line through a bar is its 95% interval.": any(each.interval for each in measures),
+            "Lanes with pale bars cannot win.": not all(row.qualifies for row in self.rows),
+        }
+        return [sentence for sentence, shown in used.items() if shown]
+
 
 def sentence_case(label: str) -> str:
     return label[:1].upper() + label[1:]
@@ -73,7 +83,7 @@ def _limits(require: Sequence[str], sample_of: Callable[[Metric], Sample], trial
 
 
 def _race_column(standings: list[Standing], metric: Metric, decides: bool) -> Column:
-    best = best_lanes(standings, metric)
+    best = best_lanes(standings, metric) & {each.lane for each in standings if each.place}
 
     def measure(each: Standing) -> Measure:
         interval = None if metric.pooled else each.sample(metric).interval

@@ -1,0 +1,127 @@
+"""Each round as the page shows it: the conversation, every lane's answer, and the data for its replay."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...common.text import figure, figure_with_unit, ordinal
+from ...providers.protocols.base.json_fields import encode_json
+from ...providers.request import Message
+from ...race.metrics.definitions import METRICS
+from ...race.metrics.trace import Trace
+from ...race.records import Record
+from ...race.results.case_grid import GridRow
+from ...race.results.questions import question_in
+from ...race.results.standings import Standing, rank
+from ...race.results.status_text import activity
+from ...race.results.summary import Summary
+from ...race.runs.race_run import RaceRun, Round
+from ..overview.charts import Plot
+from ..overview.plots import time_axis, token_curves
+from .keyframes import Keyframe, by_round_and_lane, duration_of, keyframes
+
+MOST_REPLAYS = 1000
+_MOST_CURVES = 30
+_KEYFRAMES_IN_A_PAGE = 40_000
+_KEYFRAMES_IN_A_LANE = 1500
+_SHORTEST_STEP_S = 0.01
+_COST = METRICS["cost_usd"]
+
+
+class PhaseSpan(NamedTuple):
+    phase: str
+    start: float
+    width: float
+
+
+class LaneInRound(NamedTuple):
+    trace: Trace
+    result: str
+    """Its place, or why it has none."""
+    deciding: str
+    """The figure that decides its place."""
+    won: bool
+    cost: str
+    end: float
+    phase_spans: list[PhaseSpan]
+    keyframes: list[Keyframe]
+
+
+class ShownRound(NamedTuple):
+    round: Round
+    case: str
+    question: str
+    earlier: list[Message]
+    """What every lane was sent before the question."""
+    expect: str
+    length_s: float
+    lanes: list[LaneInRound]
+    ticks: list[tuple[float, str]]
+    curves: Plot | None
+    replayed: bool
+
+
+def _percent(value: float, whole: float) -> float:
+    return round(100 * value / whole, 2)
+
+
+def _earlier(round_: Round) -> list[Message]:
+    question = round_.question
+    system = [Message("system", question.settings.system)] if question.settings.system else []
+    messages = [*system, *question.recorded, *question.asked.messages]
+    return messages[:-1] if messages and messages[-1].role == "user" else messages
+
+
+def lanes_disagree(row: GridRow) -> bool:
+    return len({trace.passed for trace in row.round.traces} - {None}) > 1
+
+
+def shown_rounds(summary: Summary, records: Iterable[Record], with_text: bool) -> list[ShownRound]:
+    run, metric = summary.run, summary.metric
+    assert isinstance(run, RaceRun)
+    rounds, grouped = run.timed_rounds or run.rounds[-1:], by_round_and_lane(records)
+    recorded_as = {round_: number for number, round_ in enumerate(run.rounds, start=1)}
+    cases = {row.round: row.case for row in summary.grid.rows}
+    # Many rounds share the page's keyframes, so each gets a coarser replay.
+    replays = max(min(len(rounds), MOST_REPLAYS) * len(run.names), 1)
+    most_keyframes = min(max(_KEYFRAMES_IN_A_PAGE // replays, 4), _KEYFRAMES_IN_A_LANE)
+    # A limit is on a whole run, so it bars a lane only from a round that is the whole run.
+    require = run.header.workload.require if len(rounds) == 1 else ()
+
+    def shown(round_: Round, replayed: bool) -> ShownRound:
+        length = round(max(_SHORTEST_STEP_S, *map(duration_of, round_.traces)), 4)
+        step, axis = max(length / most_keyframes, _SHORTEST_STEP_S), time_axis(length)
+
+        def lane(standing: Standing) -> LaneInRound:
+            trace, place = standing.traces[0], standing.place
+            own = grouped.get((recorded_as[round_], standing.lane), []) if replayed else []
+            unplaced = "misses a limit" if standing.faults.missed else trace.mark if trace.can_win else None
+            value = metric.of(trace) if trace.can_win else None
+            return LaneInRound(
+                trace,
+                ordinal(place) if place else unplaced or activity(trace, 0),
+                "" if value is None else figure_with_unit(value, metric.unit, metric.is_estimated(trace)),
+                place == 1 and len(round_.traces) > 1,
+                "" if trace.cost_usd is None else figure(trace.cost_usd, _COST.unit),
+                _percent(duration_of(trace), length),
+                [
+                    PhaseSpan(phase, _percent(start - trace.began_at, length), _percent(max(end - start, 0), length))
+                    for (start, phase), (end, _) in pairwise(trace.phases)
+                ],
+                keyframes(own, trace, step, with_text and replayed),
+            )
+
+        return ShownRound(
+            round_,
+            cases.get(round_, ""),
+            question_in(run, round_) if with_text else "",
+            _earlier(round_) if with_text else [],
+            encode_json(round_.question.expect) if with_text and round_.question.expect else "",
+            length,
+            list(map(lane, sorted(rank([round_], metric, require), key=lambda each: each.lane))),
+            [(_percent(at, length), label) for at, label in axis.ticks],
+            token_curves(round_.traces, length) if len(rounds) <= _MOST_CURVES and not cases else None,
+            replayed,
+        )
+
+    return [shown(round_, index < MOST_REPLAYS) for index, round_ in enumerate(rounds)]
