@@ -5,6 +5,9 @@ import json
 import os
 import re
 import secrets
+import signal
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate
@@ -72,20 +75,36 @@ def as_json(text: str, path: Path) -> Any:
 
 
 @contextmanager
+def _unwinding_if_terminated() -> Iterator[None]:
+    """Makes a signal that would end the process at once run its clean-up first."""
+    stops = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    unhandled = [each for each in stops if in_main_thread and signal.getsignal(each) is signal.SIG_DFL]
+    for each in unhandled:
+        signal.signal(each, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for each in unhandled:
+            signal.signal(each, signal.SIG_DFL)
+
+
+@contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Opens a file to be replaced atomically. For a symlink, its target is replaced."""
     with attempt_to("write", path):
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary = target.with_name(f".streamrace-{secrets.token_hex(4)}.part")
-        try:
-            with temporary.open("xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+        with _unwinding_if_terminated():
+            try:
+                with temporary.open("xb") as file:
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+                temporary.replace(target)
+            finally:
+                temporary.unlink(missing_ok=True)
 
 
 def nested_too_deep(text: str) -> bool:

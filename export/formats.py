@@ -9,6 +9,8 @@ class Format(NamedTuple):
     """The module of this package whose `export(playback, options)` returns the file's content."""
     still: bool = False
     """Whether it shows a single moment, chosen with `--at`."""
+    film: bool = False
+    """Whether it plays the race, at a pace chosen with `--speed`."""
     audio: bool = False
     """Whether it holds speech, so that `--lane` can choose one lane."""
 
@@ -16,9 +18,9 @@ class Format(NamedTuple):
 FORMATS = {
     ".png": Format("a picture for a slide or a chat", "image.png", still=True),
     ".svg": Format("a picture that stays sharp at any size", "image.svg", still=True),
-    ".html": Format("a page that replays the race", "html.page"),
-    ".gif": Format("the race in motion", "image.gif"),
-    ".cast": Format("the race in motion, for asciinema", "image.asciicast"),
+    ".html": Format("a page with the verdict, charts and a replay", "html.page"),
+    ".gif": Format("the race in motion", "image.gif", film=True),
+    ".cast": Format("the race in motion, for asciinema", "image.asciicast", film=True),
     ".md": Format("standings for a pull request", "markdown"),
     ".csv": Format("one row for each result, for a spreadsheet", "csv"),
     ".json": Format("every result, for a script", "json"),

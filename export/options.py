@@ -7,12 +7,20 @@ from ..common.errors import InputError
 from ..render.palette import PALETTES, Palette
 
 _COLUMNS, _ROWS = range(60, 401), range(16, 151)
+_SLOWEST, _FASTEST = 0.1, 100
 
 
 @dataclass(frozen=True)
 class ExportOptions:
     at: float | None = None
     """The moment that a still picture shows, in seconds after the start. None means the finish."""
+    round: int | None = None
+    """The one round to show in a picture or an animation. `at` then counts from its start."""
+    speed: float = 1
+    """How many times as fast as the race an animation plays."""
+    card: bool = False
+    """A still picture is the result card, and not the dashboard."""
+    present: bool = False
     columns: int = 128
     rows: int = 36
     theme: str = "dark"
@@ -20,6 +28,7 @@ class ExportOptions:
     lane: str | None = None
     """The lane to export to an audio file. None means all lanes."""
     on_progress: Callable[[int, int], None] = lambda done, total: None
+    on_warning: Callable[[str], None] = lambda sentence: None
 
     def __post_init__(self) -> None:
         if self.columns not in _COLUMNS or self.rows not in _ROWS:
@@ -31,6 +40,8 @@ class ExportOptions:
             raise InputError(f"There is no theme {self.theme!r}. The themes: {', '.join(PALETTES)}.")
         if self.at is not None and not self.at >= 0:
             raise InputError(f"The moment is in seconds after the start, so it cannot be {self.at:g}.")
+        if not _SLOWEST <= self.speed <= _FASTEST:
+            raise InputError(f"The speed goes from {_SLOWEST:g} to {_FASTEST:g}, so it cannot be {self.speed:g}.")
 
     @property
     def palette(self) -> Palette:

@@ -19,9 +19,19 @@ def _format_of(path: Path, options: ExportOptions) -> Format:
             f"Cannot tell a format from the name {path.name!r}.{did_you_mean(suffix, FORMATS)} "
             f"End it in one of: {' '.join(FORMATS)}"
         )
-    if options.at is not None and not FORMATS[suffix].still:
-        stills = " or ".join(name for name, each in FORMATS.items() if each.still)
-        raise InputError(f"--at picks the moment of a {stills}; {path.name} holds the whole race.")
+    chosen = FORMATS[suffix]
+    if options.at is not None and not chosen.still:
+        raise InputError(f"--at picks the moment of a .png or .svg; {path.name} holds the whole race.")
+    if options.card and not chosen.still:
+        raise InputError(f"--card makes a .png or .svg, and {path.name} is neither.")
+    if options.speed != 1 and not chosen.film:
+        raise InputError(f"--speed sets the pace of a .gif or .cast, and {path.name} is neither.")
+    of_dashboard = {"--at": options.at is not None, "--round": options.round is not None, "--present": options.present}
+    for flag in (flag for flag, given in of_dashboard.items() if given):
+        if options.card:
+            raise InputError(f"{flag} is for a picture of the dashboard; a card sums up the whole run.")
+        if not (chosen.still or chosen.film):
+            raise InputError(f"{flag} is for a .png, .svg, .gif or .cast; {path.name} holds the whole race.")
     if options.lane is not None and not FORMATS[suffix].audio:
         raise InputError(f"--lane picks the voice in a .wav; {path.name} holds every lane.")
     return FORMATS[suffix]

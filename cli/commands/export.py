@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,12 +20,16 @@ _OPTIONS = [
             type=FILE,
             required=True,
         ),
+        option("--card", "For .png and .svg: a result card to post, in place of the dashboard."),
         option("--numbers-only", "Leave out the prompts and the answers."),
         option("--lane LANE", "For .wav: export only this lane, given by letter or name."),
     ),
     *section(
         "Display",
         option("--at SECONDS", "For .png and .svg: the moment to show [default: the finish].", type=float),
+        option("--round N", "For a picture or animation: show only this round.", type=int),
+        option("--speed X", "For .gif and .cast: play X times as fast [default: 1].", type=float, default=1.0),
+        option("--present", "For a picture or animation: presentation mode, with big digits."),
         option("--size COLUMNSxROWS", "The size of a picture or animation, in characters [default: 128x36]."),
     ),
 ]
@@ -32,15 +37,7 @@ _OPTIONS = [
 
 @click.command(cls=Command, params=[*_OPTIONS, *THEME], epilog=WHAT_A_RUN_IS)
 @click.argument("run")
-def export(
-    run: str,
-    output: Path,
-    at: float | None,
-    size: str | None,
-    theme: str,
-    lane: str | None,
-    numbers_only: bool,
-) -> None:
+def export(run: str, output: Path, size: str | None, **chosen: Any) -> None:
     """Save a run as a picture, a web page, an animation or a table."""
     from dataclasses import replace
 
@@ -55,7 +52,8 @@ def export(
     from ...race.history import find_run
     from ...race.runs.playback import Playback
 
-    options = ExportOptions(at=at, theme=theme, numbers_only=numbers_only, lane=lane)
+    warnings: list[str] = []
+    options = ExportOptions(**chosen, on_warning=warnings.append)
     if size is not None:
         if not (cells := _SIZE.fullmatch(size.lower())):
             raise InputError(f"--size takes columns and rows of text, as in 160x48, not {size!r}.")
@@ -68,6 +66,8 @@ def export(
             bar.update(task, completed=done, total=total)
 
         export_run(playback, output, replace(options, on_progress=show))
+    for warning in warnings:
+        click.echo(printable(warning), err=True)
     if playback.final.unfinished:
         click.echo("The run is unfinished: the export holds all that was recorded.", err=True)
     click.echo(printable(f"Wrote {output} ({size_in_words(max(output.stat().st_size, 1000))})"))

@@ -6,7 +6,9 @@ from itertools import groupby
 
 from ...race.runs.playback import Playback
 from ..options import ExportOptions
+from ..overview.overview import overview_of, summary_of
 from .box_glyphs import CELL_HEIGHT, CELL_WIDTH, Box, shape_of
+from .card import card_svg
 from .cells import Cell, Row, still_frame, with_columns
 from .typefaces import FACES, REGULAR, Face, embedded, face_for
 
@@ -124,4 +126,6 @@ def rows_to_svg(rows: list[Row], background: str, margin: int = MARGIN, embed_fo
 
 
 def export(playback: Playback, options: ExportOptions) -> str:
+    if options.card:
+        return card_svg(overview_of(summary_of(playback.final)), options.palette)
     return rows_to_svg(still_frame(playback, options), options.palette.background)

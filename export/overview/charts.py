@@ -32,11 +32,14 @@ def colours_of(palette: Palette) -> dict[str, str]:
     return roles | {f"lane-{index}": colour for index, colour in enumerate(palette.lanes)}
 
 
-def styles(colours: dict[str, str] | None = None) -> str:
-    """The charts' CSS. With `colours`, its variables are filled in, for a renderer that has none."""
-    css = Path(__file__).with_name("charts.css").read_text("utf-8")
-    css += "".join(f".ink-{index}{{color:var(--lane-{index})}}" for index in range(len(DARK.lanes)))
-    return re.sub(r"var\(--([\w-]+)\)", lambda found: colours[found[1]], css) if colours else css
+def styles() -> str:
+    inks = (f".ink-{index}{{color:var(--lane-{index})}}" for index in range(len(DARK.lanes)))
+    return Path(__file__).with_name("charts.css").read_text("utf-8") + "".join(inks)
+
+
+def filled_in(css: str, palette: Palette) -> str:
+    """The CSS with colours in place of its variables, for a renderer that has none."""
+    return re.sub(r"var\(--([\w-]+)\)", lambda found: colours_of(palette)[found[1]], css)
 
 
 def ink(lane: int) -> str:

@@ -1,0 +1,176 @@
+"""The result card: the verdict and a bar for each lane, as a picture that still reads as a thumbnail."""
+
+import re
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from ...common.text import counted
+from ...render.palette import Palette
+from ..overview import charts
+from ..overview.charts import ink, shortened, tag
+from ..overview.overview import Overview
+from ..overview.phrases import Phrase, Span, plain
+from ..overview.scoreboard import Row
+from .typefaces import SANS, SANS_BOLD, embedded, width_of
+
+WIDTH, HEIGHT = 1200, 675
+_MARGIN = 60
+_ROOM = WIDTH - 2 * _MARGIN
+_MOST_LANES = 8
+_BARS_END = 574
+_GUTTER = 30
+_CSS = (
+    "text{font-family:Inter,sans-serif;white-space:pre}.plain{fill:var(--text)}.muted{fill:var(--muted)}"
+    ".warning{fill:var(--warning)}.bold{font-weight:700}.ground{fill:var(--background)}"
+)
+
+
+def _width(words: Phrase, size: float, bold: bool) -> float:
+    return width_of(plain(words), size, bold)
+
+
+def _wrapped(words: Phrase, size: float, bold: bool) -> list[Phrase]:
+    """Breaks lines between words, and never within a lane's name."""
+    lines: list[Phrase] = [[]]
+    for text, lane in words:
+        for piece in re.findall(r"\S+\s*|\s+", text) if lane is None else [text]:
+            span = Span(shortened(piece, _ROOM - size, size, bold), lane)
+            if lines[-1] and _width([*lines[-1], Span(span.text.rstrip())], size, bold) > _ROOM:
+                lines.append([])
+            lines[-1] += [span] if lines[-1] or span.text.strip() else []
+    return [line for line in lines if line]
+
+
+def _clipped(text: str, room: float, size: float) -> str:
+    cuts = (text[:end].rstrip() + "…" * (end < len(text)) for end in range(min(len(text), 400), 0, -1))
+    return next((cut for cut in cuts if width_of(cut, size) <= room), "")
+
+
+def _text(content: str, x: float, y: float, size: float, style: str = "plain", anchor: str = "start") -> Markup:
+    return tag("text", content, x=x, y=y, font_size=size, class_=style, text_anchor=anchor)
+
+
+def _coloured(line: Phrase) -> Markup:
+    spans = (text if lane is None else tag("tspan", text, class_=f"solid {ink(lane)}") for text, lane in line)
+    return Markup().join(spans)
+
+
+def _verdict(overview: Overview, names: list[str], crowded: bool) -> tuple[list[Markup], float]:
+    """The headline and the sentences that fit under it, and where they end."""
+
+    def brief(words: Phrase) -> Phrase:
+        return [Span(text if lane is None else names[lane], lane) for text, lane in words]
+
+    headline = brief(overview.headline)
+    size = next((size for size in range(56 if crowded else 72, 39, -4) if _width(headline, size, True) <= _ROOM), 38)
+    lines, parts, y = _wrapped(headline, size, True), [], 78.0
+    lines = lines if len(lines) < 3 else [lines[0], [*lines[1], Span("…")]]
+    for line in lines:
+        y += size * 1.16
+        parts.append(_text(_coloured(line), _MARGIN, y, size, "plain bold"))
+    y += size * 0.16
+    size, most = (21, 2) if crowded else (24, 4 - len(lines))
+    said: Phrase = []
+    # Only whole sentences, in their order, since half of one may say the opposite.
+    for sentence in filter(None, [overview.grounds, *overview.more]):
+        longer = [*said, Span(" "), *brief(sentence)]
+        if len(_wrapped(longer, size, False)) > most:
+            break
+        said = longer
+    for line in _wrapped(said, size, False):
+        y += size * 1.36
+        parts.append(_text(plain(line), _MARGIN, y, size))
+    return parts, y
+
+
+def _standing(row: Row) -> str:
+    missed = [limit.words for limit in row.limits if limit.status == "fail"]
+    return f"misses {counted(len(missed), 'limit')}" if missed else row.outcome
+
+
+def _bars(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
+    board = overview.scoreboard
+    rows, columns = board.rows[:_MOST_LANES], board.columns[: 3 if len(board.rows) < 5 else 2]
+    if not rows or not columns:
+        return
+    pitch = min((_BARS_END - top - 56) / len(rows), 104)
+    top += 52 + (_BARS_END - top - 56 - pitch * len(rows)) / 2
+    # With room, a figure stands above its bar and a lane's standing under its name. Without, beside them.
+    roomy = pitch >= 60
+    size = min(pitch * (0.36 if roomy else 0.6), 28 if roomy else 24)
+    widest = max(width_of(names[row.lane], size, True) for row in rows)
+    name_size = max(size * min(340 / max(widest, 1), 1), min(size, 18))
+    start = _MARGIN + size * 1.8 + max(min(widest * name_size / size, 340), 190 if roomy else 0) + _GUTTER
+    width = (WIDTH - _MARGIN - start + _GUTTER) / len(columns) - _GUTTER
+    for number, row in enumerate(rows):
+        middle, left = top + pitch * (number + 0.5), _MARGIN + size * 1.8
+        standing = _clipped(_standing(row), start - left - 12, 17) if roomy else ""
+        line = middle - (10 if standing else 0)
+        where = f"translate({_MARGIN + size * 0.65:.1f} {line:.1f})"
+        yield tag("g", charts.badge(row.lane, size * 1.3), transform=where, class_=ink(row.lane))
+        name = shortened(names[row.lane], 340.5, name_size, True)
+        yield _text(name, left, line + name_size * 0.36, name_size, "plain bold" if row.qualifies else "muted bold")
+        yield _text(standing, left, line + size * 0.4 + 22, 17, "muted")
+    for index, column in enumerate(columns):
+        x = start + index * (width + _GUTTER)
+        hint = f" · {column.hint}" if column.hint and width_of(f"{column.heading} · {column.hint}", 17) < width else ""
+        yield _text(_clipped(column.heading + hint, width, 17), x, top - 6, 17, "muted")
+        beside = 0 if roomy else max(width_of(each.text, size, True) for each in column.measures) + 14
+        for number, (row, measure) in enumerate(zip(rows, column.measures, strict=False)):
+            middle, height = top + pitch * (number + 0.5), pitch * (0.24 if roomy else 0.56)
+            bar = charts.bar(measure, column.top, height, not row.qualifies)
+            y = middle + 4 if roomy else middle - height / 2
+            yield tag("svg", bar, x=x + beside, y=y, width=width - beside, height=height, class_=ink(row.lane))
+            at = (x, middle - 6) if roomy else (x + beside - 14, middle + size * 0.36)
+            yield _text(measure.text, *at, size, "plain bold", "start" if roomy else "end")
+
+
+def _plots(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
+    """The first plot, with a key to its lanes beside it."""
+    plot, zoom = overview.plots[0], 1.35
+    width, height = (700 - plot.left_margin * zoom) / zoom, (_BARS_END - top - 72) / zoom - 44
+    drawn = tag("svg", charts.drawn(plot, names, height, width), width=width, height=height, overflow="visible")
+    yield _text(plot.title, _MARGIN, top + 44, 17, "muted")
+    yield tag("g", drawn, transform=f"translate({_MARGIN + plot.left_margin * zoom:.1f} {top + 72:.1f}) scale({zoom})")
+    shown = plot.series[:_MOST_LANES]
+    for number, series in enumerate(shown):
+        y = top + 80 + number * min((_BARS_END - top - 80) / len(shown), 48)
+        yield tag("g", charts.badge(series.lane, 26), transform=f"translate(850 {y:.1f})", class_=ink(series.lane))
+        yield _text(shortened(names[series.lane], 264, 21, True), 876, y + 7.5, 21, "plain bold")
+
+
+def _small_print(overview: Overview) -> Iterator[Markup]:
+    board, left_out = overview.scoreboard, len(overview.scoreboard.rows) - _MOST_LANES
+    facts = [overview.date, overview.extent if overview.by_length or not board.note else board.note.partition(". ")[0]]
+    facts += [f"{counted(left_out, 'more lane')} not shown"] if left_out > 0 else []
+    brand = WIDTH - _MARGIN - width_of("streamrace", 20, True)
+    yield tag("line", x1=_MARGIN, x2=WIDTH - _MARGIN, y1=592, y2=592, class_="rule")
+    yield _text(_clipped(" · ".join(facts), brand - _MARGIN - 60, 16), _MARGIN, 620, 16, "muted")
+    yield _text("streamrace", brand, 622, 20, "plain bold")
+    for lane, length in enumerate((14, 24, 10)):
+        stripe = {"x": brand - 34, "y": 606 + 6 * lane, "width": length, "height": 4, "rx": 2}
+        yield tag("rect", **stripe, class_=f"solid {ink(lane)}")
+    chief = plain(overview.caveats[0]) if overview.caveats else "" if overview.by_length else " ".join(board.key)
+    yield _text(_clipped(chief, _ROOM, 16), _MARGIN, 646, 16, "muted")
+
+
+def card_svg(overview: Overview, palette: Palette, embed_fonts: bool = True) -> str:
+    names = [shortened(name, 420, 24) for name in overview.names]
+    flags = " · ".join(["SIMULATED"] * overview.simulated + ["UNFINISHED"] * overview.unfinished)
+    verdict, end = _verdict(overview, names, crowded=len(overview.scoreboard.rows) > 4)
+    body = Markup("\n").join(
+        [
+            tag("rect", width=WIDTH, height=HEIGHT, class_="ground"),
+            _text(_clipped(overview.subject, _ROOM - width_of(flags, 20, True) - 24, 24), _MARGIN, 66, 24, "muted"),
+            _text(flags, WIDTH - _MARGIN, 66, 20, "warning bold", "end"),
+            *verdict,
+            *(_plots if overview.by_length and overview.plots else _bars)(overview, overview.names, end),
+            *_small_print(overview),
+        ]
+    )
+    fonts = "".join(embedded(face, body.unescape()) for face in (SANS, SANS_BOLD)) if embed_fonts else ""
+    css = charts.filled_in(charts.styles() + _CSS, palette) + fonts
+    frame = {"width": WIDTH, "height": HEIGHT, "viewBox": f"0 0 {WIDTH} {HEIGHT}"}
+    content = [tag("title", plain(overview.headline)), tag("style", Markup(css)), body]
+    return f"{tag('svg', content, xmlns='http://www.w3.org/2000/svg', **frame)}\n"
