@@ -56,32 +56,35 @@ def _coloured(line: Phrase) -> Markup:
     return Markup().join(spans)
 
 
-def _verdict(overview: Overview, names: list[str], crowded: bool) -> tuple[list[Markup], float]:
-    """The headline and the sentences that fit under it, and where they end."""
+def _verdict(overview: Overview, names: list[str]) -> tuple[list[Markup], float, list[Phrase]]:
+    """The headline and the sentences that fit under it, where they end, and which they are."""
 
     def brief(words: Phrase) -> Phrase:
         return [Span(text if lane is None else names[lane], lane) for text, lane in words]
 
-    headline = brief(overview.headline)
-    size = next((size for size in range(56 if crowded else 72, 39, -4) if _width(headline, size, True) <= _ROOM), 38)
+    headline, lanes = brief(overview.headline), len(overview.scoreboard.rows)
+    fitting = (size for size in range(56 if lanes > 4 else 72, 43, -4) if _width(headline, size, True) <= _ROOM)
+    size = next(fitting, 38 if lanes > 3 else 52)
     lines, parts, y = _wrapped(headline, size, True), [], 78.0
     lines = lines if len(lines) < 3 else [lines[0], [*lines[1], Span("…")]]
     for line in lines:
         y += size * 1.16
         parts.append(_text(_coloured(line), _MARGIN, y, size, "plain bold"))
-    y += size * 0.16
-    size, most = (21, 2) if crowded else (24, 4 - len(lines))
+    y += size * 0.24
+    size, most = 21 if lanes > 4 else 24, 2 if lanes > 3 else 4 - len(lines)
     said: Phrase = []
+    sentences: list[Phrase] = []
     # Only whole sentences, in their order, since half of one may say the opposite.
     for sentence in filter(None, [overview.grounds, *overview.more]):
         longer = [*said, Span(" "), *brief(sentence)]
         if len(_wrapped(longer, size, False)) > most:
             break
         said = longer
+        sentences.append(sentence)
     for line in _wrapped(said, size, False):
         y += size * 1.36
         parts.append(_text(plain(line), _MARGIN, y, size))
-    return parts, y
+    return parts, y, sentences
 
 
 def _standing(row: Row) -> str:
@@ -140,9 +143,11 @@ def _plots(overview: Overview, names: list[str], top: float) -> Iterator[Markup]
         yield _text(shortened(names[series.lane], 264, 21, True), 876, y + 7.5, 21, "plain bold")
 
 
-def _small_print(overview: Overview) -> Iterator[Markup]:
+def _small_print(overview: Overview, said: list[Phrase]) -> Iterator[Markup]:
     board, left_out = overview.scoreboard, len(overview.scoreboard.rows) - _MOST_LANES
     facts = [overview.date, overview.extent if overview.by_length or not board.note else board.note.partition(". ")[0]]
+    whiskers = not overview.by_length and any(m.interval for each in board.columns for m in each.measures)
+    facts += ["lines are 95% intervals"] if whiskers else []
     facts += [f"{counted(left_out, 'more lane')} not shown"] if left_out > 0 else []
     brand = WIDTH - _MARGIN - width_of("streamrace", 20, True)
     yield tag("line", x1=_MARGIN, x2=WIDTH - _MARGIN, y1=592, y2=592, class_="rule")
@@ -151,14 +156,16 @@ def _small_print(overview: Overview) -> Iterator[Markup]:
     for lane, length in enumerate((14, 24, 10)):
         stripe = {"x": brand - 34, "y": 606 + 6 * lane, "width": length, "height": 4, "rx": 2}
         yield tag("rect", **stripe, class_=f"solid {ink(lane)}")
-    chief = plain(overview.caveats[0]) if overview.caveats else "" if overview.by_length else " ".join(board.key)
+    chief = next((plain(each) for each in [*overview.doubts, *overview.caveats] if each not in said), "")
+    # Its first sentence is the fact, and the rest is advice.
+    chief = chief if width_of(chief, 16) <= _ROOM else re.split(r"(?<=\.) ", chief)[0]
     yield _text(_clipped(chief, _ROOM, 16), _MARGIN, 646, 16, "muted")
 
 
 def card_svg(overview: Overview, palette: Palette, embed_fonts: bool = True) -> str:
     names = [shortened(name, 420, 24) for name in overview.names]
     flags = " · ".join(["SIMULATED"] * overview.simulated + ["UNFINISHED"] * overview.unfinished)
-    verdict, end = _verdict(overview, names, crowded=len(overview.scoreboard.rows) > 4)
+    verdict, end, said = _verdict(overview, names)
     body = Markup("\n").join(
         [
             tag("rect", width=WIDTH, height=HEIGHT, class_="ground"),
@@ -166,7 +173,7 @@ def card_svg(overview: Overview, palette: Palette, embed_fonts: bool = True) -> 
             _text(flags, WIDTH - _MARGIN, 66, 20, "warning bold", "end"),
             *verdict,
             *(_plots if overview.by_length and overview.plots else _bars)(overview, overview.names, end),
-            *_small_print(overview),
+            *_small_print(overview, said),
         ]
     )
     fonts = "".join(embedded(face, body.unescape()) for face in (SANS, SANS_BOLD)) if embed_fonts else ""

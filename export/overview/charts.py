@@ -114,6 +114,15 @@ def from_zero(title: str, values: Iterable[float], label: Callable[[float], str]
     return Axis(title, ticks, lambda value: value / (step * count))
 
 
+def of_shares(values: Iterable[float]) -> Axis:
+    """Up to 100%, from just under the lowest, so that close shares can be told apart."""
+    lowest = round(min(values) * 100, 6)
+    step = next((step for step in (2, 5, 10, 20) if 100 - 4 * step < lowest), 25)
+    start = 100 - 4 * step
+    ticks = [(percent / 100, f"{percent}%") for percent in range(start, 101, step)]
+    return Axis("", ticks, lambda share: (share * 100 - start) / (100 - start))
+
+
 def of_levels(title: str, levels: Iterable[float], label: Callable[[float], str]) -> Axis:
     """Ticks at the levels that were tried, on a logarithmic scale, since they tend to double."""
     tried = sorted(set(levels)) or [1]
@@ -141,9 +150,9 @@ class Plot:
     y: Axis
     series: list[Series]
     frontier: Sequence[tuple[float, float]] = ()
-    """Points to join with a dashed staircase."""
+    """Points to join with a dashed line."""
     limit: float | None = None
-    """A level on the y axis to rule a line at."""
+    """A level on the y axis, below which the plot is shaded."""
     dots: bool = True
     """Whether each point is marked. Without, lines may have any number of points, but only a browser draws them."""
 
@@ -229,10 +238,9 @@ def drawn(plot: Plot, names: Sequence[str], height: float, width: float | None =
     parts = list(_grid(plot, width or _NARROWEST, height))
     if plot.limit:
         y = (1 - plot.y.share(plot.limit)) * height
-        parts.append(tag("line", x2="100%", y1=y, y2=y, class_="limit"))
+        parts.append(tag("rect", y=y, width="100%", height=height - y, class_="beyond-limit"))
     for (x1, y1), (x2, y2) in pairwise(place(*point) for point in plot.frontier):
-        parts.append(tag("line", x1=x1, y1=y1, x2=x2, y2=y1, class_="frontier"))
-        parts.append(tag("line", x1=x2, y1=y1, x2=x2, y2=y2, class_="frontier"))
+        parts.append(tag("line", x1=x1, y1=y1, x2=x2, y2=y2, class_="frontier"))
     parts += [tag("g", _marks(plot, each, height), class_=ink(each.lane)) for each in plot.series]
     # A name beside the end of a line would lie across the lines.
     named = names if all(len(each.points) == 1 for each in plot.series) else None

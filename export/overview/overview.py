@@ -31,6 +31,8 @@ class Overview:
     grounds: Phrase
     """The rest of the verdict's first sentence."""
     more: list[Phrase]
+    doubts: list[Phrase]
+    """Those of `more` that weaken the verdict."""
     caveats: list[Phrase]
     scoreboard: Scoreboard
     plots: list[Plot]
@@ -74,6 +76,7 @@ def overview_of(summary: Summary) -> Overview:
         headline=phrase(headline, run.names),
         grounds=phrase(grounds, run.names),
         more=[phrase(sentence, run.names) for sentence in summary.verdict[1:]],
+        doubts=[phrase(sentence, run.names) for sentence in summary.doubts],
         caveats=[phrase(sentence, run.names) for sentence in summary.caveats],
         scoreboard=scoreboard,
         plots=plots,

@@ -13,8 +13,7 @@ from ...race.results.load_verdict import LaneStep, knee, outcomes
 from ...race.results.standings import Standing
 from ...race.runs.load_run import LoadRun
 from ...render.charts.axes import number_label
-from ...render.palette import lane_letter
-from .charts import Axis, Plot, Series, from_zero, of_levels
+from .charts import Axis, Plot, Series, from_zero, of_levels, of_shares
 from .scoreboard import heading_of
 
 _MOST_STEPS = 400
@@ -45,18 +44,17 @@ def _trade_off(standings: list[Standing], metric: Metric, floor: float | None) -
         return None
     unbeaten = sorted(_unbeaten(points, 1 if metric.largest_first else -1))
     corner = "right" if metric.largest_first else "left"
-    note = f"Top {corner} is best. Nothing beats {listed(list(map(lane_letter, unbeaten)), 8)} on both"
-    note += ": the other dots are hollow." if len(unbeaten) < len(points) else "."
+    note = f"Top {corner} is best. A solid dot is a lane that no other beats on both."
     unit = f", {metric.unit}" if "/s" in metric.unit else ""
     title = heading_of(metric) if metric.pooled else f"Median {metric.label}{unit}"
     return Plot(
         f"Right answers against {'cost' if metric is COST_PER_1K else metric.label}",
-        note + (" The long dashes are your limit." if floor else ""),
+        note + (" The shaded part is under your limit." if floor else ""),
         from_zero(title, (x for x, _ in points.values()), tick_label(metric.unit)),
-        from_zero("", [1], tick_label("share")),
+        of_shares([floor or 1, *(y for _, y in points.values())]),
         [Series(lane, [point], hollow=lane not in unbeaten) for lane, point in points.items()],
         sorted((points[lane] for lane in unbeaten), key=lambda point: point[1]),
-        floor,
+        limit=floor,
     )
 
 

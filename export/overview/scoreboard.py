@@ -9,7 +9,7 @@ from ...race.metrics.metric import Metric, Priority
 from ...race.metrics.requirements import RequirementStatus, evidence, parse_requirement, status_of
 from ...race.metrics.sample import Sample
 from ...race.results import load_verdict
-from ...race.results.standings import Standing, best_lanes, has_figure, shown_metrics
+from ...race.results.standings import Standing, has_figure, shown_metrics
 from ...race.runs.load_run import LoadRun
 
 _MOST_COLUMNS = 3
@@ -22,7 +22,6 @@ class Measure(NamedTuple):
     text: str
     value: float | None
     interval: tuple[float, float] | None = None
-    best: bool = False
 
 
 class Column(NamedTuple):
@@ -32,7 +31,6 @@ class Column(NamedTuple):
     """In the order of the scoreboard's rows."""
     whole: float | None = None
     """The value that fills a bar, if it is not the largest."""
-    decides: bool = False
 
     @property
     def top(self) -> float:
@@ -82,19 +80,17 @@ def _limits(require: Sequence[str], sample_of: Callable[[Metric], Sample], trial
     return [Limit(status_of(limit, s), limit.in_words, evidence(limit, s, trial)) for limit, s in samples]
 
 
-def _race_column(standings: list[Standing], metric: Metric, decides: bool) -> Column:
-    best = best_lanes(standings, metric) & {each.lane for each in standings if each.place}
-
+def _race_column(standings: list[Standing], metric: Metric) -> Column:
     def measure(each: Standing) -> Measure:
         interval = None if metric.pooled else each.sample(metric).interval
         if metric is PASS_RATE and len(each.traces) > 1:
             interval = each.pass_interval
-        return Measure(each.shown(metric, with_unit=True), each.value(metric), interval, each.lane in best)
+        return Measure(each.shown(metric, with_unit=True), each.value(metric), interval)
 
     heading, whole = heading_of(metric), 1 if metric is PASS_RATE else None
     if metric is PASS_RATE and not any(t.has_expectation for each in standings for t in each.traces):
         heading = "Valid answers"
-    return Column(heading, _DIRECTIONS[metric.better], list(map(measure, standings)), whole, decides)
+    return Column(heading, _DIRECTIONS[metric.better], list(map(measure, standings)), whole)
 
 
 def race_scoreboard(standings: list[Standing], deciding: Metric, require: Sequence[str], note: str) -> Scoreboard:
@@ -109,7 +105,7 @@ def race_scoreboard(standings: list[Standing], deciding: Metric, require: Sequen
         Row(each.lane, each.outcome, each.place is not None, _limits(require, each.sample, "round"))
         for each in standings
     ]
-    return Scoreboard(rows, [_race_column(standings, each, each is deciding) for each in metrics], note)
+    return Scoreboard(rows, [_race_column(standings, each) for each in metrics], note)
 
 
 def load_scoreboard(run: LoadRun) -> Scoreboard:
@@ -136,7 +132,7 @@ def load_scoreboard(run: LoadRun) -> Scoreboard:
             )
             for s in samples
         ]
-        return Column(heading_of(metric), _DIRECTIONS[metric.better], medians, decides=metric is deciding)
+        return Column(heading_of(metric), _DIRECTIONS[metric.better], medians)
 
     served = [each.per_s(each.stats.ok) for each in last]
     throughput = [Measure(DASH if each is None else f"{rate(each)} req/s", each) for each in served]
@@ -155,4 +151,4 @@ def load_scoreboard(run: LoadRun) -> Scoreboard:
         Row(lane, outcome(lane), not faults[lane].total, _limits(require, last[lane].stats.sample, "request"))
         for lane in lanes
     ]
-    return Scoreboard(rows, columns[:_MOST_COLUMNS], f"At {run.shape.label(step.index)}. Times are medians")
+    return Scoreboard(rows, columns[:_MOST_COLUMNS], f"At {run.shape.label(step.index)}, with median times")
