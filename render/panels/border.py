@@ -30,7 +30,7 @@ def bordered(
     thumb: Container[int] = (),
 ) -> list[Line]:
     """Draws a border around `body`, which must be `width - 4` wide. `thumb` is the scroll bar's rows."""
-    style = style or styles.line
+    style = style or (styles(styles.palette.accent) if heavy else styles.line)
     top_left, top_right, bottom_left, bottom_right, horizontal, vertical = _HEAVY if heavy else _ROUNDED
 
     def edge(start: str, labels: Labels, end: str) -> Line:
@@ -41,10 +41,10 @@ def bordered(
         return [Segment(start, style), *styles.fit([*left, fill, *right], width - 2), Segment(end, style)]
 
     left, right = Segment(f"{vertical} ", style), Segment(f" {vertical}", style)
-    scroll_bar = Segment(" ┃", styles.muted)
+    scroll_bar = Segment(" ▐" if heavy else " ┃", style if heavy else styles.muted)
     return [
         edge(top_left, top, top_right),
-        *([left, *line, scroll_bar if row in thumb else right] for row, line in enumerate(body)),
+        *([left, *line, scroll_bar if row in thumb else right] for row, line in enumerate(body, 1)),
         edge(bottom_left, bottom, bottom_right),
     ]
 

@@ -1,0 +1,75 @@
+"""A run's standings, kept from frame to frame, since thousands of rounds are slow to rank."""
+
+from functools import cached_property, lru_cache
+
+from ..race.metrics.metric import Metric, Priority
+from ..race.results.standings import Standing, rank, shown_metrics, standings_of
+from ..race.results.summary import Summary, summarize
+from ..race.runs.race_run import RaceRun, Round
+
+
+class _Settled(Standing):
+    """A standing whose rounds are over, so that each figure is worked out once."""
+
+    def __init__(self, standing: Standing) -> None:
+        super().__init__(**vars(standing))
+        self.sample = lru_cache(standing.sample)
+        self.is_estimated = lru_cache(standing.is_estimated)
+        self.shown = lru_cache(super().shown)
+        self._failures, self._tally = standing.failures, standing.tally
+
+    @property
+    def failures(self) -> int:
+        return self._failures
+
+    @property
+    def tally(self) -> tuple[int, int]:
+        return self._tally
+
+
+class Results:
+    def __init__(self, standings: list[Standing], metric: Metric) -> None:
+        self.standings, self._metric = standings, metric
+        self.rounds = len(standings[0].traces)
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return shown_metrics(self.standings, self._metric, Priority.IF_ROOM)
+
+    @cached_property
+    def checked(self) -> bool:
+        return any(standing.tally[1] for standing in self.standings)
+
+    @cached_property
+    def capped(self) -> set[int]:
+        """The lanes with an answer that the token cap cut off."""
+        return {each.lane for each in self.standings if any(trace.capped for trace in each.traces)}
+
+
+def results_in(round_: Round, metric: Metric, require: tuple[str, ...] = ()) -> Results:
+    return Results(rank([round_], metric, require), metric)
+
+
+def results_so_far(run: RaceRun, metric: Metric) -> Results | None:
+    """Over the rounds that have ended. While a race runs, there are none until two have."""
+    if not run.running:
+        return _ranked(run, metric, (len(run.rounds), run.last_at)) if run.rounds else None
+    ended = len(run.rounds) - run.header.workload.warmup - bool(run.rounds and not run.rounds[-1].ended)
+    if ended < 2:
+        return None
+    # A long run is ranked again each time it has grown by a few percent.
+    coarseness = max(ended.bit_length() - 5, 0)
+    return _ranked(run, metric, ended >> coarseness << coarseness)
+
+
+# The last argument of these two changes whenever their result does.
+
+
+@lru_cache(maxsize=2)
+def _ranked(run: RaceRun, metric: Metric, _stage: object) -> Results:
+    return Results([_Settled(standing) for standing in standings_of(run, metric)], metric)
+
+
+@lru_cache(maxsize=2)
+def summary_of(run: RaceRun, metric: Metric, names: tuple[str, ...], _stage: object) -> Summary:
+    return summarize(run, metric, list(names))
