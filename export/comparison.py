@@ -8,6 +8,7 @@ from ..common.text import percent
 from ..race.results.compare.changes import MOVED, Changes
 from ..race.results.compare.wording import advice, lead
 from .markdown import _code_span, _details, _list, _rows
+from .options import ExportOptions
 
 _ROWS_IN_VIEW = 30
 
@@ -56,7 +57,27 @@ def _as_markdown(changes: Changes) -> str:
     return "\n\n".join([*blocks, " ".join([*runs, *advice(changes)])])
 
 
-_WRITERS = {".md": _as_markdown, ".json": as_json}
+def _as_page(changes: Changes) -> str:
+    from .html.page import comparison_page
+
+    return comparison_page(changes)
+
+
+def _as_svg(changes: Changes) -> str:
+    from .image.card import card_svg
+    from .overview.comparison import overview_of_changes
+
+    return card_svg(overview_of_changes(changes), ExportOptions().palette)
+
+
+def _as_png(changes: Changes) -> bytes:
+    from .image.png import card_png
+    from .overview.comparison import overview_of_changes
+
+    return card_png(overview_of_changes(changes), ExportOptions())
+
+
+_WRITERS = {".md": _as_markdown, ".json": as_json, ".html": _as_page, ".png": _as_png, ".svg": _as_svg}
 
 
 def check_name(path: Path) -> None:
@@ -74,4 +95,5 @@ def export_comparison(changes: Changes, path: Path) -> None:
                 f"Cannot write {path}: it is {'a folder' if path.is_dir() else 'not a plain file'}."
             )
     with atomic_write(path) as file:
-        file.write(f"{_WRITERS[path.suffix.lower()](changes)}\n".encode())
+        content = _WRITERS[path.suffix.lower()](changes)
+        file.write(content if isinstance(content, bytes) else f"{content}\n".encode())

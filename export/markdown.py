@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ..common.text import one_line, printable
+from ..common.text import counted, one_line, printable
 from ..race.results.case_grid import Grid, reasons
 from ..race.results.method import describe_settings
 from ..race.results.questions import question_in, reply_of, text_of
@@ -18,6 +18,7 @@ from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun, Round
 from ..render.palette import lane_letter
 from .options import ExportOptions
+from .overview.phrases import headline_and_rest
 
 _PROMPT_SHOWN = 2000
 _ROWS_IN_VIEW = 30
@@ -58,14 +59,18 @@ def _table(table: Table, titles: list[str]) -> list[str]:
         lines.append([row.place, titles[row.lane], *figures])
     blocks = [_rows([cells[0 if table.ranked else 1 :] for cells in lines])]
     if table.note:
-        key = " The best figure in a column is in bold." if table.ranked else ""
+        key = (
+            " Bold marks the best of the lanes that qualify."
+            if any(c.best for r in table.rows for c in r.cells)
+            else ""
+        )
         blocks.append(f"{table.note}.{key}")
     return blocks
 
 
-def _prompt(text: str) -> list[str]:
+def _prompt(text: str, keep_end: bool = False) -> list[str]:
     if len(text) > _PROMPT_SHOWN:
-        text = f"{text[:_PROMPT_SHOWN]}…"
+        text = f"…{text[-_PROMPT_SHOWN:]}" if keep_end else f"{text[:_PROMPT_SHOWN]}…"
     return [_fenced(text)] if text else []
 
 
@@ -106,23 +111,51 @@ def _reasons(run: RaceRun, titles: list[str]) -> list[str]:
 
 def _replies(round_: Round, titles: list[str]) -> list[str]:
     blocks: list[str] = []
-    for title, trace in zip(titles, round_.traces, strict=True):
+    for lane, (title, trace) in enumerate(zip(titles, round_.traces, strict=True)):
         if text := reply_of(trace):
-            blocks += [f"{title}: {trace.mark}" if trace.passed is not None else title, _fenced(text)]
+            facts = [trace.mark if trace.passed is not None else "", "picked blind" * (round_.picked == lane)]
+            blocks += [": ".join(filter(None, [title, ", ".join(filter(None, facts))])), _fenced(text)]
     if reference := round_.question.asked.reference:
         blocks += ["Reference", _fenced(text_of(reference))]
     return blocks
 
 
+def _earlier(run: RaceRun, round_: Round) -> list[str]:
+    """What the lanes were sent before the question, unless the rounds above already show it."""
+    if before := round_.previous:
+        return [f"Each lane carries on from its own answer in round {before.number}."]
+    sent = [*run.history(round_, 0), *round_.question.asked.messages]
+    earlier = sent[:-1] if sent and sent[-1].role == "user" else sent
+    return _prompt("\n".join(f"{message.role}: {text_of(message)}" for message in earlier), keep_end=True)
+
+
+def _picks(run: RaceRun, titles: list[str]) -> list[str]:
+    votes = Counter(round_.picked for round_ in run.rounds if round_.picked is not None)
+    tally = ", ".join(f"{titles[lane]} {count:,}" for lane, count in votes.most_common())
+    return [f"Blind picks: {tally}."] if votes else []
+
+
 def _answers(run: RaceRun, grid: Grid, titles: list[str]) -> list[str]:
     if not grid.rows:
         title = "Answers in the last round" if len(run.rounds) > 1 else "Answers"
-        return _details(title, _replies(run.rounds[-1], titles))
+        last = run.rounds[-1]
+        return _details(title, [*_earlier(run, last), *_replies(last, titles)])
     blocks: list[str] = []
     for row in grid.rows:
         blocks += [f"#### Round {row.round.number}" + (f": {_code_span(row.case)}" if row.case else "")]
+        blocks += _earlier(run, row.round)
         blocks += [*_prompt(question_in(run, row.round)), *_replies(row.round, titles)]
     return _details("Answers", blocks)
+
+
+def _subject(summary: Summary) -> list[str]:
+    """What was raced, and the question if there was only one."""
+    run = summary.run
+    lanes, named = counted(len(run.names), "lane"), f", named {_code_span(run.name)}" if run.name else ""
+    what = f"A streamrace {'race' if isinstance(run, RaceRun) else 'load test'} of {lanes}"
+    if summary.title and summary.title not in summary.questions:
+        return [f"{what} on {summary.title}{named}."]
+    return [f"{what}{named}{':' if summary.title else '.'}", *_prompt(summary.title)]
 
 
 def _method(summary: Summary) -> list[str]:
@@ -141,9 +174,9 @@ def export(playback: Playback, options: ExportOptions) -> str:
         + (f" {_code_span(run.label(lane))}" if run.label(lane) else "")
         for lane, name in enumerate(run.names)
     ]
-    heading = "### streamrace" if race else "### streamrace load"
-    blocks = [f"{heading}: {_code_span(run.name)}" if run.name else heading, *_prompt(summary.title)]
-    blocks += filter(None, [summary.verdict[0], " ".join(summary.verdict[1:])])
+    headline, grounds = headline_and_rest(summary.verdict[0])
+    blocks = [f"### {headline}", *filter(None, [grounds, " ".join(summary.verdict[1:])]), *_subject(summary)]
+    blocks += _picks(race, titles) if race else []
     for table in summary.tables:
         blocks += _table(table, titles)
     blocks += _list(f"**{status}** {_code_span(text)}" for status, text in summary.requirements)

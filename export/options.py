@@ -41,7 +41,9 @@ class ExportOptions:
         if self.at is not None and not self.at >= 0:
             raise InputError(f"The moment is in seconds after the start, so it cannot be {self.at:g}.")
         if not _SLOWEST <= self.speed <= _FASTEST:
-            raise InputError(f"The speed goes from {_SLOWEST:g} to {_FASTEST:g}, so it cannot be {self.speed:g}.")
+            raise InputError(
+                f"The speed goes from {_SLOWEST:g} to {_FASTEST:g}, so it cannot be {self.speed:g}."
+            )
 
     @property
     def palette(self) -> Palette:

@@ -26,7 +26,11 @@ def _format_of(path: Path, options: ExportOptions) -> Format:
         raise InputError(f"--card makes a .png or .svg, and {path.name} is neither.")
     if options.speed != 1 and not chosen.film:
         raise InputError(f"--speed sets the pace of a .gif or .cast, and {path.name} is neither.")
-    of_dashboard = {"--at": options.at is not None, "--round": options.round is not None, "--present": options.present}
+    of_dashboard = {
+        "--at": options.at is not None,
+        "--round": options.round is not None,
+        "--present": options.present,
+    }
     for flag in (flag for flag, given in of_dashboard.items() if given):
         if options.card:
             raise InputError(f"{flag} is for a picture of the dashboard; a card sums up the whole run.")

@@ -19,7 +19,12 @@ _OPTIONS = [
         ),
     ),
     *section(
-        "Output", option("-o --output FILE", "Also write the comparison to a .md or .json file.", type=FILE)
+        "Output",
+        option(
+            "-o --output FILE",
+            "Also write it to a .md, .json or .html file, or as a .png or .svg card.",
+            type=FILE,
+        ),
     ),
 ]
 

@@ -28,7 +28,9 @@ _OPTIONS = [
         "Display",
         option("--at SECONDS", "For .png and .svg: the moment to show [default: the finish].", type=float),
         option("--round N", "For a picture or animation: show only this round.", type=int),
-        option("--speed X", "For .gif and .cast: play X times as fast [default: 1].", type=float, default=1.0),
+        option(
+            "--speed X", "For .gif and .cast: play X times as fast [default: 1].", type=float, default=1.0
+        ),
         option("--present", "For a picture or animation: presentation mode, with big digits."),
         option("--size COLUMNSxROWS", "The size of a picture or animation, in characters [default: 128x36]."),
     ),

@@ -9,8 +9,9 @@ from typing import Any
 
 import jinja2
 
-from ...common.text import counted, one_line, printable
+from ...common.text import counted, one_line, percent, printable
 from ...race.results.case_grid import SIGNS, failed_checks
+from ...race.results.compare.changes import Changes
 from ...race.results.method import describe_settings
 from ...race.results.questions import text_of
 from ...race.results.standings import counted_rounds, standings_of
@@ -22,6 +23,7 @@ from ...render.palette import DARK, LIGHT, Palette, lane_letter
 from ..image.typefaces import REGULAR, SANS, SANS_BOLD, embedded
 from ..options import ExportOptions
 from ..overview import charts
+from ..overview.comparison import overview_of_changes, sections_of
 from ..overview.overview import Overview, overview_of, summary_of
 from ..overview.phrases import plain
 from ..overview.scoreboard import sentence_case
@@ -57,7 +59,17 @@ def _page(template: str, overview: Overview, **values: Any) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    helpers = (counted, one_line, printable, describe_settings, lane_letter, plain, sentence_case, text_of)
+    helpers = (
+        counted,
+        one_line,
+        percent,
+        printable,
+        describe_settings,
+        lane_letter,
+        plain,
+        sentence_case,
+        text_of,
+    )
     for helper in (*helpers, answer_html, failed_checks, lanes_disagree, _rows_by_lane):
         environment.filters[helper.__name__.lstrip("_")] = helper
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
@@ -89,6 +101,11 @@ def _race_values(playback: Playback, summary: Summary, with_text: bool) -> dict[
         "pane_metrics": PANE_METRICS,
         "every_metric": standings_table(standings_of(run, summary.metric), summary.metric, every_metric=True),
     }
+
+
+def comparison_page(changes: Changes) -> str:
+    overview = overview_of_changes(changes)
+    return _page("comparison.html", overview, changes=changes, sections=sections_of(changes), with_text=True)
 
 
 def export(playback: Playback, options: ExportOptions) -> str:

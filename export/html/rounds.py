@@ -105,7 +105,9 @@ def shown_rounds(summary: Summary, records: Iterable[Record], with_text: bool) -
                 "" if trace.cost_usd is None else figure(trace.cost_usd, _COST.unit),
                 _percent(duration_of(trace), length),
                 [
-                    PhaseSpan(phase, _percent(start - trace.began_at, length), _percent(max(end - start, 0), length))
+                    PhaseSpan(
+                        phase, _percent(start - trace.began_at, length), _percent(max(end - start, 0), length)
+                    )
                     for (start, phase), (end, _) in pairwise(trace.phases)
                 ],
                 keyframes(own, trace, step, with_text and replayed),

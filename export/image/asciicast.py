@@ -46,16 +46,16 @@ def _row_update(number: int, old: Row, new: Row) -> str:
 
 def export(playback: Playback, options: ExportOptions) -> str:
     palette = options.palette
-    positions = frame_times(playback.duration, _STEP_S, _MAX_FRAMES)
+    times = frame_times(playback, options, _STEP_S, _MAX_FRAMES)
     events: list[tuple[float, str, str]] = [(0, "o", _BEGIN)]
     screen: list[Row] = []
-    for done, rows in enumerate(frames(playback, options, positions)):
+    for done, rows in enumerate(frames(playback, options, times)):
         pairs = enumerate(zip_longest(screen, rows, fillvalue=()), start=1)
         if codes := "".join(_row_update(number, old, new) for number, (old, new) in pairs if old is not new):
-            events.append((round(positions[done], 3), "o", codes))
+            events.append((round(times[done], 3), "o", codes))
         screen = rows
-        options.on_progress(done + 1, len(positions))
-    events.append((round(playback.duration + HOLD_S, 3), "o", f"\x1b[{len(screen) + 1};1H{_END}"))
+        options.on_progress(done + 1, len(times))
+    events.append((round(times[-1] + HOLD_S, 3), "o", f"\x1b[{len(screen) + 1};1H{_END}"))
     header = {
         "version": 2,
         "width": sum(cell.width for cell in screen[0]),

@@ -47,7 +47,9 @@ def _clipped(text: str, room: float, size: float) -> str:
     return next((cut for cut in cuts if width_of(cut, size) <= room), "")
 
 
-def _text(content: str, x: float, y: float, size: float, style: str = "plain", anchor: str = "start") -> Markup:
+def _text(
+    content: str, x: float, y: float, size: float, style: str = "plain", anchor: str = "start"
+) -> Markup:
     return tag("text", content, x=x, y=y, font_size=size, class_=style, text_anchor=anchor)
 
 
@@ -63,7 +65,9 @@ def _verdict(overview: Overview, names: list[str]) -> tuple[list[Markup], float,
         return [Span(text if lane is None else names[lane], lane) for text, lane in words]
 
     headline, lanes = brief(overview.headline), len(overview.scoreboard.rows)
-    fitting = (size for size in range(56 if lanes > 4 else 72, 43, -4) if _width(headline, size, True) <= _ROOM)
+    fitting = (
+        size for size in range(56 if lanes > 4 else 72, 43, -4) if _width(headline, size, True) <= _ROOM
+    )
     size = next(fitting, 38 if lanes > 3 else 52)
     lines, parts, y = _wrapped(headline, size, True), [], 78.0
     lines = lines if len(lines) < 3 else [lines[0], [*lines[1], Span("…")]]
@@ -102,7 +106,7 @@ def _bars(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
     # With room, a figure stands above its bar and a lane's standing under its name. Without, beside them.
     roomy = pitch >= 60
     size = min(pitch * (0.36 if roomy else 0.6), 28 if roomy else 24)
-    widest = max(width_of(names[row.lane], size, True) for row in rows)
+    widest = max(width_of(f"{names[row.lane]}, {row.when}".rstrip(", "), size, True) for row in rows)
     name_size = max(size * min(340 / max(widest, 1), 1), min(size, 18))
     start = _MARGIN + size * 1.8 + max(min(widest * name_size / size, 340), 190 if roomy else 0) + _GUTTER
     width = (WIDTH - _MARGIN - start + _GUTTER) / len(columns) - _GUTTER
@@ -112,19 +116,28 @@ def _bars(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
         line = middle - (10 if standing else 0)
         where = f"translate({_MARGIN + size * 0.65:.1f} {line:.1f})"
         yield tag("g", charts.badge(row.lane, size * 1.3), transform=where, class_=ink(row.lane))
-        name = shortened(names[row.lane], 340.5, name_size, True)
-        yield _text(name, left, line + name_size * 0.36, name_size, "plain bold" if row.qualifies else "muted bold")
+        when = f", {row.when}" if row.when else ""
+        name = shortened(names[row.lane], 340.5 - width_of(when, name_size, True), name_size, True) + when
+        yield _text(
+            name, left, line + name_size * 0.36, name_size, "plain bold" if row.qualifies else "muted bold"
+        )
         yield _text(standing, left, line + size * 0.4 + 22, 17, "muted")
     for index, column in enumerate(columns):
         x = start + index * (width + _GUTTER)
-        hint = f" · {column.hint}" if column.hint and width_of(f"{column.heading} · {column.hint}", 17) < width else ""
+        hint = (
+            f" · {column.hint}"
+            if column.hint and width_of(f"{column.heading} · {column.hint}", 17) < width
+            else ""
+        )
         yield _text(_clipped(column.heading + hint, width, 17), x, top - 6, 17, "muted")
         beside = 0 if roomy else max(width_of(each.text, size, True) for each in column.measures) + 14
         for number, (row, measure) in enumerate(zip(rows, column.measures, strict=False)):
             middle, height = top + pitch * (number + 0.5), pitch * (0.24 if roomy else 0.56)
             bar = charts.bar(measure, column.top, height, not row.qualifies)
             y = middle + 4 if roomy else middle - height / 2
-            yield tag("svg", bar, x=x + beside, y=y, width=width - beside, height=height, class_=ink(row.lane))
+            yield tag(
+                "svg", bar, x=x + beside, y=y, width=width - beside, height=height, class_=ink(row.lane)
+            )
             at = (x, middle - 6) if roomy else (x + beside - 14, middle + size * 0.36)
             yield _text(measure.text, *at, size, "plain bold", "start" if roomy else "end")
 
@@ -133,22 +146,33 @@ def _plots(overview: Overview, names: list[str], top: float) -> Iterator[Markup]
     """The first plot, with a key to its lanes beside it."""
     plot, zoom = overview.plots[0], 1.35
     width, height = (700 - plot.left_margin * zoom) / zoom, (_BARS_END - top - 72) / zoom - 44
-    drawn = tag("svg", charts.drawn(plot, names, height, width), width=width, height=height, overflow="visible")
+    drawn = tag(
+        "svg", charts.drawn(plot, names, height, width), width=width, height=height, overflow="visible"
+    )
     yield _text(plot.title, _MARGIN, top + 44, 17, "muted")
-    yield tag("g", drawn, transform=f"translate({_MARGIN + plot.left_margin * zoom:.1f} {top + 72:.1f}) scale({zoom})")
+    yield tag(
+        "g",
+        drawn,
+        transform=f"translate({_MARGIN + plot.left_margin * zoom:.1f} {top + 72:.1f}) scale({zoom})",
+    )
     shown = plot.series[:_MOST_LANES]
     for number, series in enumerate(shown):
         y = top + 80 + number * min((_BARS_END - top - 80) / len(shown), 48)
-        yield tag("g", charts.badge(series.lane, 26), transform=f"translate(850 {y:.1f})", class_=ink(series.lane))
+        yield tag(
+            "g", charts.badge(series.lane, 26), transform=f"translate(850 {y:.1f})", class_=ink(series.lane)
+        )
         yield _text(shortened(names[series.lane], 264, 21, True), 876, y + 7.5, 21, "plain bold")
 
 
 def _small_print(overview: Overview, said: list[Phrase]) -> Iterator[Markup]:
     board, left_out = overview.scoreboard, len(overview.scoreboard.rows) - _MOST_LANES
-    facts = [overview.date, overview.extent if overview.by_length or not board.note else board.note.partition(". ")[0]]
+    facts = [
+        overview.date,
+        overview.extent if overview.by_length or not board.note else board.note.partition(". ")[0],
+    ]
     whiskers = not overview.by_length and any(m.interval for each in board.columns for m in each.measures)
     facts += ["lines are 95% intervals"] if whiskers else []
-    facts += [f"{counted(left_out, 'more lane')} not shown"] if left_out > 0 else []
+    facts += [f"{counted(left_out, 'more row')} not shown"] if left_out > 0 else []
     brand = WIDTH - _MARGIN - width_of("streamrace", 20, True)
     yield tag("line", x1=_MARGIN, x2=WIDTH - _MARGIN, y1=592, y2=592, class_="rule")
     yield _text(_clipped(" · ".join(facts), brand - _MARGIN - 60, 16), _MARGIN, 620, 16, "muted")
@@ -169,7 +193,13 @@ def card_svg(overview: Overview, palette: Palette, embed_fonts: bool = True) -> 
     body = Markup("\n").join(
         [
             tag("rect", width=WIDTH, height=HEIGHT, class_="ground"),
-            _text(_clipped(overview.subject, _ROOM - width_of(flags, 20, True) - 24, 24), _MARGIN, 66, 24, "muted"),
+            _text(
+                _clipped(overview.subject, _ROOM - width_of(flags, 20, True) - 24, 24),
+                _MARGIN,
+                66,
+                24,
+                "muted",
+            ),
             _text(flags, WIDTH - _MARGIN, 66, 20, "warning bold", "end"),
             *verdict,
             *(_plots if overview.by_length and overview.plots else _bars)(overview, overview.names, end),

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from rich.cells import split_graphemes
 from rich.style import Style
 
-from ...common.text import printable
+from ...common.errors import InputError
+from ...common.text import counted, printable
 from ...race.runs.load_run import LoadRun
 from ...race.runs.playback import Playback
+from ...race.runs.race_run import RaceRun, Round
 from ...render.lines import Line
 from ...render.load_frame import draw_load
 from ...render.palette import Palette
@@ -75,25 +77,55 @@ def with_columns(row: Row) -> list[tuple[int, Cell]]:
 
 # How long an animation holds its last frame, so that the result can be read before it loops.
 HOLD_S = 3.0
+_ROUNDING_S = 1e-9
 
 
-def frame_times(duration: float, step_s: float, max_frames: int) -> list[float]:
-    """The time of each frame of an animation. A long race gets a lower frame rate, but keeps its pace."""
+def _chosen_round(playback: Playback, number: int) -> Round:
+    if not isinstance(run := playback.final, RaceRun):
+        raise InputError("--round picks a round of a race, and this run is a load test.")
+    rounds = [each for each in run.timed_rounds if each.released_at is not None]
+    if not 1 <= number <= len(rounds):
+        raise InputError(f"There is no round {number}: the run has {counted(len(rounds), 'round')}.")
+    return rounds[number - 1]
+
+
+def _span(playback: Playback, options: ExportOptions) -> tuple[float, float]:
+    """The first and the last position of what is to be shown."""
+    if options.round is None:
+        return 0, playback.duration
+    chosen = _chosen_round(playback, options.round)
+    return playback.span_of(chosen.released_at or 0, max(trace.finished_at or 0 for trace in chosen.traces))
+
+
+def frame_times(playback: Playback, options: ExportOptions, step_s: float, max_frames: int) -> list[float]:
+    """When each frame of an animation is shown. A long race gets a lower frame rate, but keeps its pace."""
+    start, end = _span(playback, options)
+    duration = (end - start) / options.speed
     step_s *= max(math.ceil(duration / step_s / max_frames), 1)
     return [number * step_s for number in range(math.ceil(duration / step_s))] + [duration]
 
 
 def frames(
-    playback: Playback, options: ExportOptions, positions: list[float], still: bool = False
+    playback: Playback, options: ExportOptions, times: list[float], still: bool = False
 ) -> Iterator[list[Row]]:
-    """The dashboard at each position. A `still` shows a finished answer from its start."""
+    """The dashboard at each time in the animation. A `still` shows a finished answer from its start."""
+    if options.present and playback.header.load:
+        raise InputError("--present is a view of a race, and this run is a load test.")
     palette, size, race_frame = options.palette, (options.columns, options.rows), RaceFrame()
     view_options = ViewOptions(
-        palette, numbers_only=options.numbers_only, interactive=False, show_answer_start=still
+        palette,
+        round=options.round,
+        present=options.present,
+        numbers_only=options.numbers_only,
+        interactive=False,
+        show_answer_start=still,
     )
+    start, end = _span(playback, options)
     previous: list[Row] = []
-    for position in positions:
-        run = playback.seek(position)
+    for time in times:
+        position = start + time * options.speed
+        # At its finish a round is drawn from the whole run, which knows that it ended.
+        run = playback.seek(playback.duration if position >= end - _ROUNDING_S else position)
         if isinstance(run, LoadRun):
             lines = draw_load(styles_of(palette), run, playback.at, *size)
         else:
@@ -105,5 +137,4 @@ def frames(
 
 
 def still_frame(playback: Playback, options: ExportOptions) -> list[Row]:
-    position = playback.duration if options.at is None else options.at
-    return next(frames(playback, options, [position], still=True))
+    return next(frames(playback, options, [math.inf if options.at is None else options.at], still=True))

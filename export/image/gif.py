@@ -14,7 +14,7 @@ from ...race.runs.playback import Playback
 from ..options import ExportOptions
 from .box_glyphs import CELL_HEIGHT, CELL_WIDTH
 from .cells import HOLD_S, Cell, CellStyle, Row, frame_times, frames, with_columns
-from .png import rows_to_png
+from .png import rows_to_png, warn_of_missing_glyphs
 from .svg import MARGIN, size_of
 
 # A GIF counts time in hundredths of a second.
@@ -23,6 +23,7 @@ _MAX_DELAY_MS = 655_350
 _MAX_FRAMES = 1000
 _BYTES_PER_TEN_S = 2_900_000
 _MIN_FPS = 1
+_POSTER_MS = 1000
 _TRANSPARENT = 255
 _KEEP_FRAME = 1
 _SLOTS_PER_ROW, _SLOT_COLUMNS = 64, 4
@@ -59,9 +60,11 @@ def _encode(
     animation: list[tuple[float, list[Row]]], tiles: _Tiles, blank: Cell, on_frame: Callable[[], None]
 ) -> bytes:
     size = size_of(animation[0][1])
-    starts = [round(position * 100) * 10 for position, _ in animation]
+    starts = [round(time * 100) * 10 for time, _ in animation]
     # Browsers take a delay under 20 ms to mean 100.
-    delays = [min(max(b - a, 20), _MAX_DELAY_MS) for a, b in pairwise(starts)] + [HOLD_S * 1000]
+    delays = [min(max(b - a, 20), _MAX_DELAY_MS) for a, b in pairwise(starts)]
+    # The first frame is the thumbnail, so it is the finish, and takes a part of the time that is held for.
+    animation, delays = [animation[-1], *animation], [_POSTER_MS, *delays, HOLD_S * 1000 - _POSTER_MS]
     canvas = tiles[blank].resize(size)
     parts = GifImagePlugin.getheader(canvas, info={"loop": 0})[0]
     shown: list[Row] = []
@@ -76,8 +79,8 @@ def _encode(
 
 def export(playback: Playback, options: ExportOptions) -> bytes:
     palette = options.palette
-    positions = frame_times(playback.duration, _STEP_S, _MAX_FRAMES)
-    done, total = 0, 2 * len(positions)
+    times = frame_times(playback, options, _STEP_S, _MAX_FRAMES)
+    done, total = 0, 2 * len(times) + 1
 
     def on_frame() -> None:
         nonlocal done
@@ -85,18 +88,19 @@ def export(playback: Playback, options: ExportOptions) -> bytes:
         options.on_progress(done, total)
 
     animation: list[tuple[float, list[Row]]] = []
-    for position, rows in zip(positions, frames(playback, options, positions), strict=True):
-        animation.append((position, rows))
+    for time, rows in zip(times, frames(playback, options, times), strict=True):
+        animation.append((time, rows))
         on_frame()
     blank = Cell(" ", 1, CellStyle(palette.background, palette.background))
     distinct_rows = {id(row): row for _, rows in animation for row in rows}.values()
+    warn_of_missing_glyphs(distinct_rows, options)
     tiles = _tiles(sorted({blank}.union(*distinct_rows)), palette.background)
     gif = _encode(animation, tiles, blank, on_frame)
     # Many panes scrolling at once compress badly, and then frames are dropped to keep the file small.
-    budget, stride = _BYTES_PER_TEN_S * max(playback.duration / 10, 1), 1
-    while len(gif) > budget and len(animation) / stride > playback.duration * _MIN_FPS + 2:
+    budget, stride = _BYTES_PER_TEN_S * max(times[-1] / 10, 1), 1
+    while len(gif) > budget and len(animation) / stride > times[-1] * _MIN_FPS + 2:
         stride = math.ceil(stride * len(gif) / budget)
         kept = [*animation[:-1:stride], animation[-1]]
-        total += len(kept)
+        total += len(kept) + 1
         gif = _encode(kept, tiles, blank, on_frame)
     return gif

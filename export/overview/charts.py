@@ -50,7 +50,9 @@ def ink(lane: int) -> str:
 def tag(name: str, content: str | Iterable[str] = "", **attributes: str | float) -> Markup:
     """An element. Its attributes, and any content that is not already `Markup`, are escaped."""
     pairs = (
-        Markup(' {}="{}"').format(key.rstrip("_").replace("_", "-"), f"{value:.5g}" if isinstance(value, float) else value)
+        Markup(' {}="{}"').format(
+            key.rstrip("_").replace("_", "-"), f"{value:.5g}" if isinstance(value, float) else value
+        )
         for key, value in attributes.items()
     )
     inner = Markup().join([content] if isinstance(content, str) else content)
@@ -61,7 +63,9 @@ def shortened(text: str, room: float, size: float, bold: bool = False) -> str:
     """Drops the middle of a text that is too wide, since names tend to differ at their ends."""
     if width_of(text, size, bold) <= room:
         return text
-    cuts = (f"{text[: kept // 2]}…{text[-(kept - kept // 2) :]}" for kept in range(min(len(text), 400), 1, -1))
+    cuts = (
+        f"{text[: kept // 2]}…{text[-(kept - kept // 2) :]}" for kept in range(min(len(text), 400), 1, -1)
+    )
     return next((cut for cut in cuts if width_of(cut, size, bold) <= room), "…")
 
 
@@ -72,7 +76,9 @@ def _percent(share: float) -> str:
 def badge(lane: int, size: float = _LABEL_HEIGHT) -> Markup:
     """The lane's letter in its colour, centred on the origin."""
     letter = lane_letter(lane)
-    return tag("rect", x=-size / 2, y=-size / 2, width=size, height=size, rx=size * 0.3, class_="solid") + tag(
+    return tag(
+        "rect", x=-size / 2, y=-size / 2, width=size, height=size, rx=size * 0.3, class_="solid"
+    ) + tag(
         "text", letter, y=size * 0.22, font_size=size * (0.6 if len(letter) == 1 else 0.5), class_="on-solid"
     )
 
@@ -87,7 +93,9 @@ def bar(measure: Measure, top: float, height: float, faded: bool = False) -> Mar
     parts = [tag("rect", width="100%", height=height, rx=radius, class_="track")]
     if measure.value:
         width = _percent(max(share(measure.value), 0.006))
-        parts.append(tag("rect", width=width, height=height, rx=radius, class_="solid faded" if faded else "solid"))
+        parts.append(
+            tag("rect", width=width, height=height, rx=radius, class_="solid faded" if faded else "solid")
+        )
     if measure.interval and measure.interval[0] < measure.interval[1]:
         low, high = (_percent(min(max(share(end), 0.004), 0.996)) for end in measure.interval)
         middle, reach = height / 2, min(height * 0.3, 5)
@@ -140,6 +148,8 @@ class Series(NamedTuple):
     hollow: bool = False
     """Something beats it."""
     ringed: tuple[float, float] | None = None
+    earlier: bool = False
+    """It is the first run of a comparison: dashed, and without a label."""
 
 
 @dataclass(frozen=True)
@@ -178,7 +188,12 @@ def _free_height(taken: list[_Label], wanted: _Label, height: float) -> float:
 
 def _labels(plot: Plot, names: Sequence[str] | None, width: float, height: float) -> Iterable[Markup]:
     """A label at each series' last point. Labels that are apart at `width` are apart in any wider plot."""
-    ends = [(each, plot.x.share(x), (1 - plot.y.share(y)) * height) for each in plot.series for x, y in each.points[-1:]]
+    ends = [
+        (each, plot.x.share(x), (1 - plot.y.share(y)) * height)
+        for each in plot.series
+        for x, y in each.points[-1:]
+        if not each.earlier
+    ]
     lone = [(share, y) for each, share, y in ends if len(each.points) == 1]
     taken = [_Label(share * width - 6, share * width + 6, y) for share, y in lone]
     for series, share, y in ends:
@@ -215,15 +230,35 @@ def _marks(plot: Plot, series: Series, height: float) -> Iterable[Markup]:
     if not plot.dots:
         points = " ".join(f"{100 * x:.2f},{y:.1f}" for x, y in at)
         line = tag("polyline", points=points, class_="curve")
-        yield tag("svg", line, viewBox=f"0 0 100 {height}", preserveAspectRatio="none", overflow="visible", class_="dense")
+        yield tag(
+            "svg",
+            line,
+            viewBox=f"0 0 100 {height}",
+            preserveAspectRatio="none",
+            overflow="visible",
+            class_="dense",
+        )
         return
     for (x1, y1), (x2, y2) in pairwise(at):
-        yield tag("line", x1=_percent(x1), y1=y1, x2=_percent(x2), y2=y2, class_="curve")
+        yield tag(
+            "line",
+            x1=_percent(x1),
+            y1=y1,
+            x2=_percent(x2),
+            y2=y2,
+            class_="curve dashed" if series.earlier else "curve",
+        )
     for point, (x, y) in zip(series.points, at, strict=True):
         if point == series.ringed:
             yield tag("circle", cx=_percent(x), cy=y, r=8, class_="hollow")
         radius = 3.5 if len(at) > 1 else 6
-        yield tag("circle", cx=_percent(x), cy=y, r=radius, class_="hollow" if series.hollow else "solid")
+        yield tag(
+            "circle",
+            cx=_percent(x),
+            cy=y,
+            r=radius,
+            class_="hollow" if series.hollow or series.earlier else "solid",
+        )
 
 
 def drawn(plot: Plot, names: Sequence[str], height: float, width: float | None = None) -> Markup:

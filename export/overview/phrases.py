@@ -8,7 +8,8 @@ from ...common.text import one_line
 # `one_line` removes control characters, so no name can hold these.
 _OPEN, _CLOSE = "\x02", "\x03"
 _MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
-_UNBREAKABLE = re.compile(rf"{_MARKED.pattern}|\([^)]*\)")
+_UNBREAKABLE = re.compile(rf"{_MARKED.pattern}|(?P<ticks>`+).*?(?<!`)(?P=ticks)(?!`)|\([^)]*\)")
+"""A marked name, a name in a Markdown code span, or an aside."""
 
 
 class Span(NamedTuple):

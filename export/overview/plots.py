@@ -16,6 +16,11 @@ from ...render.charts.axes import number_label
 from .charts import Axis, Plot, Series, from_zero, of_levels, of_shares
 from .scoreboard import heading_of
 
+LEVEL_TITLES = {
+    "concurrency": "Requests at once",
+    "rate": "Requests started each second",
+    "length": "Input tokens",
+}
 _MOST_STEPS = 400
 
 
@@ -33,7 +38,9 @@ def _unbeaten(points: dict[int, tuple[float, float]], x_sign: int) -> list[int]:
     return [
         lane
         for lane, ours in good.items()
-        if not any(theirs != ours and theirs[0] >= ours[0] and theirs[1] >= ours[1] for theirs in good.values())
+        if not any(
+            theirs != ours and theirs[0] >= ours[0] and theirs[1] >= ours[1] for theirs in good.values()
+        )
     ]
 
 
@@ -96,10 +103,11 @@ def load_plots(run: LoadRun) -> list[Plot]:
     levels = {run.shape.steps[each.step.index] for steps in lanes for each in steps}
     if len(levels) < 2:
         return []
-    title = "Requests at once" if run.shape.by == "concurrency" else "Requests started each second"
-    load = of_levels(title, levels, number_label)
+    load = of_levels(LEVEL_TITLES[run.shape.by], levels, number_label)
 
-    def plot(title: str, note: str, unit: str, figure_of: Callable[[LaneStep], float | None], ring: bool = False) -> Plot:
+    def plot(
+        title: str, note: str, unit: str, figure_of: Callable[[LaneStep], float | None], ring: bool = False
+    ) -> Plot:
         series: list[Series] = []
         for lane, steps in enumerate(lanes):
             found = ((each.step, run.shape.steps[each.step.index], figure_of(each)) for each in steps)
@@ -108,7 +116,9 @@ def load_plots(run: LoadRun) -> list[Plot]:
             series += [Series(lane, sorted(points.values()), ringed=at_knee)] if points else []
         note += " A ring marks the knee." if any(each.ringed for each in series) else ""
         values = (y for each in series for _, y in each.points)
-        return Plot(title, note, load, from_zero("", [1] if unit == "share" else values, tick_label(unit)), series)
+        return Plot(
+            title, note, load, from_zero("", [1] if unit == "share" else values, tick_label(unit)), series
+        )
 
     def latency(field: str, rank: int) -> Plot:
         metric, name = METRICS[field], "Median" if rank == 50 else f"{rank}th percentile of"
@@ -121,7 +131,13 @@ def load_plots(run: LoadRun) -> list[Plot]:
         )
 
     plots = [
-        plot("Requests answered each second", "Higher is better.", "", lambda each: each.per_s(each.stats.ok), True),
+        plot(
+            "Requests answered each second",
+            "Higher is better.",
+            "",
+            lambda each: each.per_s(each.stats.ok),
+            True,
+        ),
         latency("total_ms", 50),
         latency("ttft_ms", 50),
         latency("ttft_ms", 95),
@@ -129,5 +145,12 @@ def load_plots(run: LoadRun) -> list[Plot]:
     if run.has_goodput:
         note = f"Good means {listed([limit.in_words.removeprefix('median ') for limit in run.limits] or ['right'], 8)}."
         plots.append(plot("Good requests", note, "share", lambda each: each.stats.good / each.stats.finished))
-    plots.append(plot("Output tokens each second", "Over all requests.", "", lambda e: e.per_s(e.stats.output_tokens) or None))
+    plots.append(
+        plot(
+            "Output tokens each second",
+            "Over all requests.",
+            "",
+            lambda e: e.per_s(e.stats.output_tokens) or None,
+        )
+    )
     return [each for each in plots if each.series]

@@ -12,7 +12,7 @@ from ...race.results import load_verdict
 from ...race.results.standings import Standing, has_figure, shown_metrics
 from ...race.runs.load_run import LoadRun
 
-_MOST_COLUMNS = 3
+MOST_COLUMNS = 3
 _DIRECTIONS = {"lower": "less is better", "higher": "more is better", "neither": ""}
 
 
@@ -49,12 +49,15 @@ class Row(NamedTuple):
     outcome: str
     qualifies: bool = True
     limits: Sequence[Limit] = ()
+    when: str = ""
+    """In a comparison, "before" or "after"."""
 
 
 class Scoreboard(NamedTuple):
     rows: list[Row]
     columns: list[Column]
     note: str
+    pale: str = "Lanes with pale bars cannot win."
 
     @property
     def key(self) -> list[str]:
@@ -62,7 +65,7 @@ class Scoreboard(NamedTuple):
         measures = [measure for column in self.columns for measure in column.measures]
         used = {
             "A line through a bar is its 95% interval.": any(each.interval for each in measures),
-            "Lanes with pale bars cannot win.": not all(row.qualifies for row in self.rows),
+            self.pale: not all(row.qualifies for row in self.rows),
         }
         return [sentence for sentence, shown in used.items() if shown]
 
@@ -93,14 +96,18 @@ def _race_column(standings: list[Standing], metric: Metric) -> Column:
     return Column(heading, _DIRECTIONS[metric.better], list(map(measure, standings)), whole)
 
 
-def race_scoreboard(standings: list[Standing], deciding: Metric, require: Sequence[str], note: str) -> Scoreboard:
+def race_scoreboard(
+    standings: list[Standing], deciding: Metric, require: Sequence[str], note: str
+) -> Scoreboard:
     """Right, fast and cheap, where the run measured them. Other times and speeds fill any room."""
-    usual = [each for each in shown_metrics(standings, deciding, Priority.MEDIUM) if has_figure(standings, each)]
+    usual = [
+        each for each in shown_metrics(standings, deciding, Priority.MEDIUM) if has_figure(standings, each)
+    ]
     right = [each for each in usual if each is PASS_RATE]
     cheap = [each for each in usual if each in (COST_PER_1K, METRICS["cost_usd"]) and each is not deciding]
     cheap = [] if deciding.unit == "usd" else cheap[:1]
     others = [each for each in usual if each not in (PASS_RATE, COST_PER_1K, METRICS["cost_usd"], deciding)]
-    metrics = [*right, deciding, *others][: _MOST_COLUMNS - len(cheap)] + cheap
+    metrics = [*right, deciding, *others][: MOST_COLUMNS - len(cheap)] + cheap
     rows = [
         Row(each.lane, each.outcome, each.place is not None, _limits(require, each.sample, "round"))
         for each in standings
@@ -151,4 +158,4 @@ def load_scoreboard(run: LoadRun) -> Scoreboard:
         Row(lane, outcome(lane), not faults[lane].total, _limits(require, last[lane].stats.sample, "request"))
         for lane in lanes
     ]
-    return Scoreboard(rows, columns[:_MOST_COLUMNS], f"At {run.shape.label(step.index)}, with median times")
+    return Scoreboard(rows, columns[:MOST_COLUMNS], f"At {run.shape.label(step.index)}, with median times")

@@ -73,12 +73,13 @@ class _Decision:
         else:
             opening = [f"Pick {self._name(pick)}: {self._facts(pick)}."]
             opening += [f"Of the lanes that qualify, {on_metric.sentence}"] if len(placed) > 1 else []
-        more = [
-            *self._cheaper_rival(placed, clear=on_metric.winner is not None),
-            *self._barred_rivals(pick),
+        rivals = self._barred_rivals(pick)
+        more = [*self._cheaper_rival(placed, clear=on_metric.winner is not None), *rivals.values()]
+        doubts = (
+            *self._chance(pick, [each for each in self._barred if each.lane in rivals]),
             *self._doubts(pick),
-        ]
-        return Verdict(on_metric.winner, opening[0], (*opening[1:], *more))
+        )
+        return Verdict(on_metric.winner, opening[0], (*opening[1:], *more, *doubts), doubts)
 
     def _name(self, lane: Standing) -> str:
         return self._names[lane.lane]
@@ -141,19 +142,21 @@ class _Decision:
                 f"{self._facts(cheapest)}."
             )
 
-    def _barred_rivals(self, pick: Standing) -> Iterator[str]:
-        """The lanes that someone might choose by their speed, price or pass rate alone."""
-        named: list[Standing] = []
+    def _barred_rivals(self, pick: Standing) -> dict[int, str]:
+        """A sentence on each lane that someone might choose by its speed, price or pass rate alone."""
+        named: dict[int, str] = {}
         for lane in self._barred:
             advantages = self._advantages(lane, pick) if lane.failures < len(lane.traces) else []
             if _times_better(PASS_RATE, lane, pick) > 1:
                 advantages.append(f"more often {self._right}")
             if advantages and len(named) < _MOST_RIVALS_NAMED:
-                named.append(lane)
-                yield f"{self._name(lane)} is {listed(advantages)}, but {self._against(lane)}."
+                named[lane.lane] = f"{self._name(lane)} is {listed(advantages)}, but {self._against(lane)}."
         if not named and self._barred and len(self._fit) == 1:
-            named = self._barred[:1]
-            yield f"The next best, {self._name(self._barred[0])}, {self._against(self._barred[0])}."
+            lane = self._barred[0]
+            named[lane.lane] = f"The next best, {self._name(lane)}, {self._against(lane)}."
+        return named
+
+    def _chance(self, pick: Standing, named: list[Standing]) -> Iterator[str]:
         close = [self._name(s) for s in named if not s.faults.missed and _could_be_chance(pick, s)]
         if close and len(pick.traces) == 1:
             yield "One answer each says little: race more cases, or more rounds."

@@ -38,6 +38,8 @@ class Summary:
     winner: int | None
     verdict: list[str]
     """Sentences, the most important first."""
+    doubts: tuple[str, ...] = ()
+    """Those of its sentences that weaken the verdict."""
     tables: list[Table]
     """The standings or the load test's steps come first."""
     requirements: list[RequirementResult]
@@ -111,6 +113,7 @@ def summarize(
         questions=questions(run),
         winner=verdict.winner,
         verdict=[verdict.sentence, *verdict.more],
+        doubts=verdict.doubts,
         tables=tables,
         requirements=_check(run, [(run.names[each.lane], each.sample) for each in standings], "round"),
         caveats=caveats(run, metric, names, quote),

@@ -57,7 +57,8 @@ def standings_table(
         metrics = [metric for metric in (METRICS | POOLED).values() if has_figure(standings, metric)]
     else:
         metrics = shown_metrics(standings, deciding)
-    best = {metric: best_lanes(standings, metric) for metric in metrics}
+    fit = [each for each in standings if not each.faults.total]
+    best = {metric: best_lanes(fit, metric) for metric in metrics}
     rows = [
         Row(
             each.lane,

@@ -16,6 +16,8 @@ class Verdict(NamedTuple):
     sentence: str
     more: tuple[str, ...] = ()
     """What else someone who is choosing should know."""
+    doubts: tuple[str, ...] = ()
+    """Those of `more` that weaken the verdict."""
 
 
 def by_metric(standings: list[Standing], metric: Metric, names: list[str]) -> Verdict:

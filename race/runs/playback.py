@@ -73,6 +73,12 @@ class Playback:
     def at_end(self) -> bool:
         return self.position >= self.duration
 
+    def span_of(self, start: float, end: float) -> tuple[float, float]:
+        """The positions of a stretch of the run's own clock that lies within one round."""
+        index = max(bisect_right(self._starts, start) - 1, 0)
+        offset = self._positions[index] - self._starts[index]
+        return start + offset, max(end, start) + offset
+
     def seek(self, position: float) -> RaceRun | LoadRun:
         position = min(max(position, 0), self.duration)
         if position < self.position:

@@ -45,7 +45,9 @@ def support_run(path, lanes=4, cases=15, names=None, texts=RIGHT, case_id="refun
             Message("assistant", "How can I help with it?"),
             Message("user", f"How long do I have to return order {number}?"),
         )
-        turn = CaseTurn(messages, Expect(contains=("30 days",)), Message("assistant", "Thirty days from delivery."))
+        turn = CaseTurn(
+            messages, Expect(contains=("30 days",)), Message("assistant", "Thirty days from delivery.")
+        )
         return Case((turn,), f"{case_id}-{number}")
 
     usual = {
@@ -54,4 +56,6 @@ def support_run(path, lanes=4, cases=15, names=None, texts=RIGHT, case_id="refun
     }
     header = header_of(names or [name for name, *_ in LANES[:lanes]])
     rounds = ([answer(lane, number) for lane in range(lanes)] for number in range(cases))
-    return written(path, msgspec.structs.replace(header, **usual | fields), records_of(*rounds, case_per_round=True))
+    return written(
+        path, msgspec.structs.replace(header, **usual | fields), records_of(*rounds, case_per_round=True)
+    )
