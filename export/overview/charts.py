@@ -164,7 +164,7 @@ class Plot:
     limit: float | None = None
     """A level on the y axis, below which the plot is shaded."""
     dots: bool = True
-    """Whether each point is marked. Without, lines may have any number of points, but only a browser draws them."""
+    """Whether each point is marked. A line without dots may be long, but only a browser can draw it."""
 
     @property
     def left_margin(self) -> int:

@@ -113,7 +113,7 @@ def overview_of_changes(changes: Changes) -> Overview:
     gate = f"{'Passed' if changes.passed else 'Failed'} the check on {', '.join(changes.gates)}."
     doubts = [phrase(sentence, names) for sentence in [gate] if changes.gates]
     return Overview(
-        subject=f"From {before} to {after}",
+        subject=f"From run {before} to run {after}",
         extent="comparison",
         created=datetime.fromisoformat(changes.after.created),
         names=list(map(one_line, names)),

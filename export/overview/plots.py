@@ -143,7 +143,8 @@ def load_plots(run: LoadRun) -> list[Plot]:
         latency("ttft_ms", 95),
     ]
     if run.has_goodput:
-        note = f"Good means {listed([limit.in_words.removeprefix('median ') for limit in run.limits] or ['right'], 8)}."
+        limits = [limit.in_words.removeprefix("median ") for limit in run.limits]
+        note = f"Answered, not wrong{', and with ' + listed(limits, 8) if limits else ''}."
         plots.append(plot("Good requests", note, "share", lambda each: each.stats.good / each.stats.finished))
     plots.append(
         plot(

@@ -108,7 +108,8 @@ def test_png_is_wide_enough_for_a_slide_and_shows_the_moment_asked_for(run_file)
 def test_gif_keeps_true_time_and_ends_on_the_finish(run_file):
     with Image.open(exported(run_file, ".gif")) as gif:
         elapsed = 0
-        for number in range(1, gif.n_frames):
+        gif.seek(1)
+        for number in range(2, gif.n_frames):
             elapsed += gif.info["duration"]
             gif.seek(number)
         still = Image.open(io.BytesIO(rows_to_png(last_frame(run_file), DARK.background)))

@@ -9,9 +9,11 @@ from scripted import failed, header_of, records_of, reply
 from streamrace.providers.events import Cost, Failure
 from streamrace.providers.request import Message
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.plan.workload import Workload
+from streamrace.race.records import Record, RequestDue, RunEnded, StepBegan, StepEnded
 
-# Each lane's name, seconds to the first token, dollars a request, and one case in how many that it gets wrong.
+# Each lane's name, seconds to the first token, dollars a request, and how many cases it takes to err.
 LANES = [
     ("Zippy 8B", 0.2, 0.00005, 2),
     ("Solid 70B", 0.5, 0.0002, 15),
@@ -59,3 +61,22 @@ def support_run(path, lanes=4, cases=15, names=None, texts=RIGHT, case_id="refun
     return written(
         path, msgspec.structs.replace(header, **usual | fields), records_of(*rounds, case_per_round=True)
     )
+
+
+def load_run(path, slowness=1):
+    """Each lane slows down as the load doubles, and the later ones sooner."""
+    names, levels, records, start = [name for name, *_ in LANES[3:6]], (4, 8, 16, 32), [], 0
+    for step, level in enumerate(levels):
+        requests = [
+            Record(start + at, sum(levels[:step]) + number, lane, event)
+            for lane in range(len(names))
+            for number in range(1, level + 1)
+            for at, event in [
+                (0, RequestDue()),
+                *reply(slowness * (0.2 + (level * (lane + 1)) ** 2 / 900) + number / 999),
+            ]
+        ]
+        records += [Record(start, 0, None, StepBegan()), *sorted(requests, key=lambda record: record.at)]
+        records.append(Record(start := records[-1].at, 0, None, StepEnded()))
+    shape = LoadShape(by="concurrency", steps=levels, goodput=("ttft_ms<1000",))
+    return written(path, header_of(names, load=shape), [*records, Record(start, 0, None, RunEnded())])

@@ -1,0 +1,66 @@
+"""No text overlaps, is clipped or is too faint, in any kind of page or card."""
+
+from pathlib import Path
+
+import pytest
+from decisions import LANES, load_run, support_run
+from saved_runs import exported, saved
+from scripted import failed, reply
+
+from streamrace.export.comparison import export_comparison
+from streamrace.providers.events import Failure
+from streamrace.race.results.compare.runs import compare_runs
+from streamrace.race.runs.playback import Playback
+
+FAULTS = (Path(__file__).parents[2] / "support/drivers/text_faults.js").read_text("utf-8")
+NAMES = [name for name, *_ in LANES]
+RUNS = {
+    "cases": support_run,
+    "eight lanes": lambda path: support_run(path, lanes=8),
+    "race": lambda path: saved(
+        path, [reply(), reply(), reply(first=2), failed(Failure("No."))], names=NAMES[4:], prompt="Why? " * 90
+    ),
+    "rounds": lambda path: saved(path, *[[reply(), reply(first=0.3)]] * 6, names=NAMES[4:6]),
+    "load": load_run,
+}
+COMPARISONS = {
+    "cases compared": (support_run, lambda path: support_run(path, names=NAMES[3::-1])),
+    "loads compared": (load_run, lambda path: load_run(path, slowness=2)),
+}
+
+
+def export_of(kind, folder, suffix, **options):
+    if kind in RUNS:
+        return exported(RUNS[kind](folder / "run.jsonl"), suffix, **options)
+    runs = (Playback.open(make(folder / f"{n}.jsonl")).final for n, make in enumerate(COMPARISONS[kind]))
+    export_comparison(compare_runs(*runs), path := folder / f"out{suffix}")
+    return path
+
+
+@pytest.mark.parametrize("kind", RUNS | COMPARISONS)
+def test_a_page_reads_at_every_width(visit, tmp_path, kind):
+    page, faults = visit(export_of(kind, tmp_path, ".html")), {}
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    for place in ["", *["round-4"] * (kind in ("cases", "eight lanes"))]:
+        page.evaluate("(place) => (location.hash = place)", place)
+        for width, scheme in ((320, "light"), (390, "dark"), (844, "light"), (1280, "dark"), (1280, "light")):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(color_scheme=scheme)
+            faults |= dict.fromkeys(page.evaluate(FAULTS), f"{width} {scheme} {place}")
+    assert not faults
+
+
+@pytest.mark.parametrize("kind", RUNS | COMPARISONS)
+def test_a_card_reads(visit, tmp_path, kind):
+    page = visit(export_of(kind, tmp_path, ".svg", **({"card": True} if kind in RUNS else {})))
+    page.evaluate("document.fonts.ready")
+    assert not page.evaluate(FAULTS)
+
+
+def test_the_check_finds_each_kind_of_fault(visit, tmp_path):
+    (path := tmp_path / "bad.html").write_text(
+        "<p>under<b style='margin-left:-30px'>over</b><p style='width:30px;overflow:hidden'>overflowing"
+        "<p style='width:9px;overflow-wrap:anywhere'>narrow<p style='color:#aaa'>pale"
+    )
+    found = visit(path).evaluate(FAULTS)
+    assert found == ["overlap: over | under", "clipped: overflowing", "squeezed: narrow", "faint: pale"]
