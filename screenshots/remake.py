@@ -6,6 +6,7 @@ Pass scene names as arguments to remake only those.
 
 import asyncio
 import os
+import shutil
 import sys
 import tempfile
 import tomllib
@@ -14,8 +15,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+from playwright.async_api import async_playwright
 from textual.pilot import Pilot
 
+import streamrace
 from streamrace.cli.flags_to_setup import read_setup
 from streamrace.export.image.cells import rows_of
 from streamrace.export.image.png import enlarged_png
@@ -149,8 +152,24 @@ async def load() -> None:
             await driver.screenshot("load")
 
 
+async def exports() -> None:
+    """The card and the page's first screen, which needs chromium."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = await streamrace.arun(
+            race=HERE.parent / "examples/quiz.toml", require=["first_answer_ms<1000"]
+        )
+        report.export(HERE / "card.png", card=True)
+        address = report.export(Path(folder) / "page.html").as_uri()
+        async with async_playwright() as playwright:
+            flags = ["--disable-gpu", "--disable-quic"]
+            browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+            page = await browser.new_page(viewport={"width": 1280, "height": 1000}, device_scale_factor=1.5)
+            await page.goto(address)
+            await page.screenshot(path=HERE / "page.png")
+
+
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, cases, load, voice)}
+    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, cases, load, voice, exports)}
     if set(sys.argv[1:]) - scenes.keys():
         sys.exit(f"Name any of these scenes, or none for all: {' '.join(scenes)}")
     with tempfile.TemporaryDirectory() as folder:

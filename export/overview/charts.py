@@ -25,6 +25,8 @@ _NARROWEST = 200
 _ROOM_FOR_NAMES = 440
 """The plot's width from which page.css shows the labels that hold names."""
 _LONGEST_NAME = 170
+_OVERHANG = 34
+"""The margin to the right of a plot, which labels may use."""
 
 
 def colours_of(palette: Palette) -> dict[str, str]:
@@ -125,7 +127,7 @@ def from_zero(title: str, values: Iterable[float], label: Callable[[float], str]
 def of_shares(values: Iterable[float]) -> Axis:
     """Up to 100%, from just under the lowest, so that close shares can be told apart."""
     lowest = round(min(values) * 100, 6)
-    step = next((step for step in (2, 5, 10, 20) if 100 - 4 * step < lowest), 25)
+    step = next((step for step in (2, 5, 10, 15, 20) if 100 - 4 * step < lowest), 25)
     start = 100 - 4 * step
     ticks = [(percent / 100, f"{percent}%") for percent in range(start, 101, step)]
     return Axis("", ticks, lambda share: (share * 100 - start) / (100 - start))
@@ -177,13 +179,12 @@ class _Label(NamedTuple):
     y: float
 
 
-def _free_height(taken: list[_Label], wanted: _Label, height: float) -> float:
-    """The nearest height at which a label touches no other."""
-    beside = [each.y for each in taken if each.left < wanted.right and wanted.left < each.right]
+def _free_height(wanted: float, others: list[float], height: float) -> float:
+    """The nearest height at which a label is clear of those at the other heights."""
     pitch = _LABEL_HEIGHT + 2
-    choices = [wanted.y, *(y + side * pitch for y in beside for side in (-1, 1))]
-    free = (y for y in choices if all(abs(y - other) >= pitch - 0.01 for other in beside))
-    return min(free, key=lambda y: (not -_LABEL_HEIGHT <= y <= height - 4, abs(y - wanted.y)))
+    choices = [wanted, *(y + side * pitch for y in others for side in (-1, 1))]
+    free = (y for y in choices if y <= height and all(abs(y - other) >= pitch - 0.01 for other in others))
+    return min(free, key=lambda y: (y < -_LABEL_HEIGHT, abs(y - wanted)))
 
 
 def _labels(plot: Plot, names: Sequence[str] | None, width: float, height: float) -> Iterable[Markup]:
@@ -194,14 +195,19 @@ def _labels(plot: Plot, names: Sequence[str] | None, width: float, height: float
         for x, y in each.points[-1:]
         if not each.earlier
     ]
-    lone = [(share, y) for each, share, y in ends if len(each.points) == 1]
-    taken = [_Label(share * width - 6, share * width + 6, y) for share, y in lone]
+    dots = [(share * width, y) for each, share, y in ends if len(each.points) == 1]
+    taken: list[_Label] = []
     for series, share, y in ends:
         name = shortened(names[series.lane], _LONGEST_NAME, TEXT_SIZE, True) if names else ""
-        reach = 32 + (width_of(name, TEXT_SIZE, True) + 8 if name else 0)
-        side, x = 1 if share * width + reach <= width + 34 else -1, share * width
-        wanted = _Label(*sorted([x + side * 9, x + side * reach]), y)  # pyright: ignore[reportCallIssue]
-        taken.append(placed := wanted._replace(y=_free_height(taken, wanted, height)))
+        x, reach = share * width, 32 + (width_of(name, TEXT_SIZE, True) + 8 if name else 0)
+        choices: dict[int, _Label] = {}
+        for side, left, right in ((1, x, x + reach), (-1, x - reach, x)):
+            if right <= width + _OVERHANG and left >= 0 and (side > 0 or len(series.points) == 1):
+                others = [each.y for each in taken if each.left < right and left < each.right]
+                others += [at for dot, at in dots if 3 < (dot - x) * side < reach + 6]
+                choices[side] = _Label(left, right, _free_height(y, others, height))
+        side, placed = min(choices.items(), key=lambda choice: abs(choice[1].y - y))
+        taken.append(placed)
         lift = placed.y - y
         parts = [tag("line", x2=side * 20, y2=lift, class_="leader")] if abs(lift) > 1 else []
         parts.append(tag("g", badge(series.lane), transform=f"translate({side * 20} {lift:.1f})"))

@@ -20,7 +20,7 @@ class Priority(IntEnum):
     LOW = 2
     MEDIUM = 3
     HIGH = 4
-    """It also gets a chart on the web page, and percentiles in a load test's JSON."""
+    """It also gets percentiles in a load test's JSON."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,7 @@ def test_a_new_metric_decides_in_its_own_direction_and_words(patience):
     assert summary.verdict == ["lane-1 wins on patience shown, 3.0× calmer than lane-0, in one sample."]
 
 
-def test_a_new_metric_gets_a_column_and_a_chart_by_its_priority(patience, tmp_path):
+def test_a_new_metric_gets_a_column_by_its_priority(patience, tmp_path):
     lanes = [reply(0.1), reply(0.3)]
     run, run_file = run_of(lanes), saved(tmp_path / "run.jsonl", lanes)
     view = view_of(run, (), run.last_at, ViewOptions())
@@ -73,7 +73,7 @@ def test_a_new_metric_gets_a_column_and_a_chart_by_its_priority(patience, tmp_pa
     best = [part.text.strip() for line in lines for part in line if part.style == in_colour_of_b]
     assert "300 ms" in best
     assert "| calmness |" in exported(run_file, ".md").read_text()
-    assert "Patience shown<span>more is better" in exported(run_file, ".html").read_text()
+    assert ">calmness</th>" in exported(run_file, ".html").read_text()
 
 
 def test_a_new_metric_is_compared_in_its_own_direction(patience):

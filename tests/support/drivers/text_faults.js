@@ -20,12 +20,13 @@
     const text = node.data.trim();
     const element = node.parentElement;
     const shown = element.checkVisibility({ visibilityProperty: true, contentVisibilityAuto: true });
-    if (!text || !shown || element.closest("select")) continue;
+    const styles = lineOf(element).map((each) => [each, getComputedStyle(each)]);
+    // Chromium takes SVG text in a hidden group to be visible.
+    if (!text || !shown || element.closest("select") || styles.some(([, style]) => style.display === "none")) continue;
     const range = new Range();
     range.selectNodeContents(node);
     const lines = [...range.getClientRects()].filter((line) => line.width > 1);
     if (lines.length > 2 && lines.length > text.length / 4 && !text.includes("\n")) faults.push(`squeezed: ${text}`);
-    const styles = lineOf(element).map((each) => [each, getComputedStyle(each)]);
     const { color, fontSize } = styles[0][1];
     if (element instanceof HTMLElement) {
       const behind = styles.map(([, style]) => style.backgroundColor).reverse();
