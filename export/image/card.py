@@ -166,10 +166,7 @@ def _plots(overview: Overview, names: list[str], top: float) -> Iterator[Markup]
 
 def _small_print(overview: Overview, said: list[Phrase]) -> Iterator[Markup]:
     board, left_out = overview.scoreboard, len(overview.scoreboard.rows) - _MOST_LANES
-    facts = [
-        overview.date,
-        overview.extent if overview.by_length or not board.note else board.note.partition(". ")[0],
-    ]
+    facts = [overview.date, board.note.partition(". ")[0] or overview.extent]
     whiskers = not overview.by_length and any(m.interval for each in board.columns for m in each.measures)
     facts += ["lines are 95% intervals"] if whiskers else []
     facts += [f"{counted(left_out, 'more row')} not shown"] if left_out > 0 else []

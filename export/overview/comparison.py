@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 from typing import NamedTuple
 
-from ...common.text import DASH, one_line
+from ...common.text import one_line
 from ...race.results.compare import changes as compared
 from ...race.results.compare.changes import MOVED, Changes, LaneChanges
 from ...race.results.compare.wording import advice, lead
@@ -12,8 +12,8 @@ from ...render.charts.axes import number_label
 from .charts import Plot, Series, from_zero, of_levels
 from .overview import Overview
 from .phrases import headline_and_rest, marked, phrase
-from .plots import LEVEL_TITLES, tick_label
-from .scoreboard import MOST_COLUMNS, Column, Measure, Row, Scoreboard, sentence_case
+from .plots import LEVEL_TITLES, length_label_of, tick_label
+from .scoreboard import MOST_COLUMNS, NO_MEASURE, Column, Measure, Row, Scoreboard, sentence_case
 
 _MOST_PLOTS = 4
 
@@ -59,7 +59,7 @@ def _scoreboard(changes: Changes, names: list[str]) -> Scoreboard:
 
     def measures(change: compared.Change | None) -> list[Measure]:
         if change is None:
-            return [Measure(DASH, None)] * 2
+            return [NO_MEASURE] * 2
         return [Measure(change.row.before, change.before), Measure(change.row.after, change.after)]
 
     columns = [
@@ -101,7 +101,9 @@ def _plots(changes: Changes, names: list[str]) -> list[Plot]:
             each for name in names for earlier in (True, False) if (each := series(name, key, earlier)).points
         ]
         y = from_zero("", (y for each in lines for _, y in each.points), tick_label(change.unit))
-        x = of_levels(LEVEL_TITLES[changes.by], levels, number_label)
+        x = of_levels(
+            LEVEL_TITLES[changes.by], levels, length_label_of if changes.by == "length" else number_label
+        )
         plots.append(Plot(sentence_case(change.label), "Dashed is before, and solid is after.", x, y, lines))
     return plots
 

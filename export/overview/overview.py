@@ -9,9 +9,10 @@ from ...race.results.summary import Summary, summarize
 from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import RaceRun
 from .charts import Plot
+from .curves import length_scoreboard, load_scoreboard
 from .phrases import Phrase, headline_and_rest, marked, phrase
-from .plots import load_plots, trade_offs
-from .scoreboard import Scoreboard, load_scoreboard, race_scoreboard
+from .plots import length_plots, load_plots, trade_offs
+from .scoreboard import Scoreboard, race_scoreboard
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,7 @@ class Overview:
     scoreboard: Scoreboard
     plots: list[Plot]
     by_length: bool = False
+    """The verdict is about the first plot, which is against the prompt's length."""
 
     @property
     def date(self) -> str:
@@ -51,18 +53,24 @@ def summary_of(run: RaceRun | LoadRun) -> Summary:
 def overview_of(summary: Summary) -> Overview:
     run, require = summary.run, summary.run.header.workload.require
     lanes = counted(len(run.names), "lane")
+    plots = length_plots(summary.lengths, summary.metric)
+    by_length = bool(plots) and not (isinstance(run, LoadRun) and run.limits)
     if isinstance(run, LoadRun):
         requests = sum(stats.finished for step in run.steps for stats in step.lane_stats)
         subject = f"{lanes} under load" + (f": {summary.title}" if summary.title else "")
-        extent, scoreboard, plots = counted(requests, "request"), load_scoreboard(run), load_plots(run)
+        extent, scoreboard = counted(requests, "request"), load_scoreboard(run, summary)
+        plots += [plot for length in run.lengths for plot in load_plots(run, length)]
     else:
         assert isinstance(run, RaceRun)
         standings = standings_of(run, summary.metric)
         subject, extent = summary.title or f"A race of {lanes}", counted(len(counted_rounds(run)), "round")
         if len({round_.question.case for round_ in run.timed_rounds}) > 1:
             subject = f"{lanes} on {subject}"
-        scoreboard = race_scoreboard(standings, summary.metric, require, summary.tables[0].note)
-        plots = trade_offs(standings, summary.metric, require)
+        if summary.lengths:
+            scoreboard = length_scoreboard(summary)
+        else:
+            scoreboard = race_scoreboard(standings, summary.metric, require, summary.tables[0].note)
+            plots = trade_offs(standings, summary.metric, require)
     headline, grounds = headline_and_rest(summary.verdict[0])
     return Overview(
         subject=one_line(subject, 160),
@@ -80,4 +88,5 @@ def overview_of(summary: Summary) -> Overview:
         caveats=[phrase(sentence, run.names) for sentence in summary.caveats],
         scoreboard=scoreboard,
         plots=plots,
+        by_length=by_length,
     )

@@ -42,7 +42,9 @@ def plain(words: Phrase) -> str:
 def headline_and_rest(sentence: str) -> tuple[str, str]:
     """Splits a sentence where its claim ends and its grounds begin. The words stay as they are."""
     masked = _UNBREAKABLE.sub(lambda found: "x" * len(found[0]), sentence)
-    found = (masked.find(mark) for mark in (": ", ", ", ". "))
+    # An opening such as "At 4k tokens," makes no claim.
+    start = masked.find(", ") + 1 if masked.startswith(("With ", "From ", "At ")) else 0
+    found = (masked.find(mark, start) for mark in (": ", ", ", ". ", "; "))
     if (at := min((index for index in found if index > 0), default=None)) is None:
         return sentence.removesuffix("."), ""
     rest = sentence[at + 2 :]

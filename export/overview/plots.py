@@ -1,6 +1,7 @@
 """Which plots a run gets, and their points."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 
 from ...common.text import amount, figure, listed
@@ -9,18 +10,23 @@ from ...race.metrics.metric import Metric
 from ...race.metrics.requirements import parse_requirement
 from ...race.metrics.token_counts import visible_stream
 from ...race.metrics.trace import Trace
-from ...race.results.load_verdict import LaneStep, knee, outcomes
+from ...race.plan.workload import length_label
+from ...race.results.lengths import CURVES, Point
+from ...race.results.load_verdict import all_lane_steps, knee
 from ...race.results.standings import Standing
+from ...race.runs.capacity import SHARE_WITHIN_LIMITS
 from ...race.runs.load_run import LoadRun
+from ...race.runs.load_step import LaneStep
 from ...render.charts.axes import number_label
 from .charts import Axis, Plot, Series, from_zero, of_levels, of_shares
-from .scoreboard import heading_of
+from .scoreboard import heading_of, sentence_case
 
 LEVEL_TITLES = {
     "concurrency": "Requests at once",
     "rate": "Requests started each second",
     "length": "Input tokens",
 }
+_BETTER = {"lower": "Lower is better.", "higher": "Higher is better.", "neither": ""}
 _MOST_STEPS = 400
 
 
@@ -97,61 +103,73 @@ def time_axis(span_s: float) -> Axis:
     return Axis("", [tick for tick in rounded.ticks if tick[0] <= span_s], lambda at: at / span_s)
 
 
-def load_plots(run: LoadRun) -> list[Plot]:
-    lanes = [[each for each in outcomes(run, lane) if each.stats.finished] for lane in range(len(run.names))]
-    knees = [knee(run, lane) for lane in range(len(lanes))]
-    levels = {run.shape.steps[each.step.index] for steps in lanes for each in steps}
-    if len(levels) < 2:
-        return []
-    load = of_levels(LEVEL_TITLES[run.shape.by], levels, number_label)
+def length_label_of(level: float) -> str:
+    return length_label(int(level))
 
-    def plot(
-        title: str, note: str, unit: str, figure_of: Callable[[LaneStep], float | None], ring: bool = False
-    ) -> Plot:
+
+def length_plots(points: list[Point], deciding: Metric) -> list[Plot]:
+    if len(lengths := {each.length for each in points}) < 2:
+        return []
+    x, plots = of_levels(LEVEL_TITLES["length"], lengths, length_label_of), []
+    for metric in dict.fromkeys([deciding, *CURVES]):
+        lines: defaultdict[int, list[tuple[float, float]]] = defaultdict(list)
+        for point in points:
+            if (median := point.median(metric)) is not None:
+                lines[point.lane].append((point.length, median))
+        y = from_zero("", (y for line in lines.values() for _, y in line), tick_label(metric.unit))
+        title = f"Median {metric.label}" + (f", {metric.unit}" if "/s" in metric.unit else "")
+        plots.append(Plot(title, _BETTER[metric.better], x, y, [Series(*line) for line in lines.items()]))
+    return [each for each in plots if each.series]
+
+
+def load_plots(run: LoadRun, length: int | None) -> list[Plot]:
+    """Against the load, at one length. A step that this machine limited is not the lane's, and is left out."""
+    steps = [each for each in all_lane_steps(run) if each.step.length == length and each.stats.finished]
+    drawn = [each for each in steps if not each.limited]
+    if len(levels := {each.level for each in drawn}) < 2:
+        return []
+    x = of_levels(LEVEL_TITLES[run.shape.by], levels, number_label)
+    knees = [knee(run, lane, length) for lane in range(len(run.names))]
+
+    def plot(title: str, note: str, unit: str, figure_of: Callable[[LaneStep], float | None]) -> Plot:
         series: list[Series] = []
-        for lane, steps in enumerate(lanes):
-            found = ((each.step, run.shape.steps[each.step.index], figure_of(each)) for each in steps)
-            points = {step.index: (x, y) for step, x, y in found if y is not None and math.isfinite(y)}
-            at_knee = points.get(step.index) if ring and (step := knees[lane]) else None
-            series += [Series(lane, sorted(points.values()), ringed=at_knee)] if points else []
+        for lane, at_knee in enumerate(knees):
+            found = ((each, figure_of(each)) for each in drawn if each.lane == lane)
+            points = {
+                each.step.index: (each.level, y) for each, y in found if y is not None and math.isfinite(y)
+            }
+            ringed = points.get(at_knee.index) if at_knee and unit != "share" else None
+            series += [Series(lane, sorted(points.values()), ringed=ringed)] if points else []
         note += " A ring marks the knee." if any(each.ringed for each in series) else ""
-        values = (y for each in series for _, y in each.points)
-        return Plot(
-            title, note, load, from_zero("", [1] if unit == "share" else values, tick_label(unit)), series
-        )
+        note += " Steps that this machine limited are left out." if len(drawn) < len(steps) else ""
+        values = [1] if unit == "share" else (y for each in series for _, y in each.points)
+        title += f", with {length_label(length)} prompts" if length else ""
+        return Plot(title, note, x, from_zero("", values, tick_label(unit)), series)
 
     def latency(field: str, rank: int) -> Plot:
         metric, name = METRICS[field], "Median" if rank == 50 else f"{rank}th percentile of"
         return plot(
             f"{name} {metric.label}",
-            "Lower is better.",
+            _BETTER["lower"],
             "ms",
             lambda each: each.stats.sample(metric).percentile(rank),
-            ring=field == "total_ms",
         )
 
+    def tokens_per_s(each: LaneStep) -> float | None:
+        return each.per_s(each.stats.output_tokens) or None
+
     plots = [
-        plot(
-            "Requests answered each second",
-            "Higher is better.",
-            "",
-            lambda each: each.per_s(each.stats.ok),
-            True,
-        ),
+        plot("Requests answered each second", _BETTER["higher"], "", lambda each: each.per_s(each.stats.ok)),
         latency("total_ms", 50),
-        latency("ttft_ms", 50),
-        latency("ttft_ms", 95),
     ]
-    if run.has_goodput:
-        limits = [limit.in_words.removeprefix("median ") for limit in run.limits]
-        note = f"Answered, not wrong{', and with ' + listed(limits, 8) if limits else ''}."
-        plots.append(plot("Good requests", note, "share", lambda each: each.stats.good / each.stats.finished))
-    plots.append(
-        plot(
-            "Output tokens each second",
-            "Over all requests.",
-            "",
-            lambda e: e.per_s(e.stats.output_tokens) or None,
+    if run.limits:
+        note = f"{sentence_case(listed([limit.for_one_request for limit in run.limits], 8))}."
+        note += f" A lane holds a step at {SHARE_WITHIN_LIMITS:.0%}."
+        plots.insert(
+            0,
+            plot("Requests within limits", note, "share", lambda each: each.share(each.stats.within_limits)),
         )
-    )
+    if not length:
+        plots += [latency("ttft_ms", 50), latency("ttft_ms", 95)]
+        plots.append(plot("Output tokens each second", "Over all requests.", "", tokens_per_s))
     return [each for each in plots if each.series]

@@ -40,7 +40,10 @@ def judge(run: RaceRun, metric: Metric | None = None, names: list[str] | None = 
         len(r) == 1 for r in swept.values()
     )
     return Verdict(
-        winner_at_every_length(winners), lead_by_length(winners, metric.label, names), (*lanes, *once)
+        winner_at_every_length(winners),
+        lead_by_length(winners, metric.label, names),
+        (*lanes, *once),
+        tuple(once),
     )
 
 

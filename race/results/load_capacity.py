@@ -15,7 +15,7 @@ def _capacities(run: LoadRun, length: int | None) -> list[Capacity]:
     return [capacity_of(run, lane, length) for lane in range(len(run.names))]
 
 
-def _faults(run: LoadRun, capacities: list[Capacity]) -> dict[int, Faults]:
+def faults_where_held(run: LoadRun, capacities: list[Capacity]) -> dict[int, Faults]:
     """Of the lanes that hold a step, each judged at the highest that it holds."""
     held = [each.held for each in capacities if each.held]
     faults = faults_of([each.stats.sample for each in held], run.header.workload.require)
@@ -25,7 +25,7 @@ def _faults(run: LoadRun, capacities: list[Capacity]) -> dict[int, Faults]:
 def holds_most(run: LoadRun, length: int | None) -> int | None:
     """The lane that holds a level at which every other that qualifies was seen to fall short."""
     capacities = _capacities(run, length)
-    faults = _faults(run, capacities)
+    faults = faults_where_held(run, capacities)
     fit = [lane for lane, fault in faults.items() if not fault.total]
     if (best := max(fit, key=lambda lane: capacities[lane].level, default=None)) is None:
         return None
@@ -43,7 +43,7 @@ def capacity_sentences(run: LoadRun, length: int | None, names: list[str]) -> It
     if not run.limits or not any(step.length == length for step in run.steps):
         return
     capacities = _capacities(run, length)
-    faults = _faults(run, capacities)
+    faults = faults_where_held(run, capacities)
     plural = "s" * (len(run.limits) > 1)
     limits = f"your limit{plural} ({listed([limit.for_one_request for limit in run.limits])})"
     opening = f"With {length_label(length)} prompts, " if length else ""

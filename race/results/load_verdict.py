@@ -51,7 +51,7 @@ def completed(run: LoadRun) -> bool:
     return whole and clean and any(each.stats.ok for each in found)
 
 
-def _deciding_step(run: LoadRun, length: int | None) -> Step | None:
+def deciding_step(run: LoadRun, length: int | None) -> Step | None:
     """The heaviest step that counts, with every lane at one level."""
     steps = (step for step in run.steps if step.length == length and len(set(step.levels)) == 1)
     limited = {each.step.index for each in all_lane_steps(run) if not each.counts}
@@ -84,7 +84,7 @@ def _winner_at(run: LoadRun, length: int | None) -> int | None:
     """With limits, the lane that holds the most users. Otherwise, the clear leader at the heaviest step."""
     if run.limits:
         return holds_most(run, length)
-    step = _deciding_step(run, length)
+    step = deciding_step(run, length)
     lane, clear = _leader(run, step, METRICS[run.header.metric]) if step else (None, False)
     return lane if clear else None
 
@@ -171,7 +171,7 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
             slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)
         ]
         return found + _limited_sentences(run)
-    if len(names) > 1 and not run.limits and (step := _deciding_step(run, None)):
+    if len(names) > 1 and not run.limits and (step := deciding_step(run, None)):
         found += [_comparison(run, step, quote), *_barred(run, step, quote)]
     return found + [_lane_sentence(run, lane, quote) for lane in range(len(names))] + _limited_sentences(run)
 

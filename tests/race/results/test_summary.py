@@ -24,7 +24,8 @@ from streamrace.render.view import ViewOptions, view_of
 
 
 def words(text):
-    return " ".join(text.replace("`", "").split())
+    """A headline ends with no punctuation, and the rest of its sentence begins with a capital."""
+    return " ".join(re.sub(r"[.,:;](?=\s|$)", " ", text.replace("`", "")).lower().split())
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-1-presented", "format-1-load", "format-1-cluster"])
@@ -36,7 +37,9 @@ def test_the_terminal_markdown_and_the_page_say_all_that_the_summary_says(name, 
     print_results(playback.final)
     for suffix in ("md", "html"):
         export_run(playback, tmp_path / f"out.{suffix}", ExportOptions())
-    page = html.unescape(re.sub(r"<[^>]*>", " ", (tmp_path / "out.html").read_text()))
+    page = html.unescape(
+        re.sub(r"<[^>]*>", " ", re.sub("</?bdi[^>]*>", "", (tmp_path / "out.html").read_text()))
+    )
     for output in (capsys.readouterr().out, (tmp_path / "out.md").read_text(), page):
         assert [text for text in said if words(text) not in words(output)] == []
 

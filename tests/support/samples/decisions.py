@@ -63,7 +63,7 @@ def support_run(path, lanes=4, cases=15, names=None, texts=RIGHT, case_id="refun
     )
 
 
-def load_run(path, slowness=1):
+def load_run(path, slowness=1, goodput=("ttft_ms<1000",)):
     """Each lane slows down as the load doubles, and the later ones sooner."""
     names, levels, records, start = [name for name, *_ in LANES[3:6]], (4, 8, 16, 32), [], 0
     for step, level in enumerate(levels):
@@ -78,5 +78,5 @@ def load_run(path, slowness=1):
         ]
         records += [Record(start, 0, None, StepBegan()), *sorted(requests, key=lambda record: record.at)]
         records.append(Record(start := records[-1].at, 0, None, StepEnded()))
-    shape = LoadShape(by="concurrency", steps=levels, goodput=("ttft_ms<1000",))
+    shape = LoadShape(by="concurrency", steps=levels, goodput=goodput)
     return written(path, header_of(names, load=shape), [*records, Record(start, 0, None, RunEnded())])
