@@ -76,10 +76,11 @@ def _verdict(overview: Overview, names: list[str]) -> tuple[list[Markup], float,
         parts.append(_text(_coloured(line), _MARGIN, y, size, "plain bold"))
     y += size * 0.24
     size, most = 21 if lanes > 4 else 24, 2 if lanes > 3 else 4 - len(lines)
-    said: Phrase = []
-    sentences: list[Phrase] = []
+    # The grounds may qualify the headline, so they are never left out.
+    said, sentences = brief(overview.grounds), [overview.grounds]
+    size = size if len(_wrapped(said, size, False)) <= most else 18
     # Only whole sentences, in their order, since half of one may say the opposite.
-    for sentence in filter(None, [overview.grounds, *overview.more]):
+    for sentence in [] if overview.by_length else overview.more:
         longer = [*said, Span(" "), *brief(sentence)]
         if len(_wrapped(longer, size, False)) > most:
             break
@@ -102,7 +103,7 @@ def _bars(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
     if not rows or not columns:
         return
     pitch = min((_BARS_END - top - 56) / len(rows), 104)
-    top += 52 + (_BARS_END - top - 56 - pitch * len(rows)) / 2
+    top += 56 + (_BARS_END - top - 56 - pitch * len(rows)) / 2
     # With room, a figure stands above its bar and a lane's standing under its name. Without, beside them.
     roomy = pitch >= 60
     size = min(pitch * (0.36 if roomy else 0.6), 28 if roomy else 24)

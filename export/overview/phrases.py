@@ -10,6 +10,8 @@ _OPEN, _CLOSE = "\x02", "\x03"
 _MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
 _UNBREAKABLE = re.compile(rf"{_MARKED.pattern}|(?P<ticks>`+).*?(?<!`)(?P=ticks)(?!`)|\([^)]*\)")
 """A marked name, a name in a Markdown code span, or an aside."""
+# A comma between two numbers or names is part of a list.
+_END_OF_CLAIM = re.compile(r"[:;.] |(?<!\d)(?<!\dk), |, (?!\d)| (?=within your limit)")
 
 
 class Span(NamedTuple):
@@ -41,11 +43,10 @@ def plain(words: Phrase) -> str:
 
 def headline_and_rest(sentence: str) -> tuple[str, str]:
     """Splits a sentence where its claim ends and its grounds begin. The words stay as they are."""
-    masked = _UNBREAKABLE.sub(lambda found: "x" * len(found[0]), sentence)
+    masked = _UNBREAKABLE.sub(lambda found: "0" * len(found[0]), sentence)
     # An opening such as "At 4k tokens," makes no claim.
     start = masked.find(", ") + 1 if masked.startswith(("With ", "From ", "At ")) else 0
-    found = (masked.find(mark, start) for mark in (": ", ", ", ". ", "; "))
-    if (at := min((index for index in found if index > 0), default=None)) is None:
+    if not (found := _END_OF_CLAIM.search(masked, start)):
         return sentence.removesuffix("."), ""
-    rest = sentence[at + 2 :]
-    return sentence[:at], rest[:1].upper() + rest[1:]
+    rest = sentence[found.end() :]
+    return sentence[: found.start()], rest[:1].upper() + rest[1:]

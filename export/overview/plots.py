@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from ...common.text import amount, figure, listed
+from ...common.text import amount, listed, percent
 from ...race.metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
 from ...race.metrics.metric import Metric
 from ...race.metrics.requirements import parse_requirement
@@ -35,7 +35,9 @@ def tick_label(unit: str) -> Callable[[float], str]:
         return lambda ms: f"{ms:g} ms" if ms < 1000 else f"{ms / 1000:g} s"
     if unit in ("usd", "usd/1k"):
         return lambda usd: f"${usd:.2f}" if round(usd, 2) == round(usd, 9) else f"${usd:f}".rstrip("0")
-    return (lambda share: figure(share, unit)) if unit == "share" else number_label
+    if unit == "share":
+        return percent
+    return lambda value: f"{value:,g}" if value < 10_000 else f"{value / 1000:,g}k"
 
 
 def _unbeaten(points: dict[int, tuple[float, float]], x_sign: int) -> list[int]:
@@ -123,7 +125,7 @@ def length_plots(points: list[Point], deciding: Metric) -> list[Plot]:
 
 
 def load_plots(run: LoadRun, length: int | None) -> list[Plot]:
-    """Against the load, at one length. A step that this machine limited is not the lane's, and is left out."""
+    """Against the load, at one length. A step that this machine limited says nothing of the lane."""
     steps = [each for each in all_lane_steps(run) if each.step.length == length and each.stats.finished]
     drawn = [each for each in steps if not each.limited]
     if len(levels := {each.level for each in drawn}) < 2:

@@ -26,3 +26,19 @@ def test_it_gives_the_blind_picks(tmp_path):
 @pytest.mark.parametrize("name", ["`a: b, c`", "`` a`: b ``", "\x02a. b: c\x03"])
 def test_a_headline_is_never_cut_inside_a_name(name):
     assert headline_and_rest(f"Pick {name}: all right.") == (f"Pick {name}", "All right.")
+
+
+@pytest.mark.parametrize(
+    ("headline", "mark", "rest"),
+    [
+        ("a leads on speed at 1k, 4k and 8k tokens", ". ", "No lane has a clear lead at 16k tokens."),
+        (
+            "With 4k prompts, a holds 8 users",
+            " ",
+            "within your limit (first token under 1.00 s), at 3 req/s.",
+        ),
+        ("a wins on total time", ", ", "1.5× faster than b."),
+    ],
+)
+def test_a_headline_is_a_whole_claim(headline, mark, rest):
+    assert headline_and_rest(headline + mark + rest) == (headline, rest[0].upper() + rest[1:])

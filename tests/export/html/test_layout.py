@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from decisions import LANES, load_run, support_run
+from decisions import LANES, load_run, support_run, sweep_run
 from saved_runs import exported, saved
 from scripted import failed, reply
 
@@ -21,7 +21,9 @@ RUNS = {
         path, [reply(), reply(), reply(first=2), failed(Failure("No."))], names=NAMES[4:], prompt="Why? " * 90
     ),
     "rounds": lambda path: saved(path, *[[reply(), reply(first=0.3)]] * 6, names=NAMES[4:6]),
-    "load": load_run,
+    "capacity": load_run,
+    "load": lambda path: load_run(path, goodput=()),
+    "sweep": sweep_run,
 }
 COMPARISONS = {
     "cases compared": (support_run, lambda path: support_run(path, names=NAMES[3::-1])),

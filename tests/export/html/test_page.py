@@ -1,5 +1,5 @@
 import pytest
-from decisions import support_run
+from decisions import load_run, support_run, sweep_run
 from playwright.sync_api import expect
 from saved_runs import exported, saved
 from scripted import reply
@@ -86,6 +86,41 @@ def test_only_a_lane_that_another_beats_on_both_is_hollow(visit, cases):
     expect(plots).to_have_count(2)
     for plot in plots.all():
         assert plot.locator(".hollow").count() == plot.locator(".ink-2 > .hollow").count() == 1
+
+
+def test_a_load_page_opens_with_the_users_that_each_lane_holds(visit, tmp_path):
+    page = visit(exported(load_run(tmp_path / "run.jsonl"), ".html"))
+    expect(page.locator("h1")).to_have_text("Thrifty 30B holds 16 users")
+    expect(page.locator(".who + .measure .value")).to_have_text(["16 users", "8 users", "8 users"])
+    expect(page.locator("#charts figcaption").first).to_contain_text("Requests within limits")
+
+
+def test_a_sweep_has_a_figure_and_a_point_for_each_length(visit, tmp_path):
+    page = visit(exported(sweep_run(tmp_path / "run.jsonl"), ".html"))
+    expect(page.locator(".entry:has(.who)").first.locator(".value")).to_have_text(
+        ["225 ms", "600 ms", "2.10 s"]
+    )
+    expect(page.locator("#charts figure").first.locator("circle")).to_have_count(9)
+
+
+def test_numbers_only_leaves_out_the_words_of_cases(tmp_path):
+    run_file = support_run(tmp_path / "run.jsonl")
+    for suffix in (".html", ".md"):
+        whole, bare = (
+            exported(run_file, suffix, numbers_only=only).read_text("utf-8") for only in (False, True)
+        )
+        assert "14/15" in bare
+        for words in (
+            "a kettle",
+            "refund-",
+            "30 days",
+            "Thirty days",
+            "two weeks",
+            "return order",
+            "is overloaded",
+        ):
+            assert words in whole
+            assert words not in bare
 
 
 def test_a_case_opens_from_its_cell_and_survives_a_reload(visit, cases):

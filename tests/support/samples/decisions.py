@@ -11,7 +11,7 @@ from streamrace.providers.request import Message
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.plan.workload import Workload
-from streamrace.race.records import Record, RequestDue, RunEnded, StepBegan, StepEnded
+from streamrace.race.records import Record, RequestDue, RoundBegan, RunEnded, StepBegan, StepEnded
 
 # Each lane's name, seconds to the first token, dollars a request, and how many cases it takes to err.
 LANES = [
@@ -80,3 +80,20 @@ def load_run(path, slowness=1, goodput=("ttft_ms<1000",)):
         records.append(Record(start := records[-1].at, 0, None, StepEnded()))
     shape = LoadShape(by="concurrency", steps=levels, goodput=goodput)
     return written(path, header_of(names, load=shape), [*records, Record(start, 0, None, RunEnded())])
+
+
+def sweep_run(path):
+    """The first lane is the quickest with short prompts, and the slowest with long ones."""
+    lengths = (1000, 4000, 16000)
+    rounds = ([reply(0.1 + n / 8000), reply(0.3 + n / 40000), reply(0.5 + n / 40000)] for n in lengths)
+    records = [
+        msgspec.structs.replace(
+            each, event=msgspec.structs.replace(each.event, length=lengths[each.round - 1])
+        )
+        if isinstance(each.event, RoundBegan)
+        else each
+        for each in records_of(*rounds)
+    ]
+    workload = Workload(lengths=lengths, require=("ttft_ms<1000",))
+    header = header_of([name for name, *_ in LANES[3:6]], workload=workload, metric="ttft_ms")
+    return written(path, header, records)
