@@ -163,7 +163,7 @@ async def exports() -> None:
         async with async_playwright() as playwright:
             flags = ["--disable-gpu", "--disable-quic"]
             browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-            page = await browser.new_page(viewport={"width": 1280, "height": 1000}, device_scale_factor=1.5)
+            page = await browser.new_page(viewport={"width": 1280, "height": 1104}, device_scale_factor=1.5)
             await page.goto(address)
             await page.screenshot(path=HERE / "page.png")
 

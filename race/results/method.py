@@ -29,6 +29,8 @@ def method_of(header: Header) -> dict[str, str]:
 
 def describe_settings(settings: Settings) -> str:
     shown = settings.given() | ({"tools": [tool.name for tool in settings.tools]} if settings.tools else {})
+    # In JSON its line breaks would be spelt out.
+    shown |= {"system": one_line(settings.system, 200)} if settings.system else {}
     return ", ".join(f"{name} {one_line(encode_json(value), 200)}" for name, value in shown.items())
 
 

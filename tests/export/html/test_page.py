@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 from saved_runs import exported, saved
 from scripted import reply
 
+from streamrace.providers.request import Settings
+
 HOSTILE = '</script><script>document.title="owned"</script><img src=x onerror="document.title=1"><!--'
 LINKS = "\n\n[a](javascript:alert(1)) ![b](http://127.0.0.1:1/b.png) <http://127.0.0.1:1>\n\n# Big"
 
@@ -121,6 +123,13 @@ def test_numbers_only_leaves_out_the_words_of_cases(tmp_path):
         ):
             assert words in whole
             assert words not in bare
+
+
+def test_a_system_prompt_keeps_its_lines(visit, tmp_path):
+    run_file = saved(tmp_path / "run.jsonl", [reply(), reply()], settings=Settings(system="Be\nbrief."))
+    method = visit(exported(run_file, ".html")).inner_text("#method")
+    assert "Be\nbrief." in method
+    assert "\\n" not in method
 
 
 def test_a_case_opens_from_its_cell_and_survives_a_reload(visit, cases):
