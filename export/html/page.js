@@ -1,5 +1,5 @@
-// Plays the keyframes of the round that is open. Every figure is precomputed, and text is only ever assigned to
-// textContent, never parsed as HTML.
+// Plays the keyframes of the round that is open. Every figure is precomputed, and a keyframe's text is only
+// ever assigned to textContent. The only HTML that is parsed here is the page's own, already escaped.
 "use strict";
 
 const rounds = JSON.parse(document.getElementById("keyframes").textContent);
@@ -78,6 +78,8 @@ function openRound() {
   const target = document.querySelector(".round:target");
   const round = target ?? document.querySelector(".rounds .initial");
   const isCase = Boolean(target?.closest(".cases"));
+  const unparsed = target?.querySelector("noscript");
+  if (unparsed) target.innerHTML = unparsed.textContent;
   const main = document.querySelector("main");
   main.inert = isCase;
   (isCase ? target : document.querySelector(".row:target"))?.focus({ preventScroll: true });

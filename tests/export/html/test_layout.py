@@ -45,6 +45,7 @@ def test_a_page_reads_at_every_width(visit, tmp_path, kind):
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
     for place in ["", *["round-4"] * (kind in ("cases", "eight lanes"))]:
         page.evaluate("(place) => (location.hash = place)", place)
+        page.wait_for_selector(f"#{place} .pane" if place else "h1")
         for width, scheme in ((320, "light"), (390, "dark"), (844, "light"), (1280, "dark"), (1280, "light")):
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(color_scheme=scheme)

@@ -6,7 +6,9 @@ from scripted import reply
 
 from streamrace.providers.request import Settings
 
-HOSTILE = '</script><script>document.title="owned"</script><img src=x onerror="document.title=1"><!--'
+HOSTILE = (
+    '</noscript></script><script>document.title="owned"</script><img src=x onerror="document.title=1"><!--'
+)
 LINKS = "\n\n[a](javascript:alert(1)) ![b](http://127.0.0.1:1/b.png) <http://127.0.0.1:1>\n\n# Big"
 
 
@@ -173,11 +175,11 @@ def test_results_and_cases_show_on_a_phone_with_scripts_off(visit, cases):
     assert not page.is_visible("#play")
 
 
-def test_a_thousand_cases_lay_out_only_what_is_open(visit, tmp_path):
+def test_a_thousand_cases_parse_only_what_is_open(visit, tmp_path):
     path = exported(support_run(tmp_path / "run.jsonl", lanes=2, cases=1000), ".html")
     assert path.stat().st_size < 6e6
     page = visit(path, "#round-1000")
-    expect(page.locator(".pane:visible")).to_have_count(2)
+    expect(page.locator(".pane")).to_have_count(2)
     expect(page.locator("#round-1000 #play")).to_be_visible()
 
 
