@@ -52,20 +52,20 @@ def completed(run: LoadRun) -> bool:
     return whole and clean and any(each.stats.ok for each in found)
 
 
-def _deciding_step(run: LoadRun, length: int | None) -> Step | None:
+def deciding_step(run: LoadRun, length: int | None) -> Step | None:
     """The heaviest step that counts, with every lane at one level."""
     steps = (step for step in run.steps if step.length == length and len(set(step.levels)) == 1)
     limited = {each.step.index for each in all_lane_steps(run) if not each.counts}
     return max((s for s in steps if s.index not in limited), key=lambda step: step.levels[0], default=None)
 
 
-def _faults(run: LoadRun, step: Step) -> list[Faults]:
+def faults_at(run: LoadRun, step: Step) -> list[Faults]:
     return faults_of([stats.sample for stats in step.lane_stats], run.header.workload.require)
 
 
 def _leader(run: LoadRun, step: Step, metric: Metric) -> tuple[int | None, bool]:
     """The qualifying lane with the best median, and whether its interval is clear of every other's."""
-    fit = (lane for lane, faults in enumerate(_faults(run, step)) if not faults.total)
+    fit = (lane for lane, faults in enumerate(faults_at(run, step)) if not faults.total)
     samples = {lane: step.lane_stats[lane].sample(metric) for lane in fit}
     lane = min(samples, key=lambda lane: sort_key(metric, samples[lane].median), default=None)
     if lane is None or (ours := samples[lane]).median is None:
@@ -85,7 +85,7 @@ def _winner_at(run: LoadRun, length: int | None) -> int | None:
     """With limits, the lane that holds the most users. Otherwise, the clear leader at the heaviest step."""
     if run.limits:
         return holds_most(run, length)
-    step = _deciding_step(run, length)
+    step = deciding_step(run, length)
     lane, clear = _leader(run, step, METRICS[run.header.metric]) if step else (None, False)
     return lane if clear else None
 
@@ -97,7 +97,7 @@ def winner(run: LoadRun) -> int | None:
 def _comparison(run: LoadRun, step: Step, quote: Quote) -> str:
     metric, names, at = METRICS[run.header.metric], list(map(quote, run.names)), step.label()
     lane, clear = _leader(run, step, metric)
-    faults = _faults(run, step)
+    faults = faults_at(run, step)
     if lane is None:
         if not any(stats.ok for stats in step.lane_stats):
             return f"No winner: no lane answered a request at {at}."
@@ -129,7 +129,7 @@ def _right(stats: StepStats) -> str:
 
 
 def _barred(run: LoadRun, step: Step, quote: Quote) -> Iterator[str]:
-    for name, stats, faults in zip(run.names, step.lane_stats, _faults(run, step), strict=True):
+    for name, stats, faults in zip(run.names, step.lane_stats, faults_at(run, step), strict=True):
         causes = [f"misses a limit ({limit.in_words})" for limit in faults.missed[:2]]
         if faults.too_often_wrong:
             failed = f" ({stats.failed:,} failed)" if stats.failed else ""
@@ -172,7 +172,7 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
             slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)
         ]
         return found + _limited_sentences(run)
-    if len(names) > 1 and not run.limits and (step := _deciding_step(run, None)):
+    if len(names) > 1 and not run.limits and (step := deciding_step(run, None)):
         found += [_comparison(run, step, quote), *_barred(run, step, quote)]
     return found + [_lane_sentence(run, lane, quote) for lane in range(len(names))] + _limited_sentences(run)
 

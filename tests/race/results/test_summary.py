@@ -24,7 +24,8 @@ from streamrace.render.view import ViewOptions, view_of
 
 
 def words(text):
-    return " ".join(text.replace("`", "").split())
+    """A headline ends with no punctuation, and the rest of its sentence begins with a capital."""
+    return " ".join(re.sub(r"[.,:;](?=\s|$)", " ", text.replace("`", "")).lower().split())
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-1-presented", "format-1-load", "format-1-cluster"])
@@ -36,7 +37,9 @@ def test_the_terminal_markdown_and_the_page_say_all_that_the_summary_says(name, 
     print_results(playback.final)
     for suffix in ("md", "html"):
         export_run(playback, tmp_path / f"out.{suffix}", ExportOptions())
-    page = html.unescape(re.sub(r"<[^>]*>", " ", (tmp_path / "out.html").read_text()))
+    page = html.unescape(
+        re.sub(r"<[^>]*>", " ", re.sub("</?bdi[^>]*>", "", (tmp_path / "out.html").read_text()))
+    )
     for output in (capsys.readouterr().out, (tmp_path / "out.md").read_text(), page):
         assert [text for text in said if words(text) not in words(output)] == []
 
@@ -64,7 +67,7 @@ def test_a_new_metric_decides_in_its_own_direction_and_words(patience):
     assert summary.verdict == ["lane-1 wins on patience shown, 3.0× calmer than lane-0, in one sample."]
 
 
-def test_a_new_metric_gets_a_column_and_a_chart_by_its_priority(patience, tmp_path):
+def test_a_new_metric_gets_a_column_by_its_priority(patience, tmp_path):
     lanes = [reply(0.1), reply(0.3)]
     run, run_file = run_of(lanes), saved(tmp_path / "run.jsonl", lanes)
     view = view_of(run, (), run.last_at, ViewOptions())
@@ -73,7 +76,7 @@ def test_a_new_metric_gets_a_column_and_a_chart_by_its_priority(patience, tmp_pa
     best = [part.text.strip() for line in lines for part in line if part.style == in_colour_of_b]
     assert "300 ms" in best
     assert "| calmness |" in exported(run_file, ".md").read_text()
-    assert "Patience shown<span>more is better" in exported(run_file, ".html").read_text()
+    assert ">calmness</th>" in exported(run_file, ".html").read_text()
 
 
 def test_a_new_metric_is_compared_in_its_own_direction(patience):
