@@ -44,7 +44,7 @@ def _header(styles: Styles, run: LoadRun, at: float, width: int, badges: list[st
 
 def load_findings(styles: Styles, run: LoadRun, width: int) -> list[list[Line]]:
     """The lines of each finding, once the test has ended."""
-    found = [] if run.running else findings(styles, summarize(run))
+    found = [] if run.running else findings(styles, summarize(run.with_names(lane_names(run.header.lanes))))
     return [paragraph(text, style, width) for text, style in found]
 
 

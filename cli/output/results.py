@@ -1,7 +1,5 @@
 """Prints a finished race or load test."""
 
-import copy
-
 import click
 from rich.console import Console
 from rich.text import Text
@@ -102,9 +100,7 @@ def print_results(
     run: RaceRun | LoadRun, with_answers: bool = True, with_path: bool = True, whole: bool = False
 ) -> None:
     """Of a run with many questions, only `whole` prints every one."""
-    # People read these names. The run keeps its own, which are those of the JSON.
-    run = copy.copy(run)
-    run.names = screen_names(run.header.lanes, run.names)
+    run = run.with_names(screen_names(run.header.lanes, run.names))
     console, summary = Console(highlight=False), summarize(run)
     if isinstance(run, RaceRun):
         if summary.grid.rows:

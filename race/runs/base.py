@@ -1,7 +1,9 @@
 """The state that a race and a load test have in common."""
 
+import copy
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 from ...providers.events import Event, Failure
 from ...providers.spec import LaneSpec
@@ -34,6 +36,12 @@ class BaseRun:
         self.name: str | None = None
         self.save_error: str | None = None
         self.on_graded: Callable[[records.Grade], None] = lambda _: None
+
+    def with_names(self, names: list[str]) -> Self:
+        """A view of a finished run for people to read. The run keeps its own names, which are the JSON's."""
+        renamed = copy.copy(self)
+        renamed.names = names
+        return renamed
 
     @property
     def saved_path(self) -> Path | None:

@@ -147,7 +147,7 @@ def draw_standings(view: View, width: int, height: int, focused: bool = False) -
     while notes and len(body) + 1 + len(kept) + len(notes[0]) <= room:
         kept += notes.pop(0)
     left_out = [counted(len(rows) - room, "more lane")] if len(rows) > room else []
-    if notes:
+    if notes and view.options.interactive:
         left_out.append(counted(len(notes), "more note" if kept else "note"))
     hint = ": alt+i" if view.options.shows_controls else ""
     footer = [Segment(", ".join(left_out) + hint, styles.muted)] if left_out else []
