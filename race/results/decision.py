@@ -21,30 +21,35 @@ _FEW_CASES = 10
 _TIME_WORDS = {"total_ms": "whole answer", "same_length_ms": "the same length"}
 
 
-def judge(run: RaceRun, metric: Metric | None = None, names: list[str] | None = None) -> Verdict:
+def judge(
+    run: RaceRun,
+    metric: Metric | None = None,
+    names: list[str] | None = None,
+    standings: list[Standing] | None = None,
+) -> Verdict:
+    """`standings` are the run's own, if the caller has them already."""
     metric, names = metric or METRICS[run.header.metric], names or run.names
     if not run.timed_rounds:
         return Verdict(None, "No winner: the race ended while warming up.")
     require = run.header.workload.require
     if not (swept := rounds_by_length(run)):
-        return _judge(standings_of(run, metric), metric, names, require)
+        return _judge(standings or standings_of(run, metric), metric, names, require)
     points = points_of(run)
     lanes = [slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)]
-    winners = {
-        length: _judge(rank(rounds, metric, require), metric, names, require).winner
-        for length, rounds in swept.items()
-    }
+    ranked = {length: rank(rounds, metric, require) for length, rounds in swept.items()}
+    winners = {length: _judge(each, metric, names, require).winner for length, each in ranked.items()}
     if len(names) == 1:
         return Verdict(winner_at_every_length(winners), lanes[0])
-    once = ["Each length was raced once: add --rounds 5 to be sure."] * all(
-        len(r) == 1 for r in swept.values()
-    )
-    return Verdict(
-        winner_at_every_length(winners),
-        lead_by_length(winners, metric.label, names),
-        (*lanes, *once),
-        tuple(once),
-    )
+    ahead = winner_at_every_length({n: each[0].lane if each[0].place else None for n, each in ranked.items()})
+    doubts: tuple[str, ...] = ()
+    if ahead is not None and None in winners.values():
+        doubts = (f"{names[ahead]} was ahead at every length, but it takes more --rounds to be sure.",)
+        lanes.insert(0, *doubts)
+    elif set(winners.values()) != {None} and all(len(rounds) == 1 for rounds in swept.values()):
+        doubts = ("Each length was raced once: add --rounds 5 to be sure.",)
+        lanes += doubts
+    lead = lead_by_length(winners, metric.label, names)
+    return Verdict(winner_at_every_length(winners), lead, tuple(lanes), doubts)
 
 
 def _judge(standings: list[Standing], metric: Metric, names: list[str], require: tuple[str, ...]) -> Verdict:
