@@ -12,8 +12,8 @@ from typing import Any, Literal, TypeVar
 
 from ..common.errors import InputError
 from ..race.client import Engine, LiveLoad, LiveRace
-from ..race.config.cases.notices import notices
 from ..race.config.load_plan import load_plan, load_shape
+from ..race.config.notices import notices
 from ..race.plan.plan import Plan
 from ..race.runs.run_file import each_record
 from .arguments import AnyPath, Lane, destination_of, setup_of, texts_of, worded_for_python, wrong

@@ -17,7 +17,7 @@ from ..race.results.compare.changes import Changes
 from ..race.results.compare.gates import parse_gate
 from ..race.results.compare.runs import compare_runs
 from ..race.results.compare.wording import lead
-from ..race.results.load_report import json_pieces, results
+from ..race.results.load.report import json_pieces, results
 from ..race.results.result import Result
 from ..race.results.summary import summarize
 from ..race.runs.load_run import LoadRun

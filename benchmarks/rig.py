@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from streamrace.race.metrics.statistics import percentile
-from streamrace.race.results.load_report import results
+from streamrace.race.results.load.report import results
 from streamrace.race.results.report import report_of
 from streamrace.race.runs.playback import Playback
 from streamrace.race.runs.run_file import each_record, read_run

@@ -7,7 +7,7 @@ import click
 
 from ..common.errors import InputError
 from ..common.text import printable
-from ..race.config.cases.notices import notices
+from ..race.config.notices import notices
 from ..race.config.setup import Setup
 from ..race.plan.cost_estimate import ASK_FROM_USD, estimate
 from ..race.plan.plan import Plan

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from ..common.text import printable
-from ..race.results.load_report import LOAD_FIELDS, results
+from ..race.results.load.report import LOAD_FIELDS, results
 from ..race.results.questions import text_of
 from ..race.results.result import Result
 from ..race.runs.load_run import LoadRun

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..race.results.load_report import json_pieces, results
+from ..race.results.load.report import json_pieces, results
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from .options import ExportOptions

@@ -167,7 +167,7 @@ def _method(summary: Summary) -> list[str]:
 
 
 def export(playback: Playback, options: ExportOptions) -> str:
-    run = playback.final
+    run = playback.final.with_screen_names()
     summary, race = summarize(run, quote=_code_span), run if isinstance(run, RaceRun) else None
     titles = [
         f"{lane_letter(lane)} {_code_span(name)}"

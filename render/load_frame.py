@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 from rich.segment import Segment
 
 from ..common.text import counted
-from ..race.results import load_verdict
+from ..race.results.load import verdict as load_verdict
 from ..race.results.questions import opening_question
 from ..race.results.status_text import progress_of
 from ..race.results.summary import summarize
@@ -44,7 +44,7 @@ def _header(styles: Styles, run: LoadRun, at: float, width: int, badges: list[st
 
 def load_findings(styles: Styles, run: LoadRun, width: int) -> list[list[Line]]:
     """The lines of each finding, once the test has ended."""
-    found = [] if run.running else findings(styles, summarize(run.with_names(lane_names(run.header.lanes))))
+    found = [] if run.running else findings(styles, summarize(run.with_screen_names()))
     return [paragraph(text, style, width) for text, style in found]
 
 

@@ -11,8 +11,8 @@ import msgspec
 from ..common.errors import InputError
 from ..providers.request import Attachment
 from ..race.client import Engine, LiveRace
-from ..race.config.cases.notices import notices
 from ..race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
+from ..race.config.notices import notices
 from ..race.config.race_file import remember_line_up
 from ..race.config.setup import Setup
 from ..race.plan.cost_estimate import ASK_FROM_USD, estimate

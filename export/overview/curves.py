@@ -6,9 +6,9 @@ from ...common.text import counted, rate
 from ...race.metrics.definitions import METRICS, PASS_RATE
 from ...race.metrics.metric import Metric
 from ...race.plan.workload import length_label
-from ...race.results import load_verdict
 from ...race.results.lengths import Point
-from ...race.results.load_capacity import faults_where_held
+from ...race.results.load import verdict as load_verdict
+from ...race.results.load.capacity import faults_where_held
 from ...race.results.summary import Summary
 from ...race.runs.capacity import Capacity, capacity_of
 from ...race.runs.load_run import LoadRun

@@ -47,7 +47,7 @@ class Overview:
 
 def summary_of(run: RaceRun | LoadRun) -> Summary:
     """The summary that `overview_of` takes, with the lanes' names marked in its sentences."""
-    return summarize(run, quote=marked)
+    return summarize(run.with_screen_names(), quote=marked)
 
 
 def overview_of(summary: Summary) -> Overview:

@@ -12,7 +12,7 @@ from ...race.metrics.token_counts import visible_stream
 from ...race.metrics.trace import Trace
 from ...race.plan.workload import length_label
 from ...race.results.lengths import CURVES, Point
-from ...race.results.load_verdict import all_lane_steps, knee
+from ...race.results.load.verdict import all_lane_steps, knee
 from ...race.results.standings import Standing
 from ...race.runs.capacity import SHARE_WITHIN_LIMITS
 from ...race.runs.load_run import LoadRun

@@ -13,11 +13,12 @@ from ..plan.workload import length_label
 from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from . import load_caveats, load_verdict
 from .case_grid import Grid, grid_of
 from .caveats import caveats
 from .decision import judge
 from .lengths import Point, points_of, rounds_by_length
+from .load import caveats as load_caveats
+from .load import verdict as load_verdict
 from .method import method_of
 from .questions import opening_question, questions, title_of
 from .standings import counted_rounds, standings_of

@@ -11,7 +11,7 @@ from ..plan.workload import length_label
 from ..runs.load_run import LoadRun
 from ..runs.load_step import LaneStep
 from .lengths import CURVES, Point
-from .load_verdict import all_lane_steps, knee
+from .load.verdict import all_lane_steps, knee
 from .standings import Standing, best_lanes, by_lane, has_figure, shown_metrics
 
 KNEE, LIMITED = "◆", "△"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ...providers.events import Event, Failure
+from ...providers.resolve.display_names import screen_names
 from ...providers.spec import LaneSpec
 from .. import records
 from ..metrics.checks.grade import grade
@@ -37,10 +38,10 @@ class BaseRun:
         self.save_error: str | None = None
         self.on_graded: Callable[[records.Grade], None] = lambda _: None
 
-    def with_names(self, names: list[str]) -> Self:
-        """A view of a finished run for people to read. The run keeps its own names, which are the JSON's."""
+    def with_screen_names(self) -> Self:
+        """A copy of a finished run for people to read. The run keeps its own names, which are the JSON's."""
         renamed = copy.copy(self)
-        renamed.names = names
+        renamed.names = screen_names(self.header.lanes, self.names)
         return renamed
 
     @property

@@ -8,7 +8,7 @@ from itertools import accumulate
 from ...race.metrics.metric import Metric
 from ...race.metrics.sample import FAILED
 from ...race.results.lengths import CURVES, points_of
-from ...race.results.load_verdict import knee
+from ...race.results.load.verdict import knee
 from ...race.results.tables import KNEE
 from ...race.runs.load_run import TICK_S, LoadRun
 from ..lines import Line, Styles

@@ -14,9 +14,9 @@ from streamrace.export.options import ExportOptions
 from streamrace.export.write import export_run
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.race.config.attachments import read_attachment
-from streamrace.race.config.cases.notices import notices
 from streamrace.race.config.env_file import load_env_file
 from streamrace.race.config.keys import with_keys
+from streamrace.race.config.notices import notices
 from streamrace.race.config.race_file import read_race, write_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.config.tools_file import read_tools

@@ -10,7 +10,7 @@ from ...metrics.definitions import NOTABLY_LONGER
 from ...plan.workload import length_label
 from ...runs import capacity
 from ...runs.load_run import LoadRun
-from ..load_verdict import all_lane_steps
+from ..load.verdict import all_lane_steps
 from ..standings import counted_rounds
 from .changes import Change, Changes, LaneChanges, RunFacts
 from .differences import differences, matched_lanes

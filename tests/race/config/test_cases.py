@@ -6,8 +6,8 @@ import pytest
 
 from streamrace import InputError
 from streamrace.providers.request import CalledTool, Message, Turn
-from streamrace.race.config.cases.notices import notices
 from streamrace.race.config.keys import with_keys
+from streamrace.race.config.notices import notices
 from streamrace.race.config.race_file import read_race, write_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.plan.case import Expect, ExpectedCall

@@ -7,8 +7,8 @@ from streamrace.providers.events import Failure, Usage
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.plan.workload import Workload
 from streamrace.race.records import Record, RequestDue, RoundBegan, StepBegan, StepEnded
-from streamrace.race.results import load_verdict
-from streamrace.race.results.load_capacity import capacity_data
+from streamrace.race.results.load import verdict as load_verdict
+from streamrace.race.results.load.capacity import capacity_data
 from streamrace.race.results.report import report_of
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.capacity import capacity_of, next_level

@@ -4,7 +4,8 @@ from scripted import failed, header_of, load_of, reply
 from streamrace.providers.events import Facts, Failure, Responded
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import Record, RequestDue, StepBegan, WorkerLost
-from streamrace.race.results import load_caveats, load_verdict
+from streamrace.race.results.load import caveats as load_caveats
+from streamrace.race.results.load import verdict as load_verdict
 from streamrace.race.results.tables import steps_table
 from streamrace.race.runs.load_run import LoadRun
 

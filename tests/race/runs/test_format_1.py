@@ -4,7 +4,7 @@ from pathlib import Path
 
 from streamrace.race.config.race_file import read_race
 from streamrace.race.config.setup import Setup
-from streamrace.race.results import load_verdict
+from streamrace.race.results.load import verdict as load_verdict
 from streamrace.race.results.report import report_of
 from streamrace.race.runs.playback import Playback
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...common.text import counted, listed, percent, rate
-from ..metrics.definitions import PASS_RATE
-from ..plan.workload import length_label
-from ..runs.capacity import Capacity, capacity_of
-from ..runs.load_run import LoadRun
-from .eligibility import Faults, faults_of
+from ....common.text import counted, listed, percent, rate
+from ...metrics.definitions import PASS_RATE
+from ...plan.workload import length_label
+from ...runs.capacity import Capacity, capacity_of
+from ...runs.load_run import LoadRun
+from ..eligibility import Faults, faults_of
 
 
 def _capacities(run: LoadRun, length: int | None) -> list[Capacity]:

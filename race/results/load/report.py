@@ -6,18 +6,18 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
-from ..metrics.requirements import statuses
-from ..records import Record
-from ..runs.load_run import LoadRequest, LoadRun
-from ..runs.load_step import LaneStep
-from ..runs.race_run import RaceRun, Round
-from ..runs.run_file import fold
-from . import load_verdict
-from .load_capacity import capacity_data
-from .report import SCHEMA, rounded_usd
-from .result import Result, result_of
-from .summary import summarize
+from ...metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
+from ...metrics.requirements import statuses
+from ...records import Record
+from ...runs.load_run import LoadRequest, LoadRun
+from ...runs.load_step import LaneStep
+from ...runs.race_run import RaceRun, Round
+from ...runs.run_file import fold
+from ..report import SCHEMA, rounded_usd
+from ..result import Result, result_of
+from ..summary import summarize
+from . import verdict as load_verdict
+from .capacity import capacity_data
 
 LOAD_FIELDS = ("step", "worker", "due_s", "wait_ms", "ttft_from_due_ms", "total_from_due_ms")
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from ...common.text import listed, percent, rate
-from ..metrics.definitions import METRICS, NOTABLY_LONGER, PASS_RATE
-from ..metrics.metric import Metric
-from ..metrics.sample import FAILED
-from ..runs.capacity import capacity_of
-from ..runs.load_run import LoadRun
-from ..runs.load_step import LaneStep, Step, StepStats
-from .caveats import Quote
-from .eligibility import Faults, faults_of
-from .lead import PRACTICAL_LEAD
-from .lengths import lead_by_length, points_of, slowing, winner_at_every_length
-from .load_capacity import capacity_sentences, holds_most
-from .standings import sort_key
+from ....common.text import listed, percent, rate
+from ...metrics.definitions import METRICS, NOTABLY_LONGER, PASS_RATE
+from ...metrics.metric import Metric
+from ...metrics.sample import FAILED
+from ...runs.capacity import capacity_of
+from ...runs.load_run import LoadRun
+from ...runs.load_step import LaneStep, Step, StepStats
+from ..caveats import Quote
+from ..eligibility import Faults, faults_of
+from ..lead import PRACTICAL_LEAD
+from ..lengths import lead_by_length, points_of, slowing, winner_at_every_length
+from ..standings import sort_key
+from .capacity import capacity_sentences, holds_most
 
 
 def all_lane_steps(run: LoadRun) -> list[LaneStep]:

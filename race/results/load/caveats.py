@@ -2,12 +2,12 @@
 
 import math
 
-from ...common.text import counted, listed
-from ...providers.resolve.machines import shared_hardware
-from ...providers.spec import THIS_MACHINE
-from ..metrics.definitions import METRICS
-from ..runs.load_run import LoadRun
-from .caveats import (
+from ....common.text import counted, listed
+from ....providers.resolve.machines import shared_hardware
+from ....providers.spec import THIS_MACHINE
+from ...metrics.definitions import METRICS
+from ...runs.load_run import LoadRun
+from ..caveats import (
     UNFINISHED,
     Quote,
     capped_caveats,
@@ -19,7 +19,7 @@ from .caveats import (
     thinking_caveats,
     token_cap_caveats,
 )
-from .load_verdict import all_lane_steps
+from .verdict import all_lane_steps
 
 
 def _lane_caveats(run: LoadRun, lane: int, name: str, quote: Quote) -> list[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ....common.limits import MAX_ROUNDS
-from ....common.text import counted, excerpt
-from ...plan.case import Case
-from ...plan.plan import Plan
-from ...plan.workload import Length
-from ..setup import Setup
-from .source import CaseSource
+from ...common.limits import MAX_ROUNDS
+from ...common.text import counted, excerpt
+from ..plan.case import Case
+from ..plan.plan import Plan
+from ..plan.workload import Length
+from .cases.source import CaseSource
+from .setup import Setup
 
 
 def notices(setup: Setup, plan: Plan) -> list[str]:
