@@ -52,7 +52,7 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
     from ...common.errors import InputError
     from ...race.client import Engine
     from ...race.config.load_plan import load_plan, load_shape
-    from ...race.results.load_report import json_pieces, results
+    from ...race.results.load.report import json_pieces, results
     from ...race.results.summary import summarize
     from ...race.runs.run_file import each_record
     from ..confirm import confirm_cost, print_notices, read_destination
