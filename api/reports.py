@@ -161,7 +161,8 @@ class Comparison(Changes):
 
 
 def race_report(run: RaceRun, recording: Recording) -> Report:
-    made = Report(**vars(report.report_of(run)), passed=summarize(run).passed)
+    summary = summarize(run)
+    made = Report(**vars(report.report_of(run, summary)), passed=summary.passed)
     made._keep(run, recording)
     return made
 

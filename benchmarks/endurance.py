@@ -77,9 +77,12 @@ def large_inputs(server: Pacer, home: Path) -> None:
 
 def main() -> None:
     options = arguments(__doc__).parse_args()
-    with scratch_home() as home, pacer(options.pacer) as server:
-        many_races(server, home / "streamrace" / "runs")
-        large_inputs(server, home)
+    with scratch_home() as home:
+        with pacer(options.pacer) as server:
+            many_races(server, home / "streamrace" / "runs")
+        # The server keeps a log of every chunk, which would slow it.
+        with pacer(options.pacer) as server:
+            large_inputs(server, home)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from .engine_process import EngineProcess
 from .plan.cost_estimate import check_budget
 from .plan.plan import Plan
 from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
-from .results.summary import summarize
+from .results.summary import winner_of
 from .runs import run_file
 from .runs.base import BaseRun
 from .runs.load_run import LoadRun
@@ -156,4 +156,4 @@ class Engine:
                 if type(record.event) is RunEnded:
                     self._awaited.popleft()
                     self._spent_usd = record.event.spent_usd
-                    run.annotate(Outcome(summarize(run).winner))
+                    run.annotate(Outcome(winner_of(run)))

@@ -44,8 +44,9 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
         race = engine.start(plan, destination)
         follow(engine, race)
     if as_json:
-        click.echo(report_of(race).to_json())
+        summary = summarize(race)
+        click.echo(report_of(race, summary).to_json())
     else:
-        print_results(race)
+        summary = print_results(race)
     warn_if_unsaved(race)
-    sys.exit(0 if summarize(race).passed else 1)
+    sys.exit(0 if summary.passed else 1)

@@ -8,7 +8,7 @@ from ...common.text import counted, duration, figure_with_unit, one_line, printa
 from ...race.metrics.trace import Trace
 from ...race.results.case_grid import failed_checks
 from ...race.results.questions import reply_of
-from ...race.results.summary import summarize
+from ...race.results.summary import Summary, summarize
 from ...race.results.tables import Table
 from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import RaceRun
@@ -97,7 +97,7 @@ def _print_table(console: Console, run: RaceRun | LoadRun, table: Table) -> None
 
 def print_results(
     run: RaceRun | LoadRun, with_answers: bool = True, with_path: bool = True, whole: bool = False
-) -> None:
+) -> Summary:
     """Of a run with many questions, only `whole` prints every one."""
     run = run.with_screen_names()
     console, summary = Console(highlight=False), summarize(run)
@@ -122,6 +122,7 @@ def print_results(
             console.print(Text(one_line(sentence, 1000), style), soft_wrap=isinstance(run, LoadRun))
     if with_path and run.saved_path:
         console.print(Text(f"Saved to {printable(str(run.saved_path))}", "dim"), soft_wrap=True)
+    return summary
 
 
 def warn_if_unsaved(run: RaceRun | LoadRun) -> None:

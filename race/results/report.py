@@ -11,7 +11,7 @@ from ..runs.race_run import RaceRun
 from .lengths import points_of
 from .result import Result, result_of
 from .standings import Standing, by_lane, counted_rounds
-from .summary import summarize
+from .summary import Summary, summarize
 
 SCHEMA = 1
 
@@ -74,12 +74,13 @@ def _lane_summary(run: RaceRun, standing: Standing) -> dict[str, Any]:
     }
 
 
-def report_of(run: RaceRun) -> Report:
+def report_of(run: RaceRun, summary: Summary | None = None) -> Report:
+    """`summary` is the run's own, if the caller has it already."""
     rounds, lanes = run.timed_rounds, len(run.names)
     prompts_differ = any(round_.question.prompt != run.header.prompt for round_ in run.rounds)
     return Report(
         results=[result_of(run, round_, lane) for round_ in rounds for lane in range(lanes)],
-        **summarize(run).verdict_as_json(),
+        **(summary or summarize(run)).verdict_as_json(),
         lanes=[_lane_summary(run, each) for each in by_lane(counted_rounds(run) if rounds else [], lanes)],
         round_prompts=[round_.question.prompt for round_ in rounds] if prompts_differ else [],
         cost_usd=rounded_usd(run.cost_usd),

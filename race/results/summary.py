@@ -81,6 +81,10 @@ class Summary:
         }
 
 
+def winner_of(run: RaceRun | LoadRun) -> int | None:
+    return load_verdict.winner(run) if isinstance(run, LoadRun) else judge(run).winner
+
+
 def summarize(
     run: RaceRun | LoadRun,
     metric: Metric | None = None,
