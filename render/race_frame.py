@@ -29,7 +29,8 @@ def lay_out(view: View, width: int, height: int) -> Layout:
         zoomed=options.zoomed,
         on_stage=options.present or options.vote is not None,
         large_track=options.present and not options.vote,
-        rounds=view.planned_rounds,
+        # A sweep's curves are its result, so they get the grid's room.
+        rounds=1 if view.round and view.round.length and not view.results.checked else view.planned_rounds,
         large_chart=options.large_chart and not options.vote,
     )
     layout = arrange(width, height, needs)

@@ -282,3 +282,10 @@ async def test_the_dashboard_ranks_text_at_the_same_length(server):
         terse, ample, _ = plain(user.panel("track").lines).split("\n")
         assert re.search("◆.*■ 1st ◆ ", ample)
         assert "◆" not in terse
+
+
+async def test_a_sweep_shows_its_curve_and_the_standings_at_one_length(server):
+    async with dashboard(lane(server, "n2"), lane(server, "n3"), size=(100, 28), lengths="100,500") as user:
+        await user.finish()
+        await user.see("first token by length")
+        assert "standings at 500" in user.text

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,7 @@ def test_every_output_has_every_questions_result(quiz, cases, tmp_path):
     assert done.returncode == 0
     for text in (done.stdout, streamrace("runs", "show", "last").stdout, exported(tmp_path / "a.md")):
         assert all(f"in-{land}" in text for land in CAPITALS)
-        assert "careful`: 4 of 4 right" in text or "careful: 4 of 4 right" in " ".join(text.split())
+        assert re.search(r"Pick\s\S+careful\W+4 of 4 right", text)
         assert "The answer lacks “Nairobi”." in text
         assert "See the atlas" in text
     assert "careful says Kathmandu" in streamrace("runs", "show", "last", "--round", 3).stdout

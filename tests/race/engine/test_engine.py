@@ -47,7 +47,7 @@ def test_the_api_races_and_the_file_gives_the_same_report(server, tmp_path):
     assert report.results[1].lane == "simulated/mine"
     assert report.results[1].simulated is True
     assert server.requests[0].body["max_tokens"] == 9
-    assert report_of(read_run(report.path)) == report
+    assert report_of(read_run(report.path)).to_json() == report.to_json()
     assert report.path.stat().st_mode & 0o777 == 0o600
 
 

@@ -37,8 +37,9 @@ def test_a_sweep_says_where_the_lead_changes_hands():
     assert report.winner is None
     assert report.summary.startswith(
         "The lead on first token changes hands between 4k and 16k tokens: near leads at 1k and 4k, and far "
-        "leads at 16k. From 1k to 16k tokens, the first token of near rises from 100 ms to 1.60 s"
+        "leads at 16k. Each length was raced once"
     )
+    assert "From 1k to 16k tokens, the first token of near rises from 100 ms to 1.60 s" in report.summary
     assert report.lengths[1] == {
         "lane": "near",
         "length": 4000,
