@@ -107,6 +107,13 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
                 temporary.unlink(missing_ok=True)
 
 
+def check_replaceable(path: Path) -> None:
+    with attempt_to("write", path):
+        if path.exists() and not path.is_file():
+            kind = "a folder" if path.is_dir() else "not a plain file"
+            raise InputError(f"Cannot write {path}: it is {kind}.")
+
+
 def nested_too_deep(text: str) -> bool:
     if text.count("{") + text.count("[") <= MAX_JSON_DEPTH:
         return False

@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from ..common.errors import InputError
-from ..common.files import atomic_write, attempt_to
+from ..common.files import atomic_write, check_replaceable
 from ..common.text import percent
 from ..race.results.compare.changes import MOVED, Changes
 from ..race.results.compare.wording import advice, lead
-from .markdown import _code_span, _details, _list, _rows
+from .markdown import ROWS_IN_VIEW, bullets, code_span, details, table_rows
 from .options import ExportOptions
-
-_ROWS_IN_VIEW = 30
 
 
 def as_json(changes: Changes) -> str:
@@ -18,12 +16,12 @@ def as_json(changes: Changes) -> str:
 
 
 def _as_markdown(changes: Changes) -> str:
-    blocks = ["### streamrace compare", *_list(lead(changes, _code_span))]
+    blocks = ["### streamrace compare", *bullets(lead(changes, code_span))]
     if changes.gates:
-        gates = ", ".join(map(_code_span, changes.gates))
+        gates = ", ".join(map(code_span, changes.gates))
         blocks += [f"**{'Passed' if changes.passed else 'Failed'}** the check on {gates}."]
-    blocks += _list(f"✗ {_code_span(text)}" for text in changes.regressions)
-    blocks += [f"⚠ {_code_span(text)}" for text in changes.warnings]
+    blocks += bullets(f"✗ {code_span(text)}" for text in changes.regressions)
+    blocks += [f"⚠ {code_span(text)}" for text in changes.warnings]
 
     figures = [
         ["lane", "figure", "before", "after", "change", ""],
@@ -32,26 +30,26 @@ def _as_markdown(changes: Changes) -> str:
     for title, rows in changes.sections():
         for number, (label, before, after, *judged) in enumerate(rows):
             marked = [f"**{text}**" if text and judged[1] in MOVED else text for text in judged]
-            figures.append(["" if number else _code_span(title), label, before, after, *marked])
-    blocks += _details("Figures", [_rows(figures)], opened=len(figures) <= _ROWS_IN_VIEW)
+            figures.append(["" if number else code_span(title), label, before, after, *marked])
+    blocks += details("Figures", [table_rows(figures)], opened=len(figures) <= ROWS_IN_VIEW)
 
     cases = [
         [
-            _code_span(lane.title),
-            _code_span(c.case),
+            code_span(lane.title),
+            code_span(c.case),
             percent(c.before),
             percent(c.after),
-            c.reason and _code_span(c.reason),
+            c.reason and code_span(c.reason),
         ]
         for lane in changes.lanes
         for c in lane.cases
     ]
     head = [["lane", "case", "passed before", "after", "why"], [":--", ":--", "--:", "--:", ":--"]]
-    blocks += _details(
-        "Cases that changed", [_rows(head + cases)] if cases else [], len(cases) <= _ROWS_IN_VIEW
+    blocks += details(
+        "Cases that changed", [table_rows(head + cases)] if cases else [], len(cases) <= ROWS_IN_VIEW
     )
     runs = [
-        f"{which}: {_code_span(f'{run.id} {run.name}' if run.name else run.id)} ({run.size})."
+        f"{which}: {code_span(f'{run.id} {run.name}' if run.name else run.id)} ({run.size})."
         for which, run in (("Before", changes.before), ("After", changes.after))
     ]
     return "\n\n".join([*blocks, " ".join([*runs, *advice(changes)])])
@@ -89,11 +87,7 @@ def check_name(path: Path) -> None:
 
 def export_comparison(changes: Changes, path: Path) -> None:
     check_name(path)
-    with attempt_to("write", path):
-        if path.exists() and not path.is_file():
-            raise InputError(
-                f"Cannot write {path}: it is {'a folder' if path.is_dir() else 'not a plain file'}."
-            )
+    check_replaceable(path)
     with atomic_write(path) as file:
         content = _WRITERS[path.suffix.lower()](changes)
         file.write(content if isinstance(content, bytes) else f"{content}\n".encode())

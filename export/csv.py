@@ -50,10 +50,10 @@ def export(playback: Playback, options: ExportOptions) -> Iterator[str]:
     if isinstance(run, LoadRun):
         rows = (json.loads(each) | {"run": run.header.id} for each in results(run, playback.records))
         return _lines(rows, [*_NUMBER_COLUMNS, *LOAD_FIELDS], () if numbers_only else _TEXT_COLUMNS)
-    report = report_to_export(run, numbers_only)
+    report, rounds = report_to_export(run, numbers_only), run.timed_rounds
 
     def row(result: Result) -> dict[str, Any]:
-        asked = run.timed_rounds[result.round - 1].question.asked
+        asked = rounds[result.round - 1].question.asked
         reference = text_of(asked.reference) if asked.reference else ""
         return vars(result) | {"run": report.run_id, "prompt": asked.prompt, "reference": reference}
 

@@ -21,14 +21,14 @@ from .options import ExportOptions
 from .overview.phrases import headline_and_rest
 
 _PROMPT_SHOWN = 2000
-_ROWS_IN_VIEW = 30
+ROWS_IN_VIEW = 30
 
 
 def _backticks(text: str, minimum: int) -> str:
     return "`" * max([minimum, *(len(found) + 1 for found in re.findall("`+", text))])
 
 
-def _code_span(text: str) -> str:
+def code_span(text: str) -> str:
     line = one_line(text, 2000) or " "
     ticks, pad = _backticks(line, 1), " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}"
@@ -39,15 +39,15 @@ def _fenced(text: str) -> str:
     return f"{fence}text\n{printable(text)}\n{fence}"
 
 
-def _details(title: str, blocks: list[str], opened: bool = False) -> list[str]:
+def details(title: str, blocks: list[str], opened: bool = False) -> list[str]:
     return [f"<details{' open' * opened}><summary>{title}</summary>", *blocks, "</details>"] if blocks else []
 
 
-def _list(items: Iterable[str]) -> list[str]:
+def bullets(items: Iterable[str]) -> list[str]:
     return [lines] if (lines := "\n".join(f"- {printable(item)}" for item in items)) else []
 
 
-def _rows(lines: list[list[str]]) -> str:
+def table_rows(lines: list[list[str]]) -> str:
     escaped = ([cell.replace("|", "\\|") for cell in cells] for cells in lines)
     return "\n".join(f"| {' | '.join(cells)} |" for cells in escaped)
 
@@ -57,7 +57,7 @@ def _table(table: Table, titles: list[str]) -> list[str]:
     for row in table.rows:
         figures = (f"**{text}**" if best else text for text, best in row.cells)
         lines.append([row.place, titles[row.lane], *figures])
-    blocks = [_rows([cells[0 if table.ranked else 1 :] for cells in lines])]
+    blocks = [table_rows([cells[0 if table.ranked else 1 :] for cells in lines])]
     if table.note:
         key = (
             " Bold marks the best of the lanes that qualify."
@@ -77,23 +77,25 @@ def _prompt(text: str, keep_end: bool = False) -> list[str]:
 def _grid(grid: Grid, titles: list[str]) -> list[str]:
     lines = [["round", "case", *titles], ["--:", ":--", *("--:" for _ in titles)]]
     for row in grid.rows:
-        asked = " ".join(_code_span(each) for each in (row.case, one_line(row.question, 60)) if each)
+        asked = " ".join(code_span(each) for each in (row.case, one_line(row.question, 60)) if each)
         lines.append([str(row.round.number), asked, *map(str, row.cells)])
     if not any(asked for _, asked, *_ in lines[2:]):
         lines = [[number, *cells] for number, _, *cells in lines]
-    return _details("Each round", [_rows(lines), f"{grid.legend}."], opened=len(grid.rows) <= _ROWS_IN_VIEW)
+    return details(
+        "Each round", [table_rows(lines), f"{grid.legend}."], opened=len(grid.rows) <= ROWS_IN_VIEW
+    )
 
 
 def _failures(run: RaceRun, numbers_only: bool) -> list[str]:
     found = Counter(
-        (name, failure.status, "." if numbers_only else f": {_code_span(failure.message)}")
+        (name, failure.status, "." if numbers_only else f": {code_span(failure.message)}")
         for round_ in run.timed_rounds
         for name, trace in zip(run.names, round_.traces, strict=True)
         if (failure := trace.failure)
     )
     rounds = len(run.timed_rounds)
     return [
-        f"{_code_span(name)} ended with status {status}"
+        f"{code_span(name)} ended with status {status}"
         + (f" in {count:,} of {rounds:,} rounds{end}" if rounds > 1 else end)
         for (name, status, end), count in found.items()
     ]
@@ -101,12 +103,12 @@ def _failures(run: RaceRun, numbers_only: bool) -> list[str]:
 
 def _reasons(run: RaceRun, titles: list[str]) -> list[str]:
     items = [
-        f"Round {round_.number}, {title}, {trace.mark}: {_code_span(' '.join(reasons(trace)))}"
+        f"Round {round_.number}, {title}, {trace.mark}: {code_span(' '.join(reasons(trace)))}"
         for round_ in run.timed_rounds
         for title, trace in zip(titles, round_.traces, strict=True)
         if trace.passed is False
     ]
-    return _details("Why answers did not pass", _list(items), opened=len(items) <= _ROWS_IN_VIEW)
+    return details("Why answers did not pass", bullets(items), opened=len(items) <= ROWS_IN_VIEW)
 
 
 def _replies(round_: Round, titles: list[str]) -> list[str]:
@@ -139,19 +141,19 @@ def _answers(run: RaceRun, grid: Grid, titles: list[str]) -> list[str]:
     if not grid.rows:
         title = "Answers in the last round" if len(run.rounds) > 1 else "Answers"
         last = run.rounds[-1]
-        return _details(title, [*_earlier(run, last), *_replies(last, titles)])
+        return details(title, [*_earlier(run, last), *_replies(last, titles)])
     blocks: list[str] = []
     for row in grid.rows:
-        blocks += [f"#### Round {row.round.number}" + (f": {_code_span(row.case)}" if row.case else "")]
+        blocks += [f"#### Round {row.round.number}" + (f": {code_span(row.case)}" if row.case else "")]
         blocks += _earlier(run, row.round)
         blocks += [*_prompt(question_in(run, row.round)), *_replies(row.round, titles)]
-    return _details("Answers", blocks)
+    return details("Answers", blocks)
 
 
 def _subject(summary: Summary) -> list[str]:
     """What was raced, and the question if there was only one."""
     run = summary.run
-    lanes, named = counted(len(run.names), "lane"), f", named {_code_span(run.name)}" if run.name else ""
+    lanes, named = counted(len(run.names), "lane"), f", named {code_span(run.name)}" if run.name else ""
     what = f"A streamrace {'race' if isinstance(run, RaceRun) else 'load test'} of {lanes}"
     if summary.title and summary.title not in summary.questions:
         return [f"{what} on {summary.title}{named}."]
@@ -163,15 +165,15 @@ def _method(summary: Summary) -> list[str]:
     for lane, spec in enumerate(summary.run.header.lanes):
         parts = [spec.entry.lane, describe_settings(spec.entry.settings)]
         facts[f"Lane {lane_letter(lane)}"] = ", ".join(filter(None, parts))
-    return _details("Method", _list(f"{name}: {_code_span(value)}" for name, value in facts.items()))
+    return details("Method", bullets(f"{name}: {code_span(value)}" for name, value in facts.items()))
 
 
 def export(playback: Playback, options: ExportOptions) -> str:
     run = playback.final.with_screen_names()
-    summary, race = summarize(run, quote=_code_span), run if isinstance(run, RaceRun) else None
+    summary, race = summarize(run, quote=code_span), run if isinstance(run, RaceRun) else None
     titles = [
-        f"{lane_letter(lane)} {_code_span(name)}"
-        + (f" {_code_span(run.label(lane))}" if run.label(lane) else "")
+        f"{lane_letter(lane)} {code_span(name)}"
+        + (f" {code_span(run.label(lane))}" if run.label(lane) else "")
         for lane, name in enumerate(run.names)
     ]
     headline, grounds = headline_and_rest(summary.verdict[0])
@@ -179,8 +181,8 @@ def export(playback: Playback, options: ExportOptions) -> str:
     blocks += _picks(race, titles) if race else []
     for table in summary.tables:
         blocks += _table(table, titles)
-    blocks += _list(f"**{status}** {_code_span(text)}" for status, text in summary.requirements)
-    blocks += _list([*(_failures(race, options.numbers_only) if race else ()), *summary.caveats])
+    blocks += bullets(f"**{status}** {code_span(text)}" for status, text in summary.requirements)
+    blocks += bullets([*(_failures(race, options.numbers_only) if race else ()), *summary.caveats])
     blocks += _grid(summary.grid, titles) if summary.grid.rows else []
     if race and not options.numbers_only:
         blocks += _reasons(race, titles) + _answers(race, summary.grid, titles)

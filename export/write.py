@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..common.errors import InputError, did_you_mean
-from ..common.files import atomic_write, attempt_to
+from ..common.files import atomic_write, attempt_to, check_replaceable
 from ..race.runs.playback import Playback
 from .formats import FORMATS, Format
 from .options import ExportOptions
@@ -44,10 +44,8 @@ def _format_of(path: Path, options: ExportOptions) -> Format:
 def export_run(playback: Playback, path: Path, options: ExportOptions) -> None:
     """Writes the export. `playback` keeps its position, so a screen can go on playing it."""
     module, source = import_module(f".{_format_of(path, options).module}", __package__), playback.path
+    check_replaceable(path)
     with attempt_to("write", path):
-        if path.exists() and not path.is_file():
-            kind = "a folder" if path.is_dir() else "not a plain file"
-            raise InputError(f"Cannot write {path}: it is {kind}.")
         if source and path.exists() and source.exists() and path.samefile(source):
             raise InputError(f"Cannot write {path}: it is the run itself. Choose another name.")
     # The file is opened first, so that a bad path is reported before a long animation is made.

@@ -15,6 +15,8 @@ from .palette import MARK_ROLES, Palette
 Line = list[Segment]
 BRAILLE_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 """The bit for each braille dot, by column (left, right) and then by row from the top."""
+EIGHTHS = " ▏▎▍▌▋▊▉"
+"""A cell that is filled from the left, by eighths."""
 _REVERSED = Style(reverse=True)
 _SIMULATED = "simulated"
 _WHOLE_WORDS = re.compile(r".*[-_/: =]|")

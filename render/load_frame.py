@@ -114,8 +114,8 @@ def load_panels(
     }
     columns, rows = min(width // _CHART_MIN[0], 2), min(max(room // _CHART_MIN[1], 1), 2)
     boxes = [Box(x, y, w, h) for y, h in split(len(top), room, rows) for x, w in split(0, width, columns)]
+    offered = load_charts(run)
     for number, box in enumerate(boxes):
-        offered = load_charts(run)
         title, unit, draw = offered[(first_chart + number) % len(offered)]
         body = draw(styles, run, at, box.width - 4, box.height - 2)
         layout[Slot("chart", number)] = box

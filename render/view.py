@@ -230,7 +230,7 @@ def view_of(
     ranked = (results if view.overall else in_round).standings
     standings, names = {standing.lane: standing for standing in ranked}, lane_names(specs)
     order = vote.order if vote else range(len(specs))
-    picked = round_ and round_.picked
+    picked, shared = round_ and round_.picked, run.shared_in(round_) if run and round_ else []
     for position, index in enumerate(order):
         trace = round_.traces[index] if round_ else standings[index].traces[0]
         until = at if trace.finished_at is None else trace.finished_at
@@ -255,6 +255,6 @@ def view_of(
             # The room's pick is revealed last.
             lane.name = _unveiled(lane.name, vote, sorted(order, key=lambda i: i == picked).index(index))
         elif run and round_:
-            lane.label, lane.shared = one_line(trace.ready.label), run.shared_in(round_)[index]
+            lane.label, lane.shared = one_line(trace.ready.label), shared[index]
         view.lanes.append(lane)
     return view

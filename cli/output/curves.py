@@ -6,16 +6,16 @@ from rich.text import Text
 from ...common.text import figure
 from ...race.plan.workload import length_label
 from ...race.results.lengths import CURVES, Point
+from ...render.lines import EIGHTHS
 from ...render.palette import lane_letter
 from .tables import lane_colour
 
-_EIGHTHS = " ▏▎▍▌▋▊▉"
 _LEAD, _FIGURE, _SHORTEST_BAR, _LONGEST_BAR = 11, 10, 8, 28
 
 
 def _bar(share: float, width: int) -> str:
     whole, eighths = divmod(max(round(share * width * 8), 1), 8)
-    return ("█" * whole + _EIGHTHS[eighths]).rstrip()
+    return ("█" * whole + EIGHTHS[eighths]).rstrip()
 
 
 def print_curves(console: Console, points: list[Point]) -> None:

@@ -58,8 +58,7 @@ def _column(steps: Sequence[LaneStep | None], metric: Metric, rank: int = 50) ->
 
 
 def _held(run: LoadRun, capacity: Capacity) -> Measure:
-    held, above = capacity
-    known = above is not None and not above.limited
+    held, known = capacity.held, capacity.missed is not None
     if not held:
         return Measure("none", 0) if known else NO_MEASURE
     words = f"{held.level:g} req/s" if run.shape.by == "rate" else counted(int(capacity.level), "user")
@@ -89,8 +88,8 @@ def _by_capacity(run: LoadRun) -> Scoreboard:
     ]
 
     def row(lane: int) -> Row:
-        held, above = capacities[lane]
-        beyond = f"falls short at {above.label}" if above and not above.limited else ""
+        held, missed = capacities[lane].held, capacities[lane].missed
+        beyond = f"falls short at {missed.label}" if missed else ""
         return Row(
             lane, beyond, lane not in barred, limits_of(require, held.stats.sample, "request") if held else ()
         )

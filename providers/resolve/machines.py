@@ -34,3 +34,8 @@ def shared_hardware(lanes: Sequence[LaneSpec], devices: Sequence[str | None]) ->
     ]
     users = Counter(places)
     return [place if users[place] > 1 else None for place in places]
+
+
+def shared_under_load(lanes: Sequence[LaneSpec]) -> list[str | None]:
+    """The same for a load test, which does not know its local models' devices before it sends."""
+    return shared_hardware(lanes, [THIS_MACHINE if lane.local else None for lane in lanes])

@@ -52,9 +52,11 @@ def read_attachment(path: Path) -> Attachment:
     return Attachment("".join(char if char.isprintable() else "_" for char in path.name), media_type, data)
 
 
-def from_data_url(url: str) -> Attachment:
+def from_data_url(
+    url: str, refusal: str = "no URL is fetched. Give the file as a base64 data: URL."
+) -> Attachment:
     if not (head := _DATA_URL.match(url)):
-        raise InputError("no URL is fetched. Give the file as a base64 data: URL.")
+        raise InputError(refusal)
     return from_base64(head[1].lower(), url[head.end() :])
 
 

@@ -6,8 +6,7 @@ from functools import partial
 
 from ...providers.errors import LaneError
 from ...providers.lane import Lane, now
-from ...providers.resolve.machines import shared_hardware
-from ...providers.spec import THIS_MACHINE
+from ...providers.resolve.machines import shared_under_load
 from ..plan.plan import Plan
 from ..records import StepBegan, StepEnded, Stopped, record_decoder
 from ..runs.capacity import next_level
@@ -132,8 +131,7 @@ class LoadTest:
 
     def _turns(self, levels: tuple[float, ...]) -> list[tuple[float, ...]]:
         """The levels to send, one lot after another. Under `solo`, no lot has two lanes of one machine."""
-        specs = self._plan.lanes
-        shared = shared_hardware(specs, [THIS_MACHINE if spec.local else None for spec in specs])
+        shared = shared_under_load(self._plan.lanes)
         places = [
             place if level and self._plan.conditions.solo else None
             for place, level in zip(shared, levels, strict=True)

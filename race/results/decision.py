@@ -34,8 +34,7 @@ def judge(
     require = run.header.workload.require
     if not (swept := rounds_by_length(run)):
         return _judge(standings or standings_of(run, metric), metric, names, require)
-    points = points_of(run)
-    lanes = [slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)]
+    lanes = slowing(names, points_of(run))
     ranked = {length: rank(rounds, metric, require) for length, rounds in swept.items()}
     winners = {length: _judge(each, metric, names, require).winner for length, each in ranked.items()}
     if len(names) == 1:
@@ -146,10 +145,7 @@ class _Decision:
 
     def _against(self, lane: Standing) -> str:
         """Why it does not qualify, to follow its name."""
-        causes = [f"misses a limit ({limit.in_words})" for limit in lane.faults.missed[:2]]
-        if lane.faults.too_often_wrong:
-            causes.insert(0, f"has {'only ' * (lane.tally[0] > 0)}{self._score(lane)}")
-        return " and ".join(causes)
+        return lane.faults.in_words(f"{'only ' * (lane.tally[0] > 0)}{self._score(lane)}")
 
     def _cheaper_rival(self, placed: list[Standing], clear: bool) -> Iterator[str]:
         def price(lane: Standing) -> float:

@@ -22,6 +22,11 @@ class Faults(NamedTuple):
     def total(self) -> int:
         return self.too_often_wrong + len(self.missed)
 
+    def in_words(self, score: str) -> str:
+        """To follow a lane's name. `score` is how often it was right, such as "6 of 15 right"."""
+        missed = (f"misses a limit ({limit.in_words})" for limit in self.missed[:2])
+        return " and ".join([*[f"has {score}"] * self.too_often_wrong, *missed])
+
 
 def faults_of(lanes: Sequence[Callable[[Metric], Sample]], require: Sequence[str]) -> list[Faults]:
     """Each lane is given as its samples. A limit on the pass rate replaces the comparison with the best."""

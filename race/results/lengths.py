@@ -108,7 +108,14 @@ def winner_at_every_length(winners: Mapping[int, int | None]) -> int | None:
     return lanes.pop() if len(lanes := set(winners.values())) == 1 else None
 
 
-def slowing(name: str, points: Sequence[Point]) -> str:
+def slowing(names: Sequence[str], points: Sequence[Point]) -> list[str]:
+    """A sentence for each lane."""
+    return [
+        _slowing_of(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)
+    ]
+
+
+def _slowing_of(name: str, points: Sequence[Point]) -> str:
     """One lane, from the shortest length that it answered to the longest."""
     first_token, _, speed = CURVES
     answered = [point for point in points if point.median(first_token) is not None]

@@ -16,6 +16,11 @@ class Capacity(NamedTuple):
     """The next step up, which the lane did not hold or this machine could not send."""
 
     @property
+    def missed(self) -> LaneStep | None:
+        """The next step up, if it was the lane that fell short there."""
+        return self.above if self.above and not self.above.limited else None
+
+    @property
     def level(self) -> float:
         """A step with fewer requests than its level never had that many open."""
         if not (held := self.held):

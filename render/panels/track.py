@@ -14,11 +14,10 @@ from ...race.results.case_grid import SIGNS
 from ...race.results.status_text import activity, stalled_for
 from ..charts.timeline import timeline_column
 from ..layout import split, track_columns
-from ..lines import Line, shorten, side_by_side, width_of
+from ..lines import EIGHTHS, Line, shorten, side_by_side, width_of
 from ..view import LaneView, View
 
 _FINISH = "▚"
-_EIGHTHS = " ▏▎▍▌▋▊▉"
 # Until a lane has finished, nobody knows how long the course is. It is drawn to end this far past the leader.
 _CHARACTERS_AHEAD = 300
 # The finish line stands between these shares of the track, further left the more some lane runs past it.
@@ -84,7 +83,7 @@ def _bar(view: View, lane: LaneView, course: _Course, cells: int, thick: bool) -
         Segment((block if thick else "▂") * (round(whole) - round(bright)), styles.soft(lane.colour, 0.45)),
     ]
     if thick and bright == whole < cells and not trace.status:
-        bar = [Segment(block * int(whole) + _EIGHTHS[int(whole % 1 * 8)], styles(lane.colour))]
+        bar = [Segment(block * int(whole) + EIGHTHS[int(whole % 1 * 8)], styles(lane.colour))]
         ahead = cells - int(whole) - 1
     troubled = trace.phase in ("retrying", "throttled") or stalled_for(trace, view.at)
     if view.run and not trace.status and (troubled or trace.phase != "answering"):

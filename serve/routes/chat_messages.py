@@ -1,18 +1,14 @@
 """Validates OpenAI chat messages and converts them to the lanes' `Message`."""
 
-import base64
-import re
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict
 
+from ...common.errors import InputError
 from ...providers.request import Attachment, CalledTool, Message
-from ...race.config.attachments import MEDIA_TYPES
+from ...race.config.attachments import MEDIA_TYPES, from_base64, from_data_url
 from ..bodies import Body, if_string, parse_json
 from ..errors import bad_field
-
-_DATA_URL = re.compile(r"data:([\w/.+-]+)(?:;[^;,]*)*?;base64,")
-_EXTENSIONS = {media_type: extension for extension, media_type in MEDIA_TYPES.items()}
 
 
 class Url(Body):
@@ -115,22 +111,14 @@ def _read(message: ChatMessage, path: str, tools_by_call: dict[str, str]) -> Mes
 
 def _read_part(part: Part, path: str) -> str | Attachment:
     path = f"{path}.{part.type}"
-    match getattr(part, part.type):
-        case str(text):
-            return text
-        case InputAudio(data=data, format=extension):
-            return _attachment(MEDIA_TYPES.get(f".{extension}", ""), data, path)
-        case Url(url=url) | File(file_data=url):
-            if not (head := _DATA_URL.match(url)):
-                raise bad_field(path, "this server fetches no URLs. Send the file as a base64 data: URL.")
-            return _attachment(head[1].lower(), url[head.end() :], path)
-    raise bad_field(path, "this field is required.")
-
-
-def _attachment(media_type: str, data: str, path: str) -> Attachment:
-    if media_type not in _EXTENSIONS:
-        raise bad_field(path, f"the file's type must be one of {', '.join(_EXTENSIONS)}.")
     try:
-        return Attachment(f"file{_EXTENSIONS[media_type]}", media_type, base64.b64decode(data, validate=True))
-    except ValueError:
-        raise bad_field(path, "the data is not base64.") from None
+        match getattr(part, part.type):
+            case str(text):
+                return text
+            case InputAudio(data=data, format=extension):
+                return from_base64(MEDIA_TYPES.get(f".{extension}", ""), data)
+            case Url(url=url) | File(file_data=url):
+                return from_data_url(url, "this server fetches no URLs. Send the file as a base64 data: URL.")
+    except InputError as error:
+        raise bad_field(path, str(error)) from None
+    raise bad_field(path, "this field is required.")

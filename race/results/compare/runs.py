@@ -70,10 +70,10 @@ def _capacities(before: Run, after: Run, pairs: dict[int, int]) -> dict[str, Cha
             continue
         # The run that held fewer must have been seen to miss at a level that the other held, or below it.
         run, lane = (before, old_lane) if old < new else (after, new_lane)
-        missed = capacity.capacity_of(run, lane, length).above
+        missed = capacity.capacity_of(run, lane, length).missed
         if max(old, new) <= min(old, new) * capacity.PRECISION:
             finding = "within noise"
-        elif missed and not missed.limited and missed.level <= max(old, new):
+        elif missed and missed.level <= max(old, new):
             finding = "better" if new > old else "worse"
         else:
             finding = "undecided"

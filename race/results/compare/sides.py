@@ -131,4 +131,4 @@ def capacity_of(run: Run, lane: int, length: int | None = None) -> float | None:
     if not (isinstance(run, LoadRun) and run.limits and run.shape.by == "concurrency"):
         return None
     found = capacity.capacity_of(run, lane, length)
-    return found.level if found.held or (found.above and not found.above.limited) else None
+    return found.level if found.held or found.missed else None

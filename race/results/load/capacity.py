@@ -31,11 +31,7 @@ def holds_most(run: LoadRun, length: int | None) -> int | None:
         return None
     rivals = [each for lane, each in enumerate(capacities) if lane != best and (lane in fit or not each.held)]
     level = capacities[best].level
-    return (
-        best
-        if all(each.above and not each.above.limited and each.above.level <= level for each in rivals)
-        else None
-    )
+    return best if all(each.missed and each.missed.level <= level for each in rivals) else None
 
 
 def capacity_sentences(run: LoadRun, length: int | None, names: list[str]) -> Iterator[str]:
@@ -56,18 +52,18 @@ def capacity_sentences(run: LoadRun, length: int | None, names: list[str]) -> It
 
 
 def _holds(capacity: Capacity, limits: str) -> str:
-    held, above = capacity
-    if held is None and (above is None or above.limited):
+    held, missed = capacity.held, capacity.missed
+    if not (held or missed):
         return f"has no step that shows how much it holds within {limits}"
-    if above and not above.limited:
-        met = percent(above.share(above.stats.within_limits) or 0)
-        beyond = f"at {above.step.shape.in_words(above.level)}, {met} of requests met"
+    if missed:
+        met = percent(missed.share(missed.stats.within_limits) or 0)
+        beyond = f"at {missed.step.shape.in_words(missed.level)}, {met} of requests met"
         beyond += " them" if limits.startswith("your limits") else " it"
     else:
-        beyond = "this machine could not send more" if above else "no more was tried"
+        beyond = "this machine could not send more" if capacity.above else "no more was tried"
     if held is None:
         return f"holds no load within {limits}: {beyond}"
-    at_least = "" if above and not above.limited else "at least "
+    at_least = "" if missed else "at least "
     if held.step.shape.by == "rate":
         return f"holds {at_least}{held.level:g} req/s within {limits}; {beyond}"
     served = rate(held.per_s(held.stats.ok) or 0)
@@ -79,10 +75,8 @@ def _holds(capacity: Capacity, limits: str) -> str:
 def _against(capacity: Capacity, faults: Faults | None) -> str:
     if not (capacity.held and faults and faults.total):
         return ""
-    causes = [f"misses a limit ({limit.in_words})" for limit in faults.missed[:2]]
-    if faults.too_often_wrong:
-        causes.insert(0, f"has {percent(capacity.held.stats.sample(PASS_RATE).mean or 0)} right")
-    return f" It cannot win, since it {' and '.join(causes)}."
+    score = f"{percent(capacity.held.stats.sample(PASS_RATE).mean or 0)} right"
+    return f" It cannot win, since it {faults.in_words(score)}."
 
 
 def capacity_data(run: LoadRun) -> list[dict[str, Any]]:

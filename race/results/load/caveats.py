@@ -3,8 +3,7 @@
 import math
 
 from ....common.text import counted, listed
-from ....providers.resolve.machines import shared_hardware
-from ....providers.spec import THIS_MACHINE
+from ....providers.resolve.machines import shared_under_load
 from ...metrics.definitions import METRICS
 from ...runs.load_run import LoadRun
 from ..caveats import (
@@ -80,8 +79,7 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
     }
     found += [f"Too few requests to reach {listed(list(short))}: raise --requests."] if short else []
     if not run.header.conditions.solo:
-        lanes = run.header.lanes
-        shared = shared_hardware(lanes, [THIS_MACHINE if lane.local else None for lane in lanes])
+        shared = shared_under_load(run.header.lanes)
         found += sharing_caveats(list(map(quote, run.names)), enumerate(shared))
     lates_ms = (
         each.step.ended.late_ms for each in all_lane_steps(run) if each.step.ended and not each.limited

@@ -130,12 +130,10 @@ def _right(stats: StepStats) -> str:
 
 def _barred(run: LoadRun, step: Step, quote: Quote) -> Iterator[str]:
     for name, stats, faults in zip(run.names, step.lane_stats, faults_at(run, step), strict=True):
-        causes = [f"misses a limit ({limit.in_words})" for limit in faults.missed[:2]]
-        if faults.too_often_wrong:
+        if faults.total and stats.ok:
             failed = f" ({stats.failed:,} failed)" if stats.failed else ""
-            causes.insert(0, f"has {percent(stats.sample(PASS_RATE).mean or 0)} {_right(stats)}{failed}")
-        if causes and stats.ok:
-            yield f"{quote(name)} cannot win, since it {' and '.join(causes)}."
+            score = f"{percent(stats.sample(PASS_RATE).mean or 0)} {_right(stats)}{failed}"
+            yield f"{quote(name)} cannot win, since it {faults.in_words(score)}."
 
 
 def _lane_sentence(run: LoadRun, lane: int, quote: Quote) -> str:
@@ -167,11 +165,7 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
         winners = {step.length or 0: _winner_at(run, step.length) for step in run.steps}
         what = "users held" if run.limits else METRICS[run.header.metric].label
         found += [lead_by_length(winners, what, names)] * (len(names) > 1)
-        points = points_of(run)
-        found += [
-            slowing(name, [each for each in points if each.lane == lane]) for lane, name in enumerate(names)
-        ]
-        return found + _limited_sentences(run)
+        return found + slowing(names, points_of(run)) + _limited_sentences(run)
     if len(names) > 1 and not run.limits and (step := deciding_step(run, None)):
         found += [_comparison(run, step, quote), *_barred(run, step, quote)]
     return found + [_lane_sentence(run, lane, quote) for lane in range(len(names))] + _limited_sentences(run)
