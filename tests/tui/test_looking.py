@@ -106,7 +106,7 @@ async def test_zoom_copy_fold_and_tint(server):
 
 async def test_charts_and_sorting(server):
     early = {"lane": lane(server, "ttft1-gap100-n16"), "name": "early"}
-    quick = {"lane": lane(server, "ttft700-gap1-n16"), "name": "quick"}
+    quick = {"lane": lane(server, "ttft500-gap30-n16"), "name": "quick"}
     async with dashboard(early, quick, size=(100, 36)) as user:
         await user.see("quick wins on time to the same length")
         for title in ("rolling speed", "gaps between chunks", "tokens over time"):
