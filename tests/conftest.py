@@ -1,5 +1,6 @@
 """Shared fixtures, and the setup that keeps every test away from the user's files, keys and network."""
 
+import gc
 import os
 import re
 
@@ -57,5 +58,10 @@ def without(monkeypatch):
 
 @pytest.fixture
 def server():
-    with paced_server() as running:
-        yield running
+    # Its thread keeps time in this process, whose heap is large enough for a collection to upset that.
+    gc.disable()
+    try:
+        with paced_server() as running:
+            yield running
+    finally:
+        gc.enable()
