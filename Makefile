@@ -12,6 +12,7 @@ SLOW_TESTS := \
 	tests/local/test_hub.py \
 	tests/local/test_lanes.py \
 	tests/local/text/test_loading.py \
+	tests/local/text/test_model_cache.py \
 	tests/providers/protocols/test_official_sdks.py \
 	tests/race/config/test_sources.py \
 	tests/race/engine/test_engine.py \

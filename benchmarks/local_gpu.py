@@ -9,10 +9,12 @@ import torch
 import transformers
 from local_stock import Timing, time_generate
 
-from streamrace.local.decoders.base import Decoder
+from streamrace.local import gpus
+from streamrace.local.decoders.base import Decoder, on_host
+from streamrace.local.decoders.huggingface import DTYPES
 from streamrace.local.decoders.llama_torch import TorchDecoder, record_cuda_graph
 from streamrace.local.decoders.llama_weights import Weights, read_shape
-from streamrace.local.devices import DTYPES, available_devices, describe, float_precision, use_device
+from streamrace.local.devices import available_devices, describe, float_precision
 from streamrace.local.text.sampling import Sampler
 from streamrace.providers.lane import now
 from streamrace.providers.request import Settings
@@ -39,7 +41,7 @@ def time_decoder(decoder: Decoder, sampler: Sampler, prompt: list[int], tokens: 
     for _ in range(tokens):
         for start in range(0, len(unread), decoder.prefill_chunk):
             logits = decoder.feed(unread[start : start + decoder.prefill_chunk])
-        unread = [sampler.choose(logits)]
+        unread = [sampler.choose(on_host(logits))]
         stamps.append(now())
     return Timing.of(sent, stamps, tokens)
 
@@ -52,7 +54,7 @@ def compare(name: str, device: str, lengths: tuple[int, ...], tokens: int, round
     shape = read_shape(config)
     assert shape
     weights = Weights(shape, network.state_dict().__getitem__, tied=False)
-    sampler = Sampler(Settings(), shape.vocabulary, torch.device(device))
+    sampler = Sampler(Settings(), shape.vocabulary)
 
     ways = {"stock": partial(time_generate, network)}
     decoders = {"plain step": TorchDecoder(weights, device, dtype)}
@@ -88,7 +90,8 @@ def main(
         print("Skipped: torch finds no GPU.")
         return
     # Stock gets the same attention settings, without which it is several times slower on an H100.
-    use_device(device)
+    if device != "cpu":
+        gpus.use(device)
     transformers.logging.set_verbosity_error()
     print(f"{describe(device)}, torch {torch.__version__}, transformers {transformers.__version__}")
     for name in shapes:

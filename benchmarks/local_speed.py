@@ -16,7 +16,7 @@ import transformers
 from local_ollama import serve_q8
 from local_stock import Timing, time_generate
 
-from streamrace.local.decoders.int8.intrinsics import GROUP_BYTES, WEIGHT_BYTES
+from streamrace.local.decoders.int8.layout import GROUP_BYTES, WEIGHT_BYTES
 from streamrace.local.devices import describe, usable_cores
 from streamrace.local.hub import find_model
 from streamrace.local.pool import LocalPool

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from ..common.errors import InputError, did_you_mean
 from ..common.extras import EXTRAS, install_advice, installed, missing
-from ..common.text import counted, one_line
+from ..common.paths import cache_folder
+from ..common.text import counted, one_line, size
 from ..local.machine import describe_device
 from ..providers.errors import LaneError
 from ..providers.http.list_models import list_lane_models
@@ -44,6 +45,8 @@ def print_overview(vendor_rows: VendorRows) -> None:
     local = installed("local")
     config = config_path()
     _row("config file", f"{config}{'' if config.is_file() else ' (none yet)'}", config.is_file())
+    cached = sum(path.stat().st_size for path in cache_folder().rglob("*") if path.is_file())
+    _row("cache", f"{size(cached)} in {cache_folder()}, safe to delete" if cached else "empty", bool(cached))
     _row("device", describe_device() if local else "unknown without the local extra", local)
     click.echo("\nTo check a lane and list its models: streamrace doctor LANE")
 

@@ -4,7 +4,7 @@ import json
 from importlib.util import find_spec
 
 EXTRAS = {
-    "local": ("torch", "transformers", "accelerate", "numba", "psutil"),
+    "local": ("torch", "transformers", "accelerate", "numba", "psutil", "xxhash"),
     "voice": ("piper", "sounddevice", "soundfile", "soxr"),
     "ray": ("ray",),
     # "google" comes first because find_spec raises for a submodule of a missing package.

@@ -20,3 +20,8 @@ def last_run_pointer() -> Path:
 
 def config_folder() -> Path:
     return platformdirs.user_config_path("streamrace", appauthor=False)
+
+
+def cache_folder() -> Path:
+    """Holds only what can be made again: compiled kernels and converted models."""
+    return platformdirs.user_cache_path("streamrace", appauthor=False)

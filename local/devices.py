@@ -1,19 +1,26 @@
-"""Chooses a model's device, precision and thread count. Run as a module, it lists the devices."""
+"""Chooses a model's device, precision and thread count. Run as a module, it lists the devices.
 
+torch takes seconds to import, so it is asked only where there may be a GPU.
+"""
+
+import ctypes
 import re
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
-import torch
 
+from ..common.paths import cache_folder
 from ..common.text import size
 from ..providers.errors import lane_error
 from ..providers.events import Fact
 from .worker.messages import CpuShare, Precision
 
-DTYPES = {"int8": torch.int8, "fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+BYTES_PER_WEIGHT = {"int8": 1, "fp32": 4, "bf16": 2, "fp16": 2}
 # Memory needed beyond the weights, for activations and an initial KV cache.
 HEADROOM = 1.15
 CGROUP = Path("/sys/fs/cgroup")
@@ -30,48 +37,70 @@ class Placement:
         return self.devices[0]
 
     @property
-    def dtype(self) -> torch.dtype:
-        return DTYPES[self.precision]
-
-    @property
     def label(self) -> str:
         return f"{'+'.join(self.devices)} {self.precision}"
 
 
+def may_have_gpu() -> bool:
+    """Whether this is a Mac, has NVIDIA's driver, or has torch's build for AMD cards."""
+    with suppress(OSError):
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    torch_files = getattr(find_spec("torch"), "submodule_search_locations", ())
+    return sys.platform == "darwin" or any(any(Path(each).glob("lib/*torch_hip*")) for each in torch_files)
+
+
 def available_devices() -> list[str]:
     """The devices that torch can use, best first."""
-    cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
-    return [*cuda, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+    if not may_have_gpu():
+        return ["cpu"]
+    from . import gpus
+
+    return [*gpus.available(), "cpu"]
 
 
-def candidate_devices(requested: str | None) -> list[str]:
-    """The devices that a lane may use: a single one, or every CUDA GPU if the user did not pick a card."""
-    available = available_devices()
+def candidate_devices(requested: str | None, turn: int = 0) -> list[str]:
+    """The devices that a lane may use: a single one, or every CUDA GPU if the user did not pick a card.
+
+    Lanes that differ in `turn` prefer different cards, among those of the first card's model.
+    """
+    available = ["cpu"] if requested == "cpu" else available_devices()
     kind = requested or available[0].partition(":")[0]
     found = [device for device in available if kind in (device, device.partition(":")[0])]
     if not found:
         advice = f"Choose from {', '.join(available)}, as in `--set 1.device={available[0]}`."
         raise lane_error(f"This machine has no device {requested!r} that torch can use.", advice)
-    return found
+    if len(found) == 1:
+        return found
+    from . import gpus
 
-
-def use_device(device: str) -> None:
-    if device.startswith("cuda"):
-        torch.cuda.set_device(device)
-        # cuDNN attention builds a plan for each new length of prompt or reply, which would be timed.
-        torch.backends.cuda.enable_cudnn_sdp(False)
+    alike = [device for device in found if gpus.name(device) == gpus.name(found[0])]
+    return list(dict.fromkeys([alike[turn % len(alike)], *found]))
 
 
 def float_precision(device: str) -> Precision:
     if device == "cpu":
         return "fp32"
-    # Older cards only emulate bf16, slowly.
-    return "bf16" if device != "mps" and torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
+    from . import gpus
+
+    # Some models, such as Gemma 3, overflow fp16.
+    return "bf16" if gpus.supports_bf16(device) else "fp16"
+
+
+@contextmanager
+def loading_in_turn(device: str) -> Iterator[None]:
+    """Waits until no other process is loading a model onto a GPU, so that its free memory is known."""
+    with ExitStack() as stack:
+        if device != "cpu":
+            from filelock import FileLock
+
+            with suppress(OSError):  # A cache folder that cannot be written must not stop a race.
+                stack.enter_context(FileLock(cache_folder() / "gpu.lock"))
+        yield
 
 
 def place(name: str, parameters: float, candidates: list[str], precision: Precision) -> Placement:
     """Place the model on the first candidate with enough free memory, or else across all of them."""
-    needed = parameters * DTYPES[precision].itemsize * HEADROOM
+    needed = parameters * BYTES_PER_WEIGHT[precision] * HEADROOM
     free = 0
     for device in candidates:
         free += (here := free_bytes(device))
@@ -96,12 +125,11 @@ def require_cache_memory(device: str, needed: int, tokens: int) -> None:
 
 
 def free_bytes(device: str) -> int:
-    if device.startswith("cuda"):
-        reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        return torch.cuda.mem_get_info(device)[0] + reusable
+    if device != "cpu":
+        from . import gpus
+
+        return gpus.free_bytes(device)
     free = psutil.virtual_memory().available
-    if device == "mps":
-        return min(free, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
     if limit := _cgroup_numbers("memory.max", r"(\d+)"):
         # The page cache counts against a container's limit too, but can be reclaimed.
         return min(free, limit[0] - sum(_cgroup_numbers("memory.stat", r"anon (\d+)")))
@@ -126,26 +154,25 @@ def thread_budget(cores: int, share: CpuShare) -> int:
 
 def memory_facts(placement: Placement) -> dict[str, Fact]:
     facts: dict[str, Fact] = {"memory_mb": round(psutil.Process().memory_info().rss / 1e6)}
-    if placement.device == "mps":
-        facts["gpu_memory_mb"] = round(torch.mps.driver_allocated_memory() / 1e6)
-    elif placement.device != "cpu":
-        facts["gpu_memory_mb"] = round(sum(map(torch.cuda.memory_reserved, placement.devices)) / 1e6)
+    if placement.device != "cpu":
+        from . import gpus
+
+        facts["gpu_memory_mb"] = round(gpus.used_bytes(placement.devices) / 1e6)
     return facts
 
 
 def utilization_facts(placement: Placement) -> dict[str, Fact]:
-    if placement.device.startswith("cuda"):
-        # This needs NVML, whose errors have no common base class, and it must never fail a race.
-        with suppress(Exception):
-            return {"gpu_utilization_percent": max(map(torch.cuda.utilization, placement.devices))}
-    return {}
+    if placement.device == "cpu":
+        return {}
+    from . import gpus
+
+    return gpus.utilization_facts(placement.devices)
 
 
 def describe(device: str) -> str:
-    if device == "cpu":
-        what = f"{usable_cores()} cores"
-    else:
-        what = "Apple GPU" if device == "mps" else torch.cuda.get_device_name(device)
+    from . import gpus
+
+    what = f"{usable_cores()} cores" if device == "cpu" else gpus.name(device)
     return f"{device} ({what}, {size(free_bytes(device))} free)"
 
 
@@ -157,4 +184,6 @@ def _cgroup_numbers(name: str, pattern: str) -> list[int]:
 
 
 if __name__ == "__main__":
+    import torch
+
     print(f"{', '.join(map(describe, available_devices()))}; torch {torch.__version__}")

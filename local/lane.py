@@ -16,9 +16,10 @@ class LocalLane(RestartableWorker):
         self.device = choice.device
         """The requested device, until the worker reports the one that it uses."""
         self.cpu_share: Callable[[], CpuShare] = CpuShare
+        self.turn = 0
 
     async def load(self, emit: Emit) -> None:
-        await self.start(Load(self.choice, self.cpu_share()), emit)
+        await self.start(Load(self.choice, self.cpu_share(), self.turn), emit)
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         if request.files:

@@ -33,6 +33,7 @@ class LocalPool:
             if spec.local:
                 model = _reuse(spare_models, LocalLane(_choice(spec)))
                 model.conditions, model.cpu_share = conditions, partial(self._cpu_share, spec.pipeline)
+                model.turn = sum(each.choice.device in (None, "cuda") for each in self._models)
                 self._models.append(model)
             if spec.pipeline:
                 speech = _reuse(spare_speech, SpeechWorker(speech_choice(spec)))

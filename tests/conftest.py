@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -25,6 +26,11 @@ def pytest_configure(config):
     # Child processes can import the same support modules.
     folders = [*map(str, config.getini("pythonpath")), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, folders)))
+    # Downloaded models stay where they are. Converted ones and compiled kernels go with pytest's own cache.
+    os.environ.setdefault(
+        "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "huggingface").expanduser())
+    )
+    os.environ["XDG_CACHE_HOME"] = str(config.rootpath / ".pytest_cache" / "home")
     # Without these, google-auth and boto3 look for credentials at a cloud metadata address.
     os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true")
 

@@ -1,9 +1,14 @@
 """The interface between the decoding loop and a model's forward pass."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from torch import Tensor
+import numpy as np
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Array = np.ndarray[Any, Any]
 
 CACHE_STEP = 256
 
@@ -22,10 +27,15 @@ class Decoder(Protocol):
         """Truncate the KV cache to at most `length` tokens, and return how many were kept."""
         ...
 
-    def feed(self, tokens: Sequence[int]) -> Tensor:
+    def feed(self, tokens: Sequence[int]) -> "Array | Tensor":
         """Append the tokens and return the last one's logits, which are valid until the next call."""
         ...
 
 
 def cache_capacity(tokens: int) -> int:
     return -(-tokens // CACHE_STEP) * CACHE_STEP
+
+
+def on_host(logits: "Array | Tensor") -> Array:
+    """The logits as floats in main memory. For a GPU's, this waits until its step has finished."""
+    return logits if isinstance(logits, np.ndarray) else logits.float().cpu().numpy()

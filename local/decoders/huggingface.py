@@ -13,6 +13,7 @@ from ..devices import Placement, free_bytes
 
 # The KV cache's name depends on the model and on the version of transformers.
 CACHE_NAMES = ("cache", "cache_params", "past_key_values")
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def load_pretrained(auto_class: Any, folder: Path, placement: Placement, trust_remote_code: bool) -> Any:
@@ -22,7 +23,7 @@ def load_pretrained(auto_class: Any, folder: Path, placement: Placement, trust_r
         max_memory = {torch.device(device).index: free_bytes(device) for device in placement.devices}
         where = {"device_map": "auto", "max_memory": max_memory}
     return auto_class.from_pretrained(
-        folder, dtype=placement.dtype, trust_remote_code=trust_remote_code, **where
+        folder, dtype=DTYPES[placement.precision], trust_remote_code=trust_remote_code, **where
     ).eval()
 
 

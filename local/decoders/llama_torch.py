@@ -12,7 +12,8 @@ from torch.nn.attention.bias import causal_lower_right
 from ...common.text import first_line
 from ..devices import require_cache_memory
 from .base import CACHE_STEP, cache_capacity
-from .llama_weights import NO_WINDOW, Weights
+from .llama_shape import NO_WINDOW
+from .llama_weights import Weights
 
 Step = Callable[[], Tensor]
 Recorder = Callable[[Step], Step]
@@ -83,7 +84,7 @@ class TorchDecoder:
         shape, capacity = self._shape, cache_capacity(tokens)
         require_cache_memory(self._device, shape.cache_values(capacity) * self._cache.itemsize, tokens)
         self._recorded = {}
-        cos, sin = shape.rotations(capacity)
+        cos, sin = map(torch.from_numpy, shape.rotations(capacity))
         self._cos = torch.cat([cos, cos], -1).to(self._cache)
         # With the sign folded in here, RoPE's rotate-half is a single roll.
         self._sin = torch.cat([-sin, sin], -1).to(self._cache)

@@ -10,6 +10,8 @@ from safetensors import safe_open
 from torch import Tensor
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
+from .llama_shape import NO_WINDOW, Shape
+
 FAMILIES = {
     "llama": "LlamaForCausalLM",
     "mistral": "MistralForCausalLM",
@@ -19,40 +21,6 @@ FAMILIES = {
 # Other RoPE types change their frequencies as the sequence grows.
 FIXED_ROPE_TYPES = ("default", "linear", "llama3", "yarn")
 UNSUPPORTED_FIELDS = ("attention_bias", "mlp_bias", "quantization_config", "auto_map")
-NO_WINDOW = 1 << 30
-
-
-@dataclass(frozen=True)
-class Shape:
-    vocabulary: int
-    hidden: int
-    inner: int
-    heads: int
-    kv_heads: int
-    head_size: int
-    windows: tuple[int, ...]
-    """For each layer, how many positions a token attends to, its own included."""
-    epsilon: float
-    frequencies: Tensor
-    rope_gain: float = 1.0
-    qkv_bias: bool = False
-    qk_norm: bool = False
-
-    @property
-    def layers(self) -> int:
-        return len(self.windows)
-
-    @property
-    def qkv_width(self) -> int:
-        return (self.heads + 2 * self.kv_heads) * self.head_size
-
-    def cache_values(self, tokens: int) -> int:
-        return 2 * self.layers * self.kv_heads * self.head_size * tokens
-
-    def rotations(self, positions: int) -> tuple[Tensor, Tensor]:
-        """The RoPE cosines and sines, each [position, head_size / 2]."""
-        angles = torch.arange(positions, dtype=torch.float32)[:, None] * self.frequencies
-        return angles.cos() * self.rope_gain, angles.sin() * self.rope_gain
 
 
 @dataclass(frozen=True)
@@ -144,8 +112,8 @@ def read_shape(config: Any) -> Shape | None:
         head_size=head_size,
         windows=tuple((slides and config.sliding_window) or NO_WINDOW for slides in sliding),
         epsilon=config.rms_norm_eps,
-        frequencies=frequencies,
-        rope_gain=gain,
+        frequencies=tuple(frequencies.tolist()),
+        rope_gain=float(gain),
         qkv_bias=config.model_type == "qwen2",
         qk_norm=config.model_type == "qwen3",
     )

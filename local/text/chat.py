@@ -6,9 +6,10 @@ from itertools import takewhile
 from typing import Any
 
 import msgspec
+import numpy as np
 from tokenizers.decoders import DecodeStream
-from torch import Tensor
 
+from ...providers.errors import lane_error
 from ...providers.events import (
     End,
     EndReason,
@@ -26,7 +27,7 @@ from ...providers.events import (
 from ...providers.lane import Emit, now
 from ...providers.protocols.base.think_tags import THINK
 from ...providers.request import Message, Request, Settings, bad_request
-from ..decoders.base import Decoder
+from ..decoders.base import Array, Decoder, on_host
 from ..devices import Placement, utilization_facts
 from .constrained import GrammarCompiler, is_constrained
 from .prompt import Prompt, build_prompt
@@ -87,17 +88,16 @@ class ChatModel:
         self._end_tokens = end_tokens
         self._hidden_tokens = {
             number
-            for number, token in tokenizer.added_tokens_decoder.items()
+            for number, token in tokenizer.backend_tokenizer.get_added_tokens_decoder().items()
             if token.special and token.content not in MARKERS
         }
         self._cached: list[int] = []
         """The tokens in the KV cache that a request may reuse."""
         self._last_conversation: tuple[Message, ...] = ()
         decoder.reserve(1, threads=1)
-        logits = decoder.feed([0])
-        self._vocabulary = len(logits)
-        self._grammars = GrammarCompiler(tokenizer, len(logits), end_tokens)
-        self._new_sampler = partial(Sampler, vocabulary=len(logits), device=logits.device)
+        self._vocabulary = len(decoder.feed([0]))
+        self._grammars = GrammarCompiler(tokenizer.backend_tokenizer, self._vocabulary, end_tokens)
+        self._polled_at = 0.0
 
     def warm_up(self, threads: int) -> None:
         self.prepare(WARM_UP, threads, lambda at, event: None, lambda: False)()
@@ -108,7 +108,7 @@ class ChatModel:
             self._decoder.reserve(length + 1, threads)
             self._decoder.rewind(0)
             self._decoder.feed([0] * length)
-            self._decoder.feed([0]).cpu()
+            on_host(self._decoder.feed([0]))
 
     def prepare(
         self, request: Request, threads: int, emit: Emit, cancelled: Callable[[], bool]
@@ -122,7 +122,7 @@ class ChatModel:
                 "Shorten the prompt, start a new conversation or pick a model with a longer context.",
             )
         limit = min(request.max_tokens, self._context - len(prompt.tokens))
-        choose = self._new_sampler(request.settings).choose
+        choose = Sampler(request.settings, self._vocabulary).choose
         if is_constrained(request.settings):
             choose = partial(self._grammars.constraint(request.settings).choose, choose)
         self._decoder.reserve(len(prompt.tokens) + limit, threads)
@@ -141,11 +141,11 @@ class ChatModel:
         request: Request,
         prompt: Prompt,
         limit: int,
-        choose: Callable[[Tensor], int],
+        choose: Callable[[Array], int],
         emit: Emit,
         cancelled: Callable[[], bool],
     ) -> None:
-        began = now()
+        began = self._polled_at = now()
         reused = self._decoder.rewind(self._reusable_prefix(request, prompt.tokens))
         del self._cached[reused:]
         self._last_conversation = request.conversation
@@ -167,7 +167,7 @@ class ChatModel:
             prompt.tokens[-LEAD_IN_TOKENS:] if raw else None, skip_special_tokens=False
         )
         token = choose(logits)
-        at = first_at = polled_at = now()
+        at = first_at = now()
         while token not in self._end_tokens:
             writer.count(at, self._logprob(logits, token, settings.logprobs))
             if token not in self._hidden_tokens:
@@ -179,12 +179,7 @@ class ChatModel:
                 break
             if cancelled():
                 return
-            logits = self._feed([token])
-            # A GPU is still running the step at this point, so polling it does not delay the reply.
-            if at - polled_at > UTILIZATION_INTERVAL_S:
-                polled_at = at
-                if facts := utilization_facts(self.placement):
-                    emit(at, Facts(facts))
+            logits = self._feed([token], emit)
             token = choose(logits)
             at = now()
         writer.write(parser.finish())
@@ -204,7 +199,7 @@ class ChatModel:
 
     def _prefill(
         self, request: Request, prompt: Prompt, emit: Emit, cancelled: Callable[[], bool]
-    ) -> Tensor | None:
+    ) -> Array | None:
         """Feed the uncached part of the prompt. Return the last token's logits, or None if cancelled."""
         alternatives = request.settings.logprobs if request.echo else None
         # A decoder returns only the last token's logits, so the prompt's logprobs take a step per token.
@@ -216,7 +211,7 @@ class ChatModel:
             if logits is not None and (logprob := self._logprob(logits, prompt.tokens[start], alternatives)):
                 logprobs.append(logprob)
                 emit(now(), Progress("scoring"))  # Keeps a long prompt from hitting the idle timeout.
-            logits = self._feed(prompt.tokens[start : start + chunk])
+            logits = self._feed(prompt.tokens[start : start + chunk], emit)
         if request.echo:
             first = self._tokenizer.decode(prompt.tokens[:1])
             first = first if prompt.text.startswith(first) else ""
@@ -224,15 +219,29 @@ class ChatModel:
             emit(now(), Text(prompt.text.removeprefix(first), tuple(logprobs), tokens=0, joined=True))
         return logits
 
-    def _feed(self, tokens: list[int]) -> Tensor:
+    def _feed(self, tokens: list[int], emit: Emit) -> Array:
         # If the model raises, its KV cache is in an unknown state and must not be reused.
         cached, self._cached = self._cached, []
-        logits = self._decoder.feed(tokens)
+        pending = self._decoder.feed(tokens)
+        # A GPU is still running the step at this point, so polling it does not delay the reply.
+        if now() - self._polled_at > UTILIZATION_INTERVAL_S:
+            self._polled_at = now()
+            if facts := utilization_facts(self.placement):
+                emit(self._polled_at, Facts(facts))
+        logits = on_host(pending)
+        if not np.isfinite(logits.max()):
+            precision = self.placement.precision
+            raise lane_error(
+                f"The model's output overflowed at {precision}: its logits are not finite numbers.",
+                "Check that the model's files are intact."
+                if precision == "fp32"
+                else "Use `--set 1.precision=fp32` (1 is the lane's number).",
+            )
         cached += tokens
         self._cached = cached
         return logits
 
-    def _logprob(self, logits: Tensor, token: int, alternatives: int | None) -> Logprob | None:
+    def _logprob(self, logits: Array, token: int, alternatives: int | None) -> Logprob | None:
         if alternatives is None:
             return None
         return token_logprob(logits, token, alternatives, lambda each: self._tokenizer.decode([each]))

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-import torch
+import numpy as np
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer
-from llguidance.hf import from_tokenizer
-from torch import Tensor
+from tokenizers import Tokenizer
 
 from ...common.text import excerpt, first_line
 from ...providers.errors import lane_error
 from ...providers.request import Settings, Tool, bad_request
+from ..decoders.base import Array
 
 # If any whitespace is allowed, a small model can spend all its tokens on blank lines.
 ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}}
@@ -35,10 +35,9 @@ class Constraint:
     def __init__(self, matcher: LLMatcher) -> None:
         self._matcher = matcher
 
-    def choose(self, sample: Callable[[Tensor], int], logits: Tensor) -> int:
-        allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
-        masked = (allowed[: len(logits)] == 0).to(logits.device)
-        token = sample(logits.masked_fill(masked, -torch.inf))
+    def choose(self, sample: Callable[[Array], int], logits: Array) -> int:
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8, len(logits))
+        token = sample(np.where(allowed, logits, -np.inf))
         # llguidance never raises: it enters an error state and stays there.
         if not self._matcher.consume_token(token):
             message = f"Constrained decoding failed: {excerpt(self._matcher.get_error(), 300)}"
@@ -47,7 +46,7 @@ class Constraint:
 
 
 class GrammarCompiler:
-    def __init__(self, tokenizer: Any, vocabulary: int, end_tokens: set[int]) -> None:
+    def __init__(self, tokenizer: Tokenizer, vocabulary: int, end_tokens: set[int]) -> None:
         self._tokenizer = tokenizer
         self._vocabulary = vocabulary
         self._end_tokens = end_tokens
@@ -55,8 +54,8 @@ class GrammarCompiler:
     @cached_property
     def _ll_tokenizer(self) -> LLTokenizer:
         # Built lazily: it takes up to a second, and most lanes never need a grammar.
-        size = max(self._vocabulary, len(self._tokenizer))
-        return from_tokenizer(self._tokenizer, size, sorted(self._end_tokens))
+        size = max(self._vocabulary, self._tokenizer.get_vocab_size())
+        return LLTokenizer(self._tokenizer.to_str(), n_vocab=size, eos_token=sorted(self._end_tokens))
 
     def constraint(self, settings: Settings) -> Constraint:
         """Compile the settings' grammar. With both tools and JSON output, the reply may be either."""

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from ...providers.events import Logprob
 from ...providers.request import Settings, bad_request
+from ..decoders.base import Array
 
 # JSON has no minus infinity.
 MIN_LOGPROB = -9999.0
 # The top-p nucleus is nearly always within this many tokens, and top-k is far cheaper than a full sort.
 TOP_P_CANDIDATES = 256
+# A running sum cannot be vectorised, so it is taken over blocks of this many tokens, then within one.
+BLOCK = 512
 
 
 def require_token_ids(tokens: Iterable[int], vocabulary: int, field: str, remedy: str) -> None:
@@ -24,59 +26,65 @@ def require_token_ids(tokens: Iterable[int], vocabulary: int, field: str, remedy
 class Sampler:
     """Samples the tokens of one reply. It is not reusable, since penalties depend on earlier tokens."""
 
-    def __init__(self, settings: Settings, vocabulary: int, device: torch.device) -> None:
+    def __init__(self, settings: Settings, vocabulary: int) -> None:
         self._top_p = settings.top_p or 1.0
         default = 0.0 if settings.top_p is None else 1.0
         self._temperature = default if settings.temperature is None else settings.temperature
         self._presence = settings.presence_penalty or 0.0
         self._frequency = settings.frequency_penalty or 0.0
         self._seen: set[int] = set()
-        self._random = torch.Generator()
-        if settings.seed is None:
-            self._random.seed()
-        else:
-            self._random.manual_seed(settings.seed % 2**64)
+        # The Mersenne Twister, seeded as torch seeds it, so that a seed gives the text that it always has.
+        self._random = np.random.RandomState(None if settings.seed is None else settings.seed % 2**32)
 
-        self._offsets: Tensor | None = None
+        self._offsets: Array | None = None
         if settings.logit_bias or self._presence or self._frequency:
             require_token_ids(settings.logit_bias or (), vocabulary, "logit_bias", "set logit_bias per lane")
-            self._offsets = torch.zeros(vocabulary, device=device)
+            self._offsets = np.zeros(vocabulary, np.float32)
             for token, bias in (settings.logit_bias or {}).items():
                 self._offsets[token] = bias
 
-    def choose(self, logits: Tensor) -> int:
+    def choose(self, logits: Array) -> int:
         if self._offsets is not None:
             logits = logits + self._offsets
-        token = self._sample(logits.float()) if self._temperature else _argmax(logits)
+        token = self._sample(logits) if self._temperature else int(logits.argmax())
         if self._offsets is not None:
             self._offsets[token] -= self._frequency + (0 if token in self._seen else self._presence)
             self._seen.add(token)
         return token
 
-    def _sample(self, logits: Tensor) -> int:
+    def _sample(self, logits: Array) -> int:
         # The logits are shifted and the temperature floored, so that a tiny one cannot overflow.
-        probabilities = ((logits - logits.max()) / max(self._temperature, 1e-6)).softmax(-1)
+        weights = np.exp((logits - logits.max()) / max(self._temperature, 1e-6))
         if self._top_p == 1:
-            return self._pick(probabilities.cumsum(-1))
-        top, tokens = probabilities.topk(min(TOP_P_CANDIDATES, len(probabilities)))
-        if top.sum() < self._top_p:
-            top, tokens = probabilities.sort(descending=True)
-        cumulative = top.cumsum(-1)
-        return int(tokens[self._pick(cumulative[: int((cumulative < self._top_p).sum()) + 1])])
+            return self._pick(weights)
+        mass = self._top_p * weights.sum()
+        tokens = _largest(weights, TOP_P_CANDIDATES)
+        if weights[tokens].sum() < mass:
+            tokens = _largest(weights, len(weights))
+        tokens = tokens[: weights[tokens].cumsum(dtype=float).searchsorted(mass) + 1]
+        return int(tokens[self._pick(weights[tokens])])
 
-    def _pick(self, cumulative: Tensor) -> int:
-        point = (1 - float(torch.rand((), generator=self._random))) * cumulative[-1:]
-        return min(int(torch.searchsorted(cumulative, point)), len(cumulative) - 1)
+    def _pick(self, weights: Array) -> int:
+        ends = np.add.reduceat(weights, np.arange(0, len(weights), BLOCK)).cumsum(dtype=float)
+        point = (1 - self._random.randint(2**24) / 2**24) * ends[-1]
+        block = int(ends.searchsorted(point))
+        within = weights[block * BLOCK :][:BLOCK].cumsum(dtype=float)
+        # Rounding must not carry the point past the block's last possible token.
+        rest = min(point - (ends[block - 1] if block else 0), within[-1])
+        return block * BLOCK + int(within.searchsorted(rest))
 
 
-def _argmax(logits: Tensor) -> int:
-    # numpy's argmax is vectorised, and torch's on a CPU is not.
-    return int(logits.float().numpy().argmax() if logits.is_cpu else logits.argmax())
+def _largest(values: Array, count: int) -> Array:
+    """The indices of the `count` largest values, the largest first."""
+    indices = np.argpartition(-values, min(count, len(values) - 1))[:count]
+    return indices[np.lexsort((indices, -values[indices]))]
 
 
-def token_logprob(logits: Tensor, token: int, alternatives: int, decode: Callable[[int], str]) -> Logprob:
+def token_logprob(logits: Array, token: int, alternatives: int, decode: Callable[[int], str]) -> Logprob:
     """The logprobs of a token and its top alternatives, before temperature, bias and penalties."""
-    logprobs = logits.float().log_softmax(-1).clamp(min=MIN_LOGPROB)
-    values, tokens = logprobs.topk(alternatives)
-    others = tuple(zip(map(decode, tokens.tolist()), values.tolist(), strict=True))
+    shifted = logits - logits.max()
+    logprobs = np.maximum(shifted - np.log(np.exp(shifted).sum()), MIN_LOGPROB)
+    others = tuple(
+        (decode(each), float(logprobs[each])) for each in _largest(logprobs, alternatives).tolist()
+    )
     return Logprob(decode(token), float(logprobs[token]), others)

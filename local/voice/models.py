@@ -4,7 +4,15 @@ import torch
 
 from ...providers.events import Facts, Heard, Progress
 from ...providers.lane import Emit, now
-from ..devices import Placement, candidate_devices, float_precision, thread_budget, usable_cores
+from .. import gpus
+from ..devices import (
+    Placement,
+    candidate_devices,
+    float_precision,
+    loading_in_turn,
+    thread_budget,
+    usable_cores,
+)
 from ..hub import find_model, find_voice
 from ..worker.messages import (
     WHISPER_SAMPLE_RATE,
@@ -27,7 +35,10 @@ class SpeechModels:
         emit(now(), Progress("loading"))
         torch.set_num_threads(thread_budget(usable_cores(), job.shares.transcription))
         self._placement = Placement((device,), float_precision(device))
-        self._whisper = Whisper(job.choice.whisper, files.folder, self._placement)
+        with loading_in_turn(device):
+            if device != "cpu":
+                gpus.use(device)
+            self._whisper = Whisper(job.choice.whisper, files.folder, self._placement)
         self._voice = Voice(voice, thread_budget(usable_cores(), job.shares.synthesis))
         emit(now(), Progress("warming up"))
         # Any audio will do for a warm-up, so its sample rate does not matter.

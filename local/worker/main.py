@@ -67,14 +67,12 @@ class Worker:
             with gc_paused():
                 from ..text.loading import load_model
 
-            self._model = load_model(job.choice, job.share, self._emit, began)
-            freeze_heap()
+                self._model = load_model(job, self._emit, began)
         elif isinstance(job, LoadSpeech):
             with gc_paused():
                 from ..voice.models import SpeechModels
 
-            self._speech = SpeechModels(job, self._emit)
-            freeze_heap()
+                self._speech = SpeechModels(job, self._emit)
         elif isinstance(job, Prepare):
             assert self._model
             self._start = self._model.prepare(job.request, job.share, self._emit, self._cancelled)
@@ -108,19 +106,17 @@ class Worker:
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """Pause garbage collection during imports, whose objects are long-lived and slow to scan repeatedly."""
+    """Collect garbage once, after loading, and freeze what is left, which is long-lived and slow to scan.
+
+    A later full collection would stall between two tokens.
+    """
     gc.disable()
     try:
         yield
     finally:
+        gc.collect()
         gc.freeze()
         gc.enable()
-
-
-def freeze_heap() -> None:
-    """Collect once and freeze what is left. A later full collection would stall between two tokens."""
-    gc.collect()
-    gc.freeze()
 
 
 def explain(error: Exception) -> Failure:

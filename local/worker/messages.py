@@ -47,6 +47,8 @@ class SpeechShares(NamedTuple):
 class Load(msgspec.Struct, frozen=True, tag=True):
     choice: ModelChoice
     share: CpuShare
+    turn: int = 0
+    """How many earlier lanes also leave the choice of a GPU to their workers."""
 
 
 class Prepare(msgspec.Struct, frozen=True, tag=True):

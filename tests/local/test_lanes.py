@@ -137,6 +137,12 @@ async def test_without_the_extra_the_advice_is_to_install_it(pool, folder, witho
     assert 'pip install ".[local]"' in (await failure_of(lane.load(ignore))).advice
 
 
+async def test_only_lanes_that_name_no_card_take_a_turn(folder):
+    specs = [local_spec(folder, device=device) for device in (None, "cpu", "cuda", "cuda:0", None)]
+    first, _, second, _, third = await LocalPool().lanes(specs, Conditions())
+    assert [lane.turn for lane in (first, second, third)] == [0, 1, 2]
+
+
 def test_the_machine_is_described():
     assert installed("local")
     assert f"cpu ({usable_cores()} cores" in describe_device()

@@ -1,10 +1,6 @@
 """The int8 decoder's innermost loops and atomics, as LLVM IR that is portable across instruction sets.
 
-numba's own vectoriser does not produce this code. A matrix is split into panels of 16 rows, laid out so that
-one pass reads memory sequentially and each SIMD lane sums one row:
-
-    panel = group*        group = (16 rows x 2 columns of int8)*, then 16 bfloat16 scales
-
+numba's own vectoriser does not produce this code.
 Arguments that are 2-D may be views: only their first element and their row stride are used.
 """
 
@@ -16,22 +12,22 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-PANEL = 16
-# Rows of activations in one pass. With four, all the sums fit in AVX2's 16 vector registers.
-TILE = 4
-# Columns that share a scale. Longer groups are faster and less exact; past 516, a sum could overflow int32.
-GROUP = 32
-WEIGHT_BYTES = GROUP * PANEL
-GROUP_BYTES = WEIGHT_BYTES + PANEL * 2
-CACHE_LINE = 64
+from .layout import CACHE_LINE, GROUP, GROUP_BYTES, PANEL, WEIGHT_BYTES
+
+# The floats in a vector register, and the rows of activations in one pass, whose sums must all fit in
+# registers. AVX-512 has 32 of them, and AVX2 has 16.
+LANES, TILE = (
+    (16, 8) if "+avx512bw" in (config.__dict__["CPU_FEATURES"] or get_host_cpu_features()) else (8, 4)
+)
+SMALL_TILE = 4
 PREFETCH_BYTES = 1024
 
 I8, I16, I32, I64, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
-HALF = PANEL // 2
-SUMS, FLOATS = ir.VectorType(I32, HALF), ir.VectorType(F32, HALF)
+SUMS, FLOATS = ir.VectorType(I32, LANES), ir.VectorType(F32, LANES)
 FAST: Any = ("fast",)
 Registers = dict[tuple[int, int], Any]
 # Hides the signature from type checkers, which would expect callers to pass numba's typing context.
@@ -79,27 +75,33 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: Any =
 
 
 def _splat(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.VectorType(value.type, HALF)(None), value, I32(0))
+    single = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, I32(0))
     return builder.shuffle_vector(single, single, SUMS(None))
 
 
 def _registers(builder: Any, kind: Any, rows: int) -> Registers:
-    """A zeroed vector for each half of each row of a tile."""
-    slots = {(row, half): cgutils.alloca_once(builder, kind) for row in range(rows) for half in range(2)}
+    """A zeroed vector for each part of each row of a tile."""
+    slots = {
+        (row, part): cgutils.alloca_once(builder, kind)
+        for row in range(rows)
+        for part in range(PANEL // LANES)
+    }
     for slot in slots.values():
         builder.store(kind(None), slot)
     return slots
 
 
 def _add_product(builder: Any, slot: Any, left: Any, right: Any) -> None:
-    builder.store(_call(builder, "llvm.fmuladd.v8f32", FLOATS, left, right, builder.load(slot)), slot)
+    builder.store(_call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, left, right, builder.load(slot)), slot)
 
 
 def _add_pair_products(builder: Any, slot: Any, weights: Any, pair: Any) -> None:
     """Widen, multiply and add neighbours: the pattern that x86 does in one `pmaddwd`."""
-    wide = ir.VectorType(I32, PANEL)
+    wide = ir.VectorType(I32, 2 * LANES)
     products = builder.mul(builder.sext(weights, wide), builder.sext(pair, wide))
-    even, odd = (builder.shuffle_vector(products, products, SUMS(list(range(at, PANEL, 2)))) for at in (0, 1))
+    even, odd = (
+        builder.shuffle_vector(products, products, SUMS(list(range(at, 2 * LANES, 2)))) for at in (0, 1)
+    )
     builder.store(builder.add(builder.load(slot), builder.add(even, odd)), slot)
 
 
@@ -113,10 +115,14 @@ def _group_sums(builder: Any, panel: _Memory, levels: _Memory, group: Any, rows:
         level = builder.add(first_level, builder.mul(line.index, I64(pairs_per_line * 4)))
         panel.prefetch(weight)
         for number in range(pairs_per_line):
-            for (row, half), slot in sums.items():
-                weights = panel.load(ir.VectorType(I8, PANEL), weight, (2 * number + half) * PANEL)
+            for (row, part), slot in sums.items():
+                weights = panel.load(
+                    ir.VectorType(I8, 2 * LANES), weight, 2 * (number * PANEL + part * LANES)
+                )
                 pair = _splat(builder, levels.load(I32, level, 4 * number, row))
-                _add_pair_products(builder, slot, weights, builder.bitcast(pair, ir.VectorType(I16, PANEL)))
+                _add_pair_products(
+                    builder, slot, weights, builder.bitcast(pair, ir.VectorType(I16, 2 * LANES))
+                )
     return sums
 
 
@@ -127,14 +133,14 @@ def _panel_multiplier(rows: int) -> Any:
         with cgutils.for_range(builder, builder.udiv(panel.width, I64(GROUP_BYTES))) as group:
             first_scale = builder.add(builder.mul(group.index, I64(GROUP_BYTES)), I64(WEIGHT_BYTES))
             panel.prefetch(first_scale)
-            for (row, half), slot in _group_sums(builder, panel, levels, group.index, rows).items():
-                short = panel.load(ir.VectorType(I16, HALF), first_scale, half * HALF * 2)
-                scales = builder.bitcast(builder.shl(builder.zext(short, SUMS), SUMS([16] * HALF)), FLOATS)
+            for (row, part), slot in _group_sums(builder, panel, levels, group.index, rows).items():
+                short = panel.load(ir.VectorType(I16, LANES), first_scale, part * LANES * 2)
+                scales = builder.bitcast(builder.shl(builder.zext(short, SUMS), SUMS([16] * LANES)), FLOATS)
                 step = _splat(builder, steps.load(F32, builder.mul(group.index, I64(4)), row=row))
                 exact = builder.sitofp(builder.load(slot), FLOATS)
-                _add_product(builder, totals[row, half], exact, builder.fmul(scales, step))
-        for (row, half), slot in totals.items():
-            target = out.at(FLOATS, I64(0), half * HALF * 4, row)
+                _add_product(builder, totals[row, part], exact, builder.fmul(scales, step))
+        for (row, part), slot in totals.items():
+            target = out.at(FLOATS, I64(0), part * LANES * 4, row)
             before = builder.select(arguments[-1], builder.load(target, align=1), FLOATS(None))
             builder.store(builder.fadd(before, builder.load(slot)), target, align=1)
 
@@ -150,22 +156,31 @@ multiply_row = _panel_multiplier(1)
 multiply_tile = _panel_multiplier(TILE)
 
 
-@_intrinsic
-def multiply_floats(typing: Any, out: Any, left: Any, right: Any, depth: Any) -> Any:
-    """`out[:4, :16] = left[:4, :depth] @ right[:depth]`, where the rows of `right` are 16 wide."""
-
+def _cache_multiplier(rows: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         out, left, right = _arrays(context, builder, signature, arguments)
-        totals = _registers(builder, FLOATS, TILE)
+        totals = _registers(builder, FLOATS, rows)
         with cgutils.for_range(builder, arguments[-1]) as loop:
-            for (row, half), slot in totals.items():
+            offset = builder.mul(loop.index, I64(PANEL * 2))
+            if rows == SMALL_TILE:
+                right.prefetch(offset)
+            for (row, part), slot in totals.items():
                 factor = _splat(builder, left.load(F32, builder.mul(loop.index, I64(4)), row=row))
-                line = right.load(FLOATS, builder.mul(loop.index, I64(PANEL * 4)), half * HALF * 4)
-                _add_product(builder, slot, factor, line)
-        for (row, half), slot in totals.items():
-            builder.store(builder.load(slot), out.at(FLOATS, I64(0), half * HALF * 4, row), align=1)
+                line = right.load(ir.VectorType(I16, LANES), offset, part * LANES * 2)
+                _add_product(builder, slot, factor, builder.sitofp(line, FLOATS))
+        for (row, part), slot in totals.items():
+            builder.store(builder.load(slot), out.at(FLOATS, I64(0), part * LANES * 4, row), align=1)
 
-    return types.void(out, left, right, types.int64), generate
+    @_intrinsic
+    def multiply(typing: Any, out: Any, left: Any, right: Any, depth: Any) -> Any:
+        """`out[:rows, :16] = left[:rows, :depth] @ right[:depth]`, where `right` has rows of 16 int16."""
+        return types.void(out, left, right, types.int64), generate
+
+    return multiply
+
+
+multiply_cache_small_tile = _cache_multiplier(SMALL_TILE)
+multiply_cache_tile = _cache_multiplier(TILE)
 
 
 @_intrinsic

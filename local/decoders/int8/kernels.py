@@ -7,32 +7,31 @@ a barrier would make them wait for it at every stage.
 
 import hashlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.core import config
-from platformdirs import user_cache_path
 
-from . import intrinsics
+from ....common.paths import cache_folder
+from ..base import Array
+from . import intrinsics, layout
 from .intrinsics import (
-    GROUP,
-    PANEL,
+    SMALL_TILE,
     TILE,
     atomic_increment,
     atomic_load,
     exp,
     fast_max,
-    multiply_floats,
+    multiply_cache_small_tile,
+    multiply_cache_tile,
     multiply_row,
     multiply_tile,
     yield_core,
 )
-
-Array = np.ndarray[Any, Any]
+from .layout import GROUP, KEYS, PANEL, QUERY_BLOCK, SPAN, VALUES, Cache, Model, Scratch
 
 MAX_LEVEL = np.float32(32767)
-QUERY_BLOCK = 16
 TOKENS_PER_TASK = 8
 # Weight bytes times tokens. Longer tasks stream memory better; shorter ones balance the threads better.
 WORK_PER_TASK = 1 << 19
@@ -49,50 +48,14 @@ HEAD = 4
 """The output head's index in `Model.matrices`, after a layer's four matrices."""
 
 # numba's cache only notices changes to this file, and would keep running stale intrinsics.
-_digest = hashlib.sha256(Path(intrinsics.__file__).read_bytes()).hexdigest()[:12]
-config.__dict__["CACHE_DIR"] = str(user_cache_path("streamrace") / f"kernels-{_digest}")
+_sources = b"".join(Path(module.__file__ or "").read_bytes() for module in (intrinsics, layout))
+CACHE_FOLDER = cache_folder() / f"kernels-{hashlib.sha256(_sources).hexdigest()[:12]}"
+config.__dict__["CACHE_DIR"] = str(CACHE_FOLDER)
 # Without reference counting, threads that share an array do not contend for its cache line.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _inner: Any = njit(**_INNER_OPTIONS)
 _entry: Any = njit(cache=True, nogil=True, **_OPTIONS)
-
-
-class Model(NamedTuple):
-    matrices: tuple[Array, ...]
-    """qkv, out, gate_up, down and head, each [layer, panel, byte]."""
-    norms: Array
-    """Two rows for each layer, then the final one."""
-    qkv_bias: Array
-    qk_norm: Array
-    """[layer, head, head_size], with zero heads if the model has no QK norm."""
-    windows: Array
-    inner: int
-    epsilon: np.float32
-
-
-class Cache(NamedTuple):
-    keys: Array
-    """[layer, head, position // 16, head_size, position % 16]"""
-    values: Array
-    """[layer, head, head_size // 16, position, 16]"""
-    cos: Array
-    sin: Array
-
-
-class Scratch(NamedTuple):
-    hidden: Array
-    wide: Array
-    """[token, column]: each stage's output, and the next one's input."""
-    levels: Array
-    steps: Array
-    """`levels` holds the activations quantised to int16, and `steps` the scale of each group."""
-    queries: Array
-    """[KV head, token and query head, head_size]"""
-    scores: Array
-    attended: Array
-    """`scores` and `attended` have a block of query rows for each thread."""
-    logits: Array
 
 
 @_inner
@@ -106,15 +69,20 @@ def normalise(out: Array, values: Array, weight: Array, epsilon: np.float32) -> 
 
 
 @_inner
+def quantisation_step(values: Array, count: int) -> np.float32:
+    largest = np.float32(1e-20)
+    for i in range(count):
+        largest = fast_max(largest, abs(values[i]))
+    return largest / MAX_LEVEL
+
+
+@_inner
 def quantise(levels: Array, steps: Array, values: Array, width: int) -> None:
     """Quantise activations to int16 with a scale per group, which preserves small values near an outlier."""
     for number in range(width // GROUP):
         source, target = values[number * GROUP :], levels[number * GROUP :]
-        largest = np.float32(1e-20)
-        for i in range(GROUP):
-            largest = fast_max(largest, abs(source[i]))
-        steps[number] = largest / MAX_LEVEL
-        gain = MAX_LEVEL / largest
+        steps[number] = step = quantisation_step(source, GROUP)
+        gain = ONE / step
         for i in range(GROUP):
             target[i] = np.rint(source[i] * gain)
 
@@ -179,26 +147,46 @@ def rotate(
             for i in range(size):
                 query[i] = low[i] * gain
         else:
-            keys, values = (
-                cache.keys[layer, head - heads, position // PANEL],
-                cache.values[layer, head - heads],
-            )
-            for i in range(size):
-                keys[i, position % PANEL] = low[i]
-                values[i // PANEL, position, i % PANEL] = low[kv_heads * size + i]
+            place = (layer, head - heads, position // SPAN)
+            store(cache.levels[place], cache.steps[place], low, low[kv_heads * size :], size, position % SPAN)
 
 
 @_inner
-def softmax(scores: Array, count: int) -> None:
-    largest, total = scores[0], ZERO
-    for i in range(count):
+def store(levels: Array, steps: Array, key: Array, value: Array, size: int, position: int) -> None:
+    """Quantise one head's key and value into their span of the cache."""
+    steps[KEYS, position] = key_step = quantisation_step(key, size)
+    steps[VALUES, position] = value_step = quantisation_step(value, size)
+    key_gain, value_gain = ONE / key_step, ONE / value_step
+    target = levels[KEYS][position // PANEL * size * PANEL + position % PANEL :]
+    for i in range(size):
+        target[i * PANEL] = np.rint(key[i] * key_gain)
+    for panel in range(size // PANEL):
+        source, target = value[panel * PANEL :], levels[VALUES][(panel * SPAN + position) * PANEL :]
+        for i in range(PANEL):
+            target[i] = np.rint(source[i] * value_gain)
+
+
+@_inner
+def multiply_cache(out: Array, left: Array, right: Array, rows: int, depth: int) -> None:
+    for row in range(0, rows, TILE):
+        if rows - row > SMALL_TILE:
+            multiply_cache_tile(out[row:], left[row:], right, depth)
+        else:
+            multiply_cache_small_tile(out[row:], left[row:], right, depth)
+
+
+@_inner
+def weigh(scores: Array, key_steps: Array, value_steps: Array, totals: Array) -> None:
+    """Turn scores into the weights of the values' levels. `merge_spans` finishes the softmax."""
+    largest, total = scores[0] * key_steps[0], ZERO
+    for i in range(len(scores)):
+        scores[i] *= key_steps[i]
         largest = fast_max(largest, scores[i])
-    for i in range(count):
-        scores[i] = exp(scores[i] - largest)
-        total += scores[i]
-    gain = ONE / total
-    for i in range(count):
-        scores[i] *= gain
+    for i in range(len(scores)):
+        weight = exp(scores[i] - largest)
+        total += weight
+        scores[i] = weight * value_steps[i]
+    totals[0], totals[1] = largest, total
 
 
 @_inner
@@ -206,34 +194,52 @@ def attend(
     attended: Array,
     scores: Array,
     queries: Array,
-    keys: Array,
-    values: Array,
+    levels: Array,
+    steps: Array,
     first: int,
     rows: int,
     q_per_kv: int,
     start: int,
     window: int,
 ) -> None:
-    """Compute attention for `rows` query rows starting at `first`, which all share one KV head."""
+    """Attend over one span for `rows` query rows from `first`. `start` counts from the span's beginning."""
     size = queries.shape[1]
     oldest = max(start + first // q_per_kv - window + 1, 0)
-    end = start + (first + rows - 1) // q_per_kv + 1
-    for panel in range(oldest // PANEL, (end + PANEL - 1) // PANEL):
-        for row in range(0, rows, TILE):
-            multiply_floats(scores[row:, panel * PANEL :], queries[first + row :], keys[panel], size)
+    end = min(start + (first + rows - 1) // q_per_kv + 1, SPAN)
+    if oldest >= end:
+        return
+    for column in range(oldest - oldest % PANEL, end, PANEL):
+        multiply_cache(scores[:, column:], queries[first:], levels[KEYS][column * size :], rows, size)
     for row in range(rows):
         line, position = scores[row], start + (first + row) // q_per_kv
-        visible = max(position - window + 1, 0)
-        softmax(line[visible:], position + 1 - visible)
-        for i in range(oldest, visible):
+        low, high = max(position - window + 1, 0), min(max(position + 1, 0), SPAN)
+        if low < high:
+            weigh(line[low:high], steps[KEYS][low:], steps[VALUES][low:], attended[first + row][size:])
+        for i in range(oldest, min(low, end)):
             line[i] = ZERO
-        for i in range(position + 1, end):
+        for i in range(high, end):
             line[i] = ZERO
-    for panel in range(size // PANEL):
-        for row in range(0, rows, TILE):
-            multiply_floats(
-                attended[row:, panel * PANEL :], scores[row:, oldest:], values[panel, oldest], end - oldest
-            )
+    for column in range(0, size, PANEL):
+        values = levels[VALUES][column * SPAN + oldest * PANEL :]
+        multiply_cache(attended[first:, column:], scores[:, oldest:], values, rows, end - oldest)
+
+
+@_inner
+def merge_spans(out: Array, attended: Array, row: int, size: int, position: int, window: int) -> None:
+    """Combine one query row's results from the spans that it attends to."""
+    spans = range(max(position - window + 1, 0) // SPAN, position // SPAN + 1)
+    largest, total = attended[position // SPAN, row, size], ZERO
+    for span in spans:
+        largest = fast_max(largest, attended[span, row, size])
+    for span in spans:
+        total += exp(attended[span, row, size] - largest) * attended[span, row, size + 1]
+    for i in range(size):
+        out[i] = ZERO
+    for span in spans:
+        part = attended[span, row]
+        gain = exp(part[size] - largest) / total
+        for i in range(size):
+            out[i] += gain * part[i]
 
 
 @_inner
@@ -271,11 +277,13 @@ def forward(
         tokens = 1 if final else count
         matrix = HEAD if final else (stage > QKV) + (stage > OUT) + (stage > GATE_UP)
         panels = model.matrices[matrix][0 if final else layer]
+        window = model.windows[0 if final else layer]
+        first_span = max(start - window + 1, 0) // SPAN
         multiplying = stage in (QKV, OUT, GATE_UP, DOWN)
         if multiplying:
             tasks = min(threads * (1 + panels.size * tokens // (threads * WORK_PER_TASK)), len(panels))
         elif stage == ATTEND:
-            tasks = kv_heads * blocks
+            tasks = kv_heads * blocks * ((start + count - 1) // SPAN + 1 - first_span)
         else:
             tasks = (tokens + TOKENS_PER_TASK - 1) // TOKENS_PER_TASK
 
@@ -288,26 +296,20 @@ def forward(
                 first, end = len(panels) * task // tasks, len(panels) * (task + 1) // tasks
                 multiply(out, levels, steps, panels, residual, tokens, first, end)
             elif stage == ATTEND:
-                head, first = task // blocks, task % blocks * QUERY_BLOCK
-                rows, window = min(count * q_per_kv - first, QUERY_BLOCK), model.windows[layer]
-                keys, values = cache.keys[layer, head], cache.values[layer, head]
+                span, head = first_span + task // blocks // kv_heads, task // blocks % kv_heads
+                first = task % blocks * QUERY_BLOCK
                 attend(
-                    attended[thread],
+                    attended[head, span],
                     scores[thread],
                     queries[head],
-                    keys,
-                    values,
+                    cache.levels[layer, head, span],
+                    cache.steps[layer, head, span],
                     first,
-                    rows,
+                    min(count * q_per_kv - first, QUERY_BLOCK),
                     q_per_kv,
-                    start,
+                    start - span * SPAN,
                     window,
                 )
-                for row in range(rows):
-                    token, q_head = (first + row) // q_per_kv, (first + row) % q_per_kv
-                    source, target = attended[thread, row], wide[token][(head * q_per_kv + q_head) * size :]
-                    for i in range(size):
-                        target[i] = source[i]
             else:
                 for token in range(task * TOKENS_PER_TASK, min((task + 1) * TOKENS_PER_TASK, tokens)):
                     line = wide[token]
@@ -319,6 +321,9 @@ def forward(
                         continue
                     if stage == GATHER:
                         width = kv_heads * q_per_kv * size
+                        for head in range(kv_heads * q_per_kv):
+                            parts, row = attended[head // q_per_kv], token * q_per_kv + head % q_per_kv
+                            merge_spans(line[head * size :], parts, row, size, start + token, window)
                     elif stage == ACTIVATE:
                         width = model.inner
                         activate(line, width)

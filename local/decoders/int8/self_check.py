@@ -1,26 +1,33 @@
-"""Checks that the int8 kernels support a model's shape and give correct results on this machine."""
+"""Checks that the int8 kernels give correct results on this machine."""
 
+import shutil
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from ....common.text import first_line
+from ..base import on_host
+from ..llama_shape import NO_WINDOW, Shape
 from ..llama_torch import TorchDecoder
-from ..llama_weights import NO_WINDOW, Shape, Weights
+from ..llama_weights import Weights
+from .packing import pack_weights
 
 # Quantisation alone gives the test model an error of about 0.02. A broken kernel is off by about 1.
 MAX_RELATIVE_ERROR = 0.1
 
 
-def fits_kernels(shape: Shape) -> bool:
-    """Whether the model divides into the kernels' panels of 16 rows and groups of 32 columns."""
-    columns = (shape.hidden, shape.inner, shape.heads * shape.head_size)
-    return not (shape.head_size % 16 or any(count % 32 for count in columns))
-
-
 def kernel_failure() -> str | None:
     """Compile the kernels (or load the cached ones) and test them. Return what went wrong, or None."""
     try:
-        error = _error_against_torch()
+        from .kernels import CACHE_FOLDER
+
+        try:
+            error = _error_against_torch()
+        except Exception:
+            # numba raises for a damaged file in its cache, and does not replace it.
+            shutil.rmtree(CACHE_FOLDER, ignore_errors=True)
+            error = _error_against_torch()
     except Exception as raised:
         # numba may lag behind numpy or Python, and LLVM may not know the processor.
         return f"{type(raised).__name__}: {first_line(raised)}"
@@ -32,10 +39,10 @@ def _error_against_torch() -> float:
 
     weights = _test_model()
     results = []
-    for decoder in (Int8Decoder(weights), TorchDecoder(weights, "cpu", torch.float32)):
+    for decoder in (Int8Decoder(pack_weights(weights)), TorchDecoder(weights, "cpu", torch.float32)):
         decoder.reserve(32, threads=1)
-        results.append(torch.stack([decoder.feed(tokens).clone() for tokens in (range(21), [3], [5])]))
-    return float((results[0] - results[1]).norm() / results[1].norm())
+        results.append(np.stack([on_host(decoder.feed(tokens)).copy() for tokens in (range(21), [3], [5])]))
+    return float(np.linalg.norm(results[0] - results[1]) / np.linalg.norm(results[1]))
 
 
 def _test_model() -> Weights:
@@ -49,7 +56,7 @@ def _test_model() -> Weights:
         head_size=16,
         windows=(NO_WINDOW, 8),
         epsilon=1e-6,
-        frequencies=0.5 ** torch.arange(8.0),
+        frequencies=tuple(0.5**power for power in range(8)),
     )
 
     def read(name: str) -> Tensor:

@@ -79,3 +79,12 @@ def test_a_lane_that_cannot_be_opened_is_bad_input(monkeypatch, lane, cause):
     status, output = doctor(lane)
     assert status == 2
     assert cause in output
+
+
+def test_the_cache_is_shown_with_its_size(tmp_path, monkeypatch, without):
+    without("local")
+    monkeypatch.setattr("streamrace.cli.diagnostics.cache_folder", lambda: tmp_path / "cache")
+    assert "cache empty" in doctor()[1]
+    (tmp_path / "cache" / "models").mkdir(parents=True)
+    (tmp_path / "cache" / "models" / "a.int8").write_bytes(bytes(3_000_000))
+    assert f"cache 3 MB in {tmp_path / 'cache'}, safe to delete" in doctor()[1]

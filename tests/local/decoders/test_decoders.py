@@ -10,8 +10,10 @@ from tiny_models import tiny_chat_model, tiny_network
 from torch.fx.experimental.proxy_tensor import make_fx
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from streamrace.local.decoders.base import on_host
 from streamrace.local.decoders.huggingface import GenericDecoder
 from streamrace.local.decoders.int8.decoder import Int8Decoder
+from streamrace.local.decoders.int8.packing import pack_weights
 from streamrace.local.decoders.llama_torch import TorchDecoder, record_cuda_graph
 from streamrace.local.decoders.llama_weights import open_weights, read_shape
 from streamrace.local.hub import find_model, weight_files
@@ -49,6 +51,10 @@ def saved(network, folder):
     return open_weights(read_shape(AutoConfig.from_pretrained(folder)), weight_files(folder))
 
 
+def int8(weights):
+    return Int8Decoder(pack_weights(weights))
+
+
 @pytest.fixture(scope="module", params=VARIANTS)
 def variant(request, tmp_path_factory):
     family, changes = VARIANTS[request.param]
@@ -65,11 +71,11 @@ def logits_of(decoder, feeds=FEEDS, threads=1, tokens=TOKENS):
     decoder.reserve(sum(feeds), threads)
     decoder.rewind(0)
     chunks = torch.tensor(tokens[: sum(feeds)]).split(feeds)
-    return torch.stack([decoder.feed(chunk.tolist()).float().cpu().clone() for chunk in chunks])
+    return torch.stack([torch.tensor(on_host(decoder.feed(chunk.tolist()))) for chunk in chunks])
 
 
 def relative_error(actual, expected):
-    return float(((actual - expected).norm(dim=-1) / expected.norm(dim=-1)).max())
+    return float(((torch.as_tensor(actual) - expected).norm(dim=-1) / expected.norm(dim=-1)).max())
 
 
 def trace(step):
@@ -85,12 +91,23 @@ def test_full_precision_matches_transformers(variant):
 
 def test_int8_is_within_rounding_of_transformers(variant):
     network, weights = variant
-    assert relative_error(logits_of(Int8Decoder(weights)), expected_logits(network)) < 0.05
+    assert relative_error(logits_of(int8(weights)), expected_logits(network)) < 0.05
 
 
 def test_int8_gives_the_same_bits_on_any_number_of_threads(variant):
-    decoder = Int8Decoder(variant[1])
+    decoder = int8(variant[1])
     assert torch.equal(logits_of(decoder, threads=1), logits_of(decoder, threads=3))
+
+
+@pytest.mark.parametrize("name", ["three heads per KV head", "mistral window", "qwen2 window", "qwen3"])
+def test_int8_attends_across_many_spans_of_the_cache(name, tmp_path):
+    network = tiny_network(VARIANTS[name][0], **VARIANTS[name][1])
+    decoder = int8(saved(network, tmp_path))
+    # Steps over the first span's end, a chunk over the second's, and steps with three spans behind them.
+    feeds, tokens = [128, 126, 1, 1, 1, 1, 128, 110, 27, 1, 128, 128, 1, 1], TOKENS * 3
+    actual = logits_of(decoder, feeds, tokens=tokens)
+    assert relative_error(actual, expected_logits(network, feeds, tokens)) < 0.05
+    assert torch.equal(logits_of(decoder, feeds, 3, tokens), actual)
 
 
 def test_int8_survives_a_wide_matrix_at_full_scale(tmp_path):
@@ -98,7 +115,7 @@ def test_int8_survives_a_wide_matrix_at_full_scale(tmp_path):
     for weight in network.model.layers[0].mlp.parameters():
         weight.data.fill_(0.01)
     network.model.embed_tokens.weight.data.abs_().add_(1)
-    assert relative_error(logits_of(Int8Decoder(saved(network, tmp_path))), expected_logits(network)) < 0.05
+    assert relative_error(logits_of(int8(saved(network, tmp_path))), expected_logits(network)) < 0.05
 
 
 def test_int8_keeps_small_activations_beside_an_outlier(tmp_path):
@@ -106,11 +123,11 @@ def test_int8_keeps_small_activations_beside_an_outlier(tmp_path):
     for layer in network.model.layers:
         layer.post_attention_layernorm.weight.data[5] = 300
         layer.mlp.gate_proj.weight.data[:, 5] = layer.mlp.up_proj.weight.data[:, 5] = 0
-    assert relative_error(logits_of(Int8Decoder(saved(network, tmp_path))), expected_logits(network)) < 0.05
+    assert relative_error(logits_of(int8(saved(network, tmp_path))), expected_logits(network)) < 0.05
 
 
 def test_int8_refuses_to_write_past_its_cache(tmp_path):
-    decoder = Int8Decoder(saved(tiny_network(), tmp_path))
+    decoder = int8(saved(tiny_network(), tmp_path))
     logits_of(decoder, [128, 128])
     with pytest.raises(ValueError, match="no room"):
         decoder.feed([1])
@@ -121,7 +138,7 @@ def test_cached_tokens_survive_a_rewind_and_a_larger_cache(kind, tmp_path):
     network = tiny_network()
     weights = saved(network, tmp_path)
     decoder = {
-        "int8": lambda: Int8Decoder(weights),
+        "int8": lambda: int8(weights),
         "torch": lambda: TorchDecoder(weights, "cpu", torch.float32),
         "recorded": lambda: TorchDecoder(weights, "cpu", torch.float32, trace),
         "generic": lambda: GenericDecoder(network),
@@ -268,7 +285,7 @@ def test_int8_agrees_with_the_real_model_on_real_text():
     prose = (Path(__file__).parents[2] / "support" / "samples" / "prose.txt").read_text()
     tokens = AutoTokenizer.from_pretrained(files.folder).encode(prose)[:824]
     expected = expected_logits(network, [1] * 824, tokens).argmax(-1)
-    decoder = Int8Decoder(open_weights(read_shape(network.config), weight_files(files.folder)))
+    decoder = int8(open_weights(read_shape(network.config), weight_files(files.folder)))
 
     stepped = logits_of(decoder, [1] * 824, tokens=tokens)
     assert (stepped.argmax(-1) == expected).float().mean() >= 0.97

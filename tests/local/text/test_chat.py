@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from conversations import LOOKED_UP, ORDER, assistant, user
@@ -81,14 +82,31 @@ def test_sampling_narrows_to_greedy(model, settings):
     ],
 )
 def test_tokens_are_sampled_by_probability(settings, expected):
-    sampler, logits = Sampler(settings, 3, torch.device("cpu")), torch.tensor([0.1, 0.6, 0.3]).log()
+    sampler, logits = Sampler(settings, 3), np.log([0.1, 0.6, 0.3], dtype=np.float32)
     drawn = torch.tensor([sampler.choose(logits) for _ in range(2000)])
     assert (drawn.bincount(minlength=3) / 2000).tolist() == pytest.approx(expected, abs=0.03)
 
 
+@pytest.mark.parametrize("seed", [0, 7, -2, 2**40 + 3])
+def test_a_seed_draws_what_torch_would(seed):
+    logits = torch.randn(5000, generator=torch.Generator().manual_seed(1)) * 3
+    random, ends = torch.Generator().manual_seed(seed % 2**64), logits.softmax(-1).cumsum(-1)
+    expected = [int(torch.searchsorted(ends, 1 - torch.rand(1, generator=random))) for _ in range(50)]
+    sampler = Sampler(Settings(temperature=1, seed=seed), 5000)
+    assert [sampler.choose(logits.numpy()) for _ in range(50)] == expected
+
+
+def test_a_masked_token_is_never_drawn():
+    logits = np.full(2000, -np.inf, np.float32)
+    logits[[511, 1024, 1998]] = 0
+    for settings in (Settings(temperature=1, seed=0), Settings(top_p=0.999, seed=0)):
+        sampler = Sampler(settings, 2000)
+        assert {sampler.choose(logits) for _ in range(200)} == {511, 1024, 1998}
+
+
 def test_a_wide_nucleus_is_not_cut_short():
-    sampler = Sampler(Settings(top_p=0.9, seed=0), 1000, torch.device("cpu"))
-    assert 800 < max(sampler.choose(torch.arange(1000) / -1e4) for _ in range(200)) < 900
+    sampler = Sampler(Settings(top_p=0.9, seed=0), 1000)
+    assert 800 < max(sampler.choose(np.arange(1000) / -1e4) for _ in range(200)) < 900
 
 
 @pytest.mark.parametrize(
@@ -96,8 +114,8 @@ def test_a_wide_nucleus_is_not_cut_short():
     [(Settings(presence_penalty=1.5), [0, 0, 0, 0]), (Settings(frequency_penalty=1.5), [0, 0, 1, 0])],
 )
 def test_presence_counts_once_and_frequency_each_time(settings, expected):
-    sampler = Sampler(settings, 2, torch.device("cpu"))
-    assert [sampler.choose(torch.tensor([2.0, 0.0])) for _ in range(4)] == expected
+    sampler = Sampler(settings, 2)
+    assert [sampler.choose(np.array([2.0, 0.0])) for _ in range(4)] == expected
 
 
 def test_logit_bias_forces_a_token_or_the_end(model):

@@ -41,9 +41,9 @@ def ask_loaded(loaded, asked=None) -> Reply:
 
 def load_here(model, emit=ignore, **choice):
     from streamrace.local.text.loading import load_model
-    from streamrace.local.worker.messages import CpuShare, ModelChoice
+    from streamrace.local.worker.messages import CpuShare, Load, ModelChoice
 
-    return load_model(ModelChoice(str(model), **choice), CpuShare(), emit, now())
+    return load_model(Load(ModelChoice(str(model), **choice), CpuShare()), emit, now())
 
 
 async def until(condition):

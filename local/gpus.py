@@ -1,0 +1,54 @@
+"""What torch knows about this machine's GPUs."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import psutil
+import torch
+
+from ..providers.events import Fact
+
+
+def available() -> list[str]:
+    cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
+    return [*cuda, *(["mps"] if torch.backends.mps.is_available() else [])]
+
+
+def name(device: str) -> str:
+    return "Apple GPU" if device == "mps" else torch.cuda.get_device_name(device)
+
+
+def use(device: str) -> None:
+    if device != "mps":
+        torch.cuda.set_device(device)
+        # cuDNN attention builds a plan for each new length of prompt or reply, which would be timed.
+        torch.backends.cuda.enable_cudnn_sdp(False)
+
+
+def supports_bf16(device: str) -> bool:
+    if device == "mps":
+        return torch.backends.mps.is_macos_or_newer(14, 0)
+    # Older cards only emulate it, slowly.
+    return torch.cuda.get_device_capability(device)[0] >= 8
+
+
+def free_bytes(device: str) -> int:
+    if device == "mps":
+        allowed = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+        return min(psutil.virtual_memory().available, allowed)
+    reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + reusable
+
+
+def used_bytes(devices: Sequence[str]) -> int:
+    if devices[0] == "mps":
+        return torch.mps.driver_allocated_memory()
+    return sum(map(torch.cuda.memory_reserved, devices))
+
+
+def utilization_facts(devices: Sequence[str]) -> dict[str, Fact]:
+    if devices[0] != "mps":
+        # This needs NVML, whose errors have no common base class, and it must never fail a race.
+        with suppress(Exception):
+            return {"gpu_utilization_percent": max(map(torch.cuda.utilization, devices))}
+    return {}

@@ -1,0 +1,154 @@
+"""Builds a model from its original files, with the fastest decoder that supports it."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from ...common.errors import InputError
+from ...providers.errors import lane_error
+from ...providers.events import Progress
+from ...providers.lane import Emit, now
+from .. import gpus
+from ..decoders.base import Decoder
+from ..decoders.huggingface import DTYPES, GenericDecoder, load_pretrained
+from ..decoders.int8.layout import fits_kernels
+from ..decoders.int8.packing import pack_weights
+from ..decoders.int8.self_check import kernel_failure
+from ..decoders.llama_shape import Shape
+from ..decoders.llama_torch import TorchDecoder, record_cuda_graph
+from ..decoders.llama_weights import open_weights, read_shape
+from ..devices import Placement, float_precision, place
+from ..hub import ModelFiles, read_json, weight_files
+from ..worker.messages import ModelChoice, Precision
+from .chat import ChatModel
+from .embeddings import EmbeddingModel
+from .model_cache import CachedModel
+from .saved_tokenizer import saved_copy
+
+CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length")
+
+
+class Pretrained:
+    """A model that has passed the checks that need no weights, which may not be downloaded yet."""
+
+    def __init__(self, choice: ModelChoice, files: ModelFiles, candidates: list[str], emit: Emit) -> None:
+        torch.set_grad_enabled(False)
+        self._choice, self._files, self._candidates = choice, files, candidates
+        self._config, self._tokenizer = _load_config_and_tokenizer(choice, files.folder)
+        self._shape = read_shape(self._config) if files.safetensors and not choice.embeddings else None
+        precision, self.notes = choose_precision(choice.precision, candidates[0], self._shape, emit)
+        self._precision: Precision = precision
+        # Refuses a model that cannot fit before it is downloaded.
+        self._place()
+
+    def build(self, threads: int) -> ChatModel | EmbeddingModel:
+        placement, folder, context = self._place(), self._files.folder, _context_length(self._config)
+        torch.set_num_threads(threads)
+        if placement.device != "cpu":
+            gpus.use(placement.device)
+        if self._choice.embeddings:
+            encoder = load_pretrained(
+                transformers.AutoModel, folder, placement, self._choice.trust_remote_code
+            )
+            return EmbeddingModel(encoder, self._tokenizer, placement, context, folder)
+        ends = _end_tokens(folder, self._config, self._tokenizer)
+        decoder = self._int8_decoder(context, ends) if self._precision == "int8" else self._decoder(placement)
+        return ChatModel(decoder, self._tokenizer, placement, context, ends)
+
+    def _place(self) -> Placement:
+        parameters = _parameter_count(self._files, self._config)
+        return place(self._choice.model, parameters, self._candidates, self._precision)
+
+    def _decoder(self, placement: Placement) -> Decoder:
+        folder, trust = self._files.folder, self._choice.trust_remote_code
+        if not self._shape or len(placement.devices) > 1:
+            return GenericDecoder(
+                load_pretrained(transformers.AutoModelForCausalLM, folder, placement, trust)
+            )
+        weights = open_weights(self._shape, weight_files(folder))
+        record = record_cuda_graph if placement.device.startswith("cuda") else None
+        return TorchDecoder(weights, placement.device, DTYPES[placement.precision], record)
+
+    def _int8_decoder(self, context: int, end_tokens: set[int]) -> Decoder:
+        # Imported late, so that the other decoders work even where numba does not.
+        from ..decoders.int8.decoder import Int8Decoder
+
+        assert self._shape
+        weights = pack_weights(open_weights(self._shape, weight_files(self._files.folder)))
+        decoder = Int8Decoder(weights)
+        if tokenizer := saved_copy(self._tokenizer):
+            try:
+                cached = CachedModel(self._files, self._choice.trust_remote_code)
+                cached.save(weights, decoder, tokenizer, context, end_tokens)
+            except InputError as error:
+                self.notes.append(
+                    f"The model could not be cached, so its next start will be slow too. {error}"
+                )
+        return decoder
+
+
+def choose_precision(
+    requested: Precision | None, device: str, shape: Shape | None, emit: Emit
+) -> tuple[Precision, list[str]]:
+    """The precision to run at, with a note if it is not what the user requested or would expect."""
+    if requested and requested != "int8":
+        return requested, []
+    full = float_precision(device)
+    if device != "cpu" or not shape or not fits_kernels(shape):
+        note = f"int8 is only for Llama-family chat models on a CPU, so this lane runs at {full}."
+        return full, [note] if requested else []
+    emit(now(), Progress("compiling"))
+    if failure := kernel_failure():
+        return full, [f"The int8 kernels failed a self-test, so this lane runs slower, at {full}: {failure}"]
+    return "int8", []
+
+
+def _load_config_and_tokenizer(choice: ModelChoice, folder: Path) -> tuple[Any, Any]:
+    trust = choice.trust_remote_code
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=trust)
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
+    except ValueError as error:
+        if trust or "trust_remote_code" not in str(error):
+            raise
+        raise lane_error(
+            f"{choice.model} needs its own Python code, which would run with your permissions.",
+            "If you trust it, allow it with `--set 1.trust_remote_code=true` (1 is the lane's number).",
+        ) from error
+    if choice.embeddings:
+        return config, tokenizer
+    if not tokenizer.chat_template:
+        raise lane_error(
+            f"{choice.model} has no chat template, so it is not a chat model.",
+            "Pick its Instruct or Chat version. If it embeds text, race it as `local/embeddings:MODEL`.",
+        )
+    if not tokenizer.is_fast:
+        raise lane_error(
+            f"{choice.model} has no tokenizer that can stream text.",
+            "Use a copy of the model that includes tokenizer.json.",
+        )
+    return config, tokenizer
+
+
+def _parameter_count(files: ModelFiles, config: Any) -> float:
+    """Estimate the parameter count from the files' sizes, which are known before the download."""
+    stored = config.dtype if isinstance(config.dtype, torch.dtype) else torch.float32
+    return sum(files.weight_sizes.values()) / stored.itemsize
+
+
+def _context_length(config: Any) -> int:
+    text = config.get_text_config()
+    return next((value for name in CONTEXT_FIELDS if (value := getattr(text, name, 0) or 0) > 0), sys.maxsize)
+
+
+def _end_tokens(folder: Path, config: Any, tokenizer: Any) -> set[int]:
+    declared = (
+        read_json(folder / "generation_config.json", {}).get("eos_token_id"),
+        getattr(config.get_text_config(), "eos_token_id", None),
+        tokenizer.eos_token_id,
+    )
+    lists = [each if isinstance(each, list) else [each] for each in declared if each is not None]
+    return {token for each in lists for token in each}
