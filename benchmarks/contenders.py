@@ -150,8 +150,8 @@ class Guidellm(Contender):
         ]
 
 
-def bare_socket(server: Pacer, script: str, streams: int, requests: int) -> list[Reading]:
-    """The baseline client. It takes a timestamp for each read and parses nothing until the end."""
+def bare_socket(server: Pacer, script: str, streams: int, requests: int) -> tuple[list[Reading], float]:
+    """The baseline client, which only stamps each read. Also gives the CPU clock before it parsed them."""
     address, body = urlsplit(server.url), json.dumps({"model": script}).encode()
     request = b"POST /v1/chat/completions HTTP/1.1\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body)
     logs: list[tuple[float, list[tuple[float, bytes]]]] = []
@@ -175,10 +175,11 @@ def bare_socket(server: Pacer, script: str, streams: int, requests: int) -> list
                         send(key.fileobj)
     for connection in sockets:
         connection.close()
+    read_by = time.process_time()
     return [
         Reading(
             b"".join(data for _, data in reads).split(b'"id": "')[1].split(b'"')[0].decode(),
             [(at - sent) * 1000 for at, data in reads for _ in range(data.count(b'"content": " '))],
         )
         for sent, reads in logs
-    ]
+    ], read_by

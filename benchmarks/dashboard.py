@@ -7,7 +7,6 @@ import json
 import os
 import statistics
 import subprocess
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -17,13 +16,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
-from rig import Pacer, Terminal, arguments, arrivals, pacer, saved_results, scratch_home, terminal
+from rig import (
+    COMMAND,
+    FIRST_RELEASE,
+    Pacer,
+    Terminal,
+    arguments,
+    arrivals,
+    import_paths,
+    pacer,
+    saved_results,
+    scratch_home,
+    terminal,
+)
 
 from streamrace.race.metrics.statistics import percentile
 
-ROOT = Path(__file__).resolve().parents[1]
-SINGLE_CANVAS = "22b0e2c"
-COMMAND = [sys.executable, "-P", "-m", "streamrace"]
 LANES, TOKENS_PER_S = 8, 500
 _CODE = "".join(
     f"    total_{n} = add(items[{n}], scale={n} * 2.5)  # Keeps the sum exact.\n" for n in range(318)
@@ -142,20 +150,9 @@ def start_up() -> Figures:
         yield "first frame, s", time.perf_counter() - start
 
 
-def import_paths(home: Path, commit: str) -> dict[str, Path]:
-    """For each version, a folder in which it is the package `streamrace`."""
-    earlier, current = home / "earlier" / "streamrace", home / "current" / "streamrace"
-    earlier.mkdir(parents=True)
-    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True)
-    subprocess.run(["tar", "-x"], cwd=earlier, input=archive.stdout, check=True)
-    current.parent.mkdir()
-    current.symlink_to(ROOT)
-    return {commit: earlier.parent, "now": current.parent}
-
-
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--against", default=SINGLE_CANVAS, help="the commit to compare with")
+    parser.add_argument("--against", default=FIRST_RELEASE, help="the commit to compare with")
     parser.add_argument("--repeats", type=int, default=3, help="each figure is the median of this many")
     parser.add_argument(
         "--window", type=float, default=6, help="seconds over which CPU and frames are counted"

@@ -1,15 +1,18 @@
-"""Measures a load test at 256 streams: how many are really open, timing error, CPU per chunk and memory."""
+"""Measures a load test at 256 streams, beside a bare socket and the first release: timing, CPU and memory."""
 
+import os
 import time
 from itertools import accumulate
 from typing import Any
 
 from contenders import bare_socket
 from rig import (
-    STREAMRACE,
+    COMMAND,
+    FIRST_RELEASE,
     Footprint,
     arguments,
     arrivals,
+    import_paths,
     loaded_results,
     pacer,
     scratch_home,
@@ -20,6 +23,16 @@ from rig import (
 STREAMS = 256
 PACED, PACED_CHUNKS = "ttft200-jitter200-gap30-n100", 100
 BURST, BURST_CHUNKS = "ttft1-gap0-n1000", 1000
+HEADINGS = (
+    "",
+    "open at once",
+    "first token error, ms",
+    "chunk gap error, ms",
+    "CPU per chunk, µs",
+    "at full speed",
+    "memory after two waves, MB",
+    "at the end",
+)
 
 
 def most_open(truth: dict[str, Any]) -> int:
@@ -36,39 +49,37 @@ def engine_us(short: Footprint, long: Footprint, more_chunks: int) -> float:
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--waves", type=int, default=20, help="requests for each stream in the long run")
+    options = parser.parse_args()
     with scratch_home() as home, pacer(options.pacer) as server:
         saved = home / "load.jsonl"
 
         def load(script: str, waves: int) -> Footprint:
             traffic = ["--concurrency", str(STREAMS), "--requests", str(waves * STREAMS)]
             return watched(
-                [*STREAMRACE, "load", *server.lanes(1, script), "-p", "Go", "--save", str(saved), *traffic]
+                [*COMMAND, "load", *server.lanes(1, script), "-p", "Go", "--save", str(saved), *traffic]
             )
 
-        print(
-            "| | open at once | first token error, ms | chunk gap error, ms | memory, MB |\n"
-            + "| --- " * 5
-            + "|"
-        )
-
-        def row(name: str, measured: dict[str, list[float]], memory: str) -> None:
+        def row(name: str, measured: dict[str, list[float]], *figures: float) -> None:
             errors = server.errors(measured, truth := server.truth())
-            cells = [name, most_open(truth), *map(spread, errors), memory]
-            print(f"| {' | '.join(map(str, cells))} |")
+            cells = [name, most_open(truth), *map(spread, errors), *(f"{each:.0f}" for each in figures)]
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
-        began = time.process_time()
-        baseline = bare_socket(server, PACED, STREAMS, 4 * STREAMS)
-        baseline_us = (time.process_time() - began) / (4 * STREAMS * PACED_CHUNKS) * 1e6
-        row(f"bare socket, {4 * STREAMS:,} requests", {each.key: each.chunk_ms for each in baseline}, "–")
-        paced: list[Footprint] = []
-        for waves in (4, 40):
-            paced.append(load(PACED, waves))
-            row(f"{waves * STREAMS:,} requests", arrivals(loaded_results(saved)), f"{paced[-1].peak_mb:.0f}")
-        alone_us = engine_us(paced[0], paced[1], 36 * STREAMS * PACED_CHUNKS)
-        burst_us = engine_us(load(BURST, 1), load(BURST, 4), 3 * STREAMS * BURST_CHUNKS)
-        print(f"\nEngine CPU per chunk at full speed: {burst_us:.0f} µs")
-        print(f"When each chunk is read alone: {alone_us:.0f} µs, and for a bare socket {baseline_us:.0f} µs")
+        print(f"| {' | '.join(HEADINGS)} |\n{'| --- ' * len(HEADINGS)}|")
+        began, requests = time.process_time(), options.waves * STREAMS
+        baseline, read_by = bare_socket(server, PACED, STREAMS, requests)
+        baseline_us = (read_by - began) / (requests * PACED_CHUNKS) * 1e6
+        row("bare socket", {each.key: each.chunk_ms for each in baseline}, baseline_us)
+        for version, path in import_paths(home, FIRST_RELEASE).items():
+            os.environ["PYTHONPATH"] = str(path)
+            load(BURST, 1)  # The first start compiles the imports.
+            burst_us = engine_us(load(BURST, 1), load(BURST, 4), 3 * STREAMS * BURST_CHUNKS)
+            short = load(PACED, 2)
+            server.truth()
+            long = load(PACED, options.waves)
+            paced_us = engine_us(short, long, (options.waves - 2) * STREAMS * PACED_CHUNKS)
+            row(version, arrivals(loaded_results(saved)), paced_us, burst_us, short.peak_mb, long.peak_mb)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,11 +26,21 @@ CONTEXT = 4096
 class Ollama:
     session: aiohttp.ClientSession
     threads: int
+    template: Callable[[str], str]
 
-    async def time(self, templated_prompt: str, tokens: int) -> Timing:
+    async def time(self, prompt: str, tokens: int) -> Timing:
         # Send another prompt first, to evict this one from Ollama's prefix cache.
         await self._generate("x", 1)
-        return await self._generate(templated_prompt, tokens)
+        return await self._generate(self.template(prompt), tokens)
+
+    async def time_from_cold(self, prompt: str, tokens: int) -> Timing:
+        """Counts the model's loading too. The server itself is already running."""
+        (await self.session.post("/api/generate", json={"model": MODEL, "keep_alive": 0})).release()
+        async with asyncio.timeout(60):
+            while (await (await self.session.get("/api/ps")).json())["models"]:
+                await asyncio.sleep(0.1)
+        await asyncio.sleep(1)  # Its runner process takes a moment to exit.
+        return await self._generate(self.template(prompt), tokens)
 
     async def _generate(self, prompt: str, tokens: int) -> Timing:
         options = {"temperature": 0, "repeat_penalty": 1, "num_predict": tokens}
@@ -48,7 +58,9 @@ class Ollama:
 
 
 @asynccontextmanager
-async def serve_q8(program: str, folder: Path, threads: int) -> AsyncIterator[Ollama]:
+async def serve_q8(
+    program: str, folder: Path, threads: int, template: Callable[[str], str]
+) -> AsyncIterator[Ollama]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         host = f"127.0.0.1:{probe.getsockname()[1]}"
     with TemporaryDirectory() as home:
@@ -65,7 +77,7 @@ async def serve_q8(program: str, folder: Path, threads: int) -> AsyncIterator[Ol
                 await _wait_until_up(session)
                 create = [program, "create", MODEL, "--quantize", "q8_0"]
                 subprocess.run(create, cwd=home, env=environment, check=True, capture_output=True)
-                yield Ollama(session, threads)
+                yield Ollama(session, threads, template)
         finally:
             for process in [*server.children(recursive=True), server]:
                 process.kill()

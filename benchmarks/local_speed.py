@@ -1,7 +1,10 @@
-"""Compares a local lane with stock `generate` and Ollama q8_0, on the same CPU, model and prompts."""
+"""Compares a local lane with the first release, stock `generate` and Ollama q8_0, on one CPU and model."""
 
 import asyncio
+import os
 import shutil
+import subprocess
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -15,19 +18,15 @@ import torch
 import transformers
 from local_ollama import serve_q8
 from local_stock import Timing, time_generate
+from rig import COMMAND, FIRST_RELEASE, import_paths, saved_results, scratch_home
 
 from streamrace.local.decoders.int8.layout import GROUP_BYTES, WEIGHT_BYTES
 from streamrace.local.devices import describe, usable_cores
 from streamrace.local.hub import find_model
-from streamrace.local.pool import LocalPool
 from streamrace.local.worker.messages import ModelChoice
-from streamrace.providers.events import LaneEvent, Note, Sent, Text
-from streamrace.providers.lane import Conditions, Lane
-from streamrace.providers.request import Request, Settings
-from streamrace.providers.spec import LaneEntry, LaneOptions, LaneSpec
 
 MODELS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct")
-RUNNERS = ("ours", "stock", "ollama")
+RUNNERS = ("now", "earlier", "stock", "ollama")
 SHORT_PROMPT = "Write a long story about a lighthouse keeper."
 FILLER = " The tide came in and the boats rose with it."
 
@@ -45,21 +44,39 @@ def prompt_tokens(tokenizer: Any, prompt: str) -> list[int]:
 
 
 def long_prompt(tokenizer: Any, tokens: int) -> str:
-    room = max(tokens - len(prompt_tokens(tokenizer, "")), 1)
-    return tokenizer.decode((tokenizer.encode(FILLER, add_special_tokens=False) * room)[:room])
+    room = max(tokens - len(prompt_tokens(tokenizer, f" {SHORT_PROMPT}")), 1)
+    filler = tokenizer.decode((tokenizer.encode(FILLER, add_special_tokens=False) * room)[:room])
+    return f"{filler} {SHORT_PROMPT}"
 
 
-async def time_lane(lane: Lane, prompt: str, tokens: int) -> Timing:
-    log: list[tuple[float, LaneEvent]] = []
-    launch = await lane.prepare(
-        Request(prompt, Settings(max_tokens=tokens)), lambda *entry: log.append(entry)
-    )
-    await launch()
-    if notes := [event.text for _, event in log if isinstance(event, Note)]:
-        raise click.ClickException(" ".join(notes))
-    [sent] = [at for at, event in log if isinstance(event, Sent)]
-    texts = [(at, event.tokens or 0) for at, event in log if isinstance(event, Text)]
-    return Timing.of(sent, [at for at, _ in texts], 1 + sum(count for _, count in texts[1:]))
+class Launcher:
+    """Runs one version's command afresh for each reply, as a user does."""
+
+    def __init__(self, version: Path, model: str, saved: Path) -> None:
+        self._saved, self._environment = saved, os.environ | {"PYTHONPATH": str(version)}
+        self._command = [*COMMAND, "run", f"local:{model}", "--set", "1.device=cpu", "--save", str(saved)]
+
+    async def time(self, prompt: str, tokens: int) -> Timing:
+        self._launch(prompt, tokens).wait()
+        [result] = saved_results(self._saved)
+        if result["status"] != "ok" or b"cpu int8" not in self._saved.read_bytes():
+            raise click.ClickException(f"The lane did not run at int8: {result['error'] or result['notes']}")
+        return Timing(result["ttft_ms"], result["tokens_per_s"])
+
+    async def time_from_cold(self, prompt: str, tokens: int) -> Timing:
+        """Counts from the command's start until the first token is in the run file."""
+        began = time.perf_counter()
+        with self._launch(prompt, tokens) as process:
+            while process.poll() is None:
+                if self._saved.exists() and b'"type":"text"' in self._saved.read_bytes():
+                    return Timing((time.perf_counter() - began) * 1000, None)
+                time.sleep(0.01)
+        raise click.ClickException("The lane gave no token.")
+
+    def _launch(self, prompt: str, tokens: int) -> subprocess.Popen[bytes]:
+        self._saved.unlink(missing_ok=True)
+        command, quiet = [*self._command, "-p", prompt, "--max-tokens", str(tokens)], subprocess.DEVNULL
+        return subprocess.Popen(command, env=self._environment, stdin=quiet, stdout=quiet, stderr=quiet)
 
 
 def stock_runner(folder: Path, tokenizer: Any) -> Runner:
@@ -75,7 +92,9 @@ def stock_runner(folder: Path, tokenizer: Any) -> Runner:
     print(f"  stock decodes in {decoding.dtype} and prefills in {prefilling.dtype}")
 
     async def run(prompt: str, tokens: int) -> Timing:
-        return time_generate(decoding if tokens > 1 else prefilling, prompt_tokens(tokenizer, prompt), tokens)
+        ids = prompt_tokens(tokenizer, prompt)
+        first, rest = time_generate(prefilling, ids, 1), time_generate(decoding, ids, tokens)
+        return Timing(first.first_token_ms, rest.tokens_per_s)
 
     return run
 
@@ -95,20 +114,21 @@ def int8_bytes_per_token(folder: Path) -> float:
     return weights * GROUP_BYTES / WEIGHT_BYTES
 
 
-async def medians(
-    runners: dict[str, Runner], prompt: str, tokens: int, rounds: int, figure: Callable[[Timing], float]
-) -> dict[str, float]:
-    """Each runner's median. They take turns, so that drift in the machine's speed affects them alike."""
-    results = [
-        {name: figure(await run(prompt, tokens)) for name, run in runners.items()} for _ in range(rounds)
-    ]
-    return {name: median(result[name] for result in results) for name in runners}
+async def medians(runners: dict[str, Runner], prompt: str, tokens: int, rounds: int) -> dict[str, Timing]:
+    """Each runner's medians. They take turns, so that drift in the machine's speed affects them alike."""
+    results = [{name: await run(prompt, tokens) for name, run in runners.items()} for _ in range(rounds)]
+    return {
+        name: Timing(
+            median(result[name].first_token_ms for result in results),
+            median(result[name].tokens_per_s or 0 for result in results),
+        )
+        for name in runners
+    }
 
 
-def show(title: str, figures: dict[str, float]) -> None:
-    print(
-        f"  {title:<34}" + "".join(f"{name:>8} {value:>8,.1f}" for name, value in figures.items()), flush=True
-    )
+def show(title: str, figures: dict[str, Any], digits: int = 0) -> None:
+    cells = (f"{name:>9} {value:>7,.{digits}f}" for name, value in figures.items())
+    print(f"  {title:<34}{''.join(cells)}", flush=True)
 
 
 async def compare(
@@ -119,39 +139,47 @@ async def compare(
     files.fetch_weights(lambda *_: None)
     tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder)
     runners: dict[str, Runner] = {}
+    cold: dict[str, Runner] = {}
     async with AsyncExitStack() as stack:
-        if "ours" in names:
-            pool = LocalPool()
-            stack.push_async_callback(pool.close)
-            entry = LaneEntry(f"local:{model}", LaneOptions(device="cpu"))
-            spec = LaneSpec(entry=entry, name=model, provider="local", model=model)
-            [lane] = await pool.lanes([spec], Conditions(solo=True, timeout=600))
-            runners["ours"] = partial(time_lane, lane)
+        home = stack.enter_context(scratch_home())
+        for name, path in zip(("earlier", "now"), import_paths(home, FIRST_RELEASE).values(), strict=True):
+            if name in names:
+                launcher = Launcher(path, model, home / "run.jsonl")
+                runners[name], cold[name] = launcher.time, launcher.time_from_cold
         if "stock" in names:
             runners["stock"] = stock_runner(files.folder, tokenizer)
         if "ollama" in names and ollama:
-            rival = await stack.enter_async_context(serve_q8(ollama, files.folder, usable_cores()))
-            runners["ollama"] = lambda prompt, count: rival.time(templated(tokenizer, prompt), count)
-        for run in runners.values():
-            await run(SHORT_PROMPT, 2)
+            rival = await stack.enter_async_context(
+                serve_q8(ollama, files.folder, usable_cores(), partial(templated, tokenizer))
+            )
+            runners["ollama"], cold["ollama"] = rival.time, rival.time_from_cold
+        # The first launch fills the caches.
+        await medians(runners, SHORT_PROMPT, 2, 1)
 
-        speeds = await medians(runners, SHORT_PROMPT, tokens, rounds, lambda timing: timing.tokens_per_s or 0)
-        show("decoding, tokens/s", speeds)
-        trials = [(SHORT_PROMPT, rounds)]
+        starts = await medians(cold, SHORT_PROMPT, 8, rounds)
+        show("launch to first token, ms", {name: each.first_token_ms for name, each in starts.items()})
+        speeds = []
+        for prompt in [SHORT_PROMPT, long_prompt(tokenizer, prefill)][: 2 if prefill else 1]:
+            timings, length = (
+                await medians(runners, prompt, tokens, rounds),
+                len(prompt_tokens(tokenizer, prompt)),
+            )
+            speeds.append({name: each.tokens_per_s or 0 for name, each in timings.items()})
+            show(
+                f"first token after {length:,}, ms",
+                {name: each.first_token_ms for name, each in timings.items()},
+            )
+            show(f"tokens/s after {length:,}", speeds[-1], 1)
         if prefill:
-            trials.append((long_prompt(tokenizer, prefill), 1))
-        for prompt, times in trials:
-            waits = await medians(runners, prompt, 1, times, lambda timing: timing.first_token_ms)
-            show(f"first token after {len(prompt_tokens(tokenizer, prompt)):,}, ms", waits)
+            show(
+                "long prompt's share of the speed",
+                {name: speeds[1][name] / speeds[0][name] for name in runners},
+                2,
+            )
 
     bandwidth, per_token = memory_bytes_per_s(), int8_bytes_per_token(files.folder)
     limit = bandwidth / per_token
     print(f"  memory limit: {bandwidth / 1e9:.1f} GB/s / {per_token / 1e6:.0f} MB = {limit:.0f} tokens/s")
-    if ours := speeds.pop("ours", None):
-        others = speeds | {"the limit": limit}
-        print(
-            "  ours decodes at", ", ".join(f"{ours / speed:.2f} x {name}" for name, speed in others.items())
-        )
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})

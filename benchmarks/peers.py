@@ -95,7 +95,7 @@ def main() -> None:
                 kind(folder / name / "bin" / name, home, folder / "gpt2") for name, kind in kinds.items()
             ]
         for streams, requests in REQUESTS.items():
-            baseline = bare_socket(server, SCRIPT, streams, requests)
+            baseline, _ = bare_socket(server, SCRIPT, streams, requests)
             columns["bare socket"] |= errors(server, baseline, f"{streams} streams")
         for tool in tools:
             print(f"Measuring {tool.name}…", file=sys.stderr)
