@@ -53,7 +53,9 @@ CACHE_FOLDER = cache_folder() / f"kernels-{hashlib.sha256(_sources).hexdigest()[
 config.__dict__["CACHE_DIR"] = str(CACHE_FOLDER)
 # Without reference counting, threads that share an array do not contend for its cache line.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+# A function that is not inlined is optimised twice over. The process that compiles it would run one version,
+# and later processes the other, which rounds differently.
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 _inner: Any = njit(**_INNER_OPTIONS)
 _entry: Any = njit(cache=True, nogil=True, **_OPTIONS)
 

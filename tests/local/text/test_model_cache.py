@@ -21,11 +21,11 @@ from streamrace.providers.request import Tool
 ASK_IN_A_NEW_PROCESS = """
 import sys
 from local_lanes import ask_loaded, load_here, request
-from streamrace.providers.events import Ready
+from streamrace.providers.events import Ready, Text
 model = load_here(sys.argv[1], device="cpu")
 ask_loaded(model, request(json_output=True, temperature=1, logprobs=2))
-reply = ask_loaded(model)
-print(reply.text, reply.one(Ready).label, sorted({"torch", "transformers"} & {*sys.modules}), sep="|")
+reply = ask_loaded(model, request(logprobs=1))
+print(reply.of(Text), reply.one(Ready).label, sorted({"torch", "transformers"} & {*sys.modules}), sep="|")
 """
 
 
@@ -72,7 +72,8 @@ def test_the_second_start_says_exactly_what_the_first_did(family, changes, dtype
 
 
 def test_processes_build_at_once_mend_the_kernels_and_then_start_without_torch(models, folder, tmp_path):
-    expected, home = start(folder)[1].text, tmp_path / "home"
+    # The logprobs show whether kernels that were just compiled round exactly as cached ones do.
+    expected, home = str(start(folder, request(logprobs=1))[1].of(Text)), tmp_path / "home"
     compiled = shutil.copytree(kernels.CACHE_FOLDER, home / "streamrace" / kernels.CACHE_FOLDER.name)
     for process in [new_process(folder, home), new_process(folder, home)]:
         assert printed(process) == [expected, "cpu int8", "['torch', 'transformers']"]
