@@ -1,6 +1,9 @@
-"""The entry point. Commands import little at their top, so that `--help` is quick."""
+"""The command line. Commands import little at their top, so that `--help` is quick."""
 
+import errno
+import os
 import sys
+from contextlib import suppress
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
@@ -9,6 +12,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from .. import __version__
+from ..common.limits import OPEN_FILES_ADVICE, allow_many_files
 from .options import write_sections
 
 # Each is a module of commands/, holding a command of the same name.
@@ -94,7 +98,32 @@ def streamrace() -> None:
 
 
 def main() -> None:
+    allow_many_files()
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # It was closed. This takes its descriptor, which a run file or a pipe would otherwise get.
+            stream = open(os.devnull, mode)  # noqa: PTH123, SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
+            setattr(sys, f"__{name}__", stream)
     # A console that lacks a character should show a question mark, not a traceback.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[attr-defined]
-    streamrace(prog_name="streamrace")
+    try:
+        try:
+            streamrace(prog_name="streamrace")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        if error.errno != errno.EPIPE:
+            with suppress(OSError):
+                click.echo(f"Error: {_in_words(error)}", err=True)
+        os._exit(1)  # An ordinary exit would try the same output again, and print that it failed.
+
+
+def _in_words(error: OSError) -> str:
+    if error.errno == errno.EMFILE:
+        return f"{error.strerror}. {OPEN_FILES_ADVICE}"
+    if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EBADF) and not error.filename:
+        return f"Cannot write the output: {error.strerror}."
+    return str(error)

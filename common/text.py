@@ -4,8 +4,9 @@ import re
 
 
 def excerpt(text: str, length: int = 120) -> str:
+    """Always marks a cut with "…", which is where the redactor looks for the start of a key."""
     words = " ".join(text[: length * 20].split())
-    return words if len(words) <= length else f"{words[:length]}…"
+    return words if len(words) <= length and len(text) <= length * 20 else f"{words[:length]}…"
 
 
 def first_line(text: object) -> str:

@@ -1,10 +1,12 @@
 """The exception that fails a single lane, and helpers that build it."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..common.errors import InputError
 from ..common.extras import install_advice, needs_extras
+from ..common.limits import OPEN_FILES_ADVICE
 from .events import Failure, FailureStatus
 
 
@@ -22,8 +24,17 @@ def lane_error(
     return LaneError(Failure(message, advice, status, code))
 
 
+OUT_OF_FILES = Failure("streamrace has too many open files.", OPEN_FILES_ADVICE, code="out_of_files")
+
+
+def is_out_of_files(error: object) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE)
+
+
 def internal_failure(error: BaseException) -> Failure:
     """Describes an unexpected exception by its type only, since its message could contain a key."""
+    if is_out_of_files(error):
+        return OUT_OF_FILES
     return Failure(f"streamrace failed with {type(error).__name__}.", "This is a bug; please report it.")
 
 

@@ -2,13 +2,17 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Protocol
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Annotated, Protocol
 
 import msgspec
 from msgspec import Meta
 
 from .events import LaneEvent
 from .request import Request
+
+if TYPE_CHECKING:
+    import asyncio
 
 # Monotonic, shared by all processes of a machine, and fine-grained on Windows too.
 now = time.perf_counter
@@ -18,6 +22,9 @@ Emit = Callable[[float, LaneEvent], None]
 
 Launch = Callable[[], Awaitable[None]]
 """Sends the prepared request and emits the reply: Attempt, Sent, content, End."""
+
+ROOM_TO_EMIT: "ContextVar[asyncio.Event | None]" = ContextVar("ROOM_TO_EMIT", default=None)
+"""Back-pressure: while the launching task keeps this event clear, an HTTP lane reads no more of its reply."""
 
 
 class Conditions(msgspec.Struct, frozen=True, kw_only=True):

@@ -128,13 +128,13 @@ class Redactor:
             case Heard():
                 return Heard(self._mask(event.text))
             case Identified():
-                return Identified(self._mask(event.response_id))
+                return Identified(self._mask_excerpt(event.response_id))
             case ServedBy():
-                return ServedBy(self._mask(event.model))
+                return ServedBy(self._mask_excerpt(event.model))
             case Facts():
-                return Facts(self._mask_json(event.values))
+                return Facts(map_strings(event.values, lambda _, text: self._mask_excerpt(text)))
             case Ready() | Adapted():
-                return replace(event, request=self._mask_json(event.request))
+                return replace(event, request=map_strings(event.request, lambda _, text: self._mask(text)))
         return event
 
     def failure(self, failure: Failure) -> Failure:
@@ -146,10 +146,15 @@ class Redactor:
     def text(self, text: str) -> str:
         for placeholder in self._placeholders:
             text = re.sub(rf"(?<!\w){re.escape(placeholder)}(?!\w)", HIDDEN, text)
-        return self._mask(text)
+        return self._mask_excerpt(text)
 
-    def _mask_json(self, value: Any) -> Any:
-        return map_strings(value, lambda _, text: self._mask(text))
+    def _mask_excerpt(self, text: str) -> str:
+        """A cut may leave too little of a secret to recognise, so whatever could begin one is cut too."""
+        text = self._mask(text)
+        if "…" in text and (prefixes := [*self._keys.values(), *self._placeholders]):
+            starts = (re.escape(each[: end + 1]) for each in prefixes for end in range(len(each)))
+            return re.sub(f"(?:{'|'.join(starts)})…", "…", text)
+        return text
 
     def _mask_chunk(self, text: str) -> str:
         """Redacts a split secret from where it is recognised: buffering chunks would distort their timing."""

@@ -34,6 +34,7 @@ class Backend:
     semaphore: asyncio.Semaphore
     capacity: int
     """The most requests that may be running or queued at once."""
+    timeout_s: float
     loaded: asyncio.Event = field(default_factory=asyncio.Event)
     admitted: int = 0
     tasks: set[asyncio.Task[None]] = field(default_factory=set)
@@ -69,7 +70,9 @@ class Backends:
             concurrency = 1 if spec.local else REMOTE_CONCURRENCY
             semaphore = solo_semaphore if spec.local and conditions.solo else asyncio.Semaphore(concurrency)
             defaults = settings.overridden_by(spec.entry.settings)
-            self._all.append(Backend(spec, lane, defaults, semaphore, concurrency + queue))
+            self._all.append(
+                Backend(spec, lane, defaults, semaphore, concurrency + queue, conditions.timeout)
+            )
 
     def __iter__(self) -> Iterator[Backend]:
         return iter(self._all)

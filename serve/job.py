@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from ..providers.errors import LaneError
 from ..providers.events import Content, End, Failure, LaneEvent, Text, TextWasReasoning
-from ..providers.lane import Launch
+from ..providers.lane import ROOM_TO_EMIT, Launch
 from ..providers.protocols.base.think_tags import END_THINK
 from ..providers.request import BAD_REQUEST, Request
 from .backends import Backend
 from .errors import ApiError, LaneFailed, bad_field
+from .limits import MAX_UNSENT_EVENTS
 from .usage import UsageTracker
 
 Piece = tuple[int, Content | TextWasReasoning | End]
@@ -41,8 +42,10 @@ class Job:
         self.usage_tracker = UsageTracker(shared_prompts=backend.spec.local, embeds=backend.embeds)
         self._requests = requests
         self._fields = fields
-        # Unbounded, so that a slow client does not hold up the model.
         self._pieces: asyncio.Queue[Piece | None] = asyncio.Queue()
+        self._room = asyncio.Event()
+        self._room.set()
+        self._patience = asyncio.timeout(None)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[AsyncIterator[Piece]]:
@@ -65,22 +68,42 @@ class Job:
     async def _read(self, task: asyncio.Task[None]) -> AsyncIterator[Piece]:
         while piece := await self._pieces.get():
             yield piece
+            if not self._room.is_set() and not self._patience.expired() and not task.done():
+                self._wait_for_client(not self._pieces.empty())
         if task.cancelled():
             raise ApiError(503, "The server is shutting down.", code="shutting_down")
         task.result()
 
     async def _run(self) -> None:
         await self.backend.loaded.wait()
-        async with self.backend.semaphore:
-            for index, request in enumerate(self._requests):
-                await self._run_request(index, request)
+        ROOM_TO_EMIT.set(self._room)
+        try:
+            async with self.backend.semaphore, self._patience:
+                for index, request in enumerate(self._requests):
+                    await self._run_request(index, request)
+        except TimeoutError:
+            message = f"The client read nothing for {self.backend.timeout_s:g} s."
+            raise ApiError(408, message, code="client_not_reading") from None
+
+    def _wait_for_client(self, waits: bool) -> None:
+        """Pauses the lane, for as long as the client keeps reading, or lets it go on."""
+        if waits:
+            self._room.clear()
+            self._patience.reschedule(asyncio.get_running_loop().time() + self.backend.timeout_s)
+        else:
+            self._room.set()
+            self._patience.reschedule(None)
 
     async def _run_request(self, index: int, request: Request) -> None:
         trace = self.usage_tracker.new_trace()
+        # A local model never waits, since that would hold up every request behind this one.
+        may_wait = not self.backend.spec.local
 
         def emit(at: float, event: LaneEvent) -> None:
             if isinstance(event, Content):
                 self._pieces.put_nowait((index, event))
+                if may_wait and self._pieces.qsize() > MAX_UNSENT_EVENTS and self._room.is_set():
+                    self._wait_for_client(True)
                 if request.echo and event.tokens == 0:
                     return  # The echoed prompt does not count in the reply's timings.
             elif isinstance(event, TextWasReasoning):

@@ -10,4 +10,6 @@ MAX_STOP_STRINGS = 16
 MAX_STOP_CHARACTERS = 1000
 REMOTE_CONCURRENCY = 64
 """The most requests in flight on one remote lane. A local lane runs one at a time."""
+MAX_UNSENT_EVENTS = 256
+"""A remote lane pauses when its client is this far behind."""
 SHUTDOWN_GRACE_S = 5.0

@@ -8,11 +8,12 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from aiohttp import web
 
 from ..common.errors import InputError
-from ..providers.errors import LaneError, lane_error
+from ..providers.errors import OUT_OF_FILES, LaneError, is_out_of_files, lane_error
 from ..providers.events import LaneEvent, Progress
 from ..race.config.setup import Setup
 from ..race.engine.lane_pool import LanePool
@@ -71,7 +72,19 @@ async def running_server(service: ServerConfig, log: Log) -> AsyncIterator[Runni
 
 async def serve_until_stopped(service: ServerConfig, announce: Log, log: Log) -> None:
     loop = asyncio.get_running_loop()
-    stop = asyncio.Event()
+    stop, ran_out = asyncio.Event(), False
+
+    def on_error(_: object, context: dict[str, Any]) -> None:
+        # asyncio reports each connection that it cannot accept yet, and each retry that outlives the socket.
+        nonlocal ran_out
+        if is_out_of_files(context.get("exception")):
+            if not ran_out:
+                log(f"New connections must wait: {OUT_OF_FILES.full_message}")
+            ran_out = True
+        elif not (ran_out and stop.is_set()):
+            loop.default_exception_handler(context)
+
+    loop.set_exception_handler(on_error)
     for number in (signal.SIGINT, signal.SIGTERM):
         # Windows has no such handlers. There, Ctrl-C cancels this task, which is just as clean.
         with suppress(NotImplementedError):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from ...common.text import excerpt
 from ..events import Fact
 
 _REQUEST_ID = (
@@ -45,4 +46,4 @@ def header_facts(headers: Mapping[str, str]) -> dict[str, Fact]:
 
 
 def _printable(value: str) -> str:
-    return "".join(filter(str.isprintable, value[:200]))
+    return "".join(filter(str.isprintable, excerpt(value, 200)))

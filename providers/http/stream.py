@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 import aiohttp
 
-from ...common.limits import MAX_REPLY_BYTES
-from ..errors import LaneError
+from ...common.limits import MAX_REPLY_BYTES, RUNAWAY_CHARACTERS_PER_TOKEN
+from ..errors import LaneError, lane_error
 from ..events import Attempt, Content, End, Facts, Failure, LaneEvent, Responded
-from ..lane import Emit, now
+from ..lane import ROOM_TO_EMIT, Emit, now
 from ..protocols.base.error_replies import http_failure, is_out_of_credit
 from ..protocols.base.json_fields import oversized
 from ..protocols.base.parser import Parser
@@ -28,6 +28,11 @@ TIMEOUT_ADVICE = "Raise --timeout if the model needs longer, or race again."
 _CHECK_EVERY_S = 1.0
 _CLOSE_WAIT_S = 0.25
 _ERROR_BODY_BYTES = 65_536
+# A read can hold a megabyte once it is decompressed, and parsing that in one go would delay other lanes.
+_SLICE_BYTES = 4096
+_TURN_S = 0.001
+_LONGEST_TURN_S = 0.01
+_MOST_EMPTY_TURNS = 1000
 
 
 class Refusal(LaneError):
@@ -39,6 +44,9 @@ class Refusal(LaneError):
 
 
 class HttpStream:
+    _next_turn_at = 0.0
+    """Shared by all streams, so that many floods delay a healthy lane no more than one does."""
+
     def __init__(self, endpoint: Endpoint, parser: type[Parser], timeout_s: float, emit: Emit) -> None:
         self._endpoint = endpoint
         self._parser_type = parser
@@ -48,6 +56,7 @@ class HttpStream:
         self._parser: Parser | None = None
         self._read_at = self._progress_at = now()
         self._has_content = False
+        self._empty_turns = self._written_by_last_turn = 0
         self._timer: asyncio.TimerHandle | None = None
         self._timeout_scope = asyncio.timeout(None)
 
@@ -80,6 +89,8 @@ class HttpStream:
             raise await http_error(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
         parser = self._parser_type(self._report, sent.model, response.content_type, sent.settings.max_tokens)
         self._parser = parser
+        if sent.own_body.get("echo"):
+            parser.runaway_at += sent.tokens * RUNAWAY_CHARACTERS_PER_TOKEN
         try:
             await self._read_stream(response, socket, parser)
         except LaneError as error:
@@ -90,16 +101,46 @@ class HttpStream:
     async def _read_stream(
         self, response: aiohttp.ClientResponse, socket: StampedSocket | None, parser: Parser
     ) -> None:
-        size = 0
+        size, room = 0, ROOM_TO_EMIT.get()
         while data := await read_some(response):
             self._read_at = socket.arrived_at if socket else now()
             size += len(data)
             if size > MAX_REPLY_BYTES:
                 raise oversized("The reply", MAX_REPLY_BYTES)
-            parser.feed(data)
+            if len(data) > _SLICE_BYTES:
+                await self._feed_in_turns(parser, data)
+            else:
+                parser.feed(data)
             if parser.ended or parser.done:
                 self._watch()
+            if room and not room.is_set():
+                self._stop_watching()
+                await room.wait()
+                # The wait was not the server's, so from here the time-outs go by when bytes are read.
+                socket, self._read_at, self._progress_at = None, now(), now()
+                self._watch()
         parser.finish()
+
+    async def _feed_in_turns(self, parser: Parser, data: bytes) -> None:
+        self._stop_watching()
+        began = now()
+        for start in range(0, len(data), _SLICE_BYTES):
+            if (took := now() - began) > _TURN_S:
+                self._count_turn(parser)
+                due = max(HttpStream._next_turn_at, now())
+                HttpStream._next_turn_at = due + min(took, _LONGEST_TURN_S)
+                await asyncio.sleep(due - now())
+                began = now()
+            parser.feed(data[start : start + _SLICE_BYTES])
+        await asyncio.sleep(0)  # The next read of a compressed stream may never wait.
+        self._watch()
+
+    def _count_turn(self, parser: Parser) -> None:
+        self._empty_turns = self._empty_turns + 1 if parser.written == self._written_by_last_turn else 0
+        self._written_by_last_turn = parser.written
+        if self._empty_turns > _MOST_EMPTY_TURNS:
+            message = f"Stopped a runaway reply: {self._endpoint.host} sent megabytes with no content."
+            raise lane_error(message, "The server, or a proxy on the way, is at fault.", code="runaway_reply")
 
     def _report(self, event: LaneEvent) -> None:
         if isinstance(event, Content):

@@ -16,7 +16,7 @@ from yarl import URL
 
 from ...common.limits import MB
 from ...common.text import excerpt
-from ..errors import LaneError, lane_error
+from ..errors import OUT_OF_FILES, LaneError, is_out_of_files, lane_error
 from ..events import Connected, Failure, Sent
 from ..lane import Emit, now
 from .certificates import tls_context
@@ -89,6 +89,8 @@ class Transport:
         """Converts a network error to a LaneError. aiohttp's own message may quote secrets in the URL."""
         host = self._host
         match error:
+            case OSError() if is_out_of_files(error):
+                return LaneError(OUT_OF_FILES)
             case aiohttp.ClientHttpProxyError():
                 message = f"The proxy refused to connect to {host}: HTTP {error.status}."
                 return lane_error(message, "Check HTTPS_PROXY, or list the host in NO_PROXY.")
@@ -138,13 +140,15 @@ def end_if_disconnected(response: aiohttp.ClientResponse) -> None:
 
 
 async def read_body(response: aiohttp.ClientResponse, limit: int, timeout_s: float) -> str:
-    """Reads as much of the body as arrives within the size and time limits."""
+    """Reads as much of the body as arrives within the limits. Text that was cut short ends in "…"."""
     body = bytearray()
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout_s):
             while len(body) < limit and (data := await read_some(response)):
                 body += data
-    return body[:limit].decode("utf-8-sig", "replace")
+    text = body[:limit].decode("utf-8-sig", "replace")
+    is_whole = response.content.at_eof() and len(body) <= limit
+    return text if is_whole or text.rstrip()[-1:] in ("", "}", "]") else f"{text}…"
 
 
 def _find_proxy(url: str) -> str | None:

@@ -146,7 +146,10 @@ class BedrockParser(Parser):
                 message = headers.get(":error-message") or dig(try_json(payload), "message") or code
                 self.fail({"message": message, "code": code})
             if payload:
-                yield {"event": headers.get(":event-type"), "body": as_object(decode_json(payload))}
+                yield {
+                    "event": headers.get(":event-type"),
+                    "body": as_object(decode_json(payload, self.stand_in)),
+                }
 
     def read(self, message: Json) -> None:
         body = message["body"]

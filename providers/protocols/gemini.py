@@ -137,7 +137,7 @@ class GeminiParser(SseParser):
     def messages(self, data: bytes) -> Iterator[Json]:
         if self._array is None:
             return super().messages(data)
-        return (as_object(decode_json(text)) for text in self._array.feed(data))
+        return (as_object(decode_json(text, self.stand_in)) for text in self._array.feed(data))
 
     def read(self, message: Json) -> None:
         self.check_for_error(message)

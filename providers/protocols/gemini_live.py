@@ -47,7 +47,7 @@ class LiveParser(RealtimeEventParser):
 
     def _read_transcript(self, text: str) -> None:
         if text and self.ended:
-            self.report(Text(text))  # It trails the speech, and so does not reopen the reply.
+            self.aside(Text, text)  # It trails the speech.
         else:
             self.answer(text)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import parse_qs, urlencode, urlsplit
 
+from ...common.text import excerpt
 from ..events import Facts, Usage
 from ..request import Message, Request
 from ..vendors.urls import add_query
@@ -114,7 +115,7 @@ class Realtime(RealtimeProtocol):
 
     def adapt_to(self, greeting: Json) -> None:
         model = greeting.get("model")
-        self.served_model = model[:LONGEST_NAME] if isinstance(model, str) else None
+        self.served_model = excerpt(model, LONGEST_NAME) if isinstance(model, str) else None
         self._beta = "modalities" in greeting and "output_modalities" not in greeting
         if self._beta:
             self.settings = (*_SETTINGS, "temperature")

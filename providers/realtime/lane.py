@@ -106,7 +106,7 @@ class RealtimeLane(HostedLane):
                     await conversation.prepare(turn, self._conditions.timeout, emit)
                 if model := conversation.protocol.served_model:
                     emit(now(), ServedBy(model))
-                await conversation.take_turn(answer.relay)
+                await conversation.take_turn(request.max_tokens, answer.relay)
             except BaseException:
                 # Closing the connection also stops the server from generating, and charging for it.
                 await conversation.close()

@@ -69,15 +69,14 @@ class Conversation:
         except LaneError as error:
             raise _mark_if_retryable(error) if self._socket else error from None
 
-    async def take_turn(self, emit: Emit) -> None:
+    async def take_turn(self, max_tokens: int, emit: Emit) -> None:
         """Ends the user's turn and reads the reply. Raises RetryableError for a transient failure."""
         assert self._socket
         began = now()
         if self._spoke:
             emit(began, self._spoke)
-        reply = _Reply(
-            self.protocol.parser, began + (self._paced_speech.voiced_s if self._paced_speech else 0), emit
-        )
+        t0 = began + (self._paced_speech.voiced_s if self._paced_speech else 0)
+        reply = _Reply(self.protocol.parser, max_tokens, t0, emit)
         speaking = (
             asyncio.create_task(self._speak(self._paced_speech, began, reply)) if self._paced_speech else None
         )
@@ -179,8 +178,8 @@ class Conversation:
 class _Reply:
     """One turn's events, each stamped with the arrival of its frame."""
 
-    def __init__(self, parser: type[RealtimeEventParser], t0: float, emit: Emit) -> None:
-        self.parser = parser(self._report)
+    def __init__(self, parser: type[RealtimeEventParser], max_tokens: int, t0: float, emit: Emit) -> None:
+        self.parser = parser(self._report, max_tokens)
         self.t0 = self.read_at = self._progress_at = t0
         self._emit = emit
         self._started = False

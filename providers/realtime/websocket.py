@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 
 import aiohttp
 from aiohttp import WSCloseCode, WSMsgType
@@ -23,6 +24,9 @@ from ..protocols.base.parser import TRUNCATED
 
 _PONG_WAIT_S = 2.0
 _CLOSE_WAIT_S = 0.25
+# Frames that have already arrived are read without waiting, so a flood must give way to other lanes.
+_FRAMES_PER_TURN = 32
+_FRAME_OVERHEAD_BYTES = 1000
 _DROPPED = replace(TRUNCATED, message="The connection dropped before the reply was complete.")
 
 
@@ -31,7 +35,7 @@ class WebSocket:
         self._session, self._socket = session, socket
         self._inbox: asyncio.Queue[tuple[float, bytes] | Failure] = asyncio.Queue()
         self._pong_received = asyncio.Event()
-        self._unread_bytes = 0
+        self._unread_bytes = self._received = 0
         # It runs between turns too, since a server hangs up on a client that ignores its pings.
         self._reader = asyncio.create_task(self._read())
 
@@ -88,11 +92,14 @@ class WebSocket:
                 await asyncio.wait_for(self._pong_received.wait(), _PONG_WAIT_S)
 
     async def receive(self) -> tuple[float, bytes]:
+        self._received += 1
+        if self._received % _FRAMES_PER_TURN == 0:
+            await asyncio.sleep(0)
         item = await self._inbox.get()
         if isinstance(item, Failure):
             self._inbox.put_nowait(item)
             raise LaneError(item)
-        self._unread_bytes -= len(item[1])
+        self._unread_bytes -= len(item[1]) + _FRAME_OVERHEAD_BYTES
         return item
 
     async def close(self) -> None:
@@ -105,12 +112,15 @@ class WebSocket:
 
     async def _read(self) -> None:
         stamped_socket = stamped(self._socket.get_extra_info("socket"))
+        frames = count(1)
         while self._unread_bytes <= MAX_REPLY_BYTES:
+            if next(frames) % _FRAMES_PER_TURN == 0:
+                await asyncio.sleep(0)
             message = await self._socket.receive()
             at = stamped_socket.arrived_at if stamped_socket else now()
             if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
                 data = message.data.encode() if message.type is WSMsgType.TEXT else message.data
-                self._unread_bytes += len(data)
+                self._unread_bytes += len(data) + _FRAME_OVERHEAD_BYTES
                 self._inbox.put_nowait((at, data))
             elif message.type is WSMsgType.PING:
                 with suppress(*NETWORK_ERRORS):

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from functools import partial
 
+from ...common.limits import allow_many_files
 from ...providers.errors import LaneError
 from ...providers.lane import Lane, now
 from ...providers.resolve.machines import shared_under_load
@@ -14,7 +15,7 @@ from ..runs.load_run import LoadRun
 from ..runs.run_file import new_header
 from .budget import Budget
 from .lane_pool import LanePool
-from .load_traffic import RecordEvent, StepAssignment, StepTotals, Traffic, allow_many_sockets
+from .load_traffic import RecordEvent, StepAssignment, StepTotals, Traffic
 from .recorder import Recorder
 
 
@@ -27,7 +28,7 @@ class LocalSender:
         self._traffic: Traffic | None = None
 
     async def open(self) -> None:
-        allow_many_sockets()
+        allow_many_files()  # A Ray worker has not been through the engine's start.
         self._lanes = await self._pool.lanes_for(self._plan.lanes, self._plan.conditions)
         for index, lane in enumerate(self._lanes):
             await lane.load(partial(self._record, 0, index))

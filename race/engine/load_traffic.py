@@ -61,16 +61,6 @@ class StepTotals(NamedTuple):
         return cls(max(numbers), sum(spent), any(out_of_budget), max(late), max(usually_late))
 
 
-def allow_many_sockets() -> None:
-    """Raises the limit on open files. It is often 256 or 1,024, which would silently cap the load."""
-    with contextlib.suppress(ImportError, ValueError, OSError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 65_536 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-
-
 class Traffic:
     def __init__(
         self, plan: Plan, lanes: Sequence[Lane], assignment: StepAssignment, record: RecordEvent

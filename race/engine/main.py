@@ -7,14 +7,15 @@ reason, it cancels the race, completes the run file and exits.
 import asyncio
 import contextlib
 import gc
-import os
 import signal
-import sys
 import threading
 from collections.abc import Callable
+from typing import BinaryIO
 
 import msgspec
 
+from ...common.limits import allow_many_files
+from ...common.pipes import claim_pipes
 from ...providers.lane import now
 from ..commands import Cancel, Command, Start
 from ..records import RunEnded
@@ -32,9 +33,8 @@ async def _record(job: RaceRunner | LoadTest, start: Start, recorder: Recorder, 
     recorder.end()
 
 
-def _read_commands(deliver: Callable[[Command | None], object]) -> None:
-    # A file object of its own: the interpreter could not close sys.stdin while this thread held it.
-    with os.fdopen(os.dup(sys.stdin.fileno()), "rb") as lines:
+def _read_commands(lines: BinaryIO, deliver: Callable[[Command | None], object]) -> None:
+    with lines:
         try:
             for line in lines:
                 deliver(msgspec.json.decode(line, type=Command))
@@ -42,7 +42,7 @@ def _read_commands(deliver: Callable[[Command | None], object]) -> None:
             deliver(None)
 
 
-async def serve(recorder: Recorder) -> None:
+async def serve(lines: BinaryIO, recorder: Recorder) -> None:
     loop = asyncio.get_running_loop()
     commands: asyncio.Queue[Command | None] = asyncio.Queue()
 
@@ -55,7 +55,7 @@ async def serve(recorder: Recorder) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: deliver(None))
-    threading.Thread(target=_read_commands, args=(deliver,), daemon=True).start()
+    threading.Thread(target=_read_commands, args=(lines, deliver), daemon=True).start()
     # A race warms each connection first. In a load test that would double the traffic.
     pool, unwarmed_pool = LanePool(adapt=True), LanePool(warm=False, adapt=True)
     budget = Budget()
@@ -87,15 +87,15 @@ async def serve(recorder: Recorder) -> None:
 
 
 def main() -> None:
+    allow_many_files()
+    lines, pipe = claim_pipes()
     # Closing fails when the parent has gone, and then nobody is left to tell.
-    with contextlib.suppress(BrokenPipeError), os.fdopen(os.dup(sys.stdout.fileno()), "wb") as pipe:
-        # A library that prints must not corrupt the records.
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    with contextlib.suppress(BrokenPipeError), pipe:
         recorder = Recorder(pipe)
         # A full collection over the imported modules would delay a timestamp for many milliseconds.
         gc.freeze()
         try:
-            asyncio.run(serve(recorder))
+            asyncio.run(serve(lines, recorder))
         finally:
             recorder.close()
 

@@ -4,6 +4,8 @@ Content of the wrong type is an error. A count or a time of the wrong type is tr
 """
 
 from base64 import b64decode
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -12,6 +14,7 @@ from ....common.files import nested_too_deep
 from ....common.limits import MAX_JSON_DEPTH, MB
 from ....common.text import excerpt
 from ...errors import LaneError, lane_error
+from .surrogates import replace_halves
 
 Json = dict[str, Any]
 
@@ -29,12 +32,15 @@ def oversized(what: str, limit: int) -> LaneError:
     return lane_error(f"{what} is over the limit of {limit // MB} MB.", advice, code="oversized_reply")
 
 
-def decode_json(text: str) -> Any:
+def decode_json(text: str, stand_in: Callable[[int], str] | None = None) -> Any:
+    """Half of a surrogate pair becomes what `stand_in` gives for it, or else "�"."""
     if nested_too_deep(text):
         raise malformed(f"The server sent JSON nested more than {MAX_JSON_DEPTH} levels deep.")
     try:
         return _decode(text)
     except ValueError:
+        with suppress(ValueError):
+            return _decode(replace_halves(text, stand_in))
         raise malformed(f"The server sent broken JSON: {excerpt(text)}") from None
 
 

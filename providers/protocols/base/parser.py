@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NoReturn
 
+from ....common.limits import RUNAWAY_CHARACTERS, RUNAWAY_CHARACTERS_PER_TOKEN
 from ....common.text import excerpt
-from ...errors import LaneError
+from ...audio.pcm import SAMPLE_BYTES
+from ...errors import LaneError, lane_error
 from ...events import (
     Audio,
     Embedding,
@@ -23,6 +25,7 @@ from ...events import (
     ToolCall,
     Usage,
 )
+from ...request import DEFAULT_MAX_TOKENS
 from ..framing.json_array import JsonObjectDecoder
 from ..framing.sse import LineDecoder, SseDecoder
 from .end_reasons import SEVERITY
@@ -39,6 +42,7 @@ from .json_fields import (
     malformed,
     try_json,
 )
+from .surrogates import Halves
 from .think_tags import Part, ThinkTags
 from .tool_calls import ToolCalls
 
@@ -53,6 +57,7 @@ _SUMMARISES = re.compile(
     r"(?!.*(distill|qwen|llama))(.*\b(claude(?!-3)|gemini|gpt-[5-9])|(.*/)?o[134]\b)", re.IGNORECASE
 )
 LONGEST_NAME = 200
+_CHARACTERS_PER_SECOND_OF_SPEECH = 200
 
 
 class Parser:
@@ -78,6 +83,14 @@ class Parser:
         self.marker: EndReason | None = None
         """The reason in the latest end marker, even if content has reopened the reply since."""
         self.counts = _NO_USAGE
+        self.written = 0
+        """The characters of content so far."""
+        self.runaway_at = RUNAWAY_CHARACTERS + RUNAWAY_CHARACTERS_PER_TOKEN * (
+            max_tokens or DEFAULT_MAX_TOKENS
+        )
+        """The most characters, and the most messages, that the reply may have."""
+        self._halves = Halves()
+        self.stand_in = self._halves.stand_in
         self._reported_end: EndReason | None = None
         self._between_thought_and_answer = False
         self._answered = self._filtered = False
@@ -145,6 +158,8 @@ class Parser:
 
     def _dispatch(self, message: Json) -> None:
         self._messages += 1
+        if self._messages > self.runaway_at:
+            raise self._runaway("events")
         self._joined = False
         self.read(message)
 
@@ -166,9 +181,9 @@ class Parser:
 
     def answer(self, value: Any, logprobs: tuple[Logprob, ...] = ()) -> None:
         """Reports text that cannot hold think tags, such as a transcript."""
-        if text := as_text(value):
+        if text := self._halves.join(Text, as_text(value)) if self._halves.seen else as_text(value):
             self._answered = self._answered or not text.isspace()
-            self.report(Text(text, logprobs, joined=self._add_content()))
+            self.report(Text(text, logprobs, joined=self._add_content(len(text))))
 
     def refusal(self, value: Any) -> None:
         """Reports the words of a refusal. Its end marker is an ordinary one."""
@@ -176,9 +191,9 @@ class Parser:
         self.answer(value)
 
     def reasoning(self, value: Any, summary: bool = False) -> None:
-        if text := as_text(value):
+        if text := self._halves.join(Reasoning, as_text(value)) if self._halves.seen else as_text(value):
             self.reasoned = True
-            self.report(Reasoning(text, summary or self._summarises, joined=self._add_content()))
+            self.report(Reasoning(text, summary or self._summarises, joined=self._add_content(len(text))))
 
     def hidden_reasoning(self) -> None:
         self.reasoned = True
@@ -187,10 +202,12 @@ class Parser:
     def tool_call(self, key: Hashable, name: Any = None, arguments: Any = None, call_id: Any = None) -> None:
         """Reports a fragment of the call identified by `key`. Calls are renumbered from 0."""
         arguments = encode_json(arguments) if isinstance(arguments, dict) else as_text(arguments)
+        if self._halves.seen:
+            arguments = self._halves.join(key, arguments)
         index, name = self._calls.place(key, as_text(name), arguments, call_id)
         if name or arguments:
             self._answered = True
-            self.report(ToolCall(index, name, arguments, joined=self._add_content()))
+            self.report(ToolCall(index, name, arguments, joined=self._add_content(len(name + arguments))))
 
     def whole_tool_call(self, name: Any, arguments: Any) -> None:
         self.tool_call(object(), name, arguments)
@@ -198,23 +215,24 @@ class Parser:
     def audio(self, pcm: bytes, rate: int) -> None:
         if pcm:
             self._answered = True
-            self.report(Audio(pcm, rate, joined=self._add_content()))
+            characters = 1 + len(pcm) * _CHARACTERS_PER_SECOND_OF_SPEECH // (rate * SAMPLE_BYTES)
+            self.report(Audio(pcm, rate, joined=self._add_content(characters)))
 
     def embeddings(self, vectors: list[Any]) -> None:
         if not vectors or not all(vectors):
             raise malformed("The reply holds no embedding.")
         for vector in vectors:
-            self.report(Embedding(as_vector(vector), joined=self._add_content()))
+            self.report(Embedding(as_vector(vector), joined=self._add_content(1)))
         self.end("stop", last=True)
 
     def identify(self, response_id: Any = None, model: Any = None) -> None:
         if not self._identified and response_id and isinstance(response_id, str):
             self._identified = True
-            self.report(Identified(response_id[:LONGEST_NAME]))
+            self.report(Identified(excerpt(response_id, LONGEST_NAME)))
         if not self._model_named and model and isinstance(model, str):
             self._model_named = True
             self._summarises |= bool(_SUMMARISES.match(model[:LONGEST_NAME]))
-            self.report(ServedBy(model[:LONGEST_NAME]))
+            self.report(ServedBy(excerpt(model, LONGEST_NAME)))
 
     def usage(self, usage: Usage) -> None:
         # Final counts close a reopened reply. Running counts, which come with every chunk, do not.
@@ -272,12 +290,21 @@ class Parser:
         self.ended = self.done = self._between_thought_and_answer = False
         self._reported_end = None
 
-    def _add_content(self) -> bool:
+    def _add_content(self, characters: int) -> bool:
         """Notes that content has come. Returns whether the current message had already produced some."""
         if self.marker or self._reported_end:
             self._reopen()
+        self.written += characters
+        if self.written > self.runaway_at:
+            raise self._runaway("characters")
         joined, self._joined = self._joined, True
         return joined
+
+    def _runaway(self, unit: str) -> LaneError:
+        self._reopen()  # An earlier end marker does not make it a whole reply.
+        message = f"Stopped a runaway reply at {self.runaway_at:,} {unit}, far past its token cap."
+        advice = "The server ignores the cap. If the reply should be this long, raise --max-tokens."
+        return lane_error(message, advice, code="runaway_reply")
 
 
 class SseParser(Parser):
@@ -292,10 +319,10 @@ class SseParser(Parser):
                 self.on_done_marker()
             elif name == "message":
                 if text and not text.isspace():
-                    yield as_object(decode_json(text))
+                    yield as_object(decode_json(text, self.stand_in))
             # A named event may be one that we do not know, and those need not hold JSON.
             elif text.lstrip().startswith("{"):
-                yield as_object(decode_json(text))
+                yield as_object(decode_json(text, self.stand_in))
 
     def leftover(self) -> str:
         return self._events.leftover()
@@ -308,7 +335,7 @@ class JsonLinesParser(Parser):
     def messages(self, data: bytes) -> Iterator[Json]:
         for line in self._lines.feed(data):
             if line and not line.isspace():
-                yield as_object(decode_json(line))
+                yield as_object(decode_json(line, self.stand_in))
 
     def leftover(self) -> str:
         return self._lines.leftover()
@@ -321,7 +348,7 @@ class JsonValuesParser(Parser):
         self._objects = JsonObjectDecoder()
 
     def messages(self, data: bytes) -> Iterator[Json]:
-        return (as_object(decode_json(text)) for text in self._objects.feed(data))
+        return (as_object(decode_json(text, self.stand_in)) for text in self._objects.feed(data))
 
 
 def read_logprobs(entries: Any) -> tuple[Logprob, ...]:

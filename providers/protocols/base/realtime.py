@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
 from ...audio.pcm import SAMPLE_BYTES
-from ...events import Heard, LaneEvent
+from ...events import Heard, LaneEvent, Text
 from ...request import Extra, Message, Request
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
@@ -24,8 +24,8 @@ class RealtimeMessage(NamedTuple):
 class RealtimeEventParser(Parser):
     """Parses one turn. Each call to `feed` takes one whole frame."""
 
-    def __init__(self, report: Callable[[LaneEvent], None]) -> None:
-        super().__init__(report, "", "")
+    def __init__(self, report: Callable[[LaneEvent], None], max_tokens: int | None = None) -> None:
+        super().__init__(report, "", "", max_tokens)
         self.greeting: Json | None = None
         """The server's initial description of the session, before it is configured."""
         self.configured = False
@@ -36,7 +36,7 @@ class RealtimeEventParser(Parser):
         self._rate: int | None = None
 
     def messages(self, data: bytes) -> Iterator[Json]:
-        yield as_object(decode_json(data.decode(errors="replace")))
+        yield as_object(decode_json(data.decode(errors="replace"), self.stand_in))
 
     def encoded_audio(self, data: Any, rate: int) -> None:
         if rate not in _RATES or rate != (self._rate or rate):
@@ -48,11 +48,19 @@ class RealtimeEventParser(Parser):
 
     def heard(self, value: Any) -> None:
         if text := as_text(value):
-            self.report(Heard(text))
+            self.aside(Heard, text)
 
-    def _add_content(self) -> bool:
+    def aside(self, kind: type[Heard | Text], text: str) -> None:
+        """Reports a transcript without reopening a reply that has ended."""
+        self.written += len(text)
+        if self.written > self.runaway_at:
+            raise self._runaway("characters")
+        if text := self._halves.join(kind, text) if self._halves.seen else text:
+            self.report(kind(text))
+
+    def _add_content(self, characters: int) -> bool:
         self.has_content = True
-        return super()._add_content()
+        return super()._add_content(characters)
 
 
 class RealtimeProtocol:
