@@ -126,6 +126,8 @@ def _bind(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
+        if is_out_of_files(error):
+            raise
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number).lower() if number > 0 else "there is no such host"
         raise InputError(f"Cannot listen on {host} port {port}: {cause}. Change --port or --host.") from None

@@ -17,7 +17,7 @@ COMMANDS = {
     "load --json": ["load", *RACE, "--concurrency", "1", "--requests", "1", "--json"],
     "replay": ["replay", "last"],
     "runs": ["runs"],
-    "export": ["export", "last", "--format", "csv"],
+    "export": ["export", "last", "-o", "run.csv"],
     "compare": ["compare", "last", "last"],
     "serve": ["serve", "fake:fast", "--port", "0"],
     "doctor": ["doctor", "fake:fast"],
@@ -45,6 +45,7 @@ def in_shell(script, arguments, stdout=subprocess.PIPE):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_full_and_closed_streams(monkeypatch, tmp_path, data_home, name):
     subprocess.run(["cp", "-r", data_home, tmp_path / "data"], check=True)
+    monkeypatch.chdir(tmp_path)
     arguments = COMMANDS[name]
     if name != "serve":
         closed = in_shell('exec "$@" <&- >&- 2>&-', arguments)

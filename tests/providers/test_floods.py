@@ -177,7 +177,7 @@ async def test_a_burst_of_frames_is_read_over_many_turns_of_the_loop(monkeypatch
 def test_a_runaway_cannot_win_even_on_its_first_token(server, cap):
     with loopback(endless(sse(chat_delta(content="word " * 20)))) as flood:
         lanes = lane(flood, "m"), lane(server, "ttft200-n5")
-        report, status = race_json(*lanes, "-p", "Go", "--rank-by", "ttft_ms", *cap)
+        report, status = race_json(*lanes, "-p", "Go", "--metric", "ttft_ms", *cap)
     runaway, healthy = report["results"]
     assert f"at {100_320 if cap else 132_768:,} characters" in runaway["error"]
     assert (status, runaway["status"], healthy["status"]) == (1, "error", "ok")
