@@ -110,9 +110,16 @@ async def test_the_bound_follows_the_cap_and_a_runaway_is_not_retried(small_boun
     assert reply.kinds.count("Attempt") == 1
 
 
+def test_only_the_first_chunk_may_pass_the_bound_by_itself():
+    dialect = DIALECTS["openai/chat"]
+    huge, end = dialect.text("x" * 1_000_000), dialect.end("stop")
+    assert dialect.parse(huge, dialect.text("y"), end).failure is None
+    assert dialect.parse(huge, huge, end).failure.code == "runaway_reply"
+
+
 async def test_an_echoed_prompt_is_not_a_runaway(small_bound):
     prompt, dialect = "word " * 1000, DIALECTS["openai/completions"]
-    body = sse(*dialect.text(prompt), *dialect.end("stop"))
+    body = sse(*dialect.text("word ") * 1000, *dialect.end("stop"))
     request = Request(raw=prompt, echo="first", settings=TEN_TOKENS.settings)
     reply = await flooded(lambda _, peer: peer.reply(body), "openai/completions", request)
     assert (reply.failure, reply.text) == (None, prompt)

@@ -296,7 +296,9 @@ class Parser:
             self._reopen()
         self.written += characters
         if self.written > self.runaway_at:
-            raise self._runaway("characters")
+            if self.written > characters:
+                raise self._runaway("characters")
+            self.runaway_at += characters  # A server that sends it all in its first chunk has stopped.
         joined, self._joined = self._joined, True
         return joined
 
