@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import msgspec
 import psutil
 
+from ...common.pipes import claim_pipes
 from ...common.text import excerpt
 from ...providers.errors import LaneError
 from ...providers.events import Failure, LaneEvent
@@ -133,14 +134,6 @@ def explain(error: Exception) -> Failure:
         f"The model raised {type(error).__name__}: {detail}",
         "Check that the model's files are intact and that this version of transformers can run it.",
     )
-
-
-def claim_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """Move stdin and stdout to private descriptors, so that no library, even in C, can use them."""
-    commands, responses = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    return commands, responses
 
 
 def lower_priority() -> None:
