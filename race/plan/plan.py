@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...providers.lane import Conditions
-from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, Message, Request, Settings, Turn
+from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, Request, Settings
 from ...providers.spec import LaneSpec
 from .case import Cases, Messages
 from .load_shape import LoadShape
@@ -138,10 +138,14 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         if settings.system and self.workload.cache_mode == "none":
             settings, marker = replace(settings, system=marker + settings.system), ""
         messages = list(case.conversation(position.turn, replies))
-        first = _first_user(messages)
+        first = next(index for index, message in enumerate(messages) if message.role == "user")
         messages[first] = replace(messages[first], text=marker + filler + messages[first].text)
-        request = _as_request([*(self.earlier[lane] if self.earlier else ()), *messages], self.attachments)
-        return replace(request, settings=settings, cache=self.workload.cache_mode != "none")
+        return Request(
+            messages=(*(self.earlier[lane] if self.earlier else ()), *messages),
+            attachments=self.attachments,
+            settings=settings,
+            cache=self.workload.cache_mode != "none",
+        )
 
 
 def fewest_tokens(request: Request) -> int:
@@ -150,21 +154,3 @@ def fewest_tokens(request: Request) -> int:
     # Counting is far quicker than splitting. A run of spaces counts once at most.
     tokens = sum(sum(map(text.count, (" ", ". ", ", "))) - 2 * text.count("  ") for text in texts)
     return tokens if tokens >= _LONG_PROMPT_TOKENS else 0
-
-
-def _first_user(messages: list[Message]) -> int:
-    return next(index for index, message in enumerate(messages) if message.role == "user")
-
-
-def _as_request(messages: list[Message], attachments: tuple[Attachment, ...]) -> Request:
-    """A plain chat goes as a prompt and its history, which every lane can hold."""
-    plain = len(messages) % 2 and all(
-        message == Message("assistant" if index % 2 else "user", message.text)
-        for index, message in enumerate(messages)
-    )
-    if plain:
-        texts = [message.text for message in messages]
-        return Request(texts[-1], history=tuple(map(Turn, texts[::2], texts[1::2])), attachments=attachments)
-    first = _first_user(messages)
-    messages[first] = replace(messages[first], attachments=attachments + messages[first].attachments)
-    return Request(messages=tuple(messages))

@@ -249,7 +249,7 @@ async def test_added_rounds_can_be_rebuilt_from_the_stored_seed(server):
         await user.until(lambda: len(user.session.run.rounds) == 2 and not user.session.moving)
     header = read_run(user.session.run.path).header
     rebuilt = Plan(lanes=header.lanes, prompt=header.prompt, workload=header.workload, seed=header.seed)
-    assert server.prompts == [rebuilt.request(0, number).prompt for number in (1, 2)]
+    assert server.prompts == [rebuilt.request(0, number).messages[-1].text for number in (1, 2)]
 
 
 def five_cents_a_round(server):

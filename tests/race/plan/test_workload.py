@@ -20,20 +20,20 @@ def tokens_in(text):
 
 
 def test_a_single_round_sends_the_prompt_as_it_is():
-    assert plan_of().request(0).prompt == "Go"
+    assert plan_of().request(0).messages[-1].text == "Go"
 
 
 def test_repeated_rounds_differ_from_their_start_and_lanes_do_not():
     plan = plan_of(rounds=50)
-    assert len({plan.request(0, number).prompt[:14] for number in range(1, 51)}) == 50
+    assert len({plan.request(0, number).messages[-1].text[:14] for number in range(1, 51)}) == 50
     assert plan.request(0, 7) == plan.request(1, 7)
-    assert plan.request(0, 7).prompt.endswith("\nGo")
+    assert plan.request(0, 7).messages[-1].text.endswith("\nGo")
     assert plan.request(0, 1) != plan_of(rounds=50).request(0, 1)
 
 
 def test_the_prefix_goes_before_a_system_prompt():
     request = plan_of(rounds=2, system="Be brief.").request(0, 2)
-    assert request.prompt == "Go"
+    assert request.messages[-1].text == "Go"
     assert request.settings.system.startswith("[ref ")
     assert request.settings.system.endswith("Be brief.")
 
@@ -47,14 +47,14 @@ def test_a_cache_can_be_allowed():
     ("length", "words"), [("100", 100), ("1k", 1000), ("10,000", 10_000), ("100K", 100_000)]
 )
 def test_generated_prompts_have_their_length(length, words):
-    assert tokens_in(plan_of(input_tokens=length).request(0).prompt) == pytest.approx(words, abs=1)
+    assert tokens_in(plan_of(input_tokens=length).request(0).messages[-1].text) == pytest.approx(words, abs=1)
 
 
 def test_lengths_vary_around_their_mean():
     plan = plan_of(input_tokens="1000:100", output_tokens="200:20", allow_cache=True)
     requests = [plan.request(0, number) for number in range(1, 1001)]
     for lengths, mean in (
-        ([tokens_in(r.prompt) for r in requests], 1000),
+        ([tokens_in(r.messages[-1].text) for r in requests], 1000),
         ([r.max_tokens for r in requests], 200),
     ):
         assert statistics.fmean(lengths) == pytest.approx(mean, rel=0.03)
@@ -103,5 +103,5 @@ def test_generated_prose_lands_near_its_length_in_a_real_tokenizer():
 
     tokenizer = Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
     plan = plan_of(lengths="100,1k,16k")
-    counts = [len(tokenizer.encode(plan.request(0, number).prompt)) for number in (1, 2, 3)]
+    counts = [len(tokenizer.encode(plan.request(0, number).messages[-1].text)) for number in (1, 2, 3)]
     assert counts == pytest.approx([100, 1000, 16_000], rel=0.1)
