@@ -1,6 +1,7 @@
 """Fuzz targets for the user's input: configuration files, flags and run files."""
 
 import contextlib
+import json
 from functools import partial
 from pathlib import Path
 from zlib import crc32
@@ -13,6 +14,9 @@ from streamrace.common.paths import runs_folder
 from streamrace.export.options import ExportOptions
 from streamrace.export.write import export_run
 from streamrace.providers.audio.user_speech import decoded
+from streamrace.providers.conversation import fit_conversation
+from streamrace.providers.errors import LaneError
+from streamrace.providers.request import Message
 from streamrace.race.config.attachments import read_attachment
 from streamrace.race.config.env_file import load_env_file
 from streamrace.race.config.keys import with_keys
@@ -56,7 +60,10 @@ def cases(key, path):
     plan = setup.plan()
     notices(setup, plan)
     for number in range(1, plan.last_round + 1):
-        encode_line(plan.request(0, number))
+        request = plan.request(0, number, [(Message("assistant", "Hi"),)] * plan.position(number).turn)
+        encode_line(request)
+        with contextlib.suppress(LaneError):
+            fit_conversation(request, ())
     start(setup)
 
 
@@ -87,17 +94,69 @@ HYBRID = (
     b'[llm]\nenable_local = 1\nenable_remote = 1\n[llm.server]\nlocal_llm_path = "a"\nremote_type = "kimi"\n'
     b'remote_api_key = "k"\nremote_llm_model = "auto"\nrpm = 5\nlocal_llm_bind_port = 8\n'
 )
-CASES = (
-    b'["a", {"turns": ["b", {"prompt": "c", "expect": {"regex": "d+", "number": 1.5, "json": [1]}}]}, '
-    b'{"instruction": "e", "input": "f", "output": "g", "expect": {"schema": {"type": "array"}}}]'
-)
+PICTURE = "iVBORw0KGgo="
+TOOL = {"name": "t", "description": "d", "parameters": {"type": "object", "required": ["a"]}}
+CHECKS = {"regex": "d+", "number": 1.5, "json": [1], "equals": "e", "contains": ["a"], "not_contains": "b"}
+CALL = {"id": "c", "function": {"name": "t", "arguments": '{"a": 1}'}}
+SCHEMA = {"type": "object", "properties": {"a": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"pattern": "b"}}}
+
+
+def said(role, content, **more):
+    return {"role": role, "content": content, **more}
+
+
+# One of every form, since a mutation seldom invents a key.
+FORMS = [
+    "a",
+    {"turns": ["b", {"prompt": "c", "expect": CHECKS}], "reference": ["r", "s"], "id": "a"},
+    {"instruction": "e", "input": "f", "output": "g", "history": [["h", "i"]], "expect": {"schema": SCHEMA}},
+    {"conversations": [{"from": "human", "value": "a"}, {"from": "gpt", "value": "b"}], "expected": 4},
+    {
+        "body": {
+            "messages": [
+                said("system", "s"),
+                said("user", [{"image_url": {"url": f"data:image/png;base64,{PICTURE}"}}, {"text": "a"}]),
+                said("assistant", None, tool_calls=[CALL]),
+                said("tool", "r", tool_call_id="c"),
+                said("user", [{"input_audio": {"format": "wav", "data": "UklGRg=="}}]),
+            ],
+            "tools": [{"type": "function", "function": TOOL}],
+            "tool_choice": {"type": "function", "function": {"name": "t"}},
+            "response_format": {"type": "json_schema", "json_schema": {"name": "n", "schema": SCHEMA}},
+        },
+        "response": {"choices": [{"message": said("assistant", "b", tool_calls=[CALL])}]},
+    },
+    {
+        "system": [{"type": "text", "text": "s"}],
+        "messages": [
+            said("user", [{"type": "image", "source": {"media_type": "image/png", "data": PICTURE}}]),
+            said("assistant", [{"type": "thinking"}, {"type": "tool_use", "id": "c", "name": "t"}]),
+            said("user", [{"type": "tool_result", "tool_use_id": "c", "content": [{"type": "text"}]}]),
+        ],
+        "tools": [{"name": "t", "input_schema": {"type": "object"}}],
+        "tool_choice": "auto",
+        "expect": {"tool": [{"name": "t", "arguments": {"a": 1}}, "t"]},
+    },
+    {
+        "input": [
+            said("user", [{"file_data": "data:application/pdf;base64,JVBERi0="}]),
+            {"type": "function_call", "call_id": "c", "name": "t", "arguments": "{}"},
+            {"type": "function_call_output", "call_id": "c", "output": "r"},
+        ],
+        "json_output": True,
+        "expect": {"tool": False},
+    },
+]
+LINES = "\n".join(map(json.dumps, FORMS)).encode()
+TABLE = b'Sheet 1\nid,prompt,system,expect\n1,"a, b",s,"{""number"": 1}"\n2,"c\nd",,e\n'
 READERS = {
     "race.toml": (lambda path: start(read_race(path, Setup())), RACE),
     "hybrid.toml": (lambda path: read_hybrid_config(path, {}), HYBRID),
     "prompts.csv": (partial(cases, "prompts_file"), b'id;prompt\r\n1;"a ""b"""\r\n'),
-    "prompts.jsonl": (partial(cases, "prompts_file"), b'"a"\n{"prompt": "b"}\n'),
-    "cases.json": (partial(cases, "cases_file"), CASES),
-    "cases.jsonl": (partial(cases, "cases_file"), (EXAMPLES / "support" / "chats.jsonl").read_bytes()),
+    "prompts.jsonl": (partial(cases, "prompts_file"), LINES),
+    "cases.csv": (partial(cases, "cases_file"), TABLE),
+    "cases.json": (partial(cases, "cases_file"), json.dumps({"cases": FORMS}, indent=0).encode()),
+    "cases.jsonl": (partial(cases, "cases_file"), LINES),
     "keys.env": (load_env_file, b'export FUZZ_A="b"\n# c\nFUZZ_D=e\n'),
     "tools.json": (read_tools, (EXAMPLES / "weather-tool.json").read_bytes()),
     "speech.wav": (

@@ -16,10 +16,14 @@ from .chat_log import is_chat
 from .records import QUESTION_KEYS
 
 Row = tuple[int, Any]
+"""A line, and the record that starts there or the `InputError` that says why it cannot be read."""
 
 _JSON, _TABLES, _TEXT = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv"), (".txt",)
 _LIST_KEYS = ("cases", "data", "examples", "tests")
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
+_NEXT_RECORD = re.compile(r'\n(?=[{\["])')
+# The parser counts the lines before each fault, which takes long in a large file.
+_MOST_UNREADABLE = 100
 # pandas writes NaN for an empty cell.
 _decode = json.JSONDecoder(parse_constant=lambda _: None).raw_decode
 
@@ -44,23 +48,33 @@ def read_rows(path: Path, any_name_is_text: bool) -> list[Row]:
 
 def _values(path: Path, text: str, start: int, end: int, line: int) -> Iterator[_Value]:
     """The JSON values that follow one another in a stretch of the text."""
-    counted_to = start
+    counted_to, unreadable = start, 0
     while (gap := _BETWEEN_VALUES.match(text, start, end)) and (at := gap.end()) < end:
         line, counted_to = line + text.count("\n", counted_to, at), at
         try:
             value, start = _decode(text, at)
             if nested_too_deep(text[at:start]):
                 raise RecursionError
-        except json.JSONDecodeError as error:
-            # The parser notices a line that was cut short only on the next one.
+        except (ValueError, RecursionError) as error:
             is_whole_file = not text[:at].strip() and (path.suffix.lower() == ".json" or text[at] == "[")
-            line = error.lineno if is_whole_file else line
-            raise InputError(f"{path}, line {line}: not valid JSON ({error.msg}).") from None
-        except RecursionError:
-            raise InputError(f"{path}, line {line}: nested more than {MAX_JSON_DEPTH} levels deep.") from None
-        except ValueError:
-            raise InputError(f"{path}, line {line}: a number has too many digits.") from None
-        yield _Value(value, line, at, start)
+            # In JSON Lines, the parser notices a line that was cut short only on the next one.
+            where = getattr(error, "lineno", line) if is_whole_file else line
+            yield _Value(InputError(_cause(error)), where, at, at)
+            unreadable, following = unreadable + 1, _NEXT_RECORD.search(text, at, end)
+            if is_whole_file or not following or unreadable == _MOST_UNREADABLE:
+                return
+            start = following.end()
+        else:
+            yield _Value(value, line, at, start)
+
+
+def _cause(error: ValueError | RecursionError) -> str:
+    if isinstance(error, RecursionError):
+        return f"nested more than {MAX_JSON_DEPTH} levels deep."
+    if not isinstance(error, json.JSONDecodeError):
+        return "a number has too many digits."
+    is_cut = error.doc[error.pos : error.pos + 1] in ("", "\n") or error.msg.startswith("Unterminated")
+    return f"not valid JSON ({'it stops short' if is_cut else error.msg.removesuffix(' at')})."
 
 
 def _json_records(path: Path, text: str) -> list[_Value]:
@@ -88,11 +102,11 @@ def _table(path: Path, text: str) -> Iterator[Row]:
         for separator in ",;\t|":
             headings = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
             if any(plain_key(heading) in QUESTION_KEYS for heading in headings):
-                return _table_rows(path, "\n".join(lines[above:]), above, separator, headings)
+                return _table_rows("\n".join(lines[above:]), above, separator, headings)
     raise InputError(f"{path} has no column headed 'prompt'. Add that heading, or use a .txt file.")
 
 
-def _table_rows(path: Path, text: str, above: int, separator: str, headings: list[str]) -> Iterator[Row]:
+def _table_rows(text: str, above: int, separator: str, headings: list[str]) -> Iterator[Row]:
     rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     names = [
         heading if heading.strip() and heading not in headings[:column] else f"column {column + 1}"
@@ -104,13 +118,12 @@ def _table_rows(path: Path, text: str, above: int, separator: str, headings: lis
             if len(names) == 1:
                 # With one column, a comma in a prompt separates nothing.
                 row = [(separator + " ").join(filter(None, row))]
-            elif any(cell.strip() for cell in row[len(names) :]):
-                raise csv.Error(
-                    f"more cells than headings; put quotes around a cell that holds {separator!r}"
-                )
+            if any(cell.strip() for cell in row[len(names) :]):
+                remedy = f"put quotes around a cell that holds {separator!r}"
+                yield line, InputError(f"more cells than headings; {remedy}.")
             # Files that were joined together repeat the heading row.
-            if row != headings or len(names) == 1:
+            elif row != headings or len(names) == 1:
                 yield line, {name: cell.strip() for name, cell in zip(names, row, strict=False)}
             line = above + rows.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}.") from error
+        yield line, InputError(f"{error}.")

@@ -1,5 +1,6 @@
 """`CaseSource`: the cases that a file or a list holds, with what the user should know about them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +17,7 @@ from .file import Row, read_rows
 from .records import bare_prompt, fields_of, has_question, read_case
 
 Key = Literal["cases", "cases_file", "prompts_file"]
+_MOST_CAUSES, _MOST_PLACES = 10, 12
 
 
 class CaseSource(msgspec.Struct, frozen=True):
@@ -53,9 +55,12 @@ def _read(key: Key, value: Any, name: str, unit: str, rows: Sequence[Row]) -> Ca
     shared: dict[bytes, tuple[int, Settings]] = {b"{}": (0, Settings())}
     unused: dict[str, None] = {}
     passed_over: list[str] = []
+    faults: defaultdict[str, list[int]] = defaultdict(list)
     for number, record in rows:
         place, prompt = f"{name}, {unit} {number}", ""
         try:
+            if isinstance(record, InputError):
+                raise record
             fields = fields_of(record)
             if not has_question(fields) and (not fields.unused() or (lenient and _has_blank_prompt(record))):
                 continue
@@ -65,10 +70,12 @@ def _read(key: Key, value: Any, name: str, unit: str, rows: Sequence[Row]) -> Ca
             encoded = msgspec.json.encode(settings)
             unused |= dict.fromkeys(fields.unused())
         except UnicodeEncodeError:
-            raise InputError(f"{place}: it holds half of a character, as a lone \\ud83d is.") from None
+            faults["it holds half of a character, as a lone \\ud83d is."].append(number)
+            continue
         except InputError as error:
             if not (lenient and prompt):
-                raise InputError(f"{place}: {error}") from None
+                faults[str(error)].append(number)
+                continue
             passed_over.append(f"{place}: {error}")
             case, settings, encoded = Case((CaseTurn.asking(prompt),)), Settings(), b"{}"
         position = shared.setdefault(encoded, (len(shared), settings))[0]
@@ -78,6 +85,8 @@ def _read(key: Key, value: Any, name: str, unit: str, rows: Sequence[Row]) -> Ca
             known_as += f" ({unit} {number})"
         cases[known_as] = replace(case, id="" if known_as == by_number else known_as, settings=position)
         places.append(place)
+    if faults:
+        raise InputError(_in_words(faults, name, unit))
     if not cases:
         raise InputError(f"{name} holds no prompt.")
     notices = (
@@ -92,6 +101,16 @@ def _read(key: Key, value: Any, name: str, unit: str, rows: Sequence[Row]) -> Ca
         notices.append(f"{name}: {keys} {'is' if len(unused) == 1 else 'are'} not used.{advice}")
     found = Cases(tuple(cases.values()), tuple(settings for _, settings in shared.values()))
     return CaseSource(key, value, found, tuple(places), tuple(notices))
+
+
+def _in_words(faults: dict[str, list[int]], name: str, unit: str) -> str:
+    """A line for each cause, with the places that have it."""
+    lines = [
+        f"{name}, {unit}{'s' * (len(places) > 1)} {listed(list(map(str, places)), _MOST_PLACES)}: {cause}"
+        for cause, places in list(faults.items())[:_MOST_CAUSES]
+    ]
+    more = sum(map(len, list(faults.values())[_MOST_CAUSES:]))
+    return "\n".join(lines + [f"… and {counted(more, 'more bad case')}."] * (more > 0))
 
 
 def _has_blank_prompt(record: dict[str, Any]) -> bool:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from streamrace import InputError
-from streamrace.providers.request import CalledTool, Message, Turn
+from streamrace.providers.request import CalledTool, Message
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.notices import notices
 from streamrace.race.config.race_file import read_race, write_race
@@ -79,7 +79,7 @@ def test_a_recorded_conversation_is_sent_without_its_last_reply(setup_of, record
 def test_every_turn_races_each_reply_and_expects_the_tools_that_were_called(setup_of):
     plan = setup_of({"messages": CHAT, "tools": [ORDER]}, every_turn=True).plan()
     first, second = requests_of(plan)
-    assert first.prompt == "Where is A1?"
+    assert first.messages[-1].text == "Where is A1?"
     assert second.messages == SENT
     (case,) = plan.cases.items
     assert case.expectation(0, None) == Expect(tool=(ExpectedCall("order"),))
@@ -90,11 +90,8 @@ def test_sharegpt(setup_of):
     said = [("system", "Be brief."), ("human", "Hi"), ("gpt", "Hello"), ("human", "Why?"), ("gpt", "So.")]
     plan = setup_of({"conversations": [{"from": who, "value": text} for who, text in said]}).plan()
     (request,) = requests_of(plan)
-    assert (request.settings.system, request.history, request.prompt) == (
-        "Be brief.",
-        (Turn("Hi", "Hello"),),
-        "Why?",
-    )
+    assert request.settings.system == "Be brief."
+    assert request.messages == (Message("user", "Hi"), Message("assistant", "Hello"), Message("user", "Why?"))
 
 
 @pytest.mark.parametrize("key", ["cases_file", "prompts_file"])
@@ -104,7 +101,10 @@ def test_alpaca_sends_the_instruction_and_then_the_input(setup_of, key):
         {"instruction": "Name a river.", "input": "", "output": "Nile"},
     ]
     plan = setup_of(name="a.json", text=json.dumps(records, indent=1), key=key, cache="all").plan()
-    assert [each.prompt for each in requests_of(plan)] == ["Translate.\n\nGood day", "Name a river."]
+    assert [each.messages[-1].text for each in requests_of(plan)] == [
+        "Translate.\n\nGood day",
+        "Name a river.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_prompt_keeps_its_id_system_prompt_and_expectation(setup_of, name, tex
 def test_a_script_carries_on_from_the_lanes_own_reply(setup_of):
     plan = setup_of({"turns": ["Greet me.", {"prompt": "In French.", "expect": "bonjour"}]}).plan()
     request = plan.request(0, 2, [(Message("assistant", "Hi"),)])
-    assert (request.history, request.prompt) == ((Turn("Greet me.", "Hi"),), "In French.")
+    assert [each.text for each in request.messages] == ["Greet me.", "Hi", "In French."]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_tools_are_read_in_each_form_in_a_case_a_file_or_a_race(setup_of, tmp_pa
 
 def test_rounds_count_cases_and_go_round_the_file(setup_of):
     plan = setup_of("a", {"turns": ["b", "c"]}, rounds=3, cache="all").plan()
-    assert [request.prompt for request in requests_of(plan)] == ["a", "b", "c", "a"]
+    assert [request.messages[-1].text for request in requests_of(plan)] == ["a", "b", "c", "a"]
 
 
 def test_the_prefix_cache_marks_only_the_first_user_message_of_a_repeat(setup_of):
@@ -215,7 +215,7 @@ def test_a_bad_case_is_named_with_its_line(setup_of, record, cause):
 def test_prompts_files_that_raced_before_cases_still_race(setup_of):
     setup = setup_of({"prompt": "a", "expected": {"score": 5}}, key="prompts_file")
     plan = setup.plan()
-    assert plan.request(0).prompt == "a"
+    assert plan.request(0).messages[-1].text == "a"
     assert "Only the prompt is used" in notices(setup, plan)[0]
 
 
@@ -236,3 +236,38 @@ def test_an_empty_system_file_is_refused(setup_of, tmp_path):
     (tmp_path / "system.txt").write_text("\n")
     with pytest.raises(InputError, match=r"system\.txt is empty"):
         setup_of("a", system_file="system.txt")
+
+
+def faults_in(setup_of, name, lines):
+    with pytest.raises(InputError) as refused:
+        setup_of(name=name, text="\n".join(lines))
+    return [line.rpartition(f"{name}, ")[2] for line in str(refused.value).splitlines()]
+
+
+def test_every_bad_case_is_named_at_once(setup_of):
+    empty = json.dumps({"messages": [user("")]})
+    lines = ['"a"', empty, '{"prompt": "cut sh', '{"prompt": "b"}', empty, "{'prompt': 1}", '{"prompt": "c"']
+    assert faults_in(setup_of, "log.jsonl", lines) == [
+        "lines 2 and 5: message 1: it is empty.",
+        "lines 3 and 7: not valid JSON (it stops short).",
+        "line 6: not valid JSON (Expecting property name enclosed in double quotes).",
+    ]
+
+
+def test_every_bad_row_of_a_table_is_named_at_once(setup_of):
+    first, second = faults_in(setup_of, "log.csv", ["id,prompt", "1,a,b", "2,c", "3,", "4,d,e"])
+    assert first.startswith("lines 2 and 5: more cells than headings")
+    assert second.startswith("line 4: there is nothing to ask")
+
+
+def test_a_broken_record_on_several_lines_is_one_fault(setup_of):
+    lines = ['"a"', "{", '  "prompt": "b",,', '  "id": "c"', "}", '"d"']
+    (fault,) = faults_in(setup_of, "log.jsonl", lines)
+    assert fault.startswith("line 2: not valid JSON")
+
+
+def test_a_file_full_of_faults_gets_a_short_message(setup_of):
+    roles = [json.dumps([{"role": f"role {n}", "content": "a"}]) for n in range(30)]
+    faults = faults_in(setup_of, "log.jsonl", ["{"] * 50 + roles)
+    assert faults[0].startswith("lines 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 and 39 more: not valid JSON")
+    assert faults[10:] == ["… and 21 more bad cases."]
