@@ -5,7 +5,7 @@ from html import escape
 
 from ..common.text import one_line
 from ..race.results.compare.changes import MOVED, Changes
-from ..race.results.compare.wording import advice, lead
+from ..race.results.compare.wording import advice, blind_spots, lead
 from ..race.results.summary import Summary
 
 # Notebooks would otherwise take what lies between two prices for a formula.
@@ -58,7 +58,7 @@ def comparison_html(changes: Changes) -> str:
         for number, row in enumerate(section)
     ]
     return _WRAPPER.format(
-        _paragraphs(lead(changes), bold=True)
+        _paragraphs([*lead(changes), *blind_spots(changes)], bold=True)
         + _table(["lane", "figure", "before", "after", "change", ""], rows, 2)
         + _paragraphs([*changes.warnings, *advice(changes), *(f"✗ {text}" for text in changes.regressions)])
     )

@@ -157,7 +157,7 @@ class Comparison(Changes):
         return written
 
     def _repr_html_(self) -> str:
-        return comparison_html(self)
+        return comparison_html(self.with_screen_names())
 
 
 def race_report(run: RaceRun, recording: Recording) -> Report:

@@ -6,7 +6,7 @@ from ..common.errors import InputError
 from ..common.files import atomic_write, check_replaceable
 from ..common.text import percent
 from ..race.results.compare.changes import MOVED, Changes
-from ..race.results.compare.wording import advice, lead
+from ..race.results.compare.wording import advice, blind_spots, lead
 from .markdown import ROWS_IN_VIEW, bullets, code_span, details, table_rows
 from .options import ExportOptions
 
@@ -20,6 +20,7 @@ def _as_markdown(changes: Changes) -> str:
     if changes.gates:
         gates = ", ".join(map(code_span, changes.gates))
         blocks += [f"**{'Passed' if changes.passed else 'Failed'}** the check on {gates}."]
+    blocks += [f"⚠ {text}" for text in blind_spots(changes, code_span)]
     blocks += bullets(f"✗ {code_span(text)}" for text in changes.regressions)
     blocks += [f"⚠ {code_span(text)}" for text in changes.warnings]
 
@@ -89,5 +90,6 @@ def export_comparison(changes: Changes, path: Path) -> None:
     check_name(path)
     check_replaceable(path)
     with atomic_write(path) as file:
-        content = _WRITERS[path.suffix.lower()](changes)
+        write = _WRITERS[path.suffix.lower()]
+        content = write(changes if write is as_json else changes.with_screen_names())
         file.write(content if isinstance(content, bytes) else f"{content}\n".encode())

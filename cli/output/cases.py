@@ -91,6 +91,7 @@ def print_round(run: RaceRun, number: int) -> None:
         raise InputError(
             f"There is no round {number}: the run has {counted(len(run.timed_rounds), 'round')}."
         )
+    run = run.with_screen_names()
     console, round_ = Console(highlight=False), run.timed_rounds[number - 1]
     question, metric = round_.question, summarize(run).grid.metric
     console.print(Text(f"Round {number}: case {one_line(question.case)}, turn {question.turn}\n", "bold"))

@@ -1,13 +1,15 @@
 """Prints a comparison of two runs."""
 
+from collections import defaultdict
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ...common.text import one_line
-from ...race.results.compare.changes import Changes, Row
-from ...race.results.compare.wording import advice, lead
+from ...common.text import listed, one_line
+from ...race.results.compare.changes import Changes
+from ...race.results.compare.wording import advice, blind_spots, lead
 
 _STYLES = {"better": "bold green", "worse": "bold red", "changed": "bold"}
 _REASONS_SHOWN = 10
@@ -19,22 +21,18 @@ def _table(changes: Changes) -> Table:
     for heading in ("before", "after", "change"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column(no_wrap=True)
-
-    def add(title: str, rows: list[Row]) -> None:
+    for title, rows in changes.sections():
         if table.rows:
             table.add_row()
         table.add_row(Text(one_line(title), "bold cyan"))
         for label, before, after, size, finding in rows:
             style = _STYLES.get(finding, "")
             table.add_row(Text(f"  {label}"), before, after, Text(size, style), Text(finding, style or "dim"))
-
-    for title, rows in changes.sections():
-        add(title, rows)
     return table
 
 
 def print_comparison(changes: Changes) -> None:
-    console = Console(highlight=False)
+    console, changes = Console(highlight=False), changes.with_screen_names()
 
     def say(sentences: list[str], style: str, mark: str = "") -> None:
         for sentence in sentences:
@@ -48,8 +46,13 @@ def print_comparison(changes: Changes) -> None:
             Text.assemble((f"{which:8}", "dim"), one_line(f"{run.id} {run.name or ''} ({run.size})"))
         )
     console.print("", _table(changes), "", sep="\n")
+    alike: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for lane in changes.lanes:
+        for case in filter(lambda case: case.reason, lane.cases):
+            alike[lane.title, case.reason].append(case.case)
     broken = [
-        f"{lane.title}, case {c.case}: {c.reason}" for lane in changes.lanes for c in lane.cases if c.reason
+        f"{title}, case{'s' * (len(cases) > 1)} {listed(cases)}: {reason}"
+        for (title, reason), cases in alike.items()
     ]
     say(broken[:_REASONS_SHOWN], "")
     if len(broken) > _REASONS_SHOWN:
@@ -57,4 +60,5 @@ def print_comparison(changes: Changes) -> None:
     say(advice(changes), "dim")
     say(changes.regressions, "bold red", "✗ ")
     if changes.gates and changes.passed:
-        say(["No regression."], "green", "✓ ")
+        say([f"Passed the check on {', '.join(changes.gates)}."], "green", "✓ ")
+    say(blind_spots(changes), "bold yellow")

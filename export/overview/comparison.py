@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...common.text import one_line
 from ...race.results.compare import changes as compared
 from ...race.results.compare.changes import MOVED, Changes, LaneChanges
-from ...race.results.compare.wording import advice, lead
+from ...race.results.compare.wording import advice, blind_spots, lead
 from ...render.charts.axes import number_label
 from .charts import Plot, Series, from_zero, of_levels
 from .overview import Overview
@@ -113,7 +113,7 @@ def overview_of_changes(changes: Changes) -> Overview:
     headline, grounds = headline_and_rest(first)
     before, after = (one_line(run.name or run.id, 60) for run in (changes.before, changes.after))
     gate = f"{'Passed' if changes.passed else 'Failed'} the check on {', '.join(changes.gates)}."
-    doubts = [phrase(sentence, names) for sentence in [gate] if changes.gates]
+    doubts = [phrase(sentence, names) for sentence in (gate, *blind_spots(changes, marked)) if changes.gates]
     return Overview(
         subject=f"From run {before} to run {after}",
         extent="comparison",

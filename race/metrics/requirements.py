@@ -129,8 +129,11 @@ def evidence(requirement: Requirement, sample: Sample, trial: str) -> str:
         parts = [f"{sum(sample.good):,.0f} of {count:,} passed"]
     elif value == FAILED or (statistic == "mean" and sample.failures):
         parts = [f"{counted(sample.failures, 'failure')} in {count:,}"]
+    elif value is None:
+        misses = count - sum(map(requirement.met_by, sample.good))
+        parts = [f"{misses:,} of {count:,} missed it"] if misses else []
     else:
-        parts = [] if value is None else [f"measured {figure_with_unit(value, requirement.metric.unit)}"]
+        parts = [f"measured {figure_with_unit(value, requirement.metric.unit)}"]
     if not count:
         parts.append(f"no {trial} has a figure for it")
     elif status_of(requirement, sample) == "undecided":

@@ -163,6 +163,9 @@ def _unpriced_caveats(run: RaceRun, lanes: list[Standing], names: list[str]) -> 
 
 
 def _unchecked_caveats(rounds: list[Round]) -> list[str]:
+    questions = [each.question for each in rounds]
+    if any(each.asked.reference for each in questions) and not any(each.expect for each in questions):
+        return ['No answer was checked, so a lane that is wrong can win. Give the cases an "expect".']
     kinds = [{trace.grade.checked for trace in each.traces if trace.grade} for each in rounds]
     form_only = sum("form" in each and "answer" not in each for each in kinds)
     if not (form_only and any("answer" in each for each in kinds)):

@@ -83,6 +83,8 @@ def standings_table(
 
 def spread_table(standings: list[Standing], metric: Metric) -> Table:
     """How one metric varied over the rounds."""
+    # One request often costs less than the last digit shown.
+    metric = COST_PER_1K if metric.unit == "usd" else metric
     rows, partial = [], any(len(each.sample(metric).ranked) < len(each.traces) for each in standings)
     for standing in standings:
         sample = standing.sample(metric)

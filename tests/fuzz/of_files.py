@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from zlib import crc32
 
+from scripted import reply, trace_of
 from voice_server import recording, tone
 
 from streamrace.cli.flags_to_setup import read_setup
@@ -25,6 +26,7 @@ from streamrace.race.config.race_file import read_race, write_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.config.tools_file import read_tools
 from streamrace.race.history import list_runs
+from streamrace.race.metrics.checks.grade import grade
 from streamrace.race.plan.cost_estimate import estimate
 from streamrace.race.records import encode_line
 from streamrace.race.results.compare.gates import parse_gate
@@ -37,6 +39,7 @@ RELEASED = Path(__file__).resolve().parents[1] / "released"
 EXAMPLES = RELEASED.parents[1] / "examples"
 # Exports are slow, so each input is exported in only one format.
 FORMATS = (".json", ".csv", ".md", ".md", ".cast", ".html", ".svg", ".wav")
+ANSWER = trace_of(reply(texts=['{"a": 1.5}']))
 
 
 def file(name, read, data):
@@ -56,11 +59,14 @@ def start(setup):
 
 
 def cases(key, path):
-    setup = with_keys(Setup(), {"lanes": "fake:fast", key: path, "every_turn": True})
+    every_turn = bool(crc32(path.read_bytes()) % 2)
+    setup = with_keys(Setup(), {"lanes": "fake:fast", key: path, "every_turn": every_turn})
     plan = setup.plan()
     notices(setup, plan)
     for number in range(1, plan.last_round + 1):
-        request = plan.request(0, number, [(Message("assistant", "Hi"),)] * plan.position(number).turn)
+        case, turn, *_ = plan.position(number)
+        request = plan.request(0, number, [(Message("assistant", "Hi"),)] * turn)
+        grade(ANSWER, plan.asked.items[case].expectation(turn, None), request.settings)
         encode_line(request)
         with contextlib.suppress(LaneError):
             fit_conversation(request, ())

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ....common.text import DASH, figure_with_unit
@@ -123,6 +123,11 @@ class Changes:
     gates: list[str]
     """The figures that have a gate."""
     regressions: list[str]
+    _renamed: "Changes | None" = field(default=None, repr=False, compare=False)
+
+    def with_screen_names(self) -> "Changes":
+        """The same, for people to read. The JSON keeps the runs' own names."""
+        return self._renamed or self
 
     @property
     def passed(self) -> bool:

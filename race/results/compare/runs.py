@@ -84,6 +84,16 @@ def _capacities(before: Run, after: Run, pairs: dict[int, int]) -> dict[str, Cha
 
 
 def compare_runs(before: Run, after: Run, gates: Sequence[Gate] = ()) -> Changes:
+    changes, (first, second) = (
+        _compare(before, after, gates),
+        (r.with_screen_names() for r in (before, after)),
+    )
+    if (first.names, second.names) == (before.names, after.names):
+        return changes
+    return replace(changes, _renamed=_compare(first, second, gates))
+
+
+def _compare(before: Run, after: Run, gates: Sequence[Gate]) -> Changes:
     by = stepped_by(after)
     if stepped_by(before) != by:
         raise InputError(

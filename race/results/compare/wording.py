@@ -77,8 +77,34 @@ def lead(changes: Changes, quote: Quote = str) -> list[str]:
     ]
 
 
+def blind_spots(changes: Changes, quote: Quote = str) -> list[str]:
+    """What a check that passed did not look at."""
+    if not (changes.gates and changes.passed):
+        return []
+    found: list[str] = []
+    unwatched = {
+        key: change.label
+        for lane in changes.lanes
+        for key, change in lane.changes.items()
+        # A tail that moved with its median is no news.
+        if change.main and change.finding == "worse" and key not in changes.gates
+        if "." not in key or lane.changes[key.partition(".")[0]].finding != "worse"
+    }
+    if unwatched:
+        flags = quote(" ".join(f"--fail-if {key}" for key in unwatched))
+        labels = listed(list(unwatched.values()), len(unwatched))
+        found.append(f"No gate watches {labels}, which got worse. To catch that, add {flags}.")
+    for lane in changes.lanes:
+        gated = (lane.changes[key] for key in changes.gates if key in lane.changes)
+        if labels := [change.label for change in gated if change.before is None]:
+            found.append(
+                f"{quote(lane.title)} is not checked on {listed(labels)}: the first run has no figure."
+            )
+    return found
+
+
 def advice(changes: Changes) -> list[str]:
-    """What the comparison could not tell, and what its gates did not look at."""
+    """What the comparison could not tell."""
     found, trial = [], "request" if changes.by in ("concurrency", "rate") else "round"
     fewest = min((min(lane.requests) for lane in changes.lanes), default=MIN_TAIL_ROUNDS)
     if fewest < MIN_ROUNDS:
@@ -91,15 +117,9 @@ def advice(changes: Changes) -> list[str]:
         )
     for lane in changes.lanes:
         for key, change in lane.changes.items():
-            median, is_tail, _ = key.partition(".")
-            if is_tail and change.finding == "within noise" and change.worsening >= 1:
+            if "." in key and change.finding == "within noise" and change.worsening >= 1:
                 found.append(
                     f"{change.label.capitalize()} doubled on too few {trial}s to rule out chance. Run more."
-                )
-            unwatched = median in changes.gates and key not in changes.gates and changes.passed
-            if is_tail and change.finding == "worse" and unwatched:
-                found.append(
-                    f"The gate on {median} watches the median. For slow requests, add --fail-if {key}."
                 )
             if key == "pass_rate" and change.finding == "undecided" and change.change:
                 found.append("A change in so few answers could be chance.")

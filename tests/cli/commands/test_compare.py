@@ -1,8 +1,14 @@
 import json
 
 from commands import streamrace
-from saved_runs import saved
-from scripted import reply
+from saved_runs import saved, written
+from scripted import failed, header_of, records_of, reply
+
+from streamrace.providers.events import Failure
+from streamrace.providers.spec import LaneEntry, LaneSpec
+from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+
+YES = Expect(contains=("yes",))
 
 
 def test_a_regression_fails_only_a_gated_comparison(tmp_path):
@@ -33,3 +39,36 @@ def test_it_leads_with_what_changed_and_writes_markdown_that_keeps_names_as_text
     refused = streamrace("compare", before, after, "-o", before)
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "End it in one of: .md" in refused.stderr
+
+
+def test_people_read_screen_names_and_the_json_keeps_the_runs_own(tmp_path):
+    name, url = "127.0.0.1:8000/m", "http://127.0.0.1:8000/v1"
+    lanes = (LaneSpec(entry=LaneEntry("vllm:m"), name=name, provider="vllm", model="m", url=url),)
+    runs = [saved(tmp_path / f"{n}.jsonl", *[[reply(first=n / 10)]] * 3, lanes=lanes) for n in (1, 2)]
+    for suffix in ("md", "html", "json"):
+        done = streamrace("compare", *runs, "--fail-if", "ttft_ms", "-o", tmp_path / f"out.{suffix}")
+        assert "✗ vllm/m: first token" in done.stdout
+        assert name not in done.stdout
+        text = (tmp_path / f"out.{suffix}").read_text()
+        assert ("vllm/m" in text, name in text) == (suffix != "json", suffix == "json")
+
+
+def quiz(path, events):
+    cases = Cases(tuple(Case((CaseTurn(CaseTurn.asking(c).messages, YES),), id=c) for c in "abcdefgh"))
+    return written(path, header_of(["one"], cases=cases), records_of(*[[events]] * 8, case_per_round=True))
+
+
+def test_a_pass_names_its_gates_and_what_they_missed(tmp_path):
+    runs = [quiz(tmp_path / f"{answer}.jsonl", reply(texts=[answer])) for answer in ("yes", "no")]
+    for suffix in ("md", "html"):
+        done = streamrace("compare", *runs, "--fail-if", "ttft_ms:20%", "-o", tmp_path / f"out.{suffix}")
+        assert done.returncode == 0
+        assert "✓ Passed the check on ttft_ms.\nNo gate watches pass rate, which got worse." in done.stdout
+        assert "No gate watches pass rate" in (tmp_path / f"out.{suffix}").read_text()
+
+
+def test_cases_that_broke_for_one_reason_share_a_line(tmp_path):
+    before = quiz(tmp_path / "a.jsonl", reply(texts=["yes"]))
+    done = streamrace("compare", before, quiz(tmp_path / "b.jsonl", failed(Failure("overloaded"))))
+    assert done.stdout.count("overloaded") == 1
+    assert "one, cases a, b and 6 more: overloaded" in done.stdout

@@ -94,3 +94,9 @@ def test_a_ruling_gives_its_grounds(limit, values, failures, words):
 def test_a_bad_limit_is_explained(limit, cause):
     with pytest.raises(InputError, match=cause):
         parse_requirement(limit)
+
+
+def test_a_limit_that_fails_on_too_few_rounds_for_its_percentile_counts_the_misses():
+    limit, measured = parse_requirement("ttft_ms.p95<130"), sample([100] * 7 + [140] * 3)
+    assert status_of(limit, measured) == "fail"
+    assert explain(limit, measured, "round") == "ttft_ms.p95<130 (3 of 10 missed it)"

@@ -14,7 +14,7 @@ from streamrace.race.results.compare.findings import Pair
 from streamrace.race.results.compare.gates import parse_gate
 from streamrace.race.results.compare.runs import compare_runs
 from streamrace.race.results.compare.sides import Side
-from streamrace.race.results.compare.wording import advice, lead
+from streamrace.race.results.compare.wording import blind_spots, lead
 
 
 def raced(*firsts, **fields):
@@ -115,7 +115,7 @@ def test_a_slow_fifth_moves_the_tail_and_not_the_median():
     changes = compare_runs(before, after, [parse_gate("ttft_ms:10%")])
     assert changes.passed
     assert lead(changes)[0].startswith("lane-0 got worse: first token p95")
-    assert "add --fail-if ttft_ms.p95" in " ".join(advice(changes))
+    assert "add --fail-if ttft_ms.p95" in " ".join(blind_spots(changes))
 
 
 PROVIDERS = {
@@ -231,6 +231,22 @@ def test_the_cases_that_changed_are_named():
 def test_many_broken_cases_are_beyond_chance():
     before, after = (quizzed(dict.fromkeys("abcdefgh", answer)) for answer in ("yes", "no"))
     assert lead(compare_runs(before, after))[0] == "lane-0 got worse: pass rate 100% → 0%."
+
+
+def test_a_check_that_passes_says_what_got_worse_with_no_gate():
+    before, after = (quizzed(dict.fromkeys("abcdefgh", answer)) for answer in ("yes", "no"))
+    assert blind_spots(compare_runs(before, after, [parse_gate("ttft_ms:20%")])) == [
+        "No gate watches pass rate, which got worse. To catch that, add --fail-if pass_rate."
+    ]
+    for gates in ([], ["pass_rate"], ["pass_rate:100%"]):
+        assert blind_spots(compare_runs(before, after, list(map(parse_gate, gates)))) == []
+
+
+def test_a_lane_that_was_down_in_the_first_run_is_said_to_be_unchecked():
+    before, after = run_of(*[[reply(), failed(Failure("no"))]] * 3), run_of(*[[reply(), reply(first=9)]] * 3)
+    assert blind_spots(compare_runs(before, after, [parse_gate("ttft_ms:20%")])) == [
+        "lane-1 is not checked on first token: the first run has no figure."
+    ]
 
 
 def test_a_hard_case_added_at_the_top_is_no_regression():

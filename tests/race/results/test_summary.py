@@ -13,8 +13,11 @@ from scripted import reply, run_of
 from streamrace.cli.output.results import print_results
 from streamrace.export.options import ExportOptions
 from streamrace.export.write import export_run
+from streamrace.providers.events import Cost
+from streamrace.providers.request import Message
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.metrics.metric import Metric, Priority
+from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.results.compare.runs import compare_runs
 from streamrace.race.results.summary import summarize
 from streamrace.race.results.tables import steps_table
@@ -90,3 +93,16 @@ def test_a_load_table_shows_the_metric_that_decides(patience):
     run = scenes.load_sweep([1, 2], [1])
     run.header = replace(run.header, metric="patience_ms")
     assert "calm p50" in steps_table(run).headings
+
+
+@pytest.mark.parametrize("expect", [None, Expect(contains=("a",))])
+def test_a_verdict_on_a_log_with_no_checks_says_that_a_wrong_lane_can_win(expect):
+    turn = CaseTurn((Message("user", "Why?"),), expect, reference=Message("assistant", "So."))
+    caveats = summarize(run_of([reply(), reply(first=2)], cases=Cases((Case((turn,)),)))).caveats
+    assert any(each.startswith("No answer was checked") for each in caveats) == (expect is None)
+
+
+def test_a_race_on_cost_spreads_the_cost_of_a_thousand_requests():
+    run = run_of(*[[[*reply(), (0.2, Cost(0.0000026))]]] * 3, metric="cost_usd")
+    spread = summarize(run).tables[1]
+    assert (spread.title, spread.rows[0].cells[0].text) == ("cost of 1,000 requests", "$0.0026")
