@@ -105,6 +105,12 @@ TOOL = {"name": "t", "description": "d", "parameters": {"type": "object", "requi
 CHECKS = {"regex": "d+", "number": 1.5, "json": [1], "equals": "e", "contains": ["a"], "not_contains": "b"}
 CALL = {"id": "c", "function": {"name": "t", "arguments": '{"a": 1}'}}
 SCHEMA = {"type": "object", "properties": {"a": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"pattern": "b"}}}
+OLD_SCHEMA = {
+    "$schema": "http://json-schema.org/draft-07/schema#",
+    "$id": "a",
+    "dependencies": {"a": {"$ref": "#/definitions/b/items"}, "b": ["c"]},
+    "definitions": {"b": {"items": {"type": "number"}}},
+}
 
 
 def said(role, content, **more):
@@ -149,7 +155,7 @@ FORMS = [
             {"type": "function_call", "call_id": "c", "name": "t", "arguments": "{}"},
             {"type": "function_call_output", "call_id": "c", "output": "r"},
         ],
-        "json_output": True,
+        "json_output": OLD_SCHEMA,
         "expect": {"tool": False},
     },
 ]

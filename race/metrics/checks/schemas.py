@@ -1,5 +1,6 @@
 """JSON Schema, through jsonschema. Its registry is empty, so a reference to an address is never fetched."""
 
+import contextlib
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -18,11 +19,13 @@ def validator_of(schema: dict[str, Any]) -> Validator:
     """Raises InputError for a schema that cannot be used."""
     if not isinstance(schema.get("$schema", ""), str):
         raise InputError("the schema is not valid: $schema must be text.")
-    kind: Any = validator_for(schema, default=Draft202012Validator)
     try:
+        kind: Any = validator_for(schema, default=Draft202012Validator)
         kind.check_schema(schema)
         root = DRAFT202012.detect(schema).create_resource(schema)
-        _follow_references(root, Registry().resolver_with_root(root))
+        # The library cannot walk every valid schema of the older drafts, though it can apply them.
+        with contextlib.suppress(AttributeError):
+            _follow_references(root, Registry().resolver_with_root(root))
     except SchemaError as error:
         raise InputError(
             f"the schema is not valid at {error.json_path}: {excerpt(error.message)}."
@@ -30,14 +33,15 @@ def validator_of(schema: dict[str, Any]) -> Validator:
     except Unresolvable as error:
         message = f"the schema refers to {excerpt(error.ref)!r}, which it does not hold. Nothing is fetched."
         raise InputError(message) from error
-    except (ValueError, OverflowError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise InputError(f"the schema is not valid: {excerpt(str(error))}.") from error
     return kind(schema, registry=Registry())
 
 
 def _follow_references(resource: Resource[Any], resolver: Any) -> None:
-    if isinstance(resource.contents, dict) and isinstance(reference := resource.contents.get("$ref"), str):
-        resolver.lookup(reference)
+    reference = resource.contents.get("$ref") if isinstance(resource.contents, dict) else None
+    if isinstance(reference, str) and not isinstance(resolver.lookup(reference).contents, dict | bool):
+        raise ValueError(f"{reference!r} is not a schema")
     for part in resource.subresources():
         _follow_references(part, resolver.in_subresource(part))
 

@@ -203,6 +203,9 @@ def test_cases_that_cannot_tell_lanes_apart_are_pointed_out(setup_of, record, no
         ({"prompt": "a", "expect": {"number": "many"}}, "'many' is not a number"),
         ({"prompt": "a", "expect": {"schema": {"type": "thing"}}}, "the schema is not valid"),
         ({"prompt": "a", "expect": {"schema": {"$ref": "other.json"}}}, "Nothing is fetched"),
+        ({"prompt": "a", "expect": {"schema": {"$ref": "#/a/b", "a": 1}}}, "the schema is not valid"),
+        ({"prompt": "a", "expect": {"schema": {"$ref": "#/a", "a": [1]}}}, "'#/a' is not a schema"),
+        ({"prompt": "a", "expect": {"schema": {"$schema": "http://["}}}, "the schema is not valid"),
         ({"prompt": "a", "tool_choice": "order"}, "there are no tools"),
         ({"prompt": "\ud83d"}, "half of a character"),
     ],
@@ -271,3 +274,8 @@ def test_a_file_full_of_faults_gets_a_short_message(setup_of):
     faults = faults_in(setup_of, "log.jsonl", ["{"] * 50 + roles)
     assert faults[0].startswith("lines 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 and 39 more: not valid JSON")
     assert faults[10:] == ["… and 21 more bad cases."]
+
+
+def test_a_draft_7_schema_with_both_kinds_of_dependency_is_taken(setup_of):
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "dependencies": {"a": {}, "b": ["c"]}}
+    assert setup_of({"prompt": "a", "json_output": schema}).plan().request(0).settings.json_output == schema
