@@ -60,6 +60,7 @@ def standings_table(
         metrics = [metric for metric in (METRICS | POOLED).values() if has_figure(standings, metric)]
     else:
         metrics = shown_metrics(standings, deciding)
+        metrics = [each for each in metrics if each.unit != "usd" or COST_PER_1K not in metrics]
     fit = [each for each in standings if not each.faults.total]
     best = {metric: best_lanes(fit, metric) for metric in metrics}
     rows = [

@@ -104,5 +104,6 @@ def test_a_verdict_on_a_log_with_no_checks_says_that_a_wrong_lane_can_win(expect
 
 def test_a_race_on_cost_spreads_the_cost_of_a_thousand_requests():
     run = run_of(*[[[*reply(), (0.2, Cost(0.0000026))]]] * 3, metric="cost_usd")
-    spread = summarize(run).tables[1]
+    standings, spread = summarize(run).tables
+    assert {"cost", "per 1,000"}.intersection(standings.headings) == {"per 1,000"}
     assert (spread.title, spread.rows[0].cells[0].text) == ("cost of 1,000 requests", "$0.0026")
