@@ -4,6 +4,8 @@ import re
 import shlex
 import subprocess
 import sys
+import textwrap
+from itertools import dropwhile
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,7 @@ from streamrace.providers.vendors.table import PRESETS
 from streamrace.race.metrics.definitions import METRICS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NEEDS_SETUP = re.compile(rf"[ :]({'|'.join(PRESETS)})\b|--ray|--host|my-")
 # Matches once the dashboard has drawn a frame, or the server is listening.
 READY = re.compile(
@@ -29,17 +31,29 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def commands(page):
+def command_lines(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    words = (shlex.split(line, comments=True) for line in lines if line.startswith("streamrace"))
-    return [each[1:] for each in words if not NEEDS_SETUP.search(" ".join(each))]
+    return [line for line in lines if line.startswith("streamrace")]
+
+
+def arguments_of(line):
+    return shlex.split(line, comments=True)[1:]
+
+
+def commands(page):
+    lines = (
+        line for line in command_lines(page) if not NEEDS_SETUP.search(" ".join(["", *arguments_of(line)]))
+    )
+    # Until one of them has raced, `last` is a run that only the reader can make.
+    return list(dropwhile(lambda line: "last" in arguments_of(line), lines))
 
 
 @pytest.mark.downloads
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_the_commands_work(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    for arguments in commands(page):
+    for line in commands(page):
+        arguments, status = arguments_of(line), int(line.endswith("# exits with status 1"))
         with terminal([*STREAMRACE, *arguments], cwd=tmp_path) as screen:
             screen.until(lambda: screen.ended() or READY.search(screen.shown))
             stayed_open = not screen.ended()
@@ -47,7 +61,7 @@ def test_the_commands_work(page, tmp_path):
                 screen.master.write(b"\x03")
             screen.until(screen.ended)
         # A load test that is interrupted exits with status 1.
-        allowed = (0, 1) if stayed_open and "load" in arguments else (0,)
+        allowed = (0, 1) if stayed_open and "load" in arguments else (status,)
         assert screen.process.returncode in allowed, (arguments, screen.shown[-2000:])
         assert b"Traceback" not in screen.shown, arguments
 
@@ -89,21 +103,53 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", words).replace(" ", "-") for words in headings], anchor
 
 
-def test_the_nightly_check_passes_its_first_week_and_then_catches_a_slow_night(tmp_path, server):
-    (workflow,) = blocks(ROOT / "docs/exports.md", "yaml")
-    steps = "".join(re.findall(r"^ +(streamrace .*\n)", workflow, re.MULTILINE))
-    script = f'streamrace() {{ {shlex.join(STREAMRACE)} "$@"; }}\n{steps}'
-    (tmp_path / "nightly.toml").write_text(f"lanes = ['openai:ttft1-n1@{server.url}']\nprompt = 'Go'")
+def test_the_guide_to_choosing_picks_the_cheapest_lane_that_is_right(tmp_path, server):
+    page = ROOT / "docs/guides/choose-a-provider.md"
+    (case,), (race,) = blocks(page, "json"), blocks(page, "toml")
+    (tmp_path / "chats.jsonl").write_text(case.replace("9 am", "lap") * 3)
+    race = re.sub(r"@http://[^\"]+", f"-ttft1-n2@{server.url}", race).replace(".p95<400", "<60000")
+    (tmp_path / "my-shop.toml").write_text(race)
+    raced, shown, _ = (
+        subprocess.run(
+            [*STREAMRACE, *arguments_of(line)], cwd=tmp_path, capture_output=True, check=True
+        ).stdout
+        for line in command_lines(page)
+    )
+    assert b"Pick small: 3 of 3 right" in raced
+    assert b"When do you open?" in shown
+    assert "When do you open?" in (tmp_path / "decision.html").read_text("utf-8")
 
-    def night():
-        return subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True).returncode
 
-    assert night() == 0
+@pytest.fixture
+def night(tmp_path, server):
+    """Runs the nightly workflow's script, and returns its exit status and its summary."""
+    (workflow,) = blocks(ROOT / "docs/guides/gate-a-nightly-run.md", "yaml")
+    (steps,) = re.findall(r"run: \|\n((?: {10}.*\n)+)", workflow)
+    script = f'streamrace() {{ {shlex.join(STREAMRACE)} "$@"; }}\n{textwrap.dedent(steps)}'
+
+    def run(more=""):
+        race = f"lanes = ['openai:ttft1-n1@{server.url}']\nprompt = 'Go'\nexpect = 'lap'\n{more}"
+        (tmp_path / "nightly.toml").write_text(race)
+        (summary := tmp_path / "changes.md").write_text("")
+        done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True)
+        return done.returncode, summary.read_text("utf-8")
+
+    return run
+
+
+def test_the_nightly_check_passes_its_first_week_and_then_catches_a_slow_night(night, server):
+    assert night() == (0, "Nothing was compared: no run like this one is a week old.\n")
     (first,) = runs_folder().glob("*.jsonl")
     first.write_bytes(re.sub(rb'"created":"\d{4}', b'"created":"2001', first.read_bytes(), count=1))
     answer = server.answer
     server.answer = lambda request, peer: (
         answer(request, peer) if len(server.requests) % 5 else peer.pause(0.5) and answer(request, peer)
     )
-    assert night() == 1
-    assert "first token p95 went from" in (tmp_path / "changes.md").read_text()
+    status, summary = night()
+    assert status == 1
+    assert "first token p95 went from" in summary
+
+
+def test_the_nightly_check_fails_on_a_missed_limit_or_bad_input_with_nothing_to_compare(night):
+    assert night("require = ['total_ms<0']")[0] == 1
+    assert night("no_such_key = 1") == (1, "")
