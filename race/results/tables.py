@@ -60,6 +60,7 @@ def standings_table(
         metrics = [metric for metric in (METRICS | POOLED).values() if has_figure(standings, metric)]
     else:
         metrics = shown_metrics(standings, deciding)
+        metrics = [each for each in metrics if each.unit != "usd" or COST_PER_1K not in metrics]
     fit = [each for each in standings if not each.faults.total]
     best = {metric: best_lanes(fit, metric) for metric in metrics}
     rows = [
@@ -83,6 +84,8 @@ def standings_table(
 
 def spread_table(standings: list[Standing], metric: Metric) -> Table:
     """How one metric varied over the rounds."""
+    # One request often costs less than the last digit shown.
+    metric = COST_PER_1K if metric.unit == "usd" else metric
     rows, partial = [], any(len(each.sample(metric).ranked) < len(each.traces) for each in standings)
     for standing in standings:
         sample = standing.sample(metric)
