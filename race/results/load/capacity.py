@@ -6,7 +6,7 @@ from typing import Any
 from ....common.text import counted, listed, percent, rate
 from ...metrics.definitions import PASS_RATE
 from ...plan.workload import length_label
-from ...runs.capacity import Capacity, capacity_of
+from ...runs.capacity import SHARE_WITHIN_LIMITS, Capacity, capacity_of
 from ...runs.load_run import LoadRun
 from ..eligibility import Faults, faults_of
 
@@ -42,7 +42,7 @@ def capacity_sentences(run: LoadRun, length: int | None, names: list[str]) -> It
     faults = faults_where_held(run, capacities)
     plural = "s" * (len(run.limits) > 1)
     limits = f"your limit{plural} ({listed([limit.for_one_request for limit in run.limits])})"
-    opening = f"With {length_label(length)} prompts, " if length else ""
+    opening = f"With {length_label(length)}-token prompts, " if length else ""
     for lane in sorted(
         range(len(names)), key=lambda n: (n in faults and faults[n].total, -capacities[n].level)
     ):
@@ -56,9 +56,12 @@ def _holds(capacity: Capacity, limits: str) -> str:
     if not (held or missed):
         return f"has no step that shows how much it holds within {limits}"
     if missed:
-        met = percent(missed.share(missed.stats.within_limits) or 0)
+        # Never rounded up to the share that it missed.
+        met = percent(min(missed.share(missed.stats.within_limits) or 0, SHARE_WITHIN_LIMITS - 0.01))
         beyond = f"at {missed.step.shape.in_words(missed.level)}, {met} of requests met"
-        beyond += " them" if limits.startswith("your limits") else " it"
+        beyond += (
+            f" {'them' if limits.startswith('your limits') else 'it'}, and {SHARE_WITHIN_LIMITS:.0%} must"
+        )
     else:
         beyond = "this machine could not send more" if capacity.above else "no more was tried"
     if held is None:

@@ -5,6 +5,7 @@ import math
 from ....common.text import counted, listed
 from ....providers.resolve.machines import shared_under_load
 from ...metrics.definitions import METRICS
+from ...plan.workload import AFTER_FILLER
 from ...runs.load_run import LoadRun
 from ..caveats import (
     UNFINISHED,
@@ -71,7 +72,9 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
         if count := sum(step.lane_stats[lane].capped for step in run.steps):
             capped.append(f"{name} in {counted(count, 'request')}")
         thinkers += [name] if any(step.lane_stats[lane].thought for step in run.steps) else []
-    found += capped_caveats(capped) + thinking_caveats(thinkers, len(run.names))
+    # A generated prompt asks for a reply that runs to the token cap, so that is no flaw.
+    found += capped_caveats(capped) if run.header.prompt != AFTER_FILLER else []
+    found += thinking_caveats(thinkers, len(run.names))
     short = {
         each.label: None
         for each in all_lane_steps(run)

@@ -151,8 +151,12 @@ def _lane_sentence(run: LoadRun, lane: int, quote: Quote) -> str:
     if (share := peak.stats.sample(PASS_RATE).mean) is not None:
         words += f", with {percent(share)} {_right(peak.stats)}"
     if knee_step := knee(run, lane):
-        or_less = "" if knee_step.index else " or less"
-        return f"{words}; its knee is at {knee_step.label(lane)}{or_less}."
+        # The steps only sample the curve, so its true knee is anywhere between this one's neighbours.
+        level, levels = knee_step.levels[lane], [each.level for each in run.lane_steps(lane) if each.counts]
+        below = max((each for each in levels if each < level), default=None)
+        above = min((each for each in levels if each > level), default=level)
+        span = f"between {below:g} and {above:g}" if below else f"below {above:g}"
+        return f"{words}; its knee is near {knee_step.label(lane)} ({span})."
     return words + (", with no knee yet." if len(found) > 1 else ".")
 
 
@@ -160,7 +164,8 @@ def sentences(run: LoadRun, quote: Quote = str) -> list[str]:
     if not run.steps:
         return [quote(run.stopped.cause) if run.stopped else "No request was sent."]
     names = list(map(quote, run.names))
-    found = [each for length in run.lengths for each in capacity_sentences(run, length, names)]
+    # The first sentence is the headline, so it is about the longest prompts, which a lane holds fewest of.
+    found = [each for length in reversed(run.lengths) for each in capacity_sentences(run, length, names)]
     if run.header.workload.lengths:
         winners = {step.length or 0: _winner_at(run, step.length) for step in run.steps}
         what = "users held" if run.limits else METRICS[run.header.metric].label

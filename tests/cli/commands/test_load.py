@@ -93,6 +93,12 @@ def test_a_budget_holds_with_many_requests_open(server):
     assert "budget of $0.5200" in report["verdict"]["caveats"][0]
 
 
+def test_only_a_prompt_of_the_user_s_own_is_said_to_be_cut_off():
+    capped = ["fake:fast", "--concurrency", 2, "--requests", 2, "--max-tokens", 2]
+    assert "token cap" not in str(load_json(*capped)[0]["verdict"])
+    assert "token cap" in str(load_json(*capped, "-p", "Why?")[0]["verdict"])
+
+
 def test_a_load_test_is_listed_and_exported_in_every_format(server, tmp_path):
     hostile = lane(server, "ttft5-gap1-n2-hostile"), "--set", "1.name=<img src=x>|`a`"
     report, _ = load_json(*hostile, "-p", "A secret", "--concurrency", "1,2", "--requests", 4)

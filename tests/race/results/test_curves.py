@@ -78,7 +78,7 @@ def test_the_first_sentence_is_how_many_users_a_lane_holds():
     assert summary.winner == 1
     assert summary.verdict[0] == (
         "big holds 8 users within your limit (first token under 500 ms), at 80.0 req/s; at 16 at once, 50% "
-        "of requests met it."
+        "of requests met it, and 95% must."
     )
     assert [each["concurrency"] for each in capacity_data(run)] == [4, 8]
     good = summary.tables[0].headings.index("good")
@@ -98,9 +98,24 @@ def test_lanes_that_hold_the_last_step_are_not_told_apart():
     assert "holds at least 8 users" in summary.verdict[0]
 
 
-def apply_step(run, requests, level):
+def test_a_share_just_short_of_enough_is_not_rounded_up_to_it():
+    run = load_of([[reply(first=0.1)] * 37 + [reply(first=0.9)] * 2], **LIMIT)
+    assert summarize(run).verdict[0].endswith("94% of requests met it, and 95% must.")
+
+
+def test_a_sweep_opens_with_what_a_lane_holds_at_the_longest_prompts():
+    shape = LoadShape(by="concurrency", steps=(2,), **LIMIT)
+    run = LoadRun(header_of(["a"], load=shape, workload=Workload(lengths=(200, 8000))))
+    for length, first in ((200, 0.1), (8000, 0.9)):
+        apply_step(run, [(0, reply(first))] * 2, 2, length)
+    longest, shortest, *_ = summarize(run).verdict
+    assert longest.startswith("With 8k-token prompts, a holds no load")
+    assert shortest.startswith("With 200-token prompts, a holds at least 2 users")
+
+
+def apply_step(run, requests, level, length=None):
     start = run.last_at
-    run.apply(Record(start, 0, None, StepBegan((level,))))
+    run.apply(Record(start, 0, None, StepBegan((level,), length=length)))
     records = [
         Record(start + due + at, number, 0, event)
         for number, (due, events) in enumerate(requests, start=1)

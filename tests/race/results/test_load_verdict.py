@@ -23,8 +23,13 @@ def test_the_knee_is_where_a_server_fills_up():
     run = swept(*([taking(1 + n // 4) for n in range(level)] for level in (1, 2, 4, 8, 16)))
     assert [o.per_s(o.stats.ok) for o in run.lane_steps(0)] == [1, 2, 4, 4, 4]
     assert load_verdict.knee(run, 0).index == 2
-    assert "its knee is at 4 at once" in load_verdict.sentences(run)[0]
+    assert "its knee is near 4 at once (between 2 and 8)." in load_verdict.sentences(run)[0]
     assert [row.cells[0].text for row in steps_table(run).rows][1:3] == ["2 at once", "◆ 4 at once"]
+
+
+def test_a_server_that_is_full_at_the_first_step_has_its_knee_below_the_second():
+    run = swept(*([taking(1 + n // 2) for n in range(level)] for level in (4, 16)))
+    assert "its knee is near 4 at once (below 16)." in load_verdict.sentences(run)[0]
 
 
 def test_a_server_that_keeps_up_has_no_knee():
