@@ -24,6 +24,7 @@ from .view import lane_names
 
 _CHART_MIN = (40, 9)
 _SEARCH_ROWS = 6
+_GROWN_CHART_ROWS, _MOST_GROWN_ROWS = 14, 130
 # The screen's columns, in groups: what got through, how long it took, and the rest.
 _COUNTS = ("load", "good", "req/s", "failed")
 _LAST = ("tok/s", "throttled", "cut off", "utilization", "cost")
@@ -99,13 +100,22 @@ def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> l
 
 
 def load_panels(
-    styles: Styles, run: LoadRun, at: float, width: int, height: int, first_chart: int = 0, badge: str = ""
+    styles: Styles,
+    run: LoadRun,
+    at: float,
+    width: int,
+    height: int,
+    first_chart: int = 0,
+    badge: str = "",
+    grow: bool = False,
 ) -> tuple[Layout, dict[Slot, list[Line]]]:
-    """Where each panel goes, and its lines."""
+    """Where each panel goes, and its lines. With `grow`, the frame is as tall as its steps and notes need."""
     if width < MIN_WIDTH or height < MIN_HEIGHT:
         return {Slot("cover"): Box(0, 0, width, height)}, {Slot("cover"): too_small(styles, width, height)}
     top = _header(styles, run, at, width, [badge] if badge else [])
-    steps = _steps_panel(styles, run, width, min(height // 2 + 1, height - len(top) - 7))
+    most = _MOST_GROWN_ROWS if grow else min(height // 2 + 1, height - len(top) - 7)
+    steps = _steps_panel(styles, run, width, most)
+    height = max(height, len(top) + _GROWN_CHART_ROWS + len(steps)) if grow else height
     room = height - len(top) - len(steps)
     panels = {Slot("header"): top, Slot("steps"): steps}
     layout = {
@@ -123,5 +133,7 @@ def load_panels(
     return layout, panels
 
 
-def draw_load(styles: Styles, run: LoadRun, at: float, width: int, height: int) -> list[Line]:
-    return assemble(*load_panels(styles, run, at, width, height))
+def draw_load(
+    styles: Styles, run: LoadRun, at: float, width: int, height: int, grow: bool = False
+) -> list[Line]:
+    return assemble(*load_panels(styles, run, at, width, height, grow=grow))

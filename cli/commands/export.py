@@ -32,7 +32,11 @@ _OPTIONS = [
             "--speed X", "For .gif and .cast: play X times as fast [default: 1].", type=float, default=1.0
         ),
         option("--present", "For a picture or animation: presentation mode, with big digits."),
-        option("--size COLUMNSxROWS", "The size of a picture or animation, in characters [default: 128x36]."),
+        option(
+            "--size COLUMNSxROWS",
+            "The size of a picture or animation, in characters "
+            "[default: 128x36, or taller to fit a load test].",
+        ),
     ),
 ]
 

@@ -1,13 +1,15 @@
-"""Tables of figures for a terminal of any width. No figure is ever cut: columns move to a table below."""
+"""Tables of figures for a terminal of any width. No figure is ever cut in two."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from math import ceil
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from ...common.text import one_line
+from ...common.text import listed, one_line
+from ...race.results.tables import Table
 from ...render.lines import shorten_name
 from ...render.palette import lane_letter
 
@@ -68,3 +70,18 @@ def print_figures(
         lines[0].stylize("bold")
         lines.insert(1, Text("─" * lines[0].cell_len, "dim"))
         console.print(Text("\n").join([Text(), *lines] if number else lines), soft_wrap=True)
+
+
+def print_steps(console: Console, table: Table, names: Sequence[str]) -> None:
+    """Prints one table for each lane of a load test, with the columns that fit. The first matter most."""
+    headings, rows = table.headings, [[cell.text for cell in row.cells] for row in table.rows]
+    kept = max(sum(end <= console.width + _GAP for end in accumulate(widths_of(headings, rows))), 2)
+    for lane in dict.fromkeys(row.lane for row in table.rows):
+        steps = [cells for row, cells in zip(table.rows, rows, strict=True) if row.lane == lane]
+        console.print(lane_title(lane, names[lane]))
+        leads = [Text(cells[0]) for cells in (headings, *steps)]
+        print_figures(console, leads, headings[1:kept], [cells[1:kept] for cells in steps])
+        console.print()
+    if rows and headings[kept:]:
+        rest = listed(headings[kept:], most=len(headings))
+        console.print(Text(f"A wider terminal, --json or an export also has {rest}", "dim"))

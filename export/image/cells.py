@@ -127,7 +127,9 @@ def frames(
         # At its finish a round is drawn from the whole run, which knows that it ended.
         run = playback.seek(playback.duration if position >= end - _ROUNDING_S else position)
         if isinstance(run, LoadRun):
-            lines = draw_load(styles_of(palette), run, playback.at, *size)
+            # A picture cannot be scrolled, so it grows unless the user chose its height.
+            grow = still and options.rows == ExportOptions.rows
+            lines = draw_load(styles_of(palette), run, playback.at, *size, grow)
         else:
             lines = race_frame.draw(view_of(run, (), playback.at, view_options), *size)
         rows = rows_of(lines, palette)

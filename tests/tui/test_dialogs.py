@@ -1,6 +1,7 @@
 """The dialogs: lanes, settings, attachments, export and history."""
 
 import json
+import re
 
 from commands import lane
 from dashboard import dashboard
@@ -179,6 +180,17 @@ async def test_one_key_exports_even_an_unsaved_race_and_says_where(server, tmp_p
         await user.until(lambda: list(tmp_path.glob("race-*.json")))
     assert Image.open(next(tmp_path.glob("race-*.png"))).width >= 1600
     assert json.loads(next(tmp_path.glob("race-*.json")).read_text())["results"][0]["output_tokens"] == 3
+
+
+async def test_the_card_is_exported_under_a_name_of_its_own(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with dashboard(lane(server, "n3"), save=False) as user:
+        await user.finish()
+        await user.command("e", "down", "down", "up", "enter")
+        await user.see("Exported to")
+    (card,) = tmp_path.glob("race-*")
+    assert re.fullmatch(r"race-[\dT-]+-card\.png", card.name)
+    assert Image.open(card).size == (2400, 1350)
 
 
 async def test_history_searches_names_opens_and_deletes(server):

@@ -26,6 +26,15 @@ def test_layout(snapshot, size):
     assert plain(frame) == snapshot
 
 
+def test_a_picture_grows_to_hold_every_step_and_note():
+    run = load_sweep(range(1, 16), slots=(4, 16))
+    assert "more lines" in plain(draw_load(styles_of(DARK), run, run.last_at, 128, 36))
+    frame = draw_load(styles_of(DARK), run, run.last_at, 128, 36, grow=True)
+    assert {width_of(line) for line in frame} == {128}
+    assert "more line" not in plain(frame)
+    assert len(re.findall(r"\d at once +\d", plain(frame))) == 30
+
+
 async def test_a_live_test_is_stopped_exported_and_replayed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     setup = with_keys(Setup(), {"lanes": ["fake:fast"], "max_tokens": 5})

@@ -1,5 +1,6 @@
 """The dialog that exports a run to a file."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from .files import typed_path
 from .picker import Choice, ChoiceList, ListDialog
 
 _DEFAULT_SUFFIX = ".png"
+# Its name differs from the picture's, so that exporting both keeps both.
+_CARD = Choice("-card.png", "card", "the verdict and a bar for each lane, to post")
 
 
 class ExportDialog(ListDialog[Path]):
@@ -38,19 +41,20 @@ class ExportDialog(ListDialog[Path]):
         spoken = any(lane.speaks for lane in self._playback.final.header.lanes)
         suffixes = [suffix for suffix in FORMATS if spoken or not FORMATS[suffix].audio]
         suffixes.sort(key=lambda suffix: suffix != _DEFAULT_SUFFIX)
-        self._formats.set_choices([Choice(each, each, FORMATS[each].description) for each in suffixes])
+        picture, *others = (Choice(each, each, FORMATS[each].description) for each in suffixes)
+        self._formats.set_choices([picture, _CARD, *others])
 
     def on_option_list_option_highlighted(self) -> None:
         if choice := self._formats.choice:
-            stem, dot, _ = self._path.value.rpartition(".")
-            self._path.value = (stem if dot else self._path.value) + choice.value
+            self._path.value = re.sub(r"(-card)?\.\w*$", "", self._path.value) + choice.value
             self._path.action_end()
 
     def action_export(self) -> None:
         if not self._progress.display:
             self._progress.display = True
             self.show_error()
-            options = ExportOptions(theme=self.app.theme, numbers_only=self._numbers_only.value)
+            card = self._formats.choice == _CARD
+            options = ExportOptions(card=card, theme=self.app.theme, numbers_only=self._numbers_only.value)
             self._write(typed_path(self._path.value).absolute(), options)
 
     on_input_submitted = action_export

@@ -58,7 +58,7 @@ def _race_sections(settings: Settings) -> dict[str, list[Field]]:
             Field("timeout", "Time-out, s"),
             Field("retries", "Retries"),
             Field("cold", "Connect", {"before the start": False, "cold, on the clock": True}),
-            Field("solo", "Local lanes run", {"together": False, "solo, in turn": True}),
+            Field("solo", "Shared machine", {"lanes run together": False, "solo, in turn": True}),
             Field("paced", "Speech is sent", {"at once": False, "paced, as spoken": True}),
         ],
     }
