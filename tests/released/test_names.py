@@ -14,7 +14,7 @@ LINES = Path(__file__).with_name("names.txt").read_text().splitlines()
 
 
 def offered(owner):
-    if owner in ("Report", "Result"):
+    if owner in streamrace.__all__:
         return {field.name for field in dataclasses.fields(getattr(streamrace, owner))}
     done = commands.streamrace(*owner.split(), "--help")
     assert f"Usage: streamrace {owner} " in done.stdout
@@ -34,3 +34,7 @@ def test_the_released_call_still_binds():
         lanes=[], prompt="", rounds=2, metric="m", save=False, seed=1
     )
     assert call.arguments["settings"] == {"seed": 1}
+
+
+def test_the_version_is_given_both_ways():
+    assert streamrace.__version__ in commands.streamrace("--version").stdout

@@ -142,6 +142,32 @@ def test_a_race_in_format_3(export):
     assert "It is Kathmandu." in export("format-3.jsonl", ".md")
 
 
+def test_a_sweep_in_format_3(export):
+    points = export("format-3-sweep.jsonl")["lengths"]
+    assert [(each["length"], each["input_tokens"], each["ttft_ms"]) for each in points] == [
+        (100, 84, 28.035),
+        (1000, 914, 194.173),
+        (100, 84, 100.91),
+        (1000, 914, 101.17),
+    ]
+
+
+def test_a_load_test_in_format_3(export):
+    report = export("format-3-load.jsonl")
+    assert [(each["rate"], each["length"], each["ok"]) for each in report["steps"]] == [
+        (2, 100, 2),
+        (2, 1000, 2),
+    ]
+    assert [(each["rate"], each["length"]) for each in report["capacity"]] == [(2, 100), (2, 1000)]
+
+
+def test_a_search_for_capacity_in_format_3(export):
+    report = export("format-3-capacity.jsonl")
+    assert [(each["concurrency"], each["good_share"]) for each in report["steps"]] == [(1, 1), (2, 0.25)]
+    assert [each["concurrency"] for each in report["capacity"]] == [1]
+    assert report["steps"][1]["requirements"] == {"total_ms<5000": "pass"}
+
+
 def test_a_race_file_in_format_1(server, tmp_path):
     within_reach = ["--set", f"2.lane={lane(server, 'n2')}", "--set", "3.lane=local:./none"]
     saved = tmp_path / "run.jsonl"
