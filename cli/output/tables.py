@@ -74,7 +74,12 @@ def print_figures(
 
 def print_steps(console: Console, table: Table, names: Sequence[str]) -> None:
     """Prints one table for each lane of a load test, with the columns that fit. The first matter most."""
-    headings, rows = table.headings, [[cell.text for cell in row.cells] for row in table.rows]
+    first, *others = zip(
+        table.headings, *([cell.text for cell in row.cells] for row in table.rows), strict=True
+    )
+    # Failures are never left out.
+    others.sort(key=lambda column: column[0] != "failed" or set(column[1:]) == {"0"})
+    headings, *rows = zip(first, *others, strict=True)
     kept = max(sum(end <= console.width + _GAP for end in accumulate(widths_of(headings, rows))), 2)
     for lane in dict.fromkeys(row.lane for row in table.rows):
         steps = [cells for row, cells in zip(table.rows, rows, strict=True) if row.lane == lane]
@@ -83,5 +88,5 @@ def print_steps(console: Console, table: Table, names: Sequence[str]) -> None:
         print_figures(console, leads, headings[1:kept], [cells[1:kept] for cells in steps])
         console.print()
     if rows and headings[kept:]:
-        rest = listed(headings[kept:], most=len(headings))
+        rest = listed(list(headings[kept:]), most=len(headings))
         console.print(Text(f"A wider terminal, --json or an export also has {rest}", "dim"))

@@ -1,8 +1,10 @@
 import pytest
 from rich.console import Console
 from scenes import load_sweep
+from scripted import failed, load_of, reply
 
 from streamrace.cli.output.tables import print_steps
+from streamrace.providers.events import Failure
 from streamrace.race.results.tables import steps_table
 
 
@@ -17,3 +19,11 @@ def test_a_lane_s_steps_are_one_table_which_names_what_it_leaves_out(width):
     assert max(map(len, text.splitlines())) <= width
     assert all(heading in " ".join(text.split()) for heading in table.headings)
     assert ("--json" in text) == (width < 200)
+
+
+def test_failures_stay_in_the_narrowest_table():
+    run, console = load_of([[reply(), failed(Failure("Full."))]]), Console(width=30)
+    with console.capture() as printed:
+        print_steps(console, steps_table(run), run.names)
+    _, headings, _, row, *_ = printed.get().splitlines()
+    assert (headings.split()[1], row.split()[3]) == ("failed", "1")
