@@ -1,6 +1,7 @@
 """Starting, watching and stopping races, by the real keys."""
 
 import re
+from functools import partial
 
 import pytest
 from commands import lane
@@ -193,6 +194,16 @@ async def test_a_ready_prompt_is_found_by_typing(server):
         await user.enter("haiku")
         await user.press("enter")
         await user.until(lambda: server.prompts == ["Go", READY_PROMPTS[1]])
+
+
+async def test_a_stage_that_opens_with_ready_prompts_takes_commands_at_once(server, monkeypatch):
+    monkeypatch.setattr(live_session, "COUNTDOWN_S", 0.1)
+    monkeypatch.setattr(live_session, "ViewOptions", partial(live_session.ViewOptions, present=True))
+    async with dashboard(lane(server, "n1"), start=False, prompts=["First", "Second"]) as user:
+        await user.see("Press n to race")
+        await user.press("b", "n")
+        await user.see("Press its number to vote")
+        assert server.prompts == ["First"]
 
 
 async def test_presenting_counts_down_steps_through_prompts_and_shows_the_result(server, monkeypatch):

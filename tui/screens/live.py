@@ -51,7 +51,11 @@ class LiveScreen(SettingUp, Talking):
             self.action_next_prompt()
         else:
             self.prompt.set_text(setup.prompts[0] if setup.prompts and not setup.source else "")
-            self.action_type_prompt(False)
+            if self.options.present and self.prompt.text:
+                self.leave_prompt()
+                self.show_message("Press n to race, b for a blind vote, or Enter to type.")
+            else:
+                self.action_type_prompt(False)
 
     def playback_to_export(self) -> Playback:
         return self.session.playback()
