@@ -14,7 +14,7 @@ LINES = Path(__file__).with_name("names.txt").read_text().splitlines()
 
 
 def offered(owner):
-    if owner in streamrace.__all__:
+    if owner[0].isupper():
         return {field.name for field in dataclasses.fields(getattr(streamrace, owner))}
     done = commands.streamrace(*owner.split(), "--help")
     assert f"Usage: streamrace {owner} " in done.stdout
