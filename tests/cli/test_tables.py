@@ -1,0 +1,29 @@
+import pytest
+from rich.console import Console
+from scenes import load_sweep
+from scripted import failed, load_of, reply
+
+from streamrace.cli.output.tables import print_steps
+from streamrace.providers.events import Failure
+from streamrace.race.results.tables import steps_table
+
+
+@pytest.mark.parametrize("width", [40, 60, 80, 200])
+def test_a_lane_s_steps_are_one_table_which_names_what_it_leaves_out(width):
+    run, console = load_sweep((1, 4, 32), slots=(4, 16)), Console(width=width)
+    table = steps_table(run)
+    with console.capture() as printed:
+        print_steps(console, table, run.names)
+    text = printed.get()
+    assert text.count("32 at once") == len(run.names)
+    assert max(map(len, text.splitlines())) <= width
+    assert all(heading in " ".join(text.split()) for heading in table.headings)
+    assert ("--json" in text) == (width < 200)
+
+
+def test_failures_stay_in_the_narrowest_table():
+    run, console = load_of([[reply(), failed(Failure("Full."))]]), Console(width=30)
+    with console.capture() as printed:
+        print_steps(console, steps_table(run), run.names)
+    _, headings, _, row, *_ = printed.get().splitlines()
+    assert (headings.split()[1], row.split()[3]) == ("failed", "1")
