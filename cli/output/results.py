@@ -14,7 +14,7 @@ from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import RaceRun
 from .cases import MARK_STYLES, print_answers, print_grid
 from .curves import print_curves
-from .tables import lane_title, print_figures, widths_of
+from .tables import lane_title, print_figures, print_steps, widths_of
 
 _ANSWER_SHOWN = 600
 
@@ -67,18 +67,14 @@ def _print_lanes(console: Console, run: RaceRun, with_answers: bool) -> None:
 
 
 def _print_table(console: Console, run: RaceRun | LoadRun, table: Table) -> None:
-    narrow = console.width < 100
-    headings = [metric.short_heading if metric and narrow else heading for heading, metric in table.columns]
-    figures = [[Text(text, "bold" if best else "") for text, best in row.cells] for row in table.rows]
     if isinstance(run, LoadRun):
-        # A lane has a row for each step, so each lane gets a table of its own, led by the first column.
-        for lane in dict.fromkeys(row.lane for row in table.rows):
-            steps = [cells for row, cells in zip(table.rows, figures, strict=True) if row.lane == lane]
-            console.print(lane_title(lane, run.names[lane]))
-            leads = [Text(headings[0]), *(cells[0] for cells in steps)]
-            print_figures(console, leads, headings[1:], [cells[1:] for cells in steps])
-            console.print()
+        print_steps(console, table, run.names)
     else:
+        narrow = console.width < 100
+        headings = [
+            metric.short_heading if metric and narrow else heading for heading, metric in table.columns
+        ]
+        figures = [[Text(text, "bold" if best else "") for text, best in row.cells] for row in table.rows]
         places = max(len(row.place) for row in table.rows) + 2 if table.ranked else 0
         # Names are shortened to keep the table in one piece, but only to a third of the width.
         names = max(

@@ -145,7 +145,7 @@ def load_plots(run: LoadRun, length: int | None) -> list[Plot]:
         note += " A ring marks the knee." if any(each.ringed for each in series) else ""
         note += " Steps that this machine limited are left out." if len(drawn) < len(steps) else ""
         values = [1] if unit == "share" else (y for each in series for _, y in each.points)
-        title += f", with {length_label(length)} prompts" if length else ""
+        title += f", with {length_label(length)}-token prompts" if length else ""
         return Plot(title, note, x, from_zero("", values, tick_label(unit)), series)
 
     def latency(field: str, rank: int) -> Plot:

@@ -190,7 +190,7 @@ class Step:
         """Such as "8 at once", for one lane or for all."""
         *levels, last = sorted(set(self.levels) - {0}) if lane is None else [self.levels[lane]]
         words = listed([*(f"{level:g}" for level in levels), self.shape.in_words(last)])
-        return f"{words} with {length_label(self.length)} prompts" if self.length else words
+        return f"{words} with {length_label(self.length)}-token prompts" if self.length else words
 
 
 @dataclass(frozen=True)

@@ -77,8 +77,10 @@ def _capacities(before: Run, after: Run, pairs: dict[int, int]) -> dict[str, Cha
             finding = "better" if new > old else "worse"
         else:
             finding = "undecided"
-        found[after.names[new_lane] + (f" with {length_label(length)} prompts" if length else "")] = Change(
-            label=CAPACITY, unit="count", before=old, after=new, finding=finding, higher_is_better=True
+        found[after.names[new_lane] + (f" with {length_label(length)}-token prompts" if length else "")] = (
+            Change(
+                label=CAPACITY, unit="count", before=old, after=new, finding=finding, higher_is_better=True
+            )
         )
     return found
 

@@ -103,6 +103,7 @@ def test_a_load_test_is_listed_and_exported_in_every_format(server, tmp_path):
     hostile = lane(server, "ttft5-gap1-n2-hostile"), "--set", "1.name=<img src=x>|`a`"
     report, _ = load_json(*hostile, "-p", "A secret", "--concurrency", "1,2", "--requests", 4)
     assert "load test" in streamrace("runs").stdout
+    assert streamrace("runs", "show", "last").stdout.count("1 at once  ") == 1
     assert "2 at once" in streamrace("runs", "show", "last").stdout
     assert "within noise" in streamrace("compare", "last", "last").stdout
 

@@ -32,7 +32,10 @@ def words(text):
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-1-presented", "format-1-load", "format-1-cluster"])
-def test_the_terminal_markdown_and_the_page_say_all_that_the_summary_says(name, request, tmp_path, capsys):
+def test_the_terminal_markdown_and_the_page_say_all_that_the_summary_says(
+    name, request, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setenv("COLUMNS", "300")  # A narrow terminal leaves off the last columns of a load test.
     playback = Playback.open(request.config.rootpath / "tests" / "released" / f"{name}.jsonl")
     summary = summarize(playback.final)
     said = [*summary.verdict, *summary.caveats, *(each.text for each in summary.requirements)]
