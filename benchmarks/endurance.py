@@ -56,7 +56,11 @@ def large_inputs(server: Pacer, home: Path) -> None:
             file("a.png", b"\x89PNG\r\n\x1a\n" + os.urandom(4_000_000 * k)),
         ],
         "a line of 1 MB": lambda k: [*server.lanes(1, f"ttft1-n1-per{250_000 * k}"), *go],
-        "a reply of 20,000 chunks": lambda k: [*server.lanes(1, f"ttft1-gap0-n{20_000 * k}"), *go],
+        "a reply of 20,000 chunks": lambda k: [
+            *server.lanes(1, f"ttft1-gap0-n{20_000 * k}"),
+            *go,
+            f"--max-tokens={20_000 * k}",
+        ],
         "12 lanes": lambda k: [*server.lanes(12 * k, "ttft1-gap0-n200"), *go],
     }
     print("\n| input | time, s | at ten times | memory, MB | at ten times | run file, MB | at ten times |")

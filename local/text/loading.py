@@ -1,5 +1,6 @@
 """Loads a model by name, from the cache if it is there, and warms it up."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -16,7 +17,6 @@ from ..devices import (
     usable_cores,
     utilization_facts,
 )
-from ..hub import find_model
 from ..worker.messages import CpuShare, Load
 from .chat import ChatModel
 from .model_cache import CachedModel
@@ -53,19 +53,20 @@ class LoadedModel:
 def load_model(job: Load, emit: Emit, began: float) -> LoadedModel:
     """Find, load and warm up a model. Its load time counts from `began`, excluding the download."""
     choice = job.choice
+    emit(now(), Progress("loading"))
     candidates = candidate_devices(choice.device, job.turn)
+    may_be_int8 = candidates == ["cpu"] and choice.precision in (None, "int8") and not choice.embeddings
+    if may_be_int8 and (model := CachedModel(choice).load()):
+        model.warm_up(_threads(model.placement, job.share))
+        return LoadedModel(model, now() - began, [])
+
+    # These take seconds to import.
+    from ..hub import find_model
+    from .pretrained import Pretrained
+
     download_began = now()
     files = find_model(choice, emit)
     download_s = now() - download_began
-    emit(now(), Progress("loading"))
-    may_be_int8 = candidates == ["cpu"] and choice.precision in (None, "int8") and not choice.embeddings
-    if may_be_int8 and (model := CachedModel(files, choice.trust_remote_code).load()):
-        model.warm_up(_threads(model.placement, job.share))
-        return LoadedModel(model, now() - began - download_s, [])
-
-    # This imports torch and transformers, which takes seconds.
-    from .pretrained import Pretrained
-
     pretrained = Pretrained(choice, files, candidates, emit)
     download_began = now()
     files.fetch_weights(emit)
@@ -75,6 +76,7 @@ def load_model(job: Load, emit: Emit, began: float) -> LoadedModel:
         model = pretrained.build(thread_budget(usable_cores(), job.share))
         emit(now(), Progress("warming up"))
         model.warm_up(_threads(model.placement, job.share))
+    gc.collect()  # The worker is about to freeze its heap.
     return LoadedModel(model, now() - began - download_s, pretrained.notes)
 
 

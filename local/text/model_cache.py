@@ -14,15 +14,16 @@ from typing import BinaryIO
 
 import msgspec
 import numpy as np
+from huggingface_hub import constants
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from ...common.files import atomic_write
+from ...common.files import atomic_write, user_path
 from ...common.paths import cache_folder
 from ..decoders.base import Array, Decoder
 from ..decoders.int8.layout import Model, PackedWeights, new_model
 from ..decoders.llama_shape import Shape
 from ..devices import place
-from ..hub import ModelFiles
+from ..worker.messages import ModelChoice
 from .chat import ChatModel
 from .saved_tokenizer import SavedTokenizer
 
@@ -51,10 +52,10 @@ class _Header(msgspec.Struct):
 class CachedModel:
     """One model's place in the cache."""
 
-    def __init__(self, files: ModelFiles, trust_remote_code: bool) -> None:
-        self._files = files
-        self._trusted = trust_remote_code
-        self._path = cache_folder() / "models" / f"{xxh3_64_hexdigest(bytes(files.folder.resolve()))}.int8"
+    def __init__(self, choice: ModelChoice) -> None:
+        self._choice = choice
+        self._folder = _source_folder(choice.model).resolve()
+        self._path = cache_folder() / "models" / f"{xxh3_64_hexdigest(bytes(self._folder))}.int8"
 
     def load(self) -> ChatModel | None:
         """The model, or None if it is missing, stale or damaged, or the kernels give other results."""
@@ -85,7 +86,7 @@ class CachedModel:
 
     def _read_model(self, file: BinaryIO, header: _Header) -> ChatModel | None:
         weight_count = sum(math.prod(each) for each in header.shape.matrices())
-        placement = place(self._files.name, weight_count, ["cpu"], "int8")
+        placement = place(self._choice.model, weight_count, ["cpu"], "int8")
         with ThreadPoolExecutor(1) as background:
             reading = background.submit(_read_weights, file, header)
             try:
@@ -105,15 +106,25 @@ class CachedModel:
     def _header_checksum(self, line: bytes) -> bytes:
         """Also covers all that the model was made from, so that a stale file fails as a damaged one does."""
         stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in self._sources()]
-        return xxh3_64_hexdigest(line + repr((stamps, self._trusted)).encode()).encode() + b"\n"
+        return (
+            xxh3_64_hexdigest(line + repr((stamps, self._choice.trust_remote_code)).encode()).encode() + b"\n"
+        )
 
     def _sources(self) -> Iterator[Path]:
-        folder = self._files.folder.resolve()
         for pattern in ("*.json", "*.jinja", "*.model", "*.txt", "*.safetensors", "*_chat_templates/*"):
-            yield from sorted(folder.glob(pattern))
+            yield from sorted(self._folder.glob(pattern))
         yield from sorted(Path(__file__).resolve().parents[1].rglob("*.py"))
         for library in ("transformers", "tokenizers"):
             yield Path(getattr(find_spec(library), "origin", ""))
+
+
+def _source_folder(name: str) -> Path:
+    """Where `find_model` finds a model that is on disk. Importing that would add a fifth to the start."""
+    folder, repository = user_path(name), Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    if not folder.is_dir():
+        with suppress(OSError):
+            return repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
+    return folder
 
 
 def _arrays(model: Model) -> list[Array]:

@@ -81,8 +81,7 @@ class Pretrained:
         decoder = Int8Decoder(weights)
         if tokenizer := saved_copy(self._tokenizer):
             try:
-                cached = CachedModel(self._files, self._choice.trust_remote_code)
-                cached.save(weights, decoder, tokenizer, context, end_tokens)
+                CachedModel(self._choice).save(weights, decoder, tokenizer, context, end_tokens)
             except InputError as error:
                 self.notes.append(
                     f"The model could not be cached, so its next start will be slow too. {error}"

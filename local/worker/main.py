@@ -74,6 +74,7 @@ class Worker:
                 from ..voice.models import SpeechModels
 
                 self._speech = SpeechModels(job, self._emit)
+                gc.collect()
         elif isinstance(job, Prepare):
             assert self._model
             self._start = self._model.prepare(job.request, job.share, self._emit, self._cancelled)
@@ -107,7 +108,7 @@ class Worker:
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """Collect garbage once, after loading, and freeze what is left, which is long-lived and slow to scan.
+    """Pause garbage collection while loading, then freeze the heap, which is long-lived and slow to scan.
 
     A later full collection would stall between two tokens.
     """
@@ -115,7 +116,6 @@ def gc_paused() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.collect()
         gc.freeze()
         gc.enable()
 

@@ -14,9 +14,11 @@ from transformers import AutoModelForCausalLM
 
 from streamrace.local.devices import Placement
 from streamrace.local.text.chat import ChatModel, ReplyWriter
+from streamrace.local.text.model_cache import CachedModel
 from streamrace.local.text.prompt import build_prompt
 from streamrace.local.text.reply_parser import ReplyParser
 from streamrace.local.text.sampling import Sampler
+from streamrace.local.worker.messages import ModelChoice
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Note, Ready, Reasoning, Text, TextWasReasoning, ToolCall
 from streamrace.providers.request import Request, Settings, Tool, Turn
@@ -268,13 +270,14 @@ def test_a_tool_call_is_reported_as_one():
 
 
 @pytest.mark.downloads
-def test_the_real_model_answers():
+def test_the_real_model_answers_and_then_starts_from_the_cache():
     log = generate(
         load_here(REAL_CHAT_MODEL, device="cpu"), prompt="What is the capital of France?", max_tokens=60
     )
     assert "Paris" in log.text
     assert log.one(Ready).label == "cpu int8"
     assert log.end == "stop"
+    assert CachedModel(ModelChoice(REAL_CHAT_MODEL)).load()
 
 
 @pytest.mark.downloads
