@@ -16,14 +16,14 @@ from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-from .layout import CACHE_LINE, GROUP, GROUP_BYTES, PANEL, WEIGHT_BYTES
+from .layout import CACHE_LINE, GROUP, GROUP_BYTES, MAX_LEVEL, MIN_SCALE, PANEL, WEIGHT_BYTES
 
-# The floats in a vector register, and the rows of activations in one pass, whose sums must all fit in
-# registers. AVX-512 has 32 of them, and AVX2 has 16.
-LANES, TILE = (
-    (16, 8) if "+avx512bw" in (config.__dict__["CPU_FEATURES"] or get_host_cpu_features()) else (8, 4)
-)
-SMALL_TILE = 4
+AVX512 = "+avx512bw" in (config.__dict__["CPU_FEATURES"] or get_host_cpu_features())
+LANES = 16 if AVX512 else 8
+# One pass takes this many rows of activations, panels of weights and columns of the cache. Its sums must all
+# fit in vector registers, of which AVX-512 has 32 and AVX2 16.
+TILE = 4
+TILE_PANELS, TILE_COLUMNS = (3, 64) if AVX512 else (1, 16)
 PREFETCH_BYTES = 1024
 
 I8, I16, I32, I64, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
@@ -56,8 +56,8 @@ class _Memory:
     def load(self, kind: Any, offset: Any, plus: int = 0, row: int = 0) -> Any:
         return self._builder.load(self.at(kind, offset, plus, row), align=1)
 
-    def prefetch(self, offset: Any) -> None:
-        ahead = self.at(I8, offset, PREFETCH_BYTES)
+    def prefetch(self, offset: Any, plus: int = 0, row: int = 0) -> None:
+        ahead = self.at(I8, offset, plus + PREFETCH_BYTES, row)
         _call(self._builder, "llvm.prefetch.p0", ir.VoidType(), ahead, I32(0), I32(3), I32(1))
 
 
@@ -74,17 +74,17 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: Any =
     )
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, I32(0))
-    return builder.shuffle_vector(single, single, SUMS(None))
+def _splat(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, I32(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(I32, lanes)(None))
 
 
-def _registers(builder: Any, kind: Any, rows: int) -> Registers:
+def _registers(builder: Any, kind: Any, rows: int, columns: int) -> Registers:
     """A zeroed vector for each part of each row of a tile."""
     slots = {
         (row, part): cgutils.alloca_once(builder, kind)
         for row in range(rows)
-        for part in range(PANEL // LANES)
+        for part in range(columns // LANES)
     }
     for slot in slots.values():
         builder.store(kind(None), slot)
@@ -105,19 +105,23 @@ def _add_pair_products(builder: Any, slot: Any, weights: Any, pair: Any) -> None
     builder.store(builder.add(builder.load(slot), builder.add(even, odd)), slot)
 
 
-def _group_sums(builder: Any, panel: _Memory, levels: _Memory, group: Any, rows: int) -> Registers:
-    """Exact integer sums over one group, a cache line of weights at a time."""
-    sums = _registers(builder, SUMS, rows)
+def _group_sums(
+    builder: Any, panels: _Memory, levels: _Memory, group: Any, rows: int, width: int
+) -> Registers:
+    """Exact integer sums over one group of `width` panels, a cache line of each at a time."""
+    sums = _registers(builder, SUMS, rows, width * PANEL)
     pairs_per_line = CACHE_LINE // (2 * PANEL)
     first_weight, first_level = builder.mul(group, I64(GROUP_BYTES)), builder.mul(group, I64(GROUP * 2))
     with cgutils.for_range(builder, I64(WEIGHT_BYTES // CACHE_LINE)) as line:
         weight = builder.add(first_weight, builder.mul(line.index, I64(CACHE_LINE)))
         level = builder.add(first_level, builder.mul(line.index, I64(pairs_per_line * 4)))
-        panel.prefetch(weight)
+        for panel in range(width):
+            panels.prefetch(weight, row=panel)
         for number in range(pairs_per_line):
             for (row, part), slot in sums.items():
-                weights = panel.load(
-                    ir.VectorType(I8, 2 * LANES), weight, 2 * (number * PANEL + part * LANES)
+                panel, lane = divmod(part * LANES, PANEL)
+                weights = panels.load(
+                    ir.VectorType(I8, 2 * LANES), weight, 2 * (number * PANEL + lane), panel
                 )
                 pair = _splat(builder, levels.load(I32, level, 4 * number, row))
                 _add_pair_products(
@@ -126,15 +130,16 @@ def _group_sums(builder: Any, panel: _Memory, levels: _Memory, group: Any, rows:
     return sums
 
 
-def _panel_multiplier(rows: int) -> Any:
+def _panel_multiplier(rows: int, width: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        out, levels, steps, panel = _arrays(context, builder, signature, arguments)
-        totals = _registers(builder, FLOATS, rows)
-        with cgutils.for_range(builder, builder.udiv(panel.width, I64(GROUP_BYTES))) as group:
+        out, levels, steps, panels = _arrays(context, builder, signature, arguments)
+        totals = _registers(builder, FLOATS, rows, width * PANEL)
+        with cgutils.for_range(builder, builder.udiv(panels.width, I64(GROUP_BYTES))) as group:
             first_scale = builder.add(builder.mul(group.index, I64(GROUP_BYTES)), I64(WEIGHT_BYTES))
-            panel.prefetch(first_scale)
-            for (row, part), slot in _group_sums(builder, panel, levels, group.index, rows).items():
-                short = panel.load(ir.VectorType(I16, LANES), first_scale, part * LANES * 2)
+            panels.prefetch(first_scale)
+            for (row, part), slot in _group_sums(builder, panels, levels, group.index, rows, width).items():
+                panel, lane = divmod(part * LANES, PANEL)
+                short = panels.load(ir.VectorType(I16, LANES), first_scale, 2 * lane, panel)
                 scales = builder.bitcast(builder.shl(builder.zext(short, SUMS), SUMS([16] * LANES)), FLOATS)
                 step = _splat(builder, steps.load(F32, builder.mul(group.index, I64(4)), row=row))
                 exact = builder.sitofp(builder.load(slot), FLOATS)
@@ -145,25 +150,26 @@ def _panel_multiplier(rows: int) -> Any:
             builder.store(builder.fadd(before, builder.load(slot)), target, align=1)
 
     @_intrinsic
-    def multiply(typing: Any, out: Any, levels: Any, steps: Any, panel: Any, add: Any) -> Any:
-        """Set `out[:rows, :16]` to the quantised activations times the panel, or add that to it."""
-        return types.void(out, levels, steps, panel, types.boolean), generate
+    def multiply(typing: Any, out: Any, levels: Any, steps: Any, panels: Any, add: Any) -> Any:
+        """Set `out[:rows]` to the quantised activations times the first `width` panels, or add that to it."""
+        return types.void(out, levels, steps, panels, types.boolean), generate
 
     return multiply
 
 
-multiply_row = _panel_multiplier(1)
-multiply_tile = _panel_multiplier(TILE)
+multiply_row = _panel_multiplier(1, 1)
+multiply_tile = _panel_multiplier(TILE, TILE_PANELS)
 
 
-def _cache_multiplier(rows: int) -> Any:
+def _cache_multiplier(columns: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         out, left, right = _arrays(context, builder, signature, arguments)
-        totals = _registers(builder, FLOATS, rows)
-        with cgutils.for_range(builder, arguments[-1]) as loop:
-            offset = builder.mul(loop.index, I64(PANEL * 2))
-            if rows == SMALL_TILE:
-                right.prefetch(offset)
+        stride, depth = arguments[-2:]
+        totals = _registers(builder, FLOATS, TILE, columns)
+        with cgutils.for_range(builder, depth) as loop:
+            offset = builder.mul(loop.index, builder.mul(stride, I64(2)))
+            for byte in range(0, 2 * columns, CACHE_LINE):
+                right.prefetch(offset, byte)
             for (row, part), slot in totals.items():
                 factor = _splat(builder, left.load(F32, builder.mul(loop.index, I64(4)), row=row))
                 line = right.load(ir.VectorType(I16, LANES), offset, part * LANES * 2)
@@ -172,15 +178,34 @@ def _cache_multiplier(rows: int) -> Any:
             builder.store(builder.load(slot), out.at(FLOATS, I64(0), part * LANES * 4, row), align=1)
 
     @_intrinsic
-    def multiply(typing: Any, out: Any, left: Any, right: Any, depth: Any) -> Any:
-        """`out[:rows, :16] = left[:rows, :depth] @ right[:depth]`, where `right` has rows of 16 int16."""
-        return types.void(out, left, right, types.int64), generate
+    def multiply(typing: Any, out: Any, left: Any, right: Any, stride: Any, depth: Any) -> Any:
+        """`out[:4, :columns] = left[:4, :depth] @ right`, whose rows of int16 are `stride` apart."""
+        return types.void(out, left, right, types.int64, types.int64), generate
 
     return multiply
 
 
-multiply_cache_small_tile = _cache_multiplier(SMALL_TILE)
-multiply_cache_tile = _cache_multiplier(TILE)
+multiply_cache_panel = _cache_multiplier(PANEL)
+multiply_cache_tile = _cache_multiplier(TILE_COLUMNS)
+
+
+@_intrinsic
+def quantise_group(typing: Any, levels: Any, values: Any) -> Any:
+    """Round the first `GROUP` values to int16 multiples of a step, and return the step."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        levels, values = _arrays(context, builder, signature, arguments)
+        floats, shorts = ir.VectorType(F32, GROUP), ir.VectorType(I16, GROUP)
+        group = values.load(floats, I64(0))
+        sizes = _call(builder, f"llvm.fabs.v{GROUP}f32", floats, group)
+        largest = _call(builder, f"llvm.vector.reduce.fmax.v{GROUP}f32", F32, sizes, fastmath=FAST)
+        largest = _call(builder, "llvm.maxnum.f32", F32, largest, F32(MIN_SCALE), fastmath=FAST)
+        scaled = builder.fmul(group, _splat(builder, builder.fdiv(F32(MAX_LEVEL), largest), GROUP))
+        whole = _call(builder, f"llvm.rint.v{GROUP}f32", floats, scaled)
+        builder.store(builder.fptosi(whole, shorts), levels.at(shorts, I64(0)), align=1)
+        return builder.fmul(largest, F32(1 / MAX_LEVEL))
+
+    return types.float32(levels, values), generate
 
 
 @_intrinsic

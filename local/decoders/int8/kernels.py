@@ -17,21 +17,35 @@ from ....common.paths import cache_folder
 from ..base import Array
 from . import intrinsics, layout
 from .intrinsics import (
-    SMALL_TILE,
     TILE,
+    TILE_COLUMNS,
+    TILE_PANELS,
     atomic_increment,
     atomic_load,
     exp,
     fast_max,
-    multiply_cache_small_tile,
+    multiply_cache_panel,
     multiply_cache_tile,
     multiply_row,
     multiply_tile,
+    quantise_group,
     yield_core,
 )
-from .layout import GROUP, KEYS, PANEL, QUERY_BLOCK, SPAN, VALUES, Cache, Model, Scratch
+from .layout import (
+    GROUP,
+    KEY_BLOCK,
+    KEYS,
+    MAX_LEVEL,
+    MIN_SCALE,
+    PANEL,
+    QUERY_BLOCK,
+    SPAN,
+    VALUES,
+    Cache,
+    Model,
+    Scratch,
+)
 
-MAX_LEVEL = np.float32(32767)
 TOKENS_PER_TASK = 8
 # Weight bytes times tokens. Longer tasks stream memory better; shorter ones balance the threads better.
 WORK_PER_TASK = 1 << 19
@@ -72,21 +86,17 @@ def normalise(out: Array, values: Array, weight: Array, epsilon: np.float32) -> 
 
 @_inner
 def quantisation_step(values: Array, count: int) -> np.float32:
-    largest = np.float32(1e-20)
+    largest = np.float32(MIN_SCALE)
     for i in range(count):
         largest = fast_max(largest, abs(values[i]))
-    return largest / MAX_LEVEL
+    return largest / np.float32(MAX_LEVEL)
 
 
 @_inner
 def quantise(levels: Array, steps: Array, values: Array, width: int) -> None:
     """Quantise activations to int16 with a scale per group, which preserves small values near an outlier."""
     for number in range(width // GROUP):
-        source, target = values[number * GROUP :], levels[number * GROUP :]
-        steps[number] = step = quantisation_step(source, GROUP)
-        gain = ONE / step
-        for i in range(GROUP):
-            target[i] = np.rint(source[i] * gain)
+        steps[number] = quantise_group(levels[number * GROUP :], values[number * GROUP :])
 
 
 @_inner
@@ -107,13 +117,14 @@ def multiply(
     first: int,
     end: int,
 ) -> None:
-    tiled = count - count % TILE
-    for number in range(first, end):
-        panel, column = panels[number], number * PANEL
+    for number in range(first, end, TILE_PANELS):
+        width = min(end - number, TILE_PANELS)
+        tiled = count - count % TILE if width == TILE_PANELS else 0
         for row in range(0, tiled, TILE):
-            multiply_tile(out[row:, column:], levels[row:], steps[row:], panel, add)
-        for row in range(tiled, count):
-            multiply_row(out[row:, column:], levels[row:], steps[row:], panel, add)
+            multiply_tile(out[row:, number * PANEL :], levels[row:], steps[row:], panels[number:], add)
+        for panel in range(number, number + width):
+            for row in range(tiled, count):
+                multiply_row(out[row:, panel * PANEL :], levels[row:], steps[row:], panels[panel:], add)
 
 
 @_inner
@@ -159,22 +170,22 @@ def store(levels: Array, steps: Array, key: Array, value: Array, size: int, posi
     steps[KEYS, position] = key_step = quantisation_step(key, size)
     steps[VALUES, position] = value_step = quantisation_step(value, size)
     key_gain, value_gain = ONE / key_step, ONE / value_step
-    target = levels[KEYS][position // PANEL * size * PANEL + position % PANEL :]
+    keys = levels[KEYS][position // KEY_BLOCK * KEY_BLOCK * size + position % KEY_BLOCK :]
+    values = levels[VALUES][position * size :]
     for i in range(size):
-        target[i * PANEL] = np.rint(key[i] * key_gain)
-    for panel in range(size // PANEL):
-        source, target = value[panel * PANEL :], levels[VALUES][(panel * SPAN + position) * PANEL :]
-        for i in range(PANEL):
-            target[i] = np.rint(source[i] * value_gain)
+        keys[i * KEY_BLOCK] = np.rint(key[i] * key_gain)
+    for i in range(size):
+        values[i] = np.rint(value[i] * value_gain)
 
 
 @_inner
-def multiply_cache(out: Array, left: Array, right: Array, rows: int, depth: int) -> None:
+def multiply_cache(out: Array, left: Array, right: Array, rows: int, columns: int, depth: int) -> None:
+    tiled = columns - columns % TILE_COLUMNS
     for row in range(0, rows, TILE):
-        if rows - row > SMALL_TILE:
-            multiply_cache_tile(out[row:], left[row:], right, depth)
-        else:
-            multiply_cache_small_tile(out[row:], left[row:], right, depth)
+        for column in range(0, tiled, TILE_COLUMNS):
+            multiply_cache_tile(out[row:, column:], left[row:], right[column:], columns, depth)
+        for column in range(tiled, columns, PANEL):
+            multiply_cache_panel(out[row:, column:], left[row:], right[column:], columns, depth)
 
 
 @_inner
@@ -210,8 +221,9 @@ def attend(
     end = min(start + (first + rows - 1) // q_per_kv + 1, SPAN)
     if oldest >= end:
         return
-    for column in range(oldest - oldest % PANEL, end, PANEL):
-        multiply_cache(scores[:, column:], queries[first:], levels[KEYS][column * size :], rows, size)
+    for column in range(oldest - oldest % KEY_BLOCK, end, KEY_BLOCK):
+        keys = levels[KEYS][column * size :]
+        multiply_cache(scores[:, column:], queries[first:], keys, rows, KEY_BLOCK, size)
     for row in range(rows):
         line, position = scores[row], start + (first + row) // q_per_kv
         low, high = max(position - window + 1, 0), min(max(position + 1, 0), SPAN)
@@ -221,9 +233,8 @@ def attend(
             line[i] = ZERO
         for i in range(high, end):
             line[i] = ZERO
-    for column in range(0, size, PANEL):
-        values = levels[VALUES][column * SPAN + oldest * PANEL :]
-        multiply_cache(attended[first:, column:], scores[:, oldest:], values, rows, end - oldest)
+    values = levels[VALUES][oldest * size :]
+    multiply_cache(attended[first:], scores[:, oldest:], values, rows, size, end - oldest)
 
 
 @_inner
@@ -281,9 +292,10 @@ def forward(
         panels = model.matrices[matrix][0 if final else layer]
         window = model.windows[0 if final else layer]
         first_span = max(start - window + 1, 0) // SPAN
+        tiles = (len(panels) + TILE_PANELS - 1) // TILE_PANELS
         multiplying = stage in (QKV, OUT, GATE_UP, DOWN)
         if multiplying:
-            tasks = min(threads * (1 + panels.size * tokens // (threads * WORK_PER_TASK)), len(panels))
+            tasks = min(threads * (1 + panels.size * tokens // (threads * WORK_PER_TASK)), tiles)
         elif stage == ATTEND:
             tasks = kv_heads * blocks * ((start + count - 1) // SPAN + 1 - first_span)
         else:
@@ -295,7 +307,8 @@ def forward(
             if multiplying:
                 residual = stage in (OUT, DOWN)
                 out = logits if final else hidden if residual else wide
-                first, end = len(panels) * task // tasks, len(panels) * (task + 1) // tasks
+                first = tiles * task // tasks * TILE_PANELS
+                end = min(tiles * (task + 1) // tasks * TILE_PANELS, len(panels))
                 multiply(out, levels, steps, panels, residual, tokens, first, end)
             elif stage == ATTEND:
                 span, head = first_span + task // blocks // kv_heads, task // blocks % kv_heads

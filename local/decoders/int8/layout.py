@@ -20,9 +20,13 @@ GROUP = 32
 WEIGHT_BYTES = GROUP * PANEL
 GROUP_BYTES = WEIGHT_BYTES + PANEL * 2
 CACHE_LINE = 64
+MAX_LEVEL = 32767
+# Keeps a group of zeros from being divided by zero.
+MIN_SCALE = 1e-20
 QUERY_BLOCK = 16
 # Attention is computed for this many positions at a time, so that threads can share one long head.
 SPAN = CACHE_STEP
+KEY_BLOCK = 64
 KEYS, VALUES = 0, 1
 
 
@@ -43,8 +47,8 @@ class Cache(NamedTuple):
     """Keys and values are int16, since a long prompt's cache is as slow to read as the weights."""
 
     levels: Array
-    """[layer, head, span, KEYS or VALUES, level]. A span's keys are [position // 16, head_size,
-    position % 16], and its values [head_size // 16, position, 16]."""
+    """[layer, head, span, KEYS or VALUES, level]. A span's keys are [position // 64, head_size,
+    position % 64], and its values [position, head_size]."""
     steps: Array
     """[layer, head, span, KEYS or VALUES, position]: the scale of each key and value."""
     cos: Array

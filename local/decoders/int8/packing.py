@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from ..base import Array
 from ..llama_weights import Weights
-from .layout import GROUP, GROUP_BYTES, PANEL, WEIGHT_BYTES, Model, PackedWeights, new_model
+from .layout import GROUP, GROUP_BYTES, MIN_SCALE, PANEL, WEIGHT_BYTES, Model, PackedWeights, new_model
 
 PANELS_PACKED_AT_ONCE = 64
 
@@ -45,7 +45,7 @@ def _pack_matrix(panels: Array, matrix: Tensor) -> None:
     for target, rows in zip(targets, matrix.split(PANELS_PACKED_AT_ONCE * PANEL), strict=True):
         padded = functional.pad(rows.float(), (0, 0, 0, -len(rows) % PANEL))
         values = padded.view(len(target), PANEL, -1, GROUP)
-        scales = (values.abs().amax(-1, keepdim=True).clamp_(min=1e-20) / 127).bfloat16()
+        scales = (values.abs().amax(-1, keepdim=True).clamp_(min=MIN_SCALE) / 127).bfloat16()
         levels = (values / scales.float()).round_().clamp_(-127, 127).to(torch.int8)
         # Viewed as int16, two neighbouring columns of a row move together.
         pairs = levels.view(torch.int16).permute(0, 2, 3, 1)
