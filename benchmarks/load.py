@@ -1,4 +1,4 @@
-"""Measures a load test at 256 streams, beside a bare socket and the first release: timing, CPU and memory."""
+"""Measures a load test beside a bare socket and the first release: timing, CPU and memory."""
 
 import os
 import time
@@ -20,7 +20,6 @@ from rig import (
     watched,
 )
 
-STREAMS = 256
 PACED, PACED_CHUNKS = "ttft200-jitter200-gap30-n100", 100
 BURST, BURST_CHUNKS = "ttft1-gap0-n1000", 1000
 HEADINGS = (
@@ -51,12 +50,14 @@ def engine_us(short: Footprint, long: Footprint, more_chunks: int) -> float:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--waves", type=int, default=20, help="requests for each stream in the long run")
+    parser.add_argument("--streams", type=int, default=256)
     options = parser.parse_args()
+    streams = options.streams
     with scratch_home() as home, pacer(options.pacer) as server:
         saved = home / "load.jsonl"
 
         def load(script: str, waves: int) -> Footprint:
-            traffic = ["--concurrency", str(STREAMS), "--requests", str(waves * STREAMS)]
+            traffic = ["--concurrency", str(streams), "--requests", str(waves * streams)]
             return watched(
                 [*COMMAND, "load", *server.lanes(1, script), "-p", "Go", "--save", str(saved), *traffic]
             )
@@ -67,18 +68,18 @@ def main() -> None:
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
         print(f"| {' | '.join(HEADINGS)} |\n{'| --- ' * len(HEADINGS)}|")
-        began, requests = time.process_time(), options.waves * STREAMS
-        baseline, read_by = bare_socket(server, PACED, STREAMS, requests)
+        began, requests = time.process_time(), options.waves * streams
+        baseline, read_by = bare_socket(server, PACED, streams, requests)
         baseline_us = (read_by - began) / (requests * PACED_CHUNKS) * 1e6
         row("bare socket", {each.key: each.chunk_ms for each in baseline}, baseline_us)
         for version, path in import_paths(home, FIRST_RELEASE).items():
             os.environ["PYTHONPATH"] = str(path)
             load(BURST, 1)  # The first start compiles the imports.
-            burst_us = engine_us(load(BURST, 1), load(BURST, 4), 3 * STREAMS * BURST_CHUNKS)
+            burst_us = engine_us(load(BURST, 1), load(BURST, 4), 3 * streams * BURST_CHUNKS)
             short = load(PACED, 2)
             server.truth()
             long = load(PACED, options.waves)
-            paced_us = engine_us(short, long, (options.waves - 2) * STREAMS * PACED_CHUNKS)
+            paced_us = engine_us(short, long, (options.waves - 2) * streams * PACED_CHUNKS)
             row(version, arrivals(loaded_results(saved)), paced_us, burst_us, short.peak_mb, long.peak_mb)
 
 

@@ -27,6 +27,11 @@ ROOM_TO_EMIT: "ContextVar[asyncio.Event | None]" = ContextVar("ROOM_TO_EMIT", de
 """Back-pressure: while the launching task keeps this event clear, an HTTP lane reads no more of its reply."""
 
 
+def parsing_delay_s(streams: int) -> float:
+    """How long a load test's chunks may wait to be parsed. Longer batches cost less, and delay the screen."""
+    return min(streams / 256, 1)
+
+
 class Conditions(msgspec.Struct, frozen=True, kw_only=True):
     """Options that apply equally to every lane in a race."""
 

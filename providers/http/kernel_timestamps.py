@@ -7,6 +7,7 @@ import socket
 import struct
 import sys
 import time
+from collections import deque
 from contextlib import suppress
 from typing import Any
 from weakref import WeakValueDictionary
@@ -32,11 +33,22 @@ _by_descriptor: "WeakValueDictionary[int, StampedSocket]" = WeakValueDictionary(
 
 class StampedSocket(socket.socket):
     arrived_at = 0.0
-    """The arrival time of the last byte read."""
+    """The arrival time of the last byte that `recv` or `recv_into` returned."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.ahead: deque[tuple[float, bytes]] = deque()
+        """Reads that were taken before the event loop asked for them, each with its arrival time."""
+        self.bytes_ahead = 0
 
     def recv(self, bufsize: int, flags: int = 0, /) -> bytes:
-        data, ancillary, _, _ = self.recvmsg(min(bufsize, _LONGEST_READ), _ANCILLARY_BYTES, flags)
-        self._stamp(ancillary)
+        if self.ahead:
+            at, data = self.ahead.popleft()
+            self.bytes_ahead -= len(data)
+        else:
+            data, ancillary, _, _ = self.recvmsg(min(bufsize, _LONGEST_READ), _ANCILLARY_BYTES, flags)
+            at = self._stamp(ancillary)
+        self.arrived_at = max(at, self.arrived_at)
         return data
 
     def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
@@ -44,10 +56,21 @@ class StampedSocket(socket.socket):
         size, ancillary, _, _ = self.recvmsg_into(
             [memoryview(buffer)[: nbytes or None]], _ANCILLARY_BYTES, flags
         )
-        self._stamp(ancillary)
+        self.arrived_at = max(self._stamp(ancillary), self.arrived_at)
         return size
 
-    def _stamp(self, ancillary: list[tuple[int, int, bytes]]) -> None:
+    def read_ahead(self) -> bytes:
+        try:
+            data, ancillary, _, _ = self.recvmsg(_LONGEST_READ, _ANCILLARY_BYTES)
+        except BlockingIOError:
+            return b""
+        except OSError:
+            data, ancillary = b"", []  # A reset ends a reply as a close does.
+        self.ahead.append((self._stamp(ancillary), data))
+        self.bytes_ahead += len(data)
+        return data
+
+    def _stamp(self, ancillary: list[tuple[int, int, bytes]]) -> float:
         wall, at = time.time(), now()
         for _, kind, value in ancillary:
             if kind == _SO_TIMESTAMPNS:
@@ -55,7 +78,7 @@ class StampedSocket(socket.socket):
                 age = wall - seconds - nanoseconds / 1e9
                 if 0 < age < _NEGLIGIBLE_S or (0 < age < _OLDEST_S and self._all_in_order()):
                     at -= age
-        self.arrived_at = max(at, self.arrived_at)
+        return at
 
     def _all_in_order(self) -> bool:
         """Whether no packet came out of order. One that did was unreadable until the gap was filled."""

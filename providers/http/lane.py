@@ -20,6 +20,7 @@ from .encode import EncodedRequest, encode_request
 from .learning import learn, settings_key, small_cap_advice
 from .nearest_models import nearest_models_advice
 from .rate_limit import RateLimiter
+from .read_ahead import keep_reading
 from .retries import with_retries
 from .stream import HttpStream, Refusal
 
@@ -62,6 +63,7 @@ class HttpLane(HostedLane):
 
     async def prepare(self, request: Request, emit: Emit, warm: bool = True) -> Launch:
         """Pass `warm=False` to skip the warm-up when replacing a request that was just prepared."""
+        keep_reading()
         client = self._open()
         encode = partial(encode_request, request, self._spec, client.endpoint, client.protocol)
         key = settings_key(request.settings)

@@ -1,7 +1,7 @@
 """Sends one HTTP request and reads its streamed reply, enforcing the time-outs."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import aiohttp
 
@@ -15,6 +15,7 @@ from ..protocols.base.parser import Parser
 from ..vendors.endpoint import Endpoint
 from .encode import EncodedRequest
 from .kernel_timestamps import StampedSocket, socket_of
+from .read_ahead import keep_reading, reading_ahead
 from .response_headers import header_facts
 from .retries import RetryableError, is_retryable, is_retryable_status, requested_wait_s
 from .transport import Transport, end_if_disconnected, read_body, read_some
@@ -26,6 +27,7 @@ USAGE_WAIT_S = 5.0
 ERROR_BODY_WAIT_S = 2.0
 TIMEOUT_ADVICE = "Raise --timeout if the model needs longer, or race again."
 _CHECK_EVERY_S = 1.0
+_BATCH_CHECK_S = 0.05
 _CLOSE_WAIT_S = 0.25
 _ERROR_BODY_BYTES = 65_536
 # A read can hold a megabyte once it is decompressed, and parsing that in one go would delay other lanes.
@@ -53,6 +55,7 @@ class HttpStream:
         self._timeout_s = timeout_s
         self._emit = emit
         self._response: aiohttp.ClientResponse | None = None
+        self._socket: StampedSocket | None = None
         self._parser: Parser | None = None
         self._read_at = self._progress_at = now()
         self._has_content = False
@@ -62,6 +65,7 @@ class HttpStream:
 
     async def run(self, transport: Transport, encoded: EncodedRequest, headers: Mapping[str, str]) -> None:
         """Makes one attempt. Raises RetryableError for a transient failure, and LaneError for any other."""
+        keep_reading()
         self._emit(now(), Attempt())
         try:
             async with self._timeout_scope:
@@ -76,9 +80,11 @@ class HttpStream:
                 raise LaneError(self._timeout_failure()) from None
         finally:
             self._stop_watching()
+            # These refer back to this stream. Without a cycle, it is freed with no garbage collection.
+            self._parser = self._timer = None
 
     async def _read_response(self, response: aiohttp.ClientResponse, sent: EncodedRequest) -> None:
-        socket = socket_of(response)
+        socket = self._socket = socket_of(response)
         self._read_at = socket.arrived_at if socket else now()
         self._response = response
         self._report(Responded(response.status))
@@ -92,14 +98,19 @@ class HttpStream:
         if sent.own_body.get("echo"):
             parser.runaway_at += sent.tokens * RUNAWAY_CHARACTERS_PER_TOKEN
         try:
-            await self._read_stream(response, socket, parser)
+            with reading_ahead(response, socket) as advance:
+                await self._read_stream(response, socket, parser, advance)
         except LaneError as error:
             if not self._has_content and not parser.ended and is_retryable(error.failure):
                 raise RetryableError(error.failure) from None
             raise
 
     async def _read_stream(
-        self, response: aiohttp.ClientResponse, socket: StampedSocket | None, parser: Parser
+        self,
+        response: aiohttp.ClientResponse,
+        socket: StampedSocket | None,
+        parser: Parser,
+        advance: Callable[[int], None] | None,
     ) -> None:
         size, room = 0, ROOM_TO_EMIT.get()
         while data := await read_some(response):
@@ -119,6 +130,8 @@ class HttpStream:
                 # The wait was not the server's, so from here the time-outs go by when bytes are read.
                 socket, self._read_at, self._progress_at = None, now(), now()
                 self._watch()
+            if advance:
+                advance(size)
         parser.finish()
 
     async def _feed_in_turns(self, parser: Parser, data: bytes) -> None:
@@ -169,6 +182,9 @@ class HttpStream:
             end_if_disconnected(self._response)
         if self._deadline() > now():
             self._watch()
+        elif self._socket and self._socket.ahead and self._socket.ahead[0][0] < self._deadline():
+            # It came in time, and is waiting for its batch.
+            self._timer = asyncio.get_running_loop().call_later(_BATCH_CHECK_S, self._check_deadline)
         elif not self._timeout_scope.expired():
             self._timeout_scope.reschedule(0)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import math
 import random
 import sys
@@ -75,6 +76,7 @@ class Traffic:
         for lane, spec in enumerate(plan.lanes):
             # This loads the price table and makes the prose, neither of which may happen in mid-step.
             worst_cost(spec, plan.request(lane))
+        gc.collect()  # Nor may this.
         self._budget = Budget(assignment.budget)
         self._out_of_budget = False
         self._last_number = assignment.first_number - 1

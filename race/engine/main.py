@@ -16,6 +16,7 @@ import msgspec
 
 from ...common.limits import allow_many_files
 from ...common.pipes import claim_pipes
+from ...providers.http.read_ahead import new_event_loop, parse_in_batches
 from ...providers.lane import now
 from ..commands import Cancel, Command, Start
 from ..records import RunEnded
@@ -25,8 +26,14 @@ from .load_steps import LoadTest
 from .recorder import Recorder
 from .rounds import RaceRunner
 
+# With hundreds of streams open, a collection takes longer than the gap between two chunks. A reply leaves no
+# cycles behind, so garbage is collected between rounds and steps, and seldom reaches this count.
+_OBJECTS_BEFORE_COLLECTING = 100_000
+
 
 async def _record(job: RaceRunner | LoadTest, start: Start, recorder: Recorder, budget: Budget) -> None:
+    parse_in_batches(bool(start.plan.load))
+    gc.collect()
     recorder.begin(start.origin, start.path)
     await job.run()
     recorder.record(0, None, now(), RunEnded(round(budget.spent_usd, 9)))
@@ -94,8 +101,10 @@ def main() -> None:
         recorder = Recorder(pipe)
         # A full collection over the imported modules would delay a timestamp for many milliseconds.
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
         try:
-            asyncio.run(serve(lines, recorder))
+            with asyncio.Runner(loop_factory=new_event_loop) as runner:
+                runner.run(serve(lines, recorder))
         finally:
             recorder.close()
 

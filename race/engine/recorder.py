@@ -32,7 +32,7 @@ class Recorder:
             self._disk_thread.submit(self._open, path)
 
     def record(self, round_: int, lane: int | None, at: float, event: LaneEvent | RunEvent) -> None:
-        self.forward(encode_line(Record(round(at - self._origin, 6), round_, lane, event)))
+        self.forward(encode_line(Record(round((at - self._origin) * 1e6) / 1e6, round_, lane, event)))
 
     def forward(self, lines: bytes) -> None:
         if not self._lines:

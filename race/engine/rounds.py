@@ -1,6 +1,7 @@
 """Runs the rounds of a race. In each, every lane loads, then prepares, and then all start together."""
 
 import asyncio
+import gc
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -90,6 +91,7 @@ class RoundRunner:
             if cost := self._bills[lane].priced():
                 self._emit(lane, now(), cost)
         record(None, now(), RoundEnded(lag.late_ms, self._cancelled))
+        gc.collect(1)
         for script in self._scripts if self._needs_reply else ():
             script.end_turn()
         timeouts.update(self._timed_out)

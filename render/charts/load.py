@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import accumulate
 
+from ...providers.lane import parsing_delay_s
 from ...race.metrics.metric import Metric
 from ...race.metrics.sample import FAILED
 from ...race.results.lengths import CURVES, points_of
@@ -28,7 +29,8 @@ def _over_time(
 ) -> list[Line]:
     start = run.steps[0].began_at if run.steps else at
     span, cells = time_span(at - start, not run.running), plot_columns(width)
-    first, last = int(start / TICK_S), int(at / TICK_S)
+    parsed_until = at - parsing_delay_s(len(run.open))
+    first, last = int(start / TICK_S), int(parsed_until / TICK_S)
     stride = max(round(span / cells / TICK_S), 1)
     smoothing = max(round(min(_SMOOTH_S, span / 16) / TICK_S), stride)
     # The current tick is left out: it is incomplete, and would look like a drop.
