@@ -49,7 +49,7 @@ def engine_us(short: Footprint, long: Footprint, more_chunks: int) -> float:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--waves", type=int, default=20, help="requests for each stream in the long run")
+    parser.add_argument("--waves", type=int, default=10, help="requests for each stream in the long run")
     parser.add_argument("--streams", type=int, default=256)
     options = parser.parse_args()
     streams = options.streams

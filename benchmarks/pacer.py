@@ -6,6 +6,7 @@ GET /truth returns the log and clears it.
 
 import argparse
 import asyncio
+import gc
 import json
 import sys
 import time
@@ -68,6 +69,7 @@ class Connection(asyncio.Protocol):
         elif " /truth " in first:
             self._reply(200, _log)
             _log.clear()
+            gc.collect()
         else:
             self._reply(200, None if first.startswith("head") else {"data": [{"id": "ttft100"}]})
 
@@ -96,4 +98,5 @@ async def main() -> None:
 
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
+    gc.disable()  # A collection would make it late for many requests at once. It collects between runs.
     asyncio.run(main())

@@ -90,8 +90,10 @@ class CachedModel:
         with ThreadPoolExecutor(1) as background:
             reading = background.submit(_read_weights, file, header)
             try:
+                # These two take as long as the reading, so they are done meanwhile.
                 from ..decoders.int8.decoder import Int8Decoder
 
+                header.tokenizer.encode("")
                 decoder = Int8Decoder(reading.result())
                 difference = np.subtract(_trial_logits(decoder), header.trial_logits)
             except Exception:
@@ -139,15 +141,13 @@ def _checksum(arrays: list[Array]) -> str:
 
 
 def _read_weights(file: BinaryIO, header: _Header) -> PackedWeights:
-    shape, tables = header.shape, []
-    # Every token reads all the matrices, so they are copied onto huge pages. The tables are only mapped.
-    model = new_model(shape)
-    for array in _arrays(model):
+    shape, (embedding_type, *head_types) = header.shape, header.table_types
+    # What every token reads is copied onto huge pages, where no reply can wait for the disk.
+    model, table_shape = new_model(shape), (shape.vocabulary, shape.hidden)
+    tables = [np.empty(table_shape, embedding_type)]
+    for array in (*_arrays(model), *tables):
         file.readinto(array.data)  # pyright: ignore[reportAttributeAccessIssue]
-    offset = file.tell()
-    for kind in header.table_types:
-        tables.append(np.asarray(np.memmap(file, kind, "r", offset, (shape.vocabulary, shape.hidden))))
-        offset += tables[-1].nbytes
+    tables += [np.asarray(np.memmap(file, kind, "r", file.tell(), table_shape)) for kind in head_types]
     if _checksum([*_arrays(model), *tables]) != header.checksum:
         raise ValueError("the cached weights are damaged")
     return PackedWeights(shape, model, tables[0], tables[-1])

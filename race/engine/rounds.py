@@ -91,6 +91,8 @@ class RoundRunner:
             if cost := self._bills[lane].priced():
                 self._emit(lane, now(), cost)
         record(None, now(), RoundEnded(lag.late_ms, self._cancelled))
+        # These refer back to this round, and would keep its requests in memory.
+        self._launches, self._tasks = {}, {}
         gc.collect(1)
         for script in self._scripts if self._needs_reply else ():
             script.end_turn()

@@ -135,8 +135,10 @@ def _cache_caveats(run: RaceRun, lanes: list[Standing], names: list[str]) -> lis
     shares = {names[each.lane]: cached_share(each.traces) for each in lanes}
     priced = [names[each.lane] for each in lanes if any(trace.cost_usd for trace in each.traces)]
     cached, found = {name: share for name, share in shares.items() if share}, []
+    if cached:
+        parts = [f"{percent(share)} for {name}" for name, share in cached.items()]
+        found.append(f"Input tokens that came from a cache: {listed(parts, most=8)}.")
     if run.header.workload.cache_mode == "none":
-        found += [f"Part of the prompt came from a cache: {listed(list(cached))}."] if cached else []
         given = (run.header.settings, *run.cases.settings)
         if priced and len(run.rounds) > 1 and any(len(s.system or "") > _CACHEABLE_CHARACTERS for s in given):
             found.append(
@@ -144,9 +146,6 @@ def _cache_caveats(run: RaceRun, lanes: list[Standing], names: list[str]) -> lis
                 "To price it as production would, with the provider's cache, use --cache prefix."
             )
         return found
-    if cached:
-        parts = [f"{percent(share)} for {name}" for name, share in cached.items()]
-        found.append(f"Input tokens that came from a cache: {listed(parts, most=8)}.")
     if cached and (silent := [name for name in priced if shares[name] is None]):
         found.append(f"No cached count was reported by {listed(silent, most=8)}, so no discount is counted.")
     return found

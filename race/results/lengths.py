@@ -127,7 +127,7 @@ def _slowing_of(name: str, points: Sequence[Point]) -> str:
     def change(metric: Metric) -> str:
         before, after = (point.median(metric) or 0 for point in (ends[0], ends[-1]))
         shown = [figure_with_unit(value, metric.unit) for value in (before, after)]
-        if len(ends) == 1 or max(before, after) < min(before, after) * PRACTICAL_LEAD:
+        if shown[0] == shown[1] or max(before, after) < min(before, after) * PRACTICAL_LEAD:
             return f"{'is' if len(ends) == 1 else 'stays near'} {shown[0]}"
         return f"{'rises' if after > before else 'falls'} from {shown[0]} to {shown[1]}"
 

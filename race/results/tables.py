@@ -1,6 +1,7 @@
 """The tables of a summary, as rows of formatted figures."""
 
 from dataclasses import dataclass
+from math import floor
 from typing import NamedTuple
 
 from ...common.text import DASH, amount, counted, dollars, figure, percent, rate
@@ -177,7 +178,7 @@ def _step_figures(run: LoadRun, outcome: LaneStep, mark: str) -> dict[str, str]:
 
     return {
         "load": f"{mark} {load}".lstrip(),
-        "good": figure(outcome.share(stats.good), "share") if run.has_goodput else DASH,
+        "good": _rounded_down(outcome.share(stats.good)) if run.has_goodput else DASH,
         "req/s": per(stats.ok),
         # A lane holds a step by the p95 of each limit's metric.
         **percentiles(95, [limit.metric for limit in run.limits]),
@@ -198,3 +199,8 @@ def _step_figures(run: LoadRun, outcome: LaneStep, mark: str) -> dict[str, str]:
         "req/min": per(stats.ok, 60),
         "output tok/min": per(stats.output_tokens, 60, roughly),
     }
+
+
+def _rounded_down(share: float | None) -> str:
+    """A step that just missed the share that it must reach never seems to reach it."""
+    return figure(share and max(floor(round(share * 100, 6)), 1) / 100, "share")

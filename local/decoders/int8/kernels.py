@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 from numba.core import config
+from numba.core.registry import cpu_target
 
 from ....common.paths import cache_folder
 from ..base import Array
@@ -72,6 +73,8 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": True, "error_model": "num
 _INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 _inner: Any = njit(**_INNER_OPTIONS)
 _entry: Any = njit(cache=True, nogil=True, **_OPTIONS)
+# numba would do this at the first call. Here, it overlaps the reading of a cached model.
+cpu_target.target_context.refresh()
 
 
 @_inner

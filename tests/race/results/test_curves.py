@@ -1,7 +1,7 @@
 """Sweeps of prompt lengths, capacity, and steps that this machine limited, from records with exact times."""
 
 import pytest
-from scripted import failed, header_of, load_of, records_of, reply
+from scripted import failed, header_of, load_of, records_of, reply, run_of
 
 from streamrace.providers.events import Failure, Usage
 from streamrace.race.plan.load_shape import LoadShape
@@ -101,6 +101,17 @@ def test_lanes_that_hold_the_last_step_are_not_told_apart():
 def test_a_share_just_short_of_enough_is_not_rounded_up_to_it():
     run = load_of([[reply(first=0.1)] * 37 + [reply(first=0.9)] * 2], **LIMIT)
     assert summarize(run).verdict[0].endswith("94% of requests met it, and 95% must.")
+    table = summarize(run).table
+    assert table.rows[0].cells[table.headings.index("good")].text == "94%"
+
+
+def test_a_change_too_small_to_show_is_not_called_a_rise():
+    assert "stays near 0.6 ms" in swept(near=lambda n: (0.00056 + n / 2e8, n)).summary
+
+
+def test_a_cache_that_should_have_been_avoided_is_given_with_its_share():
+    run = run_of([[*reply(), (1, Usage(135, 10, cached_tokens=27))]], names=["near"])
+    assert "Input tokens that came from a cache: 20% for near." in summarize(run).caveats
 
 
 def test_a_sweep_opens_with_what_a_lane_holds_at_the_longest_prompts():
