@@ -74,7 +74,7 @@ _INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forcei
 _inner: Any = njit(**_INNER_OPTIONS)
 _entry: Any = njit(cache=True, nogil=True, **_OPTIONS)
 # numba would do this at the first call. Here, it overlaps the reading of a cached model.
-cpu_target.target_context.refresh()
+cpu_target.target_context.refresh()  # pyright: ignore[reportAttributeAccessIssue]
 
 
 @_inner

@@ -101,7 +101,7 @@ def test_lanes_that_hold_the_last_step_are_not_told_apart():
 def test_a_share_just_short_of_enough_is_not_rounded_up_to_it():
     run = load_of([[reply(first=0.1)] * 37 + [reply(first=0.9)] * 2], **LIMIT)
     assert summarize(run).verdict[0].endswith("94% of requests met it, and 95% must.")
-    table = summarize(run).table
+    table = summarize(run).tables[0]
     assert table.rows[0].cells[table.headings.index("good")].text == "94%"
 
 

@@ -118,7 +118,7 @@ def test_unfair_races_are_pointed_out():
         "3.0× in characters",
         "shared one device",
         "from the text: lane-0.",
-        "cache: lane-1.",
+        "cache: 67% for lane-1.",
         "take seed",
     ):
         assert expected in notes
