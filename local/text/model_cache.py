@@ -107,10 +107,9 @@ class CachedModel:
 
     def _header_checksum(self, line: bytes) -> bytes:
         """Also covers all that the model was made from, so that a stale file fails as a damaged one does."""
-        stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in self._sources()]
-        return (
-            xxh3_64_hexdigest(line + repr((stamps, self._choice.trust_remote_code)).encode()).encode() + b"\n"
-        )
+        stamps = [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in self._sources()]
+        origin = repr((stamps, self._choice.trust_remote_code)).encode()
+        return f"{xxh3_64_hexdigest(line + origin)}\n".encode()
 
     def _sources(self) -> Iterator[Path]:
         for pattern in ("*.json", "*.jinja", "*.model", "*.txt", "*.safetensors", "*_chat_templates/*"):

@@ -33,7 +33,7 @@ class Sampler:
         self._presence = settings.presence_penalty or 0.0
         self._frequency = settings.frequency_penalty or 0.0
         self._seen: set[int] = set()
-        # The Mersenne Twister, seeded as torch seeds it, so that a seed gives the text that it always has.
+        # This generator draws the same numbers from a seed as torch's does.
         self._random = np.random.RandomState(None if settings.seed is None else settings.seed % 2**32)
 
         self._offsets: Array | None = None
