@@ -19,7 +19,7 @@ from ..providers.spec import LaneSpec
 from .plan.case import Cases, Messages
 from .plan.load_shape import LoadShape
 from .plan.token_cap import TokenCap
-from .plan.workload import Workload
+from .plan.workload import AFTER_FILLER, Workload
 
 FORMAT = 3
 _A_DAY_S = 86_400
@@ -59,6 +59,10 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     load: LoadShape | None = None
     token_cap: TokenCap | None = None
     """Missing from older files. Read it through `cap`."""
+
+    @property
+    def prompt_is_generated(self) -> bool:
+        return self.prompt == AFTER_FILLER
 
     @property
     def cap(self) -> TokenCap:

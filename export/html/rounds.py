@@ -95,8 +95,8 @@ def shown_rounds(summary: Summary, records: Iterable[Record], with_text: bool) -
         def lane(standing: Standing) -> LaneInRound:
             trace, place = standing.traces[0], standing.place
             own = grouped.get((recorded_as[round_], standing.lane), []) if replayed else []
-            unplaced = "misses a limit" if standing.faults.missed else trace.mark if trace.can_win else None
-            value = metric.of(trace) if trace.can_win else None
+            unplaced = "misses a limit" if standing.faults.missed else trace.mark if trace.answered else None
+            value = metric.of(trace) if trace.answered else None
             return LaneInRound(
                 trace,
                 ordinal(place) if place else unplaced or activity(trace, 0),

@@ -61,11 +61,11 @@ def first_sentence_ms(trace: Trace) -> float | None:
         ends = list(accumulate(len(text) for _, text in pieces))
         return _ms_after_t0(trace, pieces[bisect_right(ends, stop.start())][0])
     words = [at for at, text in pieces if not text.isspace()]
-    return _ms_after_t0(trace, words[-1]) if words and trace.can_win and not trace.capped else None
+    return _ms_after_t0(trace, words[-1]) if words and trace.answered and not trace.capped else None
 
 
 def same_length_ms(trace: Trace) -> float | None:
-    if not trace.shortest_answer or (trace.status and not trace.can_win):
+    if not trace.shortest_answer or (trace.status and not trace.answered):
         return None
     return _ms_after_t0(trace, trace.answer_reaches(trace.shortest_answer))
 

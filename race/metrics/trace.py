@@ -73,7 +73,7 @@ class Trace:
         self._clear_content()
         self.reasoning_summarised = False
         self.shortest_answer: int | None = None
-        """The `answer_length` of the shortest answer to the same request, among lanes that can win."""
+        """The `answer_length` of the shortest answer to the same request, among lanes that answered."""
 
         self.spoke: events.Spoke | None = None
         self.spoke_at = 0.0
@@ -141,7 +141,7 @@ class Trace:
         return 0 < read * 2 < self.tokens_sent and self.status == "ok"
 
     @property
-    def can_win(self) -> bool:
+    def answered(self) -> bool:
         # Every figure of every round asks this, so it reads the fields and not the properties.
         if self.finished_at is None or self.failure or self._end_reason == "filtered":
             return False
@@ -152,7 +152,7 @@ class Trace:
         """None where nothing was checked. A checked request that failed did not pass."""
         if not self.grade or self.grade.checked == "nothing" or self.status in (None, "cancelled"):
             return None
-        return self.can_win and not self.grade.failed
+        return self.answered and not self.grade.failed
 
     @property
     def has_expectation(self) -> bool:
@@ -166,7 +166,7 @@ class Trace:
             return "right" if self.passed else None
         if self.prompt_was_cut:
             return "failed"
-        if self.capped or not self.can_win:
+        if self.capped or not self.answered:
             return "cut off" if self.capped else "failed"
         return None if self.passed is None else "wrong"
 

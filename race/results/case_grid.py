@@ -65,7 +65,7 @@ def grid_of(run: RaceRun, deciding: Metric) -> Grid:
 
 
 def cell_of(trace: Trace, metric: Metric) -> GridCell:
-    if trace.can_win:
+    if trace.answered:
         return GridCell(trace.mark, figure(metric.of(trace), metric.unit))
     return GridCell(trace.mark, activity(trace, 0) if trace.status else DASH)
 
@@ -74,7 +74,7 @@ def failed_checks(trace: Trace) -> list[str]:
     """Why a checked request did not pass."""
     if trace.passed is not False or not trace.grade:
         return []
-    if trace.can_win:
+    if trace.answered:
         return ["The token cap cut the answer off."] * trace.capped + list(trace.grade.failed)
     if trace.prompt_was_cut:
         return ["The server read only part of the prompt."]

@@ -9,7 +9,6 @@ from ..metrics.definitions import METRICS, retry_wait_ms
 from ..metrics.metric import Metric
 from ..metrics.token_counts import CUT_PROMPT_REMEDY, cached_share, cut_prompt_counts, thought
 from ..metrics.trace import Trace
-from ..plan.workload import AFTER_FILLER
 from ..records import Header
 from ..runs.race_run import RaceRun, Round
 from .standings import Standing, by_lane, counted_rounds, shown_metrics
@@ -177,7 +176,7 @@ def _unchecked_caveats(rounds: list[Round]) -> list[str]:
 
 def _cut_prompt_caveats(name: str, traces: list[Trace]) -> list[str]:
     def is_short(trace: Trace) -> bool:
-        return trace.can_win and 0 < (trace.usage.input_tokens or 0) < trace.tokens_sent * _SURELY_WHOLE
+        return trace.answered and 0 < (trace.usage.input_tokens or 0) < trace.tokens_sent * _SURELY_WHOLE
 
     found: list[str] = []
     for test, words in (
@@ -212,7 +211,7 @@ def caveats(
         return [names[each.lane] for each in lanes if any(map(test, each.traces))]
 
     def cut(trace: Trace) -> bool:
-        is_meant = run.header.workload.lengths and run.header.prompt == AFTER_FILLER
+        is_meant = run.header.workload.lengths and run.header.prompt_is_generated
         return flaw(trace) == "cut off" and not is_meant
 
     found = _ending_caveats(run) + _unchecked_caveats(rounds) + token_cap_caveats(run.header)
@@ -241,4 +240,4 @@ def caveats(
 
 
 def _speed_is_estimated(trace: Trace) -> bool:
-    return trace.can_win and trace.chunks.utf8_bytes > 0 and METRICS["tokens_per_s"].is_estimated(trace)
+    return trace.answered and trace.chunks.utf8_bytes > 0 and METRICS["tokens_per_s"].is_estimated(trace)

@@ -51,7 +51,7 @@ def judge(
 
 def _judge(standings: list[Standing], metric: Metric, names: list[str], require: tuple[str, ...]) -> Verdict:
     decision = _Decision(standings, metric, names, require)
-    answered = any(trace.can_win for standing in standings for trace in standing.traces)
+    answered = any(trace.answered for standing in standings for trace in standing.traces)
     if answered and (decision.has_expectations or any(standing.faults.total for standing in standings)):
         return decision.verdict()
     return by_metric(standings, metric, names)
@@ -84,7 +84,7 @@ class _Decision:
 
     def verdict(self) -> Verdict:
         placed = [standing for standing in self._fit if standing.place]
-        if self._barred and not any(trace.can_win for each in self._fit for trace in each.traces):
+        if self._barred and not any(trace.answered for each in self._fit for trace in each.traces):
             first, *more = self._nobody_qualifies()
             return Verdict(None, first, tuple(more))
         on_metric = by_metric(self._fit, self._metric, self._names)

@@ -4,7 +4,7 @@ from ...common.text import counted, listed, printable
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
 from ..metrics.trace import Trace
-from ..plan.workload import AFTER_FILLER, length_label
+from ..plan.workload import length_label
 from ..records import Header
 from ..runs.base import BaseRun
 from ..runs.race_run import RaceRun, Round
@@ -13,9 +13,9 @@ SPOKEN_TURN = "A spoken question"
 
 
 def opening_question(header: Header) -> str:
-    if header.prompt == AFTER_FILLER and header.workload.input_tokens:
+    if header.prompt_is_generated and header.workload.input_tokens:
         return f"Generated prompts of about {header.workload.input_tokens} tokens"
-    if header.prompt == AFTER_FILLER and (lengths := header.workload.lengths):
+    if header.prompt_is_generated and (lengths := header.workload.lengths):
         return f"Generated prompts of about {listed(list(map(length_label, lengths)), most=8)} tokens"
     spoken = any(file.media_type.startswith("audio/") for file in header.attachments)
     return header.prompt or (SPOKEN_TURN if spoken else "")
@@ -25,7 +25,7 @@ def question_in(run: RaceRun, round_: Round | None) -> str:
     """A round's question. For speech, it is the transcript from the first lane that gives one."""
     heard = (f"“{words}”" for trace in (round_.traces if round_ else ()) if (words := trace.heard.strip()))
     prompt = round_.question.prompt if round_ else run.header.prompt
-    if round_ and round_.length and prompt == AFTER_FILLER:
+    if round_ and round_.length and run.header.prompt_is_generated:
         return f"A generated prompt of about {length_label(round_.length)} tokens"
     if prompt != run.header.prompt:
         return prompt or next(heard, "") or (SPOKEN_TURN if round_ and round_.traces[0].spoke else "")
@@ -34,7 +34,7 @@ def question_in(run: RaceRun, round_: Round | None) -> str:
 
 def questions(run: RaceRun) -> list[str]:
     """The run's distinct questions, in the order they were asked."""
-    if run.header.workload.lengths and run.header.prompt == AFTER_FILLER:
+    if run.header.workload.lengths and run.header.prompt_is_generated:
         return [opening_question(run.header)]
     rounds = run.timed_rounds or run.rounds
     # Lanes may hear one recording differently from round to round.

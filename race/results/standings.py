@@ -32,7 +32,7 @@ def sort_key(metric: Metric, value: float | None) -> float:
 
 
 def score(metric: Metric, trace: Trace) -> float | None:
-    return metric.of(trace) if trace.can_win or metric.pooled else None
+    return metric.of(trace) if trace.answered or metric.pooled else None
 
 
 @dataclass
@@ -50,17 +50,17 @@ class Standing:
 
     @cached_property
     def failures(self) -> int:
-        return sum(trace.status is not None and not trace.can_win for trace in self.traces)
+        return sum(trace.status is not None and not trace.answered for trace in self.traces)
 
     @property
     def unchecked_failures(self) -> int:
         """The failures that have not already counted against its pass rate."""
-        return self.failures - sum(trace.passed is False and not trace.can_win for trace in self.traces)
+        return self.failures - sum(trace.passed is False and not trace.answered for trace in self.traces)
 
     @cached_property
     def characters(self) -> float | None:
         """The median length of its answers."""
-        lengths = [trace.answer_length for trace in self.traces if trace.can_win]
+        lengths = [trace.answer_length for trace in self.traces if trace.answered]
         return statistics.median(lengths) if lengths else None
 
     @cached_property
@@ -78,7 +78,7 @@ class Standing:
         if rounds == 1:
             return (
                 ", ".join([*place, *flaws])
-                if self.traces[0].can_win and (place or flaws)
+                if self.traces[0].answered and (place or flaws)
                 else activity(self.traces[0], 0)
             )
         # With checks, the column of right answers already says out of how many.
@@ -160,7 +160,7 @@ def rank(rounds: list[Round], metric: Metric, require: Sequence[str] = ()) -> li
         standing.faults = faults
     keys = {standing.lane: sort_key(metric, standing.value(metric)) for standing in standings}
     fit = [standing for standing in standings if not standing.faults.total]
-    placed = [s for s in fit if math.isfinite(keys[s.lane]) and any(t.can_win for t in s.traces)]
+    placed = [s for s in fit if math.isfinite(keys[s.lane]) and any(t.answered for t in s.traces)]
     # A lane that is still going may already have beaten the time of one that has finished.
     going = [s for s in fit if metric.since_t0 and all(trace.status is None for trace in s.traces)]
     for standing in placed:

@@ -201,9 +201,9 @@ class LoadRun(BaseRun):
         lane_stats = self.steps[request.step].lane_stats
         stats = lane_stats[request.lane]
         stats.count(trace, measure, all(met))
-        if trace.can_win:
+        if trace.answered:
             stats.longest_wait_s = max(stats.longest_wait_s, (request.wait_ms or 0) / 1000)
-        stats.unjudged += trace.can_win and len(met) < len(self.limits)
+        stats.unjudged += trace.answered and len(met) < len(self.limits)
         for lane, ms in self.same_length.add(request.number, request.lane, trace, wait_ms):
             lane_stats[lane].add(_SAME_LENGTH, ms)
         stats.held_s += request.held_s

@@ -134,11 +134,11 @@ class StepStats:
             self.first_wrong = self.first_wrong or trace.grade.failed[0]
         self.expected |= trace.has_expectation
         for metric, values in self.values.items():
-            if (trace.can_win or metric.pooled) and (value := measure(metric)) is not None:
+            if (trace.answered or metric.pooled) and (value := measure(metric)) is not None:
                 values.append(value)
         if trace.status == "cancelled":
             self.cancelled += 1
-        elif not trace.can_win:
+        elif not trace.answered:
             self.errors[code := _error_code(trace)] += 1
             if code not in self.first_failures:
                 self.first_failures[code] = _failure_in(trace)

@@ -34,7 +34,7 @@ class Round:
         self.picked: int | None = None
 
     def measure_shortest(self) -> None:
-        shortest = min((t.answer_length for t in self.traces if t.can_win and t.answer_length), default=None)
+        shortest = min((t.answer_length for t in self.traces if t.answered and t.answer_length), default=None)
         for trace in self.traces:
             trace.shortest_answer = shortest
 

@@ -30,7 +30,7 @@ class SameLength:
         if number not in self._waiting and len(self._waiting) >= _MOST_WAITING:
             return
         answers = self._waiting.setdefault(number, {})
-        answers[lane] = _answer(trace, wait_ms) if trace.can_win and trace.answer_length else None
+        answers[lane] = _answer(trace, wait_ms) if trace.answered and trace.answer_length else None
         if len(answers) < self._lanes:
             return
         whole = {lane: answer for lane, answer in self._waiting.pop(number).items() if answer}

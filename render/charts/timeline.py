@@ -111,7 +111,7 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     if not trace.phases:
         return [Segment("·" * width, styles.line)]
     until, step = lane.began + lane.elapsed, span / (width - 1)
-    if trace.speech and trace.can_win:
+    if trace.speech and trace.answered:
         until = trace.speech.ends_at if view.finished else min(trace.speech.ends_at, view.at)
     cells = min(round((until - origin) / step), width - 1)
     marks = _marks(view, lane, cells, step)
@@ -129,7 +129,7 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     bar = merge_cells([mark for mark, _ in marks], [style for _, style in marks])
     if trace.status is None:
         return [*bar, Segment("▶", coloured)]
-    if not trace.can_win:
+    if not trace.answered:
         return [*bar, Segment("✗", styles.muted if trace.status == "cancelled" else styles.error)]
     # After several rounds, the last round's place could be mistaken for the overall result.
     place = 0 if view.overall else lane.standing.place

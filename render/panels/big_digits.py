@@ -63,7 +63,7 @@ def _readout(view: View, lane: LaneView) -> Readout:
         metric = METRICS["first_audible_ms" if lane.speaks else "total_ms"]
     if not (trace.status or lane.speaks):
         metric = METRICS["tokens_per_s"]
-    value = lane.standing.value(metric) if view.overall or trace.can_win or not trace.status else None
+    value = lane.standing.value(metric) if view.overall or trace.answered or not trace.status else None
     if value is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:
         value = max(view.at - trace.sent_at, 0) * 1000
     label = metric.label if metric.heading == metric.unit else metric.heading

@@ -195,7 +195,7 @@ def _state_symbol(view: View, lane: LaneView) -> str:
     """The state as one character, for a pane too narrow for a word."""
     trace = lane.trace
     if trace.status:
-        return "■" if trace.can_win and trace.passed is not False else "✗"
+        return "■" if trace.answered and trace.passed is not False else "✗"
     if stalled_for(trace, view.at):
         return "!"
     return {"retrying": "×", "throttled": "×", "thinking": "═", "answering": "▶"}.get(trace.phase, "·")

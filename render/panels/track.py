@@ -67,7 +67,7 @@ def _shares(view: View, lane: LaneView, course: _Course) -> tuple[float, float]:
         share = low / high if high else 1
         return share if lane.standing.place else 0, share
     trace = lane.trace
-    bright = trace.answer_length if not trace.status or (trace.can_win and trace.passed is not False) else 0
+    bright = trace.answer_length if not trace.status or (trace.answered and trace.passed is not False) else 0
     # A photo finish: the bars stay bright as far as they had come when the winner crossed the line.
     if bright and (first := _winner_across(view)):
         bright = _length_at(trace, first[0])
@@ -114,7 +114,7 @@ def _result(view: View, lane: LaneView, with_value: bool) -> Line:
         return [Segment(" ✗   ", styles.error), value._replace(style=styles.muted)]
     if trace.mark in ("wrong", "cut off"):
         return [Segment(f" {SIGNS[trace.mark]} {trace.mark}", styles.for_mark(trace.mark))]
-    if trace.status and not trace.can_win:
+    if trace.status and not trace.answered:
         style = styles.muted if trace.status == "cancelled" else styles.error
         return [Segment(f" ✗ {activity(trace, view.at)}", style)]
     if view.metric.since_t0 and standing.value(view.metric) is not None:

@@ -5,7 +5,6 @@ import math
 from ....common.text import counted, listed
 from ....providers.resolve.machines import shared_under_load
 from ...metrics.definitions import METRICS
-from ...plan.workload import AFTER_FILLER
 from ...runs.load_run import LoadRun
 from ..caveats import (
     UNFINISHED,
@@ -73,7 +72,7 @@ def caveats(run: LoadRun, quote: Quote = str) -> list[str]:
             capped.append(f"{name} in {counted(count, 'request')}")
         thinkers += [name] if any(step.lane_stats[lane].thought for step in run.steps) else []
     # A generated prompt asks for a reply that runs to the token cap, so that is no flaw.
-    found += capped_caveats(capped) if run.header.prompt != AFTER_FILLER else []
+    found += capped_caveats(capped) if not run.header.prompt_is_generated else []
     found += thinking_caveats(thinkers, len(run.names))
     short = {
         each.label: None
