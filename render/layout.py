@@ -4,6 +4,7 @@ from math import ceil
 from typing import Literal, NamedTuple
 
 from .lines import Line
+from .mode import DASHBOARD, Mode
 
 MIN_WIDTH, MIN_HEIGHT = 60, 16
 _PANE_MIN = (20, 6)
@@ -39,9 +40,7 @@ class Needs(NamedTuple):
     header_rows: int = 1
     verdict_rows: int = 1
     zoomed: bool = False
-    on_stage: bool = False
-    """There are no charts or standings."""
-    large_track: bool = False
+    mode: Mode = DASHBOARD
     rounds: int = 1
     """With several, there is a grid of them."""
     large_chart: bool = False
@@ -90,7 +89,7 @@ def track_columns(lanes: int, width: int, rows: int) -> int:
 
 def _track_height(width: int, height: int, needs: Needs) -> int:
     """A row for each lane, or two on a large stage, and one for the caption."""
-    if needs.large_track and needs.lanes * 2 <= height // 5 + 1:
+    if needs.mode.large_figures and needs.lanes * 2 <= height // 5 + 1:
         return needs.lanes * 2
     max_rows = max(height * 3 // 10 - 1, 2)
     return min(ceil(needs.lanes / track_columns(needs.lanes, width, max_rows)), max_rows + 1) + 1
@@ -108,7 +107,7 @@ def _bottom_height(width: int, rest: int, needs: Needs) -> int:
         chart = max(chart, stacked)
     crowded = needs.rounds > 1 and beside < 2 * _CHART_COMFORTABLE and chart < 2 * (needs.lanes + 3)
     fits = rest >= _CHART_MIN[1] + 11 and beside >= _CHART_MIN[0] and not crowded
-    return max(min(max(table, chart * fits), rest // 2, rest - _PANE_MIN[1]), 4)
+    return max(min(max(table, chart) if fits else table, rest // 2, rest - _PANE_MIN[1]), 4)
 
 
 def _bottom_row(area: Box, needs: Needs) -> Layout:
@@ -143,7 +142,7 @@ def arrange(width: int, height: int, needs: Needs) -> Layout:
 
     # The verdict's rows are left out of every choice below, so that no pane moves sideways when it comes.
     rest = height - top - 1
-    bottom = 0 if needs.on_stage else _bottom_height(width, rest, needs)
+    bottom = _bottom_height(width, rest, needs) if needs.mode.charts else 0
     panes = _pane_grid(Box(0, top, width, rest - bottom), needs.lanes, needs.selected)
     tops = sorted({box.y for box in panes.values()})
     verdict = max(min(needs.verdict_rows, rest + 1 - bottom - len(tops) * (_PANE_MIN[1] - 1)), 1)

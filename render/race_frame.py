@@ -1,9 +1,10 @@
 """Lays out a race's panels, and assembles them into one frame for an export."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from .charts.race import draw_chart
-from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, Needs, Slot, arrange, assemble
+from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Needs, Slot, arrange, assemble
 from .lines import Line
 from .panels.border import too_small
 from .panels.countdown import draw_countdown
@@ -16,10 +17,10 @@ from .panels.verdict import verdict_lines
 from .view import View
 
 
-def lay_out(view: View, width: int, height: int) -> Layout:
-    """Where each panel goes. It also tells the view about its panes."""
+def lay_out(view: View, width: int, height: int) -> View:
+    """A copy of the view with its layout: where each panel goes."""
     if width < MIN_WIDTH or height < MIN_HEIGHT or view.countdown is not None:
-        return {Slot("cover"): Box(0, 0, width, height)}
+        return replace(view, layout={Slot("cover"): Box(0, 0, width, height)})
     options = view.options
     needs = Needs(
         lanes=len(view.lanes),
@@ -27,18 +28,12 @@ def lay_out(view: View, width: int, height: int) -> Layout:
         header_rows=len(header_lines(view, width, height)),
         verdict_rows=len(verdict_lines(view, width)),
         zoomed=options.zoomed,
-        on_stage=options.present or options.vote is not None,
-        large_track=options.present and not options.vote,
+        mode=view.mode,
         # A sweep's curves are its result, so they get the grid's room.
         rounds=1 if view.round and view.round.length and not view.results.checked else view.planned_rounds,
-        large_chart=options.large_chart and not options.vote,
+        large_chart=options.large_chart,
     )
-    layout = arrange(width, height, needs)
-    if panes := {slot.number: box for slot, box in layout.items() if slot.kind == "pane"}:
-        view.smallest_pane = min(b.width for b in panes.values()), min(b.height for b in panes.values())
-        view.shown_panes = range(min(panes), max(panes) + 1)
-    view.screen_height = height
-    return layout
+    return replace(view, layout=arrange(width, height, needs))
 
 
 def draw_panel(view: View, slot: Slot, width: int, height: int, focused: bool = False) -> list[Line]:
@@ -70,11 +65,11 @@ class RaceFrame:
         self._panes: defaultdict[int, Pane] = defaultdict(Pane)
 
     def draw(self, view: View, width: int, height: int) -> list[Line]:
-        layout = lay_out(view, width, height)
+        view = lay_out(view, width, height)
 
         def panel(slot: Slot, box: Box) -> list[Line]:
             if slot.kind == "pane":
                 return self._panes[slot.number].draw(view, view.lanes[slot.number], (box.width, box.height))
             return draw_panel(view, slot, box.width, box.height)
 
-        return assemble(layout, {slot: panel(slot, box) for slot, box in layout.items()})
+        return assemble(view.layout, {slot: panel(slot, box) for slot, box in view.layout.items()})

@@ -18,11 +18,15 @@ from ..race.results.summary import Summary
 from ..race.runs.base import shown_name
 from ..race.runs.question import Question
 from ..race.runs.race_run import RaceRun, Round
+from .layout import Layout
 from .lines import Styles, shorten_name
+from .mode import DASHBOARD, Mode
 from .palette import DARK, Palette, lane_letter
 from .results import Results, results_at_length, results_in, results_so_far, summary_of
 
 Tint = Literal["off", "chunk", "wait"]
+Subject = Literal["round", "medians", "blind"]
+"""What the lanes' places and figures are: those of one round, medians over several, or hidden for a vote."""
 
 styles_of = cache(Styles)
 _NOT_ASKED = Question("1", 1, CaseTurn())
@@ -47,7 +51,7 @@ class ViewOptions:
     palette: Palette = DARK
     round: int | None = None
     """The number of the round to draw. None draws the latest, and the medians once several have ended."""
-    present: bool = False
+    mode: Mode = DASHBOARD
     selected: int | None = None
     """The screen position of the selected lane."""
     zoomed: bool = False
@@ -60,7 +64,6 @@ class ViewOptions:
     """Whether the first chart takes the place of the panes."""
     sort: str | None = None
     vote: Vote | None = None
-    numbers_only: bool = False
     interactive: bool = True
     show_answer_start: bool = False
     """Whether a finished answer is shown from its start even while other lanes are running."""
@@ -72,7 +75,7 @@ class ViewOptions:
 
     @property
     def shows_controls(self) -> bool:
-        return self.interactive and not self.present
+        return self.interactive and not self.mode.stage
 
 
 @dataclass(eq=False)
@@ -92,6 +95,8 @@ class LaneView:
     label: str = ""
     shared: str | None = None
     """The device or machine that it shares with another lane."""
+    device: str | None = None
+    """Where a local model runs. A vote does not say."""
     picked: bool = False
     speaks: bool = False
     playhead: float | None = None
@@ -101,6 +106,8 @@ class LaneView:
 @dataclass(eq=False)
 class View:
     options: ViewOptions
+    mode: Mode
+    subject: Subject
     styles: Styles
     run: RaceRun | None
     round: Round | None
@@ -108,26 +115,33 @@ class View:
     lanes: list[LaneView]
     metric: Metric
     prompt: str
+    question: Question
     simulated: bool
     results: Results
     """Over the rounds that have ended if there are several, else in the current one."""
-    overall: bool = False
-    """The lanes' places and figures are medians over several rounds."""
     countdown: float | None = None
     badges: list[str] = field(default_factory=list)
     hint: str = ""
-    smallest_pane: tuple[int, int] = (0, 0)
-    """Set by `lay_out`, like the next two, so that all panes take the same form."""
-    shown_panes: range = range(0)
-    screen_height: int = 0
     animated: bool = False
     """Frames are needed although no race is running: for a playhead, a reveal or the recording timer."""
     tick: int = 0
     """Counts the frames since anything changed but the time. Panels that change slowly skip some."""
+    layout: Layout = field(default_factory=dict)
+    """Empty but in the copy that `lay_out` returns, from which the panels are drawn."""
+
+    @cached_property
+    def shown_panes(self) -> list[int]:
+        return sorted(slot.number for slot in self.layout if slot.kind == "pane")
+
+    @cached_property
+    def smallest_pane(self) -> tuple[int, int]:
+        """Its width and height, so that all panes take the same form."""
+        boxes = [box for slot, box in self.layout.items() if slot.kind == "pane"]
+        return min((box.width for box in boxes), default=0), min((box.height for box in boxes), default=0)
 
     @property
-    def blind(self) -> bool:
-        return self.options.blind
+    def screen_height(self) -> int:
+        return max(box.y + box.height for box in self.layout.values())
 
     @property
     def finished(self) -> bool:
@@ -147,14 +161,23 @@ class View:
         return any(lane.speaks for lane in self.lanes)
 
     @property
-    def on_time_axis(self) -> bool:
-        """Speech and vectors have no length to race along."""
-        no_length = self.has_speech or any(lane.trace.dimensions for lane in self.lanes)
-        return self.options.time_axis or (no_length and not self.overall)
+    def track(self) -> Literal["race", "medians", "votes", "timeline"]:
+        if self.options.vote:
+            return "votes"
+        if self.options.time_axis:
+            return "timeline"
+        if self.subject == "medians":
+            return "medians"
+        # Speech and vectors have no length to race along.
+        return "timeline" if self.has_speech or any(lane.trace.dimensions for lane in self.lanes) else "race"
 
     @property
     def has_big_digits(self) -> bool:
-        return self.options.present and not self.options.vote and self.smallest_pane[1] >= 11
+        return self.mode.large_figures and self.smallest_pane[1] >= 11
+
+    @property
+    def picked(self) -> LaneView | None:
+        return next((lane for lane in self.lanes if lane.picked), None)
 
     @cached_property
     def by_index(self) -> list[LaneView]:
@@ -173,6 +196,11 @@ class View:
         """Warm-ups apart."""
         return self.run.planned_rounds - self.run.header.workload.warmup if self.run else 1
 
+    @property
+    def has_rounds_to_step_through(self) -> bool:
+        """The rounds of a vote were each raced in another order."""
+        return self.planned_rounds > 1 and not self.options.vote
+
     def summary(self) -> Summary:
         """The results of a finished run by the selected metric, using the lane names shown on screen."""
         assert self.run
@@ -188,6 +216,14 @@ def _round_to_draw(run: RaceRun | None, number: int | None) -> Round | None:
     if run and number and run.timed_rounds:
         return run.timed_rounds[min(number, len(run.timed_rounds)) - 1]
     return run.rounds[-1] if run and run.rounds else None
+
+
+def _subject(run: RaceRun | None, round_: Round | None, options: ViewOptions, rounds: int) -> Subject:
+    if options.vote:
+        return "blind" if options.blind else "round"
+    # In one conversation, it is the latest turn that the panes are about.
+    talking = round_ and round_.previous and round_.conversation == 1
+    return "medians" if run and rounds > 1 and not (run.running or options.round or talking) else "round"
 
 
 def _unveiled(name: str, vote: Vote, turn: int) -> str:
@@ -211,23 +247,24 @@ def view_of(
         results = results_at_length(run, round_, metric)
     else:
         results = (run and results_so_far(run, metric)) or in_round
-    # In one conversation, it is the latest turn that the panes are about.
-    talking = round_ and round_.previous and round_.conversation == 1
+    mode = options.mode.for_vote() if vote else options.mode
     view = View(
         options=options,
+        mode=mode,
+        subject=_subject(run, round_, options, results.rounds),
         styles=styles_of(options.palette),
         run=run,
         round=round_,
         at=at,
         lanes=[],
         metric=metric,
-        prompt=question_in(run, round_) if run and not options.numbers_only else "",
+        prompt=question_in(run, round_) if run and mode.words else "",
+        question=round_.question if round_ and mode.words else _NOT_ASKED,
         simulated=any(spec.simulated for spec in specs),
         results=results,
-        overall=bool(run and not (run.running or options.round or vote or talking) and results.rounds > 1),
         countdown=round_.starts_at - at if round_ and counting_down and round_.starts_at else None,
     )
-    ranked = (results if view.overall else in_round).standings
+    ranked = (results if view.subject == "medians" else in_round).standings
     standings, names = {standing.lane: standing for standing in ranked}, lane_names(specs)
     order = vote.order if vote else range(len(specs))
     picked, shared = round_ and round_.picked, run.shared_in(round_) if run and round_ else []
@@ -245,13 +282,14 @@ def view_of(
             began=began,
             elapsed=max(until - began, 0) if trace.phases else 0,
             standing=standings[index],
+            device=None if vote else trace.ready.device,
             picked=picked == index,
             speaks=specs[index].speaks or trace.speaks,
         )
         # A live race's clock keeps running after the finish, for as long as a reply is playing.
         if run and trace.speech and at < trace.speech.ends_at and (run.running or at > run.last_at):
             lane.playhead = at
-        if vote and view.blind:
+        if vote and options.blind:
             # The room's pick is revealed last.
             lane.name = _unveiled(lane.name, vote, sorted(order, key=lambda i: i == picked).index(index))
         elif run and round_:

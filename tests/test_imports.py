@@ -25,7 +25,7 @@ def loaded_by(code, *arguments):
         ("local.pool", {"torch", "transformers", "numba", "numpy"}),
         ("race.engine.main", AUDIO),
         ("cli.flags_to_setup", AUDIO),
-        ("tui.screens.live", AUDIO),
+        ("tui.screens.live.screen", AUDIO),
     ],
 )
 def test_a_module_loads_only_what_it_needs(module, absent):

@@ -186,7 +186,7 @@ class LiveSession:
         if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
             self.agreed_to = self.setup
             raise InputError(f"{cost.sentence} Start it again to go ahead.")
-        return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.options.present else 0)
+        return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.options.mode.stage else 0)
 
     def _start(self, plan: Plan) -> None:
         self.run = self._engine.start(msgspec.structs.replace(plan, follows=None), self._next_destination())

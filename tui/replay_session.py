@@ -49,7 +49,7 @@ class ReplaySession:
     def restart(self) -> None:
         self.seek(0)
         self.paused = False
-        self._countdown = COUNTDOWN_S if self.options.present else 0
+        self._countdown = COUNTDOWN_S if self.options.mode.stage else 0
 
     def seek(self, position: float) -> None:
         self._countdown = self._time_at_end = 0

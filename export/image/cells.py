@@ -16,6 +16,7 @@ from ...race.runs.playback import Playback
 from ...race.runs.race_run import RaceRun, Round
 from ...render.lines import Line
 from ...render.load_frame import draw_load
+from ...render.mode import DASHBOARD, STAGE
 from ...render.palette import Palette
 from ...render.race_frame import RaceFrame
 from ...render.view import ViewOptions, styles_of, view_of
@@ -112,11 +113,11 @@ def frames(
     if options.present and playback.header.load:
         raise InputError("--present is a view of a race, and this run is a load test.")
     palette, size, race_frame = options.palette, (options.columns, options.rows), RaceFrame()
+    mode = STAGE if options.present else DASHBOARD
     view_options = ViewOptions(
         palette,
         round=options.round,
-        present=options.present,
-        numbers_only=options.numbers_only,
+        mode=mode.numbers_only() if options.numbers_only else mode,
         interactive=False,
         show_answer_start=still,
     )

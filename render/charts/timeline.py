@@ -75,7 +75,7 @@ def _shown_seconds(lane: LaneView) -> float:
 
 
 def _wave_cell(view: View, loud: Loudness, start: float, end: float) -> str:
-    if view.options.numbers_only:
+    if not view.mode.words:
         return _FLAT_WAVE
     # Scaled down so that only peaks fill the row; otherwise neighbouring lanes would merge.
     return wave_column(lambda start, end: loud(start, end) * 0.85, start, end, rows=1)
@@ -132,7 +132,7 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     if not trace.answered:
         return [*bar, Segment("✗", styles.muted if trace.status == "cancelled" else styles.error)]
     # After several rounds, the last round's place could be mistaken for the overall result.
-    place = 0 if view.overall else lane.standing.place
+    place = 0 if view.subject == "medians" else lane.standing.place
     time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
     if trace.speech and view.metric.of_speech:
         time = figure(first_audible_ms(trace), "ms")
@@ -171,7 +171,7 @@ def timeline_column(view: View, lanes: list[LaneView], width: int, height: int) 
     ]
     labels = [(round(at / span * (bar - 1)), seconds_label(at)) for at in ticks(span, max(bar // 12, 3))]
     caption = "question " if question_cells >= len("question ") else ""
-    if not caption and view.overall and left >= len(" the last round "):
+    if not caption and view.subject == "medians" and left >= len(" the last round "):
         caption = " the last round".ljust(left)
     axis = Segment(caption + place_labels(labels, width - left), styles.faint)
     return [

@@ -38,7 +38,7 @@ def big_text(text: str, scale: int) -> tuple[str, ...]:
     pixels = [[pixel == "#" for pixel in row for _ in range(scale)] for row in rows for _ in range(scale)]
     # Half a row above keeps the digits off the pane's title.
     blank = [False] * len(pixels[0])
-    pixels = [blank, *pixels, *[blank] * (1 - len(pixels) % 2)]
+    pixels = [blank, *pixels] if len(pixels) % 2 else [blank, *pixels, blank]
     return tuple(
         "".join(_HALVES[pair] for pair in zip(pixels[row], pixels[row + 1], strict=True))
         for row in range(0, len(pixels), 2)
@@ -58,22 +58,23 @@ class Readout(NamedTuple):
 
 def _readout(view: View, lane: LaneView) -> Readout:
     """The lane's speed while it runs, and then its result. Speech counts the silence before its reply."""
-    trace, metric = lane.trace, view.metric
+    trace, metric, is_median = lane.trace, view.metric, view.subject == "medians"
     if metric.of_speech != lane.speaks:
         metric = METRICS["first_audible_ms" if lane.speaks else "total_ms"]
     if not (trace.status or lane.speaks):
         metric = METRICS["tokens_per_s"]
-    value = lane.standing.value(metric) if view.overall or trace.answered or not trace.status else None
+    value = lane.standing.value(metric) if is_median or trace.answered or not trace.status else None
     if value is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:
         value = max(view.at - trace.sent_at, 0) * 1000
     label = metric.label if metric.heading == metric.unit else metric.heading
-    label = f"median {label}" if view.overall else "to the same length" if label == "same length" else label
+    label = f"median {label}" if is_median else "to the same length" if label == "same length" else label
     if value is None:
         return Readout(DASH, "", label)
     if metric.unit == "ms" and value >= 100:
         return Readout(f"{value / 1000:.{2 if value < 9995 else 1 if value < 99_950 else 0}f}", "s", label)
     if metric.unit.endswith("/s"):
-        return Readout(f"{value:.0f}", "~" * lane.standing.is_estimated(metric) + metric.unit, label)
+        unit = f"~{metric.unit}" if lane.standing.is_estimated(metric) else metric.unit
+        return Readout(f"{value:.0f}", unit, label)
     number = re.search(r"[\d.]+[kM]?", figure(value, metric.unit))
     unit = {"usd": "dollars", "count": ""}.get(metric.unit, metric.unit)
     return Readout(number[0] if number and number[0][-1].isdigit() else f"{value:.0f}", unit, label)
@@ -86,7 +87,7 @@ def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Lin
         rows = big_text(readout.number, scale)
         needed = max(_READOUT_WIDTH * scale, len(rows[0]))
         beside = needed + 2 + _CAPTION_WIDTH <= room
-        if len(rows) + (not beside) > height or needed > room:
+        if (len(rows) if beside else len(rows) + 1) > height or needed > room:
             continue
         digits: list[Line] = [[Segment(row, styles(lane.colour))] for row in rows]
         unit = Segment(readout.unit, styles(lane.colour, bold=True))

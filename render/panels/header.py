@@ -38,7 +38,7 @@ def title_row(styles: Styles, title: str, prompt: str, files: list[str], status:
 
 def _race_status(view: View) -> Line:
     styles, run, shown_panes = view.styles, view.run, view.shown_panes
-    notes = [styles.badge("blind", styles.palette.muted)] if view.blind else []
+    notes = [styles.badge("blind", styles.palette.muted)] if view.subject == "blind" else []
     if 0 < len(shown_panes) < len(view.lanes):
         first, last = view.lanes[shown_panes[0]].letter, view.lanes[shown_panes[-1]].letter
         shown = first if first == last else f"{first}–{last}"
@@ -48,16 +48,15 @@ def _race_status(view: View) -> Line:
             styles.badge(f"round {view.round.number}/{len(run.timed_rounds)}", styles.palette.accent)
         )
     elif run and run.progress:
-        notes.append(
-            Segment(f"{len(run.timed_rounds):,} rounds" if view.overall else run.progress, styles.muted)
-        )
-    clock_s = 0 if view.blind or view.overall else view.elapsed
+        progress = f"{len(run.timed_rounds):,} rounds" if view.subject == "medians" else run.progress
+        notes.append(Segment(progress, styles.muted))
+    clock_s = view.elapsed if view.subject == "round" else 0
     return status_line(styles, run, view.simulated, view.badges, notes, clock_s)
 
 
 def _title(view: View) -> str:
     """The prompt. The result of several cases is not about that one alone."""
-    several = view.overall and view.prompt and view.run and len(view.run.cases.items) > 1
+    several = view.subject == "medians" and view.prompt and view.run and len(view.run.cases.items) > 1
     return f"{view.summary().title}, ending with: {view.prompt}" if several else view.prompt
 
 
@@ -76,14 +75,14 @@ def _stage_header(view: View, width: int, roomy: bool) -> list[Line]:
 
 def header_lines(view: View, width: int, screen_height: int) -> list[Line]:
     styles = view.styles
-    if view.options.present:
+    if view.mode.stage:
         return _stage_header(view, width, screen_height >= 28)
     status, key = _race_status(view), tint_legend(styles, view.options.tint)
     if key and screen_height < 32:
         return [styles.spread([styles.space(1), *key], status, width)]
     files = [file.name for file in view.run.header.attachments] if view.run and view.prompt else []
     top = title_row(styles, "streamrace", _title(view), files, status, width)
-    if not key and view.on_time_axis and not (view.options.zoomed or view.options.vote):
+    if not key and view.track == "timeline" and not view.options.zoomed:
         same_length = view.metric.field == "same_length_ms" and width >= _ROOM_FOR_WHOLE_LEGEND
         key = legend(styles, view.has_speech, same_length)
     return [top, styles.spread([], [*key, styles.space(1)], width)] if screen_height >= 32 else [top]

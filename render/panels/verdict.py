@@ -2,27 +2,13 @@
 
 from rich.segment import Segment
 
-from ...common.text import one_line, ordinal
+from ...common.text import one_line
 from ...race.results.questions import text_of
 from ...race.runs.race_run import Round
 from ..lines import Line
 from ..text.wrap import paragraph
 from ..view import LaneView, View
-
-
-def _vote_text(view: View) -> str:
-    picked = next((lane for lane in view.lanes if lane.picked), None)
-    if picked and view.blind:
-        return f"You picked {picked.letter}, which is…"
-    if picked:
-        place = picked.standing.place
-        came = f" It came {ordinal(place)} on {view.metric.label}." if place else ""
-        return f"You picked {picked.letter}: {picked.name}.{came}"
-    if not view.blind:
-        return ""
-    if view.finished:
-        return "Which answer is best? Press its number to vote."
-    return "Names and times are hidden until you vote."
+from .vote import blind_text, revealed_text
 
 
 def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
@@ -31,15 +17,17 @@ def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
     if first:
         value = first.standing.shown(view.metric, with_unit=True)
         parts.append(f"{view.name_of(first, 40)} came first on {view.metric.label}, {value}.")
-    if (reference := round_.question.asked.reference) and not view.options.numbers_only:
+    if reference := view.question.asked.reference:
         parts.append(f"Reference: {one_line(text_of(reference), 100)}")
     return f"Round {round_.number}: {' '.join(parts) or 'no lane has a place.'}"
 
 
 def verdict_lines(view: View, width: int, max_rows: int = 4) -> list[Line]:
     styles = view.styles
-    if view.options.vote and (text := _vote_text(view)):
-        winner = next((lane for lane in view.lanes if lane.picked), None)
+    if view.subject == "blind":
+        text, winner = blind_text(view), view.picked
+    elif view.options.vote and (winner := view.picked):
+        text = revealed_text(view, winner)
     elif view.options.round and view.round:
         winner = next((lane for lane in view.lanes if lane.standing.place == 1), None)
         # A fixed height, so that stepping through the rounds moves no panel.

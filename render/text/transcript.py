@@ -69,11 +69,13 @@ class Transcript:
     def blocks(self, view: View, lane: LaneView) -> list[Block]:
         self._read_new_content()
         tint, ended = view.options.tint, self.trace.status is not None
-        answer, failure = self._answer.blocks(tint, ended), self._failure(view)
+        answer = self._answer.blocks(tint, ended)
+        # A provider's messages could reveal which lane this is.
+        warnings, failure = ([], []) if view.subject == "blind" else (self._warnings(), self._failure())
         calls = self._called() if ended and tint == "off" else self._calls.blocks(tint, ended)
         before = [self._earlier_turns(view, lane), self._question(view), self._thought(view)]
         checks = self._checks()
-        parts = [*before, checks, answer, calls, self._notes(view), failure]
+        parts = [*before, checks, answer, calls, self._notes() + warnings, failure]
         # The question stays in view, unless reasoning lies between it and the answer.
         skipped = parts[:-1] if failure else before if before[-1] else before[:1]
         self.opening = sum(len(part) + 1 for part in skipped if part)
@@ -134,7 +136,7 @@ class Transcript:
             return [Note(text, "faint")] if tokens or trace.reasoning_summarised else []
         until = trace.answer_chunks.at[0] if trace.answer_chunks else trace.finished_at or view.at
         label = "thinking" if trace.phase == "thinking" else "thought"
-        if not view.blind:
+        if view.subject != "blind":
             label += f" {duration(max(until - trace.chunks.at[0], 0) * 1000)}"
         if view.options.fold_reasoning:
             return [Note(label, "muted", mark="▸")]
@@ -147,7 +149,7 @@ class Transcript:
             self._whole_calls = [block for call in calls for block in call]
         return self._whole_calls
 
-    def _notes(self, view: View) -> list[Block]:
+    def _notes(self) -> list[Block]:
         trace = self.trace
         notes: list[tuple[str, str]] = []
         if trace.dimensions:
@@ -158,16 +160,17 @@ class Transcript:
             notes.append(("Stopped at the token cap.", "faint"))
         elif trace.status == "ok" and not trace.has_answer:
             notes.append(("It ended without an answer.", "warning"))
-        # A provider's messages could reveal which lane this is.
-        if not view.blind:
-            notes += [(note, "warning") for note in trace.notes]
-            if trace.phase == "retrying":
-                notes.append((f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}", "warning"))
-        return [Note(one_line(text), role) for text, role in notes]
+        return [Note(text, role) for text, role in notes]
 
-    def _failure(self, view: View) -> list[Block]:
+    def _warnings(self) -> list[Block]:
+        trace, texts = self.trace, list(self.trace.notes)
+        if trace.phase == "retrying":
+            texts.append(f"Attempt {len(trace.attempts)}: {trace.retries[-1].cause}")
+        return [Note(one_line(text), "warning") for text in texts]
+
+    def _failure(self) -> list[Block]:
         failure = self.trace.failure
-        if view.blind or not failure or failure.status == "cancelled":
+        if not failure or failure.status == "cancelled":
             return []
         advice = [Note(one_line(failure.advice), "muted")] if failure.advice else []
         return [Note(one_line(failure.message, 1200), "error", mark="✗"), *advice]

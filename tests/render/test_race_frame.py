@@ -17,9 +17,12 @@ from streamrace.common.text import figure
 from streamrace.providers.events import Text
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.render.layout import Slot
+from streamrace.render.mode import DASHBOARD, STAGE
 from streamrace.render.race_frame import RaceFrame, lay_out
 from streamrace.render.text import blocks, markdown
 from streamrace.render.view import ViewOptions, Vote, view_of
+
+NUMBERS_ONLY = DASHBOARD.numbers_only()
 
 
 def draw(run, width, height, race_frame=None, **options):
@@ -31,7 +34,7 @@ def draw(run, width, height, race_frame=None, **options):
 def panels(run, width, height, **options):
     """The text of each panel, by its slot."""
     rows = text_of(draw(run, width, height, **options))
-    layout = lay_out(view_of(run, (), run.last_at, ViewOptions(**options)), width, height)
+    layout = lay_out(view_of(run, (), run.last_at, ViewOptions(**options)), width, height).layout
     return {
         slot: "\n".join(
             Strip([Segment(row)]).crop(b.x, b.x + b.width).text for row in rows[b.y :][: b.height]
@@ -56,8 +59,7 @@ def race_of(count, at):
     st.sampled_from([0, 0.3, 0.9, 2.4, 9]),
     st.fixed_dictionaries(
         {
-            "present": st.booleans(),
-            "numbers_only": st.booleans(),
+            "mode": st.sampled_from([DASHBOARD, STAGE, NUMBERS_ONLY, STAGE.numbers_only()]),
             "time_axis": st.booleans(),
             "large_chart": st.booleans(),
             "first_chart": st.integers(0, 3),
@@ -76,7 +78,7 @@ def test_every_row_is_exactly_as_wide_as_the_screen(width, height, lanes, at, op
     st.integers(16, 60),
     st.fixed_dictionaries(
         {
-            "present": st.booleans(),
+            "mode": st.sampled_from([DASHBOARD, STAGE]),
             "large_chart": st.booleans(),
             "first_chart": st.integers(0, 4),
             "round": st.sampled_from([None, 1, 2, 3]),
@@ -119,6 +121,15 @@ def test_a_one_megabyte_line_stays_inside_its_pane():
     frame = draw(run_of([reply(texts=["x" * 1_000_000, " end"]), reply()], ended=False), 80, 22)
     assert {len(row) for row in plain(frame).split("\n") if "xxx" in row} == {80}
     assert "end" in plain(frame)
+
+
+def test_laying_out_leaves_the_view_as_it_was():
+    run = race_of(16, 9)
+    view = view_of(run, (), run.last_at, ViewOptions())
+    small, large = lay_out(view, 60, 16), lay_out(view, 240, 60)
+    assert view.layout == {}
+    assert len(small.shown_panes) < len(large.shown_panes) == 16
+    assert (small.screen_height, large.screen_height) == (16, 60)
 
 
 def test_a_frame_reads_only_the_new_text(monkeypatch):
@@ -166,7 +177,7 @@ def test_a_quicker_wrong_answer_does_not_outshine_the_winner():
 
 def test_on_stage_the_answers_get_the_room_and_each_figure_is_given_once():
     run = run_of([reply(first, texts=["line\n"] * 40) for first in (0.1, 0.2, 0.3)])
-    shown = panels(run, 80, 24, present=True)
+    shown = panels(run, 80, 24, mode=STAGE)
     assert shown[Slot("pane")].count("line") >= 10
     assert "".join(shown.values()).count("1st") == 1
 
@@ -185,13 +196,15 @@ def test_a_chosen_round_says_why_an_answer_was_wrong():
 
 @pytest.mark.parametrize("round_", [None, 1, 2])
 def test_numbers_only_shows_no_word_of_a_case(round_):
-    frame = plain(draw(scenes.cases(), 160, 46, numbers_only=True, round=round_))
+    frame = plain(draw(scenes.cases(), 160, 46, mode=NUMBERS_ONLY, round=round_))
     assert not re.search(r"Peru|Lima|capital|2 \+ 2|sum\b|Five|lacks|It is|Cairo|river", frame)
 
 
 def test_numbers_only_shows_no_word_of_prompt_or_answer():
     words = ("Why?", "scatters", " hm", "Lisbon")
-    usual, private = (plain(draw(scenes.finished(), 160, 46, numbers_only=only)) for only in (False, True))
+    usual, private = (
+        plain(draw(scenes.finished(), 160, 46, mode=mode)) for mode in (DASHBOARD, NUMBERS_ONLY)
+    )
     for word in words:
         assert word in usual
         assert word not in private
@@ -204,7 +217,7 @@ def text_of(frame):
 
 def test_once_several_rounds_have_ended_the_panes_show_the_result_and_not_the_last_round():
     run = run_of(*[[reply(first=one), reply(first=two)] for one, two in ((0.2, 0.5), (0.2, 0.5), (0.9, 0.1))])
-    lines = text_of(draw(run, 128, 36, numbers_only=True))
+    lines = text_of(draw(run, 128, 36, mode=NUMBERS_ONLY))
     (titles,) = [line for line in lines if "╭ A lane-0" in line]
     assert titles.index("1st") < titles.index("B lane-1") < titles.index("2nd")
     assert any("200 ms first" in line and "500 ms first" in line for line in lines)
@@ -214,9 +227,7 @@ def test_once_several_rounds_have_ended_the_panes_show_the_result_and_not_the_la
 
 @pytest.mark.parametrize("width", range(90, 200, 7))
 def test_big_digits_have_one_size(width):
-    shown = panels(
-        run_of([reply(first, gap=1 / 888) for first in (0.07, 1.66, 120)]), width, 30, present=True
-    )
+    shown = panels(run_of([reply(first, gap=1 / 888) for first in (0.07, 1.66, 120)]), width, 30, mode=STAGE)
     heights = {
         sum("█" in row for row in text.split("\n")) for slot, text in shown.items() if slot.kind == "pane"
     }

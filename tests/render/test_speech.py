@@ -9,6 +9,7 @@ from voice_server import RATE, tone
 from streamrace.providers.events import Attempt, Audio, End, Failure, Heard, Ready, Sent, Spoke, Stage, Text
 from streamrace.race.records import LaneFinished
 from streamrace.render.lines import width_of
+from streamrace.render.mode import DASHBOARD, STAGE
 from streamrace.render.race_frame import RaceFrame
 from streamrace.render.view import ViewOptions, view_of
 
@@ -72,9 +73,11 @@ def test_the_timeline_shows_the_question_then_the_silence_then_the_reply():
 
 
 @pytest.mark.parametrize("size", [(60, 16), (80, 22), (240, 60)])
-@pytest.mark.parametrize("options", [{}, {"present": True}, {"numbers_only": True}, {"zoomed": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"mode": STAGE}, {"mode": DASHBOARD.numbers_only()}, {"zoomed": True}]
+)
 def test_every_moment_fills_the_screen_exactly(size, options):
     for at in (0, 0.4, 0.6, 1.4, 2, 2.5, 3):
         frame = frame_at(at, size, **options)
         assert list(map(width_of, frame)) == [size[0]] * size[1]
-        assert "numbers_only" not in options or "blue" not in plain(frame)
+        assert options.get("mode", DASHBOARD).words or "blue" not in plain(frame)

@@ -12,8 +12,9 @@ from textual import events
 from streamrace.race.config.defaults import READY_PROMPTS
 from streamrace.race.plan.plan import Plan
 from streamrace.race.runs.run_file import read_run
+from streamrace.render.mode import STAGE
 from streamrace.tui import live_session
-from streamrace.tui.screens import live, voting
+from streamrace.tui.screens.live import screen, voting
 
 
 def named(server, script, name):
@@ -198,7 +199,7 @@ async def test_a_ready_prompt_is_found_by_typing(server):
 
 async def test_a_stage_that_opens_with_ready_prompts_takes_commands_at_once(server, monkeypatch):
     monkeypatch.setattr(live_session, "COUNTDOWN_S", 0.1)
-    monkeypatch.setattr(live_session, "ViewOptions", partial(live_session.ViewOptions, present=True))
+    monkeypatch.setattr(live_session, "ViewOptions", partial(live_session.ViewOptions, mode=STAGE))
     async with dashboard(lane(server, "n1"), start=False, prompts=["First", "Second"]) as user:
         await user.see("Press n to race")
         await user.press("b", "n")
@@ -225,7 +226,7 @@ async def test_presenting_counts_down_steps_through_prompts_and_shows_the_result
 
 
 async def test_a_loop_goes_round_the_prompts_until_escape(server, monkeypatch):
-    monkeypatch.setattr(live, "LOOP_PAUSE_S", 0.05)
+    monkeypatch.setattr(screen, "LOOP_PAUSE_S", 0.05)
     async with dashboard(lane(server, "n1"), prompts=["First", "Second"], loop=True) as user:
         await user.until(lambda: len(server.requests) >= 3)
         await user.press("escape")
@@ -279,7 +280,7 @@ async def test_one_budget_covers_added_rounds_and_new_prompts(server):
 
 
 async def test_a_loop_ends_at_the_budget(server, monkeypatch):
-    monkeypatch.setattr(live, "LOOP_PAUSE_S", 0.01)
+    monkeypatch.setattr(screen, "LOOP_PAUSE_S", 0.01)
     async with dashboard(five_cents_a_round(server), max_tokens=5, budget=0.12, loop=True) as user:
         await user.see("Nothing was sent")
         assert len(server.prompts) == 2

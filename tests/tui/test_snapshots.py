@@ -8,7 +8,7 @@ from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
 from streamrace.tui.app import Dashboard
 from streamrace.tui.live_session import LiveSession
-from streamrace.tui.screens.live import LiveScreen
+from streamrace.tui.screens.live.screen import LiveScreen
 
 STATES = {
     "empty": (lambda: None, []),

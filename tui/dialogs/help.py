@@ -49,6 +49,6 @@ def help_dialog(keys: Keys, styles: Styles) -> TextDialog:
         timeline = [Segment("Time axis", styles.muted), *legend(styles)]
         spoken = [Segment("Speech   ", styles.muted), *legend(styles, speech=True)]
         symbols = [[], timeline, spoken, *paragraph(_SYMBOLS_AND_MOUSE, styles.muted, width)]
-        return lines + symbols * ("Lane" in keys)
+        return lines + symbols if "Lane" in keys else lines
 
     return TextDialog("Help", lay_out)

@@ -82,8 +82,10 @@ class RoundDialog(TextDialog):
         assert view.run
         assert view.round
         question, parts = view.round.question, [f"Round {view.round.number} of {view.planned_rounds}"]
-        parts += [f"case {one_line(question.case, 60)}"] * bool(view.run.header.cases)
-        parts += [f"turn {question.turn}"] * (question.turn > 1)
+        if view.run.header.cases:
+            parts.append(f"case {one_line(question.case, 60)}")
+        if question.turn > 1:
+            parts.append(f"turn {question.turn}")
         self.box.border_title = Content(" · ".join(parts))
         return _asked(view, view.round, width) + _answered(view, width)
 

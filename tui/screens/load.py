@@ -86,7 +86,8 @@ class LiveLoadScreen(LoadScreen):
     def advance(self) -> tuple[LoadRun, float, str]:
         self._engine.poll()
         run = self._run
-        self.show_hints(*["stop"] * run.running, "all figures", "chart", "export", "quit")
+        stop = ["stop"] if run.running else []
+        self.show_hints(*stop, "all figures", "chart", "export", "quit")
         return run, run.clock() if run.running else run.last_at, ""
 
     def playback_to_export(self) -> Playback:

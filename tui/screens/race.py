@@ -10,6 +10,7 @@ from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
 from ...race.results.questions import reply_of
 from ...render.layout import Slot
+from ...render.mode import DASHBOARD, STAGE
 from ...render.palette import PALETTES
 from ...render.view import LaneView, Tint, View, ViewOptions
 from ..audio_devices import Speaker
@@ -115,9 +116,9 @@ class RaceScreen(BaseScreen):
 
     def step_back(self, all_the_way: bool = True) -> bool:
         """Leaves the innermost thing that the user has gone into. Returns whether there was any."""
-        outer = {"selected": None, "present": False} if all_the_way else {}
+        outer = {"selected": None, "mode": DASHBOARD} if all_the_way else {}
         for name, usual in ({"zoomed": False, "large_chart": False, "round": None} | outer).items():
-            if getattr(self.options, name) is not usual:
+            if getattr(self.options, name) != usual:
                 self.change(**{name: usual})
                 if name in ("selected", "round") and isinstance(self.focused, RacePanel):
                     self.set_focus(self.board)
@@ -211,7 +212,7 @@ class RaceScreen(BaseScreen):
     def action_step_round(self, step: int) -> None:
         """The result of the whole run comes after the last round, and before the first."""
         run, chosen = self.view.run, self.options.round
-        if run and self.view.planned_rounds > 1 and not self.options.vote:
+        if run and self.view.has_rounds_to_step_through:
             self.change(round=((chosen or 0) + step) % (len(run.timed_rounds) + 1) or None)
             if Slot("grid") in self.board.panels:
                 self.focus_panel(Slot("grid"))
@@ -255,7 +256,8 @@ class RaceScreen(BaseScreen):
         self.change(fold_reasoning=not self.options.fold_reasoning)
 
     def action_present(self) -> None:
-        self.change(present=not self.options.present, selected=None, zoomed=False, large_chart=False)
+        mode = DASHBOARD if self.options.mode.stage else STAGE
+        self.change(mode=mode, selected=None, zoomed=False, large_chart=False)
         self.set_focus(self.board)
 
     def action_sort(self) -> None:

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from ...race.runs.playback import Playback
+from ...render.mode import DASHBOARD, STAGE
 from ...render.view import View
 from .. import keys
 from ..replay_session import ReplaySession
@@ -32,11 +33,12 @@ class ReplayScreen(RaceScreen, ReplayControls):
         yield from (self.board, self._bar, self.footer)
 
     def update_controls(self, view: View) -> None:
-        self._bar.display = self.footer.display = not self.options.present
+        self._bar.display = self.footer.display = not view.mode.stage
         self._bar.refresh()
         play, *rest = self.play_hints()
-        reuse = ["rerun", "continue"] * bool(self._on_reuse)
-        usual = [play, *["round"] * (view.planned_rounds > 1), *reuse, *rest, "present"]
+        rounds = ["round"] if view.has_rounds_to_step_through else []
+        reuse = ["rerun", "continue"] if self._on_reuse else []
+        usual = [play, *rounds, *reuse, *rest, "present"]
         self.show_hints(*(self.viewing_hints(view) or usual))
 
     def action_back(self) -> None:
@@ -55,7 +57,7 @@ def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: boo
     session = ReplaySession(Playback.open(path), speed, loop)
     if session.playback.header.load:
         return LoadReplayScreen(session)
-    session.options.present = present
+    session.options.mode = STAGE if present else DASHBOARD
     session.restart()
     return ReplayScreen(session)
 

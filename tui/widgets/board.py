@@ -26,10 +26,10 @@ class Board(PanelBoard[RacePanel]):
 
     def watch_view(self, view: View | None) -> None:
         if view and self.size:
-            layout = lay_out(view, *self.size)
-            if layout != {slot: panel.box for slot, panel in self.panels.items()}:
+            view = lay_out(view, *self.size)
+            if view.layout != {slot: panel.box for slot, panel in self.panels.items()}:
                 view.tick = 0
-                self.place(layout, self._make)
+                self.place(view.layout, self._make)
             for panel in self.panels.values():
                 panel.view = view
 

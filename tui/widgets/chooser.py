@@ -41,7 +41,8 @@ class Chooser(Widget, can_focus=True):
         shown = self._in_view()
         picked = "bold reverse $accent" if self.has_focus else "bold underline $foreground"
         labels = [(self._labels[n], picked if n == self.chosen else "$text-disabled") for n in shown]
-        return Content.assemble("‹" * bool(shown.start), *labels, "›" * (shown.stop < len(self._labels)))
+        before, after = "‹" if shown.start else "", "›" if shown.stop < len(self._labels) else ""
+        return Content.assemble(before, *labels, after)
 
     def action_move(self, step: int) -> None:
         self.chosen = (self.chosen + step) % len(self._labels)

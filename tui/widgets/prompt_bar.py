@@ -65,4 +65,6 @@ class PromptBar(Horizontal):
         parts += [name for name, value in sent.items() if value]
         if len(setup.prompts) > 1 and setup.workload.prompt_per_round:
             parts.append(counted(len(setup.prompts), "case" if setup.source else "prompt"))
-        self._extras.update(" · ".join(parts + [f"{rounds:,} rounds"] * (rounds > 1)))
+        if rounds > 1:
+            parts.append(f"{rounds:,} rounds")
+        self._extras.update(" · ".join(parts))

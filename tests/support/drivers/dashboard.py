@@ -9,7 +9,7 @@ from streamrace.race.config.setup import Setup
 from streamrace.render.layout import Slot
 from streamrace.tui.app import Dashboard
 from streamrace.tui.live_session import LiveSession
-from streamrace.tui.screens.live import LiveScreen
+from streamrace.tui.screens.live.screen import LiveScreen
 
 
 def plain(lines):
@@ -61,7 +61,7 @@ class User:
 
     async def command(self, *keys):
         """Presses plain keys as commands, leaving the prompt first if need be."""
-        await self.press(*([] if self.app.screen.commanding else ["escape"]), *keys)
+        await self.press(*([] if self.app.screen.keyboard.commanding else ["escape"]), *keys)
 
     async def drag(self, start, end):
         await self.pilot.mouse_down(offset=start)

@@ -1,0 +1,330 @@
+"""The main dashboard screen, where races are started from the prompt box."""
+
+import asyncio
+import contextlib
+from typing import ClassVar
+
+from textual import events, work
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.timer import Timer
+
+from ....common.text import counted, one_line, seconds
+from ....providers.request import Attachment
+from ....race.config.defaults import READY_PROMPTS
+from ....race.config.setup import SPOKEN
+from ....race.runs.playback import Playback
+from ....render.layout import Slot
+from ....render.view import View
+from ... import keys
+from ...audio_devices import Microphone
+from ...live_session import LiveSession
+from ...replay_session import LOOP_PAUSE_S
+from ...widgets.key_hints import Hint
+from ...widgets.prompt_bar import PromptBar
+from ...widgets.race_panels import CaseGrid
+from ...widgets.text_box import TextBox
+from ..race import RaceScreen
+from . import hints
+from .keyboard import Keyboard
+from .setup_editor import SetupEditor
+from .voting import Voting
+
+
+class LiveScreen(RaceScreen):
+    KEYS: ClassVar = keys.LIVE
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings_of(KEYS)
+
+    def __init__(
+        self, session: LiveSession, start: bool = False, exit_at_end: bool = False, loop: bool = False
+    ) -> None:
+        super().__init__(session)
+        self.session = session
+        self.bar = PromptBar()
+        self.prompt = self.bar.box
+        self.keyboard = Keyboard(self, self.bar)
+        self._voting = Voting(self, session, self.keyboard)
+        self._setup_editor = SetupEditor(self, session, self.keyboard, self._voting)
+        self._microphone: Microphone | None = None
+        self._start, self._exit_at_end, self._looping = start, exit_at_end, loop
+        self._starting = self._was_racing = False
+        self._prompts_raced = 0
+        self._loop_timer: Timer | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self.board, self.bar, self.footer)
+
+    def on_mount(self) -> None:
+        loop, setup = asyncio.get_running_loop(), self.session.setup
+
+        def wake() -> None:
+            # During a race, frames are already scheduled. The loop may be closed if the app is exiting.
+            if not self.session.moving:
+                with contextlib.suppress(RuntimeError):
+                    loop.call_soon_threadsafe(self.call_later, self.catch_up)
+
+        self.session.on_update = wake
+        if self._start:
+            self.action_next_prompt()
+        else:
+            self.prompt.set_text(setup.prompts[0] if setup.prompts and not setup.source else "")
+            if self.options.mode.stage and self.prompt.text:
+                self.keyboard.to_board()
+                self.show_message("Press n to race, b for a blind vote, or Enter to type.")
+            else:
+                self.keyboard.to_prompt()
+
+    def on_unmount(self) -> None:
+        self._stop_recording()
+
+    def playback_to_export(self) -> Playback:
+        return self.session.playback()
+
+    def update_controls(self, view: View) -> None:
+        if self._was_racing and not self.session.moving:
+            self._was_racing = False
+            self.call_next(self._race_ended)
+        if self._microphone:
+            view.badges.append(f"● recording {seconds(self._microphone.seconds)}")
+            view.animated = True
+        if not view.tick:
+            self.bar.setup, self.prompt.placeholder = self.session.setup, self._placeholder()
+            self.bar.display = self.footer.display = self.keyboard.typing or not self.options.mode.stage
+            self.show_hints(*self._hints(view), typing=not self.keyboard.commanding)
+
+    def _placeholder(self) -> str:
+        setup = self.session.setup
+        if self.keyboard.commanding:
+            return "Keys are commands now. Press Enter to type."
+        if self.bar.following_up:
+            return "What next?"
+        if self._prompt_for_enter is None:
+            return "Ask every lane something"
+        waiting = f"race {counted(len(setup.prompts), 'case')}" if setup.source else "ask the spoken question"
+        return f"Press Enter to {waiting}, or type a prompt"
+
+    @property
+    def _prompt_for_enter(self) -> str | None:
+        """What an empty prompt stands for: cases that have not been raced yet, or the spoken question."""
+        setup = self.session.setup
+        if self.bar.following_up:
+            return None
+        if setup.source:
+            return None if self.session.has_raced_setup else setup.prompts[0]
+        return SPOKEN if SPOKEN in setup.prompts else None
+
+    def _hints(self, view: View) -> list[str | Hint]:
+        if self._microphone:
+            return [*hints.WHILE_RECORDING]
+        if self.keyboard.typing and (self.prompt.text or self.bar.following_up):
+            return [*hints.WHILE_TYPING]
+        if viewing := self.viewing_hints(view):
+            return viewing
+        if self.session.moving:
+            return hints.while_racing(view, self.keyboard.commanding)
+        shows_chart = Slot("chart") in self.board.panels
+        return hints.between_races(view, self.keyboard.commanding, self.session.accepts_speech, shows_chart)
+
+    def on_text_area_changed(self) -> None:
+        self.show_hints(*self._hints(self.view), typing=not self.keyboard.commanding)
+
+    def _is_command(self, key: str) -> bool:
+        """Whether a printable key is meant for the board."""
+        no_draft = not self.prompt.text
+        if key == "space" and (self._microphone or (self.session.accepts_speech and no_draft)):
+            return True
+        if key.isdigit() and self._voting.is_open and no_draft:
+            return True
+        bound = any(key in each.names for each in keys.every_key(self.KEYS)) and not key.isdigit()
+        return self.keyboard.commanding and not self.keyboard.typing and (bound or self.options.mode.stage)
+
+    def preview_input(self, event: events.Key | events.Paste) -> None:
+        if isinstance(event, events.Key) and (not event.is_printable or event.key.startswith("alt+")):
+            return
+        if isinstance(event, events.Key) and self._is_command(event.key):
+            if self.keyboard.typing:  # The prompt would take it for text.
+                self.focus_panel(None)
+        elif not self.keyboard.typing:
+            self.keyboard.to_prompt(self.bar.following_up)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Enter belongs to the prompt and the grid while they have the focus.
+        if (action, parameters) == ("type_prompt", (False,)):
+            return not (self.keyboard.typing or isinstance(self.focused, CaseGrid))
+        return super().check_action(action, parameters)
+
+    def on_descendant_focus(self) -> None:
+        if self.keyboard.typing:
+            self.keyboard.commanding = False
+
+    def race(self, prompt: str | None, follow_up: bool = False, speech: Attachment | None = None) -> None:
+        """Without a prompt, the last race is run again."""
+        if not self._starting:
+            self._starting, typed = True, self.prompt.text == prompt
+            if typed:
+                self.prompt.clear()
+            self.keyboard.rest()
+            self._race(prompt, follow_up, speech, typed)
+
+    @work
+    async def _race(
+        self, prompt: str | None, follow_up: bool, speech: Attachment | None, typed: bool
+    ) -> None:
+        session, began = self.session, False
+        with self.showing_errors():
+            await (session.race_again() if prompt is None else session.race(prompt, follow_up, speech))
+            began = True
+        self._starting = False
+        if began:
+            self._race_began()
+            if prompt:
+                self.prompt.add_to_history(prompt)
+        elif prompt and typed:
+            self.prompt.set_text(prompt + self.prompt.text)
+            self.keyboard.to_prompt(follow_up)
+
+    def _race_began(self) -> None:
+        self._was_racing = True
+        if self._loop_timer:
+            self._loop_timer.stop()
+        self._voting.hide_again()
+        self.change(round=None, selected=self.options.selected if self.options.zoomed else None)
+
+    def _race_ended(self) -> None:
+        if not self.options.mode.stage:
+            self.keyboard.commanding = False
+            if self.focused is self.board:
+                self.keyboard.rest()
+        run = self.session.run
+        if run and run.save_error:
+            message = f"This run is not saved whole: {run.save_error}. You can still export it."
+            self.show_message(message, error=True)
+        if self._exit_at_end:
+            self.app.exit()
+        elif self._looping:
+            self._loop_timer = self.set_timer(LOOP_PAUSE_S, self.action_next_prompt)
+
+    def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
+        if (prompt := message.text if message.text.strip() else self._prompt_for_enter) is not None:
+            if not self._prompts_raced and self.session.setup.prompts[:1] == (prompt,):
+                self._prompts_raced = 1
+            self.race(prompt, self.bar.following_up)
+
+    def action_type_prompt(self, follow_up: bool) -> None:
+        self.keyboard.to_prompt(follow_up)
+
+    def action_next_panel(self, step: int) -> None:
+        self.keyboard.commanding = True
+        super().action_next_panel(step)
+
+    def action_present(self) -> None:
+        super().action_present()
+        self.keyboard.rest()
+
+    def action_submit(self) -> None:
+        self.prompt.action_submit()
+
+    def action_back(self) -> None:
+        drafting = self.keyboard.typing and (
+            self.prompt.text or self.bar.following_up or self.options.mode.stage
+        )
+        if self._stop_recording():
+            self.bar.following_up = False
+            self.catch_up()
+        elif drafting:
+            self.keyboard.to_board()
+        elif self.step_back(all_the_way=False):
+            if not self.keyboard.commanding:
+                self.keyboard.rest()
+        elif self.session.moving:
+            self._looping = False
+            self.session.cancel()
+        elif self._looping and self._loop_timer:
+            self._looping = False
+            self._loop_timer.stop()
+            self.show_message("The loop is stopped.")
+        elif self.keyboard.commanding:
+            self.step_back()
+        else:
+            self.keyboard.to_board()
+
+    def action_again(self) -> None:
+        self.race(None)
+
+    def _ready_prompts(self) -> tuple[str, ...]:
+        configured = self.session.setup.prompts
+        if len(configured) > 1 or self._looping:
+            return configured
+        return tuple(dict.fromkeys([*configured, *READY_PROMPTS]))
+
+    def action_next_prompt(self) -> None:
+        prompts = self._ready_prompts()
+        self._prompts_raced += 1
+        self.race(prompts[(self._prompts_raced - 1) % len(prompts)])
+
+    def action_ready_prompts(self) -> None:
+        from ...dialogs.picker import Choice, PickerDialog
+
+        def fill_prompt_box(prompt: str | None) -> None:
+            if prompt is not None:
+                self.prompt.set_text(prompt)
+                self.keyboard.to_prompt()
+
+        choices = [Choice(text, one_line(text) or "The spoken question") for text in self._ready_prompts()]
+        self.app.push_screen(PickerDialog("Ready prompts", choices), fill_prompt_box)
+
+    def action_cancel_lane(self) -> None:
+        if self.options.selected is None:
+            self.show_message("Choose the lane first, with ← and →.")
+        else:
+            self.session.cancel(self.selected_lane().index)
+
+    def action_talk(self, follow_up: bool) -> None:
+        """Starts recording, or stops and sends it. Terminals report no key release, so this is a toggle."""
+        if self._microphone:
+            self.race(SPOKEN, self.bar.following_up, self._stop_recording())
+        elif not self.session.accepts_speech:
+            self.show_message("No lane here listens. Add a realtime, live or voice: lane with ctrl+l.")
+        else:
+            self.stop_playing()
+            with self.showing_errors():
+                self._microphone = Microphone()
+                self.bar.following_up |= follow_up and self.view.run is not None
+        self.catch_up()
+
+    def _stop_recording(self) -> Attachment | None:
+        microphone, self._microphone = self._microphone, None
+        return microphone and microphone.stop()
+
+    def action_blind(self) -> None:
+        self._voting.toggle()
+
+    def action_vote(self, position: int) -> None:
+        self._voting.pick(position)
+
+    def action_vote_for_selected(self) -> None:
+        if self.options.selected is None:
+            self.show_message("Press the number of the best answer, or choose it with ← and → first.")
+        else:
+            self._voting.pick(self.options.selected)
+
+    def action_lanes(self) -> None:
+        from ...dialogs.lanes import LanePicker
+
+        self._setup_editor.edit(LanePicker)
+
+    def action_settings(self) -> None:
+        from ...dialogs.settings import settings_form
+
+        self._setup_editor.edit(settings_form)
+
+    def action_attach(self) -> None:
+        from ...dialogs.files import attach_dialog
+
+        self._setup_editor.edit(attach_dialog)
+
+    def action_save_race(self) -> None:
+        self._setup_editor.save()
+
+    def action_history(self) -> None:
+        self._setup_editor.browse_history(self.action_again)

@@ -1,0 +1,78 @@
+"""A blind vote: hiding the lanes, taking the pick, and revealing their names."""
+
+import random
+from collections import Counter
+from dataclasses import replace
+
+from textual.timer import Timer
+
+from ....render.view import Vote, lane_names
+from ...live_session import LiveSession
+from ..race import RaceScreen
+from .keyboard import Keyboard
+
+REVEAL_S_PER_LANE = 0.8
+_LONGEST_REVEAL_S = 4
+_STEP_S = 0.05
+
+
+class Voting:
+    def __init__(self, screen: RaceScreen, session: LiveSession, keyboard: Keyboard) -> None:
+        self._screen, self._session, self._keyboard = screen, session, keyboard
+        self._revealing: Timer | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._screen.options.blind and self._screen.view.finished and not self._revealing
+
+    def toggle(self) -> None:
+        """Hides the lanes, then reveals them without a vote, then ends the vote."""
+        if not self._screen.options.vote:
+            self._hide(Counter())
+        elif self._screen.options.blind and not self._revealing:
+            self._reveal()
+        else:
+            self.end()
+
+    def hide_again(self) -> None:
+        """Shuffles the lanes for the next race of a vote, and keeps the tally."""
+        if vote := self._screen.options.vote:
+            self._hide(vote.tally)
+
+    def pick(self, position: int) -> None:
+        vote, run = self._screen.options.vote, self._session.run
+        if not (vote and self.is_open):
+            self._screen.show_message("A vote needs hidden lanes and a finished race. F4 hides the lanes.")
+        elif run and position < len(vote.order):
+            self._session.pick(vote.order[position])
+            tally = vote.tally + Counter([lane_names(run.header.lanes)[vote.order[position]]])
+            self._screen.change(vote=replace(vote, tally=tally), selected=None, zoomed=False)
+            self._reveal()
+
+    def end(self) -> None:
+        self._stop_revealing()
+        self._screen.change(vote=None, selected=None, zoomed=False)
+
+    def _hide(self, tally: Counter[str]) -> None:
+        self._stop_revealing()
+        lanes = len(self._session.view().lanes)
+        vote = Vote(random.sample(range(lanes), lanes), tally=tally)
+        self._screen.change(vote=vote, selected=None, zoomed=False, large_chart=False, round=None, tint="off")
+
+    def _reveal(self) -> None:
+        screen = self._screen
+        steps = min(REVEAL_S_PER_LANE * len(screen.view.lanes), _LONGEST_REVEAL_S) / _STEP_S
+
+        def step() -> None:
+            if (vote := screen.options.vote) and self._revealing:
+                screen.change(vote=replace(vote, revealed=min(vote.revealed + 1 / steps, 1)))
+            if not screen.options.blind:
+                self._stop_revealing()
+
+        self._revealing = screen.set_interval(_STEP_S, step)
+        self._keyboard.rest()
+
+    def _stop_revealing(self) -> None:
+        if self._revealing:
+            self._revealing.stop()
+        self._revealing = None
