@@ -17,7 +17,7 @@ EXTRAS_BY_PATH = {
     "local": "local",
     "local/voice": "voice",
     "providers/audio/decode.py": "voice",
-    "providers/http/google_auth.py": "vertex",
+    "providers/vendors/google_auth.py": "vertex",
     "race/engine/ray_cluster.py": "ray",
     "tui/audio_devices.py": "voice",
 }

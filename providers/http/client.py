@@ -9,15 +9,15 @@ from ...common.limits import MAX_EVENT_BYTES
 from ..errors import LaneError, lane_error
 from ..events import LaneEvent
 from ..lane import Emit
+from ..network.transport import Transport, read_body
 from ..protocols.base.json_fields import decode_json, dig, malformed
 from ..protocols.registry import apis_of, load_protocol
 from ..redaction import Redactor, redact_url, secrets_in_json, secrets_in_url
 from ..spec import LaneSpec
 from ..vendors.endpoint import find_endpoint
+from ..vendors.google_auth import GoogleLogin
 from ..vendors.lookup import load_vendor
-from .google_auth import GoogleLogin
 from .stream import http_error
-from .transport import Transport, read_body
 
 USER_AGENT = {"user-agent": "streamrace"}
 _LISTING_TIMEOUT_S = 15.0

@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from ..errors import LaneError, as_lane_error
 from ..events import Adapted, Note, Ready
 from ..lane import Conditions, Emit, Launch, now
+from ..network.rate_limit import RateLimiter
+from ..network.read_ahead import keep_reading
+from ..network.retries import with_retries
 from ..protocols.base.error_replies import is_unknown_model
 from ..redaction import redact_headers, redact_url
 from ..request import Request
 from ..spec import LaneSpec
-from .adaptation import Adaptation
+from .adapting.adaptation import Adaptation
+from .adapting.encode import EncodedRequest, encode_request
+from .adapting.learning import learn, settings_key, small_cap_advice
 from .client import ProviderClient
-from .encode import EncodedRequest, encode_request
-from .learning import learn, settings_key, small_cap_advice
 from .nearest_models import nearest_models_advice
-from .rate_limit import RateLimiter
-from .read_ahead import keep_reading
-from .retries import with_retries
 from .stream import HttpStream, Refusal
 
 WARM_UP_S = 3.0

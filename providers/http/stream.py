@@ -9,16 +9,16 @@ from ...common.limits import MAX_REPLY_BYTES, RUNAWAY_CHARACTERS_PER_TOKEN
 from ..errors import LaneError, lane_error
 from ..events import Attempt, Content, End, Facts, Failure, LaneEvent, Responded
 from ..lane import ROOM_TO_EMIT, Emit, now
+from ..network.kernel_timestamps import StampedSocket, socket_of
+from ..network.read_ahead import keep_reading, reading_ahead
+from ..network.retries import RetryableError, is_retryable, is_retryable_status, requested_wait_s
+from ..network.transport import Transport, end_if_disconnected, read_body, read_some
 from ..protocols.base.error_replies import http_failure, is_out_of_credit
 from ..protocols.base.json_fields import oversized
 from ..protocols.base.parser import Parser
 from ..vendors.endpoint import Endpoint
-from .encode import EncodedRequest
-from .kernel_timestamps import StampedSocket, socket_of
-from .read_ahead import keep_reading, reading_ahead
+from .adapting.encode import EncodedRequest
 from .response_headers import header_facts
-from .retries import RetryableError, is_retryable, is_retryable_status, requested_wait_s
-from .transport import Transport, end_if_disconnected, read_body, read_some
 
 KEEP_ALIVE_FACTOR = 5
 """A server that sends only keep-alives times out after this multiple of the normal time-out."""

@@ -6,8 +6,8 @@ from ..errors import LaneError, lane_error
 from ..events import Attempt, End, LaneEvent, Note, Ready, ServedBy, Text, TextWasReasoning, Usage
 from ..http.client import USER_AGENT
 from ..http.lane import HostedLane
-from ..http.retries import RetryableError, with_retries
 from ..lane import Conditions, Emit, Launch, now
+from ..network.retries import RetryableError, with_retries
 from ..protocols.base.realtime import RealtimeProtocol
 from ..redaction import redact_headers, redact_json, redact_url
 from ..request import Message, Request, Settings

@@ -10,9 +10,9 @@ from ..audio.pcm import SAMPLE_BYTES
 from ..errors import LaneError, lane_error
 from ..events import Connected, Content, End, Failure, LaneEvent, Sent, Spoke
 from ..http.client import ProviderClient
-from ..http.retries import RetryableError, is_retryable
 from ..http.stream import KEEP_ALIVE_FACTOR, TIMEOUT_ADVICE, USAGE_WAIT_S
 from ..lane import Emit, now
+from ..network.retries import RetryableError, is_retryable
 from ..protocols.base.json_fields import Json, encode_json, oversized
 from ..protocols.base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol
 from ..request import Message, Request

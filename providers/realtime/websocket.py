@@ -14,10 +14,10 @@ from ...common.text import excerpt
 from ..errors import LaneError
 from ..events import Failure
 from ..http.client import ProviderClient
-from ..http.kernel_timestamps import open_socket, stamped
 from ..http.stream import ERROR_BODY_WAIT_S, http_error
-from ..http.transport import NETWORK_ERRORS
 from ..lane import now
+from ..network.kernel_timestamps import open_socket, stamped
+from ..network.transport import NETWORK_ERRORS
 from ..protocols.base.error_replies import credit_advice
 from ..protocols.base.json_fields import malformed, oversized
 from ..protocols.base.parser import TRUNCATED

@@ -16,8 +16,8 @@ import msgspec
 
 from ...common.limits import allow_many_files
 from ...common.pipes import claim_pipes
-from ...providers.http.read_ahead import new_event_loop, parse_in_batches
 from ...providers.lane import now
+from ...providers.network.read_ahead import new_event_loop, parse_in_batches
 from ..commands import Cancel, Command, Start
 from ..records import RunEnded
 from .budget import Budget

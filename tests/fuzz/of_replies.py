@@ -14,7 +14,7 @@ from streamrace.local.text.reply_parser import ReplyParser
 from streamrace.local.voice.clauses import ClauseSplitter
 from streamrace.providers.errors import LaneError
 from streamrace.providers.http.response_headers import header_facts
-from streamrace.providers.http.retries import requested_wait_s
+from streamrace.providers.network.retries import requested_wait_s
 from streamrace.providers.protocols.base.error_replies import stream_failure
 from streamrace.providers.protocols.base.json_fields import try_json
 from streamrace.providers.protocols.gemini_live import LiveParser

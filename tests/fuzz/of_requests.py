@@ -9,7 +9,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Embedding, End, Text
-from streamrace.providers.http.encode import encode_request
+from streamrace.providers.http.adapting.encode import encode_request
 from streamrace.providers.lane import Conditions, now
 from streamrace.providers.protocols.registry import http_protocols
 from streamrace.providers.request import Settings

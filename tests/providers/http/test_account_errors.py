@@ -36,7 +36,7 @@ def gemini_quota(limit, quota_id):
     ],
 )  # fmt: skip
 async def test_no_credit_is_not_retried_but_a_rate_limit_is(monkeypatch, status, error, advice, in_stream):
-    monkeypatch.setattr("streamrace.providers.http.retries.backoff_s", lambda _: 0)
+    monkeypatch.setattr("streamrace.providers.network.retries.backoff_s", lambda _: 0)
 
     def answer(_, peer):
         peer.reply(sse({"error": error})) if in_stream else peer.reply({"error": error}, status)

@@ -14,9 +14,10 @@ from reply_script import BIG_TOKENS, ERROR_MESSAGE, TOKEN
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Attempt, Connected, Facts, Note, Retrying, Sent, Text, Throttled
 from streamrace.providers.http import lane as http_lane
-from streamrace.providers.http import rate_limit, stream
-from streamrace.providers.http.retries import backoff_s, requested_wait_s
-from streamrace.providers.http.transport import Transport, read_some
+from streamrace.providers.http import stream
+from streamrace.providers.network import rate_limit
+from streamrace.providers.network.retries import backoff_s, requested_wait_s
+from streamrace.providers.network.transport import Transport, read_some
 from streamrace.providers.request import Attachment, Request, Settings
 
 WORD, STOP = sse(chat_delta(content="word")), sse(chat_delta("stop"))
@@ -288,7 +289,7 @@ async def test_a_429_is_retried_after_the_wait_that_it_asks_for(server):
     ],
 )
 async def test_what_is_retried(monkeypatch, status, error, headers, attempts):
-    monkeypatch.setattr("streamrace.providers.http.retries.backoff_s", lambda _: 0)
+    monkeypatch.setattr("streamrace.providers.network.retries.backoff_s", lambda _: 0)
     reply = await against(
         lambda _, peer: peer.reply({"error": {"message": "no"} | error}, status, headers), retries=2
     )

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from streamrace.providers.http.adaptation import Adaptation
-from streamrace.providers.http.encode import encode_request
+from streamrace.providers.http.adapting.adaptation import Adaptation
+from streamrace.providers.http.adapting.encode import encode_request
 from streamrace.providers.protocols.registry import load_protocol
 from streamrace.providers.request import Request, Settings
 from streamrace.providers.resolve.lanes import resolve_lanes

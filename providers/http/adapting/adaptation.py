@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..protocols.base.json_fields import Json, dig
-from ..request import Effort, Settings
-from ..vendors.thinking import EFFORTS, nearest_effort
+from ...protocols.base.json_fields import Json, dig
+from ...request import Effort, Settings
+from ...vendors.thinking import EFFORTS, nearest_effort
 from .complaints import allowed_range, calls_it_unknown, names_in
 
 # The numeric settings, with the step by which each stays clear of a limit that is itself not allowed.

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from loopback import Loopback, loopback
 from replies import race
 
-from streamrace.providers.http import certificates
+from streamrace.providers.network import certificates
 
 # OpenSSL looks in SSL_CERT_DIR for the hash of the issuer's name, here of "CN=test".
 HASHED_NAME = "756b76dc.0"

@@ -6,8 +6,8 @@ import pytest
 from replies import open_lane
 
 from streamrace.providers.events import Responded, Text
-from streamrace.providers.http.kernel_timestamps import StampedSocket, open_socket
 from streamrace.providers.lane import now
+from streamrace.providers.network.kernel_timestamps import StampedSocket, open_socket
 from streamrace.providers.request import Request
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux stamps packets")

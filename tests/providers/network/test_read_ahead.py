@@ -16,9 +16,9 @@ from loopback import STREAM_END, STREAM_HEAD, chunk, loopback
 from replies import Reply, chat_delta, one_round, open_lane, race, sse
 
 from streamrace.providers.events import Connected, Text
-from streamrace.providers.http import read_ahead
 from streamrace.providers.http.stream import HttpStream
 from streamrace.providers.lane import now
+from streamrace.providers.network import read_ahead
 from streamrace.providers.request import Request
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux reads ahead")

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from ...common.limits import MB
-from ..conversation import dropped_extras, fit_conversation, gathered
-from ..errors import lane_error
-from ..protocols.base.http import WireProtocol, base64_of, forced_tool, merged
-from ..protocols.base.json_fields import Json
-from ..protocols.registry import http_protocols
-from ..redaction import map_strings, redact_json
-from ..request import Extra, Request, Settings
-from ..spec import LaneSpec
-from ..vendors.endpoint import Endpoint
-from ..vendors.table import ALL_MEDIA, PRESETS, Vendor
-from ..vendors.thinking import family_of, nearest_effort
+from ....common.limits import MB
+from ...conversation import dropped_extras, fit_conversation, gathered
+from ...errors import lane_error
+from ...protocols.base.http import WireProtocol, base64_of, forced_tool, merged
+from ...protocols.base.json_fields import Json
+from ...protocols.registry import http_protocols
+from ...redaction import map_strings, redact_json
+from ...request import Extra, Request, Settings
+from ...spec import LaneSpec
+from ...vendors.endpoint import Endpoint
+from ...vendors.table import ALL_MEDIA, PRESETS, Vendor
+from ...vendors.thinking import family_of, nearest_effort
 from .adaptation import Adaptation, changed_value_note
 
 # English runs to about four bytes a token and Chinese to three, so this errs on the large side.

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from ..request import Settings
+from ...request import Settings
+from ..stream import Refusal
 from .adaptation import ADAPTABLE, Adaptation
 from .complaints import allowed_range, complaints_in, names_in
 from .encode import EncodedRequest
-from .stream import Refusal
 
 Encode = Callable[[Adaptation], EncodedRequest]
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..protocols.base.error_replies import CONTEXT_EXCEEDED
-from ..protocols.base.json_fields import try_json
+from ...protocols.base.error_replies import CONTEXT_EXCEEDED
+from ...protocols.base.json_fields import try_json
 
 _LONGEST_COMPLAINT = 2000
 _MOST_COMPLAINTS = 20
