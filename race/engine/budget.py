@@ -10,7 +10,7 @@ from ..metrics.trace import updated
 from ..plan.cost_estimate import exceeds, worst_cost
 
 
-class Bill:
+class RequestCost:
     """One request's cost: the provider's own figure, or else its token counts at the lane's price."""
 
     def __init__(self, spec: LaneSpec, reserved_usd: float = 0) -> None:
@@ -45,21 +45,24 @@ class Budget:
         # A server may ignore the cap, add a prompt of its own, or name a price that we did not know.
         self._overruns: defaultdict[str, float] = defaultdict(float)
 
-    def reserve(self, requests: list[tuple[LaneSpec, Request]]) -> list[Bill] | None:
-        """Opens a bill for each request, or for none if together they could pass the limit."""
+    def reserve(self, requests: list[tuple[LaneSpec, Request]]) -> list[RequestCost] | None:
+        """Reserves each request's worst case, or nothing if together they could pass the limit."""
         if self.limit_usd is None:
-            return [Bill(spec) for spec, _ in requests]
-        bills = [Bill(s, (worst_cost(s, r) or 0) + self._overruns[s.name]) for s, r in requests]
-        worst = sum(bill.reserved_usd for bill in bills)
+            return [RequestCost(spec) for spec, _ in requests]
+        costs = [
+            RequestCost(spec, (worst_cost(spec, request) or 0) + self._overruns[spec.name])
+            for spec, request in requests
+        ]
+        worst = sum(cost.reserved_usd for cost in costs)
         if exceeds(self.spent_usd + self._reserved_usd + worst, self.limit_usd):
             return None
         self._reserved_usd += worst
-        return bills
+        return costs
 
-    def settle(self, bill: Bill) -> None:
+    def settle(self, cost: RequestCost) -> None:
         """A request that broke off or gave no counts is still billed, so it is taken at its worst."""
-        usd = bill.usd if bill.usd is not None else bill.reserved_usd if bill.accepted else 0
-        self._reserved_usd -= bill.reserved_usd
+        usd = cost.usd if cost.usd is not None else cost.reserved_usd if cost.accepted else 0
+        self._reserved_usd -= cost.reserved_usd
         self.spent_usd += usd
         if self.limit_usd is not None:
-            self._overruns[bill.spec.name] += max(usd - bill.reserved_usd, 0)
+            self._overruns[cost.spec.name] += max(usd - cost.reserved_usd, 0)

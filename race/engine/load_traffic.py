@@ -179,13 +179,13 @@ class Traffic:
         plan, number, record = self._plan, self._assignment.first_number + turns[0], self._record
         request = plan.request(lane, number, script.replies, self._assignment.length)
         needs_reply = plan.needs_reply(number)
-        if not (bills := self._budget.reserve([(plan.lanes[lane], request)])):
+        if not (costs := self._budget.reserve([(plan.lanes[lane], request)])):
             self._out_of_budget = True
             return False
-        self._last_number, bill = max(self._last_number, number), bills[0]
+        self._last_number, cost = max(self._last_number, number), costs[0]
 
         def emit(at: float, event: LaneEvent) -> None:
-            bill.observe(event)
+            cost.observe(event)
             if type(event) is Ready or type(event) is Adapted:
                 event = as_stored(event, is_example=number == 1)
             if needs_reply:
@@ -202,10 +202,10 @@ class Traffic:
             self._open.discard(task)
             if failure := failure_of(task):
                 emit(now(), failure)
-            elif cost := bill.priced():
-                emit(now(), cost)
+            elif priced := cost.priced():
+                emit(now(), priced)
             self._timeouts[lane] = self._timeouts[lane] + 1 if failure and failure.status == "timeout" else 0
-            self._budget.settle(bill)
+            self._budget.settle(cost)
             record(number, lane, now(), LaneFinished())
             if needs_reply:
                 script.end_turn()

@@ -13,7 +13,7 @@ from ...providers.resolve.machines import shared_hardware
 from ..commands import Start
 from ..plan.plan import Plan, fewest_tokens
 from ..records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded, Stopped
-from .budget import Bill, Budget
+from .budget import Budget, RequestCost
 from .lane_pool import LanePool
 from .loop_lag import LoopLagMonitor
 from .recorder import Recorder
@@ -51,14 +51,14 @@ class RoundRunner:
         self._devices: list[str | None] = [None] * len(lanes)
         self._in_turn: list[str | None] = [None] * len(lanes)
         self._device_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._bills: list[Bill] = []
+        self._costs: list[RequestCost] = []
         self._answered: list[int] = []
         self._timed_out: list[int] = []
         self._cancelled = False
 
-    async def run(self, bills: list[Bill], timeouts: Counter[int]) -> None:
+    async def run(self, costs: list[RequestCost], timeouts: Counter[int]) -> None:
         """`timeouts` counts each lane's time-outs in a row, and is brought up to date."""
-        plan, number, self._bills = self._plan, self._number, bills
+        plan, number, self._costs = self._plan, self._number, costs
         record, position = partial(self._recorder.record, number), plan.position(number)
         is_first, warmup = number == plan.first_round, number <= plan.workload.warmup
         countdown_s = plan.countdown_s if is_first else 0
@@ -88,8 +88,8 @@ class RoundRunner:
             await self._in_every_lane(self._launch, last=True)
         # Pricing loads a large table, which must not happen while a lane is being timed.
         for lane in sorted(self._answered):
-            if cost := self._bills[lane].priced():
-                self._emit(lane, now(), cost)
+            if priced := self._costs[lane].priced():
+                self._emit(lane, now(), priced)
         record(None, now(), RoundEnded(lag.late_ms, self._cancelled))
         # These refer back to this round, and would keep its requests in memory.
         self._launches, self._tasks = {}, {}
@@ -140,7 +140,7 @@ class RoundRunner:
         elif type(event) is Adapted:
             event = as_stored(event, is_example=True)
         self._recorder.record(self._number, lane, at, event)
-        self._bills[lane].observe(event)
+        self._costs[lane].observe(event)
         if self._needs_reply:
             self._scripts[lane].events.append(event)
 
@@ -174,20 +174,20 @@ class RaceRunner:
             if plan.position(number).turn == 0:
                 scripts = [Script() for _ in lanes]
             round_ = RoundRunner(plan, lanes, number, self._recorder, scripts)
-            bills = budget.reserve(list(zip(plan.lanes, round_.requests, strict=True)))
+            costs = budget.reserve(list(zip(plan.lanes, round_.requests, strict=True)))
             # Every run has a round, so one that ends before it begins records its lanes as cancelled.
-            if bills or number == 1:
+            if costs or number == 1:
                 self._round = round_
-                if self._cancelled or not bills:
+                if self._cancelled or not costs:
                     asyncio.get_running_loop().call_soon(round_.cancel)
-                await round_.run(bills or [*map(Bill, plan.lanes)], timeouts)
-            for bill in bills or ():
-                budget.settle(bill)
-            if not bills:
+                await round_.run(costs or [*map(RequestCost, plan.lanes)], timeouts)
+            for cost in costs or ():
+                budget.settle(cost)
+            if not costs:
                 self._recorder.record(
                     0, None, now(), Stopped.by_budget(budget.spent_usd, budget.limit_usd or 0)
                 )
-            if self._cancelled or not bills:
+            if self._cancelled or not costs:
                 return
             if number < plan.last_round and all(
                 timeouts[lane] >= MOST_TIMEOUTS for lane in range(len(lanes))
