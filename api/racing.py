@@ -3,7 +3,6 @@
 import asyncio
 import math
 import tempfile
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -17,7 +16,7 @@ from ..race.config.notices import notices
 from ..race.plan.plan import Plan
 from ..race.runs.run_file import each_record
 from .arguments import AnyPath, Lane, destination_of, setup_of, texts_of, worded_for_python, wrong
-from .reports import LoadReport, Recording, Report, load_report, race_report
+from .reports import LoadReport, Recording, Report, report_of, warn
 
 _Made = TypeVar("_Made")
 _POLL_S = 0.02
@@ -36,7 +35,7 @@ def _race(plan: Plan, save: Path | bool, stop: Event) -> tuple[Report, list[str]
     with Engine() as engine:
         race = engine.start(plan, save)
         problems = _follow(engine, race, stop)
-    return race_report(race, Recording(race.header, race.records, race.saved_path)), problems
+    return report_of(Report, race, Recording(race.header, race.records, race.saved_path)), problems
 
 
 def _load_test(plan: Plan, save: Path | bool, stop: Event) -> tuple[LoadReport | None, list[str]]:
@@ -47,7 +46,7 @@ def _load_test(plan: Plan, save: Path | bool, stop: Event) -> tuple[LoadReport |
         if stop.is_set():
             return None, problems
         records = None if path else list(each_record(run.path)) if run.path and run.path.is_file() else []
-        return load_report(run, Recording(run.header, records, path)), problems
+        return report_of(LoadReport, run, Recording(run.header, records, path)), problems
 
 
 def _in_thread(work: Callable[..., _Made], *arguments: object) -> Future[_Made]:
@@ -68,11 +67,6 @@ def _until_done(work: Callable[..., _Made], *arguments: object) -> _Made:
     finally:
         stop.set()
         wait([future])
-
-
-def _warn(sentences: list[str]) -> None:
-    for sentence in sentences:
-        warnings.warn(sentence, stacklevel=3)
 
 
 def _race_plan(
@@ -109,9 +103,9 @@ def run(
     plan, problems = _race_plan(
         lanes, prompt, messages, race, {"rounds": rounds, "metric": metric, **settings}
     )
-    _warn(problems)
+    warn(problems)
     report, problems = _until_done(_race, plan, destination_of(save))
-    _warn(problems)
+    warn(problems)
     return report
 
 
@@ -129,14 +123,14 @@ async def arun(
     """The same as `run`, for async code. By the time that a cancellation is raised, the race has stopped."""
     keys = {"rounds": rounds, "metric": metric, **settings}
     plan, problems = await asyncio.to_thread(_race_plan, lanes, prompt, messages, race, keys)
-    _warn(problems)
+    warn(problems)
     racing = asyncio.wrap_future(_in_thread(_race, plan, destination_of(save), stop := Event()))
     try:
         report, problems = await asyncio.shield(racing)
     finally:
         stop.set()
         await asyncio.wait([racing])
-    _warn(problems)
+    warn(problems)
     return report
 
 
@@ -204,8 +198,8 @@ def load(
         )
         setup, problems = setup_of(lanes, prompt, messages, race, {"metric": metric, **settings})
         plan = load_plan(setup, shape)
-    _warn([*problems, *notices(setup, plan)])
+    warn([*problems, *notices(setup, plan)])
     report, problems = _until_done(_load_test, plan, destination_of(save))
-    _warn(problems)
+    warn(problems)
     assert report
     return report

@@ -1,31 +1,40 @@
 """What a race, a load test and a comparison return: their results, and ways to show and export them."""
 
 import dataclasses
-import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from ..common.errors import InputError, did_you_mean
 from ..race.history import find_pair, find_run
 from ..race.records import Header, Record
-from ..race.results import report
 from ..race.results.compare.changes import Changes
 from ..race.results.compare.gates import parse_gate
 from ..race.results.compare.runs import compare_runs
-from ..race.results.compare.wording import lead
-from ..race.results.load.report import json_pieces, results
-from ..race.results.result import Result
+from ..race.results.compare.summary import summarize_changes
+from ..race.results.report import SCHEMA, json_pieces, report_data
+from ..race.results.result import LoadResult, Result, results_of
 from ..race.results.summary import summarize
+from ..race.results.verdict import verdict_of
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
 from ..race.runs.run_file import each_record, read_header
 from .arguments import AnyPath, path_of, texts_of, worded_for_python
-from .notebook import comparison_html, summary_html
+from .notebook import summary_html
+
+_Kind = TypeVar("_Kind", bound="_Recorded")
+_CALLBACKS = ("on_progress", "on_warning")
+_VERDICT = ("metric", "winner", "summary", "caveats")
+
+
+def warn(sentences: list[str]) -> None:
+    for sentence in sentences:
+        warnings.warn(sentence, stacklevel=3)
 
 
 class Recording(NamedTuple):
@@ -45,14 +54,31 @@ class Recording(NamedTuple):
         return Playback.open(self.path)
 
 
+@dataclass(frozen=True, kw_only=True)
 class _Recorded:
-    """What is kept here is no field, so `dataclasses.asdict` of a report stays plain data."""
+    """Its recording and its HTML are no fields, so `dataclasses.asdict` of a report stays plain data."""
 
+    metric: str
+    winner: str | None
+    summary: str
+    caveats: list[str]
+    passed: bool = True
+    """No request failed and every requirement was met, so the command's exit status would be 0."""
+    lengths: list[dict[str, Any]] = field(default_factory=list)
+    """For a sweep, each lane's medians at each length."""
+    run_id: str
+    prompt: str
     path: Path | None
+    """Where the run file is, if it was saved."""
 
-    def _keep(self, run: RaceRun | LoadRun, recording: Recording) -> None:
-        summary = summarize(run)
-        vars(self).update(_recording=recording, _html=summary_html(summary))
+    def to_json(self) -> str:
+        own = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
+        data = {
+            key: value for key, value in own.items() if key not in (*_VERDICT, "passed", "run_id", "path")
+        }
+        verdict = {key: own[key] for key in _VERDICT}
+        data = {"schema": SCHEMA, "run": self.run_id, **data, "verdict": verdict}
+        return "".join(json_pieces(data, map(vars, own["results"]))).rstrip()
 
     def _playback(self) -> Playback:
         # A copy that `dataclasses.replace` made has only the fields.
@@ -74,7 +100,7 @@ class _Recorded:
         from ..export.write import export_run
 
         kinds = {
-            each.name: each.type for each in dataclasses.fields(ExportOptions) if each.name != "on_progress"
+            each.name: each.type for each in dataclasses.fields(ExportOptions) if each.name not in _CALLBACKS
         }
         for name, value in options.items():
             if name not in kinds:
@@ -86,104 +112,62 @@ class _Recorded:
                 options[name] = msgspec.convert(value, kinds[name])
             except msgspec.ValidationError as error:
                 raise InputError(f"{name}: {error}.") from None
+        problems: list[str] = []
         with worded_for_python():
-            export_run(self._playback(), written := path_of("path", path), ExportOptions(**options))
+            chosen = ExportOptions(**options, on_warning=problems.append)
+            export_run(self._playback(), written := path_of("path", path), chosen)
+        warn(problems)
         return written
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report(report.Report, _Recorded):
+class Report(_Recorded):
     """A whole race. Results are ordered by round, then as the lanes were given."""
 
-    passed: bool = True
-    """No request failed and every requirement was met, so the command's exit status would be 0."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class LoadResult(Result):
-    """One request of a load test. `round` is its number."""
-
-    step: int
-    worker: int
-    due_s: float
-    wait_ms: float | None
-    ttft_from_due_ms: float | None
-    total_from_due_ms: float | None
+    round_prompts: list[str]
+    """Each round's prompt, if they differ."""
+    results: list[Result]
+    lanes: list[dict[str, Any]]
+    """For each lane: its failure rate, pass rate and cost, each metric's statistics, and requirements."""
+    cost_usd: float | None = None
+    """Of the whole run, in the lanes that have a price."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LoadReport(_Recorded):
     """A whole load test."""
 
+    results: list[LoadResult] = field(repr=False)
     steps: list[dict[str, Any]]
     """For each lane in each step: its rates, percentiles and errors."""
-    lengths: list[dict[str, Any]]
-    """For a sweep, each lane's medians at each length."""
     capacity: list[dict[str, Any]]
     """With `goodput`, the highest step that each lane held."""
-    results: list[LoadResult] = field(repr=False)
-    metric: str
-    winner: str | None
-    summary: str
-    caveats: list[str]
-    passed: bool
-    run_id: str
-    prompt: str
-    path: Path | None
-
-    def to_json(self) -> str:
-        verdict = {name: getattr(self, name) for name in ("metric", "winner", "summary", "caveats")}
-        opening = {"schema": report.SCHEMA, "run": self.run_id, "prompt": self.prompt}
-        tables = {name: getattr(self, name) for name in ("steps", "lengths", "capacity")}
-        return json.dumps(opening | {"results": list(map(vars, self.results)), **tables, "verdict": verdict})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Changes):
     """What changed between two runs."""
 
-    @property
-    def summary(self) -> str:
-        return " ".join(lead(self))
-
-    def to_json(self) -> str:
-        return self.as_json(self.summary)
-
     def export(self, path: AnyPath) -> Path:
         """Write it as `streamrace compare -o` does."""
-        from ..export.comparison import export_comparison
+        from ..export.write import export_comparison
 
-        export_comparison(self, written := path_of("path", path))
+        problems: list[str] = []
+        export_comparison(self, vars(self)["_summary"], written := path_of("path", path), problems.append)
+        warn(problems)
         return written
 
     def _repr_html_(self) -> str:
-        return comparison_html(self.with_screen_names())
+        return summary_html(vars(self)["_summary"])
 
 
-def race_report(run: RaceRun, recording: Recording) -> Report:
-    summary = summarize(run)
-    made = Report(**vars(report.report_of(run, summary)), passed=summary.passed)
-    made._keep(run, recording)
-    return made
-
-
-def load_report(run: LoadRun, recording: Recording) -> LoadReport:
-    records = (
-        each_record(recording.path) if recording.records is None and recording.path else recording.records
-    )
-    data = json.loads("".join(json_pieces(run, ())))
-    made = LoadReport(
-        steps=data["steps"],
-        lengths=data["lengths"],
-        capacity=data["capacity"],
-        results=[LoadResult(**json.loads(each)) for each in results(run, records or ())],
-        **data["verdict"],
-        passed=summarize(run).passed,
-        run_id=run.header.id,
-        prompt=run.header.prompt,
-        path=recording.path,
-    )
-    made._keep(run, recording)
+def report_of(kind: type[_Kind], run: RaceRun | LoadRun, recording: Recording) -> _Kind:
+    verdict, (_, records, path) = verdict_of(run), recording
+    data = report_data(run, verdict)
+    data["results"] = list(results_of(run, each_record(path) if records is None and path else records or ()))
+    fields = {key: value for key, value in data.items() if key not in ("schema", "run", "verdict")}
+    made = kind(**fields, **data["verdict"], passed=verdict.passed, run_id=run.header.id, path=path)
+    vars(made).update(_recording=recording, _html=summary_html(summarize(run)))
     return made
 
 
@@ -200,9 +184,10 @@ def open_run(run: AnyPath) -> Report | LoadReport:
     """The results of a saved race or load test. `run` is as on the command line: a path, a name, "last"."""
     path = find_run(_reference("run", run)).absolute()
     playback = Playback.open(path)
-    if isinstance(playback.final, LoadRun):
-        return load_report(playback.final, Recording(playback.header, None, path))
-    return race_report(playback.final, Recording(playback.header, list(playback.records), path))
+    # The requests of a load test have fields of their own, and may be too many to hold.
+    if playback.header.load:
+        return report_of(LoadReport, playback.final, Recording(playback.header, None, path))
+    return report_of(Report, playback.final, Recording(playback.header, list(playback.records), path))
 
 
 def compare(
@@ -227,7 +212,9 @@ def compare(
             first, second = map(
                 Playback.open, find_pair(_reference("before", before), _reference("after", after))
             )
-        return Comparison(**vars(compare_runs(first.final, second.final, gates)))
+        made = Comparison(**vars(compare_runs(first.final, second.final, gates)))
+    vars(made)["_summary"] = summarize_changes(made, first.final, second.final)
+    return made
 
 
 def _open(name: str, run: object, like: Header) -> Playback:

@@ -139,9 +139,10 @@ SAVING = section(
     option("--no-save", "Do not save the run."),
 )
 JSON = section("Output", option("--json as_json", "Print the results as one JSON object, and nothing else."))
+DETAILS = section("Output", option("--details", "Print every case, table and note, not only the verdict."))
 THEME = section("Display", option("--theme THEME", "Colour theme: dark or light [default: dark].",
                                   type=click.Choice(["dark", "light"], case_sensitive=False), default="dark"))
 PRESENT = section("Display", option("--present", "For a projector: a large track, big digits, a countdown."))
 # fmt: on
 RACE = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *ROUNDS, *VERDICT, *RETRIES, *BUDGET, *VOICE, *SAVING]
-LOAD = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *JSON]
+LOAD = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *DETAILS, *JSON]

@@ -101,7 +101,9 @@ _SELF_LABELLED = {
     "usd/1k": price,
     "s": seconds,
     "×": factor,
-    "count": "{:g}".format,
+    "count": "{:,.10g}".format,
+    "/min": amount,
+    "%": "{:.0f}%".format,
     "share": percent,
 }
 
@@ -122,6 +124,10 @@ def figure_with_unit(value: float | None, unit: str, estimated: bool = False) ->
 def ordinal(place: int) -> str:
     suffix = "th" if place % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
     return f"{place}{suffix}"
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,18 +9,16 @@ from itertools import chain
 from typing import Any
 
 from ..common.text import printable
-from ..race.results.load.report import LOAD_FIELDS, results
 from ..race.results.questions import text_of
-from ..race.results.result import Result
-from ..race.runs.load_run import LoadRun
+from ..race.results.result import LoadResult, Result
 from ..race.runs.playback import Playback
+from ..race.runs.race_run import RaceRun
 from .options import ExportOptions
-from .privacy import report_to_export
+from .privacy import results_to_export
 
 _TEXT_COLUMNS = ("text", "reasoning", "tool_calls", "heard", "failed_checks")
 # Per-chunk values would overflow a cell, so only the JSON export has them.
 _PER_CHUNK = ("chunk_ms", "logprobs")
-_NUMBER_COLUMNS = [field.name for field in fields(Result) if field.name not in _TEXT_COLUMNS + _PER_CHUNK]
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -36,7 +34,8 @@ def _cell(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def _lines(rows: Iterable[dict[str, Any]], numbers: list[str], texts: Iterable[str]) -> Iterator[str]:
+def _lines(rows: Iterable[dict[str, Any]], kind: type[Result], texts: Iterable[str]) -> Iterator[str]:
+    numbers = (each.name for each in fields(kind) if each.name not in _TEXT_COLUMNS + _PER_CHUNK)
     columns = ["run", *numbers, *texts]
     for cells in chain([columns], ([_cell(row[column]) for column in columns] for row in rows)):
         line = io.StringIO()
@@ -47,15 +46,18 @@ def _lines(rows: Iterable[dict[str, Any]], numbers: list[str], texts: Iterable[s
 
 def export(playback: Playback, options: ExportOptions) -> Iterator[str]:
     run, numbers_only = playback.final, options.numbers_only
-    if isinstance(run, LoadRun):
-        rows = (json.loads(each) | {"run": run.header.id} for each in results(run, playback.records))
-        return _lines(rows, [*_NUMBER_COLUMNS, *LOAD_FIELDS], () if numbers_only else _TEXT_COLUMNS)
-    report, rounds = report_to_export(run, numbers_only), run.timed_rounds
+    rows = (each | {"run": run.header.id} for each in results_to_export(playback, numbers_only))
+    if not isinstance(run, RaceRun):
+        return _lines(rows, LoadResult, () if numbers_only else _TEXT_COLUMNS)
+    rounds = run.timed_rounds
 
-    def row(result: Result) -> dict[str, Any]:
-        asked = rounds[result.round - 1].question.asked
-        reference = text_of(asked.reference) if asked.reference else ""
-        return vars(result) | {"run": report.run_id, "prompt": asked.prompt, "reference": reference}
+    def with_question(row: dict[str, Any]) -> dict[str, Any]:
+        asked = rounds[row["round"] - 1].question.asked
+        return row | {
+            "prompt": asked.prompt,
+            "reference": text_of(asked.reference) if asked.reference else "",
+        }
 
-    texts = () if numbers_only else ("prompt", *_TEXT_COLUMNS, "reference")
-    return _lines(map(row, report.results), _NUMBER_COLUMNS, texts)
+    return _lines(
+        map(with_question, rows), Result, () if numbers_only else ("prompt", *_TEXT_COLUMNS, "reference")
+    )

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 
-from ..race.results.load.report import json_pieces, results
-from ..race.runs.load_run import LoadRun
+from ..race.results.report import json_pieces, report_data
+from ..race.results.verdict import verdict_of
 from ..race.runs.playback import Playback
 from .options import ExportOptions
-from .privacy import NO_REPLY, report_to_export
+from .privacy import results_to_export
 
 
-def export(playback: Playback, options: ExportOptions) -> str | Iterator[str]:
+def export(playback: Playback, options: ExportOptions) -> Iterator[str]:
     run = playback.final
-    if isinstance(run, LoadRun):
-        overrides = NO_REPLY if options.numbers_only else None
-        return json_pieces(run, results(run, playback.records, overrides))
-    return report_to_export(run, options.numbers_only).to_json() + "\n"
+    return json_pieces(report_data(run, verdict_of(run)), results_to_export(playback, options.numbers_only))

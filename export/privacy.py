@@ -18,8 +18,7 @@ from ..race.plan.load_shape import LoadShape
 from ..race.plan.token_cap import TokenCap
 from ..race.plan.workload import Workload
 from ..race.records import Header, Record
-from ..race.results.report import Report, report_of
-from ..race.results.result import Result
+from ..race.results.result import Result, results_of
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import LazyRecords, Playback
 from ..race.runs.race_run import RaceRun
@@ -130,8 +129,6 @@ def redacted(playback: Playback) -> Playback:
     return Playback(header, LazyRecords(each_record))
 
 
-def report_to_export(run: RaceRun, numbers_only: bool) -> Report:
-    report = report_of(run)
-    if not numbers_only:
-        return report
-    return dataclasses.replace(report, results=[dataclasses.replace(r, **NO_REPLY) for r in report.results])
+def results_to_export(playback: Playback, numbers_only: bool) -> Iterator[dict[str, Any]]:
+    left_out = NO_REPLY if numbers_only else {}
+    return (vars(each) | left_out for each in results_of(playback.final, playback.records))

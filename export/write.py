@@ -1,11 +1,15 @@
-"""Exports a run in the format given by the file's extension. The file is replaced atomically."""
+"""Exports a run or a comparison in the format given by the file's extension. It is replaced atomically."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import IO
 
 from ..common.errors import InputError, did_you_mean
 from ..common.files import atomic_write, attempt_to, check_replaceable
+from ..race.results.compare.changes import Changes
+from ..race.results.summary import Summary
 from ..race.runs.playback import Playback
 from .formats import FORMATS, Format
 from .options import ExportOptions
@@ -41,9 +45,18 @@ def _format_of(path: Path, options: ExportOptions) -> Format:
     return FORMATS[suffix]
 
 
+def _module(chosen: Format) -> ModuleType:
+    return import_module(f".{chosen.module}", __package__)
+
+
+def _write(file: IO[bytes], content: bytes | str | Iterator[str]) -> None:
+    for piece in [content] if isinstance(content, bytes | str) else content:
+        file.write(piece.encode() if isinstance(piece, str) else piece)
+
+
 def export_run(playback: Playback, path: Path, options: ExportOptions) -> None:
     """Writes the export. `playback` keeps its position, so a screen can go on playing it."""
-    module, source = import_module(f".{_format_of(path, options).module}", __package__), playback.path
+    module, source = _module(_format_of(path, options)), playback.path
     check_replaceable(path)
     with attempt_to("write", path):
         if source and path.exists() and source.exists() and path.samefile(source):
@@ -51,6 +64,25 @@ def export_run(playback: Playback, path: Path, options: ExportOptions) -> None:
     # The file is opened first, so that a bad path is reported before a long animation is made.
     with atomic_write(path) as file:
         copy = redacted(playback) if options.numbers_only else playback.copy()
-        content: bytes | str | Iterator[str] = module.export(copy, options)
-        for piece in [content] if isinstance(content, bytes | str) else content:
-            file.write(piece.encode() if isinstance(piece, str) else piece)
+        _write(file, module.export(copy, options))
+
+
+def check_comparison_name(path: Path) -> None:
+    if path.suffix.lower() not in (suffixes := [suffix for suffix, each in FORMATS.items() if each.compares]):
+        raise InputError(
+            f"Cannot write a comparison as {path.name!r}. End it in one of: {' '.join(suffixes)}"
+        )
+
+
+def export_comparison(
+    changes: Changes, summary: Summary, path: Path, on_warning: Callable[[str], None]
+) -> None:
+    check_comparison_name(path)
+    check_replaceable(path)
+    with atomic_write(path) as file:
+        if (suffix := path.suffix.lower()) == ".json":
+            _write(file, f"{changes.to_json()}\n")
+        else:
+            _write(
+                file, _module(FORMATS[suffix]).export_summary(summary, ExportOptions(on_warning=on_warning))
+            )

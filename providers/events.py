@@ -240,10 +240,13 @@ class Failure(Event, frozen=True, tag="failure"):
     """The provider's error code."""
 
     @property
+    def closed_message(self) -> str:
+        """The message, with a full stop if advice follows and it lacks one."""
+        return self.message + ("." if self.advice and self.message[-1:].isalnum() else "")
+
+    @property
     def full_message(self) -> str:
-        """The message followed by the advice, with a full stop added between them if needed."""
-        stop = "." if self.advice and self.message[-1:].isalnum() else ""
-        return f"{self.message}{stop} {self.advice}".strip()
+        return f"{self.closed_message} {self.advice}".strip()
 
 
 LaneEvent = (

@@ -17,7 +17,7 @@ from .engine_process import EngineProcess
 from .plan.cost_estimate import check_budget
 from .plan.plan import Plan
 from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
-from .results.summary import winner_of
+from .results.decision import decide, winner_of
 from .runs import run_file
 from .runs.base import BaseRun
 from .runs.load_run import LoadRun
@@ -102,6 +102,7 @@ class Engine:
         """A file that is not `kept` is only for reading the results back, so it does not become `last`."""
         check_budget(plan, self._spent_usd)
         run = LiveLoad(plan, save)
+        run.is_scratch = not kept
         if kept:
             run_file.point_last_at(run.saved_path)
         self._send(run, plan)
@@ -156,4 +157,4 @@ class Engine:
                 if type(record.event) is RunEnded:
                     self._awaited.popleft()
                     self._spent_usd = record.event.spent_usd
-                    run.annotate(Outcome(winner_of(run)))
+                    run.annotate(Outcome(winner_of(run, decide(run))))

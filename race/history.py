@@ -16,8 +16,8 @@ from ..common.files import attempt_to
 from ..common.paths import last_run_pointer, runs_folder
 from ..common.text import listed, one_line
 from .records import Header, Named, Outcome, Picked, Record, record_decoder
+from .results.decision import decide, winner_of
 from .results.questions import opening_question
-from .results.summary import summarize
 from .runs.base import shown_name
 from .runs.playback import Playback
 from .runs.race_run import RaceRun
@@ -110,7 +110,7 @@ def _listing(path: Path) -> RunListing:
         winner, rounds, unfinished = last.event.winner, max(last.round - header.workload.warmup, 0), False
     else:
         run = Playback.open(path).final
-        winner, unfinished = summarize(run).winner, run.unfinished
+        winner, unfinished = winner_of(run, decide(run)), run.unfinished
         rounds = len(run.timed_rounds) if isinstance(run, RaceRun) else 0
     lanes, cases = tuple(map(shown_name, header.lanes)), len(header.cases.items) if header.cases else 1
     return RunListing(

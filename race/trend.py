@@ -4,11 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ..common.errors import InputError
-from ..common.text import counted
+from ..common.text import counted, sentence_case
+from .figures.definitions import CAPACITY, parse_figure
+from .figures.figure import Figure
 from .history import RunListing
-from .metrics.definitions import METRICS, POOLED
-from .results.compare.gates import CAPACITY, Figure, parse_figure
-from .results.compare.sides import STEP_FIGURES, capacity_of, sides_of
+from .results.compare.pair import compared_value
+from .results.compare.runs import comparable_cells, known_capacity
+from .results.plot import Axis, Plot, Series
 from .runs.playback import Playback
 
 # Each run is read whole, and takes at least a column of the chart.
@@ -18,24 +20,43 @@ MOST_RUNS = 60
 @dataclass(frozen=True)
 class Trend:
     figure: Figure
-    unit: str
     runs: list[RunListing]
     """Oldest first."""
     lines: dict[tuple[str, str], list[float | None]]
     """By lane and step, a value for each run."""
     notes: list[str]
 
+    @property
+    def title(self) -> str:
+        median = "median " if self.figure.statistic == "median" else ""
+        return sentence_case(f"{median}{self.figure.label} in {counted(len(self.runs), 'run')}, oldest first")
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(lane for lane, _ in self.lines))
+
+    def plots(self) -> list[Plot]:
+        """One for each step, from zero, so that noise does not look like a trend."""
+        times = [run.created for run in self.runs]
+        form = "%H:%M" if times[0].date() == times[-1].date() else "%m-%d"
+        x, steps = Axis(levels={n: time.strftime(form) for n, time in enumerate(times)}), defaultdict(list)
+        for (lane, step), values in self.lines.items():
+            points = [(n, value) for n, value in enumerate(values) if value is not None]
+            steps[step].append(Series(self.names.index(lane), points))
+        return [Plot(step, x, Axis(self.figure.unit), series) for step, series in steps.items()]
+
 
 def _figures(listing: RunListing, figure: Figure) -> dict[tuple[str, str], float]:
     run = Playback.open(listing.path).final
-    if figure.field == CAPACITY:
-        held = {(name, ""): capacity_of(run, lane) for lane, name in enumerate(run.names)}
-        return {line: value for line, value in held.items() if value is not None}
+    if figure is CAPACITY:
+        return {
+            (name, ""): held.level for n, name in enumerate(run.names) if (held := known_capacity(run, n))
+        }
     return {
-        (name, side.step): value
+        (name, step): value
         for lane, name in enumerate(run.names)
-        for side in sides_of(run, lane).values()
-        if (value := side.figure(*figure)) is not None
+        for step, cell in comparable_cells(run, lane).items()
+        if (value := compared_value(figure, cell)) is not None
     }
 
 
@@ -64,6 +85,4 @@ def trend_of(listings: list[RunListing], metric: str) -> Trend:
         notes.append(f"These runs have {workloads} different workloads. Narrow them with --search.")
     if unread:
         notes.append(f"{counted(unread, 'run')} could not be read.")
-    known = (METRICS | POOLED).get(figure.field)
-    unit = known.unit if known else "count" if figure.field == CAPACITY else STEP_FIGURES[figure.field][1]
-    return Trend(figure, unit, [listing for listing, _ in found], dict(lines), notes)
+    return Trend(figure, [listing for listing, _ in found], dict(lines), notes)

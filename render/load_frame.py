@@ -4,31 +4,29 @@ from dataclasses import replace
 from itertools import accumulate, chain
 
 from rich.segment import Segment
+from rich.style import Style
 
-from ..common.text import counted
-from ..race.results.load import verdict as load_verdict
+from ..common.text import counted, one_line
+from ..race.metrics.metric import Priority
+from ..race.results.findings.finding import VERDICT_KINDS, Words, written
 from ..race.results.questions import opening_question
 from ..race.results.status_text import progress_of
-from ..race.results.summary import summarize
-from ..race.results.tables import KNEE, LIMITED, Table, steps_table
+from ..race.results.tables import KNEE, LIMITED, steps_table
+from ..race.results.verdict import verdict_of
 from ..race.runs.load_run import LoadRun
 from .charts.load import load_charts
-from .charts.plot import chart_panel
+from .charts.plot import chart_panel, draw_plot
 from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, Slot, assemble, split
 from .lines import Line, Styles
 from .panels.border import bordered, too_small
 from .panels.header import status_line, title_row
-from .panels.table import findings, table_lines
+from .panels.table import table_lines
 from .text.wrap import paragraph
 from .view import lane_names
 
 _CHART_MIN = (40, 9)
 _SEARCH_ROWS = 6
 _GROWN_CHART_ROWS, _MOST_GROWN_ROWS = 14, 130
-# The screen's columns, in groups: what got through, how long it took, and the rest.
-_COUNTS = ("load", "good", "req/s", "failed")
-_LAST = ("tok/s", "throttled", "cut off", "utilization", "cost")
-_PERCENTILES = ("p50", "p95")
 
 
 def _header(styles: Styles, run: LoadRun, at: float, width: int, badges: list[str]) -> list[Line]:
@@ -45,30 +43,27 @@ def _header(styles: Styles, run: LoadRun, at: float, width: int, badges: list[st
 
 def load_findings(styles: Styles, run: LoadRun, width: int) -> list[list[Line]]:
     """The lines of each finding, once the test has ended."""
-    found = [] if run.running else findings(styles, summarize(run.with_screen_names()))
-    return [paragraph(text, style, width) for text, style in found]
-
-
-def _ordered(table: Table, whole: bool) -> Table:
-    """Puts a metric's percentiles side by side. Unless `whole`, it keeps only what is watched live."""
-    headings = table.headings
-    timed = dict.fromkeys(heading[:-4] for heading in headings if heading.endswith((" p50", " p95")))
-    percentiles = (*_PERCENTILES, "p99") if whole else _PERCENTILES
-    wanted = [*_COUNTS, *(f"{name} {each}" for name in timed for each in percentiles)]
-    wanted += [*_LAST, *(headings if whole else [])]
-    kept = [headings.index(heading) for heading in dict.fromkeys(wanted) if heading in headings]
-    if not whole:
-        zeros = [n for n in kept if all(row.cells[n].text == "0" for row in table.rows)]
-        kept = [n for n in kept if headings[n] != "failed" or n not in zeros]
-    rows = [row._replace(cells=[row.cells[n] for n in kept]) for row in table.rows]
-    return replace(table, columns=[table.columns[n] for n in kept], rows=rows)
+    if run.running:
+        return []
+    verdict = verdict_of(run)
+    headline, *rest = verdict.findings
+    found: list[tuple[Words, Style]] = [
+        (headline.sentence, styles.strong),
+        *((each.sentence, styles.text) for each in rest if each.kind in VERDICT_KINDS),
+        *(((f"{each.status}: ", each.sentence), styles.for_status(each.status)) for each in verdict.rulings),
+        *((each.sentence, styles.faint) for each in rest if each.kind not in VERDICT_KINDS),
+    ]
+    return [
+        paragraph(one_line(written(words, run.screen_names), 1000), style, width) for words, style in found
+    ]
 
 
 def load_table(styles: Styles, run: LoadRun, width: int, max_rows: int | None = None) -> list[Line]:
     """The table of steps. With `max_rows` it has only the main columns, and the latest steps that fit."""
-    table = _ordered(steps_table(run), whole=max_rows is None)
-    steps = load_verdict.all_lane_steps(run)
-    latest = sorted(range(len(steps)), key=lambda row: -steps[row].step.index)
+    table, cells = steps_table(run), run.cells
+    if max_rows is not None:
+        table = table.narrowed(sum(each.weight >= Priority.MEDIUM for each in table.columns))
+    latest = sorted(range(len(cells)), key=lambda row: -cells[row].flow.step.index)
     rows = [table.rows[row] for row in sorted(latest[:max_rows])]
     return table_lines(styles, replace(table, rows=rows), lane_names(run.header.lanes), width)
 
@@ -76,7 +71,7 @@ def load_table(styles: Styles, run: LoadRun, width: int, max_rows: int | None = 
 def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> list[Line]:
     paragraphs = load_findings(styles, run, width - 4)
     text = list(chain(*paragraphs))
-    steps = load_verdict.all_lane_steps(run)
+    steps = run.cells
     planned = len(run.names) * run.planned_steps or max(len(steps), _SEARCH_ROWS)
     expected_findings = len(run.names) + 1 if len(run.names) > 1 else 1
     height = min(1 + planned + max(len(text), expected_findings) + 1, max_height - 2)
@@ -87,12 +82,11 @@ def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> l
     body = [*table, [], *kept] if len(table) <= rows else [*table, *kept]
     hidden = len(steps) - (len(table) - 1) + len(text) - len(kept)
     timed = "latency from when each request was due" if run.shape.by == "rate" else ""
-    has_knee = any(
-        load_verdict.knee(run, lane, each) for lane in range(len(run.names)) for each in run.lengths
-    )
-    marks = [f"{KNEE} knee"] * has_knee + [f"{LIMITED} limited by this machine"] * any(
-        s.limited for s in steps
-    )
+    meanings = {
+        f"{KNEE} knee": run.knees,
+        f"{LIMITED} limited by this machine": any(c.limited for c in steps),
+    }
+    marks = [meaning for meaning, used in meanings.items() if used]
     title = [Segment("steps", styles.muted), Segment(f" {timed}".rstrip(), styles.faint)]
     key = [Segment("  ".join(marks), styles.faint)] if marks else []
     footer = [Segment(counted(hidden, "more line"), styles.faint)] if hidden > 0 else []
@@ -126,8 +120,8 @@ def load_panels(
     boxes = [Box(x, y, w, h) for y, h in split(len(top), room, rows) for x, w in split(0, width, columns)]
     offered = load_charts(run)
     for number, box in enumerate(boxes):
-        title, unit, draw = offered[(first_chart + number) % len(offered)]
-        body = draw(styles, run, at, box.width - 4, box.height - 2)
+        title, unit, plot = offered[(first_chart + number) % len(offered)]
+        body = draw_plot(styles, plot(run, at, box.width - 4), box.width - 4, box.height - 2)
         layout[Slot("chart", number)] = box
         panels[Slot("chart", number)] = chart_panel(styles, title, unit, body, box.width)
     return layout, panels

@@ -52,6 +52,16 @@ LIGHT = Palette(
     error="#c0271c",
     lanes=("#0072b2", "#b86e00", "#00835f", "#b0488a", "#7d7600", "#5b4fd6", "#c2410c", "#4a5866"),
 )
+TERMINAL = Palette(
+    dark=True,
+    **dict.fromkeys(("background", "surface", "text", "muted", "accent"), "default"),
+    **dict.fromkeys(("line", "faint"), "bright_black"),
+    success="green",
+    warning="yellow",
+    error="red",
+    lanes=("blue", "yellow", "green", "magenta", "cyan", "red"),
+)
+"""The terminal's own colours, for what is printed on a background that is not known."""
 PALETTES = {"dark": DARK, "light": LIGHT}
 MARK_ROLES = {"right": "success", "wrong": "error", "cut off": "warning", "failed": "error"}
 """The colour of each way in which a checked answer can turn out."""

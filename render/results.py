@@ -1,72 +1,61 @@
-"""A run's standings, kept from frame to frame, since thousands of rounds are slow to rank."""
+"""A run's standings and verdict, kept from frame to frame, since thousands of rounds are slow to rank."""
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
+from ..race.figures.cell import Cell
+from ..race.figures.figure import Figure
+from ..race.figures.requirements import Requirement
 from ..race.metrics.metric import Metric, Priority
-from ..race.results.lengths import Point, points_of, rounds_by_length
-from ..race.results.standings import Standing, rank, shown_metrics, standings_of
-from ..race.results.summary import Summary, summarize
-from ..race.runs.race_run import RaceRun, Round
+from ..race.results.questions import workload_of
+from ..race.results.standings import rank, shown_figures
+from ..race.results.table import Table
+from ..race.results.tables import standings_table
+from ..race.results.verdict import Verdict, verdict_of
+from ..race.runs.race_run import RaceRun
 
 
 class Results:
-    def __init__(self, standings: list[Standing], metric: Metric) -> None:
-        self.standings, self._metric = standings, metric
-        self.rounds = len(standings[0].traces)
+    def __init__(self, cells: Sequence[Cell], metric: Metric, require: Sequence[Requirement]) -> None:
+        self.standings, self._metric = rank(cells, metric, require), metric
+        self.rounds = cells[0].tally.requests
+        self.checked = any(cell.tally.checked for cell in cells)
 
     @cached_property
-    def metrics(self) -> list[Metric]:
-        return shown_metrics(self.standings, self._metric, Priority.IF_ROOM)
+    def figures(self) -> list[Figure]:
+        return shown_figures([each.cell for each in self.standings], self._metric, Priority.IF_ROOM)
 
     @cached_property
-    def checked(self) -> bool:
-        return any(standing.tally[1] for standing in self.standings)
-
-    @cached_property
-    def capped(self) -> set[int]:
-        """The lanes with an answer that the token cap cut off."""
-        return {each.lane for each in self.standings if any(trace.capped for trace in each.traces)}
+    def table(self) -> Table:
+        return standings_table(self.standings, self.figures)
 
 
-def results_in(round_: Round, metric: Metric, require: tuple[str, ...] = ()) -> Results:
-    return Results(rank([round_], metric, require), metric)
-
-
-def results_so_far(run: RaceRun, metric: Metric) -> Results | None:
-    """Over the rounds that have ended. While a race runs, there are none until two have."""
+def results_so_far(run: RaceRun, metric: Metric, length: int | None) -> Results | None:
+    """Over the rounds that have ended, at this length of a sweep. While a race runs, it takes two."""
+    cells = run.cells_at(length)
+    ended = cells[0].tally.requests if cells else 0
     if not run.running:
-        return _ranked(run, metric, (len(run.rounds), run.last_at)) if run.rounds else None
-    ended = len(run.rounds) - run.header.workload.warmup - bool(run.rounds and not run.rounds[-1].ended)
-    if ended < 2:
+        return _ranked(run, metric, length, (len(run.rounds), run.last_at)) if ended else None
+    if ended < 2 and not length:
         return None
     # A long run is ranked again each time it has grown by a few percent.
     coarseness = max(ended.bit_length() - 5, 0)
-    return _ranked(run, metric, ended >> coarseness << coarseness)
-
-
-def results_at_length(run: RaceRun, round_: Round, metric: Metric) -> Results:
-    """Over the rounds of a sweep that have ended at this round's length, or else over this one."""
-    rounds = [each for each in rounds_by_length(run).get(round_.length or 0, ()) if each.ended]
-    return Results(rank(rounds or [round_], metric, run.header.workload.require), metric)
-
-
-def lengths_so_far(run: RaceRun) -> list[Point]:
-    return _points(run, (len(run.rounds), bool(run.rounds and run.rounds[-1].ended)))
+    return _ranked(run, metric, length, (cells[0], ended >> coarseness << coarseness)) if ended else None
 
 
 # The last argument of these changes whenever their result does.
 
 
 @lru_cache(maxsize=2)
-def _ranked(run: RaceRun, metric: Metric, _stage: object) -> Results:
-    return Results(standings_of(run, metric), metric)
+def _ranked(run: RaceRun, metric: Metric, length: int | None, _stage: object) -> Results:
+    return Results(run.cells_at(length), metric, run.requirements)
 
 
 @lru_cache(maxsize=2)
-def _points(run: RaceRun, _stage: object) -> list[Point]:
-    return points_of(run) if any(round_.ended for round_ in run.timed_rounds) else []
+def verdict_at(run: RaceRun, metric: Metric, _stage: object) -> Verdict:
+    return verdict_of(run, metric)
 
 
 @lru_cache(maxsize=2)
-def summary_of(run: RaceRun, metric: Metric, names: tuple[str, ...], _stage: object) -> Summary:
-    return summarize(run, metric, list(names))
+def workload_at(run: RaceRun, _stage: object) -> str:
+    return workload_of(run)

@@ -12,17 +12,18 @@ from ..race.metrics.definitions import METRICS
 from ..race.metrics.metric import Metric
 from ..race.metrics.trace import Trace
 from ..race.plan.case import CaseTurn
+from ..race.results.findings.finding import Words, written
 from ..race.results.questions import question_in
 from ..race.results.standings import Standing
-from ..race.results.summary import Summary
+from ..race.results.verdict import Verdict
 from ..race.runs.base import shown_name
 from ..race.runs.question import Question
-from ..race.runs.race_run import RaceRun, Round
+from ..race.runs.race_run import RaceRun, Round, cells_in
 from .layout import Layout
 from .lines import Styles, shorten_name
 from .mode import DASHBOARD, Mode
 from .palette import DARK, Palette, lane_letter
-from .results import Results, results_at_length, results_in, results_so_far, summary_of
+from .results import Results, results_so_far, verdict_at
 
 Tint = Literal["off", "chunk", "wait"]
 Subject = Literal["round", "medians", "blind"]
@@ -188,6 +189,11 @@ class View:
         """In the run's order."""
         return tuple(lane.name for lane in self.by_index)
 
+    @cached_property
+    def positions(self) -> list[int]:
+        """Each lane's place on the screen, in the run's order."""
+        return [self.lanes.index(lane) for lane in self.by_index]
+
     def name_of(self, lane: LaneView, width: int) -> str:
         return shorten_name(lane.name, width, self.names)
 
@@ -201,11 +207,13 @@ class View:
         """The rounds of a vote were each raced in another order."""
         return self.planned_rounds > 1 and not self.options.vote
 
-    def summary(self) -> Summary:
-        """The results of a finished run by the selected metric, using the lane names shown on screen."""
+    def verdict(self) -> Verdict:
+        """Of a finished run, by the selected metric."""
         assert self.run
-        names = tuple(self.name_of(lane, 40) for lane in self.by_index)
-        return summary_of(self.run, self.metric, names, self.run.last_at)
+        return verdict_at(self.run, self.metric, self.run.last_at)
+
+    def text(self, words: Words) -> str:
+        return one_line(written(words, [self.name_of(lane, 40) for lane in self.by_index]), 1000)
 
 
 def lane_names(specs: tuple[LaneSpec, ...]) -> list[str]:
@@ -241,12 +249,9 @@ def view_of(
     round_, vote = _round_to_draw(run, options.round), options.vote
     metric = METRICS[options.sort or (run.header.metric if run else by)]
     counting_down = round_ and round_.released_at is None and not round_.ended
-    require = run.header.workload.require if run else ()
-    in_round = results_in(round_ or Round(1, len(specs), 0, _NOT_ASKED), metric, require)
-    if run and round_ and round_.length:
-        results = results_at_length(run, round_, metric)
-    else:
-        results = (run and results_so_far(run, metric)) or in_round
+    cells = cells_in([round_ or Round(1, len(specs), 0, _NOT_ASKED)])
+    in_round = Results(cells, metric, run.requirements if run else ())
+    results = (run and round_ and results_so_far(run, metric, round_.length)) or in_round
     mode = options.mode.for_vote() if vote else options.mode
     view = View(
         options=options,
@@ -269,7 +274,7 @@ def view_of(
     order = vote.order if vote else range(len(specs))
     picked, shared = round_ and round_.picked, run.shared_in(round_) if run and round_ else []
     for position, index in enumerate(order):
-        trace = round_.traces[index] if round_ else standings[index].traces[0]
+        trace = round_.traces[index] if round_ else cells[index].traces[0]
         until = at if trace.finished_at is None else trace.finished_at
         spoken_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
         began = trace.began_at + spoken_s if trace.phases else 0

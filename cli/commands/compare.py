@@ -35,23 +35,25 @@ _OPTIONS = [
 def compare(before: str, after: str, gates: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     """Show how each lane changed from the first run to the second."""
     from ...common.text import printable
-    from ...export import comparison
+    from ...export.write import check_comparison_name, export_comparison
     from ...race.history import find_pair
     from ...race.results.compare.gates import parse_gate
     from ...race.results.compare.runs import compare_runs
+    from ...race.results.compare.summary import summarize_changes
     from ...race.runs.playback import Playback
     from ..output.comparison import print_comparison
 
     parsed = [parse_gate(gate) for gate in gates]
     if output:
-        comparison.check_name(output)
+        check_comparison_name(output)
     first, second = (Playback.open(path).final for path in find_pair(before, after))
     changes = compare_runs(first, second, parsed)
+    summary = summarize_changes(changes, first, second)
     if as_json:
-        click.echo(comparison.as_json(changes))
+        click.echo(changes.to_json())
     else:
-        print_comparison(changes)
+        print_comparison(summary)
     if output:
-        comparison.export_comparison(changes, output)
+        export_comparison(changes, summary, output, lambda warning: click.echo(printable(warning), err=True))
         click.echo(printable(f"Wrote {output}"), err=True)
     sys.exit(0 if changes.passed else 1)

@@ -71,13 +71,13 @@ def dashboard(
         session.agreed_to = setup if start else None
         crashed = show(LiveScreen(session, start, exit_at_end, loop), theme, headless=not on_terminal)
 
-    from ...race.results.summary import summarize
-    from ..output.results import print_results, warn_if_unsaved
+    from ...race.results.verdict import verdict_of
+    from ..output.results import print_brief, warn_if_unsaved
 
     run = session.run
     if run and not session.options.blind:
-        print_results(run, with_answers=False)
+        print_brief(run, with_answers=False, otherwise="")
         warn_if_unsaved(run)
     statuses = {trace.status for round_ in run.timed_rounds for trace in round_.traces} if run else set()
-    failed = not (run and summarize(run).passed) if exit_at_end else statuses - {"ok", "cancelled"}
+    failed = not (run and verdict_of(run).passed) if exit_at_end else statuses - {"ok", "cancelled"}
     sys.exit(1 if failed or crashed else 0)

@@ -1,6 +1,5 @@
 """`streamrace load`: a load test."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +40,9 @@ _DISPLAY = [*section("Display", option("--dashboard", "Watch the test live.")), 
 
 
 @click.command(cls=Command, params=[*_SHAPE, *_WARMUP, *LOAD, *_DISPLAY])
-def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
+def load(
+    dashboard: bool, theme: str, as_json: bool, details: bool, save: Path | None, no_save: bool, **flags: Any
+) -> None:
     """Load-test lanes at a set concurrency or request rate."""
     from ..early_engine import start_engine
 
@@ -52,13 +53,10 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
     from ...common.errors import InputError
     from ...race.client import Engine
     from ...race.config.load_plan import load_plan, load_shape
-    from ...race.results.load.report import json_pieces, results
-    from ...race.results.summary import summarize
-    from ...race.runs.run_file import each_record
     from ..confirm import confirm_cost, print_notices, read_destination
     from ..flags_to_setup import read_setup
     from ..output.progress import follow
-    from ..output.results import print_results, warn_if_unsaved
+    from ..output.results import report_and_exit
     from ..terminal import attach_terminal, show
 
     shape = load_shape(**{each.name: flags.pop(each.name) for each in _SHAPE if each.name})
@@ -83,10 +81,4 @@ def load(dashboard: bool, theme: str, as_json: bool, save: Path | None, no_save:
             engine.cancel()
         follow(engine, run)
         engine.close()
-        if as_json:
-            records = each_record(run.path) if run.path and run.path.is_file() else ()
-            sys.stdout.writelines(json_pieces(run, results(run, records)))
-        else:
-            print_results(run, with_path=bool(destination))
-    warn_if_unsaved(run)
-    sys.exit(0 if summarize(run).passed else 1)
+        report_and_exit(run, as_json, details)

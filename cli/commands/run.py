@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from ..options import JSON, RACE, Command
+from ..options import DETAILS, JSON, RACE, Command
 
 
-@click.command(cls=Command, params=[*RACE, *JSON])
-def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
+@click.command(cls=Command, params=[*RACE, *DETAILS, *JSON])
+def run(as_json: bool, details: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Race without the dashboard, and print a table or JSON."""
     from ..early_engine import start_engine
 
@@ -19,12 +19,10 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     from ...common.errors import InputError
     from ...race.client import Engine
     from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
-    from ...race.results.report import report_of
-    from ...race.results.summary import summarize
     from ..confirm import confirm_cost, print_notices, read_destination
     from ..flags_to_setup import read_setup, read_standard_input
     from ..output.progress import follow
-    from ..output.results import print_results, warn_if_unsaved
+    from ..output.results import report_and_exit
 
     setup = read_setup(**flags)
     has_question = any(setup.prompts) or setup.source
@@ -43,10 +41,4 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     with Engine(process=process) as engine:
         race = engine.start(plan, destination)
         follow(engine, race)
-    if as_json:
-        summary = summarize(race)
-        click.echo(report_of(race, summary).to_json())
-    else:
-        summary = print_results(race)
-    warn_if_unsaved(race)
-    sys.exit(0 if summary.passed else 1)
+    report_and_exit(race, as_json, details)

@@ -47,23 +47,16 @@ def runs(context: click.Context, search: str, trend: str | None, as_json: bool) 
 @click.option("--round", "number", type=int, metavar="N", help="Print this round in full, and nothing else.")
 def show(run: str, number: int | None) -> None:
     """Print a run's prompts, answers and standings."""
-    from ...common.errors import InputError
-    from ...common.text import one_line
     from ...race.history import find_run
-    from ...race.results.summary import summarize
     from ...race.runs.playback import Playback
-    from ...race.runs.race_run import RaceRun
     from ..output.cases import print_round
-    from ..output.results import print_results
+    from ..output.results import print_details
 
     found = Playback.open(find_run(run)).final
     if number is None:
-        click.secho(f"{one_line(summarize(found).title)}\n", bold=True)
-        print_results(found, whole=True)
-    elif isinstance(found, RaceRun):
-        print_round(found, number)
+        print_details(found, whole=True)
     else:
-        raise InputError("A load test has no rounds. Export it as .csv for each request's answer.")
+        print_round(found, number)
 
 
 @runs.command(epilog=WHAT_A_RUN_IS)

@@ -8,12 +8,13 @@ from ...common.text import counted, one_line, printable
 from ...providers.protocols.base.json_fields import encode_json
 from ...race.metrics.metric import Metric
 from ...race.metrics.trace import Mark
-from ...race.results.case_grid import Grid, GridRow, cell_of, reasons
+from ...race.results.case_grid import Grid, GridRow, cell_of, grid_of, reasons
 from ...race.results.questions import reply_of, text_of
-from ...race.results.summary import summarize
+from ...race.runs.base import BaseRun
 from ...race.runs.race_run import RaceRun, Round
 from ...render.lines import shorten
-from .tables import lane_title, print_figures, widths_of
+from .findings import print_lines, wrapped
+from .tables import lane_title, print_by_lane, widths_of
 
 MARK_STYLES: dict[Mark | None, str] = {
     "right": "green",
@@ -34,7 +35,7 @@ def print_grid(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
     heading_room = max(
         (console.width - _NARROWEST_LABEL * 3 // 2) // len(run.names) - 4, _NARROWEST_HEADING - 2
     )
-    headings = [lane_title(lane, name, heading_room) for lane, name in enumerate(run.names)]
+    headings = [lane_title(lane, name, heading_room) for lane, name in enumerate(run.screen_names)]
     times = max(len(cell.time) for row in rows for cell in row.cells)
     cells = [
         [
@@ -45,7 +46,7 @@ def print_grid(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
     ]
     room = min(max(console.width - sum(widths_of(headings, cells)), _NARROWEST_LABEL), _WIDEST_LABEL)
     digits = len(str(rows[-1].round.number))
-    print_figures(console, [Text("round"), *(_label(row, digits, room) for row in rows)], headings, cells)
+    print_by_lane(console, [Text("round"), *(_label(row, digits, room) for row in rows)], headings, cells)
     left_out = f". {len(rows)} of {len(grid.rows):,} rounds are shown" if len(rows) < len(grid.rows) else ""
     console.print(Text(f"{grid.legend}{left_out}\n", "dim"))
 
@@ -57,7 +58,7 @@ def _label(row: GridRow, digits: int, room: int) -> Text:
     return label
 
 
-def print_answers(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
+def print_cases(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
     """The start of each answer that did not pass, with why. `whole` adds the other answers."""
 
     def is_shown(row: GridRow, lane: int) -> bool:
@@ -85,15 +86,16 @@ def print_answers(console: Console, run: RaceRun, grid: Grid, whole: bool) -> No
         console.print(Text(f"{rest}{advice}\n", "dim"))
 
 
-def print_round(run: RaceRun, number: int) -> None:
+def print_round(run: BaseRun, number: int) -> None:
     """One round in full: its conversation, the reference, and each answer with its checks."""
+    if not isinstance(run, RaceRun):
+        raise InputError("A load test has no rounds. Export it as .csv for each request's answer.")
     if not 1 <= number <= len(run.timed_rounds):
         raise InputError(
             f"There is no round {number}: the run has {counted(len(run.timed_rounds), 'round')}."
         )
-    run = run.with_screen_names()
     console, round_ = Console(highlight=False), run.timed_rounds[number - 1]
-    question, metric = round_.question, summarize(run).grid.metric
+    question, metric = round_.question, grid_of(run).metric
     console.print(Text(f"Round {number}: case {one_line(question.case)}, turn {question.turn}\n", "bold"))
     said = [("system", _start(question.settings.system or run.header.settings.system or "", console))]
     said += [(each.role, text_of(each)) for each in (*question.recorded, *question.asked.messages)]
@@ -112,7 +114,9 @@ def _print_lane(
 ) -> None:
     trace, indent = round_.traces[lane], 0 if in_full else 2
     style, answer = MARK_STYLES.get(trace.mark, ""), reply_of(trace)
-    title = Text.assemble(lane_title(lane, run.names[lane]), "  ", (str(cell_of(trace, metric)), style))
+    title = Text.assemble(
+        lane_title(lane, run.screen_names[lane]), "  ", (str(cell_of(trace, metric)), style)
+    )
     _print_indented(console, title, indent)
     _print_indented(console, Text(answer if in_full else _start(answer, console)), indent + 2)
     for reason in reasons(trace):
@@ -124,5 +128,4 @@ def _start(text: str, console: Console) -> str:
 
 
 def _print_indented(console: Console, text: Text, indent: int) -> None:
-    for line in text.wrap(console, max(console.width - indent, 10)) if text else ():
-        console.print(Text(" " * indent) + line, soft_wrap=True)
+    print_lines(console, wrapped(console, text, indent))

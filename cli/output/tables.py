@@ -1,92 +1,120 @@
 """Tables of figures for a terminal of any width. No figure is ever cut in two."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from math import ceil
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from ...common.text import listed, one_line
-from ...race.results.tables import Table
+from ...common.text import listed, one_line, sentence_case
+from ...race.results.summary import Summary
+from ...race.results.table import Row, Table
 from ...render.lines import shorten_name
-from ...render.palette import lane_letter
+from ...render.palette import TERMINAL, lane_letter
+from .findings import print_lines, sentence
 
-_GAP = 2
-# The terminal's own colours, since its background is not known.
-_LANE_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
-
-
-def lane_colour(lane: int) -> str:
-    return _LANE_COLOURS[lane % len(_LANE_COLOURS)]
+GAP = 2
+_SHORTEST_NAME = 8
+_TONES = {"better": "bold green", "worse": "bold red", "changed": "bold"}
+Cells = Sequence[Text | str]
 
 
-def lane_title(lane: int, name: str, width: int = 400) -> Text:
-    shown = shorten_name(one_line(name), width)
-    return Text(f"{lane_letter(lane)} {shown}", lane_colour(lane))
+def lane_title(lane: int, name: str, width: int = 400, rivals: tuple[str, ...] = ()) -> Text:
+    return Text(f"{lane_letter(lane)} {shorten_name(one_line(name), width, rivals)}", TERMINAL.lane(lane))
 
 
-def _width(cell: Text | str) -> int:
-    return cell_len(str(cell))
+def named(summary: Summary, lane: int, width: int = 400) -> Text:
+    label = f" {summary.labels[lane]}".rstrip()
+    title = lane_title(lane, summary.names[lane], max(width - len(label), 8), tuple(summary.names))
+    return Text.assemble(title, (label, "dim"))
 
 
-def widths_of(headings: Sequence[Text | str], rows: Sequence[Sequence[Text | str]]) -> list[int]:
+def widths_of(headings: Cells, rows: Sequence[Cells]) -> list[int]:
     """Each column's width, with the gap before it."""
-    return [max(map(_width, column)) + _GAP for column in zip(headings, *rows, strict=True)]
+    return [max(cell_len(str(cell)) for cell in column) + GAP for column in zip(headings, *rows, strict=True)]
 
 
-def _groups(widths: list[int], room: int) -> list[range]:
-    """Splits the columns into as few tables as fit, of even size so that no column is left by itself."""
-    for count in range(1, len(widths) + 1):
-        each = ceil(len(widths) / count)
-        groups = [range(first, min(first + each, len(widths))) for first in range(0, len(widths), each)]
-        if each == 1 or all(sum(widths[column] for column in group) <= room for group in groups):
-            return groups
-    return []
-
-
-def print_figures(
-    console: Console,
-    leads: Sequence[Text],
-    headings: Sequence[Text | str],
-    rows: Sequence[Sequence[Text | str]],
-) -> None:
-    """Prints a table. `leads` is its first column, heading included, which is repeated if it is split."""
+def table_lines(leads: Sequence[Text], headings: Cells, rows: Sequence[Cells]) -> list[Text]:
+    """`leads` is the first column, its heading included."""
     widths, lead_width = widths_of(headings, rows), max(lead.cell_len for lead in leads)
-    for number, group in enumerate(_groups(widths, console.width - lead_width)):
-        lines = [
-            Text.assemble(
-                lead,
-                " " * (lead_width - lead.cell_len),
-                *(
-                    part
-                    for column in group
-                    for part in (" " * (widths[column] - _width(row[column])), row[column])
-                ),
-            )
-            for lead, row in zip(leads, [headings, *rows], strict=True)
-        ]
-        lines[0].stylize("bold")
-        lines.insert(1, Text("─" * lines[0].cell_len, "dim"))
-        console.print(Text("\n").join([Text(), *lines] if number else lines), soft_wrap=True)
+    lines = [Text.assemble(lead, " " * (lead_width - lead.cell_len)) for lead in leads]
+    for line, row in zip(lines, [headings, *rows], strict=True):
+        for width, cell in zip(widths, row, strict=True):
+            line.append(" " * (width - cell_len(str(cell)))).append(cell)
+    lines[0].stylize("bold")
+    return lines
 
 
-def print_steps(console: Console, table: Table, names: Sequence[str]) -> None:
-    """Prints one table for each lane of a load test, with the columns that fit. The first matter most."""
-    first, *others = zip(
-        table.headings, *([cell.text for cell in row.cells] for row in table.rows), strict=True
-    )
-    # Failures are never left out.
-    others.sort(key=lambda column: column[0] != "failed" or set(column[1:]) == {"0"})
-    headings, *rows = zip(first, *others, strict=True)
-    kept = max(sum(end <= console.width + _GAP for end in accumulate(widths_of(headings, rows))), 2)
-    for lane in dict.fromkeys(row.lane for row in table.rows):
-        steps = [cells for row, cells in zip(table.rows, rows, strict=True) if row.lane == lane]
-        console.print(lane_title(lane, names[lane]))
-        leads = [Text(cells[0]) for cells in (headings, *steps)]
-        print_figures(console, leads, headings[1:kept], [cells[1:kept] for cells in steps])
-        console.print()
-    if rows and headings[kept:]:
-        rest = listed(list(headings[kept:]), most=len(headings))
-        console.print(Text(f"A wider terminal, --json or an export also has {rest}", "dim"))
+def _ruled(lines: list[Text]) -> list[Text]:
+    return [lines[0], Text("─" * lines[0].cell_len, "dim"), *lines[1:]]
+
+
+def print_by_lane(console: Console, leads: Sequence[Text], headings: Cells, rows: Sequence[Cells]) -> None:
+    """Prints a table with a column for each lane. Only more lanes than fit go on in another."""
+    room = console.width - max(lead.cell_len for lead in leads)
+    parts = ceil(len(headings) / max(room // max(widths_of(headings, rows)), 1))
+    each = ceil(len(headings) / parts)
+    for first in range(0, len(headings), each):
+        lines = table_lines(
+            leads, headings[first : first + each], [row[first : first + each] for row in rows]
+        )
+        print_lines(console, [*([Text()] if first else []), *_ruled(lines)])
+
+
+def _figures(rows: Sequence[Row]) -> list[list[Text]]:
+    return [[Text(each.text, "bold" if each.best else "") for each in row.entries] for row in rows]
+
+
+def _print_lanes(console: Console, summary: Summary, table: Table) -> None:
+    """A row for each lane. If that is too wide, the table is turned on its side and loses nothing."""
+    headings = [each.short_heading if console.width < 100 else each.heading for each in table.columns]
+    figures, standings = _figures(table.rows), [summary.text(row.standing) for row in table.rows]
+    places = max(map(len, standings)) + GAP if any(standings) else 0
+    room = console.width - places - sum(widths_of(headings, figures)) - len("AA ")
+    turned = room < min(max(map(cell_len, summary.names)), _SHORTEST_NAME)
+    leads = [
+        Text.assemble(
+            (place.ljust(places), "red" if row.out else ""), named(summary, row.lane, 60 if turned else room)
+        )
+        for row, place in zip(table.rows, standings, strict=True)
+    ]
+    if table is not summary.tables[0]:
+        console.print(Text(sentence_case(table.title), "bold"))
+    if turned:
+        print_lines(console, [*leads, Text()] if places else [])
+        letters = [lane_title(row.lane, "")[:-1] for row in table.rows]
+        print_by_lane(
+            console, [*map(Text, ["lane", *table.headings])], letters, list(zip(*figures, strict=True))
+        )
+    else:
+        print_lines(console, _ruled(table_lines([Text(" " * places + "lane"), *leads], headings, figures)))
+
+
+def _print_groups(console: Console, summary: Summary, table: Table) -> None:
+    """One table for each lane, with the columns that fit."""
+
+    def lines_of(narrowed: Table) -> list[Text]:
+        leads = [Text(table.label_heading), *(sentence(summary, row.label) for row in narrowed.rows)]
+        lines = table_lines(leads, narrowed.headings, _figures(narrowed.rows))
+        for line, row in zip(lines[1:], narrowed.rows, strict=True):
+            if row.standing:
+                line.append(" " * GAP).append(sentence(summary, row.standing, _TONES.get(row.tone, "dim")))
+        return lines
+
+    shown = table.fitted(lambda each: max(line.cell_len for line in lines_of(each)) <= console.width)
+    top, rule, *lines = _ruled(lines_of(shown))
+    for number, rows in enumerate(table.groups):
+        title = named(summary, rows[0].lane).append(rows[0].step and f" at {rows[0].step}")
+        print_lines(console, [*([Text()] if number else []), title, top, rule, *lines[: len(rows)]])
+        lines = lines[len(rows) :]
+    if rest := [each.heading for each in table.columns if each not in shown.columns]:
+        console.print(
+            Text(f"\nA wider terminal, --json or an export also has {listed(rest, len(rest))}", "dim")
+        )
+
+
+def print_table(console: Console, summary: Summary, table: Table) -> None:
+    if table.rows and table.columns:
+        (_print_groups if table.label_heading else _print_lanes)(console, summary, table)
+        console.print(Text(f"{table.note}\n" if table.note else "", "dim"))

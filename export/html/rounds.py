@@ -2,30 +2,29 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ...common.text import figure, figure_with_unit, ordinal
+from ...common.text import figure, figure_with_unit
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
-from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
 from ...race.records import Record
-from ...race.results.case_grid import GridRow
+from ...race.results.case_grid import Grid, GridRow, grid_of, places_in
+from ...race.results.plot import Plot
+from ...race.results.plots import token_curves
 from ...race.results.questions import question_in
-from ...race.results.standings import Standing, rank
 from ...race.results.status_text import activity
-from ...race.results.summary import Summary
+from ...race.results.tables import every_figure_table
+from ...race.runs.playback import Playback
 from ...race.runs.race_run import RaceRun, Round
-from ..overview.charts import Plot
-from ..overview.plots import time_axis, token_curves
-from .keyframes import Keyframe, by_round_and_lane, duration_of, keyframes
+from ..image.plot import ending_at
+from .keyframes import PANE_METRICS, Keyframe, by_round_and_lane, duration_of, keyframes
 
-MOST_REPLAYS = 1000
+_MOST_REPLAYS = 1000
 _MOST_CURVES = 30
 _KEYFRAMES_IN_A_PAGE = 40_000
 _KEYFRAMES_IN_A_LANE = 1500
 _SHORTEST_STEP_S = 0.01
-_COST = METRICS["cost_usd"]
 
 
 class PhaseSpan(NamedTuple):
@@ -76,33 +75,33 @@ def lanes_disagree(row: GridRow) -> bool:
     return len({trace.passed for trace in row.round.traces} - {None}) > 1
 
 
-def shown_rounds(summary: Summary, records: Iterable[Record], with_text: bool) -> list[ShownRound]:
-    run, metric = summary.run, summary.metric
-    assert isinstance(run, RaceRun)
-    rounds, grouped = run.timed_rounds or run.rounds[-1:], by_round_and_lane(records)
+def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text: bool) -> list[ShownRound]:
+    metric, rounds, grouped = run.metric, run.timed_rounds or run.rounds[-1:], by_round_and_lane(records)
     recorded_as = {round_: number for number, round_ in enumerate(run.rounds, start=1)}
-    cases = {row.round: row.case for row in summary.grid.rows}
+    cases = {row.round: row.case for row in grid.rows}
     # Many rounds share the page's keyframes, so each gets a coarser replay.
-    replays = max(min(len(rounds), MOST_REPLAYS) * len(run.names), 1)
+    replays = max(min(len(rounds), _MOST_REPLAYS) * len(run.names), 1)
     most_keyframes = min(max(_KEYFRAMES_IN_A_PAGE // replays, 4), _KEYFRAMES_IN_A_LANE)
     # A limit is on a whole run, so it bars a lane only from a round that is the whole run.
-    require = run.header.workload.require if len(rounds) == 1 else ()
+    require = run.requirements if len(rounds) == 1 else ()
 
     def shown(round_: Round, replayed: bool) -> ShownRound:
         length = round(max(_SHORTEST_STEP_S, *map(duration_of, round_.traces)), 4)
-        step, axis = max(length / most_keyframes, _SHORTEST_STEP_S), time_axis(length)
+        step, axis = max(length / most_keyframes, _SHORTEST_STEP_S), ending_at(length, "s")
 
-        def lane(standing: Standing) -> LaneInRound:
-            trace, place = standing.traces[0], standing.place
-            own = grouped.get((recorded_as[round_], standing.lane), []) if replayed else []
+        standings = places_in(round_, metric, require)
+
+        def lane(index: int) -> LaneInRound:
+            trace, standing = round_.traces[index], standings[index]
+            own = grouped.get((recorded_as[round_], index), []) if replayed else []
             unplaced = "misses a limit" if standing.faults.missed else trace.mark if trace.answered else None
             value = metric.of(trace) if trace.answered else None
             return LaneInRound(
                 trace,
-                ordinal(place) if place else unplaced or activity(trace, 0),
+                standing.placing or unplaced or activity(trace, 0),
                 "" if value is None else figure_with_unit(value, metric.unit, metric.is_estimated(trace)),
-                place == 1 and len(round_.traces) > 1,
-                "" if trace.cost_usd is None else figure(trace.cost_usd, _COST.unit),
+                standing.place == 1 and len(round_.traces) > 1,
+                "" if trace.cost_usd is None else figure(trace.cost_usd, "usd"),
                 _percent(duration_of(trace), length),
                 [
                     PhaseSpan(
@@ -120,10 +119,31 @@ def shown_rounds(summary: Summary, records: Iterable[Record], with_text: bool) -
             _earlier(round_) if with_text else [],
             encode_json(round_.question.expect) if with_text and round_.question.expect else "",
             length,
-            list(map(lane, sorted(rank([round_], metric, require), key=lambda each: each.lane))),
+            list(map(lane, range(len(standings)))),
             [(_percent(at, length), label) for at, label in axis.ticks],
             token_curves(round_.traces, length) if len(rounds) <= _MOST_CURVES and not cases else None,
             replayed,
         )
 
-    return [shown(round_, index < MOST_REPLAYS) for index, round_ in enumerate(rounds)]
+    return [shown(round_, index < _MOST_REPLAYS) for index, round_ in enumerate(rounds)]
+
+
+def replay_values(playback: Playback, with_text: bool) -> dict[str, Any]:
+    """What the page's template needs of the rounds. A load test has none."""
+    if not isinstance(run := playback.final, RaceRun):
+        return {"rounds": [], "grid": None}
+    rounds = _shown_rounds(run, grid := grid_of(run), playback.records, with_text)
+    return {
+        "rounds": rounds,
+        "grid": grid if grid.rows else None,
+        "initial": run.counted_rounds[-1],
+        "metric": run.metric,
+        "most_replays": _MOST_REPLAYS,
+        "replays": {
+            each.round.number: {"length": each.length_s, "lanes": [lane.keyframes for lane in each.lanes]}
+            for each in rounds
+            if each.replayed
+        },
+        "every_metric": every_figure_table(run),
+        "pane_metrics": PANE_METRICS,
+    }

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from markupsafe import Markup
 
-from ...common.text import counted
+from ...common.text import counted, one_line
+from ...race.results.findings.finding import Finding, Name, Quoted, Words, pieces
+from ...race.results.plot import Plot
+from ...race.results.summary import Summary
+from ...race.results.table import Row
 from ...render.palette import Palette
-from ..overview import charts
-from ..overview.charts import ink, shortened, tag
-from ..overview.overview import Overview
-from ..overview.phrases import Phrase, Span, plain
-from ..overview.scoreboard import Row
+from .markup import badge, bar, filled_in, ink, shortened, styles, tag
+from .plot import drawn, left_margin
 from .typefaces import SANS, SANS_BOLD, embedded, width_of
 
 WIDTH, HEIGHT = 1200, 675
@@ -24,6 +26,27 @@ _CSS = (
     "text{font-family:Inter,sans-serif;white-space:pre}.plain{fill:var(--text)}.muted{fill:var(--muted)}"
     ".warning{fill:var(--warning)}.bold{font-weight:700}.ground{fill:var(--background)}"
 )
+
+
+class Span(NamedTuple):
+    text: str
+    lane: int | None = None
+
+
+Phrase = list[Span]
+
+
+def _phrase(summary: Summary, words: Words) -> Phrase:
+    return [
+        Span(shortened(summary.names[each.lane], 420, 24), each.lane)
+        if isinstance(each, Name)
+        else Span(one_line(each.text, 1000) if isinstance(each, Quoted) else each)
+        for each in pieces(words)
+    ]
+
+
+def plain(words: Phrase) -> str:
+    return "".join(span.text for span in words)
 
 
 def _width(words: Phrase, size: float, bold: bool) -> float:
@@ -58,13 +81,10 @@ def _coloured(line: Phrase) -> Markup:
     return Markup().join(spans)
 
 
-def _verdict(overview: Overview, names: list[str]) -> tuple[list[Markup], float, list[Phrase]]:
+def _verdict(summary: Summary) -> tuple[list[Markup], float, list[Finding]]:
     """The headline and the sentences that fit under it, where they end, and which they are."""
-
-    def brief(words: Phrase) -> Phrase:
-        return [Span(text if lane is None else names[lane], lane) for text, lane in words]
-
-    headline, lanes = brief(overview.headline), len(overview.scoreboard.rows)
+    first, *more = summary.verdict
+    headline, lanes = _phrase(summary, first.claim), len(summary.scoreboard.rows)
     fitting = (
         size for size in range(56 if lanes > 4 else 72, 43, -4) if _width(headline, size, True) <= _ROOM
     )
@@ -77,11 +97,11 @@ def _verdict(overview: Overview, names: list[str]) -> tuple[list[Markup], float,
     y += size * 0.24
     size, most = 21 if lanes > 4 else 24, 2 if lanes > 3 else 4 - len(lines)
     # The grounds may qualify the headline, so they are never left out.
-    said, sentences = brief(overview.grounds), [overview.grounds]
+    said, sentences = _phrase(summary, first.under_headline), [first]
     size = size if len(_wrapped(said, size, False)) <= most else 18
     # Only whole sentences, in their order, since half of one may say the opposite.
-    for sentence in [] if overview.by_length else overview.more:
-        longer = [*said, Span(" "), *brief(sentence)]
+    for sentence in [] if summary.headline_plot else more:
+        longer = [*said, Span(" "), *_phrase(summary, sentence.sentence)]
         if len(_wrapped(longer, size, False)) > most:
             break
         said = longer
@@ -92,14 +112,14 @@ def _verdict(overview: Overview, names: list[str]) -> tuple[list[Markup], float,
     return parts, y, sentences
 
 
-def _standing(row: Row) -> str:
-    missed = [limit.words for limit in row.limits if limit.status == "fail"]
-    return f"misses {counted(len(missed), 'limit')}" if missed else row.outcome
+def _standing(summary: Summary, row: Row) -> str:
+    missed = [each for each in row.rulings if each.status == "fail"]
+    return f"misses {counted(len(missed), 'limit')}" if missed else summary.text(row.standing)
 
 
-def _bars(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
-    board = overview.scoreboard
-    rows, columns = board.rows[:_MOST_LANES], board.columns[: 3 if len(board.rows) < 5 else 2]
+def _bars(summary: Summary, top: float) -> Iterator[Markup]:
+    board, names = summary.scoreboard.narrowed(3 if len(summary.scoreboard.rows) < 5 else 2), summary.names
+    rows, columns = board.rows[:_MOST_LANES], board.columns
     if not rows or not columns:
         return
     pitch = min((_BARS_END - top - 56) / len(rows), 104)
@@ -107,21 +127,19 @@ def _bars(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
     # With room, a figure stands above its bar and a lane's standing under its name. Without, beside them.
     roomy = pitch >= 60
     size = min(pitch * (0.36 if roomy else 0.6), 28 if roomy else 24)
-    widest = max(width_of(f"{names[row.lane]}, {row.when}".rstrip(", "), size, True) for row in rows)
+    widest = max(width_of(f"{names[row.lane]}, {row.label}".rstrip(", "), size, True) for row in rows)
     name_size = max(size * min(340 / max(widest, 1), 1), min(size, 18))
     start = _MARGIN + size * 1.8 + max(min(widest * name_size / size, 340), 190 if roomy else 0) + _GUTTER
     width = (WIDTH - _MARGIN - start + _GUTTER) / len(columns) - _GUTTER
     for number, row in enumerate(rows):
         middle, left = top + pitch * (number + 0.5), _MARGIN + size * 1.8
-        standing = _clipped(_standing(row), start - left - 12, 17) if roomy else ""
+        standing = _clipped(_standing(summary, row), start - left - 12, 17) if roomy else ""
         line = middle - (10 if standing else 0)
         where = f"translate({_MARGIN + size * 0.65:.1f} {line:.1f})"
-        yield tag("g", charts.badge(row.lane, size * 1.3), transform=where, class_=ink(row.lane))
-        when = f", {row.when}" if row.when else ""
+        yield tag("g", badge(row.lane, size * 1.3), transform=where, class_=ink(row.lane))
+        when = f", {row.label}" if row.label else ""
         name = shortened(names[row.lane], 340.5 - width_of(when, name_size, True), name_size, True) + when
-        yield _text(
-            name, left, line + name_size * 0.36, name_size, "plain bold" if row.qualifies else "muted bold"
-        )
+        yield _text(name, left, line + name_size * 0.36, name_size, "muted bold" if row.out else "plain bold")
         yield _text(standing, left, line + size * 0.4 + 22, 17, "muted")
     for index, column in enumerate(columns):
         x = start + index * (width + _GUTTER)
@@ -131,44 +149,41 @@ def _bars(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
             else ""
         )
         yield _text(_clipped(column.heading + hint, width, 17), x, top - 6, 17, "muted")
-        beside = 0 if roomy else max(width_of(each.text, size, True) for each in column.measures) + 14
-        for number, (row, measure) in enumerate(zip(rows, column.measures, strict=False)):
+        entries = [row.entries[index] for row in rows]
+        beside = 0 if roomy else max(width_of(each.text, size, True) for each in entries) + 14
+        for number, (row, entry) in enumerate(zip(rows, entries, strict=True)):
             middle, height = top + pitch * (number + 0.5), pitch * (0.24 if roomy else 0.56)
-            bar = charts.bar(measure, column.top, height, not row.qualifies)
+            filled = bar(entry, column.top, height, row.out)
             y = middle + 4 if roomy else middle - height / 2
             yield tag(
-                "svg", bar, x=x + beside, y=y, width=width - beside, height=height, class_=ink(row.lane)
+                "svg", filled, x=x + beside, y=y, width=width - beside, height=height, class_=ink(row.lane)
             )
             at = (x, middle - 6) if roomy else (x + beside - 14, middle + size * 0.36)
-            yield _text(measure.text, *at, size, "plain bold", "start" if roomy else "end")
+            yield _text(entry.text, *at, size, "plain bold", "start" if roomy else "end")
 
 
-def _plots(overview: Overview, names: list[str], top: float) -> Iterator[Markup]:
-    """The first plot, with a key to its lanes beside it."""
-    plot, zoom = overview.plots[0], 1.35
-    width, height = (700 - plot.left_margin * zoom) / zoom, (_BARS_END - top - 72) / zoom - 44
-    drawn = tag(
-        "svg", charts.drawn(plot, names, height, width), width=width, height=height, overflow="visible"
-    )
+def _plot(plot: Plot, names: list[str], top: float) -> Iterator[Markup]:
+    """The plot, with a key to its lanes beside it."""
+    zoom, margin = 1.35, left_margin(plot)
+    width, height = (700 - margin * zoom) / zoom, (_BARS_END - top - 72) / zoom - 44
+    picture = tag("svg", drawn(plot, names, height, width), width=width, height=height, overflow="visible")
     yield _text(plot.title, _MARGIN, top + 44, 17, "muted")
     yield tag(
         "g",
-        drawn,
-        transform=f"translate({_MARGIN + plot.left_margin * zoom:.1f} {top + 72:.1f}) scale({zoom})",
+        picture,
+        transform=f"translate({_MARGIN + margin * zoom:.1f} {top + 72:.1f}) scale({zoom})",
     )
     shown = plot.series[:_MOST_LANES]
     for number, series in enumerate(shown):
         y = top + 80 + number * min((_BARS_END - top - 80) / len(shown), 48)
-        yield tag(
-            "g", charts.badge(series.lane, 26), transform=f"translate(850 {y:.1f})", class_=ink(series.lane)
-        )
+        yield tag("g", badge(series.lane, 26), transform=f"translate(850 {y:.1f})", class_=ink(series.lane))
         yield _text(shortened(names[series.lane], 264, 21, True), 876, y + 7.5, 21, "plain bold")
 
 
-def _small_print(overview: Overview, said: list[Phrase]) -> Iterator[Markup]:
-    board, left_out = overview.scoreboard, len(overview.scoreboard.rows) - _MOST_LANES
-    facts = [overview.date, board.note.partition(". ")[0] or overview.extent]
-    whiskers = not overview.by_length and any(m.interval for each in board.columns for m in each.measures)
+def _small_print(summary: Summary, said: list[Finding]) -> Iterator[Markup]:
+    board, left_out = summary.scoreboard, len(summary.scoreboard.rows) - _MOST_LANES
+    facts = [summary.date, board.note or summary.extent]
+    whiskers = not summary.headline_plot and board.has_intervals
     facts += ["lines are 95% intervals"] if whiskers else []
     facts += [f"{counted(left_out, 'more row')} not shown"] if left_out > 0 else []
     brand = WIDTH - _MARGIN - width_of("streamrace", 20, True)
@@ -178,21 +193,29 @@ def _small_print(overview: Overview, said: list[Phrase]) -> Iterator[Markup]:
     for lane, length in enumerate((14, 24, 10)):
         stripe = {"x": brand - 34, "y": 606 + 6 * lane, "width": length, "height": 4, "rx": 2}
         yield tag("rect", **stripe, class_=f"solid {ink(lane)}")
-    chief = next((plain(each) for each in [*overview.doubts, *overview.caveats] if each not in said), "")
-    # Its first sentence is the fact, and the rest is advice.
-    chief = chief if width_of(chief, 16) <= _ROOM else re.split(r"(?<=\.) ", chief)[0]
-    yield _text(_clipped(chief, _ROOM, 16), _MARGIN, 646, 16, "muted")
+    unsaid = (
+        each for kind in ("doubt", "caveat", "note") for each in summary.of_kind(kind) if each not in said
+    )
+    if chief := next(unsaid, None):
+        whole, fact = (plain(_phrase(summary, words)) for words in (chief.sentence, chief.fact))
+        yield _text(
+            _clipped(whole if width_of(whole, 16) <= _ROOM else fact, _ROOM, 16), _MARGIN, 646, 16, "muted"
+        )
 
 
-def card_svg(overview: Overview, palette: Palette, embed_fonts: bool = True) -> str:
-    names = [shortened(name, 420, 24) for name in overview.names]
-    flags = " · ".join(["SIMULATED"] * overview.simulated + ["UNFINISHED"] * overview.unfinished)
-    verdict, end, said = _verdict(overview, names)
+def card_svg(summary: Summary, palette: Palette, embed_fonts: bool = True) -> str:
+    flags = " · ".join(
+        flag
+        for flag, shown in (("SIMULATED", summary.simulated), ("UNFINISHED", summary.unfinished))
+        if shown
+    )
+    plot = summary.headline_plot
+    verdict, end, said = _verdict(summary)
     body = Markup("\n").join(
         [
             tag("rect", width=WIDTH, height=HEIGHT, class_="ground"),
             _text(
-                _clipped(overview.subject, _ROOM - width_of(flags, 20, True) - 24, 24),
+                _clipped(summary.subject, _ROOM - width_of(flags, 20, True) - 24, 24),
                 _MARGIN,
                 66,
                 24,
@@ -200,12 +223,12 @@ def card_svg(overview: Overview, palette: Palette, embed_fonts: bool = True) -> 
             ),
             _text(flags, WIDTH - _MARGIN, 66, 20, "warning bold", "end"),
             *verdict,
-            *(_plots if overview.by_length and overview.plots else _bars)(overview, overview.names, end),
-            *_small_print(overview, said),
+            *(_plot(plot, summary.names, end) if plot else _bars(summary, end)),
+            *_small_print(summary, said),
         ]
     )
     fonts = "".join(embedded(face, body.unescape()) for face in (SANS, SANS_BOLD)) if embed_fonts else ""
-    css = charts.filled_in(charts.styles() + _CSS, palette) + fonts
+    css = filled_in(styles() + _CSS, palette) + fonts
     frame = {"width": WIDTH, "height": HEIGHT, "viewBox": f"0 0 {WIDTH} {HEIGHT}"}
-    content = [tag("title", plain(overview.headline)), tag("style", Markup(css)), body]
+    content = [tag("title", summary.text(summary.findings[0].claim)), tag("style", Markup(css)), body]
     return f"{tag('svg', content, xmlns='http://www.w3.org/2000/svg', **frame)}\n"

@@ -9,13 +9,13 @@ import resvg_py
 from PIL import Image
 
 from ...common.text import listed
+from ...race.results.summary import Summary, summarize
 from ...race.runs.playback import Playback
 from ..options import ExportOptions
-from ..overview.charts import tag
-from ..overview.overview import Overview, overview_of, summary_of
 from .box_glyphs import shape_of
 from .card import card_svg
 from .cells import Row, still_frame
+from .markup import tag
 from .svg import MARGIN, rows_to_svg, size_of
 from .typefaces import FACES, REGULAR, SANS, SANS_BOLD, SYMBOLS, Face, covers, face_for
 
@@ -76,8 +76,8 @@ def enlarged_png(rows: list[Row], background: str) -> bytes:
     return rows_to_png(rows, background, zoom=math.ceil(_MIN_WIDTH / size_of(rows)[0]))
 
 
-def card_png(overview: Overview, options: ExportOptions) -> bytes:
-    svg = card_svg(overview, options.palette, embed_fonts=False)
+def export_summary(summary: Summary, options: ExportOptions) -> bytes:
+    svg = card_svg(summary, options.palette, embed_fonts=False)
     beyond = {each for each in set(svg) - {"\n"} if not (covers(SANS, each) or covers(SYMBOLS, each))}
     _warn_of(beyond, options)
     return _drawn(svg, 2, (SANS, SANS_BOLD, SYMBOLS), covered=not beyond)
@@ -85,7 +85,7 @@ def card_png(overview: Overview, options: ExportOptions) -> bytes:
 
 def export(playback: Playback, options: ExportOptions) -> bytes:
     if options.card:
-        return card_png(overview_of(summary_of(playback.final)), options)
+        return export_summary(summarize(playback.final), options)
     rows = still_frame(playback, options)
     warn_of_missing_glyphs(rows, options)
     return enlarged_png(rows, options.palette.background)

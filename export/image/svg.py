@@ -4,9 +4,9 @@ from collections import defaultdict
 from html import escape
 from itertools import groupby
 
+from ...race.results.summary import Summary, summarize
 from ...race.runs.playback import Playback
 from ..options import ExportOptions
-from ..overview.overview import overview_of, summary_of
 from .box_glyphs import CELL_HEIGHT, CELL_WIDTH, Box, shape_of
 from .card import card_svg
 from .cells import Cell, Row, still_frame, with_columns
@@ -125,7 +125,11 @@ def rows_to_svg(rows: list[Row], background: str, margin: int = MARGIN, embed_fo
     )
 
 
+def export_summary(summary: Summary, options: ExportOptions) -> str:
+    return card_svg(summary, options.palette)
+
+
 def export(playback: Playback, options: ExportOptions) -> str:
     if options.card:
-        return card_svg(overview_of(summary_of(playback.final)), options.palette)
+        return export_summary(summarize(playback.final), options)
     return rows_to_svg(still_frame(playback, options), options.palette.background)

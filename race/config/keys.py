@@ -14,8 +14,8 @@ from ...common.limits import MAX_ROUNDS
 from ...providers.lane import Conditions
 from ...providers.request import Settings
 from ...providers.spec import LaneEntry, LaneOptions
+from ..figures.requirements import parse_requirement
 from ..metrics.definitions import metric_named
-from ..metrics.requirements import parse_requirement
 from ..plan.workload import Length, Workload, parse_lengths
 from .cases.source import CaseSource, from_file, from_records
 from .expectations import read_expect

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...common.errors import InputError
 from ...common.extras import installed, missing
 from ...common.limits import MAX_IN_FLIGHT
-from ..metrics.requirements import parse_requirement
+from ..figures.requirements import parse_requirement
 from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan
 from ..plan.workload import AFTER_FILLER
@@ -54,12 +54,13 @@ def load_shape(
     if ray_workers and not ray:
         raise InputError("--ray-workers goes with --ray.")
     for limit in goodput:
-        if parse_requirement(limit).statistic != "median" or "." in limit.partition("<")[0].partition(">")[0]:
+        figure = parse_requirement(limit).figure
+        if "." in limit.partition("<")[0].partition(">")[0]:
             raise InputError(
                 f"--goodput judges each request, so takes no statistic: write 'ttft_ms<500', not {limit!r}."
             )
-        if (metric := parse_requirement(limit).metric).pooled or metric.field == "same_length_ms":
-            raise InputError(f"--goodput judges each request alone, so it cannot take {metric.field}.")
+        if figure.statistic != "median" or figure.key == "same_length_ms":
+            raise InputError(f"--goodput judges each request alone, so it cannot take {figure.key}.")
     by, is_search = "rate" if rate else "concurrency", (concurrency or "").strip().lower() == "auto"
     if is_search and not goodput:
         raise InputError("--concurrency auto needs a limit to hold, such as --goodput 'ttft_ms<500'.")

@@ -10,7 +10,6 @@ from ...providers.lane import Lane, now
 from ...providers.resolve.machines import shared_under_load
 from ..plan.plan import Plan
 from ..records import StepBegan, StepEnded, Stopped, record_decoder
-from ..runs.capacity import next_level
 from ..runs.load_run import LoadRun
 from ..runs.run_file import new_header
 from .budget import Budget
@@ -109,7 +108,7 @@ class LoadTest:
             for level in self._shape.steps:
                 yield StepBegan((level,) * len(lanes), length)
             while self._shape.search_up_to and any(
-                levels := [next_level(run, lane, length) for lane in lanes]
+                levels := [run.capacity(lane, length).next_level(self._shape.search_up_to) for lane in lanes]
             ):
                 # A search judges a step as its reader will, and only once nothing is being timed.
                 self._recorder.copy = copy

@@ -222,7 +222,6 @@ METRICS = {metric.field: metric for metric in (
            shown_if=lambda trace: trace.retries),
     Metric("cost_usd", "cost", "usd", lambda trace: trace.cost_usd,
            "From the provider's counts and its listed price, or your own", comparative="cheaper",
-           priority=Priority.MEDIUM, races=(), shown_if=lambda trace: trace.cost_usd is not None,
            favours_short_answers=True),
 )}
 PASS_RATE = Metric("pass_rate", "pass rate", "share",
@@ -235,12 +234,11 @@ COST_PER_1K = Metric("cost_per_1k_usd", "cost of 1,000 requests", "usd/1k",
                      "The mean cost of a reply, times 1,000", comparative="cheaper",
                      headings=("per 1,000", "per 1k"), priority=Priority.MEDIUM, races=(), pooled=True,
                      shown_if=lambda trace: trace.cost_usd is not None)
-POOLED = {metric.field: metric for metric in (PASS_RATE, COST_PER_1K)}
 # fmt: on
 
 
 def metric_named(field: str) -> Metric:
-    if field.lower() in POOLED:
+    if field.lower() in (PASS_RATE.field, COST_PER_1K.field):
         instead = "Use cost_usd" if field.lower() == COST_PER_1K.field else "It already decides who may win"
         raise InputError(f"{field} is one figure for a lane, so only --require takes it. {instead}.")
     if field.lower() not in METRICS:

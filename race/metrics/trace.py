@@ -171,6 +171,15 @@ class Trace:
         return None if self.passed is None else "wrong"
 
     @property
+    def flaw(self) -> str | None:
+        """What kept a finished reply from being a whole answer."""
+        if self.status != "ok":
+            return self.status and "failed"
+        if self.filtered or self.prompt_was_cut:
+            return "filtered" if self.filtered else "prompt cut"
+        return "unanswered" if not self.has_answer else "cut off" if self.capped else None
+
+    @property
     def speaks(self) -> bool:
         return self.ready.speaks or bool(self.speech)
 

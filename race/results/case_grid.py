@@ -1,13 +1,16 @@
 """Every question's result: a row for each round, with each lane's mark and time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...common.text import DASH, figure, one_line
+from ..figures.requirements import Requirement
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
 from ..metrics.trace import Mark, Trace
-from ..runs.race_run import RaceRun, Round
-from .questions import question_in, questions
+from ..runs.race_run import RaceRun, Round, cells_in
+from .questions import question_in
+from .standings import Standing, rank
 from .status_text import activity
 
 SIGNS: dict[Mark, str] = {"right": "✓", "wrong": "✗", "cut off": "…", "failed": "!"}
@@ -45,11 +48,16 @@ class Grid(NamedTuple):
         return f"Each cell gives the {self.metric.label}" + (f", and its mark ({marks})" if marks else "")
 
 
-def grid_of(run: RaceRun, deciding: Metric) -> Grid:
+def places_in(round_: Round, metric: Metric, require: Sequence[Requirement] = ()) -> list[Standing]:
+    """Each lane's standing in one round, in the lanes' own order."""
+    return sorted(rank(cells_in([round_]), metric, require), key=lambda each: each.lane)
+
+
+def grid_of(run: RaceRun) -> Grid:
     """It has no rows for a run that asks only one question and checks nothing, or asks it only once."""
-    metric, rounds = deciding if deciding.since_t0 else METRICS["total_ms"], run.timed_rounds
+    metric, rounds = run.metric if run.metric.since_t0 else METRICS["total_ms"], run.timed_rounds
     checked = len(rounds) > 1 and any(trace.passed is not None for each in rounds for trace in each.traces)
-    if not checked and len(questions(run)) < 2:
+    if not checked and len({round_.question for round_ in rounds}) < 2:
         return Grid(metric, [])
     has_turns = {round_.question.case for round_ in rounds if round_.question.turn > 1}
     several = len({round_.question.case for round_ in rounds}) > 1
@@ -75,7 +83,7 @@ def failed_checks(trace: Trace) -> list[str]:
     if trace.passed is not False or not trace.grade:
         return []
     if trace.answered:
-        return ["The token cap cut the answer off."] * trace.capped + list(trace.grade.failed)
+        return [*(["The token cap cut the answer off."] if trace.capped else []), *trace.grade.failed]
     if trace.prompt_was_cut:
         return ["The server read only part of the prompt."]
     if trace.capped:

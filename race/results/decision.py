@@ -1,240 +1,164 @@
-"""Which lane to pick once wrong answers and missed limits count, and what speaks against the others."""
+"""Who won, by how much, and who is out. It is data only: `findings/` puts it into words."""
 
-import math
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from ...common.text import counted, duration, listed
-from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE, retry_wait_ms
+from ..figures.capacity import Capacity
+from ..figures.cell import At, Cell
+from ..figures.requirements import Requirement
+from ..metrics.definitions import METRICS, NOTABLY_LONGER
 from ..metrics.metric import Metric
-from ..metrics.requirements import parse_requirement, status_of
-from ..metrics.statistics import could_be_chance
+from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from .lead import PRACTICAL_LEAD, in_words
-from .lengths import lead_by_length, points_of, rounds_by_length, slowing, winner_at_every_length
-from .standings import Standing, rank, sort_key, standings_of
-from .verdict import Verdict, by_metric
+from .lead import Lead, closest_lead, lead_over
+from .standings import Faults, Standing, faults_of, rank, sort_key
 
-_NOTABLY_CHEAPER = 1.1
-_MOST_RIVALS_NAMED = 3
-_FEW_CASES = 10
-_TIME_WORDS = {"total_ms": "whole answer", "same_length_ms": "the same length"}
+Outcome = Literal["clear", "only", "close", "unreliable", "unmeasured", "unqualified", "unanswered"]
+"""A lane leads every other, or is the only one left. Or there is no winner: the lead could be noise, the
+leader fails more often, a lane lacks the figure, no lane qualifies, or none answered often enough."""
 
-
-def judge(
-    run: RaceRun,
-    metric: Metric | None = None,
-    names: list[str] | None = None,
-    standings: list[Standing] | None = None,
-) -> Verdict:
-    """`standings` are the run's own, if the caller has them already."""
-    metric, names = metric or METRICS[run.header.metric], names or run.names
-    if not run.timed_rounds:
-        return Verdict(None, "No winner: the race ended while warming up.")
-    require = run.header.workload.require
-    if not (swept := rounds_by_length(run)):
-        return _judge(standings or standings_of(run, metric), metric, names, require)
-    lanes = slowing(names, points_of(run))
-    ranked = {length: rank(rounds, metric, require) for length, rounds in swept.items()}
-    winners = {length: _judge(each, metric, names, require).winner for length, each in ranked.items()}
-    if len(names) == 1:
-        return Verdict(winner_at_every_length(winners), lanes[0])
-    ahead = winner_at_every_length({n: each[0].lane if each[0].place else None for n, each in ranked.items()})
-    doubts: tuple[str, ...] = ()
-    if ahead is not None and None in winners.values():
-        doubts = (f"{names[ahead]} was ahead at every length, but it takes more --rounds to be sure.",)
-    elif set(winners.values()) != {None} and all(len(rounds) == 1 for rounds in swept.values()):
-        doubts = ("Each length was raced once: add --rounds 5 to be sure.",)
-    sentence = lead_by_length(winners, metric.label, names)
-    return Verdict(winner_at_every_length(winners), sentence, (*doubts, *lanes), doubts)
+_TOTAL, _SAME_LENGTH = METRICS["total_ms"], METRICS["same_length_ms"]
 
 
-def _judge(standings: list[Standing], metric: Metric, names: list[str], require: tuple[str, ...]) -> Verdict:
-    decision = _Decision(standings, metric, names, require)
-    answered = any(trace.answered for standing in standings for trace in standing.traces)
-    if answered and (decision.has_expectations or any(standing.faults.total for standing in standings)):
-        return decision.verdict()
-    return by_metric(standings, metric, names)
+class Brevity(NamedTuple):
+    """A lead on total time that a shorter answer made, which is then no sign of speed."""
+
+    longer: Cell
+    at_same_length: Lead
 
 
-def _times_better(metric: Metric, lane: Standing, other: Standing) -> float:
-    """By their figures in the table. 1 where either has none."""
-    ours, theirs = lane.value(metric), other.value(metric)
-    if ours is None or theirs is None or ours == theirs:
-        return 1
-    high, low = (ours, theirs) if metric.largest_first else (theirs, ours)
-    return high / low if low else math.inf
+@dataclass(frozen=True)
+class Decision:
+    """The lanes under one condition or, by capacity, at one length."""
+
+    at: At
+    metric: Metric
+    standings: list[Standing]
+    """Best first. By capacity, each lane that holds a step is here with the highest one."""
+    outcome: Outcome
+    lead: Lead | None = None
+    """Over the closest rival."""
+    brevity: Brevity | None = None
+    capacities: list[Capacity] = field(default_factory=list)
+    """Each lane's, if they decide."""
+
+    @property
+    def winner(self) -> int | None:
+        return self.standings[0].lane if self.outcome in ("clear", "only") else None
+
+    @property
+    def lanes(self) -> list[int]:
+        """Best first. A lane that holds no step comes before one that is out."""
+        idle = [lane for lane, each in enumerate(self.capacities) if not each.held]
+        return [*(each.lane for each in self.fit), *idle, *(each.lane for each in self.out)]
+
+    @property
+    def placed(self) -> list[Standing]:
+        return [each for each in self.standings if each.place]
+
+    @property
+    def fit(self) -> list[Standing]:
+        return [each for each in self.standings if not each.faults.total]
+
+    @property
+    def out(self) -> list[Standing]:
+        return [each for each in self.standings if each.faults.total]
 
 
-def _by(ratio: float, metric: Metric) -> str:
-    return f"{in_words(ratio)} {metric.comparative}" if math.isfinite(ratio) else metric.comparative
+def wrote_less(lane: Cell, other: Cell, by: float = NOTABLY_LONGER) -> bool:
+    return 0 < (lane.answer_length or 0) * by < (other.answer_length or 0)
 
 
-class _Decision:
-    def __init__(
-        self, standings: list[Standing], metric: Metric, names: list[str], require: tuple[str, ...]
-    ) -> None:
-        self._standings, self._metric, self._names = standings, metric, names
-        self._limits = list(map(parse_requirement, require))
-        self._fit = [standing for standing in standings if not standing.faults.total]
-        self._barred = [standing for standing in standings if standing.faults.total]
-        self.has_expectations = any(trace.has_expectation for each in standings for trace in each.traces)
-        # A well-formed call or JSON reply may still be the wrong one.
-        self._right = "right" if self.has_expectations else "valid"
-
-    def verdict(self) -> Verdict:
-        placed = [standing for standing in self._fit if standing.place]
-        if self._barred and not any(trace.answered for each in self._fit for trace in each.traces):
-            first, *more = self._nobody_qualifies()
-            return Verdict(None, first, tuple(more))
-        on_metric = by_metric(self._fit, self._metric, self._names)
-        if not placed:
-            return on_metric
-        pick = placed[0]
-        if len(self._standings) == 1:
-            opening = [f"{self._name(pick)} ran alone: {self._facts(pick)}."]
-        elif on_metric.winner is None:
-            opening = [on_metric.sentence, *(f"{self._name(s)}: {self._facts(s)}." for s in placed[:2])]
-        else:
-            opening = [f"Pick {self._name(pick)}: {self._facts(pick)}."]
-            opening += [f"Of the lanes that qualify, {on_metric.sentence}"] if len(placed) > 1 else []
-        rivals = self._barred_rivals(pick)
-        more = [*self._cheaper_rival(placed, clear=on_metric.winner is not None), *rivals.values()]
-        doubts = (
-            *self._chance(pick, [each for each in self._barred if each.lane in rivals]),
-            *self._doubts(pick),
-        )
-        return Verdict(on_metric.winner, opening[0], (*opening[1:], *more, *doubts), doubts)
-
-    def _name(self, lane: Standing) -> str:
-        return self._names[lane.lane]
-
-    def _score(self, lane: Standing) -> str:
-        """Such as "6 of 15 right (2 cut off)". The rest were wrong."""
-        passed, checked = lane.tally
-        marks = Counter(trace.mark for trace in lane.traces if trace.passed is False)
-        if len(lane.traces) == 1:
-            return (
-                f"a {self._right} answer"
-                if passed
-                else "a wrong answer"
-                if marks["wrong"]
-                else "no whole answer"
-            )
-        others = ", ".join(f"{marks[mark]:,} {mark}" for mark in ("cut off", "failed") if marks[mark])
-        return f"{passed:,} of {checked:,} {self._right}" + (f" ({others})" if others else "")
-
-    def _facts(self, lane: Standing) -> str:
-        speaks = any(trace.speaks for trace in lane.traces)
-        first = METRICS["first_audible_ms" if speaks else "first_answer_ms"]
-        facts = [self._score(lane)] if lane.tally[1] else []
-        for metric in dict.fromkeys([first, self._metric]):
-            if lane.value(metric) is not None and metric.unit != "usd":
-                what = f"{_TIME_WORDS.get(metric.field, metric.label)}{' in' * metric.since_t0}"
-                facts.append(f"{what} {lane.shown(metric, with_unit=True)}")
-        if lane.value(COST_PER_1K) is not None:
-            facts.append(f"{lane.shown(COST_PER_1K)} per 1,000 requests")
-        return ", ".join(facts) or "no figures"
-
-    def _advantages(self, lane: Standing, over: Standing) -> list[str]:
-        found = {self._metric: PRACTICAL_LEAD} | (
-            {} if self._metric.unit == "usd" else {COST_PER_1K: _NOTABLY_CHEAPER}
-        )
-        ratios = {metric: _times_better(metric, lane, over) for metric in found}
-        return [_by(ratio, metric) for metric, ratio in ratios.items() if ratio >= found[metric]]
-
-    def _against(self, lane: Standing) -> str:
-        """Why it does not qualify, to follow its name."""
-        return lane.faults.in_words(f"{'only ' * (lane.tally[0] > 0)}{self._score(lane)}")
-
-    def _cheaper_rival(self, placed: list[Standing], clear: bool) -> Iterator[str]:
-        def price(lane: Standing) -> float:
-            return sort_key(COST_PER_1K, lane.value(COST_PER_1K))
-
-        if self._metric.unit == "usd":
-            return
-        # With no clear lead, price decides between the two that are too close to call.
-        leaders = sorted(placed[: 1 if clear else 2], key=price)
-        if (ratio := _times_better(COST_PER_1K, leaders[0], leaders[-1])) >= _NOTABLY_CHEAPER:
-            yield f"Of those two, {self._name(leaders[0])} is {_by(ratio, COST_PER_1K)}."
-        cheapest = min(placed, key=price)
-        if (ratio := _times_better(COST_PER_1K, cheapest, leaders[0])) >= _NOTABLY_CHEAPER:
-            yield (
-                f"If cost matters more, pick {self._name(cheapest)}, which is {_by(ratio, COST_PER_1K)}: "
-                f"{self._facts(cheapest)}."
-            )
-
-    def _barred_rivals(self, pick: Standing) -> dict[int, str]:
-        """A sentence on each lane that someone might choose by its speed, price or pass rate alone."""
-        named: dict[int, str] = {}
-        for lane in self._barred:
-            advantages = self._advantages(lane, pick) if lane.failures < len(lane.traces) else []
-            if _times_better(PASS_RATE, lane, pick) > 1:
-                advantages.append(f"more often {self._right}")
-            if advantages and len(named) < _MOST_RIVALS_NAMED:
-                named[lane.lane] = f"{self._name(lane)} is {listed(advantages)}, but {self._against(lane)}."
-        if not named and self._barred and len(self._fit) == 1:
-            lane = self._barred[0]
-            named[lane.lane] = f"The next best, {self._name(lane)}, {self._against(lane)}."
-        return named
-
-    def _chance(self, pick: Standing, named: list[Standing]) -> Iterator[str]:
-        close = [self._name(s) for s in named if not s.faults.missed and _could_be_chance(pick, s)]
-        if close and len(pick.traces) == 1:
-            yield "One answer each says little: race more cases, or more rounds."
-        elif close:
-            yield (
-                f"The gap in {self._right} answers between {self._name(pick)} and {' or '.join(close[:3])} "
-                "could be chance: race more cases to be sure."
-            )
-        elif self.has_expectations and 1 < len(pick.passes_by_case) < _FEW_CASES and len(self._fit) > 1:
-            yield "So few cases say little about which lane is right more often: race more to be sure."
-
-    def _doubts(self, pick: Standing) -> Iterator[str]:
-        rates = [rate for each in self._standings if (rate := each.value(PASS_RATE)) is not None]
-        if rates and max(rates) < 0.5:
-            yield f"No lane was {self._right} even half the time, so none may be good enough."
-        if waits := [wait for trace in pick.traces if (wait := retry_wait_ms(trace))]:
-            yield (
-                f"Beware that {self._name(pick)} had to be asked again after an error in {len(waits):,} of "
-                f"{counted(len(pick.traces), 'request')}. Its times leave out {duration(sum(waits))} lost."
-            )
-        for limit in self._limits:
-            if status_of(limit, pick.sample(limit.metric)) == "undecided":
-                yield f"It is not yet sure that {self._name(pick)} meets a limit ({limit.in_words})."
-
-    def _nobody_qualifies(self) -> Iterator[str]:
-        checked = [each for each in self._standings if each.tally[1]]
-        if checked and not any(each.tally[0] for each in checked):
-            yield f"No winner: no answer was {self._right}."
-            return
-        closest = min(self._barred, key=_distance_from_qualifying)
-        floors = [limit for limit in self._limits if limit.metric is PASS_RATE]
-        missed = [*(floors if closest.faults.too_often_wrong else ()), *closest.faults.missed]
-        yield "No lane qualifies."
-        yield f"{self._name(closest)} came closest: {self._facts(closest)}."
-        if missed:
-            yield f"It would need {listed([limit.in_words for limit in missed])}."
-        within_limits = [s for s in self._barred if not s.faults.missed and s.tally[0]]
-        if within_limits and not floors:
-            lane = within_limits[0]
-            floor = math.floor(100 * lane.tally[0] / lane.tally[1])
-            yield (
-                f"{self._name(lane)} misses no limit, but {self._against(lane)}. "
-                f"To accept that, add --require 'pass_rate>={floor}%'."
-            )
+def unmeasured(standings: Sequence[Standing], metric: Metric) -> list[Standing]:
+    """An undefined figure is no failure, so these lanes have not been beaten."""
+    return [each for each in standings if not (each.cell.tally.all_failed or each.cell.values(metric))]
 
 
-def _distance_from_qualifying(lane: Standing) -> tuple[float, ...]:
-    wrong_share = 1 - (lane.value(PASS_RATE) or 0) if lane.faults.too_often_wrong else 0
-    misses = (
-        abs((lane.value(each.metric) or 0) - each.limit) / (each.limit or 1) for each in lane.faults.missed
+def _brevity(lead: Lead, cells: list[Cell]) -> Brevity | None:
+    leader = lead.leader
+    quickest, *others = sorted(cells, key=lambda cell: sort_key(_SAME_LENGTH, cell.value(_SAME_LENGTH)))
+    longer = max(cells, key=lambda cell: cell.answer_length or 0) if leader.traffic else lead.rival
+    if not leader.traffic and wrote_less(leader, quickest, by=1):
+        return Brevity(quickest, lead_over(quickest, leader, _SAME_LENGTH))
+    return (
+        Brevity(longer, closest_lead(quickest, others, _SAME_LENGTH)) if wrote_less(leader, longer) else None
     )
-    return lane.failures == len(lane.traces), lane.faults.total, wrong_share, sum(misses)
 
 
-def _could_be_chance(lane: Standing, other: Standing) -> bool:
-    """By the cases on which the two differ, since both were asked the same ones."""
-    ours, theirs = lane.passes_by_case, other.passes_by_case
-    gaps = [ours[case] - theirs[case] for case in ours.keys() & theirs.keys()]
-    return bool(gaps) and could_be_chance(sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps))
+def _unchecked_failures(cell: Cell) -> int:
+    """The failures that have not already counted against its pass rate."""
+    return cell.tally.failures - cell.tally.checked_failures
+
+
+def by_metric(cells: Sequence[Cell], metric: Metric, require: Sequence[Requirement] = ()) -> Decision:
+    at, standings = cells[0].at, rank(cells, metric, require)
+    fit = [each for each in standings if not each.faults.total]
+    placed = [each.cell for each in fit if each.place]
+    if not placed:
+        if any(cell.tally.answered for cell in cells) and not any(each.cell.tally.answered for each in fit):
+            return Decision(at, metric, standings, "unqualified")
+        return Decision(at, metric, standings, "unmeasured" if unmeasured(fit, metric) else "unanswered")
+    # Under load, a lane with no median must be seen to have failed.
+    leader, *rivals = [each.cell for each in fit] if placed[0].traffic else placed
+    if not rivals:
+        return Decision(at, metric, standings, "unmeasured" if unmeasured(fit, metric) else "only")
+    lead = closest_lead(leader, rivals, metric)
+    if not lead.clear:
+        return Decision(at, metric, standings, "close", lead)
+    if not leader.traffic and _unchecked_failures(leader) > min(map(_unchecked_failures, rivals)):
+        return Decision(at, metric, standings, "unreliable", lead)
+    brevity = _brevity(lead, [leader, *rivals]) if metric is _TOTAL else None
+    return Decision(at, metric, standings, "clear", lead, brevity)
+
+
+def _by_capacity(run: LoadRun, length: int | None) -> Decision:
+    """A lane wins if every other that qualifies was seen to fall short at a level that it holds."""
+    capacities = [run.capacity(lane, length) for lane in range(len(run.names))]
+    held = [each.held for each in capacities if each.held]
+    faults: dict[Cell, Faults] = dict(zip(held, faults_of(held, run.requirements), strict=True))
+    levels = {cell: capacities[cell.lane].level for cell in held}
+    fit = [cell for cell in held if not faults[cell].total]
+    standings = [
+        Standing(
+            cell,
+            1 + sum(levels[other] > levels[cell] for other in fit) if cell in fit else None,
+            faults[cell],
+        )
+        for cell in sorted(held, key=lambda cell: (faults[cell].total, -levels[cell]))
+    ]
+    outcome: Outcome = "unqualified"
+    if fit:
+        best = standings[0].cell
+        rivals = (
+            each for each in capacities if each.held is not best and (each.held in fit or not each.held)
+        )
+        outcome = "clear" if all(each.falls_short_of(levels[best]) for each in rivals) else "close"
+    return Decision(At(length), run.metric, standings, outcome, capacities=capacities)
+
+
+def _under_load(run: LoadRun, length: int | None) -> Decision:
+    """Without limits, the heaviest step decides that is sound and has every lane at one level."""
+    if run.limits:
+        return _by_capacity(run, length)
+    steps = (run.cells_in(step) for step in run.steps if step.length == length and len(set(step.levels)) == 1)
+    sound = [cells for cells in steps if all(cell.is_sound for cell in cells)]
+    if not sound:
+        return Decision(At(length), run.metric, [], "unanswered")
+    return by_metric(max(sound, key=lambda cells: cells[0].at.level or 0), run.metric, run.requirements)
+
+
+def decide(run: RaceRun | LoadRun, metric: Metric | None = None) -> list[Decision]:
+    """One for each length that was begun, or just one. In a race, `metric` replaces the run's own."""
+    if isinstance(run, LoadRun):
+        return [_under_load(run, length) for length in dict.fromkeys(step.length for step in run.steps)]
+    by_length = [cells for length in run.header.workload.lengths if (cells := run.cells_at(length))]
+    groups = by_length or filter(None, [run.cells_at()])
+    return [by_metric(cells, metric or run.metric, run.requirements) for cells in groups]
+
+
+def winner_of(run: RaceRun | LoadRun, decisions: Sequence[Decision]) -> int | None:
+    """The lane that wins at every length."""
+    begun = len(decisions) == len(run.lengths) if isinstance(run, LoadRun) else run.timed_rounds
+    winners = {each.winner for each in decisions}
+    return winners.pop() if begun and len(winners) == 1 else None

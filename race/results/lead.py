@@ -1,93 +1,76 @@
 """How far one lane is ahead of another on a metric, and whether that is more than noise."""
 
+import math
 import statistics
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...common.text import counted
+from ..figures.cell import Cell
+from ..figures.sample import FAILED
+from ..figures.significance import PRACTICAL_LEAD, Ratio, mean_interval, paired_ratio
+from ..figures.tally import score
 from ..metrics.metric import Metric
-from ..metrics.statistics import Ratio, mean_interval, paired_ratio
 from ..metrics.trace import Trace
-from .standings import Standing, score
-
-# Over several rounds, a smaller lead than this is no reason to choose.
-PRACTICAL_LEAD = 1.03
-_IN_TIMES_FROM = 1.5
-
-
-def in_words(ratio: float) -> str:
-    if ratio >= _IN_TIMES_FROM:
-        return f"{ratio:.1f}×"
-    return "less than 1%" if 1 < ratio < 1.01 else f"{ratio - 1:z.0%}"
 
 
 class Lead(NamedTuple):
-    leader: Standing
-    rival: Standing
+    leader: Cell
+    rival: Cell
     metric: Metric
-    rounds: int
-    """The rounds, or conversations, in which both lanes have a figure."""
-    ratio: Ratio | None
-    """None where a figure is zero, or the rounds are too few."""
     clear: bool
+    ratio: Ratio | None = None
+    """None under load, where a figure is zero, or where the rounds are too few."""
+    paired: int = 0
+    """The rounds, or conversations, in which both lanes have a figure."""
+    samples: int = 0
+    """How many there were in all."""
 
     @property
     def size(self) -> float:
-        return self.ratio.value if self.ratio else float("inf")
-
-    @property
-    def interval(self) -> str:
-        """The ratio's interval in brackets, as a factor or as a percentage to match the lead."""
-        if not (ratio := self.ratio) or self.is_one_sample:
-            return ""
-        if ratio.value >= _IN_TIMES_FROM:
-            low, high = f"{ratio.low:.1f}", f"{ratio.high:.1f}"
-            return "" if low == high else f" ({low} to {high}×)"
-        return f" ({ratio.low - 1:z.0%} to {ratio.high - 1:z.0%})"
-
-    @property
-    def figures(self) -> str:
-        return " against ".join(each.shown(self.metric, with_unit=True) for each in (self.leader, self.rival))
-
-    @property
-    def is_one_sample(self) -> bool:
-        return len(self.leader.conversations) == 1
-
-    @property
-    def basis(self) -> str:
-        """The end of a sentence, which says how many rounds counted."""
-        if self.is_one_sample:
-            return ", in one sample"
-        count = len(self.leader.conversations)
-        every = counted(count, "round" if count == len(self.leader.traces) else "conversation")
-        return f" over {every}" if self.rounds == count else f" over {self.rounds} of {every}"
+        return self.ratio.value if self.ratio else math.inf
 
 
 def _paired_scores(metric: Metric, ours: list[Trace], theirs: list[Trace]) -> tuple[float, float] | None:
     """Each lane's median in one conversation, over the turns in which both have a figure."""
     scores = ((score(metric, a), score(metric, b)) for a, b in zip(ours, theirs, strict=True))
     both = [(a, b) for a, b in scores if a is not None and b is not None]
-    return (statistics.median(a for a, _ in both), statistics.median(b for _, b in both)) if both else None
+    if len(both) < 2:
+        return both[0] if both else None
+    return statistics.median(a for a, _ in both), statistics.median(b for _, b in both)
 
 
-def lead_over(leader: Standing, rival: Standing, metric: Metric) -> Lead:
-    """Rounds are paired, so that what slowed both lanes at once cancels out."""
-    conversations = list(zip(leader.conversations, rival.conversations, strict=True))
+def _is_clear_under_load(leader: Cell, rival: Cell, metric: Metric) -> bool:
+    """Requests under load do not pair up, so the medians' intervals must lie apart."""
+    ours, theirs = leader.sample(metric), rival.sample(metric)
+    if theirs.percentile(50) == FAILED:
+        return True
+    if not (ours.interval and theirs.interval) or ours.failures > theirs.failures:
+        return False
+    lower, upper = sorted([ours.interval, theirs.interval])
+    return lower[1] * PRACTICAL_LEAD < upper[0]
+
+
+def lead_over(leader: Cell, rival: Cell, metric: Metric) -> Lead:
+    """A race's rounds are paired, so that what slowed both lanes at once cancels out."""
+    if leader.traffic:
+        return Lead(leader, rival, metric, _is_clear_under_load(leader, rival, metric))
+    conversations = list(zip(leader.by_conversation(), rival.by_conversation(), strict=True))
     scores = filter(None, (_paired_scores(metric, ours, theirs) for ours, theirs in conversations))
     # The first of each pair is the larger when the leader is ahead.
     pairs = [(a, b) if metric.largest_first else (b, a) for a, b in scores]
     if len(conversations) == 1 and pairs:
         high, low = pairs[0]
-        ratio, clear = Ratio(high / low, 0, float("inf")) if low else None, high > low
+        ratio, clear = Ratio(high / low, 0, math.inf) if low else None, high > low
     elif ratio := paired_ratio(pairs):
         clear = ratio.low > 1 and ratio.value >= PRACTICAL_LEAD
     else:
         # A zero has no ratio, so the differences decide.
         always_zero = all(high > low == 0 for high, low in pairs)
         clear = len(pairs) > 1 and (always_zero or mean_interval([high - low for high, low in pairs])[1] > 0)
-    return Lead(leader, rival, metric, len(pairs), ratio, clear)
+    return Lead(leader, rival, metric, clear, ratio, len(pairs), len(conversations))
 
 
-def closest_lead(leader: Standing, rivals: list[Standing], metric: Metric) -> Lead:
+def closest_lead(leader: Cell, rivals: Sequence[Cell], metric: Metric) -> Lead:
     """The leader must beat every rival, which is what keeps a large field from yielding a lucky winner."""
     leads = (lead_over(leader, rival, metric) for rival in rivals)
     return min(leads, key=lambda lead: (lead.clear, lead.size))

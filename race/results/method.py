@@ -1,5 +1,8 @@
 """How a run was made, in words: what a reader needs to judge it or to repeat it."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from ...common.text import counted, listed, one_line, size
@@ -9,8 +12,28 @@ from ..plan.load_shape import LoadShape
 from ..plan.workload import Workload, length_label
 from ..records import Header
 
+_OF_A_RACE = (
+    "Every lane got the same prompt. A time runs from the moment that the request left on an open "
+    "connection, in the attempt that answered, and a chunk is stamped as it is read. A lane that failed "
+    "cannot win. A dash is a figure that is not defined, and ~ marks an estimate."
+)
+_OF_A_LOAD_TEST = (
+    "Every lane got the same requests. Times run from the moment that a request {}. Rates count only the "
+    "requests that were answered. A failure ranks last in every percentile, and a percentile that the "
+    "sample cannot support is a dash."
+)
+_TIMED_FROM = {"rate": "was due, so waiting to be sent counts", "concurrency": "left on an open connection"}
 
-def method_of(header: Header) -> dict[str, str]:
+
+class Method(NamedTuple):
+    facts: dict[str, str]
+    principles: str = ""
+    lanes: Sequence[str] = ()
+    """Each as it was given, with its own settings."""
+    system_prompt: str = ""
+
+
+def method_of(header: Header) -> Method:
     settings = [f"max_tokens {header.cap}", describe_settings(replace(header.settings, max_tokens=None))]
     found = {
         "Run": header.id,
@@ -24,7 +47,16 @@ def method_of(header: Header) -> dict[str, str]:
         "Machine": ", ".join(_machine_fact(name, value) for name, value in header.machine.items()),
         "Version": f"streamrace {header.version}",
     }
-    return {name: one_line(value, 2000) for name, value in found.items() if value}
+    lanes = (
+        [lane.entry.lane, describe_settings(lane.entry.settings), "simulated" if lane.simulated else ""]
+        for lane in header.lanes
+    )
+    return Method(
+        {name: one_line(value, 2000) for name, value in found.items() if value},
+        _OF_A_LOAD_TEST.format(_TIMED_FROM[header.load.by]) if header.load else _OF_A_RACE,
+        [one_line(", ".join(filter(None, parts)), 2000) for parts in lanes],
+        header.settings.system or "",
+    )
 
 
 def describe_settings(settings: Settings) -> str:

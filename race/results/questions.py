@@ -32,24 +32,31 @@ def question_in(run: RaceRun, round_: Round | None) -> str:
     return ("" if prompt else next(heard, "")) or opening_question(run.header)
 
 
-def questions(run: RaceRun) -> list[str]:
-    """The run's distinct questions, in the order they were asked."""
-    if run.header.workload.lengths and run.header.prompt_is_generated:
-        return [opening_question(run.header)]
+def workload_of(run: BaseRun) -> str:
+    """How many questions there were, counted as the lanes' scores count them. Empty if there was one case."""
+    cases, noun = len(run.cases.items), "prompt" if run.cases.are_bare_prompts else "case"
+    if not isinstance(run, RaceRun):
+        return counted(cases, noun) if cases > 1 else ""
+    rounds = run.counted_rounds
+    if (cases := len({round_.question.case for round_ in rounds})) < 2:
+        return ""
+    if len(rounds) == cases:
+        return counted(cases, noun)
+    distinct = len({round_.question for round_ in rounds})
+    return counted(len(rounds), "question" if len(rounds) == distinct else "round")
+
+
+def only_question(run: BaseRun) -> str:
+    """The question, or the first of a conversation. Empty if there were several cases."""
+    if workload_of(run):
+        return ""
+    if not isinstance(run, RaceRun) or (run.header.workload.lengths and run.header.prompt_is_generated):
+        return opening_question(run.header)
     rounds = run.timed_rounds or run.rounds
-    # Lanes may hear one recording differently from round to round.
-    distinct = {round_.question: round_ for round_ in rounds}.values()
-    return [question_in(run, round_) for round_ in distinct or [None]]
-
-
-def title_of(run: BaseRun) -> str:
-    """The question or, if there are several that are not one conversation, how many."""
-    count = len(run.cases.items)
-    if isinstance(run, RaceRun):
-        count = len({round_.question.case for round_ in run.timed_rounds or run.rounds})
-    if count > 1:
-        return counted(count, "prompt" if run.cases.are_bare_prompts else "case")
-    return questions(run)[0] if isinstance(run, RaceRun) else opening_question(run.header)
+    # Lanes may hear one recording differently from round to round, and the latest stands.
+    return question_in(
+        run, next((each for each in reversed(rounds) if each.question is rounds[0].question), None)
+    )
 
 
 def text_of(message: Message) -> str:

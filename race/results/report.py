@@ -1,91 +1,149 @@
-"""A run's results as plain data: what `--json` prints, and what the Python API's `Report` extends."""
+"""A run's results as plain data: what `--json` prints, and what the Python API's reports hold."""
 
 import json
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
-from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
-from ..metrics.requirements import statuses
+from ..figures.cell import Cell
+from ..figures.definitions import CURVES, FIGURES, THROUGHPUT
+from ..figures.sample import FAILED
+from ..metrics.definitions import METRICS
+from ..metrics.metric import Metric
+from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from .lengths import points_of
-from .result import Result, result_of
-from .standings import Standing, by_lane, counted_rounds
-from .summary import Summary, summarize
+from .findings.finding import VERDICT_KINDS, spaced, written
+from .verdict import Verdict
 
 SCHEMA = 1
+Data = dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Report:
-    """A whole race. Results are ordered by round, then as the lanes were given."""
-
-    results: list[Result]
-    metric: str
-    winner: str | None
-    summary: str
-    caveats: list[str]
-    lanes: list[dict[str, Any]]
-    """For each lane: its failure rate, pass rate and cost, each metric's statistics, and requirements."""
-    cost_usd: float | None = None
-    """Of the whole run, in the lanes that have a price."""
-    lengths: list[dict[str, Any]] = field(default_factory=list)
-    """For a sweep, each lane's medians at each length."""
-    run_id: str
-    prompt: str
-    round_prompts: list[str]
-    """Each round's prompt, if they differ."""
-    path: Path | None
-    """Where the run file is, if it was saved."""
-
-    def to_json(self) -> str:
-        verdict = {name: getattr(self, name) for name in ("metric", "winner", "summary", "caveats")}
-        # ASCII only, so that no model's text can act on the terminal it is printed to.
-        return json.dumps(
-            {
-                "schema": SCHEMA,
-                "run": self.run_id,
-                "prompt": self.prompt,
-                "round_prompts": self.round_prompts,
-                "results": list(map(vars, self.results)),
-                "lanes": self.lanes,
-                "cost_usd": self.cost_usd,
-                "lengths": self.lengths,
-                "verdict": verdict,
-            }
-        )
+def _rounded(value: float | None, digits: int | None = 9) -> float | None:
+    return value and (value if digits is None else round(value, digits))
 
 
-def rounded_usd(cost: float | None) -> float | None:
-    return cost and round(cost, 9)
-
-
-def _lane_summary(run: RaceRun, standing: Standing) -> dict[str, Any]:
-    samples = [standing.sample(metric) for metric in METRICS.values()]
+def _statistics(cell: Cell, metric: Metric) -> Data:
+    """One that falls on a failure is null, and is named in `on_failures`."""
+    sample, interval = cell.sample(metric), cell.median_interval(metric)
+    figures = {name: sample.statistic(name) for name in ("median", "mean", "p90", "p95", "p99")}
     return {
-        "lane": run.names[standing.lane],
-        "rounds": len(standing.traces),
-        "failure_rate": standing.failures / len(standing.traces) if standing.traces else None,
-        "pass_rate": standing.value(PASS_RATE),
-        "pass_interval": standing.pass_interval and [round(bound, 4) for bound in standing.pass_interval],
-        "cost_per_1k_usd": rounded_usd(standing.value(COST_PER_1K)),
-        "metrics": {sample.metric.field: sample.as_data() for sample in samples if sample.good},
-        "requirements": statuses(run.header.workload.require, standing.sample),
+        "count": len(sample.ranked),
+        **{name: None if value == FAILED else _rounded(value) for name, value in figures.items()},
+        "median_interval": interval and list(map(_rounded, interval)),
+        "on_failures": [name for name, value in figures.items() if value == FAILED],
     }
 
 
-def report_of(run: RaceRun, summary: Summary | None = None) -> Report:
-    """`summary` is the run's own, if the caller has it already."""
-    rounds, lanes = run.timed_rounds, len(run.names)
-    prompts_differ = any(round_.question.prompt != run.header.prompt for round_ in run.rounds)
-    return Report(
-        results=[result_of(run, round_, lane) for round_ in rounds for lane in range(lanes)],
-        **(summary or summarize(run)).verdict_as_json(),
-        lanes=[_lane_summary(run, each) for each in by_lane(counted_rounds(run) if rounds else [], lanes)],
-        round_prompts=[round_.question.prompt for round_ in rounds] if prompts_differ else [],
-        cost_usd=rounded_usd(run.cost_usd),
-        lengths=[point.as_data(run.names) for point in points_of(run)],
-        run_id=run.header.id,
-        prompt=run.header.prompt,
-        path=run.saved_path,
-    )
+def _figures(run: RaceRun | LoadRun, cell: Cell, place: Literal["lanes", "steps"]) -> Data:
+    metrics = [
+        each
+        for each in METRICS.values()
+        if (each in cell.tally.values if cell.traffic else cell.values(each))
+    ]
+    return {
+        **{
+            key: _rounded(each.of(cell), each.digits)
+            for key, each in FIGURES.items()
+            if place in each.in_json
+        },
+        "metrics": {each.field: _statistics(cell, each) for each in metrics},
+        "requirements": {each.text: each.status(cell) for each in run.requirements},
+    }
+
+
+def _lanes(run: RaceRun) -> Iterator[Data]:
+    for cell in run.timed_cells:
+        interval = cell.pass_interval()
+        yield {
+            "lane": run.names[cell.lane],
+            "rounds": cell.tally.requests,
+            "pass_interval": interval and [round(bound, 4) for bound in interval],
+            **_figures(run, cell, "lanes"),
+        }
+
+
+def _steps(run: LoadRun) -> Iterator[Data]:
+    knees = run.knees
+    for cell in run.cells:
+        yield {
+            "lane": run.names[cell.lane],
+            "step": cell.flow.step.index + 1,
+            run.shape.by: cell.at.level,
+            "length": cell.at.length,
+            "whole": cell.flow.step.whole,
+            "knee": cell in knees,
+            "limited_by_machine": cell.limited,
+            "seconds": round(max(cell.flow.seconds, 0), 6),
+            "errors": dict(cell.tally.errors),
+            "tokens_estimated": cell.tally.counts_estimated > 0,
+            "cost_usd": cell.tally.cost_usd,
+            "timed_from": "due" if run.from_due(cell.lane) else "sent",
+            **_figures(run, cell, "steps"),
+        }
+
+
+def _capacities(run: LoadRun) -> Iterator[Data]:
+    """By lane, and then by length in a sweep. There are none without limits."""
+    for lane, name in enumerate(run.names if run.limits else ()):
+        for length in run.lengths:
+            capacity, by_rate = run.capacity(lane, length), run.shape.by == "rate"
+            held = capacity.held
+            yield {
+                "lane": name,
+                "concurrency": int(capacity.level) if held and not by_rate else None,
+                "requests_per_s": held and round(THROUGHPUT.of(held) or 0, 3),
+                **({"rate": held and held.at.level} if by_rate else {}),
+                **({"length": length} if length else {}),
+            }
+
+
+def _lengths(run: RaceRun | LoadRun) -> Iterator[Data]:
+    for lane, name in enumerate(run.names):
+        for cell in run.by_length(lane):
+            medians = {
+                each.key: each.metric and _rounded(cell.sample(each.metric).median, 3) for each in CURVES
+            }
+            yield {
+                "lane": name,
+                "length": cell.at.length,
+                "input_tokens": FIGURES["input_tokens"].of(cell),
+                **medians,
+            }
+
+
+def report_data(run: RaceRun | LoadRun, verdict: Verdict) -> Data:
+    """Everything but the requests' results, whose list is left empty."""
+    data: Data = {"schema": SCHEMA, "run": run.header.id, "prompt": run.header.prompt}
+    if isinstance(run, LoadRun):
+        data |= {"results": [], "steps": list(_steps(run)), "capacity": list(_capacities(run))}
+    else:
+        prompts_differ = any(round_.question.prompt != run.header.prompt for round_ in run.rounds)
+        data["round_prompts"] = [round_.question.prompt for round_ in run.timed_rounds if prompts_differ]
+        data |= {"results": [], "lanes": list(_lanes(run)), "cost_usd": _rounded(run.cost_usd)}
+    said = (each.sentence for each in verdict.findings if each.kind in VERDICT_KINDS)
+    caveats = (each.sentence for each in verdict.findings if each.kind in ("caveat", "note"))
+    return data | {
+        "lengths": list(_lengths(run)),
+        "verdict": {
+            "metric": run.metric.field,
+            "winner": None if verdict.winner is None else run.names[verdict.winner],
+            "summary": written(spaced(said), run.names),
+            "caveats": [written(each, run.names) for each in caveats],
+        },
+    }
+
+
+def json_pieces(data: Data, results: Iterable[Data]) -> Iterator[str]:
+    """The JSON in pieces, since a load test's results may be too many to hold.
+
+    It is all ASCII, so that no model's text can act on the terminal that it is printed to.
+    """
+    for index, (key, value) in enumerate(data.items()):
+        yield f"{', ' if index else '{'}{json.dumps(key)}: "
+        if key == "results":
+            yield "["
+            yield from (f"{', ' if number else ''}{json.dumps(each)}" for number, each in enumerate(results))
+            yield "]"
+        else:
+            yield json.dumps(value)
+    yield "}\n"

@@ -1,5 +1,9 @@
-"""One lane's round as plain data."""
+"""Each request's result as plain data."""
 
+import json
+import tempfile
+from array import array
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +12,12 @@ import msgspec
 from ..metrics.definitions import METRICS
 from ..metrics.token_counts import Source, output_count
 from ..metrics.trace import Mark, Status, Trace, parsed_arguments
-from ..runs.base import shown_name
-from ..runs.race_run import RaceRun, Round
+from ..records import Record
+from ..runs.base import BaseRun
+from ..runs.load_run import LoadRequest, LoadRun
+from ..runs.question import Question
+from ..runs.race_run import RaceRun
+from ..runs.run_file import fold
 from .case_grid import failed_checks
 
 
@@ -90,6 +98,18 @@ class Result:
     chunk_ms: list[float]
 
 
+@dataclass(frozen=True, kw_only=True)
+class LoadResult(Result):
+    """One request of a load test. `round` is its number."""
+
+    step: int
+    worker: int
+    due_s: float
+    wait_ms: float | None
+    ttft_from_due_ms: float | None
+    total_from_due_ms: float | None
+
+
 def _counts(trace: Trace) -> dict[str, Any]:
     """The token counts. They are all None after an error, since they cannot be trusted then."""
     count, usage = output_count(trace), trace.usage
@@ -103,9 +123,8 @@ def _counts(trace: Trace) -> dict[str, Any]:
     return dict.fromkeys(counts) if trace.status == "error" else counts
 
 
-def result_of(run: RaceRun, round_: Round, lane: int) -> Result:
-    spec, trace = run.header.lanes[lane], round_.traces[lane]
-    failure, sent_at = trace.failure, trace.sent_at or 0
+def _result(run: BaseRun, lane: int, trace: Trace, question: Question, **of_its_round: Any) -> Result:
+    spec, failure, sent_at = run.header.lanes[lane], trace.failure, trace.sent_at or 0
     measured: dict[str, Any] = {
         field: value
         if (value := metric.of(trace)) is None
@@ -113,16 +132,14 @@ def result_of(run: RaceRun, round_: Round, lane: int) -> Result:
         for field, metric in METRICS.items()
     }
     return Result(
-        lane=shown_name(spec),
+        lane=run.names[lane],
         model=spec.model,
         served_model=trace.served_model,
         provider=spec.provider,
         label=run.label(lane),
         simulated=spec.simulated,
-        round=round_.number,
-        case=round_.question.case,
-        turn=round_.question.turn,
-        length=round_.length,
+        case=question.case,
+        turn=question.turn,
         passed=trace.passed,
         mark=trace.mark,
         failed_checks=failed_checks(trace),
@@ -142,14 +159,69 @@ def result_of(run: RaceRun, round_: Round, lane: int) -> Result:
         stage_ms={name: round(ms, 3) for name, ms in trace.stages.items()},
         heard=trace.heard,
         limit_wait_ms=round(trace.throttled_s * 1000, 3),
-        shared_device=run.shares_device(round_, lane),
         dropped_settings=list(trace.ready.dropped),
         server_timings={k: v for k, v in msgspec.structs.asdict(trace.server).items() if v is not None},
         facts=dict(trace.facts),
         notes=list(trace.notes),
         logprobs=[msgspec.to_builtins(p) for c in trace.contents for p in getattr(c, "logprobs", ())],
-        picked=round_.picked == lane,
         chunk_ms=[round((at - sent_at) * 1000, 3) for at in trace.chunks.at],
         **_counts(trace),
         **measured,
+        **of_its_round,
     )
+
+
+def _race_results(run: RaceRun) -> Iterator[Result]:
+    for each in run.timed_rounds:
+        for lane, (trace, shared) in enumerate(zip(each.traces, run.shared_in(each), strict=True)):
+            facts = {"shared_device": shared is not None, "picked": each.picked == lane}
+            yield _result(run, lane, trace, each.question, round=each.number, length=each.length, **facts)
+
+
+def _load_result(run: LoadRun, request: LoadRequest, shared: bool) -> LoadResult:
+    number, length, wait = (
+        request.number - run.header.workload.warmup,
+        run.steps[request.step].length,
+        request.wait_ms,
+    )
+    facts = {"round": number, "length": length, "shared_device": shared, "picked": False}
+    result = _result(run, request.lane, request.trace, request.question, **facts)
+
+    def from_due(ms: float | None) -> float | None:
+        return None if ms is None or wait is None else round(ms + wait, 3)
+
+    return LoadResult(
+        **vars(result),
+        step=request.step + 1,
+        worker=request.worker + 1,
+        due_s=round(request.due_at - run.steps[0].began_at, 6),
+        wait_ms=from_due(0),
+        ttft_from_due_ms=from_due(result.ttft_ms),
+        total_from_due_ms=from_due(result.total_ms),
+    )
+
+
+def _load_results(final: LoadRun, records: Iterable[Record]) -> Iterator[Result]:
+    """They are read back from the records. Requests finish in another order, so they are sorted on disk."""
+    if final.save_error:  # The file is not whole, and the disk may have no room for a spool.
+        return
+    run, shared, keys, offsets = LoadRun(final.header), final.shared, array("q"), array("q")
+    with tempfile.TemporaryFile() as spool:
+
+        def keep(request: LoadRequest) -> None:
+            request.trace.shortest_answer = final.same_length.shortest.get(request.number)
+            keys.append(request.number * len(run.names) + request.lane)
+            offsets.append(spool.tell())
+            result = _load_result(final, request, shared[request.lane] is not None)
+            spool.write(json.dumps(vars(result)).encode() + b"\n")
+
+        run.on_finished = keep
+        fold(run, records)
+        for index in sorted(range(len(keys)), key=keys.__getitem__):
+            spool.seek(offsets[index])
+            yield LoadResult(**json.loads(spool.readline()))
+
+
+def results_of(run: RaceRun | LoadRun, records: Iterable[Record] = ()) -> Iterator[Result]:
+    """By round or request, and then by lane. A load test, which keeps no replies, needs its records."""
+    return _load_results(run, records) if isinstance(run, LoadRun) else _race_results(run)

@@ -1,9 +1,11 @@
 """What a lane or a load test is doing at a given moment, in a few words."""
 
-from ...common.text import duration, size
+from ...common.text import duration, figure_with_unit, size
 from ..metrics.chunks import STALL_S
+from ..metrics.definitions import output_tokens
 from ..metrics.trace import Trace
 from ..runs.load_run import LoadRun
+from ..runs.race_run import RaceRun
 
 _ENDINGS = {"error": "failed", "timeout": "timed out", "truncated": "cut short", "cancelled": "cancelled"}
 
@@ -38,15 +40,6 @@ def activity(trace: Trace, at: float) -> str:
     return "speaking" if trace.speech else trace.phase
 
 
-def flaw(trace: Trace) -> str | None:
-    """What kept a finished reply from being a whole answer."""
-    if trace.status != "ok":
-        return trace.status and "failed"
-    if trace.filtered or trace.prompt_was_cut:
-        return "filtered" if trace.filtered else "prompt cut"
-    return "unanswered" if not trace.has_answer else "cut off" if trace.capped else None
-
-
 def progress_in_bytes(trace: Trace) -> str:
     progress = trace.progress
     if trace.phase != "preparing" or not progress or not progress.total_bytes:
@@ -54,8 +47,23 @@ def progress_in_bytes(trace: Trace) -> str:
     return f"{size(progress.done_bytes or 0)} of {size(progress.total_bytes)}"
 
 
-def progress_of(run: LoadRun, at: float) -> tuple[float, str]:
+def lane_progress(run: RaceRun | LoadRun, at: float) -> list[tuple[str, str]]:
+    """What each lane is doing in a race's latest round, and how much has come."""
+    traces = run.rounds[-1].traces if isinstance(run, RaceRun) and run.rounds else []
+    return [
+        (
+            activity(trace, at),
+            progress_in_bytes(trace)
+            or figure_with_unit(output_tokens(trace), "tok", trace.status is None and not trace.chunks.exact),
+        )
+        for trace in traces
+    ]
+
+
+def progress_of(run: RaceRun | LoadRun, at: float) -> tuple[float, str]:
     """The share that is done, and a few words."""
+    if isinstance(run, RaceRun):
+        return max(len(run.rounds) - 1, 0) / run.planned_rounds, run.progress
     if not run.steps:
         busy = [
             f"{activity(trace, at)} {progress_in_bytes(trace)}".strip()
@@ -65,7 +73,7 @@ def progress_of(run: LoadRun, at: float) -> tuple[float, str]:
         waiting = "warming up" if run.warming_up else "preparing"
         return 0, busy[-1] if busy else waiting if run.running else "nothing sent"
     shape, step, planned = run.shape, run.steps[-1], run.planned_steps
-    done = sum(stats.finished for stats in step.lane_stats)
+    done = sum(cell.tally.finished for cell in run.cells_in(step))
     wanted = sum(shape.requests_at(level) or 0 for level in step.levels if level)
     by_time = (at - step.began_at) / shape.duration_s if shape.duration_s else 0
     within = 1 if step.whole else min(max(done / wanted if wanted else 0, by_time), 1)
@@ -73,6 +81,6 @@ def progress_of(run: LoadRun, at: float) -> tuple[float, str]:
     words += [step.label(), f"{done:,} done"]
     if run.running:
         words.append(f"{len(run.open):,} open")
-    words += [f"{failed:,} failed"] if (failed := sum(stats.failed for stats in step.lane_stats)) else []
+    words += [f"{failed:,} failed"] if (failed := sum(c.tally.failures for c in run.cells_in(step))) else []
     # A search does not know how many steps it will take, so its bar is the step's.
     return (step.index + within) / planned if planned else within, " · ".join(words)

@@ -1,165 +1,121 @@
-"""`Summary`: the results of a race or a load test, which every screen, report and export prints from."""
+"""`Summary`: what every screen, page and printout shows of a race, a load test or a comparison."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from ..metrics.definitions import METRICS
+from ...common.text import counted, one_line
 from ..metrics.metric import Metric
-from ..metrics.requirements import RequirementStatus, explain, parse_requirement, status_of
-from ..metrics.sample import Sample
-from ..plan.workload import length_label
-from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from .case_grid import Grid, grid_of
-from .caveats import caveats
-from .decision import judge
-from .lengths import Point, points_of, rounds_by_length
-from .load import caveats as load_caveats
-from .load import verdict as load_verdict
-from .method import method_of
-from .questions import opening_question, questions, title_of
-from .standings import counted_rounds, standings_of
-from .tables import Table, lengths_table, spread_table, standings_table, steps_table, turns_table
-
-
-class RequirementResult(NamedTuple):
-    status: RequirementStatus
-    text: str
-    """The lane, the limit, and what was measured."""
+from .findings.finding import VERDICT_KINDS, Finding, Kind, Words, written
+from .method import Method, method_of
+from .plot import Plot
+from .plots import length_plots, load_plots, trade_offs
+from .questions import only_question, workload_of
+from .rulings import Ruling
+from .scoreboard import scoreboard_of
+from .table import Table
+from .tables import race_tables, steps_table
+from .verdict import verdict_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """Its text is plain, and may hold a user's or a server's words: each format escapes it for itself."""
 
-    run: BaseRun
-    metric: Metric
-    questions: list[str]
-    winner: int | None
-    verdict: list[str]
-    """Sentences, the most important first."""
-    doubts: tuple[str, ...] = ()
-    """Those of its sentences that weaken the verdict."""
+    subject: str
+    """What was asked, or of how many lanes, as a title."""
+    description: str
+    """Such as "race of 3 lanes on 15 cases". It holds none of the user's words."""
+    question: str = ""
+    """In full, if there was only one."""
+    name: str | None = None
+    extent: str
+    """Such as "12 rounds"."""
+    created: datetime
+    names: list[str]
+    labels: list[str]
+    """How each lane ran, such as "cpu int8"."""
+    simulated: bool
+    unfinished: bool = False
+    winner: int | None = None
+    passed: bool
+    """Whether the exit status is 0."""
+    wrong_answers: int = 0
+    varies: bool = False
+    """It is a sweep or a load test, so the scoreboard's note must say where its figures were taken."""
+    findings: list[Finding]
+    """The headline comes first."""
+    rulings: list[Ruling] = field(default_factory=list)
+    scoreboard: Table
     tables: list[Table]
-    """The standings or the load test's steps come first."""
-    requirements: list[RequirementResult]
-    caveats: list[str]
-    completed: bool
-    """It ran to its end, and no request failed."""
+    plots_title: str
+    curves: list[Plot] = field(default_factory=list)
+    """The plots against the prompt's length."""
+    plots: list[Plot]
+    """Any others."""
+    headline_plot: Plot | None = None
+    """What the verdict is about, where that is a curve and not the scoreboard."""
+    method: Method
 
     @property
-    def passed(self) -> bool:
-        """Whether the exit status is 0. An undecided requirement has not been met."""
-        return self.completed and all(each.status == "pass" for each in self.requirements)
+    def date(self) -> str:
+        return f"{self.created.day} {self.created:%B %Y}"
 
-    @cached_property
-    def title(self) -> str:
-        return title_of(self.run)
+    @property
+    def verdict(self) -> list[Finding]:
+        return [each for each in self.findings if each.kind in VERDICT_KINDS]
 
-    @cached_property
-    def grid(self) -> Grid:
-        return grid_of(self.run, self.metric) if isinstance(self.run, RaceRun) else Grid(self.metric, [])
+    def of_kind(self, *kinds: Kind) -> list[Finding]:
+        """The findings of these kinds, apart from the headline."""
+        return [each for each in self.findings[1:] if each.kind in kinds]
 
-    @cached_property
-    def lengths(self) -> list[Point]:
-        """Empty unless the run is a sweep."""
-        return points_of(self.run) if isinstance(self.run, RaceRun | LoadRun) else []
-
-    @cached_property
-    def method(self) -> dict[str, str]:
-        return method_of(self.run.header)
-
-    def verdict_as_json(self) -> dict[str, Any]:
-        return {
-            "metric": self.metric.field,
-            "winner": None if self.winner is None else self.run.names[self.winner],
-            "summary": " ".join(self.verdict),
-            "caveats": self.caveats,
-        }
+    def text(self, words: Words, quote: Callable[[str], str] = str) -> str:
+        return written(words, self.names, quote)
 
 
-def winner_of(run: RaceRun | LoadRun) -> int | None:
-    return load_verdict.winner(run) if isinstance(run, LoadRun) else judge(run).winner
-
-
-def summarize(
-    run: RaceRun | LoadRun,
-    metric: Metric | None = None,
-    names: list[str] | None = None,
-    quote: Callable[[str], str] = str,
-) -> Summary:
-    """The results of a run, finished or not.
-
-    For a race, `metric` and `names` replace its own. `quote` wraps lane names and servers' messages where
-    they stand in a sentence.
-    """
+def summarize(run: RaceRun | LoadRun, metric: Metric | None = None) -> Summary:
+    """The results of a run, finished or not. In a race, `metric` replaces the run's own."""
+    metric, verdict = metric or run.metric, verdict_of(run, metric)
+    lanes, workload, question = counted(len(run.names), "lane"), workload_of(run), only_question(run)
+    curves = length_plots(run, metric)
     if isinstance(run, LoadRun):
-        # A step that this machine limited cannot show whether a lane meets a requirement.
-        steps = load_verdict.all_lane_steps(run)
-        samples = [
-            (f"{run.names[each.lane]} at {each.label}", each.stats.sample)
-            for each in steps
-            if not each.limited
-        ]
-        undecided = [
-            RequirementResult(
-                "undecided", f"{run.names[each.lane]} at {each.label}: {text} (this machine was the limit)"
-            )
-            for each in steps
-            for text in run.header.workload.require * each.limited
-        ]
-        return Summary(
-            run=run,
-            metric=METRICS[run.header.metric],
-            questions=[opening_question(run.header)],
-            winner=load_verdict.winner(run),
-            verdict=load_verdict.sentences(run, quote),
-            tables=[steps_table(run)],
-            requirements=_check(run, samples, "request") + undecided,
-            caveats=load_caveats.caveats(run, quote),
-            completed=load_verdict.completed(run),
+        kind, extent = "load test", counted(sum(cell.tally.finished for cell in run.cells), "request")
+        subject = f"{lanes} under load" + (f": {workload or question}" if workload or question else "")
+        tables, plots = (
+            [steps_table(run)],
+            [plot for length in run.lengths for plot in load_plots(run, length)],
         )
-    metric, names = metric or METRICS[run.header.metric], list(map(quote, names or run.names))
-    standings = standings_of(run, metric)
-    verdict = judge(run, metric, names, standings)
-    tables = [standings_table(standings, metric, cost_usd=run.cost_usd)]
-    if len(counted_rounds(run)) > 1:
-        tables.append(spread_table(standings, metric))
-    if any(round_.question.turn > 1 for round_ in counted_rounds(run)):
-        tables.append(turns_table(standings))
-    samples = [(run.names[each.lane], each.sample) for each in standings]
-    if points := points_of(run):
-        # Medians over every length would describe no prompt that anyone sends.
-        tables = [lengths_table(points, metric, max(map(len, rounds_by_length(run).values())))]
-        samples = [(f"{run.names[each.lane]} at {length_label(each.length)}", each.sample) for each in points]
+        plots_title = "As the input and the load grow" if curves else "As the load grows"
+    else:
+        kind, extent = "race", counted(len(run.counted_rounds), "round")
+        subject = f"{lanes} on {workload}" if workload else question or f"A race of {lanes}"
+        tables = race_tables(run, verdict.decisions)
+        plots = [] if run.stepped_by else trade_offs(run.cells, metric, run.requirements)
+        plots_title = "As the input grows" if curves else "What you trade"
     return Summary(
-        run=run,
-        metric=metric,
-        questions=questions(run),
+        subject=one_line(subject),
+        description=f"{kind} of {lanes}" + (workload and f" on {workload}"),
+        question=question,
+        name=run.name,
+        extent=extent,
+        created=run.header.created_at,
+        names=list(map(one_line, run.screen_names)),
+        labels=[one_line(run.label(lane)) for lane in range(len(run.names))],
+        simulated=any(lane.simulated for lane in run.header.lanes),
+        unfinished=run.unfinished,
         winner=verdict.winner,
-        verdict=[verdict.sentence, *verdict.more],
-        doubts=verdict.doubts,
+        passed=verdict.passed,
+        wrong_answers=sum(cell.tally.flaws["wrong"] for cell in run.cells),
+        varies=run.stepped_by is not None,
+        findings=verdict.findings,
+        rulings=verdict.rulings,
+        scoreboard=scoreboard_of(run, verdict.decisions),
         tables=tables,
-        requirements=_check(run, samples, "round"),
-        caveats=caveats(run, metric, names, quote),
-        completed=run.all_ok,
+        plots_title=plots_title,
+        curves=curves,
+        plots=plots,
+        headline_plot=curves[0] if curves and not verdict.decisions[0].capacities else None,
+        method=method_of(run.header),
     )
-
-
-def _check(
-    run: BaseRun, samples: list[tuple[str, Callable[[Metric], Sample]]], trial: str
-) -> list[RequirementResult]:
-    """Checks each of the run's requirements against each named source of samples."""
-    results = []
-    for name, sample_of in samples:
-        for requirement in map(parse_requirement, run.header.workload.require):
-            sample = sample_of(requirement.metric)
-            results.append(
-                RequirementResult(
-                    status_of(requirement, sample), f"{name}: {explain(requirement, sample, trial)}"
-                )
-            )
-    return results

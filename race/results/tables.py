@@ -1,206 +1,220 @@
-"""The tables of a summary, as rows of formatted figures."""
+"""The tables of a race, a sweep and a load test."""
 
-from dataclasses import dataclass
-from math import floor
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
-from ...common.text import DASH, amount, counted, dollars, figure, percent, rate
-from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE, POOLED
-from ..metrics.metric import Metric
+from ...common.text import DASH, counted, dollars, figure, percent
+from ..figures.cell import Cell
+from ..figures.definitions import (
+    COST_PER_1K,
+    CURVES,
+    FIGURES,
+    PASS_RATE,
+    THROUGHPUT,
+    TOKEN_THROUGHPUT,
+    figure_for,
+)
+from ..figures.figure import Estimate, Figure, summing_up
+from ..figures.sample import FAILED
+from ..metrics.definitions import METRICS
+from ..metrics.metric import Priority
 from ..metrics.token_counts import cached_share
 from ..plan.workload import length_label
 from ..runs.load_run import LoadRun
-from ..runs.load_step import LaneStep
-from .lengths import CURVES, Point
-from .load.verdict import all_lane_steps, knee
-from .standings import Standing, best_lanes, by_lane, has_figure, shown_metrics
+from ..runs.race_run import RaceRun, cells_in
+from .decision import Decision
+from .standings import Standing, best_lanes, rank, shown_figures
+from .table import Column, Row, Table
 
 KNEE, LIMITED = "◆", "△"
 _TURNS_SHOWN = 8
+_DECIDING = 10
 
 
-class Column(NamedTuple):
-    heading: str
-    metric: Metric | None = None
+def _entries(cell: Cell, figures: Iterable[Figure]) -> list[Estimate]:
+    return [Estimate(each.shown(cell)) for each in figures]
 
 
-class Cell(NamedTuple):
-    text: str
-    best: bool = False
+def _without_empty_columns(table: Table, always: Sequence[Figure] = ()) -> Table:
+    def has_figure(index: int) -> bool:
+        shown = table.columns[index].figure
+        nothing = {DASH, "0"} if shown and shown.unit == "count" and not shown.metric else {DASH}
+        return shown in always or any(row.entries[index].text not in nothing for row in table.rows)
+
+    return table.keeping(list(filter(has_figure, range(len(table.columns)))))
 
 
-class Row(NamedTuple):
-    lane: int
-    cells: list[Cell]
-    place: str = ""
-    """In standings: "1st", or why the lane has no place."""
-    failed: bool = False
+def _basis(rounds: int) -> str:
+    return f"Medians of {counted(rounds, 'round')}" if rounds > 1 else "One round"
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    """The heading above the lanes' names."""
-    columns: list[Column]
-    rows: list[Row]
-    note: str = ""
-
-    @property
-    def headings(self) -> list[str]:
-        return [column.heading for column in self.columns]
-
-    @property
-    def ranked(self) -> bool:
-        return any(row.place for row in self.rows)
+def ranking_note(decision: Decision, cost_usd: float | None = None) -> str:
+    cells = [each.cell for each in decision.standings]
+    note = f"{_basis(cells[0].tally.requests)}, ranked by {decision.metric.label}"
+    if decision.out:
+        note += " among the lanes that qualify"
+    if cost_usd and cells[0].tally.requests > 1:
+        priced = all(COST_PER_1K.of(cell) is not None or cell.tally.all_failed for cell in cells)
+        note += f". {'The run' if priced else 'The lanes that have a price'} cost {dollars(cost_usd)}"
+    return note
 
 
-def standings_table(
-    standings: list[Standing], deciding: Metric, every_metric: bool = False, cost_usd: float | None = None
-) -> Table:
-    if every_metric:
-        metrics = [metric for metric in (METRICS | POOLED).values() if has_figure(standings, metric)]
-    else:
-        metrics = shown_metrics(standings, deciding)
-        metrics = [each for each in metrics if each.unit != "usd" or COST_PER_1K not in metrics]
-    fit = [each for each in standings if not each.faults.total]
-    best = {metric: best_lanes(fit, metric) for metric in metrics}
+def standings_table(standings: Sequence[Standing], figures: Sequence[Figure], note: str = "") -> Table:
+    best = [best_lanes(standings, each) for each in figures]
     rows = [
         Row(
             each.lane,
-            [Cell(each.shown(m), each.lane in best[m]) for m in metrics],
-            each.outcome,
-            each.failures > 0 or each.faults.total > 0,
+            [
+                Estimate(shown.shown(each.cell), best=each.lane in lanes)
+                for shown, lanes in zip(figures, best, strict=True)
+            ],
+            note=each.remarks,
+            place=each.placing,
+            out=each.is_out,
         )
         for each in standings
     ]
-    rounds = len(standings[0].traces) if standings else 0
-    basis = f"Medians of {counted(rounds, 'round')}" if rounds > 1 else "One round"
-    note = f"{basis}, ranked by {deciding.label}"
-    note += " among the lanes that qualify" if any(each.faults.total for each in standings) else ""
-    if cost_usd and rounds > 1:
-        priced = all(each.scores(COST_PER_1K) or each.failures == rounds for each in standings)
-        note += f". {'The run' if priced else 'The lanes that have a price'} cost {dollars(cost_usd)}"
-    return Table("lane", [Column(m.heading, m) for m in metrics], rows, note)
+    return Table("standings", list(map(Column.of, figures)), rows, note)
 
 
-def spread_table(standings: list[Standing], metric: Metric) -> Table:
-    """How one metric varied over the rounds."""
-    # One request often costs less than the last digit shown.
-    metric = COST_PER_1K if metric.unit == "usd" else metric
-    rows, partial = [], any(len(each.sample(metric).ranked) < len(each.traces) for each in standings)
-    for standing in standings:
-        sample = standing.sample(metric)
-        figures = {name: sample.shown(value) for name, value in sample.figures().items()}
-        figures["median, 95% sure"] = " to ".join(map(sample.shown, sample.interval or ())) or DASH
-        figures["rounds"] = f"{len(sample.ranked):,}" if partial else DASH
-        figures["failed"] = f"{standing.failures / len(standing.traces):.0%}"
-        figures["right, 95% sure"] = " to ".join(map(percent, standing.pass_interval or ())) or DASH
-        rows.append((standing.lane, figures))
-    return _table(metric.label, rows)
+def every_figure_table(run: RaceRun) -> Table:
+    figures = [each for each in FIGURES.values() if (each.metric or each.priority) and each.unit != "usd"]
+    return _without_empty_columns(
+        standings_table(rank(run.cells_at(), run.metric, run.requirements), figures)
+    )
 
 
-def turns_table(standings: list[Standing]) -> Table:
+def _spread_table(decision: Decision) -> Table:
+    """How the deciding figure varied over the rounds."""
+    metric, cells = (
+        figure_for(decision.metric).metric or decision.metric,
+        [s.cell for s in decision.standings],
+    )
+    partial = any(len(cell.sample(metric).ranked) < cell.tally.requests for cell in cells)
+
+    def shown(value: float | None) -> str:
+        return "failed" if value == FAILED else figure(value, metric.unit)
+
+    def texts(cell: Cell) -> dict[str, str]:
+        sample = cell.sample(metric)
+        return {name: shown(sample.statistic(name)) for name in ("median", "mean", "p90", "p95", "p99")} | {
+            "median, 95% sure": " to ".join(map(shown, cell.median_interval(metric) or ())) or DASH,
+            "rounds": f"{len(sample.ranked):,}" if partial else DASH,
+            "failed": FIGURES["failure_rate"].shown(cell),
+            "right, 95% sure": " to ".join(map(percent, cell.pass_interval() or ())) or DASH,
+        }
+
+    by_lane = {cell.lane: texts(cell) for cell in cells}
+    rows = [Row(lane, list(map(Estimate, each.values()))) for lane, each in by_lane.items()]
+    columns = [Column(heading, heading) for heading in by_lane[cells[0].lane]]
+    return _without_empty_columns(Table(f"spread of {metric.label}", columns, rows))
+
+
+def _turns_table(run: RaceRun, lanes: Sequence[int]) -> Table:
     """How each lane fares as a conversation grows."""
-    rounds = standings[0].rounds
-    last = min(max(round_.question.turn for round_ in rounds), _TURNS_SHOWN)
-    groups = {turn: [r for r in rounds if min(r.question.turn, last) == turn] for turn in range(1, last + 1)}
-    by_turn = {turn: by_lane(group, len(standings)) for turn, group in groups.items() if group}
-    rows = []
-    for lane in (standing.lane for standing in standings):
-        for turn, each in ((turn, lanes[lane]) for turn, lanes in by_turn.items()):
-            later = "+" if any(round_.question.turn > turn for round_ in each.rounds) else ""
-            times = (METRICS["first_answer_ms"], METRICS["total_ms"])
-            figures = {"turn": f"{turn}{later}"} | {m.heading: each.shown(m) for m in (PASS_RATE, *times)}
-            figures["cached"] = figure(cached_share(each.traces), "share")
-            rows.append((lane, figures | {COST_PER_1K.heading: each.shown(COST_PER_1K)}))
-    return _table("by turn", rows)
+    rounds, figures = (
+        run.counted_rounds,
+        [PASS_RATE, FIGURES["first_answer_ms"], FIGURES["total_ms"], COST_PER_1K],
+    )
+    by_turn: dict[str, list[Cell]] = {}
+    for turn in range(1, _TURNS_SHOWN + 1):
+        if group := [each for each in rounds if min(each.question.turn, _TURNS_SHOWN) == turn]:
+            later = any(each.question.turn > turn for each in group)
+            by_turn[f"{turn}+" if later else str(turn)] = cells_in(group)
+    rows = [
+        Row(
+            lane,
+            [*_entries(cells[lane], figures), Estimate(figure(cached_share(cells[lane].traces), "share"))],
+            turn,
+        )
+        for lane in lanes
+        for turn, cells in by_turn.items()
+    ]
+    columns = [*map(Column.of, figures), Column("cached", "cached")]
+    return _without_empty_columns(Table("by turn", columns, rows, label_heading="turn"))
 
 
-def lengths_table(points: list[Point], deciding: Metric, rounds: int) -> Table:
-    """A sweep's medians, by lane and then by length."""
-    rows = []
-    for point in points:
-        figures = {"length": length_label(point.length), "input tokens": figure(point.input_tokens, "tok")}
-        for metric in (*CURVES, deciding, PASS_RATE):
-            sample = point.sample(metric)
-            figures[metric.heading] = figure(sample.mean if metric.pooled else sample.median, metric.unit)
-        rows.append((point.lane, figures | {"place": point.outcome}))
-    basis = f"Medians of {counted(rounds, 'round')}" if rounds > 1 else "One round"
-    return _table("lane", rows, f"{basis} at each length, placed by {deciding.label}")
+def sweep_basis(decisions: Sequence[Decision]) -> str:
+    return f"{_basis(max(each.standings[0].cell.tally.requests for each in decisions))} at each length"
+
+
+def _lengths_table(decisions: Sequence[Decision]) -> Table:
+    deciding = figure_for(decisions[0].metric)
+    figures = list(dict.fromkeys([FIGURES["input_tokens"], *CURVES, deciding, PASS_RATE]))
+    rows = [
+        Row(
+            each.lane,
+            _entries(each.cell, figures),
+            length_label(each.cell.at.length or 0),
+            # A generated prompt asks for a reply that runs to the token cap, so that is no flaw.
+            "" if each.place and not each.cell.tally.failures else each.remarks,
+            each.placing,
+            out=each.is_out,
+        )
+        for each in sorted((s for decision in decisions for s in decision.standings), key=lambda s: s.lane)
+    ]
+    columns = [Column.of(each, _DECIDING if each is deciding else None) for each in figures]
+    note = f"{sweep_basis(decisions)}, placed by {decisions[0].metric.label}"
+    return _without_empty_columns(Table("by length", columns, rows, note, "length"))
+
+
+def race_tables(run: RaceRun, decisions: Sequence[Decision]) -> list[Table]:
+    if not decisions or decisions[0].at.length:
+        # Medians over every length would describe no prompt that anyone sends.
+        return [_lengths_table(decisions)] if decisions else []
+    decision, rounds = decisions[0], run.counted_rounds
+    figures = shown_figures(run.cells, decision.metric)
+    tables = [standings_table(decision.standings, figures, ranking_note(decision, run.cost_usd))]
+    if len(rounds) > 1:
+        tables.append(_spread_table(decision))
+    if any(round_.question.turn > 1 for round_ in rounds):
+        tables.append(_turns_table(run, [each.lane for each in decision.standings]))
+    return tables
+
+
+def _step_columns(run: LoadRun) -> list[Column]:
+    """What got through, then how long it took, then the rest."""
+    cells, failed = run.cells, FIGURES["failed"]
+    first_answer = ["first_answer_ms"] if any(cell.tally.thought for cell in cells) else []
+    latencies = [METRICS[field] for field in ("ttft_ms", *first_answer, "total_ms")]
+    curves = [each.metric for each in CURVES[1:] if each.metric and run.header.workload.lengths]
+    # A lane holds a step by the p95 of each limit's metric.
+    limited = [each.figure.metric for each in run.limits if each.figure.metric]
+    weights = {
+        **{(metric, "p99"): Priority.LOW for metric in latencies},
+        **{(metric, "p95"): Priority.MEDIUM + 0.5 for metric in latencies},
+        **{(metric, "p50"): Priority.MEDIUM for metric in curves},
+        **{(metric, "p50"): _DECIDING - 3 for metric in latencies},
+        (run.metric, "p50"): _DECIDING - 2,
+        **{(metric, "p95"): _DECIDING - 1 for metric in limited},
+    }
+    order = [*latencies, *limited, run.metric, *curves]
+    timed = sorted(weights, key=lambda each: (order.index(each[0]), each[1]))
+    front = [FIGURES["good_share"], THROUGHPUT, failed]
+    whole_lane = (each for each in FIGURES.values() if not each.metric or each is PASS_RATE)
+    return [
+        *(
+            Column.of(each, _DECIDING if each is not failed or any(map(failed.of, cells)) else 1)
+            for each in front
+        ),
+        *(Column.of(summing_up(*each), weights[each]) for each in timed),
+        *(Column.of(each) for each in whole_lane if each.priority >= Priority.LOW and each not in front),
+    ]
 
 
 def steps_table(run: LoadRun) -> Table:
     """A load test's figures, by lane and then by step."""
-    steps = all_lane_steps(run)
-    knees = {
-        (lane, length): knee(run, lane, length) for lane in range(len(run.names)) for length in run.lengths
-    }
-    marks = [
-        LIMITED if each.limited else KNEE if each.step is knees.get((each.lane, each.step.length)) else ""
-        for each in steps
-    ]
-    rows = [(each.lane, _step_figures(run, each, mark)) for each, mark in zip(steps, marks, strict=True)]
-    notes = [f"{KNEE} marks the knee: past it, latency grows faster than throughput"] * (KNEE in marks)
-    notes += [f"{LIMITED} marks a step that this machine limited"] * (LIMITED in marks)
+    columns, cells, knees = _step_columns(run), run.cells, run.knees
+
+    def row(cell: Cell) -> Row:
+        mark = f"{LIMITED} " if cell.limited else f"{KNEE} " if cell in knees else ""
+        length = f", {length_label(cell.at.length)}" if cell.at.length else ""
+        label = mark + run.shape.in_words(cell.at.level or 0) + length
+        return Row(cell.lane, _entries(cell, (each.figure for each in columns if each.figure)), label)
+
+    notes = [f"{KNEE} marks the knee: past it, latency grows faster than throughput"] if knees else []
+    if any(cell.limited for cell in cells):
+        notes.append(f"{LIMITED} marks a step that this machine limited")
+    table = Table("steps", columns, list(map(row, cells)), ". ".join(notes), "load")
     # These stay even while they are empty, so that a live table does not shift.
-    return _table("lane", rows, ". ".join(notes), always=("req/s", "tok/s", "first p50", "total p50"))
-
-
-def _table(
-    title: str, rows: list[tuple[int, dict[str, str]]], note: str = "", always: tuple[str, ...] = ()
-) -> Table:
-    """Leaves out each column that holds only dashes."""
-    headings = [
-        heading
-        for heading in (rows[0][1] if rows else always)
-        if heading in always or any(figures[heading] != DASH for _, figures in rows)
-    ]
-    cells = [Row(lane, [Cell(figures[heading]) for heading in headings]) for lane, figures in rows]
-    return Table(title, list(map(Column, headings)), cells, note)
-
-
-def _step_figures(run: LoadRun, outcome: LaneStep, mark: str) -> dict[str, str]:
-    """The figures by heading, in order of importance, since a narrow screen leaves off the last."""
-    stats, utilization, length = outcome.stats, outcome.utilization_percent, outcome.step.length
-    load = run.shape.in_words(outcome.level) + (f", {length_label(length)}" if length else "")
-    roughly = "~" if stats.estimated else ""
-    every = [each for step in run.steps for each in step.lane_stats]
-    first_answer = ["first_answer_ms"] if any(each.thought for each in every) else []
-    latencies = [METRICS[field] for field in ("ttft_ms", *first_answer, "total_ms")]
-
-    def per(count: float, seconds: int = 1, before: str = "") -> str:
-        value = outcome.per_s(count)
-        return DASH if value is None else before + (rate if seconds == 1 else amount)(value * seconds)
-
-    def percentiles(rank: int, metrics: list[Metric]) -> dict[str, str]:
-        samples = {f"{metric.short_heading} p{rank}": stats.sample(metric) for metric in metrics}
-        return {heading: sample.shown(sample.percentile(rank)) for heading, sample in samples.items()}
-
-    return {
-        "load": f"{mark} {load}".lstrip(),
-        "good": _rounded_down(outcome.share(stats.good)) if run.has_goodput else DASH,
-        "req/s": per(stats.ok),
-        # A lane holds a step by the p95 of each limit's metric.
-        **percentiles(95, [limit.metric for limit in run.limits]),
-        **percentiles(50, [METRICS[run.header.metric], *latencies]),
-        "tok/s": per(stats.output_tokens, before=roughly),
-        "done": f"{stats.finished:,}",
-        "failed": f"{stats.failed:,}",
-        "right": figure(stats.sample(PASS_RATE).mean, "share"),
-        "wrong": f"{stats.wrong:,}" if any(each.wrong for each in every) else DASH,
-        "good/s": per(stats.good) if run.has_goodput else DASH,
-        "throttled": f"{stats.throttled:,}" if any(each.throttled for each in every) else DASH,
-        "cut off": f"{stats.capped:,}" if any(each.capped for each in every) else DASH,
-        **percentiles(50, list(CURVES[1:]) if length else []),
-        **percentiles(95, latencies),
-        **percentiles(99, latencies),
-        "utilization": DASH if utilization is None else f"{utilization:.0f}%",
-        "cost": figure(stats.cost_usd, "usd"),
-        "req/min": per(stats.ok, 60),
-        "output tok/min": per(stats.output_tokens, 60, roughly),
-    }
-
-
-def _rounded_down(share: float | None) -> str:
-    """A step that just missed the share that it must reach never seems to reach it."""
-    return figure(share and max(floor(round(share * 100, 6)), 1) / 100, "share")
+    medians = (summing_up(METRICS[field], "p50") for field in ("ttft_ms", "total_ms"))
+    return _without_empty_columns(table, always=[THROUGHPUT, TOKEN_THROUGHPUT, FIGURES["failed"], *medians])

@@ -1,15 +1,19 @@
 """The state that a race and a load test have in common."""
 
-import copy
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Literal
 
 from ...providers.events import Event, Failure
 from ...providers.resolve.display_names import screen_names
 from ...providers.spec import LaneSpec
 from .. import records
+from ..figures.cell import Cell
+from ..figures.requirements import parse_requirement
 from ..metrics.checks.grade import grade
+from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
+from ..metrics.metric import Metric, Priority
 from ..metrics.trace import Trace
 from ..plan.case import Cases
 from ..records import Header, Record
@@ -28,6 +32,9 @@ class BaseRun:
         self.header, self.path = header, path
         self.names = [shown_name(lane) for lane in header.lanes]
         self.cases = header.cases or Cases.of([header.prompt])
+        self.metric = METRICS[header.metric]
+        self.requirements = [parse_requirement(text) for text in header.workload.require]
+        self._labels: dict[int, str] = {}
         self._questions: dict[int, list[Question]] = {}
         self.last_at = 0.0
         self.running = True
@@ -35,23 +42,52 @@ class BaseRun:
         """Its records stop short: the engine was killed, or the disk was full."""
         self.stopped: records.Stopped | None = None
         self.name: str | None = None
+        self.is_scratch = False
+        """Its file is only for reading the results back, and is then deleted."""
         self.save_error: str | None = None
         self.on_graded: Callable[[records.Grade], None] = lambda _: None
 
-    def with_screen_names(self) -> Self:
-        """A copy of a finished run for people to read. The run keeps its own names, which are the JSON's."""
-        renamed = copy.copy(self)
-        renamed.names = screen_names(self.header.lanes, self.names)
-        return renamed
+    @cached_property
+    def screen_names(self) -> list[str]:
+        """The lanes' names for people to read. `names` are the JSON's."""
+        return screen_names(self.header.lanes, self.names)
 
     @property
     def saved_path(self) -> Path | None:
         """The run file, if it holds the whole run."""
         return None if self.save_error else self.path
 
+    @property
+    def is_kept(self) -> bool:
+        return self.saved_path is not None and not self.is_scratch
+
     def label(self, lane: int) -> str:
         """How the lane runs, to be shown after its name: "cpu int8"."""
-        return ""
+        return self._labels.get(lane, "")
+
+    @property
+    def stepped_by(self) -> Literal["concurrency", "rate", "length"] | None:
+        """What differs from one of a lane's cells to the next."""
+        return self.header.load.by if self.header.load else "length" if self.header.workload.lengths else None
+
+    @property
+    def cells(self) -> list[Cell]:
+        """By lane, then length, then level of load."""
+        raise NotImplementedError
+
+    def cells_of(self, lane: int) -> list[Cell]:
+        return [cell for cell in self.cells if cell.lane == lane]
+
+    def by_length(self, lane: int) -> list[Cell]:
+        """In a sweep, the lane's cell at each length. Under load, that is its lightest step there."""
+        return list(
+            {cell.at.length: cell for cell in reversed(self.cells_of(lane)) if cell.at.length}.values()
+        )[::-1]
+
+    @property
+    def completed(self) -> bool:
+        """It ran to its end, and no request failed."""
+        raise NotImplementedError
 
     def apply(self, record: Record) -> None:
         raise NotImplementedError
@@ -63,6 +99,13 @@ class BaseRun:
     def timed_spans(self) -> list[tuple[float, float]]:
         """The start and end of each stretch in which requests were being timed."""
         raise NotImplementedError
+
+    def _tallied_metrics(self) -> list[Metric]:
+        """Those that are measured as each request is folded in. A load test can have no others."""
+        usual = (each for each in METRICS.values() if each.priority == Priority.HIGH and not each.of_speech)
+        required = (each.figure.metric for each in self.requirements if each.figure.metric)
+        prefill = [METRICS["prefill_tokens_per_s"]] if self.header.workload.lengths else []
+        return [*usual, PASS_RATE, COST_PER_1K, METRICS["same_length_ms"], self.metric, *required, *prefill]
 
     def _question(self, case: int, turn: int) -> Question:
         if case not in self._questions:

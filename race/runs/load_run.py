@@ -1,22 +1,24 @@
 """The state of a load test. Only the numbers of a finished request are kept, so memory stays flat."""
 
 import math
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...providers.events import Event, Failure, Responded
+from ...providers.resolve.machines import shared_under_load
 from .. import records
-from ..metrics.definitions import METRICS, PASS_RATE, POOLED
-from ..metrics.metric import Metric, Priority
-from ..metrics.requirements import parse_requirement
+from ..figures.capacity import Capacity, capacity_of, knee_of
+from ..figures.cell import At, Cell
+from ..figures.requirements import parse_requirement
+from ..figures.tally import Tally, score
+from ..figures.traffic import LaneTraffic, Step
+from ..metrics.definitions import METRICS, ttft_ms
 from ..metrics.token_counts import visible_stream
 from ..metrics.trace import Trace
 from ..records import Header, Record
 from .base import BaseRun
-from .load_step import LaneStep, Step, StepStats
 from .question import Question
 from .same_length import SameLength
 
@@ -42,11 +44,6 @@ class LoadRequest:
         """The time from when it was due until it was sent: queues, connecting and failed attempts."""
         sent_at = self.trace.sent_at
         return None if sent_at is None else (sent_at - self.due_at - self.trace.refused_s) * 1000
-
-    @property
-    def held_s(self) -> float:
-        """How long this machine took to begin it, apart from the user's own per-minute limit."""
-        return self.trace.began_at - self.due_at - self.trace.refused_s if self.trace.phases else 0
 
     def spread_tokens(self, ticks: defaultdict[int, float]) -> None:
         stream = visible_stream(self.trace)
@@ -75,7 +72,6 @@ class LoadRun(BaseRun):
         super().__init__(header, path)
         self.shape = header.load
         self.limits = [parse_requirement(text) for text in header.load.goodput]
-        self.requirements = [parse_requirement(text) for text in header.workload.require]
         self.lengths = header.workload.lengths or (None,)
         self.warming_up = False
         self.steps: list[Step] = []
@@ -85,34 +81,54 @@ class LoadRun(BaseRun):
         self.on_finished: Callable[[LoadRequest], None] = lambda _: None
         self.lost: list[records.WorkerLost] = []
         self.same_length = SameLength(len(header.lanes))
-        usual = (m for m in METRICS.values() if m.priority == Priority.HIGH and not m.of_speech)
-        self._kept = tuple[Metric, ...](
-            {
-                *usual,
-                *POOLED.values(),
-                _SAME_LENGTH,
-                METRICS[header.metric],
-                *(each.metric for each in (*self.limits, *self.requirements)),
-                *([METRICS["prefill_tokens_per_s"]] if header.workload.lengths else []),
-            }
-        )
-
-    @property
-    def has_goodput(self) -> bool:
+        self._cells: list[list[Cell]] = []
+        """By step, then lane."""
+        self._has_goodput = bool(self.limits)
         """Whether a request that was answered can still fall short: by a limit, or by being wrong."""
-        return bool(self.limits) or any(stats.values[PASS_RATE] for s in self.steps for stats in s.lane_stats)
 
     @property
     def planned_steps(self) -> int:
         """0 for a search, which cannot know."""
         return len(self.shape.steps) * len(self.lengths)
 
-    def lane_steps(self, lane: int) -> list[LaneStep]:
-        """The steps in which the lane took part, by length and then by level."""
-        found = (
-            LaneStep(step, lane, self.header.lanes[lane].local) for step in self.steps if step.levels[lane]
+    @property
+    def cells(self) -> list[Cell]:
+        found = (cell for cells in self._cells for cell in cells if cell.at.level)
+        return sorted(found, key=lambda cell: (cell.lane, cell.at.length or 0, cell.at.level or 0))
+
+    def cells_in(self, step: Step) -> list[Cell]:
+        return self._cells[step.index]
+
+    def curve(self, lane: int, length: int | None) -> list[Cell]:
+        """The lane's steps at one length, from the lightest."""
+        return [cell for cell in self.cells_of(lane) if cell.at.length == length]
+
+    def capacity(self, lane: int, length: int | None = None) -> Capacity:
+        return capacity_of(self.curve(lane, length))
+
+    @property
+    def knees(self) -> set[Cell]:
+        curves = (self.curve(lane, length) for lane in range(len(self.names)) for length in self.lengths)
+        return set(filter(None, map(knee_of, curves)))
+
+    @property
+    def shared(self) -> list[str | None]:
+        """For each lane, the machine that it used at the same time as another."""
+        return (
+            [None] * len(self.names) if self.header.conditions.solo else shared_under_load(self.header.lanes)
         )
-        return sorted(found, key=lambda each: (each.step.length or 0, each.level))
+
+    @property
+    def completed(self) -> bool:
+        """A search overloads a lane on purpose, so there only the steps that the lane held must be clean."""
+        within_budget, cells = self.stopped is not None and not self.stopped.failed, self.cells
+        whole = within_budget or (len(self.steps) >= self.planned_steps and all(s.whole for s in self.steps))
+        if self.shape.search_up_to:
+            cells = [
+                c for c in cells if (c.at.level or 0) <= max(self.capacity(c.lane, c.at.length).level, 1)
+            ]
+        clean = not (self.unfinished or self.lost or self.save_error or any(c.tally.failures for c in cells))
+        return whole and clean and any(cell.tally.answered for cell in cells)
 
     def from_due(self, lane: int) -> bool:
         """Whether latency counts from when a request was due: at a set rate, or queued for a local model."""
@@ -141,13 +157,8 @@ class LoadRun(BaseRun):
                 at,
                 self._question(event.case, event.turn),
             )
-            stats = self.steps[-1].lane_stats[lane]
             request.trace.tokens_sent = event.tokens
-            if not stats.most_open or at < stats.first_due_at:
-                stats.first_due_at = at
-            stats.last_due_at = max(stats.last_due_at, at)
-            stats.open += 1
-            stats.most_open = max(stats.most_open, stats.open)
+            self._cells[-1][lane].flow.fall_due(at)
             self.histories[lane].opened[int(at / TICK_S)] += 1
         elif not self.steps:
             self.preparing[lane].apply(at, event)
@@ -158,8 +169,8 @@ class LoadRun(BaseRun):
                 levels = event.levels or (self.shape.steps[len(self.steps)],) * len(self.names)
                 if len(levels) != len(self.names) or not any(levels):
                     raise IndexError("a step that does not fit the header")
-                lane_stats = [StepStats({metric: array("d") for metric in self._kept}) for _ in self.names]
-                self.steps.append(Step(len(self.steps), at, lane_stats, self.shape, levels, event.length))
+                self.steps.append(step := Step(len(self.steps), at, self.shape, levels, event.length))
+                self._cells.append([self._new_cell(step, lane) for lane in range(len(levels))])
             case records.StepEnded():
                 self.steps[-1].ended = event
                 self.same_length.end_step()
@@ -168,6 +179,12 @@ class LoadRun(BaseRun):
                 self._close(Failure(f"Worker {event.worker + 1} was lost.", code="worker lost"), event.worker)
             case _:
                 self._apply_common(event)
+
+    def _new_cell(self, step: Step, lane: int) -> Cell:
+        limited = (each.figure.metric for each in self.limits if each.figure.metric)
+        tally = Tally([*self._tallied_metrics(), *limited], under_load=True)
+        traffic = LaneTraffic(step, tally, self.header.lanes[lane].local, lambda: self._has_goodput)
+        return Cell(lane, At(step.length, step.levels[lane]), tally, traffic)
 
     def timed_spans(self) -> list[tuple[float, float]]:
         return [(self.steps[0].began_at, self.last_at)] if self.steps else []
@@ -191,27 +208,26 @@ class LoadRun(BaseRun):
         trace, history = request.trace, self.histories[request.lane]
         self._grade(trace, request.lane, request.question)
         wait_ms = (request.wait_ms or 0) if self.from_due(request.lane) else 0
-
-        def measure(metric: Metric) -> float | None:
-            value = metric.of(trace)
-            return value + wait_ms if value is not None and metric.since_t0 else value
-
         # A limit does not apply to a request that has no figure for it.
-        met = [limit.met_by(value) for limit in self.limits if (value := measure(limit.metric)) is not None]
-        lane_stats = self.steps[request.step].lane_stats
-        stats = lane_stats[request.lane]
-        stats.count(trace, measure, all(met))
-        if trace.answered:
-            stats.longest_wait_s = max(stats.longest_wait_s, (request.wait_ms or 0) / 1000)
-        stats.unjudged += trace.answered and len(met) < len(self.limits)
+        met = [
+            limit.met_by(value)
+            for limit in self.limits
+            if limit.figure.metric and (value := score(limit.figure.metric, trace, wait_ms)) is not None
+        ]
+        cells = self._cells[request.step]
+        traffic = cells[request.lane].flow
+        traffic.tally.add(trace, wait_ms)
+        traffic.finish(trace, request.due_at, all(met))
+        traffic.unjudged += trace.answered and len(met) < len(self.limits)
+        traffic.throttled += request.met_429 or trace.throttled_s > 0
+        self._has_goodput |= trace.passed is not None
+        if label := trace.ready.label or self.preparing[request.lane].ready.label:
+            self._labels.setdefault(request.lane, label)
         for lane, ms in self.same_length.add(request.number, request.lane, trace, wait_ms):
-            lane_stats[lane].add(_SAME_LENGTH, ms)
-        stats.held_s += request.held_s
-        stats.open_s += (trace.finished_at or 0) - request.due_at
-        stats.throttled += request.met_429 or trace.throttled_s > 0
+            cells[lane].tally.add_score(_SAME_LENGTH, ms)
         request.spread_tokens(history.tokens)
         history.opened[math.floor((trace.finished_at or 0) / TICK_S)] -= 1
-        if (first := measure(METRICS["ttft_ms"])) is not None:
+        if (first := ttft_ms(trace)) is not None:
             total, count = history.first_tokens.get(tick := int(trace.chunks.at[0] / TICK_S), (0, 0))
-            history.first_tokens[tick] = total + first, count + 1
+            history.first_tokens[tick] = total + first + wait_ms, count + 1
         self.on_finished(request)

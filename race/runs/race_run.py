@@ -1,12 +1,16 @@
 """The state of a race: its rounds, each with a trace for every lane."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...providers.events import Event, Failure, Ready
 from ...providers.resolve.machines import shared_hardware
 from .. import records
+from ..figures.cell import At, Cell
+from ..figures.tally import Tally
+from ..metrics.metric import Metric
 from ..metrics.trace import Trace
 from ..plan.case import CaseTurn, Messages
 from ..records import Header, Record
@@ -38,13 +42,31 @@ class Round:
         for trace in self.traces:
             trace.shortest_answer = shortest
 
+    def add_to(self, cells: list[Cell]) -> None:
+        for cell, trace in zip(cells, self.traces, strict=True):
+            cell.add_round(trace, self.question.case, self.conversation)
+
+
+def _empty_cells(lanes: int, at: At, metrics: Iterable[Metric] = ()) -> list[Cell]:
+    return [Cell(lane, at, Tally(metrics)) for lane in range(lanes)]
+
+
+def cells_in(rounds: Sequence[Round], at: At = At()) -> list[Cell]:  # noqa: B008
+    """Each lane's cell over these rounds as they stand, whether or not they have ended."""
+    cells = _empty_cells(len(rounds[0].traces) if rounds else 0, at)
+    for round_ in rounds:
+        round_.add_to(cells)
+    return cells
+
 
 class RaceRun(BaseRun):
     def __init__(self, header: Header, path: Path | None = None) -> None:
         super().__init__(header, path)
         self.rounds: list[Round] = []
         self.planned_rounds = 1
-        self._labels: dict[int, str] = {}
+        self._counted: list[Round] = []
+        self._cells: dict[int | None, list[Cell]] = {}
+        """Each lane's, by length. Those under None take every length."""
         self._typed: dict[tuple[Question | None, str], Question] = {}
         self._reruns: defaultdict[tuple[Question, Round | None], list[Round]] = defaultdict(list)
 
@@ -61,7 +83,7 @@ class RaceRun(BaseRun):
         return f"round {begun - warmup}/{self.planned_rounds - warmup}" if self.planned_rounds > 1 else ""
 
     @property
-    def all_ok(self) -> bool:
+    def completed(self) -> bool:
         traces = [trace for round_ in self.timed_rounds for trace in round_.traces]
         whole = (len(self.rounds) == self.planned_rounds or self.stopped is not None) and not self.unfinished
         return whole and bool(traces) and all(trace.status == "ok" for trace in traces)
@@ -72,8 +94,31 @@ class RaceRun(BaseRun):
         costs = [t.cost_usd for round_ in self.rounds for t in round_.traces if t.cost_usd is not None]
         return sum(costs) if costs else None
 
-    def label(self, lane: int) -> str:
-        return self._labels.get(lane, "")
+    @property
+    def counted_rounds(self) -> list[Round]:
+        """The timed rounds that ran to their end or, if there are none, the latest round."""
+        return self._counted or self.rounds[-1:]
+
+    def cells_at(self, length: int | None = None) -> list[Cell]:
+        """Each lane's cell at one length of a sweep, or over all the rounds that count."""
+        if self._counted:
+            return self._cells.get(length, [])
+        latest = [
+            each
+            for each in (self.timed_rounds if length else self.rounds)[-1:]
+            if length in (None, each.length)
+        ]
+        return cells_in(latest, At(length))
+
+    @property
+    def timed_cells(self) -> list[Cell]:
+        """Each lane's over all its rounds. They are empty if the race ended while warming up."""
+        return self.cells_at() if self.timed_rounds else _empty_cells(len(self.names), At())
+
+    @property
+    def cells(self) -> list[Cell]:
+        found = (cell for length in self.header.workload.lengths for cell in self.cells_at(length))
+        return sorted(found, key=lambda cell: (cell.lane, cell.at.length or 0)) or self.cells_at()
 
     def request_sent(self, lane: int) -> dict[str, Any] | None:
         """The latest of the lane's requests that was stored as an example."""
@@ -86,9 +131,6 @@ class RaceRun(BaseRun):
         if self.header.conditions.solo:
             return [None] * len(self.names)
         return shared_hardware(self.header.lanes, [trace.ready.device for trace in round_.traces])
-
-    def shares_device(self, round_: Round, lane: int) -> bool:
-        return self.shared_in(round_)[lane] is not None
 
     def history(self, round_: Round, lane: int) -> Messages:
         """What the lane was sent before the round's own messages, apart from the system prompt."""
@@ -144,6 +186,16 @@ class RaceRun(BaseRun):
         self.rounds.append(round_)
         self._reruns[question, round_.previous].append(round_)
 
+    def _end_round(self, round_: Round, ended: records.RoundEnded) -> None:
+        counts = not (round_.ended or ended.cancelled) and len(self.rounds) > self.header.workload.warmup
+        round_.ended = ended
+        if counts:
+            self._counted.append(round_)
+            for length in {None, round_.length}:
+                if length not in self._cells:
+                    self._cells[length] = _empty_cells(len(self.names), At(length), self._tallied_metrics())
+                round_.add_to(self._cells[length])
+
     def _apply_to_lane(self, round_: Round, lane: int, at: float, event: Event) -> None:
         trace = round_.traces[lane]
         trace.apply(at, event)
@@ -169,7 +221,7 @@ class RaceRun(BaseRun):
             case records.Released():
                 self.rounds[-1].released_at = at
             case records.RoundEnded():
-                self.rounds[-1].ended = event
+                self._end_round(self.rounds[-1], event)
             case records.Picked():
                 self.rounds[record.round - 1].picked = record.lane
             case _:

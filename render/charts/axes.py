@@ -32,7 +32,8 @@ def label_for(unit: str) -> Callable[[float], str]:
         return lambda ms: f"{ms:.3g} ms" if 0 < ms < 999.5 else f"{ms / 1000:.3g} s" if ms else "0"
     if unit in ("usd", "usd/1k"):
         return lambda usd: f"{usd * 100:.2g}¢"[-6:] if 0 < usd < 0.01 else dollars(usd)[:6] if usd else "0"
-    return number_label
+    labels = {"s": seconds_label, "share": "{:.0%}".format, "req/s": lambda rate: f"{number_label(rate)}/s"}
+    return labels.get(unit, number_label)
 
 
 def place_labels(labels: list[tuple[int, str]], width: int) -> str:

@@ -1,17 +1,19 @@
-"""Line charts with labelled axes. They are drawn with box lines, which join up in any font."""
+"""Draws a plot in terminal cells. It uses box lines, which join up in any font."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 
+from ...race.results.plot import Axis, Plot
+from ...race.results.tables import KNEE
 from ..lines import BRAILLE_DOTS, Line, Styles, braille, merge_cells, shorten
+from ..palette import lane_letter
 from ..panels.border import bordered, label_space
-from .axes import number_label, place_labels, round_step, seconds_label, ticks
+from .axes import headroom, label_for, place_labels, round_step, ticks
 
 GUTTER = 7
 POINT = "●"
@@ -21,26 +23,6 @@ _Cell = tuple[int, int]
 _ARMS = {(0, -1): 1, (0, 1): 2, (1, 0): 4, (-1, 0): 8}
 _GLYPHS = "•╴╶─╵╯╰┴╷╮╭┬│┤├┼"
 _STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
-
-
-class Series(NamedTuple):
-    letter: str
-    colour: str
-    points: Sequence[tuple[int, float | None]]
-    """(column, value) pairs, in drawing order. The line passes over a value of None."""
-    markers: str = ""
-    """One marker per point, for charts in which only the points are measured and the line is not."""
-
-
-class Scale(NamedTuple):
-    """How the y axis is labelled, and what it covers."""
-
-    label: Callable[[float], str] = number_label
-    from_zero: bool = True
-    top: float | None = None
-    """The highest possible value, if there is one. The axis then reaches down from it."""
-    fine: bool = False
-    """Draws in braille, at four steps to a row, where the stairs of a box line would be taken for bursts."""
 
 
 def plot_columns(width: int) -> int:
@@ -56,15 +38,34 @@ def x_axis(styles: Styles, labels: AxisLabels, width: int, gutter: int, draw_lin
     return [[styles.space(gutter - 1), Segment("└" + rule, styles.line)], text] if draw_line else [text]
 
 
-def _y_axis(values: list[float], rows: int, scale: Scale) -> tuple[float, float, int]:
+def _hangs_from_top(axis: Axis) -> bool:
+    """Shares that are to be told apart reach down from 100%."""
+    return axis.unit == "share" and not axis.from_zero
+
+
+def _x_axis(plot: Plot, width: int) -> tuple[Callable[[float], int], AxisLabels]:
+    """The column of any value, and the labels. Levels stand evenly apart, as they usually multiply."""
+    cells = plot_columns(width)
+    if levels := plot.x.levels:
+        columns = {level: int((slot + 0.5) / len(levels) * cells) for slot, level in enumerate(levels)}
+        return columns.__getitem__, [(columns[level], label) for level, label in levels.items()]
+    span = plot.x.end or headroom(max((x for each in plot.series for x, _ in each.points), default=0) or 1)
+
+    def column(x: float) -> int:
+        return min(round(x / span * (cells - 1)), cells - 1)
+
+    return column, [(column(at), label_for(plot.x.unit)(at)) for at in ticks(span, max(width // 10, 3))]
+
+
+def _y_axis(values: list[float], rows: int, axis: Axis) -> tuple[float, float, int]:
     """The bottom row's value, the step from row to row, and the rows between labels."""
     apart, spans = 2 if rows > 4 else 1, max(rows - 1, 1)
-    if scale.top:
-        depth = max(scale.top - min(values, default=0), scale.top / 5)
+    if _hangs_from_top(axis):
+        depth = max(1 - min(values, default=0), 0.2)
         step = round_step(depth * apart / (spans + 0.49), 1, (1, 2, 2.5, 5, 10)) / apart
-        return scale.top - step * spans, step, apart
+        return 1 - step * spans, step, apart
     high = max(values, default=0) or 100
-    low = 0 if scale.from_zero or not values or min(values) in (0, high) else min(values)
+    low = 0 if axis.from_zero or not values or min(values) in (0, high) else min(values)
     step = round_step((high - low) * apart / (spans + 0.49), 1, _STEPS)
     while (high - (bottom := math.floor(low / step) * step)) * apart / step > spans + 0.5:
         step = round_step(step * 1.05, 1, _STEPS)
@@ -119,47 +120,44 @@ def _letter_cells(ends: list[tuple[float, _Cell]], rows: int, columns: int) -> l
     return [found[number] for number in range(len(ends))]
 
 
-def plot(
-    styles: Styles,
-    series: list[Series],
-    width: int,
-    height: int,
-    x_labels: AxisLabels,
-    scale: Scale = Scale(),  # noqa: B008
+def draw_plot(
+    styles: Styles, plot: Plot, width: int, height: int, positions: Sequence[int] = ()
 ) -> list[Line]:
+    """`positions` has each lane's place on a screen that shuffles them, which sets its letter and colour."""
+    column_of, x_labels = _x_axis(plot, width)
     axis = x_axis(styles, x_labels, width, GUTTER, draw_line=height >= 9)
     rows, columns = height - len(axis), width - GUTTER
-    values = [value for line in series for _, value in line.points if value is not None]
-    bottom, step, apart = _y_axis(values, rows, scale)
+    bottom, step, apart = _y_axis([y for line in plot.series for _, y in line.points], rows, plot.y)
     drawn: dict[_Cell, tuple[int, Style]] = {}
     symbols: dict[_Cell, tuple[str, Style]] = {}
     ends: list[tuple[float, _Cell]] = []
-    shown = [line for line in series if any(value is not None for _, value in line.points)]
-    for number, line in enumerate(shown):
-        style = styles(line.colour)
-        points = [(index, x, value) for index, (x, value) in enumerate(line.points) if value is not None]
-        cells = [(min(max(round((value - bottom) / step), 0), rows - 1), x) for _, x, value in points]
-        heights = [(x, (value - bottom) / step) for _, x, value in points]
-        for cell, bits in (_dots(heights, rows) if scale.fine else _arms(cells)).items():
+    shown = [(positions[line.lane] if positions else line.lane, line) for line in plot.series if line.points]
+    for number, (position, line) in enumerate(shown):
+        style = styles(styles.palette.lane(position))
+        heights = [(column_of(x), (y - bottom) / step) for x, y in line.points]
+        cells = [(min(max(round(height), 0), rows - 1), column) for column, height in heights]
+        for cell, bits in (_dots(heights, rows) if plot.fine else _arms(cells)).items():
             earlier, colour = drawn.get(cell, (0, style))
             # A cell has one colour, so lines that run together take turns.
             drawn[cell] = bits | earlier, colour if (cell[1] // 2) % (number + 1) else style
-        for (index, _, _), cell in zip(points, cells, strict=True):
-            # Where markers overlap, a special one (the knee) wins over a plain point.
-            if line.markers and symbols.get(cell, POINT)[0] == POINT:
-                symbols[cell] = line.markers[index], style
-        ends.append((points[-1][2], cells[-1]))
-    for line, cell in zip(shown, _letter_cells(ends, rows, columns), strict=True):
-        symbols[cell] = line.letter[-1], styles(line.colour, bold=True)
+        for point, cell in zip(line.points, cells, strict=True) if plot.dots else ():
+            # Where markers overlap, the knee wins over a plain point.
+            if symbols.get(cell, POINT)[0] == POINT:
+                symbols[cell] = KNEE if point == line.ringed else POINT, style
+        ends.append((line.points[-1][1], cells[-1]))
+    for (position, _), cell in zip(shown, _letter_cells(ends, rows, columns), strict=True):
+        symbols[cell] = lane_letter(position)[-1], styles(styles.palette.lane(position), bold=True)
     characters = [[" "] * columns for _ in range(rows)]
     cell_styles = [[styles.text] * columns for _ in range(rows)]
     glyphs = {
-        cell: (braille(bits) if scale.fine else _GLYPHS[bits], style) for cell, (bits, style) in drawn.items()
+        cell: (braille(bits) if plot.fine else _GLYPHS[bits], style) for cell, (bits, style) in drawn.items()
     }
     for (row, column), (glyph, style) in (glyphs | symbols).items():
         characters[row][column], cell_styles[row][column] = glyph, style
-    marked = range(rows - 1, -1, -apart) if scale.top else range(0, rows, apart)
-    labels = {row: scale.label(abs(value)) for row in marked if (value := bottom + row * step) > -1e-9}
+    marked = range(rows - 1, -1, -apart) if _hangs_from_top(plot.y) else range(0, rows, apart)
+    labels = {
+        row: label_for(plot.y.unit)(abs(value)) for row in marked if (value := bottom + row * step) > -1e-9
+    }
     return [
         [
             Segment(labels.get(row, "").rjust(GUTTER - 1), styles.faint),
@@ -168,12 +166,6 @@ def plot(
         ]
         for row in reversed(range(rows))
     ] + axis
-
-
-def axis_labels(span: float, width: int, label: Callable[[float], str] = seconds_label) -> AxisLabels:
-    """Labels for round values from 0 to `span`, each with its column."""
-    last = plot_columns(width) - 1
-    return [(round(tick / span * last), label(tick)) for tick in ticks(span, max(width // 10, 3))]
 
 
 def chart_panel(

@@ -4,22 +4,25 @@ from collections.abc import Callable
 from functools import partial
 from math import ceil
 
-from ...race.metrics.definitions import COST_PER_1K, PASS_RATE
-from ...race.metrics.metric import Metric
+from ...race.figures.definitions import COST_PER_1K, CURVES, figure_for
+from ...race.figures.figure import Figure
+from ...race.figures.tally import score
 from ...race.metrics.token_counts import visible_stream
-from ...race.results.lengths import CURVES
-from ...race.results.standings import score
+from ...race.results.plot import Axis, Plot, Series
+from ...race.results.plots import length_plot, trade_off
 from ..lines import Line
-from ..results import lengths_so_far
 from ..view import LaneView, View
-from .axes import headroom, label_for, time_span
+from .axes import time_span
 from .gap_histogram import draw_gaps
-from .lengths import plot_lengths
-from .plot import POINT, Scale, Series, axis_labels, chart_panel, plot, plot_columns
+from .plot import chart_panel, draw_plot, plot_columns
 
 Chart = Callable[[View, int, int], list[Line]]
 _Sampler = Callable[[LaneView, list[float]], list[float | None]]
 _ROLLING_S = 1.0
+
+
+def _draw(view: View, plot: Plot, width: int, height: int) -> list[Line]:
+    return draw_plot(view.styles, plot, width, height, view.positions)
 
 
 def _over_time(view: View, width: int, height: int, sample: _Sampler, fine: bool = False) -> list[Line]:
@@ -30,8 +33,9 @@ def _over_time(view: View, width: int, height: int, sample: _Sampler, fine: bool
         if lane.trace.chunks:
             times = [lane.began + n * step for n in range(min(ceil(lane.elapsed / step) + 1, cells))]
             times[-1] = min(times[-1], lane.began + lane.elapsed)
-            series.append(Series(lane.letter, lane.colour, list(enumerate(sample(lane, times)))))
-    return plot(view.styles, series, width, height, axis_labels(span, width), Scale(fine=fine))
+            points = [(n * step, y) for n, y in enumerate(sample(lane, times)) if y is not None]
+            series.append(Series(lane.index, points))
+    return _draw(view, Plot("", Axis("s", end=span), Axis(), series, dots=False, fine=fine), width, height)
 
 
 def _tokens(view: View, width: int, height: int) -> list[Line]:
@@ -66,38 +70,26 @@ def _by_round(view: View, width: int, height: int) -> list[Line]:
     slots = min(max(view.planned_rounds, 1), cells // 2)
     last = min(len(timed), max((view.options.round or len(timed)) + slots // 2, slots))
     rounds = timed[max(last - slots, 0) : last]
-    columns = [int((slot + 0.5) / slots * cells) for slot in range(slots)]
-    series: list[Series] = []
-    for lane in view.lanes:
-        scores = [score(view.metric, round_.traces[lane.index]) for round_ in rounds]
-        series.append(
-            Series(lane.letter, lane.colour, list(zip(columns, scores, strict=False)), POINT * slots)
-        )
     first = rounds[0].number if rounds else 1
-    labels = [(x, str(first + slot)) for slot, x in enumerate(columns)]
-    return plot(
-        view.styles, series, width, height, labels, Scale(label_for(view.metric.unit), from_zero=False)
+
+    def line(lane: int) -> Series:
+        scores = (score(view.metric, round_.traces[lane]) for round_ in rounds)
+        return Series(lane, [(number, y) for number, y in enumerate(scores, first) if y is not None])
+
+    x, y = (
+        Axis(levels={n: str(n) for n in range(first, first + slots)}),
+        Axis(view.metric.unit, from_zero=False),
     )
+    return _draw(view, Plot("", x, y, [line(lane.index) for lane in view.lanes]), width, height)
 
 
-def _by_length(metric: Metric, view: View, width: int, height: int) -> list[Line]:
+def _by_length(figure: Figure, view: View, width: int, height: int) -> list[Line]:
     assert view.run
-    lanes = {lane.index: (lane.letter, lane.colour) for lane in view.lanes}
-    points = lengths_so_far(view.run)
-    return plot_lengths(view.styles, points, view.run.header.workload.lengths, lanes, metric, width, height)
+    return _draw(view, length_plot(view.run, figure), width, height)
 
 
-def _pass_rate(metric: Metric, view: View, width: int, height: int) -> list[Line]:
-    """A point for each lane. The best are at the top, and on the side where the metric is better."""
-    points = [
-        (view.by_index[each.lane], value, rate)
-        for each in view.results.standings
-        if (value := each.value(metric)) is not None and (rate := each.value(PASS_RATE)) is not None
-    ]
-    span, last = headroom(max((value for _, value, _ in points), default=0) or 1), plot_columns(width) - 1
-    series = [Series(lane.letter, lane.colour, [(round(x / span * last), y)], POINT) for lane, x, y in points]
-    labels = axis_labels(span, width, label_for(metric.unit))
-    return plot(view.styles, series, width, height, labels, Scale(lambda rate: f"{rate:.0%}", top=1))
+def _pass_rate(figure: Figure, view: View, width: int, height: int) -> list[Line]:
+    return _draw(view, trade_off([each.cell for each in view.results.standings], figure), width, height)
 
 
 def _charts(view: View) -> list[tuple[str, str, Chart]]:
@@ -109,13 +101,15 @@ def _charts(view: View) -> list[tuple[str, str, Chart]]:
     ]
     if view.run and view.run.header.workload.lengths:
         return [
-            *((f"{metric.heading} by length", "", partial(_by_length, metric)) for metric in CURVES),
+            *((f"{each.heading} by length", "", partial(_by_length, each)) for each in CURVES),
             *charts,
         ]
     if view.planned_rounds < 2:
         return charts
-    against = [view.metric, *([COST_PER_1K] if COST_PER_1K in view.results.metrics else [])]
-    rates = [(f"pass rate by {metric.label}", "", partial(_pass_rate, metric)) for metric in against]
+    against = [
+        each for each in dict.fromkeys([figure_for(view.metric), COST_PER_1K]) if each in view.results.figures
+    ]
+    rates = [(f"pass rate by {each.label}", "", partial(_pass_rate, each)) for each in against]
     return [
         *(rates if view.results.checked else []),
         (f"{view.metric.heading} by round", "", _by_round),

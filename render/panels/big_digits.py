@@ -63,7 +63,7 @@ def _readout(view: View, lane: LaneView) -> Readout:
         metric = METRICS["first_audible_ms" if lane.speaks else "total_ms"]
     if not (trace.status or lane.speaks):
         metric = METRICS["tokens_per_s"]
-    value = lane.standing.value(metric) if is_median or trace.answered or not trace.status else None
+    value = lane.standing.cell.value(metric) if is_median or trace.answered or not trace.status else None
     if value is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:
         value = max(view.at - trace.sent_at, 0) * 1000
     label = metric.label if metric.heading == metric.unit else metric.heading
@@ -73,7 +73,7 @@ def _readout(view: View, lane: LaneView) -> Readout:
     if metric.unit == "ms" and value >= 100:
         return Readout(f"{value / 1000:.{2 if value < 9995 else 1 if value < 99_950 else 0}f}", "s", label)
     if metric.unit.endswith("/s"):
-        unit = f"~{metric.unit}" if lane.standing.is_estimated(metric) else metric.unit
+        unit = f"~{metric.unit}" if lane.standing.cell.is_estimated(metric) else metric.unit
         return Readout(f"{value:.0f}", unit, label)
     number = re.search(r"[\d.]+[kM]?", figure(value, metric.unit))
     unit = {"usd": "dollars", "count": ""}.get(metric.unit, metric.unit)

@@ -1,12 +1,13 @@
 """The grid of rounds or cases by lanes, which fills in as the run goes on."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.segment import Segment
 
 from ...common.text import one_line
-from ...race.results.case_grid import SIGNS
-from ...race.results.standings import rank
+from ...race.metrics.metric import Metric
+from ...race.results.case_grid import SIGNS, places_in
 from ...race.runs.race_run import Round
 from ..charts.axes import place_labels
 from ..lines import Line, shorten, width_of
@@ -38,12 +39,17 @@ def round_at(view: View, width: int, x: int) -> int | None:
     return number if view.run and number in numbers and number <= len(view.run.timed_rounds) else None
 
 
+@lru_cache(maxsize=512)
+def _places(round_: Round, metric: Metric, _stage: object) -> dict[int, int | None]:
+    return {each.lane: each.place for each in places_in(round_, metric)}
+
+
 def _marks(view: View, round_: Round | None, lanes: list[LaneView]) -> list[Segment]:
     """Each lane's mark in a round: how its checks went or, without any, its place."""
     styles = view.styles
     if round_ is None:
         return [Segment("·", styles.line)] * len(lanes)
-    places = {} if view.results.checked else {each.lane: each.place for each in rank([round_], view.metric)}
+    places = {} if view.results.checked else _places(round_, view.metric, round_.ended or view.at)
     marks: list[Segment] = []
     for lane in lanes:
         trace, place = round_.traces[lane.index], places.get(lane.index)

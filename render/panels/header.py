@@ -6,6 +6,7 @@ from ...common.text import duration, one_line
 from ...race.runs.base import BaseRun
 from ..charts.timeline import legend
 from ..lines import Line, Styles, shorten, width_of
+from ..results import workload_at
 from ..text.tint import tint_legend
 from ..text.wrap import paragraph
 from ..view import View
@@ -56,8 +57,10 @@ def _race_status(view: View) -> Line:
 
 def _title(view: View) -> str:
     """The prompt. The result of several cases is not about that one alone."""
-    several = view.subject == "medians" and view.prompt and view.run and len(view.run.cases.items) > 1
-    return f"{view.summary().title}, ending with: {view.prompt}" if several else view.prompt
+    several = (
+        view.subject == "medians" and view.prompt and view.run and workload_at(view.run, view.run.last_at)
+    )
+    return f"{several}, ending with: {view.prompt}" if several else view.prompt
 
 
 def _stage_header(view: View, width: int, roomy: bool) -> list[Line]:

@@ -40,7 +40,7 @@ def spilled_numbers(view: View, lane: LaneView) -> list[Line]:
     room = view.smallest_pane[0] - 4
     speed = "tok/s" if room >= 20 else "t/s"
     rest = [(_ROOM_FOR_SPEED, "tokens_per_s", speed), (_ROOM_FOR_COUNT, "output_tokens", "tokens")]
-    known = [each for each in rest if lane.standing.value(METRICS[each[1]]) is not None]
+    known = [each for each in rest if lane.standing.cell.value(METRICS[each[1]]) is not None]
     return [_figure(view, lane, field, 0, label) for needed, field, label in known if room < needed]
 
 

@@ -88,7 +88,7 @@ def _place(view: View, lane: LaneView) -> Line:
     styles, place = view.styles, lane.standing.place
     if place:
         return [styles.badge("1st", lane.colour) if place == 1 else Segment(ordinal(place), styles.strong)]
-    right, checked = lane.standing.tally
+    right, checked = lane.standing.cell.tally.passed, lane.standing.cell.tally.checked
     return [Segment(f"{right:,}/{checked:,} right" if checked else "no place", styles.error)]
 
 

@@ -1,21 +1,23 @@
 """The table of lanes by the chosen metric, with the notes on the result under it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from ...common.text import counted, one_line, ordinal
+from ...common.text import counted
+from ...race.figures.definitions import figure_for
+from ...race.figures.figure import Figure
+from ...race.metrics.definitions import METRICS
 from ...race.metrics.metric import Metric, Priority
 from ...race.plan.workload import length_label
-from ...race.results.standings import Standing, best_lanes
+from ...race.results.findings.finding import VERDICT_KINDS
+from ...race.results.standings import Standing
 from ..lines import Line, width_of
 from ..text.wrap import paragraph
 from ..view import View
 from .border import bordered
-from .table import findings
 
 # A column of this priority is dropped if keeping it would cut lane names below this width.
 _NAME_WIDTH = {Priority.IF_ROOM: 28, Priority.LOW: 24, Priority.MEDIUM: 20, Priority.HIGH: 18}
@@ -24,43 +26,51 @@ _ROOM_FOR_CUT = 28
 
 
 class _Column(NamedTuple):
-    metric: Metric
+    figure: Figure
     heading: str
     width: int
     """Including the two spaces before it."""
 
+    @property
+    def metric(self) -> Metric | None:
+        """What the race is ranked by when this column is chosen."""
+        return METRICS.get("cost_usd" if self.figure.unit == "usd/1k" else self.figure.key)
+
 
 def _columns(view: View, width: int) -> list[_Column]:
-    metrics = view.results.metrics
+    figures, deciding = view.results.figures, figure_for(view.metric)
     longest = min(max(map(cell_len, view.names)), 28)
 
-    def column_of(metric: Metric, heading: str) -> _Column:
-        heading = f"▾{heading}" if metric is view.metric else heading
+    def column_of(figure: Figure, heading: str) -> _Column:
+        heading = f"▾{heading}" if figure is deciding else heading
         tally = 2 * len(f"{view.planned_rounds:,}") + 1
-        figure = {"usd": 8, "usd/1k": 8, "share": tally, "ms": 6, "s": 6}.get(metric.unit, 5)
-        return _Column(metric, heading, max(len(heading), figure) + 2)
+        cells = {"usd": 8, "usd/1k": 8, "share": tally, "ms": 6, "s": 6}.get(figure.unit, 5)
+        return _Column(figure, heading, max(len(heading), cells) + 2)
 
     def overflows(names: int) -> bool:
         return _PLACE + 2 + names + sum(column.width for column in columns) > width
 
-    def priority(metric: Metric) -> Priority:
+    def priority(figure: Figure) -> Priority:
         # Beside the time to the same length, the total says too little to be worth cutting names for.
-        overlaps = (metric.field, view.metric.field) == ("total_ms", "same_length_ms")
-        return Priority.MEDIUM if overlaps else metric.priority
+        return (
+            Priority.MEDIUM
+            if (figure.key, deciding.key) == ("total_ms", "same_length_ms")
+            else figure.priority
+        )
 
-    columns = [column_of(metric, metric.heading) for metric in metrics]
+    columns = [column_of(figure, figure.heading) for figure in figures]
     # Among columns of equal priority, the rightmost is dropped first.
-    for metric in sorted(metrics, key=lambda metric: (priority(metric), -metrics.index(metric))):
-        if metric.priority > Priority.IF_ROOM and overflows(longest):
-            columns = [column_of(column.metric, column.metric.short_heading) for column in columns]
-        if metric is not view.metric and overflows(min(longest, _NAME_WIDTH[priority(metric)])):
-            columns = [column for column in columns if column.metric is not metric]
+    for figure in sorted(figures, key=lambda figure: (priority(figure), -figures.index(figure))):
+        if figure.priority > Priority.IF_ROOM and overflows(longest):
+            columns = [column_of(column.figure, column.figure.short_heading) for column in columns]
+        if figure is not deciding and overflows(min(longest, _NAME_WIDTH[priority(figure)])):
+            columns = [column for column in columns if column.figure is not figure]
     return columns
 
 
 def sortable_metrics(view: View, width: int) -> list[Metric]:
     """Those with a column in a panel of this width that can decide a race."""
-    return [column.metric for column in _columns(view, width - 4) if not column.metric.pooled]
+    return [column.metric for column in _columns(view, width - 4) if column.metric]
 
 
 def metric_at(view: View, width: int, x: int) -> Metric | None:
@@ -69,62 +79,66 @@ def metric_at(view: View, width: int, x: int) -> Metric | None:
     for column in reversed(_columns(view, width - 4)):
         edge -= column.width
         if x >= edge:
-            return None if column.metric.pooled else column.metric
+            return column.metric
     return None
 
 
 def _place(view: View, standing: Standing) -> Segment:
     if standing.place:
         style = view.styles.strong if standing.place == 1 else view.styles.muted
-        return Segment(f"{ordinal(standing.place):<{_PLACE}}", style)
-    cancelled = standing.traces[-1].status == "cancelled"
+        return Segment(standing.placing.ljust(_PLACE), style)
+    cancelled = standing.cell.traces[-1].status == "cancelled"
     failed = Segment(" ✗  ", view.styles.muted if cancelled else view.styles.error)
-    out = standing.failures == len(standing.traces) or (standing.faults.total and view.finished)
+    out = standing.cell.tally.all_failed or (standing.faults.total and view.finished)
     return failed if out else Segment(" ·  ", view.styles.faint)
 
 
 def standings_lines(view: View, width: int) -> list[Line]:
     """The headings, and a row for each lane. The best figure of each column is bold."""
-    styles, columns, standings = view.styles, _columns(view, width), view.results.standings
-    if not any(standing.place for standing in standings):
-        standings = sorted(standings, key=lambda standing: standing.lane)
-    names = width - _PLACE - sum(column.width for column in columns)
+    styles, columns, results = view.styles, _columns(view, width), view.results
+    ranked = list(zip(results.standings, results.table.rows, strict=True))
+    if not any(standing.place for standing in results.standings):
+        ranked.sort(key=lambda each: each[0].lane)
+    names, deciding = width - _PLACE - sum(column.width for column in columns), figure_for(view.metric)
     headings = [
         Segment(
-            column.heading.rjust(column.width), styles.text if column.metric is view.metric else styles.muted
+            column.heading.rjust(column.width), styles.text if column.figure is deciding else styles.muted
         )
         for column in columns
     ]
     # Best values are marked only once two lanes have finished, since a running lane's totals are partial.
-    decided = any(standing.place for standing in standings[1:])
-    best = [best_lanes(standings, column.metric) if decided else set() for column in columns]
+    decided = any(standing.place for standing in results.standings[1:])
     rows = [[styles.space(_PLACE + names), *headings]]
-    for standing in standings:
-        lane = view.by_index[standing.lane]
-        failed = f" {standing.failures} failed" if 0 < standing.failures < len(standing.traces) else ""
-        cut = " cut off" if names >= _ROOM_FOR_CUT and lane.index in view.results.capped else ""
+    for standing, figures in ranked:
+        lane, tally = view.by_index[standing.lane], standing.cell.tally
+        failed = f" {tally.failures} failed" if tally.failures and not tally.all_failed else ""
+        cut = " cut off" if names >= _ROOM_FOR_CUT and tally.capped else ""
         name = view.name_of(lane, names - len(lane.letter) - 1 - len(failed + cut))
         label = [Segment(f"{lane.letter} ", styles(lane.colour, bold=True)), Segment(name, styles.text)]
         marks = [Segment(failed, styles.error), Segment(cut, styles.warning)]
         row = [_place(view, standing), *styles.fit([*label, *marks], names)]
-        normal = styles.faint if standing.failures == len(standing.traces) else styles.text
-        for column, winners in zip(columns, best, strict=True):
-            style = styles(lane.colour, bold=True) if standing.lane in winners else normal
-            row.append(Segment(standing.shown(column.metric).rjust(column.width), style))
+        normal = styles.faint if tally.all_failed else styles.text
+        for column in columns:
+            entry = figures.entries[results.figures.index(column.figure)]
+            style = styles(lane.colour, bold=True) if entry.best and decided else normal
+            row.append(Segment(entry.text.rjust(column.width), style))
         rows.append(row)
     return rows
 
 
 def _notes(view: View) -> list[tuple[str, Style]]:
     """The rest of the verdict, then unmet requirements, any hint, and the caveats."""
-    hint = [(view.hint, view.styles.warning)] if view.hint else []
+    styles, hint = view.styles, [(view.hint, view.styles.warning)] if view.hint else []
     if not view.finished:
         return hint
-    summary = view.summary()
-    unmet = [each for each in summary.requirements if each.status != "pass"]
-    notes = findings(view.styles, replace(summary, verdict=[], requirements=unmet))
-    more = [(one_line(text, 1000), view.styles.text) for text in summary.verdict[1:]]
-    return [*more, *notes[: len(unmet)], *hint, *notes[len(unmet) :]]
+    findings = view.verdict().findings[1:]
+    unmet = (each for each in view.verdict().rulings if each.status != "pass")
+    return [
+        *((view.text(each.sentence), styles.text) for each in findings if each.kind in VERDICT_KINDS),
+        *((f"{each.status}: {view.text(each.sentence)}", styles.for_status(each.status)) for each in unmet),
+        *hint,
+        *((view.text(each.sentence), styles.faint) for each in findings if each.kind in ("caveat", "note")),
+    ]
 
 
 def draw_standings(view: View, width: int, height: int, focused: bool = False) -> list[Line]:

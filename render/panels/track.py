@@ -115,16 +115,16 @@ def _race_column(view: View, lanes: list[LaneView], width: int, height: int) -> 
 def _medians_column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
     """Each lane's median, as a share of the best."""
     metric, rows = view.metric, TrackRows(view, width, height)
-    values = [value for each in view.lanes if (value := each.standing.value(metric)) is not None]
+    values = [value for each in view.lanes if (value := each.standing.cell.value(metric)) is not None]
 
     def bar(lane: LaneView) -> Line:
-        if (value := lane.standing.value(metric)) is None:
+        if (value := lane.standing.cell.value(metric)) is None:
             return []
         low, high = (value, max(values)) if metric.largest_first else (min(values), value)
         share = low / high if high else 1
         return _bar(view, lane, rows, share if lane.standing.place else 0, share)
 
-    medians = f"medians of {counted(len(view.lanes[0].standing.traces), 'round')}"
+    medians = f"medians of {counted(view.results.rounds, 'round')}"
     about = _fitting(view, [f"{metric.label} against the best, {medians}", medians], width - rows.left)
     drawn = [(lane, bar(lane), rows.result(lane)) for lane in lanes]
     return rows.draw(drawn, [view.styles.space(rows.left), about])

@@ -56,7 +56,7 @@ class TrackRows:
         if trace.status and not trace.answered:
             style = styles.muted if trace.status == "cancelled" else styles.error
             return [Segment(f" ✗ {activity(trace, view.at)}", style)]
-        if view.metric.since_t0 and standing.value(view.metric) is not None:
+        if view.metric.since_t0 and standing.cell.value(view.metric) is not None:
             return [styles.space(5), Segment(value, styles.text)]
         rivals = [each.trace.answer_length for each in view.lanes if each is not lane]
         leads = (

@@ -3,6 +3,7 @@
 from rich.segment import Segment
 
 from ...common.text import one_line
+from ...race.figures.definitions import figure_for
 from ...race.results.questions import text_of
 from ...race.runs.race_run import Round
 from ..lines import Line
@@ -15,7 +16,7 @@ def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
     checked = [lane.trace.passed for lane in view.lanes if lane.trace.passed is not None]
     parts = [f"{sum(checked)} of {len(checked)} right."] if checked else []
     if first:
-        value = first.standing.shown(view.metric, with_unit=True)
+        value = figure_for(view.metric).stated(first.standing.cell)
         parts.append(f"{view.name_of(first, 40)} came first on {view.metric.label}, {value}.")
     if reference := view.question.asked.reference:
         parts.append(f"Reference: {one_line(text_of(reference), 100)}")
@@ -33,8 +34,9 @@ def verdict_lines(view: View, width: int, max_rows: int = 4) -> list[Line]:
         # A fixed height, so that stepping through the rounds moves no panel.
         text, max_rows = _round_text(view, view.round, winner), 1
     elif view.finished:
-        summary = view.summary()
-        text, winner = summary.verdict[0], None if summary.winner is None else view.by_index[summary.winner]
+        verdict = view.verdict()
+        text = view.text(verdict.findings[0].sentence)
+        winner = None if verdict.winner is None else view.by_index[verdict.winner]
     else:
         best = "earliest" if view.metric.of_speech and view.metric.since_t0 else "best"
         among = ", among the lanes that are right most often" if view.results.checked else ""

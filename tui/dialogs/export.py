@@ -27,6 +27,7 @@ class ExportDialog(ListDialog[Path]):
     def __init__(self, playback: Playback) -> None:
         super().__init__("Export", [Hint("enter", "export", "export"), Hint("↑ ↓", "format", ""), CLOSE])
         self._playback = playback
+        self.warnings: list[str] = []
         timestamp = playback.final.header.created[:19].replace(":", "")
         self._path = input_field(f"race-{timestamp}{_DEFAULT_SUFFIX}")
         self._formats = self.list_widget = ChoiceList()
@@ -72,7 +73,9 @@ class ExportDialog(ListDialog[Path]):
             call_in_ui(self._progress.update, total=total, progress=done)
 
         try:
-            export_run(self._playback, path, replace(options, on_progress=progress))
+            export_run(
+                self._playback, path, replace(options, on_progress=progress, on_warning=self.warnings.append)
+            )
         except InputError as error:
             call_in_ui(self._finish, None, error)
         else:

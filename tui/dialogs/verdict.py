@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from rich.segment import Segment
 
-from ...common.text import one_line
+from ...common.text import one_line, sentence_case
+from ...race.results.findings.finding import spaced
 from ...race.results.summary import summarize
 from ...render.lines import Line
 from ...render.panels.standings import standings_lines
@@ -14,42 +15,39 @@ from ...render.view import View
 from .text_page import TextDialog, hanging, section
 
 
-def verdict_dialog(get_view: Callable[[], View]) -> TextDialog:
-    def lay_out(width: int) -> list[Line]:
-        view = get_view()
-        styles, run = view.styles, view.run
-        lines = standings_lines(view, width)
-        notes = [view.hint] if view.hint else []
-        if run and run.rounds:
-            summary = view.summary() if view.finished else summarize(run, view.metric)
-            for table in summary.tables[1:]:
-                title = table.title.capitalize() if table.title == "by turn" else f"Spread of {table.title}"
-                lines += section(
-                    styles,
-                    title,
-                    table_lines(styles, table, view.names, width),
-                )
-            if view.finished:
-                lines = [
-                    *paragraph(one_line(" ".join(summary.verdict), 4000), styles.strong, width),
-                    [],
-                    *lines,
-                ]
-                requirements = [
-                    [
-                        Segment(f"{status:<11}", styles.for_status(status)),
-                        Segment(one_line(text), styles.text),
-                    ]
-                    for status, text in summary.requirements
-                ]
-                lines += section(styles, "Requirements", requirements)
-                notes += summary.caveats
-                notes += [f"Saved to {run.saved_path}"] if run.saved_path else []
-        bullets: list[Line] = []
-        for note in notes:
-            bullets += hanging(
-                styles, [Segment("· ", styles.faint)], paragraph(note, styles.muted, width - 2)
-            )
-        return lines + section(styles, "Notes", bullets)
+def _lines(view: View, width: int) -> list[Line]:
+    styles, run = view.styles, view.run
+    summary = summarize(run, view.metric) if run and run.rounds else None
+    # The board's own standings are of one length, where a sweep's table has them all.
+    is_sweep = summary is not None and summary.varies
+    lines, notes = [] if is_sweep else standings_lines(view, width), [view.hint] if view.hint else []
+    for table in summary.tables[0 if is_sweep else 1 :] if summary else ():
+        lines += section(
+            styles, sentence_case(table.title), table_lines(styles, table, view.names, width, view.positions)
+        )
+    if run and summary and view.finished:
+        verdict = one_line(summary.text(spaced(each.sentence for each in summary.verdict)), 4000)
+        rulings = [
+            [
+                Segment(f"{each.status:<11}", styles.for_status(each.status)),
+                Segment(view.text(each.sentence), styles.text),
+            ]
+            for each in summary.rulings
+        ]
+        lines = [
+            *paragraph(verdict, styles.strong, width),
+            *([] if is_sweep else [[]]),
+            *lines,
+            *section(styles, "Requirements", rulings),
+        ]
+        notes += [view.text(each.sentence) for each in summary.of_kind("failure", "caveat", "note")]
+        notes += [f"Saved to {run.saved_path}"] if run.saved_path else []
+    dot = [Segment("· ", styles.faint)]
+    bullets = [
+        line for note in notes for line in hanging(styles, dot, paragraph(note, styles.muted, width - 2))
+    ]
+    return lines + section(styles, "Notes", bullets)
 
-    return TextDialog("Verdict", lay_out)
+
+def verdict_dialog(get_view: Callable[[], View]) -> TextDialog:
+    return TextDialog("Verdict", lambda width: _lines(get_view(), width))

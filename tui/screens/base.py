@@ -103,6 +103,9 @@ class BaseScreen(Screen[None]):
         def done(path: Path | None) -> None:
             if path:
                 self.show_message(f"Exported to {path}")
+                for warning in dialog.warnings:
+                    self.notify(printable(warning), severity="warning", timeout=12, markup=False)
 
         with self.showing_errors():
-            self.app.push_screen(ExportDialog(await asyncio.to_thread(self.playback_to_export)), done)
+            dialog = ExportDialog(await asyncio.to_thread(self.playback_to_export))
+            self.app.push_screen(dialog, done)

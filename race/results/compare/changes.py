@@ -1,34 +1,25 @@
-"""A comparison as plain data, which the terminal, JSON, Markdown and the Python API all print from."""
+"""A comparison as plain data, which is also what the Python API returns."""
 
 import json
 import math
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from ....common.text import DASH, figure_with_unit
+from ...figures.figure import Figure
+from ..findings.finding import Finding, Kind, Name, Words, written
+from ..report import SCHEMA
 
-Finding = Literal["better", "worse", "changed", "within noise", "undecided"]
+Movement = Literal["better", "worse", "changed", "within noise", "undecided"]
 MOVED = ("better", "worse", "changed")
-
-
-class Row(NamedTuple):
-    """A line of a table, formatted."""
-
-    label: str
-    before: str
-    after: str
-    change: str
-    finding: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    label: str
-    unit: str
+    figure: Figure
     before: float | None
     after: float | None
-    finding: Finding
-    higher_is_better: bool = False
+    finding: Movement
     estimated: tuple[bool, bool] = (False, False)
     main: bool = True
     """It is one of the few figures that sum a lane up. Any other is shown only if it moved, or has a gate."""
@@ -38,25 +29,28 @@ class Change:
         """0.25 for a figure that rose by a quarter, or a share that rose by 25 points. Infinite from zero."""
         if self.before is None or self.after is None:
             return None
-        if self.unit == "share":
+        if self.figure.unit == "share":
             return round(self.after - self.before, 9)
         return self.after / self.before - 1 if self.before else math.inf if self.after else 0
 
     @property
     def worsening(self) -> float:
-        return (self.change or 0) * (-1 if self.higher_is_better else 1)
+        return (self.change or 0) * (1 if self.figure.better == "lower" else -1)
 
     @property
-    def row(self) -> Row:
-        sides = zip((self.before, self.after), self.estimated, strict=True)
-        before, after = (figure_with_unit(value, self.unit, rough) for value, rough in sides)
+    def shown(self) -> tuple[str, str]:
+        return (
+            figure_with_unit(self.before, self.figure.unit, self.estimated[0]),
+            figure_with_unit(self.after, self.figure.unit, self.estimated[1]),
+        )
+
+    @property
+    def size(self) -> str:
         if (change := self.change) is None or math.isinf(change):
-            size = DASH
-        elif self.unit == "share":
-            size = f"{change * 100:+z.{1 if 0 < abs(change) < 0.01 else 0}f} pts"
-        else:
-            size = f"{change:+z.{1 if abs(change) < 0.1 else 0}%}"
-        return Row(self.label, before, after, size, self.finding)
+            return DASH
+        if self.figure.unit == "share":
+            return f"{change * 100:+z.{1 if 0 < abs(change) < 0.01 else 0}f} pts"
+        return f"{change:+z.{1 if abs(change) < 0.1 else 0}%}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,87 +68,88 @@ class CaseChange:
 class LaneChanges:
     """One lane in both runs. A load test or a length sweep has one of these for each step."""
 
+    lane: int
+    """Its place in the second run."""
     name: str
     step: str
-    """Such as "16 at once", "10/s" or "4,000 tokens". Empty for a plain race."""
+    """Such as "16 at once", "10/s" or "4k tokens". Empty for a plain race."""
     level: float | None
     """The step's concurrency, rate or length."""
     requests: tuple[int, int]
     failures: tuple[int, int]
     fails_more: bool
     changes: dict[str, Change]
-    """By a gate's name for the figure, such as `ttft_ms`, `ttft_ms.p95` or `pass_rate`."""
+    """By the figure's key, such as `ttft_ms`, `ttft_ms.p95` or `pass_rate`."""
     cases: list[CaseChange]
     """Those that got worse, then those that got better."""
 
     @property
-    def title(self) -> str:
-        return f"{self.name} at {self.step}" if self.step else self.name
+    def title(self) -> Words:
+        return Name(self.lane), self.step and f" at {self.step}"
 
     @property
     def failed(self) -> tuple[str, str]:
         before, after = (f"{n:,} of {of:,}" for n, of in zip(self.failures, self.requests, strict=True))
         return before, after
 
+    def moved_alone(self, change: Change) -> bool:
+        """A tail that moved as its median did is no news."""
+        metric = change.figure.metric
+        return not (metric and change.figure.is_tail) or self.changes[metric.field].finding != change.finding
 
-class RunFacts(NamedTuple):
-    id: str
-    name: str | None
-    created: str
-    """ISO 8601."""
-    size: str
-    """Such as "5 rounds" or "3 steps"."""
+
+@dataclass(frozen=True, kw_only=True)
+class CapacityChange(Change):
+    lane: int
+    prompts: str
+    """Such as " with 4k-token prompts", in a sweep."""
+
+    @property
+    def title(self) -> Words:
+        return Name(self.lane), self.prompts
 
 
 @dataclass(frozen=True, kw_only=True)
 class Changes:
-    """Its text is plain, and may hold a user's or a model's words: each format escapes it for itself."""
-
-    before: RunFacts
-    after: RunFacts
+    before: str
+    after: str
+    """The runs' ids."""
+    names: list[str]
+    """The second run's lanes, and then those that only the first had."""
     by: Literal["concurrency", "rate", "length"] | None
     """What differs from step to step."""
     lanes: list[LaneChanges]
-    capacity: dict[str, Change]
+    capacity: dict[str, CapacityChange]
     """By lane, if both runs are load tests with the same limits on a good request."""
     removed: list[str]
     added: list[str]
-    warnings: list[str]
-    gates: list[str]
-    """The figures that have a gate."""
-    regressions: list[str]
-    _renamed: "Changes | None" = field(default=None, repr=False, compare=False)
+    gates: list[Figure]
+    findings: list[Finding]
 
-    def with_screen_names(self) -> "Changes":
-        """The same, for people to read. The JSON keeps the runs' own names."""
-        return self._renamed or self
+    @property
+    def trial(self) -> str:
+        return "request" if self.by in ("concurrency", "rate") else "round"
+
+    def _sentences(self, kind: Kind) -> list[str]:
+        return [written(each.sentence, self.names) for each in self.findings if each.kind == kind]
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self._sentences("verdict"))
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._sentences("caveat")
+
+    @property
+    def regressions(self) -> list[str]:
+        return self._sentences("breach")
 
     @property
     def passed(self) -> bool:
         return not self.regressions
 
-    def rows(self, lane: LaneChanges) -> list[Row]:
-        """The figures worth showing."""
-        # With no reasoning these are the first token and, with equal answers, the total time over again.
-        twins = {"first_answer_ms": "ttft_ms", "same_length_ms": "total_ms"}
-        figures = {key: change.row[1:3] for key, change in lane.changes.items()}
-        repeats = {key for key, twin in twins.items() if figures.get(key) == figures.get(twin)}
-        failed = Row("failed", *lane.failed, "", "worse" if lane.fails_more else "")
-        return [failed] * any(lane.failures) + [
-            change.row
-            for key, change in lane.changes.items()
-            if change.main or (change.finding in MOVED and key not in repeats) or key in self.gates
-        ]
-
-    def sections(self) -> list[tuple[str, list[Row]]]:
-        """The whole table: a title and rows for each lane's capacity, and for each of its steps."""
-        found = []
-        for name in dict.fromkeys([*self.capacity, *(lane.name for lane in self.lanes)]):
-            found += [(name, [self.capacity[name].row])] if name in self.capacity else []
-            found += [(lane.title, self.rows(lane)) for lane in self.lanes if lane.name == name]
-        return found
-
-    def as_json(self, summary: str) -> str:
+    def to_json(self) -> str:
         lanes = [
             {
                 "lane": lane.name,
@@ -167,11 +162,9 @@ class Changes:
             for lane in self.lanes
         ]
         capacity = [{"lane": name, **_as_data(change)} for name, change in self.capacity.items()]
+        opening = {key: getattr(self, key) for key in ("before", "after", "summary")}
         lists = {key: getattr(self, key) for key in ("removed", "added", "warnings", "regressions")}
-        runs = {"before": self.before.id, "after": self.after.id}
-        return json.dumps(
-            {"schema": 1, **runs, "summary": summary, "lanes": lanes, "capacity": capacity, **lists}
-        )
+        return json.dumps({"schema": SCHEMA, **opening, "lanes": lanes, "capacity": capacity, **lists})
 
 
 def _as_data(change: Change) -> dict[str, Any]:

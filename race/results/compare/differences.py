@@ -1,15 +1,14 @@
-"""Which lanes of two runs are the same, and what else differs between the runs."""
+"""Which lanes and cases of two runs are the same, and what else differs between the runs."""
 
 from collections.abc import Callable, Iterator
 
 import msgspec
 
-from ....common.text import listed
 from ....providers.spec import LaneSpec
 from ...plan.workload import Length
-from ...runs.base import shown_name
-from ...runs.load_run import LoadRun
-from .sides import Run
+from ...runs.base import BaseRun, shown_name
+from ...runs.race_run import RaceRun
+from ..findings.finding import Finding, Name, Quoted, series
 
 
 def matched_lanes(before: tuple[LaneSpec, ...], after: tuple[LaneSpec, ...]) -> dict[int, int]:
@@ -31,13 +30,23 @@ def matched_lanes(before: tuple[LaneSpec, ...], after: tuple[LaneSpec, ...]) -> 
     return dict(sorted(pairs.items(), key=lambda pair: pair[1]))
 
 
+def case_identities(run: BaseRun) -> dict[str, object]:
+    """A number changes when a case is added above it, so a case with no id goes by what it first asks."""
+    rounds = reversed(run.counted_rounds) if isinstance(run, RaceRun) else ()
+    first_turns = {each.question.case: each.question for each in rounds}
+    return {
+        case: repr((each.asked.messages, each.settings)) if case.isdigit() else case
+        for case, each in first_turns.items()
+    }
+
+
 def _in_full(text: str) -> str:
     """One spelling for a length, since 1k is 1000."""
     length = Length.parse(text)
     return f"{length.mean}:{length.spread}" if length.spread else str(length.mean)
 
 
-def _configuration(run: Run, lane: int) -> dict[str, object]:
+def _configuration(run: BaseRun, lane: int) -> dict[str, object]:
     header, spec = run.header, run.header.lanes[lane]
     options = msgspec.structs.asdict(spec.entry.options)
     return {
@@ -65,29 +74,31 @@ def _difference(name: str, old: object, new: object) -> str:
     return f"{name} ({shown[0]} → {shown[1]})" if simple and max(map(len, shown)) <= 40 else name
 
 
-def _prompts(run: Run) -> set[bytes]:
-    if isinstance(run, LoadRun):
+def _prompts(run: BaseRun) -> set[bytes]:
+    if not isinstance(run, RaceRun):
         turns = ((turn, run.cases.settings[case.settings]) for case in run.cases.items for turn in case.turns)
         return {msgspec.json.encode([turn.messages, settings]) for turn, settings in turns}
     asked = {round_.question for round_ in run.rounds}
     return {msgspec.json.encode([each.asked.messages, each.settings]) for each in asked}
 
 
-def differences(before: Run, after: Run, pairs: dict[int, int]) -> Iterator[str]:
+def differences(before: BaseRun, after: BaseRun, pairs: dict[int, int]) -> Iterator[Finding]:
     if _prompts(before) != _prompts(after):
-        yield "The prompts differ."
+        yield Finding("caveat", "The prompts differ")
     if [file.sha256 for file in before.header.attachments] != [f.sha256 for f in after.header.attachments]:
-        yield "The attached files differ."
-    lanes_by_difference: dict[str, list[str]] = {}
+        yield Finding("caveat", "The attached files differ")
+    lanes_by_difference: dict[str, list[Name]] = {}
     for old_lane, new_lane in pairs.items():
         old, new = _configuration(before, old_lane), _configuration(after, new_lane)
         found = [_difference(k, old.get(k), new.get(k)) for k in old | new if old.get(k) != new.get(k)]
         if found:
-            lanes_by_difference.setdefault(", ".join(found), []).append(after.names[new_lane])
+            lanes_by_difference.setdefault(", ".join(found), []).append(Name(new_lane))
     for difference, names in lanes_by_difference.items():
-        yield f"Settings differ for {listed(names)}: {difference}."
+        yield Finding("caveat", ("Settings differ for ", series(names)), ": ", (Quoted(difference), "."))
     if before.header.machine != after.header.machine:
-        yield "The runs were made on different machines, or on one that has changed."
+        yield Finding(
+            "caveat", "The runs were made on different machines", ", ", "or on one that has changed."
+        )
     for which, run in (("first", before), ("second", after)):
         if run.unfinished:
-            yield f"The {which} run is unfinished."
+            yield Finding("caveat", f"The {which} run is unfinished")

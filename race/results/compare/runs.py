@@ -1,22 +1,24 @@
 """Compares two whole runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
 from ....common.errors import InputError
-from ....common.text import counted, listed
+from ....common.text import listed
+from ...figures.capacity import PRECISION, Capacity
+from ...figures.cell import Cell
+from ...figures.definitions import CAPACITY
 from ...metrics.definitions import NOTABLY_LONGER
 from ...plan.workload import length_label
-from ...runs import capacity
+from ...runs.base import BaseRun
 from ...runs.load_run import LoadRun
-from ..load.verdict import all_lane_steps
-from ..standings import counted_rounds
-from .changes import Change, Changes, LaneChanges, RunFacts
-from .differences import differences, matched_lanes
-from .findings import Pair
-from .gates import CAPACITY, Gate, regressions
-from .sides import Run, capacity_of, sides_of, stepped_by
+from ..findings.finding import Finding, Name, Words, series
+from .changes import CapacityChange, Changes, LaneChanges, Movement
+from .differences import case_identities, differences, matched_lanes
+from .gates import Gate, breaches
+from .pair import Pair
+from .wording import advice, gate_findings, lead
 
 _KINDS = {
     None: "a race",
@@ -26,130 +28,132 @@ _KINDS = {
 }
 
 
-def _facts(run: Run) -> RunFacts:
-    size = (
-        counted(len(run.steps), "step")
-        if isinstance(run, LoadRun)
-        else counted(len(counted_rounds(run)), "round")
-    )
-    return RunFacts(run.header.id, run.name, run.header.created, size)
+def comparable_cells(run: BaseRun, lane: int) -> dict[str, Cell]:
+    """A lane's cells by their labels, from the lightest."""
+    return {cell.label: cell for cell in run.cells_of(lane) if cell.tally.finished and not cell.limited}
 
 
-def _reply_lengths(lanes: list[LaneChanges]) -> list[str]:
-    found: dict[str, str] = {}
+def known_capacity(run: BaseRun, lane: int, length: int | None = None) -> Capacity | None:
+    """In requests at once, if the run can say."""
+    if not (isinstance(run, LoadRun) and run.limits and run.shape.by == "concurrency"):
+        return None
+    return found if (found := run.capacity(lane, length)).held or found.missed else None
+
+
+def _capacities(before: BaseRun, after: BaseRun, pairs: dict[int, int]) -> Iterator[CapacityChange]:
+    limits = [
+        {"".join(text.split()) for text in getattr(run.header.load, "goodput", ())} for run in (before, after)
+    ]
+    lengths = (after.header.workload.lengths or [None]) if limits[0] == limits[1] else []
+    for (old_lane, new_lane), length in product(pairs.items(), lengths):
+        old, new = known_capacity(before, old_lane, length), known_capacity(after, new_lane, length)
+        if not (old and new):
+            continue
+        lower, higher = sorted((new, old), key=lambda each: each.level)
+        finding: Movement = "undecided"
+        if higher.level <= lower.level * PRECISION:
+            finding = "within noise"
+        elif lower.falls_short_of(higher.level):
+            finding = "better" if higher is new else "worse"
+        prompts = f" with {length_label(length)}-token prompts" if length else ""
+        yield CapacityChange(
+            figure=CAPACITY,
+            before=old.level,
+            after=new.level,
+            finding=finding,
+            lane=new_lane,
+            prompts=prompts,
+        )
+
+
+def _reply_lengths(lanes: list[LaneChanges]) -> Iterator[Finding]:
+    found: dict[int, Words] = {}
     for lane in lanes:
         change = lane.changes.get("output_tokens")
         if change and change.before and change.after and change.finding != "within noise":
             low, high = sorted((change.before, change.after))
             if high > low * NOTABLY_LONGER:
-                found[lane.name] = f"{lane.name} ({change.row.before} → {change.row.after})"
-    differ = "The replies differ in length, which moves total time and cost"
-    return [f"{differ}: {listed(list(found.values()))}."] if found else []
+                found[lane.lane] = Name(lane.lane), " ({} → {})".format(*change.shown)
+    if found:
+        grounds = "which moves total time and cost: ", series(list(found.values())), "."
+        yield Finding("caveat", "The replies differ in length", ", ", grounds)
 
 
-def _left_out(run: Run, which: str) -> list[str]:
-    steps = all_lane_steps(run) if isinstance(run, LoadRun) else []
-    limited = list({each.label: None for each in steps if each.limited})
-    return (
-        [f"The {which} run was limited by its own machine at {listed(limited)}, which is left out."]
-        if limited
-        else []
-    )
+def _left_out(run: BaseRun, which: str) -> Iterator[Finding]:
+    if limited := list({cell.label: None for cell in run.cells if cell.limited}):
+        claim = f"The {which} run was limited by its own machine at {listed(limited)}"
+        yield Finding("caveat", claim, ", ", "which is left out.")
 
 
-def _capacities(before: Run, after: Run, pairs: dict[int, int]) -> dict[str, Change]:
-    found: dict[str, Change] = {}
-    limits = [
-        {"".join(text.split()) for text in getattr(run.header.load, "goodput", ())} for run in (before, after)
-    ]
-    if not (isinstance(before, LoadRun) and isinstance(after, LoadRun)) or limits[0] != limits[1]:
-        return found
-    for (old_lane, new_lane), length in product(pairs.items(), after.lengths):
-        old, new = capacity_of(before, old_lane, length), capacity_of(after, new_lane, length)
-        if old is None or new is None:
-            continue
-        # The run that held fewer must have been seen to miss at a level that the other held, or below it.
-        run, lane = (before, old_lane) if old < new else (after, new_lane)
-        missed = capacity.capacity_of(run, lane, length).missed
-        if max(old, new) <= min(old, new) * capacity.PRECISION:
-            finding = "within noise"
-        elif missed and missed.level <= max(old, new):
-            finding = "better" if new > old else "worse"
-        else:
-            finding = "undecided"
-        found[after.names[new_lane] + (f" with {length_label(length)}-token prompts" if length else "")] = (
-            Change(
-                label=CAPACITY, unit="count", before=old, after=new, finding=finding, higher_is_better=True
-            )
-        )
-    return found
+def _faults(changes: Changes, removed: list[Name], lost: list[str], unfinished: bool) -> Iterator[Finding]:
+    """What breaches any gate."""
+    yield from (Finding("breach", (name, " is missing from the second run")) for name in removed)
+    for lane in changes.lanes:
+        if lane.fails_more:
+            yield Finding("breach", (lane.title, " failed {} before and {} after".format(*lane.failed)))
+    if lost:
+        yield Finding("breach", f"The second run has no step at {listed(lost, 8)}")
+    if unfinished:
+        yield Finding("breach", "The second run is unfinished")
 
 
-def compare_runs(before: Run, after: Run, gates: Sequence[Gate] = ()) -> Changes:
-    changes, (first, second) = (
-        _compare(before, after, gates),
-        (r.with_screen_names() for r in (before, after)),
-    )
-    if (first.names, second.names) == (before.names, after.names):
-        return changes
-    return replace(changes, _renamed=_compare(first, second, gates))
-
-
-def _compare(before: Run, after: Run, gates: Sequence[Gate]) -> Changes:
-    by = stepped_by(after)
-    if stepped_by(before) != by:
+def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) -> Changes:
+    if before.stepped_by != after.stepped_by:
         raise InputError(
-            f"The first run is {_KINDS[stepped_by(before)]} and the second is {_KINDS[by]}. "
+            f"The first run is {_KINDS[before.stepped_by]} and the second is {_KINDS[after.stepped_by]}. "
             "Compare two of a kind."
         )
-    pairs = matched_lanes(before.header.lanes, after.header.lanes)
-    if not pairs:
+    if not (pairs := matched_lanes(before.header.lanes, after.header.lanes)):
         raise InputError(
             f"The runs have no lane in common: one has {listed(before.names)}, the other "
             f"{listed(after.names)}. Lanes are matched by name, which --set N.name=NAME gives."
         )
+    gated, identities = [gate.figure for gate in gates], list(map(case_identities, (before, after)))
     lanes: list[LaneChanges] = []
     lost: dict[str, None] = {}
     gained: dict[str, None] = {}
     for old_lane, new_lane in pairs.items():
-        old, new = sides_of(before, old_lane), sides_of(after, new_lane)
-        levels = [level for level in new if level in old]
-        for level in levels:
-            pair = Pair(old[level], new[level], len(levels), by == "rate")
-            figures = (gate.figure for gate in gates)
-            lanes.append(
-                pair.lane_changes(after.names[new_lane], new[level].level, after.header.metric, figures)
-            )
-        lost |= {side.step: None for level, side in old.items() if level not in new}
-        gained |= {side.step: None for level, side in new.items() if level not in old}
-    if any(run.header.load and run.header.load.search_up_to for run in (before, after)):
+        old, new = comparable_cells(before, old_lane), comparable_cells(after, new_lane)
+        steps = [step for step in new if step in old]
+        for step in steps:
+            pair = Pair(old[step], new[step], len(steps), identities)
+            lanes.append(pair.lane_changes(after.names[new_lane], after.metric, set(gated) - {CAPACITY}))
         # A search chooses its own steps, so two seldom have all of them in common.
-        lost, gained = {}, {}
+        if not any(run.header.load and run.header.load.search_up_to for run in (before, after)):
+            lost |= {step: None for step in old if step not in new}
+            gained |= {step: None for step in new if step not in old}
     if not lanes:
         first, second = (listed(list(steps), 5) if steps else "none" for steps in (lost, gained))
         raise InputError(f"The runs have no step in common: one has {first}, the other {second}.")
 
     removed = [name for lane, name in enumerate(before.names) if lane not in pairs]
-    added = [name for lane, name in enumerate(after.names) if lane not in pairs.values()]
-    only = (("first", [*removed, *lost]), ("second", [*added, *gained]))
+    added = [lane for lane in range(len(after.names)) if lane not in pairs.values()]
     changes = Changes(
-        before=_facts(before),
-        after=_facts(after),
-        by=by,
+        before=before.header.id,
+        after=after.header.id,
+        names=[*after.names, *removed],
+        by=after.stepped_by,
         lanes=lanes,
-        capacity=_capacities(before, after, pairs),
+        capacity={after.names[each.lane] + each.prompts: each for each in _capacities(before, after, pairs)},
         removed=removed,
-        added=added,
-        warnings=[
-            *(f"Only in the {which} run: {listed(names, 8)}." for which, names in only if names),
-            *_left_out(before, "first"),
-            *_left_out(after, "second"),
-            *differences(before, after, pairs),
-            *_reply_lengths(lanes),
-        ],
-        gates=[gate.figure.key for gate in gates],
-        regressions=[],
+        added=[after.names[lane] for lane in added],
+        gates=gated,
+        findings=[],
     )
-    faults = [f"The second run has no step at {listed(list(lost), 8)}."] if lost else []
-    faults += ["The second run is unfinished."] if after.unfinished else []
-    return replace(changes, regressions=regressions(changes, list(gates), faults))
+    gone = list(map(Name, range(len(after.names), len(changes.names))))
+    only = {"first": [*gone, *lost], "second": [*map(Name, added), *gained]}
+    findings = [
+        *lead(changes),
+        *breaches(changes, gates, list(_faults(changes, gone, list(lost), after.unfinished))),
+        *(
+            Finding("caveat", f"Only in the {which} run", ": ", (series(each, 8), "."))
+            for which, each in only.items()
+            if each
+        ),
+        *_left_out(before, "first"),
+        *_left_out(after, "second"),
+        *differences(before, after, pairs),
+        *_reply_lengths(lanes),
+        *dict.fromkeys(advice(changes)),
+    ]
+    return replace(changes, findings=[*findings, *gate_findings(replace(changes, findings=findings))])

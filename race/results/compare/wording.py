@@ -1,126 +1,135 @@
 """The sentences that lead a comparison, and the advice that follows it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from ....common.text import counted, listed
+from ....common.text import counted, listed, sentence_case
+from ...figures.definitions import PASS_RATE
+from ..findings.finding import Finding, Name, Quoted, Words, series
 from .changes import MOVED, Change, Changes, LaneChanges
 from .gates import MIN_ROUNDS, MIN_TAIL_ROUNDS
 
-Quote = Callable[[str], str]
 _FIGURES_NAMED = 3
 _CASES_NAMED = 6
 
 
 def _moves(lane: LaneChanges, finding: str) -> list[Change]:
-    """The main figures with this finding, largest first. A tail is left out if it moved as its median did."""
-    moved = {key: each for key, each in lane.changes.items() if each.main and each.finding == finding}
-    told = [each for key, each in moved.items() if "." not in key or key.partition(".")[0] not in moved]
-    return sorted(told, key=lambda each: (each.unit != "share", -_size(each)))
+    """The main figures with this finding, largest first."""
+    moved = (each for each in lane.changes.values() if each.main and each.finding == finding)
+    return sorted(
+        filter(lane.moved_alone, moved), key=lambda each: (each.figure.unit != "share", -_size(each))
+    )
 
 
 def _size(change: Change) -> float:
     low, high = sorted((change.before or 0, change.after or 0))
-    return 1 - low / high
+    return 1 - low / high if high else 0
 
 
-def _direction(name: str, steps: list[LaneChanges], finding: str) -> Iterator[str]:
-    moves = {lane.step: found for lane in steps if (found := _moves(lane, finding))}
-    if not moves:
+def _direction(steps: list[LaneChanges], finding: str) -> Iterator[Finding]:
+    if not (moves := {lane.step: found for lane in steps if (found := _moves(lane, finding))}):
         return
     step = max(moves, key=lambda step: max(map(_size, moves[step])))
-    figures = [f"{c.label} {c.row.before} → {c.row.after}" for c in moves[step][:_FIGURES_NAMED]]
-    where = f" at {step}" if step else ""
+    figures = ", ".join("{} {} → {}".format(c.figure.label, *c.shown) for c in moves[step][:_FIGURES_NAMED])
+    claim = Name(steps[0].lane), f" got {finding}"
     if len(moves) > 1:
         count = "every step" if len(moves) == len(steps) else f"{len(moves)} of {len(steps)} steps"
-        where = f" at {count}. At {step}"
-    yield f"{name} got {finding}{where}: {', '.join(figures)}."
+        yield Finding("verdict", (claim, f" at {count}"), ". ", f"At {step}: {figures}.")
+    else:
+        yield Finding("verdict", (claim, step and f" at {step}"), ": ", f"{figures}.")
 
 
-def _cases(name: str, lane: LaneChanges, quote: Quote) -> Iterator[str]:
-    for worse in (True, False):
+def _cases(lane: LaneChanges) -> Iterator[Finding]:
+    for worse, wholly, partly in (
+        (True, "now fails", "does worse on"),
+        (False, "now passes", "does better on"),
+    ):
         if cases := [each for each in lane.cases if (each.after < each.before) == worse]:
-            whole = all({each.before, each.after} == {0, 1} for each in cases)
-            verb = (
-                ("now fails" if worse else "now passes")
-                if whole
-                else f"does {'worse' if worse else 'better'} on"
-            )
-            names = listed([quote(each.case) for each in cases], _CASES_NAMED)
-            yield f"{name} {verb} {'case' if len(cases) == 1 else f'{len(cases):,} cases:'} {names}."
+            verb = wholly if all({each.before, each.after} == {0, 1} for each in cases) else partly
+            names = series([Quoted(each.case) for each in cases], _CASES_NAMED)
+            if len(cases) == 1:
+                yield Finding("verdict", (lane.title, f" {verb} case ", names))
+            else:
+                yield Finding("verdict", (lane.title, f" {verb} {len(cases):,} cases"), ": ", (names, "."))
 
 
-def lead(changes: Changes, quote: Quote = str) -> list[str]:
-    """What changed, lane by lane. `quote` wraps the names of lanes and cases."""
-    found: list[str] = []
-    steady: list[str] = []
+def _of_lane(steps: list[LaneChanges]) -> Iterator[Finding]:
+    for lane in [lane for lane in steps if lane.fails_more][-1:]:
+        claim = Name(lane.lane), " fails more often", lane.step and f" at {lane.step}"
+        yield Finding("verdict", claim, ": ", "{} → {}.".format(*lane.failed))
+    yield from (*_direction(steps, "worse"), *_direction(steps, "better"))
+    for lane in steps:
+        yield from _cases(lane)
+
+
+def lead(changes: Changes) -> list[Finding]:
+    """What changed, lane by lane."""
+    found: list[Finding] = []
+    steady: list[Words] = []
     for name in dict.fromkeys([*changes.capacity, *(lane.name for lane in changes.lanes)]):
-        steps, shown, said = [lane for lane in changes.lanes if lane.name == name], quote(name), len(found)
+        steps, said = [lane for lane in changes.lanes if lane.name == name], len(found)
         if (capacity := changes.capacity.get(name)) and capacity.finding in MOVED:
+            before, after = capacity.shown
             found.append(
-                f"{shown} now holds {capacity.row.after} at once, against {capacity.row.before} before."
-            )
-        for lane in [lane for lane in steps if lane.fails_more][-1:]:
-            where = f" at {lane.step}" if lane.step else ""
-            found.append("{} fails more often{}: {} → {}.".format(shown, where, *lane.failed))
-        for finding in ("worse", "better"):
-            found += _direction(shown, steps, finding)
-        for lane in steps:
-            found += _cases(shown + (f" at {lane.step}" if lane.step else ""), lane, quote)
-        judged = any(
-            c.finding != "undecided" for lane in steps for c in lane.changes.values() if c.unit != "share"
-        )
-        steady += [shown] if judged and len(found) == said else []
-    if found:
-        return found + ([f"{listed(steady)} did not change beyond noise."] if steady else [])
-    return [
-        "No main figure changed beyond noise." if steady else "There are too few rounds to tell what changed."
-    ]
-
-
-def blind_spots(changes: Changes, quote: Quote = str) -> list[str]:
-    """What a check that passed did not look at."""
-    if not (changes.gates and changes.passed):
-        return []
-    found: list[str] = []
-    unwatched = {
-        key: change.label
-        for lane in changes.lanes
-        for key, change in lane.changes.items()
-        # A tail that moved with its median is no news.
-        if change.main and change.finding == "worse" and key not in changes.gates
-        if "." not in key or lane.changes[key.partition(".")[0]].finding != "worse"
-    }
-    if unwatched:
-        flags = quote(" ".join(f"--fail-if {key}" for key in unwatched))
-        labels = listed(list(unwatched.values()), len(unwatched))
-        found.append(f"No gate watches {labels}, which got worse. To catch that, add {flags}.")
-    for lane in changes.lanes:
-        gated = (lane.changes[key] for key in changes.gates if key in lane.changes)
-        if labels := [change.label for change in gated if change.before is None]:
-            found.append(
-                f"{quote(lane.title)} is not checked on {listed(labels)}: the first run has no figure."
-            )
-    return found
-
-
-def advice(changes: Changes) -> list[str]:
-    """What the comparison could not tell."""
-    found, trial = [], "request" if changes.by in ("concurrency", "rate") else "round"
-    fewest = min((min(lane.requests) for lane in changes.lanes), default=MIN_TAIL_ROUNDS)
-    if fewest < MIN_ROUNDS:
-        found.append(
-            f"Telling a change from noise takes {counted(MIN_ROUNDS, trial)} in each run: use --{trial}s 5."
-        )
-    elif fewest < MIN_TAIL_ROUNDS:
-        found.append(
-            f"A few slow requests can hide behind a median. p95 takes {MIN_TAIL_ROUNDS} {trial}s in each run."
-        )
-    for lane in changes.lanes:
-        for key, change in lane.changes.items():
-            if "." in key and change.finding == "within noise" and change.worsening >= 1:
-                found.append(
-                    f"{change.label.capitalize()} doubled on too few {trial}s to rule out chance. Run more."
+                Finding(
+                    "verdict",
+                    (capacity.title, f" now holds {after} at once"),
+                    ", ",
+                    f"against {before} before.",
                 )
-            if key == "pass_rate" and change.finding == "undecided" and change.change:
-                found.append("A change in so few answers could be chance.")
-    return list(dict.fromkeys(found))
+            )
+        found += _of_lane(steps)
+        amounts = (each for lane in steps for each in lane.changes.values() if each.figure.unit != "share")
+        if len(found) == said and any(each.finding != "undecided" for each in amounts):
+            steady.append(Name(steps[0].lane))
+    if steady:
+        found.append(
+            Finding(
+                "verdict",
+                (series(steady), " did not change beyond noise")
+                if found
+                else "No main figure changed beyond noise",
+            )
+        )
+    return found or [Finding("verdict", "There are too few rounds to tell what changed")]
+
+
+def gate_findings(changes: Changes) -> Iterator[Finding]:
+    """How the check went and, if it passed, what it did not look at."""
+    if not changes.gates:
+        return
+    keys = Quoted(", ".join(each.key for each in changes.gates))
+    yield Finding("doubt", (f"{'Passed' if changes.passed else 'Failed'} the check on ", keys))
+    if not changes.passed:
+        return
+    worse = (each.figure for lane in changes.lanes for each in _moves(lane, "worse"))
+    if unwatched := [each for each in dict.fromkeys(worse) if each not in changes.gates]:
+        advice = ("To catch that, add ", Quoted(" ".join(f"--fail-if {each.key}" for each in unwatched)), ".")
+        labels = listed([each.label for each in unwatched], len(unwatched))
+        yield Finding("doubt", f"No gate watches {labels}", ", ", "which got worse.", advice)
+    for lane in changes.lanes:
+        if labels := [
+            c.figure.label for c in lane.changes.values() if c.figure in changes.gates and c.before is None
+        ]:
+            yield Finding(
+                "doubt",
+                (lane.title, f" is not checked on {listed(labels)}"),
+                ": ",
+                "the first run has no figure.",
+            )
+
+
+def advice(changes: Changes) -> Iterator[Finding]:
+    """What the comparison could not tell."""
+    trial, fewest = changes.trial, min(min(lane.requests) for lane in changes.lanes)
+    if fewest < MIN_ROUNDS:
+        claim = f"Telling a change from noise takes {counted(MIN_ROUNDS, trial)} in each run"
+        yield Finding("note", claim, ": ", f"use --{trial}s 5.")
+    elif fewest < MIN_TAIL_ROUNDS:
+        needs = f"p95 takes {MIN_TAIL_ROUNDS} {trial}s in each run."
+        yield Finding("note", "A few slow requests can hide behind a median", advice=needs)
+    for change in (each for lane in changes.lanes for each in lane.changes.values()):
+        if change.figure.is_tail and change.finding == "within noise" and change.worsening >= 1:
+            claim = f"{sentence_case(change.figure.label)} doubled on too few {trial}s to rule out chance"
+            yield Finding("note", claim, advice="Run more.")
+        if change.figure is PASS_RATE and change.finding == "undecided" and change.change:
+            yield Finding("note", "A change in so few answers could be chance")

@@ -1,0 +1,49 @@
+"""A summary's sentences for a terminal."""
+
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+from ...common.text import one_line
+from ...race.results.findings.finding import Finding, Kind, Quoted, Words
+from ...race.results.rulings import Ruling
+from ...race.results.summary import Summary
+
+_STYLES: dict[Kind, str] = {
+    "doubt": "yellow",
+    "breach": "bold red",
+    "failure": "red",
+    "caveat": "dim",
+    "note": "dim",
+}
+
+
+def wrapped(console: Console, text: Text, indent: int = 0) -> list[Text]:
+    lines = text.wrap(console, max(console.width - indent, 10)) if text else []
+    for line in lines:
+        line.rstrip()
+    return [Text(" " * indent) + line for line in lines]
+
+
+def print_lines(console: Console, lines: Iterable[Text]) -> None:
+    for line in lines:
+        console.print(line, soft_wrap=True)
+
+
+def sentence(summary: Summary, words: Words, style: str = "") -> Text:
+    return Text(one_line(summary.text(words), 1000), style)
+
+
+def finding_lines(console: Console, summary: Summary, finding: Finding, indent: int = 0) -> list[Text]:
+    style = "bold" if finding is summary.findings[0] else _STYLES.get(finding.kind, "")
+    if not isinstance(finding.advice, Quoted):
+        return wrapped(console, sentence(summary, finding.sentence, style), indent)
+    # The terminal wraps this advice, so that a command in it can be copied whole.
+    advice = Text(" " * indent) + sentence(summary, finding.advice, "dim")
+    return [*wrapped(console, sentence(summary, finding.fact, style), indent), advice]
+
+
+def ruling_text(summary: Summary, ruling: Ruling, width: int = 0) -> Text:
+    colour = {"pass": "green", "fail": "red"}.get(ruling.status, "yellow")
+    return Text.assemble((f"{ruling.status:<{width}} ", colour), sentence(summary, ruling.sentence))

@@ -1,0 +1,131 @@
+"""`Cell`: one lane under one condition. Every figure, verdict, table and plot is made from cells."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..metrics.metric import Metric
+from ..metrics.statistics import share_interval
+from ..metrics.trace import Trace
+from ..plan.workload import length_label
+from .sample import Sample
+from .tally import Tally, score
+from .traffic import LaneTraffic
+
+
+class At(NamedTuple):
+    """A condition. A plain race has neither part, a sweep has a length, and a load test has a level."""
+
+    length: int | None = None
+    level: float | None = None
+
+
+@dataclass(eq=False)
+class Cell:
+    lane: int
+    at: At
+    tally: Tally
+    traffic: LaneTraffic | None = None
+    """Only under load."""
+    traces: list[Trace] = field(default_factory=list)
+    """Only in a race, which keeps its replies: one for each round, as in the next two."""
+    cases: list[str] = field(default_factory=list)
+    conversations: list[int] = field(default_factory=list)
+
+    def add_round(self, trace: Trace, case: str, conversation: int) -> None:
+        self.tally.add(trace)
+        self.traces.append(trace)
+        self.cases.append(case)
+        self.conversations.append(conversation)
+
+    @property
+    def label(self) -> str:
+        """Such as "16 at once" or "4k tokens". Empty in a plain race."""
+        if self.traffic:
+            return self.traffic.step.label(self.lane)
+        return f"{length_label(self.at.length)} tokens" if self.at.length else ""
+
+    @property
+    def flow(self) -> LaneTraffic:
+        """Its traffic, for code that deals only with load tests."""
+        assert self.traffic
+        return self.traffic
+
+    @property
+    def trial(self) -> str:
+        return "request" if self.traffic else "round"
+
+    @property
+    def limited(self) -> bool:
+        return self.traffic is not None and self.traffic.limited
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether a knee, a capacity or a winner may be drawn from it."""
+        return not self.traffic or (self.traffic.step.whole and not self.limited)
+
+    def values(self, metric: Metric) -> Sequence[float]:
+        """A race can go back to its replies for a metric that it was not keeping."""
+        if metric not in self.tally.values and self.traces:
+            self.tally.values[metric] = []
+            for trace in self.traces:
+                self.tally.measure(metric, trace)
+        return self.tally.values.get(metric, ())
+
+    def is_estimated(self, metric: Metric) -> bool:
+        self.values(metric)
+        return metric in self.tally.estimated
+
+    def sample(self, metric: Metric) -> Sample:
+        self.values(metric)
+        return self.tally.sample(metric)
+
+    def value(self, metric: Metric) -> float | None:
+        """One round's own value, or the median with each failure counted as the worst."""
+        if metric.pooled:
+            return statistics.fmean(values) if (values := self.values(metric)) else None
+        return metric.of(self.traces[0]) if len(self.traces) == 1 else self.sample(metric).median
+
+    @property
+    def answer_length(self) -> float | None:
+        """The usual one: the median or, where no reply is kept, the mean."""
+        if not self.tally.answered:
+            return None
+        lengths = [trace.answer_length for trace in self.traces if trace.answered]
+        return statistics.median(lengths) if lengths else self.tally.characters / self.tally.answered
+
+    def by_conversation(self) -> list[list[Trace]]:
+        """The turns of one conversation are alike, so together they are a single sample."""
+        found: defaultdict[int, list[Trace]] = defaultdict(list)
+        for conversation, trace in zip(self.conversations, self.traces, strict=True):
+            found[conversation].append(trace)
+        return list(found.values())
+
+    def median_interval(self, metric: Metric) -> tuple[float, float] | None:
+        if len(set(self.conversations)) == len(self.traces):
+            return self.sample(metric).interval
+        each = [
+            Sample.of(
+                metric,
+                (value for trace in turns if (value := score(metric, trace)) is not None),
+                sum(trace.status is not None and not trace.answered for trace in turns),
+            )
+            for turns in self.by_conversation()
+        ]
+        medians = [median for sample in each if (median := sample.median) is not None]
+        return Sample.of(metric, medians, sum(bool(sample.ranked) for sample in each) - len(medians)).interval
+
+    def passes_by_case(self) -> dict[object, float]:
+        """The share of passes in each case. With only one case, each time it was asked stands alone."""
+        keys: Sequence[object] = self.cases if len(set(self.cases)) > 1 else self.conversations
+        found: defaultdict[object, list[bool]] = defaultdict(list)
+        for key, trace in zip(keys, self.traces, strict=True):
+            if (passed := trace.passed) is not None:
+                found[key].append(passed)
+        return {key: sum(passes) / len(passes) for key, passes in found.items()}
+
+    def pass_interval(self) -> tuple[float, float] | None:
+        cases = len(self.passes_by_case())
+        return share_interval(self.tally.passed / self.tally.checked, cases) if cases else None

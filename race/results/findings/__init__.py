@@ -1,0 +1,1 @@
+"""Puts decisions and caveats into words."""

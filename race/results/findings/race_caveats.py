@@ -1,0 +1,179 @@
+"""A race's caveats, and why its requests failed."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from ....common.text import counted, duration, percent
+from ...figures.cell import Cell
+from ...metrics.definitions import METRICS, retry_wait_ms
+from ...metrics.metric import Metric
+from ...metrics.token_counts import CUT_PROMPT_REMEDY, cached_share, cut_prompt_counts
+from ...metrics.trace import Trace
+from ...runs.race_run import RaceRun, Round
+from ..standings import shown_figures
+from . import caveats
+from .finding import Finding, Name, Quoted, Words, series, spaced
+
+_UNEQUAL_LENGTHS = 1.5
+# Vendors cache a prefix from about 1,024 tokens.
+_CACHEABLE_CHARACTERS = 4000
+_SURELY_WHOLE = 0.75
+_SPEED = METRICS["tokens_per_s"]
+
+
+def _when(cell: Cell, count: int) -> str:
+    return f" in {counted(count, 'round')}" if cell.tally.requests > 1 else ""
+
+
+def _for_each(figures: dict[int, str]) -> Words:
+    return series([(f"{figure} for ", Name(lane)) for lane, figure in figures.items()], most=8)
+
+
+def _ending(run: RaceRun) -> Iterator[Finding]:
+    if run.unfinished:
+        yield caveats.UNFINISHED
+    if run.stopped:
+        yield Finding("caveat", Quoted(run.stopped.cause), "")
+    last = run.rounds[-1] if run.rounds and not run.unfinished else None
+    if last and last.ended and last.ended.cancelled and not run.stopped:
+        counts = last is run.counted_rounds[-1]
+        fate = "so a lane that was still going has no place." if counts else "which is left out."
+        yield Finding("caveat", f"The race was cancelled{run.progress and f' in {run.progress}'}", ", ", fate)
+
+
+def _unchecked(rounds: list[Round]) -> Iterator[Finding]:
+    questions = {each.question for each in rounds}
+    if any(each.asked.reference for each in questions) and not any(each.expect for each in questions):
+        grounds, advice = "so a lane that is wrong can win.", 'Give the cases an "expect".'
+        yield Finding("caveat", "No answer was checked", ", ", grounds, advice)
+        return
+    kinds = [{trace.grade.checked for trace in each.traces if trace.grade} for each in rounds]
+    form_only = sum("form" in each and "answer" not in each for each in kinds)
+    if form_only and any("answer" in each for each in kinds):
+        claim = f"In {form_only:,} of {len(rounds):,} rounds nothing is expected"
+        grounds = "so any valid JSON or tool call counts as right."
+        yield Finding("caveat", claim, ", ", grounds, 'Give those cases an "expect".')
+
+
+def _cut_prompts(cell: Cell) -> Iterator[Finding]:
+    def is_short(trace: Trace) -> bool:
+        return trace.answered and 0 < (trace.usage.input_tokens or 0) < trace.tokens_sent * _SURELY_WHOLE
+
+    found: list[Words] = []
+    counted_in = [trace for trace in cell.traces if trace.tokens_sent]
+    for traces, what, so in (
+        ([trace for trace in counted_in if trace.prompt_was_cut], "cut", "ranks as a failure"),
+        (list(filter(is_short, counted_in)), "may have cut", "would flatter its times"),
+    ):
+        if worst := max(traces, key=lambda trace: trace.tokens_sent, default=None):
+            words = f" {what} the prompt{_when(cell, len(traces))}, which {so}: it {cut_prompt_counts(worst)}"
+            found.append((Name(cell.lane), words))
+    if found:
+        yield Finding("caveat", spaced(found, ". "), advice=CUT_PROMPT_REMEDY)
+
+
+def _no_answers(cell: Cell) -> Iterator[Finding]:
+    name, flaws, grounds = Name(cell.lane), cell.tally.flaws, "which ranks as a failure."
+    if count := flaws["filtered"]:
+        yield Finding(
+            "caveat", ("A content filter or a refusal stopped ", name, _when(cell, count)), ", ", grounds
+        )
+    if count := flaws["unanswered"]:
+        was_capped = any(trace.capped and trace.flaw == "unanswered" for trace in cell.traces)
+        advice = "It reached the token cap first: raise --max-tokens." if was_capped else ""
+        yield Finding("caveat", (name, f" gave no answer{_when(cell, count)}"), ", ", grounds, advice)
+
+
+def _undefined(cells: list[Cell], deciding: Metric) -> Iterator[Finding]:
+    """Says how many rounds are behind a figure in the table, where that is not all of them."""
+    if any(cell.tally.finished < cell.tally.requests for cell in cells):
+        return
+    rounds, shown = cells[0].tally.requests, (figure.metric for figure in shown_figures(cells, deciding))
+    for metric in dict.fromkeys(each for each in (*shown, deciding) if each and not each.pooled):
+        counts = {cell.lane: len(cell.values(metric)) + cell.tally.failures for cell in cells}
+        least = 0 if metric is deciding and rounds > 1 else 1
+        if partial := {lane: str(count) for lane, count in counts.items() if least <= count < rounds}:
+            claim = f"Rounds with no figure for {metric.label} are left out"
+            grounds = (f"Of {rounds}, that leaves ", _for_each(partial), ".")
+            yield Finding("caveat" if metric is deciding else "note", claim, ". ", grounds)
+
+
+def _unequal_lengths(cells: list[Cell], metric: Metric) -> Iterator[Finding]:
+    lengths = [length for cell in cells if (length := cell.answer_length)]
+    if metric.favours_short_answers and lengths and max(lengths) > min(lengths) * _UNEQUAL_LENGTHS:
+        advice = "To rank by speed alone, use --metric same_length_ms." if metric.since_t0 else ""
+        claim = f"Answers differ {max(lengths) / min(lengths):.1f}× in characters"
+        yield Finding("caveat", claim, ", ", "which favours the short one.", advice)
+
+
+def _caches(run: RaceRun, cells: list[Cell]) -> Iterator[Finding]:
+    shares = {cell.lane: cached_share(cell.traces) for cell in cells}
+    priced = [cell.lane for cell in cells if cell.tally.cost_usd]
+    if cached := {lane: percent(share) for lane, share in shares.items() if share}:
+        yield Finding("caveat", "Input tokens that came from a cache", ": ", (_for_each(cached), "."))
+    if run.header.workload.cache_mode == "none":
+        given = (run.header.settings, *run.cases.settings)
+        if priced and len(run.rounds) > 1 and any(len(s.system or "") > _CACHEABLE_CHARACTERS for s in given):
+            grounds = "so the system prompt was paid for in full every time."
+            advice = "To price it as production would, with the provider's cache, use --cache prefix."
+            yield Finding("caveat", "Each request was made unique", ", ", grounds, advice)
+    elif cached and (silent := [Name(lane) for lane in priced if shares[lane] is None]):
+        claim = ("No cached count was reported by ", series(silent, most=8))
+        yield Finding("caveat", claim, ", ", "so no discount is counted.")
+
+
+def _unpriced(run: RaceRun, cells: list[Cell]) -> Iterator[Finding]:
+    answered = [cell for cell in cells if not cell.tally.all_failed]
+    unpriced = [Name(cell.lane) for cell in answered if cell.tally.cost_usd is None]
+    is_hosted = any(spec.url for spec in run.header.lanes)
+    if unpriced and is_hosted and len(answered) > 1 and any(cell.tally.checked for cell in cells):
+        claim = ("No price is known for ", series(unpriced) if len(unpriced) < len(answered) else "any lane")
+        yield Finding(
+            "note", claim, ", ", "so that cost is left out.", "Give a lane its `price` to count it."
+        )
+
+
+def _waits(cells: list[Cell], cause: str, wait_ms: Callable[[Trace], float | None]) -> Iterator[Finding]:
+    totals = {cell.lane: sum(filter(None, map(wait_ms, cell.traces))) for cell in cells}
+    if lost := {lane: duration(ms) for lane, ms in totals.items() if ms}:
+        yield Finding("caveat", f"The times leave out what was lost to {cause}", ": ", (_for_each(lost), "."))
+
+
+def _speed_is_estimated(cell: Cell) -> bool:
+    written = (trace for trace in cell.traces if trace.answered and trace.chunks.utf8_bytes)
+    return cell.is_estimated(_SPEED) and any(map(_SPEED.is_estimated, written))
+
+
+def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
+    header, rounds, cells = run.header, run.counted_rounds, run.cells_at()
+    yield from (*_ending(run), *_unchecked(rounds), *caveats.token_cap(header))
+    if not cells:
+        return
+    for cell, spec in zip(cells, header.lanes, strict=True):
+        yield from (*_cut_prompts(cell), *_no_answers(cell))
+        yield from caveats.other_model(cell.lane, spec.model, (trace.served_model for trace in cell.traces))
+    cut = [(Name(cell.lane), _when(cell, count)) for cell in cells if (count := cell.tally.flaws["cut off"])]
+    yield from (*caveats.capped(cut, header), *caveats.thinking(cells, len(cells)))
+    yield from (*_undefined(cells, metric), *_unequal_lengths(cells, metric))
+    by_devices = {tuple(trace.ready.device for trace in each.traces): each for each in rounds}
+    yield from caveats.sharing(
+        each for round_ in by_devices.values() for each in enumerate(run.shared_in(round_))
+    )
+    yield from caveats.estimated([cell.lane for cell in cells if _speed_is_estimated(cell)])
+    yield from (*_caches(run, cells), *_unpriced(run, cells))
+    yield from _waits(cells, "retries", retry_wait_ms)
+    yield from _waits(cells, "your per-minute limit", lambda trace: trace.throttled_s * 1000)
+    for cell in cells:
+        yield from caveats.dropped_settings([cell])
+    yield from caveats.lag(round_.ended.late_ms for round_ in rounds if round_.ended)
+
+
+def race_failures(run: RaceRun) -> Iterator[Finding]:
+    """Each way in which a lane's requests failed, warm-ups included."""
+    for lane in range(len(run.names)):
+        failures = (each.traces[lane].failure for each in run.rounds)
+        for failure, count in Counter(f for f in failures if f and f.status != "cancelled").most_common():
+            when = f" in {count:,} of {len(run.rounds):,} rounds" if len(run.rounds) > 1 else ""
+            yield caveats.failed(
+                "failure", (Name(lane), f" ended with status {failure.status}{when}"), failure
+            )

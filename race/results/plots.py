@@ -1,0 +1,171 @@
+"""Which plots a run gets, and their points."""
+
+from collections.abc import Iterable, Sequence
+
+from ...common.text import listed, sentence_case
+from ..figures.capacity import knee_of
+from ..figures.cell import Cell
+from ..figures.definitions import (
+    COST_PER_1K,
+    CURVES,
+    FIGURES,
+    PASS_RATE,
+    SHARE_WITHIN_LIMITS,
+    THROUGHPUT,
+    TOKEN_THROUGHPUT,
+    WITHIN_LIMITS,
+    figure_for,
+    parse_figure,
+)
+from ..figures.figure import Figure
+from ..figures.requirements import Requirement
+from ..metrics.metric import Metric
+from ..metrics.token_counts import visible_stream
+from ..metrics.trace import Trace
+from ..plan.workload import length_label
+from ..runs.base import BaseRun
+from ..runs.load_run import LoadRun
+from .plot import Axis, Plot, Point, Series
+
+_LEVEL_TITLES = {
+    "concurrency": "Requests at once",
+    "rate": "Requests started each second",
+    "length": "Input tokens",
+}
+_BETTER = {"lower": "Lower is better.", "higher": "Higher is better.", "neither": ""}
+_MOST_STEPS = 400
+
+
+def levels_axis(by: str, levels: Iterable[float]) -> Axis:
+    labels = {each: length_label(int(each)) if by == "length" else f"{each:g}" for each in sorted(levels)}
+    return Axis(title=_LEVEL_TITLES[by], levels=labels)
+
+
+def _title(figure: Figure) -> str:
+    title = f"Median {figure.label}" if figure.statistic == "median" else sentence_case(figure.label)
+    return f"{title}, {figure.unit}" if "/s" in figure.unit else title
+
+
+def _unbeaten(points: dict[int, Point], x_sign: int) -> list[int]:
+    """The lanes that no other matches on both figures and beats on one."""
+    good = {lane: (x * x_sign, y) for lane, (x, y) in points.items()}
+    return [
+        lane
+        for lane, ours in good.items()
+        if not any(
+            theirs != ours and theirs[0] >= ours[0] and theirs[1] >= ours[1] for theirs in good.values()
+        )
+    ]
+
+
+def trade_off(cells: Sequence[Cell], figure: Figure, require: Sequence[Requirement] = ()) -> Plot:
+    """The pass rate against another figure, with a point for each lane."""
+    figures = {cell.lane: (figure.of(cell), PASS_RATE.of(cell)) for cell in cells}
+    points = {lane: (x, y) for lane, (x, y) in figures.items() if x is not None and y is not None}
+    sign, corner = (-1, "left") if figure.better == "lower" else (1, "right")
+    unbeaten = _unbeaten(points, sign)
+    floor = max((limit.limit for limit in require if limit.figure is PASS_RATE), default=None)
+    note = f"Top {corner} is best. A solid dot is a lane that no other beats on both."
+    return Plot(
+        f"Right answers against {'cost' if figure is COST_PER_1K else figure.label}",
+        Axis(figure.unit, _title(figure)),
+        Axis("share", from_zero=False),
+        [Series(lane, [point], hollow=lane not in unbeaten) for lane, point in points.items()],
+        note + (" The shaded part is under your limit." if floor else ""),
+        frontier=sorted((points[lane] for lane in unbeaten), key=lambda point: point[1]),
+        limit=floor,
+    )
+
+
+def trade_offs(cells: Sequence[Cell], deciding: Metric, require: Sequence[Requirement]) -> list[Plot]:
+    """Against time and against cost, if several answers of each lane were checked."""
+    if not any(cell.tally.checked > 1 for cell in cells):
+        return []
+    fast = FIGURES["total_ms" if deciding.unit == "usd" or deciding.better == "neither" else deciding.field]
+    return [plot for each in (fast, COST_PER_1K) if len((plot := trade_off(cells, each, require)).series) > 1]
+
+
+def token_curves(traces: Sequence[Trace], span_s: float) -> Plot | None:
+    series: list[Series] = []
+    for lane, trace in enumerate(traces):
+        stream, points = visible_stream(trace), [(0.0, 0.0)]
+        if count := len(stream.chunks):
+            for index in [*range(0, count - 1, -(-count // _MOST_STEPS)), count - 1]:
+                at = min(max(stream.chunks.at[index] - trace.began_at, 0), span_s)
+                # Drawn as steps, because a chunk's tokens arrive together: a slope would hide bursts.
+                points += [(at, points[-1][1]), (at, stream.tokens_through(index))]
+            series.append(Series(lane, points))
+    x, y = Axis("s", end=span_s), Axis("tok", end=10)
+    return (
+        Plot("Tokens over time", x, y, series, "Steeper is faster.", dots=False, fine=True)
+        if series
+        else None
+    )
+
+
+def length_plot(run: BaseRun, figure: Figure) -> Plot:
+    lines = {
+        lane: [
+            (cell.at.length or 0, y)
+            for cell in run.by_length(lane)
+            if cell.tally.answered and (y := figure.of(cell)) is not None
+        ]
+        for lane in range(len(run.names))
+    }
+    series = [Series(lane, points) for lane, points in lines.items() if points]
+    x = levels_axis("length", run.header.workload.lengths)
+    return Plot(_title(figure), x, Axis(figure.unit), series, _BETTER[figure.better])
+
+
+def length_plots(run: BaseRun, deciding: Metric) -> list[Plot]:
+    if len({cell.at.length for cell in run.cells}) < 2:
+        return []
+    return [
+        plot
+        for each in dict.fromkeys([figure_for(deciding), *CURVES])
+        if (plot := length_plot(run, each)).series
+    ]
+
+
+def _line(curve: Sequence[Cell], x: Figure | None, y: Figure) -> list[Series]:
+    """One lane's steps, against their level or against another figure."""
+    found = {cell: (x.number(cell) if x else cell.at.level, y.number(cell)) for cell in curve}
+    points = {cell: (at, value) for cell, (at, value) in found.items() if at and value is not None}
+    knee = knee_of(curve) if y is not WITHIN_LIMITS else None
+    return [Series(curve[0].lane, list(points.values()), ringed=knee and points.get(knee))] if points else []
+
+
+def latency_by_throughput(run: LoadRun) -> Plot:
+    curves = (run.curve(lane, length) for lane in range(len(run.names)) for length in run.lengths)
+    total = FIGURES["total_ms"]
+    series = [each for curve in curves for each in _line([c for c in curve if c.is_sound], THROUGHPUT, total)]
+    return Plot("total time by requests served", Axis(THROUGHPUT.unit), Axis(total.unit), series)
+
+
+def load_plots(run: LoadRun, length: int | None) -> list[Plot]:
+    """Against the load, at one length. A step that this machine limited says nothing of the lane."""
+    curves = [
+        [cell for cell in run.curve(lane, length) if cell.tally.finished] for lane in range(len(run.names))
+    ]
+    drawn = [[cell for cell in curve if not cell.limited] for curve in curves]
+    if len(levels := {cell.at.level or 0 for curve in drawn for cell in curve}) < 2:
+        return []
+
+    def plot(figure: Figure) -> Plot:
+        series, note = (
+            [each for curve in drawn for each in _line(curve, None, figure)],
+            _BETTER[figure.better],
+        )
+        if figure is WITHIN_LIMITS:
+            note = f"{sentence_case(listed([limit.for_one_request for limit in run.limits], 8))}."
+            note += f" A lane holds a step at {SHARE_WITHIN_LIMITS:.0%}."
+        note += " A ring marks the knee." if any(each.ringed for each in series) else ""
+        note += " Steps that this machine limited are left out." if drawn != curves else ""
+        title = _title(figure) + (f", with {length_label(length)}-token prompts" if length else "")
+        y = Axis(figure.unit, end=1 if figure is WITHIN_LIMITS else None)
+        return Plot(title, levels_axis(run.shape.by, levels), y, series, note)
+
+    figures = [*([WITHIN_LIMITS] if run.limits else []), THROUGHPUT, FIGURES["total_ms"]]
+    if not length:
+        figures += [FIGURES["ttft_ms"], parse_figure("ttft_ms.p95"), TOKEN_THROUGHPUT]
+    return [each for each in map(plot, figures) if each.series]
