@@ -38,6 +38,10 @@ def internal_failure(error: BaseException) -> Failure:
     return Failure(f"streamrace failed with {type(error).__name__}.", "This is a bug; please report it.")
 
 
+def failure_from(error: BaseException) -> Failure:
+    return error.failure if isinstance(error, LaneError) else internal_failure(error)
+
+
 @contextmanager
 def as_lane_error() -> Iterator[None]:
     try:

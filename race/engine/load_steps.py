@@ -90,7 +90,7 @@ class LoadTest:
                 return
             self._record(now(), began)
             totals = await self._send(step, began.levels, began.length)
-            cut_short = self._cancelled or totals.out_of_budget
+            cut_short = self._cancelled or totals.ended_early or totals.lost_a_worker
             self._record(now(), StepEnded(totals.late_ms, cut_short, totals.usual_late_ms))
             if self._is_over(totals):
                 return
@@ -123,7 +123,7 @@ class LoadTest:
             left = budget.limit_usd and budget.limit_usd - budget.spent_usd
             parts.append(await self._sender.send(StepAssignment(step, self._next_number, left, turn, length)))
             budget.spent_usd += parts[-1].spent_usd
-            if self._cancelled or parts[-1].out_of_budget:
+            if self._cancelled or parts[-1].ended_early:
                 break
         totals = StepTotals.combined(parts)
         # The next step opens a new conversation, wherever this one left off.
@@ -144,6 +144,8 @@ class LoadTest:
         ]
 
     def _is_over(self, totals: StepTotals) -> bool:
-        if (limit := self._budget.limit_usd) and totals.out_of_budget:
+        if totals.failure:
+            self._record(now(), Stopped(totals.failure.full_message, failed=True))
+        elif (limit := self._budget.limit_usd) and totals.out_of_budget:
             self._record(now(), Stopped.by_budget(self._budget.spent_usd, limit))
-        return self._cancelled or totals.out_of_budget
+        return self._cancelled or totals.ended_early

@@ -12,7 +12,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...common.limits import MAX_IN_FLIGHT
-from ...providers.events import Adapted, LaneEvent, Ready
+from ...providers.errors import failure_from
+from ...providers.events import Adapted, Failure, LaneEvent, Ready
 from ...providers.lane import Lane, now
 from ..plan.cost_estimate import worst_cost
 from ..plan.load_shape import LoadShape
@@ -55,11 +56,22 @@ class StepTotals(NamedTuple):
     out_of_budget: bool
     late_ms: float
     usual_late_ms: float
+    failure: Failure | None = None
+    """Why the sending itself broke off. A request that fails is not that."""
+    lost_a_worker: bool = False
+    """So part of the step was never sent. The other workers take the later steps."""
+
+    @property
+    def ended_early(self) -> bool:
+        return self.out_of_budget or self.failure is not None
 
     @classmethod
     def combined(cls, parts: Sequence["StepTotals"]) -> "StepTotals":
-        numbers, spent, out_of_budget, late, usually_late = zip(*parts, strict=True)
-        return cls(max(numbers), sum(spent), any(out_of_budget), max(late), max(usually_late))
+        numbers, spent, out_of_budget, late, usually_late, failures, lost = zip(*parts, strict=True)
+        failure = next(filter(None, failures), None)
+        return cls(
+            max(numbers), sum(spent), any(out_of_budget), max(late), max(usually_late), failure, any(lost)
+        )
 
 
 class Traffic:
@@ -87,6 +99,7 @@ class Traffic:
         ]
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
         self._cancelled = False
+        self._failure: Failure | None = None
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -98,12 +111,26 @@ class Traffic:
         async with LoopLagMonitor() as lag:
             self._began = now()
             for lane, level in enumerate(self._assignment.levels):
-                self._senders += self._senders_for(lane, level) if level and not self._cancelled else []
+                if level and not self._cancelled:
+                    self._senders += self._senders_for(lane, level)
+            for sender in self._senders:
+                sender.add_done_callback(self._on_sender_done)
             await asyncio.gather(*self._senders, return_exceptions=True)
             while self._open:
                 await asyncio.wait(self._open)
         spent = self._budget.spent_usd
-        return StepTotals(self._last_number, spent, self._out_of_budget, lag.late_ms, lag.usual_late_ms)
+        return StepTotals(
+            self._last_number, spent, self._out_of_budget, lag.late_ms, lag.usual_late_ms, self._failure
+        )
+
+    def _on_sender_done(self, sender: asyncio.Task[None]) -> None:
+        if not sender.cancelled() and (error := sender.exception()):
+            self._fail(error)
+
+    def _fail(self, error: BaseException) -> None:
+        """Ends the step, since the rest of it would carry less load than its figures claim."""
+        self._failure = self._failure or failure_from(error)
+        self.cancel()
 
     def _senders_for(self, lane: int, level: float) -> list[asyncio.Task[None]]:
         assignment = self._assignment
@@ -198,8 +225,7 @@ class Traffic:
                 launch = await self._lanes[lane].prepare(request, emit)
                 await launch()
 
-        def on_done(task: asyncio.Task[None]) -> None:
-            self._open.discard(task)
+        def finish(task: asyncio.Task[None]) -> None:
             if failure := failure_of(task):
                 emit(now(), failure)
             elif priced := cost.priced():
@@ -211,6 +237,13 @@ class Traffic:
                 script.end_turn()
             if script.broken or len(turns) == 1 or not self._begin(lane, turns[1:], now(), script, on_over):
                 on_over()
+
+        def on_done(task: asyncio.Task[None]) -> None:
+            self._open.discard(task)
+            try:
+                finish(task)
+            except Exception as error:  # The loop would only log it, and the sender would wait for ever.
+                self._fail(error)
 
         case, turn, *_ = plan.position(number)
         record(number, lane, due, RequestDue(self._assignment.worker_id, case, turn, fewest_tokens(request)))

@@ -16,10 +16,11 @@ import msgspec
 
 from ...common.limits import allow_many_files
 from ...common.pipes import claim_pipes
+from ...providers.errors import failure_from
 from ...providers.lane import now
 from ...providers.network.read_ahead import new_event_loop, parse_in_batches
 from ..commands import Cancel, Command, Start
-from ..records import RunEnded
+from ..records import RunEnded, Stopped
 from .budget import Budget
 from .lane_pool import LanePool
 from .load_steps import LoadTest
@@ -35,7 +36,12 @@ async def _record(job: RaceRunner | LoadTest, start: Start, recorder: Recorder, 
     parse_in_batches(bool(start.plan.load))
     gc.collect()
     recorder.begin(start.origin, start.path)
-    await job.run()
+    try:
+        await job.run()
+    except Exception as error:
+        # With no request open, nothing else would say why the run is unfinished.
+        recorder.record(0, None, now(), Stopped(failure_from(error).full_message, failed=True))
+        raise
     recorder.record(0, None, now(), RunEnded(round(budget.spent_usd, 9)))
     recorder.end()
 

@@ -140,8 +140,13 @@ class Cluster:
                 self._recorder.forward(lines)
         except self._faults as error:
             self._lose(worker, _cause(error))
-        # What a lost worker spent is not known, so its whole share of the budget counts as gone.
-        return totals or StepTotals(assignment.first_number - 1, assignment.budget or 0, False, 0, 0)
+            # What it spent is not known, so its whole share of the budget counts as gone.
+            return StepTotals(
+                assignment.first_number - 1, assignment.budget or 0, False, 0, 0, lost_a_worker=True
+            )
+        if totals.failure:
+            self.cancel()
+        return totals
 
     def _lose(self, worker: int, cause: str) -> None:
         del self._actors[worker]

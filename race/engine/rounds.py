@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from ...providers.errors import LaneError, internal_failure
+from ...providers.errors import failure_from
 from ...providers.events import Adapted, Failure, LaneEvent, Ready
 from ...providers.lane import Lane, Launch, now
 from ...providers.resolve.machines import shared_hardware
@@ -32,9 +32,7 @@ def failure_of(task: asyncio.Task[None]) -> Failure | None:
     if task.cancelled():
         return Failure("Cancelled.", status="cancelled")
     error = task.exception()
-    if error is None:
-        return None
-    return error.failure if isinstance(error, LaneError) else internal_failure(error)
+    return failure_from(error) if error else None
 
 
 class RoundRunner:
@@ -150,7 +148,8 @@ class RoundRunner:
         self._racing.remove(lane)
         if failure:
             self._emit(lane, now(), failure)
-            self._timed_out += [lane] if failure.status == "timeout" else []
+            if failure.status == "timeout":
+                self._timed_out.append(lane)
         else:
             self._answered.append(lane)
         self._recorder.record(self._number, lane, now(), LaneFinished())
