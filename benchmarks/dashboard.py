@@ -1,10 +1,9 @@
-"""Measures the dashboard on a 160×48 pseudo-terminal, beside an earlier commit of this repository.
+"""Measures the dashboard on a 160×48 pseudo-terminal.
 
 One race has eight panes at 500 tokens per second each. Another has four 23 kB answers, of code or tables.
 """
 
 import json
-import os
 import statistics
 import subprocess
 import threading
@@ -16,19 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
-from rig import (
-    COMMAND,
-    FIRST_RELEASE,
-    Pacer,
-    Terminal,
-    arguments,
-    arrivals,
-    import_paths,
-    pacer,
-    saved_results,
-    scratch_home,
-    terminal,
-)
+from rig import STREAMRACE, Pacer, Terminal, arguments, arrivals, pacer, saved_results, scratch_home, terminal
 
 from streamrace.race.metrics.statistics import percentile
 
@@ -42,20 +29,6 @@ _ROWS = "".join(
 LONG_ANSWERS = {
     "code": f"```python\ndef totals(items):\n{_CODE}```",
     "table": f"| Name | Size | Strength | Time |\n| --- | --- | --- | --- |\n{_ROWS}",
-}
-TARGETS = {
-    "frames per second": "at least 18",
-    "screen, cores": "at most 1.25×",
-    "engine, cores": "",
-    "key to screen in a race, ms": "under 100",
-    "chunk gap error p99, ms": "no larger",
-    "idle, % of a core": "under 2",
-    "memory, MB": "",
-    "key to screen, long answers, ms": "under 100",
-    "worst key, long answers, ms": "",
-    "resize, long answers, ms": "",
-    "first frame, s": "at most 1",
-    "--help, s": "at most 0.3",
 }
 Figures = Iterator[tuple[str, float]]
 
@@ -104,7 +77,7 @@ def zooms_ms(screen: Terminal, count: int) -> list[float]:
 
 def fast_race(server: Pacer, saved: Path, window_s: float) -> Figures:
     lanes = server.lanes(LANES, f"ttft200-gap{1000 // TOKENS_PER_S}-n{round((window_s + 7) * TOKENS_PER_S)}")
-    with terminal([*COMMAND, *lanes, "-p", "Go", "--save", str(saved)]) as screen:
+    with terminal([*STREAMRACE, *lanes, "-p", "Go", "--save", str(saved)]) as screen:
         assert screen.read(30, until="answering")
         screen.read(1.5)
         processes = [psutil.Process(screen.process.pid), *psutil.Process(screen.process.pid).children()]
@@ -130,7 +103,7 @@ def fast_race(server: Pacer, saved: Path, window_s: float) -> Figures:
 
 
 def long_answers(lanes: list[str]) -> Figures:
-    with terminal([*COMMAND, *lanes, "-p", "Go", "--no-save"]) as screen:
+    with terminal([*STREAMRACE, *lanes, "-p", "Go", "--no-save"]) as screen:
         assert screen.read(60, until="again")
         screen.read(1)
         waits = zooms_ms(screen, 4)
@@ -142,38 +115,30 @@ def long_answers(lanes: list[str]) -> Figures:
 
 def start_up() -> Figures:
     start = time.perf_counter()
-    subprocess.run([*COMMAND, "--help"], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([*STREAMRACE, "--help"], stdout=subprocess.DEVNULL, check=True)
     yield "--help, s", time.perf_counter() - start
     start = time.perf_counter()
-    with terminal([*COMMAND, "fake:fast", "fake:slow", "-p", "Go"]) as screen:
+    with terminal([*STREAMRACE, "fake:fast", "fake:slow", "-p", "Go"]) as screen:
         assert screen.read(30, until="standings")
         yield "first frame, s", time.perf_counter() - start
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--against", default=FIRST_RELEASE, help="the commit to compare with")
     parser.add_argument("--repeats", type=int, default=3, help="each figure is the median of this many")
     parser.add_argument(
         "--window", type=float, default=6, help="seconds over which CPU and frames are counted"
     )
     options = parser.parse_args()
-    found: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    found: defaultdict[str, list[float]] = defaultdict(list)
     with scratch_home() as home, pacer(options.pacer) as server, long_answer_lanes() as lanes:
-        versions = import_paths(home, options.against)
-        # The versions take turns, so that noise affects both alike.
+        list(start_up())  # The first start compiles the imports.
         for repeat in range(options.repeats):
-            for number, (version, path) in enumerate(versions.items()):
-                os.environ["PYTHONPATH"] = str(path)
-                list(start_up())  # The first start compiles the imports.
-                race = fast_race(server, home / f"{repeat}-{number}.jsonl", options.window)
-                for name, value in [*race, *long_answers(lanes), *start_up()]:
-                    found[name, version].append(value)
-    print(f"{'':32}{options.against:>10}{'now':>10}{'ratio':>8}   target")
-    for name, target in TARGETS.items():
-        before, now = (statistics.median(found[name, version]) for version in versions)
-        ratio = f"{now / before:.2f}×" if before else "–"
-        print(f"{name:32}{before:10.2f}{now:10.2f}{ratio:>8}   {target}")
+            race = fast_race(server, home / f"{repeat}.jsonl", options.window)
+            for name, value in [*race, *long_answers(lanes), *start_up()]:
+                found[name].append(value)
+    for name, values in found.items():
+        print(f"{name:32}{statistics.median(values):10.2f}")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,15 @@
-"""Measures a load test beside a bare socket and the first release: timing, CPU and memory."""
+"""Measures a load test beside a bare socket: timing, CPU and memory."""
 
-import os
 import time
 from itertools import accumulate
 from typing import Any
 
 from contenders import bare_socket
 from rig import (
-    COMMAND,
-    FIRST_RELEASE,
+    STREAMRACE,
     Footprint,
     arguments,
     arrivals,
-    import_paths,
     loaded_results,
     pacer,
     scratch_home,
@@ -59,7 +56,7 @@ def main() -> None:
         def load(script: str, waves: int) -> Footprint:
             traffic = ["--concurrency", str(streams), "--requests", str(waves * streams)]
             return watched(
-                [*COMMAND, "load", *server.lanes(1, script), "-p", "Go", "--save", str(saved), *traffic]
+                [*STREAMRACE, "load", *server.lanes(1, script), "-p", "Go", "--save", str(saved), *traffic]
             )
 
         def row(name: str, measured: dict[str, list[float]], *figures: float) -> None:
@@ -72,15 +69,13 @@ def main() -> None:
         baseline, read_by = bare_socket(server, PACED, streams, requests)
         baseline_us = (read_by - began) / (requests * PACED_CHUNKS) * 1e6
         row("bare socket", {each.key: each.chunk_ms for each in baseline}, baseline_us)
-        for version, path in import_paths(home, FIRST_RELEASE).items():
-            os.environ["PYTHONPATH"] = str(path)
-            load(BURST, 1)  # The first start compiles the imports.
-            burst_us = engine_us(load(BURST, 1), load(BURST, 4), 3 * streams * BURST_CHUNKS)
-            short = load(PACED, 2)
-            server.truth()
-            long = load(PACED, options.waves)
-            paced_us = engine_us(short, long, (options.waves - 2) * streams * PACED_CHUNKS)
-            row(version, arrivals(loaded_results(saved)), paced_us, burst_us, short.peak_mb, long.peak_mb)
+        load(BURST, 1)  # The first start compiles the imports.
+        burst_us = engine_us(load(BURST, 1), load(BURST, 4), 3 * streams * BURST_CHUNKS)
+        short = load(PACED, 2)
+        server.truth()
+        long = load(PACED, options.waves)
+        paced_us = engine_us(short, long, (options.waves - 2) * streams * PACED_CHUNKS)
+        row("streamrace", arrivals(loaded_results(saved)), paced_us, burst_us, short.peak_mb, long.peak_mb)
 
 
 if __name__ == "__main__":

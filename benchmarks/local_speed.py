@@ -1,7 +1,6 @@
-"""Compares a local lane with the first release, stock `generate` and Ollama q8_0, on one CPU and model."""
+"""Compares a local lane with stock `generate` and Ollama q8_0, on one CPU and model."""
 
 import asyncio
-import os
 import shutil
 import subprocess
 import time
@@ -18,7 +17,7 @@ import torch
 import transformers
 from local_ollama import serve_q8
 from local_stock import Timing, time_generate
-from rig import COMMAND, FIRST_RELEASE, import_paths, saved_results, scratch_home
+from rig import STREAMRACE, saved_results, scratch_home
 
 from streamrace.local.decoders.int8.layout import GROUP_BYTES, WEIGHT_BYTES
 from streamrace.local.devices import describe, usable_cores
@@ -26,7 +25,7 @@ from streamrace.local.hub import find_model
 from streamrace.local.worker.messages import ModelChoice
 
 MODELS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct")
-RUNNERS = ("now", "earlier", "stock", "ollama")
+RUNNERS = ("streamrace", "stock", "ollama")
 SHORT_PROMPT = "Write a long story about a lighthouse keeper."
 FILLER = " The tide came in and the boats rose with it."
 
@@ -50,11 +49,11 @@ def long_prompt(tokenizer: Any, tokens: int) -> str:
 
 
 class Launcher:
-    """Runs one version's command afresh for each reply, as a user does."""
+    """Runs the command afresh for each reply, as a user does."""
 
-    def __init__(self, version: Path, model: str, saved: Path) -> None:
-        self._saved, self._environment = saved, os.environ | {"PYTHONPATH": str(version)}
-        self._command = [*COMMAND, "run", f"local:{model}", "--set", "1.device=cpu", "--save", str(saved)]
+    def __init__(self, model: str, saved: Path) -> None:
+        self._saved = saved
+        self._command = [*STREAMRACE, "run", f"local:{model}", "--set", "1.device=cpu", "--save", str(saved)]
 
     async def time(self, prompt: str, tokens: int) -> Timing:
         self._launch(prompt, tokens).wait()
@@ -76,7 +75,7 @@ class Launcher:
     def _launch(self, prompt: str, tokens: int) -> subprocess.Popen[bytes]:
         self._saved.unlink(missing_ok=True)
         command, quiet = [*self._command, "-p", prompt, "--max-tokens", str(tokens)], subprocess.DEVNULL
-        return subprocess.Popen(command, env=self._environment, stdin=quiet, stdout=quiet, stderr=quiet)
+        return subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
 
 
 def stock_runner(folder: Path, tokenizer: Any) -> Runner:
@@ -127,7 +126,7 @@ async def medians(runners: dict[str, Runner], prompt: str, tokens: int, rounds: 
 
 
 def show(title: str, figures: dict[str, Any], digits: int = 0) -> None:
-    cells = (f"{name:>9} {value:>7,.{digits}f}" for name, value in figures.items())
+    cells = (f"{name:>11} {value:>7,.{digits}f}" for name, value in figures.items())
     print(f"  {title:<34}{''.join(cells)}", flush=True)
 
 
@@ -142,10 +141,9 @@ async def compare(
     cold: dict[str, Runner] = {}
     async with AsyncExitStack() as stack:
         home = stack.enter_context(scratch_home())
-        for name, path in zip(("earlier", "now"), import_paths(home, FIRST_RELEASE).values(), strict=True):
-            if name in names:
-                launcher = Launcher(path, model, home / "run.jsonl")
-                runners[name], cold[name] = launcher.time, launcher.time_from_cold
+        if "streamrace" in names:
+            launcher = Launcher(model, home / "run.jsonl")
+            runners["streamrace"], cold["streamrace"] = launcher.time, launcher.time_from_cold
         if "stock" in names:
             runners["stock"] = stock_runner(files.folder, tokenizer)
         if "ollama" in names and ollama:

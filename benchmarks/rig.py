@@ -29,10 +29,6 @@ from streamrace.race.runs.playback import Playback
 from streamrace.race.runs.run_file import each_record, read_run
 
 STREAMRACE = [str(Path(sys.executable).with_name("streamrace"))]
-ROOT = Path(__file__).resolve().parents[1]
-FIRST_RELEASE = "22b0e2c"
-COMMAND = [sys.executable, "-P", "-m", "streamrace"]
-"""Runs whichever version PYTHONPATH leads to."""
 _SYNC_QUERY, _SYNC_SUPPORTED, _FRAME_START = b"\x1b[?2026$p", b"\x1b[?2026;2$y", b"\x1b[?2026h"
 
 
@@ -53,17 +49,6 @@ def scratch_home() -> Iterator[Path]:
         # Otherwise every start-up time would include compiling its imports.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         yield Path(folder)
-
-
-def import_paths(home: Path, commit: str) -> dict[str, Path]:
-    """For each version, a folder in which it is the package `streamrace`."""
-    earlier, current = home / "earlier" / "streamrace", home / "current" / "streamrace"
-    earlier.mkdir(parents=True)
-    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True)
-    subprocess.run(["tar", "-x"], cwd=earlier, input=archive.stdout, check=True)
-    current.parent.mkdir()
-    current.symlink_to(ROOT)
-    return {commit: earlier.parent, "now": current.parent}
 
 
 class Errors(NamedTuple):
