@@ -4,26 +4,6 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest -q --numprocesses 2 --dist loadgroup
-# What `make test-quick` leaves out: the files that take longest. Any other test is part of it.
-SLOW_TESTS := \
-	tests/cli/commands/test_load.py \
-	tests/export/html \
-	tests/local/decoders \
-	tests/local/test_hub.py \
-	tests/local/test_lanes.py \
-	tests/local/text/test_loading.py \
-	tests/local/text/test_model_cache.py \
-	tests/providers/protocols/test_official_sdks.py \
-	tests/race/config/test_sources.py \
-	tests/race/engine/test_engine.py \
-	tests/race/engine/test_ray_cluster.py \
-	tests/released/test_stored_files.py \
-	tests/serve/test_lifetime.py \
-	tests/test_imports.py \
-	tests/tui/test_dialogs.py \
-	tests/tui/test_looking.py \
-	tests/tui/test_racing.py \
-	tests/tui/test_voice.py
 
 .PHONY: run test test-quick lint screenshots
 
@@ -35,9 +15,8 @@ run: .venv/for-running
 test: .venv/for-testing
 	$(PYTEST)
 
-# The slow tests are prerequisites so that make complains when one is renamed.
-test-quick: .venv/for-testing $(SLOW_TESTS)
-	$(PYTEST) -m "not downloads" $(addprefix --ignore=,$(SLOW_TESTS))
+test-quick: .venv/for-testing
+	$(PYTEST) -m "not downloads and not slow"
 
 lint: .venv/for-testing
 	$(BIN)/ruff check .

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 AUDIO = {"numpy", "soundfile", "soxr", "sounddevice", "piper", "torch"}
 ONE_TOKEN = ["-p", "Go", "--max-tokens", "1"]
 

@@ -17,6 +17,8 @@ from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Progress
 from streamrace.providers.lane import Conditions
 
+pytestmark = pytest.mark.slow
+
 PARENT = """
 import asyncio, sys
 from local_lanes import local_spec, request

@@ -21,6 +21,8 @@ from streamrace.providers.events import Attempt, End, Progress, Ready, Sent, Ser
 from streamrace.providers.lane import Conditions, now
 from streamrace.providers.request import Attachment, Request
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = request(max_tokens=100_000)
 in_the_pools_loop = pytest.mark.asyncio(loop_scope="module")
 

@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from commands import lane, streamrace
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 RUNS = sorted(HERE.glob("format-*.jsonl"))
 FORMAT_1_EVENTS = """

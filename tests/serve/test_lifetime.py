@@ -21,6 +21,8 @@ from streamrace.serve.access import AccessPolicy
 from streamrace.serve.routes.huixiangdou import HybridRules
 from streamrace.serve.server import ServerConfig, running_server
 
+pytestmark = pytest.mark.slow
+
 CHAT = "/v1/chat/completions"
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from commands import lane
 from dashboard import dashboard
 from PIL import Image
@@ -12,6 +13,8 @@ from textual import events
 from streamrace.race.config.race_file import last_line_up, read_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.history import list_runs
+
+pytestmark = pytest.mark.slow
 
 
 async def test_lanes_are_added_reordered_removed_saved_and_remembered(server, monkeypatch, tmp_path):

@@ -14,6 +14,8 @@ from streamrace.providers.events import Failure
 from streamrace.render.palette import LIGHT
 from streamrace.tui.widgets.panel import Panel
 
+pytestmark = pytest.mark.slow
+
 
 def long_answer(lines=60):
     return reply(texts=[f"line {number}\n" for number in range(lines)], gap=0.001)

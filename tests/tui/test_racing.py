@@ -16,6 +16,8 @@ from streamrace.render.mode import STAGE
 from streamrace.tui import live_session
 from streamrace.tui.screens.live import screen, voting
 
+pytestmark = pytest.mark.slow
+
 
 def named(server, script, name):
     return {"lane": lane(server, script), "name": name}

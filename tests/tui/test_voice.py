@@ -5,6 +5,8 @@ import pytest
 from dashboard import dashboard
 from voice_server import RATE, WORDS, tone, voice_server
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("soundfile")
 
 

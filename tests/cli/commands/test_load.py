@@ -13,6 +13,8 @@ from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import Record, Stopped
 from streamrace.race.runs.load_run import LoadRun
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_sweep_reports_every_request_and_step(server):
     lanes = lane(server, "a-ttft30-gap1-n5"), lane(server, "b-ttft30-gap1-n5-err2")

@@ -12,6 +12,8 @@ from streamrace.providers.events import Failure
 from streamrace.race.results.compare.runs import compare_runs
 from streamrace.race.runs.playback import Playback
 
+pytestmark = pytest.mark.slow
+
 FAULTS = (Path(__file__).parents[2] / "support/drivers/text_faults.js").read_text("utf-8")
 NAMES = [name for name, *_ in LANES]
 RUNS = {

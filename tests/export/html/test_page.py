@@ -6,6 +6,8 @@ from scripted import reply
 
 from streamrace.providers.request import Settings
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = (
     '</noscript></script><script>document.title="owned"</script><img src=x onerror="document.title=1"><!--'
 )

@@ -19,6 +19,8 @@ from streamrace.local.decoders.llama_weights import open_weights, read_shape
 from streamrace.local.hub import find_model, weight_files
 from streamrace.local.worker.messages import ModelChoice
 
+pytestmark = pytest.mark.slow
+
 ROPE = {"rope_theta": 500.0, "factor": 8.0}
 LLAMA3 = {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0}
 WINDOWED = {"use_sliding_window": True, "sliding_window": 9, "max_window_layers": 1}

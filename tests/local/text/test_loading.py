@@ -16,6 +16,8 @@ from streamrace.local.worker.messages import CpuShare
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Note, Progress, Ready
 
+pytestmark = pytest.mark.slow
+
 OWN_CODE = """
 from transformers import LlamaConfig, LlamaForCausalLM
 

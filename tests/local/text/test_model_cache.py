@@ -18,6 +18,8 @@ from streamrace.local.text import model_cache
 from streamrace.providers.events import Note, Progress, Ready, Text
 from streamrace.providers.request import Tool
 
+pytestmark = pytest.mark.slow
+
 ASK_IN_A_NEW_PROCESS = """
 import sys
 from local_lanes import ask_loaded, load_here, request

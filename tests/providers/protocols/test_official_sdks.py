@@ -23,6 +23,8 @@ from serving import legacy_completions
 
 from streamrace.providers.request import Attachment, Request, Settings, Tool, Turn
 
+pytestmark = pytest.mark.slow
+
 KEY = "dummy-key-for-loopback"
 FILES = {
     "image": Attachment("a.png", "image/png", b"a picture"),

@@ -14,6 +14,8 @@ from streamrace.providers.request import Settings
 from streamrace.race.config.race_file import config_path
 from streamrace.race.plan.workload import Workload
 
+pytestmark = pytest.mark.slow
+
 QUICK = "ttft1-n1"
 
 

@@ -20,6 +20,8 @@ from streamrace.race.config.setup import Setup
 from streamrace.race.results.report import report_of
 from streamrace.race.runs.run_file import read_run
 
+pytestmark = pytest.mark.slow
+
 
 def plan(*lanes, **keys):
     return with_keys(Setup(), {"lanes": lanes, **keys}).plan("Go")

@@ -10,7 +10,7 @@ import pytest
 from commands import streamrace
 from loopback import dead_host
 
-pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")]
 ALONE = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
@@ -37,6 +37,7 @@ def test_raw_results_are_merged_and_a_lost_worker_is_reported():
     )
     assert [result["status"] for result in last] == ["ok"] * 24
     assert len({result["worker"] for result in last}) == 1
+    assert [step["whole"] for step in report["steps"]] == [True, False, True]
     assert "was lost" in report["verdict"]["caveats"][0]
 
 
