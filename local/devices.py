@@ -18,7 +18,8 @@ from ..common.paths import cache_folder
 from ..common.text import size
 from ..providers.errors import lane_error
 from ..providers.events import Fact
-from .worker.messages import CpuShare, Precision
+from ..providers.spec import Precision
+from .worker.messages import CpuShare
 
 BYTES_PER_WEIGHT = {"int8": 1, "fp32": 4, "bf16": 2, "fp16": 2}
 # Memory needed beyond the weights, for activations and an initial KV cache.

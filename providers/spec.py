@@ -10,6 +10,7 @@ from .request import Settings
 
 PIPELINE = "voice"
 THIS_MACHINE = "machine"
+Precision = Literal["int8", "fp32", "bf16", "fp16"]
 PerMillion = Annotated[float, Meta(ge=0)]
 
 
@@ -35,7 +36,7 @@ class LaneOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     tpm: Annotated[int, Meta(ge=1)] | None = None
     price: Price | None = None
     device: str | None = None
-    precision: Literal["int8", "fp32", "bf16", "fp16"] | None = None
+    precision: Precision | None = None
     trust_remote_code: bool = False
     voice: Annotated[str, Meta(min_length=1)] | None = None
     """A provider's name for a voice or, in a pipeline, a Piper voice's name or file."""

@@ -11,6 +11,7 @@ from ...common.errors import InputError
 from ...providers.errors import lane_error
 from ...providers.events import Progress
 from ...providers.lane import Emit, now
+from ...providers.spec import Precision
 from .. import gpus
 from ..decoders.base import Decoder
 from ..decoders.huggingface import DTYPES, GenericDecoder, load_pretrained
@@ -22,7 +23,7 @@ from ..decoders.llama_torch import TorchDecoder, record_cuda_graph
 from ..decoders.llama_weights import open_weights, read_shape
 from ..devices import Placement, float_precision, place
 from ..hub import ModelFiles, read_json, weight_files
-from ..worker.messages import ModelChoice, Precision
+from ..worker.messages import ModelChoice
 from .chat import ChatModel
 from .embeddings import EmbeddingModel
 from .model_cache import CachedModel

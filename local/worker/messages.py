@@ -1,13 +1,12 @@
 """The messages between a lane and its worker process, sent as one JSON object per line."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from ...providers.events import Failure, LaneEvent
 from ...providers.request import Request
-
-Precision = Literal["int8", "fp32", "bf16", "fp16"]
+from ...providers.spec import Precision
 
 DEFAULT_WHISPER = "openai/whisper-tiny"
 DEFAULT_VOICE = "en_US-ljspeech-medium"

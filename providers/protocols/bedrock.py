@@ -32,7 +32,6 @@ from .base.json_fields import (
     as_object,
     as_text,
     count_where,
-    decode_json,
     dig,
     encode_json,
     first_count,
@@ -146,10 +145,7 @@ class BedrockParser(Parser):
                 message = headers.get(":error-message") or dig(try_json(payload), "message") or code
                 self.fail({"message": message, "code": code})
             if payload:
-                yield {
-                    "event": headers.get(":event-type"),
-                    "body": as_object(decode_json(payload, self.stand_in)),
-                }
+                yield {"event": headers.get(":event-type"), "body": self.decode(payload)}
 
     def read(self, message: Json) -> None:
         body = message["body"]

@@ -26,7 +26,6 @@ from .base.json_fields import (
     as_objects,
     as_text,
     count_where,
-    decode_json,
     dig,
     first_count,
     priced_tier,
@@ -137,7 +136,7 @@ class GeminiParser(SseParser):
     def messages(self, data: bytes) -> Iterator[Json]:
         if self._array is None:
             return super().messages(data)
-        return (as_object(decode_json(text, self.stand_in)) for text in self._array.feed(data))
+        return map(self.decode, self._array.feed(data))
 
     def read(self, message: Json) -> None:
         self.check_for_error(message)

@@ -90,7 +90,6 @@ class Parser:
         )
         """The most characters, and the most messages, that the reply may have."""
         self._halves = Halves()
-        self.stand_in = self._halves.stand_in
         self._reported_end: EndReason | None = None
         self._between_thought_and_answer = False
         self._answered = self._filtered = False
@@ -163,7 +162,10 @@ class Parser:
         self._joined = False
         self.read(message)
 
-    # Helpers for `read`.
+    # Helpers for `messages` and `read`.
+
+    def decode(self, text: str) -> Json:
+        return as_object(decode_json(text, self._halves.stand_in))
 
     def text(self, value: Any, logprobs: tuple[Logprob, ...] = ()) -> None:
         """Reports what the model wrote, as answer or as reasoning by its think tags."""
@@ -181,7 +183,7 @@ class Parser:
 
     def answer(self, value: Any, logprobs: tuple[Logprob, ...] = ()) -> None:
         """Reports text that cannot hold think tags, such as a transcript."""
-        if text := self._halves.join(Text, as_text(value)) if self._halves.seen else as_text(value):
+        if text := self._halves.join(Text, as_text(value)):
             self._answered = self._answered or not text.isspace()
             self.report(Text(text, logprobs, joined=self._add_content(len(text))))
 
@@ -191,7 +193,7 @@ class Parser:
         self.answer(value)
 
     def reasoning(self, value: Any, summary: bool = False) -> None:
-        if text := self._halves.join(Reasoning, as_text(value)) if self._halves.seen else as_text(value):
+        if text := self._halves.join(Reasoning, as_text(value)):
             self.reasoned = True
             self.report(Reasoning(text, summary or self._summarises, joined=self._add_content(len(text))))
 
@@ -202,8 +204,7 @@ class Parser:
     def tool_call(self, key: Hashable, name: Any = None, arguments: Any = None, call_id: Any = None) -> None:
         """Reports a fragment of the call identified by `key`. Calls are renumbered from 0."""
         arguments = encode_json(arguments) if isinstance(arguments, dict) else as_text(arguments)
-        if self._halves.seen:
-            arguments = self._halves.join(key, arguments)
+        arguments = self._halves.join(key, arguments)
         index, name = self._calls.place(key, as_text(name), arguments, call_id)
         if name or arguments:
             self._answered = True
@@ -321,10 +322,10 @@ class SseParser(Parser):
                 self.on_done_marker()
             elif name == "message":
                 if text and not text.isspace():
-                    yield as_object(decode_json(text, self.stand_in))
+                    yield self.decode(text)
             # A named event may be one that we do not know, and those need not hold JSON.
             elif text.lstrip().startswith("{"):
-                yield as_object(decode_json(text, self.stand_in))
+                yield self.decode(text)
 
     def leftover(self) -> str:
         return self._events.leftover()
@@ -337,7 +338,7 @@ class JsonLinesParser(Parser):
     def messages(self, data: bytes) -> Iterator[Json]:
         for line in self._lines.feed(data):
             if line and not line.isspace():
-                yield as_object(decode_json(line, self.stand_in))
+                yield self.decode(line)
 
     def leftover(self) -> str:
         return self._lines.leftover()
@@ -350,7 +351,7 @@ class JsonValuesParser(Parser):
         self._objects = JsonObjectDecoder()
 
     def messages(self, data: bytes) -> Iterator[Json]:
-        return (as_object(decode_json(text, self.stand_in)) for text in self._objects.feed(data))
+        return map(self.decode, self._objects.feed(data))
 
 
 def read_logprobs(entries: Any) -> tuple[Logprob, ...]:

@@ -10,7 +10,7 @@ from ...events import Heard, LaneEvent, Text
 from ...request import Extra, Message, Request
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
-from .json_fields import Json, as_audio, as_object, as_text, decode_json, malformed
+from .json_fields import Json, as_audio, as_text, malformed
 from .parser import Parser
 
 _RATES = range(8_000, 192_001)
@@ -36,7 +36,7 @@ class RealtimeEventParser(Parser):
         self._rate: int | None = None
 
     def messages(self, data: bytes) -> Iterator[Json]:
-        yield as_object(decode_json(data.decode(errors="replace"), self.stand_in))
+        yield self.decode(data.decode(errors="replace"))
 
     def encoded_audio(self, data: Any, rate: int) -> None:
         if rate not in _RATES or rate != (self._rate or rate):
@@ -55,7 +55,7 @@ class RealtimeEventParser(Parser):
         self.written += len(text)
         if self.written > self.runaway_at:
             raise self._runaway("characters")
-        if text := self._halves.join(kind, text) if self._halves.seen else text:
+        if text := self._halves.join(kind, text):
             self.report(kind(text))
 
     def _add_content(self, characters: int) -> bool:

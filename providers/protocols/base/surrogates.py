@@ -19,17 +19,17 @@ def replace_halves(json: str, stand_in: Callable[[int], str] | None) -> str:
 
 class Halves:
     def __init__(self) -> None:
-        self.seen = False
+        self._seen = False
         self._held: dict[Hashable, str] = {}
 
     def stand_in(self, half: int) -> str:
-        self.seen = True
+        self._seen = True
         return chr(half + _SHIFT)
 
     def join(self, part: Hashable, text: str) -> str:
         """Holds a first half back until that part's next text. One with no partner there becomes "�"."""
-        if not text:
-            return ""
+        if not (self._seen and text):
+            return text
         text = self._held.pop(part, "") + text.translate(_HALVES)
         if "\ud800" <= text[-1] <= "\udbff":
             text, self._held[part] = text[:-1], text[-1]
