@@ -62,17 +62,18 @@ def destination_of(save: object) -> Path | bool:
 
 def setup_of(
     lanes: Sequence[Lane] | None, prompt: object, messages: object, race: object, keys: dict[str, Any]
-) -> tuple[Setup, list[str]]:
-    """The setup, and what to warn of. `keys` are race-file keys."""
+) -> Setup:
+    """`keys` are race-file keys."""
     if not isinstance(prompt, str | None):
         raise InputError(
             f"{wrong('prompt', 'text', prompt)} Give a conversation as messages=, or several as cases=."
         )
     keys = {key: Path(os.fsdecode(v)) if isinstance(v, os.PathLike) else v for key, v in keys.items()}
-    several = next((key for key in _SEVERAL if keys.get(key) is not None), None)
+    asked = [key for key, value in {"prompt": prompt, "messages": messages}.items() if value]
+    asked += [key for key in _SEVERAL if keys.get(key)]
+    if len(asked) > 1:
+        raise InputError(f"Give either {asked[0]} or {asked[1]}, not both.")
     if messages is not None:
-        if prompt or several:
-            raise InputError(f"Give either messages or {several or 'prompt'}, not both.")
         if not (
             isinstance(messages, list | tuple) and messages and all(isinstance(m, dict) for m in messages)
         ):
@@ -83,19 +84,11 @@ def setup_of(
         raise InputError(
             f"{wrong('voice', 'True or False', voice)} A voice's name goes in its lane's mapping."
         )
-    # A race file's rounds and metric stand unless an argument replaces them. The config file's do not.
-    keys = {key: value for key, value in keys.items() if value is not None or not race}
-    if not (race or voice):
-        keys["metric"] = keys.get("metric") or "total_ms"
-    elif not keys.get("metric"):
-        keys.pop("metric", None)
-    several = next((key for key in _SEVERAL if keys.get(key)), None)
-    setup = merge_sources(
+    # None leaves a race file's value, and the config file's metric. It clears the config file's other keys.
+    keys = {key: value for key, value in keys.items() if value is not None or not (race or key == "metric")}
+    return merge_sources(
         keys if lanes is None else {"lanes": lanes, **keys},
-        None if several else prompt,
+        None if any(keys.get(key) for key in _SEVERAL) else prompt,
         race=None if race is None else path_of("race", race),
         voice=voice,
     )
-    # Not an error, since `prompt` used to be required and programs pass one beside `prompts`.
-    unsent = prompt and prompt not in setup.prompts
-    return setup, [f"`prompt` is not sent, because `{several}` is given."] if unsent else []

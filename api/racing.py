@@ -79,9 +79,9 @@ def _race_plan(
     lanes: Sequence[Lane] | None, prompt: object, messages: object, race: object, keys: dict[str, Any]
 ) -> tuple[Plan, list[str]]:
     with worded_for_python():
-        setup, problems = setup_of(lanes, prompt, messages, race, keys)
+        setup = setup_of(lanes, prompt, messages, race, keys)
         plan = setup.plan()
-    return plan, [*problems, *notices(setup, plan)]
+    return plan, notices(setup, plan)
 
 
 def run(
@@ -100,8 +100,8 @@ def run(
     A lane is a string as on the command line, or a mapping with the keys of a race file's `[[lanes]]`
     table. `settings` are the other keys of a race file, such as `max_tokens`, `timeout` or `lengths`.
     `messages`, a conversation, replaces `prompt`, as does `cases`, a list or a file's path. By default each
-    case runs once. `race` is a race file, whose keys the arguments override. `metric` is by default
-    `total_ms`. `save` is the run file's path, True for the user's data folder, or False to keep nothing.
+    case runs once. `race` is a race file, whose keys the arguments override. `metric` has the command's
+    default. `save` is the run file's path, True for the user's data folder, or False to keep nothing.
 
     Raises InputError if the race cannot start. A lane that fails is a result, not an exception.
     Ctrl-C stops the requests.
@@ -202,9 +202,9 @@ def load(
             ray=ray,
             ray_workers=_count("ray_workers", ray_workers, most=_MOST_WORKERS),
         )
-        setup, problems = setup_of(lanes, prompt, messages, race, {"metric": metric, **settings})
+        setup = setup_of(lanes, prompt, messages, race, {"metric": metric, **settings})
         plan = load_plan(setup, shape)
-    _warn([*problems, *notices(setup, plan)])
+    _warn(notices(setup, plan))
     report, problems = _until_done(_load_test, plan, destination_of(save))
     _warn(problems)
     assert report

@@ -22,11 +22,11 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from streamrace import open_run
 from streamrace.race.metrics.statistics import percentile
 from streamrace.race.results.load.report import results
-from streamrace.race.results.report import report_of
 from streamrace.race.runs.playback import Playback
-from streamrace.race.runs.run_file import each_record, read_run
+from streamrace.race.runs.run_file import each_record
 
 STREAMRACE = [str(Path(sys.executable).with_name("streamrace"))]
 ROOT = Path(__file__).resolve().parents[1]
@@ -111,7 +111,7 @@ def pacer(script: Path) -> Iterator[Pacer]:
 
 
 def saved_results(path: Path) -> list[dict[str, Any]]:
-    return list(map(vars, report_of(read_run(path)).results))
+    return list(map(vars, open_run(path).results))
 
 
 def loaded_results(path: Path) -> Iterator[dict[str, Any]]:

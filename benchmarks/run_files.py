@@ -24,7 +24,7 @@ LANES = 4
 
 
 def run_file(chunks: int, seconds: float) -> bytes:
-    header = new_header(Setup(lanes=(LaneEntry("fake:fast"),) * LANES).plan("Why is the sky blue?"))
+    header = new_header(Setup(lanes=(LaneEntry("fake:fast"),) * LANES).asking("Why is the sky blue?").plan())
     choose, words, record = random.Random(0).choice, THOUGHT.split(), records.Record
     lines = [record(0, 1, None, records.RoundBegan(1)), record(0, 1, None, records.Released())]
     lines += [record(0, 1, lane, e) for lane in range(LANES) for e in (events.Attempt(), events.Sent())]

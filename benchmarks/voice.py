@@ -12,20 +12,19 @@ from pathlib import Path
 
 from rig import STREAMRACE, scratch_home, terminal
 
+from streamrace import open_run
 from streamrace.local.pool import LocalPool, speech_choice
 from streamrace.local.voice.client import SpeechWorker
 from streamrace.local.voice.sample_question import spoken_question
 from streamrace.local.worker.messages import WHISPER_SAMPLE_RATE, CpuShare, SpeechShares
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.providers.lane import Conditions, Lane, now
-from streamrace.providers.request import Request, Settings
+from streamrace.providers.request import Request, Settings, asking
 from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.race.config.defaults import LOCAL_LINE_UP, VOICE_LINE_UP, VOICE_SYSTEM_PROMPT
 from streamrace.race.engine.lane_pool import LanePool
 from streamrace.race.metrics.definitions import first_audible_ms
 from streamrace.race.metrics.trace import Trace
-from streamrace.race.results.report import report_of
-from streamrace.race.runs.run_file import read_run
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support" / "servers"))
 from voice_server import Call, recording, tone, voice_server
@@ -60,7 +59,7 @@ async def audio_errors(home: Path, arguments: list[str], rounds: int, dashboard:
     async with voice_server(script) as server:
         flags = [*map(server.lane, APIS), *arguments, "--rounds", str(rounds), "--save", str(saved)]
         await asyncio.to_thread(race, flags)
-    results, errors = report_of(read_run(saved)).results, [[], []]
+    results, errors = open_run(saved).results, [[], []]
     saved.unlink()
     for lane, api in enumerate(APIS):
         calls = [call for call in server.calls if call.live == (api == "live")]
@@ -109,7 +108,7 @@ async def in_turn(speech: SpeechWorker, text: Lane) -> tuple[list[float], str]:
     began = now()
     heard = await speech.transcribe(pcm, marks.apply)
     heard_at = now()
-    reply = (await answered(text, Request(heard, SETTINGS))).text
+    reply = (await answered(text, Request(asking(heard), SETTINGS))).text
     written_at = now()
     await speech.synthesize(reply, marks.apply)
     return [(heard_at - began) * 1000, (written_at - heard_at) * 1000, (now() - written_at) * 1000], reply
@@ -132,7 +131,7 @@ def report(name: str, streamed: Sequence[Trace], serial: Sequence[tuple[list[flo
 
 async def pipeline(rounds: int) -> None:
     print(f"\nThe shipped question, medians of {rounds} rounds in ms, each pipeline alone on this machine")
-    alone, asked = Conditions(solo=True), Request("", SETTINGS, attachments=(spoken_question(),))
+    alone, asked = Conditions(solo=True), Request(settings=SETTINGS, attachments=(spoken_question(),))
     for voiced, plain in zip(VOICE_LINE_UP, LOCAL_LINE_UP, strict=True):
         lane_pool, pool = LanePool(), LocalPool()
         (spec,) = resolve_lanes([voiced])

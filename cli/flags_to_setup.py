@@ -16,7 +16,7 @@ from ..race.config.setup import Setup
 from ..race.config.sources import merge_sources
 
 _FILE_ADVICE = {".toml": "To race it, write: --race {}", ".jsonl": "To play it, write: streamrace replay {}"}
-_FLAG_NAMES = {"reasoning_effort": "effort", "cases_file": "cases", "prompts_file": "prompts"}
+_FLAG_NAMES = {"json_output": "schema", "cases_file": "cases", "prompts_file": "prompts"}
 _RIVALS = (
     ("prompt", "prompt_file", "prompts_file", "cases_file"),
     ("system", "system_file"),

@@ -100,7 +100,8 @@ REPLY = section(
     option("--temperature X", "Sampling temperature [default: the provider's].", type=float),
     option("--effort LEVEL", "Reasoning effort: none, minimal, low, medium, high, xhigh or max."),
     option("--tools FILE.json", "Offer the model the tools that this file defines.", type=FILE),
-    option("--schema FILE.json", "Ask for JSON that fits this schema, and check that it does.", type=FILE),
+    option("--schema json_output FILE.json", "Ask for JSON that fits this schema, and check that it does.",
+           type=FILE),
 )
 ROUNDS = section(
     "Rounds",

@@ -35,7 +35,7 @@ _NO_RESULT_NOTE = f"An earlier tool call had no result, so it was answered with 
 def fit_conversation(
     request: Request, supported: Collection[Extra], model: str = ""
 ) -> tuple[Request, tuple[str, ...]]:
-    """The request with its whole conversation in `messages`, and notes on what had to be rewritten."""
+    """The request with messages that the lane accepts, and notes on what had to be rewritten."""
     request = gathered(request)
     messages, notes = list(request.messages), []
     if "speaker_names" not in supported:
@@ -61,7 +61,7 @@ def fit_conversation(
 
 def gathered(request: Request) -> Request:
     """The same request, with only `messages` and the system prompt holding its conversation and files."""
-    messages, settings = list(request.conversation), request.settings
+    messages, settings = list(request.messages), request.settings
     if opening := [*takewhile(lambda each: each.role == "system" and not request.verbatim, messages)]:
         settings = replace(settings, system=paragraphs([settings.system, *(each.text for each in opening)]))
         messages = messages[len(opening) :] or [Message("user", FILLER)]
@@ -76,9 +76,7 @@ def gathered(request: Request) -> Request:
                 f"{each.attachments[0].name} is in a message of the {each.role}'s, which cannot hold a file."
             )
             raise bad_request("prompt", cause, "Move it to a message of the user's.")
-    return replace(
-        request, prompt="", history=(), attachments=(), settings=settings, messages=tuple(messages)
-    )
+    return replace(request, attachments=(), settings=settings, messages=tuple(messages))
 
 
 def dropped_extras(request: Request, supported: Collection[Extra]) -> tuple[Extra, ...]:
@@ -88,7 +86,7 @@ def dropped_extras(request: Request, supported: Collection[Extra]) -> tuple[Extr
 
 
 def text_to_embed(request: Request) -> str:
-    first, *rest = request.conversation
+    first, *rest = request.messages
     if rest:
         cause = "An embedding model takes one text, not a conversation."
         raise bad_request("prompt", cause, "Race it on single prompts.")

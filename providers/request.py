@@ -1,6 +1,5 @@
 """The protocol-independent request that is given to a lane."""
 
-from itertools import chain
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -68,13 +67,6 @@ class Attachment(msgspec.Struct, frozen=True):
         return "pdf" if self.media_type == "application/pdf" else self.media_type.partition("/")[0]
 
 
-class Turn(msgspec.Struct, frozen=True):
-    """An earlier prompt in a conversation, with its reply."""
-
-    user: str
-    assistant: str
-
-
 class CalledTool(msgspec.Struct, frozen=True):
     id: str
     name: str
@@ -92,15 +84,18 @@ class Message(msgspec.Struct, frozen=True, omit_defaults=True):
     """The speaker's name or, for a tool message, the tool's."""
 
 
+def asking(prompt: str) -> tuple[Message, ...]:
+    """The conversation that is this one prompt."""
+    return (Message("user", prompt),)
+
+
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):
-    prompt: str = ""
+    messages: tuple[Message, ...] = asking("")
+    """The conversation after the system prompt. It is never empty. `conversation.py` makes it fit to send."""
     settings: Settings = Settings()
     """The race's settings, with the lane's overrides already applied."""
-    history: tuple[Turn, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     """Sent with the first user message, so a follow-up still sees them."""
-    messages: tuple[Message, ...] = ()
-    """The whole conversation after the system prompt, where the prompt and history cannot express it."""
     cache: bool = False
     """Use the prompt cache as production would: ask for it at vendors that cache only when asked."""
 
@@ -120,14 +115,6 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def max_tokens(self) -> int:
         return self.settings.max_tokens or DEFAULT_MAX_TOKENS
-
-    @property
-    def conversation(self) -> tuple[Message, ...]:
-        """The messages, however they were given. `conversation.py` makes them fit to send."""
-        earlier = (
-            (Message("user", turn.user), Message("assistant", turn.assistant)) for turn in self.history
-        )
-        return self.messages or (*chain.from_iterable(earlier), Message("user", self.prompt))
 
     @property
     def files(self) -> tuple[Attachment, ...]:

@@ -75,7 +75,7 @@ class SimulatedLane:
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         dropped = tuple(name for name in request.settings.given() if name not in ("max_tokens", "system"))
         dropped += tuple(name for name in request.extras() if name in ("token_ids", "echo"))
-        messages = request.conversation
+        messages = request.messages
         texts = [request.settings.system or "", str(request.raw or ""), *(each.text for each in messages)]
         texts += [f"{call.name} {call.arguments}" for each in messages for call in each.calls]
         # Counted now, because a long conversation would hold up the other lanes' clocks.

@@ -1,7 +1,7 @@
 """The run file's format: a header line, then one stamped event a line.
 
 The engine's pipe carries the same lines. Fields may be added with a default. A new kind of record needs a new
-FORMAT, and any other change needs a migration too.
+FORMAT, and any other change needs a step in `runs/upgrade.py` too.
 """
 
 from datetime import datetime
@@ -14,12 +14,12 @@ from ..common.limits import MAX_IN_FLIGHT
 from ..common.text import dollars
 from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
-from ..providers.request import Message, Settings, Turn
+from ..providers.request import DEFAULT_MAX_TOKENS, Settings
 from ..providers.spec import LaneSpec
 from .plan.case import Cases, Messages
 from .plan.load_shape import LoadShape
 from .plan.token_cap import TokenCap
-from .plan.workload import AFTER_FILLER, Workload
+from .plan.workload import Workload
 
 FORMAT = 3
 _A_DAY_S = 86_400
@@ -43,7 +43,10 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     machine: dict[str, str | int]
     prompt: str
     """With cases, it is the first one's, and is left empty in the file."""
+    prompt_is_generated: bool = False
+    """The user gave a length and no prompt, so the reply is meant to run to the token cap."""
     cases: Cases | None = None
+    """None where the prompt is all that is asked."""
     lanes: tuple[LaneSpec, ...]
     settings: Settings = Settings()
     conditions: Conditions = Conditions()
@@ -51,36 +54,14 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     attachments: tuple[AttachedFile, ...] = ()
     earlier: tuple[Messages, ...] = ()
     """Each lane's conversation in another run, which this one carries on. Read it through `history`."""
-    histories: tuple[tuple[Turn, ...], ...] = ()
-    """What formats 1 and 2 have in place of `earlier`."""
     workload: Workload = Workload()
     seed: int = 0
     """With the workload and a round's number, it determines the round's generated text and token cap."""
     load: LoadShape | None = None
-    token_cap: TokenCap | None = None
-    """Missing from older files. Read it through `cap`."""
-
-    @property
-    def prompt_is_generated(self) -> bool:
-        return self.prompt == AFTER_FILLER
-
-    @property
-    def cap(self) -> TokenCap:
-        # In a file that lacks it, `output_tokens` took the place of `max_tokens`.
-        output_tokens = self.workload.output_tokens
-        return self.token_cap or TokenCap.of(
-            None if output_tokens else self.settings.max_tokens, output_tokens
-        )
+    cap: TokenCap = msgspec.field(name="token_cap", default=TokenCap(DEFAULT_MAX_TOKENS))
 
     def history(self, lane: int) -> Messages:
-        if self.earlier:
-            return self.earlier[lane]
-        turns = self.histories[lane] if self.histories else ()
-        return tuple(
-            each
-            for turn in turns
-            for each in (Message("user", turn.user), Message("assistant", turn.assistant))
-        )
+        return self.earlier[lane] if self.earlier else ()
 
     @property
     def created_at(self) -> datetime:
@@ -97,7 +78,7 @@ class RoundBegan(Event, frozen=True, tag="round_began"):
     """The number of rounds in all, warm-ups included."""
     warmup: bool = False
     prompt: str | None = None
-    """A follow-up's prompt, unless it repeats the last round's. In formats 1 and 2, any but the header's."""
+    """A follow-up's prompt, unless it repeats the last round's."""
     prefix: str = ""
     """The unique line that was put before the request to defeat caches."""
     case: _Index = 0
@@ -135,7 +116,7 @@ class StepBegan(Event, frozen=True, tag="step_began"):
     """A load test moves to its next level."""
 
     levels: tuple[Annotated[float, msgspec.Meta(ge=0, le=MAX_IN_FLIGHT)], ...] = ()
-    """Each lane's, with 0 for one whose search is over. Formats 1 and 2 take the header's next step."""
+    """Each lane's, with 0 for one whose search is over."""
     length: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
 

@@ -27,6 +27,7 @@ def dashboard(
     With -p, --cases or --lengths the race starts at once. Otherwise, type a prompt in the dashboard.
     """
     from ...common.errors import InputError
+    from ...race.config.cases.given import typed
     from ...race.config.defaults import READY_PROMPTS, VOICE_LINE_UP, default_line_up
     from ...race.config.race_file import last_line_up
     from ...race.plan.cost_estimate import check_budget
@@ -46,11 +47,11 @@ def dashboard(
         setup = setup.replace(lanes=remembered)
     elif uses_defaults or (not flags["lanes"] and setup.lanes == VOICE_LINE_UP):
         # The default lanes cost nothing, so a first visit opens on a race.
-        setup, start = setup.replace(prompts=setup.prompts or (READY_PROMPTS[0],)), True
-    if start and not setup.prompts:
+        setup, start = setup if setup.cases else setup.asking(READY_PROMPTS[0]), True
+    if start and not setup.cases:
         raise InputError("--exit and --loop need a prompt. Give one with -p, or in a race file.")
     # Bad input is refused here, where the message stays on the terminal.
-    plan = setup.plan(setup.prompts[0] if setup.prompts else READY_PROMPTS[0])
+    plan = setup.replace(cases=(setup.cases or typed(READY_PROMPTS[0])).opening).plan(watched=True)
     print_notices(setup, plan)
     if start:
         check_budget(plan, spent_usd=0)

@@ -18,6 +18,7 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
 
     from ...common.errors import InputError
     from ...race.client import Engine
+    from ...race.config.cases.given import SPOKEN
     from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
     from ...race.results.report import report_of
     from ...race.results.summary import summarize
@@ -27,10 +28,10 @@ def run(as_json: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     from ..output.results import print_results, warn_if_unsaved
 
     setup = read_setup(**flags)
-    has_question = any(setup.prompts) or setup.source
+    has_question = setup.cases not in (None, SPOKEN)
     if not has_question and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
-        setup = setup.replace(prompts=(piped,))
-    if not setup.prompts:
+        setup = setup.asking(piped)
+    if not setup.cases:
         raise InputError(
             'There is no prompt. Give one with -p "…", --prompt-file or standard input, or give --cases.'
         )

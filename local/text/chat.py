@@ -26,7 +26,7 @@ from ...providers.events import (
 )
 from ...providers.lane import Emit, now
 from ...providers.protocols.base.think_tags import THINK
-from ...providers.request import Message, Request, Settings, bad_request
+from ...providers.request import Message, Request, Settings, asking, bad_request
 from ..decoders.base import Array, Decoder, on_host
 from ..devices import Placement, utilization_facts
 from .constrained import GrammarCompiler, is_constrained
@@ -37,7 +37,7 @@ from .sampling import Sampler, token_logprob
 UTILIZATION_INTERVAL_S = 0.5
 # The detokenizer needs the end of a raw prompt to tell whether the continuation starts with a space.
 LEAD_IN_TOKENS = 4
-WARM_UP = Request("Name a colour.", Settings(max_tokens=2, temperature=1, top_p=0.9, logprobs=1))
+WARM_UP = Request(asking("Name a colour."), Settings(max_tokens=2, temperature=1, top_p=0.9, logprobs=1))
 # A GPU picks its kernels by the prompt's length, and loads each on first use.
 GPU_WARM_UP_LENGTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
 
@@ -148,7 +148,7 @@ class ChatModel:
         began = self._polled_at = now()
         reused = self._decoder.rewind(self._reusable_prefix(request, prompt.tokens))
         del self._cached[reused:]
-        self._last_conversation = request.conversation
+        self._last_conversation = request.messages
         emit(began, Usage(input_tokens=len(prompt.tokens), cached_tokens=reused, source="tokenizer"))
 
         logits = self._prefill(request, prompt, emit, cancelled)
@@ -249,7 +249,7 @@ class ChatModel:
     def _reusable_prefix(self, request: Request, tokens: list[int]) -> int:
         """The number of cached tokens to keep. With the cache off, only a follow-up gets any."""
         last = self._last_conversation
-        follows_up = request.conversation[:-1][: len(last)] == last
+        follows_up = request.messages[:-1][: len(last)] == last
         # Scoring a prompt takes the logits of every token.
         scores = request.echo and request.settings.logprobs is not None
         if scores or not (request.cache or follows_up):

@@ -13,7 +13,7 @@ from ...providers.conversation import gathered, text_to_embed
 from ...providers.errors import lane_error
 from ...providers.events import Embedding, End, Facts, Ready, ServerTimings, Usage
 from ...providers.lane import Emit, now
-from ...providers.request import Passage, Request, bad_request
+from ...providers.request import Passage, Request, asking, bad_request
 from ..devices import Placement
 from ..hub import read_json
 from .prompt import tokenize_passage
@@ -44,7 +44,7 @@ class EmbeddingModel:
         self._dimensions = len(self._embed([0]))
 
     def warm_up(self, threads: int) -> None:
-        self.prepare(Request("Warm."), threads, lambda at, event: None, lambda: False)()
+        self.prepare(Request(asking("Warm.")), threads, lambda at, event: None, lambda: False)()
 
     def prepare(
         self, request: Request, threads: int, emit: Emit, cancelled: Callable[[], bool]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from ...providers.events import Heard, LaneEvent
 from ...providers.lane import Emit
-from ...providers.request import Turn
 from ..worker.client import RestartableWorker
 from ..worker.messages import LoadSpeech, PrepareSpeech, SpeechChoice, SpeechShares, Synthesize, Transcribe
 
@@ -14,8 +13,8 @@ class SpeechWorker(RestartableWorker):
         super().__init__("A voice: pipeline", "local", "voice")
         self.choice = choice
         self.shares: Callable[[], SpeechShares] = SpeechShares
-        self.transcripts: dict[Turn, str] = {}
-        """Transcripts of earlier spoken turns, which a follow-up's history does not include."""
+        self.transcripts: dict[tuple[str, str], str] = {}
+        """Transcripts of earlier spoken turns, which a follow-up lacks, by the typed text and the reply."""
 
     async def load(self, emit: Emit) -> None:
         await self.start(LoadSpeech(self.choice, self.shares()), emit)

@@ -27,7 +27,7 @@ from ...providers.events import (
 )
 from ...providers.http.lane import HttpLane
 from ...providers.lane import Emit, Lane, Launch, now
-from ...providers.request import Message, Request, Turn
+from ...providers.request import Message, Request
 from ..worker.messages import WHISPER_SAMPLE_RATE
 from .clauses import ClauseSplitter
 from .client import SpeechWorker
@@ -63,7 +63,7 @@ class VoicePipeline:
 
     async def _as_text(self, message: Message, reply: Message) -> Message:
         """An earlier message, with its speech written out. That is done before the clock starts."""
-        transcript = self._transcripts.get(Turn(message.text, reply.text)) if message.role == "user" else None
+        transcript = self._transcripts.get((message.text, reply.text)) if message.role == "user" else None
         if transcript is None and (recording := await read_speech(message, WHISPER_SAMPLE_RATE)):
             transcript = await self._speech.transcribe(recording.pcm, lambda at, event: None)
         return _with_transcript(message, transcript or "")
@@ -81,7 +81,7 @@ class VoicePipeline:
             await turn.reply(launch)
         finally:
             if transcript:
-                self._transcripts[Turn(request.messages[-1].text, turn.text)] = transcript
+                self._transcripts[request.messages[-1].text, turn.text] = transcript
 
 
 class _Turn:

@@ -24,7 +24,7 @@ def find_recording(files: tuple[Attachment, ...]) -> Attachment | None:
 
 def with_speech_in_place(request: Request) -> Request:
     """The gathered request. Its recording is the last message if that is blank, or else part of the first."""
-    *earlier, last = request.conversation
+    *earlier, last = request.messages
     if last.role == "user" and not last.text.strip() and not last.attachments:
         last = replace(last, attachments=tuple(file for file in request.attachments if file.kind == "audio"))
         others = tuple(file for file in request.attachments if file.kind != "audio")

@@ -46,7 +46,7 @@ class RealtimeLane(HostedLane):
             with redactor.on_failures():
                 answer = await self._answer(conversation, turn, prepared, emit)
             await self._set_idle(conversation)
-            self._idle_state = request.settings, (*request.conversation, Message("assistant", answer))
+            self._idle_state = request.settings, (*request.messages, Message("assistant", answer))
 
         return launch
 
@@ -62,7 +62,7 @@ class RealtimeLane(HostedLane):
     async def _conversation_for(self, request: Request) -> Conversation:
         # The server keeps the history, so only a direct follow-up may reuse the connection.
         idle, client = self._idle, self._open()
-        if not (idle and idle.is_open and self._idle_state == (request.settings, request.conversation[:-1])):
+        if not (idle and idle.is_open and self._idle_state == (request.settings, request.messages[:-1])):
             protocol = client.protocol(self._spec, client.endpoint, self._conditions.paced)
             idle = Conversation(client, protocol, self._conditions.timeout)
         await self._set_idle(idle)

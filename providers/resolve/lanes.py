@@ -81,11 +81,11 @@ def redact_spec(spec: LaneSpec) -> LaneSpec:
     )
     head, url = split_url(spec.entry.lane)
     entry = replace(spec.entry, lane=f"{head}@{redact_url(url)}" if url else spec.entry.lane, options=options)
-    row = spec.vendor_row and _public_row(spec.vendor_row)
+    row = spec.vendor_row and redact_vendor_row(spec.vendor_row)
     return replace(spec, entry=entry, url=spec.url and redact_url(spec.url), vendor_row=row)
 
 
-def _public_row(row: dict[str, Any]) -> dict[str, Any]:
+def redact_vendor_row(row: dict[str, Any]) -> dict[str, Any]:
     hide = {"headers": redact_headers, "base_url": redact_url, "extra_body": redact_json}
     return {field: hide[field](value) if field in hide else value for field, value in row.items()}
 

@@ -1,9 +1,11 @@
-"""The lanes and prompts that are raced when the user names none."""
+"""The lanes, prompts and metric of a race when the user names none."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from ...common.extras import install_advice, installed
-from ...providers.spec import LaneEntry, LaneOptions
+from ...providers.spec import LaneEntry, LaneOptions, LaneSpec
+from ..plan.workload import Workload
 
 LOCAL_LINE_UP = tuple(LaneEntry(f"local:HuggingFaceTB/SmolLM2-{size}-Instruct") for size in ("135M", "360M"))
 SIMULATED_LINE_UP = tuple(LaneEntry(f"fake:{profile}") for profile in ("fast", "bursty", "thinking", "slow"))
@@ -12,6 +14,7 @@ VOICE_LINE_UP = tuple(
     for entry, voice in zip(LOCAL_LINE_UP, (None, "en_US-john-medium"), strict=True)
 )
 VOICE_SYSTEM_PROMPT = "You are a voice assistant. Answer in a few plain sentences, without lists."
+VOICE_METRIC = "first_audible_ms"
 # Each shows a different side of a race.
 READY_PROMPTS = (
     "Why is the sky blue?",
@@ -38,3 +41,11 @@ def how_to_go_real() -> str:
 
 def default_line_up() -> tuple[LaneEntry, ...]:
     return LOCAL_LINE_UP if installed("local") else SIMULATED_LINE_UP
+
+
+def default_metric(lanes: Sequence[LaneSpec], workload: Workload, watched: bool, has_checks: bool) -> str:
+    if workload.lengths:
+        return "ttft_ms"
+    is_text = not any(lane.speaks or lane.api == "embeddings" for lane in lanes)
+    # An audience takes the winner to be the fastest, but a short answer that is right has earned its time.
+    return "same_length_ms" if watched and is_text and not has_checks else "total_ms"

@@ -1,43 +1,26 @@
-"""Applies `key = value` pairs to a setup, for race files, flags, the dashboard and the API alike."""
+"""The table of race-file keys, which race files, flags, the dashboard and the API all set through."""
 
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import msgspec
-from msgspec import Meta
+from msgspec.structs import replace
 
 from ...common.errors import InputError, did_you_mean
-from ...common.files import read_text, user_path
-from ...common.limits import MAX_ROUNDS
 from ...providers.lane import Conditions
 from ...providers.request import Settings
 from ...providers.spec import LaneEntry, LaneOptions
-from ..metrics.definitions import metric_named
-from ..metrics.requirements import parse_requirement
-from ..plan.workload import Length, Workload, parse_lengths
-from .cases.source import CaseSource, from_file, from_records
-from .expectations import read_expect
+from ..plan.workload import Workload
+from . import values
 from .fields import plain_key
 from .setup import Setup
-from .tools_file import read_schema, read_tools, tool_fields
+from .values import Given
 
-_Parsed = TypeVar("_Parsed")
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
-_Rounds = Annotated[int, Meta(ge=1, le=MAX_ROUNDS)] | None
-
-_CASE_KEYS = ("cases", "cases_file", "prompts_file")
-RACE_KEYS = ("lanes", "prompt", "prompts", *_CASE_KEYS, "system_file", "rounds", "metric", "files", "vendors")
-_ALIASES = {
-    "effort": "reasoning_effort",
-    "lane": "lanes",
-    "file": "files",
-    "expected": "expect",
-    "schema": "json_output",
-}
-_SETTINGS_KEYS = (*Settings.__struct_fields__, "system_file")
-_NOT_PATHS = ("true", "false", "1", "0", "null")
+_PARTS = {"workload": Workload, "conditions": Conditions, "settings": Settings, "options": LaneOptions}
 _PLAIN_WORDS = {
     "`int`": "a whole number",
     "`float`": "a number",
@@ -56,153 +39,110 @@ class BadKey(InputError):
         self.key = key
 
 
+class Key(NamedTuple):
+    part: str | None
+    """The part of a `Setup` or a `LaneEntry` that holds the field, or None for the setup itself."""
+    field: str
+    read: Callable[[Given], Any] = values.as_given
+    """What it returns is then checked against the field's type."""
+    displaces: str | None = None
+    """A field that cannot be set as well, so that the later of the two wins."""
+
+
+def _lanes(given: Given) -> list[LaneEntry]:
+    tables = [{"lane": lane} if isinstance(lane, str) else lane for lane in given.each(str | dict[str, Any])]
+    return [with_lane_keys(LaneEntry(""), table, given.folder) for table in tables]
+
+
+# Every field of a part is a key. It needs a row only if its type does not say how to read it.
+KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in kind.__struct_fields__} | {
+    "lanes": Key(None, "lanes", _lanes),
+    "prompt": Key(None, "cases", values.prompts),
+    "prompts": Key(None, "cases", values.prompts),
+    "prompts_file": Key(None, "cases", values.prompts_file),
+    "cases": Key(None, "cases", values.cases),
+    "cases_file": Key(None, "cases", values.cases_file),
+    # It sets nothing, but race files that the dashboard saved hold it.
+    "prompt_per_round": Key(None, "cases", lambda given: given.current),
+    "files": Key(None, "files", values.paths),
+    "rounds": Key(None, "rounds"),
+    "metric": Key(None, "metric", values.metric),
+    "vendors": Key(None, "vendors", values.vendors),
+    "input_tokens": Key("workload", "input_tokens", values.length, displaces="lengths"),
+    "lengths": Key("workload", "lengths", values.lengths, displaces="input_tokens"),
+    "output_tokens": Key("workload", "output_tokens", values.length),
+    "cache": Key("workload", "cache", values.word),
+    "allow_cache": Key("workload", "cache", values.allow_cache),
+    "expect": Key("workload", "expect", values.expect),
+    "require": Key("workload", "require", values.requirements),
+    "system_file": Key("settings", "system", values.system_file),
+    "stop": Key("settings", "stop", values.stop),
+    "reasoning_effort": Key("settings", "reasoning_effort", values.word),
+    "effort": Key("settings", "reasoning_effort", values.word),
+    "logit_bias": Key("settings", "logit_bias", values.logit_bias),
+    "tools": Key("settings", "tools", values.tools),
+    "json_output": Key("settings", "json_output", values.json_output),
+    "image_detail": Key("settings", "image_detail", values.word),
+    "precision": Key("options", "precision", values.word),
+}
+_RACE_KEYS = {name: key for name, key in KEYS.items() if key.part != "options"}
+_LANE_KEYS = {name: key for name, key in KEYS.items() if key.part in ("options", "settings")}
+_LANE_KEYS["lane"] = Key(None, "lane", values.stripped)
+
+
+@cache
+def _types(kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(kind)}
+
+
 def _choices(kind: Any) -> list[str]:
     return [word for part in get_args(kind) for word in ([part] if isinstance(part, str) else _choices(part))]
 
 
-def _convert(key: str, value: Any, kind: Any) -> Any:
-    """Converts a value to the key's type, leniently, since flags and form fields give numbers as text."""
+def _in_plain_words(error: msgspec.ValidationError, value: Any, kind: Any) -> str:
+    if str(error).startswith("Invalid enum"):
+        return f"expected one of {', '.join(_choices(kind))}, got {value!r}"
+    cause = re.sub(r" \| null| - at `\$\.?\w*`", "", str(error))
+    cause = re.sub(r"`\w+`", lambda word: _PLAIN_WORDS.get(word[0], word[0]), cause)
+    return cause[0].lower() + cause[1:]
+
+
+def _with_key(owner: _Struct, keys: Mapping[str, Key], written: str, value: Any, folder: Path) -> _Struct:
+    name = plain_key(written)
+    if not (key := keys.get(name)):
+        raise BadKey(written, f"unknown key {written!r}.{did_you_mean(name, tuple(keys))}")
+    holder = getattr(owner, key.part) if key.part else owner
+    kind = _types(type(holder))[key.field]
     try:
-        return msgspec.convert(value, kind, strict=False)
+        read = values.convert(key.read(Given(value, folder, getattr(holder, key.field))), kind)
     except msgspec.ValidationError as error:
-        cause = re.sub(r" \| null| - at `\$\.?\w*`", "", str(error))
-        cause = re.sub(r"`\w+`", lambda word: _PLAIN_WORDS.get(word[0], word[0]), cause)
-        if cause.startswith("Invalid enum"):
-            cause = f"Expected one of {', '.join(_choices(kind))}, got {value!r}"
-        raise BadKey(key, f"{key}: {cause[0].lower()}{cause[1:]}.") from error
-
-
-def _parsed(key: str, parse: Callable[[Any], _Parsed], value: Any) -> _Parsed:
-    try:
-        return parse(value)
+        raise BadKey(name, f"{name}: {_in_plain_words(error, value, kind)}.") from error
+    except BadKey:
+        raise  # It names a key of one of the lanes.
     except InputError as error:
-        raise BadKey(key, str(error)) from error
+        raise BadKey(name, str(error)) from error
+    holder = replace(holder, **{key.field: read})
+    if read and key.displaces:
+        holder = replace(holder, **{key.displaces: getattr(type(holder)(), key.displaces)})
+    return replace(owner, **{key.part: holder}) if key.part else holder
 
 
-def _path(key: str, value: Any, folder: Path) -> Path:
-    return folder / user_path(value if isinstance(value, Path) else _convert(key, value, str))
-
-
-def _read_system_prompt(path: Path) -> str:
-    if not (text := read_text(path).strip()):
-        raise InputError(f"{path} is empty.")
-    return text
-
-
-def _with_field(struct: _Struct, key: str, value: Any, folder: Path) -> _Struct:
-    if key == "tools" and isinstance(value, str | Path):
-        value = msgspec.to_builtins(read_tools(_path(key, value, folder)))
-    elif key == "tools" and isinstance(value, list | tuple):
-        value = [tool_fields(each) if isinstance(each, dict) else each for each in value]
-    elif key == "system_file":
-        key, value = "system", _read_system_prompt(_path(key, value, folder))
-    elif key == "json_output" and isinstance(value, str | Path) and str(value).lower() not in _NOT_PATHS:
-        value = read_schema(_path(key, value, folder))
-    elif key == "expect":
-        return msgspec.structs.replace(struct, expect=_parsed(key, read_expect, value))
-    elif key == "stop" and isinstance(value, str):
-        value = [value]
-    elif key == "require":
-        value = [_parsed(key, parse_requirement, text).text for text in _one_or_many(key, value, str)]
-    elif key == "lengths":
-        value = _parsed(key, parse_lengths, value if isinstance(value, list | tuple) else [value or ""])
-    elif key in ("input_tokens", "output_tokens") and value is not None:
-        _parsed(key, Length.parse, value := str(value))
-    elif key in ("reasoning_effort", "image_detail", "precision", "cache") and isinstance(value, str):
-        value = value.lower()
-    elif key == "logit_bias" and isinstance(value, dict):
-        value = {_convert(key, token, int): bias for token, bias in value.items()}
-    kind = next(field.type for field in msgspec.structs.fields(struct) if field.name == key)
-    return msgspec.structs.replace(struct, **{key: _convert(key, value, kind)})
-
-
-def _unknown(key: str, known: tuple[str, ...]) -> BadKey:
-    return BadKey(key, f"unknown key {key!r}.{did_you_mean(plain_key(key), known)}")
-
-
-def with_lane_keys(entry: LaneEntry, values: Mapping[str, Any], folder: Path = Path()) -> LaneEntry:
-    lane, options, settings = entry.lane, entry.options, entry.settings
-    for written, value in values.items():
-        key = plain_key(written)
-        if key == "lane":
-            lane = _convert(key, value, str).strip()
-        elif key in LaneOptions.__struct_fields__:
-            options = _with_field(options, key, value, folder)
-        elif _ALIASES.get(key, key) in _SETTINGS_KEYS:
-            settings = _with_field(settings, _ALIASES.get(key, key), value, folder)
-        elif key in ("key", "api_key"):
-            raise BadKey(
-                written, f"{written}: keys are never kept in a race. Name its variable with key_env."
-            )
-        else:
-            raise _unknown(written, ("lane", *LaneOptions.__struct_fields__, *_SETTINGS_KEYS))
-    if not lane:
+def with_lane_keys(entry: LaneEntry, given: Mapping[str, Any], folder: Path = Path()) -> LaneEntry:
+    for written, value in given.items():
+        if plain_key(written) in ("key", "api_key"):
+            cause = "keys are never kept in a race. Name its variable with key_env."
+            raise BadKey(written, f"{written}: {cause}")
+        entry = _with_key(entry, _LANE_KEYS, written, value, folder)
+    if not entry.lane:
         raise BadKey("lanes", 'a lane needs its address, as in lane = "groq:MODEL".')
-    return LaneEntry(lane, options, settings)
+    return entry
 
 
-def _one_or_many(key: str, value: Any, kind: Any) -> tuple[Any, ...]:
-    return _convert(key, value if isinstance(value, list | tuple) else [value], tuple[kind, ...])
-
-
-def _case_source(key: Any, value: Any, folder: Path) -> CaseSource:
-    if key == "cases" and not isinstance(value, str | Path):
-        return _parsed(key, from_records, value)
-    return from_file("cases_file" if key == "cases" else key, _path(key, value, folder))
-
-
-def _with_workload_key(workload: Workload, key: str, value: Any, folder: Path) -> Workload:
-    workload = _with_field(workload, key, value, folder)
-    # Of two ways to set the prompt's length, the later one wins.
-    if key == "lengths" and workload.lengths:
-        return msgspec.structs.replace(workload, input_tokens=None)
-    if key == "input_tokens" and workload.input_tokens:
-        return msgspec.structs.replace(workload, lengths=())
-    # These two say the same thing, so the later one wins.
-    if key == "cache":
-        return msgspec.structs.replace(workload, allow_cache=workload.cache == "all")
-    if key == "allow_cache" and (workload.allow_cache or workload.cache == "all"):
-        return msgspec.structs.replace(workload, cache=None)
-    return workload
-
-
-def with_keys(setup: Setup, values: Mapping[str, Any], folder: Path = Path()) -> Setup:
+def with_keys(setup: Setup, given: Mapping[str, Any], folder: Path = Path()) -> Setup:
     """A copy of the setup with these race-file keys applied. Relative paths start at `folder`."""
-    for written, value in values.items():
-        key = _ALIASES.get(plain_key(written), plain_key(written))
-        if key == "lanes":
-            given = _one_or_many(key, value, str | dict[str, Any])
-            tables = [{"lane": lane} if isinstance(lane, str) else lane for lane in given]
-            setup = setup.replace(
-                lanes=tuple(with_lane_keys(LaneEntry(""), table, folder) for table in tables)
-            )
-        elif key in ("prompt", "prompts"):
-            setup = setup.replace(
-                prompts=tuple(text for text in _one_or_many(key, value, str) if text.strip())
-            )
-        elif key == "files":
-            setup = setup.replace(
-                files=tuple(_path(key, path, folder) for path in _one_or_many(key, value, Any))
-            )
-        elif key == "rounds":
-            setup = setup.replace(rounds=_convert(key, value, _Rounds))
-        elif key == "metric":
-            field = _convert(key, value, str | None)
-            setup = setup.replace(metric=field and _parsed(key, metric_named, field).field)
-        elif key in _CASE_KEYS:
-            setup = setup.with_cases(None if value is None else _case_source(key, value, folder))
-        elif key in Workload.__struct_fields__:
-            setup = setup.replace(workload=_with_workload_key(setup.workload, key, value, folder))
-        elif key == "vendors":
-            setup = setup.replace(vendors=setup.vendors | _convert(key, value, dict[str, dict[str, Any]]))
-        elif key in Conditions.__struct_fields__:
-            setup = setup.replace(conditions=_with_field(setup.conditions, key, value, folder))
-        elif key in _SETTINGS_KEYS:
-            setup = setup.replace(settings=_with_field(setup.settings, key, value, folder))
-        elif key in LaneOptions.__struct_fields__:
-            where = f"in its [[lanes]] table, or as --set 1.{key}=…"
+    for written, value in given.items():
+        if (name := plain_key(written)) in LaneOptions.__struct_fields__:
+            where = f"in its [[lanes]] table, or as --set 1.{name}=…"
             raise BadKey(written, f"{written} belongs to one lane. Give it {where}")
-        else:
-            fields = (name for kind in (Workload, Conditions, Settings) for name in kind.__struct_fields__)
-            raise _unknown(written, (*RACE_KEYS, *fields))
+        setup = _with_key(setup, _RACE_KEYS, written, value, folder)
     return setup

@@ -12,7 +12,7 @@ from ...common.limits import MAX_IN_FLIGHT
 from ..metrics.requirements import parse_requirement
 from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan
-from ..plan.workload import AFTER_FILLER
+from .cases.given import GENERATED
 from .race_file import redact_lanes
 from .setup import Setup
 
@@ -98,10 +98,10 @@ def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
 
 def load_plan(setup: Setup, shape: LoadShape) -> Plan:
     workload = setup.workload
-    if not setup.prompts:
+    if not setup.cases:
         if not (workload.input_tokens or workload.lengths):
             workload = replace(workload, input_tokens=_DEFAULT_INPUT_TOKENS)
-        setup = setup.replace(prompts=(AFTER_FILLER,))
+        setup = setup.replace(cases=GENERATED)
     plan = replace(setup.replace(workload=workload, rounds=None).plan(), load=shape, thinking_lanes=())
     for lane in plan.lanes:
         if lane.is_voice:

@@ -7,28 +7,28 @@ from ...common.text import counted, excerpt
 from ..plan.case import Case
 from ..plan.plan import Plan
 from ..plan.workload import Length
-from .cases.source import CaseSource
+from .cases.given import GivenCases
 from .setup import Setup
 
 
 def notices(setup: Setup, plan: Plan) -> list[str]:
-    return list(_each_notice(setup, plan))
+    return list(_each_notice(setup.cases, plan))
 
 
-def _each_notice(setup: Setup, plan: Plan) -> Iterator[str]:
+def _each_notice(given: GivenCases | None, plan: Plan) -> Iterator[str]:
     if "," in (written := plan.workload.input_tokens or "") and ":" not in written:
         yield (
             f"--input-tokens {written} is one length, of {Length.parse(written).mean:,} tokens. "
             "To race several, use --lengths."
         )
-    if setup.source and plan.cases:
-        yield from setup.source.notices
-        yield from _about_the_race(setup.source, plan)
-        yield from _tools_not_offered(setup.source, plan)
+    if given and not given.are_typed:
+        yield from given.notices
+        yield from _about_the_race(given, plan)
+        yield from _tools_not_offered(given, plan)
 
 
-def _about_the_race(source: CaseSource, plan: Plan) -> Iterator[str]:
-    cases = plan.asked
+def _about_the_race(given: GivenCases, plan: Plan) -> Iterator[str]:
+    cases = plan.cases
     if len(cases.items) > MAX_ROUNDS and not plan.load:
         yield f"Only the first {MAX_ROUNDS:,} of {len(cases.items):,} cases are raced."
     own = sum(
@@ -36,11 +36,11 @@ def _about_the_race(source: CaseSource, plan: Plan) -> Iterator[str]:
     )
     if own and plan.settings.system:
         yield f"In {counted(own, 'case')}, the case's own system prompt is sent in place of the race's."
-    if source.key != "prompts_file" and not cases.expects(plan.workload.expect):
+    if given.are_for_testing and not cases.expects(plan.workload.expect):
         recorded = any(turn.reference for case in cases.items for turn in case.turns)
         cause = "A recorded answer is shown, but not graded. " if recorded else ""
         yield f'No case says what a right answer is. {cause}Add "expect" to the cases, or give --expect.'
-    elif by_name := sum(map(_is_checked_by_name_only, cases.items)) * (not plan.workload.expect):
+    elif not plan.workload.expect and (by_name := sum(map(_is_checked_by_name_only, cases.items))):
         yield (
             f'In {counted(by_name, "case")} with no "expect", a call of the recorded tool counts as right, '
             "whatever its arguments."
@@ -51,15 +51,15 @@ def _is_checked_by_name_only(case: Case) -> bool:
     return any(not turn.expect and turn.reference and turn.reference.calls for turn in case.turns)
 
 
-def _tools_not_offered(source: CaseSource, plan: Plan) -> Iterator[str]:
-    for index, case in enumerate(plan.asked.items):
+def _tools_not_offered(given: GivenCases, plan: Plan) -> Iterator[str]:
+    for index, case in enumerate(plan.cases.items):
         expected = (case.expectation(turn, plan.workload.expect) for turn in range(len(case.turns)))
         names = [call.name for expect in expected if expect for call in expect.tool or ()]
         lanes = range(len(plan.lanes) if names else 0)
         offered = {tool.name for lane in lanes for tool in plan.settings_of(lane, index).tools or ()}
         if missing := [name for name in names if name not in offered]:
             yield (
-                f"{source.places[index]}: a call of {excerpt(missing[0], 60)} is expected, but that tool "
+                f"{given.places[index]}: a call of {excerpt(missing[0], 60)} is expected, but that tool "
                 "is not offered, so no lane can pass. Give the tools in the case, or with --tools."
             )
             return

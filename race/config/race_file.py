@@ -13,8 +13,10 @@ from ...common.errors import InputError
 from ...common.files import atomic_write, read_text
 from ...common.paths import config_folder
 from ...providers.lane import Conditions
-from ...providers.resolve.lanes import redact_spec
+from ...providers.resolve.lanes import redact_spec, redact_vendor_row
 from ...providers.spec import LaneEntry
+from ...providers.vendors.lookup import provider_names
+from .cases.given import GENERATED, SPOKEN, GivenCases
 from .defaults import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP
 from .keys import BadKey, with_keys
 from .setup import Setup
@@ -65,14 +67,30 @@ def _table(struct: msgspec.Struct) -> dict[str, Any]:
     return msgspec.to_builtins(struct, str_keys=True)
 
 
-def write_race(path: Path, setup: Setup) -> None:
-    """Saves a setup as a race file, with placeholders for header values and other secrets."""
-    usual = _table(Conditions())
-    values: dict[str, Any] = {"format": FORMAT}
-    if source := setup.source:
-        values[source.key] = str(source.value.absolute()) if isinstance(source.value, Path) else source.value
-    elif setup.prompts:
-        values["prompts"] = setup.prompts
+def _vendor_rows(setup: Setup) -> dict[str, dict[str, Any]]:
+    """The config file's rows are left to it, unless a lane needs one that can be copied whole."""
+    configured, used = read_config().vendors, {spec.provider for spec in setup.specs()}
+    providers = provider_names(setup.vendors)
+    return {
+        name: row
+        for name, row in setup.vendors.items()
+        if row != configured.get(name) or (providers[name.lower()] in used and row == redact_vendor_row(row))
+    }
+
+
+def _cases_key(cases: GivenCases | None) -> dict[str, Any]:
+    if cases is None or cases in (SPOKEN, GENERATED):
+        return {}
+    if cases.origin == "saved run":
+        raise InputError("These cases came from a saved run. Choose their file in the settings first.")
+    return {cases.origin: str(cases.written.absolute()) if isinstance(cases.written, Path) else cases.written}
+
+
+def write_race(path: Path, setup: Setup) -> bool:
+    """Saves a setup as a race file. Returns whether placeholders stand for header values or other secrets."""
+    usual, lanes, rows = _table(Conditions()), redact_lanes(setup), _vendor_rows(setup)
+    public_rows = {name: redact_vendor_row(row) for name, row in rows.items()}
+    values: dict[str, Any] = {"format": FORMAT} | _cases_key(setup.cases)
     if setup.files:
         values["files"] = [str(file.absolute()) for file in setup.files]
     if setup.rounds:
@@ -81,15 +99,19 @@ def write_race(path: Path, setup: Setup) -> None:
         values["metric"] = setup.metric
     values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
     values |= _table(setup.workload) | _table(setup.settings)
-    values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in redact_lanes(setup)]
+    values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in lanes]
+    if public_rows:
+        values["vendors"] = public_rows
     try:
-        text = tomli_w.dumps(values, multiline_strings=True)
+        # A string that is written on several lines loses its carriage returns.
+        text = tomli_w.dumps(values, multiline_strings=r"\r" not in repr(values))
     except TypeError as error:
         raise InputError(
             "This race cannot be saved: a tool, schema or case holds null, which TOML lacks."
         ) from error
     with atomic_write(path) as file:
         file.write(text.encode())
+    return (lanes, public_rows) != (setup.lanes, rows)
 
 
 def remember_line_up(setup: Setup) -> None:
@@ -103,7 +125,7 @@ def remember_line_up(setup: Setup) -> None:
 def last_line_up(base: Setup) -> tuple[LaneEntry, ...]:
     """The lanes of the last launch. Empty if they can no longer race, as when an API key is not set."""
     try:
-        setup = read_race(_last_line_up_path(), base)
+        setup = base.replace(lanes=read_race(_last_line_up_path(), base).lanes)
         setup.specs()
     except InputError:
         return ()

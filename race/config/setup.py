@@ -2,9 +2,10 @@
 
 import secrets
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ...common.errors import InputError
 from ...common.limits import MAX_LANES, MAX_ROUNDS, MAX_TEXT_BYTES
@@ -23,37 +24,29 @@ from ..plan.plan import Plan
 from ..plan.workload import Workload
 from ..runs.race_run import RaceRun
 from .attachments import MEDIA_TYPES, read_attachment
-from .cases.source import CaseSource
-
-SPOKEN = ""
-"""The prompt of a turn that is only speech."""
+from .cases.given import SPOKEN, GivenCases, typed
+from .defaults import default_metric
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
     lanes: tuple[LaneEntry, ...] = ()
-    prompts: tuple[str, ...] = ()
-    """With cases, what each of them opens with."""
-    source: CaseSource | None = None
+    cases: GivenCases | None = None
+    """What is asked, even if it is one prompt."""
     settings: Settings = Settings()
     conditions: Conditions = Conditions()
     workload: Workload = Workload()
-    rounds: int | None = None
+    rounds: Annotated[int, msgspec.Meta(ge=1, le=MAX_ROUNDS)] | None = None
     """None runs each prompt or case once."""
     metric: str | None = None
-    """None leaves the choice to the command."""
+    """None leaves the choice to `default_metric`."""
     files: tuple[Path, ...] = ()
     vendors: dict[str, dict[str, Any]] = {}
 
     def replace(self, **changes: Any) -> "Setup":
-        """A copy with these fields changed. New prompts take the place of any cases."""
-        return msgspec.structs.replace(self, **({"source": None} if "prompts" in changes else {}) | changes)
+        return replace(self, **changes)
 
-    def with_cases(self, source: CaseSource | None) -> "Setup":
-        if source is None:
-            return self.replace(prompts=()) if self.source else self
-        prompts = tuple(case.last_turn_only().turns[0].prompt for case in source.cases.items)
-        workload = msgspec.structs.replace(self.workload, prompt_per_round=True)
-        return self.replace(prompts=prompts, source=source, workload=workload)
+    def asking(self, prompt: str) -> "Setup":
+        return self.replace(cases=typed(prompt))
 
     @property
     def has_recording(self) -> bool:
@@ -65,76 +58,56 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         _check_text(self.lanes, "A lane")
         return tuple(resolve_lanes(self.lanes, self.vendors))
 
-    def plan(self, prompt: str | None = None, speech: Attachment | None = None) -> Plan:
-        """The plan for all of the setup's prompts or cases, in turn, or for one `prompt`.
-
-        The dashboard names the prompt. `speech` replaces any recording among the attached files.
-        """
+    def plan(self, *, speech: Attachment | None = None, watched: bool = False) -> Plan:
+        """`speech` replaces any recording among the attached files. A race in the dashboard is `watched`."""
         if not self.lanes:
             raise InputError("There is no lane to race. Add one, such as fake:fast.")
-        prompts = self.prompts or ("",)
-        if not (prompt is None or (self.workload.prompt_per_round and self.prompts[:1] == (prompt,))):
-            prompts = (prompt,)
-        specs, cases = self.specs(), self._cases(prompts)
-        attachments = self._attachments(specs, bool(prompts[0].strip() or (cases and self.source)), speech)
-        _check_text(prompts, "The prompt")
-        _check_text((self.settings, self.workload), "A setting")
-        if any(len(each.encode()) > MAX_TEXT_BYTES for each in prompts):
+        specs, given, workload = self.specs(), self.cases or SPOKEN, self.workload
+        attachments = self._attachments(
+            specs, not given.are_typed or bool(given.first_prompt.strip()), speech
+        )
+        _check_text(given.prompts, "The prompt")
+        _check_text((self.settings, workload), "A setting")
+        if any(len(each.encode()) > MAX_TEXT_BYTES for each in given.prompts):
             raise InputError(f"The prompt is too long: the limit is {MAX_TEXT_BYTES // 10**6} MB.")
-        workload = msgspec.structs.replace(self.workload, prompt_per_round=len(prompts) > 1)
-        if cases and self.source and self.source.key != "prompts_file" and not workload.allow_cache:
-            workload = msgspec.structs.replace(workload, cache=workload.cache or "prefix")
+        if given.are_for_testing:
+            workload = replace(workload, cache=workload.cache or "prefix")
         plan = Plan(
             lanes=specs,
-            prompt="" if cases else prompts[0],
-            cases=cases,
+            cases=self._raced(given),
+            prompt_is_generated=given.origin == "generated",
             workload=workload,
             seed=secrets.randbits(32),
             settings=self.settings,
             conditions=self.conditions,
-            rounds=self.rounds or min(len(prompts), MAX_ROUNDS),
-            metric=self.metric or ("ttft_ms" if workload.lengths else "total_ms"),
+            rounds=self.rounds or min(len(given.items), MAX_ROUNDS),
             thinking_lanes=tuple(lane for lane, spec in enumerate(specs) if self._needs_room_to_think(spec)),
             attachments=attachments,
         )
-        self._check_tool_choices(plan)
-        if prompt is None:
+        plan = replace(plan, metric=self.metric or default_metric(specs, workload, watched, plan.has_checks))
+        _check_tool_choices(plan, given.places)
+        if not watched:
             _check_pass_rate_is_known(plan)
         return plan
 
-    def follow_up(self, run: RaceRun, prompt: str, speech: Attachment | None = None) -> Plan:
+    def follow_up(self, run: RaceRun, asked: GivenCases, speech: Attachment | None = None) -> Plan:
         """The plan in which each lane carries on from its last reply. Its rounds can be added to the run."""
         last = run.rounds[-1]
         setup = self.replace(
-            prompts=(),
-            rounds=None if len(self.prompts) > 1 else self.rounds,
+            cases=asked,
+            rounds=None if self.cases and len(self.cases.items) > 1 else self.rounds,
             settings=self.settings.overridden_by(last.question.settings),
-            workload=msgspec.structs.replace(
-                self.workload, expect=None, lengths=(), cache=run.header.workload.cache
-            ),
+            workload=replace(self.workload, expect=None, lengths=(), cache=run.header.workload.cache),
         )
         earlier = tuple(run.conversation(last, lane) for lane in range(len(run.names)))
-        return msgspec.structs.replace(setup.plan(prompt, speech), earlier=earlier, follows=len(run.rounds))
+        return replace(setup.plan(speech=speech, watched=True), earlier=earlier, follows=len(run.rounds))
 
-    def _cases(self, prompts: tuple[str, ...]) -> Cases | None:
-        if not (self.source and (prompts == self.prompts or prompts[0] in self.prompts)):
-            return Cases.of(prompts[: self.rounds]) if len(prompts) > 1 else None
-        cases = self.source.cases
-        first = self.prompts.index(prompts[0])
-        items = cases.items[first : first + min(len(prompts), self.rounds or len(prompts))]
-        if first:
-            items = (msgspec.structs.replace(items[0], id=cases.name(first)),)
-        items = items if self.workload.every_turn else tuple(case.last_turn_only() for case in items)
-        return Cases(items, cases.settings[: max(case.settings for case in items) + 1])
-
-    def _check_tool_choices(self, plan: Plan) -> None:
-        # The first case with each set of settings stands for the rest.
-        firsts = {case.settings: index for index, case in reversed(list(enumerate(plan.asked.items)))}
-        for index in firsts.values():
-            is_all = self.source and plan.cases and len(plan.cases.items) > 1
-            place = f"{self.source.places[index]}: " if self.source and is_all else ""
-            for lane in range(len(plan.lanes)):
-                _check_tool_choice(plan.settings_of(lane, index), place)
+    def _raced(self, given: Cases) -> Cases:
+        """The cases that the rounds reach, with only the turns that are raced."""
+        items = given.items[: self.rounds]
+        if not self.workload.every_turn:
+            items = tuple(case.last_turn_only() for case in items)
+        return Cases(items, given.settings[: max(case.settings for case in items) + 1])
 
     def _needs_room_to_think(self, spec: LaneSpec) -> bool:
         settings = self.settings.overridden_by(spec.entry.settings)
@@ -162,6 +135,15 @@ def _check_text(value: object, what: str) -> None:
         msgspec.json.encode(value)
     except UnicodeEncodeError as error:
         raise InputError(f"{what} is not valid UTF-8 text.") from error
+
+
+def _check_tool_choices(plan: Plan, places: tuple[str, ...]) -> None:
+    # The first case with each set of settings stands for the rest.
+    firsts = {case.settings: index for index, case in reversed(list(enumerate(plan.cases.items)))}
+    for index in firsts.values():
+        place = f"{places[index]}: " if len(places) > 1 else ""
+        for lane in range(len(plan.lanes)):
+            _check_tool_choice(plan.settings_of(lane, index), place)
 
 
 def _check_tool_choice(settings: Settings, place: str) -> None:

@@ -11,11 +11,11 @@ from ...common.errors import InputError
 from ...common.extras import installed, missing
 from ...providers.request import Settings
 from ...providers.resolve.lanes import assign_key_envs, with_voice
-from ..plan.workload import AFTER_FILLER
-from .defaults import VOICE_LINE_UP, VOICE_SYSTEM_PROMPT, default_line_up
+from .cases.given import GENERATED, SPOKEN
+from .defaults import VOICE_LINE_UP, VOICE_METRIC, VOICE_SYSTEM_PROMPT, default_line_up
 from .keys import BadKey, with_keys, with_lane_keys
 from .race_file import read_config, read_race
-from .setup import SPOKEN, Setup
+from .setup import Setup
 
 _ASSIGNMENT = re.compile(r"(?:(?P<lane>\d{1,9})\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
 # These hold free text, which must not be mistaken for a TOML number or date.
@@ -54,18 +54,19 @@ def merge_sources(
     if voice:
         setup = setup.replace(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
 
-    if prompt is None and not setup.prompts:
-        if setup.workload.input_tokens or setup.workload.lengths:
-            prompt = AFTER_FILLER
-        elif voice or setup.has_recording:
-            prompt = SPOKEN
-    return setup if prompt is None else setup.replace(prompts=(prompt,))
+    if prompt is not None:
+        return setup.asking(prompt)
+    if not setup.cases and (setup.workload.input_tokens or setup.workload.lengths):
+        return setup.replace(cases=GENERATED)
+    if not setup.cases and (voice or setup.has_recording):
+        return setup.replace(cases=SPOKEN)
+    return setup
 
 
 def _for_voice(config: Setup) -> Setup:
     """The config file without its lanes, prompts and metric, which were chosen for text."""
     settings = Settings(system=VOICE_SYSTEM_PROMPT).overridden_by(config.settings)
-    return config.replace(lanes=(), prompts=(), metric="first_audible_ms", settings=settings)
+    return config.replace(lanes=(), cases=None, metric=VOICE_METRIC, settings=settings)
 
 
 def _assign(setup: Setup, assignment: str) -> Setup:

@@ -62,7 +62,7 @@ class RoundRunner:
         record, position = partial(self._recorder.record, number), plan.position(number)
         is_first, warmup = number == plan.first_round, number <= plan.workload.warmup
         countdown_s = plan.countdown_s if is_first else 0
-        prompt = plan.prompt if plan.follows and is_first else None
+        prompt = plan.cases.first_prompt if plan.follows and is_first else None
         marker = plan.padding(number).marker
         asked = (
             position.case,

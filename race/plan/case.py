@@ -11,7 +11,7 @@ from msgspec import UNSET, Meta
 from msgspec.structs import replace
 
 from ...common.text import listed
-from ...providers.request import Message, Settings
+from ...providers.request import Message, Settings, asking
 
 Messages = tuple[Message, ...]
 
@@ -47,7 +47,7 @@ class CaseTurn(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def asking(cls, prompt: str) -> "CaseTurn":
-        return cls((Message("user", prompt),))
+        return cls(asking(prompt))
 
     @property
     def prompt(self) -> str:
@@ -113,6 +113,15 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
         turns = (turn for case in self.items for turn in case.turns)
         simple = all(len(turn.messages) < 2 and not turn.expect for turn in turns)
         return simple and self._offsets[-1] == len(self.items)
+
+    @property
+    def first_prompt(self) -> str:
+        return self.items[0].turns[0].prompt
+
+    @property
+    def is_one_prompt(self) -> bool:
+        """Whether its first prompt is all that there is to it."""
+        return self == Cases.of([self.first_prompt])
 
     def name(self, index: int) -> str:
         return self.items[index].id or str(index + 1)

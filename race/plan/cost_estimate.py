@@ -38,7 +38,7 @@ def worst_cost(spec: LaneSpec, request: Request) -> float | None:
 
 def _worst_usage(spec: LaneSpec, request: Request, unknown_replies: int = 0) -> Usage:
     settings = request.settings
-    texts = [settings.system or "", *(m.text + "".join(map(str, m.calls)) for m in request.conversation)]
+    texts = [settings.system or "", *(m.text + "".join(map(str, m.calls)) for m in request.messages)]
     texts += [encode_json(each) for each in (settings.tools, settings.json_output) if each]
     tokens = sum(generous_count(text) + _TOKENS_PER_MESSAGE for text in texts)
     for file in request.files:
@@ -51,7 +51,7 @@ def _worst_usage(spec: LaneSpec, request: Request, unknown_replies: int = 0) -> 
 
 def _planned_usage(plan: Plan, lane: int, number: int) -> Usage:
     position = plan.position(number)
-    own_replies = position.turn if plan.asked.items[position.case].scripted else 0
+    own_replies = position.turn if plan.cases.items[position.case].scripted else 0
     # A load test's lengths go by step, so here its requests take them in turn.
     lengths = plan.workload.lengths if plan.load else ()
     request = plan.request(lane, number, length=lengths[number % len(lengths)] if lengths else None)

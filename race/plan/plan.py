@@ -1,7 +1,6 @@
 """Everything the engine needs to run one race."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -30,11 +29,11 @@ class Position(NamedTuple):
     """In a race with a sweep, the prompt's length."""
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
     lanes: tuple[LaneSpec, ...]
-    prompt: str = ""
-    cases: Cases | None = None
-    """Raced in place of `prompt`."""
+    cases: Cases
+    prompt_is_generated: bool = False
+    """The user gave a length and no prompt."""
     settings: Settings = Settings()
     conditions: Conditions = Conditions()
     workload: Workload = Workload()
@@ -56,10 +55,6 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     load: LoadShape | None = None
     """Set for a load test, which has requests in place of rounds."""
 
-    @cached_property
-    def asked(self) -> Cases:
-        return self.cases or Cases.of([self.prompt])
-
     @property
     def token_cap(self) -> TokenCap:
         return TokenCap.of(self.settings.max_tokens, self.workload.output_tokens, self.thinking_lanes)
@@ -68,7 +63,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def last_round(self) -> int:
         """Rounds are numbered from 1, warm-ups included."""
         return (
-            self._first_timed - 1 + self.asked.requests_in(self.rounds) * max(len(self.workload.lengths), 1)
+            self._first_timed - 1 + self.cases.requests_in(self.rounds) * max(len(self.workload.lengths), 1)
         )
 
     @property
@@ -78,17 +73,16 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @property
     def has_checks(self) -> bool:
         """Whether any answer has an expectation, or could be JSON or a tool call whose form is checked."""
-        given = (self.settings, *self.asked.settings, *(lane.entry.settings for lane in self.lanes))
-        return any(each.tools or each.json_output for each in given) or self.asked.expects(
-            self.workload.expect
-        )
+        given = (self.settings, *self.cases.settings, *(lane.entry.settings for lane in self.lanes))
+        has_form = any(each.tools or each.json_output for each in given)
+        return has_form or self.cases.expects(self.workload.expect)
 
     def settings_of(self, lane: int, case: int) -> Settings:
-        own = self.asked.settings[self.asked.items[case].settings]
+        own = self.cases.settings[self.cases.items[case].settings]
         return self.settings.overridden_by(own).overridden_by(self.lanes[lane].entry.settings)
 
     def position(self, number: int) -> Position:
-        cases, warmup, lengths = self.asked, self.workload.warmup, self.workload.lengths
+        cases, warmup, lengths = self.cases, self.workload.warmup, self.workload.lengths
         if 0 < number <= warmup:
             # Warm-ups take the last cases, so that the first round that counts has the first.
             return Position((number - 1 - warmup) % len(cases.items), 0, 0, True, min(lengths, default=None))
@@ -105,12 +99,12 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def needs_reply(self, number: int) -> bool:
         """Whether the next round carries on from a lane's own reply to this one."""
         position = self.position(number)
-        return position.turns_after > 0 and self.asked.items[position.case].scripted
+        return position.turns_after > 0 and self.cases.items[position.case].scripted
 
     def padding(self, number: int, length: int | None = None) -> Padding:
         """What is put before a round's question. Every turn of a conversation gets the same."""
         position, cache = self.position(number), self.workload.cache_mode
-        prompt = self.asked.items[position.case].turns[0].prompt
+        prompt = self.cases.items[position.case].turns[0].prompt
         one_of_many = (
             position.repeated or self.rounds + self.workload.warmup > 1 or bool(self.load or position.length)
         )
@@ -126,13 +120,12 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     ) -> Request:
         """`replies` are the lane's own, to the earlier turns of a script. `length` is a load step's."""
         position, (filler, marker) = self.position(number), self.padding(number, length)
-        case = self.asked.items[position.case]
+        case = self.cases.items[position.case]
         settings = self.settings_of(lane, position.case)
         cap = self.token_cap.of_lane(lane).for_round(self.seed, number)
         # The default is left unset, or a lane that takes no cap would report dropping a setting.
-        if (settings.max_tokens or cap != DEFAULT_MAX_TOKENS) and not self.lanes[
-            lane
-        ].entry.settings.max_tokens:
+        has_own_cap = self.lanes[lane].entry.settings.max_tokens
+        if (settings.max_tokens or cap != DEFAULT_MAX_TOKENS) and not has_own_cap:
             settings = replace(settings, max_tokens=cap)
         # Caches match from the start of a request, which is the system prompt where there is one.
         if settings.system and self.workload.cache_mode == "none":
@@ -150,7 +143,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
 def fewest_tokens(request: Request) -> int:
     """The words and stops in a long request, else 0. No tokenizer gets them into far fewer tokens."""
-    texts = (request.settings.system or "", *(message.text for message in request.conversation))
+    texts = (request.settings.system or "", *(message.text for message in request.messages))
     # Counting is far quicker than splitting. A run of spaces counts once at most.
     tokens = sum(sum(map(text.count, (" ", ". ", ", "))) - 2 * text.count("  ") for text in texts)
     return tokens if tokens >= _LONG_PROMPT_TOKENS else 0

@@ -31,7 +31,8 @@ class TokenCap(msgspec.Struct, frozen=True, omit_defaults=True):
         return cls(*length, ceiling=max_tokens if max_tokens and max_tokens < length.longest else None)
 
     def of_lane(self, lane: int) -> "TokenCap":
-        return TokenCap(self.mean + THINKING_ROOM * (lane in self.thinking_lanes), self.spread, self.ceiling)
+        room = THINKING_ROOM if lane in self.thinking_lanes else 0
+        return TokenCap(self.mean + room, self.spread, self.ceiling)
 
     def for_round(self, seed: int, number: int) -> int:
         cap = self.mean

@@ -15,7 +15,6 @@ from .prose import prose
 CacheMode = Literal["none", "prefix", "all"]
 
 MAX_GENERATED_TOKENS = 2_000_000
-AFTER_FILLER = "Write a long story that uses some of the words above. Do not stop early."
 
 _LENGTH = re.compile(r"(\d{1,7})(k?)(?::(\d{1,7})(k?))?")
 _MAX_LENGTHS = 20
@@ -27,8 +26,6 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     warmup: Annotated[int, Meta(ge=0, le=1000)] = 0
     """Rounds that come first and are recorded, but are left out of the results."""
-    prompt_per_round: bool = False
-    """Each round takes the next of the race's prompts."""
     input_tokens: str | None = None
     """A `Length`. The prompt is padded with generated words to about this many tokens."""
     lengths: tuple[Annotated[int, Meta(ge=1)], ...] = ()
@@ -36,9 +33,7 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     output_tokens: str | None = None
     """A `Length`, from which each round draws its token cap."""
     cache: CacheMode | None = None
-    """How much of a request a provider's cache may hold. Read it through `cache_mode`."""
-    allow_cache: bool = False
-    """The same as a `cache` of "all"."""
+    """How much of a request a provider's cache may hold. None leaves it to the kind of cases."""
     every_turn: bool = False
     """A recorded conversation is raced at each point where the assistant spoke, and not only the last."""
     expect: Expect | None = None
@@ -49,7 +44,7 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def cache_mode(self) -> CacheMode:
-        return self.cache or ("all" if self.allow_cache else "none")
+        return self.cache or "none"
 
 
 class Length(NamedTuple):
@@ -110,6 +105,6 @@ def padding(
         length = Length(swept, 0) if swept else Length.parse(workload.input_tokens or "")
         # With a sweep, one length's prompt must not begin with another's, or a cache would hold part of it.
         opening = rng if workload.cache_mode != "all" else random.Random(swept) if swept else None
-        tokens = length.draw(rng) - len(prompt.split()) - _MARKER_TOKENS * marked
+        tokens = length.draw(rng) - len(prompt.split()) - (_MARKER_TOKENS if marked else 0)
         filler = prose(tokens, max(workload.lengths, default=length.longest), opening) + "\n\n"
     return Padding(filler, f"[ref {rng.getrandbits(32):08x}]\n" if marked else "")

@@ -155,7 +155,7 @@ class LoadRun(BaseRun):
     def _apply_to_run(self, at: float, event: Event) -> None:
         match event:
             case records.StepBegan():
-                levels = event.levels or (self.shape.steps[len(self.steps)],) * len(self.names)
+                levels = event.levels
                 if len(levels) != len(self.names) or not any(levels):
                     raise IndexError("a step that does not fit the header")
                 lane_stats = [StepStats({metric: array("d") for metric in self._kept}) for _ in self.names]

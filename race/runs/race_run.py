@@ -45,7 +45,7 @@ class RaceRun(BaseRun):
         self.rounds: list[Round] = []
         self.planned_rounds = 1
         self._labels: dict[int, str] = {}
-        self._typed: dict[tuple[Question | None, str], Question] = {}
+        self._follow_ups: dict[tuple[Question, str], Question] = {}
         self._reruns: defaultdict[tuple[Question, Round | None], list[Round]] = defaultdict(list)
 
     @property
@@ -113,19 +113,13 @@ class RaceRun(BaseRun):
         return (*self.header.history(lane), *round_.question.recorded)
 
     def _question_in(self, began: records.RoundBegan, followed: Round | None) -> Question:
-        if followed and began.prompt is None:
-            return self.rounds[-1].question
-        if began.prompt is None:
+        if not followed:
             return self._question(began.case, began.turn)
-        # A follow-up, or one of several prompts in a file of format 1 or 2, which has no cases.
-        key = followed and followed.question, began.prompt
-        if key not in self._typed:
-            asked = CaseTurn.asking(began.prompt)
-            if before := key[0]:
-                self._typed[key] = Question(before.case, before.turn + 1, asked, None, before.settings)
-            else:
-                self._typed[key] = Question(str(len(self._typed) + 2), 1, asked)
-        return self._typed[key]
+        if began.prompt is None:
+            return self.rounds[-1].question
+        before, asked = followed.question, CaseTurn.asking(began.prompt)
+        question = Question(before.case, before.turn + 1, asked, None, before.settings)
+        return self._follow_ups.setdefault((before, began.prompt), question)
 
     def _begin_round(self, number: int, at: float, began: records.RoundBegan) -> None:
         last = self.rounds[-1] if self.rounds else None

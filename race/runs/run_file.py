@@ -28,6 +28,7 @@ from ..plan.plan import Plan
 from ..records import FORMAT, AttachedFile, Header, Record, encode_line, record_decoder
 from .base import BaseRun
 from .race_run import RaceRun
+from .upgrade import RecordUpgrader, upgraded_header, with_cases_of_rounds
 
 SUFFIX = ".jsonl"
 RECORD_STOPS = Failure("The run's record stops here.", status="truncated")
@@ -50,8 +51,9 @@ def new_header(plan: Plan) -> Header:
             "cores": os.cpu_count() or 1,
             "python": platform.python_version(),
         },
-        prompt=plan.asked.items[0].turns[0].prompt,
-        cases=plan.cases and _without_files(plan.cases),
+        prompt=plan.cases.first_prompt,
+        prompt_is_generated=plan.prompt_is_generated,
+        cases=None if plan.cases.is_one_prompt else _without_files(plan.cases),
         lanes=tuple(map(redact_spec, plan.lanes)),
         settings=plan.settings,
         conditions=plan.conditions,
@@ -64,7 +66,7 @@ def new_header(plan: Plan) -> Header:
         workload=plan.workload,
         seed=plan.seed,
         load=plan.load,
-        token_cap=plan.token_cap,
+        cap=plan.token_cap,
     )
 
 
@@ -148,19 +150,20 @@ def parse_header(line: bytes, path: Path) -> Header:
             "Upgrade streamrace to open it."
         )
     try:
-        header = msgspec.json.decode(line, type=Header)
+        header = upgraded_header(msgspec.json.decode(line, type=Header), line)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}, line 1: the run's header is damaged ({error}).") from error
     if (
         not header.lanes
         or header.metric not in METRICS
-        or {len(header.histories), len(header.earlier)} - {0, len(header.lanes)}
+        or len(header.earlier) not in (0, len(header.lanes))
         or (header.cases and any(case.settings >= len(header.cases.settings) for case in header.cases.items))
     ):
         raise InputError(
             f"{path}, line 1: the run's header is damaged (its lanes, cases or metric make no sense)."
         )
-    return replace(header, prompt=header.cases.items[0].turns[0].prompt) if header.cases else header
+    header = with_cases_of_rounds(header, _stored_records(path))
+    return replace(header, prompt=header.cases.first_prompt) if header.cases else header
 
 
 def read_header(path: Path) -> Header:
@@ -169,7 +172,11 @@ def read_header(path: Path) -> Header:
 
 
 def each_record(path: Path) -> Iterator[Record]:
-    """The file's records. A line that was cut short is skipped; a complete but invalid one is an error."""
+    return map(RecordUpgrader(lambda: read_header(path)), _stored_records(path))
+
+
+def _stored_records(path: Path) -> Iterator[Record]:
+    """A line that was cut short is skipped; a complete but invalid one is an error."""
     with attempt_to("read", path), path.open("rb") as file:
         file.readline()
         for number, line in enumerate(file, start=2):
@@ -197,10 +204,3 @@ def fold(run: RunType, records: Iterable[Record]) -> RunType:
     if run.running or (isinstance(run, RaceRun) and not run.rounds):
         run.abandon(RECORD_STOPS)
     return run
-
-
-def read_run(path: Path) -> RaceRun:
-    header = read_header(path)
-    if header.load:
-        raise InputError(f"{path} is a load test, and this needs a race of rounds.")
-    return fold(RaceRun(header, path), each_record(path))

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ...common.text import excerpt
 from ...providers.events import Text
-from ...providers.request import Request, Turn
+from ...providers.request import Message, Request, asking
 from ..access import CUT_HEADER
 from ..backends import Backend, Backends
 from ..bodies import Body, read_body
@@ -59,7 +59,10 @@ async def _read_job(backends: Backends, rules: HybridRules, http: web.Request) -
     prompt = body.prompt[: rules.local_characters if backend.spec.local else rules.remote_characters]
     if len(prompt) < len(body.prompt):
         add_header(http, CUT_HEADER, str(len(prompt)))
-    return Job(backend, [Request(prompt, history=tuple(Turn(*pair) for pair in body.history))], {})
+    messages: list[Message] = []
+    for question, answer in body.history:
+        messages += [Message("user", question), Message("assistant", answer)]
+    return Job(backend, [Request((*messages, *asking(prompt)))], {})
 
 
 def _choose_backend(backends: Backends, rules: HybridRules, name: str) -> Backend:

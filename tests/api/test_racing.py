@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from commands import lane, wait_for
+from commands import lane, race_json, wait_for
 from commands import streamrace as command
 
 import streamrace
@@ -46,10 +46,17 @@ def test_a_race_file_sets_what_the_arguments_do_not(server, tmp_path):
     assert (server.prompts[2:], report.metric) == (["One"], "total_ms")
 
 
-def test_the_config_file_does_not_change_a_scripts_metric(server):
+def test_a_script_ranks_as_the_command_does(server):
+    def metrics(**keys):
+        flags = [part for key, value in keys.items() for part in (f"--{key}", value)]
+        printed, _ = race_json(lane(server, QUICK), *flags)
+        return streamrace.run([lane(server, QUICK)], save=False, **keys).metric, printed["verdict"]["metric"]
+
+    assert metrics(prompt="Go") == ("total_ms", "total_ms")
+    assert metrics(lengths="50,100") == ("ttft_ms", "ttft_ms")
     config_path().parent.mkdir(parents=True)
-    config_path().write_text("metric = 'ttft_ms'")
-    assert streamrace.run([lane(server, QUICK)], "Go", save=False).metric == "total_ms"
+    config_path().write_text("metric = 'tokens_per_s'")
+    assert metrics(lengths="50,100") == ("tokens_per_s", "tokens_per_s")
 
 
 async def test_races_run_side_by_side_in_one_event_loop(server):

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pyte
 import pytest
+from conversations import chat
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -24,7 +25,7 @@ from streamrace.export.image.svg import MARGIN
 from streamrace.export.options import ExportOptions
 from streamrace.export.write import export_run
 from streamrace.providers import events
-from streamrace.providers.request import Settings, Tool, Turn
+from streamrace.providers.request import Settings, Tool
 from streamrace.race.records import AttachedFile, Named, Record
 from streamrace.race.results.report import report_of
 from streamrace.race.runs.playback import Playback
@@ -161,7 +162,7 @@ def test_numbers_only_leaves_out_every_word(tmp_path, suffix):
         prompt=SECRET,
         settings=Settings(system=SECRET, stop=(SECRET,), tools=(Tool(SECRET),), json_output={SECRET: 1}),
         attachments=(AttachedFile(SECRET, "image/png", 1, "0"),),
-        histories=((Turn(SECRET, SECRET),),) * 2,
+        earlier=(chat(SECRET, SECRET),) * 2,
     )
     assert SECRET in exported(path, suffix).read_text("utf-8")
     assert SECRET not in exported(path, suffix, numbers_only=True).read_text("utf-8")

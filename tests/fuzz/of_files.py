@@ -51,7 +51,7 @@ def file(name, read, data):
 
 def start(setup):
     """Runs every step that comes before a race is sent to the engine."""
-    plan = setup.plan("Go")
+    plan = setup.asking("Go").plan()
     encode_line(plan)
     encode_line(new_header(plan))
     estimate(plan, plan.rounds)
@@ -66,7 +66,7 @@ def cases(key, path):
     for number in range(1, plan.last_round + 1):
         case, turn, *_ = plan.position(number)
         request = plan.request(0, number, [(Message("assistant", "Hi"),)] * turn)
-        grade(ANSWER, plan.asked.items[case].expectation(turn, None), request.settings)
+        grade(ANSWER, plan.cases.items[case].expectation(turn, None), request.settings)
         encode_line(request)
         with contextlib.suppress(LaneError):
             fit_conversation(request, ())

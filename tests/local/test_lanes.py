@@ -19,7 +19,7 @@ from streamrace.local.worker.messages import CpuShare
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Attempt, End, Progress, Ready, Sent, ServerTimings, Text, Usage
 from streamrace.providers.lane import Conditions, now
-from streamrace.providers.request import Attachment, Request
+from streamrace.providers.request import Attachment, Request, asking
 
 ENDLESS = request(max_tokens=100_000)
 in_the_pools_loop = pytest.mark.asyncio(loop_scope="module")
@@ -74,7 +74,7 @@ async def test_a_lane_serves_round_after_round_whatever_the_last_one_did(pool, f
         await task
     await until(lambda: worker.cpu_percent(0.05) == 0)
 
-    picture = Request("What is it?", attachments=(Attachment("cat.png", "image/png", b""),))
+    picture = Request(asking("What is it?"), attachments=(Attachment("cat.png", "image/png", b""),))
     assert "cat.png" in (await failure_of(lane.prepare(picture, ignore))).message
     assert "token 9999" in (await failure_of(ask(lane, request(logit_bias={9999: 1})))).message
 

@@ -1,7 +1,7 @@
 """The rewriting that every lane shares. `protocols/test_conversations.py` has what each one then sends."""
 
 import pytest
-from conversations import AWKWARD, FIRST, LOOKED_UP, SECOND, assistant, result, user
+from conversations import AWKWARD, FIRST, LOOKED_UP, SECOND, assistant, chat, result, user
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from replies import race
 from streamrace.providers.conversation import FILLER, NO_RESULT, fit_conversation
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Ready
-from streamrace.providers.request import Attachment, CalledTool, Message, Request, Settings, Turn
+from streamrace.providers.request import Attachment, CalledTool, Message, Request, Settings
 
 EVERYTHING = ("tool_messages", "late_system", "speaker_names")
 IMAGE = Attachment("a.png", "image/png", b"PNG")
@@ -61,8 +61,8 @@ def test_opening_system_messages_join_the_system_prompt():
     assert (request.settings.system, request.messages, notes) == ("Be brief.\n\nBe kind.", (user("Hi"),), ())
 
 
-def test_a_prompt_and_its_history_are_messages_too():
-    request, _ = fit_conversation(Request("And?", history=(Turn("Look.", ""),), attachments=(IMAGE,)), ())
+def test_files_join_the_first_message_and_an_empty_reply_is_filled():
+    request, _ = fit_conversation(Request(chat("Look.", "", "And?"), attachments=(IMAGE,)), ())
     assert request.messages == (user("Look.", attachments=(IMAGE,)), assistant(FILLER), user("And?"))
     assert request.files == (IMAGE,)
 

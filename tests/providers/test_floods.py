@@ -15,9 +15,9 @@ from voice_server import RATE, voice_server
 from streamrace.providers.events import Audio, Heard, Text
 from streamrace.providers.http import stream
 from streamrace.providers.protocols.base import parser
-from streamrace.providers.request import Request, Settings
+from streamrace.providers.request import Request, Settings, asking
 
-TEN_TOKENS = Request("Hello", Settings(max_tokens=10))
+TEN_TOKENS = Request(asking("Hello"), Settings(max_tokens=10))
 FILLER = {
     "blank lines": ("openai", b"\n"),
     "comments": ("openai", b": busy\n\n"),

@@ -1,7 +1,7 @@
 from datetime import datetime, timedelta
 
 import pytest
-from saved_runs import saved
+from saved_runs import read_run, saved
 from scripted import reply
 
 from streamrace.common.errors import InputError
@@ -9,7 +9,6 @@ from streamrace.common.paths import last_run_pointer, runs_folder
 from streamrace.race import history
 from streamrace.race.plan.workload import Workload
 from streamrace.race.records import Outcome, Record, encode_line
-from streamrace.race.runs.run_file import read_run
 
 LANES = [reply(first=0.3), reply(first=0.1)]
 OUTCOME = Record(9, 1, None, Outcome(1))

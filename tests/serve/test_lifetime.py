@@ -35,12 +35,12 @@ class HeldModel:
         await self.may_load.wait()
 
     async def prepare(self, request, emit):
-        self.prompts.append(request.prompt)
+        self.prompts.append(request.messages[-1].text)
         emit(now(), Ready())
 
         async def launch():
             emit(now(), Sent())
-            emit(now(), Text(request.prompt))
+            emit(now(), Text(request.messages[-1].text))
             await self.may_finish.wait()
             emit(now(), End())
 

@@ -7,11 +7,11 @@ import pytest
 from commands import lane
 from dashboard import dashboard, plain
 from reply_script import ERROR_MESSAGE, TOKEN
+from saved_runs import read_run
 from textual import events
 
 from streamrace.race.config.defaults import READY_PROMPTS
 from streamrace.race.plan.plan import Plan
-from streamrace.race.runs.run_file import read_run
 from streamrace.tui import live_session
 from streamrace.tui.screens import live, voting
 

@@ -35,13 +35,13 @@ class _Value(NamedTuple):
     end: int
 
 
-def read_rows(path: Path, any_name_is_text: bool) -> list[Row]:
+def read_rows(path: Path) -> list[Row]:
     text, suffix = read_text(path, MAX_CASES_BYTES), path.suffix.lower()
     if suffix in _JSON:
         return [(each.line, each.value) for each in _json_records(path, text)]
     if suffix in _TABLES:
         return list(_table(path, text))
-    if suffix in _TEXT or any_name_is_text:
+    if suffix in _TEXT:
         return list(enumerate(text.split("\n"), start=1))
     raise InputError(f"Cannot read cases from {path}: its name must end in .jsonl, .json, .csv or .txt.")
 

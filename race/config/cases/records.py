@@ -48,17 +48,10 @@ def has_question(fields: Fields) -> bool:
     return fields.peek(*QUESTION_KEYS) is not None
 
 
-def bare_prompt(fields: Fields) -> str:
-    prompt = fields.peek(*_PROMPT_KEYS, *_INPUT_KEYS)
-    return prompt.strip() if isinstance(prompt, str) else ""
-
-
-def read_case(fields: Fields, prefer_prompt: bool) -> tuple[Case, Settings]:
-    """`prefer_prompt` decides for a record that has both a prompt and a conversation."""
-    has_prompt = prefer_prompt and isinstance(fields.peek(*_PROMPT_KEYS), str)
-    script = None if has_prompt else unpacked(fields.take("turns"))
+def read_case(fields: Fields) -> tuple[Case, Settings]:
+    script = unpacked(fields.take("turns"))
     chat = script if is_chat(script) else None
-    if script is None and not has_prompt:
+    if script is None:
         chat = unpacked(fields.take(*_CHAT_KEYS))
         if chat is None and is_chat(fields.peek(*_PROMPT_KEYS, "input")):
             chat = fields.take(*_PROMPT_KEYS, "input")

@@ -1,7 +1,6 @@
 import pytest
 from commands import lane, race_json, streamrace
-
-from streamrace.race.runs.run_file import read_run
+from saved_runs import read_run
 
 QUICK = "ttft5-gap1-n5"
 

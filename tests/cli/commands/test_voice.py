@@ -85,11 +85,11 @@ def voice_setup(*lanes, **flags):
 
 def test_the_voice_flag_gives_every_lane_a_voice_and_asks_the_shipped_question(without):
     setup = voice_setup("fake:fast", "openai:m@ws://127.0.0.1:1")
-    plan = setup.plan(setup.prompts[0])
+    plan = setup.plan()
     assert [(lane.pipeline, lane.speaks) for lane in plan.lanes] == [(True, True), (False, True)]
     assert [file.name for file in plan.attachments] == ["question.wav"]
     assert plan.metric == "first_audible_ms"
-    assert setup.plan("A typed question").attachments == ()
+    assert setup.asking("A typed question").plan().attachments == ()
     assert voice_setup("fake:fast", metric="stall_ms").metric == "stall_ms"
 
     without()

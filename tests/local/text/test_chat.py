@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from conversations import LOOKED_UP, ORDER, assistant, user
+from conversations import LOOKED_UP, ORDER, assistant, chat, user
 from local_lanes import REAL_CHAT_MODEL, ask_loaded, load_here, request
 from msgspec.structs import replace
 from replies import Reply
@@ -21,7 +21,7 @@ from streamrace.local.text.sampling import Sampler
 from streamrace.local.worker.messages import ModelChoice
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Note, Ready, Reasoning, Text, TextWasReasoning, ToolCall
-from streamrace.providers.request import Request, Settings, Tool, Turn
+from streamrace.providers.request import Request, Settings, Tool
 
 CONTEXT = 600
 TOOL_TEMPLATE = "{% for tool in tools or [] %}{{ tool | tojson }}{% endfor %}" + TEMPLATE
@@ -177,7 +177,7 @@ def test_with_the_cache_off_only_a_follow_up_reuses_it(any_decoder):
     first = generate(model)
     assert first.usage.cached_tokens == 0
 
-    follow_up = request("And at night?", (Turn(request().prompt, first.text),))
+    follow_up = request("And at night?", chat(request().messages[0].text, first.text))
     second, rerun = ask_loaded(model, follow_up), ask_loaded(model, follow_up)
     assert second.usage.cached_tokens == first.usage.input_tokens + 11
     assert rerun.usage.cached_tokens == 0

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer
 
 from streamrace.local.text.prompt import build_prompt
 from streamrace.local.text.saved_tokenizer import SavedTokenizer, saved_copy
-from streamrace.providers.request import Request, Settings
+from streamrace.providers.request import Request, Settings, asking
 
 EVERY_FEATURE = """
 {% set seen = namespace(count=0, last=dict(role="none")) %}
@@ -30,7 +30,7 @@ EVERY_FEATURE = """
 {% if enable_thinking is false %}<think></think>{% endif %}
 """
 REQUESTS = [
-    Request("Zoë <b>?", Settings(system="Be brief.", reasoning_effort="none")),
+    Request(asking("Zoë <b>?"), Settings(system="Be brief.", reasoning_effort="none")),
     Request(settings=Settings(tools=(ORDER,)), messages=LOOKED_UP),
     Request(messages=AWKWARD),
     Request(raw="Once upon"),

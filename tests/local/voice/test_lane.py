@@ -3,7 +3,7 @@ import re
 from difflib import SequenceMatcher
 
 import pytest
-from conversations import LOOKED_UP, assistant, user
+from conversations import LOOKED_UP, assistant, chat, user
 from local_lanes import REAL_CHAT_MODEL
 from replies import ignore, one_round, open_lane
 from scripted import trace_of
@@ -32,7 +32,7 @@ from streamrace.providers.events import (
     TextWasReasoning,
 )
 from streamrace.providers.lane import Conditions, now
-from streamrace.providers.request import Request, Settings, Turn
+from streamrace.providers.request import Request, Settings, asking
 from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry
 from streamrace.race.metrics.definitions import first_audio_ms, retry_wait_ms
@@ -128,7 +128,7 @@ async def test_a_retry_of_the_text_lane_is_reported_separately():
 async def test_a_follow_up_knows_what_was_said():
     speech, text = ScriptedSpeech(), ScriptedText(Text("Air."))
     await one_round(VoicePipeline(text, speech), SPOKEN)
-    follow_up = Request("And at night?", history=(Turn("", "Air."),), attachments=SPOKEN.attachments)
+    follow_up = Request(chat("", "Air.", "And at night?"), attachments=SPOKEN.attachments)
     reply = await one_round(VoicePipeline(text, speech), follow_up)
     assert text.requests[-1] == Request(messages=(user("Why?"), assistant("Air."), user("And at night?")))
     assert not reply.of(Heard)
@@ -203,7 +203,7 @@ async def test_the_real_pipeline_answers_a_spoken_question_aloud():
     try:
         [text] = await pool.lanes(resolve_lanes([LaneEntry(f"voice:local:{REAL_CHAT_MODEL}")]), Conditions())
         [speech] = pool.speech_workers
-        asked = Request("", Settings(max_tokens=30, temperature=0), attachments=(spoken_question(),))
+        asked = Request(asking(""), Settings(max_tokens=30, temperature=0), attachments=(spoken_question(),))
         reply = await one_round(VoicePipeline(text, speech), asked)
         assert reply.failure is None
         trace = traced(reply)

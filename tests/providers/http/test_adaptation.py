@@ -5,6 +5,7 @@ import json
 import threading
 
 import pytest
+from conversations import chat
 from loopback import loopback
 from replies import chat_delta, one_round, sse
 
@@ -50,7 +51,7 @@ def opened(lane, adapt=True, retries=0, **options):
 
 
 def asking(**settings):
-    return Request("Hi", Settings(**settings))
+    return Request(chat("Hi"), Settings(**settings))
 
 
 def in_turn(*refusals, status=400):
@@ -351,7 +352,7 @@ async def test_a_word_in_the_model_s_name_is_not_a_setting():
 
 async def test_an_image_stays_when_its_detail_is_refused():
     request = Request(
-        "Hi", Settings(image_detail="low"), attachments=(Attachment("a.png", "image/png", b"x"),)
+        chat("Hi"), Settings(image_detail="low"), attachments=(Attachment("a.png", "image/png", b"x"),)
     )
     refusal = "Unknown parameter: 'messages[0].content[0].image_url.detail'."
     (reply,), (_, after) = await exchange(in_turn(refusal), request)
@@ -438,7 +439,7 @@ async def test_many_requests_refused_at_once_all_adapt_alike():
 async def test_the_adapted_request_hides_the_key(monkeypatch):
     key = "sk-0123456789abcdefghijklmn"
     monkeypatch.setenv("MY_KEY", key)
-    request = Request(f"Is {key} mine?", Settings(temperature=0.5))
+    request = Request(chat(f"Is {key} mine?"), Settings(temperature=0.5))
     (reply,), _ = await exchange(in_turn(NO_TEMPERATURE), request, key_env="MY_KEY")
     assert reply.one(Adapted).request["body"]["messages"][0]["content"] == "Is [hidden] mine?"
     assert key not in repr(reply.events)
@@ -501,7 +502,7 @@ async def test_without_better_names_the_usual_advice_stands(monkeypatch, models)
 async def test_refused_cache_marks_are_left_out_from_then_on(message):
     with loopback(in_turn(message)) as server:
         lane = opened(f"openai:claude-behind-a-gateway@{server.url}")
-        replies = [await one_round(lane, Request("Hi", cache=True)) for _ in range(2)]
+        replies = [await one_round(lane, Request(chat("Hi"), cache=True)) for _ in range(2)]
         await lane.close()
     assert [b"cache_control" in sent.raw for sent in server.requests] == [True, False, False]
     assert [each.text for each in replies] == ["Blue."] * 2

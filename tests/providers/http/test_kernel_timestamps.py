@@ -8,7 +8,7 @@ from replies import open_lane
 from streamrace.providers.events import Responded, Text
 from streamrace.providers.http.kernel_timestamps import StampedSocket, open_socket
 from streamrace.providers.lane import now
-from streamrace.providers.request import Request
+from streamrace.providers.request import Request, asking
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux stamps packets")
 
@@ -66,6 +66,6 @@ async def test_a_busy_loop_does_not_delay_a_lanes_first_token(server):
         elif isinstance(event, Text):
             stamps.append(at)
 
-    await (await lane.prepare(Request("Go"), emit))()
+    await (await lane.prepare(Request(asking("Go")), emit))()
     await lane.close()
     assert stamps[0] < busy_until[0] < stamps[1]

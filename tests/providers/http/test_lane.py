@@ -17,7 +17,7 @@ from streamrace.providers.http import lane as http_lane
 from streamrace.providers.http import rate_limit, stream
 from streamrace.providers.http.retries import backoff_s, requested_wait_s
 from streamrace.providers.http.transport import Transport, read_some
-from streamrace.providers.request import Attachment, Request, Settings
+from streamrace.providers.request import Attachment, Request, Settings, asking
 
 WORD, STOP = sse(chat_delta(content="word")), sse(chat_delta("stop"))
 
@@ -44,7 +44,7 @@ def writes(data, then="hang_up"):
 async def test_a_stream_with_no_finish_reason_is_cut_off_if_it_reaches_the_cap(tokens, reason):
     usage = {"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": tokens}}
     with loopback(writes(STREAM_HEAD + chunk(WORD + sse(usage, "[DONE]")) + STREAM_END)) as server:
-        reply = await race(f"openai:m@{server.url}", Request("Hi", Settings(max_tokens=8)), cold=True)
+        reply = await race(f"openai:m@{server.url}", Request(asking("Hi"), Settings(max_tokens=8)), cold=True)
     assert reply.end == reason
 
 
@@ -108,7 +108,7 @@ async def test_a_cancelled_lane_serves_the_next_round():
 
     with loopback(answer) as server:
         lane, reply = open_lane(f"openai:m@{server.url}"), Reply()
-        running = asyncio.create_task((await lane.prepare(Request("Hi"), reply.emit))())
+        running = asyncio.create_task((await lane.prepare(Request(asking("Hi")), reply.emit))())
         while not (reply.text or running.done()):
             await asyncio.sleep(0.001)
         running.cancel()
@@ -171,7 +171,7 @@ async def test_chunks_read_together_with_a_fault_are_kept(tail, status):
     with loopback(answer) as server:
         lane = open_lane(f"openai:m@{server.url}", cold=True, timeout=5)
         with pytest.raises(LaneError) as caught:
-            await (await lane.prepare(Request("Hi"), emit))()
+            await (await lane.prepare(Request(asking("Hi")), emit))()
         await lane.close()
     assert reply.text == "word" * 3
     assert caught.value.failure.status == status
@@ -345,7 +345,7 @@ async def test_facts_from_the_headers():
 
 
 async def test_a_large_request_is_timed_from_its_first_byte_and_says_so(server):
-    request = Request("Hi", attachments=(Attachment("big.png", "image/png", bytes(3_000_000)),))
+    request = Request(asking("Hi"), attachments=(Attachment("big.png", "image/png", bytes(3_000_000)),))
     reply = await race(f"openai:ttft0-n1@{server.url}", request)
     assert reply.failure is None
     assert len(reply.of(Sent)) == 1

@@ -19,7 +19,7 @@ from streamrace.providers.events import Connected, Text
 from streamrace.providers.http import read_ahead
 from streamrace.providers.http.stream import HttpStream
 from streamrace.providers.lane import now
-from streamrace.providers.request import Request
+from streamrace.providers.request import Request, asking
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux reads ahead")
 
@@ -69,7 +69,7 @@ def test_chunks_are_parsed_together_at_the_end_and_keep_their_own_times(run):
             parsed_at.extend([now()] if isinstance(event, Text) else [])
             reply.emit(at, event)
 
-        await (await lane.prepare(Request("Go"), emit))()
+        await (await lane.prepare(Request(asking("Go")), emit))()
         again = await one_round(lane)
         await lane.close()
         return reply, parsed_at, again

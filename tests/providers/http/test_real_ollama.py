@@ -15,7 +15,7 @@ from replies import race
 
 from streamrace.providers.events import ServerTimings, Text
 from streamrace.providers.http.list_models import list_models
-from streamrace.providers.request import Request, Settings
+from streamrace.providers.request import Request, Settings, asking
 
 MODEL, _, URL = os.environ.get("STREAMRACE_OLLAMA", "").partition("@")
 LANES = [
@@ -24,7 +24,9 @@ LANES = [
     f"openai/responses:{MODEL}@{URL}/v1",
     f"anthropic:{MODEL}@{URL}",
 ]
-REQUEST = Request("Why is the sky blue?", Settings(system="Explain at length.", temperature=0, max_tokens=24))
+REQUEST = Request(
+    asking("Why is the sky blue?"), Settings(system="Explain at length.", temperature=0, max_tokens=24)
+)
 
 pytestmark = pytest.mark.skipif(not URL, reason="STREAMRACE_OLLAMA names no server")
 

@@ -16,12 +16,12 @@ from urllib.parse import unquote
 
 import openai
 import pytest
-from conversations import AWKWARD
+from conversations import AWKWARD, chat
 from loopback import loopback, only_listening
 from replies import race
 from serving import legacy_completions
 
-from streamrace.providers.request import Attachment, Request, Settings, Tool, Turn
+from streamrace.providers.request import Attachment, Request, Settings, Tool, asking
 
 KEY = "dummy-key-for-loopback"
 FILES = {
@@ -54,9 +54,9 @@ EVERYTHING = Settings(
 def send_ours(request, server):
     async def send(lane, kinds="", base=""):
         files = tuple(map(FILES.get, kinds.split()))
-        asked = Request("And now?", EVERYTHING, (Turn("Look.", "I see."),), files)
+        asked = Request(chat("Look.", "I see.", "And now?"), EVERYTHING, files)
         if "embeddings" in lane:
-            asked = Request("And now?", EVERYTHING)
+            asked = Request(asking("And now?"), EVERYTHING)
         elif request.param != "a follow-up":
             asked = Request(settings=EVERYTHING, attachments=files, messages=AWKWARD, cache=True)
         await race(f"{lane}@{server.origin}{base}", asked, {"key_env": "DUMMY_KEY"}, cold=True)

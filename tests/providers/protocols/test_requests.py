@@ -3,11 +3,12 @@
 import json
 
 import pytest
+from conversations import chat
 from loopback import loopback, only_listening
 from replies import race
 
 from streamrace.providers.events import Note, Ready
-from streamrace.providers.request import Attachment, Request, Settings, Tool, Turn
+from streamrace.providers.request import Attachment, Request, Settings, Tool, asking
 from streamrace.providers.vendors.table import PRESETS
 
 IMAGE = Attachment("a.png", "image/png", b"PNG")
@@ -27,7 +28,7 @@ def server():
 def send(server):
     async def send(lane, *files, base="", options=None, prompt="Hi", history=(), **settings):
         server.everything.clear()
-        request = Request(prompt, Settings(**settings), history, files)
+        request = Request(chat(*history, prompt), Settings(**settings), files)
         reply = await race(f"{lane}@{server.origin}{base}", request, options, cold=True)
         return next(iter(server.requests), None), reply
 
@@ -182,7 +183,7 @@ async def test_settings_are_translated_or_reported_as_left_out(send, lane, setti
     ],
 )
 async def test_media_in_each_dialect_goes_with_the_first_message(send, lane, file, part):
-    sent, reply = await send(lane, file, history=(Turn("First", ""),))
+    sent, reply = await send(lane, file, history=("First", ""))
     first, answer, last = sent.body["messages"]
     assert first["content"] == [part, {"type": "text", "text": "First"}]
     assert bool(answer["content"])
@@ -204,7 +205,7 @@ async def test_media_in_each_dialect_goes_with_the_first_message(send, lane, fil
 )
 async def test_a_lane_that_cannot_take_a_file_sends_nothing(server, lane, file, advice):
     server.everything.clear()
-    reply = await race(f"{lane}@{server.origin}", Request("Hi", attachments=(file,)))
+    reply = await race(f"{lane}@{server.origin}", Request(asking("Hi"), attachments=(file,)))
     assert file.name in reply.failure.message
     assert advice in reply.failure.advice
     assert server.everything == []
@@ -221,7 +222,7 @@ async def test_extra_fields_are_merged_in_depth(send):
 
 
 async def test_a_conversation_becomes_one_string_for_completions(send):
-    sent, _ = await send("openai/completions:m", system="Rules", history=(Turn("a", "b"),))
+    sent, _ = await send("openai/completions:m", system="Rules", history=("a", "b"))
     assert sent.body["prompt"] == "Rules\n\nUser: a\n\nAssistant: b\n\nUser: Hi\n\nAssistant:"
 
 

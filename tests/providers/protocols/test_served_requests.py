@@ -8,7 +8,7 @@ from replies import race
 
 from streamrace.providers.events import Ready
 from streamrace.providers.protocols.registry import http_protocols
-from streamrace.providers.request import CalledTool, Message, Request, Settings, Tool
+from streamrace.providers.request import CalledTool, Message, Request, Settings, Tool, asking
 
 CALLED = Request(
     settings=Settings(tools=(Tool("lap"),)),
@@ -112,5 +112,5 @@ async def test_several_inputs_and_their_dimensions(send, lane, inputs, size):
 
 
 async def test_a_strict_schema_stays_strict(send):
-    request = Request("Go.", Settings(json_output={"type": "object"}), strict_schema=True)
+    request = Request(asking("Go."), Settings(json_output={"type": "object"}), strict_schema=True)
     assert (await send("openai/responses:m", request))[0]["text"]["format"]["strict"] is True

@@ -4,11 +4,12 @@ import asyncio
 
 import pytest
 from aiohttp import web
+from conversations import chat
 from replies import one_round, open_lane, race
 from voice_server import END_SILENCE_S, WORDS, recording, short_reply, tone, voice_server
 
 from streamrace.providers.events import Attempt, Audio, Ready, Retrying, Sent, Spoke
-from streamrace.providers.request import Attachment, Request, Settings, Turn
+from streamrace.providers.request import Attachment, Request, Settings, asking
 
 both = pytest.mark.parametrize("api", ["realtime", "live"])
 ANSWER = "".join(WORDS)
@@ -74,9 +75,9 @@ async def test_a_reply_during_a_pause_is_not_timed():
 async def test_a_round_gets_a_fresh_socket_and_a_follow_up_keeps_it(api):
     async with voice_server() as server:
         lane = open_lane(server.lane(api))
-        await one_round(lane, Request("Why?"))
-        await one_round(lane, Request("Why?"))
-        follow_up = Request("And then?", history=(Turn("Why?", ANSWER),))
+        await one_round(lane, Request(asking("Why?")))
+        await one_round(lane, Request(asking("Why?")))
+        follow_up = Request(chat("Why?", ANSWER, "And then?"))
         second = await one_round(lane, follow_up)
         await one_round(lane, follow_up)
         await lane.close()
@@ -186,8 +187,10 @@ async def test_a_socket_that_drops_before_any_reply_is_retried():
 async def test_unsupported_input_is_reported():
     async with voice_server() as server:
         lane = server.lane("realtime")
-        picture = await race(lane, Request("Look", attachments=(Attachment("a.png", "image/png", b"x"),)))
-        seeded = await race(lane, Request("Hi", Settings(seed=1)), {"reply": "text"})
+        picture = await race(
+            lane, Request(asking("Look"), attachments=(Attachment("a.png", "image/png", b"x"),))
+        )
+        seeded = await race(lane, Request(asking("Hi"), Settings(seed=1)), {"reply": "text"})
     assert "not image files" in picture.failure.message
     assert seeded.of(Ready)[0].dropped == ("seed",)
     assert seeded.of(Ready)[0].speaks is False

@@ -4,12 +4,12 @@ import json
 from importlib import import_module
 
 import pytest
-from conversations import AWKWARD, LOOKED_UP
+from conversations import AWKWARD, LOOKED_UP, chat
 from pydantic import BaseModel, TypeAdapter
 from replies import race
 from voice_server import recording, short_reply, voice_server
 
-from streamrace.providers.request import Request, Settings, Tool, Turn
+from streamrace.providers.request import Request, Settings, Tool, asking
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 EVERYTHING = Settings(
@@ -25,13 +25,13 @@ EVERYTHING = Settings(
 
 
 async def frames_sent(api, script=short_reply, beta=False):
-    history, speech = (Turn("Hello", "Hi."),), (recording(),)
+    history, speech = ("Hello", "Hi."), (recording(),)
     async with voice_server(script, beta) as server:
         lane = server.lane(api)
         replies = [
-            await race(lane, Request("Why?", EVERYTHING, history, speech), {"reply": "text"}),
-            await race(lane, Request("", EVERYTHING, history, speech), {"voice": "marin"}),
-            await race(lane, Request("Listen", attachments=speech), paced=True),
+            await race(lane, Request(chat(*history, "Why?"), EVERYTHING, speech), {"reply": "text"}),
+            await race(lane, Request(chat(*history, ""), EVERYTHING, speech), {"voice": "marin"}),
+            await race(lane, Request(asking("Listen"), attachments=speech), paced=True),
             await race(lane, Request(settings=EVERYTHING, messages=AWKWARD)),
             await race(lane, Request(settings=EVERYTHING, messages=LOOKED_UP)),
         ]

@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from conversations import LOOKED_UP, assistant, user
+from conversations import LOOKED_UP, assistant, chat, user
 from replies import Reply, one_round, open_lane, race
 from scripted import trace_of
 from voice_server import short_reply, tone, voice_server
@@ -12,7 +12,7 @@ from voice_server import short_reply, tone, voice_server
 from streamrace.providers.events import Audio, End, Note, ServedBy, Text, TextWasReasoning
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
 from streamrace.providers.realtime import session
-from streamrace.providers.request import Request, Settings, Turn
+from streamrace.providers.request import Request, Settings, asking
 
 
 def live(tokens=None, **content):
@@ -107,7 +107,7 @@ async def test_a_malformed_call_fails_a_live_turn_even_after_its_marker():
 
 @pytest.mark.parametrize(("tokens", "reason"), [(19, "stop"), (20, "length")])
 async def test_lives_cap_is_told_by_the_count_and_timed_by_the_marker(tokens, reason):
-    request = Request("Hi", Settings(max_tokens=20))
+    request = Request(asking("Hi"), Settings(max_tokens=20))
     reply = await turn("live", GENERATED, 0.05, live(tokens, turnComplete=True), request=request)
     assert traced(reply).end == End(reason)
     assert traced(reply).ended_at == reply.times_of(End)[0]
@@ -126,8 +126,8 @@ async def test_lives_cap_is_told_by_the_count_and_timed_by_the_marker(tokens, re
 async def test_a_follow_up_continues_from_the_answer_without_its_reasoning(api, frames):
     async with voice_server(playing(*frames)) as server:
         lane = open_lane(server.lane(api), {"reply": "text"})
-        reply = await one_round(lane, Request("Why?"))
-        await one_round(lane, Request("And?", history=(Turn("Why?", "Blue."),)))
+        reply = await one_round(lane, Request(asking("Why?")))
+        await one_round(lane, Request(chat("Why?", "Blue.", "And?")))
         await lane.close()
     assert reply.of(Text | TextWasReasoning) == [Text("Hm."), TextWasReasoning(), Text("Blue.", joined=True)]
     assert len(server.calls) == 1

@@ -8,7 +8,7 @@ import pytest
 from streamrace.providers.http.adaptation import Adaptation
 from streamrace.providers.http.encode import encode_request
 from streamrace.providers.protocols.registry import load_protocol
-from streamrace.providers.request import Request, Settings
+from streamrace.providers.request import Request, Settings, asking
 from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry
 from streamrace.providers.vendors.endpoint import Endpoint, find_endpoint
@@ -41,7 +41,7 @@ def encoded(lane, rows=None, **settings):
     spec = spec_of(lane, rows)
     vendor = load_vendor(spec.provider, spec.vendor_row)
     protocol = load_protocol(vendor.protocol, spec.api)
-    request = Request("Hi", Settings(**settings))
+    request = Request(asking("Hi"), Settings(**settings))
     return encode_request(request, spec, Endpoint(vendor, vendor.base_url), protocol, Adaptation())
 
 

@@ -215,11 +215,22 @@ def test_a_bad_case_is_named_with_its_line(setup_of, record, cause):
         setup_of("fine", record).plan()
 
 
-def test_prompts_files_that_raced_before_cases_still_race(setup_of):
-    setup = setup_of({"prompt": "a", "expected": {"score": 5}}, key="prompts_file")
-    plan = setup.plan()
-    assert plan.request(0).messages[-1].text == "a"
-    assert "Only the prompt is used" in notices(setup, plan)[0]
+@pytest.mark.parametrize("key", ["cases_file", "prompts_file"])
+def test_prompts_and_cases_refuse_the_same_files(setup_of, key):
+    with pytest.raises(InputError, match="line 1: expect has no check named 'score'"):
+        setup_of({"prompt": "a", "expected": {"score": 5}}, key=key)
+    with pytest.raises(InputError, match=r"must end in \.jsonl, \.json, \.csv or \.txt"):
+        setup_of(name="prompts.md", text="a", key=key)
+
+
+def test_one_case_is_chosen_by_its_position_and_keeps_its_name_and_place(setup_of):
+    chats = [[user(opening), {"role": "assistant", "content": "Sure?"}, user("Yes")] for opening in "AB"]
+    setup = setup_of(*({"messages": chat, "expect": {"tool": "order"}} for chat in chats))
+    setup = setup.replace(cases=setup.cases.only(1))
+    (request,) = requests_of(plan := setup.plan())
+    assert [each.text for each in request.messages] == ["B", "Sure?", "Yes"]
+    assert plan.cases.name(0) == "2"
+    assert "line 2: a call of order is expected" in notices(setup, plan)[0]
 
 
 def test_a_limit_on_the_pass_rate_needs_something_to_check(setup_of):
@@ -232,7 +243,7 @@ def test_a_race_with_cases_can_be_saved_and_opened(setup_of, tmp_path, expect):
     setup = setup_of({"messages": CHAT}, every_turn=True, expect=expect, cache="none")
     write_race(tmp_path / "race.toml", setup)
     again = read_race(tmp_path / "race.toml", Setup())
-    assert (again.source.cases, again.workload) == (setup.source.cases, setup.workload)
+    assert again == setup
 
 
 def test_an_empty_system_file_is_refused(setup_of, tmp_path):

@@ -8,7 +8,7 @@ PROMPTS = ("Why, and how?", "Café; 天空")
 
 
 def read_prompts(path):
-    return with_keys(Setup(), {"prompts_file": path}).prompts
+    return with_keys(Setup(), {"prompts_file": path}).cases.prompts
 
 
 @pytest.mark.parametrize(

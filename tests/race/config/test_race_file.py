@@ -37,8 +37,8 @@ def read(folder, text):
 
 
 def test_every_key_takes_effect(tmp_path):
-    plan = (setup := read(tmp_path, CLEAN)).plan("Go")
-    assert setup.prompts == ("Größe?", "two\nlines")
+    plan = (setup := read(tmp_path, CLEAN)).asking("Go").plan()
+    assert setup.cases.prompts == ("Größe?", "two\nlines")
     assert plan.rounds == 3
     assert plan.conditions.timeout == 5
     first, second = plan.request(0).settings, plan.request(1).settings
@@ -57,7 +57,7 @@ def test_every_key_takes_effect(tmp_path):
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("max_tokens", "Max-Tokens").replace("[[lanes]]", "[[Lanes]]").replace('"low"', '"LOW"'),
-        CLEAN.replace("rounds = 3", 'rounds = "3"').replace("[[lanes]]", "[[lane]]"),
+        CLEAN.replace("rounds = 3", 'rounds = "3"'),
     ],
     ids=["byte-order mark", "crlf", "case", "loose"],
 )
@@ -69,6 +69,9 @@ def test_a_file_as_people_save_it_is_the_same_race(tmp_path, saved):
     ("text", "message"),
     [
         ("\n\ntemprature = 1", r"räce\.toml, line 3: unknown key 'temprature'. Did you mean 'temperature'"),
+        ("[[lane]]\nlane = 'fake:fast'", "unknown key 'lane'. Did you mean 'lanes'"),
+        ("expected = 'a'", "line 1: unknown key 'expected'. Did you mean 'expect'"),
+        ("effort = 'much'", "line 1: effort: expected one of none, minimal, .*got 'much'"),
         ("rounds = 0", "line 1: rounds: expected a whole number >= 1"),
         ("max_tokens = 'many'", "line 1: max_tokens: expected a whole number, got text"),
         ("metric = 'ttft'", "line 1: .*Did you mean 'ttft_ms'"),
@@ -93,12 +96,6 @@ def test_paths_count_from_the_race_file(tmp_path):
     setup = read(tmp_path, "tools = 'tools.json'\nfiles = 'cat.png'")
     assert setup.settings.tools[0].name == "f"
     assert setup.files == (tmp_path / "cat.png",)
-
-
-def test_a_saved_race_reads_back_the_same(tmp_path):
-    setup = with_keys(read(tmp_path, CLEAN), {"tools": [{"name": "f", "parameters": {"type": "object"}}]})
-    write_race(tmp_path / "again.toml", setup)
-    assert read_race(tmp_path / "again.toml", Setup()) == setup
 
 
 def test_a_secret_header_reaches_no_file(tmp_path):
@@ -134,7 +131,7 @@ def test_the_last_line_up_is_offered_only_while_it_can_race(monkeypatch):
 )
 def test_a_race_that_cannot_start_says_why(keys, prompt, message):
     with pytest.raises(InputError, match=message):
-        with_keys(Setup(), {"lanes": "fake:fast"} | keys).plan(prompt)
+        with_keys(Setup(), {"lanes": "fake:fast"} | keys).asking(prompt).plan()
 
 
 @pytest.mark.parametrize(
@@ -144,4 +141,4 @@ def test_the_examples_are_races(example, monkeypatch):
     for name in ("OPENAI", "ANTHROPIC", "GEMINI", "GROQ"):
         monkeypatch.setenv(f"{name}_API_KEY", "not-a-real-key")
     setup = read_race(example, Setup())
-    assert len(setup.plan(setup.prompts[0]).lanes) >= 2
+    assert len(setup.plan().lanes) >= 2

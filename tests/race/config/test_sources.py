@@ -6,13 +6,10 @@ import pytest
 import tomli_w
 from commands import lane, load_json, race_json
 from commands import streamrace as command
-from saved_runs import exported, saved
-from scripted import reply
 
 import streamrace
-from streamrace.providers.request import Settings
+from streamrace.race.config.cases.given import GENERATED
 from streamrace.race.config.race_file import config_path
-from streamrace.race.plan.workload import Workload
 
 QUICK = "ttft1-n1"
 
@@ -71,10 +68,20 @@ def test_python_takes_paths_as_they_are(server, folder):
     assert report.round_prompts == ["One", "Two", "Three"]
 
 
-def test_python_warns_of_a_prompt_that_is_not_sent(server):
-    with pytest.warns(UserWarning, match="`prompt` is not sent"):
-        streamrace.run([lane(server, QUICK)], "Go", prompts=["One"], save=False)
-    assert server.prompts == ["One"]
+@pytest.mark.parametrize("key", ["prompts", "cases"])
+def test_python_refuses_a_prompt_beside_several(key, server):
+    with pytest.raises(streamrace.InputError, match=f"Give either prompt or {key}, not both"):
+        streamrace.run([lane(server, QUICK)], "Go", save=False, **{key: ["One"]})
+    assert server.prompts == []
+
+
+@pytest.mark.parametrize(("prompt", "warned"), [([], False), (["-p", GENERATED.first_prompt], True)])
+def test_only_a_generated_prompt_is_meant_to_reach_the_cap_with_or_without_its_text(prompt, warned, folder):
+    printed, _ = race_json("fake:fast", "--lengths", "100,200", "--max-tokens", 3, *prompt)
+    command("export", "last", "--numbers-only", "-o", "race.json")
+    caveats = json.loads((folder / "race.json").read_text())["verdict"]["caveats"]
+    assert caveats == printed["verdict"]["caveats"]
+    assert any("token cap" in each for each in caveats) == warned
 
 
 def test_python_needs_a_prompt():
@@ -112,9 +119,3 @@ def test_markdown_reports_the_cap_that_was_sent(flags, cap, server, folder):
 def test_a_caveat_says_when_max_tokens_limits_output_tokens(run, traffic, server):
     report, _ = run(lane(server, QUICK), "-p", "Go", "--output-tokens", 40, "--max-tokens", 5, *traffic)
     assert "max_tokens holds the token cap to 5, though output_tokens is 40." in report["verdict"]["caveats"]
-
-
-def test_a_file_with_no_stored_cap_reports_the_one_that_was_sent_then(tmp_path):
-    fields = {"settings": Settings(max_tokens=5), "workload": Workload(output_tokens="40")}
-    run_file = saved(tmp_path / "run.jsonl", [reply(), reply()], **fields)
-    assert "`max_tokens 40`" in exported(run_file, ".md").read_text()

@@ -9,6 +9,7 @@ import pytest
 from commands import STREAMRACE, lane, running, wait_for
 from loopback import dead_host
 from reply_script import TOKEN
+from saved_runs import read_run
 from terminal import terminal
 from tiny_models import tiny_chat_model
 
@@ -18,11 +19,10 @@ from streamrace.race.client import Engine
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
 from streamrace.race.results.report import report_of
-from streamrace.race.runs.run_file import read_run
 
 
 def plan(*lanes, **keys):
-    return with_keys(Setup(), {"lanes": lanes, **keys}).plan("Go")
+    return with_keys(Setup(), {"lanes": lanes, **keys}).asking("Go").plan()
 
 
 def until(engine, condition):

@@ -12,7 +12,7 @@ from streamrace.race.plan.load_shape import LoadShape
 
 
 def plan_of(prompt="Go", lanes=("fake:fast", "fake:slow"), **keys):
-    return with_keys(Setup(), {"lanes": lanes, **keys}).plan(prompt)
+    return with_keys(Setup(), {"lanes": lanes, **keys}).asking(prompt).plan()
 
 
 def tokens_in(text):

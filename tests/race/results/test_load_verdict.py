@@ -51,7 +51,7 @@ def test_goodput_errors_and_utilization():
 
 def test_a_lost_worker_fails_only_its_own_open_requests():
     run = LoadRun(header_of(["one"], load=LoadShape(by="concurrency", steps=(2,))))
-    run.apply(Record(0, 0, None, StepBegan()))
+    run.apply(Record(0, 0, None, StepBegan((2,))))
     for worker in (0, 1):
         run.apply(Record(0, worker + 1, 0, RequestDue(worker)))
     run.apply(Record(0.5, 0, None, WorkerLost(1, "it died")))

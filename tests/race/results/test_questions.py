@@ -8,7 +8,7 @@ from scripted import header_of, records_of, reply
 
 from streamrace.cli.main import streamrace
 from streamrace.providers.events import Heard
-from streamrace.race.plan.workload import AFTER_FILLER, Workload
+from streamrace.race.plan.workload import Workload
 from streamrace.race.records import AttachedFile, RoundBegan
 from streamrace.race.results.questions import opening_question
 
@@ -29,7 +29,7 @@ def two_prompts(tmp_path):
         else record
         for record in records_of([reply(texts=["Paris."])], [reply(texts=["Quince."])])
     ]
-    return written(tmp_path / "run.jsonl", header_of(["one"], prompt="Which capital?"), records)
+    return written(tmp_path / "run.jsonl", header_of(["one"], prompt="Which capital?", streamrace=2), records)
 
 
 @pytest.mark.parametrize("where", ["runs show", ".md", ".html"])
@@ -56,5 +56,5 @@ def test_a_spoken_question_is_shown(tmp_path, where, heard, title):
 
 
 def test_generated_prompts_are_described_and_not_quoted():
-    header = header_of(["one"], prompt=AFTER_FILLER, workload=Workload(input_tokens="1k"))
+    header = header_of(["one"], prompt_is_generated=True, workload=Workload(input_tokens="1k"))
     assert opening_question(header) == "Generated prompts of about 1k tokens"

@@ -53,8 +53,8 @@ def test_a_load_test_in_format_1():
 
 def test_a_race_file_in_format_1():
     setup = read_race(HERE / "format-1.toml", Setup())
-    plan, settings = setup.plan("Go"), setup.settings
-    assert setup.prompts == ("Größe?", "two\nlines")
+    plan, settings = setup.asking("Go").plan(), setup.settings
+    assert setup.cases.prompts == ("Größe?", "two\nlines")
     assert plan.rounds == 3
     assert plan.metric == "ttft_ms"
     assert plan.conditions.timeout == 5

@@ -5,7 +5,7 @@ import asyncio
 from replies import Reply, ignore
 
 from streamrace.providers.lane import now
-from streamrace.providers.request import Request, Settings
+from streamrace.providers.request import Request, Settings, asking
 from streamrace.providers.spec import LaneEntry, LaneOptions, LaneSpec
 
 REAL_CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -19,7 +19,7 @@ def local_spec(model, api=None, **options) -> LaneSpec:
 
 
 def request(prompt="Why is the sky blue?", history=(), **settings) -> Request:
-    return Request(prompt, Settings(**{"max_tokens": 12} | settings), history)
+    return Request((*history, *asking(prompt)), Settings(**{"max_tokens": 12} | settings))
 
 
 async def ask(lane, asked=None) -> Reply:

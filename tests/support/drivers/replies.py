@@ -13,7 +13,7 @@ from streamrace.providers import events
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Failure
 from streamrace.providers.lane import Conditions
-from streamrace.providers.request import Request
+from streamrace.providers.request import Request, asking
 from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry, LaneOptions
 from streamrace.race.engine.lane_pool import open_remote_lane
@@ -147,7 +147,7 @@ async def one_round(lane, request=None) -> Reply:
     reply = Reply()
     try:
         await lane.load(reply.emit)
-        launch = await lane.prepare(request or Request("Hello"), reply.emit)
+        launch = await lane.prepare(request or Request(asking("Hello")), reply.emit)
         await launch()
     except LaneError as error:
         reply.failure = error.failure

@@ -16,6 +16,11 @@ def assistant(text, *calls):
     return Message("assistant", text, calls=calls)
 
 
+def chat(*texts):
+    """The user and the assistant take turns, and the user begins."""
+    return tuple(Message("assistant" if at % 2 else "user", text) for at, text in enumerate(texts))
+
+
 def result(call, text):
     return Message("tool", text, call_id=call.id, name=call.name)
 

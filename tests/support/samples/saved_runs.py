@@ -20,6 +20,10 @@ def saved(path, *rounds, names=("one", "two"), extra=(), **fields):
     return written(path, header, [*records_of(*rounds), *extra])
 
 
+def read_run(path):
+    return Playback.open(path).final
+
+
 def exported(run_file, suffix, **options):
     path = run_file.with_name(f"out{suffix}")
     export_run(Playback.open(run_file), path, ExportOptions(**options))

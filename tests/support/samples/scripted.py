@@ -77,7 +77,7 @@ def load_of(*steps, names=("one",), **shape):
     run = LoadRun(header_of(names, load=LoadShape(by="concurrency", steps=levels, **shape)))
     for index, lanes in enumerate(steps):
         start = run.last_at
-        run.apply(Record(start, 0, None, StepBegan()))
+        run.apply(Record(start, 0, None, StepBegan((levels[index],) * len(names))))
         records = [
             Record(start + at, sum(levels[:index]) + number, lane, event)
             for lane, requests in enumerate(lanes)

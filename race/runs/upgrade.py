@@ -1,0 +1,95 @@
+"""Turns what earlier releases stored into today's header and records. Nothing else knows the older forms."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+import msgspec
+from msgspec.structs import replace
+
+from ...providers.request import Message
+from ..plan.case import Cases, Messages
+from ..plan.token_cap import TokenCap
+from ..records import Header, Record, RoundBegan, StepBegan
+
+_FIRST_FORMAT_WITH_CASES = 3
+_GENERATED_PROMPT = "Write a long story that uses some of the words above. Do not stop early."
+
+
+class _Exchange(msgspec.Struct):
+    user: str
+    assistant: str
+
+
+class _OlderWorkload(msgspec.Struct):
+    allow_cache: bool = False
+
+
+class _OlderHeader(msgspec.Struct):
+    """The fields that a header no longer has, and those that it used to lack."""
+
+    histories: tuple[tuple[_Exchange, ...], ...] = ()
+    workload: _OlderWorkload = msgspec.field(default_factory=_OlderWorkload)
+    token_cap: TokenCap | None = None
+    prompt_is_generated: bool | None = None
+
+
+def _messages(history: Iterable[_Exchange]) -> Messages:
+    pairs = ((Message("user", each.user), Message("assistant", each.assistant)) for each in history)
+    return tuple(message for pair in pairs for message in pair)
+
+
+def upgraded_header(header: Header, line: bytes) -> Header:
+    """`line` is the stored header, from which `header` was decoded."""
+    older = msgspec.json.decode(line, type=_OlderHeader)
+    if older.histories:
+        header = replace(header, earlier=tuple(map(_messages, older.histories)))
+    if older.workload.allow_cache:
+        header = replace(header, workload=replace(header.workload, cache=header.workload.cache or "all"))
+    if older.token_cap is None:
+        # `output_tokens` then took the place of `max_tokens`.
+        drawn = header.workload.output_tokens
+        header = replace(header, cap=TokenCap.of(None if drawn else header.settings.max_tokens, drawn))
+    if older.prompt_is_generated is None:
+        header = replace(header, prompt_is_generated=header.prompt == _GENERATED_PROMPT)
+    if header.cases and header.cases.is_one_prompt:
+        header = replace(header, prompt=header.cases.first_prompt, cases=None)
+    return header
+
+
+def with_cases_of_rounds(header: Header, records: Iterable[Record]) -> Header:
+    """Before there were cases, a round that asked something new held its own prompt."""
+    if header.streamrace >= _FIRST_FORMAT_WITH_CASES or header.load:
+        return header
+    prompts = {header.prompt: None}
+    for record in records:
+        if isinstance(record.event, RoundBegan) and record.event.prompt is not None:
+            prompts[record.event.prompt] = None
+    return replace(header, cases=Cases.of(list(prompts))) if len(prompts) > 1 else header
+
+
+class RecordUpgrader:
+    """Upgrades one file's records, in order. It reads the header only if a record needs it."""
+
+    def __init__(self, read_header: Callable[[], Header]) -> None:
+        self._read_header = read_header
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        cases = self._read_header().cases
+        return {case.turns[0].prompt: position for position, case in enumerate(cases.items if cases else ())}
+
+    @cached_property
+    def _levels(self) -> Iterator[tuple[float, ...]]:
+        """Every lane used to take the header's next level."""
+        header = self._read_header()
+        return ((level,) * len(header.lanes) for level in (header.load.steps if header.load else ()))
+
+    def __call__(self, record: Record) -> Record:
+        event = record.event
+        if type(event) is RoundBegan and event.prompt is not None and not event.follows:
+            return replace(
+                record, event=replace(event, prompt=None, case=self._positions.get(event.prompt, 0))
+            )
+        if type(event) is StepBegan and not event.levels:
+            return replace(record, event=replace(event, levels=next(self._levels, ())))
+        return record
