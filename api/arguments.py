@@ -69,7 +69,7 @@ def setup_of(
             f"{wrong('prompt', 'text', prompt)} Give a conversation as messages=, or several as cases=."
         )
     keys = {key: Path(os.fsdecode(v)) if isinstance(v, os.PathLike) else v for key, v in keys.items()}
-    asked = [key for key, value in {"prompt": prompt, "messages": messages}.items() if value]
+    asked = [key for key, value in {"messages": messages, "prompt": prompt}.items() if value]
     asked += [key for key in _SEVERAL if keys.get(key)]
     if len(asked) > 1:
         raise InputError(f"Give either {asked[0]} or {asked[1]}, not both.")

@@ -1,9 +1,12 @@
 """Runs written event by event, with exact times and no engine."""
 
+from msgspec.structs import replace
+
 from streamrace.providers.events import Attempt, End, Ready, Sent, Text, Usage
 from streamrace.providers.spec import LaneEntry, LaneSpec
 from streamrace.race.metrics.trace import Trace
 from streamrace.race.plan.load_shape import LoadShape
+from streamrace.race.plan.token_cap import TokenCap
 from streamrace.race.records import (
     Header,
     LaneFinished,
@@ -52,7 +55,9 @@ def header_of(names, **fields):
         "machine": {},
         "prompt": "Why?",
     }
-    return Header(lanes=lanes, **(usual | fields))
+    header = Header(lanes=lanes, **(usual | fields))
+    cap = TokenCap.of(header.settings.max_tokens, header.workload.output_tokens)
+    return replace(header, cap=fields.get("cap", cap))
 
 
 def records_of(*rounds, ended=True, case_per_round=False):
