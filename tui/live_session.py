@@ -11,7 +11,8 @@ import msgspec
 from ..common.errors import InputError
 from ..providers.request import Attachment
 from ..race.client import Engine, LiveRace
-from ..race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
+from ..race.config.cases.given import SPOKEN, GivenCases
+from ..race.config.defaults import SIMULATED_LINE_UP, default_metric, how_to_go_real
 from ..race.config.notices import notices
 from ..race.config.race_file import remember_line_up
 from ..race.config.setup import Setup
@@ -21,7 +22,7 @@ from ..race.records import Picked
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
 from ..render.view import View, ViewOptions, view_of
-from .saved_runs import setup_of
+from .saved_runs import cases_of, setup_of
 
 COUNTDOWN_S = 3
 
@@ -58,7 +59,7 @@ class LiveSession:
         self._taken_up: Playback | None = None
         """A run from the history, which is shown until a race begins."""
         self._notices: list[str] = []
-        self._asked = ""
+        self._asked = SPOKEN
         self._raced_setup: Setup | None = None
         """The setup with which the current run began."""
         self._speech: Attachment | None = None
@@ -92,14 +93,6 @@ class LiveSession:
     def accepts_speech(self) -> bool:
         return any(spec.is_voice for spec in self._specs)
 
-    @property
-    def _metric(self) -> str:
-        """Text is raced to the same length by default, since an audience takes the winner to be fastest."""
-        is_text = not any(spec.speaks or spec.api == "embeddings" for spec in self._specs)
-        return self.setup.metric or (
-            "ttft_ms" if self.setup.workload.lengths else "same_length_ms" if is_text else "total_ms"
-        )
-
     def advance(self) -> None:
         self._engine.poll()
 
@@ -107,7 +100,8 @@ class LiveSession:
         run, shown = self.run, self._shown
         playing = run is not None and not run.running and run.clock() < _speech_ends_at(run)
         at = run.clock() if run and (run.running or playing) else shown.last_at if shown else 0
-        view = view_of(shown, self._specs, at, self.options, self._metric)
+        metric = self.setup.metric or default_metric(self._specs, self.setup.workload, watched=True)
+        view = view_of(shown, self._specs, at, self.options, metric)
         view.animated = playing
         advice = [how_to_go_real()] if self.setup.lanes == SIMULATED_LINE_UP else []
         view.hint = " ".join([*self._notices, *advice])
@@ -131,18 +125,20 @@ class LiveSession:
         """Switches to a saved run and its setup, so that it can be raced again or followed up."""
         self.apply_setup(setup_of(playback.final, self.setup))
         self._clear()
-        self._taken_up, self._asked = playback, self.setup.prompts[0]
+        self._taken_up, self._asked = playback, cases_of(playback.header)
 
     def _clear(self) -> None:
         self.cancel()
         self.run = self._taken_up = self._speech = self._first_speech = None
         self._notices = []
 
-    async def race(self, prompt: str, follow_up: bool = False, speech: Attachment | None = None) -> None:
+    async def race(
+        self, asked: GivenCases, follow_up: bool = False, speech: Attachment | None = None
+    ) -> None:
         followed = self._shown if follow_up and self._shown and self._shown.rounds else None
         speech = speech or (self._first_speech if followed else None)
-        plan = await asyncio.to_thread(self._plan, prompt, speech, followed)
-        self._asked, self._speech = prompt, speech
+        plan = await asyncio.to_thread(self._plan, asked, speech, followed)
+        self._asked, self._speech = asked, speech
         if not followed:
             recordings = (file for file in plan.attachments if file.kind == "audio")
             self._first_speech = next(recordings, None) if self.accepts_speech else None
@@ -175,13 +171,12 @@ class LiveSession:
         assert self.run
         self.run.annotate(Picked(), lane)
 
-    def _plan(self, prompt: str, speech: Attachment | None, follows: RaceRun | None) -> Plan:
+    def _plan(self, asked: GivenCases, speech: Attachment | None, follows: RaceRun | None) -> Plan:
         """It reads files and prices, so it is called in a thread."""
-        setup = self.setup.replace(metric=self._metric)
-        plan = setup.follow_up(follows, prompt, speech) if follows else setup.plan(prompt, speech)
-        if plan.has_checks and not (self.setup.metric or plan.workload.lengths):
-            # Where answers are checked, a short one that is right has earned its time.
-            plan = msgspec.structs.replace(plan, metric="total_ms")
+        if follows:
+            plan = self.setup.follow_up(follows, asked, speech)
+        else:
+            plan = self.setup.replace(cases=asked).plan(speech=speech, watched=True)
         cost = estimate(plan, plan.last_round)
         if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
             self.agreed_to = self.setup
@@ -190,7 +185,7 @@ class LiveSession:
 
     def _start(self, plan: Plan) -> None:
         self.run = self._engine.start(msgspec.structs.replace(plan, follows=None), self._next_destination())
-        self._raced_setup, self._notices = self.setup, notices(self.setup, plan)
+        self._raced_setup, self._notices = self.setup, notices(self.setup.replace(cases=self._asked), plan)
         if self._destination:
             remember_line_up(self.setup)
 

@@ -7,13 +7,21 @@ from msgspec.structs import replace
 from ..common.errors import InputError
 from ..common.text import listed, one_line
 from ..providers.redaction import HIDDEN
-from ..race.config.cases.source import CaseSource
+from ..race.config.cases.given import GENERATED, GivenCases, typed
 from ..race.config.race_file import redact_lanes
 from ..race.config.setup import Setup
+from ..race.records import Header
 from ..race.runs.load_run import LoadRun
 from ..race.runs.race_run import RaceRun
 
 Reuse = Literal["rerun", "continue"]
+
+
+def cases_of(header: Header) -> GivenCases:
+    if not (cases := header.cases):
+        return GENERATED if header.prompt_is_generated else typed(header.prompt)
+    places = tuple(f"case {cases.name(index)}" for index in range(len(cases.items)))
+    return GivenCases(cases.items, cases.settings, origin="saved run", places=places)
 
 
 def setup_of(run: RaceRun | LoadRun, current: Setup) -> Setup:
@@ -33,9 +41,9 @@ def setup_of(run: RaceRun | LoadRun, current: Setup) -> Setup:
     if any(message.attachments for turn in turns for message in turn.messages):
         raise InputError("A run does not keep the files in its cases. Start from the cases file.")
     asked = sum(round_.question.turn == 1 and not round_.previous for round_ in run.timed_rounds)
-    setup = Setup(
+    return Setup(
         lanes=lanes,
-        prompts=(header.prompt,),
+        cases=cases_of(header),
         settings=header.settings,
         conditions=header.conditions,
         workload=replace(header.workload, budget=current.workload.budget or header.workload.budget),
@@ -44,8 +52,3 @@ def setup_of(run: RaceRun | LoadRun, current: Setup) -> Setup:
         files=files,
         vendors=current.vendors,
     )
-    if not header.cases:
-        return setup
-    places = tuple(f"case {header.cases.name(index)}" for index in range(len(header.cases.items)))
-    key = "cases" if header.workload.cache or not header.cases.are_bare_prompts else "prompts_file"
-    return setup.with_cases(CaseSource(key, None, header.cases, places, ()))

@@ -43,7 +43,9 @@ def default_line_up() -> tuple[LaneEntry, ...]:
     return LOCAL_LINE_UP if installed("local") else SIMULATED_LINE_UP
 
 
-def default_metric(lanes: Sequence[LaneSpec], workload: Workload, watched: bool, has_checks: bool) -> str:
+def default_metric(
+    lanes: Sequence[LaneSpec], workload: Workload, watched: bool, has_checks: bool = False
+) -> str:
     if workload.lengths:
         return "ttft_ms"
     is_text = not any(lane.speaks or lane.api == "embeddings" for lane in lanes)

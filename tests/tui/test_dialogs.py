@@ -3,7 +3,7 @@
 import json
 import re
 
-from commands import lane
+from commands import lane, race_json
 from dashboard import dashboard
 from PIL import Image
 from reply_script import TOKEN
@@ -41,8 +41,29 @@ async def test_lanes_are_added_reordered_removed_saved_and_remembered(server, mo
         assert "exists" in user.text
     saved = read_race(tmp_path / "race.toml", Setup())
     assert [entry.lane for entry in saved.lanes] == expected
-    assert saved.prompts == ("Go",)
+    assert saved.cases.prompts == ("Go",)
     assert last_line_up(Setup()) == saved.lanes
+
+
+async def test_a_saved_race_opens_with_its_vendors(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    vendors = {"acme": {"base_url": server.url, "key_required": False}}
+    async with dashboard("acme:n1", vendors=vendors) as user:
+        await user.finish()
+        await user.command("w", "enter")
+        await user.see("Saved to")
+    report, status = race_json("--race", tmp_path / "race.toml")
+    assert (status, report["results"][0]["provider"], server.prompts) == (0, "acme", ["Go", "Go"])
+
+
+async def test_a_schema_file_is_set_and_cleared_in_the_settings(server, tmp_path):
+    (tmp_path / "schema.json").write_text('{"type": "object"}')
+    async with dashboard(lane(server, "n1"), start=False) as user:
+        for path, json_output in [(tmp_path / "schema.json", {"type": "object"}), ("", True)]:
+            await user.press("ctrl+o")
+            user.app.screen.query_one("#schema").value = str(path)
+            await user.press("enter")
+            assert user.session.setup.settings.json_output == json_output
 
 
 async def test_settings_are_checked_and_then_sent(server):
@@ -96,7 +117,7 @@ async def test_settings_take_a_pasted_system_prompt_choices_and_files(server, tm
         for key in ("#tools", "#cases_file"):
             user.app.screen.query_one(key).clear()
         await user.press("enter")
-        assert (user.session.setup.settings.tools, user.session.setup.source) == (None, None)
+        assert (user.session.setup.settings.tools, user.session.setup.cases) == (None, None)
 
 
 async def test_a_dialog_that_is_asked_to_close_twice_closes_only_itself(server):

@@ -11,6 +11,7 @@ from saved_runs import read_run
 from textual import events
 
 from streamrace.race.config.defaults import READY_PROMPTS
+from streamrace.race.plan.case import Cases
 from streamrace.race.plan.plan import Plan
 from streamrace.render.mode import STAGE
 from streamrace.tui import live_session
@@ -197,6 +198,30 @@ async def test_a_ready_prompt_is_found_by_typing(server):
         await user.until(lambda: server.prompts == ["Go", READY_PROMPTS[1]])
 
 
+async def test_a_chosen_case_is_raced_though_another_ends_in_the_same_words(server):
+    def ending_in_yes(opening):
+        said = [("user", opening), ("assistant", "Sure?"), ("user", "Yes")]
+        return {"messages": [{"role": role, "content": text} for role, text in said]}
+
+    async def raced(count):
+        await user.until(lambda: len(server.requests) == count and not user.session.moving)
+        return [message["content"] for message in server.requests[-1].body["messages"]]
+
+    cases = [ending_in_yes("Cancel it."), ending_in_yes("Refund it.")]
+    async with dashboard(lane(server, "n1"), start=False, cases=cases) as user:
+        await user.press("f2")
+        await user.see("2: Yes")
+        await user.press("down", "enter", "enter")
+        assert await raced(1) == ["Refund it.", "Sure?", "Yes"]
+        assert user.session.run.rounds[0].question.case == "2"
+        await user.enter("Yes")
+        assert await raced(2) == ["Yes"]
+        await user.press("ctrl+n")
+        await raced(4)
+        await user.press("ctrl+n")
+        assert await raced(5) == ["Refund it.", "Sure?", "Yes"]
+
+
 async def test_a_stage_that_opens_with_ready_prompts_takes_commands_at_once(server, monkeypatch):
     monkeypatch.setattr(live_session, "COUNTDOWN_S", 0.1)
     monkeypatch.setattr(live_session, "ViewOptions", partial(live_session.ViewOptions, mode=STAGE))
@@ -260,7 +285,9 @@ async def test_added_rounds_can_be_rebuilt_from_the_stored_seed(server):
         await user.press("ctrl+r")
         await user.until(lambda: len(user.session.run.rounds) == 2 and not user.session.moving)
     header = read_run(user.session.run.path).header
-    rebuilt = Plan(lanes=header.lanes, prompt=header.prompt, workload=header.workload, seed=header.seed)
+    rebuilt = Plan(
+        lanes=header.lanes, cases=Cases.of([header.prompt]), workload=header.workload, seed=header.seed
+    )
     assert server.prompts == [rebuilt.request(0, number).messages[-1].text for number in (1, 2)]
 
 

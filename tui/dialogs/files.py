@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ...common.files import user_path
 from ...common.text import one_line
 from ...race.config.attachments import read_attachment
-from ...race.config.race_file import redact_lanes, write_race
+from ...race.config.race_file import write_race
 from ...race.config.setup import Setup
 from .text_input import TextInputDialog
 
@@ -59,13 +59,11 @@ def save_race_dialog(setup: Setup) -> TextInputDialog[str]:
         path = typed_path(text)
         if path.suffix.lower() != ".toml":
             raise InputError("A race file's name ends in .toml.")
-        if setup.source and setup.source.value is None:
-            raise InputError("These cases came from a saved run. Choose their file in the settings first.")
         if path.exists():
             raise InputError(f"{path} exists, and its comments would be lost. Choose another name.")
-        write_race(path, setup)
+        has_placeholders = write_race(path, setup)
         message = f"Saved to {path.absolute()}. Open it with --race."
-        if redact_lanes(setup) != setup.lanes:
+        if has_placeholders:
             message += " Headers and other secrets were left as placeholders."
         return message
 

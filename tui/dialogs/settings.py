@@ -66,13 +66,16 @@ def _race_sections(settings: Settings) -> dict[str, list[Field]]:
 
 def _values(setup: Setup) -> dict[str, object]:
     """What the form shows. A file whose path is no longer known is described."""
-    settings, source, workload = setup.settings, setup.source, setup.workload
-    has_path = source and isinstance(source.value, Path)
+    settings, cases, workload = setup.settings, setup.cases, setup.workload
+    cases_file = None
+    if cases and not cases.are_typed:
+        cases_file = (
+            cases.written if isinstance(cases.written, Path) else f"({counted(len(cases.items), 'case')})"
+        )
     return {
         **asdict(setup) | asdict(settings) | asdict(setup.conditions) | asdict(workload),
-        "cases_file": source and (source.value if has_path else f"({counted(len(setup.prompts), 'case')})"),
+        "cases_file": cases_file,
         "expect": workload.expect and msgspec.json.encode(workload.expect).decode(),
-        "cache": workload.cache or ("all" if workload.allow_cache else None),
         "tools": f"({', '.join(tool.name for tool in settings.tools)})" if settings.tools else None,
         "json_output": True if settings.json_output else None,
         "schema": "(a schema)" if isinstance(settings.json_output, dict) else None,
@@ -81,8 +84,8 @@ def _values(setup: Setup) -> dict[str, object]:
 
 def settings_form(setup: Setup) -> Form[Setup]:
     def accept(changes: dict[str, Any]) -> Setup:
-        if "schema" in changes and changes["schema"] is None:
-            changes["schema"] = changes.get("json_output", True)
+        if "schema" in changes:
+            changes["json_output"] = changes.pop("schema") or changes.get("json_output", True)
         defaults = _values(Setup())
         return with_keys(setup, {key: defaults[key] if new is None else new for key, new in changes.items()})
 

@@ -63,8 +63,8 @@ class PromptBar(Horizontal):
         sent = {"system prompt": settings.system, "tools": settings.tools, "JSON": settings.json_output}
         parts = [f"+ {one_line(file.name)}" for file in setup.files]
         parts += [name for name, value in sent.items() if value]
-        if len(setup.prompts) > 1 and setup.workload.prompt_per_round:
-            parts.append(counted(len(setup.prompts), "case" if setup.source else "prompt"))
+        if setup.cases and len(setup.cases.items) > 1 and not setup.cases.are_typed:
+            parts.append(counted(len(setup.cases.items), "case"))
         if rounds > 1:
             parts.append(f"{rounds:,} rounds")
         self._extras.update(" · ".join(parts))

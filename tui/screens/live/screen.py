@@ -9,10 +9,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.timer import Timer
 
-from ....common.text import counted, one_line, seconds
+from ....common.text import counted, seconds
 from ....providers.request import Attachment
-from ....race.config.defaults import READY_PROMPTS
-from ....race.config.setup import SPOKEN
+from ....race.config.cases.given import SPOKEN, GivenCases
 from ....race.runs.playback import Playback
 from ....render.layout import Slot
 from ....render.view import View
@@ -27,6 +26,7 @@ from ...widgets.text_box import TextBox
 from ..race import RaceScreen
 from . import hints
 from .keyboard import Keyboard
+from .ready_prompts import ReadyPrompts
 from .setup_editor import SetupEditor
 from .voting import Voting
 
@@ -45,17 +45,17 @@ class LiveScreen(RaceScreen):
         self.keyboard = Keyboard(self, self.bar)
         self._voting = Voting(self, session, self.keyboard)
         self._setup_editor = SetupEditor(self, session, self.keyboard, self._voting)
+        self._ready = ReadyPrompts(session, self.prompt)
         self._microphone: Microphone | None = None
         self._start, self._exit_at_end, self._looping = start, exit_at_end, loop
         self._starting = self._was_racing = False
-        self._prompts_raced = 0
         self._loop_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.board, self.bar, self.footer)
 
     def on_mount(self) -> None:
-        loop, setup = asyncio.get_running_loop(), self.session.setup
+        loop, cases = asyncio.get_running_loop(), self.session.setup.cases
 
         def wake() -> None:
             # During a race, frames are already scheduled. The loop may be closed if the app is exiting.
@@ -67,7 +67,8 @@ class LiveScreen(RaceScreen):
         if self._start:
             self.action_next_prompt()
         else:
-            self.prompt.set_text(setup.prompts[0] if setup.prompts and not setup.source else "")
+            if cases and cases.are_typed:
+                self._ready.offer(0)
             if self.options.mode.stage and self.prompt.text:
                 self.keyboard.to_board()
                 self.show_message("Press n to race, b for a blind vote, or Enter to type.")
@@ -93,25 +94,16 @@ class LiveScreen(RaceScreen):
             self.show_hints(*self._hints(view), typing=not self.keyboard.commanding)
 
     def _placeholder(self) -> str:
-        setup = self.session.setup
         if self.keyboard.commanding:
             return "Keys are commands now. Press Enter to type."
         if self.bar.following_up:
             return "What next?"
-        if self._prompt_for_enter is None:
+        if not (asked := self._ready.meant_by("", following_up=False)):
             return "Ask every lane something"
-        waiting = f"race {counted(len(setup.prompts), 'case')}" if setup.source else "ask the spoken question"
+        waiting = (
+            "ask the spoken question" if asked.are_typed else f"race {counted(len(asked.items), 'case')}"
+        )
         return f"Press Enter to {waiting}, or type a prompt"
-
-    @property
-    def _prompt_for_enter(self) -> str | None:
-        """What an empty prompt stands for: cases that have not been raced yet, or the spoken question."""
-        setup = self.session.setup
-        if self.bar.following_up:
-            return None
-        if setup.source:
-            return None if self.session.has_raced_setup else setup.prompts[0]
-        return SPOKEN if SPOKEN in setup.prompts else None
 
     def _hints(self, view: View) -> list[str | Hint]:
         if self._microphone:
@@ -157,30 +149,36 @@ class LiveScreen(RaceScreen):
         if self.keyboard.typing:
             self.keyboard.commanding = False
 
-    def race(self, prompt: str | None, follow_up: bool = False, speech: Attachment | None = None) -> None:
-        """Without a prompt, the last race is run again."""
+    def race(
+        self, asked: GivenCases | None, follow_up: bool = False, speech: Attachment | None = None
+    ) -> None:
+        """With nothing asked, the last race is run again."""
         if not self._starting:
-            self._starting, typed = True, self.prompt.text == prompt
-            if typed:
+            self._starting = True
+            in_box = asked and asked == self._ready.meant_by(self.prompt.text, follow_up)
+            if draft := self.prompt.text if in_box else "":
                 self.prompt.clear()
             self.keyboard.rest()
-            self._race(prompt, follow_up, speech, typed)
+            self._race(asked, follow_up, speech, draft)
 
     @work
     async def _race(
-        self, prompt: str | None, follow_up: bool, speech: Attachment | None, typed: bool
+        self, asked: GivenCases | None, follow_up: bool, speech: Attachment | None, draft: str
     ) -> None:
+        """`draft` was taken out of the prompt box, and goes back if the race cannot start."""
         session, began = self.session, False
         with self.showing_errors():
-            await (session.race_again() if prompt is None else session.race(prompt, follow_up, speech))
+            await (session.race(asked, follow_up, speech) if asked else session.race_again())
             began = True
         self._starting = False
         if began:
             self._race_began()
-            if prompt:
-                self.prompt.add_to_history(prompt)
-        elif prompt and typed:
-            self.prompt.set_text(prompt + self.prompt.text)
+            if asked:
+                self._ready.note_raced(asked)
+            if asked and asked.prompts[0]:
+                self.prompt.add_to_history(asked.prompts[0])
+        elif draft:
+            self.prompt.set_text(draft + self.prompt.text)
             self.keyboard.to_prompt(follow_up)
 
     def _race_began(self) -> None:
@@ -205,10 +203,8 @@ class LiveScreen(RaceScreen):
             self._loop_timer = self.set_timer(LOOP_PAUSE_S, self.action_next_prompt)
 
     def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
-        if (prompt := message.text if message.text.strip() else self._prompt_for_enter) is not None:
-            if not self._prompts_raced and self.session.setup.prompts[:1] == (prompt,):
-                self._prompts_raced = 1
-            self.race(prompt, self.bar.following_up)
+        if asked := self._ready.meant_by(message.text, self.bar.following_up):
+            self.race(asked, self.bar.following_up)
 
     def action_type_prompt(self, follow_up: bool) -> None:
         self.keyboard.to_prompt(follow_up)
@@ -251,26 +247,18 @@ class LiveScreen(RaceScreen):
     def action_again(self) -> None:
         self.race(None)
 
-    def _ready_prompts(self) -> tuple[str, ...]:
-        configured = self.session.setup.prompts
-        if len(configured) > 1 or self._looping:
-            return configured
-        return tuple(dict.fromkeys([*configured, *READY_PROMPTS]))
-
     def action_next_prompt(self) -> None:
-        prompts = self._ready_prompts()
-        self._prompts_raced += 1
-        self.race(prompts[(self._prompts_raced - 1) % len(prompts)])
+        self.race(self._ready.next(only_own=self._looping))
 
     def action_ready_prompts(self) -> None:
         from ...dialogs.picker import Choice, PickerDialog
 
-        def fill_prompt_box(prompt: str | None) -> None:
-            if prompt is not None:
-                self.prompt.set_text(prompt)
+        def fill_prompt_box(position: str | None) -> None:
+            if position is not None:
+                self._ready.offer(int(position))
                 self.keyboard.to_prompt()
 
-        choices = [Choice(text, one_line(text) or "The spoken question") for text in self._ready_prompts()]
+        choices = [Choice(str(position), title) for position, title in enumerate(self._ready.titles())]
         self.app.push_screen(PickerDialog("Ready prompts", choices), fill_prompt_box)
 
     def action_cancel_lane(self) -> None:

@@ -9,7 +9,7 @@ from textual.screen import Screen
 from ....race.config.setup import Setup
 from ....race.runs.playback import Playback
 from ...live_session import LiveSession
-from ...saved_runs import Reuse
+from ...saved_runs import Reuse, cases_of
 from ..race import RaceScreen
 from .keyboard import Keyboard
 from .voting import Voting
@@ -39,8 +39,9 @@ class SetupEditor:
         from ...dialogs.files import save_race_dialog
 
         screen, setup, run = self._screen, self._session.setup, self._session.run
-        if run and len(setup.prompts) <= 1 and not setup.source:
-            setup = setup.replace(prompts=(run.header.prompt,))
+        has_own = setup.cases and (len(setup.cases.items) > 1 or not setup.cases.are_typed)
+        if run and not (has_own or run.header.cases):
+            setup = setup.replace(cases=cases_of(run.header))
         screen.app.push_screen(
             save_race_dialog(setup), lambda text: screen.show_message(text) if text else None
         )
