@@ -18,6 +18,7 @@ def run(as_json: bool, details: bool, save: Path | None, no_save: bool, **flags:
 
     from ...common.errors import InputError
     from ...race.client import Engine
+    from ...race.config.cases.given import SPOKEN
     from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
     from ..confirm import confirm_cost, print_notices, read_destination
     from ..flags_to_setup import read_setup, read_standard_input
@@ -25,10 +26,10 @@ def run(as_json: bool, details: bool, save: Path | None, no_save: bool, **flags:
     from ..output.results import report_and_exit
 
     setup = read_setup(**flags)
-    has_question = any(setup.prompts) or setup.source
+    has_question = setup.cases not in (None, SPOKEN)
     if not has_question and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
-        setup = setup.replace(prompts=(piped,))
-    if not setup.prompts:
+        setup = setup.asking(piped)
+    if not setup.cases:
         raise InputError(
             'There is no prompt. Give one with -p "…", --prompt-file or standard input, or give --cases.'
         )

@@ -166,7 +166,7 @@ class LoadRun(BaseRun):
     def _apply_to_run(self, at: float, event: Event) -> None:
         match event:
             case records.StepBegan():
-                levels = event.levels or (self.shape.steps[len(self.steps)],) * len(self.names)
+                levels = event.levels
                 if len(levels) != len(self.names) or not any(levels):
                     raise IndexError("a step that does not fit the header")
                 self.steps.append(step := Step(len(self.steps), at, self.shape, levels, event.length))
