@@ -24,7 +24,7 @@ import psutil
 
 from streamrace import open_run
 from streamrace.race.metrics.statistics import percentile
-from streamrace.race.results.load.report import results
+from streamrace.race.results.result import results_of
 from streamrace.race.runs.playback import Playback
 from streamrace.race.runs.run_file import each_record
 
@@ -100,7 +100,7 @@ def saved_results(path: Path) -> list[dict[str, Any]]:
 
 
 def loaded_results(path: Path) -> Iterator[dict[str, Any]]:
-    return map(json.loads, results(Playback.open(path).final, each_record(path)))
+    return map(vars, results_of(Playback.open(path).final, each_record(path)))
 
 
 def arrivals(found: Iterable[dict[str, Any]]) -> dict[str, list[float]]:

@@ -37,9 +37,11 @@ def sentence(summary: Summary, words: Words, style: str = "") -> Text:
 
 def finding_lines(console: Console, summary: Summary, finding: Finding, indent: int = 0) -> list[Text]:
     style = "bold" if finding is summary.findings[0] else _STYLES.get(finding.kind, "")
+    # The terminal wraps quoted advice, so that a command in it can be copied whole.
+    if isinstance(finding.claim, Quoted):
+        return [Text(" " * indent) + sentence(summary, finding.sentence, style)]
     if not isinstance(finding.advice, Quoted):
         return wrapped(console, sentence(summary, finding.sentence, style), indent)
-    # The terminal wraps this advice, so that a command in it can be copied whole.
     advice = Text(" " * indent) + sentence(summary, finding.advice, "dim")
     return [*wrapped(console, sentence(summary, finding.fact, style), indent), advice]
 

@@ -161,7 +161,7 @@ def test_any_argument_is_either_taken_or_refused_as_input(call, name, monkeypatc
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("streamrace.api.racing._until_done", start)
-    monkeypatch.setattr("streamrace.api.racing._warn", list)
+    monkeypatch.setattr("streamrace.api.racing.warn", list)
     usual = {"lanes": ["fake:fast"], "prompt": None if name == "messages" else "Go"}
     usual |= {"concurrency": 1} if call == "load" and name != "rate" else {}
     for value in JUNK:

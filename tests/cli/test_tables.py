@@ -3,17 +3,18 @@ from rich.console import Console
 from scenes import load_sweep
 from scripted import failed, load_of, reply
 
-from streamrace.cli.output.tables import print_steps
+from streamrace.cli.output.tables import print_table
 from streamrace.providers.events import Failure
-from streamrace.race.results.tables import steps_table
+from streamrace.race.results.summary import summarize
 
 
 @pytest.mark.parametrize("width", [40, 60, 80, 200])
 def test_a_lane_s_steps_are_one_table_which_names_what_it_leaves_out(width):
     run, console = load_sweep((1, 4, 32), slots=(4, 16)), Console(width=width)
-    table = steps_table(run)
+    summary = summarize(run)
+    (table,) = summary.tables
     with console.capture() as printed:
-        print_steps(console, table, run.names)
+        print_table(console, summary, table)
     text = printed.get()
     assert text.count("32 at once") == len(run.names)
     assert max(map(len, text.splitlines())) <= width
@@ -24,6 +25,6 @@ def test_a_lane_s_steps_are_one_table_which_names_what_it_leaves_out(width):
 def test_failures_stay_in_the_narrowest_table():
     run, console = load_of([[reply(), failed(Failure("Full."))]]), Console(width=30)
     with console.capture() as printed:
-        print_steps(console, steps_table(run), run.names)
+        print_table(console, summary := summarize(run), summary.tables[0])
     _, headings, _, row, *_ = printed.get().splitlines()
-    assert (headings.split()[1], row.split()[3]) == ("failed", "1")
+    assert (headings.split()[-1], row.split()[-1]) == ("failed", "1")

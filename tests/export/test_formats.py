@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from PIL import Image, ImageChops
+from readings import report_of
 from reply_script import HOSTILE_TEXT
 from rich.segment import Segment
 from saved_runs import exported, saved
@@ -27,7 +28,6 @@ from streamrace.export.write import export_run
 from streamrace.providers import events
 from streamrace.providers.request import Settings, Tool
 from streamrace.race.records import AttachedFile, Named, Record
-from streamrace.race.results.report import report_of
 from streamrace.race.runs.playback import Playback
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.render.palette import DARK

@@ -1,9 +1,8 @@
 import pytest
-from decisions import support_run
+from decisions import load_run, support_run, sweep_run
 from saved_runs import exported, saved
 from scripted import reply
 
-from streamrace.export.overview.phrases import headline_and_rest
 from streamrace.race.records import Picked, Record
 
 
@@ -23,22 +22,22 @@ def test_it_gives_the_blind_picks(tmp_path):
     assert "B `two`: picked blind" in text
 
 
-@pytest.mark.parametrize("name", ["`a: b, c`", "`` a`: b ``", "\x02a. b: c\x03"])
-def test_a_headline_is_never_cut_inside_a_name(name):
-    assert headline_and_rest(f"Pick {name}: all right.") == (f"Pick {name}", "All right.")
+@pytest.mark.parametrize(("name", "span"), [("a: b, c. d", "`a: b, c. d`"), ("a`: b", "`` a`: b ``")])
+def test_a_headline_is_never_cut_inside_a_name(tmp_path, name, span):
+    run_file = saved(
+        tmp_path / "run.jsonl", [reply(first=0.1, gap=0), reply(first=0.15, gap=0)], names=(name, "b")
+    )
+    headline, _, grounds, *_ = exported(run_file, ".md").read_text("utf-8").splitlines()
+    assert (headline, grounds) == (f"### {span} wins on total time", "1.5× faster than `b`, in one sample.")
 
 
 @pytest.mark.parametrize(
-    ("headline", "mark", "rest"),
+    ("make", "claim", "grounds"),
     [
-        ("a leads on speed at 1k, 4k and 8k tokens", ". ", "No lane has a clear lead at 16k tokens."),
-        (
-            "With 4k prompts, a holds 8 users",
-            " ",
-            "within your limit (first token under 1.00 s), at 3 req/s.",
-        ),
-        ("a wins on total time", ", ", "1.5× faster than b."),
+        (load_run, "`Thrifty 30B` holds 16 users", "Within your limit (first token under 1.00 s), at 27.1"),
+        (sweep_run, "The lead on first token changes hands between 1k and 4k tokens", "`Thrifty 30B` leads"),
     ],
 )
-def test_a_headline_is_a_whole_claim(headline, mark, rest):
-    assert headline_and_rest(headline + mark + rest) == (headline, rest[0].upper() + rest[1:])
+def test_a_headline_is_a_whole_claim(tmp_path, make, claim, grounds):
+    text = exported(make(tmp_path / "run.jsonl"), ".md").read_text("utf-8")
+    assert text.startswith(f"### {claim}\n\n{grounds}")

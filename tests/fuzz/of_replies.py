@@ -5,6 +5,7 @@ import json
 from functools import partial
 from zlib import crc32
 
+from readings import report_of
 from replies import amazon_events, json_lines
 from scripted import SENT, header_of, records_of, run_of
 from scripted import reply as scripted_reply
@@ -21,7 +22,6 @@ from streamrace.providers.protocols.gemini_live import LiveParser
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
 from streamrace.providers.protocols.registry import http_protocols
 from streamrace.race.records import LaneFinished, encode_line, record_decoder
-from streamrace.race.results.report import report_of
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
 from streamrace.render.race_frame import RaceFrame

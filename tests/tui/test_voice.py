@@ -64,4 +64,4 @@ async def test_with_no_sound_device_it_says_so_and_still_races(monkeypatch):
         await user.see("There is no microphone")
         await user.press("alt+j")
         await user.see("There is no loudspeaker")
-        assert user.session.run.all_ok
+        assert user.session.run.completed

@@ -79,7 +79,7 @@ class Pair:
             family = FIGURES[figure.metric.field] if figure.metric else figure
             return usual.index(family), figure is not family, figure.statistic
 
-        changes = (self._change(figure, deciding) for figure in sorted(figures, key=place))
+        changes = (self.change_in(figure, deciding) for figure in sorted(figures, key=place))
         return LaneChanges(
             lane=new.lane,
             name=name,
@@ -102,7 +102,7 @@ class Pair:
     def _shares_differ(self, *counts: int) -> bool:
         return chance_of_shares(*counts) < self._significance
 
-    def _change(self, figure: Figure, deciding: Metric) -> Change:
+    def change_in(self, figure: Figure, deciding: Metric) -> Change:
         if figure is PASS_RATE:
             return self._pass_rate()
         (old, new), metric = self._cells, figure.metric

@@ -8,7 +8,7 @@ from commands import STREAMRACE, lane, load_json, streamrace, wait_for
 from reply_script import HOSTILE_TEXT
 from scripted import header_of
 
-from streamrace.cli.output.results import print_results
+from streamrace.cli.output.results import print_details
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import Record, Stopped
 from streamrace.race.runs.load_run import LoadRun
@@ -145,5 +145,5 @@ def test_a_command_in_advice_can_be_copied_whole(monkeypatch, capsys):
     advice = f'Run `pip install "streamrace[local] @ git+https://host/streamrace@{"0" * 40}"`.'
     run = LoadRun(header_of(["one"], load=LoadShape(by="concurrency", steps=(2,))))
     run.apply(Record(0, 0, None, Stopped(advice, failed=True)))
-    print_results(run)
+    print_details(run)
     assert advice in capsys.readouterr().out.splitlines()

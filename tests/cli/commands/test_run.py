@@ -1,4 +1,3 @@
-import re
 
 import pytest
 from click.testing import CliRunner
@@ -9,7 +8,7 @@ from scripted import failed, header_of, reply, run_of
 
 from streamrace.cli.flags_to_setup import read_setup
 from streamrace.cli.main import streamrace as command_line
-from streamrace.cli.output.results import print_results
+from streamrace.cli.output.results import print_brief, print_details
 from streamrace.common.errors import InputError
 from streamrace.providers.events import Cost, Failure
 from streamrace.race.config.race_file import config_path
@@ -135,20 +134,20 @@ def test_no_figure_is_cut_at_any_width(monkeypatch, capsys, width):
     monkeypatch.setenv("COLUMNS", str(width))
     names = [f"a-provider/a-model-with-a-very-long-name-{size}" for size in ("8b", "70b")]
     round_ = [[*reply(first=first), (9, Cost(0.00046))] for first in (0.181, 1.12)]
-    print_results(run_of(*[round_] * 20, names=names, metric="first_answer_ms"), with_answers=False)
+    print_details(run_of(*[round_] * 20, names=names, metric="first_answer_ms"))
     lines = capsys.readouterr().out.splitlines()
-    rows = " ".join(line for line in lines if re.match(r"(2nd  )?B .*70b ", line))
-    assert rows.count("1.12 s") == 8
-    assert rows.count("1.21 s") == 1
-    assert rows.count("$0.46") == 1
+    tables = " ".join(lines[next(n for n, line in enumerate(lines) if "lane" in line) :])
+    assert tables.count("1.12 s") == 8
+    assert tables.count("1.21 s") == 1
+    assert tables.count("$0.46") == 2
     assert max(map(len, lines)) <= width
 
 
 def test_a_command_in_advice_can_be_copied_whole(monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "40")
     advice = f'Run `pip install "streamrace[local] @ git+file:///srv/streamrace@{"0" * 40}"`.'
-    print_results(run_of([failed(Failure("A local model needs the `local` extra.", advice))]))
-    assert f"  {advice}" in capsys.readouterr().out.splitlines()
+    print_brief(run_of([failed(Failure("A local model needs the `local` extra.", advice))]))
+    assert f" {advice}" in capsys.readouterr().out.splitlines()
 
 
 def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):

@@ -7,10 +7,8 @@ from decisions import LANES, load_run, support_run, sweep_run
 from saved_runs import exported, saved
 from scripted import failed, reply
 
-from streamrace.export.comparison import export_comparison
+from streamrace import compare
 from streamrace.providers.events import Failure
-from streamrace.race.results.compare.runs import compare_runs
-from streamrace.race.runs.playback import Playback
 
 pytestmark = pytest.mark.slow
 
@@ -36,9 +34,8 @@ COMPARISONS = {
 def export_of(kind, folder, suffix, **options):
     if kind in RUNS:
         return exported(RUNS[kind](folder / "run.jsonl"), suffix, **options)
-    runs = (Playback.open(make(folder / f"{n}.jsonl")).final for n, make in enumerate(COMPARISONS[kind]))
-    export_comparison(compare_runs(*runs), path := folder / f"out{suffix}")
-    return path
+    runs = (make(folder / f"{n}.jsonl") for n, make in enumerate(COMPARISONS[kind]))
+    return compare(*runs).export(folder / f"out{suffix}")
 
 
 @pytest.mark.parametrize("kind", RUNS | COMPARISONS)

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -6,11 +7,15 @@ from xml.etree import ElementTree
 
 import pytest
 from decisions import load_run, support_run
+from msgspec.structs import replace
 from PIL import Image, ImageChops
-from saved_runs import exported, saved
-from scripted import reply
+from saved_runs import exported, saved, written
+from scripted import header_of, records_of, reply
 
 from streamrace.common.errors import InputError
+from streamrace.providers.request import Message
+from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+from streamrace.race.records import RoundBegan
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.playback import Playback
 
@@ -33,10 +38,38 @@ def test_a_card_is_drawn_at_twice_its_size(rounds):
 def test_a_card_gives_the_verdict_and_never_drops_its_chief_doubt(tmp_path):
     run_file = support_run(tmp_path / "run.jsonl")
     words, summary = words_in(exported(run_file, ".svg", card=True)), summarize(Playback.open(run_file).final)
-    assert summary.verdict[0].replace(": ", " ") in words
-    assert "could be chance" in summary.doubts[0]
-    for text in (summary.doubts[0], "2 January 2026", "15 rounds", "8/15", "$1.90"):
+    headline, doubt = (
+        summary.text(each.sentence) for each in (summary.findings[0], *summary.of_kind("doubt"))
+    )
+    assert headline.replace(": ", " ") in words
+    assert "could be chance" in doubt
+    for text in (doubt, "2 January 2026", "15 rounds", "8/15", "$1.90"):
         assert text in words
+
+
+def test_a_card_gives_a_cost_in_one_unit(tmp_path):
+    words = words_in(exported(support_run(tmp_path / "run.jsonl", cases=1), ".svg", card=True))
+    assert "$0.050 per 1,000 requests" in words
+    assert set(re.findall(r"\$[\d.]*\d", words)) == {"$0.050", "$0.11", "$0.20", "$1.90"}
+
+
+@pytest.mark.parametrize(("repeats", "count"), [(1, "3 questions"), (2, "6 rounds")])
+def test_a_card_counts_the_questions_as_its_scores_do(tmp_path, repeats, count):
+    turn = CaseTurn(
+        CaseTurn.asking("Well?").messages, Expect(contains=("word",)), Message("assistant", "So.")
+    )
+    records = [
+        replace(each, event=replace(each.event, case=min(turn_number, 1), turn=turn_number // 2))
+        if isinstance(each.event, RoundBegan)
+        else each
+        for each in records_of(*[[reply(), reply(first=1)]] * 3 * repeats)
+        for turn_number in [(each.round - 1) % 3]
+    ]
+    header = header_of(["a", "b"], cases=Cases((Case((turn,)), Case((turn, turn)))))
+    words = words_in(exported(written(tmp_path / "run.jsonl", header, records), ".svg", card=True))
+    assert f"2 lanes on {count}" in words
+    assert f"{3 * repeats} of {3 * repeats} right" in words
+    assert "2 cases" not in words
 
 
 def test_a_card_keeps_names_as_text_and_can_leave_out_the_question(tmp_path):

@@ -8,6 +8,7 @@ import psutil
 import pytest
 from commands import STREAMRACE, lane, running, wait_for
 from loopback import dead_host
+from readings import report_of
 from reply_script import TOKEN
 from saved_runs import read_run
 from terminal import terminal
@@ -18,7 +19,6 @@ from streamrace.providers.events import Attempt
 from streamrace.race.client import Engine
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
-from streamrace.race.results.report import report_of
 
 pytestmark = pytest.mark.slow
 
@@ -96,8 +96,8 @@ def test_one_lane_or_all_can_be_cancelled_and_the_next_race_is_clean(server):
     assert len(run.rounds) == 1
     assert second.status == "cancelled"
     assert second.text == TOKEN * 2
-    assert run.all_ok is False
-    assert following.all_ok
+    assert run.completed is False
+    assert following.completed
 
 
 def test_a_race_cancelled_at_once_still_has_its_results():
@@ -134,7 +134,7 @@ def test_a_killed_engine_fails_the_race_and_is_restarted(server):
         following = engine.start(plan(lane(server, "n2")))
         until(engine, lambda: not following.running)
     saved = read_run(run.path)
-    assert following.all_ok is True
+    assert following.completed is True
     assert saved.unfinished is True
     assert saved.rounds[0].traces[0].text == TOKEN * 4
 

@@ -1,5 +1,6 @@
 import pytest
 from pytest import approx
+from readings import report_of
 from scripted import SENT, reply, run_of, trace_of
 
 from streamrace.providers.events import (
@@ -17,7 +18,6 @@ from streamrace.providers.events import (
 )
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.records import LaneFinished
-from streamrace.race.results.report import report_of
 
 DONE = [(9, End()), (9, LaneFinished())]
 

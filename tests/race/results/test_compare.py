@@ -6,15 +6,24 @@ from scripted import failed, load_of, reply, run_of
 from streamrace.common.errors import InputError
 from streamrace.providers.events import Failure
 from streamrace.providers.request import Settings
-from streamrace.race.metrics.statistics import t_95
+from streamrace.race.figures import significance
+from streamrace.race.figures.cell import At, Cell
+from streamrace.race.figures.tally import Tally
+from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.workload import Workload
-from streamrace.race.results.compare import noise
-from streamrace.race.results.compare.findings import Pair
 from streamrace.race.results.compare.gates import parse_gate
+from streamrace.race.results.compare.pair import Pair
 from streamrace.race.results.compare.runs import compare_runs
-from streamrace.race.results.compare.sides import Side
-from streamrace.race.results.compare.wording import blind_spots, lead
+from streamrace.race.results.findings.finding import written
+
+
+def lead(changes):
+    return [written(each.sentence, changes.names) for each in changes.findings if each.kind == "verdict"]
+
+
+def blind_spots(changes):
+    return [written(each.sentence, changes.names) for each in changes.findings if each.kind == "doubt"][1:]
 
 
 def raced(*firsts, **fields):
@@ -44,7 +53,8 @@ def test_findings(firsts, finding):
 def test_noise_alone_rarely_passes_for_a_change():
     draw = random.Random(1).lognormvariate
     alarms = sum(
-        noise.chance_of_shift(*([draw(5, 0.3) for _ in range(n)] for n in (4, 6))) < 0.05 for _ in range(1000)
+        significance.chance_of_shift(*([draw(5, 0.3) for _ in range(n)] for n in (4, 6))) < 0.05
+        for _ in range(1000)
     )
     assert alarms <= 60
 
@@ -74,7 +84,7 @@ def test_gates(firsts, gate, expected):
         ("ttft_ms.p95:10%", "needs 20 rounds"),
         ("ttft_ms.p99:10%", "needs 100 rounds"),
         ("ttft_ms.p42", "the statistics are"),
-        ("pass_rate.p95", "no percentile"),
+        ("pass_rate.p95", "no statistic or percentile"),
         ("ttft:5%", "Did you mean 'ttft_ms'"),
         ("ttft_ms<5", "takes METRIC"),
     ],
@@ -91,7 +101,7 @@ def test_different_settings_are_named():
 
 @pytest.mark.parametrize("degrees", [1, 2, 3, 4, 7, 10, 30, 199, 200, 5000])
 def test_the_t_distribution_agrees_with_its_table(degrees):
-    assert noise._beyond(t_95(degrees), degrees) == pytest.approx(0.05, abs=0.002)
+    assert significance._beyond(significance.t_95(degrees), degrees) == pytest.approx(0.05, abs=0.002)
 
 
 def test_generated_lengths_that_differ_are_named():
@@ -125,6 +135,12 @@ PROVIDERS = {
 }
 
 
+def cell_of(first_tokens):
+    tally = Tally()
+    tally.values[METRICS["ttft_ms"]], tally.answered = first_tokens, len(first_tokens)
+    return Cell(0, At(), tally)
+
+
 def share_that_fails(provider, rounds, slow_share, gate, trials=500):
     """Of simulated pairs of runs, in the second of which some requests take 6 times as long."""
     rng, (figure, margin), fails = random.Random(7), parse_gate(gate), 0
@@ -133,11 +149,7 @@ def share_that_fails(provider, rounds, slow_share, gate, trials=500):
             [PROVIDERS[provider](rng) * (6 if rng.random() < share else 1) for _ in range(rounds)]
             for share in (0, slow_share)
         )
-        old, new = (
-            Side(step="", requests=rounds, failures=0, values={"ttft_ms": each}, estimated=set())
-            for each in times
-        )
-        change = Pair(old, new, 1, False).lane_changes("", None, "ttft_ms", [figure]).changes[figure.key]
+        change = Pair(*map(cell_of, times)).change_in(figure, figure.metric)
         fails += change.finding != "within noise" and change.worsening > margin
     return fails / trials
 
@@ -171,8 +183,8 @@ def test_requests_that_queue_together_are_not_taken_for_many_samples():
         return [200 * 2 ** (level := level * 0.9 + rng.gauss(0, 0.1)) for _ in range(1000)]
 
     pairs = [(drifting(), drifting()) for _ in range(100)]
-    assert sum(noise.chance_of_shift(*pair, queued=True) < 0.05 for pair in pairs) <= 12
-    assert sum(noise.chance_of_shift(*pair) < 0.05 for pair in pairs) > 40
+    assert sum(significance.chance_of_shift(*pair, queued=True) < 0.05 for pair in pairs) <= 12
+    assert sum(significance.chance_of_shift(*pair) < 0.05 for pair in pairs) > 40
 
 
 def step(count, first, failures=0):

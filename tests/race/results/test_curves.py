@@ -1,17 +1,14 @@
 """Sweeps of prompt lengths, capacity, and steps that this machine limited, from records with exact times."""
 
 import pytest
+from readings import caveats_of, column_of, report_of, sentences_of
 from scripted import failed, header_of, load_of, records_of, reply, run_of
 
 from streamrace.providers.events import Failure, Usage
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.plan.workload import Workload
 from streamrace.race.records import Record, RequestDue, RoundBegan, StepBegan, StepEnded
-from streamrace.race.results.load import verdict as load_verdict
-from streamrace.race.results.load.capacity import capacity_data
-from streamrace.race.results.report import report_of
 from streamrace.race.results.summary import summarize
-from streamrace.race.runs.capacity import capacity_of, next_level
 from streamrace.race.runs.load_run import LoadRun
 from streamrace.race.runs.race_run import RaceRun
 
@@ -76,33 +73,31 @@ def test_the_first_sentence_is_how_many_users_a_lane_holds():
     run = load_of(*steps, names=("small", "big"), **LIMIT)
     summary = summarize(run)
     assert summary.winner == 1
-    assert summary.verdict[0] == (
+    assert sentences_of(run)[0] == (
         "big holds 8 users within your limit (first token under 500 ms), at 80.0 req/s; at 16 at once, 50% "
         "of requests met it, and 95% must."
     )
-    assert [each["concurrency"] for each in capacity_data(run)] == [4, 8]
-    good = summary.tables[0].headings.index("good")
-    assert [row.cells[good].text for row in summary.tables[0].rows[:3]] == ["100%", "50%", "25%"]
+    assert [each["concurrency"] for each in report_of(run).capacity] == [4, 8]
+    assert column_of(summary.tables[0], "good")[:3] == ["100%", "50%", "25%"]
 
 
 def test_a_lane_that_never_meets_the_limit_does_not_win():
     run = load_of([[reply(first=0.6)] * 8, [reply(first=0.9)] * 8], names=("a", "b"), **LIMIT)
     assert summarize(run).winner is None
-    assert summarize(run).verdict[0].startswith("a holds no load within your limit")
-    assert capacity_data(run)[0] == {"lane": "a", "concurrency": None, "requests_per_s": None}
+    assert sentences_of(run)[0].startswith("a holds no load within your limit")
+    assert report_of(run).capacity[0] == {"lane": "a", "concurrency": None, "requests_per_s": None}
 
 
 def test_lanes_that_hold_the_last_step_are_not_told_apart():
-    summary = summarize(load_of([with_slots(8, 8), with_slots(9, 8)], names=("a", "b"), **LIMIT))
-    assert summary.winner is None
-    assert "holds at least 8 users" in summary.verdict[0]
+    run = load_of([with_slots(8, 8), with_slots(9, 8)], names=("a", "b"), **LIMIT)
+    assert summarize(run).winner is None
+    assert "holds at least 8 users" in sentences_of(run)[0]
 
 
 def test_a_share_just_short_of_enough_is_not_rounded_up_to_it():
     run = load_of([[reply(first=0.1)] * 37 + [reply(first=0.9)] * 2], **LIMIT)
-    assert summarize(run).verdict[0].endswith("94% of requests met it, and 95% must.")
-    table = summarize(run).tables[0]
-    assert table.rows[0].cells[table.headings.index("good")].text == "94%"
+    assert sentences_of(run)[0].endswith("94% of requests met it, and 95% must.")
+    assert column_of(summarize(run).tables[0], "good") == ["94%"]
 
 
 def test_a_change_too_small_to_show_is_not_called_a_rise():
@@ -111,7 +106,7 @@ def test_a_change_too_small_to_show_is_not_called_a_rise():
 
 def test_a_cache_that_should_have_been_avoided_is_given_with_its_share():
     run = run_of([[*reply(), (1, Usage(135, 10, cached_tokens=27))]], names=["near"])
-    assert "Input tokens that came from a cache: 20% for near." in summarize(run).caveats
+    assert "Input tokens that came from a cache: 20% for near." in caveats_of(run)
 
 
 def test_a_sweep_opens_with_what_a_lane_holds_at_the_longest_prompts():
@@ -119,7 +114,7 @@ def test_a_sweep_opens_with_what_a_lane_holds_at_the_longest_prompts():
     run = LoadRun(header_of(["a"], load=shape, workload=Workload(lengths=(200, 8000))))
     for length, first in ((200, 0.1), (8000, 0.9)):
         apply_step(run, [(0, reply(first))] * 2, 2, length)
-    longest, shortest, *_ = summarize(run).verdict
+    longest, shortest, *_ = sentences_of(run)
     assert longest.startswith("With 8k-token prompts, a holds no load")
     assert shortest.startswith("With 200-token prompts, a holds at least 2 users")
 
@@ -140,9 +135,9 @@ def apply_step(run, requests, level, length=None):
 @pytest.mark.parametrize("holds", [0, 1, 2, 3, 7, 12, 33, 100, 129, 255, 256])
 def test_a_search_lands_within_a_tenth_in_few_steps(holds):
     run = LoadRun(header_of(["a"], load=LoadShape(by="concurrency", steps=(), search_up_to=256, **LIMIT)))
-    while level := next_level(run, 0, None):
+    while level := run.capacity(0).next_level(256):
         apply_step(run, [(0, reply(0.1 if level <= holds else 1, texts=["a"]))] * level, level)
-    assert holds * 0.9 <= capacity_of(run, 0).level <= holds
+    assert holds * 0.9 <= run.capacity(0).level <= holds
     assert len(run.steps) <= holds.bit_length() + 5
 
 
@@ -151,10 +146,10 @@ def test_one_stalled_request_does_not_lower_the_rate(ending):
     run = LoadRun(header_of(["a"], load=LoadShape(by="concurrency", steps=(4, 8))))
     apply_step(run, [(index // 4 * 0.1, reply(0.1, gap=0)) for index in range(80)], 4)
     apply_step(run, [(0, ending), *((index // 7 * 0.1, reply(0.1, gap=0)) for index in range(140))], 8)
-    stalled = run.lane_steps(0)[1]
-    assert stalled.per_s(stalled.stats.ok) == pytest.approx(70, abs=1)
-    assert stalled.stats.finished == 141
-    assert load_verdict.knee(run, 0) is None
+    stalled = run.cells[1]
+    assert stalled.flow.per_s(stalled.tally.answered) == pytest.approx(70, abs=1)
+    assert stalled.tally.finished == 141
+    assert not run.knees
 
 
 def test_nothing_is_drawn_from_a_step_that_this_machine_limited():
@@ -164,7 +159,9 @@ def test_nothing_is_drawn_from_a_step_that_this_machine_limited():
     late = ([(at + index / 1000, event) for at, event in reply(0.05)] for index in range(1000))
     apply_step(run, [(index / 1000, events) for index, events in enumerate(late)], 1000)
     summary = summarize(run)
-    assert load_verdict.knee(run, 0) is None
-    assert summary.verdict[0].startswith("a holds at least 100 req/s within your limit")
-    assert "At 1000/s the test was limited by this machine, which started at most 501" in summary.verdict[-1]
-    assert [each.status for each in summary.requirements] == ["pass", "undecided"]
+    assert not run.knees
+    assert sentences_of(run)[0].startswith("a holds at least 100 req/s within your limit")
+    assert (
+        "At 1000/s the test was limited by this machine, which started at most 501" in sentences_of(run)[-1]
+    )
+    assert [each.status for each in summary.rulings] == ["pass", "undecided"]

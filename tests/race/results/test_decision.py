@@ -1,13 +1,13 @@
 """Who may win once answers are checked, and the sentences that say so."""
 
 import pytest
+from readings import report_of
 from scripted import failed, reply, run_of
 
 from streamrace.providers.events import Attempt, Cost, Failure, Ready, Sent
 from streamrace.providers.request import Message, Settings
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.workload import Workload
-from streamrace.race.results.report import report_of
 
 YES = Expect(contains=("yes",))
 

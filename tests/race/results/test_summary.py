@@ -6,18 +6,22 @@ import re
 import pytest
 import scenes
 from dashboard import plain
-from msgspec.structs import replace
+from readings import caveats_of, column_of, report_of, sentences_of
 from saved_runs import exported, saved
-from scripted import reply, run_of
+from scripted import load_of, reply, run_of
 
-from streamrace.cli.output.results import print_results
+from streamrace.cli.output.results import print_details
 from streamrace.export.options import ExportOptions
 from streamrace.export.write import export_run
 from streamrace.providers.events import Cost
 from streamrace.providers.request import Message
+from streamrace.race.figures.definitions import FIGURES
+from streamrace.race.figures.figure import Figure, summing_up
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.metrics.metric import Metric, Priority
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+from streamrace.race.plan.workload import Workload
+from streamrace.race.results.compare.gates import parse_gate
 from streamrace.race.results.compare.runs import compare_runs
 from streamrace.race.results.summary import summarize
 from streamrace.race.results.tables import steps_table
@@ -38,9 +42,9 @@ def test_the_terminal_markdown_and_the_page_say_all_that_the_summary_says(
     monkeypatch.setenv("COLUMNS", "300")  # A narrow terminal leaves off the last columns of a load test.
     playback = Playback.open(request.config.rootpath / "tests" / "released" / f"{name}.jsonl")
     summary = summarize(playback.final)
-    said = [*summary.verdict, *summary.caveats, *(each.text for each in summary.requirements)]
-    said += [cell.text for table in summary.tables for row in table.rows for cell in row.cells]
-    print_results(playback.final)
+    said = [summary.text(each.sentence) for each in (*summary.findings, *summary.rulings)]
+    said += [each.text for table in summary.tables for row in table.rows for each in row.entries]
+    print_details(playback.final)
     for suffix in ("md", "html"):
         export_run(playback, tmp_path / f"out.{suffix}", ExportOptions())
     page = html.unescape(
@@ -65,12 +69,13 @@ def patience(monkeypatch):
         priority=Priority.HIGH,
     )
     monkeypatch.setitem(METRICS, metric.field, metric)
+    monkeypatch.setitem(FIGURES, metric.field, summing_up(metric))
     return metric
 
 
 def test_a_new_metric_decides_in_its_own_direction_and_words(patience):
-    summary = summarize(run_of([reply(0.1), reply(0.3)], metric="patience_ms"))
-    assert summary.verdict == ["lane-1 wins on patience shown, 3.0× calmer than lane-0, in one sample."]
+    run = run_of([reply(0.1), reply(0.3)], metric="patience_ms")
+    assert sentences_of(run) == ["lane-1 wins on patience shown, 3.0× calmer than lane-0, in one sample."]
 
 
 def test_a_new_metric_gets_a_column_by_its_priority(patience, tmp_path):
@@ -92,16 +97,41 @@ def test_a_new_metric_is_compared_in_its_own_direction(patience):
     assert changes["ttft_ms"].finding == "worse"
 
 
+def test_a_new_figure_for_a_lane_is_one_row(monkeypatch, tmp_path, capsys):
+    row = Figure("wordiness", "wordiness", "count", lambda cell: cell.tally.characters, better="lower")
+    monkeypatch.setitem(FIGURES, row.key, row)
+    lanes, limit = [reply(texts=["a" * 123]), reply(texts=["a" * 456])], Workload(require=("wordiness<200",))
+    run, run_file = run_of(lanes, workload=limit), saved(tmp_path / "run.jsonl", lanes)
+
+    assert [(each["wordiness"], each["requirements"]) for each in report_of(run).lanes] == [
+        (123, {"wordiness<200": "pass"}),
+        (456, {"wordiness<200": "fail"}),
+    ]
+    assert report_of(load_of([lanes])).steps[0]["wordiness"] == 579
+    assert column_of(steps_table(load_of([lanes])), "wordiness") == ["579"]
+    print_details(run)
+    frame = plain(RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 240, 50))
+    for text in (
+        capsys.readouterr().out,
+        frame,
+        *(exported(run_file, s).read_text() for s in (".md", ".html")),
+    ):
+        assert "wordiness" in text
+        assert "456" in text
+    changes = compare_runs(run_of(lanes[:1]), run_of(lanes[1:]), [parse_gate("wordiness:50%")])
+    assert changes.regressions[0].startswith("lane-0: wordiness went from 123 to 456")
+
+
 def test_a_load_table_shows_the_metric_that_decides(patience):
     run = scenes.load_sweep([1, 2], [1])
-    run.header = replace(run.header, metric="patience_ms")
+    run.metric = patience
     assert "calm p50" in steps_table(run).headings
 
 
 @pytest.mark.parametrize("expect", [None, Expect(contains=("a",))])
 def test_a_verdict_on_a_log_with_no_checks_says_that_a_wrong_lane_can_win(expect):
     turn = CaseTurn((Message("user", "Why?"),), expect, reference=Message("assistant", "So."))
-    caveats = summarize(run_of([reply(), reply(first=2)], cases=Cases((Case((turn,)),)))).caveats
+    caveats = caveats_of(run_of([reply(), reply(first=2)], cases=Cases((Case((turn,)),))))
     assert any(each.startswith("No answer was checked") for each in caveats) == (expect is None)
 
 
@@ -109,4 +139,4 @@ def test_a_race_on_cost_spreads_the_cost_of_a_thousand_requests():
     run = run_of(*[[[*reply(), (0.2, Cost(0.0000026))]]] * 3, metric="cost_usd")
     standings, spread = summarize(run).tables
     assert {"cost", "per 1,000"}.intersection(standings.headings) == {"per 1,000"}
-    assert (spread.title, spread.rows[0].cells[0].text) == ("cost of 1,000 requests", "$0.0026")
+    assert (spread.title, column_of(spread, "median")) == ("spread of cost of 1,000 requests", ["$0.0026"])

@@ -1,6 +1,7 @@
 """Replies that once made the verdict false, in races and in load tests."""
 
 import pytest
+from readings import caveats_of, column_of, report_of, sentences_of
 from scripted import SENT, failed, load_of, reply, run_of, trace_of
 
 from streamrace.providers.events import (
@@ -17,7 +18,6 @@ from streamrace.providers.events import (
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.plan.workload import Workload
 from streamrace.race.records import LaneFinished
-from streamrace.race.results.report import report_of
 from streamrace.race.results.summary import summarize
 
 WORD = " word"
@@ -51,11 +51,11 @@ def measured(field, events):
 
 
 def sentence(run):
-    return " ".join(summarize(run).verdict)
+    return " ".join(sentences_of(run))
 
 
 def notes(run):
-    return " ".join(summarize(run).caveats)
+    return " ".join(caveats_of(run))
 
 
 TERSE_AND_SLOW, AMPLE_AND_QUICK = words(10, 0.28, 0.024), words(80, 0.1, 0.01)
@@ -104,14 +104,15 @@ def test_a_filtered_reply_keeps_its_status_cannot_win_and_is_named():
     summary = summarize(run)
     assert (summary.winner, report_of(run).results[0].status) == (1, "ok")
     assert "A content filter or a refusal stopped strict" in notes(run)
-    assert summary.tables[0].rows[1].place == "filtered"
-    assert load_of([[filtered] * 2]).steps[0].lane_stats[0].errors == {"filtered": 2}
+    assert summary.tables[0].rows[1].note == "filtered"
+    assert load_of([[filtered] * 2]).cells[0].tally.errors == {"filtered": 2}
 
 
 def test_an_answer_cut_by_the_cap_is_named_in_the_table_and_the_caveats():
     cut = ending("length", *stream(Text, 10, 0.1, 0.01))
     run = run_of([cut, words(10, 0.5, 0.01)], names=["capped", "whole"])
-    assert summarize(run).tables[0].rows[0].place == "1st, cut off"
+    row = summarize(run).tables[0].rows[0]
+    assert (row.place, row.note) == ("1st", "cut off")
     assert "The token cap cut off capped." in notes(run)
     load = load_of([[cut] * 3])
     assert "cut off" in summarize(load).tables[0].headings
@@ -171,8 +172,7 @@ def test_an_undefined_figure_is_left_out_everywhere_and_counted():
     rounds = [[call] if n % 3 == 0 else [reply(0.3 + n / 100, texts=["Yes."])] for n in range(15)]
     run = run_of(*rounds, metric="first_sentence_ms")
     standings, spread = summarize(run).tables
-    median = standings.rows[0].cells[standings.headings.index("first sentence")].text
-    assert median == spread.rows[0].cells[0].text == "375 ms"
+    assert column_of(standings, "first sentence") == column_of(spread, "median") == ["375 ms"]
     assert "Of 15, that leaves 10 for lane-0." in notes(run)
     (lane,) = report_of(run).lanes
     assert (lane["failure_rate"], lane["metrics"]["first_sentence_ms"]["count"]) == (0, 10)
@@ -182,14 +182,14 @@ def test_an_undefined_figure_is_left_out_everywhere_and_counted():
 def test_zero_is_a_value_that_wins(rounds):
     run = run_of(*[[costing(0.02), costing(0)]] * rounds, metric="cost_usd")
     assert summarize(run).winner == 1
-    assert "$0.00 against $0.0200" in sentence(run)
+    assert "$0.00 against $20.00 per 1,000 requests" in sentence(run)
 
 
 def test_a_limit_reads_the_tail_that_it_guards():
     rounds = [[words(150 if n < 6 else 20, 0.1, 0.001)] for n in range(20)]
-    (result,) = summarize(run_of(*rounds, workload=Workload(require=("output_tokens.p95<100",)))).requirements
+    (result,) = summarize(run_of(*rounds, workload=Workload(require=("output_tokens.p95<100",)))).rulings
     assert result.status == "fail"
-    assert "measured 150 tok" in result.text
+    assert "measured 150 tok" in result.evidence
 
 
 def test_a_load_test_with_no_answer_is_not_too_close_to_call():

@@ -1,16 +1,18 @@
 import random
 
 import pytest
-from scripted import SENT, failed, reply, run_of
+from msgspec.structs import replace
+from readings import caveats_of, sentences_of
+from scripted import SENT, failed, header_of, records_of, reply, run_of
 
 from streamrace.providers.events import End, Failure, Ready, Reasoning, Text, Usage
 from streamrace.providers.lane import Conditions
+from streamrace.race.figures.significance import paired_ratio, t_95
 from streamrace.race.metrics.definitions import METRICS
-from streamrace.race.metrics.statistics import paired_ratio, t_95
 from streamrace.race.records import LaneFinished, RoundEnded
-from streamrace.race.results.caveats import caveats
-from streamrace.race.results.decision import judge
-from streamrace.race.results.standings import rank
+from streamrace.race.results.verdict import verdict_of
+from streamrace.race.runs.race_run import RaceRun
+from streamrace.race.runs.run_file import fold
 
 
 def took(seconds):
@@ -21,15 +23,19 @@ def rounds(*times):
     return run_of(*[[took(seconds) for seconds in round_] for round_ in times])
 
 
+def headline(run):
+    return sentences_of(run)[0]
+
+
 def test_one_round_names_a_winner_and_says_it_is_one_sample():
-    verdict = judge(rounds([2.1, 1]))
-    assert verdict.winner == 1
-    assert verdict.sentence == "lane-1 wins on total time, 2.1× faster than lane-0, in one sample."
+    run = rounds([2.1, 1])
+    assert verdict_of(run).winner == 1
+    assert headline(run) == "lane-1 wins on total time, 2.1× faster than lane-0, in one sample."
 
 
 def test_a_higher_speed_is_better():
     run = run_of([reply(gap=0.02), reply(first=5, gap=0.01)], metric="tokens_per_s")
-    assert judge(run).winner == 1
+    assert verdict_of(run).winner == 1
 
 
 @pytest.mark.parametrize(
@@ -45,42 +51,40 @@ def test_a_higher_speed_is_better():
 )
 @pytest.mark.parametrize("metric", ["total_ms", "ttft_ms"])
 def test_a_lane_without_a_whole_answer_cannot_win(quick, metric):
-    assert judge(run_of([quick, took(9)], metric=metric)).winner == 1
+    assert verdict_of(run_of([quick, took(9)], metric=metric)).winner == 1
 
 
 @pytest.mark.parametrize("times", [[[0, 0]], [[0, 0], [0, 0]], [[1, 1]]])
 def test_no_winner_when_all_fail_or_tie(times):
-    assert judge(rounds(*times)).winner is None
+    assert verdict_of(rounds(*times)).winner is None
 
 
 def test_a_clear_lead_over_rounds_comes_with_its_interval():
-    verdict = judge(rounds([1, 2.0], [1.1, 2.3], [0.9, 1.9]))
-    assert (
-        verdict.sentence == "lane-0 wins on total time, 2.1× faster than lane-1 (1.9 to 2.2×) over 3 rounds."
-    )
+    run = rounds([1, 2.0], [1.1, 2.3], [0.9, 1.9])
+    assert headline(run) == "lane-0 wins on total time, 2.1× faster than lane-1 (1.9 to 2.2×) over 3 rounds."
 
 
 @pytest.mark.parametrize("times", [[[1, 1.5], [1.4, 1], [1, 1.2]], [[1, 1.02]] * 5], ids=["noisy", "slight"])
 def test_a_lead_within_noise_or_too_slight_is_too_close_to_call(times):
-    verdict = judge(rounds(*times))
-    assert verdict.winner is None
-    assert verdict.sentence.startswith("Too close to call")
+    run = rounds(*times)
+    assert verdict_of(run).winner is None
+    assert headline(run).startswith("Too close to call")
 
 
 def test_a_small_lead_and_its_interval_are_both_in_percent():
-    assert "20% faster than lane-1 (15% to 25%)" in judge(rounds([1, 1.18], [1, 1.2], [1, 1.22])).sentence
+    assert "20% faster than lane-1 (15% to 25%)" in headline(rounds([1, 1.18], [1, 1.2], [1, 1.22]))
 
 
 def test_failed_rounds_count_as_the_worst_in_a_median():
     run = rounds([1, 5], [2, 5], [0, 5], [0, 5], [3, 5])
-    assert rank(run.rounds, METRICS["total_ms"])[0].value(METRICS["total_ms"]) == pytest.approx(3000)
-    assert judge(rounds([1, 5], [0, 5], [0, 5])).winner == 1
+    assert run.cells[0].value(METRICS["total_ms"]) == pytest.approx(3000)
+    assert verdict_of(rounds([1, 5], [0, 5], [0, 5])).winner == 1
 
 
 def test_a_leader_that_fails_more_often_is_no_winner():
-    verdict = judge(rounds([1, 5], [1.1, 5], [0, 5], [1, 5.2]))
-    assert verdict.winner is None
-    assert "failed 1 of 4 rounds" in verdict.sentence
+    run = rounds([1, 5], [1.1, 5], [0, 5], [1, 5.2])
+    assert verdict_of(run).winner is None
+    assert "failed 1 of 4 rounds" in headline(run)
 
 
 @pytest.mark.parametrize(("degrees", "tabled"), [(1, 12.706), (11, 2.201), (20, 2.086), (120, 1.980)])
@@ -95,7 +99,7 @@ def test_one_pair_has_no_interval():
 def share_won(means, noise, trials, count=10):
     dice = random.Random(1)
     races = (rounds(*[[mean * noise(dice) for mean in means] for _ in range(count)]) for _ in range(trials))
-    winners = [judge(race).winner for race in races]
+    winners = [verdict_of(race).winner for race in races]
     return lambda wanted: sum(map(wanted, winners)) / trials
 
 
@@ -113,7 +117,7 @@ def test_a_real_lead_is_usually_found():
 def test_unfair_races_are_pointed_out():
     long, short = reply(texts=[" word"] * 30, usage=False), [*reply(), (1, Usage(cached_tokens=8))]
     on_cpu = (0, Ready(device="cpu", dropped=("seed",)))
-    notes = "\n".join(caveats(run_of([[*long, on_cpu], [*short, on_cpu]])))
+    notes = "\n".join(caveats_of(run_of([[*long, on_cpu], [*short, on_cpu]])))
     for expected in (
         "3.0× in characters",
         "shared one device",
@@ -127,17 +131,18 @@ def test_unfair_races_are_pointed_out():
 def test_a_lane_that_only_reasoned_is_explained():
     thought = [*SENT, (0.01, Reasoning("hm")), (0.01, End("length")), (0.01, LaneFinished())]
     run = run_of(*[[reply(), thought]] * 2)
-    assert rank(run.rounds, METRICS["total_ms"])[1].outcome == "2/2 unanswered"
-    assert "lane-1 gave no answer in 2 rounds" in caveats(run)[0]
-    assert "--max-tokens" in caveats(run)[0]
+    assert verdict_of(run).decisions[0].standings[1].remarks == "2/2 unanswered"
+    assert "lane-1 gave no answer in 2 rounds" in caveats_of(run)[0]
+    assert "--max-tokens" in caveats_of(run)[0]
 
 
 def test_a_cancelled_race_says_where_it_stopped():
-    run = rounds([1, 2], [1, 2], [1, 2])
-    run.rounds[-1].ended = RoundEnded(cancelled=True)
-    assert caveats(run) == ["The race was cancelled in round 3/3, which is left out."]
+    *records, last_end, run_end = records_of(*[[took(1), took(2)]] * 3)
+    records += [replace(last_end, event=RoundEnded(cancelled=True)), run_end]
+    run = fold(RaceRun(header_of(["a", "b"])), records)
+    assert caveats_of(run) == ["The race was cancelled in round 3/3, which is left out."]
 
 
 def test_a_fair_race_has_no_caveats():
     on_cpu = [*reply(), (0, Ready(device="cpu"))]
-    assert caveats(run_of([on_cpu, on_cpu], conditions=Conditions(solo=True))) == []
+    assert caveats_of(run_of([on_cpu, on_cpu], conditions=Conditions(solo=True))) == []

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from readings import report_of
+
 from streamrace.race.config.race_file import read_race
 from streamrace.race.config.setup import Setup
-from streamrace.race.results.load import verdict as load_verdict
-from streamrace.race.results.report import report_of
 from streamrace.race.runs.playback import Playback
 
 HERE = Path(__file__).parents[2] / "released"
@@ -42,12 +42,10 @@ def test_a_spoken_race_in_format_1():
 
 def test_a_load_test_in_format_1():
     test = Playback.open(HERE / "format-1-load.jsonl").final
-    lane_stats = [
-        (each.stats.ok, each.stats.good, each.stats.failed) for each in load_verdict.all_lane_steps(test)
-    ]
-    assert lane_stats == [(2, 2, 0)] * 2 + [(0, 0, 2)] * 2
+    counts = [(each.tally.answered, each.flow.good, each.tally.failures) for each in test.cells]
+    assert counts == [(2, 2, 0)] * 2 + [(0, 0, 2)] * 2
     assert test.shape.steps == (1, 2)
-    assert load_verdict.winner(test) == 0
+    assert report_of(test).winner == test.names[0]
     assert test.unfinished is False
 
 

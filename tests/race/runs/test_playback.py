@@ -1,7 +1,7 @@
 import pytest
+from readings import report_of
 from scripted import header_of, records_of, reply
 
-from streamrace.race.results.report import report_of
 from streamrace.race.runs.playback import Playback
 
 

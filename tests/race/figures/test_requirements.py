@@ -1,13 +1,26 @@
 import pytest
+from readings import report_of
+from scripted import failed, reply, run_of
 
 from streamrace import InputError
+from streamrace.providers.events import Failure
+from streamrace.race.figures.cell import At, Cell
+from streamrace.race.figures.definitions import parse_figure
+from streamrace.race.figures.requirements import parse_requirement
+from streamrace.race.figures.sample import FAILED, Sample
+from streamrace.race.figures.tally import Tally
 from streamrace.race.metrics.definitions import METRICS
-from streamrace.race.metrics.requirements import explain, parse_requirement, status_of
-from streamrace.race.metrics.sample import FAILED, Sample
 
 
 def sample(values, failures=0, metric="ttft_ms"):
     return Sample.of(METRICS[metric], values, failures)
+
+
+def cell(values, failures=0):
+    """Every metric has these values."""
+    tally = Tally()
+    tally.values, tally.errors["500"] = dict.fromkeys(METRICS.values(), values), failures
+    return Cell(0, At(), tally)
 
 
 @pytest.mark.parametrize(
@@ -21,7 +34,8 @@ def sample(values, failures=0, metric="ttft_ms"):
     ],
 )
 def test_no_percentile_is_shown_that_the_sample_cannot_support(count, shown):
-    assert [name for name, value in sample(range(count)).figures().items() if value is not None] == shown
+    names = ("median", "mean", "p90", "p95", "p99")
+    assert [name for name in names if sample(range(count)).statistic(name) is not None] == shown
 
 
 def test_failures_are_not_hidden_from_percentiles():
@@ -29,8 +43,9 @@ def test_failures_are_not_hidden_from_percentiles():
     assert mixed.percentile(50) == 50.5
     assert mixed.percentile(90) == 90
     assert mixed.percentile(95) == FAILED
-    assert mixed.as_data()["on_failures"] == ["p95", "p99"]
-    assert mixed.shown(FAILED) == "failed"
+    run = run_of(*[[reply()]] * 90, *[[failed(Failure("no"))]] * 10)
+    assert report_of(run).lanes[0]["metrics"]["ttft_ms"]["on_failures"] == ["p95", "p99"]
+    assert parse_figure("ttft_ms.p95").shown(run.cells[0]) == "failed"
 
 
 def test_the_tail_of_a_speed_is_its_slow_end():
@@ -59,8 +74,7 @@ def test_the_tail_of_a_speed_is_its_slow_end():
     ],
 )
 def test_rulings(limit, values, failures, ruling):
-    requirement = parse_requirement(limit)
-    assert status_of(requirement, Sample.of(requirement.metric, values, failures)) == ruling
+    assert parse_requirement(limit).status(cell(values, failures)) == ruling
 
 
 @pytest.mark.parametrize(
@@ -75,10 +89,7 @@ def test_rulings(limit, values, failures, ruling):
     ],
 )
 def test_a_ruling_gives_its_grounds(limit, values, failures, words):
-    requirement = parse_requirement(limit)
-    assert (
-        explain(requirement, Sample.of(requirement.metric, values, failures), "round") == f"{limit} ({words})"
-    )
+    assert parse_requirement(limit).evidence(cell(values, failures)) == words
 
 
 @pytest.mark.parametrize(
@@ -97,6 +108,6 @@ def test_a_bad_limit_is_explained(limit, cause):
 
 
 def test_a_limit_that_fails_on_too_few_rounds_for_its_percentile_counts_the_misses():
-    limit, measured = parse_requirement("ttft_ms.p95<130"), sample([100] * 7 + [140] * 3)
-    assert status_of(limit, measured) == "fail"
-    assert explain(limit, measured, "round") == "ttft_ms.p95<130 (3 of 10 missed it)"
+    limit, measured = parse_requirement("ttft_ms.p95<130"), cell([100] * 7 + [140] * 3)
+    assert limit.status(measured) == "fail"
+    assert limit.evidence(measured) == "3 of 10 missed it"
