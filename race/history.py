@@ -21,7 +21,7 @@ from .results.summary import summarize
 from .runs.base import shown_name
 from .runs.playback import Playback
 from .runs.race_run import RaceRun
-from .runs.run_file import SUFFIX, append, parse_header, read_header
+from .runs.run_file import SUFFIX, append, read_header
 
 LAST = "last"
 MAX_NAME = 80
@@ -102,10 +102,9 @@ def _line_up(header: Header) -> str:
 
 
 def _listing(path: Path) -> RunListing:
-    with path.open("rb") as file:
-        header = parse_header(file.readline(), path)
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            last, name = _last_record(data), _last_name(data)
+    header = read_header(path)
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        last, name = _last_record(data), _last_name(data)
     if last and isinstance(last.event, Outcome):
         winner, rounds, unfinished = last.event.winner, max(last.round - header.workload.warmup, 0), False
     else:
@@ -219,8 +218,7 @@ def name_run(path: Path, name: str) -> list[RunListing]:
             f"A run's name is one line of at most {MAX_NAME} characters: {one_line(name, 40)!r}."
         )
     with attempt_to("name", path):
-        with path.open("rb") as file:
-            parse_header(file.readline(), path)
+        read_header(path)
         append(path, Record(0, 0, None, Named(name)))
     # A run that is not listed cannot be found by its name, so it takes the name from none that can.
     if not (name and is_listed(path)):
@@ -239,8 +237,7 @@ def delete_run(path: Path) -> None:
     """Deletes a run. A file outside the data folder is deleted only if it really is a run."""
     with attempt_to("delete", path):
         if path.absolute().parent != runs_folder():
-            with path.open("rb") as file:
-                parse_header(file.readline(), path)
+            read_header(path)
         was_last = (last := _last_run_path()) and last.resolve() == path.resolve()
         path.unlink()
         if was_last:

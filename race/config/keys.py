@@ -13,11 +13,13 @@ from ...common.errors import InputError, did_you_mean
 from ...providers.lane import Conditions
 from ...providers.request import Settings
 from ...providers.spec import LaneEntry, LaneOptions
+from ..metrics.definitions import metric_named
+from ..metrics.requirements import parse_requirement
 from ..plan.workload import Workload
-from . import values
+from .expectations import read_expect
 from .fields import plain_key
+from .key_value import Value, convert
 from .setup import Setup
-from .values import Given
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 _PARTS = {"workload": Workload, "conditions": Conditions, "settings": Settings, "options": LaneOptions}
@@ -43,51 +45,51 @@ class Key(NamedTuple):
     part: str | None
     """The part of a `Setup` or a `LaneEntry` that holds the field, or None for the setup itself."""
     field: str
-    read: Callable[[Given], Any] = values.as_given
+    read: Callable[[Value], Any] = lambda v: v.given
     """What it returns is then checked against the field's type."""
     displaces: str | None = None
     """A field that cannot be set as well, so that the later of the two wins."""
 
 
-def _lanes(given: Given) -> list[LaneEntry]:
-    tables = [{"lane": lane} if isinstance(lane, str) else lane for lane in given.each(str | dict[str, Any])]
-    return [with_lane_keys(LaneEntry(""), table, given.folder) for table in tables]
+def _lanes(value: Value) -> list[LaneEntry]:
+    tables = [{"lane": lane} if isinstance(lane, str) else lane for lane in value.each(str | dict[str, Any])]
+    return [with_lane_keys(LaneEntry(""), table, value.folder) for table in tables]
 
 
 # Every field of a part is a key. It needs a row only if its type does not say how to read it.
 KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in kind.__struct_fields__} | {
     "lanes": Key(None, "lanes", _lanes),
-    "prompt": Key(None, "cases", values.prompts),
-    "prompts": Key(None, "cases", values.prompts),
-    "prompts_file": Key(None, "cases", values.prompts_file),
-    "cases": Key(None, "cases", values.cases),
-    "cases_file": Key(None, "cases", values.cases_file),
+    "prompt": Key(None, "cases", Value.prompts),
+    "prompts": Key(None, "cases", Value.prompts),
+    "prompts_file": Key(None, "cases", lambda v: v.cases_in_file("prompts_file")),
+    "cases": Key(None, "cases", Value.cases),
+    "cases_file": Key(None, "cases", Value.cases_in_file),
     # It sets nothing, but race files that the dashboard saved hold it.
-    "prompt_per_round": Key(None, "cases", lambda given: given.current),
-    "files": Key(None, "files", values.paths),
+    "prompt_per_round": Key(None, "cases", lambda v: v.current),
+    "files": Key(None, "files", lambda v: [Value(each, v.folder).path() for each in v.each(Any)]),
     "rounds": Key(None, "rounds"),
-    "metric": Key(None, "metric", values.metric),
-    "vendors": Key(None, "vendors", values.vendors),
-    "input_tokens": Key("workload", "input_tokens", values.length, displaces="lengths"),
-    "lengths": Key("workload", "lengths", values.lengths, displaces="input_tokens"),
-    "output_tokens": Key("workload", "output_tokens", values.length),
-    "cache": Key("workload", "cache", values.word),
-    "allow_cache": Key("workload", "cache", values.allow_cache),
-    "expect": Key("workload", "expect", values.expect),
-    "require": Key("workload", "require", values.requirements),
-    "system_file": Key("settings", "system", values.system_file),
-    "stop": Key("settings", "stop", values.stop),
-    "reasoning_effort": Key("settings", "reasoning_effort", values.word),
-    "effort": Key("settings", "reasoning_effort", values.word),
-    "logit_bias": Key("settings", "logit_bias", values.logit_bias),
-    "tools": Key("settings", "tools", values.tools),
-    "json_output": Key("settings", "json_output", values.json_output),
-    "image_detail": Key("settings", "image_detail", values.word),
-    "precision": Key("options", "precision", values.word),
+    "metric": Key(None, "metric", lambda v: metric_named(convert(v.given, str)).field if v.given else None),
+    "vendors": Key(None, "vendors", lambda v: v.current | convert(v.given, dict[str, Any])),
+    "input_tokens": Key("workload", "input_tokens", Value.length, displaces="lengths"),
+    "lengths": Key("workload", "lengths", Value.lengths, displaces="input_tokens"),
+    "output_tokens": Key("workload", "output_tokens", Value.length),
+    "cache": Key("workload", "cache", Value.word),
+    "allow_cache": Key("workload", "cache", Value.cache_if_allowed),
+    "expect": Key("workload", "expect", lambda v: read_expect(v.given)),
+    "require": Key("workload", "require", lambda v: [parse_requirement(text).text for text in v.each(str)]),
+    "system_file": Key("settings", "system", Value.text_in_file),
+    "stop": Key("settings", "stop", lambda v: [v.given] if isinstance(v.given, str) else v.given),
+    "reasoning_effort": Key("settings", "reasoning_effort", Value.word),
+    "effort": Key("settings", "reasoning_effort", Value.word),
+    "logit_bias": Key("settings", "logit_bias", Value.by_token),
+    "tools": Key("settings", "tools", Value.tools),
+    "json_output": Key("settings", "json_output", Value.json_output),
+    "image_detail": Key("settings", "image_detail", Value.word),
+    "precision": Key("options", "precision", Value.word),
 }
 _RACE_KEYS = {name: key for name, key in KEYS.items() if key.part != "options"}
 _LANE_KEYS = {name: key for name, key in KEYS.items() if key.part in ("options", "settings")}
-_LANE_KEYS["lane"] = Key(None, "lane", values.stripped)
+_LANE_KEYS["lane"] = Key(None, "lane", lambda v: convert(v.given, str).strip())
 
 
 @cache
@@ -114,7 +116,7 @@ def _with_key(owner: _Struct, keys: Mapping[str, Key], written: str, value: Any,
     holder = getattr(owner, key.part) if key.part else owner
     kind = _types(type(holder))[key.field]
     try:
-        read = values.convert(key.read(Given(value, folder, getattr(holder, key.field))), kind)
+        read = convert(key.read(Value(value, folder, getattr(holder, key.field))), kind)
     except msgspec.ValidationError as error:
         raise BadKey(name, f"{name}: {_in_plain_words(error, value, kind)}.") from error
     except BadKey:

@@ -91,17 +91,12 @@ def write_race(path: Path, setup: Setup) -> bool:
     usual, lanes, rows = _table(Conditions()), redact_lanes(setup), _vendor_rows(setup)
     public_rows = {name: redact_vendor_row(row) for name, row in rows.items()}
     values: dict[str, Any] = {"format": FORMAT} | _cases_key(setup.cases)
-    if setup.files:
-        values["files"] = [str(file.absolute()) for file in setup.files]
-    if setup.rounds:
-        values["rounds"] = setup.rounds
-    if setup.metric:
-        values["metric"] = setup.metric
+    files = [str(file.absolute()) for file in setup.files]
+    own = {"files": files, "rounds": setup.rounds, "metric": setup.metric, "vendors": public_rows}
+    values |= {key: value for key, value in own.items() if value}
     values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
     values |= _table(setup.workload) | _table(setup.settings)
     values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in lanes]
-    if public_rows:
-        values["vendors"] = public_rows
     try:
         # A string that is written on several lines loses its carriage returns.
         text = tomli_w.dumps(values, multiline_strings=r"\r" not in repr(values))

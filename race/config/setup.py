@@ -17,7 +17,6 @@ from ...providers.request import Attachment, Settings
 from ...providers.resolve.lanes import resolve_lanes
 from ...providers.spec import LaneEntry, LaneSpec
 from ...providers.vendors.thinking import is_known_to_think
-from ..metrics.definitions import METRICS
 from ..metrics.requirements import parse_requirement
 from ..plan.case import Cases
 from ..plan.plan import Plan
@@ -157,6 +156,6 @@ def _check_tool_choice(settings: Settings, place: str) -> None:
 
 
 def _check_pass_rate_is_known(plan: Plan) -> None:
-    metrics = [METRICS[plan.metric], *(parse_requirement(text).metric for text in plan.workload.require)]
+    metrics = [parse_requirement(text).metric for text in plan.workload.require]
     if any(metric.field == "pass_rate" for metric in metrics) and not plan.has_checks:
         raise InputError('pass_rate needs something to check. Give --expect, or cases that have "expect".')

@@ -140,7 +140,9 @@ def append(path: Path, record: Record) -> None:
         file.write((b"\n" if cut_short else b"") + encode_line(record))
 
 
-def parse_header(line: bytes, path: Path) -> Header:
+def read_header(path: Path) -> Header:
+    with attempt_to("read", path), path.open("rb") as file:
+        line = file.readline()
     signature = _SIGNATURE.match(line)
     if not signature:
         raise InputError(f"{path} is not a streamrace run file.")
@@ -164,11 +166,6 @@ def parse_header(line: bytes, path: Path) -> Header:
         )
     header = with_cases_of_rounds(header, _stored_records(path))
     return replace(header, prompt=header.cases.first_prompt) if header.cases else header
-
-
-def read_header(path: Path) -> Header:
-    with attempt_to("read", path), path.open("rb") as file:
-        return parse_header(file.readline(), path)
 
 
 def each_record(path: Path) -> Iterator[Record]:

@@ -1,0 +1,90 @@
+"""`Value`: what the user gave for a race-file key, with the ways in which a key may read it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...common.errors import InputError
+from ...common.files import read_text, user_path
+from ..plan.workload import Length, parse_lengths
+from .cases.given import GivenCases, Origin, typed
+from .cases.reading import from_file, from_records
+from .tools_file import read_schema, read_tools, tool_fields
+
+_NOT_PATHS = ("true", "false", "1", "0", "null")
+
+
+def convert(value: Any, kind: Any) -> Any:
+    """It is lenient, since flags and form fields give numbers as text."""
+    return msgspec.convert(value, kind, strict=False)
+
+
+@dataclass(frozen=True)
+class Value:
+    given: Any
+    folder: Path
+    """Where relative paths start."""
+    current: Any = None
+    """What earlier sources left in the key's field."""
+
+    def each(self, kind: Any) -> tuple[Any, ...]:
+        """The items of a list, or a lone value."""
+        return convert(self.given if isinstance(self.given, list | tuple) else [self.given], tuple[kind, ...])
+
+    def word(self) -> Any:
+        return self.given.lower() if isinstance(self.given, str) else self.given
+
+    def path(self) -> Path:
+        return self.folder / user_path(
+            self.given if isinstance(self.given, Path) else convert(self.given, str)
+        )
+
+    def text_in_file(self) -> str:
+        if not (text := read_text(self.path()).strip()):
+            raise InputError(f"{self.path()} is empty.")
+        return text
+
+    def length(self) -> str | None:
+        if self.given is None:
+            return None
+        Length.parse(text := str(self.given))
+        return text
+
+    def lengths(self) -> tuple[int, ...]:
+        return parse_lengths(self.each(Any)) if self.given else ()
+
+    def prompts(self) -> GivenCases | None:
+        texts = [text for text in self.each(str) if text.strip()]
+        return typed(*texts) if texts else None
+
+    def cases_in_file(self, origin: Origin = "cases_file") -> GivenCases | None:
+        """None takes away any cases, and leaves plain prompts."""
+        if self.given is None:
+            return self.current if self.current and self.current.are_typed else None
+        return from_file(origin, self.path())
+
+    def cases(self) -> GivenCases | None:
+        return self.cases_in_file() if isinstance(self.given, str | Path | None) else from_records(self.given)
+
+    def cache_if_allowed(self) -> str | None:
+        if convert(self.given, bool):
+            return "all"
+        return None if self.current == "all" else self.current
+
+    def by_token(self) -> Any:
+        if not isinstance(self.given, dict):
+            return self.given
+        return {convert(token, int): each for token, each in self.given.items()}
+
+    def tools(self) -> Any:
+        if isinstance(self.given, str | Path):
+            return read_tools(self.path())
+        if isinstance(self.given, list | tuple):
+            return [tool_fields(each) if isinstance(each, dict) else each for each in self.given]
+        return self.given
+
+    def json_output(self) -> Any:
+        is_path = isinstance(self.given, str | Path) and str(self.given).lower() not in _NOT_PATHS
+        return read_schema(self.path()) if is_path else self.given
