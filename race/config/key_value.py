@@ -8,6 +8,7 @@ import msgspec
 
 from ...common.errors import InputError
 from ...common.files import read_text, user_path
+from ..metrics.definitions import metric_named
 from ..plan.workload import Length, parse_lengths
 from .cases.given import GivenCases, Origin, typed
 from .cases.reading import from_file, from_records
@@ -45,6 +46,10 @@ class Value:
         if not (text := read_text(self.path()).strip()):
             raise InputError(f"{self.path()} is empty.")
         return text
+
+    def metric(self) -> str | None:
+        name = convert(self.given, str | None)
+        return metric_named(name).field if name else None
 
     def length(self) -> str | None:
         if self.given is None:

@@ -13,7 +13,6 @@ from ...common.errors import InputError, did_you_mean
 from ...providers.lane import Conditions
 from ...providers.request import Settings
 from ...providers.spec import LaneEntry, LaneOptions
-from ..metrics.definitions import metric_named
 from ..metrics.requirements import parse_requirement
 from ..plan.workload import Workload
 from .expectations import read_expect
@@ -68,7 +67,7 @@ KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in ki
     "prompt_per_round": Key(None, "cases", lambda v: v.current),
     "files": Key(None, "files", lambda v: [Value(each, v.folder).path() for each in v.each(Any)]),
     "rounds": Key(None, "rounds"),
-    "metric": Key(None, "metric", lambda v: metric_named(convert(v.given, str)).field if v.given else None),
+    "metric": Key(None, "metric", Value.metric),
     "vendors": Key(None, "vendors", lambda v: v.current | convert(v.given, dict[str, Any])),
     "input_tokens": Key("workload", "input_tokens", Value.length, displaces="lengths"),
     "lengths": Key("workload", "lengths", Value.lengths, displaces="input_tokens"),

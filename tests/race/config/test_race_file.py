@@ -72,6 +72,7 @@ def test_a_file_as_people_save_it_is_the_same_race(tmp_path, saved):
         ("[[lane]]\nlane = 'fake:fast'", "unknown key 'lane'. Did you mean 'lanes'"),
         ("expected = 'a'", "line 1: unknown key 'expected'. Did you mean 'expect'"),
         ("effort = 'much'", "line 1: effort: expected one of none, minimal, .*got 'much'"),
+        ("metric = 0", "line 1: metric: expected text, got a whole number"),
         ("rounds = 0", "line 1: rounds: expected a whole number >= 1"),
         ("max_tokens = 'many'", "line 1: max_tokens: expected a whole number, got text"),
         ("metric = 'ttft'", "line 1: .*Did you mean 'ttft_ms'"),
