@@ -47,12 +47,13 @@ def _document(summary: Summary, of_rounds: list[str]) -> str:
         return bullets(mark + text(each.sentence) for each in findings)
 
     headline, method = summary.findings[0], summary.method
-    more = spaced(each.sentence for each in summary.verdict[1:])
+    more = spaced(each.sentence for each in summary.of_kind("verdict", "detail"))
     named = f", named {code_span(summary.name)}" if summary.name else ""
     facts = method.facts | {f"Lane {lane_letter(lane)}": each for lane, each in enumerate(method.lanes)}
     blocks = [
         f"### {text(headline.claim)}",
         text(headline.under_headline),
+        *(f"**{text(each.sentence)}**" for each in summary.of_kind("doubt")),
         text(more),
         *listing(summary.of_kind("breach"), "✗ "),
         f"A streamrace {summary.description}{named}{':' if summary.question else '.'}",

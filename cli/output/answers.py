@@ -52,7 +52,7 @@ def _blocks(console: Console, summary: Summary, said: list[list[Text]]) -> list[
     lines: list[Text] = []
     for lane, texts in enumerate(said):
         if rows := [row for text in texts for row in wrapped(console, text, 2)]:
-            lines += [named(summary, lane), *rows, Text()]
+            lines += [named(summary, lane, console.width - len("AA ")), *rows, Text()]
     return lines
 
 
@@ -62,7 +62,7 @@ def brief_answers(console: Console, run: BaseRun, summary: Summary, room: int) -
     whole = _blocks(
         console, summary, [[Text(reply_of(each)), *_reasons(each), *_notes(each)] for each in traces]
     )
-    if len(whole) <= room:
+    if len(whole) <= max(room, 0):
         return whole
     starts = {
         lane: Text(" ").join(texts)

@@ -95,7 +95,7 @@ def lines_left(summary: Summary, lines: list[Text], width: int) -> int:
 def brief_lines(console: Console, summary: Summary, more: str, reserved: int = 0) -> list[Text]:
     """`more` is how to see the rest. `reserved` lines are kept free for what is printed above."""
     board, headline, width = summary.scoreboard, summary.findings[0], console.width
-    table, named = _board_lines(summary, width) if board.rows and board.columns else ([], [])
+    table, named = _board_lines(summary, width) if board.rows else ([], [])
     if table:
         table += [*wrapped(console, Text(board.note if summary.varies else "", "dim"), _MARGIN), Text()]
     said: dict[Finding | int, list[Text]] = {headline: finding_lines(console, summary, headline, 1)}

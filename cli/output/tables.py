@@ -79,8 +79,6 @@ def _print_lanes(console: Console, summary: Summary, table: Table) -> None:
         )
         for row, place in zip(table.rows, standings, strict=True)
     ]
-    if table is not summary.tables[0]:
-        console.print(Text(sentence_case(table.title), "bold"))
     if turned:
         print_lines(console, [*leads, Text()] if places else [])
         letters = [lane_title(row.lane, "")[:-1] for row in table.rows]
@@ -116,5 +114,7 @@ def _print_groups(console: Console, summary: Summary, table: Table) -> None:
 
 def print_table(console: Console, summary: Summary, table: Table) -> None:
     if table.rows and table.columns:
+        if table is not summary.tables[0]:
+            console.print(Text(sentence_case(table.title), "bold"))
         (_print_groups if table.label_heading else _print_lanes)(console, summary, table)
         console.print(Text(f"{table.note}\n" if table.note else "", "dim"))

@@ -156,8 +156,6 @@ def _check_tool_choice(settings: Settings, place: str) -> None:
 
 
 def _check_pass_rate_is_known(plan: Plan) -> None:
-    if (
-        any(parse_requirement(text).figure.key == "pass_rate" for text in plan.workload.require)
-        and not plan.has_checks
-    ):
+    limited = [parse_requirement(text).figure.key for text in plan.workload.require]
+    if "pass_rate" in limited and not plan.has_checks:
         raise InputError('pass_rate needs something to check. Give --expect, or cases that have "expect".')

@@ -6,6 +6,7 @@ import pytest
 import scenes
 from awkward import awkward_text
 from dashboard import plain
+from decisions import support_run
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
@@ -16,8 +17,11 @@ from textual.strip import Strip
 from streamrace.common.text import figure
 from streamrace.providers.events import Text
 from streamrace.race.metrics.definitions import METRICS
+from streamrace.race.results.summary import summarize
+from streamrace.race.runs.playback import Playback
 from streamrace.render.layout import Slot
 from streamrace.render.mode import DASHBOARD, STAGE
+from streamrace.render.panels.standings import standings_lines
 from streamrace.render.race_frame import RaceFrame, lay_out
 from streamrace.render.text import blocks, markdown
 from streamrace.render.view import ViewOptions, Vote, view_of
@@ -241,3 +245,15 @@ def test_a_finished_answer_is_shown_from_its_start_in_a_still_or_once_the_race_i
     assert "Opening." not in plain(draw(running, 100, 30))
     assert "Opening." in plain(draw(running, 100, 30, show_answer_start=True))
     assert "Opening." in plain(draw(run_of(lanes), 100, 30))
+
+
+def test_the_standings_are_bold_where_the_printed_table_is(tmp_path):
+    run = Playback.open(support_run(tmp_path / "run.jsonl", lanes=8)).final
+    view = view_of(run, (), run.last_at, ViewOptions())
+    table, bold = summarize(run).tables[0], {}
+    for row, line in zip(table.rows, standings_lines(view, 200)[1:], strict=True):
+        bold[row.lane] = {part.text.strip() for part in line[3:] if part.style.bold}
+        assert bold[row.lane] >= {each.text for each in row.entries if each.best}
+    # The first lane is the quickest and the cheapest, but is too often wrong to win.
+    assert {lane for lane, figures in bold.items() if figures} <= {1, 7}
+    assert bold[1]

@@ -5,7 +5,8 @@ import re
 
 import pytest
 from commands import lane, race_json
-from dashboard import dashboard
+from dashboard import dashboard, watching
+from decisions import sweep_run
 from PIL import Image
 from reply_script import TOKEN
 from textual import events
@@ -13,6 +14,7 @@ from textual import events
 from streamrace.race.config.race_file import last_line_up, read_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.history import list_runs
+from streamrace.race.runs.playback import Playback
 
 pytestmark = pytest.mark.slow
 
@@ -204,6 +206,21 @@ async def test_one_key_exports_even_an_unsaved_race_and_says_where(server, tmp_p
         await user.until(lambda: list(tmp_path.glob("race-*.json")))
     assert Image.open(next(tmp_path.glob("race-*.png"))).width >= 1600
     assert json.loads(next(tmp_path.glob("race-*.json")).read_text())["results"][0]["output_tokens"] == 3
+
+
+async def test_an_export_warns_of_a_character_that_no_font_has(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with dashboard({"lane": lane(server, "n3"), "name": "\U00017000"}, save=False) as user:
+        await user.finish()
+        await user.command("e", "enter")
+        await user.see("No font on this machine has")
+
+
+async def test_the_verdict_of_a_sweep_has_its_table(tmp_path):
+    async with watching(Playback.open(sweep_run(tmp_path / "run.jsonl")).final, size=(140, 40)) as user:
+        await user.press("i")
+        await user.see("By length")
+        assert re.search(r"16k +12 +2\.10 s", user.text)
 
 
 async def test_the_card_is_exported_under_a_name_of_its_own(server, tmp_path, monkeypatch):

@@ -50,7 +50,7 @@ def exported(path, *options):
 
 
 def test_every_output_has_every_questions_result(quiz, cases, tmp_path):
-    done = streamrace("run", lane(quiz, "quick"), lane(quiz, "careful"), "--cases", cases)
+    done = streamrace("run", lane(quiz, "quick"), lane(quiz, "careful"), "--cases", cases, "--details")
     assert done.returncode == 0
     for text in (done.stdout, streamrace("runs", "show", "last").stdout, exported(tmp_path / "a.md")):
         assert all(f"in-{land}" in text for land in CAPITALS)
@@ -101,7 +101,7 @@ def test_each_lane_carries_a_script_on_from_its_own_answers(quiz, tmp_path):
     }
     second = [(each["case"], each["turn"], each["mark"]) for each in report["results"][3:]]
     assert second == [("1", 2, "wrong"), ("1", 2, "right"), ("1", 2, "failed")]
-    assert "by turn" in streamrace("runs", "show", "last").stdout
+    assert "By turn" in streamrace("runs", "show", "last").stdout
 
 
 def test_the_support_example_sends_its_tools_schema_and_tool_history(quiz):

@@ -34,8 +34,8 @@ def test_it_leads_with_what_changed_and_writes_markdown_that_keeps_names_as_text
     assert done.stdout.startswith("[red]a|<b>@c got worse: first token 100 ms → 200 ms")
     assert "two did not change beyond noise." in done.stdout
     written = (tmp_path / "out.md").read_text()
-    assert "**Failed** the check on `ttft_ms`." in written
-    assert "| `[red]a\\|<b>@c` | first token | 100 ms | 200 ms | **+100%** | **worse** |" in written
+    assert "**Failed the check on `ttft_ms`.**" in written
+    assert "| A `[red]a\\|<b>@c` | first token | 100 ms | 200 ms | +100% | **worse** |" in written
     refused = streamrace("compare", before, after, "-o", before)
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "End it in one of: .md" in refused.stderr

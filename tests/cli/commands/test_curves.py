@@ -25,7 +25,8 @@ def test_each_length_gets_all_of_the_rounds_and_a_cut_prompt_cannot_win():
     assert report["verdict"]["winner"].endswith("whole")
     shown = streamrace("runs", "show", "last").stdout
     assert "prompt cut" in shown
-    assert "█" in shown
+    assert "Median first token" in shown
+    assert "●" in shown
 
 
 def test_a_load_test_takes_every_step_at_each_length_after_its_warm_up():

@@ -1,4 +1,3 @@
-
 import pytest
 from click.testing import CliRunner
 from commands import lane, race_json, streamrace
@@ -23,16 +22,11 @@ def flags(**given):
     )
 
 
-def test_the_table_shows_models_text_as_text(server):
-    done = streamrace("run", lane(server, "hostile-n1"), "fake:fast", "-p", "Go", "--max-tokens", 3)
+@pytest.mark.parametrize(("flags", "more"), [([], ["✓"]), (["--details"], ["1st", "Saved to"])])
+def test_the_table_shows_models_text_as_text(server, flags, more):
+    done = streamrace("run", lane(server, "hostile-n1"), "fake:fast", "-p", "Go", "--max-tokens", 3, *flags)
     assert done.returncode == 0
-    for expected in (
-        "[/etc/passwd] [blink]on ␛[31m",
-        "simulated/fast",
-        "1st",
-        "wins on total time",
-        "Saved to",
-    ):
+    for expected in ("[/etc/passwd] [blink]on ␛[31m", "simulated/fast", "wins on total time", *more):
         assert expected in done.stdout
     assert "\x1b" not in done.stdout
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 from commands import streamrace
 from saved_runs import saved
@@ -34,6 +35,6 @@ def test_a_trend_charts_each_lane_across_the_runs_listed():
     assert trend["notes"] == ["1 run could not be read."]
     chart = streamrace("runs", "--trend", "ttft_ms").stdout
     assert "A one  100 ms → 400 ms" in chart
-    assert " 900 ms ┤                ███████\n" in chart
+    assert re.search(r"\n900 ms┤ +\S*●", chart)
     assert "2 different workloads" in chart
     assert "has a figure for cost_usd" in streamrace("runs", "--trend", "cost_usd").stderr

@@ -12,6 +12,7 @@ from PIL import Image, ImageChops
 from saved_runs import exported, saved, written
 from scripted import header_of, records_of, reply
 
+import streamrace
 from streamrace.common.errors import InputError
 from streamrace.providers.request import Message
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
@@ -112,6 +113,13 @@ def test_a_character_that_no_font_has_is_named(tmp_path, suffix, options):
     run_file, warnings = saved(tmp_path / "run.jsonl", [reply(), reply()], prompt="\U00017000 é ✓"), []
     exported(run_file, suffix, columns=80, rows=24, on_warning=warnings.append, **options)
     assert [warning.partition(",")[0] for warning in warnings] == ["No font on this machine has \U00017000"]
+
+
+def test_the_python_api_passes_on_the_warning_of_a_missing_character(tmp_path):
+    report = streamrace.open_run(saved(tmp_path / "run.jsonl", [reply(), reply()], names=("\U00017000", "b")))
+    for source in (report, streamrace.compare(report, report)):
+        with pytest.warns(UserWarning, match="No font on this machine has \U00017000"):
+            source.export(tmp_path / "out.png")
 
 
 @pytest.mark.parametrize(

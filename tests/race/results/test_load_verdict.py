@@ -73,7 +73,7 @@ def test_two_local_lanes_say_in_each_result_how_they_ran_and_that_they_shared_a_
         for at, event in [(0, RequestDue()), *reply()]
         for lane in (0, 1)
     ]
-    records = [Record(0, 0, None, StepBegan()), *requests, Record(1, 0, None, StepEnded())]
+    records = [Record(0, 0, None, StepBegan((1, 1))), *requests, Record(1, 0, None, StepEnded())]
     for solo in (False, True):
         fields = {"load": LoadShape(by="concurrency", steps=(1,)), "conditions": Conditions(solo=solo)}
         header = replace(header_of("ab", **fields), lanes=lanes)
