@@ -15,7 +15,10 @@ from terminal import terminal
 from streamrace.common.paths import runs_folder
 from streamrace.export.formats import FORMATS
 from streamrace.providers.vendors.table import PRESETS
+from streamrace.race.config.keys import KEYS
+from streamrace.race.figures.definitions import FIGURES
 from streamrace.race.metrics.definitions import METRICS
+from streamrace.race.plan.case import Expect
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -86,6 +89,21 @@ def test_the_race_file_example_works(tmp_path):
 def test_every_metric_is_described(field):
     page = "docs/voice.md" if METRICS[field].of_speech else "docs/metrics.md"
     assert f"`{field}`" in (ROOT / page).read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("metrics.md", FIGURES.keys() - METRICS.keys()),
+        ("cases.md", Expect.__struct_fields__),
+        # One is a short form of a key, and the other does nothing.
+        ("race-files.md", KEYS.keys() - {"effort", "prompt_per_round"}),
+    ],
+    ids=["figure", "check", "setting"],
+)
+def test_every_figure_check_and_setting_is_described(page, names):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    assert [name for name in names if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -71,11 +71,13 @@ def _print_lanes(console: Console, summary: Summary, table: Table) -> None:
     headings = [each.short_heading if console.width < 100 else each.heading for each in table.columns]
     figures, standings = _figures(table.rows), [summary.text(row.standing) for row in table.rows]
     places = max(map(len, standings)) + GAP if any(standings) else 0
-    room = console.width - places - sum(widths_of(headings, figures)) - len("AA ")
+    whole = console.width - places - len("AA ")
+    room = whole - sum(widths_of(headings, figures))
     turned = room < min(max(map(cell_len, summary.names)), _SHORTEST_NAME)
     leads = [
         Text.assemble(
-            (place.ljust(places), "red" if row.out else ""), named(summary, row.lane, 60 if turned else room)
+            (place.ljust(places), "red" if row.out else ""),
+            named(summary, row.lane, whole if turned else room),
         )
         for row, place in zip(table.rows, standings, strict=True)
     ]

@@ -40,10 +40,10 @@ def workload_of(run: BaseRun) -> str:
     rounds = run.counted_rounds
     if (cases := len({round_.question.case for round_ in rounds})) < 2:
         return ""
-    if len(rounds) == cases:
-        return counted(cases, noun)
-    distinct = len({round_.question for round_ in rounds})
-    return counted(len(rounds), "question" if len(rounds) == distinct else "round")
+    if len(rounds) != cases:
+        noun = "question" if len(rounds) == len({round_.question for round_ in rounds}) else "round"
+    checked = max(cell.tally.checked for cell in run.cells_at())
+    return counted(len(rounds), noun) + (f" ({checked:,} checked)" if 0 < checked < len(rounds) else "")
 
 
 def only_question(run: BaseRun) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...common.text import ordinal
 from ..figures.cell import Cell
-from ..figures.definitions import FIGURES, PASS_RATE, figure_for
+from ..figures.definitions import COST_PER_1K, FIGURES, PASS_RATE, figure_for
 from ..figures.figure import Figure
 from ..figures.requirements import Requirement
 from ..metrics.metric import Metric, Priority
@@ -37,7 +37,10 @@ class Standing(NamedTuple):
         return self.cell.lane
 
     def shown(self, metric: Metric, with_unit: bool = False) -> str:
-        return figure_for(metric).shown(self.cell, with_unit)
+        """`with_unit` is for a place that has no heading."""
+        figure = figure_for(metric)
+        per = "/1k" if with_unit and figure is COST_PER_1K and figure.of(self.cell) is not None else ""
+        return figure.shown(self.cell, with_unit) + per
 
     @property
     def placing(self) -> str:

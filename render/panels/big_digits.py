@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rich.segment import Segment
 
 from ...common.text import DASH, figure
+from ...race.figures.definitions import figure_for
 from ...race.metrics.definitions import METRICS
 from ..lines import Line, side_by_side
 from ..text.wrap import paragraph
@@ -63,11 +64,15 @@ def _readout(view: View, lane: LaneView) -> Readout:
         metric = METRICS["first_audible_ms" if lane.speaks else "total_ms"]
     if not (trace.status or lane.speaks):
         metric = METRICS["tokens_per_s"]
+    metric = figure_for(metric).metric or metric
     value = lane.standing.cell.value(metric) if is_median or trace.answered or not trace.status else None
     if value is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:
         value = max(view.at - trace.sent_at, 0) * 1000
     label = metric.label if metric.heading == metric.unit else metric.heading
-    label = f"median {label}" if is_median else "to the same length" if label == "same length" else label
+    if is_median and not metric.pooled:
+        label = f"median {label}"
+    elif metric.field == "same_length_ms":
+        label = "to the same length"
     if value is None:
         return Readout(DASH, "", label)
     if metric.unit == "ms" and value >= 100:
@@ -75,8 +80,8 @@ def _readout(view: View, lane: LaneView) -> Readout:
     if metric.unit.endswith("/s"):
         unit = f"~{metric.unit}" if lane.standing.cell.is_estimated(metric) else metric.unit
         return Readout(f"{value:.0f}", unit, label)
-    number = re.search(r"[\d.]+[kM]?", figure(value, metric.unit))
-    unit = {"usd": "dollars", "count": ""}.get(metric.unit, metric.unit)
+    number = re.search(r"[\d.]+[kM]?", figure(value, metric.unit).replace(",", ""))
+    unit = {"usd/1k": "dollars", "count": ""}.get(metric.unit, metric.unit)
     return Readout(number[0] if number and number[0][-1].isdigit() else f"{value:.0f}", unit, label)
 
 

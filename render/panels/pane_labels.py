@@ -60,7 +60,7 @@ def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> 
     if trace.speech:
         notes.append([Segment(f"{lane.standing.shown(METRICS['audio_s'])} of speech", styles.muted)])
     if trace.cost_usd is not None:
-        notes.append([Segment(lane.standing.shown(cost), styles.muted)])
+        notes.append([Segment(lane.standing.shown(cost, with_unit=True), styles.muted)])
     return list(filter(None, notes))
 
 

@@ -15,12 +15,13 @@ from scripted import SENT, reply, run_of
 from textual.strip import Strip
 
 from streamrace.common.text import figure
-from streamrace.providers.events import Text
+from streamrace.providers.events import Cost, Text
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.playback import Playback
 from streamrace.render.layout import Slot
 from streamrace.render.mode import DASHBOARD, STAGE
+from streamrace.render.panels.big_digits import big_text
 from streamrace.render.panels.standings import standings_lines
 from streamrace.render.race_frame import RaceFrame, lay_out
 from streamrace.render.text import blocks, markdown
@@ -237,6 +238,19 @@ def test_big_digits_have_one_size(width):
     }
     assert len(heights) == 1
     assert heights != {0}
+
+
+@pytest.mark.parametrize("mode", [DASHBOARD, STAGE], ids=["dashboard", "stage"])
+def test_a_lanes_cost_is_for_1000_requests_and_says_so_where_no_heading_does(mode):
+    run = run_of(*[[[*reply(), (9, Cost(cost))] for cost in (0.00021, 0.0009)]] * 3, metric="cost_usd")
+    shown = panels(run, 132, 38, mode=mode)
+    assert "0.00021" not in "".join(shown.values())
+    assert "$0.21/1k" in shown[Slot("pane", 0)]
+    if mode is STAGE:
+        assert all(row in shown[Slot("pane", 0)] for row in big_text("0.21", 3))
+        assert "per 1,000" in shown[Slot("pane", 0)]
+    else:
+        assert "$0.21/1k" in shown[Slot("track")]
 
 
 def test_a_finished_answer_is_shown_from_its_start_in_a_still_or_once_the_race_is_over():

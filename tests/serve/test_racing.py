@@ -24,6 +24,8 @@ def test_a_served_lane_agrees_with_the_same_lane_in_process(real):
 
 
 def test_the_servers_own_figures_are_printed_with_ours(real):
-    printed = " ".join(streamrace("run", f"openai:{REAL_CHAT_MODEL}@{real.url}", *RACE).stdout.split())
+    printed = " ".join(
+        streamrace("run", f"openai:{REAL_CHAT_MODEL}@{real.url}", *RACE, "--details").stdout.split()
+    )
     assert "By the server's own clock: queue" in printed
     assert "decode" in printed

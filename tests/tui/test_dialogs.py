@@ -142,7 +142,7 @@ async def test_a_lane_is_named_priced_and_given_its_own_settings(server):
         await user.enter("Go")
         await user.finish()
         assert "A mine" in user.pane(0)
-        assert "$0.05" in user.pane(0)
+        assert "$50.00/1k" in user.pane(0)
         assert 9 in server.requests[0].body.values()
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ....common.text import DASH, figure_with_unit
@@ -124,7 +124,13 @@ class Changes:
     removed: list[str]
     added: list[str]
     gates: list[Figure]
-    findings: list[Finding]
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    regressions: list[str] = field(default_factory=list)
+
+    def with_findings(self, findings: list[Finding]) -> "Changes":
+        made = replace(self, findings=findings)
+        return replace(made, warnings=made._sentences("caveat"), regressions=made._sentences("breach"))
 
     @property
     def trial(self) -> str:
@@ -136,14 +142,6 @@ class Changes:
     @property
     def summary(self) -> str:
         return " ".join(self._sentences("verdict"))
-
-    @property
-    def warnings(self) -> list[str]:
-        return self._sentences("caveat")
-
-    @property
-    def regressions(self) -> list[str]:
-        return self._sentences("breach")
 
     @property
     def passed(self) -> bool:

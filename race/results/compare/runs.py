@@ -1,7 +1,6 @@
 """Compares two whole runs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import product
 
 from ....common.errors import InputError
@@ -138,7 +137,6 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
         removed=removed,
         added=[after.names[lane] for lane in added],
         gates=gated,
-        findings=[],
     )
     gone = list(map(Name, range(len(after.names), len(changes.names))))
     only = {"first": [*gone, *lost], "second": [*map(Name, added), *gained]}
@@ -156,4 +154,4 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
         *_reply_lengths(lanes),
         *dict.fromkeys(advice(changes)),
     ]
-    return replace(changes, findings=[*findings, *gate_findings(replace(changes, findings=findings))])
+    return changes.with_findings([*findings, *gate_findings(changes.with_findings(findings))])

@@ -38,7 +38,7 @@ def test_it_leads_with_what_changed_and_writes_markdown_that_keeps_names_as_text
     assert "| A `[red]a\\|<b>@c` | first token | 100 ms | 200 ms | +100% | **worse** |" in written
     refused = streamrace("compare", before, after, "-o", before)
     assert (refused.returncode, refused.stdout) == (2, "")
-    assert "End it in one of: .md" in refused.stderr
+    assert "End it in one of: .png .svg .html .md .json" in refused.stderr
 
 
 def test_people_read_screen_names_and_the_json_keeps_the_runs_own(tmp_path):
