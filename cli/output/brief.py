@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -12,7 +13,6 @@ from ...race.results.findings.finding import Finding, pieces
 from ...race.results.rulings import Ruling
 from ...race.results.summary import Summary
 from ...race.results.table import Row, Table
-from ...render.lines import shorten
 from .findings import finding_lines, ruling_text, wrapped
 from .tables import GAP, lane_title, table_lines, widths_of
 
@@ -29,6 +29,15 @@ def _missed(row: Row) -> list[Ruling]:
 def _note(summary: Summary, row: Row) -> str:
     missed = [each.requirement.text for each in _missed(row)]
     return one_line(f"misses {listed(missed)}" if missed else summary.text(row.note))
+
+
+def _fitting_note(summary: Summary, row: Row, room: int) -> str:
+    """Half of a remark would say nothing, so those that do not fit are left out whole."""
+    starts = accumulate(map(summary.text, pieces(row.note)))
+    choices = ["misses a limit"] if _missed(row) else [each.rstrip(", ") for each in starts][::-1]
+    return next(
+        (each for each in map(one_line, [_note(summary, row), *choices]) if cell_len(each) <= room), ""
+    )
 
 
 def _texts(table: Table) -> tuple[list[str], list[list[str]]]:
@@ -63,7 +72,7 @@ def _board_lines(summary: Summary, width: int) -> tuple[list[Text], list[Ruling]
         room = width - line.cell_len - GAP
         if cell_len(note) <= room:
             named += _missed(row)
-        if shown := shorten("misses a limit" if cell_len(note) > room and _missed(row) else note, room):
+        if shown := _fitting_note(summary, row, room):
             line.append(" " * GAP + shown, "red" if row.out else "dim")
     return lines, named
 

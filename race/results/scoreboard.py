@@ -14,6 +14,7 @@ from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
 from .decision import Decision
+from .findings.finding import spaced
 from .rulings import Ruling, rulings_of
 from .standings import shown_figures
 from .table import Column, Row, Table
@@ -141,7 +142,7 @@ def _of_capacities(run: LoadRun, decisions: Sequence[Decision]) -> Table:
         return scoreboard([_at_length(held, length) for length in lengths], rows, note, one_scale=True)
     tails = [summing_up(each.figure.metric, "p95") for each in run.limits if each.figure.metric]
     columns = _columns(
-        [THROUGHPUT, PASS_RATE, *tails, figure_for(run.metric)], [THROUGHPUT, *tails], run.cells
+        [THROUGHPUT, PASS_RATE, *tails, figure_for(run.metric)], [PASS_RATE, THROUGHPUT, *tails], run.cells
     )
 
     def row(lane: int) -> Row:
@@ -174,7 +175,11 @@ def _of_step(run: LoadRun, decision: Decision) -> Table:
         facts += [f"knee at {knee.label}{'' if knee.flow.step.index else ' or less'}"] if knee else []
         rulings = rulings_of([cell], run.requirements)
         return Row(
-            cell.lane, _estimates(cell, columns), note=", ".join(facts), out=cell.lane in out, rulings=rulings
+            cell.lane,
+            _estimates(cell, columns),
+            note=spaced(facts, ", "),
+            out=cell.lane in out,
+            rulings=rulings,
         )
 
     labels = {cell.label for cell in cells}

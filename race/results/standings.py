@@ -10,6 +10,7 @@ from ..figures.definitions import COST_PER_1K, FIGURES, PASS_RATE, figure_for
 from ..figures.figure import Figure
 from ..figures.requirements import Requirement
 from ..metrics.metric import Metric, Priority
+from .findings.finding import Words, spaced
 from .status_text import activity
 
 _WITHIN = 0.02 + 1e-9
@@ -47,7 +48,7 @@ class Standing(NamedTuple):
         return ordinal(self.place) if self.place else ""
 
     @property
-    def remarks(self) -> str:
+    def remarks(self) -> Words:
         """In a race, why it has no place, and how many of its replies were wrong or not whole."""
         tally, last = self.cell.tally, self.cell.traces[-1]
         parts = ["misses a limit"] if self.faults.missed else []
@@ -57,7 +58,7 @@ class Standing(NamedTuple):
             parts += [f"{count}{out_of} {flaw}" for flaw, count in tally.flaws.items()]
         else:
             parts = [*parts, *tally.flaws] if last.answered else []
-        return ", ".join(parts) or ("" if self.place else activity(last, 0))
+        return spaced(parts, ", ") or ("" if self.place else activity(last, 0))
 
     @property
     def is_out(self) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from commands import streamrace
 from decisions import support_run
 from random_runs import NAMES, random_run
+from scenes import load_sweep
 from scripted import failed, reply, run_of
 
 from streamrace.cli.output.results import print_brief, print_details
@@ -48,6 +49,14 @@ def test_four_lanes_fit_one_screen_with_a_row_each(printed, tmp_path, seed):
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
     assert sorted(re.findall(r"^ [ ✓✗]  [A-D] (\w+)", "\n".join(lines), re.MULTILINE)) == sorted(NAMES)
+
+
+@pytest.mark.parametrize("width", range(44, 82, 2))
+def test_a_remark_is_shown_whole_or_not_at_all(printed, width):
+    run = load_sweep((1, 2, 4, 8, 16), slots=(4, 16))
+    (row,) = [line for line in printed(run, width=width)[:3] if " A " in line]
+    assert row.endswith((" s", " ms", "req/s", "knee at 4 at once"))
+    assert printed(run, width=120)[2].endswith("knee at 4 at once")
 
 
 def test_one_round_shows_its_answers_and_still_fits(printed):

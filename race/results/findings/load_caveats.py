@@ -19,7 +19,7 @@ def _of_lane(run: LoadRun, lane: int) -> Iterator[Finding]:
     if wrong := sum(tally.flaws["wrong"] for tally in tallies):
         first = Quoted(next(tally.first_wrong for tally in tallies if tally.flaws["wrong"]))
         claim = (name, f", {counted(wrong, 'wrong answer')}")
-        yield Finding("caveat", claim, ", ", "which goodput leaves out.", ("The first: ", first))
+        yield Finding("note", claim, ", ", "which goodput leaves out.", ("The first: ", first))
     served = (model for tally in tallies for model in tally.served_models)
     yield from caveats.other_model(lane, run.header.lanes[lane].model, served)
     measured, answered = sum(len(cell.values(run.metric)) for cell in cells), sum(t.answered for t in tallies)

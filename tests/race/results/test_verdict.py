@@ -131,7 +131,7 @@ def test_unfair_races_are_pointed_out():
 def test_a_lane_that_only_reasoned_is_explained():
     thought = [*SENT, (0.01, Reasoning("hm")), (0.01, End("length")), (0.01, LaneFinished())]
     run = run_of(*[[reply(), thought]] * 2)
-    assert verdict_of(run).decisions[0].standings[1].remarks == "2/2 unanswered"
+    assert verdict_of(run).decisions[0].standings[1].remarks == ("2/2 unanswered",)
     assert "lane-1 gave no answer in 2 rounds" in caveats_of(run)[0]
     assert "--max-tokens" in caveats_of(run)[0]
 
