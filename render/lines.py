@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import compress, count, pairwise
+from operator import is_not
 from os.path import commonprefix
 
 from rich.cells import cell_len, set_cell_size
@@ -150,10 +152,6 @@ def _keep_difference(name: str, width: int, rivals: list[str]) -> str:
 
 def merge_cells(characters: list[str], cell_styles: list[Style]) -> Line:
     """Joins neighbouring cells that have the same style into segments."""
-    line: Line = []
-    start = 0
-    for index in range(1, len(characters) + 1):
-        if index == len(characters) or cell_styles[index] is not cell_styles[start]:
-            line.append(Segment("".join(characters[start:index]), cell_styles[start]))
-            start = index
-    return line
+    starts = compress(count(), map(is_not, cell_styles, [None, *cell_styles]))
+    spans = pairwise([*starts, len(characters)])
+    return [Segment("".join(characters[start:end]), cell_styles[start]) for start, end in spans]

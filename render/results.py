@@ -1,7 +1,7 @@
 """A run's standings and verdict, kept from frame to frame, since thousands of rounds are slow to rank."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 
 from ..race.figures.cell import Cell
 from ..race.figures.figure import Figure
@@ -9,7 +9,6 @@ from ..race.figures.requirements import Requirement
 from ..race.metrics.metric import Metric, Priority
 from ..race.results.questions import workload_of
 from ..race.results.standings import rank, shown_figures
-from ..race.results.table import Table
 from ..race.results.tables import standings_table
 from ..race.results.verdict import Verdict, verdict_of
 from ..race.runs.race_run import RaceRun
@@ -20,24 +19,22 @@ class Results:
         self.standings, self._metric = rank(cells, metric, require), metric
         self.rounds = cells[0].tally.requests
         self.checked = any(cell.tally.checked for cell in cells)
+        self.table_of = cache(partial(standings_table, self.standings))
+        """The cells go on growing, so their figures are kept as they were when they were ranked."""
 
     @cached_property
     def figures(self) -> list[Figure]:
         return shown_figures([each.cell for each in self.standings], self._metric, Priority.IF_ROOM)
 
-    @cached_property
-    def table(self) -> Table:
-        return standings_table(self.standings, self.figures)
-
 
 def results_so_far(run: RaceRun, metric: Metric, length: int | None) -> Results | None:
     """Over the rounds that have ended, at this length of a sweep. While a race runs, it takes two."""
+    if run.running and not length and len(run.counted_rounds) < 2:
+        return None
     cells = run.cells_at(length)
     ended = cells[0].tally.requests if cells else 0
     if not run.running:
         return _ranked(run, metric, length, (len(run.rounds), run.last_at)) if ended else None
-    if ended < 2 and not length:
-        return None
     # A long run is ranked again each time it has grown by a few percent.
     coarseness = max(ended.bit_length() - 5, 0)
     return _ranked(run, metric, length, (cells[0], ended >> coarseness << coarseness)) if ended else None

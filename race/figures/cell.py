@@ -33,8 +33,11 @@ class Cell:
     """Only in a race, which keeps its replies: one for each round, as in the next two."""
     cases: list[str] = field(default_factory=list)
     conversations: list[int] = field(default_factory=list)
+    _usual: dict[Metric, float | None] = field(default_factory=dict)
+    """A race's `value`s, each of which a frame asks for many times."""
 
     def add_round(self, trace: Trace, case: str, conversation: int) -> None:
+        self._usual.clear()
         self.tally.add(trace)
         self.traces.append(trace)
         self.cases.append(case)
@@ -84,6 +87,11 @@ class Cell:
 
     def value(self, metric: Metric) -> float | None:
         """One round's own value, or the median with each failure counted as the worst."""
+        if self.traffic or metric not in self._usual:
+            self._usual[metric] = self._value(metric)
+        return self._usual[metric]
+
+    def _value(self, metric: Metric) -> float | None:
         if metric.pooled:
             return statistics.fmean(values) if (values := self.values(metric)) else None
         return metric.of(self.traces[0]) if len(self.traces) == 1 else self.sample(metric).median

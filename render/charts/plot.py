@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from rich.segment import Segment
@@ -72,16 +73,23 @@ def _y_axis(values: list[float], rows: int, axis: Axis) -> tuple[float, float, i
     return bottom, step / apart, apart
 
 
-def _path(start: _Cell, end: _Cell) -> Iterator[_Cell]:
-    """The cells after `start` on the way to `end`, each beside the one before."""
-    (row, column), rise, run = start, end[0] - start[0], end[1] - start[1]
-    while (row, column) != end:
-        risen = (abs(row - start[0]) + 0.5) / abs(rise) if rise else math.inf
-        if run and (abs(column - start[1]) + 0.5) / abs(run) <= risen:
+@lru_cache(maxsize=1024)
+def _offsets(rise: int, run: int) -> list[_Cell]:
+    found, row, column = [], 0, 0
+    while (row, column) != (rise, run):
+        risen = (abs(row) + 0.5) / abs(rise) if rise else math.inf
+        if run and (abs(column) + 0.5) / abs(run) <= risen:
             column += 1 if run > 0 else -1
         else:
             row += 1 if rise > 0 else -1
-        yield row, column
+        found.append((row, column))
+    return found
+
+
+def _path(start: _Cell, end: _Cell) -> list[_Cell]:
+    """The cells after `start` on the way to `end`, each beside the one before."""
+    row, column = start
+    return [(row + rise, column + run) for rise, run in _offsets(end[0] - row, end[1] - column)]
 
 
 def _arms(cells: list[_Cell]) -> dict[_Cell, int]:

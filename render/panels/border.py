@@ -35,9 +35,9 @@ def bordered(
 
     def edge(start: str, labels: Labels, end: str) -> Line:
         left, right = ([styles.space(1), *label, styles.space(1)] if label else [] for label in labels)
-        if width_of(left) + width_of(right) > width - 2:
-            right = []
-        fill = Segment(horizontal * (width - 2 - width_of(left) - width_of(right)), style)
+        if (spare := width - 2 - width_of(left + right)) < 0:
+            right, spare = [], width - 2 - width_of(left)
+        fill = Segment(horizontal * spare, style)
         return [Segment(start, style), *styles.fit([*left, fill, *right], width - 2), Segment(end, style)]
 
     left, right = Segment(f"{vertical} ", style), Segment(f" {vertical}", style)

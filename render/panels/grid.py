@@ -55,8 +55,8 @@ def _marks(view: View, round_: Round | None, lanes: list[LaneView]) -> list[Segm
         trace, place = round_.traces[lane.index], places.get(lane.index)
         if trace.status is None:
             marks.append(Segment("▸", styles(lane.colour)))
-        elif trace.mark and (trace.passed is not None or not place):
-            marks.append(Segment(SIGNS[trace.mark], styles.for_mark(trace.mark)))
+        elif (mark := trace.mark) and (not place or trace.passed is not None):
+            marks.append(Segment(SIGNS[mark], styles.for_mark(mark)))
         elif place == 1:
             marks.append(Segment("1", styles(lane.colour, bold=True)))
         else:

@@ -96,7 +96,8 @@ def _place(view: View, standing: Standing) -> Segment:
 def standings_lines(view: View, width: int) -> list[Line]:
     """The headings, and a row for each lane. The best figure of each column is bold."""
     styles, columns, results = view.styles, _columns(view, width), view.results
-    ranked = list(zip(results.standings, results.table.rows, strict=True))
+    table = results.table_of(tuple(column.figure for column in columns))
+    ranked = list(zip(results.standings, table.rows, strict=True))
     if not any(standing.place for standing in results.standings):
         ranked.sort(key=lambda each: each[0].lane)
     names, deciding = width - _PLACE - sum(column.width for column in columns), figure_for(view.metric)
@@ -118,8 +119,7 @@ def standings_lines(view: View, width: int) -> list[Line]:
         marks = [Segment(failed, styles.error), Segment(cut, styles.warning)]
         row = [_place(view, standing), *styles.fit([*label, *marks], names)]
         normal = styles.faint if tally.all_failed else styles.text
-        for column in columns:
-            entry = figures.entries[results.figures.index(column.figure)]
+        for column, entry in zip(columns, figures.entries, strict=True):
             style = styles(lane.colour, bold=True) if entry.best and decided else normal
             row.append(Segment(entry.text.rjust(column.width), style))
         rows.append(row)
