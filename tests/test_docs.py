@@ -127,7 +127,7 @@ def test_the_guide_to_choosing_picks_the_cheapest_lane_that_is_right(tmp_path, s
     (tmp_path / "chats.jsonl").write_text(case.replace("9 am", "lap") * 3)
     race = re.sub(r"@http://[^\"]+", f"-ttft1-n2@{server.url}", race).replace(".p95<400", "<60000")
     (tmp_path / "my-shop.toml").write_text(race)
-    raced, shown, _ = (
+    raced, _, shown, _ = (
         subprocess.run(
             [*STREAMRACE, *arguments_of(line)], cwd=tmp_path, capture_output=True, check=True
         ).stdout
