@@ -9,7 +9,7 @@ from rich.style import Style
 from ..common.text import counted, one_line
 from ..race.metrics.metric import Priority
 from ..race.results.findings.finding import VERDICT_KINDS, Words, written
-from ..race.results.questions import opening_question
+from ..race.results.questions import only_question, workload_of
 from ..race.results.status_text import progress_of
 from ..race.results.tables import KNEE, LIMITED, steps_table
 from ..race.results.verdict import verdict_of
@@ -32,7 +32,7 @@ _GROWN_CHART_ROWS, _MOST_GROWN_ROWS = 14, 130
 def _header(styles: Styles, run: LoadRun, at: float, width: int, badges: list[str]) -> list[Line]:
     palette, simulated = styles.palette, any(lane.simulated for lane in run.header.lanes)
     status = status_line(styles, run, simulated, badges, [], at - run.steps[0].began_at if run.steps else 0)
-    top = title_row(styles, "streamrace load", opening_question(run.header), [], status, width)
+    top = title_row(styles, "streamrace load", workload_of(run) or only_question(run), [], status, width)
     share, progress = progress_of(run, at)
     # Reserve room for the progress text to grow, so that the end of the bar does not move.
     cells = max(width - max(len(progress), 52 if run.running else 0) - 4, 8)

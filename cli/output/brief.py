@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -22,22 +21,9 @@ _MARGIN, _ROOM_FOR_NAMES = 4, 18
 _SHORT_NOTE, _LONG_NOTE = 16, 26
 
 
-def _missed(row: Row) -> list[Ruling]:
-    return [each for each in row.rulings if each.status == "fail"]
-
-
 def _note(summary: Summary, row: Row) -> str:
-    missed = [each.requirement.text for each in _missed(row)]
+    missed = [each.requirement.text for each in row.missed]
     return one_line(f"misses {listed(missed)}" if missed else summary.text(row.note))
-
-
-def _fitting_note(summary: Summary, row: Row, room: int) -> str:
-    """Half of a remark would say nothing, so those that do not fit are left out whole."""
-    starts = accumulate(map(summary.text, pieces(row.note)))
-    choices = ["misses a limit"] if _missed(row) else [each.rstrip(", ") for each in starts][::-1]
-    return next(
-        (each for each in map(one_line, [_note(summary, row), *choices]) if cell_len(each) <= room), ""
-    )
 
 
 def _texts(table: Table) -> tuple[list[str], list[list[str]]]:
@@ -69,10 +55,12 @@ def _board_lines(summary: Summary, width: int) -> tuple[list[Text], list[Ruling]
 
     lines, named = table_lines([Text(" " * _MARGIN + "lane"), *map(lead, board.rows)], *_texts(board)), []
     for line, row, note in zip(lines[1:], board.rows, notes, strict=True):
-        room = width - line.cell_len - GAP
+        shown, room = note, width - line.cell_len - GAP
         if cell_len(note) <= room:
-            named += _missed(row)
-        if shown := _fitting_note(summary, row, room):
+            named += row.missed
+        else:
+            shown = summary.fitting("misses a limit" if row.missed else row.note, room, cell_len)
+        if shown:
             line.append(" " * GAP + shown, "red" if row.out else "dim")
     return lines, named
 

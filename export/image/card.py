@@ -10,7 +10,7 @@ from ...common.text import counted, one_line
 from ...race.results.findings.finding import Finding, Name, Quoted, Words, pieces
 from ...race.results.plot import Plot
 from ...race.results.summary import Summary
-from ...race.results.table import Row
+from ...race.results.table import Row, Table
 from ...render.palette import Palette
 from .markup import badge, bar, filled_in, ink, shortened, styles, tag
 from .plot import drawn, left_margin
@@ -112,13 +112,17 @@ def _verdict(summary: Summary) -> tuple[list[Markup], float, list[Finding]]:
     return parts, y, sentences
 
 
-def _standing(summary: Summary, row: Row) -> str:
-    missed = [each for each in row.rulings if each.status == "fail"]
-    return f"misses {counted(len(missed), 'limit')}" if missed else summary.text(row.standing)
+def _standing(summary: Summary, row: Row, room: float) -> str:
+    remarks = f"misses {counted(len(row.missed), 'limit')}" if row.missed else row.standing
+    return summary.fitting(remarks, room, lambda text: width_of(text, 17))
+
+
+def _board(summary: Summary) -> Table:
+    return summary.scoreboard.narrowed(3 if len(summary.scoreboard.rows) < 5 else 2)
 
 
 def _bars(summary: Summary, top: float) -> Iterator[Markup]:
-    board, names = summary.scoreboard.narrowed(3 if len(summary.scoreboard.rows) < 5 else 2), summary.names
+    board, names = _board(summary), summary.names
     rows, columns = board.rows[:_MOST_LANES], board.columns
     if not rows or not columns:
         return
@@ -133,7 +137,7 @@ def _bars(summary: Summary, top: float) -> Iterator[Markup]:
     width = (WIDTH - _MARGIN - start + _GUTTER) / len(columns) - _GUTTER
     for number, row in enumerate(rows):
         middle, left = top + pitch * (number + 0.5), _MARGIN + size * 1.8
-        standing = _clipped(_standing(summary, row), start - left - 12, 17) if roomy else ""
+        standing = _standing(summary, row, start - left - 12) if roomy else ""
         line = middle - (10 if standing else 0)
         where = f"translate({_MARGIN + size * 0.65:.1f} {line:.1f})"
         yield tag("g", badge(row.lane, size * 1.3), transform=where, class_=ink(row.lane))
@@ -181,7 +185,7 @@ def _plot(plot: Plot, names: list[str], top: float) -> Iterator[Markup]:
 
 
 def _small_print(summary: Summary, said: list[Finding]) -> Iterator[Markup]:
-    board, left_out = summary.scoreboard, len(summary.scoreboard.rows) - _MOST_LANES
+    board, left_out = _board(summary), len(summary.scoreboard.rows) - _MOST_LANES
     facts = [summary.date, board.note or summary.extent]
     whiskers = not summary.headline_plot and board.has_intervals
     facts += ["lines are 95% intervals"] if whiskers else []

@@ -87,12 +87,12 @@ class _Label(NamedTuple):
     y: float
 
 
-def _free_height(wanted: float, others: list[float], height: float) -> float:
-    """The nearest height at which a label is clear of those at the other heights."""
+def _free_height(wanted: float, others: list[float], height: float, direction: int) -> float:
+    """The nearest height at which a label is clear of the others, in this direction if it is not 0."""
     pitch = BADGE_SIZE + 2
     choices = [wanted, *(y + side * pitch for y in others for side in (-1, 1))]
     free = (y for y in choices if y <= height and all(abs(y - other) >= pitch - 0.01 for other in others))
-    return min(free, key=lambda y: (y < -BADGE_SIZE, abs(y - wanted)))
+    return min(free, key=lambda y: (y < -BADGE_SIZE, (y - wanted) * direction < 0, abs(y - wanted)))
 
 
 def _labels(plot: Plot, names: Sequence[str] | None, width: float, height: float) -> Iterable[Markup]:
@@ -105,8 +105,10 @@ def _labels(plot: Plot, names: Sequence[str] | None, width: float, height: float
         if not each.earlier
     ]
     dots = [(share * width, y) for each, share, y in ends if len(each.points) == 1]
+    # The labels of lines keep their order, by making way towards the middle of the plot.
+    direction = 0 if dots else 1 if sum(y - height / 2 for _, _, y in ends) < 0 else -1
     taken: list[_Label] = []
-    for series, share, y in ends:
+    for series, share, y in sorted(ends, key=lambda end: end[2] * direction):
         name = shortened(names[series.lane], _LONGEST_NAME, TEXT_SIZE, True) if names else ""
         x, reach = share * width, 32 + (width_of(name, TEXT_SIZE, True) + 8 if name else 0)
         choices: dict[int, _Label] = {}
@@ -114,7 +116,7 @@ def _labels(plot: Plot, names: Sequence[str] | None, width: float, height: float
             if right <= width + _OVERHANG and left >= 0 and (side > 0 or len(series.points) == 1):
                 others = [each.y for each in taken if each.left < right and left < each.right]
                 others += [at for dot, at in dots if 3 < (dot - x) * side < reach + 6]
-                choices[side] = _Label(left, right, _free_height(y, others, height))
+                choices[side] = _Label(left, right, _free_height(y, others, height, direction))
         side, placed = min(choices.items(), key=lambda choice: abs(choice[1].y - y))
         taken.append(placed)
         lift = placed.y - y

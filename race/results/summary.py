@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import accumulate
 
 from ...common.text import counted, one_line
 from ..metrics.metric import Metric
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from .findings.finding import VERDICT_KINDS, Finding, Kind, Words, written
+from .findings.finding import VERDICT_KINDS, Finding, Kind, Words, pieces, written
 from .method import Method, method_of
 from .plot import Plot
 from .plots import length_plots, load_plots, trade_offs
@@ -73,6 +74,11 @@ class Summary:
 
     def text(self, words: Words, quote: Callable[[str], str] = str) -> str:
         return written(words, self.names, quote)
+
+    def fitting(self, remarks: Words, room: float, width_of: Callable[[str], float]) -> str:
+        """The first of the remarks, as many as fit. Half of one would say nothing."""
+        starts = (one_line(each).rstrip(", ") for each in accumulate(map(self.text, pieces(remarks))))
+        return max((each for each in starts if width_of(each) <= room), key=len, default="")
 
 
 def summarize(run: RaceRun | LoadRun, metric: Metric | None = None) -> Summary:

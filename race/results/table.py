@@ -53,6 +53,10 @@ class Row(NamedTuple):
     """There, "better", "worse" or "changed" if the move is beyond noise."""
 
     @property
+    def missed(self) -> list[Ruling]:
+        return [each for each in self.rulings if each.status == "fail"]
+
+    @property
     def standing(self) -> Words:
         return spaced([self.place, self.note], ", ")
 

@@ -37,9 +37,14 @@ class _Column(NamedTuple):
         return METRICS.get("cost_usd" if self.figure.unit == "usd/1k" else self.figure.key)
 
 
+def _failed(standing: Standing) -> str:
+    tally = standing.cell.tally
+    return f" {tally.failures} failed" if tally.failures and not tally.all_failed else ""
+
+
 def _columns(view: View, width: int) -> list[_Column]:
     figures, deciding = view.results.figures, figure_for(view.metric)
-    longest = min(max(map(cell_len, view.names)), 28)
+    longest = min(max(cell_len(view.names[each.lane] + _failed(each)) for each in view.results.standings), 28)
 
     def column_of(figure: Figure, heading: str) -> _Column:
         heading = f"▾{heading}" if figure is deciding else heading
@@ -89,7 +94,7 @@ def _place(view: View, standing: Standing) -> Segment:
         return Segment(standing.placing.ljust(_PLACE), style)
     cancelled = standing.cell.traces[-1].status == "cancelled"
     failed = Segment(" ✗  ", view.styles.muted if cancelled else view.styles.error)
-    out = standing.cell.tally.all_failed or (standing.faults.total and view.finished)
+    out = standing.cell.tally.all_failed or (standing.is_out and view.finished)
     return failed if out else Segment(" ·  ", view.styles.faint)
 
 
@@ -112,8 +117,7 @@ def standings_lines(view: View, width: int) -> list[Line]:
     rows = [[styles.space(_PLACE + names), *headings]]
     for standing, figures in ranked:
         lane, tally = view.by_index[standing.lane], standing.cell.tally
-        failed = f" {tally.failures} failed" if tally.failures and not tally.all_failed else ""
-        cut = " cut off" if names >= _ROOM_FOR_CUT and tally.capped else ""
+        failed, cut = _failed(standing), " cut off" if names >= _ROOM_FOR_CUT and tally.capped else ""
         name = view.name_of(lane, names - len(lane.letter) - 1 - len(failed + cut))
         label = [Segment(f"{lane.letter} ", styles(lane.colour, bold=True)), Segment(name, styles.text)]
         marks = [Segment(failed, styles.error), Segment(cut, styles.warning)]

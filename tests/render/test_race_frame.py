@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.segment import Segment
-from scripted import SENT, reply, run_of
+from scripted import SENT, failed, reply, run_of
 from textual.strip import Strip
 
 from streamrace.common.text import figure
-from streamrace.providers.events import Cost, Text
+from streamrace.providers.events import Cost, Failure, Text
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.playback import Playback
@@ -251,6 +251,12 @@ def test_a_lanes_cost_is_for_1000_requests_and_says_so_where_no_heading_does(mod
         assert "per 1,000" in shown[Slot("pane", 0)]
     else:
         assert "$0.21/1k" in shown[Slot("track")]
+
+
+def test_the_standings_keep_a_short_name_beside_its_failures():
+    priced = [*reply(), (9, Cost(0.001))]
+    run = run_of([priced, failed(Failure("No."))], *[[priced, priced]] * 3, names=["a", "flaky"])
+    assert "B flaky 1 failed" in plain(standings_lines(view_of(run, (), run.last_at, ViewOptions()), 50))
 
 
 def test_a_finished_answer_is_shown_from_its_start_in_a_still_or_once_the_race_is_over():
