@@ -26,6 +26,17 @@ def wrapped(console: Console, text: Text, indent: int = 0) -> list[Text]:
     return [Text(" " * indent) + line for line in lines]
 
 
+def _copyable(console: Console, text: Text, indent: int) -> Text:
+    """One line, so that a command in it can be copied whole. Padding makes it break between words."""
+    text = Text(" " * indent) + text
+    if not console.is_terminal:
+        return text
+    *full, last = text.wrap(console, console.width)
+    for row in full:
+        row.align("left", console.width)
+    return Text().join([*full, last])
+
+
 def print_lines(console: Console, lines: Iterable[Text]) -> None:
     for line in lines:
         console.print(line, soft_wrap=True)
@@ -37,12 +48,11 @@ def sentence(summary: Summary, words: Words, style: str = "") -> Text:
 
 def finding_lines(console: Console, summary: Summary, finding: Finding, indent: int = 0) -> list[Text]:
     style = "bold" if finding is summary.findings[0] else _STYLES.get(finding.kind, "")
-    # The terminal wraps quoted advice, so that a command in it can be copied whole.
     if isinstance(finding.claim, Quoted):
-        return [Text(" " * indent) + sentence(summary, finding.sentence, style)]
+        return [_copyable(console, sentence(summary, finding.sentence, style), indent)]
     if not isinstance(finding.advice, Quoted):
         return wrapped(console, sentence(summary, finding.sentence, style), indent)
-    advice = Text(" " * indent) + sentence(summary, finding.advice, "dim")
+    advice = _copyable(console, sentence(summary, finding.advice, "dim"), indent)
     return [*wrapped(console, sentence(summary, finding.fact, style), indent), advice]
 
 

@@ -6,6 +6,7 @@ import pytest
 from commands import streamrace
 from decisions import support_run
 from random_runs import NAMES, random_run
+from rich.text import Text
 from scenes import load_sweep
 from scripted import failed, reply, run_of
 
@@ -76,6 +77,15 @@ def test_what_makes_the_exit_status_1_is_said(printed):
     )
     assert "lane-2 ended with status error in 2 of 2 rounds: The key was refused. Set it." in text
     assert "undecided lane-0: ttft_ms<500 (measured 100 ms; needs 3 rounds), and 2 more like it" in text
+
+
+def test_a_terminal_breaks_advice_between_words_and_it_is_copied_as_one_line(printed, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    advice = "Install what it needs, and then try again: pip install 'streamrace[local]' --upgrade"
+    lines = printed(run_of(*[[failed(Failure("No.", advice))]] * 2), width=50)
+    (line,) = [Text.from_ansi(line).plain for line in lines if "Install" in line]
+    assert line.split() == advice.split()
+    assert line[50:].startswith("install 'streamrace[local]'")
 
 
 @pytest.mark.parametrize("width", [30, 50, 80])

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from rich.segment import Segment
 
 from ...common.text import one_line, sentence_case
-from ...race.results.findings.finding import spaced
 from ...race.results.summary import summarize
 from ...render.lines import Line
 from ...render.panels.standings import standings_lines
@@ -26,7 +25,7 @@ def _lines(view: View, width: int) -> list[Line]:
             styles, sentence_case(table.title), table_lines(styles, table, view.names, width, view.positions)
         )
     if run and summary and view.finished:
-        verdict = one_line(summary.text(spaced(each.sentence for each in summary.verdict)), 4000)
+        headline, *more = (one_line(summary.text(each.sentence), 1000) for each in summary.verdict)
         rulings = [
             [
                 Segment(f"{each.status:<11}", styles.for_status(each.status)),
@@ -35,7 +34,8 @@ def _lines(view: View, width: int) -> list[Line]:
             for each in summary.rulings
         ]
         lines = [
-            *paragraph(verdict, styles.strong, width),
+            *paragraph(headline, styles.strong, width),
+            *(line for each in more for line in paragraph(each, styles.text, width)),
             *([] if is_sweep else [[]]),
             *lines,
             *section(styles, "Requirements", rulings),
