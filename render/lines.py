@@ -21,6 +21,8 @@ EIGHTHS = " ▏▎▍▌▋▊▉"
 """A cell that is filled from the left, by eighths."""
 _REVERSED = Style(reverse=True)
 _SIMULATED = "simulated"
+_NAME_IN_A_SENTENCE = 36
+_WORDS = re.compile(r"[^\W_]+[\W_]*")
 _WHOLE_WORDS = re.compile(r".*[-_/: =]|")
 
 
@@ -136,6 +138,10 @@ def shorten_name(name: str, width: int, rivals: tuple[str, ...] = ()) -> str:
     return _keep_difference(model, width, models)
 
 
+def names_for_sentences(names: list[str]) -> list[str]:
+    return [shorten_name(name, _NAME_IN_A_SENTENCE, tuple(names)) for name in names]
+
+
 def _keep_difference(name: str, width: int, rivals: list[str]) -> str:
     """Cuts the words that a rival also starts with, and then the end."""
     if cell_len(name) <= width:
@@ -147,7 +153,15 @@ def _keep_difference(name: str, width: int, rivals: list[str]) -> str:
     start = _WHOLE_WORDS.match(shared)
     cut = start.end() if start and cell_len(shared) - start.end() < width - 3 else len(shared)
     rest = shorten(name[cut:], width - bool(cut))
-    return shorten(name[:cut], width - cell_len(rest)) + rest
+    short = shorten(name[:cut], width - cell_len(rest)) + rest
+    could_be = re.compile(".*".join(map(re.escape, short.split("…")))).fullmatch
+    if not any(could_be(rival) for rival in rivals if rival != name):
+        return short
+    # The names differ in more than one place, so every word that they all have goes.
+    common = set.intersection(*(set(_WORDS.findall(rival)) for rival in rivals))
+    return shorten(
+        re.sub("…+", "…", _WORDS.sub(lambda word: "…" if word[0] in common else word[0], name)), width
+    )
 
 
 def merge_cells(characters: list[str], cell_styles: list[Style]) -> Line:

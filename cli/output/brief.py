@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -10,8 +11,10 @@ from rich.text import Text
 from ...common.text import counted, listed, one_line
 from ...race.results.findings.finding import Finding, pieces
 from ...race.results.rulings import Ruling
+from ...race.results.status_text import misses
 from ...race.results.summary import Summary
 from ...race.results.table import Row, Table
+from ...render.lines import names_for_sentences
 from .findings import finding_lines, ruling_text, wrapped
 from .tables import GAP, lane_title, table_lines, widths_of
 
@@ -59,7 +62,7 @@ def _board_lines(summary: Summary, width: int) -> tuple[list[Text], list[Ruling]
         if cell_len(note) <= room:
             named += row.missed
         else:
-            shown = summary.fitting("misses a limit" if row.missed else row.note, room, cell_len)
+            shown = summary.fitting(misses(len(row.missed)) if row.missed else row.note, room, cell_len)
         if shown:
             line.append(" " * GAP + shown, "red" if row.out else "dim")
     return lines, named
@@ -93,6 +96,7 @@ def brief_lines(console: Console, summary: Summary, more: str, reserved: int = 0
     """`more` is how to see the rest. `reserved` lines are kept free for what is printed above."""
     board, headline, width = summary.scoreboard, summary.findings[0], console.width
     table, named = _board_lines(summary, width) if board.rows else ([], [])
+    summary = replace(summary, names=names_for_sentences(summary.names))
     if table:
         table += [*wrapped(console, Text(board.note if summary.varies else "", "dim"), _MARGIN), Text()]
     said: dict[Finding | int, list[Text]] = {headline: finding_lines(console, summary, headline, 1)}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -9,8 +10,10 @@ from markupsafe import Markup
 from ...common.text import counted, one_line
 from ...race.results.findings.finding import Finding, Name, Quoted, Words, pieces
 from ...race.results.plot import Plot
+from ...race.results.status_text import misses
 from ...race.results.summary import Summary
 from ...race.results.table import Row, Table
+from ...render.lines import names_for_sentences
 from ...render.palette import Palette
 from .markup import badge, bar, filled_in, ink, shortened, styles, tag
 from .plot import drawn, left_margin
@@ -113,7 +116,7 @@ def _verdict(summary: Summary) -> tuple[list[Markup], float, list[Finding]]:
 
 
 def _standing(summary: Summary, row: Row, room: float) -> str:
-    remarks = f"misses {counted(len(row.missed), 'limit')}" if row.missed else row.standing
+    remarks = misses(len(row.missed)) if row.missed else row.standing
     return summary.fitting(remarks, room, lambda text: width_of(text, 17))
 
 
@@ -208,6 +211,7 @@ def _small_print(summary: Summary, said: list[Finding]) -> Iterator[Markup]:
 
 
 def card_svg(summary: Summary, palette: Palette, embed_fonts: bool = True) -> str:
+    summary = replace(summary, names=names_for_sentences(summary.names))
     flags = " · ".join(
         flag
         for flag, shown in (("SIMULATED", summary.simulated), ("UNFINISHED", summary.unfinished))

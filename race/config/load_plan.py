@@ -103,7 +103,7 @@ def load_plan(setup: Setup, shape: LoadShape) -> Plan:
         if not (workload.input_tokens or workload.lengths):
             workload = replace(workload, input_tokens=_DEFAULT_INPUT_TOKENS)
         setup = setup.replace(cases=GENERATED)
-    plan = replace(setup.replace(workload=workload, rounds=None).plan(), load=shape, thinking_lanes=())
+    plan = replace(setup.replace(workload=workload, rounds=None).plan(load=shape), thinking_lanes=())
     for lane in plan.lanes:
         if lane.is_voice:
             raise InputError(f"{lane.name} holds one conversation at a time, so it cannot be load tested.")

@@ -17,8 +17,10 @@ from ...providers.request import Attachment, Settings
 from ...providers.resolve.lanes import resolve_lanes
 from ...providers.spec import LaneEntry, LaneSpec
 from ...providers.vendors.thinking import is_known_to_think
+from ..figures.definitions import PASS_RATE
 from ..figures.requirements import parse_requirement
 from ..plan.case import Cases
+from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan
 from ..plan.workload import Workload
 from ..runs.race_run import RaceRun
@@ -57,7 +59,9 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         _check_text(self.lanes, "A lane")
         return tuple(resolve_lanes(self.lanes, self.vendors))
 
-    def plan(self, *, speech: Attachment | None = None, watched: bool = False) -> Plan:
+    def plan(
+        self, *, speech: Attachment | None = None, watched: bool = False, load: LoadShape | None = None
+    ) -> Plan:
         """`speech` replaces any recording among the attached files. A race in the dashboard is `watched`."""
         if not self.lanes:
             raise InputError("There is no lane to race. Add one, such as fake:fast.")
@@ -82,11 +86,11 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             rounds=self.rounds or min(len(given.items), MAX_ROUNDS),
             thinking_lanes=tuple(lane for lane, spec in enumerate(specs) if self._needs_room_to_think(spec)),
             attachments=attachments,
+            load=load,
         )
         plan = replace(plan, metric=self.metric or default_metric(specs, workload, watched, plan.has_checks))
         _check_tool_choices(plan, given.places)
-        if not watched:
-            _check_pass_rate_is_known(plan)
+        _check_limits_can_be_judged(plan, watched)
         return plan
 
     def follow_up(self, run: RaceRun, asked: GivenCases, speech: Attachment | None = None) -> Plan:
@@ -155,7 +159,14 @@ def _check_tool_choice(settings: Settings, place: str) -> None:
         raise InputError(f"{place}tool_choice is {choice!r}, but the tools are: {', '.join(names)}.")
 
 
-def _check_pass_rate_is_known(plan: Plan) -> None:
-    limited = [parse_requirement(text).figure.key for text in plan.workload.require]
-    if "pass_rate" in limited and not plan.has_checks:
-        raise InputError('pass_rate needs something to check. Give --expect, or cases that have "expect".')
+def _check_limits_can_be_judged(plan: Plan, watched: bool) -> None:
+    """In the dashboard, a later prompt may bring checks."""
+    goodput = plan.load and plan.load.goodput
+    has = {"a load test": plan.load, "--goodput": goodput, "--goodput, or checks": goodput or plan.has_checks}
+    for figure in (parse_requirement(text).figure for text in plan.workload.require):
+        if figure is PASS_RATE and not (plan.has_checks or watched):
+            raise InputError(
+                'pass_rate needs something to check. Give --expect, or cases that have "expect".'
+            )
+        if figure.needs and not (plan.load and has[figure.needs]):
+            raise InputError(f"A limit on {figure.key} needs {figure.needs if plan.load else 'a load test'}.")

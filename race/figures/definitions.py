@@ -38,7 +38,7 @@ def _of_step(
     key: str, label: str, unit: str, of: Callable[[LaneTraffic], float | None], **rest: Any
 ) -> Figure:
     """A figure that only a step of a load test has."""
-    usual = {"in_json": ("steps",), "compared": False, "digits": 3}
+    usual = {"in_json": ("steps",), "compared": False, "digits": 3, "needs": "a load test"}
     return Figure(key, label, unit, lambda cell: cell.traffic and of(cell.traffic), **usual | rest)
 
 
@@ -77,6 +77,7 @@ def _median_input(cell: Cell) -> int | None:
 
 
 _UNLISTED: dict[str, Any] = {"priority": Priority.NONE, "in_json": (), "compared": False}
+_OF_GOODPUT: dict[str, Any] = {"needs": "--goodput, or checks"}
 _JSON_ONLY: dict[str, Any] = {"priority": Priority.NONE}
 
 # fmt: off
@@ -93,7 +94,7 @@ TOKEN_THROUGHPUT = _of_step("output_tokens_per_s", "token throughput", "tok/s",
 FAILURE_RATE = _share("failure_rate", "failure rate", lambda cell: cell.tally.failures, better="lower",
                       priority=Priority.NONE, in_json=("lanes",), digits=None, compared=False)
 WITHIN_LIMITS = _share("within_limits_share", "requests within limits",
-                       _with_limits(lambda t: t.within_limits), **_UNLISTED)
+                       _with_limits(lambda t: t.within_limits), needs="--goodput", **_UNLISTED)
 CAPACITY = Figure("capacity", "capacity", "count", _users_held, **_UNLISTED)
 """A lane's capacity is the highest among its steps."""
 
@@ -102,7 +103,8 @@ FIGURES = {figure.key: figure for figure in (
     PASS_RATE,
     THROUGHPUT,
     TOKEN_THROUGHPUT,
-    _share("good_rate", "good requests", _with_limits(lambda t: t.good), priority=Priority.NONE, in_json=()),
+    _share("good_rate", "good requests", _with_limits(lambda t: t.good), priority=Priority.NONE, in_json=(),
+           needs="--goodput"),
     *map(summing_up, metrics.METRICS.values()),
     COST_PER_1K,
     FAILURE_RATE,
@@ -110,7 +112,7 @@ FIGURES = {figure.key: figure for figure in (
     WITHIN_LIMITS,
     CAPACITY,
     _share("good_share", "good", _good, priority=Priority.HIGH, in_json=("steps",), digits=None,
-           compared=False, text=_rounded_down),
+           compared=False, text=_rounded_down, **_OF_GOODPUT),
     _of_step("finished", "done", "count", lambda t: t.tally.finished, in_json=()),
     _of_step("ok", "answered", "count", lambda t: t.tally.answered, **_JSON_ONLY),
     _of_step("failed", "failed", "count", lambda t: t.tally.failures, better="lower"),
@@ -124,9 +126,10 @@ FIGURES = {figure.key: figure for figure in (
     _of_step("most_open", "most open", "count", lambda t: t.most_open, **_JSON_ONLY),
     _of_step("started_per_s", "started", "req/s", lambda t: t.started_per_s, **_JSON_ONLY),
     _of_step("good_requests_per_s", "goodput", "req/s",
-             lambda t: t.per_s(t.good) if t.has_goodput() else None, headings=("good/s", "good/s")),
+             lambda t: t.per_s(t.good) if t.has_goodput() else None, headings=("good/s", "good/s"),
+             **_OF_GOODPUT),
     _of_step("good_tokens_per_s", "token goodput", "tok/s",
-             lambda t: t.per_s(t.good_tokens) if t.has_goodput() else None, **_JSON_ONLY),
+             lambda t: t.per_s(t.good_tokens) if t.has_goodput() else None, **_JSON_ONLY, **_OF_GOODPUT),
     _of_step("utilization_percent", "utilization", "%", lambda t: t.utilization_percent, better="lower",
              digits=None, priority=Priority.MEDIUM),
     _of_step("step_cost_usd", "step's cost", "usd", lambda t: t.tally.cost_usd, better="lower", in_json=(),

@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
     best: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Figure:
     key: str
     """Its name in JSON, limits and gates."""
@@ -37,7 +37,9 @@ class Figure:
     headings: tuple[str, str] | None = None
     """The full and the short column heading, where they are not the label."""
     priority: Priority = Priority.LOW
-    """From LOW up, tables give it a column wherever it has a value."""
+    """From LOW up, the full tables give it a column wherever it has a value."""
+    needs: Literal["a load test", "--goodput", "--goodput, or checks"] | None = None
+    """What a run must be, or a load test must have, for there to be such a figure."""
     in_json: tuple[Literal["lanes", "steps"], ...] = ("lanes", "steps")
     digits: int | None = 9
     """The decimals that the JSON keeps."""
@@ -52,6 +54,9 @@ class Figure:
     metric: Metric | None = None
     statistic: str = ""
     """For a figure that sums up a metric: "median", "mean" or a percentile such as "p95"."""
+
+    def __repr__(self) -> str:
+        return f"Figure({self.key!r})"
 
     @property
     def heading(self) -> str:

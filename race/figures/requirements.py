@@ -136,7 +136,9 @@ def parse_requirement(text: str) -> Requirement:
         )
     sign, limit = parts["sign"], float(parts["limit"]) / (100 if parts["percent"] else 1)
     if figure is FAILURE_RATE and (">" in sign or limit > 1):
-        raise InputError(f"{text!r}: a failure rate takes an upper limit, as in 'failure_rate<5%'.")
+        raise InputError(
+            f"{text!r}: a failure rate takes an upper limit in percent, as in 'failure_rate<5%'."
+        )
     if figure is PASS_RATE and ("<" in sign or not _COMPARE[sign](1, limit)):
         raise InputError(
             f"{text!r}: write a pass rate's lower limit as 'pass_rate>90%' or 'pass_rate>=100%'."

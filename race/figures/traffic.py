@@ -82,12 +82,13 @@ class LaneTraffic:
         self._open -= 1
         self._last_began_at = max(self._last_began_at, trace.began_at)
         self._last_at = max(self._last_at, finished_at)
-        self._held_s += trace.began_at - due_at - trace.refused_s if trace.phases else 0
-        self._open_s += finished_at - due_at
         if isinstance(percent := trace.facts.get("utilization_percent"), int | float):
             self._utilization = self._utilization[0] + percent, self._utilization[1] + 1
         if not trace.answered:
             return
+        # A refusal comes so soon that any wait to send it would seem long beside it.
+        self._held_s += trace.began_at - due_at - trace.refused_s if trace.phases else 0
+        self._open_s += finished_at - due_at
         self._answered_at.append(finished_at)
         self._longest_wait_s = max(self._longest_wait_s, (trace.sent_at or 0) - due_at - trace.refused_s)
         self.within_limits += within_limits
@@ -124,9 +125,9 @@ class LaneTraffic:
     @property
     def limited(self) -> bool:
         """This machine could not keep up, so the step's figures are not the lane's own."""
-        if self.queues or not (finished := self.tally.finished):
+        if self.queues or not (answered := self.tally.answered):
             return False
-        slow_to_start = self._held_s > max(_NOTABLE_WAIT_S * finished, _NOTABLE_SHARE * self._open_s)
+        slow_to_start = self._held_s > max(_NOTABLE_WAIT_S * answered, _NOTABLE_SHARE * self._open_s)
         lag_ms = self.step.ended.usual_late_ms if self.step.ended else 0
         first_ms = self.tally.sample(METRICS["ttft_ms"]).median or 0
         return slow_to_start or lag_ms > max(_NOTABLE_LAG_MS, _NOTABLE_SHARE * first_ms)

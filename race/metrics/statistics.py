@@ -41,4 +41,5 @@ def share_interval(share: float, count: int) -> tuple[float, float]:
     spread = 1.96**2 / count
     middle = share + spread / 2
     margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    return max((middle - margin) / (1 + spread), 0), min((middle + margin) / (1 + spread), 1)
+    # Rounding must not leave a perfect score outside its own interval.
+    return round((middle - margin) / (1 + spread), 12) or 0, round((middle + margin) / (1 + spread), 12)

@@ -65,7 +65,14 @@ def _columns(figures: Sequence[Figure], weighty: Sequence[Figure], cells: Sequen
     """`weighty` are those that decide, from the weightiest. They weigh 1 or more."""
     expected = any(cell.tally.expected for cell in cells)
     weights = {_TOTAL: 0.5} | {each: weight for weight, each in enumerate(reversed(weighty), 1)}
-    return [column_of(each, weights.get(each, 0), expected) for each in dict.fromkeys(figures)]
+    cost_last = sorted(dict.fromkeys(figures), key=lambda each: each is COST_PER_1K)
+    return [column_of(each, weights.get(each, 0), expected) for each in cost_last]
+
+
+def _limited(run: BaseRun) -> list[Figure]:
+    """The figures that a requirement names. They decide too."""
+    figures = (each.figure for each in run.requirements)
+    return [COST_PER_1K if each.unit == "usd" else each for each in figures]
 
 
 def _of_race(run: RaceRun, decision: Decision) -> Table:
@@ -76,7 +83,8 @@ def _of_race(run: RaceRun, decision: Decision) -> Table:
     if first_token in figures and any(cell.tally.checked or cell.tally.thought for cell in cells):
         figures.insert(figures.index(first_token) + 1, FIGURES["first_answer_ms"])
         figures = [each for each in figures if each is not first_token or each is deciding]
-    columns = _columns(figures, [deciding, PASS_RATE, COST_PER_1K], cells)
+    limited = _limited(run)
+    columns = _columns([*figures, *limited], [deciding, PASS_RATE, COST_PER_1K, *limited], cells)
     rows = [
         Row(
             each.lane,
@@ -113,9 +121,14 @@ def _of_sweep(run: BaseRun, decisions: Sequence[Decision], note: str) -> Table:
         cells = {cell.at.length: cell for cell in run.by_length(lane)}
         entries = [figure.estimate(cells[length]) if length in cells else NOTHING for length in lengths]
         rulings = [worst(rulings_of(list(cells.values()), [each])) for each in run.requirements if cells]
-        failed = sum(cell.tally.failures for cell in run.cells_of(lane))
+        tallies = [cell.tally for cell in run.cells_of(lane)]
+        counts = {
+            "failed": sum(each.failures for each in tallies),
+            "wrong": sum(each.flaws["wrong"] for each in tallies),
+        }
+        note = spaced((f"{count:,} {flaw}" for flaw, count in counts.items() if count), ", ")
         out = all(each.lane != lane for decision in decisions for each in decision.placed)
-        return Row(lane, entries, note=f"{failed:,} failed" if failed else "", out=out, rulings=rulings)
+        return Row(lane, entries, note=note, out=out, rulings=rulings)
 
     columns = [_at_length(column_of(figure), length) for length in lengths]
     return scoreboard(columns, list(map(row, range(len(run.names)))), note, one_scale=True)
@@ -147,11 +160,12 @@ def _of_capacities(run: LoadRun, decisions: Sequence[Decision]) -> Table:
 
     def row(lane: int) -> Row:
         capacity = last.capacities[lane]
+        missed, answered = capacity.missed, any(cell.tally.answered for cell in run.cells_of(lane))
         return Row(
             lane,
             [_held(capacity), *_estimates(capacity.held, columns)],
-            note=f"falls short at {capacity.missed.label}" if capacity.missed else "",
-            out=lane in out,
+            note=(f"falls short at {missed.label}" if answered else "no answer") if missed else "",
+            out=lane in out or not answered,
             rulings=rulings_of([capacity.held] if capacity.held else [], run.requirements),
         )
 
@@ -167,7 +181,8 @@ def _of_step(run: LoadRun, decision: Decision) -> Table:
     )
     deciding, out = figure_for(run.metric), {each.lane for each in decision.out}
     figures = [THROUGHPUT, PASS_RATE, FIGURES["ttft_ms"], deciding, _TOTAL, COST_PER_1K]
-    columns = _columns(figures, [deciding, THROUGHPUT, PASS_RATE, FIGURES["ttft_ms"], COST_PER_1K], cells)
+    weighty = [deciding, THROUGHPUT, PASS_RATE, *_limited(run), FIGURES["ttft_ms"], COST_PER_1K]
+    columns = _columns([*figures, *_limited(run)], weighty, cells)
 
     def row(cell: Cell) -> Row:
         knee, failed = knee_of(run.cells_of(cell.lane)), cell.tally.failures
@@ -178,7 +193,7 @@ def _of_step(run: LoadRun, decision: Decision) -> Table:
             cell.lane,
             _estimates(cell, columns),
             note=spaced(facts, ", "),
-            out=cell.lane in out,
+            out=cell.lane in out or not cell.tally.answered,
             rulings=rulings,
         )
 

@@ -11,7 +11,7 @@ from ..figures.figure import Figure
 from ..figures.requirements import Requirement
 from ..metrics.metric import Metric, Priority
 from .findings.finding import Words, spaced
-from .status_text import activity
+from .status_text import activity, misses
 
 _WITHIN = 0.02 + 1e-9
 
@@ -51,7 +51,7 @@ class Standing(NamedTuple):
     def remarks(self) -> Words:
         """In a race, why it has no place, and how many of its replies were wrong or not whole."""
         tally, last = self.cell.tally, self.cell.traces[-1]
-        parts = ["misses a limit"] if self.faults.missed else []
+        parts = [misses(len(self.faults.missed))] if self.faults.missed and not tally.all_failed else []
         if tally.requests > 1:
             # With checks, the column of right answers already says out of how many.
             out_of = "" if tally.checked else f"/{tally.requests}"

@@ -40,6 +40,10 @@ def activity(trace: Trace, at: float) -> str:
     return "speaking" if trace.speech else trace.phase
 
 
+def misses(limits: int) -> str:
+    return "misses a limit" if limits == 1 else f"misses {limits} limits"
+
+
 def progress_in_bytes(trace: Trace) -> str:
     progress = trace.progress
     if trace.phase != "preparing" or not progress or not progress.total_bytes:

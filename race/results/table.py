@@ -54,7 +54,9 @@ class Row(NamedTuple):
 
     @property
     def missed(self) -> list[Ruling]:
-        return [each for each in self.rulings if each.status == "fail"]
+        """The limits that it failed. A lane with no figure at all failed something plainer."""
+        measured = any(each.value for each in self.entries)
+        return [each for each in self.rulings if each.status == "fail" and measured]
 
     @property
     def standing(self) -> Words:

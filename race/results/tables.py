@@ -139,7 +139,8 @@ def sweep_basis(decisions: Sequence[Decision]) -> str:
 
 def _lengths_table(decisions: Sequence[Decision]) -> Table:
     deciding = figure_for(decisions[0].metric)
-    figures = list(dict.fromkeys([FIGURES["input_tokens"], *CURVES, deciding, PASS_RATE]))
+    whole_lane = (each for each in FIGURES.values() if not each.metric and each.priority >= Priority.LOW)
+    figures = list(dict.fromkeys([FIGURES["input_tokens"], *CURVES, deciding, PASS_RATE, *whole_lane]))
     rows = [
         Row(
             each.lane,

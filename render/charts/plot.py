@@ -163,8 +163,11 @@ def draw_plot(
     for (row, column), (glyph, style) in (glyphs | symbols).items():
         characters[row][column], cell_styles[row][column] = glyph, style
     marked = range(rows - 1, -1, -apart) if _hangs_from_top(plot.y) else range(0, rows, apart)
+    top = 1 if plot.y.unit == "share" else math.inf
     labels = {
-        row: label_for(plot.y.unit)(abs(value)) for row in marked if (value := bottom + row * step) > -1e-9
+        row: label_for(plot.y.unit)(abs(value))
+        for row in marked
+        if 0 <= round(value := bottom + row * step, 9) <= top
     }
     return [
         [

@@ -29,11 +29,11 @@ def printed(monkeypatch, capsys):
 def test_sixty_cases_are_a_table_a_verdict_and_where_to_find_the_rest(printed, tmp_path):
     path = support_run(tmp_path / "run.jsonl", cases=60, names=["cheap", "mid", "big", "small"])
     assert printed(Playback.open(path).final) == [
-        "    lane     right  first answer   total  per 1,000",
-        " ✓  B mid    56/60        494 ms  728 ms      $0.20  4 wrong",
-        " ✗  C big    56/60        1.46 s  1.70 s      $1.90  misses ttft_ms.p90<1000",
-        " ✗  D small  48/60        534 ms  760 ms      $0.11  misses pass_rate>=90%",
-        " ✗  A cheap  30/60        201 ms  412 ms     $0.050  misses pass_rate>=90%",
+        "    lane     right   total  first p90  per 1,000",
+        " ✓  B mid    56/60  728 ms     573 ms      $0.20  4 wrong",
+        " ✗  C big    56/60  1.70 s     1.62 s      $1.90  misses ttft_ms.p90<1000",
+        " ✗  D small  48/60  760 ms     608 ms      $0.11  misses pass_rate>=90%",
+        " ✗  A cheap  30/60  412 ms     231 ms     $0.050  misses pass_rate>=90%",
         "",
         " Pick mid: 56 of 60 right, first answer in 494 ms, whole answer in 728 ms, $0.20",
         " per 1,000 requests.",
@@ -58,6 +58,13 @@ def test_a_remark_is_shown_whole_or_not_at_all(printed, width):
     (row,) = [line for line in printed(run, width=width)[:3] if " A " in line]
     assert row.endswith((" s", " ms", "req/s", "knee at 4 at once"))
     assert printed(run, width=120)[2].endswith("knee at 4 at once")
+
+
+def test_long_names_are_told_apart_in_the_table_and_the_verdict(printed, tmp_path):
+    names = [f"host/Llama-4-Maverick-17B-128E-{a}-Instruct-Turbo-{b}" for a in "xy" for b in ("FP16", "FP8")]
+    lines = printed(Playback.open(support_run(tmp_path / "run.jsonl", cases=60, names=names)).final)
+    assert lines[1].startswith(" ✓  B …x-…FP8 ")
+    assert lines[6].startswith(" Pick …x-…FP8: 56 of 60 right")
 
 
 def test_one_round_shows_its_answers_and_still_fits(printed):

@@ -37,3 +37,13 @@ def test_shortened_names_still_differ_and_still_say_simulated(names, width):
     assert len(set(short)) == 2
     assert max(map(len, short)) <= width
     assert ["sim" in name for name in short] == ["sim" in name for name in names]
+
+
+@pytest.mark.parametrize("width", [14, 18, 26])
+def test_names_that_differ_in_two_places_keep_both(width):
+    names = tuple(
+        f"Llama-4-Maverick-17B-{a}-Instruct-Turbo-{b}" for a in ("tiny", "big") for b in ("FP16", "FP8")
+    )
+    short = [shorten_name(name, width, names) for name in names]
+    assert len(set(short)) == 4
+    assert max(map(len, short)) <= width

@@ -15,6 +15,7 @@ from .changes import Change, Changes, LaneChanges
 # Two rounds can agree by luck, and then look as if they had no noise at all.
 MIN_ROUNDS = 3
 MIN_TAIL_ROUNDS = 20
+_KEPT_UNDER_LOAD = "the main metrics, and those that its --metric, --require or --goodput names"
 _GATE = re.compile(r"(?P<figure>\w+(?:\.\w+)?)(?::(?P<percent>\d{1,6}(?:\.\d+)?)%?)?", re.ASCII)
 
 
@@ -92,7 +93,12 @@ def breaches(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding])
         else:
             checked, cause = (
                 [lane.changes.get(gate.figure.key) for lane in changes.lanes],
-                "the first run has no figure",
+                "the first run has no figure"
+                + (
+                    f". A load test keeps only {_KEPT_UNDER_LOAD}"
+                    if gate.figure.metric and changes.trial == "request"
+                    else ""
+                ),
             )
             found += [each for lane in changes.lanes for each in _lane_breach(gate, lane, changes)]
         if not found and not any(change and change.before is not None for change in checked):

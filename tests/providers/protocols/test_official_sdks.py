@@ -52,6 +52,10 @@ EVERYTHING = Settings(
 )
 
 
+def test_every_setting_is_among_those_compared():
+    assert tuple(EVERYTHING.given()) == Settings.__struct_fields__
+
+
 @pytest.fixture(params=["a follow-up", "a chat log, cached"])
 def send_ours(request, server):
     async def send(lane, kinds="", base=""):

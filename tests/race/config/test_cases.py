@@ -1,8 +1,10 @@
 """Each form in which people have their cases, as far as the request that a lane is given."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
+from msgspec.structs import replace
 
 from streamrace import InputError
 from streamrace.providers.request import CalledTool, Message
@@ -11,6 +13,7 @@ from streamrace.race.config.notices import notices
 from streamrace.race.config.race_file import read_race, write_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.plan.case import Expect, ExpectedCall
+from streamrace.race.plan.load_shape import LoadShape
 
 ORDER = {"name": "order", "parameters": {"type": "object"}}
 CALL = {"id": "c1", "type": "function", "function": {"name": "order", "arguments": '{"id": "A1"}'}}
@@ -236,6 +239,19 @@ def test_one_case_is_chosen_by_its_position_and_keeps_its_name_and_place(setup_o
 def test_a_limit_on_the_pass_rate_needs_something_to_check(setup_of):
     with pytest.raises(InputError, match="needs something to check"):
         setup_of("a", require="pass_rate>90%").plan()
+
+
+@pytest.mark.parametrize(
+    ("limit", "needs"),
+    [("requests_per_s>1", None), ("good_rate>90%", "--goodput"), ("good_share>90%", "--goodput, or checks")],
+)
+def test_a_limit_that_could_never_be_judged_is_refused(setup_of, limit, needs):
+    setup, shape = setup_of("a", require=limit), LoadShape(by="concurrency", steps=(1,))
+    with pytest.raises(InputError, match="needs a load test"):
+        setup.plan()
+    with pytest.raises(InputError, match=f"needs {needs}.$") if needs else nullcontext():
+        setup.plan(load=shape)
+    assert setup.plan(load=replace(shape, goodput=("ttft_ms<1",))).workload.require == (limit,)
 
 
 @pytest.mark.parametrize("expect", ["a", {"tool": False}, {"number": 0, "json": {"a": [1]}}])

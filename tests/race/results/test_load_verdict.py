@@ -9,6 +9,7 @@ from streamrace.providers.lane import Conditions
 from streamrace.providers.spec import LaneEntry, LaneSpec
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.records import Record, RequestDue, RunEnded, StepBegan, StepEnded, WorkerLost
+from streamrace.race.results.summary import summarize
 from streamrace.race.results.tables import steps_table
 from streamrace.race.runs.load_run import LoadRun
 
@@ -88,3 +89,11 @@ def test_a_machine_too_slow_to_keep_requests_open_says_so():
 
     assert not any(run.cells[0].limited for run in (after(0.02), after(0.001, first=0.001)))
     assert "At 4 at once the test was limited by this machine" in sentences_of(after(0.1))[-1]
+
+
+def test_a_lane_that_is_refused_at_once_does_not_blame_this_machine_or_void_the_step():
+    refused = [(at + 0.02, event) for at, event in failed(Failure("The key was refused."), at=0.003)]
+    run = load_of([[taking(0.2)] * 8, [taking(0.9)] * 8, [refused] * 8], names=["quick", "slow", "locked"])
+    assert not any(cell.limited for cell in run.cells)
+    assert report_of(run).winner == "quick"
+    assert [row.out for row in summarize(run).scoreboard.rows] == [False, False, True]

@@ -112,7 +112,7 @@ def test_an_answer_cut_by_the_cap_is_named_in_the_table_and_the_caveats():
     cut = ending("length", *stream(Text, 10, 0.1, 0.01))
     run = run_of([cut, words(10, 0.5, 0.01)], names=["capped", "whole"])
     row = summarize(run).tables[0].rows[0]
-    assert (row.place, row.note) == ("1st", "cut off")
+    assert (row.place, row.note) == ("1st", ("cut off",))
     assert "The token cap cut off capped." in notes(run)
     load = load_of([[cut] * 3])
     assert "cut off" in summarize(load).tables[0].headings
