@@ -64,7 +64,7 @@ def test_long_names_are_told_apart_in_the_table_and_the_verdict(printed, tmp_pat
     names = [f"host/Llama-4-Maverick-17B-128E-{a}-Instruct-Turbo-{b}" for a in "xy" for b in ("FP16", "FP8")]
     lines = printed(Playback.open(support_run(tmp_path / "run.jsonl", cases=60, names=names)).final)
     assert lines[1].startswith(" ✓  B …x-…FP8 ")
-    assert lines[6].startswith(" Pick …x-…FP8: 56 of 60 right")
+    assert lines[6].startswith(" Pick Llama-4-Maverick-17B-128E-x-Inst…FP8: 56 of 60 right")
 
 
 def test_one_round_shows_its_answers_and_still_fits(printed):
