@@ -251,3 +251,8 @@ async def test_history_searches_names_opens_and_deletes(server):
         assert len(list_runs()) == 2
         await user.press("ctrl+d")
         assert [run.name for run in list_runs()] == ["keeper"]
+
+
+async def test_the_prompt_bar_counts_questions_as_the_scores_do():
+    async with dashboard("fake:fast", start=False, cases=["One", {"turns": ["Two", "Three"]}]) as user:
+        assert "3 questions" in user.text

@@ -64,7 +64,10 @@ class PromptBar(Horizontal):
         parts = [f"+ {one_line(file.name)}" for file in setup.files]
         parts += [name for name, value in sent.items() if value]
         if setup.cases and len(setup.cases.items) > 1 and not setup.cases.are_typed:
-            parts.append(counted(len(setup.cases.items), "case"))
+            cases, every_turn = setup.cases.items, setup.workload.every_turn
+            # It counts as the scores do.
+            turns = sum(len(case.turns) if case.scripted or every_turn else 1 for case in cases)
+            parts.append(counted(turns, "case" if turns == len(cases) else "question"))
         if rounds > 1:
             parts.append(f"{rounds:,} rounds")
         self._extras.update(" · ".join(parts))
