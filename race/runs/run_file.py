@@ -12,6 +12,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -153,6 +154,8 @@ def read_header(path: Path) -> Header:
         )
     try:
         header = upgraded_header(msgspec.json.decode(line, type=Header), line)
+        for lane in header.lanes:
+            urlsplit(lane.url or "")  # It refuses an address that naming the lane would fail on.
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}, line 1: the run's header is damaged ({error}).") from error
     if (

@@ -25,13 +25,14 @@ def exported(path, suffix):
         ("format-1.jsonl", "[0.872501,", "[-1e308,"),
         ("format-1.jsonl", '"This","tokens":1', '"This","tokens":-1'),
         ("format-1.jsonl", '"This","tokens":1', '"This","tokens":' + "9" * 400),
+        ("format-1.jsonl", '"url":"http://127.0.0.1', '"url":"http://[]'),
         ("format-1-load.jsonl", "[0.419826,", "[-1,"),
         ("format-1-load.jsonl", "[0.420565,", "[99999999,"),
         ("format-1-load.jsonl", '{"type":"run_ended"}', '{"type":"step_began"}'),
     ],
     ids=lambda value: value[:24],
 )
-def test_an_impossible_time_count_or_step_is_refused(tmp_path, name, old, new):
+def test_an_impossible_time_count_address_or_step_is_refused(tmp_path, name, old, new):
     (path := tmp_path / "run.jsonl").write_text((RELEASED / name).read_text().replace(old, new))
     done = exported(path, ".svg")
     assert done.exit_code == 2
