@@ -253,6 +253,15 @@ def test_a_lanes_cost_is_for_1000_requests_and_says_so_where_no_heading_does(mod
         assert "$0.21/1k" in shown[Slot("track")]
 
 
+def test_the_time_axis_marks_the_same_length_only_in_an_answer_that_went_on():
+    run = run_of(
+        [reply(0.3, texts=["word "] * 3), reply(0.001, texts=["word "] * 60)], metric="same_length_ms"
+    )
+    terse, ample, _ = panels(run, 140, 40, time_axis=True)[Slot("track")].split("\n")
+    assert re.search("◆.*■ 1st ◆ ", ample)
+    assert "◆" not in terse
+
+
 def test_the_standings_keep_a_short_name_beside_its_failures():
     priced = [*reply(), (9, Cost(0.001))]
     run = run_of([priced, failed(Failure("No."))], *[[priced, priced]] * 3, names=["a", "flaky"])

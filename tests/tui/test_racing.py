@@ -322,7 +322,7 @@ async def test_the_dashboard_ranks_text_at_the_same_length(server):
         await user.command("T")
         terse, ample, _ = plain(user.panel("track").lines).split("\n")
         assert re.search("◆.*■ 1st ◆ ", ample)
-        assert "◆" not in terse
+        assert "■ 2nd" in terse
 
 
 async def test_a_sweep_shows_its_curve_and_the_standings_at_one_length(server):
