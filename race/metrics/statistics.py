@@ -42,4 +42,4 @@ def share_interval(share: float, count: int) -> tuple[float, float]:
     middle = share + spread / 2
     margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
     # Rounding must not leave a perfect score outside its own interval.
-    return round((middle - margin) / (1 + spread), 12) or 0, round((middle + margin) / (1 + spread), 12)
+    return round((middle - margin) / (1 + spread), 12) or 0.0, round((middle + margin) / (1 + spread), 12)

@@ -9,13 +9,13 @@ from ....common.text import counted
 from ...figures.definitions import CAPACITY, PASS_RATE, parse_figure
 from ...figures.figure import Figure
 from ...figures.sample import MIN_SAMPLE, PERCENTS
+from ...metrics.metric import Priority
 from ..findings.finding import Finding, Words, written
 from .changes import Change, Changes, LaneChanges
 
 # Two rounds can agree by luck, and then look as if they had no noise at all.
 MIN_ROUNDS = 3
 MIN_TAIL_ROUNDS = 20
-_KEPT_UNDER_LOAD = "the main metrics, and those that its --metric, --require or --goodput names"
 _GATE = re.compile(r"(?P<figure>\w+(?:\.\w+)?)(?::(?P<percent>\d{1,6}(?:\.\d+)?)%?)?", re.ASCII)
 
 
@@ -91,15 +91,18 @@ def breaches(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding])
             for each in checked:
                 found += _breach(gate, each.title, each, "and the second run did not try as many")
         else:
-            checked, cause = (
+            checked, metric = (
                 [lane.changes.get(gate.figure.key) for lane in changes.lanes],
-                "the first run has no figure"
-                + (
-                    f". A load test keeps only {_KEPT_UNDER_LOAD}"
-                    if gate.figure.metric and changes.trial == "request"
-                    else ""
-                ),
+                gate.figure.metric,
             )
+            cause = "the first run has no figure"
+            if (
+                changes.trial == "request"
+                and metric
+                and not metric.pooled
+                and metric.priority < Priority.HIGH
+            ):
+                cause += f". A load test keeps {metric.field} only if a limit names it, or it decides"
             found += [each for lane in changes.lanes for each in _lane_breach(gate, lane, changes)]
         if not found and not any(change and change.before is not None for change in checked):
             raise InputError(f"--fail-if {gate.figure.key} has nothing to check: {cause}.")
