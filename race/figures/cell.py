@@ -87,7 +87,9 @@ class Cell:
 
     def value(self, metric: Metric) -> float | None:
         """One round's own value, or the median with each failure counted as the worst."""
-        if self.traffic or metric not in self._usual:
+        if self.traffic:  # Its tally grows without its knowing, so nothing can be kept.
+            return self._value(metric)
+        if metric not in self._usual:
             self._usual[metric] = self._value(metric)
         return self._usual[metric]
 

@@ -106,9 +106,10 @@ def summing_up(metric: Metric, statistic: str = "") -> Figure:
             metric=metric,
             statistic="mean" if metric.pooled else "median",
         )
-    heading = f"{metric.short_heading} {statistic}"
+    usual = summing_up(metric)
+    heading = f"{usual.short_heading} {statistic}"
     return replace(
-        summing_up(metric),
+        usual,
         key=f"{metric.field}.{statistic}",
         label=f"{metric.label} {statistic}",
         of=lambda cell: cell.sample(metric).statistic(statistic),

@@ -60,10 +60,6 @@ class Metric:
         return self.headings[0] if self.headings else self.label
 
     @property
-    def short_heading(self) -> str:
-        return self.headings[1] if self.headings else self.label
-
-    @property
     def of_speech(self) -> bool:
         return self.races == ("speech",)
 

@@ -181,8 +181,9 @@ def _of_step(run: LoadRun, decision: Decision) -> Table:
     )
     deciding, out = figure_for(run.metric), {each.lane for each in decision.out}
     figures = [THROUGHPUT, PASS_RATE, FIGURES["ttft_ms"], deciding, _TOTAL, COST_PER_1K]
-    weighty = [deciding, THROUGHPUT, PASS_RATE, *_limited(run), FIGURES["ttft_ms"], COST_PER_1K]
-    columns = _columns([*figures, *_limited(run)], weighty, cells)
+    limited = _limited(run)
+    weighty = [deciding, THROUGHPUT, PASS_RATE, *limited, FIGURES["ttft_ms"], COST_PER_1K]
+    columns = _columns([*figures, *limited], weighty, cells)
 
     def row(cell: Cell) -> Row:
         knee, failed = knee_of(run.cells_of(cell.lane)), cell.tally.failures

@@ -79,6 +79,13 @@ def _lane_breach(gate: Gate, lane: LaneChanges, changes: Changes) -> Iterator[Fi
     yield from _breach(gate, lane.title, change, doubt)
 
 
+def _why_no_figure(figure: Figure, changes: Changes) -> str:
+    cause, metric = "the first run has no figure", figure.metric
+    if changes.trial == "request" and metric and not metric.pooled and metric.priority < Priority.HIGH:
+        return f"{cause}. A load test keeps {metric.field} only if a limit names it, or it decides"
+    return cause
+
+
 def breaches(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding]) -> list[Finding]:
     """`faults` breach any gate."""
     found = list(faults) if gates else []
@@ -91,18 +98,8 @@ def breaches(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding])
             for each in checked:
                 found += _breach(gate, each.title, each, "and the second run did not try as many")
         else:
-            checked, metric = (
-                [lane.changes.get(gate.figure.key) for lane in changes.lanes],
-                gate.figure.metric,
-            )
-            cause = "the first run has no figure"
-            if (
-                changes.trial == "request"
-                and metric
-                and not metric.pooled
-                and metric.priority < Priority.HIGH
-            ):
-                cause += f". A load test keeps {metric.field} only if a limit names it, or it decides"
+            checked = [lane.changes.get(gate.figure.key) for lane in changes.lanes]
+            cause = _why_no_figure(gate.figure, changes)
             found += [each for lane in changes.lanes for each in _lane_breach(gate, lane, changes)]
         if not found and not any(change and change.before is not None for change in checked):
             raise InputError(f"--fail-if {gate.figure.key} has nothing to check: {cause}.")
