@@ -19,7 +19,7 @@ from ..race.results.compare.summary import summarize_changes
 from ..race.results.report import SCHEMA, json_pieces, report_data
 from ..race.results.result import LoadResult, Result, results_of
 from ..race.results.summary import summarize
-from ..race.results.verdict import verdict_of
+from ..race.results.verdict import Outcome, verdict_of
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
@@ -29,7 +29,7 @@ from .notebook import summary_html
 
 _Kind = TypeVar("_Kind", bound="_Recorded")
 _CALLBACKS = ("on_progress", "on_warning")
-_VERDICT = ("metric", "winner", "summary", "caveats")
+_VERDICT = ("metric", "outcome", "winner", "summary", "caveats")
 
 
 def warn(sentences: list[str]) -> None:
@@ -59,7 +59,9 @@ class _Recorded:
     """Its recording and its HTML are no fields, so `dataclasses.asdict` of a report stays plain data."""
 
     metric: str
+    outcome: Outcome = "none"
     winner: str | None
+    """None unless the outcome is "pick" or "first"."""
     summary: str
     caveats: list[str]
     passed: bool = True

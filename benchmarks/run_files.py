@@ -39,7 +39,8 @@ def run_file(chunks: int, seconds: float) -> bytes:
         record(seconds, 1, lane, e) for lane in range(LANES) for e in (events.End(), records.LaneFinished())
     ]
     lines += [
-        record(seconds, 1, None, e) for e in (records.RoundEnded(), records.RunEnded(), records.Outcome(0))
+        record(seconds, 1, None, e)
+        for e in (records.RoundEnded(), records.RunEnded(), records.Outcome(0, "first"))
     ]
     return b"".join(map(records.encode_line, [header, *lines]))
 

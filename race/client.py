@@ -17,7 +17,7 @@ from .engine_process import EngineProcess
 from .plan.cost_estimate import check_budget
 from .plan.plan import Plan
 from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
-from .results.decision import decide, winner_of
+from .results.decision import decide, outcome_of, winner_of
 from .runs import run_file
 from .runs.base import BaseRun
 from .runs.load_run import LoadRun
@@ -157,4 +157,5 @@ class Engine:
                 if type(record.event) is RunEnded:
                     self._awaited.popleft()
                     self._spent_usd = record.event.spent_usd
-                    run.annotate(Outcome(winner_of(run, decide(run))))
+                    outcome = outcome_of(run, decisions := decide(run))
+                    run.annotate(Outcome(winner_of(outcome, decisions), outcome))

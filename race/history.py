@@ -16,7 +16,7 @@ from ..common.files import attempt_to
 from ..common.paths import last_run_pointer, runs_folder
 from ..common.text import listed, one_line
 from .records import Header, Named, Outcome, Picked, Record, record_decoder
-from .results.decision import decide, winner_of
+from .results.decision import decide, outcome_of, winner_of
 from .results.questions import opening_question
 from .runs.base import shown_name
 from .runs.playback import Playback
@@ -105,11 +105,13 @@ def _listing(path: Path) -> RunListing:
     header = read_header(path)
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         last, name = _last_record(data), _last_name(data)
-    if last and isinstance(last.event, Outcome):
+    # A winner that an earlier rule chose may be none today.
+    if last and isinstance(last.event, Outcome) and (last.event.outcome or last.event.winner is None):
         winner, rounds, unfinished = last.event.winner, max(last.round - header.workload.warmup, 0), False
     else:
         run = Playback.open(path).final
-        winner, unfinished = winner_of(run, decide(run)), run.unfinished
+        decisions = decide(run)
+        winner, unfinished = winner_of(outcome_of(run, decisions), decisions), run.unfinished
         rounds = len(run.timed_rounds) if isinstance(run, RaceRun) else 0
     lanes, cases = tuple(map(shown_name, header.lanes)), len(header.cases.items) if header.cases else 1
     return RunListing(

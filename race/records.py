@@ -118,6 +118,8 @@ class StepBegan(Event, frozen=True, tag="step_began"):
     levels: tuple[Annotated[float, msgspec.Meta(ge=0, le=MAX_IN_FLIGHT)], ...] = ()
     """Each lane's, with 0 for one whose search is over."""
     length: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    again: bool = False
+    """The step before goes on, in the lanes whose search needs more requests to settle it."""
 
 
 class RequestDue(Event, frozen=True, tag="request_due"):
@@ -165,6 +167,8 @@ class Outcome(Event, frozen=True, tag="outcome"):
     """A copy of the verdict near the file's end, so that a list of runs need not fold each one."""
 
     winner: int | None
+    outcome: str | None = None
+    """None in a file whose winner was chosen by an earlier rule."""
 
 
 class Named(Event, frozen=True, tag="named"):
@@ -187,6 +191,8 @@ class Grade(Event, frozen=True, tag="grade"):
     checked: Literal["nothing", "form", "answer"] = "nothing"
     """The checks of form, for tool calls and JSON, need no expectation."""
     failed: tuple[str, ...] = ()
+    names_only: bool = False
+    """All that was expected is which tools are called."""
 
 
 RunEvent = (

@@ -96,7 +96,7 @@ class LoadTest:
             step += 1
 
     async def _steps(self) -> AsyncIterator[StepBegan]:
-        lanes, copy = range(len(self._plan.lanes)), list[bytes]()
+        lanes, copy = len(self._plan.lanes), list[bytes]()
         run = LoadRun(new_header(self._plan))
 
         def fold() -> None:
@@ -106,13 +106,11 @@ class LoadTest:
 
         for length in run.lengths:
             for level in self._shape.steps:
-                yield StepBegan((level,) * len(lanes), length)
-            while self._shape.search_up_to and any(
-                levels := [run.capacity(lane, length).next_level(self._shape.search_up_to) for lane in lanes]
-            ):
+                yield StepBegan((level,) * lanes, length)
+            while self._shape.search_up_to and (began := run.next_in_search(length)):
                 # A search judges a step as its reader will, and only once nothing is being timed.
                 self._recorder.copy = copy
-                yield StepBegan(tuple(levels), length)
+                yield began
                 copy.reverse()
                 await asyncio.to_thread(fold)
 

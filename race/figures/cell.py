@@ -1,7 +1,7 @@
 """`Cell`: one lane under one condition. Every figure, verdict, table and plot is made from cells."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Cell:
 
     def add_round(self, trace: Trace, case: str, conversation: int) -> None:
         self._usual.clear()
-        self.tally.add(trace)
+        self.tally.add(trace, case)
         self.traces.append(trace)
         self.cases.append(case)
         self.conversations.append(conversation)
@@ -127,15 +127,21 @@ class Cell:
         medians = [median for sample in each if (median := sample.median) is not None]
         return Sample.of(metric, medians, sum(bool(sample.ranked) for sample in each) - len(medians)).interval
 
-    def passes_by_case(self) -> dict[object, float]:
-        """The share of passes in each case. With only one case, each time it was asked stands alone."""
-        keys: Sequence[object] = self.cases if len(set(self.cases)) > 1 else self.conversations
-        found: defaultdict[object, list[bool]] = defaultdict(list)
-        for key, trace in zip(keys, self.traces, strict=True):
-            if (passed := trace.passed) is not None:
-                found[key].append(passed)
-        return {key: sum(passes) / len(passes) for key, passes in found.items()}
+    def passes_by_conversation(self) -> dict[object, float]:
+        passes = ([t.passed for t in turns if t.passed is not None] for turns in self.by_conversation())
+        return {number: statistics.fmean(each) for number, each in enumerate(passes) if each}
 
     def pass_interval(self) -> tuple[float, float] | None:
-        cases = len(self.passes_by_case())
+        cases = len(passes_by_case([self]))
         return share_interval(self.tally.passed / self.tally.checked, cases) if cases else None
+
+
+def passes_by_case(cells: Sequence[Cell]) -> dict[object, float]:
+    """One lane's share of passes in each case. With only one case, each time that a race asked it counts."""
+    checked, passed = Counter[str](), Counter[str]()
+    for cell in cells:
+        checked.update(cell.tally.checked_by_case)
+        passed.update(cell.tally.passed_by_case)
+    if len(checked) < 2:
+        return cells[0].passes_by_conversation()
+    return {case: passed[case] / count for case, count in checked.items()}

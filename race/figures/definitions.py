@@ -10,6 +10,7 @@ from ...common.errors import InputError, did_you_mean
 from ...common.text import listed, percent
 from ..metrics import definitions as metrics
 from ..metrics.metric import Metric, Priority
+from ..metrics.statistics import Share
 from .cell import Cell
 from .figure import Figure, summing_up
 from .sample import PERCENTS
@@ -30,7 +31,7 @@ def _share(key: str, label: str, count: Callable[[Cell], int | None], **rest: An
         )
 
     return Figure(
-        key, label, "share", of, counts=lambda cell: (count(cell) or 0, cell.tally.finished), **rest
+        key, label, "share", of, share=lambda cell: Share(count(cell) or 0, cell.tally.finished), **rest
     )
 
 
@@ -60,14 +61,6 @@ def _rounded_down(cell: Cell) -> str:
     return percent(share and max(math.floor(round(share * 100, 6)), 1) / 100)
 
 
-def _users_held(cell: Cell) -> float | None:
-    """A step with fewer requests than its level never had that many open."""
-    if not (cell.traffic and cell.is_sound and (WITHIN_LIMITS.of(cell) or 0) >= SHARE_WITHIN_LIMITS):
-        return None
-    level = cell.at.level or 0
-    return level if cell.traffic.step.shape.by == "rate" else min(level, cell.traffic.most_open)
-
-
 def _tokens_are_estimated(cell: Cell) -> bool:
     return cell.tally.counts_estimated > 0
 
@@ -82,7 +75,8 @@ _JSON_ONLY: dict[str, Any] = {"priority": Priority.NONE}
 
 # fmt: off
 PASS_RATE = replace(
-    summing_up(metrics.PASS_RATE), digits=None, counts=lambda cell: (cell.tally.passed, cell.tally.checked),
+    summing_up(metrics.PASS_RATE), digits=None,
+    share=lambda cell: Share(cell.tally.passed, cell.tally.checked),
     interval=lambda cell: cell.pass_interval() if len(cell.traces) > 1 else None,
     text=lambda cell: f"{cell.tally.passed:,}/{cell.tally.checked:,}" if cell.traces else None)
 COST_PER_1K = summing_up(metrics.COST_PER_1K)
@@ -95,8 +89,8 @@ FAILURE_RATE = _share("failure_rate", "failure rate", lambda cell: cell.tally.fa
                       priority=Priority.NONE, in_json=("lanes",), digits=None, compared=False)
 WITHIN_LIMITS = _share("within_limits_share", "requests within limits",
                        _with_limits(lambda t: t.within_limits), needs="--goodput", **_UNLISTED)
-CAPACITY = Figure("capacity", "capacity", "count", _users_held, **_UNLISTED)
-"""A lane's capacity is the highest among its steps."""
+CAPACITY = Figure("capacity", "capacity", "count", lambda cell: None, **_UNLISTED)
+"""No one cell has it: `capacity.py` finds it among a lane's steps."""
 
 # Comparisons and tables list the figures in this order.
 FIGURES = {figure.key: figure for figure in (

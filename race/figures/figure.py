@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from ...common.text import figure, figure_with_unit
 from ..metrics.metric import Metric, Priority
+from ..metrics.statistics import Share
 from .cell import Cell
 from .sample import FAILED, PERCENTS
 
@@ -45,7 +46,7 @@ class Figure:
     """The decimals that the JSON keeps."""
     compared: bool = True
     """Whether a comparison has it without being given a gate for it."""
-    counts: Callable[[Cell], tuple[int, int]] | None = None
+    share: Callable[[Cell], Share] | None = None
     """For a share: how many, and out of how many. With these, a change can be told from chance."""
     interval: Callable[[Cell], Interval | None] = lambda cell: None
     is_estimated: Callable[[Cell], bool] = lambda cell: False

@@ -8,7 +8,8 @@ from typing import Literal
 
 from ...common.errors import InputError
 from ...common.text import counted, figure_with_unit
-from ..metrics.definitions import METRICS
+from ..metrics.definitions import METRICS, as_waited
+from ..metrics.metric import Metric
 from ..metrics.statistics import binomial_tail
 from .cell import Cell
 from .definitions import CAPACITY, COST_PER_1K, FAILURE_RATE, PASS_RATE, parse_figure
@@ -32,6 +33,11 @@ class Requirement:
     figure: Figure
     sign: str
     limit: float
+
+    @property
+    def metric(self) -> Metric | None:
+        """What it measures in each request. A time runs from the first attempt, as a user waits for it."""
+        return self.figure.metric and as_waited(self.figure.metric)
 
     def met_by(self, value: float) -> bool:
         return _COMPARE[self.sign](value, self.limit)
@@ -82,6 +88,8 @@ class Requirement:
         if sample is None:
             return f"measured {figure_with_unit(value, self.figure.unit)}"
         parts = [self._measured(sample)]
+        if parts[0] and sample.metric.from_first_attempt and self.figure.metric and cell.tally.retried:
+            parts[0] += ", counting retries"
         if self.status(cell) == "undecided":
             too_few = len(sample.ranked) < self._minimum
             parts.append(
@@ -93,7 +101,7 @@ class Requirement:
 
     def _sample(self, cell: Cell) -> Sample | None:
         """The requests that it is tested on, if it is a limit on requests."""
-        metric = METRICS["total_ms"] if self.figure is FAILURE_RATE else self.figure.metric
+        metric = METRICS["total_ms"] if self.figure is FAILURE_RATE else self.metric
         return cell.sample(metric) if metric and not metric.pooled else None
 
     def _misses(self, sample: Sample) -> int:

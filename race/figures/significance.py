@@ -1,6 +1,7 @@
 """Whether two samples differ by more than chance.
 
 The lanes of a race answer the same rounds, so their tests are paired. Separate runs do not pair up.
+Every `chance_of` is one-sided: how often equal sides would be this far apart in this direction.
 """
 
 import math
@@ -8,9 +9,10 @@ import statistics
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
+from statistics import NormalDist
 from typing import NamedTuple
 
-from ..metrics.statistics import binomial_tail, percentile
+from ..metrics.statistics import Share, binomial_tail, percentile
 
 SIGNIFICANCE = 0.05
 PRACTICAL_LEAD = 1.03
@@ -18,6 +20,7 @@ PRACTICAL_LEAD = 1.03
 _BATCHES = 20
 _TAIL_FROM = 75
 _NORMAL_FROM = 200
+_MOST_GROWTH = 50
 
 
 class Ratio(NamedTuple):
@@ -50,27 +53,50 @@ def t_95(degrees: int) -> float:
     return low
 
 
+def _variance_of_mean(values: Sequence[float]) -> float:
+    # statistics.variance works in exact fractions, which is slow for thousands of rounds.
+    mean, count = statistics.fmean(values), len(values)
+    return math.fsum((value - mean) ** 2 for value in values) / (count - 1) / count
+
+
 def mean_interval(values: Sequence[float]) -> tuple[float, float, float]:
     """The mean of two or more values, and the ends of its 95% t interval."""
-    mean, count = statistics.fmean(values), len(values)
-    # statistics.stdev works in exact fractions, which is slow for thousands of rounds.
-    error = math.sqrt(math.fsum((value - mean) ** 2 for value in values) / (count - 1) / count)
-    return mean, mean - t_95(count - 1) * error, mean + t_95(count - 1) * error
+    mean, margin = statistics.fmean(values), t_95(len(values) - 1) * math.sqrt(_variance_of_mean(values))
+    return mean, mean - margin, mean + margin
+
+
+def _one_tail(gap: float, variance: float, degrees: int) -> float:
+    if not variance:
+        return 0 if gap > 0 else 1 if gap else 0.5
+    half = _beyond(abs(gap) / math.sqrt(variance), degrees) / 2
+    return half if gap > 0 else 1 - half
+
+
+def _logarithms(*samples: Sequence[float]) -> list[Sequence[float]]:
+    """Latencies are skewed and noise scales with them, so tests are on logarithms, unless one is zero."""
+    return [list(map(math.log, each)) for each in samples] if min(map(min, samples)) > 0 else list(samples)
 
 
 def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Ratio | None:
-    """How many times the first of each pair is the second. None for fewer than two pairs, or with a zero.
-
-    Latencies are skewed and noise scales with them, so the t interval is taken on logarithms.
-    """
+    """How many times the first of each pair is the second. None for fewer than two pairs, or with a zero."""
     if len(pairs) < 2 or min(map(min, pairs)) <= 0:
         return None
     return Ratio(*map(math.exp, mean_interval([math.log(first / second) for first, second in pairs])))
 
 
-def could_be_chance(wins: int, losses: int) -> bool:
-    """The paired test for shares: a two-sided sign test, on the cases in which two sides differ."""
-    return 2 * binomial_tail(max(wins, losses), wins + losses, 0.5) >= SIGNIFICANCE
+def chance_of_lead(pairs: Sequence[tuple[float, float]]) -> float:
+    """Of the first of each pair being this much larger, by the paired t test."""
+    if len(pairs) < 2:
+        return 0.5
+    if all(first > second == 0 for first, second in pairs):
+        return 0
+    gaps = [first - second for first, second in zip(*_logarithms(*zip(*pairs, strict=True)), strict=True)]
+    return _one_tail(statistics.fmean(gaps), _variance_of_mean(gaps), len(gaps) - 1)
+
+
+def chance_of_wins(wins: int, losses: int) -> float:
+    """Of this many wins among the cases in which two sides differ, by the mid-p sign test."""
+    return sum(binomial_tail(least, wins + losses, 0.5) for least in (wins, wins + 1)) / 2
 
 
 def _batch_means(values: Sequence[float]) -> Sequence[float]:
@@ -82,45 +108,55 @@ def _batch_means(values: Sequence[float]) -> Sequence[float]:
 def _welch(samples: list[Sequence[float]], queued: bool) -> float:
     # Requests that wait in one queue are slow together, so each stretch of them counts as one sample.
     first, second = map(_batch_means, samples) if queued else samples
-    gap = abs(statistics.fmean(first) - statistics.fmean(second))
-    errors = [(statistics.variance(sample) / len(sample), len(sample) - 1) for sample in (first, second)]
+    errors = [(_variance_of_mean(sample), len(sample) - 1) for sample in (first, second)]
     variance = sum(error for error, _ in errors)
-    if not variance:
-        return 0 if gap else 1
-    degrees = 1 / sum((error / variance) ** 2 / free for error, free in errors)
-    return _beyond(gap / math.sqrt(variance), max(int(degrees), 1))
+    degrees = 1 / sum((error / variance) ** 2 / free for error, free in errors) if variance else 1
+    return _one_tail(statistics.fmean(second) - statistics.fmean(first), variance, max(int(degrees), 1))
 
 
-def _logarithms(*samples: Sequence[float]) -> list[Sequence[float]]:
-    """Noise grows with a latency, so tests are taken on logarithms, unless a figure is zero."""
-    return [list(map(math.log, each)) for each in samples] if min(map(min, samples)) > 0 else list(samples)
-
-
-def chance_of_shift(first: Sequence[float], second: Sequence[float], queued: bool = False) -> float:
-    """How often equal runs would differ this much, by Welch's t test."""
+def chance_of_rise(first: Sequence[float], second: Sequence[float], queued: bool = False) -> float:
+    """Of the second sample being this much higher, by Welch's t test."""
     return _welch(_logarithms(first, second), queued)
 
 
 def chance_of_tail(
     first: Sequence[float], second: Sequence[float], higher_is_better: bool, queued: bool = False
 ) -> float:
-    """The same test, on how far each request reaches into the worst quarter of both runs together.
+    """The same test, on how far each request reaches into the worst quarter of both samples together.
 
     A few very slow requests move neither the median nor, against the spread that they add, the mean.
     """
-    samples = [[-v for v in each] if higher_is_better else each for each in _logarithms(first, second)]
+    sign = -1 if higher_is_better else 1
+    samples = [[sign * value for value in each] for each in _logarithms(first, second)]
     edge = percentile([*samples[0], *samples[1]], _TAIL_FROM) or 0
-    return _welch([[max(value - edge, 0) for value in each] for each in samples], queued)
+    return _welch([[sign * max(value - edge, 0) for value in each] for each in samples], queued)
 
 
-def chance_of_counts(first: int, first_of: float, second: int, second_of: float) -> float:
-    """How often events with one rate would split this unevenly between two exposures."""
-    share, both = second_of / (first_of + second_of), first + second
-    return min(2 * binomial_tail(second, both, share), 2 * binomial_tail(first, both, 1 - share), 1)
+def chance_of_rate(first: int, first_s: float, second: int, second_s: float) -> float:
+    """Of this many of the events falling in the second span of time."""
+    return binomial_tail(second, first + second, second_s / (first_s + second_s))
 
 
-def chance_of_shares(first: int, first_of: int, second: int, second_of: int) -> float:
-    """How often one share would give two counts this unlike, by the z test with Yates's correction."""
-    share, spread = (first + second) / (first_of + second_of), 1 / first_of + 1 / second_of
-    gap = abs(first / first_of - second / second_of) - spread / 2
-    return math.erfc(gap / math.sqrt(2 * share * (1 - share) * spread)) if gap > 0 else 1
+def _log_ways(of: int, chosen: int) -> float:
+    return math.lgamma(of + 1) - math.lgamma(chosen + 1) - math.lgamma(of - chosen + 1)
+
+
+def chance_of_share(first: Share, second: Share) -> float:
+    """Of the second share being this much higher, by Fisher's test with mid-p."""
+    both = first.count + second.count
+    every = _log_ways(first.of + second.of, both)
+    seen, *higher = (
+        math.exp(_log_ways(second.of, count) + _log_ways(first.of, both - count) - every)
+        for count in range(second.count, min(both, second.of) + 1)
+    )
+    return min(seen / 2 + sum(higher), 1)
+
+
+def more_to_settle(samples: int, chance: float, level: float) -> int | None:
+    """About how many more samples would take `chance` under `level`, if the gap held. None if too many."""
+    score = NormalDist().inv_cdf
+    if not 0 < chance < 0.5 or (growth := (score(level) / score(chance)) ** 2) > _MOST_GROWTH:
+        return None
+    more = max(math.ceil(samples * (growth - 1)), 2)
+    unit = 10 ** (len(str(more)) - 1)
+    return -(-more // unit) * unit

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, MutableSequence
 
 from ...providers.events import Failure
-from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE
+from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE, lost_to_retries_ms
 from ..metrics.metric import Metric
 from ..metrics.token_counts import CUT_PROMPT_REMEDY, cut_prompt_counts, output_count, thought
 from ..metrics.trace import Mark, Trace
@@ -16,10 +16,17 @@ _NO_ANSWER = Failure("The reply had no answer.")
 _FILTERED = Failure("A content filter or a refusal ended the reply.")
 
 
+def wait_before(metric: Metric, trace: Trace, queued_ms: float) -> float:
+    """What a time counts before t0. `queued_ms` runs from when the request was due, so it has the retries."""
+    if not metric.from_first_attempt:
+        return queued_ms
+    return max(queued_ms - trace.throttled_s * 1000, lost_to_retries_ms(trace))
+
+
 def score(metric: Metric, trace: Trace, wait_ms: float = 0) -> float | None:
     """What a request adds to its lane's figure. `wait_ms` is how long it was queued, where that counts."""
     value = metric.of(trace) if trace.answered or metric.pooled else None
-    return value + wait_ms if value is not None and metric.since_t0 else value
+    return value + wait_before(metric, trace, wait_ms) if value is not None and metric.since_t0 else value
 
 
 class Tally:
@@ -39,10 +46,14 @@ class Tally:
         self.checked = self.passed = 0
         self.misses: Counter[Mark | None] = Counter()
         """The checked requests that did not pass, by their marks."""
+        self.checked_by_case: Counter[str] = Counter()
+        self.passed_by_case: Counter[str] = Counter()
         self.checked_failures = 0
         self.first_wrong = ""
-        self.expected = False
-        """Some request was checked against an expectation, and not only for its form."""
+        self.expected = 0
+        """The requests that were checked against an expectation, and not only for their form."""
+        self.names_only = 0
+        """Those of which nothing was expected but the names of the tools called."""
         self.speaks = False
         self.capped = self.thought = self.retried = self.cached = self.counts_estimated = 0
         self.characters = self.input_tokens = self.output_tokens = 0
@@ -73,8 +84,9 @@ class Tally:
         return self._samples[metric]
 
     def add_score(self, metric: Metric, value: float) -> None:
-        self._samples.pop(metric, None)
-        self.values[metric].append(value)
+        if metric in self.values:
+            self._samples.pop(metric, None)
+            self.values[metric].append(value)
 
     def measure(self, metric: Metric, trace: Trace, wait_ms: float = 0) -> None:
         if (value := score(metric, trace, wait_ms)) is not None:
@@ -82,7 +94,7 @@ class Tally:
         if metric not in self.estimated and metric.is_estimated(trace):
             self.estimated.add(metric)
 
-    def add(self, trace: Trace, wait_ms: float = 0) -> None:
+    def add(self, trace: Trace, case: str, wait_ms: float = 0) -> None:
         self._samples.clear()
         for metric in self.values:
             self.measure(metric, trace, wait_ms)
@@ -90,7 +102,7 @@ class Tally:
             if metric.shown_if and metric not in self.notable and metric.shown_if(trace):
                 self.notable.add(metric)
         self._count_ending(trace)
-        self._count_checks(trace)
+        self._count_checks(trace, case)
         self.speaks |= trace.speaks
         self.capped += trace.capped
         self.thought += thought(trace) and not trace.speaks
@@ -123,12 +135,15 @@ class Tally:
             self.errors[code := _error_code(trace)] += 1
             self.first_failures.setdefault(code, _failure_in(trace))
 
-    def _count_checks(self, trace: Trace) -> None:
-        self.expected |= trace.has_expectation
+    def _count_checks(self, trace: Trace, case: str) -> None:
+        self.expected += trace.has_expectation
+        self.names_only += trace.grade is not None and trace.grade.names_only
         if (passed := trace.passed) is None:
             return
         self.checked += 1
         self.passed += passed
+        self.checked_by_case[case] += 1
+        self.passed_by_case[case] += passed
         self.checked_failures += not trace.answered
         if not passed:
             self.misses[trace.mark] += 1

@@ -28,6 +28,10 @@ class Step:
     """Each lane's, with 0 for one that sits the step out."""
     length: int | None = None
     ended: records.StepEnded | None = None
+    times_sent: int = 1
+
+    def reopen(self) -> None:
+        self.ended, self.times_sent = None, self.times_sent + 1
 
     @property
     def whole(self) -> bool:
@@ -69,8 +73,15 @@ class LaneTraffic:
     _longest_wait_s: float = 0
     _utilization: tuple[float, int] = (0, 0)
     _busy_until: float | None = None
+    _paused: bool = False
+
+    def pause(self) -> None:
+        """More requests may follow, and the time until they do is no part of any rate."""
+        self._paused = True
 
     def fall_due(self, at: float) -> None:
+        if self._paused:
+            self._first_due_at, self._paused = at - self.seconds, False
         if not self.most_open or at < self._first_due_at:
             self._first_due_at = at
         self._last_due_at = max(self._last_due_at, at)

@@ -6,6 +6,8 @@ of the user's speech.
 
 import re
 from bisect import bisect_right
+from dataclasses import replace
+from functools import cache
 from itertools import accumulate, pairwise
 
 from ...common.errors import InputError, did_you_mean
@@ -125,6 +127,15 @@ def retry_wait_ms(trace: Trace) -> float | None:
     return ((stopped_while_waiting or trace.attempts[-1]) - trace.attempts[0]) * 1000
 
 
+def lost_to_retries_ms(trace: Trace) -> float:
+    """`retry_wait_ms`, without any wait between attempts for the user's own per-minute limit."""
+    if not (lost := retry_wait_ms(trace)):
+        return 0
+    spans = ((phase, at, until) for (at, phase), (until, _) in pairwise(trace.phases))
+    held_s = sum(until - at for phase, at, until in spans if phase == "throttled" and at > trace.attempts[0])
+    return max(lost - held_s * 1000, 0)
+
+
 def first_audio_ms(trace: Trace) -> float | None:
     return _ms_after_t0(trace, trace.speech.first_at)
 
@@ -235,6 +246,11 @@ COST_PER_1K = Metric("cost_per_1k_usd", "cost of 1,000 requests", "usd/1k",
                      headings=("per 1,000", "per 1k"), priority=Priority.MEDIUM, races=(), pooled=True,
                      shown_if=lambda trace: trace.cost_usd is not None)
 # fmt: on
+
+
+@cache
+def as_waited(metric: Metric) -> Metric:
+    return replace(metric, from_first_attempt=True) if metric.since_t0 else metric
 
 
 def metric_named(field: str) -> Metric:

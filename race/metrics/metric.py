@@ -47,6 +47,8 @@ class Metric:
     """In any other race, it gets a column if this is true of some reply."""
     since_t0: bool = False
     """It is a time from t0. The big digits count it up live, and a load test adds time spent in a queue."""
+    from_first_attempt: bool = False
+    """It is a time as a user waits for it, with refusals and back-off. Limits are judged on these."""
     favours_short_answers: bool = False
     """A shorter answer scores better, so the verdict warns when the answers differ much in length."""
     averaged: bool = False

@@ -1,8 +1,26 @@
-"""Percentiles, the binomial tail, and the intervals of a median and a share."""
+"""Shares, percentiles, the binomial tail, and the intervals of a median and a share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+
+
+@dataclass(frozen=True)
+class Share:
+    count: int = 0
+    of: int = 0
+
+    @classmethod
+    def pooled(cls, shares: Iterable["Share"]) -> "Share":
+        return cls(*map(sum, zip(*((each.count, each.of) for each in shares), strict=True)))
+
+    @property
+    def rate(self) -> float:
+        return self.count / self.of if self.of else 0
+
+    def __str__(self) -> str:
+        return f"{self.count:,} of {self.of:,}"
 
 
 def percentile(values: Sequence[float], percent: float) -> float | None:

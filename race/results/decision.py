@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Literal, NamedTuple
 
 from ..figures.capacity import Capacity
 from ..figures.cell import At, Cell
 from ..figures.requirements import Requirement
+from ..figures.significance import SIGNIFICANCE
 from ..metrics.definitions import METRICS, NOTABLY_LONGER
 from ..metrics.metric import Metric
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from .lead import Lead, closest_lead, lead_over
-from .standings import Faults, Standing, faults_of, rank, sort_key
+from .gaps import Entrant, Gap, Trouble, gap_behind
+from .lead import Lead, closest, lead_in, lead_over
+from .standings import Standing, faults_of, rank, sort_key, troubles_compared
 
-Outcome = Literal["clear", "only", "close", "unreliable", "unmeasured", "unqualified", "unanswered"]
-"""A lane leads every other, or is the only one left. Or there is no winner: the lead could be noise, the
-leader fails more often, a lane lacks the figure, no lane qualifies, or none answered often enough."""
+Outcome = Literal["first", "pick", "trade-off", "tie", "none"]
+"""A lane came first in one sample, or is the one to choose. Or there is no winner: the leader may be wrong or
+fail more often, nothing separates the lanes beyond chance, or no lane qualifies or has a figure."""
 
+_WON = ("first", "pick")
+_WITHIN = 0.02 + 1e-9
 _TOTAL, _SAME_LENGTH = METRICS["total_ms"], METRICS["same_length_ms"]
 
 
@@ -37,15 +42,26 @@ class Decision:
     standings: list[Standing]
     """Best first. By capacity, each lane that holds a step is here with the highest one."""
     outcome: Outcome
+    level: list[Cell] = field(default_factory=list)
+    """The leader, and each lane that it does not clearly lead."""
     lead: Lead | None = None
-    """Over the closest rival."""
+    """Over the closest rival or, in a trade-off, over the other side of it."""
+    gap: Gap | None = None
+    """What a trade-off weighs against the lead, or what the first two lanes of a tie differ in."""
     brevity: Brevity | None = None
     capacities: list[Capacity] = field(default_factory=list)
     """Each lane's, if they decide."""
 
     @property
     def winner(self) -> int | None:
-        return self.standings[0].lane if self.outcome in ("clear", "only") else None
+        return self.standings[0].lane if self.outcome in _WON else None
+
+    @property
+    def is_unqualified(self) -> bool:
+        """Some lane answered, but none that did may win."""
+        return any(each.cell.tally.answered for each in self.out) and not any(
+            each.cell.tally.answered for each in self.fit
+        )
 
     @property
     def lanes(self) -> list[int]:
@@ -81,60 +97,93 @@ def _brevity(lead: Lead, cells: list[Cell]) -> Brevity | None:
     longer = max(cells, key=lambda cell: cell.answer_length or 0) if leader.traffic else lead.rival
     if not leader.traffic and wrote_less(leader, quickest, by=1):
         return Brevity(quickest, lead_over(quickest, leader, _SAME_LENGTH))
-    return (
-        Brevity(longer, closest_lead(quickest, others, _SAME_LENGTH)) if wrote_less(leader, longer) else None
-    )
+    if not wrote_less(leader, longer):
+        return None
+    return Brevity(longer, closest(lead_over(quickest, other, _SAME_LENGTH) for other in others))
 
 
-def _unchecked_failures(cell: Cell) -> int:
-    """The failures that have not already counted against its pass rate."""
-    return cell.tally.failures - cell.tally.checked_failures
+def _weighed(
+    leader: Entrant, rivals: Sequence[Entrant], beaten: set[Cell], troubles: Sequence[Trouble]
+) -> tuple[Outcome, list[Cell], Gap | None]:
+    """The outcome among the lanes that are not out, those left in the running, and any gap to be weighed."""
+    level = [leader, *(each for each in rivals if each.cell not in beaten)]
+
+    def widest(lanes: Sequence[Entrant], others: Sequence[Entrant]) -> Gap | None:
+        """From a lane among `others` that did notably better than all of `lanes`."""
+        found: list[Gap] = []
+        for trouble, other in product(troubles, others):
+            gaps = [gap for lane in lanes if (gap := gap_behind(lane, other, trouble)) and gap.size > _WITHIN]
+            found += gaps[:1] if len(gaps) == len(lanes) else []
+        return max(found, key=lambda gap: gap.size, default=None)
+
+    cells = [each.cell for each in level]
+    if gap := widest(level, [each for each in rivals if each.cell in beaten]):
+        return "trade-off", cells, gap
+    if len(level) == 1:
+        return "pick", cells, None
+    return "tie", cells, widest(level[:1], level[1:2]) or widest(level[1:2], level[:1])
 
 
-def by_metric(cells: Sequence[Cell], metric: Metric, require: Sequence[Requirement] = ()) -> Decision:
+def by_metric(
+    cells: Sequence[Cell],
+    metric: Metric,
+    require: Sequence[Requirement] = (),
+    significance: float = SIGNIFICANCE,
+) -> Decision:
     at, standings = cells[0].at, rank(cells, metric, require)
     fit = [each for each in standings if not each.faults.total]
     placed = [each.cell for each in fit if each.place]
-    if not placed:
-        if any(cell.tally.answered for cell in cells) and not any(each.cell.tally.answered for each in fit):
-            return Decision(at, metric, standings, "unqualified")
-        return Decision(at, metric, standings, "unmeasured" if unmeasured(fit, metric) else "unanswered")
-    # Under load, a lane with no median must be seen to have failed.
-    leader, *rivals = [each.cell for each in fit] if placed[0].traffic else placed
+    if not placed or (len(placed) == 1 and unmeasured(fit, metric)):
+        return Decision(at, metric, standings, "none")
+    leader, *rivals = placed
+    won: Outcome = "first" if len(set(leader.conversations)) == 1 else "pick"
     if not rivals:
-        return Decision(at, metric, standings, "unmeasured" if unmeasured(fit, metric) else "only")
-    lead = closest_lead(leader, rivals, metric)
-    if not lead.clear:
-        return Decision(at, metric, standings, "close", lead)
-    if not leader.traffic and _unchecked_failures(leader) > min(map(_unchecked_failures, rivals)):
-        return Decision(at, metric, standings, "unreliable", lead)
-    brevity = _brevity(lead, [leader, *rivals]) if metric is _TOTAL else None
-    return Decision(at, metric, standings, "clear", lead, brevity)
+        return Decision(at, metric, standings, won, [leader])
+    leads = {rival: lead_over(leader, rival, metric, significance) for rival in rivals}
+    beaten = {rival for rival, lead in leads.items() if lead.clear}
+    field = [Entrant([cell]) for cell in placed]
+    outcome, level, gap = _weighed(field[0], field[1:], beaten, troubles_compared(require))
+    if outcome != "pick":
+        lead = leads[gap.rival if gap and outcome == "trade-off" else level[1]]
+        return Decision(at, metric, standings, outcome, level, lead, gap)
+    lead = closest(leads.values())
+    brevity = _brevity(lead, placed) if metric is _TOTAL else None
+    return Decision(at, metric, standings, won, level, lead, brevity=brevity)
 
 
 def _by_capacity(run: LoadRun, length: int | None) -> Decision:
-    """A lane wins if every other that qualifies was seen to fall short at a level that it holds."""
+    """A lane leads another that fell short, beyond chance, at a level that it holds."""
     capacities = [run.capacity(lane, length) for lane in range(len(run.names))]
-    held = [each.held for each in capacities if each.held]
-    faults: dict[Cell, Faults] = dict(zip(held, faults_of(held, run.requirements), strict=True))
-    levels = {cell: capacities[cell.lane].level for cell in held}
-    fit = [cell for cell in held if not faults[cell].total]
+
+    def outholds(lane: int, rival: int) -> bool:
+        chance = capacities[lane].chance_of_lead(capacities[rival])
+        return chance is not None and chance < SIGNIFICANCE
+
+    ranked = sorted((each for each in capacities if each.held), key=lambda each: -each.level)
+    field = [Entrant(each.cells_held) for each in ranked]
+    faults = faults_of(field, run.requirements, lambda lane, rival: outholds(lane.lane, rival.lane))
+    fit = [each for each in field if not faults[each.cell].total]
+    levels = [capacities[each.cell.lane].level for each in fit]
+    places = {each.cell: 1 + levels.index(level) for each, level in zip(fit, levels, strict=True)}
     standings = [
-        Standing(
-            cell,
-            1 + sum(levels[other] > levels[cell] for other in fit) if cell in fit else None,
-            faults[cell],
-        )
-        for cell in sorted(held, key=lambda cell: (faults[cell].total, -levels[cell]))
+        Standing(cell, places.get(cell), faults[cell])
+        for cell in sorted(faults, key=lambda c: faults[c].total)
     ]
-    outcome: Outcome = "unqualified"
-    if fit:
-        best = standings[0].cell
-        rivals = (
-            each for each in capacities if each.held is not best and (each.held in fit or not each.held)
-        )
-        outcome = "clear" if all(each.falls_short_of(levels[best]) for each in rivals) else "close"
-    return Decision(At(length), run.metric, standings, outcome, capacities=capacities)
+    if not fit:
+        return Decision(At(length), run.metric, standings, "none", capacities=capacities)
+    leader = fit[0].cell
+    beaten = {each.cell for each in fit if outholds(leader.lane, each.cell.lane)}
+    # Each lane's failure rate stands beside its capacity, so a small gap in them is not weighed.
+    troubles: list[Trouble] = ["wrong"] if "wrong" in troubles_compared(run.requirements) else []
+    outcome, level, gap = _weighed(fit[0], fit[1:], beaten, troubles)
+    # A lane that holds no step may have missed its first by bad luck, unless it never answered.
+    unlucky = [
+        each.above.cell
+        for lane, each in enumerate(capacities)
+        if each.above and not each.held and each.above.cell.tally.answered and not outholds(leader.lane, lane)
+    ]
+    outcome = "tie" if unlucky and outcome == "pick" else outcome
+    return Decision(At(length), run.metric, standings, outcome, level + unlucky, None, gap, None, capacities)
 
 
 def _under_load(run: LoadRun, length: int | None) -> Decision:
@@ -144,7 +193,7 @@ def _under_load(run: LoadRun, length: int | None) -> Decision:
     steps = (run.cells_in(step) for step in run.steps if step.length == length and len(set(step.levels)) == 1)
     sound = [cells for cells in steps if all(cell.is_sound for cell in cells)]
     if not sound:
-        return Decision(At(length), run.metric, [], "unanswered")
+        return Decision(At(length), run.metric, [], "none")
     return by_metric(max(sound, key=lambda cells: cells[0].at.level or 0), run.metric, run.requirements)
 
 
@@ -153,12 +202,43 @@ def decide(run: RaceRun | LoadRun, metric: Metric | None = None) -> list[Decisio
     if isinstance(run, LoadRun):
         return [_under_load(run, length) for length in dict.fromkeys(step.length for step in run.steps)]
     by_length = [cells for length in run.header.workload.lengths if (cells := run.cells_at(length))]
-    groups = by_length or filter(None, [run.cells_at()])
-    return [by_metric(cells, metric or run.metric, run.requirements) for cells in groups]
+    groups, metric = by_length or list(filter(None, [run.cells_at()])), metric or run.metric
+    decisions = [by_metric(cells, metric, run.requirements) for cells in groups]
+    if len({each.winner for each in decisions}) < 2:
+        return decisions
+    # A lead at only some lengths had as many chances to be luck.
+    return [by_metric(cells, metric, run.requirements, SIGNIFICANCE / len(groups)) for cells in groups]
 
 
-def winner_of(run: RaceRun | LoadRun, decisions: Sequence[Decision]) -> int | None:
-    """The lane that wins at every length."""
-    begun = len(decisions) == len(run.lengths) if isinstance(run, LoadRun) else run.timed_rounds
-    winners = {each.winner for each in decisions}
-    return winners.pop() if begun and len(winners) == 1 else None
+def _leads_across_lengths(decisions: Sequence[Decision]) -> bool:
+    """Where each length was raced once, the lengths are the samples."""
+    metric, by_lane = decisions[0].metric, [{s.lane: s.cell for s in each.placed} for each in decisions]
+    leader, *rivals = (
+        [cells[lane] for cells in by_lane] for lane in by_lane[0] if all(lane in c for c in by_lane)
+    )
+
+    def lead(rival: list[Cell]) -> Lead:
+        pairs = [(a.value(metric) or 0, b.value(metric) or 0) for a, b in zip(leader, rival, strict=True)]
+        return lead_in(pairs, leader[0], rival[0], metric, SIGNIFICANCE)
+
+    return all(lead(rival).clear for rival in rivals)
+
+
+def outcome_of(run: RaceRun | LoadRun, decisions: Sequence[Decision]) -> Outcome:
+    """Of the whole run. A lane wins a sweep only by winning at every length."""
+    outcomes, winners = {each.outcome for each in decisions}, {each.winner for each in decisions}
+    begun = len(decisions) == max(len(run.header.workload.lengths), 1)
+    if not begun or outcomes == {"none"} or (isinstance(run, RaceRun) and not run.timed_rounds):
+        return "none"
+    if len(decisions) == 1:
+        return decisions[0].outcome
+    if len(winners) == 1 and None not in winners:
+        return "pick" if outcomes == {"pick"} else "first" if _leads_across_lengths(decisions) else "tie"
+    changes_hands = len({each.winner for each in decisions if each.outcome == "pick"}) > 1
+    return (
+        "trade-off" if changes_hands or "trade-off" in outcomes else "none" if "none" in outcomes else "tie"
+    )
+
+
+def winner_of(outcome: Outcome, decisions: Sequence[Decision]) -> int | None:
+    return decisions[0].winner if outcome in _WON else None

@@ -2,12 +2,18 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..figures.cell import Cell
-from ..figures.sample import FAILED
-from ..figures.significance import PRACTICAL_LEAD, Ratio, mean_interval, paired_ratio
+from ..figures.significance import (
+    PRACTICAL_LEAD,
+    SIGNIFICANCE,
+    Ratio,
+    chance_of_lead,
+    chance_of_rise,
+    paired_ratio,
+)
 from ..figures.tally import score
 from ..metrics.metric import Metric
 from ..metrics.trace import Trace
@@ -17,17 +23,28 @@ class Lead(NamedTuple):
     leader: Cell
     rival: Cell
     metric: Metric
-    clear: bool
-    ratio: Ratio | None = None
-    """None under load, where a figure is zero, or where the rounds are too few."""
-    paired: int = 0
+    chance: float
+    """Of such a lead between equal lanes. One sample is taken as it stands, and said to be one."""
+    level: float
+    """What that chance must be under."""
+    ratio: Ratio | None
+    """None where a figure is zero, or where the rounds are too few. Under load it has no interval."""
+    paired: int
     """The rounds, or conversations, in which both lanes have a figure."""
-    samples: int = 0
+    samples: int
     """How many there were in all."""
 
     @property
     def size(self) -> float:
         return self.ratio.value if self.ratio else math.inf
+
+    @property
+    def is_one_sample(self) -> bool:
+        return self.samples == 1 and not self.leader.traffic
+
+    @property
+    def clear(self) -> bool:
+        return self.chance < self.level and (self.is_one_sample or self.size >= PRACTICAL_LEAD)
 
 
 def _paired_scores(metric: Metric, ours: list[Trace], theirs: list[Trace]) -> tuple[float, float] | None:
@@ -39,38 +56,41 @@ def _paired_scores(metric: Metric, ours: list[Trace], theirs: list[Trace]) -> tu
     return statistics.median(a for a, _ in both), statistics.median(b for _, b in both)
 
 
-def _is_clear_under_load(leader: Cell, rival: Cell, metric: Metric) -> bool:
-    """Requests under load do not pair up, so the medians' intervals must lie apart."""
-    ours, theirs = leader.sample(metric), rival.sample(metric)
-    if theirs.percentile(50) == FAILED:
-        return True
-    if not (ours.interval and theirs.interval) or ours.failures > theirs.failures:
-        return False
-    lower, upper = sorted([ours.interval, theirs.interval])
-    return lower[1] * PRACTICAL_LEAD < upper[0]
+def _under_load(leader: Cell, rival: Cell, metric: Metric, significance: float) -> Lead:
+    """Requests under load do not pair up. A queue's swings outlast a batch, so the test is stricter."""
+    low, high = (rival, leader) if metric.largest_first else (leader, rival)
+    first, second = low.values(metric), high.values(metric)
+    fewest, smaller, larger = min(len(first), len(second)), low.value(metric), high.value(metric)
+    chance = chance_of_rise(first, second, queued=True) if fewest > 1 else 0.5
+    ratio = Ratio(larger / smaller, 0, math.inf) if smaller and larger else None
+    return Lead(leader, rival, metric, chance, significance / 10, ratio, fewest, leader.tally.finished)
 
 
-def lead_over(leader: Cell, rival: Cell, metric: Metric) -> Lead:
+def lead_in(
+    pairs: Sequence[tuple[float, float]], leader: Cell, rival: Cell, metric: Metric, significance: float
+) -> Lead:
+    """Each pair is the leader's figure and the rival's in one sample."""
+    ordered = [(ours, theirs) if metric.largest_first else (theirs, ours) for ours, theirs in pairs]
+    chance, ratio = chance_of_lead(ordered), paired_ratio(ordered)
+    # Either lane might have led, so each way has half of the chance of a false winner.
+    return Lead(leader, rival, metric, chance, significance / 2, ratio, len(pairs), len(pairs))
+
+
+def lead_over(leader: Cell, rival: Cell, metric: Metric, significance: float = SIGNIFICANCE) -> Lead:
     """A race's rounds are paired, so that what slowed both lanes at once cancels out."""
     if leader.traffic:
-        return Lead(leader, rival, metric, _is_clear_under_load(leader, rival, metric))
+        return _under_load(leader, rival, metric, significance)
     conversations = list(zip(leader.by_conversation(), rival.by_conversation(), strict=True))
-    scores = filter(None, (_paired_scores(metric, ours, theirs) for ours, theirs in conversations))
-    # The first of each pair is the larger when the leader is ahead.
-    pairs = [(a, b) if metric.largest_first else (b, a) for a, b in scores]
-    if len(conversations) == 1 and pairs:
-        high, low = pairs[0]
-        ratio, clear = Ratio(high / low, 0, math.inf) if low else None, high > low
-    elif ratio := paired_ratio(pairs):
-        clear = ratio.low > 1 and ratio.value >= PRACTICAL_LEAD
-    else:
-        # A zero has no ratio, so the differences decide.
-        always_zero = all(high > low == 0 for high, low in pairs)
-        clear = len(pairs) > 1 and (always_zero or mean_interval([high - low for high, low in pairs])[1] > 0)
-    return Lead(leader, rival, metric, clear, ratio, len(pairs), len(conversations))
+    pairs = list(filter(None, (_paired_scores(metric, ours, theirs) for ours, theirs in conversations)))
+    lead = lead_in(pairs, leader, rival, metric, significance)._replace(samples=len(conversations))
+    if len(conversations) > 1 or not pairs:
+        return lead
+    high, low = pairs[0] if metric.largest_first else reversed(pairs[0])
+    return lead._replace(
+        chance=0 if high > low else 0.5, ratio=Ratio(high / low, 0, math.inf) if low else None
+    )
 
 
-def closest_lead(leader: Cell, rivals: Sequence[Cell], metric: Metric) -> Lead:
+def closest(leads: Iterable[Lead]) -> Lead:
     """The leader must beat every rival, which is what keeps a large field from yielding a lucky winner."""
-    leads = (lead_over(leader, rival, metric) for rival in rivals)
     return min(leads, key=lambda lead: (lead.clear, lead.size))

@@ -12,6 +12,7 @@ from ..metrics.metric import Metric
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
 from .findings.finding import VERDICT_KINDS, spaced, written
+from .rulings import rulings_of
 from .verdict import Verdict
 
 SCHEMA = 1
@@ -47,7 +48,7 @@ def _figures(run: RaceRun | LoadRun, cell: Cell, place: Literal["lanes", "steps"
             if place in each.in_json
         },
         "metrics": {each.field: _statistics(cell, each) for each in metrics},
-        "requirements": {each.text: each.status(cell) for each in run.requirements},
+        "requirements": {each.requirement.text: each.status for each in rulings_of(run, [cell])},
     }
 
 
@@ -57,6 +58,7 @@ def _lanes(run: RaceRun) -> Iterator[Data]:
         yield {
             "lane": run.names[cell.lane],
             "rounds": cell.tally.requests,
+            "checked": cell.tally.checked,
             "pass_interval": interval and [round(bound, 4) for bound in interval],
             **_figures(run, cell, "lanes"),
         }
@@ -92,6 +94,7 @@ def _capacities(run: LoadRun) -> Iterator[Data]:
                 "lane": name,
                 "concurrency": int(capacity.level) if held and not by_rate else None,
                 "requests_per_s": held and round(THROUGHPUT.of(held) or 0, 3),
+                "range": [each if by_rate else int(each) for each in (capacity.least, capacity.most)],
                 **({"rate": held and held.at.level} if by_rate else {}),
                 **({"length": length} if length else {}),
             }
@@ -126,6 +129,7 @@ def report_data(run: RaceRun | LoadRun, verdict: Verdict) -> Data:
         "lengths": list(_lengths(run)),
         "verdict": {
             "metric": run.metric.field,
+            "outcome": verdict.outcome,
             "winner": None if verdict.winner is None else run.names[verdict.winner],
             "summary": written(spaced(said), run.names),
             "caveats": [written(each, run.names) for each in caveats],

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..figures.cell import Cell
 from ..figures.requirements import Requirement, RequirementStatus
+from ..runs.base import BaseRun
 from .findings.finding import Name, Quoted, Words
 
 
@@ -22,11 +23,14 @@ class Ruling(NamedTuple):
         return Name(self.lane), self.step and f" at {self.step}", ": ", limit
 
 
-def rulings_of(cells: Sequence[Cell], require: Sequence[Requirement]) -> list[Ruling]:
-    return [
-        Ruling(each, cell.lane, cell.label, "undecided", "this machine was the limit")
-        if cell.limited
-        else Ruling(each, cell.lane, cell.label, each.status(cell), each.evidence(cell))
-        for cell in cells
-        for each in require
-    ]
+def ruling_on(run: BaseRun, cell: Cell, limit: Requirement) -> Ruling:
+    status, evidence = limit.status(cell), limit.evidence(cell)
+    if cell.limited:
+        status, evidence = "undecided", "this machine was the limit"
+    elif status == "pass" and run.stopped_short:
+        status, evidence = "undecided", f"{evidence}, but the run stopped short"
+    return Ruling(limit, cell.lane, cell.label, status, evidence)
+
+
+def rulings_of(run: BaseRun, cells: Sequence[Cell]) -> list[Ruling]:
+    return [ruling_on(run, cell, each) for cell in cells for each in run.requirements]

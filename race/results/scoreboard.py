@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...common.text import DASH, counted, sentence_case
+from ...common.text import DASH, sentence_case
 from ..figures.capacity import Capacity, knee_of
 from ..figures.cell import Cell
 from ..figures.definitions import CAPACITY, COST_PER_1K, FIGURES, PASS_RATE, THROUGHPUT, figure_for
@@ -15,7 +15,8 @@ from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
 from .decision import Decision
 from .findings.finding import spaced
-from .rulings import Ruling, rulings_of
+from .findings.load import amount_held
+from .rulings import Ruling, ruling_on, rulings_of
 from .standings import shown_figures
 from .table import Column, Row, Table
 from .tables import ranking_note, sweep_basis
@@ -92,7 +93,7 @@ def _of_race(run: RaceRun, decision: Decision) -> Table:
             note=each.remarks,
             place=each.placing,
             out=each.is_out,
-            rulings=rulings_of([each.cell], run.requirements),
+            rulings=rulings_of(run, [each.cell]),
         )
         for each in decision.standings
     ]
@@ -120,7 +121,9 @@ def _of_sweep(run: BaseRun, decisions: Sequence[Decision], note: str) -> Table:
     def row(lane: int) -> Row:
         cells = {cell.at.length: cell for cell in run.by_length(lane)}
         entries = [figure.estimate(cells[length]) if length in cells else NOTHING for length in lengths]
-        rulings = [worst(rulings_of(list(cells.values()), [each])) for each in run.requirements if cells]
+        rulings = [
+            worst([ruling_on(run, c, each) for c in cells.values()]) for each in run.requirements if cells
+        ]
         tallies = [cell.tally for cell in run.cells_of(lane)]
         counts = {
             "failed": sum(each.failures for each in tallies),
@@ -137,9 +140,7 @@ def _of_sweep(run: BaseRun, decisions: Sequence[Decision], note: str) -> Table:
 def _held(capacity: Capacity) -> Estimate:
     if not capacity.held:
         return Estimate("none", 0) if capacity.missed else NOTHING
-    by_rate = capacity.held.flow.step.shape.by == "rate"
-    words = f"{capacity.level:g} req/s" if by_rate else counted(int(capacity.level), "user")
-    return Estimate(words if capacity.missed else f"≥ {words}", capacity.level)
+    return Estimate(amount_held(capacity, briefly=True), capacity.level)
 
 
 def _of_capacities(run: LoadRun, decisions: Sequence[Decision]) -> Table:
@@ -164,9 +165,9 @@ def _of_capacities(run: LoadRun, decisions: Sequence[Decision]) -> Table:
         return Row(
             lane,
             [_held(capacity), *_estimates(capacity.held, columns)],
-            note=(f"falls short at {missed.label}" if answered else "no answer") if missed else "",
+            note=(f"falls short at {missed.cell.label}" if answered else "no answer") if missed else "",
             out=lane in out or not answered,
-            rulings=rulings_of([capacity.held] if capacity.held else [], run.requirements),
+            rulings=rulings_of(run, [capacity.held] if capacity.held else []),
         )
 
     return scoreboard(
@@ -189,7 +190,7 @@ def _of_step(run: LoadRun, decision: Decision) -> Table:
         knee, failed = knee_of(run.cells_of(cell.lane)), cell.tally.failures
         facts = [f"{failed:,} failed"] if failed else []
         facts += [f"knee at {knee.label}{'' if knee.flow.step.index else ' or less'}"] if knee else []
-        rulings = rulings_of([cell], run.requirements)
+        rulings = rulings_of(run, [cell])
         return Row(
             cell.lane,
             _estimates(cell, columns),

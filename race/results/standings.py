@@ -1,31 +1,36 @@
 """Lanes in order of one metric, and what keeps any of them from winning."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...common.text import ordinal
 from ..figures.cell import Cell
-from ..figures.definitions import COST_PER_1K, FIGURES, PASS_RATE, figure_for
+from ..figures.definitions import COST_PER_1K, FAILURE_RATE, FIGURES, PASS_RATE, figure_for
 from ..figures.figure import Figure
 from ..figures.requirements import Requirement
+from ..figures.significance import SIGNIFICANCE
 from ..metrics.metric import Metric, Priority
 from .findings.finding import Words, spaced
+from .gaps import Entrant, Gap, Trouble, gap_behind
+from .lead import lead_over
 from .status_text import activity, misses
 
-_WITHIN = 0.02 + 1e-9
+Leads = Callable[[Cell, Cell], bool]
+"""Whether the first lane is clearly ahead of the second on what decides."""
 
 
 class Faults(NamedTuple):
-    """To win, a lane must be right about as often as the best, and fail no requirement."""
+    """What puts a lane out: a limit that it fails, or doing worse than another lane beyond chance."""
 
     too_often_wrong: bool = False
     missed: tuple[Requirement, ...] = ()
     """The requirements that it failed, apart from those on its pass rate."""
+    unreliable: Gap | None = None
 
     @property
     def total(self) -> int:
-        return self.too_often_wrong + len(self.missed)
+        return self.too_often_wrong + len(self.missed) + bool(self.unreliable)
 
 
 class Standing(NamedTuple):
@@ -56,6 +61,8 @@ class Standing(NamedTuple):
             # With checks, the column of right answers already says out of how many.
             out_of = "" if tally.checked else f"/{tally.requests}"
             parts += [f"{count}{out_of} {flaw}" for flaw, count in tally.flaws.items()]
+            if (gap := self.faults.unreliable) and gap.trouble == "retried":
+                parts.append(f"{tally.retried}{out_of} retried")
         else:
             parts = [*parts, *tally.flaws] if last.answered else []
         return spaced(parts, ", ") or ("" if self.place else activity(last, 0))
@@ -72,27 +79,63 @@ def sort_key(metric: Metric | Figure, value: float | None) -> float:
     return value if metric.better == "lower" else -value
 
 
-def faults_of(cells: Sequence[Cell], require: Sequence[Requirement]) -> list[Faults]:
-    """A limit on the pass rate replaces the comparison with the best."""
-    floors = [limit for limit in require if limit.figure is PASS_RATE]
-    rates = [PASS_RATE.of(cell) for cell in cells]
-    best = max(filter(None, rates), default=0)
+def troubles_compared(require: Sequence[Requirement]) -> list[Trouble]:
+    """A limit says what is good enough, so it replaces the comparison with the other lanes."""
+    limited = {each.figure for each in require}
+    figures: dict[Trouble, Figure] = {"wrong": PASS_RATE, "failed": FAILURE_RATE}
+    return [trouble for trouble, figure in figures.items() if figure not in limited]
 
-    def is_too_low(rate: float | None) -> bool:
-        if rate is None:
+
+def level_of_gap(trouble: Trouble, leads: bool, lanes: int) -> float:
+    """What a gap's chance must be under, for a lane to be out. Each rival is one more chance to be unlucky.
+
+    A leader's wrong answers can matter in one direction only. Any other gap can fall either way, and shares
+    the chance of a false winner with the metric.
+    """
+    return SIGNIFICANCE / (1 if leads and trouble == "wrong" else 6) / max(lanes - 1, 1)
+
+
+def _sure_gap(lane: Entrant, field: Sequence[Entrant], trouble: Trouble, leads: Leads) -> Gap | None:
+    for rival in sorted(field, key=lambda each: each.share(trouble).rate):
+        gap = gap_behind(lane, rival, trouble)
+        if not gap or gap.chance >= level_of_gap(trouble, True, len(field)):
+            continue
+        is_ahead = leads(lane.cell, rival.cell)
+        # A retry costs only time, so it does not undo a clear lead.
+        if gap.chance < level_of_gap(trouble, is_ahead, len(field)) and not (
+            is_ahead and trouble == "retried"
+        ):
+            return gap
+    return None
+
+
+def faults_of(field: Sequence[Entrant], require: Sequence[Requirement], leads: Leads) -> dict[Cell, Faults]:
+    floors, compared = [limit for limit in require if limit.figure is PASS_RATE], troubles_compared(require)
+
+    def is_too_often_wrong(lane: Entrant) -> bool:
+        if (rate := PASS_RATE.of(lane.cell)) is None:
             return False
-        return not all(each.met_by(rate) for each in floors) if floors else not rate or best - rate > _WITHIN
+        if floors and (rate or lane.cell.tally.requests > 1):
+            return not all(each.met_by(rate) for each in floors)
+        return not rate or _sure_gap(lane, field, "wrong", leads) is not None
 
-    others = [limit for limit in require if limit not in floors]
-    return [
-        Faults(is_too_low(rate), tuple(each for each in others if each.status(cell) == "fail"))
-        for rate, cell in zip(rates, cells, strict=True)
-    ]
+    def missed(cell: Cell) -> tuple[Requirement, ...]:
+        return tuple(each for each in require if each not in floors and each.status(cell) == "fail")
+
+    faults = {lane.cell: Faults(is_too_often_wrong(lane), missed(lane.cell)) for lane in field}
+    for trouble in ("failed", "retried") if "failed" in compared else ():
+        left = [lane for lane in field if not faults[lane.cell].total]
+        rivals = [lane for lane in left if lane.cell.tally.answered]
+        for lane in left:
+            if lane.share(trouble).count and (gap := _sure_gap(lane, rivals, trouble, leads)):
+                faults[lane.cell] = Faults(unreliable=gap)
+    return faults
 
 
 def rank(cells: Sequence[Cell], metric: Metric, require: Sequence[Requirement] = ()) -> list[Standing]:
     """The standings, best first. A lane that may win is placed once it has answered; equals share a place."""
-    faults = dict(zip(cells, faults_of(cells, require), strict=True))
+    field = [Entrant([cell]) for cell in cells]
+    faults = faults_of(field, require, lambda lane, rival: lead_over(lane, rival, metric).clear)
     keys = {cell: sort_key(metric, cell.value(metric)) for cell in cells}
     fit = [cell for cell in cells if not faults[cell].total]
     placed = [cell for cell in fit if math.isfinite(keys[cell]) and cell.tally.answered]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from ..metrics.metric import Metric
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from .decision import Decision, decide, winner_of
+from .decision import Decision, Outcome, decide, outcome_of, winner_of
+from .findings.doubts import doubts
 from .findings.finding import Finding
-from .findings.lengths import lead_by_length, slowing, sweep_doubts
+from .findings.lengths import lead_by_length, slowing
 from .findings.load import load_findings
 from .findings.load_caveats import load_caveats
 from .findings.race import race_findings
@@ -18,6 +19,7 @@ from .rulings import Ruling, rulings_of
 
 class Verdict(NamedTuple):
     decisions: list[Decision]
+    outcome: Outcome
     winner: int | None
     findings: list[Finding]
     """The headline comes first."""
@@ -26,7 +28,7 @@ class Verdict(NamedTuple):
     """Whether the exit status is 0. An undecided requirement has not been met."""
 
 
-def _race_in_words(run: RaceRun, decisions: list[Decision]) -> Iterator[Finding]:
+def _race_in_words(run: RaceRun, decisions: list[Decision], outcome: Outcome) -> Iterator[Finding]:
     lanes = range(len(run.names))
     if not run.timed_rounds:
         yield Finding("verdict", "No winner", ": ", "the race ended while warming up.")
@@ -35,20 +37,19 @@ def _race_in_words(run: RaceRun, decisions: list[Decision]) -> Iterator[Finding]
     elif len(lanes) == 1:
         yield slowing(0, run.by_length(0), "verdict")
     else:
-        yield from (lead_by_length(decisions, decisions[0].metric.label), *sweep_doubts(decisions))
+        yield lead_by_length(decisions, outcome, decisions[0].metric.label)
         yield from (slowing(lane, run.by_length(lane)) for lane in lanes)
 
 
 def verdict_of(run: RaceRun | LoadRun, metric: Metric | None = None) -> Verdict:
     """Of a run, finished or not. In a race, `metric` replaces the run's own."""
-    decisions, rulings = decide(run, metric), rulings_of(run.cells, run.requirements)
+    decisions, rulings = decide(run, metric), rulings_of(run, run.cells)
+    outcome = outcome_of(run, decisions)
     if isinstance(run, LoadRun):
-        findings = [*load_findings(run, decisions), *load_caveats(run)]
+        headline, *rest = *load_findings(run, decisions, outcome), *load_caveats(run)
     else:
-        findings = [
-            *_race_in_words(run, decisions),
-            *race_failures(run),
-            *race_caveats(run, metric or run.metric),
-        ]
+        headline, *rest = _race_in_words(run, decisions, outcome)
+        rest += [*race_failures(run), *race_caveats(run, metric or run.metric)]
+    findings = [headline.adding(list(doubts(run, decisions, rulings))), *rest]
     passed = run.completed and all(each.status == "pass" for each in rulings)
-    return Verdict(decisions, winner_of(run, decisions), findings, rulings, passed)
+    return Verdict(decisions, outcome, winner_of(outcome, decisions), findings, rulings, passed)

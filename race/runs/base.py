@@ -85,8 +85,13 @@ class BaseRun:
         )[::-1]
 
     @property
+    def stopped_short(self) -> bool:
+        """It is over without having sent all that was planned, whatever stopped it."""
+        raise NotImplementedError
+
+    @property
     def completed(self) -> bool:
-        """It ran to its end, and no request failed."""
+        """It ran to its end or its budget, no request failed, and nothing kept it from being saved."""
         raise NotImplementedError
 
     def apply(self, record: Record) -> None:
@@ -103,7 +108,9 @@ class BaseRun:
     def _tallied_metrics(self) -> list[Metric]:
         """Those that are measured as each request is folded in. A load test can have no others."""
         usual = (each for each in METRICS.values() if each.priority == Priority.HIGH and not each.of_speech)
-        required = (each.figure.metric for each in self.requirements if each.figure.metric)
+        required = (
+            metric for each in self.requirements for metric in (each.figure.metric, each.metric) if metric
+        )
         prefill = [METRICS["prefill_tokens_per_s"]] if self.header.workload.lengths else []
         return [*usual, PASS_RATE, COST_PER_1K, METRICS["same_length_ms"], self.metric, *required, *prefill]
 

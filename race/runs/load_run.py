@@ -9,12 +9,12 @@ from pathlib import Path
 from ...providers.events import Event, Failure, Responded
 from ...providers.resolve.machines import shared_under_load
 from .. import records
-from ..figures.capacity import Capacity, capacity_of, knee_of
+from ..figures.capacity import Capacity, knee_of
 from ..figures.cell import At, Cell
 from ..figures.requirements import parse_requirement
 from ..figures.tally import Tally, score
 from ..figures.traffic import LaneTraffic, Step
-from ..metrics.definitions import METRICS, ttft_ms
+from ..metrics.definitions import ttft_ms
 from ..metrics.token_counts import visible_stream
 from ..metrics.trace import Trace
 from ..records import Header, Record
@@ -23,7 +23,6 @@ from .question import Question
 from .same_length import SameLength
 
 TICK_S = 0.25
-_SAME_LENGTH = METRICS["same_length_ms"]
 
 
 @dataclass
@@ -104,7 +103,19 @@ class LoadRun(BaseRun):
         return [cell for cell in self.cells_of(lane) if cell.at.length == length]
 
     def capacity(self, lane: int, length: int | None = None) -> Capacity:
-        return capacity_of(self.curve(lane, length))
+        return Capacity(self.curve(lane, length))
+
+    def next_in_search(self, length: int | None) -> records.StepBegan | None:
+        """More of the last step, if it is too near the line in some lane, or else each lane's next level."""
+        capacities = [self.capacity(lane, length) for lane in range(len(self.names))]
+        last = self.steps[-1] if self.steps else None
+        levels = tuple(
+            next((s.level for s in each.steps if s.cell.flow.step is last and s.needs_more), 0)
+            for each in capacities
+        )
+        if not (again := any(levels)):
+            levels = tuple(each.next_level(self.shape.search_up_to or 0) for each in capacities)
+        return records.StepBegan(levels, length, again) if any(levels) else None
 
     @property
     def knees(self) -> set[Cell]:
@@ -119,10 +130,15 @@ class LoadRun(BaseRun):
         )
 
     @property
+    def stopped_short(self) -> bool:
+        whole = len(self.steps) >= self.planned_steps and all(step.whole for step in self.steps)
+        return not self.running and (self.unfinished or self.stopped is not None or not whole)
+
+    @property
     def completed(self) -> bool:
         """A search overloads a lane on purpose, so there only the steps that the lane held must be clean."""
         within_budget, cells = self.stopped is not None and not self.stopped.failed, self.cells
-        whole = within_budget or (len(self.steps) >= self.planned_steps and all(s.whole for s in self.steps))
+        whole = within_budget or not self.stopped_short
         if self.shape.search_up_to:
             cells = [
                 c for c in cells if (c.at.level or 0) <= max(self.capacity(c.lane, c.at.length).level, 1)
@@ -169,8 +185,13 @@ class LoadRun(BaseRun):
                 levels = event.levels
                 if len(levels) != len(self.names) or not any(levels):
                     raise IndexError("a step that does not fit the header")
-                self.steps.append(step := Step(len(self.steps), at, self.shape, levels, event.length))
-                self._cells.append([self._new_cell(step, lane) for lane in range(len(levels))])
+                if event.again:
+                    self.steps[-1].reopen()
+                    for cell in self._cells[-1]:
+                        cell.flow.pause()
+                else:
+                    self.steps.append(step := Step(len(self.steps), at, self.shape, levels, event.length))
+                    self._cells.append([self._new_cell(step, lane) for lane in range(len(levels))])
             case records.StepEnded():
                 self.steps[-1].ended = event
                 self.same_length.end_step()
@@ -212,19 +233,19 @@ class LoadRun(BaseRun):
         met = [
             limit.met_by(value)
             for limit in self.limits
-            if limit.figure.metric and (value := score(limit.figure.metric, trace, wait_ms)) is not None
+            if limit.metric and (value := score(limit.metric, trace, wait_ms)) is not None
         ]
         cells = self._cells[request.step]
         traffic = cells[request.lane].flow
-        traffic.tally.add(trace, wait_ms)
+        traffic.tally.add(trace, request.question.case, wait_ms)
         traffic.finish(trace, request.due_at, all(met))
         traffic.unjudged += trace.answered and len(met) < len(self.limits)
         traffic.throttled += request.met_429 or trace.throttled_s > 0
         self._has_goodput |= trace.passed is not None
         if label := trace.ready.label or self.preparing[request.lane].ready.label:
             self._labels.setdefault(request.lane, label)
-        for lane, ms in self.same_length.add(request.number, request.lane, trace, wait_ms):
-            cells[lane].tally.add_score(_SAME_LENGTH, ms)
+        for lane, metric, ms in self.same_length.add(request.number, request.lane, trace, wait_ms):
+            cells[lane].tally.add_score(metric, ms)
         request.spread_tokens(history.tokens)
         history.opened[math.floor((trace.finished_at or 0) / TICK_S)] -= 1
         if (first := ttft_ms(trace)) is not None:

@@ -83,10 +83,16 @@ class RaceRun(BaseRun):
         return f"round {begun - warmup}/{self.planned_rounds - warmup}" if self.planned_rounds > 1 else ""
 
     @property
+    def stopped_short(self) -> bool:
+        ended = sum(not (each.ended and each.ended.cancelled) for each in self.rounds)
+        return not self.running and (self.unfinished or ended < self.planned_rounds)
+
+    @property
     def completed(self) -> bool:
         traces = [trace for round_ in self.timed_rounds for trace in round_.traces]
-        whole = (len(self.rounds) == self.planned_rounds or self.stopped is not None) and not self.unfinished
-        return whole and bool(traces) and all(trace.status == "ok" for trace in traces)
+        whole = len(self.rounds) == self.planned_rounds or self.stopped is not None
+        saved = not (self.unfinished or self.save_error)
+        return whole and saved and bool(traces) and all(trace.status == "ok" for trace in traces)
 
     @property
     def cost_usd(self) -> float | None:

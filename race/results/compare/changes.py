@@ -23,6 +23,8 @@ class Change:
     estimated: tuple[bool, bool] = (False, False)
     main: bool = True
     """It is one of the few figures that sum a lane up. Any other is shown only if it moved, or has a gate."""
+    to_decide: str = ""
+    """For a drop that could be chance, what would tell, such as "about 40 more cases"."""
 
     @property
     def change(self) -> float | None:
@@ -127,6 +129,8 @@ class Changes:
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     regressions: list[str] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)
+    """The drops past a gate's margin that could be chance, and so did not fail it."""
 
     def with_findings(self, findings: list[Finding]) -> "Changes":
         made = replace(self, findings=findings)
@@ -161,7 +165,9 @@ class Changes:
         ]
         capacity = [{"lane": name, **_as_data(change)} for name, change in self.capacity.items()]
         opening = {key: getattr(self, key) for key in ("before", "after", "summary")}
-        lists = {key: getattr(self, key) for key in ("removed", "added", "warnings", "regressions")}
+        lists = {
+            key: getattr(self, key) for key in ("removed", "added", "warnings", "regressions", "undecided")
+        }
         return json.dumps({"schema": SCHEMA, **opening, "lanes": lanes, "capacity": capacity, **lists})
 
 

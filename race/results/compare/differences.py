@@ -102,3 +102,5 @@ def differences(before: BaseRun, after: BaseRun, pairs: dict[int, int]) -> Itera
     for which, run in (("first", before), ("second", after)):
         if run.unfinished:
             yield Finding("caveat", f"The {which} run is unfinished")
+    if before.stopped_short and not before.unfinished and before.header != after.header:
+        yield Finding("caveat", "The first run stopped short")

@@ -1,17 +1,25 @@
 """Gates such as `ttft_ms.p95:10%`, and the regressions that breach them."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ....common.errors import InputError
 from ....common.text import counted
-from ...figures.definitions import CAPACITY, PASS_RATE, parse_figure
+from ...figures.definitions import (
+    CAPACITY,
+    FAILURE_RATE,
+    PASS_RATE,
+    THROUGHPUT,
+    TOKEN_THROUGHPUT,
+    parse_figure,
+)
 from ...figures.figure import Figure
 from ...figures.sample import MIN_SAMPLE, PERCENTS
 from ...metrics.metric import Priority
 from ..findings.finding import Finding, Words, written
-from .changes import Change, Changes, LaneChanges
+from .changes import MOVED, Change, Changes, LaneChanges
 
 # Two rounds can agree by luck, and then look as if they had no noise at all.
 MIN_ROUNDS = 3
@@ -38,17 +46,22 @@ def rounds_needed(figure: Figure) -> int:
     return max(MIN_TAIL_ROUNDS, MIN_SAMPLE[PERCENTS[figure.statistic]]) if figure.is_tail else MIN_ROUNDS
 
 
-def _breach(gate: Gate, title: Words, change: Change, doubt: str) -> Iterator[Finding]:
+def _ruling(gate: Gate, title: Words, change: Change, lacking: str) -> Iterator[Finding]:
+    """A breach, or a doubt for a drop past the margin that could be chance. `lacking` would decide it."""
+    figure = gate.figure
     if change.after is None:
-        yield Finding("breach", (title, f" no longer has a figure for {gate.figure.label}"))
-    elif change.finding != "within noise" and change.worsening > (gate.margin or 0):
-        basis = doubt if change.finding == "undecided" else "beyond noise"
-        yield Finding(
-            "breach",
-            title,
-            ": ",
-            "{} went from {} to {}, {}.".format(gate.figure.label, *change.shown, basis),
-        )
+        yield Finding("breach", (title, f" no longer has a figure for {figure.label}"))
+    if change.worsening <= (gate.margin or 0):
+        return
+    went = "{} went from {} to {}".format(figure.label, *change.shown)
+    if change.finding in MOVED:
+        yield Finding("breach", title, ": ", f"{went}, beyond noise.")
+    elif gate.margin is not None or change.finding == "undecided":
+        advice = f"It would take {change.to_decide or lacking} in each run to decide."
+        if figure is PASS_RATE:
+            floor = math.floor(round(100 * ((change.before or 0) - (gate.margin or 0)), 6))
+            advice += f" If its answers never vary, race with --require 'pass_rate>={max(floor, 1)}%'."
+        yield Finding("doubt", title, ": ", f"{went}, which could be chance.", advice)
 
 
 def _lane_breach(gate: Gate, lane: LaneChanges, changes: Changes) -> Iterator[Finding]:
@@ -63,20 +76,21 @@ def _lane_breach(gate: Gate, lane: LaneChanges, changes: Changes) -> Iterator[Fi
         )
     if change is None or change.before is None:
         return
+    cause = f"--fail-if {figure.key} cannot tell a change from noise"
     undecided = change.finding == "undecided" and change.after is not None
+    if undecided and not (figure.metric or figure.share or figure in (THROUGHPUT, TOKEN_THROUGHPUT)):
+        # A count of one step has no spread to test, so the margin is all that stands for its noise.
+        if gate.margin is None:
+            raise InputError(f"{cause}: give a margin, as in {figure.key}:20%.")
+        if change.worsening > gate.margin:
+            yield Finding(
+                "breach", lane.title, ": ", "{} went from {} to {}.".format(figure.label, *change.shown)
+            )
+        return
     if undecided and gate.margin is None and not (lane.fails_more or figure is PASS_RATE):
-        remedy = "give"
-        if figure.metric or fewest < needed:
-            remedy = f"{title} needs {counted(needed, f'good {trial}')} in each run. "
-            remedy += f"Race with more --{trial}s, or give"
-        cause = f"--fail-if {figure.key} cannot tell a change from noise"
-        raise InputError(f"{cause}: {remedy} a margin, as in {figure.key}:20%.")
-    doubt = (
-        "on too few cases to rule out chance"
-        if figure is PASS_RATE
-        else f"on too few {trial}s to rule out noise"
-    )
-    yield from _breach(gate, lane.title, change, doubt)
+        remedy = f"{title} needs {counted(needed, f'good {trial}')} in each run"
+        raise InputError(f"{cause}: {remedy}. Race with more --{trial}s.")
+    yield from _ruling(gate, lane.title, change, counted(needed, f"good {trial}"))
 
 
 def _why_no_figure(figure: Figure, changes: Changes) -> str:
@@ -86,9 +100,18 @@ def _why_no_figure(figure: Figure, changes: Changes) -> str:
     return cause
 
 
-def breaches(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding]) -> list[Finding]:
-    """`faults` breach any gate."""
-    found = list(faults) if gates else []
+def _more_failures(changes: Changes, gates: Sequence[Gate]) -> Iterator[Finding]:
+    """Every gate watches these, unless one is given for them. A margin on the pass rate allows for them."""
+    margins = {gate.figure: gate.margin or 0 for gate in gates}
+    for lane in changes.lanes if FAILURE_RATE not in margins else ():
+        before, after = (count / of for count, of in zip(lane.failures, lane.requests, strict=True))
+        if lane.fails_more and round(after - before, 9) > margins.get(PASS_RATE, 0):
+            yield Finding("breach", (lane.title, " failed {} before and {} after".format(*lane.failed)))
+
+
+def rule_on(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding]) -> list[Finding]:
+    """The breaches, and the drops that could not be ruled on. `faults` breach any gate."""
+    found = [*faults, *_more_failures(changes, gates)] if gates else []
     for gate in gates:
         if gate.figure is CAPACITY:
             checked, cause = (
@@ -96,7 +119,7 @@ def breaches(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding])
                 "it takes two load tests by concurrency with the same --goodput",
             )
             for each in checked:
-                found += _breach(gate, each.title, each, "and the second run did not try as many")
+                found += _ruling(gate, each.title, each, "more requests at the same steps")
         else:
             checked = [lane.changes.get(gate.figure.key) for lane in changes.lanes]
             cause = _why_no_figure(gate.figure, changes)

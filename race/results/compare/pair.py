@@ -1,24 +1,28 @@
 """Sets one lane's cell in one run against the same in another, and judges each figure."""
 
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
+from ....common.text import counted
 from ...figures.cell import Cell
-from ...figures.definitions import COST_PER_1K, FIGURES, PASS_RATE, THROUGHPUT, TOKEN_THROUGHPUT
+from ...figures.definitions import COST_PER_1K, FAILURE_RATE, FIGURES, PASS_RATE, THROUGHPUT, TOKEN_THROUGHPUT
 from ...figures.figure import Figure, summing_up
 from ...figures.sample import Sample
 from ...figures.significance import (
     PRACTICAL_LEAD,
     SIGNIFICANCE,
-    chance_of_counts,
-    chance_of_shares,
-    chance_of_shift,
+    chance_of_rate,
+    chance_of_rise,
+    chance_of_share,
     chance_of_tail,
-    could_be_chance,
+    chance_of_wins,
+    more_to_settle,
 )
 from ...metrics.definitions import METRICS
 from ...metrics.metric import Metric, Priority
+from ...metrics.statistics import Share
 from ..case_grid import reasons
 from .changes import CaseChange, Change, LaneChanges, Movement
 from .gates import rounds_needed
@@ -29,19 +33,32 @@ _TAILS_SHOWN = ("ttft_ms", "first_audible_ms", "total_ms")
 _TOTAL = METRICS["total_ms"]
 
 
+class Levels(NamedTuple):
+    """What the chance of a change must be under, for it to count."""
+
+    usual: float = SIGNIFICANCE / 2
+    gate: float = SIGNIFICANCE
+    """For a change that a gate looks for."""
+
+
 class CasePasses(NamedTuple):
     case: str
-    passes: list[bool]
+    askings: dict[int, list[bool]]
+    """Each time that it was asked, the passes of its turns."""
     reasons: list[str]
+
+    @property
+    def share(self) -> Share:
+        return Share.pooled(Share(sum(each), len(each)) for each in self.askings.values())
 
 
 def case_passes(cell: Cell, identities: Mapping[str, object]) -> dict[object, CasePasses]:
     """How each checked case went, by what identifies it from one run to another."""
     found: dict[object, CasePasses] = {}
-    for case, trace in zip(cell.cases, cell.traces, strict=True):
+    for case, conversation, trace in zip(cell.cases, cell.conversations, cell.traces, strict=True):
         if trace.passed is not None:
-            each = found.setdefault(identities[case], CasePasses(case, [], []))
-            each.passes.append(trace.passed)
+            each = found.setdefault(identities[case], CasePasses(case, {}, []))
+            each.askings.setdefault(conversation, []).append(trace.passed)
             each.reasons.extend([] if trace.passed else reasons(trace))
     return found
 
@@ -61,19 +78,30 @@ def _direction(figure: Figure, before: float, after: float) -> Movement:
     return "better" if (after > before) == (figure.better == "higher") else "worse"
 
 
+def can_fail_more(old: Cell, new: Cell) -> bool:
+    """Whether the two have failures enough to show anything, had they all fallen in the second."""
+    before, after = old.tally, new.tally
+    worst = Share(min(before.failures + after.failures, after.finished), after.finished)
+    return chance_of_share(Share(0, before.finished), worst) < SIGNIFICANCE
+
+
 class Pair:
     def __init__(
-        self, old: Cell, new: Cell, steps: int = 1, identities: Iterable[Mapping[str, object]] = ({}, {})
+        self,
+        old: Cell,
+        new: Cell,
+        gated: Collection[Figure] = (),
+        levels: Levels = Levels(),  # noqa: B008
+        identities: Iterable[Mapping[str, object]] = ({}, {}),
     ) -> None:
-        """`steps` is how many of the lane's cells are compared. Each is a new chance of a false alarm."""
-        self._cells, self._significance = (old, new), SIGNIFICANCE / steps
+        self._cells, self._gated, self._levels = (old, new), gated, levels
         self._old_cases, self._new_cases = map(case_passes, self._cells, identities)
         self._queued = new.traffic is not None
 
-    def lane_changes(self, name: str, deciding: Metric, gated: Iterable[Figure]) -> LaneChanges:
+    def lane_changes(self, name: str, deciding: Metric) -> LaneChanges:
         (old, new), usual = self._cells, list(FIGURES.values())
         tails = (summing_up(METRICS[field], "p95") for field in (*_TAILS_SHOWN, deciding.field))
-        figures = {*(each for each in usual if each.compared), *tails, *gated}
+        figures = {*(each for each in usual if each.compared), *tails, *self._gated}
 
         def place(figure: Figure) -> tuple[int, bool, str]:
             family = FIGURES[figure.metric.field] if figure.metric else figure
@@ -87,42 +115,47 @@ class Pair:
             level=new.at.level or new.at.length,
             requests=(old.tally.finished, new.tally.finished),
             failures=(old.tally.failures, new.tally.failures),
-            fails_more=self._fails_more(),
+            fails_more=self.change_in(FAILURE_RATE, deciding).finding == "worse",
             changes={each.figure.key: each for each in changes if (each.before, each.after) != (None, None)},
             cases=self._cases(),
         )
 
-    def _fails_more(self) -> bool:
-        old, new = (cell.tally for cell in self._cells)
-        if new.failures * old.finished <= old.failures * new.finished:
-            return False
-        # Among a load test's many requests, equal runs seldom fail exactly as often.
-        return not self._queued or self._shares_differ(old.failures, old.finished, new.failures, new.finished)
+    def _level(self, figure: Figure, direction: Movement) -> float:
+        """Any gate also watches the failures."""
+        is_gated = figure in self._gated or (figure is FAILURE_RATE and self._gated)
+        if is_gated and direction != "better":
+            return self._levels.gate
+        # A tail's test is strict enough for both directions.
+        return self._levels.usual * (2 if figure.is_tail else 1)
 
-    def _shares_differ(self, *counts: int) -> bool:
-        return chance_of_shares(*counts) < self._significance
+    def _judged(self, change: Change, chance: float | None, samples: int, trial: str) -> Change:
+        """`chance` is that of the change as it was seen, or None if it cannot be told."""
+        if change.before is None or change.after is None or chance is None:
+            return change
+        direction = _direction(change.figure, change.before, change.after)
+        level = self._level(change.figure, direction)
+        if change.before != change.after and chance < level:
+            return replace(change, finding=direction)
+        more = more_to_settle(samples, chance, level)
+        to_decide = f"about {counted(more, f'more {trial}')}" if more else f"more {trial}s"
+        return replace(change, finding="within noise", to_decide=to_decide)
 
     def change_in(self, figure: Figure, deciding: Metric) -> Change:
         if figure is PASS_RATE:
             return self._pass_rate()
         (old, new), metric = self._cells, figure.metric
         before, after = compared_value(figure, old), compared_value(figure, new)
-        finding: Movement = "undecided"
-        if (
-            before is not None
-            and after is not None
-            and (real := self._is_real(figure, before, after)) is not None
-        ):
-            finding = _direction(figure, before, after) if real else "within noise"
         usual = not metric or metric.priority == Priority.HIGH or figure is COST_PER_1K
-        return Change(
+        change = Change(
             figure=figure,
             before=before,
             after=after,
-            finding=finding,
+            finding="undecided",
             estimated=(figure.is_estimated(old), figure.is_estimated(new)),
             main=(usual and not self._repeats_first_token(metric)) or metric is deciding,
         )
+        chance = None if before is None or after is None else self._chance(figure, before, after)
+        return self._judged(change, chance, new.tally.finished, new.trial)
 
     def _repeats_first_token(self, metric: Metric | None) -> bool:
         """Without reasoning, the first answer is the first token."""
@@ -132,68 +165,78 @@ class Pair:
         )
         return metric is first_answer.metric and all(alike)
 
-    def _is_real(self, figure: Figure, before: float, after: float) -> bool | None:
-        """Whether the change is beyond noise. None if that cannot be told."""
-        (old, new), metric, (low, high) = self._cells, figure.metric, sorted((before, after))
+    def _chance(self, figure: Figure, before: float, after: float) -> float | None:
+        metric, (low, high) = figure.metric, sorted((before, after))
+        lower, higher = self._cells if after > before else reversed(self._cells)
         if min(len(c.values(metric)) if metric else c.tally.finished for c in self._cells) < rounds_needed(
             figure
         ):
             return None
-        if figure.counts:
-            return self._shares_differ(*figure.counts(old), *figure.counts(new))
+        if figure.share:
+            return chance_of_share(figure.share(lower), figure.share(higher))
         if high <= low * PRACTICAL_LEAD:
-            return False
+            return 1
         if not metric:
-            return self._throughput_differs() if figure in (THROUGHPUT, TOKEN_THROUGHPUT) else None
+            return (
+                self._chance_of_throughput(lower, higher)
+                if figure in (THROUGHPUT, TOKEN_THROUGHPUT)
+                else None
+            )
         if metric.unit == "ms" and not metric.averaged and high - low < _RESOLUTION_MS:
-            return False
-        first, second = old.values(metric), new.values(metric)
-        chance = chance_of_shift(first, second, self._queued)
-        if figure.is_tail:
-            # Either test may find it, so each must be surer. A tail that has doubled is seldom luck.
-            tail = chance_of_tail(first, second, metric.largest_first, self._queued)
-            chance = min(2 * chance, tail / 2 if high >= 2 * low else 2 * tail)
-        return chance < self._significance
+            return 1
+        first, second = lower.values(metric), higher.values(metric)
+        chance = chance_of_rise(first, second, self._queued)
+        if not figure.is_tail:
+            return chance
+        # Either test may find it, so each must be surer. A tail that has doubled is seldom luck.
+        tail = chance_of_tail(first, second, metric.largest_first, self._queued)
+        return min(4 * chance, tail if high >= 2 * low else 4 * tail)
 
-    def _throughput_differs(self) -> bool:
-        (old, new), times = self._cells, [cell.values(_TOTAL) for cell in self._cells]
-        chance = chance_of_counts(old.tally.answered, old.flow.seconds, new.tally.answered, new.flow.seconds)
+    def _chance_of_throughput(self, lower: Cell, higher: Cell) -> float:
+        chance = chance_of_rate(
+            lower.tally.answered, lower.flow.seconds, higher.tally.answered, higher.flow.seconds
+        )
+        quicker, slower = higher.values(_TOTAL), lower.values(_TOTAL)
         # With a fixed number open, throughput follows from how long each request takes (Little's law).
-        if new.flow.step.shape.by != "rate" and min(map(len, times)) >= rounds_needed(THROUGHPUT):
-            chance = min(chance, chance_of_shift(times[0], times[1], queued=True))
-        return chance < self._significance
+        if lower.flow.step.shape.by != "rate" and min(len(quicker), len(slower)) >= rounds_needed(THROUGHPUT):
+            return min(chance, chance_of_rise(quicker, slower, queued=True))
+        return chance
 
     def _pass_rate(self) -> Change:
         """Taken on the cases that both runs have, so that adding a hard case is no regression."""
-        common = self._old_cases.keys() & self._new_cases.keys()
-        counts: list[tuple[int, int]] = []
-        for cell, cases in zip(self._cells, (self._old_cases, self._new_cases), strict=True):
-            passes = [passed for key in common for passed in cases[key].passes]
-            counts.append((sum(passes), len(passes)) if passes else (cell.tally.passed, cell.tally.checked))
-        before, after = (passed / checked if checked else None for passed, checked in counts)
-        finding: Movement = "undecided"
-        if before is not None and after is not None:
-            worse = [case.after < case.before for case in self._cases()]
-            by_case = len(common) > 1
-            if before == after:
-                finding = "within noise"
-            elif (
-                not could_be_chance(sum(worse), worse.count(False))
-                if by_case
-                else self._shares_differ(*counts[0], *counts[1])
-            ):
-                finding = _direction(PASS_RATE, before, after)
-            elif self._queued:
-                # In a race, a few cases that broke may be chance, but are not to be waved away as noise.
-                finding = "within noise"
-        return Change(figure=PASS_RATE, before=before, after=after, finding=finding)
+        common = [
+            (self._old_cases[key], each) for key, each in self._new_cases.items() if key in self._old_cases
+        ]
+        old, new = (
+            Share.pooled(each[side].share for each in common)
+            if common
+            else Share(c.tally.passed, c.tally.checked)
+            for side, c in enumerate(self._cells)
+        )
+        before, after = (share.rate if share.of else None for share in (old, new))
+        change = Change(figure=PASS_RATE, before=before, after=after, finding="undecided")
+        if len(common) < 2:
+            chance = chance_of_share(*sorted((old, new), key=lambda share: share.rate))
+            change = self._judged(change, chance, new.of, self._cells[1].trial)
+        else:
+            # Each asking of a case in one run is set against the same asking in the other.
+            gaps = [
+                (statistics.fmean(later) - statistics.fmean(earlier)) * (1 if new.rate > old.rate else -1)
+                for first, second in common
+                for earlier, later in zip(first.askings.values(), second.askings.values(), strict=False)
+            ]
+            chance = chance_of_wins(sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps))
+            change = self._judged(change, chance, len(gaps), "case")
+        # In a race, a few cases that broke may be chance, but are not to be waved away as noise.
+        is_open = change.finding == "within noise" and before != after and not self._queued
+        return replace(change, finding="undecided") if is_open else change
 
     def _cases(self) -> list[CaseChange]:
         found = []
-        for key, (name, passes, why) in self._new_cases.items():
+        for key, new in self._new_cases.items():
             if old := self._old_cases.get(key):
-                before, after = statistics.fmean(old.passes), statistics.fmean(passes)
-                reason = why[0] if why and after < before else ""
+                before, after = old.share.rate, new.share.rate
+                reason = new.reasons[0] if new.reasons and after < before else ""
                 if before != after:
-                    found.append(CaseChange(case=name, before=before, after=after, reason=reason))
+                    found.append(CaseChange(case=new.case, before=before, after=after, reason=reason))
         return sorted(found, key=lambda case: case.after > case.before)

@@ -1,22 +1,25 @@
 """Compares two whole runs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 from ....common.errors import InputError
 from ....common.text import listed
 from ...figures.capacity import PRECISION, Capacity
 from ...figures.cell import Cell
-from ...figures.definitions import CAPACITY
+from ...figures.definitions import CAPACITY, FAILURE_RATE
+from ...figures.figure import Figure
+from ...figures.significance import SIGNIFICANCE
 from ...metrics.definitions import NOTABLY_LONGER
 from ...plan.workload import length_label
 from ...runs.base import BaseRun
 from ...runs.load_run import LoadRun
-from ..findings.finding import Finding, Name, Words, series
+from ..findings.finding import Finding, Name, Words, series, written
 from .changes import CapacityChange, Changes, LaneChanges, Movement
 from .differences import case_identities, differences, matched_lanes
-from .gates import Gate, breaches
-from .pair import Pair
+from .gates import Gate, rule_on
+from .pair import Levels, Pair, can_fail_more
 from .wording import advice, gate_findings, lead
 
 _KINDS = {
@@ -39,7 +42,9 @@ def known_capacity(run: BaseRun, lane: int, length: int | None = None) -> Capaci
     return found if (found := run.capacity(lane, length)).held or found.missed else None
 
 
-def _capacities(before: BaseRun, after: BaseRun, pairs: dict[int, int]) -> Iterator[CapacityChange]:
+def _capacities(
+    before: BaseRun, after: BaseRun, pairs: dict[int, int], level: float
+) -> Iterator[CapacityChange]:
     limits = [
         {"".join(text.split()) for text in getattr(run.header.load, "goodput", ())} for run in (before, after)
     ]
@@ -52,8 +57,8 @@ def _capacities(before: BaseRun, after: BaseRun, pairs: dict[int, int]) -> Itera
         finding: Movement = "undecided"
         if higher.level <= lower.level * PRECISION:
             finding = "within noise"
-        elif lower.falls_short_of(higher.level):
-            finding = "better" if higher is new else "worse"
+        elif (chance := higher.chance_of_lead(lower)) is not None:
+            finding = "within noise" if chance >= level else "better" if higher is new else "worse"
         prompts = f" with {length_label(length)}-token prompts" if length else ""
         yield CapacityChange(
             figure=CAPACITY,
@@ -84,16 +89,22 @@ def _left_out(run: BaseRun, which: str) -> Iterator[Finding]:
         yield Finding("caveat", claim, ", ", "which is left out.")
 
 
-def _faults(changes: Changes, removed: list[Name], lost: list[str], unfinished: bool) -> Iterator[Finding]:
+def _faults(before: BaseRun, after: BaseRun, removed: list[Name], lost: list[str]) -> Iterator[Finding]:
     """What breaches any gate."""
     yield from (Finding("breach", (name, " is missing from the second run")) for name in removed)
-    for lane in changes.lanes:
-        if lane.fails_more:
-            yield Finding("breach", (lane.title, " failed {} before and {} after".format(*lane.failed)))
     if lost:
         yield Finding("breach", f"The second run has no step at {listed(lost, 8)}")
-    if unfinished:
+    if after.unfinished:
         yield Finding("breach", "The second run is unfinished")
+    elif after.stopped_short and after.header != before.header:
+        yield Finding("breach", "The second run stopped short")
+
+
+def _levels(cells: Sequence[tuple[Cell, Cell]], gated: Sequence[Figure], lanes: int) -> Levels:
+    """All that the gates look at share one chance of a false alarm."""
+    tests = len(cells) * len(set(gated) - {CAPACITY, FAILURE_RATE}) + lanes * (CAPACITY in gated)
+    tests += sum(can_fail_more(*each) for each in cells)
+    return Levels(SIGNIFICANCE / 2 / len(cells), SIGNIFICANCE / max(tests, 1))
 
 
 def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) -> Changes:
@@ -108,23 +119,26 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
             f"{listed(after.names)}. Lanes are matched by name, which --set N.name=NAME gives."
         )
     gated, identities = [gate.figure for gate in gates], list(map(case_identities, (before, after)))
-    lanes: list[LaneChanges] = []
+    cells: list[tuple[Cell, Cell]] = []
     lost: dict[str, None] = {}
     gained: dict[str, None] = {}
     for old_lane, new_lane in pairs.items():
         old, new = comparable_cells(before, old_lane), comparable_cells(after, new_lane)
-        steps = [step for step in new if step in old]
-        for step in steps:
-            pair = Pair(old[step], new[step], len(steps), identities)
-            lanes.append(pair.lane_changes(after.names[new_lane], after.metric, set(gated) - {CAPACITY}))
+        cells += [(old[step], new[step]) for step in new if step in old]
         # A search chooses its own steps, so two seldom have all of them in common.
         if not any(run.header.load and run.header.load.search_up_to for run in (before, after)):
             lost |= {step: None for step in old if step not in new}
             gained |= {step: None for step in new if step not in old}
-    if not lanes:
+    if not cells:
         first, second = (listed(list(steps), 5) if steps else "none" for steps in (lost, gained))
         raise InputError(f"The runs have no step in common: one has {first}, the other {second}.")
 
+    levels = _levels(cells, gated, len(pairs) * max(len(after.header.workload.lengths), 1))
+    lanes = [
+        Pair(old, new, gated, levels, identities).lane_changes(after.names[new.lane], after.metric)
+        for old, new in cells
+    ]
+    capacities = _capacities(before, after, pairs, levels.gate if CAPACITY in gated else SIGNIFICANCE)
     removed = [name for lane, name in enumerate(before.names) if lane not in pairs]
     added = [lane for lane in range(len(after.names)) if lane not in pairs.values()]
     changes = Changes(
@@ -133,16 +147,18 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
         names=[*after.names, *removed],
         by=after.stepped_by,
         lanes=lanes,
-        capacity={after.names[each.lane] + each.prompts: each for each in _capacities(before, after, pairs)},
+        capacity={after.names[each.lane] + each.prompts: each for each in capacities},
         removed=removed,
         added=[after.names[lane] for lane in added],
         gates=gated,
     )
     gone = list(map(Name, range(len(after.names), len(changes.names))))
     only = {"first": [*gone, *lost], "second": [*map(Name, added), *gained]}
+    ruled = rule_on(changes, gates, list(_faults(before, after, gone, list(lost))))
+    unsure = [each for each in ruled if each.kind == "doubt"]
     findings = [
         *lead(changes),
-        *breaches(changes, gates, list(_faults(changes, gone, list(lost), after.unfinished))),
+        *(each for each in ruled if each.kind == "breach"),
         *(
             Finding("caveat", f"Only in the {which} run", ": ", (series(each, 8), "."))
             for which, each in only.items()
@@ -154,4 +170,5 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
         *_reply_lengths(lanes),
         *dict.fromkeys(advice(changes)),
     ]
-    return changes.with_findings([*findings, *gate_findings(changes.with_findings(findings))])
+    changes = replace(changes, undecided=[written(each.sentence, changes.names) for each in unsure])
+    return changes.with_findings([*findings, *gate_findings(changes.with_findings(findings), unsure)])

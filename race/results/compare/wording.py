@@ -39,6 +39,8 @@ def _direction(steps: list[LaneChanges], finding: str) -> Iterator[Finding]:
 
 
 def _cases(lane: LaneChanges) -> Iterator[Finding]:
+    is_sure = (rate := lane.changes.get(PASS_RATE.key)) and rate.finding in MOVED
+    doubt = "" if is_sure else ", which could be chance"
     for worse, wholly, partly in (
         (True, "now fails", "does worse on"),
         (False, "now passes", "does better on"),
@@ -47,9 +49,11 @@ def _cases(lane: LaneChanges) -> Iterator[Finding]:
             verb = wholly if all({each.before, each.after} == {0, 1} for each in cases) else partly
             names = series([Quoted(each.case) for each in cases], _CASES_NAMED)
             if len(cases) == 1:
-                yield Finding("verdict", (lane.title, f" {verb} case ", names))
+                yield Finding("verdict", (lane.title, f" {verb} case ", names, doubt))
             else:
-                yield Finding("verdict", (lane.title, f" {verb} {len(cases):,} cases"), ": ", (names, "."))
+                yield Finding(
+                    "verdict", (lane.title, f" {verb} {len(cases):,} cases{doubt}"), ": ", (names, ".")
+                )
 
 
 def _of_lane(steps: list[LaneChanges]) -> Iterator[Finding]:
@@ -93,14 +97,16 @@ def lead(changes: Changes) -> list[Finding]:
     return found or [Finding("verdict", "There are too few rounds to tell what changed")]
 
 
-def gate_findings(changes: Changes) -> Iterator[Finding]:
-    """How the check went and, if it passed, what it did not look at."""
+def gate_findings(changes: Changes, unsure: list[Finding]) -> Iterator[Finding]:
+    """How the check went and, if it passed, what it could not rule on or did not look at."""
     if not changes.gates:
         return
     keys = Quoted(", ".join(each.key for each in changes.gates))
-    yield Finding("doubt", (f"{'Passed' if changes.passed else 'Failed'} the check on ", keys))
+    though = f", but could not rule on {counted(len(unsure), 'drop')}" if unsure and changes.passed else ""
+    yield Finding("doubt", (f"{'Passed' if changes.passed else 'Failed'} the check on ", keys, though))
     if not changes.passed:
         return
+    yield from unsure
     worse = (each.figure for lane in changes.lanes for each in _moves(lane, "worse"))
     if unwatched := [each for each in dict.fromkeys(worse) if each not in changes.gates]:
         advice = ("To catch that, add ", Quoted(" ".join(f"--fail-if {each.key}" for each in unwatched)), ".")
@@ -131,5 +137,3 @@ def advice(changes: Changes) -> Iterator[Finding]:
         if change.figure.is_tail and change.finding == "within noise" and change.worsening >= 1:
             claim = f"{sentence_case(change.figure.label)} doubled on too few {trial}s to rule out chance"
             yield Finding("note", claim, advice="Run more.")
-        if change.figure is PASS_RATE and change.finding == "undecided" and change.change:
-            yield Finding("note", "A change in so few answers could be chance")

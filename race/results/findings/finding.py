@@ -46,6 +46,11 @@ class Finding(NamedTuple):
     def sentence(self) -> Words:
         return (self.fact, " ", self.advice) if self.advice else self.fact
 
+    def adding(self, sentences: Sequence[Words]) -> "Finding":
+        """With more sentences after its grounds."""
+        link = self.link if self.grounds or not sentences else f"{self.link} "
+        return self._replace(link=link, grounds=spaced([self.grounds, *sentences]))
+
     @property
     def under_headline(self) -> Words:
         """The grounds and the advice, to stand apart from the claim."""

@@ -1,6 +1,6 @@
 """How each lane slows as the prompt grows, and where the lead changes hands."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from ....common.text import figure_with_unit, listed
@@ -9,7 +9,7 @@ from ...figures.definitions import CURVES
 from ...figures.figure import Figure
 from ...figures.significance import PRACTICAL_LEAD
 from ...plan.workload import length_label
-from ..decision import Decision
+from ..decision import Decision, Outcome
 from .finding import Finding, Kind, Name, spaced
 
 
@@ -17,17 +17,35 @@ def _labels(lengths: Sequence[int | None]) -> str:
     return listed([length_label(each or 0) for each in lengths], most=len(lengths))
 
 
-def lead_by_length(decisions: Sequence[Decision], what: str) -> Finding:
-    won = [each for each in decisions if each.winner is not None]
+def _with_no_winner(decisions: Sequence[Decision]) -> str:
+    def at(*outcomes: Outcome) -> str:
+        return (
+            _labels(lengths) if (lengths := [d.at.length for d in decisions if d.outcome in outcomes]) else ""
+        )
+
+    sentences = {
+        "No lane has a clear lead at {} tokens.": at("tie"),
+        "At {} tokens the leader was wrong or failed more often, which could be chance.": at("trade-off"),
+        "No lane qualifies at {} tokens.": at("none"),
+    }
+    return " ".join(sentence.format(lengths) for sentence, lengths in sentences.items() if lengths)
+
+
+def _leads(decisions: Sequence[Decision], what: str) -> Finding:
+    won, rest = [each for each in decisions if each.winner is not None], _with_no_winner(decisions)
     if not won:
-        return Finding("verdict", f"No lane has a clear lead on {what} at any length")
+        if {each.outcome for each in decisions} == {"none"}:
+            return Finding("verdict", "No lane qualifies at any length")
+        claim = f"No lane has a clear lead on {what} at any length"
+        return Finding(
+            "verdict", claim, *((".", "") if {d.outcome for d in decisions} == {"tie"} else (". ", rest))
+        )
     groups = groupby(won, key=lambda each: each.standings[0].lane)
     spans = [(Name(lane), [each.at.length for each in group]) for lane, group in groups]
-    undecided = [each.at.length for each in decisions if each.winner is None]
-    rest = f"No lane has a clear lead at {_labels(undecided)} tokens." if undecided else ""
     if len(spans) == 1:
-        (name, lengths), leads = spans[0], f" leads on {what} at "
-        if len(won) > 1 and not undecided:
+        is_alone = all(len(each.fit) == 1 and each.out for each in won)
+        (name, lengths), leads = spans[0], " alone qualifies at " if is_alone else f" leads on {what} at "
+        if len(won) > 1 and not rest:
             return Finding("verdict", (name, leads, "every length"), ": ", f"{_labels(lengths)} tokens.")
         return Finding("verdict", (name, leads, f"{_labels(lengths)} tokens"), ". " if rest else ".", rest)
     changes = [f"between {_labels([a[-1], b[0]])} tokens" for (_, a), (_, b) in pairwise(spans)]
@@ -36,14 +54,27 @@ def lead_by_length(decisions: Sequence[Decision], what: str) -> Finding:
     return Finding("verdict", claim, ": ", spaced([(each_lead, "."), rest]))
 
 
-def sweep_doubts(decisions: Sequence[Decision]) -> Iterator[Finding]:
-    leaders = {each.placed[0].lane if each.placed else None for each in decisions}
-    winners = {each.winner for each in decisions}
-    if len(leaders) == 1 and (ahead := leaders.pop()) is not None and None in winners:
-        claim = (Name(ahead), " was ahead at every length")
-        yield Finding("doubt", claim, ", ", "but it takes more --rounds to be sure.")
-    elif winners != {None} and all(each.standings[0].cell.tally.requests == 1 for each in decisions):
-        yield Finding("doubt", "Each length was raced once", ": ", "add --rounds 5 to be sure.")
+def lead_by_length(decisions: Sequence[Decision], outcome: Outcome, what: str) -> Finding:
+    finding, first = _leads(decisions, what), decisions[0]
+    if any(each.outcome == "first" for each in decisions):
+        if outcome == "first":
+            return finding._replace(claim=(finding.claim, ", in one sample each"))
+        claim, advice = "No winner, in one sample at each length", "Add --rounds 5 to settle it."
+        came = [
+            (Name(lane), f" came first at {_labels([d.at.length for d in decisions if d.winner == lane])}")
+            for lane in dict.fromkeys(each.winner for each in decisions)
+            if lane is not None
+        ]
+        grounds = spaced(came, ", and "), f" tokens, on {what}."
+        return Finding("verdict", claim, ": ", grounds, advice)
+    ties = [each for each in decisions if each.outcome == "tie"]
+    if ties and outcome == "tie":
+        more = f"more --{ties[0].level[0].trial}s"
+        if all(each.level and each.level[0].lane == ties[0].level[0].lane for each in decisions):
+            ahead = Name(first.level[0].lane), f" was ahead at every length, but it takes {more} to be sure."
+            return finding._replace(advice=ahead)
+        return finding._replace(advice=f"To part them, try {more}, or add a --require.")
+    return finding
 
 
 def slowing(lane: int, cells: Sequence[Cell], kind: Kind = "detail") -> Finding:

@@ -5,17 +5,33 @@ from collections.abc import Iterator, Sequence
 from ....common.text import counted, listed, percent, rate
 from ...figures.capacity import Capacity, knee_of
 from ...figures.cell import Cell
-from ...figures.definitions import PASS_RATE, SHARE_WITHIN_LIMITS, THROUGHPUT, TOKEN_THROUGHPUT, WITHIN_LIMITS
+from ...figures.definitions import PASS_RATE, SHARE_WITHIN_LIMITS, THROUGHPUT, TOKEN_THROUGHPUT
 from ...plan.workload import length_label
 from ...runs.load_run import LoadRun
-from ..decision import Decision
-from .finding import Finding, Name, Quoted
+from ..decision import Decision, Outcome
+from ..gaps import Entrant
+from .close_calls import tie, trade_off
+from .finding import Finding, Name, Quoted, series
 from .lengths import lead_by_length, slowing
-from .race import faults_in_words
+from .race import faults_in_words, race_findings
 
 
 def _score(cell: Cell) -> str:
     return f"{percent(PASS_RATE.of(cell) or 0)} {'right' if cell.tally.expected else 'valid'}"
+
+
+def _amount(capacity: Capacity, level: float) -> str:
+    by_rate = capacity.steps[0].cell.flow.step.shape.by == "rate"
+    return f"{level:g} req/s" if by_rate else counted(int(level), "user")
+
+
+def amount_held(capacity: Capacity, briefly: bool = False) -> str:
+    """Such as "16 users", or "12 to 16 users" where a step was too near the line to call."""
+    most = _amount(capacity, capacity.most)
+    if capacity.least == capacity.most:
+        return most if capacity.missed else f"{'≥' if briefly else 'at least'} {most}"
+    span = f"{capacity.least:g} to {most}" if capacity.least else f"up to {most}"
+    return span if capacity.missed or briefly or not capacity.least else f"{span} or more"
 
 
 def _holds(capacity: Capacity, limits: str, several: bool) -> tuple[str, str]:
@@ -23,71 +39,60 @@ def _holds(capacity: Capacity, limits: str, several: bool) -> tuple[str, str]:
     held, missed = capacity.held, capacity.missed
     if missed:
         # Never rounded up to the share that it missed.
-        met = percent(min(WITHIN_LIMITS.of(missed) or 0, SHARE_WITHIN_LIMITS - 0.01))
-        beyond = f"at {missed.flow.step.shape.in_words(missed.at.level or 0)}, {met} of requests met "
+        met = percent(min(1 - missed.misses.rate, SHARE_WITHIN_LIMITS - 0.01))
+        beyond = f"at {missed.cell.flow.step.shape.in_words(missed.level)}, {met} of requests met "
         beyond += f"{'them' if several else 'it'}, and {SHARE_WITHIN_LIMITS:.0%} must"
     else:
         beyond = "this machine could not send more" if capacity.above else "no more was tried"
-    if not held:
-        return (
-            ("holds no load", f"{limits}: {beyond}")
-            if missed
-            else ("has no step that shows how much it holds", limits)
-        )
-    holds = "holds" if missed else "holds at least"
-    if held.flow.step.shape.by == "rate":
-        return f"{holds} {capacity.level:g} req/s", f"{limits}; {beyond}"
-    return (
-        f"{holds} {counted(int(capacity.level), 'user')}",
-        f"{limits}, at {THROUGHPUT.stated(held)}; {beyond}",
-    )
+    if not (held or missed):
+        return "has no step that shows how much it holds", f"{limits}."
+    rate_held = f", at {THROUGHPUT.stated(held)}" if held and held.flow.step.shape.by != "rate" else ""
+    grounds = f"{limits}{rate_held}{';' if held else ':'} {beyond}."
+    if capacity.least < capacity.most:
+        grounds += " It came too near the line to say exactly."
+    if capacity.failures.count:
+        grounds += f" That leaves out {capacity.failures} requests that failed, no more often under load."
+    if not capacity.most:
+        return "holds no load", grounds
+    return f"{'holds' if capacity.least else 'may hold'} {amount_held(capacity)}", grounds
+
+
+def _with_no_winner(decision: Decision, limits: str) -> Finding:
+    level = {cell.lane: decision.capacities[cell.lane] for cell in decision.level}
+    amounts = {Name(lane): amount_held(capacity) for lane, capacity in level.items()}
+    if decision.outcome == "none":
+        claim = "No lane qualifies" if decision.out else "No lane holds any step"
+        return Finding("verdict", claim, *((".", "") if decision.out else (" ", f"{limits}.")))
+    most = next(iter(amounts.values()))
+    if decision.outcome == "trade-off":
+        return trade_off(decision, f" holds {most}")
+    if set(amounts.values()) != {most} or not all(each.least for each in level.values()):
+        each = series([(f"{amount} for ", name) for name, amount in amounts.items()], len(amounts))
+        return tie(decision, (each, f", {limits}"))
+    claim = series(list(amounts), len(amounts)), f" {'both' if len(amounts) == 2 else 'all'} hold {most}"
+    found = tie(decision, limits)._replace(claim=claim, link=" ")
+    if any(each.missed for each in level.values()):
+        return found._replace(advice="To choose, add a --require, such as one on cost.")
+    return found._replace(advice="To part them, try a heavier load, or add a --require.")
 
 
 def _capacities(run: LoadRun, decision: Decision) -> Iterator[Finding]:
-    """The lane that holds most comes first."""
+    """The lane that holds most comes first, after a sentence on them all if it is no winner."""
     several, length = len(run.limits) > 1, decision.at.length
     limits = "within your limits" if several else "within your limit"
     spelt_out = f" ({listed([limit.for_one_request for limit in run.limits])})"
     opening = f"With {length_label(length)}-token prompts, " if length else ""
+    if decision.winner is None and len(run.names) > 1:
+        found, spelt_out = _with_no_winner(decision, limits + spelt_out), ""
+        yield found._replace(claim=(found.claim, f" at {length_label(length)} tokens")) if length else found
     out = {each.lane: each for each in decision.out}
     for lane in decision.lanes:
-        claim, grounds = _holds(decision.capacities[lane], limits + spelt_out, several)
-        grounds, spelt_out = f"{grounds}.", ""
+        capacity = decision.capacities[lane]
+        (claim, grounds), spelt_out = _holds(capacity, limits + spelt_out, several), ""
         if lane in out:
-            score = f"{percent(PASS_RATE.of(out[lane].cell) or 0)} right"
+            score = f"{percent(1 - Entrant(capacity.cells_held).share('wrong').rate)} right"
             grounds += f" It cannot win, since it {faults_in_words(out[lane].faults, score)}."
         yield Finding("verdict", (opening, Name(lane), f" {claim}"), " ", grounds)
-
-
-def _leader(decision: Decision) -> Finding:
-    leader, label = decision.standings[0].cell, decision.metric.label
-    name, at = Name(leader.lane), leader.label
-    if not any(each.cell.tally.answered for each in decision.standings):
-        return Finding("verdict", "No winner", ": ", f"no lane answered a request at {at}.")
-    if not decision.fit:
-        return Finding("verdict", f"No lane qualifies at {at}")
-    if not decision.placed:
-        return Finding("verdict", "No winner", ": ", f"no lane has a median for {label} at {at}.")
-    if decision.winner is None:
-        return Finding("verdict", f"Too close to call on {label} at {at}")
-    if decision.outcome == "only":
-        return Finding("verdict", (name, f" is the only lane that qualifies at {at}"))
-    at += " among the lanes that qualify" if decision.out else ""
-    if not decision.brevity:
-        return Finding("verdict", (name, f" has the best {label} at {at}"))
-    longer, same = decision.brevity
-    less = f"but writes less: {leader.answer_length:,.0f} characters against {longer.answer_length:,.0f} for "
-    quickest = (Name(same.leader.lane), " is quickest") if same.clear else "no lane is clearly quickest"
-    grounds = (less, Name(longer.lane), ". At the same length, ", quickest, ".")
-    return Finding("verdict", (name, f" finishes first at {at}"), ", ", grounds)
-
-
-def _out(decision: Decision) -> Iterator[Finding]:
-    for cell, _, faults in sorted(decision.out, key=lambda each: each.lane):
-        if cell.tally.answered:
-            failed = f" ({cell.tally.failures:,} failed)" if cell.tally.failures else ""
-            grounds = f"since it {faults_in_words(faults, _score(cell) + failed)}."
-            yield Finding("verdict", (Name(cell.lane), " cannot win"), ", ", grounds)
 
 
 def _peak(lane: int, curve: Sequence[Cell]) -> Finding:
@@ -123,7 +128,7 @@ def _limited(run: LoadRun) -> Iterator[Finding]:
         )
 
 
-def load_findings(run: LoadRun, decisions: Sequence[Decision]) -> Iterator[Finding]:
+def load_findings(run: LoadRun, decisions: Sequence[Decision], outcome: Outcome) -> Iterator[Finding]:
     lanes = range(len(run.names))
     if not decisions:
         yield (
@@ -137,10 +142,10 @@ def load_findings(run: LoadRun, decisions: Sequence[Decision]) -> Iterator[Findi
         yield from _capacities(run, decision)
     if run.header.workload.lengths:
         if len(lanes) > 1:
-            yield lead_by_length(decisions, "users held" if run.limits else run.metric.label)
+            yield lead_by_length(decisions, outcome, "users held" if run.limits else run.metric.label)
         yield from (slowing(lane, run.by_length(lane)) for lane in lanes)
     else:
         if len(lanes) > 1 and not run.limits and decisions[0].standings:
-            yield from (_leader(decisions[0]), *_out(decisions[0]))
+            yield from race_findings(decisions[0], run.requirements)
         yield from (_peak(lane, run.cells_of(lane)) for lane in lanes)
     yield from _limited(run)

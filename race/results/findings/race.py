@@ -1,137 +1,43 @@
-"""A race's decision in words that claim no more than the rounds can support."""
+"""A decision by a metric, in a race or at one step of a load test, in words that the samples support."""
 
 import math
 from collections.abc import Iterator, Sequence
 
-from ....common.text import counted, duration, listed
+from ....common.text import listed
 from ...figures.cell import Cell
 from ...figures.definitions import COST_PER_1K, FIGURES, PASS_RATE, figure_for
 from ...figures.figure import Figure
 from ...figures.requirements import Requirement
-from ...figures.significance import PRACTICAL_LEAD, could_be_chance
-from ...metrics.definitions import retry_wait_ms
-from ..decision import Decision, unmeasured, wrote_less
-from ..lead import Lead, lead_over
+from ...figures.significance import PRACTICAL_LEAD
+from ..decision import Decision, unmeasured
 from ..standings import Faults, Standing, sort_key
-from .finding import Finding, Name, Words, series, spaced
+from .close_calls import tie, trade_off_on_metric
+from .finding import Finding, Name, Words, series
+from .margins import at_step, basis, by_brevity, factor, margin
 
-_IN_TIMES_FROM = 1.5
 _NOTABLY_CHEAPER = 1.1
 _MOST_RIVALS_NAMED = 3
-_FEW_CASES = 10
 _TIME_WORDS = {"total_ms": "whole answer", "same_length_ms": "the same length"}
 
 
 def faults_in_words(faults: Faults, score: str) -> str:
     """To follow a lane's name. `score` is how often it was right, such as "6 of 15 right"."""
+    if gap := faults.unreliable:
+        return f"{'failed' if gap.trouble == 'failed' else 'had to be asked again in'} {gap.ours} requests"
     wrong = [f"has {score}"] if faults.too_often_wrong else []
     return " and ".join([*wrong, *(f"misses a limit ({limit.in_words})" for limit in faults.missed[:2])])
 
 
-def _factor(ratio: float) -> str:
-    if ratio >= _IN_TIMES_FROM:
-        return f"{ratio:.1f}×"
-    return "less than 1%" if 1 < ratio < 1.01 else f"{ratio - 1:z.0%}"
-
-
-def _interval(lead: Lead) -> str:
-    """The ratio's interval in brackets, as a factor or as a percentage to match the lead."""
-    if not (ratio := lead.ratio) or lead.samples == 1:
-        return ""
-    if ratio.value >= _IN_TIMES_FROM:
-        low, high = f"{ratio.low:.1f}", f"{ratio.high:.1f}"
-        return "" if low == high else f" ({low} to {high}×)"
-    return f" ({ratio.low - 1:z.0%} to {ratio.high - 1:z.0%})"
-
-
-def _basis(lead: Lead) -> str:
-    """The end of a sentence, which says how many rounds counted."""
-    if lead.samples == 1:
-        return ", in one sample"
-    every = counted(lead.samples, "round" if lead.samples == len(lead.leader.traces) else "conversation")
-    return f" over {every}" if lead.paired == lead.samples else f" over {lead.paired} of {every}"
-
-
-def _both_figures(lead: Lead) -> str:
-    figure = figure_for(lead.metric)
-    return f"{figure.shown(lead.leader, with_unit=True)} against {figure.stated(lead.rival)}"
-
-
-def _lengths(lane: Cell, other: Cell) -> str:
-    return f"{lane.answer_length:,.0f} characters against {other.answer_length:,.0f}"
-
-
-def _on_metric(decision: Decision) -> Finding:
-    """Who leads on the metric, among the lanes that qualify."""
-    metric, lead, lacking = decision.metric, decision.lead, unmeasured(decision.fit, decision.metric)
+def _no_figure(decision: Decision) -> Finding:
+    metric, lacking = decision.metric, unmeasured(decision.fit, decision.metric)
+    at = at_step(decision.standings[0].cell)
     if not decision.placed:
         often = "" if all(each.cell.tally.all_failed for each in decision.fit) else " often enough"
         why = f"has a figure for {metric.label}" if lacking else f"finished with an answer{often}"
-        return Finding("verdict", "No winner", ": ", f"no lane {why}.")
-    leader = decision.placed[0].cell
-    name, shown = Name(leader.lane), figure_for(metric).stated(leader)
-    if lead and decision.outcome == "unreliable":
-        failed = f"{leader.tally.failures} of {counted(leader.tally.requests, 'round')}"
-        return Finding(
-            "verdict", "No winner", ": ", (name, f" leads on {metric.label}, but failed {failed}.")
-        )
-    if lead:
-        return _win(decision, lead) if lead.clear else _too_close(lead)
-    if len(decision.fit) == 1:
-        return Finding("verdict", (name, " ran alone"), ", ", f"with {metric.label} {shown}.")
-    if lacking:
-        others = series([Name(each.lane) for each in lacking])
-        grounds = (name, f" has {metric.label} {shown}, and ", others, " no figure for it.")
-        return Finding("verdict", "No winner", ": ", grounds)
-    claim = (name, f" wins as the only lane to finish with a figure for {metric.label}")
-    return Finding("verdict", claim, ": ", f"{shown}.")
-
-
-def _too_close(lead: Lead) -> Finding:
-    metric, name, rival = lead.metric, Name(lead.leader.lane), Name(lead.rival.lane)
-    if lead.paired < 2 and lead.samples > 1:
-        grounds = (name, " and ", rival, " have too few rounds to compare.")
-        return Finding("verdict", "Too close to call", ": ", grounds)
-    if lead.leader.values(metric) == lead.rival.values(metric):
-        claim = (name, " and ", rival, f" tie on {metric.label}")
-        return Finding("verdict", claim, ", ", f"at {figure_for(metric).stated(lead.leader)}.")
-    by = (
-        (" leads ", rival, f" by {_factor(lead.size)}")
-        if lead.ratio
-        else (f" has {_both_figures(lead)} for ", rival)
-    )
-    grounds = (name, by, f"{_interval(lead)}{_basis(lead)}.")
-    return Finding("verdict", f"Too close to call on {metric.label}", ": ", grounds)
-
-
-def _win(decision: Decision, lead: Lead) -> Finding:
-    metric, leader = lead.metric, lead.leader
-    if decision.brevity:
-        longer, same = decision.brevity
-        return _first_by_brevity(lead if longer is lead.rival else lead_over(leader, longer, metric), same)
-    margin = (
-        f"{_factor(lead.size)} {metric.comparative} than " if lead.ratio else f"{_both_figures(lead)} for "
-    )
-    grounds: Words = (margin, Name(lead.rival.lane), f"{_interval(lead)}{_basis(lead)}.")
-    if metric.favours_short_answers and lead.ratio and wrote_less(leader, lead.rival):
-        grounds = (grounds, f" Its answer was shorter: {_lengths(leader, lead.rival)}.")
-    return Finding("verdict", (Name(leader.lane), f" wins on {metric.label}"), ", ", grounds)
-
-
-def _first_by_brevity(lead: Lead, same: Lead) -> Finding:
-    leader, ahead, behind = lead.leader, Name(same.leader.lane), Name(same.rival.lane)
-    if is_quicker := same.clear and same.size >= 1.01:
-        at_same_length = (ahead, f" was {_factor(same.size)} quicker than ", behind, _interval(same))
-    else:
-        at_same_length = (ahead, " and ", behind, " were too close to call")
-    cut = leader.tally.capped * 2 > leader.tally.requests and not lead.rival.traces[-1].capped
-    because = "partly because" if is_quicker and same.leader is leader else "because"
-    cause = f"{because} {'the token cap cut it short' if cut else 'it wrote less'}"
-    why = (f"{cause}: {_lengths(leader, lead.rival)} for ", Name(lead.rival.lane))
-    grounds, name = (why, ". At the same length, ", at_same_length, "."), Name(leader.lane)
-    if lead.samples == 1:
-        return Finding("verdict", (name, " finished first"), ", ", ("in one sample, ", grounds))
-    return Finding("verdict", (name, f" finished first{_basis(lead)}"), ", ", grounds)
+        return Finding("verdict", "No winner", ": ", f"no lane {why}{at}.")
+    leader, others = decision.placed[0].cell, series([Name(each.lane) for each in lacking])
+    has = f" has {metric.label} {figure_for(metric).stated(leader)}{at}, and "
+    return Finding("verdict", "No winner", ": ", (Name(leader.lane), has, others, " no figure for it."))
 
 
 def _times_better(figure: Figure, lane: Cell, other: Cell) -> float:
@@ -144,14 +50,7 @@ def _times_better(figure: Figure, lane: Cell, other: Cell) -> float:
 
 
 def _by(ratio: float, comparative: str = "cheaper") -> str:
-    return f"{_factor(ratio)} {comparative}" if math.isfinite(ratio) else comparative
-
-
-def _could_be_chance(lane: Cell, other: Cell) -> bool:
-    """By the cases on which the two differ, since both were asked the same ones."""
-    ours, theirs = lane.passes_by_case(), other.passes_by_case()
-    gaps = [ours[case] - theirs[case] for case in ours.keys() & theirs.keys()]
-    return bool(gaps) and could_be_chance(sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps))
+    return f"{factor(ratio)} {comparative}" if math.isfinite(ratio) else comparative
 
 
 def _distance_from_qualifying(lane: Standing) -> tuple[float, ...]:
@@ -177,39 +76,56 @@ class _Choice:
 
     def findings(self) -> Iterator[Finding]:
         decision, placed = self._decision, [each.cell for each in self._decision.placed]
-        if decision.outcome == "unqualified":
+        if decision.is_unqualified:
             yield from self._nobody_qualifies()
             return
-        on_metric = _on_metric(decision)
+        yield self._headline()
         if not (placed and (self._expected or decision.out)):
-            yield on_metric
             return
-        pick = placed[0]
+        yield from (*self._cheaper_rival(placed), *self._rivals_that_are_out(placed[0]))
+
+    def _headline(self) -> Finding:
+        decision = self._decision
+        if decision.outcome == "none":
+            return _no_figure(decision)
+        if decision.winner is None:
+            return tie(decision) if decision.outcome == "tie" else trade_off_on_metric(decision)
+        cell, lead, is_first = decision.level[0], decision.lead, decision.outcome == "first"
+        name = Name(cell.lane)
         if len(decision.standings) == 1:
-            yield self._about((Name(pick.lane), " ran alone"), pick)
-        elif decision.winner is None:
-            yield on_metric
-            yield from (self._about(Name(cell.lane), cell) for cell in placed[:2])
-        else:
-            yield self._about(("Pick ", Name(pick.lane)), pick)
-            if len(placed) > 1:
-                yield on_metric._replace(claim=("Of the lanes that qualify, ", on_metric.claim))
-        yield from self._cheaper_rival(placed)
-        rivals = self._rivals_that_are_out(pick)
-        yield from (finding for _, finding in rivals)
-        yield from self._chance(pick, [lane for lane, _ in rivals])
-        yield from self._doubts(pick)
+            return self._about((name, " ran alone"), cell)
+        claim = (name, self._came_first(), ", in one sample") if is_first else ("Pick ", name)
+        if not lead:
+            return self._about(claim, cell)
+        score = f"{self._score(cell)}, and " if self._expected and cell.tally.requests > 1 else ""
+        if not decision.brevity:
+            return Finding("verdict", claim, ": ", (score, margin(lead)))
+        why = by_brevity(cell, decision.brevity)
+        if score and not is_first:
+            return Finding("verdict", claim, ": ", (f"{score}it finished first{basis(lead)}, ", why))
+        return Finding("verdict", claim if is_first else (name, f" finished first{basis(lead)}"), ", ", why)
+
+    def _came_first(self) -> str:
+        decision, lead = self._decision, self._decision.lead
+        if not lead:
+            if any(each.faults.missed for each in decision.out):
+                return " is the only lane that qualifies"
+            return f" gave the only {self._right if decision.out else 'whole'} answer"
+        came = " finished first" if self._metric.field in _TIME_WORDS else " came first"
+        among = " of the lanes that qualify" if decision.out else ""
+        return came + among + (" by a whisker" if lead.size < PRACTICAL_LEAD else "")
 
     def _about(self, claim: Words, cell: Cell) -> Finding:
         first = FIGURES["first_audible_ms" if cell.tally.speaks else "first_answer_ms"]
         facts = [self._score(cell)] if cell.tally.checked else []
-        for figure in dict.fromkeys([first, figure_for(self._metric), COST_PER_1K]):
+        figures = [first, figure_for(self._metric), COST_PER_1K]
+        for figure in dict.fromkeys(figures if self._expected else figures[1:]):
             if figure.of(cell) is None:
                 continue
             is_time = figure.metric and figure.metric.since_t0
             what = _TIME_WORDS.get(figure.key, figure.label) + (" in " if is_time else " ")
             facts.append(("" if figure is COST_PER_1K else what) + figure.stated(cell))
-        return Finding("verdict", claim, ": ", f"{', '.join(facts) or 'no figures'}.")
+        return Finding("verdict", claim, ": ", f"{', '.join(facts) or 'no figures'}{at_step(cell)}.")
 
     def _score(self, cell: Cell) -> str:
         """Such as "6 of 15 right (2 cut off)". The rest were wrong."""
@@ -232,14 +148,13 @@ class _Choice:
 
         if self._metric.unit == "usd":
             return
-        # With no clear lead, price decides between the two that are too close to call.
-        leaders = sorted(placed[: 2 if self._decision.winner is None else 1], key=price)
-        if (ratio := _times_better(COST_PER_1K, leaders[0], leaders[-1])) >= _NOTABLY_CHEAPER:
-            yield Finding("verdict", ("Of those two, ", Name(leaders[0].lane), f" is {_by(ratio)}"))
+        # With no clear lead, price decides among the lanes that are too close to call.
+        first, *others = sorted(self._decision.level or placed[:1], key=price)
+        if others and (ratio := _times_better(COST_PER_1K, first, others[0])) >= _NOTABLY_CHEAPER:
+            yield Finding("verdict", ("Of those, ", Name(first.lane), f" is {_by(ratio)}"))
         cheapest = min(placed, key=price)
-        if (ratio := _times_better(COST_PER_1K, cheapest, leaders[0])) >= _NOTABLY_CHEAPER:
-            claim = ("If cost matters more, pick ", Name(cheapest.lane), f", which is {_by(ratio)}")
-            yield self._about(claim, cheapest)
+        if (ratio := _times_better(COST_PER_1K, cheapest, first)) >= _NOTABLY_CHEAPER:
+            yield self._about(("If cost matters more, ", Name(cheapest.lane), f" is {_by(ratio)}"), cheapest)
 
     def _advantages(self, lane: Cell, over: Cell) -> Iterator[str]:
         metric = self._metric
@@ -251,61 +166,19 @@ class _Choice:
         if _times_better(PASS_RATE, lane, over) > 1:
             yield f"more often {self._right}"
 
-    def _rivals_that_are_out(self, pick: Cell) -> list[tuple[Standing, Finding]]:
+    def _rivals_that_are_out(self, pick: Cell) -> list[Finding]:
         """A sentence on each lane that someone might choose by its speed, price or pass rate alone."""
         out = self._decision.out
         named = [
-            (
-                lane,
-                Finding(
-                    "verdict", (Name(lane.lane), f" is {listed(better)}"), ", ", f"but {self._against(lane)}."
-                ),
+            Finding(
+                "verdict", (Name(lane.lane), f" is {listed(better)}"), ", ", f"but {self._against(lane)}."
             )
             for lane in out
             if (better := list(self._advantages(lane.cell, pick)))
         ]
         if not named and out and len(self._decision.fit) == 1:
-            return [
-                (
-                    out[0],
-                    Finding("verdict", ("The next best, ", Name(out[0].lane), f", {self._against(out[0])}")),
-                )
-            ]
+            return [Finding("verdict", ("The next best, ", Name(out[0].lane), f", {self._against(out[0])}"))]
         return named[:_MOST_RIVALS_NAMED]
-
-    def _chance(self, pick: Cell, named: list[Standing]) -> Iterator[Finding]:
-        close = [
-            Name(each.lane) for each in named if not each.faults.missed and _could_be_chance(pick, each.cell)
-        ]
-        if close and pick.tally.requests == 1:
-            yield Finding("doubt", "One answer each says little", ": ", "race more cases, or more rounds.")
-        elif close:
-            gap = (
-                f"The gap in {self._right} answers between ",
-                Name(pick.lane),
-                " and ",
-                spaced(close, " or "),
-            )
-            yield Finding("doubt", (gap, " could be chance"), ": ", "race more cases to be sure.")
-        elif self._expected and len(self._decision.fit) > 1 and 1 < len(pick.passes_by_case()) < _FEW_CASES:
-            claim = "So few cases say little about which lane is right more often"
-            yield Finding("doubt", claim, ": ", "race more to be sure.")
-
-    def _doubts(self, pick: Cell) -> Iterator[Finding]:
-        rates = [rate for each in self._decision.standings if (rate := PASS_RATE.of(each.cell)) is not None]
-        if rates and max(rates) < 0.5:
-            claim = f"No lane was {self._right} even half the time"
-            yield Finding("doubt", claim, ", ", "so none may be good enough.")
-        if waits := [wait for trace in pick.traces if (wait := retry_wait_ms(trace))]:
-            when = f"in {len(waits):,} of {counted(pick.tally.requests, 'request')}"
-            claim = ("Beware that ", Name(pick.lane), f" had to be asked again after an error {when}")
-            yield Finding("doubt", claim, ". ", f"Its times leave out {duration(sum(waits))} lost.")
-        for limit in self._require:
-            if limit.status(pick) == "undecided":
-                yield Finding(
-                    "doubt",
-                    ("It is not yet sure that ", Name(pick.lane), f" meets a limit ({limit.in_words})"),
-                )
 
     def _nobody_qualifies(self) -> Iterator[Finding]:
         out = self._decision.out
@@ -315,10 +188,14 @@ class _Choice:
             return
         closest = min(out, key=_distance_from_qualifying)
         floors = [limit for limit in self._require if limit.figure is PASS_RATE]
-        yield Finding("verdict", "No lane qualifies")
-        yield self._about((Name(closest.lane), " came closest"), closest.cell)
-        if missed := [*(floors if closest.faults.too_often_wrong else ()), *closest.faults.missed]:
-            yield Finding("verdict", f"It would need {listed([limit.in_words for limit in missed])}")
+        missed = [*(floors if closest.faults.too_often_wrong else ()), *closest.faults.missed]
+        claim = (
+            f"No lane {'meets your limits' if missed else 'qualifies'}; ",
+            Name(closest.lane),
+            " is closest",
+        )
+        needs = f"It would need {listed([limit.in_words for limit in missed])}." if missed else ""
+        yield self._about(claim, closest.cell)._replace(advice=needs)
         lane = next((each for each in out if not each.faults.missed and each.cell.tally.passed), None)
         if lane and not floors:
             floor = math.floor(100 * lane.cell.tally.passed / lane.cell.tally.checked)

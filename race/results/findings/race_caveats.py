@@ -9,7 +9,7 @@ from ...metrics.definitions import METRICS, retry_wait_ms
 from ...metrics.metric import Metric
 from ...metrics.token_counts import CUT_PROMPT_REMEDY, cached_share, cut_prompt_counts
 from ...metrics.trace import Trace
-from ...runs.race_run import RaceRun, Round
+from ...runs.race_run import RaceRun
 from ..standings import shown_figures
 from . import caveats
 from .finding import Finding, Name, Quoted, Words, series, spaced
@@ -32,6 +32,8 @@ def _for_each(figures: dict[int, str]) -> Words:
 def _ending(run: RaceRun) -> Iterator[Finding]:
     if run.unfinished:
         yield caveats.UNFINISHED
+    if run.save_error:
+        yield Finding("caveat", ("The run could not be saved (", Quoted(run.save_error), ")"))
     if run.stopped:
         yield Finding("caveat", Quoted(run.stopped.cause), "")
     last = run.rounds[-1] if run.rounds and not run.unfinished else None
@@ -39,20 +41,6 @@ def _ending(run: RaceRun) -> Iterator[Finding]:
         counts = last is run.counted_rounds[-1]
         fate = "so a lane that was still going has no place." if counts else "which is left out."
         yield Finding("caveat", f"The race was cancelled{run.progress and f' in {run.progress}'}", ", ", fate)
-
-
-def _unchecked(rounds: list[Round]) -> Iterator[Finding]:
-    questions = {each.question for each in rounds}
-    if any(each.asked.reference for each in questions) and not any(each.expect for each in questions):
-        grounds, advice = "so a lane that is wrong can win.", 'Give the cases an "expect".'
-        yield Finding("caveat", "No answer was checked", ", ", grounds, advice)
-        return
-    kinds = [{trace.grade.checked for trace in each.traces if trace.grade} for each in rounds]
-    form_only = sum("form" in each and "answer" not in each for each in kinds)
-    if form_only and any("answer" in each for each in kinds):
-        claim = f"In {form_only:,} of {len(rounds):,} rounds nothing is expected"
-        grounds = "so any valid JSON or tool call counts as right."
-        yield Finding("caveat", claim, ", ", grounds, 'Give those cases an "expect".')
 
 
 def _cut_prompts(cell: Cell) -> Iterator[Finding]:
@@ -146,7 +134,7 @@ def _speed_is_estimated(cell: Cell) -> bool:
 
 def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
     header, rounds, cells = run.header, run.counted_rounds, run.cells_at()
-    yield from (*_ending(run), *_unchecked(rounds), *caveats.token_cap(header))
+    yield from (*_ending(run), *caveats.token_cap(header))
     if not cells:
         return
     for cell, spec in zip(cells, header.lanes, strict=True):

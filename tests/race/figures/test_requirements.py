@@ -9,7 +9,7 @@ from streamrace.race.figures.definitions import parse_figure
 from streamrace.race.figures.requirements import parse_requirement
 from streamrace.race.figures.sample import FAILED, Sample
 from streamrace.race.figures.tally import Tally
-from streamrace.race.metrics.definitions import METRICS
+from streamrace.race.metrics.definitions import METRICS, as_waited
 
 
 def sample(values, failures=0, metric="ttft_ms"):
@@ -19,7 +19,10 @@ def sample(values, failures=0, metric="ttft_ms"):
 def cell(values, failures=0):
     """Every metric has these values."""
     tally = Tally()
-    tally.values, tally.errors["500"] = dict.fromkeys(METRICS.values(), values), failures
+    tally.values, tally.errors["500"] = (
+        dict.fromkeys([*METRICS.values(), *map(as_waited, METRICS.values())], values),
+        failures,
+    )
     return Cell(0, At(), tally)
 
 

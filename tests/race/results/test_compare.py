@@ -53,10 +53,10 @@ def test_findings(firsts, finding):
 def test_noise_alone_rarely_passes_for_a_change():
     draw = random.Random(1).lognormvariate
     alarms = sum(
-        significance.chance_of_shift(*([draw(5, 0.3) for _ in range(n)] for n in (4, 6))) < 0.05
+        significance.chance_of_rise(*([draw(5, 0.3) for _ in range(n)] for n in (4, 6))) < 0.05
         for _ in range(1000)
     )
-    assert alarms <= 60
+    assert alarms <= 65
 
 
 @pytest.mark.parametrize(
@@ -64,8 +64,10 @@ def test_noise_alone_rarely_passes_for_a_change():
     [
         ((0.15, 0.151, 0.149), "ttft_ms", "beyond noise"),
         ((0.15, 0.151, 0.149), "ttft_ms:60%", ""),
-        ((0.15,), "ttft_ms:20", "too few rounds"),
-        ((0.05, 0.05, 0.05, None), "ttft_ms", "failed 0 of 4 before and 1 of 4 after"),
+        ((0.15,), "ttft_ms:20", ""),
+        ((0.05, 0.05, 0.05, None), "ttft_ms", ""),
+        ((*[0.05] * 3, *[None] * 9), "ttft_ms", "failed 0 of 4 before and 9 of 12 after"),
+        ((None,), "ttft_ms:20%", "no longer has a figure"),
     ],
 )
 def test_gates(firsts, gate, expected):
@@ -149,8 +151,8 @@ def share_that_fails(provider, rounds, slow_share, gate, trials=500):
             [PROVIDERS[provider](rng) * (6 if rng.random() < share else 1) for _ in range(rounds)]
             for share in (0, slow_share)
         )
-        change = Pair(*map(cell_of, times)).change_in(figure, figure.metric)
-        fails += change.finding != "within noise" and change.worsening > margin
+        change = Pair(*map(cell_of, times), [figure]).change_in(figure, figure.metric)
+        fails += change.finding == "worse" and change.worsening > margin
     return fails / trials
 
 
@@ -183,8 +185,8 @@ def test_requests_that_queue_together_are_not_taken_for_many_samples():
         return [200 * 2 ** (level := level * 0.9 + rng.gauss(0, 0.1)) for _ in range(1000)]
 
     pairs = [(drifting(), drifting()) for _ in range(100)]
-    assert sum(significance.chance_of_shift(*pair, queued=True) < 0.05 for pair in pairs) <= 12
-    assert sum(significance.chance_of_shift(*pair) < 0.05 for pair in pairs) > 40
+    assert sum(significance.chance_of_rise(*pair, queued=True) < 0.05 for pair in pairs) <= 12
+    assert sum(significance.chance_of_rise(*pair) < 0.05 for pair in pairs) > 20
 
 
 def step(count, first, failures=0):
@@ -232,12 +234,17 @@ def test_the_cases_that_changed_are_named():
     before = quizzed({"a": "yes", "b": "yes", "c": "no", "d": "yes"})
     after = quizzed({"a": "no", "b": "no", "c": "yes", "d": "yes"})
     changes = compare_runs(before, after, [parse_gate("pass_rate")])
-    assert lead(changes) == ["lane-0 now fails 2 cases: a and b.", "lane-0 now passes case c."]
-    assert "yes" in changes.lanes[0].cases[0].reason
-    assert changes.regressions == [
-        "lane-0: pass rate went from 75% to 50%, on too few cases to rule out chance."
+    assert lead(changes) == [
+        "lane-0 now fails 2 cases, which could be chance: a and b.",
+        "lane-0 now passes case c, which could be chance.",
     ]
-    assert regressions(before, after, "pass_rate:25%") == []
+    assert "yes" in changes.lanes[0].cases[0].reason
+    assert changes.passed
+    assert changes.undecided == [
+        "lane-0: pass rate went from 75% to 50%, which could be chance. It would take about 50 more cases in "
+        "each run to decide. If its answers never vary, race with --require 'pass_rate>=75%'."
+    ]
+    assert compare_runs(before, after, [parse_gate("pass_rate:25%")]).undecided == []
 
 
 def test_many_broken_cases_are_beyond_chance():

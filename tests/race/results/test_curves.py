@@ -1,5 +1,7 @@
 """Sweeps of prompt lengths, capacity, and steps that this machine limited, from records with exact times."""
 
+import random
+
 import pytest
 from readings import caveats_of, column_of, report_of, sentences_of
 from scripted import failed, header_of, load_of, records_of, reply, run_of
@@ -16,25 +18,31 @@ LENGTHS = (1000, 4000, 16_000)
 LIMIT = {"goodput": ("ttft_ms<500",)}
 
 
-def swept(**lanes):
+def swept(rounds=1, **lanes):
     """Each lane is a function from the length to its seconds to the first token, and the tokens it reads."""
     run = RaceRun(header_of(list(lanes), workload=Workload(lengths=LENGTHS), metric="ttft_ms"))
-    answers = ([each(length) for each in lanes.values()] for length in LENGTHS)
-    rounds = ([[*reply(first), (9, Usage(read, 10))] for first, read in each] for each in answers)
-    for record in records_of(*rounds):
+    answers = ([each(length) for each in lanes.values()] for length in LENGTHS for _ in range(rounds))
+    replies = ([[*reply(first), (9, Usage(read, 10))] for first, read in each] for each in answers)
+    for record in records_of(*replies):
         if isinstance(record.event, RoundBegan):
-            length = LENGTHS[record.round - 1]
-            record = Record(record.at, record.round, None, RoundBegan(3, length=length, tokens=length))
+            length = LENGTHS[(record.round - 1) // rounds]
+            record = Record(
+                record.at, record.round, None, RoundBegan(3 * rounds, length=length, tokens=length)
+            )
         run.apply(record)
     return report_of(run)
 
 
 def test_a_sweep_says_where_the_lead_changes_hands():
-    report = swept(near=lambda n: (n / 10_000, n), far=lambda n: (0.5, n))
-    assert report.winner is None
+    lanes = {"near": lambda n: (n / 10_000, n), "far": lambda n: (0.5, n)}
+    assert swept(**lanes).summary.startswith(
+        "No winner, in one sample at each length: near came first at 1k and 4k, and far came first at 16k"
+    )
+    report = swept(3, **lanes)
+    assert (report.outcome, report.winner) == ("trade-off", None)
     assert report.summary.startswith(
         "The lead on first token changes hands between 4k and 16k tokens: near leads at 1k and 4k, and far "
-        "leads at 16k. Each length was raced once"
+        "leads at 16k."
     )
     assert "From 1k to 16k tokens, the first token of near rises from 100 ms to 1.60 s" in report.summary
     assert report.lengths[1] == {
@@ -64,6 +72,15 @@ def test_a_count_that_is_low_but_over_half_is_only_pointed_out():
     assert report.caveats[0].startswith("short may have cut the prompt")
 
 
+def test_a_sweep_of_one_round_has_a_winner_only_if_its_lengths_agree_beyond_chance():
+    report = swept(near=lambda n: (n / 50_000, n), far=lambda n: (n / 10_000, n))
+    assert (report.outcome, report.winner) == ("first", "near")
+    assert report.summary.startswith("near leads on first token at every length, in one sample each")
+    dice = random.Random(1)
+    equal = dict.fromkeys("ab", lambda n: (dice.lognormvariate(-2, 0.3), n))
+    assert sum(swept(**equal).winner is not None for _ in range(200)) <= 14
+
+
 def with_slots(slots, level):
     return [reply(first=0.1 + index // slots, gap=0) for index in range(level)]
 
@@ -84,19 +101,20 @@ def test_the_first_sentence_is_how_many_users_a_lane_holds():
 def test_a_lane_that_never_meets_the_limit_does_not_win():
     run = load_of([[reply(first=0.6)] * 8, [reply(first=0.9)] * 8], names=("a", "b"), **LIMIT)
     assert summarize(run).winner is None
-    assert sentences_of(run)[0].startswith("a holds no load within your limit")
-    assert report_of(run).capacity[0] == {"lane": "a", "concurrency": None, "requests_per_s": None}
+    assert sentences_of(run)[0].startswith("No lane holds any step within your limit")
+    nothing = {"lane": "a", "concurrency": None, "requests_per_s": None, "range": [0, 0]}
+    assert (report_of(run).outcome, report_of(run).capacity[0]) == ("none", nothing)
 
 
 def test_lanes_that_hold_the_last_step_are_not_told_apart():
     run = load_of([with_slots(8, 8), with_slots(9, 8)], names=("a", "b"), **LIMIT)
     assert summarize(run).winner is None
-    assert "holds at least 8 users" in sentences_of(run)[0]
+    assert "a and b both hold at least 8 users" in sentences_of(run)[0]
 
 
 def test_a_share_just_short_of_enough_is_not_rounded_up_to_it():
     run = load_of([[reply(first=0.1)] * 37 + [reply(first=0.9)] * 2], **LIMIT)
-    assert sentences_of(run)[0].endswith("94% of requests met it, and 95% must.")
+    assert "94% of requests met it, and 95% must." in sentences_of(run)[0]
     assert column_of(summarize(run).tables[0], "good") == ["94%"]
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 import scenes
 from dashboard import plain
-from readings import caveats_of, column_of, report_of, sentences_of
+from readings import column_of, report_of, sentences_of
 from saved_runs import exported, saved
 from scripted import load_of, reply, run_of
 
@@ -75,7 +75,9 @@ def patience(monkeypatch):
 
 def test_a_new_metric_decides_in_its_own_direction_and_words(patience):
     run = run_of([reply(0.1), reply(0.3)], metric="patience_ms")
-    assert sentences_of(run) == ["lane-1 wins on patience shown, 3.0× calmer than lane-0, in one sample."]
+    assert sentences_of(run) == [
+        "lane-1 came first, in one sample: 3.0× calmer than lane-0 on patience shown."
+    ]
 
 
 def test_a_new_metric_gets_a_column_by_its_priority(patience, tmp_path):
@@ -131,8 +133,8 @@ def test_a_load_table_shows_the_metric_that_decides(patience):
 @pytest.mark.parametrize("expect", [None, Expect(contains=("a",))])
 def test_a_verdict_on_a_log_with_no_checks_says_that_a_wrong_lane_can_win(expect):
     turn = CaseTurn((Message("user", "Why?"),), expect, reference=Message("assistant", "So."))
-    caveats = caveats_of(run_of([reply(), reply(first=2)], cases=Cases((Case((turn,)),))))
-    assert any(each.startswith("No answer was checked") for each in caveats) == (expect is None)
+    headline = sentences_of(run_of([reply(), reply(first=2)], cases=Cases((Case((turn,)),))))[0]
+    assert ("No answer was checked" in headline) == (expect is None)
 
 
 def test_a_race_on_cost_spreads_the_cost_of_a_thousand_requests():

@@ -83,8 +83,8 @@ def test_a_lead_from_a_shorter_answer_is_never_called_faster(rounds):
 
 def test_a_load_test_says_when_the_leader_wrote_less():
     said = sentence(load_of([[TERSE_AND_SLOW] * 8, [AMPLE_AND_QUICK] * 8], names=["terse", "ample"]))
-    assert "terse finishes first at 8 at once, but writes less" in said
-    assert "At the same length, ample is quickest." in said
+    assert "terse finished first at 8 at once, because it wrote less" in said
+    assert "At the same length, ample was 2.6× quicker than terse." in said
 
 
 def test_reasoning_is_no_part_of_an_answers_length():
@@ -194,7 +194,7 @@ def test_a_limit_reads_the_tail_that_it_guards():
 
 def test_a_load_test_with_no_answer_is_not_too_close_to_call():
     run = load_of([[failed(Failure("no"))] * 2] * 2, names=["a", "b"])
-    assert sentence(run).startswith("No winner: no lane answered a request")
+    assert sentence(run).startswith("No winner: no lane finished with an answer")
 
 
 @pytest.mark.parametrize(

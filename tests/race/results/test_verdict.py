@@ -30,7 +30,7 @@ def headline(run):
 def test_one_round_names_a_winner_and_says_it_is_one_sample():
     run = rounds([2.1, 1])
     assert verdict_of(run).winner == 1
-    assert headline(run) == "lane-1 wins on total time, 2.1× faster than lane-0, in one sample."
+    assert headline(run) == "lane-1 finished first, in one sample: 2.1× faster than lane-0 on total time."
 
 
 def test_a_higher_speed_is_better():
@@ -61,7 +61,7 @@ def test_no_winner_when_all_fail_or_tie(times):
 
 def test_a_clear_lead_over_rounds_comes_with_its_interval():
     run = rounds([1, 2.0], [1.1, 2.3], [0.9, 1.9])
-    assert headline(run) == "lane-0 wins on total time, 2.1× faster than lane-1 (1.9 to 2.2×) over 3 rounds."
+    assert headline(run) == "Pick lane-0: 2.1× faster than lane-1 on total time (1.9 to 2.2×) over 3 rounds."
 
 
 @pytest.mark.parametrize("times", [[[1, 1.5], [1.4, 1], [1, 1.2]], [[1, 1.02]] * 5], ids=["noisy", "slight"])
@@ -72,7 +72,9 @@ def test_a_lead_within_noise_or_too_slight_is_too_close_to_call(times):
 
 
 def test_a_small_lead_and_its_interval_are_both_in_percent():
-    assert "20% faster than lane-1 (15% to 25%)" in headline(rounds([1, 1.18], [1, 1.2], [1, 1.22]))
+    assert "20% faster than lane-1 on total time (15% to 25%)" in headline(
+        rounds([1, 1.18], [1, 1.2], [1, 1.22])
+    )
 
 
 def test_failed_rounds_count_as_the_worst_in_a_median():
@@ -84,7 +86,7 @@ def test_failed_rounds_count_as_the_worst_in_a_median():
 def test_a_leader_that_fails_more_often_is_no_winner():
     run = rounds([1, 5], [1.1, 5], [0, 5], [1, 5.2])
     assert verdict_of(run).winner is None
-    assert "failed 1 of 4 rounds" in headline(run)
+    assert "but may fail more often than lane-1: 1 against 0 of 4, which could be chance." in headline(run)
 
 
 @pytest.mark.parametrize(("degrees", "tabled"), [(1, 12.706), (11, 2.201), (20, 2.086), (120, 1.980)])

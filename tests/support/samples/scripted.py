@@ -7,6 +7,7 @@ from streamrace.providers.spec import LaneEntry, LaneSpec
 from streamrace.race.metrics.trace import Trace
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.plan.token_cap import TokenCap
+from streamrace.race.plan.workload import Workload
 from streamrace.race.records import (
     Header,
     LaneFinished,
@@ -76,10 +77,11 @@ def records_of(*rounds, ended=True, case_per_round=False):
     return [*records, Record(records[-1].at, 0, None, RunEnded())] if ended else records
 
 
-def load_of(*steps, names=("one",), **shape):
+def load_of(*steps, names=("one",), by="concurrency", workload=None, **shape):
     """Builds a load test. A step holds each lane's requests, as lists of events, all due at its start."""
     levels = tuple(len(lanes[0]) for lanes in steps)
-    run = LoadRun(header_of(names, load=LoadShape(by="concurrency", steps=levels, **shape)))
+    shape = LoadShape(by=by, steps=levels, **shape)
+    run = LoadRun(header_of(names, load=shape, workload=workload or Workload()))
     for index, lanes in enumerate(steps):
         start = run.last_at
         run.apply(Record(start, 0, None, StepBegan((levels[index],) * len(names))))

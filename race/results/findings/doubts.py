@@ -1,0 +1,83 @@
+"""What could make someone who acts on a headline choose badly. It is said in the headline itself."""
+
+from collections.abc import Iterator, Sequence
+
+from ....common.text import counted, duration
+from ...figures.cell import Cell
+from ...figures.definitions import PASS_RATE
+from ...metrics.statistics import Share
+from ...runs.load_run import LoadRun
+from ...runs.race_run import RaceRun
+from ..decision import Decision
+from ..rulings import Ruling
+from .finding import Name, Words
+
+# A player's usual buffer hides less than this in one reply.
+_NOTICEABLE_STALLS_S = 0.05
+_MOST_LANES = 2
+_FEW_CASES = 10
+
+
+def _short(run: RaceRun | LoadRun) -> Iterator[Words]:
+    if not run.stopped_short:
+        return
+    if isinstance(run, LoadRun):
+        yield "The test stopped short."
+    elif (planned := run.planned_rounds - run.header.workload.warmup) > 1 and run.timed_rounds:
+        yield f"The race stopped after {len(run.counted_rounds):,} of {planned:,} rounds."
+
+
+def _checks(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
+    """The cells are one lane's."""
+    expected = Share.pooled(Share(cell.tally.expected, cell.tally.finished) for cell in cells)
+    checked, names_only = (sum(getattr(c.tally, name) for c in cells) for name in ("checked", "names_only"))
+    if not expected.count:
+        if len(run.names) > 1 and any(turn.reference for case in run.cases.items for turn in case.turns):
+            yield "No answer was checked, so a lane that is wrong can win."
+    elif expected.count < expected.of:
+        how = ", and only for the names of the tools called" if names_only == expected.count else ""
+        form = f", and {checked - expected.count:,} more only for form" if checked > expected.count else ""
+        yield f"Only {expected} answers were checked{how}{form}."
+    elif names_only == expected.count:
+        yield "Only the names of the tools called were checked."
+
+
+def _stalls(cell: Cell) -> Iterator[Words]:
+    if broken := [trace.speech for trace in cell.traces if trace.speech.stalled_s >= _NOTICEABLE_STALLS_S]:
+        worst = max(broken, key=lambda speech: speech.stalled_s)
+        how = f"{counted(len(worst.stalls), 'time')}, for {duration(worst.stalled_s * 1000)} in all"
+        if len(cell.traces) > 1:
+            how = f"in {len(broken):,} of {len(cell.traces):,} replies, at worst {how}"
+        yield "The speech of ", Name(cell.lane), f" stalled {how}."
+
+
+def _retries(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
+    lane, retried = cells[0].lane, Share.pooled(Share(c.tally.retried, c.tally.finished) for c in cells)
+    if retried.count and not (isinstance(run, LoadRun) and (run.limits or run.from_due(lane))):
+        when = f" in {retried} requests" if retried.of > 1 else ""
+        yield Name(lane), f" had to be asked again{when}, which its times leave out."
+
+
+def doubts(
+    run: RaceRun | LoadRun, decisions: Sequence[Decision], rulings: Sequence[Ruling]
+) -> Iterator[Words]:
+    """Whole sentences, about the lanes that the headline puts forward."""
+    yield from _short(run)
+    by_lane: dict[int, list[Cell]] = {}
+    for cell in (cell for decision in decisions for cell in decision.level):
+        by_lane.setdefault(cell.lane, []).append(cell)
+    if not by_lane:
+        return
+    yield from _checks(run, next(iter(by_lane.values())))
+    rates = [rate for each in decisions for s in each.standings if (rate := PASS_RATE.of(s.cell)) is not None]
+    if rates and max(rates) < 0.5 and len(run.names) > 1:
+        yield "No lane passed even half of its checks, so none may be good enough."
+    first = decisions[0]
+    if first.outcome == "pick" and first.lead and 1 < len(first.level[0].tally.checked_by_case) < _FEW_CASES:
+        yield "So few cases say little about which lane is right more often."
+    for lane, cells in list(by_lane.items())[:_MOST_LANES]:
+        yield from (*_stalls(cells[-1]), *_retries(run, cells))
+        steps = {cell.label for cell in cells}
+        unsure = (e for e in rulings if (e.lane, e.status) == (lane, "undecided") and e.step in steps)
+        if (ruling := next(unsure, None)) and len(by_lane) == 1 and not run.stopped_short:
+            yield "It is not yet sure that ", Name(lane), f" meets a limit ({ruling.requirement.in_words})."
