@@ -1,24 +1,21 @@
 """A run's standings and verdict, kept from frame to frame, since thousands of rounds are slow to rank."""
 
-from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache, partial
 
-from ..race.figures.cell import Cell
 from ..race.figures.figure import Figure
-from ..race.figures.requirements import Requirement
 from ..race.metrics.metric import Metric, Priority
 from ..race.results.questions import workload_of
-from ..race.results.standings import rank, shown_figures
+from ..race.results.standings import Standing, rank, shown_figures
 from ..race.results.tables import standings_table
 from ..race.results.verdict import Verdict, verdict_of
 from ..race.runs.race_run import RaceRun
 
 
 class Results:
-    def __init__(self, cells: Sequence[Cell], metric: Metric, require: Sequence[Requirement]) -> None:
-        self.standings, self._metric = rank(cells, metric, require), metric
-        self.rounds = cells[0].tally.requests
-        self.checked = any(cell.tally.checked for cell in cells)
+    def __init__(self, standings: list[Standing], metric: Metric) -> None:
+        self.standings, self._metric = standings, metric
+        self.rounds = standings[0].cell.tally.requests
+        self.checked = any(each.cell.tally.checked for each in standings)
         self.table_of = cache(partial(standings_table, self.standings))
         """The cells go on growing, so their figures are kept as they were when they were ranked."""
 
@@ -45,7 +42,9 @@ def results_so_far(run: RaceRun, metric: Metric, length: int | None) -> Results 
 
 @lru_cache(maxsize=2)
 def _ranked(run: RaceRun, metric: Metric, length: int | None, _stage: object) -> Results:
-    return Results(run.cells_at(length), metric, run.requirements)
+    decisions = () if run.running else verdict_at(run, metric, run.last_at).decisions
+    final = next((each.standings for each in decisions if each.at.length == length), None)
+    return Results(final or rank(run.cells_at(length), metric, run.requirements), metric)
 
 
 @lru_cache(maxsize=2)

@@ -14,7 +14,7 @@ from ..race.metrics.trace import Trace
 from ..race.plan.case import CaseTurn
 from ..race.results.findings.finding import Words, written
 from ..race.results.questions import question_in
-from ..race.results.standings import Standing
+from ..race.results.standings import Standing, rank
 from ..race.results.verdict import Verdict
 from ..race.runs.base import shown_name
 from ..race.runs.question import Question
@@ -250,7 +250,7 @@ def view_of(
     metric = METRICS[options.sort or (run.header.metric if run else by)]
     counting_down = round_ and round_.released_at is None and not round_.ended
     cells = cells_in([round_ or Round(1, len(specs), 0, _NOT_ASKED)])
-    in_round = Results(cells, metric, run.requirements if run else ())
+    in_round = Results(rank(cells, metric, run.requirements if run else ()), metric)
     results = (run and round_ and results_so_far(run, metric, round_.length)) or in_round
     mode = options.mode.for_vote() if vote else options.mode
     view = View(

@@ -143,8 +143,9 @@ def by_metric(
     beaten = {rival for rival, lead in leads.items() if lead.clear}
     field = [Entrant([cell]) for cell in placed]
     outcome, level, gap = _weighed(field[0], field[1:], beaten, troubles_compared(require))
-    if outcome != "pick":
+    if outcome == "tie" or outcome == "trade-off":
         lead = leads[gap.rival if gap and outcome == "trade-off" else level[1]]
+        standings = [each._replace(doubt=outcome) if each.cell in level else each for each in standings]
         return Decision(at, metric, standings, outcome, level, lead, gap)
     lead = closest(leads.values())
     brevity = _brevity(lead, placed) if metric is _TOTAL else None

@@ -162,10 +162,11 @@ def _of_capacities(run: LoadRun, decisions: Sequence[Decision]) -> Table:
     def row(lane: int) -> Row:
         capacity = last.capacities[lane]
         missed, answered = capacity.missed, any(cell.tally.answered for cell in run.cells_of(lane))
+        short = missed and f"{'falls short' if missed.is_settled else 'near the line'} at {missed.cell.label}"
         return Row(
             lane,
             [_held(capacity), *_estimates(capacity.held, columns)],
-            note=(f"falls short at {missed.cell.label}" if answered else "no answer") if missed else "",
+            note=(short if answered else "no answer") if short else "",
             out=lane in out or not answered,
             rulings=rulings_of(run, [capacity.held] if capacity.held else []),
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...common.text import ordinal
 from ..figures.cell import Cell
@@ -37,6 +37,12 @@ class Standing(NamedTuple):
     cell: Cell
     place: int | None
     faults: Faults
+    doubt: Literal["tie", "trade-off"] | None = None
+    """Why the verdict does not put it ahead, if it is one of the leaders."""
+
+    @property
+    def won(self) -> bool:
+        return self.place == 1 and not self.doubt
 
     @property
     def lane(self) -> int:
@@ -50,7 +56,7 @@ class Standing(NamedTuple):
 
     @property
     def placing(self) -> str:
-        return ordinal(self.place) if self.place else ""
+        return "tie" if self.doubt == "tie" else ordinal(self.place) if self.place else ""
 
     @property
     def remarks(self) -> Words:

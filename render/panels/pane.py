@@ -76,7 +76,7 @@ class Pane:
 def _is_winner(view: View, lane: LaneView) -> bool:
     if view.options.vote:
         return lane.picked
-    return view.mode.stage and view.options.selected is None and lane.standing.place == 1
+    return view.mode.stage and view.options.selected is None and lane.standing.won
 
 
 def _row_of_figures(view: View, lane: LaneView, width: int) -> Line:

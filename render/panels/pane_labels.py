@@ -3,7 +3,7 @@
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from ...common.text import one_line, ordinal
+from ...common.text import one_line
 from ...race.metrics.definitions import METRICS
 from ...race.results.case_grid import SIGNS
 from ...race.results.status_text import activity, stalled_for
@@ -85,9 +85,9 @@ def _state(view: View, lane: LaneView) -> Line:
 
 
 def _place(view: View, lane: LaneView) -> Line:
-    styles, place = view.styles, lane.standing.place
+    styles, place = view.styles, lane.standing.placing
     if place:
-        return [styles.badge("1st", lane.colour) if place == 1 else Segment(ordinal(place), styles.strong)]
+        return [styles.badge(place, lane.colour) if lane.standing.won else Segment(place, styles.strong)]
     right, checked = lane.standing.cell.tally.passed, lane.standing.cell.tally.checked
     return [Segment(f"{right:,}/{checked:,} right" if checked else "no place", styles.error)]
 

@@ -90,7 +90,7 @@ def metric_at(view: View, width: int, x: int) -> Metric | None:
 
 def _place(view: View, standing: Standing) -> Segment:
     if standing.place:
-        style = view.styles.strong if standing.place == 1 else view.styles.muted
+        style = view.styles.strong if standing.won else view.styles.muted
         return Segment(standing.placing.ljust(_PLACE), style)
     cancelled = standing.cell.traces[-1].status == "cancelled"
     failed = Segment(" ✗  ", view.styles.muted if cancelled else view.styles.error)

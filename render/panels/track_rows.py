@@ -3,7 +3,6 @@
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from ...common.text import ordinal
 from ...race.metrics.definitions import PASS_RATE
 from ...race.results.case_grid import SIGNS
 from ...race.results.status_text import activity
@@ -45,10 +44,10 @@ class TrackRows:
         view, trace, standing = self._view, lane.trace, lane.standing
         styles = view.styles
         value = f" {standing.shown(view.metric, with_unit=True)}" if self._with_value else ""
-        if standing.place == 1:
+        if standing.won:
             return [styles.badge("1st", lane.colour), Segment(value, styles.strong)]
         if standing.place:
-            return [Segment(f" {ordinal(standing.place):<4}", styles.text), Segment(value, styles.text)]
+            return [Segment(f" {standing.placing:<4}", styles.text), Segment(value, styles.text)]
         if view.subject == "medians":
             return [Segment(" ✗   ", styles.error), Segment(value, styles.muted)]
         if trace.mark in ("wrong", "cut off"):

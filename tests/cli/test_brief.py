@@ -102,7 +102,7 @@ def test_a_narrow_table_keeps_the_figure_that_decides_and_stays_in_one_piece(pri
     assert max(map(len, lines)) <= width
     assert [line for line in lines if line.startswith("    lane")] == lines[:1]
     assert "total" in lines[0]
-    assert " ".join(printed(run, print_details, width)).count("per 1") >= 2
+    assert " ".join(printed(run, print_details, width)).count("$1.90") == 1
 
 
 @pytest.mark.parametrize(

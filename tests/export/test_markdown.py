@@ -28,14 +28,17 @@ def test_a_headline_is_never_cut_inside_a_name(tmp_path, name, span):
         tmp_path / "run.jsonl", [reply(first=0.1, gap=0), reply(first=0.15, gap=0)], names=(name, "b")
     )
     headline, _, grounds, *_ = exported(run_file, ".md").read_text("utf-8").splitlines()
-    assert (headline, grounds) == (f"### {span} wins on total time", "1.5× faster than `b`, in one sample.")
+    assert (headline, grounds) == (
+        f"### {span} finished first, in one sample",
+        "1.5× faster than `b` on total time.",
+    )
 
 
 @pytest.mark.parametrize(
     ("make", "claim", "grounds"),
     [
         (load_run, "`Thrifty 30B` holds 16 users", "Within your limit (first token under 1.00 s), at 27.1"),
-        (sweep_run, "The lead on first token changes hands between 1k and 4k tokens", "`Thrifty 30B` leads"),
+        (sweep_run, "No winner, in one sample at each length", "`Thrifty 30B` came first at 1k"),
     ],
 )
 def test_a_headline_is_a_whole_claim(tmp_path, make, claim, grounds):

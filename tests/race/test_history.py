@@ -11,7 +11,7 @@ from streamrace.race.plan.workload import Workload
 from streamrace.race.records import Outcome, Record, encode_line
 
 LANES = [reply(first=0.3), reply(first=0.1)]
-OUTCOME = Record(9, 1, None, Outcome(1))
+OUTCOME = Record(9, 1, None, Outcome(1, "first"))
 
 
 def kept(id, day=1, extra=(OUTCOME,), **fields):

@@ -64,9 +64,9 @@ def _what_would_part_them(decision: Decision) -> str:
     if lead and lead.size >= PRACTICAL_LEAD:
         more = more_to_settle(lead.samples, lead.chance, lead.level)
     if lead and more:
-        return f"About {counted(more, f'more {lead.leader.trial}')} would settle it."
+        return f"If the gap is real, about {counted(more, f'more {lead.leader.trial}')} would settle it."
     if decision.gap and (cases := _more_for(decision.gap, decision)):
-        return f"About {cases} would settle it."
+        return f"If the gap is real, about {cases} would settle it."
     if lead and lead.ratio and 1 / PRACTICAL_LEAD < lead.ratio.low <= lead.ratio.high < PRACTICAL_LEAD:
         return "Any gap is under 3%, so choose by another --metric, or add a --require."
     return f"To part them, try more --{decision.level[0].trial}s, or add a --require."

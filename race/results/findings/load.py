@@ -20,18 +20,19 @@ def _score(cell: Cell) -> str:
     return f"{percent(PASS_RATE.of(cell) or 0)} {'right' if cell.tally.expected else 'valid'}"
 
 
-def _amount(capacity: Capacity, level: float) -> str:
-    by_rate = capacity.steps[0].cell.flow.step.shape.by == "rate"
-    return f"{level:g} req/s" if by_rate else counted(int(level), "user")
-
-
-def amount_held(capacity: Capacity, briefly: bool = False) -> str:
+def amount_held(*capacities: Capacity, briefly: bool = False) -> str:
     """Such as "16 users", or "12 to 16 users" where a step was too near the line to call."""
-    most = _amount(capacity, capacity.most)
-    if capacity.least == capacity.most:
-        return most if capacity.missed else f"{'≥' if briefly else 'at least'} {most}"
-    span = f"{capacity.least:g} to {most}" if capacity.least else f"up to {most}"
-    return span if capacity.missed or briefly or not capacity.least else f"{span} or more"
+    least, most = min(each.least for each in capacities), max(each.most for each in capacities)
+    by_rate = capacities[0].steps[0].cell.flow.step.shape.by == "rate"
+    top, is_bounded = (
+        f"{most:g} req/s" if by_rate else counted(int(most), "user"),
+        all(e.missed for e in capacities),
+    )
+    if least == most:
+        return top if is_bounded else f"{'≥' if briefly else 'at least'} {top}"
+    if not least:
+        return f"up to {top}"
+    return f"{least:g} to {top}" + ("" if is_bounded or briefly else " or more")
 
 
 def _holds(capacity: Capacity, limits: str, several: bool) -> tuple[str, str]:
@@ -63,13 +64,13 @@ def _with_no_winner(decision: Decision, limits: str) -> Finding:
     if decision.outcome == "none":
         claim = "No lane qualifies" if decision.out else "No lane holds any step"
         return Finding("verdict", claim, *((".", "") if decision.out else (" ", f"{limits}.")))
-    most = next(iter(amounts.values()))
     if decision.outcome == "trade-off":
-        return trade_off(decision, f" holds {most}")
-    if set(amounts.values()) != {most} or not all(each.least for each in level.values()):
+        return trade_off(decision, f" holds {next(iter(amounts.values()))}")
+    if len({each.level for each in level.values()}) > 1 or not all(each.least for each in level.values()):
         each = series([(f"{amount} for ", name) for name, amount in amounts.items()], len(amounts))
         return tie(decision, (each, f", {limits}"))
-    claim = series(list(amounts), len(amounts)), f" {'both' if len(amounts) == 2 else 'all'} hold {most}"
+    hold = f" {'both' if len(amounts) == 2 else 'all'} hold {amount_held(*level.values())}"
+    claim = series(list(amounts), len(amounts)), hold
     found = tie(decision, limits)._replace(claim=claim, link=" ")
     if any(each.missed for each in level.values()):
         return found._replace(advice="To choose, add a --require, such as one on cost.")

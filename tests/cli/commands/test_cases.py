@@ -54,7 +54,7 @@ def test_every_output_has_every_questions_result(quiz, cases, tmp_path):
     assert done.returncode == 0
     for text in (done.stdout, streamrace("runs", "show", "last").stdout, exported(tmp_path / "a.md")):
         assert all(f"in-{land}" in text for land in CAPITALS)
-        assert re.search(r"Pick\s\S+careful\W+4 of 4 right", text)
+        assert re.search(r"4\s+against\s+1\s+of\s+4,\s+which\s+could\s+be\s+chance", text)
         assert "The answer lacks “Nairobi”." in text
         assert "See the atlas" in text
     assert "careful says Kathmandu" in streamrace("runs", "show", "last", "--round", 3).stdout
@@ -81,7 +81,8 @@ def test_numbers_only_keeps_the_marks_and_nothing_that_was_written(quiz, cases, 
         assert [word for word in secrets if word in text] == [], suffix
     report = json.loads((tmp_path / "a.json").read_text())
     assert [each["pass_rate"] for each in report["lanes"]] == [0.25, 1]
-    assert report["verdict"]["winner"].endswith("careful")
+    assert report["verdict"]["winner"] is None
+    assert "was right more often" in report["verdict"]["summary"].replace("may be", "was")
 
 
 def test_a_bad_case_stops_the_race_before_any_request(quiz, tmp_path):
@@ -147,7 +148,8 @@ def test_a_wrong_answer_is_not_goodput(quiz, cases):
     assert status == 0
     assert [(step["ok"], step["wrong"]) for step in report["steps"]] == [(8, 6), (8, 0)]
     assert [round(step["good_requests_per_s"] * step["seconds"]) for step in report["steps"]] == [2, 8]
-    assert report["verdict"]["winner"].endswith("careful")
+    assert report["verdict"]["winner"] is None
+    assert "was right more often" in report["verdict"]["summary"].replace("may be", "was")
 
 
 @pytest.mark.parametrize("traffic", [("--concurrency", 3), ("--rate", 200)])

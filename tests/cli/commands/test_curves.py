@@ -3,11 +3,12 @@
 import json
 import resource
 import subprocess
-from itertools import pairwise
+from collections import Counter
+from itertools import count, pairwise
 
 import pytest
 from commands import STREAMRACE, lane, load_json, race_json, streamrace
-from loopback import loopback
+from loopback import STREAM_END, STREAM_HEAD, chunk, loopback
 from slot_server import slot_server
 
 import streamrace as library
@@ -52,6 +53,28 @@ def test_sweeps_are_compared_length_by_length():
     changes = library.compare(sweep(0.01), sweep(0.1))
     assert [each.step for each in changes.lanes] == ["100 tokens", "4k tokens"]
     assert changes.lanes[1].changes["ttft_ms"].finding == "worse"
+
+
+def test_a_search_sends_a_step_again_after_one_slow_request():
+    numbers = count(1)
+
+    def respond(request, peer):
+        peer.pause(1 if next(numbers) == 3 else 0)
+        reply = {"choices": [{"index": 0, "delta": {"content": "Yes."}, "finish_reason": "stop"}]}
+        peer.write(
+            STREAM_HEAD + chunk(f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n".encode()) + STREAM_END
+        )
+
+    with loopback(respond) as server:
+        search = {"concurrency": "auto", "goodput": "ttft_ms<700", "max_concurrency": 2}
+        report = library.load([lane(server, "m")], "Well?", **search)
+    assert [(each["step"], each["concurrency"], each["ok"]) for each in report.steps] == [
+        (1, 1, 100),
+        (2, 2, 20),
+    ]
+    assert Counter(each.step for each in report.results) == {1: 100, 2: 20}
+    assert report.capacity[0]["range"] == [2, 2]
+    assert library.open_run("last").steps == report.steps
 
 
 def test_a_search_finds_each_lanes_own_slots():

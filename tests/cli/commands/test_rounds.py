@@ -48,6 +48,30 @@ def test_nothing_is_sent_whose_worst_case_would_pass_the_budget(server, command)
     assert server.prompts == []
 
 
+@pytest.mark.parametrize(
+    ("extra_body", "worst"),
+    [
+        ("{max_tokens=80}", "$0.8000"),
+        ("{max_completion_tokens=80}", "$0.8000"),
+        ("{generationConfig={maxOutputTokens=80}}", "$0.8000"),
+        ("{n=16}", "$0.8000"),
+        ("{options={num_predict=-1}}", "$4000.00"),
+    ],
+)
+def test_the_worst_case_is_that_of_the_request_as_it_is_sent(server, extra_body, worst):
+    price = (
+        "--set",
+        "1.price={input=0,output=10000}",
+        "--max-tokens",
+        5,
+        "--set",
+        f"1.extra_body={extra_body}",
+    )
+    done = streamrace("run", lane(server, QUICK), "-p", "Hi", "--budget", 0.5, *price)
+    assert (done.returncode, server.prompts) == (2, [])
+    assert f"could cost {worst}" in done.stderr
+
+
 def test_a_request_that_breaks_off_counts_against_the_budget_at_its_worst(server):
     price = "--set", "1.price={input=0,output=10000}", "--max-tokens", 5
     streamrace("run", lane(server, "ttft1-cut2"), "-p", "Go", "--rounds", 9, "--budget", 0.17, *price)

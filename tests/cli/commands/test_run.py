@@ -26,7 +26,7 @@ def flags(**given):
 def test_the_table_shows_models_text_as_text(server, flags, more):
     done = streamrace("run", lane(server, "hostile-n1"), "fake:fast", "-p", "Go", "--max-tokens", 3, *flags)
     assert done.returncode == 0
-    for expected in ("[/etc/passwd] [blink]on ␛[31m", "simulated/fast", "wins on total time", *more):
+    for expected in ("[/etc/passwd] [blink]on ␛[31m", "simulated/fast", "finished first", *more):
         assert expected in done.stdout
     assert "\x1b" not in done.stdout
 

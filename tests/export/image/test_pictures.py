@@ -16,6 +16,7 @@ import streamrace
 from streamrace.common.errors import InputError
 from streamrace.providers.request import Message
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+from streamrace.race.plan.workload import Workload
 from streamrace.race.records import RoundBegan
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.playback import Playback
@@ -37,20 +38,18 @@ def test_a_card_is_drawn_at_twice_its_size(rounds):
 
 
 def test_a_card_gives_the_verdict_and_never_drops_its_chief_doubt(tmp_path):
-    run_file = support_run(tmp_path / "run.jsonl")
+    run_file = support_run(tmp_path / "run.jsonl", workload=Workload())
     words, summary = words_in(exported(run_file, ".svg", card=True)), summarize(Playback.open(run_file).final)
-    headline, doubt = (
-        summary.text(each.sentence) for each in (summary.findings[0], *summary.of_kind("doubt"))
-    )
-    assert headline.replace(": ", " ") in words
-    assert "could be chance" in doubt
-    for text in (doubt, "2 January 2026", "15 rounds", "8/15", "$1.90"):
+    headline = summary.text(summary.findings[0].sentence)
+    assert headline.replace(": ", " ").lower() in " ".join(words.lower().split())
+    assert "could be chance" in headline
+    for text in ("2 January 2026", "15 rounds", "8/15", "$1.90"):
         assert text in words
 
 
 def test_a_card_gives_a_cost_in_one_unit(tmp_path):
     words = words_in(exported(support_run(tmp_path / "run.jsonl", cases=1), ".svg", card=True))
-    assert "$0.050 per 1,000 requests" in words
+    assert "Cost of 1,000 requests $0.050" in words
     assert set(re.findall(r"\$[\d.]*\d", words)) == {"$0.050", "$0.11", "$0.20", "$1.90"}
 
 
@@ -77,7 +76,7 @@ def test_a_card_keeps_names_as_text_and_can_leave_out_the_question(tmp_path):
     run_file = saved(
         tmp_path / "run.jsonl", [reply(), reply(first=1)], names=("<a>&\x1b", "b"), prompt="zebra"
     )
-    assert "zebra <a>&␛ wins" in words_in(exported(run_file, ".svg", card=True))
+    assert "zebra <a>&␛ finished first" in words_in(exported(run_file, ".svg", card=True))
     assert "zebra" not in exported(run_file, ".svg", card=True, numbers_only=True).read_text("utf-8")
 
 

@@ -182,7 +182,8 @@ def test_a_disk_that_fills_does_not_stop_the_race(server, tmp_path):
         text=True,
         env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
     )
-    assert done.returncode == 0
+    assert done.returncode == 1
+    assert "ran alone" in done.stdout
     assert "could not be saved whole" in done.stderr
     saved = read_run(path)
     assert saved.unfinished

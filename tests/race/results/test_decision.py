@@ -67,7 +67,8 @@ def test_lanes_as_fast_as_each_other_tie_whoever_was_right_once_more():
     assert (found.outcome, found.winner) == ("tie", None)
     assert found.summary.startswith(
         "Too close to call between a and b: first answer 400 ms each over 12 rounds. "
-        "a was right more often, 10 against 9 of 12, which could be chance. About 200 more cases"
+        "a was right more often, 10 against 9 of 12, which could be chance. "
+        "If the gap is real, about 200 more cases"
     )
 
 

@@ -36,7 +36,7 @@ def equal_pairs(make, runs, pairs):
     return dice.sample(list(permutations([make(dice) for _ in range(runs)], 2)), pairs)
 
 
-@pytest.mark.parametrize(("cases", "trials"), [(12, 500), (30, 400), (100, 300)])
+@pytest.mark.parametrize(("cases", "trials"), [(12, 500), (30, 400), (100, 800)])
 def test_equal_lanes_seldom_get_a_pick(cases, trials):
     assert sum(winners(lambda dice: raced(dice, [Provider(right=0.85)] * 2, cases), trials)) <= 0.07
 
