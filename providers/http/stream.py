@@ -4,18 +4,19 @@ import asyncio
 from collections.abc import Callable, Mapping
 
 import aiohttp
+from msgspec.structs import replace
 
 from ...common.limits import MAX_REPLY_BYTES, RUNAWAY_CHARACTERS_PER_TOKEN
 from ..errors import LaneError, lane_error
-from ..events import Attempt, Content, End, Facts, Failure, LaneEvent, Responded
+from ..events import Attempt, Content, Facts, Failure, LaneEvent, Responded
 from ..lane import ROOM_TO_EMIT, Emit, now
 from ..network.kernel_timestamps import StampedSocket, socket_of
 from ..network.read_ahead import keep_reading, reading_ahead
 from ..network.retries import RetryableError, is_retryable, is_retryable_status, requested_wait_s
 from ..network.transport import Transport, end_if_disconnected, read_body, read_some
-from ..protocols.base.error_replies import http_failure, is_out_of_credit
-from ..protocols.base.json_fields import oversized
-from ..protocols.base.parser import Parser
+from ..protocols.base.error_replies import StreamError, advice_for, http_failure, is_out_of_credit
+from ..protocols.base.json_fields import encode_json, oversized
+from ..protocols.base.parser import Parser, is_progress
 from ..vendors.endpoint import Endpoint
 from .adapting.encode import EncodedRequest
 from .response_headers import header_facts
@@ -96,13 +97,20 @@ class HttpStream:
         parser = self._parser_type(self._report, sent.model, response.content_type, sent.settings.max_tokens)
         self._parser = parser
         if sent.own_body.get("echo"):
+            parser.echoes = True
             parser.runaway_at += sent.tokens * RUNAWAY_CHARACTERS_PER_TOKEN
         try:
             with reading_ahead(response, socket) as advance:
                 await self._read_stream(response, socket, parser, advance)
         except LaneError as error:
-            if not self._has_content and not parser.ended and is_retryable(error.failure):
+            if self._has_content or parser.ended:
+                raise
+            if is_retryable(error.failure):
                 raise RetryableError(error.failure) from None
+            if isinstance(error, StreamError) and error.status and not is_out_of_credit(error.failure):
+                advice = advice_for(error.status, error.failure.message, self._endpoint)
+                failure = replace(error.failure, advice=advice)
+                raise _classified(failure, error.status, {}, encode_json(error.reply)) from None
             raise
 
     async def _read_stream(
@@ -158,8 +166,7 @@ class HttpStream:
     def _report(self, event: LaneEvent) -> None:
         if isinstance(event, Content):
             self._has_content = True
-            self._progress_at = self._read_at
-        elif isinstance(event, End):
+        if is_progress(event):
             self._progress_at = self._read_at
         self._emit(self._read_at, event)
 
@@ -203,8 +210,12 @@ class HttpStream:
 async def http_error(response: aiohttp.ClientResponse, endpoint: Endpoint, timeout_s: float) -> LaneError:
     body = await read_body(response, _ERROR_BODY_BYTES, timeout_s)
     failure = http_failure(response.status, body, response.headers.get("x-amzn-errortype"), endpoint)
-    if is_retryable_status(response.status, response.headers, failure):
-        return RetryableError(failure, requested_wait_s(response.headers, body))
-    if response.status in (400, 404, 422) and not is_out_of_credit(failure):
-        return Refusal(failure, response.status, body)
+    return _classified(failure, response.status, response.headers, body)
+
+
+def _classified(failure: Failure, status: int, headers: Mapping[str, str], body: str) -> LaneError:
+    if is_retryable_status(status, headers, failure):
+        return RetryableError(failure, requested_wait_s(headers, body))
+    if status in (400, 404, 422) and not is_out_of_credit(failure):
+        return Refusal(failure, status, body)
     return LaneError(failure)

@@ -21,11 +21,22 @@ from .base.http import (
     thinking_budget,
     tool_schema,
 )
-from .base.json_fields import Json, as_object, as_text, count_where, dig, first_count, priced_tier, sum_counts
+from .base.json_fields import (
+    Json,
+    as_object,
+    as_objects,
+    as_text,
+    count_where,
+    dig,
+    first_count,
+    priced_tier,
+    sum_counts,
+)
 from .base.parser import SseParser
 
 _TAKES_A_BUDGET = re.compile(r"claude-(3|[a-z]+-4(-[0-5](?!\d)|-\d{8}|@|$))")
 _SMALLEST_BUDGET = 1024
+_INPUT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # The top-level counts leave out these steps, which are billed all the same.
 _SIDE_STEPS = ("compaction", "advisor_message")
 
@@ -131,10 +142,14 @@ class AnthropicParser(SseParser):
                 self._read_usage(as_object(message.get("usage")))
             case "message_stop":
                 self.end(end_reason(self._stop_reason), last=True)
-            case "error":
-                self.fail(message)
-            case _:
-                self.check_for_error(message)
+                if not self.written:
+                    self._read_usage({})  # Only now can a count of no output be believed.
+            case "message":  # The server did not stream.
+                self.identify(message.get("id"), message.get("model"))
+                for index, block in enumerate(as_objects(message.get("content"))):
+                    self._read_block({"index": index}, block)
+                self.end(end_reason(as_text(message.get("stop_reason"))), last=True)
+                self._read_usage(as_object(message.get("usage")))
 
     def _read_block(self, message: Json, block: Json) -> None:
         self._block = as_text(block.get("type"))
@@ -143,6 +158,8 @@ class AnthropicParser(SseParser):
             self.tool_call(index, block.get("name"), block.get("input") or None, block.get("id"))
         elif self._block == "redacted_thinking":
             self.hidden_reasoning()
+        elif self._block == "thinking":
+            self.reasoning(block.get("thinking"))
         elif self._block == "text":
             self.text(block.get("text"))
 
@@ -156,14 +173,18 @@ class AnthropicParser(SseParser):
                 self.tool_call(first_count(message.get("index")), None, delta.get("partial_json"))
 
     def _read_usage(self, usage: Json) -> None:
-        self._counts |= {name: value for name, value in usage.items() if value is not None}
         counts = self._counts
+        # A zero erases no count, unless those tokens have only moved to another part of the input.
+        earlier, later = (sum_counts(*map(each.get, _INPUT_PARTS)) or 0 for each in (counts, usage))
+        for name, value in usage.items():
+            if value or (value == 0 and (name not in counts or (name in _INPUT_PARTS and later >= earlier))):
+                counts[name] = value
 
         def with_side_steps(name: str) -> int | None:
             steps = (count_where(counts.get("iterations"), name, type=kind) for kind in _SIDE_STEPS)
             return sum_counts(counts.get(name), *steps)
 
-        cached, written = map(with_side_steps, ("cache_read_input_tokens", "cache_creation_input_tokens"))
+        cached, written = map(with_side_steps, _INPUT_PARTS[1:])
         output, billed_output = first_count(counts.get("output_tokens")), with_side_steps("output_tokens")
         self.usage(
             Usage(
@@ -176,7 +197,8 @@ class AnthropicParser(SseParser):
                 billed_output_tokens=None if billed_output == output else billed_output,
                 web_searches=first_count(dig(counts, "server_tool_use", "web_search_requests")),
                 service_tier=priced_tier(counts.get("speed")),
-            )
+            ),
+            counts.get("total_tokens"),
         )
 
 

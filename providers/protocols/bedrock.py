@@ -41,6 +41,7 @@ from .base.json_fields import (
 )
 from .base.parser import Parser
 from .framing.aws_eventstream import EventStreamDecoder
+from .framing.json_array import JsonObjectDecoder
 
 _CLAUDE_THAT_CACHES = re.compile(r"claude-(?!v2|instant|3-(haiku|sonnet|opus|5-sonnet-20240620))")
 
@@ -138,8 +139,16 @@ def _text_format(schema: Json) -> Json:
 class BedrockParser(Parser):
     def start(self) -> None:
         self._frames = EventStreamDecoder()
+        self._objects: JsonObjectDecoder | None = None
+        self._began = False
 
     def messages(self, data: bytes) -> Iterator[Json]:
+        # No frame begins with a brace, but an error that a gateway sends with HTTP 200 does.
+        if not self._began and data:
+            self._began, self._objects = True, JsonObjectDecoder() if data.startswith(b"{") else None
+        if self._objects:
+            yield from map(self.decode, self._objects.feed(data))
+            return
         for headers, payload in self._frames.feed(data):
             if code := headers.get(":exception-type") or headers.get(":error-code"):
                 message = headers.get(":error-message") or dig(try_json(payload), "message") or code
@@ -148,9 +157,10 @@ class BedrockParser(Parser):
                 yield {"event": headers.get(":event-type"), "body": self.decode(payload)}
 
     def read(self, message: Json) -> None:
-        body = message["body"]
+        body = as_object(message.get("body"))
+        self.check_for_error(body)
         block = first_count(body.get("contentBlockIndex"))
-        match message["event"]:
+        match message.get("event"):
             case "contentBlockDelta":
                 self._read_delta(block, as_object(body.get("delta")))
             case "contentBlockStart" if name := dig(body, "start", "toolUse", "name"):
@@ -181,7 +191,8 @@ class BedrockParser(Parser):
                 cache_write_tokens=first_count(written),
                 cache_write_1h_tokens=count_where(dig(usage, "cacheDetails"), "inputTokens", ttl="1h"),
                 service_tier=priced_tier(dig(body, "serviceTier", "type")),
-            )
+            ),
+            dig(usage, "totalTokens"),
         )
         self.timings(ServerTimings(total_ms=as_amount(dig(body, "metrics", "latencyMs"))))
         if self.marker:

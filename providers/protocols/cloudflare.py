@@ -38,12 +38,12 @@ class CloudflareParser(ChatParser):
         if not message.get("choices"):
             # A token such as `true` or `42` can arrive as that JSON value.
             if (token := message.get("response")) is not None:
-                self.text(token if isinstance(token, str) else encode_json(token))
+                self.text(self._streamed.add(token if isinstance(token, str) else encode_json(token)))
             for call in as_objects(message.get("tool_calls")):
                 if "function" in call:
                     self.read_tool_calls([call])
                 else:
-                    self.whole_tool_call(call.get("name"), call.get("arguments"))
+                    self.whole_tool_call(call.get("name"), call.get("arguments"), call.get("id"))
             if reason := as_text(message.get("finish_reason")):
                 self.end(end_reason(reason))
         super().read(message)

@@ -21,6 +21,7 @@ from .base.http import (
 )
 from .base.json_fields import Json, as_list, as_object, as_text, dig, first_count
 from .base.parser import JsonLinesParser, JsonValuesParser, Parser, SseParser
+from .base.repeats import StreamedText
 from .openai_chat import chat_messages
 
 _MODELS_ROUTE = "/v1/models?page_size=1000"
@@ -123,26 +124,27 @@ class CohereParser(SseParser):
             case "message-end":
                 delta = as_object(message.get("delta"))
                 _finish(self, delta, delta.get("usage"))
-            case _:
-                self.check_for_error(message)
 
 
 class CohereV1Parser(JsonLinesParser):
+    def start(self) -> None:
+        super().start()
+        self._streamed = StreamedText()
+
     def read(self, message: Json) -> None:
         match message.get("event_type"):
             case "text-generation":
-                self.text(message.get("text"))
+                self.text(self._streamed.add(message.get("text")))
             case "stream-start":
                 self.identify(message.get("generation_id"))
             case "stream-end":
+                if not as_text(message.get("finish_reason")).startswith("ERROR"):  # Its text is the error's.
+                    self.text(self._streamed.rest_of(dig(message, "response", "text"), self._messages))
                 _finish(self, message, dig(message, "response", "meta"))
-            case _:
-                self.check_for_error(message)
 
 
 class CohereEmbedParser(JsonValuesParser):
     def read(self, message: Json) -> None:
-        self.check_for_error(message)
         self.identify(message.get("id"))
         self.embeddings(as_list(dig(message, "embeddings", "float")))
         self.usage(Usage(first_count(dig(message, "meta", "billed_units", "input_tokens"))))
@@ -152,11 +154,12 @@ def _finish(parser: Parser, ending: Json, usage: Any) -> None:
     parser.end(end_reason(as_text(ending.get("finish_reason")), ending.get("error")), last=True)
     # `tokens` is what the model really read and wrote; `billed_units` leaves out its hidden preamble.
     billed = dig(usage, "billed_units")
-    counts = dig(usage, "tokens") or billed
+    counts = dig(usage, "tokens")
     parser.usage(
         Usage(
-            first_count(dig(counts, "input_tokens")),
-            first_count(dig(counts, "output_tokens")),
+            first_count(dig(counts, "input_tokens"), dig(billed, "input_tokens")),
+            first_count(dig(counts, "output_tokens"), dig(billed, "output_tokens")),
+            first_count(dig(counts, "reasoning_tokens")),
             cached_tokens=first_count(dig(usage, "cached_tokens")),
             billed_input_tokens=first_count(dig(billed, "input_tokens")),
             billed_output_tokens=first_count(dig(billed, "output_tokens")),

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, groupby
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from ..events import Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
@@ -139,12 +141,11 @@ class GeminiParser(SseParser):
         return map(self.decode, self._array.feed(data))
 
     def read(self, message: Json) -> None:
-        self.check_for_error(message)
         self.identify(message.get("responseId"), message.get("modelVersion"))
         candidate = next(iter(as_objects(message.get("candidates"))), {})
         for part in as_objects(as_object(candidate.get("content")).get("parts")):
             if call := as_object(part.get("functionCall")):
-                self.whole_tool_call(call.get("name"), call.get("args"))
+                self.whole_tool_call(call.get("name"), call.get("args"), call.get("id"))
             elif part.get("thought"):
                 self.reasoning(part.get("text"), summary=True)
             else:
@@ -154,7 +155,11 @@ class GeminiParser(SseParser):
         elif (reason := as_text(candidate.get("finishReason"))) not in ("", "FINISH_REASON_UNSPECIFIED"):
             self.end(end_reason(reason, candidate.get("finishMessage"), unknown=None))
         if usage := message.get("usageMetadata"):
-            self.usage(read_usage(usage))
+            counts, total = read_usage(usage), first_count(dig(usage, "totalTokenCount"))
+            answer = first_count(dig(usage, "candidatesTokenCount")) or 0
+            if total == (counts.input_tokens or 0) + answer and answer > (counts.reasoning_tokens or 0):
+                counts = replace(counts, output_tokens=answer)  # This server's count includes the thoughts.
+            self.usage(counts, total)
 
 
 GEMINI = WireProtocol(

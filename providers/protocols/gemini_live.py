@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from ..events import Text, Usage
 from ..request import Message, Request
+from .base.counts import with_parts_left_out
 from .base.end_reasons import end_reason
 from .base.http import BASIC_SETTINGS, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig
@@ -30,7 +31,6 @@ class LiveParser(RealtimeEventParser):
         """The usage of the turn's earlier responses, each of which is billed by itself."""
 
     def read(self, message: Json) -> None:
-        self.check_for_error(message)
         self.configured |= "setupComplete" in message
         if calls := as_objects(as_object(message.get("toolCall")).get("functionCalls")):
             self._read_tool_calls(calls)
@@ -53,7 +53,7 @@ class LiveParser(RealtimeEventParser):
 
     def _read_tool_calls(self, calls: list[Json]) -> None:
         for call in calls:
-            self.whole_tool_call(call.get("name"), call.get("args"))
+            self.whole_tool_call(call.get("name"), call.get("args"), call.get("id"))
         # The model waits until every call is answered, so each gets an empty result.
         empty = [non_empty(id=call.get("id"), name=call.get("name")) | {"response": {}} for call in calls]
         self.frames_to_send.append({"toolResponse": {"functionResponses": empty}})
@@ -90,6 +90,7 @@ class LiveParser(RealtimeEventParser):
     def _read_usage(self, usage: object) -> None:
         # Vertex calls the response "candidates".
         counts = read_usage(usage, "candidates" if dig(usage, "candidatesTokenCount") else "response")
+        counts = with_parts_left_out(counts, dig(usage, "totalTokenCount"))
         sums = {
             name: earlier + (getattr(counts, name) or 0)
             for name, earlier in asdict(self._earlier_counts).items()

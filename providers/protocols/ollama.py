@@ -77,14 +77,13 @@ def _shared_fields(request: Request) -> Json:
 
 class OllamaParser(JsonLinesParser):
     def read(self, message: Json) -> None:
-        self.check_for_error(message)
         self.identify(model=message.get("model"))
         chat = as_object(message.get("message"))
         self.reasoning(chat.get("thinking") or message.get("thinking"))
         self.text(chat.get("content") or message.get("response"), read_logprobs(message.get("logprobs")))
         for call in as_objects(chat.get("tool_calls")):
             function = as_object(call.get("function"))
-            self.whole_tool_call(function.get("name"), function.get("arguments"))
+            self.whole_tool_call(function.get("name"), function.get("arguments"), call.get("id"))
         if message.get("done") is True:
             self.end(end_reason(as_text(message.get("done_reason"))), last=True)
             _read_usage_and_timings(self, message)
@@ -92,7 +91,6 @@ class OllamaParser(JsonLinesParser):
 
 class OllamaEmbedParser(JsonValuesParser):
     def read(self, message: Json) -> None:
-        self.check_for_error(message)
         self.identify(model=message.get("model"))
         self.embeddings(as_list(message.get("embeddings")))
         _read_usage_and_timings(self, message)

@@ -4,7 +4,9 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from ..events import Cost, Facts, Note, ServerTimings, Usage
+from msgspec.structs import replace
+
+from ..events import Facts, Note, ServerTimings, Usage
 from ..request import Attachment, CalledTool, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
 from .base.end_reasons import cuts_short, end_reason
@@ -39,12 +41,14 @@ from .base.json_fields import (
     priced_tier,
 )
 from .base.parser import SseParser, read_logprobs
+from .base.repeats import StreamedText
+from .base.tool_calls import Nth
 
 _AUDIO_RATE = 24_000
 # OpenAI refuses a speaker's name that has one of these.
 _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]")
 _USD_PER_XAI_TICK = 1e-10
-_CACHE_READS = ("prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens", "cache_read_input_tokens")
+_CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens", "num_cached_tokens", "cache_read_input_tokens")
 _CACHE_WRITES = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 
 
@@ -156,6 +160,11 @@ def _tool_choice(settings: Settings) -> Json | str | None:
 class ChatParser(SseParser):
     gives_finish_reason = True
 
+    def start(self) -> None:
+        super().start()
+        self._streamed = StreamedText()
+        self._sends_deltas = self._has_thought_field = False
+
     def read(self, message: Json) -> None:
         self.identify(message.get("id"), message.get("model"))
         choices = as_list(message.get("choices"))
@@ -164,11 +173,9 @@ class ChatParser(SseParser):
             choice = {}
         self.read_choice(choice)
         groq = message.get("x_groq")
-        if "error" in message or "errors" in message or groq or "error" in choice:
-            for part in (message, choice, groq):
+        if groq or "error" in choice:
+            for part in (choice, groq):
                 self.check_for_error(part if isinstance(part, dict) else {})
-        if message.get("object") == "error":
-            self.fail(message)
         if reason := choice.get("finish_reason"):
             # OpenRouter's own word can hide the vendor's.
             native = str(choice.get("native_finish_reason"))
@@ -178,8 +185,27 @@ class ChatParser(SseParser):
             self._read_usage_and_timings(message, usage)
 
     def read_choice(self, choice: Json) -> None:
-        delta = as_object(choice["delta"] if "delta" in choice else choice.get("message"))
+        delta = choice.get("delta")
+        self._sends_deltas = self._sends_deltas or bool(delta)
+        self._read_delta(choice, as_object(delta if self._sends_deltas else choice.get("message")))
+        # Beside deltas, a `message` is all of the reply so far.
+        if self._sends_deltas and "message" in choice and (choice.get("finish_reason") or not delta):
+            self._read_closing_message(as_object(choice["message"]))
+
+    def _read_closing_message(self, message: Json) -> None:
+        if not self.reasoned:
+            self.reasoning(message.get("reasoning_content") or message.get("reasoning"))
+        if isinstance(content := message.get("content"), str):
+            self.text(self._streamed.rest_of(content, self._messages))
+        for position, call in enumerate(as_objects(message.get("tool_calls"))):
+            function = as_object(call.get("function"))
+            self.tool_call(
+                Nth(position), function.get("name"), function.get("arguments"), call.get("id"), True
+            )
+
+    def _read_delta(self, choice: Json, delta: Json) -> None:
         thought = delta.get("reasoning_content") or delta.get("reasoning")
+        self._has_thought_field = self._has_thought_field or bool(thought)
         if details := delta.get("reasoning_details"):
             self._read_reasoning_details(as_objects(details), thought)
         elif thought:
@@ -189,7 +215,9 @@ class ChatParser(SseParser):
             self._read_parts(content)
         elif content is not None:
             logprobs = choice.get("logprobs")
-            self.text(content, read_logprobs(dig(logprobs, "content")) if logprobs else ())
+            self.text(
+                self._streamed.add(content), read_logprobs(dig(logprobs, "content")) if logprobs else ()
+            )
         if refusal := delta.get("refusal"):
             self.refusal(refusal)
         if audio := delta.get("audio"):
@@ -211,12 +239,11 @@ class ChatParser(SseParser):
         super().on_done_marker()
 
     def _read_reasoning_details(self, details: list[Json], thought: Any) -> None:
-        """OpenRouter's account of the reasoning. It repeats `thought`, where that is given."""
+        """OpenRouter's account of the reasoning. It repeats `thought`, where the server sends that."""
         kinds = [detail.get("type") for detail in details]
         from_gemini = any(str(detail.get("format")).startswith("google-gemini") for detail in details)
-        thought = thought or "".join(
-            as_text(detail.get("text") or detail.get("summary")) for detail in details
-        )
+        if not (thought or self._has_thought_field):
+            thought = "".join(as_text(detail.get("text") or detail.get("summary")) for detail in details)
         self.reasoning(thought, summary=from_gemini or "reasoning.summary" in kinds)
         if "reasoning.encrypted" in kinds and not self.reasoned:
             self.hidden_reasoning()
@@ -224,7 +251,7 @@ class ChatParser(SseParser):
     def _read_parts(self, parts: list[Any]) -> None:
         for part in as_objects(parts):
             if part.get("type") == "text":
-                self.text(part.get("text"))
+                self.text(self._streamed.add(part.get("text")))
             elif part.get("type") == "refusal":
                 self.refusal(part.get("refusal"))
             elif part.get("type") in ("thinking", "reasoning"):
@@ -237,15 +264,14 @@ class ChatParser(SseParser):
         self.audio(as_audio(audio.get("data")), _AUDIO_RATE)
 
     def _read_usage_and_timings(self, message: Json, usage: Any) -> None:
-        self.usage(_usage(message, usage))
+        self.usage(_with_llama_cpp_counts(read_usage(message, usage), message), dig(usage, "total_tokens"))
         self.timings(_timings(message, usage))
         if speeds := _speeds(dig(usage, "extra")):
             self.report(speeds)
-        if cost := reported_cost(usage):
-            self.report(cost)
+        self.cost(reported_cost(usage))
 
 
-def reported_cost(usage: Any) -> Cost | None:
+def reported_cost(usage: Any) -> float | None:
     """The cost that OpenRouter, Perplexity and xAI report in their usage."""
     amounts = (
         as_amount(dig(usage, "cost")),
@@ -257,40 +283,45 @@ def reported_cost(usage: Any) -> Cost | None:
         # With the user's own key, OpenRouter's cost is only its fee, and the vendor bills the rest.
         upstream = as_amount(dig(usage, "cost_details", "upstream_inference_cost"))
         usd = None if upstream is None else upstream + (usd or 0)
-    return None if usd is None else Cost(float(usd))
+    return usd
 
 
-def _usage(message: Json, usage: Any) -> Usage:
-    llama_cpp = message.get("timings")
-    read, made = dig(usage, "prompt_tokens_details"), dig(usage, "completion_tokens_details")
-    prompt = first_count(dig(usage, "prompt_tokens"))
-    output = first_count(dig(usage, "completion_tokens"), dig(llama_cpp, "predicted_n"))
-    reasoning = first_count(dig(made, "reasoning_tokens"), dig(usage, "reasoning_tokens"))
-    cached = first_count(
-        dig(read, "cached_tokens"), *(dig(usage, name) for name in _CACHE_READS), dig(llama_cpp, "cache_n")
-    )
-    written = first_count(*(dig(place, name) for place in (read, usage) for name in _CACHE_WRITES))
-    # Some servers leave a part out of the two main counts, which can only be detected from the total.
-    total = first_count(dig(usage, "total_tokens"))
-    if total and output is not None and (missing := total - (prompt or 0) - output) > 0:
-        if missing == reasoning:  # xAI.
-            output += missing
-        elif prompt is not None and missing == (cached or 0) + (written or 0):  # Gateways to Claude.
-            prompt += missing
-        elif prompt and not reasoning and "gemini" in str(message.get("model")):
-            output, reasoning = output + missing, missing
-    if prompt is None and (evaluated := first_count(dig(llama_cpp, "prompt_n"))) is not None:
-        prompt = evaluated + (cached or 0)
+def read_usage(message: Json, usage: Any) -> Usage:
+    """The counts of chat, Responses or Realtime, whose names for them gateways mix."""
+    reads = [dig(usage, f"{name}_details") for name in ("prompt_tokens", "input_tokens", "input_token")]
+    writes = [
+        dig(usage, f"{name}_details") for name in ("completion_tokens", "output_tokens", "output_token")
+    ]
+
+    def count(places: list[Any], *names: str) -> int | None:
+        return first_count(*(place.get(name) for place in places if type(place) is dict for name in names))
+
     return Usage(
-        prompt,
-        output,
-        reasoning,
-        cached,
-        written,
-        input_audio_tokens=first_count(dig(read, "audio_tokens")),
-        output_audio_tokens=first_count(dig(made, "audio_tokens")),
+        count([usage], "prompt_tokens", "input_tokens"),
+        count([usage], "completion_tokens", "output_tokens"),
+        count([*writes, usage], "reasoning_tokens"),
+        count([*reads, usage], *_CACHE_READS),
+        count([*reads, usage], *_CACHE_WRITES),
+        input_audio_tokens=count(reads, "audio_tokens"),
+        output_audio_tokens=count(writes, "audio_tokens"),
+        cached_audio_tokens=count([dig(each, "cached_tokens_details") for each in reads], "audio_tokens"),
         input_audio_seconds=as_amount(dig(usage, "prompt_audio_seconds")),
         service_tier=priced_tier(message.get("service_tier"), dig(usage, "service_tier")) if usage else None,
+    )
+
+
+def _with_llama_cpp_counts(usage: Usage, message: Json) -> Usage:
+    if type(timings := message.get("timings")) is not dict:
+        return usage
+    cached = first_count(usage.cached_tokens, timings.get("cache_n"))
+    evaluated = first_count(timings.get("prompt_n"))
+    return replace(
+        usage,
+        input_tokens=first_count(
+            usage.input_tokens, None if evaluated is None else evaluated + (cached or 0)
+        ),
+        output_tokens=first_count(usage.output_tokens, timings.get("predicted_n")),
+        cached_tokens=cached,
     )
 
 

@@ -20,11 +20,12 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
 
 class EmbeddingsParser(JsonValuesParser):
     def read(self, message: Json) -> None:
-        self.check_for_error(message)
         self.identify(message.get("id"), message.get("model"))
         rows = sorted(as_objects(message.get("data")), key=lambda row: first_count(row.get("index")) or 0)
         self.embeddings([_numbers(row.get("embedding")) for row in rows])
-        self.usage(Usage(first_count(dig(message, "usage", "prompt_tokens"))))
+        self.usage(
+            Usage(first_count(*(dig(message, "usage", f"{each}_tokens") for each in ("prompt", "total"))))
+        )
 
 
 def _numbers(embedding: Any) -> Any:

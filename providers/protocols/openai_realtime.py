@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from ...common.text import excerpt
-from ..events import Facts, Usage
+from ..events import Facts
 from ..request import Message, Request
 from ..vendors.urls import add_query
 from .base.end_reasons import end_reason
@@ -13,7 +13,9 @@ from .base.http import function_fields, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.parser import LONGEST_NAME
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
+from .openai_chat import read_usage
 from .openai_responses import tool_choice, tool_items
+from .output_items import OutputItemsParser
 
 RATE = 24_000
 _LARGEST_CAP = 4096
@@ -21,25 +23,12 @@ _SETTINGS = ("system", "max_tokens", "tools", "tool_choice")
 _PCM = {"type": "audio/pcm", "rate": RATE}
 
 
-class RealtimeParser(RealtimeEventParser):
-    def start(self) -> None:
-        self._streamed: set[tuple[str, str]] = set()
-
+class RealtimeParser(RealtimeEventParser, OutputItemsParser):
     def read(self, message: Json) -> None:
-        # The beta uses the same event names without "output_".
-        kind = as_text(message.get("type")).replace("response.output_", "response.")
+        kind = as_text(message.get("type"))
         match kind.split("."):
-            case ["response", "audio", "delta"]:
+            case ["response", "output_audio" | "audio", "delta"]:
                 self.encoded_audio(message.get("delta"), RATE)
-            case ["response", "text" as part, "delta" | "done" as step]:
-                self.text(self._new_text(message, part, step, "text"))
-            case ["response", "audio_transcript" as part, "delta" | "done" as step]:
-                self.answer(self._new_text(message, part, step, "transcript"))
-            case ["response", "function_call_arguments" as part, "delta" | "done" as step]:
-                arguments = self._new_text(message, part, step, "arguments")
-                self.tool_call(as_text(message.get("call_id")), message.get("name"), arguments)
-            case ["response", "item", "added"] if dig(message, "item", "type") == "function_call":
-                self.tool_call(as_text(dig(message, "item", "call_id")), dig(message, "item", "name"))
             case ["response", "created"]:
                 self.identify(dig(message, "response", "id"))
             case ["response", "done"]:
@@ -52,16 +41,8 @@ class RealtimeParser(RealtimeEventParser):
                 self.heard(message.get("transcript"))
             case ["rate_limits", "updated"]:
                 self._read_rate_limits(as_objects(message.get("rate_limits")))
-            case ["error"]:
-                self.fail(message)
-
-    def _new_text(self, message: Json, part: str, step: str, field: str) -> object:
-        """The text that an event adds. A "done" event repeats the part, so it counts only without deltas."""
-        key = part, as_text(message.get("item_id"))
-        if step == "delta":
-            self._streamed.add(key)
-            return message.get("delta")
-        return None if key in self._streamed else message.get(field)
+            case ["response", *_]:
+                self.read_item_event(kind, message)
 
     def _read_rate_limits(self, limits: list[Json]) -> None:
         for limit in limits:
@@ -78,21 +59,9 @@ class RealtimeParser(RealtimeEventParser):
             cause = f"The server says that the reply {'failed' if status == 'failed' else 'was cancelled'}"
             self.fail(details.get("error") or f"{cause}: {reason or 'no reason given'}.")
         self.identify(response.get("id"))
+        self.read_output(response)
         self.end(end_reason(reason, unknown="length" if status == "incomplete" else "stop"), last=True)
-        usage = response.get("usage")
-        self.usage(
-            Usage(
-                first_count(dig(usage, "input_tokens")),
-                first_count(dig(usage, "output_tokens")),
-                first_count(dig(usage, "output_token_details", "reasoning_tokens")),
-                first_count(dig(usage, "input_token_details", "cached_tokens")),
-                input_audio_tokens=first_count(dig(usage, "input_token_details", "audio_tokens")),
-                output_audio_tokens=first_count(dig(usage, "output_token_details", "audio_tokens")),
-                cached_audio_tokens=first_count(
-                    dig(usage, "input_token_details", "cached_tokens_details", "audio_tokens")
-                ),
-            )
-        )
+        self.usage(read_usage(response, response.get("usage")), dig(response, "usage", "total_tokens"))
 
 
 class Realtime(RealtimeProtocol):

@@ -1,6 +1,7 @@
 """OpenAI's Responses API."""
 
-from ..events import Usage
+from msgspec.structs import replace
+
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
 from .base.end_reasons import end_reason
@@ -17,9 +18,10 @@ from .base.http import (
     json_schema,
     non_empty,
 )
-from .base.json_fields import Json, as_object, as_text, dig, encode_json, first_count, priced_tier
-from .base.parser import SseParser, read_logprobs
-from .openai_chat import reported_cost
+from .base.json_fields import Json, as_object, as_text, dig, encode_json, priced_tier
+from .base.parser import SseParser
+from .openai_chat import read_usage, reported_cost
+from .output_items import OutputItemsParser
 
 _SMALLEST_CAP = 16
 
@@ -99,81 +101,39 @@ def _tool(tool: Tool) -> Json:
     return {"type": "function", **function_fields(tool), "strict": tool.strict}
 
 
-class ResponsesParser(SseParser):
+class ResponsesParser(SseParser, OutputItemsParser):
     def start(self) -> None:
         super().start()
-        self._calls_with_arguments: set[int | None] = set()
         self._web_searches = 0
-        self._refusal_streamed = False
 
     def read(self, message: Json) -> None:
-        kind = as_text(message.get("type"))
-        match kind.removeprefix("response."):
-            case "output_text.delta":
-                self.text(message.get("delta"), read_logprobs(message.get("logprobs")))
-            case "refusal.delta":
-                self._refusal_streamed = True
-                self.refusal(message.get("delta"))
-            case "refusal.done" if not self._refusal_streamed:
-                self.refusal(message.get("refusal"))
-            case "reasoning_summary_text.delta":
-                self.reasoning(message.get("delta"), summary=True)
-            case "reasoning_text.delta":
-                self.reasoning(message.get("delta"))
-            case "function_call_arguments.delta":
-                self._read_tool_call(message, {}, message.get("delta"))
-            case "output_item.added" | "output_item.done":
-                self._read_item(message, done=kind.endswith("done"))
-            case "created" | "in_progress":
+        match kind := as_text(message.get("type")):
+            case "response.created" | "response.in_progress":
                 self.identify(dig(message, "response", "id"), dig(message, "response", "model"))
-            case "completed" | "incomplete" | "failed":
+            case "response.completed" | "response.incomplete" | "response.failed" | "response.done":
                 self._read_ending(kind, as_object(message.get("response")))
-            case "error":
-                self.fail(message)
+            case "" if message.get("object") == "response":  # The server did not stream.
+                self._read_ending(kind, message)
+            case "response.output_item.done" if dig(message, "item", "type") == "web_search_call":
+                self._web_searches += dig(message, "item", "action", "type") in ("search", None)
             case _:
-                self.check_for_error(message)
-
-    def _read_item(self, message: Json, done: bool) -> None:
-        item = as_object(message.get("item"))
-        if item.get("type") == "function_call":
-            index = first_count(message.get("output_index"))
-            # Some servers stream no arguments, and give them whole at the end.
-            whole = done and index not in self._calls_with_arguments
-            self._read_tool_call(message, item, item.get("arguments") if whole else None)
-            if not done:
-                self._calls_with_arguments.discard(index)
-        elif item.get("type") == "web_search_call" and done:
-            self._web_searches += dig(item, "action", "type") in ("search", None)
-        elif item.get("type") == "reasoning" and done and not self.reasoned:
-            self.hidden_reasoning()
-
-    def _read_tool_call(self, message: Json, item: Json, arguments: object) -> None:
-        index = first_count(message.get("output_index"))
-        if arguments:
-            self._calls_with_arguments.add(index)
-        self.tool_call(index, item.get("name"), arguments, item.get("call_id"))
+                self.read_item_event(kind, message)
 
     def _read_ending(self, kind: str, response: Json) -> None:
-        if kind.endswith("failed") or response.get("error"):
-            self.fail(response.get("error") or "The response failed.")
+        states = (kind.removeprefix("response."), response.get("status"))
+        self.check_for_error(response)
+        if "failed" in states:
+            self.fail("The response failed.")
         self.identify(response.get("id"), response.get("model"))
-        incomplete = kind.endswith("incomplete") or response.get("status") == "incomplete"
+        self.read_output(response)
         reason = as_text(dig(response, "incomplete_details", "reason"))
-        self.end(end_reason(reason, unknown="length" if incomplete else "stop"), last=True)
-        usage = response.get("usage")
-        self.usage(
-            Usage(
-                first_count(dig(usage, "input_tokens")),
-                first_count(dig(usage, "output_tokens")),
-                first_count(dig(usage, "output_tokens_details", "reasoning_tokens")),
-                first_count(dig(usage, "input_tokens_details", "cached_tokens")),
-                first_count(dig(usage, "input_tokens_details", "cache_write_tokens")),
-                web_searches=self._web_searches or None,
-                service_tier=priced_tier(response.get("service_tier")),
-            )
+        self.end(end_reason(reason, unknown="length" if "incomplete" in states else "stop"), last=True)
+        usage, tier = response.get("usage"), priced_tier(response.get("service_tier"))
+        counts = replace(
+            read_usage(response, usage), web_searches=self._web_searches or None, service_tier=tier
         )
-        if cost := reported_cost(usage):
-            self.report(cost)
+        self.usage(counts, dig(usage, "total_tokens"))
+        self.cost(reported_cost(usage))
 
 
 RESPONSES = WireProtocol(

@@ -14,6 +14,7 @@ from ..http.stream import KEEP_ALIVE_FACTOR, TIMEOUT_ADVICE, USAGE_WAIT_S
 from ..lane import Emit, now
 from ..network.retries import RetryableError, is_retryable
 from ..protocols.base.json_fields import Json, encode_json, oversized
+from ..protocols.base.parser import is_progress
 from ..protocols.base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol
 from ..request import Message, Request
 from .websocket import WebSocket
@@ -206,6 +207,7 @@ class _Reply:
                 advice = "It mistook a pause for the end. Shorten the pause, or race without --paced."
                 raise lane_error(message, advice)
             self.start_clock()
+        if is_progress(event):
             self._progress_at = self.read_at
         # Other events may come from frames queued before this turn, so they get the current time.
         self._emit(self.read_at if isinstance(event, Content | End) else now(), event)

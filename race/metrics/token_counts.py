@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ...common.tokens import generous_count
 from ...providers.events import Reasoning
+from ...providers.protocols.base.counts import too_few
 from .chunks import Chunks
 from .trace import Trace, characters_of
 
@@ -15,8 +16,6 @@ Source = Literal["provider", "tokenizer", "estimate"]
 _UTF8_BYTES_PER_TOKEN = 4
 # Chunks that average no more than this are single tokens, given enough of them to tell.
 _SINGLE_TOKEN_BYTES, _ENOUGH_CHUNKS = 7, 8
-# No tokenizer averages this many over a reply of real text.
-_MOST_BYTES_PER_TOKEN = 12
 # Tokens that are counted and never shown: those that frame a reply, and a tool call.
 _FRAMING, _CALL_FRAMING = 16, 64
 
@@ -57,8 +56,8 @@ def _reported(trace: Trace) -> int | None:
         return None
     if reasoning > tokens:  # This provider counts the reasoning apart.
         return tokens + reasoning
-    too_few = tokens * 2 < len(chunks) and tokens * _MOST_BYTES_PER_TOKEN < chunks.utf8_bytes
-    return None if too_few and not trace.reasoning_summarised else tokens
+    doubted = tokens * 2 < len(chunks) and too_few(tokens, len(chunks), chunks.utf8_bytes)
+    return None if doubted and not trace.reasoning_summarised else tokens
 
 
 def _counted(trace: Trace, chunks: Chunks) -> Count:

@@ -39,24 +39,78 @@ _UNKNOWN_MODEL = re.compile(
 _WORKSPACE = "anthropic-workspace-id"
 _BAD_KEY = re.compile(r"(incorrect|invalid) api.key|api.key not valid", re.IGNORECASE)
 
+_MESSAGE_FIELDS = ("message", "Message", "msg", "status_msg", "error_msg", "error_message", "detail")
+_CODE_FIELDS = ("code", "error_code", "status_code", "statusCode", "status")
+_SIGNS_OF_ERROR = frozenset(("error", "errors", "base_resp", "success", "Output", *_MESSAGE_FIELDS))
+_ENVELOPE = frozenset(("id", "request_id", "requestId", "object", *_MESSAGE_FIELDS))
+_SUCCESS = ("0", "200", "ok", "success", "completed")
+# The status that an error inside an HTTP 200 stands for. The numbers from 1000 are MiniMax's.
+_STATUS_SIGNS = {
+    429: r"\b(1002|1039)\b|rate.?limit|too many requests",
+    401: rf"\b(1004|2049)\b|authenticat|unauthori[sz]ed|{_BAD_KEY.pattern}",
+    400: r"\b2013\b|invalid.?(request|argument|param)|bad.?request|validation",
+    500: r"\b(1001|1013|1024|1033)\b|overloaded",
+}
+
+
+class StreamError(LaneError):
+    """An error that was sent inside a stream, after HTTP 200."""
+
+    def __init__(self, reply: Any) -> None:
+        super().__init__(stream_failure(reply))
+        self.reply = reply
+
+    @property
+    def status(self) -> int | None:
+        """The HTTP status that the error gives or implies."""
+        codes = [str(dig(_error_in(self.reply), name)) for name in (*_CODE_FIELDS, "type")]
+        if stated := next((code for code in codes if re.fullmatch(r"[45][0-9]{2}", code)), None):
+            return int(stated)
+        # A number in the message is not a code.
+        said = f"{' '.join(codes)} {re.sub(r'[0-9]', '', self.failure.message)}"
+        return next((status for status, signs in _STATUS_SIGNS.items() if re.search(signs, said, re.I)), None)
+
+
+def is_error(message: dict[str, Any]) -> bool:
+    """Whether a message of any protocol reports an error, in any vendor's or gateway's form."""
+    if "error" in (message.get("object"), message.get("type")):
+        return True
+    if _SIGNS_OF_ERROR.isdisjoint(message):
+        return False
+    # Some gateways put an error with empty fields, or a code of zero, in every chunk.
+    error = message.get("error") or message.get("errors")
+    if any(error.values()) if isinstance(error, dict) else error:
+        return True
+    if message.get("success") is False or dig(message, "Output", "__type"):
+        return True
+    status = message["base_resp"] if isinstance(message.get("base_resp"), dict) else message
+    if status is message and not any(isinstance(message.get(name), str) for name in _MESSAGE_FIELDS):
+        return False
+    if codes := [status[name] for name in _CODE_FIELDS if status.get(name) is not None]:
+        return bool(codes[0]) and str(codes[0]).lower() not in _SUCCESS and "type" not in message
+    return message.keys() <= _ENVELOPE
+
+
+def _error_in(reply: Any) -> Any:
+    if isinstance(reply, list) and reply:
+        reply = reply[0]
+    places = ("error", "errors", "detail", "base_resp", "Output")
+    error = next(filter(None, (dig(reply, name) for name in places)), reply)
+    return error[0] if isinstance(error, list) and error else error
+
 
 def describe_error(reply: Any) -> tuple[str, str | None]:
     """Extracts the provider's error message and error code."""
-    if isinstance(reply, list) and reply:
-        reply = reply[0]
-    error = dig(reply, "error") or dig(reply, "errors") or dig(reply, "detail") or reply
-    if isinstance(error, list) and error:
-        error = error[0]
-    messages = (error, *(dig(error, name) for name in ("message", "Message", "msg")))
+    error = _error_in(reply)
+    messages = (error, *(dig(error, name) for name in _MESSAGE_FIELDS))
     message = next((text for text in messages if text and isinstance(text, str)), None) or encode_json(error)
-    codes = [dig(error, "code"), dig(error, "status"), dig(error, "type"), dig(reply, "code")]
+    codes = [*(dig(error, name) for name in (*_CODE_FIELDS, "type")), dig(reply, "code")]
     named = next((code for code in codes if isinstance(code, str) and code not in ("", "error")), None)
     numbered = next((str(code) for code in codes if type(code) is int and abs(code) < 10**9), None)
     return excerpt(message, _LONGEST_MESSAGE), excerpt(named, 80) if named else numbered
 
 
 def stream_failure(reply: Any) -> Failure:
-    """The failure for an error sent inside a stream, after HTTP 200."""
     message, code = describe_error(reply)
     advice = _credit_advice_for(reply, message, code)
     return Failure(message, advice or "The provider aborted the reply. Race again to retry.", code=code)
@@ -91,13 +145,13 @@ def http_failure(status: int, body: str, error_type: str | None, endpoint: Endpo
     if not code and (named := re.match(r"[A-Za-z]{1,80}", error_type or "")):
         code = named[0]
     message = message or responses.get(status, "no reason given")
-    advice = _credit_advice_for(reply, message, code) or _advice(status, message, endpoint)
+    advice = _credit_advice_for(reply, message, code) or advice_for(status, message, endpoint)
     return Failure(f"HTTP {status}: {message}", advice, code=code)
 
 
 def _credit_advice_for(reply: Any, message: str, code: str | None) -> str | None:
     """Also reads the names beside an error's code: Google says only there that a quota is a daily one."""
-    error = dig(reply[0] if isinstance(reply, list) and reply else reply, "error") or reply
+    error = _error_in(reply)
     details = dig(error, "details")
     groups = [dig(detail, "violations") for detail in details] if isinstance(details, list) else []
     quotas = [dig(each, "quotaId") for group in groups if isinstance(group, list) for each in group]
@@ -105,7 +159,7 @@ def _credit_advice_for(reply: Any, message: str, code: str | None) -> str | None
     return credit_advice(f"{code} {message} {names}")
 
 
-def _advice(status: int, message: str, endpoint: Endpoint) -> str:
+def advice_for(status: int, message: str, endpoint: Endpoint) -> str:
     if status == 402:
         return _BILLING
     if _WORKSPACE in message:

@@ -116,7 +116,9 @@ def as_amount(value: Any, scale: float = 1) -> float | None:
 
 
 def first_count(*values: Any) -> int | None:
-    return next((int(number) for number in map(as_amount, values) if number is not None), None)
+    """The first count that is not zero, or else zero: a gateway fills the fields that it does not use."""
+    counts = [int(number) for number in map(as_amount, values) if number is not None]
+    return next(filter(None, counts), 0) if counts else None
 
 
 def sum_counts(*values: Any) -> int | None:

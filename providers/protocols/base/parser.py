@@ -4,12 +4,16 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NoReturn
 
+from msgspec.structs import replace
+
 from ....common.limits import RUNAWAY_CHARACTERS, RUNAWAY_CHARACTERS_PER_TOKEN
 from ....common.text import excerpt
 from ...audio.pcm import SAMPLE_BYTES
 from ...errors import LaneError, lane_error
 from ...events import (
     Audio,
+    Content,
+    Cost,
     Embedding,
     End,
     EndReason,
@@ -28,8 +32,9 @@ from ...events import (
 from ...request import DEFAULT_MAX_TOKENS
 from ..framing.json_array import JsonObjectDecoder
 from ..framing.sse import LineDecoder, SseDecoder
+from .counts import merged_counts, too_few, with_parts_left_out
 from .end_reasons import SEVERITY
-from .error_replies import stream_failure
+from .error_replies import StreamError, is_error
 from .json_fields import (
     Json,
     as_number,
@@ -58,6 +63,21 @@ _SUMMARISES = re.compile(
 )
 LONGEST_NAME = 200
 _CHARACTERS_PER_SECOND_OF_SPEECH = 200
+# Some gateways keep a connection alive with characters that have no width.
+_BLANK = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]*")
+_MOST_TRAILING_BLANKS = 1000
+
+
+def is_progress(event: LaneEvent) -> bool:
+    """Whether the event takes a reply further. Blanks and silence only keep its connection alive."""
+    match event:
+        case Text() | Reasoning():
+            return not _BLANK.fullmatch(event.text)
+        case ToolCall():
+            return not _BLANK.fullmatch(event.name + event.arguments)
+        case Audio():
+            return any(event.pcm)
+    return isinstance(event, Content | End)
 
 
 class Parser:
@@ -83,6 +103,8 @@ class Parser:
         self.marker: EndReason | None = None
         """The reason in the latest end marker, even if content has reopened the reply since."""
         self.counts = _NO_USAGE
+        self.echoes = False
+        """The reply begins with the prompt, which is not counted as output."""
         self.written = 0
         """The characters of content so far."""
         self.runaway_at = RUNAWAY_CHARACTERS + RUNAWAY_CHARACTERS_PER_TOKEN * (
@@ -94,7 +116,9 @@ class Parser:
         self._between_thought_and_answer = False
         self._answered = self._filtered = False
         self._summarises = bool(_SUMMARISES.match(model))
-        self._messages = 0
+        self._messages = self._answer_chunks = self._answer_size = 0
+        self._has_cost = False
+        self._trailing_blanks = ""
         self._joined = False
         self._identified = self._model_named = False
         self._think = ThinkTags()
@@ -128,8 +152,10 @@ class Parser:
     # Called by the transport.
 
     def flush_text(self) -> None:
-        """Called when the reply stops, to report any text that is still buffered."""
+        """Called when the reply stops, to report any text or arguments that are still held back."""
         self._report_part(*self._think.flush())
+        for index, arguments in self._calls.settle():
+            self._report_call(index, "", arguments)
 
     def feed(self, data: bytes) -> None:
         try:
@@ -142,9 +168,15 @@ class Parser:
     def finish(self) -> None:
         """Ends the input. Raises LaneError if the reply is incomplete."""
         rest = self.leftover().strip()
-        if isinstance(message := try_json(rest), dict):
-            self._dispatch(message)
-        elif rest == "[DONE]":
+        whole = try_json(rest)
+        try:
+            for message in whole if isinstance(whole, list) else [whole]:
+                if isinstance(message, dict):
+                    self._dispatch(message)
+        except LaneError:
+            self.flush_text()
+            raise
+        if rest == "[DONE]":
             self.on_done_marker()
         if self.marker and (self.ended or self._between_thought_and_answer):
             self.end(self.marker, last=True)
@@ -160,6 +192,7 @@ class Parser:
         if self._messages > self.runaway_at:
             raise self._runaway("events")
         self._joined = False
+        self.check_for_error(message)
         self.read(message)
 
     # Helpers for `messages` and `read`.
@@ -183,8 +216,15 @@ class Parser:
 
     def answer(self, value: Any, logprobs: tuple[Logprob, ...] = ()) -> None:
         """Reports text that cannot hold think tags, such as a transcript."""
-        if text := self._halves.join(Text, as_text(value)):
-            self._answered = self._answered or not text.isspace()
+        text = self._halves.join(Text, as_text(value))
+        if self.ended:
+            # Blanks do not reopen a reply, so they wait for more of it.
+            text, self._trailing_blanks = self._trailing_blanks + text, ""
+            if len(text) < _MOST_TRAILING_BLANKS and _BLANK.fullmatch(text):
+                text, self._trailing_blanks = "", text
+        if text:
+            if not text.isspace():
+                self._add_answer(len(text))
             self.report(Text(text, logprobs, joined=self._add_content(len(text))))
 
     def refusal(self, value: Any) -> None:
@@ -201,17 +241,31 @@ class Parser:
         self.reasoned = True
         self.report(Reasoning("", summary=True))
 
-    def tool_call(self, key: Hashable, name: Any = None, arguments: Any = None, call_id: Any = None) -> None:
-        """Reports a fragment of the call identified by `key`. Calls are renumbered from 0."""
+    def text_was_reasoning(self) -> None:
+        """Reports that all the text so far, if there was any, was reasoning."""
+        self._report_part(*self._think.flush())
+        self._think = ThinkTags()
+        if self._answered:
+            self._report_part("text_was_reasoning", "")
+
+    def tool_call(
+        self,
+        key: Hashable,
+        name: Any = None,
+        arguments: Any = None,
+        call_id: Any = None,
+        closing: bool = False,
+    ) -> None:
+        """Reports a fragment of the call identified by `key`. Calls are renumbered from 0.
+
+        With `closing`, the arguments are whole, and may have been streamed already.
+        """
         arguments = encode_json(arguments) if isinstance(arguments, dict) else as_text(arguments)
         arguments = self._halves.join(key, arguments)
-        index, name = self._calls.place(key, as_text(name), arguments, call_id)
-        if name or arguments:
-            self._answered = True
-            self.report(ToolCall(index, name, arguments, joined=self._add_content(len(name + arguments))))
+        self._report_call(*self._calls.place(key, as_text(name), arguments, str(call_id or ""), closing))
 
-    def whole_tool_call(self, name: Any, arguments: Any) -> None:
-        self.tool_call(object(), name, arguments)
+    def whole_tool_call(self, name: Any, arguments: Any, call_id: Any = None) -> None:
+        self.tool_call(object(), name, arguments, call_id)
 
     def audio(self, pcm: bytes, rate: int) -> None:
         if pcm:
@@ -235,16 +289,28 @@ class Parser:
             self._summarises |= bool(_SUMMARISES.match(model[:LONGEST_NAME]))
             self.report(ServedBy(excerpt(model, LONGEST_NAME)))
 
-    def usage(self, usage: Usage) -> None:
+    def usage(self, usage: Usage, total_tokens: Any = None) -> None:
+        """Reports the counts that can be true. The server's own total shows what they leave out."""
         # Final counts close a reopened reply. Running counts, which come with every chunk, do not.
         is_final = usage.output_tokens is not None and (not self._joined or self.counts.output_tokens is None)
         if self.marker and is_final and not self.ended:
             self.end(self.marker)
+        usage = with_parts_left_out(usage, total_tokens)
+        for name in ("output_tokens", "billed_output_tokens"):
+            if not self._could_have_made(getattr(usage, name)):
+                usage = replace(usage, **{name: None})
         if usage.reasoning_tokens and not self.reasoned:
             self.hidden_reasoning()
-        if usage not in (self.counts, _NO_USAGE):
-            self.counts = usage
-            self.report(usage)
+        if (counts := merged_counts(self.counts, usage)) != self.counts:
+            self.counts = counts
+            # An output count that is given again would seem to cover the text since.
+            self.report(counts if usage.output_tokens is not None else replace(counts, output_tokens=None))
+
+    def cost(self, usd: float | None) -> None:
+        """Reports the server's own figure. Nothing is free unless its tokens were counted."""
+        if usd or (usd == 0 and self.counts.input_tokens and not self._has_cost):
+            self._has_cost = True
+            self.report(Cost(float(usd)))
 
     def timings(self, timings: ServerTimings) -> None:
         if timings != _NO_TIMINGS:
@@ -269,11 +335,28 @@ class Parser:
             self.report(End("tool_call" if reason == "stop" and self._calls.count else reason))
 
     def check_for_error(self, message: Json) -> None:
-        if message.get("error") or message.get("errors"):
+        if is_error(message):
             self.fail(message)
 
     def fail(self, error: Any) -> NoReturn:
-        raise LaneError(stream_failure(error))
+        raise StreamError(error)
+
+    def _could_have_made(self, tokens: int | None) -> bool:
+        if tokens is None or self.echoes:
+            return True
+        if tokens == 0:
+            return self.ended and not self.written
+        return not too_few(tokens, self._answer_chunks, self._answer_size)
+
+    def _add_answer(self, characters: int) -> None:
+        self._answered = True
+        self._answer_chunks += 1
+        self._answer_size += characters
+
+    def _report_call(self, index: int, name: str, arguments: str) -> None:
+        if text := name + arguments:
+            self._add_answer(len(text))
+            self.report(ToolCall(index, name, arguments, joined=self._add_content(len(text))))
 
     def _report_part(self, part: Part, text: str) -> None:
         if part == "text_was_reasoning":
@@ -312,6 +395,7 @@ class Parser:
 
 class SseParser(Parser):
     def start(self) -> None:
+        super().start()
         self._events = SseDecoder()
 
     def messages(self, data: bytes) -> Iterator[Json]:
@@ -333,10 +417,12 @@ class SseParser(Parser):
 
 class JsonLinesParser(Parser):
     def start(self) -> None:
+        # A gateway's error is one object, which may take many lines.
+        self._objects = JsonObjectDecoder() if self.content_type == "application/json" else None
         self._lines = LineDecoder()
 
     def messages(self, data: bytes) -> Iterator[Json]:
-        for line in self._lines.feed(data):
+        for line in (self._objects or self._lines).feed(data):
             if line and not line.isspace():
                 yield self.decode(line)
 

@@ -38,6 +38,11 @@ class RealtimeEventParser(Parser):
     def messages(self, data: bytes) -> Iterator[Json]:
         yield self.decode(data.decode(errors="replace"))
 
+    def check_for_error(self, message: Json) -> None:
+        # The failure of a side task, such as transcribing the user, is not the reply's.
+        if message.get("type") in (None, "error"):
+            super().check_for_error(message)
+
     def encoded_audio(self, data: Any, rate: int) -> None:
         if rate not in _RATES or rate != (self._rate or rate):
             raise malformed(f"The server sent audio at an unexpected rate: {rate} Hz.")

@@ -1,10 +1,25 @@
-"""Separates reasoning that a model writes into its answer as `<think>…</think>`, or as `…</think>`."""
+"""Separates reasoning that a model writes into its answer between tags, or before a closing tag."""
 
 import re
 from collections.abc import Iterator
 from typing import Literal
 
 THINK, END_THINK = "<think>", "</think>"
+
+_NAMES = ("think", "thinking", "thought", "reasoning", "mm:think", "seed:think", "longcat_think")
+_CLOSERS = {f"<{name}>": f"</{name}>" for name in _NAMES} | {
+    "[THINK]": "[/THINK]",  # Mistral
+    "◁think▷": "◁/think▷",  # Kimi
+    "<|channel>thought": "<channel|>",  # Gemma
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",  # gpt-oss
+    "<|START_THINKING|>": "<|END_THINKING|>",  # Cohere
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|inner_prefix|>": "<|inner_suffix|>",  # Apertus
+}
+# Templates put the openers of these in the prompt. An answer could well use the others for markup of its own.
+_LONE_CLOSERS = (END_THINK, "</mm:think>", "</seed:think>")
+_LONE_CLOSER = re.compile(f"({'|'.join(_LONE_CLOSERS)})")
+_ITS_OPENER = re.compile("|".join(closer.replace("/", "") for closer in _LONE_CLOSERS))
 
 Part = Literal["text", "reasoning", "text_was_reasoning"]
 
@@ -26,7 +41,7 @@ class UntaggedText:
     def closed_by_tag(self) -> bool:
         """Whether a closing tag that comes now ends reasoning."""
         text = "".join(self._pieces)
-        self._is_answer |= THINK in text or text.lstrip().startswith(("{", '["', "[{"))
+        self._is_answer |= bool(_ITS_OPENER.search(text)) or text.lstrip().startswith(("{", '["', "[{"))
         mark = _open_code_mark(text)
         # Only the open mark matters to a later tag, so no text is scanned twice.
         self._pieces = [mark, END_THINK]
@@ -49,7 +64,8 @@ class ThinkTags:
 
     def __init__(self) -> None:
         self._stage: Literal["opening", "untagged", "thinking", "closed", "answering"] = "opening"
-        self.held = ""
+        self.held = self._closer = ""
+        self._showed_bracket = False
         self._untagged = UntaggedText()
 
     def passes(self, text: str) -> bool:
@@ -63,14 +79,20 @@ class ThinkTags:
         """Only what could be the start of a tag is buffered. `reasoned`: reasoning has come another way."""
         text, self.held = self.held + text, ""
         if self._stage == "opening":
-            start = text.lstrip()
-            if start.startswith(THINK):
-                self._stage, text = "thinking", start.removeprefix(THINK)
-            elif start and THINK.startswith(start):
+            # A bracket is not held, since it usually opens JSON, whose first token would then seem late.
+            start = "[" + text if self._showed_bracket else text.lstrip()
+            if opener := next((each for each in _CLOSERS if start.startswith(each)), None):
+                self._stage, self._closer, text = "thinking", _CLOSERS[opener], start.removeprefix(opener)
+                if self._showed_bracket:
+                    yield "text_was_reasoning", ""
+            elif start == "[":
+                self._showed_bracket = True
+            elif start and any(each.startswith(start) for each in _CLOSERS):
                 self.held = text
                 return
             elif start:
                 self._stage = "untagged"
+                self._untagged.add("[" if self._showed_bracket else "")
         if self._stage == "untagged" and reasoned:
             self._stage = "answering"
         if self._stage == "untagged":
@@ -80,10 +102,10 @@ class ThinkTags:
                 self._stage = "closed"
                 yield "text_was_reasoning", ""
         elif self._stage == "thinking":
-            thought, closed, text = text.partition(END_THINK)
+            thought, closed, text = text.partition(self._closer)
             if closed:
                 self._stage = "closed"
-            yield "reasoning", thought if closed else self._hold_partial_tag(thought)
+            yield "reasoning", thought if closed else self._hold_partial_tag(thought, (self._closer,))
         # The blank lines after the tag belong to the template, and are not the answer's first token.
         if self._stage == "closed" and (text := text.lstrip("\r\n")):
             self._stage = "answering"
@@ -95,16 +117,20 @@ class ThinkTags:
 
     def _split_untagged(self, text: str) -> tuple[str, bool, str]:
         """Partitions at the first closing tag that is not just mentioned."""
-        *before_tags, last = text.split(END_THINK)
-        for count, piece in enumerate(before_tags, 1):
-            self._untagged.add(piece)
+        pieces = _LONE_CLOSER.split(text)  # The tags are at the odd places.
+        for tag in range(1, len(pieces), 2):
+            self._untagged.add(pieces[tag - 1])
             if self._untagged.closed_by_tag():
-                return END_THINK.join(before_tags[:count]), True, END_THINK.join([*before_tags[count:], last])
-        last = self._hold_partial_tag(last)
+                return "".join(pieces[:tag]), True, "".join(pieces[tag + 1 :])
+        last = self._hold_partial_tag(pieces.pop(), _LONE_CLOSERS)
         self._untagged.add(last)
-        return END_THINK.join([*before_tags, last]), False, ""
+        return "".join([*pieces, last]), False, ""
 
-    def _hold_partial_tag(self, text: str) -> str:
-        if (tag := text.rfind("<")) >= 0 and END_THINK.startswith(text[tag:]):
-            text, self.held = text[:tag], text[tag:]
+    def _hold_partial_tag(self, text: str, tags: tuple[str, ...]) -> str:
+        first = tags[0][0]
+        start = text.find(first, max(len(text) - max(map(len, tags)), 0))
+        while start >= 0 and not any(tag.startswith(text[start:]) for tag in tags):
+            start = text.find(first, start + 1)
+        if start >= 0:
+            text, self.held = text[:start], text[start:]
         return text

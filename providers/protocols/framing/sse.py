@@ -73,6 +73,8 @@ class SseDecoder:
 
     def _read_field(self, line: str) -> None:
         field, _, value = line.partition(":")
+        if field == "error":  # Older llama.cpp.
+            self._name, field = field, "data"
         if field == "data":
             self._data.append(value.removeprefix(" "))
             self._data_size += len(line)

@@ -56,8 +56,7 @@ def modality(name, count):
             chat(cache_read_input_tokens=20, cache_creation_input_tokens=5, total_tokens=42),
             Usage(35, 7, cached_tokens=20, cache_write_tokens=5),
         ),
-        ("openai/chat", chat("gemini-3-pro", total_tokens=117), Usage(10, 107, 100)),
-        ("openai/chat", chat(total_tokens=117), Usage(10, 7)),
+        ("openai/chat", chat(total_tokens=117), Usage(10, 107, 100)),
         (
             "anthropic/chat",
             anthropic(

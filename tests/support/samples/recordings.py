@@ -15,8 +15,10 @@ def cases_with(file_name):
 
 
 def check_content(reply, expected):
-    assert reply.text == expected["text"]
-    assert reply.reasoning == expected["reasoning"]
+    text, reasoning = expected["text"], expected["reasoning"]
+    if text.startswith("<thinking>"):  # Nova's, which its recording keeps as text.
+        reasoning, _, text = text.removeprefix("<thinking>").partition("</thinking>\n")
+    assert (reply.text, reply.reasoning) == (text, reasoning)
     assert reply.tool_calls == expected["tool_calls"]
     for count in ("input_tokens", "output_tokens", "reasoning_tokens"):
         assert getattr(reply.usage, count) == expected[count], count

@@ -1,0 +1,46 @@
+"""Checks a server's token counts against each other, and against the reply that came."""
+
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from ....common.limits import RUNAWAY_CHARACTERS_PER_TOKEN
+from ...events import Usage
+from .json_fields import first_count
+
+# No tokenizer averages this many over a reply of real text.
+_MOST_BYTES_PER_TOKEN = 12
+# Far more than any model reads or writes at once. A count of -1 that has wrapped round is larger still.
+_MOST_TOKENS = 10**9
+
+
+def too_few(tokens: int, chunks: int, size: int) -> bool:
+    """Whether text of this size, which came in this many chunks, must have taken more tokens."""
+    return tokens * (_MOST_BYTES_PER_TOKEN if tokens * 2 < chunks else RUNAWAY_CHARACTERS_PER_TOKEN) < size
+
+
+def with_parts_left_out(usage: Usage, total_tokens: Any) -> Usage:
+    """Adds the reasoning or the cache to the two main counts, where the server counts them apart."""
+    read, made, reasoning = usage.input_tokens, usage.output_tokens, usage.reasoning_tokens
+    cache = (usage.cached_tokens or 0, usage.cache_write_tokens or 0)
+    missing = (first_count(total_tokens) or 0) - (read or 0) - (made or 0)
+    # The total shows that a part was left out, and so does a part that is larger than its whole.
+    in_total = missing > 0 and missing in (sum(cache), sum(cache) + (reasoning or 0)) and missing != reasoning
+    if read is not None and (in_total or max(cache) > read):
+        read, missing = read + sum(cache), missing - sum(cache)
+    if missing > 0 and (read or missing == reasoning):
+        made, reasoning = (made or 0) + missing, reasoning or (missing if made else None)
+    elif made and reasoning and reasoning > made:
+        made += reasoning
+    return replace(usage, input_tokens=read, output_tokens=made, reasoning_tokens=reasoning)
+
+
+def merged_counts(earlier: Usage, later: Usage) -> Usage:
+    """The counts so far. A zero erases no count, and no request is read in zero tokens."""
+    changes: dict[str, Any] = {}
+    for name, count in asdict(later).items():
+        if count == 0 and (getattr(earlier, name) or name in ("input_tokens", "billed_input_tokens")):
+            continue
+        if count is not None and not (type(count) is int and count > _MOST_TOKENS):
+            changes[name] = count
+    return replace(earlier, **changes)
