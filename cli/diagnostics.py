@@ -17,6 +17,7 @@ from ..common.text import counted, one_line, size
 from ..local.machine import describe_device
 from ..providers.errors import LaneError
 from ..providers.http.list_models import list_lane_models
+from ..providers.http.nearest_models import profile_advice
 from ..providers.resolve.lanes import resolve_lanes
 from ..providers.resolve.syntax import quoted, split_url
 from ..providers.spec import LaneEntry
@@ -89,7 +90,9 @@ async def _check(entry: LaneEntry, vendor_rows: VendorRows) -> _Check:
         return _Check(2, [re.sub(r"^Lane (['\"]).*?\1: ", "", str(error))])
     except LaneError as error:
         return _Check(1, [error.failure.message, error.failure.advice])
-    # Not a failure: aliases, Azure's deployments and Bedrock's profiles race without being listed.
+    if advice := profile_advice(spec.model, models):
+        return _Check(1, [f"{spec.model!r} cannot be called by that name.", advice])
+    # Not a failure: aliases, Azure's deployments and Bedrock's ARNs race without being listed.
     unlisted = (
         lane == entry.lane and spec.model != "auto" and not {spec.model, f"{spec.model}:latest"} & {*models}
     )

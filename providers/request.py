@@ -48,6 +48,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     json_output: bool | dict[str, Any] | None = None
     """True for any JSON object, or a JSON Schema."""
     image_detail: Literal["auto", "low", "high"] | None = None
+    ignore_eos: bool | None = None
+    """Go on past the model's end-of-sequence token, so that every reply runs to the token cap."""
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}

@@ -5,6 +5,7 @@ import random
 import re
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, cycle, islice
 
 from .errors import lane_error
 from .events import Attempt, End, Ready, Reasoning, Responded, Retrying, Sent, Text, Usage
@@ -73,7 +74,8 @@ class SimulatedLane:
         pass
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        dropped = tuple(name for name in request.settings.given() if name not in ("max_tokens", "system"))
+        honoured = ("max_tokens", "system", "ignore_eos")
+        dropped = tuple(name for name in request.settings.given() if name not in honoured)
         dropped += tuple(name for name in request.extras() if name in ("token_ids", "echo"))
         messages = request.messages
         texts = [request.settings.system or "", str(request.raw or ""), *(each.text for each in messages)]
@@ -100,7 +102,8 @@ class SimulatedLane:
         profile = self._profile
         thought = _TOKEN.findall(THOUGHT)[: request.max_tokens] if profile.thinks else []
         whole_answer = _TOKEN.findall(ANSWER.format(manner=profile.manner))
-        answer = whole_answer[: request.max_tokens - len(thought)]
+        again = cycle(["\n\n" + whole_answer[0], *whole_answer[1:]]) if request.settings.ignore_eos else ()
+        answer = list(islice(chain(whole_answer, again), request.max_tokens - len(thought)))
         due = now() + profile.first_token_s * self._random.uniform(0.8, 1.2)
         pace = profile.tokens_per_s * self._random.uniform(0.93, 1.07)
         for kind, tokens in ((Reasoning, thought), (Text, answer[: profile.fails_after_tokens])):
@@ -112,7 +115,7 @@ class SimulatedLane:
         if profile.fails_after_tokens:
             advice = "This lane always fails, to show what a failure looks like."
             raise lane_error("Simulated fault: the server was overloaded.", advice)
-        emit(now(), End("stop" if answer == whole_answer else "length"))
+        emit(now(), End("stop" if answer == whole_answer and not again else "length"))
         emit(now(), Usage(input_tokens, len(thought) + len(answer), len(thought)))
 
     async def _send(self, emit: Emit, http_status: int) -> None:

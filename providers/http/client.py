@@ -3,24 +3,27 @@
 import asyncio
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from ...common.limits import MAX_EVENT_BYTES
 from ..errors import LaneError, lane_error
 from ..events import LaneEvent
 from ..lane import Emit
 from ..network.transport import Transport, read_body
-from ..protocols.base.json_fields import decode_json, dig, malformed
+from ..protocols.base.json_fields import decode_json
 from ..protocols.registry import apis_of, load_protocol
 from ..redaction import Redactor, redact_url, secrets_in_json, secrets_in_url
 from ..spec import LaneSpec
 from ..vendors.endpoint import find_endpoint
 from ..vendors.google_auth import GoogleLogin
 from ..vendors.lookup import load_vendor
+from ..vendors.urls import add_query
+from .model_lists import model_names, next_page_query
 from .stream import http_error
 
 USER_AGENT = {"user-agent": "streamrace"}
 _LISTING_TIMEOUT_S = 15.0
+_MOST_PAGES = 100
 # A compressed stream tends to be buffered on its way, which would blur arrival times.
 _COMMON_HEADERS = {"content-type": "application/json", "accept-encoding": "identity"} | USER_AGENT
 
@@ -49,8 +52,8 @@ class ProviderClient:
     def redactor(self, private_headers: dict[str, str]) -> Redactor:
         return Redactor([*self._secrets, *secrets_in_json(private_headers)])
 
-    async def warm_up(self, headers: dict[str, str], timeout_s: float, emit: Emit) -> None:
-        """Opens a connection with a cheap GET. Errors are ignored, since the real request reports them."""
+    async def warm_up(self, headers: dict[str, str], timeout_s: float, emit: Emit) -> str:
+        """Opens a connection with a cheap GET, and returns its body. The real request reports any error."""
         route = self.endpoint.vendor.warm_path
         url = self.endpoint.url(route) if route else self._models_url()
         events: list[tuple[float, LaneEvent]] = []
@@ -58,9 +61,11 @@ class ProviderClient:
             async with asyncio.timeout(timeout_s):
                 response = await self.transport.send(url, headers, None, lambda *event: events.append(event))
                 async with response:
-                    await read_body(response, MAX_EVENT_BYTES, timeout_s * 2)
+                    body = await read_body(response, MAX_EVENT_BYTES, timeout_s * 2)
             for at, event in events:
                 emit(at, event)
+            return body
+        return ""
 
     async def models(self) -> list[str]:
         private = await self.private_headers()
@@ -68,7 +73,7 @@ class ProviderClient:
         try:
             async with asyncio.timeout(_LISTING_TIMEOUT_S):
                 with redactor.on_failures():
-                    names = _model_names(await self._fetch_listing(self.plain_headers | private))
+                    names = await self._list(self.plain_headers | private)
         except TimeoutError:
             message = (
                 f"Timed out: {self.endpoint.host} did not list its models within {_LISTING_TIMEOUT_S:g} s."
@@ -76,10 +81,32 @@ class ProviderClient:
             raise lane_error(message, "Check the address and the network.", "timeout") from None
         return sorted({redactor.text(name) for name in names if name.isprintable()})
 
-    async def _fetch_listing(self, headers: dict[str, str]) -> Any:
+    async def _list(self, headers: dict[str, str]) -> list[str]:
         url = self._models_url()
-        if self.endpoint.vendor.protocol == "bedrock" and self.endpoint.official:
-            url = url.replace("//bedrock-runtime.", "//bedrock.", 1)
+        if self.endpoint.vendor.protocol != "bedrock":
+            return await self._names_at(url, headers)
+        # Bedrock lists models at another host, and its current ones are called only through a profile.
+        urls = (url, self.endpoint.url("/inference-profiles?maxResults=1000"))
+        if self.endpoint.official:
+            urls = [each.replace("//bedrock-runtime.", "//bedrock.", 1) for each in urls]
+        names = await self._names_at(urls[0], headers)
+        with suppress(LaneError):  # A key need not have the right to list profiles.
+            names += await self._names_at(urls[1], headers)
+        return names
+
+    async def _names_at(self, url: str, headers: dict[str, str]) -> list[str]:
+        names: list[str] = []
+        queries = [""]
+        while len(queries) <= _MOST_PAGES:
+            page = await self._fetch_page(add_query(urlsplit(url), queries[-1]).geturl(), headers)
+            # Google leaves an empty list out, so its last page may be `{}`.
+            names += model_names(page) if page or not names else []
+            if (query := next_page_query(page)) in queries:
+                break
+            queries.append(query)
+        return names
+
+    async def _fetch_page(self, url: str, headers: dict[str, str]) -> Any:
         async with await self.transport.send(url, headers, None, lambda *_: None) as response:
             if response.status == 404:
                 message = f"HTTP 404: there is no list of models at {redact_url(url)}."
@@ -98,20 +125,3 @@ class ProviderClient:
 
 def _lower_case(*headers: dict[str, str]) -> dict[str, str]:
     return {name.lower(): value for group in headers for name, value in group.items()}
-
-
-def _model_names(listing: Any) -> list[str]:
-    places = ("data", "models", "result", "modelSummaries", "publisherModels")
-    rows = next(
-        (rows for rows in (listing, *(dig(listing, p) for p in places)) if isinstance(rows, list)), None
-    )
-    if rows is None:
-        raise malformed("The server's answer is not a list of models.")
-    # Cloudflare's `id` is a UUID; elsewhere `name` is only a title when there is an `id`.
-    fields = ("name",) if dig(listing, "result") else ("id", "modelId", "model", "name")
-    names = (next(filter(None, (dig(row, field) for field in fields)), None) for row in rows)
-    return [
-        name.removeprefix("publishers/google/").removeprefix("models/")
-        for name in names
-        if isinstance(name, str)
-    ]

@@ -1,6 +1,8 @@
 """The lane for any model that answers over HTTP, and the base that it shares with WebSocket lanes."""
 
 import asyncio
+import dataclasses
+import re
 from functools import partial
 from itertools import count
 from typing import Any
@@ -26,6 +28,8 @@ from .stream import HttpStream, Refusal
 
 WARM_UP_S = 3.0
 MOST_RESENDS = 10
+# A lane at `openai:MODEL@URL` may be one of the servers that silently make no calls under a schema.
+_SELF_HOSTED = re.compile(r'"owned_by": ?"(vllm|sglang|llamacpp|library)"')
 
 
 class HostedLane:
@@ -100,7 +104,7 @@ class HttpLane(HostedLane):
         async def attempt() -> None:
             for resends in count():
                 await self._rate_limiter.wait(encoded.tokens, emit)
-                stream = HttpStream(client.endpoint, client.protocol.parser, self._conditions.timeout, emit)
+                stream = HttpStream(client.endpoint, encoded.parser, self._conditions.timeout, emit)
                 try:
                     return await stream.run(client.transport, encoded, headers)
                 except Refusal as refusal:
@@ -115,9 +119,12 @@ class HttpLane(HostedLane):
                 await with_retries(attempt, self._conditions.retries, emit)
 
         if self._warm and warm:
-            await client.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
+            listing = await client.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
+            if adaptation and "json_with_tools" not in adaptation.lacking and _SELF_HOSTED.search(listing):
+                adaptation = dataclasses.replace(adaptation, lacking=(*adaptation.lacking, "json_with_tools"))
+                encoded, self._adaptations[key] = encode(adaptation), adaptation
         emit(now(), Ready(request=shown(), dropped=encoded.dropped))
-        for note in encoded.notes:
+        for note in (*encoded.notes, *client.transport.notes):
             emit(now(), Note(note))
         return launch
 

@@ -1,6 +1,7 @@
 """Advice for a model that its provider does not know: the nearest names in the provider's own list."""
 
 import asyncio
+import re
 from difflib import get_close_matches
 
 from ...common.text import excerpt
@@ -22,9 +23,19 @@ async def nearest_models_advice(client: ProviderClient, model: str) -> str | Non
         return None
     if not names or model in names:
         return None
+    if advice := profile_advice(model, names):
+        return advice
     # Other lanes are still being read, and a list may have hundreds of names.
     nearest = await asyncio.to_thread(_nearest, model, names)
     return f"The nearest of its models: {', '.join(nearest)}. `streamrace doctor LANE` lists them all."
+
+
+def profile_advice(model: str, names: list[str]) -> str | None:
+    """For a model that Bedrock serves only through inference profiles, such as `us.` and its id."""
+    profiles = [name for name in names if re.fullmatch(rf"[a-z-]+\.{re.escape(model)}", name)]
+    if "." not in model or model in names or not profiles:
+        return None
+    return f"It needs an inference profile. Name one in its place: {', '.join(profiles[:_MOST_NAMED])}."
 
 
 def _nearest(model: str, names: list[str]) -> list[str]:

@@ -8,14 +8,20 @@ from msgspec.structs import replace
 
 from ...common.limits import MAX_REPLY_BYTES, RUNAWAY_CHARACTERS_PER_TOKEN
 from ..errors import LaneError, lane_error
-from ..events import Attempt, Content, Facts, Failure, LaneEvent, Responded
+from ..events import Attempt, Content, Facts, Failure, LaneEvent, Note, Responded, Usage
 from ..lane import ROOM_TO_EMIT, Emit, now
 from ..network.kernel_timestamps import StampedSocket, socket_of
 from ..network.read_ahead import keep_reading, reading_ahead
 from ..network.retries import RetryableError, is_retryable, is_retryable_status, requested_wait_s
 from ..network.transport import Transport, end_if_disconnected, read_body, read_some
-from ..protocols.base.error_replies import StreamError, advice_for, http_failure, is_out_of_credit
-from ..protocols.base.json_fields import encode_json, oversized
+from ..protocols.base.error_replies import (
+    TEMPLATE_REFUSED,
+    StreamError,
+    advice_for,
+    http_failure,
+    is_out_of_credit,
+)
+from ..protocols.base.json_fields import encode_json, oversized, priced_tier
 from ..protocols.base.parser import Parser, is_progress
 from ..vendors.endpoint import Endpoint
 from .adapting.encode import EncodedRequest
@@ -96,21 +102,29 @@ class HttpStream:
             raise await http_error(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
         parser = self._parser_type(self._report, sent.model, response.content_type, sent.settings.max_tokens)
         self._parser = parser
+        if tier := priced_tier(response.headers.get("x-gemini-service-tier")):
+            parser.usage(Usage(service_tier=tier))
         if sent.own_body.get("echo"):
             parser.echoes = True
             parser.runaway_at += sent.tokens * RUNAWAY_CHARACTERS_PER_TOKEN
         try:
             with reading_ahead(response, socket) as advance:
                 await self._read_stream(response, socket, parser, advance)
+            if sent.settings.ignore_eos and parser.marker == "stop" and not sent.settings.stop:
+                self._report(Note("It stopped before its token cap, in spite of ignore_eos."))
         except LaneError as error:
             if self._has_content or parser.ended:
                 raise
+            if (
+                isinstance(error, StreamError)
+                and (status := error.status)
+                and not is_out_of_credit(error.failure)
+            ):
+                advice = advice_for(status, error.failure.message, self._endpoint)
+                failure = replace(error.failure, advice=advice)
+                raise _classified(failure, status, {}, encode_json(error.reply)) from None
             if is_retryable(error.failure):
                 raise RetryableError(error.failure) from None
-            if isinstance(error, StreamError) and error.status and not is_out_of_credit(error.failure):
-                advice = advice_for(error.status, error.failure.message, self._endpoint)
-                failure = replace(error.failure, advice=advice)
-                raise _classified(failure, error.status, {}, encode_json(error.reply)) from None
             raise
 
     async def _read_stream(
@@ -214,6 +228,8 @@ async def http_error(response: aiohttp.ClientResponse, endpoint: Endpoint, timeo
 
 
 def _classified(failure: Failure, status: int, headers: Mapping[str, str], body: str) -> LaneError:
+    if status == 500 and TEMPLATE_REFUSED.search(body):
+        return Refusal(failure, status, body)
     if is_retryable_status(status, headers, failure):
         return RetryableError(failure, requested_wait_s(headers, body))
     if status in (400, 404, 422) and not is_out_of_credit(failure):

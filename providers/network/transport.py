@@ -9,7 +9,6 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
@@ -21,6 +20,7 @@ from ..events import Connected, Failure, Sent
 from ..lane import Emit, now
 from .certificates import tls_context
 from .kernel_timestamps import open_socket
+from .proxies import find_proxy, proxy_note
 from .retries import RetryableError
 
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
@@ -36,7 +36,8 @@ class Transport:
     def __init__(self, base_url: str, reuse: bool) -> None:
         self._host = urlsplit(base_url).netloc
         self.reply_ended_at = -math.inf
-        self.proxy = _find_proxy(base_url)
+        self.proxy = find_proxy(base_url)
+        self.notes = (proxy_note(self.proxy),) if self.proxy else ()
         uses_tls = any(url.lower().startswith("https:") for url in (base_url, self.proxy or ""))
         self.tls = tls_context() if uses_tls else True
         trace = aiohttp.TraceConfig()
@@ -149,19 +150,6 @@ async def read_body(response: aiohttp.ClientResponse, limit: int, timeout_s: flo
     text = body[:limit].decode("utf-8-sig", "replace")
     is_whole = response.content.at_eof() and len(body) <= limit
     return text if is_whole or text.rstrip()[-1:] in ("", "}", "]") else f"{text}…"
-
-
-def _find_proxy(url: str) -> str | None:
-    """The proxy set in the environment. aiohttp's `trust_env` would also send passwords from ~/.netrc."""
-    parts, proxies = urlsplit(url), getproxies()
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(parts.netloc):
-        return None
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    if not proxy.lower().startswith(("http://", "https://")):
-        advice = "Name an HTTP proxy in HTTPS_PROXY, or list the host in NO_PROXY."
-        raise lane_error("Only HTTP proxies are supported, and the one set is of another kind.", advice)
-    return proxy
 
 
 async def _connecting(_session: aiohttp.ClientSession, context: SimpleNamespace, _details: object) -> None:

@@ -35,6 +35,8 @@ from .base.json_fields import (
 from .base.parser import SseParser
 
 _TAKES_A_BUDGET = re.compile(r"claude-(3|[a-z]+-4(-[0-5](?!\d)|-\d{8}|@|$))")
+# It refuses "disabled". With "between_tools", which other models refuse, it answers without thinking.
+_THINKS_BETWEEN_TOOLS = re.compile(r"claude-sonnet-5[-.]5(?!\d)")
 _SMALLEST_BUDGET = 1024
 _INPUT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # The top-level counts leave out these steps, which are billed all the same.
@@ -78,7 +80,7 @@ def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str 
     if effort is None:
         return None, None
     if effort == "none":
-        return {"type": "disabled"}, None
+        return {"type": "between_tools" if _THINKS_BETWEEN_TOOLS.search(model) else "disabled"}, None
     if not _TAKES_A_BUDGET.search(model):
         return {"type": "adaptive", "display": "summarized"}, "low" if effort == "minimal" else effort
     # With a budget, a reply that goes on from tool calls needs the signed thinking that led to them.
@@ -209,6 +211,7 @@ ANTHROPIC = WireProtocol(
     settings=(*CHAT_SETTINGS, "strict", "stop"),
     attachments=("image", "pdf"),
     extras=("tool_messages",),
+    closes_schemas=True,
     models_route="/v1/models?limit=1000",
     # The later version rejects temperature on every model, and gateways may not know it.
     headers={"anthropic-version": "2023-06-01"},

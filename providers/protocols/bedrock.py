@@ -207,5 +207,6 @@ BEDROCK = WireProtocol(
     attachments=ALL_MEDIA,
     extras=("tool_messages",),
     history_needs_tools=True,
+    closes_schemas=True,
     models_route="/foundation-models",
 )

@@ -1,5 +1,6 @@
 """Google's generateContent, at the Gemini API and on Vertex."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, groupby
 from urllib.parse import quote
@@ -105,7 +106,7 @@ def thinking_config(request: Request, model: str) -> Json | None:
         return None
     if effort == "none":
         return {"thinkingBudget": 0}
-    if "gemini-2" in model:
+    if re.search(r"gemini-(live-)?2", model):
         budget = min(max(thinking_budget(request), _SMALLEST_BUDGET), _LARGEST_BUDGET)
         return {"includeThoughts": True, "thinkingBudget": budget}
     return {"includeThoughts": True, "thinkingLevel": "XHIGH" if effort == "max" else effort.upper()}

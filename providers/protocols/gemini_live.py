@@ -106,6 +106,7 @@ class Live(RealtimeProtocol):
     reports_cap = False
     models_route = GEMINI.models_route
     settings = (*BASIC_SETTINGS, "seed", "reasoning_effort", "tools")
+    efforts = ("none", "minimal", "low", "medium", "high")
     extras = ()  # Most Live models refuse tool calls in a history, so they get them as text.
 
     def url(self) -> str:

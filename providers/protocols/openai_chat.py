@@ -89,6 +89,7 @@ def completion_fields(request: Request, vendor: Vendor) -> Json:
         max_tokens=request.max_tokens,
         **sampling_options(settings),
         logit_bias={str(token): bias for token, bias in (settings.logit_bias or {}).items()},
+        ignore_eos=settings.ignore_eos,
     )
 
 

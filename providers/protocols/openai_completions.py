@@ -41,6 +41,6 @@ COMPLETIONS = WireProtocol(
     title="OpenAI completions",
     build=build,
     parser=CompletionsParser,
-    settings=(*BASIC_SETTINGS, *SAMPLING_SETTINGS, "logit_bias", "logprobs"),
+    settings=(*BASIC_SETTINGS, *SAMPLING_SETTINGS, "logit_bias", "logprobs", "ignore_eos"),
     extras=("raw", "token_ids", "echo", "late_system"),
 )

@@ -70,6 +70,7 @@ class Realtime(RealtimeProtocol):
     input_rate = RATE
     greets = True
     settings = (*_SETTINGS, "reasoning_effort")
+    efforts = ("minimal", "low", "medium", "high", "xhigh")
     extras = ("tool_messages", "late_system")
     _beta = False
 

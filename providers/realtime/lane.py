@@ -1,9 +1,12 @@
 """The lane for any model that answers over a WebSocket, such as OpenAI Realtime and Gemini Live."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
+
 from ..audio.user_speech import read_speech, with_speech_in_place
 from ..conversation import dropped_extras, fit_conversation
 from ..errors import LaneError, lane_error
-from ..events import Attempt, End, LaneEvent, Note, Ready, ServedBy, Text, TextWasReasoning, Usage
+from ..events import Adapted, Attempt, End, LaneEvent, Note, Ready, ServedBy, Text, TextWasReasoning, Usage
 from ..http.client import USER_AGENT
 from ..http.lane import HostedLane
 from ..lane import Conditions, Emit, Launch, now
@@ -12,6 +15,7 @@ from ..protocols.base.realtime import RealtimeProtocol
 from ..redaction import redact_headers, redact_json, redact_url
 from ..request import Message, Request, Settings
 from ..spec import LaneSpec
+from .efforts import VoiceEfforts
 from .session import Conversation, TurnRequest
 
 # Short, because every other lane waits for this one to be ready.
@@ -26,6 +30,10 @@ class RealtimeLane(HostedLane):
         self._idle_state: tuple[Settings, tuple[Message, ...]] | None = None
         """The settings and earlier messages that a request must have to continue it."""
 
+    @cached_property
+    def _efforts(self) -> VoiceEfforts:
+        return VoiceEfforts(self._spec.model, self._open().protocol.efforts)
+
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         client = self._open()
         _reject_other_files(request)
@@ -38,13 +46,14 @@ class RealtimeLane(HostedLane):
         with redactor.on_failures():
             conversation = await self._conversation_for(request)
             prepared = self._warm and await self._prepare_early(conversation, turn, emit)
-        emit(now(), self._ready(conversation.protocol, asked, private))
-        for note in notes:
+        describe = partial(self._ready, conversation.protocol, asked, private)
+        emit(now(), describe())
+        for note in filter(None, (*notes, self._efforts.fit(asked)[1], *client.transport.notes)):
             emit(now(), Note(note))
 
         async def launch() -> None:
             with redactor.on_failures():
-                answer = await self._answer(conversation, turn, prepared, emit)
+                answer = await self._answer(conversation, turn, prepared, describe, emit)
             await self._set_idle(conversation)
             self._idle_state = request.settings, (*request.messages, Message("assistant", answer))
 
@@ -72,7 +81,8 @@ class RealtimeLane(HostedLane):
         """Prepares the turn before the start. False if that failed in a way that a retry may fix."""
         timeout_s = min(_PREPARE_TIMEOUT_S, self._conditions.timeout)
         try:
-            await conversation.prepare(turn, timeout_s, emit)
+            if not await self._prepare_turn(conversation, turn, timeout_s, emit):
+                await self._prepare_turn(conversation, turn, timeout_s, emit)
         except LaneError as error:
             await conversation.close()
             needs_longer = error.failure.status == "timeout" and timeout_s < self._conditions.timeout
@@ -81,19 +91,45 @@ class RealtimeLane(HostedLane):
             raise
         return True
 
-    def _ready(self, protocol: RealtimeProtocol, request: Request, private: dict[str, str]) -> Ready:
+    async def _prepare_turn(
+        self, conversation: Conversation, turn: TurnRequest, timeout_s: float, emit: Emit
+    ) -> bool:
+        """False if the server refused the effort, so that the turn is to be prepared again without it."""
+        try:
+            await conversation.prepare(
+                turn._replace(request=self._efforts.fit(turn.request)[0]), timeout_s, emit
+            )
+        except LaneError as error:
+            if isinstance(error, RetryableError) or not self._efforts.learn(error, turn.request):
+                raise
+            await conversation.close()
+            return False
+        return True
+
+    def _ready(self, protocol: RealtimeProtocol, asked: Request, private: dict[str, str]) -> Ready:
+        request, _ = self._efforts.fit(asked)
         shown = {
             "url": redact_url(protocol.url()),
             "headers": redact_headers(private),
             "first frame": redact_json(protocol.configure(request)),
         }
-        dropped = [name for name in request.settings.given() if name not in protocol.settings]
+        sent = request.settings.given().keys() & protocol.settings
+        dropped = [
+            name for name, value in asked.settings.given().items() if name not in sent and value is not False
+        ]
         if any(tool.strict for tool in request.settings.tools or ()):
             dropped.append("strict")
         dropped += dropped_extras(request, protocol.extras)
         return Ready(request=shown, dropped=tuple(dropped), speaks=self._spec.speaks)
 
-    async def _answer(self, conversation: Conversation, turn: TurnRequest, prepared: bool, emit: Emit) -> str:
+    async def _answer(
+        self,
+        conversation: Conversation,
+        turn: TurnRequest,
+        prepared: bool,
+        describe: Callable[[], Ready],
+        emit: Emit,
+    ) -> str:
         request = turn.request
         answer = _Answer(emit)
 
@@ -102,8 +138,11 @@ class RealtimeLane(HostedLane):
             try:
                 await self._rate_limiter.wait(request.max_tokens, emit)
                 emit(now(), Attempt())
-                if not prepared:
-                    await conversation.prepare(turn, self._conditions.timeout, emit)
+                timeout_s = self._conditions.timeout
+                if not (prepared or await self._prepare_turn(conversation, turn, timeout_s, emit)):
+                    emit(now(), Adapted(describe().request, describe().dropped))
+                    emit(now(), Attempt())
+                    await self._prepare_turn(conversation, turn, timeout_s, emit)
                 if model := conversation.protocol.served_model:
                     emit(now(), ServedBy(model))
                 await conversation.take_turn(request.max_tokens, answer.relay)

@@ -29,8 +29,8 @@ class Endpoint:
 
     def url(self, route: str, model: str | None = None) -> str:
         if self.vendor.platform == "azure":
-            deployment = None if route == "/responses" else model
-            return join_route(azure_base_url(self.base_url, deployment), route)
+            deployment, since = (None, "2025-03") if route == "/responses" else (model, "")
+            return join_route(azure_base_url(self.base_url, deployment, since), route)
         return join_route(self.base_url, route)
 
 

@@ -12,21 +12,14 @@ from ..request import Settings
 from ..spec import PIPELINE
 from .api_keys import check_headers, check_variable_name, first_set
 from .endpoint import google_credentials_for
-from .table import PRESETS, Vendor
+from .table import FEATURES, PRESETS, Vendor
 from .urls import check_url, find_base_url, is_own_host
 
 VendorRows = Mapping[str, dict[str, Any]]
 
 BUILT_IN = ("fake", "local")
 _PRESET_BY_ALIAS = {alias: name for name, vendor in PRESETS.items() for alias in vendor.aliases}
-_DROPPABLE = (
-    *Settings.__struct_fields__,
-    "strict",
-    "forced_tool_choice",
-    "tool_messages",
-    "late_system",
-    "speaker_names",
-)
+_DROPPABLE = (*Settings.__struct_fields__, *FEATURES)
 _LIST_FIELDS = ("base_url_env", "hosts", "key_env", "token_env", "aliases", "attachments", "unsupported")
 
 
@@ -109,7 +102,7 @@ def _read_row(name: str, row: object) -> Vendor:
             raise InputError(f"unknown field {field!r}.{did_you_mean(field, Vendor.__struct_fields__)}")
     given = row | {field: [row[field]] for field in _LIST_FIELDS if isinstance(row.get(field), str)}
     preset = PRESETS.get(name)
-    vendor = msgspec.convert(msgspec.to_builtins(preset or Vendor()) | given, Vendor)
+    vendor = msgspec.convert(msgspec.to_builtins(preset or Vendor(takes_ignore_eos=True)) | given, Vendor)
     _check_row(vendor)
     _check_apis(vendor, row)
     if preset and "base_url" in row:
@@ -142,7 +135,8 @@ def _check_row(vendor: Vendor) -> None:
     for setting in (*vendor.unsupported, *(name for rule in vendor.refusals for name in rule.settings)):
         if setting not in _DROPPABLE:
             raise InputError(f"{setting!r} is not a setting.{did_you_mean(setting, _DROPPABLE)}")
-    for pattern in (vendor.bare_models, *vendor.api_by_model.values(), *(r.models for r in vendor.refusals)):
+    patterns = (vendor.bare_models, vendor.tools_need_responses, *vendor.api_by_model.values())
+    for pattern in (*patterns, *(rule.models for rule in vendor.refusals)):
         try:
             re.compile(pattern)
         except (re.error, OverflowError, RecursionError) as error:

@@ -1,13 +1,19 @@
 """Computes the cost of a reply, from the lane's own price or from the data bundled with genai-prices."""
 
+from contextlib import suppress
+
 from ...common.errors import InputError
 from ..events import Usage
 from ..spec import LaneSpec, Price
 from .lookup import BUILT_IN, load_vendor
-from .urls import find_base_url, is_own_host
+from .urls import find_base_url, is_own_host, origin
+
+# genai-prices has these tiers for only the newest Gemini models, but Google prices them so for all.
+_GEMINI_TIERS = {"flex": 0.5, "priority": 1.8}
 
 
-def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
+def cost_usd(spec: LaneSpec, usage: Usage, served_model: str | None = None) -> float | None:
+    """The model that the reply names is priced first, since the lane's may be an alias or a deployment."""
     read = _given(usage.billed_input_tokens, usage.input_tokens)
     output = 0 if spec.api == "embeddings" else _given(usage.billed_output_tokens, usage.output_tokens)
     if read is None or output is None:
@@ -17,8 +23,9 @@ def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
     uncached = read - cached - written
     if price := spec.entry.options.price:
         return _at_price(price, uncached, cached, written, output)
-    if (price_id := _price_id(spec)) is None:
+    if (listed := _listed_as(spec, read + output)) is None:
         return None
+    price_id, asked_model = listed
 
     import genai_prices  # Slow to load, and most of a race's processes never need it.
 
@@ -41,11 +48,14 @@ def cost_usd(spec: LaneSpec, usage: Usage) -> float | None:
     )
     # Anthropic calls its tier a speed.
     tier = {"service_tier": usage.service_tier, "speed": usage.service_tier} if usage.service_tier else None
-    try:
-        calculation = genai_prices.calc_price(billed, spec.model, provider_id=price_id, price_context=tier)
-    except (LookupError, ValueError):
-        return None
-    return float(calculation.total_price)
+    for model in filter(None, (served_model, asked_model)):
+        with suppress(LookupError, ValueError):
+            found = genai_prices.calc_price(billed, model, provider_id=price_id, price_context=tier)
+            has_tiers = any("service_tier" in each.when for each in found.model.price_variants or ())
+            tiers = _GEMINI_TIERS if found.model.id.startswith("gemini") and not has_tiers else {}
+            surcharge = tiers.get(usage.service_tier or "", 1) - 1
+            return float(found.total_price) + surcharge * float(found.input_price + found.output_price)
+    return None
 
 
 def _given(count: int | None, otherwise: int | None) -> int | None:
@@ -62,12 +72,15 @@ def _at_price(price: Price, uncached: int, cached: int, written: int, output: in
     return sum(tokens * (price.input if rate is None else rate) for tokens, rate in parts) / 1e6
 
 
-def _price_id(spec: LaneSpec) -> str | None:
-    """The vendor's ID in genai-prices. None at any other address, where its prices do not apply."""
+def _listed_as(spec: LaneSpec, tokens: int) -> tuple[str, str] | None:
+    """The vendor's ID in genai-prices, and the model. None at other addresses, where they do not apply."""
     if spec.provider in BUILT_IN:
         return None
     try:
         vendor = load_vendor(spec.provider, spec.vendor_row)
-        return vendor.price_id if is_own_host(vendor, find_base_url(vendor, spec.url)) else None
+        url = find_base_url(vendor, spec.url)
     except InputError:
         return None
+    if not (vendor.price_id and is_own_host(vendor, url)):
+        return None
+    return vendor.price_id_by_host.get(origin(url)[1], vendor.price_id), vendor.model_for(spec.model, tokens)

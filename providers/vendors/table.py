@@ -8,6 +8,11 @@ from msgspec import Meta
 
 MediaKind = Literal["image", "audio", "video", "pdf"]
 ALL_MEDIA: tuple[MediaKind, ...] = ("image", "audio", "video", "pdf")
+FEATURES = (
+    *("strict", "forced_tool_choice", "json_object", "json_schema", "json_with_tools"),
+    *("tool_messages", "late_system", "speaker_names"),
+)
+"""What a vendor may lack, other than whole settings."""
 
 
 class RejectedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,11 +48,15 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     default_api: str = "chat"
     api_by_model: dict[str, str] = {}
     """API to regular expression. The first one found in the model's name overrides `default_api`."""
+    tools_need_responses: str = ""
+    """A regular expression for the models that take tools only over Responses. Others may prove to."""
     aliases: tuple[str, ...] = ()
     bare_models: str = ""
     """A regular expression. A model name that starts with a match needs no `provider:` prefix."""
     price_id: str | None = None
     """The vendor's id in genai-prices."""
+    price_id_by_host: dict[str, str] = {}
+    """For those of its hosts that have prices of their own."""
     warm_path: str | None = None
     headers: dict[str, str] = {}
     extra_body: dict[str, Any] = {}
@@ -59,17 +68,25 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True):
     """Chat fields that each of the assistant's earlier messages must have."""
     ask_usage: bool = True
     """Send `stream_options.include_usage`."""
+    takes_ignore_eos: bool = False
     attachments: tuple[MediaKind, ...] = ALL_MEDIA
     audio_part: Literal["input_audio", "audio_url", "data_uri", "bare"] = "input_audio"
     pdf_part: Literal["file", "document_url"] = "file"
     unsupported: tuple[str, ...] = ()
-    """Settings to leave out; also "strict", "forced_tool_choice", and the `Extra`s of a conversation."""
+    """Settings to leave out; also the `FEATURES` that it lacks."""
     refusals: tuple[RejectedSettings, ...] = ()
     tiers: dict[str, Annotated[int, Meta(ge=1)]] = {}
     """The models that `auto` chooses from, with the context size of each in tokens."""
 
     def claims(self, model: str) -> bool:
         return bool(self.bare_models and re.match(self.bare_models, model))
+
+    def model_for(self, model: str, tokens: int) -> str:
+        """The model itself or, for `auto`, the smallest whose context holds this many tokens."""
+        by_size = sorted(self.tiers, key=self.tiers.__getitem__) if model == "auto" else []
+        return next(
+            (each for each in by_size if self.tiers[each] >= tokens), by_size[-1] if by_size else model
+        )
 
 
 # The efforts that each model takes are in thinking.py, because they are the same whoever serves it.
@@ -86,7 +103,11 @@ _CLAUDE_REJECTS = (
     RejectedSettings(r"claude-(opus-4-[7-9]|[a-z]+-[5-9])", ("temperature", "top_p")),
     RejectedSettings(r"claude", ("temperature", "top_p"), "effort_given"),
     RejectedSettings(r"claude-[a-z]+-4-[156](?!\d)", ("top_p",), "temperature_given"),
+    RejectedSettings(r"claude-(v2|instant|3|[a-z]+-4(-0|-\d{8}|@|$))", ("json_schema",)),
 )
+# Some refuse JSON output beside tools. Worse, the servers that people run obey it, and so never make a call.
+_JSON_OR_TOOLS = ("json_with_tools",)
+_OLDER_GEMINI = RejectedSettings(r"gemini-[12]|gemma", _JSON_OR_TOOLS)
 # These take the settings and then ignore them, so they are reported as dropped.
 _GEMINI_IGNORES = RejectedSettings(r"gemini-(3\.[6-9]-flash|[4-9])", ("temperature", "top_p"))
 _THINKING_DISABLED = {"thinking": {"type": "disabled"}}
@@ -123,6 +144,7 @@ PRESETS: dict[str, Vendor] = {
         token_env=("AZURE_OPENAI_AD_TOKEN",),
         platform="azure",
         api_by_model=_OPENAI_APIS,
+        tools_need_responses=r"gpt-(5\.[5-9]|[6-9](?!\d))",
         price_id="azure",
         renamed=_COMPLETION_TOKENS,
         attachments=("image", "audio", "pdf"),
@@ -149,7 +171,11 @@ PRESETS: dict[str, Vendor] = {
         bare_models=r"gemini-",
         price_id="google",
         unsupported=_PENALTIES,
-        refusals=(_GEMINI_IGNORES, RejectedSettings(r"gemini-3\.5-flash", _GEMINI_IGNORES.settings)),
+        refusals=(
+            _GEMINI_IGNORES,
+            RejectedSettings(r"gemini-3\.5-flash", _GEMINI_IGNORES.settings),
+            _OLDER_GEMINI,
+        ),
     ),
     "vertex": Vendor(
         base_url="https://{location}-aiplatform.googleapis.com"
@@ -164,6 +190,7 @@ PRESETS: dict[str, Vendor] = {
         refusals=(
             _GEMINI_IGNORES,
             RejectedSettings(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9]|3.*image|nano|helium)", _PENALTIES),
+            _OLDER_GEMINI,
         ),
     ),
     "cohere": Vendor(
@@ -175,6 +202,7 @@ PRESETS: dict[str, Vendor] = {
         api_by_model={"embeddings": r"^embed-"},
         bare_models=r"command(-|$)|embed-",
         price_id="cohere",
+        unsupported=_JSON_OR_TOOLS,
     ),
     "cloudflare": Vendor(
         base_url="https://api.cloudflare.com/client/v4/accounts/{account}/ai",
@@ -193,7 +221,7 @@ PRESETS: dict[str, Vendor] = {
         protocol="bedrock",
         price_id="aws",
         warm_path="/async-invoke",
-        refusals=_CLAUDE_REJECTS,
+        refusals=(*_CLAUDE_REJECTS, RejectedSettings(r"claude-(opus-4-1|fable-5)", ("json_schema",))),
     ),
     "ollama": Vendor(
         base_url="http://127.0.0.1:11434",
@@ -202,6 +230,7 @@ PRESETS: dict[str, Vendor] = {
         key_env=("OLLAMA_API_KEY",),
         key_required=False,
         protocol="ollama",
+        unsupported=_JSON_OR_TOOLS,
     ),
     "groq": Vendor(
         base_url="https://api.groq.com/openai/v1",
@@ -210,7 +239,7 @@ PRESETS: dict[str, Vendor] = {
         renamed=_COMPLETION_TOKENS,
         ask_usage=False,
         attachments=("image",),
-        unsupported=("logit_bias", "logprobs"),
+        unsupported=("logit_bias", "logprobs", *_JSON_OR_TOOLS),
     ),
     "cerebras": Vendor(
         base_url="https://api.cerebras.ai/v1",
@@ -218,7 +247,7 @@ PRESETS: dict[str, Vendor] = {
         price_id="cerebras",
         warm_path="/tcp_warming",
         ask_usage=False,
-        unsupported=("logit_bias",),
+        unsupported=("logit_bias", *_JSON_OR_TOOLS),
     ),
     "together": Vendor(
         base_url="https://api.together.xyz/v1",
@@ -232,7 +261,9 @@ PRESETS: dict[str, Vendor] = {
         key_env=("FIREWORKS_API_KEY",),
         price_id="fireworks",
         extra_body={"perf_metrics_in_response": True},
+        takes_ignore_eos=True,
         audio_part="audio_url",
+        unsupported=_JSON_OR_TOOLS,
     ),
     "mistral": Vendor(
         base_url="https://api.mistral.ai/v1",
@@ -255,6 +286,7 @@ PRESETS: dict[str, Vendor] = {
         assistant_fields=_BLANK_REASONING,
         thinking_off=_THINKING_DISABLED,
         ask_usage=False,
+        unsupported=("json_schema",),
     ),
     "openrouter": Vendor(
         base_url="https://openrouter.ai/api/v1", key_env=("OPENROUTER_API_KEY",), price_id="openrouter"
@@ -333,7 +365,9 @@ PRESETS: dict[str, Vendor] = {
         key_env=("ZHIPU_API_KEY", "ZAI_API_KEY"),
         aliases=("zhipuai",),
         price_id="zhipuai",
+        price_id_by_host={"api.z.ai": "zai"},
         thinking_off=_THINKING_DISABLED,
+        unsupported=("json_schema",),
     ),
     "siliconflow": Vendor(
         base_url="https://api.siliconflow.cn/v1",
@@ -348,7 +382,7 @@ PRESETS: dict[str, Vendor] = {
     "xi-api": Vendor(base_url="https://api.xi-ai.cn/v1", key_env=("XI_AI_API_KEY",)),
     "dashscope": Vendor(
         base_url="https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
-        hosts=("dashscope.aliyuncs.com",),
+        hosts=("dashscope.aliyuncs.com", "dashscope-us.aliyuncs.com", "*.*.maas.aliyuncs.com"),
         key_env=("DASHSCOPE_API_KEY",),
         audio_part="data_uri",
     ),
@@ -356,19 +390,25 @@ PRESETS: dict[str, Vendor] = {
         base_url="http://localhost:8000/v1",
         key_env=("VLLM_API_KEY",),
         key_required=False,
+        takes_ignore_eos=True,
         audio_part="audio_url",
+        unsupported=_JSON_OR_TOOLS,
     ),
     "sglang": Vendor(
         base_url="http://localhost:30000/v1",
         key_env=("SGLANG_API_KEY",),
         key_required=False,
+        takes_ignore_eos=True,
         audio_part="audio_url",
+        unsupported=_JSON_OR_TOOLS,
     ),
     "llamacpp": Vendor(
         base_url="http://localhost:8080/v1",
         key_env=("LLAMA_API_KEY",),
         key_required=False,
         aliases=("llama.cpp", "llama-cpp"),
+        takes_ignore_eos=True,
+        unsupported=_JSON_OR_TOOLS,
     ),
     "lmstudio": Vendor(
         base_url="http://localhost:1234/v1",

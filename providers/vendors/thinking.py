@@ -82,11 +82,21 @@ _FAMILIES = (
     Family(r"qwen-?[3-9](?![\db])|minimax-m[3-9]|nemotron-3-(super|ultra)|smollm3|(^|/)hy[34]", EFFORTS),
     Family(r"(^|[-/])llama-?[2-4]|smollm|qwen-?2|mi(ni|x)s?tral|codestral|command-(r|a-03)", (), False),
 )
+# The same for models that are reached over a WebSocket. Those with no efforts refuse the whole setting.
+_VOICE_FAMILIES = (
+    Family(r"gpt-realtime-[2-9](?!\d)", _span("minimal", "xhigh")),
+    Family(r"gpt-.*realtime", ()),
+    Family(r"gemini-.*native-audio", EFFORTS),
+    Family(r"gemini-.*extended-thinking", _span("low", "high")),
+    Family(r"gemini-(live-2|2|3-8-live)", ()),
+    Family(r"gemini-", _span("minimal", "high")),
+)
 
 
-def family_of(model: str) -> Family | None:
+def family_of(model: str, voice: bool = False) -> Family | None:
     name = re.sub(r"[.:]", "-", model.lower())
-    return next((family for family in _FAMILIES if re.search(family.models, name)), None)
+    families = _VOICE_FAMILIES if voice else _FAMILIES
+    return next((family for family in families if re.search(family.models, name)), None)
 
 
 def nearest_effort(wanted: Effort, allowed: Collection[Effort]) -> Effort:
@@ -114,10 +124,8 @@ def is_known_to_think(spec: LaneSpec, effort: Effort | None) -> bool:
 
 
 def _likeliest_model(spec: LaneSpec) -> str:
-    if spec.model != "auto" or spec.local:
-        return spec.model
-    tiers = load_vendor(spec.provider, spec.vendor_row).tiers
-    return min(tiers, key=tiers.__getitem__, default=spec.model)
+    is_auto = spec.model == "auto" and not spec.local
+    return load_vendor(spec.provider, spec.vendor_row).model_for("auto", 0) if is_auto else spec.model
 
 
 def _can_send_effort(spec: LaneSpec) -> bool:

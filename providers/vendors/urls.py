@@ -86,17 +86,20 @@ def add_query(parts: SplitResult, query: str) -> SplitResult:
     return parts._replace(query="&".join(filter(None, [parts.query, query])))
 
 
-def azure_base_url(base_url: str, deployment: str | None) -> str:
-    """Azure's v1 base URL or, given an api-version, the dated one. Some routes take no deployment."""
+def azure_base_url(base_url: str, deployment: str | None, since: str = "") -> str:
+    """Azure's v1 base URL or, given an api-version, the dated one. Some routes take no deployment.
+
+    A version from before `since` lacks the route, so gives way to v1.
+    """
     parts = urlsplit(base_url)
     if re.search(f"{_VERSION}$", parts.path):
         return base_url
     root, found, named = re.sub("/openai$", "", parts.path).partition("/openai/deployments/")
-    if "api-version" not in parse_qs(parts.query):
-        variable = first_set(_AZURE_VERSION_ENV)
-        if variable is None:
-            return parts._replace(path=f"{root}/openai/v1").geturl()
+    if "api-version" not in parse_qs(parts.query) and (variable := first_set(_AZURE_VERSION_ENV)):
         parts = add_query(parts, f"api-version={quote(os.environ[variable].strip())}")
+    if parse_qs(parts.query).get("api-version", [""])[0] <= since:
+        query = "&".join(each for each in parts.query.split("&") if not each.startswith("api-version="))
+        return parts._replace(path=f"{root}/openai/v1", query=query).geturl()
     tail = f"/deployments/{named if found else quote(deployment, safe='')}" if deployment else ""
     return parts._replace(path=f"{root}/openai{tail}").geturl()
 

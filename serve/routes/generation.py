@@ -55,6 +55,8 @@ class GenerationBody(Body):
     presence_penalty: Penalty | None = None
     frequency_penalty: Penalty | None = None
     logit_bias: dict[TokenId, Annotated[float, Field(ge=-100, le=100)]] | None = None
+    ignore_eos: bool = False
+    """vLLM's, which load tests use to fix the length of replies."""
     user: str = ""
     """Accepted and ignored."""
 
@@ -71,6 +73,7 @@ class GenerationBody(Body):
             seed=self.seed,
             stop=tuple(self.stop or ()) or None,
             logit_bias={int(token): bias for token, bias in (self.logit_bias or {}).items()} or None,
+            ignore_eos=self.ignore_eos or None,
             **penalties,
             **more,
         )

@@ -8,8 +8,11 @@ from streamrace.providers.request import Settings
 from streamrace.providers.vendors.table import ALL_MEDIA, PRESETS, Vendor
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "providers.md"
+# The page describes these in sections of their own.
+JSON_FEATURES = ("json_schema", "json_with_tools")
+SETTINGS = [name for name in (*Settings.__struct_fields__, "strict") if name != "ignore_eos"]
 
-# A new vendor or protocol is in none of these sets, so the page shows it as "not checked".
+# A new vendor or protocol is in none of these sets, so the page claims no check for it.
 # protocols/test_recordings.py compares the first two with the recordings themselves.
 RECORDED_VENDORS = {
     *("openai", "azure", "anthropic", "gemini", "vertex", "cohere", "cloudflare", "bedrock", "ollama"),
@@ -54,7 +57,7 @@ def table(heading, rows):
 
 
 def checked(**ways):
-    return ", ".join(way.replace("_", " ") for way, done in ways.items() if done) or "not checked"
+    return ", ".join(way.replace("_", " ") for way, done in ways.items() if done)
 
 
 def address(vendor: Vendor):
@@ -63,14 +66,11 @@ def address(vendor: Vendor):
 
 
 def quirks(vendor: Vendor):
-    some = dict.fromkeys(setting for refusal in vendor.refusals for setting in refusal.settings)
+    omitted = [name for name in vendor.unsupported if name not in JSON_FEATURES]
     notes = [
         vendor.default_api != "chat" and f"uses `{vendor.default_api}` by default",
         vendor.attachments != ALL_MEDIA and f"accepts {', '.join(vendor.attachments)}",
-        vendor.audio_part == "audio_url" and "audio is sent as `audio_url`",
-        vendor.unsupported and f"omits {code(vendor.unsupported)}",
-        some and f"for some models omits {code(some)}",
-        vendor.thinking_off and f"turns thinking off with {code(vendor.thinking_off)}",
+        omitted and f"omits {code(omitted)}",
         vendor.tiers and f"`auto` picks from {code(vendor.tiers)}",
     ]
     return "; ".join(filter(None, notes))
@@ -99,7 +99,7 @@ def protocols():
     rows = []
     for key, row in REGISTRY.items():
         protocol = load_protocol(*key)
-        omitted = [name for name in (*Settings.__struct_fields__, "strict") if name not in protocol.settings]
+        omitted = [name for name in SETTINGS if name not in protocol.settings]
         rows.append(
             [
                 protocol.title,

@@ -1,19 +1,22 @@
-"""What a lane changes in its requests after a refusal. Nothing that defines the task is ever changed."""
+"""What a lane changes in its requests after a refusal. The task itself is never changed."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
+from ...protocols.base.http import merged
 from ...protocols.base.json_fields import Json, dig
 from ...request import Effort, Settings
 from ...vendors.thinking import EFFORTS, nearest_effort
 from .complaints import allowed_range, calls_it_unknown, names_in
+from .json_output import JSON_FEATURES
 
 # The numeric settings, with the step by which each stays clear of a limit that is itself not allowed.
 _STEPS = {"temperature": 0.01, "top_p": 0.01, "presence_penalty": 0.01, "frequency_penalty": 0.01}
 _STEPS |= {"seed": 1, "logprobs": 1}
-ADAPTABLE = (*_STEPS, "stop", "logit_bias", "image_detail", "reasoning_effort")
+ADAPTABLE = (*_STEPS, "stop", "logit_bias", "image_detail", "reasoning_effort", "ignore_eos")
 """The settings that may be changed or left out. The token cap may only be lowered."""
 
 # Fields that protocols add unasked, and where each puts them.
@@ -28,7 +31,9 @@ _OPTIONAL_FIELDS = {
         ("generationConfig", "thinkingConfig", "includeThoughts"),
     ],
 }
+_CLAUDES_THINKING = (("thinking",), ("additionalModelRequestFields", "thinking"))
 _CAP_NAMES = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_BETWEEN_TOOLS: Json = {"type": "between_tools"}
 _MOST_EFFORT_GUESSES = 3
 _MUST_THINK = re.compile(
     r"mandatory|disabl|(turned|switched) off|only works in thinking|(budget|budget to) 0"
@@ -44,17 +49,26 @@ class Adaptation:
     largest_cap: int | None = None
     renames_cap: bool = False
     refused_efforts: tuple[Effort, ...] = ()
+    lacking: tuple[str, ...] = ()
+    """The ways of asking for JSON that the server has refused."""
+    thinks_between_tools: bool = False
+    uses_responses: bool = False
     notes: tuple[str, ...] = ()
 
     def edit(self, body: Json) -> Json:
         for name in self.omitted_fields:
             for path in _OPTIONAL_FIELDS[name]:
                 body = _without(body, path)
+        if self.thinks_between_tools and (path := _disabled_thinking(body)):
+            body = merged(body, reduce(lambda inner, name: {name: inner}, path[::-1], _BETWEEN_TOOLS))
         names = _CAP_NAMES if self.renames_cap else {}
         return {names.get(name, name): value for name, value in body.items()}
 
     def after(self, complaint: str, sent: Settings, body: Json) -> "Adaptation":
         """Adds one change, to the likeliest culprit among what was sent. With no culprit, returns itself."""
+        if "between_tools" in complaint and _disabled_thinking(body):
+            note = "It cannot switch thinking off, so was asked to think only between tool calls."
+            return replace(self, thinks_between_tools=True, notes=(*self.notes, note))
         for name in names_in(complaint):
             if name == "max_tokens":
                 # Whatever else it names is only a reason, so nothing else is blamed.
@@ -68,6 +82,8 @@ class Adaptation:
                     return replace(self, omitted_fields=(*self.omitted_fields, name))
             elif (value := getattr(sent, name)) is None:
                 continue
+            elif name == "json_output":
+                return self._with_weaker_json(complaint, sent)
             elif name == "reasoning_effort":
                 refused = replace(self, refused_efforts=(*self.refused_efforts, value))
                 return refused._with(name, value, _other_effort(complaint, refused.refused_efforts))
@@ -79,6 +95,11 @@ class Adaptation:
     def _with(self, name: str, refused: object, value: object) -> "Adaptation":
         notes = () if value is None else (changed_value_note(name, refused, value),)
         return replace(self, values={**self.values, name: value}, notes=self.notes + notes)
+
+    def _with_weaker_json(self, complaint: str, sent: Settings) -> "Adaptation":
+        beside_tools = ("json_with_tools",) if sent.tools and re.search(r"tool|function", complaint) else ()
+        untried = [name for name in (*beside_tools, *JSON_FEATURES) if name not in self.lacking]
+        return replace(self, lacking=(*self.lacking, untried[0])) if untried else self
 
     def _with_other_cap(self, complaint: str, cap: int, body: Json) -> "Adaptation":
         lowest, highest = allowed_range(complaint, 1)
@@ -98,6 +119,10 @@ class Adaptation:
 
 def changed_value_note(name: str, refused: object, value: object) -> str:
     return f"It does not take {name}={refused}, so was asked for {value} instead."
+
+
+def _disabled_thinking(body: Json) -> tuple[str, ...] | None:
+    return next((path for path in _CLAUDES_THINKING if dig(body, *path, "type") == "disabled"), None)
 
 
 def _within_range(complaint: str, value: float, step: float) -> float | None:

@@ -15,7 +15,10 @@ _PLACE_FIELDS = ("param", "loc", "field", "path")
 _TEXT_FIELDS = ("error", "errors", "message", "Message", "msg", "description", "detail", "details")
 _NESTED_FIELDS = (*_TEXT_FIELDS, "metadata", "raw", "fieldViolations")
 _ECHO = re.compile(
-    r"""['"]input['"]: .*?(?=['"]loc['"]: |$)|input_value=.*?input_type|https?://\S+""", re.DOTALL
+    r"""['"]input['"]: .*?(?=['"]loc['"]: |$)|input_value=.*?input_type|https?://\S+"""
+    # llama.cpp quotes the source of the chat template that refused.
+    r"|^.*jinja exception:| at row \d+, column \d+:.*",
+    re.DOTALL,
 )
 # A list of what is accepted names everything but the culprit.
 _ACCEPTED_FIELDS = re.compile(
@@ -26,8 +29,13 @@ _ABOUT_THE_TASK = re.compile(
     r"\b(messages|contents|input|tools|functions|system|response_?format)(\[|\.\w|', )"
     r"|invalid (json.)?schema|schema(\.\w|\[|:| for | is )|\bproperties(\.\w|\[)"
     r"|^`(messages|contents|input|prompt|tools|response_format|text\.format)`"
-    r"|function_?declarations|tool call|content (management )?(policy|filter)|flagged"
+    r"|function_?declarations|(?<!between )tool call|content (management )?(policy|filter)|flagged"
 )
+_ABOUT_JSON_OUTPUT = re.compile(
+    r"response.?(format|mime.?type|(json.?)?schema)|json.?(mode|object)|json_schema|structured.output"
+    r"|(output|text)(.?config)?.?format|`format`|invalid format|grammar"
+)
+_ABOUT_A_TOOL = re.compile(r"\btools(\[|\.)\d|for (function|tool)|function_?declarations")
 _UNKNOWN_FIELD = re.compile(
     r"unsupported|unrecogni[sz]ed|unknown|unexpected|deprecated|instead|extra"
     r"|(not|n't|no longer) (\w+ )?(support|permit|allow|accept|recogni[sz])"
@@ -55,6 +63,7 @@ _NAMES = {
     "presence_penalty": f"presence_penalty|{_ANY_PENALTY}",
     "frequency_penalty": f"frequency_penalty|{_ANY_PENALTY}",
     "logit_bias": "logit_bias",
+    "ignore_eos": "ignore_eos",
     "logprobs": "(?:top_)?log_prob(?:s|abilities)?",
     "image_detail": r"image_(?:url\W+)?detail|(?<=\]\.)detail|media_resolution",
     "max_tokens": "max(?:imum)?_(?:(?:completion|output|new)_)?tokens|num_predict",
@@ -109,12 +118,15 @@ def names_in(complaint: str) -> list[str]:
         return []
     text = _ACCEPTED_FIELDS.sub(lambda found: found[1] or "", complaint)
     places = {name: found.start() for name, mention in _MENTIONS.items() if (found := mention.search(text))}
+    json_output = (
+        ["json_output"] if _ABOUT_JSON_OUTPUT.search(text) and not _ABOUT_A_TOOL.search(text) else []
+    )
     if _ABOUT_THE_TASK.search(text):
-        return [name for name in places if name in ("image_detail", "prompt_cache")]
+        return [name for name in places if name in ("image_detail", "prompt_cache")] + json_output
     if "top_p" in places and re.search(r"\bboth\b|only one|together|same time|exclusive(?!\))", text):
         places["top_p"] = -1  # Of the two, people mean their temperature.
     # Thinking is often named only as the reason that another setting is refused.
-    return sorted(places, key=lambda name: (name == "reasoning_effort", places[name]))
+    return sorted(places, key=lambda name: (name == "reasoning_effort", places[name])) + json_output
 
 
 def calls_it_unknown(complaint: str) -> bool:

@@ -11,7 +11,8 @@ from ...conversation import dropped_extras, fit_conversation, gathered
 from ...errors import lane_error
 from ...protocols.base.http import WireProtocol, base64_of, forced_tool, merged
 from ...protocols.base.json_fields import Json
-from ...protocols.registry import http_protocols
+from ...protocols.base.parser import Parser
+from ...protocols.registry import http_protocols, load_protocol
 from ...redaction import map_strings, redact_json
 from ...request import Extra, Request, Settings
 from ...spec import LaneSpec
@@ -19,9 +20,11 @@ from ...vendors.endpoint import Endpoint
 from ...vendors.table import ALL_MEDIA, PRESETS, Vendor
 from ...vendors.thinking import family_of, nearest_effort
 from .adaptation import Adaptation, changed_value_note
+from .json_output import fit_json_output
 
 # English runs to about four bytes a token and Chinese to three, so this errs on the large side.
 _BYTES_PER_TOKEN = 3
+_RESPONSES_NOTE = "It takes tools only over the Responses API, so that was used in place of chat."
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class EncodedRequest:
     """The settings as they are sent, with the token cap filled in."""
     own_body: Json
     """The body without anyone's `extra_body`."""
+    parser: type[Parser]
 
 
 def encode_request(
@@ -50,23 +54,29 @@ def encode_request(
 ) -> EncodedRequest:
     """With no `adaptation`, each setting is sent as it was asked for, or else listed as dropped."""
     vendor = _dialect(spec, endpoint)
+    if moved := adaptation and _needs_responses(request, spec, vendor, adaptation):
+        protocol = load_protocol("openai", "responses")
     _check_attachments(request, spec, vendor, protocol)
     request = gathered(request)
     tokens = _estimate_tokens(request)
-    model = _tier(vendor, tokens) if spec.model == "auto" and vendor.tiers else spec.model
-    asked = request.settings
+    model = vendor.model_for(spec.model, tokens)
+    asked = replace(request.settings, ignore_eos=request.settings.ignore_eos or None)
     settings, effort_note = _with_allowed_effort(asked, model) if adaptation else (asked, "")
-    adaptation = adaptation or Adaptation()
+    adapts, adaptation = adaptation is not None, adaptation or Adaptation()
     cap = min(request.max_tokens, adaptation.largest_cap or request.max_tokens)
     settings = replace(settings, **adaptation.values, max_tokens=cap)
-    settings = _fit_settings(settings, model, vendor, protocol)
+    lacking = {*_lacking(settings, model, vendor), *adaptation.lacking}
+    settings = _fit_settings(settings, set(protocol.settings) - lacking)
     dropped = (*_left_out(asked, settings), *adaptation.omitted_fields)
     extras: set[Extra] = {name for name in protocol.extras if name not in vendor.unsupported}
     dropped += dropped_extras(request, extras)
     if protocol.history_needs_tools and (not settings.tools or settings.tool_choice == "none"):
         extras.discard("tool_messages")
     cache = request.cache and "prompt_cache" not in adaptation.omitted_fields
-    fitted, rewritten = fit_conversation(replace(request, settings=settings, cache=cache), extras, model)
+    request, json_note = replace(request, settings=settings, cache=cache), ""
+    if adapts and (settings.json_output or settings.tools):
+        request, json_note = _with_json_output(request, model, vendor, protocol, lacking)
+    fitted, rewritten = fit_conversation(request, extras, model)
     call = protocol.build(fitted, model, vendor)
     own_body = adaptation.edit(_in_vendors_words(call.body, vendor))
     extra = merged(vendor.extra_body, spec.entry.options.extra_body or {})
@@ -79,6 +89,8 @@ def encode_request(
     shown = merged(_without_media(own_body, media), redact_json(extra))
     notes = (
         call.note,
+        _RESPONSES_NOTE if moved else "",
+        json_note,
         *rewritten,
         "" if "reasoning_effort" in dropped + call.dropped else effort_note,
         *adaptation.notes,
@@ -86,17 +98,34 @@ def encode_request(
         f"Its times include uploading the {len(body) / MB:.1f} MB request." if len(body) > MB else "",
     )
     url = endpoint.url(call.route, model)
-    sent = replace(settings, max_tokens=cap, **dict.fromkeys(set(call.dropped) & settings.given().keys()))
-    return EncodedRequest(
-        model, url, body, shown, dropped + call.dropped, tuple(filter(None, notes)), tokens, sent, own_body
-    )
+    unsent = dict.fromkeys(set(call.dropped) & settings.given().keys())
+    sent = replace(request.settings, max_tokens=cap, **unsent)
+    dropped, notes = dropped + call.dropped, tuple(filter(None, notes))
+    return EncodedRequest(model, url, body, shown, dropped, notes, tokens, sent, own_body, protocol.parser)
+
+
+def _needs_responses(request: Request, spec: LaneSpec, vendor: Vendor, adaptation: Adaptation) -> bool:
+    """A lane that names its API keeps it."""
+    if not (vendor.tools_need_responses and request.settings.tools and spec.api == "chat"):
+        return False
+    is_known = re.search(vendor.tools_need_responses, spec.model, re.IGNORECASE)
+    return bool(is_known or adaptation.uses_responses) and "/chat:" not in spec.entry.lane.lower()
+
+
+def _with_json_output(
+    request: Request, model: str, vendor: Vendor, protocol: WireProtocol, lacking: set[str]
+) -> tuple[Request, str]:
+    needs_closed = protocol.closes_schemas or "claude" in model.lower()
+    lacking = lacking | ({"json_object"} if needs_closed else set())
+    lacking |= {"strict_schema"} if "strict" in lacking else set()
+    return fit_json_output(request, lacking, needs_closed, needs_strict=PRESETS["openai"].claims(model))
 
 
 def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:
     """The vendor row to encode with. A non-OpenAI model on a third-party server gets no OpenAI quirks."""
     if spec.provider != "openai" or endpoint.official or PRESETS["openai"].claims(spec.model):
         return endpoint.vendor
-    generic = {"renamed": {}, "attachments": ALL_MEDIA}
+    generic = {"renamed": {}, "attachments": ALL_MEDIA, "takes_ignore_eos": True}
     return replace(endpoint.vendor, **{k: v for k, v in generic.items() if k not in (spec.vendor_row or {})})
 
 
@@ -127,11 +156,6 @@ def _estimate_tokens(request: Request) -> int:
     return size // _BYTES_PER_TOKEN + ids + (0 if request.inputs else request.max_tokens)
 
 
-def _tier(vendor: Vendor, tokens: int) -> str:
-    by_size = sorted(vendor.tiers, key=vendor.tiers.__getitem__)
-    return next((model for model in by_size if vendor.tiers[model] >= tokens), by_size[-1])
-
-
 def _with_allowed_effort(settings: Settings, model: str) -> tuple[Settings, str]:
     """The settings with the nearest effort that the model is known to take, and a note if that is another."""
     wanted = settings.reasoning_effort
@@ -147,8 +171,7 @@ def _in_vendors_words(body: Json, vendor: Vendor) -> Json:
     return {name: value for name, value in body.items() if name != "reasoning_effort"} | vendor.thinking_off
 
 
-def _fit_settings(settings: Settings, model: str, vendor: Vendor, protocol: WireProtocol) -> Settings:
-    allowed = set(protocol.settings) - set(vendor.unsupported) - _rejected_settings(settings, model, vendor)
+def _fit_settings(settings: Settings, allowed: set[str]) -> Settings:
     if "tool_choice" not in allowed and settings.tool_choice == "none":
         allowed.discard("tools")  # The only way left to keep them from being called.
     if "tools" not in allowed or not settings.tools:
@@ -166,7 +189,8 @@ def _left_out(asked: Settings, sent: Settings) -> list[str]:
     return [*names, "strict"] if sent.tools and sent.tools != asked.tools else names
 
 
-def _rejected_settings(settings: Settings, model: str, vendor: Vendor) -> set[str]:
+def _lacking(settings: Settings, model: str, vendor: Vendor) -> set[str]:
+    """The settings and features that the vendor's row denies to this request."""
     effort = settings.reasoning_effort
     applies = {
         "always": True,
@@ -175,7 +199,8 @@ def _rejected_settings(settings: Settings, model: str, vendor: Vendor) -> set[st
         "temperature_given": settings.temperature is not None,
     }
     rules = (rule for rule in vendor.refusals if applies[rule.when] and re.search(rule.models, model))
-    return {setting for rule in rules for setting in rule.settings}
+    lacking = {*vendor.unsupported, *(setting for rule in rules for setting in rule.settings)}
+    return lacking if vendor.takes_ignore_eos else lacking | {"ignore_eos"}
 
 
 def _without_media(body: Json, media: dict[str, str]) -> Json:

@@ -1,6 +1,7 @@
 """Turns a refusal into an adaptation, or else into advice."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ...request import Settings
 from ..stream import Refusal
@@ -13,7 +14,7 @@ Encode = Callable[[Adaptation], EncodedRequest]
 
 def settings_key(settings: Settings) -> str:
     """Equal for requests that a lesson applies to. A server may refuse only a combination of settings."""
-    constraints = bool(settings.tools), settings.tool_choice, bool(settings.json_output)
+    constraints = bool(settings.tools), settings.tool_choice, settings.json_output
     return repr([*constraints, *(getattr(settings, name) for name in ADAPTABLE)])
 
 
@@ -43,11 +44,16 @@ def small_cap_advice(refusal: Refusal, refused: EncodedRequest) -> str | None:
 def _answer(
     complaint: str, adaptation: Adaptation, sent: EncodedRequest, encode: Encode
 ) -> tuple[Adaptation, EncodedRequest] | None:
+    # Where the lane may change its API, that is better than the other way out, which is not to think.
+    moved = replace(adaptation, uses_responses=True)
+    if "/responses" in complaint and (encoded := encode(moved)).body != sent.body:
+        return moved, encoded
     changed = adaptation.after(complaint, sent.settings, sent.own_body)
     if changed is adaptation:
         return None
     if (encoded := encode(changed)).body != sent.body:
         return changed, encoded
-    # Either the protocol writes two efforts alike, or the user's extra_body sets the field and so prevails.
+    # Either the protocol writes the two alike, or the user's extra_body sets the field and so prevails.
     has_other_effort = encoded.settings.reasoning_effort not in (None, sent.settings.reasoning_effort)
-    return _answer(complaint, changed, encoded, encode) if has_other_effort else None
+    may_go_on = has_other_effort or changed.lacking != adaptation.lacking
+    return _answer(complaint, changed, encoded, encode) if may_go_on else None

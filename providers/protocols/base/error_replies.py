@@ -16,6 +16,8 @@ CONTEXT_EXCEEDED = re.compile(
     r"|tokens`? \+ |too many (input )?tokens",
     re.IGNORECASE,
 )
+# llama.cpp and vLLM answer 500 when the model's chat template raises an error.
+TEMPLATE_REFUSED = re.compile(r"jinja exception|raise_exception|reasoning[ _]effort", re.IGNORECASE)
 
 _LONGEST_MESSAGE = 600
 _BILLING = "Check the account's credit and billing."
@@ -33,7 +35,7 @@ _NO_CREDIT = {
 _UNKNOWN_MODEL = re.compile(
     r"(invalid|unknown|unsupported|no such|not a valid) model|model_(not_found|decommissioned)"
     r"|model\b.{0,120}(not (be )?found|not exist|decommissioned|retired|no longer available)"
-    r"|model \w+ is invalid|model names are",
+    r"|model \w+ is invalid|model names are|on-demand throughput",
     re.IGNORECASE,
 )
 _WORKSPACE = "anthropic-workspace-id"
@@ -186,6 +188,8 @@ def advice_for(status: int, message: str, endpoint: Endpoint) -> str:
         return "Send a shorter prompt or smaller files."
     if status == 429:
         return "Wait a little, raise --retries, or limit the lane with rpm or tpm."
+    if status == 500 and TEMPLATE_REFUSED.search(message):
+        return "The model's chat template refused the request. Check the messages and the lane's settings."
     if status >= 500 or status in (408, 409):
         return "This is a server error. Race again later, or raise --retries."
     if "does not support tools" in message:

@@ -47,6 +47,8 @@ class WireProtocol:
     extras: tuple[Extra, ...] = ()
     history_needs_tools: bool = False
     """Earlier tool calls are refused or lost unless the request offers tools."""
+    closes_schemas: bool = False
+    """It has no JSON mode without a schema, and takes only Claude's part of JSON Schema."""
     models_route: str = "/models"
     headers: Mapping[str, str] = field(default_factory=dict)
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from ...audio.pcm import SAMPLE_BYTES
 from ...events import Heard, LaneEvent, Text
-from ...request import Extra, Message, Request
+from ...request import Effort, Extra, Message, Request
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
 from .json_fields import Json, as_audio, as_text, malformed
@@ -83,6 +83,8 @@ class RealtimeProtocol:
     """The server says so when the token cap cuts a reply."""
     settings: tuple[str, ...]
     """The supported settings."""
+    efforts: ClassVar[tuple[Effort, ...]]
+    """The efforts to choose from, for a model that is not known by its name."""
     extras: ClassVar[tuple[Extra, ...]] = ()
     served_model: str | None = None
     """The model that the server's first frame names. The replies name none."""

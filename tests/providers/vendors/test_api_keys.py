@@ -36,6 +36,8 @@ def endpoint(provider, url=None, row=None):
         ("openai", "https://example.org/api.openai.com", False),
         ("openai", "https://api.groq.com/openai/v1", False),
         ("moonshot", "https://api.moonshot.cn/v1", True),
+        ("dashscope", "https://dashscope-us.aliyuncs.com/compatible-mode/v1", True),
+        ("dashscope", "https://a-bucket.oss-us-west-1.aliyuncs.com", False),
         ("azure", "https://mine.openai.azure.com", True),
         ("azure", "https://mineopenai.azure.com", False),
         ("bedrock", "https://bedrock-runtime.eu-west-1.amazonaws.com", True),
@@ -135,17 +137,15 @@ async def test_a_redirect_is_not_followed():
     assert elsewhere.everything == []
 
 
-async def test_proxy_variables_are_honoured_and_netrc_is_not(monkeypatch, tmp_path):
-    (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password secret\n")
+async def test_netrc_is_not_read(monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login me password secret\n")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     with paced_server() as proxy, paced_server() as server:
         monkeypatch.setenv("http_proxy", proxy.origin)
         monkeypatch.setenv("no_proxy", "")
+        await race("openai:ttft0-n1@http://a.test/v1")
         await race(f"openai:ttft0-n1@{server.url}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        await race(f"openai:ttft0-n1@{server.url}")
-    assert [request.path for request in proxy.requests] == [f"{server.url}/chat/completions"]
-    assert len(server.requests) == 1
+    assert len(proxy.requests) == len(server.requests) == 1
     assert not any(
         "authorization" in name for r in proxy.everything + server.everything for name in r.headers
     )

@@ -105,3 +105,37 @@ def test_audio_is_priced_when_the_cache_is_not_broken_down():
     assert cost_usd(
         spec("gemini", "gemini-2.5-flash"), Usage(1000, 5, cached_tokens=900, input_audio_tokens=800)
     )
+
+
+def listed(model, provider_id):
+    counted = genai_prices.Usage(input_tokens=1000, output_tokens=500)
+    return pytest.approx(float(genai_prices.calc_price(counted, model, provider_id=provider_id).total_price))
+
+
+def test_each_of_zhipus_hosts_has_its_own_prices():
+    abroad = cost_usd(spec("zhipu", "glm-5.2", url="https://api.z.ai/api/paas/v4"), Usage(1000, 500))
+    assert abroad == listed("glm-5.2", "zai")
+    assert abroad != cost_usd(spec("zhipu", "glm-5.2"), Usage(1000, 500)) == listed("glm-5.2", "zhipuai")
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "served", "priced_as"),
+    [
+        ("moonshot", "auto", "kimi-k3", "kimi-k3"),
+        ("moonshot", "auto", None, "kimi-k2.6"),
+        ("azure", "shop", "gpt-4o-2024-11-20", "gpt-4o"),
+        ("azure", "gpt-4o", "gpt-4o-mini", "gpt-4o-mini"),
+        ("openai", "gpt-4o", "an-internal-name", "gpt-4o"),
+    ],
+)
+def test_the_served_model_is_priced_and_else_the_one_asked_for(provider, model, served, priced_as):
+    lane = spec(provider, model, url="https://shop.openai.azure.com" if provider == "azure" else None)
+    assert cost_usd(lane, Usage(1000, 500), served) == listed(priced_as, PRESETS[provider].price_id)
+
+
+@pytest.mark.parametrize("model", ["gemini-3.5-flash", "gemini-4-neon"])
+@pytest.mark.parametrize(("tier", "factor"), [("flex", 0.5), ("priority", 1.8)])
+def test_geminis_tiers_are_priced_once_whether_or_not_the_library_has_them(model, tier, factor):
+    lane = spec("gemini", model)
+    standard = cost_usd(lane, Usage(1000, 500))
+    assert cost_usd(lane, Usage(1000, 500, service_tier=tier)) == pytest.approx(standard * factor)

@@ -97,7 +97,11 @@ class Call:
 
     async def _take(self, frame, text, at):
         given = frame.get("realtimeInput", {})
-        if "setup" in frame or frame.get("type") == "session.update":
+        if self.server.refuses_efforts and "thinkingConfig" in text:
+            await self.socket.close(code=1007, message=b"Thinking level is not supported for this model.")
+        elif self.server.refuses_efforts and '"effort"' in text:
+            await self.send({"type": "error", "error": {"message": "Unsupported option for this model."}})
+        elif "setup" in frame or frame.get("type") == "session.update":
             self._detects = "automaticActivityDetection" not in text if self.live else "server_vad" in text
             await self.send({"setupComplete": {}} if self.live else {"type": "session.updated"})
         elif data := frame.get("audio") or given.get("audio", {}).get("data"):
@@ -136,7 +140,8 @@ async def short_reply(call):
 
 
 class VoiceServer:
-    def __init__(self, script, beta, refusal):
+    def __init__(self, script, beta, refusal, refuses_efforts):
+        self.refuses_efforts = refuses_efforts
         self.script, self.beta, self.refusal = script, beta, refusal
         self.calls: list[Call] = []
         self.host = ""
@@ -159,8 +164,8 @@ class VoiceServer:
 
 
 @asynccontextmanager
-async def voice_server(script=short_reply, beta=False, refusal=None):
-    server = VoiceServer(script, beta, refusal)
+async def voice_server(script=short_reply, beta=False, refusal=None, refuses_efforts=False):
+    server = VoiceServer(script, beta, refusal, refuses_efforts)
     runner = web.ServerRunner(web.Server(server.answer, handler_cancellation=True), shutdown_timeout=0.05)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()

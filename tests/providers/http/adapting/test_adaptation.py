@@ -7,18 +7,14 @@ import threading
 import pytest
 from conversations import chat
 from loopback import loopback
-from replies import chat_delta, one_round, sse
+from refusals import ANSWER, asking, error, exchange, in_turn, opened
+from replies import one_round
 
 from streamrace.providers.events import Adapted, Attempt, Note, Ready, Retrying
 from streamrace.providers.http import lane as http_lane
 from streamrace.providers.http import nearest_models
-from streamrace.providers.lane import Conditions
 from streamrace.providers.request import Attachment, Request, Settings, Tool
-from streamrace.providers.resolve.lanes import resolve_lanes
-from streamrace.providers.spec import LaneEntry, LaneOptions
-from streamrace.race.engine.lane_pool import open_remote_lane
 
-ANSWER = sse(chat_delta(content="Blue."), chat_delta("stop"))
 SAMPLING = {
     "temperature": 1.5,
     "top_p": 1.0,
@@ -35,36 +31,10 @@ NO_TEMPERATURE = "Unsupported parameter: 'temperature' is not supported with thi
 GONE = object()
 
 
-def error(message, param=None):
-    return {"error": {"message": message, "type": "invalid_request_error", "param": param}}
-
-
 def forbidden(*fields):
     echo = {"temperature": 1.5, "messages": [{"content": "top_p"}]}
     problem = {"type": "extra_forbidden", "msg": "Extra inputs are not permitted", "input": echo}
     return [problem | {"loc": ["body", field]} for field in fields]
-
-
-def opened(lane, adapt=True, retries=0, **options):
-    (spec,) = resolve_lanes([LaneEntry(lane, LaneOptions(**options))], {})
-    return open_remote_lane(spec, Conditions(retries=retries, timeout=10), warm=False, adapt=adapt)
-
-
-def asking(**settings):
-    return Request(chat("Hi"), Settings(**settings))
-
-
-def in_turn(*refusals, status=400):
-    """Gives each refusal once, and then answers."""
-    left = list(refusals)
-
-    def answer(request, peer):
-        if request.method == "POST" and left:
-            refusal = left.pop(0)
-            return peer.reply(error(refusal) if isinstance(refusal, str) else refusal, status)
-        peer.reply(ANSWER)
-
-    return answer
 
 
 def refusing(field, message):
@@ -73,15 +43,6 @@ def refusing(field, message):
         peer.reply(error(message), 400) if refused else peer.reply(ANSWER)
 
     return answer
-
-
-async def exchange(answer, *requests, lane="openai:m", **options):
-    """The replies to each request in turn, and every body that the server got."""
-    with loopback(answer) as server:
-        one = opened(f"{lane}@{server.url}", **options)
-        replies = [await one_round(one, request) for request in requests]
-        await one.close()
-    return replies, [request.body for request in server.requests]
 
 
 def flat(body, prefix=""):
