@@ -228,7 +228,7 @@ async def http_error(response: aiohttp.ClientResponse, endpoint: Endpoint, timeo
 
 
 def _classified(failure: Failure, status: int, headers: Mapping[str, str], body: str) -> LaneError:
-    if status == 500 and TEMPLATE_REFUSED.search(body):
+    if status == 500 and TEMPLATE_REFUSED.search(failure.message):
         return Refusal(failure, status, body)
     if is_retryable_status(status, headers, failure):
         return RetryableError(failure, requested_wait_s(headers, body))

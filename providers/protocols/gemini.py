@@ -157,8 +157,9 @@ class GeminiParser(SseParser):
             self.end(end_reason(reason, candidate.get("finishMessage"), unknown=None))
         if usage := message.get("usageMetadata"):
             counts, total = read_usage(usage), first_count(dig(usage, "totalTokenCount"))
-            answer = first_count(dig(usage, "candidatesTokenCount")) or 0
-            if total == (counts.input_tokens or 0) + answer and answer > (counts.reasoning_tokens or 0):
+            thoughts = counts.reasoning_tokens or 0
+            answer = (counts.output_tokens or 0) - thoughts
+            if total == (counts.input_tokens or 0) + answer and answer > thoughts > 0:
                 counts = replace(counts, output_tokens=answer)  # This server's count includes the thoughts.
             self.usage(counts, total)
 

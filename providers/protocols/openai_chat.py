@@ -48,6 +48,8 @@ _AUDIO_RATE = 24_000
 # OpenAI refuses a speaker's name that has one of these.
 _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]")
 _USD_PER_XAI_TICK = 1e-10
+_INPUT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
+_OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
 _CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens", "num_cached_tokens", "cache_read_input_tokens")
 _CACHE_WRITES = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 
@@ -289,23 +291,19 @@ def reported_cost(usage: Any) -> float | None:
 
 def read_usage(message: Json, usage: Any) -> Usage:
     """The counts of chat, Responses or Realtime, whose names for them gateways mix."""
-    reads = [dig(usage, f"{name}_details") for name in ("prompt_tokens", "input_tokens", "input_token")]
-    writes = [
-        dig(usage, f"{name}_details") for name in ("completion_tokens", "output_tokens", "output_token")
-    ]
-
-    def count(places: list[Any], *names: str) -> int | None:
-        return first_count(*(place.get(name) for place in places if type(place) is dict for name in names))
-
+    counts = usage if type(usage) is dict else {}
+    read = next(filter(None, map(counts.get, _INPUT_DETAILS)), None)
+    made = next(filter(None, map(counts.get, _OUTPUT_DETAILS)), None)
+    places = (read, counts) if type(read) is dict else (counts,)
     return Usage(
-        count([usage], "prompt_tokens", "input_tokens"),
-        count([usage], "completion_tokens", "output_tokens"),
-        count([*writes, usage], "reasoning_tokens"),
-        count([*reads, usage], *_CACHE_READS),
-        count([*reads, usage], *_CACHE_WRITES),
-        input_audio_tokens=count(reads, "audio_tokens"),
-        output_audio_tokens=count(writes, "audio_tokens"),
-        cached_audio_tokens=count([dig(each, "cached_tokens_details") for each in reads], "audio_tokens"),
+        first_count(counts.get("prompt_tokens"), counts.get("input_tokens")),
+        first_count(counts.get("completion_tokens"), counts.get("output_tokens")),
+        first_count(dig(made, "reasoning_tokens"), counts.get("reasoning_tokens")),
+        first_count(*(place.get(name) for place in places for name in _CACHE_READS)),
+        first_count(*(place.get(name) for place in places for name in _CACHE_WRITES)),
+        input_audio_tokens=first_count(dig(read, "audio_tokens")),
+        output_audio_tokens=first_count(dig(made, "audio_tokens")),
+        cached_audio_tokens=first_count(dig(read, "cached_tokens_details", "audio_tokens")),
         input_audio_seconds=as_amount(dig(usage, "prompt_audio_seconds")),
         service_tier=priced_tier(message.get("service_tier"), dig(usage, "service_tier")) if usage else None,
     )

@@ -24,6 +24,9 @@ _PCM = {"type": "audio/pcm", "rate": RATE}
 
 
 class RealtimeParser(RealtimeEventParser, OutputItemsParser):
+    def call_key(self, message: Json) -> str:
+        return as_text(message.get("call_id") or dig(message, "item", "call_id"))
+
     def read(self, message: Json) -> None:
         kind = as_text(message.get("type"))
         match kind.split("."):

@@ -108,6 +108,8 @@ class ResponsesParser(SseParser, OutputItemsParser):
 
     def read(self, message: Json) -> None:
         match kind := as_text(message.get("type")):
+            case "response.output_text.delta":  # Nearly every event, so it is spared the longer way.
+                self.read_delta("text", message)
             case "response.created" | "response.in_progress":
                 self.identify(dig(message, "response", "id"), dig(message, "response", "model"))
             case "response.completed" | "response.incomplete" | "response.failed" | "response.done":

@@ -7,7 +7,7 @@ send any few of these.
 from collections.abc import Hashable
 from typing import Any
 
-from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
+from .base.json_fields import Json, as_object, as_objects, as_text, first_count
 from .base.parser import Parser, read_logprobs
 from .base.repeats import StreamedText
 from .base.tool_calls import Nth
@@ -33,48 +33,58 @@ class OutputItemsParser(Parser):
         self._closed: set[Hashable] = set()
         self._in_commentary = self._has_final_text = False
 
+    def call_key(self, message: Json) -> Hashable:
+        """What every event of one call has in common."""
+        return first_count(message.get("output_index"))
+
     def read_item_event(self, kind: str, message: Json) -> None:
         """Reads an event about an item, and passes over any other."""
         # Realtime's beta uses the same names without "output_".
         match kind.removeprefix("response.").removeprefix("output_").split("."):
-            case [part, "delta"] if part in _PARTS:
-                text = self._streamed[_PARTS[part][0]].add(message.get("delta"))
-                self._say(_PARTS[part][0], text, message.get("logprobs"))
+            case [part, "delta"] if part in _PARTS and part != "audio":
+                self.read_delta(_PARTS[part][0], message)
             case [part, "done"] if part in _PARTS:
                 self._close_part(part, message, kind, _position(message))
             case ["content_part" | "reasoning_summary_part", "done"]:
                 part = as_object(message.get("part"))
                 self._close_part(part.get("type"), part, kind, _position(message))
             case ["function_call_arguments", "delta"]:
-                self.tool_call(_call_key(message), message.get("name"), message.get("delta"))
+                self.tool_call(self.call_key(message), message.get("name"), message.get("delta"))
             case ["function_call_arguments", "done"]:
-                self._read_call(_call_key(message), message, closing=True)
+                self._read_call(self.call_key(message), message, closing=True)
             case ["item", "added"]:
                 item = as_object(message.get("item"))
                 self._in_commentary = item.get("phase") == "commentary"
                 if item.get("type") == "function_call":
-                    self._read_call(_call_key(message), item, closing=False)
+                    self._read_call(self.call_key(message), item, closing=False)
             case ["item", "done"]:
-                self._close_item(as_object(message.get("item")), kind, _call_key(message))
+                self._close_item(
+                    as_object(message.get("item")), kind, _position(message), self.call_key(message)
+                )
+
+    def read_delta(self, kind: str, message: Json) -> None:
+        self._say(kind, self._streamed[kind].add(message.get("delta")), message.get("logprobs"))
 
     def read_output(self, response: Json) -> None:
         """Reads the list of all items, with which a response ends."""
         calls = 0
         for position, item in enumerate(as_objects(response.get("output"))):
-            is_call = item.get("type") == "function_call"
-            self._close_item(item, "output", Nth(calls) if is_call else position)
-            calls += is_call
+            self._close_item(item, "output", position, Nth(calls))
+            calls += item.get("type") == "function_call"
 
-    def _close_item(self, item: Json, series: str, key: Hashable) -> None:
+    def _close_item(self, item: Json, series: str, position: Hashable, call_key: Hashable) -> None:
         if item.get("type") == "function_call":
-            self._read_call(key, item, closing=True)
+            self._read_call(call_key, item, closing=True)
         elif item.get("type") in ("message", "reasoning"):
             commentary = item.get("phase") == "commentary"
             if commentary and series != "output" and not (self._in_commentary or self._has_final_text):
                 self.text_was_reasoning()  # Its phase was not known while it streamed.
             self._in_commentary = commentary
             for number, part in enumerate(as_objects(item.get("summary")) + as_objects(item.get("content"))):
-                self._close_part(part.get("type"), part, series, (key, number))
+                name = part.get("type")
+                if item["type"] == "reasoning" and name != "summary_text":
+                    name = "reasoning_text"
+                self._close_part(name, part, series, (position, number))
             self._in_commentary = False
             self._has_final_text |= item["type"] == "message" and not commentary
             if item["type"] == "reasoning" and not self.reasoned:
@@ -102,9 +112,3 @@ class OutputItemsParser(Parser):
 
 def _position(message: Json) -> Hashable:
     return tuple(first_count(message.get(f"{each}_index")) for each in ("output", "content", "summary"))
-
-
-def _call_key(message: Json) -> Hashable:
-    """Realtime names the call in every event, and Responses only its place."""
-    index = first_count(message.get("output_index"))
-    return as_text(message.get("call_id") or dig(message, "item", "call_id")) if index is None else index

@@ -47,8 +47,9 @@ class RealtimeLane(HostedLane):
             conversation = await self._conversation_for(request)
             prepared = self._warm and await self._prepare_early(conversation, turn, emit)
         describe = partial(self._ready, conversation.protocol, asked, private)
-        emit(now(), describe())
-        for note in filter(None, (*notes, self._efforts.fit(asked)[1], *client.transport.notes)):
+        emit(now(), ready := describe())
+        effort_note = "" if "reasoning_effort" in ready.dropped else self._efforts.fit(asked)[1]
+        for note in filter(None, (*notes, effort_note, *client.transport.notes)):
             emit(now(), Note(note))
 
         async def launch() -> None:
@@ -95,10 +96,9 @@ class RealtimeLane(HostedLane):
         self, conversation: Conversation, turn: TurnRequest, timeout_s: float, emit: Emit
     ) -> bool:
         """False if the server refused the effort, so that the turn is to be prepared again without it."""
+        fitted, _ = self._efforts.fit(turn.request)
         try:
-            await conversation.prepare(
-                turn._replace(request=self._efforts.fit(turn.request)[0]), timeout_s, emit
-            )
+            await conversation.prepare(turn._replace(request=fitted), timeout_s, emit)
         except LaneError as error:
             if isinstance(error, RetryableError) or not self._efforts.learn(error, turn.request):
                 raise

@@ -51,6 +51,11 @@ def test_a_chat_request_arrives_as_it_was_sent(chat, provider):
     assert reply.usage.total_tokens == 9
 
 
+def test_ignore_eos_is_passed_on(chat, provider):
+    chat(extra_body={"ignore_eos": True})
+    assert provider.requests[0].body["ignore_eos"] is True
+
+
 def test_each_choice_is_a_request_with_its_own_seed_and_its_own_bill(chat, provider):
     reply = chat(n=2, seed=4)
     assert [request.body["seed"] for request in provider.requests] == [4, 5]
@@ -77,6 +82,7 @@ def test_another_protocol_is_translated_both_ways(remote, provider):
         ({"logit_bias": {"1": 1}}, "logit_bias"),
         ({"logprobs": True}, "logprobs"),
         ({"presence_penalty": 1}, "presence_penalty"),
+        ({"extra_body": {"ignore_eos": True}}, "ignore_eos"),
         ({"messages": [*said("Hello"), {"role": "system", "content": "Late."}]}, "messages"),
     ],
 )

@@ -75,7 +75,7 @@ def encode_request(
     cache = request.cache and "prompt_cache" not in adaptation.omitted_fields
     request, json_note = replace(request, settings=settings, cache=cache), ""
     if adapts and (settings.json_output or settings.tools):
-        request, json_note = _with_json_output(request, model, vendor, protocol, lacking)
+        request, json_note = fit_json_output(request, model, protocol, lacking)
     fitted, rewritten = fit_conversation(request, extras, model)
     call = protocol.build(fitted, model, vendor)
     own_body = adaptation.edit(_in_vendors_words(call.body, vendor))
@@ -110,15 +110,6 @@ def _needs_responses(request: Request, spec: LaneSpec, vendor: Vendor, adaptatio
         return False
     is_known = re.search(vendor.tools_need_responses, spec.model, re.IGNORECASE)
     return bool(is_known or adaptation.uses_responses) and "/chat:" not in spec.entry.lane.lower()
-
-
-def _with_json_output(
-    request: Request, model: str, vendor: Vendor, protocol: WireProtocol, lacking: set[str]
-) -> tuple[Request, str]:
-    needs_closed = protocol.closes_schemas or "claude" in model.lower()
-    lacking = lacking | ({"json_object"} if needs_closed else set())
-    lacking |= {"strict_schema"} if "strict" in lacking else set()
-    return fit_json_output(request, lacking, needs_closed, needs_strict=PRESETS["openai"].claims(model))
 
 
 def _dialect(spec: LaneSpec, endpoint: Endpoint) -> Vendor:

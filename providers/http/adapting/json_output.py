@@ -1,13 +1,12 @@
 """Asks for JSON in the strongest way that a lane takes. The prompt says what the server cannot enforce."""
 
-from collections.abc import Collection
-
 from msgspec.structs import replace
 
 from ...conversation import paragraphs
-from ...protocols.base.http import json_schema
+from ...protocols.base.http import WireProtocol, json_schema
 from ...protocols.base.json_fields import encode_json
-from ...request import Request
+from ...request import Request, Tool
+from ...vendors.table import PRESETS
 from .schemas import closed, qualifies_as_strict
 
 JSON_FEATURES = ("strict_schema", "json_schema", "json_object")
@@ -23,24 +22,25 @@ _NOT_STRICT_NOTE = (
 
 
 def fit_json_output(
-    request: Request, lacking: Collection[str], needs_closed: bool, needs_strict: bool
+    request: Request, model: str, protocol: WireProtocol, lacking: set[str]
 ) -> tuple[Request, str]:
     """The request as the lane takes it, and a note on how that differs from what was asked."""
     settings = request.settings
-    if needs_closed and settings.tools:
-        tools = (
-            replace(tool, parameters=closed(tool.parameters) or tool.parameters)
-            if tool.strict and tool.parameters
-            else tool
-            for tool in settings.tools
-        )
-        request = replace(request, settings=replace(settings, tools=tuple(tools)))
-    fitted, note = _with_json_output(request, lacking, needs_closed, needs_strict)
+    if needs_closed := protocol.closes_schemas or "claude" in model.lower():
+        lacking = lacking | {"json_object"}
+        tools = settings.tools and tuple(map(_closed_if_strict, settings.tools))
+        request = replace(request, settings=replace(settings, tools=tools))
+    fitted, note = _with_json_output(request, model, lacking, needs_closed)
     return fitted, note or (_CLOSED_NOTE if fitted.settings != settings else "")
 
 
+def _closed_if_strict(tool: Tool) -> Tool:
+    parameters = closed(tool.parameters) if tool.strict and tool.parameters else None
+    return replace(tool, parameters=parameters) if parameters else tool
+
+
 def _with_json_output(
-    request: Request, lacking: Collection[str], needs_closed: bool, needs_strict: bool
+    request: Request, model: str, lacking: set[str], needs_closed: bool
 ) -> tuple[Request, str]:
     settings, schema = request.settings, json_schema(request.settings)
     if not settings.json_output:
@@ -50,18 +50,19 @@ def _with_json_output(
     if schema is None:
         if "json_object" in lacking:
             return _in_prompt(request, "It has no JSON mode for this request", any_object=False)
-        # The modes of OpenAI, DeepSeek and others refuse a prompt that does not mention JSON.
+        # DeepSeek refuses a prompt that does not mention JSON. For OpenAI, this is the step after a refusal.
         if "json_schema" in lacking:
-            return _in_prompt(request, "Its JSON mode needs to be told", any_object=True)
+            return _in_prompt(request, "Its JSON mode does not work unprompted", any_object=True)
         return request, ""
     sent = None if "json_schema" in lacking else closed(schema) if needs_closed else schema
     if sent is None:
         any_object = "json_object" not in lacking and schema.get("type", "object") == "object"
         return _in_prompt(request, "It cannot enforce this schema", any_object)
-    strict = "strict_schema" not in lacking and qualifies_as_strict(sent)
-    note = _NOT_STRICT_NOTE if needs_strict and not strict else ""
-    if "strict_schema" in lacking and not needs_closed and qualifies_as_strict(sent):
-        note = "It does not take `strict`, so may not enforce the schema."
+    qualifies = qualifies_as_strict(sent)
+    strict = qualifies and lacking.isdisjoint(("strict", "strict_schema"))
+    note = _NOT_STRICT_NOTE if PRESETS["openai"].claims(model) else ""
+    if qualifies:
+        note = "" if strict else "It does not take strict, so may not enforce the schema."
     return replace(request, settings=replace(settings, json_output=sent), strict_schema=strict), note
 
 

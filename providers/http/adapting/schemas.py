@@ -65,8 +65,10 @@ def _is_strict(schema: Any) -> bool:
 
 
 def _can_be_closed(schema: Any) -> bool:
-    if not _is_typed(schema) or "patternProperties" in schema or len(schema.get("allOf") or "") > 1:
+    if not _is_typed(schema) or "patternProperties" in schema:
         return False
+    if isinstance(merged := schema.get("allOf"), list) and len(merged) > 1:
+        return False  # Each closed part would forbid the keys of the others.
     others = schema.get("additionalProperties", True)
     has_keys = others is False or (others is True and schema.get("properties"))
     return not _is_of(schema, "object") or (bool(has_keys) and schema.keys().isdisjoint(_LISTED_SCHEMAS))

@@ -39,8 +39,8 @@ def merged_counts(earlier: Usage, later: Usage) -> Usage:
     """The counts so far. A zero erases no count, and no request is read in zero tokens."""
     changes: dict[str, Any] = {}
     for name, count in asdict(later).items():
-        if count == 0 and (getattr(earlier, name) or name in ("input_tokens", "billed_input_tokens")):
+        if count is None or (type(count) is int and count > _MOST_TOKENS):
             continue
-        if count is not None and not (type(count) is int and count > _MOST_TOKENS):
+        if count or not (getattr(earlier, name) or name in ("input_tokens", "billed_input_tokens")):
             changes[name] = count
     return replace(earlier, **changes)

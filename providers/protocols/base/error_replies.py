@@ -43,9 +43,11 @@ _BAD_KEY = re.compile(r"(incorrect|invalid) api.key|api.key not valid", re.IGNOR
 
 _MESSAGE_FIELDS = ("message", "Message", "msg", "status_msg", "error_msg", "error_message", "detail")
 _CODE_FIELDS = ("code", "error_code", "status_code", "statusCode", "status")
-_SIGNS_OF_ERROR = frozenset(("error", "errors", "base_resp", "success", "Output", *_MESSAGE_FIELDS))
+_SIGNS_OF_ERROR = frozenset(("error", "errors", "base_resp", "success", "Output", *_MESSAGE_FIELDS[1:]))
 _ENVELOPE = frozenset(("id", "request_id", "requestId", "object", *_MESSAGE_FIELDS))
-_SUCCESS = ("0", "200", "ok", "success", "completed")
+_ALL_IS_WELL = re.compile(
+    r"(0*|20\d|ok|succe\w+|completed?|ping|keep.?alive|heartbeat|processing|in.progress|queued)\W*", re.I
+)
 # The status that an error inside an HTTP 200 stands for. The numbers from 1000 are MiniMax's.
 _STATUS_SIGNS = {
     429: r"\b(1002|1039)\b|rate.?limit|too many requests",
@@ -75,9 +77,10 @@ class StreamError(LaneError):
 
 def is_error(message: dict[str, Any]) -> bool:
     """Whether a message of any protocol reports an error, in any vendor's or gateway's form."""
-    if "error" in (message.get("object"), message.get("type")):
+    if message.get("type") == "error" or message.get("object") == "error":
         return True
-    if _SIGNS_OF_ERROR.isdisjoint(message):
+    # Every chunk is checked, so most must leave here. Ollama's all have a `message`, but it is an object.
+    if _SIGNS_OF_ERROR.isdisjoint(message) and type(message.get("message")) is not str:
         return False
     # Some gateways put an error with empty fields, or a code of zero, in every chunk.
     error = message.get("error") or message.get("errors")
@@ -86,11 +89,12 @@ def is_error(message: dict[str, Any]) -> bool:
     if message.get("success") is False or dig(message, "Output", "__type"):
         return True
     status = message["base_resp"] if isinstance(message.get("base_resp"), dict) else message
-    if status is message and not any(isinstance(message.get(name), str) for name in _MESSAGE_FIELDS):
+    said = [text for name in _MESSAGE_FIELDS if isinstance(text := status.get(name), str)]
+    if status is message and (not said or "type" in message):
         return False
     if codes := [status[name] for name in _CODE_FIELDS if status.get(name) is not None]:
-        return bool(codes[0]) and str(codes[0]).lower() not in _SUCCESS and "type" not in message
-    return message.keys() <= _ENVELOPE
+        return not _ALL_IS_WELL.fullmatch(str(codes[0]))
+    return message.keys() <= _ENVELOPE and not _ALL_IS_WELL.fullmatch(said[0])
 
 
 def _error_in(reply: Any) -> Any:

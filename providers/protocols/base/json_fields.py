@@ -117,8 +117,11 @@ def as_amount(value: Any, scale: float = 1) -> float | None:
 
 def first_count(*values: Any) -> int | None:
     """The first count that is not zero, or else zero: a gateway fills the fields that it does not use."""
-    counts = [int(number) for number in map(as_amount, values) if number is not None]
-    return next(filter(None, counts), 0) if counts else None
+    count = None
+    for value in values:
+        if value is not None and (number := as_amount(value)) is not None and (count := int(number)):
+            break
+    return count
 
 
 def sum_counts(*values: Any) -> int | None:

@@ -70,13 +70,12 @@ _MOST_TRAILING_BLANKS = 1000
 
 def is_progress(event: LaneEvent) -> bool:
     """Whether the event takes a reply further. Blanks and silence only keep its connection alive."""
-    match event:
-        case Text() | Reasoning():
-            return not _BLANK.fullmatch(event.text)
-        case ToolCall():
-            return not _BLANK.fullmatch(event.name + event.arguments)
-        case Audio():
-            return any(event.pcm)
+    if type(event) is Text or type(event) is Reasoning:
+        return event.text[-1:].isalnum() or not _BLANK.fullmatch(event.text)
+    if type(event) is ToolCall:
+        return not _BLANK.fullmatch(event.name + event.arguments)
+    if type(event) is Audio:
+        return any(event.pcm)
     return isinstance(event, Content | End)
 
 

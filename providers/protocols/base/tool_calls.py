@@ -109,13 +109,14 @@ class ToolCalls:
     ) -> tuple[int, str, str]:
         """The number of the fragment's call, and what it adds to that call's name and arguments."""
         same = self._by_id.get((call_id, name)) if call_id else None
-        if same and arguments.rstrip().endswith("}") and same.value() == try_json(arguments) is not None:
+        value = try_json(arguments) if same and arguments.rstrip().endswith("}") else None
+        if same and value is not None and value == same.value():
             return same.index, "", ""
         if isinstance(key, Nth):
             call = same or (self._calls[key.position] if key.position < self.count else None)
             call_id = ""  # A gateway may make up new ones for the list.
         elif (call := self._latest.get(key)) and call.named_again and not call.id:
-            closing = False
+            closing = False  # It may close a second call, which was opened under the same key.
         if not call or call.is_other(name, call_id) or (not closing and call.is_over(name, arguments)):
             name = name or (call.name if call else "")
             call = self._latest[key] = _Call(self.count)

@@ -269,8 +269,8 @@ def every_event_of_a_response(last):
     return [
         *events,
         ("delta done part", event("output_item.added", 3, item=call | {"arguments": ""})),
-        ("delta part", event("function_call_arguments.delta", 3, delta=K9)),
-        ("done", event("function_call_arguments.done", 3, arguments=K9)),
+        ("delta part", event("function_call_arguments.delta", 3, call_id="c", delta=K9)),
+        ("done", event("function_call_arguments.done", 3, call_id="c", arguments=K9)),
         ("item", event("output_item.done", 3, item=call)),
         ("output", {"type": last, "response": {"output": output}}),
     ]
@@ -393,6 +393,12 @@ def test_commentary_is_reasoning(told_in):
     assert (trace.reasoning, trace.text) == ("Let me see.", K9)
 
 
+def test_neither_a_reasoning_items_text_nor_audio_is_the_answer():
+    thought = message_item("Hm.") | {"type": "reasoning"}
+    reply = RESPONSES.parse([event("output_item.done", item=thought), event("audio.delta", delta="AAAA")])
+    assert (reply.reasoning, reply.text) == ("Hm.", "")
+
+
 # An error in an HTTP 200 is that error.
 
 ERRORS = [
@@ -440,6 +446,7 @@ def test_an_error_outside_the_protocols_frames_is_read(body):
         {"code": 200, "msg": "ok", "success": True},
         {"error": {"message": "", "type": "", "code": None}},
         {"error": None, "errors": []},
+        {"status": "processing", "message": "You are 2nd in the queue."},
     ],
 )
 def test_a_status_of_success_is_no_error(fields):
@@ -463,6 +470,10 @@ async def test_such_an_error_is_retried_and_advised_on_as_its_status_would_be(co
     assert (reply.failure.message, reply.failure.code, reply.failure.status) == (message, str(code), "error")
     assert advice in reply.failure.advice
     assert len(reply.of(Retrying)) == retried
+
+
+def test_a_heartbeat_is_no_error():
+    assert CHAT.parse([{"message": "keep-alive"}], CHAT.end("stop")).failure is None
 
 
 # Blanks are not progress.

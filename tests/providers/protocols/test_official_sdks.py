@@ -53,7 +53,8 @@ EVERYTHING = Settings(
 
 
 def test_every_setting_is_among_those_compared():
-    assert tuple(EVERYTHING.given()) == Settings.__struct_fields__
+    # No vendor's SDK has ignore_eos, which belongs to the servers that people run themselves.
+    assert (*EVERYTHING.given(), "ignore_eos") == Settings.__struct_fields__
 
 
 @pytest.fixture(params=["a follow-up", "a chat log, cached"])

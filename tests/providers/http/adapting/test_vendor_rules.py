@@ -5,6 +5,8 @@ import json
 import pytest
 from anthropic import transform_schema
 from dialects import DIALECTS
+from hypothesis import given
+from hypothesis import strategies as st
 from loopback import loopback
 from refusals import asking, error, exchange, in_turn, opened
 from replies import one_round
@@ -248,6 +250,22 @@ async def test_openai_is_strict_where_the_schema_qualifies(lane, schema, strict)
 )
 def test_which_schemas_qualify(schema, qualifies):
     assert qualifies_as_strict(schema) == qualifies
+
+
+KEYWORDS = st.sampled_from(
+    ["type", "properties", "required", "items", "allOf", "anyOf", "format", "$defs", "enum"]
+)
+VALUES = st.sampled_from([None, True, 5, "object", "array", CLOSED])
+
+
+@given(
+    st.dictionaries(
+        KEYWORDS, st.recursive(VALUES, lambda inner: st.lists(inner) | st.dictionaries(KEYWORDS, inner))
+    )
+)
+def test_a_malformed_schema_is_closed_for_good_or_left_alone(schema):
+    assert qualifies_as_strict(schema) in (True, False)
+    assert (once := closed(schema)) is None or closed(once) == once
 
 
 async def test_a_refusal_of_strict_keeps_the_schema():
