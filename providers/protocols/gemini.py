@@ -1,8 +1,11 @@
 """Google's generateContent, at the Gemini API and on Vertex."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, groupby
 from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from ..events import Usage
 from ..request import Attachment, Message, Request, Settings, Tool
@@ -103,7 +106,7 @@ def thinking_config(request: Request, model: str) -> Json | None:
         return None
     if effort == "none":
         return {"thinkingBudget": 0}
-    if "gemini-2" in model:
+    if re.search(r"gemini-(live-)?2", model):
         budget = min(max(thinking_budget(request), _SMALLEST_BUDGET), _LARGEST_BUDGET)
         return {"includeThoughts": True, "thinkingBudget": budget}
     return {"includeThoughts": True, "thinkingLevel": "XHIGH" if effort == "max" else effort.upper()}
@@ -139,12 +142,11 @@ class GeminiParser(SseParser):
         return map(self.decode, self._array.feed(data))
 
     def read(self, message: Json) -> None:
-        self.check_for_error(message)
         self.identify(message.get("responseId"), message.get("modelVersion"))
         candidate = next(iter(as_objects(message.get("candidates"))), {})
         for part in as_objects(as_object(candidate.get("content")).get("parts")):
             if call := as_object(part.get("functionCall")):
-                self.whole_tool_call(call.get("name"), call.get("args"))
+                self.whole_tool_call(call.get("name"), call.get("args"), call.get("id"))
             elif part.get("thought"):
                 self.reasoning(part.get("text"), summary=True)
             else:
@@ -154,7 +156,12 @@ class GeminiParser(SseParser):
         elif (reason := as_text(candidate.get("finishReason"))) not in ("", "FINISH_REASON_UNSPECIFIED"):
             self.end(end_reason(reason, candidate.get("finishMessage"), unknown=None))
         if usage := message.get("usageMetadata"):
-            self.usage(read_usage(usage))
+            counts, total = read_usage(usage), first_count(dig(usage, "totalTokenCount"))
+            thoughts = counts.reasoning_tokens or 0
+            answer = (counts.output_tokens or 0) - thoughts
+            if total == (counts.input_tokens or 0) + answer and answer > thoughts > 0:
+                counts = replace(counts, output_tokens=answer)  # This server's count includes the thoughts.
+            self.usage(counts, total)
 
 
 GEMINI = WireProtocol(

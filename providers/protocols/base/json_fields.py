@@ -116,7 +116,12 @@ def as_amount(value: Any, scale: float = 1) -> float | None:
 
 
 def first_count(*values: Any) -> int | None:
-    return next((int(number) for number in map(as_amount, values) if number is not None), None)
+    """The first count that is not zero, or else zero: a gateway fills the fields that it does not use."""
+    count = None
+    for value in values:
+        if value is not None and (number := as_amount(value)) is not None and (count := int(number)):
+            break
+    return count
 
 
 def sum_counts(*values: Any) -> int | None:

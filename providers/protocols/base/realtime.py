@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from ...audio.pcm import SAMPLE_BYTES
 from ...events import Heard, LaneEvent, Text
-from ...request import Extra, Message, Request
+from ...request import Effort, Extra, Message, Request
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
 from .json_fields import Json, as_audio, as_text, malformed
@@ -37,6 +37,11 @@ class RealtimeEventParser(Parser):
 
     def messages(self, data: bytes) -> Iterator[Json]:
         yield self.decode(data.decode(errors="replace"))
+
+    def check_for_error(self, message: Json) -> None:
+        # The failure of a side task, such as transcribing the user, is not the reply's.
+        if message.get("type") in (None, "error"):
+            super().check_for_error(message)
 
     def encoded_audio(self, data: Any, rate: int) -> None:
         if rate not in _RATES or rate != (self._rate or rate):
@@ -78,6 +83,8 @@ class RealtimeProtocol:
     """The server says so when the token cap cuts a reply."""
     settings: tuple[str, ...]
     """The supported settings."""
+    efforts: ClassVar[tuple[Effort, ...]]
+    """The efforts to choose from, for a model that is not known by its name."""
     extras: ClassVar[tuple[Extra, ...]] = ()
     served_model: str | None = None
     """The model that the server's first frame names. The replies name none."""
