@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ...providers.events import Cost, LaneEvent, Responded, Sent, Usage
+from ...providers.events import Cost, LaneEvent, Reasoning, Responded, Sent, ServedBy, Text, ToolCall, Usage
 from ...providers.request import Request
 from ...providers.spec import LaneSpec
 from ...providers.vendors.prices import cost_usd
@@ -19,10 +19,18 @@ class RequestCost:
         self.accepted = False
         """It was sent, and the provider did not answer with an error."""
         self._usage = Usage()
+        self._served_model: str | None = None
+        self._uncounted_chunks = 0
 
     def observe(self, event: LaneEvent) -> None:
-        if type(event) is Usage:
+        if type(event) is Text or type(event) is Reasoning or type(event) is ToolCall:
+            self._uncounted_chunks += not event.joined
+        elif type(event) is Usage:
             self._usage = updated(self._usage, event)
+            if event.output_tokens is not None:
+                self._uncounted_chunks = 0
+        elif type(event) is ServedBy:
+            self._served_model = event.model
         elif type(event) is Cost:
             self.usd = event.usd
         elif type(event) is Sent:
@@ -32,7 +40,10 @@ class RequestCost:
 
     def priced(self) -> Cost | None:
         """The cost by the price list. None if the provider gave its own figure, or no price is known."""
-        usd = cost_usd(self.spec, self._usage) if self.usd is None else None
+        # A last event may give its usage ahead of its own content. Any earlier count is only of a part.
+        if self.usd is not None or self._uncounted_chunks > 1:
+            return None
+        usd = cost_usd(self.spec, self._usage, self._served_model)
         return None if usd is None else Cost(usd)
 
 

@@ -44,8 +44,8 @@ def thinking(cells: Sequence[Cell], lanes: int) -> Iterator[Finding]:
 
 
 def capped(lanes: Sequence[Words], header: Header) -> Iterator[Finding]:
-    # A generated prompt asks for a reply that runs to the token cap, so that is no flaw.
-    if lanes and not header.prompt_is_generated:
+    # A generated prompt, like ignore_eos, asks for a reply that runs to the token cap, so that is no flaw.
+    if lanes and not (header.prompt_is_generated or header.settings.ignore_eos):
         claim = ("The token cap cut off ", series(lanes, most=len(lanes)))
         yield Finding("caveat", claim, advice="Raise --max-tokens for whole answers.")
 

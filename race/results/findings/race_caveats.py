@@ -153,6 +153,9 @@ def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
     yield from _waits(cells, "your per-minute limit", lambda trace: trace.throttled_s * 1000)
     for cell in cells:
         yield from caveats.dropped_settings([cell])
+        # With one round, a lane's notes stand under its answer.
+        for note in cell.tally.notes if len(rounds) > 1 else ():
+            yield Finding("caveat", Name(cell.lane), ": ", Quoted(note))
     yield from caveats.lag(round_.ended.late_ms for round_ in rounds if round_.ended)
 
 

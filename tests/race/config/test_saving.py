@@ -89,6 +89,7 @@ SETTINGS = {
     "tool_choice": one_of(["auto", "look"]),
     "json_output": st.booleans() | schemas,
     "image_detail": st.just("low"),
+    "ignore_eos": st.booleans(),
 }
 ANY_LANE = {
     "name": st.uuids().map(str),
