@@ -1,5 +1,6 @@
 """Reads and writes the user's files, reporting any failure as an InputError."""
 
+import hashlib
 import io
 import json
 import os
@@ -24,6 +25,11 @@ def user_path(text: str | Path) -> Path:
     if "\0" in str(text):
         raise InputError(f"{str(text)!r} is not a path.")
     return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
+
+
+def path_digest(path: Path) -> str:
+    """Tells a file from others without showing its path. Some file systems ignore letter case."""
+    return hashlib.sha256(os.fsencode(os.path.realpath(user_path(path)).lower())).hexdigest()[:16]
 
 
 @contextmanager

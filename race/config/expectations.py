@@ -1,5 +1,6 @@
-"""Reads `expect`, and refuses a pattern or schema that could never be applied."""
+"""Reads `expect`, and refuses a check that could not work."""
 
+import json
 import math
 import re
 import warnings
@@ -11,48 +12,111 @@ import msgspec
 from ...common.errors import InputError, did_you_mean
 from ...common.text import excerpt
 from ...providers.protocols.base.json_fields import encode_json
-from ..metrics.checks.reading import last_number
-from ..plan.case import Expect, ExpectedCall
+from ..plan.case import LETTERS, Cases, Expect, ExpectedCall
+from ..plan.plan import Plan
 from .fields import as_text, plain_key, unpacked
 
-_KEYS = Expect.__struct_fields__
+_KEYS = tuple(key for key in Expect.__struct_fields__ if key != "options")
+_strict_json = json.JSONEncoder(allow_nan=False, default=str, skipkeys=True).encode
+_FIRST_KEY = re.compile(r"""\s*\{\s*["'“‘]?([\w -]+)["'”’]?\s*[:=]""")
 
 
 def read_expect(given: Any) -> Expect | None:
-    """Text is what the answer must contain, and a number is what its last number must be."""
-    if isinstance(table := unpacked(given), dict) and any(plain_key(key) in _KEYS for key in table):
-        given = table
+    """Text is what the answer must contain, a number is its number, and a bare capital is its choice."""
+    if isinstance(given, str):
+        given = _checks_in(given)
+    if given is None or given in ("", {}, []):
+        return None
     if not isinstance(given, dict):
-        given = {"number" if type(given) in (int, float) else "contains": given}
+        kind = "number" if type(given) in (int, float) else "choice" if given in LETTERS else "contains"
+        given = {kind: given}
     found: dict[str, Any] = {}
     for written, value in given.items():
         if (key := plain_key(written)) not in _KEYS:
             advice = did_you_mean(key, _KEYS) or ' To expect a JSON object, write {"json": {…}}.'
             raise InputError(f"expect has no check named {excerpt(str(written), 40)!r}.{advice}")
+        # A dataset gives every case the same keys, with null for those that it does not use.
         if value is not None:
             try:
                 found[key] = _checked(key, value)
             except InputError as error:
                 raise InputError(f"expect.{key}: {error}") from None
-    return expect if (expect := Expect(**found)) != Expect() else None
+    if (expect := Expect(**found)) == Expect():
+        raise InputError(f"expect.{plain_key(next(iter(given)))} is empty, so nothing would be checked.")
+    called = {call.name for call in expect.tool or ()}
+    if both := {*expect.contains} & {*expect.not_contains} or called & {*expect.not_tool}:
+        raise InputError(
+            f"expect both asks for {excerpt(min(both), 40)!r} and forbids it, so no answer can pass."
+        )
+    return expect
+
+
+def _checks_in(text: str) -> Any:
+    """A flag or a cell holds checks as JSON text. Any other text is what the answer must contain."""
+    table, first = unpacked(text), _FIRST_KEY.match(text)
+    if isinstance(table, dict):
+        return table if any(plain_key(key) in _KEYS for key in table) else text
+    if first and plain_key(first[1]) in _KEYS:
+        raise InputError(f"expect is not valid JSON: {excerpt(text, 60)}")
+    return text.strip()
 
 
 def _checked(key: str, value: Any) -> Any:
+    try:
+        _strict_json(value)
+    except ValueError:
+        raise InputError("no answer can match NaN or an infinity.") from None
     several = value if isinstance(value, list | tuple) else [value]
     match key:
         case "contains" | "not_contains":
-            return tuple(text for each in several if (text := as_text(each, "each value")).strip())
+            texts = (as_text(each, "each value") for each in several if each is not None)
+            return tuple(filter(str.strip, texts))
         case "equals":
             return as_text(value, "it")
         case "regex":
-            return _pattern(as_text(value, "it"))
+            return _pattern(as_text(value, "it")) or None
         case "number":
             return _number(value)
+        case "choice":
+            return _letter(value)
         case "schema":
             return checked_schema(unpacked(value))
         case "tool":
             return () if value is False else tuple(map(_expected_call, several))
+        case "may_call" | "not_tool":
+            return tool_names(value)
     return value
+
+
+def letter_in(text: str) -> str | None:
+    """The option that "C", "c", "(C)" or "C." names."""
+    return letter if (letter := text.strip().strip("().").upper()) in LETTERS else None
+
+
+def _letter(value: Any) -> str:
+    if not (letter := letter_in(str(value))):
+        raise InputError(f"{excerpt(str(value), 40)!r} is not a letter from A to J.")
+    return letter
+
+
+def tool_names(given: Any) -> tuple[str, ...]:
+    names = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(name, str) and len(name.split()) == 1 and "," not in name for name in names):
+        raise InputError(f"{excerpt(str(given), 60)!r} is not a tool's name, or a list of them.")
+    return tuple(name.strip() for name in names)
+
+
+def check_forbidden_tools(plan: Plan, cases: Cases) -> None:
+    """A misspelt `not_tool` would pass every answer. `cases` has those that are not raced too."""
+    if any("tools" in (lane.entry.options.extra_body or {}) for lane in plan.lanes):
+        return
+    settings = (plan.settings, *cases.settings, *(lane.entry.settings for lane in plan.lanes))
+    offered = {tool.name for each in settings for tool in each.tools or ()}
+    for expect in (plan.workload.expect, *(turn.expect for case in cases.items for turn in case.turns)):
+        for name in expect.not_tool if expect else ():
+            if name not in offered:
+                cause = f"not_tool names {excerpt(name, 60)!r}, but no such tool is offered."
+                raise InputError(cause + did_you_mean(name, offered))
 
 
 def _pattern(text: str) -> str:
@@ -65,9 +129,11 @@ def _pattern(text: str) -> str:
 
 
 def _number(value: Any) -> float:
-    number = last_number(str(value)) if type(value) in (int, float, str) else None
+    from ..metrics.checks.numbers import whole_number
+
+    number = whole_number(str(value)) if type(value) in (int, float, str) else None
     if number is None or not math.isfinite(number):
-        raise InputError(f"{excerpt(str(value), 40)!r} is not a number.")
+        raise InputError(f"{excerpt(str(value), 40)!r} is not a number. To expect text, use contains.")
     return number
 
 

@@ -1,7 +1,7 @@
 """The table of race-file keys, which race files, flags, the dashboard and the API all set through."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
@@ -11,17 +11,19 @@ from msgspec.structs import replace
 
 from ...common.errors import InputError, did_you_mean
 from ...providers.lane import Conditions
-from ...providers.request import Settings
+from ...providers.request import Settings, Tool
 from ...providers.spec import LaneEntry, LaneOptions
 from ..figures.requirements import parse_requirement
 from ..plan.workload import Workload
-from .expectations import read_expect
+from .expectations import checked_schema, read_expect, tool_names
 from .fields import plain_key
 from .key_value import Value, convert
 from .setup import Setup
+from .tools_file import check_tool
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 _PARTS = {"workload": Workload, "conditions": Conditions, "settings": Settings, "options": LaneOptions}
+_FILE_KEYS = ("cases", "cases_file", "prompts_file", "system_file", "tools", "json_output")
 _PLAIN_WORDS = {
     "`int`": "a whole number",
     "`float`": "a number",
@@ -55,6 +57,17 @@ def _lanes(value: Value) -> list[LaneEntry]:
     return [with_lane_keys(LaneEntry(""), table, value.folder) for table in tables]
 
 
+def _tools(value: Value) -> tuple[Tool, ...] | None:
+    tools = convert(value.tools(), tuple[Tool, ...] | None)
+    for tool in tools or ():
+        check_tool(tool)
+    return tools
+
+
+def _json_output(value: Value) -> Any:
+    return checked_schema(wanted) if isinstance(wanted := value.json_output(), dict) else wanted
+
+
 # Every field of a part is a key. It needs a row only if its type does not say how to read it.
 KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in kind.__struct_fields__} | {
     "lanes": Key(None, "lanes", _lanes),
@@ -75,14 +88,15 @@ KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in ki
     "cache": Key("workload", "cache", Value.word),
     "allow_cache": Key("workload", "cache", Value.cache_if_allowed),
     "expect": Key("workload", "expect", lambda v: read_expect(v.given)),
+    "may_call": Key("workload", "may_call", lambda v: tool_names(() if v.given is None else v.given)),
     "require": Key("workload", "require", lambda v: [parse_requirement(text).text for text in v.each(str)]),
     "system_file": Key("settings", "system", Value.text_in_file),
     "stop": Key("settings", "stop", lambda v: [v.given] if isinstance(v.given, str) else v.given),
     "reasoning_effort": Key("settings", "reasoning_effort", Value.word),
     "effort": Key("settings", "reasoning_effort", Value.word),
     "logit_bias": Key("settings", "logit_bias", Value.by_token),
-    "tools": Key("settings", "tools", Value.tools),
-    "json_output": Key("settings", "json_output", Value.json_output),
+    "tools": Key("settings", "tools", _tools),
+    "json_output": Key("settings", "json_output", _json_output),
     "image_detail": Key("settings", "image_detail", Value.word),
     "precision": Key("options", "precision", Value.word),
 }
@@ -146,4 +160,19 @@ def with_keys(setup: Setup, given: Mapping[str, Any], folder: Path = Path()) -> 
             where = f"in its [[lanes]] table, or as --set 1.{name}=…"
             raise BadKey(written, f"{written} belongs to one lane. Give it {where}")
         setup = _with_key(setup, _RACE_KEYS, written, value, folder)
-    return setup
+    return read_from(setup, *files_named(given, folder))
+
+
+def files_named(given: Mapping[str, Any], folder: Path = Path()) -> Iterator[Path]:
+    """The files that these keys are read from, a lane's too."""
+    for written, value in given.items():
+        if (name := plain_key(written)) == "lanes":
+            for lane in Value(value, folder).each(Any):
+                yield from files_named(lane, folder) if isinstance(lane, Mapping) else ()
+        elif name in _FILE_KEYS and isinstance(value, str | Path):
+            yield Value(value, folder).path()
+
+
+def read_from(setup: Setup, *files: Path | None) -> Setup:
+    """The setup with these among its sources."""
+    return setup.replace(sources=(*setup.sources, *(file.absolute() for file in files if file)))

@@ -74,7 +74,17 @@ def _read_tool(entry: Any, record: Fields | None) -> Tool:
         raise InputError(
             f"the name {tool.name!r} may hold only letters, digits, dots, dashes and underscores."
         )
+    check_tool(tool)
     return tool
+
+
+def check_tool(tool: Tool) -> None:
+    """Calls are checked against the tool's schema, so it must be one that can be applied."""
+    try:
+        if tool.parameters:
+            checked_schema(tool.parameters)
+    except InputError as error:
+        raise InputError(f"in {excerpt(tool.name, 60)}, {error}") from None
 
 
 def tool_choice_of(given: Any) -> str | None:

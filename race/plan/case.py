@@ -1,5 +1,6 @@
 """`Case`: one question or conversation to race, with what a right answer must hold."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -12,8 +13,13 @@ from msgspec.structs import replace
 
 from ...common.text import listed
 from ...providers.request import Message, Settings, asking
+from .recorded_calls import fixed_arguments
 
 Messages = tuple[Message, ...]
+
+LETTERS = tuple("ABCDEFGHIJ")
+"""The names of a question's options."""
+_OPTION = re.compile(r"^ *\(?([A-J])[.):] +(\S.*)", re.MULTILINE)
 
 
 class ExpectedCall(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -30,10 +36,24 @@ class Expect(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     equals: str | None = None
     regex: str | None = None
     number: float | None = None
+    choice: str | None = None
+    options: dict[str, str] = {}
+    """The words of each option of a `choice`. It is no check, and is read from the prompt."""
     json: Any = UNSET
     schema: dict[str, Any] | None = None
     tool: tuple[ExpectedCall, ...] | None = None
-    """Empty means that no tool may be called."""
+    """No other may be called, so empty means no call."""
+    may_call: tuple[str, ...] = ()
+    not_tool: tuple[str, ...] = ()
+
+    @property
+    def forbids(self) -> bool:
+        """Whether something must be absent, which only a whole reply can show."""
+        return bool(self.not_contains or self.not_tool or self.may_call) or self.tool is not None
+
+    def allowing(self, tools: tuple[str, ...]) -> "Expect":
+        """With the race's `may_call`, which leaves a case that expects no call as strict as it was."""
+        return replace(self, may_call=(*self.may_call, *tools)) if self.tool and tools else self
 
 
 class CaseTurn(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -87,12 +107,24 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
         messages = tuple(self.conversation(len(self.turns) - 1))
         return replace(self, turns=(replace(self.turns[-1], messages=messages),))
 
-    def expectation(self, turn: int, usual: Expect | None) -> Expect | None:
-        """The turn's own, else the race's `usual` one for a last turn, else the tools that were recorded."""
+    def expectation(
+        self, turn: int, usual: Expect | None, settings: Sequence[Settings] = ()
+    ) -> Expect | None:
+        """The turn's own, else the race's `usual` one for a last turn, else the calls that were recorded.
+
+        `settings` have the system prompts and tools, which show what a recorded call's arguments are.
+        """
         asked = self.turns[turn]
-        names = dict.fromkeys(call.name for call in asked.reference.calls) if asked.reference else {}
-        recorded = Expect(tool=tuple(map(ExpectedCall, names))) if names else None
-        return asked.expect or (usual if turn == len(self.turns) - 1 else None) or recorded
+        expect = asked.expect or (usual if turn == len(self.turns) - 1 else None)
+        if expect and expect.choice:
+            options = dict(_OPTION.findall(asked.prompt))
+            return replace(expect, options=options) if len(options) > 1 else expect
+        calls = asked.reference.calls if asked.reference else ()
+        if not calls or (expect and expect != Expect(may_call=expect.may_call)):
+            return expect
+        said = list(self.conversation(turn))
+        recorded = tuple(ExpectedCall(call.name, fixed_arguments(call, said, settings)) for call in calls)
+        return replace(expect or Expect(), tool=recorded)
 
 
 class Cases(msgspec.Struct, frozen=True, dict=True):

@@ -46,6 +46,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     countdown_s: float = 0
     """A pause between every lane being ready and the first round's start, for an audience."""
     attachments: tuple[Attachment, ...] = ()
+    sources: tuple[str, ...] = ()
+    """A `path_digest` of each file that the race was made from."""
     earlier: tuple[Messages, ...] = ()
     """For a follow-up, each lane's own conversation so far."""
     follows: int | None = None

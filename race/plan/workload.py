@@ -38,6 +38,8 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A recorded conversation is raced at each point where the assistant spoke, and not only the last."""
     expect: Expect | None = None
     """For the cases that have none of their own."""
+    may_call: tuple[str, ...] = ()
+    """Tools that may be called beside those that a case expects."""
     budget: Annotated[float, Meta(gt=0)] | None = None
     """US dollars."""
     require: tuple[str, ...] = ()

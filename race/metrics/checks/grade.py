@@ -12,7 +12,7 @@ from ....providers.request import Settings
 from ...plan.case import Expect, ExpectedCall
 from ...records import Grade
 from ..trace import Trace, parsed_arguments
-from .reading import bare, folded, includes, json_in, last_number
+from .json_values import includes, json_in
 from .time_limit import apply_rule
 
 Calls = list[tuple[str, Any]]
@@ -33,8 +33,12 @@ def grade(trace: Trace, expect: Expect | None, settings: Settings, knows_tools: 
         failed += _json_output_faults(answer, settings.json_output) if not calls else ()
         if expect:
             failed += _text_faults(answer, expect)
+            failed += _conclusion_faults(answer, expect)
             failed += _json_faults(answer, expect, fence_allowed=not settings.json_output)
-            failed += _expected_call_faults(calls, expect.tool)
+            failed += _expected_call_faults(calls, expect.tool or ())
+            failed += _unwanted_call_faults(calls, expect)
+            if trace.capped and expect.forbids and not failed:
+                failed.append("The reply was cut off, so the rest of it could hold what it must not.")
     return Grade("answer" if expect else "form", tuple(dict.fromkeys(failed)))
 
 
@@ -47,21 +51,31 @@ def _shown(value: Any) -> str:
 
 
 def _text_faults(answer: str, expect: Expect) -> Iterator[str]:
-    text = folded(answer)
-    yield from (f"The answer lacks {_quoted(each)}." for each in expect.contains if folded(each) not in text)
-    for each in expect.not_contains:
-        if folded(each) in text:
-            yield f"The answer has {_quoted(each)}, which it must not."
-    if expect.equals is not None and bare(answer) != bare(expect.equals):
+    from .words import Reading  # Its patterns take a while to compile, and many races check nothing.
+
+    text = Reading(answer)
+    yield from (f"The answer lacks {_quoted(each)}." for each in expect.contains if not text.mentions(each))
+    for each in filter(text.mentions, expect.not_contains):
+        yield f"The answer has {_quoted(each)}, which it must not."
+    if expect.equals is not None and not text.equals(expect.equals):
         yield f"The answer is not exactly {_quoted(expect.equals)}."
     if expect.regex is not None and (finding := apply_rule("pattern", expect.regex, answer)[0]) != "holds":
         verb = "took too long on" if finding == "too slow" else "is not found in"
         yield f"The pattern {_quoted(expect.regex)} {verb} the answer."
+
+
+def _conclusion_faults(answer: str, expect: Expect) -> Iterator[str]:
+    from .choice import final_choice
+    from .final_number import final_number
+
     if expect.number is not None:
-        if (number := last_number(answer)) is None:
-            yield f"The answer has no number; expected {expect.number:.15g}."
+        if (number := final_number(answer)) is None or math.isnan(number):
+            verb = "has no" if number is None else "settles on no one"
+            yield f"The answer {verb} number; expected {expect.number:.15g}."
         elif not math.isclose(number, expect.number, rel_tol=1e-14):
-            yield f"The answer's last number is {number:.15g}, not {expect.number:.15g}."
+            yield f"The answer's number is {number:.15g}, not {expect.number:.15g}."
+    if expect.choice and (choice := final_choice(answer, expect.options)) != expect.choice:
+        yield f"The answer settles on {choice or 'no one option'}; expected {expect.choice}."
 
 
 def _schema_faults(value: Any, schema: dict[str, Any], what: str, expected: bool = False) -> Iterator[str]:
@@ -124,19 +138,36 @@ def _call_faults(calls: Calls, settings: Settings) -> Iterator[str]:
         yield f"It did not call {choice}, though that tool was forced."
 
 
-def _expected_call_faults(calls: Calls, wanted: tuple[ExpectedCall, ...] | None) -> Iterator[str]:
-    called = listed([excerpt(name, 60) for name in dict(calls)] or ["no tool"])
-    if wanted == () and calls:
-        yield f"It called {called}; expected no call."
+def _names(calls: Calls) -> str:
+    return listed([excerpt(name, 60) for name in dict(calls)] or ["no tool"])
+
+
+def _fitting(calls: Calls, wanted: ExpectedCall) -> Calls:
+    named = (call for call in calls if call[0] == wanted.name)
+    return [call for call in named if not wanted.arguments or includes(call[1], wanted.arguments)]
+
+
+def _expected_call_faults(calls: Calls, wanted: tuple[ExpectedCall, ...]) -> Iterator[str]:
     spare = list(calls)
-    # The most exact go first, so that a loose one does not take the only call that fits them.
-    for each in sorted(wanted or (), key=lambda each: -len(each.arguments)):
-        named = [call for call in spare if call[0] == each.name]
-        fitting = [call for call in named if not each.arguments or includes(call[1], each.arguments)]
-        if fitting:
+    # The hardest to fit go first, so that a loose one does not take the only call that fits them.
+    for each in sorted(wanted, key=lambda each: len(_fitting(calls, each))):
+        if fitting := _fitting(spare, each):
             spare.remove(fitting[0])
-        elif named:
-            yield f"It called {each.name} with {_shown(named[0][1])}; expected {_shown(each.arguments)}."
+        elif named := _fitting(spare, ExpectedCall(each.name)):
+            unwanted = (call for call in named if not any(_fitting([call], other) for other in wanted))
+            given = next(unwanted, named[0])[1]
+            yield f"It called {each.name} with {_shown(given)}; expected {_shown(each.arguments)}."
         else:
             another = "another call of " if each.name in dict(calls) else ""
-            yield f"It called {called}; expected {another}{each.name}."
+            yield f"It called {_names(calls)}; expected {another}{each.name}."
+
+
+def _unwanted_call_faults(calls: Calls, expect: Expect) -> Iterator[str]:
+    wanted = {each.name for each in expect.tool or ()}
+    others = [call for call in calls if call[0] not in (*wanted, *expect.may_call, *expect.not_tool)]
+    if forbidden := [call for call in calls if call[0] in expect.not_tool]:
+        yield f"It called {_names(forbidden)}, which it must not."
+    # Where a wanted call is missing, that sentence has already named the calls that were made.
+    if others and (expect.tool is not None or expect.may_call) and wanted <= dict(calls).keys():
+        allowed = listed([*sorted(wanted), *expect.may_call] or [""])
+        yield f"It called {_names(others)}; expected {f'only {allowed}' if allowed else 'no call'}."

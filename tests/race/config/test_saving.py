@@ -50,9 +50,11 @@ expects = (
     words
     | numbers
     | some_of(
-        contains=few(text),
-        not_contains=text,
+        contains=few(words, 1),
+        not_contains=words.map("not {}".format),
         equals=text,
+        choice=st.just("c"),
+        may_call=st.just("look"),
         regex=st.just(r"\d+\n"),
         number=numbers,
         json=values,
@@ -141,6 +143,7 @@ RACE = {
     "allow_cache": st.booleans(),
     "every_turn": st.booleans(),
     "expect": expects,
+    "may_call": few(st.just("look")),
     "budget": st.floats(1e-9, 1e9),
     "require": few(one_of(["ttft_ms.p95 < 500", "pass_rate>=90%"])),
     "retries": st.integers(0, 100),
@@ -169,7 +172,8 @@ def test_a_saved_race_reads_back_equal(tmp_path, monkeypatch, question, keys):
     (tmp_path / "prompts.txt").write_text("One\nTwo\n")
     (tmp_path / "tools.json").write_text(json.dumps([{"name": "look", "input_schema": {"type": "object"}}]))
     setup = with_keys(Setup(), question | keys, tmp_path)
-    assert saved_and_opened(setup, tmp_path) == setup
+    # A saved race holds its tools and system prompt itself, and so has fewer sources.
+    assert saved_and_opened(setup, tmp_path).replace(sources=()) == setup.replace(sources=())
 
 
 def test_a_generated_prompt_is_generated_again(tmp_path):

@@ -7,7 +7,6 @@ from streamrace.providers.request import Settings, Tool
 from streamrace.race.config.expectations import read_expect
 from streamrace.race.metrics.checks import time_limit
 from streamrace.race.metrics.checks.grade import grade
-from streamrace.race.metrics.checks.reading import last_number
 from streamrace.race.records import LaneFinished
 
 WITH_ID = {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}
@@ -38,8 +37,11 @@ def calls(*written):
         ({"not_contains": "sorry"}, "Yes", "Sorry, no", "has “sorry”"),
         ({"equals": "Yes"}, " yes.\n", "Yes, it is.", "not exactly “Yes”"),
         ({"regex": r"\bAu\b"}, "It is Au.", "August", "is not found"),
-        ({"number": 1200}, "3 items, so $1,200.", "1,200 less 3", "last number is 3, not 1200"),
+        ({"number": 1200}, "3 items, so $1,200.", "1,200 less 3", "number is 3, not 1200"),
         (0, "It is 0.", "None", "has no number"),
+        (5, "It is 5.", "The answer is 5 or 6.", "settles on no one number; expected 5."),
+        ("C", "C.", "The correct one is B.", "The answer settles on B; expected C."),
+        ("C", "C.", "B or C", "settles on no one option"),
         ({"json": {"a": {"b": 1}}}, '```json\n{"a": {"b": 1, "c": 2}}\n```', '{"a": {"b": true}}', "include"),
         ({"json": False}, "false", "0", "include"),
         ({"schema": WITH_ID}, '{"id": "A1"}', '{"id": 1}', "at id, 1 is not of type 'string'"),
@@ -54,23 +56,6 @@ def test_each_check_of_text(expect, right, wrong, reason):
 
 
 @pytest.mark.parametrize(
-    ("text", "number"),
-    [
-        ("**-$1,234.50**", -1234.5),
-        ("1.234,50 €", 1234.5),
-        ("1 000 000", 1e6),
-        ("pages 3-5", 5),
-        ("1, 2, 3", 3),
-        ("42 for order A1", 42),
-        ("It is 7.", 7),
-        (".5", 0.5),
-    ],
-)
-def test_the_last_number(text, number):
-    assert last_number(text) == number
-
-
-@pytest.mark.parametrize(
     ("tool", "made", "reason"),
     [
         ("order", [("order", '{"id": "A1"}')], None),
@@ -79,6 +64,13 @@ def test_the_last_number(text, number):
         ({"name": "order", "arguments": {"id": "A1"}}, [("order", '{"id": "B2"}')], 'with {"id":"B2"}'),
         (["order", "refund"], [("refund", ""), ("order", '{"id": ""}')], None),
         (["refund", "refund"], [("refund", "{}")], "expected another call of refund"),
+        ("order", [("order", '{"id": ""}'), ("refund", "{}")], "It called refund; expected only order."),
+        ("refund", [("refund", "{}"), ("refund", "{}")], None),
+        (
+            [{"name": "refund", "arguments": {"a": 1}}, {"name": "refund", "arguments": {"b": 2}}],
+            [("refund", '{"a": 1, "b": 2}'), ("refund", '{"a": 1}')],
+            None,
+        ),
         (False, [("refund", "{}")], "expected no call"),
         (None, [("delete", "{}")], "not offered"),
         (None, [("order", "{}")], "'id' is a required property"),
@@ -86,9 +78,44 @@ def test_the_last_number(text, number):
     ],
 )
 def test_each_check_of_a_call(tool, made, reason):
-    trace = graded(calls(*made), {"tool": tool}, tools=TOOLS)
+    trace = graded(calls(*made), None if tool is None else {"tool": tool}, tools=TOOLS)
     assert trace.passed is (reason is None)
     assert (reason or "") in " ".join(trace.grade.failed)
+
+
+@pytest.mark.parametrize(
+    ("expect", "names", "failed"),
+    [
+        ({"tool": "refund", "may_call": "order"}, ["order", "refund"], []),
+        ({"tool": "refund", "may_call": "order"}, ["order"], ["It called order; expected refund."]),
+        ({"tool": False, "may_call": "order"}, ["order"], []),
+        ({"may_call": "order"}, ["order", "refund"], ["It called refund; expected only order."]),
+        ({"not_tool": "refund"}, ["order"], []),
+        ({"not_tool": ["refund"]}, ["order", "refund"], ["It called refund, which it must not."]),
+        (
+            {"tool": "order", "not_tool": "refund"},
+            ["order", "refund"],
+            ["It called refund, which it must not."],
+        ),
+    ],
+)
+def test_tools_that_may_and_must_not_be_called(expect, names, failed):
+    trace = graded(calls(*((name, '{"id": ""}') for name in names)), expect, tools=TOOLS)
+    assert list(trace.grade.failed) == failed
+
+
+@pytest.mark.parametrize(
+    ("expect", "mark"),
+    [
+        ({"not_contains": "sorry"}, "cut off"),
+        ({"contains": "it", "not_tool": "refund"}, "cut off"),
+        ({"tool": False}, "cut off"),
+        ("it is", "right"),
+    ],
+)
+def test_a_reply_that_was_cut_off_cannot_show_that_something_is_absent(expect, mark):
+    assert graded("It is", expect, tools=TOOLS).mark == "right"
+    assert graded("It is", expect, reason="length", tools=TOOLS).mark == mark
 
 
 def test_a_forced_tool_must_be_called():
