@@ -17,15 +17,17 @@ from streamrace.export.write import export_run
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.providers.conversation import fit_conversation
 from streamrace.providers.errors import LaneError
-from streamrace.providers.request import Message
+from streamrace.providers.request import Message, Settings
 from streamrace.race.config.attachments import read_attachment
 from streamrace.race.config.env_file import load_env_file
+from streamrace.race.config.expectations import read_expect
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.notices import notices
 from streamrace.race.config.race_file import read_race, write_race
 from streamrace.race.config.setup import Setup
 from streamrace.race.config.tools_file import read_tools
 from streamrace.race.history import list_runs
+from streamrace.race.metrics.checks.choice import final_choice
 from streamrace.race.metrics.checks.grade import grade
 from streamrace.race.plan.cost_estimate import estimate
 from streamrace.race.records import encode_line
@@ -71,6 +73,16 @@ def cases(key, path):
         with contextlib.suppress(LaneError):
             fit_conversation(request, ())
     start(setup)
+
+
+def answer(data):
+    """The first line is what is expected, and the rest is the answer."""
+    wanted, _, text = data.decode(errors="replace").partition("\n")
+    trace = trace_of(reply(texts=[text]))
+    final_choice(text, {"A": wanted, "B": "2"})
+    for expect in (wanted, {"equals": wanted, "not_contains": wanted, "number": 1}, {"number": wanted}):
+        with contextlib.suppress(InputError):
+            grade(trace, read_expect(expect), Settings())
 
 
 def flags(data):
@@ -120,6 +132,7 @@ def said(role, content, **more):
 # One of every form, since a mutation seldom invents a key.
 FORMS = [
     "a",
+    {"question": "a", "options": {"a": "b", "B": 2}, "expect": {"choice": "a", "may_call": ["t"]}},
     {"turns": ["b", {"prompt": "c", "expect": CHECKS}], "reference": ["r", "s"], "id": "a"},
     {"instruction": "e", "input": "f", "output": "g", "history": [["h", "i"]], "expect": {"schema": SCHEMA}},
     {"conversations": [{"from": "human", "value": "a"}, {"from": "gpt", "value": "b"}], "expected": 4},
@@ -161,12 +174,19 @@ FORMS = [
 ]
 LINES = "\n".join(map(json.dumps, FORMS)).encode()
 TABLE = b'Sheet 1\nid,prompt,system,expect\n1,"a, b",s,"{""number"": 1}"\n2,"c\nd",,e\n'
+OPTIONS = b'Quiz\nquestion\tA\tB\tchoices\tanswer\n"a\nb"\t1\t2\t\t(b)\nc\t\t\t["d", "e"]\te\n'
+MARKED = (
+    "$1,200.50\n**Answer:** _B_ or `C`, not (A). $\\boxed{-2\\dfrac{1}{\\sqrt{3}} \\times 10^{-2}"
+    "\\text{ m}^2}$ [1] a hundred and one thirds, 1½, 1.234,5 € at 9:00 a.m.; 2³ million percent"
+    "\n#### 3 + 4 = 7\nQ: How many?"
+).encode()
 READERS = {
     "race.toml": (lambda path: start(read_race(path, Setup())), RACE),
     "hybrid.toml": (lambda path: read_hybrid_config(path, {}), HYBRID),
     "prompts.csv": (partial(cases, "prompts_file"), b'id;prompt\r\n1;"a ""b"""\r\n'),
     "prompts.jsonl": (partial(cases, "prompts_file"), LINES),
     "cases.csv": (partial(cases, "cases_file"), TABLE),
+    "cases.txt": (partial(cases, "cases_file"), OPTIONS),
     "cases.json": (partial(cases, "cases_file"), json.dumps({"cases": FORMS}, indent=0).encode()),
     "cases.jsonl": (partial(cases, "cases_file"), LINES),
     "keys.env": (load_env_file, b'export FUZZ_A="b"\n# c\nFUZZ_D=e\n'),
@@ -183,4 +203,4 @@ TARGETS |= {
     name: (partial(file, runs_folder() / "run.jsonl", run_file), (RELEASED / stored).read_bytes())
     for name, stored in RUNS.items()
 }
-TARGETS["flags"] = flags, FLAGS
+TARGETS |= {"flags": (flags, FLAGS), "answer": (answer, MARKED)}

@@ -1,5 +1,6 @@
 """Reads the cases that a file or a list holds, and collects what the user should know about them."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,9 +14,9 @@ from ....common.text import counted, excerpt, listed
 from ....providers.request import Settings
 from ...plan.case import Case
 from .chat_log import is_chat
-from .file import Row, read_rows
+from .file import read_rows
 from .given import GivenCases, Origin
-from .records import fields_of, has_question, read_case
+from .records import Row, fields_of, has_question, read_case
 
 _MOST_CAUSES, _MOST_PLACES = 10, 12
 
@@ -30,7 +31,8 @@ def from_file(origin: Origin, path: Path) -> GivenCases:
 def from_records(given: Any) -> GivenCases:
     records = list(given) if isinstance(given, list | tuple) and not is_chat(given) else [given]
     try:
-        records = msgspec.json.decode(msgspec.json.encode(records))
+        # msgspec alone would turn a NaN into null, and so skip its check.
+        records = json.loads(json.dumps(msgspec.to_builtins(records)))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"cases must hold only what JSON can: {error}.") from None
     return _read("cases", records, "cases", "item", list(enumerate(records, start=1)))

@@ -1,5 +1,6 @@
 """Turns one record of a cases file, in any of the forms that people have, into a `Case`."""
 
+import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -7,11 +8,15 @@ from msgspec.structs import replace
 from ....common.errors import InputError
 from ....common.limits import MAX_TEXT_BYTES, MB
 from ....providers.request import Message, Settings
-from ...plan.case import Case, CaseTurn
+from ...plan.case import Case, CaseTurn, Expect
 from ..expectations import read_expect
 from ..fields import Fields, as_text, unpacked
 from ..tools_file import json_output_of, tool_choice_of, tools_in
 from .chat_log import is_chat, read_chat, read_message
+from .options import right_option, take_options
+
+Row = tuple[int, Any]
+"""A line, and the record that starts there or the `InputError` that says why it cannot be read."""
 
 _PROMPT_KEYS = ("prompt", "prompts", "question")
 # Beside an instruction, these hold what it is about.
@@ -21,8 +26,13 @@ _BODY_KEYS = ("body", "params", "request")
 QUESTION_KEYS = (*_PROMPT_KEYS, *_INPUT_KEYS, *_CHAT_KEYS, "turns", "instruction")
 
 _ID_KEYS = ("id", "custom_id", "case_id", "question_id", "conversation_id")
-_EXPECT_KEYS = ("expect", "expected", "expected_output", "expected_answer")
+EXPECT_KEYS = ("expect", "expected", "expected_output", "expected_answer")
 _REFERENCE_KEYS = ("reference", "output", "response", "answer", "completion")
+_SYSTEM_KEYS = ("system", "system_prompt", "instructions")
+KNOWN_KEYS = frozenset((*QUESTION_KEYS, *_ID_KEYS, *EXPECT_KEYS, *_REFERENCE_KEYS, *_SYSTEM_KEYS)) - {"text"}
+_LIKE_MESSAGES = re.compile(
+    r"""\s*\[\s*\{(?=.*?["']role["']\s*:)(?=.*?["']content["']\s*:).*\]\s*""", re.DOTALL
+)
 NO_QUESTION = 'there is nothing to ask. A case is text, or has a "prompt", "messages" or "turns".'
 
 
@@ -33,12 +43,9 @@ def fields_of(record: Any) -> Fields:
         raise InputError(NO_QUESTION)
     fields = Fields(record)
     # A batch file or a log holds the request as it was sent.
-    for key in _BODY_KEYS:
-        if isinstance(body := unpacked(fields.peek(key)), dict) and body.keys() & {
-            "messages",
-            "input",
-            "prompt",
-        }:
+    for key in _BODY_KEYS if fields.peek(*_PROMPT_KEYS, "instruction") else (*_BODY_KEYS, "input"):
+        asking = {"messages"} if key == "input" else {"messages", "input", "prompt"}
+        if isinstance(body := unpacked(fields.peek(key)), dict) and body.keys() & asking:
             fields.take(key)
             fields.add(body, f"{key}.")
     return fields
@@ -53,30 +60,54 @@ def read_case(fields: Fields) -> tuple[Case, Settings]:
     chat = script if is_chat(script) else None
     if script is None:
         chat = unpacked(fields.take(*_CHAT_KEYS))
-        if chat is None and is_chat(fields.peek(*_PROMPT_KEYS, "input")):
-            chat = fields.take(*_PROMPT_KEYS, "input")
+        chat = _chat_in_prompt(fields) if chat is None else chat
     system, scripted = "", script is not None and chat is None
+    options = {} if scripted or chat is not None else take_options(fields)
     if scripted:
         turns = _script(script, fields)
     else:
-        system, turns = read_chat(_prompt_as_chat(fields) if chat is None else chat, fields)
+        system, turns = read_chat(_prompt_as_chat(fields, options) if chat is None else chat, fields)
     last = turns[-1]
-    expect = last.expect or read_expect(fields.take(*_EXPECT_KEYS))
+    expect = last.expect or _expect(fields, options)
     turns[-1] = replace(last, expect=expect, reference=last.reference or _reference(fields))
     if any(len(message.text.encode()) > MAX_TEXT_BYTES for turn in turns for message in turn.messages):
         raise InputError(f"the prompt is too long: the limit is {MAX_TEXT_BYTES // MB} MB.")
     return Case(tuple(turns), fields.text(*_ID_KEYS).strip(), scripted), _settings(fields, system)
 
 
+def _chat_in_prompt(fields: Fields) -> Any:
+    """The messages that stand in the place of a prompt, as a list or as JSON text. None if there are none."""
+    keys = _PROMPT_KEYS if fields.peek("instruction") else (*_PROMPT_KEYS, *_INPUT_KEYS)
+    chat = unpacked(fields.peek(*keys))
+    if is_chat(chat):
+        fields.take(*keys)
+        return chat
+    if isinstance(chat, str) and _LIKE_MESSAGES.fullmatch(chat):
+        raise InputError("its list of messages is not valid JSON, which puts text in double quotes.")
+    return None
+
+
+def _expect(fields: Fields, options: dict[str, str]) -> Expect | None:
+    """Beside options, `answer` or a plain `expect` says which is right."""
+    given = fields.take(*EXPECT_KEYS)
+    if not options or isinstance(unpacked(given), dict | list):
+        expect = read_expect(given)
+        if expect and expect.choice and options:
+            right_option(expect.choice, options)
+        return expect
+    given = fields.take("answer", "correct_answer") if given is None else given
+    return None if given is None else Expect(choice=right_option(given, options))
+
+
 def _prompt(fields: Fields) -> str:
-    if fields.peek(*_PROMPT_KEYS) is None and (instruction := fields.text("instruction").strip()):
-        return f"{instruction}\n\n{fields.text('input', 'context').strip()}".rstrip()
-    if not (prompt := fields.text(*_PROMPT_KEYS, *_INPUT_KEYS).strip()):
+    if fields.peek(*_PROMPT_KEYS) is None and (instruction := fields.text("instruction")):
+        return "\n\n".join(filter(None, [instruction, fields.text("input", "context")]))
+    if not (prompt := fields.text(*_PROMPT_KEYS, *_INPUT_KEYS)):
         raise InputError(NO_QUESTION)
     return prompt
 
 
-def _prompt_as_chat(fields: Fields) -> list[Any]:
+def _prompt_as_chat(fields: Fields, options: dict[str, str]) -> list[Any]:
     """Alpaca files may hold earlier turns, as pairs."""
     history = fields.peek("history")
     is_pairs = isinstance(history, list) and all(isinstance(p, list) and len(p) == 2 for p in history)
@@ -84,7 +115,8 @@ def _prompt_as_chat(fields: Fields) -> list[Any]:
     if is_pairs:
         pairs = (zip(("user", "assistant"), pair, strict=True) for pair in earlier)
         earlier = [{"role": role, "content": text} for pair in pairs for role, text in pair]
-    return [*earlier, {"role": "user", "content": _prompt(fields)}]
+    listed = "\n".join(f"{letter}. {words}" for letter, words in options.items())
+    return [*earlier, {"role": "user", "content": "\n\n".join(filter(None, [_prompt(fields), listed]))}]
 
 
 def _script(given: Any, record: Fields) -> list[CaseTurn]:
@@ -99,7 +131,7 @@ def _script(given: Any, record: Fields) -> list[CaseTurn]:
             values = each if isinstance(each, dict) else {"prompt": each}
             fields = record.inner({"reference": reference} | values, "turns.")
             asked = (Message("user", _prompt(fields)),)
-            turns.append(CaseTurn(asked, read_expect(fields.take(*_EXPECT_KEYS)), _reference(fields)))
+            turns.append(CaseTurn(asked, read_expect(fields.take(*EXPECT_KEYS)), _reference(fields)))
         except InputError as error:
             cause = "it has no prompt." if str(error) == NO_QUESTION else error
             raise InputError(f"turn {len(turns) + 1}: {cause}") from None
@@ -118,7 +150,7 @@ def _reference(fields: Fields) -> Message | None:
 
 
 def _settings(fields: Fields, system_in_chat: str) -> Settings:
-    system = fields.take("system", "system_prompt", "instructions")
+    system = fields.take(*_SYSTEM_KEYS)
     if isinstance(system, list):
         system = next(read_message({"role": "system", "content": system}, fields)).text
     parts = dict.fromkeys(filter(None, [as_text(system or "", "system"), system_in_chat]))

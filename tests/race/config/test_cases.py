@@ -1,6 +1,7 @@
 """Each form in which people have their cases, as far as the request that a lane is given."""
 
 import json
+import math
 from contextlib import nullcontext
 
 import pytest
@@ -17,6 +18,7 @@ from streamrace.race.plan.load_shape import LoadShape
 
 ORDER = {"name": "order", "parameters": {"type": "object"}}
 CALL = {"id": "c1", "type": "function", "function": {"name": "order", "arguments": '{"id": "A1"}'}}
+QUOTED_TWICE = CALL | {"function": {"name": "order", "arguments": json.dumps('{"id": "A1"}')}}
 CHAT = [
     {"role": "system", "content": "Be brief."},
     {"role": "user", "content": "Where is A1?"},
@@ -56,6 +58,10 @@ def requests_of(plan):
         CHAT,
         {"custom_id": "1", "method": "POST", "body": {"model": "m", "messages": CHAT}},
         {"Messages": json.dumps(CHAT)},
+        {"input": json.dumps(CHAT)},
+        {"prompt": json.dumps(CHAT, indent=1)},
+        {"input": json.dumps({"messages": CHAT})},
+        [*CHAT[:2], CHAT[2] | {"tool_calls": [QUOTED_TWICE]}, *CHAT[3:]],
         {
             "system": [{"type": "text", "text": "Be brief."}],
             "messages": [
@@ -69,7 +75,7 @@ def requests_of(plan):
             ],
         },
     ],
-    ids=["messages", "bare list", "batch", "JSON in a string", "Anthropic"],
+    ids=["messages", "list", "batch", "as text", "input", "prompt", "request", "quoted twice", "Anthropic"],
 )
 def test_a_recorded_conversation_is_sent_without_its_last_reply(setup_of, record):
     plan = setup_of(record).plan()
@@ -85,8 +91,48 @@ def test_every_turn_races_each_reply_and_expects_the_tools_that_were_called(setu
     assert first.messages[-1].text == "Where is A1?"
     assert second.messages == SENT
     (case,) = plan.cases.items
-    assert case.expectation(0, None) == Expect(tool=(ExpectedCall("order"),))
+    assert case.expectation(0, None) == Expect(tool=(ExpectedCall("order", {"id": "A1"}),))
     assert case.expectation(1, None) is None
+
+
+@pytest.mark.parametrize(
+    ("record", "sent"),
+    [
+        ({"prompt": "\n    def f():\n"}, "\n    def f():\n"),
+        ({"prompt": f"{json.dumps(CHAT)} Who spoke?"}, f"{json.dumps(CHAT)} Who spoke?"),
+        ({"instruction": "Sum it up.", "input": json.dumps(CHAT)}, f"Sum it up.\n\n{json.dumps(CHAT)}"),
+        ({"input": '{"prompt": "a"}'}, '{"prompt": "a"}'),
+        ({"question": "Which?", "options": ["A) b", "c"], "answer": "c"}, "Which?\n\nA. b\nB. c"),
+        ({"question": "Which?", "options": {"a": "b", "b": 2}}, "Which?\n\nA. b\nB. 2"),
+    ],
+)
+def test_a_prompt_is_sent_as_it_was_written(setup_of, record, sent):
+    assert setup_of(record).plan().request(0).messages == (Message("user", sent),)
+
+
+def test_an_empty_cell_of_pandas_and_an_unused_key_of_a_dataset_are_no_checks(setup_of):
+    records = [
+        {"prompt": "a", "expect": math.nan, "system": math.nan},
+        {"prompt": "b", "expect": {"equals": "c", "number": None}},
+    ]
+    for setup in (setup_of(*records), with_keys(Setup(), {"cases": records})):
+        assert [case.turns[0].expect for case in setup.cases.items] == [None, Expect(equals="c")]
+        assert len(setup.cases.settings) == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"cases": [{"prompt": "a", "expect": {"contains": "b", "number": math.nan}}]}, "can match NaN"),
+        ({"expect": {"number": math.nan}}, "can match NaN"),
+        ({"tools": [{"name": "t", "parameters": {"required": "a"}}]}, "in t, the schema is not valid"),
+        ({"lanes": [{"lane": "fake:fast", "json_output": {"type": "thing"}}]}, "the schema is not valid"),
+        ({"tools": [ORDER], "expect": {"not_tool": "ordr"}}, "no such tool is offered. Did you mean 'order'"),
+    ],
+)
+def test_a_check_that_cannot_work_is_refused_wherever_it_is_given(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        with_keys(Setup(), {"lanes": "fake:fast", "prompt": "a"} | keys).plan()
 
 
 def test_sharegpt(setup_of):
@@ -204,6 +250,27 @@ def test_cases_that_cannot_tell_lanes_apart_are_pointed_out(setup_of, record, no
         ({"prompt": "a", "expect": {"contain": "b"}}, "no check named 'contain'.*contains"),
         ({"prompt": "a", "expect": {"regex": "("}}, "expect.regex: the pattern is not valid"),
         ({"prompt": "a", "expect": {"number": "many"}}, "'many' is not a number"),
+        ({"prompt": "a", "expect": {"number": "3 or 4"}}, "'3 or 4' is not a number"),
+        ({"prompt": "a", "expect": {"number": "2x"}}, "'2x' is not a number"),
+        ({"prompt": "a", "expect": {"number": "1/0"}}, "'1/0' is not a number"),
+        ({"prompt": "a", "expect": {"number": math.nan}}, "expect.number: no answer can match NaN"),
+        ({"prompt": "a", "expect": {"contains": "b", "json": {"a": [math.nan]}}}, "can match NaN"),
+        ({"prompt": "a", "expect": math.inf}, "NaN or an infinity"),
+        ({"prompt": "a", "expect": '{"number": NaN}'}, "expect is not valid JSON"),
+        ({"prompt": "a", "expect": "{'equals': 'b'}"}, "expect is not valid JSON"),
+        ({"prompt": "a", "expect": {"number": None}}, "expect.number is empty"),
+        ({"prompt": "a", "expect": {"not_contains": " "}}, "expect.not_contains is empty"),
+        ({"prompt": "a", "expect": {"regex": ""}}, "expect.regex is empty"),
+        ({"prompt": "a", "expect": {"choice": "Paris"}}, "'Paris' is not a letter from A to J"),
+        ({"prompt": "a", "expect": {"not_tool": True}}, "not a tool's name"),
+        ({"prompt": "a", "expect": {"tool": "order", "not_tool": "order"}}, "both asks for 'order'"),
+        (
+            {"prompt": "a", "tools": [{"name": "t", "parameters": {"type": "dict"}}]},
+            "in t, the schema is not",
+        ),
+        ({"question": "a", "choices": ["b", "c"], "answer": 1}, "may count from 0 or from 1"),
+        ({"question": "a", "choices": ["b", "c"], "answer": "D"}, "'D' names no option.*from A to B"),
+        ({"input": "[{'role': 'user', 'content': 'a'}]"}, "list of messages is not valid JSON"),
         ({"prompt": "a", "expect": {"schema": {"type": "thing"}}}, "the schema is not valid"),
         ({"prompt": "a", "expect": {"schema": {"$ref": "other.json"}}}, "Nothing is fetched"),
         ({"prompt": "a", "expect": {"schema": {"$ref": "#/a/b", "a": 1}}}, "the schema is not valid"),
