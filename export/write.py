@@ -1,18 +1,20 @@
 """Exports a run or a comparison in the format given by the file's extension. It is replaced atomically."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import IO
 
 from ..common.errors import InputError, did_you_mean
-from ..common.files import atomic_write, attempt_to, check_replaceable
+from ..common.files import atomic_write
+from ..race.records import Header
 from ..race.results.compare.changes import Changes
 from ..race.results.summary import Summary
 from ..race.runs.playback import Playback
 from .formats import FORMATS, Format
 from .options import ExportOptions
+from .overwriting import check_target
 from .privacy import redacted
 
 
@@ -56,11 +58,8 @@ def _write(file: IO[bytes], content: bytes | str | Iterator[str]) -> None:
 
 def export_run(playback: Playback, path: Path, options: ExportOptions) -> None:
     """Writes the export. `playback` keeps its position, so a screen can go on playing it."""
-    module, source = _module(_format_of(path, options)), playback.path
-    check_replaceable(path)
-    with attempt_to("write", path):
-        if source and path.exists() and source.exists() and path.samefile(source):
-            raise InputError(f"Cannot write {path}: it is the run itself. Choose another name.")
+    module = _module(_format_of(path, options))
+    check_target(path, [playback.header])
     # The file is opened first, so that a bad path is reported before a long animation is made.
     with atomic_write(path) as file:
         copy = redacted(playback) if options.numbers_only else playback.copy()
@@ -75,10 +74,10 @@ def check_comparison_name(path: Path) -> None:
 
 
 def export_comparison(
-    changes: Changes, summary: Summary, path: Path, on_warning: Callable[[str], None]
+    changes: Changes, summary: Summary, runs: Sequence[Header], path: Path, on_warning: Callable[[str], None]
 ) -> None:
     check_comparison_name(path)
-    check_replaceable(path)
+    check_target(path, runs)
     with atomic_write(path) as file:
         if (suffix := path.suffix.lower()) == ".json":
             _write(file, f"{changes.to_json()}\n")

@@ -13,7 +13,7 @@ from ...providers.request import Settings
 from ...providers.resolve.lanes import assign_key_envs, with_voice
 from .cases.given import GENERATED, SPOKEN
 from .defaults import VOICE_LINE_UP, VOICE_METRIC, VOICE_SYSTEM_PROMPT, default_line_up
-from .keys import BadKey, with_keys, with_lane_keys
+from .keys import BadKey, files_named, read_from, with_keys, with_lane_keys
 from .race_file import read_config, read_race
 from .setup import Setup
 
@@ -38,7 +38,7 @@ def merge_sources(
     """
     setup = _for_voice(read_config()) if voice else read_config()
     if race:
-        setup = read_race(race, setup)
+        setup = read_from(read_race(race, setup), race)
     setup = with_keys(setup, keys)
     if use_default_lanes and not setup.lanes:
         if voice and not installed("local", "voice"):
@@ -84,4 +84,4 @@ def _assign(setup: Setup, assignment: str) -> Setup:
     if not 0 <= index < len(lanes):
         raise InputError(f"--set names lane {index + 1}, but the lanes are numbered 1 to {len(lanes)}.")
     lanes[index] = with_lane_keys(lanes[index], {key: value})
-    return setup.replace(lanes=tuple(lanes))
+    return read_from(setup.replace(lanes=tuple(lanes)), *files_named({key: value}))

@@ -19,7 +19,7 @@ def test_exported_json_is_what_the_race_printed(tmp_path):
     ("arguments", "cause"),
     [
         ("run.json -o x.pdf", "Cannot tell a format"),
-        ("run.json -o run.json", "the run itself"),
+        ("run.json -o run.json", "it is a run file"),
         ("run.json -o run.json/x.md", "part of its path is a file"),
         ("run.json -o x.png --size 5x5", "out of range"),
         ("run.json -o x.png --at nan", "cannot be nan"),
