@@ -33,7 +33,8 @@ def grade(trace: Trace, expect: Expect | None, settings: Settings, knows_tools: 
         failed += _json_output_faults(answer, settings.json_output) if not calls else ()
         if expect:
             failed += _text_faults(answer, expect)
-            failed += _conclusion_faults(answer, expect)
+            failed += _number_faults(answer, expect.number) if expect.number is not None else ()
+            failed += _choice_faults(answer, expect) if expect.choice else ()
             failed += _json_faults(answer, expect, fence_allowed=not settings.json_output)
             failed += _expected_call_faults(calls, expect.tool or ())
             failed += _unwanted_call_faults(calls, expect)
@@ -64,17 +65,20 @@ def _text_faults(answer: str, expect: Expect) -> Iterator[str]:
         yield f"The pattern {_quoted(expect.regex)} {verb} the answer."
 
 
-def _conclusion_faults(answer: str, expect: Expect) -> Iterator[str]:
-    from .choice import final_choice
+def _number_faults(answer: str, wanted: float) -> Iterator[str]:
     from .final_number import final_number
 
-    if expect.number is not None:
-        if (number := final_number(answer)) is None or math.isnan(number):
-            verb = "has no" if number is None else "settles on no one"
-            yield f"The answer {verb} number; expected {expect.number:.15g}."
-        elif not math.isclose(number, expect.number, rel_tol=1e-14):
-            yield f"The answer's number is {number:.15g}, not {expect.number:.15g}."
-    if expect.choice and (choice := final_choice(answer, expect.options)) != expect.choice:
+    if (number := final_number(answer)) is None or math.isnan(number):
+        verb = "has no" if number is None else "settles on no one"
+        yield f"The answer {verb} number; expected {wanted:.15g}."
+    elif not math.isclose(number, wanted, rel_tol=1e-14):
+        yield f"The answer's number is {number:.15g}, not {wanted:.15g}."
+
+
+def _choice_faults(answer: str, expect: Expect) -> Iterator[str]:
+    from .choice import final_choice
+
+    if (choice := final_choice(answer, expect.options)) != expect.choice:
         yield f"The answer settles on {choice or 'no one option'}; expected {expect.choice}."
 
 
