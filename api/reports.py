@@ -155,7 +155,8 @@ class Comparison(Changes):
         from ..export.write import export_comparison
 
         problems: list[str] = []
-        export_comparison(self, vars(self)["_summary"], written := path_of("path", path), problems.append)
+        summary, headers = vars(self)["_summary"], vars(self)["_headers"]
+        export_comparison(self, summary, headers, written := path_of("path", path), problems.append)
         warn(problems)
         return written
 
@@ -216,6 +217,7 @@ def compare(
             )
         made = Comparison(**vars(compare_runs(first.final, second.final, gates)))
     vars(made)["_summary"] = summarize_changes(made, first.final, second.final)
+    vars(made)["_headers"] = (first.header, second.header)
     return made
 
 

@@ -88,8 +88,8 @@ CASES = section(
            type=click.Path()),
     option("--every-turn", "Race each point at which the assistant spoke in a recorded conversation, and not "
            "only the last.", default=None),
-    option("--expect TEXT", "Count an answer as right only if it contains this text. A case's own `expect` "
-           "comes first."),
+    option("--expect TEXT", "Count an answer as right only if it has this text, as whole words. A case's own "
+           "`expect` comes first."),
 )
 REPLY = section(
     "Reply",

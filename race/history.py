@@ -89,7 +89,9 @@ def _digest(value: object) -> str:
 
 
 def _workload(header: Header) -> str:
-    sent = msgspec.structs.replace(header.workload, warmup=0, budget=None, require=(), expect=None)
+    sent = msgspec.structs.replace(
+        header.workload, warmup=0, budget=None, require=(), expect=None, may_call=()
+    )
     load = header.load and (header.load.by, header.load.steps, sorted(header.load.goodput))
     files = [file.sha256 for file in header.attachments]
     return _digest([header.prompt, header.cases, header.settings, header.conditions, files, sent, load])

@@ -52,6 +52,8 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     conditions: Conditions = Conditions()
     metric: str = "total_ms"
     attachments: tuple[AttachedFile, ...] = ()
+    sources: tuple[str, ...] = ()
+    """A `path_digest` of each file that the run was made from, so that no export replaces it."""
     earlier: tuple[Messages, ...] = ()
     """Each lane's conversation in another run, which this one carries on. Read it through `history`."""
     workload: Workload = Workload()

@@ -54,6 +54,9 @@ def compare(before: str, after: str, gates: tuple[str, ...], output: Path | None
     else:
         print_comparison(summary)
     if output:
-        export_comparison(changes, summary, output, lambda warning: click.echo(printable(warning), err=True))
+        headers = (first.header, second.header)
+        export_comparison(
+            changes, summary, headers, output, lambda text: click.echo(printable(text), err=True)
+        )
         click.echo(printable(f"Wrote {output}"), err=True)
     sys.exit(0 if changes.passed else 1)

@@ -15,10 +15,11 @@ def plain_key(key: object) -> str:
 
 
 def unpacked(value: Any) -> Any:
-    """Spreadsheets and datasets hold a list or an object as JSON text."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{") and not nested_too_deep(value):
+    """Spreadsheets and datasets hold a list or an object as JSON text, and logs may quote that again."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"') and not nested_too_deep(value):
         with contextlib.suppress(ValueError):
-            return msgspec.json.decode(value)
+            inner = unpacked(msgspec.json.decode(value))
+            return value if isinstance(inner, str) else inner
     return value
 
 
@@ -29,7 +30,7 @@ def as_text(value: Any, what: str) -> str:
 
 
 class Fields:
-    """A key matches in any letter case, and one that is null or blank counts as missing."""
+    """A key matches in any letter case, and one that is null, blank or pandas' NaN counts as missing."""
 
     def __init__(self, values: Mapping[Any, Any], prefix: str = "") -> None:
         self._left: dict[str, tuple[str, Any]] = {}
@@ -38,7 +39,7 @@ class Fields:
 
     def add(self, values: Mapping[Any, Any], prefix: str) -> None:
         for key, value in values.items():
-            if value is not None and not (isinstance(value, str) and not value.strip()):
+            if value is not None and value == value and not (isinstance(value, str) and not value.strip()):
                 name = plain_key(key)
                 self._left[name if name not in self._left else f"{name} again"] = f"{prefix}{key}", value
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ...common.limits import MAX_ROUNDS
 from ...common.text import counted, excerpt
-from ..plan.case import Case
 from ..plan.plan import Plan
 from ..plan.workload import Length
 from .cases.given import GivenCases
@@ -40,15 +39,6 @@ def _about_the_race(given: GivenCases, plan: Plan) -> Iterator[str]:
         recorded = any(turn.reference for case in cases.items for turn in case.turns)
         cause = "A recorded answer is shown, but not graded. " if recorded else ""
         yield f'No case says what a right answer is. {cause}Add "expect" to the cases, or give --expect.'
-    elif not plan.workload.expect and (by_name := sum(map(_is_checked_by_name_only, cases.items))):
-        yield (
-            f'In {counted(by_name, "case")} with no "expect", a call of the recorded tool counts as right, '
-            "whatever its arguments."
-        )
-
-
-def _is_checked_by_name_only(case: Case) -> bool:
-    return any(not turn.expect and turn.reference and turn.reference.calls for turn in case.turns)
 
 
 def _tools_not_offered(given: GivenCases, plan: Plan) -> Iterator[str]:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...common.errors import InputError
+from ...common.files import path_digest
 from ...common.limits import MAX_LANES, MAX_ROUNDS, MAX_TEXT_BYTES
 from ...local.voice.sample_question import spoken_question
 from ...local.worker.messages import WHISPER_SAMPLE_RATE
@@ -27,6 +28,7 @@ from ..runs.race_run import RaceRun
 from .attachments import MEDIA_TYPES, read_attachment
 from .cases.given import SPOKEN, GivenCases, typed
 from .defaults import default_metric
+from .expectations import check_forbidden_tools
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,6 +44,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     """None leaves the choice to `default_metric`."""
     files: tuple[Path, ...] = ()
     vendors: dict[str, dict[str, Any]] = {}
+    sources: tuple[Path, ...] = ()
+    """The other files that it was read from."""
 
     def replace(self, **changes: Any) -> "Setup":
         return replace(self, **changes)
@@ -86,10 +90,12 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             rounds=self.rounds or min(len(given.items), MAX_ROUNDS),
             thinking_lanes=tuple(lane for lane, spec in enumerate(specs) if self._needs_room_to_think(spec)),
             attachments=attachments,
+            sources=tuple(dict.fromkeys(map(path_digest, (*self.sources, *self.files)))),
             load=load,
         )
         plan = replace(plan, metric=self.metric or default_metric(specs, workload, watched, plan.has_checks))
         _check_tool_choices(plan, given.places)
+        check_forbidden_tools(plan, given)
         _check_limits_can_be_judged(plan, watched)
         return plan
 

@@ -116,7 +116,7 @@ class BaseRun:
 
     def _question(self, case: int, turn: int) -> Question:
         if case not in self._questions:
-            self._questions[case] = questions_of(self.cases, case, self.header.workload.expect)
+            self._questions[case] = questions_of(self.cases, case, self.header)
         return self._questions[case][turn]
 
     def _grade(self, trace: Trace, lane: int, question: Question) -> None:

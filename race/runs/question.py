@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ...providers.request import Settings
 from ..plan.case import Cases, CaseTurn, Expect, Messages
+from ..records import Header
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +37,15 @@ class Question:
         return tuple(message for turn in reversed(turns) for message in turn)
 
 
-def questions_of(cases: Cases, index: int, usual: Expect | None) -> list[Question]:
+def questions_of(cases: Cases, index: int, header: Header) -> list[Question]:
     """A question for each of a case's turns."""
     case, found = cases.items[index], []
+    settings, workload = cases.settings[case.settings], header.workload
+    given = (header.settings.overridden_by(settings), *(lane.entry.settings for lane in header.lanes))
     for turn, asked in enumerate(case.turns):
         after = found[-1] if found and not case.scripted else None
-        expect, settings = case.expectation(turn, usual), cases.settings[case.settings]
+        expect = case.expectation(turn, workload.expect, given)
+        expect = expect and expect.allowing(workload.may_call)
         found.append(
             Question(cases.name(index), turn + 1, asked, expect, settings, after, case.scripted and turn > 0)
         )

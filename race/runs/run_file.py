@@ -63,6 +63,7 @@ def new_header(plan: Plan) -> Header:
             AttachedFile(file.name, file.media_type, len(file.data), hashlib.sha256(file.data).hexdigest())
             for file in plan.attachments
         ),
+        sources=plan.sources,
         earlier=tuple(map(_without_data, plan.earlier)),
         workload=plan.workload,
         seed=plan.seed,
@@ -89,7 +90,7 @@ def _without_files(cases: Cases) -> Cases:
     return replace(cases, items=tuple(items))
 
 
-def _is_run(path: Path) -> bool:
+def is_run(path: Path) -> bool:
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:
@@ -101,7 +102,7 @@ def check_save_path(path: Path) -> None:
     with attempt_to("save to", path):
         if path.is_dir():
             raise InputError(f"Cannot save to {path}: it is a folder. Name a file, such as race{SUFFIX}.")
-        if path.is_file() and path.stat().st_size and not _is_run(path):
+        if path.is_file() and path.stat().st_size and not is_run(path):
             raise InputError(f"Cannot save to {path}: it exists and is not a run file. Choose another name.")
         path.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(path if path.exists() else path.parent, os.W_OK):
@@ -113,7 +114,7 @@ def backup_for(path: Path) -> Path | None:
     if not (path.is_file() and path.stat().st_size and os.access(path.absolute().parent, os.W_OK)):
         return None
     places = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
-    return next(place for place in places if not os.path.lexists(place) or _is_run(place))
+    return next(place for place in places if not os.path.lexists(place) or is_run(place))
 
 
 def create(path: Path, header: Header) -> None:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...providers.request import Message
-from ..plan.case import Cases, Messages
+from ..plan.case import LETTERS, Cases, Expect, Messages
 from ..plan.token_cap import TokenCap
 from ..records import Header, Record, RoundBegan, StepBegan
 
@@ -31,11 +31,27 @@ class _OlderHeader(msgspec.Struct):
     workload: _OlderWorkload = msgspec.field(default_factory=_OlderWorkload)
     token_cap: TokenCap | None = None
     prompt_is_generated: bool | None = None
+    sources: tuple[str, ...] | None = None
 
 
 def _messages(history: Iterable[_Exchange]) -> Messages:
     pairs = ((Message("user", each.user), Message("assistant", each.assistant)) for each in history)
     return tuple(message for pair in pairs for message in pair)
+
+
+def _as_choice(expect: Expect | None) -> Expect | None:
+    letter = expect.contains[0] if expect and expect.contains else ""
+    return Expect(choice=letter) if letter in LETTERS and expect == Expect(contains=(letter,)) else expect
+
+
+def _with_choices(header: Header) -> Header:
+    """Before there was `choice`, and before `sources`, a bare capital was stored as text to contain."""
+    cases = header.cases
+    if cases:
+        turns = (tuple(replace(t, expect=_as_choice(t.expect)) for t in case.turns) for case in cases.items)
+        cases = replace(cases, items=tuple(replace(case, turns=next(turns)) for case in cases.items))
+    workload = replace(header.workload, expect=_as_choice(header.workload.expect))
+    return replace(header, cases=cases, workload=workload)
 
 
 def upgraded_header(header: Header, line: bytes) -> Header:
@@ -51,6 +67,8 @@ def upgraded_header(header: Header, line: bytes) -> Header:
         header = replace(header, cap=TokenCap.of(None if drawn else header.settings.max_tokens, drawn))
     if older.prompt_is_generated is None:
         header = replace(header, prompt_is_generated=header.prompt == _GENERATED_PROMPT)
+    if older.sources is None:
+        header = _with_choices(header)
     if header.cases and header.cases.is_one_prompt:
         header = replace(header, prompt=header.cases.first_prompt, cases=None)
     return header

@@ -59,6 +59,7 @@ def _configuration(run: BaseRun, lane: int) -> dict[str, object]:
         "cache": header.workload.cache_mode,
         "input_tokens": header.workload.input_tokens and _in_full(header.workload.input_tokens),
         "expect": header.workload.expect,
+        "may_call": header.workload.may_call or None,
         **{name: getattr(header.load, name, None) for name in ("arrivals", "requests", "duration_s")},
         "goodput": " and ".join(sorted(header.load.goodput)) or None if header.load else None,
         **header.settings.overridden_by(spec.entry.settings).given(),

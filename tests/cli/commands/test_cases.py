@@ -107,7 +107,6 @@ def test_each_lane_carries_a_script_on_from_its_own_answers(quiz, tmp_path):
 
 def test_the_support_example_sends_its_tools_schema_and_tool_history(quiz):
     done = streamrace("run", "--race", EXAMPLES / "support.toml", lane(quiz, "quick"), "--json")
-    assert "a call of the recorded tool counts as right" in done.stderr
     assert len(json.loads(done.stdout)["results"]) == 11
     body = quiz.requests[4].body
     assert [each["role"] for each in body["messages"]] == ["system", "user", "assistant", "tool"]
