@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .api.racing import arun, load, run
+    from .api.racing import arun, grade, load, run
     from .api.reports import Comparison, LoadReport, Report, compare, open_run
     from .common.errors import InputError
     from .race.results.result import Result
@@ -18,6 +18,7 @@ __all__ = [
     "Result",
     "arun",
     "compare",
+    "grade",
     "load",
     "open_run",
     "run",
@@ -26,7 +27,7 @@ __all__ = [
 _HOMES = {
     "InputError": ".common.errors",
     "Result": ".race.results.result",
-    **dict.fromkeys(("arun", "load", "run"), ".api.racing"),
+    **dict.fromkeys(("arun", "grade", "load", "run"), ".api.racing"),
     **dict.fromkeys(("Comparison", "LoadReport", "Report", "compare", "open_run"), ".api.reports"),
 }
 

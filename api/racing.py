@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -13,10 +14,12 @@ from ..common.errors import InputError
 from ..race.client import Engine, LiveLoad, LiveRace
 from ..race.config.load_plan import load_plan, load_shape
 from ..race.config.notices import notices
+from ..race.config.regrading import Regrading, regrading_of
+from ..race.config.sources import grading_setup
 from ..race.plan.plan import Plan
 from ..race.runs.run_file import each_record
-from .arguments import AnyPath, Lane, destination_of, setup_of, texts_of, worded_for_python, wrong
-from .reports import LoadReport, Recording, Report, report_of, warn
+from .arguments import AnyPath, Lane, destination_of, path_of, setup_of, texts_of, worded_for_python, wrong
+from .reports import LoadReport, Recording, Report, playback_of, report_of, warn
 
 _Made = TypeVar("_Made")
 _POLL_S = 0.02
@@ -202,4 +205,39 @@ def load(
     report, problems = _until_done(_load_test, plan, destination_of(save))
     warn(problems)
     assert report
+    return report
+
+
+def _regrade(regrading: Regrading, save: Path | bool, stop: Event) -> tuple[Report | LoadReport, list[str]]:
+    with Engine() as engine:
+        run = engine.regrade(regrading, save)
+        problems = _follow(engine, run, stop)
+    if isinstance(run, LiveLoad):
+        return report_of(LoadReport, run, Recording(run.header, regrading.records, run.saved_path)), problems
+    return report_of(Report, run, Recording(run.header, run.records, run.saved_path)), problems
+
+
+def grade(
+    run: Report | LoadReport | AnyPath,
+    *,
+    cases: AnyPath | Sequence[Any] | None = None,
+    expect: Any = None,
+    judge: Lane | None = None,
+    against: str | int | None = None,
+    check_judge: bool = False,
+    require: str | Sequence[str] = (),
+    budget: float | None = None,
+    save: AnyPath | bool = True,
+) -> Report | LoadReport:
+    """Mark a run's answers again, as `streamrace grade` does, and return them as a new run.
+
+    `run` is a report, or a saved run as `open_run` takes it. Nothing is sent to its lanes.
+    """
+    keys = {"expect": expect, "judge": judge, "against": against, "require": require, "budget": budget}
+    keys["cases"] = path_of("cases", cases) if isinstance(cases, str | os.PathLike) else cases
+    with worded_for_python():
+        regrading = regrading_of(playback_of("run", run), grading_setup(keys), check_judge)
+    warn(regrading.notices)
+    report, problems = _until_done(_regrade, regrading, destination_of(save))
+    warn(problems)
     return report

@@ -133,6 +133,8 @@ class Report(_Recorded):
     """For each lane: its failure rate, pass rate and cost, each metric's statistics, and requirements."""
     cost_usd: float | None = None
     """Of the whole run, in the lanes that have a price."""
+    judge: dict[str, Any] | None = None
+    """Its `lane`, how many answers it `judged` and `failed` on, and its `cost_usd`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,10 +209,10 @@ def compare(
         gates = [parse_gate(text) for text in texts_of("fail_if", fail_if, "ttft_ms:10%")]
         if isinstance(before, _Recorded):
             first = before._playback()
-            second = _open("after", after, first.header)
+            second = playback_of("after", after, first.header)
         elif isinstance(after, _Recorded):
             second = after._playback()
-            first = _open("before", before, second.header)
+            first = playback_of("before", before, second.header)
         else:
             first, second = map(
                 Playback.open, find_pair(_reference("before", before), _reference("after", after))
@@ -221,7 +223,7 @@ def compare(
     return made
 
 
-def _open(name: str, run: object, like: Header) -> Playback:
+def playback_of(name: str, run: object, like: Header | None = None) -> Playback:
     return (
         run._playback()
         if isinstance(run, _Recorded)

@@ -9,7 +9,7 @@ from ..common.errors import InputError
 from ..common.text import printable
 from ..race.config.notices import notices
 from ..race.config.setup import Setup
-from ..race.plan.cost_estimate import ASK_FROM_USD, estimate
+from ..race.plan.cost_estimate import ASK_FROM_USD, Estimate, estimate
 from ..race.plan.plan import Plan
 from ..race.runs.run_file import backup_for, check_save_path
 
@@ -29,10 +29,14 @@ def print_notices(setup: Setup, plan: Plan) -> None:
         click.echo(printable(notice), err=True)
 
 
-def confirm_cost(plan: Plan, requests: int | None) -> None:
+def confirm(cost: Estimate | None, budget: float | None) -> None:
     """Prints what a large paid run may cost, and asks to go on if there is a terminal and no budget."""
-    if cost := estimate(plan, requests):
+    if cost:
         click.echo(printable(cost.sentence), err=True)
         attended = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-        if cost.usd >= ASK_FROM_USD and attended and not plan.workload.budget:
+        if cost.usd >= ASK_FROM_USD and attended and not budget:
             click.confirm("Start? (--budget sets a limit, and skips this question)", abort=True, err=True)
+
+
+def confirm_cost(plan: Plan, requests: int | None) -> None:
+    confirm(estimate(plan, requests), plan.workload.budget)

@@ -16,7 +16,7 @@ from ..common.limits import OPEN_FILES_ADVICE, allow_many_files
 from .options import write_sections
 
 # Each is a module of commands/, holding a command of the same name.
-COMMANDS = ("dashboard", "run", "load", "replay", "runs", "export", "compare", "serve", "doctor")
+COMMANDS = ("dashboard", "run", "load", "grade", "replay", "runs", "export", "compare", "serve", "doctor")
 DEFAULT_COMMAND = "dashboard"
 _SYNONYMS = {"history": "runs"}
 _OWN_OPTIONS = ("-h", "--help", "--version")

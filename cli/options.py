@@ -54,15 +54,20 @@ def section(title: str, *options: Option) -> list[click.Parameter]:
 
 # A switch for a race-file key defaults to None, so that leaving it out does not override the file.
 # fmt: off
+KEYS = section(
+    "Lanes",
+    option("--key-env [LANE=]NAME", "Send the API key in this environment variable to a lane's @URL.",
+           multiple=True),
+    option("--env-file FILE", "Load API keys from a file of NAME=value lines.", type=FILE),
+)
 LANES = [click.Argument(["lanes"], nargs=-1, metavar="[LANE]..."), *section(
     "Lanes",
     option("--race FILE.toml", "Read lanes and settings from a race file.", type=FILE),
     option("--set assignments [N.]KEY=VALUE",
            "Set a race-file key for the race, or for lane N: --set 2.effort=high.", multiple=True),
-    option("--key-env [LANE=]NAME", "Send the API key in this environment variable to a lane's @URL.",
-           multiple=True),
-    option("--env-file FILE", "Load API keys from a file of NAME=value lines.", type=FILE),
-)]
+    option("--vary KEY=A,B", "Race each lane once for each value of one of its keys: --vary effort=low,high. "
+           "May be repeated.", multiple=True),
+), *KEYS]
 PROMPT = section(
     "Prompt",
     option("-p --prompt TEXT", "The prompt. Use - to read it from standard input."),
@@ -112,10 +117,19 @@ ROUNDS = section(
     option("--cold", "Open connections after the start instead of before it.", default=None),
 )
 SOLO = section("Lanes", option("--solo", "Run lanes that share a machine one at a time.", default=None))
-VERDICT = section(
+METRIC = section(
     "Verdict",
     option("--metric FIELD", "The metric that picks the winner, such as ttft_ms [default: total_ms; with "
            "--lengths, ttft_ms; in the dashboard, same_length_ms]."),
+)
+JUDGING = section(
+    "Verdict",
+    option("--judge LANE", "After the race, have this model compare each answer with its reference."),
+    option("--against LANE", "Ask whether the other lanes can replace this one, whose answers become the "
+           "references. Give its name, letter or number."),
+)
+REQUIRE = section(
+    "Verdict",
     option("--require LIMIT", "Exit with status 1 unless every lane meets this limit, such as "
            "'ttft_ms.p95<500' or 'pass_rate>90%'. A lane that misses it cannot win. May be repeated.",
            multiple=True),
@@ -145,5 +159,6 @@ THEME = section("Display", option("--theme THEME", "Colour theme: dark or light 
                                   type=click.Choice(["dark", "light"], case_sensitive=False), default="dark"))
 PRESENT = section("Display", option("--present", "For a projector: a large track, big digits, a countdown."))
 # fmt: on
-RACE = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *ROUNDS, *VERDICT, *RETRIES, *BUDGET, *VOICE, *SAVING]
-LOAD = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY, *VERDICT, *RETRIES, *BUDGET, *SAVING, *DETAILS, *JSON]
+_ASKING, _LIMITS = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY], [*RETRIES, *BUDGET]
+RACE = [*_ASKING, *ROUNDS, *METRIC, *REQUIRE, *JUDGING, *_LIMITS, *VOICE, *SAVING]
+LOAD = [*_ASKING, *METRIC, *REQUIRE, *_LIMITS, *SAVING, *DETAILS, *JSON]

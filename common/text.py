@@ -1,6 +1,7 @@
 """Formats numbers and untrusted text for display, consistently across screens and exports."""
 
 import re
+from string import ascii_uppercase
 
 
 def excerpt(text: str, length: int = 120) -> str:
@@ -137,3 +138,9 @@ def counted(count: int, noun: str) -> str:
 def listed(names: list[str], most: int = 3) -> str:
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def lane_letter(index: int) -> str:
+    """A lane's letter: A to Z, then AA. It accompanies the lane's colour, so colour is never the only cue."""
+    lead, last = divmod(index, 26)
+    return (lane_letter(lead - 1) if lead else "") + ascii_uppercase[last]

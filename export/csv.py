@@ -9,14 +9,13 @@ from itertools import chain
 from typing import Any
 
 from ..common.text import printable
-from ..race.results.questions import text_of
 from ..race.results.result import LoadResult, Result
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
 from .options import ExportOptions
 from .privacy import results_to_export
 
-_TEXT_COLUMNS = ("text", "reasoning", "tool_calls", "heard", "failed_checks")
+_TEXT_COLUMNS = ("text", "reasoning", "tool_calls", "heard", "failed_checks", "judge_reason", "reference")
 # Per-chunk values would overflow a cell, so only the JSON export has them.
 _PER_CHUNK = ("chunk_ms", "logprobs")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -51,13 +50,5 @@ def export(playback: Playback, options: ExportOptions) -> Iterator[str]:
         return _lines(rows, LoadResult, () if numbers_only else _TEXT_COLUMNS)
     rounds = run.timed_rounds
 
-    def with_question(row: dict[str, Any]) -> dict[str, Any]:
-        asked = rounds[row["round"] - 1].question.asked
-        return row | {
-            "prompt": asked.prompt,
-            "reference": text_of(asked.reference) if asked.reference else "",
-        }
-
-    return _lines(
-        map(with_question, rows), Result, () if numbers_only else ("prompt", *_TEXT_COLUMNS, "reference")
-    )
+    asked = (row | {"prompt": rounds[int(row["round"]) - 1].question.asked.prompt} for row in rows)
+    return _lines(asked, Result, () if numbers_only else ("prompt", *_TEXT_COLUMNS))

@@ -1,11 +1,10 @@
 """A run or a comparison as Markdown for a pull request."""
 
-from ..common.text import sentence_case
+from ..common.text import lane_letter, sentence_case
 from ..race.results.findings.finding import Finding, Words, spaced
 from ..race.results.summary import Summary, summarize
 from ..race.results.table import Table
 from ..race.runs.playback import Playback
-from ..render.palette import lane_letter
 from .markdown_rounds import rounds_blocks
 from .markdown_syntax import ROWS_IN_VIEW, bullets, code_span, details, prompt_block, table_rows
 from .options import ExportOptions

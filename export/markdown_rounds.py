@@ -4,7 +4,7 @@ from collections import Counter
 
 from ..common.text import one_line
 from ..race.results.case_grid import Grid, grid_of, reasons
-from ..race.results.questions import question_in, reply_of, text_of
+from ..race.results.questions import question_in, reference_of, reply_of, text_of
 from ..race.runs.base import BaseRun
 from ..race.runs.race_run import RaceRun, Round
 from .markdown_syntax import ROWS_IN_VIEW, bullets, code_span, details, fenced, prompt_block, table_rows
@@ -32,7 +32,7 @@ def _reasons(run: RaceRun, titles: list[str]) -> list[str]:
     return details("Why answers did not pass", bullets(items), opened=len(items) <= ROWS_IN_VIEW)
 
 
-def _replies(round_: Round, titles: list[str]) -> list[str]:
+def _replies(run: RaceRun, round_: Round, titles: list[str]) -> list[str]:
     blocks: list[str] = []
     for lane, (title, trace) in enumerate(zip(titles, round_.traces, strict=True)):
         if text := reply_of(trace):
@@ -41,8 +41,9 @@ def _replies(round_: Round, titles: list[str]) -> list[str]:
                 "picked blind" if round_.picked == lane else "",
             ]
             blocks += [": ".join(filter(None, [title, ", ".join(filter(None, facts))])), fenced(text)]
-    if reference := round_.question.asked.reference:
-        blocks += ["Reference", fenced(text_of(reference))]
+    # The answer of a lane that is to be replaced is already above.
+    if run.header.against is None and (reference := reference_of(run, round_)):
+        blocks += ["Reference", fenced(reference)]
     return blocks
 
 
@@ -67,12 +68,12 @@ def _answers(run: RaceRun, grid: Grid, titles: list[str]) -> list[str]:
     if not grid.rows:
         title = "Answers in the last round" if len(run.rounds) > 1 else "Answers"
         last = run.rounds[-1]
-        return details(title, [*_earlier(run, last), *_replies(last, titles)])
+        return details(title, [*_earlier(run, last), *_replies(run, last, titles)])
     blocks: list[str] = []
     for row in grid.rows:
         blocks += [f"#### Round {row.round.number}" + (f": {code_span(row.case)}" if row.case else "")]
         blocks += _earlier(run, row.round)
-        blocks += [*prompt_block(question_in(run, row.round)), *_replies(row.round, titles)]
+        blocks += [*prompt_block(question_in(run, row.round)), *_replies(run, row.round, titles)]
     return details("Answers", blocks)
 
 

@@ -61,7 +61,7 @@ _KEPT_IN_RESULTS = (
     *("server_timings", "facts", "chunk_ms"),
 )
 NO_REPLY: dict[str, Any] = {
-    field.name: "" if field.type is str else []
+    field.name: "" if field.type is str else None if field.type == str | None else []
     for field in dataclasses.fields(Result)
     if field.name not in _KEPT_IN_RESULTS
     and field.type not in (bool, int, float, bool | None, int | None, float | None)
@@ -100,6 +100,8 @@ def _stripped_event(event: Any) -> Any:
             )
         case records.Grade(failed=[_, *_]):
             return replace(_stripped(event), failed=(WITHHELD,))
+        case records.Judged():
+            return replace(event, reason=WITHHELD)
         case records.RoundBegan(follows=int(), prompt=str()):
             return replace(_stripped(event), prompt="")
     return _stripped(event)

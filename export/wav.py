@@ -2,12 +2,12 @@
 
 from ..common.errors import InputError
 from ..common.extras import missing
+from ..common.text import lane_letter
 from ..providers.audio.pcm import SAMPLE_BYTES, encode_wav
 from ..race.metrics.audio_playout import Speech
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
-from ..render.palette import lane_letter
 from .options import ExportOptions
 
 PAUSE_S = 1

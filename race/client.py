@@ -3,7 +3,7 @@
 import os
 import queue
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,24 +12,28 @@ from msgspec.structs import replace
 from ..common.paths import runs_folder
 from ..providers.events import Failure
 from ..providers.lane import now
-from .commands import Cancel, Start
+from .commands import Cancel, Judge, Start
+from .config.regrading import Regrading
 from .engine_process import EngineProcess
+from .metrics.statistics import Share
 from .plan.cost_estimate import check_budget
+from .plan.judging import JudgingPlan
 from .plan.plan import Plan
-from .records import Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
+from .records import Header, Outcome, Record, RunEnded, RunEvent, encode_line, record_decoder
 from .results.decision import decide, outcome_of, winner_of
 from .runs import run_file
 from .runs.base import BaseRun
 from .runs.load_run import LoadRun
 from .runs.race_run import RaceRun
+from .runs.to_judge import judging_of
 
 
 class _Live(BaseRun):
     """A run that the engine is carrying out, or has just finished."""
 
-    def __init__(self, plan: Plan, save: Path | bool) -> None:
+    def __init__(self, plan: Plan, save: Path | bool, header: Header | None = None) -> None:
         """`save` is a path, True for the user's data folder, or False to keep nothing."""
-        super().__init__(run_file.new_header(plan))
+        super().__init__(header or run_file.new_header(plan))
         self.plan, self.origin = plan, now()
         if save:
             name = f"{self.header.id}{run_file.SUFFIX}"
@@ -45,17 +49,28 @@ class _Live(BaseRun):
         self.apply(record)
         self._write(run_file.append, record)
 
-    def _write(self, write: Callable[[Path, Any], None], content: object) -> None:
+    def note_outcome(self) -> None:
+        assert isinstance(self, RaceRun | LoadRun)
+        outcome = outcome_of(self, decisions := decide(self))
+        self.annotate(Outcome(winner_of(outcome, decisions), outcome))
+
+    def take_over(self, records: Sequence[Record]) -> None:
+        """Begins with what another run recorded, and carries on from its clock."""
+        run_file.fold(self, records)
+        self._write(run_file.append, *records)
+        self.origin = now() - self.last_at
+
+    def _write(self, write: Callable[..., None], *content: object) -> None:
         try:
             if path := self.saved_path:
-                write(path, content)
+                write(path, *content)
         except OSError as error:
             self.save_error = error.strerror
 
 
 class LiveRace(_Live, RaceRun):
-    def __init__(self, plan: Plan, save: Path | bool) -> None:
-        super().__init__(plan, save)
+    def __init__(self, plan: Plan, save: Path | bool, header: Header | None = None) -> None:
+        super().__init__(plan, save, header)
         self.planned_rounds = plan.last_round
         self.records: list[Record] = []
         """Kept so that the race can be exported even when it is not saved."""
@@ -79,6 +94,7 @@ class Engine:
         self._process = process
         self._awaited: deque[LiveRace | LiveLoad] = deque()
         self._spent_usd = 0.0
+        self._cancelled = False
 
     def __enter__(self) -> Self:
         return self
@@ -116,7 +132,25 @@ class Engine:
         run.plan, run.running, run.planned_rounds = plan, True, plan.last_round
         self._send(run, plan)
 
+    def regrade(self, regrading: Regrading, save: Path | bool, kept: bool = True) -> LiveRace | LiveLoad:
+        """Saves the answers as a new run, and starts the judge on those that are left for it."""
+        plan, header = regrading.plan, regrading.header
+        run = (LiveLoad if header.load else LiveRace)(plan, save, header)
+        run.take_over(regrading.records)
+        run.is_scratch = not kept
+        run_file.point_last_at(run.saved_path if kept else None)
+        if isinstance(run, LiveRace) and regrading.judging:
+            self._judge(run, regrading.judging)
+        elif not run.unfinished:
+            run.note_outcome()
+        return run
+
+    def _judge(self, run: LiveRace, judging: JudgingPlan) -> None:
+        run.running, run.judging = True, Share(0, len(judging.answers))
+        self._command(run, Judge, judging)
+
     def cancel(self, lane: int | None = None) -> None:
+        self._cancelled |= lane is None
         if self._process:
             self._process.send(encode_line(Cancel(lane)))
 
@@ -145,17 +179,30 @@ class Engine:
     def _send(self, run: LiveRace | LiveLoad, plan: Plan) -> None:
         # An engine that died while idle is noticed here, so that this run gets a new one.
         self.poll()
+        self._command(run, Start, plan)
+
+    def _command(self, run: LiveRace | LiveLoad, kind: type[Start | Judge], plan: Any) -> None:
         path = os.fsencode(run.saved_path) if run.saved_path else None
         self._awaited.append(run)
-        self.warm_up().send(encode_line(Start(plan, run.origin, path, self._spent_usd)))
+        self._cancelled = False
+        self.warm_up().send(encode_line(kind(plan, run.origin, path, self._spent_usd)))
+
+    def _judge_next(self, run: LiveRace | LiveLoad) -> bool:
+        """Starts the judge on a race that has just ended, unless it was cancelled or replaced."""
+        if not (isinstance(run, LiveRace) and self._process) or self._cancelled or self._awaited:
+            return False
+        if judging := judging_of(run, run.plan):
+            self._judge(run, judging)
+        return judging is not None
 
     def _fold(self, batches: list[bytes | None]) -> None:
         for batch in filter(None, batches):
             for record in record_decoder.decode_lines(batch):
                 run = self._awaited[0]
+                was_judging = isinstance(run, RaceRun) and run.judging
                 run.apply(record)
                 if type(record.event) is RunEnded:
                     self._awaited.popleft()
                     self._spent_usd = record.event.spent_usd
-                    outcome = outcome_of(run, decisions := decide(run))
-                    run.annotate(Outcome(winner_of(outcome, decisions), outcome))
+                    if was_judging or not self._judge_next(run):
+                        run.note_outcome()

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from .plan.judging import JudgingPlan
 from .plan.plan import Plan
 
 
@@ -17,9 +18,18 @@ class Start(msgspec.Struct, frozen=True, tag=True):
     """What the command is known to have spent, for an engine that has just replaced another."""
 
 
+class Judge(msgspec.Struct, frozen=True, tag=True):
+    """Send these questions to the judge, after cancelling whatever is under way."""
+
+    plan: JudgingPlan
+    origin: float
+    path: bytes | None
+    spent_usd: float = 0
+
+
 class Cancel(msgspec.Struct, frozen=True, tag=True):
     lane: int | None = None
     """One lane for this round, or None for the whole run."""
 
 
-Command = Start | Cancel
+Command = Start | Judge | Cancel

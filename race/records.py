@@ -21,7 +21,7 @@ from .plan.load_shape import LoadShape
 from .plan.token_cap import TokenCap
 from .plan.workload import Workload
 
-FORMAT = 3
+FORMAT = 4
 _A_DAY_S = 86_400
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -60,6 +60,11 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 0
     """With the workload and a round's number, it determines the round's generated text and token cap."""
     load: LoadShape | None = None
+    judge: LaneSpec | None = None
+    against: _Index | None = None
+    """The lane that the others might replace. Its answers are their references."""
+    graded_from: str | None = None
+    """The id of the run whose answers these are, if they were marked again."""
     cap: TokenCap = msgspec.field(name="token_cap", default=TokenCap(DEFAULT_MAX_TOKENS))
 
     def history(self, lane: int) -> Messages:
@@ -158,6 +163,21 @@ class Stopped(Event, frozen=True, tag="stopped"):
         )
 
 
+class JudgingBegan(Event, frozen=True, tag="judging_began"):
+    """The last timed request is over, and answers go to the judge."""
+
+    answers: _Index
+
+
+class Judged(Event, frozen=True, tag="judged"):
+    """The judge's word on one lane's answer in one round."""
+
+    passed: bool | None
+    """None if the judge failed, or gave no verdict that could be read."""
+    reason: str = ""
+    cost_usd: float | None = None
+
+
 class RunEnded(Event, frozen=True, tag="run_ended"):
     """The engine has done all that it was asked to. More rounds may be appended later."""
 
@@ -195,6 +215,8 @@ class Grade(Event, frozen=True, tag="grade"):
     failed: tuple[str, ...] = ()
     names_only: bool = False
     """All that was expected is which tools are called."""
+    for_judge: bool = False
+    """If it fails no check, the judge decides."""
 
 
 RunEvent = (
@@ -208,6 +230,8 @@ RunEvent = (
     | WorkerLost
     | StepEnded
     | Stopped
+    | JudgingBegan
+    | Judged
     | RunEnded
     | Outcome
     | Named

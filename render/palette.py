@@ -1,7 +1,6 @@
 """The colours of every screen and export, named by role."""
 
 from dataclasses import dataclass
-from string import ascii_uppercase
 
 
 @dataclass(frozen=True)
@@ -65,9 +64,3 @@ TERMINAL = Palette(
 PALETTES = {"dark": DARK, "light": LIGHT}
 MARK_ROLES = {"right": "success", "wrong": "error", "cut off": "warning", "failed": "error"}
 """The colour of each way in which a checked answer can turn out."""
-
-
-def lane_letter(index: int) -> str:
-    """A lane's letter: A to Z, then AA. It accompanies the lane's colour, so colour is never the only cue."""
-    lead, last = divmod(index, 26)
-    return (lane_letter(lead - 1) if lead else "") + ascii_uppercase[last]

@@ -33,8 +33,11 @@ def results_so_far(run: RaceRun, metric: Metric, length: int | None) -> Results 
     if not run.running:
         return _ranked(run, metric, length, (len(run.rounds), run.last_at)) if ended else None
     # A long run is ranked again each time it has grown by a few percent.
+    judged = run.judging and int(run.judging.rate * 32)
     coarseness = max(ended.bit_length() - 5, 0)
-    return _ranked(run, metric, length, (cells[0], ended >> coarseness << coarseness)) if ended else None
+    return (
+        _ranked(run, metric, length, (cells[0], ended >> coarseness << coarseness, judged)) if ended else None
+    )
 
 
 # The last argument of these changes whenever their result does.

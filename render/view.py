@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Literal
 
-from ..common.text import one_line
+from ..common.text import lane_letter, one_line
 from ..providers.resolve.display_names import screen_names
 from ..providers.spec import LaneSpec
 from ..race.metrics.definitions import METRICS
@@ -22,7 +22,7 @@ from ..race.runs.race_run import RaceRun, Round, cells_in
 from .layout import Layout
 from .lines import Styles, shorten_name
 from .mode import DASHBOARD, Mode
-from .palette import DARK, Palette, lane_letter
+from .palette import DARK, Palette
 from .results import Results, results_so_far, verdict_at
 
 Tint = Literal["off", "chunk", "wait"]

@@ -33,6 +33,9 @@ def setup_of(run: RaceRun | LoadRun, current: Setup) -> Setup:
     lanes = current.lanes if redact_lanes(current) == saved else saved
     if lanes is saved and HIDDEN in repr(saved):
         raise InputError("This run's lanes had secrets, which are never saved. Start from their race file.")
+    judge = header.judge and header.judge.entry
+    if judge and HIDDEN in repr(judge) and not current.judge:
+        raise InputError("This run's judge had secrets, which are never saved. Start from its race file.")
     names = [file.name for file in header.attachments]
     files = tuple(file for file in current.files if file.name in names)
     if len(files) < len(names):
@@ -51,4 +54,6 @@ def setup_of(run: RaceRun | LoadRun, current: Setup) -> Setup:
         metric=header.metric,
         files=files,
         vendors=current.vendors,
+        judge=current.judge if HIDDEN in repr(judge) else judge,
+        against=None if header.against is None else str(header.against + 1),
     )

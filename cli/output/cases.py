@@ -9,7 +9,7 @@ from ...providers.protocols.base.json_fields import encode_json
 from ...race.metrics.metric import Metric
 from ...race.metrics.trace import Mark
 from ...race.results.case_grid import Grid, GridRow, cell_of, grid_of, reasons
-from ...race.results.questions import reply_of, text_of
+from ...race.results.questions import beside_reference, reference_of, reply_of, text_of
 from ...race.runs.base import BaseRun
 from ...race.runs.race_run import RaceRun, Round
 from ...render.lines import shorten
@@ -68,10 +68,8 @@ def print_cases(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None
     rows = [row for row in grid.rows if any(is_shown(row, lane) for lane in lanes)]
     for row in rows if whole else rows[:_FAULTS_AFTER_A_RACE]:
         console.print(_label(row, 1, console.width))
-        if reference := row.round.question.asked.reference:
-            _print_indented(
-                console, Text.assemble(("Reference: ", "dim"), _start(text_of(reference), console)), 2
-            )
+        if reference := reference_of(run, row.round):
+            _print_indented(console, Text.assemble(("Reference: ", "dim"), _start(reference, console)), 2)
         for lane in (lane for lane in lanes if is_shown(row, lane)):
             _print_lane(console, run, row.round, lane, grid.metric, in_full=False)
         console.print()
@@ -99,7 +97,7 @@ def print_round(run: BaseRun, number: int) -> None:
     console.print(Text(f"Round {number}: case {one_line(question.case)}, turn {question.turn}\n", "bold"))
     said = [("system", _start(question.settings.system or run.header.settings.system or "", console))]
     said += [(each.role, text_of(each)) for each in (*question.recorded, *question.asked.messages)]
-    said += [("reference", text_of(question.asked.reference))] if question.asked.reference else []
+    said += [("reference", reference_of(run, round_))]
     said += [("expect", printable(encode_json(question.expect)))] if question.expect else []
     for role, text in filter(lambda pair: pair[1], said):
         console.print(Text(role, "dim"))
@@ -113,12 +111,17 @@ def _print_lane(
     console: Console, run: RaceRun, round_: Round, lane: int, metric: Metric, in_full: bool
 ) -> None:
     trace, indent = round_.traces[lane], 0 if in_full else 2
-    style, answer = MARK_STYLES.get(trace.mark, ""), reply_of(trace)
+    style = MARK_STYLES.get(trace.mark, "")
     title = Text.assemble(
         lane_title(lane, run.screen_names[lane]), "  ", (str(cell_of(trace, metric)), style)
     )
     _print_indented(console, title, indent)
-    _print_indented(console, Text(answer if in_full else _start(answer, console)), indent + 2)
+    if in_full:
+        parts = beside_reference(run, round_, lane)
+        answer = Text.assemble(*((text, f"{style} underline" if differs else "") for text, differs in parts))
+    else:
+        answer = Text(_start(reply_of(trace), console))
+    _print_indented(console, answer, indent + 2)
     for reason in reasons(trace):
         _print_indented(console, Text(f"↳ {one_line(reason, 1000)}", style), indent + 2)
 

@@ -7,11 +7,11 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from ...common.text import listed, one_line, sentence_case
+from ...common.text import lane_letter, listed, one_line, sentence_case
 from ...race.results.summary import Summary
 from ...race.results.table import Row, Table
 from ...render.lines import shorten_name
-from ...render.palette import TERMINAL, lane_letter
+from ...render.palette import TERMINAL
 from .findings import print_lines, sentence
 
 GAP = 2

@@ -8,13 +8,13 @@ from typing import Any
 
 import jinja2
 
-from ...common.text import counted, one_line, printable, sentence_case
-from ...race.results.case_grid import SIGNS, failed_checks
+from ...common.text import counted, lane_letter, one_line, printable, sentence_case
+from ...race.results.case_grid import SIGNS, reasons
 from ...race.results.findings.finding import pieces
 from ...race.results.questions import text_of
 from ...race.results.summary import Summary, summarize
 from ...race.runs.playback import Playback
-from ...render.palette import DARK, LIGHT, Palette, lane_letter
+from ...render.palette import DARK, LIGHT, Palette
 from ..image import markup, plot
 from ..image.typefaces import REGULAR, SANS, SANS_BOLD, embedded
 from ..options import ExportOptions
@@ -46,7 +46,7 @@ def _page(summary: Summary, **values: Any) -> str:
         undefined=jinja2.StrictUndefined,
     )
     helpers = (counted, one_line, printable, lane_letter, pieces, sentence_case, text_of)
-    for helper in (*helpers, answer_html, failed_checks, lanes_disagree):
+    for helper in (*helpers, answer_html, reasons, lanes_disagree):
         environment.filters[helper.__name__] = helper
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     values |= {

@@ -12,7 +12,7 @@ from ...race.records import Record
 from ...race.results.case_grid import Grid, GridRow, grid_of, places_in
 from ...race.results.plot import Plot
 from ...race.results.plots import token_curves
-from ...race.results.questions import question_in
+from ...race.results.questions import beside_reference, question_in, reference_of
 from ...race.results.status_text import activity
 from ...race.results.tables import every_figure_table
 from ...race.runs.playback import Playback
@@ -44,6 +44,8 @@ class LaneInRound(NamedTuple):
     end: float
     phase_spans: list[PhaseSpan]
     keyframes: list[Keyframe]
+    marked: list[tuple[str, bool]]
+    """Its reply, with the words that its reference lacks."""
 
 
 class ShownRound(NamedTuple):
@@ -53,6 +55,7 @@ class ShownRound(NamedTuple):
     earlier: list[Message]
     """What every lane was sent before the question."""
     expect: str
+    reference: str
     length_s: float
     lanes: list[LaneInRound]
     ticks: list[tuple[float, str]]
@@ -110,6 +113,7 @@ def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text
                     for (start, phase), (end, _) in pairwise(trace.phases)
                 ],
                 keyframes(own, trace, step, with_text and replayed),
+                beside_reference(run, round_, index) if with_text else [],
             )
 
         return ShownRound(
@@ -118,6 +122,7 @@ def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text
             question_in(run, round_) if with_text else "",
             _earlier(round_) if with_text else [],
             encode_json(round_.question.expect) if with_text and round_.question.expect else "",
+            reference_of(run, round_) if with_text else "",
             length,
             list(map(lane, range(len(standings)))),
             [(_percent(at, length), label) for at, label in axis.ticks],

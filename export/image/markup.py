@@ -7,8 +7,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from ...common.text import lane_letter
 from ...race.results.table import Estimate
-from ...render.palette import DARK, Palette, lane_letter
+from ...render.palette import DARK, Palette
 from .typefaces import width_of
 
 BADGE_SIZE = 20

@@ -73,6 +73,8 @@ def _checked(key: str, value: Any) -> Any:
             return tuple(filter(str.strip, texts))
         case "equals":
             return as_text(value, "it")
+        case "judge":
+            return as_text(value, "it").strip() or None
         case "regex":
             return _pattern(as_text(value, "it")) or None
         case "number":

@@ -1,5 +1,7 @@
 """`Value`: what the user gave for a race-file key, with the ways in which a key may read it."""
 
+import contextlib
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from ..metrics.definitions import metric_named
 from ..plan.workload import Length, parse_lengths
 from .cases.given import GivenCases, Origin, typed
 from .cases.reading import from_file, from_records
+from .fields import plain_key
 from .tools_file import read_schema, read_tools, tool_fields
 
 _NOT_PATHS = ("true", "false", "1", "0", "null")
@@ -20,6 +23,13 @@ _NOT_PATHS = ("true", "false", "1", "0", "null")
 def convert(value: Any, kind: Any) -> Any:
     """It is lenient, since flags and form fields give numbers as text."""
     return msgspec.convert(value, kind, strict=False)
+
+
+def _values_in(text: str) -> list[Any]:
+    """TOML where it can be, so that a value may be a table or hold a comma."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return tomllib.loads(f"values = [{text}]")["values"]
+    return [each.strip() for each in text.split(",") if each.strip()]
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,17 @@ class Value:
 
     def cases(self) -> GivenCases | None:
         return self.cases_in_file() if isinstance(self.given, str | Path | None) else from_records(self.given)
+
+    def variations(self) -> dict[str, list[Any]]:
+        """A table of lists, or texts such as "effort=low,high"."""
+        found = dict(self.current)
+        for each in () if self.given is None else self.each(str | dict[str, Any]):
+            key, _, text = each.partition("=") if isinstance(each, str) else ("", "", "")
+            for name, values in (each if isinstance(each, dict) else {key: _values_in(text)}).items():
+                if not (name.strip() and isinstance(values, list | tuple) and values):
+                    raise InputError("vary: give a lane's key and its values, as in effort=low,high.")
+                found[plain_key(name)] = [v for index, v in enumerate(values) if v not in values[:index]]
+        return found
 
     def cache_if_allowed(self) -> str | None:
         if convert(self.given, bool):

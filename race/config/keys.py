@@ -57,6 +57,10 @@ def _lanes(value: Value) -> list[LaneEntry]:
     return [with_lane_keys(LaneEntry(""), table, value.folder) for table in tables]
 
 
+def _judge(value: Value) -> LaneEntry | None:
+    return _lanes(Value([value.given], value.folder))[0] if value.given else None
+
+
 def _tools(value: Value) -> tuple[Tool, ...] | None:
     tools = convert(value.tools(), tuple[Tool, ...] | None)
     for tool in tools or ():
@@ -81,6 +85,9 @@ KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in ki
     "files": Key(None, "files", lambda v: [Value(each, v.folder).path() for each in v.each(Any)]),
     "rounds": Key(None, "rounds"),
     "metric": Key(None, "metric", Value.metric),
+    "judge": Key(None, "judge", _judge),
+    "against": Key(None, "against", lambda v: None if v.given in (None, "") else str(v.given)),
+    "vary": Key(None, "vary", Value.variations),
     "vendors": Key(None, "vendors", lambda v: v.current | convert(v.given, dict[str, Any])),
     "input_tokens": Key("workload", "input_tokens", Value.length, displaces="lengths"),
     "lengths": Key("workload", "lengths", Value.lengths, displaces="input_tokens"),

@@ -35,10 +35,14 @@ def _about_the_race(given: GivenCases, plan: Plan) -> Iterator[str]:
     )
     if own and plan.settings.system:
         yield f"In {counted(own, 'case')}, the case's own system prompt is sent in place of the race's."
-    if given.are_for_testing and not cases.expects(plan.workload.expect):
-        recorded = any(turn.reference for case in cases.items for turn in case.turns)
-        cause = "A recorded answer is shown, but not graded. " if recorded else ""
-        yield f'No case says what a right answer is. {cause}Add "expect" to the cases, or give --expect.'
+    if given.are_for_testing and not (plan.judge or cases.expects(plan.workload.expect)):
+        flag = "--judge" if cases.has_references or plan.against is not None else "--expect"
+        yield f'No case says what a right answer is. Add "expect" to the cases, or give {flag}.'
+    logs = [case for case in given.items[: len(cases.items)] if not case.scripted]
+    longer = sum(len(case.turns) > 1 for case in logs)
+    if longer * 2 > len(logs) and not plan.workload.every_turn:
+        left_out = counted(sum(len(case.turns) - 1 for case in logs), "earlier turn")
+        yield f"Only the last turn of each conversation is raced. --every-turn adds the {left_out}."
 
 
 def _tools_not_offered(given: GivenCases, plan: Plan) -> Iterator[str]:

@@ -18,6 +18,7 @@ from ...providers.spec import LaneEntry
 from ...providers.vendors.lookup import provider_names
 from .cases.given import GENERATED, SPOKEN, GivenCases
 from .defaults import LOCAL_LINE_UP, SIMULATED_LINE_UP, VOICE_LINE_UP
+from .judge_and_incumbent import resolve_judge
 from .keys import BadKey, with_keys
 from .setup import Setup
 
@@ -67,6 +68,10 @@ def _table(struct: msgspec.Struct) -> dict[str, Any]:
     return msgspec.to_builtins(struct, str_keys=True)
 
 
+def _lane_table(entry: LaneEntry) -> dict[str, Any]:
+    return {"lane": entry.lane} | _table(entry.options) | _table(entry.settings)
+
+
 def _vendor_rows(setup: Setup) -> dict[str, dict[str, Any]]:
     """The config file's rows are left to it, unless a lane needs one that can be copied whole."""
     configured, used = read_config().vendors, {spec.provider for spec in setup.specs()}
@@ -96,7 +101,10 @@ def write_race(path: Path, setup: Setup) -> bool:
     values |= {key: value for key, value in own.items() if value}
     values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
     values |= _table(setup.workload) | _table(setup.settings)
-    values["lanes"] = [{"lane": e.lane} | _table(e.options) | _table(e.settings) for e in lanes]
+    judge = setup.judge and redact_spec(resolve_judge(setup.judge, setup.vendors)).entry
+    values |= {"against": setup.against} if setup.against else {}
+    values |= {"judge": _lane_table(judge)} if judge else {}
+    values["lanes"] = list(map(_lane_table, lanes))
     try:
         # A string that is written on several lines loses its carriage returns.
         text = tomli_w.dumps(values, multiline_strings=r"\r" not in repr(values))
@@ -106,7 +114,7 @@ def write_race(path: Path, setup: Setup) -> bool:
         ) from error
     with atomic_write(path) as file:
         file.write(text.encode())
-    return (lanes, public_rows) != (setup.lanes, rows)
+    return (lanes, judge, public_rows) != (setup.lanes, setup.judge, rows)
 
 
 def remember_line_up(setup: Setup) -> None:

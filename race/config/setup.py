@@ -29,6 +29,7 @@ from .attachments import MEDIA_TYPES, read_attachment
 from .cases.given import SPOKEN, GivenCases, typed
 from .defaults import default_metric
 from .expectations import check_forbidden_tools
+from .judge_and_incumbent import check_judging, lane_named, resolve_judge
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,6 +45,11 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     """None leaves the choice to `default_metric`."""
     files: tuple[Path, ...] = ()
     vendors: dict[str, dict[str, Any]] = {}
+    judge: LaneEntry | None = None
+    against: str | None = None
+    """A lane's name, letter or number."""
+    vary: dict[str, list[Any]] = {}
+    """Values for the lanes' keys, until `varied` has made lanes of them."""
     sources: tuple[Path, ...] = ()
     """The other files that it was read from."""
 
@@ -74,7 +80,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             specs, not given.are_typed or bool(given.first_prompt.strip()), speech
         )
         _check_text(given.prompts, "The prompt")
-        _check_text((self.settings, workload), "A setting")
+        _check_text((self.settings, workload, self.judge), "A setting")
         if any(len(each.encode()) > MAX_TEXT_BYTES for each in given.prompts):
             raise InputError(f"The prompt is too long: the limit is {MAX_TEXT_BYTES // 10**6} MB.")
         if given.are_for_testing:
@@ -92,11 +98,14 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             attachments=attachments,
             sources=tuple(dict.fromkeys(map(path_digest, (*self.sources, *self.files)))),
             load=load,
+            judge=self.judge and resolve_judge(self.judge, self.vendors),
+            against=None if self.against is None else lane_named(self.against, specs),
         )
         plan = replace(plan, metric=self.metric or default_metric(specs, workload, watched, plan.has_checks))
         _check_tool_choices(plan, given.places)
         check_forbidden_tools(plan, given)
-        _check_limits_can_be_judged(plan, watched)
+        check_judging(plan, watched)
+        check_limits(plan, watched)
         return plan
 
     def follow_up(self, run: RaceRun, asked: GivenCases, speech: Attachment | None = None) -> Plan:
@@ -165,7 +174,7 @@ def _check_tool_choice(settings: Settings, place: str) -> None:
         raise InputError(f"{place}tool_choice is {choice!r}, but the tools are: {', '.join(names)}.")
 
 
-def _check_limits_can_be_judged(plan: Plan, watched: bool) -> None:
+def check_limits(plan: Plan, watched: bool = False) -> None:
     """In the dashboard, a later prompt may bring checks."""
     goodput = plan.load and plan.load.goodput
     has = {"a load test": plan.load, "--goodput": goodput, "--goodput, or checks": goodput or plan.has_checks}

@@ -16,10 +16,11 @@ from .defaults import VOICE_LINE_UP, VOICE_METRIC, VOICE_SYSTEM_PROMPT, default_
 from .keys import BadKey, files_named, read_from, with_keys, with_lane_keys
 from .race_file import read_config, read_race
 from .setup import Setup
+from .vary import varied
 
 _ASSIGNMENT = re.compile(r"(?:(?P<lane>\d{1,9})\.)?(?P<key>[A-Za-z_][\w-]*)=(?P<value>.*)", re.DOTALL)
 # These hold free text, which must not be mistaken for a TOML number or date.
-_TEXT_KEYS = ("name", "system", "prompt", "key_env", "tool_choice")
+_TEXT_KEYS = ("name", "system", "prompt", "key_env", "tool_choice", "against")
 
 
 def merge_sources(
@@ -50,9 +51,11 @@ def merge_sources(
         except BadKey as error:
             raise InputError(str(error)) from error
     if key_env:
-        setup = setup.replace(lanes=tuple(assign_key_envs(setup.lanes, key_env, setup.vendors)))
+        keyed = assign_key_envs([*setup.lanes, *filter(None, [setup.judge])], key_env, setup.vendors)
+        setup = setup.replace(lanes=tuple(keyed[: len(setup.lanes)]), judge=setup.judge and keyed[-1])
     if voice:
         setup = setup.replace(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
+    setup = varied(setup)
 
     if prompt is not None:
         return setup.asking(prompt)
@@ -63,10 +66,21 @@ def merge_sources(
     return setup
 
 
+def grading_setup(keys: Mapping[str, Any], key_env: Sequence[str] = ()) -> Setup:
+    """Only these keys, and the config file's vendors. The rest of a run stays as it was raced."""
+    setup = with_keys(
+        Setup(vendors=read_config().vendors), {k: v for k, v in keys.items() if v not in (None, ())}
+    )
+    if key_env:
+        (judge,) = assign_key_envs([*filter(None, [setup.judge])], key_env, setup.vendors)
+        setup = setup.replace(judge=judge)
+    return setup
+
+
 def _for_voice(config: Setup) -> Setup:
     """The config file without its lanes, prompts and metric, which were chosen for text."""
     settings = Settings(system=VOICE_SYSTEM_PROMPT).overridden_by(config.settings)
-    return config.replace(lanes=(), cases=None, metric=VOICE_METRIC, settings=settings)
+    return config.replace(lanes=(), cases=None, against=None, metric=VOICE_METRIC, settings=settings)
 
 
 def _assign(setup: Setup, assignment: str) -> Setup:

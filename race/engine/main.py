@@ -19,9 +19,10 @@ from ...common.pipes import claim_pipes
 from ...providers.errors import failure_from
 from ...providers.lane import now
 from ...providers.network.read_ahead import new_event_loop, parse_in_batches
-from ..commands import Cancel, Command, Start
+from ..commands import Cancel, Command, Judge, Start
 from ..records import RunEnded, Stopped
 from .budget import Budget
+from .judging import Judging
 from .lane_pool import LanePool
 from .load_steps import LoadTest
 from .recorder import Recorder
@@ -32,8 +33,11 @@ from .rounds import RaceRunner
 _OBJECTS_BEFORE_COLLECTING = 100_000
 
 
-async def _record(job: RaceRunner | LoadTest, start: Start, recorder: Recorder, budget: Budget) -> None:
-    parse_in_batches(bool(start.plan.load))
+Job = RaceRunner | LoadTest | Judging
+
+
+async def _record(job: Job, start: Start | Judge, recorder: Recorder, budget: Budget) -> None:
+    parse_in_batches(isinstance(job, LoadTest))
     gc.collect()
     recorder.begin(start.origin, start.path)
     try:
@@ -69,10 +73,10 @@ async def serve(lines: BinaryIO, recorder: Recorder) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: deliver(None))
     threading.Thread(target=_read_commands, args=(lines, deliver), daemon=True).start()
-    # A race warms each connection first. In a load test that would double the traffic.
+    # A race warms each connection first. In a load test, or for a judge, that would double the traffic.
     pool, unwarmed_pool = LanePool(adapt=True), LanePool(warm=False, adapt=True)
     budget = Budget()
-    job: RaceRunner | LoadTest | None = None
+    job: Job | None = None
     task: asyncio.Task[None] | None = None
     try:
         while True:
@@ -85,13 +89,17 @@ async def serve(lines: BinaryIO, recorder: Recorder) -> None:
                 await task
             if command is None:
                 return
-            budget.limit_usd = command.plan.workload.budget
             budget.spent_usd = max(budget.spent_usd, command.spent_usd)
-            job = (
-                LoadTest(command.plan, unwarmed_pool, recorder, budget)
-                if command.plan.load
-                else RaceRunner(command, pool, recorder, budget)
-            )
+            if isinstance(command, Judge):
+                budget.limit_usd = command.plan.budget
+                job = Judging(command.plan, unwarmed_pool, recorder, budget)
+            else:
+                budget.limit_usd = command.plan.workload.budget
+                job = (
+                    LoadTest(command.plan, unwarmed_pool, recorder, budget)
+                    if command.plan.load
+                    else RaceRunner(command, pool, recorder, budget)
+                )
             task = asyncio.create_task(_record(job, command, recorder, budget))
             task.add_done_callback(stop_if_crashed)
     finally:

@@ -33,6 +33,8 @@ class Cell:
     """Only in a race, which keeps its replies: one for each round, as in the next two."""
     cases: list[str] = field(default_factory=list)
     conversations: list[int] = field(default_factory=list)
+    is_incumbent: bool = False
+    """It is the lane that the others might replace."""
     _usual: dict[Metric, float | None] = field(default_factory=dict)
     """A race's `value`s, each of which a frame asks for many times."""
 
@@ -42,6 +44,10 @@ class Cell:
         self.traces.append(trace)
         self.cases.append(case)
         self.conversations.append(conversation)
+
+    def add_judgement(self, trace: Trace, case: str) -> None:
+        self._usual.clear()
+        self.tally.add_judgement(trace, case)
 
     @property
     def label(self) -> str:

@@ -117,6 +117,13 @@ class Tally:
         if len(self.notes) < _MOST_NAMED:
             self.notes |= dict.fromkeys(trace.notes)
 
+    def add_judgement(self, trace: Trace, case: str) -> None:
+        """For a request that was added while it had no mark."""
+        self._count_checks(trace, case)
+        self.add_score(PASS_RATE, float(bool(trace.passed)))
+        self.notable.add(PASS_RATE)
+        self.flaws.update(["wrong"] if trace.mark == "wrong" else [])
+
     def _count_ending(self, trace: Trace) -> None:
         self.requests += 1
         if flaw := "wrong" if trace.mark == "wrong" else trace.flaw:
@@ -136,10 +143,10 @@ class Tally:
             self.first_failures.setdefault(code, _failure_in(trace))
 
     def _count_checks(self, trace: Trace, case: str) -> None:
-        self.expected += trace.has_expectation
-        self.names_only += trace.grade is not None and trace.grade.names_only
         if (passed := trace.passed) is None:
             return
+        self.expected += trace.has_expectation
+        self.names_only += trace.grade is not None and trace.grade.names_only
         self.checked += 1
         self.passed += passed
         self.checked_by_case[case] += 1
@@ -147,7 +154,7 @@ class Tally:
         self.checked_failures += not trace.answered
         if not passed:
             self.misses[trace.mark] += 1
-        if trace.mark == "wrong" and trace.grade:
+        if trace.mark == "wrong" and trace.grade and trace.grade.failed:
             self.first_wrong = self.first_wrong or trace.grade.failed[0]
 
 

@@ -9,7 +9,7 @@ from ...providers import events
 from ...providers.events import Audio, Content, Embedding, Reasoning, Text, ToolCall
 from ...providers.request import CalledTool, Message
 from ..plan.case import Messages
-from ..records import Grade, LaneFinished
+from ..records import Grade, Judged, LaneFinished
 from .audio_playout import Speech
 from .chunks import Chunks
 
@@ -98,6 +98,7 @@ class Trace:
         self.failure: events.Failure | None = None
         self.finished_at: float | None = None
         self.grade: Grade | None = None
+        self.judged: Judged | None = None
         self.measured: dict[object, float | None] = {}
         """A cache for the metrics that are slow to compute."""
 
@@ -150,6 +151,13 @@ class Trace:
     @property
     def passed(self) -> bool | None:
         """None where nothing was checked. A checked request that failed did not pass."""
+        if self.grade and self.grade.for_judge and self.status not in (None, "cancelled"):
+            return False if self.grade.failed or not self.answered else self.judged and self.judged.passed
+        return self.passed_rules
+
+    @property
+    def passed_rules(self) -> bool | None:
+        """The same, by the checks that need no judge."""
         if not self.grade or self.grade.checked == "nothing" or self.status in (None, "cancelled"):
             return None
         return self.answered and not self.grade.failed
@@ -157,7 +165,7 @@ class Trace:
     @property
     def has_expectation(self) -> bool:
         """Whether more than the form of its reply was checked."""
-        return self.grade is not None and self.grade.checked == "answer"
+        return self.grade is not None and (self.grade.checked == "answer" or self.grade.for_judge)
 
     @property
     def mark(self) -> Mark | None:
@@ -214,6 +222,10 @@ class Trace:
     @property
     def written_calls(self) -> list[str]:
         return [f"{name}({arguments})" for name, arguments in self.tool_calls]
+
+    @property
+    def as_message(self) -> Message:
+        return next(iter(self.as_history(0)), Message("assistant", ""))
 
     def as_history(self, turn: int) -> Messages:
         """The reply as a later turn sends it back. No tool is run, but vendors demand a result for each."""

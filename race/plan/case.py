@@ -45,6 +45,23 @@ class Expect(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """No other may be called, so empty means no call."""
     may_call: tuple[str, ...] = ()
     not_tool: tuple[str, ...] = ()
+    judge: str | None = None
+    """What the judge must find true of the answer."""
+
+    @property
+    def by_rule(self) -> "Expect | None":
+        """The checks that need no judge."""
+        rest = replace(self, judge=None)
+        return None if rest == Expect() else rest
+
+    @property
+    def is_names_only(self) -> bool:
+        called = self.tool or ()
+        return bool(called) and self == Expect(
+            tool=tuple(ExpectedCall(call.name) for call in called),
+            may_call=self.may_call,
+            not_tool=self.not_tool,
+        )
 
     @property
     def forbids(self) -> bool:
@@ -120,7 +137,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
             options = dict(_OPTION.findall(asked.prompt))
             return replace(expect, options=options) if len(options) > 1 else expect
         calls = asked.reference.calls if asked.reference else ()
-        if not calls or (expect and expect != Expect(may_call=expect.may_call)):
+        if not calls or (expect and expect != Expect(may_call=expect.may_call, judge=expect.judge)):
             return expect
         said = list(self.conversation(turn))
         recorded = tuple(ExpectedCall(call.name, fixed_arguments(call, said, settings)) for call in calls)
@@ -143,7 +160,7 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
     @property
     def are_bare_prompts(self) -> bool:
         turns = (turn for case in self.items for turn in case.turns)
-        simple = all(len(turn.messages) < 2 and not turn.expect for turn in turns)
+        simple = all(len(turn.messages) < 2 and not (turn.expect or turn.reference) for turn in turns)
         return simple and self._offsets[-1] == len(self.items)
 
     @property
@@ -160,6 +177,14 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
 
     def expects(self, usual: Expect | None) -> bool:
         return any(case.expectation(turn, usual) for case in self.items for turn in range(len(case.turns)))
+
+    @property
+    def has_references(self) -> bool:
+        return any(turn.reference for case in self.items for turn in case.turns)
+
+    def asks_for_judge(self, usual: Expect | None) -> bool:
+        given = (usual, *(turn.expect for case in self.items for turn in case.turns))
+        return any(each and each.judge for each in given)
 
     def requests_in(self, count: int) -> int:
         """The requests that this many cases take, going round again if need be."""

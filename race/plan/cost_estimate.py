@@ -12,9 +12,10 @@ from ...common.tokens import generous_count
 from ...providers.events import Usage
 from ...providers.protocols.base.http import merged
 from ...providers.protocols.base.json_fields import encode_json
-from ...providers.request import Request
+from ...providers.request import Message, Request
 from ...providers.spec import LaneSpec
 from ...providers.vendors.prices import cost_usd
+from .judging import JudgingPlan, judge_request
 from .plan import Plan
 
 ASK_FROM_USD = 1.0
@@ -88,6 +89,24 @@ def _planned_usage(plan: Plan, lane: int, number: int) -> Usage:
     return _worst_usage(plan.lanes[lane], request, own_replies)
 
 
+def _judges_usage(plan: Plan, judge: LaneSpec, number: int) -> Usage:
+    """For every lane's answer in one round. Each answer is taken to run to its cap."""
+    position, request = plan.position(number), plan.request(0, number)
+    case, none = plan.cases.items[position.case], Message("assistant", "")
+    expect, reference = (
+        case.expectation(position.turn, plan.workload.expect),
+        case.turns[position.turn].reference,
+    )
+    if plan.against is None and not reference and not (expect and expect.judge):
+        return Usage(0, 0)
+    said = (Message("system", request.settings.system or ""), *request.messages)
+    asked = judge_request(judge, said, none, reference or none, expect and expect.judge)
+    usage, lanes = _worst_usage(judge, asked), [n for n in range(len(plan.lanes)) if n != plan.against]
+    caps = [plan.request(lane, number).max_tokens for lane in range(len(plan.lanes))]
+    shared = (usage.input_tokens or 0) + (0 if plan.against is None else caps[plan.against])
+    return Usage(sum(shared + caps[lane] for lane in lanes), (usage.output_tokens or 0) * len(lanes))
+
+
 def check_budget(plan: Plan, spent_usd: float) -> None:
     """Refuses a run whose first round could already pass the budget."""
     if (budget := plan.workload.budget) is None:
@@ -104,28 +123,52 @@ def check_budget(plan: Plan, spent_usd: float) -> None:
         )
 
 
-def estimate(plan: Plan, requests: int | None) -> Estimate | None:
-    """The worst-case cost, or None for a small or free run. `requests` is per lane, or None if unknown."""
-    paid = [
-        index
-        for index, lane in enumerate(plan.lanes)
-        if lane.entry.options.price or not (lane.local or lane.simulated)
-    ]
-    total = requests or 1000
-    # Spread over the run, since a file's first cases may be its shortest.
-    numbers = random.Random(0).sample(range(1, total + 1), min(total, _SAMPLED))
-    scale = total / len(numbers)
-    usages = {lane: [_planned_usage(plan, lane, number) for number in numbers] for lane in paid}
-    every = (usage for each in usages.values() for usage in each)
+def _is_paid(spec: LaneSpec) -> bool:
+    return bool(spec.entry.options.price) or not (spec.local or spec.simulated)
+
+
+def _sampled(total: int) -> list[int]:
+    """Spread over the run, since a file's first cases may be its shortest."""
+    return random.Random(0).sample(range(1, total + 1), min(total, _SAMPLED))
+
+
+def _estimate(
+    usages: list[tuple[LaneSpec, list[Usage]]], total: int, basis: str, budget: float | None
+) -> Estimate | None:
+    """Each paid lane comes with a sample of its `total` requests."""
+    scale = total / min(total, _SAMPLED)
+    every = (usage for _, each in usages for usage in each)
     tokens = scale * sum((usage.input_tokens or 0) + (usage.output_tokens or 0) for usage in every)
-    if tokens < _LARGE_TOKENS and not (paid and plan.workload.budget):
+    if tokens < _LARGE_TOKENS and not (usages and budget):
         return None
-    costs = {lane: [cost_usd(plan.lanes[lane], usage) for usage in usages[lane]] for lane in paid}
-    usd = scale * sum(cost or 0 for each in costs.values() for cost in each)
-    unknown = listed([plan.lanes[lane].name for lane in paid if None in costs[lane]] or [""])
-    basis = f"{counted(requests, 'request')} per lane" if requests else "every 1,000 requests per lane"
+    costs = [(spec.name, [cost_usd(spec, usage) for usage in each]) for spec, each in usages]
+    usd = scale * sum(cost or 0 for _, each in costs for cost in each)
+    unknown = listed([name for name, each in costs if None in each] or [""])
     worst = f"This may cost up to about {dollars(usd)} for {basis}, if replies run to their cap."
     sentences = [worst] if usd else []
-    if unknown and (usd or plan.workload.budget):
+    if unknown and (usd or budget):
         sentences.append(f"No price is known for {unknown}, so no estimate or budget counts it.")
     return Estimate(usd, " ".join(sentences)) if sentences else None
+
+
+def estimate(plan: Plan, requests: int | None) -> Estimate | None:
+    """The worst-case cost, or None for a small or free run. `requests` is per lane, or None if unknown."""
+    numbers = _sampled(total := requests or 1000)
+    usages = [
+        (spec, [_planned_usage(plan, lane, number) for number in numbers])
+        for lane, spec in enumerate(plan.lanes)
+        if _is_paid(spec)
+    ]
+    basis = f"{counted(requests, 'request')} per lane" if requests else "every 1,000 requests per lane"
+    if (judge := plan.judge) and _is_paid(judge):
+        usages.append((judge, [_judges_usage(plan, judge, number) for number in numbers]))
+        basis += " and the judge"
+    return _estimate(usages, total, basis, plan.workload.budget)
+
+
+def estimate_judging(plan: JudgingPlan) -> Estimate | None:
+    if not (plan.answers and _is_paid(plan.judge)):
+        return None
+    total = len(plan.answers)
+    usages = [_worst_usage(plan.judge, plan.answers[number - 1].request) for number in _sampled(total)]
+    return _estimate([(plan.judge, usages)], total, f"judging {counted(total, 'answer')}", plan.budget)

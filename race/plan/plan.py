@@ -56,6 +56,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """The lanes whose models are known to think, and that have no cap of their own."""
     load: LoadShape | None = None
     """Set for a load test, which has requests in place of rounds."""
+    judge: LaneSpec | None = None
+    against: int | None = None
 
     @property
     def token_cap(self) -> TokenCap:
@@ -77,7 +79,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         """Whether any answer has an expectation, or could be JSON or a tool call whose form is checked."""
         given = (self.settings, *self.cases.settings, *(lane.entry.settings for lane in self.lanes))
         has_form = any(each.tools or each.json_output for each in given)
-        return has_form or self.cases.expects(self.workload.expect)
+        return has_form or self.judge is not None or self.cases.expects(self.workload.expect)
 
     def settings_of(self, lane: int, case: int) -> Settings:
         own = self.cases.settings[self.cases.items[case].settings]

@@ -83,7 +83,10 @@ def failed_checks(trace: Trace) -> list[str]:
     if trace.passed is not False or not trace.grade:
         return []
     if trace.answered:
-        return [*(["The token cap cut the answer off."] if trace.capped else []), *trace.grade.failed]
+        failed = trace.grade.failed or [
+            f"The judge: {(trace.judged and trace.judged.reason) or 'no reason given.'}"
+        ]
+        return [*(["The token cap cut the answer off."] if trace.capped else []), *failed]
     if trace.prompt_was_cut:
         return ["The server read only part of the prompt."]
     if trace.capped:
@@ -95,4 +98,6 @@ def failed_checks(trace: Trace) -> list[str]:
 
 def reasons(trace: Trace) -> list[str]:
     """What went wrong with a request, whether or not it was checked."""
+    if trace.judged and trace.judged.passed is None and trace.passed is None:
+        return [f"The judge gave no verdict. {trace.judged.reason}"]
     return [trace.failure.message] if trace.failure else failed_checks(trace)

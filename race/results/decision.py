@@ -15,6 +15,7 @@ from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
 from .gaps import Entrant, Gap, Trouble, gap_behind
 from .lead import Lead, closest, lead_in, lead_over
+from .replacing import fitness_of, has_incumbent
 from .standings import Standing, faults_of, rank, sort_key, troubles_compared
 
 Outcome = Literal["first", "pick", "trade-off", "tie", "none"]
@@ -135,6 +136,10 @@ def by_metric(
     placed = [each.cell for each in fit if each.place]
     if not placed or (len(placed) == 1 and unmeasured(fit, metric)):
         return Decision(at, metric, standings, "none")
+    if has_incumbent(cells) and any(
+        not cell.is_incumbent and fitness_of(cell, require) == "unmarked" for cell in placed
+    ):
+        return Decision(at, metric, [each._replace(doubt="none") for each in standings], "none")
     leader, *rivals = placed
     won: Outcome = "first" if len(set(leader.conversations)) == 1 else "pick"
     if not rivals:
@@ -142,7 +147,7 @@ def by_metric(
     leads = {rival: lead_over(leader, rival, metric, significance) for rival in rivals}
     beaten = {rival for rival, lead in leads.items() if lead.clear}
     field = [Entrant([cell]) for cell in placed]
-    outcome, level, gap = _weighed(field[0], field[1:], beaten, troubles_compared(require))
+    outcome, level, gap = _weighed(field[0], field[1:], beaten, troubles_compared(cells, require))
     if outcome == "tie" or outcome == "trade-off":
         lead = leads[gap.rival if gap and outcome == "trade-off" else level[1]]
         standings = [each._replace(doubt=outcome) if each.cell in level else each for each in standings]
@@ -175,7 +180,7 @@ def _by_capacity(run: LoadRun, length: int | None) -> Decision:
     leader = fit[0].cell
     beaten = {each.cell for each in fit if outholds(leader.lane, each.cell.lane)}
     # Each lane's failure rate stands beside its capacity, so a small gap in them is not weighed.
-    troubles: list[Trouble] = ["wrong"] if "wrong" in troubles_compared(run.requirements) else []
+    troubles: list[Trouble] = ["wrong"] if "wrong" in troubles_compared([], run.requirements) else []
     outcome, level, gap = _weighed(fit[0], fit[1:], beaten, troubles)
     # A lane that holds no step may have missed its first by bad luck, unless it never answered.
     unlucky = [

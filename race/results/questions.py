@@ -1,5 +1,10 @@
 """What a run asked and what a lane answered, as text to show."""
 
+import re
+from difflib import SequenceMatcher
+from itertools import count, groupby
+from operator import itemgetter
+
 from ...common.text import counted, listed, printable
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
@@ -10,6 +15,8 @@ from ..runs.base import BaseRun
 from ..runs.race_run import RaceRun, Round
 
 SPOKEN_TURN = "A spoken question"
+_WORD = re.compile(r"\w+|\s+|.")
+_MOST_WORDS_COMPARED, _CLOSE = 1500, 0.6
 
 
 def opening_question(header: Header) -> str:
@@ -71,3 +78,32 @@ def reply_of(trace: Trace) -> str:
     calls = [f"→ {call}" for call in trace.written_calls]
     vector = [f"A vector of {trace.dimensions:,} dimensions."] if trace.dimensions else []
     return printable("\n".join([trace.text.strip(), *calls, *vector]).strip())
+
+
+def reference_of(run: RaceRun, round_: Round) -> str:
+    return text_of(reference) if (reference := run.reference_in(round_)) else ""
+
+
+def beside_reference(run: RaceRun, round_: Round, lane: int) -> list[tuple[str, bool]]:
+    """A lane's reply. If it did not pass, the words that its reference lacks are marked."""
+    trace = round_.traces[lane]
+    reference = reference_of(run, round_) if trace.passed is False else ""
+    return _marked_words(reply_of(trace), reference) if reference else [(reply_of(trace), False)]
+
+
+def _marked_words(text: str, other: str) -> list[tuple[str, bool]]:
+    """The text in stretches, each with whether the other lacks it, if the two are close."""
+    ours, theirs = (_WORD.findall(each) for each in (text, other))
+    if max(len(ours), len(theirs)) > _MOST_WORDS_COMPARED:
+        return [(text, False)]
+    matcher = SequenceMatcher(
+        None, *([word.casefold() for word in each if word.strip()] for each in (ours, theirs)), autojunk=False
+    )
+    if matcher.ratio() < _CLOSE:
+        return [(text, False)]
+    shared = {start + n for start, _, size in matcher.get_matching_blocks() for n in range(size)}
+    positions = count()
+    marked = ((word, bool(word.strip()) and next(positions) not in shared) for word in ours)
+    return [
+        ("".join(word for word, _ in group), differs) for differs, group in groupby(marked, itemgetter(1))
+    ]

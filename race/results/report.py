@@ -9,9 +9,13 @@ from ..figures.definitions import CURVES, FIGURES, THROUGHPUT
 from ..figures.sample import FAILED
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
+from ..metrics.statistics import Share
+from ..runs.base import shown_name
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
 from .findings.finding import VERDICT_KINDS, spaced, written
+from .findings.judge import judgements
+from .replacing import same_answers
 from .rulings import rulings_of
 from .verdict import Verdict
 
@@ -53,15 +57,30 @@ def _figures(run: RaceRun | LoadRun, cell: Cell, place: Literal["lanes", "steps"
 
 
 def _lanes(run: RaceRun) -> Iterator[Data]:
+    incumbent = next((cell for cell in run.timed_cells if cell.is_incumbent), None)
     for cell in run.timed_cells:
         interval = cell.pass_interval()
+        same = same_answers(cell, incumbent) if incumbent and cell is not incumbent else Share()
         yield {
             "lane": run.names[cell.lane],
             "rounds": cell.tally.requests,
             "checked": cell.tally.checked,
             "pass_interval": interval and [round(bound, 4) for bound in interval],
+            "same_answers": same.rate if same.of else None,
             **_figures(run, cell, "lanes"),
         }
+
+
+def _judge(run: RaceRun) -> Data | None:
+    if not run.header.judge:
+        return None
+    verdicts = [each.passed is not None for each in judgements(run)]
+    return {
+        "lane": shown_name(run.header.judge),
+        "judged": verdicts.count(True),
+        "failed": verdicts.count(False),
+        "cost_usd": _rounded(run.judge_cost_usd),
+    }
 
 
 def _steps(run: LoadRun) -> Iterator[Data]:
@@ -123,6 +142,7 @@ def report_data(run: RaceRun | LoadRun, verdict: Verdict) -> Data:
         prompts_differ = any(round_.question.prompt != run.header.prompt for round_ in run.rounds)
         data["round_prompts"] = [round_.question.prompt for round_ in run.timed_rounds if prompts_differ]
         data |= {"results": [], "lanes": list(_lanes(run)), "cost_usd": _rounded(run.cost_usd)}
+        data["judge"] = _judge(run)
     said = (each.sentence for each in verdict.findings if each.kind in VERDICT_KINDS)
     caveats = (each.sentence for each in verdict.findings if each.kind in ("caveat", "note"))
     return data | {

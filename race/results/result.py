@@ -19,6 +19,7 @@ from ..runs.question import Question
 from ..runs.race_run import RaceRun
 from ..runs.run_file import fold
 from .case_grid import failed_checks
+from .questions import reference_of, text_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,9 @@ class Result:
     """None where nothing was checked."""
     mark: Mark | None
     failed_checks: list[str]
+    reference: str | None
+    """The recorded reply or, with `against`, that lane's."""
+    judge_reason: str | None
     response_id: str | None
     status: Status
     error: str | None
@@ -143,6 +147,7 @@ def _result(run: BaseRun, lane: int, trace: Trace, question: Question, **of_its_
         passed=trace.passed,
         mark=trace.mark,
         failed_checks=failed_checks(trace),
+        judge_reason=trace.judged and trace.judged.reason,
         response_id=trace.response_id,
         status=trace.status or "cancelled",
         error=failure.message if failure else None,
@@ -173,8 +178,13 @@ def _result(run: BaseRun, lane: int, trace: Trace, question: Question, **of_its_
 
 def _race_results(run: RaceRun) -> Iterator[Result]:
     for each in run.timed_rounds:
+        reference = reference_of(run, each) or None
         for lane, (trace, shared) in enumerate(zip(each.traces, run.shared_in(each), strict=True)):
-            facts = {"shared_device": shared is not None, "picked": each.picked == lane}
+            facts = {
+                "shared_device": shared is not None,
+                "picked": each.picked == lane,
+                "reference": reference,
+            }
             yield _result(run, lane, trace, each.question, round=each.number, length=each.length, **facts)
 
 
@@ -184,7 +194,8 @@ def _load_result(run: LoadRun, request: LoadRequest, shared: bool) -> LoadResult
         run.steps[request.step].length,
         request.wait_ms,
     )
-    facts = {"round": number, "length": length, "shared_device": shared, "picked": False}
+    facts: dict[str, Any] = {"round": number, "length": length, "shared_device": shared, "picked": False}
+    facts["reference"] = (message := request.question.asked.reference) and text_of(message)
     result = _result(run, request.lane, request.trace, request.question, **facts)
 
     def from_due(ms: float | None) -> float | None:

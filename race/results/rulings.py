@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..figures.cell import Cell
+from ..figures.definitions import PASS_RATE
 from ..figures.requirements import Requirement, RequirementStatus
 from ..runs.base import BaseRun
 from .findings.finding import Name, Quoted, Words
@@ -33,4 +34,6 @@ def ruling_on(run: BaseRun, cell: Cell, limit: Requirement) -> Ruling:
 
 
 def rulings_of(run: BaseRun, cells: Sequence[Cell]) -> list[Ruling]:
-    return [ruling_on(run, cell, each) for cell in cells for each in run.requirements]
+    """The incumbent's answers are the standard, so it has no pass rate to meet."""
+    pairs = ((cell, each) for cell in cells for each in run.requirements)
+    return [ruling_on(run, c, each) for c, each in pairs if not (c.is_incumbent and each.figure is PASS_RATE)]

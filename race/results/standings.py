@@ -14,6 +14,7 @@ from ..metrics.metric import Metric, Priority
 from .findings.finding import Words, spaced
 from .gaps import Entrant, Gap, Trouble, gap_behind
 from .lead import lead_over
+from .replacing import fitness_of, has_incumbent
 from .status_text import activity, misses
 
 Leads = Callable[[Cell, Cell], bool]
@@ -37,7 +38,7 @@ class Standing(NamedTuple):
     cell: Cell
     place: int | None
     faults: Faults
-    doubt: Literal["tie", "trade-off"] | None = None
+    doubt: Literal["tie", "trade-off", "none"] | None = None
     """Why the verdict does not put it ahead, if it is one of the leaders."""
 
     @property
@@ -85,9 +86,9 @@ def sort_key(metric: Metric | Figure, value: float | None) -> float:
     return value if metric.better == "lower" else -value
 
 
-def troubles_compared(require: Sequence[Requirement]) -> list[Trouble]:
-    """A limit says what is good enough, so it replaces the comparison with the other lanes."""
-    limited = {each.figure for each in require}
+def troubles_compared(cells: Sequence[Cell], require: Sequence[Requirement]) -> list[Trouble]:
+    """A limit, or the bar for replacing a lane, says what is good enough, and so replaces a comparison."""
+    limited = {each.figure for each in require} | ({PASS_RATE} if has_incumbent(cells) else set())
     figures: dict[Trouble, Figure] = {"wrong": PASS_RATE, "failed": FAILURE_RATE}
     return [trouble for trouble, figure in figures.items() if figure not in limited]
 
@@ -116,9 +117,11 @@ def _sure_gap(lane: Entrant, field: Sequence[Entrant], trouble: Trouble, leads: 
 
 
 def faults_of(field: Sequence[Entrant], require: Sequence[Requirement], leads: Leads) -> dict[Cell, Faults]:
-    floors, compared = [limit for limit in require if limit.figure is PASS_RATE], troubles_compared(require)
+    floors, cells = [limit for limit in require if limit.figure is PASS_RATE], [lane.cell for lane in field]
 
     def is_too_often_wrong(lane: Entrant) -> bool:
+        if has_incumbent(cells):
+            return not lane.cell.is_incumbent and fitness_of(lane.cell, require) in ("cannot", "too few")
         if (rate := PASS_RATE.of(lane.cell)) is None:
             return False
         if floors and (rate or lane.cell.tally.requests > 1):
@@ -129,7 +132,7 @@ def faults_of(field: Sequence[Entrant], require: Sequence[Requirement], leads: L
         return tuple(each for each in require if each not in floors and each.status(cell) == "fail")
 
     faults = {lane.cell: Faults(is_too_often_wrong(lane), missed(lane.cell)) for lane in field}
-    for trouble in ("failed", "retried") if "failed" in compared else ():
+    for trouble in ("failed", "retried") if "failed" in troubles_compared(cells, require) else ():
         left = [lane for lane in field if not faults[lane.cell].total]
         rivals = [lane for lane in left if lane.cell.tally.answered]
         for lane in left:

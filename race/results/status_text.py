@@ -53,7 +53,7 @@ def progress_in_bytes(trace: Trace) -> str:
 
 def lane_progress(run: RaceRun | LoadRun, at: float) -> list[tuple[str, str]]:
     """What each lane is doing in a race's latest round, and how much has come."""
-    traces = run.rounds[-1].traces if isinstance(run, RaceRun) and run.rounds else []
+    traces = run.rounds[-1].traces if isinstance(run, RaceRun) and run.rounds and not run.judging else []
     return [
         (
             activity(trace, at),
@@ -67,7 +67,9 @@ def lane_progress(run: RaceRun | LoadRun, at: float) -> list[tuple[str, str]]:
 def progress_of(run: RaceRun | LoadRun, at: float) -> tuple[float, str]:
     """The share that is done, and a few words."""
     if isinstance(run, RaceRun):
-        return max(len(run.rounds) - 1, 0) / run.planned_rounds, run.progress
+        return run.judging.rate if run.judging else max(
+            len(run.rounds) - 1, 0
+        ) / run.planned_rounds, run.progress
     if not run.steps:
         busy = [
             f"{activity(trace, at)} {progress_in_bytes(trace)}".strip()

@@ -14,6 +14,7 @@ from .findings.load import load_findings
 from .findings.load_caveats import load_caveats
 from .findings.race import race_findings
 from .findings.race_caveats import race_caveats, race_failures
+from .findings.replacing import replacing_findings
 from .rulings import Ruling, rulings_of
 
 
@@ -32,6 +33,8 @@ def _race_in_words(run: RaceRun, decisions: list[Decision], outcome: Outcome) ->
     lanes = range(len(run.names))
     if not run.timed_rounds:
         yield Finding("verdict", "No winner", ": ", "the race ended while warming up.")
+    elif incumbent := next((each.cell for each in decisions[0].standings if each.cell.is_incumbent), None):
+        yield from replacing_findings(run, decisions[0], incumbent)
     elif not decisions[0].at.length:
         yield from race_findings(decisions[0], run.requirements)
     elif len(lanes) == 1:

@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from ...providers.events import Event, Failure
 from ...providers.resolve.display_names import screen_names
 from ...providers.spec import LaneSpec
@@ -18,6 +20,8 @@ from ..metrics.trace import Trace
 from ..plan.case import Cases
 from ..records import Header, Record
 from .question import Question, questions_of
+
+RECORD_STOPS = Failure("The run's record stops here.", status="truncated")
 
 
 def shown_name(lane: LaneSpec) -> str:
@@ -119,12 +123,20 @@ class BaseRun:
             self._questions[case] = questions_of(self.cases, case, self.header)
         return self._questions[case][turn]
 
+    def _has_standard(self, question: Question) -> bool:
+        """Whether there is anything for a judge to hold an answer to."""
+        criterion = question.expect and question.expect.judge
+        return bool(self.header.against is not None or question.asked.reference or criterion)
+
     def _grade(self, trace: Trace, lane: int, question: Question) -> None:
         """Grades a finished reply, unless its grade came with it, as in a run whose text was removed."""
         entry = self.header.lanes[lane].entry
         settings = self.header.settings.overridden_by(question.settings).overridden_by(entry.settings)
         knows_tools = "tools" not in (entry.options.extra_body or {})
-        trace.grade = trace.grade or grade(trace, question.expect, settings, knows_tools)
+        if not trace.grade:
+            trace.grade = grade(trace, question.expect and question.expect.by_rule, settings, knows_tools)
+            if self.header.judge and lane != self.header.against and self._has_standard(question):
+                trace.grade = replace(trace.grade, for_judge=True, names_only=False)
         self.on_graded(trace.grade)
 
     def _apply_common(self, event: Event) -> None:

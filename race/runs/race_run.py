@@ -1,20 +1,22 @@
 """The state of a race: its rounds, each with a trace for every lane."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...providers.events import Event, Failure, Ready
+from ...providers.request import Message
 from ...providers.resolve.machines import shared_hardware
 from .. import records
 from ..figures.cell import At, Cell
 from ..figures.tally import Tally
 from ..metrics.metric import Metric
+from ..metrics.statistics import Share
 from ..metrics.trace import Trace
 from ..plan.case import CaseTurn, Messages
 from ..records import Header, Record
-from .base import BaseRun
+from .base import RECORD_STOPS, BaseRun
 from .question import Question
 
 
@@ -36,6 +38,7 @@ class Round:
         self.released_at: float | None = None
         self.ended: records.RoundEnded | None = None
         self.picked: int | None = None
+        self.is_counted = False
 
     def measure_shortest(self) -> None:
         shortest = min((t.answer_length for t in self.traces if t.answered and t.answer_length), default=None)
@@ -47,8 +50,10 @@ class Round:
             cell.add_round(trace, self.question.case, self.conversation)
 
 
-def _empty_cells(lanes: int, at: At, metrics: Iterable[Metric] = ()) -> list[Cell]:
-    return [Cell(lane, at, Tally(metrics)) for lane in range(lanes)]
+def _empty_cells(
+    lanes: int, at: At, metrics: Iterable[Metric] = (), against: int | None = None
+) -> list[Cell]:
+    return [Cell(lane, at, Tally(metrics), is_incumbent=lane == against) for lane in range(lanes)]
 
 
 def cells_in(rounds: Sequence[Round], at: At = At()) -> list[Cell]:  # noqa: B008
@@ -64,6 +69,9 @@ class RaceRun(BaseRun):
         super().__init__(header, path)
         self.rounds: list[Round] = []
         self.planned_rounds = 1
+        self.judging: Share | None = None
+        """While the judge is at work, how many answers it has done."""
+        self.judge_cost_usd: float | None = None
         self._counted: list[Round] = []
         self._cells: dict[int | None, list[Cell]] = {}
         """Each lane's, by length. Those under None take every length."""
@@ -77,6 +85,8 @@ class RaceRun(BaseRun):
     @property
     def progress(self) -> str:
         """How far the race has come, as in "round 3/5". Empty for a single round."""
+        if self.judging:
+            return f"judging {self.judging.count:,}/{self.judging.of:,}"
         warmup, begun = self.header.workload.warmup, max(len(self.rounds), 1)
         if begun <= warmup:
             return f"warm-up {begun}/{warmup}"
@@ -85,19 +95,49 @@ class RaceRun(BaseRun):
     @property
     def stopped_short(self) -> bool:
         ended = sum(not (each.ended and each.ended.cancelled) for each in self.rounds)
-        return not self.running and (self.unfinished or ended < self.planned_rounds)
+        return not self.running and (self.unfinished or ended < self.planned_rounds or self.unjudged > 0)
+
+    @property
+    def unjudged(self) -> int:
+        """The answers that the judge never got to."""
+        return sum(round_.traces[lane].judged is None for round_, lane in self.to_judge())
+
+    def reference_in(self, round_: Round) -> Message | None:
+        if (against := self.header.against) is None:
+            return round_.question.asked.reference
+        return round_.traces[against].as_message if round_.traces[against].answered else None
+
+    def to_judge(self, even_if_wrong: bool = False) -> Iterator[tuple[Round, int]]:
+        """The answers that the judge has given no verdict on, by round and lane."""
+
+        def is_open(trace: Trace) -> bool:
+            if not (trace.answered and trace.grade and trace.grade.for_judge):
+                return False
+            return (even_if_wrong or not trace.grade.failed) and not (
+                trace.judged and trace.judged.passed is not None
+            )
+
+        against = self.header.against
+        for round_ in self._counted if self.header.judge else ():
+            expect = round_.question.expect
+            if against is None or round_.traces[against].answered or (expect and expect.judge):
+                yield from ((round_, lane) for lane, trace in enumerate(round_.traces) if is_open(trace))
 
     @property
     def completed(self) -> bool:
         traces = [trace for round_ in self.timed_rounds for trace in round_.traces]
         whole = len(self.rounds) == self.planned_rounds or self.stopped is not None
         saved = not (self.unfinished or self.save_error)
+        # A judge that gave no verdict at all has failed, as a lane can.
+        if next(self.to_judge(), None) and not any(t.judged and t.judged.passed is not None for t in traces):
+            return False
         return whole and saved and bool(traces) and all(trace.status == "ok" for trace in traces)
 
     @property
     def cost_usd(self) -> float | None:
-        """Of the whole run, warm-ups too, in the lanes that have a price."""
+        """Of the whole run, warm-ups and the judge too, in the lanes that have a price."""
         costs = [t.cost_usd for round_ in self.rounds for t in round_.traces if t.cost_usd is not None]
+        costs += [] if self.judge_cost_usd is None else [self.judge_cost_usd]
         return sum(costs) if costs else None
 
     @property
@@ -190,10 +230,13 @@ class RaceRun(BaseRun):
         counts = not (round_.ended or ended.cancelled) and len(self.rounds) > self.header.workload.warmup
         round_.ended = ended
         if counts:
+            round_.is_counted = True
             self._counted.append(round_)
             for length in {None, round_.length}:
                 if length not in self._cells:
-                    self._cells[length] = _empty_cells(len(self.names), At(length), self._tallied_metrics())
+                    self._cells[length] = _empty_cells(
+                        len(self.names), At(length), self._tallied_metrics(), self.header.against
+                    )
                 round_.add_to(self._cells[length])
 
     def _apply_to_lane(self, round_: Round, lane: int, at: float, event: Event) -> None:
@@ -205,11 +248,21 @@ class RaceRun(BaseRun):
         elif type(event) is Ready and event.label:
             self._labels.setdefault(lane, event.label)
 
+    def _apply_judgement(self, round_: Round, lane: int, judged: records.Judged) -> None:
+        trace = round_.traces[lane]
+        had_mark, trace.judged = trace.passed is not None, judged
+        if judged.cost_usd is not None:
+            self.judge_cost_usd = (self.judge_cost_usd or 0) + judged.cost_usd
+        self.judging = self.judging and Share(self.judging.count + 1, self.judging.of)
+        if round_.is_counted and not had_mark and trace.passed is not None:
+            for length in {None, round_.length}:
+                self._cells[length][lane].add_judgement(trace, round_.question.case)
+
     def apply(self, record: Record) -> None:
         at, event = record.at, record.event
         if at > self.last_at:
             self.last_at = at
-        if record.lane is not None and type(event) is not records.Picked:
+        if record.lane is not None and not isinstance(event, records.Picked | records.Judged):
             self._apply_to_lane(self.rounds[record.round - 1], record.lane, at, event)
             return
         match event:
@@ -222,6 +275,15 @@ class RaceRun(BaseRun):
                 self.rounds[-1].released_at = at
             case records.RoundEnded():
                 self._end_round(self.rounds[-1], event)
+            case records.JudgingBegan():
+                if self.running and not self.judging:
+                    self.abandon(RECORD_STOPS)
+                self.judging, self.running = Share(0, event.answers), True
+                self.stopped = self.stopped if len(self.rounds) < self.planned_rounds else None
+            case records.Judged():
+                self._apply_judgement(self.rounds[record.round - 1], record.lane or 0, event)
+            case records.RunEnded():
+                self.running, self.judging = False, None
             case records.Picked():
                 self.rounds[record.round - 1].picked = record.lane
             case _:
@@ -235,6 +297,9 @@ class RaceRun(BaseRun):
         ]
 
     def abandon(self, failure: Failure) -> None:
+        if self.judging:  # The race itself is whole.
+            self.running, self.judging = False, None
+            return
         if not self.rounds:
             self._begin_round(1, self.last_at, records.RoundBegan(1, self.header.workload.warmup > 0))
         last = self.rounds[-1]

@@ -21,18 +21,16 @@ from ... import __version__
 from ...common.errors import InputError
 from ...common.files import attempt_to
 from ...common.paths import last_run_pointer
-from ...providers.events import Failure
 from ...providers.resolve.lanes import redact_spec
 from ..metrics.definitions import METRICS
 from ..plan.case import Cases, Messages
 from ..plan.plan import Plan
 from ..records import FORMAT, AttachedFile, Header, Record, encode_line, record_decoder
-from .base import BaseRun
+from .base import RECORD_STOPS, BaseRun
 from .race_run import RaceRun
 from .upgrade import RecordUpgrader, upgraded_header, with_cases_of_rounds
 
 SUFFIX = ".jsonl"
-RECORD_STOPS = Failure("The run's record stops here.", status="truncated")
 RunType = TypeVar("RunType", bound=BaseRun)
 # Charts take time in proportion to a load test's length, so a damaged time would hang them.
 _LONGEST_LOAD_SILENCE_S = 30 * 86_400
@@ -40,11 +38,14 @@ _OWNER_ONLY = 0o600
 _SIGNATURE = re.compile(rb'\{\s*"streamrace"\s*:\s*(\d{1,9})')
 
 
+def new_id() -> str:
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
 def new_header(plan: Plan) -> Header:
-    created = datetime.now().astimezone()
     return Header(
-        id=f"{created:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
-        created=created.isoformat(timespec="milliseconds"),
+        id=new_id(),
+        created=datetime.now().astimezone().isoformat(timespec="milliseconds"),
         version=__version__,
         machine={
             "system": f"{platform.system()} {platform.release()}",
@@ -54,7 +55,7 @@ def new_header(plan: Plan) -> Header:
         },
         prompt=plan.cases.first_prompt,
         prompt_is_generated=plan.prompt_is_generated,
-        cases=None if plan.cases.is_one_prompt else _without_files(plan.cases),
+        cases=None if plan.cases.is_one_prompt else without_files(plan.cases),
         lanes=tuple(map(redact_spec, plan.lanes)),
         settings=plan.settings,
         conditions=plan.conditions,
@@ -68,6 +69,8 @@ def new_header(plan: Plan) -> Header:
         workload=plan.workload,
         seed=plan.seed,
         load=plan.load,
+        judge=plan.judge and redact_spec(plan.judge),
+        against=plan.against,
         cap=plan.token_cap,
     )
 
@@ -81,7 +84,7 @@ def _without_data(messages: Messages) -> Messages:
     )
 
 
-def _without_files(cases: Cases) -> Cases:
+def without_files(cases: Cases) -> Cases:
     """A run names the files in a case, as it does any other, and does not hold their contents."""
     items = (
         replace(case, turns=tuple(replace(t, messages=_without_data(t.messages)) for t in case.turns))
@@ -135,11 +138,12 @@ def point_last_at(path: Path | None) -> None:
             last_run_pointer().write_bytes(os.fsencode(path.absolute()))
 
 
-def append(path: Path, record: Record) -> None:
+def append(path: Path, *records: Record) -> None:
     with path.open("r+b") as file:
         file.seek(-1, os.SEEK_END)
         cut_short = file.read(1) != b"\n"
-        file.write((b"\n" if cut_short else b"") + encode_line(record))
+        file.write(b"\n" if cut_short else b"")
+        file.writelines(map(encode_line, records))
 
 
 def read_header(path: Path) -> Header:
@@ -155,13 +159,14 @@ def read_header(path: Path) -> Header:
         )
     try:
         header = upgraded_header(msgspec.json.decode(line, type=Header), line)
-        for lane in header.lanes:
+        for lane in filter(None, (*header.lanes, header.judge)):
             urlsplit(lane.url or "")  # It refuses an address that naming the lane would fail on.
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}, line 1: the run's header is damaged ({error}).") from error
     if (
         not header.lanes
         or header.metric not in METRICS
+        or (header.against or 0) >= len(header.lanes)
         or len(header.earlier) not in (0, len(header.lanes))
         or (header.cases and any(case.settings >= len(header.cases.settings) for case in header.cases.items))
     ):

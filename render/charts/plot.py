@@ -9,10 +9,10 @@ from itertools import pairwise
 from rich.segment import Segment
 from rich.style import Style
 
+from ...common.text import lane_letter
 from ...race.results.plot import Axis, Plot
 from ...race.results.tables import KNEE
 from ..lines import BRAILLE_DOTS, Line, Styles, braille, merge_cells, shorten
-from ..palette import lane_letter
 from ..panels.border import bordered, label_space
 from .axes import headroom, label_for, place_labels, round_step, ticks
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from rich.segment import Segment
 
+from ...common.text import lane_letter
 from ...race.results.findings.finding import written
 from ...race.results.table import Table
 from ..lines import Line, Styles, shorten_name
-from ..palette import lane_letter
 
 
 def table_lines(

@@ -4,7 +4,7 @@ from rich.segment import Segment
 
 from ...common.text import one_line
 from ...race.figures.definitions import figure_for
-from ...race.results.questions import text_of
+from ...race.results.questions import reference_of
 from ...race.runs.race_run import Round
 from ..lines import Line
 from ..text.wrap import paragraph
@@ -18,8 +18,8 @@ def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
     if first:
         value = figure_for(view.metric).stated(first.standing.cell)
         parts.append(f"{view.name_of(first, 40)} came first on {view.metric.label}, {value}.")
-    if reference := view.question.asked.reference:
-        parts.append(f"Reference: {one_line(text_of(reference), 100)}")
+    if view.run and view.mode.words and (reference := reference_of(view.run, round_)):
+        parts.append(f"Reference: {one_line(reference, 100)}")
     return f"Round {round_.number}: {' '.join(parts) or 'no lane has a place.'}"
 
 
@@ -39,8 +39,11 @@ def verdict_lines(view: View, width: int, max_rows: int = 4) -> list[Line]:
         winner = None if verdict.winner is None else view.by_index[verdict.winner]
     else:
         best = "earliest" if view.metric.of_speech and view.metric.since_t0 else "best"
-        among = ", among the lanes that are right most often" if view.results.checked else ""
-        rule = paragraph(f"The {best} {view.metric.label} wins{among}.", styles.muted, width - 2, max_rows=1)
+        among = ", among the lanes that are right often enough" if view.results.checked else ""
+        text = f"The {best} {view.metric.label} wins{among}."
+        if view.run and view.run.judging:
+            text = "The race is over, and the judge is marking the answers. Esc stops it."
+        rule = paragraph(text, styles.muted, width - 2, max_rows=1)
         return [[styles.space(1), *row] for row in rule]
     mark = Segment(" ▌ ", styles(winner.colour if winner else styles.palette.accent))
     return [[mark, *row] for row in paragraph(one_line(text, 1000), styles.strong, width - 4, max_rows)]

@@ -8,6 +8,7 @@ from commands import lane
 from dashboard import dashboard, plain
 from reply_script import ERROR_MESSAGE, TOKEN
 from saved_runs import read_run
+from support_desk import desk, desk_lane, log
 from textual import events
 
 from streamrace.race.config.defaults import READY_PROMPTS
@@ -189,6 +190,34 @@ async def test_a_blind_vote_keeps_every_lane_in_place_and_a_tally(server, monkey
             assert "your pick" in user.pane(position)
             assert re.search(f"omega .* {votes}", user.text)
             assert read_run(user.session.run.path).rounds[0].picked == 1
+
+
+async def test_a_blind_vote_over_cases_asks_after_each(server, monkeypatch):
+    monkeypatch.setattr(voting, "REVEAL_S_PER_LANE", 0.05)
+    lanes, cases = (
+        (named(server, "n1", "alpha"), named(server, "n3", "omega")),
+        [{"prompt": each} for each in "XYZ"],
+    )
+    async with dashboard(*lanes, start=False, cases=cases) as user:
+        await user.press("f4")
+        for asked in "XYZ":
+            await user.press("enter")
+            await user.see("Which answer is best?")
+            assert [each.question.prompt for each in user.session.run.rounds] == [asked]
+            await user.press("1")
+            await user.until(lambda: not user.session.options.blind)
+        assert user.session.options.vote.tally.total() == 3
+
+
+async def test_marks_fill_in_after_the_race_and_the_reader_gives_the_judges_reason():
+    with desk({"judge": 0.3}) as server:
+        lanes, judge = [desk_lane(server, model) for model in ("cheap", "big")], desk_lane(server, "judge")
+        async with dashboard(*lanes, cases=log(30), judge=judge, against="big") as user:
+            await user.see("the judge is marking the answers")
+            await user.see("cheap cannot replace big: worse in 10 of 30 turns")
+            await user.command("O", "n")
+            await user.see("The judge: It should say 5 days.")
+            assert "Your order 3 ships in 5 days." in user.text
 
 
 async def test_a_ready_prompt_is_found_by_typing(server):

@@ -11,13 +11,14 @@ from textual.widgets import Label, OptionList
 
 from ...common.errors import InputError
 from ...common.extras import install_advice, installed
+from ...common.text import lane_letter
 from ...providers.errors import LaneError
 from ...providers.simulated import PROFILES
 from ...providers.spec import LaneEntry
 from ...providers.vendors.lookup import provider_statuses
 from ...race.config.defaults import LOCAL_LINE_UP
 from ...race.config.setup import Setup
-from ...render.palette import PALETTES, lane_letter
+from ...render.palette import PALETTES
 from ...render.view import lane_names
 from ..widgets.key_hints import Hint
 from .base import input_field

@@ -6,15 +6,16 @@ from typing import ClassVar
 import msgspec
 from rich.cells import cell_len
 from rich.segment import Segment
+from rich.style import Style
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from ...common.text import one_line
 from ...race.results.case_grid import SIGNS, cell_of, reasons
-from ...race.results.questions import reply_of, text_of
+from ...race.results.questions import beside_reference, reference_of, text_of
 from ...race.runs.race_run import Round
 from ...render.lines import Line
-from ...render.text.wrap import paragraph
+from ...render.text.wrap import paragraph, wrap_styled
 from ...render.view import View
 from ..widgets.key_hints import Hint
 from .text_page import TextDialog, hanging
@@ -32,7 +33,7 @@ def _asked(view: View, round_: Round, width: int) -> list[Line]:
     expected = (
         question.expect and msgspec.json.format(msgspec.json.encode(question.expect), indent=0).decode()
     )
-    reference = question.asked.reference and text_of(question.asked.reference)
+    reference = view.run and reference_of(view.run, round_)
     rows = [(who, text, styles.muted, _ROWS_OF_CONTEXT) for who, text in context]
     rows.append((role, last or view.prompt, styles.strong, _ROWS_OF_ANSWER))
     rows.append(("expected", expected or "", styles(styles.palette.accent), _ROWS_OF_ANSWER))
@@ -42,6 +43,17 @@ def _asked(view: View, round_: Round, width: int) -> list[Line]:
         wrapped = paragraph(text[:_CHARACTERS], style, width - _LABEL, most)
         lines += hanging(styles, [Segment(label.ljust(_LABEL), styles.faint)], wrapped)
     return lines
+
+
+def _reply(view: View, lane: int, width: int) -> list[Line]:
+    assert view.run
+    assert view.round
+    styles, parts = view.styles, beside_reference(view.run, view.round, lane)
+    if len(parts) == 1:
+        return paragraph(parts[0][0][:_CHARACTERS], styles.text, width, _ROWS_OF_ANSWER)
+    marked = styles.for_mark("wrong") + Style(underline=True)
+    line = [Segment(text, marked if differs else styles.text) for text, differs in parts]
+    return [row for row, _ in wrap_styled(line, width)]
 
 
 def _answered(view: View, width: int) -> list[Line]:
@@ -60,7 +72,7 @@ def _answered(view: View, width: int) -> list[Line]:
             outcomes += hanging(
                 styles, styles.blank(2), paragraph(one_line(why, 1000), styles.text, width - 2)
             )
-        if reply := paragraph(reply_of(trace)[:_CHARACTERS], styles.text, width - 2, _ROWS_OF_ANSWER):
+        if reply := _reply(view, lane.index, width - 2):
             answers += [[], name, *hanging(styles, styles.blank(2), reply)]
     return outcomes + answers
 

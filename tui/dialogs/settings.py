@@ -6,9 +6,12 @@ from typing import Any, get_args
 import msgspec
 from msgspec.structs import asdict
 
+from ...common.errors import InputError
 from ...common.text import counted, one_line
+from ...providers.redaction import redact_url
 from ...providers.request import DEFAULT_MAX_TOKENS, TOOL_MODES, Effort, Settings
 from ...providers.spec import LaneEntry, LaneSpec
+from ...race.config.judge_and_incumbent import lane_named, resolve_judge
 from ...race.config.keys import BadKey, with_keys, with_lane_keys
 from ...race.config.setup import Setup
 from ...race.metrics.definitions import METRICS
@@ -45,6 +48,8 @@ def _race_sections(settings: Settings) -> dict[str, list[Field]]:
         "Cases": [
             Field("cases_file", "Cases file", "none; a .jsonl, .json, .csv or .txt file", "path"),
             Field("expect", "Expect", "nothing; text that a right answer contains"),
+            Field("judge", "Judge", "none; a lane that compares each answer with its reference"),
+            Field("against", "Lane to replace", "none; its name, letter or number"),
             Field("every_turn", "Recorded turns", {"the last": False, "every one": True}),
             Field("cache", "Prompt cache", _words("none", "prefix", "all")),
         ],
@@ -75,6 +80,7 @@ def _values(setup: Setup) -> dict[str, object]:
     return {
         **asdict(setup) | asdict(settings) | asdict(setup.conditions) | asdict(workload),
         "cases_file": cases_file,
+        "judge": setup.judge and redact_url(setup.judge.lane),
         "expect": workload.expect and msgspec.json.encode(workload.expect).decode(),
         "tools": f"({', '.join(tool.name for tool in settings.tools)})" if settings.tools else None,
         "json_output": True if settings.json_output else None,
@@ -87,7 +93,18 @@ def settings_form(setup: Setup) -> Form[Setup]:
         if "schema" in changes:
             changes["json_output"] = changes.pop("schema") or changes.get("json_output", True)
         defaults = _values(Setup())
-        return with_keys(setup, {key: defaults[key] if new is None else new for key, new in changes.items()})
+        changed = with_keys(
+            setup, {key: defaults[key] if new is None else new for key, new in changes.items()}
+        )
+        for key, check in (
+            ("judge", lambda: changed.judge and resolve_judge(changed.judge, changed.vendors)),
+            ("against", lambda: changed.against and lane_named(changed.against, changed.specs())),
+        ):
+            try:
+                check()
+            except InputError as error:
+                raise BadKey(key, str(error)) from None
+        return changed
 
     return Form("Settings", _race_sections(setup.settings), _values(setup), accept)
 

@@ -40,7 +40,9 @@ def grade(trace: Trace, expect: Expect | None, settings: Settings, knows_tools: 
             failed += _unwanted_call_faults(calls, expect)
             if trace.capped and expect.forbids and not failed:
                 failed.append("The reply was cut off, so the rest of it could hold what it must not.")
-    return Grade("answer" if expect else "form", tuple(dict.fromkeys(failed)))
+    return Grade(
+        "answer" if expect else "form", tuple(dict.fromkeys(failed)), bool(expect and expect.is_names_only)
+    )
 
 
 def _quoted(text: str) -> str:

@@ -59,6 +59,8 @@ def _configuration(run: BaseRun, lane: int) -> dict[str, object]:
         "cache": header.workload.cache_mode,
         "input_tokens": header.workload.input_tokens and _in_full(header.workload.input_tokens),
         "expect": header.workload.expect,
+        "judge": header.judge and header.judge.name,
+        "against": None if header.against is None else header.lanes[header.against].name,
         "may_call": header.workload.may_call or None,
         **{name: getattr(header.load, name, None) for name in ("arrivals", "requests", "duration_s")},
         "goodput": " and ".join(sorted(header.load.goodput)) or None if header.load else None,

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from ....common.text import counted, duration
+from ....common.text import counted, duration, one_line
+from ....providers.resolve.display_names import screen_names
 from ...figures.cell import Cell
 from ...figures.definitions import PASS_RATE
 from ...metrics.statistics import Share
+from ...runs.base import shown_name
 from ...runs.load_run import LoadRun
 from ...runs.race_run import RaceRun
 from ..decision import Decision
+from ..replacing import has_incumbent
 from ..rulings import Ruling
-from .finding import Name, Words
+from .finding import Name, Quoted, Words
 
 # A player's usual buffer hides less than this in one reply.
 _NOTICEABLE_STALLS_S = 0.05
@@ -23,7 +26,9 @@ def _short(run: RaceRun | LoadRun) -> Iterator[Words]:
         return
     if isinstance(run, LoadRun):
         yield "The test stopped short."
-    elif (planned := run.planned_rounds - run.header.workload.warmup) > 1 and run.timed_rounds:
+    elif (planned := run.planned_rounds - run.header.workload.warmup) > len(
+        run.counted_rounds
+    ) and run.timed_rounds:
         yield f"The race stopped after {len(run.counted_rounds):,} of {planned:,} rounds."
 
 
@@ -32,8 +37,10 @@ def _checks(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
     expected = Share.pooled(Share(cell.tally.expected, cell.tally.finished) for cell in cells)
     checked, names_only = (sum(getattr(c.tally, name) for c in cells) for name in ("checked", "names_only"))
     if not expected.count:
-        if len(run.names) > 1 and any(turn.reference for case in run.cases.items for turn in case.turns):
-            yield "No answer was checked, so a lane that is wrong can win."
+        if run.header.judge:
+            yield "No answer was marked, so a lane that is wrong can win."
+        elif len(run.names) > 1 and run.cases.has_references:
+            yield "No answer was checked, so a lane that is wrong can win: add --judge LANE."
     elif expected.count < expected.of:
         how = ", and only for the names of the tools called" if names_only == expected.count else ""
         form = f", and {checked - expected.count:,} more only for form" if checked > expected.count else ""
@@ -58,19 +65,29 @@ def _retries(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
         yield Name(lane), f" had to be asked again{when}, which its times leave out."
 
 
+def _put_forward(decision: Decision) -> list[Cell]:
+    if not has_incumbent([each.cell for each in decision.standings]):
+        return decision.level
+    return [
+        each.cell for each in decision.standings if not each.cell.is_incumbent and each.cell.tally.expected
+    ][:1]
+
+
 def doubts(
     run: RaceRun | LoadRun, decisions: Sequence[Decision], rulings: Sequence[Ruling]
 ) -> Iterator[Words]:
     """Whole sentences, about the lanes that the headline puts forward."""
     yield from _short(run)
+    if judge := run.header.judge:
+        yield "Judged by ", Quoted(one_line(screen_names([judge], [shown_name(judge)])[0])), "."
     by_lane: dict[int, list[Cell]] = {}
-    for cell in (cell for decision in decisions for cell in decision.level):
+    for cell in (cell for each in decisions for cell in _put_forward(each)):
         by_lane.setdefault(cell.lane, []).append(cell)
     if not by_lane:
         return
     yield from _checks(run, next(iter(by_lane.values())))
     rates = [rate for each in decisions for s in each.standings if (rate := PASS_RATE.of(s.cell)) is not None]
-    if rates and max(rates) < 0.5 and len(run.names) > 1:
+    if rates and max(rates) < 0.5 and len(run.names) > 1 and run.header.against is None:
         yield "No lane passed even half of its checks, so none may be good enough."
     first = decisions[0]
     if first.outcome == "pick" and first.lead and 1 < len(first.level[0].tally.checked_by_case) < _FEW_CASES:

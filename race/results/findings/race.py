@@ -15,7 +15,7 @@ from .close_calls import tie, trade_off_on_metric
 from .finding import Finding, Name, Words, series
 from .margins import at_step, basis, by_brevity, factor, margin
 
-_NOTABLY_CHEAPER = 1.1
+NOTABLY_CHEAPER = 1.1
 _MOST_RIVALS_NAMED = 3
 _TIME_WORDS = {"total_ms": "whole answer", "same_length_ms": "the same length"}
 
@@ -97,7 +97,7 @@ class _Choice:
         claim = (name, self._came_first(), ", in one sample") if is_first else ("Pick ", name)
         if not lead:
             return self._about(claim, cell)
-        score = f"{self._score(cell)}, and " if self._expected and cell.tally.requests > 1 else ""
+        score = f"{self._score(cell)}, and " if self._expected and cell.tally.checked > 1 else ""
         if not decision.brevity:
             return Finding("verdict", claim, ": ", (score, margin(lead)))
         why = by_brevity(cell, decision.brevity)
@@ -150,10 +150,10 @@ class _Choice:
             return
         # With no clear lead, price decides among the lanes that are too close to call.
         first, *others = sorted(self._decision.level or placed[:1], key=price)
-        if others and (ratio := _times_better(COST_PER_1K, first, others[0])) >= _NOTABLY_CHEAPER:
+        if others and (ratio := _times_better(COST_PER_1K, first, others[0])) >= NOTABLY_CHEAPER:
             yield Finding("verdict", ("Of those, ", Name(first.lane), f" is {_by(ratio)}"))
         cheapest = min(placed, key=price)
-        if (ratio := _times_better(COST_PER_1K, cheapest, first)) >= _NOTABLY_CHEAPER:
+        if (ratio := _times_better(COST_PER_1K, cheapest, first)) >= NOTABLY_CHEAPER:
             yield self._about(("If cost matters more, ", Name(cheapest.lane), f" is {_by(ratio)}"), cheapest)
 
     def _advantages(self, lane: Cell, over: Cell) -> Iterator[str]:
@@ -161,7 +161,7 @@ class _Choice:
         if not lane.tally.all_failed:
             if (ratio := _times_better(figure_for(metric), lane, over)) >= PRACTICAL_LEAD:
                 yield _by(ratio, metric.comparative)
-            if metric.unit != "usd" and (ratio := _times_better(COST_PER_1K, lane, over)) >= _NOTABLY_CHEAPER:
+            if metric.unit != "usd" and (ratio := _times_better(COST_PER_1K, lane, over)) >= NOTABLY_CHEAPER:
                 yield _by(ratio)
         if _times_better(PASS_RATE, lane, over) > 1:
             yield f"more often {self._right}"

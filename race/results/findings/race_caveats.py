@@ -13,6 +13,7 @@ from ...runs.race_run import RaceRun
 from ..standings import shown_figures
 from . import caveats
 from .finding import Finding, Name, Quoted, Words, series, spaced
+from .judge import judge_caveats
 
 _UNEQUAL_LENGTHS = 1.5
 # Vendors cache a prefix from about 1,024 tokens.
@@ -137,6 +138,7 @@ def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
     yield from (*_ending(run), *caveats.token_cap(header))
     if not cells:
         return
+    yield from judge_caveats(run)
     for cell, spec in zip(cells, header.lanes, strict=True):
         yield from (*_cut_prompts(cell), *_no_answers(cell))
         yield from caveats.other_model(cell.lane, spec.model, (trace.served_model for trace in cell.traces))

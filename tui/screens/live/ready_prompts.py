@@ -10,7 +10,7 @@ from ...widgets.text_box import TextBox
 class ReadyPrompts:
     def __init__(self, session: LiveSession, box: TextBox) -> None:
         self._session, self._box = session, box
-        self._raced = 0
+        self._raced = self._voted = 0
         self._offered: tuple[str, GivenCases] | None = None
         """What was put in the box, and what it stands for while it is not edited."""
 
@@ -40,7 +40,16 @@ class ReadyPrompts:
         self._box.set_text(asked.prompts[0])
         self._offered = self._box.text, asked
 
+    @property
+    def _next_to_vote_on(self) -> GivenCases | None:
+        """A vote takes cases one at a time, so that it can ask after each."""
+        own = self._own
+        is_voting = self._session.options.vote and own and not own.are_typed and len(own.items) > 1
+        return own.only(self._voted % len(own.items)) if own and is_voting else None
+
     def next(self, only_own: bool) -> GivenCases:
+        if case := self._next_to_vote_on:
+            return case
         position = self._raced % len(self._prompts(only_own))
         self._raced += 1
         return self._own.opening if self._own and position == 0 else self._at(position)
@@ -55,9 +64,10 @@ class ReadyPrompts:
             return None
         if self._own.are_typed:
             return SPOKEN if self._own == SPOKEN else None
-        return None if self._session.has_raced_setup else self._own
+        return self._next_to_vote_on or (None if self._session.has_raced_setup else self._own)
 
     def note_raced(self, asked: GivenCases) -> None:
+        self._voted += asked == self._next_to_vote_on
         if self._offered and self._offered[1] == asked:
             self._offered = None
         if not self._raced and self._own and asked == self._own.opening:

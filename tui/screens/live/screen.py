@@ -100,9 +100,8 @@ class LiveScreen(RaceScreen):
             return "What next?"
         if not (asked := self._ready.meant_by("", following_up=False)):
             return "Ask every lane something"
-        waiting = (
-            "ask the spoken question" if asked.are_typed else f"race {counted(len(asked.items), 'case')}"
-        )
+        cases = "the next case" if self.options.vote else counted(len(asked.items), "case")
+        waiting = "ask the spoken question" if asked.are_typed else f"race {cases}"
         return f"Press Enter to {waiting}, or type a prompt"
 
     def _hints(self, view: View) -> list[str | Hint]:

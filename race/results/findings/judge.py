@@ -1,0 +1,56 @@
+"""How far to trust the judge: whether it also raced, how often it failed, and if the checks agree with it."""
+
+from collections.abc import Iterator
+
+from ....common.text import counted
+from ...metrics.statistics import Share
+from ...records import Judged
+from ...runs.base import shown_name
+from ...runs.race_run import RaceRun
+from .finding import Finding, Name, Quoted, series
+
+
+def judgements(run: RaceRun) -> list[Judged]:
+    return [trace.judged for round_ in run.rounds for trace in round_.traces if trace.judged]
+
+
+def _agreement(run: RaceRun) -> Iterator[Finding]:
+    both = [
+        (trace.passed_rules, trace.judged.passed)
+        for round_ in run.counted_rounds
+        for trace in round_.traces
+        if trace.judged
+        and trace.judged.passed is not None
+        and trace.grade
+        and trace.grade.checked == "answer"
+    ]
+    passes, fails = (
+        Share(sum(judged == side for own, judged in both if own == side), sum(own == side for own, _ in both))
+        for side in (True, False)
+    )
+    if fails.of:
+        claim = f"The judge agrees with your own checks on {Share.pooled([passes, fails])} answers"
+        yield Finding("caveat", claim, ": ", f"{passes} that passed them, and {fails} that did not.")
+    elif passes.of:
+        advice = "To try it on those that failed them: streamrace grade last --check-judge"
+        yield Finding("note", f"The judge passed {passes} answers that passed your own checks", advice=advice)
+
+
+def judge_caveats(run: RaceRun) -> Iterator[Finding]:
+    if not (judge := run.header.judge):
+        return
+    racers = [Name(lane) for lane, spec in enumerate(run.header.lanes) if spec.model == judge.model]
+    if racers:
+        claim = "The judge is the same model as ", series(racers)
+        yield Finding("caveat", claim, ", ", "and a model tends to favour its own answers.")
+    every, again = judgements(run), "To judge what is left: streamrace grade last"
+    if failed := [each for each in every if each.passed is None]:
+        claim = (
+            "The judge, ",
+            Quoted(shown_name(judge)),
+            f", gave no verdict on {Share(len(failed), len(every))} answers",
+        )
+        yield Finding("caveat", claim, ". ", Quoted(failed[0].reason))
+    if not run.running and (left := run.unjudged):
+        yield Finding("caveat", f"The judge did not get to {counted(left, 'answer')}", advice=again)
+    yield from _agreement(run)

@@ -1,0 +1,95 @@
+"""The answer to "can another lane replace this one?", and the cases that break."""
+
+from collections.abc import Iterator
+
+from ....common.text import listed, percent
+from ...figures.cell import Cell
+from ...figures.definitions import COST_PER_1K
+from ...figures.significance import PRACTICAL_LEAD
+from ...metrics.definitions import METRICS
+from ...runs.race_run import RaceRun
+from ..decision import Decision
+from ..lead import lead_over
+from ..replacing import bar_of, cases_to_tell, fitness_of, same_answers
+from ..standings import Standing
+from .finding import Finding, Name, Quoted, series
+from .margins import factor
+from .race import NOTABLY_CHEAPER, faults_in_words, race_findings
+
+_ORDER = ("can", "too few", "cannot", "unmarked")
+_CASES_NAMED = 6
+
+
+def _gains_and_losses(cell: Cell, incumbent: Cell, decision: Decision) -> str:
+    """Such as ", 10.0× cheaper, 1.8× sooner". A time is named only if its lead is clear."""
+    gains: list[str] = []
+    losses: list[str] = []
+    ours, theirs = COST_PER_1K.of(cell), COST_PER_1K.of(incumbent)
+    if ours is not None and theirs is not None and max(ours, theirs) > min(ours, theirs) * NOTABLY_CHEAPER:
+        by = f"{factor(max(ours, theirs) / min(ours, theirs))} " if ours and theirs else ""
+        (gains if ours < theirs else losses).append(by + ("cheaper" if ours < theirs else "dearer"))
+    metric = decision.metric if decision.metric.since_t0 else METRICS["total_ms"]
+    for lead, found, word in (
+        (lead_over(cell, incumbent, metric), gains, "sooner"),
+        (lead_over(incumbent, cell, metric), losses, "later"),
+    ):
+        if lead.clear and lead.ratio and lead.size >= PRACTICAL_LEAD:
+            found.append(f"{factor(lead.size)} {word}")
+    return "".join(f", {each}" for each in gains) + (f", but {listed(losses)}" if losses else "")
+
+
+def _of_lane(run: RaceRun, lane: Standing, incumbent: Cell, decision: Decision, is_first: bool) -> Finding:
+    cell, tally, name = lane.cell, lane.cell.tally, Name(lane.lane)
+    fitness, other = fitness_of(cell, run.requirements), Name(incumbent.lane)
+    turns = f"of {tally.checked:,} turn{'' if tally.checked == 1 else 's'}"
+    good, bad = ("as good", "worse") if run.header.judge else ("right", "wrong")
+    cannot = (name, " cannot replace ", other) if is_first else (name, " cannot")
+    if fitness == "cannot":
+        failed = f" ({tally.misses['failed']:,} failed)" if tally.misses["failed"] else ""
+        return Finding("verdict", cannot, ": ", f"{bad} in {tally.checked - tally.passed:,} {turns}{failed}.")
+    if other_faults := faults_in_words(lane.faults._replace(too_often_wrong=False), ""):
+        return Finding("verdict", cannot, ": ", f"it {other_faults}.")
+    if fitness == "unmarked":
+        return Finding("verdict", ("No answer of ", name, " was marked"))
+    facts = f"{good} in {tally.passed:,} {turns}{_gains_and_losses(cell, incumbent, decision)}."
+    if fitness == "can":
+        return Finding("verdict", (name, " can replace ", other), ": ", facts)
+    bar, needed = percent(bar_of(run.requirements)), cases_to_tell(cell, run.requirements)
+    advice = f"At that rate, about {needed:,} cases would tell if it reaches {bar}." if needed else ""
+    claim = "Too few cases to tell if ", name, " can replace ", other
+    return Finding("verdict", claim, ": ", facts, advice or f"It is very near the bar of {bar}.")
+
+
+def _breaks(run: RaceRun, lane: int) -> Iterator[Finding]:
+    broken = (each.question for each in run.counted_rounds if each.traces[lane].passed is False)
+    names = dict.fromkeys(f"{each.case} turn {each.turn}" if each.turn > 1 else each.case for each in broken)
+    if names:
+        claim = Name(lane), f" breaks on case{'s' * (len(names) > 1)} "
+        yield Finding("verdict", (claim, series(list(map(Quoted, names)), _CASES_NAMED)))
+
+
+def _unmarked(run: RaceRun, others: list[Cell], incumbent: Cell) -> Finding:
+    same = [(Name(cell.lane), f" in {same_answers(cell, incumbent)}") for cell in others]
+    claim = "Nothing was marked, so no lane is known to replace ", Name(incumbent.lane)
+    advice = "" if run.header.judge else "To mark them: streamrace grade last --judge LANE"
+    return Finding("verdict", claim, ". ", ("Its very answer came from ", series(same, 8), "."), advice)
+
+
+def replacing_findings(run: RaceRun, decision: Decision, incumbent: Cell) -> Iterator[Finding]:
+    others = [each for each in decision.standings if each.cell is not incumbent]
+    fitness = {each.lane: fitness_of(each.cell, run.requirements) for each in others}
+    if all(fitness[each.lane] == "unmarked" for each in others):
+        yield _unmarked(run, [each.cell for each in others], incumbent)
+        return
+    others.sort(
+        key=lambda each: (
+            bool(each.faults.missed or each.faults.unreliable),
+            _ORDER.index(fitness[each.lane]),
+        )
+    )
+    yield from (_of_lane(run, each, incumbent, decision, each is others[0]) for each in others)
+    # The first sentence has already said as much of a lane that can replace it, and wins.
+    if decision.lead and decision.winner != others[0].lane:
+        yield race_findings(decision, run.requirements)[0]
+    for each in others:
+        yield from _breaks(run, each.lane)
