@@ -25,13 +25,12 @@ from ...providers.events import (
     Usage,
 )
 from ...providers.lane import Emit, now
-from ...providers.protocols.base.think_tags import THINK
 from ...providers.request import Message, Request, Settings, asking, bad_request
 from ..decoders.base import Array, Decoder, on_host
 from ..devices import Placement, utilization_facts
 from .constrained import GrammarCompiler, is_constrained
 from .prompt import Prompt, build_prompt
-from .reply_parser import MARKERS, Piece, ReplyParser
+from .reply_parser import Piece, ReplyParser, reasoning_tags
 from .sampling import Sampler, token_logprob
 
 UTILIZATION_INTERVAL_S = 0.5
@@ -86,11 +85,9 @@ class ChatModel:
         self._tokenizer = tokenizer
         self._context = context
         self._end_tokens = end_tokens
-        self._hidden_tokens = {
-            number
-            for number, token in tokenizer.backend_tokenizer.get_added_tokens_decoder().items()
-            if token.special and token.content not in MARKERS
-        }
+        added = tokenizer.backend_tokenizer.get_added_tokens_decoder()
+        self._special_tokens = {number: token.content for number, token in added.items() if token.special}
+        self._reasoning_tags = reasoning_tags(tokenizer.backend_tokenizer)
         self._cached: list[int] = []
         """The tokens in the KV cache that a request may reuse."""
         self._last_conversation: tuple[Message, ...] = ()
@@ -124,7 +121,7 @@ class ChatModel:
         limit = min(request.max_tokens, self._context - len(prompt.tokens))
         choose = Sampler(request.settings, self._vocabulary).choose
         if is_constrained(request.settings):
-            choose = partial(self._grammars.constraint(request.settings).choose, choose)
+            choose = partial(self._grammars.constraint(request.settings, prompt.syntax).choose, choose)
         self._decoder.reserve(len(prompt.tokens) + limit, threads)
 
         honoured = {
@@ -160,8 +157,7 @@ class ChatModel:
             return
 
         settings, raw = request.settings, request.raw is not None
-        thinking = not raw and prompt.text.rstrip().endswith(THINK)
-        parser = ReplyParser(settings.stop or (), prompt.offers_tools, thinking, raw)
+        parser = ReplyParser(settings.stop or (), prompt.tools, prompt.begun, self._reasoning_tags, raw)
         writer = ReplyWriter(emit)
         detokenizer = DecodeStream(
             prompt.tokens[-LEAD_IN_TOKENS:] if raw else None, skip_special_tokens=False
@@ -170,7 +166,7 @@ class ChatModel:
         at = first_at = now()
         while token not in self._end_tokens:
             writer.count(at, self._logprob(logits, token, settings.logprobs))
-            if token not in self._hidden_tokens:
+            if token not in self._special_tokens or self._special_tokens[token] in parser.markers:
                 writer.write(parser.feed(detokenizer.step(self._tokenizer.backend_tokenizer, token) or ""))
             if writer.tokens == 1:
                 speed = (len(prompt.tokens) - reused) / (first_at - began)

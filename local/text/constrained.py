@@ -1,6 +1,7 @@
 """Constrained decoding: forces JSON or a tool call by masking every token that the grammar forbids."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -13,11 +14,16 @@ from ...common.text import excerpt, first_line
 from ...providers.errors import lane_error
 from ...providers.request import Settings, Tool, bad_request
 from ..decoders.base import Array
+from .call_arguments import allowed_kinds
+from .call_syntax import BARE_JSON, CallSyntax
 
 # If any whitespace is allowed, a small model can spend all its tokens on blank lines.
 ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}}
 ANY_OBJECT = {"type": "object"}
 OPEN_KEYWORDS = {"allOf", "anyOf", "oneOf", "$ref", "minProperties"}  # These can call for unlisted keys.
+# The keywords of a schema that allows any value of its type.
+PLAIN_KEYWORDS = {"type", "title", "description", "default", "examples", "$schema"}
+DEFINITIONS = ("$defs", "definitions")
 LIMITS = LLParserLimits(verbose_errors=False)
 
 
@@ -57,21 +63,22 @@ class GrammarCompiler:
         size = max(self._vocabulary, self._tokenizer.get_vocab_size())
         return LLTokenizer(self._tokenizer.to_str(), n_vocab=size, eos_token=sorted(self._end_tokens))
 
-    def constraint(self, settings: Settings) -> Constraint:
+    def constraint(self, settings: Settings, syntax: CallSyntax) -> Constraint:
         """Compile the settings' grammar. With both tools and JSON output, the reply may be either."""
-        rules: list[str] = []
+        grammar, replies = _Grammar(self._tokenizer, self._ll_tokenizer, syntax), []
+        # The prompt has already opened a call that is forced.
+        opener = "" if forces_tool_call(settings) else syntax.opener
         if not forces_tool_call(settings):
             schema = settings.json_output if isinstance(settings.json_output, dict) else ANY_OBJECT
-            rules.append(_json_rule(schema))
-            self._compile(rules, "json_output")
+            replies.append(f"{grammar.literal(syntax.answer_opener)} {_json_rule(schema)}")
+            self._compile(grammar.lark(replies), "json_output")
         if settings.tools and settings.tool_choice != "none":
             named = [tool for tool in settings.tools if tool.name == settings.tool_choice]
-            rules += map(_tool_call_rule, named or settings.tools)
-        return Constraint(self._compile(rules, "tools"))
+            replies += (grammar.call(opener, tool) for tool in named or settings.tools)
+        return Constraint(self._compile(grammar.lark(replies), "tools"))
 
-    def _compile(self, rules: list[str], part: str) -> LLMatcher:
-        grammar = LLMatcher.grammar_from_lark("start: " + " | ".join(rules))
-        matcher = LLMatcher(self._ll_tokenizer, grammar, log_level=0, limits=LIMITS)
+    def _compile(self, lark: str, part: str) -> LLMatcher:
+        matcher = LLMatcher(self._ll_tokenizer, LLMatcher.grammar_from_lark(lark), log_level=0, limits=LIMITS)
         if matcher.is_error():
             # Only the first line is useful: the rest quote the grammar that we generated.
             cause = excerpt(first_line(matcher.get_error()), 300)
@@ -79,6 +86,99 @@ class GrammarCompiler:
                 part, f"The schema cannot be enforced: {cause}", "Correct or simplify the schema."
             )
         return matcher
+
+
+class _Grammar:
+    """Writes the rules for calls in a model's own syntax, in llguidance's form of Lark."""
+
+    def __init__(self, tokenizer: Tokenizer, ll_tokenizer: LLTokenizer, syntax: CallSyntax) -> None:
+        self._tokenizer, self._ll_tokenizer, self._syntax = tokenizer, ll_tokenizer, syntax
+        self._rules: list[str] = []
+
+    def lark(self, replies: list[str]) -> str:
+        return "\n".join([f"start: {' | '.join(replies)}", *self._rules])
+
+    def literal(self, text: str) -> str:
+        parts = filter(None, re.split(r"(<[^<>]+>|\[[A-Z_]+\])", text))
+        return " ".join(self._special_token(part) or json.dumps(part) for part in parts)
+
+    def call(self, opener: str, tool: Tool) -> str:
+        syntax = self._syntax
+        schema = (tool.parameters or {"properties": {}}) | ANY_OBJECT
+        arguments = self._arguments(schema) if syntax.key else _json_rule(schema)
+        if arguments is None:
+            # Only JSON can be held to this schema, and the parser reads it after any opener.
+            syntax, arguments = BARE_JSON, _json_rule(schema)
+        return f"{self.literal(opener + syntax.head_for(tool.name))} {arguments} {self.literal(syntax.tail)}"
+
+    def _arguments(self, schema: dict[str, Any]) -> str | None:
+        """The rule for arguments that are written one by one, or None if it could not enforce the schema."""
+        if not _is_list_of_properties(schema):
+            return None
+        syntax, properties = self._syntax, schema["properties"]
+        definitions = {key: schema[key] for key in DEFINITIONS if key in schema}
+        comma, sequences, optional_so_far = self.literal(syntax.comma), [], True
+        for key in sorted(properties) if syntax.sorts_keys else properties:
+            if (value := self._value(properties[key], definitions)) is None:
+                return None
+            argument = self._rule(f"{self.literal(syntax.key % key)} {value}")
+            required = key in schema.get("required", ())
+            # There is a sequence for each argument that can be the first, which has no comma.
+            sequences = [f"{each} ({comma} {argument}){'' if required else '?'}" for each in sequences]
+            sequences += [argument] if optional_so_far else []
+            optional_so_far &= not required
+        return f"({' | '.join(sequences)}){'?' if optional_so_far else ''}" if sequences else ""
+
+    def _value(self, schema: dict[str, Any], definitions: dict[str, Any]) -> str | None:
+        quote, after = self._syntax.quote, self._syntax.after_value
+        kinds = allowed_kinds(schema, definitions)
+        as_json = f"{_json_rule(schema | definitions)} {self.literal(after)}"
+        if quote is None or (kinds and "string" not in kinds):
+            return as_json
+        if kinds == {"string"} and schema.keys() - PLAIN_KEYWORDS == {"enum"} and schema["enum"]:
+            return f"({' | '.join(self.literal(quote + each + quote + after) for each in schema['enum'])})"
+        if not _takes_any_text(schema):
+            # Where strings have no quotes, one that is written as JSON would be read with them.
+            return as_json if quote else None
+        end = (quote + after).strip()
+        if token := self._special_token(end):
+            text = f"{self.literal(quote)} /(?s:.*)/ {token}"
+        else:
+            text = f"{self.literal(quote)} {self._rule(f'/(?s:.*)/ {json.dumps(end)}', '[lazy]')}"
+        return f"({text} | {as_json})" if quote and kinds != {"string"} else text
+
+    def _rule(self, body: str, option: str = "") -> str:
+        name = f"rule{len(self._rules)}"
+        self._rules.append(f"{name}{option}: {body}")
+        return name
+
+    def _special_token(self, text: str) -> str | None:
+        """No text matches a special token, so a grammar has to name it by its number."""
+        token = self._tokenizer.token_to_id(text)
+        return f"<[{token}]>" if token is not None and self._ll_tokenizer.is_special_token(token) else None
+
+
+def _is_list_of_properties(schema: dict[str, Any]) -> bool:
+    """Whether an object fits the schema if each of its values fits its own part of it."""
+    properties, required = schema.get("properties"), schema.get("required", [])
+    return (
+        schema.keys() <= {"properties", "required", "additionalProperties", *PLAIN_KEYWORDS, *DEFINITIONS}
+        and not schema.get("additionalProperties")
+        and isinstance(properties, dict)
+        and all(re.fullmatch(r"[\w.-]+", key) and isinstance(each, dict) for key, each in properties.items())
+        and isinstance(required, list)
+        and all(str(key) in properties for key in required)
+        and not re.search(r'"\$ref": "(?!#/(\$defs|definitions)/)', json.dumps(schema))
+    )
+
+
+def _takes_any_text(schema: Any) -> bool:
+    if not isinstance(schema, dict) or not schema.keys() <= {*PLAIN_KEYWORDS, "anyOf"}:
+        return False
+    options = schema.get("anyOf")
+    if isinstance(options, list):
+        return any(map(_takes_any_text, options))
+    return "string" in (allowed_kinds(schema, {}) or {"string"})
 
 
 def _json_rule(schema: dict[str, Any]) -> str:
@@ -91,10 +191,3 @@ def _without_extra_keys(schema: dict[str, Any]) -> dict[str, Any]:
     if not (isinstance(listed, dict) and isinstance(required, list)) or schema.keys() & OPEN_KEYWORDS:
         return schema
     return {"additionalProperties": False} | schema if all(str(key) in listed for key in required) else schema
-
-
-def _tool_call_rule(tool: Tool) -> str:
-    """The rule for one tool call, in the untagged form that ReplyParser accepts."""
-    head = f'{{"name": {json.dumps(tool.name)}, "arguments": '
-    parameters = tool.parameters or {"additionalProperties": False}
-    return f'{json.dumps(head)} {_json_rule(parameters | ANY_OBJECT)} "}}"'

@@ -30,6 +30,8 @@ from .model_cache import CachedModel
 from .saved_tokenizer import saved_copy
 
 CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length")
+# gpt-oss, Gemma 4 and GLM end a turn with these too, and a fine-tune's files do not always say so.
+TURN_ENDS = ("<|return|>", "<|call|>", "<turn|>", "<|tool_response>", "<|observation|>")
 
 
 class Pretrained:
@@ -55,7 +57,7 @@ class Pretrained:
                 transformers.AutoModel, folder, placement, self._choice.trust_remote_code
             )
             return EmbeddingModel(encoder, self._tokenizer, placement, context, folder)
-        ends = _end_tokens(folder, self._config, self._tokenizer)
+        ends = end_tokens(folder, self._config.get_text_config(), self._tokenizer)
         decoder = self._int8_decoder(context, ends) if self._precision == "int8" else self._decoder(placement)
         return ChatModel(decoder, self._tokenizer, placement, context, ends)
 
@@ -73,7 +75,7 @@ class Pretrained:
         record = record_cuda_graph if placement.device.startswith("cuda") else None
         return TorchDecoder(weights, placement.device, DTYPES[placement.precision], record)
 
-    def _int8_decoder(self, context: int, end_tokens: set[int]) -> Decoder:
+    def _int8_decoder(self, context: int, ends: set[int]) -> Decoder:
         # Imported late, so that the other decoders work even where numba does not.
         from ..decoders.int8.decoder import Int8Decoder
 
@@ -82,7 +84,7 @@ class Pretrained:
         decoder = Int8Decoder(weights)
         if tokenizer := saved_copy(self._tokenizer):
             try:
-                CachedModel(self._choice).save(weights, decoder, tokenizer, context, end_tokens)
+                CachedModel(self._choice).save(weights, decoder, tokenizer, context, ends)
             except InputError as error:
                 self.notes.append(
                     f"The model could not be cached, so its next start will be slow too. {error}"
@@ -144,11 +146,12 @@ def _context_length(config: Any) -> int:
     return next((value for name in CONTEXT_FIELDS if (value := getattr(text, name, 0) or 0) > 0), sys.maxsize)
 
 
-def _end_tokens(folder: Path, config: Any, tokenizer: Any) -> set[int]:
+def end_tokens(folder: Path, text_config: Any, tokenizer: Any) -> set[int]:
     declared = (
         read_json(folder / "generation_config.json", {}).get("eos_token_id"),
-        getattr(config.get_text_config(), "eos_token_id", None),
+        getattr(text_config, "eos_token_id", None),
         tokenizer.eos_token_id,
+        *map(tokenizer.backend_tokenizer.token_to_id, TURN_ENDS),
     )
     lists = [each if isinstance(each, list) else [each] for each in declared if each is not None]
     return {token for each in lists for token in each}

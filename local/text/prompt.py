@@ -3,25 +3,25 @@
 from dataclasses import dataclass
 from typing import Any
 
-from jinja2 import TemplateError
 from msgspec.structs import replace
 
-from ...providers.conversation import CALL, dropped_extras, fit_conversation, gathered
-from ...providers.protocols.base.http import non_empty
+from ...providers.conversation import dropped_extras, fit_conversation, gathered
 from ...providers.request import Extra, Message, Passage, Request, Tool, bad_request
 from . import tool_prompt
+from .call_syntax import BARE_JSON, HARMONY, HARMONY_TURN, HERMES, CallSyntax
 from .constrained import forces_tool_call, is_constrained
-from .reply_parser import END_THINK, THINK
+from .reply_parser import THINK, reasoning_tags
 from .sampling import require_token_ids
+from .template import RENDER_ERRORS, Template
 
 CHAT_SETTINGS = ("system", "tools", "tool_choice", "reasoning_effort", "image_detail")
-PROBE = Message("user", "Hello.")
 _KINDS_TO_TRY: tuple[tuple[Extra, ...], ...] = (
     ("tool_messages", "late_system"),
     ("tool_messages",),
     ("late_system",),
     (),
 )
+_UNKNOWN_SYNTAX_NOTE = "streamrace does not know how this model writes a tool call, so one may show as text."
 _LOST_TEXT_NOTE = "The model's chat template leaves out what was said beside an earlier tool call."
 
 
@@ -30,47 +30,11 @@ class Prompt:
     text: str
     tokens: list[int]
     dropped: tuple[str, ...]
-    offers_tools: bool = False
+    tools: tuple[Tool, ...] = ()
     notes: tuple[str, ...] = ()
-
-
-class Template:
-    """A chat template. It does not declare what it supports, so that is found out by rendering probes."""
-
-    def __init__(self, tokenizer: Any) -> None:
-        self.messages: list[Message] = []
-        self.options: dict[str, Any] = {}
-        self._tokenizer = tokenizer
-
-    def render(self, messages: list[Message] | None = None, **options: Any) -> str:
-        conversation = [_template_message(message) for message in messages or self.messages]
-        return self._tokenizer.apply_chat_template(
-            conversation, add_generation_prompt=True, tokenize=False, **self.options | options
-        )
-
-    def try_render(self, messages: list[Message] | None = None, **options: Any) -> str:
-        try:
-            return self.render(messages, **options)
-        except TemplateError:
-            return ""
-
-    def supports_tools(self) -> bool:
-        text = self.try_render([PROBE], tools=[_template_tool(Tool("probe"))])
-        return bool(text) and text != self.try_render([PROBE])
-
-    def shows_names(self) -> bool:
-        return "probe0x" in self.try_render([replace(PROBE, name="probe0x")])
-
-    def lost_messages(self) -> list[Message]:
-        """The messages whose text is not rendered. Templates trim and escape text, so markers stand in."""
-        marked = [replace(each, text=each.text and f"probe{n}x") for n, each in enumerate(self.messages)]
-        text = self.try_render(marked)
-        return [each for each, probe in zip(self.messages, marked, strict=True) if probe.text not in text]
-
-    def supports_system(self, system_message: Message) -> bool:
-        # Look for the text, not for a change: it may equal the template's default system prompt.
-        text = self.try_render([system_message, PROBE])
-        return bool(text) and system_message.text.strip() in text
+    syntax: CallSyntax = BARE_JSON
+    begun: str = ""
+    """The start of the reply that the prompt has written, such as a tag that opens reasoning."""
 
 
 def build_prompt(tokenizer: Any, request: Request, vocabulary: int) -> Prompt:
@@ -99,43 +63,57 @@ def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
     knows_tools = bool(tools or "tool_messages" in request.extras()) and template.supports_tools()
     described = tool_prompt.describe_tools(tools) if tools and not knows_tools else ""
     if tools and knows_tools:
-        template.options["tools"] = [_template_tool(tool) for tool in tools]
-    supported, notes = _add_conversation(template, request, knows_tools)
+        template.offer(tools)
+    syntax = template.call_syntax() if knows_tools else HERMES
+    supported, notes = _add_conversation(template, request, syntax if knows_tools else None)
     # Earlier calls always reach the model, in the form that its tools are described in.
     dropped += dropped_extras(request, (*supported, "tool_messages"))
     if described:
         notes = (tool_prompt.NOTE, *notes)
+    elif tools and syntax is BARE_JSON and not is_constrained(settings):
+        notes = (_UNKNOWN_SYNTAX_NOTE, *notes)
     if any(tool.strict for tool in tools) and not is_constrained(settings):
         dropped.append("strict")
     if not _add_system_prompt(template, settings.system, described):
         dropped.append("system")
-    if not _set_effort(template, request):
-        dropped.append("reasoning_effort")
+    if wanted := settings.reasoning_effort:
+        effort = template.set_effort(wanted) if wanted == "none" or not is_constrained(settings) else None
+        if not effort:
+            dropped.append("reasoning_effort")
+        elif effort != wanted:
+            notes = (*notes, f"It does not take reasoning_effort={wanted}, so was given {effort} instead.")
 
-    text = _render(template)
-    # A grammar applies from the reply's first token, so the prompt must end where the JSON starts.
-    if is_constrained(settings) and text.rstrip().endswith(THINK):
-        text += f"\n{END_THINK}\n\n"
-    if forces_tool_call(settings) and CALL in text:
-        text += f"{CALL}\n"
-    return Prompt(text, tokenizer.encode(text, add_special_tokens=False), tuple(dropped), bool(tools), notes)
+    text, tags = _render(template), reasoning_tags(tokenizer.backend_tokenizer)
+    begun = next((tag for tag in tags if text.rstrip().endswith(tag)), "")
+    if text.endswith(HARMONY_TURN) and tokenizer.backend_tokenizer.token_to_id(HARMONY.sign) is not None:
+        begun, syntax = HARMONY_TURN, HARMONY
+    # A grammar applies from the reply's first token, so there is no room for reasoning.
+    if is_constrained(settings) and begun in tags:
+        text, begun = text + (f"\n{tags[begun]}\n\n" if begun == THINK else tags[begun]), ""
+    if forces_tool_call(settings):
+        text, begun = text + syntax.opener, begun + syntax.opener
+    tokens = tokenizer.encode(text, add_special_tokens=False)
+    return Prompt(text, tokens, tuple(dropped), tools, notes, syntax, begun)
 
 
 def _add_conversation(
-    template: Template, request: Request, knows_tools: bool
+    template: Template, request: Request, syntax: CallSyntax | None
 ) -> tuple[tuple[Extra, ...], tuple[str, ...]]:
     """Add the messages, rewriting as few as the template allows. Return the kinds that it took, and notes."""
     lost: list[Message] = []
     has_names = "speaker_names" in request.extras() and template.shows_names()
     for kinds in _KINDS_TO_TRY:
-        if "tool_messages" in kinds and not knows_tools:
+        if "tool_messages" in kinds and not syntax:
             continue
         supported: tuple[Extra, ...] = (*kinds, "speaker_names") if has_names else kinds
         fitted, notes = fit_conversation(request, supported)
         template.messages = list(fitted.messages)
+        if syntax and "tool_messages" in fitted.extras() and not template.keep_calls(syntax):
+            continue
         lost = template.lost_messages() if len(fitted.messages) > 1 else []
         # Llama's template has no place for words beside a call, but its own form of a call matters more.
         if all(message.calls for message in lost):
+            lost += template.drop_words_that_end_the_turn()
             return supported, (*notes, _LOST_TEXT_NOTE) if lost else notes
     _render(template)
     cause = f"The model's chat template leaves out a message of the {lost[0].role}'s."
@@ -156,38 +134,9 @@ def _add_system_prompt(template: Template, system: str | None, tools: str) -> bo
     return not system
 
 
-def _set_effort(template: Template, request: Request) -> bool:
-    """Pass the reasoning effort to the template, or return False if it cannot be applied."""
-    effort = request.settings.reasoning_effort
-    if not effort:
-        return True
-    if effort != "none" and is_constrained(request.settings):
-        return False
-    if template.try_render(enable_thinking=True) != template.try_render(enable_thinking=False):
-        template.options["enable_thinking"] = effort != "none"
-    elif template.try_render(reasoning_effort="low") != template.try_render(reasoning_effort="high"):
-        template.options["reasoning_effort"] = effort
-    else:
-        return False
-    return True
-
-
 def _render(template: Template) -> str:
     try:
         return template.render()
-    except TemplateError as error:
+    except RENDER_ERRORS as error:
         message = f"The model's chat template rejected the conversation: {error}"
         raise bad_request("prompt", message, "Start a new conversation, or pick another model.") from error
-
-
-def _template_tool(tool: Tool) -> dict[str, Any]:
-    return {"type": "function", "function": tool_prompt.function_schema(tool)}
-
-
-def _template_message(message: Message) -> dict[str, Any]:
-    calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-        for call in message.calls
-    ]
-    fields = non_empty(name=message.name, tool_calls=calls, tool_call_id=message.call_id)
-    return {"role": message.role, "content": message.text, **fields}

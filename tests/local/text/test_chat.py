@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from conversations import LOOKED_UP, ORDER, assistant, chat, user
-from local_lanes import REAL_CHAT_MODEL, ask_loaded, load_here, request
+from local_lanes import REAL_CHAT_MODEL, ScriptedDecoder, ask_loaded, load_here, request
 from msgspec.structs import replace
 from replies import Reply
 from tiny_models import TEMPLATE, tiny_chat_model, tiny_tokenizer
@@ -216,26 +216,6 @@ def test_reasoning_effort_switches_thinking():
     off, on = (build_prompt(tokenizer, request(reasoning_effort=effort), 1000) for effort in ("none", "low"))
     assert off.text == f"{on.text}<think></think>"
     assert off.dropped == on.dropped == ()
-
-
-class ScriptedDecoder:
-    """A decoder that produces a given text, which no random model would."""
-
-    prefill_chunk = 64
-    notes = ()
-
-    def __init__(self, tokens, vocabulary):
-        self._script, self._vocabulary, self._rest = tokens, vocabulary, iter(())
-
-    def reserve(self, tokens, threads):
-        self.prefill_chunk = tokens
-
-    def rewind(self, length):
-        self._rest = iter(self._script)
-        return 0
-
-    def feed(self, tokens):
-        return torch.eye(self._vocabulary)[next(self._rest, 0)]
 
 
 def scripted_reply(text, template=TEMPLATE, **settings):

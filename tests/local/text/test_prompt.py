@@ -56,8 +56,8 @@ def test_a_speakers_name_is_dropped_unless_the_template_shows_it():
 
 
 def test_words_that_a_template_loses_beside_a_call_are_noted():
-    template = "{{ tools | tojson }}" + TEMPLATE.replace(
-        "in messages", "in messages if not message.tool_calls"
+    template = "{{ tools | tojson }}<tool_call>" + TEMPLATE.replace(
+        "message.content", "message.tool_calls or message.content"
     )
     made = prompt(template, *LOOKED_UP, tools=(ORDER,))
     assert "<|tool|>A1 is in Lisbon" in made.text
@@ -72,10 +72,11 @@ def test_a_template_that_loses_other_messages_is_refused():
 
 def test_a_template_that_knows_tools_gets_calls_as_data():
     calls = (
-        "{% for m in messages %}{% for c in m.tool_calls or [] %}[{{ c.function.arguments.n }}]{% endfor %}"
+        "{% for m in messages %}{% for c in m.tool_calls or [] %}"
+        "<tool_call>{{ c.function.name }}[{{ c.function.arguments.n }}]{% endfor %}"
     )
     made = prompt("{{ tools | tojson }}" + calls + "{% endfor %}" + TEMPLATE, *CALLED, tools=(Tool("lap"),))
-    assert "[1]<|user|>Hello<|end|><|assistant|><|end|><|tool|>Done" in made.text
+    assert "lap[1]<|user|>Hello<|end|><|assistant|><|end|><|tool|>Done" in made.text
     assert made.notes == ()
 
 

@@ -5,20 +5,64 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamrace.local.text.reply_parser import ReplyParser
+from streamrace.local.text.reply_parser import MARKERS, ReplyParser
 from streamrace.providers.events import Reasoning, Text, TextWasReasoning, ToolCall
+from streamrace.providers.request import Tool
 
 TRICKY = {"city": 'a "}" \\ b', "deep": {"x": [1, {}]}}
 CALL = json.dumps({"name": "weather", "arguments": TRICKY})
 OTHER = '{"name": "time", "arguments": {}}'
 BOTH = [("weather", TRICKY), ("time", {})]
-TOOLS = {"tools": True}
+KINDS = {"city": "string", "zip": "string", "days": "integer", "hot": "boolean", "deep": "object"}
+SCHEMA = {
+    "properties": {
+        **{key: {"type": kind} for key, kind in KINDS.items()},
+        "note": {"anyOf": [{"type": "string"}, {"type": "null"}]},
+        "code": {"$ref": "#/$defs/Code"},
+    },
+    "$defs": {"Code": {"enum": ["1", "2"]}},
+}
+TOOLS = {"tools": (Tool("weather", parameters=SCHEMA), Tool("time"))}
+HARMONY = {"begun": "<|start|>assistant"}
+MISTRAL = {"tags": {"<think>": "</think>", "[THINK]": "[/THINK]"}}
+GEMMA = {"tags": {"<think>": "</think>", "<|channel>thought": "<channel|>"}}
+TYPED = {"city": 'L\'Aquila, "é"\n \\d', "zip": "10115", "days": 3, "hot": True, "note": None}
+TYPED |= {"deep": {"x": [-1.5, "a", False]}, "code": "1"}
+TYPED_BOTH = [("weather", TYPED), ("time", {})]
+TAGGED = {**TYPED, "deep": json.dumps(TYPED["deep"])}
+QWEN_CALLS = (
+    "<tool_call>\n<function=weather>\n"
+    + "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in TAGGED.items())
+    + "</function>\n</tool_call>\n<tool_call>\n<function=time>\n</function>\n</tool_call>"
+)
+GLM_CALLS = (
+    "<tool_call>weather\n"
+    + "".join(f"<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>" for key, value in TAGGED.items())
+    + "</tool_call><tool_call>time</tool_call>"
+)
+GEMMA_CALLS = (
+    f"<|tool_call>call:weather{{city:~{TYPED['city']}~,zip:10115,days:~3~,hot:true,note:null,"
+    "deep:{x:[-1.5,~a~,false]},code:~1~}<tool_call|><|tool_call>call:time{}<tool_call|>"
+).replace("~", '<|"|>')
+PYTHON_CALLS = f"weather({', '.join(f'{key}={value!r}' for key, value in TYPED.items())}), time()"
+THOUGHT = "<|channel|>analysis<|message|>Not Sydney.<|end|><|start|>assistant"
+
+
+def in_python(arguments, **expected):
+    text = f"<|tool_call_start|>[weather({arguments})]<|tool_call_end|>"
+    return TOOLS, text, "", "", [("weather", expected)]
+
+
+def in_tags(key, value, expected):
+    text = f"<function=weather><parameter={key}>{value}</parameter></function>"
+    return TOOLS, text, "", "", [("weather", {key: expected})]
+
 
 # Parser options and raw text, then the reasoning, answer and calls in it.
 CASES = [
     ({}, " plain < text", "", " plain < text", []),
     ({}, "\n<think>\nhm </b></think>\n\nYes.", "hm </b>", "Yes.", []),
-    ({"thinking": True}, "hm</think>Yes.", "hm", "Yes.", []),
+    ({"begun": "<think>"}, "hm</think>Yes.", "hm", "Yes.", []),
     ({}, "<think>cut </thi", "cut </thi", "", []),
     ({}, "The <think> tag", "", "The <think> tag", []),
     ({}, "<thi", "", "<thi", []),
@@ -39,6 +83,42 @@ CASES = [
     (TOOLS, '{"name": "time", "parameters": {}}', "", "", [("time", {})]),
     (TOOLS, '{"name": "Ada", "age": 3}', "", '{"name": "Ada", "age": 3}', []),
     (TOOLS, "<tool_call>time()</tool_call>", "", "<tool_call>time()</tool_call>", []),
+    (TOOLS, f"<|tool_call|>[{CALL}, {OTHER}]", "", "", BOTH),
+    (TOOLS, "[TOOL_CALLS]time[CALL_ID]a1b2c3d4e[ARGS]{}", "", "", [("time", {})]),
+    (MISTRAL, "[THINK]hm[/THINK]Yes.", "hm", "Yes.", []),
+    ({}, "[THINK]hm[/THINK]Yes.", "", "[THINK]hm[/THINK]Yes.", []),
+    (GEMMA, "<|channel>thought\nhm<channel|>Yes.", "hm", "Yes.", []),
+    (GEMMA, "Well. <|channel>thought\nhm<channel|>Yes.<channel|>", "hm", "Well. Yes.", []),
+    (GEMMA | {"begun": "<|channel>thought"}, "hm<channel|>Yes.", "hm", "Yes.", []),
+    (GEMMA | TOOLS, f"<|channel>thought\nhm<channel|>{GEMMA_CALLS}", "hm", "", TYPED_BOTH),
+    (TOOLS | {"begun": "<think>"}, f"hm</think>\n\nWait.{QWEN_CALLS}", "hm", "Wait.", TYPED_BOTH),
+    (TOOLS, GLM_CALLS, "", "", TYPED_BOTH),
+    (TOOLS, f"<|tool_call_start|>[{PYTHON_CALLS}]<|tool_call_end|>Asked.", "", "Asked.", TYPED_BOTH),
+    (TOOLS, f"<function_calls>{PYTHON_CALLS}</function_calls>", "", "", TYPED_BOTH),
+    in_python("city='it's', zip=None,", city="it's", zip=None),
+    in_python(r'city="\u00e9\"\d", days = "3"', city='é"\\d', days=3),
+    in_python(
+        'deep={"a": (1, 2,), "b": null}, other=two words', deep={"a": [1, 2], "b": None}, other="two words"
+    ),
+    in_tags("city", "\n  true\n\n", "  true\n"),
+    in_tags("city", "", ""),
+    in_tags("days", "many", "many"),
+    in_tags("days", "NaN", "NaN"),
+    in_tags("note", "7", "7"),
+    in_tags("unlisted", "[1]", [1]),
+    (HARMONY, f"{THOUGHT}<|channel|>final<|message|>Canberra", "Not Sydney.", "Canberra", []),
+    (HARMONY | {"stop": ["."]}, f"{THOUGHT}<|channel|>final<|message|>A.B", "Not Sydney.", "A", []),
+    (HARMONY, f"{THOUGHT}<|channel|>fin", "Not Sydney.", "", []),
+    (HARMONY, "No header.", "", "No header.", []),
+    (
+        HARMONY | TOOLS,
+        f"{THOUGHT}<|channel|>commentary<|message|>Wait.<|end|><|start|>assistant<|channel|>commentary "
+        f"to=functions.weather <|constrain|>json<|message|>{json.dumps(TRICKY)}<|end|>"
+        "<|start|>assistant to=functions.time<|channel|>commentary json<|message|>{}",
+        "Not Sydney.",
+        "Wait.",
+        BOTH,
+    ),
 ]
 
 
@@ -66,7 +146,7 @@ def test_whole_and_a_character_at_a_time(case):
     assert_parses(case, list(text))
 
 
-@given(st.sampled_from(CASES), st.lists(st.integers(0, 160), max_size=12))
+@given(st.sampled_from(CASES), st.lists(st.integers(0, 400), max_size=12))
 def test_any_split(case, cuts):
     text = case[1]
     parts = [text[start:end] for start, end in pairwise([0, *sorted(cuts), None])]
@@ -80,7 +160,32 @@ def test_text_is_held_back_only_while_it_could_be_a_marker():
 
 
 def test_a_call_streams_before_it_closes():
-    assert ReplyParser(tools=True).feed('<tool_call>{"name": "f", "arguments": {"a') == [
+    assert ReplyParser(**TOOLS).feed('<tool_call>{"name": "f", "arguments": {"a') == [
         ToolCall(0, name="f"),
         ToolCall(0, arguments='{"a'),
     ]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "<tool_call>\n<function=weather>\n<parameter=city>\nOs",
+        '<|tool_call>call:weather{city:<|"|>Os',
+        "<|tool_call_start|>[weather(city='Os",
+    ],
+)
+def test_a_string_streams_in_every_syntax(start):
+    parser = ReplyParser(**TOOLS)
+    assert parser.feed(start) == [ToolCall(0, name="weather"), ToolCall(0, arguments='{"city": "Os')]
+    assert parser.feed("lo") == [ToolCall(0, arguments="lo")]
+
+
+FRAGMENTS = [*sorted(MARKERS), *"{}[]()=:,'\"\\u \n7", "weather", "call:", "<function=", "<parameter=", ">"]
+
+
+@given(st.sampled_from(CASES), st.integers(0, 400), st.lists(st.sampled_from(FRAGMENTS), max_size=30))
+def test_a_reply_that_breaks_off_into_nonsense_is_still_read(case, cut, nonsense):
+    parser = ReplyParser(**case[0])
+    pieces = [piece for part in (case[1][:cut], *nonsense) for piece in parser.feed(part)] + parser.finish()
+    named = [piece.index for piece in pieces if isinstance(piece, ToolCall) and piece.name]
+    assert named == list(range(parser.calls))

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import numpy as np
 from replies import Reply, ignore
 
 from streamrace.providers.lane import now
@@ -44,6 +45,27 @@ def load_here(model, emit=ignore, **choice):
     from streamrace.local.worker.messages import CpuShare, Load, ModelChoice
 
     return load_model(Load(ModelChoice(str(model), **choice), CpuShare()), emit, now())
+
+
+class ScriptedDecoder:
+    """A decoder that produces a given text, which no random model would."""
+
+    name = "scripted"
+    prefill_chunk = 64
+    notes = ()
+
+    def __init__(self, tokens, vocabulary):
+        self._script, self._vocabulary, self._rest = tokens, vocabulary, iter(())
+
+    def reserve(self, tokens, threads):
+        self.prefill_chunk = tokens
+
+    def rewind(self, length):
+        self._rest = iter(self._script)
+        return 0
+
+    def feed(self, tokens):
+        return np.eye(1, self._vocabulary, next(self._rest, 0), np.float32)[0]
 
 
 async def until(condition):
