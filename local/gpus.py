@@ -32,6 +32,12 @@ def supports_bf16(device: str) -> bool:
     return torch.cuda.get_device_capability(device)[0] >= 8
 
 
+def generation(device: str) -> int:
+    """An NVIDIA card's major compute capability: 8 for Ampere, 9 for Hopper. It is 0 for any other device."""
+    is_nvidia = device.startswith("cuda") and not torch.version.hip
+    return torch.cuda.get_device_capability(device)[0] if is_nvidia else 0
+
+
 def free_bytes(device: str) -> int:
     if device == "mps":
         allowed = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from ..providers.events import Attempt, LaneEvent, Ready, Sent
+from ..providers.errors import LaneError
+from ..providers.events import Attempt, LaneEvent, Progress, Ready, Sent
 from ..providers.lane import Emit, Launch, now
 from ..providers.request import Request, bad_request
 from .worker.client import RestartableWorker
-from .worker.messages import CpuShare, Load, ModelChoice, Prepare, Start
+from .worker.messages import EVERY_PATH, TRYING, CpuShare, Job, Load, ModelChoice, Prepare, Start
 
 
 class LocalLane(RestartableWorker):
@@ -17,9 +18,27 @@ class LocalLane(RestartableWorker):
         """The requested device, until the worker reports the one that it uses."""
         self.cpu_share: Callable[[], CpuShare] = CpuShare
         self.turn = 0
+        self._crashed: dict[str, str] = {}
 
     async def load(self, emit: Emit) -> None:
-        await self.start(Load(self.choice, self.cpu_share(), self.turn), emit)
+        stage = ""
+
+        def record_stage(at: float, event: LaneEvent) -> None:
+            nonlocal stage
+            stage = event.stage if isinstance(event, Progress) else stage
+            emit(at, event)
+
+        while True:
+            try:
+                return await self.start(
+                    Load(self.choice, self.cpu_share(), self.turn, self._crashed), record_stage
+                )
+            except LaneError as error:
+                # No process recovers from a fault in a GPU kernel or its compiler, so a new one goes without.
+                path = stage.removeprefix(TRYING)
+                if path == stage or path in self._crashed:
+                    raise
+                self._crashed[path] = error.failure.message
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         if request.files:
@@ -42,3 +61,14 @@ class LocalLane(RestartableWorker):
             await self.run(Start(), emit)
 
         return launch
+
+    async def run(self, job: Job, emit: Emit, preparing: bool = False) -> None:
+        try:
+            await super().run(job, emit, preparing)
+        except LaneError as error:
+            message = error.failure.message
+            # A fault that the trials missed would fail every later request of this worker.
+            if self.worker and "CUDA error" in message and "out of memory" not in message:
+                self._crashed[EVERY_PATH] = message
+                self.worker.kill()
+            raise

@@ -15,6 +15,8 @@ EXTRAS = PYPROJECT["project"]["optional-dependencies"]
 EXTRAS_BY_PATH = {
     "export/wav.py": "voice",
     "local": "local",
+    # Users get Triton with torch, if their build of it has any use for it.
+    "local/decoders/fused": "dev",
     "local/voice": "voice",
     "providers/audio/decode.py": "voice",
     "providers/vendors/google_auth.py": "vertex",

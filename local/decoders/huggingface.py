@@ -11,33 +11,48 @@ from torch import Tensor
 
 from ..devices import Placement, free_bytes
 
-# The KV cache's name depends on the model and on the version of transformers.
 CACHE_NAMES = ("cache", "cache_params", "past_key_values")
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+PREFILL_CHUNK = 512
 
 
-def load_pretrained(auto_class: Any, folder: Path, placement: Placement, trust_remote_code: bool) -> Any:
+def load_pretrained(
+    auto_class: Any, folder: Path, placement: Placement, trust_remote_code: bool, **options: Any
+) -> Any:
     where: dict[str, Any] = {"device_map": placement.device}
     if len(placement.devices) > 1:
         # Listing only GPUs keeps layers from being silently offloaded to the CPU.
         max_memory = {torch.device(device).index: free_bytes(device) for device in placement.devices}
         where = {"device_map": "auto", "max_memory": max_memory}
     return auto_class.from_pretrained(
-        folder, dtype=DTYPES[placement.precision], trust_remote_code=trust_remote_code, **where
+        folder, dtype=DTYPES[placement.precision], trust_remote_code=trust_remote_code, **where, **options
     ).eval()
 
 
-class GenericDecoder:
+class ForwardPass:
+    """Calls a model with the arguments that it takes, which depend on it and on transformers' version."""
+
     def __init__(self, model: Any) -> None:
         self._model = model
-        parameters = inspect.signature(model.forward).parameters
-        self._cache_name = next((name for name in CACHE_NAMES if name in parameters), CACHE_NAMES[-1])
-        self._options = {"logits_to_keep": 1} if "logits_to_keep" in parameters else {}
+        self._parameters = inspect.signature(model.forward).parameters
+        self._cache_name = next((name for name in CACHE_NAMES if name in self._parameters), CACHE_NAMES[-1])
         # A recurrent state cannot be truncated, and many such models extend it only a token at a time.
-        self._recurrent = getattr(model, "_is_stateful", False)
+        self.recurrent: bool = getattr(model, "_is_stateful", False)
+
+    def __call__(self, tokens: Tensor, cache: Any, positions: Tensor | None = None) -> Any:
+        wanted = {"logits_to_keep": 1} | ({} if positions is None else {"position_ids": positions[None]})
+        options = {name: value for name, value in wanted.items() if name in self._parameters}
+        return self._model(input_ids=tokens[None], use_cache=True, **{self._cache_name: cache}, **options)
+
+
+class GenericDecoder:
+    name = "generic"
+
+    def __init__(self, model: Any) -> None:
+        self._pass, self._device = ForwardPass(model), model.device
         self._cache: Any = None
         self._tokens: list[int] = []
-        self.prefill_chunk = sys.maxsize if self._recurrent else 512
+        self.prefill_chunk = sys.maxsize if self._pass.recurrent else PREFILL_CHUNK
         self.notes: list[str] = []
 
     def reserve(self, tokens: int, threads: int) -> None:
@@ -45,7 +60,7 @@ class GenericDecoder:
 
     def rewind(self, length: int) -> int:
         surplus = len(self._tokens) - length
-        if not length or self._recurrent or (surplus and not self._crop(surplus)):
+        if not length or self._pass.recurrent or (surplus and not self._crop(surplus)):
             self._cache, length = None, 0
         del self._tokens[length:]
         return length
@@ -55,12 +70,7 @@ class GenericDecoder:
         self._tokens += tokens
         # A model that returns no cache has to process the whole sequence again.
         new_tokens = self._tokens if self._cache is None else tokens
-        output = self._model(
-            input_ids=torch.tensor([new_tokens], device=self._model.device),
-            use_cache=True,
-            **{self._cache_name: self._cache},
-            **self._options,
-        )
+        output = self._pass(torch.tensor(new_tokens, device=self._device), self._cache)
         self._cache = next((output[name] for name in CACHE_NAMES if name in output), None)
         return output.logits[0, -1]
 

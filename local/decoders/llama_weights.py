@@ -1,7 +1,7 @@
 """Reads a Llama-family model for the tuned decoders: its shape, and its weights with fused projections."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,17 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class LoadedWeights:
+    """A model's weights on its device, which several decoders can share."""
+
+    shape: Shape
+    embedding: Tensor
+    layers: list[Layer]
+    final_norm: Tensor
+    head: Tensor
+
+
+@dataclass(frozen=True)
 class Weights:
     """A model's weights, read one layer at a time so that loading never holds a second copy."""
 
@@ -55,6 +66,18 @@ class Weights:
 
     def layers(self) -> Iterator[Layer]:
         return map(self._layer, range(self.shape.layers))
+
+    def load(self, device: str, dtype: torch.dtype) -> LoadedWeights:
+        def move(tensor: Tensor) -> Tensor:
+            return tensor.to(device, dtype, copy=True)
+
+        embedding = move(self.embedding())
+        head = embedding if self.tied else move(self.head())
+        layers = [
+            replace(layer, **{name: move(part) for name, part in vars(layer).items() if part is not None})
+            for layer in self.layers()
+        ]
+        return LoadedWeights(self.shape, embedding, layers, move(self.final_norm()), head)
 
     def _layer(self, index: int) -> Layer:
         def part(name: str, kind: str = "weight") -> Tensor:

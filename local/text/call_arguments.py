@@ -22,12 +22,12 @@ _KINDS = {
     dict: {"object"},
 }
 _DEEPEST_SCHEMA = 8
-_JSON_PIECE = r'\\.|["{}]|[^\\"{}]+'
-_KEY_TAG = (
+_JSON_PIECE = re.compile(r'\\.|["{}]|[^\\"{}]+', re.DOTALL)
+_KEY_TAG = re.compile(
     r"\s*(?:<parameter=([^>]*)>(?:\n|(?=[^\n]))|<arg_key>([^<]*)</arg_key>\s*<arg_value>"
     r"|(?P<end></function>|(?=</tool_call>)))"
 )
-_LEXEME = (
+_LEXEME = re.compile(
     r"""\s*(?:(?P<quote><\|"\|>|["'])|(?P<mark>[][(){},:=])"""
     r"""|(?P<word>[^][(){},:="'\s][^][(){},:="']*)(?=(?P<next>[][(){},:=])))"""
 )
@@ -36,6 +36,7 @@ _STRING_PIECE = (
     r"""(?P<end>QUOTE(?=\s*[]),:}]))|(?P<escape>\\(?:u[0-9a-fA-F]{4}|["'\\/bfnrt]))"""
     r"""|[^\\QUOTE]+|QUOTE(?=\s*\S)|\\(?=[^u]|u.{4})"""
 )
+_STRING_PIECES = {quote: re.compile(_STRING_PIECE.replace("QUOTE", quote), re.DOTALL) for quote in "\"'"}
 
 
 def split_at(text: str, markers: list[str]) -> tuple[str, str | None, str]:
@@ -144,8 +145,8 @@ class Arguments:
         properties = self._schema.get("properties")
         return allowed_kinds(properties.get(key) if isinstance(properties, dict) else None, self._schema)
 
-    def _take(self, pattern: str) -> Generator[None, None, re.Match[str]]:
-        while not (found := re.match(pattern, self._text, re.DOTALL)):
+    def _take(self, pattern: re.Pattern[str]) -> Generator[None, None, re.Match[str]]:
+        while not (found := pattern.match(self._text)):
             yield None
         self._text = self._text[found.end() :]
         return found
@@ -163,7 +164,7 @@ class Arguments:
         if quote == GEMMA_QUOTE:
             yield from self._until([quote])
             return
-        while not (piece := (yield from self._take(_STRING_PIECE.replace("QUOTE", quote))))["end"]:
+        while not (piece := (yield from self._take(_STRING_PIECES[quote])))["end"]:
             yield "'" if piece[0] == r"\'" else piece["escape"] or _dumps(piece[0])[1:-1]
 
 
@@ -190,7 +191,8 @@ def _typed(text: str, kinds: set[str]) -> str:
             value = parse(text.strip())
             if "string" not in kinds or kinds & _KINDS.get(type(value), set()) - {"string"}:
                 return json.dumps(value, allow_nan=False)
-    return _dumps(text)
+    # An escape may have spelled half a character, which only another escape can carry.
+    return json.dumps(text)
 
 
 def _dumps(text: str) -> str:

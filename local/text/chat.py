@@ -1,15 +1,16 @@
 """The decoding loop: prefills a prompt, then samples the reply and emits it as timestamped events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 from functools import partial
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 from tokenizers.decoders import DecodeStream
 
-from ...providers.errors import lane_error
+from ...providers.errors import LaneError, lane_error
 from ...providers.events import (
     End,
     EndReason,
@@ -32,6 +33,13 @@ from .constrained import GrammarCompiler, is_constrained
 from .prompt import Prompt, build_prompt
 from .reply_parser import Piece, ReplyParser, reasoning_tags
 from .sampling import Sampler, token_logprob
+
+if TYPE_CHECKING:
+    from ..decoders.base import Logits
+    from .card_sampling import CardSampler
+
+Tokens = Generator[tuple[int, Array | None], None, None]
+"""A reply's tokens, each with its logits if they are on the host. Asking for one feeds the one before."""
 
 UTILIZATION_INTERVAL_S = 0.5
 # The detokenizer needs the end of a raw prompt to tell whether the continuation starts with a space.
@@ -78,10 +86,17 @@ class ReplyWriter:
 
 class ChatModel:
     def __init__(
-        self, decoder: Decoder, tokenizer: Any, placement: Placement, context: int, end_tokens: set[int]
+        self,
+        decoder: Decoder,
+        tokenizer: Any,
+        placement: Placement,
+        context: int,
+        end_tokens: set[int],
+        card_sampler: "CardSampler | None" = None,
     ) -> None:
         self.placement = placement
         self._decoder = decoder
+        self._card_sampler = card_sampler
         self._tokenizer = tokenizer
         self._context = context
         self._end_tokens = end_tokens
@@ -92,6 +107,7 @@ class ChatModel:
         """The tokens in the KV cache that a request may reuse."""
         self._last_conversation: tuple[Message, ...] = ()
         decoder.reserve(1, threads=1)
+        decoder.rewind(0)
         self._vocabulary = len(decoder.feed([0]))
         self._grammars = GrammarCompiler(tokenizer.backend_tokenizer, self._vocabulary, end_tokens)
         self._polled_at = 0.0
@@ -119,26 +135,44 @@ class ChatModel:
                 "Shorten the prompt, start a new conversation or pick a model with a longer context.",
             )
         limit = min(request.max_tokens, self._context - len(prompt.tokens))
-        choose = Sampler(request.settings, self._vocabulary).choose
-        if is_constrained(request.settings):
-            choose = partial(self._grammars.constraint(request.settings, prompt.syntax).choose, choose)
+        settings, dropped = request.settings, prompt.dropped
+        if (endless := settings.ignore_eos) and is_constrained(settings):
+            # A grammar leaves no token but the end once its JSON or call is whole.
+            endless, dropped = False, (*dropped, "ignore_eos")
+        sampler = Sampler(settings, self._vocabulary, self._end_tokens if endless else ())
+        choose, card = sampler.choose, self._card_sampler
+        if is_constrained(settings):
+            choose, card = partial(self._grammars.constraint(settings, prompt.syntax).choose, choose), None
+        if card and not sampler.is_biased and settings.logprobs is None:
+            sampled_on, sample = "card", partial(self._sample_on_card, card, sampler, limit, emit)
+        else:
+            sampled_on, sample = "host", partial(self._sample_on_host, choose, emit)
         self._decoder.reserve(len(prompt.tokens) + limit, threads)
 
-        honoured = {
-            name: value for name, value in request.settings.given().items() if name not in prompt.dropped
-        }
+        honoured = {name: value for name, value in settings.given().items() if name not in dropped}
         shown = {"prompt": prompt.text, **msgspec.to_builtins(honoured, str_keys=True), "max_tokens": limit}
-        emit(now(), Ready(self.placement.label, self.placement.device, shown, prompt.dropped))
+        emit(now(), Ready(self.placement.label, self.placement.device, shown, dropped))
+        where = {} if self.placement.device == "cpu" else {"sampled_on": sampled_on}
+        emit(now(), Facts({"decoder": self._decoder.name, **where}))
         for text in (*self._decoder.notes, *prompt.notes):
             emit(now(), Note(text))
-        return partial(self._generate, request, prompt, limit, choose, emit, cancelled)
+
+        def start() -> None:
+            try:
+                self._generate(request, prompt, limit, sample, emit, cancelled)
+            except Exception:
+                # The KV cache is now in an unknown state, and must not be reused.
+                self._cached = []
+                raise
+
+        return start
 
     def _generate(
         self,
         request: Request,
         prompt: Prompt,
         limit: int,
-        choose: Callable[[Array], int],
+        sample: "Callable[[Logits], Tokens]",
         emit: Emit,
         cancelled: Callable[[], bool],
     ) -> None:
@@ -162,22 +196,24 @@ class ChatModel:
         detokenizer = DecodeStream(
             prompt.tokens[-LEAD_IN_TOKENS:] if raw else None, skip_special_tokens=False
         )
-        token = choose(logits)
-        at = first_at = now()
-        while token not in self._end_tokens:
-            writer.count(at, self._logprob(logits, token, settings.logprobs))
-            if token not in self._special_tokens or self._special_tokens[token] in parser.markers:
-                writer.write(parser.feed(detokenizer.step(self._tokenizer.backend_tokenizer, token) or ""))
-            if writer.tokens == 1:
-                speed = (len(prompt.tokens) - reused) / (first_at - began)
-                emit(at, Facts({"prefill_tokens_per_s": round(speed, 1)}))
-            if parser.stopped or writer.tokens == limit:
-                break
-            if cancelled():
-                return
-            logits = self._feed([token], emit)
-            token = choose(logits)
-            at = now()
+        at = first_at = began
+        with closing(sample(logits)) as tokens:
+            for token, scores in tokens:
+                at = now()
+                first_at = first_at if writer.tokens else at
+                if token in self._end_tokens:
+                    break
+                writer.count(at, self._logprob(scores, token, settings.logprobs))
+                if token not in self._special_tokens or self._special_tokens[token] in parser.markers:
+                    text = detokenizer.step(self._tokenizer.backend_tokenizer, token)
+                    writer.write(parser.feed(text or ""))
+                if writer.tokens == 1:
+                    speed = (len(prompt.tokens) - reused) / (first_at - began)
+                    emit(at, Facts({"prefill_tokens_per_s": round(speed, 1)}))
+                if parser.stopped or writer.tokens == limit:
+                    break
+                if cancelled():
+                    return
         writer.write(parser.finish())
 
         reason: EndReason = "tool_call" if parser.calls else "stop"
@@ -195,50 +231,78 @@ class ChatModel:
 
     def _prefill(
         self, request: Request, prompt: Prompt, emit: Emit, cancelled: Callable[[], bool]
-    ) -> Array | None:
+    ) -> "Logits | None":
         """Feed the uncached part of the prompt. Return the last token's logits, or None if cancelled."""
         alternatives = request.settings.logprobs if request.echo else None
         # A decoder returns only the last token's logits, so the prompt's logprobs take a step per token.
         chunk = self._decoder.prefill_chunk if alternatives is None else 1
         logits, logprobs = None, []
         while (start := len(self._cached)) < len(prompt.tokens):
+            # Waiting for each chunk keeps a GPU from running on after the request is cancelled.
+            scores = None if logits is None else self._on_host(logits)
             if cancelled():
                 return None
-            if logits is not None and (logprob := self._logprob(logits, prompt.tokens[start], alternatives)):
+            if logprob := self._logprob(scores, prompt.tokens[start], alternatives):
                 logprobs.append(logprob)
                 emit(now(), Progress("scoring"))  # Keeps a long prompt from hitting the idle timeout.
             logits = self._feed(prompt.tokens[start : start + chunk], emit)
-        if request.echo:
+        if request.echo and logits is not None:
+            self._on_host(logits)  # Reports an overflow, even if no token is sampled.
             first = self._tokenizer.decode(prompt.tokens[:1])
             first = first if prompt.text.startswith(first) else ""
             emit(now(), Text(first, tokens=0))
             emit(now(), Text(prompt.text.removeprefix(first), tuple(logprobs), tokens=0, joined=True))
         return logits
 
-    def _feed(self, tokens: list[int], emit: Emit) -> Array:
-        # If the model raises, its KV cache is in an unknown state and must not be reused.
-        cached, self._cached = self._cached, []
-        pending = self._decoder.feed(tokens)
-        # A GPU is still running the step at this point, so polling it does not delay the reply.
+    def _sample_on_host(self, choose: Callable[[Array], int], emit: Emit, logits: "Logits") -> Tokens:
+        while True:
+            scores = self._on_host(logits)
+            token = choose(scores)
+            yield token, scores
+            logits = self._feed([token], emit)
+
+    def _sample_on_card(
+        self, card: "CardSampler", sampler: Sampler, limit: int, emit: Emit, logits: Any
+    ) -> Tokens:
+        with closing(card.tokens(logits, sampler, limit)) as tokens:
+            for token in tokens:
+                if token is None:
+                    raise self._overflow()
+                yield token, None
+                self._cached.append(token)
+                self._poll(emit)
+
+    def _feed(self, tokens: list[int], emit: Emit) -> "Logits":
+        """Return the logits, which a GPU may still be working on."""
+        logits = self._decoder.feed(tokens)
+        self._cached += tokens
+        self._poll(emit)
+        return logits
+
+    def _poll(self, emit: Emit) -> None:
+        # A GPU is running a step at this point, so polling it does not delay the reply.
         if now() - self._polled_at > UTILIZATION_INTERVAL_S:
             self._polled_at = now()
             if facts := utilization_facts(self.placement):
                 emit(self._polled_at, Facts(facts))
-        logits = on_host(pending)
-        if not np.isfinite(logits.max()):
-            precision = self.placement.precision
-            raise lane_error(
-                f"The model's output overflowed at {precision}: its logits are not finite numbers.",
-                "Check that the model's files are intact."
-                if precision == "fp32"
-                else "Use `--set 1.precision=fp32` (1 is the lane's number).",
-            )
-        cached += tokens
-        self._cached = cached
-        return logits
 
-    def _logprob(self, logits: Array, token: int, alternatives: int | None) -> Logprob | None:
-        if alternatives is None:
+    def _on_host(self, logits: "Logits") -> Array:
+        scores = on_host(logits)
+        if not np.isfinite(scores.max()):
+            raise self._overflow()
+        return scores
+
+    def _overflow(self) -> LaneError:
+        precision = self.placement.precision
+        return lane_error(
+            f"The model's output overflowed at {precision}: its logits are not finite numbers.",
+            "Check that the model's files are intact."
+            if precision == "fp32"
+            else "Use `--set 1.precision=fp32` (1 is the lane's number).",
+        )
+
+    def _logprob(self, logits: Array | None, token: int, alternatives: int | None) -> Logprob | None:
+        if logits is None or alternatives is None:
             return None
         return token_logprob(logits, token, alternatives, lambda each: self._tokenizer.decode([each]))
 

@@ -73,7 +73,7 @@ def load_model(job: Load, emit: Emit, began: float) -> LoadedModel:
     download_s += now() - download_began
     emit(now(), Progress("loading"))
     with loading_in_turn(candidates[0]):
-        model = pretrained.build(thread_budget(usable_cores(), job.share))
+        model = pretrained.build(thread_budget(usable_cores(), job.share), job.crashed)
         emit(now(), Progress("warming up"))
         model.warm_up(_threads(model.placement, job.share))
     gc.collect()  # The worker is about to freeze its heap.

@@ -26,13 +26,20 @@ CALL_CLOSERS = [END_CALL, GEMMA.closer, LFM.closer, OLMO.closer]
 BARE_CALL_OPENERS = ('{"name"', '{"type": "function"', "<function=")
 # What comes before a call's arguments: a pattern whose group is the tool's name, and how to read on.
 CALL_HEADS = (
-    (r"^\s*<function=([^>\n]+)>(?=\s*<)", Arguments.from_tags),
-    (r"^\s*([\w.-]+)(?=\s*<arg_key>)", Arguments.from_tags),
-    (r"^\s*call:([\w.:-]+)\s*(?=\{)", Arguments.from_literals),
-    (r"^\s*(?:\[TOOL_CALLS\])?\s*([\w.-]+)(?:\[CALL_ID\]\w*)?\[ARGS\]\s*(?=\{)", Arguments.from_json),
-    (r'"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(?=\{)', Arguments.from_json),
+    (re.compile(r"^\s*<function=([^>\n]+)>(?=\s*<)"), Arguments.from_tags),
+    (re.compile(r"^\s*([\w.-]+)(?=\s*<arg_key>)"), Arguments.from_tags),
+    (re.compile(r"^\s*call:([\w.:-]+)\s*(?=\{)"), Arguments.from_literals),
+    (
+        re.compile(r"^(?:\s|\[TOOL_CALLS\])*([\w.-]+)(?:\[CALL_ID\]\w*)?\[ARGS\]\s*(?=\{)"),
+        Arguments.from_json,
+    ),
+    (
+        re.compile(r'"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(?=\{)'),
+        Arguments.from_json,
+    ),
 )
-PYTHON_HEAD = (r"^[\s[,]*([\w.-]+)(?=\()", Arguments.from_literals)
+PYTHON_HEAD = (re.compile(r"^[\s[,]*([\w.-]+)(?=\()"), Arguments.from_literals)
+RECIPIENT = re.compile(r"\bto=(?:functions\.)?([^\s<]+)")
 MESSAGE, END_MESSAGE = "<|message|>", "<|end|>"
 MARKERS = {
     *(THINK, END_THINK, "[THINK]", "[/THINK]", "<|channel>", "<channel|>"),
@@ -101,7 +108,7 @@ class ReplyParser:
         elif self._state == self._header:
             # A header that was cut off is not text, but a reply that has none is.
             text = self._buffer.removeprefix(HARMONY_TURN)
-            self._add_piece(Text, "" if re.match(r"<\|| to\b", text) else text)
+            self._add_piece(Text, "" if text.startswith(("<|", " to")) else text)
         elif not self.stopped:
             self._add_piece(Reasoning if self._state == self._reasoning else Text, self._buffer)
         return self._pieces
@@ -180,7 +187,7 @@ class ReplyParser:
         if not found:
             return False
         self._buffer = body
-        if recipient := re.search(r"\bto=(?:functions\.)?([^\s<]+)", header):
+        if recipient := RECIPIENT.search(header):
             self._add_call(recipient[1])
             self._state = self._call_message
         else:
@@ -198,7 +205,7 @@ class ReplyParser:
         block, closer, rest = split_at(self._buffer, CALL_CLOSERS)
         heads = (PYTHON_HEAD, *CALL_HEADS) if self._opener in (LFM.opener, OLMO.opener) else CALL_HEADS
         for pattern, reader in heads:
-            if head := re.search(pattern, block):
+            if head := pattern.search(block):
                 self._add_call(head[1])
                 self._arguments = Arguments(reader, self._schemas.get(head[1]))
                 self._buffer, self._state = self._buffer[head.end() :], self._call_arguments

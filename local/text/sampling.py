@@ -1,6 +1,6 @@
 """Samples the next token from logits. The settings mean what they do in OpenAI's API."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..decoders.base import Array
 
 # JSON has no minus infinity.
 MIN_LOGPROB = -9999.0
+MIN_TEMPERATURE = 1e-6
 # The top-p nucleus is nearly always within this many tokens, and top-k is far cheaper than a full sort.
 TOP_P_CANDIDATES = 256
 # A running sum cannot be vectorised, so it is taken over blocks of this many tokens, then within one.
@@ -26,10 +27,11 @@ def require_token_ids(tokens: Iterable[int], vocabulary: int, field: str, remedy
 class Sampler:
     """Samples the tokens of one reply. It is not reusable, since penalties depend on earlier tokens."""
 
-    def __init__(self, settings: Settings, vocabulary: int) -> None:
-        self._top_p = settings.top_p or 1.0
+    def __init__(self, settings: Settings, vocabulary: int, banned: Collection[int] = ()) -> None:
+        self.banned = [token for token in banned if 0 <= token < vocabulary]
+        self.top_p = settings.top_p or 1.0
         default = 0.0 if settings.top_p is None else 1.0
-        self._temperature = default if settings.temperature is None else settings.temperature
+        self.temperature = default if settings.temperature is None else settings.temperature
         self._presence = settings.presence_penalty or 0.0
         self._frequency = settings.frequency_penalty or 0.0
         self._seen: set[int] = set()
@@ -37,27 +39,33 @@ class Sampler:
         self._random = np.random.RandomState(None if settings.seed is None else settings.seed % 2**32)
 
         self._offsets: Array | None = None
-        if settings.logit_bias or self._presence or self._frequency:
+        self.is_biased = bool(settings.logit_bias or self._presence or self._frequency)
+        if self.is_biased or self.banned:
             require_token_ids(settings.logit_bias or (), vocabulary, "logit_bias", "set logit_bias per lane")
             self._offsets = np.zeros(vocabulary, np.float32)
             for token, bias in (settings.logit_bias or {}).items():
                 self._offsets[token] = bias
+            self._offsets[self.banned] = -np.inf
 
     def choose(self, logits: Array) -> int:
         if self._offsets is not None:
             logits = logits + self._offsets
-        token = self._sample(logits) if self._temperature else int(logits.argmax())
+        token = self._sample(logits) if self.temperature else int(logits.argmax())
         if self._offsets is not None:
             self._offsets[token] -= self._frequency + (0 if token in self._seen else self._presence)
             self._seen.add(token)
         return token
 
+    def draw(self) -> float:
+        """The next random number, in (0, 1]."""
+        return 1 - self._random.randint(2**24) / 2**24
+
     def _sample(self, logits: Array) -> int:
         # The logits are shifted and the temperature floored, so that a tiny one cannot overflow.
-        weights = np.exp((logits - logits.max()) / max(self._temperature, 1e-6))
-        if self._top_p == 1:
+        weights = np.exp((logits - logits.max()) / max(self.temperature, MIN_TEMPERATURE))
+        if self.top_p == 1:
             return self._pick(weights)
-        mass = self._top_p * weights.sum()
+        mass = self.top_p * weights.sum()
         tokens = _largest(weights, TOP_P_CANDIDATES)
         if weights[tokens].sum() < mass:
             tokens = _largest(weights, len(weights))
@@ -66,7 +74,7 @@ class Sampler:
 
     def _pick(self, weights: Array) -> int:
         ends = np.add.reduceat(weights, np.arange(0, len(weights), BLOCK)).cumsum(dtype=float)
-        point = (1 - self._random.randint(2**24) / 2**24) * ends[-1]
+        point = self.draw() * ends[-1]
         block = int(ends.searchsorted(point))
         within = weights[block * BLOCK :][:BLOCK].cumsum(dtype=float)
         # Rounding must not carry the point past the block's last possible token.

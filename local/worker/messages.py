@@ -11,6 +11,9 @@ from ...providers.spec import Precision
 DEFAULT_WHISPER = "openai/whisper-tiny"
 DEFAULT_VOICE = "en_US-ljspeech-medium"
 WHISPER_SAMPLE_RATE = 16_000
+TRYING = "trying "
+"""A stage of loading that starts with this goes on to name the fast path that is being tried."""
+EVERY_PATH = "its fast paths"
 
 
 class ModelChoice(msgspec.Struct, frozen=True):
@@ -48,6 +51,8 @@ class Load(msgspec.Struct, frozen=True, tag=True):
     share: CpuShare
     turn: int = 0
     """How many earlier lanes also leave the choice of a GPU to their workers."""
+    crashed: dict[str, str] = {}
+    """The fast paths that broke an earlier worker, or EVERY_PATH, each with the failure's message."""
 
 
 class Prepare(msgspec.Struct, frozen=True, tag=True):

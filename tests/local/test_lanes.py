@@ -84,7 +84,7 @@ async def test_a_lane_serves_round_after_round_whatever_the_last_one_did(pool, f
     assert again.text == first.text
     assert again.of(Progress) == []
     assert lane.worker.pid == worker.pid
-    assert again.facts.keys() == {"load_s", "prefill_tokens_per_s", "memory_mb", "threads"}
+    assert again.facts.keys() == {"decoder", "load_s", "prefill_tokens_per_s", "memory_mb", "threads"}
     printed = capfd.readouterr()
     assert printed.out == ""
     assert printed.err == ""

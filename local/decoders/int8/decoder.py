@@ -16,6 +16,8 @@ MAX_RESCORED = 64
 
 
 class Int8Decoder:
+    name = "int8"
+
     def __init__(self, weights: PackedWeights) -> None:
         self.prefill_chunk = 128
         self.notes: list[str] = []

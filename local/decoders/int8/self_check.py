@@ -39,7 +39,7 @@ def _error_against_torch() -> float:
 
     weights = _test_model()
     results = []
-    for decoder in (Int8Decoder(pack_weights(weights)), TorchDecoder(weights, "cpu", torch.float32)):
+    for decoder in (Int8Decoder(pack_weights(weights)), TorchDecoder(weights.load("cpu", torch.float32))):
         decoder.reserve(32, threads=1)
         results.append(np.stack([on_host(decoder.feed(tokens)).copy() for tokens in (range(21), [3], [5])]))
     return float(np.linalg.norm(results[0] - results[1]) / np.linalg.norm(results[1]))

@@ -4,48 +4,22 @@ from pathlib import Path
 
 import pytest
 import torch
-from local_lanes import REAL_CHAT_MODEL, ask_loaded, load_here
+from local_lanes import REAL_CHAT_MODEL
+from recorders import FEEDS, TOKENS, expected_logits, logits_of, relative_error, trace
 from replies import ignore
-from tiny_models import tiny_chat_model, tiny_network
-from torch.fx.experimental.proxy_tensor import make_fx
+from tiny_models import OTHERS, ROPE, VARIANTS, tiny_network
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from streamrace.local.decoders.base import on_host
 from streamrace.local.decoders.huggingface import GenericDecoder
 from streamrace.local.decoders.int8.decoder import Int8Decoder
 from streamrace.local.decoders.int8.packing import pack_weights
-from streamrace.local.decoders.llama_torch import TorchDecoder, record_cuda_graph
+from streamrace.local.decoders.llama_torch import TorchDecoder
 from streamrace.local.decoders.llama_weights import open_weights, read_shape
+from streamrace.local.decoders.static_cache import StaticDecoder, allows_static_cache
 from streamrace.local.hub import find_model, weight_files
 from streamrace.local.worker.messages import ModelChoice
 
 pytestmark = pytest.mark.slow
-
-ROPE = {"rope_theta": 500.0, "factor": 8.0}
-LLAMA3 = {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0}
-WINDOWED = {"use_sliding_window": True, "sliding_window": 9, "max_window_layers": 1}
-VARIANTS = {
-    "llama": ("llama", {}),
-    "tied head": ("llama", {"tie_word_embeddings": True}),
-    "no grouped queries": ("llama", {"num_key_value_heads": 4}),
-    "three heads per KV head": ("llama", {"hidden_size": 96, "num_attention_heads": 6}),
-    "llama3 rope": ("llama", {"rope_parameters": ROPE | LLAMA3 | {"original_max_position_embeddings": 32}}),
-    "linear rope": ("llama", {"rope_parameters": ROPE | {"rope_type": "linear"}}),
-    "yarn": (
-        "qwen2",
-        {"rope_parameters": ROPE | {"rope_type": "yarn", "original_max_position_embeddings": 1024}},
-    ),
-    "mistral": ("mistral", {"sliding_window": None}),
-    "mistral window": ("mistral", {"sliding_window": 21}),
-    "qwen2": ("qwen2", {}),
-    "qwen2 window": ("qwen2", WINDOWED),
-    "qwen3": ("qwen3", {"head_dim": 32}),
-}
-TOKENS = torch.randint(421, (300,), generator=torch.Generator().manual_seed(1)).tolist()
-# Whole tiles, a ragged chunk, single steps, then a chunk on top of those.
-FEEDS = [32, 19, 1, 1, 1, 6, 1]
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
 def saved(network, folder):
@@ -64,30 +38,9 @@ def variant(request, tmp_path_factory):
     return network, saved(network, tmp_path_factory.mktemp("variant"))
 
 
-def expected_logits(network, feeds=FEEDS, tokens=TOKENS):
-    with torch.no_grad():
-        return network(torch.tensor([tokens[: sum(feeds)]])).logits[0, torch.tensor(feeds).cumsum(0) - 1]
-
-
-def logits_of(decoder, feeds=FEEDS, threads=1, tokens=TOKENS):
-    decoder.reserve(sum(feeds), threads)
-    decoder.rewind(0)
-    chunks = torch.tensor(tokens[: sum(feeds)]).split(feeds)
-    return torch.stack([torch.tensor(on_host(decoder.feed(chunk.tolist()))) for chunk in chunks])
-
-
-def relative_error(actual, expected):
-    return float(((torch.as_tensor(actual) - expected).norm(dim=-1) / expected.norm(dim=-1)).max())
-
-
-def trace(step):
-    """Record a step as a CUDA graph would: keep the operations, and drop the Python control flow."""
-    return make_fx(step)()
-
-
 def test_full_precision_matches_transformers(variant):
     network, weights = variant
-    actual = logits_of(TorchDecoder(weights, "cpu", torch.float32))
+    actual = logits_of(TorchDecoder(weights.load("cpu", torch.float32)))
     torch.testing.assert_close(actual, expected_logits(network), atol=1e-4, rtol=1e-4)
 
 
@@ -128,22 +81,24 @@ def test_int8_keeps_small_activations_beside_an_outlier(tmp_path):
     assert relative_error(logits_of(int8(saved(network, tmp_path))), expected_logits(network)) < 0.05
 
 
-def test_int8_refuses_to_write_past_its_cache(tmp_path):
-    decoder = int8(saved(tiny_network(), tmp_path))
+@pytest.mark.parametrize("make", [int8, lambda weights: TorchDecoder(weights.load("cpu", torch.float32))])
+def test_a_decoder_refuses_to_write_past_its_cache(make, tmp_path):
+    decoder = make(saved(tiny_network(), tmp_path))
     logits_of(decoder, [128, 128])
     with pytest.raises(ValueError, match="no room"):
         decoder.feed([1])
 
 
-@pytest.mark.parametrize("kind", ["int8", "torch", "recorded", "generic"])
+@pytest.mark.parametrize("kind", ["int8", "torch", "recorded", "generic", "static"])
 def test_cached_tokens_survive_a_rewind_and_a_larger_cache(kind, tmp_path):
     network = tiny_network()
     weights = saved(network, tmp_path)
     decoder = {
         "int8": lambda: int8(weights),
-        "torch": lambda: TorchDecoder(weights, "cpu", torch.float32),
-        "recorded": lambda: TorchDecoder(weights, "cpu", torch.float32, trace),
+        "torch": lambda: TorchDecoder(weights.load("cpu", torch.float32)),
+        "recorded": lambda: TorchDecoder(weights.load("cpu", torch.float32), trace),
         "generic": lambda: GenericDecoder(network),
+        "static": lambda: StaticDecoder(network, trace),
     }[kind]()
     decoder.reserve(200, 1)
     decoder.feed(TOKENS[:121])
@@ -165,29 +120,36 @@ def test_recorded_step_matches_across_a_change_of_span(name, tmp_path):
         return lambda: replays.append(traced) or traced()
 
     feeds = [253, *[1] * 6]
-    actual = logits_of(TorchDecoder(saved(network, tmp_path), "cpu", torch.float32, record), feeds)
+    actual = logits_of(TorchDecoder(saved(network, tmp_path).load("cpu", torch.float32), record), feeds)
     torch.testing.assert_close(actual, expected_logits(network, feeds), atol=1e-4, rtol=1e-4)
     assert len(replays) == 6
     assert len(set(replays)) == 2
 
 
-def test_failed_capture_falls_back_with_a_note(tmp_path):
+def test_a_capture_that_fails_for_a_larger_cache_falls_back_with_a_note(tmp_path):
+    recordings = []
+
     def record(step):
-        step()
-        raise RuntimeError("operation not permitted when stream is capturing\nmore detail")
+        recordings.append(step())
+        if len(recordings) > 2:
+            raise RuntimeError("out of memory\nmore detail")
+        return step
 
     network = tiny_network()
-    decoder = TorchDecoder(saved(network, tmp_path), "cpu", torch.float32, record)
-    assert relative_error(logits_of(decoder), expected_logits(network)) < 1e-4
+    decoder = TorchDecoder(saved(network, tmp_path).load("cpu", torch.float32), record)
+    logits_of(decoder, [40, 1])
+    assert decoder.name == "torch, CUDA graph"
+    decoder.reserve(300, 1)
+    assert relative_error(decoder.feed(TOKENS[41:42]), expected_logits(network, [42])[0]) < 1e-4
     [note] = decoder.notes
-    assert "plain step" in note
-    assert note.endswith("is capturing")
+    assert note.endswith("plain step: out of memory")
+    assert decoder.name == "torch"
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_half_precision_stays_close(dtype, tmp_path):
     network = tiny_network("qwen3", head_dim=32)
-    actual = logits_of(TorchDecoder(saved(network, tmp_path), "cpu", dtype))
+    actual = logits_of(TorchDecoder(saved(network, tmp_path).load("cpu", dtype)))
     assert relative_error(actual, expected_logits(network)) < 0.05
 
 
@@ -224,59 +186,27 @@ def test_generic_path_matches_a_whole_pass_and_rewinds_only_where_it_can(family,
     assert relative_error(decoder.feed(TOKENS[kept:35]), expected_logits(network, [35])[0]) < 1e-3
 
 
-@needs_gpu
-def test_cuda_graph_matches_transformers(variant):
-    network, weights = variant
-    decoder = TorchDecoder(weights, "cuda:0", torch.float32, record_cuda_graph)
-    assert relative_error(logits_of(decoder), expected_logits(network)) < 1e-2
-    assert decoder.notes == []
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_recorded_static_step_matches_transformers_across_spans_and_requests(name):
+    network = tiny_network(name, **OTHERS[name])
+    assert allows_static_cache(network)
+    decoder, feeds = StaticDecoder(network, trace), [253, *[1] * 6]
+    # Phi's RoPE changes as the sequence grows, which a whole pass would apply to the earlier tokens too.
+    expected = logits_of(GenericDecoder(network), feeds)
+    assert relative_error(logits_of(decoder, feeds), expected) < 1e-4
+    assert decoder.name == "generic, CUDA graph"
+    assert relative_error(logits_of(decoder, [1] * 12), expected_logits(network, [1] * 12)) < 1e-4
+    assert decoder.rewind(5) == (0 if name in ("qwen3_5_text", "lfm2") else 5)
 
 
-@needs_gpu
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_cuda_at_half_precision_stays_close(variant, dtype):
-    network, weights = variant
-    decoder = TorchDecoder(weights, "cuda:0", dtype, record_cuda_graph)
-    assert relative_error(logits_of(decoder), expected_logits(network)) < 0.05
-    assert decoder.notes == []
-
-
-@needs_gpu
-def test_cuda_prefills_a_long_prompt_in_chunks_and_decodes_after_it(tmp_path):
+@pytest.mark.parametrize("kind", ["torch", "static"])
+def test_an_overflow_does_not_spoil_the_next_request(kind, tmp_path):
     network = tiny_network()
-    decoder = TorchDecoder(saved(network, tmp_path), "cuda:0", torch.float16, record_cuda_graph)
-    feeds, tokens = [decoder.prefill_chunk, 700, 1, 1], TOKENS * 20
-    actual = logits_of(decoder, feeds, tokens=tokens)
-    assert relative_error(actual, expected_logits(network, feeds, tokens)) < 0.01
-
-
-@needs_gpu
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_cuda_graph_at_a_real_shape_and_half_precision(dtype, tmp_path):
-    config = AutoConfig.for_model(
-        "llama",
-        vocab_size=49152,
-        hidden_size=576,
-        intermediate_size=1536,
-        num_hidden_layers=30,
-        num_attention_heads=9,
-        num_key_value_heads=3,
-    )
-    network = AutoModelForCausalLM.from_config(config).eval()
-    decoder = TorchDecoder(saved(network, tmp_path), "cuda:0", dtype, record_cuda_graph)
-    feeds = [253, *[1] * 6]
-    assert relative_error(logits_of(decoder, feeds), expected_logits(network, feeds)) < 0.1
-    assert decoder.notes == []
-
-
-@needs_gpu
-@pytest.mark.parametrize(("family", "changes"), [("llama", {}), ("gemma2", {"head_dim": 16})])
-def test_cuda_lane_writes_what_the_cpu_writes(family, changes, tmp_path):
-    folder = tiny_chat_model(tmp_path, family, **changes)
-    on_gpu, on_cpu = (load_here(folder, device=device, precision="fp32") for device in ("cuda", "cpu"))
-    assert on_gpu.model.placement.label == "cuda:0 fp32"
-    assert not torch.backends.cuda.cudnn_sdp_enabled()
-    assert ask_loaded(on_gpu).text == ask_loaded(on_cpu).text != ""
+    network.model.embed_tokens.weight.data[420] = torch.inf
+    weights = saved(network, tmp_path).load("cpu", torch.float32)
+    decoder = TorchDecoder(weights, trace) if kind == "torch" else StaticDecoder(network, trace)
+    assert logits_of(decoder, [50], tokens=[420] * 50).isnan().all()
+    assert relative_error(logits_of(decoder, [9, 1]), expected_logits(network, [9, 1])) < 1e-4
 
 
 @pytest.mark.downloads

@@ -131,6 +131,14 @@ def test_logit_bias_forces_a_token_or_the_end(model):
         generate(model, logit_bias={99999: 1})
 
 
+def test_ignore_eos_runs_to_the_cap_unless_a_grammar_ends_the_reply(any_decoder):
+    log = generate(any_decoder, logit_bias={0: 100}, ignore_eos=True)
+    assert (log.text, log.end) == (generate(any_decoder).text, "length")
+    assert log.one(Ready).dropped == ()
+    log = generate(any_decoder, json_output={"const": 1}, ignore_eos=True)
+    assert (log.text, log.end, log.one(Ready).dropped) == ("1", "stop", ("ignore_eos",))
+
+
 def test_a_stop_string_may_span_tokens(model):
     whole = generate(model, frequency_penalty=2).text
     log = generate(model, frequency_penalty=2, stop=(whole[12:22],))

@@ -11,6 +11,53 @@ TEMPLATE = (
     "{% for message in messages %}<|{{ message.role }}|>{{ message.content }}<|end|>{% endfor %}"
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"
 )
+SHAPE = {
+    "vocab_size": 421,
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 8192,
+    "tie_word_embeddings": False,
+    "bos_token_id": None,
+    "pad_token_id": None,
+    "eos_token_id": 0,
+}
+ROPE = {"rope_theta": 500.0, "factor": 8.0}
+LLAMA3 = {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+WINDOWED = {"use_sliding_window": True, "sliding_window": 9, "max_window_layers": 1}
+VARIANTS = {
+    "llama": ("llama", {}),
+    "tied head": ("llama", {"tie_word_embeddings": True}),
+    "no grouped queries": ("llama", {"num_key_value_heads": 4}),
+    "three heads per KV head": ("llama", {"hidden_size": 96, "num_attention_heads": 6}),
+    "llama3 rope": ("llama", {"rope_parameters": ROPE | LLAMA3 | {"original_max_position_embeddings": 32}}),
+    "linear rope": ("llama", {"rope_parameters": ROPE | {"rope_type": "linear"}}),
+    "yarn": (
+        "qwen2",
+        {"rope_parameters": ROPE | {"rope_type": "yarn", "original_max_position_embeddings": 1024}},
+    ),
+    "mistral": ("mistral", {"sliding_window": None}),
+    "mistral window": ("mistral", {"sliding_window": 21}),
+    "qwen2": ("qwen2", {}),
+    "qwen2 window": ("qwen2", WINDOWED),
+    "qwen3": ("qwen3", {"head_dim": 32}),
+}
+SLIDING = {"head_dim": 16, "sliding_window": 9, "layer_types": ["sliding_attention", "full_attention"]}
+LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [3.0] * 8}
+# Families that run through transformers, with what is unusual in each switched on.
+OTHERS = {
+    "gemma3_text": SLIDING,
+    "gemma4_text": SLIDING
+    | {"num_hidden_layers": 3, "layer_types": [*SLIDING["layer_types"], "full_attention"]}
+    | {"num_kv_shared_layers": 1, "global_head_dim": 32, "vocab_size_per_layer_input": 421},
+    "phi3": {"original_max_position_embeddings": 256, "rope_parameters": ROPE | LONG_ROPE},
+    "qwen3_5_text": {"head_dim": 16, "layer_types": ["linear_attention", "full_attention"]}
+    | {"linear_key_head_dim": 16, "linear_value_head_dim": 16},
+    "gpt_oss": SLIDING | {"num_local_experts": 4, "num_experts_per_tok": 2},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+}
 
 
 def tiny_tokenizer(template: str | None = TEMPLATE):
@@ -34,25 +81,20 @@ def tiny_network(family: str = "llama", **changes):
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM
 
-    shape = {
-        "vocab_size": 421,
-        "hidden_size": 64,
-        "intermediate_size": 96,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 4,
-        "num_key_value_heads": 2,
-        "max_position_embeddings": 8192,
-        "tie_word_embeddings": False,
-        "bos_token_id": None,
-        "pad_token_id": None,
-        "eos_token_id": 0,
-    }
     torch.manual_seed(0)
-    network = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, **shape | changes)).eval()
+    network = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, **SHAPE | changes)).eval()
     with torch.no_grad():
         for name, weight in network.named_parameters():
             weight.normal_(mean=float("norm" in name), std=0.12)
     return network
+
+
+def loaded_weights(network, device, dtype):
+    """A Llama-family network's weights as the tuned decoders take them."""
+    from streamrace.local.decoders.llama_weights import Weights, read_shape
+
+    tied = network.config.tie_word_embeddings
+    return Weights(read_shape(network.config), network.state_dict().__getitem__, tied).load(device, dtype)
 
 
 def tiny_chat_model(folder: Path, family: str = "llama", template: str | None = TEMPLATE, **changes) -> Path:

@@ -1,0 +1,1 @@
+"""The Llama family's one-token step as Triton kernels, for NVIDIA cards from Ampere on."""
