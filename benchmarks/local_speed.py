@@ -2,8 +2,6 @@
 
 import asyncio
 import shutil
-import subprocess
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -15,9 +13,10 @@ from typing import Any
 import click
 import torch
 import transformers
+from local_launcher import Launcher
 from local_ollama import serve_q8
 from local_stock import Timing, time_generate
-from rig import STREAMRACE, saved_results, scratch_home
+from rig import scratch_home
 
 from streamrace.local.decoders.int8.layout import GROUP_BYTES, WEIGHT_BYTES
 from streamrace.local.devices import describe, usable_cores
@@ -48,34 +47,15 @@ def long_prompt(tokenizer: Any, tokens: int) -> str:
     return f"{filler} {SHORT_PROMPT}"
 
 
-class Launcher:
-    """Runs the command afresh for each reply, as a user does."""
+async def time_int8(launcher: Launcher, prompt: str, tokens: int) -> Timing:
+    [result] = launcher.results(prompt, tokens)
+    if result["label"] != "cpu int8":
+        raise click.ClickException(f"The lane did not run at int8: {result['notes']}")
+    return Timing(result["ttft_ms"], result["tokens_per_s"])
 
-    def __init__(self, model: str, saved: Path) -> None:
-        self._saved = saved
-        self._command = [*STREAMRACE, "run", f"local:{model}", "--set", "1.device=cpu", "--save", str(saved)]
 
-    async def time(self, prompt: str, tokens: int) -> Timing:
-        self._launch(prompt, tokens).wait()
-        [result] = saved_results(self._saved)
-        if result["status"] != "ok" or b"cpu int8" not in self._saved.read_bytes():
-            raise click.ClickException(f"The lane did not run at int8: {result['error'] or result['notes']}")
-        return Timing(result["ttft_ms"], result["tokens_per_s"])
-
-    async def time_from_cold(self, prompt: str, tokens: int) -> Timing:
-        """Counts from the command's start until the first token is in the run file."""
-        began = time.perf_counter()
-        with self._launch(prompt, tokens) as process:
-            while process.poll() is None:
-                if self._saved.exists() and b'"type":"text"' in self._saved.read_bytes():
-                    return Timing((time.perf_counter() - began) * 1000, None)
-                time.sleep(0.01)
-        raise click.ClickException("The lane gave no token.")
-
-    def _launch(self, prompt: str, tokens: int) -> subprocess.Popen[bytes]:
-        self._saved.unlink(missing_ok=True)
-        command, quiet = [*self._command, "-p", prompt, "--max-tokens", str(tokens)], subprocess.DEVNULL
-        return subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+async def time_launch(launcher: Launcher, prompt: str, tokens: int) -> Timing:
+    return Timing(launcher.seconds_to_first_token(prompt, tokens) * 1000, None)
 
 
 def stock_runner(folder: Path, tokenizer: Any) -> Runner:
@@ -142,8 +122,9 @@ async def compare(
     async with AsyncExitStack() as stack:
         home = stack.enter_context(scratch_home())
         if "streamrace" in names:
-            launcher = Launcher(model, home / "run.jsonl")
-            runners["streamrace"], cold["streamrace"] = launcher.time, launcher.time_from_cold
+            launcher = Launcher(model, "cpu", home / "run.jsonl")
+            runners["streamrace"] = partial(time_int8, launcher)
+            cold["streamrace"] = partial(time_launch, launcher)
         if "stock" in names:
             runners["stock"] = stock_runner(files.folder, tokenizer)
         if "ollama" in names and ollama:

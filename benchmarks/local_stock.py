@@ -32,7 +32,7 @@ class Stamper(BaseStreamer):
         pass
 
 
-def time_generate(network: Any, prompt: list[int], tokens: int) -> Timing:
+def time_generate(network: Any, prompt: list[int], tokens: int, **options: Any) -> Timing:
     inputs, stamper = torch.tensor([prompt], device=network.device), Stamper()
     sent = now()
     network.generate(
@@ -42,6 +42,7 @@ def time_generate(network: Any, prompt: list[int], tokens: int) -> Timing:
         max_new_tokens=tokens,
         do_sample=False,
         streamer=stamper,
+        **options,
     )
     # The streamer is given the prompt first.
     return Timing.of(sent, stamper.stamps[1:], tokens)
