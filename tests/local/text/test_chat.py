@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from conversations import LOOKED_UP, ORDER, assistant, chat, user
-from local_lanes import REAL_CHAT_MODEL, ask_loaded, load_here, request
+from local_lanes import REAL_CHAT_MODEL, ScriptedDecoder, ask_loaded, load_here, request
 from msgspec.structs import replace
 from replies import Reply
 from tiny_models import TEMPLATE, tiny_chat_model, tiny_tokenizer
@@ -131,6 +131,14 @@ def test_logit_bias_forces_a_token_or_the_end(model):
         generate(model, logit_bias={99999: 1})
 
 
+def test_ignore_eos_runs_to_the_cap_unless_a_grammar_ends_the_reply(any_decoder):
+    log = generate(any_decoder, logit_bias={0: 100}, ignore_eos=True)
+    assert (log.text, log.end) == (generate(any_decoder).text, "length")
+    assert log.one(Ready).dropped == ()
+    log = generate(any_decoder, json_output={"const": 1}, ignore_eos=True)
+    assert (log.text, log.end, log.one(Ready).dropped) == ("1", "stop", ("ignore_eos",))
+
+
 def test_a_stop_string_may_span_tokens(model):
     whole = generate(model, frequency_penalty=2).text
     log = generate(model, frequency_penalty=2, stop=(whole[12:22],))
@@ -216,26 +224,6 @@ def test_reasoning_effort_switches_thinking():
     off, on = (build_prompt(tokenizer, request(reasoning_effort=effort), 1000) for effort in ("none", "low"))
     assert off.text == f"{on.text}<think></think>"
     assert off.dropped == on.dropped == ()
-
-
-class ScriptedDecoder:
-    """A decoder that produces a given text, which no random model would."""
-
-    prefill_chunk = 64
-    notes = ()
-
-    def __init__(self, tokens, vocabulary):
-        self._script, self._vocabulary, self._rest = tokens, vocabulary, iter(())
-
-    def reserve(self, tokens, threads):
-        self.prefill_chunk = tokens
-
-    def rewind(self, length):
-        self._rest = iter(self._script)
-        return 0
-
-    def feed(self, tokens):
-        return torch.eye(self._vocabulary)[next(self._rest, 0)]
 
 
 def scripted_reply(text, template=TEMPLATE, **settings):
