@@ -21,6 +21,7 @@ from streamrace.providers.protocols.base.json_fields import try_json
 from streamrace.providers.protocols.gemini_live import LiveParser
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
 from streamrace.providers.protocols.registry import http_protocols
+from streamrace.providers.request import Tool
 from streamrace.race.records import LaneFinished, encode_line, record_decoder
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
@@ -80,7 +81,7 @@ def refusal(data):
 def local_reply(data):
     words, parser, clauses = (
         data.decode(errors="replace"),
-        ReplyParser(("STOP",), True, False),
+        ReplyParser(("STOP",), [Tool("f")]),
         ClauseSplitter(),
     )
     for start in range(0, len(words), 3):
