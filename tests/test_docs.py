@@ -1,5 +1,6 @@
 """Checks the docs' links, and runs their examples that need no key, cluster or file of the reader's."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from commands import STREAMRACE
+from support_desk import desk, log
 from terminal import terminal
 
 from streamrace.common.paths import runs_folder
@@ -121,21 +123,26 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", words).replace(" ", "-") for words in headings], anchor
 
 
-def test_the_guide_to_choosing_picks_the_cheapest_lane_that_is_right(tmp_path, server):
+def test_the_guide_to_choosing_leads_from_a_log_to_a_decision(tmp_path):
     page = ROOT / "docs/guides/choose-a-provider.md"
-    (case,), (race,) = blocks(page, "json"), blocks(page, "toml")
-    (tmp_path / "chats.jsonl").write_text(case.replace("9 am", "lap") * 3)
-    race = re.sub(r"@http://[^\"]+", f"-ttft1-n2@{server.url}", race).replace(".p95<400", "<60000")
-    (tmp_path / "my-shop.toml").write_text(race)
-    raced, _, shown, _ = (
-        subprocess.run(
-            [*STREAMRACE, *arguments_of(line)], cwd=tmp_path, capture_output=True, check=True
-        ).stdout
-        for line in command_lines(page)
-    )
-    assert b"Pick small: 3 of 3 right" in raced
-    assert b"When do you open?" in shown
-    assert "When do you open?" in (tmp_path / "decision.html").read_text("utf-8")
+    assert json.loads(blocks(page, "json")[0]).keys() == log()[0].keys()
+    (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, log())))
+    with desk() as server:
+        mocks = (f"openai:{model}@{server.url}" for model in ("big", "mid", "cheap", "judge"))
+        lines = [
+            re.sub(r"\b(openai|groq|anthropic):\S+", lambda _: next(mocks), each)
+            for each in command_lines(page)
+        ]
+        raced, shown, _, graded = (
+            subprocess.run(
+                [*STREAMRACE, *arguments_of(line)], cwd=tmp_path, capture_output=True, check=True
+            ).stdout
+            for line in lines
+        )
+    for output in (raced, graded):
+        assert re.search(rb"mid\s+can\s+replace\s+\S+big:\s+as\s+good\s+in\s+39\s+of\s+40", output)
+    assert b"The judge: It should say 5 days." in shown
+    assert "When does order 3 ship?" in (tmp_path / "decision.html").read_text("utf-8")
 
 
 @pytest.fixture

@@ -64,6 +64,7 @@ class Standing(NamedTuple):
         """In a race, why it has no place, and how many of its replies were wrong or not whole."""
         tally, last = self.cell.tally, self.cell.traces[-1]
         parts = [misses(len(self.faults.missed))] if self.faults.missed and not tally.all_failed else []
+        parts += ["the reference"] if self.cell.is_incumbent else []
         if tally.requests > 1:
             # With checks, the column of right answers already says out of how many.
             out_of = "" if tally.checked else f"/{tally.requests}"

@@ -93,6 +93,8 @@ class TrackRows:
     def _right_answers(self, lane: LaneView) -> Line:
         styles = self._view.styles
         standing = next(each for each in self._view.results.standings if each.lane == lane.index)
+        if standing.cell.is_incumbent and not standing.cell.tally.checked:
+            return styles.spread([], [Segment("reference ", styles.muted)], self._tally)
         style = styles.for_mark("wrong") if standing.faults.too_often_wrong else styles.strong
         tally = [Segment(standing.shown(PASS_RATE), style), Segment(" right", styles.muted), styles.space(1)]
         return styles.spread([], tally, self._tally)

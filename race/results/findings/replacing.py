@@ -69,10 +69,10 @@ def _breaks(run: RaceRun, lane: int) -> Iterator[Finding]:
 
 
 def _unmarked(run: RaceRun, others: list[Cell], incumbent: Cell) -> Finding:
-    same = [(Name(cell.lane), f" in {same_answers(cell, incumbent)}") for cell in others]
+    same = [(f"{same_answers(cell, incumbent)} for ", Name(cell.lane)) for cell in others]
     claim = "Nothing was marked, so no lane is known to replace ", Name(incumbent.lane)
     advice = "" if run.header.judge else "To mark them: streamrace grade last --judge LANE"
-    return Finding("verdict", claim, ". ", ("Its very answer came from ", series(same, 8), "."), advice)
+    return Finding("verdict", claim, ". ", ("Answers that equal its own: ", series(same, 8), "."), advice)
 
 
 def replacing_findings(run: RaceRun, decision: Decision, incumbent: Cell) -> Iterator[Finding]:

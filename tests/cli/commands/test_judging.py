@@ -85,7 +85,7 @@ def test_with_no_marks_only_the_same_answers_are_counted(server):
     report = race(server, "mid", "big", judge=None, against="big")
     assert (report.outcome, report.winner, report.judge) == ("none", None, None)
     assert report.summary.startswith("Nothing was marked")
-    assert "mid in 19 of 40" in report.summary
+    assert "19 of 40 for mid" in report.summary
     assert "add --judge LANE" in race(server, "mid", "big", judge=None, cases=log(3)).summary
 
 
