@@ -96,6 +96,14 @@ CASES = section(
     option("--expect TEXT", "Count an answer as right only if it has this text, as whole words. A case's own "
            "`expect` comes first."),
 )
+TASKS = section(
+    "Tasks",
+    option("--tool-results FILE", "Answer the lanes' tool calls from this file, and carry on until each is "
+           "done. No tool is ever run.", type=click.Path()),
+    option("--tasks", "Race each turn of a log that led to calls as a whole task, with the logged results.",
+           default=None),
+    option("--max-steps N", "The most requests that one task may take [default: 10].", type=int),
+)
 REPLY = section(
     "Reply",
     option("--max-tokens N", "The most tokens that a reply may have [default: 1024; in a race, 4096 more for "
@@ -159,6 +167,6 @@ THEME = section("Display", option("--theme THEME", "Colour theme: dark or light 
                                   type=click.Choice(["dark", "light"], case_sensitive=False), default="dark"))
 PRESENT = section("Display", option("--present", "For a projector: a large track, big digits, a countdown."))
 # fmt: on
-_ASKING, _LIMITS = [*LANES, *SOLO, *PROMPT, *CASES, *REPLY], [*RETRIES, *BUDGET]
+_ASKING, _LIMITS = [*LANES, *SOLO, *PROMPT, *CASES, *TASKS, *REPLY], [*RETRIES, *BUDGET]
 RACE = [*_ASKING, *ROUNDS, *METRIC, *REQUIRE, *JUDGING, *_LIMITS, *VOICE, *SAVING]
 LOAD = [*_ASKING, *METRIC, *REQUIRE, *_LIMITS, *SAVING, *DETAILS, *JSON]

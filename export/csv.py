@@ -15,7 +15,16 @@ from ..race.runs.race_run import RaceRun
 from .options import ExportOptions
 from .privacy import results_to_export
 
-_TEXT_COLUMNS = ("text", "reasoning", "tool_calls", "heard", "failed_checks", "judge_reason", "reference")
+_TEXT_COLUMNS = (
+    "text",
+    "reasoning",
+    "tool_calls",
+    "steps",
+    "heard",
+    "failed_checks",
+    "judge_reason",
+    "reference",
+)
 # Per-chunk values would overflow a cell, so only the JSON export has them.
 _PER_CHUNK = ("chunk_ms", "logprobs")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")

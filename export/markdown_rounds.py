@@ -4,7 +4,7 @@ from collections import Counter
 
 from ..common.text import one_line
 from ..race.results.case_grid import Grid, grid_of, reasons
-from ..race.results.questions import question_in, reference_of, reply_of, text_of
+from ..race.results.questions import question_in, reference_of, text_of, whole_reply_of
 from ..race.runs.base import BaseRun
 from ..race.runs.race_run import RaceRun, Round
 from .markdown_syntax import ROWS_IN_VIEW, bullets, code_span, details, fenced, prompt_block, table_rows
@@ -35,7 +35,7 @@ def _reasons(run: RaceRun, titles: list[str]) -> list[str]:
 def _replies(run: RaceRun, round_: Round, titles: list[str]) -> list[str]:
     blocks: list[str] = []
     for lane, (title, trace) in enumerate(zip(titles, round_.traces, strict=True)):
-        if text := reply_of(trace):
+        if text := whole_reply_of(trace):
             facts = [
                 trace.mark if trace.passed is not None else "",
                 "picked blind" if round_.picked == lane else "",

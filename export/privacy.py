@@ -43,6 +43,7 @@ _KEPT: dict[type, tuple[str, ...]] = {
     Conditions: (),
     Price: (),
     records.StepBegan: ("levels",),
+    records.ToolsAnswered: ("unmatched",),
     events.Progress: ("stage",),
     events.Ready: ("label", "device", "dropped"),
     events.Adapted: ("dropped",),
@@ -133,4 +134,6 @@ def redacted(playback: Playback) -> Playback:
 
 def results_to_export(playback: Playback, numbers_only: bool) -> Iterator[dict[str, Any]]:
     left_out = NO_REPLY if numbers_only else {}
-    return (vars(each) | left_out for each in results_of(playback.final, playback.records))
+    for each in results_of(playback.final, playback.records):
+        steps = [step | {"tool_calls": []} for step in each.steps] if numbers_only else each.steps
+        yield vars(each) | left_out | {"steps": steps}

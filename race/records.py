@@ -97,6 +97,7 @@ class RoundBegan(Event, frozen=True, tag="round_began"):
     """In a sweep, the prompt length that was asked for."""
     tokens: _Index = 0
     """For a long prompt, the fewest tokens that it can hold, by which to notice a server dropping some."""
+    task: bool = False
 
 
 class CountingDown(Event, frozen=True, tag="counting_down"):
@@ -107,6 +108,18 @@ class CountingDown(Event, frozen=True, tag="counting_down"):
 
 class Released(Event, frozen=True, tag="released"):
     """All lanes start together."""
+
+
+class ToolsCalled(Event, frozen=True, tag="tools_called"):
+    """A step of a task has ended in calls, and the wait for their results begins."""
+
+
+class ToolsAnswered(Event, frozen=True, tag="tools_answered"):
+    """The results of that step's calls, in their order. The next step follows."""
+
+    results: tuple[str, ...] = ()
+    unmatched: tuple[_Index, ...] = ()
+    """The calls that matched no entry, and got an error."""
 
 
 class LaneFinished(Event, frozen=True, tag="lane_finished"):
@@ -136,6 +149,7 @@ class RequestDue(Event, frozen=True, tag="request_due"):
     case: _Index = 0
     turn: _Index = 0
     tokens: _Index = 0
+    task: bool = False
 
 
 class WorkerLost(Event, frozen=True, tag="worker_lost"):
@@ -223,6 +237,8 @@ RunEvent = (
     RoundBegan
     | CountingDown
     | Released
+    | ToolsCalled
+    | ToolsAnswered
     | LaneFinished
     | RoundEnded
     | StepBegan

@@ -162,6 +162,10 @@ class View:
         return any(lane.speaks for lane in self.lanes)
 
     @property
+    def is_task(self) -> bool:
+        return any(lane.trace.is_task for lane in self.lanes)
+
+    @property
     def track(self) -> Literal["race", "medians", "votes", "timeline"]:
         if self.options.vote:
             return "votes"
@@ -169,8 +173,9 @@ class View:
             return "timeline"
         if self.subject == "medians":
             return "medians"
-        # Speech and vectors have no length to race along.
-        return "timeline" if self.has_speech or any(lane.trace.dimensions for lane in self.lanes) else "race"
+        # Speech, tasks and vectors have no length to race along.
+        has_vectors = any(lane.trace.dimensions for lane in self.lanes)
+        return "timeline" if self.has_speech or self.is_task or has_vectors else "race"
 
     @property
     def has_big_digits(self) -> bool:

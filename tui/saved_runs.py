@@ -21,7 +21,7 @@ def cases_of(header: Header) -> GivenCases:
     if not (cases := header.cases):
         return GENERATED if header.prompt_is_generated else typed(header.prompt)
     places = tuple(f"case {cases.name(index)}" for index in range(len(cases.items)))
-    return GivenCases(cases.items, cases.settings, origin="saved run", places=places)
+    return GivenCases(cases.items, cases.settings, cases.tool_results, origin="saved run", places=places)
 
 
 def setup_of(run: RaceRun | LoadRun, current: Setup) -> Setup:

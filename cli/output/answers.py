@@ -6,7 +6,7 @@ from rich.text import Text
 from ...common.text import counted, duration, figure_with_unit, one_line
 from ...race.metrics.trace import Trace
 from ...race.results.case_grid import failed_checks, grid_of
-from ...race.results.questions import reply_of
+from ...race.results.questions import whole_reply_of
 from ...race.results.summary import Summary
 from ...race.runs.base import BaseRun
 from ...race.runs.race_run import RaceRun
@@ -18,7 +18,7 @@ _ANSWER_SHOWN = 600
 
 
 def _answer(trace: Trace) -> Text:
-    whole = reply_of(trace)
+    whole = whole_reply_of(trace)
     text = Text(whole[:_ANSWER_SHOWN])
     if len(whole) > _ANSWER_SHOWN:
         text.append(f" … {counted(len(whole) - _ANSWER_SHOWN, 'more character')}", "dim")
@@ -60,7 +60,7 @@ def brief_answers(console: Console, run: BaseRun, summary: Summary, room: int) -
     """If there was one round: its answers, cut to fit in these lines, but with at least one for each."""
     traces = run.timed_rounds[0].traces if isinstance(run, RaceRun) and len(run.timed_rounds) == 1 else []
     whole = _blocks(
-        console, summary, [[Text(reply_of(each)), *_reasons(each), *_notes(each)] for each in traces]
+        console, summary, [[Text(whole_reply_of(each)), *_reasons(each), *_notes(each)] for each in traces]
     )
     if len(whole) <= max(room, 0):
         return whole
@@ -69,7 +69,7 @@ def brief_answers(console: Console, run: BaseRun, summary: Summary, room: int) -
         for lane, each in enumerate(traces)
         if (
             texts := list(
-                filter(None, [*_reasons(each), Text(one_line(reply_of(each), 4000)), *_notes(each)])
+                filter(None, [*_reasons(each), Text(one_line(whole_reply_of(each), 4000)), *_notes(each)])
             )
         )
     }

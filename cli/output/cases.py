@@ -9,7 +9,7 @@ from ...providers.protocols.base.json_fields import encode_json
 from ...race.metrics.metric import Metric
 from ...race.metrics.trace import Mark
 from ...race.results.case_grid import Grid, GridRow, cell_of, grid_of, reasons
-from ...race.results.questions import beside_reference, reference_of, reply_of, text_of
+from ...race.results.questions import beside_reference, reference_of, reply_of, steps_of, text_of
 from ...race.runs.base import BaseRun
 from ...race.runs.race_run import RaceRun, Round
 from ...render.lines import shorten
@@ -118,6 +118,7 @@ def _print_lane(
     _print_indented(console, title, indent)
     if in_full:
         parts = beside_reference(run, round_, lane)
+        _print_indented(console, Text(steps_of(trace), "dim"), indent + 2)
         answer = Text.assemble(*((text, f"{style} underline" if differs else "") for text, differs in parts))
     else:
         answer = Text(_start(reply_of(trace), console))

@@ -11,9 +11,12 @@ import msgspec
 from ...common.errors import InputError
 from ...common.files import read_text, user_path
 from ..metrics.definitions import metric_named
+from ..plan.case import ToolResult
 from ..plan.workload import Length, parse_lengths
+from .cases.file import json_rows
 from .cases.given import GivenCases, Origin, typed
 from .cases.reading import from_file, from_records
+from .cases.tool_results import GivenResults, read_entries, read_entry
 from .fields import plain_key
 from .tools_file import read_schema, read_tools, tool_fields
 
@@ -82,6 +85,24 @@ class Value:
 
     def cases(self) -> GivenCases | None:
         return self.cases_in_file() if isinstance(self.given, str | Path | None) else from_records(self.given)
+
+    def tool_results(self) -> GivenResults | None:
+        if not isinstance(self.given, str | Path):
+            entries = read_entries(self.given)
+            places = tuple(f"tool_results, entry {number + 1}" for number in range(len(entries)))
+            return GivenResults(entries, places, self.given) if entries else None
+        path, found, places = self.path(), list[ToolResult](), list[str]()
+        for line, record in json_rows(path, "tool_results"):
+            places.append(f"{path}, line {line}")
+            try:
+                if isinstance(record, InputError):
+                    raise record
+                found.append(read_entry(record, found))
+            except InputError as error:
+                raise InputError(f"{places[-1]}: {error}") from None
+        if not found:
+            raise InputError(f"{path} holds no tool result.")
+        return GivenResults(tuple(found), tuple(places), path)
 
     def variations(self) -> dict[str, list[Any]]:
         """A table of lists, or texts such as "effort=low,high"."""

@@ -23,7 +23,7 @@ from .tools_file import check_tool
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 _PARTS = {"workload": Workload, "conditions": Conditions, "settings": Settings, "options": LaneOptions}
-_FILE_KEYS = ("cases", "cases_file", "prompts_file", "system_file", "tools", "json_output")
+_FILE_KEYS = ("cases", "cases_file", "prompts_file", "system_file", "tools", "json_output", "tool_results")
 _PLAIN_WORDS = {
     "`int`": "a whole number",
     "`float`": "a number",
@@ -85,6 +85,7 @@ KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in ki
     "files": Key(None, "files", lambda v: [Value(each, v.folder).path() for each in v.each(Any)]),
     "rounds": Key(None, "rounds"),
     "metric": Key(None, "metric", Value.metric),
+    "tool_results": Key(None, "tool_results", Value.tool_results),
     "judge": Key(None, "judge", _judge),
     "against": Key(None, "against", lambda v: None if v.given in (None, "") else str(v.given)),
     "vary": Key(None, "vary", Value.variations),

@@ -40,7 +40,10 @@ def _about_the_race(given: GivenCases, plan: Plan) -> Iterator[str]:
         yield f'No case says what a right answer is. Add "expect" to the cases, or give {flag}.'
     logs = [case for case in given.items[: len(cases.items)] if not case.scripted]
     longer = sum(len(case.turns) > 1 for case in logs)
-    if longer * 2 > len(logs) and not plan.workload.every_turn:
+    has_results = any(each.role == "tool" for case in logs for turn in case.turns for each in turn.messages)
+    if has_results and not cases.has_tasks:
+        yield "The log has tool calls with their results. --tasks races each as a whole task."
+    if longer * 2 > len(logs) and not (plan.workload.every_turn or plan.workload.tasks):
         left_out = counted(sum(len(case.turns) - 1 for case in logs), "earlier turn")
         yield f"Only the last turn of each conversation is raced. --every-turn adds the {left_out}."
 

@@ -102,6 +102,9 @@ def write_race(path: Path, setup: Setup) -> bool:
     values |= {key: value for key, value in _table(setup.conditions).items() if value != usual[key]}
     values |= _table(setup.workload) | _table(setup.settings)
     judge = setup.judge and redact_spec(resolve_judge(setup.judge, setup.vendors)).entry
+    if results := setup.tool_results:
+        is_path = isinstance(results.written, Path)
+        values["tool_results"] = str(results.written.absolute()) if is_path else results.written
     values |= {"against": setup.against} if setup.against else {}
     values |= {"judge": _lane_table(judge)} if judge else {}
     values["lanes"] = list(map(_lane_table, lanes))

@@ -14,6 +14,7 @@ from ...providers.resolve.lanes import redact_spec
 from ...providers.spec import LaneSpec
 from ..plan.case import Case, Cases
 from ..plan.judging import JudgingPlan
+from ..plan.logged_tasks import as_raced
 from ..plan.plan import Plan
 from ..records import FORMAT, Header, Judged, JudgingBegan, Named, Outcome, Record, RunEnded
 from ..runs.playback import Playback
@@ -39,11 +40,11 @@ def _identity(case: Case, cases: Cases) -> str:
     return case.id if has_id else repr((case.turns[0].messages, cases.settings[case.settings]))
 
 
-def _with_checks_of(old: Cases, given: Cases, every_turn: bool, notices: list[str]) -> Cases:
+def _with_checks_of(old: Cases, given: Cases, header: Header, notices: list[str]) -> Cases:
     """The cases as they were asked, with the checks and references that `given` has for them."""
     given, by_identity = without_files(given), defaultdict[str, deque[Case]](deque)
     for case in given.items:
-        case = case if every_turn else case.last_turn_only()
+        case = as_raced(case, header.workload, header.settings.overridden_by(given.settings[case.settings]))
         by_identity[_identity(case, given)].append(case)
     items: list[Case] = []
     kept = reworded = 0
@@ -57,7 +58,13 @@ def _with_checks_of(old: Cases, given: Cases, every_turn: bool, notices: list[st
         turns = list(zip(case.turns, new.turns, strict=True))
         reworded += any(asked.messages != now.messages for asked, now in turns)
         items.append(
-            replace(case, turns=tuple(replace(now, messages=asked.messages) for asked, now in turns))
+            replace(
+                case,
+                turns=tuple(
+                    replace(now, messages=asked.messages, tool_results=asked.tool_results)
+                    for asked, now in turns
+                ),
+            )
         )
     if kept == len(items):
         raise InputError(
@@ -71,7 +78,7 @@ def _with_checks_of(old: Cases, given: Cases, every_turn: bool, notices: list[st
         )
     if unraced := sum(map(len, by_identity.values())):
         notices.append(f"The run has no answers to {counted(unraced, 'case')} of the file.")
-    return Cases(tuple(items), old.settings)
+    return Cases(tuple(items), old.settings, old.tool_results)
 
 
 def _is_same_judge(first: LaneSpec, second: LaneSpec) -> bool:
@@ -118,7 +125,7 @@ def regrading_of(playback: Playback, setup: Setup, check_judge: bool = False) ->
     old, was, notices = playback.final, playback.header, list[str]()
     cases = old.cases
     if setup.cases:
-        cases = _with_checks_of(cases, setup.cases, was.workload.every_turn, notices)
+        cases = _with_checks_of(cases, setup.cases, was, notices)
     judge = setup.judge and resolve_judge(setup.judge, setup.vendors)
     given = {name: getattr(setup.workload, name) for name in ("expect", "may_call", "require", "budget")}
     header = replace(

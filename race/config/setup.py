@@ -22,11 +22,13 @@ from ..figures.definitions import PASS_RATE
 from ..figures.requirements import parse_requirement
 from ..plan.case import Cases
 from ..plan.load_shape import LoadShape
+from ..plan.logged_tasks import as_raced
 from ..plan.plan import Plan
 from ..plan.workload import Workload
 from ..runs.race_run import RaceRun
 from .attachments import MEDIA_TYPES, read_attachment
 from .cases.given import SPOKEN, GivenCases, typed
+from .cases.tool_results import GivenResults, check_entry
 from .defaults import default_metric
 from .expectations import check_forbidden_tools
 from .judge_and_incumbent import check_judging, lane_named, resolve_judge
@@ -45,6 +47,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     """None leaves the choice to `default_metric`."""
     files: tuple[Path, ...] = ()
     vendors: dict[str, dict[str, Any]] = {}
+    tool_results: GivenResults | None = None
     judge: LaneEntry | None = None
     against: str | None = None
     """A lane's name, letter or number."""
@@ -104,6 +107,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         plan = replace(plan, metric=self.metric or default_metric(specs, workload, watched, plan.has_checks))
         _check_tool_choices(plan, given.places)
         check_forbidden_tools(plan, given)
+        _check_tasks(plan, given, self.tool_results)
         check_judging(plan, watched)
         check_limits(plan, watched)
         return plan
@@ -122,10 +126,12 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
     def _raced(self, given: Cases) -> Cases:
         """The cases that the rounds reach, with only the turns that are raced."""
-        items = given.items[: self.rounds]
-        if not self.workload.every_turn:
-            items = tuple(case.last_turn_only() for case in items)
-        return Cases(items, given.settings[: max(case.settings for case in items) + 1])
+        each = [self.settings.overridden_by(own) for own in given.settings]
+        items = tuple(
+            as_raced(case, self.workload, each[case.settings]) for case in given.items[: self.rounds]
+        )
+        shared = self.tool_results.entries if self.tool_results else given.tool_results
+        return Cases(items, given.settings[: max(case.settings for case in items) + 1], shared)
 
     def _needs_room_to_think(self, spec: LaneSpec) -> bool:
         settings = self.settings.overridden_by(spec.entry.settings)
@@ -172,6 +178,38 @@ def _check_tool_choice(settings: Settings, place: str) -> None:
         raise InputError(f"{place}tool_choice is {choice!r}, but there are no tools. Give a tools file.")
     if choice != "required":
         raise InputError(f"{place}tool_choice is {choice!r}, but the tools are: {', '.join(names)}.")
+
+
+def _check_tasks(plan: Plan, given: GivenCases, shared: GivenResults | None) -> None:
+    cases, lanes = plan.cases, range(len(plan.lanes))
+    if plan.workload.tasks and not (cases.has_tasks or given.are_typed):
+        raise InputError("--tasks needs recorded conversations in which a tool is called and has a result.")
+    if not cases.has_tasks:
+        return
+    if unfit := next((lane for lane in plan.lanes if lane.is_voice or lane.api == "embeddings"), None):
+        raise InputError(f"{unfit.name} cannot race a task: that takes a text lane.")
+    if any("tools" in (lane.entry.options.extra_body or {}) for lane in plan.lanes):
+        return
+    given_settings = (plan.settings, *given.settings, *(lane.entry.settings for lane in plan.lanes))
+    every_tool = [tool for each in given_settings for tool in each.tools or ()]
+    entries = (
+        [(place, each, every_tool) for place, each in zip(shared.places, shared.entries, strict=True)]
+        if shared
+        else []
+    )
+    for index, case in enumerate(cases.items):
+        offered = [tool for lane in lanes for tool in plan.settings_of(lane, index).tools or ()]
+        place = given.places[index] if given.places else "The case"
+        for turn in case.turns:
+            # A log's own calls need not have fitted their schemas.
+            entries += [
+                (place, replace(e, arguments={}) if turn.steps else e, offered) for e in turn.tool_results
+            ]
+    for place, entry, offered in entries:
+        try:
+            check_entry(entry, offered)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
 
 
 def check_limits(plan: Plan, watched: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ...providers.events import Cost, LaneEvent, Reasoning, Responded, Sent, ServedBy, Text, ToolCall, Usage
+from ...providers.events import Cost, Event, Reasoning, Responded, Sent, ServedBy, Text, ToolCall, Usage
 from ...providers.request import Request
 from ...providers.spec import LaneSpec
 from ...providers.vendors.prices import cost_usd
@@ -14,7 +14,11 @@ class RequestCost:
     """One request's cost: the provider's own figure, or else its token counts at the lane's price."""
 
     def __init__(self, spec: LaneSpec, reserved_usd: float = 0) -> None:
-        self.spec, self.reserved_usd = spec, reserved_usd
+        self.spec = spec
+        self.begin(reserved_usd)
+
+    def begin(self, reserved_usd: float = 0) -> None:
+        self.reserved_usd = reserved_usd
         self.usd: float | None = None
         self.accepted = False
         """It was sent, and the provider did not answer with an error."""
@@ -22,7 +26,7 @@ class RequestCost:
         self._served_model: str | None = None
         self._uncounted_chunks = 0
 
-    def observe(self, event: LaneEvent) -> None:
+    def observe(self, event: Event) -> None:
         if type(event) is Text or type(event) is Reasoning or type(event) is ToolCall:
             self._uncounted_chunks += not event.joined
         elif type(event) is Usage:
@@ -69,6 +73,13 @@ class Budget:
             return None
         self._reserved_usd += worst
         return costs
+
+    def renew(self, cost: RequestCost, request: Request) -> bool:
+        """Settles one step of a task and reserves the next. False if that could pass the limit."""
+        self.settle(cost)
+        costs = self.reserve([(cost.spec, request)])
+        cost.begin(costs[0].reserved_usd if costs else 0)
+        return costs is not None
 
     def settle(self, cost: RequestCost) -> None:
         """A request that broke off or gave no counts is still billed, so it is taken at its worst."""

@@ -24,6 +24,7 @@ from .loop_lag import LoopLagMonitor
 from .rounds import MOST_TIMEOUTS, failure_of
 from .script import Script
 from .stored_request import as_stored
+from .task import OUT_OF_BUDGET, Task, TaskEvent
 
 _STARTS_AT_ONCE = 2
 _LONGEST_STAGGER_S = 0.25
@@ -211,7 +212,7 @@ class Traffic:
             return False
         self._last_number, cost = max(self._last_number, number), costs[0]
 
-        def emit(at: float, event: LaneEvent) -> None:
+        def emit(at: float, event: TaskEvent) -> None:
             cost.observe(event)
             if type(event) is Ready or type(event) is Adapted:
                 event = as_stored(event, is_example=number == 1)
@@ -222,12 +223,16 @@ class Traffic:
         async def send() -> None:
             await self._stagger()
             async with self._one_at_a_time[lane]:
-                launch = await self._lanes[lane].prepare(request, emit)
+                steps = request.in_task and Task(plan.tool_results(number), plan.workload.max_steps, emit)
+                launch = await self._lanes[lane].prepare(request, steps.emit if steps else emit)
                 await launch()
+                if steps:
+                    await steps.carry_on(self._lanes[lane], request, cost, self._budget)
 
         def finish(task: asyncio.Task[None]) -> None:
             if failure := failure_of(task):
                 emit(now(), failure)
+                self._out_of_budget |= failure == OUT_OF_BUDGET
             elif priced := cost.priced():
                 emit(now(), priced)
             self._timeouts[lane] = self._timeouts[lane] + 1 if failure and failure.status == "timeout" else 0
@@ -246,7 +251,8 @@ class Traffic:
                 self._fail(error)
 
         case, turn, *_ = plan.position(number)
-        record(number, lane, due, RequestDue(self._assignment.worker_id, case, turn, fewest_tokens(request)))
+        worker = self._assignment.worker_id
+        record(number, lane, due, RequestDue(worker, case, turn, fewest_tokens(request), request.in_task))
         task = asyncio.create_task(send())
         task.add_done_callback(on_done)
         self._open.add(task)

@@ -1,15 +1,17 @@
 """Runs the rounds of a race. In each, every lane loads, then prepares, and then all start together."""
 
 import asyncio
+import contextlib
 import gc
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from ...providers.errors import failure_from
-from ...providers.events import Adapted, Failure, LaneEvent, Ready
+from ...providers.events import Adapted, Failure, Ready, Usage
 from ...providers.lane import Lane, Launch, now
 from ...providers.resolve.machines import shared_hardware
+from ...providers.vendors.prices import cost_usd
 from ..commands import Start
 from ..plan.plan import Plan, fewest_tokens
 from ..records import CountingDown, LaneFinished, Released, RoundBegan, RoundEnded, Stopped
@@ -19,6 +21,7 @@ from .loop_lag import LoopLagMonitor
 from .recorder import Recorder
 from .script import NOT_SENT, Script
 from .stored_request import as_stored
+from .task import OUT_OF_BUDGET, Task, TaskEvent
 
 MOST_TIMEOUTS = 3
 KEPT_TIMING_OUT = Failure(
@@ -37,11 +40,24 @@ def failure_of(task: asyncio.Task[None]) -> Failure | None:
 
 class RoundRunner:
     def __init__(
-        self, plan: Plan, lanes: Sequence[Lane], number: int, recorder: Recorder, scripts: list[Script]
+        self,
+        plan: Plan,
+        lanes: Sequence[Lane],
+        number: int,
+        recorder: Recorder,
+        scripts: list[Script],
+        budget: Budget,
     ) -> None:
         self._plan, self._lanes, self._number, self._recorder = plan, lanes, number, recorder
         self._scripts, self._needs_reply = scripts, plan.needs_reply(number)
         self.requests = [plan.request(lane, number, each.replies) for lane, each in enumerate(scripts)]
+        self._budget, results = budget, plan.tool_results(number)
+        self._agent_tasks = [
+            Task(results, plan.workload.max_steps, partial(self._emit, lane))
+            for lane in range(len(lanes))
+            if results
+        ]
+        self.out_of_budget = False
         # Launching takes a moment a lane, so each round a different one goes first.
         self._racing = [(lane + number - 1) % len(lanes) for lane in range(len(lanes))]
         self._tasks: dict[int, asyncio.Task[None]] = {}
@@ -68,6 +84,7 @@ class RoundRunner:
             plan.follows,
             position.length,
             min(map(fewest_tokens, self.requests)),
+            bool(self._agent_tasks),
         )
         record(None, now(), RoundBegan(plan.last_round, warmup, prompt, marker, *asked))
         for lane, script in enumerate(self._scripts):
@@ -76,6 +93,9 @@ class RoundRunner:
         # Connections are warmed only after the slowest model has loaded, or they would go stale.
         await self._in_every_lane(self._load)
         await self._in_every_lane(self._prepare)
+        # A task's steps are priced as they end, and the table of prices is slow to load.
+        for spec in plan.lanes if self._agent_tasks else ():
+            cost_usd(spec, Usage(1, 1))
         if plan.conditions.solo:
             self._in_turn = shared_hardware(plan.lanes, self._devices)
         if countdown_s and self._racing:
@@ -88,9 +108,9 @@ class RoundRunner:
         for lane in sorted(self._answered):
             if priced := self._costs[lane].priced():
                 self._emit(lane, now(), priced)
-        record(None, now(), RoundEnded(lag.late_ms, self._cancelled))
+        record(None, now(), RoundEnded(lag.late_ms, self._cancelled or self.out_of_budget))
         # These refer back to this round, and would keep its requests in memory.
-        self._launches, self._tasks = {}, {}
+        self._launches, self._tasks, self._agent_tasks = {}, {}, []
         gc.collect(1)
         for script in self._scripts if self._needs_reply else ():
             script.end_turn()
@@ -122,16 +142,18 @@ class RoundRunner:
         await self._lanes[lane].load(partial(self._emit, lane))
 
     async def _prepare(self, lane: int) -> None:
-        self._launches[lane] = await self._lanes[lane].prepare(self.requests[lane], partial(self._emit, lane))
+        emit = self._agent_tasks[lane].emit if self._agent_tasks else partial(self._emit, lane)
+        self._launches[lane] = await self._lanes[lane].prepare(self.requests[lane], emit)
 
     async def _launch(self, lane: int) -> None:
-        if device := self._in_turn[lane]:
-            async with self._device_locks[device]:
-                await self._launches[lane]()
-        else:
+        device = self._in_turn[lane]
+        async with self._device_locks[device] if device else contextlib.nullcontext():
             await self._launches[lane]()
+            if self._agent_tasks:
+                task = self._agent_tasks[lane]
+                await task.carry_on(self._lanes[lane], self.requests[lane], self._costs[lane], self._budget)
 
-    def _emit(self, lane: int, at: float, event: LaneEvent) -> None:
+    def _emit(self, lane: int, at: float, event: TaskEvent) -> None:
         if type(event) is Ready:
             self._devices[lane] = event.device
             event = as_stored(event, is_example=self._number == self._plan.first_round)
@@ -148,6 +170,7 @@ class RoundRunner:
         self._racing.remove(lane)
         if failure:
             self._emit(lane, now(), failure)
+            self.out_of_budget |= failure == OUT_OF_BUDGET
             if failure.status == "timeout":
                 self._timed_out.append(lane)
         else:
@@ -172,7 +195,7 @@ class RaceRunner:
         for number in range(plan.first_round, plan.last_round + 1):
             if plan.position(number).turn == 0:
                 scripts = [Script() for _ in lanes]
-            round_ = RoundRunner(plan, lanes, number, self._recorder, scripts)
+            round_ = RoundRunner(plan, lanes, number, self._recorder, scripts, budget)
             costs = budget.reserve(list(zip(plan.lanes, round_.requests, strict=True)))
             # Every run has a round, so one that ends before it begins records its lanes as cancelled.
             if costs or number == 1:
@@ -182,11 +205,11 @@ class RaceRunner:
                 await round_.run(costs or [*map(RequestCost, plan.lanes)], timeouts)
             for cost in costs or ():
                 budget.settle(cost)
-            if not costs:
+            if is_spent := not costs or round_.out_of_budget:
                 self._recorder.record(
                     0, None, now(), Stopped.by_budget(budget.spent_usd, budget.limit_usd or 0)
                 )
-            if self._cancelled or not costs:
+            if self._cancelled or is_spent:
                 return
             if number < plan.last_round and all(
                 timeouts[lane] >= MOST_TIMEOUTS for lane in range(len(lanes))

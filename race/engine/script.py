@@ -1,6 +1,6 @@
 """Keeps a lane's own replies to a scripted conversation, since its later turns send them back."""
 
-from ...providers.events import Failure, LaneEvent
+from ...providers.events import Event, Failure
 from ..metrics.trace import Trace
 from ..plan.case import Messages
 
@@ -12,7 +12,7 @@ NOT_SENT = Failure(
 class Script:
     def __init__(self) -> None:
         self.replies: list[Messages] = []
-        self.events: list[LaneEvent] = []
+        self.events: list[Event] = []
         """Of the open turn. They are read only once it is over, so that no timestamp waits for that."""
         self.broken = False
 

@@ -65,6 +65,11 @@ def _tokens_are_estimated(cell: Cell) -> bool:
     return cell.tally.counts_estimated > 0
 
 
+def _cost_per_right(cell: Cell) -> float | None:
+    tally = cell.tally
+    return tally.cost_usd / tally.passed if tally.cost_usd is not None and tally.passed else None
+
+
 def _median_input(cell: Cell) -> int | None:
     return round(statistics.median(counts)) if (counts := cell.tally.input_counts) else None
 
@@ -80,6 +85,9 @@ PASS_RATE = replace(
     interval=lambda cell: cell.pass_interval() if len(cell.traces) > 1 else None,
     text=lambda cell: f"{cell.tally.passed:,}/{cell.tally.checked:,}" if cell.traces else None)
 COST_PER_1K = summing_up(metrics.COST_PER_1K)
+COST_PER_RIGHT = Figure("cost_per_right_usd", "cost of a right answer", "usd", _cost_per_right,
+                        better="lower", headings=("per right", "per right"), priority=Priority.MEDIUM,
+                        compared=False)
 THROUGHPUT = _of_step("requests_per_s", "throughput", "req/s", lambda t: t.per_s(t.tally.answered),
                       headings=("req/s", "req/s"), priority=Priority.HIGH, compared=True)
 TOKEN_THROUGHPUT = _of_step("output_tokens_per_s", "token throughput", "tok/s",
@@ -101,6 +109,7 @@ FIGURES = {figure.key: figure for figure in (
            needs="--goodput"),
     *map(summing_up, metrics.METRICS.values()),
     COST_PER_1K,
+    COST_PER_RIGHT,
     FAILURE_RATE,
     Figure("input_tokens", "input tokens", "tok", _median_input, better="neither", **_UNLISTED),
     WITHIN_LIMITS,

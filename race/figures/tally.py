@@ -7,7 +7,7 @@ from collections.abc import Iterable, MutableSequence
 from ...providers.events import Failure
 from ..metrics.definitions import COST_PER_1K, METRICS, PASS_RATE, lost_to_retries_ms
 from ..metrics.metric import Metric
-from ..metrics.token_counts import CUT_PROMPT_REMEDY, cut_prompt_counts, output_count, thought
+from ..metrics.token_counts import CUT_PROMPT_REMEDY, cut_prompt_counts, thought, whole_count
 from ..metrics.trace import Mark, Trace
 from .sample import Sample
 
@@ -20,7 +20,7 @@ def wait_before(metric: Metric, trace: Trace, queued_ms: float) -> float:
     """What a time counts before t0. `queued_ms` runs from when the request was due, so it has the retries."""
     if not metric.from_first_attempt:
         return queued_ms
-    return max(queued_ms - trace.throttled_s * 1000, lost_to_retries_ms(trace))
+    return max(queued_ms - trace.first_step.throttled_s * 1000, lost_to_retries_ms(trace))
 
 
 def score(metric: Metric, trace: Trace, wait_ms: float = 0) -> float | None:
@@ -39,7 +39,7 @@ class Tally:
         self.estimated: set[Metric] = set()
         self.notable: set[Metric] = set()
         """The metrics whose `shown_if` holds for some reply."""
-        self.requests = self.answered = self.cancelled = 0
+        self.requests = self.answered = self.cancelled = self.tasks = 0
         self.errors: Counter[str] = Counter()
         self.first_failures: dict[str, Failure] = {}
         self.flaws: Counter[str] = Counter()
@@ -106,10 +106,11 @@ class Tally:
         self.speaks |= trace.speaks
         self.capped += trace.capped
         self.thought += thought(trace) and not trace.speaks
-        self.retried += bool(trace.retries)
+        self.retried += trace.was_retried
         self.dropped.update(trace.ready.dropped)
-        if trace.usage.input_tokens:
-            self.input_counts.append(trace.usage.input_tokens)
+        self.tasks += trace.is_task
+        if read := trace.first_step.usage.input_tokens:
+            self.input_counts.append(read)
         if trace.cost_usd is not None:
             self.cost_usd = (self.cost_usd or 0) + trace.cost_usd
         if trace.served_model and len(self.served_models) < _MOST_NAMED:
@@ -131,9 +132,9 @@ class Tally:
         if trace.answered:
             self.answered += 1
             self.characters += trace.answer_length
-            self.input_tokens += trace.usage.input_tokens or 0
-            self.cached += bool(trace.usage.cached_tokens)
-            if count := output_count(trace):
+            self.input_tokens += trace.whole_usage.input_tokens or 0
+            self.cached += bool(trace.first_step.usage.cached_tokens)
+            if count := whole_count(trace):
                 self.output_tokens += count.tokens
                 self.counts_estimated += count.source == "estimate"
         elif trace.status == "cancelled":

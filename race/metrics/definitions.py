@@ -14,7 +14,7 @@ from ...common.errors import InputError, did_you_mean
 from ...providers.events import Text
 from .metric import Measure, Metric, Priority
 from .statistics import percentile
-from .token_counts import output_count, thought, visible_stream
+from .token_counts import thought, visible_stream, whole_count
 from .trace import Trace
 
 NOTABLY_LONGER = 1.1
@@ -33,11 +33,16 @@ _SENTENCE_END = re.compile(
 
 
 def _ms_after_t0(trace: Trace, at: float | None) -> float | None:
-    return None if at is None or trace.sent_at is None else (at - trace.sent_at) * 1000
+    return None if at is None or trace.sent_at is None else (at - trace.sent_at - trace.paused_s) * 1000
 
 
 def ttft_ms(trace: Trace) -> float | None:
-    return _ms_after_t0(trace, trace.chunks.at[0]) if trace.chunks else None
+    first = trace.first_step
+    return _ms_after_t0(first, first.chunks.at[0]) if first.chunks else None
+
+
+def response_ms(trace: Trace) -> float | None:
+    return _ms_after_t0(trace.first_step, trace.first_step.responded_at)
 
 
 def first_answer_ms(trace: Trace) -> float | None:
@@ -77,7 +82,7 @@ def total_ms(trace: Trace) -> float | None:
 
 
 def output_tokens(trace: Trace) -> int | None:
-    count = output_count(trace)
+    count = whole_count(trace)
     return count.tokens if count and trace.status != "error" else None
 
 
@@ -115,12 +120,19 @@ def _gap_ms(percent: int) -> Measure:
     return _once_finished(lambda trace: percentile(gaps_ms(trace), percent))
 
 
+def step_count(trace: Trace) -> int | None:
+    return len(trace.steps) + bool(trace.attempts) if trace.is_task else None
+
+
 def prefill_tokens_per_s(trace: Trace) -> float | None:
-    uncached = (trace.usage.input_tokens or 0) - (trace.usage.cached_tokens or 0)
+    usage = trace.first_step.usage
+    uncached = (usage.input_tokens or 0) - (usage.cached_tokens or 0)
     return uncached / first * 1000 if uncached > 0 and (first := ttft_ms(trace)) else None
 
 
 def retry_wait_ms(trace: Trace) -> float | None:
+    if trace.steps:
+        return sum(retry_wait_ms(step) or 0 for step in trace.every_step)
     if not trace.attempts:
         return None
     stopped_while_waiting = len(trace.retries) == len(trace.attempts) and trace.finished_at
@@ -128,11 +140,19 @@ def retry_wait_ms(trace: Trace) -> float | None:
 
 
 def lost_to_retries_ms(trace: Trace) -> float:
-    """`retry_wait_ms`, without any wait between attempts for the user's own per-minute limit."""
+    """`retry_wait_ms`, without any wait between attempts for the user's own per-minute limit.
+
+    A task's times already hold the retries of every step but the first.
+    """
+    trace = trace.first_step
     if not (lost := retry_wait_ms(trace)):
         return 0
     spans = ((phase, at, until) for (at, phase), (until, _) in pairwise(trace.phases))
-    held_s = sum(until - at for phase, at, until in spans if phase == "throttled" and at > trace.attempts[0])
+    held_s = sum(
+        until - at
+        for phase, at, until in spans
+        if phase == "throttled" and trace.attempts[0] < at < trace.attempts[-1]
+    )
     return max(lost - held_s * 1000, 0)
 
 
@@ -154,7 +174,7 @@ def _speed_is_estimated(trace: Trace) -> bool:
 
 
 def _count_is_estimated(trace: Trace) -> bool:
-    count = output_count(trace)
+    count = whole_count(trace)
     return count is not None and count.source == "estimate"
 
 
@@ -165,12 +185,12 @@ _SPEECH = ("speech",)
 METRICS = {metric.field: metric for metric in (
     Metric("connect_ms", "connect", "ms", lambda trace: trace.connect_ms,
            "DNS, TCP and TLS for a new connection; before the start unless the race is cold"),
-    Metric("response_ms", "headers", "ms", lambda trace: _ms_after_t0(trace, trace.responded_at),
+    Metric("response_ms", "headers", "ms", response_ms,
            "From sending the request to the response headers", since_t0=True),
     Metric("ttft_ms", "first token", "ms", ttft_ms,
            "To the first text, reasoning, tool call or audio; keep-alives do not count",
            headings=("first token", "first"), priority=Priority.HIGH, since_t0=True,
-           shown_if=lambda trace: trace.chunks and not trace.speaks),
+           shown_if=lambda trace: trace.first_step.chunks and not trace.speaks),
     Metric("first_answer_ms", "first answer", "ms", first_answer_ms,
            "To the first content that is neither reasoning nor blank", headings=("first answer", "answer"),
            priority=Priority.HIGH, races=(), since_t0=True,
@@ -208,6 +228,9 @@ METRICS = {metric.field: metric for metric in (
     Metric("output_tokens", "tokens", "tok", output_tokens,
            "Tokens generated, with reasoning; ~ marks an estimate", better="neither", comparative="longer",
            priority=Priority.LOW, is_estimated=_count_is_estimated),
+    Metric("step_count", "steps", "count", step_count,
+           "The requests that a task took", comparative="fewer", priority=Priority.HIGH, races=(),
+           shown_if=lambda trace: trace.is_task),
     Metric("stalls", "stalls", "count", lambda trace: len(trace.speech.stalls) if trace.speech else None,
            "How often a player with no buffer runs out of audio",
            comparative="fewer", priority=Priority.HIGH, races=_SPEECH),
@@ -230,7 +253,7 @@ METRICS = {metric.field: metric for metric in (
     Metric("retry_wait_ms", "retry wait", "ms", retry_wait_ms,
            "Time lost to failed attempts and back-off; in none of the other times",
            headings=("retry wait", "retrying"), priority=Priority.LOW, races=(),
-           shown_if=lambda trace: trace.retries),
+           shown_if=lambda trace: trace.was_retried),
     Metric("cost_usd", "cost", "usd", lambda trace: trace.cost_usd,
            "From the provider's counts and its listed price, or your own", comparative="cheaper",
            favours_short_answers=True),

@@ -1,7 +1,7 @@
 """How many tokens a lane produced, and how sure we are. A provider's count must fit the text that came."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from ...common.tokens import generous_count
@@ -78,6 +78,15 @@ def output_count(trace: Trace) -> Count | None:
     return _counted(trace, trace.chunks) if trace.chunks.utf8_bytes else None
 
 
+def whole_count(trace: Trace) -> Count | None:
+    """Of every step of a task. It is an estimate if any step's is."""
+    if not trace.steps:
+        return output_count(trace)
+    counts = list(filter(None, map(output_count, (*trace.steps, trace))))
+    source = min((each.source for each in counts), default="estimate", key=lambda each: each != "estimate")
+    return Count(sum(each.tokens for each in counts), source)
+
+
 def _most_tokens(trace: Trace, of_reasoning: bool) -> int:
     """The most tokens that the reasoning's text, or the answer's, could hold under any tokenizer."""
     key = _most_tokens, of_reasoning
@@ -113,7 +122,7 @@ def has_unseen_tokens(trace: Trace) -> bool:
 
 def thought(trace: Trace) -> bool:
     """Whether the model reasoned before it answered, openly or not."""
-    return trace.reasoning_shown or has_unseen_tokens(trace)
+    return trace.reasoning_shown or has_unseen_tokens(trace) or any(map(thought, trace.steps))
 
 
 def visible_stream(trace: Trace) -> Stream:
@@ -128,9 +137,17 @@ def visible_stream(trace: Trace) -> Stream:
     return Stream(answer, _counted(trace, answer))
 
 
+def token_counter(trace: Trace) -> Callable[[float], float]:
+    """The tokens that had been seen by any moment, through all of a task's steps."""
+    streams = list(map(visible_stream, (*trace.steps, trace)))
+    return (
+        streams[0].tokens_by if len(streams) == 1 else lambda at: sum(each.tokens_by(at) for each in streams)
+    )
+
+
 def cached_share(traces: Iterable[Trace]) -> float | None:
     """The share of input tokens that came from a cache, in the requests that say. None if none does."""
-    told = [t.usage for t in traces if t.usage.cached_tokens is not None and t.usage.input_tokens]
+    told = [u for t in traces if (u := t.whole_usage).cached_tokens is not None and u.input_tokens]
     return sum(u.cached_tokens or 0 for u in told) / sum(u.input_tokens or 0 for u in told) if told else None
 
 

@@ -1,5 +1,7 @@
 """`Trace`: what one lane did in one request, built from its events in constant time for each."""
 
+import copy
+from itertools import chain, repeat
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -9,12 +11,14 @@ from ...providers import events
 from ...providers.events import Audio, Content, Embedding, Reasoning, Text, ToolCall
 from ...providers.request import CalledTool, Message
 from ..plan.case import Messages
-from ..records import Grade, Judged, LaneFinished
+from ..records import Grade, Judged, LaneFinished, ToolsAnswered, ToolsCalled
 from .audio_playout import Speech
 from .chunks import Chunks
 
 Status = Literal["ok", "error", "timeout", "truncated", "cancelled"]
-Phase = Literal["preparing", "ready", "waiting", "retrying", "throttled", "thinking", "answering", "finished"]
+Phase = Literal[
+    "preparing", "ready", "waiting", "retrying", "throttled", "thinking", "answering", "tools", "finished"
+]
 Mark = Literal["right", "wrong", "cut off", "failed"]
 
 NOT_RUN = "The tool was not run."
@@ -49,7 +53,11 @@ def as_streamed(call: ToolCall) -> str:
 
 
 class Trace:
-    """One request and its reply. Times are seconds since the run was created."""
+    """One request and its reply. Times are seconds since the run was created.
+
+    In a task, what is said of the reply is of the latest step, and `steps` has the earlier ones. The phases,
+    t0, the cost and the marks are the whole task's.
+    """
 
     def __init__(self) -> None:
         self.phase: Phase = "preparing"
@@ -58,22 +66,20 @@ class Trace:
         self.progress: events.Progress | None = None
         self.ready = events.Ready()
         self.connect_ms: float | None = None
-        self.attempts: list[float] = []
-        self.retries: list[events.Retrying] = []
-        self.resumes_at = 0.0
         self.throttled_s = 0.0
         self.refused_s = 0.0
         """Time spent on attempts whose settings the server refused. No metric counts it."""
         self.sent_at: float | None = None
-        self.responded_at: float | None = None
-        self.http_status: int | None = None
-        self.response_id: str | None = None
         self.served_model: str | None = None
-
-        self._clear_content()
-        self.reasoning_summarised = False
         self.shortest_answer: int | None = None
         """The `answer_length` of the shortest answer to the same request, among lanes that answered."""
+
+        self.is_task = False
+        self.steps: list[Trace] = []
+        self.paused_s = 0.0
+        """What later steps lost to the user's own limit or to a refused setting. No metric counts it."""
+        self.tools_answered: ToolsAnswered | None = None
+        """For one of another trace's `steps`."""
 
         self.spoke: events.Spoke | None = None
         self.spoke_at = 0.0
@@ -84,21 +90,33 @@ class Trace:
         """The model made its audio itself, so its chunks say nothing of a pace in tokens."""
 
         self.tokens_sent = 0
-        self.usage = events.Usage()
-        self.chunks_counted = 0
-        """How many chunks had come when the provider last gave its output count."""
-        self.server = events.ServerTimings()
         self.facts: dict[str, events.Fact] = {}
         self.notes: list[str] = []
         self.cost_usd: float | None = None
-
-        self.end: events.End | None = None
-        self.ended_at: float | None = None
-        self._end_reason: events.EndReason | None = None
         self.failure: events.Failure | None = None
         self.finished_at: float | None = None
         self.grade: Grade | None = None
         self.judged: Judged | None = None
+        self._begin_reply()
+
+    def _begin_reply(self) -> None:
+        self.attempts: list[float] = []
+        self.retries: list[events.Retrying] = []
+        self.resumes_at = 0.0
+        self._own_sent_at: float | None = None
+        self.responded_at: float | None = None
+        self.http_status: int | None = None
+        self.response_id: str | None = None
+        self._clear_content()
+        self.reasoning_summarised = False
+        self.usage = events.Usage()
+        self.chunks_counted = 0
+        """How many chunks had come when the provider last gave its output count."""
+        self.server = events.ServerTimings()
+        self._own_cost_usd: float | None = None
+        self.end: events.End | None = None
+        self.ended_at: float | None = None
+        self._end_reason: events.EndReason | None = None
         self.measured: dict[object, float | None] = {}
         """A cache for the metrics that are slow to compute."""
 
@@ -120,6 +138,36 @@ class Trace:
         if self.finished_at is None:
             return None
         return self.failure.status if self.failure else "ok"
+
+    @property
+    def every_step(self) -> list["Trace"]:
+        """Each request on its own, with the latest last."""
+        return [*self.steps, self._latest_step()] if self.steps else [self]
+
+    def _latest_step(self) -> "Trace":
+        step = copy.copy(self)
+        step.steps, step.paused_s, step.tokens_sent = [], 0, 0
+        step.sent_at, step.cost_usd = self._own_sent_at, self._own_cost_usd
+        return step
+
+    @property
+    def first_step(self) -> "Trace":
+        return self.steps[0] if self.steps else self
+
+    @property
+    def was_retried(self) -> bool:
+        return bool(self.retries) or any(step.retries for step in self.steps)
+
+    @property
+    def whole_usage(self) -> events.Usage:
+        """Each count, summed over the steps that have it."""
+        if not self.steps:
+            return self.usage
+        each = [msgspec.structs.asdict(step.usage) for step in (*self.steps, self)]
+        counts = {name: [u[name] for u in each if type(u[name]) is int] for name in each[0]}
+        return msgspec.structs.replace(
+            self.usage, **{name: sum(found) for name, found in counts.items() if found}
+        )
 
     @property
     def has_answer(self) -> bool:
@@ -220,21 +268,35 @@ class Trace:
         ]
 
     @property
+    def every_call(self) -> list[tuple[str, str]]:
+        return [call for step in (*self.steps, self) for call in step.tool_calls]
+
+    @property
     def written_calls(self) -> list[str]:
         return [f"{name}({arguments})" for name, arguments in self.tool_calls]
 
     @property
     def as_message(self) -> Message:
-        return next(iter(self.as_history(0)), Message("assistant", ""))
+        """The latest step's reply."""
+        return next(iter(self._as_messages("0")), Message("assistant", ""))
+
+    def steps_as_history(self, turn: int) -> Messages:
+        steps = (step._as_messages(f"{turn}_{number}") for number, step in enumerate(self.steps))
+        return tuple(message for step in steps for message in step)
 
     def as_history(self, turn: int) -> Messages:
-        """The reply as a later turn sends it back. No tool is run, but vendors demand a result for each."""
+        """The reply as a later turn sends it back."""
+        return (*self.steps_as_history(turn), *self._as_messages(str(turn)))
+
+    def _as_messages(self, label: str) -> Messages:
+        """Outside a task no call gets a result, but vendors demand one for each."""
         parsed = [(name, parsed_arguments(text)) for name, text in self.tool_calls]
         calls = tuple(
-            CalledTool(f"call_{turn}_{index}", name, arguments if isinstance(arguments, dict) else {})
+            CalledTool(f"call_{label}_{index}", name, arguments if isinstance(arguments, dict) else {})
             for index, (name, arguments) in enumerate(parsed)
         )
-        results = (Message("tool", NOT_RUN, call_id=call.id, name=call.name) for call in calls)
+        given = chain(self.tools_answered.results if self.tools_answered else (), repeat(NOT_RUN))
+        results = (Message("tool", next(given), call_id=call.id, name=call.name) for call in calls)
         return (Message("assistant", self.text, calls=calls), *results) if calls or self.text.strip() else ()
 
     @property
@@ -254,12 +316,15 @@ class Trace:
         match event:
             case events.Progress():
                 self.progress = event
+            case events.Ready() | events.Connected() if self.steps:
+                pass  # The first step's stand for the task.
             case events.Ready():
                 self.ready, self.phase = event, "ready"
             case events.Connected():
                 self.connect_ms = event.ms
             case events.Throttled():
                 self.throttled_s += event.wait_s
+                self.paused_s += event.wait_s if self.steps else 0
                 self.resumes_at = at + event.wait_s
                 self._enter(at, "throttled")
             case events.Attempt():
@@ -271,7 +336,7 @@ class Trace:
             case events.Stage():
                 self.stages[event.name] = event.ms
             case events.Sent():
-                self.sent_at = at
+                self._own_sent_at, self.sent_at = at, self.sent_at if self.steps else at
             case events.Responded():
                 self.responded_at, self.http_status = at, event.http_status
             case events.Retrying():
@@ -280,7 +345,8 @@ class Trace:
                 self._enter(at, "retrying")
             case events.Adapted():
                 self._forget_attempt(at)
-                self.ready = msgspec.structs.replace(self.ready, request=event.request, dropped=event.dropped)
+                example = self.ready.request if self.steps else event.request
+                self.ready = msgspec.structs.replace(self.ready, request=example, dropped=event.dropped)
             case events.TextWasReasoning():
                 self._turn_text_into_reasoning()
             case events.Identified():
@@ -295,16 +361,24 @@ class Trace:
                 self.server = updated(self.server, event)
             case events.Facts():
                 self.facts.update(event.values)
-            case events.Note():
+            case events.Note() if not (self.steps and event.text in self.notes):
                 self.notes.append(event.text)
             case events.Cost():
-                self.cost_usd = event.usd
+                self._own_cost_usd = event.usd
+                self.cost_usd = sum(step.cost_usd or 0 for step in self.steps) + event.usd
             case events.End():
                 self._end_reason = "filtered" if self._end_reason == "filtered" else event.reason
                 self.end, self.ended_at = events.End(self._end_reason), at
             # Once the reply is whole, cancelling the wait for its usage takes nothing from it.
             case events.Failure() if not (self.end and event.status == "cancelled"):
                 self.failure = self.failure or event
+            case ToolsCalled():
+                self.steps.append(step := self._latest_step())
+                step.finished_at, step.phase = self.ended_at or at, "finished"
+                self._begin_reply()
+                self._enter(at, "tools")
+            case ToolsAnswered():
+                self.steps[-1].tools_answered = event
             case Grade():
                 self.grade = event
             case LaneFinished():
@@ -318,20 +392,25 @@ class Trace:
     def _begin_attempt(self, at: float) -> None:
         self.attempts.append(at)
         # Only the attempt that answers is measured.
-        self.sent_at = self.responded_at = self.http_status = self.response_id = None
+        self._own_sent_at = self.responded_at = self.http_status = self.response_id = None
+        self.sent_at = self.sent_at if self.steps else None
         self._enter(at, "waiting")
 
     def _forget_attempt(self, at: float) -> None:
         """Takes the last attempt out of the record, by moving all before it later."""
         took = at - self.attempts.pop() if self.attempts else 0
-        self.refused_s += took
         self.attempts = [began + took for began in self.attempts]
+        if self.steps:
+            self.paused_s += took
+            return
+        self.refused_s += took
         self.phases = [(began + took, phase) for began, phase in self.phases]
 
     def _turn_text_into_reasoning(self) -> None:
         arrived = zip(self.content_at, self.contents, strict=True)
         self._clear_content()
-        self.phases = [(at, "thinking" if phase == "answering" else phase) for at, phase in self.phases]
+        since = self._own_sent_at or 0
+        self.phases = [(at, "thinking" if p == "answering" and at >= since else p) for at, p in self.phases]
         self.phase = self.phases[-1][1] if self.phases else self.phase
         for at, each in arrived:
             thought = type(each) is Text and Reasoning(each.text, tokens=each.tokens, joined=each.joined)

@@ -5,14 +5,14 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import UNSET, Meta
 from msgspec.structs import replace
 
 from ...common.text import listed
-from ...providers.request import Message, Settings, asking
+from ...providers.request import CalledTool, Message, Settings, asking
 from .recorded_calls import fixed_arguments
 
 Messages = tuple[Message, ...]
@@ -55,6 +55,10 @@ class Expect(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return None if rest == Expect() else rest
 
     @property
+    def has_more_than_allowances(self) -> bool:
+        return self != Expect(may_call=self.may_call, judge=self.judge)
+
+    @property
     def is_names_only(self) -> bool:
         called = self.tool or ()
         return bool(called) and self == Expect(
@@ -73,14 +77,31 @@ class Expect(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, may_call=(*self.may_call, *tools)) if self.tool and tools else self
 
 
+class ToolResult(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a call of a tool gets back in a task. No tool is ever run."""
+
+    tool: str
+    result: str
+    arguments: dict[str, Any] = {}
+    """The call must have these, and may have others."""
+    delay_ms: Annotated[float, Meta(ge=0)] = 0
+
+
 class CaseTurn(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One request of a case."""
+    """One request of a case or, with tool results, one task."""
 
     messages: Messages = ()
     """What is said after the reply to the turn before."""
     expect: Expect | None = None
     reference: Message | None = None
     """The reply that was recorded at this point."""
+    tool_results: tuple[ToolResult, ...] = ()
+    steps: Messages = ()
+    """In a task made from a log, the recorded calls and results that came before the reference."""
+
+    @property
+    def recorded_reply(self) -> Messages:
+        return (*self.steps, *filter(None, [self.reference]))
 
     @classmethod
     def asking(cls, prompt: str) -> "CaseTurn":
@@ -113,8 +134,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
             yield from earlier.messages
             if self.scripted:
                 yield from replies[index] if index < len(replies) else ()
-            elif earlier.reference:
-                yield earlier.reference
+            else:
+                yield from earlier.recorded_reply
         yield from self.turns[turn].messages
 
     def last_turn_only(self) -> "Case":
@@ -123,6 +144,18 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
             return self
         messages = tuple(self.conversation(len(self.turns) - 1))
         return replace(self, turns=(replace(self.turns[-1], messages=messages),))
+
+    def logged_calls(self, turn: int, settings: Sequence[Settings]) -> list["LoggedCall"]:
+        asked, said = self.turns[turn], list(self.conversation(turn))
+        results = {each.call_id: each.text for each in asked.steps if each.role == "tool"}
+        found: list[LoggedCall] = []
+        for message in asked.recorded_reply:
+            found += [
+                LoggedCall(call, fixed_arguments(call, said, settings), results.get(call.id))
+                for call in message.calls
+            ]
+            said.append(message)
+        return found
 
     def expectation(
         self, turn: int, usual: Expect | None, settings: Sequence[Settings] = ()
@@ -136,18 +169,29 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
         if expect and expect.choice:
             options = dict(_OPTION.findall(asked.prompt))
             return replace(expect, options=options) if len(options) > 1 else expect
-        calls = asked.reference.calls if asked.reference else ()
-        if not calls or (expect and expect != Expect(may_call=expect.may_call, judge=expect.judge)):
+        # A logged task's calls are expected beside any other check, and a lone reply's only in place of one.
+        is_checked = expect and (expect.tool is not None if asked.steps else expect.has_more_than_allowances)
+        if is_checked or not any(message.calls for message in asked.recorded_reply):
             return expect
-        said = list(self.conversation(turn))
-        recorded = tuple(ExpectedCall(call.name, fixed_arguments(call, said, settings)) for call in calls)
-        return replace(expect or Expect(), tool=recorded)
+        logged = self.logged_calls(turn, settings)
+        return replace(
+            expect or Expect(), tool=tuple(ExpectedCall(each.call.name, each.fixed) for each in logged)
+        )
+
+
+class LoggedCall(NamedTuple):
+    call: CalledTool
+    fixed: dict[str, Any]
+    """The arguments that another model must repeat."""
+    result: str | None
 
 
 class Cases(msgspec.Struct, frozen=True, dict=True):
     items: Annotated[tuple[Case, ...], Meta(min_length=1)]
     settings: tuple[Settings, ...] = (Settings(),)
     """The system prompts, tools and schemas that cases bring. They replace the race's."""
+    tool_results: tuple[ToolResult, ...] = ()
+    """For every case, after its own."""
 
     @classmethod
     def of(cls, prompts: Sequence[str]) -> "Cases":
@@ -161,7 +205,7 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
     def are_bare_prompts(self) -> bool:
         turns = (turn for case in self.items for turn in case.turns)
         simple = all(len(turn.messages) < 2 and not (turn.expect or turn.reference) for turn in turns)
-        return simple and self._offsets[-1] == len(self.items)
+        return simple and not self.has_tasks and self._offsets[-1] == len(self.items)
 
     @property
     def first_prompt(self) -> str:
@@ -177,6 +221,14 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
 
     def expects(self, usual: Expect | None) -> bool:
         return any(case.expectation(turn, usual) for case in self.items for turn in range(len(case.turns)))
+
+    def results_for(self, case: int, turn: int) -> tuple[ToolResult, ...]:
+        """Empty unless the turn is a task."""
+        return (*self.items[case].turns[turn].tool_results, *self.tool_results)
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self.tool_results) or any(turn.tool_results for case in self.items for turn in case.turns)
 
     @property
     def has_references(self) -> bool:

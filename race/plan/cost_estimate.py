@@ -86,7 +86,13 @@ def _planned_usage(plan: Plan, lane: int, number: int) -> Usage:
     # A load test's lengths go by step, so here its requests take them in turn.
     lengths = plan.workload.lengths if plan.load else ()
     request = plan.request(lane, number, length=lengths[number % len(lengths)] if lengths else None)
-    return _worst_usage(plan.lanes[lane], request, own_replies)
+    usage = _worst_usage(plan.lanes[lane], request, own_replies)
+    if not (results := plan.tool_results(number)):
+        return usage
+    # Each step of a task sends all the steps before it again, with their results.
+    steps, made = plan.workload.max_steps, usage.output_tokens or 0
+    added = made + generous_count(max((each.result for each in results), key=len))
+    return Usage(steps * (usage.input_tokens or 0) + added * steps * (steps - 1) // 2, steps * made)
 
 
 def _judges_usage(plan: Plan, judge: LaneSpec, number: int) -> Usage:
@@ -159,7 +165,9 @@ def estimate(plan: Plan, requests: int | None) -> Estimate | None:
         for lane, spec in enumerate(plan.lanes)
         if _is_paid(spec)
     ]
-    basis = f"{counted(requests, 'request')} per lane" if requests else "every 1,000 requests per lane"
+    noun, steps = "task" if plan.cases.has_tasks else "request", counted(plan.workload.max_steps, "step")
+    basis = counted(requests, noun) if requests else f"every 1,000 {noun}s"
+    basis += f" of {steps} per lane" if plan.cases.has_tasks else " per lane"
     if (judge := plan.judge) and _is_paid(judge):
         usages.append((judge, [_judges_usage(plan, judge, number) for number in numbers]))
         basis += " and the judge"

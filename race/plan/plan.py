@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...providers.lane import Conditions
 from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, Request, Settings
 from ...providers.spec import LaneSpec
-from .case import Cases, Messages
+from .case import Cases, Messages, ToolResult
 from .load_shape import LoadShape
 from .token_cap import TokenCap
 from .workload import Padding, Workload, padding
@@ -100,6 +100,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         )
         return Position(case, turn, len(cases.items[case].turns) - turn - 1, repeated, length)
 
+    def tool_results(self, number: int) -> tuple[ToolResult, ...]:
+        """Empty unless the round is a task."""
+        return self.cases.results_for(*self.position(number)[:2])
+
     def needs_reply(self, number: int) -> bool:
         """Whether the next round carries on from a lane's own reply to this one."""
         position = self.position(number)
@@ -142,6 +146,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
             attachments=self.attachments,
             settings=settings,
             cache=self.workload.cache_mode != "none",
+            in_task=bool(self.tool_results(number)),
         )
 
 

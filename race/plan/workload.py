@@ -36,6 +36,10 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How much of a request a provider's cache may hold. None leaves it to the kind of cases."""
     every_turn: bool = False
     """A recorded conversation is raced at each point where the assistant spoke, and not only the last."""
+    tasks: bool = False
+    """Each user's turn of a recorded conversation that led to calls is raced as a task."""
+    max_steps: Annotated[int, Meta(ge=1, le=100)] = 10
+    """The most requests that one task may take."""
     expect: Expect | None = None
     """For the cases that have none of their own."""
     may_call: tuple[str, ...] = ()

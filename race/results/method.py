@@ -93,6 +93,7 @@ def _workload(workload: Workload, trial: str) -> str:
     parts += [f"{which} tokens {length}" for which, length in lengths.items() if length]
     parts += [f"lengths {'/'.join(map(length_label, workload.lengths))}"] if workload.lengths else []
     parts += ["every turn of a conversation"] if workload.every_turn else []
+    parts += ["logged calls as whole tasks"] if workload.tasks else []
     parts += {"none": [], "prefix": ["prefixes cached"], "all": ["caches allowed"]}[workload.cache_mode]
     parts += [f"expect {one_line(encode_json(workload.expect), 200)}"] if workload.expect else []
     return ", ".join(parts)

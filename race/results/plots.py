@@ -20,7 +20,7 @@ from ..figures.definitions import (
 from ..figures.figure import Figure
 from ..figures.requirements import Requirement
 from ..metrics.metric import Metric
-from ..metrics.token_counts import visible_stream
+from ..metrics.token_counts import token_counter, visible_stream
 from ..metrics.trace import Trace
 from ..plan.workload import length_label
 from ..runs.base import BaseRun
@@ -88,12 +88,13 @@ def trade_offs(cells: Sequence[Cell], deciding: Metric, require: Sequence[Requir
 def token_curves(traces: Sequence[Trace], span_s: float) -> Plot | None:
     series: list[Series] = []
     for lane, trace in enumerate(traces):
-        stream, points = visible_stream(trace), [(0.0, 0.0)]
-        if count := len(stream.chunks):
-            for index in [*range(0, count - 1, -(-count // _MOST_STEPS)), count - 1]:
-                at = min(max(stream.chunks.at[index] - trace.began_at, 0), span_s)
+        moments = [at for step in (*trace.steps, trace) for at in visible_stream(step).chunks.at]
+        tokens_by, points = token_counter(trace), [(0.0, 0.0)]
+        if moments:
+            for moment in [*moments[: -1 : -(-len(moments) // _MOST_STEPS)], moments[-1]]:
+                at = min(max(moment - trace.began_at, 0), span_s)
                 # Drawn as steps, because a chunk's tokens arrive together: a slope would hide bursts.
-                points += [(at, points[-1][1]), (at, stream.tokens_through(index))]
+                points += [(at, points[-1][1]), (at, tokens_by(moment))]
             series.append(Series(lane, points))
     x, y = Axis("s", end=span_s), Axis("tok", end=10)
     return (

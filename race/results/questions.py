@@ -2,10 +2,10 @@
 
 import re
 from difflib import SequenceMatcher
-from itertools import count, groupby
+from itertools import count, groupby, zip_longest
 from operator import itemgetter
 
-from ...common.text import counted, listed, printable
+from ...common.text import counted, listed, one_line, printable
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
 from ..metrics.trace import Trace
@@ -15,6 +15,7 @@ from ..runs.base import BaseRun
 from ..runs.race_run import RaceRun, Round
 
 SPOKEN_TURN = "A spoken question"
+LONGEST_RESULT = 300
 _WORD = re.compile(r"\w+|\s+|.")
 _MOST_WORDS_COMPARED, _CLOSE = 1500, 0.6
 
@@ -39,16 +40,26 @@ def question_in(run: RaceRun, round_: Round | None) -> str:
     return ("" if prompt else next(heard, "")) or opening_question(run.header)
 
 
+def _are_tasks(run: BaseRun) -> bool:
+    """It goes by the records, which hold no text."""
+    return any(cell.tally.tasks and cell.tally.tasks == cell.tally.requests for cell in run.cells)
+
+
 def workload_of(run: BaseRun) -> str:
     """How many questions there were, counted as the lanes' scores count them. Empty if there was one case."""
-    cases, noun = len(run.cases.items), "prompt" if run.cases.are_bare_prompts else "case"
+    cases = len(run.cases.items)
+    noun = "task" if _are_tasks(run) else "prompt" if run.cases.are_bare_prompts else "case"
     if not isinstance(run, RaceRun):
         return counted(cases, noun) if cases > 1 else ""
     rounds = run.counted_rounds
     if (cases := len({round_.question.case for round_ in rounds})) < 2:
         return ""
     if len(rounds) != cases:
-        noun = "question" if len(rounds) == len({round_.question for round_ in rounds}) else "round"
+        noun = (
+            ("task" if noun == "task" else "question")
+            if len(rounds) == len({round_.question for round_ in rounds})
+            else "round"
+        )
     checked = max(cell.tally.checked for cell in run.cells_at())
     return counted(len(rounds), noun) + (f" ({checked:,} checked)" if 0 < checked < len(rounds) else "")
 
@@ -71,6 +82,21 @@ def text_of(message: Message) -> str:
     files = [f"[{file.kind}]" for file in message.attachments]
     calls = [f"→ {call.name}({encode_json(call.arguments)})" for call in message.calls]
     return printable("\n".join([message.text.strip(), *files, *calls]).strip())
+
+
+def steps_of(trace: Trace) -> str:
+    """A task's steps before its last, as printable text: what it said, each call, and its result."""
+    lines: list[str] = []
+    for step in trace.steps:
+        results = step.tools_answered.results if step.tools_answered else ()
+        lines += [step.text.strip()] if step.text.strip() else []
+        for call, result in zip_longest(step.written_calls, results):
+            lines += [f"→ {call}", *([] if result is None else [f"← {one_line(result, LONGEST_RESULT)}"])]
+    return printable("\n".join(lines))
+
+
+def whole_reply_of(trace: Trace) -> str:
+    return "\n".join(filter(None, [steps_of(trace), reply_of(trace)]))
 
 
 def reply_of(trace: Trace) -> str:

@@ -49,7 +49,7 @@ def cases_to_tell(cell: Cell, require: Sequence[Requirement]) -> int | None:
 
 
 def _plain(trace: Trace) -> tuple[str, list[str]]:
-    calls = (json.dumps([name, parsed_arguments(text)], sort_keys=True) for name, text in trace.tool_calls)
+    calls = (json.dumps([name, parsed_arguments(text)], sort_keys=True) for name, text in trace.every_call)
     return "".join(trace.text.casefold().split()), sorted(calls)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from ..metrics.definitions import METRICS
-from ..metrics.token_counts import Source, output_count
+from ..metrics.token_counts import Source, whole_count
 from ..metrics.trace import Mark, Status, Trace, parsed_arguments
 from ..records import Record
 from ..runs.base import BaseRun
@@ -57,6 +57,9 @@ class Result:
     text: str
     reasoning: str
     tool_calls: list[dict[str, Any]]
+    step_count: int | None
+    steps: list[dict[str, Any]]
+    """Empty unless it is a task."""
     dimensions: int | None
     input_tokens: int | None
     output_tokens: int | None
@@ -116,7 +119,7 @@ class LoadResult(Result):
 
 def _counts(trace: Trace) -> dict[str, Any]:
     """The token counts. They are all None after an error, since they cannot be trusted then."""
-    count, usage = output_count(trace), trace.usage
+    count, usage = whole_count(trace), trace.whole_usage
     source = count.source if count else usage.source if usage.input_tokens is not None else None
     counts = {
         "input_tokens": usage.input_tokens,
@@ -127,14 +130,28 @@ def _counts(trace: Trace) -> dict[str, Any]:
     return dict.fromkeys(counts) if trace.status == "error" else counts
 
 
+def _measured(field: str, trace: Trace) -> float | None:
+    value = METRICS[field].of(trace)
+    return value and round(value, 9 if METRICS[field].unit == "usd" else 3)
+
+
+def _calls(calls: list[tuple[str, str]]) -> list[dict[str, Any]]:
+    return [{"name": name, "arguments": parsed_arguments(text)} for name, text in calls]
+
+
+def _step(step: Trace) -> dict[str, Any]:
+    return {
+        **{field: _measured(field, step) for field in ("ttft_ms", "total_ms", "output_tokens", "cost_usd")},
+        "input_tokens": step.usage.input_tokens,
+        "tool_calls": _calls(step.tool_calls),
+    }
+
+
 def _result(run: BaseRun, lane: int, trace: Trace, question: Question, **of_its_round: Any) -> Result:
     spec, failure, sent_at = run.header.lanes[lane], trace.failure, trace.sent_at or 0
-    measured: dict[str, Any] = {
-        field: value
-        if (value := metric.of(trace)) is None
-        else round(value, 9 if metric.unit == "usd" else 3)
-        for field, metric in METRICS.items()
-    }
+    measured: dict[str, Any] = {field: _measured(field, trace) for field in METRICS}
+    # A task that was stopped while it waited for its tools has not begun another step.
+    steps = [step for step in trace.every_step if step.attempts]
     return Result(
         lane=run.names[lane],
         model=spec.model,
@@ -155,10 +172,11 @@ def _result(run: BaseRun, lane: int, trace: Trace, question: Question, **of_its_
         error_code=failure.code if failure else None,
         http_status=trace.http_status,
         finish_reason=trace.end.reason if trace.end else None,
-        attempts=len(trace.attempts),
+        attempts=sum(len(step.attempts) - 1 for step in steps) + bool(steps),
         text=trace.text,
         reasoning=trace.reasoning,
-        tool_calls=[{"name": name, "arguments": parsed_arguments(text)} for name, text in trace.tool_calls],
+        tool_calls=_calls(trace.every_call),
+        steps=list(map(_step, steps)) if trace.is_task else [],
         dimensions=trace.dimensions,
         speed_estimated=measured["tokens_per_s"] is not None and METRICS["tokens_per_s"].is_estimated(trace),
         stage_ms={name: round(ms, 3) for name, ms in trace.stages.items()},
@@ -169,7 +187,7 @@ def _result(run: BaseRun, lane: int, trace: Trace, question: Question, **of_its_
         facts=dict(trace.facts),
         notes=list(trace.notes),
         logprobs=[msgspec.to_builtins(p) for c in trace.contents for p in getattr(c, "logprobs", ())],
-        chunk_ms=[round((at - sent_at) * 1000, 3) for at in trace.chunks.at],
+        chunk_ms=[round((at - sent_at) * 1000, 3) for step in (*trace.steps, trace) for at in step.chunks.at],
         **_counts(trace),
         **measured,
         **of_its_round,

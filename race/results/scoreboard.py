@@ -6,7 +6,15 @@ from dataclasses import replace
 from ...common.text import DASH, sentence_case
 from ..figures.capacity import Capacity, knee_of
 from ..figures.cell import Cell
-from ..figures.definitions import CAPACITY, COST_PER_1K, FIGURES, PASS_RATE, THROUGHPUT, figure_for
+from ..figures.definitions import (
+    CAPACITY,
+    COST_PER_1K,
+    COST_PER_RIGHT,
+    FIGURES,
+    PASS_RATE,
+    THROUGHPUT,
+    figure_for,
+)
 from ..figures.figure import Estimate, Figure, summing_up
 from ..metrics.metric import Priority
 from ..plan.workload import length_label
@@ -23,7 +31,7 @@ from .tables import ranking_note, sweep_basis
 
 NOTHING = Estimate(DASH)
 _MOST_COLUMNS = 5
-_TOTAL = FIGURES["total_ms"]
+_TOTAL, _STEPS = FIGURES["total_ms"], FIGURES["step_count"]
 _WORST_FIRST = ("fail", "undecided", "pass")
 
 
@@ -73,7 +81,7 @@ def _columns(figures: Sequence[Figure], weighty: Sequence[Figure], cells: Sequen
 def _limited(run: BaseRun) -> list[Figure]:
     """The figures that a requirement names. They decide too."""
     figures = (each.figure for each in run.requirements)
-    return [COST_PER_1K if each.unit == "usd" else each for each in figures]
+    return [figure_for(each.metric) if each.metric and each.unit == "usd" else each for each in figures]
 
 
 def _of_race(run: RaceRun, decision: Decision) -> Table:
@@ -81,11 +89,15 @@ def _of_race(run: RaceRun, decision: Decision) -> Table:
     cells, deciding = run.cells, figure_for(decision.metric)
     figures, first_token = shown_figures(cells, decision.metric, Priority.MEDIUM), FIGURES["ttft_ms"]
     # The verdict on checked answers cites the first answer, and a first token may be reasoning.
-    if first_token in figures and any(cell.tally.checked or cell.tally.thought for cell in cells):
+    if any(cell.tally.tasks for cell in cells):
+        figures = [each for each in figures if each is not first_token or each is deciding]
+    elif first_token in figures and any(cell.tally.checked or cell.tally.thought for cell in cells):
         figures.insert(figures.index(first_token) + 1, FIGURES["first_answer_ms"])
         figures = [each for each in figures if each is not first_token or each is deciding]
     limited = _limited(run)
-    columns = _columns([*figures, *limited], [deciding, PASS_RATE, COST_PER_1K, *limited], cells)
+    columns = _columns(
+        [*figures, *limited], [deciding, PASS_RATE, COST_PER_1K, COST_PER_RIGHT, *limited, _STEPS], cells
+    )
     rows = [
         Row(
             each.lane,
@@ -182,7 +194,7 @@ def _of_step(run: LoadRun, decision: Decision) -> Table:
         {cell.lane: cell for cell in run.cells}.values()
     )
     deciding, out = figure_for(run.metric), {each.lane for each in decision.out}
-    figures = [THROUGHPUT, PASS_RATE, FIGURES["ttft_ms"], deciding, _TOTAL, COST_PER_1K]
+    figures = [THROUGHPUT, PASS_RATE, _STEPS, FIGURES["ttft_ms"], deciding, _TOTAL, COST_PER_1K]
     limited = _limited(run)
     weighty = [deciding, THROUGHPUT, PASS_RATE, *limited, FIGURES["ttft_ms"], COST_PER_1K]
     columns = _columns([*figures, *limited], weighty, cells)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from ...common.text import ordinal
 from ..figures.cell import Cell
-from ..figures.definitions import COST_PER_1K, FAILURE_RATE, FIGURES, PASS_RATE, figure_for
+from ..figures.definitions import COST_PER_1K, COST_PER_RIGHT, FAILURE_RATE, FIGURES, PASS_RATE, figure_for
 from ..figures.figure import Figure
 from ..figures.requirements import Requirement
 from ..figures.significance import SIGNIFICANCE
@@ -17,6 +17,7 @@ from .lead import lead_over
 from .replacing import fitness_of, has_incumbent
 from .status_text import activity, misses
 
+_NOT_OF_TASKS = ("tokens_per_s", "gap_p95_ms", "same_length_ms", "first_answer_ms", "cost_per_1k_usd")
 Leads = Callable[[Cell, Cell], bool]
 """Whether the first lane is clearly ahead of the second on what decides."""
 
@@ -172,11 +173,16 @@ def best_lanes(standings: Sequence[Standing], figure: Figure) -> set[int]:
 def shown_figures(cells: Sequence[Cell], deciding: Metric, least: Priority = Priority.LOW) -> list[Figure]:
     """A race's columns: the deciding figure, and those of at least this priority that suit the race."""
     kind = "speech" if deciding.of_speech or any(cell.tally.speaks for cell in cells) else "text"
+    of_tasks = any(cell.tally.tasks for cell in cells)
 
     def suits(figure: Figure) -> bool:
+        if figure is COST_PER_RIGHT and not of_tasks:
+            return False
         if not (metric := figure.metric):
             return any(figure.of(cell) is not None for cell in cells)
         return kind in metric.races or any(metric in cell.tally.notable for cell in cells)
 
     chosen = figure_for(deciding)
-    return [each for each in FIGURES.values() if each is chosen or (each.priority >= least and suits(each))]
+    shown = [each for each in FIGURES.values() if each is chosen or (each.priority >= least and suits(each))]
+    # A task that went wrong was paid for too, and the pace of its last step says little.
+    return [each for each in shown if each is chosen or not (of_tasks and each.key in _NOT_OF_TASKS)]

@@ -35,6 +35,8 @@ def activity(trace: Trace, at: float) -> str:
         return f"{verb} in {max(trace.resumes_at - at, 0):.1f} s"
     if silence := stalled_for(trace, at):
         return f"stalled {duration(silence * 1000)}"
+    if trace.phase == "tools":
+        return "in tools"
     if trace.listening:
         return "listening"
     return "speaking" if trace.speech else trace.phase

@@ -6,6 +6,7 @@ from ...common.text import DASH, counted, dollars, figure, percent
 from ..figures.cell import Cell
 from ..figures.definitions import (
     COST_PER_1K,
+    COST_PER_RIGHT,
     CURVES,
     FIGURES,
     PASS_RATE,
@@ -139,7 +140,11 @@ def sweep_basis(decisions: Sequence[Decision]) -> str:
 
 def _lengths_table(decisions: Sequence[Decision]) -> Table:
     deciding = figure_for(decisions[0].metric)
-    whole_lane = (each for each in FIGURES.values() if not each.metric and each.priority >= Priority.LOW)
+    whole_lane = (
+        each
+        for each in FIGURES.values()
+        if not each.metric and each.priority >= Priority.LOW and each is not COST_PER_RIGHT
+    )
     figures = list(dict.fromkeys([FIGURES["input_tokens"], *CURVES, deciding, PASS_RATE, *whole_lane]))
     rows = [
         Row(
@@ -191,7 +196,11 @@ def _step_columns(run: LoadRun) -> list[Column]:
     order = [*latencies, *limited, run.metric, *curves]
     timed = sorted(weights, key=lambda each: (order.index(each[0]), each[1]))
     front = [FIGURES["good_share"], THROUGHPUT, failed]
-    whole_lane = (each for each in FIGURES.values() if not each.metric or each is PASS_RATE)
+    whole_lane = (
+        each
+        for each in FIGURES.values()
+        if (not each.metric or each is PASS_RATE) and each is not COST_PER_RIGHT
+    )
     return [
         *(
             Column.of(each, _DECIDING if each is not failed or any(map(failed.of, cells)) else 1)

@@ -134,7 +134,10 @@ class BaseRun:
         settings = self.header.settings.overridden_by(question.settings).overridden_by(entry.settings)
         knows_tools = "tools" not in (entry.options.extra_body or {})
         if not trace.grade:
-            trace.grade = grade(trace, question.expect and question.expect.by_rule, settings, knows_tools)
+            expect = question.expect and question.expect.by_rule
+            trace.grade = grade(
+                trace, expect, settings, knows_tools, {each.tool for each in question.tool_results}
+            )
             if self.header.judge and lane != self.header.against and self._has_standard(question):
                 trace.grade = replace(trace.grade, for_judge=True, names_only=False)
         self.on_graded(trace.grade)

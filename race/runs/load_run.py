@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 from ...providers.events import Event, Failure, Responded
@@ -45,8 +46,7 @@ class LoadRequest:
         return None if sent_at is None else (sent_at - self.due_at - self.trace.refused_s) * 1000
 
     def spread_tokens(self, ticks: defaultdict[int, float]) -> None:
-        stream = visible_stream(self.trace)
-        if stream.chunks:
+        for stream in filter(attrgetter("chunks"), map(visible_stream, (*self.trace.steps, self.trace))):
             before = 0.0
             for tick in range(int(stream.chunks.at[0] / TICK_S), int(stream.chunks.at[-1] / TICK_S) + 1):
                 total = stream.tokens_by((tick + 1) * TICK_S)
@@ -173,7 +173,7 @@ class LoadRun(BaseRun):
                 at,
                 self._question(event.case, event.turn),
             )
-            request.trace.tokens_sent = event.tokens
+            request.trace.tokens_sent, request.trace.is_task = event.tokens, event.task
             self._cells[-1][lane].flow.fall_due(at)
             self.histories[lane].opened[int(at / TICK_S)] += 1
         elif not self.steps:
@@ -249,6 +249,8 @@ class LoadRun(BaseRun):
         request.spread_tokens(history.tokens)
         history.opened[math.floor((trace.finished_at or 0) / TICK_S)] -= 1
         if (first := ttft_ms(trace)) is not None:
-            total, count = history.first_tokens.get(tick := int(trace.chunks.at[0] / TICK_S), (0, 0))
+            total, count = history.first_tokens.get(
+                tick := int(trace.first_step.chunks.at[0] / TICK_S), (0, 0)
+            )
             history.first_tokens[tick] = total + first + wait_ms, count + 1
         self.on_finished(request)

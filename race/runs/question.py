@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...providers.request import Settings
-from ..plan.case import Cases, CaseTurn, Expect, Messages
+from ..plan.case import Cases, CaseTurn, Expect, Messages, ToolResult
 from ..records import Header
 
 
@@ -22,6 +22,7 @@ class Question:
     after: "Question | None" = None
     """The turn before, in a recorded conversation."""
     follows_own_reply: bool = False
+    tool_results: tuple[ToolResult, ...] = ()
 
     @property
     def prompt(self) -> str:
@@ -32,7 +33,7 @@ class Question:
         """The recorded turns that were sent before this one's own messages."""
         turns, earlier = [], self.after
         while earlier:
-            turns.append((*earlier.asked.messages, *filter(None, [earlier.asked.reference])))
+            turns.append((*earlier.asked.messages, *earlier.asked.recorded_reply))
             earlier = earlier.after
         return tuple(message for turn in reversed(turns) for message in turn)
 
@@ -46,7 +47,6 @@ def questions_of(cases: Cases, index: int, header: Header) -> list[Question]:
         after = found[-1] if found and not case.scripted else None
         expect = case.expectation(turn, workload.expect, given)
         expect = expect and expect.allowing(workload.may_call)
-        found.append(
-            Question(cases.name(index), turn + 1, asked, expect, settings, after, case.scripted and turn > 0)
-        )
+        follows, results = case.scripted and turn > 0, cases.results_for(index, turn)
+        found.append(Question(cases.name(index), turn + 1, asked, expect, settings, after, follows, results))
     return found

@@ -219,7 +219,7 @@ class RaceRun(BaseRun):
         round_.warmup, round_.length = began.warmup, began.length
         # A socket keeps its conversation, and may count only what is new.
         for trace, spec in zip(round_.traces, self.header.lanes, strict=True):
-            trace.tokens_sent = 0 if spec.is_voice else began.tokens
+            trace.tokens_sent, trace.is_task = 0 if spec.is_voice else began.tokens, began.task
         round_.previous = followed or (last if question.follows_own_reply else None)
         if last and question.case == last.question.case and question.turn > last.question.turn:
             round_.conversation = last.conversation

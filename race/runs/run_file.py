@@ -87,7 +87,13 @@ def _without_data(messages: Messages) -> Messages:
 def without_files(cases: Cases) -> Cases:
     """A run names the files in a case, as it does any other, and does not hold their contents."""
     items = (
-        replace(case, turns=tuple(replace(t, messages=_without_data(t.messages)) for t in case.turns))
+        replace(
+            case,
+            turns=tuple(
+                replace(t, messages=_without_data(t.messages), steps=_without_data(t.steps))
+                for t in case.turns
+            ),
+        )
         for case in cases.items
     )
     return replace(cases, items=tuple(items))

@@ -52,7 +52,7 @@ class SameLength:
 
 
 def _answer(trace: Trace, wait_ms: float) -> _Answer:
-    chunks, t0 = trace.answer_chunks, trace.sent_at or 0
+    chunks, t0 = trace.answer_chunks, (trace.sent_at or 0) + trace.paused_s
     return _Answer(
         trace.answer_length,
         array("L", [count - trace.leading_space for count in chunks.characters]),

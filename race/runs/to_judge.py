@@ -15,6 +15,7 @@ def request_about(run: RaceRun, round_: Round, lane: int, judge: LaneSpec) -> Re
         *([Message("system", system)] if system else []),
         *run.history(round_, lane),
         *question.asked.messages,
+        *round_.traces[lane].steps_as_history(0),
     )
     criterion = question.expect and question.expect.judge
     return judge_request(judge, said, round_.traces[lane].as_message, run.reference_in(round_), criterion)

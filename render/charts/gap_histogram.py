@@ -52,7 +52,7 @@ def draw_gaps(view: View, width: int, height: int) -> list[Line]:
     lines: list[Line] = [[styles.space(_GUTTER - 1), y_axis]] * (room - rows_per_lane * len(lanes))
     for lane in lanes:
         histogram = _histograms.get(lane.trace) or _histograms.setdefault(lane.trace, Histogram())
-        histogram.update(lane.trace.chunks.at)
+        histogram.update(lane.trace.first_step.chunks.at)
         heights = histogram.heights(cells, rows_per_lane * 8 - 1)
         for level in reversed(range(rows_per_lane)):
             bars = "".join([_EIGHTHS[min(max(height - level * 8, 0), 8)] for height in heights])

@@ -7,7 +7,7 @@ from math import ceil
 from ...race.figures.definitions import COST_PER_1K, CURVES, figure_for
 from ...race.figures.figure import Figure
 from ...race.figures.tally import score
-from ...race.metrics.token_counts import visible_stream
+from ...race.metrics.token_counts import token_counter, visible_stream
 from ...race.results.plot import Axis, Plot, Series
 from ...race.results.plots import length_plot, trade_off
 from ..lines import Line
@@ -30,7 +30,7 @@ def _over_time(view: View, width: int, height: int, sample: _Sampler, fine: bool
     step = span / (cells - 1)
     series: list[Series] = []
     for lane in view.lanes:
-        if lane.trace.chunks:
+        if lane.trace.first_step.chunks:
             times = [lane.began + n * step for n in range(min(ceil(lane.elapsed / step) + 1, cells))]
             times[-1] = min(times[-1], lane.began + lane.elapsed)
             points = [(n * step, y) for n, y in enumerate(sample(lane, times)) if y is not None]
@@ -40,14 +40,14 @@ def _over_time(view: View, width: int, height: int, sample: _Sampler, fine: bool
 
 def _tokens(view: View, width: int, height: int) -> list[Line]:
     def sample(lane: LaneView, times: list[float]) -> list[float | None]:
-        return list(map(visible_stream(lane.trace).tokens_by, times))
+        return list(map(token_counter(lane.trace), times))
 
     return _over_time(view, width, height, sample, fine=True)
 
 
 def _speed(view: View, width: int, height: int) -> list[Line]:
     def sample(lane: LaneView, times: list[float]) -> list[float | None]:
-        stream = visible_stream(lane.trace)
+        stream, tokens_by = visible_stream(lane.trace.first_step), token_counter(lane.trace)
         if len(stream.chunks) < 2:
             return []
         # As in the metric, the first chunk only starts the clock.
@@ -58,7 +58,7 @@ def _speed(view: View, width: int, height: int) -> list[Line]:
             since = max(at - window, first)
             span = at - since
             measurable = at >= stream.chunks.at[1] and span >= min(window, lane.elapsed) / 5 > 0
-            speeds.append((stream.tokens_by(at) - stream.tokens_by(since)) / span if measurable else None)
+            speeds.append((tokens_by(at) - tokens_by(since)) / span if measurable else None)
         return speeds
 
     return _over_time(view, width, height, sample)

@@ -1,6 +1,7 @@
 """The timeline: every lane on one time axis, showing its phase at each moment."""
 
 from functools import partial
+from itertools import pairwise
 from math import ceil, inf
 
 from rich.cells import cell_len
@@ -23,7 +24,9 @@ _MARKS = {
     "thinking": "═",
     "answering": "━",
     "stalled": "╌",
+    "tools": "░",
 }
+_STEP = "█"
 _WARNING_PHASES = ("retrying", "throttled", "stalled")
 _FLAT_WAVE = "⠶"
 _SAME_LENGTH = "◆"
@@ -34,10 +37,12 @@ _MIN_REPLY_S = 1.5
 _QUESTION_S = 3
 
 
-def legend(styles: Styles, speech: bool = False, same_length: bool = False) -> Line:
+def legend(styles: Styles, speech: bool = False, same_length: bool = False, task: bool = False) -> Line:
     key = {phase: _MARKS[phase] * 2 for phase in ("waiting", "retrying", "thinking", "answering", "stalled")}
     if speech:
         key = {"speech": "⢾⡷", "silence": key["waiting"], "text": key["answering"], "stalled": key["stalled"]}
+    elif task:
+        key = {"a step": _STEP * 2, "in tools": _MARKS["tools"] * 2, "retrying": key["retrying"]}
     elif same_length:
         key["same length"] = _SAME_LENGTH
     return [
@@ -94,6 +99,29 @@ def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
     return [Segment("".join(marks), view.styles.muted)]
 
 
+def _step_marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[str, Style]]:
+    """A numbered block for each step, and between them at least one cell for the wait for tools."""
+    styles, phases = view.styles, _phases(lane, cells, step)
+    coloured, numbered = styles(lane.colour), styles.badge("", lane.colour).style or styles.text
+    marks = [
+        (_MARKS[each], styles.warning) if each in _WARNING_PHASES else (_STEP, coloured) for each in phases
+    ]
+    waits = [
+        (at, until)
+        for (at, phase), (until, _) in pairwise([*lane.trace.phases, (view.at, "")])
+        if phase == "tools"
+    ]
+    starts = [0]
+    for at, until in waits:
+        first = max(round((at - lane.began) / step), starts[-1] + 1)
+        starts.append(max(round((until - lane.began) / step), first + 1))
+        marks[first : starts[-1]] = [(_MARKS["tools"], styles.faint)] * len(marks[first : starts[-1]])
+    for number, cell in enumerate(starts, start=1):
+        if cell < cells and marks[cell][0] == _STEP:
+            marks[cell] = str(number % 10), numbered
+    return marks
+
+
 def _marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[str, Style]]:
     styles, speech, coloured = view.styles, lane.trace.speech, view.styles(lane.colour)
     by_phase = {p: (mark, styles.warning if p in _WARNING_PHASES else coloured) for p, mark in _MARKS.items()}
@@ -114,7 +142,7 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     if trace.speech and trace.answered:
         until = trace.speech.ends_at if view.finished else min(trace.speech.ends_at, view.at)
     cells = min(round((until - origin) / step), width - 1)
-    marks = _marks(view, lane, cells, step)
+    marks = (_step_marks if trace.is_task else _marks)(view, lane, cells, step)
     coloured = styles(lane.colour)
     # A long answer can win and still end last, so the bar shows where the race was decided.
     decided_ms = same_length_ms(trace) if view.metric.field == "same_length_ms" else None
@@ -129,6 +157,8 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     bar = merge_cells([mark for mark, _ in marks], [style for _, style in marks])
     if trace.status is None:
         return [*bar, Segment("▶", coloured)]
+    if trace.is_task and trace.mark == "wrong":
+        return [*bar, Segment(" ✗ wrong", styles.for_mark("wrong"))]
     if not trace.answered:
         return [*bar, Segment("✗", styles.muted if trace.status == "cancelled" else styles.error)]
     # After several rounds, the last round's place could be mistaken for the overall result.
@@ -141,7 +171,7 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     overflows = trace.speech and trace.speech.ends_at > origin + (cells + 1) * step
     return [
         *bar,
-        Segment("…" if overflows else "■", coloured),
+        Segment("…" if overflows else _STEP if trace.is_task else "■", coloured),
         Segment(
             f" {ordinal(place)}" if place else "",
             styles(lane.colour, bold=True) if place == 1 else styles.text,

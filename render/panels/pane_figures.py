@@ -23,11 +23,13 @@ def numbers(view: View, lane: LaneView, width: int) -> Line:
     """The time to the first token, the speed and the count, as many of them as fit with their labels."""
     styles, trace, room = view.styles, lane.trace, view.smallest_pane[0] - 4
     first = _figure(view, lane, "ttft_ms", 6, "first token" if room >= 18 else "first tok")
-    if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None:
+    if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None and not trace.steps:
         first[0] = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
     if room < _ROOM_FOR_SPEED:
         return first
-    speed = _figure(view, lane, "tokens_per_s", 5, "tok/s")
+    speed = _figure(
+        view, lane, *(("step_count", 5, "steps") if view.is_task else ("tokens_per_s", 5, "tok/s"))
+    )
     if room < _ROOM_FOR_COUNT:
         return styles.spread(first, speed, width)
     count = _figure(view, lane, "output_tokens", 5, "tokens" if room >= 45 else "tok")
@@ -39,7 +41,8 @@ def spilled_numbers(view: View, lane: LaneView) -> list[Line]:
     """The figures that `numbers` had no room for."""
     room = view.smallest_pane[0] - 4
     speed = "tok/s" if room >= 20 else "t/s"
-    rest = [(_ROOM_FOR_SPEED, "tokens_per_s", speed), (_ROOM_FOR_COUNT, "output_tokens", "tokens")]
+    second = ("step_count", "steps") if view.is_task else ("tokens_per_s", speed)
+    rest = [(_ROOM_FOR_SPEED, *second), (_ROOM_FOR_COUNT, "output_tokens", "tokens")]
     known = [each for each in rest if lane.standing.cell.value(METRICS[each[1]]) is not None]
     return [_figure(view, lane, field, 0, label) for needed, field, label in known if room < needed]
 

@@ -4,9 +4,10 @@ import json
 
 from ...common.text import duration, one_line, printable
 from ...providers.events import Reasoning, Text, ToolCall
+from ...providers.protocols.base.json_fields import encode_json
 from ...race.metrics.trace import Trace, as_streamed, parsed_arguments
 from ...race.results.case_grid import SIGNS, failed_checks
-from ...race.results.questions import SPOKEN_TURN, text_of
+from ...race.results.questions import LONGEST_RESULT, SPOKEN_TURN, text_of
 from ..palette import MARK_ROLES
 from ..view import LaneView, Tint, View
 from .blocks import GAP, Block, LineReader, Note
@@ -14,7 +15,7 @@ from .code import CodeLine
 from .markdown import Markdown, markdown_blocks
 from .tint import Pieces, TintedText
 
-_LONGEST_ASKED = 2000
+_LONGEST_ASKED, _LONGEST_THOUGHT, _LONGEST_RESULT = 2000, 80, 160
 
 
 class _JsonLines(LineReader):
@@ -31,6 +32,26 @@ def _json_blocks(text: str) -> list[Block]:
 def call_blocks(name: str, arguments: object) -> list[Block]:
     shown = arguments if isinstance(arguments, str) else json.dumps(arguments, indent=2, ensure_ascii=False)
     return [Note(one_line(name), "lane", bold=True, mark="→"), *_json_blocks(shown)]
+
+
+def _step_blocks(step: Trace, number: int) -> list[Block]:
+    """An earlier step of a task, in few lines, so that a pane holds the whole task."""
+    answered, blocks = step.tools_answered, list[Block]()
+    if thought := step.reasoning.strip():
+        blocks.append(Note(one_line(thought, _LONGEST_THOUGHT), "faint", mark="▸"))
+    if said := step.text.strip():
+        blocks.append(Note(one_line(said, _LONGEST_RESULT), "muted"))
+    for index, (name, given) in enumerate(step.tool_calls):
+        arguments = parsed_arguments(given)
+        pairs = arguments.items() if isinstance(arguments, dict) else [("", given)]
+        shown = ", ".join(f"{key}: {encode_json(value)}".removeprefix(": ") for key, value in pairs)
+        blocks.append(
+            Note(one_line(f"{name}({shown})", LONGEST_RESULT), "lane", bold=True, mark=str(number % 10))
+        )
+        if answered and index < len(answered.results):
+            role = "warning" if index in answered.unmatched else "muted"
+            blocks.append(Note(one_line(answered.results[index], _LONGEST_RESULT), role, mark="←"))
+    return blocks
 
 
 class _Stream:
@@ -59,12 +80,14 @@ class Transcript:
         """The block at which a reader starts: that of the error, or else of the answer."""
         self._start_reading()
         self._earlier: list[Block] | None = None
-        self._whole_calls: list[Block] | None = None
+        self._steps: list[Block] = []
+        self._steps_read = 0
 
     def _start_reading(self) -> None:
         self._contents, self._read = self.trace.contents, 0
         self._reasoning, self._answer = _Stream(Markdown("reasoning")), _Stream(Markdown())
         self._calls = _Stream(_JsonLines())
+        self._whole_calls: list[Block] | None = None
 
     def blocks(self, view: View, lane: LaneView) -> list[Block]:
         self._read_new_content()
@@ -73,11 +96,13 @@ class Transcript:
         # A provider's messages could reveal which lane this is.
         warnings, failure = ([], []) if view.subject == "blind" else (self._warnings(), self._failure())
         calls = self._called() if ended and tint == "off" else self._calls.blocks(tint, ended)
-        before = [self._earlier_turns(view, lane), self._question(view), self._thought(view)]
+        before = [self._earlier_turns(view, lane), self._question(view), self._task(), self._thought(view)]
         checks = self._checks()
-        parts = [*before, checks, answer, calls, self._notes() + warnings, failure]
+        # A task is read from its first step, so that is where the reason for its mark stands.
+        middle = [*before[:2], checks, *before[2:]] if self.trace.steps else [*before, checks]
+        parts = [*middle, answer, calls, self._notes() + warnings, failure]
         # The question stays in view, unless reasoning lies between it and the answer.
-        skipped = parts[:-1] if failure else before if before[-1] else before[:1]
+        skipped = parts[:-1] if failure else before if before[-1] and not before[-2] else before[:1]
         self.opening = sum(len(part) + 1 for part in skipped if part)
         blocks: list[Block] = []
         for part in filter(None, parts):
@@ -114,6 +139,15 @@ class Transcript:
                         blocks.append(Note(one_line(message.text, _LONGEST_ASKED), "faint", mark="←"))
             self._earlier = blocks[1:] if blocks[:1] == [GAP] else blocks
         return self._earlier
+
+    def _task(self) -> list[Block]:
+        """The steps so far. Each is read once, when its results have come."""
+        steps = self.trace.steps
+        while self._steps_read < len(steps) and steps[self._steps_read].tools_answered:
+            self._steps += _step_blocks(steps[self._steps_read], self._steps_read + 1)
+            self._steps_read += 1
+        waiting = [block for step in steps[self._steps_read :] for block in _step_blocks(step, len(steps))]
+        return [*self._steps, *waiting]
 
     def _checks(self) -> list[Block]:
         """Why a reply did not pass. It stands above the answer, where a reader starts."""

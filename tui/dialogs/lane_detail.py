@@ -11,8 +11,9 @@ from textual.content import Content
 
 from ...common.text import DASH, duration, figure_with_unit, one_line
 from ...race.metrics.definitions import METRICS
-from ...race.metrics.token_counts import output_count
+from ...race.metrics.token_counts import whole_count
 from ...race.metrics.trace import Trace
+from ...race.results.questions import steps_of
 from ...race.results.status_text import activity
 from ...render.lines import Line, Styles
 from ...render.text.wrap import paragraph
@@ -71,14 +72,14 @@ def _reported(styles: Styles, trace: Trace, width: int) -> list[Line]:
             if measured is not None:
                 note = f"We measured {duration(measured)}, the way there and back included"
             lines += _row(styles, name.removesuffix("_ms").replace("_", " "), duration(ms), note, width)
-    for name, count in msgspec.structs.asdict(trace.usage).items():
+    for name, count in msgspec.structs.asdict(trace.whole_usage).items():
         if isinstance(count, int):
             lines += _row(styles, name.removesuffix("_tokens").replace("_", " "), f"{count:,} tok", "", width)
     return section(styles, "Reported by the lane", lines)
 
 
 def _exchange(styles: Styles, trace: Trace, width: int) -> list[Line]:
-    count = output_count(trace)
+    count = whole_count(trace)
     facts = {
         "HTTP status": trace.http_status,
         "error code": trace.failure and trace.failure.code,
@@ -116,6 +117,7 @@ def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
         "Request, with keys hidden": request and json.dumps(request, indent=2, ensure_ascii=False),
         "Heard": trace.heard,
         "Reasoning": trace.reasoning,
+        "Steps": steps_of(trace),
         "Tool calls": "\n".join(trace.written_calls),
         "Answer": trace.text or DASH,
     }

@@ -12,7 +12,7 @@ from textual.content import Content
 
 from ...common.text import one_line
 from ...race.results.case_grid import SIGNS, cell_of, reasons
-from ...race.results.questions import beside_reference, reference_of, text_of
+from ...race.results.questions import beside_reference, reference_of, steps_of, text_of
 from ...race.runs.race_run import Round
 from ...render.lines import Line
 from ...render.text.wrap import paragraph, wrap_styled
@@ -72,7 +72,8 @@ def _answered(view: View, width: int) -> list[Line]:
             outcomes += hanging(
                 styles, styles.blank(2), paragraph(one_line(why, 1000), styles.text, width - 2)
             )
-        if reply := _reply(view, lane.index, width - 2):
+        steps = paragraph(steps_of(trace)[:_CHARACTERS], styles.muted, width - 2)
+        if reply := steps + _reply(view, lane.index, width - 2):
             answers += [[], name, *hanging(styles, styles.blank(2), reply)]
     return outcomes + answers
 

@@ -56,6 +56,9 @@ def _race_sections(settings: Settings) -> dict[str, list[Field]]:
         "Tools and JSON": [
             Field("tools", "Tools file", "none", "path"),
             Field("tool_choice", "Tool choice", _words(*TOOL_MODES, *(t.name for t in settings.tools or ()))),
+            Field("tool_results", "Tool results", "none; a file of them makes each case a task", "path"),
+            Field("tasks", "Logged calls", {"one step": False, "whole tasks": True}),
+            Field("max_steps", "Most steps"),
             Field("json_output", "JSON output", {"off": None, "on": True}),
             Field("schema", "Schema file", "none", "path"),
         ],
@@ -72,7 +75,7 @@ def _race_sections(settings: Settings) -> dict[str, list[Field]]:
 def _values(setup: Setup) -> dict[str, object]:
     """What the form shows. A file whose path is no longer known is described."""
     settings, cases, workload = setup.settings, setup.cases, setup.workload
-    cases_file = None
+    cases_file, results = None, setup.tool_results
     if cases and not cases.are_typed:
         cases_file = (
             cases.written if isinstance(cases.written, Path) else f"({counted(len(cases.items), 'case')})"
@@ -80,6 +83,7 @@ def _values(setup: Setup) -> dict[str, object]:
     return {
         **asdict(setup) | asdict(settings) | asdict(setup.conditions) | asdict(workload),
         "cases_file": cases_file,
+        "tool_results": results and (results.written if isinstance(results.written, Path) else "(as listed)"),
         "judge": setup.judge and redact_url(setup.judge.lane),
         "expect": workload.expect and msgspec.json.encode(workload.expect).decode(),
         "tools": f"({', '.join(tool.name for tool in settings.tools)})" if settings.tools else None,

@@ -30,7 +30,12 @@ def read_rows(path: Path) -> list[Row]:
     raise InputError(f"Cannot read cases from {path}: its name must end in .jsonl, .json, .csv or .txt.")
 
 
-def _json_rows(text: str, is_one_value: bool) -> list[Row]:
+def json_rows(path: Path, list_key: str) -> list[Row]:
+    """The records of a file of JSON that are not cases. They may be a list under this key."""
+    return _json_rows(read_text(path, MAX_CASES_BYTES), path.suffix.lower() == ".json", (list_key,))
+
+
+def _json_rows(text: str, is_one_value: bool, list_keys: tuple[str, ...] = _LIST_KEYS) -> list[Row]:
     """The records of one list or, if the file is not one value, those that follow one another."""
     line, whole = _parsed(text, 1)
     if isinstance(whole, InputError):
@@ -39,7 +44,7 @@ def _json_rows(text: str, is_one_value: bool) -> list[Row]:
         return [(line, whole)] if is_broken_value else rows
     if isinstance(whole, dict) and not any(plain_key(key) in QUESTION_KEYS for key in whole):
         for key, records in whole.items():
-            if plain_key(key) in _LIST_KEYS and isinstance(records, list):
+            if plain_key(key) in list_keys and isinstance(records, list):
                 return [(line, record) for record in records]
     if isinstance(whole, list) and not is_chat(whole):
         return list(zip(_item_lines(text), whole, strict=False)) if whole else []

@@ -14,6 +14,7 @@ from ..fields import Fields, as_text, unpacked
 from ..tools_file import json_output_of, tool_choice_of, tools_in
 from .chat_log import is_chat, read_chat, read_message
 from .options import right_option, take_options
+from .tool_results import read_entries
 
 Row = tuple[int, Any]
 """A line, and the record that starts there or the `InputError` that says why it cannot be read."""
@@ -70,6 +71,8 @@ def read_case(fields: Fields) -> tuple[Case, Settings]:
     last = turns[-1]
     expect = last.expect or _expect(fields, options)
     turns[-1] = replace(last, expect=expect, reference=last.reference or _reference(fields))
+    if results := read_entries(fields.take("tool_results")):
+        turns = [replace(turn, tool_results=(*turn.tool_results, *results)) for turn in turns]
     if any(len(message.text.encode()) > MAX_TEXT_BYTES for turn in turns for message in turn.messages):
         raise InputError(f"the prompt is too long: the limit is {MAX_TEXT_BYTES // MB} MB.")
     return Case(tuple(turns), fields.text(*_ID_KEYS).strip(), scripted), _settings(fields, system)
@@ -131,7 +134,11 @@ def _script(given: Any, record: Fields) -> list[CaseTurn]:
             values = each if isinstance(each, dict) else {"prompt": each}
             fields = record.inner({"reference": reference} | values, "turns.")
             asked = (Message("user", _prompt(fields)),)
-            turns.append(CaseTurn(asked, read_expect(fields.take(*EXPECT_KEYS)), _reference(fields)))
+            expect, results = (
+                read_expect(fields.take(*EXPECT_KEYS)),
+                read_entries(fields.take("tool_results")),
+            )
+            turns.append(CaseTurn(asked, expect, _reference(fields), results))
         except InputError as error:
             cause = "it has no prompt." if str(error) == NO_QUESTION else error
             raise InputError(f"turn {len(turns) + 1}: {cause}") from None

@@ -1,12 +1,13 @@
 """The checks of one reply. Each yields a sentence for whatever does not hold."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
 from typing import Any
 
 from msgspec import UNSET
 
-from ....common.text import excerpt, listed
+from ....common.text import counted, excerpt, listed
 from ....providers.protocols.base.json_fields import encode_json
 from ....providers.request import Settings
 from ...plan.case import Expect, ExpectedCall
@@ -20,29 +21,63 @@ Calls = list[tuple[str, Any]]
 _UNCHECKED = Grade()
 
 
-def grade(trace: Trace, expect: Expect | None, settings: Settings, knows_tools: bool = True) -> Grade:
+def _parsed(calls: list[tuple[str, str]]) -> Calls:
+    return [(name, parsed_arguments(text)) for name, text in calls]
+
+
+def grade(
+    trace: Trace,
+    expect: Expect | None,
+    settings: Settings,
+    knows_tools: bool = True,
+    tools_with_results: Container[str] = (),
+) -> Grade:
     """`knows_tools` is false for a lane that was offered tools that `settings` does not list."""
-    calls = [(name, parsed_arguments(text)) for name, text in trace.tool_calls]
+    every, last = _parsed(trace.every_call), _parsed(trace.tool_calls)
     forced = settings.tool_choice not in (None, "auto", "none")
-    if not (expect or forced or settings.json_output or (calls and knows_tools)):
+    if not (expect or forced or settings.json_output or trace.is_task or (every and knows_tools)):
         return _UNCHECKED
     failed: list[str] = []
-    if trace.status == "ok":
-        answer = trace.text.strip()
+    if trace.status == "ok" and trace.is_task and last and not trace.capped:
+        failed.append(_out_of_steps(trace, every))
+    elif trace.status == "ok":
+        # A task may recover from a call that got an error, so that call counts neither for it nor against it.
+        errors = [call for call in _unmatched(trace) if call[0] in tools_with_results or not expect]
+        calls, answer = [call for call in every if call not in errors], trace.text.strip()
         failed += _call_faults(calls, settings) if knows_tools else ()
-        failed += _json_output_faults(answer, settings.json_output) if not calls else ()
+        failed += _json_output_faults(answer, settings.json_output) if not last else ()
         if expect:
             failed += _text_faults(answer, expect)
             failed += _number_faults(answer, expect.number) if expect.number is not None else ()
             failed += _choice_faults(answer, expect) if expect.choice else ()
             failed += _json_faults(answer, expect, fence_allowed=not settings.json_output)
-            failed += _expected_call_faults(calls, expect.tool or ())
-            failed += _unwanted_call_faults(calls, expect)
+            failed += _expected_call_faults(calls, expect.tool or (), errors)
+            failed += _unwanted_call_faults(every, expect)
             if trace.capped and expect.forbids and not failed:
                 failed.append("The reply was cut off, so the rest of it could hold what it must not.")
-    return Grade(
-        "answer" if expect else "form", tuple(dict.fromkeys(failed)), bool(expect and expect.is_names_only)
-    )
+        if failed:
+            failed[:0] = (_matched_nothing(call) for call in errors if call[0] not in dict(calls))
+    names_only = bool(expect and expect.is_names_only)
+    return Grade("answer" if expect else "form", tuple(dict.fromkeys(failed)), names_only)
+
+
+def _unmatched(trace: Trace) -> Calls:
+    return [
+        call
+        for step in trace.steps
+        for index, call in enumerate(_parsed(step.tool_calls))
+        if step.tools_answered and index in step.tools_answered.unmatched
+    ]
+
+
+def _matched_nothing(call: tuple[str, Any]) -> str:
+    return f"Its call of {excerpt(call[0], 60)} with {_shown(call[1])} matched no result."
+
+
+def _out_of_steps(trace: Trace, calls: Calls) -> str:
+    (name, arguments), times = Counter((name, _shown(given)) for name, given in calls).most_common(1)[0]
+    loop = f", and called {excerpt(name, 60)} with {arguments} {times} times" if times > 1 else ""
+    return f"It was still calling tools after {counted(len(trace.steps) + 1, 'step')}{loop}."
 
 
 def _quoted(text: str) -> str:
@@ -153,12 +188,14 @@ def _fitting(calls: Calls, wanted: ExpectedCall) -> Calls:
     return [call for call in named if not wanted.arguments or includes(call[1], wanted.arguments)]
 
 
-def _expected_call_faults(calls: Calls, wanted: tuple[ExpectedCall, ...]) -> Iterator[str]:
+def _expected_call_faults(calls: Calls, wanted: tuple[ExpectedCall, ...], errors: Calls) -> Iterator[str]:
     spare = list(calls)
     # The hardest to fit go first, so that a loose one does not take the only call that fits them.
     for each in sorted(wanted, key=lambda each: len(_fitting(calls, each))):
         if fitting := _fitting(spare, each):
             spare.remove(fitting[0])
+        elif tried := _fitting(errors, ExpectedCall(each.name)):
+            yield _matched_nothing(tried[0])
         elif named := _fitting(spare, ExpectedCall(each.name)):
             unwanted = (call for call in named if not any(_fitting([call], other) for other in wanted))
             given = next(unwanted, named[0])[1]

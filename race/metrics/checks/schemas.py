@@ -1,9 +1,11 @@
 """JSON Schema, through jsonschema. Its registry is empty, so a reference to an address is never fetched."""
 
 import contextlib
+import json
+from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
@@ -48,7 +50,21 @@ def _follow_references(resource: Resource[Any], resolver: Any) -> None:
 
 def misfit(validator: Validator, value: Any) -> str:
     """Why the value does not fit, or nothing if it does."""
-    error = best_match(validator.iter_errors(value))
+    return _in_words(best_match(validator.iter_errors(value)))
+
+
+@lru_cache(maxsize=64)
+def _validator_for_text(schema: str) -> Validator:
+    return validator_of(json.loads(schema))
+
+
+def misfit_of_part(schema: str, part: Any) -> str:
+    """Why no value that has this part could fit, by its types and listed values alone."""
+    errors = _validator_for_text(schema).iter_errors(part)
+    return _in_words(best_match(each for each in errors if each.validator in ("type", "enum", "const")))
+
+
+def _in_words(error: ValidationError | None) -> str:
     if error is None:
         return ""
     place = f"at {excerpt(error.json_path.removeprefix('$.'), 60)}, " if error.absolute_path else ""

@@ -61,6 +61,10 @@ def _configuration(run: BaseRun, lane: int) -> dict[str, object]:
         "expect": header.workload.expect,
         "judge": header.judge and header.judge.name,
         "against": None if header.against is None else header.lanes[header.against].name,
+        "max_steps": header.workload.max_steps,
+        "tool_results": [run.cases.tool_results, *(t.tool_results for c in run.cases.items for t in c.turns)]
+        if run.cases.has_tasks
+        else None,
         "may_call": header.workload.may_call or None,
         **{name: getattr(header.load, name, None) for name in ("arrivals", "requests", "duration_s")},
         "goodput": " and ".join(sorted(header.load.goodput)) or None if header.load else None,
