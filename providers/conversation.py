@@ -7,11 +7,11 @@ conversation that grows keeps the form that it had, so that prompt caches go on 
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import count, groupby, takewhile
+from itertools import chain, count, groupby, takewhile
 
 from msgspec.structs import replace
 
-from .request import Extra, Message, Request, bad_request
+from .request import CalledTool, Extra, Message, Request, bad_request
 
 FILLER = "…"
 """Stands for a message that is empty or missing, where vendors demand one."""
@@ -127,7 +127,8 @@ def _with_results_in_order(messages: list[Message]) -> list[Message]:
             ordered.append(_tools_as_text(message))
         else:
             unanswered.remove(at)
-            ordered[at] = replace(ordered[at], text=message.text if message.text.strip() else "(empty)")
+            text = message.text if message.text.strip() else "(empty)"
+            ordered[at] = replace(ordered[at], text=text, is_error=message.is_error)
             # Few vendors take a file in a result.
             if message.attachments:
                 ordered.append(Message("user", f"From the tool {ordered[at].name}.", message.attachments))
@@ -147,7 +148,7 @@ def _tools_as_text(message: Message) -> Message:
         json.dumps({"name": c.name, "arguments": c.arguments}, ensure_ascii=False) for c in message.calls
     )
     lines = [message.text, *(f"{CALL}\n{call}\n{END_CALL}" for call in calls)]
-    return replace(message, text="\n".join(filter(None, lines)), calls=())
+    return replace(message, text="\n".join(filter(None, lines)), calls=(), carried=None)
 
 
 def _tagged(tag: str, message: Message) -> Message:
@@ -170,15 +171,25 @@ def _without_gaps(messages: list[Message], model: str) -> Iterator[Message]:
 
 
 def _with_own_ids(messages: Iterable[Message], model: str) -> list[Message]:
-    """Numbers the calls. Nine letters and digits is the one form of id that every vendor accepts."""
+    """Numbers the calls, except those that have a unique id from the lane's own vendor.
+
+    Nine letters and digits is the one form of id that every vendor accepts.
+    """
     form = "functions.{name}:{number}" if _KIMI_K2.search(model) else "call{number:05}"
-    numbers, ids = count(), iter(())
+    used: set[str] = set()
+
+    def with_id(call: CalledTool, vendors_ids: tuple[str, ...]) -> CalledTool:
+        made_up = (form.format(name=call.name, number=number) for number in count(len(used)))
+        choices = chain([call.id] if call.id in vendors_ids else [], made_up)
+        used.add(chosen := next(each for each in choices if each not in used))
+        return replace(call, id=chosen)
+
+    ids = iter(())
     numbered: list[Message] = []
     for message in messages:
         if message.calls:
-            calls = tuple(
-                replace(c, id=form.format(name=c.name, number=next(numbers))) for c in message.calls
-            )
+            vendors_ids = message.carried.call_ids if message.carried else ()
+            calls = tuple(with_id(call, vendors_ids) for call in message.calls)
             message, ids = replace(message, calls=calls), (call.id for call in calls)
         elif message.role == "tool":
             message = replace(message, call_id=next(ids))

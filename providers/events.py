@@ -1,7 +1,7 @@
 """The events that a lane emits.
 
-They are written to the run file unchanged, so their tags and field names are part of its format. Give a new
-field a default, and never rename or remove one.
+All but `Carried` are written to the run file unchanged, so their tags and field names are part of its
+format. Give a new field a default, and never rename or remove one.
 """
 
 from typing import Annotated, Any, Literal
@@ -231,6 +231,15 @@ class End(Event, frozen=True, tag="end"):
     reason: EndReason = "stop"
 
 
+class Carried(Event, frozen=True, tag="carried"):
+    """What the vendor wants back with this reply. Only in a task, after the end. Never stored or shown."""
+
+    call_ids: tuple[str, ...] = ()
+    """The vendor's id for each call, or "" where it gave none."""
+    blocks: dict[str, list[dict[str, Any]]] = {}
+    """Signed thinking and the like, which only the protocol that kept it reads."""
+
+
 class Failure(Event, frozen=True, tag="failure"):
     message: str
     advice: str = ""
@@ -276,5 +285,6 @@ LaneEvent = (
     | Note
     | Cost
     | End
+    | Carried
     | Failure
 )

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from .errors import LaneError, lane_error
+from .events import Carried
 
 DEFAULT_MAX_TOKENS = 1024
 BAD_REQUEST = "unfit_"
@@ -69,10 +70,17 @@ class Attachment(msgspec.Struct, frozen=True):
         return "pdf" if self.media_type == "application/pdf" else self.media_type.partition("/")[0]
 
 
-class CalledTool(msgspec.Struct, frozen=True):
+class CalledTool(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     id: str
     name: str
     arguments: dict[str, Any]
+    written: str = ""
+    """In a step of a task, the arguments as the model wrote them."""
+
+    @property
+    def is_malformed(self) -> bool:
+        """What it wrote is not a JSON object, so the empty `arguments` only stand in for it."""
+        return not self.arguments and "".join(self.written.split()) not in ("", "{}", "null")
 
 
 class Message(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -84,6 +92,10 @@ class Message(msgspec.Struct, frozen=True, omit_defaults=True):
     """For a tool message, the ID of the call that it answers."""
     name: str = ""
     """The speaker's name or, for a tool message, the tool's."""
+    is_error: bool = False
+    """For a tool message: the call failed. Its text must say so too, since few protocols have a flag."""
+    carried: Carried | None = None
+    """Set on the lane's own step of a task, and only there."""
 
 
 def asking(prompt: str) -> tuple[Message, ...]:
@@ -100,6 +112,10 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     """Sent with the first user message, so a follow-up still sees them."""
     cache: bool = False
     """Use the prompt cache as production would: ask for it at vendors that cache only when asked."""
+    in_task: bool = False
+    """It is a step of a task: the lane emits `Carried`, and the steps share a prompt cache in any case."""
+    cache_turns: bool = False
+    """Set by the encoder. Mark the conversation for the cache, which alone shares nothing between tasks."""
 
     # The rest is used only by `streamrace serve`. Each of the next two replaces the conversation.
     raw: Passage | None = None
@@ -117,6 +133,12 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def max_tokens(self) -> int:
         return self.settings.max_tokens or DEFAULT_MAX_TOKENS
+
+    @property
+    def continues_task(self) -> bool:
+        """It brings the results of the lane's own calls, so the task's clock is already running."""
+        last = next((each for each in reversed(self.messages) if each.role != "tool"), None)
+        return self.in_task and last is not None and last.carried is not None
 
     @property
     def files(self) -> tuple[Attachment, ...]:

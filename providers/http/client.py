@@ -1,7 +1,8 @@
 """The client for one hosted lane: its endpoint, protocol, headers and connection pool."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -13,6 +14,7 @@ from ..network.transport import Transport, read_body
 from ..protocols.base.json_fields import decode_json
 from ..protocols.registry import apis_of, load_protocol
 from ..redaction import Redactor, redact_url, secrets_in_json, secrets_in_url
+from ..request import Request
 from ..spec import LaneSpec
 from ..vendors.endpoint import find_endpoint
 from ..vendors.google_auth import GoogleLogin
@@ -44,6 +46,27 @@ class ProviderClient:
         credentials = self.endpoint.google_credentials
         self._login = GoogleLogin(credentials) if credentials else None
         self.transport = Transport(self.endpoint.base_url, reuse)
+        self._reuse = reuse
+        self._between_steps: list[Transport] = []
+
+    @asynccontextmanager
+    async def transport_for(self, request: Request) -> AsyncIterator[Transport]:
+        """Where connections are not reused, a task still connects only for its first step."""
+        if self._reuse or not request.in_task:
+            yield self.transport
+            return
+        transport = self._between_steps.pop(0) if self._between_steps else None
+        if transport and not request.continues_task:
+            transport = await transport.close()
+        transport = transport or Transport(self.endpoint.base_url, reuse=True)
+        try:
+            yield transport
+        finally:
+            self._between_steps.append(transport)
+
+    async def close(self) -> None:
+        for transport in (self.transport, *self._between_steps):
+            await transport.close()
 
     async def private_headers(self) -> dict[str, str]:
         """The key and the user's own headers. Their values are never shown."""

@@ -15,6 +15,7 @@ from ..lane import Conditions, Emit, Launch, now
 from ..network.rate_limit import RateLimiter
 from ..network.read_ahead import keep_reading
 from ..network.retries import with_retries
+from ..network.transport import Transport
 from ..protocols.base.error_replies import is_unknown_model
 from ..redaction import redact_headers, redact_url
 from ..request import Request
@@ -46,7 +47,7 @@ class HostedLane:
     async def close(self) -> None:
         client, self._client = self._client, None
         if client:
-            await client.transport.close()
+            await client.close()
 
     def _open(self) -> ProviderClient:
         if self._client is None:
@@ -70,14 +71,16 @@ class HttpLane(HostedLane):
         keep_reading()
         client = self._open()
         encode = partial(encode_request, request, self._spec, client.endpoint, client.protocol)
-        key = settings_key(request.settings)
+        key = settings_key(request)
         adaptation = self._adaptations.setdefault(key, Adaptation()) if self._adapt else None
         encoded = encode(adaptation)
         private = await client.private_headers()
         headers, redactor = client.plain_headers | private, client.redactor(private)
         emit = redactor.wrap(emit)
 
-        def shown() -> dict[str, Any]:
+        def shown() -> dict[str, Any] | None:
+            if encoded.shown_body is None:
+                return None
             return {
                 "method": "POST",
                 "url": redact_url(encoded.url),
@@ -101,12 +104,12 @@ class HttpLane(HostedLane):
                     emit(now(), Note(note))
             return True
 
-        async def attempt() -> None:
+        async def attempt(transport: Transport) -> None:
             for resends in count():
                 await self._rate_limiter.wait(encoded.tokens, emit)
                 stream = HttpStream(client.endpoint, encoded.parser, self._conditions.timeout, emit)
                 try:
-                    return await stream.run(client.transport, encoded, headers)
+                    return await stream.run(transport, encoded, headers)
                 except Refusal as refusal:
                     if not self._adapt:
                         raise
@@ -116,9 +119,10 @@ class HttpLane(HostedLane):
 
         async def launch() -> None:
             with redactor.on_failures():
-                await with_retries(attempt, self._conditions.retries, emit)
+                async with client.transport_for(request) as transport:
+                    await with_retries(partial(attempt, transport), self._conditions.retries, emit)
 
-        if self._warm and warm:
+        if self._warm and warm and not request.continues_task:
             listing = await client.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
             if adaptation and "json_with_tools" not in adaptation.lacking and _SELF_HOSTED.search(listing):
                 adaptation = dataclasses.replace(adaptation, lacking=(*adaptation.lacking, "json_with_tools"))

@@ -14,6 +14,7 @@ from ..network.kernel_timestamps import StampedSocket, socket_of
 from ..network.read_ahead import keep_reading, reading_ahead
 from ..network.retries import RetryableError, is_retryable, is_retryable_status, requested_wait_s
 from ..network.transport import Transport, end_if_disconnected, read_body, read_some
+from ..protocols.base.carried import KeptBlocks
 from ..protocols.base.error_replies import (
     TEMPLATE_REFUSED,
     StreamError,
@@ -87,6 +88,8 @@ class HttpStream:
                 raise LaneError(self._timeout_failure()) from None
         finally:
             self._stop_watching()
+            if self._parser:
+                self._parser.carry()
             # These refer back to this stream. Without a cycle, it is freed with no garbage collection.
             self._parser = self._timer = None
 
@@ -102,6 +105,8 @@ class HttpStream:
             raise await http_error(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
         parser = self._parser_type(self._report, sent.model, response.content_type, sent.settings.max_tokens)
         self._parser = parser
+        if sent.in_task:
+            parser.kept = KeptBlocks()
         if tier := priced_tier(response.headers.get("x-gemini-service-tier")):
             parser.usage(Usage(service_tier=tier))
         if sent.own_body.get("echo"):

@@ -1,10 +1,12 @@
 """Anthropic's Messages API."""
 
 import re
+from itertools import takewhile
 
 from ..events import Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
+from .base.carried import carried_blocks, with_calls
 from .base.end_reasons import end_reason
 from .base.http import (
     CACHE_CONTROL,
@@ -31,6 +33,7 @@ from .base.json_fields import (
     first_count,
     priced_tier,
     sum_counts,
+    try_json,
 )
 from .base.parser import SseParser
 
@@ -41,6 +44,8 @@ _SMALLEST_BUDGET = 1024
 _INPUT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # The top-level counts leave out these steps, which are billed all the same.
 _SIDE_STEPS = ("compaction", "advisor_message")
+_BLOCK_OF_DELTA = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "thinking"}
+THOUGHT_BLOCKS = ("thinking", "redacted_thinking")
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -50,8 +55,8 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     turns = list(alternating_turns(request, _blocks))
     system: list[Json] = [{"type": "text", "text": settings.system}] if settings.system else []
     tools = [_tool(tool) for tool in settings.tools or ()]
-    if request.cache:
-        for blocks in filter(None, (tools, system, *cached_turns(turns))):
+    if request.cache_turns:
+        for blocks in filter(None, (*((tools, system) if request.cache else ()), *cached_turns(turns))):
             blocks[-1] |= CACHE_CONTROL
     body = non_empty(
         model=model,
@@ -84,7 +89,11 @@ def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str 
     if not _TAKES_A_BUDGET.search(model):
         return {"type": "adaptive", "display": "summarized"}, "low" if effort == "minimal" else effort
     # With a budget, a reply that goes on from tool calls needs the signed thinking that led to them.
-    if next((each.calls for each in reversed(request.messages) if each.role == "assistant"), None):
+    replies = (each for each in reversed(request.messages) if each.role == "assistant")
+    steps = list(takewhile(lambda each: each.calls, replies))
+    if steps and not any(
+        block.get("type") in THOUGHT_BLOCKS for block in carried_blocks(steps[-1], "content")
+    ):
         return None, None
     budget = max(_SMALLEST_BUDGET, thinking_budget(request))
     return ({"type": "enabled", "budget_tokens": budget} if budget < request.max_tokens else None), None
@@ -92,13 +101,29 @@ def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str 
 
 def _blocks(message: Message) -> list[Json]:
     if message.role == "tool":
-        return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}]
+        error = non_empty(is_error=message.is_error or None)
+        return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text, **error}]
+    return [*map(_media_block, message.attachments), *spoken_blocks(message)]
+
+
+def spoken_blocks(message: Message) -> list[Json]:
+    """Its text and calls. A step of a task has them in the order that they came, among its thinking."""
     text = [{"type": "text", "text": message.text}] if message.text else []
     calls = [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
         for call in message.calls
     ]
-    return [*map(_media_block, message.attachments), *text, *calls]
+    own = [_with_input(block) for block in carried_blocks(message, "content")]
+    # Claude sometimes writes a blank text, and always refuses one.
+    own = [block for block in own if block.get("type") != "text" or str(block.get("text", "")).strip()]
+    return [*with_calls(own or text, calls, lambda block: block.get("type") == "tool_use")]
+
+
+def _with_input(block: Json) -> Json:
+    """The input of a tool that the server ran itself came as text."""
+    if "partial_json" not in block:
+        return block
+    return non_empty(**block | {"partial_json": None}) | {"input": try_json(str(block["partial_json"])) or {}}
 
 
 def _content(blocks: list[Json]) -> list[Json] | str:
@@ -155,6 +180,8 @@ class AnthropicParser(SseParser):
 
     def _read_block(self, message: Json, block: Json) -> None:
         self._block = as_text(block.get("type"))
+        if self.kept:
+            self.kept.begin("content", block, (first_count(message.get("index")), self._block))
         if self._block == "tool_use":
             index = first_count(message.get("index"))
             self.tool_call(index, block.get("name"), block.get("input") or None, block.get("id"))
@@ -166,6 +193,9 @@ class AnthropicParser(SseParser):
             self.text(block.get("text"))
 
     def _read_delta(self, message: Json, delta: Json) -> None:
+        if self.kept and delta.get("type") != "citations_delta":
+            kind = _BLOCK_OF_DELTA.get(str(delta.get("type")), self._block)
+            self.kept.add("content", delta | {"type": kind}, (first_count(message.get("index")), kind))
         match delta.get("type"):
             case "text_delta":
                 self.text(delta.get("text"))

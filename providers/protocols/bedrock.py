@@ -10,7 +10,8 @@ from ..conversation import FILLER
 from ..events import ServerTimings, Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
-from .anthropic import thinking_and_effort
+from .anthropic import THOUGHT_BLOCKS, spoken_blocks, thinking_and_effort
+from .base.carried import KeptBlocks
 from .base.end_reasons import end_reason
 from .base.http import (
     CHAT_SETTINGS,
@@ -44,17 +45,22 @@ from .framing.aws_eventstream import EventStreamDecoder
 from .framing.json_array import JsonObjectDecoder
 
 _CLAUDE_THAT_CACHES = re.compile(r"claude-(?!v2|instant|3-(haiku|sonnet|opus|5-sonnet-20240620))")
+_TAKES_A_STATUS = re.compile(r"claude|amazon\.nova")
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = _reasoning(request, model)
     schema = json_schema(settings)
-    turns = list(alternating_turns(request, partial(_blocks, count(1))))
+    turns = list(alternating_turns(request, partial(_blocks, model, count(1))))
     system: list[Json] = [{"text": settings.system}] if settings.system else []
     tool_config = _tool_config(settings)
-    if request.cache:
-        for blocks in filter(None, _cached(model, dig(tool_config, "tools"), system, cached_turns(turns))):
+    if request.cache_turns:
+        # Nova takes no mark on a result, so all through a task the user's own words keep theirs.
+        keeps_marks = request.in_task and "amazon.nova" in model
+        ends = cached_turns(turn for turn in turns if not keeps_marks or _is_text(turn[1]))
+        shared = (dig(tool_config, "tools"), system) if request.cache else ([], [])
+        for blocks in filter(None, _cached(model, *shared, ends)):
             blocks.append({"cachePoint": {"type": "default"}})
     body = non_empty(
         messages=[{"role": role, "content": blocks} for role, blocks in turns],
@@ -83,8 +89,12 @@ def _cached(model: str, tools: list[Json], system: list[Json], turns: list[list[
     if _CLAUDE_THAT_CACHES.search(model):
         return [tools, system, *turns]
     if "amazon.nova" in model:
-        return [system, *(blocks for blocks in turns if all(block.keys() <= {"text"} for block in blocks))]
+        return [system, *filter(_is_text, turns)]
     return [system] if "amazon.ergo" in model else []
+
+
+def _is_text(blocks: list[Json]) -> bool:
+    return all(block.keys() <= {"text"} for block in blocks)
 
 
 def _reasoning(request: Request, model: str) -> tuple[Json | None, str | None]:
@@ -94,17 +104,30 @@ def _reasoning(request: Request, model: str) -> tuple[Json | None, str | None]:
     return None, None if effort == "none" else "low" if effort == "minimal" else effort
 
 
-def _blocks(file_numbers: Iterator[int], message: Message) -> list[Json]:
+def _blocks(model: str, file_numbers: Iterator[int], message: Message) -> list[Json]:
     if message.role == "tool":
-        return [{"toolResult": {"toolUseId": message.call_id, "content": [{"text": message.text}]}}]
+        status = non_empty(status="error" if message.is_error and _TAKES_A_STATUS.search(model) else None)
+        return [{"toolResult": {"toolUseId": message.call_id, "content": [{"text": message.text}], **status}}]
     media = [_media_block(file, next(file_numbers)) for file in message.attachments]
-    calls = [
-        {"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}}
-        for call in message.calls
-    ]
+    # Here DeepSeek's R1 refuses its own reasoning.
+    refused = THOUGHT_BLOCKS if "deepseek.r1" in model else ()
+    spoken = [_spoken_block(block) for block in spoken_blocks(message) if block["type"] not in refused]
     # Bedrock refuses a document that has no text beside it.
-    text = message.text or (FILLER if any("document" in block for block in media) else "")
-    return [*media, *([{"text": text}] if text else []), *calls]
+    filler = [{"text": FILLER}] if not message.text and any("document" in block for block in media) else []
+    return [*media, *filler, *spoken]
+
+
+def _spoken_block(block: Json) -> Json:
+    """Bedrock's form of one of Anthropic's blocks."""
+    match block["type"]:
+        case "tool_use":
+            return {"toolUse": {"toolUseId": block["id"], "name": block["name"], "input": block["input"]}}
+        case "thinking":
+            thought = {"text": block.get("thinking", ""), **non_empty(signature=block.get("signature"))}
+            return {"reasoningContent": {"reasoningText": thought}}
+        case "redacted_thinking":
+            return {"reasoningContent": {"redactedContent": block["data"]}}
+    return {"text": block["text"]}
 
 
 def _media_block(attachment: Attachment, number: int) -> Json:
@@ -165,6 +188,8 @@ class BedrockParser(Parser):
                 self._read_delta(block, as_object(body.get("delta")))
             case "contentBlockStart" if name := dig(body, "start", "toolUse", "name"):
                 self.tool_call(block, name, call_id=dig(body, "start", "toolUse", "toolUseId"))
+                if self.kept:
+                    self.kept.begin("content", {"type": "tool_use"}, block)
             case "messageStop":
                 self.end(end_reason(as_text(body.get("stopReason"))))
             case "metadata":
@@ -172,6 +197,8 @@ class BedrockParser(Parser):
                 self._read_usage_and_timings(body)
 
     def _read_delta(self, block: int | None, delta: Json) -> None:
+        if self.kept:
+            _keep_delta(self.kept, block, delta)
         self.text(delta.get("text"))
         if reasoning := as_object(delta.get("reasoningContent")):
             self.reasoning(reasoning.get("text"))
@@ -197,6 +224,18 @@ class BedrockParser(Parser):
         self.timings(ServerTimings(total_ms=as_amount(dig(body, "metrics", "latencyMs"))))
         if self.marker:
             self.end(self.marker, last=True)
+
+
+def _keep_delta(kept: KeptBlocks, index: int | None, delta: Json) -> None:
+    """Keeps it in Anthropic's form, so that the two protocols share their rules."""
+    thought = as_object(delta.get("reasoningContent"))
+    if data := thought.get("redactedContent"):
+        kept.begin("content", {"type": "redacted_thinking", "data": data}, (index, "redacted"))
+    elif thought:
+        fields = {"type": "thinking", "thinking": thought.get("text"), "signature": thought.get("signature")}
+        kept.add("content", fields, (index, "thinking"))
+    if text := delta.get("text"):
+        kept.add("content", {"type": "text", "text": text}, (index, "text"))
 
 
 BEDROCK = WireProtocol(

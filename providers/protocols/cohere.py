@@ -6,6 +6,7 @@ from ..conversation import text_to_embed
 from ..events import Usage
 from ..request import Request, Settings
 from ..vendors.table import Vendor
+from .base.carried import carried_blocks
 from .base.end_reasons import end_reason
 from .base.http import (
     BASIC_SETTINGS,
@@ -36,10 +37,13 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
     )
     tools = [tool for tool in settings.tools or () if forced in (None, tool.name)]
     messages = chat_messages(request, vendor)
-    for message in messages:
-        # Cohere refuses content beside calls.
-        if "tool_calls" in message and "content" in message:
-            message["tool_plan"] = message.pop("content")
+    for message, sent in zip(reversed(request.messages), reversed(messages), strict=False):
+        # Cohere refuses content beside calls, except from the models that think, which have no plan.
+        if thoughts := carried_blocks(message, "thinking"):
+            sent["content"] = thoughts + ([{"type": "text", "text": message.text}] if message.text else [])
+        elif message.calls:
+            plans = [block["tool_plan"] for block in carried_blocks(message, "plan")]
+            sent |= non_empty(tool_plan="".join([*plans, sent.pop("content", "")]))
     body = non_empty(
         model=model,
         messages=messages,
@@ -113,8 +117,12 @@ class CohereParser(SseParser):
                 content = as_object(dig(payload, "content"))
                 self.reasoning(content.get("thinking"))
                 self.text(content.get("text"))
+                if self.kept and (thought := content.get("thinking")):
+                    self.kept.add("thinking", {"type": "thinking", "thinking": thought})
             case "tool-plan-delta":
-                self.reasoning(dig(payload, "tool_plan"))
+                self.reasoning(plan := dig(payload, "tool_plan"))
+                if self.kept and plan:
+                    self.kept.add("plan", {"tool_plan": plan})
             case "tool-call-start" | "tool-call-delta":
                 function = as_object(dig(payload, "tool_calls", "function"))
                 index, call_id = first_count(message.get("index")), dig(payload, "tool_calls", "id")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, groupby
 from urllib.parse import quote
 
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from ..events import Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
+from .base.carried import carried_blocks, with_calls
 from .base.end_reasons import end_reason
 from .base.http import (
     CHAT_SETTINGS,
@@ -44,10 +46,13 @@ _RESOLUTIONS = {"low": "MEDIA_RESOLUTION_LOW", "high": "MEDIA_RESOLUTION_HIGH"}
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
+    # Only some models give their calls ids, and only those take them.
+    steps = (each for each in request.messages if each.carried and any(each.carried.call_ids))
+    parts = partial(_parts, {call.id for each in steps for call in each.calls})
     body = non_empty(
         # Results count as the user's, but may not share a turn with the user's own words.
         contents=[
-            {"role": "model" if role == "assistant" else "user", "parts": [*chain(*map(_parts, messages))]}
+            {"role": "model" if role == "assistant" else "user", "parts": [*chain(*map(parts, messages))]}
             for role, messages in groupby(request.messages, lambda message: message.role)
         ],
         systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
@@ -73,13 +78,17 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     return HttpCall(f"{version}/models/{name}:streamGenerateContent?alt=sse", body)
 
 
-def _parts(message: Message) -> list[Json]:
+def _parts(ids: set[str], message: Message) -> list[Json]:
+    def named(name: str, call_id: str) -> Json:
+        return {"name": name, "id": call_id} if call_id in ids else {"name": name}
+
     if message.role == "tool":
-        return [{"functionResponse": {"name": message.name, "response": {"output": message.text}}}]
-    calls = [
-        {"functionCall": {"name": call.name, "args": call.arguments}, "thoughtSignature": UNSIGNED}
-        for call in message.calls
-    ]
+        response = {"error" if message.is_error else "output": message.text}
+        return [{"functionResponse": named(message.name, message.call_id) | {"response": response}}]
+    calls = [{"functionCall": named(call.name, call.id) | {"args": call.arguments}} for call in message.calls]
+    if own := carried_blocks(message, "parts"):
+        return [*with_calls(own, calls, lambda part: "functionCall" in part)]
+    calls = [call | {"thoughtSignature": UNSIGNED} for call in calls]
     text = [{"text": message.text}] if message.text else []
     return [*map(_media_part, message.attachments), *text, *calls]
 
@@ -145,6 +154,9 @@ class GeminiParser(SseParser):
         self.identify(message.get("responseId"), message.get("modelVersion"))
         candidate = next(iter(as_objects(message.get("candidates"))), {})
         for part in as_objects(as_object(candidate.get("content")).get("parts")):
+            # A signature belongs to its own part, even an empty one, so parts are never joined.
+            if self.kept and any(part.values()):
+                self.kept.begin("parts", part)
             if call := as_object(part.get("functionCall")):
                 self.whole_tool_call(call.get("name"), call.get("args"), call.get("id"))
             elif part.get("thought"):

@@ -4,6 +4,7 @@ from ..conversation import text_to_embed
 from ..events import ServerTimings, Usage
 from ..request import Request
 from ..vendors.table import Vendor
+from .base.carried import carried_blocks, written_text
 from .base.end_reasons import end_reason
 from .base.http import (
     BASIC_SETTINGS,
@@ -30,14 +31,16 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     messages: list[Json] = [{"role": "system", "content": settings.system}] if settings.system else []
     for message in request.messages:
+        own = next(iter(carried_blocks(message, "message")), {})
         fields = non_empty(
+            thinking=own.get("thinking"),
             images=[*map(base64_of, message.attachments)],
             tool_calls=[
                 {"function": {"name": call.name, "arguments": call.arguments}} for call in message.calls
             ],
             tool_name=message.name if message.role == "tool" else None,
         )
-        messages.append({"role": message.role, "content": message.text, **fields})
+        messages.append({"role": message.role, "content": written_text(message, own), **fields})
     tools = [function_tool(tool) for tool in settings.tools or ()]
     return HttpCall(
         "/api/chat", non_empty(model=model, messages=messages, tools=tools, **_shared_fields(request))
@@ -79,6 +82,8 @@ class OllamaParser(JsonLinesParser):
     def read(self, message: Json) -> None:
         self.identify(model=message.get("model"))
         chat = as_object(message.get("message"))
+        if self.kept:
+            self.kept.add("message", {name: chat.get(name) for name in ("content", "thinking")})
         self.reasoning(chat.get("thinking") or message.get("thinking"))
         self.text(chat.get("content") or message.get("response"), read_logprobs(message.get("logprobs")))
         for call in as_objects(chat.get("tool_calls")):

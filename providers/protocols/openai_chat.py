@@ -7,8 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..events import Facts, Note, ServerTimings, Usage
-from ..request import Attachment, CalledTool, Request, Settings, Tool
+from ..request import Attachment, CalledTool, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
+from .base.carried import KeptBlocks, arguments_text, carried_blocks, written_text
 from .base.end_reasons import cuts_short, end_reason
 from .base.http import (
     CACHE_BREAKPOINT,
@@ -36,7 +37,6 @@ from .base.json_fields import (
     as_objects,
     as_text,
     dig,
-    encode_json,
     first_count,
     priced_tier,
 )
@@ -62,11 +62,12 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         **non_empty(strict=request.strict_schema or None),
     }
     messages = chat_messages(request, vendor)
-    if request.cache:
-        _mark_for_cache(messages, model)
+    if request.cache_turns:
+        _mark_for_cache(messages, model, request.cache)
     if re.match(r"(models/|google/)?gemini-", model):
-        for call in (call for message in messages for call in message.get("tool_calls", ())):
-            call["extra_content"] = {"google": {"thought_signature": UNSIGNED}}
+        for message, sent in zip(reversed(request.messages), reversed(messages), strict=False):
+            for call in () if message.carried else sent.get("tool_calls", ()):
+                call["extra_content"] = {"google": {"thought_signature": UNSIGNED}}
     body = non_empty(
         model=model,
         messages=messages,
@@ -108,14 +109,29 @@ def chat_messages(request: Request, vendor: Vendor) -> list[Json]:
         )
         if text or not message.calls:
             fields = {"content": media + text if media else message.text, **fields}
+        if message.carried:
+            fields |= _carried_fields(message)
         required = vendor.assistant_fields if message.role == "assistant" else {}
         messages.append({"role": message.role, **required, **fields})
     return messages
 
 
-def _mark_for_cache(messages: list[Json], model: str) -> None:
+def _carried_fields(message: Message) -> Json:
+    """Reasoning goes back in the field, or the part, that it came in."""
+    fields = next(iter(carried_blocks(message, "delta")), {})
+    content: str | list[Json] = written_text(message, fields)
+    if thoughts := carried_blocks(message, "thinking_parts"):
+        text = [{"type": "text", "text": content}] if content else []
+        content = [{"type": "thinking", "thinking": thoughts}, *text]
+    extras = {block["call"]: block["extra_content"] for block in carried_blocks(message, "extra_content")}
+    calls = [_tool_call(c) | non_empty(extra_content=extras.get(n)) for n, c in enumerate(message.calls)]
+    details = carried_blocks(message, "reasoning_details")
+    return non_empty(**fields | {"content": content}, reasoning_details=details, tool_calls=calls)
+
+
+def _mark_for_cache(messages: list[Json], model: str, with_system: bool) -> None:
     """Marks the ends of what is to be cached, for the models that need it. Tools come before them all."""
-    system = [message for message in messages[:1] if message["role"] == "system"]
+    system = [message for message in messages[:1] if with_system and message["role"] == "system"]
     if "claude" in model.lower():
         # As in `cached_turns`: where the previous request ended, and where this one does.
         ends = [message for message, after in pairwise(messages) if after["role"] == "assistant"]
@@ -129,7 +145,7 @@ def _mark_for_cache(messages: list[Json], model: str) -> None:
 
 
 def _tool_call(call: CalledTool) -> Json:
-    function = {"name": call.name, "arguments": encode_json(call.arguments)}
+    function = {"name": call.name, "arguments": arguments_text(call)}
     return {"id": call.id, "type": "function", "function": function}
 
 
@@ -197,6 +213,8 @@ class ChatParser(SseParser):
 
     def _read_closing_message(self, message: Json) -> None:
         if not self.reasoned:
+            if self.kept:
+                _keep_delta(self.kept, message | {"content": None})
             self.reasoning(message.get("reasoning_content") or message.get("reasoning"))
         if isinstance(content := message.get("content"), str):
             self.text(self._streamed.rest_of(content, self._messages))
@@ -207,6 +225,8 @@ class ChatParser(SseParser):
             )
 
     def _read_delta(self, choice: Json, delta: Json) -> None:
+        if self.kept:
+            _keep_delta(self.kept, delta)
         thought = delta.get("reasoning_content") or delta.get("reasoning")
         self._has_thought_field = self._has_thought_field or bool(thought)
         if details := delta.get("reasoning_details"):
@@ -231,7 +251,9 @@ class ChatParser(SseParser):
     def read_tool_calls(self, calls: Any) -> None:
         for call in as_objects(calls):
             index, function = first_count(call.get("index")), as_object(call.get("function"))
-            self.tool_call(index, function.get("name"), function.get("arguments"), call.get("id"))
+            number = self.tool_call(index, function.get("name"), function.get("arguments"), call.get("id"))
+            if self.kept and (extra := call.get("extra_content")):
+                self.kept.add("extra_content", {"call": number, "extra_content": extra}, number)
 
     def on_done_marker(self) -> None:
         if not self.marker:
@@ -261,6 +283,8 @@ class ChatParser(SseParser):
                 thoughts = part.get("thinking") or part.get("summary")
                 for thought in [{"text": thoughts}] if isinstance(thoughts, str) else as_objects(thoughts):
                     self.reasoning(thought.get("text"), summary="summary" in part)
+                    if self.kept and part["type"] == "thinking":
+                        self.kept.add("thinking_parts", {"type": "text", "text": thought.get("text")})
 
     def _read_audio(self, audio: Json) -> None:
         self.answer(audio.get("transcript"))
@@ -272,6 +296,17 @@ class ChatParser(SseParser):
         if speeds := _speeds(dig(usage, "extra")):
             self.report(speeds)
         self.cost(reported_cost(usage))
+
+
+def _keep_delta(kept: KeptBlocks, delta: Json) -> None:
+    texts = ("content", "reasoning_content", "reasoning")
+    kept.add("delta", {name: delta[name] for name in texts if type(delta.get(name)) is str})
+    # A signature covers a whole block, so its pieces are joined. Different blocks can share an index.
+    for detail in as_objects(delta.get("reasoning_details") or None):
+        last = kept.latest("reasoning_details")
+        is_same = all(detail.get(name, last.get(name)) == last.get(name) for name in ("type", "index"))
+        is_closed = last.get("data") or (last.get("signature") and detail.get("text"))
+        (kept.add if is_same and not is_closed else kept.begin)("reasoning_details", detail)
 
 
 def reported_cost(usage: Any) -> float | None:

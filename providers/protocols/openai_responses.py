@@ -4,10 +4,13 @@ from msgspec.structs import replace
 
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
+from ..vendors.thinking import never_thinks
+from .base.carried import arguments_text, carried_blocks, with_calls
 from .base.end_reasons import end_reason
 from .base.http import (
     CACHE_BREAKPOINT,
     CHAT_SETTINGS,
+    ENCRYPTED_REASONING,
     TAKES_CACHE_BREAKPOINTS,
     HttpCall,
     WireProtocol,
@@ -18,7 +21,7 @@ from .base.http import (
     json_schema,
     non_empty,
 )
-from .base.json_fields import Json, as_object, as_text, dig, encode_json, priced_tier
+from .base.json_fields import Json, as_object, as_objects, as_text, dig, priced_tier
 from .base.parser import SseParser
 from .openai_chat import read_usage, reported_cost
 from .output_items import OutputItemsParser
@@ -37,6 +40,9 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         # `instructions` cannot hold a breakpoint.
         part = {"type": "input_text", "text": instructions, **CACHE_BREAKPOINT}
         items, instructions = [{"role": "developer", "content": [part]}, *items], None
+    include = [] if settings.logprobs is None else ["message.output_text.logprobs"]
+    if request.in_task and not never_thinks(model):
+        include.append(ENCRYPTED_REASONING)
     body = non_empty(
         model=model,
         input=items,
@@ -47,7 +53,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         temperature=settings.temperature,
         top_p=settings.top_p,
         top_logprobs=settings.logprobs,
-        include=None if settings.logprobs is None else ["message.output_text.logprobs"],
+        include=include,
         reasoning=effort and non_empty(effort=effort, summary=None if effort == "none" else "auto"),
         tools=[_tool(tool) for tool in settings.tools or ()],
         tool_choice=tool_choice(settings),
@@ -70,10 +76,24 @@ def _input(request: Request) -> list[Json]:
         media = [_media_part(attachment, request.settings) for attachment in message.attachments]
         text = [{"type": "input_text", "text": message.text}] if message.text else []
         content = media + text if media else message.text
-        if message.role != "tool" and (content or not message.calls):
+        own = _carried_items(message) if message.carried else []
+        has_own_text = any(item.get("type") == "message" for item in own)
+        if message.role != "tool" and (content or not message.calls) and not has_own_text:
             items.append({"role": message.role, "content": content})
-        items += tool_items(message)
+        items += with_calls(own, tool_items(message), lambda item: item.get("type") == "function_call")
     return items
+
+
+def _carried_items(message: Message) -> list[Json]:
+    # A gateway may leave items out of either.
+    items = max(carried_blocks(message, "done_items"), carried_blocks(message, "output"), key=len)
+    whole = [
+        item
+        for item in items
+        if item.get("type") != "reasoning" or item.get("encrypted_content") or item.get("content")
+    ]
+    # The server cannot look up reasoning that it did not store, and by their ids it would miss it.
+    return whole if len(whole) == len(items) else [non_empty(**item | {"id": None}) for item in whole]
 
 
 def tool_items(message: Message) -> list[Json]:
@@ -81,7 +101,7 @@ def tool_items(message: Message) -> list[Json]:
     if message.role == "tool":
         return [{"type": "function_call_output", "call_id": message.call_id, "output": message.text}]
     return [
-        {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": encode_json(c.arguments)}
+        {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": arguments_text(c)}
         for c in message.calls
     ]
 
@@ -120,6 +140,8 @@ class ResponsesParser(SseParser, OutputItemsParser):
                 self._web_searches += dig(message, "item", "action", "type") in ("search", None)
             case _:
                 self.read_item_event(kind, message)
+        if self.kept and kind == "response.output_item.done":
+            self.kept.begin("done_items", as_object(message.get("item")))
 
     def _read_ending(self, kind: str, response: Json) -> None:
         states = (kind.removeprefix("response."), response.get("status"))
@@ -128,6 +150,9 @@ class ResponsesParser(SseParser, OutputItemsParser):
             self.fail("The response failed.")
         self.identify(response.get("id"), response.get("model"))
         self.read_output(response)
+        if self.kept:
+            for position, item in enumerate(as_objects(response.get("output"))):
+                self.kept.add("output", item, position)
         reason = as_text(dig(response, "incomplete_details", "reason"))
         self.end(end_reason(reason, unknown="length" if "incomplete" in states else "stop"), last=True)
         usage, tier = response.get("usage"), priced_tier(response.get("service_tier"))

@@ -99,6 +99,11 @@ def family_of(model: str, voice: bool = False) -> Family | None:
     return next((family for family in families if re.search(family.models, name)), None)
 
 
+def never_thinks(model: str) -> bool:
+    family = family_of(model)
+    return family is not None and not (family.efforts or family.thinks_unasked)
+
+
 def nearest_effort(wanted: Effort, allowed: Collection[Effort]) -> Effort:
     """The closest allowed level, and the lower of two as close. Any thinking is closer than none at all."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
-from ...protocols.base.http import merged
+from ...protocols.base.http import ENCRYPTED_REASONING, merged, non_empty
 from ...protocols.base.json_fields import Json, dig
 from ...request import Effort, Settings
 from ...vendors.thinking import EFFORTS, nearest_effort
@@ -24,6 +24,7 @@ _OPTIONAL_FIELDS = {
     "stream_options": [("stream_options",)],
     "store": [("store",)],
     "prompt_cache": [],  # Its marks are all over the body, which is built again without them.
+    "encrypted_reasoning": [],  # It is one member of a list.
     "reasoning_summary": [
         ("reasoning", "summary"),
         ("thinking", "display"),
@@ -35,6 +36,7 @@ _CLAUDES_THINKING = (("thinking",), ("additionalModelRequestFields", "thinking")
 _CAP_NAMES = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _BETWEEN_TOOLS: Json = {"type": "between_tools"}
 _MOST_EFFORT_GUESSES = 3
+_ABOUT_INCLUDE = re.compile(r"reasoning\.encrypted|encrypted content is not supp|[`'\"]include[`'\"\[.]")
 _MUST_THINK = re.compile(
     r"mandatory|disabl|(turned|switched) off|only works in thinking|(budget|budget to) 0"
     r"|always (think|reason|engage)|requires \w* ?thinking|must be enabled"
@@ -59,6 +61,9 @@ class Adaptation:
         for name in self.omitted_fields:
             for path in _OPTIONAL_FIELDS[name]:
                 body = _without(body, path)
+        if "encrypted_reasoning" in self.omitted_fields:
+            rest = [each for each in body.get("include", ()) if each != ENCRYPTED_REASONING]
+            body = _without(body, ("include",)) | non_empty(include=rest)
         if self.thinks_between_tools and (path := _disabled_thinking(body)):
             body = merged(body, reduce(lambda inner, name: {name: inner}, path[::-1], _BETWEEN_TOOLS))
         names = _CAP_NAMES if self.renames_cap else {}
@@ -69,6 +74,8 @@ class Adaptation:
         if "between_tools" in complaint and _disabled_thinking(body):
             note = "It cannot switch thinking off, so was asked to think only between tool calls."
             return replace(self, thinks_between_tools=True, notes=(*self.notes, note))
+        if ENCRYPTED_REASONING in body.get("include", ()) and _ABOUT_INCLUDE.search(complaint):
+            return replace(self, omitted_fields=(*self.omitted_fields, "encrypted_reasoning"))
         for name in names_in(complaint):
             if name == "max_tokens":
                 # Whatever else it names is only a reason, so nothing else is blamed.

@@ -13,7 +13,7 @@ from ...protocols.base.http import WireProtocol, base64_of, forced_tool, merged
 from ...protocols.base.json_fields import Json
 from ...protocols.base.parser import Parser
 from ...protocols.registry import http_protocols, load_protocol
-from ...redaction import map_strings, redact_json
+from ...redaction import HIDDEN, map_strings, redact_json
 from ...request import Extra, Request, Settings
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
@@ -24,6 +24,7 @@ from .json_output import fit_json_output
 
 # English runs to about four bytes a token and Chinese to three, so this errs on the large side.
 _BYTES_PER_TOKEN = 3
+_SIGNED = re.compile(r"[sS]ignature$|^(encrypted_content|data)$")
 _RESPONSES_NOTE = "It takes tools only over the Responses API, so that was used in place of chat."
 
 
@@ -32,8 +33,8 @@ class EncodedRequest:
     model: str
     url: str
     body: bytes
-    shown_body: Json
-    """The body for display, with media omitted and secrets redacted."""
+    shown_body: Json | None
+    """The body for display, without media, signatures or secrets. A task's later steps have none."""
     dropped: tuple[str, ...]
     notes: tuple[str, ...]
     tokens: int
@@ -43,6 +44,7 @@ class EncodedRequest:
     own_body: Json
     """The body without anyone's `extra_body`."""
     parser: type[Parser]
+    in_task: bool
 
 
 def encode_request(
@@ -72,8 +74,9 @@ def encode_request(
     dropped += dropped_extras(request, extras)
     if protocol.history_needs_tools and (not settings.tools or settings.tool_choice == "none"):
         extras.discard("tool_messages")
-    cache = request.cache and "prompt_cache" not in adaptation.omitted_fields
-    request, json_note = replace(request, settings=settings, cache=cache), ""
+    takes_marks = "prompt_cache" not in adaptation.omitted_fields
+    cache, cache_turns = takes_marks and request.cache, takes_marks and (request.cache or request.in_task)
+    request, json_note = replace(request, settings=settings, cache=cache, cache_turns=cache_turns), ""
     if adapts and (settings.json_output or settings.tools):
         request, json_note = fit_json_output(request, model, protocol, lacking)
     fitted, rewritten = fit_conversation(request, extras, model)
@@ -85,8 +88,7 @@ def encode_request(
     except (TypeError, UnicodeEncodeError) as error:
         advice = "Check that the prompt is valid text and that extra_body holds only JSON values."
         raise lane_error(f"The request cannot be written as JSON: {error}", advice) from None
-    media = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
-    shown = merged(_without_media(own_body, media), redact_json(extra))
+    shown = None if request.continues_task else merged(_for_display(own_body, request), redact_json(extra))
     notes = (
         call.note,
         _RESPONSES_NOTE if moved else "",
@@ -101,7 +103,9 @@ def encode_request(
     unsent = dict.fromkeys(set(call.dropped) & settings.given().keys())
     sent = replace(request.settings, max_tokens=cap, **unsent)
     dropped, notes = dropped + call.dropped, tuple(filter(None, notes))
-    return EncodedRequest(model, url, body, shown, dropped, notes, tokens, sent, own_body, protocol.parser)
+    return EncodedRequest(
+        model, url, body, shown, dropped, notes, tokens, sent, own_body, protocol.parser, request.in_task
+    )
 
 
 def _needs_responses(request: Request, spec: LaneSpec, vendor: Vendor, adaptation: Adaptation) -> bool:
@@ -194,11 +198,16 @@ def _lacking(settings: Settings, model: str, vendor: Vendor) -> set[str]:
     return lacking if vendor.takes_ignore_eos else lacking | {"ignore_eos"}
 
 
-def _without_media(body: Json, media: dict[str, str]) -> Json:
-    """Replaces each base64 attachment in the body with its label from `media`."""
+def _for_display(body: Json, request: Request) -> Json:
+    """Replaces each base64 attachment with a label, and each signature from an earlier turn's task."""
+    labels = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
+
+    def find_signature(name: str, text: str) -> str:
+        return labels.setdefault(text, HIDDEN) if text and _SIGNED.search(name) else text
 
     def label(_name: str, text: str) -> str:
         head, comma, data = text.rpartition(";base64,")
-        return head + comma + media.get(data, data)
+        return head + comma + labels.get(data, data)
 
-    return map_strings(body, label) if media else body
+    map_strings([each.carried.blocks for each in request.messages if each.carried], find_signature)
+    return map_strings(body, label) if labels else body

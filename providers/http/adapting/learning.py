@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ...request import Settings
+from ...request import Request
 from ..stream import Refusal
 from .adaptation import ADAPTABLE, Adaptation
 from .complaints import allowed_range, complaints_in, names_in
@@ -12,9 +12,11 @@ from .encode import EncodedRequest
 Encode = Callable[[Adaptation], EncodedRequest]
 
 
-def settings_key(settings: Settings) -> str:
+def settings_key(request: Request) -> str:
     """Equal for requests that a lesson applies to. A server may refuse only a combination of settings."""
-    constraints = bool(settings.tools), settings.tool_choice, settings.json_output
+    settings = request.settings
+    # A task's steps share their lessons, even if only the first is forced to call a tool.
+    constraints = bool(settings.tools), request.in_task or settings.tool_choice, settings.json_output
     return repr([*constraints, *(getattr(settings, name) for name in ADAPTABLE)])
 
 

@@ -23,6 +23,8 @@ CACHE_BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 TAKES_CACHE_BREAKPOINTS = re.compile(r"(openai/)?gpt-(5\.[6-9]|[6-9])")
 # Newer Gemini models reject an earlier tool call that has no signature. This is Google's placeholder for one.
 UNSIGNED = "skip_thought_signature_validator"
+ENCRYPTED_REASONING = "reasoning.encrypted_content"
+"""Asks Responses for reasoning that can be sent back, since the server is told to store none."""
 
 _THINKING_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.9, "max": 0.95}
 

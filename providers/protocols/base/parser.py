@@ -12,6 +12,7 @@ from ...audio.pcm import SAMPLE_BYTES
 from ...errors import LaneError, lane_error
 from ...events import (
     Audio,
+    Carried,
     Content,
     Cost,
     Embedding,
@@ -32,6 +33,7 @@ from ...events import (
 from ...request import DEFAULT_MAX_TOKENS
 from ..framing.json_array import JsonObjectDecoder
 from ..framing.sse import LineDecoder, SseDecoder
+from .carried import KeptBlocks
 from .counts import merged_counts, too_few, with_parts_left_out
 from .end_reasons import SEVERITY
 from .error_replies import StreamError, is_error
@@ -110,6 +112,8 @@ class Parser:
             max_tokens or DEFAULT_MAX_TOKENS
         )
         """The most characters, and the most messages, that the reply may have."""
+        self.kept: KeptBlocks | None = None
+        """Set in a task, where `read` also keeps what the next step must send back."""
         self._halves = Halves()
         self._reported_end: EndReason | None = None
         self._between_thought_and_answer = False
@@ -186,6 +190,11 @@ class Parser:
             raise malformed(f"The reply is not in this protocol: {excerpt(rest)}")
         raise LaneError(TRUNCATED)
 
+    def carry(self) -> None:
+        """Called once the reply is over, to report what was kept."""
+        if self.kept and self.ended:
+            self.report(Carried(self._calls.ids, self.kept.whole(self._halves)))
+
     def _dispatch(self, message: Json) -> None:
         self._messages += 1
         if self._messages > self.runaway_at:
@@ -254,14 +263,16 @@ class Parser:
         arguments: Any = None,
         call_id: Any = None,
         closing: bool = False,
-    ) -> None:
-        """Reports a fragment of the call identified by `key`. Calls are renumbered from 0.
+    ) -> int:
+        """Reports a fragment of the call identified by `key`, and returns that call's number, from 0.
 
         With `closing`, the arguments are whole, and may have been streamed already.
         """
         arguments = encode_json(arguments) if isinstance(arguments, dict) else as_text(arguments)
         arguments = self._halves.join(key, arguments)
-        self._report_call(*self._calls.place(key, as_text(name), arguments, str(call_id or ""), closing))
+        placed = self._calls.place(key, as_text(name), arguments, str(call_id or ""), closing)
+        self._report_call(*placed)
+        return placed[0]
 
     def whole_tool_call(self, name: Any, arguments: Any, call_id: Any = None) -> None:
         self.tool_call(object(), name, arguments, call_id)

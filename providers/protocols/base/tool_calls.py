@@ -104,6 +104,10 @@ class ToolCalls:
     def count(self) -> int:
         return len(self._calls)
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(call.id for call in self._calls)
+
     def place(
         self, key: Hashable, name: str, arguments: str, call_id: str, closing: bool
     ) -> tuple[int, str, str]:
@@ -114,7 +118,7 @@ class ToolCalls:
             return same.index, "", ""
         if isinstance(key, Nth):
             call = same or (self._calls[key.position] if key.position < self.count else None)
-            call_id = ""  # A gateway may make up new ones for the list.
+            call_id = "" if call else call_id  # A gateway may make up new ones for the list.
         elif (call := self._latest.get(key)) and call.named_again and not call.id:
             closing = False  # It may close a second call, which was opened under the same key.
         if not call or call.is_other(name, call_id) or (not closing and call.is_over(name, arguments)):

@@ -138,9 +138,9 @@ def amazon_events(*messages) -> bytes:
     )
 
 
-def open_lane(lane: str, options=None, rows=None, **conditions):
+def open_lane(lane: str, options=None, rows=None, adapt=False, **conditions):
     (spec,) = resolve_lanes([LaneEntry(lane, LaneOptions(**options or {}))], rows or {})
-    return open_remote_lane(spec, Conditions(**{"retries": 0, "timeout": 10} | conditions))
+    return open_remote_lane(spec, Conditions(**{"retries": 0, "timeout": 10} | conditions), adapt=adapt)
 
 
 async def one_round(lane, request=None) -> Reply:
