@@ -1,16 +1,32 @@
 """Simulated lanes: canned text with synthetic timing, behind the same interface as a real lane."""
 
 import asyncio
+import json
 import random
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, cycle, islice
 
 from .errors import lane_error
-from .events import Attempt, End, Ready, Reasoning, Responded, Retrying, Sent, Text, Usage
+from .events import (
+    Attempt,
+    End,
+    EndReason,
+    LaneEvent,
+    Ready,
+    Reasoning,
+    Responded,
+    Retrying,
+    Sent,
+    Text,
+    ToolCall,
+    Usage,
+)
 from .lane import Emit, Launch, now
 from .request import Request
+from .simulated_agent import Habits, next_step
 from .spec import LaneSpec
 
 THOUGHT = (
@@ -38,6 +54,8 @@ One round is an anecdote, so run a few before you trust a lead."""
 
 # A simulated token is up to six letters, or one other character, plus any leading whitespace.
 _TOKEN = re.compile(r"\s*(?:\w{1,6}|\S)")
+_Part = tuple[Callable[..., LaneEvent], list[str]]
+"""What makes the events of one part of a reply, and its tokens."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +68,29 @@ class Profile:
     fails_after_tokens: int | None = None
     slots: int = 32
     """Concurrent replies. Further requests queue, as on a real server, so a load test can saturate it."""
+    habits: Habits = field(default_factory=Habits)
 
 
 PROFILES = {
-    "fast": Profile("starts at once and never lets up", first_token_s=0.18, tokens_per_s=120, slots=16),
-    "slow": Profile("is late to start and takes its time", first_token_s=0.9, tokens_per_s=38),
+    "fast": Profile(
+        "starts at once and never lets up",
+        first_token_s=0.18,
+        tokens_per_s=120,
+        slots=16,
+        habits=Habits(in_parallel=True),
+    ),
+    "slow": Profile(
+        "is late to start and takes its time",
+        first_token_s=0.9,
+        tokens_per_s=38,
+        habits=Habits(double_checks=True),
+    ),
     "bursty": Profile(
-        "sends its words in big lumps", first_token_s=0.45, tokens_per_s=70, tokens_per_chunk=24
+        "sends its words in big lumps",
+        first_token_s=0.45,
+        tokens_per_s=70,
+        tokens_per_chunk=24,
+        habits=Habits(slips=0.15),
     ),
     "thinking": Profile("thinks first and answers after", first_token_s=0.35, tokens_per_s=62, thinks=True),
     "failing": Profile("is about to break down", first_token_s=0.3, tokens_per_s=55, fails_after_tokens=48),
@@ -74,7 +108,7 @@ class SimulatedLane:
         pass
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        honoured = ("max_tokens", "system", "ignore_eos")
+        honoured = ("max_tokens", "system", "ignore_eos", *(("tools",) if request.in_task else ()))
         dropped = tuple(name for name in request.settings.given() if name not in honoured)
         dropped += tuple(name for name in request.extras() if name in ("token_ids", "echo"))
         messages = request.messages
@@ -82,7 +116,8 @@ class SimulatedLane:
         texts += [f"{call.name} {call.arguments}" for each in messages for call in each.calls]
         # Counted now, because a long conversation would hold up the other lanes' clocks.
         input_tokens = len(_TOKEN.findall(" ".join(" ".join(texts).split())))
-        emit(now(), Ready(request={"prompt": messages[-1].text, "simulated": True}, dropped=dropped))
+        shown = None if request.continues_task else {"prompt": messages[-1].text, "simulated": True}
+        emit(now(), Ready(request=shown, dropped=dropped))
         return partial(self._answer, request, input_tokens, emit)
 
     async def close(self) -> None:
@@ -100,13 +135,15 @@ class SimulatedLane:
 
     async def _stream(self, request: Request, input_tokens: int, emit: Emit) -> None:
         profile = self._profile
-        thought = _TOKEN.findall(THOUGHT)[: request.max_tokens] if profile.thinks else []
-        whole_answer = _TOKEN.findall(ANSWER.format(manner=profile.manner))
-        again = cycle(["\n\n" + whole_answer[0], *whole_answer[1:]]) if request.settings.ignore_eos else ()
-        answer = list(islice(chain(whole_answer, again), request.max_tokens - len(thought)))
+        parts, reason = (
+            self._step(request) if request.in_task and request.settings.tools else self._canned(request)
+        )
+        left = request.max_tokens
         due = now() + profile.first_token_s * self._random.uniform(0.8, 1.2)
         pace = profile.tokens_per_s * self._random.uniform(0.93, 1.07)
-        for kind, tokens in ((Reasoning, thought), (Text, answer[: profile.fails_after_tokens])):
+        for kind, whole in parts:
+            tokens = whole[:left][: profile.fails_after_tokens]
+            left -= len(tokens)
             for start in range(0, len(tokens), profile.tokens_per_chunk):
                 chunk = tokens[start : start + profile.tokens_per_chunk]
                 await asyncio.sleep(due - now())
@@ -115,8 +152,26 @@ class SimulatedLane:
         if profile.fails_after_tokens:
             advice = "This lane always fails, to show what a failure looks like."
             raise lane_error("Simulated fault: the server was overloaded.", advice)
-        emit(now(), End("stop" if answer == whole_answer and not again else "length"))
-        emit(now(), Usage(input_tokens, len(thought) + len(answer), len(thought)))
+        written = request.max_tokens - left
+        emit(now(), End("length" if written < sum(len(whole) for _, whole in parts) else reason))
+        emit(now(), Usage(input_tokens, written, min(written, len(parts[0][1]))))
+
+    def _canned(self, request: Request) -> tuple[list[_Part], EndReason]:
+        thought = _TOKEN.findall(THOUGHT) if self._profile.thinks else []
+        answer = _TOKEN.findall(ANSWER.format(manner=self._profile.manner))
+        if request.settings.ignore_eos:
+            again = cycle(["\n\n" + answer[0], *answer[1:]])
+            answer = list(islice(chain(answer, again), request.max_tokens + 1))
+        return [(Reasoning, thought), (Text, answer)], "stop"
+
+    def _step(self, request: Request) -> tuple[list[_Part], EndReason]:
+        step = next_step(request, self._profile.habits)
+        thought = _TOKEN.findall(step.thought) if self._profile.thinks else []
+        parts: list[_Part] = [(Reasoning, thought), (Text, _TOKEN.findall(step.answer))]
+        for index, (name, arguments) in enumerate(step.calls):
+            written = _TOKEN.findall(json.dumps(arguments, ensure_ascii=False))
+            parts += [(partial(ToolCall, index), [name]), (partial(ToolCall, index, ""), written)]
+        return parts, "tool_call" if step.calls else "stop"
 
     async def _send(self, emit: Emit, http_status: int) -> None:
         emit(now(), Attempt())
