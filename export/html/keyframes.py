@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...common.text import figure, one_line, printable
+from ...common.text import figure, printable
 from ...providers.events import Content, Reasoning, Text, ToolCall
 from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace, as_streamed
 from ...race.records import Picked, Record, ToolsAnswered
-from ...race.results.questions import LONGEST_RESULT
+from ...race.results.questions import briefly
 from ...race.results.status_text import activity
 
 PANE_METRICS = [METRICS[field] for field in ("ttft_ms", "tokens_per_s", "total_ms")]
@@ -47,7 +47,7 @@ def _keyframe(trace: Trace, at: float, arrived: list[Content | ToolsAnswered]) -
         elif isinstance(content, ToolCall):
             answer.append(as_streamed(content))
         elif isinstance(content, ToolsAnswered):
-            answer += [*(f"\n← {one_line(each, LONGEST_RESULT)}" for each in content.results), "\n"]
+            answer += [*(f"\n← {briefly(each)}" for each in content.results), "\n"]
     return Keyframe(
         round(at, 4),
         activity(trace, 0) if trace.status or trace.phase == "tools" else trace.phase,

@@ -11,7 +11,7 @@ import jinja2
 from ...common.text import counted, lane_letter, one_line, printable, sentence_case
 from ...race.results.case_grid import SIGNS, reasons
 from ...race.results.findings.finding import pieces
-from ...race.results.questions import steps_of, text_of
+from ...race.results.questions import step_lines, text_of
 from ...race.results.summary import Summary, summarize
 from ...race.runs.playback import Playback
 from ...render.palette import DARK, LIGHT, Palette
@@ -46,7 +46,7 @@ def _page(summary: Summary, **values: Any) -> str:
         undefined=jinja2.StrictUndefined,
     )
     helpers = (counted, one_line, printable, lane_letter, pieces, sentence_case, text_of)
-    for helper in (*helpers, answer_html, reasons, steps_of, lanes_disagree):
+    for helper in (*helpers, answer_html, reasons, step_lines, lanes_disagree):
         environment.filters[helper.__name__] = helper
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     values |= {

@@ -121,7 +121,11 @@ def _standing(summary: Summary, row: Row, room: float) -> str:
 
 
 def _board(summary: Summary) -> Table:
-    return summary.scoreboard.narrowed(3 if len(summary.scoreboard.rows) < 5 else 2)
+    return (
+        summary.scoreboard.for_a_picture
+        if len(summary.scoreboard.rows) < 5
+        else summary.scoreboard.narrowed(2)
+    )
 
 
 def _bars(summary: Summary, top: float) -> Iterator[Markup]:

@@ -87,7 +87,7 @@ PASS_RATE = replace(
 COST_PER_1K = summing_up(metrics.COST_PER_1K)
 COST_PER_RIGHT = Figure("cost_per_right_usd", "cost of a right answer", "usd", _cost_per_right,
                         better="lower", headings=("per right", "per right"), priority=Priority.MEDIUM,
-                        compared=False)
+                        compared=False, per=" for each right answer")
 THROUGHPUT = _of_step("requests_per_s", "throughput", "req/s", lambda t: t.per_s(t.tally.answered),
                       headings=("req/s", "req/s"), priority=Priority.HIGH, compared=True)
 TOKEN_THROUGHPUT = _of_step("output_tokens_per_s", "token throughput", "tok/s",

@@ -52,6 +52,8 @@ class Figure:
     is_estimated: Callable[[Cell], bool] = lambda cell: False
     text: Callable[[Cell], str | None] = lambda cell: None
     """How to show it, where that is not as its unit usually is."""
+    per: str = ""
+    """What follows it in a sentence."""
     metric: Metric | None = None
     statistic: str = ""
     """For a figure that sums up a metric: "median", "mean" or a percentile such as "p95"."""
@@ -82,7 +84,8 @@ class Figure:
 
     def stated(self, cell: Cell) -> str:
         """As it stands in a sentence, where no heading gives its unit."""
-        return self.shown(cell, with_unit=True) + (" per 1,000 requests" if self.unit == "usd/1k" else "")
+        per = " per 1,000 requests" if self.unit == "usd/1k" else self.per
+        return self.shown(cell, with_unit=True) + per
 
     def estimate(self, cell: Cell) -> Estimate:
         return Estimate(self.shown(cell, with_unit=True), self.number(cell), self.interval(cell))

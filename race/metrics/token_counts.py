@@ -83,8 +83,8 @@ def whole_count(trace: Trace) -> Count | None:
     if not trace.steps:
         return output_count(trace)
     counts = list(filter(None, map(output_count, (*trace.steps, trace))))
-    source = min((each.source for each in counts), default="estimate", key=lambda each: each != "estimate")
-    return Count(sum(each.tokens for each in counts), source)
+    is_sure = counts and all(each.source != "estimate" for each in counts)
+    return Count(sum(each.tokens for each in counts), counts[0].source if is_sure else "estimate")
 
 
 def _most_tokens(trace: Trace, of_reasoning: bool) -> int:

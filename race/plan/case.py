@@ -154,7 +154,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
                 LoggedCall(call, fixed_arguments(call, said, settings), results.get(call.id))
                 for call in message.calls
             ]
-            said.append(message)
+            # A lane does not see the logged calls of this turn, so it cannot copy from them.
+            said += [message] if message.role == "tool" else []
         return found
 
     def expectation(

@@ -130,7 +130,7 @@ def check_budget(plan: Plan, spent_usd: float) -> None:
 
 
 def _is_paid(spec: LaneSpec) -> bool:
-    return bool(spec.entry.options.price) or not (spec.local or spec.simulated)
+    return not spec.simulated and (bool(spec.entry.options.price) or not spec.local)
 
 
 def _sampled(total: int) -> list[int]:

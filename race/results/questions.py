@@ -1,21 +1,23 @@
 """What a run asked and what a lane answered, as text to show."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import count, groupby, zip_longest
+from itertools import count, groupby
 from operator import itemgetter
+from typing import Literal, NamedTuple
 
 from ...common.text import counted, listed, one_line, printable
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
-from ..metrics.trace import Trace
+from ..metrics.trace import Trace, parsed_arguments
 from ..plan.workload import length_label
 from ..records import Header
 from ..runs.base import BaseRun
 from ..runs.race_run import RaceRun, Round
 
 SPOKEN_TURN = "A spoken question"
-LONGEST_RESULT = 300
+STEP_MARKS = {"thought": "▸", "said": "", "call": "→", "result": "←", "error": "←"}
 _WORD = re.compile(r"\w+|\s+|.")
 _MOST_WORDS_COMPARED, _CLOSE = 1500, 0.6
 
@@ -84,15 +86,40 @@ def text_of(message: Message) -> str:
     return printable("\n".join([message.text.strip(), *files, *calls]).strip())
 
 
+class StepLine(NamedTuple):
+    kind: Literal["thought", "said", "call", "result", "error"]
+    text: str
+
+
+def briefly(given: str, limit: int = 300) -> str:
+    """A call's arguments or its result on one line. An object loses its braces, and its keys their quotes."""
+    value = parsed_arguments(given) if len(given) < 100 * limit else given
+    if isinstance(value, dict):
+        given = ", ".join(
+            f"{key}: {each if isinstance(each, str) else encode_json(each)}" for key, each in value.items()
+        )
+    return one_line(given, limit)
+
+
+def step_lines(step: Trace, limit: int = 300) -> Iterator[StepLine]:
+    """One of a task's earlier steps: what it thought and said, each call, and its result."""
+    if thought := step.reasoning.strip():
+        yield StepLine("thought", one_line(thought, limit // 2))
+    if said := step.text.strip():
+        yield StepLine("said", one_line(said, limit))
+    answered = step.tools_answered
+    for index, (name, arguments) in enumerate(step.tool_calls):
+        yield StepLine("call", f"{one_line(name, 60)}({briefly(arguments, 2 * limit)})")
+        if answered and index < len(answered.results):
+            yield StepLine(
+                "error" if index in answered.unmatched else "result", briefly(answered.results[index], limit)
+            )
+
+
 def steps_of(trace: Trace) -> str:
-    """A task's steps before its last, as printable text: what it said, each call, and its result."""
-    lines: list[str] = []
-    for step in trace.steps:
-        results = step.tools_answered.results if step.tools_answered else ()
-        lines += [step.text.strip()] if step.text.strip() else []
-        for call, result in zip_longest(step.written_calls, results):
-            lines += [f"→ {call}", *([] if result is None else [f"← {one_line(result, LONGEST_RESULT)}"])]
-    return printable("\n".join(lines))
+    """A task's steps before its last, as printable text."""
+    lines = (line for step in trace.steps for line in step_lines(step))
+    return "\n".join(f"{STEP_MARKS[kind]} {text}".lstrip() for kind, text in lines)
 
 
 def whole_reply_of(trace: Trace) -> str:

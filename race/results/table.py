@@ -89,6 +89,13 @@ class Table:
         rows = [row._replace(entries=[row.entries[each] for each in indexes]) for row in self.rows]
         return replace(self, columns=[self.columns[each] for each in indexes], rows=rows)
 
+    @property
+    def for_a_picture(self) -> "Table":
+        """Right, fast and cheap, and for tasks their steps too."""
+        return self.narrowed(
+            3 + any(each.figure and each.figure.key == "step_count" for each in self.columns)
+        )
+
     def narrowed(self, count: int) -> "Table":
         """With only this many of its weightiest columns."""
         return self.keeping(

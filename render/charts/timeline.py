@@ -24,9 +24,9 @@ _MARKS = {
     "thinking": "═",
     "answering": "━",
     "stalled": "╌",
-    "tools": "░",
+    "tools": "▁",
 }
-_STEP = "█"
+_STEP = "▇"
 _WARNING_PHASES = ("retrying", "throttled", "stalled")
 _FLAT_WAVE = "⠶"
 _SAME_LENGTH = "◆"
@@ -115,7 +115,7 @@ def _step_marks(view: View, lane: LaneView, cells: int, step: float) -> list[tup
     for at, until in waits:
         first = max(round((at - lane.began) / step), starts[-1] + 1)
         starts.append(max(round((until - lane.began) / step), first + 1))
-        marks[first : starts[-1]] = [(_MARKS["tools"], styles.faint)] * len(marks[first : starts[-1]])
+        marks[first : starts[-1]] = [(_MARKS["tools"], styles.muted)] * len(marks[first : starts[-1]])
     for number, cell in enumerate(starts, start=1):
         if cell < cells and marks[cell][0] == _STEP:
             marks[cell] = str(number % 10), numbered

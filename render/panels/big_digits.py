@@ -58,12 +58,12 @@ class Readout(NamedTuple):
 
 
 def _readout(view: View, lane: LaneView) -> Readout:
-    """The lane's speed while it runs, and then its result. Speech counts the silence before its reply."""
+    """The lane's speed while it runs, and then its result. Speech and tasks count up a time."""
     trace, metric, is_median = lane.trace, view.metric, view.subject == "medians"
     if metric.of_speech != lane.speaks:
         metric = METRICS["first_audible_ms" if lane.speaks else "total_ms"]
     if not (trace.status or lane.speaks):
-        metric = METRICS["tokens_per_s"]
+        metric = METRICS["total_ms" if trace.is_task else "tokens_per_s"]
     metric = figure_for(metric).metric or metric
     value = lane.standing.cell.value(metric) if is_median or trace.answered or not trace.status else None
     if value is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:

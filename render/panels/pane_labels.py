@@ -111,6 +111,4 @@ def _state_symbol(view: View, lane: LaneView) -> str:
         return "■" if trace.answered and trace.passed is not False else "✗"
     if stalled_for(trace, view.at):
         return "!"
-    return {"retrying": "×", "throttled": "×", "thinking": "═", "answering": "▶", "tools": "░"}.get(
-        trace.phase, "·"
-    )
+    return {"retrying": "×", "throttled": "×", "thinking": "═", "answering": "▶"}.get(trace.phase, "·")

@@ -4,10 +4,9 @@ import json
 
 from ...common.text import duration, one_line, printable
 from ...providers.events import Reasoning, Text, ToolCall
-from ...providers.protocols.base.json_fields import encode_json
 from ...race.metrics.trace import Trace, as_streamed, parsed_arguments
 from ...race.results.case_grid import SIGNS, failed_checks
-from ...race.results.questions import LONGEST_RESULT, SPOKEN_TURN, text_of
+from ...race.results.questions import SPOKEN_TURN, STEP_MARKS, step_lines, text_of
 from ..palette import MARK_ROLES
 from ..view import LaneView, Tint, View
 from .blocks import GAP, Block, LineReader, Note
@@ -15,7 +14,8 @@ from .code import CodeLine
 from .markdown import Markdown, markdown_blocks
 from .tint import Pieces, TintedText
 
-_LONGEST_ASKED, _LONGEST_THOUGHT, _LONGEST_RESULT = 2000, 80, 160
+_LONGEST_ASKED, _LONGEST_IN_A_STEP = 2000, 100
+_STEP_ROLES = {"thought": "faint", "error": "warning"}
 
 
 class _JsonLines(LineReader):
@@ -36,22 +36,12 @@ def call_blocks(name: str, arguments: object) -> list[Block]:
 
 def _step_blocks(step: Trace, number: int) -> list[Block]:
     """An earlier step of a task, in few lines, so that a pane holds the whole task."""
-    answered, blocks = step.tools_answered, list[Block]()
-    if thought := step.reasoning.strip():
-        blocks.append(Note(one_line(thought, _LONGEST_THOUGHT), "faint", mark="▸"))
-    if said := step.text.strip():
-        blocks.append(Note(one_line(said, _LONGEST_RESULT), "muted"))
-    for index, (name, given) in enumerate(step.tool_calls):
-        arguments = parsed_arguments(given)
-        pairs = arguments.items() if isinstance(arguments, dict) else [("", given)]
-        shown = ", ".join(f"{key}: {encode_json(value)}".removeprefix(": ") for key, value in pairs)
-        blocks.append(
-            Note(one_line(f"{name}({shown})", LONGEST_RESULT), "lane", bold=True, mark=str(number % 10))
-        )
-        if answered and index < len(answered.results):
-            role = "warning" if index in answered.unmatched else "muted"
-            blocks.append(Note(one_line(answered.results[index], _LONGEST_RESULT), role, mark="←"))
-    return blocks
+    return [
+        Note(text, "lane", bold=True, mark=str(number % 10))
+        if kind == "call"
+        else Note(text, _STEP_ROLES.get(kind, "muted"), mark=STEP_MARKS[kind])
+        for kind, text in step_lines(step, _LONGEST_IN_A_STEP)
+    ]
 
 
 class _Stream:

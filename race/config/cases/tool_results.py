@@ -39,7 +39,7 @@ def read_entry(given: Any, earlier: Sequence[ToolResult]) -> ToolResult:
         raise InputError('an entry needs a "tool" and a "result".')
     if not isinstance(arguments, dict):
         raise InputError('"arguments" is an object, such as {"order_id": "K-1042"}.')
-    delay = fields.get("delay_ms", 0)
+    delay: Any = fields.get("delay_ms", 0)
     if type(delay) not in (int, float) or not (math.isfinite(delay) and 0 <= delay <= _LONGEST_DELAY_MS):
         raise InputError(
             f'"delay_ms" is a number from 0 to {_LONGEST_DELAY_MS:,}, not {excerpt(repr(delay), 40)}.'

@@ -47,12 +47,12 @@ def grade(
         failed += _call_faults(calls, settings) if knows_tools else ()
         failed += _json_output_faults(answer, settings.json_output) if not last else ()
         if expect:
+            failed += _expected_call_faults(calls, expect.tool or (), errors, trace.is_task)
+            failed += _unwanted_call_faults(every, expect, trace.is_task)
             failed += _text_faults(answer, expect)
             failed += _number_faults(answer, expect.number) if expect.number is not None else ()
             failed += _choice_faults(answer, expect) if expect.choice else ()
             failed += _json_faults(answer, expect, fence_allowed=not settings.json_output)
-            failed += _expected_call_faults(calls, expect.tool or (), errors)
-            failed += _unwanted_call_faults(every, expect)
             if trace.capped and expect.forbids and not failed:
                 failed.append("The reply was cut off, so the rest of it could hold what it must not.")
         if failed:
@@ -188,7 +188,9 @@ def _fitting(calls: Calls, wanted: ExpectedCall) -> Calls:
     return [call for call in named if not wanted.arguments or includes(call[1], wanted.arguments)]
 
 
-def _expected_call_faults(calls: Calls, wanted: tuple[ExpectedCall, ...], errors: Calls) -> Iterator[str]:
+def _expected_call_faults(
+    calls: Calls, wanted: tuple[ExpectedCall, ...], errors: Calls, in_task: bool
+) -> Iterator[str]:
     spare = list(calls)
     # The hardest to fit go first, so that a loose one does not take the only call that fits them.
     for each in sorted(wanted, key=lambda each: len(_fitting(calls, each))):
@@ -200,17 +202,21 @@ def _expected_call_faults(calls: Calls, wanted: tuple[ExpectedCall, ...], errors
             unwanted = (call for call in named if not any(_fitting([call], other) for other in wanted))
             given = next(unwanted, named[0])[1]
             yield f"It called {each.name} with {_shown(given)}; expected {_shown(each.arguments)}."
+        elif in_task and each.name not in dict(calls):
+            yield f"It never called {each.name}" + (
+                f" with {_shown(each.arguments)}." if each.arguments else "."
+            )
         else:
             another = "another call of " if each.name in dict(calls) else ""
             yield f"It called {_names(calls)}; expected {another}{each.name}."
 
 
-def _unwanted_call_faults(calls: Calls, expect: Expect) -> Iterator[str]:
+def _unwanted_call_faults(calls: Calls, expect: Expect, in_task: bool) -> Iterator[str]:
     wanted = {each.name for each in expect.tool or ()}
     others = [call for call in calls if call[0] not in (*wanted, *expect.may_call, *expect.not_tool)]
     if forbidden := [call for call in calls if call[0] in expect.not_tool]:
         yield f"It called {_names(forbidden)}, which it must not."
-    # Where a wanted call is missing, that sentence has already named the calls that were made.
-    if others and (expect.tool is not None or expect.may_call) and wanted <= dict(calls).keys():
+    # Where a lone reply lacks a wanted call, that sentence has already named the calls that were made.
+    if others and (expect.tool is not None or expect.may_call) and (in_task or wanted <= dict(calls).keys()):
         allowed = listed([*sorted(wanted), *expect.may_call] or [""])
         yield f"It called {_names(others)}; expected {f'only {allowed}' if allowed else 'no call'}."

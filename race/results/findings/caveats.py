@@ -38,7 +38,8 @@ def other_model(lane: int, asked: str, served: Iterable[str | None]) -> Iterator
 
 
 def thinking(cells: Sequence[Cell], lanes: int) -> Iterator[Finding]:
-    if lanes > 1 and (thinkers := dict.fromkeys(Name(cell.lane) for cell in cells if cell.tally.thought)):
+    thinkers = dict.fromkeys(Name(cell.lane) for cell in cells if cell.tally.thought and not cell.tally.tasks)
+    if lanes > 1 and thinkers:
         advice = "A first token may be reasoning, so compare first answer."
         yield Finding("caveat", (series(list(thinkers)), " thought before answering"), advice=advice)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ....common.text import listed
 from ...figures.cell import Cell
-from ...figures.definitions import COST_PER_1K, FIGURES, PASS_RATE, figure_for
+from ...figures.definitions import COST_PER_1K, COST_PER_RIGHT, FIGURES, PASS_RATE, figure_for
 from ...figures.figure import Figure
 from ...figures.requirements import Requirement
 from ...figures.significance import PRACTICAL_LEAD
@@ -71,6 +71,8 @@ class _Choice:
     def __init__(self, decision: Decision, require: Sequence[Requirement]) -> None:
         self._decision, self._metric, self._require = decision, decision.metric, require
         self._expected = any(each.cell.tally.expected for each in decision.standings)
+        self._of_tasks = any(each.cell.tally.tasks for each in decision.standings)
+        self._cost = COST_PER_RIGHT if self._of_tasks and self._expected else COST_PER_1K
         # A well-formed call or JSON reply may still be the wrong one.
         self._right = "right" if self._expected else "valid"
 
@@ -118,13 +120,13 @@ class _Choice:
     def _about(self, claim: Words, cell: Cell) -> Finding:
         first = FIGURES["first_audible_ms" if cell.tally.speaks else "first_answer_ms"]
         facts = [self._score(cell)] if cell.tally.checked else []
-        figures = [first, figure_for(self._metric), COST_PER_1K]
-        for figure in dict.fromkeys(figures if self._expected else figures[1:]):
+        figures = [first, figure_for(self._metric), self._cost]
+        for figure in dict.fromkeys(figures if self._expected and not self._of_tasks else figures[1:]):
             if figure.of(cell) is None:
                 continue
             is_time = figure.metric and figure.metric.since_t0
             what = _TIME_WORDS.get(figure.key, figure.label) + (" in " if is_time else " ")
-            facts.append(("" if figure is COST_PER_1K else what) + figure.stated(cell))
+            facts.append(("" if figure is self._cost else what) + figure.stated(cell))
         return Finding("verdict", claim, ": ", f"{', '.join(facts) or 'no figures'}{at_step(cell)}.")
 
     def _score(self, cell: Cell) -> str:
@@ -144,16 +146,16 @@ class _Choice:
 
     def _cheaper_rival(self, placed: list[Cell]) -> Iterator[Finding]:
         def price(cell: Cell) -> float:
-            return sort_key(COST_PER_1K, COST_PER_1K.of(cell))
+            return sort_key(self._cost, self._cost.of(cell))
 
         if self._metric.unit == "usd":
             return
         # With no clear lead, price decides among the lanes that are too close to call.
         first, *others = sorted(self._decision.level or placed[:1], key=price)
-        if others and (ratio := _times_better(COST_PER_1K, first, others[0])) >= NOTABLY_CHEAPER:
+        if others and (ratio := _times_better(self._cost, first, others[0])) >= NOTABLY_CHEAPER:
             yield Finding("verdict", ("Of those, ", Name(first.lane), f" is {_by(ratio)}"))
         cheapest = min(placed, key=price)
-        if (ratio := _times_better(COST_PER_1K, cheapest, first)) >= NOTABLY_CHEAPER:
+        if (ratio := _times_better(self._cost, cheapest, first)) >= NOTABLY_CHEAPER:
             yield self._about(("If cost matters more, ", Name(cheapest.lane), f" is {_by(ratio)}"), cheapest)
 
     def _advantages(self, lane: Cell, over: Cell) -> Iterator[str]:
@@ -161,7 +163,7 @@ class _Choice:
         if not lane.tally.all_failed:
             if (ratio := _times_better(figure_for(metric), lane, over)) >= PRACTICAL_LEAD:
                 yield _by(ratio, metric.comparative)
-            if metric.unit != "usd" and (ratio := _times_better(COST_PER_1K, lane, over)) >= NOTABLY_CHEAPER:
+            if metric.unit != "usd" and (ratio := _times_better(self._cost, lane, over)) >= NOTABLY_CHEAPER:
                 yield _by(ratio)
         if _times_better(PASS_RATE, lane, over) > 1:
             yield f"more often {self._right}"
