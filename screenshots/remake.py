@@ -133,6 +133,15 @@ async def cases() -> None:
         await driver.screenshot("cases")
 
 
+async def tasks() -> None:
+    agent = tomllib.loads((HERE.parent / "examples" / "agent.toml").read_text())
+    agent |= {key: HERE.parent / "examples" / agent[key] for key in ("cases_file", "tools")}
+    async with racing(agent.pop("lanes"), (164, 46), **agent) as driver:
+        await driver.finish()
+        await driver.press("shift+right")
+        await driver.screenshot("tasks")
+
+
 async def voice() -> None:
     setup = read_setup(voice=True)
     with Engine() as engine:
@@ -170,7 +179,7 @@ async def exports() -> None:
 
 
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, cases, load, voice, exports)}
+    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, cases, tasks, load, voice, exports)}
     if set(sys.argv[1:]) - scenes.keys():
         sys.exit(f"Name any of these scenes, or none for all: {' '.join(scenes)}")
     with tempfile.TemporaryDirectory() as folder:
