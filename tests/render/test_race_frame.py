@@ -221,7 +221,8 @@ def text_of(frame):
 
 
 def test_once_several_rounds_have_ended_the_panes_show_the_result_and_not_the_last_round():
-    run = run_of(*[[reply(first=one), reply(first=two)] for one, two in ((0.2, 0.5), (0.2, 0.5), (0.9, 0.1))])
+    firsts = [*[(0.2, 0.5)] * 15, (0.9, 0.1)]
+    run = run_of(*[[reply(first=one), reply(first=two)] for one, two in firsts])
     lines = text_of(draw(run, 128, 36, mode=NUMBERS_ONLY))
     (titles,) = [line for line in lines if "╭ A lane-0" in line]
     assert titles.index("1st") < titles.index("B lane-1") < titles.index("2nd")

@@ -110,15 +110,15 @@ async def test_charts_and_sorting(server):
     early = {"lane": lane(server, "ttft1-gap100-n16"), "name": "early"}
     quick = {"lane": lane(server, "ttft500-gap30-n16"), "name": "quick"}
     async with dashboard(early, quick, size=(100, 36)) as user:
-        await user.see("quick wins on time to the same length")
+        await user.see("faster than early on time to the same length")
         for title in ("rolling speed", "gaps between chunks", "tokens over time"):
             await user.command("c")
             assert title in user.text
         await user.press("s")
         await user.enter("first token")
-        await user.see("early wins on first token")
+        await user.see("than quick on first token")
         await user.pilot.click(offset=(user.where("▾first")[0] + 10, user.where("▾first")[1]))
-        await user.see("quick wins on speed")
+        await user.see("than early on speed")
         await user.pilot.click(user.panel("chart"))
         await user.see("rolling speed")
         await user.pilot.double_click(user.panel("pane", 1))

@@ -32,7 +32,7 @@ async def test_nothing_is_sent_until_a_prompt_is_entered(server):
         assert "awaiting a prompt" in user.text
         assert server.everything == []
         await user.press(*"one", "ctrl+j", *"two", "enter")
-        await user.see("quick wins on time to the same length")
+        await user.see("quick finished first, in one sample")
         assert server.prompts == ["one\ntwo"] * 2
         assert "1st" in user.pane(0)
         assert "2nd" in user.pane(1)
@@ -274,7 +274,7 @@ async def test_presenting_counts_down_steps_through_prompts_and_shows_the_result
         round_ = user.session.run.rounds[0]
         assert min(trace.sent_at for trace in round_.traces) >= round_.starts_at - 0.01
         assert server.prompts[-1] == "Second"
-        assert "quick wins" in user.text
+        assert "quick finished first" in user.text
         assert "standings" not in user.text
         assert "? help" not in user.text
         await user.press("escape")
@@ -346,7 +346,7 @@ async def test_a_loop_ends_at_the_budget(server, monkeypatch):
 
 async def test_the_dashboard_ranks_text_at_the_same_length(server):
     async with dashboard(named(server, "ttft300-n3", "terse"), named(server, "ttft1-n60", "ample")) as user:
-        await user.see("ample wins on time to the same length")
+        await user.see("faster than terse on time to the same length")
         assert "▚" in plain(user.panel("track").lines)
         await user.command("T")
         terse, ample, _ = plain(user.panel("track").lines).split("\n")

@@ -88,7 +88,8 @@ def _undefined(cells: list[Cell], deciding: Metric) -> Iterator[Finding]:
 
 
 def _unequal_lengths(cells: list[Cell], metric: Metric) -> Iterator[Finding]:
-    lengths = [length for cell in cells if (length := cell.answer_length)]
+    # The last answer is a small part of a task's time.
+    lengths = [length for cell in cells if (length := cell.answer_length) and not cell.tally.tasks]
     if metric.favours_short_answers and lengths and max(lengths) > min(lengths) * _UNEQUAL_LENGTHS:
         advice = "To rank by speed alone, use --metric same_length_ms." if metric.since_t0 else ""
         claim = f"Answers differ {max(lengths) / min(lengths):.1f}× in characters"

@@ -229,7 +229,7 @@ def test_a_key_that_is_not_used_is_named_once(setup_of):
 @pytest.mark.parametrize(
     ("record", "notice"),
     [
-        ({"messages": CHAT}, "A recorded answer is shown, but not graded"),
+        ({"messages": CHAT}, 'Add "expect" to the cases, or give --judge.'),
         ({"prompt": "a", "expect": {"tool": "order"}}, "line 1: a call of order is expected, but"),
     ],
 )
@@ -300,7 +300,7 @@ def test_one_case_is_chosen_by_its_position_and_keeps_its_name_and_place(setup_o
     (request,) = requests_of(plan := setup.plan())
     assert [each.text for each in request.messages] == ["B", "Sure?", "Yes"]
     assert plan.cases.name(0) == "2"
-    assert "line 2: a call of order is expected" in notices(setup, plan)[0]
+    assert "line 2: a call of order is expected" in notices(setup, plan)[-1]
 
 
 def test_a_limit_on_the_pass_rate_needs_something_to_check(setup_of):

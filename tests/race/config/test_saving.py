@@ -152,6 +152,14 @@ RACE = {
     "cold": st.booleans(),
     "solo": st.booleans(),
     "paced": st.booleans(),
+    "judge": st.just("fake:fast") | st.just({"lane": "acme:m", "temperature": 0.5}),
+    "against": words,
+    "tasks": st.booleans(),
+    "max_steps": st.integers(1, 100),
+    "tool_results": st.fixed_dictionaries(
+        {"tool": st.just("look"), "result": values},
+        optional={"arguments": tables, "delay_ms": st.integers(0, 999)},
+    ).map(lambda entry: [entry]),
 }
 question = st.one_of(st.fixed_dictionaries({key: value}) for key, value in QUESTIONS.items())
 
@@ -163,7 +171,8 @@ def saved_and_opened(setup, folder, base=None):
 
 def test_the_property_covers_every_key():
     own = [key for keys in OWN_KEYS.values() for key in keys]
-    assert {*SETTINGS, *ANY_LANE, *own, *ALWAYS, *QUESTIONS, *RACE} == set(KEYS)
+    # By the time that a race can be saved, `vary` has been spelt out as lanes.
+    assert {*SETTINGS, *ANY_LANE, *own, *ALWAYS, *QUESTIONS, *RACE, "vary"} == set(KEYS)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
