@@ -179,7 +179,9 @@ async def exports() -> None:
 
 
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (local, gif, simulated, rounds, cases, tasks, load, voice, exports)}
+    scenes = {
+        scene.__name__: scene for scene in (local, gif, simulated, rounds, cases, tasks, load, voice, exports)
+    }
     if set(sys.argv[1:]) - scenes.keys():
         sys.exit(f"Name any of these scenes, or none for all: {' '.join(scenes)}")
     with tempfile.TemporaryDirectory() as folder:

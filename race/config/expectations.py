@@ -119,6 +119,9 @@ def check_forbidden_tools(plan: Plan, cases: Cases) -> None:
             if name not in offered:
                 cause = f"not_tool names {excerpt(name, 60)!r}, but no such tool is offered."
                 raise InputError(cause + did_you_mean(name, offered))
+    for name in plan.workload.may_call:
+        if name not in offered and (advice := did_you_mean(name, offered)):
+            raise InputError(f"may_call names {excerpt(name, 60)!r}, but no such tool is offered.{advice}")
 
 
 def _pattern(text: str) -> str:

@@ -47,7 +47,7 @@ def _with_checks_of(old: Cases, given: Cases, header: Header, notices: list[str]
         case = as_raced(case, header.workload, header.settings.overridden_by(given.settings[case.settings]))
         by_identity[_identity(case, given)].append(case)
     items: list[Case] = []
-    kept = reworded = 0
+    kept = reworded = retooled = 0
     for case in old.items:
         alike = by_identity[_identity(case, old)]
         new = alike.popleft() if alike else None
@@ -57,6 +57,7 @@ def _with_checks_of(old: Cases, given: Cases, header: Header, notices: list[str]
             continue
         turns = list(zip(case.turns, new.turns, strict=True))
         reworded += any(asked.messages != now.messages for asked, now in turns)
+        retooled += any(asked.tool_results != now.tool_results for asked, now in turns)
         items.append(
             replace(
                 case,
@@ -75,6 +76,11 @@ def _with_checks_of(old: Cases, given: Cases, header: Header, notices: list[str]
     if reworded:
         notices.append(
             f"The file words {counted(reworded, 'case')} otherwise. The answers are to the old words."
+        )
+    if retooled:
+        notices.append(
+            f"The file has other tool_results for {counted(retooled, 'case')}. The lanes got the old ones, "
+            "so race again."
         )
     if unraced := sum(map(len, by_identity.values())):
         notices.append(f"The run has no answers to {counted(unraced, 'case')} of the file.")

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import replace
 
-from ...common.errors import InputError
+from ...common.errors import InputError, did_you_mean
 from ...common.files import path_digest
 from ...common.limits import MAX_LANES, MAX_ROUNDS, MAX_TEXT_BYTES
+from ...common.text import excerpt
 from ...local.voice.sample_question import spoken_question
 from ...local.worker.messages import WHISPER_SAMPLE_RATE
 from ...providers.audio.user_speech import decoded, find_recording
@@ -200,7 +201,13 @@ def _check_tasks(plan: Plan, given: GivenCases, shared: GivenResults | None) -> 
     for index, case in enumerate(cases.items):
         offered = [tool for lane in lanes for tool in plan.settings_of(lane, index).tools or ()]
         place = given.places[index] if given.places else "The case"
-        for turn in case.turns:
+        for number, turn in enumerate(case.turns):
+            expect = case.expectation(number, plan.workload.expect)
+            answered = {each.tool for each in cases.results_for(index, number)}
+            wanted = [call.name for call in expect.tool or ()] if expect and answered else []
+            if not turn.steps and (name := next((name for name in wanted if name not in answered), None)):
+                cause = f"a call of {excerpt(name, 60)} is expected, but tool_results has no result for it."
+                raise InputError(f"{place}: {cause}{did_you_mean(name, answered)}")
             # A log's own calls need not have fitted their schemas.
             entries += [
                 (place, replace(e, arguments={}) if turn.steps else e, offered) for e in turn.tool_results

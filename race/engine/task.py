@@ -20,11 +20,14 @@ OUT_OF_BUDGET = Failure("Not carried on, since its next step could pass the budg
 TaskEvent = LaneEvent | ToolsCalled | ToolsAnswered
 
 
-def _entry_for(call: CalledTool, results: Sequence[ToolResult]) -> ToolResult | None:
+def _take_entry(call: CalledTool, results: list[ToolResult]) -> ToolResult | None:
     fitting = (
         each for each in results if each.tool == call.name and includes(call.arguments, each.arguments)
     )
-    return None if call.is_malformed else next(fitting, None)
+    entry = None if call.is_malformed else next(fitting, None)
+    if entry and entry.once:
+        results.remove(entry)
+    return entry
 
 
 def _result_of(call: CalledTool, entry: ToolResult | None) -> Message:
@@ -37,7 +40,7 @@ class Task:
     def __init__(
         self, results: Sequence[ToolResult], max_steps: int, emit: Callable[[float, TaskEvent], None]
     ) -> None:
-        self._results, self._max_steps, self._emit = results, max_steps, emit
+        self._results, self._max_steps, self._emit = list(results), max_steps, emit
         self._events: list[LaneEvent] = []
         """Of the open step."""
         self._is_first_step = True
@@ -62,7 +65,7 @@ class Task:
             if priced := cost.priced():
                 self._emit(now(), priced)
             self._emit(called_at := now(), ToolsCalled())
-            entries = [_entry_for(call, self._results) for call in reply.calls]
+            entries = [_take_entry(call, self._results) for call in reply.calls]
             results = list(map(_result_of, reply.calls, entries))
             request = replace(request, messages=(*request.messages, reply, *results))
             if not budget.renew(cost, request):

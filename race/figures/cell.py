@@ -50,6 +50,17 @@ class Cell:
         self.tally.add_judgement(trace, case)
 
     @property
+    def no_verdicts(self) -> int:
+        """The answers that have no mark because the judge failed on them."""
+        unmarked = self.traces if self.tally.checked < self.tally.finished else ()
+        return sum(trace.judged is not None and trace.passed is None for trace in unmarked)
+
+    @property
+    def worst_pass_rate(self) -> float:
+        """With those taken as wrong, since a judge may fail just where an answer is poor."""
+        return self.tally.passed / max(self.tally.checked + self.no_verdicts, 1)
+
+    @property
     def label(self) -> str:
         """Such as "16 at once" or "4k tokens". Empty in a plain race."""
         if self.traffic:

@@ -85,6 +85,8 @@ class ToolResult(msgspec.Struct, frozen=True, omit_defaults=True):
     arguments: dict[str, Any] = {}
     """The call must have these, and may have others."""
     delay_ms: Annotated[float, Meta(ge=0)] = 0
+    once: bool = False
+    """A log made this call again later, and the next such call gets that result."""
 
 
 class CaseTurn(msgspec.Struct, frozen=True, omit_defaults=True):

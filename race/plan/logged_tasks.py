@@ -12,11 +12,15 @@ from .workload import Workload
 def _logged_results(calls: Sequence[LoggedCall]) -> Iterator[ToolResult]:
     """Calls that differ only in their free text are told apart by it, if a lane happens to repeat it."""
     answered = [(call, fixed, result) for call, fixed, result in calls if result is not None]
-    for call, fixed, result in answered:
-        if sum((other.name, its) == (call.name, fixed) for other, its, _ in answered) > 1:
-            yield ToolResult(call.name, result, call.arguments)
-    for call, fixed, result in sorted(answered, key=lambda each: -len(each[1])):
-        yield ToolResult(call.name, result, fixed)
+    kinds = [(call.name, fixed) for call, fixed, _ in answered]
+    entries = [
+        ToolResult(call.name, result, fixed, once=kinds[index] in kinds[index + 1 :])
+        for index, (call, fixed, result) in enumerate(answered)
+    ]
+    for entry, kind, (call, _, _) in zip(entries, kinds, answered, strict=True):
+        if kinds.count(kind) > 1:
+            yield replace(entry, arguments=call.arguments)
+    yield from sorted(entries, key=lambda each: -len(each.arguments))
 
 
 def _as_tasks(case: Case, settings: Sequence[Settings], every_turn: bool) -> Case:

@@ -118,8 +118,8 @@ def step_lines(step: Trace, limit: int = 300) -> Iterator[StepLine]:
 
 def steps_of(trace: Trace) -> str:
     """A task's steps before its last, as printable text."""
-    lines = (line for step in trace.steps for line in step_lines(step))
-    return "\n".join(f"{STEP_MARKS[kind]} {text}".lstrip() for kind, text in lines)
+    lines = ((n, *line) for n, step in enumerate(trace.steps, start=1) for line in step_lines(step))
+    return "\n".join(f"{n if kind == 'call' else ' '} {STEP_MARKS[kind]} {text}" for n, kind, text in lines)
 
 
 def whole_reply_of(trace: Trace) -> str:

@@ -10,7 +10,7 @@ from ..figures.requirements import Requirement
 from ..metrics.statistics import Share, share_interval
 from ..metrics.trace import Trace, parsed_arguments
 
-Fitness = Literal["can", "cannot", "too few", "unmarked"]
+Fitness = Literal["can", "cannot", "too few", "unjudged", "unmarked"]
 _USUAL_BAR, _LEEWAY = 0.9, 0.1
 _MOST_CASES = 5000
 
@@ -34,11 +34,14 @@ def _fitness(rate: float, interval: tuple[float, float], require: Sequence[Requi
 def fitness_of(cell: Cell, require: Sequence[Requirement]) -> Fitness:
     rate, interval = PASS_RATE.of(cell), cell.pass_interval()
     # A well-formed answer is not for that reason as good.
-    return (
-        _fitness(rate, interval, require)
-        if cell.tally.expected and rate is not None and interval
-        else "unmarked"
-    )
+    if not (cell.tally.expected and rate is not None and interval):
+        return "unmarked"
+    fitness = _fitness(rate, interval, require)
+    if fitness == "can" and cell.no_verdicts:
+        worst = cell.worst_pass_rate
+        at_worst = _fitness(worst, share_interval(worst, len({*cell.cases})), require)
+        return "can" if at_worst == "can" else "unjudged"
+    return fitness
 
 
 def cases_to_tell(cell: Cell, require: Sequence[Requirement]) -> int | None:

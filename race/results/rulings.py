@@ -30,6 +30,8 @@ def ruling_on(run: BaseRun, cell: Cell, limit: Requirement) -> Ruling:
         status, evidence = "undecided", "this machine was the limit"
     elif status == "pass" and run.stopped_short:
         status, evidence = "undecided", f"{evidence}, but the run stopped short"
+    elif status == "pass" and limit.figure is PASS_RATE and not limit.met_by(cell.worst_pass_rate):
+        status, evidence = "undecided", f"{evidence}, but the judge gave no verdict on {cell.no_verdicts:,}"
     return Ruling(limit, cell.lane, cell.label, status, evidence)
 
 

@@ -24,8 +24,9 @@ from ..runs.race_run import RaceRun
 from .decision import Decision
 from .findings.finding import spaced
 from .findings.load import amount_held
+from .replacing import fitness_of, has_incumbent
 from .rulings import Ruling, ruling_on, rulings_of
-from .standings import shown_figures
+from .standings import Faults, Standing, shown_figures
 from .table import Column, Row, Table
 from .tables import ranking_note, sweep_basis
 
@@ -94,6 +95,11 @@ def _of_race(run: RaceRun, decision: Decision) -> Table:
     elif first_token in figures and any(cell.tally.checked or cell.tally.thought for cell in cells):
         figures.insert(figures.index(first_token) + 1, FIGURES["first_answer_ms"])
         figures = [each for each in figures if each is not first_token or each is deciding]
+
+    def is_undecided(lane: Standing) -> bool:
+        may_replace = fitness_of(lane.cell, run.requirements) in ("too few", "unjudged")
+        return has_incumbent(cells) and may_replace and lane.faults == Faults(too_often_wrong=True)
+
     limited = _limited(run)
     columns = _columns(
         [*figures, *limited], [deciding, PASS_RATE, COST_PER_1K, COST_PER_RIGHT, *limited, _STEPS], cells
@@ -104,7 +110,7 @@ def _of_race(run: RaceRun, decision: Decision) -> Table:
             _estimates(each.cell, columns),
             note=each.remarks,
             place=each.placing,
-            out=each.is_out,
+            out=each.is_out and not is_undecided(each),
             rulings=rulings_of(run, [each.cell]),
         )
         for each in decision.standings

@@ -123,7 +123,7 @@ def faults_of(field: Sequence[Entrant], require: Sequence[Requirement], leads: L
 
     def is_too_often_wrong(lane: Entrant) -> bool:
         if has_incumbent(cells):
-            return not lane.cell.is_incumbent and fitness_of(lane.cell, require) in ("cannot", "too few")
+            return not lane.cell.is_incumbent and fitness_of(lane.cell, require) not in ("can", "unmarked")
         if (rate := PASS_RATE.of(lane.cell)) is None:
             return False
         if floors and (rate or lane.cell.tally.requests > 1):

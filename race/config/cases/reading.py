@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ....common.errors import InputError
+from ....common.errors import InputError, did_you_mean
 from ....common.text import counted, excerpt, listed
 from ....providers.request import Settings
 from ...plan.case import Case
@@ -19,6 +19,8 @@ from .given import GivenCases, Origin
 from .records import Row, fields_of, has_question, read_case
 
 _MOST_CAUSES, _MOST_PLACES = 10, 12
+_MISSPELT = ("expect", "tool_results", "barge_in_ms")
+"""The keys whose loss changes a result unseen."""
 
 
 def from_file(origin: Origin, path: Path) -> GivenCases:
@@ -77,6 +79,8 @@ def _read(origin: Origin, written: Any, name: str, unit: str, rows: Sequence[Row
         keys = listed([repr(excerpt(each, 40)) for each in unused], most=12)
         has_setting = any(each.rpartition(".")[2] in Settings.__struct_fields__ for each in unused)
         advice = " Give a setting to the whole race, with --set KEY=VALUE." if has_setting else ""
+        last_parts = (each.rpartition(".")[2] for each in unused if each.rpartition(".")[2] not in _MISSPELT)
+        advice = advice or next(filter(None, (did_you_mean(each, _MISSPELT) for each in last_parts)), "")
         notices.append(f"{name}: {keys} {'is' if len(unused) == 1 else 'are'} not used.{advice}")
     return GivenCases(
         items=tuple(cases.values()),

@@ -15,7 +15,7 @@ from ...metrics.checks.json_values import includes
 from ...plan.case import ToolResult
 from ..fields import plain_key, unpacked
 
-_KEYS = ToolResult.__struct_fields__
+_KEYS = ("tool", "result", "arguments", "delay_ms")
 _LONGEST_DELAY_MS = 3_600_000
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
+from ....common.text import counted
 from ....providers.spec import LaneSpec
 from ...plan.workload import Length
 from ...runs.base import BaseRun, shown_name
@@ -109,5 +110,8 @@ def differences(before: BaseRun, after: BaseRun, pairs: dict[int, int]) -> Itera
     for which, run in (("first", before), ("second", after)):
         if run.unfinished:
             yield Finding("caveat", f"The {which} run is unfinished")
+        if unmarked := sum(cell.no_verdicts for cell in run.cells):
+            claim = f"In the {which} run the judge gave no verdict on {counted(unmarked, 'answer')}"
+            yield Finding("caveat", claim, ", ", "so a pass rate may be too high.")
     if before.stopped_short and not before.unfinished and before.header != after.header:
         yield Finding("caveat", "The first run stopped short")

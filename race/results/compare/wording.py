@@ -109,7 +109,8 @@ def gate_findings(changes: Changes, unsure: list[Finding]) -> Iterator[Finding]:
     yield from unsure
     worse = (each.figure for lane in changes.lanes for each in _moves(lane, "worse"))
     if unwatched := [each for each in dict.fromkeys(worse) if each not in changes.gates]:
-        advice = ("To catch that, add ", Quoted(" ".join(f"--fail-if {each.key}" for each in unwatched)), ".")
+        flags = (f"--fail-if {each.key}:{5 if each.unit == 'share' else 20}%" for each in unwatched)
+        advice = ("To catch that, add ", Quoted(" ".join(flags)), ".")
         labels = listed([each.label for each in unwatched], len(unwatched))
         yield Finding("doubt", f"No gate watches {labels}", ", ", "which got worse.", advice)
     for lane in changes.lanes:

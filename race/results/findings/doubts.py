@@ -14,6 +14,7 @@ from ..decision import Decision
 from ..replacing import has_incumbent
 from ..rulings import Ruling
 from .finding import Name, Quoted, Words
+from .tasks import risky_calls
 
 # A player's usual buffer hides less than this in one reply.
 _NOTICEABLE_STALLS_S = 0.05
@@ -41,6 +42,9 @@ def _checks(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
             yield "No answer was marked, so a lane that is wrong can win."
         elif len(run.names) > 1 and run.cases.has_references:
             yield "No answer was checked, so a lane that is wrong can win: add --judge LANE."
+    elif unmarked := sum(cell.no_verdicts for cell in cells):
+        lane, share = Name(cells[0].lane), Share(unmarked, expected.of)
+        yield f"It gave no verdict on {share} answers of ", lane, ", which may be the wrong ones."
     elif expected.count < expected.of:
         how = ", and only for the names of the tools called" if names_only == expected.count else ""
         form = f", and {checked - expected.count:,} more only for form" if checked > expected.count else ""
@@ -94,6 +98,7 @@ def doubts(
         yield "So few cases say little about which lane is right more often."
     for lane, cells in list(by_lane.items())[:_MOST_LANES]:
         yield from (*_stalls(cells[-1]), *_retries(run, cells))
+        yield from risky_calls(run, lane) if isinstance(run, RaceRun) else ()
         steps = {cell.label for cell in cells}
         unsure = (e for e in rulings if (e.lane, e.status) == (lane, "undecided") and e.step in steps)
         if (ruling := next(unsure, None)) and len(by_lane) == 1 and not run.stopped_short:

@@ -19,6 +19,7 @@ _UNEQUAL_LENGTHS = 1.5
 # Vendors cache a prefix from about 1,024 tokens.
 _CACHEABLE_CHARACTERS = 4000
 _SURELY_WHOLE = 0.75
+_MOSTLY = 4
 _SPEED = METRICS["tokens_per_s"]
 
 
@@ -129,6 +130,16 @@ def _waits(cells: list[Cell], cause: str, wait_ms: Callable[[Trace], float | Non
         yield Finding("caveat", f"The times leave out what was lost to {cause}", ": ", (_for_each(lost), "."))
 
 
+def _failed_by_all(run: RaceRun) -> Iterator[Finding]:
+    """Among cases that mostly pass, that points to the check and not to the lanes."""
+    checked = [each for each in run.counted_rounds if each.traces[0].has_expectation]
+    kept = {each.question.case for each in checked if any(t.mark != "wrong" for t in each.traces)}
+    lost = dict.fromkeys(each.question.case for each in checked if each.question.case not in kept)
+    if lost and len(run.names) > 1 and len(kept) >= _MOSTLY * len(lost):
+        claim = f"Every lane got case{'s' * (len(lost) > 1)} ", series(list(map(Quoted, lost)), 4), " wrong"
+        yield Finding("caveat", claim, advice="If the check is at fault, mend it and run streamrace grade.")
+
+
 def _speed_is_estimated(cell: Cell) -> bool:
     written = (trace for trace in cell.traces if trace.answered and trace.chunks.utf8_bytes)
     return cell.is_estimated(_SPEED) and any(map(_SPEED.is_estimated, written))
@@ -139,7 +150,7 @@ def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
     yield from (*_ending(run), *caveats.token_cap(header))
     if not cells:
         return
-    yield from judge_caveats(run)
+    yield from (*judge_caveats(run), *_failed_by_all(run))
     for cell, spec in zip(cells, header.lanes, strict=True):
         yield from (*_cut_prompts(cell), *_no_answers(cell))
         yield from caveats.other_model(cell.lane, spec.model, (trace.served_model for trace in cell.traces))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....common.text import listed, percent
+from ....common.text import counted, listed, percent
 from ...figures.cell import Cell
 from ...figures.definitions import COST_PER_1K
 from ...figures.significance import PRACTICAL_LEAD
@@ -16,7 +16,7 @@ from .finding import Finding, Name, Quoted, series
 from .margins import factor
 from .race import NOTABLY_CHEAPER, faults_in_words, race_findings
 
-_ORDER = ("can", "too few", "cannot", "unmarked")
+_ORDER = ("can", "too few", "unjudged", "cannot", "unmarked")
 _CASES_NAMED = 6
 
 
@@ -41,8 +41,10 @@ def _gains_and_losses(cell: Cell, incumbent: Cell, decision: Decision) -> str:
 def _of_lane(run: RaceRun, lane: Standing, incumbent: Cell, decision: Decision, is_first: bool) -> Finding:
     cell, tally, name = lane.cell, lane.cell.tally, Name(lane.lane)
     fitness, other = fitness_of(cell, run.requirements), Name(incumbent.lane)
-    turns = f"of {tally.checked:,} turn{'' if tally.checked == 1 else 's'}"
-    good, bad = ("as good", "worse") if run.header.judge else ("right", "wrong")
+    turns = f"of {counted(tally.checked, 'task' if tally.tasks else 'turn')}"
+    # Where the incumbent fails a check too, a wrong answer is no worse than its own.
+    is_standard = run.header.judge and not incumbent.tally.flaws["wrong"]
+    good, bad = ("as good", "worse") if is_standard else ("right", "wrong")
     cannot = (name, " cannot replace ", other) if is_first else (name, " cannot")
     if fitness == "cannot":
         failed = f" ({tally.misses['failed']:,} failed)" if tally.misses["failed"] else ""
@@ -54,14 +56,18 @@ def _of_lane(run: RaceRun, lane: Standing, incumbent: Cell, decision: Decision, 
     facts = f"{good} in {tally.passed:,} {turns}{_gains_and_losses(cell, incumbent, decision)}."
     if fitness == "can":
         return Finding("verdict", (name, " can replace ", other), ": ", facts)
+    if fitness == "unjudged":
+        claim = "Too few verdicts to tell if ", name, " can replace ", other
+        return Finding("verdict", claim, ": ", facts, "To ask the judge again: streamrace grade last")
     bar, needed = percent(bar_of(run.requirements)), cases_to_tell(cell, run.requirements)
     advice = f"At that rate, about {needed:,} cases would tell if it reaches {bar}." if needed else ""
     claim = "Too few cases to tell if ", name, " can replace ", other
     return Finding("verdict", claim, ": ", facts, advice or f"It is very near the bar of {bar}.")
 
 
-def _breaks(run: RaceRun, lane: int) -> Iterator[Finding]:
-    broken = (each.question for each in run.counted_rounds if each.traces[lane].passed is False)
+def _breaks(run: RaceRun, lane: int, incumbent: int) -> Iterator[Finding]:
+    sound = (each for each in run.counted_rounds if each.traces[incumbent].passed is not False)
+    broken = (each.question for each in sound if each.traces[lane].passed is False)
     names = dict.fromkeys(f"{each.case} turn {each.turn}" if each.turn > 1 else each.case for each in broken)
     if names:
         claim = Name(lane), f" breaks on case{'s' * (len(names) > 1)} "
@@ -92,4 +98,4 @@ def replacing_findings(run: RaceRun, decision: Decision, incumbent: Cell) -> Ite
     if decision.lead and decision.winner != others[0].lane:
         yield race_findings(decision, run.requirements)[0]
     for each in others:
-        yield from _breaks(run, each.lane)
+        yield from _breaks(run, each.lane, incumbent.lane)

@@ -255,3 +255,18 @@ def test_vary_races_each_lane_once_for_each_value(server):
     }
     named = library.run([desk_lane(server, "big")], "Order 1?", vary={"rpm": [10, 20]})
     assert [each["lane"] for each in named.lanes] == ["big rpm=10", "big rpm=20"]
+
+
+def test_a_judge_that_fails_on_the_wrong_answers_does_not_let_them_pass(server):
+    report = race(server, "cheap", "mid", "big", judge="evasive", against="big", require=["pass_rate>=90%"])
+    assert report.winner == "mid"
+    assert "Too few verdicts to tell if cheap can replace big" in report.summary
+    assert [each["requirements"]["pass_rate>=90%"] for each in report.lanes[:2]] == ["undecided", "pass"]
+
+
+def test_a_case_that_every_lane_fails_is_pointed_out_and_breaks_none(server):
+    cases = log(12)
+    cases[1]["expect"] = "shps"
+    report = race(server, "mid", "big", cases=cases, against="big")
+    assert "mid breaks on case chat-7." in report.summary
+    assert "Every lane got case chat-2 wrong" in " ".join(report.caveats)

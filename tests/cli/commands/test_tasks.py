@@ -221,3 +221,34 @@ def test_the_example_needs_no_key():
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.split()[:4] == ["lane", "right", "steps", "total"]
     assert "simulated/fast 2/2 3" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("model", "doubt"),
+    [
+        ("twice", "repeated a call of refund_order in 1 of 1 tasks"),
+        ("recovers", "first called find_order wrongly in 1 of 1 tasks"),
+        ("together", "called refund_order before a result that the log had waited for in 1 of 1 tasks"),
+        ("singly", None),
+    ],
+)
+def test_the_verdict_says_if_its_lane_made_calls_that_could_do_harm(server, model, doubt):
+    report = race(server, model, "forgets", cases=[{"messages": logged_task()}], tasks=True)
+    assert report.results[0].passed
+    assert doubt in report.summary if doubt else "if that tool acts" not in report.summary
+
+
+def test_a_call_that_a_log_made_twice_gets_its_results_in_turn(server):
+    *steps, answer = logged_task()
+    again = [steps[1], steps[2] | {"content": "now refunded"}]
+    report = race(server, "rechecks", cases=[{"messages": [*steps, *again, answer]}], tasks=True)
+    results = [m["content"] for m in sent(server, "rechecks")[-1].body["messages"] if m["role"] == "tool"]
+    assert results == ['{"status": "lost"}', "Refunded.", "now refunded"]
+    assert report.results[0].passed
+    assert "if that tool acts" not in report.summary
+
+
+def test_an_expected_tool_with_no_result_is_refused(server):
+    with pytest.raises(library.InputError, match="refund_order is expected, but tool_results has no result"):
+        race(server, "singly", cases=[LOST | {"tool_results": RESULTS[:1]}])
+    assert not server.requests

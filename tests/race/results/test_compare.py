@@ -255,7 +255,7 @@ def test_many_broken_cases_are_beyond_chance():
 def test_a_check_that_passes_says_what_got_worse_with_no_gate():
     before, after = (quizzed(dict.fromkeys("abcdefgh", answer)) for answer in ("yes", "no"))
     assert blind_spots(compare_runs(before, after, [parse_gate("ttft_ms:20%")])) == [
-        "No gate watches pass rate, which got worse. To catch that, add --fail-if pass_rate."
+        "No gate watches pass rate, which got worse. To catch that, add --fail-if pass_rate:5%."
     ]
     for gates in ([], ["pass_rate"], ["pass_rate:100%"]):
         assert blind_spots(compare_runs(before, after, list(map(parse_gate, gates)))) == []

@@ -13,6 +13,8 @@ SCRIPTS = {
     "together": [[FIND, REFUND], ANSWER],
     "recovers": [[("find_order", {"order_id": "1042"})], [FIND], [REFUND], ANSWER],
     "gives-up": [[("find_order", {"order_id": "1042"})], "I found nothing, so no refund."],
+    "twice": [[FIND], [REFUND], [REFUND], ANSWER],
+    "rechecks": [[FIND], [REFUND], [FIND], ANSWER],
     "forgets": [[FIND], ANSWER],
     "overdoes": [[FIND], [REFUND, ("send_email", {})], ANSWER],
     "loops": [[FIND]] * 99,

@@ -23,6 +23,8 @@ def _judge(asked):
 def answer(model, asked):
     if model == "judge":
         return _judge(asked)
+    if model == "evasive":
+        return verdict if json.loads(verdict := _judge(asked))["pass"] else "I would rather not say."
     if model in ("babbler", "down"):
         return "Looks fine to me!" if model == "babbler" else 401
     order = int(re.findall(r"\d+", asked)[-1])
