@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig import STREAMRACE, scratch_home, terminal
+from voice_calls import calls
 
 from streamrace import open_run
 from streamrace.local.pool import LocalPool, speech_choice
@@ -149,13 +150,17 @@ async def pipeline(rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("accuracy", "pipeline"))
+    parser.add_argument("--only", choices=("accuracy", "calls", "pipeline"))
     parser.add_argument("--rounds", type=int, default=10)
     options = parser.parse_args()
     with scratch_home() as home:
-        if options.only != "pipeline":
+        if options.only in (None, "accuracy"):
             asyncio.run(accuracy(home, options.rounds))
-        if options.only != "accuracy":
+        if options.only in (None, "calls"):
+            gc.disable()
+            asyncio.run(calls(home, options.rounds))
+            gc.enable()
+        if options.only in (None, "pipeline"):
             asyncio.run(pipeline(options.rounds))
 
 

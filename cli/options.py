@@ -155,6 +155,8 @@ VOICE = section(
            "and synthesis."),
     option("--paced", "Send a recording in real time, and let the server detect where the speech ends.",
            default=None),
+    option("--speak", "Say each typed turn aloud, once, so that every lane hears the same speech.",
+           default=None),
 )
 SAVING = section(
     "Output",
@@ -169,4 +171,4 @@ PRESENT = section("Display", option("--present", "For a projector: a large track
 # fmt: on
 _ASKING, _LIMITS = [*LANES, *SOLO, *PROMPT, *CASES, *TASKS, *REPLY], [*RETRIES, *BUDGET]
 RACE = [*_ASKING, *ROUNDS, *METRIC, *REQUIRE, *JUDGING, *_LIMITS, *VOICE, *SAVING]
-LOAD = [*_ASKING, *METRIC, *REQUIRE, *_LIMITS, *SAVING, *DETAILS, *JSON]
+LOAD = [*_ASKING, *METRIC, *REQUIRE, *_LIMITS, *VOICE, *SAVING, *DETAILS, *JSON]

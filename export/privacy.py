@@ -32,7 +32,7 @@ _KEPT: dict[type, tuple[str, ...]] = {
     Header: ("id", "created", "version", "machine", "metric", "lanes"),
     LaneSpec: ("name", "provider", "model", "api", "url", "machine"),
     LaneEntry: ("lane",),
-    LaneOptions: ("name", "device", "precision", "voice", "whisper", "reply"),
+    LaneOptions: ("name", "device", "precision", "voice", "whisper", "reply", "audio_format", "language"),
     Settings: ("reasoning_effort", "image_detail"),
     Workload: ("input_tokens", "lengths", "output_tokens", "cache", "require"),
     LoadShape: ("by", "steps", "arrivals", "goodput", "ray"),
@@ -88,6 +88,8 @@ def _stripped(struct: _Struct) -> _Struct:
             )
         elif not (field.name in kept or isinstance(value, int | float | None)):
             changes[field.name] = _empty(value) if field.default is msgspec.NODEFAULT else field.default
+    if isinstance(struct, CaseTurn) and struct.words:
+        changes["words"] = WITHHELD  # That a turn was spoken bears on its times.
     return replace(struct, **changes)
 
 

@@ -40,7 +40,7 @@ def _format_of(path: Path, options: ExportOptions) -> Format:
     for flag in (flag for flag, given in of_dashboard.items() if given):
         if options.card:
             raise InputError(f"{flag} is for a picture of the dashboard; a card sums up the whole run.")
-        if not (chosen.still or chosen.film):
+        if not (chosen.still or chosen.film or (chosen.audio and flag == "--round")):
             raise InputError(f"{flag} is for a .png, .svg, .gif or .cast; {path.name} holds the whole race.")
     if options.lane is not None and not FORMATS[suffix].audio:
         raise InputError(f"--lane picks the voice in a .wav; {path.name} holds every lane.")

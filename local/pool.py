@@ -73,4 +73,6 @@ def _choice(spec: LaneSpec) -> ModelChoice:
 
 def speech_choice(spec: LaneSpec) -> SpeechChoice:
     options = spec.entry.options
-    return SpeechChoice(options.whisper or DEFAULT_WHISPER, options.voice or DEFAULT_VOICE, options.device)
+    return SpeechChoice(
+        options.whisper or DEFAULT_WHISPER, options.voice or DEFAULT_VOICE, options.device, options.language
+    )

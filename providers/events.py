@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 FailureStatus = Literal["error", "timeout", "truncated", "cancelled"]
-EndReason = Literal["stop", "length", "tool_call", "filtered"]
+EndReason = Literal["stop", "length", "tool_call", "filtered", "interrupted"]
 Fact = str | int | float
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**16)]
 """A token count. The bounds are checked when a run file is read; parsers never emit a larger count."""
@@ -70,6 +70,32 @@ class Spoke(Event, frozen=True, tag="spoke"):
     """The waveform's envelope, not the audio itself: one peak from 0 to 255 per 20 ms."""
     paced: bool = False
     """The speech starts now and is streamed in real time. If False, the lane already has all of it."""
+    into_s: float | None = None
+    """For a turn that cuts in, how long after the first audio of the reply that was playing."""
+    backchannel: bool = False
+    """It is a word such as "mm-hmm", which needs no reply."""
+
+
+class Hushed(Event, frozen=True, tag="hushed"):
+    """The lane heard the caller cut in, and told the player to drop what it has."""
+
+
+class Overlap(Event, frozen=True, tag="overlap"):
+    """More of the outline of the reply that plays on while the caller cuts in, as in `Spoke`."""
+
+    levels: bytes
+
+
+class Yielded(Event, frozen=True, tag="yielded"):
+    """How the reply that the caller cut into ended."""
+
+    yielded: bool = False
+    ms: float | None = None
+    """From the caller's first sound to the lane's last. None if it rightly went on."""
+    played_s: float | None = None
+    """How much of its audio was played, if the rest was dropped."""
+    fair: bool = True
+    """The reply had enough left to say for the lane to show what it does."""
 
 
 class Sent(Event, frozen=True, tag="sent"):
@@ -142,6 +168,8 @@ class Audio(Content, frozen=True, tag="audio"):
     pcm: bytes
     """Mono, 16-bit little-endian."""
     rate: int
+    filler: bool = False
+    """In a task, it was said while the lane waited for its tools, so it belongs to the step before."""
 
 
 class Embedding(Content, frozen=True, tag="embedding"):
@@ -187,6 +215,8 @@ class Usage(Event, frozen=True, tag="usage"):
     cached_audio_tokens: Tokens | None = None
     input_audio_seconds: float | None = None
     """Set where speech is billed by its length, and not in tokens."""
+    session_seconds: float | None = None
+    """Set where a call is billed by its length. Any billed tokens are then a second model's."""
     output_image_tokens: Tokens | None = None
     cache_write_1h_tokens: Tokens | None = None
     """The cache writes that are kept for an hour, which cost more."""
@@ -265,6 +295,9 @@ LaneEvent = (
     | Throttled
     | Attempt
     | Spoke
+    | Hushed
+    | Overlap
+    | Yielded
     | Sent
     | Responded
     | Retrying

@@ -103,6 +103,28 @@ def asking(prompt: str) -> tuple[Message, ...]:
     return (Message("user", prompt),)
 
 
+class BargeIn(msgspec.Struct, frozen=True):
+    """A later turn that cuts into the reply that is playing."""
+
+    message: Message
+    after_ms: float
+    backchannel: bool = False
+    is_last: bool = False
+    in_task: bool = False
+
+
+class CallTurn(msgspec.Struct, frozen=True):
+    """A request's place in a spoken call, which is one connection."""
+
+    id: str
+    is_last: bool = True
+    barges_in: bool = False
+    backchannel: bool = False
+    """It is a word such as "mm-hmm", which needs no reply."""
+    barge_ins: tuple[BargeIn, ...] = ()
+    """The turns straight after it that cut in."""
+
+
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     messages: tuple[Message, ...] = asking("")
     """The conversation after the system prompt. It is never empty. `conversation.py` makes it fit to send."""
@@ -114,6 +136,8 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     """Use the prompt cache as production would: ask for it at vendors that cache only when asked."""
     in_task: bool = False
     """It is a step of a task: the lane emits `Carried`, and the steps share a prompt cache in any case."""
+    call: CallTurn | None = None
+    """Only for a voice lane."""
     cache_turns: bool = False
     """Set by the encoder. Mark the conversation for the cache, which alone shares nothing between tasks."""
 

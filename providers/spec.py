@@ -22,6 +22,8 @@ class Price(msgspec.Struct, frozen=True, omit_defaults=True):
     cached: PerMillion | None = None
     """For tokens read from the cache. Like `cache_write`, it defaults to the input price."""
     cache_write: PerMillion | None = None
+    per_minute: PerMillion | None = None
+    """Dollars for a minute of a call that is billed by its length."""
 
 
 class LaneOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -44,6 +46,9 @@ class LaneOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     """The speech recognition model of a voice pipeline."""
     reply: Literal["speech", "text"] | None = None
     """The output modality of a realtime or live lane."""
+    audio_format: Literal["pcm", "pcmu", "pcma"] | None = None
+    language: Annotated[str, Meta(min_length=2, max_length=40)] | None = None
+    """The caller's, for a pipeline's Whisper, which otherwise guesses it."""
 
 
 class LaneEntry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -71,6 +76,8 @@ class LaneSpec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """For a server that people run themselves, its host, or THIS_MACHINE."""
     pipeline: bool = False
     """The text lane that the other fields describe is wrapped in local speech recognition and synthesis."""
+    always_listens: bool = False
+    """It marks no turns, as GPT-Live does, so it takes only speech, at its own pace."""
 
     @property
     def uses_websocket(self) -> bool:

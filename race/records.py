@@ -14,7 +14,7 @@ from ..common.limits import MAX_IN_FLIGHT
 from ..common.text import dollars
 from ..providers.events import Event, LaneEvent
 from ..providers.lane import Conditions
-from ..providers.request import DEFAULT_MAX_TOKENS, Settings
+from ..providers.request import DEFAULT_MAX_TOKENS, Attachment, Settings
 from ..providers.spec import LaneSpec
 from .plan.case import Cases, Messages
 from .plan.load_shape import LoadShape
@@ -52,6 +52,8 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     conditions: Conditions = Conditions()
     metric: str = "total_ms"
     attachments: tuple[AttachedFile, ...] = ()
+    recordings: dict[str, Attachment] = {}
+    """The caller's speech in the cases, by `Question.key`, so that a call can be listened to."""
     sources: tuple[str, ...] = ()
     """A `path_digest` of each file that the run was made from, so that no export replaces it."""
     earlier: tuple[Messages, ...] = ()
@@ -66,6 +68,11 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     graded_from: str | None = None
     """The id of the run whose answers these are, if they were marked again."""
     cap: TokenCap = msgspec.field(name="token_cap", default=TokenCap(DEFAULT_MAX_TOKENS))
+
+    @property
+    def has_recording(self) -> bool:
+        turns = (turn for case in (self.cases.items if self.cases else ()) for turn in case.turns)
+        return any(f.media_type.startswith("audio/") for f in self.attachments) or any(t.words for t in turns)
 
     def history(self, lane: int) -> Messages:
         return self.earlier[lane] if self.earlier else ()

@@ -162,6 +162,10 @@ class View:
         return any(lane.speaks for lane in self.lanes)
 
     @property
+    def is_barge_in(self) -> bool:
+        return any(lane.trace.spoke and lane.trace.spoke.into_s is not None for lane in self.lanes)
+
+    @property
     def is_task(self) -> bool:
         return any(lane.trace.is_task for lane in self.lanes)
 

@@ -143,12 +143,12 @@ async def tasks() -> None:
 
 
 async def voice() -> None:
-    setup = read_setup(voice=True)
+    setup = read_setup(voice=True, race=HERE.parent / "examples" / "call.toml")
     with Engine() as engine:
         run = engine.start(setup.plan(), False)
         while run.running:
             engine.poll(0.25)
-    export_run(Playback(run.header, run.records), HERE / "voice-race.png", ExportOptions(at=4.5))
+    export_run(Playback(run.header, run.records), HERE / "voice-race.png", ExportOptions(round=3))
 
 
 async def load() -> None:

@@ -1,10 +1,12 @@
 """Each round as the page shows it: the conversation, every lane's answer, and the data for its replay."""
 
+from base64 import b64encode
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ...common.text import figure, figure_with_unit
+from ...providers.audio.pcm import encode_wav
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
 from ...race.metrics.trace import Trace
@@ -22,6 +24,7 @@ from .keyframes import PANE_METRICS, Keyframe, by_round_and_lane, duration_of, k
 
 _MOST_REPLAYS = 1000
 _MOST_CURVES = 30
+_AUDIO_BYTES = 15_000_000
 _KEYFRAMES_IN_A_PAGE = 40_000
 _KEYFRAMES_IN_A_LANE = 1500
 _SHORTEST_STEP_S = 0.01
@@ -46,6 +49,8 @@ class LaneInRound(NamedTuple):
     keyframes: list[Keyframe]
     marked: list[tuple[str, bool]]
     """Its reply, with the words that its reference lacks."""
+    audio: str
+    """Its speech as a data URL, while the page has room for more."""
 
 
 class ShownRound(NamedTuple):
@@ -88,6 +93,16 @@ def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text
     # A limit is on a whole run, so it bars a lane only from a round that is the whole run.
     require = run.requirements if len(rounds) == 1 else ()
 
+    audio_room = _AUDIO_BYTES if with_text else 0
+
+    def audio_of(trace: Trace) -> str:
+        nonlocal audio_room
+        spoken = [step.speech for step in trace.every_step if step.speech]
+        if not spoken or len(pcm := b"".join(each.pcm for each in spoken)) > audio_room:
+            return ""
+        audio_room -= len(pcm)
+        return f"data:audio/wav;base64,{b64encode(encode_wav(pcm, spoken[0].rate)).decode()}"
+
     def shown(round_: Round, replayed: bool) -> ShownRound:
         length = round(max(_SHORTEST_STEP_S, *map(duration_of, round_.traces)), 4)
         step, axis = max(length / most_keyframes, _SHORTEST_STEP_S), ending_at(length, "s")
@@ -114,6 +129,7 @@ def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text
                 ],
                 keyframes(own, trace, step, with_text and replayed),
                 beside_reference(run, round_, index) if with_text else [],
+                audio_of(trace),
             )
 
         return ShownRound(

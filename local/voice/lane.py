@@ -15,6 +15,7 @@ from ...providers.events import (
     Attempt,
     Audio,
     End,
+    Hushed,
     LaneEvent,
     Note,
     Ready,
@@ -27,7 +28,7 @@ from ...providers.events import (
 )
 from ...providers.http.lane import HttpLane
 from ...providers.lane import Emit, Lane, Launch, now
-from ...providers.request import Message, Request
+from ...providers.request import Attachment, Message, Request
 from ..worker.messages import WHISPER_SAMPLE_RATE
 from .clauses import ClauseSplitter
 from .client import SpeechWorker
@@ -37,12 +38,17 @@ if TYPE_CHECKING:
 
 END_SILENCE_S = 0.5
 """The silence that a paced pipeline waits for before it ends the user's turn. It is OpenAI's default."""
+YIELD_AFTER_S = 0.7
+"""A pipeline stops once the caller has talked over it for this long, which "mm-hmm" does not take."""
 
 
 class VoicePipeline:
     def __init__(self, text: Lane, speech: SpeechWorker) -> None:
         self._text, self._speech = text, speech
         self._transcripts = speech.transcripts
+        self._heard: dict[tuple[Attachment, ...], str] = {}
+        """The transcripts of a call's recordings, which its later turns and steps bring again."""
+        self._replying: asyncio.Task[None] | None = None
 
     async def load(self, emit: Emit) -> None:
         await _run_concurrently(self._speech.load(emit), self._text.load(emit))
@@ -50,10 +56,33 @@ class VoicePipeline:
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         request = with_speech_in_place(request)
         recording = await read_speech(request.messages[-1], WHISPER_SAMPLE_RATE)
+        if recording and request.call and request.call.barges_in:
+            return partial(self._barge_in, request, recording, emit)
+        return await self._prepare(request, recording, _Turn(self._speech, emit), emit)
+
+    async def _barge_in(self, request: Request, recording: "Recording", emit: Emit) -> None:
+        turn, replying = _Turn(self._speech, emit), self._replying
+        turn.begin(recording)
+        await asyncio.sleep(min(recording.voiced_s, YIELD_AFTER_S))
+        if recording.voiced_s >= YIELD_AFTER_S:
+            emit(now(), Hushed())
+            if replying:
+                replying.cancel()
+        elif request.call and request.call.backchannel:
+            emit(now(), Sent())
+            emit(now(), End())
+            return
+        # Its workers do one thing at a time.
+        if replying:
+            await asyncio.wait([replying])
+        await (await self._prepare(request, recording, turn, emit))()
+
+    async def _prepare(
+        self, request: Request, recording: "Recording | None", turn: "_Turn", emit: Emit
+    ) -> Launch:
         await self._speech.prepare(emit)
         earlier = [await self._as_text(message, reply) for message, reply in pairwise(request.messages)]
         request = replace(request, messages=(*earlier, request.messages[-1]))
-        turn = _Turn(self._speech, emit)
         # There is no transcript yet, so a placeholder warms the connection and checks the settings.
         launch = await self._text.prepare(_text_request(request, FILLER if recording else ""), turn.relay)
         return partial(self._run_turn, turn, request, recording, launch)
@@ -63,9 +92,12 @@ class VoicePipeline:
 
     async def _as_text(self, message: Message, reply: Message) -> Message:
         """An earlier message, with its speech written out. That is done before the clock starts."""
-        transcript = self._transcripts.get((message.text, reply.text)) if message.role == "user" else None
+        transcript = self._heard.get(message.attachments)
         if transcript is None and (recording := await read_speech(message, WHISPER_SAMPLE_RATE)):
             transcript = await self._speech.transcribe(recording.pcm, lambda at, event: None)
+            self._heard[message.attachments] = transcript
+        elif transcript is None and message.role == "user":
+            transcript = self._transcripts.get((message.text, reply.text))
         return _with_transcript(message, transcript or "")
 
     async def _run_turn(
@@ -73,12 +105,18 @@ class VoicePipeline:
     ) -> None:
         transcript = await turn.listen(recording)
         if recording:
+            self._heard[request.messages[-1].attachments] = transcript
             prepare = self._text.prepare
             if isinstance(self._text, HttpLane):
                 prepare = partial(self._text.prepare, warm=False)
             launch = await prepare(_text_request(request, transcript), turn.relay)
+        self._replying = asyncio.create_task(turn.reply(launch))
         try:
-            await turn.reply(launch)
+            await self._replying
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            turn.cut_short()
         finally:
             if transcript:
                 self._transcripts[request.messages[-1].text, turn.text] = transcript
@@ -98,13 +136,21 @@ class _Turn:
         self._stages: set[str] = set()
         self._retried = self._delayed = self._began_speaking = False
 
-    async def listen(self, recording: "Recording | None") -> str:
+    def begin(self, recording: "Recording | None") -> None:
         began, paced = now(), self._speech.conditions.paced
         self._emit(began, Attempt())
         self._t0 = self._stage_began = began + (recording.voiced_s if recording and paced else 0)
         if recording:
             self._emit(began, recording.spoken(paced))
-        if self._t0 > began:
+
+    def cut_short(self) -> None:
+        self._emit(now(), End("interrupted"))
+
+    async def listen(self, recording: "Recording | None") -> str:
+        if not self._t0:
+            self.begin(recording)
+        paced = self._speech.conditions.paced
+        if self._t0 > now():
             await asyncio.sleep(self._t0 - now())
         self._emit(self._t0, Sent())
         if not recording:

@@ -38,7 +38,7 @@ class SpeechModels:
         with loading_in_turn(device):
             if device != "cpu":
                 gpus.use(device)
-            self._whisper = Whisper(job.choice.whisper, files.folder, self._placement)
+            self._whisper = Whisper(job.choice.whisper, files.folder, self._placement, job.choice.language)
         self._voice = Voice(voice, thread_budget(usable_cores(), job.shares.synthesis))
         emit(now(), Progress("warming up"))
         # Any audio will do for a warm-up, so its sample rate does not matter.

@@ -1,6 +1,7 @@
 """Speech to text with Whisper, tuned for short turns, where most of the input is padding up to 30 s."""
 
 import inspect
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 import transformers
 from torch import Tensor
 from torch.nn.functional import gelu
+from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from ...providers.audio.pcm import FULL_SCALE
 from ...providers.errors import lane_error
@@ -25,12 +27,21 @@ _CUT_WITHIN_S, _CUT_STEP_S = 5, 0.1
 
 
 class Whisper:
-    def __init__(self, name: str, folder: Path, placement: Placement) -> None:
+    def __init__(self, name: str, folder: Path, placement: Placement, language: str | None = None) -> None:
         if transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type != "whisper":
             advice = "Set whisper to one such as openai/whisper-base."
             raise lane_error(f"{name} is not a Whisper model.", advice)
         self._model = load_pretrained(transformers.AutoModelForSpeechSeq2Seq, folder, placement, False)
         self._processor: Any = transformers.AutoProcessor.from_pretrained(folder)
+        known = getattr(self._model.generation_config, "lang_to_id", None) or {"<|en|>": 0}
+        self._languages: list[int] = list(known.values())
+        if language:
+            written = re.split("[-_]", language.lower())[0]
+            if (token := f"<|{TO_LANGUAGE_CODE.get(written, written)}|>") not in known:
+                raise lane_error(
+                    f"{name} does not know the language {language!r}.", "Give a code, such as en."
+                )
+            self._languages = [known[token]]
 
     @torch.inference_mode()
     def transcribe(self, pcm: bytes) -> str:
@@ -84,7 +95,7 @@ class Whisper:
 
         logits, task = feed(config.decoder_start_token_id), []
         if getattr(config, "is_multilingual", False):
-            languages = list(config.lang_to_id.values())
+            languages = self._languages
             task = [languages[int(logits[languages].argmax())], config.task_to_id["transcribe"]]
         logits, end = feed(*task, config.no_timestamps_token_id), self._processor.tokenizer.eos_token_id
         suppressed = torch.tensor(config.suppress_tokens or [], dtype=torch.long)

@@ -39,6 +39,7 @@ class SpeechChoice(msgspec.Struct, frozen=True):
     voice: str
     device: str | None = None
     """Whisper's device. Piper always runs on the CPU."""
+    language: str | None = None
 
 
 class SpeechShares(NamedTuple):

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import soundfile
@@ -10,7 +11,8 @@ import soxr
 from ...common.errors import InputError
 from ..events import Spoke
 from ..request import Attachment
-from .pcm import AUDIBLE, FULL_SCALE, LEVEL_S, SAMPLE_BYTES, peak_level
+from .pcm import FULL_SCALE, LEVEL_S, SAMPLE_BYTES, peak_level
+from .sound import Sounds
 
 # OpenAI rejects a shorter audio buffer.
 SHORTEST_S = 0.1
@@ -22,7 +24,9 @@ class Recording:
     pcm: bytes
     rate: int
     voiced_s: float
-    """Seconds from the start to the end of the last audible sample."""
+    """Seconds from the start to the end of the last sound."""
+    lead_s: float = 0
+    """Seconds before the first sound."""
 
     @property
     def seconds(self) -> float:
@@ -39,6 +43,8 @@ class Recording:
         return Spoke(seconds, bytes(peak_level(memoryview(piece).cast("h")) for piece in pieces), paced)
 
 
+# Every lane, turn and call hears the same few recordings.
+@lru_cache(maxsize=64)
 def decode_recording(file: Attachment, rate: int) -> Recording:
     samples, source_rate = _decode(file)
     if not len(samples):
@@ -53,10 +59,11 @@ def decode_recording(file: Attachment, rate: int) -> Recording:
     # Resampling overshoots, and a float file may be beyond full scale to begin with.
     mono = np.nan_to_num(samples).clip(-1, 1).mean(axis=1)
     scaled = np.rint(soxr.resample(mono, source_rate, rate) * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1)
-    voiced = np.flatnonzero(np.abs(scaled) >= AUDIBLE)
-    if not len(voiced):
-        raise InputError(f"{file.name} is silent: mixed to mono, nothing in it is louder than -40 dB.")
-    return Recording(scaled.astype("<i2").tobytes(), rate, (int(voiced[-1]) + 1) / rate)
+    sounds = Sounds(rate)
+    sounds.pcm += scaled.astype("<i2").tobytes()
+    if not (end := sounds.end()):
+        raise InputError(f"{file.name} is silent: mixed to mono, it has no sound that is clear of its noise.")
+    return Recording(bytes(sounds.pcm), rate, end / rate, (sounds.start() or 0) / rate)
 
 
 def _decode(file: Attachment) -> tuple[np.ndarray, int]:

@@ -6,7 +6,7 @@ import wave
 SAMPLE_BYTES = 2
 FULL_SCALE = 32_768
 AUDIBLE = 328
-"""The silence threshold, -40 dBFS. Smaller samples count as silence."""
+"""-40 dBFS. A sound begins and ends with a sample that is at least this large."""
 LEVEL_S = 0.02
 """Seconds of audio per peak level."""
 

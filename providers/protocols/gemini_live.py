@@ -1,18 +1,20 @@
 """Gemini Live, at the Gemini API and on Vertex."""
 
 import re
+from base64 import b64encode
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from msgspec.structs import asdict, replace
 
+from ..audio.encoding import Encoding
 from ..events import Text, Usage
 from ..request import Message, Request
 from .base.counts import with_parts_left_out
 from .base.end_reasons import end_reason
 from .base.http import BASIC_SETTINGS, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig
-from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
+from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, socket_url
 from .gemini import GEMINI, function_declaration, read_usage, thinking_config
 
 INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
@@ -32,14 +34,17 @@ class LiveParser(RealtimeEventParser):
 
     def read(self, message: Json) -> None:
         self.configured |= "setupComplete" in message
-        if calls := as_objects(as_object(message.get("toolCall")).get("functionCalls")):
-            self._read_tool_calls(calls)
+        calls = as_objects(as_object(message.get("toolCall")).get("functionCalls"))
+        for call in calls:
+            self.whole_tool_call(call.get("name"), call.get("args"), call.get("id"))
         content = as_object(message.get("serverContent"))
         self.heard(dig(content, "inputTranscription", "text"))
         for part in as_objects(as_object(content.get("modelTurn")).get("parts")):
             self._read_part(part)
         self._read_transcript(as_text(dig(content, "outputTranscription", "text")))
         self._read_turn_state(content)
+        if calls:
+            self.end("stop", last=True)  # It sends no marker while it waits for their results.
         if usage := message.get("usageMetadata"):
             self._read_usage(usage)
         if content.get("turnComplete"):
@@ -50,13 +55,6 @@ class LiveParser(RealtimeEventParser):
             self.aside(Text, text)  # It trails the speech.
         else:
             self.answer(text)
-
-    def _read_tool_calls(self, calls: list[Json]) -> None:
-        for call in calls:
-            self.whole_tool_call(call.get("name"), call.get("args"), call.get("id"))
-        # The model waits until every call is answered, so each gets an empty result.
-        empty = [non_empty(id=call.get("id"), name=call.get("name")) | {"response": {}} for call in calls]
-        self.frames_to_send.append({"toolResponse": {"functionResponses": empty}})
 
     def _read_part(self, part: Json) -> None:
         media = as_object(part.get("inlineData"))
@@ -75,12 +73,17 @@ class LiveParser(RealtimeEventParser):
         if reason not in _ORDINARY_ENDS:
             self.ended = False  # A failure counts, even after generationComplete.
             self.end(end_reason(reason, unknown="filtered"), last=complete and status != "IN_PROGRESS")
+        self.stop_playing |= bool(content.get("interrupted"))
         if content.get("interrupted") and not self.ended:
-            if self.has_content:
+            if self.may_be_cut:
+                self.end("interrupted")
+            elif self.has_content:
                 self.fail("The server interrupted its reply, on hearing more speech.")
             self._interrupted = True
-        if complete and self._interrupted and not self.has_content and not self.ended:
-            self._interrupted = False  # It mistook a pause for the end, and will answer again.
+        if (self._interrupted or self.awaits_answer) and not self.has_content and not self.ended:
+            # It will answer yet: this ends a false start, or the step that made the calls.
+            self.false_starts += complete and self._interrupted
+            self._interrupted &= not complete
         elif status == "IN_PROGRESS":
             self.ended, self.marker = False, None  # It has spoken a filler, and is working on the answer.
         # turnComplete may wait until the audio would have played, so the earlier marker ends the reply.
@@ -102,7 +105,8 @@ class LiveParser(RealtimeEventParser):
 class Live(RealtimeProtocol):
     title = "Gemini Live"
     parser = LiveParser
-    input_rate = INPUT_RATE
+    input = Encoding("pcm", INPUT_RATE)
+    transcript_lag_s = 0.25
     reports_cap = False
     models_route = GEMINI.models_route
     settings = (*BASIC_SETTINGS, "seed", "reasoning_effort", "tools")
@@ -146,6 +150,17 @@ class Live(RealtimeProtocol):
     def ask(self, message: Message) -> list[Json]:
         return [_content([RealtimeMessage(message)], complete=True)]
 
+    def results(self, results: Sequence[Message]) -> list[Json]:
+        answers = [
+            {
+                "id": each.call_id,
+                "name": each.name,
+                "response": {"error" if each.is_error else "output": each.text},
+            }
+            for each in results
+        ]
+        return [{"toolResponse": {"functionResponses": answers}}]
+
     def begin_speech(self) -> list[Json]:
         return [] if self.paced else [{"realtimeInput": {"activityStart": {}}}]
 
@@ -167,7 +182,7 @@ class Live(RealtimeProtocol):
 
 
 def _blob(pcm: bytes) -> Json:
-    return {"data": base64_pcm(pcm), "mimeType": f"audio/pcm;rate={INPUT_RATE}"}
+    return {"data": b64encode(pcm).decode(), "mimeType": f"audio/pcm;rate={INPUT_RATE}"}
 
 
 def _content(messages: Sequence[RealtimeMessage], complete: bool) -> Json:

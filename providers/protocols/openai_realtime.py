@@ -8,22 +8,28 @@ from ...common.text import excerpt
 from ..events import Facts
 from ..request import Message, Request
 from ..vendors.urls import add_query
+from .base.audio_formats import BETA_NAMES, encoding_of, format_field
 from .base.end_reasons import end_reason
 from .base.http import function_fields, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
 from .base.parser import LONGEST_NAME
-from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, base64_pcm, socket_url
+from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, socket_url
 from .openai_chat import read_usage
 from .openai_responses import tool_choice, tool_items
 from .output_items import OutputItemsParser
 
-RATE = 24_000
 _LARGEST_CAP = 4096
 _SETTINGS = ("system", "max_tokens", "tools", "tool_choice")
-_PCM = {"type": "audio/pcm", "rate": RATE}
 
 
 class RealtimeParser(RealtimeEventParser, OutputItemsParser):
+    _has_heard = False
+
+    def check_for_error(self, message: Json) -> None:
+        # A reply may end just before our request to cancel it arrives.
+        if dig(message, "error", "code") != "response_cancel_not_active":
+            super().check_for_error(message)
+
     def call_key(self, message: Json) -> str:
         return as_text(message.get("call_id") or dig(message, "item", "call_id"))
 
@@ -31,7 +37,10 @@ class RealtimeParser(RealtimeEventParser, OutputItemsParser):
         kind = as_text(message.get("type"))
         match kind.split("."):
             case ["response", "output_audio" | "audio", "delta"]:
-                self.encoded_audio(message.get("delta"), RATE)
+                self.item_id = as_text(message.get("item_id")) or self.item_id
+                self.encoded_audio(message.get("delta"), self.encoding.rate)
+            case ["input_audio_buffer", "speech_started"]:
+                self.stop_playing = True
             case ["response", "created"]:
                 self.identify(dig(message, "response", "id"))
             case ["response", "done"]:
@@ -41,7 +50,10 @@ class RealtimeParser(RealtimeEventParser, OutputItemsParser):
             case ["session", "updated"]:
                 self.configured = True
             case ["conversation", "item", "input_audio_transcription", "completed"]:
-                self.heard(message.get("transcript"))
+                # A question that the server split has a whole transcript for each part.
+                if said := as_text(message.get("transcript")):
+                    self.heard(f" {said.lstrip()}" if self._has_heard else said)
+                    self._has_heard = True
             case ["rate_limits", "updated"]:
                 self._read_rate_limits(as_objects(message.get("rate_limits")))
             case ["response", *_]:
@@ -57,25 +69,39 @@ class RealtimeParser(RealtimeEventParser, OutputItemsParser):
         status, details = response.get("status"), as_object(response.get("status_details"))
         reason = as_text(details.get("reason"))
         if reason == "turn_detected" and not self.has_content:
-            return  # It mistook a pause for the end, heard more in time, and will answer again.
-        if status in ("failed", "cancelled") and reason != "content_filter":
+            self.false_starts += 1
+            return
+        is_cut = status == "cancelled" and self.may_be_cut
+        if status in ("failed", "cancelled") and reason != "content_filter" and not is_cut:
             cause = f"The server says that the reply {'failed' if status == 'failed' else 'was cancelled'}"
             self.fail(details.get("error") or f"{cause}: {reason or 'no reason given'}.")
         self.identify(response.get("id"))
         self.read_output(response)
-        self.end(end_reason(reason, unknown="length" if status == "incomplete" else "stop"), last=True)
+        ended = end_reason(reason, unknown="length" if status == "incomplete" else "stop")
+        self.end("interrupted" if is_cut else ended, last=True)
         self.usage(read_usage(response, response.get("usage")), dig(response, "usage", "total_tokens"))
 
 
 class Realtime(RealtimeProtocol):
     title = "OpenAI Realtime"
     parser = RealtimeParser
-    input_rate = RATE
     greets = True
     settings = (*_SETTINGS, "reasoning_effort")
     efforts = ("minimal", "low", "medium", "high", "xhigh")
     extras = ("tool_messages", "late_system")
-    _beta = False
+    _beta = _forces_call = False
+
+    def start(self) -> None:
+        options = self.spec.entry.options
+        extra = options.extra_body or {}
+        self.input, self.output = (
+            encoding_of(
+                dig(extra, "audio", way, "format") or extra.get(f"{way}_audio_format"), options.audio_format
+            )
+            for way in ("input", "output")
+        )
+        detection = dig(extra, "audio", "input", "turn_detection") or extra.get("turn_detection")
+        self._cancels_itself = dig(detection, "interrupt_response") is not False
 
     def url(self) -> str:
         base = urlsplit(self.endpoint.base_url)
@@ -99,12 +125,13 @@ class Realtime(RealtimeProtocol):
         detection = {"type": "server_vad"} if self.paced else None
         tools = [{"type": "function", **function_fields(tool)} for tool in settings.tools or ()]
         choice = tool_choice(settings) if tools else None
+        self._forces_call |= choice not in (None, "auto", "none")
         session = non_empty(instructions=settings.system, tools=tools, tool_choice=choice)
         if self._beta:
             session |= {"turn_detection": detection} | non_empty(
                 modalities=["text", "audio"] if self.spec.speaks else ["text"],
-                input_audio_format="pcm16",
-                output_audio_format="pcm16",
+                input_audio_format=BETA_NAMES[self.input.name],
+                output_audio_format=BETA_NAMES[self.output.name],
                 voice=options.voice,
                 temperature=settings.temperature,
                 max_response_output_tokens=cap,
@@ -114,8 +141,8 @@ class Realtime(RealtimeProtocol):
                 type="realtime",
                 output_modalities=["audio" if self.spec.speaks else "text"],
                 audio={
-                    "input": {"format": _PCM, "turn_detection": detection},
-                    "output": non_empty(format=_PCM, voice=options.voice),
+                    "input": {"format": format_field(self.input), "turn_detection": detection},
+                    "output": non_empty(format=format_field(self.output), voice=options.voice),
                 },
                 reasoning=non_empty(effort=settings.reasoning_effort),
                 max_output_tokens=cap,
@@ -129,8 +156,18 @@ class Realtime(RealtimeProtocol):
     def ask(self, message: Message) -> list[Json]:
         return [*self.add_messages([RealtimeMessage(message)]), {"type": "response.create"}]
 
+    def results(self, results: Sequence[Message]) -> list[Json]:
+        # A call that is forced at every step would never let the task end.
+        freed = {"response": {"tool_choice": "auto"}} if self._forces_call else {}
+        return [*self.add_messages(list(map(RealtimeMessage, results))), {"type": "response.create", **freed}]
+
+    def truncate(self, reply: RealtimeEventParser, played_s: float) -> list[Json]:
+        cancel = [] if self._cancels_itself or reply.ended else [{"type": "response.cancel"}]
+        heard = {"item_id": reply.item_id, "content_index": 0, "audio_end_ms": int(played_s * 1000)}
+        return [*cancel, *([{"type": "conversation.item.truncate", **heard}] if reply.item_id else [])]
+
     def speech(self, pcm: bytes) -> Json:
-        return {"type": "input_audio_buffer.append", "audio": base64_pcm(pcm)}
+        return {"type": "input_audio_buffer.append", "audio": self.encoded(pcm)}
 
     def end_speech(self) -> list[Json]:
         return [] if self.paced else [{"type": "input_audio_buffer.commit"}, {"type": "response.create"}]
@@ -139,7 +176,7 @@ class Realtime(RealtimeProtocol):
         kind = "input_text" if message.role != "assistant" else "text" if self._beta else "output_text"
         content = [{"type": kind, "text": message.text}] if message.text else []
         if pcm:
-            content.append({"type": "input_audio", "audio": base64_pcm(pcm)})
+            content.append({"type": "input_audio", "audio": self.encoded(pcm)})
         if message.role == "tool" or (message.calls and not content):
             return tool_items(message)
         return [{"type": "message", "role": message.role, "content": content}, *tool_items(message)]

@@ -33,6 +33,7 @@ REGISTRY = {
     ("ollama", "embeddings"): Row("ollama", "OLLAMA_EMBED"),
     ("bedrock", "chat"): Row("bedrock", "BEDROCK"),
     ("openai", "realtime"): Row("openai_realtime", "Realtime", websocket=True),
+    ("openai", "live"): Row("openai_live", "GptLive", websocket=True),
     ("gemini", "live"): Row("gemini_live", "Live", websocket=True),
 }
 WEBSOCKET_APIS = {api for (_, api), row in REGISTRY.items() if row.websocket}

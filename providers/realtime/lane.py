@@ -1,7 +1,9 @@
 """The lane for any model that answers over a WebSocket, such as OpenAI Realtime and Gemini Live."""
 
+import asyncio
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import takewhile
 
 from ..audio.user_speech import read_speech, with_speech_in_place
 from ..conversation import dropped_extras, fit_conversation
@@ -20,15 +22,18 @@ from .session import Conversation, TurnRequest
 
 # Short, because every other lane waits for this one to be ready.
 _PREPARE_TIMEOUT_S = 10.0
+_State = tuple[Settings, tuple[Message, ...]]
 
 
 class RealtimeLane(HostedLane):
     def __init__(self, spec: LaneSpec, conditions: Conditions, warm: bool = True) -> None:
         super().__init__(spec, conditions, warm)
         self._idle: Conversation | None = None
-        """An open conversation that is waiting for the start, or for a follow-up."""
-        self._idle_state: tuple[Settings, tuple[Message, ...]] | None = None
+        """A call that is over, and stays open for a follow-up."""
+        self._idle_state: _State | None = None
         """The settings and earlier messages that a request must have to continue it."""
+        self._calls: dict[object, Conversation] = {}
+        """Those that are waiting to start or are under way, by their ids."""
 
     @cached_property
     def _efforts(self) -> VoiceEfforts:
@@ -37,14 +42,19 @@ class RealtimeLane(HostedLane):
     async def prepare(self, request: Request, emit: Emit) -> Launch:
         client = self._open()
         _reject_other_files(request)
-        asked = with_speech_in_place(request)
+        asked, call_id = with_speech_in_place(request), request.call.id if request.call else object()
         fitted, notes = fit_conversation(asked, client.protocol.extras)
-        recordings = [await read_speech(message, client.protocol.input_rate) for message in fitted.messages]
+        conversation = self._calls[call_id] = await self._conversation_for(request, call_id)
+        rate, notes = conversation.protocol.input.rate, () if conversation.is_open else notes
+        recordings = [await read_speech(message, rate) for message in fitted.messages]
         private = await client.private_headers()
-        turn, redactor = TurnRequest(fitted, recordings, USER_AGENT | private), client.redactor(private)
+        results = takewhile(
+            lambda each: each.role == "tool" and request.continues_task, request.messages[::-1]
+        )
+        turn = TurnRequest(fitted, recordings, USER_AGENT | private, tuple(results)[::-1])
+        redactor = client.redactor(private)
         emit = redactor.wrap(emit)
         with redactor.on_failures():
-            conversation = await self._conversation_for(request)
             prepared = self._warm and await self._prepare_early(conversation, turn, emit)
         describe = partial(self._ready, conversation.protocol, asked, private)
         emit(now(), ready := describe())
@@ -55,28 +65,39 @@ class RealtimeLane(HostedLane):
         async def launch() -> None:
             with redactor.on_failures():
                 answer = await self._answer(conversation, turn, prepared, describe, emit)
-            await self._set_idle(conversation)
-            self._idle_state = request.settings, (*request.messages, Message("assistant", answer))
+            if not answer.goes_on:
+                self._calls.pop(call_id, None)
+                said = Message("assistant", "".join(answer.chunks))
+                await self._set_idle(conversation, (request.settings, (*request.messages, said)))
 
         return launch
 
+    async def hang_up(self) -> None:
+        calls, self._calls = self._calls, {}
+        await asyncio.gather(*(each.close() for each in calls.values()))
+
     async def close(self) -> None:
+        await self.hang_up()
         await self._set_idle(None)
         await super().close()
 
-    async def _set_idle(self, conversation: Conversation | None) -> None:
-        old, self._idle, self._idle_state = self._idle, conversation, None
+    async def _set_idle(self, conversation: Conversation | None, state: _State | None = None) -> None:
+        old, self._idle, self._idle_state = self._idle, conversation, state
         if old and old is not conversation:
             await old.close()
 
-    async def _conversation_for(self, request: Request) -> Conversation:
-        # The server keeps the history, so only a direct follow-up may reuse the connection.
-        idle, client = self._idle, self._open()
-        if not (idle and idle.is_open and self._idle_state == (request.settings, request.messages[:-1])):
-            protocol = client.protocol(self._spec, client.endpoint, self._conditions.paced)
-            idle = Conversation(client, protocol, self._conditions.timeout)
-        await self._set_idle(idle)
-        return idle
+    async def _conversation_for(self, request: Request, call_id: object) -> Conversation:
+        """The server keeps the history, so only the same call or a direct follow-up may reuse a socket."""
+        found, client = self._calls.get(call_id), self._open()
+        if not found and self._idle_state == (request.settings, request.messages[:-1]):
+            found, self._idle = self._idle, None
+        await self._set_idle(None)
+        if found and found.is_open:
+            return found
+        if found:
+            await found.close()
+        protocol = client.protocol(self._spec, client.endpoint, self._conditions.paced)
+        return Conversation(client, protocol, self._conditions.timeout)
 
     async def _prepare_early(self, conversation: Conversation, turn: TurnRequest, emit: Emit) -> bool:
         """Prepares the turn before the start. False if that failed in a way that a retry may fix."""
@@ -129,7 +150,7 @@ class RealtimeLane(HostedLane):
         prepared: bool,
         describe: Callable[[], Ready],
         emit: Emit,
-    ) -> str:
+    ) -> "_Answer":
         request = turn.request
         answer = _Answer(emit)
 
@@ -145,19 +166,19 @@ class RealtimeLane(HostedLane):
                     await self._prepare_turn(conversation, turn, timeout_s, emit)
                 if model := conversation.protocol.served_model:
                     emit(now(), ServedBy(model))
-                await conversation.take_turn(request.max_tokens, answer.relay)
+                answer.goes_on = await conversation.take_turn(request, answer.relay)
             except BaseException:
                 # Closing the connection also stops the server from generating, and charging for it.
                 await conversation.close()
                 prepared = False
                 raise
 
-        if self._idle is conversation:
-            self._idle = None
-        await with_retries(attempt, self._conditions.retries, emit)
+        # On a new socket there would be no reply to cut into.
+        cuts_in = request.call and request.call.barges_in
+        await with_retries(attempt, 0 if cuts_in else self._conditions.retries, emit)
         if not conversation.protocol.reports_cap:
             answer.mark_if_capped(request.max_tokens)
-        return "".join(answer.chunks)
+        return answer
 
 
 class _Answer:
@@ -165,6 +186,7 @@ class _Answer:
 
     def __init__(self, emit: Emit) -> None:
         self.chunks: list[str] = []
+        self.goes_on = False
         self._emit = emit
         self._stopped_at: float | None = None
         self._output_tokens = 0

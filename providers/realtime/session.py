@@ -2,31 +2,28 @@
 
 import asyncio
 from collections.abc import Iterable
-from itertools import chain, repeat
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...common.limits import MAX_REPLY_BYTES
-from ..audio.pcm import SAMPLE_BYTES
 from ..errors import LaneError, lane_error
-from ..events import Connected, Content, End, Failure, LaneEvent, Sent, Spoke
+from ..events import Connected, Failure, Hushed
 from ..http.client import ProviderClient
-from ..http.stream import KEEP_ALIVE_FACTOR, TIMEOUT_ADVICE, USAGE_WAIT_S
+from ..http.stream import KEEP_ALIVE_FACTOR, TIMEOUT_ADVICE
 from ..lane import Emit, now
 from ..network.retries import RetryableError, is_retryable
 from ..protocols.base.json_fields import Json, encode_json, oversized
-from ..protocols.base.parser import is_progress
-from ..protocols.base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol
+from ..protocols.base.realtime import RealtimeMessage, RealtimeProtocol
 from ..request import Message, Request
+from .microphone import PIECE_S, Microphone
+from .reply import Reply, UnmarkedReply
 from .websocket import WebSocket
 
 if TYPE_CHECKING:
     from ..audio.decode import Recording
 
-# The size of a typical microphone buffer.
-_PACED_PIECE_S = 0.02
 _UPLOADED_PIECE_S = 1.0
-# Far longer than a server needs to be sure that the user has stopped.
-_TRAILING_SILENCE_S = 3.0
+_GOODBYE_WAIT_S = 1.0
 
 
 class TurnRequest(NamedTuple):
@@ -35,6 +32,8 @@ class TurnRequest(NamedTuple):
     recordings: "list[Recording | None]"
     """The speech in each message."""
     headers: dict[str, str]
+    results: tuple[Message, ...] = ()
+    """In a task, the results of the lane's last calls, under its own ids."""
 
 
 class Conversation:
@@ -42,9 +41,19 @@ class Conversation:
         self.protocol = protocol
         self._client, self._timeout_s = client, timeout_s
         self._socket: WebSocket | None = None
+        self._microphone: Microphone | None = None
         self._end_of_turn: list[str] = []
-        self._spoke: Spoke | None = None
-        self._paced_speech: Recording | None = None
+        self._speech: Recording | None = None
+        self._has_results = False
+        self._latest: Reply | None = None
+        self._spoken: Reply | None = None
+        """The last reply to have had audio, before the latest."""
+        self._barge: tuple[Reply, Reply] | None = None
+        """While the caller talks over a reply that is still playing: that one, and the next."""
+        # Replies come in order, so each reads the socket in its turn.
+        self._reading = asyncio.Lock()
+        self._waiting: asyncio.Timeout | None = None
+        self._billed_s = 0.0
 
     @property
     def is_open(self) -> bool:
@@ -52,7 +61,11 @@ class Conversation:
 
     async def prepare(self, turn: TurnRequest, timeout_s: float, emit: Emit) -> None:
         """Does everything that precedes t0: connects unless already open, and uploads the turn."""
-        request, recordings, headers = turn
+        request, recordings, headers, results = turn
+        self._has_results = bool(results and self._socket)
+        if self._has_results:
+            self._speech, self._end_of_turn = None, list(map(encode_json, self.protocol.results(results)))
+            return
         try:
             async with asyncio.timeout(timeout_s):
                 if self._socket is None:
@@ -70,53 +83,75 @@ class Conversation:
         except LaneError as error:
             raise _mark_if_retryable(error) if self._socket else error from None
 
-    async def take_turn(self, max_tokens: int, emit: Emit) -> None:
-        """Ends the user's turn and reads the reply. Raises RetryableError for a transient failure."""
+    async def take_turn(self, request: Request, emit: Emit) -> bool:
+        """Ends the user's turn and reads the reply. Returns whether the call goes on.
+
+        Raises RetryableError for a transient failure.
+        """
         assert self._socket
-        began = now()
-        if self._spoke:
-            emit(began, self._spoke)
-        t0 = began + (self._paced_speech.voiced_s if self._paced_speech else 0)
-        reply = _Reply(self.protocol.parser, max_tokens, t0, emit)
-        speaking = (
-            asyncio.create_task(self._speak(self._paced_speech, began, reply)) if self._paced_speech else None
-        )
+        assert self._microphone
+        socket, microphone, began, protocol = self._socket, self._microphone, now(), self.protocol
+        paced = self._speech if protocol.paced else None
+        if self._speech:
+            emit(began, self._speech.spoken(protocol.paced))
+        reply = self._next_reply(request, began, began + (paced.voiced_s if paced else 0), emit)
+        clock = asyncio.get_running_loop().call_later(reply.t0 - now(), reply.start_clock)
         try:
-            if not speaking:
+            if paced:
+                microphone.say(paced.pieces(PIECE_S), began, lambda: reply.has_content)
+            else:
                 reply.start_clock()
-                await self._socket.send(*self._end_of_turn)
-            await self._read(self._socket, reply)
+                await socket.send(*self._end_of_turn)
+            async with self._reading:
+                await self._read(socket, reply)
         except LaneError as error:
             # After the end marker, an error loses only the usage and does not fail the turn.
             if not reply.parser.ended:
-                raise error if reply.parser.has_content else _mark_if_retryable(error) from None
+                raise error if reply.has_content else _mark_if_retryable(error) from None
             await self.close()
         finally:
-            if speaking:
-                speaking.cancel()
+            clock.cancel()
+            if protocol.marks_turns and reply is self._latest:
+                microphone.stop()
+        reply.finish()
+        goes_on = bool(request.call and not request.call.is_last) or (
+            request.in_task and reply.parser.has_calls
+        )
+        if protocol.goodbye and not goes_on:
+            await self._say_goodbye(socket, reply)
+        if (total := reply.parser.billed_s or self._billed_s) and (
+            usage := reply.parser.bill(total - self._billed_s)
+        ):
+            self._billed_s = total
+            emit(now(), usage)
+        return goes_on
 
     async def close(self) -> None:
         socket, self._socket = self._socket, None
+        self._latest = self._spoken = self._barge = None
+        if self._microphone:
+            self._microphone.stop()
         if socket:
             await socket.close()
 
     async def _open(self, request: Request, headers: dict[str, str], emit: Emit) -> None:
-        began = now()
-        socket = self._socket = await WebSocket.open(self._client, self.protocol.url(), headers)
+        began, protocol = now(), self.protocol
+        socket = self._socket = await WebSocket.open(self._client, protocol.url(), headers)
+        self._microphone, self._billed_s = Microphone(socket, protocol), 0
         emit(now(), Connected((now() - began) * 1000))
-        parser = self.protocol.parser(lambda _: None)
-        while self.protocol.greets and parser.greeting is None:
+        parser = protocol.new_parser(lambda _: None)
+        while protocol.greets and parser.greeting is None:
             parser.feed((await socket.receive())[1])
-        self.protocol.adapt_to(parser.greeting or {})
-        await self._send([self.protocol.configure(request)])
+        protocol.adapt_to(parser.greeting or {})
+        await self._send([protocol.configure(request)])
         while not parser.configured:
             parser.feed((await socket.receive())[1])
+        if not protocol.marks_turns:
+            self._microphone.say((), now(), lambda: False)
 
     async def _prepare_turn(self, message: Message, speech: "Recording | None") -> None:
         assert self._socket
-        protocol = self.protocol
-        self._spoke = speech and speech.spoken(protocol.paced)
-        self._paced_speech = speech if protocol.paced else None
+        protocol, self._speech = self.protocol, speech
         self._end_of_turn = list(map(encode_json, protocol.end_speech() if speech else protocol.ask(message)))
         if not speech:
             return
@@ -128,89 +163,73 @@ class Conversation:
             await self._send(map(protocol.speech, speech.pieces(_UPLOADED_PIECE_S)))
             await self._socket.flush()
 
+    def _next_reply(self, request: Request, began: float, t0: float, emit: Emit) -> Reply:
+        reply = (Reply if self.protocol.marks_turns else UnmarkedReply)(self.protocol, request, t0, emit)
+        before, self._latest, self._barge = self._latest, reply, None
+        reply.follows_another = before is not None and self.protocol.spec.speaks
+        reply.parser.awaits_answer = reply.parser.working = self._has_results
+        if before:
+            before.next, self._spoken = reply, before if before.speech else self._spoken
+        if self._spoken and request.call and request.call.barges_in:
+            self._barge, reply.cuts_into = (self._spoken, reply), self._spoken
+            self._spoken.cut_by, self._spoken.parser.may_be_cut, reply.began_at = reply, True, began
+        if self._waiting and not self._waiting.expired():
+            self._waiting.reschedule(0)  # The reply that is being read may now be over.
+        return reply
+
     async def _send(self, frames: Iterable[Json]) -> None:
-        assert self._socket
         for frame in frames:
-            await self._socket.send(encode_json(frame))
+            if self._socket:
+                await self._socket.send(encode_json(frame))
 
-    async def _speak(self, speech: "Recording", began: float, reply: "_Reply") -> None:
-        """Streams speech in real time, sending each piece when its last sample would have been spoken."""
-        assert self._socket
-        silence = bytes(round(speech.rate * _PACED_PIECE_S) * SAMPLE_BYTES)
-        pieces = chain(
-            speech.pieces(_PACED_PIECE_S), repeat(silence, round(_TRAILING_SILENCE_S / _PACED_PIECE_S))
-        )
-        due = began
-        for piece in pieces:
-            due += len(piece) / SAMPLE_BYTES / speech.rate
-            await asyncio.sleep(due - now())
-            if due >= reply.t0:
-                reply.start_clock()
-            if reply.parser.has_content:
-                break
-            await self._send([self.protocol.speech(piece)])
-        await self._socket.send(*self._end_of_turn)
-
-    async def _read(self, socket: WebSocket, reply: "_Reply") -> None:
+    async def _read(self, socket: WebSocket, reply: Reply) -> None:
         size = 0
-        while not reply.parser.done:
+        reply.begin_reading()
+        while (over_at := reply.over_at) is None or over_at > now():
+            deadline = over_at or reply.deadline(self._timeout_s)
             try:
-                async with asyncio.timeout(reply.deadline(self._timeout_s) - now()):
+                async with asyncio.timeout(deadline - now()) as self._waiting:
                     at, frame = await socket.receive()
             except TimeoutError:
-                raise LaneError(self._timeout_failure(reply)) from None
+                if over_at is None and now() >= deadline:
+                    raise LaneError(self._timeout_failure(reply)) from None
+                continue
+            finally:
+                self._waiting = None
             size += len(frame)
             if size > MAX_REPLY_BYTES:
                 raise oversized("The reply", MAX_REPLY_BYTES)
             reply.read(at, frame)
-            while reply.parser.frames_to_send:
-                await self._send([reply.parser.frames_to_send.pop(0)])
+            if reply.parser.stop_playing:
+                reply.parser.stop_playing = False
+                await self._stop_playing(at)
 
-    def _timeout_failure(self, reply: "_Reply") -> Failure:
+    async def _stop_playing(self, at: float) -> None:
+        """Does as a good client would when the server hears the caller: tells it how much was heard."""
+        if not self._barge or at < self._barge[1].began_at:
+            return
+        (playing, following), self._barge = self._barge, None
+        following.emit(at, Hushed())
+        if at < playing.speech.ends_at or not playing.parser.ended:
+            await self._send(self.protocol.truncate(playing.parser, playing.speech.position_at(at)))
+
+    async def _say_goodbye(self, socket: WebSocket, reply: Reply) -> None:
+        """The session is billed while it is open, and its last frame has the final figure."""
+        await self._send(self.protocol.goodbye)
+        with suppress(TimeoutError, LaneError):
+            async with asyncio.timeout(_GOODBYE_WAIT_S):
+                while self._socket and not reply.parser.hung_up:
+                    reply.read(*await socket.receive())
+        await self.close()
+
+    def _timeout_failure(self, reply: Reply) -> Failure:
         waited = f"was silent for {self._timeout_s:g} s"
-        if now() - reply.read_at < self._timeout_s * 0.99:
+        if now() - reply.read_at < self._timeout_s * 0.99 and self.protocol.marks_turns:
             waited = f"sent no more of its reply for {self._timeout_s * KEEP_ALIVE_FACTOR:g} s"
         advice = TIMEOUT_ADVICE
-        if self._paced_speech and not reply.parser.has_content:
-            advice = "It may not have detected speech in the recording. Try without --paced."
+        if self.protocol.paced and self._speech and not reply.has_content:
+            advice = "It may not have detected speech in the recording."
         return Failure(f"Timed out: {self._client.endpoint.host} {waited}.", advice, "timeout")
-
-
-class _Reply:
-    """One turn's events, each stamped with the arrival of its frame."""
-
-    def __init__(self, parser: type[RealtimeEventParser], max_tokens: int, t0: float, emit: Emit) -> None:
-        self.parser = parser(self._report, max_tokens)
-        self.t0 = self.read_at = self._progress_at = t0
-        self._emit = emit
-        self._started = False
-
-    def start_clock(self) -> None:
-        if not self._started:
-            self._started = True
-            self._emit(self.t0, Sent())
-
-    def read(self, at: float, frame: bytes) -> None:
-        self.read_at = at
-        self.parser.feed(frame)
-
-    def deadline(self, timeout_s: float) -> float:
-        if self.parser.ended:
-            # Gemini holds its usage back until the audio would have finished playing.
-            return self._progress_at + self.parser.audio_s + min(USAGE_WAIT_S, timeout_s)
-        return min(max(self.read_at, self.t0) + timeout_s, self._progress_at + timeout_s * KEEP_ALIVE_FACTOR)
-
-    def _report(self, event: LaneEvent) -> None:
-        if isinstance(event, Content | End):
-            if self.read_at < self.t0:
-                message = f"It began to answer {self.t0 - self.read_at:.2f} s before the user had finished."
-                advice = "It mistook a pause for the end. Shorten the pause, or race without --paced."
-                raise lane_error(message, advice)
-            self.start_clock()
-        if is_progress(event):
-            self._progress_at = self.read_at
-        # Other events may come from frames queued before this turn, so they get the current time.
-        self._emit(self.read_at if isinstance(event, Content | End) else now(), event)
 
 
 def _mark_if_retryable(error: LaneError) -> LaneError:

@@ -81,7 +81,7 @@ def _name(lane: NameParts, namesakes: Sequence[NameParts]) -> str:
 def _details(lane: NameParts) -> tuple[str | None, ...]:
     options = lane.entry.options
     speech = (name and _short(name) for name in (options.whisper, options.voice))
-    return lane.api, options.device, options.precision, *speech, options.reply
+    return lane.api, options.device, options.precision, *speech, options.reply, options.audio_format
 
 
 def _short(model: str) -> str:

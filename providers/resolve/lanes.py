@@ -111,7 +111,12 @@ def _resolve(entry: LaneEntry, lane: ParsedLane, vendor_rows: VendorRows) -> tup
     api = api or (vendor.default_api if endpoint.official and not lane.url else apis_of(vendor.protocol)[0])
     is_self_hosted = not (vendor.key_required or row or urlsplit(endpoint.base_url).hostname in vendor.hosts)
     machine = machine_of(endpoint.base_url, is_self_hosted)
-    return replace(spec, api=api, vendor_row=row, machine=machine), _name_prefix(lane, endpoint)
+    if (vendor.protocol, api) == ("gemini", "live"):
+        _reject_options(entry, ("audio_format",), "OpenAI Realtime and GPT-Live")
+    if always_listens := (vendor.protocol, api) == ("openai", "live"):
+        _reject_options(entry, ("reply",), "OpenAI Realtime and Gemini Live")
+    spec = replace(spec, api=api, vendor_row=row, machine=machine, always_listens=always_listens)
+    return spec, _name_prefix(lane, endpoint)
 
 
 def _stated_api(lane: ParsedLane, vendor: Vendor) -> str | None:
@@ -133,9 +138,9 @@ def _check_voice(spec: LaneSpec) -> None:
     if spec.pipeline and (spec.uses_websocket or spec.api == "embeddings"):
         raise InputError(f"voice: goes before a lane that answers in text, and this one's API is {spec.api}.")
     if not spec.pipeline:
-        _reject_options(spec.entry, ("whisper",), "voice: pipeline")
+        _reject_options(spec.entry, ("whisper", "language"), "voice: pipeline")
     if not spec.uses_websocket:
-        _reject_options(spec.entry, ("reply",), "realtime and live")
+        _reject_options(spec.entry, ("reply", "audio_format"), "realtime and live")
     if not spec.is_voice:
         _reject_options(spec.entry, ("voice",), "realtime, live and voice: pipeline")
 

@@ -21,8 +21,14 @@ def cost_usd(spec: LaneSpec, usage: Usage, served_model: str | None = None) -> f
     cached = min(usage.cached_tokens or 0, read) if usage.billed_input_tokens is None else 0
     written = min(usage.cache_write_tokens or 0, read - cached)
     uncached = read - cached - written
-    if price := spec.entry.options.price:
-        return _at_price(price, uncached, cached, written, output)
+    price, seconds = spec.entry.options.price, usage.session_seconds
+    # A call's price says nothing of the model behind it, and a price in tokens nothing of its minutes.
+    if seconds is not None and (price.per_minute is None if price else read + output):
+        return None
+    if price:
+        return _at_price(price, uncached, cached, written, output) + (seconds or 0) / 60 * (
+            price.per_minute or 0
+        )
     if (listed := _listed_as(spec, read + output)) is None:
         return None
     price_id, asked_model = listed
@@ -41,7 +47,7 @@ def cost_usd(spec: LaneSpec, usage: Usage, served_model: str | None = None) -> f
         input_audio_tokens=usage.input_audio_tokens,
         output_audio_tokens=usage.output_audio_tokens,
         cache_audio_read_tokens=cached_audio,
-        audio_seconds=usage.input_audio_seconds,
+        audio_seconds=seconds or usage.input_audio_seconds,
         input_audio_seconds=usage.input_audio_seconds,
         output_image_tokens=usage.output_image_tokens,
         web_searches=usage.web_searches,

@@ -114,7 +114,7 @@ _THINKING_DISABLED = {"thinking": {"type": "disabled"}}
 # While thinking, these models refuse an earlier reply without its reasoning. Kimi refuses an empty one too.
 _BLANK_REASONING = {"reasoning_content": " "}
 _COMPLETION_TOKENS = {"max_tokens": "max_completion_tokens"}
-_OPENAI_APIS = {"realtime": r"realtime", "embeddings": r"^text-embedding-"}
+_OPENAI_APIS = {"realtime": r"realtime", "live": r"^gpt-live-\d", "embeddings": r"^text-embedding-"}
 _GEMINI_APIS = {"live": r"-live(-|$)|native-audio"}
 
 PRESETS: dict[str, Vendor] = {

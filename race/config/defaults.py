@@ -44,10 +44,16 @@ def default_line_up() -> tuple[LaneEntry, ...]:
 
 
 def default_metric(
-    lanes: Sequence[LaneSpec], workload: Workload, watched: bool, has_checks: bool = False
+    lanes: Sequence[LaneSpec],
+    workload: Workload,
+    watched: bool,
+    has_checks: bool = False,
+    has_tasks: bool = False,
 ) -> str:
     if workload.lengths:
         return "ttft_ms"
+    if has_tasks and all(lane.speaks for lane in lanes):
+        return "answer_audible_ms"
     is_text = not any(lane.speaks or lane.api == "embeddings" for lane in lanes)
     # An audience takes the winner to be the fastest, but a short answer that is right has earned its time.
     return "same_length_ms" if watched and is_text and not has_checks else "total_ms"

@@ -79,6 +79,8 @@ def _checked(key: str, value: Any) -> Any:
             return _pattern(as_text(value, "it")) or None
         case "number":
             return _number(value)
+        case "yields" if type(value) is not bool:
+            raise InputError("it is true or false.")
         case "choice":
             return _letter(value)
         case "schema":

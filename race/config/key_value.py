@@ -84,7 +84,11 @@ class Value:
         return from_file(origin, self.path())
 
     def cases(self) -> GivenCases | None:
-        return self.cases_in_file() if isinstance(self.given, str | Path | None) else from_records(self.given)
+        return (
+            self.cases_in_file()
+            if isinstance(self.given, str | Path | None)
+            else from_records(self.given, self.folder)
+        )
 
     def tool_results(self) -> GivenResults | None:
         if not isinstance(self.given, str | Path):

@@ -105,7 +105,7 @@ def load_plan(setup: Setup, shape: LoadShape) -> Plan:
         setup = setup.replace(cases=GENERATED)
     plan = replace(setup.replace(workload=workload, rounds=None).plan(load=shape), thinking_lanes=())
     for lane in plan.lanes:
-        if lane.is_voice:
+        if lane.pipeline:
             raise InputError(f"{lane.name} holds one conversation at a time, so it cannot be load tested.")
     if shape.ray:
         _check_cluster(setup, plan, shape.ray)

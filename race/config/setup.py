@@ -33,6 +33,7 @@ from .cases.tool_results import GivenResults, check_entry
 from .defaults import default_metric
 from .expectations import check_forbidden_tools
 from .judge_and_incumbent import check_judging, lane_named, resolve_judge
+from .spoken import as_spoken, check_calls, must_be_paced
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
@@ -89,26 +90,29 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError(f"The prompt is too long: the limit is {MAX_TEXT_BYTES // 10**6} MB.")
         if given.are_for_testing:
             workload = replace(workload, cache=workload.cache or "prefix")
+        cases = self._raced(given)
         plan = Plan(
             lanes=specs,
-            cases=self._raced(given),
+            cases=cases,
             prompt_is_generated=given.origin == "generated",
             workload=workload,
             seed=secrets.randbits(32),
             settings=self.settings,
-            conditions=self.conditions,
+            conditions=replace(self.conditions, paced=self.conditions.paced or must_be_paced(specs, cases)),
             rounds=self.rounds or min(len(given.items), MAX_ROUNDS),
             thinking_lanes=tuple(lane for lane, spec in enumerate(specs) if self._needs_room_to_think(spec)),
             attachments=attachments,
-            sources=tuple(dict.fromkeys(map(path_digest, (*self.sources, *self.files)))),
+            sources=tuple(dict.fromkeys(map(path_digest, (*self.sources, *self.files, *given.recordings)))),
             load=load,
             judge=self.judge and resolve_judge(self.judge, self.vendors),
             against=None if self.against is None else lane_named(self.against, specs),
         )
-        plan = replace(plan, metric=self.metric or default_metric(specs, workload, watched, plan.has_checks))
+        usual = default_metric(specs, workload, watched, plan.has_checks, cases.has_tasks)
+        plan = replace(plan, metric=self.metric or usual)
         _check_tool_choices(plan, given.places)
         check_forbidden_tools(plan, given)
         _check_tasks(plan, given, self.tool_results)
+        check_calls(plan)
         check_judging(plan, watched)
         check_limits(plan, watched)
         return plan
@@ -125,12 +129,13 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         earlier = tuple(run.conversation(last, lane) for lane in range(len(run.names)))
         return replace(setup.plan(speech=speech, watched=True), earlier=earlier, follows=len(run.rounds))
 
-    def _raced(self, given: Cases) -> Cases:
+    def _raced(self, given: GivenCases) -> Cases:
         """The cases that the rounds reach, with only the turns that are raced."""
         each = [self.settings.overridden_by(own) for own in given.settings]
         items = tuple(
             as_raced(case, self.workload, each[case.settings]) for case in given.items[: self.rounds]
         )
+        items = as_spoken(items, given.places, self.workload.speak)
         shared = self.tool_results.entries if self.tool_results else given.tool_results
         return Cases(items, given.settings[: max(case.settings for case in items) + 1], shared)
 
@@ -187,8 +192,8 @@ def _check_tasks(plan: Plan, given: GivenCases, shared: GivenResults | None) -> 
         raise InputError("--tasks needs recorded conversations in which a tool is called and has a result.")
     if not cases.has_tasks:
         return
-    if unfit := next((lane for lane in plan.lanes if lane.is_voice or lane.api == "embeddings"), None):
-        raise InputError(f"{unfit.name} cannot race a task: that takes a text lane.")
+    if unfit := next((lane for lane in plan.lanes if lane.api == "embeddings"), None):
+        raise InputError(f"{unfit.name} cannot race a task: it calls no tools.")
     if any("tools" in (lane.entry.options.extra_body or {}) for lane in plan.lanes):
         return
     given_settings = (plan.settings, *given.settings, *(lane.entry.settings for lane in plan.lanes))

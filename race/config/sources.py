@@ -55,6 +55,8 @@ def merge_sources(
         setup = setup.replace(lanes=tuple(keyed[: len(setup.lanes)]), judge=setup.judge and keyed[-1])
     if voice:
         setup = setup.replace(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
+        has_tasks = setup.tool_results or setup.workload.tasks or (setup.cases and setup.cases.has_tasks)
+        setup = setup.replace(metric=setup.metric or (None if has_tasks else VOICE_METRIC))
     setup = varied(setup)
 
     if prompt is not None:
@@ -80,7 +82,7 @@ def grading_setup(keys: Mapping[str, Any], key_env: Sequence[str] = ()) -> Setup
 def _for_voice(config: Setup) -> Setup:
     """The config file without its lanes, prompts and metric, which were chosen for text."""
     settings = Settings(system=VOICE_SYSTEM_PROMPT).overridden_by(config.settings)
-    return config.replace(lanes=(), cases=None, against=None, metric=VOICE_METRIC, settings=settings)
+    return config.replace(lanes=(), cases=None, against=None, metric=None, settings=settings)
 
 
 def _assign(setup: Setup, assignment: str) -> Setup:

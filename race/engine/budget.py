@@ -31,7 +31,7 @@ class RequestCost:
             self._uncounted_chunks += not event.joined
         elif type(event) is Usage:
             self._usage = updated(self._usage, event)
-            if event.output_tokens is not None:
+            if event.output_tokens is not None or event.session_seconds is not None:
                 self._uncounted_chunks = 0
         elif type(event) is ServedBy:
             self._served_model = event.model

@@ -13,6 +13,7 @@ from ...providers.lane import Conditions, Lane
 from ...providers.realtime.lane import RealtimeLane
 from ...providers.simulated import SimulatedLane
 from ...providers.spec import LaneSpec
+from ...providers.spoken_call import SpokenCall
 
 
 class LanePool:
@@ -37,10 +38,12 @@ class LanePool:
             lane = self._others[key] = idle.pop(key, None) or self._open_lane(spec, conditions)
             lanes.append(lane)
         await asyncio.gather(*(lane.close() for lane in idle.values()))
-        return [
-            VoicePipeline(lane, next(speech)) if spec.pipeline else lane
-            for spec, lane in zip(specs, lanes, strict=True)
-        ]
+        for index, (spec, lane) in enumerate(zip(specs, lanes, strict=True)):
+            if spec.pipeline:
+                lanes[index] = SpokenCall(VoicePipeline(lane, next(speech)))
+            elif isinstance(lane, RealtimeLane):
+                lanes[index] = SpokenCall(lane, lane.hang_up)
+        return lanes
 
     async def close(self) -> None:
         await asyncio.gather(self._local.close(), *(lane.close() for lane in self._others.values()))

@@ -15,6 +15,7 @@ from ...common.limits import MAX_IN_FLIGHT
 from ...providers.errors import failure_from
 from ...providers.events import Adapted, Failure, LaneEvent, Ready
 from ...providers.lane import Lane, now
+from ...providers.spoken_call import hang_up
 from ..plan.cost_estimate import worst_cost
 from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan, fewest_tokens
@@ -119,6 +120,7 @@ class Traffic:
             await asyncio.gather(*self._senders, return_exceptions=True)
             while self._open:
                 await asyncio.wait(self._open)
+        await hang_up(self._lanes)
         spent = self._budget.spent_usd
         return StepTotals(
             self._last_number, spent, self._out_of_budget, lag.late_ms, lag.usual_late_ms, self._failure

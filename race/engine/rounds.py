@@ -11,6 +11,7 @@ from ...providers.errors import failure_from
 from ...providers.events import Adapted, Failure, Ready, Usage
 from ...providers.lane import Lane, Launch, now
 from ...providers.resolve.machines import shared_hardware
+from ...providers.spoken_call import hang_up
 from ...providers.vendors.prices import cost_usd
 from ..commands import Start
 from ..plan.plan import Plan, fewest_tokens
@@ -190,11 +191,18 @@ class RaceRunner:
             self._round.cancel(lane)
 
     async def run(self) -> None:
+        lanes = await self._pool.lanes_for(self._start.plan.lanes, self._start.plan.conditions)
+        try:
+            await self._run_rounds(lanes)
+        finally:
+            await hang_up(lanes)
+
+    async def _run_rounds(self, lanes: Sequence[Lane]) -> None:
         plan, budget, scripts, timeouts = self._start.plan, self._budget, [], Counter[int]()
-        lanes = await self._pool.lanes_for(plan.lanes, plan.conditions)
         for number in range(plan.first_round, plan.last_round + 1):
             if plan.position(number).turn == 0:
                 scripts = [Script() for _ in lanes]
+                await hang_up(lanes)
             round_ = RoundRunner(plan, lanes, number, self._recorder, scripts, budget)
             costs = budget.reserve(list(zip(plan.lanes, round_.requests, strict=True)))
             # Every run has a round, so one that ends before it begins records its lanes as cancelled.

@@ -58,7 +58,9 @@ class Task:
             request = replace(request, settings=replace(request.settings, tool_choice=None))
         for _ in range(self._max_steps - 1):
             reply = reply_as_message(self._events)
-            is_cut = any(type(each) is End and each.reason in ("length", "filtered") for each in self._events)
+            is_cut = any(
+                type(each) is End and each.reason not in ("stop", "tool_call") for each in self._events
+            )
             if is_cut or not reply.calls:
                 return
             self._events, self._is_first_step = [], False

@@ -13,6 +13,7 @@ from .sample import Sample
 
 _MOST_NAMED = 3
 _NO_ANSWER = Failure("The reply had no answer.")
+_NO_SOUND = Failure("The reply had no sound.")
 _FILTERED = Failure("A content filter or a refusal ended the reply.")
 
 
@@ -170,4 +171,4 @@ def _error_code(trace: Trace) -> str:
 def _failure_in(trace: Trace) -> Failure:
     if trace.prompt_was_cut:
         return Failure(f"It {cut_prompt_counts(trace)}.", CUT_PROMPT_REMEDY)
-    return trace.failure or (_FILTERED if trace.filtered else _NO_ANSWER)
+    return trace.failure or (_FILTERED if trace.filtered else _NO_SOUND if trace.speaks else _NO_ANSWER)

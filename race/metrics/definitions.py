@@ -33,7 +33,9 @@ _SENTENCE_END = re.compile(
 
 
 def _ms_after_t0(trace: Trace, at: float | None) -> float | None:
-    return None if at is None or trace.sent_at is None else (at - trace.sent_at - trace.paused_s) * 1000
+    if at is None or trace.sent_at is None or (trace.spoke and trace.spoke.backchannel):
+        return None
+    return (at - trace.sent_at - trace.paused_s) * 1000
 
 
 def ttft_ms(trace: Trace) -> float | None:
@@ -157,11 +159,24 @@ def lost_to_retries_ms(trace: Trace) -> float:
 
 
 def first_audio_ms(trace: Trace) -> float | None:
-    return _ms_after_t0(trace, trace.speech.first_at)
+    return _ms_after_t0(trace, next((s.speech.first_at for s in (*trace.steps, trace) if s.speech), None))
 
 
 def first_audible_ms(trace: Trace) -> float | None:
-    return _ms_after_t0(trace, trace.speech.audible_at)
+    if not trace.is_task:
+        return answer_audible_ms(trace)
+    sounds = (step.speech.audible_at for step in (*trace.steps, trace))
+    return _ms_after_t0(trace, next((at for at in sounds if at is not None), None))
+
+
+def answer_audible_ms(trace: Trace) -> float | None:
+    """What is said beside a call, such as "One moment", is no answer."""
+    return _ms_after_t0(trace, trace.speech.audible_at) if trace.speech and not trace.tool_calls else None
+
+
+def yield_ms(trace: Trace) -> float | None:
+    yielding = trace.yielding
+    return yielding.ms if yielding and yielding.fair and not trace.is_backchannel else None
 
 
 def real_time_factor(trace: Trace) -> float | None:
@@ -203,6 +218,14 @@ METRICS = {metric.field: metric for metric in (
     Metric("first_audible_ms", "first sound", "ms", first_audible_ms,
            "To when a player that starts on those bytes reaches the first sound",
            headings=("first sound", "sound"), priority=Priority.HIGH, races=_SPEECH, since_t0=True),
+    Metric("answer_audible_ms", "answer's first sound", "ms", answer_audible_ms,
+           "In a task, to the first sound after the last tool result", headings=("answer heard", "answer"),
+           priority=Priority.HIGH, races=(), since_t0=True, spoken=True,
+           shown_if=lambda trace: trace.is_task and trace.speech),
+    Metric("yield_ms", "time to yield", "ms", yield_ms,
+           "From the first sound of a caller who cuts in, to the lane's last",
+           headings=("yields in", "yields"), priority=Priority.HIGH, races=(), spoken=True,
+           shown_if=lambda trace: yield_ms(trace) is not None),
     Metric("first_word_ms", "first word", "ms",
            lambda trace: _ms_after_t0(trace, trace.first_word_at) if trace.speaks else None,
            "To the first word of the reply's transcript", races=_SPEECH, since_t0=True),

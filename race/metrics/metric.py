@@ -55,6 +55,8 @@ class Metric:
     """It is a mean over many timestamps, so it is known more finely than any one of them."""
     pooled: bool = False
     """A lane has one figure for it, the mean over its requests, which a limit takes as it stands."""
+    spoken: bool = False
+    """It measures speech, though not every voice race has it."""
     is_estimated: Callable[[Trace], bool] = lambda trace: False
 
     @property
@@ -63,7 +65,7 @@ class Metric:
 
     @property
     def of_speech(self) -> bool:
-        return self.races == ("speech",)
+        return self.spoken or self.races == ("speech",)
 
     @property
     def largest_first(self) -> bool:

@@ -8,11 +8,12 @@ import msgspec
 
 from ...common.files import nested_too_deep
 from ...providers import events
+from ...providers.audio.playout import Speech
+from ...providers.conversation import FILLER
 from ...providers.events import Audio, Content, Embedding, Reasoning, Text, ToolCall
 from ...providers.request import CalledTool, Message
 from ..plan.case import Messages
 from ..records import Grade, Judged, LaneFinished, ToolsAnswered, ToolsCalled
-from .audio_playout import Speech
 from .chunks import Chunks
 
 Status = Literal["ok", "error", "timeout", "truncated", "cancelled"]
@@ -85,7 +86,9 @@ class Trace:
         self.spoke_at = 0.0
         self.heard = ""
         self.stages: dict[str, float] = {}
-        self.speech = Speech()
+        self.overlap = bytearray()
+        """The outline of the reply that played on after the caller cut in."""
+        self.yielding: events.Yielded | None = None
         self.audio_is_tokens = False
         """The model made its audio itself, so its chunks say nothing of a pace in tokens."""
 
@@ -108,6 +111,7 @@ class Trace:
         self.http_status: int | None = None
         self.response_id: str | None = None
         self._clear_content()
+        self.speech = Speech()
         self.reasoning_summarised = False
         self.usage = events.Usage()
         self.chunks_counted = 0
@@ -171,7 +175,18 @@ class Trace:
 
     @property
     def has_answer(self) -> bool:
-        return bool(self.answer_chunks)
+        if not self.ready.speaks:
+            return bool(self.answer_chunks.at)
+        talked_on = self.yielding is not None and self.yielding.fair and not self.yielding.yielded
+        return self.is_backchannel or talked_on or self.speech.audible_at is not None or bool(self.tool_calls)
+
+    @property
+    def is_backchannel(self) -> bool:
+        return self.spoke is not None and self.spoke.backchannel
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self._end_reason == "interrupted"
 
     @property
     def filtered(self) -> bool:
@@ -194,7 +209,8 @@ class Trace:
         # Every figure of every round asks this, so it reads the fields and not the properties.
         if self.finished_at is None or self.failure or self._end_reason == "filtered":
             return False
-        return bool(self.answer_chunks.at) and not (self.tokens_sent and self.prompt_was_cut)
+        has_answer = self.has_answer if self.ready.speaks else bool(self.answer_chunks.at)
+        return has_answer and not (self.tokens_sent and self.prompt_was_cut)
 
     @property
     def passed(self) -> bool | None:
@@ -233,7 +249,9 @@ class Trace:
             return self.status and "failed"
         if self.filtered or self.prompt_was_cut:
             return "filtered" if self.filtered else "prompt cut"
-        return "unanswered" if not self.has_answer else "cut off" if self.capped else None
+        if not self.has_answer:
+            return "silent" if self.ready.speaks and not self.capped else "unanswered"
+        return "cut off" if self.capped else None
 
     @property
     def speaks(self) -> bool:
@@ -297,7 +315,10 @@ class Trace:
         )
         given = chain(self.tools_answered.results if self.tools_answered else (), repeat(NOT_RUN))
         results = (Message("tool", next(given), call_id=call.id, name=call.name) for call in calls)
-        return (Message("assistant", self.text, calls=calls), *results) if calls or self.text.strip() else ()
+        if calls or self.text.strip():
+            return Message("assistant", self.text, calls=calls), *results
+        # A call goes on though its speech has no transcript.
+        return (Message("assistant", FILLER),) if self.ready.speaks and self.has_answer else ()
 
     @property
     def began_at(self) -> float:
@@ -333,7 +354,11 @@ class Trace:
                 self.spoke, self.spoke_at, self.heard = event, at, ""
             case events.Heard():
                 self.heard += event.text
-            case events.Stage():
+            case events.Overlap():
+                self.overlap += event.levels
+            case events.Yielded():
+                self.yielding, self.speech.not_before = event, self.spoke_at + (event.ms or 0) / 1000
+            case events.Stage() if not self.steps:
                 self.stages[event.name] = event.ms
             case events.Sent():
                 self._own_sent_at, self.sent_at = at, self.sent_at if self.steps else at
@@ -419,8 +444,11 @@ class Trace:
     def _add_content(self, at: float, content: Content) -> None:
         text = characters_of(content)
         if type(content) is Audio:
-            self.speech.add(at, content.pcm, content.rate)
-            if content.tokens == 0:
+            if self.steps and not self.speech:
+                self.speech.not_before = max(step.speech.ends_at for step in self.steps)
+            is_filler = content.filler and bool(self.steps)
+            (self.steps[-1] if is_filler else self).speech.add(at, content.pcm, content.rate)
+            if content.tokens == 0 or is_filler:
                 return
             self.audio_is_tokens = True
         elif self.first_word_at is None and type(content) is Text and text.strip():

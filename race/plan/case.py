@@ -47,6 +47,8 @@ class Expect(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     not_tool: tuple[str, ...] = ()
     judge: str | None = None
     """What the judge must find true of the answer."""
+    yields: bool | None = None
+    """Whether the lane stops when this turn cuts in."""
 
     @property
     def by_rule(self) -> "Expect | None":
@@ -100,6 +102,13 @@ class CaseTurn(msgspec.Struct, frozen=True, omit_defaults=True):
     tool_results: tuple[ToolResult, ...] = ()
     steps: Messages = ()
     """In a task made from a log, the recorded calls and results that came before the reference."""
+    words: str = ""
+    """For a turn that is spoken, what to show for it. It is not sent."""
+    barge_in_ms: float | None = None
+
+    @property
+    def is_backchannel(self) -> bool:
+        return self.expect is not None and self.expect.yields is False
 
     @property
     def recorded_reply(self) -> Messages:
@@ -114,7 +123,7 @@ class CaseTurn(msgspec.Struct, frozen=True, omit_defaults=True):
         """The user's last words, or else the tools whose results the model is to answer from."""
         said = [message for message in self.messages if message.role != "system"]
         if not said or said[-1].role != "tool":
-            return said[-1].text if said else ""
+            return (said[-1].text if said else "") or self.words
         asked = [message.text for message in said if message.role == "user"][-1:]
         calls = next((message.calls for message in reversed(said) if message.calls), ())
         names = [call.name for call in calls] or [each.name for each in said if each.role == "tool"]
@@ -169,6 +178,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
         """
         asked = self.turns[turn]
         expect = asked.expect or (usual if turn == len(self.turns) - 1 else None)
+        if asked.barge_in_ms is not None and not asked.is_backchannel:
+            expect = replace(expect or Expect(), yields=True)
         if expect and expect.choice:
             options = dict(_OPTION.findall(asked.prompt))
             return replace(expect, options=options) if len(options) > 1 else expect
@@ -207,7 +218,9 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
     @property
     def are_bare_prompts(self) -> bool:
         turns = (turn for case in self.items for turn in case.turns)
-        simple = all(len(turn.messages) < 2 and not (turn.expect or turn.reference) for turn in turns)
+        simple = all(
+            len(turn.messages) < 2 and not (turn.expect or turn.reference or turn.words) for turn in turns
+        )
         return simple and not self.has_tasks and self._offsets[-1] == len(self.items)
 
     @property
@@ -232,6 +245,10 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
     @property
     def has_tasks(self) -> bool:
         return bool(self.tool_results) or any(turn.tool_results for case in self.items for turn in case.turns)
+
+    @property
+    def has_barge_ins(self) -> bool:
+        return any(turn.barge_in_ms is not None for case in self.items for turn in case.turns)
 
     @property
     def has_references(self) -> bool:

@@ -22,6 +22,7 @@ ASK_FROM_USD = 1.0
 # Below this, even the most expensive models cost too little to be worth loading the price table for.
 _LARGE_TOKENS = 20_000
 _SAMPLED = 50
+_LONG_TURN_S = 120
 # Generous figures for what is billed beside the text.
 _TOKENS_PER_MESSAGE, _TOKENS_PER_FILE, _FILE_BYTES_PER_TOKEN = 8, 5000, 50
 _CAP_NAMES = re.compile(
@@ -76,6 +77,8 @@ def _worst_usage(spec: LaneSpec, request: Request, unknown_replies: int = 0) -> 
     for file in request.files:
         tokens += _TOKENS_PER_FILE + (0 if file.kind == "image" else len(file.data) // _FILE_BYTES_PER_TOKEN)
     output = _most_output(spec, request, extra)
+    if spec.always_listens:
+        return Usage(0, 0, session_seconds=_LONG_TURN_S)
     spoken = output if spec.uses_websocket and spec.speaks else None
     return Usage(tokens + unknown_replies * output, output, output_audio_tokens=spoken)
 

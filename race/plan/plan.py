@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...providers.lane import Conditions
-from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, Request, Settings
+from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, BargeIn, CallTurn, Request, Settings
 from ...providers.spec import LaneSpec
 from .case import Cases, Messages, ToolResult
 from .load_shape import LoadShape
@@ -112,7 +112,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     def padding(self, number: int, length: int | None = None) -> Padding:
         """What is put before a round's question. Every turn of a conversation gets the same."""
         position, cache = self.position(number), self.workload.cache_mode
-        prompt = self.cases.items[position.case].turns[0].prompt
+        first = self.cases.items[position.case].turns[0]
+        prompt = "" if first.words else first.prompt
         one_of_many = (
             position.repeated or self.rounds + self.workload.warmup > 1 or bool(self.load or position.length)
         )
@@ -147,7 +148,24 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
             settings=settings,
             cache=self.workload.cache_mode != "none",
             in_task=bool(self.tool_results(number)),
+            call=self._call(number, position) if self.lanes[lane].is_voice else None,
         )
+
+    def _call(self, number: int, position: Position) -> CallTurn:
+        case, first = self.cases.items[position.case], position.turn
+        if not case.scripted:
+            return CallTurn(str(number))
+        last, barge_ins = first + position.turns_after, list[BargeIn]()
+        for index, turn in enumerate(case.turns[first + 1 : last + 1], start=first + 1):
+            if turn.barge_in_ms is None:
+                break
+            in_task = bool(self.cases.results_for(position.case, index))
+            barge_ins.append(
+                BargeIn(turn.messages[-1], turn.barge_in_ms, turn.is_backchannel, index == last, in_task)
+            )
+        turn = case.turns[first]
+        cuts_in = turn.barge_in_ms is not None
+        return CallTurn(str(number - first), first == last, cuts_in, turn.is_backchannel, tuple(barge_ins))
 
 
 def fewest_tokens(request: Request) -> int:

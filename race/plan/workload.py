@@ -38,6 +38,8 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A recorded conversation is raced at each point where the assistant spoke, and not only the last."""
     tasks: bool = False
     """Each user's turn of a recorded conversation that led to calls is raced as a task."""
+    speak: bool = False
+    """Typed turns are spoken, once, and every lane hears the same samples."""
     max_steps: Annotated[int, Meta(ge=1, le=100)] = 10
     """The most requests that one task may take."""
     expect: Expect | None = None

@@ -23,6 +23,10 @@ _OF_A_LOAD_TEST = (
     "sample cannot support is a dash."
 )
 _TIMED_FROM = {"rate": "was due, so waiting to be sent counts", "concurrency": "left on an open connection"}
+_SPEECH = {
+    True: "sent at its own pace, and timed from its last sound",
+    False: "uploaded first, so the time to detect its end is left out",
+}
 
 
 class Method(NamedTuple):
@@ -33,6 +37,11 @@ class Method(NamedTuple):
     system_prompt: str = ""
 
 
+def has_speech(header: Header) -> bool:
+    """Whether a voice lane was spoken to."""
+    return header.has_recording and any(lane.is_voice for lane in header.lanes)
+
+
 def method_of(header: Header) -> Method:
     settings = [f"max_tokens {header.cap}", describe_settings(replace(header.settings, max_tokens=None))]
     found = {
@@ -41,6 +50,7 @@ def method_of(header: Header) -> Method:
         "Settings": ", ".join(filter(None, settings)),
         "Traffic": _traffic(header.load) if header.load else "",
         "Workload": _workload(header.workload, "request" if header.load else "round"),
+        "Speech": _SPEECH[header.conditions.paced] if has_speech(header) else "",
         "Judge": header.judge.entry.lane if header.judge else "",
         "Against": header.lanes[header.against].name if header.against is not None else "",
         "Answers from run": header.graded_from or "",

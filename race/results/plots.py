@@ -1,6 +1,8 @@
 """Which plots a run gets, and their points."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import median
 
 from ...common.text import listed, sentence_case
 from ..figures.capacity import knee_of
@@ -19,12 +21,14 @@ from ..figures.definitions import (
 )
 from ..figures.figure import Figure
 from ..figures.requirements import Requirement
+from ..metrics.definitions import first_audible_ms
 from ..metrics.metric import Metric
 from ..metrics.token_counts import token_counter, visible_stream
 from ..metrics.trace import Trace
 from ..plan.workload import length_label
 from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
+from ..runs.race_run import RaceRun
 from .plot import Axis, Plot, Point, Series
 
 _LEVEL_TITLES = {
@@ -83,6 +87,21 @@ def trade_offs(cells: Sequence[Cell], deciding: Metric, require: Sequence[Requir
         return []
     fast = FIGURES["total_ms" if deciding.unit == "usd" or deciding.better == "neither" else deciding.field]
     return [plot for each in (fast, COST_PER_1K) if len((plot := trade_off(cells, each, require)).series) > 1]
+
+
+def wait_by_turn(run: RaceRun) -> Plot:
+    """Whether the silence before a reply grows as a call goes on."""
+    waits: defaultdict[int, defaultdict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for round_ in run.counted_rounds if any(lane.speaks for lane in run.header.lanes) else ():
+        for lane, trace in enumerate(round_.traces):
+            if trace.answered and (ms := first_audible_ms(trace)) is not None:
+                waits[lane][round_.question.turn].append(ms)
+    turns = sorted({1, *(turn for each in waits.values() for turn in each)})
+    series = [
+        Series(lane, [(n, median(ms)) for n, ms in sorted(each.items())]) for lane, each in waits.items()
+    ]
+    x = Axis(title="Turn of the call", levels={turn: str(turn) for turn in turns})
+    return Plot("First sound by turn", x, Axis("ms"), series, _BETTER["lower"])
 
 
 def token_curves(traces: Sequence[Trace], span_s: float) -> Plot | None:

@@ -85,6 +85,10 @@ class Result:
     retry_wait_ms: float | None
     first_audio_ms: float | None
     first_audible_ms: float | None
+    answer_audible_ms: float | None
+    yield_ms: float | None
+    yielded: bool | None
+    """None unless the turn cut into a reply."""
     first_word_ms: float | None
     audio_s: float | None
     real_time_factor: float | None
@@ -181,6 +185,7 @@ def _result(run: BaseRun, lane: int, trace: Trace, question: Question, **of_its_
         speed_estimated=measured["tokens_per_s"] is not None and METRICS["tokens_per_s"].is_estimated(trace),
         stage_ms={name: round(ms, 3) for name, ms in trace.stages.items()},
         heard=trace.heard,
+        yielded=trace.yielding and trace.yielding.yielded,
         limit_wait_ms=round(trace.throttled_s * 1000, 3),
         dropped_settings=list(trace.ready.dropped),
         server_timings={k: v for k, v in msgspec.structs.asdict(trace.server).items() if v is not None},

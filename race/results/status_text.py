@@ -92,3 +92,12 @@ def progress_of(run: RaceRun | LoadRun, at: float) -> tuple[float, str]:
     words += [f"{failed:,} failed"] if (failed := sum(c.tally.failures for c in run.cells_in(step))) else []
     # A search does not know how many steps it will take, so its bar is the step's.
     return (step.index + within) / planned if planned else within, " · ".join(words)
+
+
+def yield_in_words(trace: Trace) -> str:
+    """What the lane did when the caller cut in. Empty if that is not known."""
+    if not (yielding := trace.yielding):
+        return ""
+    if yielding.yielded:
+        return "stopped" if trace.is_backchannel else f"yielded in {duration(yielding.ms or 0)}"
+    return "had finished" if not yielding.fair else "went on" if trace.is_backchannel else "talked on"

@@ -12,7 +12,7 @@ from ..runs.race_run import RaceRun
 from .findings.finding import VERDICT_KINDS, Finding, Kind, Words, pieces, written
 from .method import Method, method_of
 from .plot import Plot
-from .plots import length_plots, load_plots, trade_offs
+from .plots import length_plots, load_plots, trade_offs, wait_by_turn
 from .questions import only_question, workload_of
 from .rulings import Ruling
 from .scoreboard import scoreboard_of
@@ -99,7 +99,10 @@ def summarize(run: RaceRun | LoadRun, metric: Metric | None = None) -> Summary:
         subject = f"{lanes} on {workload}" if workload else question or f"A race of {lanes}"
         tables = race_tables(run, verdict.decisions)
         plots = [] if run.stepped_by else trade_offs(run.cells, metric, run.requirements)
-        plots_title = "As the input grows" if curves else "What you trade"
+        plots_title = "As the input grows" if curves else "What you trade" if plots else "Turn by turn"
+        by_turn = wait_by_turn(run)
+        if any(len(each.points) > 1 for each in by_turn.series):
+            plots.append(by_turn)
     return Summary(
         subject=one_line(subject),
         description=f"{kind} of {lanes}" + (workload and f" on {workload}"),

@@ -111,7 +111,8 @@ class BaseRun:
 
     def _tallied_metrics(self) -> list[Metric]:
         """Those that are measured as each request is folded in. A load test can have no others."""
-        usual = (each for each in METRICS.values() if each.priority == Priority.HIGH and not each.of_speech)
+        speaks = any(lane.speaks for lane in self.header.lanes)
+        usual = (m for m in METRICS.values() if m.priority == Priority.HIGH and (speaks or not m.of_speech))
         required = (
             metric for each in self.requirements for metric in (each.figure.metric, each.metric) if metric
         )
@@ -138,7 +139,13 @@ class BaseRun:
             trace.grade = grade(
                 trace, expect, settings, knows_tools, {each.tool for each in question.tool_results}
             )
-            if self.header.judge and lane != self.header.against and self._has_standard(question):
+            has_words = not trace.speaks or not (trace.is_backchannel or trace.was_interrupted)
+            if (
+                self.header.judge
+                and lane != self.header.against
+                and self._has_standard(question)
+                and has_words
+            ):
                 trace.grade = replace(trace.grade, for_judge=True, names_only=False)
         self.on_graded(trace.grade)
 

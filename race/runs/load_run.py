@@ -42,7 +42,9 @@ class LoadRequest:
     @property
     def wait_ms(self) -> float | None:
         """The time from when it was due until it was sent: queues, connecting and failed attempts."""
-        sent_at = self.trace.sent_at
+        sent_at, spoke = self.trace.sent_at, self.trace.spoke
+        if sent_at is not None and spoke and spoke.paced:  # The caller's own time is no wait.
+            sent_at = self.due_at if spoke.into_s is not None else self.trace.spoke_at
         return None if sent_at is None else (sent_at - self.due_at - self.trace.refused_s) * 1000
 
     def spread_tokens(self, ticks: defaultdict[int, float]) -> None:

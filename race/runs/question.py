@@ -29,6 +29,10 @@ class Question:
         return self.asked.prompt
 
     @property
+    def key(self) -> str:
+        return f"{self.case}/{self.turn}"
+
+    @property
     def recorded(self) -> Messages:
         """The recorded turns that were sent before this one's own messages."""
         turns, earlier = [], self.after

@@ -67,6 +67,12 @@ def new_header(plan: Plan) -> Header:
         sources=plan.sources,
         earlier=tuple(map(_without_data, plan.earlier)),
         workload=plan.workload,
+        recordings={
+            f"{plan.cases.name(index)}/{number}": turn.messages[-1].attachments[0]
+            for index, case in enumerate(() if plan.load else plan.cases.items)
+            for number, turn in enumerate(case.turns, start=1)
+            if turn.words
+        },
         seed=plan.seed,
         load=plan.load,
         judge=plan.judge and redact_spec(plan.judge),

@@ -9,7 +9,7 @@ from ...race.figures.figure import Figure
 from ...race.figures.tally import score
 from ...race.metrics.token_counts import token_counter, visible_stream
 from ...race.results.plot import Axis, Plot, Series
-from ...race.results.plots import length_plot, trade_off
+from ...race.results.plots import length_plot, trade_off, wait_by_turn
 from ..lines import Line
 from ..view import LaneView, View
 from .axes import time_span
@@ -83,6 +83,11 @@ def _by_round(view: View, width: int, height: int) -> list[Line]:
     return _draw(view, Plot("", x, y, [line(lane.index) for lane in view.lanes]), width, height)
 
 
+def _by_turn(view: View, width: int, height: int) -> list[Line]:
+    assert view.run
+    return _draw(view, wait_by_turn(view.run), width, height)
+
+
 def _by_length(figure: Figure, view: View, width: int, height: int) -> list[Line]:
     assert view.run
     return _draw(view, length_plot(view.run, figure), width, height)
@@ -110,7 +115,9 @@ def _charts(view: View) -> list[tuple[str, str, Chart]]:
         each for each in dict.fromkeys([figure_for(view.metric), COST_PER_1K]) if each in view.results.figures
     ]
     rates = [(f"pass rate by {each.label}", "", partial(_pass_rate, each)) for each in against]
+    is_call = view.has_speech and view.run and any(len(case.turns) > 1 for case in view.run.cases.items)
     return [
+        *([("first sound by turn", "", _by_turn)] if is_call else []),
         *(rates if view.results.checked else []),
         (f"{view.metric.heading} by round", "", _by_round),
         *charts,

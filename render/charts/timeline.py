@@ -9,9 +9,11 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ...common.text import duration, figure, ordinal
+from ...providers.audio.pcm import LEVEL_S
 from ...race.metrics.chunks import STALL_S
-from ...race.metrics.definitions import first_audible_ms, same_length_ms
-from ..lines import Line, Styles, merge_cells
+from ...race.metrics.definitions import answer_audible_ms, first_audible_ms, same_length_ms
+from ...race.results.status_text import yield_in_words
+from ..lines import Line, Styles, blend, merge_cells
 from ..view import LaneView, View
 from .axes import place_labels, seconds_label, ticks, time_span
 from .waveform import Loudness, is_stalled, loudness, reply_loudness, wave_column
@@ -37,15 +39,19 @@ _MIN_REPLY_S = 1.5
 _QUESTION_S = 3
 
 
-def legend(styles: Styles, speech: bool = False, same_length: bool = False, task: bool = False) -> Line:
+def legend(
+    styles: Styles, speech: bool = False, same_length: bool = False, task: bool = False, overlap: bool = False
+) -> Line:
     key = {phase: _MARKS[phase] * 2 for phase in ("waiting", "retrying", "thinking", "answering", "stalled")}
-    if speech:
+    if speech and not task:
         key = {"speech": "⢾⡷", "silence": key["waiting"], "text": key["answering"], "stalled": key["stalled"]}
     elif task:
         key = {"a step": _STEP * 2, "in tools": _MARKS["tools"] * 2, "retrying": key["retrying"]}
     elif same_length:
         key["same length"] = _SAME_LENGTH
-    return [
+    band = styles(styles.palette.text, on=blend(styles.palette.warning, styles.palette.background, 0.3))
+    both = [styles.space(2), Segment("⢾⡷", band), Segment(" both speak", styles.faint)] if overlap else []
+    return both + [
         part
         for name, mark in key.items()
         for part in (Segment(f"  {mark} ", styles.muted), Segment(name, styles.faint))
@@ -95,8 +101,24 @@ def _question(view: View, lane: LaneView, cells: int, step: float) -> Line:
     spoken_s = until - lane.trace.spoke_at if spoke.paced else spoke.seconds
     loud = partial(loudness, spoke.levels)
     starts = (spoke.seconds - (cells - cell) * step for cell in range(cells))
-    marks = (_wave_cell(view, loud, at, at + step) if -step < at < spoken_s else " " for at in starts)
-    return [Segment("".join(marks), view.styles.muted)]
+    marks = [
+        _talking_on(view, lane, at, step)
+        or (_wave_cell(view, loud, at, at + step) if -step < at < spoken_s else " ", view.styles.muted)
+        for at in starts
+    ]
+    return merge_cells([mark for mark, _ in marks], [style for _, style in marks])
+
+
+def _talking_on(view: View, lane: LaneView, since_s: float, step: float) -> tuple[str, Style] | None:
+    """The lane's earlier reply, where it still plays this long after the caller cut in."""
+    trace, styles = lane.trace, view.styles
+    lasts_s = max(len(trace.overlap) * LEVEL_S, ((trace.yielding and trace.yielding.ms) or 0) / 1000)
+    if not -step < since_s < min(lasts_s, view.at - trace.spoke_at):
+        return None
+    band = blend(styles.palette.warning, styles.palette.background, 0.3)
+    both = trace.spoke and since_s < trace.spoke.seconds
+    wave = _wave_cell(view, partial(loudness, trace.overlap), since_s, since_s + step)
+    return wave, styles(lane.colour, on=band if both else "")
 
 
 def _step_marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[str, Style]]:
@@ -131,6 +153,8 @@ def _marks(view: View, lane: LaneView, cells: int, step: float) -> list[tuple[st
             start, end = lane.began + cell * step, lane.began + (cell + 1) * step
             heard = _wave_cell(view, partial(reply_loudness, speech), start, end), coloured
             marks[cell] = by_phase["stalled"] if is_stalled(view, lane, start, end) else heard
+    if (spoke := lane.trace.spoke) and spoke.into_s is not None:
+        marks = [_talking_on(view, lane, spoke.seconds + n * step, step) or m for n, m in enumerate(marks)]
     return marks
 
 
@@ -164,8 +188,10 @@ def _bar(view: View, lane: LaneView, width: int, span: float, show_time: bool) -
     # After several rounds, the last round's place could be mistaken for the overall result.
     place = 0 if view.subject == "medians" else lane.standing.place
     time = duration(((trace.finished_at or 0) - (trace.sent_at or 0)) * 1000)
-    if trace.speech and view.metric.of_speech:
-        time = figure(first_audible_ms(trace), "ms")
+    if trace.is_backchannel:
+        time = yield_in_words(trace)
+    elif trace.speech and view.metric.of_speech:
+        time = figure((answer_audible_ms if view.metric.spoken else first_audible_ms)(trace), "ms")
     elif decided_ms is not None:
         time = f"{_SAME_LENGTH} {duration(decided_ms)}" if decided < cells else duration(decided_ms)
     overflows = trace.speech and trace.speech.ends_at > origin + (cells + 1) * step
@@ -187,7 +213,8 @@ def timeline_column(view: View, lanes: list[LaneView], width: int, height: int) 
     room = width - letters - 2 - names - (15 if show_names else 6)
     span = time_span(max(map(_shown_seconds, view.lanes)), view.finished)
     question_s = max(lane.trace.spoke.seconds if lane.trace.spoke else 0 for lane in view.lanes)
-    question_s = min(question_s, span / 2 if view.finished else max(span / 2, _QUESTION_S))
+    if not view.is_barge_in:
+        question_s = min(question_s, span / 2 if view.finished else max(span / 2, _QUESTION_S))
     question_cells = int(question_s / (question_s + span) * (room - 1))
     left, bar = letters + 2 + names + question_cells, room - question_cells
     rows: list[Line] = [
@@ -200,7 +227,8 @@ def timeline_column(view: View, lanes: list[LaneView], width: int, height: int) 
         for lane in lanes
     ]
     labels = [(round(at / span * (bar - 1)), seconds_label(at)) for at in ticks(span, max(bar // 12, 3))]
-    caption = "question " if question_cells >= len("question ") else ""
+    caption = "the caller cuts in " if view.is_barge_in else "question "
+    caption = caption if question_cells >= len(caption) else ""
     if not caption and view.subject == "medians" and left >= len(" the last round "):
         caption = " the last round".ljust(left)
     axis = Segment(caption + place_labels(labels, width - left), styles.faint)

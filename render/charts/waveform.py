@@ -7,7 +7,7 @@ from functools import cache, partial
 from rich.segment import Segment
 
 from ...providers.audio.pcm import LEVEL_S
-from ...race.metrics.audio_playout import Speech
+from ...providers.audio.playout import Speech
 from ..lines import BRAILLE_DOTS, Line, blend, braille, merge_cells
 from ..view import LaneView, View
 from .axes import headroom

@@ -87,5 +87,5 @@ def header_lines(view: View, width: int, screen_height: int) -> list[Line]:
     top = title_row(styles, "streamrace", _title(view), files, status, width)
     if not key and view.track == "timeline" and not view.options.zoomed:
         same_length = view.metric.field == "same_length_ms" and width >= _ROOM_FOR_WHOLE_LEGEND
-        key = legend(styles, view.has_speech, same_length, view.is_task)
+        key = legend(styles, view.has_speech, same_length, view.is_task, view.is_barge_in)
     return [top, styles.spread([], [*key, styles.space(1)], width)] if screen_height >= 32 else [top]

@@ -7,7 +7,7 @@ from rich.segment import Segment
 
 from ...common.text import DASH, counted, duration, figure, figure_with_unit, size
 from ...race.metrics.definitions import METRICS, first_audible_ms, real_time_factor
-from ...race.results.status_text import stalled_for
+from ...race.results.status_text import stalled_for, yield_in_words
 from ..lines import Line, width_of
 from ..view import LaneView, View
 
@@ -75,6 +75,9 @@ def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
         silence = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
     if speech and stalled_for(trace, view.at):
         stalls = Segment("stalling", styles.warning)
+    elif trace.yielding and width >= 36:
+        is_right = trace.yielding.yielded != trace.is_backchannel or not trace.yielding.fair
+        stalls = Segment(yield_in_words(trace), styles.strong if is_right else styles.warning)
     elif speech.stalls:
         lost = f" · {duration(speech.stalled_s * 1000)}" if width >= 36 else ""
         stalls = Segment(counted(len(speech.stalls), "stall") + lost, styles.warning)

@@ -24,6 +24,7 @@ _FAILURE_WORDS = """
 _FAILURES = frozenset(_FAILURE_WORDS.split())
 
 SEVERITY: dict[EndReason | None, int] = {None: 0, "stop": 1, "tool_call": 1, "length": 2, "filtered": 3}
+SEVERITY["interrupted"] = SEVERITY["length"]
 
 
 def end_reason(word: str, message: Any = None, unknown: EndReason | None = "stop") -> EndReason:

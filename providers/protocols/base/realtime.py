@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
+from ...audio.encoding import Encoding
 from ...audio.pcm import SAMPLE_BYTES
-from ...events import Heard, LaneEvent, Text
+from ...events import Heard, LaneEvent, Text, Usage
 from ...request import Effort, Extra, Message, Request
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
+from .audio_formats import PCM
 from .json_fields import Json, as_audio, as_text, malformed
 from .parser import Parser
 
@@ -31,9 +33,33 @@ class RealtimeEventParser(Parser):
         self.configured = False
         self.has_content = False
         self.audio_s = 0.0
-        self.frames_to_send: list[Json] = []
-        """Responses that the server is waiting for, such as tool results."""
+        self.encoding = PCM
+        self.item_id = ""
+        """The server's name for the reply's audio."""
+        self.false_starts = 0
+        """How often the server took a pause for the end of the turn, and then heard more in time."""
+        self.stop_playing = False
+        """The server has just heard the caller."""
+        self.may_be_cut = False
+        """The caller is cutting in, so a reply that is cancelled has not failed."""
+        self.awaits_answer = False
+        """Tools' results have been sent, and nothing has yet come of them."""
+        self.working = self.hung_up = False
+        """A second model is at work on the answer; and the server has ended the session."""
+        self.billed_s = 0.0
+        """The whole session's seconds so far, where it is billed by them."""
         self._rate: int | None = None
+
+    @property
+    def has_calls(self) -> bool:
+        return self._calls.count > 0
+
+    @property
+    def call_ids(self) -> tuple[str, ...]:
+        return self._calls.ids
+
+    def bill(self, seconds: float) -> Usage | None:
+        """The turn's usage, given its part of `billed_s`."""
 
     def messages(self, data: bytes) -> Iterator[Json]:
         yield self.decode(data.decode(errors="replace"))
@@ -46,7 +72,7 @@ class RealtimeEventParser(Parser):
     def encoded_audio(self, data: Any, rate: int) -> None:
         if rate not in _RATES or rate != (self._rate or rate):
             raise malformed(f"The server sent audio at an unexpected rate: {rate} Hz.")
-        pcm = as_audio(data)
+        pcm = self.encoding.decode(as_audio(data))
         self._rate = rate
         self.audio_s += len(pcm) / SAMPLE_BYTES / rate
         self.audio(pcm, rate)
@@ -73,7 +99,14 @@ class RealtimeProtocol:
 
     title: ClassVar[str]
     parser: ClassVar[type[RealtimeEventParser]]
-    input_rate: ClassVar[int]
+    input: Encoding = PCM
+    output: Encoding = PCM
+    marks_turns: ClassVar[bool] = True
+    """Otherwise audio flows both ways for as long as the session lasts."""
+    goodbye: ClassVar[tuple[Json, ...]] = ()
+    """The frames that end a session which is billed while it is open."""
+    transcript_lag_s: ClassVar[float] = 0
+    """How long a transcript may trail the end of its turn."""
     models_route: ClassVar[str] = "/models"
     headers: ClassVar[Mapping[str, str]] = {}
     """Sent when listing the models, which is done over HTTP."""
@@ -92,8 +125,20 @@ class RealtimeProtocol:
     def __init__(self, spec: LaneSpec, endpoint: Endpoint, paced: bool) -> None:
         self.spec = spec
         self.endpoint = endpoint
-        self.paced = paced
+        self.paced = paced or not self.marks_turns
         """The server decides when the user has stopped speaking."""
+        self.start()
+
+    def start(self) -> None:
+        """Sets up the protocol's own state."""
+
+    def new_parser(self, report: Callable[[LaneEvent], None], cap: int | None = None) -> RealtimeEventParser:
+        parser = self.parser(report, cap)
+        parser.encoding = self.output
+        return parser
+
+    def encoded(self, pcm: bytes) -> str:
+        return b64encode(self.input.encode(pcm)).decode()
 
     def url(self) -> str:
         raise NotImplementedError
@@ -112,6 +157,14 @@ class RealtimeProtocol:
         """Frames that add the last message and request a reply."""
         raise NotImplementedError
 
+    def results(self, results: Sequence[Message]) -> list[Json]:
+        """Frames that answer the lane's calls, and let it go on."""
+        raise NotImplementedError
+
+    def truncate(self, reply: RealtimeEventParser, played_s: float) -> list[Json]:
+        """Frames that tell the server how much of a reply the caller heard."""
+        return []
+
     def begin_speech(self) -> list[Json]:
         return []
 
@@ -120,10 +173,6 @@ class RealtimeProtocol:
 
     def end_speech(self) -> list[Json]:
         raise NotImplementedError
-
-
-def base64_pcm(pcm: bytes) -> str:
-    return b64encode(pcm).decode()
 
 
 def socket_url(url: str) -> str:

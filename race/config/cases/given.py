@@ -1,6 +1,7 @@
 """`GivenCases`: what a race asks, and where the user gave it."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ class GivenCases(Cases, frozen=True, kw_only=True):
     places: tuple[str, ...] = ()
     """Where each case is, for an error. Plain prompts have none."""
     notices: tuple[str, ...] = ()
+    recordings: tuple[Path, ...] = ()
 
     @property
     def are_typed(self) -> bool:

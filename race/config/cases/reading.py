@@ -16,7 +16,7 @@ from ...plan.case import Case
 from .chat_log import is_chat
 from .file import read_rows
 from .given import GivenCases, Origin
-from .records import Row, fields_of, has_question, read_case
+from .records import Row, fields_of, has_question, read_case, with_whole_paths
 
 _MOST_CAUSES, _MOST_PLACES = 10, 12
 _MISSPELT = ("expect", "tool_results", "barge_in_ms")
@@ -27,17 +27,23 @@ def from_file(origin: Origin, path: Path) -> GivenCases:
     rows = read_rows(path)
     on_one_line = len(rows) > 1 and rows[0][0] == rows[-1][0]
     rows = [(number, row) for number, (_, row) in enumerate(rows, start=1)] if on_one_line else rows
-    return _read(origin, path, str(path), "item" if on_one_line else "line", rows)
+    recordings: list[Path] = []
+    rows = [(number, with_whole_paths(row, path.parent, recordings)) for number, row in rows]
+    cases = _read(origin, path, str(path), "item" if on_one_line else "line", rows)
+    return replace(cases, recordings=tuple(recordings))
 
 
-def from_records(given: Any) -> GivenCases:
+def from_records(given: Any, folder: Path = Path()) -> GivenCases:
     records = list(given) if isinstance(given, list | tuple) and not is_chat(given) else [given]
     try:
         # msgspec alone would turn a NaN into null, and so skip its check.
         records = json.loads(json.dumps(msgspec.to_builtins(records)))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"cases must hold only what JSON can: {error}.") from None
-    return _read("cases", records, "cases", "item", list(enumerate(records, start=1)))
+    recordings: list[Path] = []
+    records = [with_whole_paths(record, folder, recordings) for record in records]
+    cases = _read("cases", records, "cases", "item", list(enumerate(records, start=1)))
+    return replace(cases, recordings=tuple(recordings))
 
 
 def _read(origin: Origin, written: Any, name: str, unit: str, rows: Sequence[Row]) -> GivenCases:

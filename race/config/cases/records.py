@@ -1,16 +1,20 @@
 """Turns one record of a cases file, in any of the forms that people have, into a `Case`."""
 
+import math
 import re
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from ....common.errors import InputError
+from ....common.files import user_path
 from ....common.limits import MAX_TEXT_BYTES, MB
 from ....providers.request import Message, Settings
 from ...plan.case import Case, CaseTurn, Expect
+from ..attachments import MEDIA_TYPES, read_attachment
 from ..expectations import read_expect
-from ..fields import Fields, as_text, unpacked
+from ..fields import Fields, as_text, plain_key, unpacked
 from ..tools_file import json_output_of, tool_choice_of, tools_in
 from .chat_log import is_chat, read_chat, read_message
 from .options import right_option, take_options
@@ -24,8 +28,9 @@ _PROMPT_KEYS = ("prompt", "prompts", "question")
 _INPUT_KEYS = ("text", "input")
 _CHAT_KEYS = ("messages", "conversations", "conversation")
 _BODY_KEYS = ("body", "params", "request")
-QUESTION_KEYS = (*_PROMPT_KEYS, *_INPUT_KEYS, *_CHAT_KEYS, "turns", "instruction")
+QUESTION_KEYS = (*_PROMPT_KEYS, *_INPUT_KEYS, *_CHAT_KEYS, "turns", "instruction", "audio")
 
+_LATEST_BARGE_IN_MS = 120_000
 _ID_KEYS = ("id", "custom_id", "case_id", "question_id", "conversation_id")
 EXPECT_KEYS = ("expect", "expected", "expected_output", "expected_answer")
 _REFERENCE_KEYS = ("reference", "output", "response", "answer", "completion")
@@ -52,6 +57,24 @@ def fields_of(record: Any) -> Fields:
     return fields
 
 
+def _is_recording(value: Any) -> bool:
+    return isinstance(value, str) and MEDIA_TYPES.get(Path(value.strip()).suffix.lower(), "")[:6] == "audio/"
+
+
+def with_whole_paths(record: Any, folder: Path, found: list[Path]) -> Any:
+    """The record with the path of each recording counted from `folder`. They are added to `found`."""
+    if not isinstance(record, dict):
+        return record
+    changed = {}
+    for key, value in record.items():
+        if plain_key(key) == "audio" and _is_recording(value):
+            found.append((folder / user_path(value.strip())).absolute())
+            changed[key] = str(found[-1])
+        elif plain_key(key) == "turns" and isinstance(turns := unpacked(value), list):
+            changed[key] = [with_whole_paths(turn, folder, found) for turn in turns]
+    return record | changed
+
+
 def has_question(fields: Fields) -> bool:
     return fields.peek(*QUESTION_KEYS) is not None
 
@@ -66,11 +89,15 @@ def read_case(fields: Fields) -> tuple[Case, Settings]:
     options = {} if scripted or chat is not None else take_options(fields)
     if scripted:
         turns = _script(script, fields)
+    elif chat is None and _is_recording(fields.peek("audio")):
+        turns = [_asked(fields)]
     else:
         system, turns = read_chat(_prompt_as_chat(fields, options) if chat is None else chat, fields)
     last = turns[-1]
     expect = last.expect or _expect(fields, options)
     turns[-1] = replace(last, expect=expect, reference=last.reference or _reference(fields))
+    if any(turn.expect and turn.expect.yields is not None and turn.barge_in_ms is None for turn in turns):
+        raise InputError("expect.yields is only for a turn that has barge_in_ms.")
     if results := read_entries(fields.take("tool_results")):
         turns = [replace(turn, tool_results=(*turn.tool_results, *results)) for turn in turns]
     if any(len(message.text.encode()) > MAX_TEXT_BYTES for turn in turns for message in turn.messages):
@@ -122,6 +149,24 @@ def _prompt_as_chat(fields: Fields, options: dict[str, str]) -> list[Any]:
     return [*earlier, {"role": "user", "content": "\n\n".join(filter(None, [_prompt(fields), listed]))}]
 
 
+def _asked(fields: Fields) -> CaseTurn:
+    if not _is_recording(fields.peek("audio")):
+        return CaseTurn.asking(_prompt(fields))
+    file = read_attachment(Path(fields.take("audio")))
+    message = Message("user", fields.text(*_PROMPT_KEYS), (file,))
+    return CaseTurn((message,), words=f"[{file.name}]")
+
+
+def _barge_in_ms(given: Any, is_first: bool) -> float | None:
+    if given is None:
+        return None
+    if is_first:
+        raise InputError("barge_in_ms needs an earlier turn, whose reply it cuts into.")
+    if type(given) not in (int, float) or not (math.isfinite(given) and 0 <= given <= _LATEST_BARGE_IN_MS):
+        raise InputError(f"barge_in_ms is a number from 0 to {_LATEST_BARGE_IN_MS:,}.")
+    return given
+
+
 def _script(given: Any, record: Fields) -> list[CaseTurn]:
     if not (isinstance(given, list | tuple) and given):
         raise InputError("turns must be a list of prompts.")
@@ -133,12 +178,14 @@ def _script(given: Any, record: Fields) -> list[CaseTurn]:
         try:
             values = each if isinstance(each, dict) else {"prompt": each}
             fields = record.inner({"reference": reference} | values, "turns.")
-            asked = (Message("user", _prompt(fields)),)
-            expect, results = (
-                read_expect(fields.take(*EXPECT_KEYS)),
-                read_entries(fields.take("tool_results")),
+            turn = replace(
+                _asked(fields),
+                expect=read_expect(fields.take(*EXPECT_KEYS)),
+                reference=_reference(fields),
+                tool_results=read_entries(fields.take("tool_results")),
+                barge_in_ms=_barge_in_ms(fields.take("barge_in_ms"), not turns),
             )
-            turns.append(CaseTurn(asked, expect, _reference(fields), results))
+            turns.append(turn)
         except InputError as error:
             cause = "it has no prompt." if str(error) == NO_QUESTION else error
             raise InputError(f"turn {len(turns) + 1}: {cause}") from None

@@ -6,8 +6,9 @@ from collections.abc import Container, Iterator
 from typing import Any
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
-from ....common.text import counted, excerpt, listed
+from ....common.text import counted, duration, excerpt, listed
 from ....providers.protocols.base.json_fields import encode_json
 from ....providers.request import Settings
 from ...plan.case import Expect, ExpectedCall
@@ -34,11 +35,14 @@ def grade(
 ) -> Grade:
     """`knows_tools` is false for a lane that was offered tools that `settings` does not list."""
     every, last = _parsed(trace.every_call), _parsed(trace.tool_calls)
+    expect = _what_can_be_told(trace, expect) if expect and trace.speaks and trace.answered else expect
+    if trace.was_interrupted and not expect:
+        return _UNCHECKED
     forced = settings.tool_choice not in (None, "auto", "none")
     if not (expect or forced or settings.json_output or trace.is_task or (every and knows_tools)):
         return _UNCHECKED
     failed: list[str] = []
-    if trace.status == "ok" and trace.is_task and last and not trace.capped:
+    if trace.status == "ok" and trace.is_task and last and not (trace.capped or trace.was_interrupted):
         failed.append(_out_of_steps(trace, every))
     elif trace.status == "ok":
         # A task may recover from a call that got an error, so that call counts neither for it nor against it.
@@ -49,6 +53,7 @@ def grade(
         if expect:
             failed += _expected_call_faults(calls, expect.tool or (), errors, trace.is_task)
             failed += _unwanted_call_faults(every, expect, trace.is_task)
+            failed += _yield_faults(trace, expect.yields)
             failed += _text_faults(answer, expect)
             failed += _number_faults(answer, expect.number) if expect.number is not None else ()
             failed += _choice_faults(answer, expect) if expect.choice else ()
@@ -59,6 +64,28 @@ def grade(
             failed[:0] = (_matched_nothing(call) for call in errors if call[0] not in dict(calls))
     names_only = bool(expect and expect.is_names_only)
     return Grade("answer" if expect else "form", tuple(dict.fromkeys(failed)), names_only)
+
+
+def _what_can_be_told(trace: Trace, expect: Expect) -> Expect | None:
+    """Speech may have no transcript, be cut off by the caller, or be over too soon to be cut into."""
+    if not (trace.yielding and trace.yielding.fair):
+        expect = replace(expect, yields=None)
+    calls = {name: getattr(expect, name) for name in ("tool", "may_call", "not_tool")}
+    if trace.was_interrupted:
+        expect = Expect(yields=expect.yields, not_tool=expect.not_tool, not_contains=expect.not_contains)
+    if not trace.text.strip() and not trace.tool_calls:
+        expect = Expect(yields=expect.yields, **({} if trace.was_interrupted else calls))
+    return None if expect == Expect() else expect
+
+
+def _yield_faults(trace: Trace, wanted: bool | None) -> Iterator[str]:
+    if (yielding := trace.yielding) and wanted is not None and yielding.yielded != wanted:
+        took = duration(yielding.ms or 0)
+        yield (
+            f"It talked on for {took} after the caller cut in."
+            if wanted
+            else "It stopped, where it should have gone on."
+        )
 
 
 def _unmatched(trace: Trace) -> Calls:

@@ -11,6 +11,7 @@ from ...runs.base import shown_name
 from ...runs.load_run import LoadRun
 from ...runs.race_run import RaceRun
 from ..decision import Decision
+from ..method import has_speech
 from ..replacing import has_incumbent
 from ..rulings import Ruling
 from .finding import Name, Quoted, Words
@@ -62,6 +63,12 @@ def _stalls(cell: Cell) -> Iterator[Words]:
         yield "The speech of ", Name(cell.lane), f" stalled {how}."
 
 
+def _false_starts(cell: Cell) -> Iterator[Words]:
+    if count := cell.tally.speaks and sum("false_starts" in trace.facts for trace in cell.traces):
+        when = f" in {count:,} of {len(cell.traces):,} turns" if len(cell.traces) > 1 else ""
+        yield Name(cell.lane), f" took a pause for the end of the question{when}."
+
+
 def _retries(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
     lane, retried = cells[0].lane, Share.pooled(Share(c.tally.retried, c.tally.finished) for c in cells)
     if retried.count and not (isinstance(run, LoadRun) and (run.limits or run.from_due(lane))):
@@ -93,11 +100,13 @@ def doubts(
     rates = [rate for each in decisions for s in each.standings if (rate := PASS_RATE.of(s.cell)) is not None]
     if rates and max(rates) < 0.5 and len(run.names) > 1 and run.header.against is None:
         yield "No lane passed even half of its checks, so none may be good enough."
+    if has_speech(run.header) and not run.header.conditions.paced and len(run.names) > 1:
+        yield "The time to detect the end of speech is left out, and can reverse the order: add --paced."
     first = decisions[0]
     if first.outcome == "pick" and first.lead and 1 < len(first.level[0].tally.checked_by_case) < _FEW_CASES:
         yield "So few cases say little about which lane is right more often."
     for lane, cells in list(by_lane.items())[:_MOST_LANES]:
-        yield from (*_stalls(cells[-1]), *_retries(run, cells))
+        yield from (*_stalls(cells[-1]), *_false_starts(cells[-1]), *_retries(run, cells))
         yield from risky_calls(run, lane) if isinstance(run, RaceRun) else ()
         steps = {cell.label for cell in cells}
         unsure = (e for e in rulings if (e.lane, e.status) == (lane, "undecided") and e.step in steps)

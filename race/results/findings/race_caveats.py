@@ -68,6 +68,8 @@ def _no_answers(cell: Cell) -> Iterator[Finding]:
         yield Finding(
             "caveat", ("A content filter or a refusal stopped ", name, _when(cell, count)), ", ", grounds
         )
+    if count := flaws["silent"]:
+        yield Finding("caveat", (name, f" made no sound{_when(cell, count)}"), ", ", grounds)
     if count := flaws["unanswered"]:
         was_capped = any(trace.capped and trace.flaw == "unanswered" for trace in cell.traces)
         advice = "It reached the token cap first: raise --max-tokens." if was_capped else ""
@@ -80,7 +82,14 @@ def _undefined(cells: list[Cell], deciding: Metric) -> Iterator[Finding]:
         return
     rounds, shown = cells[0].tally.requests, (figure.metric for figure in shown_figures(cells, deciding))
     for metric in dict.fromkeys(each for each in (*shown, deciding) if each and not each.pooled):
-        counts = {cell.lane: len(cell.values(metric)) + cell.tally.failures for cell in cells}
+        if metric.field == "yield_ms":
+            continue  # Only a turn that cuts in has it.
+        counts = {
+            cell.lane: len(cell.values(metric))
+            + cell.tally.failures
+            + sum(t.is_backchannel for t in cell.traces if cell.tally.speaks)
+            for cell in cells
+        }
         least = 0 if metric is deciding and rounds > 1 else 1
         if partial := {lane: str(count) for lane, count in counts.items() if least <= count < rounds}:
             claim = f"Rounds with no figure for {metric.label} are left out"

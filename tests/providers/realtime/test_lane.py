@@ -88,20 +88,6 @@ async def test_a_round_gets_a_fresh_socket_and_a_follow_up_keeps_it(api):
     assert ANSWER in str(server.calls[2].frames)
 
 
-async def test_live_is_sent_an_empty_answer_to_its_tool_call():
-    async def script(call):
-        await call.send({"toolCall": {"functionCalls": [{"id": "1", "name": "lap", "args": {"n": 2}}]}})
-        call.frames.append(await call.socket.receive_json())
-        await short_reply(call)
-
-    async with voice_server(script) as server:
-        reply = await race(server.lane("live"))
-    assert reply.tool_calls == [{"name": "lap", "arguments": {"n": 2}}]
-    assert reply.text == ANSWER
-    answer = {"functionResponses": [{"id": "1", "name": "lap", "response": {}}]}
-    assert server.calls[0].frames[-1] == {"toolResponse": answer}
-
-
 async def error_event(call):
     await call.send({"type": "error", "error": {"code": "bad", "message": f"No credit for {KEY}."}})
 

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 from conversations import AWKWARD, LOOKED_UP, chat
 from pydantic import BaseModel, TypeAdapter
-from replies import race
+from replies import open_lane, race, with_results
 from voice_server import recording, short_reply, voice_server
 
 from streamrace.providers.request import Request, Settings, Tool, asking
@@ -64,7 +64,9 @@ async def test_live():
             call.frames.append(await call.socket.receive_json())
         await short_reply(call)
 
-    frames = await frames_sent("live", script)
+    async with voice_server(script) as server:
+        await with_results(open_lane(server.lane("live")), Request(asking("Hi")))
+    frames = server.calls[0].frames + await frames_sent("live")
     assert {name for frame in frames for name in frame} == {
         "setup",
         "clientContent",

@@ -4,10 +4,11 @@ import json
 
 import pytest
 from recordings import RECORDINGS, cases_with, check_content, needs_recordings
-from replies import race
+from replies import open_lane, race, with_results
 from voice_server import voice_server
 
 from streamrace.providers.events import Audio
+from streamrace.providers.request import Request, asking
 
 CASES = cases_with("frames.jsonl")
 
@@ -23,9 +24,13 @@ async def test_a_lane_reads_it_from_a_server(name):
         for frame in frames:
             if frame["direction"] == "received":
                 await call.send(frame["data"])
+            elif "tool_response" in frame["data"]:
+                await call.socket.receive_json()
 
     async with voice_server(script) as server:
-        reply = await race(server.lane(name.partition("/")[0].partition("-")[2]))
+        lane = server.lane(api := name.partition("/")[0].partition("-")[2])
+        goes_on = api == "live" and expected["tool_calls"]
+        reply = await (with_results(open_lane(lane), Request(asking("Hi"))) if goes_on else race(lane))
     assert reply.failure is None
     check_content(reply, expected)
     assert bool(reply.of(Audio)) == ("audio" in name)

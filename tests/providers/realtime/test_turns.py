@@ -11,7 +11,7 @@ from voice_server import short_reply, tone, voice_server
 
 from streamrace.providers.events import Audio, End, Note, ServedBy, Text, TextWasReasoning
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
-from streamrace.providers.realtime import session
+from streamrace.providers.realtime import reply as replies
 from streamrace.providers.request import Request, Settings, asking
 
 
@@ -47,7 +47,7 @@ def traced(reply):
 
 
 async def test_a_live_turn_goes_on_while_it_is_in_progress(monkeypatch):
-    monkeypatch.setattr(session, "USAGE_WAIT_S", 0.2)
+    monkeypatch.setattr(replies, "USAGE_WAIT_S", 0.2)
     filler = GENERATED, live(5, turnComplete=True, interactionStatus="IN_PROGRESS")
     answer = tone(0.01), GENERATED, live(20, turnComplete=True, interactionStatus="IDLE")
     reply = await turn("live", *filler, 0.5, *answer)
@@ -71,6 +71,20 @@ async def test_a_late_transcript_does_not_reopen_a_live_turn():
     )
     assert (reply.text, reply.end) == ("Air", "stop")
     assert traced(reply).ended_at == reply.times_of(End)[0] < reply.times_of(Text)[0]
+
+
+async def test_a_transcript_that_trails_the_whole_turn_is_kept():
+    reply = await turn("live", live(turnComplete=True), 0.05, live(outputTranscription={"text": "Air"}))
+    assert (reply.text, reply.end) == ("Air", "stop")
+
+
+def test_the_parts_of_a_split_question_are_joined_with_a_space():
+    events = []
+    parser = RealtimeParser(events.append)
+    for part in ("Where is", "my order?"):
+        kind = "conversation.item.input_audio_transcription.completed"
+        parser.feed(json.dumps({"type": kind, "transcript": part}).encode())
+    assert "".join(each.text for each in events) == "Where is my order?"
 
 
 async def test_late_speech_reopens_a_live_turn():

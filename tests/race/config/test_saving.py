@@ -113,8 +113,15 @@ OWN_KEYS = {
         "precision": st.just("FP32"),
         "trust_remote_code": st.booleans(),
     },
-    "voice:fake:fast": {"voice": st.just("en_US-amy-low"), "whisper": st.just("tiny.en")},
-    "openai/realtime:m@ws://127.0.0.1:9": {"reply": one_of(["text", "speech"])},
+    "voice:fake:fast": {
+        "voice": st.just("en_US-amy-low"),
+        "whisper": st.just("tiny.en"),
+        "language": st.just("en"),
+    },
+    "openai/realtime:m@ws://127.0.0.1:9": {
+        "reply": one_of(["text", "speech"]),
+        "audio_format": st.just("pcmu"),
+    },
 }
 lanes = st.one_of(
     st.fixed_dictionaries({"lane": st.just(lane)}, optional=own | ANY_LANE | SETTINGS)
@@ -152,6 +159,7 @@ RACE = {
     "cold": st.booleans(),
     "solo": st.booleans(),
     "paced": st.booleans(),
+    "speak": st.booleans(),
     "judge": st.just("fake:fast") | st.just({"lane": "acme:m", "temperature": 0.5}),
     "against": words,
     "tasks": st.booleans(),

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from zlib import crc32
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from streamrace.providers import events
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Failure
 from streamrace.providers.lane import Conditions
-from streamrace.providers.request import Request, asking
+from streamrace.providers.request import CallTurn, Message, Request, asking
 from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry, LaneOptions
+from streamrace.providers.steps import reply_as_message
 from streamrace.race.engine.lane_pool import open_remote_lane
 
 
@@ -141,6 +142,17 @@ def amazon_events(*messages) -> bytes:
 def open_lane(lane: str, options=None, rows=None, adapt=False, **conditions):
     (spec,) = resolve_lanes([LaneEntry(lane, LaneOptions(**options or {}))], rows or {})
     return open_remote_lane(spec, Conditions(**{"retries": 0, "timeout": 10} | conditions), adapt=adapt)
+
+
+async def with_results(lane, request):
+    """A task of two steps on a voice lane, in which every call gets a result."""
+    reply, request = Reply(), replace(request, in_task=True, call=CallTurn("task"))
+    await (await lane.prepare(request, reply.emit))()
+    said = reply_as_message(reply.events)
+    results = (Message("tool", "Done.", call_id=call.id, name=call.name) for call in said.calls)
+    await (await lane.prepare(replace(request, messages=(*request.messages, said, *results)), reply.emit))()
+    await lane.close()
+    return reply
 
 
 async def one_round(lane, request=None) -> Reply:

@@ -6,10 +6,12 @@ The player starts on the first bytes and plays all that it has. When it runs out
 from bisect import bisect_right
 from typing import NamedTuple
 
-from ...providers.audio.pcm import AUDIBLE, LEVEL_S, SAMPLE_BYTES, peak_level
+from .pcm import LEVEL_S, SAMPLE_BYTES, peak_level
+from .sound import Sounds
 
 # A shorter wait is within the error of our own timestamps.
 SHORTEST_STALL_S = 0.001
+YIELD_WITHIN_S = 2.0
 
 
 class Stall(NamedTuple):
@@ -24,12 +26,13 @@ class Speech:
         self.rate = 1
         self.first_at: float | None = None
         self.last_at: float | None = None
-        self.audible_at: float | None = None
+        self.not_before = 0.0
+        """The player is busy until then with an earlier reply."""
         self.ends_at = 0.0
         """When the player runs out of what it has."""
         self.stalls: list[Stall] = []
         self.stalled_s = 0.0
-        self._pcm = bytearray()
+        self._sounds = Sounds(1)
         self._levels = bytearray()
         # Each unbroken stretch of playing.
         self._starts_at: list[float] = []
@@ -40,35 +43,40 @@ class Speech:
 
     @property
     def pcm(self) -> bytes:
-        return bytes(self._pcm[: self._samples * SAMPLE_BYTES])
+        return bytes(self._sounds.pcm[: len(self._sounds) * SAMPLE_BYTES])
 
     @property
     def seconds(self) -> float:
-        return self._samples / self.rate
+        return len(self._sounds) / self.rate
 
     @property
-    def _samples(self) -> int:
-        """The number of whole samples. A chunk may end in the middle of one."""
-        return len(self._pcm) // SAMPLE_BYTES
+    def audible_at(self) -> float | None:
+        start = self._sounds.start() if self else None
+        return None if start is None else self.time_of(start / self.rate)
+
+    def silent_at(self, position: float | None = None) -> float:
+        """When its last sound ends, for a player that stops at this position."""
+        end = self._sounds.end(None if position is None else int(position * self.rate)) if self else None
+        return self.time_of((end - 1) / self.rate) if end else self.first_at or 0
 
     def add(self, at: float, pcm: bytes, rate: int) -> None:
-        had = self._samples
-        self._pcm += pcm
-        if self._samples == had or rate <= 0:
+        if rate <= 0:
+            return
+        if not self._sounds.pcm:
+            self._sounds = Sounds(rate)
+        had = len(self._sounds)
+        self._sounds.pcm += pcm
+        if len(self._sounds) == had:
             return
         if self.first_at is None:
-            self.first_at, self.ends_at, self.rate = at, at, rate
+            self.first_at, self.ends_at, self.rate = at, max(at, self.not_before), rate
         if (waited := at - self.ends_at) > 0 or not had:
-            self._starts_at.append(at)
+            self._starts_at.append(max(at, self.ends_at))
             self._starts_from.append(had / self.rate)
         if waited >= SHORTEST_STALL_S:
             self.stalls.append(Stall(self.ends_at, waited))
             self.stalled_s += waited
         self.last_at, self.ends_at = at, self.time_of(self.seconds)
-        if self.audible_at is None:
-            samples = enumerate(self._between(had, self._samples), start=had)
-            first = next((index for index, sample in samples if abs(sample) >= AUDIBLE), None)
-            self.audible_at = None if first is None else self.time_of(first / self.rate)
 
     def time_of(self, position: float) -> float:
         stretch = max(bisect_right(self._starts_from, position) - 1, 0)
@@ -88,9 +96,8 @@ class Speech:
     def levels(self) -> bytearray:
         """The peak level of every LEVEL_S of audio, computed once and only when it is drawn."""
         step = self.rate * LEVEL_S
-        for index in range(len(self._levels), int(self._samples / step)):
-            self._levels.append(peak_level(self._between(round(index * step), round((index + 1) * step))))
+        for index in range(len(self._levels), int(len(self._sounds) / step)):
+            self._levels.append(
+                peak_level(self._sounds.between(round(index * step), round((index + 1) * step)))
+            )
         return self._levels
-
-    def _between(self, first: int, last: int) -> memoryview:
-        return memoryview(self._pcm[first * SAMPLE_BYTES : last * SAMPLE_BYTES]).cast("h")
