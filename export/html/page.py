@@ -12,6 +12,7 @@ from ...common.text import counted, lane_letter, one_line, printable, sentence_c
 from ...race.results.case_grid import SIGNS, reasons
 from ...race.results.findings.finding import pieces
 from ...race.results.questions import step_lines, text_of
+from ...race.results.status_text import yield_in_words
 from ...race.results.summary import Summary, summarize
 from ...race.runs.playback import Playback
 from ...render.palette import DARK, LIGHT, Palette
@@ -46,7 +47,7 @@ def _page(summary: Summary, **values: Any) -> str:
         undefined=jinja2.StrictUndefined,
     )
     helpers = (counted, one_line, printable, lane_letter, pieces, sentence_case, text_of)
-    for helper in (*helpers, answer_html, reasons, step_lines, lanes_disagree):
+    for helper in (*helpers, answer_html, reasons, step_lines, yield_in_words, lanes_disagree):
         environment.filters[helper.__name__] = helper
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     values |= {

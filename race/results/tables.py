@@ -112,10 +112,8 @@ def _spread_table(decision: Decision) -> Table:
 
 def _turns_table(run: RaceRun, lanes: Sequence[int]) -> Table:
     """How each lane fares as a conversation grows."""
-    rounds, figures = (
-        run.counted_rounds,
-        [PASS_RATE, FIGURES["first_answer_ms"], FIGURES["total_ms"], COST_PER_1K],
-    )
+    first = "first_audible_ms" if all(lane.speaks for lane in run.header.lanes) else "first_answer_ms"
+    rounds, figures = run.counted_rounds, [PASS_RATE, FIGURES[first], FIGURES["total_ms"], COST_PER_1K]
     by_turn: dict[str, list[Cell]] = {}
     for turn in range(1, _TURNS_SHOWN + 1):
         if group := [each for each in rounds if min(each.question.turn, _TURNS_SHOWN) == turn]:

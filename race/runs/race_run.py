@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...providers.events import Event, Failure, Ready
-from ...providers.request import Message
+from ...providers.request import Message, asking
 from ...providers.resolve.machines import shared_hardware
 from .. import records
 from ..figures.cell import At, Cell
@@ -192,7 +192,11 @@ class RaceRun(BaseRun):
             )
             replies = (r.traces[lane].as_history(round_.question.turn) for r in reversed(list(reruns)))
             if reply := next(filter(None, replies), None):
-                turns.append((*round_.question.asked.messages, *reply))
+                asked, heard = round_.question.asked, round_.traces[lane].heard.strip()
+                said = (
+                    (*asked.messages[:-1], *asking(heard or asked.words)) if asked.words else asked.messages
+                )
+                turns.append((*said, *reply))
             if not round_.previous:
                 return (*self._opening(round_, lane), *(each for turn in reversed(turns) for each in turn))
             round_ = round_.previous

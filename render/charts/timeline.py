@@ -227,7 +227,7 @@ def timeline_column(view: View, lanes: list[LaneView], width: int, height: int) 
         for lane in lanes
     ]
     labels = [(round(at / span * (bar - 1)), seconds_label(at)) for at in ticks(span, max(bar // 12, 3))]
-    caption = "the caller cuts in " if view.is_barge_in else "question "
+    caption = "the caller cuts in ".ljust(question_cells) if view.is_barge_in else "question "
     caption = caption if question_cells >= len(caption) else ""
     if not caption and view.subject == "medians" and left >= len(" the last round "):
         caption = " the last round".ljust(left)

@@ -19,6 +19,7 @@ from streamrace.providers.network.retries import requested_wait_s
 from streamrace.providers.protocols.base.error_replies import stream_failure
 from streamrace.providers.protocols.base.json_fields import try_json
 from streamrace.providers.protocols.gemini_live import LiveParser
+from streamrace.providers.protocols.openai_live import GptLiveParser
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
 from streamrace.providers.protocols.registry import http_protocols
 from streamrace.providers.request import Tool
@@ -123,6 +124,20 @@ LIVE = json_lines(
         "usageMetadata": {"responseTokenCount": 2},
     },
 )
+GPT_LIVE = json_lines(
+    {"type": "session.output_audio.delta", "delta": SPEECH},
+    {"type": "session.output_transcript.delta", "delta": "Hi"},
+    {"type": "session.delegation.created", "delegation": {"target": "responses"}},
+    {
+        "type": "response.event",
+        "event": {"type": "response.output_item.done", "item": {"type": "function_call"}},
+    },
+    {
+        "type": "response.event",
+        "event": {"type": "response.completed", "response": {"usage": {"input_tokens": 2}}},
+    },
+    {"type": "session.closed", "reason": "expired", "usage": {"seconds": 1.5}},
+)
 REFUSAL = b"""retry-after: Fri, 02 Jan 2026 03:04:05 GMT
 retry-after-ms: 300
 x-ratelimit-remaining-tokens: 5.5
@@ -136,6 +151,7 @@ TARGETS = {"/".join(key): (partial(http, key), body_of(key)) for key in PROTOCOL
     "bedrock/events": (inside_amazon_frames, json_lines(*EVERY["bedrock", "chat"][1])),
     "realtime": (lambda data: reply(RealtimeParser, data.splitlines()), REALTIME),
     "live": (lambda data: reply(LiveParser, data.splitlines()), LIVE),
+    "gpt-live": (lambda data: reply(GptLiveParser, data.splitlines()), GPT_LIVE),
     "refusal": (refusal, REFUSAL),
     "local-reply": (local_reply, LOCAL_REPLY),
     "answer": (answer, ANSWER),

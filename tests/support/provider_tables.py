@@ -27,7 +27,7 @@ RECORDED_PROTOCOLS = {
 RECORDED_WEBSOCKET_PROTOCOLS = {("openai", "realtime"), ("gemini", "live")}
 # These mirror the two test_official_sdks.py files and test_real_ollama.py.
 SDK_PROTOCOLS = RECORDED_PROTOCOLS | {("openai", "completions"), ("ollama", "embeddings")}
-SDK_TYPED_PROTOCOLS = {("openai", "realtime"), ("gemini", "live")}
+SDK_TYPED_PROTOCOLS = {("openai", "realtime"), ("openai", "live"), ("gemini", "live")}
 SDK_VENDORS = {
     "openai",
     "azure",

@@ -11,6 +11,7 @@ from openai.types.live import ClientEvent
 from openai.types.realtime import RealtimeClientEvent
 from phone_server import APIS, END_SILENCE_S, SAID, hiss, phone_server, with_hiss
 from pydantic import TypeAdapter
+from sdk_types import unknown_fields
 from voice_server import recording, tone
 
 import streamrace as library
@@ -54,7 +55,7 @@ def check_frames(server):
     for call in server.calls:
         kind = {"realtime": RealtimeClientEvent, "gpt-live": ClientEvent}.get(call.api)
         for frame in call.frames if kind else ():
-            assert TypeAdapter(kind).validate_python(frame).type == frame["type"]
+            assert unknown_fields(TypeAdapter(kind).validate_python(frame)) == [], frame
 
 
 async def test_a_call_is_one_connection_and_is_timed_from_speech_and_not_hiss(cases, tmp_path):
@@ -233,3 +234,17 @@ async def test_a_load_test_holds_calls_at_once(cases):
 def test_a_call_that_cannot_be_held_is_refused(lane, turns, cause, cases):
     with pytest.raises(library.InputError, match=cause):
         library.run([f"{lane}:m@http://127.0.0.1:9/v1"], cases_file=cases(*turns))
+
+
+@pytest.mark.downloads
+def test_a_pipeline_goes_on_through_a_nod_and_yields_to_a_question():
+    turns = [
+        "Why is the sky blue?",
+        {"prompt": "Yeah.", "barge_in_ms": 200, "expect": {"yields": False}},
+        {"prompt": "Sorry, wait. What is the capital of France?", "barge_in_ms": 1500},
+    ]
+    lanes = [{"lane": "voice:fake:fast", "language": "English"}]
+    _, nod, cut = library.run(lanes, cases=[{"turns": turns}], speak=True, max_tokens=40).results
+    assert (nod.yielded, nod.passed, cut.yielded) == (False, True, True)
+    assert "France" in cut.heard
+    assert cut.first_audible_ms > 500

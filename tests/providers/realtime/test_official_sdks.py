@@ -5,8 +5,9 @@ from importlib import import_module
 
 import pytest
 from conversations import AWKWARD, LOOKED_UP, chat
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from replies import open_lane, race, with_results
+from sdk_types import unknown_fields
 from voice_server import recording, short_reply, voice_server
 
 from streamrace.providers.request import Request, Settings, Tool, asking
@@ -37,13 +38,6 @@ async def frames_sent(api, script=short_reply, beta=False):
         ]
     assert [reply.failure for reply in replies] == [None] * 5
     return [frame for call in server.calls for frame in call.frames]
-
-
-def unknown_fields(value):
-    """Lists the fields that OpenAI's types did not know. They keep such fields instead of rejecting them."""
-    if isinstance(value, BaseModel):
-        return [*(value.model_extra or ()), *unknown_fields([field for _, field in value])]
-    return [name for item in value for name in unknown_fields(item)] if isinstance(value, list) else []
 
 
 @pytest.mark.parametrize("module", ["openai.types.realtime", "openai.types.beta.realtime"])
