@@ -18,7 +18,9 @@ from .events import Audio, End, Hushed, LaneEvent, Note, Overlap, Ready, Spoke, 
 from .lane import Emit, Lane, Launch, now
 from .request import BargeIn, CallTurn, Message, Request
 
-NOT_INTERRUPTED = "Its last reply had ended before the caller was to cut in, so this was an ordinary turn."
+NOT_INTERRUPTED = (
+    "When the caller was to cut in, no reply of its could be heard, so that was an ordinary turn."
+)
 _LOOK_EVERY_S, _DRAW_EVERY_S = 0.02, 0.1
 # A reply with less than this left to say gives the lane no chance to yield.
 _FAIR_CHANCE_S = 1.0
@@ -37,11 +39,11 @@ class _Turn:
         self.hushed_at: float | None = None
         self.end: End | None = None
         self.has_calls = self.is_cut_into = self.is_done = self._is_settled = False
-        self._levels_drawn = 0
+        self._levels_drawn, self._is_paced = 0, False
 
     def emit(self, at: float, event: LaneEvent) -> None:
         match event:
-            case Audio() if not event.filler and (self.over or self.call.barge_ins):
+            case Audio() if not event.filler and (self.over or not self.call.is_last):
                 self.settle(at)
                 self.speech.add(at, event.pcm, event.rate)
             case Text():
@@ -49,7 +51,7 @@ class _Turn:
             case ToolCall():
                 self.has_calls = True
             case Spoke():
-                self.began_at, self.spoken_until = at, at + event.seconds
+                self.began_at, self.spoken_until, self._is_paced = at, at + event.seconds, event.paced
                 into_s = self.over and at - (self.over.speech.first_at or at)
                 event = replace(event, into_s=into_s, backchannel=self.call.backchannel)
             case Hushed():
@@ -69,6 +71,12 @@ class _Turn:
             self.is_done = True
             if watching:
                 watching.cancel()
+        if (self._is_paced or self.request.continues_task) and not (
+            self.call.is_last or self.call.barge_ins or self.has_calls
+        ):
+            # The caller hears the reply out, or an ordinary turn would cut into it.
+            earlier_ends_at = self.over.speech.ends_at if self.over and self.hushed_at is None else 0
+            await asyncio.sleep(max(self.speech.ends_at, earlier_ends_at) - now())
 
     @property
     def was_cut(self) -> bool:
@@ -101,7 +109,9 @@ class _Turn:
         self._is_settled, speech = True, playing.speech
         played_s = None if self.hushed_at is None else speech.position_at(self.hushed_at)
         silent_at, would_end_at = speech.silent_at(played_s), speech.silent_at()
-        is_short = playing.was_cut or (played_s is not None and (not playing.is_whole or would_end_at > at))
+        is_short = playing.was_cut or (
+            played_s is not None and (not playing.is_whole or would_end_at > at + _BETWEEN_WORDS_S)
+        )
         took_s = max(silent_at - self.began_at, 0)
         if played_s is None and self.call.backchannel and not is_short:
             self._draw(speech, min(at, silent_at))

@@ -19,6 +19,7 @@ EXTRAS_BY_PATH = {
     "local/decoders/fused": "dev",
     "local/voice": "voice",
     "providers/audio/decode.py": "voice",
+    "providers/audio/encoding.py": "voice",
     "providers/vendors/google_auth.py": "vertex",
     "race/engine/ray_cluster.py": "ray",
     "tui/audio_devices.py": "voice",

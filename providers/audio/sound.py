@@ -12,7 +12,7 @@ _SUSTAINED, _NEAR = 4, 60
 # Levels are the RMS of a frame. A sound must be over -42 dBFS, and anything over -30 is one.
 _FAINTEST, _SURELY = 260, 1000
 _CLEAR = 3
-_USUAL_NOISE, _LOUDEST_NOISE, _INAUDIBLE = 72, 400, 33
+_USUAL_NOISE, _LOUDEST_NOISE, _INAUDIBLE = 65, 400, 33
 # Noise all but never peaks at this many times its level.
 _CREST = 5
 
@@ -32,10 +32,12 @@ def _edge(levels: Sequence[float], threshold: float) -> tuple[int, int, float] |
     before = sorted(levels[max(loud - _NEAR, 0) : loud])
     noise = _quietest_tenth(before)
     if len(before) < _NEAR:
-        # So little may be all "f" or "h", and then only later pauses show the noise.
+        # So little may be all "f" or "h". It is noise only if long for one, and also in later pauses.
         later = _quietest_tenth(sorted(levels[loud : loud + 10 * _NEAR]))
-        noise = min(noise, max(later if later < threshold else 0, _USUAL_NOISE))
-    while soft > max(loud - _NEAR, 0) and levels[soft - 1] > max(2 * noise, _INAUDIBLE):
+        noise = min(noise, max(later if later < threshold and len(before) >= _NEAR // 2 else 0, _USUAL_NOISE))
+    audible = max(2 * noise, _INAUDIBLE)
+    # It passes over a short gap, such as the one after the burst of a "p".
+    while soft > max(loud - _NEAR, 0) and max(levels[max(soft - _SUSTAINED, 0) : soft]) > audible:
         soft -= 1
     return soft, loud, noise
 

@@ -119,6 +119,8 @@ class Conversation:
         )
         if protocol.goodbye and not goes_on:
             await self._say_goodbye(socket, reply)
+        elif reply.parser.has_calls and not (request.in_task or reply.next):
+            await self.close()  # The server would wait for results that never come.
         if (total := reply.parser.billed_s or self._billed_s) and (
             usage := reply.parser.bill(total - self._billed_s)
         ):

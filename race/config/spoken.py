@@ -1,60 +1,52 @@
 """Makes a race's turns ready to be spoken, and refuses a call that its lanes cannot hold."""
 
+import subprocess
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from ...common.errors import InputError
 from ...common.extras import installed, missing
-from ...local.worker.messages import DEFAULT_VOICE
+from ...local.machine import module_command
 from ...providers.audio.pcm import SAMPLE_BYTES, encode_wav
 from ...providers.audio.user_speech import decoded
-from ...providers.errors import LaneError
 from ...providers.request import Attachment
 from ...providers.spec import LaneSpec
 from ..plan.case import Case, Cases, CaseTurn
 from ..plan.plan import Plan
 
-if TYPE_CHECKING:
-    from ...local.voice.text_to_speech import Voice
-
 _RATE = 24_000
 _PAUSE = bytes(_RATE // 5 * SAMPLE_BYTES)
+_said: dict[str, Attachment] = {}
+"""Piper never says a thing the same way twice, and the dashboard plans a race again for each start."""
 
 
-@cache
-def _voice() -> "Voice":
+def _say(texts: list[str]) -> None:
     if not installed("local", "voice"):
         raise InputError(missing("Speaking a typed turn", "local", "voice"))
-    from ...local.hub import find_voice
-    from ...local.voice.text_to_speech import Voice
+    done = subprocess.run(
+        module_command("voice.caller"), input=msgspec.json.encode(texts), capture_output=True
+    )
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"The typed turns could not be spoken: {cause}")
+    for text, file in zip(texts, msgspec.json.decode(done.stdout, type=list[bytes]), strict=True):
+        _said[text] = Attachment("the spoken turn", "audio/wav", file)
 
-    try:
-        return Voice(find_voice(DEFAULT_VOICE, lambda at, event: None), threads=0)
-    except LaneError as error:
-        raise InputError(f"A typed turn cannot be spoken: {error.failure.full_message}") from None
 
-
-# Piper never says a thing the same way twice, and the dashboard plans a race again for each start.
-@lru_cache(maxsize=1024)
-def _said(text: str) -> Attachment:
-    if not (sentences := list(_voice().synthesize(text))):
-        raise InputError(f"There is nothing to say in {text[:40]!r}.")
-    pcm = b"".join(each.pcm for each in sentences)
-    return Attachment("spoken.wav", "audio/wav", encode_wav(pcm, sentences[0].rate))
+def _to_say(turn: CaseTurn, speak: bool) -> str:
+    last = turn.messages[-1] if turn.messages else None
+    is_typed = last and last.role == "user" and last.text.strip() and not last.attachments
+    return last.text if last and is_typed and (speak or turn.barge_in_ms is not None) else ""
 
 
 def _spoken_turn(turn: CaseTurn, speak: bool) -> CaseTurn:
-    last = turn.messages[-1] if turn.messages else None
-    if not last or last.role != "user":
+    if not (turn.words or _to_say(turn, speak)):
         return turn
-    cuts_in = turn.barge_in_ms is not None
-    if (speak or cuts_in) and last.text.strip() and not last.attachments:
-        turn, last = replace(turn, words=last.text), replace(last, text="", attachments=(_said(last.text),))
-    if not turn.words:
-        return turn
+    last, cuts_in = turn.messages[-1], turn.barge_in_ms is not None
+    if text := _to_say(turn, speak):
+        turn, last = replace(turn, words=text), replace(last, text="", attachments=(_said[text],))
     # Decoding it now refuses a bad recording before any model loads.
     recording = decoded(file := last.attachments[0], _RATE)
     if cuts_in:  # It is to be heard at its moment, so it must begin with its first sound.
@@ -64,6 +56,9 @@ def _spoken_turn(turn: CaseTurn, speak: bool) -> CaseTurn:
 
 
 def as_spoken(items: Sequence[Case], places: Sequence[str], speak: bool) -> tuple[Case, ...]:
+    texts = dict.fromkeys(_to_say(turn, speak) for case in items for turn in case.turns)
+    if unsaid := [text for text in texts if text and text not in _said]:
+        _say(unsaid)
     found: list[Case] = []
     for index, case in enumerate(items):
         try:

@@ -40,7 +40,7 @@ class Tally:
         self.estimated: set[Metric] = set()
         self.notable: set[Metric] = set()
         """The metrics whose `shown_if` holds for some reply."""
-        self.requests = self.answered = self.cancelled = self.tasks = 0
+        self.requests = self.answered = self.cancelled = self.tasks = self.backchannels = 0
         self.errors: Counter[str] = Counter()
         self.first_failures: dict[str, Failure] = {}
         self.flaws: Counter[str] = Counter()
@@ -81,7 +81,8 @@ class Tally:
 
     def sample(self, metric: Metric) -> Sample:
         if metric not in self._samples:
-            self._samples[metric] = Sample.of(metric, self.values.get(metric, ()), self.failures)
+            failures = 0 if metric.of_some_turns else self.failures
+            self._samples[metric] = Sample.of(metric, self.values.get(metric, ()), failures)
         return self._samples[metric]
 
     def add_score(self, metric: Metric, value: float) -> None:
@@ -132,6 +133,7 @@ class Tally:
             self.flaws[flaw] += 1
         if trace.answered:
             self.answered += 1
+            self.backchannels += trace.is_backchannel
             self.characters += trace.answer_length
             self.input_tokens += trace.whole_usage.input_tokens or 0
             self.cached += bool(trace.first_step.usage.cached_tokens)

@@ -225,7 +225,7 @@ METRICS = {metric.field: metric for metric in (
     Metric("yield_ms", "time to yield", "ms", yield_ms,
            "From the first sound of a caller who cuts in, to the lane's last",
            headings=("yields in", "yields"), priority=Priority.HIGH, races=(), spoken=True,
-           shown_if=lambda trace: yield_ms(trace) is not None),
+           of_some_turns=True, shown_if=lambda trace: yield_ms(trace) is not None),
     Metric("first_word_ms", "first word", "ms",
            lambda trace: _ms_after_t0(trace, trace.first_word_at) if trace.speaks else None,
            "To the first word of the reply's transcript", races=_SPEECH, since_t0=True),

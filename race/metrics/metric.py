@@ -57,6 +57,8 @@ class Metric:
     """A lane has one figure for it, the mean over its requests, which a limit takes as it stands."""
     spoken: bool = False
     """It measures speech, though not every voice race has it."""
+    of_some_turns: bool = False
+    """Other turns have no figure for it, so their failures are no part of its median."""
     is_estimated: Callable[[Trace], bool] = lambda trace: False
 
     @property

@@ -241,7 +241,7 @@ class LoadRun(BaseRun):
         traffic = cells[request.lane].flow
         traffic.tally.add(trace, request.question.case, wait_ms)
         traffic.finish(trace, request.due_at, all(met))
-        traffic.unjudged += trace.answered and len(met) < len(self.limits)
+        traffic.unjudged += trace.answered and not trace.is_backchannel and len(met) < len(self.limits)
         traffic.throttled += request.met_429 or trace.throttled_s > 0
         self._has_goodput |= trace.passed is not None
         if label := trace.ready.label or self.preparing[request.lane].ready.label:

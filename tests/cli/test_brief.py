@@ -40,6 +40,8 @@ def test_sixty_cases_are_a_table_a_verdict_and_where_to_find_the_rest(printed, t
         " small is 1.8× cheaper, but has only 48 of 60 right.",
         " cheap is 1.8× faster and 4.0× cheaper, but has only 30 of 60 right (1 failed).",
         " cheap ended with status error in 1 of 60 rounds: The server is overloaded.",
+        " Every lane got cases refund-30 and refund-60 wrong. If the check is at fault,",
+        " mend it and run streamrace grade.",
         " 49 wrong answers, and more figures: streamrace runs show last",
     ]
 

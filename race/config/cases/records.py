@@ -150,7 +150,11 @@ def _prompt_as_chat(fields: Fields, options: dict[str, str]) -> list[Any]:
 
 
 def _asked(fields: Fields) -> CaseTurn:
-    if not _is_recording(fields.peek("audio")):
+    if fields.peek("yields") is not None:
+        raise InputError('yields is a check, so write "expect": {"yields": false}.')
+    if not _is_recording(given := fields.peek("audio")):
+        if given is not None and fields.peek(*_PROMPT_KEYS, *_INPUT_KEYS) is None:
+            raise InputError("audio must be the path of a sound file, such as a .wav, .flac or .mp3.")
         return CaseTurn.asking(_prompt(fields))
     file = read_attachment(Path(fields.take("audio")))
     message = Message("user", fields.text(*_PROMPT_KEYS), (file,))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ....common.text import counted, duration, one_line
+from ....common.text import counted, duration, listed, one_line
 from ....providers.resolve.display_names import screen_names
 from ...figures.cell import Cell
 from ...figures.definitions import PASS_RATE
@@ -63,10 +63,19 @@ def _stalls(cell: Cell) -> Iterator[Words]:
         yield "The speech of ", Name(cell.lane), f" stalled {how}."
 
 
-def _false_starts(cell: Cell) -> Iterator[Words]:
-    if count := cell.tally.speaks and sum("false_starts" in trace.facts for trace in cell.traces):
-        when = f" in {count:,} of {len(cell.traces):,} turns" if len(cell.traces) > 1 else ""
-        yield Name(cell.lane), f" took a pause for the end of the question{when}."
+def _manners(cell: Cell) -> Iterator[Words]:
+    """How a voice lane fails a caller, which a pass rate over all turns would hide."""
+    traces = cell.traces if cell.tally.speaks else []
+    replies = [trace for trace in traces if not trace.is_backchannel]
+    cut_in = [(t.is_backchannel, t.yielding.yielded) for t in traces if t.yielding and t.yielding.fair]
+    faults = {
+        "made no sound in {} replies": [trace.flaw == "silent" for trace in replies],
+        "talked on in {} interruptions": [not yielded for is_nod, yielded in cut_in if not is_nod],
+        "stopped for {} turns that needed no reply": [yielded for is_nod, yielded in cut_in if is_nod],
+        "took a pause for the end of the question in {} turns": ["false_starts" in t.facts for t in replies],
+    }
+    if found := [words.format(Share(sum(each), len(each))) for words, each in faults.items() if any(each)]:
+        yield Name(cell.lane), f" {listed(found, 4)}."
 
 
 def _retries(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
@@ -106,7 +115,7 @@ def doubts(
     if first.outcome == "pick" and first.lead and 1 < len(first.level[0].tally.checked_by_case) < _FEW_CASES:
         yield "So few cases say little about which lane is right more often."
     for lane, cells in list(by_lane.items())[:_MOST_LANES]:
-        yield from (*_stalls(cells[-1]), *_false_starts(cells[-1]), *_retries(run, cells))
+        yield from (*_stalls(cells[-1]), *_manners(cells[-1]), *_retries(run, cells))
         yield from risky_calls(run, lane) if isinstance(run, RaceRun) else ()
         steps = {cell.label for cell in cells}
         unsure = (e for e in rulings if (e.lane, e.status) == (lane, "undecided") and e.step in steps)

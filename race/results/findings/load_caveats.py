@@ -22,8 +22,11 @@ def _of_lane(run: LoadRun, lane: int) -> Iterator[Finding]:
         yield Finding("note", claim, ", ", "which goodput leaves out.", ("The first: ", first))
     served = (model for tally in tallies for model in tally.served_models)
     yield from caveats.other_model(lane, run.header.lanes[lane].model, served)
-    measured, answered = sum(len(cell.values(run.metric)) for cell in cells), sum(t.answered for t in tallies)
-    if measured < answered and not run.running:
+    measured, answered = (
+        sum(len(cell.values(run.metric)) for cell in cells),
+        sum(t.answered - t.backchannels for t in tallies),
+    )
+    if measured < answered and not run.metric.of_some_turns and not run.running:
         among = f"{measured:,} of {counted(answered, 'answer')}"
         yield Finding("caveat", (name, f" has a figure for {run.metric.label} in {among}"))
     if unjudged := sum(cell.flow.unjudged for cell in cells):

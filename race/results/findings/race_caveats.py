@@ -82,14 +82,9 @@ def _undefined(cells: list[Cell], deciding: Metric) -> Iterator[Finding]:
         return
     rounds, shown = cells[0].tally.requests, (figure.metric for figure in shown_figures(cells, deciding))
     for metric in dict.fromkeys(each for each in (*shown, deciding) if each and not each.pooled):
-        if metric.field == "yield_ms":
-            continue  # Only a turn that cuts in has it.
-        counts = {
-            cell.lane: len(cell.values(metric))
-            + cell.tally.failures
-            + sum(t.is_backchannel for t in cell.traces if cell.tally.speaks)
-            for cell in cells
-        }
+        if metric.of_some_turns:
+            continue
+        counts = {c.lane: len(c.values(metric)) + c.tally.failures + c.tally.backchannels for c in cells}
         least = 0 if metric is deciding and rounds > 1 else 1
         if partial := {lane: str(count) for lane, count in counts.items() if least <= count < rounds}:
             claim = f"Rounds with no figure for {metric.label} are left out"
@@ -159,7 +154,7 @@ def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
     yield from (*_ending(run), *caveats.token_cap(header))
     if not cells:
         return
-    yield from (*judge_caveats(run), *_failed_by_all(run))
+    yield from judge_caveats(run)
     for cell, spec in zip(cells, header.lanes, strict=True):
         yield from (*_cut_prompts(cell), *_no_answers(cell))
         yield from caveats.other_model(cell.lane, spec.model, (trace.served_model for trace in cell.traces))
@@ -179,6 +174,7 @@ def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
         # With one round, a lane's notes stand under its answer.
         for note in cell.tally.notes if len(rounds) > 1 else ():
             yield Finding("caveat", Name(cell.lane), ": ", Quoted(note))
+    yield from _failed_by_all(run)
     yield from caveats.lag(round_.ended.late_ms for round_ in rounds if round_.ended)
 
 

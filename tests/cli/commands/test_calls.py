@@ -69,6 +69,8 @@ async def test_a_call_is_one_connection_and_is_timed_from_speech_and_not_hiss(ca
     check_frames(server)
     assert server.calls_of("gpt-live", "noisy")[0].frames[-1] == {"type": "session.close"}
 
+    assert all(call.speeches[1].began_at > call.speeches[0].answered_at + 0.3 for call in server.calls)
+
     page = report.export(tmp_path / "page.html").read_text("utf-8")
     assert (page.count("<audio"), "First sound by turn" in page, "at its own pace" in page) == (6, True, True)
     assert "<audio" not in report.export(tmp_path / "bare.html", numbers_only=True).read_text("utf-8")
@@ -130,6 +132,14 @@ async def test_a_turn_that_finds_no_reply_playing_is_an_ordinary_one(cases):
     late = report.results[1]
     assert (late.mark, late.yielded, late.yield_ms) == ("right", None, None)
     assert "an ordinary turn" in late.notes[0]
+
+
+async def test_the_verdict_says_that_its_lane_talks_on_and_a_reply_that_runs_out_has_not_yielded(cases):
+    async with phone_server(reply_s=1.5) as server:
+        report = await race([server.lane("realtime", "talks")], cases(ASK, CUT | {"barge_in_ms": 100}))
+        late = await race([server.lane("realtime")], cases(ASK, CUT | {"barge_in_ms": 1300}))
+    assert "talked on in 1 of 1 interruptions" in report.summary
+    assert (bool(late.results[1].yielded), late.results[1].yield_ms) == (False, None)
 
 
 async def test_a_task_is_ranked_by_its_answer_and_not_its_filler(cases):
@@ -227,6 +237,8 @@ async def test_a_load_test_holds_calls_at_once(cases):
             "yields is only for a turn that has barge_in_ms",
         ),
         ("openai/realtime", [{"audio": "gone.wav"}], "line 1: turn 1: .*gone.wav"),
+        ("openai/realtime", [ASK, CUT | {"yields": False}], "yields is a check, so write"),
+        ("openai/realtime", [{"audio": "notes.txt"}], "audio must be the path of a sound file"),
         ("openai/chat", [ASK, CUT], "does not speak, so it cannot be interrupted"),
         ("openai/live", ["Hello"], "takes no typed turn. Add --speak"),
     ],

@@ -37,10 +37,22 @@ def edges_ms(pcm, rate=RATE, piece=None):
         (quiet(0.5) + hiss(1.3) + tone(0.5), 1800, 2300),
         (quiet(0.3) + CLICK + quiet(1.498) + tone(0.5) + quiet(0.5) + CLICK, 1800, 2300),
         (quiet(0.4) + SOFT_F + tone(0.5) + SOFT_F + quiet(0.4), 400, 1140),
+        (hiss(0.02, level=350) + tone(0.5) + hiss(0.3, level=200) + tone(0.1), 0, 920),
         (quiet(0.05) + SOFT_F + tone(0.5), 50, 670),
         (with_hiss(quiet(0.4) + SOFT_F + tone(0.5) + quiet(1), level=40), 400, 1020),
     ],
-    ids=["clean", "hiss", "little hiss", "loud hiss", "late hiss", "clicks", "f", "early f", "f in hiss"],
+    ids=[
+        "clean",
+        "hiss",
+        "little hiss",
+        "loud hiss",
+        "late hiss",
+        "clicks",
+        "f",
+        "no pause",
+        "early f",
+        "f in hiss",
+    ],
 )
 def test_speech_is_found_to_a_few_milliseconds(pcm, start, end, piece):
     assert edges_ms(pcm, piece=piece) == pytest.approx([start, end], abs=3)

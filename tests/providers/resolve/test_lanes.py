@@ -286,7 +286,7 @@ def test_a_row_picks_the_api_from_the_models_name():
         ({"base_url": HERE, "bare_models": "a{99999999999999999999}"}, "regular expression"),
         ({"base_url": HERE, "bare_models": ["a"]}, "bare_models"),
         ({"base_url": HERE, "api_by_model": {"chat": "("}}, "regular expression"),
-        ({"base_url": HERE, "api_by_model": {"live": "a"}}, "api_by_model must be one of chat"),
+        ({"base_url": HERE, "api_by_model": {"v1": "a"}}, "api_by_model must be one of chat"),
         ({"base_url": HERE, "default_api": "realtime"}, "default_api must be one of chat"),
         ("text", "must be a table"),
     ],
