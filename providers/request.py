@@ -52,6 +52,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ignore_eos: bool | None = None
     """Go on past the model's end-of-sequence token, so that every reply runs to the token cap."""
 
+    @property
+    def forces_call(self) -> bool:
+        return self.tool_choice not in (None, "auto", "none")
+
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
 

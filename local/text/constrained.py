@@ -28,7 +28,7 @@ LIMITS = LLParserLimits(verbose_errors=False)
 
 
 def forces_tool_call(settings: Settings) -> bool:
-    return bool(settings.tools) and settings.tool_choice not in (None, "auto", "none")
+    return bool(settings.tools) and settings.forces_call
 
 
 def is_constrained(settings: Settings) -> bool:

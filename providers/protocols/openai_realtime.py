@@ -125,7 +125,7 @@ class Realtime(RealtimeProtocol):
         detection = {"type": "server_vad"} if self.paced else None
         tools = [{"type": "function", **function_fields(tool)} for tool in settings.tools or ()]
         choice = tool_choice(settings) if tools else None
-        self._forces_call |= choice not in (None, "auto", "none")
+        self._forces_call |= bool(tools) and settings.forces_call
         session = non_empty(instructions=settings.system, tools=tools, tool_choice=choice)
         if self._beta:
             session |= {"turn_detection": detection} | non_empty(

@@ -39,6 +39,10 @@ _EXTENSIONS = {media_type: extension for extension, media_type in MEDIA_TYPES.it
 _DATA_URL = re.compile(r"data:([\w/.+-]+)(?:;[^;,]*)*?;base64,")
 
 
+def is_recording(path: Path) -> bool:
+    return MEDIA_TYPES.get(path.suffix.lower(), "").startswith("audio/")
+
+
 def read_attachment(path: Path) -> Attachment:
     data = read_limited(path, MAX_ATTACHMENT_BYTES)
     if not data:

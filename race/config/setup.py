@@ -27,7 +27,7 @@ from ..plan.logged_tasks import as_raced
 from ..plan.plan import Plan
 from ..plan.workload import Workload
 from ..runs.race_run import RaceRun
-from .attachments import MEDIA_TYPES, read_attachment
+from .attachments import is_recording, read_attachment
 from .cases.given import SPOKEN, GivenCases, typed
 from .cases.tool_results import GivenResults, check_entry
 from .defaults import default_metric
@@ -66,7 +66,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def has_recording(self) -> bool:
-        return any(MEDIA_TYPES.get(file.suffix.lower(), "").startswith("audio/") for file in self.files)
+        return any(map(is_recording, self.files))
 
     def specs(self) -> tuple[LaneSpec, ...]:
         if len(self.lanes) > MAX_LANES:

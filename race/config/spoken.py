@@ -42,10 +42,11 @@ def _to_say(turn: CaseTurn, speak: bool) -> str:
 
 
 def _spoken_turn(turn: CaseTurn, speak: bool) -> CaseTurn:
-    if not (turn.words or _to_say(turn, speak)):
+    text = _to_say(turn, speak)
+    if not (turn.words or text):
         return turn
     last, cuts_in = turn.messages[-1], turn.barge_in_ms is not None
-    if text := _to_say(turn, speak):
+    if text:
         turn, last = replace(turn, words=text), replace(last, text="", attachments=(_said[text],))
     # Decoding it now refuses a bad recording before any model loads.
     recording = decoded(file := last.attachments[0], _RATE)

@@ -53,7 +53,7 @@ class Task:
 
     async def carry_on(self, lane: Lane, request: Request, cost: RequestCost, budget: Budget) -> None:
         """`request` has been answered. `cost` is always the open step's."""
-        if request.settings.tool_choice not in (None, "auto", "none"):
+        if request.settings.forces_call:
             # A call that is forced at every step would never let the task end.
             request = replace(request, settings=replace(request.settings, tool_choice=None))
         for _ in range(self._max_steps - 1):

@@ -33,7 +33,7 @@ _SENTENCE_END = re.compile(
 
 
 def _ms_after_t0(trace: Trace, at: float | None) -> float | None:
-    if at is None or trace.sent_at is None or (trace.spoke and trace.spoke.backchannel):
+    if at is None or trace.sent_at is None or trace.is_backchannel:
         return None
     return (at - trace.sent_at - trace.paused_s) * 1000
 

@@ -39,6 +39,10 @@ _MIN_REPLY_S = 1.5
 _QUESTION_S = 3
 
 
+def _overlap_band(styles: Styles) -> str:
+    return blend(styles.palette.warning, styles.palette.background, 0.3)
+
+
 def legend(
     styles: Styles, speech: bool = False, same_length: bool = False, task: bool = False, overlap: bool = False
 ) -> Line:
@@ -49,7 +53,7 @@ def legend(
         key = {"a step": _STEP * 2, "in tools": _MARKS["tools"] * 2, "retrying": key["retrying"]}
     elif same_length:
         key["same length"] = _SAME_LENGTH
-    band = styles(styles.palette.text, on=blend(styles.palette.warning, styles.palette.background, 0.3))
+    band = styles(styles.palette.text, on=_overlap_band(styles))
     both = [styles.space(2), Segment("⢾⡷", band), Segment(" both speak", styles.faint)] if overlap else []
     return both + [
         part
@@ -115,7 +119,7 @@ def _talking_on(view: View, lane: LaneView, since_s: float, step: float) -> tupl
     lasts_s = max(len(trace.overlap) * LEVEL_S, ((trace.yielding and trace.yielding.ms) or 0) / 1000)
     if not -step < since_s < min(lasts_s, view.at - trace.spoke_at):
         return None
-    band = blend(styles.palette.warning, styles.palette.background, 0.3)
+    band = _overlap_band(styles)
     both = trace.spoke and since_s < trace.spoke.seconds
     wave = _wave_cell(view, partial(loudness, trace.overlap), since_s, since_s + step)
     return wave, styles(lane.colour, on=band if both else "")

@@ -12,7 +12,7 @@ from ....common.files import user_path
 from ....common.limits import MAX_TEXT_BYTES, MB
 from ....providers.request import Message, Settings
 from ...plan.case import Case, CaseTurn, Expect
-from ..attachments import MEDIA_TYPES, read_attachment
+from ..attachments import is_recording, read_attachment
 from ..expectations import read_expect
 from ..fields import Fields, as_text, plain_key, unpacked
 from ..tools_file import json_output_of, tool_choice_of, tools_in
@@ -57,8 +57,8 @@ def fields_of(record: Any) -> Fields:
     return fields
 
 
-def _is_recording(value: Any) -> bool:
-    return isinstance(value, str) and MEDIA_TYPES.get(Path(value.strip()).suffix.lower(), "")[:6] == "audio/"
+def _names_recording(value: Any) -> bool:
+    return isinstance(value, str) and is_recording(Path(value.strip()))
 
 
 def with_whole_paths(record: Any, folder: Path, found: list[Path]) -> Any:
@@ -67,7 +67,7 @@ def with_whole_paths(record: Any, folder: Path, found: list[Path]) -> Any:
         return record
     changed = {}
     for key, value in record.items():
-        if plain_key(key) == "audio" and _is_recording(value):
+        if plain_key(key) == "audio" and _names_recording(value):
             found.append((folder / user_path(value.strip())).absolute())
             changed[key] = str(found[-1])
         elif plain_key(key) == "turns" and isinstance(turns := unpacked(value), list):
@@ -89,7 +89,7 @@ def read_case(fields: Fields) -> tuple[Case, Settings]:
     options = {} if scripted or chat is not None else take_options(fields)
     if scripted:
         turns = _script(script, fields)
-    elif chat is None and _is_recording(fields.peek("audio")):
+    elif chat is None and _names_recording(fields.peek("audio")):
         turns = [_asked(fields)]
     else:
         system, turns = read_chat(_prompt_as_chat(fields, options) if chat is None else chat, fields)
@@ -152,7 +152,7 @@ def _prompt_as_chat(fields: Fields, options: dict[str, str]) -> list[Any]:
 def _asked(fields: Fields) -> CaseTurn:
     if fields.peek("yields") is not None:
         raise InputError('yields is a check, so write "expect": {"yields": false}.')
-    if not _is_recording(given := fields.peek("audio")):
+    if not _names_recording(given := fields.peek("audio")):
         if given is not None and fields.peek(*_PROMPT_KEYS, *_INPUT_KEYS) is None:
             raise InputError("audio must be the path of a sound file, such as a .wav, .flac or .mp3.")
         return CaseTurn.asking(_prompt(fields))

@@ -38,7 +38,7 @@ def grade(
     expect = _what_can_be_told(trace, expect) if expect and trace.speaks and trace.answered else expect
     if trace.was_interrupted and not expect:
         return _UNCHECKED
-    forced = settings.tool_choice not in (None, "auto", "none")
+    forced = settings.forces_call
     if not (expect or forced or settings.json_output or trace.is_task or (every and knows_tools)):
         return _UNCHECKED
     failed: list[str] = []

@@ -15,12 +15,11 @@ import random
 import time
 from array import array
 from base64 import b64decode, b64encode
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
 from aiohttp import WSMsgType, web
-from voice_server import tone
+from voice_server import listening, tone
 
 from streamrace.providers.audio.encoding import Encoding
 
@@ -268,14 +267,5 @@ class PhoneServer:
         return socket
 
 
-@asynccontextmanager
-async def phone_server(reply_s=0.3):
-    server = PhoneServer(reply_s)
-    runner = web.ServerRunner(web.Server(server.answer, handler_cancellation=True), shutdown_timeout=0.05)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    server.host = f"127.0.0.1:{runner.addresses[0][1]}"
-    try:
-        yield server
-    finally:
-        await runner.cleanup()
+def phone_server(reply_s=0.3):
+    return listening(PhoneServer(reply_s))

@@ -164,8 +164,7 @@ class VoiceServer:
 
 
 @asynccontextmanager
-async def voice_server(script=short_reply, beta=False, refusal=None, refuses_efforts=False):
-    server = VoiceServer(script, beta, refusal, refuses_efforts)
+async def listening(server):
     runner = web.ServerRunner(web.Server(server.answer, handler_cancellation=True), shutdown_timeout=0.05)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
@@ -174,3 +173,7 @@ async def voice_server(script=short_reply, beta=False, refusal=None, refuses_eff
         yield server
     finally:
         await runner.cleanup()
+
+
+def voice_server(script=short_reply, beta=False, refusal=None, refuses_efforts=False):
+    return listening(VoiceServer(script, beta, refusal, refuses_efforts))
