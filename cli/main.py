@@ -13,13 +13,32 @@ from click.shell_completion import CompletionItem
 
 from .. import __version__
 from ..common.limits import OPEN_FILES_ADVICE, allow_many_files
-from .options import write_sections
 
 # Each is a module of commands/, holding a command of the same name.
 COMMANDS = ("dashboard", "run", "load", "grade", "replay", "runs", "export", "compare", "serve", "doctor")
 DEFAULT_COMMAND = "dashboard"
 _SYNONYMS = {"history": "runs"}
 _OWN_OPTIONS = ("-h", "--help", "--version")
+# A line each in 80 columns. The commands' own pages say more about them.
+_FIRST_RACE = (
+    ("-p, --prompt TEXT", "The prompt. Use - to read it from standard input."),
+    ("--system TEXT", "The system prompt."),
+    ("--cases FILE", "Race each case in a .jsonl, .json, .csv or .txt file."),
+    ("--expect TEXT", "Count an answer as right only if it has this text."),
+    ("--rounds N", "Race N times, for a verdict that is more than luck."),
+    ("--max-tokens N", "The most tokens that a reply may have."),
+    ("--metric FIELD", "The metric that picks the winner, such as ttft_ms."),
+    ("--budget USD", "Send nothing that could take the total cost past this."),
+    ("--env-file FILE", "Load API keys from a file of NAME=value lines."),
+    ("--race FILE.toml", "Read lanes and settings from a race file."),
+    ("--voice", "Race spoken replies, ranked by first sound."),
+    ("--present", "For a projector: a large track, big digits, a countdown."),
+)
+_MORE = """\b
+streamrace dashboard --help   all the options of a live race
+streamrace COMMAND --help     those of any other command
+streamrace --version          the version
+"""
 
 
 class BadInput(click.ClickException):
@@ -64,9 +83,8 @@ class Commands(click.Group):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)
-        default = self.get_command(ctx, DEFAULT_COMMAND)
-        assert default is not None
-        write_sections([*default.params, *self.get_params(ctx)], ctx, formatter)
+        with formatter.section("Options for a first race"):
+            formatter.write_dl(_FIRST_RACE)
 
     def invoke(self, ctx: click.Context) -> Any:
         from ..common.errors import InputError
@@ -80,6 +98,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
+    epilog=_MORE,
     options_metavar="",
     subcommand_metavar="[COMMAND] [LANE]... [OPTIONS]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
@@ -93,7 +112,7 @@ def streamrace() -> None:
     model if its name tells the provider. For example:
       streamrace                       two small local models, no key needed
       streamrace fake:fast fake:slow   simulated lanes
-      streamrace groq:openai/gpt-oss-20b ollama:llama3:8b -p "Why is the sky blue?"
+      streamrace groq:openai/gpt-oss-20b ollama:llama3:8b -p "Why is ice slick?"
     """
 
 

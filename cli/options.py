@@ -23,18 +23,14 @@ class Option(click.Option):
 
 class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        write_sections(self.get_params(ctx), ctx, formatter)
-
-
-def write_sections(params: list[click.Parameter], ctx: click.Context, formatter: click.HelpFormatter) -> None:
-    sections: dict[str, list[tuple[str, str]]] = {}
-    for param in params:
-        if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
-            sections.setdefault(getattr(param, "section", Option.section), []).append(record)
-    width = max(len(flags) for records in sections.values() for flags, _ in records)
-    for title, records in sections.items():
-        with formatter.section(title):
-            formatter.write_dl([(flags.ljust(width), text) for flags, text in records])
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for param in self.get_params(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
+                sections.setdefault(getattr(param, "section", Option.section), []).append(record)
+        width = max(len(flags) for records in sections.values() for flags, _ in records)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([(flags.ljust(width), text) for flags, text in records])
 
 
 def option(names: str, help: str, **attributes: Any) -> Option:

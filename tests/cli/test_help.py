@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from click.shell_completion import ShellComplete
 from click.testing import CliRunner
 
 from streamrace.cli.main import COMMANDS, streamrace
@@ -12,14 +13,29 @@ def sections(*command):
     return {title: re.findall(r"^  (?:-\w, )?(--[\w-]+)", body, re.MULTILINE) for title, body in found}
 
 
-@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_options_are_listed_in_short_sections(command):
-    assert 0 < max(map(len, sections(*command).values())) <= 8
+    assert 0 < max(map(len, sections(command).values())) <= 8
 
 
-def test_the_top_level_lists_every_option_of_the_dashboard():
-    assert sections()["Prompt"] == sections("dashboard")["Prompt"]
-    assert {"--version"}.union(*sections("dashboard").values()) == set().union(*sections().values())
+def test_the_top_level_is_short_and_says_where_the_rest_is():
+    page = CliRunner().invoke(streamrace, ["--help"], terminal_width=78).output
+    assert len(page.splitlines()) <= 40
+    assert max(map(len, page.splitlines())) <= 80
+    assert all(f"\n  {name} " in page for name in COMMANDS)
+    assert "streamrace dashboard --help" in page
+
+
+@pytest.mark.parametrize("command", ["dashboard", "run"])
+def test_the_options_for_a_first_race_exist(command):
+    shown = set(sections()["Options for a first race"])
+    assert len(shown) == 12
+    assert shown - set().union(*sections(command).values()) == ({"--present"} if command == "run" else set())
+
+
+def test_every_option_of_the_dashboard_completes_with_no_command():
+    offered = ShellComplete(streamrace, {}, "streamrace", "").get_completions([], "--")
+    assert set().union(*sections("dashboard").values()) <= {each.value for each in offered}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
