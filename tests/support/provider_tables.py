@@ -4,13 +4,9 @@ import re
 from pathlib import Path
 
 from streamrace.providers.protocols.registry import REGISTRY, load_protocol
-from streamrace.providers.request import Settings
-from streamrace.providers.vendors.table import ALL_MEDIA, PRESETS, Vendor
+from streamrace.providers.vendors.table import PRESETS, Vendor
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "providers.md"
-# The page describes these in sections of their own.
-JSON_FEATURES = ("json_schema", "json_with_tools")
-SETTINGS = [name for name in (*Settings.__struct_fields__, "strict") if name != "ignore_eos"]
 
 # A new vendor or protocol is in none of these sets, so the page claims no check for it.
 # protocols/test_recordings.py compares the first two with the recordings themselves.
@@ -65,17 +61,6 @@ def address(vendor: Vendor):
     return "<br>".join(filter(None, [code(filter(None, [vendor.base_url])), code(variables)]))
 
 
-def quirks(vendor: Vendor):
-    omitted = [name for name in vendor.unsupported if name not in JSON_FEATURES]
-    notes = [
-        vendor.default_api != "chat" and f"uses `{vendor.default_api}` by default",
-        vendor.attachments != ALL_MEDIA and f"accepts {', '.join(vendor.attachments)}",
-        omitted and f"omits {code(omitted)}",
-        vendor.tiers and f"`auto` picks from {code(vendor.tiers)}",
-    ]
-    return "; ".join(filter(None, notes))
-
-
 def vendors():
     rows = [
         [
@@ -83,7 +68,6 @@ def vendors():
             code(vendor.key_env + vendor.token_env)
             + (" (optional)" if vendor.key_env and not vendor.key_required else ""),
             address(vendor),
-            quirks(vendor),
             checked(
                 recordings=name in RECORDED_VENDORS,
                 SDK=name in SDK_VENDORS,
@@ -92,20 +76,18 @@ def vendors():
         ]
         for name, vendor in PRESETS.items()
     ]
-    return table(["Provider", "Key", "Base URL and its variables", "Notes", "Checked against"], rows)
+    return table(["provider", "key", "address, and its variables", "checked against"], rows)
 
 
 def protocols():
     rows = []
     for key, row in REGISTRY.items():
         protocol = load_protocol(*key)
-        omitted = [name for name in SETTINGS if name not in protocol.settings]
         rows.append(
             [
                 protocol.title,
                 code(["/".join(key)]),
                 "audio" if row.websocket else ", ".join(protocol.attachments),
-                code(omitted) if protocol.settings else "all",
                 checked(
                     recordings=key in RECORDED_PROTOCOLS | RECORDED_WEBSOCKET_PROTOCOLS,
                     SDK=key in SDK_PROTOCOLS,
@@ -114,7 +96,7 @@ def protocols():
                 ),
             ]
         )
-    return table(["Protocol", "Lane", "Files", "Settings omitted", "Checked against"], rows)
+    return table(["protocol", "lane", "files", "checked against"], rows)
 
 
 def up_to_date(page: str) -> str:
