@@ -14,8 +14,8 @@ from ..records import Header
 
 _OF_A_RACE = (
     "Every lane got the same prompt. A time runs from the moment that the request left on an open "
-    "connection, in the attempt that answered, and a chunk is stamped as it is read. A lane that failed "
-    "cannot win. A dash is a figure that is not defined, and ~ marks an estimate."
+    "connection, in the attempt that answered, and a chunk is stamped as it is read. A request that failed "
+    "ranks last. A dash is a figure that is not defined, and ~ marks an estimate."
 )
 _OF_A_LOAD_TEST = (
     "Every lane got the same requests. Times run from the moment that a request {}. Rates count only the "
@@ -42,7 +42,8 @@ def has_speech(header: Header) -> bool:
     return header.has_recording and any(lane.is_voice for lane in header.lanes)
 
 
-def method_of(header: Header) -> Method:
+def method_of(header: Header, bars: str = "") -> Method:
+    """`bars` are the rules by which some lane cannot win."""
     settings = [f"max_tokens {header.cap}", describe_settings(replace(header.settings, max_tokens=None))]
     found = {
         "Run": header.id,
@@ -54,6 +55,7 @@ def method_of(header: Header) -> Method:
         "Judge": header.judge.entry.lane if header.judge else "",
         "Against": header.lanes[header.against].name if header.against is not None else "",
         "Answers from run": header.graded_from or "",
+        "Cannot win": bars,
         "Prices": _prices(header),
         "Rules": _rules(header),
         "Files": ", ".join(f"{file.name} ({size(file.size)})" for file in header.attachments),

@@ -50,7 +50,9 @@ def _are_tasks(run: BaseRun) -> bool:
 def workload_of(run: BaseRun) -> str:
     """How many questions there were, counted as the lanes' scores count them. Empty if there was one case."""
     cases = len(run.cases.items)
-    noun = "task" if _are_tasks(run) else "prompt" if run.cases.are_bare_prompts else "case"
+    # With its text left out, any case would pass for a bare prompt.
+    are_prompts = run.cases.are_bare_prompts and run.cases.items[0].turns[0].messages
+    noun = "task" if _are_tasks(run) else "prompt" if are_prompts else "case"
     if not isinstance(run, RaceRun):
         return counted(cases, noun) if cases > 1 else ""
     rounds = run.counted_rounds

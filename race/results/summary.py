@@ -9,6 +9,7 @@ from ...common.text import counted, one_line
 from ..metrics.metric import Metric
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
+from .findings.bars import bars_in
 from .findings.finding import VERDICT_KINDS, Finding, Kind, Words, pieces, written
 from .method import Method, method_of
 from .plot import Plot
@@ -126,5 +127,5 @@ def summarize(run: RaceRun | LoadRun, metric: Metric | None = None) -> Summary:
         curves=curves,
         plots=plots,
         headline_plot=curves[0] if curves and not verdict.decisions[0].capacities else None,
-        method=method_of(run.header),
+        method=method_of(run.header, bars_in(verdict.decisions, run.requirements)),
     )

@@ -50,7 +50,7 @@ class Row(NamedTuple):
     change: float | None = None
     """There, how far it moved, from -1 to 1."""
     tone: str = ""
-    """There, "better", "worse" or "changed" if the move is beyond noise."""
+    """In a comparison, "better", "worse" or "changed" if the move is beyond noise."""
 
     @property
     def missed(self) -> list[Ruling]:

@@ -8,7 +8,7 @@ from ...figures.figure import Estimate, Figure
 from ...runs.base import BaseRun
 from ...runs.load_run import LoadRun
 from ...runs.race_run import RaceRun
-from ..findings.finding import Quoted, Words
+from ..findings.finding import Quoted, Words, spaced
 from ..method import Method
 from ..plot import Axis, Plot, Series
 from ..plots import levels_axis
@@ -82,6 +82,16 @@ def _chief_figures(lanes: list[LaneChanges]) -> list[Figure]:
     )
 
 
+def _tone(changes: Changes, lane: int) -> str:
+    """Worse, if the verdict says so of any figure at any step, whatever else got better."""
+    steps = [each for each in changes.lanes if each.lane == lane]
+    found = {change.finding for each in steps for change in each.changes.values() if change.main}
+    found |= {each.finding for each in changes.capacity.values() if each.lane == lane}
+    if "worse" in found or any(each.fails_more for each in steps):
+        return "worse"
+    return "better" if "better" in found else ""
+
+
 def _scoreboard(changes: Changes, note: str) -> Table:
     lanes = list({lane.lane: lane for lane in changes.lanes}.values())
     figures, steps = _chief_figures(lanes), {lane.step for lane in lanes}
@@ -89,9 +99,10 @@ def _scoreboard(changes: Changes, note: str) -> Table:
     def row(lane: LaneChanges, side: int) -> Row:
         found = (lane.changes.get(each.key) for each in figures)
         entries = [Estimate(c.shown[side], (c.before, c.after)[side]) if c else NOTHING for c in found]
-        return Row(
-            lane.lane, entries, ("before", "after")[side], lane.step if len(steps) > 1 else "", out=not side
-        )
+        step, tone = lane.step if len(steps) > 1 else "", _tone(changes, lane.lane)
+        if not side:
+            return Row(lane.lane, entries, "before", step, out=True)
+        return Row(lane.lane, entries, "after", spaced([tone and f"got {tone}", step], ", "), tone=tone)
 
     if any(steps):
         note += f", at {lanes[0].step}" if len(steps) == 1 else ", at each lane's last step"

@@ -46,7 +46,8 @@ def _leads(decisions: Sequence[Decision], what: str) -> Finding:
         is_alone = all(len(each.fit) == 1 and each.out for each in won)
         (name, lengths), leads = spans[0], " alone qualifies at " if is_alone else f" leads on {what} at "
         if len(won) > 1 and not rest:
-            return Finding("verdict", (name, leads, "every length"), ": ", f"{_labels(lengths)} tokens.")
+            tried = f"the prompts had {_labels(lengths)} tokens."
+            return Finding("verdict", (name, leads, "every length"), ": ", tried)
         return Finding("verdict", (name, leads, f"{_labels(lengths)} tokens"), ". " if rest else ".", rest)
     changes = [f"between {_labels([a[-1], b[0]])} tokens" for (_, a), (_, b) in pairwise(spans)]
     each_lead = spaced(((name, f" leads at {_labels(lengths)}") for name, lengths in spans), ", and ")

@@ -6,14 +6,17 @@ import re
 import pytest
 import scenes
 from dashboard import plain
+from decisions import support_run
+from msgspec.structs import replace
 from readings import column_of, report_of, sentences_of
 from saved_runs import exported, saved
-from scripted import load_of, reply, run_of
+from scripted import failed, load_of, reply, run_of
 
 from streamrace.cli.output.results import print_details
 from streamrace.export.options import ExportOptions
+from streamrace.export.privacy import redacted
 from streamrace.export.write import export_run
-from streamrace.providers.events import Cost
+from streamrace.providers.events import Cost, Failure
 from streamrace.providers.request import Message
 from streamrace.race.figures.definitions import FIGURES
 from streamrace.race.figures.figure import Figure, summing_up
@@ -23,6 +26,7 @@ from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.workload import Workload
 from streamrace.race.results.compare.gates import parse_gate
 from streamrace.race.results.compare.runs import compare_runs
+from streamrace.race.results.compare.summary import summarize_changes
 from streamrace.race.results.summary import summarize
 from streamrace.race.results.tables import steps_table
 from streamrace.race.runs.playback import Playback
@@ -142,3 +146,39 @@ def test_a_race_on_cost_spreads_the_cost_of_a_thousand_requests():
     standings, spread = summarize(run).tables
     assert {"cost", "per 1,000"}.intersection(standings.headings) == {"per 1,000"}
     assert (spread.title, column_of(spread, "median")) == ("spread of cost of 1,000 requests", ["$0.0026"])
+
+
+def bars_of(run):
+    return summarize(run).method.facts.get("Cannot win")
+
+
+def test_the_method_states_the_rule_that_bars_a_lane():
+    yes, no, down = reply(texts=["yes"]), reply(texts=["no"]), failed(Failure("no"))
+    checked = Workload(expect=Expect(contains=("yes",)))
+    assert bars_of(run_of(*[[yes, yes]] * 3, workload=checked)) is None
+    assert bars_of(run_of([yes, no], workload=checked)) == "a lane that has no right answer"
+    assert bars_of(run_of([yes, yes], *[[yes, no]] * 12, workload=checked)) == (
+        "a lane that is right less often than another, beyond chance, on the cases where the two differ"
+    )
+    assert bars_of(run_of(*[[yes, yes], [yes, down], [yes, yes]] * 12)) == (
+        "a lane that fails more often than another, beyond chance"
+    )
+    assert bars_of(run_of([yes, down])) == "a lane that fails in half of its requests or more"
+    limited = replace(checked, require=("ttft_ms<500", "pass_rate>90%"))
+    assert bars_of(run_of(*[[yes, no, reply(1, texts=["yes"])]] * 3, workload=limited)) == (
+        "a lane that misses a limit (median first token under 500 ms); "
+        "a lane that misses a limit (over 90% right)"
+    )
+
+
+def test_cases_are_still_called_cases_without_their_text(tmp_path):
+    playback = Playback.open(support_run(tmp_path / "run.jsonl", lanes=2, cases=3))
+    assert summarize(redacted(playback).final).subject == "2 lanes on 3 cases"
+
+
+def test_a_comparisons_scoreboard_marks_the_lane_that_got_worse():
+    before, after = (run_of(*[list(map(reply, each))] * 3) for each in ([0.2] * 3, [0.2, 0.6, 0.05]))
+    summary = summarize_changes(compare_runs(before, after), before, after)
+    marks = [(row.tone, summary.text(row.standing)) for row in summary.scoreboard.rows]
+    assert marks[::2] == [("", "")] * 3
+    assert marks[1::2] == [("", ""), ("worse", "got worse"), ("better", "got better")]
