@@ -31,7 +31,7 @@ from ..decoders.base import Array, Decoder, on_host
 from ..devices import Placement, utilization_facts
 from .constrained import GrammarCompiler, is_constrained
 from .prompt import Prompt, build_prompt
-from .reply_parser import Piece, ReplyParser, reasoning_tags
+from .reply_parser import Piece, ReplyParser, reasoning_tokens
 from .sampling import Sampler, token_logprob
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class ChatModel:
         self._end_tokens = end_tokens
         added = tokenizer.backend_tokenizer.get_added_tokens_decoder()
         self._special_tokens = {number: token.content for number, token in added.items() if token.special}
-        self._reasoning_tags = reasoning_tags(tokenizer.backend_tokenizer)
+        self._reasoning_tags = reasoning_tokens(tokenizer.backend_tokenizer)
         self._cached: list[int] = []
         """The tokens in the KV cache that a request may reuse."""
         self._last_conversation: tuple[Message, ...] = ()

@@ -10,7 +10,7 @@ from ...providers.request import Extra, Message, Passage, Request, Tool, bad_req
 from . import tool_prompt
 from .call_syntax import BARE_JSON, HARMONY, HARMONY_TURN, HERMES, CallSyntax
 from .constrained import forces_tool_call, is_constrained
-from .reply_parser import THINK, reasoning_tags
+from .reply_parser import REASONING_TAGS, THINK, reasoning_tokens
 from .sampling import require_token_ids
 from .template import RENDER_ERRORS, Template
 
@@ -83,7 +83,7 @@ def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
         elif effort != wanted:
             notes = (*notes, f"It does not take reasoning_effort={wanted}, so was given {effort} instead.")
 
-    text, tags = _render(template), reasoning_tags(tokenizer.backend_tokenizer)
+    text, tags = _render(template), REASONING_TAGS | reasoning_tokens(tokenizer.backend_tokenizer)
     begun = next((tag for tag in tags if text.rstrip().endswith(tag)), "")
     if text.endswith(HARMONY_TURN) and tokenizer.backend_tokenizer.token_to_id(HARMONY.sign) is not None:
         begun, syntax = HARMONY_TURN, HARMONY

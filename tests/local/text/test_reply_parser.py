@@ -24,8 +24,8 @@ SCHEMA = {
 }
 TOOLS = {"tools": (Tool("weather", parameters=SCHEMA), Tool("time"))}
 HARMONY = {"begun": "<|start|>assistant"}
-MISTRAL = {"tags": {"<think>": "</think>", "[THINK]": "[/THINK]"}}
-GEMMA = {"tags": {"<think>": "</think>", "<|channel>thought": "<channel|>"}}
+MISTRAL = {"tags": {"[THINK]": "[/THINK]"}}
+GEMMA = {"tags": {"<|channel>thought": "<channel|>"}}
 TYPED = {"city": 'L\'Aquila, "é"\n \\d', "zip": "10115", "days": 3, "hot": True, "note": None}
 TYPED |= {"deep": {"x": [-1.5, "a", False]}, "code": "1"}
 TYPED_BOTH = [("weather", TYPED), ("time", {})]
@@ -75,6 +75,14 @@ CASES = [
     ({"stop": ["END", "\n\n"]}, "one EN two END three\n\n", "", "one EN two ", []),
     ({"stop": ["END"]}, "almost EN", "", "almost EN", []),
     ({"stop": ["."]}, "<think>a.b</think>c.d", "a.b", "c", []),
+    ({"stop": ["\n"]}, "<think>a\nb</think>\n\nc\nd", "a\nb", "c", []),
+    ({"stop": ["<"]}, "<thi", "", "", []),
+    ({"stop": ["think"]}, "a</think>b think", "a", "b ", []),
+    ({"stop": ["abc", "b"]}, "1abc2", "", "1", []),
+    (TOOLS | {"stop": ["call"]}, f"<tool_call>{OTHER}</tool_call>I call", "", "I ", [("time", {})]),
+    ({}, "<thinking>hm</thinking>Yes.", "hm", "Yes.", []),
+    ({}, "hm</seed:think>Yes.", "hm", "Yes.", []),
+    ({}, "Use <thinking>x</thinking>", "", "Use <thinking>x</thinking>", []),
     ({}, f"<tool_call>{OTHER}</tool_call>", "", f"<tool_call>{OTHER}</tool_call>", []),
     (TOOLS, f"Wait.<tool_call>\n{CALL}\n</tool_call>\n<tool_call>{OTHER}</tool_call>", "", "Wait.", BOTH),
     (TOOLS, f"<tool_call>[{CALL}, {OTHER}]</tool_call> Done.", "", "Done.", BOTH),
@@ -104,6 +112,7 @@ CASES = [
     in_tags("city", "", ""),
     in_tags("days", "many", "many"),
     in_tags("days", "NaN", "NaN"),
+    in_tags("days", f"{10**400}+1j", f"{10**400}+1j"),
     in_tags("note", "7", "7"),
     in_tags("unlisted", "[1]", [1]),
     (HARMONY, f"{THOUGHT}<|channel|>final<|message|>Canberra", "Not Sydney.", "Canberra", []),
