@@ -12,7 +12,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from ...common.text import percent
-from ...race.results.plot import Axis, Plot, Series
+from ...race.results.plot import Axis, Limit, Plot, Point, Series
 from ...render.charts.axes import round_step
 from .markup import BADGE_SIZE, badge, css_percent, ink, shortened, tag
 from .typefaces import width_of
@@ -24,6 +24,11 @@ _ROOM_FOR_NAMES = 440
 _LONGEST_NAME = 170
 _OVERHANG = 34
 """The margin to the right of a plot, which labels may use."""
+_TOUCHING = 2.5
+"""Lines that are closer than this would hide each other."""
+_DASH = 9
+_Place = tuple[float, float]
+"""A share of the plot's width, and pixels from its top."""
 
 
 class Scale(NamedTuple):
@@ -74,7 +79,7 @@ def _scale(axis: Axis, values: list[float]) -> Scale:
 def scales_of(plot: Plot) -> tuple[Scale, Scale]:
     points = [point for each in plot.series for point in each.points]
     across = ending_at(plot.x.end, plot.x.unit) if plot.x.end else _scale(plot.x, [x for x, _ in points])
-    return across, _scale(plot.y, [*(y for _, y in points), *filter(None, [plot.limit])])
+    return across, _scale(plot.y, [*(y for _, y in points), *([plot.limit.level] if plot.limit else [])])
 
 
 def left_margin(plot: Plot) -> int:
@@ -95,15 +100,11 @@ def _free_height(wanted: float, others: list[float], height: float, direction: i
     return min(free, key=lambda y: (y < -BADGE_SIZE, (y - wanted) * direction < 0, abs(y - wanted)))
 
 
-def _labels(plot: Plot, names: Sequence[str] | None, width: float, height: float) -> Iterable[Markup]:
+def _labels(
+    lines: list[tuple[Series, list[_Place]]], names: Sequence[str] | None, width: float, height: float
+) -> Iterable[Markup]:
     """A label at each series' last point. Labels that are apart at `width` are apart in any wider plot."""
-    x_scale, y_scale = scales_of(plot)
-    ends = [
-        (each, x_scale.share(x), (1 - y_scale.share(y)) * height)
-        for each in plot.series
-        for x, y in each.points[-1:]
-        if not each.earlier
-    ]
+    ends = [(each, *places[-1]) for each, places in lines if places and not each.earlier]
     dots = [(share * width, y) for each, share, y in ends if len(each.points) == 1]
     # The labels of lines keep their order, by making way towards the middle of the plot.
     direction = 0 if dots else 1 if sum(y - height / 2 for _, _, y in ends) < 0 else -1
@@ -143,41 +144,57 @@ def _grid(plot: Plot, width: float, height: float) -> Iterable[Markup]:
     yield tag("text", plot.x.title, x="50%", y=height + 42, text_anchor="middle", class_="tick")
 
 
-def _marks(plot: Plot, series: Series, height: float) -> Iterable[Markup]:
-    x_scale, y_scale = scales_of(plot)
-    at = [(x_scale.share(x), (1 - y_scale.share(y)) * height) for x, y in series.points]
-    if not plot.dots:
-        points = " ".join(f"{100 * x:.2f},{y:.1f}" for x, y in at)
-        line = tag("polyline", points=points, class_="curve")
-        yield tag(
-            "svg",
-            line,
-            viewBox=f"0 0 100 {height}",
-            preserveAspectRatio="none",
-            overflow="visible",
-            class_="dense",
-        )
-        return
-    for (x1, y1), (x2, y2) in pairwise(at):
-        yield tag(
-            "line",
-            x1=css_percent(x1),
-            y1=y1,
-            x2=css_percent(x2),
-            y2=y2,
-            class_="curve dashed" if series.earlier else "curve",
-        )
-    for point, (x, y) in zip(series.points, at, strict=True):
+def _limit(limit: Limit, y: float, height: float) -> Iterable[Markup]:
+    top, bottom = (0, y) if limit.is_ceiling else (y, height)
+    yield tag("rect", y=top, width="100%", height=bottom - top, class_="beyond-limit")
+    yield tag("line", x2="100%", y1=y, y2=y, class_="limit")
+    # Lines tend to begin within a limit, so its label stands beyond it.
+    is_above = limit.is_ceiling or y > height - 20
+    yield tag("text", limit.label, x=12, y=y - 6 if is_above else y + 15, class_="limit-name")
+
+
+def _segment(start: _Place, end: _Place, **attributes: str | float) -> Markup:
+    return tag("line", x1=css_percent(start[0]), y1=start[1], x2=css_percent(end[0]), y2=end[1], **attributes)
+
+
+def _segments(lines: list[tuple[Series, list[_Place]]]) -> Iterable[Markup]:
+    """Where lines run together they take turns, dash by dash."""
+    together: list[tuple[tuple[_Place, _Place], list[Series]]] = []
+    for series, places in lines:
+        for ends in pairwise(places):
+            for theirs, group in together:
+                apart = (
+                    abs(y - y2) if x == x2 else math.inf
+                    for (x, y), (x2, y2) in zip(ends, theirs, strict=True)
+                )
+                if group[0].earlier == series.earlier and max(apart) < _TOUCHING:
+                    group.append(series)
+                    break
+            else:
+                together.append((ends, [series]))
+    for ends, group in together:
+        for turn, series in enumerate(group):
+            dash = _DASH // 2 if series.earlier else _DASH
+            yield _segment(
+                *ends,
+                class_=f"curve {'dashed ' * series.earlier}{ink(series.lane)}",
+                stroke_dasharray=f"{dash} {_DASH * len(group) - dash}",
+                stroke_dashoffset=-_DASH * turn,
+            )
+
+
+def _dots(series: Series, places: list[_Place]) -> Iterable[Markup]:
+    style = "hollow" if series.hollow or series.earlier else "solid"
+    for point, (x, y) in zip(series.points, places, strict=True):
         if point == series.ringed:
-            yield tag("circle", cx=css_percent(x), cy=y, r=8, class_="hollow")
-        radius = 3.5 if len(at) > 1 else 6
-        yield tag(
-            "circle",
-            cx=css_percent(x),
-            cy=y,
-            r=radius,
-            class_="hollow" if series.hollow or series.earlier else "solid",
-        )
+            yield tag("circle", cx=css_percent(x), cy=y, r=8, class_="ring")
+        yield tag("circle", cx=css_percent(x), cy=y, r=3.5 if len(places) > 1 else 6, class_=style)
+
+
+def _unbroken(places: list[_Place], height: float) -> Markup:
+    """A polyline takes no percentages, so it is stretched to the plot's width."""
+    line = tag("polyline", points=" ".join(f"{100 * x:.2f},{y:.1f}" for x, y in places), class_="curve")
+    return tag("svg", line, viewBox=f"0 0 100 {height}", preserveAspectRatio="none", overflow="visible")
 
 
 def drawn(plot: Plot, names: Sequence[str], height: float, width: float | None = None) -> Markup:
@@ -187,21 +204,23 @@ def drawn(plot: Plot, names: Sequence[str], height: float, width: float | None =
     """
     x_scale, y_scale = scales_of(plot)
 
-    def place(x: float, y: float) -> tuple[str, float]:
-        return css_percent(x_scale.share(x)), (1 - y_scale.share(y)) * height
+    def placed(points: Iterable[Point]) -> list[_Place]:
+        return [(x_scale.share(x), (1 - y_scale.share(y)) * height) for x, y in points]
 
+    lines = [(each, placed(each.points)) for each in plot.series]
     parts = list(_grid(plot, width or _NARROWEST, height))
     if plot.limit:
-        y = (1 - y_scale.share(plot.limit)) * height
-        parts.append(tag("rect", y=y, width="100%", height=height - y, class_="beyond-limit"))
-    for (x1, y1), (x2, y2) in pairwise(place(*point) for point in plot.frontier):
-        parts.append(tag("line", x1=x1, y1=y1, x2=x2, y2=y2, class_="frontier"))
-    parts += [tag("g", _marks(plot, each, height), class_=ink(each.lane)) for each in plot.series]
+        parts += _limit(plot.limit, (1 - y_scale.share(plot.limit.level)) * height, height)
+    parts += [_segment(*ends, class_="frontier") for ends in pairwise(placed(plot.frontier))]
+    parts += _segments(lines) if plot.dots else ()
+    for each, places in lines:
+        marks = _dots(each, places) if plot.dots else _unbroken(places, height)
+        parts.append(tag("g", marks, class_=ink(each.lane)))
     # A name beside the end of a line would lie across the lines.
     named = names if all(len(each.points) == 1 for each in plot.series) else None
     if width or not named:
-        parts.append(tag("g", _labels(plot, named, width or _NARROWEST, height)))
+        parts.append(tag("g", _labels(lines, named, width or _NARROWEST, height)))
     else:
-        parts.append(tag("g", _labels(plot, None, _NARROWEST, height), class_="if-narrow"))
-        parts.append(tag("g", _labels(plot, named, _ROOM_FOR_NAMES, height), class_="if-wide"))
+        parts.append(tag("g", _labels(lines, None, _NARROWEST, height), class_="if-narrow"))
+        parts.append(tag("g", _labels(lines, named, _ROOM_FOR_NAMES, height), class_="if-wide"))
     return Markup().join(parts)

@@ -29,6 +29,14 @@ class Series(NamedTuple):
     """It is the first run of a comparison: dashed, and without a label."""
 
 
+class Limit(NamedTuple):
+    """A line across the plot. What lies beyond it is shaded."""
+
+    level: float
+    is_ceiling: bool = False
+    label: str = ""
+
+
 @dataclass(frozen=True)
 class Plot:
     title: str
@@ -38,8 +46,7 @@ class Plot:
     note: str = ""
     frontier: Sequence[Point] = ()
     """Points to join with a dashed line."""
-    limit: float | None = None
-    """A level on the y axis, below which the plot is shaded."""
+    limit: Limit | None = None
     dots: bool = True
     """Whether each point is marked, because only the points were measured."""
     fine: bool = False

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from statistics import median
 
-from ...common.text import listed, sentence_case
+from ...common.text import figure_with_unit, listed, sentence_case
 from ..figures.capacity import knee_of
 from ..figures.cell import Cell
 from ..figures.definitions import (
@@ -29,7 +30,7 @@ from ..plan.workload import length_label
 from ..runs.base import BaseRun
 from ..runs.load_run import LoadRun
 from ..runs.race_run import RaceRun
-from .plot import Axis, Plot, Point, Series
+from .plot import Axis, Limit, Plot, Point, Series
 
 _LEVEL_TITLES = {
     "concurrency": "Requests at once",
@@ -38,6 +39,8 @@ _LEVEL_TITLES = {
 }
 _BETTER = {"lower": "Lower is better.", "higher": "Higher is better.", "neither": ""}
 _MOST_STEPS = 400
+_FARTHEST_LIMIT = 5
+"""A limit that is more times than this above every point would flatten the lines, and is not drawn."""
 
 
 def levels_axis(by: str, levels: Iterable[float]) -> Axis:
@@ -48,6 +51,14 @@ def levels_axis(by: str, levels: Iterable[float]) -> Axis:
 def _title(figure: Figure) -> str:
     title = f"Median {figure.label}" if figure.statistic == "median" else sentence_case(figure.label)
     return f"{title}, {figure.unit}" if "/s" in figure.unit else title
+
+
+def _limit_on(figure: Figure, limits: Iterable[Requirement], series: Sequence[Series]) -> Limit | None:
+    top = max((y for each in series for _, y in each.points), default=0)
+    for each in limits:
+        if 0 < each.limit <= top * _FARTHEST_LIMIT and each.figure is figure:
+            return Limit(each.limit, "<" in each.sign, f"limit {figure_with_unit(each.limit, figure.unit)}")
+    return None
 
 
 def _unbeaten(points: dict[int, Point], x_sign: int) -> list[int]:
@@ -77,7 +88,7 @@ def trade_off(cells: Sequence[Cell], figure: Figure, require: Sequence[Requireme
         [Series(lane, [point], hollow=lane not in unbeaten) for lane, point in points.items()],
         note + (" The shaded part is under your limit." if floor else ""),
         frontier=sorted((points[lane] for lane in unbeaten), key=lambda point: point[1]),
-        limit=floor,
+        limit=Limit(floor) if floor else None,
     )
 
 
@@ -134,7 +145,8 @@ def length_plot(run: BaseRun, figure: Figure) -> Plot:
     }
     series = [Series(lane, points) for lane, points in lines.items() if points]
     x = levels_axis("length", run.header.workload.lengths)
-    return Plot(_title(figure), x, Axis(figure.unit), series, _BETTER[figure.better])
+    limit = _limit_on(figure, run.requirements, series)
+    return Plot(_title(figure), x, Axis(figure.unit), series, _BETTER[figure.better], limit=limit)
 
 
 def length_plots(run: BaseRun, deciding: Metric) -> list[Plot]:
@@ -172,20 +184,23 @@ def load_plots(run: LoadRun, length: int | None) -> list[Plot]:
         return []
 
     def plot(figure: Figure) -> Plot:
-        series, note = (
-            [each for curve in drawn for each in _line(curve, None, figure)],
-            _BETTER[figure.better],
-        )
+        series = [each for curve in drawn for each in _line(curve, None, figure)]
+        # A limit on each request bears on every statistic of its metric.
+        on_each = (replace(each, figure=figure) for each in run.limits if each.figure.metric is figure.metric)
+        limit = _limit_on(figure, [*on_each, *run.requirements], series)
+        y, note = Axis(figure.unit), _BETTER[figure.better]
         if figure is WITHIN_LIMITS:
-            note = f"{sentence_case(listed([limit.for_one_request for limit in run.limits], 8))}."
+            y = Axis(figure.unit, end=1)
+            limit = Limit(SHARE_WITHIN_LIMITS, label=f"{SHARE_WITHIN_LIMITS:.0%} needed")
+            note = f"{sentence_case(listed([each.for_one_request for each in run.limits], 8))}."
             note += f" A lane holds a step at {SHARE_WITHIN_LIMITS:.0%}."
         note += " A ring marks the knee." if any(each.ringed for each in series) else ""
         note += " Steps that this machine limited are left out." if drawn != curves else ""
         title = _title(figure) + (f", with {length_label(length)}-token prompts" if length else "")
-        y = Axis(figure.unit, end=1 if figure is WITHIN_LIMITS else None)
-        return Plot(title, levels_axis(run.shape.by, levels), y, series, note)
+        return Plot(title, levels_axis(run.shape.by, levels), y, series, note, limit=limit)
 
     figures = [*([WITHIN_LIMITS] if run.limits else []), THROUGHPUT, FIGURES["total_ms"]]
     if not length:
         figures += [FIGURES["ttft_ms"], parse_figure("ttft_ms.p95"), TOKEN_THROUGHPUT]
-    return [each for each in map(plot, figures) if each.series]
+        figures += [each.figure for each in run.limits]
+    return [each for each in map(plot, dict.fromkeys(figures)) if each.series]
