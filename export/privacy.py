@@ -18,6 +18,8 @@ from ..race.plan.load_shape import LoadShape
 from ..race.plan.token_cap import TokenCap
 from ..race.plan.workload import Workload
 from ..race.records import Header, Record
+from ..race.results.compare.changes import CaseChange, Changes
+from ..race.results.findings.finding import Finding, Quoted, Words, pieces
 from ..race.results.result import Result, results_of
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import LazyRecords, Playback
@@ -132,6 +134,30 @@ def redacted(playback: Playback) -> Playback:
             grades.clear()
 
     return Playback(header, LazyRecords(each_record))
+
+
+def redacted_changes(changes: Changes, cases: Cases) -> Changes:
+    """A comparison in which the second run's `cases` go by their numbers.
+
+    It is made from the whole runs, since cases are matched by their words.
+    """
+    numbers = {cases.name(index): str(index + 1) for index in range(len(cases.items))}
+
+    def finding(whole: Finding) -> Finding:
+        def words(given: Words) -> Words:
+            known = numbers if whole.kind == "verdict" else {}
+            return tuple(known.get(p.text, "left out") if isinstance(p, Quoted) else p for p in pieces(given))
+
+        # All that a doubt quotes is the names of figures.
+        if whole.kind == "doubt":
+            return whole
+        return Finding(whole.kind, words(whole.claim), whole.link, words(whole.grounds), words(whole.advice))
+
+    def case(whole: CaseChange) -> CaseChange:
+        return CaseChange(case=numbers[whole.case], before=whole.before, after=whole.after, reason="")
+
+    lanes = [dataclasses.replace(each, cases=list(map(case, each.cases))) for each in changes.lanes]
+    return dataclasses.replace(changes, lanes=lanes).with_findings(list(map(finding, changes.findings)))
 
 
 def results_to_export(playback: Playback, numbers_only: bool) -> Iterator[dict[str, Any]]:

@@ -25,6 +25,7 @@ _OPTIONS = [
             "Also write it to a .md, .json or .html file, or as a .png or .svg card.",
             type=FILE,
         ),
+        option("--numbers-only", "Leave out the cases' names, why they failed, and all other text."),
     ),
 ]
 
@@ -32,9 +33,12 @@ _OPTIONS = [
 @click.command(cls=Command, params=[*_OPTIONS, *JSON], epilog=WHAT_A_RUN_IS)
 @click.argument("before", metavar="RUN_BEFORE")
 @click.argument("after", metavar="RUN_AFTER")
-def compare(before: str, after: str, gates: tuple[str, ...], output: Path | None, as_json: bool) -> None:
+def compare(
+    before: str, after: str, gates: tuple[str, ...], output: Path | None, numbers_only: bool, as_json: bool
+) -> None:
     """Show how each lane changed from the first run to the second."""
     from ...common.text import printable
+    from ...export.privacy import redacted, redacted_changes
     from ...export.write import check_comparison_name, export_comparison
     from ...race.history import find_pair
     from ...race.results.compare.gates import parse_gate
@@ -46,17 +50,24 @@ def compare(before: str, after: str, gates: tuple[str, ...], output: Path | None
     parsed = [parse_gate(gate) for gate in gates]
     if output:
         check_comparison_name(output)
-    first, second = (Playback.open(path).final for path in find_pair(before, after))
-    changes = compare_runs(first, second, parsed)
-    summary = summarize_changes(changes, first, second)
+    first, second = map(Playback.open, find_pair(before, after))
+    changes, headers = compare_runs(first.final, second.final, parsed), (first.header, second.header)
+    if numbers_only:
+        changes = redacted_changes(changes, second.final.cases)
+        first, second = redacted(first), redacted(second)
+    summary = summarize_changes(changes, first.final, second.final)
     if as_json:
         click.echo(changes.to_json())
     else:
         print_comparison(summary)
     if output:
-        headers = (first.header, second.header)
         export_comparison(
-            changes, summary, headers, output, lambda text: click.echo(printable(text), err=True)
+            changes,
+            summary,
+            headers,
+            output,
+            lambda text: click.echo(printable(text), err=True),
+            numbers_only,
         )
         click.echo(printable(f"Wrote {output}"), err=True)
     sys.exit(0 if changes.passed else 1)

@@ -9,7 +9,7 @@ import resvg_py
 from PIL import Image
 
 from ...common.text import listed
-from ...race.results.summary import Summary, summarize
+from ...race.results.summary import Summary
 from ...race.runs.playback import Playback
 from ..options import ExportOptions
 from .box_glyphs import shape_of
@@ -84,8 +84,6 @@ def export_summary(summary: Summary, options: ExportOptions) -> bytes:
 
 
 def export(playback: Playback, options: ExportOptions) -> bytes:
-    if options.card:
-        return export_summary(summarize(playback.final), options)
     rows = still_frame(playback, options)
     warn_of_missing_glyphs(rows, options)
     return enlarged_png(rows, options.palette.background)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from html import escape
 from itertools import groupby
 
-from ...race.results.summary import Summary, summarize
+from ...race.results.summary import Summary
 from ...race.runs.playback import Playback
 from ..options import ExportOptions
 from .box_glyphs import CELL_HEIGHT, CELL_WIDTH, Box, shape_of
@@ -130,6 +130,4 @@ def export_summary(summary: Summary, options: ExportOptions) -> str:
 
 
 def export(playback: Playback, options: ExportOptions) -> str:
-    if options.card:
-        return export_summary(summarize(playback.final), options)
     return rows_to_svg(still_frame(playback, options), options.palette.background)

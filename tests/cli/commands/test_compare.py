@@ -1,12 +1,17 @@
 import json
 
+import pytest
+from click.testing import CliRunner
 from commands import streamrace
 from saved_runs import saved, written
 from scripted import failed, header_of, records_of, reply
 
+from streamrace.cli import main
 from streamrace.providers.events import Failure
+from streamrace.providers.request import Settings
 from streamrace.providers.spec import LaneEntry, LaneSpec
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+from streamrace.race.records import Named, Record
 
 YES = Expect(contains=("yes",))
 
@@ -72,3 +77,25 @@ def test_cases_that_broke_for_one_reason_share_a_line(tmp_path):
     done = streamrace("compare", before, quiz(tmp_path / "b.jsonl", failed(Failure("overloaded"))))
     assert done.stdout.count("overloaded") == 1
     assert "one, cases a, b and 6 more: overloaded" in done.stdout
+
+
+@pytest.mark.parametrize("suffix", ["md", "html", "json", "svg"])
+def test_numbers_only_keeps_the_verdict_and_no_word(tmp_path, suffix):
+    def run(name, ids, *answers):
+        turns = {each: CaseTurn(CaseTurn.asking(f"zebra {each}?").messages, YES) for each in ids}
+        cases = Cases(tuple(Case((turn,), id=f"zebra-{each}") for each, turn in turns.items()))
+        header = header_of(["one"], cases=cases, settings=Settings(system=f"zebra {name}"))
+        records = records_of(*([each] for each in answers), case_per_round=True)
+        return str(written(tmp_path / name, header, [*records, Record(0, 0, None, Named(f"zebra{name}"))]))
+
+    right, out = reply(texts=["yes"]), tmp_path / f"out.{suffix}"
+    runs = run("a", "abc", *[right] * 3), run("b", "bca", right, right, failed(Failure("zebra")))
+    command = ["compare", *runs, "--fail-if", "pass_rate:5%", "-o", str(out)]
+    whole = CliRunner().invoke(main.streamrace, command)
+    assert "zebra" in out.read_text("utf-8")
+    bare = CliRunner().invoke(main.streamrace, [*command, "--numbers-only"])
+    assert bare.exit_code == whole.exit_code
+    assert "now fails case zebra-a" in whole.output
+    assert "now fails case 3" in bare.output
+    assert "the check on pass_rate" in bare.output
+    assert "zebra" not in bare.output + out.read_text("utf-8")
