@@ -5,10 +5,13 @@
 const rounds = JSON.parse(document.getElementById("keyframes").textContent);
 const [play, scrub, clock, speed] = ["play", "scrub", "clock", "speed"].map((id) => document.getElementById(id));
 const controls = document.querySelector(".controls");
+const filters = [...document.querySelectorAll("[name=filter]")];
 const ARROW_STEP_S = 0.1;
 let currentRound, lanes, length, position;
 let lastFrameAt = null;
 let frameRequest = 0;
+let followed = null;
+let draggedFrom = null;
 
 // The text as it arrived, which lies over the rendered answer until the lane finishes.
 function streamOf(pane) {
@@ -80,9 +83,11 @@ function openRound() {
   const isCase = Boolean(target?.closest(".cases"));
   const unparsed = target?.querySelector("noscript");
   if (unparsed) target.innerHTML = unparsed.textContent;
-  const main = document.querySelector("main");
-  main.inert = isCase;
-  (isCase ? target : document.querySelector(".row:target"))?.focus({ preventScroll: true });
+  document.querySelector("main").inert = isCase;
+  // The same button of the new round takes the focus, so that Enter goes on through the rounds.
+  const button = followed && target?.querySelector(`[rel=${followed}]`);
+  followed = null;
+  (button ?? (isCase ? target : document.querySelector(".row:target")))?.focus({ preventScroll: true });
   const chosen = rounds[round?.dataset.round];
   controls.hidden = !chosen;
   currentRound = chosen && round;
@@ -97,34 +102,78 @@ function openRound() {
 
 // Previous and Next skip the cases that the filter hides.
 function linkNeighbours(round) {
-  const filter = document.querySelector("[name=filter]:checked")?.value ?? "all";
-  for (const [rel, sibling] of [["prev", "previousElementSibling"], ["next", "nextElementSibling"]]) {
-    let row = document.getElementById(`row-${round.dataset.round}`);
-    do row = row[sibling];
-    while (row && !row.matches(filter === "all" ? "a" : `.${filter}`));
-    const link = round.querySelector(`[rel=${rel}]`);
-    if (link) Object.assign(link, { hidden: !row, href: row?.hash ?? link.hash });
+  const filter = filters.find((each) => each.checked)?.value ?? "all";
+  const numbers = [...document.querySelectorAll(filter === "all" ? "a.row" : `a.row.${filter}`)].map((row) => Number(row.id.slice(4)));
+  const here = Number(round.dataset.round);
+  const neighbours = { prev: numbers.findLast((each) => each < here), next: numbers.find((each) => each > here) };
+  for (const link of round.querySelectorAll("nav [rel]")) {
+    const number = neighbours[link.rel];
+    link.removeAttribute(number ? "aria-disabled" : "href");
+    link.setAttribute(...(number ? ["href", `#round-${number}`] : ["aria-disabled", "true"]));
   }
+  const noun = numbers.includes(here) && { failing: "failure", split: "disagreement" }[filter];
+  round.querySelector(".among").textContent = noun ? `· ${noun} ${numbers.indexOf(here) + 1} of ${numbers.length}` : "";
+}
+
+// A reload keeps the state of its entry in the history. Browsers differ on whether and when they restore a form.
+function rememberFilter() {
+  history.replaceState({ filter: filters.find((each) => each.checked)?.value }, "");
 }
 
 function controlsInSight() {
-  const { top, bottom } = controls.getBoundingClientRect();
-  return bottom > 0 && top < innerHeight;
+  const { top, bottom } = controls.closest(".timeline")?.getBoundingClientRect() ?? {};
+  return !controls.hidden && bottom > 0 && top < innerHeight;
+}
+
+function drag(event) {
+  if (draggedFrom === null) return;
+  const { left, width } = currentRound.querySelector(".course").getBoundingClientRect();
+  pause(((event.clientX - left) / width) * length);
 }
 
 play.addEventListener("click", toggle);
-addEventListener("hashchange", openRound);
 // The browser may round the bar's far end to just short of the finish.
 scrub.addEventListener("input", () => pause(length - scrub.value < 1e-6 ? length : Number(scrub.value)));
-document.addEventListener("keydown", (event) => {
+addEventListener("pointerdown", (event) => {
+  if (event.button || !currentRound || !event.target.closest(".course, .axis")) return;
+  draggedFrom = position;
+  drag(event);
+});
+addEventListener("pointermove", drag);
+addEventListener("pointerup", () => (draggedFrom = null));
+// A finger that turns out to be scrolling the page leaves the replay where it was.
+addEventListener("pointercancel", () => {
+  if (draggedFrom !== null) pause(draggedFrom);
+  draggedFrom = null;
+});
+addEventListener("click", (event) => {
+  const link = event.target.closest("nav [rel][href]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  // The page stays where it is, so that the button is still under the finger.
+  const top = scrollY;
+  event.preventDefault();
+  followed = link.rel;
+  location.hash = link.hash;
+  scrollTo({ top });
+});
+addEventListener("keydown", (event) => {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key === "Escape") return document.querySelector(".round:target .close")?.click();
-  if (![document.body, scrub, currentRound].includes(event.target) || !controlsInSight()) return;
+  // These have a use of their own for the keys.
+  if (event.target.matches("select, audio, .scrolls") || !controlsInSight()) return;
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (direction) pause(position + direction * ARROW_STEP_S);
-  else if (event.key === " ") toggle();
+  else if (event.key === " " && !event.target.matches("button, summary, .final")) toggle();
   else return;
   event.preventDefault();
 });
+for (const each of filters) each.addEventListener("change", rememberFilter);
+addEventListener("hashchange", () => {
+  openRound();
+  rememberFilter();
+});
 // :target is not set until the page has loaded.
-addEventListener("load", openRound);
+addEventListener("load", () => {
+  for (const each of filters) each.checked = each.value === (history.state?.filter ?? "all");
+  openRound();
+});

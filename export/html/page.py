@@ -3,12 +3,13 @@
 import base64
 import hashlib
 import string
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from ...common.text import counted, lane_letter, one_line, printable, sentence_case
+from ...common.text import counted, figure, lane_letter, one_line, printable, sentence_case
 from ...race.results.case_grid import SIGNS, reasons
 from ...race.results.findings.finding import pieces
 from ...race.results.questions import step_lines, text_of
@@ -20,6 +21,8 @@ from ..image import markup, plot
 from ..image.typefaces import REGULAR, SANS, SANS_BOLD, embedded
 from ..options import ExportOptions
 from .answers import answer_html
+from .expectations import checks_in_words
+from .keyframes import duration_of, pane_metrics, phase_spans
 from .rounds import lanes_disagree, replay_values
 
 _FOLDER = Path(__file__).parent
@@ -38,7 +41,8 @@ def _css(text: str) -> str:
     return f":root{{{_css_variables(LIGHT)}}}{dark}\n{markup.styles()}{sheets}{fonts}"
 
 
-def _page(summary: Summary, **values: Any) -> str:
+@cache
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -46,32 +50,26 @@ def _page(summary: Summary, **values: Any) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    helpers = (counted, one_line, printable, lane_letter, pieces, sentence_case, text_of)
-    for helper in (*helpers, answer_html, reasons, step_lines, yield_in_words, lanes_disagree):
+    of_text = (counted, figure, one_line, printable, lane_letter, pieces, sentence_case, text_of)
+    of_traces = (answer_html, duration_of, pane_metrics, phase_spans, reasons, step_lines, yield_in_words)
+    for helper in (*of_text, *of_traces, checks_in_words, lanes_disagree):
         environment.filters[helper.__name__] = helper
+    environment.globals.update(markup=markup, drawer=plot, colours=len(DARK.lanes), signs=SIGNS)
+    environment.globals.update(rounds=[], grid=None)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    values |= {
-        "summary": summary,
-        "markup": markup,
-        "drawer": plot,
-        "colours": len(DARK.lanes),
-        "signs": SIGNS,
-    }
-    body = environment.get_template("page.html").render(values)
-    script = (_FOLDER / "page.js").read_text("utf-8") if values["rounds"] else ""
-    return environment.get_template("document.html").render(
-        summary=summary,
-        body=body,
-        styles=_css(body),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    return environment
+
+
+def export_summary(summary: Summary, options: ExportOptions, **replay: Any) -> str:
+    page, document = map(_templates().get_template, ("page.html", "document.html"))
+    body = page.render(replay, summary=summary, with_text=not options.numbers_only)
+    script = (_FOLDER / "page.js").read_text("utf-8") if replay.get("rounds") else ""
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return document.render(
+        summary=summary, body=body, styles=_css(body), script=script, script_hash=script_hash
     )
 
 
-def export_summary(summary: Summary, options: ExportOptions) -> str:
-    return _page(summary, with_text=True, rounds=[], grid=None)
-
-
 def export(playback: Playback, options: ExportOptions) -> str:
-    with_text = not options.numbers_only
-    return _page(summarize(playback.final), with_text=with_text, **replay_values(playback, with_text))
+    summary = summarize(playback.final)
+    return export_summary(summary, options, **replay_values(playback, summary, not options.numbers_only))

@@ -2,12 +2,10 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ...common.text import figure, figure_with_unit
+from ...common.text import figure_with_unit
 from ...providers.audio.pcm import encode_wav
-from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
 from ...race.metrics.trace import Trace
 from ...race.records import Record
@@ -16,11 +14,11 @@ from ...race.results.plot import Plot
 from ...race.results.plots import token_curves
 from ...race.results.questions import beside_reference, question_in, reference_of
 from ...race.results.status_text import activity
+from ...race.results.summary import Summary
 from ...race.results.tables import every_figure_table
 from ...race.runs.playback import Playback
 from ...race.runs.race_run import RaceRun, Round
-from ..image.plot import ending_at
-from .keyframes import PANE_METRICS, Keyframe, by_round_and_lane, duration_of, keyframes
+from .keyframes import Keyframe, by_round_and_lane, duration_of, keyframes
 
 _MOST_REPLAYS = 1000
 _MOST_CURVES = 30
@@ -30,22 +28,14 @@ _KEYFRAMES_IN_A_LANE = 1500
 _SHORTEST_STEP_S = 0.01
 
 
-class PhaseSpan(NamedTuple):
-    phase: str
-    start: float
-    width: float
-
-
 class LaneInRound(NamedTuple):
+    number: int
     trace: Trace
     result: str
     """Its place, or why it has none."""
     deciding: str
     """The figure that decides its place."""
     won: bool
-    cost: str
-    end: float
-    phase_spans: list[PhaseSpan]
     keyframes: list[Keyframe]
     marked: list[tuple[str, bool]]
     """Its reply, with the words that its reference lacks."""
@@ -59,17 +49,11 @@ class ShownRound(NamedTuple):
     question: str
     earlier: list[Message]
     """What every lane was sent before the question."""
-    expect: str
     reference: str
     length_s: float
     lanes: list[LaneInRound]
-    ticks: list[tuple[float, str]]
     curves: Plot | None
     replayed: bool
-
-
-def _percent(value: float, whole: float) -> float:
-    return round(100 * value / whole, 2)
 
 
 def _earlier(round_: Round) -> list[Message]:
@@ -83,31 +67,32 @@ def lanes_disagree(row: GridRow) -> bool:
     return len({trace.passed for trace in row.round.traces} - {None}) > 1
 
 
-def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text: bool) -> list[ShownRound]:
+def _audio_urls(rounds: list[Round]) -> dict[Trace, str]:
+    urls, room = {}, _AUDIO_BYTES
+    for trace in (trace for round_ in rounds for trace in round_.traces):
+        spoken = [step.speech for step in trace.every_step if step.speech]
+        if spoken and len(pcm := b"".join(each.pcm for each in spoken)) <= room:
+            room -= len(pcm)
+            urls[trace] = f"data:audio/wav;base64,{b64encode(encode_wav(pcm, spoken[0].rate)).decode()}"
+    return urls
+
+
+def _shown_rounds(
+    run: RaceRun, grid: Grid, records: Iterable[Record], order: list[int], with_text: bool
+) -> list[ShownRound]:
     metric, rounds, grouped = run.metric, run.timed_rounds or run.rounds[-1:], by_round_and_lane(records)
     recorded_as = {round_: number for number, round_ in enumerate(run.rounds, start=1)}
     cases = {row.round: row.case for row in grid.rows}
+    audio = _audio_urls(rounds if with_text else [])
     # Many rounds share the page's keyframes, so each gets a coarser replay.
     replays = max(min(len(rounds), _MOST_REPLAYS) * len(run.names), 1)
     most_keyframes = min(max(_KEYFRAMES_IN_A_PAGE // replays, 4), _KEYFRAMES_IN_A_LANE)
     # A limit is on a whole run, so it bars a lane only from a round that is the whole run.
     require = run.requirements if len(rounds) == 1 else ()
 
-    audio_room = _AUDIO_BYTES if with_text else 0
-
-    def audio_of(trace: Trace) -> str:
-        nonlocal audio_room
-        spoken = [step.speech for step in trace.every_step if step.speech]
-        if not spoken or len(pcm := b"".join(each.pcm for each in spoken)) > audio_room:
-            return ""
-        audio_room -= len(pcm)
-        return f"data:audio/wav;base64,{b64encode(encode_wav(pcm, spoken[0].rate)).decode()}"
-
     def shown(round_: Round, replayed: bool) -> ShownRound:
         length = round(max(_SHORTEST_STEP_S, *map(duration_of, round_.traces)), 4)
-        step, axis = max(length / most_keyframes, _SHORTEST_STEP_S), ending_at(length, "s")
-
-        standings = places_in(round_, metric, require)
+        step, standings = max(length / most_keyframes, _SHORTEST_STEP_S), places_in(round_, metric, require)
 
         def lane(index: int) -> LaneInRound:
             trace, standing = round_.traces[index], standings[index]
@@ -115,21 +100,14 @@ def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text
             unplaced = "misses a limit" if standing.faults.missed else trace.mark if trace.answered else None
             value = metric.of(trace) if trace.answered else None
             return LaneInRound(
+                index,
                 trace,
                 standing.placing or unplaced or activity(trace, 0),
                 "" if value is None else figure_with_unit(value, metric.unit, metric.is_estimated(trace)),
                 standing.place == 1 and len(round_.traces) > 1,
-                "" if trace.cost_usd is None else figure(trace.cost_usd, "usd"),
-                _percent(duration_of(trace), length),
-                [
-                    PhaseSpan(
-                        phase, _percent(start - trace.began_at, length), _percent(max(end - start, 0), length)
-                    )
-                    for (start, phase), (end, _) in pairwise(trace.phases)
-                ],
                 keyframes(own, trace, step, with_text and replayed),
                 beside_reference(run, round_, index) if with_text else [],
-                audio_of(trace),
+                audio.get(trace, ""),
             )
 
         return ShownRound(
@@ -137,11 +115,9 @@ def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text
             cases.get(round_, ""),
             question_in(run, round_) if with_text else "",
             _earlier(round_) if with_text else [],
-            encode_json(round_.question.expect) if with_text and round_.question.expect else "",
             reference_of(run, round_) if with_text else "",
             length,
-            list(map(lane, range(len(standings)))),
-            [(_percent(at, length), label) for at, label in axis.ticks],
+            list(map(lane, order)),
             token_curves(round_.traces, length) if len(rounds) <= _MOST_CURVES and not cases else None,
             replayed,
         )
@@ -149,14 +125,20 @@ def _shown_rounds(run: RaceRun, grid: Grid, records: Iterable[Record], with_text
     return [shown(round_, index < _MOST_REPLAYS) for index, round_ in enumerate(rounds)]
 
 
-def replay_values(playback: Playback, with_text: bool) -> dict[str, Any]:
+def replay_values(playback: Playback, summary: Summary, with_text: bool) -> dict[str, Any]:
     """What the page's template needs of the rounds. A load test has none."""
     if not isinstance(run := playback.final, RaceRun):
-        return {"rounds": [], "grid": None}
-    rounds = _shown_rounds(run, grid := grid_of(run), playback.records, with_text)
+        return {}
+    grid = grid_of(run)
+    # Cases follow the scoreboard. A lone replay does not, since that would give away its finish.
+    ranked = [row.lane for row in summary.scoreboard.rows] if grid.rows else []
+    order = list(dict.fromkeys([*ranked, *range(len(run.names))]))
+    rounds = _shown_rounds(run, grid, playback.records, order, with_text)
     return {
         "rounds": rounds,
         "grid": grid if grid.rows else None,
+        "order": order,
+        "several_cases": len({each.question.case for each in run.timed_rounds}) > 1,
         "initial": run.counted_rounds[-1],
         "metric": run.metric,
         "most_replays": _MOST_REPLAYS,
@@ -166,5 +148,4 @@ def replay_values(playback: Playback, with_text: bool) -> dict[str, Any]:
             if each.replayed
         },
         "every_metric": every_figure_table(run),
-        "pane_metrics": PANE_METRICS,
     }

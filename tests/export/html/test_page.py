@@ -3,11 +3,15 @@ from decisions import load_run, support_run, sweep_run
 from playwright.sync_api import expect
 from saved_runs import exported, saved
 from scripted import reply
+from voice_server import RATE, tone
 
+from streamrace.providers.events import Attempt, Audio, End, Ready, Sent, Text
 from streamrace.providers.request import Settings
+from streamrace.race.records import LaneFinished
 
 pytestmark = pytest.mark.slow
 
+PHONE = {"width": 390, "height": 740}
 HOSTILE = (
     '</noscript></script><script>document.title="owned"</script><img src=x onerror="document.title=1"><!--'
 )
@@ -74,7 +78,9 @@ def test_hostile_text_stays_text(visit, race, tmp_path):
     expect(case.locator(".rendered:visible").first).to_contain_text("[a](javascript:alert(1))")
     for each in (page, case):
         assert each.title().endswith("streamrace")
-        counts = [each.locator(tag).count() for tag in ("img", "a:not([href^='#'])", "script", "h1")]
+        counts = [
+            each.locator(tag).count() for tag in ("img", "[href]:not([href^='#'], link)", "script", "h1")
+        ]
         assert counts == [0, 0, 2, 1]
 
 
@@ -145,6 +151,7 @@ def test_a_case_opens_from_its_cell_and_survives_a_reload(visit, cases):
         "I bought a kettle",
         "return order 2?",
         "Thirty days from delivery.",
+        "Says “30 days”",
         "lacks “30 days”",
         "$0.0019",
     ):
@@ -162,9 +169,100 @@ def test_the_filter_holds_from_case_to_case(visit, cases):
     page.check("[value=split]")
     expect(page.locator("a.row:visible")).to_have_count(9)
     page.click("#row-2")
-    expect(page.locator("[rel=prev]:visible")).to_have_count(0)
+    expect(page.locator("[rel=prev]:visible")).to_be_disabled()
+    page.reload()
     page.click("[rel=next]:visible")
-    expect(page.locator(".round:visible")).to_have_attribute("data-round", "4")
+    expect(page.locator(".title:visible")).to_have_text("Case refund-4 4 of 15 · disagreement 2 of 9")
+    page.keyboard.press("Enter")
+    expect(page.locator("#round-5 [rel=next]")).to_be_focused()
+    page.click(".close:visible")
+    expect(page.locator("a.row:visible")).to_have_count(9)
+
+
+def test_on_a_phone_one_spot_goes_through_the_rounds_and_closes_none(visit, cases, tmp_path):
+    rounds = exported(saved(tmp_path / "run.jsonl", *[[reply(), reply(first=0.2)]] * 4), ".html")
+    for path, first, rel, walk in (
+        (cases, "#round-13", "next", (14, 15, 15)),
+        (rounds, "", "prev", (3, 2, 1, 1)),
+    ):
+        page = visit(path, first, viewport=PHONE)
+        (button := page.locator(f"[rel={rel}]:visible")).scroll_into_view_if_needed()
+        spot = button.bounding_box()
+        for number in walk:
+            page.mouse.click(spot["x"] + 20, spot["y"] + 15)
+            expect(page.locator(f"#round-{number} #play")).to_be_visible()
+            assert button.bounding_box() == spot
+
+
+def test_on_a_phone_the_scrubber_is_wide_and_the_timeline_drags(visit, race):
+    page = visit(race, viewport=PHONE)
+    assert page.locator("#scrub").bounding_box()["width"] > 300
+    (course := page.locator(".course").first).hover(position={"x": 5, "y": 5})
+    box = course.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.7, box["y"] - 50)
+    page.mouse.up()
+    page.mouse.move(0, 0)
+    expect(page.locator("#clock")).to_have_text("0.35 s")
+
+
+def test_the_arrow_keys_step_while_play_has_the_focus(visit, race):
+    page = visit(race)
+    page.focus("#play")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#clock")).to_have_text("0.40 s")
+
+
+def test_the_grid_follows_the_scoreboard_and_its_headings_stay_in_sight(visit, cases):
+    page = visit(cases, viewport={"width": 1280, "height": 400})
+    assert page.locator(".heads .letter").all_inner_texts() == list("BCDA")
+    assert page.locator(".entry .letter").all_inner_texts() == list("BCDA")
+    expect(page.locator("#row-4 .cell").last).to_have_text("! failed")
+    page.locator("#row-6").evaluate("(row) => scrollBy(0, row.getBoundingClientRect().top)")
+    expect(page.locator(".row.heads")).to_be_in_viewport(ratio=1)
+
+
+def test_why_a_lane_failed_is_on_the_first_screen(visit, cases):
+    for place in ("", "#round-4"):
+        page = visit(cases, place, viewport=PHONE)
+        cause = page.locator(place or "main").get_by_text("The server is overloaded").first
+        expect(cause).to_be_in_viewport(ratio=1)
+
+
+def test_a_phone_shows_every_step_of_a_load_test(visit, tmp_path):
+    levels = (1, 2, 4, 8, 16, 32, 64)
+    page = visit(exported(load_run(tmp_path / "run.jsonl", levels=levels), ".html"), viewport=PHONE)
+    steps = page.locator("#standings .card").first.locator("tr:first-child td:visible")
+    expect(steps).to_contain_text([f"{level} at once" for level in levels])
+    assert page.evaluate(
+        "[...document.querySelectorAll('.scrolls')].every((each) => each.scrollWidth <= each.clientWidth)"
+    )
+
+
+def test_a_numbers_only_page_promises_no_answers_and_fills_its_rows(visit, tmp_path):
+    page = visit(exported(support_run(tmp_path / "run.jsonl"), ".html", numbers_only=True))
+    expect(page.locator("#cases h2")).to_contain_text("Open one for its figures")
+    assert page.locator("#row-1 .cell").first.bounding_box()["x"] < 200
+    page.click("#row-2")
+    expect(page.locator(".title:visible")).to_have_text("Case 2 of 15")
+
+
+def test_the_replay_of_a_voice_waits_for_its_first_sound(visit, tmp_path):
+    spoken = [
+        (0, Ready(speaks=True)),
+        (0, Attempt()),
+        (0, Sent()),
+        (0.1, Text("Hello.")),
+        (0.2, Audio(tone(0.5, silence_s=0.3), RATE)),
+        (0.3, End()),
+        (0.3, LaneFinished()),
+    ]
+    page = visit(exported(saved(tmp_path / "run.jsonl", [spoken, reply(first=1, gap=0)]), ".html"))
+    firsts = page.locator(".figures div:first-child")
+    expect(firsts).to_have_text(["first sound500 ms", "first token1.00 s"])
+    waiting = page.locator(".course").first.locator("i")
+    expect(waiting).to_have_class("waiting")
+    assert waiting.evaluate("(span) => parseFloat(span.style.width)") == pytest.approx(50, abs=1)
 
 
 def test_results_and_cases_show_on_a_phone_with_scripts_off(visit, cases):

@@ -63,9 +63,9 @@ def support_run(path, lanes=4, cases=15, names=None, texts=RIGHT, case_id="refun
     )
 
 
-def load_run(path, slowness=1, goodput=("ttft_ms<1000",)):
+def load_run(path, slowness=1, goodput=("ttft_ms<1000",), levels=(4, 8, 16, 32)):
     """Each lane slows down as the load doubles, and the later ones sooner."""
-    names, levels, records, start = [name for name, *_ in LANES[3:6]], (4, 8, 16, 32), [], 0
+    names, records, start = [name for name, *_ in LANES[3:6]], [], 0
     for step, level in enumerate(levels):
         requests = [
             Record(start + at, sum(levels[:step]) + number, lane, event)
