@@ -35,7 +35,7 @@ def ink(lane: int) -> str:
     return f"ink-{lane % len(DARK.lanes)}"
 
 
-def tag(name: str, content: str | Iterable[str] = "", **attributes: str | float) -> Markup:
+def tag(name: str, content: str | Iterable[str] = "", /, **attributes: str | float) -> Markup:
     """An element. Its attributes, and any content that is not already `Markup`, are escaped."""
     pairs = (
         Markup(' {}="{}"').format(
