@@ -11,6 +11,7 @@ from ..metrics.statistics import share_interval
 from ..metrics.trace import Trace
 from ..plan.workload import length_label
 from .sample import Sample
+from .significance import BATCHES
 from .tally import Tally, score
 from .traffic import LaneTraffic
 
@@ -93,6 +94,12 @@ class Cell:
             for trace in self.traces:
                 self.tally.measure(metric, trace)
         return self.tally.values.get(metric, ())
+
+    def steady_values(self, metric: Metric) -> Sequence[float]:
+        """Without a step's first wave, which meets an empty queue. Its climb would be taken for noise."""
+        values = self.values(metric)
+        wave = self.traffic.most_open if self.traffic and self.traffic.step.shape.by != "rate" else 0
+        return values[wave:] if len(values) - wave >= max(wave, BATCHES) else values
 
     def is_estimated(self, metric: Metric) -> bool:
         self.values(metric)

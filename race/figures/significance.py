@@ -17,7 +17,7 @@ from ..metrics.statistics import Share, binomial_tail, percentile
 SIGNIFICANCE = 0.05
 PRACTICAL_LEAD = 1.03
 """A smaller ratio than this is no reason to choose, however sure it is."""
-_BATCHES = 20
+BATCHES = 20
 _TAIL_FROM = 75
 _NORMAL_FROM = 200
 _MOST_GROWTH = 50
@@ -94,13 +94,14 @@ def chance_of_lead(pairs: Sequence[tuple[float, float]]) -> float:
     return _one_tail(statistics.fmean(gaps), _variance_of_mean(gaps), len(gaps) - 1)
 
 
-def chance_of_wins(wins: int, losses: int) -> float:
-    """Of this many wins among the cases in which two sides differ, by the mid-p sign test."""
+def chance_of_wins(gaps: Sequence[float]) -> float:
+    """Of this many gaps above zero among those that are not zero, by the mid-p sign test."""
+    wins, losses = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
     return sum(binomial_tail(least, wins + losses, 0.5) for least in (wins, wins + 1)) / 2
 
 
 def _batch_means(values: Sequence[float]) -> Sequence[float]:
-    count = min(len(values), _BATCHES)
+    count = min(len(values), BATCHES)
     edges = [len(values) * batch // count for batch in range(count + 1)]
     return [statistics.fmean(values[start:end]) for start, end in pairwise(edges)]
 

@@ -1,4 +1,4 @@
-"""How much more often one lane was wrong, failed or had to be asked again, and whether that is chance."""
+"""How much more often one lane had some trouble than another, and whether that is chance."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,15 +9,16 @@ from ..figures.significance import chance_of_share, chance_of_wins
 from ..figures.tally import Tally
 from ..metrics.statistics import Share
 
-Trouble = Literal["wrong", "failed", "retried"]
+Trouble = Literal["wrong", "failed", "silent", "retried"]
 
 
 def _share(trouble: Trouble, tally: Tally) -> Share:
     if trouble == "wrong":
         return Share(tally.checked - tally.passed, tally.checked)
-    # A failure that has already lowered the pass rate does not count twice.
-    count = tally.failures - tally.checked_failures if trouble == "failed" else tally.retried
-    return Share(count, tally.finished)
+    # A failure that has already lowered the pass rate does not count twice, unless it was a silence.
+    failed = tally.failures - tally.checked_failures
+    counts = {"failed": failed, "silent": tally.flaws["silent"], "retried": tally.retried}
+    return Share(counts[trouble], tally.finished)
 
 
 class Entrant:
@@ -56,10 +57,7 @@ def gap_behind(lane: Entrant, rival: Entrant, trouble: Trouble) -> Gap | None:
         return None
     if trouble == "wrong" and (cases := lane.passes.keys() & rival.passes.keys()):
         gaps = [rival.passes[case] - lane.passes[case] for case in cases]
-        chance, samples = (
-            chance_of_wins(sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)),
-            len(cases),
-        )
+        chance, samples = chance_of_wins(gaps), len(cases)
     else:
         chance, samples = chance_of_share(theirs, ours), ours.of
     return Gap(trouble, lane.cell, rival.cell, ours, theirs, chance, samples)

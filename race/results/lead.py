@@ -59,7 +59,7 @@ def _paired_scores(metric: Metric, ours: list[Trace], theirs: list[Trace]) -> tu
 def _under_load(leader: Cell, rival: Cell, metric: Metric, significance: float) -> Lead:
     """Requests under load do not pair up. A queue's swings outlast a batch, so the test is stricter."""
     low, high = (rival, leader) if metric.largest_first else (leader, rival)
-    first, second = low.values(metric), high.values(metric)
+    first, second = low.steady_values(metric), high.steady_values(metric)
     fewest, smaller, larger = min(len(first), len(second)), low.value(metric), high.value(metric)
     chance = chance_of_rise(first, second, queued=True) if fewest > 1 else 0.5
     ratio = Ratio(larger / smaller, 0, math.inf) if smaller and larger else None

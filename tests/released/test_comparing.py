@@ -90,13 +90,18 @@ def test_a_comparison_of_load_tests_keeps_its_gates_attributes_and_formats(tmp_p
     gates = ["capacity", "requests_per_s:5%", "output_tokens_per_s:5%", "good_rate:2%"]
     comparison = streamrace.compare(run, run, fail_if=gates)
     assert comparison.passed
-    assert comparison.summary
+    assert comparison.summary == "No main figure changed beyond noise."
     assert [(each.level, each.cases) for each in comparison.lanes] == [(1, []), (2, [])]
     assert comparison.capacity[comparison.lanes[0].name].after == 1
-    assert comparison.lanes[0].changes["ttft_ms"].finding
+    # Two requests cannot tell a change from noise, and four can.
+    for step, finding in zip(comparison.lanes, ("undecided", "within noise"), strict=True):
+        for key in ("ttft_ms", "requests_per_s", "output_tokens_per_s", "good_rate"):
+            change = step.changes[key]
+            assert (change.after, change.change, change.finding) == (change.before, 0, finding)
     assert json.loads(comparison.to_json())["regressions"] == []
     for suffix in (".md", ".json", ".html", ".png", ".svg"):
-        assert comparison.export(tmp_path / f"changes{suffix}").stat().st_size
+        written = comparison.export(tmp_path / f"changes{suffix}").read_bytes()
+        assert (b"\x89PNG" if suffix == ".png" else b"No main figure changed") in written
 
 
 def test_the_json_of_a_comparison_keeps_its_keys():

@@ -55,7 +55,7 @@ class Change:
         return f"{change:+z.{1 if abs(change) < 0.1 else 0}%}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class CaseChange:
     case: str
     """Its id, or its number in the second run."""
@@ -80,6 +80,8 @@ class LaneChanges:
     requests: tuple[int, int]
     failures: tuple[int, int]
     fails_more: bool
+    unjudged: float
+    """The share of its answers in the second run on which the judge gave no verdict."""
     changes: dict[str, Change]
     """By the figure's key, such as `ttft_ms`, `ttft_ms.p95` or `pass_rate`."""
     cases: list[CaseChange]

@@ -31,16 +31,6 @@ def matched_lanes(before: tuple[LaneSpec, ...], after: tuple[LaneSpec, ...]) -> 
     return dict(sorted(pairs.items(), key=lambda pair: pair[1]))
 
 
-def case_identities(run: BaseRun) -> dict[str, object]:
-    """A number changes when a case is added above it, so a case with no id goes by what it first asks."""
-    rounds = reversed(run.counted_rounds) if isinstance(run, RaceRun) else ()
-    first_turns = {each.question.case: each.question for each in rounds}
-    return {
-        case: repr((each.asked.messages, each.settings)) if case.isdigit() else case
-        for case, each in first_turns.items()
-    }
-
-
 def _in_full(text: str) -> str:
     """One spelling for a length, since 1k is 1000."""
     length = Length.parse(text)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ....common.errors import InputError
-from ....common.text import counted
+from ....common.text import counted, percent
 from ...figures.definitions import (
     CAPACITY,
     FAILURE_RATE,
@@ -90,6 +90,13 @@ def _lane_breach(gate: Gate, lane: LaneChanges, changes: Changes) -> Iterator[Fi
     if undecided and gate.margin is None and not (lane.fails_more or figure is PASS_RATE):
         remedy = f"{title} needs {counted(needed, f'good {trial}')} in each run"
         raise InputError(f"{cause}: {remedy}. Race with more --{trial}s.")
+    hidden = lane.unjudged * (change.after or 0) if figure is PASS_RATE else 0
+    # A judge may fail just where an answer is poor, so the gate must hold even if all of those are wrong.
+    if hidden and round(change.worsening + hidden, 9) > (gate.margin or 0):
+        claim = lane.title, f" has no verdict from the judge on {percent(lane.unjudged)} of its answers"
+        at_worst = percent((change.after or 0) - hidden)
+        grounds = f"so its pass rate may have fallen from {change.shown[0]} to {at_worst}."
+        yield Finding("breach", claim, ", ", grounds, "To ask the judge again: streamrace grade last")
     yield from _ruling(gate, lane.title, change, counted(needed, f"good {trial}"))
 
 

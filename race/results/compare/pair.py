@@ -1,7 +1,6 @@
 """Sets one lane's cell in one run against the same in another, and judges each figure."""
 
-import statistics
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,7 +22,8 @@ from ...figures.significance import (
 from ...metrics.definitions import METRICS
 from ...metrics.metric import Metric, Priority
 from ...metrics.statistics import Share
-from ..case_grid import reasons
+from ...runs.base import BaseRun
+from .cases import SharedCase, pass_rate
 from .changes import CaseChange, Change, LaneChanges, Movement
 from .gates import rounds_needed
 
@@ -39,28 +39,6 @@ class Levels(NamedTuple):
     usual: float = SIGNIFICANCE / 2
     gate: float = SIGNIFICANCE
     """For a change that a gate looks for."""
-
-
-class CasePasses(NamedTuple):
-    case: str
-    askings: dict[int, list[bool]]
-    """Each time that it was asked, the passes of its turns."""
-    reasons: list[str]
-
-    @property
-    def share(self) -> Share:
-        return Share.pooled(Share(sum(each), len(each)) for each in self.askings.values())
-
-
-def case_passes(cell: Cell, identities: Mapping[str, object]) -> dict[object, CasePasses]:
-    """How each checked case went, by what identifies it from one run to another."""
-    found: dict[object, CasePasses] = {}
-    for case, conversation, trace in zip(cell.cases, cell.conversations, cell.traces, strict=True):
-        if trace.passed is not None:
-            each = found.setdefault(identities[case], CasePasses(case, {}, []))
-            each.askings.setdefault(conversation, []).append(trace.passed)
-            each.reasons.extend([] if trace.passed else reasons(trace))
-    return found
 
 
 def compared_value(figure: Figure, cell: Cell) -> float | None:
@@ -92,14 +70,14 @@ class Pair:
         new: Cell,
         gated: Collection[Figure] = (),
         levels: Levels = Levels(),  # noqa: B008
-        identities: Iterable[Mapping[str, object]] = ({}, {}),
+        cases: Iterable[SharedCase] = (),
     ) -> None:
         self._cells, self._gated, self._levels = (old, new), gated, levels
-        self._old_cases, self._new_cases = map(case_passes, self._cells, identities)
+        self._cases = list(cases)
         self._queued = new.traffic is not None
 
-    def lane_changes(self, name: str, deciding: Metric) -> LaneChanges:
-        (old, new), usual = self._cells, list(FIGURES.values())
+    def lane_changes(self, second_run: BaseRun) -> LaneChanges:
+        (old, new), usual, deciding = self._cells, list(FIGURES.values()), second_run.metric
         tails = (summing_up(METRICS[field], "p95") for field in (*_TAILS_SHOWN, deciding.field))
         figures = {*(each for each in usual if each.compared), *tails, *self._gated}
 
@@ -110,14 +88,15 @@ class Pair:
         changes = (self.change_in(figure, deciding) for figure in sorted(figures, key=place))
         return LaneChanges(
             lane=new.lane,
-            name=name,
+            name=second_run.names[new.lane],
             step=new.label,
             level=new.at.level or new.at.length,
             requests=(old.tally.finished, new.tally.finished),
             failures=(old.tally.failures, new.tally.failures),
             fails_more=self.change_in(FAILURE_RATE, deciding).finding == "worse",
             changes={each.figure.key: each for each in changes if (each.before, each.after) != (None, None)},
-            cases=self._cases(),
+            unjudged=new.no_verdicts / max(new.tally.checked + new.no_verdicts, 1),
+            cases=sorted(self._changed_cases(), key=lambda case: case.after > case.before),
         )
 
     def _level(self, figure: Figure, direction: Movement) -> float:
@@ -184,19 +163,18 @@ class Pair:
             )
         if metric.unit == "ms" and not metric.averaged and high - low < _RESOLUTION_MS:
             return 1
-        first, second = lower.values(metric), higher.values(metric)
-        chance = chance_of_rise(first, second, self._queued)
+        chance = chance_of_rise(lower.steady_values(metric), higher.steady_values(metric), self._queued)
         if not figure.is_tail:
             return chance
         # Either test may find it, so each must be surer. A tail that has doubled is seldom luck.
-        tail = chance_of_tail(first, second, metric.largest_first, self._queued)
+        tail = chance_of_tail(lower.values(metric), higher.values(metric), metric.largest_first, self._queued)
         return min(4 * chance, tail if high >= 2 * low else 4 * tail)
 
     def _chance_of_throughput(self, lower: Cell, higher: Cell) -> float:
         chance = chance_of_rate(
             lower.tally.answered, lower.flow.seconds, higher.tally.answered, higher.flow.seconds
         )
-        quicker, slower = higher.values(_TOTAL), lower.values(_TOTAL)
+        quicker, slower = higher.steady_values(_TOTAL), lower.steady_values(_TOTAL)
         # With a fixed number open, throughput follows from how long each request takes (Little's law).
         if lower.flow.step.shape.by != "rate" and min(len(quicker), len(slower)) >= rounds_needed(THROUGHPUT):
             return min(chance, chance_of_rise(quicker, slower, queued=True))
@@ -204,39 +182,26 @@ class Pair:
 
     def _pass_rate(self) -> Change:
         """Taken on the cases that both runs have, so that adding a hard case is no regression."""
-        common = [
-            (self._old_cases[key], each) for key, each in self._new_cases.items() if key in self._old_cases
-        ]
-        old, new = (
-            Share.pooled(each[side].share for each in common)
-            if common
-            else Share(c.tally.passed, c.tally.checked)
-            for side, c in enumerate(self._cells)
-        )
-        before, after = (share.rate if share.of else None for share in (old, new))
-        change = Change(figure=PASS_RATE, before=before, after=after, finding="undecided")
-        if len(common) < 2:
-            chance = chance_of_share(*sorted((old, new), key=lambda share: share.rate))
-            change = self._judged(change, chance, new.of, self._cells[1].trial)
+        cases, trial = self._cases, self._cells[1].trial
+        if cases:
+            sides = [t for case in cases for t in case.before], [t for case in cases for t in case.after]
+            before, after = map(pass_rate, sides)
+            old, new = (Share(sum(map(sum, turns)), sum(map(len, turns))) for turns in sides)
         else:
-            # Each asking of a case in one run is set against the same asking in the other.
-            gaps = [
-                (statistics.fmean(later) - statistics.fmean(earlier)) * (1 if new.rate > old.rate else -1)
-                for first, second in common
-                for earlier, later in zip(first.askings.values(), second.askings.values(), strict=False)
-            ]
-            chance = chance_of_wins(sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps))
-            change = self._judged(change, chance, len(gaps), "case")
+            before, after = map(PASS_RATE.of, self._cells)
+            old, new = (Share(cell.tally.passed, cell.tally.checked) for cell in self._cells)
+        change = Change(figure=PASS_RATE, before=before, after=after, finding="undecided")
+        if len(cases) < 2:
+            chance = chance_of_share(*sorted((old, new), key=lambda share: share.rate))
+            change = self._judged(change, chance, new.of, trial)
+        else:
+            gaps = [-gain if change.worsening > 0 else gain for case in cases for gain in case.gains]
+            change = self._judged(change, chance_of_wins(gaps), len(gaps), "case")
         # In a race, a few cases that broke may be chance, but are not to be waved away as noise.
         is_open = change.finding == "within noise" and before != after and not self._queued
         return replace(change, finding="undecided") if is_open else change
 
-    def _cases(self) -> list[CaseChange]:
-        found = []
-        for key, new in self._new_cases.items():
-            if old := self._old_cases.get(key):
-                before, after = old.share.rate, new.share.rate
-                reason = new.reasons[0] if new.reasons and after < before else ""
-                if before != after:
-                    found.append(CaseChange(case=new.case, before=before, after=after, reason=reason))
-        return sorted(found, key=lambda case: case.after > case.before)
+    def _changed_cases(self) -> Iterator[CaseChange]:
+        for case in self._cases:
+            if (before := pass_rate(case.before)) != (after := pass_rate(case.after)):
+                yield CaseChange(case.name, before, after, case.reason if after < before else "")

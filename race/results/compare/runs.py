@@ -16,8 +16,9 @@ from ...plan.workload import length_label
 from ...runs.base import BaseRun
 from ...runs.load_run import LoadRun
 from ..findings.finding import Finding, Name, Words, series, written
+from .cases import shared_cases
 from .changes import CapacityChange, Changes, LaneChanges, Movement
-from .differences import case_identities, differences, matched_lanes
+from .differences import differences, matched_lanes
 from .gates import Gate, rule_on
 from .pair import Levels, Pair, can_fail_more
 from .wording import advice, gate_findings, lead
@@ -118,7 +119,7 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
             f"The runs have no lane in common: one has {listed(before.names)}, the other "
             f"{listed(after.names)}. Lanes are matched by name, which --set N.name=NAME gives."
         )
-    gated, identities = [gate.figure for gate in gates], list(map(case_identities, (before, after)))
+    gated = [gate.figure for gate in gates]
     cells: list[tuple[Cell, Cell]] = []
     lost: dict[str, None] = {}
     gained: dict[str, None] = {}
@@ -134,10 +135,8 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
         raise InputError(f"The runs have no step in common: one has {first}, the other {second}.")
 
     levels = _levels(cells, gated, len(pairs) * max(len(after.header.workload.lengths), 1))
-    lanes = [
-        Pair(old, new, gated, levels, identities).lane_changes(after.names[new.lane], after.metric)
-        for old, new in cells
-    ]
+    compared = (Pair(old, new, gated, levels, shared_cases(before, old, after, new)) for old, new in cells)
+    lanes = [each.lane_changes(after) for each in compared]
     capacities = _capacities(before, after, pairs, levels.gate if CAPACITY in gated else SIGNIFICANCE)
     removed = [name for lane, name in enumerate(before.names) if lane not in pairs]
     added = [lane for lane in range(len(after.names)) if lane not in pairs.values()]

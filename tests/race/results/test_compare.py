@@ -1,21 +1,25 @@
 import random
 
 import pytest
-from scripted import failed, load_of, reply, run_of
+from msgspec.structs import replace
+from scripted import failed, header_of, load_of, records_of, reply, run_of
 
 from streamrace.common.errors import InputError
 from streamrace.providers.events import Failure
-from streamrace.providers.request import Settings
+from streamrace.providers.request import Message, Settings
 from streamrace.race.figures import significance
 from streamrace.race.figures.cell import At, Cell
 from streamrace.race.figures.tally import Tally
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.workload import Workload
+from streamrace.race.records import Judged, Record, RoundBegan
 from streamrace.race.results.compare.gates import parse_gate
 from streamrace.race.results.compare.pair import Pair
 from streamrace.race.results.compare.runs import compare_runs
 from streamrace.race.results.findings.finding import written
+from streamrace.race.runs.race_run import RaceRun
+from streamrace.race.runs.run_file import fold
 
 
 def lead(changes):
@@ -288,3 +292,56 @@ def test_capacity_is_compared_under_the_same_limits():
     assert compare_runs(wide, swept(0.3, 0.3, 0.3)).capacity["one"].after == 0
     assert compare_runs(swept(0.1), wide).capacity["one"].finding == "undecided"
     assert compare_runs(wide, swept(0.1, 0.1, 0.1, limit="ttft_ms<50")).capacity == {}
+
+
+def conversed(*answers, checked=(1, 2)):
+    """A race of two cases with two turns each. The answers are each case's, in order and over again."""
+    expects = [Expect(contains=("yes",)) if turn in checked else None for turn in (1, 2)]
+    turns = tuple(CaseTurn((Message("user", "Well?"),), expect) for expect in expects)
+    replies = [[reply(texts=[answer])] for answer in answers]
+    records = records_of(*replies)
+    for index, each in enumerate(records):
+        if type(each.event) is RoundBegan:
+            case, turn = divmod((each.round - 1) % 4, 2)
+            records[index] = replace(each, event=RoundBegan(len(replies), case=case, turn=turn))
+    return fold(RaceRun(header_of("a", cases=Cases((Case(turns, "x"), Case(turns, "y"))))), records)
+
+
+ANSWERS = ("yes", "no", "yes", "yes")
+
+
+@pytest.mark.parametrize(
+    "after",
+    [conversed(*ANSWERS, checked=(2,)), conversed(*ANSWERS, *ANSWERS[:2]), conversed(*ANSWERS, ANSWERS[0])],
+    ids=["a turn has no check", "a case is asked again", "a conversation is cut short"],
+)
+def test_the_same_answers_are_no_change_however_many_were_checked(after):
+    (lane,) = compare_runs(conversed(*ANSWERS), after).lanes
+    assert (lane.cases, lane.changes["pass_rate"].change) == ([], 0)
+
+
+def test_a_turn_that_both_runs_checked_can_still_break():
+    (lane,) = compare_runs(conversed(*ANSWERS), conversed("no", "no", "no", "no", checked=(2,))).lanes
+    assert [(each.case, each.before, each.after) for each in lane.cases] == [("y", 1, 0)]
+
+
+def judged(verdicts):
+    turn = CaseTurn((Message("user", "Why?"),), reference=Message("assistant", "So."))
+    cases = Cases(tuple(Case((turn,), f"q{number}") for number in range(len(verdicts))))
+    run = run_of(
+        *[[reply()]] * len(verdicts), case_per_round=True, cases=cases, judge=header_of("j").lanes[0]
+    )
+    for number, verdict in enumerate(verdicts, 1):
+        run.apply(Record(run.last_at, number, 0, Judged(passed=verdict, reason="Because.")))
+    return run
+
+
+def test_a_gate_on_the_pass_rate_holds_only_if_the_judges_failures_cannot_hide_a_drop():
+    before, after = judged([True] * 20), judged([True] * 18 + [None] * 2)
+    assert regressions(before, after, "pass_rate:5%") == [
+        "lane-0 has no verdict from the judge on 10% of its answers, so its pass rate may have fallen from "
+        "100% to 90%. To ask the judge again: streamrace grade last"
+    ]
+    assert regressions(before, after, "pass_rate:10%") == []
+    assert regressions(before, after, "ttft_ms") == []
+    assert regressions(after, before, "pass_rate") == []

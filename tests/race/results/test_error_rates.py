@@ -1,5 +1,6 @@
 """How often a verdict or a gate is wrong, on seeded runs whose truth is known."""
 
+import heapq
 import random
 from collections import Counter
 from itertools import permutations
@@ -89,3 +90,25 @@ def test_the_capacity_gate_catches_a_lane_that_lost_a_third_of_its_room():
     dice = random.Random(1)
     pairs = ([loaded(dice, [each]) for each in (FLAKY, FLAKY._replace(slots=2))] for _ in range(20))
     assert share_failing(pairs, "capacity:10%") >= 0.9
+
+
+class Queue:
+    """A server that takes 16 requests at a time, in the order in which they came."""
+
+    def __init__(self, seconds):
+        self.seconds, self.free_at, self.user_free_at, self.sent = seconds, [0.0] * 16, {}, 0
+
+    def reply(self, dice, at_once):
+        due = self.user_free_at.get(user := self.sent % at_once, 0)
+        done = max(due, heapq.heappop(self.free_at)) + self.seconds * dice.lognormvariate(0, 0.1)
+        heapq.heappush(self.free_at, done)
+        self.user_free_at[user], self.sent = done, self.sent + 1
+        return Provider(done - due, noise=0).reply(dice)
+
+
+def test_the_climb_of_a_queue_from_empty_hides_no_lead_and_makes_none():
+    def queued(*seconds):
+        return lambda dice: loaded(dice, list(map(Queue, seconds)), steps=(64,), goodput=(), requests=240)
+
+    assert winners(queued(0.5, 0.4), 10) == [0, 1]
+    assert sum(winners(queued(0.5, 0.5), 40)) <= 0.05

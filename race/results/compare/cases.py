@@ -1,0 +1,63 @@
+"""One lane's cases in two races. Only turns that both checked count, so other checks are no change."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from ...figures.cell import Cell
+from ...runs.base import BaseRun
+from ...runs.race_run import RaceRun, Round
+from ..case_grid import reasons
+
+Passes = list[list[bool]]
+"""For each turn, whether it passed each time that it was asked."""
+
+
+class SharedCase(NamedTuple):
+    name: str
+    """Its id, or its number in the second run."""
+    before: Passes
+    after: Passes
+    reason: str
+    """Why it does not pass in the second run."""
+
+    @property
+    def gains(self) -> Iterator[int]:
+        """Each asking in the second run, set against the same asking in the first."""
+        earlier, later = (map(sum, zip(*turns, strict=False)) for turns in (self.before, self.after))
+        return (new - old for old, new in zip(earlier, later, strict=False))
+
+
+def pass_rate(turns: Iterable[list[bool]]) -> float:
+    """Each turn weighs the same, however often a run asked it."""
+    rates = [Fraction(sum(each), len(each)) for each in turns]
+    return float(sum(rates) / len(rates))
+
+
+def _checked(run: BaseRun, cell: Cell) -> dict[object, dict[int, list[Round]]]:
+    """By case and turn. Numbers shift as cases are added, so a case with no id goes by its question."""
+    identities: dict[str, object] = {}
+    found: dict[object, dict[int, list[Round]]] = defaultdict(lambda: defaultdict(list))
+    for round_ in run.counted_rounds if isinstance(run, RaceRun) else ():
+        case, question = round_.question.case, round_.question
+        if case not in identities:
+            identities[case] = repr((question.asked.messages, question.settings)) if case.isdigit() else case
+        if cell.at.length in (None, round_.length) and round_.traces[cell.lane].passed is not None:
+            found[identities[case]][question.turn].append(round_)
+    return found
+
+
+def shared_cases(before: BaseRun, old: Cell, after: BaseRun, new: Cell) -> Iterator[SharedCase]:
+    def passes(turns: list[list[Round]], lane: int) -> Passes:
+        return [[bool(each.traces[lane].passed) for each in rounds] for rounds in turns]
+
+    checked_before = _checked(before, old)
+    for identity, turns in _checked(after, new).items():
+        if shared := [turn for turn in turns if turn in checked_before[identity]]:
+            earlier, later = ([each[turn] for turn in shared] for each in (checked_before[identity], turns))
+            traces = (each.traces[new.lane] for rounds in later for each in rounds)
+            reason = next((why for trace in traces if not trace.passed for why in reasons(trace)), "")
+            yield SharedCase(
+                later[0][0].question.case, passes(earlier, old.lane), passes(later, new.lane), reason
+            )
