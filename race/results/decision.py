@@ -125,6 +125,16 @@ def _weighed(
     return "tie", cells, widest(level[:1], level[1:2]) or widest(level[1:2], level[:1])
 
 
+def _with_silence_behind(standings: list[Standing], rival: Cell) -> list[Standing]:
+    """A median hides a few silent replies, and no caller would put the lane that gave them first."""
+    silences = rival.tally.flaws["silent"]
+    if standings[0].cell.tally.flaws["silent"] <= silences:
+        return standings
+    placed = sorted((s for s in standings if s.place), key=lambda s: s.cell.tally.flaws["silent"] > silences)
+    moved = [each._replace(place=place, doubt="trade-off") for place, each in enumerate(placed, 1)]
+    return moved + standings[len(placed) :]
+
+
 def by_metric(
     cells: Sequence[Cell],
     metric: Metric,
@@ -151,6 +161,8 @@ def by_metric(
     if outcome == "tie" or outcome == "trade-off":
         lead = leads[gap.rival if gap and outcome == "trade-off" else level[1]]
         standings = [each._replace(doubt=outcome) if each.cell in level else each for each in standings]
+        if gap and outcome == "trade-off":
+            standings = _with_silence_behind(standings, gap.rival)
         return Decision(at, metric, standings, outcome, level, lead, gap)
     lead = closest(leads.values())
     brevity = _brevity(lead, placed) if metric is _TOTAL else None

@@ -183,15 +183,15 @@ def _of_capacities(run: LoadRun, decisions: Sequence[Decision]) -> Table:
         short = missed and f"{'falls short' if missed.is_settled else 'near the line'} at {missed.cell.label}"
         return Row(
             lane,
-            [_held(capacity), *_estimates(capacity.held, columns)],
+            [_held(capacity), *_estimates(capacity.held or (missed and missed.cell), columns)],
             note=(short if answered else "no answer") if short else "",
             out=lane in out or not answered,
             rulings=rulings_of(run, [capacity.held] if capacity.held else []),
         )
 
-    return scoreboard(
-        [held, *columns], list(map(row, last.lanes)), "Each lane at the highest step that it holds"
-    )
+    or_else = "" if all(each.held for each in last.capacities) else ", or else at its lightest"
+    note = f"Each lane at the highest step that it holds{or_else}"
+    return scoreboard([held, *columns], list(map(row, last.lanes)), note)
 
 
 def _of_step(run: LoadRun, decision: Decision) -> Table:

@@ -92,7 +92,8 @@ def troubles_compared(cells: Sequence[Cell], require: Sequence[Requirement]) -> 
     """A limit, or the bar for replacing a lane, says what is good enough, and so replaces a comparison."""
     limited = {each.figure for each in require} | ({PASS_RATE} if has_incumbent(cells) else set())
     figures: dict[Trouble, Figure] = {"wrong": PASS_RATE, "failed": FAILURE_RATE}
-    return [trouble for trouble, figure in figures.items() if figure not in limited]
+    troubles: list[Trouble] = [trouble for trouble, figure in figures.items() if figure not in limited]
+    return [*troubles, "silent"] if len(troubles) == len(figures) else troubles
 
 
 def level_of_gap(trouble: Trouble, leads: bool, lanes: int) -> float:

@@ -51,7 +51,9 @@ def _basis(rounds: int) -> str:
 def ranking_note(decision: Decision, cost_usd: float | None = None) -> str:
     cells = [each.cell for each in decision.standings]
     note = f"{_basis(cells[0].tally.requests)}, ranked by {decision.metric.label}"
-    if decision.out:
+    if decision.placed and decision.level and decision.placed[0].cell is not decision.level[0]:
+        note += ", with silent replies counted against a lane"
+    elif decision.out:
         note += " among the lanes that qualify"
     if cost_usd and cells[0].tally.requests > 1:
         priced = all(COST_PER_1K.of(cell) is not None or cell.tally.all_failed for cell in cells)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ....common.text import duration, listed, one_line
 from ....providers.events import Failure
@@ -44,9 +44,14 @@ def thinking(cells: Sequence[Cell], lanes: int) -> Iterator[Finding]:
         yield Finding("caveat", (series(list(thinkers)), " thought before answering"), advice=advice)
 
 
-def capped(lanes: Sequence[Words], header: Header) -> Iterator[Finding]:
+def capped(how_often: Mapping[int, str], header: Header) -> Iterator[Finding]:
     # A generated prompt, like ignore_eos, asks for a reply that runs to the token cap, so that is no flaw.
-    if lanes and not (header.prompt_is_generated or header.settings.ignore_eos):
+    lanes = [
+        (Name(lane), when)
+        for lane, when in how_often.items()
+        if not header.settings.overridden_by(header.lanes[lane].entry.settings).ignore_eos
+    ]
+    if lanes and not header.prompt_is_generated:
         claim = ("The token cap cut off ", series(lanes, most=len(lanes)))
         yield Finding("caveat", claim, advice="Raise --max-tokens for whole answers.")
 

@@ -3,7 +3,7 @@
 import math
 
 from ....common.text import counted
-from ...figures.definitions import figure_for
+from ...figures.definitions import FAILURE_RATE, figure_for
 from ...figures.significance import PRACTICAL_LEAD, more_to_settle
 from ...metrics.statistics import Share
 from ..decision import Decision
@@ -43,8 +43,11 @@ def trade_off(decision: Decision, advantage: Words) -> Finding:
         doubt = Name(gap.rival.lane), f" may be {right_or_valid(gap)} more often"
         limit = f"pass_rate>={math.floor(round(100 - 100 * gap.ours.rate, 6))}%"
     else:
-        doubt = "may fail more often than ", Name(gap.rival.lane)
-        limit = f"failure_rate<={math.ceil(round(100 * gap.ours.rate, 6))}%"
+        doubt = (
+            f"may {'be silent' if gap.trouble == 'silent' else 'fail'} more often than ",
+            Name(gap.rival.lane),
+        )
+        limit = f"failure_rate<={math.ceil(round(100 * (FAILURE_RATE.of(gap.lane) or 0), 6))}%"
     advice = f"If that is good enough, add --require '{limit}'."
     if more := _more_for(gap, decision):
         advice = f"To settle it, race about {more}, or accept it with --require '{limit}'."
@@ -88,7 +91,7 @@ def tie(decision: Decision, figures: Words = "") -> Finding:
         figures = f"{lead.metric.label} {both}{basis(lead)}"
     grounds: Words = figures, "."
     if gap:
-        did = Name(gap.lane.lane), " failed more often"
+        did = Name(gap.lane.lane), f" {'was silent' if gap.trouble == 'silent' else 'failed'} more often"
         did = (
             (Name(gap.rival.lane), f" was {right_or_valid(gap)} more often")
             if gap.trouble == "wrong"

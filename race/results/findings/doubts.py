@@ -49,7 +49,9 @@ def _checks(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
     elif expected.count < expected.of:
         how = ", and only for the names of the tools called" if names_only == expected.count else ""
         form = f", and {checked - expected.count:,} more only for form" if checked > expected.count else ""
-        yield f"Only {expected} answers were checked{how}{form}."
+        is_alike = len({(c.tally.expected, c.tally.finished) for c in run.cells if c.at == cells[0].at}) == 1
+        whose = "" if is_alike else (" of ", Name(cells[0].lane))
+        yield f"Only {expected} answers", whose, f" were checked{how}{form}."
     elif names_only == expected.count:
         yield "Only the names of the tools called were checked."
 

@@ -6,6 +6,8 @@ from ....common.text import counted, listed, percent, rate
 from ...figures.capacity import Capacity, knee_of
 from ...figures.cell import Cell
 from ...figures.definitions import PASS_RATE, SHARE_WITHIN_LIMITS, THROUGHPUT, TOKEN_THROUGHPUT
+from ...figures.figure import summing_up
+from ...figures.requirements import Requirement
 from ...plan.workload import length_label
 from ...runs.load_run import LoadRun
 from ..decision import Decision, Outcome
@@ -35,20 +37,32 @@ def amount_held(*capacities: Capacity, briefly: bool = False) -> str:
     return f"{least:g} to {top}" + ("" if is_bounded or briefly else " or more")
 
 
-def _holds(capacity: Capacity, limits: str, several: bool) -> tuple[str, str]:
+def _measured(cell: Cell, limits: Sequence[Requirement]) -> str:
+    """How far a step was from its limits: by the tail that they guard, or with few requests by the median."""
+    found: list[str] = []
+    for metric in dict.fromkeys(each.figure.metric for each in limits if each.figure.metric):
+        figures = summing_up(metric, "p95"), summing_up(metric)
+        if figure := next((each for each in figures if each.number(cell) is not None), None):
+            found.append(f"{'' if figure.is_tail else 'median '}{figure.label} was {figure.stated(cell)}")
+    return f" There, its {listed(found, len(found))}." if found else ""
+
+
+def _holds(capacity: Capacity, limits: str, goodput: Sequence[Requirement]) -> tuple[str, str]:
     """What follows the lane's name, and the grounds for it."""
     held, missed = capacity.held, capacity.missed
     if missed:
         # Never rounded up to the share that it missed.
         met = percent(min(1 - missed.misses.rate, SHARE_WITHIN_LIMITS - 0.01))
         beyond = f"at {missed.cell.flow.step.shape.in_words(missed.level)}, {met} of requests met "
-        beyond += f"{'them' if several else 'it'}, and {SHARE_WITHIN_LIMITS:.0%} must"
+        beyond += f"{'them' if len(goodput) > 1 else 'it'}, and {SHARE_WITHIN_LIMITS:.0%} must"
     else:
         beyond = "this machine could not send more" if capacity.above else "no more was tried"
     if not (held or missed):
         return "has no step that shows how much it holds", f"{limits}."
     rate_held = f", at {THROUGHPUT.stated(held)}" if held and held.flow.step.shape.by != "rate" else ""
     grounds = f"{limits}{rate_held}{';' if held else ':'} {beyond}."
+    if missed and not held:
+        grounds += _measured(missed.cell, goodput)
     if capacity.least < capacity.most:
         grounds += " It came too near the line to say exactly."
     if capacity.failures.count:
@@ -62,8 +76,7 @@ def _with_no_winner(decision: Decision, limits: str) -> Finding:
     level = {cell.lane: decision.capacities[cell.lane] for cell in decision.level}
     amounts = {Name(lane): amount_held(capacity) for lane, capacity in level.items()}
     if decision.outcome == "none":
-        claim = "No lane qualifies" if decision.out else "No lane holds any step"
-        return Finding("verdict", claim, *((".", "") if decision.out else (" ", f"{limits}.")))
+        return Finding("verdict", "No lane qualifies" if decision.out else f"No lane holds any step {limits}")
     if decision.outcome == "trade-off":
         return trade_off(decision, f" holds {next(iter(amounts.values()))}")
     if len({each.level for each in level.values()}) > 1 or not all(each.least for each in level.values()):
@@ -89,7 +102,7 @@ def _capacities(run: LoadRun, decision: Decision) -> Iterator[Finding]:
     out = {each.lane: each for each in decision.out}
     for lane in decision.lanes:
         capacity = decision.capacities[lane]
-        (claim, grounds), spelt_out = _holds(capacity, limits + spelt_out, several), ""
+        (claim, grounds), spelt_out = _holds(capacity, limits + spelt_out, run.limits), ""
         if lane in out:
             score = f"{percent(1 - Entrant(capacity.cells_held).share('wrong').rate)} right"
             grounds += f" It cannot win, since it {faults_in_words(out[lane].faults, score)}."

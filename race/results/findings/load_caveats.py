@@ -66,7 +66,7 @@ def load_caveats(run: LoadRun) -> Iterator[Finding]:
     for lane in lanes:
         yield from _of_lane(run, lane)
     counts = {lane: sum(cell.tally.capped for cell in run.cells_of(lane)) for lane in lanes}
-    cut = [(Name(lane), f" in {counted(count, 'request')}") for lane, count in counts.items() if count]
+    cut = {lane: f" in {counted(count, 'request')}" for lane, count in counts.items() if count}
     yield from (*caveats.capped(cut, run.header), *caveats.thinking(cells, len(lanes)))
     levels = {cell.label: cell.at.level or 0 for cell in cells if shape.by == "concurrency"}
     if short := [label for label, level in levels.items() if level > (shape.requests_at(level) or math.inf)]:

@@ -86,10 +86,11 @@ def _undefined(cells: list[Cell], deciding: Metric) -> Iterator[Finding]:
             continue
         counts = {c.lane: len(c.values(metric)) + c.tally.failures + c.tally.backchannels for c in cells}
         least = 0 if metric is deciding and rounds > 1 else 1
-        if partial := {lane: str(count) for lane, count in counts.items() if least <= count < rounds}:
-            claim = f"Rounds with no figure for {metric.label} are left out"
-            grounds = (f"Of {rounds}, that leaves ", _for_each(partial), ".")
-            yield Finding("caveat" if metric is deciding else "note", claim, ". ", grounds)
+        if partial := {
+            lane: f"{count} of {rounds}" for lane, count in counts.items() if least <= count < rounds
+        }:
+            claim = f"Only the rounds that have a figure for {metric.label} count towards it"
+            yield Finding("caveat" if metric is deciding else "note", claim, ": ", (_for_each(partial), "."))
 
 
 def _unequal_lengths(cells: list[Cell], metric: Metric) -> Iterator[Finding]:
@@ -158,7 +159,7 @@ def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
     for cell, spec in zip(cells, header.lanes, strict=True):
         yield from (*_cut_prompts(cell), *_no_answers(cell))
         yield from caveats.other_model(cell.lane, spec.model, (trace.served_model for trace in cell.traces))
-    cut = [(Name(cell.lane), _when(cell, count)) for cell in cells if (count := cell.tally.flaws["cut off"])]
+    cut = {cell.lane: _when(cell, count) for cell in cells if (count := cell.tally.flaws["cut off"])}
     yield from (*caveats.capped(cut, header), *caveats.thinking(cells, len(cells)))
     yield from (*_undefined(cells, metric), *_unequal_lengths(cells, metric))
     by_devices = {tuple(trace.ready.device for trace in each.traces): each for each in rounds}

@@ -9,7 +9,17 @@ from readings import report_of, sentences_of
 from scripted import SENT, failed, header_of, load_of, records_of, reply, run_of
 from simulated_runs import Provider, loaded, raced
 
-from streamrace.providers.events import Attempt, Audio, End, Failure, Retrying, Text, Throttled, ToolCall
+from streamrace.providers.events import (
+    Attempt,
+    Audio,
+    End,
+    Failure,
+    Ready,
+    Retrying,
+    Text,
+    Throttled,
+    ToolCall,
+)
 from streamrace.providers.request import Message, Settings, Tool
 from streamrace.race.figures.capacity import MOST_REQUESTS
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect, ExpectedCall
@@ -17,6 +27,8 @@ from streamrace.race.plan.workload import Workload
 from streamrace.race.records import LaneFinished, Record, RoundBegan, SaveFailed, Stopped
 from streamrace.race.results.compare.gates import parse_gate
 from streamrace.race.results.compare.runs import compare_runs
+from streamrace.race.results.summary import summarize
+from streamrace.race.results.verdict import verdict_of
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
 
@@ -196,3 +208,48 @@ def test_a_gate_on_repeated_cases_counts_each_asking():
         return fold(RaceRun(header), records)
 
     assert not compare_runs(quizzed("yes"), quizzed("no"), [parse_gate("pass_rate:5%")]).passed
+
+
+def spoken(first, text="yes"):
+    """With no time, the lane makes no sound."""
+    sound = [(first, Text(text)), (first, Audio(b"\x00\x40\x00\xc0" * 800, 16_000))] if first else []
+    return [(0, Ready(speaks=True)), *SENT[1:], *sound, (2, End()), (2, LaneFinished())]
+
+
+@pytest.mark.parametrize("expect", [None, Expect(contains=("yes",))])
+def test_a_voice_that_is_sometimes_silent_is_not_placed_first(expect):
+    # With checks, the other lane is wrong just as often.
+    rounds = [[spoken(0.2), spoken(0.9)]] * 10 + [[spoken(None), spoken(0.9, "no")]] * 2
+    fields = {"names": "ab", "metric": "first_audible_ms"}
+    run = run_of(*rounds, workload=Workload(expect=expect), **fields)
+    summary = summarize(run)
+    assert (report_of(run).outcome, summary.winner) == ("trade-off", None)
+    assert [(row.lane, row.place) for row in summary.scoreboard.rows] == [(1, "1st"), (0, "2nd")]
+    assert "a made no sound in 2 of 12 replies" in headline(run)
+    (limit,) = re.findall("--require '(.*)'", headline(run))
+    assert (
+        verdict_of(run_of(*rounds, workload=Workload(expect=expect, require=(limit,)), **fields)).winner == 0
+    )
+
+
+def test_a_lane_with_fewer_checked_answers_than_the_others_is_named():
+    rounds = [[spoken(0.2), spoken(0.9)]] * 3 + [[spoken(0.2, ""), spoken(0.9)]]
+    run = run_of(
+        *rounds, names="ab", metric="first_audible_ms", workload=Workload(expect=Expect(contains=("yes",)))
+    )
+    assert "Only 3 of 4 answers of a were checked." in headline(run)
+
+
+def test_a_lane_that_was_told_to_run_to_the_cap_is_not_said_to_be_cut_off():
+    header, cut = header_of("ab"), [*SENT, (0.1, Text("Yes")), (0.1, End("length")), (0.1, LaneFinished())]
+    first, second = header.lanes
+    endless = replace(first, entry=replace(first.entry, settings=Settings(ignore_eos=True)))
+    run = fold(RaceRun(replace(header, lanes=(endless, second))), records_of([cut, cut]))
+    assert report_of(run).caveats[0] == "The token cap cut off b. Raise --max-tokens for whole answers."
+
+
+@pytest.mark.parametrize(("level", "measured"), [(4, "median first token"), (20, "first token p95")])
+def test_a_limit_that_no_step_meets_is_shown_with_what_was_measured(level, measured):
+    run = load_of([[reply(0.45)] * level], goodput=("ttft_ms<200",))
+    assert headline(run).endswith(f"and 95% must. There, its {measured} was 450 ms.")
+    assert "540 ms" in [each.text for each in summarize(run).scoreboard.rows[0].entries]

@@ -173,7 +173,7 @@ def test_an_undefined_figure_is_left_out_everywhere_and_counted():
     run = run_of(*rounds, metric="first_sentence_ms")
     standings, spread = summarize(run).tables
     assert column_of(standings, "first sentence") == column_of(spread, "median") == ["375 ms"]
-    assert "Of 15, that leaves 10 for lane-0." in notes(run)
+    assert "a figure for first sentence count towards it: 10 of 15 for lane-0." in notes(run)
     (lane,) = report_of(run).lanes
     assert (lane["failure_rate"], lane["metrics"]["first_sentence_ms"]["count"]) == (0, 10)
 
