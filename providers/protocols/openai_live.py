@@ -8,6 +8,7 @@ from ..errors import lane_error
 from ..events import Usage
 from ..request import Message, Request
 from .base.audio_formats import encoding_of, format_field
+from .base.counts import MOST_TOKENS
 from .base.http import function_fields, merged, non_empty
 from .base.json_fields import Json, as_number, as_object, as_text, dig, first_count
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, socket_url
@@ -22,7 +23,7 @@ _ROLES = {"system": "developer", "user": "user", "assistant": "assistant"}
 
 class GptLiveParser(RealtimeEventParser):
     def start(self) -> None:
-        self._backend_tokens = [0, 0]
+        self._backend_tokens = {"input_tokens": 0, "output_tokens": 0}
 
     def read(self, message: Json) -> None:
         match as_text(message.get("type")):
@@ -59,19 +60,22 @@ class GptLiveParser(RealtimeEventParser):
                 self.awaits_answer = False
             case "response.completed" | "response.incomplete":
                 self.working = self.awaits_answer = False
-                for index, name in enumerate(("input_tokens", "output_tokens")):
-                    self._backend_tokens[index] += first_count(dig(response, "usage", name)) or 0
+                for name in self._backend_tokens:
+                    count = first_count(dig(response, "usage", name)) or 0
+                    self._backend_tokens[name] += count if count <= MOST_TOKENS else 0
                 if self.has_calls:
                     self.end("stop", last=True)
             case "response.failed":
                 self.fail(response.get("error") or "Its backend failed.")
+            case "error":
+                self.fail(event)
 
     def _read_seconds(self, message: Json) -> None:
-        self.billed_s = as_number(dig(message, "usage", "seconds")) or self.billed_s
+        self.billed_s = max(as_number(dig(message, "usage", "seconds")) or 0, self.billed_s)
 
     def bill(self, seconds: float) -> Usage:
-        read, written = self._backend_tokens
-        return Usage(session_seconds=seconds, billed_input_tokens=read, billed_output_tokens=written)
+        read, written = self._backend_tokens.values()
+        return Usage(session_seconds=max(seconds, 0), billed_input_tokens=read, billed_output_tokens=written)
 
 
 class GptLive(RealtimeProtocol):

@@ -14,15 +14,19 @@ from test_parsers import EVERY, body_of
 from streamrace.local.text.reply_parser import ReplyParser
 from streamrace.local.voice.clauses import ClauseSplitter
 from streamrace.providers.errors import LaneError
+from streamrace.providers.events import Carried, Sent
 from streamrace.providers.http.response_headers import header_facts
 from streamrace.providers.network.retries import requested_wait_s
 from streamrace.providers.protocols.base.error_replies import stream_failure
 from streamrace.providers.protocols.base.json_fields import try_json
 from streamrace.providers.protocols.gemini_live import LiveParser
-from streamrace.providers.protocols.openai_live import GptLiveParser
+from streamrace.providers.protocols.openai_live import GptLive
 from streamrace.providers.protocols.openai_realtime import RealtimeParser
 from streamrace.providers.protocols.registry import http_protocols
-from streamrace.providers.request import Tool
+from streamrace.providers.realtime.reply import UnmarkedReply
+from streamrace.providers.request import Request, Tool
+from streamrace.providers.resolve.lanes import resolve_lanes
+from streamrace.providers.spec import LaneEntry
 from streamrace.race.records import LaneFinished, encode_line, record_decoder
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
@@ -30,6 +34,7 @@ from streamrace.render.race_frame import RaceFrame
 from streamrace.render.view import ViewOptions, view_of
 
 PROTOCOLS = http_protocols()
+(GPT_LIVE_LANE,) = resolve_lanes([LaneEntry("openai/live:m@http://127.0.0.1:9")])
 
 
 def show(run):
@@ -49,6 +54,10 @@ def reply(open_parser, pieces):
         parser.finish()
     except LaneError as error:
         events.append(error.failure)
+    record(events)
+
+
+def record(events):
     timed = [*SENT, *((n / 100, event) for n, event in enumerate([*events, LaneFinished()], start=1))]
     show(
         fold(
@@ -63,6 +72,21 @@ def http(key, data):
         lambda report: PROTOCOLS[key].parser(report, "m", kind),
         [data[: len(data) // 3], data[len(data) // 3 :]],
     )
+
+
+def gpt_live(data):
+    """It marks no end, so its reply is found in its audio. A turn is billed for the seconds that it added."""
+    events, protocol = [], GptLive(GPT_LIVE_LANE, None, paced=True)
+    turn = UnmarkedReply(protocol, Request(in_task=True), 0, lambda _, event: events.append(event))
+    try:
+        for at, frame in enumerate(data.splitlines()):
+            turn.read(at, frame)
+        turn.finish()
+    except LaneError as error:
+        events.append(error.failure)
+    usage = turn.parser.bill(turn.parser.billed_s - 1)
+    assert usage.session_seconds >= 0
+    record([*(event for event in events if not isinstance(event, Sent | Carried)), usage])
 
 
 def inside_amazon_frames(data):
@@ -124,18 +148,22 @@ LIVE = json_lines(
         "usageMetadata": {"responseTokenCount": 2},
     },
 )
+CALL = {"type": "function_call", "name": "f", "arguments": "{}", "call_id": "1"}
+BACKEND = (
+    {"type": "response.output_text.delta", "delta": "Hi"},
+    {"type": "response.incomplete", "response": {"usage": {"input_tokens": 2, "output_tokens": 1}}},
+    {"type": "response.output_item.done", "item": CALL},
+    {"type": "response.completed", "response": {"usage": {"input_tokens": 2}, "error": "response.failed"}},
+)
 GPT_LIVE = json_lines(
+    {"type": "session.started"},
+    {"type": "session.input_transcript.delta", "delta": "Hi?"},
     {"type": "session.output_audio.delta", "delta": SPEECH},
+    {"type": "session.output_audio.delta", "delta": "ACAA4AAg" * 170},
     {"type": "session.output_transcript.delta", "delta": "Hi"},
+    {"type": "session.usage.updated", "usage": {"seconds": 1}},
     {"type": "session.delegation.created", "delegation": {"target": "responses"}},
-    {
-        "type": "response.event",
-        "event": {"type": "response.output_item.done", "item": {"type": "function_call"}},
-    },
-    {
-        "type": "response.event",
-        "event": {"type": "response.completed", "response": {"usage": {"input_tokens": 2}}},
-    },
+    *({"type": "response.event", "event": event} for event in BACKEND),
     {"type": "session.closed", "reason": "expired", "usage": {"seconds": 1.5}},
 )
 REFUSAL = b"""retry-after: Fri, 02 Jan 2026 03:04:05 GMT
@@ -151,7 +179,7 @@ TARGETS = {"/".join(key): (partial(http, key), body_of(key)) for key in PROTOCOL
     "bedrock/events": (inside_amazon_frames, json_lines(*EVERY["bedrock", "chat"][1])),
     "realtime": (lambda data: reply(RealtimeParser, data.splitlines()), REALTIME),
     "live": (lambda data: reply(LiveParser, data.splitlines()), LIVE),
-    "gpt-live": (lambda data: reply(GptLiveParser, data.splitlines()), GPT_LIVE),
+    "gpt-live": (gpt_live, GPT_LIVE),
     "refusal": (refusal, REFUSAL),
     "local-reply": (local_reply, LOCAL_REPLY),
     "answer": (answer, ANSWER),

@@ -8,6 +8,7 @@ from ...errors import lane_error
 from .json_fields import Json, dig
 
 PCM = Encoding("pcm", 24_000)
+RATES = range(8_000, 192_001)
 BETA_NAMES: dict[AudioFormat, str] = {"pcm": "pcm16", "pcmu": "g711_ulaw", "pcma": "g711_alaw"}
 
 
@@ -17,10 +18,10 @@ def encoding_of(given: Any, usual: AudioFormat | None) -> Encoding:
     names: dict[str, AudioFormat] = {
         each: name for name, beta in BETA_NAMES.items() for each in (name, beta, f"audio/{name}")
     }
-    if not (name := names.get(str(written))):
-        cause = f"extra_body asks for the audio format {excerpt(str(written), 40)!r}, which cannot be read."
+    name, rate = names.get(str(written)), dig(given, "rate") if type(dig(given, "rate")) is int else PCM.rate
+    if not name or rate not in RATES:
+        cause = f"extra_body asks for the audio format {excerpt(str(given), 60)}, which cannot be read."
         raise lane_error(cause, "Set audio_format to pcm, pcmu or pcma.")
-    rate = dig(given, "rate") if type(dig(given, "rate")) is int else PCM.rate
     encoding = Encoding(name, rate if name == "pcm" else TELEPHONE_RATE)
     encoding.decode(b"")  # Loads its tables before anything is timed.
     return encoding

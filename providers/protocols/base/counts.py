@@ -11,7 +11,7 @@ from .json_fields import first_count
 # No tokenizer averages this many over a reply of real text.
 _MOST_BYTES_PER_TOKEN = 12
 # Far more than any model reads or writes at once. A count of -1 that has wrapped round is larger still.
-_MOST_TOKENS = 10**9
+MOST_TOKENS = 10**9
 
 
 def too_few(tokens: int, chunks: int, size: int) -> bool:
@@ -39,7 +39,7 @@ def merged_counts(earlier: Usage, later: Usage) -> Usage:
     """The counts so far. A zero erases no count, and no request is read in zero tokens."""
     changes: dict[str, Any] = {}
     for name, count in asdict(later).items():
-        if count is None or (type(count) is int and count > _MOST_TOKENS):
+        if count is None or (type(count) is int and count > MOST_TOKENS):
             continue
         if count or not (getattr(earlier, name) or name in ("input_tokens", "billed_input_tokens")):
             changes[name] = count

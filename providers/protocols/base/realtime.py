@@ -11,11 +11,9 @@ from ...events import Heard, LaneEvent, Text, Usage
 from ...request import Effort, Extra, Message, Request
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
-from .audio_formats import PCM
+from .audio_formats import PCM, RATES
 from .json_fields import Json, as_audio, as_text, malformed
 from .parser import Parser
-
-_RATES = range(8_000, 192_001)
 
 
 class RealtimeMessage(NamedTuple):
@@ -70,7 +68,7 @@ class RealtimeEventParser(Parser):
             super().check_for_error(message)
 
     def encoded_audio(self, data: Any, rate: int) -> None:
-        if rate not in _RATES or rate != (self._rate or rate):
+        if rate not in RATES or rate != (self._rate or rate):
             raise malformed(f"The server sent audio at an unexpected rate: {rate} Hz.")
         pcm = self.encoding.decode(as_audio(data))
         self._rate = rate
