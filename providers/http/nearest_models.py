@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from ...common.text import excerpt
 from ..errors import LaneError
 from .client import ProviderClient
+from .list_models import models_of
 
 LISTING_WAIT_S = 3.0
 _MOST_NAMED = 3
@@ -18,7 +19,7 @@ async def nearest_models_advice(client: ProviderClient, model: str) -> str | Non
         return None  # It lists base models, whereas a lane names a deployment.
     try:
         async with asyncio.timeout(LISTING_WAIT_S):
-            names = await client.models()
+            names = await models_of(client)
     except (LaneError, TimeoutError):
         return None
     if not names or model in names:
@@ -41,7 +42,5 @@ def profile_advice(model: str, names: list[str]) -> str | None:
 def _nearest(model: str, names: list[str]) -> list[str]:
     by_lower_case = {name.lower(): name for name in (excerpt(name, 120) for name in names)}
     close = get_close_matches(model.lower(), by_lower_case, _MOST_NAMED)
-    return [
-        by_lower_case[name]
-        for name in close or get_close_matches(model.lower(), by_lower_case, _MOST_NAMED, 0)
-    ]
+    nearest = close or get_close_matches(model.lower(), by_lower_case, _MOST_NAMED, 0)
+    return [by_lower_case[name] for name in nearest]
