@@ -72,9 +72,8 @@ def gathered(request: Request) -> Request:
         messages[at] = replace(first, attachments=request.attachments + first.attachments)
     for each in messages:
         if each.attachments and each.role in ("system", "assistant"):
-            cause = (
-                f"{each.attachments[0].name} is in a message of the {each.role}'s, which cannot hold a file."
-            )
+            file = each.attachments[0]
+            cause = f"{file.name} is in a message of the {each.role}'s, which cannot hold a file."
             raise bad_request("prompt", cause, "Move it to a message of the user's.")
     return replace(request, attachments=(), settings=settings, messages=tuple(messages))
 
@@ -91,6 +90,14 @@ def text_to_embed(request: Request) -> str:
         cause = "An embedding model takes one text, not a conversation."
         raise bad_request("prompt", cause, "Race it on single prompts.")
     return first.text
+
+
+def transcript(request: Request) -> str:
+    """Flattens the conversation, for protocols that take a single prompt string."""
+    messages = request.messages
+    if len(messages) == 1:
+        return messages[0].text
+    return "\n\n".join([*(f"{message.role.title()}: {message.text}" for message in messages), "Assistant:"])
 
 
 def paragraphs(texts: Iterable[str | None]) -> str:

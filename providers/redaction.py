@@ -10,22 +10,9 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from . import events
 from .errors import LaneError
-from .events import (
-    Adapted,
-    Facts,
-    Failure,
-    Heard,
-    Identified,
-    LaneEvent,
-    Note,
-    Ready,
-    Reasoning,
-    Retrying,
-    ServedBy,
-    Text,
-    ToolCall,
-)
+from .events import Failure, LaneEvent, Reasoning, Text
 from .lane import Emit
 
 HIDDEN = "[hidden]"
@@ -35,6 +22,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_VALUE = re.compile(r"(sk-|gsk_|csk-|xai-|hf_|pplx-|nvapi-|AIza|Bearer )[\w.-]{12,}")
+_SCHEME = re.compile(r"^(Bearer|Basic|Token|Api-Key) +", re.IGNORECASE)
 _QUERY_VALUE = re.compile(r"(?<=[?&])(?!(?:api-version|alt|deployment|model)=)([^=&#]*=)?([^&#]+)")
 _USER_INFO = re.compile(r"(?<=://)[^/]*@")
 
@@ -67,15 +55,15 @@ def redact_json(value: Any) -> Any:
     return map_strings(value, lambda name, text: HIDDEN if _is_secret(name, text) else text)
 
 
-def secrets_in_json(value: Any, name: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from secrets_in_json(item, str(key))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from secrets_in_json(item, name)
-    elif isinstance(value, str) and _is_secret(name, value):
-        yield re.sub(r"^(Bearer|Basic|Token|Api-Key) +", "", value, flags=re.IGNORECASE)
+def named_strings(value: Any) -> list[tuple[str, str]]:
+    """Each string in a JSON value, after the name of its field."""
+    found: list[tuple[str, str]] = []
+    map_strings(value, lambda name, text: found.append((name, text)) or text)
+    return found
+
+
+def secrets_in_json(value: Any) -> list[str]:
+    return [_SCHEME.sub("", text) for name, text in named_strings(value) if _is_secret(name, text)]
 
 
 def secrets_in_url(url: str) -> Iterator[str]:
@@ -115,33 +103,30 @@ class Redactor:
                 if self._keys and (text := self._mask_chunk(event.text)) != event.text:
                     no_logprobs = {"logprobs": ()} if isinstance(event, Text) else {}  # They repeat the text.
                     return replace(event, text=text, **no_logprobs)
-            case ToolCall() if self._keys:
-                return replace(
-                    event, name=self._mask(event.name), arguments=self._mask_chunk(event.arguments)
-                )
+            case events.ToolCall() if self._keys:
+                name, arguments = self._mask(event.name), self._mask_chunk(event.arguments)
+                return replace(event, name=name, arguments=arguments)
             case Failure():
                 return self.failure(event)
-            case Retrying():
+            case events.Retrying():
                 return replace(event, cause=self.text(event.cause))
-            case Note():
-                return Note(self.text(event.text))
-            case Heard():
-                return Heard(self._mask(event.text))
-            case Identified():
-                return Identified(self._mask_excerpt(event.response_id))
-            case ServedBy():
-                return ServedBy(self._mask_excerpt(event.model))
-            case Facts():
-                return Facts(map_strings(event.values, lambda _, text: self._mask_excerpt(text)))
-            case Ready() | Adapted():
+            case events.Note():
+                return events.Note(self.text(event.text))
+            case events.Heard():
+                return events.Heard(self._mask(event.text))
+            case events.Identified():
+                return events.Identified(self._mask_excerpt(event.response_id))
+            case events.ServedBy():
+                return events.ServedBy(self._mask_excerpt(event.model))
+            case events.Facts():
+                return events.Facts(map_strings(event.values, lambda _, text: self._mask_excerpt(text)))
+            case events.Ready() | events.Adapted():
                 return replace(event, request=map_strings(event.request, lambda _, text: self._mask(text)))
         return event
 
     def failure(self, failure: Failure) -> Failure:
-        code = failure.code and self.text(failure.code)
-        return replace(
-            failure, message=self.text(failure.message), advice=self._mask(failure.advice), code=code
-        )
+        message, code = self.text(failure.message), failure.code and self.text(failure.code)
+        return replace(failure, message=message, advice=self._mask(failure.advice), code=code)
 
     def text(self, text: str) -> str:
         for placeholder in self._placeholders:

@@ -1,5 +1,7 @@
 """The protocol-independent request that is given to a lane."""
 
+from base64 import b64encode
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -11,6 +13,8 @@ from .events import Carried
 DEFAULT_MAX_TOKENS = 1024
 BAD_REQUEST = "unfit_"
 TOOL_MODES = ("auto", "none", "required")
+SAMPLING_SETTINGS = ("seed", "stop", "presence_penalty", "frequency_penalty")
+_THINKING_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.9, "max": 0.95}
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
@@ -56,8 +60,24 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def forces_call(self) -> bool:
         return self.tool_choice not in (None, "auto", "none")
 
+    @property
+    def forced_tool(self) -> str | None:
+        return None if self.tool_choice in TOOL_MODES else self.tool_choice
+
+    @property
+    def json_schema(self) -> dict[str, Any] | None:
+        return self.json_output if isinstance(self.json_output, dict) else None
+
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
+
+    def only(self, names: Collection[str]) -> "Settings":
+        return Settings(**{name: value for name, value in self.given().items() if name in names})
+
+    def sampling(self, **renamed: str) -> dict[str, Any]:
+        """The sampling settings that are given, under OpenAI's names unless they are `renamed`."""
+        given = self.only(("temperature", "top_p", *SAMPLING_SETTINGS)).given()
+        return {renamed.get(name, name): value for name, value in given.items() if value != ()}
 
     def overridden_by(self, other: "Settings") -> "Settings":
         return msgspec.structs.replace(self, **other.given())
@@ -72,6 +92,18 @@ class Attachment(msgspec.Struct, frozen=True):
     def kind(self) -> str:
         """One of "image", "audio", "video" and "pdf"."""
         return "pdf" if self.media_type == "application/pdf" else self.media_type.partition("/")[0]
+
+    @property
+    def format(self) -> str:
+        """The short name that some protocols want in place of a media type."""
+        names = {"audio/mpeg": "mp3", "video/quicktime": "mov", "video/x-matroska": "mkv"}
+        return names.get(self.media_type) or self.media_type.partition("/")[2]
+
+    def base64(self) -> str:
+        return b64encode(self.data).decode()
+
+    def data_uri(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64()}"
 
 
 class CalledTool(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
@@ -161,6 +193,11 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def max_tokens(self) -> int:
         return self.settings.max_tokens or DEFAULT_MAX_TOKENS
+
+    @property
+    def thinking_budget(self) -> int:
+        """The reasoning effort as a share of the token cap, for protocols that take a budget."""
+        return max(1, int(self.max_tokens * _THINKING_SHARES[self.settings.reasoning_effort or "medium"]))
 
     @property
     def continues_task(self) -> bool:

@@ -81,12 +81,8 @@ class HttpLane(HostedLane):
         def shown() -> dict[str, Any] | None:
             if encoded.shown_body is None:
                 return None
-            return {
-                "method": "POST",
-                "url": redact_url(encoded.url),
-                "headers": client.plain_headers | redact_headers(private),
-                "body": encoded.shown_body,
-            }
+            url, hidden = redact_url(encoded.url), client.plain_headers | redact_headers(private)
+            return {"method": "POST", "url": url, "headers": hidden, "body": encoded.shown_body}
 
         def adapt_to(refusal: Refusal) -> bool:
             """Encodes the request again and reports that, unless there is nothing to change."""
@@ -107,7 +103,7 @@ class HttpLane(HostedLane):
         async def attempt(transport: Transport) -> None:
             for resends in count():
                 await self._rate_limiter.wait(encoded.tokens, emit)
-                stream = HttpStream(client.endpoint, encoded.parser, self._conditions.timeout, emit)
+                stream = HttpStream(client.endpoint, self._conditions.timeout, emit)
                 try:
                     return await stream.run(transport, encoded, headers)
                 except Refusal as refusal:

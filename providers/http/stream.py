@@ -15,6 +15,7 @@ from ..network.read_ahead import keep_reading, reading_ahead
 from ..network.retries import RetryableError, is_retryable, is_retryable_status, requested_wait_s
 from ..network.transport import Transport, end_if_disconnected, read_body, read_some
 from ..protocols.base.carried import KeptBlocks
+from ..protocols.base.counts import priced_tier
 from ..protocols.base.error_replies import (
     TEMPLATE_REFUSED,
     StreamError,
@@ -22,7 +23,7 @@ from ..protocols.base.error_replies import (
     http_failure,
     is_out_of_credit,
 )
-from ..protocols.base.json_fields import encode_json, oversized, priced_tier
+from ..protocols.base.json_fields import encode_json, oversized
 from ..protocols.base.parser import Parser, is_progress
 from ..vendors.endpoint import Endpoint
 from .adapting.encode import EncodedRequest
@@ -57,11 +58,8 @@ class HttpStream:
     _next_turn_at = 0.0
     """Shared by all streams, so that many floods delay a healthy lane no more than one does."""
 
-    def __init__(self, endpoint: Endpoint, parser: type[Parser], timeout_s: float, emit: Emit) -> None:
-        self._endpoint = endpoint
-        self._parser_type = parser
-        self._timeout_s = timeout_s
-        self._emit = emit
+    def __init__(self, endpoint: Endpoint, timeout_s: float, emit: Emit) -> None:
+        self._endpoint, self._timeout_s, self._emit = endpoint, timeout_s, emit
         self._response: aiohttp.ClientResponse | None = None
         self._socket: StampedSocket | None = None
         self._parser: Parser | None = None
@@ -94,16 +92,15 @@ class HttpStream:
             self._parser = self._timer = None
 
     async def _read_response(self, response: aiohttp.ClientResponse, sent: EncodedRequest) -> None:
-        socket = self._socket = socket_of(response)
-        self._read_at = socket.arrived_at if socket else now()
-        self._response = response
+        self._response, self._socket = response, socket_of(response)
+        self._read_at = self._socket.arrived_at if self._socket else now()
         self._report(Responded(response.status))
         if facts := header_facts(response.headers):
             self._report(Facts(facts))
         if not 200 <= response.status < 300:
             self._stop_watching()
             raise await http_error(response, self._endpoint, min(self._timeout_s, ERROR_BODY_WAIT_S))
-        parser = self._parser_type(self._report, sent.model, response.content_type, sent.settings.max_tokens)
+        parser = sent.parser(self._report, sent.model, response.content_type, sent.settings.max_tokens)
         self._parser = parser
         if sent.in_task:
             parser.kept = KeptBlocks()
@@ -113,18 +110,14 @@ class HttpStream:
             parser.echoes = True
             parser.runaway_at += sent.tokens * RUNAWAY_CHARACTERS_PER_TOKEN
         try:
-            with reading_ahead(response, socket) as advance:
-                await self._read_stream(response, socket, parser, advance)
+            with reading_ahead(response, self._socket) as advance:
+                await self._read_stream(response, parser, advance)
             if sent.settings.ignore_eos and parser.marker == "stop" and not sent.settings.stop:
                 self._report(Note("It stopped before its token cap, in spite of ignore_eos."))
         except LaneError as error:
             if self._has_content or parser.ended:
                 raise
-            if (
-                isinstance(error, StreamError)
-                and (status := error.status)
-                and not is_out_of_credit(error.failure)
-            ):
+            if isinstance(error, StreamError) and (status := error.status):
                 advice = advice_for(status, error.failure.message, self._endpoint)
                 failure = replace(error.failure, advice=advice)
                 raise _classified(failure, status, {}, encode_json(error.reply)) from None
@@ -133,13 +126,9 @@ class HttpStream:
             raise
 
     async def _read_stream(
-        self,
-        response: aiohttp.ClientResponse,
-        socket: StampedSocket | None,
-        parser: Parser,
-        advance: Callable[[int], None] | None,
+        self, response: aiohttp.ClientResponse, parser: Parser, advance: Callable[[int], None] | None
     ) -> None:
-        size, room = 0, ROOM_TO_EMIT.get()
+        size, room, socket = 0, ROOM_TO_EMIT.get(), self._socket
         while data := await read_some(response):
             self._read_at = socket.arrived_at if socket else now()
             size += len(data)

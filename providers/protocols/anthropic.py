@@ -1,40 +1,17 @@
 """Anthropic's Messages API."""
 
 import re
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, takewhile
 
 from ..events import Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
 from .base.carried import carried_blocks, with_calls
+from .base.counts import count_where, first_count, priced_tier, sum_counts
 from .base.end_reasons import end_reason
-from .base.http import (
-    CACHE_CONTROL,
-    CHAT_SETTINGS,
-    HttpCall,
-    WireProtocol,
-    alternating_turns,
-    base64_of,
-    cached_turns,
-    forced_tool,
-    json_schema,
-    non_empty,
-    strict_tool_fields,
-    thinking_budget,
-    tool_schema,
-)
-from .base.json_fields import (
-    Json,
-    as_object,
-    as_objects,
-    as_text,
-    count_where,
-    dig,
-    first_count,
-    priced_tier,
-    sum_counts,
-    try_json,
-)
+from .base.http import CHAT_SETTINGS, HttpCall, WireProtocol, non_empty, tool_fields, tool_schema
+from .base.json_fields import Json, as_object, as_objects, as_text, dig, try_json
 from .base.parser import SseParser
 
 _TAKES_A_BUDGET = re.compile(r"claude-(3|[a-z]+-4(-[0-5](?!\d)|-\d{8}|@|$))")
@@ -46,12 +23,14 @@ _INPUT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input
 _SIDE_STEPS = ("compaction", "advisor_message")
 _BLOCK_OF_DELTA = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "thinking"}
 THOUGHT_BLOCKS = ("thinking", "redacted_thinking")
+CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
+"""Claude's mark on the last block to cache."""
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = thinking_and_effort(request, model)
-    schema = json_schema(settings)
+    schema = settings.json_schema
     turns = list(alternating_turns(request, _blocks))
     system: list[Json] = [{"type": "text", "text": settings.system}] if settings.system else []
     tools = [_tool(tool) for tool in settings.tools or ()]
@@ -64,9 +43,7 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         system=_content(system),
         stream=True,
         max_tokens=request.max_tokens,
-        temperature=settings.temperature,
-        top_p=settings.top_p,
-        stop_sequences=settings.stop,
+        **settings.sampling(stop="stop_sequences"),
         thinking=thinking,
         output_config=non_empty(effort=effort, format=schema and {"type": "json_schema", "schema": schema}),
         tools=tools,
@@ -77,6 +54,23 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         "json_output": settings.json_output and not schema,
     }
     return HttpCall("/v1/messages", body, tuple(filter(dropped.get, dropped)))
+
+
+def alternating_turns(
+    request: Request, parts: Callable[[Message], list[Json]]
+) -> Iterator[tuple[str, list[Json]]]:
+    """Groups messages into alternating user and assistant turns. Tool results count as the user's."""
+    for is_reply, messages in groupby(request.messages, lambda message: message.role == "assistant"):
+        yield "assistant" if is_reply else "user", [part for message in messages for part in parts(message)]
+
+
+def cached_turns(turns: Iterable[tuple[str, list[Json]]]) -> list[list[Json]]:
+    """The blocks of the turns whose ends are marked for the prompt cache.
+
+    The last is written for the next request. The one before is where the previous request ended, which
+    vendors would miss after many calls, because they search only 20 blocks back from a mark.
+    """
+    return [blocks for role, blocks in turns if role == "user"][-2:]
 
 
 def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str | None]:
@@ -91,11 +85,10 @@ def thinking_and_effort(request: Request, model: str) -> tuple[Json | None, str 
     # With a budget, a reply that goes on from tool calls needs the signed thinking that led to them.
     replies = (each for each in reversed(request.messages) if each.role == "assistant")
     steps = list(takewhile(lambda each: each.calls, replies))
-    if steps and not any(
-        block.get("type") in THOUGHT_BLOCKS for block in carried_blocks(steps[-1], "content")
-    ):
+    blocks = carried_blocks(steps[-1], "content") if steps else []
+    if steps and not any(block.get("type") in THOUGHT_BLOCKS for block in blocks):
         return None, None
-    budget = max(_SMALLEST_BUDGET, thinking_budget(request))
+    budget = max(_SMALLEST_BUDGET, request.thinking_budget)
     return ({"type": "enabled", "budget_tokens": budget} if budget < request.max_tokens else None), None
 
 
@@ -109,10 +102,7 @@ def _blocks(message: Message) -> list[Json]:
 def spoken_blocks(message: Message) -> list[Json]:
     """Its text and calls. A step of a task has them in the order that they came, among its thinking."""
     text = [{"type": "text", "text": message.text}] if message.text else []
-    calls = [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
-        for call in message.calls
-    ]
+    calls = [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in message.calls]
     own = [_with_input(block) for block in carried_blocks(message, "content")]
     # Claude sometimes writes a blank text, and always refuses one.
     own = [block for block in own if block.get("type") != "text" or str(block.get("text", "")).strip()]
@@ -131,16 +121,16 @@ def _content(blocks: list[Json]) -> list[Json] | str:
 
 
 def _media_block(attachment: Attachment) -> Json:
-    source = {"type": "base64", "media_type": attachment.media_type, "data": base64_of(attachment)}
+    source = {"type": "base64", "media_type": attachment.media_type, "data": attachment.base64()}
     return {"type": "document" if attachment.kind == "pdf" else "image", "source": source}
 
 
 def _tool(tool: Tool) -> Json:
-    return strict_tool_fields(tool, input_schema=tool_schema(tool.parameters))
+    return tool_fields(tool, input_schema=tool_schema(tool.parameters), strict=tool.strict or None)
 
 
 def _tool_choice(settings: Settings) -> Json:
-    if name := forced_tool(settings):
+    if name := settings.forced_tool:
         return {"type": "tool", "name": name}
     return non_empty(type="any" if settings.tool_choice == "required" else settings.tool_choice)
 
@@ -149,15 +139,14 @@ class AnthropicParser(SseParser):
     def start(self) -> None:
         super().start()
         self._counts: Json = {}
-        self._stop_reason = ""
-        self._block = ""
+        self._stop_reason = self._block = ""
 
     def read(self, message: Json) -> None:
         match message.get("type"):
             case "content_block_delta":
                 self._read_delta(message, as_object(message.get("delta")))
             case "content_block_start":
-                self._read_block(message, as_object(message.get("content_block")))
+                self._read_block(first_count(message.get("index")), as_object(message.get("content_block")))
             case "content_block_stop" if self._block == "thinking" and not self.reasoned:
                 self.hidden_reasoning()
             case "message_start":
@@ -174,16 +163,15 @@ class AnthropicParser(SseParser):
             case "message":  # The server did not stream.
                 self.identify(message.get("id"), message.get("model"))
                 for index, block in enumerate(as_objects(message.get("content"))):
-                    self._read_block({"index": index}, block)
+                    self._read_block(index, block)
                 self.end(end_reason(as_text(message.get("stop_reason"))), last=True)
                 self._read_usage(as_object(message.get("usage")))
 
-    def _read_block(self, message: Json, block: Json) -> None:
+    def _read_block(self, index: int | None, block: Json) -> None:
         self._block = as_text(block.get("type"))
         if self.kept:
-            self.kept.begin("content", block, (first_count(message.get("index")), self._block))
+            self.kept.begin("content", block, (index, self._block))
         if self._block == "tool_use":
-            index = first_count(message.get("index"))
             self.tool_call(index, block.get("name"), block.get("input") or None, block.get("id"))
         elif self._block == "redacted_thinking":
             self.hidden_reasoning()

@@ -10,39 +10,15 @@ from ..conversation import FILLER
 from ..events import ServerTimings, Usage
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import ALL_MEDIA, Vendor
-from .anthropic import THOUGHT_BLOCKS, spoken_blocks, thinking_and_effort
+from .anthropic import THOUGHT_BLOCKS, alternating_turns, cached_turns, spoken_blocks, thinking_and_effort
 from .base.carried import KeptBlocks
+from .base.counts import count_where, first_count, priced_tier, sum_counts
 from .base.end_reasons import end_reason
-from .base.http import (
-    CHAT_SETTINGS,
-    HttpCall,
-    WireProtocol,
-    alternating_turns,
-    base64_of,
-    cached_turns,
-    file_format,
-    forced_tool,
-    json_schema,
-    non_empty,
-    strict_tool_fields,
-    tool_schema,
-)
-from .base.json_fields import (
-    Json,
-    as_amount,
-    as_object,
-    as_text,
-    count_where,
-    dig,
-    encode_json,
-    first_count,
-    priced_tier,
-    sum_counts,
-    try_json,
-)
+from .base.error_replies import StreamError
+from .base.http import CHAT_SETTINGS, HttpCall, WireProtocol, non_empty, tool_fields, tool_schema
+from .base.json_fields import Json, as_amount, as_object, as_text, dig, encode_json, try_json
 from .base.parser import Parser
 from .framing.aws_eventstream import EventStreamDecoder
-from .framing.json_array import JsonObjectDecoder
 
 _CLAUDE_THAT_CACHES = re.compile(r"claude-(?!v2|instant|3-(haiku|sonnet|opus|5-sonnet-20240620))")
 _TAKES_A_STATUS = re.compile(r"claude|amazon\.nova")
@@ -51,7 +27,7 @@ _TAKES_A_STATUS = re.compile(r"claude|amazon\.nova")
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     thinking, effort = _reasoning(request, model)
-    schema = json_schema(settings)
+    schema = settings.json_schema
     turns = list(alternating_turns(request, partial(_blocks, model, count(1))))
     system: list[Json] = [{"text": settings.system}] if settings.system else []
     tool_config = _tool_config(settings)
@@ -62,15 +38,11 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         shared = (dig(tool_config, "tools"), system) if request.cache else ([], [])
         for blocks in filter(None, _cached(model, *shared, ends)):
             blocks.append({"cachePoint": {"type": "default"}})
+    sampling = settings.sampling(top_p="topP", stop="stopSequences")
     body = non_empty(
         messages=[{"role": role, "content": blocks} for role, blocks in turns],
         system=system,
-        inferenceConfig=non_empty(
-            maxTokens=request.max_tokens,
-            temperature=settings.temperature,
-            topP=settings.top_p,
-            stopSequences=settings.stop,
-        ),
+        inferenceConfig={"maxTokens": request.max_tokens, **sampling},
         toolConfig=tool_config,
         outputConfig=non_empty(effort=effort, textFormat=schema and _text_format(schema)),
         additionalModelRequestFields=non_empty(thinking=thinking),
@@ -131,7 +103,7 @@ def _spoken_block(block: Json) -> Json:
 
 
 def _media_block(attachment: Attachment, number: int) -> Json:
-    block = {"format": file_format(attachment), "source": {"bytes": base64_of(attachment)}}
+    block = {"format": attachment.format, "source": {"bytes": attachment.base64()}}
     # A document's name must be unique and may not contain a dot, so the file name cannot be used.
     if attachment.kind == "pdf":
         return {"document": block | {"name": f"document {number}"}}
@@ -143,39 +115,36 @@ def _tool_config(settings: Settings) -> Json | None:
     if not settings.tools or settings.tool_choice == "none":
         return None
     modes: dict[str | None, Json] = {"auto": {"auto": {}}, "required": {"any": {}}}
-    name = forced_tool(settings)
+    name = settings.forced_tool
     choice = {"tool": {"name": name}} if name else modes.get(settings.tool_choice)
     return non_empty(tools=[_tool_spec(tool) for tool in settings.tools], toolChoice=choice)
 
 
 def _tool_spec(tool: Tool) -> Json:
-    return {"toolSpec": strict_tool_fields(tool, inputSchema={"json": tool_schema(tool.parameters)})}
+    schema = {"json": tool_schema(tool.parameters)}
+    return {"toolSpec": tool_fields(tool, inputSchema=schema, strict=tool.strict or None)}
 
 
 def _text_format(schema: Json) -> Json:
-    return {
-        "type": "json_schema",
-        "structure": {"jsonSchema": {"name": "reply", "schema": encode_json(schema)}},
-    }
+    structure = {"jsonSchema": {"name": "reply", "schema": encode_json(schema)}}
+    return {"type": "json_schema", "structure": structure}
 
 
 class BedrockParser(Parser):
     def start(self) -> None:
         self._frames = EventStreamDecoder()
-        self._objects: JsonObjectDecoder | None = None
-        self._began = False
+        self._first_byte = b""
 
     def messages(self, data: bytes) -> Iterator[Json]:
         # No frame begins with a brace, but an error that a gateway sends with HTTP 200 does.
-        if not self._began and data:
-            self._began, self._objects = True, JsonObjectDecoder() if data.startswith(b"{") else None
-        if self._objects:
-            yield from map(self.decode, self._objects.feed(data))
+        self._first_byte = self._first_byte or data[:1]
+        if self._first_byte == b"{":
+            yield from self.json_objects(data)
             return
         for headers, payload in self._frames.feed(data):
             if code := headers.get(":exception-type") or headers.get(":error-code"):
                 message = headers.get(":error-message") or dig(try_json(payload), "message") or code
-                self.fail({"message": message, "code": code})
+                raise StreamError({"message": message, "code": code})
             if payload:
                 yield {"event": headers.get(":event-type"), "body": self.decode(payload)}
 
@@ -187,7 +156,7 @@ class BedrockParser(Parser):
             case "contentBlockDelta":
                 self._read_delta(block, as_object(body.get("delta")))
             case "contentBlockStart" if name := dig(body, "start", "toolUse", "name"):
-                self.tool_call(block, name, call_id=dig(body, "start", "toolUse", "toolUseId"))
+                self.tool_call(block, name, None, dig(body, "start", "toolUse", "toolUseId"))
                 if self.kept:
                     self.kept.begin("content", {"type": "tool_use"}, block)
             case "messageStop":

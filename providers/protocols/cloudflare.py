@@ -5,17 +5,9 @@ from urllib.parse import quote
 from ..request import Request
 from ..vendors.table import Vendor
 from .base.end_reasons import end_reason
-from .base.http import (
-    BASIC_SETTINGS,
-    HttpCall,
-    WireProtocol,
-    json_format,
-    json_schema,
-    non_empty,
-    sampling_options,
-)
+from .base.http import BASIC_SETTINGS, HttpCall, WireProtocol, non_empty
 from .base.json_fields import Json, as_objects, as_text, encode_json
-from .openai_chat import ChatParser, chat_messages, function_tool
+from .openai_chat import ChatParser, chat_messages, function_tools, json_format
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -24,9 +16,9 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         messages=chat_messages(request, vendor),
         stream=True,
         max_tokens=request.max_tokens,
-        **sampling_options(settings),
-        tools=[function_tool(tool) for tool in settings.tools or ()],
-        response_format=json_format(settings, json_schema=json_schema(settings)),
+        **settings.sampling(),
+        tools=function_tools(settings),
+        response_format=json_format(settings, json_schema=settings.json_schema),
     )
     return HttpCall(f"/run/{quote(model, safe='@/')}", body)
 

@@ -4,37 +4,25 @@ from typing import Any
 
 from ..conversation import text_to_embed
 from ..events import Usage
-from ..request import Request, Settings
+from ..request import SAMPLING_SETTINGS, Request, Settings
 from ..vendors.table import Vendor
 from .base.carried import carried_blocks
+from .base.counts import first_count
 from .base.end_reasons import end_reason
-from .base.http import (
-    BASIC_SETTINGS,
-    CHAT_SETTINGS,
-    SAMPLING_SETTINGS,
-    HttpCall,
-    WireProtocol,
-    forced_tool,
-    function_fields,
-    json_schema,
-    non_empty,
-    thinking_budget,
-)
-from .base.json_fields import Json, as_list, as_object, as_text, dig, first_count
-from .base.parser import JsonLinesParser, JsonValuesParser, Parser, SseParser
+from .base.http import BASIC_SETTINGS, CHAT_SETTINGS, HttpCall, WireProtocol, function_fields, non_empty
+from .base.json_fields import Json, as_list, as_object, as_text, dig
+from .base.parser import JsonLinesParser, Parser, SseParser
 from .base.repeats import StreamedText
 from .openai_chat import chat_messages
 
+_TOOL_CHOICES = {"required": "REQUIRED", "none": "NONE"}
 _MODELS_ROUTE = "/v1/models?page_size=1000"
 
 
 def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     # Cohere's tool_choice cannot name a tool, so a forced tool is sent as the only one.
-    forced = forced_tool(settings)
-    choice = (
-        "REQUIRED" if forced else {"required": "REQUIRED", "none": "NONE"}.get(settings.tool_choice or "")
-    )
+    forced = settings.forced_tool
     tools = [tool for tool in settings.tools or () if forced in (None, tool.name)]
     messages = chat_messages(request, vendor)
     for message, sent in zip(reversed(request.messages), reversed(messages), strict=False):
@@ -50,7 +38,7 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
         **_shared_fields(request),
         tools=[{"type": "function", "function": function_fields(tool)} for tool in tools],
         strict_tools=any(tool.strict for tool in tools) or None,
-        tool_choice=choice,
+        tool_choice="REQUIRED" if forced else _TOOL_CHOICES.get(settings.tool_choice or ""),
         thinking=_thinking(request),
         response_format=_response_format(settings, "json_schema"),
     )
@@ -73,40 +61,29 @@ def build_v1(request: Request, model: str, vendor: Vendor) -> HttpCall:
 
 
 def build_embed(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    body = {
-        "model": model,
-        "texts": request.inputs or [text_to_embed(request)],
-        "input_type": "search_query",
-        "embedding_types": ["float"],
-    }
+    texts = request.inputs or [text_to_embed(request)]
+    body = {"model": model, "texts": texts, "input_type": "search_query", "embedding_types": ["float"]}
     return HttpCall("/v2/embed", body | non_empty(output_dimension=request.dimensions))
 
 
 def _shared_fields(request: Request) -> Json:
-    settings = request.settings
-    return non_empty(
-        stream=True,
-        max_tokens=request.max_tokens,
-        temperature=settings.temperature,
-        p=settings.top_p and min(settings.top_p, 0.99),  # Cohere's maximum.
-        seed=settings.seed,
-        stop_sequences=settings.stop,
-        presence_penalty=settings.presence_penalty,
-        frequency_penalty=settings.frequency_penalty,
-    )
+    sampling = request.settings.sampling(top_p="p", stop="stop_sequences")
+    if "p" in sampling:
+        sampling["p"] = min(sampling["p"], 0.99)  # Cohere's maximum.
+    return {"stream": True, "max_tokens": request.max_tokens, **sampling}
 
 
 def _thinking(request: Request) -> Json | None:
     effort = request.settings.reasoning_effort
     if effort == "none":
         return {"type": "disabled"}
-    return effort and {"type": "enabled", "token_budget": thinking_budget(request)}
+    return effort and {"type": "enabled", "token_budget": request.thinking_budget}
 
 
 def _response_format(settings: Settings, schema_field: str) -> Json | None:
     if not settings.json_output:
         return None
-    return non_empty(type="json_object", **{schema_field: json_schema(settings)})
+    return non_empty(type="json_object", **{schema_field: settings.json_schema})
 
 
 class CohereParser(SseParser):
@@ -124,9 +101,7 @@ class CohereParser(SseParser):
                 if self.kept and plan:
                     self.kept.add("plan", {"tool_plan": plan})
             case "tool-call-start" | "tool-call-delta":
-                function = as_object(dig(payload, "tool_calls", "function"))
-                index, call_id = first_count(message.get("index")), dig(payload, "tool_calls", "id")
-                self.tool_call(index, function.get("name"), function.get("arguments"), call_id)
+                self.function_call(first_count(message.get("index")), dig(payload, "tool_calls"))
             case "message-start":
                 self.identify(message.get("id"))
             case "message-end":
@@ -151,7 +126,7 @@ class CohereV1Parser(JsonLinesParser):
                 _finish(self, message, dig(message, "response", "meta"))
 
 
-class CohereEmbedParser(JsonValuesParser):
+class CohereEmbedParser(Parser):
     def read(self, message: Json) -> None:
         self.identify(message.get("id"))
         self.embeddings(as_list(dig(message, "embeddings", "float")))

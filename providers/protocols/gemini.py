@@ -9,83 +9,63 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from ..events import Usage
-from ..request import Attachment, Message, Request, Settings, Tool
+from ..request import SAMPLING_SETTINGS, Attachment, Message, Request, Settings
 from ..vendors.table import ALL_MEDIA, Vendor
-from .base.carried import carried_blocks, with_calls
+from .base.carried import UNSIGNED, carried_blocks, with_calls
+from .base.counts import count_where, first_count, priced_tier, sum_counts
 from .base.end_reasons import end_reason
-from .base.http import (
-    CHAT_SETTINGS,
-    SAMPLING_SETTINGS,
-    UNSIGNED,
-    HttpCall,
-    WireProtocol,
-    base64_of,
-    forced_tool,
-    json_schema,
-    non_empty,
-    thinking_budget,
-)
-from .base.json_fields import (
-    Json,
-    as_object,
-    as_objects,
-    as_text,
-    count_where,
-    dig,
-    first_count,
-    priced_tier,
-    sum_counts,
-)
+from .base.http import CHAT_SETTINGS, HttpCall, WireProtocol, non_empty, tool_fields
+from .base.json_fields import Json, as_object, as_objects, as_text, dig
 from .base.parser import SseParser
-from .framing.json_array import JsonObjectDecoder
 
 # The range of thinking budgets that every 2.5 model accepts.
 _SMALLEST_BUDGET, _LARGEST_BUDGET = 512, 24_576
+_RENAMED = {"top_p": "topP", "stop": "stopSequences"}
+_RENAMED |= {"presence_penalty": "presencePenalty", "frequency_penalty": "frequencyPenalty"}
 _RESOLUTIONS = {"low": "MEDIA_RESOLUTION_LOW", "high": "MEDIA_RESOLUTION_HIGH"}
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    settings = request.settings
     # Only some models give their calls ids, and only those take them.
     steps = (each for each in request.messages if each.carried and any(each.carried.call_ids))
     parts = partial(_parts, {call.id for each in steps for call in each.calls})
-    body = non_empty(
-        # Results count as the user's, but may not share a turn with the user's own words.
-        contents=[
-            {"role": "model" if role == "assistant" else "user", "parts": [*chain(*map(parts, messages))]}
-            for role, messages in groupby(request.messages, lambda message: message.role)
-        ],
-        systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
-        generationConfig=non_empty(
-            maxOutputTokens=request.max_tokens,
-            temperature=settings.temperature,
-            topP=settings.top_p,
-            seed=settings.seed,
-            stopSequences=settings.stop,
-            presencePenalty=settings.presence_penalty,
-            frequencyPenalty=settings.frequency_penalty,
-            thinkingConfig=thinking_config(request, model),
-            responseMimeType="application/json" if settings.json_output else None,
-            responseJsonSchema=json_schema(settings),
-            mediaResolution=_RESOLUTIONS.get(settings.image_detail or ""),
-        ),
-        tools=settings.tools
-        and [{"functionDeclarations": [function_declaration(tool) for tool in settings.tools]}],
-        toolConfig=non_empty(functionCallingConfig=_function_calling_config(settings)),
-    )
+    # Results count as the user's, but may not share a turn with the user's own words.
+    contents = [
+        {"role": "model" if role == "assistant" else "user", "parts": [*chain(*map(parts, messages))]}
+        for role, messages in groupby(request.messages, lambda message: message.role)
+    ]
+    body = {"contents": contents, **configuration(request, model)}
     version = "" if vendor.platform == "vertex" else "/v1beta"
     name = quote(model.removeprefix("models/"), safe="@")
     return HttpCall(f"{version}/models/{name}:streamGenerateContent?alt=sse", body)
 
 
+def configuration(request: Request, model: str) -> Json:
+    """The fields for the settings, which Gemini Live shares."""
+    settings = request.settings
+    functions = [tool_fields(tool, parametersJsonSchema=tool.parameters) for tool in settings.tools or ()]
+    return non_empty(
+        systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
+        generationConfig=non_empty(
+            maxOutputTokens=request.max_tokens,
+            **settings.sampling(**_RENAMED),
+            thinkingConfig=_thinking_config(request, model),
+            responseMimeType="application/json" if settings.json_output else None,
+            responseJsonSchema=settings.json_schema,
+            mediaResolution=_RESOLUTIONS.get(settings.image_detail or ""),
+        ),
+        tools=functions and [{"functionDeclarations": functions}],
+        toolConfig=non_empty(functionCallingConfig=_function_calling_config(settings)),
+    )
+
+
 def _parts(ids: set[str], message: Message) -> list[Json]:
-    def named(name: str, call_id: str) -> Json:
-        return {"name": name, "id": call_id} if call_id in ids else {"name": name}
+    def own_id(call_id: str) -> Json:
+        return {"id": call_id} if call_id in ids else {}
 
     if message.role == "tool":
-        response = {"error" if message.is_error else "output": message.text}
-        return [{"functionResponse": named(message.name, message.call_id) | {"response": response}}]
-    calls = [{"functionCall": named(call.name, call.id) | {"args": call.arguments}} for call in message.calls]
+        return [{"functionResponse": own_id(message.call_id) | function_response(message)}]
+    calls = [{"functionCall": own_id(c.id) | {"name": c.name, "args": c.arguments}} for c in message.calls]
     if own := carried_blocks(message, "parts"):
         return [*with_calls(own, calls, lambda part: "functionCall" in part)]
     calls = [call | {"thoughtSignature": UNSIGNED} for call in calls]
@@ -93,30 +73,29 @@ def _parts(ids: set[str], message: Message) -> list[Json]:
     return [*map(_media_part, message.attachments), *text, *calls]
 
 
+def function_response(result: Message) -> Json:
+    return {"name": result.name, "response": {"error" if result.is_error else "output": result.text}}
+
+
 def _media_part(attachment: Attachment) -> Json:
-    return {"inlineData": {"mimeType": attachment.media_type, "data": base64_of(attachment)}}
-
-
-def function_declaration(tool: Tool) -> Json:
-    return non_empty(name=tool.name, description=tool.description, parametersJsonSchema=tool.parameters)
+    return {"inlineData": {"mimeType": attachment.media_type, "data": attachment.base64()}}
 
 
 def _function_calling_config(settings: Settings) -> Json:
-    if name := forced_tool(settings):
+    if name := settings.forced_tool:
         return {"mode": "ANY", "allowedFunctionNames": [name]}
-    return non_empty(
-        mode="ANY" if settings.tool_choice == "required" else (settings.tool_choice or "").upper()
-    )
+    choice = settings.tool_choice or ""
+    return non_empty(mode="ANY" if choice == "required" else choice.upper())
 
 
-def thinking_config(request: Request, model: str) -> Json | None:
+def _thinking_config(request: Request, model: str) -> Json | None:
     effort = request.settings.reasoning_effort
     if effort is None:
         return None
     if effort == "none":
         return {"thinkingBudget": 0}
     if re.search(r"gemini-(live-)?2", model):
-        budget = min(max(thinking_budget(request), _SMALLEST_BUDGET), _LARGEST_BUDGET)
+        budget = min(max(request.thinking_budget, _SMALLEST_BUDGET), _LARGEST_BUDGET)
         return {"includeThoughts": True, "thinkingBudget": budget}
     return {"includeThoughts": True, "thinkingLevel": "XHIGH" if effort == "max" else effort.upper()}
 
@@ -141,14 +120,8 @@ def read_usage(usage: object, reply: str = "candidates") -> Usage:
 
 
 class GeminiParser(SseParser):
-    def start(self) -> None:
-        super().start()
-        self._array = JsonObjectDecoder() if "json" in self.content_type else None
-
     def messages(self, data: bytes) -> Iterator[Json]:
-        if self._array is None:
-            return super().messages(data)
-        return map(self.decode, self._array.feed(data))
+        return self.json_objects(data) if "json" in self.content_type else super().messages(data)
 
     def read(self, message: Json) -> None:
         self.identify(message.get("responseId"), message.get("modelVersion"))

@@ -1,7 +1,6 @@
 """Gemini Live, at the Gemini API and on Vertex."""
 
 import re
-from base64 import b64encode
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
@@ -12,12 +11,12 @@ from ..events import Text, Usage
 from ..request import Message, Request
 from .base.counts import with_parts_left_out
 from .base.end_reasons import end_reason
+from .base.error_replies import StreamError
 from .base.http import BASIC_SETTINGS, merged, non_empty
 from .base.json_fields import Json, as_object, as_objects, as_text, dig
 from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, socket_url
-from .gemini import GEMINI, function_declaration, read_usage, thinking_config
+from .gemini import GEMINI, configuration, function_response, read_usage
 
-INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
 _METHOD = "BidiGenerateContent"
 _ROUTE = f"/ws/google.ai.generativelanguage.v1beta.GenerativeService.{_METHOD}"
 _VERTEX_ROUTE = f"/ws/google.cloud.aiplatform.v1.LlmBidiService/{_METHOD}"
@@ -41,7 +40,10 @@ class LiveParser(RealtimeEventParser):
         self.heard(dig(content, "inputTranscription", "text"))
         for part in as_objects(as_object(content.get("modelTurn")).get("parts")):
             self._read_part(part)
-        self._read_transcript(as_text(dig(content, "outputTranscription", "text")))
+        if (transcript := as_text(dig(content, "outputTranscription", "text"))) and self.ended:
+            self.aside(Text, transcript)  # It trails the speech.
+        else:
+            self.answer(transcript)
         self._read_turn_state(content)
         if calls:
             self.end("stop", last=True)  # It sends no marker while it waits for their results.
@@ -50,18 +52,12 @@ class LiveParser(RealtimeEventParser):
         if content.get("turnComplete"):
             self._earlier_counts = self.counts
 
-    def _read_transcript(self, text: str) -> None:
-        if text and self.ended:
-            self.aside(Text, text)  # It trails the speech.
-        else:
-            self.answer(text)
-
     def _read_part(self, part: Json) -> None:
         media = as_object(part.get("inlineData"))
         kind = as_text(media.get("mimeType")) or "audio/pcm"
         if media and kind.startswith("audio/pcm"):
             rate = re.search(r"rate=(\d{1,9})", kind)
-            self.encoded_audio(media.get("data"), int(rate[1]) if rate else OUTPUT_RATE)
+            self.encoded_audio(media.get("data"), int(rate[1]) if rate else self.encoding.rate)
         elif part.get("thought"):
             self.reasoning(part.get("text"), summary=True)
         else:
@@ -78,7 +74,7 @@ class LiveParser(RealtimeEventParser):
             if self.may_be_cut:
                 self.end("interrupted")
             elif self.has_content:
-                self.fail("The server interrupted its reply, on hearing more speech.")
+                raise StreamError("The server interrupted its reply, on hearing more speech.")
             self._interrupted = True
         if (self._interrupted or self.awaits_answer) and not self.has_content and not self.ended:
             # It will answer yet: this ends a false start, or the step that made the calls.
@@ -105,7 +101,7 @@ class LiveParser(RealtimeEventParser):
 class Live(RealtimeProtocol):
     title = "Gemini Live"
     parser = LiveParser
-    input = Encoding("pcm", INPUT_RATE)
+    input = Encoding("pcm", 16_000)
     transcript_lag_s = 0.25
     reports_cap = False
     models_route = GEMINI.models_route
@@ -122,50 +118,33 @@ class Live(RealtimeProtocol):
         return socket_url(parts._replace(path=path).geturl())
 
     def configure(self, request: Request) -> Json:
-        settings, options = request.settings, self.spec.entry.options
-        voice = options.voice and {"voiceConfig": {"prebuiltVoiceConfig": {"voiceName": options.voice}}}
-        setup = non_empty(
-            model=self._model(),
-            generationConfig=non_empty(
-                responseModalities=["AUDIO" if self.spec.speaks else "TEXT"],
-                maxOutputTokens=request.max_tokens,
-                temperature=settings.temperature,
-                topP=settings.top_p,
-                seed=settings.seed,
-                thinkingConfig=thinking_config(request, self.spec.model),
-                speechConfig=voice,
-            ),
-            systemInstruction=settings.system and {"parts": [{"text": settings.system}]},
-            tools=settings.tools
-            and [{"functionDeclarations": list(map(function_declaration, settings.tools))}],
-            realtimeInputConfig=None if self.paced else {"automaticActivityDetection": {"disabled": True}},
-        )
+        name = self.options.voice
+        voice = name and {"voiceConfig": {"prebuiltVoiceConfig": {"voiceName": name}}}
+        request = replace(request, settings=request.settings.only(self.settings))
+        setup = {"model": self._model(), **configuration(request, self.spec.model)}
+        modality = "AUDIO" if self.spec.speaks else "TEXT"
+        setup["generationConfig"] |= non_empty(responseModalities=[modality], speechConfig=voice)
+        if not self.paced:
+            setup["realtimeInputConfig"] = {"automaticActivityDetection": {"disabled": True}}
         if self.spec.speaks:
             setup["outputAudioTranscription"] = {}
-        return {"setup": merged(setup, options.extra_body or {})}
+        return {"setup": merged(setup, self.extra_body)}
 
     def add_messages(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
-        return [_content(messages, complete=False)] if messages else []
+        return [self._content(messages, complete=False)] if messages else []
 
     def ask(self, message: Message) -> list[Json]:
-        return [_content([RealtimeMessage(message)], complete=True)]
+        return [self._content([RealtimeMessage(message)], complete=True)]
 
     def results(self, results: Sequence[Message]) -> list[Json]:
-        answers = [
-            {
-                "id": each.call_id,
-                "name": each.name,
-                "response": {"error" if each.is_error else "output": each.text},
-            }
-            for each in results
-        ]
+        answers = [{"id": each.call_id, **function_response(each)} for each in results]
         return [{"toolResponse": {"functionResponses": answers}}]
 
     def begin_speech(self) -> list[Json]:
         return [] if self.paced else [{"realtimeInput": {"activityStart": {}}}]
 
     def speech(self, pcm: bytes) -> Json:
-        return {"realtimeInput": {"audio": _blob(pcm)}}
+        return {"realtimeInput": {"audio": self._blob(pcm)}}
 
     def end_speech(self) -> list[Json]:
         return [{"realtimeInput": {"audioStreamEnd": True} if self.paced else {"activityEnd": {}}}]
@@ -180,16 +159,14 @@ class Live(RealtimeProtocol):
         place = _FROM_VERSION.search(urlsplit(self.endpoint.base_url).path)
         return f"{place[1]}/{name}" if self._on_vertex and place and place[1] else name
 
+    def _blob(self, pcm: bytes) -> Json:
+        return {"data": self.encoded(pcm), "mimeType": f"audio/pcm;rate={self.input.rate}"}
 
-def _blob(pcm: bytes) -> Json:
-    return {"data": b64encode(pcm).decode(), "mimeType": f"audio/pcm;rate={INPUT_RATE}"}
-
-
-def _content(messages: Sequence[RealtimeMessage], complete: bool) -> Json:
-    turns: list[Json] = []
-    for message, pcm in messages:
-        parts: list[Json] = [{"text": message.text}] if message.text else []
-        if pcm:
-            parts.append({"inlineData": _blob(pcm)})
-        turns.append({"role": "user" if message.role == "user" else "model", "parts": parts})
-    return {"clientContent": {"turns": turns, "turnComplete": complete}}
+    def _content(self, messages: Sequence[RealtimeMessage], complete: bool) -> Json:
+        turns: list[Json] = []
+        for message, pcm in messages:
+            parts: list[Json] = [{"text": message.text}] if message.text else []
+            if pcm:
+                parts.append({"inlineData": self._blob(pcm)})
+            turns.append({"role": "user" if message.role == "user" else "model", "parts": parts})
+        return {"clientContent": {"turns": turns, "turnComplete": complete}}

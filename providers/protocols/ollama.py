@@ -1,25 +1,19 @@
 """Ollama's own chat, generate and embed routes."""
 
-from ..conversation import text_to_embed
+from functools import partial
+
+from ..conversation import transcript
 from ..events import ServerTimings, Usage
-from ..request import Request
+from ..request import SAMPLING_SETTINGS, Request
 from ..vendors.table import Vendor
 from .base.carried import carried_blocks, written_text
+from .base.counts import first_count
 from .base.end_reasons import end_reason
-from .base.http import (
-    BASIC_SETTINGS,
-    SAMPLING_SETTINGS,
-    HttpCall,
-    WireProtocol,
-    base64_of,
-    json_schema,
-    non_empty,
-    sampling_options,
-    transcript,
-)
-from .base.json_fields import Json, as_amount, as_list, as_object, as_objects, as_text, first_count
-from .base.parser import JsonLinesParser, JsonValuesParser, Parser, read_logprobs
-from .openai_chat import function_tool
+from .base.http import BASIC_SETTINGS, HttpCall, WireProtocol, non_empty
+from .base.json_fields import Json, as_amount, as_list, as_object, as_objects, as_text
+from .base.parser import JsonLinesParser, Parser
+from .openai_chat import function_tools, read_logprobs
+from .openai_embeddings import build as build_embeddings
 
 _MODELS_ROUTE = "/api/tags"
 _MS_PER_NS = 1e-6
@@ -34,17 +28,13 @@ def build_chat(request: Request, model: str, vendor: Vendor) -> HttpCall:
         own = next(iter(carried_blocks(message, "message")), {})
         fields = non_empty(
             thinking=own.get("thinking"),
-            images=[*map(base64_of, message.attachments)],
-            tool_calls=[
-                {"function": {"name": call.name, "arguments": call.arguments}} for call in message.calls
-            ],
+            images=[file.base64() for file in message.attachments],
+            tool_calls=[{"function": {"name": c.name, "arguments": c.arguments}} for c in message.calls],
             tool_name=message.name if message.role == "tool" else None,
         )
         messages.append({"role": message.role, "content": written_text(message, own), **fields})
-    tools = [function_tool(tool) for tool in settings.tools or ()]
-    return HttpCall(
-        "/api/chat", non_empty(model=model, messages=messages, tools=tools, **_shared_fields(request))
-    )
+    body = non_empty(model=model, messages=messages, tools=function_tools(settings))
+    return HttpCall("/api/chat", body | _shared_fields(request))
 
 
 def build_generate(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -53,15 +43,10 @@ def build_generate(request: Request, model: str, vendor: Vendor) -> HttpCall:
         prompt=request.raw or transcript(request),
         raw=None if request.raw is None else True,
         system=request.settings.system,
-        images=[*map(base64_of, request.files)],
+        images=[file.base64() for file in request.files],
         **_shared_fields(request),
     )
     return HttpCall("/api/generate", body)
-
-
-def build_embed(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    inputs = request.inputs or text_to_embed(request)
-    return HttpCall("/api/embed", non_empty(model=model, input=inputs, dimensions=request.dimensions))
 
 
 def _shared_fields(request: Request) -> Json:
@@ -71,10 +56,10 @@ def _shared_fields(request: Request) -> Json:
         stream=True,
         truncate=False,  # Otherwise it silently drops what does not fit in the context.
         think=effort and _THINK.get(effort, effort),
-        format=json_schema(settings) or ("json" if settings.json_output else None),
+        format=settings.json_schema or ("json" if settings.json_output else None),
         logprobs=None if settings.logprobs is None else True,
         top_logprobs=settings.logprobs or None,
-        options={"num_predict": request.max_tokens, **sampling_options(settings)},
+        options={"num_predict": request.max_tokens, **settings.sampling()},
     )
 
 
@@ -87,14 +72,13 @@ class OllamaParser(JsonLinesParser):
         self.reasoning(chat.get("thinking") or message.get("thinking"))
         self.text(chat.get("content") or message.get("response"), read_logprobs(message.get("logprobs")))
         for call in as_objects(chat.get("tool_calls")):
-            function = as_object(call.get("function"))
-            self.whole_tool_call(function.get("name"), function.get("arguments"), call.get("id"))
+            self.function_call(object(), call)
         if message.get("done") is True:
             self.end(end_reason(as_text(message.get("done_reason"))), last=True)
             _read_usage_and_timings(self, message)
 
 
-class OllamaEmbedParser(JsonValuesParser):
+class OllamaEmbedParser(Parser):
     def read(self, message: Json) -> None:
         self.identify(model=message.get("model"))
         self.embeddings(as_list(message.get("embeddings")))
@@ -105,14 +89,9 @@ def _read_usage_and_timings(parser: Parser, message: Json) -> None:
     names = ("prompt_eval_count", "eval_count", "prompt_eval_cached_count")
     read, made, cached = (first_count(message.get(name)) for name in names)
     parser.usage(Usage(read, made, cached_tokens=cached))
-    parser.timings(
-        ServerTimings(
-            load_ms=as_amount(message.get("load_duration"), _MS_PER_NS),
-            prompt_ms=as_amount(message.get("prompt_eval_duration"), _MS_PER_NS),
-            completion_ms=as_amount(message.get("eval_duration"), _MS_PER_NS),
-            total_ms=as_amount(message.get("total_duration"), _MS_PER_NS),
-        )
-    )
+    stages = ("load", "prompt_eval", "eval", "total")
+    load, prompt, reply, total = (as_amount(message.get(f"{each}_duration"), _MS_PER_NS) for each in stages)
+    parser.timings(ServerTimings(load_ms=load, prompt_ms=prompt, completion_ms=reply, total_ms=total))
 
 
 OLLAMA = WireProtocol(
@@ -137,7 +116,7 @@ OLLAMA_GENERATE = WireProtocol(
 )
 OLLAMA_EMBED = WireProtocol(
     title="Ollama embed",
-    build=build_embed,
+    build=partial(build_embeddings, route="/api/embed"),
     parser=OllamaEmbedParser,
     extras=("dimensions",),
     models_route=_MODELS_ROUTE,

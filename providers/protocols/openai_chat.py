@@ -4,63 +4,34 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from msgspec.structs import replace
-
-from ..events import Facts, Note, ServerTimings, Usage
-from ..request import Attachment, CalledTool, Message, Request, Settings, Tool
+from ..events import Logprob, Note
+from ..request import Attachment, CalledTool, Message, Request, Settings
 from ..vendors.table import ALL_MEDIA, Vendor
-from .base.carried import KeptBlocks, arguments_text, carried_blocks, written_text
+from .anthropic import CACHE_CONTROL
+from .base.carried import UNSIGNED, KeptBlocks, arguments_text, carried_blocks, written_text
+from .base.counts import first_count
 from .base.end_reasons import cuts_short, end_reason
-from .base.http import (
-    CACHE_BREAKPOINT,
-    CACHE_CONTROL,
-    TAKES_CACHE_BREAKPOINTS,
-    UNSIGNED,
-    HttpCall,
-    WireProtocol,
-    base64_of,
-    data_uri,
-    file_format,
-    forced_tool,
-    json_format,
-    json_schema,
-    non_empty,
-    sampling_options,
-    strict_tool_fields,
-)
-from .base.json_fields import (
-    Json,
-    as_amount,
-    as_audio,
-    as_list,
-    as_object,
-    as_objects,
-    as_text,
-    dig,
-    first_count,
-    priced_tier,
-)
-from .base.parser import SseParser, read_logprobs
+from .base.http import HttpCall, WireProtocol, non_empty, tool_fields
+from .base.json_fields import Json, as_audio, as_list, as_number, as_object, as_objects, as_text, dig
+from .base.parser import SseParser
 from .base.repeats import StreamedText
 from .base.tool_calls import Nth
+from .openai_usage import report_usage
+
+CACHE_BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+"""GPT-5.6 and later otherwise cache a system prompt only with the messages after it."""
+TAKES_CACHE_BREAKPOINTS = re.compile(r"(openai/)?gpt-(5\.[6-9]|[6-9])")
 
 _AUDIO_RATE = 24_000
 # OpenAI refuses a speaker's name that has one of these.
 _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]")
-_USD_PER_XAI_TICK = 1e-10
-_INPUT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
-_OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
-_CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens", "num_cached_tokens", "cache_read_input_tokens")
-_CACHE_WRITES = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
-    settings = request.settings
-    schema = {
-        "name": "reply",
-        "schema": json_schema(settings),
-        **non_empty(strict=request.strict_schema or None),
-    }
+    settings, forced = request.settings, request.settings.forced_tool
+    schema = {"name": "reply", "schema": settings.json_schema} | non_empty(
+        strict=request.strict_schema or None
+    )
     messages = chat_messages(request, vendor)
     if request.cache_turns:
         _mark_for_cache(messages, model, request.cache)
@@ -75,13 +46,12 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         reasoning_effort=settings.reasoning_effort,
         logprobs=None if settings.logprobs is None else True,
         top_logprobs=settings.logprobs or None,
-        tools=[function_tool(tool) for tool in settings.tools or ()],
-        tool_choice=_tool_choice(settings),
+        tools=function_tools(settings),
+        tool_choice={"type": "function", "function": {"name": forced}} if forced else settings.tool_choice,
         response_format=json_format(settings, json_schema=schema),
     )
-    return HttpCall(
-        "/chat/completions", {vendor.renamed.get(name, name): value for name, value in body.items()}
-    )
+    renamed = {vendor.renamed.get(name, name): value for name, value in body.items()}
+    return HttpCall("/chat/completions", renamed)
 
 
 def completion_fields(request: Request, vendor: Vendor) -> Json:
@@ -90,7 +60,7 @@ def completion_fields(request: Request, vendor: Vendor) -> Json:
         stream=True,
         stream_options={"include_usage": True} if vendor.ask_usage else None,
         max_tokens=request.max_tokens,
-        **sampling_options(settings),
+        **settings.sampling(),
         logit_bias={str(token): bias for token, bias in (settings.logit_bias or {}).items()},
         ignore_eos=settings.ignore_eos,
     )
@@ -149,31 +119,35 @@ def _tool_call(call: CalledTool) -> Json:
     return {"id": call.id, "type": "function", "function": function}
 
 
-def function_tool(tool: Tool) -> Json:
-    return {"type": "function", "function": strict_tool_fields(tool, parameters=tool.parameters)}
+def function_tools(settings: Settings) -> list[Json]:
+    tools = settings.tools or ()
+    functions = (tool_fields(tool, parameters=tool.parameters, strict=tool.strict or None) for tool in tools)
+    return [{"type": "function", "function": function} for function in functions]
+
+
+def json_format(settings: Settings, **schema_fields: Any) -> Json | None:
+    """The response format. `schema_fields` are included only if there is a schema."""
+    if settings.json_schema is not None:
+        return {"type": "json_schema", **schema_fields}
+    return {"type": "json_object"} if settings.json_output else None
 
 
 def _media_part(attachment: Attachment, settings: Settings, vendor: Vendor) -> Json:
     match attachment.kind:
         case "image":
-            kind, value = "image_url", non_empty(url=data_uri(attachment), detail=settings.image_detail)
+            kind, value = "image_url", non_empty(url=attachment.data_uri(), detail=settings.image_detail)
         case "pdf" if vendor.pdf_part == "document_url":
-            kind, value = "document_url", data_uri(attachment)
+            kind, value = "document_url", attachment.data_uri()
         case "pdf":
-            kind, value = "file", {"filename": attachment.name, "file_data": data_uri(attachment)}
+            kind, value = "file", {"filename": attachment.name, "file_data": attachment.data_uri()}
         case "audio" if vendor.audio_part == "bare":
-            kind, value = "input_audio", base64_of(attachment)
+            kind, value = "input_audio", attachment.base64()
         case "audio" if vendor.audio_part != "audio_url":
-            data = data_uri(attachment) if vendor.audio_part == "data_uri" else base64_of(attachment)
-            kind, value = "input_audio", {"data": data, "format": file_format(attachment)}
+            data = attachment.data_uri() if vendor.audio_part == "data_uri" else attachment.base64()
+            kind, value = "input_audio", {"data": data, "format": attachment.format}
         case other:
-            kind, value = f"{other}_url", {"url": data_uri(attachment)}
+            kind, value = f"{other}_url", {"url": attachment.data_uri()}
     return {"type": kind, kind: value}
-
-
-def _tool_choice(settings: Settings) -> Json | str | None:
-    name = forced_tool(settings)
-    return {"type": "function", "function": {"name": name}} if name else settings.tool_choice
 
 
 class ChatParser(SseParser):
@@ -201,7 +175,7 @@ class ChatParser(SseParser):
             self.end(end_reason(native if cuts_short(native) else as_text(reason)))
         usage = message.get("usage") or choice.get("usage") or (groq and dig(groq, "usage"))
         if usage or reason or not choices:
-            self._read_usage_and_timings(message, usage)
+            report_usage(self, message, usage)
 
     def read_choice(self, choice: Json) -> None:
         delta = choice.get("delta")
@@ -219,10 +193,7 @@ class ChatParser(SseParser):
         if isinstance(content := message.get("content"), str):
             self.text(self._streamed.rest_of(content, self._messages))
         for position, call in enumerate(as_objects(message.get("tool_calls"))):
-            function = as_object(call.get("function"))
-            self.tool_call(
-                Nth(position), function.get("name"), function.get("arguments"), call.get("id"), True
-            )
+            self.function_call(Nth(position), call, closing=True)
 
     def _read_delta(self, choice: Json, delta: Json) -> None:
         if self.kept:
@@ -237,21 +208,19 @@ class ChatParser(SseParser):
         if type(content) is list:
             self._read_parts(content)
         elif content is not None:
-            logprobs = choice.get("logprobs")
-            self.text(
-                self._streamed.add(content), read_logprobs(dig(logprobs, "content")) if logprobs else ()
-            )
+            logprobs = read_logprobs(dig(table, "content")) if (table := choice.get("logprobs")) else ()
+            self.text(self._streamed.add(content), logprobs)
         if refusal := delta.get("refusal"):
             self.refusal(refusal)
         if audio := delta.get("audio"):
-            self._read_audio(as_object(audio))
+            self.answer(as_object(audio).get("transcript"))
+            self.audio(as_audio(audio.get("data")), _AUDIO_RATE)
         if calls := delta.get("tool_calls"):
             self.read_tool_calls(calls)
 
     def read_tool_calls(self, calls: Any) -> None:
         for call in as_objects(calls):
-            index, function = first_count(call.get("index")), as_object(call.get("function"))
-            number = self.tool_call(index, function.get("name"), function.get("arguments"), call.get("id"))
+            number = self.function_call(first_count(call.get("index")), call)
             if self.kept and (extra := call.get("extra_content")):
                 self.kept.add("extra_content", {"call": number, "extra_content": extra}, number)
 
@@ -286,17 +255,6 @@ class ChatParser(SseParser):
                     if self.kept and part["type"] == "thinking":
                         self.kept.add("thinking_parts", {"type": "text", "text": thought.get("text")})
 
-    def _read_audio(self, audio: Json) -> None:
-        self.answer(audio.get("transcript"))
-        self.audio(as_audio(audio.get("data")), _AUDIO_RATE)
-
-    def _read_usage_and_timings(self, message: Json, usage: Any) -> None:
-        self.usage(_with_llama_cpp_counts(read_usage(message, usage), message), dig(usage, "total_tokens"))
-        self.timings(_timings(message, usage))
-        if speeds := _speeds(dig(usage, "extra")):
-            self.report(speeds)
-        self.cost(reported_cost(usage))
-
 
 def _keep_delta(kept: KeptBlocks, delta: Json) -> None:
     texts = ("content", "reasoning_content", "reasoning")
@@ -309,84 +267,20 @@ def _keep_delta(kept: KeptBlocks, delta: Json) -> None:
         (kept.add if is_same and not is_closed else kept.begin)("reasoning_details", detail)
 
 
-def reported_cost(usage: Any) -> float | None:
-    """The cost that OpenRouter, Perplexity and xAI report in their usage."""
-    amounts = (
-        as_amount(dig(usage, "cost")),
-        as_amount(dig(usage, "cost", "total_cost")),
-        as_amount(dig(usage, "cost_in_usd_ticks"), _USD_PER_XAI_TICK),
-    )
-    usd = next((usd for usd in amounts if usd is not None), None)
-    if dig(usage, "is_byok"):
-        # With the user's own key, OpenRouter's cost is only its fee, and the vendor bills the rest.
-        upstream = as_amount(dig(usage, "cost_details", "upstream_inference_cost"))
-        usd = None if upstream is None else upstream + (usd or 0)
-    return usd
+def read_logprobs(entries: Any) -> tuple[Logprob, ...]:
+    """Responses and Ollama share this format."""
+    logprobs: list[Logprob] = []
+    for entry in entries if isinstance(entries, list) else ():
+        if chosen := _token_and_logprob(entry):
+            others = entry.get("top_logprobs")
+            alternatives = map(_token_and_logprob, others if isinstance(others, list) else ())
+            logprobs.append(Logprob(*chosen, tuple(filter(None, alternatives))))
+    return tuple(logprobs)
 
 
-def read_usage(message: Json, usage: Any) -> Usage:
-    """The counts of chat, Responses or Realtime, whose names for them gateways mix."""
-    counts = usage if type(usage) is dict else {}
-    read = next(filter(None, map(counts.get, _INPUT_DETAILS)), None)
-    made = next(filter(None, map(counts.get, _OUTPUT_DETAILS)), None)
-    places = (read, counts) if type(read) is dict else (counts,)
-    return Usage(
-        first_count(counts.get("prompt_tokens"), counts.get("input_tokens")),
-        first_count(counts.get("completion_tokens"), counts.get("output_tokens")),
-        first_count(dig(made, "reasoning_tokens"), counts.get("reasoning_tokens")),
-        first_count(*(place.get(name) for place in places for name in _CACHE_READS)),
-        first_count(*(place.get(name) for place in places for name in _CACHE_WRITES)),
-        input_audio_tokens=first_count(dig(read, "audio_tokens")),
-        output_audio_tokens=first_count(dig(made, "audio_tokens")),
-        cached_audio_tokens=first_count(dig(read, "cached_tokens_details", "audio_tokens")),
-        input_audio_seconds=as_amount(dig(usage, "prompt_audio_seconds")),
-        service_tier=priced_tier(message.get("service_tier"), dig(usage, "service_tier")) if usage else None,
-    )
-
-
-def _with_llama_cpp_counts(usage: Usage, message: Json) -> Usage:
-    if type(timings := message.get("timings")) is not dict:
-        return usage
-    cached = first_count(usage.cached_tokens, timings.get("cache_n"))
-    evaluated = first_count(timings.get("prompt_n"))
-    return replace(
-        usage,
-        input_tokens=first_count(
-            usage.input_tokens, None if evaluated is None else evaluated + (cached or 0)
-        ),
-        output_tokens=first_count(usage.output_tokens, timings.get("predicted_n")),
-        cached_tokens=cached,
-    )
-
-
-def _timings(message: Json, usage: Any) -> ServerTimings:
-    # Groq and SambaNova report timings in `usage`, MLC and streamrace in `usage.extra`, others beside it.
-    places = (usage, dig(usage, "extra"), message.get("time_info"), message.get("perf_metrics"))
-    # An earlier place wins.
-    given = {
-        name: value
-        for place in places[::-1]
-        if type(place) is dict
-        for name, value in place.items()
-        if value is not None
-    }
-
-    def ms(*names: str) -> float | None:
-        return as_amount(given[found[0]], 1000) if (found := [n for n in names if n in given]) else None
-
-    return ServerTimings(
-        queue_ms=ms("queue_time", "queue_s"),
-        prompt_ms=ms("prompt_time", "prefill_s") or as_amount(dig(message, "timings", "prompt_ms")),
-        first_token_ms=ms("time_to_first_token", "ttft_s", "server-time-to-first-token"),
-        completion_ms=ms("completion_time", "decode_s") or as_amount(dig(message, "timings", "predicted_ms")),
-        total_ms=ms("total_time", "total_latency", "end_to_end_latency_s", "server-processing-time"),
-    )
-
-
-def _speeds(extra: Any) -> Facts | None:
-    names = ("prefill_tokens_per_s", "decode_tokens_per_s")
-    speeds = {f"server_{name}": speed for name in names if (speed := as_amount(dig(extra, name)))}
-    return Facts({name: round(speed, 1) for name, speed in speeds.items()}) if speeds else None
+def _token_and_logprob(entry: Any) -> tuple[str, float] | None:
+    token, logprob = dig(entry, "token"), as_number(dig(entry, "logprob"))
+    return (token, float(logprob)) if isinstance(token, str) and logprob is not None else None
 
 
 CHAT = WireProtocol(

@@ -1,14 +1,13 @@
 """OpenAI's legacy text completions, which servers of base models still speak."""
 
 from itertools import zip_longest
-from typing import Any
 
-from ..events import Logprob
-from ..request import Request
+from ..conversation import transcript
+from ..request import SAMPLING_SETTINGS, Request
 from ..vendors.table import Vendor
-from .base.http import BASIC_SETTINGS, SAMPLING_SETTINGS, HttpCall, WireProtocol, non_empty, transcript
-from .base.json_fields import Json, as_list, as_number, as_object, as_text, dig
-from .openai_chat import ChatParser, completion_fields
+from .base.http import BASIC_SETTINGS, HttpCall, WireProtocol, non_empty
+from .base.json_fields import Json, as_list, as_object, as_text, dig
+from .openai_chat import ChatParser, completion_fields, read_logprobs
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
@@ -27,14 +26,12 @@ class CompletionsParser(ChatParser):
         if rows and rows[0][1] is None and text.startswith(first := as_text(rows[0][0])):
             self.text(first)
             text = text.removeprefix(first)
-        self.text(text, tuple(filter(None, (_logprob(*row) for row in rows))))
+        self.text(text, read_logprobs([_as_in_chat(*row) for row in rows]) if rows else ())
 
 
-def _logprob(token: Any, logprob: Any, others: Any) -> Logprob | None:
-    if as_number(logprob) is None:
-        return None
-    top = ((name, float(value)) for name, value in as_object(others).items() if as_number(value) is not None)
-    return Logprob(as_text(token), float(logprob), tuple(top))
+def _as_in_chat(token: object, logprob: object, others: object) -> Json:
+    alternatives = [{"token": name, "logprob": value} for name, value in as_object(others).items()]
+    return {"token": as_text(token), "logprob": logprob, "top_logprobs": alternatives}
 
 
 COMPLETIONS = WireProtocol(

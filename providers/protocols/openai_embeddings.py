@@ -8,24 +8,24 @@ from ..conversation import text_to_embed
 from ..events import Usage
 from ..request import Request
 from ..vendors.table import Vendor
+from .base.counts import first_count
 from .base.http import HttpCall, WireProtocol, non_empty
-from .base.json_fields import Json, as_objects, dig, first_count, malformed
-from .base.parser import JsonValuesParser
+from .base.json_fields import Json, as_objects, dig, malformed
+from .base.parser import Parser
 
 
-def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
+def build(request: Request, model: str, vendor: Vendor, route: str = "/embeddings") -> HttpCall:
     inputs = request.inputs or text_to_embed(request)
-    return HttpCall("/embeddings", non_empty(model=model, input=inputs, dimensions=request.dimensions))
+    return HttpCall(route, non_empty(model=model, input=inputs, dimensions=request.dimensions))
 
 
-class EmbeddingsParser(JsonValuesParser):
+class EmbeddingsParser(Parser):
     def read(self, message: Json) -> None:
         self.identify(message.get("id"), message.get("model"))
         rows = sorted(as_objects(message.get("data")), key=lambda row: first_count(row.get("index")) or 0)
         self.embeddings([_numbers(row.get("embedding")) for row in rows])
-        self.usage(
-            Usage(first_count(*(dig(message, "usage", f"{each}_tokens") for each in ("prompt", "total"))))
-        )
+        counts = (dig(message, "usage", name) for name in ("prompt_tokens", "total_tokens"))
+        self.usage(Usage(first_count(*counts)))
 
 
 def _numbers(embedding: Any) -> Any:

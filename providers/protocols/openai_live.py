@@ -1,18 +1,17 @@
 """GPT-Live, at OpenAI and Azure. It marks no turns, and calls tools through a second model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from urllib.parse import urlsplit
 
 from ..errors import lane_error
 from ..events import Usage
 from ..request import Message, Request
 from .base.audio_formats import encoding_of, format_field
-from .base.counts import MOST_TOKENS
-from .base.http import function_fields, merged, non_empty
-from .base.json_fields import Json, as_number, as_object, as_text, dig, first_count
-from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, socket_url
-from .openai_responses import tool_choice, tool_items
+from .base.counts import MOST_TOKENS, first_count
+from .base.error_replies import StreamError
+from .base.http import merged, non_empty
+from .base.json_fields import Json, as_number, as_object, as_text, dig
+from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol
+from .openai_responses import task_fields, tool_items
 
 _BACKEND_ADVICE = (
     'Name the model that it delegates to: extra_body = { delegation = { responses = { model = "…" } } }.'
@@ -49,7 +48,7 @@ class GptLiveParser(RealtimeEventParser):
                 if (reason := as_text(message.get("reason"))) == "content":
                     self.end("filtered", last=True)
                 elif not self.ended:
-                    self.fail(f"The server closed the session: {reason or 'no reason given'}.")
+                    raise StreamError(f"The server closed the session: {reason or 'no reason given'}.")
 
     def _read_backend(self, event: Json) -> None:
         item, response = as_object(event.get("item")), as_object(event.get("response"))
@@ -66,9 +65,9 @@ class GptLiveParser(RealtimeEventParser):
                 if self.has_calls:
                     self.end("stop", last=True)
             case "response.failed":
-                self.fail(response.get("error") or "Its backend failed.")
+                raise StreamError(response.get("error") or "Its backend failed.")
             case "error":
-                self.fail(event)
+                raise StreamError(event)
 
     def _read_seconds(self, message: Json) -> None:
         self.billed_s = max(as_number(dig(message, "usage", "seconds")) or 0, self.billed_s)
@@ -88,33 +87,25 @@ class GptLive(RealtimeProtocol):
     extras = ("late_system",)
 
     def start(self) -> None:
-        options = self.spec.entry.options
-        given = dig(options.extra_body, "audio", "format")
-        self.input = self.output = encoding_of(given, options.audio_format)
+        given = dig(self.extra_body, "audio", "format")
+        self.input = self.output = encoding_of(given, self.options.audio_format)
 
     def url(self) -> str:
-        base = urlsplit(self.endpoint.base_url)
-        base = base._replace(path=base.path.removesuffix("/live/sessions"))
-        return socket_url(replace(self.endpoint, base_url=base.geturl()).url("/live/sessions"))
+        return self.url_of("/live/sessions")
 
     def configure(self, request: Request) -> Json:
-        settings, options = request.settings, self.spec.entry.options
-        extra = options.extra_body or {}
-        tools = [{"type": "function", **function_fields(tool)} for tool in settings.tools or ()]
-        if tools and not dig(extra, "delegation", "responses", "model"):
+        settings, backend = request.settings, dig(self.extra_body, "delegation", "responses")
+        if settings.tools and not dig(backend, "model"):
             raise lane_error("GPT-Live calls tools only through a second model.", _BACKEND_ADVICE)
-        backend = non_empty(
-            instructions=settings.system, tools=tools, tool_choice=tool_choice(settings) if tools else None
-        )
-        voice = non_empty(voice=options.voice)
+        voice = non_empty(voice=self.options.voice)
         session = non_empty(
             model=self.spec.model,
             instructions=settings.system,
             audio=non_empty(format=format_field(self.output, always_with_rate=True), output=voice),
             input=[_history_item(each) for each in request.messages[:-1] if each.text][-_MOST_HISTORY:],
-            delegation=dig(extra, "delegation", "responses") and {"type": "responses", "responses": backend},
+            delegation=backend and {"type": "responses", "responses": task_fields(settings)},
         )
-        return {"type": "session.start", "session": merged(session, extra)}
+        return {"type": "session.start", "session": merged(session, self.extra_body)}
 
     def add_messages(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
         return []  # Its history goes in the first frame.
@@ -129,14 +120,8 @@ class GptLive(RealtimeProtocol):
     def speech(self, pcm: bytes) -> Json:
         return {"type": "session.input_audio.append", "audio": self.encoded(pcm)}
 
-    def end_speech(self) -> list[Json]:
-        return []
-
 
 def _history_item(message: Message) -> Json:
     kind = "output_text" if message.role == "assistant" else "input_text"
-    return {
-        "type": "message",
-        "role": _ROLES[message.role],
-        "content": [{"type": kind, "text": message.text}],
-    }
+    content = [{"type": kind, "text": message.text}]
+    return {"type": "message", "role": _ROLES[message.role], "content": content}

@@ -1,7 +1,6 @@
 """OpenAI Realtime, at OpenAI and Azure, and the beta form of it that compatible servers still speak."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from ...common.text import excerpt
@@ -9,13 +8,15 @@ from ..events import Facts
 from ..request import Message, Request
 from ..vendors.urls import add_query
 from .base.audio_formats import BETA_NAMES, encoding_of, format_field
+from .base.counts import first_count
 from .base.end_reasons import end_reason
-from .base.http import function_fields, merged, non_empty
-from .base.json_fields import Json, as_object, as_objects, as_text, dig, first_count
-from .base.parser import LONGEST_NAME
-from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol, socket_url
-from .openai_chat import read_usage
-from .openai_responses import tool_choice, tool_items
+from .base.error_replies import StreamError
+from .base.http import merged, non_empty
+from .base.json_fields import Json, as_object, as_objects, as_text, dig
+from .base.realtime import RealtimeEventParser, RealtimeMessage, RealtimeProtocol
+from .base.reporter import LONGEST_NAME
+from .openai_responses import task_fields, tool_items
+from .openai_usage import read_usage
 from .output_items import OutputItemsParser
 
 _LARGEST_CAP = 4096
@@ -55,15 +56,12 @@ class RealtimeParser(RealtimeEventParser, OutputItemsParser):
                     self.heard(f" {said.lstrip()}" if self._has_heard else said)
                     self._has_heard = True
             case ["rate_limits", "updated"]:
-                self._read_rate_limits(as_objects(message.get("rate_limits")))
+                for limit in as_objects(message.get("rate_limits")):
+                    left = first_count(limit.get("remaining"))
+                    if limit.get("name") in ("requests", "tokens") and left is not None:
+                        self.report(Facts({f"{limit['name']}_remaining": left}))
             case ["response", *_]:
                 self.read_item_event(kind, message)
-
-    def _read_rate_limits(self, limits: list[Json]) -> None:
-        for limit in limits:
-            left = first_count(limit.get("remaining"))
-            if limit.get("name") in ("requests", "tokens") and left is not None:
-                self.report(Facts({f"{limit['name']}_remaining": left}))
 
     def _finish(self, response: Json) -> None:
         status, details = response.get("status"), as_object(response.get("status_details"))
@@ -74,7 +72,7 @@ class RealtimeParser(RealtimeEventParser, OutputItemsParser):
         is_cut = status == "cancelled" and self.may_be_cut
         if status in ("failed", "cancelled") and reason != "content_filter" and not is_cut:
             cause = f"The server says that the reply {'failed' if status == 'failed' else 'was cancelled'}"
-            self.fail(details.get("error") or f"{cause}: {reason or 'no reason given'}.")
+            raise StreamError(details.get("error") or f"{cause}: {reason or 'no reason given'}.")
         self.identify(response.get("id"))
         self.read_output(response)
         ended = end_reason(reason, unknown="length" if status == "incomplete" else "stop")
@@ -92,25 +90,20 @@ class Realtime(RealtimeProtocol):
     _beta = _forces_call = False
 
     def start(self) -> None:
-        options = self.spec.entry.options
-        extra = options.extra_body or {}
+        extra, usual = self.extra_body, self.options.audio_format
         self.input, self.output = (
-            encoding_of(
-                dig(extra, "audio", way, "format") or extra.get(f"{way}_audio_format"), options.audio_format
-            )
+            encoding_of(dig(extra, "audio", way, "format") or extra.get(f"{way}_audio_format"), usual)
             for way in ("input", "output")
         )
         detection = dig(extra, "audio", "input", "turn_detection") or extra.get("turn_detection")
         self._cancels_itself = dig(detection, "interrupt_response") is not False
 
     def url(self) -> str:
-        base = urlsplit(self.endpoint.base_url)
-        base = base._replace(path=base.path.removesuffix("/realtime"))
-        parts = urlsplit(replace(self.endpoint, base_url=base.geturl()).url("/realtime"))
+        parts = urlsplit(self.url_of("/realtime"))
         query = parse_qs(parts.query)
         name = "deployment" if "api-version" in query else "model"
         added = "" if name in query else urlencode({name: self.spec.model})
-        return socket_url(add_query(parts, added).geturl())
+        return add_query(parts, added).geturl()
 
     def adapt_to(self, greeting: Json) -> None:
         model = greeting.get("model")
@@ -120,13 +113,11 @@ class Realtime(RealtimeProtocol):
             self.settings = (*_SETTINGS, "temperature")
 
     def configure(self, request: Request) -> Json:
-        settings, options = request.settings, self.spec.entry.options
+        settings, options = request.settings, self.options
         cap = request.max_tokens if request.max_tokens <= _LARGEST_CAP else "inf"
         detection = {"type": "server_vad"} if self.paced else None
-        tools = [{"type": "function", **function_fields(tool)} for tool in settings.tools or ()]
-        choice = tool_choice(settings) if tools else None
-        self._forces_call |= bool(tools) and settings.forces_call
-        session = non_empty(instructions=settings.system, tools=tools, tool_choice=choice)
+        self._forces_call |= bool(settings.tools) and settings.forces_call
+        session = task_fields(settings)
         if self._beta:
             session |= {"turn_detection": detection} | non_empty(
                 modalities=["text", "audio"] if self.spec.speaks else ["text"],
@@ -147,7 +138,7 @@ class Realtime(RealtimeProtocol):
                 reasoning=non_empty(effort=settings.reasoning_effort),
                 max_output_tokens=cap,
             )
-        return {"type": "session.update", "session": merged(session, options.extra_body or {})}
+        return {"type": "session.update", "session": merged(session, self.extra_body)}
 
     def add_messages(self, messages: Sequence[RealtimeMessage]) -> list[Json]:
         items = (item for message, pcm in messages for item in self._items(message, pcm))

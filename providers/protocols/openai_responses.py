@@ -5,36 +5,25 @@ from msgspec.structs import replace
 from ..request import Attachment, Message, Request, Settings, Tool
 from ..vendors.table import Vendor
 from ..vendors.thinking import never_thinks
-from .base.carried import arguments_text, carried_blocks, with_calls
+from .base.carried import ENCRYPTED_REASONING, arguments_text, carried_blocks, with_calls
+from .base.counts import priced_tier
 from .base.end_reasons import end_reason
-from .base.http import (
-    CACHE_BREAKPOINT,
-    CHAT_SETTINGS,
-    ENCRYPTED_REASONING,
-    TAKES_CACHE_BREAKPOINTS,
-    HttpCall,
-    WireProtocol,
-    data_uri,
-    forced_tool,
-    function_fields,
-    json_format,
-    json_schema,
-    non_empty,
-)
-from .base.json_fields import Json, as_object, as_objects, as_text, dig, priced_tier
+from .base.error_replies import StreamError
+from .base.http import CHAT_SETTINGS, HttpCall, WireProtocol, function_fields, non_empty
+from .base.json_fields import Json, as_object, as_objects, as_text, dig
 from .base.parser import SseParser
-from .openai_chat import read_usage, reported_cost
+from .openai_chat import CACHE_BREAKPOINT, TAKES_CACHE_BREAKPOINTS, json_format
+from .openai_usage import read_usage, reported_cost
 from .output_items import OutputItemsParser
 
 _SMALLEST_CAP = 16
+_CAP_NOTE = f"Its cap is {_SMALLEST_CAP} tokens, the API's minimum."
 
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings = request.settings
     effort = settings.reasoning_effort
-    text_format = json_format(
-        settings, name="reply", schema=json_schema(settings), strict=request.strict_schema
-    )
+    schema = {"name": "reply", "schema": settings.json_schema, "strict": request.strict_schema}
     items, instructions = _input(request), settings.system
     if request.cache and instructions and TAKES_CACHE_BREAKPOINTS.match(model):
         # `instructions` cannot hold a breakpoint.
@@ -55,18 +44,26 @@ def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
         top_logprobs=settings.logprobs,
         include=include,
         reasoning=effort and non_empty(effort=effort, summary=None if effort == "none" else "auto"),
-        tools=[_tool(tool) for tool in settings.tools or ()],
-        tool_choice=tool_choice(settings),
-        text=non_empty(format=text_format),
+        # Unlike chat, this API is strict unless told otherwise.
+        tools=[_tool(tool) | {"strict": tool.strict} for tool in settings.tools or ()],
+        tool_choice=_tool_choice(settings),
+        text=non_empty(format=json_format(settings, **schema)),
     )
-    note = (
-        f"Its cap is {_SMALLEST_CAP} tokens, the API's minimum." if request.max_tokens < _SMALLEST_CAP else ""
-    )
-    return HttpCall("/responses", body, note=note)
+    return HttpCall("/responses", body, note=_CAP_NOTE if request.max_tokens < _SMALLEST_CAP else "")
 
 
-def tool_choice(settings: Settings) -> Json | str | None:
-    name = forced_tool(settings)
+def task_fields(settings: Settings) -> Json:
+    """The system prompt and the tools, as the voice APIs take them."""
+    tools = [_tool(tool) for tool in settings.tools or ()]
+    return non_empty(instructions=settings.system, tools=tools, tool_choice=tools and _tool_choice(settings))
+
+
+def _tool(tool: Tool) -> Json:
+    return {"type": "function", **function_fields(tool)}
+
+
+def _tool_choice(settings: Settings) -> Json | str | None:
+    name = settings.forced_tool
     return {"type": "function", "name": name} if name else settings.tool_choice
 
 
@@ -108,17 +105,9 @@ def tool_items(message: Message) -> list[Json]:
 
 def _media_part(attachment: Attachment, settings: Settings) -> Json:
     if attachment.kind == "pdf":
-        return {"type": "input_file", "filename": attachment.name, "file_data": data_uri(attachment)}
-    return {
-        "type": "input_image",
-        "image_url": data_uri(attachment),
-        "detail": settings.image_detail or "auto",
-    }
-
-
-def _tool(tool: Tool) -> Json:
-    # Unlike chat, this API is strict unless told otherwise.
-    return {"type": "function", **function_fields(tool), "strict": tool.strict}
+        return {"type": "input_file", "filename": attachment.name, "file_data": attachment.data_uri()}
+    detail = settings.image_detail or "auto"
+    return {"type": "input_image", "image_url": attachment.data_uri(), "detail": detail}
 
 
 class ResponsesParser(SseParser, OutputItemsParser):
@@ -147,7 +136,7 @@ class ResponsesParser(SseParser, OutputItemsParser):
         states = (kind.removeprefix("response."), response.get("status"))
         self.check_for_error(response)
         if "failed" in states:
-            self.fail("The response failed.")
+            raise StreamError("The response failed.")
         self.identify(response.get("id"), response.get("model"))
         self.read_output(response)
         if self.kept:
@@ -156,9 +145,8 @@ class ResponsesParser(SseParser, OutputItemsParser):
         reason = as_text(dig(response, "incomplete_details", "reason"))
         self.end(end_reason(reason, unknown="length" if "incomplete" in states else "stop"), last=True)
         usage, tier = response.get("usage"), priced_tier(response.get("service_tier"))
-        counts = replace(
-            read_usage(response, usage), web_searches=self._web_searches or None, service_tier=tier
-        )
+        searches = self._web_searches or None
+        counts = replace(read_usage(response, usage), web_searches=searches, service_tier=tier)
         self.usage(counts, dig(usage, "total_tokens"))
         self.cost(reported_cost(usage))
 

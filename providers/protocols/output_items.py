@@ -7,10 +7,12 @@ send any few of these.
 from collections.abc import Hashable
 from typing import Any
 
-from .base.json_fields import Json, as_object, as_objects, as_text, first_count
-from .base.parser import Parser, read_logprobs
+from .base.counts import first_count
+from .base.json_fields import Json, as_object, as_objects, as_text
+from .base.parser import Parser
 from .base.repeats import StreamedText
 from .base.tool_calls import Nth
+from .openai_chat import read_logprobs
 
 # For each name of a part, in events or in an item: the kind of text, and the field that holds it whole.
 _PARTS = {
@@ -58,9 +60,8 @@ class OutputItemsParser(Parser):
                 if item.get("type") == "function_call":
                     self._read_call(self.call_key(message), item, closing=False)
             case ["item", "done"]:
-                self._close_item(
-                    as_object(message.get("item")), kind, _position(message), self.call_key(message)
-                )
+                item = as_object(message.get("item"))
+                self._close_item(item, kind, _position(message), self.call_key(message))
 
     def read_delta(self, kind: str, message: Json) -> None:
         self._say(kind, self._streamed[kind].add(message.get("delta")), message.get("logprobs"))

@@ -14,7 +14,7 @@ from voice_server import RATE, voice_server
 
 from streamrace.providers.events import Audio, Heard, Text
 from streamrace.providers.http import stream
-from streamrace.providers.protocols.base import parser
+from streamrace.providers.protocols.base import parser, reporter
 from streamrace.providers.request import Request, Settings, asking
 
 TEN_TOKENS = Request(asking("Hello"), Settings(max_tokens=10))
@@ -31,7 +31,7 @@ FILLER = {
 @pytest.fixture
 def small_bound(monkeypatch):
     """The bound for TEN_TOKENS, with less to parse before it."""
-    monkeypatch.setattr(parser, "RUNAWAY_CHARACTERS", 1000)
+    monkeypatch.setattr(reporter, "RUNAWAY_CHARACTERS", 1000)
     return 1320
 
 

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Any
 
-from ...protocols.base.http import ENCRYPTED_REASONING, merged, non_empty
+from ...protocols.base.carried import ENCRYPTED_REASONING
 from ...protocols.base.json_fields import Json, dig
 from ...request import Effort, Settings
 from ...vendors.thinking import EFFORTS, nearest_effort
@@ -34,7 +33,6 @@ _OPTIONAL_FIELDS = {
 }
 _CLAUDES_THINKING = (("thinking",), ("additionalModelRequestFields", "thinking"))
 _CAP_NAMES = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-_BETWEEN_TOOLS: Json = {"type": "between_tools"}
 _MOST_EFFORT_GUESSES = 3
 _ABOUT_INCLUDE = re.compile(r"reasoning\.encrypted|encrypted content is not supp|[`'\"]include[`'\"\[.]")
 _MUST_THINK = re.compile(
@@ -60,12 +58,12 @@ class Adaptation:
     def edit(self, body: Json) -> Json:
         for name in self.omitted_fields:
             for path in _OPTIONAL_FIELDS[name]:
-                body = _without(body, path)
+                body = _put(body, path, None)
         if "encrypted_reasoning" in self.omitted_fields:
             rest = [each for each in body.get("include", ()) if each != ENCRYPTED_REASONING]
-            body = _without(body, ("include",)) | non_empty(include=rest)
+            body = _put(body, ("include",), rest or None)
         if self.thinks_between_tools and (path := _disabled_thinking(body)):
-            body = merged(body, reduce(lambda inner, name: {name: inner}, path[::-1], _BETWEEN_TOOLS))
+            body = _put(body, (*path, "type"), "between_tools")
         names = _CAP_NAMES if self.renames_cap else {}
         return {names.get(name, name): value for name, value in body.items()}
 
@@ -155,8 +153,9 @@ def _other_effort(complaint: str, refused: tuple[Effort, ...]) -> Effort | None:
     return guess if guess in untried else None
 
 
-def _without(body: Json, path: tuple[str, ...]) -> Json:
+def _put(body: Json, path: tuple[str, ...], value: object) -> Json:
+    """A copy with the value at this path, or for None with nothing there."""
     name, rest = path[0], path[1:]
-    if not rest:
-        return {key: value for key, value in body.items() if key != name}
-    return body | {name: _without(body[name], rest)} if isinstance(body.get(name), dict) else body
+    if rest:
+        return body | {name: _put(body[name], rest, value)} if isinstance(body.get(name), dict) else body
+    return body | {name: value} if value else {key: each for key, each in body.items() if key != name}

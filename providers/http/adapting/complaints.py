@@ -118,9 +118,8 @@ def names_in(complaint: str) -> list[str]:
         return []
     text = _ACCEPTED_FIELDS.sub(lambda found: found[1] or "", complaint)
     places = {name: found.start() for name, mention in _MENTIONS.items() if (found := mention.search(text))}
-    json_output = (
-        ["json_output"] if _ABOUT_JSON_OUTPUT.search(text) and not _ABOUT_A_TOOL.search(text) else []
-    )
+    about_json = _ABOUT_JSON_OUTPUT.search(text) and not _ABOUT_A_TOOL.search(text)
+    json_output = ["json_output"] if about_json else []
     if _ABOUT_THE_TASK.search(text):
         return [name for name in places if name in ("image_detail", "prompt_cache")] + json_output
     if "top_p" in places and re.search(r"\bboth\b|only one|together|same time|exclusive(?!\))", text):

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from ....common.limits import MB
 from ...conversation import dropped_extras, fit_conversation, gathered
 from ...errors import lane_error
-from ...protocols.base.http import WireProtocol, base64_of, forced_tool, merged
+from ...protocols.base.http import WireProtocol, merged
 from ...protocols.base.json_fields import Json
 from ...protocols.base.parser import Parser
 from ...protocols.registry import http_protocols, load_protocol
-from ...redaction import HIDDEN, map_strings, redact_json
+from ...redaction import HIDDEN, map_strings, named_strings, redact_json
 from ...request import Extra, Request, Settings
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
@@ -128,16 +128,11 @@ def _check_attachments(request: Request, spec: LaneSpec, vendor: Vendor, protoco
     for file in request.files:
         if file.kind in vendor.attachments and file.kind in protocol.attachments:
             continue
-        capable = [
-            api
-            for (family, api), other in http_protocols().items()
-            if family == vendor.protocol and file.kind in other.attachments
-        ]
+        able = (key for key, other in http_protocols().items() if file.kind in other.attachments)
+        api = next((api for family, api in able if family == vendor.protocol), None)
         advice = "Race it without the file."
-        if capable and file.kind in vendor.attachments:
-            advice = (
-                f"Write the lane as {spec.provider}/{capable[0]}:{spec.model}, or race it without the file."
-            )
+        if api and file.kind in vendor.attachments:
+            advice = f"Write the lane as {spec.provider}/{api}:{spec.model}, or race it without the file."
         message = f"This lane cannot take {file.kind} files such as {file.name}, so nothing was sent."
         raise lane_error(message, advice, code="unsupported_attachment")
 
@@ -171,9 +166,9 @@ def _fit_settings(settings: Settings, allowed: set[str]) -> Settings:
         allowed.discard("tools")  # The only way left to keep them from being called.
     if "tools" not in allowed or not settings.tools:
         allowed.discard("tool_choice")
-    if "forced_tool_choice" not in allowed and (settings.tool_choice == "required" or forced_tool(settings)):
+    if "forced_tool_choice" not in allowed and settings.forces_call:
         allowed.discard("tool_choice")
-    settings = replace(settings, **dict.fromkeys(settings.given().keys() - allowed))
+    settings = settings.only(allowed)
     if "strict" not in allowed and settings.tools:
         settings = replace(settings, tools=tuple(replace(tool, strict=False) for tool in settings.tools))
     return settings
@@ -200,14 +195,12 @@ def _lacking(settings: Settings, model: str, vendor: Vendor) -> set[str]:
 
 def _for_display(body: Json, request: Request) -> Json:
     """Replaces each base64 attachment with a label, and each signature from an earlier turn's task."""
-    labels = {base64_of(file): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
-
-    def find_signature(name: str, text: str) -> str:
-        return labels.setdefault(text, HIDDEN) if text and _SIGNED.search(name) else text
+    carried = named_strings([each.carried.blocks for each in request.messages if each.carried])
+    labels = {text: HIDDEN for name, text in carried if text and _SIGNED.search(name)}
+    labels |= {file.base64(): f"<{file.name}, {len(file.data):,} bytes>" for file in request.files}
 
     def label(_name: str, text: str) -> str:
         head, comma, data = text.rpartition(";base64,")
         return head + comma + labels.get(data, data)
 
-    map_strings([each.carried.blocks for each in request.messages if each.carried], find_signature)
     return map_strings(body, label) if labels else body

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ...conversation import paragraphs
-from ...protocols.base.http import WireProtocol, json_schema
+from ...protocols.base.http import WireProtocol
 from ...protocols.base.json_fields import encode_json
 from ...request import Request, Tool
 from ...vendors.table import PRESETS
@@ -42,7 +42,7 @@ def _closed_if_strict(tool: Tool) -> Tool:
 def _with_json_output(
     request: Request, model: str, lacking: set[str], needs_closed: bool
 ) -> tuple[Request, str]:
-    settings, schema = request.settings, json_schema(request.settings)
+    settings, schema = request.settings, request.settings.json_schema
     if not settings.json_output:
         return request, ""
     if settings.tools and "json_with_tools" in lacking:
@@ -67,7 +67,7 @@ def _with_json_output(
 
 
 def _in_prompt(request: Request, reason: str, any_object: bool) -> tuple[Request, str]:
-    settings, schema = request.settings, json_schema(request.settings)
+    settings, schema = request.settings, request.settings.json_schema
     when = "Unless you are calling a tool, reply" if settings.tools else "Reply"
     what = f"JSON that fits this JSON Schema:\n{encode_json(schema)}" if schema else "a JSON object."
     system = paragraphs([settings.system, f"{when} with no code fence and no other text, only {what}"])

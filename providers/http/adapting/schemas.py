@@ -12,6 +12,8 @@ _TYPING = {"type", "enum", "const", "$ref", *_LISTED_SCHEMAS}
 _COMMON = {*_NAMED_SCHEMAS, *_TYPING, "items", "required", "additionalProperties", "title", "description"}
 _METADATA = {"$schema", "$id", "$comment"}
 _FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
+_CLAUDE_TAKES = {"format": (*_FORMATS, "uri"), "minItems": (0, 1)}
+"""Other keywords that Claude enforces, with the values for which it does."""
 _BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems"}
 _STRICT = (_COMMON - {"oneOf", "allOf"}) | _METADATA | _BOUNDS | {"pattern", "format"}
 
@@ -84,9 +86,7 @@ def _closed(schema: Json) -> Json:
             kept[keyword.replace("oneOf", "anyOf")] = list(map(_closed, value))
         elif keyword == "items":
             kept[keyword] = _closed(value)
-        elif keyword in _COMMON or value in {"format": (*_FORMATS, "uri"), "minItems": (0, 1)}.get(
-            keyword, ()
-        ):
+        elif keyword in _COMMON or value in _CLAUDE_TAKES.get(keyword, ()):
             kept[keyword] = value
         elif keyword not in _METADATA:
             described[keyword] = value

@@ -6,6 +6,11 @@ from ...request import CalledTool, Message
 from .json_fields import Json, encode_json
 from .surrogates import Halves
 
+# Newer Gemini models reject an earlier tool call that has no signature. This is Google's placeholder for one.
+UNSIGNED = "skip_thought_signature_validator"
+ENCRYPTED_REASONING = "reasoning.encrypted_content"
+"""Asks Responses for reasoning that can be sent back, since the server is told to store none."""
+
 # The fields that stream in pieces, in any protocol.
 _STREAMED = {"text", "content", "summary", "partial_json", "tool_plan"}
 _STREAMED |= {"thinking", "reasoning", "reasoning_content"}

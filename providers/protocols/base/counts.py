@@ -1,4 +1,4 @@
-"""Checks a server's token counts against each other, and against the reply that came."""
+"""Reads a server's token counts, and checks them against each other, and against the reply that came."""
 
 from typing import Any
 
@@ -6,12 +6,40 @@ from msgspec.structs import asdict, replace
 
 from ....common.limits import RUNAWAY_CHARACTERS_PER_TOKEN
 from ...events import Usage
-from .json_fields import first_count
+from .json_fields import as_amount, dig
 
 # No tokenizer averages this many over a reply of real text.
 _MOST_BYTES_PER_TOKEN = 12
 # Far more than any model reads or writes at once. A count of -1 that has wrapped round is larger still.
 MOST_TOKENS = 10**9
+
+
+def first_count(*values: Any) -> int | None:
+    """The first count that is not zero, or else zero: a gateway fills the fields that it does not use."""
+    count = None
+    for value in values:
+        if value is not None and (number := as_amount(value)) is not None and (count := int(number)):
+            break
+    return count
+
+
+def sum_counts(*values: Any) -> int | None:
+    counts = [count for count in map(first_count, values) if count is not None]
+    return sum(counts) if counts else None
+
+
+def count_where(rows: Any, count: str, **wanted: str) -> int | None:
+    """Sums a count over the rows of a breakdown that have the wanted values."""
+    listed = rows if type(rows) is list else ()
+    return sum_counts(
+        *(dig(row, count) for row in listed if all(dig(row, k) == v for k, v in wanted.items()))
+    )
+
+
+def priced_tier(*names: Any) -> str | None:
+    """The first of these names for a service tier that has prices of its own."""
+    tiers = (name.lower().removeprefix("on_demand_") for name in names if type(name) is str)
+    return next((tier for tier in tiers if tier in ("flex", "priority", "fast", "ultrafast")), None)
 
 
 def too_few(tokens: int, chunks: int, size: int) -> bool:

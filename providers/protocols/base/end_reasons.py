@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ...errors import LaneError
 from ...events import EndReason
-from .error_replies import stopped_early
+from .error_replies import stream_failure
 
 _WORDS: dict[EndReason, str] = {
     "stop": "stop",
@@ -32,7 +33,8 @@ def end_reason(word: str, message: Any = None, unknown: EndReason | None = "stop
     name = word.lower()
     reason = _REASONS.get(name) or unknown
     if reason is None or name in _FAILURES or name.startswith("malformed_"):
-        raise stopped_early(word, message)
+        error = {"message": message or f"The model stopped early: {word}.", "code": word}
+        raise LaneError(stream_failure(error))
     return reason
 
 

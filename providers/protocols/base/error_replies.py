@@ -66,7 +66,9 @@ class StreamError(LaneError):
 
     @property
     def status(self) -> int | None:
-        """The HTTP status that the error gives or implies."""
+        """The HTTP status that the error gives or implies. Lack of credit has none, and its own advice."""
+        if is_out_of_credit(self.failure):
+            return None
         codes = [str(dig(_error_in(self.reply), name)) for name in (*_CODE_FIELDS, "type")]
         if stated := next((code for code in codes if re.fullmatch(r"[45][0-9]{2}", code)), None):
             return int(stated)
@@ -133,13 +135,6 @@ def is_out_of_credit(failure: Failure) -> bool:
 
 def is_unknown_model(status: int, failure: Failure) -> bool:
     return status == 404 or bool(_UNKNOWN_MODEL.search(f"{failure.code} {failure.message}"))
-
-
-def stopped_early(reason: str, message: Any = None) -> LaneError:
-    """The error for a reply whose finish reason reports a failure."""
-    return LaneError(
-        stream_failure({"message": message or f"The model stopped early: {reason}.", "code": reason})
-    )
 
 
 def http_failure(status: int, body: str, error_type: str | None, endpoint: Endpoint) -> Failure:

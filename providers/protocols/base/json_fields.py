@@ -1,6 +1,6 @@
 """Type-checked access to untrusted JSON from a server.
 
-Content of the wrong type is an error. A count or a time of the wrong type is treated as missing.
+Content of the wrong type is an error. A number of the wrong type is treated as missing.
 """
 
 from base64 import b64decode
@@ -113,34 +113,6 @@ def as_number(value: Any) -> float | None:
 def as_amount(value: Any, scale: float = 1) -> float | None:
     number = as_number(value)
     return number * scale if number is not None and number >= 0 else None
-
-
-def first_count(*values: Any) -> int | None:
-    """The first count that is not zero, or else zero: a gateway fills the fields that it does not use."""
-    count = None
-    for value in values:
-        if value is not None and (number := as_amount(value)) is not None and (count := int(number)):
-            break
-    return count
-
-
-def sum_counts(*values: Any) -> int | None:
-    counts = [count for count in map(first_count, values) if count is not None]
-    return sum(counts) if counts else None
-
-
-def count_where(rows: Any, count: str, **wanted: str) -> int | None:
-    """Sums a count over the rows of a breakdown that have the wanted values."""
-    listed = rows if type(rows) is list else ()
-    return sum_counts(
-        *(dig(row, count) for row in listed if all(dig(row, k) == v for k, v in wanted.items()))
-    )
-
-
-def priced_tier(*names: Any) -> str | None:
-    """The first of these names for a service tier that has prices of its own."""
-    tiers = (name.lower().removeprefix("on_demand_") for name in names if type(name) is str)
-    return next((tier for tier in tiers if tier in ("flex", "priority", "fast", "ultrafast")), None)
 
 
 def _unexpected(value: Any, wanted: str) -> LaneError:

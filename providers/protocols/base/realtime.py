@@ -1,19 +1,21 @@
 """Base classes for WebSocket protocols: one builds the frames to send, and one parses those received."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
 from ...audio.encoding import Encoding
 from ...audio.pcm import SAMPLE_BYTES
-from ...events import Heard, LaneEvent, Text, Usage
+from ...events import Heard, Text, Usage
 from ...request import Effort, Extra, Message, Request
 from ...spec import LaneSpec
 from ...vendors.endpoint import Endpoint
 from .audio_formats import PCM, RATES
 from .json_fields import Json, as_audio, as_text, malformed
 from .parser import Parser
+from .reporter import Report
 
 
 class RealtimeMessage(NamedTuple):
@@ -24,12 +26,11 @@ class RealtimeMessage(NamedTuple):
 class RealtimeEventParser(Parser):
     """Parses one turn. Each call to `feed` takes one whole frame."""
 
-    def __init__(self, report: Callable[[LaneEvent], None], max_tokens: int | None = None) -> None:
+    def __init__(self, report: Report, max_tokens: int | None = None) -> None:
         super().__init__(report, "", "", max_tokens)
         self.greeting: Json | None = None
         """The server's initial description of the session, before it is configured."""
         self.configured = False
-        self.has_content = False
         self.audio_s = 0.0
         self.encoding = PCM
         self.item_id = ""
@@ -50,11 +51,11 @@ class RealtimeEventParser(Parser):
 
     @property
     def has_calls(self) -> bool:
-        return self._calls.count > 0
+        return self.calls.count > 0
 
     @property
     def call_ids(self) -> tuple[str, ...]:
-        return self._calls.ids
+        return self.calls.ids
 
     def bill(self, seconds: float) -> Usage | None:
         """The turn's usage, given its part of `billed_s`."""
@@ -87,10 +88,6 @@ class RealtimeEventParser(Parser):
         if text := self._halves.join(kind, text):
             self.report(kind(text))
 
-    def _add_content(self, characters: int) -> bool:
-        self.has_content = True
-        return super()._add_content(characters)
-
 
 class RealtimeProtocol:
     """Builds the frames to send on one WebSocket. It does no I/O."""
@@ -121,7 +118,8 @@ class RealtimeProtocol:
     """The model that the server's first frame names. The replies name none."""
 
     def __init__(self, spec: LaneSpec, endpoint: Endpoint, paced: bool) -> None:
-        self.spec = spec
+        self.spec, self.options = spec, spec.entry.options
+        self.extra_body = self.options.extra_body or {}
         self.endpoint = endpoint
         self.paced = paced or not self.marks_turns
         """The server decides when the user has stopped speaking."""
@@ -130,7 +128,7 @@ class RealtimeProtocol:
     def start(self) -> None:
         """Sets up the protocol's own state."""
 
-    def new_parser(self, report: Callable[[LaneEvent], None], cap: int | None = None) -> RealtimeEventParser:
+    def new_parser(self, report: Report, cap: int | None = None) -> RealtimeEventParser:
         parser = self.parser(report, cap)
         parser.encoding = self.output
         return parser
@@ -140,6 +138,12 @@ class RealtimeProtocol:
 
     def url(self) -> str:
         raise NotImplementedError
+
+    def url_of(self, route: str) -> str:
+        """The user's address may end in the route already."""
+        base = urlsplit(self.endpoint.base_url)
+        base = base._replace(path=base.path.removesuffix(route))
+        return socket_url(replace(self.endpoint, base_url=base.geturl()).url(route))
 
     def adapt_to(self, greeting: Json) -> None:
         """Adapts to the protocol version that the server's first frame shows."""
@@ -170,7 +174,7 @@ class RealtimeProtocol:
         raise NotImplementedError
 
     def end_speech(self) -> list[Json]:
-        raise NotImplementedError
+        return []
 
 
 def socket_url(url: str) -> str:

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
 from zlib import crc32
 
 from ....common.limits import MAX_EVENT_BYTES
@@ -14,17 +13,12 @@ _FIXED_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}
 _BYTES, _STRING = 6, 7
 
 
-class Frame(NamedTuple):
-    headers: dict[str, str]
-    """Only those whose value is a string."""
-    payload: str
-
-
 class EventStreamDecoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
 
-    def feed(self, data: bytes) -> Iterator[Frame]:
+    def feed(self, data: bytes) -> Iterator[tuple[dict[str, str], str]]:
+        """Yields each frame's payload, after those of its headers whose value is a string."""
         buffer = self._buffer
         buffer += data
         while len(buffer) >= _PRELUDE.size:
@@ -41,7 +35,7 @@ class EventStreamDecoder:
             if crc32(frame[:payload_end]) != int.from_bytes(frame[payload_end:]):
                 raise malformed("A frame of the reply failed its checksum.")
             headers = dict(_string_headers(frame[_PRELUDE.size : payload_start]))
-            yield Frame(headers, frame[payload_start:payload_end].decode("utf-8", "replace"))
+            yield headers, frame[payload_start:payload_end].decode("utf-8", "replace")
 
 
 def _string_headers(data: bytes) -> Iterator[tuple[str, str]]:

@@ -7,22 +7,19 @@ from ....common.limits import MAX_EVENT_BYTES
 from ..base.json_fields import malformed, oversized
 
 _BETWEEN_OBJECTS = re.compile(rb"[\s,\[\]\xef\xbb\xbf]*")
-_BRACE_OR_QUOTE = re.compile(rb'[{}"]')
-_QUOTE_OR_ESCAPE = re.compile(rb'["\\]')
+# What matters outside a string, and inside one.
+_MARKS = re.compile(rb'[{}"]'), re.compile(rb'["\\]')
 
 
 class JsonObjectDecoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
-        self._scanned = 0
-        self._depth = 0
+        self._scanned = self._depth = 0
         self._in_string = False
 
     def feed(self, data: bytes) -> Iterator[str]:
         self._buffer += data
-        while (end := self._find_end()) is not None:
-            if end > MAX_EVENT_BYTES:
-                break
+        while (end := self._find_end()) is not None and end <= MAX_EVENT_BYTES:
             text = self._buffer[:end].decode("utf-8", "replace")
             del self._buffer[:end]
             self._scanned = 0
@@ -37,9 +34,7 @@ class JsonObjectDecoder:
             del buffer[: gap.end() if gap else 0]
             if buffer and not buffer.startswith(b"{"):
                 raise malformed("The reply is not the JSON that this protocol sends.")
-        while found := (_QUOTE_OR_ESCAPE if self._in_string else _BRACE_OR_QUOTE).search(
-            buffer, self._scanned
-        ):
+        while found := _MARKS[self._in_string].search(buffer, self._scanned):
             mark, self._scanned = found[0], found.end()
             if mark == b"\\":
                 self._scanned += 1

@@ -1,7 +1,6 @@
 """Incremental decoders for lines and for server-sent events, following the WHATWG specification."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ....common.limits import MAX_EVENT_BYTES
 from ..base.json_fields import oversized
@@ -38,21 +37,16 @@ class LineDecoder:
         return self._partial.decode(self._encoding, "replace")
 
 
-class ServerEvent(NamedTuple):
-    name: str
-    data: str
-
-
 class SseDecoder:
     def __init__(self) -> None:
         self._lines = LineDecoder()
         self._name = ""
         self._data: list[str] = []
-        self._data_size = 0
         self._stray: list[str] = []
-        self._stray_size = 0
+        self._data_size = self._stray_size = 0
 
-    def feed(self, data: bytes) -> Iterator[ServerEvent]:
+    def feed(self, data: bytes) -> Iterator[tuple[str, str]]:
+        """Yields each event's name and data."""
         for line in self._lines.feed(data):
             if line:
                 self._read_field(line)
@@ -60,7 +54,7 @@ class SseDecoder:
             name, lines = self._name, self._data
             self._name, self._data, self._data_size = "", [], 0
             if lines:
-                yield ServerEvent(name or "message", "\n".join(lines))
+                yield name or "message", "\n".join(lines)
 
     def leftover(self) -> str:
         """What formed no event by the end of the stream: unterminated data, or else lines that are not SSE.
