@@ -1,12 +1,16 @@
 import socket
 import sys
+import threading
 import time
 
 import pytest
-from replies import open_lane
+from commands import wait_for
+from loopback import STREAM_END, STREAM_HEAD, chunk, loopback
+from replies import chat_delta, open_lane, sse
 
 from streamrace.providers.events import Responded, Text
 from streamrace.providers.lane import now
+from streamrace.providers.network import kernel_timestamps
 from streamrace.providers.network.kernel_timestamps import StampedSocket, open_socket
 from streamrace.providers.request import Request, asking
 
@@ -14,15 +18,25 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux stam
 
 
 @pytest.fixture
-def pair():
+def pair(monkeypatch):
+    # However long a busy machine holds a read up, the clock has not been adjusted.
+    monkeypatch.setattr(kernel_timestamps, "_OLDEST_S", 600)
     with (
         socket.create_server(("127.0.0.1", 0)) as door,
         open_socket((socket.AF_INET, socket.SOCK_STREAM, 0)) as ours,
     ):
         ours.connect(door.getsockname())
         with door.accept()[0] as theirs:
+
+            def is_stamping():
+                theirs.send(b"x")
+                time.sleep(0.005)
+                read_at = now()
+                ours.recv(1)
+                return ours.arrived_at < read_at
+
             # The kernel turns its stamping on a moment after the first socket asks.
-            time.sleep(0.1)
+            wait_for(is_stamping)
             yield ours, theirs
 
 
@@ -54,18 +68,33 @@ def test_an_unreliable_timestamp_falls_back_to_the_read_time(pair, monkeypatch, 
     assert busy_until <= ours.arrived_at <= now()
 
 
-async def test_a_busy_loop_does_not_delay_a_lanes_first_token(server):
-    lane, stamps, busy_until = open_lane(f"openai:ttft100-n2-gap900@{server.url}"), [], []
+@pytest.mark.usefixtures("pair")
+async def test_a_busy_loop_does_not_delay_a_lanes_first_token():
+    is_busy, has_sent, has_read = (threading.Event() for _ in range(3))
+    stamps, busy_until = [], []
+
+    def answer(request, peer):
+        if request.method != "POST":
+            return peer.reply({})
+        peer.write(STREAM_HEAD)
+        is_busy.wait(60)
+        peer.write(chunk(sse(chat_delta(content="One"))))
+        has_sent.set()
+        has_read.wait(60)
+        peer.write(chunk(sse(chat_delta("stop", content=" two")) + b"data: [DONE]\n\n") + STREAM_END)
 
     def emit(at, event):
         if isinstance(event, Responded):
-            while not server.requests[-1].sent_at:
-                time.sleep(0.01)
-            time.sleep(0.2)
+            is_busy.set()
+            has_sent.wait(60)
+            time.sleep(0.05)
             busy_until.append(now())
         elif isinstance(event, Text):
             stamps.append(at)
+            has_read.set()
 
-    await (await lane.prepare(Request(asking("Go")), emit))()
-    await lane.close()
+    with loopback(answer) as server:
+        lane = open_lane(f"openai:m@{server.url}")
+        await (await lane.prepare(Request(asking("Go")), emit))()
+        await lane.close()
     assert stamps[0] < busy_until[0] < stamps[1]

@@ -23,6 +23,12 @@ from streamrace.race.config.setup import Setup
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(scope="module")
+def tiny_model(tmp_path_factory):
+    """One for the file, so that only its first worker imports torch."""
+    return f"local:{tiny_chat_model(tmp_path_factory.mktemp('model'))}"
+
+
 def plan(*lanes, **keys):
     return with_keys(Setup(), {"lanes": lanes, **keys}).asking("Go").plan()
 
@@ -110,7 +116,7 @@ def test_a_race_cancelled_at_once_still_has_its_results():
 
 def test_a_watcher_that_reads_nothing_does_not_hold_the_engine(server, tmp_path):
     path = tmp_path / "run.jsonl"
-    arguments = ["run", lane(server, "big-ttft500-n20"), "-p", "Go", "--save", path]
+    arguments = ["run", lane(server, "big-ttft500-n20"), "-p", "Go", "--json", "--save", path]
     with subprocess.Popen([*STREAMRACE, *arguments], stdout=subprocess.DEVNULL) as program:
         wait_for(lambda: server.requests)
         program.send_signal(signal.SIGSTOP)
@@ -139,11 +145,20 @@ def test_a_killed_engine_fails_the_race_and_is_restarted(server):
     assert saved.rounds[0].traces[0].text == TOKEN * 4
 
 
+@pytest.fixture
+def hang_ups_heeded():
+    """Under `nohup` a child would inherit an ignored SIGHUP. It inherits no handler."""
+    before = signal.signal(signal.SIGHUP, lambda *_: None)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
+@pytest.mark.usefixtures("hang_ups_heeded")
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
-def test_however_the_program_ends_no_child_stays_and_the_file_is_whole(server, tmp_path, number):
+def test_however_the_program_ends_no_child_stays_and_the_file_is_whole(server, tmp_path, tiny_model, number):
     path, lanes = tmp_path / "run.jsonl", [lane(server, "stall7")]
     if number == signal.SIGKILL:
-        lanes.append(f"local:{tiny_chat_model(tmp_path / 'model')}")
+        lanes.append(tiny_model)
     arguments = ["run", *lanes, "-p", "Go", "--max-tokens", "20", "--save", path]
     with subprocess.Popen([*STREAMRACE, *arguments], stdout=subprocess.DEVNULL) as program:
         wait_for(lambda: path.exists() and path.read_text().count(f'"{TOKEN}"') == 7, seconds=180)
@@ -158,6 +173,7 @@ def test_however_the_program_ends_no_child_stays_and_the_file_is_whole(server, t
     assert saved.unfinished is False
 
 
+@pytest.mark.usefixtures("hang_ups_heeded")
 def test_closing_the_terminal_leaves_no_child_and_a_whole_file(server, tmp_path):
     path = tmp_path / "run.jsonl"
     with terminal([*STREAMRACE, lane(server, "stall7"), "-p", "Go", "--save", path]) as screen:
@@ -190,13 +206,12 @@ def test_a_disk_that_fills_does_not_stop_the_race(server, tmp_path):
     assert 0 < len(saved.rounds[0].traces[0].chunks) < 100
 
 
-def test_a_local_model_stays_loaded_and_solo_lanes_take_turns(tmp_path):
-    model = f"local:{tiny_chat_model(tmp_path / 'model')}"
+def test_a_local_model_stays_loaded_and_solo_lanes_take_turns(tiny_model):
     with Engine() as engine:
-        shared = engine.start(plan(model, model, max_tokens=30))
+        shared = engine.start(plan(tiny_model, tiny_model, max_tokens=30))
         wait_for(lambda: engine.poll(0.1) or not shared.running, seconds=180)
         workers = {child.pid for child in engine_process().children()}
-        solo = engine.start(plan(model, model, max_tokens=30, solo=True))
+        solo = engine.start(plan(tiny_model, tiny_model, max_tokens=30, solo=True))
         until(engine, lambda: not solo.running)
         assert {child.pid for child in engine_process().children()} == workers
     for run in (shared, solo):
