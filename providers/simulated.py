@@ -5,9 +5,9 @@ import json
 import random
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, cycle, islice
+from typing import NamedTuple
 
 from .errors import lane_error
 from .events import (
@@ -58,8 +58,7 @@ _Part = tuple[Callable[..., LaneEvent], list[str]]
 """What makes the events of one part of a reply, and its tokens."""
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(NamedTuple):
     manner: str
     first_token_s: float
     tokens_per_s: float
@@ -68,7 +67,7 @@ class Profile:
     fails_after_tokens: int | None = None
     slots: int = 32
     """Concurrent replies. Further requests queue, as on a real server, so a load test can saturate it."""
-    habits: Habits = field(default_factory=Habits)
+    habits: Habits = Habits()
 
 
 PROFILES = {

@@ -1,13 +1,11 @@
 """Gives lanes names that are short, and unique within their race."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
-from ..request import Settings
-from ..spec import LaneEntry, LaneSpec
+from ..spec import LaneSpec
 from ..vendors.table import PRESETS
 
 _NOISE = re.compile(
@@ -17,21 +15,13 @@ _LABELS = {"reasoning_effort": "effort", "temperature": "temp", "json_output": "
 _LONGEST_VALUE = 16
 
 
-class NameParts(NamedTuple):
-    entry: LaneEntry
-    prefix: str
-    """The prefix shown before the model, if any: its provider or host."""
-    provider: str
-    model: str
-    api: str | None = None
-
-
-def name_lanes(lanes: Sequence[NameParts]) -> list[str]:
-    namesakes: defaultdict[str, list[NameParts]] = defaultdict(list)
-    short_names = [_name(lane, [lane]) for lane in lanes]
-    for name, lane in zip(short_names, lanes, strict=True):
-        namesakes[name].append(lane)
-    wanted = [_name(lane, namesakes[name]) for name, lane in zip(short_names, lanes, strict=True)]
+def name_lanes(lanes: Sequence[LaneSpec]) -> list[str]:
+    """Each lane comes with only the start of its name: its provider or host, or nothing."""
+    short = [_name(lane, [lane]) for lane in lanes]
+    wanted = [
+        _name(lane, [other for other, same in zip(lanes, short, strict=True) if same == name])
+        for lane, name in zip(lanes, short, strict=True)
+    ]
     names: list[str] = []
     for name in wanted:
         unique, number = name, 1
@@ -62,23 +52,25 @@ def screen_names(lanes: Sequence[LaneSpec], names: Sequence[str]) -> list[str]:
     ]
 
 
-def _name(lane: NameParts, namesakes: Sequence[NameParts]) -> str:
+def _name(lane: LaneSpec, namesakes: Sequence[LaneSpec]) -> str:
     """Builds a lane's name, adding only the details that distinguish it from lanes with the same name."""
     options = lane.entry.options
     if chosen := _printable(options.name or ""):
         return chosen
     model = lane.model if len({other.model for other in namesakes}) > 1 else _short(lane.model)
-    words = [f"{lane.prefix}/{model}" if lane.prefix else model]
+    words = [f"{lane.name}/{model}" if lane.name else model]
     siblings = [other for other in namesakes if other.provider == lane.provider]
     if len(siblings) < len(namesakes):
         words.append(lane.provider)
     for position, detail in enumerate(_details(lane)):
         if detail and len({_details(other)[position] for other in siblings}) > 1:
             words.append(detail)
-    return _printable(" ".join([*words, *_overrides(lane.entry.settings)]))
+    given = lane.entry.settings.given()
+    words += [f"{_LABELS.get(name, name)}={_brief(value)}" for name, value in given.items()]
+    return _printable(" ".join(words))
 
 
-def _details(lane: NameParts) -> tuple[str | None, ...]:
+def _details(lane: LaneSpec) -> tuple[str | None, ...]:
     options = lane.entry.options
     speech = (name and _short(name) for name in (options.whisper, options.voice))
     return lane.api, options.device, options.precision, *speech, options.reply, options.audio_format
@@ -87,10 +79,6 @@ def _details(lane: NameParts) -> tuple[str | None, ...]:
 def _short(model: str) -> str:
     last = re.split(r"[/\\]", model.rstrip("/\\"))[-1]
     return _NOISE.sub("", last) or model
-
-
-def _overrides(settings: Settings) -> list[str]:
-    return [f"{_LABELS.get(name, name)}={_brief(value)}" for name, value in settings.given().items()]
 
 
 def _brief(value: Any) -> str:

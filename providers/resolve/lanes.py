@@ -17,30 +17,23 @@ from ..vendors.endpoint import Endpoint, find_endpoint
 from ..vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
 from ..vendors.table import Vendor
 from ..vendors.urls import check_url, is_own_host, origin
-from .display_names import NameParts, name_lanes
+from .display_names import name_lanes
 from .machines import machine_of
 from .syntax import ParsedLane, parse_lane, quoted, split_url
 
 _NO_ROWS: VendorRows = MappingProxyType({})
-_HOSTED_OPTIONS = ("key_env", "headers", "extra_body", "rpm", "tpm")
-_LOCAL_OPTIONS = ("device", "precision", "trust_remote_code")
 
 
 def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_ROWS) -> list[LaneSpec]:
     providers = provider_names(vendor_rows)
     specs: list[LaneSpec] = []
-    parts: list[NameParts] = []
     for entry in entries:
         try:
-            spec, prefix = _resolve(entry, parse_lane(entry.lane, providers, vendor_rows), vendor_rows)
-            _check_voice(spec)
+            specs.append(spec := _resolve(entry, parse_lane(entry.lane, providers, vendor_rows), vendor_rows))
+            _check_options(spec)
         except InputError as error:
             raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
-        specs.append(spec)
-        if spec.pipeline:
-            prefix = f"{PIPELINE}/{prefix}" if prefix else PIPELINE
-        parts.append(NameParts(entry, prefix, spec.provider, spec.model, spec.api))
-    return [replace(spec, name=name) for spec, name in zip(specs, name_lanes(parts), strict=True)]
+    return [replace(spec, name=name) for spec, name in zip(specs, name_lanes(specs), strict=True)]
 
 
 def assign_key_envs(
@@ -90,16 +83,18 @@ def redact_vendor_row(row: dict[str, Any]) -> dict[str, Any]:
     return {field: hide[field](value) if field in hide else value for field, value in row.items()}
 
 
-def _resolve(entry: LaneEntry, lane: ParsedLane, vendor_rows: VendorRows) -> tuple[LaneSpec, str]:
-    """Returns the spec, not yet named, and the prefix for its name."""
-    spec = LaneSpec(
-        entry=entry, name="", provider=lane.provider, model=lane.model, url=lane.url, pipeline=lane.pipeline
+def _unnamed(entry: LaneEntry, lane: ParsedLane, prefix: str) -> LaneSpec:
+    name = "/".join(filter(None, (PIPELINE if lane.pipeline else "", prefix)))
+    return LaneSpec(
+        entry=entry, name=name, provider=lane.provider, model=lane.model, url=lane.url, pipeline=lane.pipeline
     )
+
+
+def _resolve(entry: LaneEntry, lane: ParsedLane, vendor_rows: VendorRows) -> LaneSpec:
     if lane.provider in BUILT_IN:
-        _check_built_in(entry, lane)
-        api = None if lane.api == "chat" else lane.api
-        return replace(spec, api=api), "simulated" if spec.simulated else ""
-    _reject_options(entry, _LOCAL_OPTIONS, "local")
+        _check_built_in(lane)
+        spec = _unnamed(entry, lane, "simulated" if lane.provider == "fake" else "")
+        return replace(spec, api=None if lane.api == "chat" else lane.api)
     check_headers(entry.options.headers or {})
     row = find_row(lane.provider, vendor_rows)
     vendor = load_vendor(lane.provider, row)
@@ -111,12 +106,9 @@ def _resolve(entry: LaneEntry, lane: ParsedLane, vendor_rows: VendorRows) -> tup
     api = api or (vendor.default_api if endpoint.official and not lane.url else apis_of(vendor.protocol)[0])
     is_self_hosted = not (vendor.key_required or row or urlsplit(endpoint.base_url).hostname in vendor.hosts)
     machine = machine_of(endpoint.base_url, is_self_hosted)
-    if (vendor.protocol, api) == ("gemini", "live"):
-        _reject_options(entry, ("audio_format",), "OpenAI Realtime and GPT-Live")
-    if always_listens := (vendor.protocol, api) == ("openai", "live"):
-        _reject_options(entry, ("reply",), "OpenAI Realtime and Gemini Live")
-    spec = replace(spec, api=api, vendor_row=row, machine=machine, always_listens=always_listens)
-    return spec, _name_prefix(lane, endpoint)
+    spec = _unnamed(entry, lane, _name_prefix(lane, endpoint))
+    always_listens = (vendor.protocol, api) == ("openai", "live")
+    return replace(spec, api=api, vendor_row=row, machine=machine, always_listens=always_listens)
 
 
 def _stated_api(lane: ParsedLane, vendor: Vendor) -> str | None:
@@ -134,15 +126,22 @@ def _stated_api(lane: ParsedLane, vendor: Vendor) -> str | None:
     return uses_websocket[0] if lane.socket and api not in uses_websocket else api
 
 
-def _check_voice(spec: LaneSpec) -> None:
+def _check_options(spec: LaneSpec) -> None:
     if spec.pipeline and (spec.uses_websocket or spec.api == "embeddings"):
         raise InputError(f"voice: goes before a lane that answers in text, and this one's API is {spec.api}.")
-    if not spec.pipeline:
-        _reject_options(spec.entry, ("whisper", "language"), "voice: pipeline")
-    if not spec.uses_websocket:
-        _reject_options(spec.entry, ("reply", "audio_format"), "realtime and live")
-    if not spec.is_voice:
-        _reject_options(spec.entry, ("voice",), "realtime, live and voice: pipeline")
+    is_gemini_live = spec.api == "live" and not spec.always_listens
+    for kind, is_of_it, options in (
+        ("hosted", spec.provider not in BUILT_IN, ("key_env", "headers", "extra_body", "rpm", "tpm")),
+        ("local", spec.local, ("device", "precision", "trust_remote_code")),
+        ("voice: pipeline", spec.pipeline, ("whisper", "language")),
+        ("realtime, live and voice: pipeline", spec.is_voice, ("voice",)),
+        ("realtime and live", spec.uses_websocket, ("reply", "audio_format")),
+        ("OpenAI Realtime and GPT-Live", not is_gemini_live, ("audio_format",)),
+        ("OpenAI Realtime and Gemini Live", not spec.always_listens, ("reply",)),
+    ):
+        for option in options:
+            if getattr(spec.entry.options, option) and not is_of_it:
+                raise InputError(f"The option {option} is only for {kind} lanes.")
 
 
 def _check_api(api: str, provider: str, known: Sequence[str]) -> None:
@@ -152,25 +151,17 @@ def _check_api(api: str, provider: str, known: Sequence[str]) -> None:
         )
 
 
-def _check_built_in(entry: LaneEntry, lane: ParsedLane) -> None:
+def _check_built_in(lane: ParsedLane) -> None:
     if lane.url:
         raise InputError(f"A {lane.provider} lane takes no @URL. For a server, write openai:MODEL@URL.")
-    _reject_options(entry, _HOSTED_OPTIONS, "hosted")
     if lane.api is not None:
         _check_api(lane.api, lane.provider, ("chat", "embeddings") if lane.provider == "local" else ("chat",))
     if lane.provider == "fake":
         from ..simulated import PROFILES  # Imports asyncio, which other lanes do not need this early.
 
-        _reject_options(entry, _LOCAL_OPTIONS, "local")
         if lane.model not in PROFILES:
             suggestion = did_you_mean(lane.model, PROFILES)
             raise InputError(f"No such simulated lane.{suggestion} There are: {', '.join(PROFILES)}.")
-
-
-def _reject_options(entry: LaneEntry, options: Sequence[str], kind: str) -> None:
-    for option in options:
-        if getattr(entry.options, option):
-            raise InputError(f"The option {option} is only for {kind} lanes.")
 
 
 def _name_prefix(lane: ParsedLane, endpoint: Endpoint) -> str:
@@ -203,7 +194,7 @@ def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, r
             f"--key-env for {variable} fits no hosted lane. "
             "In LANE=NAME, LANE is a lane as you wrote it, or its name, provider, model or host."
         )
-    if len({_destination(hosted[index]) for index in chosen}) > 1:
+    if len({origin(url) if (url := hosted[index].url) else hosted[index].provider for index in chosen}) > 1:
         raise InputError(
             f"--key-env would send {variable} to several hosts. Name the one lane: "
             f"--key-env {quoted(f'{redact_url(entries[chosen[0]].lane)}={variable}')}."
@@ -214,14 +205,10 @@ def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, r
 def _selectors(entry: LaneEntry, lane: ParsedLane) -> set[str | None]:
     head, _ = split_url(entry.lane)
     host = urlsplit(lane.url).netloc if lane.url else None
-    shown = name_lanes([NameParts(entry, host or lane.provider, lane.provider, lane.model)])[0]
+    shown = name_lanes([_unnamed(entry, lane._replace(pipeline=False), host or lane.provider)])[0]
     return {entry.lane, head, head.partition(":")[0], shown, lane.provider, lane.model, lane.url, host}
 
 
 def _has_third_party_url(lane: ParsedLane, rows: VendorRows) -> bool:
     vendor = load_vendor(lane.provider, find_row(lane.provider, rows))
     return lane.url is not None and not is_own_host(vendor, lane.url)
-
-
-def _destination(lane: ParsedLane) -> object:
-    return origin(lane.url) if lane.url else lane.provider

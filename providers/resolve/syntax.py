@@ -21,8 +21,8 @@ class ParsedLane(NamedTuple):
     url: str | None
     bare: bool
     """The provider was inferred from the model's name."""
-    pipeline: bool = False
-    socket: bool = False
+    pipeline: bool
+    socket: bool
     """The address was written with ws or wss. `url` has http or https instead, so that origins match."""
 
 
@@ -44,12 +44,7 @@ def parse_lane(lane: str, providers: Mapping[str, str], vendor_rows: VendorRows)
     pipeline = first.lower() == PIPELINE
     if pipeline and rest.strip().partition(":")[0].lower() in ("", PIPELINE):
         raise InputError("A pipeline needs one text lane, as in voice:groq:MODEL.")
-    address, socket = re.subn("(?i)^ws", "http", url or "")
-    parsed = _parse(rest.strip() if pipeline else head, address or None, providers, vendor_rows)
-    return parsed._replace(pipeline=pipeline, socket=bool(socket))
-
-
-def _parse(head: str, url: str | None, providers: Mapping[str, str], vendor_rows: VendorRows) -> ParsedLane:
+    head = rest.strip() if pipeline else head
     if not head:
         raise InputError("A lane needs a model, as in groq:MODEL or fake:fast.")
     if re.match(r"(https?|wss?)://", head):
@@ -57,18 +52,19 @@ def _parse(head: str, url: str | None, providers: Mapping[str, str], vendor_rows
     prefix, colon, model = head.partition(":")
     name, slash, api = prefix.lower().partition("/")
     if name in providers and (colon or not slash):
-        parsed = ParsedLane(providers[name], api if slash else None, model.strip(), url, bare=False)
+        provider, api, model, bare = providers[name], api if slash else None, model.strip(), False
     elif provider := _preset_for(head, url) or _user_vendor_for(head, vendor_rows):
-        parsed = ParsedLane(provider, None, head, url, bare=True)
+        api, model, bare = None, head, True
     else:
         raise InputError(_unknown_provider(head, providers))
-    if not parsed.model:
+    if not model:
         raise InputError(f"The model is missing. Write {prefix}:MODEL.")
-    if not parsed.model.isprintable():
+    if not model.isprintable():
         raise InputError("The model's name holds a control character.")
-    if parsed.provider != "local" and _URL_WITHOUT_SCHEME.search(parsed.model, 1):
+    if provider != "local" and _URL_WITHOUT_SCHEME.search(model, 1):
         raise InputError("The address after @ must start with http:// or https://, or ws:// or wss://.")
-    return parsed
+    address, socket = re.subn("(?i)^ws", "http", url or "")
+    return ParsedLane(provider, api, model, address or None, bare, pipeline, bool(socket))
 
 
 def _preset_for(model: str, url: str | None) -> str | None:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from ...common.errors import InputError
 from ..events import Usage
-from ..spec import LaneSpec, Price
+from ..spec import LaneSpec
 from .lookup import BUILT_IN, load_vendor
 from .urls import find_base_url, is_own_host, origin
 
@@ -26,9 +26,10 @@ def cost_usd(spec: LaneSpec, usage: Usage, served_model: str | None = None) -> f
     if seconds is not None and (price.per_minute is None if price else read + output):
         return None
     if price:
-        return _at_price(price, uncached, cached, written, output) + (seconds or 0) / 60 * (
-            price.per_minute or 0
-        )
+        rates = (price.input, price.cached, price.cache_write, price.output)
+        parts = zip((uncached, cached, written, output), rates, strict=True)
+        usd = sum(tokens * (price.input if rate is None else rate) for tokens, rate in parts) / 1e6
+        return usd + (seconds or 0) / 60 * (price.per_minute or 0)
     if (listed := _listed_as(spec, read + output)) is None:
         return None
     price_id, asked_model = listed
@@ -66,16 +67,6 @@ def cost_usd(spec: LaneSpec, usage: Usage, served_model: str | None = None) -> f
 
 def _given(count: int | None, otherwise: int | None) -> int | None:
     return otherwise if count is None else count
-
-
-def _at_price(price: Price, uncached: int, cached: int, written: int, output: int) -> float:
-    parts = (
-        (uncached, price.input),
-        (cached, price.cached),
-        (written, price.cache_write),
-        (output, price.output),
-    )
-    return sum(tokens * (price.input if rate is None else rate) for tokens, rate in parts) / 1e6
 
 
 def _listed_as(spec: LaneSpec, tokens: int) -> tuple[str, str] | None:

@@ -1,6 +1,7 @@
 """The table of vendors. A vendor that speaks a known protocol needs a row here and no code."""
 
 import re
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -116,6 +117,7 @@ _BLANK_REASONING = {"reasoning_content": " "}
 _COMPLETION_TOKENS = {"max_tokens": "max_completion_tokens"}
 _OPENAI_APIS = {"realtime": r"realtime", "live": r"^gpt-live-\d", "embeddings": r"^text-embedding-"}
 _GEMINI_APIS = {"live": r"-live(-|$)|native-audio"}
+_SelfHosted = partial(Vendor, key_required=False, takes_ignore_eos=True, unsupported=_JSON_OR_TOOLS)
 
 PRESETS: dict[str, Vendor] = {
     "openai": Vendor(
@@ -386,29 +388,14 @@ PRESETS: dict[str, Vendor] = {
         key_env=("DASHSCOPE_API_KEY",),
         audio_part="data_uri",
     ),
-    "vllm": Vendor(
-        base_url="http://localhost:8000/v1",
-        key_env=("VLLM_API_KEY",),
-        key_required=False,
-        takes_ignore_eos=True,
-        audio_part="audio_url",
-        unsupported=_JSON_OR_TOOLS,
+    "vllm": _SelfHosted(
+        base_url="http://localhost:8000/v1", key_env=("VLLM_API_KEY",), audio_part="audio_url"
     ),
-    "sglang": Vendor(
-        base_url="http://localhost:30000/v1",
-        key_env=("SGLANG_API_KEY",),
-        key_required=False,
-        takes_ignore_eos=True,
-        audio_part="audio_url",
-        unsupported=_JSON_OR_TOOLS,
+    "sglang": _SelfHosted(
+        base_url="http://localhost:30000/v1", key_env=("SGLANG_API_KEY",), audio_part="audio_url"
     ),
-    "llamacpp": Vendor(
-        base_url="http://localhost:8080/v1",
-        key_env=("LLAMA_API_KEY",),
-        key_required=False,
-        aliases=("llama.cpp", "llama-cpp"),
-        takes_ignore_eos=True,
-        unsupported=_JSON_OR_TOOLS,
+    "llamacpp": _SelfHosted(
+        base_url="http://localhost:8080/v1", key_env=("LLAMA_API_KEY",), aliases=("llama.cpp", "llama-cpp")
     ),
     "lmstudio": Vendor(
         base_url="http://localhost:1234/v1",

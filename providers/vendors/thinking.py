@@ -118,22 +118,16 @@ def is_known_to_think(spec: LaneSpec, effort: Effort | None) -> bool:
     """Whether the lane's model will spend tokens on thinking when it is asked for this effort."""
     if spec.simulated or spec.uses_websocket or spec.api == "embeddings":
         return False
-    if effort and not spec.local and not _can_send_effort(spec):
-        effort = None
-    family = family_of(_likeliest_model(spec))
+    model = spec.model
+    if not spec.local:
+        vendor = load_vendor(spec.provider, spec.vendor_row)
+        model = vendor.model_for(model, 0)
+        sent = load_protocol(vendor.protocol, spec.api or vendor.default_api).settings if effort else ()
+        if "reasoning_effort" not in sent or "reasoning_effort" in vendor.unsupported:
+            effort = None
+    family = family_of(model)
     if family is None:
         return effort not in (None, "none")
     if effort is None or not family.efforts:
         return family.thinks_unasked
     return nearest_effort(effort, family.efforts) != "none"
-
-
-def _likeliest_model(spec: LaneSpec) -> str:
-    is_auto = spec.model == "auto" and not spec.local
-    return load_vendor(spec.provider, spec.vendor_row).model_for("auto", 0) if is_auto else spec.model
-
-
-def _can_send_effort(spec: LaneSpec) -> bool:
-    vendor = load_vendor(spec.provider, spec.vendor_row)
-    protocol = load_protocol(vendor.protocol, spec.api or vendor.default_api)
-    return "reasoning_effort" in protocol.settings and "reasoning_effort" not in vendor.unsupported
