@@ -1,14 +1,13 @@
 """The lane for any model that answers over a WebSocket, such as OpenAI Realtime and Gemini Live."""
 
 import asyncio
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import takewhile
 
 from ..audio.user_speech import read_speech, with_speech_in_place
 from ..conversation import dropped_extras, fit_conversation
 from ..errors import LaneError, lane_error
-from ..events import Adapted, Attempt, End, LaneEvent, Note, Ready, ServedBy, Text, TextWasReasoning, Usage
+from ..events import Adapted, Attempt, Audio, End, LaneEvent, Note, Ready, ServedBy, Usage
 from ..http.client import USER_AGENT
 from ..http.lane import HostedLane
 from ..lane import Conditions, Emit, Launch, now
@@ -17,6 +16,7 @@ from ..protocols.base.realtime import RealtimeProtocol
 from ..redaction import redact_headers, redact_json, redact_url
 from ..request import Message, Request, Settings
 from ..spec import LaneSpec
+from ..steps import reply_as_message
 from .efforts import VoiceEfforts
 from .session import Conversation, TurnRequest
 
@@ -40,8 +40,10 @@ class RealtimeLane(HostedLane):
         return VoiceEfforts(self._spec.model, self._open().protocol.efforts)
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        client = self._open()
-        _reject_other_files(request)
+        client, timeout_s = self._open(), self._conditions.timeout
+        if file := next((each for each in request.files if each.kind != "audio"), None):
+            message = f"This lane takes speech and text, not {file.kind} files such as {file.name}."
+            raise lane_error(message, "Race it without the file.", code="unsupported_attachment")
         asked, call_id = with_speech_in_place(request), request.call.id if request.call else object()
         fitted, notes = fit_conversation(asked, client.protocol.extras)
         conversation = self._calls[call_id] = await self._conversation_for(request, call_id)
@@ -56,19 +58,35 @@ class RealtimeLane(HostedLane):
         emit = redactor.wrap(emit)
         with redactor.on_failures():
             prepared = self._warm and await self._prepare_early(conversation, turn, emit)
-        describe = partial(self._ready, conversation.protocol, asked, private)
-        emit(now(), ready := describe())
+        emit(now(), ready := self._ready(conversation.protocol, asked, private))
         effort_note = "" if "reasoning_effort" in ready.dropped else self._efforts.fit(asked)[1]
         for note in filter(None, (*notes, effort_note, *client.transport.notes)):
             emit(now(), Note(note))
 
-        async def launch() -> None:
-            with redactor.on_failures():
-                answer = await self._answer(conversation, turn, prepared, describe, emit)
-            if not answer.goes_on:
+        async def attempt() -> None:
+            nonlocal prepared
+            try:
+                await self._rate_limiter.wait(request.max_tokens, emit)
+                emit(now(), Attempt())
+                while not (prepared or await self._prepare_turn(conversation, turn, timeout_s, emit)):
+                    ready = self._ready(conversation.protocol, asked, private)
+                    emit(now(), Adapted(ready.request, ready.dropped))
+                    emit(now(), Attempt())
+                said, goes_on = await _answer(conversation, fitted, emit)
+            except BaseException:
+                # Closing the connection also stops the server from generating, and charging for it.
+                await conversation.close()
+                prepared = False
+                raise
+            if not goes_on:
                 self._calls.pop(call_id, None)
-                said = Message("assistant", "".join(answer.chunks))
                 await self._set_idle(conversation, (request.settings, (*request.messages, said)))
+
+        async def launch() -> None:
+            # On a new socket there would be no reply to cut into.
+            cuts_in = request.call and request.call.barges_in
+            with redactor.on_failures():
+                await with_retries(attempt, 0 if cuts_in else self._conditions.retries, emit)
 
         return launch
 
@@ -143,74 +161,22 @@ class RealtimeLane(HostedLane):
         dropped += dropped_extras(request, protocol.extras)
         return Ready(request=shown, dropped=tuple(dropped), speaks=self._spec.speaks)
 
-    async def _answer(
-        self,
-        conversation: Conversation,
-        turn: TurnRequest,
-        prepared: bool,
-        describe: Callable[[], Ready],
-        emit: Emit,
-    ) -> "_Answer":
-        request = turn.request
-        answer = _Answer(emit)
 
-        async def attempt() -> None:
-            nonlocal prepared
-            try:
-                await self._rate_limiter.wait(request.max_tokens, emit)
-                emit(now(), Attempt())
-                timeout_s = self._conditions.timeout
-                if not (prepared or await self._prepare_turn(conversation, turn, timeout_s, emit)):
-                    emit(now(), Adapted(describe().request, describe().dropped))
-                    emit(now(), Attempt())
-                    await self._prepare_turn(conversation, turn, timeout_s, emit)
-                if model := conversation.protocol.served_model:
-                    emit(now(), ServedBy(model))
-                answer.goes_on = await conversation.take_turn(request, answer.relay)
-            except BaseException:
-                # Closing the connection also stops the server from generating, and charging for it.
-                await conversation.close()
-                prepared = False
-                raise
+async def _answer(conversation: Conversation, request: Request, emit: Emit) -> tuple[Message, bool]:
+    """Takes the turn. Returns what the lane said, and whether the call goes on."""
+    kept: list[tuple[float, LaneEvent]] = []
 
-        # On a new socket there would be no reply to cut into.
-        cuts_in = request.call and request.call.barges_in
-        await with_retries(attempt, 0 if cuts_in else self._conditions.retries, emit)
-        if not conversation.protocol.reports_cap:
-            answer.mark_if_capped(request.max_tokens)
-        return answer
+    def relay(at: float, event: LaneEvent) -> None:
+        if type(event) is not Audio:
+            kept.append((at, event))
+        emit(at, event)
 
-
-class _Answer:
-    """Passes a turn's events on, and keeps what the lane needs once the turn is over."""
-
-    def __init__(self, emit: Emit) -> None:
-        self.chunks: list[str] = []
-        self.goes_on = False
-        self._emit = emit
-        self._stopped_at: float | None = None
-        self._output_tokens = 0
-
-    def relay(self, at: float, event: LaneEvent) -> None:
-        match event:
-            case Text():
-                self.chunks.append(event.text)
-            case TextWasReasoning():
-                self.chunks.clear()
-            case End():
-                self._stopped_at = at if event.reason == "stop" else None
-            case Usage():
-                self._output_tokens = event.output_tokens or self._output_tokens
-        self._emit(at, event)
-
-    def mark_if_capped(self, cap: int) -> None:
-        # The count can come long after the end marker, whose time still holds.
-        if self._stopped_at is not None and self._output_tokens >= cap:
-            self._emit(self._stopped_at, End("length"))
-
-
-def _reject_other_files(request: Request) -> None:
-    for file in request.files:
-        if file.kind != "audio":
-            message = f"This lane takes speech and text, not {file.kind} files such as {file.name}."
-            raise lane_error(message, "Race it without the file.", code="unsupported_attachment")
+    if model := conversation.protocol.served_model:
+        emit(now(), ServedBy(model))
+    goes_on = await conversation.take_turn(request, relay)
+    # The count can come long after the end marker, whose time still holds.
+    ended_at, end = next((each for each in reversed(kept) if type(each[1]) is End), (0, None))
+    written = max((each.output_tokens or 0 for _, each in kept if type(each) is Usage), default=0)
+    if end == End("stop") and written >= request.max_tokens and not conversation.protocol.reports_cap:
+        emit(ended_at, End("length"))
+    return Message("assistant", reply_as_message(event for _, event in kept).text), goes_on
