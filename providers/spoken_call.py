@@ -248,6 +248,4 @@ class SpokenCall:
 
 
 async def hang_up(lanes: Iterable[Lane]) -> None:
-    for lane in lanes:
-        if isinstance(lane, SpokenCall):
-            await lane.hang_up()
+    await asyncio.gather(*(lane.hang_up() for lane in lanes if isinstance(lane, SpokenCall)))

@@ -1,9 +1,12 @@
 """Tracks what requests cost, so that nothing is sent that could pass the budget."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from ...providers.events import Cost, Event, Reasoning, Responded, Sent, ServedBy, Text, ToolCall, Usage
-from ...providers.request import Request
+from ...providers.request import Message, Request
 from ...providers.spec import LaneSpec
 from ...providers.vendors.prices import cost_usd
 from ..metrics.trace import updated
@@ -13,12 +16,14 @@ from ..plan.cost_estimate import exceeds, worst_cost
 class RequestCost:
     """One request's cost: the provider's own figure, or else its token counts at the lane's price."""
 
-    def __init__(self, spec: LaneSpec, reserved_usd: float = 0) -> None:
+    def __init__(self, spec: LaneSpec, request: Request) -> None:
         self.spec = spec
-        self.begin(reserved_usd)
+        self.begin(request)
 
-    def begin(self, reserved_usd: float = 0) -> None:
-        self.reserved_usd = reserved_usd
+    def begin(self, request: Request) -> None:
+        self.request, self.call = request, (self.spec.name, request.call and request.call.id)
+        self.reserved_usd = self.cut_ins_usd = 0.0
+        """Its own worst case, and that of the turns that will cut into its reply."""
         self.usd: float | None = None
         self.accepted = False
         """It was sent, and the provider did not answer with an error."""
@@ -51,6 +56,14 @@ class RequestCost:
         return None if usd is None else Cost(usd)
 
 
+def _with_cut_ins(request: Request) -> Iterator[Request]:
+    """The request, and each turn that a voice lane sends over its reply, before that turn's round."""
+    yield request
+    for barge in request.call.barge_ins if request.call else ():
+        longest_reply = Message("assistant", "ab " * request.max_tokens)
+        yield (request := replace(request, messages=(*request.messages, longest_reply, barge.message)))
+
+
 class Budget:
     """What a command has spent in all its runs. An open request counts at its worst case."""
 
@@ -59,32 +72,37 @@ class Budget:
         self.spent_usd = self._reserved_usd = 0.0
         # A server may ignore the cap, add a prompt of its own, or name a price that we did not know.
         self._overruns: defaultdict[str, float] = defaultdict(float)
+        self._advances: dict[object, float] = {}
+        """By call, the worst case of turns that may have cut in. It counts as spent until their round."""
 
-    def reserve(self, requests: list[tuple[LaneSpec, Request]]) -> list[RequestCost] | None:
+    def begin_run(self, limit_usd: float | None, spent_usd: float) -> None:
+        self.limit_usd, self.spent_usd, self._advances = limit_usd, max(self.spent_usd, spent_usd), {}
+
+    def reserve(self, *costs: RequestCost) -> bool:
         """Reserves each request's worst case, or nothing if together they could pass the limit."""
         if self.limit_usd is None:
-            return [RequestCost(spec) for spec, _ in requests]
-        costs = [
-            RequestCost(spec, (worst_cost(spec, request) or 0) + self._overruns[spec.name])
-            for spec, request in requests
-        ]
-        worst = sum(cost.reserved_usd for cost in costs)
-        if exceeds(self.spent_usd + self._reserved_usd + worst, self.limit_usd):
-            return None
-        self._reserved_usd += worst
-        return costs
+            return True
+        worst = list(map(self._worst_cases, costs))
+        more_usd = sum(map(sum, worst)) - sum(self._advances.get(cost.call, 0) for cost in costs)
+        if exceeds(self.spent_usd + self._reserved_usd + more_usd, self.limit_usd):
+            return False
+        for cost, (own_usd, *cut_ins) in zip(costs, worst, strict=True):
+            cost.reserved_usd, cost.cut_ins_usd = own_usd, sum(cut_ins)
+            self._reserved_usd += own_usd + cost.cut_ins_usd
+            self.spent_usd -= self._advances.pop(cost.call, 0)
+        return True
 
-    def renew(self, cost: RequestCost, request: Request) -> bool:
-        """Settles one step of a task and reserves the next. False if that could pass the limit."""
-        self.settle(cost)
-        costs = self.reserve([(cost.spec, request)])
-        cost.begin(costs[0].reserved_usd if costs else 0)
-        return costs is not None
+    def _worst_cases(self, cost: RequestCost) -> list[float]:
+        overrun = self._overruns[cost.spec.name]
+        return [(worst_cost(cost.spec, each) or 0) + overrun for each in _with_cut_ins(cost.request)]
 
     def settle(self, cost: RequestCost) -> None:
         """A request that broke off or gave no counts is still billed, so it is taken at its worst."""
         usd = cost.usd if cost.usd is not None else cost.reserved_usd if cost.accepted else 0
-        self._reserved_usd -= cost.reserved_usd
+        self._reserved_usd -= cost.reserved_usd + cost.cut_ins_usd
         self.spent_usd += usd
+        if cost.accepted and cost.cut_ins_usd:
+            self._advances[cost.call] = cost.cut_ins_usd
+            self.spent_usd += cost.cut_ins_usd
         if self.limit_usd is not None:
             self._overruns[cost.spec.name] += max(usd - cost.reserved_usd, 0)

@@ -21,7 +21,21 @@ _MOST_FAILURES_IN_A_ROW = 16
 _LONGEST_REASON = 600
 
 
-def _read(trace: Trace, usd: float | None) -> Judged:
+async def _ask(lane: Lane, cost: RequestCost) -> Judged:
+    trace = Trace()
+
+    def emit(at: float, event: LaneEvent) -> None:
+        cost.observe(event)
+        trace.apply(at, event)
+
+    try:
+        await (await lane.prepare(cost.request, emit))()
+    except Exception as error:
+        emit(now(), failure_from(error))
+    if priced := cost.priced():
+        emit(now(), priced)
+    trace.apply(now(), LaneFinished())
+    usd = cost.usd
     if trace.failure:
         return Judged(None, trace.failure.full_message, usd)
     try:
@@ -59,43 +73,24 @@ class Judging:
         (lane,) = await self._pool.lanes_for([self._plan.judge], self._plan.conditions)
         await lane.load(lambda *_: None)
         answers, budget = iter(self._plan.answers), self._budget
-        left = await asyncio.gather(*(self._judge_each(lane, answers) for _ in range(self._at_once)))
+        at_once = 1 if self._plan.judge.local else _AT_ONCE
+        left = await asyncio.gather(*(self._judge_each(lane, answers) for _ in range(at_once)))
         # Several requests at their worst may not fit the budget, where one at a time would.
         if await self._judge_each(lane, chain(filter(None, left), answers)):
             cause = f"Judging stopped at {dollars(budget.spent_usd)}, since more could exceed the budget."
             self._record(0, None, now(), Stopped(cause))
-
-    @property
-    def _at_once(self) -> int:
-        return 1 if self._plan.judge.local else _AT_ONCE
 
     async def _judge_each(self, lane: Lane, answers: Iterator[ToJudge]) -> ToJudge | None:
         """Returns the answer that the budget had no room for, if that is why it stopped."""
         for answer in answers:
             if self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
                 break
-            if not (costs := self._budget.reserve([(self._plan.judge, answer.request)])):
+            if not self._budget.reserve(cost := RequestCost(self._plan.judge, answer.request)):
                 return answer
             try:
-                judged = await self._ask(lane, answer, costs[0])
+                judged = await _ask(lane, cost)
             finally:
-                self._budget.settle(costs[0])
+                self._budget.settle(cost)
             self._failures_in_a_row = self._failures_in_a_row + 1 if judged.passed is None else 0
             self._record(answer.round, answer.lane, now(), judged)
         return None
-
-    async def _ask(self, lane: Lane, answer: ToJudge, cost: RequestCost) -> Judged:
-        trace = Trace()
-
-        def emit(at: float, event: LaneEvent) -> None:
-            cost.observe(event)
-            trace.apply(at, event)
-
-        try:
-            await (await lane.prepare(answer.request, emit))()
-        except Exception as error:
-            emit(now(), failure_from(error))
-        if priced := cost.priced():
-            emit(now(), priced)
-        trace.apply(now(), LaneFinished())
-        return _read(trace, cost.usd)

@@ -13,8 +13,9 @@ from ..records import StepBegan, StepEnded, Stopped, record_decoder
 from ..runs.load_run import LoadRun
 from ..runs.run_file import new_header
 from .budget import Budget
+from .exchange import RecordEvent
 from .lane_pool import LanePool
-from .load_traffic import RecordEvent, StepAssignment, StepTotals, Traffic
+from .load_traffic import StepAssignment, StepTotals, Traffic
 from .recorder import Recorder
 
 

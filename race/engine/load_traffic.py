@@ -13,27 +13,23 @@ from typing import NamedTuple
 
 from ...common.limits import MAX_IN_FLIGHT
 from ...providers.errors import failure_from
-from ...providers.events import Adapted, Failure, LaneEvent, Ready
+from ...providers.events import Failure
 from ...providers.lane import Lane, now
 from ...providers.spoken_call import hang_up
+from ..plan.case import Messages
 from ..plan.cost_estimate import worst_cost
 from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan, fewest_tokens
-from ..records import LaneFinished, RequestDue, RunEvent
+from ..records import RequestDue
 from .budget import Budget
+from .exchange import MOST_TIMEOUTS, Exchange, RecordEvent, failure_of
 from .loop_lag import LoopLagMonitor
-from .rounds import MOST_TIMEOUTS, failure_of
-from .script import Script
-from .stored_request import as_stored
-from .task import OUT_OF_BUDGET, Task, TaskEvent
+from .task import OUT_OF_BUDGET
 
 _STARTS_AT_ONCE = 2
 _LONGEST_STAGGER_S = 0.25
 _BURST = 32
 _MOST_OVERTIME_S = 1.0
-
-RecordEvent = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
-"""Takes a request's number, its lane, the moment and the event."""
 
 
 class StepAssignment(NamedTuple):
@@ -163,7 +159,7 @@ class Traffic:
     async def _keep_one_open(self, lane: int, conversations: Iterator[range]) -> None:
         over = asyncio.Semaphore(0)
         for turns in conversations:
-            if not self._begin(lane, turns, now(), Script(), over.release):
+            if not self._begin(lane, turns, now(), [], over.release):
                 return
             await over.acquire()
 
@@ -174,10 +170,8 @@ class Traffic:
         """
         assignment, due_s, overdue, room = self._assignment, 0.0, 0, asyncio.Semaphore(MAX_IN_FLIGHT)
         # Every lane and worker draws the same schedule, and a worker keeps to its own part of it.
-        rng, even = (
-            random.Random(f"{self._plan.seed}/arrivals/{assignment.step}"),
-            self._shape.arrivals == "even",
-        )
+        rng = random.Random(f"{self._plan.seed}/arrivals/{assignment.step}")
+        even = self._shape.arrivals == "even"
         for position, turns in enumerate(self._conversations(rate)):
             if position % assignment.workers == assignment.worker:
                 if not self._may_send(lane, due_s):
@@ -186,7 +180,7 @@ class Traffic:
                 if (wait_s := self._began + due_s - now()) > 0 or (overdue := overdue + 1) % _BURST == 0:
                     await asyncio.sleep(wait_s)
                 await room.acquire()
-                if not self._begin(lane, turns, self._began + due_s, Script(), room.release):
+                if not self._begin(lane, turns, self._began + due_s, [], room.release):
                     return
             due_s = turns.stop / rate if even else due_s + sum(rng.expovariate(rate) for _ in turns)
 
@@ -201,61 +195,46 @@ class Traffic:
                     await asyncio.sleep(0)
 
     def _begin(
-        self, lane: int, turns: range, due: float, script: Script, on_over: Callable[[], None]
+        self, lane: int, turns: range, due: float, replies: list[Messages], on_over: Callable[[], None]
     ) -> bool:
         """Starts the first of a conversation's turns, if time and budget allow. Each turn starts the next."""
-        if not self._may_send(lane, due - self._began):
+        assignment, budget = self._assignment, self._budget
+        number = assignment.first_number + turns[0]
+        exchange = Exchange(self._plan, number, lane, replies, self._record, assignment.length)
+        # A turn that cuts in was sent ahead of its time, so all that is left is to record it.
+        was_sent = (call := exchange.request.call) and call.barges_in and not self._cancelled
+        if not (was_sent or self._may_send(lane, due - self._began)):
             return False
-        plan, number, record = self._plan, self._assignment.first_number + turns[0], self._record
-        request = plan.request(lane, number, script.replies, self._assignment.length)
-        needs_reply = plan.needs_reply(number)
-        if not (costs := self._budget.reserve([(plan.lanes[lane], request)])):
+        if not budget.reserve(exchange.cost):
             self._out_of_budget = True
             return False
-        self._last_number, cost = max(self._last_number, number), costs[0]
-
-        def emit(at: float, event: TaskEvent) -> None:
-            cost.observe(event)
-            if type(event) is Ready or type(event) is Adapted:
-                event = as_stored(event, is_example=number == 1)
-            if needs_reply:
-                script.events.append(event)
-            record(number, lane, at, event)
+        self._last_number = max(self._last_number, number)
 
         async def send() -> None:
             await self._stagger()
             async with self._one_at_a_time[lane]:
-                steps = request.in_task and Task(plan.tool_results(number), plan.workload.max_steps, emit)
-                launch = await self._lanes[lane].prepare(request, steps.emit if steps else emit)
-                await launch()
-                if steps:
-                    await steps.carry_on(self._lanes[lane], request, cost, self._budget)
-
-        def finish(task: asyncio.Task[None]) -> None:
-            if failure := failure_of(task):
-                emit(now(), failure)
-                self._out_of_budget |= failure == OUT_OF_BUDGET
-            elif priced := cost.priced():
-                emit(now(), priced)
-            self._timeouts[lane] = self._timeouts[lane] + 1 if failure and failure.status == "timeout" else 0
-            self._budget.settle(cost)
-            record(number, lane, now(), LaneFinished())
-            if needs_reply:
-                script.end_turn()
-            if script.broken or len(turns) == 1 or not self._begin(lane, turns[1:], now(), script, on_over):
-                on_over()
+                await (await exchange.prepare(self._lanes[lane], budget))()
 
         def on_done(task: asyncio.Task[None]) -> None:
             self._open.discard(task)
             try:
-                finish(task)
+                self._finish(lane, exchange, failure_of(task))
+                if not (turns[1:] and all(replies) and self._begin(lane, turns[1:], now(), replies, on_over)):
+                    on_over()
             except Exception as error:  # The loop would only log it, and the sender would wait for ever.
                 self._fail(error)
 
-        case, turn, *_ = plan.position(number)
-        worker = self._assignment.worker_id
-        record(number, lane, due, RequestDue(worker, case, turn, fewest_tokens(request), request.in_task))
+        (case, turn, *_), request = self._plan.position(number), exchange.request
+        opening = RequestDue(assignment.worker_id, case, turn, fewest_tokens(request), request.in_task)
+        self._record(number, lane, due, opening)
         task = asyncio.create_task(send())
         task.add_done_callback(on_done)
         self._open.add(task)
         return True
+
+    def _finish(self, lane: int, exchange: Exchange, failure: Failure | None) -> None:
+        exchange.fail(failure)
+        exchange.settle(self._budget)
+        exchange.finish()
+        self._out_of_budget |= failure == OUT_OF_BUDGET
+        self._timeouts[lane] = self._timeouts[lane] + 1 if failure and failure.status == "timeout" else 0

@@ -7,6 +7,7 @@ reason, it cancels the race, completes the run file and exits.
 import asyncio
 import contextlib
 import gc
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -26,14 +27,15 @@ from .judging import Judging
 from .lane_pool import LanePool
 from .load_steps import LoadTest
 from .recorder import Recorder
-from .rounds import RaceRunner
+from .rounds import Race
 
 # With hundreds of streams open, a collection takes longer than the gap between two chunks. A reply leaves no
 # cycles behind, so garbage is collected between rounds and steps, and seldom reaches this count.
 _OBJECTS_BEFORE_COLLECTING = 100_000
+# Long enough to close a socket politely. A killed worker may take seconds to free its memory.
+_CLOSING_S = 0.3
 
-
-Job = RaceRunner | LoadTest | Judging
+Job = Race | LoadTest | Judging
 
 
 async def _record(job: Job, start: Start | Judge, recorder: Recorder, budget: Budget) -> None:
@@ -89,22 +91,18 @@ async def serve(lines: BinaryIO, recorder: Recorder) -> None:
                 await task
             if command is None:
                 return
-            budget.spent_usd = max(budget.spent_usd, command.spent_usd)
             if isinstance(command, Judge):
-                budget.limit_usd = command.plan.budget
+                budget.begin_run(command.plan.budget, command.spent_usd)
                 job = Judging(command.plan, unwarmed_pool, recorder, budget)
             else:
-                budget.limit_usd = command.plan.workload.budget
-                job = (
-                    LoadTest(command.plan, unwarmed_pool, recorder, budget)
-                    if command.plan.load
-                    else RaceRunner(command, pool, recorder, budget)
-                )
+                budget.begin_run(command.plan.workload.budget, command.spent_usd)
+                kind, own_pool = (LoadTest, unwarmed_pool) if command.plan.load else (Race, pool)
+                job = kind(command.plan, own_pool, recorder, budget)
             task = asyncio.create_task(_record(job, command, recorder, budget))
             task.add_done_callback(stop_if_crashed)
     finally:
         recorder.end()
-        await asyncio.gather(pool.close(), unwarmed_pool.close())
+        await asyncio.wait([asyncio.gather(pool.close(), unwarmed_pool.close())], timeout=_CLOSING_S)
 
 
 def main() -> None:
@@ -116,11 +114,13 @@ def main() -> None:
         # A full collection over the imported modules would delay a timestamp for many milliseconds.
         gc.freeze()
         gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
-        try:
-            with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        with asyncio.Runner(loop_factory=new_event_loop) as runner:
+            try:
                 runner.run(serve(lines, recorder))
-        finally:
-            recorder.close()
+            finally:
+                recorder.close()
+            # An ordinary exit would wait for threads that cannot be cancelled, such as a look-up of a name.
+            os._exit(0)
 
 
 if __name__ == "__main__":

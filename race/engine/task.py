@@ -1,4 +1,4 @@
-"""Carries a task on after its first step: answers the lane's calls, and asks it again until it is done."""
+"""Runs a task: answers the lane's calls, and asks it again until it is done."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ...common.text import excerpt
 from ...providers.errors import LaneError
 from ...providers.events import Carried, End, Failure, LaneEvent, Ready
-from ...providers.lane import Lane, now
-from ...providers.request import CalledTool, Message, Request
+from ...providers.lane import Lane, Launch, now
+from ...providers.request import CalledTool, Message
 from ...providers.steps import reply_as_message
 from ..metrics.checks.json_values import includes
 from ..plan.case import ToolResult
@@ -51,8 +51,10 @@ class Task:
         if type(event) is not Carried and (self._is_first_step or type(event) is not Ready):
             self._emit(at, event)
 
-    async def carry_on(self, lane: Lane, request: Request, cost: RequestCost, budget: Budget) -> None:
-        """`request` has been answered. `cost` is always the open step's."""
+    async def run(self, first_step: Launch, lane: Lane, cost: RequestCost, budget: Budget) -> None:
+        """`cost` is always the open step's."""
+        await first_step()
+        request = cost.request
         if request.settings.forces_call:
             # A call that is forced at every step would never let the task end.
             request = replace(request, settings=replace(request.settings, tool_choice=None))
@@ -70,7 +72,9 @@ class Task:
             entries = [_take_entry(call, self._results) for call in reply.calls]
             results = list(map(_result_of, reply.calls, entries))
             request = replace(request, messages=(*request.messages, reply, *results))
-            if not budget.renew(cost, request):
+            budget.settle(cost)
+            cost.begin(request)
+            if not budget.reserve(cost):
                 raise LaneError(OUT_OF_BUDGET)
             if delay_s := max(each.delay_ms if each else 0 for each in entries) / 1000:
                 await asyncio.sleep(called_at + delay_s - now())

@@ -3,7 +3,11 @@
 import os
 
 import pytest
-from commands import lane, load_json, race_json
+from commands import lane, load_json, race_json, wait_for
+
+from streamrace.race.client import Engine
+from streamrace.race.config.keys import with_keys
+from streamrace.race.config.setup import Setup
 
 CAUSE = "streamrace failed with ZeroDivisionError."
 # It hides the guard's own sitecustomize.py, so it installs the guard as that does.
@@ -14,6 +18,11 @@ if "streamrace.race.engine.main" in sys.orig_argv:
     from streamrace.race.plan.plan import Plan
     build = Plan.request
     Plan.request = lambda plan, lane, n=1, *rest: 1 / 0 if n == {} else build(plan, lane, n, *rest)
+"""
+HANG_LOOK_UPS = """
+import loopback_guard, pathlib, socket, threading
+loopback_guard.install()
+socket.getaddrinfo = lambda *_, **__: (pathlib.Path({!r}).touch(), threading.Event().wait())
 """
 
 
@@ -55,3 +64,15 @@ def test_a_round_that_cannot_be_sent_ends_the_race(server, break_request):
     assert status == 1
     assert told(report)
     assert [result["status"] for result in report["results"]] == ["ok"]
+
+
+def test_a_cancelled_engine_does_not_wait_for_a_name_to_be_looked_up(server, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(HANG_LOOK_UPS.format(str(begun := tmp_path / "begun")))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    by_name = lane(server, "n2").replace("127.0.0.1", "localhost")
+    with Engine() as engine:
+        run = engine.start(with_keys(Setup(), {"lanes": [by_name]}).asking("Go").plan(), save=False)
+        child = engine.warm_up()._child
+        wait_for(begun.exists)
+    assert child.returncode == 0
+    assert run.rounds[0].traces[0].status == "cancelled"
