@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from itertools import compress, count, pairwise
-from operator import is_not
+from itertools import groupby
+from operator import itemgetter
 from os.path import commonprefix
+from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 from rich.color import Color, blend_rgb
@@ -15,11 +16,11 @@ from rich.style import Style
 from .palette import MARK_ROLES, Palette
 
 Line = list[Segment]
+Cell = tuple[str, Style]
 BRAILLE_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 """The bit for each braille dot, by column (left, right) and then by row from the top."""
 EIGHTHS = " ▏▎▍▌▋▊▉"
 """A cell that is filled from the left, by eighths."""
-_REVERSED = Style(reverse=True)
 _SIMULATED = "simulated"
 _NAME_IN_A_SENTENCE = 36
 _WORDS = re.compile(r"[^\W_]+[\W_]*")
@@ -27,14 +28,8 @@ _WHOLE_WORDS = re.compile(r".*[-_/: =]|")
 
 
 @cache
-def _style(colour: str, background: str, bold: bool, italic: bool, underline: bool) -> Style:
-    return Style(
-        color=colour,
-        bgcolor=background,
-        bold=bold or None,
-        italic=italic or None,
-        underline=underline or None,
-    )
+def _style(colour: str, background: str, **effects: Any) -> Style:
+    return Style(color=colour, bgcolor=background, **{name: on for name, on in effects.items() if on})
 
 
 @cache
@@ -56,18 +51,22 @@ class Styles:
         self.line = self(palette.line)
         self.warning = self(palette.warning)
         self.error = self(palette.error)
+        self.accent = self(palette.accent)
+        self.heading = self(palette.accent, bold=True)
 
-    def __call__(
-        self, colour: str, on: str = "", bold: bool = False, italic: bool = False, underline: bool = False
-    ) -> Style:
-        return _style(colour, on or self.palette.background, bold, italic, underline)
+    def __call__(self, colour: str, on: str = "", **effects: bool) -> Style:
+        return _style(colour, on or self.palette.background, **effects)
 
-    def soft(self, colour: str, strength: float = 0.5) -> Style:
-        return self(blend(colour, self.palette.background, strength))
+    def tint(self, colour: str, strength: float) -> str:
+        """The background, with this much of a colour mixed in."""
+        return blend(colour, self.palette.background, strength)
+
+    def soft(self, colour: str, strength: float) -> Style:
+        return self(self.tint(colour, strength))
 
     def solid(self, colour: str) -> Style:
         """A filled block. It uses reverse video, so it stays visible without colour."""
-        return self(colour, bold=True) + _REVERSED
+        return self(colour, bold=True, reverse=True)
 
     def for_status(self, status: str) -> Style:
         return {"fail": self.error, "undecided": self.warning}.get(status, self.text)
@@ -113,7 +112,7 @@ def braille(dots: int) -> str:
     return chr(0x2800 + dots) if dots else " "
 
 
-def width_of(line: Line) -> int:
+def width_of(line: Iterable[Segment]) -> int:
     return sum([len(text) if text.isascii() else cell_len(text) for text, _, _ in line])
 
 
@@ -164,8 +163,6 @@ def _keep_difference(name: str, width: int, rivals: list[str]) -> str:
     )
 
 
-def merge_cells(characters: list[str], cell_styles: list[Style]) -> Line:
+def merge_cells(cells: Iterable[Cell]) -> Line:
     """Joins neighbouring cells that have the same style into segments."""
-    starts = compress(count(), map(is_not, cell_styles, [None, *cell_styles]))
-    spans = pairwise([*starts, len(characters)])
-    return [Segment("".join(characters[start:end]), cell_styles[start]) for start, end in spans]
+    return [Segment("".join(map(itemgetter(0), run)), style) for style, run in groupby(cells, itemgetter(1))]

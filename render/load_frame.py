@@ -15,7 +15,6 @@ from ..race.results.tables import KNEE, LIMITED, steps_table
 from ..race.results.verdict import verdict_of
 from ..race.runs.load_run import LoadRun
 from .charts.load import load_charts
-from .charts.plot import chart_panel, draw_plot
 from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, Slot, assemble, split
 from .lines import Line, Styles
 from .panels.border import bordered, too_small
@@ -30,14 +29,14 @@ _GROWN_CHART_ROWS, _MOST_GROWN_ROWS = 14, 130
 
 
 def _header(styles: Styles, run: LoadRun, at: float, width: int, badges: list[str]) -> list[Line]:
-    palette, simulated = styles.palette, any(lane.simulated for lane in run.header.lanes)
+    simulated = any(lane.simulated for lane in run.header.lanes)
     status = status_line(styles, run, simulated, badges, [], at - run.steps[0].began_at if run.steps else 0)
     top = title_row(styles, "streamrace load", workload_of(run) or only_question(run), [], status, width)
     share, progress = progress_of(run, at)
     # Reserve room for the progress text to grow, so that the end of the bar does not move.
     cells = max(width - max(len(progress), 52 if run.running else 0) - 4, 8)
     done = round(cells * share)
-    bar = [Segment("━" * done, styles(palette.accent)), Segment("━" * (cells - done), styles.line)]
+    bar = [Segment("━" * done, styles.accent), Segment("━" * (cells - done), styles.line)]
     return [top, styles.spread([styles.space(1), *bar], [Segment(f"{progress} ", styles.muted)], width)]
 
 
@@ -118,12 +117,10 @@ def load_panels(
     }
     columns, rows = min(width // _CHART_MIN[0], 2), min(max(room // _CHART_MIN[1], 1), 2)
     boxes = [Box(x, y, w, h) for y, h in split(len(top), room, rows) for x, w in split(0, width, columns)]
-    offered = load_charts(run)
+    charts = load_charts(run, at)
     for number, box in enumerate(boxes):
-        title, unit, plot = offered[(first_chart + number) % len(offered)]
-        body = draw_plot(styles, plot(run, at, box.width - 4), box.width - 4, box.height - 2)
-        layout[Slot("chart", number)] = box
-        panels[Slot("chart", number)] = chart_panel(styles, title, unit, body, box.width)
+        layout[slot := Slot("chart", number)] = box
+        panels[slot] = charts[(first_chart + number) % len(charts)].draw(styles, box.width, box.height)
     return layout, panels
 
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Literal
 
+from rich.segment import Segment
+from rich.style import Style
+
 from ..common.text import lane_letter, one_line
 from ..providers.resolve.display_names import screen_names
 from ..providers.spec import LaneSpec
@@ -85,6 +88,8 @@ class LaneView:
     """The index in the run's lanes, which may differ from the screen position."""
     letter: str
     colour: str
+    style: Style
+    bold: Style
     name: str
     trace: Trace
     began: float
@@ -116,7 +121,6 @@ class View:
     lanes: list[LaneView]
     metric: Metric
     prompt: str
-    question: Question
     simulated: bool
     results: Results
     """Over the rounds that have ended if there are several, else in the current one."""
@@ -203,8 +207,17 @@ class View:
         """Each lane's place on the screen, in the run's order."""
         return [self.lanes.index(lane) for lane in self.by_index]
 
+    def page(self, room: int) -> list[LaneView]:
+        """The lanes that share a page of this many with the selected one."""
+        first = (self.options.selected or 0) // room * room
+        return self.lanes[first : first + room]
+
     def name_of(self, lane: LaneView, width: int) -> str:
         return shorten_name(lane.name, width, self.names)
+
+    def title_of(self, lane: LaneView, width: int) -> Segment:
+        """Its letter, and its name in this width."""
+        return Segment(f"{lane.letter} {self.name_of(lane, width)}", lane.bold)
 
     @property
     def planned_rounds(self) -> int:
@@ -273,7 +286,6 @@ def view_of(
         lanes=[],
         metric=metric,
         prompt=question_in(run, round_) if run and mode.words else "",
-        question=round_.question if round_ and mode.words else _NOT_ASKED,
         simulated=any(spec.simulated for spec in specs),
         results=results,
         countdown=round_.starts_at - at if round_ and counting_down and round_.starts_at else None,
@@ -290,7 +302,9 @@ def view_of(
         lane = LaneView(
             index=index,
             letter=lane_letter(position),
-            colour=options.palette.lane(position),
+            colour=(colour := options.palette.lane(position)),
+            style=view.styles(colour),
+            bold=view.styles(colour, bold=True),
             name=names[index],
             trace=trace,
             began=began,

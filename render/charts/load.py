@@ -5,15 +5,13 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from ...providers.lane import parsing_delay_s
-from ...race.figures.definitions import CURVES
 from ...race.results.plot import Axis, Plot, Series
-from ...race.results.plots import latency_by_throughput, length_plot
+from ...race.results.plots import latency_by_throughput
 from ...race.runs.load_run import TICK_S, LoadRun
 from .axes import time_span
+from .chart import Chart, length_charts
 from .plot import plot_columns
 
-LoadChart = Callable[[LoadRun, float, int], Plot]
-"""Takes the run, the moment and the width that it will be drawn at."""
 _Sampler = Callable[[int, range], float | None]
 """Returns a lane's value over a range of ticks."""
 _SMOOTH_S = 2.0
@@ -65,16 +63,11 @@ def _open_requests(run: LoadRun, at: float, width: int) -> Plot:
     return _over_time(run, at, width, lambda lane, window: counts[lane][window[-1]])
 
 
-def load_charts(run: LoadRun) -> list[tuple[str, str, LoadChart]]:
-    """Each chart's title, unit and plot."""
-    curves = CURVES if run.header.workload.lengths else ()
+def load_charts(run: LoadRun, at: float) -> list[Chart]:
     return [
-        *(
-            (f"{each.heading} by length", "", lambda run, *_, each=each: length_plot(run, each))
-            for each in curves
-        ),
-        ("throughput", "tok/s", _throughput),
-        ("total time by requests served", "", lambda run, *_: latency_by_throughput(run)),
-        ("mean first token", "", _first_token),
-        ("open requests", "", _open_requests),
+        *length_charts(run),
+        Chart("throughput", lambda width, _: _throughput(run, at, width), "tok/s"),
+        Chart("total time by requests served", lambda *_: latency_by_throughput(run)),
+        Chart("mean first token", lambda width, _: _first_token(run, at, width)),
+        Chart("open requests", lambda width, _: _open_requests(run, at, width)),
     ]

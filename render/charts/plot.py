@@ -12,14 +12,13 @@ from rich.style import Style
 from ...common.text import lane_letter
 from ...race.results.plot import Axis, Plot
 from ...race.results.tables import KNEE
-from ..lines import BRAILLE_DOTS, Line, Styles, braille, merge_cells, shorten
-from ..panels.border import bordered, label_space
+from ..lines import BRAILLE_DOTS, Cell, Line, Styles, braille, merge_cells
 from .axes import headroom, label_for, place_labels, round_step, ticks
 
 GUTTER = 7
 POINT = "●"
 AxisLabels = list[tuple[int, str]]
-_Cell = tuple[int, int]
+_Spot = tuple[int, int]
 """A row, counted from the bottom, and a column."""
 _ARMS = {(0, -1): 1, (0, 1): 2, (1, 0): 4, (-1, 0): 8}
 _GLYPHS = "•╴╶─╵╯╰┴╷╮╭┬│┤├┼"
@@ -74,7 +73,7 @@ def _y_axis(values: list[float], rows: int, axis: Axis) -> tuple[float, float, i
 
 
 @lru_cache(maxsize=1024)
-def _offsets(rise: int, run: int) -> list[_Cell]:
+def _offsets(rise: int, run: int) -> list[_Spot]:
     found, row, column = [], 0, 0
     while (row, column) != (rise, run):
         risen = (abs(row) + 0.5) / abs(rise) if rise else math.inf
@@ -86,40 +85,39 @@ def _offsets(rise: int, run: int) -> list[_Cell]:
     return found
 
 
-def _path(start: _Cell, end: _Cell) -> list[_Cell]:
-    """The cells after `start` on the way to `end`, each beside the one before."""
-    row, column = start
-    return [(row + rise, column + run) for rise, run in _offsets(end[0] - row, end[1] - column)]
+def _path(corners: list[_Spot]) -> list[_Spot]:
+    """The way through these cells, each step beside the one before."""
+    path = corners[:1]
+    for (row, column), end in pairwise(corners):
+        path += [(row + rise, column + run) for rise, run in _offsets(end[0] - row, end[1] - column)]
+    return path
 
 
-def _arms(cells: list[_Cell]) -> dict[_Cell, int]:
+def _arms(cells: list[_Spot]) -> dict[_Spot, int]:
     """The sides by which a line through these cells enters or leaves each cell on its way."""
-    arms = dict.fromkeys(cells[:1], 0)
-    for here in cells[:1]:
-        for end in cells[1:]:
-            for there in _path(here, end):
-                rise, run = there[0] - here[0], there[1] - here[1]
-                arms[here] |= _ARMS[rise, run]
-                arms[there], here = arms.get(there, 0) | _ARMS[-rise, -run], there
+    arms = dict.fromkeys(path := _path(cells), 0)
+    for here, there in pairwise(path):
+        rise, run = there[0] - here[0], there[1] - here[1]
+        arms[here] |= _ARMS[rise, run]
+        arms[there] |= _ARMS[-rise, -run]
     return arms
 
 
-def _dots(heights: list[tuple[int, float]], rows: int) -> dict[_Cell, int]:
+def _dots(heights: list[tuple[int, float]], rows: int) -> dict[_Spot, int]:
     """An unbroken line of braille dots through these columns and heights, which are in rows."""
-    dots: defaultdict[_Cell, int] = defaultdict(int)
+    dots: defaultdict[_Spot, int] = defaultdict(int)
     points = [(min(max(round(height * 4) + 1, 0), rows * 4 - 1), column * 2) for column, height in heights]
-    for start, end in pairwise(points):
-        for y, x in (start, *_path(start, end)):
-            dots[y // 4, x // 2] |= BRAILLE_DOTS[x % 2][3 - y % 4]
+    for y, x in _path(points) if len(points) > 1 else ():
+        dots[y // 4, x // 2] |= BRAILLE_DOTS[x % 2][3 - y % 4]
     return dots
 
 
-def _letter_cells(ends: list[tuple[float, _Cell]], rows: int, columns: int) -> list[_Cell]:
+def _letter_spots(ends: list[tuple[float, _Spot]], rows: int, columns: int) -> list[_Spot]:
     """A cell for each line's letter, beside its end. Where letters meet, they stack in the lines' order."""
     by_column: defaultdict[int, list[int]] = defaultdict(list)
     for number in sorted(range(len(ends)), key=lambda number: (ends[number][0], -number)):
         by_column[ends[number][1][1]].append(number)
-    found: dict[int, _Cell] = {}
+    found: dict[int, _Spot] = {}
     for column, numbers in by_column.items():
         below = -1
         for done, number in enumerate(numbers):
@@ -136,9 +134,9 @@ def draw_plot(
     axis = x_axis(styles, x_labels, width, GUTTER, draw_line=height >= 9)
     rows, columns = height - len(axis), width - GUTTER
     bottom, step, apart = _y_axis([y for line in plot.series for _, y in line.points], rows, plot.y)
-    drawn: dict[_Cell, tuple[int, Style]] = {}
-    symbols: dict[_Cell, tuple[str, Style]] = {}
-    ends: list[tuple[float, _Cell]] = []
+    drawn: dict[_Spot, tuple[int, Style]] = {}
+    symbols: dict[_Spot, Cell] = {}
+    ends: list[tuple[float, _Spot]] = []
     shown = [(positions[line.lane] if positions else line.lane, line) for line in plot.series if line.points]
     for number, (position, line) in enumerate(shown):
         style = styles(styles.palette.lane(position))
@@ -153,15 +151,13 @@ def draw_plot(
             if symbols.get(cell, POINT)[0] == POINT:
                 symbols[cell] = KNEE if point == line.ringed else POINT, style
         ends.append((line.points[-1][1], cells[-1]))
-    for (position, _), cell in zip(shown, _letter_cells(ends, rows, columns), strict=True):
+    for (position, _), cell in zip(shown, _letter_spots(ends, rows, columns), strict=True):
         symbols[cell] = lane_letter(position)[-1], styles(styles.palette.lane(position), bold=True)
-    characters = [[" "] * columns for _ in range(rows)]
-    cell_styles = [[styles.text] * columns for _ in range(rows)]
-    glyphs = {
-        cell: (braille(bits) if plot.fine else _GLYPHS[bits], style) for cell, (bits, style) in drawn.items()
-    }
-    for (row, column), (glyph, style) in (glyphs | symbols).items():
-        characters[row][column], cell_styles[row][column] = glyph, style
+    grid = [[(" ", styles.text)] * columns for _ in range(rows)]
+    for (row, column), (bits, style) in drawn.items():
+        grid[row][column] = braille(bits) if plot.fine else _GLYPHS[bits], style
+    for (row, column), symbol in symbols.items():
+        grid[row][column] = symbol
     marked = range(rows - 1, -1, -apart) if _hangs_from_top(plot.y) else range(0, rows, apart)
     top = 1 if plot.y.unit == "share" else math.inf
     labels = {
@@ -173,25 +169,7 @@ def draw_plot(
         [
             Segment(labels.get(row, "").rjust(GUTTER - 1), styles.faint),
             Segment("┤" if row in labels else "│", styles.line),
-            *merge_cells(characters[row], cell_styles[row]),
+            *merge_cells(grid[row]),
         ]
         for row in reversed(range(rows))
     ] + axis
-
-
-def chart_panel(
-    styles: Styles,
-    title: str,
-    unit: str,
-    body: list[Line],
-    width: int,
-    corner: str = "",
-    focused: bool = False,
-) -> list[Line]:
-    """A chart in its border. `corner` goes at the top right if there is room for it."""
-    heading = Segment(shorten(title, width - 5 - len(unit)), styles.text)
-    left = [heading, Segment(f" {unit}" if unit else "", styles.muted)]
-    fits = corner and len(title + unit + corner) < label_space(width)
-    return bordered(
-        styles, body, width, (left, [Segment(corner, styles.faint)] if fits else []), heavy=focused
-    )

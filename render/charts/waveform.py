@@ -8,7 +8,7 @@ from rich.segment import Segment
 
 from ...providers.audio.pcm import LEVEL_S
 from ...providers.audio.playout import Speech
-from ..lines import BRAILLE_DOTS, Line, blend, braille, merge_cells
+from ..lines import BRAILLE_DOTS, Cell, Line, braille, merge_cells
 from ..view import LaneView, View
 from .axes import headroom
 
@@ -62,17 +62,17 @@ def draw_waveform(view: View, lane: LaneView, width: int, height: int) -> list[L
     playhead = (
         None if lane.playhead is None else min(int((lane.playhead - speech.first_at) / step), filled - 1)
     )
-    stall_background = blend(styles.palette.warning, styles.palette.background, 0.14)
-    columns, cell_styles, marks, mark_styles = [], [], [], []
+    columns: list[list[Cell]] = []
     for cell in range(filled):
         start, end = speech.first_at + cell * step, speech.first_at + (cell + 1) * step
         stalled = is_stalled(view, lane, start, end)
         colour = styles.palette.text if cell == playhead else lane.colour
         if playhead is not None and cell > playhead:
-            colour = blend(colour, styles.palette.background, 0.42)
-        columns.append(wave_column(partial(reply_loudness, speech), start, end, rows))
-        cell_styles.append(styles(colour, on=stall_background if stalled else ""))
-        marks.append("●" if cell == playhead else "╌" if stalled else "─")
-        mark_styles.append(styles(styles.palette.warning, on=stall_background) if stalled else styles(colour))
-    wave = [merge_cells([column[row] for column in columns], cell_styles) for row in range(rows)]
-    return [*wave, [*merge_cells(marks, mark_styles), Segment("─" * (width - filled), styles.line)]]
+            colour = styles.tint(colour, 0.42)
+        ground = styles.tint(styles.palette.warning, 0.14) if stalled else ""
+        wave, style = wave_column(partial(reply_loudness, speech), start, end, rows), styles(colour, ground)
+        mark = "●" if cell == playhead else "╌" if stalled else "─"
+        under = mark, styles(styles.palette.warning, ground) if stalled else style
+        columns.append([*((dots, style) for dots in wave), under])
+    *waves, track = (merge_cells(column[row] for column in columns) for row in range(height))
+    return [*waves, [*track, Segment("─" * (width - filled), styles.line)]]

@@ -94,8 +94,8 @@ def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Lin
         beside = needed + 2 + _CAPTION_WIDTH <= room
         if (len(rows) if beside else len(rows) + 1) > height or needed > room:
             continue
-        digits: list[Line] = [[Segment(row, styles(lane.colour))] for row in rows]
-        unit = Segment(readout.unit, styles(lane.colour, bold=True))
+        digits: list[Line] = [[Segment(row, lane.style)] for row in rows]
+        unit = Segment(readout.unit, lane.bold)
         if not beside:
             caption = [unit, Segment(f" {readout.label}", styles.muted)]
             if len(rows[0]) + 1 + len(readout.unit) <= width:

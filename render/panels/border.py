@@ -30,7 +30,7 @@ def bordered(
     thumb: Container[int] = (),
 ) -> list[Line]:
     """Draws a border around `body`, which must be `width - 4` wide. `thumb` is the scroll bar's rows."""
-    style = style or (styles(styles.palette.accent) if heavy else styles.line)
+    style = style or (styles.accent if heavy else styles.line)
     top_left, top_right, bottom_left, bottom_right, horizontal, vertical = _HEAVY if heavy else _ROUNDED
 
     def edge(start: str, labels: Labels, end: str) -> Line:

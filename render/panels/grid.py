@@ -54,11 +54,11 @@ def _marks(view: View, round_: Round | None, lanes: list[LaneView]) -> list[Segm
     for lane in lanes:
         trace, place = round_.traces[lane.index], places.get(lane.index)
         if trace.status is None:
-            marks.append(Segment("▸", styles(lane.colour)))
+            marks.append(Segment("▸", lane.style))
         elif (mark := trace.mark) and (not place or trace.passed is not None):
             marks.append(Segment(SIGNS[mark], styles.for_mark(mark)))
         elif place == 1:
-            marks.append(Segment("1", styles(lane.colour, bold=True)))
+            marks.append(Segment("1", lane.bold))
         else:
             marks.append(Segment(str(place) if place and place < 10 else "–", styles.faint))
     return marks
@@ -77,9 +77,8 @@ def _key(view: View, used: set[str], width: int) -> Line:
 def draw_grid(view: View, width: int, height: int, focused: bool = False) -> list[Line]:
     styles, (numbers, cell), inner, room = view.styles, _window(view, width), width - 4, height - 2
     rounds = view.run.timed_rounds[numbers.start - 1 : numbers.stop - 1] if view.run else []
-    first = (view.options.selected or 0) // room * room
-    lanes, used = view.lanes[first : first + room], set[str]()
-    rows: list[Line] = [[Segment(lane.letter.ljust(_LEFT), styles(lane.colour, bold=True))] for lane in lanes]
+    lanes, used = view.page(room), set[str]()
+    rows: list[Line] = [[Segment(lane.letter.ljust(_LEFT), lane.bold)] for lane in lanes]
     for offset, number in enumerate(numbers):
         marks = _marks(view, rounds[offset] if offset < len(rounds) else None, lanes)
         for row, (mark, style, _) in zip(rows, marks, strict=True):
@@ -94,7 +93,8 @@ def draw_grid(view: View, width: int, height: int, focused: bool = False) -> lis
     has_cases = view.run and view.run.header.cases
     title = "places by round" if not view.results.checked else "cases" if has_cases else "checks by round"
     top = [Segment(title, styles.text)]
-    case = view.question.case if has_cases and view.options.round else ""
+    chosen = view.round if has_cases and view.options.round and view.mode.words else None
+    case = chosen.question.case if chosen else ""
     named = [Segment(shorten(one_line(case), label_space(width) - width_of(top)), styles.strong)]
     labels = (top, named if case and not case.isdigit() else []), (_key(view, used, inner), [])
     return bordered(styles, styles.block(rows, inner, room), width, *labels, heavy=focused)

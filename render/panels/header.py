@@ -30,7 +30,7 @@ def status_line(
 
 def title_row(styles: Styles, title: str, prompt: str, files: list[str], status: Line, width: int) -> Line:
     """The top row of a race or a load test. The prompt is shortened to leave room for the rest."""
-    left = [Segment(f" {title}  ", styles(styles.palette.accent, bold=True))]
+    left = [Segment(f" {title}  ", styles.heading)]
     room = width - width_of(left) - width_of(status) - 1
     attached = shorten("  + " + ", ".join(map(one_line, files)), room // 2) if files else ""
     question = Segment(shorten(one_line(prompt), room - len(attached)), styles.strong)
@@ -69,7 +69,7 @@ def _stage_header(view: View, width: int, roomy: bool) -> list[Line]:
     # The room does not follow the status cell by cell, or the prompt would wrap anew as the status changed.
     room = width - 4 - (0 if roomy else -(-width_of(status) // 12) * 12)
     question = paragraph(one_line(_title(view), 1000), styles.strong, max(room, 12), max_rows=3) or [[]]
-    mark = Segment(" › ", styles(styles.palette.accent, bold=True))
+    mark = Segment(" › ", styles.heading)
     rows = [[styles.space(3) if number else mark, *row] for number, row in enumerate(question)]
     if roomy:
         return [title_row(styles, "streamrace", "", [], status, width), *rows, []]

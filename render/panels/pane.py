@@ -48,9 +48,9 @@ class Pane:
             body = styles.block(head, inner, len(head)) + text
         else:
             body = styles.centre_block(_figures_alone(view, lane, inner), inner, rows)
-        selected = lane is view.lanes[view.options.selected or 0] and view.options.selected is not None
+        selected = view.lanes.index(lane) == view.options.selected
         heavy = _is_winner(view, lane) or (selected and not view.options.zoomed)
-        style = styles(lane.colour) if heavy else styles.soft(lane.colour, 0.5)
+        style = lane.style if heavy else styles.soft(lane.colour, 0.5)
         behind = bool(self.viewport and self.top != self.viewport.last_top and not lane.trace.status)
         top, bottom = pane_labels(view, lane, width, behind)
         return bordered(styles, body, width, top, bottom, style, heavy, self.thumb)
@@ -59,9 +59,9 @@ class Pane:
         self, view: View, lane: LaneView, width: int, scrolled_to: Place | None, selection: Span | None
     ) -> list[Line]:
         trace, height = lane.trace, len(self.text_rows)
-        if self._transcript is None or self._transcript.trace is not trace:
-            self._transcript = Transcript(trace)
-        if not (blocks := self._transcript.blocks(view, lane)) or not height:
+        if not (self._transcript and self._transcript.is_of(view, lane)):
+            self._transcript = Transcript(view, lane)
+        if not (blocks := self._transcript.blocks(view)) or not height:
             return view.styles.centre_block(_placeholder(view, lane, width)[:height], width, height)
         self.viewport = viewport = Viewport(blocks, Look(width, view.styles, lane.colour), height)
         from_start = view.settled or trace.failure or (trace.status and view.options.show_answer_start)
@@ -118,12 +118,12 @@ def _placeholder(view: View, lane: LaneView, width: int) -> list[Line]:
     styles, trace = view.styles, lane.trace
     if view.run is None:
         return [[Segment("awaiting a prompt" if width >= 17 else "ready", styles.faint)]]
+    if view.subject == "blind":  # Only some lanes are seen to load, to take turns, or to reason.
+        return [[Segment("no answer" if trace.status else "waiting", styles.faint)]]
     if trace.phase == "ready":
         released = view.round is not None and view.round.released_at is not None
         return [[Segment("awaiting its turn" if released else "ready to start", styles.faint)]]
     status = one_line(activity(trace, view.at))
-    if view.subject == "blind" and not trace.status:  # Only a local model is seen to load.
-        return [[Segment("waiting", styles.faint)]]
     if trace.phase != "preparing":
         return [[Segment(status, styles.faint)]]
     cells, progress = min(width - 2, 32), trace.progress
@@ -134,7 +134,7 @@ def _placeholder(view: View, lane: LaneView, width: int) -> list[Line]:
         filled = range(max(head - 6, 0), min(head, cells))
     bar = [
         Segment("━" * filled.start, styles.line),
-        Segment("━" * len(filled), styles(lane.colour)),
+        Segment("━" * len(filled), lane.style),
         Segment("━" * (cells - filled.start - len(filled)), styles.line),
     ]
     return [

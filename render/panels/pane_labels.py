@@ -12,7 +12,6 @@ from ..mode import DASHBOARD
 from ..view import LaneView, View
 from .border import label_space
 from .pane_figures import spilled_numbers
-from .vote import blind_state
 
 
 def pane_labels(view: View, lane: LaneView, width: int, behind: bool) -> tuple[tuple[Line, Line], ...]:
@@ -21,10 +20,8 @@ def pane_labels(view: View, lane: LaneView, width: int, behind: bool) -> tuple[t
     longest = max(cell_len(f"{each.letter} {each.name}") for each in view.lanes)
     widest = max(width_of(_state(view, each)) for each in view.lanes) if view.settled else len("answering")
     state_on_top = longest + widest <= label_space(view.smallest_pane[0]) or not widest
-    room = (
-        (label_space(width) - width_of(state) if state and state_on_top else width - 4) - len(lane.letter) - 1
-    )
-    title = [Segment(f"{lane.letter} {view.name_of(lane, room)}", styles(lane.colour, bold=True))]
+    room = label_space(width) - width_of(state) if state and state_on_top else width - 4
+    title = [view.title_of(lane, room - len(lane.letter) - 1)]
     # Measured against the longest state, so that the label does not move when the state changes.
     label_on_top = cell_len(f"{lane.letter} {lane.name} {lane.label} stalled 10.0 s") <= label_space(width)
     if lane.label and label_on_top:
@@ -41,7 +38,7 @@ def pane_labels(view: View, lane: LaneView, width: int, behind: bool) -> tuple[t
 def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> list[Line]:
     """What the bottom edge says, the most important first."""
     styles, trace, cost = view.styles, lane.trace, METRICS["cost_usd"]
-    notes = [[Segment("✓ your pick", styles(lane.colour, bold=True))]] if lane.picked else []
+    notes = [[Segment("✓ your pick", lane.bold)]] if lane.picked else []
     if trace.passed and view.subject == "round":
         notes.append([Segment(f"{SIGNS['right']} right", styles.for_mark("right"))])
     if behind:
@@ -68,8 +65,7 @@ def _joined(view: View, notes: list[Line], width: int) -> Line:
     line: Line = []
     for note in notes:
         extended = [*line, Segment(" · ", view.styles.faint), *note] if line else note
-        if width_of(extended) <= width:
-            line = extended
+        line = extended if width_of(extended) <= width else line
     return line
 
 
@@ -77,7 +73,9 @@ def _state(view: View, lane: LaneView) -> Line:
     if view.run is None:
         return [Segment("ready", view.styles.faint)]
     if view.subject == "blind":
-        return blind_state(view, lane)
+        if view.finished and not view.picked and (number := view.lanes.index(lane) + 1) < 10:
+            return [view.styles.badge(f"press {number}", lane.colour)]
+        return [] if lane.trace.status else [Segment("writing", view.styles.muted)]
     if view.subject == "round" and not lane.standing.place:
         return _activity(view, lane)
     track_gives_places = view.mode.stage and not view.options.zoomed

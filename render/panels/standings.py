@@ -119,12 +119,12 @@ def standings_lines(view: View, width: int) -> list[Line]:
         lane, tally = view.by_index[standing.lane], standing.cell.tally
         failed, cut = _failed(standing), " cut off" if names >= _ROOM_FOR_CUT and tally.capped else ""
         name = view.name_of(lane, names - len(lane.letter) - 1 - len(failed + cut))
-        label = [Segment(f"{lane.letter} ", styles(lane.colour, bold=True)), Segment(name, styles.text)]
+        label = [Segment(f"{lane.letter} ", lane.bold), Segment(name, styles.text)]
         marks = [Segment(failed, styles.error), Segment(cut, styles.warning)]
         row = [_place(view, standing), *styles.fit([*label, *marks], names)]
         normal = styles.faint if tally.all_failed else styles.text
         for column, entry in zip(columns, figures.entries, strict=True):
-            style = styles(lane.colour, bold=True) if entry.best and decided else normal
+            style = lane.bold if entry.best and decided else normal
             row.append(Segment(entry.text.rjust(column.width), style))
         rows.append(row)
     return rows

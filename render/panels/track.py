@@ -1,6 +1,5 @@
 """The track, on which each lane advances by how much it has answered, or stands at its median."""
 
-from bisect import bisect_right
 from math import ceil
 from typing import NamedTuple
 
@@ -8,15 +7,12 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from ...common.text import counted, one_line
-from ...race.metrics.definitions import same_length_ms
-from ...race.metrics.trace import Trace
 from ...race.results.status_text import activity, stalled_for
 from ..charts.timeline import timeline_column
 from ..layout import split, track_columns
 from ..lines import EIGHTHS, Line, shorten, side_by_side
 from ..view import LaneView, View
 from .track_rows import FINISH, TrackRows
-from .vote import vote_column
 
 # Until a lane has finished, nobody knows how long the course is. It is drawn to end this far past the leader.
 _CHARACTERS_AHEAD = 300
@@ -44,16 +40,20 @@ class _Course(NamedTuple):
         return self.line + (1 - self.line) * (length - self.finish) / beyond
 
 
-def _length_at(trace: Trace, ms: float) -> int:
-    arrived = bisect_right(trace.answer_chunks.at, (trace.sent_at or 0) + ms / 1000 + 1e-9)
-    return trace.answer_chunks.characters[arrived - 1] - trace.leading_space if arrived else 0
+def _against_the_best(view: View, lane: LaneView, rivals: list[LaneView]) -> float | None:
+    """The lane's figure as a share of the best one. So bars of this length are in the order of the places."""
+    metric = view.metric
+    if (own := lane.standing.cell.value(metric)) is None:
+        return None
+    values = [value for each in rivals if (value := each.standing.cell.value(metric)) is not None]
+    low, high = (own, max(values)) if metric.largest_first else (min(values), own)
+    return low / high if high else 1
 
 
-def _winner_across(view: View) -> tuple[float, str] | None:
-    """When the winner crossed the line, and its letter, once the round is over."""
-    winner = next((lane for lane in view.lanes if lane.standing.place == 1), None)
-    ms = same_length_ms(winner.trace) if winner and view.round and view.round.ended else None
-    return (ms, winner.letter) if winner and ms is not None and len(view.lanes) > 1 else None
+def _placed(view: View) -> list[LaneView]:
+    """The lanes that have a place, once a round that several lanes raced is over."""
+    is_over = view.round and view.round.ended and len(view.lanes) > 1
+    return [lane for lane in view.lanes if lane.standing.place] if is_over else []
 
 
 def _bar(view: View, lane: LaneView, rows: TrackRows, bright: float, whole: float) -> Line:
@@ -62,9 +62,9 @@ def _bar(view: View, lane: LaneView, rows: TrackRows, bright: float, whole: floa
     lit, dim = round(bright * cells), round(whole * cells) - round(bright * cells)
     if rows.thick and bright == whole < 1 and not lane.trace.status:
         full, part = divmod(whole * cells, 1)
-        return [Segment("█" * int(full) + EIGHTHS[int(part * 8)], styles(lane.colour))]
+        return [Segment("█" * int(full) + EIGHTHS[int(part * 8)], lane.style)]
     return [
-        Segment(("█" if rows.thick else "▇") * lit, styles(lane.colour)),
+        Segment(("█" if rows.thick else "▇") * lit, lane.style),
         Segment(("█" if rows.thick else "▂") * dim, styles.soft(lane.colour, 0.45)),
     ]
 
@@ -72,12 +72,12 @@ def _bar(view: View, lane: LaneView, rows: TrackRows, bright: float, whole: floa
 def _race_bar(view: View, lane: LaneView, rows: TrackRows, course: _Course) -> Line:
     """The answer so far, then what the lane is doing if it is not answering, then the way ahead."""
     styles, trace, cells = view.styles, lane.trace, rows.cells - 1
-    bright = trace.answer_length if not trace.status or (trace.answered and trace.passed is not False) else 0
-    # A photo finish: the bars stay bright as far as they had come when the winner crossed the line.
-    if bright and (first := _winner_across(view)):
-        bright = _length_at(trace, first[0])
-    bright = min(bright, course.finish or bright)
-    bar = _bar(view, lane, rows, course.share(bright), course.share(trace.answer_length))
+    counts = not trace.status or (trace.answered and trace.passed is not False)
+    whole = course.share(trace.answer_length)
+    bright = min(whole, course.line if course.finish else 1) if counts else 0
+    if placed := _placed(view):
+        bright *= (lane in placed and _against_the_best(view, lane, placed)) or 0
+    bar = _bar(view, lane, rows, bright, whole)
     ahead = cells - sum(len(part.text) for part in bar)
     troubled = trace.phase in ("retrying", "throttled") or stalled_for(trace, view.at)
     if view.run and not trace.status and (troubled or trace.phase != "answering"):
@@ -99,8 +99,8 @@ def _race_column(view: View, lanes: list[LaneView], width: int, height: int) -> 
     )
     drawn = [(lane, _race_bar(view, lane, rows, course), rows.result(lane)) for lane in lanes]
     about = ["answer so far"]
-    if first := _winner_across(view):
-        about = [f"bright: how far each had come when {first[1]} crossed", f"bright: when {first[1]} crossed"]
+    if _placed(view):
+        about = [f"bright: {view.metric.label} against the best", "bright: against the best"]
     if not course.finish:
         return rows.draw(drawn, [styles.space(rows.left), _fitting(view, about, width - rows.left)])
     line = round(course.line * (rows.cells - 1))
@@ -115,14 +115,10 @@ def _race_column(view: View, lanes: list[LaneView], width: int, height: int) -> 
 def _medians_column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
     """Each lane's median, as a share of the best."""
     metric, rows = view.metric, TrackRows(view, width, height)
-    values = [value for each in view.lanes if (value := each.standing.cell.value(metric)) is not None]
 
     def bar(lane: LaneView) -> Line:
-        if (value := lane.standing.cell.value(metric)) is None:
-            return []
-        low, high = (value, max(values)) if metric.largest_first else (min(values), value)
-        share = low / high if high else 1
-        return _bar(view, lane, rows, share if lane.standing.place else 0, share)
+        share = _against_the_best(view, lane, view.lanes)
+        return [] if share is None else _bar(view, lane, rows, share if lane.standing.place else 0, share)
 
     medians = f"medians of {counted(view.results.rounds, 'round')}"
     about = _fitting(view, [f"{metric.label} against the best, {medians}", medians], width - rows.left)
@@ -130,10 +126,26 @@ def _medians_column(view: View, lanes: list[LaneView], width: int, height: int) 
     return rows.draw(drawn, [view.styles.space(rows.left), about])
 
 
+def _votes_column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
+    """A bar's pace could give a lane away, so this track has votes instead, once the names are known."""
+    assert view.options.vote
+    styles, tally, rows = view.styles, view.options.vote.tally, TrackRows(view, width, height)
+    blind, drawn = view.subject == "blind", []
+    for lane in lanes:
+        count = 0 if blind else tally[lane.name]
+        dots = Segment("● " * min(count, rows.cells // 6), lane.style)
+        votes = [dots, Segment(f"{counted(count, 'vote')}  ", styles.text)] if count else []
+        pick = [Segment("✓ your pick  ", lane.bold)] if lane.picked else []
+        drawn.append((lane, votes + pick, [] if blind else rows.result(lane)))
+    # Once the vote is in, the tally would name the pick ahead of the reveal.
+    so_far = " · ".join(f"{name} {count}" for name, count in tally.most_common() if blind and not view.picked)
+    return rows.draw(drawn, [Segment(shorten(so_far and f" Votes so far: {so_far}", width), styles.muted)])
+
+
 _COLUMNS = {
     "race": _race_column,
     "medians": _medians_column,
-    "votes": vote_column,
+    "votes": _votes_column,
     "timeline": timeline_column,
 }
 
@@ -141,9 +153,7 @@ _COLUMNS = {
 def draw_track(view: View, width: int, height: int) -> list[Line]:
     """The view's kind of track, in as many columns as the lanes need."""
     columns = track_columns(len(view.lanes), width, height - 1)
-    room = (height - 1) * columns
-    first = (view.options.selected or 0) // room * room
-    lanes = view.lanes[first : first + room]
+    lanes = view.page((height - 1) * columns)
     per_column = ceil(len(lanes) / columns)
     draw = _COLUMNS[view.track]
     return side_by_side(

@@ -61,7 +61,7 @@ class TrackRows:
         leads = (
             rivals and not trace.shortest_answer and trace.answer_length > max(rivals) and not trace.status
         )
-        return [Segment(" leading", styles(lane.colour, bold=True))] if leads else []
+        return [Segment(" leading", lane.bold)] if leads else []
 
     def draw(
         self, lanes: list[tuple[LaneView, Line, Line]], caption: Line, finish: int | None = None
@@ -75,7 +75,7 @@ class TrackRows:
                 rows.append([styles.space(self.left), *self._crossed(styles.blank(self.cells), finish)])
             rows.append(
                 [
-                    Segment(f" {lane.letter:<{self._letters}} ", styles(lane.colour, bold=True)),
+                    Segment(f" {lane.letter:<{self._letters}} ", lane.bold),
                     *styles.fit([Segment(name, styles.strong if self.thick else styles.text)], self._names),
                     *(self._right_answers(lane) if self._tally else []),
                     *styles.fit(self._crossed(bar, finish), self.cells + 1),

@@ -2,14 +2,13 @@
 
 from rich.segment import Segment
 
-from ...common.text import one_line
+from ...common.text import one_line, ordinal
 from ...race.figures.definitions import figure_for
 from ...race.results.questions import reference_of
 from ...race.runs.race_run import Round
 from ..lines import Line
 from ..text.wrap import paragraph
 from ..view import LaneView, View
-from .vote import blind_text, revealed_text
 
 
 def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
@@ -23,12 +22,21 @@ def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
     return f"Round {round_.number}: {' '.join(parts) or 'no lane has a place.'}"
 
 
+def _vote_text(view: View) -> str:
+    if not (picked := view.picked):
+        asking = "Which answer is best? Press its number to vote."
+        return asking if view.finished else "Names and times are hidden until you vote."
+    if view.subject == "blind":
+        return f"You picked {picked.letter}, which is…"
+    place = picked.standing.place
+    came = f" It came {ordinal(place)} on {view.metric.label}." if place else ""
+    return f"You picked {picked.letter}: {picked.name}.{came}"
+
+
 def verdict_lines(view: View, width: int, max_rows: int = 4) -> list[Line]:
     styles = view.styles
-    if view.subject == "blind":
-        text, winner = blind_text(view), view.picked
-    elif view.options.vote and (winner := view.picked):
-        text = revealed_text(view, winner)
+    if view.subject == "blind" or (view.options.vote and view.picked):
+        text, winner = _vote_text(view), view.picked
     elif view.options.round and view.round:
         winner = next((lane for lane in view.lanes if lane.standing.place == 1), None)
         # A fixed height, so that stepping through the rounds moves no panel.

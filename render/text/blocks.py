@@ -108,6 +108,12 @@ class LineReader:
         if self._line:
             self.add("\n")
 
+    def of_whole(self, text: str) -> list[Block]:
+        """The blocks of a text that is already whole, and need not be printable."""
+        self.add(printable(text))
+        self.finish()
+        return self.blocks
+
     def _read(self, line: str, offset: int, whole: bool) -> list[Block]:
         blocks = self.read(line, offset, whole)
         if self._continued and blocks and blocks[0] is not GAP:

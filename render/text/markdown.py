@@ -8,7 +8,6 @@ import re
 
 from rich.segment import Segment
 
-from ...common.text import printable
 from ..lines import Line, width_of
 from .blocks import GAP, Block, LineReader, Look, Row, hanging_rows
 from .code import CodeLine, quote_after
@@ -123,11 +122,3 @@ class Markdown(LineReader):
             return False
         self._table.right_aligned = [cell[-1:] == ":" and cell[:1] != ":" for cell in cells_of(rule)]
         return True
-
-
-def markdown_blocks(text: str, role: str = "text") -> list[Block]:
-    """The blocks of a text that is already whole."""
-    reader = Markdown(role)
-    reader.add(printable(text))
-    reader.finish()
-    return reader.blocks

@@ -6,7 +6,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ...common.text import printable
-from ..lines import Line, Styles, blend
+from ..lines import Line, Styles
 from ..view import Tint
 from .blocks import Block, LineReader, Look, Row, hanging_rows
 
@@ -17,7 +17,7 @@ _STRENGTHS = (0, 0.13, 0.26, 0.42, 0.6)
 
 
 def _wait_style(styles: Styles, level: int) -> Style:
-    background = blend(styles.palette.warning, styles.palette.background, _STRENGTHS[level])
+    background = styles.tint(styles.palette.warning, _STRENGTHS[level])
     return styles(styles.palette.text, on=background, underline=level >= 3, bold=level == 4)
 
 
@@ -56,7 +56,7 @@ class _TintedLine(Block):
 
     def lay_out(self, look: Look) -> list[Row]:
         styles, text, start, pieces = look.styles, self._text, self._start, self._pieces
-        stripe = blend(look.colour, styles.palette.background, 0.3)
+        stripe = styles.tint(look.colour, 0.3)
         by_chunk = styles.text, styles(styles.palette.text, on=stripe, underline=True)
         by_wait = [_wait_style(styles, level) for level in range(len(_STRENGTHS))]
         line: Line = []

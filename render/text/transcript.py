@@ -1,17 +1,18 @@
 """The blocks inside a pane: earlier turns, reasoning, the answer, tool calls, and errors."""
 
 import json
+from functools import cached_property
 
-from ...common.text import duration, one_line, printable
+from ...common.text import duration, one_line
 from ...providers.events import Reasoning, Text, ToolCall
-from ...race.metrics.trace import Trace, as_streamed, parsed_arguments
+from ...race.metrics.trace import as_streamed, parsed_arguments
 from ...race.results.case_grid import SIGNS, failed_checks
 from ...race.results.questions import SPOKEN_TURN, STEP_MARKS, step_lines, text_of
 from ..palette import MARK_ROLES
 from ..view import LaneView, Tint, View
 from .blocks import GAP, Block, LineReader, Note
 from .code import CodeLine
-from .markdown import Markdown, markdown_blocks
+from .markdown import Markdown
 from .tint import Pieces, TintedText
 
 _LONGEST_ASKED, _LONGEST_IN_A_STEP = 2000, 100
@@ -23,25 +24,22 @@ class _JsonLines(LineReader):
         return [CodeLine(line, "json")]
 
 
-def _json_blocks(text: str) -> list[Block]:
-    reader = _JsonLines()
-    reader.add(printable(text))
-    return reader.blocks
-
-
-def call_blocks(name: str, arguments: object) -> list[Block]:
-    shown = arguments if isinstance(arguments, str) else json.dumps(arguments, indent=2, ensure_ascii=False)
-    return [Note(one_line(name), "lane", bold=True, mark="→"), *_json_blocks(shown)]
-
-
-def _step_blocks(step: Trace, number: int) -> list[Block]:
-    """An earlier step of a task, in few lines, so that a pane holds the whole task."""
-    return [
-        Note(text, "lane", bold=True, mark=str(number % 10))
-        if kind == "call"
-        else Note(text, _STEP_ROLES.get(kind, "muted"), mark=STEP_MARKS[kind])
-        for kind, text in step_lines(step, _LONGEST_IN_A_STEP)
-    ]
+def _earlier_turns(view: View, lane: LaneView) -> list[Block]:
+    if not (view.run and (round_ := view.round)):
+        return []
+    history, blocks = view.run.history(round_, lane.index), list[Block]()
+    follows_up = view.run.header.earlier or (round_.previous and not round_.question.follows_own_reply)
+    if view.subject == "blind" and follows_up:  # The room has been told whose replies these were.
+        history = [message for message in history if message.role == "user"]
+    for message in (*history, *round_.question.asked.messages[:-1]):
+        if message.role == "user":
+            asked = one_line(message.text, _LONGEST_ASKED) or SPOKEN_TURN
+            blocks += [GAP, Note(asked, "muted", bold=True, mark="›")]
+        elif message.role == "assistant":
+            blocks += Markdown("muted").of_whole(text_of(message))
+        else:
+            blocks.append(Note(one_line(message.text, _LONGEST_ASKED), "faint", mark="←"))
+    return blocks[1:] if blocks[:1] == [GAP] else blocks
 
 
 class _Stream:
@@ -64,30 +62,34 @@ class _Stream:
 class Transcript:
     """A pane's text for one trace. It reads only what is new, and holds nothing that depends on a width."""
 
-    def __init__(self, trace: Trace) -> None:
-        self.trace = trace
+    def __init__(self, view: View, lane: LaneView) -> None:
+        self.trace, self._blind = lane.trace, view.subject == "blind"
         self.opening = 0
         """The block at which a reader starts: that of the error, or else of the answer."""
+        self._earlier = _earlier_turns(view, lane)
+        self._steps: tuple[list[bool], list[Block]] = [], []
         self._start_reading()
-        self._earlier: list[Block] | None = None
-        self._steps: list[Block] = []
-        self._steps_read = 0
+
+    def is_of(self, view: View, lane: LaneView) -> bool:
+        return lane.trace is self.trace and (view.subject == "blind") == self._blind
 
     def _start_reading(self) -> None:
         self._contents, self._read = self.trace.contents, 0
         self._reasoning, self._answer = _Stream(Markdown("reasoning")), _Stream(Markdown())
         self._calls = _Stream(_JsonLines())
-        self._whole_calls: list[Block] | None = None
 
-    def blocks(self, view: View, lane: LaneView) -> list[Block]:
+    def blocks(self, view: View) -> list[Block]:
         self._read_new_content()
         tint, ended = view.options.tint, self.trace.status is not None
         answer = self._answer.blocks(tint, ended)
-        # A provider's messages could reveal which lane this is.
-        warnings, failure = ([], []) if view.subject == "blind" else (self._warnings(), self._failure())
-        calls = self._called() if ended and tint == "off" else self._calls.blocks(tint, ended)
-        before = [self._earlier_turns(view, lane), self._question(view), self._task(), self._thought(view)]
-        checks = self._checks()
+        calls = self._whole_calls if ended and tint == "off" else self._calls.blocks(tint, ended)
+        # Reasoning, marks and a provider's messages could each reveal which lane this is.
+        thought, checks, warnings, failure = (
+            [[]] * 4
+            if self._blind
+            else (self._thought(view), self._checks(), self._warnings(), self._failure())
+        )
+        before = [self._earlier, self._question(view), self._task(), thought]
         # A task is read from its first step, so that is where the reason for its mark stands.
         middle = [*before[:2], checks, *before[2:]] if self.trace.steps else [*before, checks]
         parts = [*middle, answer, calls, self._notes() + warnings, failure]
@@ -114,30 +116,19 @@ class Transcript:
                 self._calls.pieces.add(as_streamed(content), wait)
         self._read = len(contents)
 
-    def _earlier_turns(self, view: View, lane: LaneView) -> list[Block]:
-        if self._earlier is None:
-            blocks: list[Block] = []
-            if view.run and view.round:
-                history = view.run.history(view.round, lane.index)
-                for message in (*history, *view.round.question.asked.messages[:-1]):
-                    if message.role == "user":
-                        asked = one_line(message.text, _LONGEST_ASKED) or SPOKEN_TURN
-                        blocks += [GAP, Note(asked, "muted", bold=True, mark="›")]
-                    elif message.role == "assistant":
-                        blocks += markdown_blocks(text_of(message), "muted")
-                    else:
-                        blocks.append(Note(one_line(message.text, _LONGEST_ASKED), "faint", mark="←"))
-            self._earlier = blocks[1:] if blocks[:1] == [GAP] else blocks
-        return self._earlier
-
     def _task(self) -> list[Block]:
-        """The steps so far. Each is read once, when its results have come."""
-        steps = self.trace.steps
-        while self._steps_read < len(steps) and steps[self._steps_read].tools_answered:
-            self._steps += _step_blocks(steps[self._steps_read], self._steps_read + 1)
-            self._steps_read += 1
-        waiting = [block for step in steps[self._steps_read :] for block in _step_blocks(step, len(steps))]
-        return [*self._steps, *waiting]
+        """The earlier steps of a task, in few lines each, so that a pane holds the whole task."""
+        if (stage := [bool(step.tools_answered) for step in self.trace.steps]) != self._steps[0]:
+            notes: list[Block] = [
+                Note(text, "lane", bold=True, mark=str(number % 10))
+                if kind == "call"
+                else Note(text, _STEP_ROLES.get(kind, "muted"), mark=STEP_MARKS[kind])
+                for number, step in enumerate(self.trace.steps, start=1)
+                for kind, text in step_lines(step, _LONGEST_IN_A_STEP)
+                if not (self._blind and kind == "thought")
+            ]
+            self._steps = stage, notes
+        return self._steps[1]
 
     def _checks(self) -> list[Block]:
         """Why a reply did not pass. It stands above the answer, where a reader starts."""
@@ -148,7 +139,7 @@ class Transcript:
 
     def _question(self, view: View) -> list[Block]:
         """The current question. Lanes may transcribe speech differently, so each shows its own version."""
-        if heard := self.trace.heard.strip():
+        if not self._blind and (heard := self.trace.heard.strip()):
             return [Note(one_line(heard), "lane", mark="›")]
         return [Note(one_line(view.prompt), "lane", bold=True, mark="›")] if self._earlier else []
 
@@ -160,18 +151,20 @@ class Transcript:
             return [Note(text, "faint")] if tokens or trace.reasoning_summarised else []
         until = trace.answer_chunks.at[0] if trace.answer_chunks else trace.finished_at or view.at
         label = "thinking" if trace.phase == "thinking" else "thought"
-        if view.subject != "blind":
-            label += f" {duration(max(until - trace.chunks.at[0], 0) * 1000)}"
+        label += f" {duration(max(until - trace.chunks.at[0], 0) * 1000)}"
         if view.options.fold_reasoning:
             return [Note(label, "muted", mark="▸")]
         body = self._reasoning.blocks(view.options.tint, trace.status is not None)
         return [Note(label, "muted", mark="▾"), *body]
 
-    def _called(self) -> list[Block]:
-        if self._whole_calls is None:
-            calls = (call_blocks(name, parsed_arguments(given)) for name, given in self.trace.tool_calls)
-            self._whole_calls = [block for call in calls for block in call]
-        return self._whole_calls
+    @cached_property
+    def _whole_calls(self) -> list[Block]:
+        blocks: list[Block] = []
+        for name, given in self.trace.tool_calls:
+            parsed = parsed_arguments(given)
+            shown = parsed if isinstance(parsed, str) else json.dumps(parsed, indent=2, ensure_ascii=False)
+            blocks += [Note(one_line(name), "lane", bold=True, mark="→"), *_JsonLines().of_whole(shown)]
+        return blocks
 
     def _notes(self) -> list[Block]:
         trace = self.trace

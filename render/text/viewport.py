@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rich.segment import Segment
 
-from ..lines import Line, blend, width_of
+from ..lines import Line, width_of
 from .blocks import Block, Look, Row
 
 
@@ -69,7 +69,7 @@ class Viewport:
             line = row.line
             if selection and (cells := _selected_cells(selection, place, row)):
                 before, chosen, after = _cut(line, *cells)
-                marked = styles(palette.text, blend(palette.accent, palette.background, 0.35), underline=True)
+                marked = styles(palette.text, styles.tint(palette.accent, 0.35), underline=True)
                 line = [*before, *(Segment(segment.text, marked) for segment in chosen), *after]
             spare = width - width_of(line)
             if cursor and spare > 0 and top == self.last_top and place == shown[-1][0]:

@@ -15,7 +15,7 @@ from scripted import SENT, failed, reply, run_of
 from textual.strip import Strip
 
 from streamrace.common.text import figure
-from streamrace.providers.events import Cost, Failure, Text
+from streamrace.providers.events import Cost, Failure, Heard, Note, Ready, Reasoning, Retrying, Text, Usage
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.playback import Playback
@@ -79,8 +79,8 @@ def test_every_row_is_exactly_as_wide_as_the_screen(width, height, lanes, at, op
 
 
 @given(
-    st.integers(60, 240),
-    st.integers(16, 60),
+    st.integers(1, 240),
+    st.integers(1, 60),
     st.fixed_dictionaries(
         {
             "mode": st.sampled_from([DASHBOARD, STAGE]),
@@ -171,6 +171,34 @@ def test_the_lane_that_has_answered_most_leads_and_the_winner_ends_with_the_long
     finished = run_of(lanes, metric="same_length_ms")
     assert bright_lengths(finished)[1] > 2 * bright_lengths(finished)[0]
     assert "same length, 199 characters ▚" in panels(finished, 120, 30)[Slot("track")]
+
+
+@pytest.mark.parametrize("metric", ["same_length_ms", "total_ms", "ttft_ms", "tokens_per_s"])
+def test_the_bright_bars_are_in_the_order_of_the_places(metric):
+    # When the first lane finishes, the second has not begun and the third is well on its way.
+    run = run_of(
+        [reply(*pace, [" word"] * 40) for pace in ((0.2, 0.02), (1.1, 0.01), (0.1, 0.06))], metric=metric
+    )
+    places = [lane.standing.place for lane in view_of(run, (), run.last_at, ViewOptions()).lanes]
+    lengths = bright_lengths(run)
+    assert [sorted(set(lengths), reverse=True).index(each) + 1 for each in lengths] == places
+
+
+@pytest.mark.parametrize("at", [0.05, 0.6, 1.05, 9])
+def test_a_blind_pane_shows_nothing_but_its_answer(at):
+    telling = [
+        (0, Ready("cpu int8", "cpu")),
+        (0.01, Retrying("HTTP 429", 0.1)),
+        (0.02, Heard("Why")),
+        (0.02, Note("The seed was left out.")),
+        (0.5, Reasoning("Let me think.")),
+        (1.09, Usage(reasoning_tokens=300)),
+        (1.09, Cost(0.01)),
+    ]
+    run = run_of(scenes.until(at, [reply(1), [*reply(1), *telling]]), ended=at > 5)
+    plain_lane, other = (panels(run, 120, 30, vote=Vote(order))[Slot("pane")] for order in ([0, 1], [1, 0]))
+    assert plain_lane == other
+    assert at < 5 or "Let me think." in plain(draw(run, 120, 30, vote=Vote([0, 1], revealed=1)))
 
 
 def test_a_quicker_wrong_answer_does_not_outshine_the_winner():

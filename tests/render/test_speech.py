@@ -1,12 +1,27 @@
 """How spoken replies are drawn in the panes and on the timeline."""
 
+import re
+
 import pytest
 from dashboard import plain
 from scenes import until
 from scripted import run_of
 from voice_server import RATE, tone
 
-from streamrace.providers.events import Attempt, Audio, End, Failure, Heard, Ready, Sent, Spoke, Stage, Text
+from streamrace.providers.events import (
+    Attempt,
+    Audio,
+    End,
+    Failure,
+    Heard,
+    Overlap,
+    Ready,
+    Sent,
+    Spoke,
+    Stage,
+    Text,
+    Yielded,
+)
 from streamrace.race.records import LaneFinished
 from streamrace.render.lines import width_of
 from streamrace.render.mode import DASHBOARD, STAGE
@@ -70,6 +85,30 @@ def test_the_timeline_shows_the_question_then_the_silence_then_the_reply():
     changes = [shape for shape, before in zip(shapes, [None, *shapes], strict=False) if shape != before]
     assert changes == ["sound", "·", "sound", "╌", "sound"]
     assert row.endswith("1st 700 ms")
+
+
+def cut_into(overlap_s):
+    return [
+        *PACED[:2],
+        (0, Spoke(3, bytes([200, 60, 60] * 50), paced=True, into_s=1)),
+        (overlap_s, Overlap(bytes([200] * round(overlap_s * 50)))),
+        (overlap_s, Yielded(True, overlap_s * 1000)),
+        (3, Sent()),
+        (3.5, Audio(tone(2), RATE)),
+        (4, End()),
+        (4, LaneFinished()),
+    ]
+
+
+def test_a_caller_who_cuts_in_has_a_row_and_a_band_marks_where_both_speak():
+    run = run_of([cut_into(0.5), cut_into(1)], metric="first_audible_ms")
+    quick, slow, caller = RaceFrame().draw(view_of(run, (), 4, ViewOptions()), 140, 30)[1:4]
+    ground = quick[0].style.bgcolor
+    bands = [width_of(part for part in row if part.style.bgcolor != ground) for row in (quick, slow, caller)]
+    assert 0 < bands[0] == pytest.approx(bands[1] / 2, abs=1)
+    assert bands[2] == bands[1]
+    assert "yielded in 500 ms" in plain([quick])
+    assert re.match(r" +the caller +[⠁-⣿]{40,}0", plain([caller]))
 
 
 @pytest.mark.parametrize("size", [(60, 16), (80, 22), (240, 60)])

@@ -2,6 +2,8 @@ import re
 
 import pytest
 from dashboard import User, plain
+from hypothesis import given
+from hypothesis import strategies as st
 from scenes import load_sweep
 
 from streamrace.race.client import Engine
@@ -17,13 +19,20 @@ from streamrace.tui.app import Dashboard
 from streamrace.tui.screens.load import LiveLoadScreen
 from streamrace.tui.screens.replay import replay_screen
 
+SWEEP = load_sweep((1, 2, 4, 8, 16), slots=(4, 16))
+
 
 @pytest.mark.parametrize("size", [(80, 24), (132, 38), (240, 60)], ids="{0[0]}x{0[1]}".format)
 def test_layout(snapshot, size):
-    run = load_sweep((1, 2, 4, 8, 16), slots=(4, 16))
-    frame = draw_load(styles_of(DARK), run, run.last_at, *size)
+    frame = draw_load(styles_of(DARK), SWEEP, SWEEP.last_at, *size)
     assert [width_of(line) for line in frame] == [size[0]] * size[1]
     assert plain(frame) == snapshot
+
+
+@given(st.integers(1, 130), st.integers(1, 40))
+def test_any_size_is_filled_exactly(width, height):
+    frame = draw_load(styles_of(DARK), SWEEP, SWEEP.last_at, width, height)
+    assert [width_of(line) for line in frame] == [width] * height
 
 
 def test_a_picture_grows_to_hold_every_step_and_note():

@@ -8,7 +8,7 @@ from streamrace.common.text import printable
 from streamrace.render.lines import width_of
 from streamrace.render.palette import DARK
 from streamrace.render.text.blocks import Look
-from streamrace.render.text.markdown import Markdown, markdown_blocks
+from streamrace.render.text.markdown import Markdown
 from streamrace.render.view import styles_of
 
 TABLE = """\
@@ -30,13 +30,13 @@ def lines_of(blocks, width):
 
 
 def shown(text, width):
-    return plain(lines_of(markdown_blocks(text), width))
+    return plain(lines_of(Markdown().of_whole(text), width))
 
 
 def test_markdown_swallows_nothing():
     text = "<b>tag</b> [link](http://127.0.0.1/x) ![pic](p.png) &amp;\nnext line\n\n[ref]: target\n\n**bold**"
     assert shown(text, 80) == text.replace("**", "")
-    assert not any(segment.style.link for line in lines_of(markdown_blocks(text), 80) for segment in line)
+    assert not any(segment.style.link for line in lines_of(Markdown().of_whole(text), 80) for segment in line)
 
 
 def test_it_is_rendered_as_it_streams_and_nothing_moves_at_the_end():
@@ -46,7 +46,7 @@ def test_it_is_rendered_as_it_streams_and_nothing_moves_at_the_end():
         assert not {"*", "`", "#", "|"} & set(plain(lines_of(reader.blocks, 40)))
     streamed = lines_of(reader.blocks, 40)
     reader.finish()
-    assert lines_of(reader.blocks, 40) == streamed == lines_of(markdown_blocks(ANSWER), 40)
+    assert lines_of(reader.blocks, 40) == streamed == lines_of(Markdown().of_whole(ANSWER), 40)
 
 
 @pytest.mark.parametrize("width", [16, 24, 36, 80])
@@ -74,7 +74,7 @@ def test_wrapped_code_keeps_its_indent():
 
 @given(markup | awkward_text, st.integers(16, 50))
 def test_every_row_fits(text, width):
-    assert max(map(width_of, lines_of(markdown_blocks(text), width)), default=0) <= width
+    assert max(map(width_of, lines_of(Markdown().of_whole(text), width)), default=0) <= width
 
 
 @given(markup | awkward_text, st.data())
