@@ -1,14 +1,14 @@
 """The Textual application around a live race or a replay."""
 
 import gc
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import App, SystemCommand
-from textual.binding import Binding, BindingType
-from textual.filter import NoColor
+from textual.binding import Binding
+from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
 
 from ..render.palette import PALETTES
@@ -16,24 +16,27 @@ from .keys import every_key
 from .screens.base import BaseScreen
 from .themes import theme_of
 
+_NO_COLOUR = NoColor()
+
 
 class Dashboard(App[None]):
     TITLE = "streamrace"
     CSS_PATH: ClassVar = ["app.tcss", "dialogs/dialog.tcss"]
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "copy_or_quit", priority=True)]
+    BINDINGS: ClassVar = [Binding("ctrl+c", "copy_or_quit", priority=True)]
 
-    def __init__(self, first_screen: Screen[None], theme: str = "dark") -> None:
+    def __init__(self, first_screen: Screen[Any], theme: str = "dark") -> None:
         super().__init__()
         self._first_screen = first_screen
         for name, palette in PALETTES.items():
             self.register_theme(theme_of(name, palette))
         self.theme = theme
         self.animation_level = "none"
-        if self.no_color:
-            # Textual handles NO_COLOR with shades of grey, which a terminal still receives as colours.
-            self._filters.append(NoColor())
 
-    def get_default_screen(self) -> Screen[None]:
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        # Textual handles NO_COLOR with shades of grey, which a terminal still receives as colours.
+        return [_NO_COLOUR] if self.no_color else super().get_line_filters()
+
+    def get_default_screen(self) -> Screen[Any]:
         return self._first_screen
 
     def on_ready(self) -> None:

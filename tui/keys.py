@@ -56,7 +56,7 @@ _RACE = [
     Key("escape", "back", "Cancel the race, or step back", "back"),
     Key("x", "cancel_lane", "Cancel one lane", "cancel lane", "alt+x"),
     Key("b", "blind", "Start or end a blind vote", "reveal", "f4"),
-    Key("v", "vote_for_selected", "Vote for the lane; also 1 to 9", "vote", "alt+v"),
+    Key("v", "vote", "Vote for the lane; also 1 to 9", "vote", "alt+v"),
     *(Key(str(number), f"vote({number - 1})") for number in range(1, 10)),
 ]
 _LANE = [
@@ -91,9 +91,9 @@ _VIEW = [
     _THEME,
 ]
 _SET_UP = [
-    Key("a", "lanes", "Add, edit, remove or move lanes", "lanes", "ctrl+l"),
-    Key("o", "settings", "Change settings", "settings", "ctrl+o"),
-    Key("u", "attach", "Attach a file"),
+    Key("a", "edit('lanes')", "Add, edit, remove or move lanes", "lanes", "ctrl+l"),
+    Key("o", "edit('settings')", "Change settings", "settings", "ctrl+o"),
+    Key("u", "edit('attach')", "Attach a file"),
     Key("w", "save_race", "Save the line-up as a race file"),
     Key("h", "history", "History of past runs", "history", "ctrl+g"),
 ]
@@ -103,15 +103,18 @@ _KEEP = [
 ]
 _QUIT = Key("q", "app.quit", "Quit", "quit", "ctrl+q")
 _PLAY = [
-    Key("space", "pause", "Pause or play", "pause"),
-    Key("r", "restart", "Play from the start"),
-    Key("comma", "step(False)", "Step back a chunk", "step"),
-    Key("full_stop", "step(True)", "Step to the next chunk", "step"),
-    Key("left_square_bracket", "scrub(-1)", "Scrub back", "scrub"),
-    Key("right_square_bracket", "scrub(1)", "Scrub forward", "scrub"),
-    Key("minus", "speed(False)", "Slower, down to 0.1×", "speed"),
-    Key("plus,equals_sign", "speed(True)", "Faster, up to 10×", "speed"),
-    Key("l", "loop", "Loop", "loop"),
+    key._replace(action=f"replay({key.action!r})")  # The screen hands these on to its ReplayBar.
+    for key in (
+        Key("space", "pause", "Pause or play", "pause"),
+        Key("r", "restart", "Play from the start"),
+        Key("comma", "step(False)", "Step back a chunk", "step"),
+        Key("full_stop", "step(True)", "Step to the next chunk", "step"),
+        Key("left_square_bracket", "scrub(-1)", "Scrub back", "scrub"),
+        Key("right_square_bracket", "scrub(1)", "Scrub forward", "scrub"),
+        Key("minus", "speed(-1)", "Slower, down to 0.1×", "speed"),
+        Key("plus,equals_sign", "speed(1)", "Faster, up to 10×", "speed"),
+        Key("l", "loop", "Loop", "loop"),
+    )
 ]
 _LEAVE = [Key("escape", "back", hint="back"), Key("q", "leave", "Leave the replay", "leave")]
 _REUSE = [

@@ -11,7 +11,7 @@ import msgspec
 from ..common.errors import InputError
 from ..providers.request import Attachment
 from ..race.client import Engine, LiveRace
-from ..race.config.cases.given import SPOKEN, GivenCases
+from ..race.config.cases.given import GivenCases
 from ..race.config.defaults import SIMULATED_LINE_UP, default_metric, how_to_go_real
 from ..race.config.notices import notices
 from ..race.config.race_file import remember_line_up
@@ -25,6 +25,12 @@ from ..render.view import View, ViewOptions, view_of
 from .saved_runs import cases_of, setup_of
 
 COUNTDOWN_S = 3
+_Asking = tuple[GivenCases, Attachment | None]
+"""What a race asks, and the recording that goes with it."""
+
+
+class CostlyRace(Exception):
+    """The race starts only once the user has agreed to the cost that this states."""
 
 
 def _same_race(first: Plan, second: Plan) -> bool:
@@ -54,16 +60,17 @@ class LiveSession:
         self._specs = setup.specs()
         self._destination = destination
         self.agreed_to: Setup | None = None
-        """The setup whose cost warning the user has already seen, so that it may start without another."""
+        """The setup whose cost the user has agreed to, so that it may start without the question."""
         self._has_saved = False
         self._taken_up: Playback | None = None
         """A run from the history, which is shown until a race begins."""
         self._notices: list[str] = []
-        self._asked = SPOKEN
+        self.again: _Asking | None = None
+        """What the last race asked."""
+        self._opening: _Asking | None = None
+        """What opened its conversation. Other lanes have said nothing to follow up, so they start there."""
         self._raced_setup: Setup | None = None
         """The setup with which the current run began."""
-        self._speech: Attachment | None = None
-        """The recording sent with the current race."""
         self._first_speech: Attachment | None = None
         """The recording that started the current conversation."""
         self._engine = Engine(lambda: self.on_update())
@@ -125,12 +132,13 @@ class LiveSession:
         """Switches to a saved run and its setup, so that it can be raced again or followed up."""
         self.apply_setup(setup_of(playback.final, self.setup))
         self._clear()
-        self._taken_up, self._asked = playback, cases_of(playback.header)
+        self._taken_up, self.again = playback, (cases_of(playback.header), None)
+        self._opening = None if playback.header.earlier else self.again
 
     def _clear(self) -> None:
         self.cancel()
-        self.run = self._taken_up = self._speech = self._first_speech = None
-        self._notices = []
+        self.run = self._taken_up = self._first_speech = None
+        self._notices, self.again = [], self._opening
 
     async def race(
         self, asked: GivenCases, follow_up: bool = False, speech: Attachment | None = None
@@ -138,27 +146,28 @@ class LiveSession:
         followed = self._shown if follow_up and self._shown and self._shown.rounds else None
         speech = speech or (self._first_speech if followed else None)
         plan = await asyncio.to_thread(self._plan, asked, speech, followed)
-        self._asked, self._speech = asked, speech
+        self.again = asked, speech
         if not followed:
+            self._opening = self.again
             recordings = (file for file in plan.attachments if file.kind == "audio")
             self._first_speech = next(recordings, None) if self.accepts_speech else None
         if self.run and followed is self.run and self._can_extend(self.run) and self.has_raced_setup:
             self._engine.add_rounds(self.run, plan)
         else:
-            self._start(plan)
+            self._start(plan, asked)
 
     async def race_again(self) -> None:
         """Adds rounds to the current run if it is complete and nothing has changed; else starts a new run."""
-        run, shown = self.run, self._shown
-        if shown is None:
+        run, shown, again = self.run, self._shown, self.again
+        if again is None:
             raise InputError("There is no race to run again yet.")
-        earlier = run.plan.earlier if run else shown.header.earlier
-        plan = await asyncio.to_thread(self._plan, self._asked, self._speech, run if earlier else None)
+        earlier = run.plan.earlier if run else shown.header.earlier if shown else ()
+        plan = await asyncio.to_thread(self._plan, *again, run if earlier else None)
         plan = msgspec.structs.replace(plan, earlier=earlier, follows=run.plan.follows if run else None)
         if run and _same_race(run.plan, plan) and self._can_extend(run):
             self._engine.add_rounds(run, plan)
         else:
-            self._start(plan)
+            self._start(plan, again[0])
 
     @staticmethod
     def _can_extend(run: LiveRace) -> bool:
@@ -179,13 +188,12 @@ class LiveSession:
             plan = self.setup.replace(cases=asked).plan(speech=speech, watched=True)
         cost = estimate(plan, plan.last_round)
         if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
-            self.agreed_to = self.setup
-            raise InputError(f"{cost.sentence} Start it again to go ahead.")
+            raise CostlyRace(cost.sentence)
         return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.options.mode.stage else 0)
 
-    def _start(self, plan: Plan) -> None:
+    def _start(self, plan: Plan, asked: GivenCases) -> None:
         self.run = self._engine.start(msgspec.structs.replace(plan, follows=None), self._next_destination())
-        self._raced_setup, self._notices = self.setup, notices(self.setup.replace(cases=self._asked), plan)
+        self._raced_setup, self._notices = self.setup, notices(self.setup.replace(cases=asked), plan)
         if self._destination:
             remember_line_up(self.setup)
 

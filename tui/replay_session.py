@@ -8,7 +8,6 @@ from ..race.runs.race_run import RaceRun
 from ..render.view import View, ViewOptions, view_of
 from .live_session import COUNTDOWN_S
 
-SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 LOOP_PAUSE_S = 6
 """How long the result is shown before a loop starts again."""
 
@@ -58,10 +57,6 @@ class ReplaySession:
     def step(self, forward: bool) -> None:
         self.paused, self._countdown = True, 0
         self.playback.step(forward)
-
-    def change_speed(self, faster: bool) -> None:
-        candidates = [speed for speed in SPEEDS if (speed > self.speed if faster else speed < self.speed)]
-        self.speed = min(candidates, key=lambda speed: abs(speed - self.speed), default=self.speed)
 
     def view(self) -> View:
         assert isinstance(self.playback.run, RaceRun)

@@ -1,9 +1,15 @@
 """The palettes as Textual themes, for the dialogs and inputs around the board."""
 
+from textual.dom import DOMNode
 from textual.theme import Theme
 
-from ..render.lines import blend
-from ..render.palette import Palette
+from ..render.lines import Styles, blend
+from ..render.palette import PALETTES, Palette
+from ..render.view import styles_of
+
+
+def styles_for(node: DOMNode) -> Styles:
+    return styles_of(PALETTES[node.app.theme])
 
 
 def theme_of(name: str, palette: Palette) -> Theme:

@@ -139,6 +139,20 @@ async def test_r_adds_a_round_to_the_same_run(server):
         assert len(read_run(user.session.run.path).rounds) == 2
 
 
+async def test_after_the_lanes_change_r_races_what_opened_the_conversation(server):
+    async with dashboard(lane(server, "n1"), lane(server, "n2")) as user:
+        await user.finish()
+        await user.press("ctrl+f")
+        await user.enter("And?")
+        await user.finish()
+        await user.press("ctrl+l", "tab", "x", "escape")
+        assert "^r again" in user.text
+        await user.press("ctrl+r")
+        await user.finish()
+        (last,) = server.requests[4:]
+        assert (last.body["model"], [each["content"] for each in last.body["messages"]]) == ("n2", ["Go"])
+
+
 async def test_later_races_are_saved_beside_the_first(server, tmp_path):
     (tmp_path / "mine-2.jsonl").write_text("precious")
     async with dashboard(lane(server, "n1"), save=tmp_path / "mine.jsonl") as user:
@@ -178,7 +192,8 @@ async def test_a_blind_vote_keeps_every_lane_in_place_and_a_tally(server, monkey
         for votes in ("1 vote", "2 votes"):
             await user.enter("Go")
             await user.finish()
-            await user.press("alt+d", "alt+i", "ctrl+s")
+            await user.press("alt+d", "alt+i", "ctrl+s", "ctrl+g")
+            assert len(user.app.screen_stack) == 1
             panes = user.pane(0) + user.pane(1)
             assert not re.search(r"alpha|omega|127\.0|\d ms|tok/s|1st", panes)
             assert not re.search(r"\d m?s\b|1st", user.text)
@@ -190,6 +205,16 @@ async def test_a_blind_vote_keeps_every_lane_in_place_and_a_tally(server, monkey
             assert "your pick" in user.pane(position)
             assert re.search(f"omega .* {votes}", user.text)
             assert read_run(user.session.run.path).rounds[0].picked == 1
+
+
+async def test_a_blind_follow_up_hides_the_replies_whose_authors_are_known(server):
+    async with dashboard(named(server, "n1", "alpha"), named(server, "n3", "omega")) as user:
+        await user.finish()
+        await user.press("f4", "ctrl+f")
+        await user.enter("And?")
+        await user.see("Which answer is best?")
+        assert "› Go" in user.pane(0)
+        assert user.text.count("lap") == 4
 
 
 async def test_a_blind_vote_over_cases_asks_after_each(server, monkeypatch):
@@ -324,6 +349,20 @@ async def test_added_rounds_can_be_rebuilt_from_the_stored_seed(server):
 
 def five_cents_a_round(server):
     return {"lane": lane(server, "ttft1-n5"), "price": {"input": 0, "output": 10000}}
+
+
+async def test_a_costly_race_waits_for_an_answer_and_asks_once(server):
+    async with dashboard(five_cents_a_round(server), max_tokens=30_000, start=False) as user:
+        await user.enter("Dear")
+        assert "This may cost up to about $300.00" in user.text
+        await user.press("escape")
+        assert (server.everything, user.app.screen.prompt.text) == ([], "Dear")
+        await user.press("enter")
+        assert "Start this race?" in user.text
+        await user.press("enter")
+        await user.finish()
+        await user.enter("Again")
+        await user.until(lambda: server.prompts == ["Dear", "Again"])
 
 
 async def test_one_budget_covers_added_rounds_and_new_prompts(server):

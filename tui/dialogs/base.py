@@ -1,22 +1,25 @@
-"""The base of all dialogs (a titled box with an error line and key hints), and their form widgets."""
+"""The base of all dialogs: a titled box with an error line and key hints."""
 
+import asyncio
+from collections.abc import Callable
 from typing import ClassVar, TypeVar
 
-from textual import events
+from textual import events, work
 from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.geometry import Size
 from textual.screen import ModalScreen
-from textual.widgets import Checkbox, Input, Label
+from textual.widget import Widget
+from textual.widgets import Input, Label
 
+from ...common.errors import InputError
 from ...common.text import one_line
 from ..widgets.key_hints import Hint, KeyHints
 
 Result = TypeVar("Result")
-CLOSE = Hint("esc", "close", "close")
+CLOSE, MOVE = Hint("esc", "close", "close"), Hint("↑ ↓", "move")
 
 
 def input_field(value: str = "", placeholder: str = "", id: str | None = None) -> Input:
@@ -25,39 +28,29 @@ def input_field(value: str = "", placeholder: str = "", id: str | None = None) -
     return box
 
 
-class PlainCheckbox(Checkbox):
-    """A checkbox that reads without colour. Textual's always shows a cross, and only changes its colour."""
-
-    def __init__(self, label: str, value: bool = False, id: str | None = None) -> None:
-        super().__init__(label, value, id=id, compact=True)
-
-    def render(self) -> Content:
-        style = self.get_visual_style("toggle--label")
-        return Content.assemble("[✓] " if self.value else "[ ] ", self.label.stylize_before(style))
-
-    def get_content_width(self, container: Size, viewport: Size) -> int:
-        return self.render().cell_length
-
-
 class Dialog(ModalScreen[Result | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "close")]
 
-    def __init__(self, title: str, hints: list[Hint]) -> None:
+    def __init__(self, title: str, hints: list[Hint], *body: Widget) -> None:
         super().__init__()
-        self.box = Vertical(id="dialog")
+        self.footer, self._error = KeyHints(), Label(id="error", markup=False)
+        self.footer.hints, self._error.display = hints, False
+        self.box = Vertical(*body, self._error, self.footer, id="dialog")
         self.box.border_title = Content(title)
-        self.footer = KeyHints(hints)
-        self._error = Label(id="error", markup=False)
-        self._error.display = False
-
-    def body(self) -> ComposeResult:
-        raise NotImplementedError
 
     def compose(self) -> ComposeResult:
-        with self.box:
-            yield from self.body()
-            yield self._error
-            yield self.footer
+        yield self.box
+
+    async def on_input_submitted(self) -> None:
+        await self.run_action("submit")
+
+    @work(exclusive=True)
+    async def close_with(self, make_result: Callable[[], Result]) -> None:
+        """`make_result` may use files, so it runs in a thread. An InputError keeps the dialog open."""
+        try:
+            self.dismiss(await asyncio.to_thread(make_result))
+        except InputError as error:
+            self.show_error(error)
 
     def show_error(self, error: object = "") -> None:
         self._error.update(one_line(str(error)))

@@ -14,17 +14,12 @@ from ...common.text import one_line
 from ...race.config.attachments import read_attachment
 from ...race.config.race_file import write_race
 from ...race.config.setup import Setup
-from .text_input import TextInputDialog
+from .questions import TextInputDialog
 
 
 def typed_path(text: str) -> Path:
     """Parses a typed path. Quotes are stripped, since a terminal adds them to a dropped file."""
     return user_path(text.strip().strip("'\""))
-
-
-def unused_name(stem: str, suffix: str) -> str:
-    names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
-    return next(name for name in names if not Path(name).exists())
 
 
 class PathSuggester(Suggester):
@@ -68,4 +63,6 @@ def save_race_dialog(setup: Setup) -> TextInputDialog[str]:
         return message
 
     explanation = "Keeps the lanes, settings and prompt, and never a key."
-    return TextInputDialog("Save as a race file", explanation, save, unused_name("race", ".toml"))
+    names = (f"race-{number}.toml" if number > 1 else "race.toml" for number in count(1))
+    unused = next(name for name in names if not Path(name).exists())
+    return TextInputDialog("Save as a race file", explanation, save, unused)

@@ -1,25 +1,19 @@
 """A dialog of labelled fields, which stays open until their values are accepted."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from textual import work
-from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Label
 
-from ...common.errors import InputError
 from ...common.text import one_line
 from ...race.config.keys import BadKey
 from ..widgets.chooser import Chooser
 from ..widgets.key_hints import Hint
 from ..widgets.text_box import TextBox
-from .base import CLOSE, Dialog, Result, input_field
+from .base import CLOSE, MOVE, Dialog, Result, input_field
 from .files import PathSuggester, typed_path
 
-_APPLY, _MOVE = Hint("enter", "apply", "apply"), Hint("↑ ↓", "move", "")
 _Editor = Input | TextBox | Chooser
 
 
@@ -50,11 +44,7 @@ def _value_of(editor: _Editor) -> object:
 
 
 class Form(Dialog[Result]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        ("down", "app.focus_next"),
-        ("up", "app.focus_previous"),
-        ("enter", "apply"),
-    ]
+    BINDINGS: ClassVar = [("down", "app.focus_next"), ("up", "app.focus_previous"), ("enter", "submit")]
 
     def __init__(
         self,
@@ -63,45 +53,40 @@ class Form(Dialog[Result]):
         values: Mapping[str, object],
         accept: Callable[[dict[str, Any]], Result],
     ) -> None:
-        """`accept` gets the fields that were changed, with None for an empty one. It may read files."""
-        super().__init__(title, [])
-        self._sections, self._accept = sections, accept
-        self._fields = [field for fields in sections.values() for field in fields]
-        self._editors = {field.key: _editor(field, values.get(field.key)) for field in self._fields}
-        # With room for the frame, the footer, and an error or a few more lines of text.
-        self.box.styles.height = len(self._fields) + 2 * len(sections) + 6
+        """`accept` gets the fields that were changed, with None for an empty one."""
+        self._accept = accept
+        fields = [field for fields in sections.values() for field in fields]
+        self._paths = [field.key for field in fields if field.kind == "path"]
+        self._editors = {field.key: _editor(field, values.get(field.key)) for field in fields}
         self._initial = {key: _value_of(editor) for key, editor in self._editors.items()}
-
-    def body(self) -> ComposeResult:
-        with _Fields(id="fields", can_focus=False):
-            for heading, fields in self._sections.items():
-                yield Label(heading, classes="heading")
-                for field in fields:
-                    yield Horizontal(Label(field.label), self._editors[field.key], classes="setting")
+        rows: list[Label | Horizontal] = []
+        for heading, own in sections.items():
+            rows.append(Label(heading, classes="heading"))
+            rows += [
+                Horizontal(Label(each.label), self._editors[each.key], classes="setting") for each in own
+            ]
+        super().__init__(title, [], _Fields(*rows, id="fields", can_focus=False))
+        # With room for the frame, the footer, and an error or a few more lines of text.
+        self.box.styles.height = len(fields) + 2 * len(sections) + 6
 
     def on_descendant_focus(self) -> None:
-        own = {Chooser: [Hint("← →", "choose", "")], TextBox: [Hint("^j", "new line", "")]}
-        self.footer.hints = [_APPLY, _MOVE, *own.get(type(self.focused), []), CLOSE]
+        own = {Chooser: [Hint("← →", "choose")], TextBox: [Hint("^j", "new line")]}
+        self.footer.hints = [Hint("enter", "apply", "submit"), MOVE, *own.get(type(self.focused), []), CLOSE]
 
-    @work(exclusive=True)
-    async def action_apply(self) -> None:
-        changes: dict[str, Any] = {}
-        try:
-            for key, _, _, kind in self._fields:
-                if (value := _value_of(self._editors[key])) != self._initial[key]:
-                    changes[key] = typed_path(str(value)) if value and kind == "path" else value
-            result = await asyncio.to_thread(self._accept, changes)
-        except InputError as error:
-            self.show_error(error)
-            if isinstance(error, BadKey) and error.key in self._editors:
-                self._editors[error.key].focus()
-        else:
-            self.dismiss(result)
+    def show_error(self, error: object = "") -> None:
+        super().show_error(error)
+        if isinstance(error, BadKey) and error.key in self._editors:
+            self._editors[error.key].focus()
 
-    def on_input_submitted(self) -> None:
-        self.action_apply()
+    def action_submit(self) -> None:
+        values = {key: _value_of(editor) for key, editor in self._editors.items()}
+        changes = {key: value for key, value in values.items() if value != self._initial[key]}
 
-    on_text_box_submitted = on_input_submitted
+        def accept() -> Result:
+            paths = {key: typed_path(str(changes[key])) for key in self._paths if changes.get(key)}
+            return self._accept(changes | paths)
+
+        self.close_with(accept)
 
 
 class _Fields(VerticalScroll, inherit_bindings=False):

@@ -5,10 +5,9 @@ from itertools import zip_longest
 from rich.segment import Segment
 
 from ...render.charts.timeline import legend
-from ...render.lines import Line, Styles
-from ...render.text.wrap import paragraph
+from ...render.lines import Line
 from ..keys import LIVE, Key, Keys
-from .text_page import TextDialog, section
+from .text_page import Page, TextDialog
 
 _COLUMN = 44
 _TYPING = (
@@ -22,33 +21,30 @@ _SYMBOLS_AND_MOUSE = (
 )
 
 
-def help_dialog(keys: Keys, styles: Styles) -> TextDialog:
-    def second_key(key: Key) -> str:
-        """The others are covered by the rules at the top."""
-        return key.shown(typing=True) if keys is LIVE and key.chord.startswith(("ctrl", "f")) else ""
+def _write(keys: Keys, page: Page) -> None:
+    styles = page.styles
 
-    def group(title: str) -> list[Line]:
-        lines: list[Line] = [
-            [
-                Segment(f"{key.shown():>5} ", styles.strong),
-                Segment(f"{second_key(key):<3}", styles.faint),
-                Segment(key.description, styles.muted),
-            ]
-            for key in keys[title]
-            if key.description
-        ]
-        return section(styles, title, lines)
+    def row(key: Key) -> Line:
+        # The other second keys are covered by the rules at the top.
+        second = key.shown(typing=True) if keys is LIVE and key.chord.startswith(("ctrl", "f")) else ""
+        shown = [Segment(f"{key.shown():>5} ", styles.strong), Segment(f"{second:<3}", styles.faint)]
+        return [*shown, Segment(key.description, styles.muted)]
 
-    def lay_out(width: int) -> list[Line]:
-        groups = [group(title) for title in keys]
-        lines = [line for lines in groups for line in lines]
-        if width >= 2 * _COLUMN:
-            pairs = [zip_longest(*groups[n : n + 2], fillvalue=[]) for n in range(0, len(groups), 2)]
-            lines = [styles.fit(left, _COLUMN) + right for pair in pairs for left, right in pair]
-        lines = [*paragraph(_TYPING, styles.text, width), *lines] if keys is LIVE else lines[1:]
-        timeline = [Segment("Time axis", styles.muted), *legend(styles)]
-        spoken = [Segment("Speech   ", styles.muted), *legend(styles, speech=True)]
-        symbols = [[], timeline, spoken, *paragraph(_SYMBOLS_AND_MOUSE, styles.muted, width)]
-        return lines + symbols if "Lane" in keys else lines
+    groups = [
+        [[Segment(title, styles.heading)], *(row(key) for key in group if key.description)]
+        for title, group in keys.items()
+    ]
+    page.write(_TYPING if keys is LIVE else "", styles.text)
+    abreast = 2 if page.width >= 2 * _COLUMN else 1
+    for first in range(0, len(groups), abreast):
+        page.add([[]] if page.lines else [])
+        for *left, right in zip_longest(*groups[first : first + abreast], fillvalue=[]):
+            page.add([right], styles.fit(left[0], _COLUMN) if left else [])
+    if "Lane" in keys:
+        page.add([[], [Segment("Time axis", styles.muted), *legend(styles)]])
+        page.add([[Segment("Speech   ", styles.muted), *legend(styles, speech=True)]])
+        page.write(_SYMBOLS_AND_MOUSE, styles.muted)
 
-    return TextDialog("Help", lay_out)
+
+def help_dialog(keys: Keys) -> TextDialog:
+    return TextDialog("Help", lambda page: _write(keys, page))

@@ -6,8 +6,7 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual import work
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.widgets import DataTable
 
 from ...common.errors import InputError
@@ -18,29 +17,28 @@ from ..saved_runs import Reuse
 from ..widgets.key_hints import Hint
 from .base import CLOSE, input_field
 from .picker import ListDialog
-from .text_input import TextInputDialog
+from .questions import TextInputDialog
 
 _MAX_SHOWN = 300
 _DATE_WIDTH = len("2026-01-01 00:00")
 
 
 class HistoryDialog(ListDialog[tuple[Path, Reuse | None]]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+r", "open('rerun')"),
-        Binding("ctrl+f", "open('continue')", priority=True),
+    BINDINGS: ClassVar = [
+        Binding("ctrl+r", "submit('rerun')"),
+        Binding("ctrl+f", "submit('continue')", priority=True),
         Binding("ctrl+n", "name"),
         Binding("ctrl+d", "delete", priority=True),
     ]
 
     def __init__(self, being_written: Path | None = None) -> None:
         hints = [
-            Hint("enter", "open", "open"),
-            Hint("^r", "rerun", "open('rerun')"),
-            Hint("^f", "continue", "open('continue')"),
+            Hint("enter", "open", "submit"),
+            Hint("^r", "rerun", "submit('rerun')"),
+            Hint("^f", "continue", "submit('continue')"),
             Hint("^n", "name", "name"),
             Hint("^d", "delete", "delete"),
         ]
-        super().__init__("History", [*hints, CLOSE])
         self._being_written = being_written
         self._runs: list[RunListing] = []
         self._shown: list[RunListing] = []
@@ -49,9 +47,7 @@ class HistoryDialog(ListDialog[tuple[Path, Reuse | None]]):
         self._table: DataTable[Text] = DataTable(cursor_type="row")
         self._table.can_focus = False
         self.list_widget = self._table
-
-    def body(self) -> ComposeResult:
-        yield from (self._search, self._table)
+        super().__init__("History", [*hints, CLOSE], self._search, self._table)
 
     def on_mount(self) -> None:
         self._reload()
@@ -98,23 +94,18 @@ class HistoryDialog(ListDialog[tuple[Path, Reuse | None]]):
         self._pending_delete = None
         await super().action_navigate(action)
 
-    def action_open(self, reuse: Reuse | None = None) -> None:
+    def action_submit(self, reuse: Reuse | None = None) -> None:
         if self._selected:
             self.dismiss((self._selected.path, reuse))
 
-    def on_input_submitted(self) -> None:
-        self.action_open()
-
-    on_data_table_row_selected = on_input_submitted
+    def on_data_table_row_selected(self) -> None:
+        self.action_submit()
 
     def action_name(self) -> None:
         if run := self._selected:
             title, name = one_line(run.title, 150), one_line(run.name or "")
             dialog = TextInputDialog("Name this run", title, lambda text: name_run(run.path, text), name)
-            self.app.push_screen(dialog, self._named)
-
-    def _named(self, _: object) -> None:
-        self._reload()
+            self.app.push_screen(dialog, lambda _: self.call_next(self._reload))
 
     def action_delete(self) -> None:
         run = self._selected

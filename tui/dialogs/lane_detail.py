@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import msgspec
 from rich.segment import Segment
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.content import Content
 
 from ...common.text import DASH, duration, figure_with_unit, one_line
@@ -15,11 +15,10 @@ from ...race.metrics.token_counts import whole_count
 from ...race.metrics.trace import Trace
 from ...race.results.questions import steps_of
 from ...race.results.status_text import activity
-from ...render.lines import Line, Styles
 from ...render.text.wrap import paragraph
 from ...render.view import LaneView, View
 from ..widgets.key_hints import Hint
-from .text_page import TextDialog, hanging, heading, section
+from .text_page import Page, TextDialog
 
 _LABEL, _VALUE = 16, 13
 _REFRESH_S = 0.5
@@ -33,52 +32,34 @@ _STAGES = {
 }
 
 
-def _row(styles: Styles, label: str, value: str, note: str, width: int) -> list[Line]:
-    start = [Segment(f"{label:<{_LABEL}}", styles.text), Segment(f"{value:>{_VALUE}}  ", styles.strong)]
-    return hanging(styles, start, paragraph(note, styles.faint, width - _LABEL - _VALUE - 2) or [[]])
+def _write_figures(page: Page, trace: Trace) -> None:
+    styles = page.styles
 
+    def row(label: str, value: str, note: str = "") -> None:
+        start = [Segment(f"{label:<{_LABEL}}", styles.text), Segment(f"{value:>{_VALUE}}  ", styles.strong)]
+        page.add(paragraph(note, styles.faint, page.width - _LABEL - _VALUE - 2) or [[]], start)
 
-def _measured(styles: Styles, trace: Trace, width: int) -> list[Line]:
-    lines: list[Line] = []
+    page.section("Measured here")
     for metric in sorted(METRICS.values(), key=lambda metric: not metric.of_speech):
-        if metric.of_speech and not trace.speaks:
-            continue
-        value = figure_with_unit(metric.of(trace), metric.unit, metric.is_estimated(trace))
-        lines += _row(
-            styles,
-            metric.label if len(metric.label) < _LABEL else metric.heading,
-            value,
-            metric.meaning,
-            width,
-        )
-    return section(styles, "Measured here", lines)
-
-
-def _stages(styles: Styles, trace: Trace, width: int) -> list[Line]:
+        if trace.speaks or not metric.of_speech:
+            value = figure_with_unit(metric.of(trace), metric.unit, metric.is_estimated(trace))
+            row(metric.label if len(metric.label) < _LABEL else metric.heading, value, metric.meaning)
+    page.section("The wait for the first audio")
     total = sum(trace.stages.values()) or 1
-    lines: list[Line] = []
     for name, ms in trace.stages.items():
-        note = f"{ms / total:4.0%}  {_STAGES.get(name, '')}"
-        lines += _row(styles, one_line(name), duration(ms), note, width)
-    return section(styles, "The wait for the first audio", lines)
-
-
-def _reported(styles: Styles, trace: Trace, width: int) -> list[Line]:
-    lines: list[Line] = []
+        row(one_line(name), duration(ms), f"{ms / total:4.0%}  {_STAGES.get(name, '')}")
+    page.section("Reported by the lane")
     for name, ms in msgspec.structs.asdict(trace.server).items():
         if ms is not None:
-            measured = METRICS[_COUNTERPARTS[name]].of(trace) if name in _COUNTERPARTS else None
-            note = ""
-            if measured is not None:
-                note = f"We measured {duration(measured)}, the way there and back included"
-            lines += _row(styles, name.removesuffix("_ms").replace("_", " "), duration(ms), note, width)
+            ours = METRICS[_COUNTERPARTS[name]].of(trace) if name in _COUNTERPARTS else None
+            note = "" if ours is None else f"We measured {duration(ours)}, the way there and back included"
+            row(name.removesuffix("_ms").replace("_", " "), duration(ms), note)
     for name, count in msgspec.structs.asdict(trace.whole_usage).items():
         if isinstance(count, int):
-            lines += _row(styles, name.removesuffix("_tokens").replace("_", " "), f"{count:,} tok", "", width)
-    return section(styles, "Reported by the lane", lines)
+            row(name.removesuffix("_tokens").replace("_", " "), f"{count:,} tok")
 
 
-def _exchange(styles: Styles, trace: Trace, width: int) -> list[Line]:
+def _write_exchange(page: Page, trace: Trace) -> None:
     count = whole_count(trace)
     facts = {
         "HTTP status": trace.http_status,
@@ -95,23 +76,26 @@ def _exchange(styles: Styles, trace: Trace, width: int) -> list[Line]:
     }
     shown = {one_line(name, 28): one_line(str(value)) for name, value in facts.items() if value is not None}
     indent = max(map(len, shown), default=0) + 2
-    lines: list[Line] = []
+    page.section("The exchange")
     for name, value in shown.items():
-        label = [Segment(name.ljust(indent), styles.muted)]
-        lines += hanging(styles, label, paragraph(value, styles.text, width - indent))
-    return section(styles, "The exchange", lines)
+        page.write(value, page.styles.text, [Segment(name.ljust(indent), page.styles.muted)])
 
 
-def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
-    styles, trace = view.styles, lane.trace
-    state = " · ".join(filter(None, [activity(trace, view.at) if view.run else "ready", lane.label]))
-    lines = paragraph(f"{state} · shares its device" if lane.shared else state, styles.muted, width)
+def _write_lane(page: Page, view: View, lane: LaneView) -> None:
+    styles, trace = page.styles, lane.trace
+    state = [
+        activity(trace, view.at) if view.run else "ready",
+        lane.label,
+        lane.shared and "shares its device",
+    ]
+    page.write(" · ".join(filter(None, state)), styles.muted)
     if trace.failure:
-        lines += paragraph(trace.failure.message, styles.error, width)
-        lines += paragraph(trace.failure.advice, styles.muted, width)
-    lines += [line for note in trace.notes for line in paragraph(note, styles.warning, width)]
-    lines += _measured(styles, trace, width) + _stages(styles, trace, width)
-    lines += _reported(styles, trace, width) + _exchange(styles, trace, width)
+        page.write(trace.failure.message, styles.error)
+        page.write(trace.failure.advice, styles.muted)
+    for note in trace.notes:
+        page.write(note, styles.warning)
+    _write_figures(page, trace)
+    _write_exchange(page, trace)
     request = view.run.request_sent(lane.index) if view.run else None
     texts = {
         "Request, with keys hidden": request and json.dumps(request, indent=2, ensure_ascii=False),
@@ -122,31 +106,30 @@ def detail_lines(view: View, lane: LaneView, width: int) -> list[Line]:
         "Answer": trace.text or DASH,
     }
     for title, text in texts.items():
-        if text:
-            lines += heading(styles, title) + paragraph(text, styles.text, width)
-    return lines
+        page.section(title)
+        page.write(text or "", styles.text)
 
 
 class LaneDetailDialog(TextDialog):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("right", "select(1)", priority=True),
         Binding("left", "select(-1)", priority=True),
     ]
 
     def __init__(self, get_view: Callable[[], View], select: Callable[[int], None]) -> None:
-        super().__init__("", self._lay_out, Hint("← →", "lane", "select(1)"))
+        super().__init__("", self._write, Hint("← →", "lane", "select(1)"))
         self._get_view, self._select = get_view, select
         self._final = False
 
     def on_mount(self) -> None:
         self.set_interval(_REFRESH_S, lambda: self._final or self.text_view.reload())
 
-    def _lay_out(self, width: int) -> list[Line]:
+    def _write(self, page: Page) -> None:
         view = self._get_view()
         lane = view.lanes[view.options.selected or 0]
         self._final = view.finished or view.run is None
         self.box.border_title = Content.styled(f"{lane.letter} {lane.name}", lane.colour)
-        return detail_lines(view, lane, width)
+        _write_lane(page, view, lane)
 
     def action_select(self, step: int) -> None:
         self._select(step)

@@ -3,8 +3,6 @@
 from typing import ClassVar
 
 from textual import work
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Label, OptionList
@@ -21,14 +19,14 @@ from ...race.config.setup import Setup
 from ...render.palette import PALETTES
 from ...render.view import lane_names
 from ..widgets.key_hints import Hint
-from .base import input_field
-from .picker import Choice, ChoiceList, ListDialog, PlainList, fuzzy
+from .base import MOVE, input_field
+from .picker import Choice, ChoiceList, ListDialog, fuzzy
 from .settings import lane_form
 
 _DONE = Hint("esc", "done", "close")
 _SEARCH_HINTS = [
-    Hint("enter", "add", "add"),
-    Hint("↑ ↓", "move", ""),
+    Hint("enter", "add", "submit"),
+    MOVE,
     Hint("tab", "edit the line-up", "app.focus_next"),
     _DONE,
 ]
@@ -68,14 +66,13 @@ def _providers(setup: Setup) -> list[Choice]:
 
 
 class LanePicker(ListDialog[Setup]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("x,delete,backspace", "remove"),
-        Binding("left_square_bracket,shift+up", "move(-1)"),
-        Binding("right_square_bracket,shift+down", "move(1)"),
+    BINDINGS: ClassVar = [
+        ("x,delete,backspace", "remove"),
+        ("left_square_bracket,shift+up", "move(-1)"),
+        ("right_square_bracket,shift+down", "move(1)"),
     ]
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__("Lanes", _SEARCH_HINTS)
         self._setup = setup
         self._providers = _providers(setup)
         self._models: dict[str, list[str] | None] = {
@@ -86,12 +83,10 @@ class LanePicker(ListDialog[Setup]):
         """Each provider's models, or None while they are being fetched."""
         self._input = input_field(placeholder="Find a provider, or type provider:model")
         self._found = self.list_widget = ChoiceList()
-        self._line_up = PlainList(id="line-up", compact=True)
-
-    def body(self) -> ComposeResult:
-        with Horizontal(id="columns"):
-            yield Vertical(self._input, self._found, id="finder")
-            yield Vertical(Label(" Line-up", classes="explanation"), self._line_up, id="chosen")
+        self._line_up = OptionList(id="line-up", compact=True)
+        finder = Vertical(self._input, self._found, id="finder")
+        chosen = Vertical(Label(" Line-up", classes="explanation"), self._line_up, id="chosen")
+        super().__init__("Lanes", _SEARCH_HINTS, Horizontal(finder, chosen, id="columns"))
 
     def on_mount(self) -> None:
         self._suggest()
@@ -154,7 +149,7 @@ class LanePicker(ListDialog[Setup]):
         self._show_line_up(highlighted)
         return True
 
-    def action_add(self) -> None:
+    def action_submit(self) -> None:
         choice = self._found.choice
         if choice is None or not choice.value:
             return
@@ -168,12 +163,10 @@ class LanePicker(ListDialog[Setup]):
         elif self._set_lanes([*self._setup.lanes, LaneEntry(choice.value)], len(self._setup.lanes)):
             self._input.clear()
 
-    on_input_submitted = action_add
-
     def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
         if message.option_list is self._found:
             self._input.focus()
-            self.action_add()
+            self.action_submit()
         else:
             self.action_edit()
 

@@ -3,17 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import ClassVar, NamedTuple, TypeVar
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.fuzzy import Matcher
 from textual.widget import Widget
 from textual.widgets import Input, OptionList
-from textual.widgets.option_list import Option
 
 from ...common.text import one_line
 from ..widgets.key_hints import Hint
-from .base import CLOSE, Dialog, Result, input_field
+from .base import CLOSE, MOVE, Dialog, Result, input_field
 
 _Item = TypeVar("_Item")
 _MAX_SHOWN = 300
@@ -35,13 +32,7 @@ def fuzzy(query: str, items: Iterable[_Item], text: Callable[[_Item], str]) -> l
     return [item for score, item in sorted(scored, key=lambda pair: -pair[0]) if score]
 
 
-class PlainList(OptionList):
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        # Textual's list fails to turn a page while it has no room for a row.
-        return bool(self.scrollable_content_region) or not action.startswith("page_")
-
-
-class ChoiceList(PlainList, can_focus=False):
+class ChoiceList(OptionList, can_focus=False):
     """A list that is navigated from the input above it, which keeps the focus."""
 
     def __init__(self) -> None:
@@ -52,11 +43,9 @@ class ChoiceList(PlainList, can_focus=False):
         self._choices = choices[:_MAX_SHOWN]
         width = max((len(choice.title) for choice in self._choices if choice.description), default=0) + 2
         self.set_options(
-            Option(
-                Content.assemble(
-                    (f" {one_line(choice.title):<{width}}", "" if choice.available else "$text-disabled"),
-                    (one_line(choice.description), "$text-muted" if choice.available else "$text-disabled"),
-                )
+            Content.assemble(
+                (f" {one_line(choice.title):<{width}}", "" if choice.available else "$text-disabled"),
+                (one_line(choice.description), "$text-muted" if choice.available else "$text-disabled"),
             )
             for choice in self._choices
         )
@@ -70,11 +59,11 @@ class ChoiceList(PlainList, can_focus=False):
 class ListDialog(Dialog[Result]):
     """A dialog whose up and down keys move through `list_widget` while an input keeps the focus."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "navigate('cursor_up')"),
-        Binding("down", "navigate('cursor_down')"),
-        Binding("pageup", "navigate('page_up')"),
-        Binding("pagedown", "navigate('page_down')"),
+    BINDINGS: ClassVar = [
+        ("up", "navigate('cursor_up')"),
+        ("down", "navigate('cursor_down')"),
+        ("pageup", "navigate('page_up')"),
+        ("pagedown", "navigate('page_down')"),
     ]
     list_widget: Widget
 
@@ -84,13 +73,10 @@ class ListDialog(Dialog[Result]):
 
 class PickerDialog(ListDialog[str]):
     def __init__(self, title: str, choices: list[Choice]) -> None:
-        super().__init__(title, [Hint("enter", "choose", "choose"), Hint("↑ ↓", "move", ""), CLOSE])
         self._choices = choices
         self._list = self.list_widget = ChoiceList()
-
-    def body(self) -> ComposeResult:
-        yield input_field(placeholder="Type to narrow the list")
-        yield self._list
+        hints = [Hint("enter", "choose", "submit"), MOVE, CLOSE]
+        super().__init__(title, hints, input_field(placeholder="Type to narrow the list"), self._list)
 
     def on_mount(self) -> None:
         self._list.set_choices(self._choices)
@@ -98,8 +84,8 @@ class PickerDialog(ListDialog[str]):
     def on_input_changed(self, message: Input.Changed) -> None:
         self._list.set_choices(fuzzy(message.value, self._choices, lambda choice: choice.title))
 
-    def action_choose(self) -> None:
+    def action_submit(self) -> None:
         if choice := self._list.choice:
             self.dismiss(choice.value)
 
-    on_input_submitted = on_option_list_option_selected = action_choose
+    on_option_list_option_selected = action_submit

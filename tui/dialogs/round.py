@@ -7,79 +7,68 @@ import msgspec
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.content import Content
 
 from ...common.text import one_line
 from ...race.results.case_grid import SIGNS, cell_of, reasons
 from ...race.results.questions import beside_reference, reference_of, steps_of, text_of
-from ...race.runs.race_run import Round
-from ...render.lines import Line
-from ...render.text.wrap import paragraph, wrap_styled
+from ...race.runs.race_run import RaceRun, Round
+from ...render.text.wrap import wrap_styled
 from ...render.view import View
 from ..widgets.key_hints import Hint
-from .text_page import TextDialog, hanging
+from .text_page import Page, TextDialog
 
 _LABEL = 11
 # Enough to judge by. The panes have every answer whole.
 _ROWS_OF_CONTEXT, _ROWS_OF_ANSWER, _CHARACTERS = 4, 12, 4000
 
 
-def _asked(view: View, round_: Round, width: int) -> list[Line]:
-    styles, question = view.styles, round_.question
-    system = question.settings.system or (view.run and view.run.header.settings.system)
+def _write_question(page: Page, run: RaceRun, round_: Round, prompt: str) -> None:
+    styles, question = page.styles, round_.question
+
+    def write(label: str, text: str, style: Style, rows: int | None = None) -> None:
+        page.write(text[:_CHARACTERS], style, [Segment(label.ljust(_LABEL), styles.faint)], rows)
+
     said = [(each.role, text_of(each)) for each in (*question.recorded, *question.asked.messages)]
-    *context, (role, last) = [*([("system", system)] if system else []), *(said or [("user", "")])]
-    expected = (
-        question.expect and msgspec.json.format(msgspec.json.encode(question.expect), indent=0).decode()
-    )
-    reference = view.run and reference_of(view.run, round_)
-    rows = [(who, text, styles.muted, _ROWS_OF_CONTEXT) for who, text in context]
-    rows.append((role, last or view.prompt, styles.strong, _ROWS_OF_ANSWER))
-    rows.append(("expected", expected or "", styles(styles.palette.accent), _ROWS_OF_ANSWER))
-    rows.append(("reference", reference or "", styles.text, _CHARACTERS))
-    lines: list[Line] = []
-    for label, text, style, most in rows:
-        wrapped = paragraph(text[:_CHARACTERS], style, width - _LABEL, most)
-        lines += hanging(styles, [Segment(label.ljust(_LABEL), styles.faint)], wrapped)
-    return lines
+    *context, (role, last) = said or [("user", "")]
+    for who, text in [("system", question.settings.system or run.header.settings.system), *context]:
+        write(who, text or "", styles.muted, _ROWS_OF_CONTEXT)
+    write(role, last or prompt, styles.strong, _ROWS_OF_ANSWER)
+    if question.expect:
+        expected = msgspec.json.format(msgspec.json.encode(question.expect), indent=0).decode()
+        write("expected", expected, styles.accent, _ROWS_OF_ANSWER)
+    write("reference", reference_of(run, round_), styles.text)
 
 
-def _reply(view: View, lane: int, width: int) -> list[Line]:
-    assert view.run
-    assert view.round
-    styles, parts = view.styles, beside_reference(view.run, view.round, lane)
-    if len(parts) == 1:
-        return paragraph(parts[0][0][:_CHARACTERS], styles.text, width, _ROWS_OF_ANSWER)
-    marked = styles.for_mark("wrong") + Style(underline=True)
-    line = [Segment(text, marked if differs else styles.text) for text, differs in parts]
-    return [row for row, _ in wrap_styled(line, width)]
-
-
-def _answered(view: View, width: int) -> list[Line]:
+def _write_answers(page: Page, run: RaceRun, round_: Round, view: View) -> None:
     """Every lane's outcome with its reasons, and then the answers."""
-    styles, names = view.styles, min(max(map(cell_len, view.names)), width // 2)
-    outcomes: list[Line] = [[]]
-    answers: list[Line] = []
+    styles, room = page.styles, min(max(map(cell_len, view.names)), page.width // 2)
+    indent, differing = styles.blank(2), styles.for_mark("wrong") + Style(underline=True)
+    page.add([[]])
     for lane in view.lanes:
-        trace = lane.trace
-        style = styles.for_mark(trace.mark) if trace.mark else styles.muted
-        name = [Segment(f"{lane.letter} {view.name_of(lane, names)}", styles(lane.colour, bold=True))]
-        mark = Segment(f"{SIGNS[trace.mark]} {trace.mark}  " if trace.mark else "", style)
-        time = Segment(cell_of(trace, view.metric).time, styles.muted)
-        outcomes.append([*styles.fit(name, names + 5), mark, time])
+        trace, name = lane.trace, styles.fit([view.title_of(lane, room)], room + 5)
+        mark = (
+            [Segment(f"{SIGNS[trace.mark]} {trace.mark}  ", styles.for_mark(trace.mark))]
+            if trace.mark
+            else []
+        )
+        page.add([[*name, *mark, Segment(cell_of(trace, view.metric).time, styles.muted)]])
         for why in reasons(trace):
-            outcomes += hanging(
-                styles, styles.blank(2), paragraph(one_line(why, 1000), styles.text, width - 2)
-            )
-        steps = paragraph(steps_of(trace)[:_CHARACTERS], styles.muted, width - 2)
-        if reply := steps + _reply(view, lane.index, width - 2):
-            answers += [[], name, *hanging(styles, styles.blank(2), reply)]
-    return outcomes + answers
+            page.write(one_line(why, 1000), styles.text, indent)
+    for lane in view.lanes:
+        page.section(view.title_of(lane, room))
+        page.write(steps_of(lane.trace)[:_CHARACTERS], styles.muted, indent)
+        parts = beside_reference(run, round_, lane.index)
+        if len(parts) == 1:
+            page.write(parts[0][0][:_CHARACTERS], styles.text, indent, _ROWS_OF_ANSWER)
+        else:
+            line = [Segment(text, differing if differs else styles.text) for text, differs in parts]
+            page.add([row for row, _ in wrap_styled(line, page.width - 2)], indent)
 
 
 class RoundDialog(TextDialog):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         Binding("right,greater_than_sign", "step(1)", priority=True),
         Binding("left,less_than_sign", "step(-1)", priority=True),
         Binding("n", "next_fault"),
@@ -87,10 +76,10 @@ class RoundDialog(TextDialog):
 
     def __init__(self, get_view: Callable[[], View], show_round: Callable[[int], None]) -> None:
         hints = Hint("← →", "round", "step(1)"), Hint("n", "next that went wrong", "next_fault")
-        super().__init__("", self._lay_out, *(hints if get_view().planned_rounds > 1 else ()))
+        super().__init__("", self._write, *(hints if get_view().planned_rounds > 1 else ()))
         self._get_view, self._show_round = get_view, show_round
 
-    def _lay_out(self, width: int) -> list[Line]:
+    def _write(self, page: Page) -> None:
         view = self._get_view()
         assert view.run
         assert view.round
@@ -100,7 +89,8 @@ class RoundDialog(TextDialog):
         if question.turn > 1:
             parts.append(f"turn {question.turn}")
         self.box.border_title = Content(" · ".join(parts))
-        return _asked(view, view.round, width) + _answered(view, width)
+        _write_question(page, view.run, view.round, view.prompt)
+        _write_answers(page, view.run, view.round, view)
 
     def _go_to(self, step: int, wanted: Callable[[Round], bool]) -> bool:
         view = self._get_view()

@@ -1,13 +1,14 @@
-"""A read-only dialog of scrollable text, and helpers for laying that text out."""
+"""A read-only dialog of scrollable text, and the page on which that text is written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from rich.segment import Segment
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from rich.style import Style
 
 from ...render.lines import Line, Styles, width_of
+from ...render.text.wrap import paragraph
+from ..themes import styles_for
 from ..widgets.key_hints import Hint
 from ..widgets.text_view import TextView
 from .base import CLOSE, Dialog
@@ -15,35 +16,36 @@ from .base import CLOSE, Dialog
 _FRAME_ROWS = 5
 
 
-def heading(styles: Styles, text: str) -> list[Line]:
-    return [[], [Segment(text, styles(styles.palette.accent, bold=True))]]
+class Page:
+    def __init__(self, styles: Styles, width: int) -> None:
+        self.styles, self.width = styles, width
+        self.lines: list[Line] = []
+        self._heading: list[Line] = []
 
+    def section(self, title: str | Segment) -> None:
+        """Its heading appears only if something is written under it."""
+        self._heading = [[], [Segment(title, self.styles.heading) if isinstance(title, str) else title]]
 
-def section(styles: Styles, title: str, lines: list[Line]) -> list[Line]:
-    """`lines` under a heading, or nothing if there are none."""
-    return heading(styles, title) + lines if lines else []
+    def add(self, lines: list[Line], label: Sequence[Segment] = ()) -> None:
+        """`label` stands before the first line, and the others are indented to match."""
+        indent = self.styles.blank(width_of(label))
+        if lines:
+            self.lines += [*self._heading, [*label, *lines[0]], *(indent + line for line in lines[1:])]
+            self._heading = []
 
-
-def hanging(styles: Styles, label: Line, lines: list[Line]) -> list[Line]:
-    """Puts `label` before the first line, and indents the other lines to match."""
-    indent = styles.blank(width_of(label))
-    return [(indent if index else label) + line for index, line in enumerate(lines)]
+    def write(self, text: str, style: Style, label: Sequence[Segment] = (), rows: int | None = None) -> None:
+        self.add(paragraph(text, style, self.width - width_of(label), rows), label)
 
 
 class TextDialog(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark,f1,d,i", "close")]
+    BINDINGS: ClassVar = [("q,question_mark,f1,d,i", "close")]
 
-    def __init__(self, title: str, lay_out: Callable[[int], list[Line]], *hints: Hint) -> None:
-        super().__init__(title, [Hint("↑ ↓", "scroll", ""), *hints, CLOSE])
-
-        def fitted(width: int) -> list[Line]:
-            lines = lay_out(width)
+    def __init__(self, title: str, write: Callable[[Page], None], *hints: Hint) -> None:
+        def lay_out(width: int) -> list[Line]:
+            write(page := Page(styles_for(self), width))
             # It never shrinks, so that it stands still while its text changes.
-            self._rows = self.box.styles.height = max(self._rows, len(lines) + _FRAME_ROWS)
-            return lines
+            self._rows = self.box.styles.height = max(self._rows, len(page.lines) + _FRAME_ROWS)
+            return page.lines
 
-        self._rows = 0
-        self.text_view = TextView(fitted)
-
-    def body(self) -> ComposeResult:
-        yield self.text_view
+        self._rows, self.text_view = 0, TextView(lay_out)
+        super().__init__(title, [Hint("↑ ↓", "scroll"), *hints, CLOSE], self.text_view)

@@ -4,28 +4,32 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual import events, work
+from textual.app import ComposeResult
 from textual.screen import Screen
+from textual.widget import Widget
 
 from ...common.errors import InputError
 from ...common.text import printable
 from ...race.runs.playback import Playback
-from ...render.lines import Styles
-from ...render.palette import PALETTES
-from ...render.view import styles_of
 from ..keys import Keys, hints_for
 from ..widgets.key_hints import Hint, KeyHints
+from ..widgets.replay_bar import ReplayBar
 
 
-class BaseScreen(Screen[None]):
+class BaseScreen(Screen[Any]):
     KEYS: ClassVar[Keys]
 
-    def __init__(self) -> None:
+    def __init__(self, *above_footer: Widget) -> None:
         super().__init__()
         self.footer = KeyHints()
+        self._parts = (*above_footer, self.footer)
         self._next_frame: asyncio.TimerHandle | None = None
+
+    def compose(self) -> ComposeResult:
+        return self._parts
 
     def next_frame(self, routine: bool) -> float | None:
         """Catches up with the run. Returns the seconds until the next frame, or None if nothing moves."""
@@ -63,10 +67,6 @@ class BaseScreen(Screen[None]):
         if self._next_frame:
             self._next_frame.cancel()
 
-    @property
-    def palette_styles(self) -> Styles:
-        return styles_of(PALETTES[self.app.theme])
-
     def show_hints(self, *wanted: str | Hint, typing: bool = False) -> None:
         self.footer.hints = hints_for(self.KEYS, [*wanted, "help"], typing)
 
@@ -86,18 +86,27 @@ class BaseScreen(Screen[None]):
     def action_theme(self) -> None:
         self.app.theme = "light" if self.app.theme == "dark" else "dark"
 
+    async def action_replay(self, action: str) -> None:
+        await self.query_one(ReplayBar).run_action(action)
+        self.catch_up()
+
+    def action_back(self) -> None:
+        if self.is_active and len(self.app.screen_stack) > 1:
+            self.dismiss()
+
+    def action_leave(self) -> None:
+        if self.is_active:
+            (self.dismiss if len(self.app.screen_stack) > 1 else self.app.exit)()
+
     # Dialogs are imported when first opened, so that they do not delay the first frame.
 
     def action_help(self) -> None:
         from ..dialogs.help import help_dialog
 
-        self.app.push_screen(help_dialog(self.KEYS, self.palette_styles))
-
-    def action_export(self) -> None:
-        self._export()
+        self.app.push_screen(help_dialog(self.KEYS))
 
     @work(exclusive=True, group="export")
-    async def _export(self) -> None:
+    async def action_export(self) -> None:
         from ..dialogs.export import ExportDialog
 
         def done(path: Path | None) -> None:

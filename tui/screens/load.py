@@ -1,124 +1,98 @@
 """A load test in the dashboard, live or replayed."""
 
-from itertools import chain
 from typing import ClassVar
 
-from textual.app import ComposeResult
-from textual.binding import BindingType
-from textual.reactive import var
+from textual.widget import Widget
 
 from ...common.errors import InputError
 from ...race.client import Engine, LiveLoad
 from ...race.runs.load_run import LoadRun
 from ...race.runs.playback import Playback
-from ...render.lines import Line
 from ...render.load_frame import load_findings, load_panels, load_table
 from .. import keys
-from ..dialogs.text_page import TextDialog
+from ..dialogs.text_page import Page, TextDialog
 from ..replay_session import ReplaySession
+from ..themes import styles_for
 from ..widgets.panel import Panel, PanelBoard
-from ..widgets.scrub_bar import ScrubBar
+from ..widgets.replay_bar import ReplayBar
 from .base import BaseScreen
-from .replay_controls import ReplayControls
 
 # A lower frame rate than a race's: no text streams here, and the engine needs the CPU.
 _FRAME_S = 0.25
 
 
-class LoadScreen(BaseScreen):
-    first_chart = var(0, init=False)
+class _LoadScreen(BaseScreen):
+    _shown: LoadRun
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *controls: Widget) -> None:
         self.board = PanelBoard[Panel]()
+        super().__init__(self.board, *controls)
+        self._first_chart = 0
 
-    def advance(self) -> tuple[LoadRun, float, str]:
-        """Catches up with the present, and returns the run, the current timestamp and any badge."""
-        raise NotImplementedError
-
-    @property
-    def moving(self) -> bool:
-        raise NotImplementedError
-
-    def next_frame(self, routine: bool) -> float | None:
-        run, at, badge = self.advance()
+    def show(self, run: LoadRun, at: float, badge: str = "") -> None:
+        self._shown = run
         if self.board.size:
-            layout, lines = load_panels(
-                self.palette_styles, run, at, *self.board.size, self.first_chart, badge
-            )
+            layout, lines = load_panels(styles_for(self), run, at, *self.board.size, self._first_chart, badge)
             self.board.place(layout, Panel)
             for slot, panel in self.board.panels.items():
                 panel.lines = lines[slot]
-        return _FRAME_S if self.moving else None
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.catch_up)
 
-    def watch_first_chart(self) -> None:
+    def action_chart(self) -> None:
+        self._first_chart += 1
         self.catch_up()
 
-    def action_chart(self) -> None:
-        self.first_chart += 1
-
     def action_figures(self) -> None:
-        def lay_out(width: int) -> list[Line]:
-            styles, run = self.palette_styles, self.advance()[0]
-            return [*load_table(styles, run, width), [], *chain(*load_findings(styles, run, width))]
+        def write(page: Page) -> None:
+            page.add([*load_table(page.styles, self._shown, page.width), []])
+            for finding in load_findings(page.styles, self._shown, page.width):
+                page.add(finding)
 
-        self.app.push_screen(TextDialog("Steps", lay_out))
+        self.app.push_screen(TextDialog("Steps", write))
 
 
-class LiveLoadScreen(LoadScreen):
+class LiveLoadScreen(_LoadScreen):
     KEYS: ClassVar = keys.LIVE_LOAD
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings_of(KEYS)
+    BINDINGS: ClassVar = keys.bindings_of(KEYS)
 
     def __init__(self, engine: Engine, run: LiveLoad) -> None:
         super().__init__()
         self._engine, self._run = engine, run
 
-    def compose(self) -> ComposeResult:
-        yield from (self.board, self.footer)
-
-    @property
-    def moving(self) -> bool:
-        return self._run.running
-
-    def advance(self) -> tuple[LoadRun, float, str]:
+    def next_frame(self, routine: bool) -> float | None:
         self._engine.poll()
         run = self._run
-        stop = ["stop"] if run.running else []
-        self.show_hints(*stop, "all figures", "chart", "export", "quit")
-        return run, run.clock() if run.running else run.last_at, ""
+        self.show_hints(*(["stop"] if run.running else []), "all figures", "chart", "export", "quit")
+        self.show(run, run.clock() if run.running else run.last_at)
+        return _FRAME_S if run.running else None
 
     def playback_to_export(self) -> Playback:
-        run = self._run
-        if run.running or not run.saved_path:
+        if self._run.running or not self._run.saved_path:
             raise InputError("Export waits for a finished test that could be saved.")
-        return Playback.open(run.saved_path)
+        return Playback.open(self._run.saved_path)
 
     def action_stop(self) -> None:
         self._engine.cancel()
 
 
-class LoadReplayScreen(LoadScreen, ReplayControls):
+class LoadReplayScreen(_LoadScreen):
     KEYS: ClassVar = keys.LOAD_REPLAY
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings_of(KEYS)
+    BINDINGS: ClassVar = keys.bindings_of(KEYS)
 
     def __init__(self, session: ReplaySession) -> None:
-        super().__init__()
-        self.session = session
-        self._bar = ScrubBar(session)
+        self.session, self._bar = session, ReplayBar(session)
+        super().__init__(self._bar)
 
-    def compose(self) -> ComposeResult:
-        yield from (self.board, self._bar, self.footer)
-
-    @property
-    def moving(self) -> bool:
-        return self.session.moving
-
-    def advance(self) -> tuple[LoadRun, float, str]:
+    def next_frame(self, routine: bool) -> float | None:
         self.session.advance()
         self._bar.refresh()
-        self.show_hints(*self.play_hints(), "all figures", "chart")
-        assert isinstance(self.session.playback.run, LoadRun)
-        return self.session.playback.run, self.session.playback.at, self.session.badge
+        self.show_hints(*self._bar.hints, "all figures", "chart")
+        playback = self.session.playback
+        assert isinstance(playback.run, LoadRun)
+        self.show(playback.run, playback.at, self.session.badge)
+        return _FRAME_S if self.session.moving else None
+
+    def playback_to_export(self) -> Playback:
+        return self.session.playback

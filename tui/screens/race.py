@@ -17,7 +17,7 @@ from ..audio_devices import Speaker
 from ..widgets.board import Board
 from ..widgets.key_hints import Hint
 from ..widgets.lane_pane import Distance, LanePane
-from ..widgets.race_panels import CaseGrid, Chart, RacePanel, Standings
+from ..widgets.race_panels import CaseGrid, Chart, RacePanel
 from .base import BaseScreen
 
 _FRAME_S = 1 / 20
@@ -25,7 +25,7 @@ _FRAME_S = 1 / 20
 _SLOW_FRAME_S = 1 / 10
 _NEXT_TINT: dict[Tint, Tint] = {"off": "chunk", "chunk": "wait", "wait": "off"}
 # Each of these would give away a lane's name, or a round that was raced in another order.
-_NOT_WHILE_BLIND = ("detail", "verdict", "export", "step_round", "open_round", "sort", "chart", "tint")
+_REVEALING = ("detail", "verdict", "export", "history", "step_round", "open_round", "sort", "chart", "tint")
 
 
 class Session(Protocol):
@@ -42,11 +42,11 @@ class RaceScreen(BaseScreen):
 
     options = var(ViewOptions, init=False, always_update=True)
 
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, session: Session, bar: Widget) -> None:
+        self.board = Board()
+        super().__init__(self.board, bar)
         self._session = session
         self.options = session.options
-        self.board = Board()
         self._playing: tuple[Trace, Speaker] | None = None
 
     def update_controls(self, view: View) -> None:
@@ -98,7 +98,7 @@ class RaceScreen(BaseScreen):
         self.stop_playing()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if self.options.blind and action in _NOT_WHILE_BLIND:
+        if self.options.blind and action in _REVEALING:
             self.show_message("That would give the lanes away. Vote first, or reveal them with F4.")
             return False
         return True
@@ -141,12 +141,10 @@ class RaceScreen(BaseScreen):
         self.change(selected=self.options.selected or 0)
         return self.view.lanes[self.options.selected or 0]
 
-    def on_lane_pane_double_clicked(self) -> None:
-        self.action_zoom()
-
-    def on_lane_pane_marked(self, message: LanePane.Marked) -> None:
-        self.app.copy_to_clipboard(message.text)
-        self.show_message("Copied the selection.")
+    def action_copy_selection(self) -> None:
+        if text := self.get_selected_text():
+            self.app.copy_to_clipboard(text)
+            self.show_message("Copied the selection.")
 
     def get_selected_text(self) -> str | None:
         return next(filter(None, (pane.marked_text for pane in self.board.panes)), None)
@@ -156,19 +154,11 @@ class RaceScreen(BaseScreen):
         for pane in self.board.panes:
             pane.marked = None
 
-    def on_track_clicked(self) -> None:
-        self.action_time_axis()
+    def action_show_round(self, number: int) -> None:
+        self.change(round=number)
 
-    def on_chart_turned(self, message: Chart.Turned) -> None:
-        self.change(first_chart=self.options.first_chart + message.step)
-
-    def on_standings_sorted(self, message: Standings.Sorted) -> None:
-        self.change(sort=message.field)
-
-    def on_case_grid_chosen(self, message: CaseGrid.Chosen) -> None:
-        self.change(round=message.number)
-        if message.to_open:
-            self.action_open_round()
+    def action_sort_by(self, field: str | None) -> None:
+        self.change(sort=field or self.options.sort)
 
     def action_select(self, step: int) -> None:
         selected = self.options.selected
@@ -203,9 +193,9 @@ class RaceScreen(BaseScreen):
         else:
             self.select(self.options.selected or 0, zoomed=not self.options.zoomed)
 
-    def action_chart(self) -> None:
+    def action_chart(self, step: int = 1) -> None:
         if Slot("chart") in self.board.panels:
-            self.change(first_chart=self.options.first_chart + 1)
+            self.change(first_chart=self.options.first_chart + step)
         elif not self.options.vote:
             self.change(large_chart=True, zoomed=False)
 
@@ -223,7 +213,7 @@ class RaceScreen(BaseScreen):
         if (run := self.view.run) and run.timed_rounds and not self.options.vote:
             if self.view.planned_rounds > 1:
                 self.change(round=self.options.round or len(run.timed_rounds))
-            self.app.push_screen(RoundDialog(lambda: self.view, lambda number: self.change(round=number)))
+            self.app.push_screen(RoundDialog(lambda: self.view, self.action_show_round))
 
     def action_copy(self) -> None:
         lane = self.selected_lane()
@@ -264,8 +254,7 @@ class RaceScreen(BaseScreen):
         from ..dialogs.picker import Choice, PickerDialog
 
         metrics = [Choice(metric.field, metric.label, metric.meaning) for metric in METRICS.values()]
-        dialog = PickerDialog("Sort the standings by", metrics)
-        self.app.push_screen(dialog, lambda field: self.change(sort=field or self.options.sort))
+        self.app.push_screen(PickerDialog("Sort the standings by", metrics), self.action_sort_by)
 
     def action_detail(self) -> None:
         from ..dialogs.lane_detail import LaneDetailDialog
@@ -274,6 +263,7 @@ class RaceScreen(BaseScreen):
         self.app.push_screen(LaneDetailDialog(lambda: self.view, self.action_select))
 
     def action_verdict(self) -> None:
-        from ..dialogs.verdict import verdict_dialog
+        from ..dialogs.text_page import TextDialog
+        from ..dialogs.verdict import write_verdict
 
-        self.app.push_screen(verdict_dialog(lambda: self.view))
+        self.app.push_screen(TextDialog("Verdict", lambda page: write_verdict(self.view, page)))

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from textual import events
-from textual.binding import BindingType
 from textual.content import Content
 from textual.reactive import reactive
 from textual.widget import Widget
@@ -12,7 +11,7 @@ from textual.widget import Widget
 
 class Chooser(Widget, can_focus=True):
     ALLOW_SELECT = False
-    BINDINGS: ClassVar[list[BindingType]] = [("left", "move(-1)"), ("right,space", "move(1)")]
+    BINDINGS: ClassVar = [("left", "move(-1)"), ("right,space", "move(1)")]
 
     chosen = reactive(0)
 

@@ -13,17 +13,13 @@ _GAP = 3
 class Hint(NamedTuple):
     key: str
     label: str
-    action: str
+    action: str = ""
 
 
 class KeyHints(Widget):
     ALLOW_SELECT = False
 
     hints = reactive[list[Hint]](list)
-
-    def __init__(self, hints: list[Hint] | None = None) -> None:
-        super().__init__()
-        self.hints = hints or []
 
     def _fitting(self) -> list[Hint]:
         """The hints that fit. The ways out are dropped last: quit, and then help or close."""

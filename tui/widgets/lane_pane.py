@@ -1,10 +1,8 @@
 """A lane's pane, which scrolls, and whose text can be selected."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from textual import events
-from textual.message import Message
 from textual.reactive import var
 
 from ...render.layout import Slot
@@ -22,13 +20,6 @@ class LanePane(RacePanel, can_focus=True):
     scrolled_to = var[Place | None](None, init=False)
     """None until the user scrolls."""
     marked = var[Span | None](None, init=False)
-
-    @dataclass
-    class Marked(Message):
-        text: str
-
-    class DoubleClicked(Message):
-        pass
 
     def __init__(self, slot: Slot, earlier: "LanePane | None") -> None:
         """`earlier` showed this lane before it went out of view. What it had read is kept, and its place."""
@@ -78,12 +69,13 @@ class LanePane(RacePanel, can_focus=True):
         event.stop()
         self.scroll_text(_WHEEL_ROWS)
 
-    def on_click(self, click: events.Click) -> None:
+    async def on_click(self, click: events.Click) -> None:
         if click.chain == 2 and click.x < self.box.width - TEXT_LEFT:
-            self.post_message(self.DoubleClicked())
+            await self.run_action("screen.zoom")
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        pane, self.marked = self.pane, None
+        pane = self.pane
+        self.screen.clear_selection()
         if not pane.viewport or event.y not in pane.text_rows:
             return
         self.capture_mouse()
@@ -105,10 +97,10 @@ class LanePane(RacePanel, can_focus=True):
             if place := self._place_at(event):
                 self.marked = min(self._anchor, place), max(self._anchor, place)
 
-    def on_mouse_up(self) -> None:
+    async def on_mouse_up(self) -> None:
         self.release_mouse()
-        if self._anchor and (text := self.marked_text):
-            self.post_message(self.Marked(text))
+        if self._anchor and self.marked:
+            await self.run_action("screen.copy_selection")
         self._anchor = self._grip = None
 
     @property

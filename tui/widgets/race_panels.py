@@ -1,11 +1,8 @@
 """The panels of a race, apart from its panes. Each draws itself whenever it is given a new view."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import events
-from textual.binding import BindingType
-from textual.message import Message
 from textual.reactive import var
 
 from ...render.lines import Line
@@ -41,11 +38,8 @@ class RacePanel(Panel):
 
 
 class Track(RacePanel):
-    class Clicked(Message):
-        pass
-
-    def on_click(self) -> None:
-        self.post_message(self.Clicked())
+    async def on_click(self) -> None:
+        await self.run_action("screen.time_axis")
 
 
 class _SlowPanel(RacePanel, can_focus=True):
@@ -54,50 +48,35 @@ class _SlowPanel(RacePanel, can_focus=True):
 
 
 class Chart(_SlowPanel):
-    BINDINGS: ClassVar[list[BindingType]] = [("left", "turn(-1)"), ("right", "turn(1)")]
+    BINDINGS: ClassVar = [("left", "screen.chart(-1)"), ("right", "screen.chart(1)")]
 
-    @dataclass
-    class Turned(Message):
-        step: int
-
-    def action_turn(self, step: int) -> None:
-        self.post_message(self.Turned(step))
-
-    def on_click(self) -> None:
-        self.action_turn(1)
+    async def on_click(self) -> None:
+        await self.run_action("screen.chart")
 
 
 class Standings(_SlowPanel):
-    BINDINGS: ClassVar[list[BindingType]] = [("left", "sort(-1)"), ("right", "sort(1)")]
+    BINDINGS: ClassVar = [("left", "sort(-1)"), ("right", "sort(1)")]
 
-    @dataclass
-    class Sorted(Message):
-        field: str
-
-    def action_sort(self, step: int) -> None:
+    async def action_sort(self, step: int) -> None:
         if self.view:
             metrics = sortable_metrics(self.view, self.box.width)
-            self.post_message(
-                self.Sorted(metrics[(metrics.index(self.view.metric) + step) % len(metrics)].field)
-            )
+            metric = metrics[(metrics.index(self.view.metric) + step) % len(metrics)]
+            await self.run_action(f"screen.sort_by({metric.field!r})")
 
-    def on_click(self, click: events.Click) -> None:
+    async def on_click(self, click: events.Click) -> None:
         if self.view and (metric := metric_at(self.view, self.box.width, click.x)):
-            self.post_message(self.Sorted(metric.field))
+            await self.run_action(f"screen.sort_by({metric.field!r})")
 
 
 class CaseGrid(_SlowPanel):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar = [
         ("left", "screen.step_round(-1)"),
         ("right", "screen.step_round(1)"),
         ("enter", "screen.open_round"),
     ]
 
-    @dataclass
-    class Chosen(Message):
-        number: int
-        to_open: bool
-
-    def on_click(self, click: events.Click) -> None:
+    async def on_click(self, click: events.Click) -> None:
         if self.view and (number := round_at(self.view, self.box.width, click.x)):
-            self.post_message(self.Chosen(number, to_open=click.chain == 2))
+            await self.run_action(f"screen.show_round({number})")
+            if click.chain == 2:
+                await self.run_action("screen.open_round")

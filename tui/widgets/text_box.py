@@ -1,11 +1,8 @@
 """A multi-line editor in which Enter submits."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import events
-from textual.binding import BindingType
-from textual.message import Message
 from textual.widgets import TextArea
 
 from ...common.text import printable
@@ -17,11 +14,7 @@ def _sanitized(text: str) -> str:
 
 
 class TextBox(TextArea):
-    BINDINGS: ClassVar[list[BindingType]] = [("up", "row(-1)"), ("down", "row(1)")]
-
-    @dataclass
-    class Submitted(Message):
-        text: str
+    BINDINGS: ClassVar = [("up", "row(-1)"), ("down", "row(1)")]
 
     def __init__(self, text: str = "", placeholder: str = "", id: str | None = None) -> None:
         super().__init__(
@@ -37,13 +30,10 @@ class TextBox(TextArea):
         self.text = _sanitized(text)
         self.move_cursor(self.document.end)
 
-    def action_submit(self) -> None:
-        self.post_message(self.Submitted(self.text))
-
-    def on_key(self, key: events.Key) -> None:
+    async def on_key(self, key: events.Key) -> None:
         # Bindings would run ahead of text typed in the same burst, so these keys are handled here.
         if key.key == "enter":
-            self.action_submit()
+            await self.run_action("screen.submit")
         elif key.key in ("shift+enter", "ctrl+j", "alt+enter"):
             self.replace("\n", *self.selection, maintain_selection_offset=False)
         else:

@@ -4,6 +4,8 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual import events
+
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
 from streamrace.render.layout import Slot
@@ -70,7 +72,16 @@ class User:
         await self.pilot.pause()
 
     async def enter(self, text):
-        await self.press(*text, "enter")
+        """Types the text in one burst, since the pilot waits for an idle moment after each key."""
+        for character in text:
+            self.app.post_message(events.Key("space" if character == " " else character, character))
+        await self.settle()
+        await self.press("enter")
+
+    async def resize(self, width, height):
+        await self.pilot.resize_terminal(width, height)
+        await self.until(lambda: self.app.screen.size == (width, height))
+        self.app.screen._compositor.render_strips()
 
     async def until(self, condition):
         deadline = time.monotonic() + 60
@@ -87,11 +98,11 @@ class User:
 
 
 @asynccontextmanager
-async def watching(run, size=(100, 30)):
+async def watching(run, size=(100, 30), **keys):
     """Shows a scripted run, with the plain keys as commands."""
-    session = LiveSession(with_keys(Setup(), {"lanes": ["fake:fast"] * len(run.names)}))
+    session = LiveSession(with_keys(Setup(), {"lanes": ["fake:fast"] * len(run.names)} | keys))
     session.run, run.clock = run, lambda: run.last_at
-    async with Dashboard(LiveScreen(session)).run_test(size=size) as pilot:
+    async with Dashboard(LiveScreen(session)).run_test(size=size, notifications=True) as pilot:
         user = User(pilot, session)
         await user.settle()
         await user.command()

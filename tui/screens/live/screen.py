@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual import events, work
-from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.timer import Timer
 
+from ....common.errors import InputError
 from ....common.text import counted, seconds
 from ....providers.request import Attachment
 from ....race.config.cases.given import SPOKEN, GivenCases
@@ -17,42 +17,35 @@ from ....render.layout import Slot
 from ....render.view import View
 from ... import keys
 from ...audio_devices import Microphone
-from ...live_session import LiveSession
+from ...live_session import CostlyRace, LiveSession
 from ...replay_session import LOOP_PAUSE_S
 from ...widgets.key_hints import Hint
 from ...widgets.prompt_bar import PromptBar
 from ...widgets.race_panels import CaseGrid
-from ...widgets.text_box import TextBox
 from ..race import RaceScreen
 from . import hints
 from .keyboard import Keyboard
 from .ready_prompts import ReadyPrompts
-from .setup_editor import SetupEditor
 from .voting import Voting
 
 
 class LiveScreen(RaceScreen):
     KEYS: ClassVar = keys.LIVE
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings_of(KEYS)
+    BINDINGS: ClassVar = keys.bindings_of(KEYS)
 
     def __init__(
         self, session: LiveSession, start: bool = False, exit_at_end: bool = False, loop: bool = False
     ) -> None:
-        super().__init__(session)
-        self.session = session
-        self.bar = PromptBar()
+        self.session, self.bar = session, PromptBar()
+        super().__init__(session, self.bar)
         self.prompt = self.bar.box
         self.keyboard = Keyboard(self, self.bar)
-        self._voting = Voting(self, session, self.keyboard)
-        self._setup_editor = SetupEditor(self, session, self.keyboard, self._voting)
+        self.voting = Voting(self, session, self.keyboard)
         self._ready = ReadyPrompts(session, self.prompt)
         self._microphone: Microphone | None = None
         self._start, self._exit_at_end, self._looping = start, exit_at_end, loop
         self._starting = self._was_racing = False
         self._loop_timer: Timer | None = None
-
-    def compose(self) -> ComposeResult:
-        yield from (self.board, self.bar, self.footer)
 
     def on_mount(self) -> None:
         loop, cases = asyncio.get_running_loop(), self.session.setup.cases
@@ -66,14 +59,14 @@ class LiveScreen(RaceScreen):
         self.session.on_update = wake
         if self._start:
             self.action_next_prompt()
+            return
+        if cases and cases.are_typed:
+            self._ready.offer(0)
+        if self.options.mode.stage and self.prompt.text:
+            self.keyboard.to_board()
+            self.show_message("Press n to race, b for a blind vote, or Enter to type.")
         else:
-            if cases and cases.are_typed:
-                self._ready.offer(0)
-            if self.options.mode.stage and self.prompt.text:
-                self.keyboard.to_board()
-                self.show_message("Press n to race, b for a blind vote, or Enter to type.")
-            else:
-                self.keyboard.to_prompt()
+            self.keyboard.to_prompt()
 
     def on_unmount(self) -> None:
         self._stop_recording()
@@ -106,15 +99,15 @@ class LiveScreen(RaceScreen):
 
     def _hints(self, view: View) -> list[str | Hint]:
         if self._microphone:
-            return [*hints.WHILE_RECORDING]
+            return hints.WHILE_RECORDING
         if self.keyboard.typing and (self.prompt.text or self.bar.following_up):
-            return [*hints.WHILE_TYPING]
+            return hints.WHILE_TYPING
         if viewing := self.viewing_hints(view):
             return viewing
         if self.session.moving:
             return hints.while_racing(view, self.keyboard.commanding)
         shows_chart = Slot("chart") in self.board.panels
-        return hints.between_races(view, self.keyboard.commanding, self.session.accepts_speech, shows_chart)
+        return hints.between_races(self.session, view, self.keyboard.commanding, shows_chart)
 
     def on_text_area_changed(self) -> None:
         self.show_hints(*self._hints(self.view), typing=not self.keyboard.commanding)
@@ -124,7 +117,7 @@ class LiveScreen(RaceScreen):
         no_draft = not self.prompt.text
         if key == "space" and (self._microphone or (self.session.accepts_speech and no_draft)):
             return True
-        if key.isdigit() and self._voting.is_open and no_draft:
+        if key.isdigit() and self.voting.is_open and no_draft:
             return True
         bound = any(key in each.names for each in keys.every_key(self.KEYS)) and not key.isdigit()
         return self.keyboard.commanding and not self.keyboard.typing and (bound or self.options.mode.stage)
@@ -165,26 +158,39 @@ class LiveScreen(RaceScreen):
         self, asked: GivenCases | None, follow_up: bool, speech: Attachment | None, draft: str
     ) -> None:
         """`draft` was taken out of the prompt box, and goes back if the race cannot start."""
-        session, began = self.session, False
-        with self.showing_errors():
-            await (session.race(asked, follow_up, speech) if asked else session.race_again())
-            began = True
+        try:
+            await (self.session.race(asked, follow_up, speech) if asked else self.session.race_again())
+        except (InputError, CostlyRace) as refusal:
+            if draft:
+                self.prompt.set_text(draft + self.prompt.text)
+                self.keyboard.to_prompt(follow_up)
+            if isinstance(refusal, CostlyRace):
+                self._ask_about_cost(str(refusal), lambda: self.race(asked, follow_up, speech))
+            else:
+                self.show_message(str(refusal), error=True)
+        else:
+            self._race_began(asked)
         self._starting = False
-        if began:
-            self._race_began()
-            if asked:
-                self._ready.note_raced(asked)
-            if asked and asked.prompts[0]:
-                self.prompt.add_to_history(asked.prompts[0])
-        elif draft:
-            self.prompt.set_text(draft + self.prompt.text)
-            self.keyboard.to_prompt(follow_up)
 
-    def _race_began(self) -> None:
+    def _ask_about_cost(self, cost: str, start: Callable[[], None]) -> None:
+        from ...dialogs.questions import ConfirmDialog
+
+        def answered(agreed: bool | None) -> None:
+            if agreed:
+                self.session.agreed_to = self.session.setup
+                start()
+
+        advice = "A budget, in the settings, sets a limit and skips this question."
+        self.app.push_screen(ConfirmDialog("Start this race?", f"{cost}\n\n{advice}", "start"), answered)
+
+    def _race_began(self, asked: GivenCases | None) -> None:
+        if asked:
+            self._ready.note_raced(asked)
+            self.prompt.add_to_history(asked.prompts[0])
         self._was_racing = True
         if self._loop_timer:
             self._loop_timer.stop()
-        self._voting.hide_again()
+        self.voting.hide_again()
         self.change(round=None, selected=self.options.selected if self.options.zoomed else None)
 
     def _race_ended(self) -> None:
@@ -201,8 +207,8 @@ class LiveScreen(RaceScreen):
         elif self._looping:
             self._loop_timer = self.set_timer(LOOP_PAUSE_S, self.action_next_prompt)
 
-    def on_text_box_submitted(self, message: TextBox.Submitted) -> None:
-        if asked := self._ready.meant_by(message.text, self.bar.following_up):
+    def action_submit(self) -> None:
+        if asked := self._ready.meant_by(self.prompt.text, self.bar.following_up):
             self.race(asked, self.bar.following_up)
 
     def action_type_prompt(self, follow_up: bool) -> None:
@@ -215,9 +221,6 @@ class LiveScreen(RaceScreen):
     def action_present(self) -> None:
         super().action_present()
         self.keyboard.rest()
-
-    def action_submit(self) -> None:
-        self.prompt.action_submit()
 
     def action_back(self) -> None:
         drafting = self.keyboard.typing and (
@@ -284,34 +287,26 @@ class LiveScreen(RaceScreen):
         return microphone and microphone.stop()
 
     def action_blind(self) -> None:
-        self._voting.toggle()
+        self.voting.toggle()
 
-    def action_vote(self, position: int) -> None:
-        self._voting.pick(position)
-
-    def action_vote_for_selected(self) -> None:
-        if self.options.selected is None:
+    def action_vote(self, position: int | None = None) -> None:
+        """Without a position, the vote is for the selected lane."""
+        if (position := self.options.selected if position is None else position) is None:
             self.show_message("Press the number of the best answer, or choose it with ← and → first.")
         else:
-            self._voting.pick(self.options.selected)
+            self.voting.pick(position)
 
-    def action_lanes(self) -> None:
-        from ...dialogs.lanes import LanePicker
+    def action_edit(self, part: str) -> None:
+        from .set_up import edit
 
-        self._setup_editor.edit(LanePicker)
-
-    def action_settings(self) -> None:
-        from ...dialogs.settings import settings_form
-
-        self._setup_editor.edit(settings_form)
-
-    def action_attach(self) -> None:
-        from ...dialogs.files import attach_dialog
-
-        self._setup_editor.edit(attach_dialog)
+        edit(self, part)
 
     def action_save_race(self) -> None:
-        self._setup_editor.save()
+        from .set_up import save_race
+
+        save_race(self)
 
     def action_history(self) -> None:
-        self._setup_editor.browse_history(self.action_again)
+        from .set_up import browse_history
+
+        browse_history(self)
