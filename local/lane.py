@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..providers.errors import LaneError
-from ..providers.events import Attempt, LaneEvent, Progress, Ready, Sent
+from ..providers.events import Attempt, Progress, Ready, Sent
 from ..providers.lane import Emit, Launch, now
 from ..providers.request import Request, bad_request
 from .worker.client import RestartableWorker
@@ -21,20 +21,12 @@ class LocalLane(RestartableWorker):
         self._crashed: dict[str, str] = {}
 
     async def load(self, emit: Emit) -> None:
-        stage = ""
-
-        def record_stage(at: float, event: LaneEvent) -> None:
-            nonlocal stage
-            stage = event.stage if isinstance(event, Progress) else stage
-            emit(at, event)
-
         while True:
             try:
-                return await self.start(
-                    Load(self.choice, self.cpu_share(), self.turn, self._crashed), record_stage
-                )
+                return await self.start(Load(self.choice, self.cpu_share(), self.turn, self._crashed), emit)
             except LaneError as error:
                 # No process recovers from a fault in a GPU kernel or its compiler, so a new one goes without.
+                stage = self._latest.get(Progress, Progress("")).stage
                 path = stage.removeprefix(TRYING)
                 if path == stage or path in self._crashed:
                     raise
@@ -47,13 +39,8 @@ class LocalLane(RestartableWorker):
                 "prompt", message, "Leave out the file, or race a hosted model that can read it."
             )
         await self.load(emit)
-
-        def record_device(at: float, event: LaneEvent) -> None:
-            if isinstance(event, Ready):
-                self.device = event.device
-            emit(at, event)
-
-        await self.run(Prepare(request, self.cpu_share()), record_device, preparing=True)
+        await self.run(Prepare(request, self.cpu_share()), emit, preparing=True)
+        self.device = self._latest[Ready].device
 
         async def launch() -> None:
             emit(now(), Attempt())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...providers.events import Heard, LaneEvent
+from ...providers.events import Heard
 from ...providers.lane import Emit
 from ..worker.client import RestartableWorker
 from ..worker.messages import LoadSpeech, PrepareSpeech, SpeechChoice, SpeechShares, Synthesize, Transcribe
@@ -24,16 +24,8 @@ class SpeechWorker(RestartableWorker):
         await self.run(PrepareSpeech(self.shares()), emit, preparing=True)
 
     async def transcribe(self, pcm: bytes, emit: Emit) -> str:
-        transcript = ""
-
-        def collect_transcript(at: float, event: LaneEvent) -> None:
-            nonlocal transcript
-            if isinstance(event, Heard):
-                transcript += event.text
-            emit(at, event)
-
-        await self.run(Transcribe(pcm), collect_transcript)
-        return transcript
+        await self.run(Transcribe(pcm), emit)
+        return self._latest[Heard].text
 
     async def synthesize(self, text: str, emit: Emit) -> None:
         await self.run(Synthesize(text), emit)

@@ -45,7 +45,6 @@ YIELD_AFTER_S = 0.7
 class VoicePipeline:
     def __init__(self, text: Lane, speech: SpeechWorker) -> None:
         self._text, self._speech = text, speech
-        self._transcripts = speech.transcripts
         self._heard: dict[tuple[Attachment, ...], str] = {}
         """The transcripts of a call's recordings, which its later turns and steps bring again."""
         self._replying: asyncio.Task[None] | None = None
@@ -58,7 +57,7 @@ class VoicePipeline:
         recording = await read_speech(request.messages[-1], WHISPER_SAMPLE_RATE)
         if recording and request.call and request.call.barges_in:
             return partial(self._barge_in, request, recording, emit)
-        return await self._prepare(request, recording, _Turn(self._speech, emit), emit)
+        return await self._prepare(request, recording, _Turn(self._speech, emit))
 
     async def _barge_in(self, request: Request, recording: "Recording", emit: Emit) -> None:
         turn, replying = _Turn(self._speech, emit), self._replying
@@ -75,12 +74,10 @@ class VoicePipeline:
         # Its workers do one thing at a time.
         if replying:
             await asyncio.wait([replying])
-        await (await self._prepare(request, recording, turn, emit))()
+        await (await self._prepare(request, recording, turn))()
 
-    async def _prepare(
-        self, request: Request, recording: "Recording | None", turn: "_Turn", emit: Emit
-    ) -> Launch:
-        await self._speech.prepare(emit)
+    async def _prepare(self, request: Request, recording: "Recording | None", turn: "_Turn") -> Launch:
+        await self._speech.prepare(turn.emit)
         earlier = [await self._as_text(message, reply) for message, reply in pairwise(request.messages)]
         request = replace(request, messages=(*earlier, request.messages[-1]))
         # There is no transcript yet, so a placeholder warms the connection and checks the settings.
@@ -97,7 +94,7 @@ class VoicePipeline:
             transcript = await self._speech.transcribe(recording.pcm, lambda at, event: None)
             self._heard[message.attachments] = transcript
         elif transcript is None and message.role == "user":
-            transcript = self._transcripts.get((message.text, reply.text))
+            transcript = self._speech.transcripts.get((message.text, reply.text))
         return _with_transcript(message, transcript or "")
 
     async def _run_turn(
@@ -116,10 +113,10 @@ class VoicePipeline:
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            turn.cut_short()
+            turn.emit(now(), End("interrupted"))
         finally:
             if transcript:
-                self._transcripts[request.messages[-1].text, turn.text] = transcript
+                self._speech.transcripts[request.messages[-1].text, turn.text] = transcript
 
 
 class _Turn:
@@ -127,7 +124,7 @@ class _Turn:
 
     def __init__(self, speech: SpeechWorker, emit: Emit) -> None:
         self.text = ""
-        self._speech, self._emit = speech, emit
+        self._speech, self.emit = speech, emit
         self._splitter = ClauseSplitter()
         self._pending_clauses: asyncio.Queue[str | None] = asyncio.Queue()
         self._notes: set[Note] = set()
@@ -138,13 +135,10 @@ class _Turn:
 
     def begin(self, recording: "Recording | None") -> None:
         began, paced = now(), self._speech.conditions.paced
-        self._emit(began, Attempt())
+        self.emit(began, Attempt())
         self._t0 = self._stage_began = began + (recording.voiced_s if recording and paced else 0)
         if recording:
-            self._emit(began, recording.spoken(paced))
-
-    def cut_short(self) -> None:
-        self._emit(now(), End("interrupted"))
+            self.emit(began, recording.spoken(paced))
 
     async def listen(self, recording: "Recording | None") -> str:
         if not self._t0:
@@ -152,13 +146,13 @@ class _Turn:
         paced = self._speech.conditions.paced
         if self._t0 > now():
             await asyncio.sleep(self._t0 - now())
-        self._emit(self._t0, Sent())
+        self.emit(self._t0, Sent())
         if not recording:
             return ""
         if paced:
             await asyncio.sleep(self._t0 + END_SILENCE_S - now())
             self._end_stage("pause", now())
-        transcript = await self._speech.transcribe(recording.pcm, self._emit)
+        transcript = await self._speech.transcribe(recording.pcm, self.emit)
         self._end_stage("hear", now())
         if not any(map(str.isalnum, transcript)):
             advice = "Check the recording, or set whisper to a larger model, such as openai/whisper-base."
@@ -175,41 +169,41 @@ class _Turn:
 
         await _run_concurrently(generate_all(), self._synthesize_all())
         if self._end:
-            self._emit(now(), self._end)
+            self.emit(now(), self._end)
 
     def relay(self, at: float, event: LaneEvent) -> None:
         """Handle an event from the text lane."""
         match event:
             case Text():
-                self._emit(at, event)
+                self.emit(at, event)
                 self.text += event.text
                 self._enqueue(self._splitter.feed(event.text), at)
             case TextWasReasoning():
-                self._emit(at, event)
+                self.emit(at, event)
                 self._drop_reasoning(at)
             case End():
                 self._end = event
             case Ready() if not self._t0:
                 choice = self._speech.choice
                 shown = {"whisper": choice.whisper, "voice": choice.voice, "text": event.request}
-                self._emit(at, replace(event, device=event.device or "cpu", request=shown, speaks=True))
+                self.emit(at, replace(event, device=event.device or "cpu", request=shown, speaks=True))
             case Retrying() | Throttled():
                 self._delayed, self._retried = True, self._retried or isinstance(event, Retrying)
-                self._emit(at, event)
+                self.emit(at, event)
             # As in any lane, such waits are reported separately: only the transcription stays on the clock.
             case Attempt() if self._retried:
-                self._emit(at - self._transcription_s, event)
+                self.emit(at - self._transcription_s, event)
             case Sent() if self._delayed:
                 self._stage_began = at
-                self._emit(at - self._transcription_s, event)
+                self.emit(at - self._transcription_s, event)
             case Ready() | Attempt() | Sent():
                 pass
             case Note():
                 if event not in self._notes:
                     self._notes.add(event)
-                    self._emit(at, event)
+                    self.emit(at, event)
             case _:
-                self._emit(at, event)
+                self.emit(at, event)
 
     def _drop_reasoning(self, at: float) -> None:
         """Forget the text so far, and leave unsaid what is still waiting to be spoken."""
@@ -217,7 +211,7 @@ class _Turn:
         while not self._pending_clauses.empty():
             self._pending_clauses.get_nowait()
         if self._began_speaking:
-            self._emit(at, Note("Its first audio is reasoning, which no tag marked until it was over."))
+            self.emit(at, Note("Its first audio is reasoning, which no tag marked until it was over."))
 
     def _enqueue(self, clauses: list[str], at: float) -> None:
         for clause in clauses:
@@ -228,7 +222,7 @@ class _Turn:
         def mark_first_audio(at: float, event: LaneEvent) -> None:
             if isinstance(event, Audio):
                 self._end_stage("speak", at)
-            self._emit(at, event)
+            self.emit(at, event)
 
         while clause := await self._pending_clauses.get():
             self._began_speaking = True
@@ -237,7 +231,7 @@ class _Turn:
     def _end_stage(self, name: str, at: float) -> None:
         if name not in self._stages:
             self._stages.add(name)
-            self._emit(at, Stage(name, (at - self._stage_began) * 1000))
+            self.emit(at, Stage(name, (at - self._stage_began) * 1000))
             self._stage_began = at
 
 

@@ -2,16 +2,18 @@
 
 import asyncio
 from asyncio.subprocess import PIPE, Process
+from functools import partial
+from typing import Any
 
 import msgspec
 
 from ...common.extras import installed
 from ...common.text import last_line
 from ...providers.errors import LaneError, lane_error, missing_extras
-from ...providers.events import Failure, Progress
+from ...providers.events import Failure, LaneEvent, Progress
 from ...providers.lane import Conditions, Emit, now
 from ..machine import module_command
-from .messages import Command, Finished, Job, Response, encode_line
+from .messages import Command, Job, Response, encode_line
 
 MAX_LINE_BYTES = 1 << 28
 STDERR_TAIL_BYTES = 2000
@@ -65,12 +67,11 @@ class WorkerProcess:
                     raise LaneError(await self._exit_failure())
                 if response.job_id != job_id:
                     continue
-                if not isinstance(response, Finished):
-                    emit(response.at, response.event)
-                elif response.failure:
-                    raise LaneError(response.failure)
-                else:
+                if response.event is None:
                     return
+                if isinstance(response.event, Failure):
+                    raise LaneError(response.event)
+                emit(response.at, response.event)
         except asyncio.CancelledError:
             self._send(None)
             raise
@@ -102,7 +103,7 @@ class WorkerProcess:
         try:
             async for line in self._process.stdout:
                 # Skip anything that Python printed at start-up, and a last line cut short by a crash.
-                if line.startswith(b'{"type"') and line.endswith(b"\n"):
+                if line.startswith(b'{"job_id"') and line.endswith(b"\n"):
                     self._inbox.put_nowait(_response_decoder.decode(line))
         finally:
             self._inbox.put_nowait(None)
@@ -134,6 +135,8 @@ class RestartableWorker:
         self.conditions = Conditions()
         self.worker: WorkerProcess | None = None
         self._purpose, self._extras = purpose, extras
+        self._latest: dict[type[LaneEvent], Any] = {}
+        """The latest event of each kind."""
 
     async def start(self, load_job: Job, emit: Emit) -> None:
         if self.worker and self.worker.alive:
@@ -141,6 +144,7 @@ class RestartableWorker:
         if not installed(*self._extras):
             raise missing_extras(self._purpose, *self._extras)
         await self.close()
+        emit = partial(self._relay, emit)
         emit(now(), Progress("starting"))
         self.worker = worker = await WorkerProcess.start()
         try:
@@ -152,8 +156,12 @@ class RestartableWorker:
 
     async def run(self, job: Job, emit: Emit, preparing: bool = False) -> None:
         assert self.worker
-        timeout = self.conditions.timeout
-        await self.worker.run(job, emit, max(timeout, MIN_PREPARE_TIMEOUT_S) if preparing else timeout)
+        timeout = max(self.conditions.timeout, MIN_PREPARE_TIMEOUT_S if preparing else 0)
+        await self.worker.run(job, partial(self._relay, emit), timeout)
+
+    def _relay(self, emit: Emit, at: float, event: LaneEvent) -> None:
+        self._latest[type(event)] = event
+        emit(at, event)
 
     async def close(self) -> None:
         if self.worker:

@@ -18,7 +18,7 @@ from ...common.text import excerpt
 from ...providers.errors import LaneError
 from ...providers.events import Failure, LaneEvent
 from ...providers.lane import now
-from .messages import Command, Finished, Job, Load, LoadSpeech, Prepare, Response, Start, Update, encode_line
+from .messages import Command, Job, Load, LoadSpeech, Prepare, Response, Start, encode_line
 
 if TYPE_CHECKING:
     from ..text.loading import LoadedModel
@@ -59,7 +59,7 @@ class Worker:
                 self._run_job(command.job)
             except Exception as error:
                 failure = explain(error)
-            self._write(Finished(command.job_id, failure))
+            self._emit(now(), failure)
 
     def _run_job(self, job: Job) -> None:
         if isinstance(job, Load):
@@ -98,11 +98,8 @@ class Worker:
     def _cancelled(self) -> bool:
         return self._latest_id != self._running_id
 
-    def _emit(self, at: float, event: LaneEvent) -> None:
-        self._write(Update(self._running_id, at, event))
-
-    def _write(self, response: Response) -> None:
-        self._responses.write(encode_line(response))
+    def _emit(self, at: float, event: LaneEvent | None) -> None:
+        self._responses.write(encode_line(Response(self._running_id, at, event)))
         self._responses.flush()
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ...providers.events import Failure, LaneEvent
+from ...providers.events import LaneEvent
 from ...providers.request import Request
 from ...providers.spec import Precision
 
@@ -92,18 +92,12 @@ class Command(msgspec.Struct, frozen=True):
     job: Job | None = None
 
 
-class Update(msgspec.Struct, frozen=True, tag=True):
+class Response(msgspec.Struct, frozen=True):
+    """A message from the worker. A job's last has a `Failure` or, if all went well, no event."""
+
     job_id: int
     at: float
-    event: LaneEvent
-
-
-class Finished(msgspec.Struct, frozen=True, tag=True):
-    job_id: int
-    failure: Failure | None = None
-
-
-Response = Update | Finished
+    event: LaneEvent | None
 
 
 def encode_line(message: Command | Response) -> bytes:
