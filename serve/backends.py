@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..common.errors import InputError, did_you_mean
+from ..common.errors import did_you_mean
 from ..common.text import excerpt
 from ..providers.lane import Conditions, Lane
 from ..providers.request import Settings
@@ -15,14 +15,6 @@ from .errors import ApiError, bad_field
 from .limits import REMOTE_CONCURRENCY, SHUTDOWN_GRACE_S
 
 Route = Literal["chat", "completions", "embeddings"]
-
-
-def check_servable(specs: Sequence[LaneSpec]) -> None:
-    if not specs:
-        raise InputError("There is no lane to serve. Name one, such as fake:fast.")
-    for spec in specs:
-        if spec.is_voice:
-            raise InputError(f"{spec.name} is a voice lane. Only text and embeddings can be served.")
 
 
 @dataclass(eq=False)

@@ -19,7 +19,7 @@ from ..race.config.setup import Setup
 from ..race.engine.lane_pool import LanePool
 from .access import AccessPolicy
 from .app import Log, build_app
-from .backends import Backend, Backends, check_servable
+from .backends import Backend, Backends
 from .routes.huixiangdou import HybridRules
 
 _FLUSH_TIMEOUT_S = 1.0
@@ -35,17 +35,14 @@ class ServerConfig:
     rules: HybridRules
 
 
-@dataclass(frozen=True)
-class RunningServer:
-    url: str
-    loading: asyncio.Future[list[None]]
-    """Completes when every model is loaded, or raises LaneError."""
-
-
 @asynccontextmanager
-async def running_server(service: ServerConfig, log: Log) -> AsyncIterator[RunningServer]:
+async def running_server(service: ServerConfig, log: Log) -> AsyncIterator[tuple[str, asyncio.Future[Any]]]:
+    """Yields the address, and a future that completes when every model is loaded, or raises LaneError."""
     setup, specs = service.setup, service.setup.specs()
-    check_servable(specs)
+    if not specs:
+        raise InputError("There is no lane to serve. Name one, such as fake:fast.")
+    if voice := next((spec for spec in specs if spec.is_voice), None):
+        raise InputError(f"{voice.name} is a voice lane. Only text and embeddings can be served.")
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_bind(service.access.host, service.port))
         pool = LanePool(warm=False)
@@ -59,7 +56,8 @@ async def running_server(service: ServerConfig, log: Log) -> AsyncIterator[Runni
             handler_cancellation=True,
             shutdown_timeout=_FLUSH_TIMEOUT_S,
             access_log=None,
-            logger=_silent_logger(),
+            # aiohttp would log a malformed request's bytes, which may include the API key.
+            logger=logging.Logger(__name__, level=logging.CRITICAL + 1),
         )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
@@ -67,7 +65,7 @@ async def running_server(service: ServerConfig, log: Log) -> AsyncIterator[Runni
         host, port = listener.getsockname()[:2]
         loading = asyncio.gather(*loads)
         stack.callback(loading.add_done_callback, lambda done: done.cancelled() or done.exception())
-        yield RunningServer(f"http://{f'[{host}]' if ':' in host else host}:{port}", loading)
+        yield f"http://{f'[{host}]' if ':' in host else host}:{port}", loading
 
 
 async def serve_until_stopped(service: ServerConfig, announce: Log, log: Log) -> None:
@@ -89,12 +87,12 @@ async def serve_until_stopped(service: ServerConfig, announce: Log, log: Log) ->
         # Windows has no such handlers. There, Ctrl-C cancels this task, which is just as clean.
         with suppress(NotImplementedError):
             loop.add_signal_handler(number, stop.set)
-    async with running_server(service, log) as server:
-        announce(f"{server.url}/v1")
+    async with running_server(service, log) as (url, loading):
+        announce(f"{url}/v1")
         stopped = asyncio.create_task(stop.wait())
-        await asyncio.wait([server.loading, stopped], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([loading, stopped], return_when=asyncio.FIRST_COMPLETED)
         if not stop.is_set():
-            await server.loading
+            await loading
             log("Ready. Ctrl-C stops the server.")
             await stopped
         log("Stopping.")
@@ -131,10 +129,3 @@ def _bind(host: str, port: int) -> socket.socket:
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number).lower() if number > 0 else "there is no such host"
         raise InputError(f"Cannot listen on {host} port {port}: {cause}. Change --port or --host.") from None
-
-
-def _silent_logger() -> logging.Logger:
-    # aiohttp would log a malformed request's bytes, which may include the API key.
-    logger = logging.getLogger(__name__)
-    logger.disabled = True
-    return logger

@@ -63,8 +63,8 @@ async def server_here(queue=1, rules=None):
     service = ServerConfig(
         setup=setup, access=AccessPolicy(), port=0, queue=queue, rules=rules or HybridRules()
     )
-    async with running_server(service, lambda line: None) as server:
-        yield server.url
+    async with running_server(service, lambda line: None) as (url, _):
+        yield url
 
 
 def ask(http, url, prompt):
