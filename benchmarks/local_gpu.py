@@ -21,7 +21,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from streamrace.common.text import first_line
 from streamrace.local import gpus
 from streamrace.local.decoders.huggingface import DTYPES
-from streamrace.local.devices import available_devices, describe, float_precision
+from streamrace.local.devices import available_devices, describe
 
 FIELDS = (
     *("model_type", "vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers"),
@@ -52,7 +52,7 @@ def random_network(name: str, device: str) -> Any:
     torch.manual_seed(0)
     with torch.device(device):
         return transformers.AutoModelForCausalLM.from_config(
-            config, dtype=DTYPES[float_precision(device)]
+            config, dtype=DTYPES[gpus.float_precision(device)]
         ).eval()
 
 

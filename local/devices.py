@@ -1,4 +1,4 @@
-"""Chooses a model's device, precision and thread count. Run as a module, it lists the devices.
+"""Chooses a model's device and thread count. Run as a module, it lists the devices.
 
 torch takes seconds to import, so it is asked only where there may be a GPU.
 """
@@ -16,7 +16,7 @@ import psutil
 
 from ..common.paths import cache_folder
 from ..common.text import size
-from ..providers.errors import lane_error
+from ..providers.errors import LaneError, lane_error
 from ..providers.events import Fact
 from ..providers.spec import Precision
 from .worker.messages import CpuShare
@@ -40,6 +40,14 @@ class Placement:
     @property
     def label(self) -> str:
         return f"{'+'.join(self.devices)} {self.precision}"
+
+    def overflow(self) -> LaneError:
+        return lane_error(
+            f"The model's output overflowed at {self.precision}: it has numbers that are not finite.",
+            "Check that the model's files are intact."
+            if self.precision == "fp32"
+            else "Use `--set 1.precision=fp32` (1 is the lane's number).",
+        )
 
 
 def may_have_gpu() -> bool:
@@ -76,15 +84,6 @@ def candidate_devices(requested: str | None, turn: int = 0) -> list[str]:
 
     alike = [device for device in found if gpus.name(device) == gpus.name(found[0])]
     return list(dict.fromkeys([alike[turn % len(alike)], *found]))
-
-
-def float_precision(device: str) -> Precision:
-    if device == "cpu":
-        return "fp32"
-    from . import gpus
-
-    # Some models, such as Gemma 3, overflow fp16.
-    return "bf16" if gpus.supports_bf16(device) else "fp16"
 
 
 @contextmanager
@@ -147,19 +146,20 @@ def usable_cores() -> int:
     return max(min(limits), 1)
 
 
-def thread_budget(cores: int, share: CpuShare) -> int:
+def thread_budget(share: CpuShare) -> int:
+    cores = usable_cores()
     # One core is left for the engine and dashboard. With only two, the workers' low priority must suffice.
     own = cores if share.solo else (cores - 1 if cores > 2 else cores) // share.lanes
     return max(own // 2 if share.halved else own, 1)
 
 
-def memory_facts(placement: Placement) -> dict[str, Fact]:
+def usage_facts(placement: Placement) -> dict[str, Fact]:
     facts: dict[str, Fact] = {"memory_mb": round(psutil.Process().memory_info().rss / 1e6)}
-    if placement.device != "cpu":
-        from . import gpus
+    if placement.device == "cpu":
+        return facts
+    from . import gpus
 
-        facts["gpu_memory_mb"] = round(gpus.used_bytes(placement.devices) / 1e6)
-    return facts
+    return facts | gpus.usage_facts(placement.devices)
 
 
 def utilization_facts(placement: Placement) -> dict[str, Fact]:

@@ -7,6 +7,7 @@ import psutil
 import torch
 
 from ..providers.events import Fact
+from ..providers.spec import Precision
 
 
 def available() -> list[str]:
@@ -19,17 +20,19 @@ def name(device: str) -> str:
 
 
 def use(device: str) -> None:
-    if device != "mps":
+    if device.startswith("cuda"):
         torch.cuda.set_device(device)
         # cuDNN attention builds a plan for each new length of prompt or reply, which would be timed.
         torch.backends.cuda.enable_cudnn_sdp(False)
 
 
-def supports_bf16(device: str) -> bool:
+def float_precision(device: str) -> Precision:
+    if device == "cpu":
+        return "fp32"
+    # Some models, such as Gemma 3, overflow fp16, but older GPUs only emulate bf16, slowly.
     if device == "mps":
-        return torch.backends.mps.is_macos_or_newer(14, 0)
-    # Older cards only emulate it, slowly.
-    return torch.cuda.get_device_capability(device)[0] >= 8
+        return "bf16" if torch.backends.mps.is_macos_or_newer(14, 0) else "fp16"
+    return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
 
 
 def generation(device: str) -> int:
@@ -46,10 +49,10 @@ def free_bytes(device: str) -> int:
     return torch.cuda.mem_get_info(device)[0] + reusable
 
 
-def used_bytes(devices: Sequence[str]) -> int:
-    if devices[0] == "mps":
-        return torch.mps.driver_allocated_memory()
-    return sum(map(torch.cuda.memory_reserved, devices))
+def usage_facts(devices: Sequence[str]) -> dict[str, Fact]:
+    on_mac = devices[0] == "mps"
+    used = torch.mps.driver_allocated_memory() if on_mac else sum(map(torch.cuda.memory_reserved, devices))
+    return {"gpu_memory_mb": round(used / 1e6), **utilization_facts(devices)}
 
 
 def utilization_facts(devices: Sequence[str]) -> dict[str, Fact]:

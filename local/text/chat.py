@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 from tokenizers.decoders import DecodeStream
 
-from ...providers.errors import LaneError, lane_error
 from ...providers.events import (
     End,
     EndReason,
@@ -111,6 +110,8 @@ class ChatModel:
         self._vocabulary = len(decoder.feed([0]))
         self._grammars = GrammarCompiler(tokenizer.backend_tokenizer, self._vocabulary, end_tokens)
         self._polled_at = 0.0
+        self._emit: Emit
+        self._cancelled: Callable[[], bool]
 
     def warm_up(self, threads: int) -> None:
         self.prepare(WARM_UP, threads, lambda at, event: None, lambda: False)()
@@ -126,6 +127,7 @@ class ChatModel:
     def prepare(
         self, request: Request, threads: int, emit: Emit, cancelled: Callable[[], bool]
     ) -> Callable[[], None]:
+        self._emit, self._cancelled = emit, cancelled
         prompt = build_prompt(self._tokenizer, request, self._vocabulary)
         if len(prompt.tokens) >= self._context:
             raise bad_request(
@@ -142,11 +144,11 @@ class ChatModel:
         sampler = Sampler(settings, self._vocabulary, self._end_tokens if endless else ())
         choose, card = sampler.choose, self._card_sampler
         if is_constrained(settings):
-            choose, card = partial(self._grammars.constraint(settings, prompt.syntax).choose, choose), None
+            choose, card = self._grammars.constrain(choose, settings, prompt.syntax), None
         if card and not sampler.is_biased and settings.logprobs is None:
-            sampled_on, sample = "card", partial(self._sample_on_card, card, sampler, limit, emit)
+            sampled_on, sample = "card", partial(self._sample_on_card, card, sampler, limit)
         else:
-            sampled_on, sample = "host", partial(self._sample_on_host, choose, emit)
+            sampled_on, sample = "host", partial(self._sample_on_host, choose)
         self._decoder.reserve(len(prompt.tokens) + limit, threads)
 
         honoured = {name: value for name, value in settings.given().items() if name not in dropped}
@@ -159,7 +161,7 @@ class ChatModel:
 
         def start() -> None:
             try:
-                self._generate(request, prompt, limit, sample, emit, cancelled)
+                self._generate(request, prompt, limit, sample)
             except Exception:
                 # The KV cache is now in an unknown state, and must not be reused.
                 self._cached = []
@@ -168,21 +170,16 @@ class ChatModel:
         return start
 
     def _generate(
-        self,
-        request: Request,
-        prompt: Prompt,
-        limit: int,
-        sample: "Callable[[Logits], Tokens]",
-        emit: Emit,
-        cancelled: Callable[[], bool],
+        self, request: Request, prompt: Prompt, limit: int, sample: Callable[[Any], Tokens]
     ) -> None:
+        emit = self._emit
         began = self._polled_at = now()
         reused = self._decoder.rewind(self._reusable_prefix(request, prompt.tokens))
         del self._cached[reused:]
         self._last_conversation = request.messages
         emit(began, Usage(input_tokens=len(prompt.tokens), cached_tokens=reused, source="tokenizer"))
 
-        logits = self._prefill(request, prompt, emit, cancelled)
+        logits = self._prefill(request, prompt)
         if logits is None:
             return
         if request.echo == "only":
@@ -212,7 +209,7 @@ class ChatModel:
                     emit(at, Facts({"prefill_tokens_per_s": round(speed, 1)}))
                 if parser.stopped or writer.tokens == limit:
                     break
-                if cancelled():
+                if self._cancelled():
                     return
         writer.write(parser.finish())
 
@@ -229,9 +226,7 @@ class ChatModel:
         )
         emit(at, End(reason))
 
-    def _prefill(
-        self, request: Request, prompt: Prompt, emit: Emit, cancelled: Callable[[], bool]
-    ) -> "Logits | None":
+    def _prefill(self, request: Request, prompt: Prompt) -> "Logits | None":
         """Feed the uncached part of the prompt. Return the last token's logits, or None if cancelled."""
         alternatives = request.settings.logprobs if request.echo else None
         # A decoder returns only the last token's logits, so the prompt's logprobs take a step per token.
@@ -240,66 +235,55 @@ class ChatModel:
         while (start := len(self._cached)) < len(prompt.tokens):
             # Waiting for each chunk keeps a GPU from running on after the request is cancelled.
             scores = None if logits is None else self._on_host(logits)
-            if cancelled():
+            if self._cancelled():
                 return None
             if logprob := self._logprob(scores, prompt.tokens[start], alternatives):
                 logprobs.append(logprob)
-                emit(now(), Progress("scoring"))  # Keeps a long prompt from hitting the idle timeout.
-            logits = self._feed(prompt.tokens[start : start + chunk], emit)
+                self._emit(now(), Progress("scoring"))  # Keeps a long prompt from hitting the idle timeout.
+            logits = self._feed(prompt.tokens[start : start + chunk])
         if request.echo and logits is not None:
             self._on_host(logits)  # Reports an overflow, even if no token is sampled.
             first = self._tokenizer.decode(prompt.tokens[:1])
             first = first if prompt.text.startswith(first) else ""
-            emit(now(), Text(first, tokens=0))
-            emit(now(), Text(prompt.text.removeprefix(first), tuple(logprobs), tokens=0, joined=True))
+            self._emit(now(), Text(first, tokens=0))
+            self._emit(now(), Text(prompt.text.removeprefix(first), tuple(logprobs), tokens=0, joined=True))
         return logits
 
-    def _sample_on_host(self, choose: Callable[[Array], int], emit: Emit, logits: "Logits") -> Tokens:
+    def _sample_on_host(self, choose: Callable[[Array], int], logits: "Logits") -> Tokens:
         while True:
             scores = self._on_host(logits)
             token = choose(scores)
             yield token, scores
-            logits = self._feed([token], emit)
+            logits = self._feed([token])
 
-    def _sample_on_card(
-        self, card: "CardSampler", sampler: Sampler, limit: int, emit: Emit, logits: Any
-    ) -> Tokens:
+    def _sample_on_card(self, card: "CardSampler", sampler: Sampler, limit: int, logits: Any) -> Tokens:
         with closing(card.tokens(logits, sampler, limit)) as tokens:
             for token in tokens:
                 if token is None:
-                    raise self._overflow()
+                    raise self.placement.overflow()
                 yield token, None
                 self._cached.append(token)
-                self._poll(emit)
+                self._poll()
 
-    def _feed(self, tokens: list[int], emit: Emit) -> "Logits":
+    def _feed(self, tokens: list[int]) -> "Logits":
         """Return the logits, which a GPU may still be working on."""
         logits = self._decoder.feed(tokens)
         self._cached += tokens
-        self._poll(emit)
+        self._poll()
         return logits
 
-    def _poll(self, emit: Emit) -> None:
+    def _poll(self) -> None:
         # A GPU is running a step at this point, so polling it does not delay the reply.
         if now() - self._polled_at > UTILIZATION_INTERVAL_S:
             self._polled_at = now()
             if facts := utilization_facts(self.placement):
-                emit(self._polled_at, Facts(facts))
+                self._emit(self._polled_at, Facts(facts))
 
     def _on_host(self, logits: "Logits") -> Array:
         scores = on_host(logits)
         if not np.isfinite(scores.max()):
-            raise self._overflow()
+            raise self.placement.overflow()
         return scores
-
-    def _overflow(self) -> LaneError:
-        precision = self.placement.precision
-        return lane_error(
-            f"The model's output overflowed at {precision}: its logits are not finite numbers.",
-            "Check that the model's files are intact."
-            if precision == "fp32"
-            else "Use `--set 1.precision=fp32` (1 is the lane's number).",
-        )
 
     def _logprob(self, logits: Array | None, token: int, alternatives: int | None) -> Logprob | None:
         if logits is None or alternatives is None:

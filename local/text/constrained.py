@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,8 @@ PLAIN_KEYWORDS = {"type", "title", "description", "default", "examples", "$schem
 DEFINITIONS = ("$defs", "definitions")
 LIMITS = LLParserLimits(verbose_errors=False)
 
+Choose = Callable[[Array], int]
+
 
 def forces_tool_call(settings: Settings) -> bool:
     return bool(settings.tools) and settings.forces_call
@@ -35,20 +37,14 @@ def is_constrained(settings: Settings) -> bool:
     return forces_tool_call(settings) or settings.json_output not in (None, False)
 
 
-class Constraint:
-    """Applies a grammar to one reply, token by token."""
-
-    def __init__(self, matcher: LLMatcher) -> None:
-        self._matcher = matcher
-
-    def choose(self, sample: Callable[[Array], int], logits: Array) -> int:
-        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8, len(logits))
-        token = sample(np.where(allowed, logits, -np.inf))
-        # llguidance never raises: it enters an error state and stays there.
-        if not self._matcher.consume_token(token):
-            message = f"Constrained decoding failed: {excerpt(self._matcher.get_error(), 300)}"
-            raise lane_error(message, "Simplify the schema.")
-        return token
+def _choose_allowed(matcher: LLMatcher, choose: Choose, logits: Array) -> int:
+    allowed = np.frombuffer(matcher.compute_logit_bias(), np.uint8, len(logits))
+    token = choose(np.where(allowed, logits, -np.inf))
+    # llguidance never raises: it enters an error state and stays there.
+    if not matcher.consume_token(token):
+        message = f"Constrained decoding failed: {excerpt(matcher.get_error(), 300)}"
+        raise lane_error(message, "Simplify the schema.")
+    return token
 
 
 class GrammarCompiler:
@@ -63,8 +59,8 @@ class GrammarCompiler:
         size = max(self._vocabulary, self._tokenizer.get_vocab_size())
         return LLTokenizer(self._tokenizer.to_str(), n_vocab=size, eos_token=sorted(self._end_tokens))
 
-    def constraint(self, settings: Settings, syntax: CallSyntax) -> Constraint:
-        """Compile the settings' grammar. With both tools and JSON output, the reply may be either."""
+    def constrain(self, choose: Choose, settings: Settings, syntax: CallSyntax) -> Choose:
+        """Hold one reply to the settings' grammar. With both tools and JSON output, it may be either."""
         grammar, replies = _Grammar(self._tokenizer, self._ll_tokenizer, syntax), []
         # The prompt has already opened a call that is forced.
         opener = "" if forces_tool_call(settings) else syntax.opener
@@ -75,7 +71,7 @@ class GrammarCompiler:
         if settings.tools and settings.tool_choice != "none":
             named = [tool for tool in settings.tools if tool.name == settings.tool_choice]
             replies += (grammar.call(opener, tool) for tool in named or settings.tools)
-        return Constraint(self._compile(grammar.lark(replies), "tools"))
+        return partial(_choose_allowed, self._compile(grammar.lark(replies), "tools"), choose)
 
     def _compile(self, lark: str, part: str) -> LLMatcher:
         matcher = LLMatcher(self._ll_tokenizer, LLMatcher.grammar_from_lark(lark), log_level=0, limits=LIMITS)

@@ -71,8 +71,7 @@ class EmbeddingModel:
                 vector = _truncate(self._embed(tokens), request.dimensions)
                 at = now()
                 if not vector.isfinite().all():
-                    message = f"The embedding overflowed at {self.placement.precision}."
-                    raise lane_error(message, "Use `--set 1.precision=fp32` (1 is the lane's number).")
+                    raise self.placement.overflow()
                 emit(at, Embedding(tuple(vector.tolist())))
             emit(at, Facts({"prefill_tokens_per_s": round(count / (at - began), 1)}))
             emit(at, ServerTimings(total_ms=(at - began) * 1000))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
@@ -39,12 +38,6 @@ class Unfit(Exception):
     """A fast path ran, but was wrong or slow."""
 
 
-@dataclass(frozen=True)
-class _Steps:
-    logits: Array
-    step_s: float
-
-
 class Trials:
     def __init__(
         self, tokens: list[int], context: int, precision: Precision, crashed: Mapping[str, str], emit: Emit
@@ -57,17 +50,17 @@ class Trials:
     def fastest(self, plain: Decoder, paths: Mapping[str, Callable[[], Decoder]]) -> Decoder:
         """The best of `plain` and the paths, which come in the order of the speed that they should have."""
         best = plain
-        best_steps = expected = self._run(plain)
-        if not np.isfinite(expected.logits).all():
+        expected, best_step_s = self._run(plain)
+        if not np.isfinite(expected).all():
             return plain  # The warm-up reports the overflow.
         for name in self._untried(*paths):
             with self._trying(name, best):
                 decoder = paths[name]()
-                steps = self._run(decoder)
-                if not (error := _relative_error(steps.logits, expected.logits)) <= self._max_error:
+                logits, step_s = self._run(decoder)
+                if not (error := _relative_error(logits, expected)) <= self._max_error:
                     raise Unfit(f"its logits were off by {error:.0%}" if error > 0 else "it overflowed")
-                _require_no_slower(steps.step_s, best_steps.step_s)
-                best, best_steps = decoder, steps
+                _require_no_slower(step_s, best_step_s)
+                best, best_step_s = decoder, step_s
         return best
 
     def card_sampler(self, decoder: Decoder, record: Recorder) -> CardSampler | None:
@@ -108,7 +101,8 @@ class Trials:
         if not any(note.endswith(ending) for note in self.notes):
             self.notes.append(f"This lane runs without {name}{ending}")
 
-    def _run(self, decoder: Decoder) -> _Steps:
+    def _run(self, decoder: Decoder) -> tuple[Array, float]:
+        """The logits of the steps after the prompt, and the time that one takes."""
         prompt, chunk = self._tokens[:-STEPS], decoder.prefill_chunk
         decoder.reserve(len(self._tokens), threads=1)
         decoder.rewind(0)
@@ -119,7 +113,7 @@ class Trials:
             logits.append(on_host(decoder.feed([token])).copy())
             stamps.append(now())
         decoder.rewind(0)
-        return _Steps(np.stack(logits), _median_gap(stamps))
+        return np.stack(logits), _median_gap(stamps)
 
     def _start(self, decoder: RecordingDecoder) -> torch.Tensor:
         decoder.rewind(0)

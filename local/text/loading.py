@@ -5,18 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...providers.events import Fact, Facts, Note, Progress
+from ...providers.events import Facts, Note, Progress
 from ...providers.lane import Emit, now
 from ...providers.request import Request
-from ..devices import (
-    Placement,
-    candidate_devices,
-    loading_in_turn,
-    memory_facts,
-    thread_budget,
-    usable_cores,
-    utilization_facts,
-)
+from ..devices import Placement, candidate_devices, loading_in_turn, thread_budget, usage_facts
 from ..worker.messages import CpuShare, Load
 from .chat import ChatModel
 from .model_cache import CachedModel
@@ -38,14 +30,13 @@ class LoadedModel:
         placement = self.model.placement
         threads = _threads(placement, share)
         generate = self.model.prepare(request, threads, emit, cancelled)
-        facts: dict[str, Fact] = {"load_s": round(self.load_s, 2), "threads": threads}
-        emit(now(), Facts(facts | memory_facts(placement) | utilization_facts(placement)))
+        emit(now(), Facts({"load_s": round(self.load_s, 2), "threads": threads, **usage_facts(placement)}))
         for text in self.notes:
             emit(now(), Note(text))
 
         def start() -> None:
             generate()
-            emit(now(), Facts(memory_facts(placement) | utilization_facts(placement)))
+            emit(now(), Facts(usage_facts(placement)))
 
         return start
 
@@ -73,7 +64,7 @@ def load_model(job: Load, emit: Emit, began: float) -> LoadedModel:
     download_s += now() - download_began
     emit(now(), Progress("loading"))
     with loading_in_turn(candidates[0]):
-        model = pretrained.build(thread_budget(usable_cores(), job.share), job.crashed)
+        model = pretrained.build(thread_budget(job.share), job.crashed)
         emit(now(), Progress("warming up"))
         model.warm_up(_threads(model.placement, job.share))
     gc.collect()  # The worker is about to freeze its heap.
@@ -81,4 +72,4 @@ def load_model(job: Load, emit: Emit, began: float) -> LoadedModel:
 
 
 def _threads(placement: Placement, share: CpuShare) -> int:
-    return thread_budget(usable_cores(), share) if placement.device == "cpu" else 1
+    return thread_budget(share) if placement.device == "cpu" else 1

@@ -25,7 +25,7 @@ from ..decoders.llama_torch import TorchDecoder
 from ..decoders.llama_weights import LoadedWeights, open_weights, read_shape
 from ..decoders.recording import Recorder, record_cuda_graph
 from ..decoders.static_cache import StaticDecoder, allows_static_cache
-from ..devices import BYTES_PER_WEIGHT, Placement, float_precision, place
+from ..devices import BYTES_PER_WEIGHT, Placement, place
 from ..hub import ModelFiles, read_json, weight_files
 from ..worker.messages import ModelChoice
 from .chat import ChatModel
@@ -60,8 +60,7 @@ class Pretrained:
     def build(self, threads: int, crashed: Mapping[str, str]) -> ChatModel | EmbeddingModel:
         placement, folder, context = self._place(), self._files.folder, _context_length(self._config)
         torch.set_num_threads(threads)
-        if placement.device != "cpu":
-            gpus.use(placement.device)
+        gpus.use(placement.device)
         if self._choice.embeddings:
             return EmbeddingModel(self._load(placement), self._tokenizer, placement, context, folder)
         ends = end_tokens(folder, self._config.get_text_config(), self._tokenizer)
@@ -153,7 +152,7 @@ def choose_precision(
     """The precision to run at, with a note if it is not what the user requested or would expect."""
     if requested and requested != "int8":
         return requested, []
-    full = float_precision(device)
+    full = gpus.float_precision(device)
     if device != "cpu" or not shape or not fits_kernels(shape):
         note = f"int8 is only for Llama-family chat models on a CPU, so this lane runs at {full}."
         return full, [note] if requested else []

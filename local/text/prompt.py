@@ -7,12 +7,11 @@ from msgspec.structs import replace
 
 from ...providers.conversation import dropped_extras, fit_conversation, gathered
 from ...providers.request import Extra, Message, Passage, Request, Tool, bad_request
-from . import tool_prompt
 from .call_syntax import BARE_JSON, HARMONY, HARMONY_TURN, HERMES, CallSyntax
 from .constrained import forces_tool_call, is_constrained
 from .reply_parser import REASONING_TAGS, THINK, reasoning_tokens
 from .sampling import require_token_ids
-from .template import RENDER_ERRORS, Template
+from .template import RENDER_ERRORS, Template, describe_tools
 
 CHAT_SETTINGS = ("system", "tools", "tool_choice", "reasoning_effort", "image_detail")
 _KINDS_TO_TRY: tuple[tuple[Extra, ...], ...] = (
@@ -21,6 +20,7 @@ _KINDS_TO_TRY: tuple[tuple[Extra, ...], ...] = (
     ("late_system",),
     (),
 )
+_DESCRIBED_NOTE = "The model's chat template does not support tools, so they were described in its prompt."
 _UNKNOWN_SYNTAX_NOTE = "streamrace does not know how this model writes a tool call, so one may show as text."
 _LOST_TEXT_NOTE = "The model's chat template leaves out what was said beside an earlier tool call."
 
@@ -61,7 +61,7 @@ def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
     dropped = ["image_detail"] if settings.image_detail else []
 
     knows_tools = bool(tools or "tool_messages" in request.extras()) and template.supports_tools()
-    described = tool_prompt.describe_tools(tools) if tools and not knows_tools else ""
+    described = describe_tools(tools) if tools and not knows_tools else ""
     if tools and knows_tools:
         template.offer(tools)
     syntax = template.call_syntax() if knows_tools else HERMES
@@ -69,7 +69,7 @@ def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
     # Earlier calls always reach the model, in the form that its tools are described in.
     dropped += dropped_extras(request, (*supported, "tool_messages"))
     if described:
-        notes = (tool_prompt.NOTE, *notes)
+        notes = (_DESCRIBED_NOTE, *notes)
     elif tools and syntax is BARE_JSON and not is_constrained(settings):
         notes = (_UNKNOWN_SYNTAX_NOTE, *notes)
     if any(tool.strict for tool in tools) and not is_constrained(settings):

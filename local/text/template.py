@@ -1,5 +1,6 @@
 """A model's chat template, and the probes that find out what it can do."""
 
+import json
 from collections.abc import Sequence
 from itertools import count, pairwise
 from typing import Any, get_args
@@ -7,9 +8,9 @@ from typing import Any, get_args
 from jinja2 import TemplateError
 from msgspec.structs import replace
 
-from ...providers.protocols.base.http import non_empty
+from ...providers.conversation import CALL, END_CALL
+from ...providers.protocols.base.http import non_empty, tool_schema
 from ...providers.request import Effort, Message, Tool
-from . import tool_prompt
 from .call_syntax import PROBE_CALL, CallSyntax, find_syntax
 
 PROBE = Message("user", "Hello.")
@@ -144,8 +145,17 @@ def _one_call_each(messages: list[Message]) -> list[Message]:
     return apart
 
 
+def describe_tools(tools: Sequence[Tool]) -> str:
+    """The tools as plain text in Hermes format, for a template that has no place for them."""
+    listed = "\n".join(json.dumps(_template_tool(tool)["function"], ensure_ascii=False) for tool in tools)
+    example = f'{CALL}\n{{"name": "the function", "arguments": {{"a parameter": "its value"}}}}\n{END_CALL}'
+    return f"You can call these functions:\n{listed}\n\nTo call one, write:\n{example}"
+
+
 def _template_tool(tool: Tool) -> dict[str, Any]:
-    return {"type": "function", "function": tool_prompt.function_schema(tool)}
+    # Templates expect every field, even an empty description.
+    fields = {"name": tool.name, "description": tool.description, "parameters": tool_schema(tool.parameters)}
+    return {"type": "function", "function": fields}
 
 
 def _template_message(message: Message, in_parts: bool) -> dict[str, Any]:

@@ -5,14 +5,7 @@ import torch
 from ...providers.events import Facts, Heard, Progress
 from ...providers.lane import Emit, now
 from .. import gpus
-from ..devices import (
-    Placement,
-    candidate_devices,
-    float_precision,
-    loading_in_turn,
-    thread_budget,
-    usable_cores,
-)
+from ..devices import Placement, candidate_devices, loading_in_turn, thread_budget
 from ..hub import find_model, find_voice
 from ..worker.messages import (
     WHISPER_SAMPLE_RATE,
@@ -33,13 +26,12 @@ class SpeechModels:
         files = find_model(ModelChoice(job.choice.whisper), emit)
         files.fetch_weights(emit)
         emit(now(), Progress("loading"))
-        torch.set_num_threads(thread_budget(usable_cores(), job.shares.transcription))
-        self._placement = Placement((device,), float_precision(device))
+        torch.set_num_threads(thread_budget(job.shares.transcription))
+        self._placement = Placement((device,), gpus.float_precision(device))
         with loading_in_turn(device):
-            if device != "cpu":
-                gpus.use(device)
+            gpus.use(device)
             self._whisper = Whisper(job.choice.whisper, files.folder, self._placement, job.choice.language)
-        self._voice = Voice(voice, thread_budget(usable_cores(), job.shares.synthesis))
+        self._voice = Voice(voice, thread_budget(job.shares.synthesis))
         emit(now(), Progress("warming up"))
         # Any audio will do for a warm-up, so its sample rate does not matter.
         self._whisper.transcribe(next(self._voice.synthesize("Hello there.")).pcm[: WHISPER_SAMPLE_RATE * 2])
@@ -52,12 +44,9 @@ class SpeechModels:
             for audio in self._voice.synthesize(job.text):
                 emit(now(), audio)
         else:
-            self._prepare(job, emit)
-
-    def _prepare(self, job: PrepareSpeech, emit: Emit) -> None:
-        whisper_threads, voice_threads = (thread_budget(usable_cores(), share) for share in job.shares)
-        torch.set_num_threads(whisper_threads)
-        if voice_threads != self._voice.threads:
-            self._voice = Voice(self._voice.model, voice_threads)
-            list(self._voice.synthesize("Hello there."))
-        emit(now(), Facts({"whisper_device": self._placement.label, "voice_threads": voice_threads}))
+            whisper_threads, voice_threads = map(thread_budget, job.shares)
+            torch.set_num_threads(whisper_threads)
+            if voice_threads != self._voice.threads:
+                self._voice = Voice(self._voice.model, voice_threads)
+                list(self._voice.synthesize("Hello there."))
+            emit(now(), Facts({"whisper_device": self._placement.label, "voice_threads": voice_threads}))

@@ -95,7 +95,7 @@ async def test_lanes_share_the_cpu_fail_independently_and_keep_their_workers(poo
     specs = [local_spec(folder, device="cpu", precision=each) for each in ("int8", "fp32")]
     one, two = await pool.lanes(specs, Conditions())
     for log in await asyncio.gather(ask(one), ask(two)):
-        assert log.facts["threads"] == thread_budget(usable_cores(), CpuShare(lanes=2))
+        assert log.facts["threads"] == thread_budget(CpuShare(lanes=2))
     pids = [one.worker.pid, two.worker.pid]
 
     renamed = local_spec(folder, device="cpu", precision="fp32", name="other")

@@ -166,7 +166,7 @@ def test_a_second_model_is_placed_only_once_the_first_has_taken_its_memory(monke
 @pytest.mark.parametrize(("macos", "precision"), [(13, "fp16"), (14, "bf16")])
 def test_a_mac_runs_at_bf16_where_it_can(monkeypatch, macos, precision):
     monkeypatch.setattr(torch.backends.mps, "is_macos_or_newer", lambda major, minor: macos >= major)
-    assert devices.float_precision("mps") == precision
+    assert gpus.float_precision("mps") == precision
 
 
 @pytest.mark.parametrize("family", ["llama", "gemma3_text"])
@@ -194,8 +194,9 @@ def test_an_overflow_fails_the_lane_and_names_the_remedy(family, tmp_path):
         (8, 2, True, 8),
     ],
 )
-def test_thread_budget(cores, lanes, solo, threads):
-    assert devices.thread_budget(cores, CpuShare(lanes, solo)) == threads
+def test_thread_budget(cores, lanes, solo, threads, monkeypatch):
+    monkeypatch.setattr(devices, "usable_cores", lambda: cores)
+    assert devices.thread_budget(CpuShare(lanes, solo)) == threads
 
 
 def test_a_containers_limits_count(tmp_path, monkeypatch):
