@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from ...providers.conversation import CALL, END_CALL
 from ...providers.events import Reasoning, Text, TextWasReasoning, ToolCall
-from ...providers.protocols.base.think_tags import _CLOSERS, _LONE_CLOSERS, THINK, UntaggedText
+from ...providers.protocols.base.think_tags import CLOSERS, LONE_CLOSERS, THINK, UntaggedText
 from ...providers.request import Tool
 from .call_arguments import Arguments
 from .call_syntax import GEMMA, GEMMA_QUOTE, GRANITE, HARMONY_TURN, LFM, MISTRAL, OLMO
@@ -20,7 +20,7 @@ from .cursor import Cursor, Reading
 Piece = Text | Reasoning | TextWasReasoning | ToolCall
 
 # Waiting to see whether a bracket opens [THINK] would make the first token of a JSON list late.
-REASONING_TAGS = {tag: end for tag, end in _CLOSERS.items() if not tag.startswith("[")}
+REASONING_TAGS = {tag: end for tag, end in CLOSERS.items() if not tag.startswith("[")}
 CALL_OPENERS = (CALL, "<|python_tag|>", *(each.opener for each in (MISTRAL, GRANITE, GEMMA, LFM, OLMO)))
 CALL_CLOSERS = [END_CALL, GEMMA.closer, LFM.closer, OLMO.closer]
 # Llama 3 marks a call only by starting its answer this way, and Qwen sometimes leaves out its opener.
@@ -45,7 +45,7 @@ LAYOUT = re.compile(r"\s*(?=\S)")
 RECIPIENT = re.compile(r"\bto=(?:functions\.)?([^\s<]+)")
 MESSAGE, END_MESSAGE = "<|message|>", "<|end|>"
 MARKERS = {
-    *(*_CLOSERS, *_CLOSERS.values(), "<|channel>"),
+    *(*CLOSERS, *CLOSERS.values(), "<|channel>"),
     *(*CALL_OPENERS, *CALL_CLOSERS, "[ARGS]", "[CALL_ID]", GEMMA_QUOTE),
     *("<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"),
 }
@@ -56,7 +56,7 @@ def reasoning_tokens(tokenizer: Tokenizer) -> dict[str, str]:
     """The tags around reasoning that are this model's own tokens, and so mean what they say anywhere."""
     # An answer may well mention <think>.
     return {
-        tag: end for tag, end in _CLOSERS.items() if tag != THINK and tokenizer.token_to_id(end) is not None
+        tag: end for tag, end in CLOSERS.items() if tag != THINK and tokenizer.token_to_id(end) is not None
     }
 
 
@@ -106,7 +106,7 @@ class ReplyParser:
             self._untagged = UntaggedText()
 
         markers = [*self._own_tags, *self._own_tags.values(), *(CALL_OPENERS if self._schemas else ())]
-        while marker := (yield from self._text_until(*markers, *(_LONE_CLOSERS if self._untagged else ()))):
+        while marker := (yield from self._text_until(*markers, *(LONE_CLOSERS if self._untagged else ()))):
             if marker in self._own_tags:
                 yield from self._reasoning(self._own_tags[marker])
             elif marker in CALL_OPENERS:

@@ -24,7 +24,8 @@ from ..protocols.base.error_replies import (
     is_out_of_credit,
 )
 from ..protocols.base.json_fields import encode_json, oversized
-from ..protocols.base.parser import Parser, is_progress
+from ..protocols.base.parser import Parser
+from ..protocols.base.reporter import is_progress
 from ..vendors.endpoint import Endpoint
 from .adapting.encode import EncodedRequest
 from .response_headers import header_facts

@@ -32,7 +32,8 @@ class LiveParser(RealtimeEventParser):
         """The usage of the turn's earlier responses, each of which is billed by itself."""
 
     def read(self, message: Json) -> None:
-        self.configured |= "setupComplete" in message
+        if "setupComplete" in message:
+            self.phase = "configured"
         calls = as_objects(as_object(message.get("toolCall")).get("functionCalls"))
         for call in calls:
             self.whole_tool_call(call.get("name"), call.get("args"), call.get("id"))
@@ -76,7 +77,7 @@ class LiveParser(RealtimeEventParser):
             elif self.has_content:
                 raise StreamError("The server interrupted its reply, on hearing more speech.")
             self._interrupted = True
-        if (self._interrupted or self.awaits_answer) and not self.has_content and not self.ended:
+        if (self._interrupted or self.working) and not self.has_content and not self.ended:
             # It will answer yet: this ends a false start, or the step that made the calls.
             self.false_starts += complete and self._interrupted
             self._interrupted &= not complete

@@ -27,7 +27,7 @@ class GptLiveParser(RealtimeEventParser):
     def read(self, message: Json) -> None:
         match as_text(message.get("type")):
             case "session.started":
-                self.configured = True
+                self.phase = "configured"
             case "session.output_audio.delta" if not self.ended:
                 self.encoded_audio(message.get("delta"), self.encoding.rate)
             case "session.output_transcript.delta" if not self.ended:
@@ -37,14 +37,14 @@ class GptLiveParser(RealtimeEventParser):
             case "session.delegation.created":
                 if dig(message, "delegation", "target") == "client":
                     raise lane_error("It handed the question to a backend, and has none.", _BACKEND_ADVICE)
-                self.working = True
+                self.phase = self.phase if self.working else "delegating"
             case "response.event":
                 self._read_backend(as_object(message.get("event")))
             case "session.usage.updated":
                 self._read_seconds(message)
             case "session.closed":
                 self._read_seconds(message)
-                self.hung_up = True
+                self.phase = "hung_up"
                 if (reason := as_text(message.get("reason"))) == "content":
                     self.end("filtered", last=True)
                 elif not self.ended:
@@ -55,14 +55,14 @@ class GptLiveParser(RealtimeEventParser):
         match event.get("type"):
             case "response.output_item.done" if item.get("type") == "function_call":
                 self.whole_tool_call(item.get("name"), item.get("arguments"), item.get("call_id"))
-            case "response.output_text.delta":
-                self.awaits_answer = False
+            case "response.output_text.delta" if self.working:
+                self.phase = "delegating"
             case "response.completed" | "response.incomplete":
-                self.working = self.awaits_answer = False
+                self.phase = "talking"
                 for name in self._backend_tokens:
                     count = first_count(dig(response, "usage", name)) or 0
                     self._backend_tokens[name] += count if count <= MOST_TOKENS else 0
-                if self.has_calls:
+                if self.calls:
                     self.end("stop", last=True)
             case "response.failed":
                 raise StreamError(response.get("error") or "Its backend failed.")

@@ -49,7 +49,7 @@ class RealtimeParser(RealtimeEventParser, OutputItemsParser):
             case ["session", "created"]:
                 self.greeting = as_object(message.get("session"))
             case ["session", "updated"]:
-                self.configured = True
+                self.phase = "configured"
             case ["conversation", "item", "input_audio_transcription", "completed"]:
                 # A question that the server split has a whole transcript for each part.
                 if said := as_text(message.get("transcript")):

@@ -8,8 +8,8 @@ from ..errors import lane_error
 from ..events import Audio, Carried, Content, End, Facts, Heard, LaneEvent, Note, Sent, Text
 from ..http.stream import KEEP_ALIVE_FACTOR, USAGE_WAIT_S
 from ..lane import Emit, now
-from ..protocols.base.parser import is_progress
 from ..protocols.base.realtime import RealtimeProtocol
+from ..protocols.base.reporter import is_progress
 from ..request import Request
 
 FALSE_START = "It took a pause for the end of the question, and began a reply that it had to cancel."
@@ -56,7 +56,7 @@ class Reply:
     def over_at(self) -> float | None:
         """When it is over if nothing more comes. None while more must."""
         if self._done_at is not None:
-            waits = self.protocol.spec.speaks and not (self.next or self.parser.has_calls)
+            waits = self.protocol.spec.speaks and not (self.next or self.parser.calls)
             return self._done_at + (self.protocol.transcript_lag_s if waits else 0)
         if self._is_optional and not self.has_content:
             return self.t0 if self.next else self._reading_from + _OPTIONAL_WAIT_S
@@ -83,8 +83,8 @@ class Reply:
             self.emit(now(), Facts({"false_starts": parser.false_starts}))
             self.emit(now(), Note(FALSE_START))
         if self.request.in_task:
-            self.emit(now(), Carried(parser.call_ids))
-        elif parser.has_calls and self.speech:
+            self.emit(now(), Carried(parser.calls.ids))
+        elif parser.calls and self.speech:
             self.emit(now(), Note(ONLY_A_CALL))
 
     def _end_unmarked(self) -> None:
@@ -162,7 +162,7 @@ class UnmarkedReply(Reply):
         return self.emit(self.speech.last_at, End("interrupted" if self._has_yielded else "stop"))
 
     def _add(self, at: float, event: LaneEvent) -> None:
-        if self.parser.awaits_answer and type(event) in (Audio, Text):
+        if self.parser.phase == "given_results" and type(event) in (Audio, Text):
             return self.emit(at, replace(event, filler=True)) if type(event) is Audio else None
         if type(event) is not Audio:
             return super()._add(at, event)

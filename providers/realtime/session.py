@@ -115,11 +115,11 @@ class Conversation:
                 microphone.stop()
         reply.finish()
         goes_on = bool(request.call and not request.call.is_last) or (
-            request.in_task and reply.parser.has_calls
+            request.in_task and bool(reply.parser.calls)
         )
         if protocol.goodbye and not goes_on:
             await self._say_goodbye(socket, reply)
-        elif reply.parser.has_calls and not (request.in_task or reply.next):
+        elif reply.parser.calls and not (request.in_task or reply.next):
             await self.close()  # The server would wait for results that never come.
         if (total := reply.parser.billed_s or self._billed_s) and (
             usage := reply.parser.bill(total - self._billed_s)
@@ -146,7 +146,7 @@ class Conversation:
             parser.feed((await socket.receive())[1])
         protocol.adapt_to(parser.greeting or {})
         await self._send([protocol.configure(request)])
-        while not parser.configured:
+        while parser.phase != "configured":
             parser.feed((await socket.receive())[1])
         if not protocol.marks_turns:
             self._microphone.say((), now(), lambda: False)
@@ -169,7 +169,7 @@ class Conversation:
         reply = (Reply if self.protocol.marks_turns else UnmarkedReply)(self.protocol, request, t0, emit)
         before, self._latest, self._barge = self._latest, reply, None
         reply.follows_another = before is not None and self.protocol.spec.speaks
-        reply.parser.awaits_answer = reply.parser.working = self._has_results
+        reply.parser.phase = "given_results" if self._has_results else "talking"
         if before:
             before.next, self._spoken = reply, before if before.speech else self._spoken
         if self._spoken and request.call and request.call.barges_in:
@@ -220,7 +220,7 @@ class Conversation:
         await self._send(self.protocol.goodbye)
         with suppress(TimeoutError, LaneError):
             async with asyncio.timeout(_GOODBYE_WAIT_S):
-                while self._socket and not reply.parser.hung_up:
+                while self._socket and reply.parser.phase != "hung_up":
                     reply.read(*await socket.receive())
         await self.close()
 

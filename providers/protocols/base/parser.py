@@ -4,29 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from ....common.text import excerpt
 from ...errors import LaneError
-from ...events import Audio, Content, End, Failure, LaneEvent, Reasoning, Text, ToolCall
+from ...events import Failure
 from ..framing.json_array import JsonObjectDecoder
 from ..framing.sse import LineDecoder, SseDecoder
 from .error_replies import StreamError, is_error
 from .json_fields import Json, as_object, decode_json, malformed, try_json
-from .reporter import BLANK, Report, Reporter
+from .reporter import Report, Reporter
 
 TRUNCATED = Failure(
     "The stream ended before the reply was complete.",
     "The server, or a proxy on the way, dropped it. Race again to retry.",
     "truncated",
 )
-
-
-def is_progress(event: LaneEvent) -> bool:
-    """Whether the event takes a reply further. Blanks and silence only keep its connection alive."""
-    if type(event) is Text or type(event) is Reasoning:
-        return event.text[-1:].isalnum() or not BLANK.fullmatch(event.text)
-    if type(event) is ToolCall:
-        return not BLANK.fullmatch(event.name + event.arguments)
-    if type(event) is Audio:
-        return any(event.pcm)
-    return isinstance(event, Content | End)
 
 
 class Parser(Reporter):

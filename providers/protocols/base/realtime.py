@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from ...audio.encoding import Encoding
@@ -16,6 +16,8 @@ from .audio_formats import PCM, RATES
 from .json_fields import Json, as_audio, as_text, malformed
 from .parser import Parser
 from .reporter import Report
+
+Phase = Literal["talking", "configured", "given_results", "delegating", "hung_up"]
 
 
 class RealtimeMessage(NamedTuple):
@@ -30,7 +32,8 @@ class RealtimeEventParser(Parser):
         super().__init__(report, "", "", max_tokens)
         self.greeting: Json | None = None
         """The server's initial description of the session, before it is configured."""
-        self.configured = False
+        self.phase: Phase = "talking"
+        """With "given_results" from tools, it has yet to begin the answer. It may be "delegating" that."""
         self.audio_s = 0.0
         self.encoding = PCM
         self.item_id = ""
@@ -41,21 +44,13 @@ class RealtimeEventParser(Parser):
         """The server has just heard the caller."""
         self.may_be_cut = False
         """The caller is cutting in, so a reply that is cancelled has not failed."""
-        self.awaits_answer = False
-        """Tools' results have been sent, and nothing has yet come of them."""
-        self.working = self.hung_up = False
-        """A second model is at work on the answer; and the server has ended the session."""
         self.billed_s = 0.0
         """The whole session's seconds so far, where it is billed by them."""
         self._rate: int | None = None
 
     @property
-    def has_calls(self) -> bool:
-        return self.calls.count > 0
-
-    @property
-    def call_ids(self) -> tuple[str, ...]:
-        return self.calls.ids
+    def working(self) -> bool:
+        return self.phase in ("given_results", "delegating")
 
     def bill(self, seconds: float) -> Usage | None:
         """The turn's usage, given its part of `billed_s`."""

@@ -11,7 +11,7 @@ from ....common.text import excerpt
 from ... import events
 from ...audio.pcm import SAMPLE_BYTES
 from ...errors import LaneError, lane_error
-from ...events import EndReason, LaneEvent, Logprob, Reasoning, ServerTimings, Text, Usage
+from ...events import Content, End, EndReason, LaneEvent, Logprob, Reasoning, ServerTimings, Text, Usage
 from ...request import DEFAULT_MAX_TOKENS
 from .carried import KeptBlocks
 from .counts import merged_counts, too_few, with_parts_left_out
@@ -31,8 +31,19 @@ _SUMMARISES = re.compile(
 LONGEST_NAME = 200
 _CHARACTERS_PER_SECOND_OF_SPEECH = 200
 # Some gateways keep a connection alive with characters that have no width.
-BLANK = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]*")
+_BLANK = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]*")
 _MOST_TRAILING_BLANKS = 1000
+
+
+def is_progress(event: LaneEvent) -> bool:
+    """Whether the event takes a reply further. Blanks and silence only keep its connection alive."""
+    if type(event) is Text or type(event) is Reasoning:
+        return event.text[-1:].isalnum() or not _BLANK.fullmatch(event.text)
+    if type(event) is events.ToolCall:
+        return not _BLANK.fullmatch(event.name + event.arguments)
+    if type(event) is events.Audio:
+        return any(event.pcm)
+    return isinstance(event, Content | End)
 
 
 class Reporter:
@@ -93,7 +104,7 @@ class Reporter:
         if self.ended:
             # Blanks do not reopen a reply, so they wait for more of it.
             text, self._trailing_blanks = self._trailing_blanks + text, ""
-            if len(text) < _MOST_TRAILING_BLANKS and BLANK.fullmatch(text):
+            if len(text) < _MOST_TRAILING_BLANKS and _BLANK.fullmatch(text):
                 text, self._trailing_blanks = "", text
         if text:
             if not text.isspace():
@@ -207,7 +218,7 @@ class Reporter:
         # Markers get repeated, but a filter's verdict can also follow an ordinary one.
         if SEVERITY[reason] > SEVERITY[self._reported_end]:
             self._reported_end = reason
-            self.report(events.End("tool_call" if reason == "stop" and self.calls.count else reason))
+            self.report(End("tool_call" if reason == "stop" and self.calls else reason))
 
     def flush_text(self) -> None:
         """Called when the reply stops, to report any text or arguments that are still held back."""

@@ -7,7 +7,7 @@ from typing import Literal
 THINK, END_THINK = "<think>", "</think>"
 
 _NAMES = ("think", "thinking", "thought", "reasoning", "mm:think", "seed:think", "longcat_think")
-_CLOSERS = {f"<{name}>": f"</{name}>" for name in _NAMES} | {
+CLOSERS = {f"<{name}>": f"</{name}>" for name in _NAMES} | {
     "[THINK]": "[/THINK]",  # Mistral
     "◁think▷": "◁/think▷",  # Kimi
     "<|channel>thought": "<channel|>",  # Gemma
@@ -17,9 +17,9 @@ _CLOSERS = {f"<{name}>": f"</{name}>" for name in _NAMES} | {
     "<|inner_prefix|>": "<|inner_suffix|>",  # Apertus
 }
 # Templates put the openers of these in the prompt. An answer could well use the others for markup of its own.
-_LONE_CLOSERS = (END_THINK, "</mm:think>", "</seed:think>")
-_LONE_CLOSER = re.compile(f"({'|'.join(_LONE_CLOSERS)})")
-_ITS_OPENER = re.compile("|".join(closer.replace("/", "") for closer in _LONE_CLOSERS))
+LONE_CLOSERS = (END_THINK, "</mm:think>", "</seed:think>")
+_LONE_CLOSER = re.compile(f"({'|'.join(LONE_CLOSERS)})")
+_ITS_OPENER = re.compile("|".join(closer.replace("/", "") for closer in LONE_CLOSERS))
 
 Part = Literal["text", "reasoning", "text_was_reasoning"]
 
@@ -81,13 +81,13 @@ class ThinkTags:
         if self._stage == "opening":
             # A bracket is not held, since it usually opens JSON, whose first token would then seem late.
             start = "[" + text if self._showed_bracket else text.lstrip()
-            if opener := next((each for each in _CLOSERS if start.startswith(each)), None):
-                self._stage, self._closer, text = "thinking", _CLOSERS[opener], start.removeprefix(opener)
+            if opener := next((each for each in CLOSERS if start.startswith(each)), None):
+                self._stage, self._closer, text = "thinking", CLOSERS[opener], start.removeprefix(opener)
                 if self._showed_bracket:
                     yield "text_was_reasoning", ""
             elif start == "[":
                 self._showed_bracket = True
-            elif start and any(each.startswith(start) for each in _CLOSERS):
+            elif start and any(each.startswith(start) for each in CLOSERS):
                 self.held = text
                 return
             elif start:
@@ -122,7 +122,7 @@ class ThinkTags:
             self._untagged.add(pieces[tag - 1])
             if self._untagged.closed_by_tag():
                 return "".join(pieces[:tag]), True, "".join(pieces[tag + 1 :])
-        last = self._hold_partial_tag(pieces.pop(), _LONE_CLOSERS)
+        last = self._hold_partial_tag(pieces.pop(), LONE_CLOSERS)
         self._untagged.add(last)
         return "".join([*pieces, last]), False, ""
 

@@ -100,8 +100,7 @@ class ToolCalls:
         self._by_id: dict[tuple[str, str], _Call] = {}
         self._in_doubt: dict[int, _Call] = {}
 
-    @property
-    def count(self) -> int:
+    def __len__(self) -> int:
         return len(self._calls)
 
     @property
@@ -117,13 +116,13 @@ class ToolCalls:
         if same and value is not None and value == same.value():
             return same.index, "", ""
         if isinstance(key, Nth):
-            call = same or (self._calls[key.position] if key.position < self.count else None)
+            call = same or (self._calls[key.position] if key.position < len(self) else None)
             call_id = "" if call else call_id  # A gateway may make up new ones for the list.
         elif (call := self._latest.get(key)) and call.named_again and not call.id:
             closing = False  # It may close a second call, which was opened under the same key.
         if not call or call.is_other(name, call_id) or (not closing and call.is_over(name, arguments)):
             name = name or (call.name if call else "")
-            call = self._latest[key] = _Call(self.count)
+            call = self._latest[key] = _Call(len(self))
             self._calls.append(call)
         if arguments.strip():
             call.named_again = False

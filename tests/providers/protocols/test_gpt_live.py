@@ -20,6 +20,23 @@ def backend(kind, **fields):
     return {"type": "response.event", "event": {"type": kind, **fields}}
 
 
+def test_the_phases_of_a_turn_with_tools():
+    delegated = {"type": "session.delegation.created", "delegation": {"target": "responses"}}
+    parser = after()
+    for phase, frame, following in [
+        ("talking", delegated, "delegating"),
+        ("talking", backend("response.output_text.delta"), "talking"),
+        ("given_results", delegated, "given_results"),
+        ("given_results", backend("response.output_text.delta"), "delegating"),
+        ("given_results", backend("response.incomplete"), "talking"),
+        ("delegating", backend("response.completed"), "talking"),
+        ("delegating", {"type": "session.closed", "reason": "content"}, "hung_up"),
+    ]:
+        parser.phase = phase
+        parser.feed(json.dumps(frame).encode())
+        assert parser.phase == following
+
+
 @pytest.mark.parametrize("later", [-1, 0, 2, "9", None])
 def test_the_seconds_that_are_billed_never_go_down(later):
     updates = ({"type": "session.usage.updated", "usage": {"seconds": each}} for each in (5, later))
