@@ -13,6 +13,7 @@ from ...race.metrics.trace import Trace, as_streamed
 from ...race.records import Picked, Record, ToolsAnswered
 from ...race.results.questions import briefly
 from ...race.results.status_text import activity
+from ...race.runs.race_run import RaceRun
 
 
 class Keyframe(NamedTuple):
@@ -53,11 +54,11 @@ def phase_spans(trace: Trace) -> list[tuple[str, float, float]]:
     return [(phase, start, end) for (start, phase), (end, _) in spans if end > start]
 
 
-def by_round_and_lane(records: Iterable[Record]) -> dict[tuple[int, int], list[Record]]:
-    groups: defaultdict[tuple[int, int], list[Record]] = defaultdict(list)
+def by_trace(run: RaceRun, records: Iterable[Record]) -> defaultdict[Trace, list[Record]]:
+    groups: defaultdict[Trace, list[Record]] = defaultdict(list)
     for record in records:
         if record.lane is not None and type(record.event) is not Picked:
-            groups[record.round, record.lane].append(record)
+            groups[run.rounds[record.round - 1].traces[record.lane]].append(record)
     return groups
 
 

@@ -12,7 +12,7 @@ import jinja2
 from ...common.text import counted, figure, lane_letter, one_line, printable, sentence_case
 from ...race.results.case_grid import SIGNS, reasons
 from ...race.results.findings.finding import pieces
-from ...race.results.questions import step_lines, text_of
+from ...race.results.questions import beside_reference, question_in, reference_of, step_lines, text_of
 from ...race.results.status_text import yield_in_words
 from ...race.results.summary import Summary, summarize
 from ...race.runs.playback import Playback
@@ -20,10 +20,10 @@ from ...render.palette import DARK, LIGHT, Palette
 from ..image import markup, plot
 from ..image.typefaces import REGULAR, SANS, SANS_BOLD, embedded
 from ..options import ExportOptions
-from .answers import answer_html
+from .answers import answer_html, flags_as_code
 from .expectations import checks_in_words
 from .keyframes import duration_of, pane_metrics, phase_spans
-from .rounds import lanes_disagree, replay_values
+from .rounds import replay_values
 
 _FOLDER = Path(__file__).parent
 _ALWAYS_EMBEDDED = string.printable + "–×·→★…✓✗◆“”‘’—‹›"
@@ -52,7 +52,8 @@ def _templates() -> jinja2.Environment:
     )
     of_text = (counted, figure, one_line, printable, lane_letter, pieces, sentence_case, text_of)
     of_traces = (answer_html, duration_of, pane_metrics, phase_spans, reasons, step_lines, yield_in_words)
-    for helper in (*of_text, *of_traces, checks_in_words, lanes_disagree):
+    of_rounds = (beside_reference, checks_in_words, question_in, reference_of)
+    for helper in (*of_text, *of_traces, *of_rounds, flags_as_code):
         environment.filters[helper.__name__] = helper
     environment.globals.update(markup=markup, drawer=plot, colours=len(DARK.lanes), signs=SIGNS)
     environment.globals.update(rounds=[], grid=None)

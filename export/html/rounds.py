@@ -9,16 +9,15 @@ from ...providers.audio.pcm import encode_wav
 from ...providers.request import Message
 from ...race.metrics.trace import Trace
 from ...race.records import Record
-from ...race.results.case_grid import Grid, GridRow, grid_of, places_in
+from ...race.results.case_grid import Grid, grid_of, places_in
 from ...race.results.plot import Plot
 from ...race.results.plots import token_curves
-from ...race.results.questions import beside_reference, question_in, reference_of
 from ...race.results.status_text import activity
 from ...race.results.summary import Summary
 from ...race.results.tables import every_figure_table
 from ...race.runs.playback import Playback
 from ...race.runs.race_run import RaceRun, Round
-from .keyframes import Keyframe, by_round_and_lane, duration_of, keyframes
+from .keyframes import Keyframe, by_trace, duration_of, keyframes
 
 _MOST_REPLAYS = 1000
 _MOST_CURVES = 30
@@ -37,8 +36,6 @@ class LaneInRound(NamedTuple):
     """The figure that decides its place."""
     won: bool
     keyframes: list[Keyframe]
-    marked: list[tuple[str, bool]]
-    """Its reply, with the words that its reference lacks."""
     audio: str
     """Its speech as a data URL, while the page has room for more."""
 
@@ -46,10 +43,8 @@ class LaneInRound(NamedTuple):
 class ShownRound(NamedTuple):
     round: Round
     case: str
-    question: str
     earlier: list[Message]
     """What every lane was sent before the question."""
-    reference: str
     length_s: float
     lanes: list[LaneInRound]
     curves: Plot | None
@@ -61,10 +56,6 @@ def _earlier(round_: Round) -> list[Message]:
     system = [Message("system", question.settings.system)] if question.settings.system else []
     messages = [*system, *question.recorded, *question.asked.messages]
     return messages[:-1] if messages and messages[-1].role == "user" else messages
-
-
-def lanes_disagree(row: GridRow) -> bool:
-    return len({trace.passed for trace in row.round.traces} - {None}) > 1
 
 
 def _audio_urls(rounds: list[Round]) -> dict[Trace, str]:
@@ -80,8 +71,7 @@ def _audio_urls(rounds: list[Round]) -> dict[Trace, str]:
 def _shown_rounds(
     run: RaceRun, grid: Grid, records: Iterable[Record], order: list[int], with_text: bool
 ) -> list[ShownRound]:
-    metric, rounds, grouped = run.metric, run.timed_rounds or run.rounds[-1:], by_round_and_lane(records)
-    recorded_as = {round_: number for number, round_ in enumerate(run.rounds, start=1)}
+    metric, rounds, records_of = run.metric, run.timed_rounds or run.rounds[-1:], by_trace(run, records)
     cases = {row.round: row.case for row in grid.rows}
     audio = _audio_urls(rounds if with_text else [])
     # Many rounds share the page's keyframes, so each gets a coarser replay.
@@ -96,7 +86,6 @@ def _shown_rounds(
 
         def lane(index: int) -> LaneInRound:
             trace, standing = round_.traces[index], standings[index]
-            own = grouped.get((recorded_as[round_], index), []) if replayed else []
             unplaced = "misses a limit" if standing.faults.missed else trace.mark if trace.answered else None
             value = metric.of(trace) if trace.answered else None
             return LaneInRound(
@@ -105,22 +94,13 @@ def _shown_rounds(
                 standing.placing or unplaced or activity(trace, 0),
                 "" if value is None else figure_with_unit(value, metric.unit, metric.is_estimated(trace)),
                 standing.place == 1 and len(round_.traces) > 1,
-                keyframes(own, trace, step, with_text and replayed),
-                beside_reference(run, round_, index) if with_text else [],
+                keyframes(records_of[trace] if replayed else [], trace, step, with_text),
                 audio.get(trace, ""),
             )
 
-        return ShownRound(
-            round_,
-            cases.get(round_, ""),
-            question_in(run, round_) if with_text else "",
-            _earlier(round_) if with_text else [],
-            reference_of(run, round_) if with_text else "",
-            length,
-            list(map(lane, order)),
-            token_curves(round_.traces, length) if len(rounds) <= _MOST_CURVES and not cases else None,
-            replayed,
-        )
+        curves = token_curves(round_.traces, length) if len(rounds) <= _MOST_CURVES and not cases else None
+        lanes = list(map(lane, order))
+        return ShownRound(round_, cases.get(round_, ""), _earlier(round_), length, lanes, curves, replayed)
 
     return [shown(round_, index < _MOST_REPLAYS) for index, round_ in enumerate(rounds)]
 
@@ -135,12 +115,11 @@ def replay_values(playback: Playback, summary: Summary, with_text: bool) -> dict
     order = list(dict.fromkeys([*ranked, *range(len(run.names))]))
     rounds = _shown_rounds(run, grid, playback.records, order, with_text)
     return {
+        "run": run,
         "rounds": rounds,
         "grid": grid if grid.rows else None,
         "order": order,
         "several_cases": len({each.question.case for each in run.timed_rounds}) > 1,
-        "initial": run.counted_rounds[-1],
-        "metric": run.metric,
         "most_replays": _MOST_REPLAYS,
         "replays": {
             each.round.number: {"length": each.length_s, "lanes": [lane.keyframes for lane in each.lanes]}

@@ -36,6 +36,10 @@ class GridRow(NamedTuple):
     def has_fault(self) -> bool:
         return any(cell.mark not in (None, "right") for cell in self.cells)
 
+    @property
+    def is_split(self) -> bool:
+        return len({trace.passed for trace in self.round.traces} - {None}) > 1
+
 
 class Grid(NamedTuple):
     metric: Metric
@@ -65,7 +69,7 @@ def grid_of(run: RaceRun) -> Grid:
     def row(round_: Round) -> GridRow:
         case, turn = round_.question.case, round_.question.turn
         name = one_line(case, 60) if several and (case in has_turns or case != str(round_.number)) else ""
-        name = f"{name} turn {turn}".lstrip() if case in has_turns else name
+        name = f"{name}, turn {turn}".removeprefix(", ") if case in has_turns else name
         cells = [cell_of(trace, metric) for trace in round_.traces]
         return GridRow(round_, name, one_line(question_in(run, round_), 200), cells)
 

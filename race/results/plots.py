@@ -203,4 +203,5 @@ def load_plots(run: LoadRun, length: int | None) -> list[Plot]:
     if not length:
         figures += [FIGURES["ttft_ms"], parse_figure("ttft_ms.p95"), TOKEN_THROUGHPUT]
         figures += [each.figure for each in run.limits]
-    return [each for each in map(plot, dict.fromkeys(figures)) if each.series]
+    plots = map(plot, dict.fromkeys(figures))
+    return [each for each in plots if any(len(line.points) > 1 for line in each.series)]

@@ -37,6 +37,8 @@ def question_in(run: RaceRun, round_: Round | None) -> str:
     prompt = round_.question.prompt if round_ else run.header.prompt
     if round_ and round_.length and run.header.prompt_is_generated:
         return f"A generated prompt of about {length_label(round_.length)} tokens"
+    if round_ and (file := run.header.recordings.get(round_.question.key)) and prompt == f"[{file.name}]":
+        return next(heard, f"{SPOKEN_TURN}, from {file.name}")
     if prompt != run.header.prompt:
         return prompt or next(heard, "") or (SPOKEN_TURN if round_ and round_.traces[0].spoke else "")
     return ("" if prompt else next(heard, "")) or opening_question(run.header)

@@ -1,12 +1,18 @@
+import re
+
 import pytest
 from decisions import load_run, support_run, sweep_run
+from msgspec.structs import replace
 from playwright.sync_api import expect
-from saved_runs import exported, saved
-from scripted import reply
-from voice_server import RATE, tone
+from saved_runs import exported, saved, written
+from scripted import header_of, records_of, reply
+from voice_server import RATE, recording, tone
 
-from streamrace.providers.events import Attempt, Audio, End, Ready, Sent, Text
-from streamrace.providers.request import Settings
+from streamrace import compare
+from streamrace.export.html.answers import flags_as_code
+from streamrace.providers.events import Attempt, Audio, End, Heard, Ready, Sent, Text
+from streamrace.providers.request import Message, Settings
+from streamrace.race.plan.case import Case, Cases, CaseTurn
 from streamrace.race.records import LaneFinished
 
 pytestmark = pytest.mark.slow
@@ -91,6 +97,7 @@ def test_the_first_screen_has_the_pick_the_figures_and_the_limits_in_words(visit
     missed = page.locator(".entry", has_text="Ponderous").locator(".limit-mark.fail")
     expect(missed).to_contain_text("Misses first token under 1.00 s for 90% of requests")
     expect(page.locator(".entry").last).to_be_in_viewport(ratio=1)
+    expect(page.locator(".scoreboard + .key")).to_contain_text("cannot win: a lane that misses a limit (")
 
 
 def test_only_a_lane_that_another_beats_on_both_is_hollow(visit, cases):
@@ -172,7 +179,7 @@ def test_the_filter_holds_from_case_to_case(visit, cases):
     expect(page.locator("[rel=prev]:visible")).to_be_disabled()
     page.reload()
     page.click("[rel=next]:visible")
-    expect(page.locator(".title:visible")).to_have_text("Case refund-4 4 of 15 · disagreement 2 of 9")
+    expect(page.locator(".title:visible")).to_have_text("Case refund-4 · 4 of 15 · disagreement 2 of 9")
     page.keyboard.press("Enter")
     expect(page.locator("#round-5 [rel=next]")).to_be_focused()
     page.click(".close:visible")
@@ -263,6 +270,35 @@ def test_the_replay_of_a_voice_waits_for_its_first_sound(visit, tmp_path):
     waiting = page.locator(".course").first.locator("i")
     expect(waiting).to_have_class("waiting")
     assert waiting.evaluate("(span) => parseFloat(span.style.width)") == pytest.approx(50, abs=1)
+
+
+def test_a_recording_goes_by_what_was_heard_or_else_by_its_file(tmp_path):
+    turn = CaseTurn((Message("user", "", (file := recording(),)),), words=f"[{file.name}]")
+    header = replace(
+        header_of(["one"], cases=Cases((Case((turn,)),) * 2)), recordings={"1/1": file, "2/1": file}
+    )
+    records = records_of([[(0, Heard("Where is it?")), *reply()]], [reply()], case_per_round=True)
+    page = exported(written(tmp_path / "run.jsonl", header, records), ".html").read_text("utf-8")
+    assert re.findall('class="question.*?>(.*?)<', page) == [
+        "“Where is it?”",
+        "A spoken question, from question.wav",
+    ]
+
+
+def test_a_flag_in_advice_is_set_as_code_and_the_rest_stays_text():
+    assert flags_as_code("<b>Add --max-tokens, or a `price`, to a--b.") == (
+        "&lt;b&gt;Add <code>--max-tokens</code>, or a <code>price</code>, to a--b."
+    )
+
+
+def test_a_comparison_marks_the_lanes_that_got_worse(visit, tmp_path):
+    before, after = (
+        saved(tmp_path / f"{first}.jsonl", *([reply(), reply(first=first + n / 99)] for n in range(5)))
+        for first in (0.2, 0.9)
+    )
+    page = visit(compare(before, after).export(tmp_path / "out.html"))
+    expect(page.locator(".entry.worse")).to_have_attribute("aria-label", "two")
+    expect(page.locator(".entry.worse .who")).to_have_text("after, got worse")
 
 
 def test_results_and_cases_show_on_a_phone_with_scripts_off(visit, cases):

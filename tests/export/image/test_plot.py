@@ -43,7 +43,7 @@ def test_lines_that_run_together_take_turns():
 def test_plots_of_a_load_test_and_a_sweep_draw_their_limits(tmp_path):
     second = Limit(1000, is_ceiling=True, label="limit 1.00 s")
     goodput = ("ttft_ms<1000", "total_ms<900000")
-    plots = summarize(read_run(load_run(tmp_path / "load.jsonl", goodput=goodput))).plots
+    plots = summarize(read_run(load_run(tmp_path / "load.jsonl", goodput=goodput, levels=(8, 20, 40)))).plots
     assert {each.title: each.limit for each in plots if each.limit} == {
         "Requests within limits": Limit(0.95, label="95% needed"),
         "Median first token": second,
