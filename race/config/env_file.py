@@ -1,8 +1,11 @@
 """`--env-file`: keys from a file of NAME=value lines."""
 
 import io
+import logging
 import os
 import re
+import sys
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from ...common.errors import InputError
@@ -11,13 +14,21 @@ from ...common.files import read_text
 
 def load_env_file(path: Path) -> None:
     """Loads the file's variables. They override the environment, since the user named the file."""
-    from dotenv.parser import parse_stream
+    from dotenv import dotenv_values
 
-    for line in parse_stream(io.StringIO(read_text(path))):
-        if line.error or (line.key and (line.value is None or "\0" in line.original.string)):
-            # The line itself is not shown: it may hold a key.
-            blank_lines = re.match(r"\s*", line.original.string)
-            number = line.original.line + (blank_lines[0].count("\n") if blank_lines else 0)
-            raise InputError(f"{path}, line {number}: expected NAME=value.")
-        if line.key and line.value:
-            os.environ[line.key] = line.value
+    # The library tells of a line that it skips only in its log.
+    text, log, skipped = read_text(path), logging.getLogger("dotenv"), BufferingHandler(sys.maxsize)
+    log.addHandler(skipped)
+    try:
+        values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    finally:
+        log.removeHandler(skipped)
+    lines = text.split("\n")
+    starts = [int(number) for each in skipped.buffer for number in re.findall(r"\d+", each.getMessage())]
+    for name in (name for name, value in values.items() if value is None or "=" in name):
+        starts += [number for number, line in enumerate(lines, start=1) if name in re.split(r"[\s']", line)]
+    if starts:
+        # Its count starts at any blank lines above. The line itself is not shown: it may hold a key.
+        number = next(number for number in range(min(starts), len(lines) + 1) if lines[number - 1].strip())
+        raise InputError(f"{path}, line {number}: expected NAME=value.")
+    os.environ.update({name: value for name, value in values.items() if value})

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from click.testing import CliRunner
 from commands import lane, race_json, streamrace
@@ -62,11 +64,21 @@ def test_a_key_from_an_env_file_reaches_its_host_and_nothing_else(tmp_path):
     assert KEY not in done.stdout + done.stderr + (tmp_path / "run.jsonl").read_text()
 
 
-def test_a_bad_env_file_is_named_by_line_without_showing_it(tmp_path):
-    (tmp_path / "keys").write_text(f"A=\n\n{KEY}\n")
+@pytest.mark.parametrize("line", [KEY, f"export {KEY}", f"B {KEY}", f'B="{KEY}', f"'B=C'={KEY}"])
+def test_a_bad_env_file_is_named_by_line_without_showing_it(tmp_path, line, capsys):
+    (tmp_path / "keys").write_text(f"A=\n\n{line}\n")
     with pytest.raises(InputError, match="line 3: expected NAME=value") as refusal:
         flags(env_file=tmp_path / "keys")
     assert KEY not in str(refusal.value)
+    assert capsys.readouterr().err == ""
+
+
+def test_an_env_file_s_values_are_taken_as_written(tmp_path, monkeypatch):
+    for name in ("ONE", "TWO", "THREE"):
+        monkeypatch.setenv(name, "before")
+    (tmp_path / "keys").write_text('ONE=a${HOME} # mine\nTWO="b\nc"\nTHREE=\n')
+    flags(env_file=tmp_path / "keys")
+    assert [os.environ[name] for name in ("ONE", "TWO", "THREE")] == ["a${HOME}", "b\nc", "before"]
 
 
 @pytest.mark.parametrize(
