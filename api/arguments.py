@@ -18,7 +18,7 @@ AnyPath = str | os.PathLike[str]
 Lane = str | Mapping[str, Any]
 _SEVERAL = ("prompts", "prompts_file", "cases", "cases_file")
 _FLAG = re.compile(
-    r"(?<![\w-])--(concurrency|max-concurrency|rate|duration|goodput|warmup|ray-workers|ray|fail-if|at|lane|judge|against|check-judge)(?![\w-])"
+    r"(?<![\w-])--(concurrency|max-concurrency|rate|arrivals|requests|duration|goodput|warmup|ray-workers|ray|fail-if|at|lane|judge|against|check-judge)(?![\w-])"
 )
 
 

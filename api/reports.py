@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -23,11 +23,10 @@ from ..race.results.verdict import Outcome, verdict_of
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
-from ..race.runs.run_file import each_record, read_header
+from ..race.runs.run_file import read_header, stored_records
 from .arguments import AnyPath, path_of, texts_of, worded_for_python
 from .notebook import summary_html
 
-_Kind = TypeVar("_Kind", bound="_Recorded")
 _CALLBACKS = ("on_progress", "on_warning")
 _VERDICT = ("metric", "outcome", "winner", "summary", "caveats")
 
@@ -37,7 +36,7 @@ def warn(sentences: list[str]) -> None:
         warnings.warn(sentence, stacklevel=3)
 
 
-class Recording(NamedTuple):
+class _Recording(NamedTuple):
     """What a report is exported and compared from."""
 
     header: Header
@@ -166,13 +165,15 @@ class Comparison(Changes):
         return summary_html(vars(self)["_summary"])
 
 
-def report_of(kind: type[_Kind], run: RaceRun | LoadRun, recording: Recording) -> _Kind:
-    verdict, (_, records, path) = verdict_of(run), recording
+def report_of(run: RaceRun | LoadRun, records: list[Record] | None) -> Report | LoadReport:
+    """With no `records`, they are read from the run's file."""
+    verdict, path = verdict_of(run), run.saved_path if run.is_kept else None
     data = report_data(run, verdict)
-    data["results"] = list(results_of(run, each_record(path) if records is None and path else records or ()))
+    data["results"] = list(results_of(run, stored_records(run) if records is None else records))
+    kind = LoadReport if run.header.load else Report
     fields = {key: value for key, value in data.items() if key not in ("schema", "run", "verdict")}
     made = kind(**fields, **data["verdict"], passed=verdict.passed, run_id=run.header.id, path=path)
-    vars(made).update(_recording=recording, _html=summary_html(summarize(run)))
+    vars(made).update(_recording=_Recording(run.header, records, path), _html=summary_html(summarize(run)))
     return made
 
 
@@ -187,12 +188,8 @@ def _reference(name: str, run: object) -> str:
 
 def open_run(run: AnyPath) -> Report | LoadReport:
     """The results of a saved race or load test. `run` is as on the command line: a path, a name, "last"."""
-    path = find_run(_reference("run", run)).absolute()
-    playback = Playback.open(path)
-    # The requests of a load test have fields of their own, and may be too many to hold.
-    if playback.header.load:
-        return report_of(LoadReport, playback.final, Recording(playback.header, None, path))
-    return report_of(Report, playback.final, Recording(playback.header, list(playback.records), path))
+    playback = Playback.open(find_run(_reference("run", run)).absolute())
+    return report_of(playback.final, None if playback.header.load else list(playback.records))
 
 
 def compare(

@@ -14,29 +14,29 @@ from ..race.plan.plan import Plan
 from ..race.runs.run_file import backup_for, check_save_path
 
 
+def tell(*sentences: str) -> None:
+    for sentence in sentences:
+        click.echo(printable(sentence), err=True)
+
+
 def read_destination(save: Path | None, no_save: bool) -> Path | bool:
     if save and no_save:
         raise InputError("Give either --save or --no-save, not both.")
     if save:
         check_save_path(save)
-    if save and (backup := backup_for(save)):
-        click.echo(printable(f"The run that is in {save} moves to {backup.name}."), err=True)
+        if backup := backup_for(save):
+            tell(f"The run that is in {save} moves to {backup.name}.")
     return save or not no_save
-
-
-def print_notices(setup: Setup, plan: Plan) -> None:
-    for notice in notices(setup, plan):
-        click.echo(printable(notice), err=True)
 
 
 def confirm(cost: Estimate | None, budget: float | None) -> None:
     """Prints what a large paid run may cost, and asks to go on if there is a terminal and no budget."""
     if cost:
-        click.echo(printable(cost.sentence), err=True)
-        attended = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-        if cost.usd >= ASK_FROM_USD and attended and not budget:
+        tell(cost.sentence)
+        if cost.usd >= ASK_FROM_USD and sys.stdin.isatty() and sys.stderr.isatty() and not budget:
             click.confirm("Start? (--budget sets a limit, and skips this question)", abort=True, err=True)
 
 
-def confirm_cost(plan: Plan, requests: int | None) -> None:
+def confirm_plan(setup: Setup, plan: Plan, requests: int | None) -> None:
+    tell(*notices(setup, plan))
     confirm(estimate(plan, requests), plan.workload.budget)

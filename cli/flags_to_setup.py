@@ -11,7 +11,7 @@ from ..common.files import read_text
 from ..common.limits import MAX_TEXT_BYTES
 from ..common.text import listed
 from ..race.config.env_file import load_env_file
-from ..race.config.keys import BadKey, read_from
+from ..race.config.keys import BadKey
 from ..race.config.setup import Setup
 from ..race.config.sources import merge_sources
 
@@ -78,7 +78,7 @@ def read_setup(
         )
     except BadKey as error:
         raise InputError(re.sub(f"^{error.key}:", f"{_flag(error.key)}:", str(error))) from error
-    return read_from(setup, prompt_file, env_file)
+    return setup.read_from(prompt_file, env_file)
 
 
 def _flag(key: str) -> str:

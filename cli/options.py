@@ -165,6 +165,7 @@ THEME = section("Display", option("--theme THEME", "Colour theme: dark or light 
                                   type=click.Choice(["dark", "light"], case_sensitive=False), default="dark"))
 PRESENT = section("Display", option("--present", "For a projector: a large track, big digits, a countdown."))
 # fmt: on
+OUTPUT = [*SAVING, *DETAILS, *JSON]
 _ASKING, _LIMITS = [*LANES, *SOLO, *PROMPT, *CASES, *TASKS, *REPLY], [*RETRIES, *BUDGET]
-RACE = [*_ASKING, *ROUNDS, *METRIC, *REQUIRE, *JUDGING, *_LIMITS, *VOICE, *SAVING]
-LOAD = [*_ASKING, *METRIC, *REQUIRE, *_LIMITS, *VOICE, *SAVING, *DETAILS, *JSON]
+RACE = [*_ASKING, *ROUNDS, *METRIC, *REQUIRE, *JUDGING, *_LIMITS, *VOICE]
+LOAD = [*_ASKING, *METRIC, *REQUIRE, *_LIMITS, *VOICE, *OUTPUT]

@@ -65,8 +65,8 @@ def _not_text(path: Path, lines_above: int) -> InputError:
     return InputError(f"{path}, line {lines_above + 1}: this is not UTF-8 text. Save the file as UTF-8.")
 
 
-def as_json(text: str, path: Path) -> Any:
-    if not text:
+def read_json(path: Path, limit: int) -> Any:
+    if not (text := read_text(path, limit)):
         raise InputError(f"{path} is empty.")
     if nested_too_deep(text):
         raise InputError(f"{path} is nested more than {MAX_JSON_DEPTH} levels deep.")

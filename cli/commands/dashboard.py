@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..options import PRESENT, RACE, THEME, Command, option, section
+from ..options import PRESENT, RACE, SAVING, THEME, Command, option, section
 
 # When cores are short, a late frame is better than a late timestamp.
 _SCREEN_NICENESS = 5
@@ -18,7 +18,7 @@ _UNATTENDED = section(
 )
 
 
-@click.command(cls=Command, params=[*RACE, *PRESENT, *_UNATTENDED, *THEME])
+@click.command(cls=Command, params=[*RACE, *SAVING, *PRESENT, *_UNATTENDED, *THEME])
 def dashboard(
     exit_at_end: bool, present: bool, loop: bool, theme: str, save: Path | None, no_save: bool, **flags: Any
 ) -> None:
@@ -29,10 +29,11 @@ def dashboard(
     from ...common.errors import InputError
     from ...race.config.cases.given import typed
     from ...race.config.defaults import READY_PROMPTS, VOICE_LINE_UP, default_line_up
+    from ...race.config.notices import notices
     from ...race.config.race_file import last_line_up
     from ...race.plan.cost_estimate import check_budget
     from ...tui.live_session import LiveSession
-    from ..confirm import confirm_cost, print_notices, read_destination
+    from ..confirm import confirm_plan, read_destination, tell
     from ..flags_to_setup import read_setup
     from ..terminal import attach_terminal, show
 
@@ -52,10 +53,11 @@ def dashboard(
         raise InputError("--exit and --loop need a prompt. Give one with -p, or in a race file.")
     # Bad input is refused here, where the message stays on the terminal.
     plan = setup.replace(cases=(setup.cases or typed(READY_PROMPTS[0])).opening).plan(watched=True)
-    print_notices(setup, plan)
     if start:
         check_budget(plan, spent_usd=0)
-        confirm_cost(plan, plan.last_round)
+        confirm_plan(setup, plan, plan.last_round)
+    else:
+        tell(*notices(setup, plan))
     destination = read_destination(save, no_save)
     on_terminal = attach_terminal()
     if not on_terminal and not exit_at_end:

@@ -5,19 +5,8 @@ from typing import Any
 
 import click
 
-from ..options import (
-    BUDGET,
-    DETAILS,
-    JSON,
-    JUDGING,
-    KEYS,
-    REQUIRE,
-    SAVING,
-    WHAT_A_RUN_IS,
-    Command,
-    option,
-    section,
-)
+from .. import options
+from ..options import Command, option, section
 
 _CHECKS = section(
     "Cases",
@@ -32,10 +21,11 @@ _CHECK_JUDGE = section(
         "--check-judge", "Also judge the answers that fail your own checks, to see how often the two agree."
     ),
 )
-_OPTIONS = [*_CHECKS, *JUDGING, *_CHECK_JUDGE, *REQUIRE, *KEYS, *BUDGET, *SAVING, *DETAILS, *JSON]
+_VERDICT = [*options.JUDGING, *_CHECK_JUDGE, *options.REQUIRE]
+_OPTIONS = [*_CHECKS, *_VERDICT, *options.KEYS, *options.BUDGET, *options.OUTPUT]
 
 
-@click.command(cls=Command, params=_OPTIONS, epilog=WHAT_A_RUN_IS)
+@click.command(cls=Command, params=_OPTIONS, epilog=options.WHAT_A_RUN_IS)
 @click.argument("run")
 def grade(
     run: str,
@@ -51,7 +41,6 @@ def grade(
     """Mark a saved run's answers again, and save that as a new run. Nothing is sent to its lanes."""
     import tempfile
 
-    from ...common.text import printable
     from ...race.client import Engine
     from ...race.config.env_file import load_env_file
     from ...race.config.regrading import regrading_of
@@ -59,7 +48,7 @@ def grade(
     from ...race.history import find_run
     from ...race.plan.cost_estimate import estimate_judging
     from ...race.runs.playback import Playback
-    from ..confirm import confirm, read_destination
+    from ..confirm import confirm, read_destination, tell
     from ..output.progress import follow
     from ..output.results import report_and_exit
 
@@ -67,13 +56,11 @@ def grade(
         load_env_file(env_file)
     regrading = regrading_of(Playback.open(find_run(run)), grading_setup(keys, key_env), check_judge)
     destination = read_destination(save, no_save)
-    for notice in regrading.notices:
-        click.echo(printable(notice), err=True)
+    tell(*regrading.notices)
     if judging := regrading.judging:
         confirm(estimate_judging(judging), judging.budget)
     # A load test's results are read back from its file, so there is one even when none is to be kept.
     with tempfile.TemporaryDirectory() as scratch, Engine() as engine:
         graded = engine.regrade(regrading, destination or Path(scratch, "run.jsonl"), kept=bool(destination))
         follow(engine, graded)
-        engine.close()
         report_and_exit(graded, as_json, details)

@@ -17,9 +17,8 @@ _TRAFFIC = section(
     option("--arrivals PATTERN", "How --rate spaces its requests: poisson or even [default: poisson].",
            type=click.Choice(["poisson", "even"]), default="poisson"),
     option("--requests N", "Number of requests per lane in each step [default: 100, or no limit with "
-           "--duration].", type=click.IntRange(1)),
-    option("--duration SECONDS", "How long each step keeps sending.",
-           type=click.FloatRange(0, min_open=True)),
+           "--duration].", type=int),
+    option("--duration SECONDS", "How long each step keeps sending.", type=float),
 )
 _CAPACITY = section(
     "Capacity",
@@ -30,7 +29,7 @@ _CAPACITY = section(
 _CLUSTER = section(
     "Cluster",
     option("--ray HOST:PORT", "Send the requests from the Ray cluster at this address."),
-    option("--ray-workers N", "Number of Ray workers [default: one per node].", type=click.IntRange(1, 1024)),
+    option("--ray-workers N", "Number of Ray workers [default: one per node].", type=int),
 )
 _WARMUP = section("Traffic", option("--warmup N", "Number of requests to send down each lane first, one at a "
                                     "time, and leave out of the results [default: 0].", type=int))
@@ -53,7 +52,7 @@ def load(
     from ...common.errors import InputError
     from ...race.client import Engine
     from ...race.config.load_plan import load_plan, load_shape
-    from ..confirm import confirm_cost, print_notices, read_destination
+    from ..confirm import confirm_plan, read_destination
     from ..flags_to_setup import read_setup
     from ..output.progress import follow
     from ..output.results import report_and_exit
@@ -62,14 +61,11 @@ def load(
     shape = load_shape(**{each.name: flags.pop(each.name) for each in _SHAPE if each.name})
     setup = read_setup(**flags, use_default_lanes=False)
     plan = load_plan(setup, shape)
-    print_notices(setup, plan)
     destination = read_destination(save, no_save)
     if dashboard and not attach_terminal():
         raise InputError("--dashboard needs a terminal.")
-    each_length = shape.expected_requests
-    confirm_cost(
-        plan, each_length and each_length * max(len(plan.workload.lengths), 1) + plan.workload.warmup
-    )
+    each_length, workload = shape.expected_requests, plan.workload
+    confirm_plan(setup, plan, each_length and each_length * max(len(workload.lengths), 1) + workload.warmup)
 
     # Results are read back from the run file, so there is one even when none is to be kept.
     with tempfile.TemporaryDirectory() as scratch, Engine(process=process) as engine:
@@ -80,5 +76,4 @@ def load(
             show(LiveLoadScreen(engine, run), theme)
             engine.cancel()
         follow(engine, run)
-        engine.close()
         report_and_exit(run, as_json, details)

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from ..options import DETAILS, JSON, RACE, Command
+from ..options import OUTPUT, RACE, Command
 
 
-@click.command(cls=Command, params=[*RACE, *DETAILS, *JSON])
+@click.command(cls=Command, params=[*RACE, *OUTPUT])
 def run(as_json: bool, details: bool, save: Path | None, no_save: bool, **flags: Any) -> None:
     """Race without the dashboard, and print a table or JSON."""
     from ..early_engine import start_engine
@@ -20,14 +20,14 @@ def run(as_json: bool, details: bool, save: Path | None, no_save: bool, **flags:
     from ...race.client import Engine
     from ...race.config.cases.given import SPOKEN
     from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
-    from ..confirm import confirm_cost, print_notices, read_destination
+    from ..confirm import confirm_plan, read_destination, tell
     from ..flags_to_setup import read_setup, read_standard_input
     from ..output.progress import follow
     from ..output.results import report_and_exit
 
     setup = read_setup(**flags)
     has_question = setup.cases not in (None, SPOKEN)
-    if not has_question and sys.stdin and not sys.stdin.isatty() and (piped := read_standard_input()):
+    if not has_question and not sys.stdin.isatty() and (piped := read_standard_input()):
         setup = setup.asking(piped)
     if not setup.cases:
         raise InputError(
@@ -36,9 +36,8 @@ def run(as_json: bool, details: bool, save: Path | None, no_save: bool, **flags:
     plan = setup.plan()
     destination = read_destination(save, no_save)
     if setup.lanes == SIMULATED_LINE_UP and not flags["lanes"]:
-        click.echo(how_to_go_real(), err=True)
-    print_notices(setup, plan)
-    confirm_cost(plan, plan.last_round)
+        tell(how_to_go_real())
+    confirm_plan(setup, plan, plan.last_round)
     with Engine(process=process) as engine:
         race = engine.start(plan, destination)
         follow(engine, race)

@@ -1,5 +1,7 @@
 """Prints what each lane made of each question."""
 
+from collections.abc import Iterable
+
 from rich.console import Console
 from rich.text import Text
 
@@ -35,7 +37,8 @@ def print_grid(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
     heading_room = max(
         (console.width - _NARROWEST_LABEL * 3 // 2) // len(run.names) - 4, _NARROWEST_HEADING - 2
     )
-    headings = [lane_title(lane, name, heading_room) for lane, name in enumerate(run.screen_names)]
+    names = tuple(run.screen_names)
+    headings = [lane_title(lane, name, heading_room, names) for lane, name in enumerate(names)]
     times = max(len(cell.time) for row in rows for cell in row.cells)
     cells = [
         [
@@ -44,7 +47,8 @@ def print_grid(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
         ]
         for row in rows
     ]
-    room = min(max(console.width - sum(widths_of(headings, cells)), _NARROWEST_LABEL), _WIDEST_LABEL)
+    spare = console.width - max(widths_of(headings, cells)) * len(names)
+    room = min(max(spare, _NARROWEST_LABEL), _WIDEST_LABEL)
     digits = len(str(rows[-1].round.number))
     print_by_lane(console, [Text("round"), *(_label(row, digits, room) for row in rows)], headings, cells)
     left_out = f". {len(rows)} of {len(grid.rows):,} rounds are shown" if len(rows) < len(grid.rows) else ""
@@ -61,27 +65,40 @@ def _label(row: GridRow, digits: int, room: int) -> Text:
 def print_cases(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
     """The start of each answer that did not pass, with why. `whole` adds the other answers."""
 
-    def is_shown(row: GridRow, lane: int) -> bool:
-        return whole or (row.round.traces[lane].passed is False and row.cells[lane].mark != "failed")
-
-    lanes = range(len(run.names))
-    rows = [row for row in grid.rows if any(is_shown(row, lane) for lane in lanes)]
-    for row in rows if whole else rows[:_FAULTS_AFTER_A_RACE]:
+    def print_row(row: GridRow, lanes: Iterable[int]) -> None:
         console.print(_label(row, 1, console.width))
         if reference := reference_of(run, row.round):
             _print_indented(console, Text.assemble(("Reference: ", "dim"), _start(reference, console)), 2)
-        for lane in (lane for lane in lanes if is_shown(row, lane)):
+        for lane in lanes:
             _print_lane(console, run, row.round, lane, grid.metric, in_full=False)
         console.print()
-    more = len(rows) - _FAULTS_AFTER_A_RACE if not whole else 0
+
+    if whole:
+        # The eye lands at the end, so what went wrong comes last, next to the figures.
+        faulty, clean = ([row for row in grid.rows if row.has_fault is each] for each in (True, False))
+        for rows, title in ((clean, "with no fault"), (faulty, "with a wrong, cut-off or failed answer")):
+            if clean and faulty:
+                console.rule(
+                    Text(f"{counted(len(rows), 'round')} {title}", "bold"), align="left", style="dim"
+                )
+            for row in rows:
+                print_row(row, range(len(run.names)))
+        advice = "--round N gives one in full"
+    else:
+        wrong = [(row, lanes) for row in grid.rows if (lanes := _wrong_in(row))]
+        for row, lanes in wrong[:_FAULTS_AFTER_A_RACE]:
+            print_row(row, lanes)
+        advice = "For every answer: streamrace runs show last [--round N]"
+        if (more := len(wrong) - _FAULTS_AFTER_A_RACE) > 0:
+            advice = f"{counted(more, 'more round')} had a wrong or cut-off answer. {advice}"
     if run.saved_path:
-        rest = f"{counted(more, 'more round')} had a wrong or cut-off answer. " if more > 0 else ""
-        advice = (
-            "--round N gives one in full"
-            if whole
-            else "For every answer: streamrace runs show last [--round N]"
-        )
-        console.print(Text(f"{rest}{advice}\n", "dim"))
+        console.print(Text(f"{advice}\n", "dim"))
+
+
+def _wrong_in(row: GridRow) -> list[int]:
+    return [
+        lane for lane, each in enumerate(row.round.traces) if each.passed is False and each.mark != "failed"
+    ]
 
 
 def print_round(run: BaseRun, number: int) -> None:

@@ -2,8 +2,6 @@
 
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from ...common.text import one_line
 from ...race.client import Engine, LiveLoad, LiveRace
@@ -12,24 +10,20 @@ from ...race.results.status_text import lane_progress, progress_of
 _POLL_S = 0.1
 
 
-@contextmanager
-def _cancel_on_signal(engine: Engine) -> Iterator[None]:
-    """Ctrl-C cancels the race, so that what has arrived is still reported."""
-    stops = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda *_: engine.cancel()) for number in stops]
-    try:
-        yield
-    finally:
-        for number, handler in zip(stops, before, strict=True):
-            signal.signal(number, handler)
-
-
 def follow(engine: Engine, run: LiveRace | LiveLoad) -> None:
-    with _cancel_on_signal(engine):
+    """Ctrl-C cancels the run, so that what has arrived is still reported. The engine is then closed."""
+    before = {
+        each: signal.signal(each, lambda *_: engine.cancel()) for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
         if sys.stderr.isatty():
             _show(engine, run)
         while run.running:
             engine.poll(_POLL_S)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    engine.close()
 
 
 def _show(engine: Engine, run: LiveRace | LiveLoad) -> None:

@@ -14,12 +14,14 @@ from ...race.results.summary import Summary, summarize
 from ...race.results.verdict import verdict_of
 from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import RaceRun
-from ...race.runs.run_file import each_record
+from ...race.runs.run_file import stored_records
 from .answers import brief_answers, print_answers
 from .brief import brief_lines, lines_left
-from .findings import finding_lines, print_lines, ruling_text
+from .findings import finding_lines, print_lines, ruling_text, sentence
 from .plots import print_plots
 from .tables import print_table
+
+_ROUNDS_ON_A_SCREEN = 12
 
 
 def print_brief(
@@ -41,7 +43,11 @@ def print_details(run: RaceRun | LoadRun, whole: bool = False) -> Summary:
     """Of a run with many questions, only `whole` prints every one."""
     console, summary = Console(highlight=False), summarize(run)
     if whole:
-        console.print(Text(f"{summary.subject}\n", "bold"))
+        console.print(Text(summary.subject, "bold"))
+        # A long report is read in a pager, from its top.
+        if isinstance(run, RaceRun) and len(run.timed_rounds) > _ROUNDS_ON_A_SCREEN:
+            console.print(sentence(summary, summary.findings[0].sentence))
+        console.print()
     print_answers(console, run, summary, whole)
     for table in summary.tables:
         print_table(console, summary, table)
@@ -59,15 +65,15 @@ def print_details(run: RaceRun | LoadRun, whole: bool = False) -> Summary:
 
 
 def warn_if_unsaved(run: RaceRun | LoadRun) -> None:
-    if run.save_error:
-        click.echo(printable(f"The run could not be saved whole to {run.path}: {run.save_error}."), err=True)
+    if run.save_problem:
+        click.echo(printable(run.save_problem), err=True)
 
 
 def report_and_exit(run: RaceRun | LoadRun, as_json: bool, details: bool) -> NoReturn:
     if as_json:
         verdict = verdict_of(run)
-        records = each_record(run.path) if run.path and run.path.is_file() else ()
-        sys.stdout.writelines(json_pieces(report_data(run, verdict), map(vars, results_of(run, records))))
+        results = results_of(run, stored_records(run))
+        sys.stdout.writelines(json_pieces(report_data(run, verdict), map(vars, results)))
         passed = verdict.passed
     else:
         passed = (print_details(run) if details else print_brief(run)).passed

@@ -7,13 +7,10 @@ import warnings
 from functools import lru_cache
 from typing import Any
 
-import msgspec
-
-from ...common.errors import InputError, did_you_mean
+from ...common.errors import InputError, did_you_mean, located
 from ...common.text import excerpt
 from ...providers.protocols.base.json_fields import encode_json
-from ..plan.case import LETTERS, Cases, Expect, ExpectedCall
-from ..plan.plan import Plan
+from ..plan.case import LETTERS, Expect, ExpectedCall
 from .fields import as_text, plain_key, unpacked
 
 _KEYS = tuple(key for key in Expect.__struct_fields__ if key != "options")
@@ -21,8 +18,11 @@ _strict_json = json.JSONEncoder(allow_nan=False, default=str, skipkeys=True).enc
 _FIRST_KEY = re.compile(r"""\s*\{\s*["'“‘]?([\w -]+)["'”’]?\s*[:=]""")
 
 
-def read_expect(given: Any) -> Expect | None:
-    """Text is what the answer must contain, a number is its number, and a bare capital is its choice."""
+def read_expect(given: Any, notices: list[str] | None = None) -> Expect | None:
+    """Text is what the answer must contain, a number is its number, and a bare capital is its choice.
+
+    An empty check would pass every answer, so it counts as none, and `notices` gets a word about it.
+    """
     if isinstance(given, str):
         given = _checks_in(given)
     if given is None or given in ("", {}, []):
@@ -37,12 +37,12 @@ def read_expect(given: Any) -> Expect | None:
             raise InputError(f"expect has no check named {excerpt(str(written), 40)!r}.{advice}")
         # A dataset gives every case the same keys, with null for those that it does not use.
         if value is not None:
-            try:
+            with located(f"expect.{key}"):
                 found[key] = _checked(key, value)
-            except InputError as error:
-                raise InputError(f"expect.{key}: {error}") from None
     if (expect := Expect(**found)) == Expect():
-        raise InputError(f"expect.{plain_key(next(iter(given)))} is empty, so nothing would be checked.")
+        if notices is not None:
+            notices.append(f"expect.{plain_key(next(iter(given)))} is empty, so it checks nothing.")
+        return None
     called = {call.name for call in expect.tool or ()}
     if both := {*expect.contains} & {*expect.not_contains} or called & {*expect.not_tool}:
         raise InputError(
@@ -82,7 +82,9 @@ def _checked(key: str, value: Any) -> Any:
         case "yields" if type(value) is not bool:
             raise InputError("it is true or false.")
         case "choice":
-            return _letter(value)
+            if not (letter := letter_in(str(value))):
+                raise InputError(f"{excerpt(str(value), 40)!r} is not a letter from A to J.")
+            return letter
         case "schema":
             return checked_schema(unpacked(value))
         case "tool":
@@ -97,33 +99,11 @@ def letter_in(text: str) -> str | None:
     return letter if (letter := text.strip().strip("().").upper()) in LETTERS else None
 
 
-def _letter(value: Any) -> str:
-    if not (letter := letter_in(str(value))):
-        raise InputError(f"{excerpt(str(value), 40)!r} is not a letter from A to J.")
-    return letter
-
-
 def tool_names(given: Any) -> tuple[str, ...]:
     names = given if isinstance(given, list | tuple) else [given]
     if not all(isinstance(name, str) and len(name.split()) == 1 and "," not in name for name in names):
         raise InputError(f"{excerpt(str(given), 60)!r} is not a tool's name, or a list of them.")
     return tuple(name.strip() for name in names)
-
-
-def check_forbidden_tools(plan: Plan, cases: Cases) -> None:
-    """A misspelt `not_tool` would pass every answer. `cases` has those that are not raced too."""
-    if any("tools" in (lane.entry.options.extra_body or {}) for lane in plan.lanes):
-        return
-    settings = (plan.settings, *cases.settings, *(lane.entry.settings for lane in plan.lanes))
-    offered = {tool.name for each in settings for tool in each.tools or ()}
-    for expect in (plan.workload.expect, *(turn.expect for case in cases.items for turn in case.turns)):
-        for name in expect.not_tool if expect else ():
-            if name not in offered:
-                cause = f"not_tool names {excerpt(name, 60)!r}, but no such tool is offered."
-                raise InputError(cause + did_you_mean(name, offered))
-    for name in plan.workload.may_call:
-        if name not in offered and (advice := did_you_mean(name, offered)):
-            raise InputError(f"may_call names {excerpt(name, 60)!r}, but no such tool is offered.{advice}")
 
 
 def _pattern(text: str) -> str:
@@ -157,12 +137,22 @@ def _expected_call(given: Any) -> ExpectedCall:
 def checked_schema(schema: Any) -> dict[str, Any]:
     if not isinstance(schema, dict):
         raise InputError("a schema is a JSON object.")
-    _check_schema_text(encode_json(schema))
+    if fault := schema_fault(schema):
+        raise InputError(fault)
     return schema
 
 
+def schema_fault(schema: Any) -> str:
+    """Why a schema cannot be applied. Empty if it can, or if there is none."""
+    return _fault_in(encode_json(schema)) if schema and isinstance(schema, dict) else ""
+
+
 @lru_cache(maxsize=256)
-def _check_schema_text(text: str) -> None:
+def _fault_in(text: str) -> str:
     from ..metrics.checks.schemas import validator_of  # jsonschema takes a tenth of a second to import.
 
-    validator_of(msgspec.json.decode(text))
+    try:
+        validator_of(json.loads(text))
+    except InputError as error:
+        return str(error)
+    return ""

@@ -2,12 +2,13 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from ...common.errors import InputError
 from ...common.files import nested_too_deep
+from ...common.text import excerpt
 
 
 def plain_key(key: object) -> str:
@@ -29,12 +30,25 @@ def as_text(value: Any, what: str) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def milliseconds(given: Any, key: str, usual_least: int, most: int, notices: list[str]) -> float:
+    """It may be written as text. Under `usual_least`, it is likelier that seconds were meant."""
+    try:
+        ms = msgspec.convert(given, Annotated[float, msgspec.Meta(ge=0, le=most)], strict=False)
+    except msgspec.ValidationError:
+        raise InputError(f"{key} is a number from 0 to {most:,}, not {excerpt(repr(given), 40)}.") from None
+    if 0 < ms < usual_least:
+        notices.append(f"{key} counts milliseconds. If you mean {ms:g} seconds, write {ms * 1000:g}.")
+    return ms
+
+
 class Fields:
     """A key matches in any letter case, and one that is null, blank or pandas' NaN counts as missing."""
 
     def __init__(self, values: Mapping[Any, Any], prefix: str = "") -> None:
         self._left: dict[str, tuple[str, Any]] = {}
         self._inner: list[Fields] = []
+        self.notices: list[str] = []
+        """What the user should hear about it, though it is no fault."""
         self.add(values, prefix)
 
     def add(self, values: Mapping[Any, Any], prefix: str) -> None:

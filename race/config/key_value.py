@@ -1,8 +1,7 @@
 """`Value`: what the user gave for a race-file key, with the ways in which a key may read it."""
 
-import contextlib
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,11 @@ import msgspec
 from ...common.errors import InputError
 from ...common.files import read_text, user_path
 from ..metrics.definitions import metric_named
-from ..plan.case import ToolResult
 from ..plan.workload import Length, parse_lengths
 from .cases.file import json_rows
 from .cases.given import GivenCases, Origin, typed
 from .cases.reading import from_file, from_records
-from .cases.tool_results import GivenResults, read_entries, read_entry
+from .cases.tool_results import GivenResults, read_results
 from .fields import plain_key
 from .tools_file import read_schema, read_tools, tool_fields
 
@@ -28,18 +26,28 @@ def convert(value: Any, kind: Any) -> Any:
     return msgspec.convert(value, kind, strict=False)
 
 
-def _values_in(text: str) -> list[Any]:
-    """TOML where it can be, so that a value may be a table or hold a comma."""
-    with contextlib.suppress(ValueError, RecursionError):
-        return tomllib.loads(f"values = [{text}]")["values"]
-    return [each.strip() for each in text.split(",") if each.strip()]
+def as_toml(text: str, otherwise: Any) -> Any:
+    """A flag's value is TOML where it can be, so that it may be a list or a table."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return otherwise
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where some keys were given, and what reading them turns up."""
+
+    folder: Path = Path()
+    """Where relative paths start."""
+    files: list[Path] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Value:
     given: Any
-    folder: Path
-    """Where relative paths start."""
+    source: Source
     current: Any = None
     """What earlier sources left in the key's field."""
 
@@ -51,9 +59,9 @@ class Value:
         return self.given.lower() if isinstance(self.given, str) else self.given
 
     def path(self) -> Path:
-        return self.folder / user_path(
-            self.given if isinstance(self.given, Path) else convert(self.given, str)
-        )
+        given = self.given if isinstance(self.given, Path) else convert(self.given, str)
+        self.source.files.append(path := self.source.folder / user_path(given))
+        return path
 
     def text_in_file(self) -> str:
         if not (text := read_text(self.path()).strip()):
@@ -81,39 +89,27 @@ class Value:
         """None takes away any cases, and leaves plain prompts."""
         if self.given is None:
             return self.current if self.current and self.current.are_typed else None
-        return from_file(origin, self.path())
+        return from_file(origin, self.path(), self.source.files)
 
     def cases(self) -> GivenCases | None:
-        return (
-            self.cases_in_file()
-            if isinstance(self.given, str | Path | None)
-            else from_records(self.given, self.folder)
-        )
+        if isinstance(self.given, str | Path | None):
+            return self.cases_in_file()
+        return from_records(self.given, self.source.folder, self.source.files)
 
     def tool_results(self) -> GivenResults | None:
-        if not isinstance(self.given, str | Path):
-            entries = read_entries(self.given)
-            places = tuple(f"tool_results, entry {number + 1}" for number in range(len(entries)))
-            return GivenResults(entries, places, self.given) if entries else None
-        path, found, places = self.path(), list[ToolResult](), list[str]()
-        for line, record in json_rows(path, "tool_results"):
-            places.append(f"{path}, line {line}")
-            try:
-                if isinstance(record, InputError):
-                    raise record
-                found.append(read_entry(record, found))
-            except InputError as error:
-                raise InputError(f"{places[-1]}: {error}") from None
-        if not found:
-            raise InputError(f"{path} holds no tool result.")
-        return GivenResults(tuple(found), tuple(places), path)
+        given, rows = self.given, []
+        if isinstance(given, str | Path) and not (rows := json_rows(given := self.path(), "tool_results")):
+            raise InputError(f"{given} holds no tool result.")
+        return results if (results := read_results(given, self.source.notices, rows)).entries else None
 
     def variations(self) -> dict[str, list[Any]]:
         """A table of lists, or texts such as "effort=low,high"."""
         found = dict(self.current)
         for each in () if self.given is None else self.each(str | dict[str, Any]):
-            key, _, text = each.partition("=") if isinstance(each, str) else ("", "", "")
-            for name, values in (each if isinstance(each, dict) else {key: _values_in(text)}).items():
+            if isinstance(each, str):
+                key, _, text = each.partition("=")
+                each = {key: as_toml(f"[{text}]", [word.strip() for word in text.split(",") if word.strip()])}
+            for name, values in each.items():
                 if not (name.strip() and isinstance(values, list | tuple) and values):
                     raise InputError("vary: give a lane's key and its values, as in effort=low,high.")
                 found[plain_key(name)] = [v for index, v in enumerate(values) if v not in values[:index]]

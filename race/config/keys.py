@@ -1,7 +1,7 @@
 """The table of race-file keys, which race files, flags, the dashboard and the API all set through."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
@@ -11,19 +11,19 @@ from msgspec.structs import replace
 
 from ...common.errors import InputError, did_you_mean
 from ...providers.lane import Conditions
-from ...providers.request import Settings, Tool
+from ...providers.request import Settings
 from ...providers.spec import LaneEntry, LaneOptions
 from ..figures.requirements import parse_requirement
 from ..plan.workload import Workload
-from .expectations import checked_schema, read_expect, tool_names
+from .expectations import read_expect, tool_names
 from .fields import plain_key
-from .key_value import Value, convert
+from .key_value import Source, Value, convert
 from .setup import Setup
-from .tools_file import check_tool
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 _PARTS = {"workload": Workload, "conditions": Conditions, "settings": Settings, "options": LaneOptions}
-_FILE_KEYS = ("cases", "cases_file", "prompts_file", "system_file", "tools", "json_output", "tool_results")
+# Race files that earlier releases took may hold these.
+_OLDER_NAMES = {"lane": "lanes", "file": "files", "expected": "expect", "schema": "json_output"}
 _PLAIN_WORDS = {
     "`int`": "a whole number",
     "`float`": "a number",
@@ -54,22 +54,11 @@ class Key(NamedTuple):
 
 def _lanes(value: Value) -> list[LaneEntry]:
     tables = [{"lane": lane} if isinstance(lane, str) else lane for lane in value.each(str | dict[str, Any])]
-    return [with_lane_keys(LaneEntry(""), table, value.folder) for table in tables]
+    return [with_lane_keys(LaneEntry(""), table, value.source) for table in tables]
 
 
 def _judge(value: Value) -> LaneEntry | None:
-    return _lanes(Value([value.given], value.folder))[0] if value.given else None
-
-
-def _tools(value: Value) -> tuple[Tool, ...] | None:
-    tools = convert(value.tools(), tuple[Tool, ...] | None)
-    for tool in tools or ():
-        check_tool(tool)
-    return tools
-
-
-def _json_output(value: Value) -> Any:
-    return checked_schema(wanted) if isinstance(wanted := value.json_output(), dict) else wanted
+    return _lanes(Value([value.given], value.source))[0] if value.given else None
 
 
 # Every field of a part is a key. It needs a row only if its type does not say how to read it.
@@ -82,7 +71,7 @@ KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in ki
     "cases_file": Key(None, "cases", Value.cases_in_file),
     # It sets nothing, but race files that the dashboard saved hold it.
     "prompt_per_round": Key(None, "cases", lambda v: v.current),
-    "files": Key(None, "files", lambda v: [Value(each, v.folder).path() for each in v.each(Any)]),
+    "files": Key(None, "files", lambda v: [Value(each, v.source).path() for each in v.each(Any)]),
     "rounds": Key(None, "rounds"),
     "metric": Key(None, "metric", Value.metric),
     "tool_results": Key(None, "tool_results", Value.tool_results),
@@ -95,7 +84,7 @@ KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in ki
     "output_tokens": Key("workload", "output_tokens", Value.length),
     "cache": Key("workload", "cache", Value.word),
     "allow_cache": Key("workload", "cache", Value.cache_if_allowed),
-    "expect": Key("workload", "expect", lambda v: read_expect(v.given)),
+    "expect": Key("workload", "expect", lambda v: read_expect(v.given, v.source.notices)),
     "may_call": Key("workload", "may_call", lambda v: tool_names(() if v.given is None else v.given)),
     "require": Key("workload", "require", lambda v: [parse_requirement(text).text for text in v.each(str)]),
     "system_file": Key("settings", "system", Value.text_in_file),
@@ -103,8 +92,8 @@ KEYS = {field: Key(part, field) for part, kind in _PARTS.items() for field in ki
     "reasoning_effort": Key("settings", "reasoning_effort", Value.word),
     "effort": Key("settings", "reasoning_effort", Value.word),
     "logit_bias": Key("settings", "logit_bias", Value.by_token),
-    "tools": Key("settings", "tools", _tools),
-    "json_output": Key("settings", "json_output", _json_output),
+    "tools": Key("settings", "tools", Value.tools),
+    "json_output": Key("settings", "json_output", Value.json_output),
     "image_detail": Key("settings", "image_detail", Value.word),
     "precision": Key("options", "precision", Value.word),
 }
@@ -130,14 +119,14 @@ def _in_plain_words(error: msgspec.ValidationError, value: Any, kind: Any) -> st
     return cause[0].lower() + cause[1:]
 
 
-def _with_key(owner: _Struct, keys: Mapping[str, Key], written: str, value: Any, folder: Path) -> _Struct:
+def _with_key(owner: _Struct, keys: Mapping[str, Key], written: str, value: Any, source: Source) -> _Struct:
     name = plain_key(written)
-    if not (key := keys.get(name)):
+    if not (key := keys.get(name) or keys.get(_OLDER_NAMES.get(name, name))):
         raise BadKey(written, f"unknown key {written!r}.{did_you_mean(name, tuple(keys))}")
     holder = getattr(owner, key.part) if key.part else owner
     kind = _types(type(holder))[key.field]
     try:
-        read = convert(key.read(Value(value, folder, getattr(holder, key.field))), kind)
+        read = convert(key.read(Value(value, source, getattr(holder, key.field))), kind)
     except msgspec.ValidationError as error:
         raise BadKey(name, f"{name}: {_in_plain_words(error, value, kind)}.") from error
     except BadKey:
@@ -150,12 +139,12 @@ def _with_key(owner: _Struct, keys: Mapping[str, Key], written: str, value: Any,
     return replace(owner, **{key.part: holder}) if key.part else holder
 
 
-def with_lane_keys(entry: LaneEntry, given: Mapping[str, Any], folder: Path = Path()) -> LaneEntry:
+def with_lane_keys(entry: LaneEntry, given: Mapping[str, Any], source: Source | None = None) -> LaneEntry:
     for written, value in given.items():
         if plain_key(written) in ("key", "api_key"):
             cause = "keys are never kept in a race. Name its variable with key_env."
             raise BadKey(written, f"{written}: {cause}")
-        entry = _with_key(entry, _LANE_KEYS, written, value, folder)
+        entry = _with_key(entry, _LANE_KEYS, written, value, source or Source())
     if not entry.lane:
         raise BadKey("lanes", 'a lane needs its address, as in lane = "groq:MODEL".')
     return entry
@@ -163,24 +152,10 @@ def with_lane_keys(entry: LaneEntry, given: Mapping[str, Any], folder: Path = Pa
 
 def with_keys(setup: Setup, given: Mapping[str, Any], folder: Path = Path()) -> Setup:
     """A copy of the setup with these race-file keys applied. Relative paths start at `folder`."""
+    source = Source(folder)
     for written, value in given.items():
         if (name := plain_key(written)) in LaneOptions.__struct_fields__:
             where = f"in its [[lanes]] table, or as --set 1.{name}=…"
             raise BadKey(written, f"{written} belongs to one lane. Give it {where}")
-        setup = _with_key(setup, _RACE_KEYS, written, value, folder)
-    return read_from(setup, *files_named(given, folder))
-
-
-def files_named(given: Mapping[str, Any], folder: Path = Path()) -> Iterator[Path]:
-    """The files that these keys are read from, a lane's too."""
-    for written, value in given.items():
-        if (name := plain_key(written)) == "lanes":
-            for lane in Value(value, folder).each(Any):
-                yield from files_named(lane, folder) if isinstance(lane, Mapping) else ()
-        elif name in _FILE_KEYS and isinstance(value, str | Path):
-            yield Value(value, folder).path()
-
-
-def read_from(setup: Setup, *files: Path | None) -> Setup:
-    """The setup with these among its sources."""
-    return setup.replace(sources=(*setup.sources, *(file.absolute() for file in files if file)))
+        setup = _with_key(setup, _RACE_KEYS, written, value, source)
+    return setup.read_from(*source.files).replace(notices=(*setup.notices, *source.notices))

@@ -1,6 +1,5 @@
 """Makes the plan for a load test, and refuses lanes or clusters that cannot take part in one."""
 
-import math
 import re
 from typing import Any
 
@@ -20,10 +19,12 @@ _DEFAULT_INPUT_TOKENS = "100"
 _DEFAULT_REQUESTS = 100
 _DEFAULT_MAX_CONCURRENCY = 256
 _MAX_STEPS = 100
+_MOST_REQUESTS, _MOST_WORKERS, _LONGEST_S = 10**9, 1024, 10**9
 _RAY_ADDRESS = re.compile(r"(ray://)?[\w.\-\[\]:]+:(?P<port>\d{1,5})", re.ASCII)
 
 
-def _levels(text: str, by: str) -> tuple[float, ...]:
+def _levels(given: object, by: str) -> tuple[float, ...]:
+    text = ",".join(map(str, given)) if isinstance(given, list | tuple | range) else str(given)
     whole, most = by == "concurrency", MAX_IN_FLIGHT
     try:
         levels = tuple(sorted({(int if whole else float)(part) for part in text.split(",")}))
@@ -36,21 +37,32 @@ def _levels(text: str, by: str) -> tuple[float, ...]:
 
 
 def load_shape(
-    concurrency: str | None,
-    rate: str | None,
+    concurrency: object,
+    rate: object,
     arrivals: Any,
     requests: int | None,
     duration: float | None,
     goodput: tuple[str, ...],
     ray: str | None,
     ray_workers: int | None,
-    max_concurrency: int | None = None,
+    max_concurrency: int | None,
 ) -> LoadShape:
-    """The traffic that the flags of `streamrace load` describe."""
+    """The traffic that the flags of `streamrace load`, or a script's arguments, describe."""
     if (concurrency is None) == (rate is None):
         raise InputError("Give either --concurrency or --rate.")
-    if duration is not None and not math.isfinite(duration):
-        raise InputError("--duration takes seconds.")
+    if arrivals not in ("poisson", "even"):
+        raise InputError("--arrivals takes poisson or even.")
+    if duration is not None and not (
+        isinstance(duration, int | float) and duration is not True and 0 < duration < _LONGEST_S
+    ):
+        raise InputError("--duration takes seconds above 0.")
+    for flag, count, most in (
+        ("--requests", requests, _MOST_REQUESTS),
+        ("--max-concurrency", max_concurrency, MAX_IN_FLIGHT),
+        ("--ray-workers", ray_workers, _MOST_WORKERS),
+    ):
+        if count is not None and not (type(count) is int and 0 < count <= most):
+            raise InputError(f"{flag} takes a whole number from 1 to {most:,}.")
     if ray_workers and not ray:
         raise InputError("--ray-workers goes with --ray.")
     for limit in goodput:
@@ -61,28 +73,26 @@ def load_shape(
             )
         if figure.statistic != "median" or figure.key == "same_length_ms":
             raise InputError(f"--goodput judges each request alone, so it cannot take {figure.key}.")
-    by, is_search = "rate" if rate else "concurrency", (concurrency or "").strip().lower() == "auto"
+    by, is_search = "concurrency" if rate is None else "rate", str(concurrency).strip().lower() == "auto"
     if is_search and not goodput:
         raise InputError("--concurrency auto needs a limit to hold, such as --goodput 'ttft_ms<500'.")
     if max_concurrency is not None and not is_search:
         raise InputError("--max-concurrency goes with --concurrency auto.")
-    if max_concurrency is not None and not 0 < max_concurrency <= MAX_IN_FLIGHT:
-        raise InputError(f"--max-concurrency takes a whole number from 1 to {MAX_IN_FLIGHT:,}.")
     return LoadShape(
         by=by,
-        steps=() if is_search else _levels(rate or concurrency or "", by),
+        steps=() if is_search else _levels(concurrency if rate is None else rate, by),
         search_up_to=(max_concurrency or _DEFAULT_MAX_CONCURRENCY) if is_search else None,
         arrivals=arrivals,
         requests=requests or (None if duration or is_search else _DEFAULT_REQUESTS),
         duration_s=duration,
         goodput=goodput,
-        ray=ray,
+        ray=None if ray == "" else ray,
         ray_workers=ray_workers,
     )
 
 
 def _check_cluster(setup: Setup, plan: Plan, address: str) -> None:
-    if not (parts := _RAY_ADDRESS.fullmatch(address)) or int(parts["port"]) > 65_535:
+    if not (parts := _RAY_ADDRESS.fullmatch(str(address))) or int(parts["port"]) > 65_535:
         raise InputError("--ray takes the address of a running cluster's head, as HOST:PORT.")
     if not installed("ray"):
         raise InputError(missing("--ray", "ray"))
@@ -107,6 +117,6 @@ def load_plan(setup: Setup, shape: LoadShape) -> Plan:
     for lane in plan.lanes:
         if lane.pipeline:
             raise InputError(f"{lane.name} holds one conversation at a time, so it cannot be load tested.")
-    if shape.ray:
+    if shape.ray is not None:
         _check_cluster(setup, plan, shape.ray)
     return plan

@@ -1,4 +1,4 @@
-"""What a user should hear about their cases and lengths before any request leaves."""
+"""What a user should hear about their race before any request leaves."""
 
 from collections.abc import Iterator
 
@@ -7,23 +7,33 @@ from ...common.text import counted, excerpt
 from ..plan.plan import Plan
 from ..plan.workload import Length
 from .cases.given import GivenCases
+from .expectations import schema_fault
 from .setup import Setup
+
+_MOST_SCHEMAS = 5
 
 
 def notices(setup: Setup, plan: Plan) -> list[str]:
-    return list(_each_notice(setup.cases, plan))
-
-
-def _each_notice(given: GivenCases | None, plan: Plan) -> Iterator[str]:
+    found, given = [*setup.notices, *_unusable_schemas(plan)], setup.cases
     if "," in (written := plan.workload.input_tokens or "") and ":" not in written:
-        yield (
+        found.append(
             f"--input-tokens {written} is one length, of {Length.parse(written).mean:,} tokens. "
             "To race several, use --lengths."
         )
     if given and not given.are_typed:
-        yield from given.notices
-        yield from _about_the_race(given, plan)
-        yield from _tools_not_offered(given, plan)
+        found += [*given.notices, *_about_the_race(given, plan), *_tools_not_offered(given, plan)]
+    return found
+
+
+def _unusable_schemas(plan: Plan) -> Iterator[str]:
+    """Vendors take some that are not valid JSON Schema, so they are sent all the same."""
+    schemas = [("A reply", each.json_output) for each in plan.every_settings]
+    schemas += [
+        (f"A call of {t.name}", t.parameters) for each in plan.every_settings for t in each.tools or ()
+    ]
+    faults = {what: fault for what, schema in schemas if (fault := schema_fault(schema))}
+    for what, fault in list(faults.items())[:_MOST_SCHEMAS]:
+        yield f"{what} is not checked against its schema, since {fault}"
 
 
 def _about_the_race(given: GivenCases, plan: Plan) -> Iterator[str]:
@@ -52,8 +62,7 @@ def _tools_not_offered(given: GivenCases, plan: Plan) -> Iterator[str]:
     for index, case in enumerate(plan.cases.items):
         expected = (case.expectation(turn, plan.workload.expect) for turn in range(len(case.turns)))
         names = [call.name for expect in expected if expect for call in expect.tool or ()]
-        lanes = range(len(plan.lanes) if names else 0)
-        offered = {tool.name for lane in lanes for tool in plan.settings_of(lane, index).tools or ()}
+        offered = {tool.name for tool in plan.tools_offered(index)} if names else ()
         if missing := [name for name in names if name not in offered]:
             yield (
                 f"{given.places[index]}: a call of {excerpt(missing[0], 60)} is expected, but that tool "

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,9 +22,12 @@ from ..runs.playback import Playback
 from ..runs.race_run import RaceRun
 from ..runs.run_file import fold, new_id, without_files
 from ..runs.to_judge import judging_of, request_about
-from .expectations import check_forbidden_tools
-from .judge_and_incumbent import check_judging, lane_named, resolve_judge
-from .setup import Setup, check_limits
+from .judge_and_incumbent import lane_named, resolve_judge
+from .plan_checks import check_marking
+from .setup import Setup
+
+_OF_THE_PLAN = ("lanes", "settings", "conditions", "workload", "load", "judge", "against")
+_MODEL = attrgetter("provider", "model", "api", "url", "entry.settings")
 
 
 class Regrading(NamedTuple):
@@ -58,38 +62,21 @@ def _with_checks_of(old: Cases, given: Cases, header: Header, notices: list[str]
         turns = list(zip(case.turns, new.turns, strict=True))
         reworded += any(asked.messages != now.messages for asked, now in turns)
         retooled += any(asked.tool_results != now.tool_results for asked, now in turns)
-        items.append(
-            replace(
-                case,
-                turns=tuple(
-                    replace(now, messages=asked.messages, tool_results=asked.tool_results)
-                    for asked, now in turns
-                ),
-            )
-        )
+        checked = (replace(now, messages=was.messages, tool_results=was.tool_results) for was, now in turns)
+        items.append(replace(case, turns=tuple(checked)))
     if kept == len(items):
         raise InputError(
             "No case in the file is one of the run's. They are matched by id, or else by what they ask."
         )
-    if kept:
-        notices.append(f"The file lacks {counted(kept, 'case')} of the run, whose checks stay as they were.")
-    if reworded:
-        notices.append(
-            f"The file words {counted(reworded, 'case')} otherwise. The answers are to the old words."
-        )
-    if retooled:
-        notices.append(
-            f"The file has other tool_results for {counted(retooled, 'case')}. The lanes got the old ones, "
-            "so race again."
-        )
-    if unraced := sum(map(len, by_identity.values())):
-        notices.append(f"The run has no answers to {counted(unraced, 'case')} of the file.")
+    unraced = sum(map(len, by_identity.values()))
+    counts = {
+        "The file lacks {} of the run, whose checks stay as they were.": kept,
+        "The file words {} otherwise. The answers are to the old words.": reworded,
+        "The file has other tool_results for {}. The lanes got the old ones, so race again.": retooled,
+        "The run has no answers to {} of the file.": unraced,
+    }
+    notices += [sentence.format(counted(count, "case")) for sentence, count in counts.items() if count]
     return Cases(tuple(items), old.settings, old.tool_results)
-
-
-def _is_same_judge(first: LaneSpec, second: LaneSpec) -> bool:
-    ours, theirs = ((j.provider, j.model, j.api, j.url, j.entry.settings) for j in (first, second))
-    return ours == theirs
 
 
 def _stored_judge(judge: LaneSpec, setup: Setup) -> LaneSpec:
@@ -105,7 +92,7 @@ def _stored_judge(judge: LaneSpec, setup: Setup) -> LaneSpec:
 def _judgements_that_stand(old: RaceRun, new: RaceRun, records: list[Record]) -> Iterator[Record]:
     """Those on which the same judge would be asked the same again."""
     before, after = old.header.judge, new.header.judge
-    if not (before and after and _is_same_judge(before, after)):
+    if not (before and after and _MODEL(before) == _MODEL(after)):
         return
     for record in records:
         if isinstance(record.event, Judged) and record.event.passed is not None and record.lane is not None:
@@ -128,10 +115,8 @@ def _without_judging(records: list[Record]) -> Iterator[Record]:
 
 def regrading_of(playback: Playback, setup: Setup, check_judge: bool = False) -> Regrading:
     """`setup` has what the user gave anew: cases, a judge, a lane to replace, limits and a budget."""
-    old, was, notices = playback.final, playback.header, list[str]()
-    cases = old.cases
-    if setup.cases:
-        cases = _with_checks_of(cases, setup.cases, was, notices)
+    old, was, notices = playback.final, playback.header, list(setup.notices)
+    cases = _with_checks_of(old.cases, setup.cases, was, notices) if setup.cases else old.cases
     judge = setup.judge and resolve_judge(setup.judge, setup.vendors)
     given = {name: getattr(setup.workload, name) for name in ("expect", "may_call", "require", "budget")}
     header = replace(
@@ -145,16 +130,11 @@ def regrading_of(playback: Playback, setup: Setup, check_judge: bool = False) ->
         against=was.against if setup.against is None else lane_named(setup.against, was.lanes),
         sources=(*was.sources, *map(path_digest, setup.sources)),
     )
-    shared = {
-        name: getattr(header, name)
-        for name in ("lanes", "settings", "conditions", "workload", "load", "against")
-    }
-    plan = Plan(cases=cases, judge=header.judge, **shared)
-    check_judging(plan)
+    shared = {name: getattr(header, name) for name in _OF_THE_PLAN}
+    plan = Plan(cases=cases, **shared)
+    check_marking(plan, cases)
     if check_judge and not header.judge:
         raise InputError("--check-judge needs a judge. Name one with --judge LANE.")
-    check_limits(plan)
-    check_forbidden_tools(plan, cases)
 
     stored = list(playback.records)
     records, judging = list(_without_judging(stored)), None

@@ -1,19 +1,18 @@
 """Merges every source of settings into one `Setup`, for the command line and the Python API alike."""
 
-import contextlib
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...common.errors import InputError
+from ...common.errors import InputError, located
 from ...common.extras import installed, missing
 from ...providers.request import Settings
 from ...providers.resolve.lanes import assign_key_envs, with_voice
 from .cases.given import GENERATED, SPOKEN
 from .defaults import VOICE_LINE_UP, VOICE_METRIC, VOICE_SYSTEM_PROMPT, default_line_up
-from .keys import BadKey, files_named, read_from, with_keys, with_lane_keys
+from .key_value import Source, as_toml
+from .keys import with_keys, with_lane_keys
 from .race_file import read_config, read_race
 from .setup import Setup
 from .vary import varied
@@ -39,20 +38,16 @@ def merge_sources(
     """
     setup = _for_voice(read_config()) if voice else read_config()
     if race:
-        setup = read_from(read_race(race, setup), race)
+        setup = read_race(race, setup).read_from(race)
     setup = with_keys(setup, keys)
     if use_default_lanes and not setup.lanes:
         if voice and not installed("local", "voice"):
             raise InputError(missing("With no lane named, --voice", "local", "voice"))
         setup = setup.replace(lanes=VOICE_LINE_UP if voice else default_line_up())
     for assignment in assignments:
-        try:
+        with located(""):  # A fault in one of these is no flag's.
             setup = _assign(setup, assignment)
-        except BadKey as error:
-            raise InputError(str(error)) from error
-    if key_env:
-        keyed = assign_key_envs([*setup.lanes, *filter(None, [setup.judge])], key_env, setup.vendors)
-        setup = setup.replace(lanes=tuple(keyed[: len(setup.lanes)]), judge=setup.judge and keyed[-1])
+    setup = _with_key_envs(setup, key_env)
     if voice:
         setup = setup.replace(lanes=tuple(with_voice(entry, setup.vendors) for entry in setup.lanes))
         has_tasks = setup.tool_results or setup.workload.tasks or (setup.cases and setup.cases.has_tasks)
@@ -70,13 +65,15 @@ def merge_sources(
 
 def grading_setup(keys: Mapping[str, Any], key_env: Sequence[str] = ()) -> Setup:
     """Only these keys, and the config file's vendors. The rest of a run stays as it was raced."""
-    setup = with_keys(
-        Setup(vendors=read_config().vendors), {k: v for k, v in keys.items() if v not in (None, ())}
-    )
-    if key_env:
-        (judge,) = assign_key_envs([*filter(None, [setup.judge])], key_env, setup.vendors)
-        setup = setup.replace(judge=judge)
-    return setup
+    given = {key: value for key, value in keys.items() if value not in (None, ())}
+    return _with_key_envs(with_keys(Setup(vendors=read_config().vendors), given), key_env)
+
+
+def _with_key_envs(setup: Setup, key_env: Sequence[str]) -> Setup:
+    if not key_env:
+        return setup
+    keyed = assign_key_envs([*setup.lanes, *filter(None, [setup.judge])], key_env, setup.vendors)
+    return setup.replace(lanes=tuple(keyed[: len(setup.lanes)]), judge=setup.judge and keyed[-1])
 
 
 def _for_voice(config: Setup) -> Setup:
@@ -89,15 +86,12 @@ def _assign(setup: Setup, assignment: str) -> Setup:
     parts = _ASSIGNMENT.fullmatch(assignment)
     if not parts:
         raise InputError("--set takes KEY=VALUE or N.KEY=VALUE, as in --set 2.temperature=0.")
-    key, value = parts["key"], parts["value"]
-    # A value is TOML where it can be, so that lists and tables can be given, and plain text otherwise.
-    if key not in _TEXT_KEYS:
-        with contextlib.suppress(ValueError, RecursionError):
-            value = tomllib.loads(f"value = {value}")["value"]
+    key, text = parts["key"], parts["value"]
+    value = text if key in _TEXT_KEYS else as_toml(text, text)
     if not parts["lane"]:
         return with_keys(setup, {key: value})
     lanes, index = list(setup.lanes), int(parts["lane"]) - 1
     if not 0 <= index < len(lanes):
         raise InputError(f"--set names lane {index + 1}, but the lanes are numbered 1 to {len(lanes)}.")
-    lanes[index] = with_lane_keys(lanes[index], {key: value})
-    return read_from(setup.replace(lanes=tuple(lanes)), *files_named({key: value}))
+    lanes[index] = with_lane_keys(lanes[index], {key: value}, source := Source())
+    return setup.replace(lanes=tuple(lanes)).read_from(*source.files)

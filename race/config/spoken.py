@@ -1,4 +1,4 @@
-"""Makes a race's turns ready to be spoken, and refuses a call that its lanes cannot hold."""
+"""Makes a race's turns ready to be spoken."""
 
 import subprocess
 from collections.abc import Sequence
@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from ...common.errors import InputError
+from ...common.errors import InputError, located
 from ...common.extras import installed, missing
+from ...common.text import last_line
 from ...local.machine import module_command
 from ...providers.audio.pcm import SAMPLE_BYTES, encode_wav
 from ...providers.audio.user_speech import decoded
 from ...providers.request import Attachment
-from ...providers.spec import LaneSpec
-from ..plan.case import Case, Cases, CaseTurn
-from ..plan.plan import Plan
+from ..plan.case import Case, CaseTurn
+from .cases.given import GivenCases
 
 _RATE = 24_000
 _PAUSE = bytes(_RATE // 5 * SAMPLE_BYTES)
@@ -29,7 +29,7 @@ def _say(texts: list[str]) -> None:
         module_command("voice.caller"), input=msgspec.json.encode(texts), capture_output=True
     )
     if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = last_line(done.stderr.decode(errors="replace"))
         raise InputError(f"The typed turns could not be spoken: {cause}")
     for text, file in zip(texts, msgspec.json.decode(done.stdout, type=list[bytes]), strict=True):
         _said[text] = Attachment("the spoken turn", "audio/wav", file)
@@ -56,31 +56,12 @@ def _spoken_turn(turn: CaseTurn, speak: bool) -> CaseTurn:
     return replace(turn, messages=(*turn.messages[:-1], last))
 
 
-def as_spoken(items: Sequence[Case], places: Sequence[str], speak: bool) -> tuple[Case, ...]:
+def as_spoken(items: Sequence[Case], given: GivenCases, speak: bool) -> tuple[Case, ...]:
     texts = dict.fromkeys(_to_say(turn, speak) for case in items for turn in case.turns)
     if unsaid := [text for text in texts if text and text not in _said]:
         _say(unsaid)
     found: list[Case] = []
     for index, case in enumerate(items):
-        try:
+        with located(given.place(index)):
             found.append(replace(case, turns=tuple(_spoken_turn(turn, speak) for turn in case.turns)))
-        except InputError as error:
-            raise InputError(f"{places[index]}: {error}" if places else str(error)) from None
     return tuple(found)
-
-
-def must_be_paced(lanes: Sequence[LaneSpec], cases: Cases) -> bool:
-    """Then every lane and turn is, or their times could not be compared."""
-    return cases.has_barge_ins or any(lane.always_listens for lane in lanes)
-
-
-def check_calls(plan: Plan) -> None:
-    cases, has_file = plan.cases, any(file.kind == "audio" for file in plan.attachments)
-    turns = [turn for case in cases.items for turn in case.turns]
-    if has_file and any(turn.words for turn in turns):
-        raise InputError("The race has a recording, and its turns are spoken too. Leave out one of them.")
-    for lane in plan.lanes:
-        if cases.has_barge_ins and not lane.speaks:
-            raise InputError(f"{lane.name} does not speak, so it cannot be interrupted. Add --voice.")
-        if lane.always_listens and any(turn.messages and turn.messages[-1].text.strip() for turn in turns):
-            raise InputError(f"{lane.name} takes no typed turn. Add --speak, or give it a recording alone.")

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from ...common.errors import InputError, did_you_mean
-from ...common.files import as_json, read_text
+from ...common.errors import InputError, did_you_mean, located
+from ...common.files import read_json
 from ...common.limits import MAX_TOOLS_BYTES
 from ...common.text import excerpt
 from ...providers.request import Tool
@@ -21,7 +21,7 @@ _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
 def read_tools(path: Path) -> tuple[Tool, ...]:
-    document = as_json(read_text(path, MAX_TOOLS_BYTES), path)
+    document = read_json(path, MAX_TOOLS_BYTES)
     try:
         return tools_in(document)
     except InputError as error:
@@ -74,17 +74,7 @@ def _read_tool(entry: Any, record: Fields | None) -> Tool:
         raise InputError(
             f"the name {tool.name!r} may hold only letters, digits, dots, dashes and underscores."
         )
-    check_tool(tool)
     return tool
-
-
-def check_tool(tool: Tool) -> None:
-    """Calls are checked against the tool's schema, so it must be one that can be applied."""
-    try:
-        if tool.parameters:
-            checked_schema(tool.parameters)
-    except InputError as error:
-        raise InputError(f"in {excerpt(tool.name, 60)}, {error}") from None
 
 
 def tool_choice_of(given: Any) -> str | None:
@@ -101,11 +91,9 @@ def tool_choice_of(given: Any) -> str | None:
 
 
 def read_schema(path: Path) -> bool | dict[str, Any]:
-    document = as_json(read_text(path, MAX_TOOLS_BYTES), path)
-    try:
+    document = read_json(path, MAX_TOOLS_BYTES)
+    with located(str(path)):
         return json_output_of(document)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def json_output_of(given: Any) -> bool | dict[str, Any]:

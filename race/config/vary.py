@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...common.errors import InputError
+from ...common.errors import InputError, located
 from ...common.limits import MAX_LANES
 from ...common.text import excerpt
 from ...providers.spec import LaneEntry
-from .keys import KEYS, BadKey, with_lane_keys
+from .keys import KEYS, with_lane_keys
 from .setup import Setup
 
 _LONGEST_NAME = 80
@@ -24,10 +24,9 @@ def varied(setup: Setup) -> Setup:
     if count > MAX_LANES:
         raise InputError(f"vary makes {count:,} lanes, which are too many: the limit is {MAX_LANES}.")
     choices = [dict(zip(setup.vary, values, strict=True)) for values in product(*setup.vary.values())]
-    try:
-        lanes = [_variant(spec.entry, spec.name, each) for spec in setup.specs() for each in choices]
-    except BadKey as error:
-        raise InputError(f"vary: {error}") from None
+    specs = setup.specs()
+    with located("vary"):
+        lanes = [_variant(spec.entry, spec.name, each) for spec in specs for each in choices]
     return setup.replace(lanes=tuple(lanes), vary={})
 
 

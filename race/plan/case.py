@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Annotated, Any, NamedTuple
@@ -139,15 +139,18 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
     settings: Annotated[int, Meta(ge=0)] = 0
     """A position in `Cases.settings`, since many cases share one long system prompt."""
 
-    def conversation(self, turn: int, replies: Sequence[Messages] = ()) -> Iterator[Message]:
-        """All that is sent at a turn, counted from 0. `replies` are the lane's own, for a script."""
+    def history(self, turn: int, replies: Sequence[Messages] = ()) -> Iterator[Message]:
+        """All that is said before a turn, counted from 0. `replies` are the lane's own, for a script."""
         for index, earlier in enumerate(self.turns[:turn]):
             yield from earlier.messages
             if self.scripted:
                 yield from replies[index] if index < len(replies) else ()
             else:
                 yield from earlier.recorded_reply
-        yield from self.turns[turn].messages
+
+    def conversation(self, turn: int, replies: Sequence[Messages] = ()) -> list[Message]:
+        """All that is sent at a turn."""
+        return [*self.history(turn, replies), *self.turns[turn].messages]
 
     def last_turn_only(self) -> "Case":
         """A recorded conversation as one request. A script has no replies to skip ahead with."""
@@ -157,7 +160,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
         return replace(self, turns=(replace(self.turns[-1], messages=messages),))
 
     def logged_calls(self, turn: int, settings: Sequence[Settings]) -> list["LoggedCall"]:
-        asked, said = self.turns[turn], list(self.conversation(turn))
+        asked, said = self.turns[turn], self.conversation(turn)
         results = {each.call_id: each.text for each in asked.steps if each.role == "tool"}
         found: list[LoggedCall] = []
         for message in asked.recorded_reply:
@@ -212,16 +215,20 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
         return cls(tuple(Case((CaseTurn.asking(prompt),)) for prompt in prompts))
 
     @cached_property
+    def turns(self) -> list[CaseTurn]:
+        """Those of every case."""
+        return [turn for case in self.items for turn in case.turns]
+
+    @cached_property
     def _offsets(self) -> list[int]:
         return list(accumulate((len(case.turns) for case in self.items), initial=0))
 
     @property
     def are_bare_prompts(self) -> bool:
-        turns = (turn for case in self.items for turn in case.turns)
-        simple = all(
-            len(turn.messages) < 2 and not (turn.expect or turn.reference or turn.words) for turn in turns
+        has_more = (
+            len(turn.messages) > 1 or turn.expect or turn.reference or turn.words for turn in self.turns
         )
-        return simple and not self.has_tasks and self._offsets[-1] == len(self.items)
+        return len(self.turns) == len(self.items) and not (self.has_tasks or any(has_more))
 
     @property
     def first_prompt(self) -> str:
@@ -231,6 +238,10 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
     def is_one_prompt(self) -> bool:
         """Whether its first prompt is all that there is to it."""
         return self == Cases.of([self.first_prompt])
+
+    def with_turns(self, change: Callable[[CaseTurn], CaseTurn]) -> "Cases":
+        items = (replace(case, turns=tuple(map(change, case.turns))) for case in self.items)
+        return replace(self, items=tuple(items))
 
     def name(self, index: int) -> str:
         return self.items[index].id or str(index + 1)
@@ -244,19 +255,19 @@ class Cases(msgspec.Struct, frozen=True, dict=True):
 
     @property
     def has_tasks(self) -> bool:
-        return bool(self.tool_results) or any(turn.tool_results for case in self.items for turn in case.turns)
+        return bool(self.tool_results) or any(turn.tool_results for turn in self.turns)
 
     @property
     def has_barge_ins(self) -> bool:
-        return any(turn.barge_in_ms is not None for case in self.items for turn in case.turns)
+        return any(turn.barge_in_ms is not None for turn in self.turns)
 
     @property
     def has_references(self) -> bool:
-        return any(turn.reference for case in self.items for turn in case.turns)
+        return any(turn.reference for turn in self.turns)
 
-    def asks_for_judge(self, usual: Expect | None) -> bool:
-        given = (usual, *(turn.expect for case in self.items for turn in case.turns))
-        return any(each and each.judge for each in given)
+    def written_checks(self, usual: Expect | None) -> list[Expect]:
+        """Every `expect` that the user gave, with the race's `usual` one."""
+        return list(filter(None, (usual, *(turn.expect for turn in self.turns))))
 
     def requests_in(self, count: int) -> int:
         """The requests that this many cases take, going round again if need be."""

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...providers.lane import Conditions
-from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, BargeIn, CallTurn, Request, Settings
+from ...providers.request import DEFAULT_MAX_TOKENS, Attachment, BargeIn, CallTurn, Request, Settings, Tool
 from ...providers.spec import LaneSpec
 from .case import Cases, Messages, ToolResult
 from .load_shape import LoadShape
@@ -75,11 +75,19 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return max(self.first_round, self.workload.warmup + 1)
 
     @property
+    def every_settings(self) -> tuple[Settings, ...]:
+        """The race's, the cases' and the lanes'."""
+        return (self.settings, *self.cases.settings, *(lane.entry.settings for lane in self.lanes))
+
+    @property
     def has_checks(self) -> bool:
         """Whether any answer has an expectation, or could be JSON or a tool call whose form is checked."""
-        given = (self.settings, *self.cases.settings, *(lane.entry.settings for lane in self.lanes))
-        has_form = any(each.tools or each.json_output for each in given)
+        has_form = any(each.tools or each.json_output for each in self.every_settings)
         return has_form or self.judge is not None or self.cases.expects(self.workload.expect)
+
+    def tools_offered(self, case: int) -> list[Tool]:
+        """To any of the lanes."""
+        return [tool for lane in range(len(self.lanes)) for tool in self.settings_of(lane, case).tools or ()]
 
     def settings_of(self, lane: int, case: int) -> Settings:
         own = self.cases.settings[self.cases.items[case].settings]
@@ -139,7 +147,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         # Caches match from the start of a request, which is the system prompt where there is one.
         if settings.system and self.workload.cache_mode == "none":
             settings, marker = replace(settings, system=marker + settings.system), ""
-        messages = list(case.conversation(position.turn, replies))
+        messages = case.conversation(position.turn, replies)
         first = next(index for index, message in enumerate(messages) if message.role == "user")
         messages[first] = replace(messages[first], text=marker + filler + messages[first].text)
         return Request(

@@ -62,6 +62,10 @@ class BaseRun:
         return None if self.save_error else self.path
 
     @property
+    def save_problem(self) -> str | None:
+        return self.save_error and f"The run could not be saved whole to {self.path}: {self.save_error}."
+
+    @property
     def is_kept(self) -> bool:
         return self.saved_path is not None and not self.is_scratch
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...providers.request import Settings
-from ..plan.case import Cases, CaseTurn, Expect, Messages, ToolResult
+from ..plan.case import Case, Cases, CaseTurn, Expect, Messages, ToolResult
 from ..records import Header
 
 
@@ -19,9 +19,8 @@ class Question:
     expect: Expect | None = None
     settings: Settings = field(default_factory=Settings)
     """The case's own."""
-    after: "Question | None" = None
-    """The turn before, in a recorded conversation."""
-    follows_own_reply: bool = False
+    within: Case | None = None
+    """The case that it is a turn of. A follow-up has none."""
     tool_results: tuple[ToolResult, ...] = ()
 
     @property
@@ -33,13 +32,13 @@ class Question:
         return f"{self.case}/{self.turn}"
 
     @property
+    def follows_own_reply(self) -> bool:
+        return self.within is not None and self.within.scripted and self.turn > 1
+
+    @property
     def recorded(self) -> Messages:
         """The recorded turns that were sent before this one's own messages."""
-        turns, earlier = [], self.after
-        while earlier:
-            turns.append((*earlier.asked.messages, *earlier.asked.recorded_reply))
-            earlier = earlier.after
-        return tuple(message for turn in reversed(turns) for message in turn)
+        return tuple(self.within.history(self.turn - 1)) if self.within and not self.within.scripted else ()
 
 
 def questions_of(cases: Cases, index: int, header: Header) -> list[Question]:
@@ -48,9 +47,8 @@ def questions_of(cases: Cases, index: int, header: Header) -> list[Question]:
     settings, workload = cases.settings[case.settings], header.workload
     given = (header.settings.overridden_by(settings), *(lane.entry.settings for lane in header.lanes))
     for turn, asked in enumerate(case.turns):
-        after = found[-1] if found and not case.scripted else None
         expect = case.expectation(turn, workload.expect, given)
         expect = expect and expect.allowing(workload.may_call)
-        follows, results = case.scripted and turn > 0, cases.results_for(index, turn)
-        found.append(Question(cases.name(index), turn + 1, asked, expect, settings, after, follows, results))
+        results = cases.results_for(index, turn)
+        found.append(Question(cases.name(index), turn + 1, asked, expect, settings, case, results))
     return found

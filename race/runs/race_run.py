@@ -180,29 +180,28 @@ class RaceRun(BaseRun):
 
     def history(self, round_: Round, lane: int) -> Messages:
         """What the lane was sent before the round's own messages, apart from the system prompt."""
-        return self.conversation(round_.previous, lane) if round_.previous else self._opening(round_, lane)
+        turns: list[Messages] = []
+        while round_.previous:
+            round_ = round_.previous
+            turns.append(self._exchange(round_, lane))
+        said = (each for turn in reversed(turns) for each in turn)
+        return (*self.header.history(lane), *round_.question.recorded, *said)
+
+    def _exchange(self, round_: Round, lane: int) -> Messages:
+        """The round's own messages with the lane's reply, or nothing if it left them unanswered."""
+        asked, heard = round_.question.asked, round_.traces[lane].heard.strip()
+        said = (*asked.messages[:-1], *asking(heard or asked.words)) if asked.words else asked.messages
+        # A follow-up to a rerun that was cancelled carries on from the last reply that there is.
+        for rerun in reversed(self._reruns[round_.question, round_.previous]):
+            if rerun.began_at <= round_.began_at and (
+                reply := rerun.traces[lane].as_history(round_.question.turn)
+            ):
+                return (*said, *reply)
+        return ()
 
     def conversation(self, round_: Round, lane: int) -> Messages:
-        """The lane's conversation through its reply in this round. A turn it left unanswered is left out."""
-        turns: list[Messages] = []
-        while True:
-            # A follow-up to a rerun that was cancelled carries on from the last reply that there is.
-            reruns = (
-                r for r in self._reruns[round_.question, round_.previous] if r.began_at <= round_.began_at
-            )
-            replies = (r.traces[lane].as_history(round_.question.turn) for r in reversed(list(reruns)))
-            if reply := next(filter(None, replies), None):
-                asked, heard = round_.question.asked, round_.traces[lane].heard.strip()
-                said = (
-                    (*asked.messages[:-1], *asking(heard or asked.words)) if asked.words else asked.messages
-                )
-                turns.append((*said, *reply))
-            if not round_.previous:
-                return (*self._opening(round_, lane), *(each for turn in reversed(turns) for each in turn))
-            round_ = round_.previous
-
-    def _opening(self, round_: Round, lane: int) -> Messages:
-        return (*self.header.history(lane), *round_.question.recorded)
+        """The lane's conversation through its reply in this round."""
+        return (*self.history(round_, lane), *self._exchange(round_, lane))
 
     def _question_in(self, began: records.RoundBegan, followed: Round | None) -> Question:
         if not followed:

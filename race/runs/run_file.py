@@ -28,7 +28,7 @@ from ..plan.plan import Plan
 from ..records import FORMAT, AttachedFile, Header, Record, encode_line, record_decoder
 from .base import RECORD_STOPS, BaseRun
 from .race_run import RaceRun
-from .upgrade import RecordUpgrader, upgraded_header, with_cases_of_rounds
+from .upgrade import upgraded_header, upgraded_records, with_cases_of_rounds
 
 SUFFIX = ".jsonl"
 RunType = TypeVar("RunType", bound=BaseRun)
@@ -92,17 +92,9 @@ def _without_data(messages: Messages) -> Messages:
 
 def without_files(cases: Cases) -> Cases:
     """A run names the files in a case, as it does any other, and does not hold their contents."""
-    items = (
-        replace(
-            case,
-            turns=tuple(
-                replace(t, messages=_without_data(t.messages), steps=_without_data(t.steps))
-                for t in case.turns
-            ),
-        )
-        for case in cases.items
+    return cases.with_turns(
+        lambda turn: replace(turn, messages=_without_data(turn.messages), steps=_without_data(turn.steps))
     )
-    return replace(cases, items=tuple(items))
 
 
 def is_run(path: Path) -> bool:
@@ -185,15 +177,20 @@ def read_header(path: Path) -> Header:
         raise InputError(
             f"{path}, line 1: the run's header is damaged (its lanes, cases or metric make no sense)."
         )
-    header = with_cases_of_rounds(header, _stored_records(path))
+    header = with_cases_of_rounds(header, _decoded(path))
     return replace(header, prompt=header.cases.first_prompt) if header.cases else header
 
 
 def each_record(path: Path) -> Iterator[Record]:
-    return map(RecordUpgrader(lambda: read_header(path)), _stored_records(path))
+    return upgraded_records(_decoded(path), lambda: read_header(path))
 
 
-def _stored_records(path: Path) -> Iterator[Record]:
+def stored_records(run: BaseRun) -> Iterable[Record]:
+    """As many as were saved."""
+    return each_record(run.path) if run.path and run.path.is_file() else ()
+
+
+def _decoded(path: Path) -> Iterator[Record]:
     """A line that was cut short is skipped; a complete but invalid one is an error."""
     with attempt_to("read", path), path.open("rb") as file:
         file.readline()

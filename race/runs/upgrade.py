@@ -1,7 +1,8 @@
 """Turns what earlier releases stored into today's header and records. Nothing else knows the older forms."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache
+from itertools import count
 
 import msgspec
 from msgspec.structs import replace
@@ -46,10 +47,9 @@ def _as_choice(expect: Expect | None) -> Expect | None:
 
 def _with_choices(header: Header) -> Header:
     """Before there was `choice`, and before `sources`, a bare capital was stored as text to contain."""
-    cases = header.cases
-    if cases:
-        turns = (tuple(replace(t, expect=_as_choice(t.expect)) for t in case.turns) for case in cases.items)
-        cases = replace(cases, items=tuple(replace(case, turns=next(turns)) for case in cases.items))
+    cases = header.cases and header.cases.with_turns(
+        lambda turn: replace(turn, expect=_as_choice(turn.expect))
+    )
     workload = replace(header.workload, expect=_as_choice(header.workload.expect))
     return replace(header, cases=cases, workload=workload)
 
@@ -85,29 +85,17 @@ def with_cases_of_rounds(header: Header, records: Iterable[Record]) -> Header:
     return replace(header, cases=Cases.of(list(prompts))) if len(prompts) > 1 else header
 
 
-class RecordUpgrader:
-    """Upgrades one file's records, in order. It reads the header only if a record needs it."""
-
-    def __init__(self, read_header: Callable[[], Header]) -> None:
-        self._read_header = read_header
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        cases = self._read_header().cases
-        return {case.turns[0].prompt: position for position, case in enumerate(cases.items if cases else ())}
-
-    @cached_property
-    def _levels(self) -> Iterator[tuple[float, ...]]:
-        """Every lane used to take the header's next level."""
-        header = self._read_header()
-        return ((level,) * len(header.lanes) for level in (header.load.steps if header.load else ()))
-
-    def __call__(self, record: Record) -> Record:
+def upgraded_records(records: Iterable[Record], read_header: Callable[[], Header]) -> Iterator[Record]:
+    """It reads the header only if a record needs it."""
+    header, steps, positions = cache(read_header), count(), dict[str, int]()
+    for record in records:
         event = record.event
         if type(event) is RoundBegan and event.prompt is not None and not event.follows:
-            return replace(
-                record, event=replace(event, prompt=None, case=self._positions.get(event.prompt, 0))
-            )
-        if type(event) is StepBegan and not event.levels:
-            return replace(record, event=replace(event, levels=next(self._levels, ())))
-        return record
+            if not positions and (cases := header().cases):
+                positions = {case.turns[0].prompt: index for index, case in enumerate(cases.items)}
+            record = replace(record, event=replace(event, prompt=None, case=positions.get(event.prompt, 0)))
+        elif type(event) is StepBegan and not event.levels and (load := header().load):
+            # Every lane used to take the header's next level.
+            levels = load.steps[next(steps) :][:1] * len(header().lanes)
+            record = replace(record, event=replace(event, levels=levels))
+        yield record

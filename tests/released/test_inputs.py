@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from commands import lane, race_json
+from quiz_server import call, quiz_server
 from serving import serving
 
 import streamrace
@@ -77,6 +78,32 @@ def test_a_race_file_of_a_sweep(server):
     assert sent["response_format"]["json_schema"]["schema"]["required"] == ["city"]
     assert sent["tools"][0]["function"]["description"] == "Finds a city."
     assert sent.get("max_tokens", sent.get("max_completion_tokens")) == 5
+
+
+def test_a_race_file_whose_checks_are_empty_and_whose_schemas_are_not_valid():
+    with (
+        quiz_server(lambda _, asked: call("atlas", page=3) if asked == "Call" else "{}") as quiz,
+        pytest.warns(UserWarning) as notices,
+    ):
+        report = streamrace.run([lane(quiz, "m")], race=INPUTS / "loose-checks.toml", save=False)
+    assert bodies(quiz)[0]["tools"][0]["function"]["parameters"] == {"type": "dict"}
+    assert bodies(quiz)[0]["response_format"]["json_schema"]["schema"] == {"type": "thing"}
+    assert [each.failed_checks for each in report.results][2:] == [[], ["It called no tool; expected atlas."]]
+    assert [str(each.message).partition(", since")[0] for each in notices] == [
+        "expect.regex is empty, so it checks nothing.",
+        "A reply is not checked against its schema",
+        "A call of atlas is not checked against its schema",
+        "cases, item 1: expect.contains is empty, so it checks nothing.",
+        "cases, item 2: expect.not_contains is empty, so it checks nothing.",
+    ]
+
+
+def test_a_race_file_with_the_older_names_of_its_keys(server):
+    report = streamrace.run([lane(server, "ttft1-n2")], race=INPUTS / "older-names.toml", save=False)
+    assert report.results[0].failed_checks == ["The answer is not valid JSON."]
+    (sent,) = bodies(server)
+    assert {part["type"] for part in sent["messages"][0]["content"]} == {"text", "image_url"}
+    assert sent["response_format"]["json_schema"]["schema"]["required"] == ["city"]
 
 
 @pytest.mark.parametrize(

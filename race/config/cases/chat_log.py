@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ....common.errors import InputError
+from ....common.errors import InputError, located
 from ....common.text import excerpt
 from ....providers.protocols.base.json_fields import encode_json
 from ....providers.request import Attachment, CalledTool, Message
@@ -37,11 +37,9 @@ def read_chat(given: Any, record: Fields) -> tuple[str, list[CaseTurn]]:
         raise InputError("messages must be a list.")
     log = _Log()
     for number, each in enumerate(given, start=1):
-        try:
+        with located(f"message {number}"):
             for message in read_message(each, record):
                 log.add(message)
-        except InputError as error:
-            raise InputError(f"message {number}: {error}") from None
     return "\n\n".join(log.system), log.turns()
 
 
@@ -156,12 +154,10 @@ def _calls(given: Any) -> tuple[CalledTool, ...]:
 
 
 def _call(given: Any) -> CalledTool:
-    call = (
-        given | given["function"]
-        if isinstance(given, dict) and isinstance(given.get("function"), dict)
-        else given
-    )
-    if not (isinstance(call, dict) and isinstance(name := call.get("name"), str) and name):
+    call = given if isinstance(given, dict) else {}
+    if isinstance(call.get("function"), dict):
+        call = call | call["function"]
+    if not (isinstance(name := call.get("name"), str) and name):
         raise InputError("a tool call needs a name.")
     arguments = unpacked(call.get("arguments") or call.get("input") or call.get("args") or {})
     if not isinstance(arguments, dict):

@@ -1,7 +1,6 @@
 """`GivenCases`: what a race asks, and where the user gave it."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -19,7 +18,6 @@ class GivenCases(Cases, frozen=True, kw_only=True):
     places: tuple[str, ...] = ()
     """Where each case is, for an error. Plain prompts have none."""
     notices: tuple[str, ...] = ()
-    recordings: tuple[Path, ...] = ()
 
     @property
     def are_typed(self) -> bool:
@@ -30,6 +28,9 @@ class GivenCases(Cases, frozen=True, kw_only=True):
     def are_for_testing(self) -> bool:
         """Whether they stand for production's requests, whose answers are meant to be checked."""
         return self.origin in ("cases", "cases_file")
+
+    def place(self, position: int) -> str:
+        return self.places[position] if self.places else ""
 
     @cached_property
     def prompts(self) -> tuple[str, ...]:

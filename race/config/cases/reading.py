@@ -16,34 +16,30 @@ from ...plan.case import Case
 from .chat_log import is_chat
 from .file import read_rows
 from .given import GivenCases, Origin
-from .records import Row, fields_of, has_question, read_case, with_whole_paths
+from .records import Row, fields_of, read_case, with_whole_paths
 
 _MOST_CAUSES, _MOST_PLACES = 10, 12
 _MISSPELT = ("expect", "tool_results", "barge_in_ms")
 """The keys whose loss changes a result unseen."""
 
 
-def from_file(origin: Origin, path: Path) -> GivenCases:
-    rows = read_rows(path)
-    on_one_line = len(rows) > 1 and rows[0][0] == rows[-1][0]
-    rows = [(number, row) for number, (_, row) in enumerate(rows, start=1)] if on_one_line else rows
-    recordings: list[Path] = []
-    rows = [(number, with_whole_paths(row, path.parent, recordings)) for number, row in rows]
-    cases = _read(origin, path, str(path), "item" if on_one_line else "line", rows)
-    return replace(cases, recordings=tuple(recordings))
+def from_file(origin: Origin, path: Path, recordings: list[Path]) -> GivenCases:
+    """The path of each recording that the cases name is added to `recordings`."""
+    rows = [(line, with_whole_paths(row, path.parent, recordings)) for line, row in read_rows(path)]
+    if len(rows) > 1 and rows[0][0] == rows[-1][0]:  # They are all on one line.
+        return _read(origin, path, str(path), "item", list(enumerate((row for _, row in rows), start=1)))
+    return _read(origin, path, str(path), "line", rows)
 
 
-def from_records(given: Any, folder: Path = Path()) -> GivenCases:
+def from_records(given: Any, folder: Path, recordings: list[Path]) -> GivenCases:
     records = list(given) if isinstance(given, list | tuple) and not is_chat(given) else [given]
     try:
         # msgspec alone would turn a NaN into null, and so skip its check.
         records = json.loads(json.dumps(msgspec.to_builtins(records)))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"cases must hold only what JSON can: {error}.") from None
-    recordings: list[Path] = []
     records = [with_whole_paths(record, folder, recordings) for record in records]
-    cases = _read("cases", records, "cases", "item", list(enumerate(records, start=1)))
-    return replace(cases, recordings=tuple(recordings))
+    return _read("cases", records, "cases", "item", list(enumerate(records, start=1)))
 
 
 def _read(origin: Origin, written: Any, name: str, unit: str, rows: Sequence[Row]) -> GivenCases:
@@ -51,24 +47,26 @@ def _read(origin: Origin, written: Any, name: str, unit: str, rows: Sequence[Row
     places: list[str] = []
     shared: dict[bytes, tuple[int, Settings]] = {b"{}": (0, Settings())}
     unused: dict[str, None] = {}
-    faults: defaultdict[str, list[int]] = defaultdict(list)
+    faults, doubts = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
     for number, record in rows:
         try:
             if isinstance(record, InputError):
                 raise record
             fields = fields_of(record)
-            if not (has_question(fields) or fields.unused()):
+            if not fields.unused():
                 continue
             case, settings = read_case(fields)
             msgspec.json.encode(case)
             encoded = msgspec.json.encode(settings)
-            unused |= dict.fromkeys(fields.unused())
         except UnicodeEncodeError:
             faults["it holds half of a character, as a lone \\ud83d is."].append(number)
             continue
         except InputError as error:
             faults[str(error)].append(number)
             continue
+        unused |= dict.fromkeys(fields.unused())
+        for doubt in dict.fromkeys(fields.notices):
+            doubts[doubt].append(number)
         position = shared.setdefault(encoded, (len(shared), settings))[0]
         by_number = str(len(cases) + 1)
         known_as = case.id or by_number
@@ -77,10 +75,10 @@ def _read(origin: Origin, written: Any, name: str, unit: str, rows: Sequence[Row
         cases[known_as] = replace(case, id="" if known_as == by_number else known_as, settings=position)
         places.append(f"{name}, {unit} {number}")
     if faults:
-        raise InputError(_in_words(faults, name, unit))
+        raise InputError("\n".join(_by_cause(faults, name, unit)))
     if not cases:
         raise InputError(f"{name} holds no prompt.")
-    notices: list[str] = []
+    notices = _by_cause(doubts, name, unit)
     if unused:
         keys = listed([repr(excerpt(each, 40)) for each in unused], most=12)
         has_setting = any(each.rpartition(".")[2] in Settings.__struct_fields__ for each in unused)
@@ -98,7 +96,7 @@ def _read(origin: Origin, written: Any, name: str, unit: str, rows: Sequence[Row
     )
 
 
-def _in_words(faults: dict[str, list[int]], name: str, unit: str) -> str:
+def _by_cause(faults: dict[str, list[int]], name: str, unit: str) -> list[str]:
     """A line for each cause, with the places that have it."""
     lines: list[str] = []
     for cause, places in list(faults.items())[:_MOST_CAUSES]:
@@ -106,4 +104,4 @@ def _in_words(faults: dict[str, list[int]], name: str, unit: str) -> str:
         lines.append(f"{name}, {units} {listed(list(map(str, places)), _MOST_PLACES)}: {cause}")
     if more := sum(map(len, list(faults.values())[_MOST_CAUSES:])):
         lines.append(f"… and {counted(more, 'more bad case')}.")
-    return "\n".join(lines)
+    return lines

@@ -1,9 +1,10 @@
 """Turns one record of a cases file, in any of the forms that people have, into a `Case`."""
 
-import math
+import os
 import re
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -14,11 +15,11 @@ from ....providers.request import Message, Settings
 from ...plan.case import Case, CaseTurn, Expect
 from ..attachments import is_recording, read_attachment
 from ..expectations import read_expect
-from ..fields import Fields, as_text, plain_key, unpacked
+from ..fields import Fields, as_text, milliseconds, plain_key, unpacked
 from ..tools_file import json_output_of, tool_choice_of, tools_in
 from .chat_log import is_chat, read_chat, read_message
 from .options import right_option, take_options
-from .tool_results import read_entries
+from .tool_results import read_results
 
 Row = tuple[int, Any]
 """A line, and the record that starts there or the `InputError` that says why it cannot be read."""
@@ -30,7 +31,7 @@ _CHAT_KEYS = ("messages", "conversations", "conversation")
 _BODY_KEYS = ("body", "params", "request")
 QUESTION_KEYS = (*_PROMPT_KEYS, *_INPUT_KEYS, *_CHAT_KEYS, "turns", "instruction", "audio")
 
-_LATEST_BARGE_IN_MS = 120_000
+_USUAL_EARLIEST_MS, _LATEST_BARGE_IN_MS = 50, 120_000
 _ID_KEYS = ("id", "custom_id", "case_id", "question_id", "conversation_id")
 EXPECT_KEYS = ("expect", "expected", "expected_output", "expected_answer")
 _REFERENCE_KEYS = ("reference", "output", "response", "answer", "completion")
@@ -61,6 +62,13 @@ def _names_recording(value: Any) -> bool:
     return isinstance(value, str) and is_recording(Path(value.strip()))
 
 
+def _recording_in(folder: Path, name: str) -> Path:
+    """Cases and their recordings are often copied from Windows or macOS, which spell paths otherwise."""
+    spellings = (name, *(normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD")))
+    paths = [folder / user_path(each) for each in spellings]
+    return next(filter(os.path.exists, paths), paths[0])
+
+
 def with_whole_paths(record: Any, folder: Path, found: list[Path]) -> Any:
     """The record with the path of each recording counted from `folder`. They are added to `found`."""
     if not isinstance(record, dict):
@@ -68,15 +76,11 @@ def with_whole_paths(record: Any, folder: Path, found: list[Path]) -> Any:
     changed = {}
     for key, value in record.items():
         if plain_key(key) == "audio" and _names_recording(value):
-            found.append((folder / user_path(value.strip())).absolute())
+            found.append(_recording_in(folder, value.strip()).absolute())
             changed[key] = str(found[-1])
         elif plain_key(key) == "turns" and isinstance(turns := unpacked(value), list):
             changed[key] = [with_whole_paths(turn, folder, found) for turn in turns]
     return record | changed
-
-
-def has_question(fields: Fields) -> bool:
-    return fields.peek(*QUESTION_KEYS) is not None
 
 
 def read_case(fields: Fields) -> tuple[Case, Settings]:
@@ -98,7 +102,7 @@ def read_case(fields: Fields) -> tuple[Case, Settings]:
     turns[-1] = replace(last, expect=expect, reference=last.reference or _reference(fields))
     if any(turn.expect and turn.expect.yields is not None and turn.barge_in_ms is None for turn in turns):
         raise InputError("expect.yields is only for a turn that has barge_in_ms.")
-    if results := read_entries(fields.take("tool_results")):
+    if results := read_results(fields.take("tool_results"), fields.notices).entries:
         turns = [replace(turn, tool_results=(*turn.tool_results, *results)) for turn in turns]
     if any(len(message.text.encode()) > MAX_TEXT_BYTES for turn in turns for message in turn.messages):
         raise InputError(f"the prompt is too long: the limit is {MAX_TEXT_BYTES // MB} MB.")
@@ -121,7 +125,7 @@ def _expect(fields: Fields, options: dict[str, str]) -> Expect | None:
     """Beside options, `answer` or a plain `expect` says which is right."""
     given = fields.take(*EXPECT_KEYS)
     if not options or isinstance(unpacked(given), dict | list):
-        expect = read_expect(given)
+        expect = read_expect(given, fields.notices)
         if expect and expect.choice and options:
             right_option(expect.choice, options)
         return expect
@@ -161,14 +165,12 @@ def _asked(fields: Fields) -> CaseTurn:
     return CaseTurn((message,), words=f"[{file.name}]")
 
 
-def _barge_in_ms(given: Any, is_first: bool) -> float | None:
+def _barge_in_ms(given: Any, is_first: bool, notices: list[str]) -> float | None:
     if given is None:
         return None
     if is_first:
         raise InputError("barge_in_ms needs an earlier turn, whose reply it cuts into.")
-    if type(given) not in (int, float) or not (math.isfinite(given) and 0 <= given <= _LATEST_BARGE_IN_MS):
-        raise InputError(f"barge_in_ms is a number from 0 to {_LATEST_BARGE_IN_MS:,}.")
-    return given
+    return milliseconds(given, "barge_in_ms", _USUAL_EARLIEST_MS, _LATEST_BARGE_IN_MS, notices)
 
 
 def _script(given: Any, record: Fields) -> list[CaseTurn]:
@@ -184,10 +186,10 @@ def _script(given: Any, record: Fields) -> list[CaseTurn]:
             fields = record.inner({"reference": reference} | values, "turns.")
             turn = replace(
                 _asked(fields),
-                expect=read_expect(fields.take(*EXPECT_KEYS)),
+                expect=read_expect(fields.take(*EXPECT_KEYS), record.notices),
                 reference=_reference(fields),
-                tool_results=read_entries(fields.take("tool_results")),
-                barge_in_ms=_barge_in_ms(fields.take("barge_in_ms"), not turns),
+                tool_results=read_results(fields.take("tool_results"), record.notices).entries,
+                barge_in_ms=_barge_in_ms(fields.take("barge_in_ms"), not turns, record.notices),
             )
             turns.append(turn)
         except InputError as error:

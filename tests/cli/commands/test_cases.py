@@ -67,6 +67,18 @@ def test_every_output_has_every_questions_result(quiz, cases, tmp_path):
     )
 
 
+def test_a_long_run_is_shown_with_its_verdict_at_both_ends_and_its_faults_last(quiz, tmp_path):
+    asked = ({"id": f"q{n}", "prompt": "Peru?", "expect": "Lima" if n % 7 else "Quito"} for n in range(14))
+    library.run([lane(quiz, f"a-model-named-{name}") for name in "xyz"], cases=written(tmp_path, *asked))
+    shown = streamrace("runs", "show", "last").stdout
+    headline = " ".join(shown.splitlines()[1].split()[:3])
+    assert shown.count(headline) == 2
+    assert shown.count("\nround ") == 1
+    _, clean, faulty = re.split(r"12 rounds with no fault|2 rounds with a wrong", shown)
+    assert (clean.count("says Lima"), "lacks" in clean) == (36, False)
+    assert (re.findall(r"q\d+", faulty), headline in faulty) == (["q0", "q7"], True)
+
+
 def test_wrong_answers_change_the_exit_status_only_through_a_requirement(quiz, cases):
     assert race_json(lane(quiz, "quick"), "--cases", cases, "--require", "pass_rate>90%")[1] == 1
     assert race_json(lane(quiz, "quick"), "--cases", cases, "--require", "pass_rate>=25%")[1] == 0

@@ -125,14 +125,53 @@ def test_an_empty_cell_of_pandas_and_an_unused_key_of_a_dataset_are_no_checks(se
     [
         ({"cases": [{"prompt": "a", "expect": {"contains": "b", "number": math.nan}}]}, "can match NaN"),
         ({"expect": {"number": math.nan}}, "can match NaN"),
-        ({"tools": [{"name": "t", "parameters": {"required": "a"}}]}, "in t, the schema is not valid"),
-        ({"lanes": [{"lane": "fake:fast", "json_output": {"type": "thing"}}]}, "the schema is not valid"),
         ({"tools": [ORDER], "expect": {"not_tool": "ordr"}}, "no such tool is offered. Did you mean 'order'"),
     ],
 )
 def test_a_check_that_cannot_work_is_refused_wherever_it_is_given(keys, cause):
     with pytest.raises(InputError, match=cause):
         with_keys(Setup(), {"lanes": "fake:fast", "prompt": "a"} | keys).plan()
+
+
+@pytest.mark.parametrize("empty", [{"number": None}, {"not_contains": " "}, {"regex": ""}, {"contains": []}])
+def test_an_empty_check_passes_no_answer_and_is_pointed_out(setup_of, empty):
+    setup = setup_of({"prompt": "a", "expect": empty}, "b", {"turns": [{"prompt": "c", "expect": empty}]})
+    assert not setup.plan().has_checks
+    assert f"lines 1 and 3: expect.{next(iter(empty))} is empty" in notices(setup, setup.plan())[0]
+    with pytest.raises(InputError, match="needs something to check"):
+        setup_of("a", expect=empty, require="pass_rate>90%").plan()
+
+
+def test_a_case_s_tool_whose_schema_is_not_valid_is_sent_and_pointed_out(setup_of):
+    tool = {"name": "t", "parameters": {"type": "dict"}}
+    result = {"tool": "t", "arguments": {"a": 1}, "result": ""}
+    setup = setup_of({"prompt": "a", "tools": [tool], "tool_results": [result]})
+    assert setup.plan().request(0).settings.tools[0].parameters == {"type": "dict"}
+    assert notices(setup, setup.plan())[0].startswith("A call of t is not checked against its schema")
+
+
+@pytest.mark.parametrize(
+    ("given", "ms", "meant"), [(1.5, 1.5, 1500), (2, 2, 2000), ("900", 900, None), (0, 0, None)]
+)
+def test_a_time_that_looks_like_seconds_is_pointed_out(setup_of, given, ms, meant):
+    entry = {"tool": "order", "result": "", "delay_ms": given}
+    cases = setup_of({"turns": ["a", {"prompt": "b", "barge_in_ms": given}], "tool_results": [entry]}).cases
+    assert (cases.turns[1].barge_in_ms, cases.turns[1].tool_results[0].delay_ms) == (ms, ms)
+    assert [each.partition("line 1: ")[2] for each in cases.notices] == [
+        f"{key} counts milliseconds. If you mean {ms} seconds, write {meant}."
+        for key in ("barge_in_ms", '"delay_ms"')
+        if meant
+    ]
+
+
+@pytest.mark.parametrize("written", ["clips/größe.wav", "clips\\größe.wav", " clips/gro\u0308ße.wav"])
+@pytest.mark.parametrize("stored", ["größe.wav", "gro\u0308ße.wav"])
+def test_a_recording_is_found_as_windows_and_macos_spell_its_path(setup_of, tmp_path, written, stored):
+    (tmp_path / "clips").mkdir()
+    (tmp_path / "clips" / stored).write_bytes(b"RIFF")
+    setup = setup_of(name="calls.csv", text=f"audio,expect\n{written},Friday")
+    assert setup.cases.turns[0].messages[0].attachments[0].data == b"RIFF"
+    assert setup.sources[-1].samefile(tmp_path / "clips" / stored)
 
 
 def test_sharegpt(setup_of):
@@ -258,16 +297,9 @@ def test_cases_that_cannot_tell_lanes_apart_are_pointed_out(setup_of, record, no
         ({"prompt": "a", "expect": math.inf}, "NaN or an infinity"),
         ({"prompt": "a", "expect": '{"number": NaN}'}, "expect is not valid JSON"),
         ({"prompt": "a", "expect": "{'equals': 'b'}"}, "expect is not valid JSON"),
-        ({"prompt": "a", "expect": {"number": None}}, "expect.number is empty"),
-        ({"prompt": "a", "expect": {"not_contains": " "}}, "expect.not_contains is empty"),
-        ({"prompt": "a", "expect": {"regex": ""}}, "expect.regex is empty"),
         ({"prompt": "a", "expect": {"choice": "Paris"}}, "'Paris' is not a letter from A to J"),
         ({"prompt": "a", "expect": {"not_tool": True}}, "not a tool's name"),
         ({"prompt": "a", "expect": {"tool": "order", "not_tool": "order"}}, "both asks for 'order'"),
-        (
-            {"prompt": "a", "tools": [{"name": "t", "parameters": {"type": "dict"}}]},
-            "in t, the schema is not",
-        ),
         ({"question": "a", "choices": ["b", "c"], "answer": 1}, "may count from 0 or from 1"),
         ({"question": "a", "choices": ["b", "c"], "answer": "D"}, "'D' names no option.*from A to B"),
         ({"input": "[{'role': 'user', 'content': 'a'}]"}, "list of messages is not valid JSON"),

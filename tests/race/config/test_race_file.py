@@ -69,8 +69,7 @@ def test_a_file_as_people_save_it_is_the_same_race(tmp_path, saved):
     ("text", "message"),
     [
         ("\n\ntemprature = 1", r"räce\.toml, line 3: unknown key 'temprature'. Did you mean 'temperature'"),
-        ("[[lane]]\nlane = 'fake:fast'", "unknown key 'lane'. Did you mean 'lanes'"),
-        ("expected = 'a'", "line 1: unknown key 'expected'. Did you mean 'expect'"),
+        ("expects = 'a'", "line 1: unknown key 'expects'. Did you mean 'expect'"),
         ("effort = 'much'", "line 1: effort: expected one of none, minimal, .*got 'much'"),
         ("metric = 0", "line 1: metric: expected text, got a whole number"),
         ("rounds = 0", "line 1: rounds: expected a whole number >= 1"),

@@ -5,8 +5,7 @@ from streamrace.race.results.summary import summarize
 
 
 def report_of(run):
-    kind = reports.LoadReport if run.header.load else reports.Report
-    return reports.report_of(kind, run, reports.Recording(run.header, [], run.saved_path))
+    return reports.report_of(run, [])
 
 
 def sentences_of(run):
