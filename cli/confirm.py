@@ -14,8 +14,8 @@ from ..race.plan.plan import Plan
 from ..race.runs.run_file import backup_for, check_save_path
 
 
-def tell(*sentences: str) -> None:
-    for sentence in sentences:
+def tell(*sentences: str | None) -> None:
+    for sentence in filter(None, sentences):
         click.echo(printable(sentence), err=True)
 
 

@@ -11,6 +11,7 @@ from ..options import PRESENT, RACE, SAVING, THEME, Command, option, section
 
 # When cores are short, a late frame is better than a late timestamp.
 _SCREEN_NICENESS = 5
+_STARTING = ("prompt", "prompt_file", "cases_file", "lengths")
 _UNATTENDED = section(
     "Display",
     option("--loop", "Race one prompt after another until stopped."),
@@ -38,11 +39,7 @@ def dashboard(
     from ..terminal import attach_terminal, show
 
     setup = read_setup(**flags)
-    start = (
-        any(flags[key] is not None for key in ("prompt", "prompt_file", "cases_file", "lengths"))
-        or exit_at_end
-        or loop
-    )
+    start = exit_at_end or loop or any(flags[key] is not None for key in _STARTING)
     uses_defaults = not flags["lanes"] and setup.lanes == default_line_up()
     if uses_defaults and not start and (remembered := last_line_up(setup)):
         setup = setup.replace(lanes=remembered)
@@ -75,12 +72,12 @@ def dashboard(
         crashed = show(LiveScreen(session, start, exit_at_end, loop), theme, headless=not on_terminal)
 
     from ...race.results.verdict import verdict_of
-    from ..output.results import print_brief, warn_if_unsaved
+    from ..output.results import print_brief
 
     run = session.run
     if run and not session.options.blind:
         print_brief(run, with_answers=False, otherwise="")
-        warn_if_unsaved(run)
+        tell(run.save_problem)
     statuses = {trace.status for round_ in run.timed_rounds for trace in round_.traces} if run else set()
     failed = not (run and verdict_of(run).passed) if exit_at_end else statuses - {"ok", "cancelled"}
     sys.exit(1 if failed or crashed else 0)

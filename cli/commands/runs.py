@@ -2,33 +2,32 @@
 
 import click
 
-from ..options import JSON, WHAT_A_RUN_IS
+from ..options import JSON, WHAT_A_RUN_IS, option
+
+_SEARCH = option(
+    "-s --search WORDS", "List only runs with these words in their prompt, lanes, name, id or date."
+)
+_TREND = option(
+    "--trend METRIC",
+    "Chart each lane's median across the runs listed: ttft_ms, or ttft_ms.p95, or pass_rate.",
+)
 
 
 @click.group(
-    invoke_without_command=True, subcommand_metavar="[COMMAND]", params=[*JSON], epilog=WHAT_A_RUN_IS
-)
-@click.option(
-    "-s",
-    "--search",
-    default="",
-    metavar="WORDS",
-    help="List only runs with these words in their prompt, lanes, name, id or date.",
-)
-@click.option(
-    "--trend",
-    metavar="METRIC",
-    help="Chart each lane's median across the runs listed: ttft_ms, or ttft_ms.p95, or pass_rate.",
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND]",
+    params=[*JSON, _SEARCH, _TREND],
+    epilog=WHAT_A_RUN_IS,
 )
 @click.pass_context
-def runs(context: click.Context, search: str, trend: str | None, as_json: bool) -> None:
+def runs(context: click.Context, search: str | None, trend: str | None, as_json: bool) -> None:
     """List saved runs, or show, name or delete one."""
     if context.invoked_subcommand:
         return
     from ...race.history import list_runs
     from ..output.run_list import print_json, print_list
 
-    listings = [listing for listing in list_runs() if listing.matches(search)]
+    listings = [listing for listing in list_runs() if listing.matches(search or "")]
     if trend is not None:
         from ...race.trend import trend_of
         from ..output.trend import print_trend, print_trend_json
@@ -45,7 +44,10 @@ def runs(context: click.Context, search: str, trend: str | None, as_json: bool) 
 @runs.command(epilog=WHAT_A_RUN_IS)
 @click.argument("run")
 @click.option("--round", "number", type=int, metavar="N", help="Print this round in full, and nothing else.")
-def show(run: str, number: int | None) -> None:
+@click.option(
+    "--all", "whole", is_flag=True, help="Print every answer of a long run, and not only its faults."
+)
+def show(run: str, number: int | None, whole: bool) -> None:
     """Print a run's prompts, answers and standings."""
     from ...race.history import find_run
     from ...race.runs.playback import Playback
@@ -54,7 +56,7 @@ def show(run: str, number: int | None) -> None:
 
     found = Playback.open(find_run(run)).final
     if number is None:
-        print_details(found, whole=True)
+        print_details(found, whole)
     else:
         print_round(found, number)
 

@@ -14,7 +14,7 @@ from .cases import MARK_STYLES, print_cases, print_grid
 from .findings import print_lines, wrapped
 from .tables import lane_title, named
 
-_ANSWER_SHOWN = 600
+_ANSWER_SHOWN, _FEW_ANSWERS = 600, 24
 
 
 def _answer(trace: Trace) -> Text:
@@ -64,15 +64,8 @@ def brief_answers(console: Console, run: BaseRun, summary: Summary, room: int) -
     )
     if len(whole) <= max(room, 0):
         return whole
-    starts = {
-        lane: Text(" ").join(texts)
-        for lane, each in enumerate(traces)
-        if (
-            texts := list(
-                filter(None, [*_reasons(each), Text(one_line(whole_reply_of(each), 4000)), *_notes(each)])
-            )
-        )
-    }
+    said = ([*_reasons(each), Text(one_line(whole_reply_of(each), 4000)), *_notes(each)] for each in traces)
+    starts = {lane: Text(" ").join(filter(None, texts)) for lane, texts in enumerate(said) if any(texts)}
     lines: list[Text] = []
     for number, (lane, start) in enumerate(starts.items()):
         letter = lane_title(lane, "")
@@ -87,18 +80,15 @@ def brief_answers(console: Console, run: BaseRun, summary: Summary, room: int) -
 
 
 def print_answers(console: Console, run: BaseRun, summary: Summary, whole: bool) -> None:
-    """Every case's marks and the answers that did not pass or, with one question, its latest answers."""
+    """The cases' marks and the answers that did not pass or, with one question, its latest answers."""
     if not (isinstance(run, RaceRun) and run.rounds):
         return
     if (grid := grid_of(run)).rows:
+        whole = whole or len(grid.rows) * len(run.names) <= _FEW_ANSWERS
         print_grid(console, run, grid, whole)
         print_cases(console, run, grid, whole)
-    said = [
-        [
-            *([] if grid.rows or summary.varies else [_answer(each), *_reasons(each)]),
-            *_notes(each),
-            _server_figures(each),
-        ]
-        for each in run.rounds[-1].traces
-    ]
+    traces, is_one_question = run.rounds[-1].traces, not (grid.rows or summary.varies)
+    said = [[_answer(each), *_reasons(each)] if is_one_question else [] for each in traces]
+    for texts, trace in zip(said, traces, strict=True):
+        texts += [*_notes(trace), _server_figures(trace)]
     print_lines(console, _blocks(console, summary, said))

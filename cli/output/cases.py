@@ -1,7 +1,5 @@
 """Prints what each lane made of each question."""
 
-from collections.abc import Iterable
-
 from rich.console import Console
 from rich.text import Text
 
@@ -25,15 +23,15 @@ MARK_STYLES: dict[Mark | None, str] = {
     "failed": "magenta",
 }
 
-_ROWS_AFTER_A_RACE, _FAULTS_AFTER_A_RACE = 60, 12
+_MOST_ROWS, _MOST_FAULTS = 24, 5
 _NARROWEST_HEADING, _NARROWEST_LABEL, _WIDEST_LABEL = 12, 24, 64
 
 
 def print_grid(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
     """Unless it is wanted `whole`, a long grid keeps the rounds in which something went wrong."""
     rows = grid.rows
-    if not whole and len(rows) > _ROWS_AFTER_A_RACE:
-        rows = ([row for row in rows if row.has_fault] or rows)[:_ROWS_AFTER_A_RACE]
+    if not whole and len(rows) > _MOST_ROWS:
+        rows = ([row for row in rows if row.has_fault] or rows)[:_MOST_ROWS]
     heading_room = max(
         (console.width - _NARROWEST_LABEL * 3 // 2) // len(run.names) - 4, _NARROWEST_HEADING - 2
     )
@@ -51,7 +49,7 @@ def print_grid(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
     room = min(max(spare, _NARROWEST_LABEL), _WIDEST_LABEL)
     digits = len(str(rows[-1].round.number))
     print_by_lane(console, [Text("round"), *(_label(row, digits, room) for row in rows)], headings, cells)
-    left_out = f". {len(rows)} of {len(grid.rows):,} rounds are shown" if len(rows) < len(grid.rows) else ""
+    left_out = f"\n{len(rows)} of {len(grid.rows):,} rounds are shown." if len(rows) < len(grid.rows) else ""
     console.print(Text(f"{grid.legend}{left_out}\n", "dim"))
 
 
@@ -64,35 +62,22 @@ def _label(row: GridRow, digits: int, room: int) -> Text:
 
 def print_cases(console: Console, run: RaceRun, grid: Grid, whole: bool) -> None:
     """The start of each answer that did not pass, with why. `whole` adds the other answers."""
-
-    def print_row(row: GridRow, lanes: Iterable[int]) -> None:
+    chosen = [
+        (row, lanes) for row in grid.rows if (lanes := range(len(run.names)) if whole else _wrong_in(row))
+    ]
+    shown = chosen if whole else chosen[:_MOST_FAULTS]
+    for row, lanes in shown:
         console.print(_label(row, 1, console.width))
         if reference := reference_of(run, row.round):
             _print_indented(console, Text.assemble(("Reference: ", "dim"), _start(reference, console)), 2)
         for lane in lanes:
             _print_lane(console, run, row.round, lane, grid.metric, in_full=False)
         console.print()
-
-    if whole:
-        # The eye lands at the end, so what went wrong comes last, next to the figures.
-        faulty, clean = ([row for row in grid.rows if row.has_fault is each] for each in (True, False))
-        for rows, title in ((clean, "with no fault"), (faulty, "with a wrong, cut-off or failed answer")):
-            if clean and faulty:
-                console.rule(
-                    Text(f"{counted(len(rows), 'round')} {title}", "bold"), align="left", style="dim"
-                )
-            for row in rows:
-                print_row(row, range(len(run.names)))
-        advice = "--round N gives one in full"
-    else:
-        wrong = [(row, lanes) for row in grid.rows if (lanes := _wrong_in(row))]
-        for row, lanes in wrong[:_FAULTS_AFTER_A_RACE]:
-            print_row(row, lanes)
-        advice = "For every answer: streamrace runs show last [--round N]"
-        if (more := len(wrong) - _FAULTS_AFTER_A_RACE) > 0:
-            advice = f"{counted(more, 'more round')} had a wrong or cut-off answer. {advice}"
-    if run.saved_path:
-        console.print(Text(f"{advice}\n", "dim"))
+    if more := len(chosen) - len(shown):
+        console.print(Text(f"{counted(more, 'more round')} had a wrong or cut-off answer.", "dim"))
+    if run.is_kept:
+        every = "" if whole else "--all for every answer, and "
+        console.print(Text(f"`runs show` takes {every}--round N for one round in full.\n", "dim"))
 
 
 def _wrong_in(row: GridRow) -> list[int]:

@@ -23,12 +23,9 @@ def _broken_cases(summary: Summary) -> list[Words]:
         (title, f", {'case' if len(cases) == 1 else 'cases'} {listed(cases)}: ", reason)
         for (title, reason), cases in alike.items()
     ]
-    more = len(lines) - _REASONS_SHOWN
-    return (
-        [*lines[:_REASONS_SHOWN], f"… and {more:,} more, which -o FILE.md and --json list."]
-        if more > 0
-        else lines
-    )
+    if (more := len(lines) - _REASONS_SHOWN) > 0:
+        lines[_REASONS_SHOWN:] = [f"… and {more:,} more, which -o FILE.md and --json list."]
+    return lines
 
 
 def print_comparison(summary: Summary) -> None:

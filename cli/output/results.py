@@ -3,7 +3,6 @@
 import sys
 from typing import NoReturn
 
-import click
 from rich.console import Console
 from rich.text import Text
 
@@ -15,13 +14,12 @@ from ...race.results.verdict import verdict_of
 from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import RaceRun
 from ...race.runs.run_file import stored_records
+from ..confirm import tell
 from .answers import brief_answers, print_answers
 from .brief import brief_lines, lines_left
-from .findings import finding_lines, print_lines, ruling_text, sentence
+from .findings import finding_lines, print_lines, ruling_text
 from .plots import print_plots
 from .tables import print_table
-
-_ROUNDS_ON_A_SCREEN = 12
 
 
 def print_brief(
@@ -42,12 +40,7 @@ def print_brief(
 def print_details(run: RaceRun | LoadRun, whole: bool = False) -> Summary:
     """Of a run with many questions, only `whole` prints every one."""
     console, summary = Console(highlight=False), summarize(run)
-    if whole:
-        console.print(Text(summary.subject, "bold"))
-        # A long report is read in a pager, from its top.
-        if isinstance(run, RaceRun) and len(run.timed_rounds) > _ROUNDS_ON_A_SCREEN:
-            console.print(sentence(summary, summary.findings[0].sentence))
-        console.print()
+    console.print(Text(f"{summary.subject}\n", "bold"))
     print_answers(console, run, summary, whole)
     for table in summary.tables:
         print_table(console, summary, table)
@@ -56,17 +49,11 @@ def print_details(run: RaceRun | LoadRun, whole: bool = False) -> Summary:
         console.print(ruling_text(summary, ruling, width=10))
     if summary.rulings:
         console.print()
-    print_lines(
-        console, (line for each in summary.findings for line in finding_lines(console, summary, each))
-    )
+    for finding in summary.findings:
+        print_lines(console, finding_lines(console, summary, finding))
     if run.is_kept:
         console.print(Text(f"Saved to {printable(str(run.saved_path))}", "dim"), soft_wrap=True)
     return summary
-
-
-def warn_if_unsaved(run: RaceRun | LoadRun) -> None:
-    if run.save_problem:
-        click.echo(printable(run.save_problem), err=True)
 
 
 def report_and_exit(run: RaceRun | LoadRun, as_json: bool, details: bool) -> NoReturn:
@@ -77,5 +64,5 @@ def report_and_exit(run: RaceRun | LoadRun, as_json: bool, details: bool) -> NoR
         passed = verdict.passed
     else:
         passed = (print_details(run) if details else print_brief(run)).passed
-    warn_if_unsaved(run)
+    tell(run.save_problem)
     sys.exit(0 if passed else 1)

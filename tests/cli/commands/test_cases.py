@@ -6,7 +6,8 @@ import re
 from pathlib import Path
 
 import pytest
-from commands import lane, load_json, race_json, streamrace
+from commands import lane
+from in_process import load_json, race_json, streamrace
 from quiz_server import call, quiz_server
 
 import streamrace as library
@@ -67,16 +68,17 @@ def test_every_output_has_every_questions_result(quiz, cases, tmp_path):
     )
 
 
-def test_a_long_run_is_shown_with_its_verdict_at_both_ends_and_its_faults_last(quiz, tmp_path):
-    asked = ({"id": f"q{n}", "prompt": "Peru?", "expect": "Lima" if n % 7 else "Quito"} for n in range(14))
-    library.run([lane(quiz, f"a-model-named-{name}") for name in "xyz"], cases=written(tmp_path, *asked))
+def test_a_long_run_is_shown_by_its_faults_unless_all_of_it_is_asked_for(tmp_path):
+    asked = [{"id": f"q{n}", "prompt": "Peru?", "expect": "Lima" if n % 7 else "Quito"} for n in range(60)]
+    with quiz_server(answer) as quiz:
+        library.run([lane(quiz, "one"), lane(quiz, "two")], cases=asked)
     shown = streamrace("runs", "show", "last").stdout
-    headline = " ".join(shown.splitlines()[1].split()[:3])
-    assert shown.count(headline) == 2
-    assert shown.count("\nround ") == 1
-    _, clean, faulty = re.split(r"12 rounds with no fault|2 rounds with a wrong", shown)
-    assert (clean.count("says Lima"), "lacks" in clean) == (36, False)
-    assert (re.findall(r"q\d+", faulty), headline in faulty) == (["q0", "q7"], True)
+    faulty = [f"q{n}" for n in range(0, 60, 7)]
+    assert re.findall(r"(q\d+)  Peru", shown) == faulty + faulty[:5]
+    assert "9 of 60 rounds are shown" in shown
+    assert "4 more rounds had a wrong or cut-off answer.\n`runs show` takes --all" in shown
+    assert len(shown.splitlines()) < 100
+    assert streamrace("runs", "show", "last", "--all").stdout.count("says Lima") == 120
 
 
 def test_wrong_answers_change_the_exit_status_only_through_a_requirement(quiz, cases):
