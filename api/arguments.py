@@ -17,13 +17,12 @@ from ..race.runs.run_file import check_save_path
 AnyPath = str | os.PathLike[str]
 Lane = str | Mapping[str, Any]
 _SEVERAL = ("prompts", "prompts_file", "cases", "cases_file")
-_FLAG = re.compile(
-    r"(?<![\w-])--(concurrency|max-concurrency|rate|arrivals|requests|duration|goodput|warmup|ray-workers|ray|fail-if|at|lane|judge|against|check-judge)(?![\w-])"
-)
+_FLAGS = "concurrency|max-concurrency|rate|arrivals|requests|duration|goodput|warmup|ray-workers|ray"
+_FLAG = re.compile(rf"(?<![\w-])--({_FLAGS}|fail-if|at|lane|judge|against|check-judge)(?![\w-])")
 
 
-def wrong(name: str, expected: str, value: object) -> InputError:
-    return InputError(f"{name} takes {expected}, not {excerpt(repr(value), 60)}.")
+def _wrong(name: str, expected: str, value: object, advice: str = "") -> InputError:
+    return InputError(f"{name} takes {expected}, not {excerpt(repr(value), 60)}. {advice}".strip())
 
 
 @contextmanager
@@ -39,7 +38,7 @@ def worded_for_python() -> Iterator[None]:
 
 def path_of(name: str, value: object, expected: str = "a file's path") -> Path:
     if not (isinstance(value, str | os.PathLike) and (text := os.fsdecode(value))):
-        raise wrong(name, expected, value)
+        raise _wrong(name, expected, value)
     with worded_for_python():
         os.fsencode(text)
     return user_path(text)
@@ -49,7 +48,7 @@ def texts_of(name: str, value: object, example: str) -> tuple[str, ...]:
     """One text, or a list of them."""
     texts = () if value is None else value if isinstance(value, list | tuple) else (value,)
     if not all(isinstance(text, str) for text in texts):
-        raise wrong(name, f"text such as {example!r}, or a list of it", value)
+        raise _wrong(name, f"text such as {example!r}, or a list of it", value)
     return tuple(map(str, texts))
 
 
@@ -65,9 +64,7 @@ def setup_of(
 ) -> Setup:
     """`keys` are race-file keys."""
     if not isinstance(prompt, str | None):
-        raise InputError(
-            f"{wrong('prompt', 'text', prompt)} Give a conversation as messages=, or several as cases=."
-        )
+        raise _wrong("prompt", "text", prompt, "Give a conversation as messages=, or several as cases=.")
     keys = {key: Path(os.fsdecode(v)) if isinstance(v, os.PathLike) else v for key, v in keys.items()}
     asked = [key for key, value in {"messages": messages, "prompt": prompt}.items() if value]
     asked += [key for key in _SEVERAL if keys.get(key)]
@@ -77,13 +74,11 @@ def setup_of(
         if not (
             isinstance(messages, list | tuple) and messages and all(isinstance(m, dict) for m in messages)
         ):
-            raise wrong("messages", 'a list such as [{"role": "user", "content": "Hello"}]', messages)
+            raise _wrong("messages", 'a list such as [{"role": "user", "content": "Hello"}]', messages)
         keys["cases"] = [{"messages": messages}]
     voice = keys.pop("voice", False)
     if not isinstance(voice, bool):
-        raise InputError(
-            f"{wrong('voice', 'True or False', voice)} A voice's name goes in its lane's mapping."
-        )
+        raise _wrong("voice", "True or False", voice, "A voice's name goes in its lane's mapping.")
     # None leaves a race file's value, and the config file's metric. It clears the config file's other keys.
     keys = {key: value for key, value in keys.items() if value is not None or not (race or key == "metric")}
     return merge_sources(

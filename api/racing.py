@@ -16,14 +16,13 @@ from ..race.config.notices import notices
 from ..race.config.regrading import Regrading, regrading_of
 from ..race.config.sources import grading_setup
 from ..race.plan.plan import Plan
-from ..race.runs.run_file import stored_records
 from .arguments import AnyPath, Lane, destination_of, path_of, setup_of, texts_of, worded_for_python
 from .reports import LoadReport, Report, playback_of, report_of, warn
 
 _POLL_S = 0.02
 
 
-def _carry_out(work: Plan | Regrading, save: Path | bool, stop: Event) -> tuple[Any, list[str]]:
+def _carry_out(work: Plan | Regrading, save: Path | bool, stop: Event) -> tuple[Any, str | None]:
     """The report, unless it is no longer wanted, and what to warn of."""
     is_load = (work.plan if isinstance(work, Regrading) else work).load is not None
     # A load test's results are read back from its file, so there is one even when none is to be kept.
@@ -37,15 +36,11 @@ def _carry_out(work: Plan | Regrading, save: Path | bool, stop: Event) -> tuple[
             engine.poll(_POLL_S)
         engine.close()  # It cancels what is under way.
         if stop.is_set():
-            return None, []
-        if isinstance(run, LiveRace):
-            records = run.records
-        else:
-            records = None if run.is_kept else list(stored_records(run))
-        return report_of(run, records), [run.save_problem] if run.save_problem else []
+            return None, None
+        return report_of(run, run.records if isinstance(run, LiveRace) else None), run.save_problem
 
 
-def _in_thread(work: Plan | Regrading, save: Path | bool, stop: Event) -> Future[tuple[Any, list[str]]]:
+def _in_thread(work: Plan | Regrading, save: Path | bool, stop: Event) -> Future[tuple[Any, str | None]]:
     """A thread of its own, so that neither Ctrl-C nor a busy event loop comes between two records."""
     pool = ThreadPoolExecutor(1, "streamrace")
     future = pool.submit(_carry_out, work, save, stop)
@@ -53,16 +48,20 @@ def _in_thread(work: Plan | Regrading, save: Path | bool, stop: Event) -> Future
     return future
 
 
-def _until_done(work: Plan | Regrading, save: Path | bool) -> tuple[Any, list[str]]:
-    future = _in_thread(work, save, stop := Event())
+def _until_done(work: Plan | Regrading, save: object, heed: list[str]) -> Any:
+    """Warns of what to `heed` before the start, and returns the report."""
+    warn(heed, depth=2)
+    future = _in_thread(work, destination_of(save), stop := Event())
     try:
         # On Windows, Ctrl-C cannot break a wait that has no time limit.
         while not future.done():
             wait([future], 0.1)
-        return future.result()
     finally:
         stop.set()
         wait([future])
+    report, problem = future.result()
+    warn([problem], depth=2)
+    return report
 
 
 def _race_plan(
@@ -96,13 +95,8 @@ def run(
     Raises InputError if the race cannot start. A lane that fails is a result, not an exception.
     Ctrl-C stops the requests.
     """
-    plan, problems = _race_plan(
-        lanes, prompt, messages, race, {"rounds": rounds, "metric": metric, **settings}
-    )
-    warn(problems)
-    report, problems = _until_done(plan, destination_of(save))
-    warn(problems)
-    return report
+    plan, heed = _race_plan(lanes, prompt, messages, race, {"rounds": rounds, "metric": metric, **settings})
+    return _until_done(plan, save, heed)
 
 
 async def arun(
@@ -118,15 +112,15 @@ async def arun(
 ) -> Report:
     """The same as `run`, for async code. By the time that a cancellation is raised, the race has stopped."""
     keys = {"rounds": rounds, "metric": metric, **settings}
-    plan, problems = await asyncio.to_thread(_race_plan, lanes, prompt, messages, race, keys)
-    warn(problems)
+    plan, heed = await asyncio.to_thread(_race_plan, lanes, prompt, messages, race, keys)
+    warn(heed)
     racing = asyncio.wrap_future(_in_thread(plan, destination_of(save), stop := Event()))
     try:
-        report, problems = await asyncio.shield(racing)
+        report, problem = await asyncio.shield(racing)
     finally:
         stop.set()
         await asyncio.wait([racing])
-    warn(problems)
+    warn([problem])
     return report
 
 
@@ -162,10 +156,7 @@ def load(
         )
         setup = setup_of(lanes, prompt, messages, race, {"metric": metric, **settings})
         plan = load_plan(setup, shape)
-    warn(notices(setup, plan))
-    report, problems = _until_done(plan, destination_of(save))
-    warn(problems)
-    return report
+    return _until_done(plan, save, notices(setup, plan))
 
 
 def grade(
@@ -184,11 +175,10 @@ def grade(
 
     `run` is a report, or a saved run as `open_run` takes it. Nothing is sent to its lanes.
     """
-    keys = {"expect": expect, "judge": judge, "against": against, "require": require, "budget": budget}
-    keys["cases"] = path_of("cases", cases) if isinstance(cases, str | os.PathLike) else cases
+    cases = path_of("cases", cases) if isinstance(cases, str | os.PathLike) else cases
     with worded_for_python():
-        regrading = regrading_of(playback_of("run", run), grading_setup(keys), check_judge)
-    warn(regrading.notices)
-    report, problems = _until_done(regrading, destination_of(save))
-    warn(problems)
-    return report
+        setup = grading_setup(
+            cases=cases, expect=expect, judge=judge, against=against, require=require, budget=budget
+        )
+        regrading = regrading_of(playback_of("run", run), setup, check_judge)
+    return _until_done(regrading, save, regrading.notices)

@@ -1,11 +1,10 @@
 """What a race, a load test and a comparison return: their results, and ways to show and export them."""
 
-import dataclasses
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -27,30 +26,15 @@ from ..race.runs.run_file import read_header, stored_records
 from .arguments import AnyPath, path_of, texts_of, worded_for_python
 from .notebook import summary_html
 
-_CALLBACKS = ("on_progress", "on_warning")
+_NOT_IN_JSON = ("passed", "run_id", "path")
+_WHAT_A_RUN_IS = 'a run file\'s path, an id, a name, "last" or an age such as "7d"'
 _VERDICT = ("metric", "outcome", "winner", "summary", "caveats")
 
 
-def warn(sentences: list[str]) -> None:
-    for sentence in sentences:
-        warnings.warn(sentence, stacklevel=3)
-
-
-class _Recording(NamedTuple):
-    """What a report is exported and compared from."""
-
-    header: Header
-    records: list[Record] | None
-    """None for a saved load test, which may be too large to hold."""
-    path: Path | None
-
-    def playback(self) -> Playback:
-        if self.records is not None:
-            return Playback(self.header, self.records, self.path)
-        assert self.path
-        if read_header(self.path).id != self.header.id:
-            raise InputError(f"{self.path} now holds another run than {self.header.id}.")
-        return Playback.open(self.path)
+def warn(sentences: Iterable[str | None], depth: int = 1) -> None:
+    """The warning names the user's line, which is `depth` calls above the caller."""
+    for sentence in filter(None, sentences):
+        warnings.warn(sentence, stacklevel=depth + 2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,20 +57,20 @@ class _Recorded:
     """Where the run file is, if it was saved."""
 
     def to_json(self) -> str:
-        own = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
-        data = {
-            key: value for key, value in own.items() if key not in (*_VERDICT, "passed", "run_id", "path")
-        }
-        verdict = {key: own[key] for key in _VERDICT}
-        data = {"schema": SCHEMA, "run": self.run_id, **data, "verdict": verdict}
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        data = {key: value for key, value in own.items() if key not in (*_VERDICT, *_NOT_IN_JSON)}
+        data = {"schema": SCHEMA, "run": self.run_id, **data, "verdict": {key: own[key] for key in _VERDICT}}
         return "".join(json_pieces(data, map(vars, own["results"]))).rstrip()
 
     def _playback(self) -> Playback:
-        # A copy that `dataclasses.replace` made has only the fields.
+        # A saved load test may be too large to hold, and a copy by `dataclasses.replace` has only the fields.
         if recording := vars(self).get("_recording"):
-            return recording.playback()
+            header, records = recording
+            return Playback(header, records, self.path)
         if not self.path:
             raise InputError("This is a copy of a report whose run was not saved. Use the original.")
+        if read_header(self.path).id != self.run_id:
+            raise InputError(f"{self.path} now holds another run than {self.run_id}.")
         return Playback.open(self.path)
 
     def _repr_html_(self) -> str | None:
@@ -100,15 +84,11 @@ class _Recorded:
         from ..export.options import ExportOptions
         from ..export.write import export_run
 
-        kinds = {
-            each.name: each.type for each in dataclasses.fields(ExportOptions) if each.name not in _CALLBACKS
-        }
+        kinds = {each.name: each.type for each in fields(ExportOptions) if not callable(each.default)}
         for name, value in options.items():
             if name not in kinds:
-                raise InputError(
-                    f"There is no option {name!r}.{did_you_mean(name, kinds)} "
-                    f"The options: {', '.join(kinds)}."
-                )
+                advice = f"{did_you_mean(name, kinds)} The options: {', '.join(kinds)}."
+                raise InputError(f"There is no option {name!r}.{advice}")
             try:
                 options[name] = msgspec.convert(value, kinds[name])
             except msgspec.ValidationError as error:
@@ -166,14 +146,16 @@ class Comparison(Changes):
 
 
 def report_of(run: RaceRun | LoadRun, records: list[Record] | None) -> Report | LoadReport:
-    """With no `records`, they are read from the run's file."""
+    """With no `records`, they are read from the run's file, and held only if that is not kept."""
     verdict, path = verdict_of(run), run.saved_path if run.is_kept else None
+    records = list(stored_records(run)) if records is None and not path else records
     data = report_data(run, verdict)
     data["results"] = list(results_of(run, stored_records(run) if records is None else records))
     kind = LoadReport if run.header.load else Report
-    fields = {key: value for key, value in data.items() if key not in ("schema", "run", "verdict")}
-    made = kind(**fields, **data["verdict"], passed=verdict.passed, run_id=run.header.id, path=path)
-    vars(made).update(_recording=_Recording(run.header, records, path), _html=summary_html(summarize(run)))
+    own = {key: value for key, value in data.items() if key not in ("schema", "run", "verdict")}
+    made = kind(**own, **data["verdict"], passed=verdict.passed, run_id=run.header.id, path=path)
+    recording = None if records is None else (run.header, records)
+    vars(made).update(_recording=recording, _html=summary_html(summarize(run)))
     return made
 
 
@@ -181,9 +163,7 @@ def _reference(name: str, run: object) -> str:
     """Text stays as it is, since it may be a name."""
     if isinstance(run, str) and "\0" not in run:
         return run if not run.startswith("~") else str(path_of(name, run))
-    return str(
-        path_of(name, run, 'a run file\'s path, an id, a name, "last" or an age such as "7d"').absolute()
-    )
+    return str(path_of(name, run, _WHAT_A_RUN_IS).absolute())
 
 
 def open_run(run: AnyPath) -> Report | LoadReport:
@@ -211,9 +191,8 @@ def compare(
             second = after._playback()
             first = playback_of("before", before, second.header)
         else:
-            first, second = map(
-                Playback.open, find_pair(_reference("before", before), _reference("after", after))
-            )
+            paths = find_pair(_reference("before", before), _reference("after", after))
+            first, second = map(Playback.open, paths)
         made = Comparison(**vars(compare_runs(first.final, second.final, gates)))
     vars(made)["_summary"] = summarize_changes(made, first.final, second.final)
     vars(made)["_headers"] = (first.header, second.header)
@@ -221,8 +200,6 @@ def compare(
 
 
 def playback_of(name: str, run: object, like: Header | None = None) -> Playback:
-    return (
-        run._playback()
-        if isinstance(run, _Recorded)
-        else Playback.open(find_run(_reference(name, run), like))
-    )
+    if isinstance(run, _Recorded):
+        return run._playback()
+    return Playback.open(find_run(_reference(name, run), like))

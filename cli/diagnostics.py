@@ -60,10 +60,8 @@ async def check_lanes(setup: Setup) -> int:
     checks = await asyncio.gather(*(_check(entry, setup.vendors) for entry in setup.lanes))
     width = shutil.get_terminal_size().columns
     for entry, check in zip(setup.lanes, checks, strict=True):
-        sign, colour = (
-            ("✗", "red") if check.exit_status else ("?", "yellow") if check.doubtful else ("✓", "green")
-        )
-        mark = click.style(sign, fg=colour)
+        doubt = ("?", "yellow") if check.doubtful else ("✓", "green")
+        mark = click.style(*(("✗", "red") if check.exit_status else doubt))
         click.echo(f"{mark} {click.style(quoted(entry.lane)[1:-1], bold=True)}")
         for line in filter(None, check.lines):
             click.echo(f"  {one_line(line, 1000)}")
@@ -93,9 +91,8 @@ async def _check(entry: LaneEntry, vendor_rows: VendorRows) -> _Check:
     if advice := profile_advice(spec.model, models):
         return _Check(1, [f"{spec.model!r} cannot be called by that name.", advice])
     # Not a failure: aliases, Azure's deployments and Bedrock's ARNs race without being listed.
-    unlisted = (
-        lane == entry.lane and spec.model != "auto" and not {spec.model, f"{spec.model}:latest"} & {*models}
-    )
+    is_named = lane == entry.lane and spec.model != "auto"
+    unlisted = is_named and not {spec.model, f"{spec.model}:latest"} & {*models}
     warning = f"{spec.model!r} is not in its list.{did_you_mean(spec.model, models)}" if unlisted else ""
     return _Check(0, [warning, f"It answers, and lists {counted(len(models), 'model')}."], models, unlisted)
 

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,13 @@ from ..common.errors import InputError
 from ..common.files import read_text
 from ..common.limits import MAX_TEXT_BYTES
 from ..common.text import listed
-from ..race.config.env_file import load_env_file
 from ..race.config.keys import BadKey
 from ..race.config.setup import Setup
 from ..race.config.sources import merge_sources
 
 _FILE_ADVICE = {".toml": "To race it, write: --race {}", ".jsonl": "To play it, write: streamrace replay {}"}
 _FLAG_NAMES = {"json_output": "schema", "cases_file": "cases", "prompts_file": "prompts"}
+_OTHER_SOURCES = ("race", "assignments", "key_env", "voice")
 _RIVALS = (
     ("prompt", "prompt_file", "prompts_file", "cases_file"),
     ("system", "system_file"),
@@ -33,49 +32,23 @@ def read_standard_input() -> str:
         raise InputError("The prompt on standard input is not UTF-8 text.") from error
 
 
-def read_setup(
-    *,
-    lanes: Sequence[str | dict[str, Any]] = (),
-    race: Path | None = None,
-    assignments: Sequence[str] = (),
-    key_env: Sequence[str] = (),
-    env_file: Path | None = None,
-    prompt: str | None = None,
-    prompt_file: Path | None = None,
-    voice: bool = False,
-    use_default_lanes: bool = True,
-    **flags: Any,
-) -> Setup:
-    """The setup that a command's flags describe. `flags` are those named after a race-file key."""
-    if env_file:
-        load_env_file(env_file)
-    for lane in lanes:
-        if (
-            isinstance(lane, str)
-            and ":" not in lane
-            and (advice := _FILE_ADVICE.get(Path(lane).suffix.lower()))
-        ):
+def read_setup(*, env_file: Path | None = None, use_default_lanes: bool = True, **flags: Any) -> Setup:
+    """The setup that a command's flags describe. Most are named after a race-file key."""
+    keys = {key: value for key, value in flags.items() if value not in (None, ())}
+    for lane in (lane for lane in keys.get("lanes", ()) if isinstance(lane, str) and ":" not in lane):
+        if advice := _FILE_ADVICE.get(Path(lane).suffix.lower()):
             raise InputError(f"{lane!r} is a file's name, not a lane. {advice.format(lane)}")
-    given = flags | {"prompt": prompt, "prompt_file": prompt_file}
     for rivals in _RIVALS:
-        if len(both := [_flag(key) for key in rivals if given.get(key) is not None]) > 1:
+        if len(both := [_flag(key) for key in rivals if key in keys]) > 1:
             raise InputError(f"Give only one of {listed(both, most=4)}.")
+    prompt, prompt_file = keys.pop("prompt", None), keys.pop("prompt_file", None)
     if prompt_file:
         prompt = read_text(prompt_file).strip()
     elif prompt == "-":
         prompt = read_standard_input()
-
-    keys = {key: value for key, value in (flags | {"lanes": lanes}).items() if value not in (None, ())}
+    others = {name: keys.pop(name) for name in _OTHER_SOURCES if name in keys}
     try:
-        setup = merge_sources(
-            keys,
-            prompt,
-            race=race,
-            assignments=assignments,
-            key_env=key_env,
-            voice=voice,
-            use_default_lanes=use_default_lanes,
-        )
+        setup = merge_sources(keys, prompt, **others, use_default_lanes=use_default_lanes)
     except BadKey as error:
         raise InputError(re.sub(f"^{error.key}:", f"{_flag(error.key)}:", str(error))) from error
     return setup.read_from(prompt_file, env_file)

@@ -60,11 +60,8 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return (
-            getattr(import_module(f".commands.{cmd_name}", __package__), cmd_name)
-            if cmd_name in COMMANDS
-            else None
-        )
+        module = cmd_name in COMMANDS and import_module(f".commands.{cmd_name}", __package__)
+        return getattr(module, cmd_name) if module else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["help"]:

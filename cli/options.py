@@ -48,13 +48,23 @@ def section(title: str, *options: Option) -> list[click.Parameter]:
     return list(options)
 
 
+def _load_keys(context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
+    """It comes before any command, so that the engine's process inherits the keys."""
+    if path and not context.resilient_parsing:
+        from ..race.config.env_file import load_env_file
+
+        load_env_file(path)
+    return path
+
+
 # A switch for a race-file key defaults to None, so that leaving it out does not override the file.
 # fmt: off
 KEYS = section(
     "Lanes",
     option("--key-env [LANE=]NAME", "Send the API key in this environment variable to a lane's @URL.",
            multiple=True),
-    option("--env-file FILE", "Load API keys from a file of NAME=value lines.", type=FILE),
+    option("--env-file FILE", "Load API keys from a file of NAME=value lines.", type=FILE,
+           callback=_load_keys),
 )
 LANES = [click.Argument(["lanes"], nargs=-1, metavar="[LANE]..."), *section(
     "Lanes",

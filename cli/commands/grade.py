@@ -28,21 +28,12 @@ _OPTIONS = [*_CHECKS, *_VERDICT, *options.KEYS, *options.BUDGET, *options.OUTPUT
 @click.command(cls=Command, params=_OPTIONS, epilog=options.WHAT_A_RUN_IS)
 @click.argument("run")
 def grade(
-    run: str,
-    check_judge: bool,
-    key_env: tuple[str, ...],
-    env_file: Path | None,
-    save: Path | None,
-    no_save: bool,
-    details: bool,
-    as_json: bool,
-    **keys: Any,
+    run: str, check_judge: bool, save: Path | None, no_save: bool, details: bool, as_json: bool, **flags: Any
 ) -> None:
     """Mark a saved run's answers again, and save that as a new run. Nothing is sent to its lanes."""
     import tempfile
 
     from ...race.client import Engine
-    from ...race.config.env_file import load_env_file
     from ...race.config.regrading import regrading_of
     from ...race.config.sources import grading_setup
     from ...race.history import find_run
@@ -52,9 +43,7 @@ def grade(
     from ..output.progress import follow
     from ..output.results import report_and_exit
 
-    if env_file:
-        load_env_file(env_file)
-    regrading = regrading_of(Playback.open(find_run(run)), grading_setup(keys, key_env), check_judge)
+    regrading = regrading_of(Playback.open(find_run(run)), grading_setup(**flags), check_judge)
     destination = read_destination(save, no_save)
     tell(*regrading.notices)
     if judging := regrading.judging:

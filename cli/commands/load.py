@@ -45,7 +45,7 @@ def load(
     """Load-test lanes at a set concurrency or request rate."""
     from ..early_engine import start_engine
 
-    process = start_engine(flags["env_file"])
+    process = start_engine()
 
     import tempfile
 

@@ -14,7 +14,7 @@ def run(as_json: bool, details: bool, save: Path | None, no_save: bool, **flags:
     """Race without the dashboard, and print a table or JSON."""
     from ..early_engine import start_engine
 
-    process = start_engine(flags["env_file"])
+    process = start_engine()
 
     from ...common.errors import InputError
     from ...race.client import Engine

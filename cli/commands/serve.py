@@ -42,7 +42,6 @@ def serve(
     from ...common.text import one_line
     from ...providers.errors import LaneError
     from ...providers.vendors.lookup import provider_names
-    from ...race.config.env_file import load_env_file
     from ...race.config.race_file import read_config
     from ...serve.access import AccessPolicy
     from ...serve.routes.huixiangdou import HybridRules
@@ -55,8 +54,6 @@ def serve(
         with suppress(OSError):
             click.echo(f"{time.strftime('%H:%M:%S')}  {one_line(line, 1000)}", err=True)
 
-    if flags["env_file"]:
-        load_env_file(flags["env_file"])
     access = AccessPolicy(host, origins)
     hybrid = read_hybrid_config(config, read_config().vendors) if config else HybridConfig()
     flags["lanes"] = (*hybrid.lanes, *flags["lanes"])

@@ -28,9 +28,8 @@ def notices(setup: Setup, plan: Plan) -> list[str]:
 def _unusable_schemas(plan: Plan) -> Iterator[str]:
     """Vendors take some that are not valid JSON Schema, so they are sent all the same."""
     schemas = [("A reply", each.json_output) for each in plan.every_settings]
-    schemas += [
-        (f"A call of {t.name}", t.parameters) for each in plan.every_settings for t in each.tools or ()
-    ]
+    for each in plan.every_settings:
+        schemas += [(f"A call of {tool.name}", tool.parameters) for tool in each.tools or ()]
     faults = {what: fault for what, schema in schemas if (fault := schema_fault(schema))}
     for what, fault in list(faults.items())[:_MOST_SCHEMAS]:
         yield f"{what} is not checked against its schema, since {fault}"
@@ -40,11 +39,12 @@ def _about_the_race(given: GivenCases, plan: Plan) -> Iterator[str]:
     cases = plan.cases
     if len(cases.items) > MAX_ROUNDS and not plan.load:
         yield f"Only the first {MAX_ROUNDS:,} of {len(cases.items):,} cases are raced."
-    own = sum(
-        cases.settings[case.settings].system not in (None, plan.settings.system) for case in cases.items
-    )
+    systems = (cases.settings[case.settings].system for case in cases.items)
+    own = sum(system not in (None, plan.settings.system) for system in systems)
     if own and plan.settings.system:
         yield f"In {counted(own, 'case')}, the case's own system prompt is sent in place of the race's."
+    if given.origin == "cases" and len(given.items) == 1 and not cases.has_references:
+        return  # It is a script's `messages`, which are asked as a prompt is.
     if given.are_for_testing and not (plan.judge or cases.expects(plan.workload.expect)):
         flag = "--judge" if cases.has_references or plan.against is not None else "--expect"
         yield f'No case says what a right answer is. Add "expect" to the cases, or give {flag}.'

@@ -63,10 +63,11 @@ def merge_sources(
     return setup
 
 
-def grading_setup(keys: Mapping[str, Any], key_env: Sequence[str] = ()) -> Setup:
+def grading_setup(key_env: Sequence[str] = (), env_file: Path | None = None, **keys: Any) -> Setup:
     """Only these keys, and the config file's vendors. The rest of a run stays as it was raced."""
     given = {key: value for key, value in keys.items() if value not in (None, ())}
-    return _with_key_envs(with_keys(Setup(vendors=read_config().vendors), given), key_env)
+    setup = Setup(vendors=read_config().vendors).read_from(env_file)
+    return _with_key_envs(with_keys(setup, given), key_env)
 
 
 def _with_key_envs(setup: Setup, key_env: Sequence[str]) -> Setup:

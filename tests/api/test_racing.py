@@ -7,8 +7,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from commands import lane, race_json, wait_for
-from commands import streamrace as command
+from commands import lane, wait_for
+from in_process import race_json
+from in_process import streamrace as command
 
 import streamrace
 from streamrace.race.config.race_file import config_path
@@ -31,6 +32,7 @@ def engines():
     ]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_messages_are_sent_as_they_are(server):
     report = streamrace.run([lane(server, QUICK)], messages=CHAT, expect="lap", save=False)
     assert server.requests[0].body["messages"] == CHAT
@@ -160,8 +162,8 @@ def test_any_argument_is_either_taken_or_refused_as_input(call, name, monkeypatc
         raise Started
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("streamrace.api.racing._until_done", start)
-    monkeypatch.setattr("streamrace.api.racing.warn", list)
+    monkeypatch.setattr("streamrace.api.racing._in_thread", start)
+    monkeypatch.setattr("streamrace.api.racing.warn", lambda *_, **__: None)
     usual = {"lanes": ["fake:fast"], "prompt": None if name == "messages" else "Go"}
     usual |= {"concurrency": 1} if call == "load" and name != "rate" else {}
     for value in JUNK:

@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 from commands import lane
-from commands import streamrace as command
+from in_process import streamrace as command
 from saved_runs import saved
 from scripted import reply
 

@@ -12,16 +12,11 @@ from streamrace.cli.main import streamrace as command_line
 from streamrace.cli.output.results import print_brief, print_details
 from streamrace.common.errors import InputError
 from streamrace.providers.events import Cost, Failure
+from streamrace.race.config.env_file import load_env_file
 from streamrace.race.config.race_file import config_path
 from streamrace.race.runs.run_file import create
 
 KEY = "sk-test-0123456789abcdefghij"
-
-
-def flags(**given):
-    return read_setup(
-        **{"lanes": (), "race": None, "assignments": (), "key_env": (), "env_file": None} | given
-    )
 
 
 @pytest.mark.parametrize(("flags", "more"), [([], ["✓"]), (["--details"], ["1st", "Saved to"])])
@@ -68,7 +63,7 @@ def test_a_key_from_an_env_file_reaches_its_host_and_nothing_else(tmp_path):
 def test_a_bad_env_file_is_named_by_line_without_showing_it(tmp_path, line, capsys):
     (tmp_path / "keys").write_text(f"A=\n\n{line}\n")
     with pytest.raises(InputError, match="line 3: expected NAME=value") as refusal:
-        flags(env_file=tmp_path / "keys")
+        load_env_file(tmp_path / "keys")
     assert KEY not in str(refusal.value)
     assert capsys.readouterr().err == ""
 
@@ -77,7 +72,7 @@ def test_an_env_file_s_values_are_taken_as_written(tmp_path, monkeypatch):
     for name in ("ONE", "TWO", "THREE"):
         monkeypatch.setenv(name, "before")
     (tmp_path / "keys").write_text('ONE=a${HOME} # mine\nTWO="b\nc"\nTHREE=\n')
-    flags(env_file=tmp_path / "keys")
+    load_env_file(tmp_path / "keys")
     assert [os.environ[name] for name in ("ONE", "TWO", "THREE")] == ["a${HOME}", "b\nc", "before"]
 
 
@@ -160,7 +155,7 @@ def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):
     config_path().parent.mkdir(parents=True)
     config_path().write_text("lanes = ['fake:slow']\nseed = 1\nmax_tokens = 1\nrounds = 2")
     (tmp_path / "race.toml").write_text("seed = 2\nmax_tokens = 2\ncold = true")
-    setup = flags(
+    setup = read_setup(
         race=tmp_path / "race.toml",
         max_tokens=3,
         retries=0,
@@ -182,7 +177,7 @@ def test_flags_beat_the_race_file_which_beats_the_config(tmp_path):
 )
 def test_with_no_lanes_the_default_is_real_where_it_can_be(without, installed, expected):
     without(*() if installed else ["local"])
-    assert flags().lanes[0].lane == expected
+    assert read_setup().lanes[0].lane == expected
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def test_a_bad_recording_is_bad_input(tmp_path):
 
 
 def voice_setup(*lanes, **flags):
-    return read_setup(lanes=lanes, race=None, assignments=(), key_env=(), env_file=None, voice=True, **flags)
+    return read_setup(lanes=lanes, voice=True, **flags)
 
 
 def test_the_voice_flag_gives_every_lane_a_voice_and_asks_the_shipped_question(without):
