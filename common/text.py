@@ -81,13 +81,9 @@ def dollars(value: float) -> str:
 
 def price(value: float) -> str:
     """Dollars and cents, as on a price list, with more digits only for less than ten cents."""
-    return (
-        f"${value:,.2f}"
-        if value >= 0.0995 or not value
-        else f"${value:.3f}"
-        if value >= 0.00995
-        else dollars(value)
-    )
+    if value >= 0.0995 or not value:
+        return f"${value:,.2f}"
+    return f"${value:.3f}" if value >= 0.00995 else dollars(value)
 
 
 def percent(share: float) -> str:

@@ -74,6 +74,5 @@ class Fields:
         return "" if value is None else as_text(value, names[0])
 
     def unused(self) -> list[str]:
-        return [key for key, _ in self._left.values()] + [
-            key for each in self._inner for key in each.unused()
-        ]
+        nested = (key for each in self._inner for key in each.unused())
+        return [*(key for key, _ in self._left.values()), *nested]

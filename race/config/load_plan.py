@@ -52,9 +52,8 @@ def load_shape(
         raise InputError("Give either --concurrency or --rate.")
     if arrivals not in ("poisson", "even"):
         raise InputError("--arrivals takes poisson or even.")
-    if duration is not None and not (
-        isinstance(duration, int | float) and duration is not True and 0 < duration < _LONGEST_S
-    ):
+    is_number = isinstance(duration, int | float) and duration is not True
+    if duration is not None and not (is_number and 0 < (duration or 0) < _LONGEST_S):
         raise InputError("--duration takes seconds above 0.")
     for flag, count, most in (
         ("--requests", requests, _MOST_REQUESTS),

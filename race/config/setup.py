@@ -83,9 +83,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         if not self.lanes:
             raise InputError("There is no lane to race. Add one, such as fake:fast.")
         specs, given, workload = self.specs(), self.cases or SPOKEN, self.workload
-        attachments = self._attachments(
-            specs, not given.are_typed or bool(given.first_prompt.strip()), speech
-        )
+        has_question = not given.are_typed or bool(given.first_prompt.strip())
+        attachments = self._attachments(specs, has_question, speech)
         _check_text(given.prompts, "The prompt")
         _check_text((self.settings, workload, self.judge), "A setting")
         if any(len(each.encode()) > MAX_TEXT_BYTES for each in given.prompts):
@@ -130,10 +129,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     def _raced(self, given: GivenCases) -> Cases:
         """The cases that the rounds reach, with only the turns that are raced."""
         each = [self.settings.overridden_by(own) for own in given.settings]
-        items = tuple(
-            as_raced(case, self.workload, each[case.settings]) for case in given.items[: self.rounds]
-        )
-        items = as_spoken(items, given, self.workload.speak)
+        raced = [as_raced(case, self.workload, each[case.settings]) for case in given.items[: self.rounds]]
+        items = as_spoken(raced, given, self.workload.speak)
         shared = self.tool_results.entries if self.tool_results else given.tool_results
         return Cases(items, given.settings[: max(case.settings for case in items) + 1], shared)
 

@@ -52,9 +52,8 @@ def tool_fields(entry: dict[str, Any]) -> dict[str, Any]:
     fields = dict(entry)
     if isinstance(entry.get("function"), dict):
         fields |= fields.pop("function")
-    fields["parameters"] = next(
-        (fields[name] for name in _SCHEMA_FIELDS if fields.get(name) is not None), None
-    )
+    schemas = (fields[name] for name in _SCHEMA_FIELDS if fields.get(name) is not None)
+    fields["parameters"] = next(schemas, None)
     return {name: value for name, value in fields.items() if value is not None}
 
 

@@ -62,12 +62,8 @@ class Expect(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_names_only(self) -> bool:
-        called = self.tool or ()
-        return bool(called) and self == Expect(
-            tool=tuple(ExpectedCall(call.name) for call in called),
-            may_call=self.may_call,
-            not_tool=self.not_tool,
-        )
+        names = tuple(ExpectedCall(call.name) for call in self.tool or ())
+        return bool(names) and self == Expect(tool=names, may_call=self.may_call, not_tool=self.not_tool)
 
     @property
     def forbids(self) -> bool:
@@ -164,10 +160,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
         results = {each.call_id: each.text for each in asked.steps if each.role == "tool"}
         found: list[LoggedCall] = []
         for message in asked.recorded_reply:
-            found += [
-                LoggedCall(call, fixed_arguments(call, said, settings), results.get(call.id))
-                for call in message.calls
-            ]
+            for call in message.calls:
+                found.append(LoggedCall(call, fixed_arguments(call, said, settings), results.get(call.id)))
             # A lane does not see the logged calls of this turn, so it cannot copy from them.
             said += [message] if message.role == "tool" else []
         return found
@@ -190,10 +184,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
         is_checked = expect and (expect.tool is not None if asked.steps else expect.has_more_than_allowances)
         if is_checked or not any(message.calls for message in asked.recorded_reply):
             return expect
-        logged = self.logged_calls(turn, settings)
-        return replace(
-            expect or Expect(), tool=tuple(ExpectedCall(each.call.name, each.fixed) for each in logged)
-        )
+        logged = (ExpectedCall(each.call.name, each.fixed) for each in self.logged_calls(turn, settings))
+        return replace(expect or Expect(), tool=tuple(logged))
 
 
 class LoggedCall(NamedTuple):

@@ -3,8 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...common.errors import InputError
 from ...common.text import counted, dollars, listed
@@ -33,8 +32,7 @@ _UNCAPPED, _SMALLEST_RESPONSES_CAP = 400_000, 16
 """The first is more than any model writes in one reply."""
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     usd: float
     sentence: str
 
@@ -102,10 +100,8 @@ def _judges_usage(plan: Plan, judge: LaneSpec, number: int) -> Usage:
     """For every lane's answer in one round. Each answer is taken to run to its cap."""
     position, request = plan.position(number), plan.request(0, number)
     case, none = plan.cases.items[position.case], Message("assistant", "")
-    expect, reference = (
-        case.expectation(position.turn, plan.workload.expect),
-        case.turns[position.turn].reference,
-    )
+    expect = case.expectation(position.turn, plan.workload.expect)
+    reference = case.turns[position.turn].reference
     if plan.against is None and not reference and not (expect and expect.judge):
         return Usage(0, 0)
     said = (Message("system", request.settings.system or ""), *request.messages)

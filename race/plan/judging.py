@@ -67,13 +67,7 @@ def judge_request(
     }
     tasks = [task for task, given in ((_BY_REFERENCE, reference), (_BY_CRITERION, criterion)) if given]
     own = judge.entry.settings
-    usual = Settings(
-        system=_SYSTEM.format(task="\n".join(tasks)),
-        temperature=0,
-        json_output=_REPLY,
-        max_tokens=DEFAULT_MAX_TOKENS
-        + (THINKING_ROOM if is_known_to_think(judge, own.reasoning_effort) else 0),
-    )
-    return Request(
-        asking(msgspec.json.format(msgspec.json.encode(material)).decode()), usual.overridden_by(own)
-    )
+    cap = DEFAULT_MAX_TOKENS + (THINKING_ROOM if is_known_to_think(judge, own.reasoning_effort) else 0)
+    system = _SYSTEM.format(task="\n".join(tasks))
+    settings = Settings(system=system, temperature=0, json_output=_REPLY, max_tokens=cap).overridden_by(own)
+    return Request(asking(msgspec.json.format(msgspec.json.encode(material)).decode()), settings)

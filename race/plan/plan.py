@@ -66,9 +66,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def last_round(self) -> int:
         """Rounds are numbered from 1, warm-ups included."""
-        return (
-            self._first_timed - 1 + self.cases.requests_in(self.rounds) * max(len(self.workload.lengths), 1)
-        )
+        timed = self.cases.requests_in(self.rounds) * max(len(self.workload.lengths), 1)
+        return self._first_timed - 1 + timed
 
     @property
     def _first_timed(self) -> int:
@@ -102,10 +101,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         if lengths and not self.load:
             swept, request = divmod(request, cases.requests_in(self.rounds))
         lap, case, turn = cases.locate(request)
-        repeated, length = (
-            lap + swept > 0 or self.first_round > 1,
-            lengths[swept % len(lengths)] if lengths else None,
-        )
+        repeated = lap + swept > 0 or self.first_round > 1
+        length = lengths[swept % len(lengths)] if lengths else None
         return Position(case, turn, len(cases.items[case].turns) - turn - 1, repeated, length)
 
     def tool_results(self, number: int) -> tuple[ToolResult, ...]:
@@ -122,15 +119,12 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         position, cache = self.position(number), self.workload.cache_mode
         first = self.cases.items[position.case].turns[0]
         prompt = "" if first.words else first.prompt
-        one_of_many = (
-            position.repeated or self.rounds + self.workload.warmup > 1 or bool(self.load or position.length)
-        )
-        marked = {"none": one_of_many, "prefix": position.repeated, "all": False}[cache]
+        many = self.rounds + self.workload.warmup > 1 or bool(self.load or position.length)
+        marked = {"none": many or position.repeated, "prefix": position.repeated, "all": False}[cache]
         # A follow-up must match the conversation so far, which a voice lane holds on its socket.
         marked = marked and bool(prompt) and not self.earlier
-        return padding(
-            self.workload, prompt, self.seed, number - position.turn, marked, length or position.length
-        )
+        opening_round = number - position.turn
+        return padding(self.workload, prompt, self.seed, opening_round, marked, length or position.length)
 
     def request(
         self, lane: int, number: int = 1, replies: Sequence[Messages] = (), length: int | None = None

@@ -1,28 +1,23 @@
 """Which arguments of a recorded call another model's call must repeat."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ...providers.request import CalledTool, Message, Settings
 
 
 def fixed_arguments(
-    call: CalledTool, said: Iterable[Message], settings: Iterable[Settings]
+    call: CalledTool, said: Iterable[Message], settings: Sequence[Settings]
 ) -> dict[str, Any]:
     """Its numbers, booleans and members of an enum, and what it copied from the conversation.
 
     The rest is in the recorded model's own words, which another may choose differently.
     """
-    texts: list[str] = []
-    members: set[str] = set()
-    for message in said:
-        texts += [message.text, *(str(each.arguments) for each in message.calls)]
-    for each in settings:
-        texts.append(each.system or "")
-        members.update(
-            _enum_members([tool.parameters for tool in each.tools or () if tool.name == call.name])
-        )
+    texts = [text for each in said for text in (each.text, *(str(made.arguments) for made in each.calls))]
+    texts += [each.system or "" for each in settings]
+    schemas = [tool.parameters for each in settings for tool in each.tools or () if tool.name == call.name]
+    members = set(_enum_members(schemas))
     conversation = "\n".join(texts).casefold()
 
     def fixed(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -88,9 +89,8 @@ class BaseRun:
 
     def by_length(self, lane: int) -> list[Cell]:
         """In a sweep, the lane's cell at each length. Under load, that is its lightest step there."""
-        return list(
-            {cell.at.length: cell for cell in reversed(self.cells_of(lane)) if cell.at.length}.values()
-        )[::-1]
+        lengths = groupby(self.cells_of(lane), lambda cell: cell.at.length)
+        return [next(cells) for length, cells in lengths if length]
 
     @property
     def stopped_short(self) -> bool:
@@ -117,9 +117,7 @@ class BaseRun:
         """Those that are measured as each request is folded in. A load test can have no others."""
         speaks = any(lane.speaks for lane in self.header.lanes)
         usual = (m for m in METRICS.values() if m.priority == Priority.HIGH and (speaks or not m.of_speech))
-        required = (
-            metric for each in self.requirements for metric in (each.figure.metric, each.metric) if metric
-        )
+        required = filter(None, (m for each in self.requirements for m in (each.figure.metric, each.metric)))
         prefill = [METRICS["prefill_tokens_per_s"]] if self.header.workload.lengths else []
         return [*usual, PASS_RATE, COST_PER_1K, METRICS["same_length_ms"], self.metric, *required, *prefill]
 
@@ -128,10 +126,13 @@ class BaseRun:
             self._questions[case] = questions_of(self.cases, case, self.header)
         return self._questions[case][turn]
 
-    def _has_standard(self, question: Question) -> bool:
-        """Whether there is anything for a judge to hold an answer to."""
+    def _is_for_judge(self, trace: Trace, lane: int, question: Question) -> bool:
+        """Whether there is a judge, an answer in words, and anything to hold that to."""
+        if not self.header.judge or lane == self.header.against:
+            return False
+        has_words = not trace.speaks or not (trace.is_backchannel or trace.was_interrupted)
         criterion = question.expect and question.expect.judge
-        return bool(self.header.against is not None or question.asked.reference or criterion)
+        return has_words and bool(self.header.against is not None or question.asked.reference or criterion)
 
     def _grade(self, trace: Trace, lane: int, question: Question) -> None:
         """Grades a finished reply, unless its grade came with it, as in a run whose text was removed."""
@@ -140,16 +141,9 @@ class BaseRun:
         knows_tools = "tools" not in (entry.options.extra_body or {})
         if not trace.grade:
             expect = question.expect and question.expect.by_rule
-            trace.grade = grade(
-                trace, expect, settings, knows_tools, {each.tool for each in question.tool_results}
-            )
-            has_words = not trace.speaks or not (trace.is_backchannel or trace.was_interrupted)
-            if (
-                self.header.judge
-                and lane != self.header.against
-                and self._has_standard(question)
-                and has_words
-            ):
+            answered = {each.tool for each in question.tool_results}
+            trace.grade = grade(trace, expect, settings, knows_tools, answered)
+            if self._is_for_judge(trace, lane, question):
                 trace.grade = replace(trace.grade, for_judge=True, names_only=False)
         self.on_graded(trace.grade)
 

@@ -127,9 +127,8 @@ class LoadRun(BaseRun):
     @property
     def shared(self) -> list[str | None]:
         """For each lane, the machine that it used at the same time as another."""
-        return (
-            [None] * len(self.names) if self.header.conditions.solo else shared_under_load(self.header.lanes)
-        )
+        is_solo = self.header.conditions.solo
+        return [None] * len(self.names) if is_solo else shared_under_load(self.header.lanes)
 
     @property
     def stopped_short(self) -> bool:
@@ -167,14 +166,9 @@ class LoadRun(BaseRun):
         elif 0 < record.round <= self.header.workload.warmup:
             self.warming_up, self.preparing[lane].progress = True, None
         elif type(event) is records.RequestDue:
-            request = self.open[lane, record.round] = LoadRequest(
-                lane,
-                record.round,
-                len(self.steps) - 1,
-                event.worker,
-                at,
-                self._question(event.case, event.turn),
-            )
+            step, question = len(self.steps) - 1, self._question(event.case, event.turn)
+            request = LoadRequest(lane, record.round, step, event.worker, at, question)
+            self.open[lane, record.round] = request
             request.trace.tokens_sent, request.trace.is_task = event.tokens, event.task
             self._cells[-1][lane].flow.fall_due(at)
             self.histories[lane].opened[int(at / TICK_S)] += 1
@@ -251,8 +245,7 @@ class LoadRun(BaseRun):
         request.spread_tokens(history.tokens)
         history.opened[math.floor((trace.finished_at or 0) / TICK_S)] -= 1
         if (first := ttft_ms(trace)) is not None:
-            total, count = history.first_tokens.get(
-                tick := int(trace.first_step.chunks.at[0] / TICK_S), (0, 0)
-            )
+            tick = int(trace.first_step.chunks.at[0] / TICK_S)
+            total, count = history.first_tokens.get(tick, (0, 0))
             history.first_tokens[tick] = total + first + wait_ms, count + 1
         self.on_finished(request)

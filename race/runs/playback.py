@@ -103,12 +103,8 @@ class Playback:
 
     @cached_property
     def _chunk_positions(self) -> list[float]:
-        found = [0, self.duration]
-        for record in self.records:
-            if isinstance(record.event, Content):
-                index = max(bisect_right(self._starts, record.at) - 1, 0)
-                found.append(self._positions[index] + record.at - self._starts[index])
-        return sorted(found)
+        times = (record.at for record in self.records if isinstance(record.event, Content))
+        return sorted([0, self.duration, *(self.span_of(at, at)[0] for at in times)])
 
     def _empty_run(self) -> RaceRun | LoadRun:
         return (LoadRun if self.header.load else RaceRun)(self.header, self.path)

@@ -111,11 +111,9 @@ class RaceRun(BaseRun):
         """The answers that the judge has given no verdict on, by round and lane."""
 
         def is_open(trace: Trace) -> bool:
-            if not (trace.answered and trace.grade and trace.grade.for_judge):
-                return False
-            return (even_if_wrong or not trace.grade.failed) and not (
-                trace.judged and trace.judged.passed is not None
-            )
+            grade, has_verdict = trace.grade, trace.judged and trace.judged.passed is not None
+            is_wanted = grade and grade.for_judge and (even_if_wrong or not grade.failed)
+            return bool(trace.answered and is_wanted and not has_verdict)
 
         against = self.header.against
         for round_ in self._counted if self.header.judge else ():
@@ -149,12 +147,8 @@ class RaceRun(BaseRun):
         """Each lane's cell at one length of a sweep, or over all the rounds that count."""
         if self._counted:
             return self._cells.get(length, [])
-        latest = [
-            each
-            for each in (self.timed_rounds if length else self.rounds)[-1:]
-            if length in (None, each.length)
-        ]
-        return cells_in(latest, At(length))
+        latest = (self.timed_rounds if length else self.rounds)[-1:]
+        return cells_in([each for each in latest if length in (None, each.length)], At(length))
 
     @property
     def timed_cells(self) -> list[Cell]:
@@ -168,9 +162,8 @@ class RaceRun(BaseRun):
 
     def request_sent(self, lane: int) -> dict[str, Any] | None:
         """The latest of the lane's requests that was stored as an example."""
-        return next(
-            filter(None, (round_.traces[lane].ready.request for round_ in reversed(self.rounds))), None
-        )
+        requests = (round_.traces[lane].ready.request for round_ in reversed(self.rounds))
+        return next(filter(None, requests), None)
 
     def shared_in(self, round_: Round) -> list[str | None]:
         """For each lane, the device or machine that it used at the same time as another."""
@@ -193,9 +186,8 @@ class RaceRun(BaseRun):
         said = (*asked.messages[:-1], *asking(heard or asked.words)) if asked.words else asked.messages
         # A follow-up to a rerun that was cancelled carries on from the last reply that there is.
         for rerun in reversed(self._reruns[round_.question, round_.previous]):
-            if rerun.began_at <= round_.began_at and (
-                reply := rerun.traces[lane].as_history(round_.question.turn)
-            ):
+            reply = rerun.began_at <= round_.began_at and rerun.traces[lane].as_history(round_.question.turn)
+            if reply:
                 return (*said, *reply)
         return ()
 
@@ -216,9 +208,8 @@ class RaceRun(BaseRun):
         last = self.rounds[-1] if self.rounds else None
         followed = self.rounds[began.follows - 1] if began.follows else None
         question = self._question_in(began, followed)
-        round_ = Round(
-            number - (0 if began.warmup else self.header.workload.warmup), len(self.names), at, question
-        )
+        number -= 0 if began.warmup else self.header.workload.warmup
+        round_ = Round(number, len(self.names), at, question)
         round_.warmup, round_.length = began.warmup, began.length
         # A socket keeps its conversation, and may count only what is new.
         for trace, spec in zip(round_.traces, self.header.lanes, strict=True):

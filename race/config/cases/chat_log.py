@@ -71,9 +71,8 @@ class _Log:
 
     def _awaiting(self, calls: tuple[CalledTool, ...]) -> tuple[CalledTool, ...]:
         for call in calls:
-            unique = (
-                call.id if call.id and call.id not in self._ids else f"call_{len(self._ids) + 1}_{call.id}"
-            )
+            is_new = call.id and call.id not in self._ids
+            unique = call.id if is_new else f"call_{len(self._ids) + 1}_{call.id}"
             self._ids.add(unique)
             self._awaited.append((call.id, replace(call, id=unique.removesuffix("_"))))
         return tuple(call for _, call in self._awaited[len(self._awaited) - len(calls) :])
@@ -134,10 +133,8 @@ def read_message(given: Any, record: Fields) -> Iterator[Message]:
         return
     parts = [_part(each) for each in (content if isinstance(content, list) else [content])]
     yield from (part for part in parts if isinstance(part, Message))
-    calls = (
-        *(p for p in parts if isinstance(p, CalledTool)),
-        *_calls(fields.take("tool_calls", "function_call")),
-    )
+    calls = tuple(part for part in parts if isinstance(part, CalledTool))
+    calls += _calls(fields.take("tool_calls", "function_call"))
     files = tuple(part for part in parts if isinstance(part, Attachment))
     text = "\n".join(part for part in parts if isinstance(part, str) and part)
     if calls and role != "assistant":

@@ -70,11 +70,8 @@ def _find_heading(lines: list[str]) -> _Heading | None:
         if not _PROMPT_COLUMNS.isdisjoint(row.names) and (row.is_certain or not _is_data(row, above)):
             follows_found = found and not any(each.names for each in above[found.line :])
             # Further down a sheet of one column, "input, output" is a prompt.
-            is_prose = (
-                found
-                and ", " in line
-                and not (row.is_certain and (follows_found or found.names != ["prompt"]))
-            )
+            replaces_found = found and row.is_certain and (follows_found or found.names != ["prompt"])
+            is_prose = found and ", " in line and not replaces_found
             if len(row.names) > 1 and not is_prose:
                 return row
             if len(row.names) == 1 and (follows_found or not found):
