@@ -42,6 +42,12 @@ def pytest_itemcollected(item):
     item.add_marker(pytest.mark.xdist_group("tests/serve" if file.startswith("tests/serve/") else file))
 
 
+def pytest_sessionfinish():
+    """pytest collects garbage five times as it exits, and a worker that takes over 5 s is interrupted."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
