@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from commands import streamrace
 from decisions import support_run
+from in_process import streamrace
 from random_runs import NAMES, random_run
 from rich.text import Text
 from scenes import load_sweep

@@ -111,19 +111,16 @@ async def test_a_lane_that_talks_on_is_told_from_one_that_yields(api, cases, tmp
     assert 3.8 < seconds(lane="A", round=2) < 5
 
 
-@pytest.mark.parametrize("api", APIS)
-async def test_a_nod_should_not_stop_a_lane(api, cases):
+async def test_a_nod_should_not_stop_a_lane(cases):
     async with phone_server(reply_s=3) as server:
-        lanes = [server.lane(api, model) for model in ("patient", "slow")]
+        lanes = [server.lane(api, model) for api in APIS for model in ("patient", "slow")]
         report = await race(lanes, cases(ASK, NOD, CUT | {"barge_in_ms": 1000}))
-    _, nod, cut = by_turn(report, 2)
-    assert [(each.yielded, each.mark, each.total_ms) for each in nod] == [
-        (False, "right", None),
-        (True, "wrong", None),
-    ]
-    assert [(each.yielded, each.mark) for each in cut] == [(True, "right")] * 2
-    assert cut[0].yield_ms > 390
-    assert len(server.calls) == 2
+    _, nod, cut = by_turn(report, 6)
+    patient_and_slow = [(False, "right", None), (True, "wrong", None)]
+    assert [(each.yielded, each.mark, each.total_ms) for each in nod] == patient_and_slow * 3
+    assert [(each.yielded, each.mark) for each in cut] == [(True, "right")] * 6
+    assert all(each.yield_ms > 390 for each in cut[::2])
+    assert len(server.calls) == 6
 
 
 async def test_a_turn_that_finds_no_reply_playing_is_an_ordinary_one(cases):

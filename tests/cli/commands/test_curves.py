@@ -7,7 +7,8 @@ from collections import Counter
 from itertools import count, pairwise
 
 import pytest
-from commands import STREAMRACE, lane, load_json, race_json, streamrace
+from commands import STREAMRACE, lane
+from in_process import load_json, race_json, streamrace
 from loopback import STREAM_END, STREAM_HEAD, chunk, loopback
 from slot_server import slot_server
 

@@ -5,7 +5,8 @@ import signal
 import subprocess
 
 import pytest
-from commands import STREAMRACE, lane, race_json, streamrace, wait_for
+from commands import STREAMRACE, lane, wait_for
+from in_process import race_json, streamrace
 from support_desk import asked_of, days, desk, desk_lane, log
 
 import streamrace as library
@@ -146,7 +147,7 @@ def test_the_budget_covers_the_judge_and_grade_judges_only_what_is_left(server):
 def test_the_estimate_covers_the_judge(server, tmp_path):
     cases, judge = written(tmp_path / "log.jsonl", log(30)), desk_lane(server, "judge")["lane"]
     price = f'judge={{lane="{judge}", price={{input=10, output=10}}}}'
-    done = streamrace("run", "fake:fast", "--max-tokens", 2, "--cases", cases, "--set", price)
+    done = streamrace("run", lane(server, "mid"), "--max-tokens", 2, "--cases", cases, "--set", price)
     assert "for 30 requests per lane and the judge" in done.stderr
 
 

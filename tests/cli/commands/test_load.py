@@ -4,7 +4,8 @@ import signal
 import subprocess
 
 import pytest
-from commands import STREAMRACE, lane, load_json, streamrace, wait_for
+from commands import STREAMRACE, lane, wait_for
+from in_process import load_json, streamrace
 from reply_script import HOSTILE_TEXT
 from scripted import header_of
 

@@ -1,5 +1,6 @@
 import pytest
-from commands import lane, race_json, streamrace
+from commands import lane
+from in_process import race_json, streamrace
 from saved_runs import read_run
 
 QUICK = "ttft5-gap1-n5"

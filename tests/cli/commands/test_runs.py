@@ -1,7 +1,7 @@
 import json
 import re
 
-from commands import streamrace
+from in_process import streamrace
 from saved_runs import saved
 from scripted import reply
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from agent_server import ANSWER, TOOLS, agent_server, logged_task
-from commands import lane, race_json, streamrace
+from commands import lane
+from in_process import race_json, streamrace
 
 import streamrace as library
 

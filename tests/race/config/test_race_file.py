@@ -4,6 +4,8 @@ import pytest
 
 from streamrace.common.errors import InputError
 from streamrace.common.limits import MAX_LANES
+from streamrace.local.voice.sample_question import spoken_question
+from streamrace.race.config import spoken
 from streamrace.race.config.defaults import LOCAL_LINE_UP
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.race_file import last_line_up, read_race, remember_line_up, write_race
@@ -140,5 +142,8 @@ def test_a_race_that_cannot_start_says_why(keys, prompt, message):
 def test_the_examples_are_races(example, monkeypatch):
     for name in ("OPENAI", "ANTHROPIC", "GEMINI", "GROQ"):
         monkeypatch.setenv(f"{name}_API_KEY", "not-a-real-key")
+    # Piper's voice is a download, so the sample recording stands for each typed turn.
+    monkeypatch.setattr(spoken, "_said", said := {})
+    monkeypatch.setattr(spoken, "_say", lambda texts: said.update(dict.fromkeys(texts, spoken_question())))
     setup = read_race(example, Setup())
     assert len(setup.plan().lanes) >= 2

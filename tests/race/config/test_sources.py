@@ -4,8 +4,9 @@ import json
 
 import pytest
 import tomli_w
-from commands import lane, load_json, race_json
-from commands import streamrace as command
+from commands import lane
+from in_process import load_json, race_json
+from in_process import streamrace as command
 
 import streamrace
 from streamrace.race.config.cases.given import GENERATED

@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from commands import lane, race_json
+from commands import lane
+from in_process import race_json
 from saved_runs import exported
 
 from streamrace.common.paths import runs_folder
