@@ -19,12 +19,14 @@ os.chdir(scratch := tempfile.mkdtemp(prefix="fuzz-"))
 os.environ.update(XDG_DATA_HOME=scratch, XDG_CONFIG_HOME=scratch)
 
 with atheris.instrument_imports(include=["streamrace"]):
+    import of_answers
     import of_files
     import of_local_replies
     import of_replies
     import of_requests
 
 TARGETS = of_replies.TARGETS | of_files.TARGETS | of_requests.TARGETS | of_local_replies.TARGETS
+TARGETS |= of_answers.TARGETS
 
 if len(sys.argv) != 3:
     sys.exit(" ".join(TARGETS))

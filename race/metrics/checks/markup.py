@@ -55,6 +55,8 @@ def as_typed(text: str) -> str:
 def without_markup(text: str, box: str = "") -> str:
     """Letter case and line ends are kept. `box` is put before what was boxed."""
     text = as_typed(text)
+    if "\r" in text or " \n" in text:
+        text = "\n".join(map(str.rstrip, text.split("\n")))
     if "<sup>" in text:
         text = re.sub(r"<sup>\[?(-?\d+)\]?</sup>", lambda found: found[1].translate(_RAISED), text)
     if "`" in text:
@@ -74,14 +76,11 @@ def _unless_prices(formula: re.Match[str]) -> str:
 
 
 def _without_latex(text: str, box: str) -> str:
-    text = _COMMAND.sub(_sign, _STYLED.sub(r"\1", _STYLED.sub(r"\1", text)))
+    text = _STYLED.sub(r"\1", _STYLED.sub(r"\1", text))
+    text = _COMMAND.sub(lambda command: _SIGNS.get(command[0], command[0]), text)
     text = _ROOT.sub(lambda root: f"√{_term(root[1])}", text)
     text = _FRACTION.sub(_fraction, text)
     return _BOXED.sub(lambda boxed: box + boxed[1].strip(), text)
-
-
-def _sign(command: re.Match[str]) -> str:
-    return _SIGNS.get(command[0], command[0])
 
 
 def _term(text: str) -> str:

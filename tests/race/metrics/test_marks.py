@@ -336,6 +336,13 @@ def test_the_option_that_an_answer_settles_on(answer, letter):
     assert passes(answer, "C") is passes(answer, {"choice": "c"}) is (letter == "C")
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "  \n"])
+def test_an_answer_reads_the_same_however_its_lines_end(line_end):
+    assert final_choice(f"b{line_end}It is warmer there.", {}) == "B"
+    assert final_choice(f"The answer is c{line_end}It is warmer than B.", {}) == "C"
+    assert final_number("\\boxed{3}\n\nTom has cats. How many?\n\\boxed{6}".replace("\n", line_end)) == 3
+
+
 @pytest.mark.parametrize(
     ("answer", "letter"),
     [
