@@ -9,7 +9,8 @@ from ...common.text import figure, printable
 from ...providers.events import Content, Reasoning, Text, ToolCall
 from ...race.metrics.definitions import METRICS
 from ...race.metrics.metric import Metric
-from ...race.metrics.trace import Trace, as_streamed
+from ...race.metrics.reply import as_streamed
+from ...race.metrics.trace import Trace
 from ...race.records import Picked, Record, ToolsAnswered
 from ...race.results.questions import briefly
 from ...race.results.status_text import activity

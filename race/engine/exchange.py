@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ...providers.errors import failure_from
 from ...providers.events import Adapted, Failure, LaneEvent, Ready
 from ...providers.lane import Lane, Launch, now
+from ..metrics.messages import as_history
 from ..metrics.trace import Trace
 from ..plan.case import Messages
 from ..plan.plan import Plan
@@ -91,7 +92,7 @@ class Exchange:
             trace = Trace()
             for event in self._events:
                 trace.apply(0, event)
-            self._replies.append(() if trace.failure else trace.as_history(len(self._replies) + 1))
+            self._replies.append(() if trace.failure else as_history(trace, len(self._replies) + 1))
 
     def _as_stored(self, event: Ready | Adapted) -> Ready | Adapted:
         is_example = self._number == self._plan.first_round

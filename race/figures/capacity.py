@@ -5,10 +5,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ..metrics.definitions import METRICS
-from ..metrics.statistics import Share, binomial_tail
+from ..metrics.statistics import Share
 from .cell import Cell
 from .definitions import SHARE_WITHIN_LIMITS, THROUGHPUT
-from .significance import PRACTICAL_LEAD, SIGNIFICANCE, chance_of_share
+from .significance import PRACTICAL_LEAD, SIGNIFICANCE, binomial_tail, chance_of_share
 
 PRECISION = 1.1
 MOST_REQUESTS, MOST_TIMES = 200, 10
@@ -70,16 +70,12 @@ def _judged(steps: Sequence[Cell]) -> list[Judged]:
     found: list[Judged] = []
     for cell in steps:
         lighter = Share.pooled(each.excused for each in found)
-        failed, rose, in_doubt = Share(cell.tally.failures, cell.tally.finished), False, False
-        if lighter.of:
-            is_sure, is_steep = (
-                chance_of_share(lighter, failed) < _SURELY,
-                failed.rate - lighter.rate >= _STEEP,
-            )
-            rose = is_sure or is_steep
-            in_doubt = not is_sure and (is_steep or failed.rate > _MAY_MISS >= lighter.rate)
-        excused = Share() if rose or failed.rate >= _MOST_FAILING else failed
-        found.append(Judged(cell, excused, in_doubt))
+        failed = Share(cell.tally.failures, cell.tally.finished)
+        is_sure = lighter.of > 0 and chance_of_share(lighter, failed) < _SURELY
+        is_steep = lighter.of > 0 and failed.rate - lighter.rate >= _STEEP
+        crosses_line = lighter.of > 0 and failed.rate > _MAY_MISS >= lighter.rate
+        excused = Share() if is_sure or is_steep or failed.rate >= _MOST_FAILING else failed
+        found.append(Judged(cell, excused, in_doubt=not is_sure and (is_steep or crosses_line)))
     # One step cannot show that its failures are not due to load, unless it put none on the lane.
     calm = [each.cell for each in found if each.excused.of]
     return [Judged(cell) for cell in steps] if len(calm) == 1 and calm[0].flow.most_open > 1 else found

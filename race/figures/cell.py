@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..metrics.metric import Metric
-from ..metrics.statistics import share_interval
 from ..metrics.trace import Trace
 from ..plan.workload import length_label
 from .sample import Sample
-from .significance import BATCHES
+from .significance import BATCHES, share_interval
 from .tally import Tally, score
 from .traffic import LaneTraffic
 
@@ -36,19 +35,12 @@ class Cell:
     conversations: list[int] = field(default_factory=list)
     is_incumbent: bool = False
     """It is the lane that the others might replace."""
-    _usual: dict[Metric, float | None] = field(default_factory=dict)
-    """A race's `value`s, each of which a frame asks for many times."""
 
     def add_round(self, trace: Trace, case: str, conversation: int) -> None:
-        self._usual.clear()
         self.tally.add(trace, case)
         self.traces.append(trace)
         self.cases.append(case)
         self.conversations.append(conversation)
-
-    def add_judgement(self, trace: Trace, case: str) -> None:
-        self._usual.clear()
-        self.tally.add_judgement(trace, case)
 
     @property
     def no_verdicts(self) -> int:
@@ -111,15 +103,8 @@ class Cell:
 
     def value(self, metric: Metric) -> float | None:
         """One round's own value, or the median with each failure counted as the worst."""
-        if self.traffic:  # Its tally grows without its knowing, so nothing can be kept.
-            return self._value(metric)
-        if metric not in self._usual:
-            self._usual[metric] = self._value(metric)
-        return self._usual[metric]
-
-    def _value(self, metric: Metric) -> float | None:
         if metric.pooled:
-            return statistics.fmean(values) if (values := self.values(metric)) else None
+            return self.sample(metric).mean
         return metric.of(self.traces[0]) if len(self.traces) == 1 else self.sample(metric).median
 
     @property
@@ -140,20 +125,14 @@ class Cell:
     def median_interval(self, metric: Metric) -> tuple[float, float] | None:
         if len(set(self.conversations)) == len(self.traces):
             return self.sample(metric).interval
-        each = [
-            Sample.of(
-                metric,
-                (value for trace in turns if (value := score(metric, trace)) is not None),
-                sum(trace.status is not None and not trace.answered for trace in turns),
-            )
-            for turns in self.by_conversation()
-        ]
-        medians = [median for sample in each if (median := sample.median) is not None]
-        return Sample.of(metric, medians, sum(bool(sample.ranked) for sample in each) - len(medians)).interval
-
-    def passes_by_conversation(self) -> dict[object, float]:
-        passes = ([t.passed for t in turns if t.passed is not None] for turns in self.by_conversation())
-        return {number: statistics.fmean(each) for number, each in enumerate(passes) if each}
+        samples: list[Sample] = []
+        for turns in self.by_conversation():
+            scores = (value for trace in turns if (value := score(metric, trace)) is not None)
+            failures = sum(trace.status is not None and not trace.answered for trace in turns)
+            samples.append(Sample(scores, 0 if metric.pooled else failures, metric.better == "higher"))
+        medians = [each.median for each in samples if each.median is not None]
+        failed = sum(bool(each.ranked) for each in samples) - len(medians)
+        return Sample(medians, failed, metric.better == "higher").interval
 
     def pass_interval(self) -> tuple[float, float] | None:
         cases = len(passes_by_case([self]))
@@ -167,5 +146,6 @@ def passes_by_case(cells: Sequence[Cell]) -> dict[object, float]:
         checked.update(cell.tally.checked_by_case)
         passed.update(cell.tally.passed_by_case)
     if len(checked) < 2:
-        return cells[0].passes_by_conversation()
+        passes = ([t.passed for t in turns if t.passed is not None] for turns in cells[0].by_conversation())
+        return {number: statistics.fmean(each) for number, each in enumerate(passes) if each}
     return {case: passed[case] / count for case, count in checked.items()}

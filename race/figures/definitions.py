@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ...common.errors import InputError, did_you_mean
+from ...common.errors import InputError
 from ...common.text import listed, percent
 from ..metrics import definitions as metrics
 from ..metrics.metric import Metric, Priority
@@ -23,16 +23,10 @@ SHARE_WITHIN_LIMITS = 0.95
 def _share(key: str, label: str, count: Callable[[Cell], int | None], **rest: Any) -> Figure:
     """A share of the requests that finished. `count` is None where there is no such thing."""
 
-    def of(cell: Cell) -> float | None:
-        return (
-            found / cell.tally.finished
-            if cell.tally.finished and (found := count(cell)) is not None
-            else None
-        )
+    def share(cell: Cell) -> Share:
+        return Share() if (found := count(cell)) is None else Share(found, cell.tally.finished)
 
-    return Figure(
-        key, label, "share", of, share=lambda cell: Share(count(cell) or 0, cell.tally.finished), **rest
-    )
+    return Figure(key, label, "share", lambda c: s.rate if (s := share(c)).of else None, share=share, **rest)
 
 
 def _of_step(
@@ -66,8 +60,7 @@ def _tokens_are_estimated(cell: Cell) -> bool:
 
 
 def _cost_per_right(cell: Cell) -> float | None:
-    tally = cell.tally
-    return tally.cost_usd / tally.passed if tally.cost_usd is not None and tally.passed else None
+    return cell.tally.cost_usd and cell.tally.cost_usd / cell.tally.passed if cell.tally.passed else None
 
 
 def _median_input(cell: Cell) -> int | None:
@@ -157,9 +150,7 @@ def parse_figure(text: str) -> Figure:
     """Reads a name such as `pass_rate`, `ttft_ms` or `ttft_ms.p95`."""
     key, dot, statistic = text.lower().partition(".")
     if not (figure := FIGURES.get(key)):
-        raise InputError(
-            f"There is no metric {key!r}.{did_you_mean(key, FIGURES)} The metrics: {', '.join(FIGURES)}."
-        )
+        raise metrics.no_such_metric(key, FIGURES)
     if not dot:
         return figure
     if not figure.metric or figure.metric.pooled:

@@ -1,7 +1,7 @@
 """`Figure`: all that tables, plots, limits and gates need to know about one number for a cell."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -94,30 +94,20 @@ class Figure:
 @cache
 def summing_up(metric: Metric, statistic: str = "") -> Figure:
     """A metric's usual figure, which is its median or its pooled mean, or else the statistic named."""
-    if not statistic:
-        return Figure(
-            metric.field,
-            metric.label,
-            metric.unit,
-            lambda cell: cell.value(metric),
-            meaning=metric.meaning,
-            better=metric.better,
-            headings=metric.headings,
-            priority=metric.priority,
-            in_json=("lanes", "steps") if metric.pooled else (),
-            interval=lambda cell: None if metric.pooled else cell.median_interval(metric),
-            is_estimated=lambda cell: cell.is_estimated(metric),
-            metric=metric,
-            statistic="mean" if metric.pooled else "median",
-        )
-    usual = summing_up(metric)
-    heading = f"{usual.short_heading} {statistic}"
-    return replace(
-        usual,
-        key=f"{metric.field}.{statistic}",
-        label=f"{metric.label} {statistic}",
-        of=lambda cell: cell.sample(metric).statistic(statistic),
-        headings=(heading, heading),
-        interval=lambda cell: None,
-        statistic=statistic,
+    heading = f"{(metric.headings or [metric.label])[-1]} {statistic}"
+    is_median = not (statistic or metric.pooled)
+    return Figure(
+        f"{metric.field}.{statistic}".rstrip("."),
+        f"{metric.label} {statistic}".rstrip(),
+        metric.unit,
+        lambda cell: cell.sample(metric).statistic(statistic) if statistic else cell.value(metric),
+        meaning=metric.meaning,
+        better=metric.better,
+        headings=(heading, heading) if statistic else metric.headings,
+        priority=metric.priority,
+        in_json=("lanes", "steps") if metric.pooled else (),
+        interval=lambda cell: cell.median_interval(metric) if is_median else None,
+        is_estimated=lambda cell: cell.is_estimated(metric),
+        metric=metric,
+        statistic="median" if is_median else statistic or "mean",
     )

@@ -10,12 +10,11 @@ from ...common.errors import InputError
 from ...common.text import counted, figure_with_unit
 from ..metrics.definitions import METRICS, as_waited
 from ..metrics.metric import Metric
-from ..metrics.statistics import binomial_tail
 from .cell import Cell
 from .definitions import CAPACITY, COST_PER_1K, FAILURE_RATE, PASS_RATE, parse_figure
 from .figure import Figure
 from .sample import FAILED, MIN_SAMPLE, PERCENTS, Sample
-from .significance import SIGNIFICANCE, mean_interval
+from .significance import SIGNIFICANCE, binomial_tail, mean_interval
 
 RequirementStatus = Literal["pass", "fail", "undecided"]
 
@@ -87,17 +86,13 @@ class Requirement:
             return f"{cell.tally.passed:,} of {cell.tally.checked:,} passed"
         if sample is None:
             return f"measured {figure_with_unit(value, self.figure.unit)}"
-        parts = [self._measured(sample)]
-        if parts[0] and sample.metric.from_first_attempt and self.figure.metric and cell.tally.retried:
-            parts[0] += ", counting retries"
+        measured, lacking = self._measured(sample), ""
+        if measured and self.metric and self.metric.from_first_attempt and cell.tally.retried:
+            measured += ", counting retries"
         if self.status(cell) == "undecided":
-            too_few = len(sample.ranked) < self._minimum
-            parts.append(
-                f"needs {counted(self._minimum, trial)}"
-                if too_few
-                else f"within noise, so needs more {trial}s"
-            )
-        return "; ".join(filter(None, parts))
+            needs = f"needs {counted(self._minimum, trial)}"
+            lacking = needs if len(sample.ranked) < self._minimum else f"within noise, so needs more {trial}s"
+        return "; ".join(filter(None, (measured, lacking)))
 
     def _sample(self, cell: Cell) -> Sample | None:
         """The requests that it is tested on, if it is a limit on requests."""
@@ -126,7 +121,7 @@ class Requirement:
         if self.figure is FAILURE_RATE:
             return f"{sample.failures} of {count:,} failed"
         # A percentile is read from the tail that the limit guards against.
-        value = sample.reordered(higher_is_better=">" in self.sign).statistic(statistic)
+        value = Sample(sample.good, sample.failures, higher_is_better=">" in self.sign).statistic(statistic)
         if value == FAILED or (statistic == "mean" and sample.failures):
             return f"{counted(sample.failures, 'failure')} in {count:,}"
         if value is None:

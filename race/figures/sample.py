@@ -3,64 +3,45 @@
 import math
 import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-
-from ..metrics.metric import Metric
-from ..metrics.statistics import median_interval, percentile
+from functools import cached_property
 
 # A percentile needs at least one value beyond it.
 MIN_SAMPLE = {50: 1, 90: 10, 95: 20, 99: 100}
 PERCENTS = {"median": 50} | {f"p{percent}": percent for percent in MIN_SAMPLE}
+STATISTICS = ("median", "mean", "p90", "p95", "p99")
 FAILED = math.inf
 
 
-def _ranked(values: Iterable[float], failures: int, higher_is_better: bool) -> list[float]:
-    return [*sorted((-value for value in values) if higher_is_better else values), *[FAILED] * failures]
-
-
-@dataclass(frozen=True)
 class Sample:
-    metric: Metric
-    ranked: list[float]
-    """Best first, negated where higher is better, and FAILED for each failure. No undefined value is here."""
+    def __init__(self, values: Iterable[float], failures: int = 0, higher_is_better: bool = False) -> None:
+        self.good, self.failures = sorted(values, reverse=higher_is_better), failures
+        self.ranked = [*self.good, *[FAILED] * failures]
+        """Best first, so that p95 is the bad tail."""
 
-    @classmethod
-    def of(cls, metric: Metric, values: Iterable[float], failures: int) -> "Sample":
-        return cls(metric, _ranked(values, 0 if metric.pooled else failures, metric.better == "higher"))
+    def statistic(self, name: str) -> float | None:
+        """None if there are too few values for it, and FAILED if it falls on a failure."""
+        if name == "mean":
+            return self.mean
+        if (count := len(self.ranked)) < MIN_SAMPLE[percent := PERCENTS[name]]:
+            return None
+        if percent == 50:
+            return statistics.median(self.ranked[(count - 1) // 2 : count // 2 + 1])
+        return self.ranked[math.ceil(count * percent / 100) - 1]
 
-    def reordered(self, higher_is_better: bool) -> "Sample":
-        return replace(self, ranked=_ranked(self.good, self.failures, higher_is_better))
+    @cached_property
+    def mean(self) -> float | None:
+        return statistics.fmean(self.good) if self.good else None
 
-    @property
+    @cached_property
     def median(self) -> float | None:
         """None if there is no value, or if it falls on a failure."""
-        return None if (median := self.percentile(50)) == FAILED else median
-
-    @property
-    def failures(self) -> int:
-        return self.ranked.count(FAILED)
-
-    @property
-    def good(self) -> list[float]:
-        return [abs(value) for value in self.ranked if value != FAILED]
-
-    def percentile(self, percent: int) -> float | None:
-        """A percentile, counted from the best value so that p95 is the bad tail. FAILED if on a failure."""
-        if len(self.ranked) < MIN_SAMPLE[percent]:
-            return None
-        return abs(statistics.median(self.ranked) if percent == 50 else percentile(self.ranked, percent) or 0)
-
-    @property
-    def mean(self) -> float | None:
-        return statistics.fmean(good) if (good := self.good) else None
+        return None if (median := self.statistic("median")) == FAILED else median
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The 95% confidence interval of the median."""
-        bounds = median_interval(self.ranked)
-        if bounds is None or FAILED in bounds:
+        """The median's 95% confidence interval, from order statistics. It needs at least six values."""
+        if (count := len(self.ranked)) < 6:
             return None
-        return min(map(abs, bounds)), max(map(abs, bounds))
-
-    def statistic(self, name: str) -> float | None:
-        return self.mean if name == "mean" else self.percentile(PERCENTS[name])
+        rank = max(math.floor((count - 1.96 * math.sqrt(count) + 1) / 2), 1)
+        low, high = sorted((self.ranked[rank - 1], self.ranked[-rank]))
+        return None if high == FAILED else (low, high)

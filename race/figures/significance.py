@@ -6,13 +6,14 @@ Every `chance_of` is one-sided: how often equal sides would be this far apart in
 
 import math
 import statistics
+from bisect import bisect
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from statistics import NormalDist
 from typing import NamedTuple
 
-from ..metrics.statistics import Share, binomial_tail, percentile
+from ..metrics.statistics import Share, percentile
 
 SIGNIFICANCE = 0.05
 PRACTICAL_LEAD = 1.03
@@ -45,12 +46,30 @@ def _beyond(t: float, degrees: int) -> float:
 
 @cache
 def t_95(degrees: int) -> float:
-    """The t that is passed by chance one time in twenty, found by halving."""
-    low, high = 0.0, 16.0
-    while high - low > 1e-9:
-        middle = (low + high) / 2
-        low, high = (middle, high) if _beyond(middle, degrees) > SIGNIFICANCE else (low, middle)
-    return low
+    """The t that is passed by chance one time in twenty, to nine decimals."""
+    return bisect(range(16 * 10**9), -SIGNIFICANCE, key=lambda t: -_beyond(t / 1e9, degrees)) / 1e9
+
+
+def _log_ways(of: int, chosen: int) -> float:
+    return math.lgamma(of + 1) - math.lgamma(chosen + 1) - math.lgamma(of - chosen + 1)
+
+
+@lru_cache(maxsize=256)
+def binomial_tail(minimum: int, trials: int, chance: float) -> float:
+    """The probability of at least `minimum` successes."""
+    if minimum <= 0 or not 0 < chance < 1:
+        return float(minimum <= 0 or chance >= 1)
+    hit, miss, counts = math.log(chance), math.log1p(-chance), range(minimum, trials + 1)
+    return sum(math.exp(_log_ways(trials, k) + k * hit + (trials - k) * miss) for k in counts)
+
+
+def share_interval(share: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of `count` samples."""
+    spread = 1.96**2 / count
+    middle = share + spread / 2
+    margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    # Rounding must not leave a perfect score outside its own interval.
+    return round((middle - margin) / (1 + spread), 12) or 0.0, round((middle + margin) / (1 + spread), 12)
 
 
 def _variance_of_mean(values: Sequence[float]) -> float:
@@ -136,10 +155,6 @@ def chance_of_tail(
 def chance_of_rate(first: int, first_s: float, second: int, second_s: float) -> float:
     """Of this many of the events falling in the second span of time."""
     return binomial_tail(second, first + second, second_s / (first_s + second_s))
-
-
-def _log_ways(of: int, chosen: int) -> float:
-    return math.lgamma(of + 1) - math.lgamma(chosen + 1) - math.lgamma(of - chosen + 1)
 
 
 def chance_of_share(first: Share, second: Share) -> float:

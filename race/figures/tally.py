@@ -12,9 +12,6 @@ from ..metrics.trace import Mark, Trace
 from .sample import Sample
 
 _MOST_NAMED = 3
-_NO_ANSWER = Failure("The reply had no answer.")
-_NO_SOUND = Failure("The reply had no sound.")
-_FILTERED = Failure("A content filter or a refusal ended the reply.")
 
 
 def wait_before(metric: Metric, trace: Trace, queued_ms: float) -> float:
@@ -81,8 +78,8 @@ class Tally:
 
     def sample(self, metric: Metric) -> Sample:
         if metric not in self._samples:
-            failures = 0 if metric.of_some_turns else self.failures
-            self._samples[metric] = Sample.of(metric, self.values.get(metric, ()), failures)
+            failures = 0 if metric.of_some_turns or metric.pooled else self.failures
+            self._samples[metric] = Sample(self.values.get(metric, ()), failures, metric.better == "higher")
         return self._samples[metric]
 
     def add_score(self, metric: Metric, value: float) -> None:
@@ -143,8 +140,9 @@ class Tally:
         elif trace.status == "cancelled":
             self.cancelled += 1
         elif trace.status:
-            self.errors[code := _error_code(trace)] += 1
-            self.first_failures.setdefault(code, _failure_in(trace))
+            code, failure = _failure_in(trace)
+            self.errors[code] += 1
+            self.first_failures.setdefault(code, failure)
 
     def _count_checks(self, trace: Trace, case: str) -> None:
         if (passed := trace.passed) is None:
@@ -162,15 +160,14 @@ class Tally:
             self.first_wrong = self.first_wrong or trace.grade.failed[0]
 
 
-def _error_code(trace: Trace) -> str:
-    if trace.http_status and trace.http_status >= 300:
-        return str(trace.http_status)
-    if trace.failure:
-        return trace.failure.code or trace.failure.status
-    return "filtered" if trace.filtered else "prompt cut" if trace.prompt_was_cut else "no answer"
-
-
-def _failure_in(trace: Trace) -> Failure:
-    if trace.prompt_was_cut:
-        return Failure(f"It {cut_prompt_counts(trace)}.", CUT_PROMPT_REMEDY)
-    return trace.failure or (_FILTERED if trace.filtered else _NO_SOUND if trace.speaks else _NO_ANSWER)
+def _failure_in(trace: Trace) -> tuple[str, Failure]:
+    """Why a finished request has no answer, and the code under which that is counted."""
+    if trace.prompt_was_cut and not trace.filtered:
+        code, failure = "prompt cut", Failure(f"It {cut_prompt_counts(trace)}.", CUT_PROMPT_REMEDY)
+    elif failure := trace.failure:
+        code = failure.code or failure.status
+    elif trace.filtered:
+        code, failure = "filtered", Failure("A content filter or a refusal ended the reply.")
+    else:
+        code, failure = "no answer", Failure(f"The reply had no {'sound' if trace.speaks else 'answer'}.")
+    return str(trace.http_status) if (trace.http_status or 0) >= 300 else code, failure

@@ -115,9 +115,7 @@ class LaneTraffic:
         if self._busy_until is None:
             usual_s = (percentile(self.tally.values[METRICS["total_ms"]], 95) or 0) / 1000
             stalled_at = self._last_due_at + _STALLED * (usual_s + self._longest_wait_s)
-            self._busy_until = max(
-                self._last_due_at, *(at for at in self._answered_at if at <= stalled_at), 0
-            )
+            self._busy_until = max([self._last_due_at, *(at for at in self._answered_at if at <= stalled_at)])
         return self._busy_until - self._first_due_at
 
     def per_s(self, count: float) -> float | None:

@@ -1,6 +1,6 @@
 """`Chunks`: when the pieces of a reply arrived, and how much each held."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 
 from ...providers.events import Content
 
@@ -42,11 +42,6 @@ class Chunks:
             self.at.append(at)
             self.characters.append(self.characters[-1] + len(text))
             self.tokens.append(self.tokens[-1] + (content.tokens or 0))
-
-    def reaches(self, characters: int) -> float | None:
-        """When the chunk arrived that brought the text to this length."""
-        index = bisect_left(self.characters, characters)
-        return self.at[index] if index < len(self.at) else None
 
     def paced_part(self) -> tuple[int, float] | None:
         """The first burst's last chunk, and the seconds from there to the end. None if too short to time.

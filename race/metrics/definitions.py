@@ -6,6 +6,7 @@ of the user's speech.
 
 import re
 from bisect import bisect_right
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate, pairwise
@@ -299,12 +300,15 @@ def as_waited(metric: Metric) -> Metric:
     return replace(metric, from_first_attempt=True) if metric.since_t0 else metric
 
 
+def no_such_metric(name: str, known: Collection[str]) -> InputError:
+    hint = did_you_mean(name, known)
+    return InputError(f"There is no metric {name!r}.{hint} The metrics: {', '.join(known)}.")
+
+
 def metric_named(field: str) -> Metric:
     if field.lower() in (PASS_RATE.field, COST_PER_1K.field):
         instead = "Use cost_usd" if field.lower() == COST_PER_1K.field else "It already decides who may win"
         raise InputError(f"{field} is one figure for a lane, so only --require takes it. {instead}.")
     if field.lower() not in METRICS:
-        raise InputError(
-            f"There is no metric {field!r}.{did_you_mean(field, METRICS)} The metrics: {', '.join(METRICS)}."
-        )
+        raise no_such_metric(field, METRICS)
     return METRICS[field.lower()]

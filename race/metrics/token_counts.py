@@ -8,7 +8,8 @@ from ...common.tokens import generous_count
 from ...providers.events import Reasoning
 from ...providers.protocols.base.counts import too_few
 from .chunks import Chunks
-from .trace import Trace, characters_of
+from .reply import characters_of
+from .trace import Trace
 
 Source = Literal["provider", "tokenizer", "estimate"]
 
@@ -70,12 +71,9 @@ def _counted(trace: Trace, chunks: Chunks) -> Count:
 
 
 def output_count(trace: Trace) -> Count | None:
-    reported = _reported(trace)
-    if reported is not None:
+    if (reported := _reported(trace)) is not None:
         return Count(reported, trace.usage.source)
-    if trace.audio_is_tokens:
-        return None
-    return _counted(trace, trace.chunks) if trace.chunks.utf8_bytes else None
+    return _counted(trace, trace.chunks) if trace.chunks.utf8_bytes and not trace.audio_is_tokens else None
 
 
 def whole_count(trace: Trace) -> Count | None:
@@ -112,9 +110,8 @@ def has_unseen_tokens(trace: Trace) -> bool:
         return True
     if chunks.exact or trace.audio_is_tokens or not (reported and chunks.utf8_bytes):
         return False
-    if reasoning and not _could_hold(
-        trace, reasoning, chunks.utf8_bytes - trace.answer_chunks.utf8_bytes, True
-    ):
+    reasoning_bytes = chunks.utf8_bytes - trace.answer_chunks.utf8_bytes
+    if reasoning and not _could_hold(trace, reasoning, reasoning_bytes, True):
         return True
     parts = (False, True) if trace.reasoning_shown else (False,)
     return not _could_hold(trace, reported, chunks.utf8_bytes, *parts)
@@ -140,9 +137,7 @@ def visible_stream(trace: Trace) -> Stream:
 def token_counter(trace: Trace) -> Callable[[float], float]:
     """The tokens that had been seen by any moment, through all of a task's steps."""
     streams = list(map(visible_stream, (*trace.steps, trace)))
-    return (
-        streams[0].tokens_by if len(streams) == 1 else lambda at: sum(each.tokens_by(at) for each in streams)
-    )
+    return (lambda at: sum(each.tokens_by(at) for each in streams)) if trace.steps else streams[0].tokens_by
 
 
 def cached_share(traces: Iterable[Trace]) -> float | None:

@@ -1,20 +1,15 @@
 """`Trace`: what one lane did in one request, built from its events in constant time for each."""
 
 import copy
-from itertools import chain, repeat
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
-import msgspec
+from msgspec.structs import asdict, replace
 
-from ...common.files import nested_too_deep
 from ...providers import events
 from ...providers.audio.playout import Speech
-from ...providers.conversation import FILLER
-from ...providers.events import Audio, Content, Embedding, Reasoning, Text, ToolCall
-from ...providers.request import CalledTool, Message
-from ..plan.case import Messages
+from ...providers.events import Audio, Content, Reasoning, Text, ToolCall
 from ..records import Grade, Judged, LaneFinished, ToolsAnswered, ToolsCalled
-from .chunks import Chunks
+from .reply import Reply, characters_of
 
 Status = Literal["ok", "error", "timeout", "truncated", "cancelled"]
 Phase = Literal[
@@ -22,38 +17,16 @@ Phase = Literal[
 ]
 Mark = Literal["right", "wrong", "cut off", "failed"]
 
-NOT_RUN = "The tool was not run."
 
 _Totals = TypeVar("_Totals", events.Usage, events.ServerTimings)
 
 
 def updated(old: _Totals, new: _Totals) -> _Totals:
     """Merges running totals, which arrive in pieces: a field that is set replaces the old value."""
-    fields = msgspec.structs.asdict(new)
-    return msgspec.structs.replace(
-        old, **{name: value for name, value in fields.items() if value is not None}
-    )
+    return replace(old, **{name: value for name, value in asdict(new).items() if value is not None})
 
 
-def characters_of(content: Content) -> str:
-    if isinstance(content, Text | Reasoning):
-        return content.text
-    return content.name + content.arguments if isinstance(content, ToolCall) else ""
-
-
-def parsed_arguments(arguments: str) -> Any:
-    """A tool call's arguments as JSON, or as text if they do not parse, as when the call was cut short."""
-    try:
-        return arguments if nested_too_deep(arguments) else msgspec.json.decode(arguments.strip() or "{}")
-    except ValueError:
-        return arguments
-
-
-def as_streamed(call: ToolCall) -> str:
-    return (f"\n→ {call.name} " if call.name else "") + call.arguments
-
-
-class Trace:
+class Trace(Reply):
     """One request and its reply. Times are seconds since the run was created.
 
     In a task, what is said of the reply is of the latest step, and `steps` has the earlier ones. The phases,
@@ -110,7 +83,7 @@ class Trace:
         self.responded_at: float | None = None
         self.http_status: int | None = None
         self.response_id: str | None = None
-        self._clear_content()
+        super().__init__()
         self.speech = Speech()
         self.reasoning_summarised = False
         self.usage = events.Usage()
@@ -123,18 +96,6 @@ class Trace:
         self._end_reason: events.EndReason | None = None
         self.measured: dict[object, float | None] = {}
         """A cache for the metrics that are slow to compute."""
-
-    def _clear_content(self) -> None:
-        self.contents: list[Content] = []
-        self.content_at: list[float] = []
-        self.chunks = Chunks()
-        self.answer_chunks = Chunks()
-        """From the first content that is neither reasoning nor blank."""
-        self.answer_length = 0
-        """The answer's characters, without the space around it."""
-        self.leading_space = 0
-        self.first_word_at: float | None = None
-        self.reasoning_shown = False
 
     @property
     def status(self) -> Status | None:
@@ -167,11 +128,9 @@ class Trace:
         """Each count, summed over the steps that have it."""
         if not self.steps:
             return self.usage
-        each = [msgspec.structs.asdict(step.usage) for step in (*self.steps, self)]
+        each = [asdict(step.usage) for step in (*self.steps, self)]
         counts = {name: [u[name] for u in each if type(u[name]) is int] for name in each[0]}
-        return msgspec.structs.replace(
-            self.usage, **{name: sum(found) for name, found in counts.items() if found}
-        )
+        return replace(self.usage, **{name: sum(found) for name, found in counts.items() if found})
 
     @property
     def has_answer(self) -> bool:
@@ -236,10 +195,8 @@ class Trace:
         """None for a whole answer that nothing checked, and for a request that is open or was cancelled."""
         if self.status in (None, "cancelled") or self.passed:
             return "right" if self.passed else None
-        if self.prompt_was_cut:
-            return "failed"
         if self.capped or not self.answered:
-            return "cut off" if self.capped else "failed"
+            return "cut off" if self.capped and not self.prompt_was_cut else "failed"
         return None if self.passed is None else "wrong"
 
     @property
@@ -263,72 +220,19 @@ class Trace:
         return self.spoke is not None and self.sent_at is None and self.phase == "waiting"
 
     @property
-    def text(self) -> str:
-        return "".join([content.text for content in self.contents if isinstance(content, Text)])
-
-    @property
-    def reasoning(self) -> str:
-        return "".join([content.text for content in self.contents if isinstance(content, Reasoning)])
-
-    @property
-    def tool_calls(self) -> list[tuple[str, str]]:
-        """Each call's name, and its arguments as they were sent."""
-        pieces: dict[int, list[ToolCall]] = {}
-        for content in self.contents:
-            if isinstance(content, ToolCall):
-                pieces.setdefault(content.index, []).append(content)
-        return [
-            (
-                next((piece.name for piece in call if piece.name), ""),
-                "".join(piece.arguments for piece in call),
-            )
-            for call in pieces.values()
-        ]
-
-    @property
     def every_call(self) -> list[tuple[str, str]]:
         return [call for step in (*self.steps, self) for call in step.tool_calls]
 
     @property
-    def written_calls(self) -> list[str]:
-        return [f"{name}({arguments})" for name, arguments in self.tool_calls]
-
-    @property
-    def as_message(self) -> Message:
-        """The latest step's reply."""
-        return next(iter(self._as_messages("0")), Message("assistant", ""))
-
-    def steps_as_history(self, turn: int) -> Messages:
-        steps = (step._as_messages(f"{turn}_{number}") for number, step in enumerate(self.steps))
-        return tuple(message for step in steps for message in step)
-
-    def as_history(self, turn: int) -> Messages:
-        """The reply as a later turn sends it back."""
-        return (*self.steps_as_history(turn), *self._as_messages(str(turn)))
-
-    def _as_messages(self, label: str) -> Messages:
-        """Outside a task no call gets a result, but vendors demand one for each."""
-        parsed = [(name, parsed_arguments(text)) for name, text in self.tool_calls]
-        calls = tuple(
-            CalledTool(f"call_{label}_{index}", name, arguments if isinstance(arguments, dict) else {})
-            for index, (name, arguments) in enumerate(parsed)
-        )
-        given = chain(self.tools_answered.results if self.tools_answered else (), repeat(NOT_RUN))
-        results = (Message("tool", next(given), call_id=call.id, name=call.name) for call in calls)
-        if calls or self.text.strip():
-            return Message("assistant", self.text, calls=calls), *results
-        # A call goes on though its speech has no transcript.
-        return (Message("assistant", FILLER),) if self.ready.speaks and self.has_answer else ()
+    def unmatched_calls(self) -> list[tuple[str, str]]:
+        """Those of a task that matched no result, and so got an error."""
+        steps = ((s.tool_calls, s.tools_answered.unmatched) for s in self.steps if s.tools_answered)
+        return [call for calls, unmatched in steps for n, call in enumerate(calls) if n in unmatched]
 
     @property
     def began_at(self) -> float:
         """When the lane started. Charts count from here, so that lanes that ran in turn line up."""
         return self.phases[0][0] if self.phases else 0
-
-    @property
-    def dimensions(self) -> int | None:
-        first = self.contents[0] if self.contents else None
-        return len(first.vector) if isinstance(first, Embedding) else None
 
     def apply(self, at: float, event: events.Event) -> None:
         if isinstance(event, Content):
@@ -371,7 +275,7 @@ class Trace:
             case events.Adapted():
                 self._forget_attempt(at)
                 example = self.ready.request if self.steps else event.request
-                self.ready = msgspec.structs.replace(self.ready, request=example, dropped=event.dropped)
+                self.ready = replace(self.ready, request=example, dropped=event.dropped)
             case events.TextWasReasoning():
                 self._turn_text_into_reasoning()
             case events.Identified():
@@ -433,7 +337,7 @@ class Trace:
 
     def _turn_text_into_reasoning(self) -> None:
         arrived = zip(self.content_at, self.contents, strict=True)
-        self._clear_content()
+        super().__init__()
         since = self._own_sent_at or 0
         self.phases = [(at, "thinking" if p == "answering" and at >= since else p) for at, p in self.phases]
         self.phase = self.phases[-1][1] if self.phases else self.phase
@@ -451,37 +355,16 @@ class Trace:
             if content.tokens == 0 or is_filler:
                 return
             self.audio_is_tokens = True
-        elif self.first_word_at is None and type(content) is Text and text.strip():
-            self.first_word_at = at
-        if isinstance(content, Reasoning):
+        elif isinstance(content, Reasoning):
             self.reasoning_summarised |= content.summary
             self._enter(at, "thinking")
         if not text and isinstance(content, Text | Reasoning | ToolCall):
             return
-        self.contents.append(content)
-        self.content_at.append(at)
-        self.chunks.add(at, content, text)
+        if self._append(at, content, text):
+            self._enter(at, "answering")
         # More content reopens a reply that had ended, unless it is a transcript that trails its audio.
         if self.end and not (self.audio_is_tokens and type(content) is Text):
             self.end = self.ended_at = None
-        if isinstance(content, Reasoning):
-            self.reasoning_shown = self.reasoning_shown or not text.isspace()
-        elif not text.isspace():
-            self._add_answer(at, content, text)
-        elif self.answer_chunks.at:
-            self.answer_chunks.add(at, content, text)
-
-    def _add_answer(self, at: float, content: Content, text: str) -> None:
-        answer = self.answer_chunks
-        if not answer.at:
-            self.leading_space = len(text) - len(text.lstrip())
-        answer.add(at, content, text)
-        self.answer_length = answer.characters[-1] - self.leading_space - len(text) + len(text.rstrip())
-        self._enter(at, "answering")
-
-    def answer_reaches(self, length: int) -> float | None:
-        """When the chunk arrived that brought the answer to this length."""
-        return self.answer_chunks.reaches(length + self.leading_space)
 
     def _finish(self, at: float) -> None:
         if self._end_reason and not (self.end or self.failure):

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from ...common.text import counted, listed, one_line, printable
 from ...providers.protocols.base.json_fields import encode_json
 from ...providers.request import Message
-from ..metrics.trace import Trace, parsed_arguments
+from ..metrics.reply import parsed_arguments
+from ..metrics.trace import Trace
 from ..plan.workload import length_label
 from ..records import Header
 from ..runs.base import BaseRun

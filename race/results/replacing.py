@@ -7,8 +7,10 @@ from typing import Literal
 from ..figures.cell import Cell, passes_by_case
 from ..figures.definitions import PASS_RATE
 from ..figures.requirements import Requirement
-from ..metrics.statistics import Share, share_interval
-from ..metrics.trace import Trace, parsed_arguments
+from ..figures.significance import share_interval
+from ..metrics.reply import parsed_arguments
+from ..metrics.statistics import Share
+from ..metrics.trace import Trace
 
 Fitness = Literal["can", "cannot", "too few", "unjudged", "unmarked"]
 _USUAL_BAR, _LEEWAY = 0.9, 0.1

@@ -10,8 +10,9 @@ from typing import Any
 import msgspec
 
 from ..metrics.definitions import METRICS
+from ..metrics.reply import parsed_arguments
 from ..metrics.token_counts import Source, whole_count
-from ..metrics.trace import Mark, Status, Trace, parsed_arguments
+from ..metrics.trace import Mark, Status, Trace
 from ..records import Record
 from ..runs.base import BaseRun
 from ..runs.load_run import LoadRequest, LoadRun

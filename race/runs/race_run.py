@@ -11,6 +11,7 @@ from ...providers.resolve.machines import shared_hardware
 from .. import records
 from ..figures.cell import At, Cell
 from ..figures.tally import Tally
+from ..metrics.messages import as_history, as_message
 from ..metrics.metric import Metric
 from ..metrics.statistics import Share
 from ..metrics.trace import Trace
@@ -105,7 +106,7 @@ class RaceRun(BaseRun):
     def reference_in(self, round_: Round) -> Message | None:
         if (against := self.header.against) is None:
             return round_.question.asked.reference
-        return round_.traces[against].as_message if round_.traces[against].answered else None
+        return as_message(round_.traces[against]) if round_.traces[against].answered else None
 
     def to_judge(self, even_if_wrong: bool = False) -> Iterator[tuple[Round, int]]:
         """The answers that the judge has given no verdict on, by round and lane."""
@@ -186,7 +187,7 @@ class RaceRun(BaseRun):
         said = (*asked.messages[:-1], *asking(heard or asked.words)) if asked.words else asked.messages
         # A follow-up to a rerun that was cancelled carries on from the last reply that there is.
         for rerun in reversed(self._reruns[round_.question, round_.previous]):
-            reply = rerun.began_at <= round_.began_at and rerun.traces[lane].as_history(round_.question.turn)
+            reply = rerun.began_at <= round_.began_at and as_history(rerun.traces[lane], round_.question.turn)
             if reply:
                 return (*said, *reply)
         return ()
@@ -250,7 +251,7 @@ class RaceRun(BaseRun):
         self.judging = self.judging and Share(self.judging.count + 1, self.judging.of)
         if round_.is_counted and not had_mark and trace.passed is not None:
             for length in {None, round_.length}:
-                self._cells[length][lane].add_judgement(trace, round_.question.case)
+                self._cells[length][lane].tally.add_judgement(trace, round_.question.case)
 
     def apply(self, record: Record) -> None:
         at, event = record.at, record.event

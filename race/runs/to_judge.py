@@ -2,6 +2,7 @@
 
 from ...providers.request import Message, Request
 from ...providers.spec import LaneSpec
+from ..metrics.messages import as_message, steps_as_history
 from ..plan.judging import JudgingPlan, ToJudge, judge_request
 from ..plan.plan import Plan
 from .race_run import RaceRun, Round
@@ -15,10 +16,10 @@ def request_about(run: RaceRun, round_: Round, lane: int, judge: LaneSpec) -> Re
         *([Message("system", system)] if system else []),
         *run.history(round_, lane),
         *question.asked.messages,
-        *round_.traces[lane].steps_as_history(0),
+        *steps_as_history(round_.traces[lane], 0),
     )
     criterion = question.expect and question.expect.judge
-    return judge_request(judge, said, round_.traces[lane].as_message, run.reference_in(round_), criterion)
+    return judge_request(judge, said, as_message(round_.traces[lane]), run.reference_in(round_), criterion)
 
 
 def judging_of(run: RaceRun, plan: Plan, even_if_wrong: bool = False) -> JudgingPlan | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ...common.text import duration, one_line
 from ...providers.events import Reasoning, Text, ToolCall
-from ...race.metrics.trace import as_streamed, parsed_arguments
+from ...race.metrics.reply import as_streamed, parsed_arguments
 from ...race.results.case_grid import SIGNS, failed_checks
 from ...race.results.questions import SPOKEN_TURN, STEP_MARKS, step_lines, text_of
 from ..palette import MARK_ROLES

@@ -1,7 +1,7 @@
 """Finds the option, from A to J, that an answer settles on."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from ...plan.case import LETTERS
 from .marks import ANSWER_IS, LEAD_IN, last_marked
@@ -52,8 +52,8 @@ _CLAUSE_END = re.compile(r"\n|(?<=[a-z][.?!]) |, (?:so|but) ")
 def final_choice(answer: str, options: Mapping[str, str]) -> str | None:
     """`options` are the question's, by their letters, for an answer that gives an option's words."""
     text = without_markup(answer, BOX).strip()
-    if marked := last_marked(text, _marked_letters(text)):
-        return marked if len(marked) == 1 else None
+    if mark := last_marked(text, ((each.start(), each) for each in _MARKED.finditer(text))):
+        return None if mark["hedge"] or mark["rival"] else (mark["after"] or mark["before"]).upper()
     opening, listed = _OPENING.match(text), _LISTED.findall(text)
     if opening and listed[:2] != ["A", "B"]:
         return opening["letter"].upper()
@@ -66,12 +66,6 @@ def final_choice(answer: str, options: Mapping[str, str]) -> str | None:
         if len(letters := _named(part, options)) == 1:
             return letters.pop()
     return None
-
-
-def _marked_letters(text: str) -> Iterator[tuple[int, str]]:
-    for mark in _MARKED.finditer(text):
-        letter = (mark["after"] or mark["before"]).upper()
-        yield mark.start(), "several" if mark["hedge"] or mark["rival"] else letter
 
 
 def _named(text: str, options: Mapping[str, str]) -> set[str]:

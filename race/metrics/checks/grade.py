@@ -13,17 +13,14 @@ from ....providers.protocols.base.json_fields import encode_json
 from ....providers.request import Settings
 from ...plan.case import Expect, ExpectedCall
 from ...records import Grade
-from ..trace import Trace, parsed_arguments
+from ..reply import parsed_calls
+from ..trace import Trace
 from .json_values import includes, json_in
 from .time_limit import apply_rule
 
 Calls = list[tuple[str, Any]]
 
 _UNCHECKED = Grade()
-
-
-def _parsed(calls: list[tuple[str, str]]) -> Calls:
-    return [(name, parsed_arguments(text)) for name, text in calls]
 
 
 def grade(
@@ -34,22 +31,21 @@ def grade(
     tools_with_results: Container[str] = (),
 ) -> Grade:
     """`knows_tools` is false for a lane that was offered tools that `settings` does not list."""
-    every, last = _parsed(trace.every_call), _parsed(trace.tool_calls)
+    every, last = parsed_calls(trace.every_call), parsed_calls(trace.tool_calls)
     expect = _what_can_be_told(trace, expect) if expect and trace.speaks and trace.answered else expect
-    if trace.was_interrupted and not expect:
-        return _UNCHECKED
-    forced = settings.forces_call
-    if not (expect or forced or settings.json_output or trace.is_task or (every and knows_tools)):
+    has_form = settings.forces_call or settings.json_output or trace.is_task or (every and knows_tools)
+    if not expect and (trace.was_interrupted or not has_form):
         return _UNCHECKED
     failed: list[str] = []
     if trace.status == "ok" and trace.is_task and last and not (trace.capped or trace.was_interrupted):
         failed.append(_out_of_steps(trace, every))
     elif trace.status == "ok":
         # A task may recover from a call that got an error, so that call counts neither for it nor against it.
-        errors = [call for call in _unmatched(trace) if call[0] in tools_with_results or not expect]
+        unmatched = parsed_calls(trace.unmatched_calls)
+        errors = [call for call in unmatched if call[0] in tools_with_results or not expect]
         calls, answer = [call for call in every if call not in errors], trace.text.strip()
         failed += _call_faults(calls, settings) if knows_tools else ()
-        failed += _json_output_faults(answer, settings.json_output) if not last else ()
+        failed += _json_faults(answer, expect or Expect(), settings, is_call=bool(last))
         if expect:
             failed += _expected_call_faults(calls, expect.tool or (), errors, trace.is_task)
             failed += _unwanted_call_faults(every, expect, trace.is_task)
@@ -57,7 +53,6 @@ def grade(
             failed += _text_faults(answer, expect)
             failed += _number_faults(answer, expect.number) if expect.number is not None else ()
             failed += _choice_faults(answer, expect) if expect.choice else ()
-            failed += _json_faults(answer, expect, fence_allowed=not settings.json_output)
             if trace.capped and expect.forbids and not failed:
                 failed.append("The reply was cut off, so the rest of it could hold what it must not.")
         if failed:
@@ -80,21 +75,8 @@ def _what_can_be_told(trace: Trace, expect: Expect) -> Expect | None:
 
 def _yield_faults(trace: Trace, wanted: bool | None) -> Iterator[str]:
     if (yielding := trace.yielding) and wanted is not None and yielding.yielded != wanted:
-        took = duration(yielding.ms or 0)
-        yield (
-            f"It talked on for {took} after the caller cut in."
-            if wanted
-            else "It stopped, where it should have gone on."
-        )
-
-
-def _unmatched(trace: Trace) -> Calls:
-    return [
-        call
-        for step in trace.steps
-        for index, call in enumerate(_parsed(step.tool_calls))
-        if step.tools_answered and index in step.tools_answered.unmatched
-    ]
+        talked_on = f"It talked on for {duration(yielding.ms or 0)} after the caller cut in."
+        yield talked_on if wanted else "It stopped, where it should have gone on."
 
 
 def _matched_nothing(call: tuple[str, Any]) -> str:
@@ -157,33 +139,21 @@ def _schema_faults(value: Any, schema: dict[str, Any], what: str, expected: bool
         yield f"The schema could not be applied to {what}: {detail}."
 
 
-def _json_output_faults(answer: str, wanted: bool | dict[str, Any] | None) -> Iterator[str]:
-    if not wanted:
+def _json_faults(answer: str, expect: Expect, settings: Settings, is_call: bool) -> Iterator[str]:
+    """Of the form that the request asked for, and of the value that was expected."""
+    form = None if is_call else settings.json_output
+    if not form and expect.json is UNSET and expect.schema is None:
         return
     try:
-        value = json_in(answer, fence_allowed=False)
+        value = json_in(answer, fence_allowed=not settings.json_output)
     except ValueError:
-        yield _not_json(answer, fence_allowed=False)
+        fenced = settings.json_output and answer.startswith("```")
+        yield f"The answer is not valid JSON{': it is in a code fence' if fenced else ''}."
         return
-    if isinstance(wanted, dict):
-        yield from _schema_faults(value, wanted, "the answer")
-    elif not isinstance(value, dict):
+    if form and isinstance(form, dict):
+        yield from _schema_faults(value, form, "the answer")
+    elif form and not isinstance(value, dict):
         yield "The answer is JSON, but not an object."
-
-
-def _not_json(answer: str, fence_allowed: bool) -> str:
-    fenced = not fence_allowed and answer.startswith("```")
-    return f"The answer is not valid JSON{': it is in a code fence' if fenced else ''}."
-
-
-def _json_faults(answer: str, expect: Expect, fence_allowed: bool) -> Iterator[str]:
-    if expect.json is UNSET and expect.schema is None:
-        return
-    try:
-        value = json_in(answer, fence_allowed)
-    except ValueError:
-        yield _not_json(answer, fence_allowed)
-        return
     if expect.json is not UNSET and not includes(value, expect.json):
         yield f"The answer's JSON does not include {_shown(expect.json)}."
     if expect.schema is not None:
@@ -230,9 +200,8 @@ def _expected_call_faults(
             given = next(unwanted, named[0])[1]
             yield f"It called {each.name} with {_shown(given)}; expected {_shown(each.arguments)}."
         elif in_task and each.name not in dict(calls):
-            yield f"It never called {each.name}" + (
-                f" with {_shown(each.arguments)}." if each.arguments else "."
-            )
+            arguments = f" with {_shown(each.arguments)}" if each.arguments else ""
+            yield f"It never called {each.name}{arguments}."
         else:
             another = "another call of " if each.name in dict(calls) else ""
             yield f"It called {_names(calls)}; expected {another}{each.name}."

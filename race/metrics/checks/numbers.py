@@ -131,10 +131,7 @@ def _spelling(found: re.Match[str]) -> str:
     is_code = re.match(r"0\d|\d{16}", found["top"]) or _VERSION_GOES_ON.match(found.string, found.end())
     top, bottom = found["top"], found["bottom"] or ""
     is_ratio = top.isdecimal() and bottom.isdecimal() and len(top + bottom) < 30
-    if is_code or not math.isfinite(value) or (is_ratio and not _is_in_lowest_terms(int(top), int(bottom))):
+    is_score = is_ratio and (int(top) >= int(bottom) or math.gcd(int(top), int(bottom)) > 1)
+    if is_code or is_score or not math.isfinite(value):
         return written
     return f"{'-' * (value < 0)}{found['currency'] or ''}{abs(value):.15g}"
-
-
-def _is_in_lowest_terms(top: int, bottom: int) -> bool:
-    return top < bottom and math.gcd(top, bottom) == 1

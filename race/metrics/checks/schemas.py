@@ -29,9 +29,8 @@ def validator_of(schema: dict[str, Any]) -> Validator:
         with contextlib.suppress(AttributeError):
             _follow_references(root, Registry().resolver_with_root(root))
     except SchemaError as error:
-        raise InputError(
-            f"the schema is not valid at {error.json_path}: {excerpt(error.message)}."
-        ) from error
+        message = f"the schema is not valid at {error.json_path}: {excerpt(error.message)}."
+        raise InputError(message) from error
     except Unresolvable as error:
         message = f"the schema refers to {excerpt(error.ref)!r}, which it does not hold. Nothing is fetched."
         raise InputError(message) from error

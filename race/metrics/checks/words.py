@@ -117,8 +117,6 @@ def _is_start(text: str, at: int) -> bool:
 
 
 def _is_end(text: str, at: int) -> bool:
-    last = text[at - 1 : at]
-    goes_on = _joins(text[at : at + 1]) or (_AFTER_NUMBER if last.isdecimal() else _AFTER_WORD).match(
-        text, at
-    )
+    last, following = text[at - 1 : at], text[at : at + 1]
+    goes_on = _joins(following) or (_AFTER_NUMBER if last.isdecimal() else _AFTER_WORD).match(text, at)
     return not (_joins(last) and goes_on)

@@ -46,7 +46,7 @@ def compared_value(figure: Figure, cell: Cell) -> float | None:
     if figure.metric and not cell.values(figure.metric):
         return None
     if figure.metric and figure.is_tail:
-        return Sample.of(figure.metric, cell.values(figure.metric), 0).statistic(figure.statistic)
+        return Sample(cell.values(figure.metric), 0, figure.better == "higher").statistic(figure.statistic)
     return figure.of(cell)
 
 

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from ....common.text import excerpt
-from ...metrics.trace import Trace, parsed_arguments
+from ...metrics.reply import parsed_calls
+from ...metrics.trace import Trace
 from ...plan.case import CaseTurn
 from ...runs.race_run import RaceRun
 from .finding import Name, Quoted, Words, series
 
 
 def _repeated(trace: Trace, asked: CaseTurn) -> str | None:
-    made = [(name, parsed_arguments(text)) for name, text in trace.every_call]
+    made = parsed_calls(trace.every_call)
     logged = [call.name for message in asked.steps for call in message.calls]
     return next((call[0] for call in made if made.count(call) > max(logged.count(call[0]), 1)), None)
 
 
 def _unmatched(trace: Trace, asked: CaseTurn) -> str | None:
-    errors = ((step.tool_calls, step.tools_answered.unmatched) for step in trace.steps if step.tools_answered)
-    return next((calls[index][0] for calls, each in errors for index in each if index < len(calls)), None)
+    return next((name for name, _ in trace.unmatched_calls), None)
 
 
 def _early(trace: Trace, asked: CaseTurn) -> str | None:

@@ -1,4 +1,4 @@
-from streamrace.race.metrics.statistics import share_interval
+from streamrace.race.figures.significance import share_interval
 
 
 def test_a_perfect_score_and_a_zero_lie_within_their_own_intervals():

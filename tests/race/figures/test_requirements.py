@@ -13,7 +13,7 @@ from streamrace.race.metrics.definitions import METRICS, as_waited
 
 
 def sample(values, failures=0, metric="ttft_ms"):
-    return Sample.of(METRICS[metric], values, failures)
+    return Sample(values, failures, METRICS[metric].better == "higher")
 
 
 def cell(values, failures=0):
@@ -43,16 +43,16 @@ def test_no_percentile_is_shown_that_the_sample_cannot_support(count, shown):
 
 def test_failures_are_not_hidden_from_percentiles():
     mixed = sample(range(1, 91), failures=10)
-    assert mixed.percentile(50) == 50.5
-    assert mixed.percentile(90) == 90
-    assert mixed.percentile(95) == FAILED
+    assert mixed.statistic("p50") == 50.5
+    assert mixed.statistic("p90") == 90
+    assert mixed.statistic("p95") == FAILED
     run = run_of(*[[reply()]] * 90, *[[failed(Failure("no"))]] * 10)
     assert report_of(run).lanes[0]["metrics"]["ttft_ms"]["on_failures"] == ["p95", "p99"]
     assert parse_figure("ttft_ms.p95").shown(run.cells[0]) == "failed"
 
 
 def test_the_tail_of_a_speed_is_its_slow_end():
-    assert sample(range(1, 101), metric="tokens_per_s").percentile(95) == 6
+    assert sample(range(1, 101), metric="tokens_per_s").statistic("p95") == 6
 
 
 @pytest.mark.parametrize(
