@@ -1,13 +1,18 @@
 """`ExportOptions`: what the user can choose about an export."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ..common.errors import InputError
+from ..common.text import counted
+from ..race.runs.base import BaseRun
+from ..race.runs.race_run import RaceRun, Round
 from ..render.palette import PALETTES, Palette
 
 _COLUMNS, _ROWS = range(60, 401), range(16, 151)
 _SLOWEST, _FASTEST = 0.1, 100
+_Frame = TypeVar("_Frame")
 
 
 @dataclass(frozen=True)
@@ -48,3 +53,19 @@ class ExportOptions:
     @property
     def palette(self) -> Palette:
         return PALETTES[self.theme]
+
+    def round_of(self, run: BaseRun) -> Round | None:
+        if self.round is None:
+            return None
+        if not isinstance(run, RaceRun):
+            raise InputError("--round picks a round of a race, and this run is a load test.")
+        rounds = [each for each in run.timed_rounds if each.released_at is not None]
+        if not 1 <= self.round <= len(rounds):
+            raise InputError(f"There is no round {self.round}: the run has {counted(len(rounds), 'round')}.")
+        return rounds[self.round - 1]
+
+    def tracked(self, frames: Sequence[_Frame], stage: int = 0, stages: int = 1) -> Iterator[_Frame]:
+        """Reports the progress of one of several passes over an animation."""
+        for done, frame in enumerate(frames, start=stage * len(frames) + 1):
+            yield frame
+            self.on_progress(done, stages * len(frames))

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from ..common.errors import InputError
 from ..common.extras import missing
-from ..common.text import lane_letter
 from ..providers.audio.pcm import FULL_SCALE, SAMPLE_BYTES, encode_wav
 from ..providers.audio.playout import Speech
 from ..providers.audio.user_speech import decoded
+from ..race.config.judge_and_incumbent import lane_named
 from ..race.runs.load_run import LoadRun
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun, Round
@@ -34,26 +34,15 @@ def export(playback: Playback, options: ExportOptions) -> bytes:
         raise InputError("A load test has no speech to export.")
     if options.numbers_only:
         raise InputError("A .wav file holds the replies themselves, so it cannot be numbers only.")
-    if options.round is not None and not 1 <= options.round <= len(run.timed_rounds):
-        raise InputError(f"There is no round {options.round}: the run has {len(run.timed_rounds)}.")
+    chosen = options.round_of(run)
     clips: list[_Clip] = []
-    for index in _matching_lanes(run, lane):
-        rounds = [run.timed_rounds[options.round - 1]] if options.round else _latest_call(run, index)
+    for index in range(len(run.names)) if lane is None else [lane_named(lane, run.header.lanes)]:
+        rounds = [chosen] if chosen else _latest_call(run, index)
         if any(_replies(each, index) for each in rounds):
             clips += _call(run, rounds, index, _end_of(clips) + PAUSE_S if clips else 0)
     if not clips:
         raise InputError(f"{f'Lane {lane}' if lane else 'This run'} has no spoken reply to export.")
     return _mixed(clips)
-
-
-def _matching_lanes(run: RaceRun, lane: str | None) -> list[int]:
-    named = [
-        i for i, name in enumerate(run.names) if lane in (None, name, lane_letter(i), lane_letter(i).lower())
-    ]
-    if not named:
-        letters = ", ".join(map(lane_letter, range(len(run.names))))
-        raise InputError(f"There is no lane {lane!r} in this run. Give its name, or its letter: {letters}.")
-    return named
 
 
 def _replies(round_: Round, lane: int) -> list[Speech]:

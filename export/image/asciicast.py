@@ -1,8 +1,9 @@
 """The race as an asciinema recording, in asciicast v2."""
 
 import json
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import groupby, zip_longest
+from itertools import chain, pairwise
 
 from rich.color import Color
 
@@ -10,7 +11,7 @@ from ...common.text import one_line
 from ...race.results.questions import opening_question
 from ...race.runs.playback import Playback
 from ..options import ExportOptions
-from .cells import HOLD_S, CellStyle, Row, frame_times, frames, with_columns
+from .cells import HOLD_S, CellStyle, Placed, frame_times, frames, placed
 
 _STEP_S = 0.04
 _MAX_FRAMES = 3000
@@ -26,40 +27,29 @@ def _sgr(style: CellStyle) -> str:
     return f"\x1b[{';'.join(['0', *(code for code, wanted in effects if wanted), *colours])}m"
 
 
-def _row_update(number: int, old: Row, new: Row) -> str:
-    """Output that redraws a row's changed cells. Cells hold no control codes, so none can be injected."""
-    shown, codes, current_style = set(with_columns(old)), [], None
-    for unchanged, cells in groupby(with_columns(new), shown.__contains__):
-        if unchanged:
-            continue
-        must_move = True
-        for column, cell in cells:
-            if must_move:
-                codes.append(f"\x1b[{number};{column + 1}H")
-            if cell.style != current_style:
-                codes.append(_sgr(cell.style))
-            codes.append(cell.text)
-            # Players disagree on the width of wide characters and clusters, so move the cursor after one.
-            current_style, must_move = cell.style, cell.width > 1 or len(cell.text) > 1
-    return "".join(codes)
+def _redrawn(changes: Iterable[Placed]) -> Iterator[str]:
+    """Output that draws these cells. They hold no control codes, so none can be injected."""
+    cursor = style = None
+    for row, column, cell in changes:
+        if (row, column) != cursor:
+            yield f"\x1b[{row + 1};{column + 1}H"
+        yield cell.text if cell.style == style else _sgr(cell.style) + cell.text
+        # Players disagree on the width of wide characters and clusters, so move the cursor after one.
+        cursor, style = (row, column + 1) if cell.width == len(cell.text) == 1 else None, cell.style
 
 
 def export(playback: Playback, options: ExportOptions) -> str:
-    palette = options.palette
-    times = frame_times(playback, options, _STEP_S, _MAX_FRAMES)
+    palette, times = options.palette, frame_times(playback, options, _STEP_S, _MAX_FRAMES)
     events: list[tuple[float, str, str]] = [(0, "o", _BEGIN)]
-    screen: list[Row] = []
-    for done, rows in enumerate(frames(playback, options, times)):
-        pairs = enumerate(zip_longest(screen, rows, fillvalue=()), start=1)
-        if codes := "".join(_row_update(number, old, new) for number, (old, new) in pairs if old is not new):
-            events.append((round(times[done], 3), "o", codes))
-        screen = rows
-        options.on_progress(done + 1, len(times))
-    events.append((round(times[-1] + HOLD_S, 3), "o", f"\x1b[{len(screen) + 1};1H{_END}"))
+    screens = pairwise(chain([[]], frames(playback, options, times)))
+    for time, (shown, rows) in zip(options.tracked(times), screens, strict=True):
+        if codes := "".join(_redrawn(placed(rows, shown))):
+            events.append((round(time, 3), "o", codes))
+    events.append((round(times[-1] + HOLD_S, 3), "o", f"\x1b[{options.rows + 1};1H{_END}"))
     header = {
         "version": 2,
-        "width": sum(cell.width for cell in screen[0]),
-        "height": len(screen),
+        "width": options.columns,
+        "height": options.rows,
         "title": one_line(opening_question(playback.final.header), 100) or "streamrace",
         "env": {"TERM": "xterm-256color"},
         "theme": {"fg": palette.text, "bg": palette.background, "palette": ":".join(palette.lanes)},

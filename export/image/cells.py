@@ -1,19 +1,19 @@
 """Frames of the dashboard as rows of styled cells, and the series of frames in an animation."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain, zip_longest
 from typing import NamedTuple
 
 from rich.cells import split_graphemes
+from rich.color import Color
 from rich.style import Style
 
 from ...common.errors import InputError
-from ...common.text import counted, printable
+from ...common.text import printable
 from ...race.runs.load_run import LoadRun
 from ...race.runs.playback import Playback
-from ...race.runs.race_run import RaceRun, Round
 from ...render.lines import Line
 from ...render.load_frame import draw_load
 from ...render.mode import DASHBOARD, STAGE
@@ -21,6 +21,10 @@ from ...render.palette import Palette
 from ...render.race_frame import RaceFrame
 from ...render.view import ViewOptions, styles_of, view_of
 from ..options import ExportOptions
+
+# How long an animation holds its last frame, so that the result can be read before it loops.
+HOLD_S = 3.0
+_ROUNDING_S = 1e-9
 
 
 class CellStyle(NamedTuple):
@@ -40,23 +44,24 @@ class Cell(NamedTuple):
     style: CellStyle
 
 
+class Placed(NamedTuple):
+    row: int
+    column: int
+    cell: Cell
+
+
 Row = tuple[Cell, ...]
 
 
-def _cell_style(style: Style, palette: Palette) -> CellStyle:
-    colour = style.color.get_truecolor().hex if style.color and not style.color.is_default else palette.text
-    background = palette.background
-    if style.bgcolor and not style.bgcolor.is_default:
-        background = style.bgcolor.get_truecolor().hex
-    if style.reverse:
-        colour, background = background, colour
-    effects = map(bool, (style.bold, style.italic, style.underline, style.strike))
-    return CellStyle(colour, background, *effects)
+def _hex(colour: Color | None, default: str) -> str:
+    return colour.get_truecolor().hex if colour and not colour.is_default else default
 
 
 @lru_cache(maxsize=8192)
-def _cells_of(text: str, style: Style | None, palette: Palette) -> Row:
-    cell_style = _cell_style(style or Style.null(), palette)
+def _cells_of(text: str, style: Style, palette: Palette) -> Row:
+    ink, paper = _hex(style.color, palette.text), _hex(style.bgcolor, palette.background)
+    effects = map(bool, (style.bold, style.italic, style.underline, style.strike))
+    cell_style = CellStyle(paper, ink, *effects) if style.reverse else CellStyle(ink, paper, *effects)
     # Control codes must never reach the XML or a terminal, whatever produced the frame.
     text = printable(text.replace("\n", " "))
     spans, _ = split_graphemes(text)
@@ -64,37 +69,26 @@ def _cells_of(text: str, style: Style | None, palette: Palette) -> Row:
 
 
 def rows_of(frame: list[Line], palette: Palette) -> list[Row]:
-    return [tuple(chain(*(_cells_of(text, style, palette) for text, style, _ in line))) for line in frame]
+    plain = Style.null()
+    return [tuple(chain(*(_cells_of(s.text, s.style or plain, palette) for s in line))) for line in frame]
 
 
-def with_columns(row: Row) -> list[tuple[int, Cell]]:
-    """Each cell with the column at which it starts."""
-    column, cells = 0, []
-    for cell in row:
-        cells.append((column, cell))
-        column += cell.width
-    return cells
+def _with_columns(row: Row) -> Iterator[tuple[int, Cell]]:
+    return zip(accumulate((cell.width for cell in row), initial=0), row, strict=False)
 
 
-# How long an animation holds its last frame, so that the result can be read before it loops.
-HOLD_S = 3.0
-_ROUNDING_S = 1e-9
-
-
-def _chosen_round(playback: Playback, number: int) -> Round:
-    if not isinstance(run := playback.final, RaceRun):
-        raise InputError("--round picks a round of a race, and this run is a load test.")
-    rounds = [each for each in run.timed_rounds if each.released_at is not None]
-    if not 1 <= number <= len(rounds):
-        raise InputError(f"There is no round {number}: the run has {counted(len(rounds), 'round')}.")
-    return rounds[number - 1]
+def placed(rows: Sequence[Row], shown: Sequence[Row] = ()) -> Iterator[Placed]:
+    """Each cell that is not already in its place in the frame that is shown."""
+    for number, (old, new) in enumerate(zip_longest(shown, rows, fillvalue=())):
+        if old is not new:
+            kept = set(_with_columns(old))
+            yield from (Placed(number, *each) for each in _with_columns(new) if each not in kept)
 
 
 def _span(playback: Playback, options: ExportOptions) -> tuple[float, float]:
     """The first and the last position of what is to be shown."""
-    if options.round is None:
+    if not (chosen := options.round_of(playback.final)):
         return 0, playback.duration
-    chosen = _chosen_round(playback, options.round)
     return playback.span_of(chosen.released_at or 0, max(trace.finished_at or 0 for trace in chosen.traces))
 
 
@@ -107,7 +101,7 @@ def frame_times(playback: Playback, options: ExportOptions, step_s: float, max_f
 
 
 def frames(
-    playback: Playback, options: ExportOptions, times: list[float], still: bool = False
+    playback: Playback, options: ExportOptions, times: Iterable[float], still: bool = False
 ) -> Iterator[list[Row]]:
     """The dashboard at each time in the animation. A `still` shows a finished answer from its start."""
     if options.present and playback.header.load:

@@ -4,6 +4,7 @@ import io
 import math
 import unicodedata
 from collections.abc import Iterable
+from itertools import chain
 
 import resvg_py
 from PIL import Image
@@ -14,7 +15,7 @@ from ...race.runs.playback import Playback
 from ..options import ExportOptions
 from .box_glyphs import shape_of
 from .card import card_svg
-from .cells import Row, still_frame
+from .cells import Cell, Row, still_frame
 from .markup import tag
 from .svg import MARGIN, rows_to_svg, size_of
 from .typefaces import FACES, REGULAR, SANS, SANS_BOLD, SYMBOLS, Face, covers, face_for
@@ -37,9 +38,8 @@ def _drawn(svg: str, zoom: int, faces: tuple[Face, ...], covered: bool) -> bytes
     )
 
 
-def _beyond_bundled_fonts(rows: Iterable[Row]) -> set[str]:
-    texts = {cell.text for row in rows for cell in row}
-    return {text for text in texts if not (shape_of(text) or face_for(text))}
+def _beyond_bundled_fonts(cells: Iterable[Cell]) -> set[str]:
+    return {text for text in {cell.text for cell in cells} if shape_of(text) is None and not face_for(text)}
 
 
 def _warn_of(texts: set[str], options: ExportOptions) -> None:
@@ -62,13 +62,13 @@ def _warn_of(texts: set[str], options: ExportOptions) -> None:
         )
 
 
-def warn_of_missing_glyphs(rows: Iterable[Row], options: ExportOptions) -> None:
-    _warn_of(_beyond_bundled_fonts(rows), options)
+def warn_of_missing_glyphs(cells: Iterable[Cell], options: ExportOptions) -> None:
+    _warn_of(_beyond_bundled_fonts(cells), options)
 
 
 def rows_to_png(rows: list[Row], background: str, margin: int = MARGIN, zoom: int = 1) -> bytes:
     svg = rows_to_svg(rows, background, margin, embed_fonts=False)
-    return _drawn(svg, zoom, FACES, covered=not _beyond_bundled_fonts(rows))
+    return _drawn(svg, zoom, FACES, covered=not _beyond_bundled_fonts(chain(*rows)))
 
 
 def enlarged_png(rows: list[Row], background: str) -> bytes:
@@ -85,5 +85,5 @@ def export_summary(summary: Summary, options: ExportOptions) -> bytes:
 
 def export(playback: Playback, options: ExportOptions) -> bytes:
     rows = still_frame(playback, options)
-    warn_of_missing_glyphs(rows, options)
+    warn_of_missing_glyphs(chain(*rows), options)
     return enlarged_png(rows, options.palette.background)

@@ -1,102 +1,71 @@
 """A frame as an SVG picture that needs no fonts and no network."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from html import escape
-from itertools import groupby
+from itertools import compress, dropwhile, groupby
 
 from ...race.results.summary import Summary
 from ...race.runs.playback import Playback
 from ..options import ExportOptions
-from .box_glyphs import CELL_HEIGHT, CELL_WIDTH, Box, shape_of
+from .box_glyphs import CELL_HEIGHT, CELL_WIDTH, SHADES, box, shape_of
 from .card import card_svg
-from .cells import Cell, Row, still_frame, with_columns
+from .cells import Cell, Placed, Row, placed, still_frame
 from .typefaces import FACES, REGULAR, Face, embedded, face_for
 
 MARGIN = 14
 _FONT_SIZE = 15
 _BASELINE = 15
-_UNDERLINE, _STRIKE = 17, 10
+_RULES = 17, 10
+"""The tops of an underline and of a strike."""
+_BEHIND, _IN_FRONT = 0, 1
 
 
-class _Path:
-    """All shapes of one colour as a single path, because separate shapes show a seam where they meet."""
-
-    def __init__(self) -> None:
-        self._boxes: list[Box] = []
-        self._by_right_edge: dict[tuple[float, float, float], int] = {}
-        self.outlines: list[str] = []
-
-    def add(self, box: Box, x: float, y: float) -> None:
-        box = Box(box.left + x, box.top + y, box.right + x, box.bottom + y)
-        index = self._by_right_edge.pop((box.left, box.top, box.bottom), len(self._boxes))
-        if index < len(self._boxes):
-            self._boxes[index] = self._boxes[index]._replace(right=box.right)
-        else:
-            self._boxes.append(box)
-        self._by_right_edge[box.right, box.top, box.bottom] = index
-
-    def data(self) -> str:
-        boxes = [f"M{b.left:g} {b.top:g}H{b.right:g}V{b.bottom:g}H{b.left:g}z" for b in self._boxes]
-        return "".join(boxes + self.outlines)
-
-
-def _geometry(rows: list[Row], background: str) -> list[str]:
-    behind: defaultdict[tuple[str, float], _Path] = defaultdict(_Path)
-    in_front: defaultdict[tuple[str, float], _Path] = defaultdict(_Path)
-    for number, row in enumerate(rows):
-        for column, (text, width, style) in with_columns(row):
-            x, y, right = column * CELL_WIDTH, number * CELL_HEIGHT, width * CELL_WIDTH
-            if style.background != background:
-                behind[style.background, 1].add(Box(0, 0, right, CELL_HEIGHT), x, y)
-            for drawn, top in ((style.underline, _UNDERLINE), (style.strike, _STRIKE)):
-                if drawn:
-                    in_front[style.colour, 1].add(Box(0, top, right, top + 1), x, y)
-            if shape := shape_of(text):
-                path = in_front[style.colour, shape.opacity]
-                for box in shape.boxes:
-                    path.add(box, x, y)
-                path.outlines += [f"M{x + o.x:g} {y + o.y:g}{o.path}" for o in shape.outlines]
-    return [
-        f'<path fill="{colour}" fill-opacity="{opacity}" d="{path.data()}"/>'
-        for (colour, opacity), path in (*behind.items(), *in_front.items())
-    ]
+def _geometry(rows: list[Row], background: str) -> Iterator[str]:
+    """All shapes of one colour are a single path, because separate shapes show a seam where they meet."""
+    paths: defaultdict[tuple[int, str, float], list[str]] = defaultdict(list)
+    for (number, (text, width, style)), group in groupby(placed(rows), lambda each: (each.row, each.cell)):
+        run = list(group)
+        x, y, length = run[0].column * CELL_WIDTH, number * CELL_HEIGHT, len(run) * width * CELL_WIDTH
+        ground = [] if style.background == background else [box(0, 0, length, CELL_HEIGHT)]
+        lines = [box(0, top, length, 1) for top in compress(_RULES, (style.underline, style.strike))]
+        for layer, outlines in (
+            ((_BEHIND, style.background, 1), ground),
+            ((_IN_FRONT, style.colour, 1), lines),
+            ((_IN_FRONT, style.colour, SHADES.get(text, 1)), shape_of(text, len(run)) or []),
+        ):
+            paths[layer] += [f"M{x + each.x:g} {y + each.y:g}{each.path}" for each in outlines]
+    for (_, colour, opacity), parts in sorted(paths.items()):
+        if parts:
+            yield f'<path fill="{colour}" fill-opacity="{opacity}" d="{"".join(parts)}"/>'
 
 
 def _face(cell: Cell) -> Face | None:
     return face_for(cell.text, cell.style.bold, cell.style.italic)
 
 
-def _group_key(place: tuple[int, Cell]) -> object:
+def _group_key(place: Placed) -> object:
     """Cells with equal keys can share a text element. A cluster or a wide character stands alone."""
-    column, cell = place
-    if shape_of(cell.text):
+    row, column, cell = place
+    if shape_of(cell.text) is not None:
         return None
-    return column if len(cell.text) > 1 or cell.width > 1 else (_face(cell), cell.style.colour)
+    return row, column if len(cell.text) > 1 or cell.width > 1 else (_face(cell), cell.style.colour)
 
 
-def _text_elements(rows: list[Row]) -> tuple[list[str], dict[Face, set[str]]]:
+def _text_elements(rows: list[Row]) -> tuple[list[str], dict[Face, str]]:
     elements: list[str] = []
-    used: defaultdict[Face, set[str]] = defaultdict(set)
-    for number, row in enumerate(rows):
-        for key, group in groupby(with_columns(row), _group_key):
-            cells = list(group)
-            visible = [index for index, (_, cell) in enumerate(cells) if cell.text != " "]
-            if key is None or not visible:
-                continue
-            cells = cells[visible[0] : visible[-1] + 1]
-            first, text = cells[0][1], "".join(cell.text for _, cell in cells)
-            face = _face(first)
-            if face:
-                used[face].update(text)
-            if face and first.width == 1:
-                position = f'x="{" ".join(str(column * CELL_WIDTH) for column, _ in cells)}"'
-            else:
-                middles = (f"{(column + cell.width / 2) * CELL_WIDTH:g}" for column, cell in cells)
-                position = f'x="{" ".join(middles)}" text-anchor="middle"'
-            elements.append(
-                f'<text class="{(face or REGULAR).name}" fill="{first.style.colour}" {position} '
-                f'y="{number * CELL_HEIGHT + _BASELINE}">{escape(text, quote=False)}</text>'
-            )
+    used: defaultdict[Face, str] = defaultdict(str)
+    for key, group in groupby(placed(rows), _group_key):
+        run = list(dropwhile(lambda each: each.cell.text == " ", group))
+        if key is None or not run:
+            continue
+        (number, _, first), text = run[0], "".join(each.cell.text for each in run).rstrip(" ")
+        used[face := _face(first) or REGULAR] += text
+        middles = (f"{(column + cell.width / 2) * CELL_WIDTH:g}" for _, column, cell in run[: len(text)])
+        elements.append(
+            f'<text class="{face.name}" fill="{first.style.colour}" x="{" ".join(middles)}" '
+            f'y="{number * CELL_HEIGHT + _BASELINE}">{escape(text, quote=False)}</text>'
+        )
     return elements, used
 
 
@@ -110,12 +79,12 @@ def rows_to_svg(rows: list[Row], background: str, margin: int = MARGIN, embed_fo
     text_elements, used = _text_elements(rows)
     rules = [f".{face.name}{{font-family:'{face.family}',monospace;{face.css}}}" for face in FACES]
     if embed_fonts:
-        rules += [embedded(face, "".join(characters)) for face, characters in used.items()]
+        rules += [embedded(face, text) for face, text in used.items()]
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'viewBox="0 0 {width} {height}" font-size="{_FONT_SIZE}" xml:space="preserve">',
-            f"<style>text{{white-space:pre;unicode-bidi:bidi-override}}{''.join(rules)}</style>",
+            f"<style>text{{white-space:pre;text-anchor:middle;unicode-bidi:bidi-override}}{''.join(rules)}</style>",
             f'<rect width="{width}" height="{height}" fill="{background}"/>',
             f'<g transform="translate({margin} {margin})">',
             *_geometry(rows, background),

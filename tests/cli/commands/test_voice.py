@@ -67,7 +67,7 @@ def test_replies_at_different_rates_export_one_after_another():
     lanes = [[*SENT, (1, Audio(tone(1, 16_000), 16_000))], SENT, [*SENT, (1, Audio(tone(0.5), RATE))]]
     playback = Playback(header_of("abc"), records_of(lanes))
     assert len(to_wav(playback, ExportOptions())) - 44 == 2.5 * RATE * 2
-    for lane, cause in (("B", "no spoken reply"), ("Z", "no lane 'Z'")):
+    for lane, cause in (("B", "no spoken reply"), ("Z", "No one lane is named 'Z'")):
         with pytest.raises(InputError, match=cause):
             to_wav(playback, ExportOptions(lane=lane))
 
