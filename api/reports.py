@@ -133,11 +133,13 @@ class Comparison(Changes):
 
     def export(self, path: AnyPath) -> Path:
         """Write it as `streamrace compare -o` does."""
+        from ..export.options import ExportOptions
         from ..export.write import export_comparison
 
         problems: list[str] = []
         summary, headers = vars(self)["_summary"], vars(self)["_headers"]
-        export_comparison(self, summary, headers, written := path_of("path", path), problems.append)
+        options = ExportOptions(on_warning=problems.append)
+        export_comparison(self, summary, headers, written := path_of("path", path), options)
         warn(problems)
         return written
 

@@ -38,6 +38,7 @@ def compare(
 ) -> None:
     """Show how each lane changed from the first run to the second."""
     from ...common.text import printable
+    from ...export.options import ExportOptions
     from ...export.privacy import redacted, redacted_changes
     from ...export.write import check_comparison_name, export_comparison
     from ...race.history import find_pair
@@ -61,13 +62,8 @@ def compare(
     else:
         print_comparison(summary)
     if output:
-        export_comparison(
-            changes,
-            summary,
-            headers,
-            output,
-            lambda text: click.echo(printable(text), err=True),
-            numbers_only,
-        )
-        click.echo(printable(f"Wrote {output}"), err=True)
+        notes: list[str] = []
+        options = ExportOptions(numbers_only=numbers_only, on_warning=notes.append)
+        export_comparison(changes, summary, headers, output, options)
+        click.echo(printable("\n".join([*notes, f"Wrote {output}"])), err=True)
     sys.exit(0 if changes.passed else 1)

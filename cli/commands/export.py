@@ -67,11 +67,8 @@ def export(run: str, output: Path, size: str | None, **chosen: Any) -> None:
     playback = Playback.open(find_run(run))
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Exporting", total=None)
-
-        def show(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total)
-
-        export_run(playback, output, replace(options, on_progress=show))
+        options = replace(options, on_progress=lambda done, of: bar.update(task, completed=done, total=of))
+        export_run(playback, output, options)
     for warning in warnings:
         click.echo(printable(warning), err=True)
     if playback.final.unfinished:

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import compress
 
 from markupsafe import Markup
 
 from ...common.text import counted, one_line
-from ...race.results.findings.finding import Finding, Name, Quoted, Words, pieces
+from ...race.results.findings.finding import Finding, Name, Words, pieces, spaced, written
 from ...race.results.plot import Plot
 from ...race.results.status_text import misses
 from ...race.results.summary import Summary
-from ...race.results.table import Row, Table
+from ...race.results.table import Row
 from ...render.lines import names_for_sentences
 from ...render.palette import Palette
 from .markup import badge, bar, filled_in, ink, shortened, styles, tag
@@ -31,46 +31,33 @@ _CSS = (
 )
 
 
-class Span(NamedTuple):
-    text: str
-    lane: int | None = None
+def _plain(summary: Summary, words: Words) -> str:
+    names = [shortened(name, 420, 24) for name in summary.names]
+    return written(words, names, lambda text: one_line(text, 1000))
 
 
-Phrase = list[Span]
-
-
-def _phrase(summary: Summary, words: Words) -> Phrase:
-    return [
-        Span(shortened(summary.names[each.lane], 420, 24), each.lane)
-        if isinstance(each, Name)
-        else Span(one_line(each.text, 1000) if isinstance(each, Quoted) else each)
-        for each in pieces(words)
-    ]
-
-
-def plain(words: Phrase) -> str:
-    return "".join(span.text for span in words)
-
-
-def _width(words: Phrase, size: float, bold: bool) -> float:
-    return width_of(plain(words), size, bold)
-
-
-def _wrapped(words: Phrase, size: float, bold: bool) -> list[Phrase]:
+def _wrapped(summary: Summary, words: Words, size: float, is_headline: bool = False) -> list[Markup]:
     """Breaks lines between words, and never within a lane's name."""
-    lines: list[Phrase] = [[]]
-    for text, lane in words:
-        for piece in re.findall(r"\S+\s*|\s+", text) if lane is None else [text]:
-            span = Span(shortened(piece, _ROOM - size, size, bold), lane)
-            if lines[-1] and _width([*lines[-1], Span(span.text.rstrip())], size, bold) > _ROOM:
-                lines.append([])
-            lines[-1] += [span] if lines[-1] or span.text.strip() else []
-    return [line for line in lines if line]
+    lines, used = [Markup()], 0.0
+    for piece in pieces(words):
+        text, lane = _plain(summary, piece), piece.lane if isinstance(piece, Name) else None
+        for whole in re.findall(r"\S+\s*|\s+", text) if lane is None else [text]:
+            word = shortened(whole, _ROOM - size, size, is_headline)
+            if word.strip() and used + width_of(word.rstrip(), size, is_headline) > _ROOM:
+                lines, used = [*lines, Markup()], 0.0
+            is_inked = is_headline and lane is not None
+            lines[-1] += tag("tspan", word, class_=f"solid {ink(lane or 0)}") if is_inked else word
+            used += width_of(word, size, is_headline)
+    return lines if any(lines) else []
 
 
 def _clipped(text: str, room: float, size: float) -> str:
     cuts = (text[:end].rstrip() + "…" * (end < len(text)) for end in range(min(len(text), 400), 0, -1))
     return next((cut for cut in cuts if width_of(cut, size) <= room), "")
+
+
+def _fitted(whole: str, short: str, room: float, size: float) -> str:
+    return whole if width_of(whole, size) <= room else _clipped(short, room, size)
 
 
 def _text(
@@ -79,39 +66,31 @@ def _text(
     return tag("text", content, x=x, y=y, font_size=size, class_=style, text_anchor=anchor)
 
 
-def _coloured(line: Phrase) -> Markup:
-    spans = (text if lane is None else tag("tspan", text, class_=f"solid {ink(lane)}") for text, lane in line)
-    return Markup().join(spans)
-
-
 def _verdict(summary: Summary) -> tuple[list[Markup], float, list[Finding]]:
     """The headline and the sentences that fit under it, where they end, and which they are."""
-    first, *more = summary.verdict
-    headline, lanes = _phrase(summary, first.claim), len(summary.scoreboard.rows)
-    fitting = (
-        size for size in range(56 if lanes > 4 else 72, 43, -4) if _width(headline, size, True) <= _ROOM
-    )
-    size = next(fitting, 38 if lanes > 3 else 52)
-    lines, parts, y = _wrapped(headline, size, True), [], 78.0
-    lines = lines if len(lines) < 3 else [lines[0], [*lines[1], Span("…")]]
+    (first, *more), lanes = summary.verdict, len(summary.scoreboard.rows)
+    sizes = range(56 if lanes > 4 else 72, 43, -4)
+    on_one_line = (size for size in sizes if len(_wrapped(summary, first.claim, size, True)) < 2)
+    size = next(on_one_line, 38 if lanes > 3 else 52)
+    lines, parts, y = _wrapped(summary, first.claim, size, True), [], 78.0
+    lines = lines if len(lines) < 3 else [lines[0], lines[1] + "…"]
     for line in lines:
         y += size * 1.16
-        parts.append(_text(_coloured(line), _MARGIN, y, size, "plain bold"))
+        parts.append(_text(line, _MARGIN, y, size, "plain bold"))
     y += size * 0.24
     size, most = 21 if lanes > 4 else 24, 2 if lanes > 3 else 4 - len(lines)
     # The grounds may qualify the headline, so they are never left out.
-    said, sentences = _phrase(summary, first.under_headline), [first]
-    size = size if len(_wrapped(said, size, False)) <= most else 18
+    said, sentences = first.under_headline, [first]
+    size = size if len(_wrapped(summary, said, size)) <= most else 18
     # Only whole sentences, in their order, since half of one may say the opposite.
     for sentence in [] if summary.headline_plot else more:
-        longer = [*said, Span(" "), *_phrase(summary, sentence.sentence)]
-        if len(_wrapped(longer, size, False)) > most:
+        longer = spaced([said if any(pieces(said)) else "", sentence.sentence])
+        if len(_wrapped(summary, longer, size)) > most:
             break
-        said = longer
-        sentences.append(sentence)
-    for line in _wrapped(said, size, False):
+        said, sentences = longer, [*sentences, sentence]
+    for line in _wrapped(summary, said, size):
         y += size * 1.36
-        parts.append(_text(plain(line), _MARGIN, y, size))
+        parts.append(_text(line, _MARGIN, y, size))
     return parts, y, sentences
 
 
@@ -120,17 +99,8 @@ def _standing(summary: Summary, row: Row, room: float) -> str:
     return summary.fitting(remarks, room, lambda text: width_of(text, 17))
 
 
-def _board(summary: Summary) -> Table:
-    return (
-        summary.scoreboard.for_a_picture
-        if len(summary.scoreboard.rows) < 5
-        else summary.scoreboard.narrowed(2)
-    )
-
-
 def _bars(summary: Summary, top: float) -> Iterator[Markup]:
-    board, names = _board(summary), summary.names
-    rows, columns = board.rows[:_MOST_LANES], board.columns
+    rows, columns, names = summary.scoreboard.rows[:_MOST_LANES], summary.scoreboard.columns, summary.names
     if not rows or not columns:
         return
     pitch = min((_BARS_END - top - 56) / len(rows), 104)
@@ -146,20 +116,20 @@ def _bars(summary: Summary, top: float) -> Iterator[Markup]:
         middle, left = top + pitch * (number + 0.5), _MARGIN + size * 1.8
         standing = _standing(summary, row, start - left - 12) if roomy else ""
         line = middle - (10 if standing else 0)
-        where = f"translate({_MARGIN + size * 0.65:.1f} {line:.1f})"
-        yield tag("g", badge(row.lane, size * 1.3), transform=where, class_=ink(row.lane))
+        yield badge(row.lane, _MARGIN + size * 0.65, line, size * 1.3)
         when = f", {row.label}" if row.label else ""
         name = shortened(names[row.lane], 340.5 - width_of(when, name_size, True), name_size, True) + when
         yield _text(name, left, line + name_size * 0.36, name_size, "muted bold" if row.out else "plain bold")
         yield _text(standing, left, line + size * 0.4 + 22, 17, "muted")
     for index, column in enumerate(columns):
         x = start + index * (width + _GUTTER)
-        hint = (
-            f" · {column.hint}"
-            if column.hint and width_of(f"{column.heading} · {column.hint}", 17) < width
-            else ""
+        yield _text(
+            _fitted(f"{column.heading} · {column.hint}".rstrip(" ·"), column.heading, width, 17),
+            x,
+            top - 6,
+            17,
+            "muted",
         )
-        yield _text(_clipped(column.heading + hint, width, 17), x, top - 6, 17, "muted")
         entries = [row.entries[index] for row in rows]
         beside = 0 if roomy else max(width_of(each.text, size, True) for each in entries) + 14
         for number, (row, entry) in enumerate(zip(rows, entries, strict=True)):
@@ -180,19 +150,17 @@ def _plot(plot: Plot, names: list[str], top: float) -> Iterator[Markup]:
     picture = tag("svg", drawn(plot, names, height, width), width=width, height=height, overflow="visible")
     yield _text(plot.title, _MARGIN, top + 44, 17, "muted")
     yield tag(
-        "g",
-        picture,
-        transform=f"translate({_MARGIN + margin * zoom:.1f} {top + 72:.1f}) scale({zoom})",
+        "g", picture, transform=f"translate({_MARGIN + margin * zoom:.1f} {top + 72:.1f}) scale({zoom})"
     )
     shown = plot.series[:_MOST_LANES]
     for number, series in enumerate(shown):
         y = top + 80 + number * min((_BARS_END - top - 80) / len(shown), 48)
-        yield tag("g", badge(series.lane, 26), transform=f"translate(850 {y:.1f})", class_=ink(series.lane))
+        yield badge(series.lane, 850, y, 26)
         yield _text(shortened(names[series.lane], 264, 21, True), 876, y + 7.5, 21, "plain bold")
 
 
 def _small_print(summary: Summary, said: list[Finding]) -> Iterator[Markup]:
-    board, left_out = _board(summary), len(summary.scoreboard.rows) - _MOST_LANES
+    board, left_out = summary.scoreboard, len(summary.scoreboard.rows) - _MOST_LANES
     facts = [summary.date, board.note or summary.extent]
     whiskers = not summary.headline_plot and board.has_intervals
     facts += ["lines are 95% intervals"] if whiskers else []
@@ -208,34 +176,24 @@ def _small_print(summary: Summary, said: list[Finding]) -> Iterator[Markup]:
         each for kind in ("doubt", "caveat", "note") for each in summary.of_kind(kind) if each not in said
     )
     if chief := next(unsaid, None):
-        whole, fact = (plain(_phrase(summary, words)) for words in (chief.sentence, chief.fact))
-        yield _text(
-            _clipped(whole if width_of(whole, 16) <= _ROOM else fact, _ROOM, 16), _MARGIN, 646, 16, "muted"
-        )
+        caveat = _fitted(_plain(summary, chief.sentence), _plain(summary, chief.fact), _ROOM, 16)
+        yield _text(caveat, _MARGIN, 646, 16, "muted")
 
 
 def card_svg(summary: Summary, palette: Palette, embed_fonts: bool = True) -> str:
-    summary = replace(summary, names=names_for_sentences(summary.names))
-    flags = " · ".join(
-        flag
-        for flag, shown in (("SIMULATED", summary.simulated), ("UNFINISHED", summary.unfinished))
-        if shown
-    )
-    plot = summary.headline_plot
+    board = summary.scoreboard
+    board = board.for_a_picture if len(board.rows) < 5 else board.narrowed(2)
+    summary = replace(summary, names=names_for_sentences(summary.names), scoreboard=board)
+    flags = " · ".join(compress(("SIMULATED", "UNFINISHED"), (summary.simulated, summary.unfinished)))
+    subject = _clipped(summary.subject, _ROOM - width_of(flags, 20, True) - 24, 24)
     verdict, end, said = _verdict(summary)
     body = Markup("\n").join(
         [
             tag("rect", width=WIDTH, height=HEIGHT, class_="ground"),
-            _text(
-                _clipped(summary.subject, _ROOM - width_of(flags, 20, True) - 24, 24),
-                _MARGIN,
-                66,
-                24,
-                "muted",
-            ),
+            _text(subject, _MARGIN, 66, 24, "muted"),
             _text(flags, WIDTH - _MARGIN, 66, 20, "warning bold", "end"),
             *verdict,
-            *(_plot(plot, summary.names, end) if plot else _bars(summary, end)),
+            *(_plot(plot, summary.names, end) if (plot := summary.headline_plot) else _bars(summary, end)),
             *_small_print(summary, said),
         ]
     )

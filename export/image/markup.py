@@ -61,35 +61,25 @@ def css_percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
-def badge(lane: int, size: float = BADGE_SIZE) -> Markup:
-    """The lane's letter in its colour, centred on the origin."""
+def badge(lane: int, x: float, y: float, size: float = BADGE_SIZE) -> Markup:
+    """The lane's letter in its colour, centred on this point."""
     letter = lane_letter(lane)
-    return tag(
-        "rect", x=-size / 2, y=-size / 2, width=size, height=size, rx=size * 0.3, class_="solid"
-    ) + tag(
-        "text", letter, y=size * 0.22, font_size=size * (0.6 if len(letter) == 1 else 0.5), class_="on-solid"
-    )
+    square = tag("rect", x=-size / 2, y=-size / 2, width=size, height=size, rx=size * 0.3, class_="solid")
+    font_size = size * (0.6 if len(letter) == 1 else 0.5)
+    text = tag("text", letter, y=size * 0.22, font_size=font_size, class_="on-solid")
+    return tag("g", square + text, class_=ink(lane), transform=f"translate({x:g} {y:.1f})")
 
 
 def bar(entry: Estimate, top: float, height: float, faded: bool = False) -> Markup:
     """A bar on its track, to put in an svg element of that height. A line through it is the 95% interval."""
-
-    def share(value: float) -> float:
-        return value / top if top else 0
-
-    radius = min(height / 2, 6)
+    scale, radius = 1 / top if top else 0, min(height / 2, 6)
     parts = [tag("rect", width="100%", height=height, rx=radius, class_="track")]
     if entry.value:
-        width = css_percent(max(share(entry.value), 0.006))
-        parts.append(
-            tag("rect", width=width, height=height, rx=radius, class_="solid faded" if faded else "solid")
-        )
+        width, style = css_percent(max(entry.value * scale, 0.006)), "solid faded" if faded else "solid"
+        parts.append(tag("rect", width=width, height=height, rx=radius, class_=style))
     if entry.interval and entry.interval[0] < entry.interval[1]:
-        low, high = (css_percent(min(max(share(end), 0.004), 0.996)) for end in entry.interval)
-        middle, reach = height / 2, min(height * 0.3, 5)
-        parts.append(tag("line", x1=low, x2=high, y1=middle, y2=middle, class_="whisker"))
-        parts += [
-            tag("line", x1=end, x2=end, y1=middle - reach, y2=middle + reach, class_="whisker")
-            for end in (low, high)
-        ]
+        low, high = (css_percent(min(max(end * scale, 0.004), 0.996)) for end in entry.interval)
+        middle, cap = height / 2, min(height * 0.3, 5)
+        for x1, x2, reach in ((low, high, 0), (low, low, cap), (high, high, cap)):
+            parts.append(tag("line", x1=x1, x2=x2, y1=middle - reach, y2=middle + reach, class_="whisker"))
     return Markup().join(parts)

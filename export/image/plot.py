@@ -122,15 +122,14 @@ def _labels(
         taken.append(placed)
         lift = placed.y - y
         parts = [tag("line", x2=side * 20, y2=lift, class_="leader")] if abs(lift) > 1 else []
-        parts.append(tag("g", badge(series.lane), transform=f"translate({side * 20} {lift:.1f})"))
+        parts.append(badge(series.lane, side * 20, lift))
         if name:
             anchor = "start" if side > 0 else "end"
             parts.append(tag("text", name, x=side * 36, y=lift + 4, text_anchor=anchor, class_="point-name"))
         yield tag("svg", parts, x=css_percent(share), y=y, overflow="visible", class_=ink(series.lane))
 
 
-def _grid(plot: Plot, width: float, height: float) -> Iterable[Markup]:
-    x_scale, y_scale = scales_of(plot)
+def _grid(x_scale: Scale, y_scale: Scale, width: float, height: float) -> Iterable[Markup]:
     for value, label in y_scale.ticks:
         y = (1 - y_scale.share(value)) * height
         yield tag("line", x2="100%", y1=y, y2=y, class_="rule" if value else "rule base")
@@ -141,7 +140,6 @@ def _grid(plot: Plot, width: float, height: float) -> Iterable[Markup]:
         if share * width - half >= free_from:
             free_from = share * width + half + 6
             yield tag("text", label, x=css_percent(share), y=height + 22, text_anchor="middle", class_="tick")
-    yield tag("text", plot.x.title, x="50%", y=height + 42, text_anchor="middle", class_="tick")
 
 
 def _limit(limit: Limit, y: float, height: float) -> Iterable[Markup]:
@@ -157,30 +155,22 @@ def _segment(start: _Place, end: _Place, **attributes: str | float) -> Markup:
     return tag("line", x1=css_percent(start[0]), y1=start[1], x2=css_percent(end[0]), y2=end[1], **attributes)
 
 
+def _touch(ours: Sequence[_Place], theirs: Sequence[_Place]) -> bool:
+    return all(x == x2 and abs(y - y2) < _TOUCHING for (x, y), (x2, y2) in zip(ours, theirs, strict=True))
+
+
 def _segments(lines: list[tuple[Series, list[_Place]]]) -> Iterable[Markup]:
     """Where lines run together they take turns, dash by dash."""
-    together: list[tuple[tuple[_Place, _Place], list[Series]]] = []
-    for series, places in lines:
-        for ends in pairwise(places):
-            for theirs, group in together:
-                apart = (
-                    abs(y - y2) if x == x2 else math.inf
-                    for (x, y), (x2, y2) in zip(ends, theirs, strict=True)
-                )
-                if group[0].earlier == series.earlier and max(apart) < _TOUCHING:
-                    group.append(series)
-                    break
-            else:
-                together.append((ends, [series]))
-    for ends, group in together:
-        for turn, series in enumerate(group):
-            dash = _DASH // 2 if series.earlier else _DASH
-            yield _segment(
-                *ends,
-                class_=f"curve {'dashed ' * series.earlier}{ink(series.lane)}",
-                stroke_dasharray=f"{dash} {_DASH * len(group) - dash}",
-                stroke_dashoffset=-_DASH * turn,
-            )
+    segments = [(series, ends) for series, places in lines for ends in pairwise(places)]
+    for series, ends in segments:
+        group = [each for each, theirs in segments if each.earlier == series.earlier and _touch(ends, theirs)]
+        dash = _DASH // 2 if series.earlier else _DASH
+        yield _segment(
+            *ends,
+            class_=f"curve {'dashed ' * series.earlier}{ink(series.lane)}",
+            stroke_dasharray=f"{dash} {_DASH * len(group) - dash}",
+            stroke_dashoffset=-_DASH * group.index(series),
+        )
 
 
 def _dots(series: Series, places: list[_Place]) -> Iterable[Markup]:
@@ -208,7 +198,8 @@ def drawn(plot: Plot, names: Sequence[str], height: float, width: float | None =
         return [(x_scale.share(x), (1 - y_scale.share(y)) * height) for x, y in points]
 
     lines = [(each, placed(each.points)) for each in plot.series]
-    parts = list(_grid(plot, width or _NARROWEST, height))
+    parts = list(_grid(x_scale, y_scale, width or _NARROWEST, height))
+    parts.append(tag("text", plot.x.title, x="50%", y=height + 42, text_anchor="middle", class_="tick"))
     if plot.limit:
         parts += _limit(plot.limit, (1 - y_scale.share(plot.limit.level)) * height, height)
     parts += [_segment(*ends, class_="frontier") for ends in pairwise(placed(plot.frontier))]

@@ -1,8 +1,9 @@
 """Which plots a run gets, and their points."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import permutations, product
 from statistics import median
 
 from ...common.text import figure_with_unit, listed, sentence_case
@@ -38,6 +39,7 @@ _LEVEL_TITLES = {
     "length": "Input tokens",
 }
 _BETTER = {"lower": "Lower is better.", "higher": "Higher is better.", "neither": ""}
+_Reading = Callable[[Cell], float | None]
 _MOST_STEPS = 400
 _FARTHEST_LIMIT = 5
 """A limit that is more times than this above every point would flatten the lines, and is not drawn."""
@@ -64,13 +66,8 @@ def _limit_on(figure: Figure, limits: Iterable[Requirement], series: Sequence[Se
 def _unbeaten(points: dict[int, Point], x_sign: int) -> list[int]:
     """The lanes that no other matches on both figures and beats on one."""
     good = {lane: (x * x_sign, y) for lane, (x, y) in points.items()}
-    return [
-        lane
-        for lane, ours in good.items()
-        if not any(
-            theirs != ours and theirs[0] >= ours[0] and theirs[1] >= ours[1] for theirs in good.values()
-        )
-    ]
+    beaten = {(x, y) for (x, y), (x2, y2) in permutations(set(good.values()), 2) if x2 >= x and y2 >= y}
+    return [lane for lane in good if good[lane] not in beaten]
 
 
 def trade_off(cells: Sequence[Cell], figure: Figure, require: Sequence[Requirement] = ()) -> Plot:
@@ -127,50 +124,36 @@ def token_curves(traces: Sequence[Trace], span_s: float) -> Plot | None:
                 points += [(at, points[-1][1]), (at, tokens_by(moment))]
             series.append(Series(lane, points))
     x, y = Axis("s", end=span_s), Axis("tok", end=10)
-    return (
-        Plot("Tokens over time", x, y, series, "Steeper is faster.", dots=False, fine=True)
-        if series
-        else None
-    )
+    return Plot("Tokens over time", x, y, series, "Steeper is faster.", dots=False) if series else None
+
+
+def _line(cells: Sequence[Cell], x: _Reading, y: _Reading, knee: Cell | None = None) -> list[Series]:
+    """One lane's line, or none if no cell has both values."""
+    points = {cell: (at, value) for cell in cells if (at := x(cell)) and (value := y(cell)) is not None}
+    return [Series(cells[0].lane, list(points.values()), ringed=knee and points.get(knee))] if points else []
 
 
 def length_plot(run: BaseRun, figure: Figure) -> Plot:
-    lines = {
-        lane: [
-            (cell.at.length or 0, y)
-            for cell in run.by_length(lane)
-            if cell.tally.answered and (y := figure.of(cell)) is not None
-        ]
-        for lane in range(len(run.names))
-    }
-    series = [Series(lane, points) for lane, points in lines.items() if points]
+    series: list[Series] = []
+    for lane in range(len(run.names)):
+        answered = [cell for cell in run.by_length(lane) if cell.tally.answered]
+        series += _line(answered, lambda cell: cell.at.length, figure.of)
     x = levels_axis("length", run.header.workload.lengths)
     limit = _limit_on(figure, run.requirements, series)
     return Plot(_title(figure), x, Axis(figure.unit), series, _BETTER[figure.better], limit=limit)
 
 
 def length_plots(run: BaseRun, deciding: Metric) -> list[Plot]:
-    if len({cell.at.length for cell in run.cells}) < 2:
-        return []
-    return [
-        plot
-        for each in dict.fromkeys([figure_for(deciding), *CURVES])
-        if (plot := length_plot(run, each)).series
-    ]
-
-
-def _line(curve: Sequence[Cell], x: Figure | None, y: Figure) -> list[Series]:
-    """One lane's steps, against their level or against another figure."""
-    found = {cell: (x.number(cell) if x else cell.at.level, y.number(cell)) for cell in curve}
-    points = {cell: (at, value) for cell, (at, value) in found.items() if at and value is not None}
-    knee = knee_of(curve) if y is not WITHIN_LIMITS else None
-    return [Series(curve[0].lane, list(points.values()), ringed=knee and points.get(knee))] if points else []
+    is_sweep = len({cell.at.length for cell in run.cells}) > 1
+    figures = dict.fromkeys([figure_for(deciding), *CURVES] if is_sweep else [])
+    return [plot for each in figures if (plot := length_plot(run, each)).series]
 
 
 def latency_by_throughput(run: LoadRun) -> Plot:
-    curves = (run.curve(lane, length) for lane in range(len(run.names)) for length in run.lengths)
-    total = FIGURES["total_ms"]
-    series = [each for curve in curves for each in _line([c for c in curve if c.is_sound], THROUGHPUT, total)]
+    total, series = FIGURES["total_ms"], []
+    for lane, length in product(range(len(run.names)), run.lengths):
+        sound = [cell for cell in run.curve(lane, length) if cell.is_sound]
+        series += _line(sound, THROUGHPUT.number, total.number, knee_of(sound))
     return Plot("total time by requests served", Axis(THROUGHPUT.unit), Axis(total.unit), series)
 
 
@@ -184,7 +167,10 @@ def load_plots(run: LoadRun, length: int | None) -> list[Plot]:
         return []
 
     def plot(figure: Figure) -> Plot:
-        series = [each for curve in drawn for each in _line(curve, None, figure)]
+        series: list[Series] = []
+        for curve in drawn:
+            knee = None if figure is WITHIN_LIMITS else knee_of(curve)
+            series += _line(curve, lambda cell: cell.at.level, figure.number, knee)
         # A limit on each request bears on every statistic of its metric.
         on_each = (replace(each, figure=figure) for each in run.limits if each.figure.metric is figure.metric)
         limit = _limit_on(figure, [*on_each, *run.requirements], series)

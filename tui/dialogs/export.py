@@ -43,7 +43,7 @@ class ExportDialog(ListDialog[Path]):
 
     def on_mount(self) -> None:
         spoken = any(lane.speaks for lane in self._playback.final.header.lanes)
-        suffixes = [suffix for suffix in FORMATS if spoken or not FORMATS[suffix].audio]
+        suffixes = [suffix for suffix in FORMATS if spoken or suffix != ".wav"]
         suffixes.sort(key=lambda suffix: suffix != _DEFAULT_SUFFIX)
         picture, *others = (Choice(each, each, FORMATS[each].description) for each in suffixes)
         self._formats.set_choices([picture, _CARD, *others])

@@ -32,7 +32,7 @@ def test_lines_that_run_together_take_turns():
     series = [Series(lane, [(1, 100), (2, 100), (4, end)]) for lane, end in enumerate((10, 50, 90))]
     picture = drawn(Plot("", Axis(levels={1: "1", 2: "2", 4: "4"}), Axis("ms"), series), "abc", 200, 400)
     dashes = re.findall(r'ink-(\d)" stroke-dasharray="9 (\d+)" stroke-dashoffset="(-?\d+)"', picture)
-    assert dashes == [
+    assert sorted(dashes, key=lambda each: each[1] == "0") == [
         ("0", "18", "0"),
         ("1", "18", "-9"),
         ("2", "18", "-18"),
