@@ -3,9 +3,6 @@
 from math import ceil
 from typing import Literal, NamedTuple
 
-from .lines import Line
-from .mode import DASHBOARD, Mode
-
 MIN_WIDTH, MIN_HEIGHT = 60, 16
 _PANE_MIN = (20, 6)
 _PANE_COMFORTABLE = (34, 13)
@@ -20,7 +17,7 @@ class Box(NamedTuple):
     height: int
 
 
-Kind = Literal["header", "track", "pane", "grid", "chart", "standings", "verdict", "steps", "cover"]
+Kind = Literal["header", "track", "pane", "grid", "chart", "standings", "verdict", "cover"]
 
 
 class Slot(NamedTuple):
@@ -40,7 +37,8 @@ class Needs(NamedTuple):
     header_rows: int = 1
     verdict_rows: int = 1
     zoomed: bool = False
-    mode: Mode = DASHBOARD
+    charts: bool = True
+    large_figures: bool = False
     rounds: int = 1
     """With several, there is a grid of them."""
     large_chart: bool = False
@@ -50,15 +48,6 @@ def split(start: int, total: int, parts: int) -> list[tuple[int, int]]:
     """Splits a length into near-equal parts, and returns each part's start and size."""
     edges = [start + total * part // parts for part in range(parts + 1)]
     return [(edges[part], edges[part + 1] - edges[part]) for part in range(parts)]
-
-
-def assemble(layout: Layout, panels: dict[Slot, list[Line]]) -> list[Line]:
-    """Joins the panels into one frame."""
-    frame: list[Line] = [[] for _ in range(max(box.y + box.height for box in layout.values()))]
-    for slot, box in sorted(layout.items(), key=lambda placed: placed[1].x):
-        for row, line in enumerate(panels[slot], start=box.y):
-            frame[row] += line
-    return frame
 
 
 def _pane_grid(area: Box, lanes: int, selected: int) -> dict[int, Box]:
@@ -89,7 +78,7 @@ def track_columns(lanes: int, width: int, rows: int) -> int:
 
 def _track_height(width: int, height: int, needs: Needs) -> int:
     """A row for each lane, or two on a large stage, and one for the caption."""
-    if needs.mode.large_figures and needs.lanes * 2 <= height // 5 + 1:
+    if needs.large_figures and needs.lanes * 2 <= height // 5 + 1:
         return needs.lanes * 2
     max_rows = max(height * 3 // 10 - 1, 2)
     return min(ceil(needs.lanes / track_columns(needs.lanes, width, max_rows)), max_rows + 1) + 1
@@ -142,7 +131,7 @@ def arrange(width: int, height: int, needs: Needs) -> Layout:
 
     # The verdict's rows are left out of every choice below, so that no pane moves sideways when it comes.
     rest = height - top - 1
-    bottom = _bottom_height(width, rest, needs) if needs.mode.charts else 0
+    bottom = _bottom_height(width, rest, needs) if needs.charts else 0
     panes = _pane_grid(Box(0, top, width, rest - bottom), needs.lanes, needs.selected)
     tops = sorted({box.y for box in panes.values()})
     verdict = max(min(needs.verdict_rows, rest + 1 - bottom - len(tops) * (_PANE_MIN[1] - 1)), 1)

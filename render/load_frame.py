@@ -1,7 +1,7 @@
 """One frame of a load test: progress, charts, and the table of steps."""
 
 from dataclasses import replace
-from itertools import accumulate, chain
+from itertools import accumulate, chain, cycle, islice
 
 from rich.segment import Segment
 from rich.style import Style
@@ -15,8 +15,8 @@ from ..race.results.tables import KNEE, LIMITED, steps_table
 from ..race.results.verdict import verdict_of
 from ..race.runs.load_run import LoadRun
 from .charts.load import load_charts
-from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Layout, Slot, assemble, split
-from .lines import Line, Styles
+from .layout import MIN_HEIGHT, MIN_WIDTH, split
+from .lines import Line, Styles, side_by_side
 from .panels.border import bordered, too_small
 from .panels.header import status_line, title_row
 from .panels.table import table_lines
@@ -92,39 +92,25 @@ def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> l
     return bordered(styles, styles.block(body, width - 4, height), width, (title, key), ([], footer))
 
 
-def load_panels(
+def draw_load(
     styles: Styles,
     run: LoadRun,
     at: float,
     width: int,
     height: int,
+    grow: bool = False,
     first_chart: int = 0,
     badge: str = "",
-    grow: bool = False,
-) -> tuple[Layout, dict[Slot, list[Line]]]:
-    """Where each panel goes, and its lines. With `grow`, the frame is as tall as its steps and notes need."""
-    if width < MIN_WIDTH or height < MIN_HEIGHT:
-        return {Slot("cover"): Box(0, 0, width, height)}, {Slot("cover"): too_small(styles, width, height)}
-    top = _header(styles, run, at, width, [badge] if badge else [])
-    most = _MOST_GROWN_ROWS if grow else min(height // 2 + 1, height - len(top) - 7)
-    steps = _steps_panel(styles, run, width, most)
-    height = max(height, len(top) + _GROWN_CHART_ROWS + len(steps)) if grow else height
-    room = height - len(top) - len(steps)
-    panels = {Slot("header"): top, Slot("steps"): steps}
-    layout = {
-        Slot("header"): Box(0, 0, width, len(top)),
-        Slot("steps"): Box(0, height - len(steps), width, len(steps)),
-    }
-    columns, rows = min(width // _CHART_MIN[0], 2), min(max(room // _CHART_MIN[1], 1), 2)
-    boxes = [Box(x, y, w, h) for y, h in split(len(top), room, rows) for x, w in split(0, width, columns)]
-    charts = load_charts(run, at)
-    for number, box in enumerate(boxes):
-        layout[slot := Slot("chart", number)] = box
-        panels[slot] = charts[(first_chart + number) % len(charts)].draw(styles, box.width, box.height)
-    return layout, panels
-
-
-def draw_load(
-    styles: Styles, run: LoadRun, at: float, width: int, height: int, grow: bool = False
 ) -> list[Line]:
-    return assemble(*load_panels(styles, run, at, width, height, grow=grow))
+    """With `grow`, the frame is as tall as its steps and notes need."""
+    if width < MIN_WIDTH or height < MIN_HEIGHT:
+        return too_small(styles, width, height)
+    frame = _header(styles, run, at, width, [badge] if badge else [])
+    most = _MOST_GROWN_ROWS if grow else min(height // 2 + 1, height - len(frame) - 7)
+    steps = _steps_panel(styles, run, width, most)
+    room = max(height - len(frame) - len(steps), _GROWN_CHART_ROWS if grow else 0)
+    charts = islice(cycle(load_charts(run, at)), first_chart, None)
+    columns = split(0, width, min(width // _CHART_MIN[0], 2))
+    for _, rows in split(0, room, min(max(room // _CHART_MIN[1], 1), 2)):
+        frame += side_by_side([next(charts).draw(styles, cells, rows) for _, cells in columns])
+    return frame + steps

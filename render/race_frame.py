@@ -1,10 +1,9 @@
 """Lays out a race's panels, and assembles them into one frame for an export."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from .charts.race import draw_chart
-from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Needs, Slot, arrange, assemble
+from .layout import MIN_HEIGHT, MIN_WIDTH, Box, Needs, Slot, arrange
 from .lines import Line
 from .panels.border import too_small
 from .panels.countdown import draw_countdown
@@ -20,7 +19,7 @@ from .view import View
 def lay_out(view: View, width: int, height: int) -> View:
     """A copy of the view with its layout: where each panel goes."""
     if width < MIN_WIDTH or height < MIN_HEIGHT or view.countdown is not None:
-        return replace(view, layout={Slot("cover"): Box(0, 0, width, height)})
+        return view.laid_out({Slot("cover"): Box(0, 0, width, height)})
     options = view.options
     needs = Needs(
         lanes=len(view.lanes),
@@ -28,12 +27,13 @@ def lay_out(view: View, width: int, height: int) -> View:
         header_rows=len(header_lines(view, width, height)),
         verdict_rows=len(verdict_lines(view, width)),
         zoomed=options.zoomed,
-        mode=view.mode,
+        charts=options.charts,
+        large_figures=options.large_figures,
         # A sweep's curves are its result, so they get the grid's room.
         rounds=1 if view.round and view.round.length and not view.results.checked else view.planned_rounds,
         large_chart=options.large_chart,
     )
-    return replace(view, layout=arrange(width, height, needs))
+    return view.laid_out(arrange(width, height, needs))
 
 
 def draw_panel(view: View, slot: Slot, width: int, height: int, focused: bool = False) -> list[Line]:
@@ -65,11 +65,12 @@ class RaceFrame:
         self._panes: defaultdict[int, Pane] = defaultdict(Pane)
 
     def draw(self, view: View, width: int, height: int) -> list[Line]:
-        view = lay_out(view, width, height)
-
-        def panel(slot: Slot, box: Box) -> list[Line]:
+        view, frame = lay_out(view, width, height), [Line() for _ in range(height)]
+        for slot, box in sorted(view.layout.items(), key=lambda placed: placed[1].x):
             if slot.kind == "pane":
-                return self._panes[slot.number].draw(view, view.lanes[slot.number], (box.width, box.height))
-            return draw_panel(view, slot, box.width, box.height)
-
-        return assemble(view.layout, {slot: panel(slot, box) for slot, box in view.layout.items()})
+                lines = self._panes[slot.number].draw(view, view.lanes[slot.number], (box.width, box.height))
+            else:
+                lines = draw_panel(view, slot, box.width, box.height)
+            for row, line in enumerate(lines, start=box.y):
+                frame[row] += line
+        return frame

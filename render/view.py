@@ -1,18 +1,17 @@
 """`View`: everything needed to draw one frame, namely the race at one moment and the display options."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Literal
 
 from rich.segment import Segment
-from rich.style import Style
 
 from ..common.text import lane_letter, one_line
 from ..providers.resolve.display_names import screen_names
 from ..providers.spec import LaneSpec
 from ..race.metrics.definitions import METRICS
-from ..race.metrics.metric import Metric
 from ..race.metrics.trace import Trace
 from ..race.plan.case import CaseTurn
 from ..race.results.findings.finding import Words, written
@@ -24,7 +23,6 @@ from ..race.runs.question import Question
 from ..race.runs.race_run import RaceRun, Round, cells_in
 from .layout import Layout
 from .lines import Styles, shorten_name
-from .mode import DASHBOARD, Mode
 from .palette import DARK, Palette
 from .results import Results, results_so_far, verdict_at
 
@@ -55,7 +53,10 @@ class ViewOptions:
     palette: Palette = DARK
     round: int | None = None
     """The number of the round to draw. None draws the latest, and the medians once several have ended."""
-    mode: Mode = DASHBOARD
+    stage: bool = False
+    """For an audience: the prompt is a headline, only the track gives places, and there is no small print."""
+    words: bool = True
+    """Whether to show what was asked and answered. If not, a pane holds only its figures."""
     selected: int | None = None
     """The screen position of the selected lane."""
     zoomed: bool = False
@@ -79,62 +80,98 @@ class ViewOptions:
 
     @property
     def shows_controls(self) -> bool:
-        return self.interactive and not self.mode.stage
+        return self.interactive and not self.stage
+
+    # In a vote the answers are what is judged, so they get the room of both of these.
+
+    @property
+    def charts(self) -> bool:
+        """Whether the charts and the standings stand under the panes."""
+        return not (self.stage or self.vote)
+
+    @property
+    def large_figures(self) -> bool:
+        """A thick track, and block digits in the panes."""
+        return self.stage and not self.vote
 
 
-@dataclass(eq=False)
 class LaneView:
-    index: int
-    """The index in the run's lanes, which may differ from the screen position."""
-    letter: str
-    colour: str
-    style: Style
-    bold: Style
-    name: str
-    trace: Trace
-    began: float
-    """When the lane's own clock started, which is after any paced speech from the user has ended."""
-    elapsed: float
-    """Seconds on the lane's own clock, so that lanes that ran one after another line up."""
-    standing: Standing
-    """Its place and figures: in the round that is drawn, or over all rounds."""
-    label: str = ""
-    shared: str | None = None
-    """The device or machine that it shares with another lane."""
-    device: str | None = None
-    """Where a local model runs. A vote does not say."""
-    picked: bool = False
-    speaks: bool = False
-    playhead: float | None = None
-    """The timestamp that playback of the spoken reply has reached, while it is playing."""
+    def __init__(self, view: "View", position: int, standing: Standing, trace: Trace, name: str) -> None:
+        run, at = view.run, view.at
+        self.position, self.index, self.name, self.trace = position, standing.lane, name, trace
+        self.standing = standing
+        """Its place and figures: in the round that is drawn, or over all rounds."""
+        self.letter, self.colour = lane_letter(position), view.options.palette.lane(position)
+        self.style, self.bold = view.styles(self.colour), view.styles(self.colour, bold=True)
+        spoken_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
+        self.began = trace.began_at + spoken_s if trace.phases else 0
+        """When the lane's own clock started, which is after any paced speech from the user has ended."""
+        until = at if trace.finished_at is None else trace.finished_at
+        self.elapsed = max(until - self.began, 0) if trace.phases else 0
+        """Seconds on the lane's own clock, so that lanes that ran one after another line up."""
+        self.waited_ms = None if trace.status or trace.sent_at is None else max(at - trace.sent_at, 0) * 1000
+        """The time since its request was sent, while that is open."""
+        self.label = "" if view.options.blind else one_line(trace.ready.label)
+        self.device = None if view.options.vote else trace.ready.device
+        """Where a local model runs. A vote does not say."""
+        self.picked = view.round is not None and view.round.picked == self.index
+        self.speaks = view.specs[self.index].speaks or trace.speaks
+        # A live race's clock keeps running after the finish, for as long as a reply is playing.
+        playing = run and trace.speech and at < trace.speech.ends_at and (run.running or at > run.last_at)
+        self.playhead = at if playing else None
+        """The timestamp that playback of the spoken reply has reached, while it is playing."""
 
 
-@dataclass(eq=False)
 class View:
-    options: ViewOptions
-    mode: Mode
-    subject: Subject
-    styles: Styles
-    run: RaceRun | None
-    round: Round | None
-    at: float
-    lanes: list[LaneView]
-    metric: Metric
-    prompt: str
-    simulated: bool
-    results: Results
-    """Over the rounds that have ended if there are several, else in the current one."""
-    countdown: float | None = None
-    badges: list[str] = field(default_factory=list)
-    hint: str = ""
-    animated: bool = False
+    hint = ""
+    animated = False
     """Frames are needed although no race is running: for a playhead, a reveal or the recording timer."""
-    tick: int = 0
+    tick = 0
     """Counts the frames since anything changed but the time. Panels that change slowly skip some."""
-    layout: Layout = field(default_factory=dict)
-    """Empty but in the copy that `lay_out` returns, from which the panels are drawn."""
 
-    @cached_property
+    def __init__(
+        self,
+        run: RaceRun | None,
+        at: float,
+        options: ViewOptions,
+        specs: tuple[LaneSpec, ...] = (),
+        by: str = "total_ms",
+    ) -> None:
+        """`specs` and `by` are the lanes and the metric while there is no run."""
+        self.run, self.at, self.options, self.styles = run, at, options, styles_of(options.palette)
+        self.specs = specs = run.header.lanes if run else specs
+        self.metric = metric = METRICS[options.sort or (run.header.metric if run else by)]
+        self.round = round_ = _round_to_draw(run, options.round)
+        self.prompt = question_in(run, round_) if run and options.words else ""
+        starts_at = round_ and round_.released_at is None and not round_.ended and round_.starts_at
+        self.countdown = starts_at - at if starts_at else None
+        self.badges: list[str] = []
+        self.layout: Layout = {}
+        """Empty but in the copy that `laid_out` returns, from which the panels are drawn."""
+
+        drawn = round_ or Round(1, len(specs), 0, _NOT_ASKED)
+        in_round = Results(rank(cells_in([drawn]), metric, run.requirements if run else ()), metric)
+        self.results = (run and round_ and results_so_far(run, metric, round_.length)) or in_round
+        """Over the rounds that have ended if there are several, else in the current one."""
+        self.subject = _subject(run, round_, options, self.results.rounds)
+        ranked = (self.results if self.subject == "medians" else in_round).standings
+        standings, names, vote = {each.lane: each for each in ranked}, lane_names(specs), options.vote
+        self.names = tuple(_unveiled(names, vote, drawn.picked) if vote and options.blind else names)
+        """In the run's order."""
+        self.lanes = [
+            LaneView(self, position, standings[index], drawn.traces[index], self.names[index])
+            for position, index in enumerate(vote.order if vote else range(len(specs)))
+        ]
+        """In the order of the screen, which a vote shuffles."""
+        self.by_index = sorted(self.lanes, key=lambda lane: lane.index)
+        self.positions = [lane.position for lane in self.by_index]
+
+    def laid_out(self, layout: Layout) -> "View":
+        view = copy(self)
+        view.layout = layout
+        return view
+
+    @property
     def shown_panes(self) -> list[int]:
         return sorted(slot.number for slot in self.layout if slot.kind == "pane")
 
@@ -143,6 +180,11 @@ class View:
         """Its width and height, so that all panes take the same form."""
         boxes = [box for slot, box in self.layout.items() if slot.kind == "pane"]
         return min((box.width for box in boxes), default=0), min((box.height for box in boxes), default=0)
+
+    @cached_property
+    def shared(self) -> list[str | None]:
+        """The device or machine that each lane shares with another, in the run's order."""
+        return self.run.shared_in(self.round) if self.run and self.round else [None] * len(self.lanes)
 
     @property
     def screen_height(self) -> int:
@@ -187,25 +229,11 @@ class View:
 
     @property
     def has_big_digits(self) -> bool:
-        return self.mode.large_figures and self.smallest_pane[1] >= 11
+        return self.options.large_figures and self.smallest_pane[1] >= 11
 
     @property
     def picked(self) -> LaneView | None:
         return next((lane for lane in self.lanes if lane.picked), None)
-
-    @cached_property
-    def by_index(self) -> list[LaneView]:
-        return sorted(self.lanes, key=lambda lane: lane.index)
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """In the run's order."""
-        return tuple(lane.name for lane in self.by_index)
-
-    @cached_property
-    def positions(self) -> list[int]:
-        """Each lane's place on the screen, in the run's order."""
-        return [self.lanes.index(lane) for lane in self.by_index]
 
     def page(self, room: int) -> list[LaneView]:
         """The lanes that share a page of this many with the selected one."""
@@ -256,71 +284,11 @@ def _subject(run: RaceRun | None, round_: Round | None, options: ViewOptions, ro
     return "medians" if run and rounds > 1 and not (run.running or options.round or talking) else "round"
 
 
-def _unveiled(name: str, vote: Vote, turn: int) -> str:
-    """Names appear letter by letter, one lane after another. `turn` is the lane's, from 0."""
-    share = min(max(vote.revealed * len(vote.order) - turn, 0), 1)
-    shown = round(len(name) * min(share * 1.6, 1))
-    return name[:shown] + "░" * (len(name) - shown) if share else "░" * 8
-
-
-def view_of(
-    run: RaceRun | None, specs: tuple[LaneSpec, ...], at: float, options: ViewOptions, by: str = "total_ms"
-) -> View:
-    """Builds the view of `run` at time `at`. `specs` and `by` are the lanes and metric if it is None."""
-    specs = run.header.lanes if run else specs
-    round_, vote = _round_to_draw(run, options.round), options.vote
-    metric = METRICS[options.sort or (run.header.metric if run else by)]
-    counting_down = round_ and round_.released_at is None and not round_.ended
-    cells = cells_in([round_ or Round(1, len(specs), 0, _NOT_ASKED)])
-    in_round = Results(rank(cells, metric, run.requirements if run else ()), metric)
-    results = (run and round_ and results_so_far(run, metric, round_.length)) or in_round
-    mode = options.mode.for_vote() if vote else options.mode
-    view = View(
-        options=options,
-        mode=mode,
-        subject=_subject(run, round_, options, results.rounds),
-        styles=styles_of(options.palette),
-        run=run,
-        round=round_,
-        at=at,
-        lanes=[],
-        metric=metric,
-        prompt=question_in(run, round_) if run and mode.words else "",
-        simulated=any(spec.simulated for spec in specs),
-        results=results,
-        countdown=round_.starts_at - at if round_ and counting_down and round_.starts_at else None,
-    )
-    ranked = (results if view.subject == "medians" else in_round).standings
-    standings, names = {standing.lane: standing for standing in ranked}, lane_names(specs)
-    order = vote.order if vote else range(len(specs))
-    picked, shared = round_ and round_.picked, run.shared_in(round_) if run and round_ else []
-    for position, index in enumerate(order):
-        trace = round_.traces[index] if round_ else cells[index].traces[0]
-        until = at if trace.finished_at is None else trace.finished_at
-        spoken_s = trace.spoke.seconds if trace.spoke and trace.spoke.paced else 0
-        began = trace.began_at + spoken_s if trace.phases else 0
-        lane = LaneView(
-            index=index,
-            letter=lane_letter(position),
-            colour=(colour := options.palette.lane(position)),
-            style=view.styles(colour),
-            bold=view.styles(colour, bold=True),
-            name=names[index],
-            trace=trace,
-            began=began,
-            elapsed=max(until - began, 0) if trace.phases else 0,
-            standing=standings[index],
-            device=None if vote else trace.ready.device,
-            picked=picked == index,
-            speaks=specs[index].speaks or trace.speaks,
-        )
-        # A live race's clock keeps running after the finish, for as long as a reply is playing.
-        if run and trace.speech and at < trace.speech.ends_at and (run.running or at > run.last_at):
-            lane.playhead = at
-        if vote and options.blind:
-            # The room's pick is revealed last.
-            lane.name = _unveiled(lane.name, vote, sorted(order, key=lambda i: i == picked).index(index))
-        elif run and round_:
-            lane.label, lane.shared = one_line(trace.ready.label), shared[index]
-        view.lanes.append(lane)
-    return view
+def _unveiled(names: list[str], vote: Vote, picked: int | None) -> list[str]:
+    """Names appear letter by letter, one lane after another, and the room's pick last."""
+    turns, veiled = sorted(vote.order, key=lambda index: index == picked), []
+    for index, name in enumerate(names):
+        share = min(max(vote.revealed * len(names) - turns.index(index), 0), 1)
+        shown = round(len(name) * min(share * 1.6, 1))
+        veiled.append(name[:shown].ljust(len(name), "░") if share else "░" * 8)
+    return veiled

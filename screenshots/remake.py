@@ -32,7 +32,6 @@ from streamrace.race.config.setup import Setup
 from streamrace.race.metrics.trace import Trace
 from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.runs.playback import Playback
-from streamrace.render.mode import DASHBOARD, STAGE
 from streamrace.render.palette import PALETTES
 from streamrace.tui.app import Dashboard
 from streamrace.tui.live_session import LiveSession
@@ -78,7 +77,7 @@ async def racing(
     with LiveSession(
         with_keys(Setup(), {"lanes": lanes, "prompt": "Why is the sky blue?"} | keys)
     ) as session:
-        session.options.mode = STAGE if present else DASHBOARD
+        session.options.stage = present
         async with Dashboard(LiveScreen(session, start=True)).run_test(size=size) as pilot:
             yield Driver(pilot, session)
 

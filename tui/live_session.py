@@ -21,7 +21,7 @@ from ..race.plan.plan import Plan
 from ..race.records import Picked
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
-from ..render.view import View, ViewOptions, view_of
+from ..render.view import View, ViewOptions
 from .saved_runs import cases_of, setup_of
 
 COUNTDOWN_S = 3
@@ -108,7 +108,7 @@ class LiveSession:
         playing = run is not None and not run.running and run.clock() < _speech_ends_at(run)
         at = run.clock() if run and (run.running or playing) else shown.last_at if shown else 0
         metric = self.setup.metric or default_metric(self._specs, self.setup.workload, watched=True)
-        view = view_of(shown, self._specs, at, self.options, metric)
+        view = View(shown, at, self.options, self._specs, metric)
         view.animated = playing
         advice = [how_to_go_real()] if self.setup.lanes == SIMULATED_LINE_UP else []
         view.hint = " ".join([*self._notices, *advice])
@@ -189,7 +189,7 @@ class LiveSession:
         cost = estimate(plan, plan.last_round)
         if cost and cost.usd >= ASK_FROM_USD and not plan.workload.budget and self.agreed_to != self.setup:
             raise CostlyRace(cost.sentence)
-        return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.options.mode.stage else 0)
+        return msgspec.structs.replace(plan, countdown_s=COUNTDOWN_S if self.options.stage else 0)
 
     def _start(self, plan: Plan, asked: GivenCases) -> None:
         self.run = self._engine.start(msgspec.structs.replace(plan, follows=None), self._next_destination())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..providers.lane import now
 from ..race.runs.playback import Playback
 from ..race.runs.race_run import RaceRun
-from ..render.view import View, ViewOptions, view_of
+from ..render.view import View, ViewOptions
 from .live_session import COUNTDOWN_S
 
 LOOP_PAUSE_S = 6
@@ -48,7 +48,7 @@ class ReplaySession:
     def restart(self) -> None:
         self.seek(0)
         self.paused = False
-        self._countdown = COUNTDOWN_S if self.options.mode.stage else 0
+        self._countdown = COUNTDOWN_S if self.options.stage else 0
 
     def seek(self, position: float) -> None:
         self._countdown = self._time_at_end = 0
@@ -60,7 +60,7 @@ class ReplaySession:
 
     def view(self) -> View:
         assert isinstance(self.playback.run, RaceRun)
-        view = view_of(self.playback.run, (), self.playback.at, self.options)
+        view = View(self.playback.run, self.playback.at, self.options)
         view.badges.append(self.badge)
         view.countdown = self._countdown if self._countdown > 0 else None
         return view

@@ -62,12 +62,11 @@ def dashboard(
 
     # The engine starts first, so that it loads while Textual does.
     with LiveSession(setup, destination) as session:
-        from ...render.mode import DASHBOARD, STAGE
         from ...tui.screens.live.screen import LiveScreen
 
         if hasattr(os, "nice"):
             os.nice(_SCREEN_NICENESS)
-        session.options.mode = STAGE if present else DASHBOARD
+        session.options.stage = present
         session.agreed_to = setup if start else None
         crashed = show(LiveScreen(session, start, exit_at_end, loop), theme, headless=not on_terminal)
 

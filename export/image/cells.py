@@ -16,10 +16,9 @@ from ...race.runs.load_run import LoadRun
 from ...race.runs.playback import Playback
 from ...render.lines import Line
 from ...render.load_frame import draw_load
-from ...render.mode import DASHBOARD, STAGE
 from ...render.palette import Palette
 from ...render.race_frame import RaceFrame
-from ...render.view import ViewOptions, styles_of, view_of
+from ...render.view import View, ViewOptions, styles_of
 from ..options import ExportOptions
 
 # How long an animation holds its last frame, so that the result can be read before it loops.
@@ -107,11 +106,11 @@ def frames(
     if options.present and playback.header.load:
         raise InputError("--present is a view of a race, and this run is a load test.")
     palette, size, race_frame = options.palette, (options.columns, options.rows), RaceFrame()
-    mode = STAGE if options.present else DASHBOARD
     view_options = ViewOptions(
         palette,
         round=options.round,
-        mode=mode.numbers_only() if options.numbers_only else mode,
+        stage=options.present,
+        words=not options.numbers_only,
         interactive=False,
         show_answer_start=still,
     )
@@ -126,7 +125,7 @@ def frames(
             grow = still and options.rows == ExportOptions.rows
             lines = draw_load(styles_of(palette), run, playback.at, *size, grow)
         else:
-            lines = race_frame.draw(view_of(run, (), playback.at, view_options), *size)
+            lines = race_frame.draw(View(run, playback.at, view_options), *size)
         rows = rows_of(lines, palette)
         # A row that did not change is shared, so that a long animation fits in memory.
         previous = [old if old == row else row for old, row in zip(previous or rows, rows, strict=True)]

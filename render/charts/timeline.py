@@ -103,7 +103,7 @@ class _Row:
         return _STEP if self.trace.is_task else _MARKS[phase], self.lane.style
 
     def _wave(self, loud: Loudness, start: float) -> str:
-        if not self.view.mode.words:
+        if not self.view.options.words:
             return _FLAT_WAVE
         # Scaled down so that only peaks fill the row; otherwise neighbouring lanes would merge.
         return wave_column(lambda start, end: loud(start, end) * 0.85, start, start + self.step, rows=1)

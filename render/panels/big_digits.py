@@ -66,8 +66,8 @@ def _readout(view: View, lane: LaneView) -> Readout:
         metric = METRICS["total_ms" if trace.is_task else "tokens_per_s"]
     metric = figure_for(metric).metric or metric
     value = lane.standing.cell.value(metric) if is_median or trace.answered or not trace.status else None
-    if value is None and metric.since_t0 and trace.status is None and trace.sent_at is not None:
-        value = max(view.at - trace.sent_at, 0) * 1000
+    if value is None and metric.since_t0:
+        value = lane.waited_ms
     label = metric.label if metric.heading == metric.unit else metric.heading
     if is_median and not metric.pooled:
         label = f"median {label}"

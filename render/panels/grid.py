@@ -1,7 +1,6 @@
 """The grid of rounds or cases by lanes, which fills in as the run goes on."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from rich.segment import Segment
 
@@ -17,19 +16,13 @@ from .border import bordered, label_space
 _LEFT = 3
 
 
-class _Window(NamedTuple):
-    numbers: range
-    """The rounds in view."""
-    cell: int
-    """The width of each."""
-
-
-def _window(view: View, width: int) -> _Window:
+def _window(view: View, width: int) -> tuple[range, int]:
+    """The numbers of the rounds in view, and the width of each."""
     planned, room = view.planned_rounds, width - 4 - _LEFT
     cell = min(max(room // planned, 1), 4)
     fit, current = room // cell, view.round.number if view.round and not view.round.warmup else 1
     first = max(min((current - 1) // fit * fit, planned - fit), 0) + 1
-    return _Window(range(first, min(first + fit, planned + 1)), cell)
+    return range(first, min(first + fit, planned + 1)), cell
 
 
 def round_at(view: View, width: int, x: int) -> int | None:
@@ -93,7 +86,7 @@ def draw_grid(view: View, width: int, height: int, focused: bool = False) -> lis
     has_cases = view.run and view.run.header.cases
     title = "places by round" if not view.results.checked else "cases" if has_cases else "checks by round"
     top = [Segment(title, styles.text)]
-    chosen = view.round if has_cases and view.options.round and view.mode.words else None
+    chosen = view.round if has_cases and view.options.round and view.options.words else None
     case = chosen.question.case if chosen else ""
     named = [Segment(shorten(one_line(case), label_space(width) - width_of(top)), styles.strong)]
     labels = (top, named if case and not case.isdigit() else []), (_key(view, used, inner), [])

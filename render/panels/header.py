@@ -52,7 +52,7 @@ def _race_status(view: View) -> Line:
         progress = f"{len(run.timed_rounds):,} rounds" if view.subject == "medians" else run.progress
         notes.append(Segment(progress, styles.muted))
     clock_s = view.elapsed if view.subject == "round" else 0
-    return status_line(styles, run, view.simulated, view.badges, notes, clock_s)
+    return status_line(styles, run, any(spec.simulated for spec in view.specs), view.badges, notes, clock_s)
 
 
 def _title(view: View) -> str:
@@ -78,7 +78,7 @@ def _stage_header(view: View, width: int, roomy: bool) -> list[Line]:
 
 def header_lines(view: View, width: int, screen_height: int) -> list[Line]:
     styles = view.styles
-    if view.mode.stage:
+    if view.options.stage:
         return _stage_header(view, width, screen_height >= 28)
     status, key = _race_status(view), tint_legend(styles, view.options.tint)
     if key and screen_height < 32:

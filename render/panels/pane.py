@@ -41,14 +41,14 @@ class Pane:
         styles, (width, height) = view.styles, size
         inner, rows = width - 4, height - 2
         self.viewport, self.thumb = None, range(0)
-        if view.mode.words:
+        if view.options.words:
             head = _head(view, lane, inner)
             self.text_rows = range(1 + len(head), height - 1)
             text = self._text(view, lane, inner, scrolled_to, selection)
             body = styles.block(head, inner, len(head)) + text
         else:
             body = styles.centre_block(_figures_alone(view, lane, inner), inner, rows)
-        selected = view.lanes.index(lane) == view.options.selected
+        selected = lane.position == view.options.selected
         heavy = _is_winner(view, lane) or (selected and not view.options.zoomed)
         style = lane.style if heavy else styles.soft(lane.colour, 0.5)
         behind = bool(self.viewport and self.top != self.viewport.last_top and not lane.trace.status)
@@ -76,7 +76,7 @@ class Pane:
 def _is_winner(view: View, lane: LaneView) -> bool:
     if view.options.vote:
         return lane.picked
-    return view.mode.stage and view.options.selected is None and lane.standing.won
+    return view.options.stage and view.options.selected is None and lane.standing.won
 
 
 def _row_of_figures(view: View, lane: LaneView, width: int) -> Line:
@@ -91,7 +91,7 @@ def _figures_alone(view: View, lane: LaneView, width: int) -> list[Line]:
 def _head(view: View, lane: LaneView, width: int) -> list[Line]:
     """What stands above the text. Its rows are kept while it is hidden, so that a reveal moves nothing."""
     head = _figures(view, lane, width, view.smallest_pane[1] - 2)
-    awaiting_a_race = view.mode.stage and not view.run
+    awaiting_a_race = view.options.stage and not view.run
     return [[] for _ in head] if view.subject == "blind" or awaiting_a_race else head
 
 
@@ -109,7 +109,7 @@ def _figures(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
         return [*head, *gap, *draw_waveform(view, lane, width, min(max(spare * 9 // 20, 2), 9)), *gap]
     if large:
         return [*large, []] if rows - len(large) >= 12 else large
-    if has_machine and not view.mode.stage:
+    if has_machine and not view.options.stage:
         small.append(machine_facts(view, lane, width))
     return [*small, []] if rows >= 12 else small
 

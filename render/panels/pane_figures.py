@@ -23,8 +23,8 @@ def numbers(view: View, lane: LaneView, width: int) -> Line:
     """The time to the first token, the speed and the count, as many of them as fit with their labels."""
     styles, trace, room = view.styles, lane.trace, view.smallest_pane[0] - 4
     first = _figure(view, lane, "ttft_ms", 6, "first token" if room >= 18 else "first tok")
-    if trace.status is None and trace.phase == "waiting" and trace.sent_at is not None and not trace.steps:
-        first[0] = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
+    if lane.waited_ms is not None and trace.phase == "waiting" and not trace.steps:
+        first[0] = Segment(f"{duration(lane.waited_ms):>6}", styles.faint)
     if room < _ROOM_FOR_SPEED:
         return first
     speed = _figure(
@@ -71,8 +71,8 @@ def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
     styles, trace, speech = view.styles, lane.trace, lane.trace.speech
     ms = first_audible_ms(trace)
     silence = Segment(f"{figure(ms, 'ms'):>6}", styles.strong)
-    if ms is None and trace.status is None and trace.sent_at is not None:
-        silence = Segment(f"{duration(max(view.at - trace.sent_at, 0) * 1000):>6}", styles.faint)
+    if ms is None and lane.waited_ms is not None:
+        silence = Segment(f"{duration(lane.waited_ms):>6}", styles.faint)
     if speech and stalled_for(trace, view.at):
         stalls = Segment("stalling", styles.warning)
     elif trace.yielding and width >= 36:

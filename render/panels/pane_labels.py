@@ -8,7 +8,6 @@ from ...race.metrics.definitions import METRICS
 from ...race.results.case_grid import SIGNS
 from ...race.results.status_text import activity, stalled_for
 from ..lines import Line, width_of
-from ..mode import DASHBOARD
 from ..view import LaneView, View
 from .border import label_space
 from .pane_figures import spilled_numbers
@@ -45,13 +44,13 @@ def _notes(view: View, lane: LaneView, width: int, behind: bool, label: str) -> 
         notes.append([Segment("↓ more", styles.text)])
     if view.subject == "blind":
         return notes
-    if view.subject == "medians" and view.mode == DASHBOARD:  # Elsewhere, the big digits say so.
+    if view.subject == "medians" and view.options.words and not view.options.stage:  # Else the digits say so.
         notes.append([Segment("medians" if width < 44 else "medians, last answer", styles.muted)])
     figures = spilled_numbers(view, lane) if trace.chunks and not (lane.speaks or view.has_big_digits) else []
     notes += figures[:1]
-    if lane.shared:
-        notes.append([Segment("shared" if width < 44 else f"shares the {lane.shared}", styles.warning)])
-    if not view.mode.stage:
+    if shared := view.shared[lane.index]:
+        notes.append([Segment("shared" if width < 44 else f"shares the {shared}", styles.warning)])
+    if not view.options.stage:
         notes += figures[1:]
         notes.append([Segment(label, styles.muted)] if label else [])
     if trace.speech:
@@ -73,12 +72,12 @@ def _state(view: View, lane: LaneView) -> Line:
     if view.run is None:
         return [Segment("ready", view.styles.faint)]
     if view.subject == "blind":
-        if view.finished and not view.picked and (number := view.lanes.index(lane) + 1) < 10:
-            return [view.styles.badge(f"press {number}", lane.colour)]
+        if view.finished and not view.picked and lane.position < 9:
+            return [view.styles.badge(f"press {lane.position + 1}", lane.colour)]
         return [] if lane.trace.status else [Segment("writing", view.styles.muted)]
     if view.subject == "round" and not lane.standing.place:
         return _activity(view, lane)
-    track_gives_places = view.mode.stage and not view.options.zoomed
+    track_gives_places = view.options.stage and not view.options.zoomed
     return [] if track_gives_places else _place(view, lane)
 
 

@@ -1,5 +1,6 @@
 """The table of lanes by the chosen metric, with the notes on the result under it."""
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -73,19 +74,12 @@ def _columns(view: View, width: int) -> list[_Column]:
     return columns
 
 
-def sortable_metrics(view: View, width: int) -> list[Metric]:
-    """Those with a column in a panel of this width that can decide a race."""
-    return [column.metric for column in _columns(view, width - 4) if column.metric]
-
-
-def metric_at(view: View, width: int, x: int) -> Metric | None:
-    """The metric whose column is at `x`, in a panel of this width."""
-    edge = width - 2
-    for column in reversed(_columns(view, width - 4)):
-        edge -= column.width
-        if x >= edge:
-            return column.metric
-    return None
+def sortable_metrics(view: View, width: int) -> dict[Metric, range]:
+    """Those that can decide a race and have a column in a panel of this width, with that column's cells."""
+    columns = _columns(view, width - 4)
+    edges = accumulate((each.width for each in columns), initial=width - 2 - sum(c.width for c in columns))
+    cells = zip(columns, pairwise(edges), strict=True)
+    return {column.metric: range(*span) for column, span in cells if column.metric}
 
 
 def _place(view: View, standing: Standing) -> Segment:

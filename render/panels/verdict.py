@@ -17,7 +17,7 @@ def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
     if first:
         value = figure_for(view.metric).stated(first.standing.cell)
         parts.append(f"{view.name_of(first, 40)} came first on {view.metric.label}, {value}.")
-    if view.run and view.mode.words and (reference := reference_of(view.run, round_)):
+    if view.run and view.options.words and (reference := reference_of(view.run, round_)):
         parts.append(f"Reference: {one_line(reference, 100)}")
     return f"Round {round_.number}: {' '.join(parts) or 'no lane has a place.'}"
 

@@ -11,6 +11,8 @@ from .wrap import wrap_styled
 
 # A longer line is split into several blocks, so that no block is slow to lay out.
 LONGEST_LINE = 4000
+Chunk = tuple[str, float]
+"""Text that arrived at once, and the seconds of waiting before it."""
 
 
 class Look(NamedTuple):
@@ -91,6 +93,11 @@ class LineReader:
     def read(self, line: str, offset: int, whole: bool) -> list[Block]:
         """The blocks of a line that starts at `offset`. One that is not `whole` will be read again."""
         raise NotImplementedError
+
+    def take(self, chunks: list[Chunk]) -> None:
+        """Reads more of a reply, without the white space that it may begin with."""
+        text = "".join([text for text, _ in chunks])
+        self.add(printable(text if self._offset or self._line else text.lstrip()))
 
     def add(self, text: str) -> None:
         """`text` must be printable."""

@@ -8,7 +8,7 @@ from rich.style import Style
 from ...common.text import printable
 from ..lines import Line, Styles
 from ..view import Tint
-from .blocks import Block, LineReader, Look, Row, hanging_rows
+from .blocks import Block, Chunk, LineReader, Look, Row, hanging_rows
 
 _WAITS_S = (0.02, 0.05, 0.15, 0.5)
 # Only this many characters of a chunk are tinted, or a lane that always bursts would be one solid block.
@@ -31,55 +31,44 @@ def tint_legend(styles: Styles, tint: Tint) -> Line:
     return [Segment("wait before chunk: ", styles.muted), *swatches]
 
 
-class Pieces:
-    """A streamed text as the chunks that it came in."""
-
-    def __init__(self) -> None:
-        self.texts: list[str] = []
-        self.offsets: list[int] = []
-        self.waits: list[float] = []
-        """The wait before each piece arrived, in seconds."""
-        self.length = 0
-
-    def add(self, text: str, wait: float) -> None:
-        if text := printable(text if self.length else text.lstrip()):
-            self.texts.append(text)
-            self.offsets.append(self.length)
-            self.waits.append(wait)
-            self.length += len(text)
-
-
 class _TintedLine(Block):
-    def __init__(self, text: str, start: int, pieces: Pieces, tint: Tint) -> None:
-        self._text, self._start, self._pieces, self._tint = text, start, pieces, tint
+    def __init__(self, text: str, start: int, whole: "TintedText") -> None:
+        self._text, self._start, self._whole = text, start, whole
         self.size = len(text)
 
     def lay_out(self, look: Look) -> list[Row]:
-        styles, text, start, pieces = look.styles, self._text, self._start, self._pieces
+        styles, text, start, edges = look.styles, self._text, self._start, self._whole.edges
         stripe = styles.tint(look.colour, 0.3)
         by_chunk = styles.text, styles(styles.palette.text, on=stripe, underline=True)
         by_wait = [_wait_style(styles, level) for level in range(len(_STRENGTHS))]
         line: Line = []
-        first, last = bisect_right(pieces.offsets, start) - 1, bisect_left(pieces.offsets, start + len(text))
-        for piece in range(first, last):
-            begins = pieces.offsets[piece] - start
-            whole = text[max(begins, 0) : begins + len(pieces.texts[piece])]
-            if self._tint == "chunk":
-                line.append(Segment(whole, by_chunk[piece % 2]))
+        for chunk in range(bisect_right(edges, start) - 1, bisect_left(edges, start + len(text))):
+            begins = edges[chunk] - start
+            part = text[max(begins, 0) : edges[chunk + 1] - start]
+            if self._whole.tint == "chunk":
+                line.append(Segment(part, by_chunk[chunk % 2]))
             else:
                 tinted = max(_TINTED_CHARACTERS + min(begins, 0), 0)
-                style = by_wait[bisect_right(_WAITS_S, pieces.waits[piece])]
-                line += [Segment(whole[:tinted], style), Segment(whole[tinted:], styles.text)]
+                style = by_wait[bisect_right(_WAITS_S, self._whole.waits[chunk])]
+                line += [Segment(part[:tinted], style), Segment(part[tinted:], styles.text)]
         return hanging_rows(list(Segment.simplify(line)), [], [], look.width)
 
 
 class TintedText(LineReader):
     """The text as it was sent, with no Markdown, since chunks end anywhere in its markers."""
 
-    def __init__(self, pieces: Pieces, tint: Tint) -> None:
+    def __init__(self, tint: Tint) -> None:
         super().__init__()
-        self._pieces = pieces
-        self._tint: Tint = tint
+        self.tint, self.waits = tint, list[float]()
+        self.edges = [0]
+        """Where each chunk starts in the text, and where the last one ends."""
+
+    def take(self, chunks: list[Chunk]) -> None:
+        for text, wait in chunks:
+            if length := len(printable(text if self.waits else text.lstrip())):
+                self.edges.append(self.edges[-1] + length)
+                self.waits.append(wait)
+        super().take(chunks)
 
     def read(self, line: str, offset: int, whole: bool) -> list[Block]:
-        return [_TintedLine(line, offset, self._pieces, self._tint)]
+        return [_TintedLine(line, offset, self)]

@@ -1,6 +1,7 @@
 """The blocks inside a pane: earlier turns, reasoning, the answer, tool calls, and errors."""
 
 import json
+from collections import defaultdict
 from functools import cached_property
 
 from ...common.text import duration, one_line
@@ -9,11 +10,11 @@ from ...race.metrics.reply import as_streamed, parsed_arguments
 from ...race.results.case_grid import SIGNS, failed_checks
 from ...race.results.questions import SPOKEN_TURN, STEP_MARKS, step_lines, text_of
 from ..palette import MARK_ROLES
-from ..view import LaneView, Tint, View
-from .blocks import GAP, Block, LineReader, Note
+from ..view import LaneView, View
+from .blocks import GAP, Block, Chunk, LineReader, Note
 from .code import CodeLine
 from .markdown import Markdown
-from .tint import Pieces, TintedText
+from .tint import TintedText
 
 _LONGEST_ASKED, _LONGEST_IN_A_STEP = 2000, 100
 _STEP_ROLES = {"thought": "faint", "error": "warning"}
@@ -42,47 +43,29 @@ def _earlier_turns(view: View, lane: LaneView) -> list[Block]:
     return blocks[1:] if blocks[:1] == [GAP] else blocks
 
 
-class _Stream:
-    """One kind of a reply's text, read into blocks once for each tint that it is shown in."""
-
-    def __init__(self, untinted: LineReader) -> None:
-        self.pieces = Pieces()
-        self._readers: dict[Tint, tuple[LineReader, int]] = {"off": (untinted, 0)}
-
-    def blocks(self, tint: Tint, ended: bool) -> list[Block]:
-        reader, read = self._readers.get(tint) or (TintedText(self.pieces, tint), 0)
-        if unread := self.pieces.texts[read:]:
-            reader.add("".join(unread))
-            self._readers[tint] = reader, read + len(unread)
-        if ended:
-            reader.finish()
-        return reader.blocks
-
-
 class Transcript:
     """A pane's text for one trace. It reads only what is new, and holds nothing that depends on a width."""
 
     def __init__(self, view: View, lane: LaneView) -> None:
-        self.trace, self._blind = lane.trace, view.subject == "blind"
+        self.trace, self._contents, self._read = lane.trace, lane.trace.contents, 0
+        self._blind, self._tint = view.options.blind, view.options.tint
         self.opening = 0
         """The block at which a reader starts: that of the error, or else of the answer."""
         self._earlier = _earlier_turns(view, lane)
         self._steps: tuple[list[bool], list[Block]] = [], []
-        self._start_reading()
+        self._readers = {Reasoning: Markdown("reasoning"), Text: Markdown(), ToolCall: _JsonLines()}
+        if view.options.tint != "off":
+            self._readers = {kind: TintedText(view.options.tint) for kind in self._readers}
 
     def is_of(self, view: View, lane: LaneView) -> bool:
-        return lane.trace is self.trace and (view.subject == "blind") == self._blind
-
-    def _start_reading(self) -> None:
-        self._contents, self._read = self.trace.contents, 0
-        self._reasoning, self._answer = _Stream(Markdown("reasoning")), _Stream(Markdown())
-        self._calls = _Stream(_JsonLines())
+        # A trace has a new list of contents once what looked like the answer turns out to be reasoning.
+        looks_the_same = (view.options.blind, view.options.tint) == (self._blind, self._tint)
+        return looks_the_same and lane.trace.contents is self._contents
 
     def blocks(self, view: View) -> list[Block]:
         self._read_new_content()
-        tint, ended = view.options.tint, self.trace.status is not None
-        answer = self._answer.blocks(tint, ended)
-        calls = self._whole_calls if ended and tint == "off" else self._calls.blocks(tint, ended)
+        answer, is_whole = self._readers[Text].blocks, self.trace.status and self._tint == "off"
+        calls = self._whole_calls if is_whole else self._readers[ToolCall].blocks
         # Reasoning, marks and a provider's messages could each reveal which lane this is.
         thought, checks, warnings, failure = (
             [[]] * 4
@@ -102,19 +85,17 @@ class Transcript:
         return blocks
 
     def _read_new_content(self) -> None:
-        contents, arrivals = self.trace.contents, self.trace.content_at
-        if contents is not self._contents:  # What looked like the answer turned out to be reasoning.
-            self._start_reading()
-        for index in range(self._read, len(contents)):
-            content = contents[index]
-            wait = arrivals[index] - arrivals[index - 1] if index else 0
-            if isinstance(content, Text):
-                self._answer.pieces.add(content.text, wait)
-            elif isinstance(content, Reasoning):
-                self._reasoning.pieces.add(content.text, wait)
-            elif isinstance(content, ToolCall):
-                self._calls.pieces.add(as_streamed(content), wait)
-        self._read = len(contents)
+        arrivals, new = self.trace.content_at, defaultdict[type, list[Chunk]](list)
+        for index, content in enumerate(self._contents[self._read :], start=self._read):
+            if isinstance(content, Text | Reasoning | ToolCall):
+                text = as_streamed(content) if isinstance(content, ToolCall) else content.text
+                new[type(content)].append((text, arrivals[index] - arrivals[index - 1] if index else 0))
+        self._read = len(self._contents)
+        for kind, reader in self._readers.items():
+            if kind in new:
+                reader.take(new[kind])
+            if self.trace.status:
+                reader.finish()
 
     def _task(self) -> list[Block]:
         """The earlier steps of a task, in few lines each, so that a pane holds the whole task."""
@@ -154,8 +135,7 @@ class Transcript:
         label += f" {duration(max(until - trace.chunks.at[0], 0) * 1000)}"
         if view.options.fold_reasoning:
             return [Note(label, "muted", mark="▸")]
-        body = self._reasoning.blocks(view.options.tint, trace.status is not None)
-        return [Note(label, "muted", mark="▾"), *body]
+        return [Note(label, "muted", mark="▾"), *self._readers[Reasoning].blocks]
 
     @cached_property
     def _whole_calls(self) -> list[Block]:

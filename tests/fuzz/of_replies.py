@@ -31,7 +31,7 @@ from streamrace.race.records import LaneFinished, encode_line, record_decoder
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
 from streamrace.render.race_frame import RaceFrame
-from streamrace.render.view import ViewOptions, view_of
+from streamrace.render.view import View, ViewOptions
 
 PROTOCOLS = http_protocols()
 (GPT_LIVE_LANE,) = resolve_lanes([LaneEntry("openai/live:m@http://127.0.0.1:9")])
@@ -42,7 +42,7 @@ def show(run):
     json.loads(report, parse_constant=lambda name: 1 / 0)
     # Drawing is slow, so only a sample is drawn.
     if crc32(report.encode()) % 20 == 0:
-        RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 80, 24)
+        RaceFrame().draw(View(run, run.last_at, ViewOptions()), 80, 24)
 
 
 def reply(open_parser, pieces):
@@ -119,7 +119,7 @@ def local_reply(data):
 def answer(data):
     """Any text must be drawn to the exact size of the screen."""
     run = run_of([scripted_reply(texts=data.decode(errors="replace").splitlines(keepends=True) or [""])])
-    frame = RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 60, 20)
+    frame = RaceFrame().draw(View(run, run.last_at, ViewOptions()), 60, 20)
     assert [sum(segment.cell_length for segment in line) for line in frame] == [60] * 20
 
 

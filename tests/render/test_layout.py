@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamrace.render.layout import Needs, Slot, arrange
-from streamrace.render.mode import Mode
 
 
 @given(st.integers(60, 240), st.integers(16, 60), st.integers(1, 64), st.data())
@@ -17,7 +16,8 @@ def test_panels_cover_the_board_exactly_once(width, height, lanes, data):
             header_rows=st.integers(1, 3),
             verdict_rows=st.integers(1, 4),
             large_chart=st.just(False),
-            mode=st.builds(Mode, charts=st.booleans(), large_figures=st.booleans()),
+            charts=st.booleans(),
+            large_figures=st.booleans(),
             rounds=st.sampled_from([1, 2, 500]),
         )
     )

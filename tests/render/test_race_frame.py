@@ -20,26 +20,21 @@ from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.playback import Playback
 from streamrace.render.layout import Slot
-from streamrace.render.mode import DASHBOARD, STAGE
 from streamrace.render.panels.big_digits import big_text
 from streamrace.render.panels.standings import standings_lines
 from streamrace.render.race_frame import RaceFrame, lay_out
 from streamrace.render.text import blocks, markdown
-from streamrace.render.view import ViewOptions, Vote, view_of
-
-NUMBERS_ONLY = DASHBOARD.numbers_only()
+from streamrace.render.view import View, ViewOptions, Vote
 
 
 def draw(run, width, height, race_frame=None, **options):
-    return (race_frame or RaceFrame()).draw(
-        view_of(run, (), run.last_at, ViewOptions(**options)), width, height
-    )
+    return (race_frame or RaceFrame()).draw(View(run, run.last_at, ViewOptions(**options)), width, height)
 
 
 def panels(run, width, height, **options):
     """The text of each panel, by its slot."""
     rows = text_of(draw(run, width, height, **options))
-    layout = lay_out(view_of(run, (), run.last_at, ViewOptions(**options)), width, height).layout
+    layout = lay_out(View(run, run.last_at, ViewOptions(**options)), width, height).layout
     return {
         slot: "\n".join(
             Strip([Segment(row)]).crop(b.x, b.x + b.width).text for row in rows[b.y :][: b.height]
@@ -64,7 +59,8 @@ def race_of(count, at):
     st.sampled_from([0, 0.3, 0.9, 2.4, 9]),
     st.fixed_dictionaries(
         {
-            "mode": st.sampled_from([DASHBOARD, STAGE, NUMBERS_ONLY, STAGE.numbers_only()]),
+            "stage": st.booleans(),
+            "words": st.booleans(),
             "time_axis": st.booleans(),
             "large_chart": st.booleans(),
             "first_chart": st.integers(0, 3),
@@ -83,7 +79,7 @@ def test_every_row_is_exactly_as_wide_as_the_screen(width, height, lanes, at, op
     st.integers(1, 60),
     st.fixed_dictionaries(
         {
-            "mode": st.sampled_from([DASHBOARD, STAGE]),
+            "stage": st.booleans(),
             "large_chart": st.booleans(),
             "first_chart": st.integers(0, 4),
             "round": st.sampled_from([None, 1, 2, 3]),
@@ -130,7 +126,7 @@ def test_a_one_megabyte_line_stays_inside_its_pane():
 
 def test_laying_out_leaves_the_view_as_it_was():
     run = race_of(16, 9)
-    view = view_of(run, (), run.last_at, ViewOptions())
+    view = View(run, run.last_at, ViewOptions())
     small, large = lay_out(view, 60, 16), lay_out(view, 240, 60)
     assert view.layout == {}
     assert len(small.shown_panes) < len(large.shown_panes) == 16
@@ -179,7 +175,7 @@ def test_the_bright_bars_are_in_the_order_of_the_places(metric):
     run = run_of(
         [reply(*pace, [" word"] * 40) for pace in ((0.2, 0.02), (1.1, 0.01), (0.1, 0.06))], metric=metric
     )
-    places = [lane.standing.place for lane in view_of(run, (), run.last_at, ViewOptions()).lanes]
+    places = [lane.standing.place for lane in View(run, run.last_at, ViewOptions()).lanes]
     lengths = bright_lengths(run)
     assert [sorted(set(lengths), reverse=True).index(each) + 1 for each in lengths] == places
 
@@ -210,7 +206,7 @@ def test_a_quicker_wrong_answer_does_not_outshine_the_winner():
 
 def test_on_stage_the_answers_get_the_room_and_each_figure_is_given_once():
     run = run_of([reply(first, texts=["line\n"] * 40) for first in (0.1, 0.2, 0.3)])
-    shown = panels(run, 80, 24, mode=STAGE)
+    shown = panels(run, 80, 24, stage=True)
     assert shown[Slot("pane")].count("line") >= 10
     assert "".join(shown.values()).count("1st") == 1
 
@@ -229,15 +225,13 @@ def test_a_chosen_round_says_why_an_answer_was_wrong():
 
 @pytest.mark.parametrize("round_", [None, 1, 2])
 def test_numbers_only_shows_no_word_of_a_case(round_):
-    frame = plain(draw(scenes.cases(), 160, 46, mode=NUMBERS_ONLY, round=round_))
+    frame = plain(draw(scenes.cases(), 160, 46, words=False, round=round_))
     assert not re.search(r"Peru|Lima|capital|2 \+ 2|sum\b|Five|lacks|It is|Cairo|river", frame)
 
 
 def test_numbers_only_shows_no_word_of_prompt_or_answer():
     words = ("Why?", "scatters", " hm", "Lisbon")
-    usual, private = (
-        plain(draw(scenes.finished(), 160, 46, mode=mode)) for mode in (DASHBOARD, NUMBERS_ONLY)
-    )
+    usual, private = (plain(draw(scenes.finished(), 160, 46, words=shown)) for shown in (True, False))
     for word in words:
         assert word in usual
         assert word not in private
@@ -251,7 +245,7 @@ def text_of(frame):
 def test_once_several_rounds_have_ended_the_panes_show_the_result_and_not_the_last_round():
     firsts = [*[(0.2, 0.5)] * 15, (0.9, 0.1)]
     run = run_of(*[[reply(first=one), reply(first=two)] for one, two in firsts])
-    lines = text_of(draw(run, 128, 36, mode=NUMBERS_ONLY))
+    lines = text_of(draw(run, 128, 36, words=False))
     (titles,) = [line for line in lines if "╭ A lane-0" in line]
     assert titles.index("1st") < titles.index("B lane-1") < titles.index("2nd")
     assert any("200 ms first" in line and "500 ms first" in line for line in lines)
@@ -261,7 +255,7 @@ def test_once_several_rounds_have_ended_the_panes_show_the_result_and_not_the_la
 
 @pytest.mark.parametrize("width", range(90, 200, 7))
 def test_big_digits_have_one_size(width):
-    shown = panels(run_of([reply(first, gap=1 / 888) for first in (0.07, 1.66, 120)]), width, 30, mode=STAGE)
+    shown = panels(run_of([reply(first, gap=1 / 888) for first in (0.07, 1.66, 120)]), width, 30, stage=True)
     heights = {
         sum("█" in row for row in text.split("\n")) for slot, text in shown.items() if slot.kind == "pane"
     }
@@ -269,13 +263,13 @@ def test_big_digits_have_one_size(width):
     assert heights != {0}
 
 
-@pytest.mark.parametrize("mode", [DASHBOARD, STAGE], ids=["dashboard", "stage"])
-def test_a_lanes_cost_is_for_1000_requests_and_says_so_where_no_heading_does(mode):
+@pytest.mark.parametrize("stage", [False, True], ids=["dashboard", "stage"])
+def test_a_lanes_cost_is_for_1000_requests_and_says_so_where_no_heading_does(stage):
     run = run_of(*[[[*reply(), (9, Cost(cost))] for cost in (0.00021, 0.0009)]] * 3, metric="cost_usd")
-    shown = panels(run, 132, 38, mode=mode)
+    shown = panels(run, 132, 38, stage=stage)
     assert "0.00021" not in "".join(shown.values())
     assert "$0.21/1k" in shown[Slot("pane", 0)]
-    if mode is STAGE:
+    if stage:
         assert all(row in shown[Slot("pane", 0)] for row in big_text("0.21", 3))
         assert "per 1,000" in shown[Slot("pane", 0)]
     else:
@@ -294,7 +288,7 @@ def test_the_time_axis_marks_the_same_length_only_in_an_answer_that_went_on():
 def test_the_standings_keep_a_short_name_beside_its_failures():
     priced = [*reply(), (9, Cost(0.001))]
     run = run_of([priced, failed(Failure("No."))], *[[priced, priced]] * 3, names=["a", "flaky"])
-    assert "B flaky 1 failed" in plain(standings_lines(view_of(run, (), run.last_at, ViewOptions()), 50))
+    assert "B flaky 1 failed" in plain(standings_lines(View(run, run.last_at, ViewOptions()), 50))
 
 
 def test_a_finished_answer_is_shown_from_its_start_in_a_still_or_once_the_race_is_over():
@@ -307,7 +301,7 @@ def test_a_finished_answer_is_shown_from_its_start_in_a_still_or_once_the_race_i
 
 def test_the_standings_are_bold_where_the_printed_table_is(tmp_path):
     run = Playback.open(support_run(tmp_path / "run.jsonl", lanes=8)).final
-    view = view_of(run, (), run.last_at, ViewOptions())
+    view = View(run, run.last_at, ViewOptions())
     table, bold = summarize(run).tables[0], {}
     for row, line in zip(table.rows, standings_lines(view, 200)[1:], strict=True):
         bold[row.lane] = {part.text.strip() for part in line[3:] if part.style.bold}

@@ -24,9 +24,8 @@ from streamrace.providers.events import (
 )
 from streamrace.race.records import LaneFinished
 from streamrace.render.lines import width_of
-from streamrace.render.mode import DASHBOARD, STAGE
 from streamrace.render.race_frame import RaceFrame
-from streamrace.render.view import ViewOptions, view_of
+from streamrace.render.view import View, ViewOptions
 
 PIPELINE = [
     (0, Ready(device="cpu", speaks=True)),
@@ -58,7 +57,7 @@ PACED = [
 
 def frame_at(at, size=(140, 40), **options):
     run = run_of(until(at, [PIPELINE, PACED]), ended=at >= 3, metric="first_audible_ms")
-    return RaceFrame().draw(view_of(run, (), at, ViewOptions(**options)), *size)
+    return RaceFrame().draw(View(run, at, ViewOptions(**options)), *size)
 
 
 def test_a_speech_pane_shows_the_silence_the_stages_the_stall_and_the_words():
@@ -102,7 +101,7 @@ def cut_into(overlap_s):
 
 def test_a_caller_who_cuts_in_has_a_row_and_a_band_marks_where_both_speak():
     run = run_of([cut_into(0.5), cut_into(1)], metric="first_audible_ms")
-    quick, slow, caller = RaceFrame().draw(view_of(run, (), 4, ViewOptions()), 140, 30)[1:4]
+    quick, slow, caller = RaceFrame().draw(View(run, 4, ViewOptions()), 140, 30)[1:4]
     ground = quick[0].style.bgcolor
     bands = [width_of(part for part in row if part.style.bgcolor != ground) for row in (quick, slow, caller)]
     assert 0 < bands[0] == pytest.approx(bands[1] / 2, abs=1)
@@ -112,11 +111,9 @@ def test_a_caller_who_cuts_in_has_a_row_and_a_band_marks_where_both_speak():
 
 
 @pytest.mark.parametrize("size", [(60, 16), (80, 22), (240, 60)])
-@pytest.mark.parametrize(
-    "options", [{}, {"mode": STAGE}, {"mode": DASHBOARD.numbers_only()}, {"zoomed": True}]
-)
+@pytest.mark.parametrize("options", [{}, {"stage": True}, {"words": False}, {"zoomed": True}])
 def test_every_moment_fills_the_screen_exactly(size, options):
     for at in (0, 0.4, 0.6, 1.4, 2, 2.5, 3):
         frame = frame_at(at, size, **options)
         assert list(map(width_of, frame)) == [size[0]] * size[1]
-        assert options.get("mode", DASHBOARD).words or "blue" not in plain(frame)
+        assert options.get("words", True) or "blue" not in plain(frame)

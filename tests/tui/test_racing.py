@@ -14,7 +14,6 @@ from textual import events
 from streamrace.race.config.defaults import READY_PROMPTS
 from streamrace.race.plan.case import Cases
 from streamrace.race.plan.plan import Plan
-from streamrace.render.mode import STAGE
 from streamrace.tui import live_session
 from streamrace.tui.screens.live import screen, voting
 
@@ -280,7 +279,7 @@ async def test_a_chosen_case_is_raced_though_another_ends_in_the_same_words(serv
 
 async def test_a_stage_that_opens_with_ready_prompts_takes_commands_at_once(server, monkeypatch):
     monkeypatch.setattr(live_session, "COUNTDOWN_S", 0.1)
-    monkeypatch.setattr(live_session, "ViewOptions", partial(live_session.ViewOptions, mode=STAGE))
+    monkeypatch.setattr(live_session, "ViewOptions", partial(live_session.ViewOptions, stage=True))
     async with dashboard(lane(server, "n1"), start=False, prompts=["First", "Second"]) as user:
         await user.see("Press n to race")
         await user.press("b", "n")

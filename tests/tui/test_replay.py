@@ -3,7 +3,6 @@ from dashboard import User
 from scripted import header_of, records_of, reply
 
 from streamrace.race.runs.playback import Playback
-from streamrace.render.mode import STAGE
 from streamrace.tui.app import Dashboard
 from streamrace.tui.replay_session import LOOP_PAUSE_S, ReplaySession
 from streamrace.tui.screens.replay import ReplayScreen
@@ -46,7 +45,7 @@ def test_it_plays_in_true_time_at_any_speed_and_stands_still_when_paused(session
 
 
 def test_a_presented_loop_pauses_on_the_result_then_counts_down_again(session, clock):
-    session.loop, session.options.mode = True, STAGE
+    session.loop, session.options.stage = True, True
     assert wait(session, clock, 11) == 10
     assert wait(session, clock, LOOP_PAUSE_S - 1) == 10
     assert wait(session, clock, 1) == 0

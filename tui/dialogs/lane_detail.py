@@ -83,12 +83,9 @@ def _write_exchange(page: Page, trace: Trace) -> None:
 
 def _write_lane(page: Page, view: View, lane: LaneView) -> None:
     styles, trace = page.styles, lane.trace
-    state = [
-        activity(trace, view.at) if view.run else "ready",
-        lane.label,
-        lane.shared and "shares its device",
-    ]
-    page.write(" · ".join(filter(None, state)), styles.muted)
+    state = activity(trace, view.at) if view.run else "ready"
+    shared = view.shared[lane.index] and "shares its device"
+    page.write(" · ".join(filter(None, [state, lane.label, shared])), styles.muted)
     if trace.failure:
         page.write(trace.failure.message, styles.error)
         page.write(trace.failure.advice, styles.muted)

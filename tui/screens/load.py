@@ -8,12 +8,12 @@ from ...common.errors import InputError
 from ...race.client import Engine, LiveLoad
 from ...race.runs.load_run import LoadRun
 from ...race.runs.playback import Playback
-from ...render.load_frame import load_findings, load_panels, load_table
+from ...render.load_frame import draw_load, load_findings, load_table
 from .. import keys
 from ..dialogs.text_page import Page, TextDialog
 from ..replay_session import ReplaySession
 from ..themes import styles_for
-from ..widgets.panel import Panel, PanelBoard
+from ..widgets.panel import Panel
 from ..widgets.replay_bar import ReplayBar
 from .base import BaseScreen
 
@@ -25,17 +25,12 @@ class _LoadScreen(BaseScreen):
     _shown: LoadRun
 
     def __init__(self, *controls: Widget) -> None:
-        self.board = PanelBoard[Panel]()
-        super().__init__(self.board, *controls)
-        self._first_chart = 0
+        self._panel, self._first_chart = Panel(), 0
+        super().__init__(self._panel, *controls)
 
     def show(self, run: LoadRun, at: float, badge: str = "") -> None:
-        self._shown = run
-        if self.board.size:
-            layout, lines = load_panels(styles_for(self), run, at, *self.board.size, self._first_chart, badge)
-            self.board.place(layout, Panel)
-            for slot, panel in self.board.panels.items():
-                panel.lines = lines[slot]
+        self._shown, size = run, self._panel.size
+        self._panel.lines = draw_load(styles_for(self), run, at, *size, False, self._first_chart, badge)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.catch_up)

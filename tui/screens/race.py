@@ -10,7 +10,6 @@ from ...race.metrics.definitions import METRICS
 from ...race.metrics.trace import Trace
 from ...race.results.questions import reply_of
 from ...render.layout import Slot
-from ...render.mode import DASHBOARD, STAGE
 from ...render.palette import PALETTES
 from ...render.view import LaneView, Tint, View, ViewOptions
 from ..audio_devices import Speaker
@@ -116,7 +115,7 @@ class RaceScreen(BaseScreen):
 
     def step_back(self, all_the_way: bool = True) -> bool:
         """Leaves the innermost thing that the user has gone into. Returns whether there was any."""
-        outer = {"selected": None, "mode": DASHBOARD} if all_the_way else {}
+        outer = {"selected": None, "stage": False} if all_the_way else {}
         for name, usual in ({"zoomed": False, "large_chart": False, "round": None} | outer).items():
             if getattr(self.options, name) != usual:
                 self.change(**{name: usual})
@@ -246,8 +245,7 @@ class RaceScreen(BaseScreen):
         self.change(fold_reasoning=not self.options.fold_reasoning)
 
     def action_present(self) -> None:
-        mode = DASHBOARD if self.options.mode.stage else STAGE
-        self.change(mode=mode, selected=None, zoomed=False, large_chart=False)
+        self.change(stage=not self.options.stage, selected=None, zoomed=False, large_chart=False)
         self.set_focus(self.board)
 
     def action_sort(self) -> None:

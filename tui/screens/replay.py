@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import ClassVar
 
 from ...race.runs.playback import Playback
-from ...render.mode import DASHBOARD, STAGE
 from ...render.view import View
 from .. import keys
 from ..replay_session import ReplaySession
@@ -30,7 +29,7 @@ class ReplayScreen(RaceScreen):
         return self.session.playback
 
     def update_controls(self, view: View) -> None:
-        self._bar.display = self.footer.display = not view.mode.stage
+        self._bar.display = self.footer.display = not view.options.stage
         self._bar.refresh()
         play, *rest = self._bar.hints
         rounds = ["round"] if view.has_rounds_to_step_through else []
@@ -54,6 +53,6 @@ def screen_for(session: ReplaySession) -> BaseScreen:
 
 def replay_screen(path: Path, speed: float = 1, loop: bool = False, present: bool = False) -> BaseScreen:
     session = ReplaySession(Playback.open(path), speed, loop)
-    session.options.mode = STAGE if present and not session.playback.header.load else DASHBOARD
+    session.options.stage = present and not session.playback.header.load
     session.restart()
     return screen_for(session)

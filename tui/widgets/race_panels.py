@@ -5,16 +5,27 @@ from typing import ClassVar
 from textual import events
 from textual.reactive import var
 
+from ...render.layout import Box, Slot
 from ...render.lines import Line
 from ...render.panels.grid import round_at
-from ...render.panels.standings import metric_at, sortable_metrics
+from ...render.panels.standings import sortable_metrics
 from ...render.race_frame import draw_panel
 from ...render.view import View
 from .panel import Panel
 
+NOWHERE = Box(0, 0, 0, 0)
+
 
 class RacePanel(Panel):
+    box = var(NOWHERE, init=False)
     view = var[View | None](None, init=False, always_update=True)
+
+    def __init__(self, slot: Slot) -> None:
+        super().__init__()
+        self.slot = slot
+
+    def watch_box(self) -> None:
+        self.refresh(layout=True)
 
     def frames_apart(self, view: View) -> int:
         """How often it is drawn while only the time changes."""
@@ -59,13 +70,14 @@ class Standings(_SlowPanel):
 
     async def action_sort(self, step: int) -> None:
         if self.view:
-            metrics = sortable_metrics(self.view, self.box.width)
+            metrics = list(sortable_metrics(self.view, self.box.width))
             metric = metrics[(metrics.index(self.view.metric) + step) % len(metrics)]
             await self.run_action(f"screen.sort_by({metric.field!r})")
 
     async def on_click(self, click: events.Click) -> None:
-        if self.view and (metric := metric_at(self.view, self.box.width, click.x)):
-            await self.run_action(f"screen.sort_by({metric.field!r})")
+        for metric, cells in sortable_metrics(self.view, self.box.width).items() if self.view else ():
+            if click.x in cells:
+                await self.run_action(f"screen.sort_by({metric.field!r})")
 
 
 class CaseGrid(_SlowPanel):

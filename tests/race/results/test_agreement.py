@@ -18,7 +18,7 @@ from streamrace.race.runs.playback import Playback
 from streamrace.render.load_frame import draw_load
 from streamrace.render.palette import DARK
 from streamrace.render.race_frame import RaceFrame
-from streamrace.render.view import ViewOptions, styles_of, view_of
+from streamrace.render.view import View, ViewOptions, styles_of
 
 
 def words(text):
@@ -33,7 +33,7 @@ def without_tags(markup):
 def screen_of(run):
     if run.header.load:
         return plain(draw_load(styles_of(DARK), run, run.last_at, 300, 60, grow=True))
-    return plain(RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 300, 60))
+    return plain(RaceFrame().draw(View(run, run.last_at, ViewOptions()), 300, 60))
 
 
 def deciding_figures(report, run):

@@ -31,7 +31,7 @@ from streamrace.race.results.summary import summarize
 from streamrace.race.results.tables import steps_table
 from streamrace.race.runs.playback import Playback
 from streamrace.render.race_frame import RaceFrame
-from streamrace.render.view import ViewOptions, view_of
+from streamrace.render.view import View, ViewOptions
 
 
 def words(text):
@@ -87,7 +87,7 @@ def test_a_new_metric_decides_in_its_own_direction_and_words(patience):
 def test_a_new_metric_gets_a_column_by_its_priority(patience, tmp_path):
     lanes = [reply(0.1), reply(0.3)]
     run, run_file = run_of(lanes), saved(tmp_path / "run.jsonl", lanes)
-    view = view_of(run, (), run.last_at, ViewOptions())
+    view = View(run, run.last_at, ViewOptions())
     lines, in_colour_of_b = RaceFrame().draw(view, 240, 50), view.styles(view.lanes[1].colour, bold=True)
     assert "calmness" in plain(lines)
     best = [part.text.strip() for line in lines for part in line if part.style == in_colour_of_b]
@@ -116,7 +116,7 @@ def test_a_new_figure_for_a_lane_is_one_row(monkeypatch, tmp_path, capsys):
     assert report_of(load_of([lanes])).steps[0]["wordiness"] == 579
     assert column_of(steps_table(load_of([lanes])), "wordiness") == ["579"]
     print_details(run)
-    frame = plain(RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 240, 50))
+    frame = plain(RaceFrame().draw(View(run, run.last_at, ViewOptions()), 240, 50))
     for text in (
         capsys.readouterr().out,
         frame,

@@ -11,7 +11,7 @@ from scripted import reply, run_of
 from streamrace.common.text import printable
 from streamrace.render.race_frame import RaceFrame
 from streamrace.render.text.wrap import row_spans, wrap
-from streamrace.render.view import ViewOptions, view_of
+from streamrace.render.view import View, ViewOptions
 
 widths = st.integers(6, 30)
 
@@ -50,5 +50,5 @@ def test_marks_take_no_room_in_a_row():
 
 def test_thai_is_shown_whole_as_it_streams():
     run = run_of([reply(texts=list(THAI))[:-3]], ended=False)
-    frame = plain(RaceFrame().draw(view_of(run, (), run.last_at, ViewOptions()), 60, 30))
+    frame = plain(RaceFrame().draw(View(run, run.last_at, ViewOptions()), 60, 30))
     assert without_spaces(THAI) in regex.sub(r"[\s│]", "", frame)

@@ -38,7 +38,7 @@ class Keyboard:
 
     def rest(self) -> None:
         """Gives the keys back to the prompt or, on stage, to the board."""
-        if self._screen.options.mode.stage:
+        if self._screen.options.stage:
             self.to_board()
         else:
             self.to_prompt()

@@ -62,7 +62,7 @@ class LiveScreen(RaceScreen):
             return
         if cases and cases.are_typed:
             self._ready.offer(0)
-        if self.options.mode.stage and self.prompt.text:
+        if self.options.stage and self.prompt.text:
             self.keyboard.to_board()
             self.show_message("Press n to race, b for a blind vote, or Enter to type.")
         else:
@@ -83,7 +83,7 @@ class LiveScreen(RaceScreen):
             view.animated = True
         if not view.tick:
             self.bar.setup, self.prompt.placeholder = self.session.setup, self._placeholder()
-            self.bar.display = self.footer.display = self.keyboard.typing or not self.options.mode.stage
+            self.bar.display = self.footer.display = self.keyboard.typing or not self.options.stage
             self.show_hints(*self._hints(view), typing=not self.keyboard.commanding)
 
     def _placeholder(self) -> str:
@@ -120,7 +120,7 @@ class LiveScreen(RaceScreen):
         if key.isdigit() and self.voting.is_open and no_draft:
             return True
         bound = any(key in each.names for each in keys.every_key(self.KEYS)) and not key.isdigit()
-        return self.keyboard.commanding and not self.keyboard.typing and (bound or self.options.mode.stage)
+        return self.keyboard.commanding and not self.keyboard.typing and (bound or self.options.stage)
 
     def preview_input(self, event: events.Key | events.Paste) -> None:
         if isinstance(event, events.Key) and (not event.is_printable or event.key.startswith("alt+")):
@@ -194,7 +194,7 @@ class LiveScreen(RaceScreen):
         self.change(round=None, selected=self.options.selected if self.options.zoomed else None)
 
     def _race_ended(self) -> None:
-        if not self.options.mode.stage:
+        if not self.options.stage:
             self.keyboard.commanding = False
             if self.focused is self.board:
                 self.keyboard.rest()
@@ -223,9 +223,7 @@ class LiveScreen(RaceScreen):
         self.keyboard.rest()
 
     def action_back(self) -> None:
-        drafting = self.keyboard.typing and (
-            self.prompt.text or self.bar.following_up or self.options.mode.stage
-        )
+        drafting = self.keyboard.typing and (self.prompt.text or self.bar.following_up or self.options.stage)
         if self._stop_recording():
             self.bar.following_up = False
             self.catch_up()
