@@ -7,7 +7,8 @@ Arguments that are 2-D may be views: only their first element and their row stri
 import ctypes
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from llvmlite import binding, ir
@@ -30,8 +31,6 @@ I8, I16, I32, I64, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.IntTy
 SUMS, FLOATS = ir.VectorType(I32, LANES), ir.VectorType(F32, LANES)
 FAST: Any = ("fast",)
 Registers = dict[tuple[int, int], Any]
-# Hides the signature from type checkers, which would expect callers to pass numba's typing context.
-_intrinsic: Any = intrinsic
 
 _yield = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
 # Called by symbol name, since numba cannot cache code that embeds an address.
@@ -61,10 +60,22 @@ class _Memory:
         _call(self._builder, "llvm.prefetch.p0", ir.VoidType(), ahead, I32(0), I32(3), I32(1))
 
 
-def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> Iterator[_Memory]:
-    for kind, value in zip(signature.args, arguments, strict=True):
-        if isinstance(kind, types.Array):
-            yield _Memory(context, builder, kind, value)
+def _intrinsic(result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Lets numba call a function that builds IR. It is given the builder, then the call's arguments."""
+
+    def define(build: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            values = (
+                _Memory(context, builder, kind, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args, arguments, strict=True)
+            )
+            return build(builder, *values)
+
+        return intrinsic(
+            wraps(build)(lambda typing, *kinds: (result(*map(types.unliteral, kinds)), generate))
+        )
+
+    return define
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: Any = ()) -> Any:
@@ -131,8 +142,11 @@ def _group_sums(
 
 
 def _panel_multiplier(rows: int, width: int) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        out, levels, steps, panels = _arrays(context, builder, signature, arguments)
+    @_intrinsic(types.void)
+    def multiply(
+        builder: Any, out: _Memory, levels: _Memory, steps: _Memory, panels: _Memory, add: Any
+    ) -> None:
+        """Set `out[:rows]` to the quantised activations times the first `width` panels, or add that to it."""
         totals = _registers(builder, FLOATS, rows, width * PANEL)
         with cgutils.for_range(builder, builder.udiv(panels.width, I64(GROUP_BYTES))) as group:
             first_scale = builder.add(builder.mul(group.index, I64(GROUP_BYTES)), I64(WEIGHT_BYTES))
@@ -146,13 +160,8 @@ def _panel_multiplier(rows: int, width: int) -> Any:
                 _add_product(builder, totals[row, part], exact, builder.fmul(scales, step))
         for (row, part), slot in totals.items():
             target = out.at(FLOATS, I64(0), part * LANES * 4, row)
-            before = builder.select(arguments[-1], builder.load(target, align=1), FLOATS(None))
+            before = builder.select(add, builder.load(target, align=1), FLOATS(None))
             builder.store(builder.fadd(before, builder.load(slot)), target, align=1)
-
-    @_intrinsic
-    def multiply(typing: Any, out: Any, levels: Any, steps: Any, panels: Any, add: Any) -> Any:
-        """Set `out[:rows]` to the quantised activations times the first `width` panels, or add that to it."""
-        return types.void(out, levels, steps, panels, types.boolean), generate
 
     return multiply
 
@@ -162,9 +171,9 @@ multiply_tile = _panel_multiplier(TILE, TILE_PANELS)
 
 
 def _cache_multiplier(columns: int) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        out, left, right = _arrays(context, builder, signature, arguments)
-        stride, depth = arguments[-2:]
+    @_intrinsic(types.void)
+    def multiply(builder: Any, out: _Memory, left: _Memory, right: _Memory, stride: Any, depth: Any) -> None:
+        """`out[:4, :columns] = left[:4, :depth] @ right`, whose rows of int16 are `stride` apart."""
         totals = _registers(builder, FLOATS, TILE, columns)
         with cgutils.for_range(builder, depth) as loop:
             offset = builder.mul(loop.index, builder.mul(stride, I64(2)))
@@ -177,11 +186,6 @@ def _cache_multiplier(columns: int) -> Any:
         for (row, part), slot in totals.items():
             builder.store(builder.load(slot), out.at(FLOATS, I64(0), part * LANES * 4, row), align=1)
 
-    @_intrinsic
-    def multiply(typing: Any, out: Any, left: Any, right: Any, stride: Any, depth: Any) -> Any:
-        """`out[:4, :columns] = left[:4, :depth] @ right`, whose rows of int16 are `stride` apart."""
-        return types.void(out, left, right, types.int64, types.int64), generate
-
     return multiply
 
 
@@ -189,80 +193,54 @@ multiply_cache_panel = _cache_multiplier(PANEL)
 multiply_cache_tile = _cache_multiplier(TILE_COLUMNS)
 
 
-@_intrinsic
-def quantise_group(typing: Any, levels: Any, values: Any) -> Any:
+@_intrinsic(types.float32)
+def quantise_group(builder: Any, levels: _Memory, values: _Memory) -> Any:
     """Round the first `GROUP` values to int16 multiples of a step, and return the step."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        levels, values = _arrays(context, builder, signature, arguments)
-        floats, shorts = ir.VectorType(F32, GROUP), ir.VectorType(I16, GROUP)
-        group = values.load(floats, I64(0))
-        sizes = _call(builder, f"llvm.fabs.v{GROUP}f32", floats, group)
-        largest = _call(builder, f"llvm.vector.reduce.fmax.v{GROUP}f32", F32, sizes, fastmath=FAST)
-        largest = _call(builder, "llvm.maxnum.f32", F32, largest, F32(MIN_SCALE), fastmath=FAST)
-        scaled = builder.fmul(group, _splat(builder, builder.fdiv(F32(MAX_LEVEL), largest), GROUP))
-        whole = _call(builder, f"llvm.rint.v{GROUP}f32", floats, scaled)
-        builder.store(builder.fptosi(whole, shorts), levels.at(shorts, I64(0)), align=1)
-        return builder.fmul(largest, F32(1 / MAX_LEVEL))
-
-    return types.float32(levels, values), generate
+    floats, shorts = ir.VectorType(F32, GROUP), ir.VectorType(I16, GROUP)
+    group = values.load(floats, I64(0))
+    sizes = _call(builder, f"llvm.fabs.v{GROUP}f32", floats, group)
+    largest = _call(builder, f"llvm.vector.reduce.fmax.v{GROUP}f32", F32, sizes, fastmath=FAST)
+    largest = _call(builder, "llvm.maxnum.f32", F32, largest, F32(MIN_SCALE), fastmath=FAST)
+    scaled = builder.fmul(group, _splat(builder, builder.fdiv(F32(MAX_LEVEL), largest), GROUP))
+    whole = _call(builder, f"llvm.rint.v{GROUP}f32", floats, scaled)
+    builder.store(builder.fptosi(whole, shorts), levels.at(shorts, I64(0)), align=1)
+    return builder.fmul(largest, F32(1 / MAX_LEVEL))
 
 
-@_intrinsic
-def fast_max(typing: Any, one: Any, other: Any) -> Any:
-    """The larger of two floats. Unlike `max`, it lets the enclosing loop be vectorised."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "llvm.maxnum.f32", F32, *arguments, fastmath=FAST)
-
-    return types.float32(types.float32, types.float32), generate
+@_intrinsic(types.float32)
+def fast_max(builder: Any, one: Any, other: Any) -> Any:
+    """The larger of two float32s. Unlike `max`, it lets the enclosing loop be vectorised."""
+    return _call(builder, "llvm.maxnum.f32", F32, one, other, fastmath=FAST)
 
 
-@_intrinsic
-def exp(typing: Any, power: Any) -> Any:
+@_intrinsic(types.float32)
+def exp(builder: Any, power: Any) -> Any:
     """A vectorisable exp, accurate to seven digits and clamped so that it is never denormal or infinite."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        twos = builder.fmul(arguments[0], F32(math.log2(math.e)))
-        twos = _call(builder, "llvm.maxnum.f32", F32, twos, F32(-80), fastmath=FAST)
-        twos = _call(builder, "llvm.minnum.f32", F32, twos, F32(80), fastmath=FAST)
-        whole = _call(builder, "llvm.rint.f32", F32, twos)
-        rest = builder.fsub(twos, whole)
-        series = F32(0)
-        for order in reversed(range(7)):
-            term = F32(math.log(2) ** order / math.factorial(order))
-            series = _call(builder, "llvm.fmuladd.f32", F32, series, rest, term, fastmath=FAST)
-        exponent = builder.shl(builder.fptosi(whole, I32), I32(23))
-        return builder.bitcast(builder.add(builder.bitcast(series, I32), exponent), F32)
-
-    return types.float32(types.float32), generate
+    twos = builder.fmul(power, F32(math.log2(math.e)))
+    twos = _call(builder, "llvm.maxnum.f32", F32, twos, F32(-80), fastmath=FAST)
+    twos = _call(builder, "llvm.minnum.f32", F32, twos, F32(80), fastmath=FAST)
+    whole = _call(builder, "llvm.rint.f32", F32, twos)
+    rest = builder.fsub(twos, whole)
+    series = F32(0)
+    for order in reversed(range(7)):
+        term = F32(math.log(2) ** order / math.factorial(order))
+        series = _call(builder, "llvm.fmuladd.f32", F32, series, rest, term, fastmath=FAST)
+    exponent = builder.shl(builder.fptosi(whole, I32), I32(23))
+    return builder.bitcast(builder.add(builder.bitcast(series, I32), exponent), F32)
 
 
-@_intrinsic
-def atomic_increment(typing: Any, counter: Any) -> Any:
+@_intrinsic(types.int64)
+def atomic_increment(builder: Any, counter: _Memory) -> Any:
     """Atomically add one to `counter[0]`, and return its previous value."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        [memory] = _arrays(context, builder, signature, arguments)
-        return builder.atomic_rmw("add", memory.at(I64, I64(0)), I64(1), "acq_rel")
-
-    return types.int64(counter), generate
+    return builder.atomic_rmw("add", counter.at(I64, I64(0)), I64(1), "acq_rel")
 
 
-@_intrinsic
-def atomic_load(typing: Any, counter: Any) -> Any:
+@_intrinsic(types.int64)
+def atomic_load(builder: Any, counter: _Memory) -> Any:
     """Read `counter[0]` with acquire ordering, so writes made before an increment are visible."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        [memory] = _arrays(context, builder, signature, arguments)
-        return builder.load_atomic(memory.at(I64, I64(0)), "acquire", 8)
-
-    return types.int64(counter), generate
+    return builder.load_atomic(counter.at(I64, I64(0)), "acquire", 8)
 
 
-@_intrinsic
-def yield_core(typing: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        _call(builder, "streamrace_yield", I32)
-
-    return types.void(), generate
+@_intrinsic(types.void)
+def yield_core(builder: Any) -> None:
+    _call(builder, "streamrace_yield", I32)

@@ -61,6 +61,8 @@ ZERO, ONE = np.float32(0), np.float32(1)
 STAGE_COUNT = len(STAGES)
 HEAD = 4
 """The output head's index in `Model.matrices`, after a layer's four matrices."""
+Place = tuple[int, int, int]
+"""A layer, a KV head and a span of the cache."""
 
 # numba's cache only notices changes to this file, and would keep running stale intrinsics.
 _sources = b"".join(Path(module.__file__ or "").read_bytes() for module in (intrinsics, layout))
@@ -111,15 +113,9 @@ def activate(gate_up: Array, inner: int) -> None:
 
 @_inner
 def multiply(
-    out: Array,
-    levels: Array,
-    steps: Array,
-    panels: Array,
-    add: bool,
-    count: int,
-    first: int,
-    end: int,
+    out: Array, scratch: Scratch, panels: Array, add: bool, count: int, first: int, end: int
 ) -> None:
+    levels, steps = scratch.levels, scratch.steps
     for number in range(first, end, TILE_PANELS):
         width = min(end - number, TILE_PANELS)
         tiled = count - count % TILE if width == TILE_PANELS else 0
@@ -131,35 +127,24 @@ def multiply(
 
 
 @_inner
-def rotate(
-    qkv: Array,
-    bias: Array,
-    qk_norm: Array,
-    epsilon: np.float32,
-    queries: Array,
-    cache: Cache,
-    layer: int,
-    token: int,
-    position: int,
-) -> None:
+def rotate(model: Model, cache: Cache, scratch: Scratch, layer: int, token: int, position: int) -> None:
     """Apply bias, QK norm and RoPE to one token, then store its queries, keys and values for attention."""
+    qkv, queries = scratch.wide[token], scratch.queries
+    bias, qk_norm = model.qkv_bias[layer], model.qk_norm[layer]
     kv_heads, _, size = queries.shape
     heads = len(bias) // size - 2 * kv_heads
-    q_per_kv, half = heads // kv_heads, size // 2
+    q_per_kv, half, gain = heads // kv_heads, size // 2, ONE / np.sqrt(np.float32(size))
     cos, sin = cache.cos[position], cache.sin[position]
     for i in range(len(bias)):
         qkv[i] += bias[i]
     for head in range(heads + kv_heads):
         low, high = qkv[head * size :], qkv[head * size + half :]
         if len(qk_norm):
-            normalise(low, low, qk_norm[head], epsilon)
+            normalise(low, low, qk_norm[head], model.epsilon)
         for i in range(half):
             low[i], high[i] = low[i] * cos[i] - high[i] * sin[i], high[i] * cos[i] + low[i] * sin[i]
         if head < heads:
-            query, gain = (
-                queries[head // q_per_kv, token * q_per_kv + head % q_per_kv],
-                ONE / np.sqrt(np.float32(size)),
-            )
+            query = queries[head // q_per_kv, token * q_per_kv + head % q_per_kv]
             for i in range(size):
                 query[i] = low[i] * gain
         else:
@@ -207,19 +192,14 @@ def weigh(scores: Array, key_steps: Array, value_steps: Array, totals: Array) ->
 
 @_inner
 def attend(
-    attended: Array,
-    scores: Array,
-    queries: Array,
-    levels: Array,
-    steps: Array,
-    first: int,
-    rows: int,
-    q_per_kv: int,
-    start: int,
-    window: int,
+    cache: Cache, scratch: Scratch, thread: int, place: Place, first: int, rows: int, start: int, window: int
 ) -> None:
-    """Attend over one span for `rows` query rows from `first`. `start` counts from the span's beginning."""
-    size = queries.shape[1]
+    """Attend over one span of the cache, for `rows` of its head's query rows from `first`."""
+    _, head, span = place
+    levels, steps = cache.levels[place], cache.steps[place]
+    queries, scores, attended = scratch.queries[head], scratch.scores[thread], scratch.attended[head, span]
+    size, q_per_kv = queries.shape[1], len(queries) // len(scratch.hidden)
+    start -= span * SPAN
     oldest = max(start + first // q_per_kv - window + 1, 0)
     end = min(start + (first + rows - 1) // q_per_kv + 1, SPAN)
     if oldest >= end:
@@ -282,7 +262,7 @@ def forward(
     hidden, wide, levels, steps, queries, scores, attended, logits = scratch
     layers, threads = len(model.windows), len(scores)
     kv_heads, _, size = queries.shape
-    q_per_kv = (model.qkv_bias.shape[1] // size - 2 * kv_heads) // kv_heads
+    q_per_kv = queries.shape[1] // len(hidden)
     blocks = (count * q_per_kv + QUERY_BLOCK - 1) // QUERY_BLOCK
     ticket, earlier = atomic_increment(counters[TAKEN]), 0
 
@@ -312,30 +292,17 @@ def forward(
                 out = logits if final else hidden if residual else wide
                 first = tiles * task // tasks * TILE_PANELS
                 end = min(tiles * (task + 1) // tasks * TILE_PANELS, len(panels))
-                multiply(out, levels, steps, panels, residual, tokens, first, end)
+                multiply(out, scratch, panels, residual, tokens, first, end)
             elif stage == ATTEND:
                 span, head = first_span + task // blocks // kv_heads, task // blocks % kv_heads
                 first = task % blocks * QUERY_BLOCK
-                attend(
-                    attended[head, span],
-                    scores[thread],
-                    queries[head],
-                    cache.levels[layer, head, span],
-                    cache.steps[layer, head, span],
-                    first,
-                    min(count * q_per_kv - first, QUERY_BLOCK),
-                    q_per_kv,
-                    start - span * SPAN,
-                    window,
-                )
+                rows = min(count * q_per_kv - first, QUERY_BLOCK)
+                attend(cache, scratch, thread, (layer, head, span), first, rows, start, window)
             else:
                 for token in range(task * TOKENS_PER_TASK, min((task + 1) * TOKENS_PER_TASK, tokens)):
                     line = wide[token]
                     if stage == ROTATE:
-                        bias, qk_norm = model.qkv_bias[layer], model.qk_norm[layer]
-                        rotate(
-                            line, bias, qk_norm, model.epsilon, queries, cache, layer, token, start + token
-                        )
+                        rotate(model, cache, scratch, layer, token, start + token)
                         continue
                     if stage == GATHER:
                         width = kv_heads * q_per_kv * size
