@@ -13,20 +13,19 @@ from ..providers.lane import now
 from ..providers.protocols.base.json_fields import Json
 from .access import LANE_HEADER, AccessPolicy
 from .backends import Backend, Backends
+from .bodies import MAX_BODY_BYTES
 from .errors import ApiError, LaneFailed
-from .limits import MAX_BODY_BYTES
 from .responses import HEADERS, STREAM, add_header, json_response, send_added_headers
 from .routes import huixiangdou
 from .routes.chat import chat_completions
 from .routes.completions import completions
 from .routes.embeddings import embeddings
+from .routes.huixiangdou_config import HybridConfig
 
 Log = Callable[[str], None]
 
 
-def build_app(
-    backends: Backends, access: AccessPolicy, rules: huixiangdou.HybridRules, log: Log
-) -> web.Application:
+def build_app(backends: Backends, access: AccessPolicy, hybrid: HybridConfig, log: Log) -> web.Application:
     started = int(time.time())
 
     def describe(backend: Backend) -> Json:
@@ -52,8 +51,8 @@ def build_app(
     app.router.add_post("/v1/chat/completions", partial(chat_completions, backends))
     app.router.add_post("/v1/completions", partial(completions, backends))
     app.router.add_post("/v1/embeddings", partial(embeddings, backends))
-    app.router.add_post("/inference", partial(huixiangdou.inference, backends, rules))
-    app.router.add_post("/stream", partial(huixiangdou.stream, backends, rules))
+    app.router.add_post("/inference", partial(huixiangdou.inference, backends, hybrid))
+    app.router.add_post("/stream", partial(huixiangdou.stream, backends, hybrid))
     return app
 
 
@@ -105,7 +104,7 @@ async def _send_error(http: web.Request, error: ApiError) -> web.StreamResponse:
     is_huixiangdou = http.path in huixiangdou.PATHS
     if stream := http.get(STREAM):
         await (stream.send(error.message, "error") if is_huixiangdou else stream.send_json(error.body()))
-        return await stream.close()
+        return stream
     if isinstance(error, LaneFailed):
         add_header(http, "X-Should-Retry", "false")
     elif error.status == 429:

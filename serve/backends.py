@@ -8,11 +8,15 @@ from typing import Literal
 
 from ..common.errors import did_you_mean
 from ..common.text import excerpt
-from ..providers.lane import Conditions, Lane
+from ..providers.lane import Lane
 from ..providers.request import Settings
 from ..providers.spec import LaneSpec
+from ..providers.vendors.lookup import provider_names
+from ..race.config.setup import Setup
 from .errors import ApiError, bad_field
-from .limits import REMOTE_CONCURRENCY, SHUTDOWN_GRACE_S
+
+REMOTE_CONCURRENCY = 64
+SHUTDOWN_GRACE_S = 5.0
 
 Route = Literal["chat", "completions", "embeddings"]
 
@@ -47,27 +51,16 @@ class Backend:
             self.admitted -= 1
 
 
-class Backends:
-    def __init__(
-        self,
-        specs: Sequence[LaneSpec],
-        lanes: Sequence[Lane],
-        settings: Settings,
-        conditions: Conditions,
-        queue: int,
-    ) -> None:
-        self._all: list[Backend] = []
-        solo_semaphore = asyncio.Semaphore()
+class Backends(list[Backend]):
+    def __init__(self, setup: Setup, specs: Sequence[LaneSpec], lanes: Sequence[Lane], queue: int) -> None:
+        self.providers = provider_names(setup.vendors)
+        """Maps each provider's name or alias to the provider."""
+        conditions, solo_semaphore = setup.conditions, asyncio.Semaphore()
         for spec, lane in zip(specs, lanes, strict=True):
             concurrency = 1 if spec.local else REMOTE_CONCURRENCY
             semaphore = solo_semaphore if spec.local and conditions.solo else asyncio.Semaphore(concurrency)
-            defaults = settings.overridden_by(spec.entry.settings)
-            self._all.append(
-                Backend(spec, lane, defaults, semaphore, concurrency + queue, conditions.timeout)
-            )
-
-    def __iter__(self) -> Iterator[Backend]:
-        return iter(self._all)
+            defaults = setup.settings.overridden_by(spec.entry.settings)
+            self.append(Backend(spec, lane, defaults, semaphore, concurrency + queue, conditions.timeout))
 
     def matching(self, name: str) -> list[Backend]:
         """The backends with this lane name or, if there are none, this model name."""

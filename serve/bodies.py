@@ -11,8 +11,8 @@ from ..common.limits import MB
 from ..common.text import excerpt
 from ..providers.request import Passage
 from .errors import ApiError, bad_field
-from .limits import MAX_BODY_BYTES
 
+MAX_BODY_BYTES = 16 * MB
 _TOKEN_ID_LIMIT = 2**31
 _ERROR_TEXT = {
     "extra_forbidden": "this server does not support this field",

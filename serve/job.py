@@ -13,12 +13,13 @@ from ..providers.protocols.base.think_tags import END_THINK
 from ..providers.request import BAD_REQUEST, Request
 from .backends import Backend
 from .errors import ApiError, LaneFailed, bad_field
-from .limits import MAX_UNSENT_EVENTS
 from .usage import UsageTracker
 
 Piece = tuple[int, Content | TextWasReasoning | End]
 """The index of a request in the job, and an event of its reply. Each request's last event is End."""
 
+# A remote lane pauses when its client is this far behind.
+MAX_UNSENT_EVENTS = 256
 # For each feature that a lane may drop: the request field to blame, and the feature in words.
 _UNSUPPORTED = {
     "raw": (
@@ -39,7 +40,7 @@ class Job:
     def __init__(self, backend: Backend, requests: Sequence[Request], fields: Mapping[str, str]) -> None:
         """`fields` maps our names for parts of a request to the route's field names, where they differ."""
         self.backend = backend
-        self.usage_tracker = UsageTracker(shared_prompts=backend.spec.local, embeds=backend.embeds)
+        self.usage = UsageTracker(shared_prompts=backend.spec.local, embeds=backend.embeds)
         self._requests = requests
         self._fields = fields
         self._pieces: asyncio.Queue[Piece | None] = asyncio.Queue()
@@ -95,7 +96,7 @@ class Job:
             self._patience.reschedule(None)
 
     async def _run_request(self, index: int, request: Request) -> None:
-        trace = self.usage_tracker.new_trace()
+        trace = self.usage.new_trace()
         # A local model never waits, since that would hold up every request behind this one.
         may_wait = not self.backend.spec.local
 

@@ -17,6 +17,11 @@ HEADERS = web.RequestKey("headers", dict)
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _PLAIN_IN_HEADER = " " + punctuation.replace("%", "")
+_STREAM_HEADERS = {
+    "Content-Type": "text/event-stream; charset=utf-8",
+    "Cache-Control": "no-cache",
+    "X-Accel-Buffering": "no",
+}
 
 
 def add_header(http: web.Request, name: str, value: str) -> None:
@@ -35,38 +40,22 @@ def json_response(body: Any, status: int = 200) -> web.Response:
     return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")
 
 
-class EventStream:
+class EventStream(web.StreamResponse):
     """A server-sent event stream. It opens on the first event, so an earlier error gets its own status."""
 
     def __init__(self, http: web.Request, newline: str = "\n") -> None:
-        self._http = http
-        self._newline = newline
-        self._response: web.StreamResponse | None = None
+        super().__init__(headers=_STREAM_HEADERS)
+        self._http, self._newline = http, newline
 
     async def send(self, text: str, event: str = "") -> None:
+        self._http[STREAM] = self
+        await self.prepare(self._http)
         lines = [f"data: {line}" for line in _LINE_BREAK.split(text)]
         lines = [f"event: {event}", *lines] if event else lines
-        response = self._response or await self._open()
-        await response.write(self._newline.join([*lines, "", ""]).encode())
+        await self.write(self._newline.join([*lines, "", ""]).encode())
 
     async def send_json(self, body: Any) -> None:
         await self.send(encode_json(body))
-
-    async def close(self) -> web.StreamResponse:
-        response = self._response or await self._open()
-        await response.write_eof()
-        return response
-
-    async def _open(self) -> web.StreamResponse:
-        headers = {
-            "Content-Type": "text/event-stream; charset=utf-8",
-            "Cache-Control": "no-cache",
-            "X-Accel-Buffering": "no",
-        }
-        self._response = web.StreamResponse(headers=headers)
-        self._http[STREAM] = self
-        await self._response.prepare(self._http)
-        return self._response
 
 
 STREAM = web.RequestKey("stream", EventStream)

@@ -6,8 +6,7 @@ import os
 import signal
 import socket
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from aiohttp import web
@@ -20,39 +19,34 @@ from ..race.engine.lane_pool import LanePool
 from .access import AccessPolicy
 from .app import Log, build_app
 from .backends import Backend, Backends
-from .routes.huixiangdou import HybridRules
+from .routes.huixiangdou_config import HybridConfig
 
 _FLUSH_TIMEOUT_S = 1.0
 _BACKLOG = 1024
 
-
-@dataclass(frozen=True, kw_only=True)
-class ServerConfig:
-    setup: Setup
-    access: AccessPolicy
-    port: int
-    queue: int
-    rules: HybridRules
+Running = tuple[str, asyncio.Future[Any]]
+"""A server's address, and a future that completes when every model is loaded, or raises LaneError."""
 
 
 @asynccontextmanager
-async def running_server(service: ServerConfig, log: Log) -> AsyncIterator[tuple[str, asyncio.Future[Any]]]:
-    """Yields the address, and a future that completes when every model is loaded, or raises LaneError."""
-    setup, specs = service.setup, service.setup.specs()
+async def running_server(
+    setup: Setup, access: AccessPolicy, hybrid: HybridConfig, port: int, queue: int, log: Log
+) -> AsyncIterator[Running]:
+    specs = setup.specs()
     if not specs:
         raise InputError("There is no lane to serve. Name one, such as fake:fast.")
     if voice := next((spec for spec in specs if spec.is_voice), None):
         raise InputError(f"{voice.name} is a voice lane. Only text and embeddings can be served.")
     async with AsyncExitStack() as stack:
-        listener = stack.enter_context(_bind(service.access.host, service.port))
+        listener = stack.enter_context(_bind(access.host, port))
         pool = LanePool(warm=False)
         stack.push_async_callback(pool.close)
         lanes = await pool.lanes_for(specs, setup.conditions)
-        backends = Backends(specs, lanes, setup.settings, setup.conditions, service.queue)
+        backends = Backends(setup, specs, lanes, queue)
         loads = [asyncio.create_task(_load(backend, log)) for backend in backends]
         stack.push_async_callback(_cancel, loads)
         runner = web.AppRunner(
-            build_app(backends, service.access, service.rules, log),
+            build_app(backends, access, hybrid, log),
             handler_cancellation=True,
             shutdown_timeout=_FLUSH_TIMEOUT_S,
             access_log=None,
@@ -68,7 +62,7 @@ async def running_server(service: ServerConfig, log: Log) -> AsyncIterator[tuple
         yield f"http://{f'[{host}]' if ':' in host else host}:{port}", loading
 
 
-async def serve_until_stopped(service: ServerConfig, announce: Log, log: Log) -> None:
+async def serve_until_stopped(server: AbstractAsyncContextManager[Running], announce: Log, log: Log) -> None:
     loop = asyncio.get_running_loop()
     stop, ran_out = asyncio.Event(), False
 
@@ -87,7 +81,7 @@ async def serve_until_stopped(service: ServerConfig, announce: Log, log: Log) ->
         # Windows has no such handlers. There, Ctrl-C cancels this task, which is just as clean.
         with suppress(NotImplementedError):
             loop.add_signal_handler(number, stop.set)
-    async with running_server(service, log) as (url, loading):
+    async with server as (url, loading):
         announce(f"{url}/v1")
         stopped = asyncio.create_task(stop.wait())
         await asyncio.wait([loading, stopped], return_when=asyncio.FIRST_COMPLETED)

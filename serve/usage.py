@@ -24,7 +24,7 @@ class UsageTracker:
         self._replies.append(Trace())
         return self._replies[-1]
 
-    def usage(self, choices: int = 1) -> Json | None:
+    def whole(self, choices: int = 1) -> Json | None:
         """The `usage` object, or None if the lane gave no counts: an estimate would be taken as exact."""
         prompts = [reply.usage for reply in self._replies[:: choices if self._shared_prompts else 1]]
         prompt_tokens = _total(usage.input_tokens for usage in prompts)
@@ -44,7 +44,7 @@ class UsageTracker:
             extra=self._extra(),
         )
 
-    def running_usage(self, index: int, event: Event) -> Json | None:
+    def so_far(self, index: int, event: Event) -> Json | None:
         """A reply's counts up to this event, or None while they are not exact. Call it for every event."""
         usage, sent = self._replies[index].usage, self._tokens_sent.get(index, 0)
         # The trace runs ahead of a slow client, so its output count holds only at the end.

@@ -41,12 +41,10 @@ def serve(
     from ...common.errors import InputError
     from ...common.text import one_line
     from ...providers.errors import LaneError
-    from ...providers.vendors.lookup import provider_names
     from ...race.config.race_file import read_config
     from ...serve.access import AccessPolicy
-    from ...serve.routes.huixiangdou import HybridRules
     from ...serve.routes.huixiangdou_config import HybridConfig, read_hybrid_config
-    from ...serve.server import ServerConfig, serve_until_stopped
+    from ...serve.server import running_server, serve_until_stopped
     from ..flags_to_setup import read_setup
 
     def log(line: str) -> None:
@@ -60,15 +58,10 @@ def serve(
     if config and not (flags["lanes"] or flags["race"]):
         raise InputError(f"{config} turns on no lane. Set enable_local or enable_remote to 1.")
     setup = read_setup(use_default_lanes=not config, **flags)
-    service = ServerConfig(
-        setup=setup,
-        access=access,
-        port=next(each for each in (port, hybrid.port, DEFAULT_PORT) if each is not None),
-        queue=queue,
-        rules=HybridRules(provider_names(setup.vendors), hybrid.local_characters, hybrid.remote_characters),
-    )
+    port = next(each for each in (port, hybrid.port, DEFAULT_PORT) if each is not None)
+    server = running_server(setup, access, hybrid, port, queue, log)
     try:
-        asyncio.run(serve_until_stopped(service, click.echo, log))
+        asyncio.run(serve_until_stopped(server, click.echo, log))
     except LaneError as error:
         log(error.failure.full_message)
         sys.exit(1)

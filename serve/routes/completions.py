@@ -13,8 +13,7 @@ from ...providers.request import Request
 from ..backends import Backends
 from ..bodies import Passages, read_body
 from ..errors import bad_field
-from ..limits import MAX_CHOICES
-from .generation import GenerationBody, generate
+from .generation import MAX_CHOICES, GenerationBody, generate
 
 _COLUMNS = ("tokens", "token_logprobs", "top_logprobs", "text_offset")
 

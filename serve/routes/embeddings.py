@@ -8,14 +8,14 @@ from aiohttp import web
 from pydantic import Field
 
 from ...providers.events import Embedding
-from ...providers.protocols.base.json_fields import Json
 from ...providers.request import Request
 from ..backends import Backends
 from ..bodies import Body, Passages, read_body
 from ..errors import ApiError, bad_field
 from ..job import Job
-from ..limits import MAX_EMBEDDING_INPUTS
 from ..responses import add_lane_header, json_response
+
+MAX_INPUTS = 2048
 
 
 class EmbeddingsBody(Body):
@@ -28,8 +28,8 @@ class EmbeddingsBody(Body):
 
 async def embeddings(backends: Backends, http: web.Request) -> web.StreamResponse:
     body = await read_body(http, EmbeddingsBody)
-    if len(body.input) > MAX_EMBEDDING_INPUTS:
-        raise bad_field("input", f"it may contain at most {MAX_EMBEDDING_INPUTS:,} inputs.")
+    if len(body.input) > MAX_INPUTS:
+        raise bad_field("input", f"it may contain at most {MAX_INPUTS:,} inputs.")
     backend = backends.find(body.model, "embeddings")
     add_lane_header(http, backend)
     job = Job(backend, [Request(inputs=tuple(body.input), dimensions=body.dimensions)], {"prompt": "input"})
@@ -44,12 +44,10 @@ async def embeddings(backends: Backends, http: web.Request) -> web.StreamRespons
         raise bad_field(
             "dimensions", f"{backend.spec.name} cannot honour this field.", "unsupported_parameter"
         )
-    data = [_entry(index, vector, body.encoding_format) for index, vector in enumerate(vectors)]
-    return json_response(
-        {"object": "list", "model": body.model, "data": data, "usage": job.usage_tracker.usage()}
-    )
+    values = vectors if body.encoding_format == "float" else map(_as_base64, vectors)
+    data = [{"object": "embedding", "index": index, "embedding": each} for index, each in enumerate(values)]
+    return json_response({"object": "list", "model": body.model, "data": data, "usage": job.usage.whole()})
 
 
-def _entry(index: int, vector: tuple[float, ...], encoding: str) -> Json:
-    value = vector if encoding == "float" else b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()
-    return {"object": "embedding", "index": index, "embedding": value}
+def _as_base64(vector: tuple[float, ...]) -> str:
+    return b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()

@@ -16,8 +16,10 @@ from ..backends import Backend
 from ..bodies import Body, if_string
 from ..errors import bad_field
 from ..job import Job
-from ..limits import MAX_CHOICES, MAX_STOP_CHARACTERS, MAX_STOP_STRINGS
 from ..responses import EventStream, add_lane_header, json_response
+
+MAX_CHOICES = 16
+MAX_STOP_STRINGS, MAX_STOP_CHARACTERS = 16, 1000
 
 MaxTokens = Annotated[int, Field(ge=1, lt=2**31)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]
@@ -123,18 +125,18 @@ async def generate(
                 finished.append({"index": index, **choice.final(), "finish_reason": reason})
             else:
                 part = choice.add(event)
-            counts = {"usage": job.usage_tracker.running_usage(index, event)} if counts_each_chunk else {}
+            counts = {"usage": job.usage.so_far(index, event)} if counts_each_chunk else {}
             if body.stream and part is not None:
                 await stream.send_json(
                     head | {"choices": [{"index": index, **part, "finish_reason": reason}], **counts}
                 )
-    usage = job.usage_tracker.usage(body.n)
+    usage = job.usage.whole(body.n)
     if not body.stream:
         return json_response(head | {"choices": finished, "usage": usage})
     if options.include_usage:
         await stream.send_json(head | {"choices": [], "usage": usage})
     await stream.send("[DONE]")
-    return await stream.close()
+    return stream
 
 
 def _with_choice_seed(request: Request, number: int, backend: Backend) -> Request:

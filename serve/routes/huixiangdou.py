@@ -1,7 +1,5 @@
 """POST /inference and POST /stream, compatible with HuixiangDou's LLM server."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Annotated
 
 from aiohttp import web
@@ -16,6 +14,7 @@ from ..bodies import Body, read_body
 from ..errors import ApiError
 from ..job import Job
 from ..responses import EventStream, add_header, add_lane_header, json_response
+from .huixiangdou_config import HybridConfig
 
 PATHS = ("/inference", "/stream")
 # HuixiangDou's clients split events on exactly these bytes.
@@ -28,35 +27,27 @@ class InferenceBody(Body):
     history: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = Field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class HybridRules:
-    providers: Mapping[str, str] = field(default_factory=dict)
-    """Maps each provider name or alias to the provider."""
-    local_characters: int | None = None
-    remote_characters: int | None = None
-
-
-async def inference(backends: Backends, rules: HybridRules, http: web.Request) -> web.StreamResponse:
-    job = await _read_job(backends, rules, http)
+async def inference(backends: Backends, config: HybridConfig, http: web.Request) -> web.StreamResponse:
+    job = await _read_job(backends, config, http)
     async with job.running() as pieces:
         text = "".join([event.text async for _, event in pieces if isinstance(event, Text)])
     return json_response({"text": text, "error": ""})
 
 
-async def stream(backends: Backends, rules: HybridRules, http: web.Request) -> web.StreamResponse:
-    job, events = await _read_job(backends, rules, http), EventStream(http, _NEWLINE)
+async def stream(backends: Backends, config: HybridConfig, http: web.Request) -> web.StreamResponse:
+    job, events = await _read_job(backends, config, http), EventStream(http, _NEWLINE)
     async with job.running() as pieces:
         async for _, event in pieces:
             if isinstance(event, Text):
                 await events.send(event.text)
-    return await events.close()
+    return events
 
 
-async def _read_job(backends: Backends, rules: HybridRules, http: web.Request) -> Job:
+async def _read_job(backends: Backends, config: HybridConfig, http: web.Request) -> Job:
     body = await read_body(http, InferenceBody)
-    backend = _choose_backend(backends, rules, body.backend)
+    backend = _choose_backend(backends, body.backend)
     add_lane_header(http, backend)
-    prompt = body.prompt[: rules.local_characters if backend.spec.local else rules.remote_characters]
+    prompt = body.prompt[: config.local_characters if backend.spec.local else config.remote_characters]
     if len(prompt) < len(body.prompt):
         add_header(http, CUT_HEADER, str(len(prompt)))
     messages: list[Message] = []
@@ -65,11 +56,11 @@ async def _read_job(backends: Backends, rules: HybridRules, http: web.Request) -
     return Job(backend, [Request((*messages, *asking(prompt)))], {})
 
 
-def _choose_backend(backends: Backends, rules: HybridRules, name: str) -> Backend:
+def _choose_backend(backends: Backends, name: str) -> Backend:
     text_lanes = [backend for backend in backends if not backend.embeds]
     local = [backend for backend in text_lanes if backend.spec.local]
     remote = [backend for backend in text_lanes if not backend.spec.local]
-    provider = rules.providers.get(name.lower(), name.lower())
+    provider = backends.providers.get(name.lower(), name.lower())
     found = (
         {"local": local or remote, "remote": remote}.get(name.lower())
         or [backend for backend in backends.matching(name) if backend in text_lanes]

@@ -79,13 +79,8 @@ def read_hybrid_config(path: Path, vendor_rows: VendorRows) -> HybridConfig:
         lanes += [_remote_lane(llm.server, vendor_rows)] if llm.enable_remote else []
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    server = llm.server
-    return HybridConfig(
-        tuple(lanes),
-        server.local_llm_bind_port,
-        server.local_llm_max_text_length,
-        server.remote_llm_max_text_length,
-    )
+    lengths = llm.server.local_llm_max_text_length, llm.server.remote_llm_max_text_length
+    return HybridConfig(tuple(lanes), llm.server.local_llm_bind_port, *lengths)
 
 
 def _read_tables(text: str) -> LlmTable:

@@ -10,17 +10,17 @@ from aiohttp.test_utils import TestClient, TestServer
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Embedding, End, Text
 from streamrace.providers.http.adapting.encode import encode_request
-from streamrace.providers.lane import Conditions, now
+from streamrace.providers.lane import now
 from streamrace.providers.protocols.registry import http_protocols
-from streamrace.providers.request import Settings
 from streamrace.providers.resolve.lanes import resolve_lanes
 from streamrace.providers.spec import LaneEntry, LaneOptions
 from streamrace.providers.vendors.endpoint import find_endpoint
 from streamrace.providers.vendors.table import PRESETS
+from streamrace.race.config.setup import Setup
 from streamrace.serve.access import AccessPolicy
 from streamrace.serve.app import build_app
 from streamrace.serve.backends import Backends
-from streamrace.serve.routes.huixiangdou import HybridRules
+from streamrace.serve.routes.huixiangdou_config import HybridConfig
 
 PROTOCOLS = http_protocols()
 SPECS = resolve_lanes([LaneEntry(f"{family}/{api}:{api}@http://127.0.0.1:9") for family, api in PROTOCOLS])
@@ -44,11 +44,11 @@ class EncodingLane:
 @cache
 def client():
     async def start():
-        backends = Backends(SPECS, [EncodingLane()] * len(SPECS), Settings(), Conditions(), queue=1)
+        backends = Backends(Setup(), SPECS, [EncodingLane()] * len(SPECS), queue=1)
         for backend in backends:
             backend.loaded.set()
         started = TestClient(
-            TestServer(build_app(backends, AccessPolicy(), HybridRules(), lambda line: None))
+            TestServer(build_app(backends, AccessPolicy(), HybridConfig(), lambda line: None))
         )
         await started.start_server()
         return started

@@ -7,7 +7,7 @@ from serving import said, serving
 
 from streamrace.common.errors import InputError
 from streamrace.serve.access import KEY_VARIABLE, AccessPolicy
-from streamrace.serve.limits import MAX_BODY_BYTES
+from streamrace.serve.bodies import MAX_BODY_BYTES
 
 CHAT, HELLO = "/v1/chat/completions", {"model": "any", "messages": said("Hello")}
 PAGE = "http://localhost:3000"

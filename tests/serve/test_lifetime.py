@@ -18,8 +18,8 @@ from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
 from streamrace.serve import backends
 from streamrace.serve.access import AccessPolicy
-from streamrace.serve.routes.huixiangdou import HybridRules
-from streamrace.serve.server import ServerConfig, running_server
+from streamrace.serve.routes.huixiangdou_config import HybridConfig
+from streamrace.serve.server import running_server
 
 pytestmark = pytest.mark.slow
 
@@ -58,12 +58,10 @@ def model(monkeypatch):
 
 
 @asynccontextmanager
-async def server_here(queue=1, rules=None):
+async def server_here(queue=1, **lengths):
     setup = with_keys(Setup(), {"lanes": ["local:held"]})
-    service = ServerConfig(
-        setup=setup, access=AccessPolicy(), port=0, queue=queue, rules=rules or HybridRules()
-    )
-    async with running_server(service, lambda line: None) as (url, _):
+    hybrid = HybridConfig(**lengths)
+    async with running_server(setup, AccessPolicy(), hybrid, 0, queue, lambda line: None) as (url, _):
         yield url
 
 
@@ -116,7 +114,7 @@ async def test_clients_that_disconnect_free_the_lane_and_their_queue_slot(model,
 async def test_a_local_prompt_is_cut_to_the_local_length(model, http):
     model.may_load.set()
     model.may_finish.set()
-    async with server_here(rules=HybridRules(local_characters=3, remote_characters=5)) as url:
+    async with server_here(local_characters=3, remote_characters=5) as url:
         answer = await ask(http, url, "abcdefg")
         assert model.prompts == ["abc"]
         assert answer.headers["X-Streamrace-Prompt-Cut"] == "3"
