@@ -17,7 +17,7 @@ from streamrace import open_run
 from streamrace.local.pool import LocalPool, speech_choice
 from streamrace.local.voice.client import SpeechWorker
 from streamrace.local.voice.sample_question import spoken_question
-from streamrace.local.worker.messages import WHISPER_SAMPLE_RATE, CpuShare, SpeechShares
+from streamrace.local.worker.messages import WHISPER_SAMPLE_RATE, CpuShare
 from streamrace.providers.audio.user_speech import decoded
 from streamrace.providers.lane import Conditions, Lane, now
 from streamrace.providers.request import Request, Settings, asking
@@ -139,7 +139,7 @@ async def pipeline(rounds: int) -> None:
         (lane,) = await lane_pool.lanes_for([spec], alone)
         (text,) = await pool.lanes(resolve_lanes([plain]), alone)
         speech = SpeechWorker(speech_choice(spec))
-        speech.shares = lambda: SpeechShares(CpuShare(solo=True), CpuShare(solo=True))
+        speech.cpu_share = lambda: CpuShare(solo=True)
         try:
             pairs = [(await answered(lane, asked), await in_turn(speech, text)) for _ in range(rounds + 1)]
         finally:

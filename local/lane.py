@@ -1,22 +1,19 @@
 """A lane whose model runs in a worker process."""
 
-from collections.abc import Callable
-
 from ..providers.errors import LaneError
 from ..providers.events import Attempt, Progress, Ready, Sent
 from ..providers.lane import Emit, Launch, now
 from ..providers.request import Request, bad_request
-from .worker.client import RestartableWorker
-from .worker.messages import EVERY_PATH, TRYING, CpuShare, Job, Load, ModelChoice, Prepare, Start
+from .worker.client import WorkerClient
+from .worker.messages import EVERY_PATH, TRYING, Job, Load, ModelChoice, Prepare, Start
 
 
-class LocalLane(RestartableWorker):
+class LocalLane(WorkerClient):
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__("A local model", "local")
         self.choice = choice
         self.device = choice.device
         """The requested device, until the worker reports the one that it uses."""
-        self.cpu_share: Callable[[], CpuShare] = CpuShare
         self.turn = 0
         self._crashed: dict[str, str] = {}
 
@@ -55,7 +52,7 @@ class LocalLane(RestartableWorker):
         except LaneError as error:
             message = error.failure.message
             # A fault that the trials missed would fail every later request of this worker.
-            if self.worker and "CUDA error" in message and "out of memory" not in message:
+            if "CUDA error" in message and "out of memory" not in message:
                 self._crashed[EVERY_PATH] = message
-                self.worker.kill()
+                self._kill()
             raise

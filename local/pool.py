@@ -9,9 +9,10 @@ from ..providers.lane import Conditions, Lane
 from ..providers.spec import LaneSpec
 from .lane import LocalLane
 from .voice.client import SpeechWorker
-from .worker.messages import DEFAULT_VOICE, DEFAULT_WHISPER, CpuShare, ModelChoice, SpeechChoice, SpeechShares
+from .worker.messages import DEFAULT_VOICE, DEFAULT_WHISPER, CpuShare, ModelChoice, SpeechChoice
 
 _Worker = TypeVar("_Worker", LocalLane, SpeechWorker)
+_Entrant = tuple[LocalLane | None, SpeechWorker | None]
 
 
 class LocalPool:
@@ -19,39 +20,29 @@ class LocalPool:
         self._models: list[LocalLane] = []
         self.speech_workers: list[SpeechWorker] = []
         """One for each voice pipeline in the current race, in lane order."""
-        self._lineup: list[tuple[LocalLane | None, bool]] = []
-        """Each lane's local text model, if any, and whether the lane is a voice pipeline."""
-        self._solo = False
 
     async def lanes(self, specs: Sequence[LaneSpec], conditions: Conditions) -> list[Lane]:
         """Return a lane for each local spec, in order, reusing workers. Unneeded workers are closed."""
         spare_models, spare_speech = self._models, self.speech_workers
-        self._models, self.speech_workers, self._lineup = [], [], []
-        self._solo = conditions.solo
+        self._models, self.speech_workers = [], []
+        lineup: list[_Entrant] = []
         for spec in specs:
-            model = None
-            if spec.local:
-                model = _reuse(spare_models, LocalLane(_choice(spec)))
-                model.conditions, model.cpu_share = conditions, partial(self._cpu_share, spec.pipeline)
+            model = _reuse(spare_models, LocalLane(_choice(spec))) if spec.local else None
+            speech = _reuse(spare_speech, SpeechWorker(speech_choice(spec))) if spec.pipeline else None
+            lineup.append((model, speech))
+            share = partial(_cpu_share, lineup, lineup[-1], conditions.solo)
+            if model:
+                model.conditions, model.cpu_share = conditions, share
                 model.turn = sum(each.choice.device in (None, "cuda") for each in self._models)
                 self._models.append(model)
-            if spec.pipeline:
-                speech = _reuse(spare_speech, SpeechWorker(speech_choice(spec)))
-                speech.conditions, speech.shares = conditions, partial(self._speech_shares, model)
+            if speech:
+                speech.conditions, speech.cpu_share = conditions, share
                 self.speech_workers.append(speech)
-            self._lineup.append((model, spec.pipeline))
         await asyncio.gather(*(spare.close() for spare in (*spare_models, *spare_speech)))
         return list(self._models)
 
     async def close(self) -> None:
         await self.lanes([], Conditions())
-
-    def _cpu_share(self, halved: bool) -> CpuShare:
-        on_cpu = sum(is_pipeline or _on_cpu(model) for model, is_pipeline in self._lineup)
-        return CpuShare(max(on_cpu, 1), self._solo, halved)
-
-    def _speech_shares(self, model: LocalLane | None) -> SpeechShares:
-        return SpeechShares(transcription=self._cpu_share(False), synthesis=self._cpu_share(_on_cpu(model)))
 
 
 def _reuse(spare: list[_Worker], new: _Worker) -> _Worker:
@@ -60,8 +51,13 @@ def _reuse(spare: list[_Worker], new: _Worker) -> _Worker:
     return new if index is None else spare.pop(index)
 
 
-def _on_cpu(model: LocalLane | None) -> bool:
-    return model is not None and model.device in (None, "cpu")
+def _cpu_share(lineup: list[_Entrant], own: _Entrant, solo: bool) -> CpuShare:
+    lanes = sum(_users_of_cpu(*each) > 0 for each in lineup)
+    return CpuShare(max(lanes, 1), solo, halved=_users_of_cpu(*own) > 1)
+
+
+def _users_of_cpu(model: LocalLane | None, speech: SpeechWorker | None) -> int:
+    return bool(model and model.device in (None, "cpu")) + bool(speech)
 
 
 def _choice(spec: LaneSpec) -> ModelChoice:

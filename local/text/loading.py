@@ -1,6 +1,5 @@
 """Loads a model by name, from the cache if it is there, and warms it up."""
 
-import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -51,13 +50,14 @@ def load_model(job: Load, emit: Emit, began: float) -> LoadedModel:
         model.warm_up(_threads(model.placement, job.share))
         return LoadedModel(model, now() - began, [])
 
-    # These take seconds to import.
+    # These take seconds to import, which a misspelt name need not wait for.
     from ..hub import find_model
-    from .pretrained import Pretrained
 
     download_began = now()
     files = find_model(choice, emit)
     download_s = now() - download_began
+    from .pretrained import Pretrained
+
     pretrained = Pretrained(choice, files, candidates, emit)
     download_began = now()
     files.fetch_weights(emit)
@@ -67,7 +67,6 @@ def load_model(job: Load, emit: Emit, began: float) -> LoadedModel:
         model = pretrained.build(thread_budget(job.share), job.crashed)
         emit(now(), Progress("warming up"))
         model.warm_up(_threads(model.placement, job.share))
-    gc.collect()  # The worker is about to freeze its heap.
     return LoadedModel(model, now() - began - download_s, pretrained.notes)
 
 

@@ -6,9 +6,9 @@ import queue
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import msgspec
 import psutil
@@ -16,13 +16,10 @@ import psutil
 from ...common.pipes import claim_pipes
 from ...common.text import excerpt
 from ...providers.errors import LaneError
-from ...providers.events import Failure, LaneEvent
+from ...providers.events import Failure, Heard, LaneEvent
 from ...providers.lane import now
-from .messages import Command, Job, Load, LoadSpeech, Prepare, Response, Start, encode_line
-
-if TYPE_CHECKING:
-    from ..text.loading import LoadedModel
-    from ..voice.models import SpeechModels
+from . import messages
+from .messages import Command, Job, Response, encode_line
 
 NICENESS = 10
 ENVIRONMENT = {
@@ -38,14 +35,9 @@ ENVIRONMENT = {
 
 class Worker:
     def __init__(self, commands: BinaryIO, responses: BinaryIO) -> None:
-        self._commands = commands
-        self._responses = responses
+        self._commands, self._responses = commands, responses
         self._queue: queue.SimpleQueue[Command] = queue.SimpleQueue()
-        self._latest_id = 0
-        self._running_id = 0
-        self._model: LoadedModel | None = None
-        self._speech: SpeechModels | None = None
-        self._start: Callable[[], None] | None = None
+        self._latest_id = self._running_id = 0
 
     def serve(self) -> None:
         threading.Thread(target=self._read_commands, daemon=True).start()
@@ -62,28 +54,31 @@ class Worker:
             self._emit(now(), failure)
 
     def _run_job(self, job: Job) -> None:
-        if isinstance(job, Load):
-            began = now()
-            # Imported late, once the pipes are out of the libraries' reach and the parent is being watched.
-            with gc_paused():
-                from ..text.loading import load_model
+        match job:
+            case messages.Load():
+                began = now()
+                # Imported late, with the pipes out of the libraries' reach and the parent being watched.
+                with gc_paused():
+                    from ..text.loading import load_model
 
-                self._model = load_model(job, self._emit, began)
-        elif isinstance(job, LoadSpeech):
-            with gc_paused():
-                from ..voice.models import SpeechModels
+                    self._model = load_model(job, self._emit, began)
+            case messages.Prepare(request, share):
+                self._start = self._model.prepare(request, share, self._emit, self._cancelled)
+            case messages.Start():
+                self._start()
+            case messages.LoadSpeech():
+                with gc_paused():
+                    from ..voice.models import SpeechModels
 
-                self._speech = SpeechModels(job, self._emit)
-                gc.collect()
-        elif isinstance(job, Prepare):
-            assert self._model
-            self._start = self._model.prepare(job.request, job.share, self._emit, self._cancelled)
-        elif isinstance(job, Start):
-            assert self._start
-            self._start()
-        else:
-            assert self._speech
-            self._speech.run(job, self._emit)
+                    self._speech = SpeechModels(job, self._emit)
+            case messages.PrepareSpeech(share):
+                self._speech.prepare(share, self._emit)
+            case messages.Transcribe(pcm):
+                transcript = self._speech.whisper.transcribe(pcm)
+                self._emit(now(), Heard(transcript))
+            case messages.Synthesize(text):
+                for audio in self._speech.voice.synthesize(text):
+                    self._emit(now(), audio)
 
     def _read_commands(self) -> None:
         try:
@@ -112,6 +107,9 @@ def gc_paused() -> Iterator[None]:
     gc.disable()
     try:
         yield
+        # A start from the cache leaves too little garbage to be worth the wait.
+        if "torch" in sys.modules:
+            gc.collect()
     finally:
         gc.freeze()
         gc.enable()

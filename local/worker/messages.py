@@ -1,7 +1,5 @@
 """The messages between a lane and its worker process, sent as one JSON object per line."""
 
-from typing import NamedTuple
-
 import msgspec
 
 from ...providers.events import LaneEvent
@@ -42,11 +40,6 @@ class SpeechChoice(msgspec.Struct, frozen=True):
     language: str | None = None
 
 
-class SpeechShares(NamedTuple):
-    transcription: CpuShare = CpuShare()
-    synthesis: CpuShare = CpuShare()
-
-
 class Load(msgspec.Struct, frozen=True, tag=True):
     choice: ModelChoice
     share: CpuShare
@@ -67,11 +60,11 @@ class Start(msgspec.Struct, frozen=True, tag=True):
 
 class LoadSpeech(msgspec.Struct, frozen=True, tag=True):
     choice: SpeechChoice
-    shares: SpeechShares
+    share: CpuShare
 
 
 class PrepareSpeech(msgspec.Struct, frozen=True, tag=True):
-    shares: SpeechShares
+    share: CpuShare
 
 
 class Transcribe(msgspec.Struct, frozen=True, tag=True):

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import closing
-from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
@@ -22,8 +21,7 @@ from streamrace.local.text.card_sampling import CardSampler
 from streamrace.local.text.loading import load_model
 from streamrace.local.text.sampling import Sampler
 from streamrace.local.worker import client
-from streamrace.local.worker.main import explain
-from streamrace.local.worker.messages import CpuShare, Load, ModelChoice
+from streamrace.local.worker.messages import CpuShare, ModelChoice
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Note, Progress, Text
 from streamrace.providers.lane import Conditions
@@ -278,29 +276,29 @@ async def test_a_path_that_kills_the_worker_is_left_out_of_the_next_one(folder, 
     assert "exit status 134" in log.one(Note).text
 
 
+FAULTY_WORKER = """
+from streamrace.local.worker import main, messages
+
+def run_job(worker, job):
+    if not isinstance(job, messages.Load):
+        raise RuntimeError("CUDA error: an illegal memory access")
+
+main.Worker._run_job = run_job
+main.main()
+"""
+
+
 async def test_a_fault_in_a_race_restarts_the_worker_without_fast_paths(folder, monkeypatch):
-    loads = []
-
-    class Faulty:
-        alive = True
-
-        async def run(self, job, emit, timeout=None):
-            if not isinstance(job, Load):
-                raise LaneError(explain(RuntimeError("CUDA error: an illegal memory access")))
-            loads.append(job)
-
-        def kill(self):
-            self.alive = False
-
-        close = AsyncMock()
-
-    monkeypatch.setattr(client.WorkerProcess, "start", AsyncMock(side_effect=Faulty))
+    sent, encode = [], client.encode_line
+    monkeypatch.setattr(client, "encode_line", lambda command: sent.append(command.job) or encode(command))
+    monkeypatch.setattr(client, "module_command", lambda name: [sys.executable, "-P", "-c", FAULTY_WORKER])
     lane = LocalLane(ModelChoice(str(folder), device="cpu", precision="fp32"))
     with pytest.raises(LaneError, match="illegal memory access"):
         await ask(lane)
     await lane.load(ignore)
+    await lane.close()
 
     monkeypatch.setattr(pretrained, "recorder_for", lambda placement: untraced)
-    log = ask_loaded(load_model(loads[1], ignore, 0))
+    log = ask_loaded(load_model(sent[2], ignore, 0))
     assert log.facts["decoder"] == "torch"
     assert "without its fast paths" in log.one(Note).text
