@@ -159,6 +159,8 @@ class CallTurn(msgspec.Struct, frozen=True):
     """It is a word such as "mm-hmm", which needs no reply."""
     barge_ins: tuple[BargeIn, ...] = ()
     """The turns straight after it that cut in."""
+    over: Any = None
+    """Once it cuts in, the `Speech` of the reply that the caller is hearing."""
 
 
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -236,7 +236,7 @@ class SpokenCall:
                 said = Message("assistant", last.text if last.text.strip() else FILLER)
                 messages = (*last.request.messages, said, barge.message)
                 request = replace(last.request, messages=messages, in_task=barge.in_task)
-                call = CallTurn(last.call.id, barge.is_last, True, barge.backchannel, tuple(rest))
+                call = CallTurn(last.call.id, barge.is_last, True, barge.backchannel, tuple(rest), playing.speech)
                 early = _Early(request, call, playing)
                 self._spawn(early.run(self._lane))
                 begun.put_nowait(early)

@@ -237,7 +237,7 @@ class _Turn:
 
 def _text_request(request: Request, transcript: str) -> Request:
     *earlier, last = request.messages
-    return replace(request, messages=(*earlier, _with_transcript(last, transcript)))
+    return replace(request, messages=(*earlier, _with_transcript(last, transcript)), call=None)
 
 
 def _with_transcript(message: Message, transcript: str) -> Message:

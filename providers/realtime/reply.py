@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ..audio.playout import YIELD_WITHIN_S, Speech
+from ..audio.playout import YIELD_WITHIN_S
 from ..audio.sound import Sounds
 from ..errors import lane_error
 from ..events import Audio, Carried, Content, End, Facts, Heard, LaneEvent, Note, Sent, Text
@@ -10,7 +10,7 @@ from ..http.stream import KEEP_ALIVE_FACTOR, USAGE_WAIT_S
 from ..lane import Emit, now
 from ..protocols.base.realtime import RealtimeProtocol
 from ..protocols.base.reporter import is_progress
-from ..request import Request
+from ..request import CallTurn, Request
 
 FALSE_START = "It took a pause for the end of the question, and began a reply that it had to cancel."
 ONLY_A_CALL = "Its reply ends in a call, so what it said is not timed as an answer. Give the tool a result."
@@ -24,10 +24,10 @@ _PAUSE_BETWEEN_WORDS_S = 0.3
 class Reply:
     def __init__(self, protocol: RealtimeProtocol, request: Request, t0: float, emit: Emit) -> None:
         self.protocol, self.request, self.emit = protocol, request, emit
+        self.call = request.call or CallTurn("")
         self.parser = protocol.new_parser(self._report, request.max_tokens)
         self.t0 = self.read_at = self._progress_at = self._reading_from = t0
-        self.speech = Speech()
-        self.has_content = False
+        self.has_content = self.has_audio = self.has_hushed = False
         self.follows_another = False
         """Frames of the reply before it may still come."""
         self.next: Reply | None = None
@@ -64,7 +64,7 @@ class Reply:
 
     @property
     def _is_optional(self) -> bool:
-        return self.request.call is not None and self.request.call.backchannel
+        return self.call.backchannel
 
     def deadline(self, timeout_s: float) -> float:
         if self.parser.ended:
@@ -75,16 +75,16 @@ class Reply:
 
     def finish(self) -> None:
         """Called once it is over, or has its end marker and can be read no further."""
-        parser, call = self.parser, self.request.call
+        parser = self.parser
         if not parser.ended:
             parser.ended = True
             self._end_unmarked()
-        if parser.false_starts and not (call and call.barges_in):
+        if parser.false_starts and not self.call.barges_in:
             self.emit(now(), Facts({"false_starts": parser.false_starts}))
             self.emit(now(), Note(FALSE_START))
         if self.request.in_task:
             self.emit(now(), Carried(parser.calls.ids))
-        elif parser.calls and self.speech:
+        elif parser.calls and self.has_audio:
             self.emit(now(), Note(ONLY_A_CALL))
 
     def _end_unmarked(self) -> None:
@@ -108,8 +108,7 @@ class Reply:
             raise lane_error(message, "It mistook a pause for the end. Shorten the pause, or tune the lane.")
         self.start_clock()
         self.has_content |= type(event) is not End
-        if type(event) is Audio:
-            self.speech.add(at, event.pcm, event.rate)
+        self.has_audio |= type(event) is Audio
         if is_progress(event):
             self._progress_at = at
         return self.emit(at, event)
@@ -123,7 +122,9 @@ class UnmarkedReply(Reply):
         self._sounds = Sounds(protocol.output.rate)
         self._held: list[tuple[float, Audio, range]] = []
         """The chunks since the last sound, each with its arrival and its samples."""
-        self._worked_at = 0.0
+        self._worked_at = self._sounded_at = 0.0
+        self._silent_at = 0.0
+        """When the stream falls silent, unless more sound comes."""
 
     def read(self, at: float, frame: bytes) -> None:
         if self.parser.working:
@@ -132,12 +133,12 @@ class UnmarkedReply(Reply):
 
     @property
     def over_at(self) -> float | None:
-        if self.parser.done or not self.speech or self.parser.working:
+        if self.parser.done or not self.has_audio or self.parser.working:
             return super().over_at
-        if self._worked_at > (self.speech.last_at or 0):
-            return max(self._worked_at + _OPTIONAL_WAIT_S, self.speech.ends_at)
-        silent_at, turn = self.speech.ends_at, self.cut_by
-        if turn and silent_at <= turn.t0 and not (turn.request.call and turn.request.call.backchannel):
+        silent_at, turn = self._silent_at, self.cut_by
+        if self._worked_at > self._sounded_at:
+            return max(self._worked_at + _OPTIONAL_WAIT_S, silent_at)
+        if turn and silent_at <= turn.t0 and not turn.call.backchannel:
             # A short silence will do if it lasts until the caller has finished.
             return min(max(silent_at + _PAUSE_BETWEEN_WORDS_S, turn.t0), silent_at + _YIELD_SILENCE_S)
         return silent_at + (_YIELD_SILENCE_S if turn else _END_SILENCE_S)
@@ -145,21 +146,18 @@ class UnmarkedReply(Reply):
     @property
     def _is_optional(self) -> bool:
         # A lane that talks on may give its answer with no pause before it.
-        talked_on = isinstance(self.cuts_into, UnmarkedReply) and self.cuts_into.speech.ends_at > self.t0
+        talked_on = isinstance(self.cuts_into, UnmarkedReply) and self.cuts_into._silent_at > self.t0
         return super()._is_optional or (talked_on and not self.parser.working)
-
-    @property
-    def _has_yielded(self) -> bool:
-        since = self.cut_by and self.speech.ends_at - self.cut_by.began_at
-        return since is not None and -_PAUSE_BETWEEN_WORDS_S <= since <= YIELD_WITHIN_S
 
     def deadline(self, timeout_s: float) -> float:
         return self._progress_at + timeout_s
 
     def _end_unmarked(self) -> None:
-        if self.speech.last_at is None:
+        if not self.has_audio:
             return super()._end_unmarked()
-        return self.emit(self.speech.last_at, End("interrupted" if self._has_yielded else "stop"))
+        since = self.cut_by and self._silent_at - self.cut_by.began_at
+        has_yielded = since is not None and -_PAUSE_BETWEEN_WORDS_S <= since <= YIELD_WITHIN_S
+        return self.emit(self._sounded_at, End("interrupted" if has_yielded else "stop"))
 
     def _add(self, at: float, event: LaneEvent) -> None:
         if self.parser.phase == "given_results" and type(event) in (Audio, Text):
@@ -171,9 +169,12 @@ class UnmarkedReply(Reply):
         self._held.append((at, event, range(had, len(self._sounds))))
         if (end := self._sounds.end()) is None:
             return None
-        start = 0 if self.speech else self._sounds.start() or 0
+        start = 0 if self.has_audio else self._sounds.start() or 0
         while self._held and self._held[0][2].start < end:
             arrived, chunk, samples = self._held.pop(0)
             if samples.stop > start:
                 super()._add(arrived, chunk)
+            if self.has_audio:
+                self._sounded_at = arrived
+                self._silent_at = max(self._silent_at, arrived) + len(samples) / chunk.rate
         return None

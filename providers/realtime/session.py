@@ -48,8 +48,6 @@ class Conversation:
         self._latest: Reply | None = None
         self._spoken: Reply | None = None
         """The last reply to have had audio, before the latest."""
-        self._barge: tuple[Reply, Reply] | None = None
-        """While the caller talks over a reply that is still playing: that one, and the next."""
         # Replies come in order, so each reads the socket in its turn.
         self._reading = asyncio.Lock()
         self._waiting: asyncio.Timeout | None = None
@@ -114,23 +112,20 @@ class Conversation:
             if protocol.marks_turns and reply is self._latest:
                 microphone.stop()
         reply.finish()
-        goes_on = bool(request.call and not request.call.is_last) or (
-            request.in_task and bool(reply.parser.calls)
-        )
+        goes_on = not reply.call.is_last or (request.in_task and bool(reply.parser.calls))
         if protocol.goodbye and not goes_on:
             await self._say_goodbye(socket, reply)
         elif reply.parser.calls and not (request.in_task or reply.next):
             await self.close()  # The server would wait for results that never come.
-        if (total := reply.parser.billed_s or self._billed_s) and (
-            usage := reply.parser.bill(total - self._billed_s)
-        ):
+        total = reply.parser.billed_s or self._billed_s
+        if total and (usage := reply.parser.bill(total - self._billed_s)):
             self._billed_s = total
             emit(now(), usage)
         return goes_on
 
     async def close(self) -> None:
         socket, self._socket = self._socket, None
-        self._latest = self._spoken = self._barge = None
+        self._latest = self._spoken = None
         if self._microphone:
             self._microphone.stop()
         if socket:
@@ -167,14 +162,14 @@ class Conversation:
 
     def _next_reply(self, request: Request, began: float, t0: float, emit: Emit) -> Reply:
         reply = (Reply if self.protocol.marks_turns else UnmarkedReply)(self.protocol, request, t0, emit)
-        before, self._latest, self._barge = self._latest, reply, None
+        before, self._latest = self._latest, reply
         reply.follows_another = before is not None and self.protocol.spec.speaks
         reply.parser.phase = "given_results" if self._has_results else "talking"
         if before:
-            before.next, self._spoken = reply, before if before.speech else self._spoken
-        if self._spoken and request.call and request.call.barges_in:
-            self._barge, reply.cuts_into = (self._spoken, reply), self._spoken
-            self._spoken.cut_by, self._spoken.parser.may_be_cut, reply.began_at = reply, True, began
+            before.next, self._spoken = reply, before if before.has_audio else self._spoken
+        if self._spoken and reply.call.barges_in:
+            reply.cuts_into, reply.began_at = self._spoken, began
+            self._spoken.cut_by, self._spoken.parser.may_be_cut = reply, True
         if self._waiting and not self._waiting.expired():
             self._waiting.reschedule(0)  # The reply that is being read may now be over.
         return reply
@@ -208,12 +203,13 @@ class Conversation:
 
     async def _stop_playing(self, at: float) -> None:
         """Does as a good client would when the server hears the caller: tells it how much was heard."""
-        if not self._barge or at < self._barge[1].began_at:
+        reply = self._latest
+        if not (reply and reply.cuts_into) or reply.has_hushed or at < reply.began_at:
             return
-        (playing, following), self._barge = self._barge, None
-        following.emit(at, Hushed())
-        if at < playing.speech.ends_at or not playing.parser.ended:
-            await self._send(self.protocol.truncate(playing.parser, playing.speech.position_at(at)))
+        reply.has_hushed, cut, heard = True, reply.cuts_into.parser, reply.call.over
+        reply.emit(at, Hushed())
+        if at < heard.ends_at or not cut.ended:
+            await self._send(self.protocol.truncate(cut, heard.position_at(at)))
 
     async def _say_goodbye(self, socket: WebSocket, reply: Reply) -> None:
         """The session is billed while it is open, and its last frame has the final figure."""

@@ -6,6 +6,7 @@ A model's name gives its habits, joined by dashes:
     silent    replies with digital silence        hasty     answers at a pause of 0.1 s
     slow      takes 0.4 s longer to answer        live      makes its audio no faster than it plays
     noisy     has hiss in all its audio           mute      sends no transcript
+    stubborn  ignores only the first caller who cuts in
     tools     says "One moment", and looks an order up before it answers
 """
 
@@ -140,9 +141,8 @@ class Call:
         speech = self._speaking = self.speeches[-1]
         self._quiet_s = next(n for n, sample in enumerate(reversed(samples)) if abs(sample) >= _LOUD) / rate
         speech.ended_at = at - self._quiet_s
-        if not (speech.hushed_at or self.has("talks")) and at - speech.began_at > (
-            0.4 if self.has("patient") else 0.1
-        ):
+        talks = self.has("talks") or (self.has("stubborn") and len(self.speeches) == 2)
+        if not (speech.hushed_at or talks) and at - speech.began_at > (0.4 if self.has("patient") else 0.1):
             await self._stop(speech)
 
     async def _stop(self, speech):
