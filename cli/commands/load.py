@@ -52,6 +52,7 @@ def load(
     from ...common.errors import InputError
     from ...race.client import Engine
     from ...race.config.load_plan import load_plan, load_shape
+    from ...race.results.result import ResultSpool
     from ..confirm import confirm_plan, read_destination
     from ..flags_to_setup import read_setup
     from ..output.progress import follow
@@ -70,10 +71,12 @@ def load(
     # Results are read back from the run file, so there is one even when none is to be kept.
     with tempfile.TemporaryDirectory() as scratch, Engine(process=process) as engine:
         run = engine.start_load(plan, destination or Path(scratch, "load.jsonl"), kept=bool(destination))
+        # Read back afterwards, a long test's results would keep Ctrl-C waiting for many seconds.
+        spool = ResultSpool(run) if as_json else None
         if dashboard:
             from ...tui.screens.load import LiveLoadScreen
 
             show(LiveLoadScreen(engine, run), theme)
             engine.cancel()
         follow(engine, run)
-        report_and_exit(run, as_json, details)
+        report_and_exit(run, as_json, details, spool)

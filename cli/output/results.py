@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ...common.text import printable
 from ...race.results.report import json_pieces, report_data
-from ...race.results.result import results_of
+from ...race.results.result import ResultSpool, results_of
 from ...race.results.summary import Summary, summarize
 from ...race.results.verdict import verdict_of
 from ...race.runs.load_run import LoadRun
@@ -56,11 +56,13 @@ def print_details(run: RaceRun | LoadRun, whole: bool = False) -> Summary:
     return summary
 
 
-def report_and_exit(run: RaceRun | LoadRun, as_json: bool, details: bool) -> NoReturn:
+def report_and_exit(
+    run: RaceRun | LoadRun, as_json: bool, details: bool, spool: ResultSpool | None = None
+) -> NoReturn:
     if as_json:
         verdict = verdict_of(run)
-        results = results_of(run, stored_records(run))
-        sys.stdout.writelines(json_pieces(report_data(run, verdict), map(vars, results)))
+        results = spool or map(vars, results_of(run, stored_records(run)))
+        sys.stdout.writelines(json_pieces(report_data(run, verdict), results))
         passed = verdict.passed
     else:
         passed = (print_details(run) if details else print_brief(run)).passed

@@ -157,8 +157,8 @@ def report_data(run: RaceRun | LoadRun, verdict: Verdict) -> Data:
     }
 
 
-def json_pieces(data: Data, results: Iterable[Data]) -> Iterator[str]:
-    """The JSON in pieces, since a load test's results may be too many to hold.
+def json_pieces(data: Data, results: Iterable[Data | str]) -> Iterator[str]:
+    """The JSON in pieces, since a load test's results may be too many to hold. Each may be JSON already.
 
     It is all ASCII, so that no model's text can act on the terminal that it is printed to.
     """
@@ -166,7 +166,8 @@ def json_pieces(data: Data, results: Iterable[Data]) -> Iterator[str]:
         yield f"{', ' if index else '{'}{json.dumps(key)}: "
         if key == "results":
             yield "["
-            yield from (f"{', ' if number else ''}{json.dumps(each)}" for number, each in enumerate(results))
+            for number, each in enumerate(results):
+                yield f"{', ' if number else ''}{each if isinstance(each, str) else json.dumps(each)}"
             yield "]"
         else:
             yield json.dumps(value)

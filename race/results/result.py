@@ -1,6 +1,7 @@
 """Each request's result as plain data."""
 
 import json
+import math
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
@@ -236,25 +237,46 @@ def _load_result(run: LoadRun, request: LoadRequest, shared: bool) -> LoadResult
     )
 
 
+class ResultSpool:
+    """A load test's results as JSON, each worked out as its request finishes, and kept on disk."""
+
+    def __init__(self, run: LoadRun) -> None:
+        self._run, self._shared, self._keys, self._offsets = run, run.shared, array("q"), array("q", [0])
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._error: OSError | None = None
+        run.on_finished = self._keep
+
+    def _keep(self, request: LoadRequest) -> None:
+        result = _load_result(self._run, request, self._shared[request.lane] is not None)
+        # That figure waits for the other lanes. No other value is NaN.
+        left = json.dumps(vars(result) | {"same_length_ms": math.nan}).encode()
+        try:
+            while left:
+                left = left[self._file.write(left) :]
+        except OSError as error:  # A full disk must not stop a test that is under way.
+            self._error = error
+        self._keys.append(request.number * len(self._shared) + request.lane)
+        self._offsets.append(self._file.tell())
+
+    def __iter__(self) -> Iterator[str]:
+        """By request and then lane, which is not the order that they finished in."""
+        with self._file as file:
+            if self._error and self._run.save_error:  # The user is told of the disk already.
+                return
+            if self._error:
+                raise self._error
+            for index in sorted(range(len(self._keys)), key=self._keys.__getitem__):
+                text = file.read(self._offsets[index + 1] - file.seek(self._offsets[index])).decode()
+                ms = self._run.same_length.ms.get(self._keys[index])
+                figure = json.dumps(ms and round(ms, 3))
+                yield text.replace('"same_length_ms": NaN', f'"same_length_ms": {figure}', 1)
+
+
 def _load_results(final: LoadRun, records: Iterable[Record]) -> Iterator[Result]:
-    """They are read back from the records. Requests finish in another order, so they are sorted on disk."""
-    if final.save_error:  # The file is not whole, and the disk may have no room for a spool.
-        return
-    run, shared, keys, offsets = LoadRun(final.header), final.shared, array("q"), array("q")
-    with tempfile.TemporaryFile() as spool:
-
-        def keep(request: LoadRequest) -> None:
-            request.trace.shortest_answer = final.same_length.shortest.get(request.number)
-            keys.append(request.number * len(run.names) + request.lane)
-            offsets.append(spool.tell())
-            result = _load_result(final, request, shared[request.lane] is not None)
-            spool.write(json.dumps(vars(result)).encode() + b"\n")
-
-        run.on_finished = keep
+    if not final.save_error:  # Else the file is not whole, and the disk may have no room for a spool.
+        spool = ResultSpool(run := LoadRun(final.header))
         fold(run, records)
-        for index in sorted(range(len(keys)), key=keys.__getitem__):
-            spool.seek(offsets[index])
-            yield LoadResult(**json.loads(spool.readline()))
+        yield from (LoadResult(**json.loads(each)) for each in spool)
 
 
 def results_of(run: RaceRun | LoadRun, records: Iterable[Record] = ()) -> Iterator[Result]:

@@ -27,8 +27,8 @@ class SameLength:
     def __init__(self, lanes: int) -> None:
         self._lanes = lanes
         self._waiting: dict[int, dict[int, _Answer | None]] = {}
-        self.shortest: dict[int, int] = {}
-        """The length of the shortest answer, by request."""
+        self.ms: dict[int, float] = {}
+        """Each request's figure, by its number times the lanes, plus its lane."""
 
     def add(
         self, number: int, lane: int, trace: Trace, wait_ms: float
@@ -37,13 +37,14 @@ class SameLength:
         if number not in self._waiting and len(self._waiting) >= _MOST_WAITING:
             return
         answers = self._waiting.setdefault(number, {})
-        answers[lane] = _answer(trace, wait_ms) if trace.answered and trace.answer_length else None
+        is_timed = trace.answered and trace.answer_length and not trace.is_backchannel
+        answers[lane] = _answer(trace, wait_ms) if is_timed else None
         if len(answers) < self._lanes:
             return
         whole = {lane: answer for lane, answer in self._waiting.pop(number).items() if answer}
-        shortest = self.shortest[number] = min((answer.length for answer in whole.values()), default=0)
+        shortest = min((answer.length for answer in whole.values()), default=0)
         for each, answer in whole.items():
-            ms = answer.ms[bisect_left(answer.lengths, shortest)]
+            ms = self.ms[number * self._lanes + each] = answer.ms[bisect_left(answer.lengths, shortest)]
             yield from ((each, metric, ms + wait) for metric, wait in answer.waits.items())
 
     def end_step(self) -> None:

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -185,6 +186,21 @@ def test_closing_the_terminal_leaves_no_child_and_a_whole_file(server, tmp_path)
     assert len(family) == 2
     assert saved.rounds[0].traces[0].text == TOKEN * 7
     assert saved.unfinished is False
+
+
+def test_ctrl_c_does_not_wait_for_a_load_tests_file_to_be_read_back(server, tmp_path):
+    path, moved = tmp_path / "run.jsonl", tmp_path / "moved.jsonl"
+    lanes = lane(server, "ttft1-n3"), lane(server, "ttft1-n6")
+    arguments = ["load", *lanes, "--concurrency", "2", "--duration", "600", "--json", "--save", path]
+    with subprocess.Popen([*STREAMRACE, *arguments], stdout=subprocess.PIPE) as program:
+        wait_for(lambda: sum(each.body["model"] == "ttft1-n6" for each in server.requests) > 20)
+        path.rename(moved)
+        program.send_signal(signal.SIGINT)
+        results = json.loads(program.communicate(timeout=60)[0])["results"]
+    assert results == [vars(each) for each in streamrace.open_run(moved).results]
+    shorter, longer = results[:2]
+    assert shorter["same_length_ms"] == shorter["chunk_ms"][2]
+    assert longer["same_length_ms"] == longer["chunk_ms"][2]
 
 
 def test_a_disk_that_fills_does_not_stop_the_race(server, tmp_path):
