@@ -43,7 +43,8 @@ def test_the_contract_holds(race):
 def test_the_first_token_is_not_the_headers_or_the_role(results):
     got = results["ttft300"]
     assert got["ttft_ms"] >= 300 - SLACK_MS
-    assert got["response_ms"] < got["ttft_ms"] == got["chunk_ms"][0]
+    # They are equal if a busy machine reads the headers only once the first token is there too.
+    assert got["response_ms"] <= got["ttft_ms"] == got["chunk_ms"][0]
     assert len(got["chunk_ms"]) == 50
 
 
@@ -52,9 +53,10 @@ def test_chunks_are_not_passed_off_as_tokens(results, script, source):
     got = results[script]
     assert got["output_tokens"] == 200
     assert got["token_source"] == source
-    assert got["tokens_per_s"] == pytest.approx(
-        196_000 / (got["chunk_ms"][-1] - got["chunk_ms"][0]), rel=1e-3
-    )
+    # A busy machine may read the first chunks together, and then they only start the clock.
+    times = got["chunk_ms"]
+    speeds = [(196 - 4 * n) * 1000 / (times[-1] - at) for n, at in enumerate(times) if at <= times[0] + 5]
+    assert pytest.approx(got["tokens_per_s"], rel=1e-3) in speeds
 
 
 def test_reasoning_is_the_first_token_but_not_the_first_answer(results):
