@@ -5,14 +5,14 @@ import queue
 from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from msgspec.structs import replace
 
 from ..common.paths import runs_folder
 from ..providers.events import Failure
 from ..providers.lane import now
-from .commands import Cancel, Judge, Start
+from .commands import Cancel, Start
 from .config.regrading import Regrading
 from .engine_process import EngineProcess
 from .metrics.statistics import Share
@@ -31,14 +31,17 @@ from .runs.to_judge import judging_of
 class _Live(BaseRun):
     """A run that the engine is carrying out, or has just finished."""
 
-    def __init__(self, plan: Plan, save: Path | bool, header: Header | None = None) -> None:
-        """`save` is a path, True for the user's data folder, or False to keep nothing."""
-        super().__init__(header or run_file.new_header(plan))
-        self.plan, self.origin = plan, now()
+    def __init__(self, plan: Plan, header: Header, save: Path | bool, kept: bool = True) -> None:
+        """`save` is a path, True for the user's data folder, or False to keep nothing.
+
+        A file that is not `kept` is only for reading the results back, so it does not become `last`.
+        """
+        super().__init__(header)
+        self.plan, self.origin, self.is_scratch = plan, now(), not kept
         if save:
-            name = f"{self.header.id}{run_file.SUFFIX}"
-            self.path = runs_folder() / name if save is True else save.absolute()
-            self._write(run_file.create, self.header)
+            self.path = runs_folder() / f"{header.id}{run_file.SUFFIX}" if save is True else save.absolute()
+            self._write(run_file.create, header)
+        run_file.point_last_at(self.saved_path if kept else None)
 
     def clock(self) -> float:
         return now() - self.origin
@@ -69,8 +72,8 @@ class _Live(BaseRun):
 
 
 class LiveRace(_Live, RaceRun):
-    def __init__(self, plan: Plan, save: Path | bool, header: Header | None = None) -> None:
-        super().__init__(plan, save, header)
+    def __init__(self, plan: Plan, header: Header, save: Path | bool, kept: bool = True) -> None:
+        super().__init__(plan, header, save, kept)
         self.planned_rounds = plan.last_round
         self.records: list[Record] = []
         """Kept so that the race can be exported even when it is not saved."""
@@ -108,46 +111,31 @@ class Engine:
         return self._process
 
     def start(self, plan: Plan, save: Path | bool = True) -> LiveRace:
-        check_budget(plan, self._spent_usd)
-        run = LiveRace(plan, save)
-        run_file.point_last_at(run.saved_path)
-        self._send(run, plan)
+        self._check(plan)
+        self._send(run := LiveRace(plan, run_file.new_header(plan), save), plan)
         return run
 
     def start_load(self, plan: Plan, save: Path | bool, kept: bool) -> LiveLoad:
-        """A file that is not `kept` is only for reading the results back, so it does not become `last`."""
-        check_budget(plan, self._spent_usd)
-        run = LiveLoad(plan, save)
-        run.is_scratch = not kept
-        if kept:
-            run_file.point_last_at(run.saved_path)
-        self._send(run, plan)
+        self._check(plan)
+        self._send(run := LiveLoad(plan, run_file.new_header(plan), save, kept), plan)
         return run
 
     def add_rounds(self, run: LiveRace, plan: Plan) -> None:
         """Appends the plan's rounds to the run. It must repeat the run's own plan, or be a follow-up."""
         # Only the header's seed is stored, so every round must come from it.
-        plan = replace(plan, seed=run.header.seed, first_round=len(run.rounds) + 1)
-        check_budget(plan, self._spent_usd)
+        self._check(plan := replace(plan, seed=run.header.seed, first_round=len(run.rounds) + 1))
         run.plan, run.running, run.planned_rounds = plan, True, plan.last_round
         self._send(run, plan)
 
     def regrade(self, regrading: Regrading, save: Path | bool, kept: bool = True) -> LiveRace | LiveLoad:
         """Saves the answers as a new run, and starts the judge on those that are left for it."""
-        plan, header = regrading.plan, regrading.header
-        run = (LiveLoad if header.load else LiveRace)(plan, save, header)
+        run = (LiveLoad if regrading.header.load else LiveRace)(regrading.plan, regrading.header, save, kept)
         run.take_over(regrading.records)
-        run.is_scratch = not kept
-        run_file.point_last_at(run.saved_path if kept else None)
         if isinstance(run, LiveRace) and regrading.judging:
             self._judge(run, regrading.judging)
         elif not run.unfinished:
             run.note_outcome()
         return run
-
-    def _judge(self, run: LiveRace, judging: JudgingPlan) -> None:
-        run.running, run.judging = True, Share(0, len(judging.answers))
-        self._command(run, Judge, judging)
 
     def cancel(self, lane: int | None = None) -> None:
         self._cancelled |= lane is None
@@ -176,16 +164,20 @@ class Engine:
             failure = Failure(f"The timing engine stopped ({cause}).", "Race again to restart it.")
             self._awaited.popleft().abandon(failure)
 
-    def _send(self, run: LiveRace | LiveLoad, plan: Plan) -> None:
+    def _check(self, plan: Plan) -> None:
         # An engine that died while idle is noticed here, so that this run gets a new one.
         self.poll()
-        self._command(run, Start, plan)
+        check_budget(plan, self._spent_usd)
 
-    def _command(self, run: LiveRace | LiveLoad, kind: type[Start | Judge], plan: Any) -> None:
+    def _send(self, run: LiveRace | LiveLoad, plan: Plan | JudgingPlan) -> None:
         path = os.fsencode(run.saved_path) if run.saved_path else None
         self._awaited.append(run)
         self._cancelled = False
-        self.warm_up().send(encode_line(kind(plan, run.origin, path, self._spent_usd)))
+        self.warm_up().send(encode_line(Start(plan, run.origin, path, self._spent_usd)))
+
+    def _judge(self, run: LiveRace, judging: JudgingPlan) -> None:
+        run.running, run.judging = True, Share(0, len(judging.answers))
+        self._send(run, judging)
 
     def _judge_next(self, run: LiveRace | LiveLoad) -> bool:
         """Starts the judge on a race that has just ended, unless it was cancelled or replaced."""

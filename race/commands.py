@@ -7,9 +7,9 @@ from .plan.plan import Plan
 
 
 class Start(msgspec.Struct, frozen=True, tag=True):
-    """Race the plan's rounds, after cancelling whatever is under way."""
+    """Carry out the plan, after cancelling whatever is under way."""
 
-    plan: Plan
+    plan: Plan | JudgingPlan
     origin: float
     """The moment, by the shared clock, from which the run's times count."""
     path: bytes | None
@@ -18,18 +18,9 @@ class Start(msgspec.Struct, frozen=True, tag=True):
     """What the command is known to have spent, for an engine that has just replaced another."""
 
 
-class Judge(msgspec.Struct, frozen=True, tag=True):
-    """Send these questions to the judge, after cancelling whatever is under way."""
-
-    plan: JudgingPlan
-    origin: float
-    path: bytes | None
-    spent_usd: float = 0
-
-
 class Cancel(msgspec.Struct, frozen=True, tag=True):
     lane: int | None = None
     """One lane for this round, or None for the whole run."""
 
 
-Command = Start | Judge | Cancel
+Command = Start | Cancel

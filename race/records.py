@@ -240,28 +240,10 @@ class Grade(Event, frozen=True, tag="grade"):
     """If it fails no check, the judge decides."""
 
 
-RunEvent = (
-    RoundBegan
-    | CountingDown
-    | Released
-    | ToolsCalled
-    | ToolsAnswered
-    | LaneFinished
-    | RoundEnded
-    | StepBegan
-    | RequestDue
-    | WorkerLost
-    | StepEnded
-    | Stopped
-    | JudgingBegan
-    | Judged
-    | RunEnded
-    | Outcome
-    | Named
-    | Picked
-    | SaveFailed
-    | Grade
-)
+_OfRequests = RequestDue | ToolsCalled | ToolsAnswered | LaneFinished | Judged | Grade | Picked
+_OfRoundsAndSteps = RoundBegan | CountingDown | Released | RoundEnded | StepBegan | StepEnded
+_OfTheRun = WorkerLost | Stopped | JudgingBegan | RunEnded | Outcome | Named | SaveFailed
+RunEvent = _OfRequests | _OfRoundsAndSteps | _OfTheRun
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):

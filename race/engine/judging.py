@@ -51,19 +51,14 @@ class Judging:
     def __init__(self, plan: JudgingPlan, pool: LanePool, recorder: Recorder, budget: Budget) -> None:
         self._plan, self._pool, self._record, self._budget = plan, pool, recorder.record, budget
         self._failures_in_a_row = 0
-        self._cancelled = False
-        self._work: asyncio.Task[None] | None = None
+        self._record(0, None, now(), JudgingBegan(len(plan.answers)))
+        self._work = asyncio.create_task(self._judge_all())
 
     def cancel(self, lane: int | None = None) -> None:
-        self._cancelled |= lane is None
-        if self._work and self._cancelled:
+        if lane is None:
             self._work.cancel()
 
     async def run(self) -> None:
-        self._record(0, None, now(), JudgingBegan(len(self._plan.answers)))
-        if self._cancelled:
-            return
-        self._work = asyncio.create_task(self._judge_all())
         await asyncio.wait([self._work])
         if not self._work.cancelled() and (error := self._work.exception()):
             cause = f"The judge could not be started. {failure_from(error).full_message}"

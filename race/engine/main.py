@@ -20,7 +20,8 @@ from ...common.pipes import claim_pipes
 from ...providers.errors import failure_from
 from ...providers.lane import now
 from ...providers.network.read_ahead import new_event_loop, parse_in_batches
-from ..commands import Cancel, Command, Judge, Start
+from ..commands import Cancel, Command
+from ..plan.judging import JudgingPlan
 from ..records import RunEnded, Stopped
 from .budget import Budget
 from .judging import Judging
@@ -38,10 +39,9 @@ _CLOSING_S = 0.3
 Job = Race | LoadTest | Judging
 
 
-async def _record(job: Job, start: Start | Judge, recorder: Recorder, budget: Budget) -> None:
+async def _record(job: Job, recorder: Recorder, budget: Budget) -> None:
     parse_in_batches(isinstance(job, LoadTest))
     gc.collect()
-    recorder.begin(start.origin, start.path)
     try:
         await job.run()
     except Exception as error:
@@ -91,14 +91,15 @@ async def serve(lines: BinaryIO, recorder: Recorder) -> None:
                 await task
             if command is None:
                 return
-            if isinstance(command, Judge):
-                budget.begin_run(command.plan.budget, command.spent_usd)
-                job = Judging(command.plan, unwarmed_pool, recorder, budget)
+            recorder.begin(command.origin, command.path)
+            if isinstance(plan := command.plan, JudgingPlan):
+                budget.begin_run(plan.budget, command.spent_usd)
+                job = Judging(plan, unwarmed_pool, recorder, budget)
             else:
-                budget.begin_run(command.plan.workload.budget, command.spent_usd)
-                kind, own_pool = (LoadTest, unwarmed_pool) if command.plan.load else (Race, pool)
-                job = kind(command.plan, own_pool, recorder, budget)
-            task = asyncio.create_task(_record(job, command, recorder, budget))
+                budget.begin_run(plan.workload.budget, command.spent_usd)
+                kind, own_pool = (LoadTest, unwarmed_pool) if plan.load else (Race, pool)
+                job = kind(plan, own_pool, recorder, budget)
+            task = asyncio.create_task(_record(job, recorder, budget))
             task.add_done_callback(stop_if_crashed)
     finally:
         recorder.end()

@@ -38,7 +38,7 @@ class ToJudge(msgspec.Struct, frozen=True):
     request: Request
 
 
-class JudgingPlan(msgspec.Struct, frozen=True):
+class JudgingPlan(msgspec.Struct, frozen=True, tag=True):
     judge: LaneSpec
     conditions: Conditions
     budget: float | None

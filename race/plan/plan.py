@@ -29,7 +29,7 @@ class Position(NamedTuple):
     """In a race with a sweep, the prompt's length."""
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True):
+class Plan(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     lanes: tuple[LaneSpec, ...]
     cases: Cases
     prompt_is_generated: bool = False
