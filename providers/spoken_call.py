@@ -31,7 +31,8 @@ class _Turn:
     """Passes a turn's events on, and plays its reply."""
 
     def __init__(self, request: Request, call: CallTurn, emit: Emit, over: "_Turn | None" = None) -> None:
-        self.request, self.call, self._emit = replace(request, call=call), call, emit
+        self.call, self._emit = call, emit
+        self.request = replace(request, call=replace(call, over=over and over.speech))
         self.over = over
         """The turn whose reply this one cuts into."""
         self.speech, self.text = Speech(), ""
@@ -236,7 +237,7 @@ class SpokenCall:
                 said = Message("assistant", last.text if last.text.strip() else FILLER)
                 messages = (*last.request.messages, said, barge.message)
                 request = replace(last.request, messages=messages, in_task=barge.in_task)
-                call = CallTurn(last.call.id, barge.is_last, True, barge.backchannel, tuple(rest), playing.speech)
+                call = CallTurn(last.call.id, barge.is_last, True, barge.backchannel, tuple(rest))
                 early = _Early(request, call, playing)
                 self._spawn(early.run(self._lane))
                 begun.put_nowait(early)

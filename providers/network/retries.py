@@ -6,6 +6,7 @@ import random
 import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from itertools import count
 
@@ -72,8 +73,9 @@ def requested_wait_s(headers: Mapping[str, str], body: str) -> float | None:
     after = headers.get("retry-after", "")
     if (seconds := _parse_number(after)) is not None:
         return seconds
-    if (retry_at := _parse_date(after)) is not None:
-        return max(0.0, retry_at - time.time())
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(after):
+            return max(0.0, mktime_tz(date) - time.time())
     google = re.search(r'"retryDelay":\s*"([\d.]+)s"', body)
     return _parse_number(google[1]) if google else None
 
@@ -89,10 +91,3 @@ def _parse_number(text: str) -> float | None:
     except ValueError:
         return None
     return number if 0 <= number < math.inf else None
-
-
-def _parse_date(http_date: str) -> float | None:
-    try:
-        return float(mktime_tz(parts)) if (parts := parsedate_tz(http_date)) else None
-    except (ValueError, OverflowError):
-        return None

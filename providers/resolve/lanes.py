@@ -1,9 +1,10 @@
 """Validates the user's lane entries and resolves each into a `LaneSpec`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -14,25 +15,19 @@ from ..redaction import redact_headers, redact_json, redact_url
 from ..spec import PIPELINE, LaneEntry, LaneSpec
 from ..vendors.api_keys import check_headers, check_variable_name
 from ..vendors.endpoint import Endpoint, find_endpoint
-from ..vendors.lookup import BUILT_IN, VendorRows, find_row, load_vendor, provider_names
+from ..vendors.lookup import BUILT_IN, VendorRows, provider_names
 from ..vendors.table import Vendor
-from ..vendors.urls import check_url, is_own_host, origin
+from ..vendors.urls import is_own_host, origin
 from .display_names import name_lanes
 from .machines import machine_of
 from .syntax import ParsedLane, parse_lane, quoted, split_url
 
 _NO_ROWS: VendorRows = MappingProxyType({})
+_Read = TypeVar("_Read")
 
 
 def resolve_lanes(entries: Sequence[LaneEntry], vendor_rows: VendorRows = _NO_ROWS) -> list[LaneSpec]:
-    providers = provider_names(vendor_rows)
-    specs: list[LaneSpec] = []
-    for entry in entries:
-        try:
-            specs.append(spec := _resolve(entry, parse_lane(entry.lane, providers, vendor_rows), vendor_rows))
-            _check_options(spec)
-        except InputError as error:
-            raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
+    specs = _for_each(entries, vendor_rows, _resolve)
     return [replace(spec, name=name) for spec, name in zip(specs, name_lanes(specs), strict=True)]
 
 
@@ -53,15 +48,11 @@ def assign_key_envs(
 
 def with_voice(entry: LaneEntry, vendor_rows: VendorRows = _NO_ROWS) -> LaneEntry:
     """Wraps a text lane in a voice pipeline. An invalid lane is left for `resolve_lanes` to report."""
-    try:
+    with suppress(InputError):
         lane = parse_lane(entry.lane, provider_names(vendor_rows), vendor_rows)
-        row = find_row(lane.provider, vendor_rows)
-        api = None if lane.provider in BUILT_IN else _stated_api(lane, load_vendor(lane.provider, row))
-    except InputError:
-        return entry
-    if lane.pipeline or api in WEBSOCKET_APIS:
-        return entry
-    return replace(entry, lane=f"{PIPELINE}:{entry.lane.strip()}")
+        if not (lane.pipeline or (lane.vendor and _stated_api(lane, lane.vendor) in WEBSOCKET_APIS)):
+            return replace(entry, lane=f"{PIPELINE}:{entry.lane.strip()}")
+    return entry
 
 
 def redact_spec(spec: LaneSpec) -> LaneSpec:
@@ -83,6 +74,19 @@ def redact_vendor_row(row: dict[str, Any]) -> dict[str, Any]:
     return {field: hide[field](value) if field in hide else value for field, value in row.items()}
 
 
+def _for_each(
+    entries: Sequence[LaneEntry], rows: VendorRows, read: Callable[[LaneEntry, ParsedLane], _Read]
+) -> list[_Read]:
+    """Parses and reads each entry. An error names its lane."""
+    providers, found = provider_names(rows), list[_Read]()
+    for entry in entries:
+        try:
+            found.append(read(entry, parse_lane(entry.lane, providers, rows)))
+        except InputError as error:
+            raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
+    return found
+
+
 def _unnamed(entry: LaneEntry, lane: ParsedLane, prefix: str) -> LaneSpec:
     name = "/".join(filter(None, (PIPELINE if lane.pipeline else "", prefix)))
     return LaneSpec(
@@ -90,17 +94,14 @@ def _unnamed(entry: LaneEntry, lane: ParsedLane, prefix: str) -> LaneSpec:
     )
 
 
-def _resolve(entry: LaneEntry, lane: ParsedLane, vendor_rows: VendorRows) -> LaneSpec:
-    if lane.provider in BUILT_IN:
-        _check_built_in(lane)
-        spec = _unnamed(entry, lane, "simulated" if lane.provider == "fake" else "")
-        return replace(spec, api=None if lane.api == "chat" else lane.api)
+def _resolve(entry: LaneEntry, lane: ParsedLane) -> LaneSpec:
+    _check_options(spec := _hosted(entry, lane, lane.vendor) if lane.vendor else _built_in(entry, lane))
+    return spec
+
+
+def _hosted(entry: LaneEntry, lane: ParsedLane, vendor: Vendor) -> LaneSpec:
     check_headers(entry.options.headers or {})
-    row = find_row(lane.provider, vendor_rows)
-    vendor = load_vendor(lane.provider, row)
-    api = _stated_api(lane, vendor)
-    if lane.url:
-        check_url(lane.url, "The URL")
+    api, row = _stated_api(lane, vendor), lane.row
     endpoint = find_endpoint(vendor, lane.url, entry.options)
     # Servers that imitate a vendor all speak its first API (chat), and few speak any other.
     api = api or (vendor.default_api if endpoint.official and not lane.url else apis_of(vendor.protocol)[0])
@@ -151,7 +152,7 @@ def _check_api(api: str, provider: str, known: Sequence[str]) -> None:
         )
 
 
-def _check_built_in(lane: ParsedLane) -> None:
+def _built_in(entry: LaneEntry, lane: ParsedLane) -> LaneSpec:
     if lane.url:
         raise InputError(f"A {lane.provider} lane takes no @URL. For a server, write openai:MODEL@URL.")
     if lane.api is not None:
@@ -162,6 +163,8 @@ def _check_built_in(lane: ParsedLane) -> None:
         if lane.model not in PROFILES:
             suggestion = did_you_mean(lane.model, PROFILES)
             raise InputError(f"No such simulated lane.{suggestion} There are: {', '.join(PROFILES)}.")
+    spec = _unnamed(entry, lane, "simulated" if lane.provider == "fake" else "")
+    return replace(spec, api=None if lane.api == "chat" else lane.api)
 
 
 def _name_prefix(lane: ParsedLane, endpoint: Endpoint) -> str:
@@ -173,28 +176,20 @@ def _name_prefix(lane: ParsedLane, endpoint: Endpoint) -> str:
 
 
 def _lanes_for_key(entries: Sequence[LaneEntry], selector: str, variable: str, rows: VendorRows) -> list[int]:
-    providers = provider_names(rows)
-    hosted: dict[int, ParsedLane] = {}
-    for index, entry in enumerate(entries):
-        try:
-            lane = parse_lane(entry.lane, providers, rows)
-            if lane.url:
-                check_url(lane.url, "The URL")
-        except InputError as error:
-            raise InputError(f"Lane {quoted(entry.lane)}: {error}") from None
-        if lane.provider not in BUILT_IN:
-            hosted[index] = lane
+    lanes = _for_each(entries, rows, lambda _, lane: lane)
+    hosted = {index: lane.vendor for index, lane in enumerate(lanes) if lane.vendor}
     if selector:
-        chosen = [index for index, lane in hosted.items() if selector in _selectors(entries[index], lane)]
+        chosen = [index for index in hosted if selector in _selectors(entries[index], lanes[index])]
     else:
         keyless = [index for index in hosted if entries[index].options.key_env is None]
-        chosen = [index for index in keyless if _has_third_party_url(hosted[index], rows)] or keyless
+        elsewhere = [n for n in keyless if (url := lanes[n].url) and not is_own_host(hosted[n], url)]
+        chosen = elsewhere or keyless
     if not chosen:
         raise InputError(
             f"--key-env for {variable} fits no hosted lane. "
             "In LANE=NAME, LANE is a lane as you wrote it, or its name, provider, model or host."
         )
-    if len({origin(url) if (url := hosted[index].url) else hosted[index].provider for index in chosen}) > 1:
+    if len({origin(url) if (url := lanes[index].url) else lanes[index].provider for index in chosen}) > 1:
         raise InputError(
             f"--key-env would send {variable} to several hosts. Name the one lane: "
             f"--key-env {quoted(f'{redact_url(entries[chosen[0]].lane)}={variable}')}."
@@ -207,8 +202,3 @@ def _selectors(entry: LaneEntry, lane: ParsedLane) -> set[str | None]:
     host = urlsplit(lane.url).netloc if lane.url else None
     shown = name_lanes([_unnamed(entry, lane._replace(pipeline=False), host or lane.provider)])[0]
     return {entry.lane, head, head.partition(":")[0], shown, lane.provider, lane.model, lane.url, host}
-
-
-def _has_third_party_url(lane: ParsedLane, rows: VendorRows) -> bool:
-    vendor = load_vendor(lane.provider, find_row(lane.provider, rows))
-    return lane.url is not None and not is_own_host(vendor, lane.url)

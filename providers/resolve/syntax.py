@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...common.errors import InputError, did_you_mean
 from ..redaction import redact_url
 from ..spec import PIPELINE
-from ..vendors.lookup import VendorRows, configured_vendors
-from ..vendors.table import PRESETS
+from ..vendors.lookup import BUILT_IN, VendorRows, configured_vendors, find_row, load_vendor
+from ..vendors.table import PRESETS, Vendor
+from ..vendors.urls import check_url
 
 _URL = re.compile(r"@(?=(?:https?|wss?)(?::|//))", re.IGNORECASE)
 _URL_WITHOUT_SCHEME = re.compile(r"@(localhost|\d+(\.\d+){3}|[\w.-]+:\d{2,5}|[\w-]+(\.[\w-]+)+(?=/))(/|$)")
@@ -24,6 +25,9 @@ class ParsedLane(NamedTuple):
     pipeline: bool
     socket: bool
     """The address was written with ws or wss. `url` has http or https instead, so that origins match."""
+    row: dict[str, Any] | None
+    vendor: Vendor | None
+    """None for a simulated or local lane."""
 
 
 def split_url(lane: str) -> tuple[str, str | None]:
@@ -64,7 +68,11 @@ def parse_lane(lane: str, providers: Mapping[str, str], vendor_rows: VendorRows)
     if provider != "local" and _URL_WITHOUT_SCHEME.search(model, 1):
         raise InputError("The address after @ must start with http:// or https://, or ws:// or wss://.")
     address, socket = re.subn("(?i)^ws", "http", url or "")
-    return ParsedLane(provider, api, model, address or None, bare, pipeline, bool(socket))
+    row = find_row(provider, vendor_rows)
+    vendor = None if provider in BUILT_IN else load_vendor(provider, row)
+    if vendor and address:
+        check_url(address, "The URL")
+    return ParsedLane(provider, api, model, address or None, bare, pipeline, bool(socket), row, vendor)
 
 
 def _preset_for(model: str, url: str | None) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ...common.errors import InputError, did_you_mean
 from ..protocols.registry import REGISTRY, WEBSOCKET_APIS, apis_of
@@ -105,20 +106,11 @@ def _read_row(name: str, row: object) -> Vendor:
     vendor = msgspec.convert(msgspec.to_builtins(preset or Vendor(takes_ignore_eos=True)) | given, Vendor)
     _check_row(vendor)
     _check_apis(vendor, row)
-    if preset and "base_url" in row:
-        vendor = _drop_host_specific_fields(vendor, preset, row)
-    if not vendor.key_env + vendor.token_env:
-        vendor = msgspec.structs.replace(vendor, key_required=False)
-    return vendor
-
-
-def _drop_host_specific_fields(vendor: Vendor, preset: Vendor, row: dict[str, Any]) -> Vendor:
-    """Resets the key, prices and default API of a preset moved to another host, unless the row sets them."""
-    if is_own_host(preset, vendor.base_url):
-        return vendor
-    basic_api = apis_of(vendor.protocol)[0]
-    resets = {"key_env": (), "token_env": (), "price_id": None, "default_api": basic_api}
-    return msgspec.structs.replace(vendor, **{k: v for k, v in resets.items() if k not in row})
+    if preset and "base_url" in row and not is_own_host(preset, vendor.base_url):
+        # A preset that is moved to another host loses its key, prices and default API, unless they are given.
+        own = {"key_env": (), "token_env": (), "price_id": None, "default_api": apis_of(vendor.protocol)[0]}
+        vendor = replace(vendor, **{field: value for field, value in own.items() if field not in row})
+    return vendor if vendor.key_env + vendor.token_env else replace(vendor, key_required=False)
 
 
 def _check_row(vendor: Vendor) -> None:
