@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.attention.bias import causal_lower_right
 
 from .llama_shape import NO_WINDOW
 from .llama_weights import LoadedWeights
@@ -76,6 +75,9 @@ class TorchDecoder(RecordingDecoder):
 
 def _flash_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Causal attention. Queries [token, head, size] are the last of keys [KV head, position, size]."""
+    # Imported late, since it brings torch's compiler, which a lane on a CPU would wait for in vain.
+    from torch.nn.attention.bias import causal_lower_right
+
     causal = causal_lower_right(len(queries), keys.shape[1])
     attended = functional.scaled_dot_product_attention(
         queries.transpose(0, 1)[None], keys[None], values[None], causal, enable_gqa=True

@@ -10,6 +10,7 @@ from replies import ignore
 from tiny_models import OTHERS, ROPE, VARIANTS, tiny_network
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from streamrace.local.decoders import llama_torch
 from streamrace.local.decoders.huggingface import GenericDecoder
 from streamrace.local.decoders.int8.decoder import Int8Decoder
 from streamrace.local.decoders.int8.packing import pack_weights
@@ -42,6 +43,11 @@ def test_full_precision_matches_transformers(variant):
     network, weights = variant
     actual = logits_of(TorchDecoder(weights.load("cpu", torch.float32)))
     torch.testing.assert_close(actual, expected_logits(network), atol=1e-4, rtol=1e-4)
+
+
+def test_a_prompt_read_as_for_flash_attention_matches_transformers(variant, monkeypatch):
+    monkeypatch.setattr(llama_torch, "has_flash_attention", lambda like: True)
+    test_full_precision_matches_transformers(variant)
 
 
 def test_int8_is_within_rounding_of_transformers(variant):
