@@ -26,7 +26,7 @@ from streamrace.local.pool import LocalPool
 from streamrace.providers.lane import Conditions
 
 async def main():
-    spec = local_spec(sys.argv[1], device="cpu", precision="fp32")
+    spec = local_spec(sys.argv[1], device="cpu")
     [lane] = await LocalPool().lanes([spec], Conditions())
     def emit(at, event):
         if sys.argv[2] in repr(event):
@@ -108,7 +108,9 @@ def test_hub_failures_say_what_to_do(hub):
 
 @pytest.mark.parametrize(("moment", "flowing"), [("done_bytes=0", False), ("Text(", True)])
 async def test_no_worker_outlives_a_killed_parent(hub, moment, flowing):
-    if not flowing:
+    if flowing:
+        load_here("owner/tiny", device="cpu")  # The worker then starts from the cache.
+    else:
         hub.flowing.clear()
     command = [sys.executable, "-c", PARENT, "owner/tiny", moment]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:

@@ -1,4 +1,4 @@
-"""Lanes with real worker processes. A worker takes seconds to start, so each test covers several things."""
+"""Lanes with real worker processes. A worker takes a while to start, so each test covers several things."""
 
 import asyncio
 import sys
@@ -7,7 +7,7 @@ import psutil
 import pytest
 import pytest_asyncio
 from commands import running
-from local_lanes import ask, local_spec, request, until
+from local_lanes import ask, load_here, local_spec, request, until
 from replies import Reply, ignore
 from tiny_models import tiny_chat_model
 
@@ -29,7 +29,9 @@ in_the_pools_loop = pytest.mark.asyncio(loop_scope="module")
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return tiny_chat_model(tmp_path_factory.mktemp("lanes"), max_position_embeddings=200_000)
+    folder = tiny_chat_model(tmp_path_factory.mktemp("lanes"), max_position_embeddings=200_000)
+    load_here(folder, device="cpu")  # Workers then start from the cache, and import no torch.
+    return folder
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -92,13 +94,13 @@ async def test_a_lane_serves_round_after_round_whatever_the_last_one_did(pool, f
 
 @in_the_pools_loop
 async def test_lanes_share_the_cpu_fail_independently_and_keep_their_workers(pool, folder):
-    specs = [local_spec(folder, device="cpu", precision=each) for each in ("int8", "fp32")]
+    specs = [local_spec(folder, device="cpu", precision=each) for each in ("int8", None)]
     one, two = await pool.lanes(specs, Conditions())
     for log in await asyncio.gather(ask(one), ask(two)):
         assert log.facts["threads"] == thread_budget(CpuShare(lanes=2))
     pids = [one.worker.pid, two.worker.pid]
 
-    renamed = local_spec(folder, device="cpu", precision="fp32", name="other")
+    renamed = local_spec(folder, device="cpu", name="other")
     two, one = await pool.lanes([renamed, specs[0]], Conditions(solo=True))
     assert (await ask(one)).facts["threads"] == usable_cores()
     assert one.worker.pid == pids[0]

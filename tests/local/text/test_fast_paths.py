@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from conversations import chat
-from local_lanes import ask, ask_loaded, load_here, local_spec, request
+from local_lanes import ONE_THREAD, ask, ask_loaded, load_here, local_spec, request
 from recorders import trace
 from replies import Reply, ignore
 from tiny_models import OTHERS, tiny_chat_model, tiny_tokenizer
@@ -21,7 +21,7 @@ from streamrace.local.text.card_sampling import CardSampler
 from streamrace.local.text.loading import load_model
 from streamrace.local.text.sampling import Sampler
 from streamrace.local.worker import client
-from streamrace.local.worker.messages import CpuShare, ModelChoice
+from streamrace.local.worker.messages import ModelChoice
 from streamrace.providers.errors import LaneError
 from streamrace.providers.events import Note, Progress, Text
 from streamrace.providers.lane import Conditions
@@ -110,7 +110,7 @@ def test_a_step_ahead_of_a_stop_or_a_cancellation_does_not_reach_the_next_turn(f
     replies = []
     for model in (fast, plain):
         log = Reply()
-        model.prepare(request(), CpuShare(), log.emit, lambda log=log: len(log.of(Text)) == 3)()
+        model.prepare(request(), ONE_THREAD, log.emit, lambda log=log: len(log.of(Text)) == 3)()
         stopped = ask_loaded(model, request(stop=(stop,)))
         follow_up = ask_loaded(
             model, request("And?", chat(request().messages[0].text, stopped.text or "Hm."))

@@ -5,11 +5,14 @@ import asyncio
 import numpy as np
 from replies import Reply, ignore
 
+from streamrace.local.worker.messages import CpuShare, Load, ModelChoice
 from streamrace.providers.lane import now
 from streamrace.providers.request import Request, Settings, asking
 from streamrace.providers.spec import LaneEntry, LaneOptions, LaneSpec
 
 REAL_CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# On a busy machine, threads that wait for each other make a small model many times slower.
+ONE_THREAD = CpuShare(lanes=1000)
 
 
 def local_spec(model, api=None, **options) -> LaneSpec:
@@ -33,18 +36,15 @@ async def ask(lane, asked=None) -> Reply:
 
 def ask_loaded(loaded, asked=None) -> Reply:
     """Like `ask`, for a model loaded in this process. That saves the time of starting a worker."""
-    from streamrace.local.worker.messages import CpuShare
-
     log = Reply()
-    loaded.prepare(asked or request(), CpuShare(), log.emit, lambda: False)()
+    loaded.prepare(asked or request(), ONE_THREAD, log.emit, lambda: False)()
     return log
 
 
 def load_here(model, emit=ignore, **choice):
     from streamrace.local.text.loading import load_model
-    from streamrace.local.worker.messages import CpuShare, Load, ModelChoice
 
-    return load_model(Load(ModelChoice(str(model), **choice), CpuShare()), emit, now())
+    return load_model(Load(ModelChoice(str(model), **choice), ONE_THREAD), emit, now())
 
 
 class ScriptedDecoder:
