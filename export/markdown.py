@@ -1,5 +1,7 @@
 """A run or a comparison as Markdown for a pull request."""
 
+from collections.abc import Sequence
+
 from ..common.text import lane_letter, sentence_case
 from ..race.results.findings.finding import Finding, Words, spaced
 from ..race.results.summary import Summary, summarize
@@ -38,7 +40,7 @@ def _table(summary: Summary, table: Table) -> list[str]:
     return details(sentence_case(table.title), blocks, opened=len(table.rows) <= ROWS_IN_VIEW)
 
 
-def _document(summary: Summary, of_rounds: list[str]) -> str:
+def export_summary(summary: Summary, options: ExportOptions, of_rounds: Sequence[str] = ()) -> str:
     def text(words: Words) -> str:
         return summary.text(words, code_span)
 
@@ -66,10 +68,7 @@ def _document(summary: Summary, of_rounds: list[str]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def export_summary(summary: Summary, options: ExportOptions) -> str:
-    return _document(summary, [])
-
-
 def export(playback: Playback, options: ExportOptions) -> str:
     summary = summarize(playback.final)
-    return _document(summary, rounds_blocks(playback.final, _titles(summary), not options.numbers_only))
+    of_rounds = rounds_blocks(playback.final, _titles(summary), not options.numbers_only)
+    return export_summary(summary, options, of_rounds)

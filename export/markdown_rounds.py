@@ -36,11 +36,9 @@ def _replies(run: RaceRun, round_: Round, titles: list[str]) -> list[str]:
     blocks: list[str] = []
     for lane, (title, trace) in enumerate(zip(titles, round_.traces, strict=True)):
         if text := whole_reply_of(trace):
-            facts = [
-                trace.mark if trace.passed is not None else "",
-                "picked blind" if round_.picked == lane else "",
-            ]
-            blocks += [": ".join(filter(None, [title, ", ".join(filter(None, facts))])), fenced(text)]
+            facts = [trace.mark] if trace.mark and trace.passed is not None else []
+            facts += ["picked blind"] if round_.picked == lane else []
+            blocks += [f"{title}: {', '.join(facts)}" if facts else title, fenced(text)]
     # The answer of a lane that is to be replaced is already above.
     if run.header.against is None and (reference := reference_of(run, round_)):
         blocks += ["Reference", fenced(reference)]

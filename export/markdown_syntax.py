@@ -29,11 +29,7 @@ def fenced(text: str) -> str:
 
 
 def details(title: str, blocks: list[str], opened: bool = False) -> list[str]:
-    return (
-        [f"<details{' open' if opened else ''}><summary>{title}</summary>", *blocks, "</details>"]
-        if blocks
-        else []
-    )
+    return blocks and [f"<details{' open' * opened}><summary>{title}</summary>", *blocks, "</details>"]
 
 
 def bullets(items: Iterable[str]) -> list[str]:

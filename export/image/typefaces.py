@@ -2,7 +2,7 @@
 
 import base64
 import io
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +55,7 @@ def face_for(text: str, bold: bool = False, italic: bool = False) -> Face | None
     return next((face for face in (preferred, SYMBOLS) if covers(face, text)), None)
 
 
+@lru_cache(maxsize=16)
 def embedded(face: Face, text: str) -> str:
     """An @font-face rule that embeds the subset of the font needed for `text`."""
     # No ligatures, so that "->" stays two cells. The names that are kept include the font's licence.
