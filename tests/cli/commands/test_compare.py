@@ -1,12 +1,10 @@
 import json
 
 import pytest
-from click.testing import CliRunner
-from commands import streamrace
+from in_process import streamrace
 from saved_runs import saved, written
 from scripted import failed, header_of, records_of, reply
 
-from streamrace.cli import main
 from streamrace.providers.events import Failure
 from streamrace.providers.request import Settings
 from streamrace.providers.spec import LaneEntry, LaneSpec
@@ -91,11 +89,11 @@ def test_numbers_only_keeps_the_verdict_and_no_word(tmp_path, suffix):
     right, out = reply(texts=["yes"]), tmp_path / f"out.{suffix}"
     runs = run("a", "abc", *[right] * 3), run("b", "bca", right, right, failed(Failure("zebra")))
     command = ["compare", *runs, "--fail-if", "pass_rate:5%", "-o", str(out)]
-    whole = CliRunner().invoke(main.streamrace, command)
+    whole = streamrace(*command)
     assert "zebra" in out.read_text("utf-8")
-    bare = CliRunner().invoke(main.streamrace, [*command, "--numbers-only"])
-    assert bare.exit_code == whole.exit_code
-    assert "now fails case zebra-a" in whole.output
-    assert "now fails case 3" in bare.output
-    assert "the check on pass_rate" in bare.output
-    assert "zebra" not in bare.output + out.read_text("utf-8")
+    bare = streamrace(*command, "--numbers-only")
+    assert bare.returncode == whole.returncode
+    assert "now fails case zebra-a" in whole.stdout
+    assert "now fails case 3" in bare.stdout
+    assert "the check on pass_rate" in bare.stdout
+    assert "zebra" not in bare.stdout + bare.stderr + out.read_text("utf-8")

@@ -1,10 +1,7 @@
 import pytest
-from click.testing import CliRunner
-from commands import streamrace
+from in_process import streamrace
 from saved_runs import saved
 from scripted import reply
-
-from streamrace.cli import main
 
 
 def test_exported_json_is_what_the_race_printed(tmp_path):
@@ -31,8 +28,8 @@ def test_bad_input_is_named_and_nothing_is_written(tmp_path, monkeypatch, argume
     monkeypatch.chdir(tmp_path)
     path = saved(tmp_path / "run.json", [reply(), reply()])
     before = path.read_bytes()
-    result = CliRunner().invoke(main.streamrace, ["export", *arguments.split()])
-    assert result.exit_code == 2
-    assert cause in result.output
+    result = streamrace("export", *arguments.split())
+    assert result.returncode == 2
+    assert cause in result.stderr
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == before

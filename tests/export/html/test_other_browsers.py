@@ -1,4 +1,6 @@
-"""What browsers differ on: what a reload keeps, where the focus goes, and the replay."""
+"""What browsers differ on: what a reload keeps, where the focus goes, the replay, and how text lies."""
+
+from pathlib import Path
 
 import pytest
 from decisions import support_run
@@ -7,6 +9,7 @@ from saved_runs import exported
 
 pytestmark = pytest.mark.slow
 
+FAULTS = (Path(__file__).parents[2] / "support/drivers/text_faults.js").read_text("utf-8")
 ENTER, ESCAPE, RIGHT = "\ue007", "\ue00c", "\ue014"
 
 
@@ -41,3 +44,5 @@ def test_a_filtered_case_survives_a_reload_and_replays(start, tmp_path):
         browser.wait_for("document.activeElement.id == 'row-5'")
         shown = "[...document.querySelectorAll('a.row')].filter((row) => row.offsetParent).length"
         assert browser.value(shown) == 9
+        browser.value("scrollTo(0, 0)")
+        assert not browser.value(f"(\n{FAULTS})()")

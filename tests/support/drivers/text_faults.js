@@ -7,20 +7,28 @@
   const boxes = [];
   const lineOf = (element) => (element ? [element, ...lineOf(element.parentElement)] : []);
 
-  function luminance(colours) {
+  const remembered = (find, key = (given) => given, known = new Map()) => (given) =>
+    known.get(key(given)) ?? known.set(key(given), find(given)).get(key(given));
+  const edgeOf = remembered((element) => element.getBoundingClientRect());
+  const styleOf = remembered((element) => {
+    const { display, color, backgroundColor, fontSize, overflowX, overflowY } = getComputedStyle(element);
+    return { display, color, backgroundColor, fontSize, overflowX, overflowY };
+  });
+
+  const luminance = remembered((colours) => {
     for (const colour of ["white", ...colours]) {
       canvas.fillStyle = colour;
       canvas.fillRect(0, 0, 1, 1);
     }
     const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4);
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-  }
+  }, String);
 
   for (let node; (node = walker.nextNode()); ) {
     const text = node.data.trim();
     const element = node.parentElement;
     const shown = element.checkVisibility({ visibilityProperty: true, contentVisibilityAuto: true });
-    const styles = lineOf(element).map((each) => [each, getComputedStyle(each)]);
+    const styles = lineOf(element).map((each) => [each, styleOf(each)]);
     // Chromium takes SVG text in a hidden group to be visible.
     if (!text || !shown || element.closest("select") || styles.some(([, style]) => style.display === "none")) continue;
     const range = new Range();
@@ -37,7 +45,7 @@
     each: for (const { left, right, top, bottom, height } of lines) {
       const box = { node, text, left, right, top: top + height / 6, bottom: bottom - height / 6 };
       for (const [outer, style] of styles) {
-        const edge = outer.getBoundingClientRect();
+        const edge = edgeOf(outer);
         const beside = left < edge.left - 1 || right > edge.right + 1;
         const outside = beside || box.top < edge.top - 1 || box.bottom > edge.bottom + 1;
         if (outside && style.overflowY === "auto") continue each;
