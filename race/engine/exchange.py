@@ -1,13 +1,11 @@
 """One request in one lane, for either scheduler: what is recorded of it, what it costs, and how it ends."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
-from ...providers.errors import failure_from
 from ...providers.events import Adapted, Failure, LaneEvent, Ready
 from ...providers.lane import Lane, Launch, now
 from ..metrics.messages import as_history
@@ -24,13 +22,6 @@ _LONGEST_TEXT = 200
 
 RecordEvent = Callable[[int, int | None, float, LaneEvent | RunEvent], None]
 """Takes a request's number, its lane, the moment and the event."""
-
-
-def failure_of(task: asyncio.Task[None]) -> Failure | None:
-    if task.cancelled():
-        return CANCELLED
-    error = task.exception()
-    return failure_from(error) if error else None
 
 
 def _shortened(value: Any) -> Any:

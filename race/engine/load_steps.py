@@ -35,7 +35,7 @@ class LocalSender:
 
     async def send(self, assignment: StepAssignment) -> StepTotals:
         self._traffic = Traffic(self._plan, self._lanes, assignment, self._record)
-        return await self._traffic.run()
+        return await self._traffic.totals()
 
     def cancel(self) -> None:
         if self._traffic:

@@ -7,7 +7,7 @@ import math
 import random
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from ..plan.load_shape import LoadShape
 from ..plan.plan import Plan, fewest_tokens
 from ..records import RequestDue
 from .budget import Budget
-from .exchange import MOST_TIMEOUTS, Exchange, RecordEvent, failure_of
+from .exchange import CANCELLED, MOST_TIMEOUTS, Exchange, RecordEvent
 from .loop_lag import LoopLagMonitor
 from .task import OUT_OF_BUDGET
 
@@ -73,6 +73,8 @@ class StepTotals(NamedTuple):
 
 
 class Traffic:
+    """A step, which begins as it is made."""
+
     def __init__(
         self, plan: Plan, lanes: Sequence[Lane], assignment: StepAssignment, record: RecordEvent
     ) -> None:
@@ -90,56 +92,45 @@ class Traffic:
         self._budget = Budget(assignment.budget)
         self._out_of_budget = False
         self._last_number = assignment.first_number - 1
-        self._senders: list[asyncio.Task[None]] = []
-        self._open: set[asyncio.Task[None]] = set()
         self._one_at_a_time = [
             asyncio.Lock() if spec.local else contextlib.nullcontext() for spec in plan.lanes
         ]
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
-        self._cancelled = False
-        self._failure: Failure | None = None
+        self._lag = LoopLagMonitor()
+        self._sending = asyncio.create_task(self._send_all())
 
     def cancel(self) -> None:
-        self._cancelled = True
-        for task in [*self._senders, *self._open]:
-            if not task.cancelling():
-                task.cancel()
+        if not self._sending.cancelling():
+            self._sending.cancel()
 
-    async def run(self) -> StepTotals:
-        async with LoopLagMonitor() as lag:
-            self._began = now()
-            for lane, level in enumerate(self._assignment.levels):
-                if level and not self._cancelled:
-                    self._senders += self._senders_for(lane, level)
-            for sender in self._senders:
-                sender.add_done_callback(self._on_sender_done)
-            await asyncio.gather(*self._senders, return_exceptions=True)
-            while self._open:
-                await asyncio.wait(self._open)
+    async def totals(self) -> StepTotals:
+        """Waits for the step's end."""
+        await asyncio.wait([self._sending])
         await hang_up(self._lanes)
-        spent = self._budget.spent_usd
+        errors = None if self._sending.cancelled() else self._sending.exception()
+        failure = failure_from(errors.exceptions[0]) if isinstance(errors, ExceptionGroup) else None
+        spent, lag = self._budget.spent_usd, self._lag
         return StepTotals(
-            self._last_number, spent, self._out_of_budget, lag.late_ms, lag.usual_late_ms, self._failure
+            self._last_number, spent, self._out_of_budget, lag.late_ms, lag.usual_late_ms, failure
         )
 
-    def _on_sender_done(self, sender: asyncio.Task[None]) -> None:
-        if not sender.cancelled() and (error := sender.exception()):
-            self._fail(error)
+    async def _send_all(self) -> None:
+        # A fault in one sender ends them all, since the step would carry less load than its figures claim.
+        async with self._lag, asyncio.TaskGroup() as self._tasks:
+            self._began = now()
+            for lane, level in enumerate(self._assignment.levels):
+                for sender in self._senders_for(lane, level) if level else ():
+                    self._tasks.create_task(sender)
 
-    def _fail(self, error: BaseException) -> None:
-        """Ends the step, since the rest of it would carry less load than its figures claim."""
-        self._failure = self._failure or failure_from(error)
-        self.cancel()
-
-    def _senders_for(self, lane: int, level: float) -> list[asyncio.Task[None]]:
+    def _senders_for(self, lane: int, level: float) -> list[Coroutine[None, None, None]]:
         assignment = self._assignment
         if self._shape.by == "rate":
-            return [asyncio.create_task(self._send_on_schedule(lane, level))]
+            return [self._send_on_schedule(lane, level)]
         # A worker with no slot must get no request either.
         workers = min(assignment.workers, int(level))
         conversations = islice(self._conversations(level), assignment.worker, None, workers)
         slots = len(range(assignment.worker, int(level), workers)) if assignment.worker < workers else 0
-        return [asyncio.create_task(self._keep_one_open(lane, conversations)) for _ in range(slots)]
+        return [self._keep_one_open(lane, conversations) for _ in range(slots)]
 
     def _conversations(self, level: float) -> Iterator[range]:
         """The step's requests, counted from 0, with each case's turns together."""
@@ -154,14 +145,13 @@ class Traffic:
         # A machine that is far behind its schedule would otherwise draw the step out for no gain.
         in_time = due_s < ends_s and now() - self._began < ends_s + _MOST_OVERTIME_S
         has_hung = self._timeouts[lane] >= MOST_TIMEOUTS * math.ceil(self._assignment.levels[lane])
-        return in_time and not (self._out_of_budget or self._cancelled or has_hung)
+        return in_time and not (self._out_of_budget or self._sending.cancelling() or has_hung)
 
     async def _keep_one_open(self, lane: int, conversations: Iterator[range]) -> None:
-        over = asyncio.Semaphore(0)
         for turns in conversations:
-            if not self._begin(lane, turns, now(), [], over.release):
+            if not self._may_send(lane, (due := now()) - self._began):
                 return
-            await over.acquire()
+            await self._converse(lane, turns, due)
 
     async def _send_on_schedule(self, lane: int, rate: float) -> None:
         """Starts requests at a set rate without awaiting replies, so a slow server cannot slow the test.
@@ -180,8 +170,8 @@ class Traffic:
                 if (wait_s := self._began + due_s - now()) > 0 or (overdue := overdue + 1) % _BURST == 0:
                     await asyncio.sleep(wait_s)
                 await room.acquire()
-                if not self._begin(lane, turns, self._began + due_s, [], room.release):
-                    return
+                conversation = self._tasks.create_task(self._converse(lane, turns, self._began + due_s))
+                conversation.add_done_callback(lambda _: room.release())
             due_s = turns.stop / rate if even else due_s + sum(rng.expovariate(rate) for _ in turns)
 
     async def _stagger(self) -> None:
@@ -194,47 +184,38 @@ class Traffic:
                 async with asyncio.timeout(_LONGEST_STAGGER_S), self._starting:
                     await asyncio.sleep(0)
 
-    def _begin(
-        self, lane: int, turns: range, due: float, replies: list[Messages], on_over: Callable[[], None]
-    ) -> bool:
-        """Starts the first of a conversation's turns, if time and budget allow. Each turn starts the next."""
-        assignment, budget = self._assignment, self._budget
-        number = assignment.first_number + turns[0]
-        exchange = Exchange(self._plan, number, lane, replies, self._record, assignment.length)
-        # A turn that cuts in was sent ahead of its time, so all that is left is to record it.
-        was_sent = (call := exchange.request.call) and call.barges_in and not self._cancelled
-        if not (was_sent or self._may_send(lane, due - self._began)):
-            return False
-        if not budget.reserve(exchange.cost):
-            self._out_of_budget = True
-            return False
-        self._last_number = max(self._last_number, number)
+    async def _converse(self, lane: int, turns: range, due: float) -> None:
+        """Sends a conversation's turns, each after the last one's reply, while time and budget allow."""
+        assignment, replies = self._assignment, list[Messages]()
+        for number in (assignment.first_number + turn for turn in turns):
+            exchange = Exchange(self._plan, number, lane, replies, self._record, assignment.length)
+            request, (case, turn, *_) = exchange.request, self._plan.position(number)
+            # A turn that cuts in was sent ahead of its time, so all that is left is to record it.
+            if not ((request.call and request.call.barges_in) or self._may_send(lane, due - self._began)):
+                return
+            if not self._budget.reserve(exchange.cost):
+                self._out_of_budget = True
+                return
+            self._last_number = max(self._last_number, number)
+            opening = RequestDue(assignment.worker_id, case, turn, fewest_tokens(request), request.in_task)
+            self._record(number, lane, due, opening)
+            await self._send(lane, exchange)
+            if not all(replies):
+                return
+            due = now()
 
-        async def send() -> None:
+    async def _send(self, lane: int, exchange: Exchange) -> None:
+        failure: Failure | None = CANCELLED
+        try:
             await self._stagger()
             async with self._one_at_a_time[lane]:
-                await (await exchange.prepare(self._lanes[lane], budget))()
-
-        def on_done(task: asyncio.Task[None]) -> None:
-            self._open.discard(task)
-            try:
-                self._finish(lane, exchange, failure_of(task))
-                if not (turns[1:] and all(replies) and self._begin(lane, turns[1:], now(), replies, on_over)):
-                    on_over()
-            except Exception as error:  # The loop would only log it, and the sender would wait for ever.
-                self._fail(error)
-
-        (case, turn, *_), request = self._plan.position(number), exchange.request
-        opening = RequestDue(assignment.worker_id, case, turn, fewest_tokens(request), request.in_task)
-        self._record(number, lane, due, opening)
-        task = asyncio.create_task(send())
-        task.add_done_callback(on_done)
-        self._open.add(task)
-        return True
-
-    def _finish(self, lane: int, exchange: Exchange, failure: Failure | None) -> None:
-        exchange.fail(failure)
-        exchange.settle(self._budget)
-        exchange.finish()
+                await (await exchange.prepare(self._lanes[lane], self._budget))()
+            failure = None
+        except Exception as error:
+            failure = failure_from(error)
+        finally:
+            exchange.fail(failure)
+            exchange.settle(self._budget)
+            exchange.finish()
         self._out_of_budget |= failure == OUT_OF_BUDGET
         self._timeouts[lane] = self._timeouts[lane] + 1 if failure and failure.status == "timeout" else 0

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
+from ...providers.errors import failure_from
 from ...providers.events import Failure, Usage
 from ...providers.lane import Lane, Launch, now
 from ...providers.resolve.machines import shared_hardware
@@ -16,7 +17,7 @@ from ..plan.case import Messages
 from ..plan.plan import Plan, fewest_tokens
 from ..records import CountingDown, Released, RoundBegan, RoundEnded, Stopped
 from .budget import Budget
-from .exchange import CANCELLED, MOST_TIMEOUTS, Exchange, failure_of
+from .exchange import CANCELLED, MOST_TIMEOUTS, Exchange
 from .lane_pool import LanePool
 from .loop_lag import LoopLagMonitor
 from .recorder import Recorder
@@ -147,9 +148,10 @@ class Race:
 
     async def _in_every_lane(self, step: Callable[[int], Awaitable[None]], last: bool = False) -> None:
         def on_done(lane: int, task: asyncio.Task[None]) -> None:
-            failure = failure_of(task)
-            if failure or last:
-                self._finish(lane, failure)
+            if task.cancelled():
+                self._finish(lane, CANCELLED)
+            elif (error := task.exception()) or last:
+                self._finish(lane, error and failure_from(error))
 
         self._tasks = {lane: asyncio.ensure_future(step(lane)) for lane in self._racing}
         for lane, task in self._tasks.items():
