@@ -22,11 +22,13 @@ def asking(**fields):
     return {"model": "m", "messages": said("Go"), "stream": True, "max_tokens": 10**9} | fields
 
 
-def blocks_sent_before_a_pause(provider):
+def blocks_sent_before_a_pause(provider, served):
     blocks = wait_for(lambda: provider.requests)[0].sent_at
     seen = None
     while seen != (seen := len(blocks)):
-        time.sleep(0.5)
+        # Its answer shows that the server is waiting, and not just short of a core.
+        served.call("/health")
+        time.sleep(0.2)
     return seen
 
 
@@ -37,7 +39,7 @@ def test_a_client_that_does_not_read_pauses_the_provider_until_it_does():
         closing(served.send(CHAT, asking())) as client,
     ):
         # Only the sockets' buffers fill. Without back-pressure it would send 256 MB, in 3,900 blocks.
-        paused_at = blocks_sent_before_a_pause(provider)
+        paused_at = blocks_sent_before_a_pause(provider, served)
         assert paused_at < 1500
         response = client.getresponse()
         while len(provider.requests[0].sent_at) == paused_at:
