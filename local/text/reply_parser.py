@@ -25,6 +25,8 @@ CALL_OPENERS = (CALL, "<|python_tag|>", *(each.opener for each in (MISTRAL, GRAN
 CALL_CLOSERS = [END_CALL, GEMMA.closer, LFM.closer, OLMO.closer]
 # Llama 3 marks a call only by starting its answer this way, and Qwen sometimes leaves out its opener.
 BARE_CALL_OPENERS = ('{"name"', '{"type": "function"', "<function=")
+# A JSON answer may start so too, and must not be held back until it is whole.
+NOT_A_CALL = re.compile(r'\s*\{"name"\s*:\s*"[^"]*"\s*,\s*"(?!arguments"|parameters")[^"]*"')
 # What comes before a call's arguments: a pattern whose group is the tool's name, and how to read on.
 CALL_HEADS = (
     (re.compile(r"^\s*<function=([^>{\n]+)>(?=\s*<)"), Arguments.from_tags),
@@ -96,13 +98,12 @@ class ReplyParser:
 
     def _reply(self) -> Reading[None]:
         tags = REASONING_TAGS | self._own_tags
-        opener = yield from self._cursor.opener([*tags, *(BARE_CALL_OPENERS if self._schemas else ())])
-        if opener in tags:
-            self._cursor.text = self._cursor.text.partition(opener)[2]
-            yield from self._reasoning(tags[opener])
-        elif opener:
+        if tag := (yield from self._cursor.opener(list(tags))):
+            self._cursor.text = self._cursor.text.partition(tag)[2]
+            yield from self._reasoning(tags[tag])
+        if self._schemas and (yield from self._cursor.opener(BARE_CALL_OPENERS)):
             yield from self._calls("")
-        else:
+        elif not tag:
             self._untagged = UntaggedText()
 
         markers = [*self._own_tags, *self._own_tags.values(), *(CALL_OPENERS if self._schemas else ())]
@@ -154,6 +155,8 @@ class ReplyParser:
         heads = (PYTHON_HEAD, *CALL_HEADS) if opener in (LFM.opener, OLMO.opener) else CALL_HEADS
         while True:
             block, closer, rest = cursor.partition(CALL_CLOSERS)
+            if not opener and self.calls == earlier and NOT_A_CALL.match(block):
+                return
             if found := [(head, reader) for pattern, reader in heads if (head := pattern.search(block))]:
                 head, reader = found[0]
                 self._add_call(head[1])

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streamrace.local.text.call_syntax import SYNTAXES
 from streamrace.local.text.reply_parser import MARKERS, ReplyParser
 from streamrace.providers.events import Reasoning, Text, TextWasReasoning, ToolCall
-from streamrace.providers.request import Tool
+from streamrace.providers.protocols.base.think_tags import ThinkTags
+from streamrace.providers.request import CalledTool, Tool
 
 TRICKY = {"city": 'a "}" \\ b', "deep": {"x": [1, {}]}}
 CALL = json.dumps({"name": "weather", "arguments": TRICKY})
@@ -90,6 +92,9 @@ CASES = [
     (TOOLS, f"[TOOL_CALLS]weather[ARGS]{json.dumps(TRICKY)}[TOOL_CALLS]time[ARGS]{{}}", "", "", BOTH),
     (TOOLS, '{"name": "time", "parameters": {}}', "", "", [("time", {})]),
     (TOOLS, '{"name": "Ada", "age": 3}', "", '{"name": "Ada", "age": 3}', []),
+    (TOOLS, f'{{"name": "Ada", "said": {OTHER}}}', "", f'{{"name": "Ada", "said": {OTHER}}}', []),
+    (TOOLS | {"stop": ["3"]}, '{"name": "Ada", "age": 3}', "", '{"name": "Ada", "age": ', []),
+    (TOOLS, "<think>hm</think>\n<function=time>\n</function>\n</tool_call>", "hm", "", [("time", {})]),
     (TOOLS, "<tool_call>time()</tool_call>", "", "<tool_call>time()</tool_call>", []),
     (TOOLS, f"<|tool_call|>[{CALL}, {OTHER}]", "", "", BOTH),
     (TOOLS, "[TOOL_CALLS]time[CALL_ID]a1b2c3d4e[ARGS]{}", "", "", [("time", {})]),
@@ -168,6 +173,12 @@ def test_text_is_held_back_only_while_it_could_be_a_marker():
     assert parser.feed("arth") == [Text("Earth")]
 
 
+def test_json_that_starts_like_a_call_streams_once_it_proves_not_to_be_one():
+    parser = ReplyParser(**TOOLS)
+    assert parser.feed('{"name": "Ada", "a') == []
+    assert parser.feed('ge": ') == [Text('{"name": "Ada", "age": ')]
+
+
 def test_a_call_streams_before_it_closes():
     assert ReplyParser(**TOOLS).feed('<tool_call>{"name": "f", "arguments": {"a') == [
         ToolCall(0, name="f"),
@@ -198,3 +209,38 @@ def test_a_reply_that_breaks_off_into_nonsense_is_still_read(case, cut, nonsense
     pieces = [piece for part in (case[1][:cut], *nonsense) for piece in parser.feed(part)] + parser.finish()
     named = [piece.index for piece in pieces if isinstance(piece, ToolCall) and piece.name]
     assert named == list(range(parser.calls))
+
+
+TAG_FRAGMENTS = ["<think>", "</think>", "<thinking>", "</thinking>", "</seed:think>", "◁think▷", *'`"{<a \n']
+
+
+@given(st.lists(st.sampled_from(TAG_FRAGMENTS), max_size=8).map("".join))
+def test_a_local_lane_finds_the_reasoning_that_a_hosted_one_does(text):
+    tags, parser = ThinkTags(), ReplyParser()
+    hosted = [*tags.split(text, reasoned=False), tags.flush()]
+    kinds = {Text: "text", Reasoning: "reasoning", TextWasReasoning: "text_was_reasoning"}
+    local = [(kinds[type(each)], getattr(each, "text", "")) for each in parser.feed(text) + parser.finish()]
+
+    def read(parts, wanted):
+        return "".join("".join(words for kind, words in parts if kind == wanted).split())
+
+    assert [read(local, kind) for kind in kinds.values()] == [read(hosted, kind) for kind in kinds.values()]
+    assert (("text_was_reasoning", "") in local) == (("text_was_reasoning", "") in hosted)
+
+
+STRINGS = st.text("{}[]()=:,'\"\\u \n7<é😀", max_size=6)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | STRINGS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(STRINGS, inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@pytest.mark.parametrize(
+    "syntax", [each for each in SYNTAXES if not each.answer_opener], ids=lambda syntax: syntax.sign
+)
+@given(arguments=st.dictionaries(st.sampled_from(["name", "a-b", "é"]), VALUES))
+def test_a_call_reads_back_as_it_was_written(syntax, arguments):
+    tool = Tool("f", parameters={"properties": {key: {"const": value} for key, value in arguments.items()}})
+    text = syntax.write(CalledTool("", "f", arguments))
+    assert_parses(({"tools": [tool]}, text, "", "", [("f", arguments)]), list(text))
