@@ -36,8 +36,6 @@ class LaneInRound(NamedTuple):
     """The figure that decides its place."""
     won: bool
     keyframes: list[Keyframe]
-    audio: str
-    """Its speech as a data URL, while the page has room for more."""
 
 
 class ShownRound(NamedTuple):
@@ -59,6 +57,7 @@ def _earlier(round_: Round) -> list[Message]:
 
 
 def _audio_urls(rounds: list[Round]) -> dict[Trace, str]:
+    """Each reply's speech as a data URL, while the page has room for more."""
     urls, room = {}, _AUDIO_BYTES
     for trace in (trace for round_ in rounds for trace in round_.traces):
         spoken = [step.speech for step in trace.every_step if step.speech]
@@ -73,7 +72,6 @@ def _shown_rounds(
 ) -> list[ShownRound]:
     metric, rounds, records_of = run.metric, run.timed_rounds or run.rounds[-1:], by_trace(run, records)
     cases = {row.round: row.case for row in grid.rows}
-    audio = _audio_urls(rounds if with_text else [])
     # Many rounds share the page's keyframes, so each gets a coarser replay.
     replays = max(min(len(rounds), _MOST_REPLAYS) * len(run.names), 1)
     most_keyframes = min(max(_KEYFRAMES_IN_A_PAGE // replays, 4), _KEYFRAMES_IN_A_LANE)
@@ -95,7 +93,6 @@ def _shown_rounds(
                 "" if value is None else figure_with_unit(value, metric.unit, metric.is_estimated(trace)),
                 standing.place == 1 and len(round_.traces) > 1,
                 keyframes(records_of[trace] if replayed else [], trace, step, with_text),
-                audio.get(trace, ""),
             )
 
         curves = token_curves(round_.traces, length) if len(rounds) <= _MOST_CURVES and not cases else None
@@ -119,6 +116,7 @@ def replay_values(playback: Playback, summary: Summary, with_text: bool) -> dict
         "rounds": rounds,
         "grid": grid if grid.rows else None,
         "order": order,
+        "audio": _audio_urls([each.round for each in rounds if with_text]),
         "several_cases": len({each.question.case for each in run.timed_rounds}) > 1,
         "most_replays": _MOST_REPLAYS,
         "replays": {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 from markupsafe import Markup
@@ -12,7 +13,6 @@ from ...race.results.findings.finding import Finding, Name, Words, pieces, space
 from ...race.results.plot import Plot
 from ...race.results.status_text import misses
 from ...race.results.summary import Summary
-from ...race.results.table import Row
 from ...render.lines import names_for_sentences
 from ...render.palette import Palette
 from .markup import badge, bar, filled_in, ink, shortened, styles, tag
@@ -94,11 +94,6 @@ def _verdict(summary: Summary) -> tuple[list[Markup], float, list[Finding]]:
     return parts, y, sentences
 
 
-def _standing(summary: Summary, row: Row, room: float) -> str:
-    remarks = misses(len(row.missed)) if row.missed else row.standing
-    return summary.fitting(remarks, room, lambda text: width_of(text, 17))
-
-
 def _bars(summary: Summary, top: float) -> Iterator[Markup]:
     rows, columns, names = summary.scoreboard.rows[:_MOST_LANES], summary.scoreboard.columns, summary.names
     if not rows or not columns:
@@ -114,7 +109,8 @@ def _bars(summary: Summary, top: float) -> Iterator[Markup]:
     width = (WIDTH - _MARGIN - start + _GUTTER) / len(columns) - _GUTTER
     for number, row in enumerate(rows):
         middle, left = top + pitch * (number + 0.5), _MARGIN + size * 1.8
-        standing = _standing(summary, row, start - left - 12) if roomy else ""
+        remarks = misses(len(row.missed)) if row.missed else row.standing
+        standing = summary.fitting(remarks, start - left - 12, partial(width_of, size=17)) if roomy else ""
         line = middle - (10 if standing else 0)
         yield badge(row.lane, _MARGIN + size * 0.65, line, size * 1.3)
         when = f", {row.label}" if row.label else ""

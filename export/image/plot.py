@@ -45,7 +45,7 @@ def _tick_label(value: float, unit: str) -> str:
         return f"${value:.2f}" if round(value, 2) == round(value, 9) else f"${value:f}".rstrip("0")
     if unit == "share":
         return percent(value)
-    return f"{value:,g}" if value < 10_000 else f"{value / 1000:,g}k"
+    return f"{value:g}" if value < 1000 else f"{value / 1000:,g}k"
 
 
 def _from_zero(largest: float, unit: str, most: int = 4) -> Scale:

@@ -123,7 +123,7 @@ def token_curves(traces: Sequence[Trace], span_s: float) -> Plot | None:
                 # Drawn as steps, because a chunk's tokens arrive together: a slope would hide bursts.
                 points += [(at, points[-1][1]), (at, tokens_by(moment))]
             series.append(Series(lane, points))
-    x, y = Axis("s", end=span_s), Axis("tok", end=10)
+    x, y = Axis("s", end=span_s), Axis("tok", end=20)
     return Plot("Tokens over time", x, y, series, "Steeper is faster.", dots=False) if series else None
 
 

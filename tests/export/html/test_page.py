@@ -24,12 +24,11 @@ HOSTILE = (
 LINKS = "\n\n[a](javascript:alert(1)) ![b](http://127.0.0.1:1/b.png) <http://127.0.0.1:1>\n\n# Big"
 
 
-@pytest.fixture
-def race(tmp_path):
+@pytest.fixture(scope="module")
+def race(tmp_path_factory):
+    path = tmp_path_factory.mktemp("race") / "run.jsonl"
     lanes = [reply(first=0.1, gap=0.2, texts=("one ", "two ", "three")), reply(first=0.3, texts=(HOSTILE,))]
-    run_file = saved(
-        tmp_path / "run.jsonl", lanes, names=("plain", HOSTILE[:60]), prompt=HOSTILE, metric="ttft_ms"
-    )
+    run_file = saved(path, lanes, names=("plain", HOSTILE[:60]), prompt=HOSTILE, metric="ttft_ms")
     return exported(run_file, ".html")
 
 
@@ -55,6 +54,12 @@ def test_a_race_opens_on_a_replay_that_scrubs_and_plays(visit, race):
 
 def test_the_time_beside_a_place_is_the_one_that_decided_it(visit, race):
     expect(visit(race).locator(".timeline .result")).to_have_text(["1st 100 ms", "2nd 300 ms"])
+
+
+def test_a_placed_answer_says_that_it_was_cut_off(tmp_path):
+    capped = [(at, End("length") if isinstance(each, End) else each) for at, each in reply()]
+    page = exported(saved(tmp_path / "run.jsonl", [capped, reply(first=1)]), ".html").read_text("utf-8")
+    assert re.findall('<b class="result">(.*?)<', page) == ["1st · cut off", "2nd"]
 
 
 def test_space_plays_only_a_replay_that_is_in_sight(visit, race):
