@@ -1,7 +1,6 @@
 """The lane for any model that answers over HTTP, and the base that it shares with WebSocket lanes."""
 
 import asyncio
-import dataclasses
 import re
 from functools import partial
 from itertools import count
@@ -72,8 +71,7 @@ class HttpLane(HostedLane):
         client = self._open()
         encode = partial(encode_request, request, self._spec, client.endpoint, client.protocol)
         key = settings_key(request)
-        adaptation = self._adaptations.setdefault(key, Adaptation()) if self._adapt else None
-        encoded = encode(adaptation)
+        encoded = encode(self._adaptations.setdefault(key, Adaptation()) if self._adapt else None)
         private = await client.private_headers()
         headers, redactor = client.plain_headers | private, client.redactor(private)
         emit = redactor.wrap(emit)
@@ -86,14 +84,14 @@ class HttpLane(HostedLane):
 
         def adapt_to(refusal: Refusal) -> bool:
             """Encodes the request again and reports that, unless there is nothing to change."""
-            nonlocal adaptation, encoded
+            nonlocal encoded
             refused, learnt = encoded, self._adaptations[key]
             # If a request beside this one was refused first, its lesson is tried before another is drawn.
-            if learnt is adaptation or (encoded := encode(learnt)).body == refused.body:
-                learnt, encoded = learn(refusal, learnt, refused, encode)
+            if learnt is refused.adaptation or (encoded := encode(learnt)).body == refused.body:
+                encoded = learn(refusal, encoded, encode)
             if encoded.body == refused.body:
                 return False
-            adaptation = self._adaptations[key] = learnt
+            self._adaptations[key] = encoded.adaptation
             emit(now(), Adapted(shown(), encoded.dropped))
             for note in encoded.notes:
                 if note not in refused.notes:
@@ -120,9 +118,10 @@ class HttpLane(HostedLane):
 
         if self._warm and warm and not request.continues_task:
             listing = await client.warm_up(headers, min(WARM_UP_S, self._conditions.timeout), emit)
-            if adaptation and "json_with_tools" not in adaptation.lacking and _SELF_HOSTED.search(listing):
-                adaptation = dataclasses.replace(adaptation, lacking=(*adaptation.lacking, "json_with_tools"))
-                encoded, self._adaptations[key] = encode(adaptation), adaptation
+            lacking = encoded.adaptation.lacking
+            if self._adapt and "json_with_tools" not in lacking and _SELF_HOSTED.search(listing):
+                encoded = encode(replace(encoded.adaptation, lacking=(*lacking, "json_with_tools")))
+                self._adaptations[key] = encoded.adaptation
         emit(now(), Ready(request=shown(), dropped=encoded.dropped))
         for note in (*encoded.notes, *client.transport.notes):
             emit(now(), Note(note))

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ...protocols.base.carried import ENCRYPTED_REASONING
 from ...protocols.base.json_fields import Json, dig
@@ -41,9 +43,8 @@ _MUST_THINK = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Adaptation:
-    values: Mapping[str, Any] = field(default_factory=dict)
+class Adaptation(Struct, frozen=True):
+    values: Mapping[str, Any] = {}
     """The value to send for a setting, or None to leave it out."""
     omitted_fields: tuple[str, ...] = ()
     largest_cap: int | None = None

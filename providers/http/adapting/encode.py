@@ -1,7 +1,6 @@
 """Adapts a request to what a lane supports, and encodes it."""
 
 import re
-from dataclasses import dataclass
 
 import msgspec
 from msgspec.structs import replace
@@ -28,8 +27,7 @@ _SIGNED = re.compile(r"[sS]ignature$|^(encrypted_content|data)$")
 _RESPONSES_NOTE = "It takes tools only over the Responses API, so that was used in place of chat."
 
 
-@dataclass(frozen=True)
-class EncodedRequest:
+class EncodedRequest(msgspec.Struct, frozen=True):
     model: str
     url: str
     body: bytes
@@ -45,6 +43,7 @@ class EncodedRequest:
     """The body without anyone's `extra_body`."""
     parser: type[Parser]
     in_task: bool
+    adaptation: Adaptation
 
 
 def encode_request(
@@ -103,8 +102,9 @@ def encode_request(
     unsent = dict.fromkeys(set(call.dropped) & settings.given().keys())
     sent = replace(request.settings, max_tokens=cap, **unsent)
     dropped, notes = dropped + call.dropped, tuple(filter(None, notes))
+    parser, in_task = protocol.parser, request.in_task
     return EncodedRequest(
-        model, url, body, shown, dropped, notes, tokens, sent, own_body, protocol.parser, request.in_task
+        model, url, body, shown, dropped, notes, tokens, sent, own_body, parser, in_task, adaptation
     )
 
 

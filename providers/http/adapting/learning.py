@@ -1,7 +1,8 @@
 """Turns a refusal into an adaptation, or else into advice."""
 
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ...request import Request
 from ..stream import Refusal
@@ -20,19 +21,16 @@ def settings_key(request: Request) -> str:
     return repr([*constraints, *(getattr(settings, name) for name in ADAPTABLE)])
 
 
-def learn(
-    refusal: Refusal, adaptation: Adaptation, refused: EncodedRequest, encode: Encode
-) -> tuple[Adaptation, EncodedRequest]:
+def learn(refusal: Refusal, sent: EncodedRequest, encode: Encode) -> EncodedRequest:
     """Answers each complaint with at most one change, and returns the request that results."""
-    encoded = refused
     answered: list[list[str]] = []
-    for complaint in complaints_in(refusal.body, refused.model) if refusal.status != 404 else ():
+    for complaint in complaints_in(refusal.body, sent.model) if refusal.status != 404 else ():
         # Some servers say the same thing twice.
         names = names_in(complaint)
-        if names not in answered and (answer := _answer(complaint, adaptation, encoded, encode)):
-            adaptation, encoded = answer
+        if names not in answered and (answer := _answer(complaint, sent, encode)):
+            sent = answer
             answered.append(names)
-    return adaptation, encoded
+    return sent
 
 
 def small_cap_advice(refusal: Refusal, refused: EncodedRequest) -> str | None:
@@ -43,19 +41,17 @@ def small_cap_advice(refusal: Refusal, refused: EncodedRequest) -> str | None:
     return None
 
 
-def _answer(
-    complaint: str, adaptation: Adaptation, sent: EncodedRequest, encode: Encode
-) -> tuple[Adaptation, EncodedRequest] | None:
+def _answer(complaint: str, sent: EncodedRequest, encode: Encode) -> EncodedRequest | None:
     # Where the lane may change its API, that is better than the other way out, which is not to think.
-    moved = replace(adaptation, uses_responses=True)
+    moved = replace(sent.adaptation, uses_responses=True)
     if "/responses" in complaint and (encoded := encode(moved)).body != sent.body:
-        return moved, encoded
-    changed = adaptation.after(complaint, sent.settings, sent.own_body)
-    if changed is adaptation:
+        return encoded
+    changed = sent.adaptation.after(complaint, sent.settings, sent.own_body)
+    if changed is sent.adaptation:
         return None
     if (encoded := encode(changed)).body != sent.body:
-        return changed, encoded
+        return encoded
     # Either the protocol writes the two alike, or the user's extra_body sets the field and so prevails.
     has_other_effort = encoded.settings.reasoning_effort not in (None, sent.settings.reasoning_effort)
-    may_go_on = has_other_effort or changed.lacking != adaptation.lacking
-    return _answer(complaint, changed, encoded, encode) if may_go_on else None
+    may_go_on = has_other_effort or changed.lacking != sent.adaptation.lacking
+    return _answer(complaint, encoded, encode) if may_go_on else None
