@@ -288,36 +288,9 @@ class Failure(Event, frozen=True, tag="failure"):
         return f"{self.closed_message} {self.advice}".strip()
 
 
-LaneEvent = (
-    Progress
-    | Ready
-    | Connected
-    | Throttled
-    | Attempt
-    | Spoke
-    | Hushed
-    | Overlap
-    | Yielded
-    | Sent
-    | Responded
-    | Retrying
-    | Adapted
-    | Text
-    | Reasoning
-    | TextWasReasoning
-    | ToolCall
-    | Audio
-    | Embedding
-    | Heard
-    | Stage
-    | Identified
-    | ServedBy
-    | Usage
-    | ServerTimings
-    | Facts
-    | Note
-    | Cost
-    | End
-    | Carried
-    | Failure
-)
+_Preparation = Progress | Ready | Connected
+_Exchange = Throttled | Attempt | Sent | Responded | Retrying | Adapted
+_Voice = Spoke | Hushed | Overlap | Yielded | Heard | Stage
+_Output = Text | Reasoning | TextWasReasoning | ToolCall | Audio | Embedding
+_Metadata = Identified | ServedBy | Usage | ServerTimings | Facts | Note | Cost
+LaneEvent = _Preparation | _Exchange | _Voice | _Output | _Metadata | End | Carried | Failure

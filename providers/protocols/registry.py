@@ -4,39 +4,31 @@ Rows name their module instead of importing it, because every start-up reads thi
 """
 
 from importlib import import_module
-from typing import Any, NamedTuple
-
-
-class Row(NamedTuple):
-    module: str
-    name: str
-    """The module's `WireProtocol`, or for a WebSocket its `RealtimeProtocol` subclass."""
-    websocket: bool = False
-
+from typing import Any
 
 # Keyed by (family, API). A vendor's `protocol` names a family, and a lane's `/api` picks one of its APIs.
 # List a family's most widely supported API first: it is the default on servers other than the vendor's own.
-# Never use one API name for both HTTP and WebSocket, because the name alone decides a lane's transport.
+# A row names a `WireProtocol`, or for one of `WEBSOCKET_APIS` a subclass of `RealtimeProtocol`.
 REGISTRY = {
-    ("openai", "chat"): Row("openai_chat", "CHAT"),
-    ("openai", "responses"): Row("openai_responses", "RESPONSES"),
-    ("openai", "completions"): Row("openai_completions", "COMPLETIONS"),
-    ("openai", "embeddings"): Row("openai_embeddings", "EMBEDDINGS"),
-    ("anthropic", "chat"): Row("anthropic", "ANTHROPIC"),
-    ("gemini", "chat"): Row("gemini", "GEMINI"),
-    ("cohere", "chat"): Row("cohere", "COHERE"),
-    ("cohere", "v1"): Row("cohere", "COHERE_V1"),
-    ("cohere", "embeddings"): Row("cohere", "COHERE_EMBED"),
-    ("cloudflare", "chat"): Row("cloudflare", "CLOUDFLARE"),
-    ("ollama", "chat"): Row("ollama", "OLLAMA"),
-    ("ollama", "completions"): Row("ollama", "OLLAMA_GENERATE"),
-    ("ollama", "embeddings"): Row("ollama", "OLLAMA_EMBED"),
-    ("bedrock", "chat"): Row("bedrock", "BEDROCK"),
-    ("openai", "realtime"): Row("openai_realtime", "Realtime", websocket=True),
-    ("openai", "live"): Row("openai_live", "GptLive", websocket=True),
-    ("gemini", "live"): Row("gemini_live", "Live", websocket=True),
+    ("openai", "chat"): "openai_chat.CHAT",
+    ("openai", "responses"): "openai_responses.RESPONSES",
+    ("openai", "completions"): "openai_completions.COMPLETIONS",
+    ("openai", "embeddings"): "openai_embeddings.EMBEDDINGS",
+    ("anthropic", "chat"): "anthropic.ANTHROPIC",
+    ("gemini", "chat"): "gemini.GEMINI",
+    ("cohere", "chat"): "cohere.COHERE",
+    ("cohere", "v1"): "cohere.COHERE_V1",
+    ("cohere", "embeddings"): "cohere.COHERE_EMBED",
+    ("cloudflare", "chat"): "cloudflare.CLOUDFLARE",
+    ("ollama", "chat"): "ollama.OLLAMA",
+    ("ollama", "completions"): "ollama.OLLAMA_GENERATE",
+    ("ollama", "embeddings"): "ollama.OLLAMA_EMBED",
+    ("bedrock", "chat"): "bedrock.BEDROCK",
+    ("openai", "realtime"): "openai_realtime.Realtime",
+    ("openai", "live"): "openai_live.GptLive",
+    ("gemini", "live"): "gemini_live.Live",
 }
-WEBSOCKET_APIS = {api for (_, api), row in REGISTRY.items() if row.websocket}
+WEBSOCKET_APIS = {"realtime", "live"}
 
 
 def apis_of(family: str) -> list[str]:
@@ -44,10 +36,9 @@ def apis_of(family: str) -> list[str]:
 
 
 def load_protocol(family: str, api: str) -> Any:
-    row = REGISTRY[family, api]
-    return getattr(import_module(f".{row.module}", __package__), row.name)
+    module, name = REGISTRY[family, api].split(".")
+    return getattr(import_module(f".{module}", __package__), name)
 
 
 def http_protocols() -> dict[tuple[str, str], Any]:
-    """Loads every HTTP protocol."""
-    return {key: load_protocol(*key) for key, row in REGISTRY.items() if not row.websocket}
+    return {key: load_protocol(*key) for key in REGISTRY if key[1] not in WEBSOCKET_APIS}

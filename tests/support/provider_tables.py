@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from streamrace.providers.protocols.registry import REGISTRY, load_protocol
+from streamrace.providers.protocols.registry import REGISTRY, WEBSOCKET_APIS, load_protocol
 from streamrace.providers.vendors.table import PRESETS, Vendor
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "providers.md"
@@ -81,13 +81,13 @@ def vendors():
 
 def protocols():
     rows = []
-    for key, row in REGISTRY.items():
+    for key in REGISTRY:
         protocol = load_protocol(*key)
         rows.append(
             [
                 protocol.title,
                 code(["/".join(key)]),
-                "audio" if row.websocket else ", ".join(protocol.attachments),
+                "audio" if key[1] in WEBSOCKET_APIS else ", ".join(protocol.attachments),
                 checked(
                     recordings=key in RECORDED_PROTOCOLS | RECORDED_WEBSOCKET_PROTOCOLS,
                     SDK=key in SDK_PROTOCOLS,

@@ -1,7 +1,6 @@
 """`WireProtocol`, which defines an HTTP protocol, and helpers for building request bodies."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...request import Extra, Request, Tool
@@ -22,8 +21,7 @@ class HttpCall(NamedTuple):
     note: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class WireProtocol:
+class WireProtocol(NamedTuple):
     title: str
     build: Callable[[Request, str, Vendor], HttpCall]
     """Takes the request (with unsupported settings already removed), the model and the vendor."""
@@ -37,7 +35,7 @@ class WireProtocol:
     closes_schemas: bool = False
     """It has no JSON mode without a schema, and takes only Claude's part of JSON Schema."""
     models_route: str = "/models"
-    headers: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = {}
 
 
 def non_empty(**fields: Any) -> Json:

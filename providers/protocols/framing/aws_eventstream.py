@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from io import BytesIO
 from zlib import crc32
 
 from ....common.limits import MAX_EVENT_BYTES
@@ -39,16 +40,14 @@ class EventStreamDecoder:
 
 
 def _string_headers(data: bytes) -> Iterator[tuple[str, str]]:
-    position = 0
+    source = BytesIO(data)
 
     def take(count: int) -> bytes:
-        nonlocal position
-        position += count
-        if position > len(data):
+        if len(taken := source.read(count)) < count:
             raise malformed("A frame of the reply has a header that is cut short.")
-        return data[position - count : position]
+        return taken
 
-    while position < len(data):
+    while source.tell() < len(data):
         name, kind = take(take(1)[0]), take(1)[0]
         if kind not in (_BYTES, _STRING, *_FIXED_SIZES):
             raise malformed("A frame of the reply has a header of an unknown type.")

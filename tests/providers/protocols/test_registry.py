@@ -9,16 +9,15 @@ from voice_server import voice_server
 
 from streamrace.providers.protocols.base.http import WireProtocol
 from streamrace.providers.protocols.base.realtime import RealtimeProtocol
-from streamrace.providers.protocols.registry import REGISTRY, WEBSOCKET_APIS, Row, apis_of, load_protocol
+from streamrace.providers.protocols.registry import REGISTRY, WEBSOCKET_APIS, apis_of, load_protocol
 from streamrace.providers.vendors.table import PRESETS
 
 
 @pytest.mark.parametrize(("family", "api"), REGISTRY)
 def test_every_row_loads_a_protocol_of_its_transport(family, api):
-    websocket = REGISTRY[family, api].websocket
+    websocket = api in WEBSOCKET_APIS
     protocol = load_protocol(family, api)
     assert issubclass(protocol, RealtimeProtocol) if websocket else isinstance(protocol, WireProtocol)
-    assert (api in WEBSOCKET_APIS) == websocket
 
 
 @pytest.mark.parametrize("name", PRESETS)
@@ -39,7 +38,7 @@ print(*(name for name in sys.modules if ".protocols." in name))
 
 
 async def test_one_row_adds_an_http_family(monkeypatch, server):
-    monkeypatch.setitem(REGISTRY, ("acme", "generate"), Row("openai_chat", "CHAT"))
+    monkeypatch.setitem(REGISTRY, ("acme", "generate"), "openai_chat.CHAT")
     rows = {"acme": {"base_url": server.url, "protocol": "acme", "default_api": "generate"}}
     reply = await race("acme:ttft0-n1", rows=rows)
     assert reply.failure is None
@@ -47,7 +46,7 @@ async def test_one_row_adds_an_http_family(monkeypatch, server):
 
 
 async def test_one_row_adds_a_websocket_family(monkeypatch):
-    monkeypatch.setitem(REGISTRY, ("acme", "realtime"), Row("openai_realtime", "Realtime", websocket=True))
+    monkeypatch.setitem(REGISTRY, ("acme", "realtime"), "openai_realtime.Realtime")
     rows = {"acme": {"base_url": "http://127.0.0.1:9", "protocol": "acme", "default_api": "realtime"}}
     async with voice_server() as server:
         reply = await race(f"acme:{server.lane('realtime').partition(':')[2]}", rows=rows)
