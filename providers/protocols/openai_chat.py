@@ -29,9 +29,8 @@ _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]")
 
 def build(request: Request, model: str, vendor: Vendor) -> HttpCall:
     settings, forced = request.settings, request.settings.forced_tool
-    schema = {"name": "reply", "schema": settings.json_schema} | non_empty(
-        strict=request.strict_schema or None
-    )
+    strict = non_empty(strict=request.strict_schema or None)
+    schema = {"name": "reply", "schema": settings.json_schema, **strict}
     messages = chat_messages(request, vendor)
     if request.cache_turns:
         _mark_for_cache(messages, model, request.cache)
@@ -174,7 +173,8 @@ class ChatParser(SseParser):
             native = str(choice.get("native_finish_reason"))
             self.end(end_reason(native if cuts_short(native) else as_text(reason)))
         usage = message.get("usage") or choice.get("usage") or (groq and dig(groq, "usage"))
-        if usage or reason or not choices:
+        # Timings can come alone. Cloudflare's text has no choices either, and is spared the search.
+        if usage or reason or not (choices or self._joined):
             report_usage(self, message, usage)
 
     def read_choice(self, choice: Json) -> None:

@@ -123,12 +123,13 @@ class SseParser(Parser):
 class JsonLinesParser(Parser):
     def start(self) -> None:
         self._lines = LineDecoder()
+        # A gateway's error is one object, which may take many lines.
+        self._framing = self._objects if self.content_type == "application/json" else self._lines
 
     def messages(self, data: bytes) -> Iterator[Json]:
-        # A gateway's error is one object, which may take many lines.
-        if self.content_type == "application/json":
-            return self.json_objects(data)
-        return map(self.decode, filter(str.strip, self._lines.feed(data)))
+        for line in self._framing.feed(data):
+            if line and not line.isspace():
+                yield self.decode(line)
 
     def leftover(self) -> str:
         return self._lines.leftover()
