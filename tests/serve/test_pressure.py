@@ -1,9 +1,9 @@
 """Clients that do not read, providers that do not stop, and more connections than there are files."""
 
 import resource
+import select
 import socket
 import sys
-import time
 from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
@@ -23,12 +23,17 @@ def asking(**fields):
 
 
 def blocks_sent_before_a_pause(provider, served):
-    blocks = wait_for(lambda: provider.requests)[0].sent_at
-    seen = None
-    while seen != (seen := len(blocks)):
-        # Its answer shows that the server is waiting, and not just short of a core.
-        served.call("/health")
-        time.sleep(0.2)
+    """A pause is told by the server's own turns, since by the clock a slow server would look paused."""
+    request = wait_for(lambda: provider.requests)[0]
+    connection = provider.connections[-1]
+    seen = idle_turns = 0
+    while idle_turns < 100:
+        assert served.call("/health").status == 200
+        _, has_room, _ = select.select([], [connection], [], 0)
+        idle_turns = 0 if has_room or len(request.sent_at) > seen else idle_turns + 1
+        # Only the sockets' buffers fill. Without back-pressure it would send 256 MB, in 3,900 blocks.
+        seen = len(request.sent_at)
+        assert seen < 1500
     return seen
 
 
@@ -38,9 +43,7 @@ def test_a_client_that_does_not_read_pauses_the_provider_until_it_does():
         serving(f"openai:m@{provider.url}") as served,
         closing(served.send(CHAT, asking())) as client,
     ):
-        # Only the sockets' buffers fill. Without back-pressure it would send 256 MB, in 3,900 blocks.
         paused_at = blocks_sent_before_a_pause(provider, served)
-        assert paused_at < 1500
         response = client.getresponse()
         while len(provider.requests[0].sent_at) == paused_at:
             assert b"word" in response.read(65_536)

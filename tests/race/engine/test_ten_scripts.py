@@ -11,6 +11,7 @@ from streamrace.race.metrics.definitions import METRICS
 SCRIPTS = ["ttft300", "per4", "per4-nousage", "think30", "cut20", "err20", "ping", "crlf", "big", "busy1"]
 # The server's clock starts when it has read the request, a moment after ours.
 SLACK_MS = 1
+BURST_MS = 5.01
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def test_the_contract_holds(race):
 def test_the_first_token_is_not_the_headers_or_the_role(results):
     got = results["ttft300"]
     assert got["ttft_ms"] >= 300 - SLACK_MS
-    # They are equal if a busy machine reads the headers only once the first token is there too.
+    # A reader that was held up finds the headers and the first token together.
     assert got["response_ms"] <= got["ttft_ms"] == got["chunk_ms"][0]
     assert len(got["chunk_ms"]) == 50
 
@@ -53,10 +54,12 @@ def test_chunks_are_not_passed_off_as_tokens(results, script, source):
     got = results[script]
     assert got["output_tokens"] == 200
     assert got["token_source"] == source
-    # A busy machine may read the first chunks together, and then they only start the clock.
-    times = got["chunk_ms"]
-    speeds = [(196 - 4 * n) * 1000 / (times[-1] - at) for n, at in enumerate(times) if at <= times[0] + 5]
-    assert pytest.approx(got["tokens_per_s"], rel=1e-3) in speeds
+    # The clock starts at the last chunk of the first burst, which a busy machine makes longer than one.
+    first, *_, last = times = got["chunk_ms"]
+    starts = [(sent, at) for sent, at in enumerate(times, 1) if at - first <= BURST_MS]
+    speeds = [(200 - 4 * sent) * 1000 / (last - at) for sent, at in starts if at < last]
+    too_short_to_time = [None] if last - first <= 2 * BURST_MS else []
+    assert got["tokens_per_s"] in [*(pytest.approx(each, rel=1e-3) for each in speeds), *too_short_to_time]
 
 
 def test_reasoning_is_the_first_token_but_not_the_first_answer(results):

@@ -65,6 +65,21 @@ def gone(*names):
     return dict.fromkeys(names, GONE)
 
 
+def account_of(changed):
+    """The settings that are listed as dropped, and the notes, after these changes to a chat request."""
+    if "max_completion_tokens" in changed:
+        return set(), [Note("It takes its token cap as max_completion_tokens.")]
+    if cap := changed.get("max_tokens"):
+        return set(), [Note(f"Its cap is at most {cap:,} tokens, the server's limit.")]
+    settings = {name.replace("top_logprobs", "logprobs"): value for name, value in changed.items()}
+    notes = [
+        Note(f"It does not take {name}={SAMPLING[name]}, so was asked for {value} instead.")
+        for name, value in settings.items()
+        if value is not GONE
+    ]
+    return {name.partition(".")[0] for name, value in settings.items() if value is GONE}, notes
+
+
 CHAT_REFUSALS = [
     (error(NO_TEMPERATURE, "temperature"), gone("temperature")),
     (error("This is not supported with this model.", "seed"), gone("seed")),
@@ -76,21 +91,21 @@ CHAT_REFUSALS = [
     ("`temperature` may only be set to 1 when thinking is enabled.", gone("temperature")),
     ("When thinking is on, temperature must be unset.", gone("temperature")),
     ("temperature is not allowed with response_format json_schema", gone("temperature")),
-    ("temperature can't go above 1", {"temperature": 1}),
-    ("Temperature must not be higher than 1.0", {"temperature": 1}),
-    ("temperature must be within 0.0-1.0", {"temperature": 1}),
+    ("temperature can't go above 1", {"temperature": 1.0}),
+    ("Temperature must not be higher than 1.0", {"temperature": 1.0}),
+    ("temperature must be within 0.0-1.0", {"temperature": 1.0}),
     ("max_tokens is capped at 4096", {"max_tokens": 4096}),
     ("Thinking cannot be switched off for this model", {"reasoning_effort": "minimal"}),
     (
         "Unsupported value: 'none' is not supported with this model. Supported values are: 'low' and 'high'.",
         {"reasoning_effort": "low"},
     ),
-    ("temperature: range: 0..1", {"temperature": 1}),
+    ("temperature: range: 0..1", {"temperature": 1.0}),
     ("Temperature should be in [0.0, 1.0)", {"temperature": 0.99}),
-    ("#/temperature: 1.5 is not less or equal to 1.0", {"temperature": 1}),
+    ("#/temperature: 1.5 is not less or equal to 1.0", {"temperature": 1.0}),
     (
         "Invalid 'temperature': decimal above maximum value. Expected a value <= 1, but got 1.5.",
-        {"temperature": 1},
+        {"temperature": 1.0},
     ),
     ("temperature and top_p cannot both be specified for this model. Please use only one.", gone("top_p")),
     ("top_p must be less than 1", {"top_p": 0.99}),
@@ -174,7 +189,7 @@ async def test_only_the_setting_that_a_refusal_names_is_changed(refusal, expecte
     assert changes(before, after) == expected
     assert (reply.failure, reply.text) == (None, "Blue.")
     assert reply.one(Adapted).request["body"] == after
-    assert reply.one(Adapted).dropped or reply.of(Note)
+    assert (set(reply.one(Adapted).dropped), reply.of(Note)) == account_of(expected)
 
 
 @pytest.mark.parametrize(
