@@ -43,7 +43,7 @@ async def flooded(answer, provider="openai", request=TEN_TOKENS):
 @pytest.mark.parametrize("encoding", [None, "gzip", "deflate"])
 @pytest.mark.parametrize("filler", FILLER)
 async def test_a_flood_with_no_content_fails_and_is_parsed_in_turns(monkeypatch, filler, encoding):
-    monkeypatch.setattr(stream, "_MOST_EMPTY_TURNS", 50)
+    monkeypatch.setattr(stream, "_MOST_EMPTY_TURNS", 10)
     feed, fed, most = parser.Parser.feed, [0], [0]
 
     def next_turn():

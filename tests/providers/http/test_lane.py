@@ -12,7 +12,17 @@ from replies import Reply, chat_delta, one_round, open_lane, race, sse
 from reply_script import BIG_TOKENS, ERROR_MESSAGE, TOKEN
 
 from streamrace.providers.errors import LaneError
-from streamrace.providers.events import Attempt, Connected, Facts, Note, Retrying, Sent, Text, Throttled
+from streamrace.providers.events import (
+    Attempt,
+    Connected,
+    Facts,
+    Note,
+    Responded,
+    Retrying,
+    Sent,
+    Text,
+    Throttled,
+)
 from streamrace.providers.http import lane as http_lane
 from streamrace.providers.http import stream
 from streamrace.providers.network import rate_limit
@@ -151,7 +161,8 @@ async def test_a_megabyte_chunk_with_crlf_and_comments(server):
         (chunk(sse("{oops")), "error"),
     ],
 )
-async def test_chunks_read_together_with_a_fault_are_kept(tail, status):
+async def test_chunks_read_together_with_a_fault_are_kept(monkeypatch, tail, status):
+    monkeypatch.setattr(stream, "_CHECK_EVERY_S", 0.05)
     responded, closed = threading.Event(), threading.Event()
 
     def answer(_, peer):
@@ -177,6 +188,7 @@ async def test_chunks_read_together_with_a_fault_are_kept(tail, status):
     assert reply.text == "word" * 3
     assert caught.value.failure.status == status
     assert len(set(reply.times_of(Text))) == 1
+    assert reply.times_of(Responded)[0] < reply.times_of(Text)[0]
 
 
 async def test_buffered_data_is_read_even_when_aiohttp_has_already_seen_the_disconnect():
@@ -203,7 +215,9 @@ async def test_an_error_after_the_end_is_a_failure():
     assert reply.failure.message == "late"
 
 
-async def test_keep_alives_stretch_the_time_out_but_not_for_ever():
+async def test_keep_alives_stretch_the_time_out_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr(stream, "KEEP_ALIVE_FACTOR", 1.5)
+
     def answer(_, peer):
         peer.write(STREAM_HEAD)
         while peer.pause(0.01):
@@ -211,7 +225,7 @@ async def test_keep_alives_stretch_the_time_out_but_not_for_ever():
 
     failure = (await against(answer, timeout=0.5)).failure
     assert failure.status == "timeout"
-    assert "only keep-alives for 2.5 s" in failure.message
+    assert "only keep-alives for 0.75 s" in failure.message
 
 
 async def test_a_reply_past_the_limit_fails(monkeypatch):

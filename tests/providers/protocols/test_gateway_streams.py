@@ -496,13 +496,13 @@ async def test_a_server_that_drips_blanks_is_not_waited_for(monkeypatch, first, 
         peer.write(STREAM_HEAD + chunk(sse(first)))
         for _ in range(200):
             peer.write(chunk(sse(blank)))
-            peer.pause(0.05)
+            peer.pause(0.03)
         peer.hang_up()
 
     monkeypatch.setattr(stream, "KEEP_ALIVE_FACTOR", 1.5)
     monkeypatch.setattr(stream, "USAGE_WAIT_S", 0.2)
     with loopback(answer) as server:
-        reply = await race(f"openai:m@{server.url}", timeout=0.4, cold=True)
+        reply = await race(f"openai:m@{server.url}", timeout=0.1 if status else 10, cold=True)
     assert (reply.failure and reply.failure.status) == status
     assert len(reply.events) < 100
 

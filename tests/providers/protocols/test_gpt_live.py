@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from loopback import dead_host
 from replies import race
 
 from streamrace.providers.errors import LaneError
@@ -67,7 +68,8 @@ def test_an_error_of_the_backend_fails_the_turn(frame):
 
 @pytest.mark.parametrize("given", [{"type": "audio/opus"}, *({"rate": rate} for rate in (0, -1, 10**9))])
 async def test_an_audio_format_that_cannot_be_read_is_refused(given):
-    reply = await race(
-        "openai/live:m@http://127.0.0.1:9", options={"extra_body": {"audio": {"format": given}}}
-    )
+    with dead_host() as host:
+        reply = await race(
+            f"openai/live:m@http://{host}", options={"extra_body": {"audio": {"format": given}}}
+        )
     assert reply.failure.message == f"extra_body asks for the audio format {given}, which cannot be read."

@@ -12,6 +12,7 @@ import os
 import re
 from base64 import b64decode
 from collections.abc import Iterator
+from functools import cache
 from urllib.parse import unquote
 
 import openai
@@ -278,6 +279,14 @@ async def test_ollama(server, send_ours, api, method, kinds):
     assert body.get("options", {}).keys() <= ollama.Options.model_fields.keys()
 
 
+@cache
+def boto_session():
+    """It keeps the service's description, which is slow to load."""
+    import boto3
+
+    return boto3.Session("dummy", "dummy", region_name="us-east-1")
+
+
 @pytest.mark.parametrize(
     "model",
     [
@@ -287,14 +296,11 @@ async def test_ollama(server, send_ours, api, method, kinds):
     ],
 )
 async def test_bedrock(server, send_ours, model):
-    import boto3
-
     body = await send_ours(f"bedrock:{model}", "image audio video pdf")
     arguments = json.loads(
         json.dumps(body), object_hook=lambda o: {"bytes": b64decode(o["bytes"])} if "bytes" in o else o
     )
-    session = boto3.Session("dummy", "dummy", region_name="us-east-1")
-    client = session.client("bedrock-runtime", endpoint_url=server.origin)
+    client = boto_session().client("bedrock-runtime", endpoint_url=server.origin)
     # The SDK publishes the form of an id, but does not enforce it.
     form = client.meta.service_model.shape_for("ToolUseId").metadata
     for call_id in re.findall(r'"toolUseId": "(.*?)"', json.dumps(body)):

@@ -119,6 +119,8 @@ def loopback(answer: Callable[[Received, Peer], None]) -> Iterator[Loopback]:
             yield server
         finally:
             server.stopping.set()
+            with suppress(OSError):
+                server.socket.shutdown(socket.SHUT_RDWR)  # Wakes its thread before the next poll.
             server.shutdown()
             for connection in server.connections:
                 with suppress(OSError):

@@ -260,7 +260,8 @@ VALUES = st.sampled_from([None, True, 5, "object", "array", CLOSED])
 
 @given(
     st.dictionaries(
-        KEYWORDS, st.recursive(VALUES, lambda inner: st.lists(inner) | st.dictionaries(KEYWORDS, inner))
+        KEYWORDS,
+        st.recursive(VALUES, lambda inner: st.lists(inner) | st.dictionaries(KEYWORDS, inner), max_leaves=12),
     )
 )
 def test_a_malformed_schema_is_closed_for_good_or_left_alone(schema):
