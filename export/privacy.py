@@ -157,7 +157,7 @@ def redacted_changes(changes: Changes, cases: Cases) -> Changes:
         return CaseChange(case=numbers[whole.case], before=whole.before, after=whole.after, reason="")
 
     lanes = [dataclasses.replace(each, cases=list(map(case, each.cases))) for each in changes.lanes]
-    return dataclasses.replace(changes, lanes=lanes).with_findings(list(map(finding, changes.findings)))
+    return dataclasses.replace(changes, lanes=lanes, findings=list(map(finding, changes.findings)))
 
 
 def results_to_export(playback: Playback, numbers_only: bool) -> Iterator[dict[str, Any]]:

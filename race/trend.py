@@ -49,9 +49,8 @@ class Trend:
 def _figures(listing: RunListing, figure: Figure) -> dict[tuple[str, str], float]:
     run = Playback.open(listing.path).final
     if figure is CAPACITY:
-        return {
-            (name, ""): held.level for n, name in enumerate(run.names) if (held := known_capacity(run, n))
-        }
+        capacities = {name: known_capacity(run, lane) for lane, name in enumerate(run.names)}
+        return {(name, ""): each.level for name, each in capacities.items() if each}
     return {
         (name, step): value
         for lane, name in enumerate(run.names)

@@ -86,6 +86,8 @@ THROUGHPUT = _of_step("requests_per_s", "throughput", "req/s", lambda t: t.per_s
 TOKEN_THROUGHPUT = _of_step("output_tokens_per_s", "token throughput", "tok/s",
                             lambda t: t.per_s(t.tally.output_tokens), headings=("tok/s", "tok/s"),
                             priority=Priority.HIGH, compared=True, is_estimated=_tokens_are_estimated)
+RATES = (THROUGHPUT, TOKEN_THROUGHPUT)
+"""Those of a step's figures whose change can be told from noise, though they are no share or metric."""
 FAILURE_RATE = _share("failure_rate", "failure rate", lambda cell: cell.tally.failures, better="lower",
                       priority=Priority.NONE, in_json=("lanes",), digits=None, compared=False)
 WITHIN_LIMITS = _share("within_limits_share", "requests within limits",

@@ -28,8 +28,8 @@ class Ratio(NamedTuple):
     """A geometric mean with its 95% interval."""
 
     value: float
-    low: float
-    high: float
+    low: float = 0
+    high: float = math.inf
 
 
 def _beyond(t: float, degrees: int) -> float:

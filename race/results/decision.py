@@ -58,13 +58,6 @@ class Decision:
         return self.standings[0].lane if self.outcome in _WON else None
 
     @property
-    def is_unqualified(self) -> bool:
-        """Some lane answered, but none that did may win."""
-        return any(each.cell.tally.answered for each in self.out) and not any(
-            each.cell.tally.answered for each in self.fit
-        )
-
-    @property
     def lanes(self) -> list[int]:
         """Best first. A lane that holds no step comes before one that is out."""
         idle = [lane for lane, each in enumerate(self.capacities) if not each.held]
@@ -136,25 +129,21 @@ def _with_silence_behind(standings: list[Standing], rival: Cell) -> list[Standin
 
 
 def by_metric(
-    cells: Sequence[Cell],
-    metric: Metric,
-    require: Sequence[Requirement] = (),
-    significance: float = SIGNIFICANCE,
+    cells: Sequence[Cell], metric: Metric, require: Sequence[Requirement], chances: int = 1
 ) -> Decision:
     at, standings = cells[0].at, rank(cells, metric, require)
     fit = [each for each in standings if not each.faults.total]
     placed = [each.cell for each in fit if each.place]
     if not placed or (len(placed) == 1 and unmeasured(fit, metric)):
         return Decision(at, metric, standings, "none")
-    if has_incumbent(cells) and any(
-        not cell.is_incumbent and fitness_of(cell, require) == "unmarked" for cell in placed
-    ):
+    challengers = [cell for cell in placed if has_incumbent(cells) and not cell.is_incumbent]
+    if any(fitness_of(cell, require) == "unmarked" for cell in challengers):
         return Decision(at, metric, [each._replace(doubt="none") for each in standings], "none")
     leader, *rivals = placed
     won: Outcome = "first" if len(set(leader.conversations)) == 1 else "pick"
     if not rivals:
         return Decision(at, metric, standings, won, [leader])
-    leads = {rival: lead_over(leader, rival, metric, significance) for rival in rivals}
+    leads = {rival: lead_over(leader, rival, metric, chances) for rival in rivals}
     beaten = {rival for rival, lead in leads.items() if lead.clear}
     field = [Entrant([cell]) for cell in placed]
     outcome, level, gap = _weighed(field[0], field[1:], beaten, troubles_compared(cells, require))
@@ -183,10 +172,8 @@ def _by_capacity(run: LoadRun, length: int | None) -> Decision:
     fit = [each for each in field if not faults[each.cell].total]
     levels = [capacities[each.cell.lane].level for each in fit]
     places = {each.cell: 1 + levels.index(level) for each, level in zip(fit, levels, strict=True)}
-    standings = [
-        Standing(cell, places.get(cell), faults[cell])
-        for cell in sorted(faults, key=lambda c: faults[c].total)
-    ]
+    in_order = sorted(faults, key=lambda cell: faults[cell].total)
+    standings = [Standing(cell, places.get(cell), faults[cell]) for cell in in_order]
     if not fit:
         return Decision(At(length), run.metric, standings, "none", capacities=capacities)
     leader = fit[0].cell
@@ -195,11 +182,8 @@ def _by_capacity(run: LoadRun, length: int | None) -> Decision:
     troubles: list[Trouble] = ["wrong"] if "wrong" in troubles_compared([], run.requirements) else []
     outcome, level, gap = _weighed(fit[0], fit[1:], beaten, troubles)
     # A lane that holds no step may have missed its first by bad luck, unless it never answered.
-    unlucky = [
-        each.above.cell
-        for lane, each in enumerate(capacities)
-        if each.above and not each.held and each.above.cell.tally.answered and not outholds(leader.lane, lane)
-    ]
+    firsts = (each.above.cell for each in capacities if each.above and not each.held)
+    unlucky = [cell for cell in firsts if cell.tally.answered and not outholds(leader.lane, cell.lane)]
     outcome = "tie" if unlucky and outcome == "pick" else outcome
     return Decision(At(length), run.metric, standings, outcome, level + unlucky, None, gap, None, capacities)
 
@@ -225,21 +209,18 @@ def decide(run: RaceRun | LoadRun, metric: Metric | None = None) -> list[Decisio
     if len({each.winner for each in decisions}) < 2:
         return decisions
     # A lead at only some lengths had as many chances to be luck.
-    return [by_metric(cells, metric, run.requirements, SIGNIFICANCE / len(groups)) for cells in groups]
+    return [by_metric(cells, metric, run.requirements, chances=len(groups)) for cells in groups]
 
 
 def _leads_across_lengths(decisions: Sequence[Decision]) -> bool:
     """Where each length was raced once, the lengths are the samples."""
-    metric, by_lane = decisions[0].metric, [{s.lane: s.cell for s in each.placed} for each in decisions]
-    leader, *rivals = (
-        [cells[lane] for cells in by_lane] for lane in by_lane[0] if all(lane in c for c in by_lane)
+    metric, (leader, *rivals) = decisions[0].metric, decisions[0].placed
+    values = [{s.lane: s.cell.value(metric) or 0 for s in each.placed} for each in decisions]
+    return all(
+        lead_in([(at[leader.lane], at[rival.lane]) for at in values], leader.cell, rival.cell, metric).clear
+        for rival in rivals
+        if all(rival.lane in at for at in values)
     )
-
-    def lead(rival: list[Cell]) -> Lead:
-        pairs = [(a.value(metric) or 0, b.value(metric) or 0) for a, b in zip(leader, rival, strict=True)]
-        return lead_in(pairs, leader[0], rival[0], metric, SIGNIFICANCE)
-
-    return all(lead(rival).clear for rival in rivals)
 
 
 def outcome_of(run: RaceRun | LoadRun, decisions: Sequence[Decision]) -> Outcome:
@@ -252,10 +233,9 @@ def outcome_of(run: RaceRun | LoadRun, decisions: Sequence[Decision]) -> Outcome
         return decisions[0].outcome
     if len(winners) == 1 and None not in winners:
         return "pick" if outcomes == {"pick"} else "first" if _leads_across_lengths(decisions) else "tie"
-    changes_hands = len({each.winner for each in decisions if each.outcome == "pick"}) > 1
-    return (
-        "trade-off" if changes_hands or "trade-off" in outcomes else "none" if "none" in outcomes else "tie"
-    )
+    if "trade-off" in outcomes or len({each.winner for each in decisions if each.outcome == "pick"}) > 1:
+        return "trade-off"
+    return "none" if "none" in outcomes else "tie"
 
 
 def winner_of(outcome: Outcome, decisions: Sequence[Decision]) -> int | None:

@@ -56,39 +56,38 @@ def _paired_scores(metric: Metric, ours: list[Trace], theirs: list[Trace]) -> tu
     return statistics.median(a for a, _ in both), statistics.median(b for _, b in both)
 
 
-def _under_load(leader: Cell, rival: Cell, metric: Metric, significance: float) -> Lead:
+def _under_load(leader: Cell, rival: Cell, metric: Metric) -> Lead:
     """Requests under load do not pair up. A queue's swings outlast a batch, so the test is stricter."""
     low, high = (rival, leader) if metric.largest_first else (leader, rival)
     first, second = low.steady_values(metric), high.steady_values(metric)
     fewest, smaller, larger = min(len(first), len(second)), low.value(metric), high.value(metric)
     chance = chance_of_rise(first, second, queued=True) if fewest > 1 else 0.5
-    ratio = Ratio(larger / smaller, 0, math.inf) if smaller and larger else None
-    return Lead(leader, rival, metric, chance, significance / 10, ratio, fewest, leader.tally.finished)
+    ratio = Ratio(larger / smaller) if smaller and larger else None
+    return Lead(leader, rival, metric, chance, SIGNIFICANCE / 10, ratio, fewest, leader.tally.finished)
 
 
-def lead_in(
-    pairs: Sequence[tuple[float, float]], leader: Cell, rival: Cell, metric: Metric, significance: float
-) -> Lead:
+def lead_in(pairs: Sequence[tuple[float, float]], leader: Cell, rival: Cell, metric: Metric) -> Lead:
     """Each pair is the leader's figure and the rival's in one sample."""
     ordered = [(ours, theirs) if metric.largest_first else (theirs, ours) for ours, theirs in pairs]
     chance, ratio = chance_of_lead(ordered), paired_ratio(ordered)
     # Either lane might have led, so each way has half of the chance of a false winner.
-    return Lead(leader, rival, metric, chance, significance / 2, ratio, len(pairs), len(pairs))
+    return Lead(leader, rival, metric, chance, SIGNIFICANCE / 2, ratio, len(pairs), len(pairs))
 
 
-def lead_over(leader: Cell, rival: Cell, metric: Metric, significance: float = SIGNIFICANCE) -> Lead:
-    """A race's rounds are paired, so that what slowed both lanes at once cancels out."""
+def lead_over(leader: Cell, rival: Cell, metric: Metric, chances: int = 1) -> Lead:
+    """A race's rounds are paired, so that what slowed both lanes at once cancels out.
+
+    `chances` is how many such leads were looked for, any of which might have been luck.
+    """
     if leader.traffic:
-        return _under_load(leader, rival, metric, significance)
+        return _under_load(leader, rival, metric)
     conversations = list(zip(leader.by_conversation(), rival.by_conversation(), strict=True))
     pairs = list(filter(None, (_paired_scores(metric, ours, theirs) for ours, theirs in conversations)))
-    lead = lead_in(pairs, leader, rival, metric, significance)._replace(samples=len(conversations))
+    lead = lead_in(pairs, leader, rival, metric)
     if len(conversations) > 1 or not pairs:
-        return lead
+        return lead._replace(samples=len(conversations), level=lead.level / chances)
     high, low = pairs[0] if metric.largest_first else reversed(pairs[0])
-    return lead._replace(
-        chance=0 if high > low else 0.5, ratio=Ratio(high / low, 0, math.inf) if low else None
-    )
+    return lead._replace(chance=0 if high > low else 0.5, ratio=Ratio(high / low) if low else None)
 
 
 def closest(leads: Iterable[Lead]) -> Lead:

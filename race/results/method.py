@@ -83,19 +83,16 @@ def describe_settings(settings: Settings) -> str:
 
 def _traffic(shape: LoadShape) -> str:
     ends = [counted(shape.requests, "request")] if shape.requests else []
-    if shape.duration_s:
-        ends.append(f"{shape.duration_s:g} s")
-    levels = [f"{level:g}" for level in shape.steps[:-1]]
+    ends += [f"{shape.duration_s:g} s"] if shape.duration_s else []
     if shape.search_up_to:
         parts = [f"a search up to {shape.in_words(shape.search_up_to)}"]
     else:
-        parts = [listed([*levels, shape.in_words(shape.steps[-1])], most=len(shape.steps))]
-    if shape.by == "rate":
-        parts.append(f"{shape.arrivals} arrivals")
+        *levels, last = shape.steps
+        parts = [listed([*(f"{level:g}" for level in levels), shape.in_words(last)], most=len(shape.steps))]
+    parts += [f"{shape.arrivals} arrivals"] if shape.by == "rate" else []
     parts += [f"{' or '.join(ends)} per step"] if ends else []
     parts += [f"good if {limit}" for limit in shape.goodput]
-    if shape.ray:
-        parts.append("sent from a Ray cluster")
+    parts += ["sent from a Ray cluster"] if shape.ray else []
     return "; ".join(parts)
 
 
@@ -119,11 +116,9 @@ def _prices(header: Header) -> str:
 
 def _rules(header: Header) -> str:
     conditions = header.conditions
-    rules = (
-        [] if header.load else [f"connections opened {'after' if conditions.cold else 'before'} the start"]
-    )
-    if conditions.solo:
-        rules.append("lanes on one machine in turn")
+    opened = "after" if conditions.cold else "before"
+    rules = [] if header.load else [f"connections opened {opened} the start"]
+    rules += ["lanes on one machine in turn"] if conditions.solo else []
     return ", ".join([*rules, f"retries {conditions.retries}", f"timeout {conditions.timeout:g} s"])
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import count, groupby
-from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from ...common.text import counted, listed, one_line, printable
@@ -62,11 +61,8 @@ def workload_of(run: BaseRun) -> str:
     if (cases := len({round_.question.case for round_ in rounds})) < 2:
         return ""
     if len(rounds) != cases:
-        noun = (
-            ("task" if noun == "task" else "question")
-            if len(rounds) == len({round_.question for round_ in rounds})
-            else "round"
-        )
+        are_distinct = len(rounds) == len({round_.question for round_ in rounds})
+        noun = ("task" if noun == "task" else "question") if are_distinct else "round"
     checked = max(cell.tally.checked for cell in run.cells_at())
     return counted(len(rounds), noun) + (f" ({checked:,} checked)" if 0 < checked < len(rounds) else "")
 
@@ -79,9 +75,8 @@ def only_question(run: BaseRun) -> str:
         return opening_question(run.header)
     rounds = run.timed_rounds or run.rounds
     # Lanes may hear one recording differently from round to round, and the latest stands.
-    return question_in(
-        run, next((each for each in reversed(rounds) if each.question is rounds[0].question), None)
-    )
+    latest = next((each for each in reversed(rounds) if each.question is rounds[0].question), None)
+    return question_in(run, latest)
 
 
 def text_of(message: Message) -> str:
@@ -100,9 +95,8 @@ def briefly(given: str, limit: int = 300) -> str:
     """A call's arguments or its result on one line. An object loses its braces, and its keys their quotes."""
     value = parsed_arguments(given) if len(given) < 100 * limit else given
     if isinstance(value, dict):
-        given = ", ".join(
-            f"{key}: {each if isinstance(each, str) else encode_json(each)}" for key, each in value.items()
-        )
+        texts = {key: each if isinstance(each, str) else encode_json(each) for key, each in value.items()}
+        given = ", ".join(f"{key}: {text}" for key, text in texts.items())
     return one_line(given, limit)
 
 
@@ -116,9 +110,8 @@ def step_lines(step: Trace, limit: int = 300) -> Iterator[StepLine]:
     for index, (name, arguments) in enumerate(step.tool_calls):
         yield StepLine("call", f"{one_line(name, 60)}({briefly(arguments, 2 * limit)})")
         if answered and index < len(answered.results):
-            yield StepLine(
-                "error" if index in answered.unmatched else "result", briefly(answered.results[index], limit)
-            )
+            kind = "error" if index in answered.unmatched else "result"
+            yield StepLine(kind, briefly(answered.results[index], limit))
 
 
 def steps_of(trace: Trace) -> str:
@@ -154,14 +147,11 @@ def _marked_words(text: str, other: str) -> list[tuple[str, bool]]:
     ours, theirs = (_WORD.findall(each) for each in (text, other))
     if max(len(ours), len(theirs)) > _MOST_WORDS_COMPARED:
         return [(text, False)]
-    matcher = SequenceMatcher(
-        None, *([word.casefold() for word in each if word.strip()] for each in (ours, theirs)), autojunk=False
-    )
+    first, second = ([word.casefold() for word in each if word.strip()] for each in (ours, theirs))
+    matcher = SequenceMatcher(a=first, b=second, autojunk=False)
     if matcher.ratio() < _CLOSE:
         return [(text, False)]
     shared = {start + n for start, _, size in matcher.get_matching_blocks() for n in range(size)}
     positions = count()
-    marked = ((word, bool(word.strip()) and next(positions) not in shared) for word in ours)
-    return [
-        ("".join(word for word, _ in group), differs) for differs, group in groupby(marked, itemgetter(1))
-    ]
+    stretches = groupby(ours, lambda word: bool(word.strip()) and next(positions) not in shared)
+    return [("".join(words), differs) for differs, words in stretches]

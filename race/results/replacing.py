@@ -60,7 +60,6 @@ def _plain(trace: Trace) -> tuple[str, list[str]]:
 
 def same_answers(cell: Cell, incumbent: Cell) -> Share:
     """Among the rounds that the incumbent answered, apart from letter case and white space."""
-    pairs = [
-        (ours, theirs) for ours, theirs in zip(cell.traces, incumbent.traces, strict=True) if theirs.answered
-    ]
-    return Share(sum(ours.answered and _plain(ours) == _plain(theirs) for ours, theirs in pairs), len(pairs))
+    pairs = zip(cell.traces, incumbent.traces, strict=True)
+    same = [ours.answered and _plain(ours) == _plain(theirs) for ours, theirs in pairs if theirs.answered]
+    return Share(sum(same), len(same))

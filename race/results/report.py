@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ..figures.cell import Cell
 from ..figures.definitions import CURVES, FIGURES, THROUGHPUT
-from ..figures.sample import FAILED
+from ..figures.sample import FAILED, STATISTICS
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Metric
 from ..metrics.statistics import Share
@@ -30,7 +30,7 @@ def _rounded(value: float | None, digits: int | None = 9) -> float | None:
 def _statistics(cell: Cell, metric: Metric) -> Data:
     """One that falls on a failure is null, and is named in `on_failures`."""
     sample, interval = cell.sample(metric), cell.median_interval(metric)
-    figures = {name: sample.statistic(name) for name in ("median", "mean", "p90", "p95", "p99")}
+    figures = {name: sample.statistic(name) for name in STATISTICS}
     return {
         "count": len(sample.ranked),
         **{name: None if value == FAILED else _rounded(value) for name, value in figures.items()},
@@ -40,17 +40,10 @@ def _statistics(cell: Cell, metric: Metric) -> Data:
 
 
 def _figures(run: RaceRun | LoadRun, cell: Cell, place: Literal["lanes", "steps"]) -> Data:
-    metrics = [
-        each
-        for each in METRICS.values()
-        if (each in cell.tally.values if cell.traffic else cell.values(each))
-    ]
+    metrics = [m for m in METRICS.values() if (m in cell.tally.values if cell.traffic else cell.values(m))]
+    figures = (each for each in FIGURES.values() if place in each.in_json)
     return {
-        **{
-            key: _rounded(each.of(cell), each.digits)
-            for key, each in FIGURES.items()
-            if place in each.in_json
-        },
+        **{each.key: _rounded(each.of(cell), each.digits) for each in figures},
         "metrics": {each.field: _statistics(cell, each) for each in metrics},
         "requirements": {each.requirement.text: each.status for each in rulings_of(run, [cell])},
     }
@@ -122,15 +115,9 @@ def _capacities(run: LoadRun) -> Iterator[Data]:
 def _lengths(run: RaceRun | LoadRun) -> Iterator[Data]:
     for lane, name in enumerate(run.names):
         for cell in run.by_length(lane):
-            medians = {
-                each.key: each.metric and _rounded(cell.sample(each.metric).median, 3) for each in CURVES
-            }
-            yield {
-                "lane": name,
-                "length": cell.at.length,
-                "input_tokens": FIGURES["input_tokens"].of(cell),
-                **medians,
-            }
+            medians = {f.key: f.metric and _rounded(cell.sample(f.metric).median, 3) for f in CURVES}
+            read = FIGURES["input_tokens"].of(cell)
+            yield {"lane": name, "length": cell.at.length, "input_tokens": read, **medians}
 
 
 def report_data(run: RaceRun | LoadRun, verdict: Verdict) -> Data:

@@ -203,22 +203,15 @@ def _result(run: BaseRun, lane: int, trace: Trace, question: Question, **of_its_
 
 def _race_results(run: RaceRun) -> Iterator[Result]:
     for each in run.timed_rounds:
-        reference = reference_of(run, each) or None
+        facts = {"round": each.number, "length": each.length, "reference": reference_of(run, each) or None}
         for lane, (trace, shared) in enumerate(zip(each.traces, run.shared_in(each), strict=True)):
-            facts = {
-                "shared_device": shared is not None,
-                "picked": each.picked == lane,
-                "reference": reference,
-            }
-            yield _result(run, lane, trace, each.question, round=each.number, length=each.length, **facts)
+            of_lane = {"shared_device": shared is not None, "picked": each.picked == lane}
+            yield _result(run, lane, trace, each.question, **facts, **of_lane)
 
 
 def _load_result(run: LoadRun, request: LoadRequest, shared: bool) -> LoadResult:
-    number, length, wait = (
-        request.number - run.header.workload.warmup,
-        run.steps[request.step].length,
-        request.wait_ms,
-    )
+    number, wait = request.number - run.header.workload.warmup, request.wait_ms
+    length = run.steps[request.step].length
     facts: dict[str, Any] = {"round": number, "length": length, "shared_device": shared, "picked": False}
     facts["reference"] = (message := request.question.asked.reference) and text_of(message)
     result = _result(run, request.lane, request.trace, request.question, **facts)

@@ -1,20 +1,11 @@
 """The scoreboard: one row for each lane, with the few figures that decide, and the limits met or missed."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 from ...common.text import DASH, sentence_case
 from ..figures.capacity import Capacity, knee_of
 from ..figures.cell import Cell
-from ..figures.definitions import (
-    CAPACITY,
-    COST_PER_1K,
-    COST_PER_RIGHT,
-    FIGURES,
-    PASS_RATE,
-    THROUGHPUT,
-    figure_for,
-)
+from ..figures.definitions import CAPACITY, COST_PER_1K, COST_PER_RIGHT, FIGURES, PASS_RATE, figure_for
 from ..figures.figure import Estimate, Figure, summing_up
 from ..metrics.metric import Priority
 from ..plan.workload import length_label
@@ -32,7 +23,8 @@ from .tables import ranking_note, sweep_basis
 
 NOTHING = Estimate(DASH)
 _MOST_COLUMNS = 5
-_TOTAL, _STEPS = FIGURES["total_ms"], FIGURES["step_count"]
+_TOTAL, _STEPS, _FIRST_TOKEN = FIGURES["total_ms"], FIGURES["step_count"], FIGURES["ttft_ms"]
+_THROUGHPUT = FIGURES["requests_per_s"]
 _WORST_FIRST = ("fail", "undecided", "pass")
 
 
@@ -49,22 +41,15 @@ def column_of(figure: Figure, weight: float = 0, expected: bool = True) -> Colum
 
 def scoreboard(columns: list[Column], rows: list[Row], note: str, one_scale: bool = False) -> Table:
     """Leaves out the columns that are empty, and scales the others' bars."""
-    table = Table("scoreboard", columns, rows, note)
-    table = table.keeping(
-        [n for n in range(len(columns)) if any(row.entries[n].text != DASH for row in rows)]
-    )
-    ends = (
-        [end for row in table.rows for end in (row.entries[n].value or 0, *(row.entries[n].interval or ()))]
-        for n in range(len(table.columns))
-    )
-    tops = [
-        1 if c.figure and c.figure.unit == "share" else max(each)
-        for c, each in zip(table.columns, ends, strict=True)
-    ]
-    scaled = [
-        c._replace(top=max(tops) if one_scale else top) for c, top in zip(table.columns, tops, strict=True)
-    ]
-    return replace(table, columns=scaled).narrowed(_MOST_COLUMNS)
+    tops: dict[int, float] = {}
+    for index, column in enumerate(columns):
+        if entries := [row.entries[index] for row in rows if row.entries[index].text != DASH]:
+            ends = (end for each in entries for end in (each.value or 0, *(each.interval or ())))
+            tops[index] = 1 if column.figure and column.figure.unit == "share" else max(ends)
+    if one_scale:
+        tops = dict.fromkeys(tops, max(tops.values(), default=0))
+    scaled = [column._replace(top=tops.get(index, 0)) for index, column in enumerate(columns)]
+    return Table("scoreboard", scaled, rows, note).keeping(list(tops)).narrowed(_MOST_COLUMNS)
 
 
 def _estimates(cell: Cell | None, columns: Sequence[Column]) -> list[Estimate]:
@@ -87,72 +72,56 @@ def _limited(run: BaseRun) -> list[Figure]:
 
 def _of_race(run: RaceRun, decision: Decision) -> Table:
     """Right, fast and cheap, where the run measured them. Other times and speeds fill any room."""
-    cells, deciding = run.cells, figure_for(decision.metric)
-    figures, first_token = shown_figures(cells, decision.metric, Priority.MEDIUM), FIGURES["ttft_ms"]
+    cells, deciding, limited = run.cells, figure_for(decision.metric), _limited(run)
+    figures = shown_figures(cells, decision.metric, Priority.MEDIUM)
     # The verdict on checked answers cites the first answer, and a first token may be reasoning.
-    if any(cell.tally.tasks for cell in cells):
-        figures = [each for each in figures if each is not first_token or each is deciding]
-    elif first_token in figures and any(cell.tally.checked or cell.tally.thought for cell in cells):
-        figures.insert(figures.index(first_token) + 1, FIGURES["first_answer_ms"])
-        figures = [each for each in figures if each is not first_token or each is deciding]
+    if _FIRST_TOKEN in figures and any(c.tally.tasks or c.tally.checked or c.tally.thought for c in cells):
+        if not any(cell.tally.tasks for cell in cells):
+            figures.insert(figures.index(_FIRST_TOKEN) + 1, FIGURES["first_answer_ms"])
+        figures = [each for each in figures if each is not _FIRST_TOKEN or each is deciding]
+    weighty = [deciding, PASS_RATE, COST_PER_1K, COST_PER_RIGHT, *limited, _STEPS]
+    columns = _columns([*figures, *limited], weighty, cells)
 
-    def is_undecided(lane: Standing) -> bool:
-        may_replace = fitness_of(lane.cell, run.requirements) in ("too few", "unjudged")
-        return has_incumbent(cells) and may_replace and lane.faults == Faults(too_often_wrong=True)
+    def row(each: Standing) -> Row:
+        is_short = has_incumbent(cells) and each.faults == Faults(too_often_wrong=True)
+        may_replace = is_short and fitness_of(each.cell, run.requirements) in ("too few", "unjudged")
+        out = each.is_out and not may_replace
+        entries, rulings = _estimates(each.cell, columns), rulings_of(run, [each.cell])
+        return Row(each.lane, entries, note=each.remarks, place=each.placing, out=out, rulings=rulings)
 
-    limited = _limited(run)
-    columns = _columns(
-        [*figures, *limited], [deciding, PASS_RATE, COST_PER_1K, COST_PER_RIGHT, *limited, _STEPS], cells
-    )
-    rows = [
-        Row(
-            each.lane,
-            _estimates(each.cell, columns),
-            note=each.remarks,
-            place=each.placing,
-            out=each.is_out and not is_undecided(each),
-            rulings=rulings_of(run, [each.cell]),
-        )
-        for each in decision.standings
-    ]
-    return scoreboard(columns, rows, ranking_note(decision))
+    return scoreboard(columns, list(map(row, decision.standings)), ranking_note(decision))
 
 
-def _spread(lengths: Sequence[int | None]) -> list[int]:
-    """The shortest, a middle one and the longest."""
-    return sorted({lengths[index] or 0 for index in (0, len(lengths) // 2, -1)})
+def _by_length(column: Column, decisions: Sequence[Decision]) -> dict[int, Column]:
+    """At the shortest length, a middle one and the longest."""
+    lengths = sorted({decisions[index].at.length or 0 for index in (0, len(decisions) // 2, -1)})
+    labels = {length: f"at {length_label(length)}" for length in lengths}
+    return {n: Column(f"{column.heading} {at}", at, column.figure, weight=n) for n, at in labels.items()}
 
 
-def _at_length(column: Column, length: int) -> Column:
-    at = f"at {length_label(length)}"
-    return column._replace(heading=f"{column.heading} {at}", short_heading=at, weight=length)
-
-
-def _of_sweep(run: BaseRun, decisions: Sequence[Decision], note: str) -> Table:
+def _of_sweep(run: BaseRun, decisions: Sequence[Decision]) -> Table:
     """The deciding figure at a few lengths. Each limit is shown where the lane did worst on it."""
-    figure, lengths = figure_for(decisions[0].metric), _spread([each.at.length for each in decisions])
+    figure = figure_for(decisions[0].metric)
+    columns = _by_length(column_of(figure), decisions)
 
-    def worst(rulings: list[Ruling]) -> Ruling:
-        found = min(reversed(rulings), key=lambda each: _WORST_FIRST.index(each.status))
+    def worst(rulings: Iterable[Ruling]) -> Ruling:
+        found = min(rulings, key=lambda each: _WORST_FIRST.index(each.status))
         return found._replace(evidence=f"at {found.step}: {found.evidence}".removesuffix(": "))
 
     def row(lane: int) -> Row:
-        cells = {cell.at.length: cell for cell in run.by_length(lane)}
-        entries = [figure.estimate(cells[length]) if length in cells else NOTHING for length in lengths]
-        rulings = [
-            worst([ruling_on(run, c, each) for c in cells.values()]) for each in run.requirements if cells
-        ]
-        tallies = [cell.tally for cell in run.cells_of(lane)]
-        counts = {
-            "failed": sum(each.failures for each in tallies),
-            "wrong": sum(each.flaws["wrong"] for each in tallies),
-        }
-        note = spaced((f"{count:,} {flaw}" for flaw, count in counts.items() if count), ", ")
+        cells = {cell.at.length: cell for cell in reversed(run.by_length(lane))}
+        entries = [figure.estimate(cells[length]) if length in cells else NOTHING for length in columns]
+        limits = run.requirements if cells else ()
+        rulings = [worst(ruling_on(run, cell, each) for cell in cells.values()) for each in limits]
+        failed = sum(cell.tally.failures for cell in run.cells_of(lane))
+        wrong = sum(cell.tally.flaws["wrong"] for cell in run.cells_of(lane))
+        note = spaced([f"{failed:,} failed" if failed else "", f"{wrong:,} wrong" if wrong else ""], ", ")
         out = all(each.lane != lane for decision in decisions for each in decision.placed)
         return Row(lane, entries, note=note, out=out, rulings=rulings)
 
-    columns = [_at_length(column_of(figure), length) for length in lengths]
-    return scoreboard(columns, list(map(row, range(len(run.names)))), note, one_scale=True)
+    note = f"{sentence_case(figure.label)} by the prompt's length in tokens"
+    note += ", at the lightest step" if run.header.load else f". {sweep_basis(decisions)}"
+    return scoreboard(list(columns.values()), list(map(row, range(len(run.names)))), note, one_scale=True)
 
 
 def _held(capacity: Capacity) -> Estimate:
@@ -166,28 +135,22 @@ def _of_capacities(run: LoadRun, decisions: Sequence[Decision]) -> Table:
     held, last = Column(sentence_case(what), what, CAPACITY, weight=9), decisions[-1]
     out = {each.lane for each in last.out}
     if last.at.length:
-        lengths = _spread([each.at.length for each in decisions])
-        rows = [
-            Row(n, [_held(run.capacity(n, length)) for length in lengths], out=n in out) for n in last.lanes
-        ]
+        by_length = _by_length(held, decisions)
+        rows = [Row(n, [_held(run.capacity(n, at)) for at in by_length], out=n in out) for n in last.lanes]
         note = "The highest step that each lane holds, by the prompt's length in tokens"
-        return scoreboard([_at_length(held, length) for length in lengths], rows, note, one_scale=True)
+        return scoreboard(list(by_length.values()), rows, note, one_scale=True)
     tails = [summing_up(each.figure.metric, "p95") for each in run.limits if each.figure.metric]
-    columns = _columns(
-        [THROUGHPUT, PASS_RATE, *tails, figure_for(run.metric)], [PASS_RATE, THROUGHPUT, *tails], run.cells
-    )
+    figures = [_THROUGHPUT, PASS_RATE, *tails, figure_for(run.metric)]
+    columns = _columns(figures, [PASS_RATE, _THROUGHPUT, *tails], run.cells)
 
     def row(lane: int) -> Row:
         capacity = last.capacities[lane]
         missed, answered = capacity.missed, any(cell.tally.answered for cell in run.cells_of(lane))
         short = missed and f"{'falls short' if missed.is_settled else 'near the line'} at {missed.cell.label}"
-        return Row(
-            lane,
-            [_held(capacity), *_estimates(capacity.held or (missed and missed.cell), columns)],
-            note=(short if answered else "no answer") if short else "",
-            out=lane in out or not answered,
-            rulings=rulings_of(run, [capacity.held] if capacity.held else []),
-        )
+        entries = [_held(capacity), *_estimates(capacity.held or (missed and missed.cell), columns)]
+        note = (short if answered else "no answer") if short else ""
+        rulings = rulings_of(run, [capacity.held] if capacity.held else [])
+        return Row(lane, entries, note=note, out=lane in out or not answered, rulings=rulings)
 
     or_else = "" if all(each.held for each in last.capacities) else ", or else at its lightest"
     note = f"Each lane at the highest step that it holds{or_else}"
@@ -196,27 +159,19 @@ def _of_capacities(run: LoadRun, decisions: Sequence[Decision]) -> Table:
 
 def _of_step(run: LoadRun, decision: Decision) -> Table:
     """At the step that decides or, if none does, at each lane's heaviest."""
-    cells = [each.cell for each in decision.standings] or list(
-        {cell.lane: cell for cell in run.cells}.values()
-    )
-    deciding, out = figure_for(run.metric), {each.lane for each in decision.out}
-    figures = [THROUGHPUT, PASS_RATE, _STEPS, FIGURES["ttft_ms"], deciding, _TOTAL, COST_PER_1K]
-    limited = _limited(run)
-    weighty = [deciding, THROUGHPUT, PASS_RATE, *limited, FIGURES["ttft_ms"], COST_PER_1K]
-    columns = _columns([*figures, *limited], weighty, cells)
+    cells = [each.cell for each in decision.standings] or list({c.lane: c for c in run.cells}.values())
+    deciding, limited = figure_for(run.metric), _limited(run)
+    figures = [_THROUGHPUT, PASS_RATE, _STEPS, _FIRST_TOKEN, deciding, _TOTAL, COST_PER_1K, *limited]
+    weighty = [deciding, _THROUGHPUT, PASS_RATE, *limited, _FIRST_TOKEN, COST_PER_1K]
+    columns = _columns(figures, weighty, cells)
 
     def row(cell: Cell) -> Row:
         knee, failed = knee_of(run.cells_of(cell.lane)), cell.tally.failures
         facts = [f"{failed:,} failed"] if failed else []
         facts += [f"knee at {knee.label}{'' if knee.flow.step.index else ' or less'}"] if knee else []
-        rulings = rulings_of(run, [cell])
-        return Row(
-            cell.lane,
-            _estimates(cell, columns),
-            note=spaced(facts, ", "),
-            out=cell.lane in out or not cell.tally.answered,
-            rulings=rulings,
-        )
+        out = any(each.cell is cell for each in decision.out) or not cell.tally.answered
+        entries = _estimates(cell, columns)
+        return Row(cell.lane, entries, note=spaced(facts, ", "), out=out, rulings=rulings_of(run, [cell]))
 
     labels = {cell.label for cell in cells}
     where = labels.pop() if len(labels) == 1 else "each lane's heaviest step"
@@ -226,18 +181,8 @@ def _of_step(run: LoadRun, decision: Decision) -> Table:
 def scoreboard_of(run: RaceRun | LoadRun, decisions: Sequence[Decision]) -> Table:
     if not decisions:
         return scoreboard([], [], "")
-    first = decisions[0]
-    by_length = f"{sentence_case(figure_for(first.metric).label)} by the prompt's length in tokens"
-    if isinstance(run, RaceRun):
-        return (
-            _of_sweep(run, decisions, f"{by_length}. {sweep_basis(decisions)}")
-            if first.at.length
-            else _of_race(run, first)
-        )
-    if run.limits:
+    if isinstance(run, LoadRun) and run.limits:
         return _of_capacities(run, decisions)
-    return (
-        _of_sweep(run, decisions, f"{by_length}, at the lightest step")
-        if first.at.length
-        else _of_step(run, first)
-    )
+    if decisions[0].at.length:
+        return _of_sweep(run, decisions)
+    return _of_race(run, decisions[0]) if isinstance(run, RaceRun) else _of_step(run, decisions[0])

@@ -112,9 +112,8 @@ def _sure_gap(lane: Entrant, field: Sequence[Entrant], trouble: Trouble, leads: 
             continue
         is_ahead = leads(lane.cell, rival.cell)
         # A retry costs only time, so it does not undo a clear lead.
-        if gap.chance < level_of_gap(trouble, is_ahead, len(field)) and not (
-            is_ahead and trouble == "retried"
-        ):
+        is_excused = is_ahead and trouble == "retried"
+        if gap.chance < level_of_gap(trouble, is_ahead, len(field)) and not is_excused:
             return gap
     return None
 

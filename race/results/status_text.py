@@ -69,15 +69,10 @@ def lane_progress(run: RaceRun | LoadRun, at: float) -> list[tuple[str, str]]:
 def progress_of(run: RaceRun | LoadRun, at: float) -> tuple[float, str]:
     """The share that is done, and a few words."""
     if isinstance(run, RaceRun):
-        return run.judging.rate if run.judging else max(
-            len(run.rounds) - 1, 0
-        ) / run.planned_rounds, run.progress
+        begun = max(len(run.rounds) - 1, 0) / run.planned_rounds
+        return run.judging.rate if run.judging else begun, run.progress
     if not run.steps:
-        busy = [
-            f"{activity(trace, at)} {progress_in_bytes(trace)}".strip()
-            for trace in run.preparing
-            if trace.progress
-        ]
+        busy = [f"{activity(t, at)} {progress_in_bytes(t)}".strip() for t in run.preparing if t.progress]
         waiting = "warming up" if run.warming_up else "preparing"
         return 0, busy[-1] if busy else waiting if run.running else "nothing sent"
     shape, step, planned = run.shape, run.steps[-1], run.planned_steps
@@ -87,8 +82,7 @@ def progress_of(run: RaceRun | LoadRun, at: float) -> tuple[float, str]:
     within = 1 if step.whole else min(max(done / wanted if wanted else 0, by_time), 1)
     words = [] if planned == 1 else [f"step {step.index + 1}" + (f"/{planned}" if planned else "")]
     words += [step.label(), f"{done:,} done"]
-    if run.running:
-        words.append(f"{len(run.open):,} open")
+    words += [f"{len(run.open):,} open"] if run.running else []
     words += [f"{failed:,} failed"] if (failed := sum(c.tally.failures for c in run.cells_in(step))) else []
     # A search does not know how many steps it will take, so its bar is the step's.
     return (step.index + within) / planned if planned else within, " · ".join(words)

@@ -90,10 +90,8 @@ def summarize(run: RaceRun | LoadRun, metric: Metric | None = None) -> Summary:
     if isinstance(run, LoadRun):
         kind, extent = "load test", counted(sum(cell.tally.finished for cell in run.cells), "request")
         subject = f"{lanes} under load" + (f": {workload or question}" if workload or question else "")
-        tables, plots = (
-            [steps_table(run)],
-            [plot for length in run.lengths for plot in load_plots(run, length)],
-        )
+        tables = [steps_table(run)]
+        plots = [plot for length in run.lengths for plot in load_plots(run, length)]
         plots_title = "As the input and the load grow" if curves else "As the load grows"
     else:
         kind, extent = "race", counted(len(run.counted_rounds), "round")

@@ -23,15 +23,12 @@ class Column(NamedTuple):
 
     @property
     def hint(self) -> str:
-        return {"lower": "less is better", "higher": "more is better"}.get(
-            self.figure.better if self.figure else "", ""
-        )
+        better = self.figure.better if self.figure else "neither"
+        return {"lower": "less is better", "higher": "more is better", "neither": ""}[better]
 
     @classmethod
-    def of(cls, figure: Figure, weight: float | None = None) -> "Column":
-        return cls(
-            figure.heading, figure.short_heading, figure, figure.priority if weight is None else weight
-        )
+    def of(cls, figure: Figure, weight: float = 0) -> "Column":
+        return cls(figure.heading, figure.short_heading, figure, weight or figure.priority)
 
 
 class Row(NamedTuple):
@@ -92,15 +89,12 @@ class Table:
     @property
     def for_a_picture(self) -> "Table":
         """Right, fast and cheap, and for tasks their steps too."""
-        return self.narrowed(
-            3 + any(each.figure and each.figure.key == "step_count" for each in self.columns)
-        )
+        return self.narrowed(3 + any(c.figure and c.figure.key == "step_count" for c in self.columns))
 
     def narrowed(self, count: int) -> "Table":
         """With only this many of its weightiest columns."""
-        return self.keeping(
-            sorted(sorted(range(len(self.columns)), key=lambda n: -self.columns[n].weight)[:count])
-        )
+        by_weight = sorted(range(len(self.columns)), key=lambda n: -self.columns[n].weight)
+        return self.keeping(sorted(by_weight[:count]))
 
     def fitted(self, fits: Callable[["Table"], bool]) -> "Table":
         """With as many columns as fit, and at least one."""

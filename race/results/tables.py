@@ -4,18 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from ...common.text import DASH, counted, dollars, figure, percent
 from ..figures.cell import Cell
-from ..figures.definitions import (
-    COST_PER_1K,
-    COST_PER_RIGHT,
-    CURVES,
-    FIGURES,
-    PASS_RATE,
-    THROUGHPUT,
-    TOKEN_THROUGHPUT,
-    figure_for,
-)
+from ..figures.definitions import COST_PER_1K, COST_PER_RIGHT, CURVES, FIGURES, PASS_RATE, figure_for
 from ..figures.figure import Estimate, Figure, summing_up
-from ..figures.sample import FAILED
+from ..figures.sample import FAILED, STATISTICS
 from ..metrics.definitions import METRICS
 from ..metrics.metric import Priority
 from ..metrics.token_counts import cached_share
@@ -27,19 +18,26 @@ from .standings import Standing, best_lanes, rank, shown_figures
 from .table import Column, Row, Table
 
 KNEE, LIMITED = "◆", "△"
+_CACHED = Figure("cached", "cached", "share", lambda cell: cached_share(cell.traces), priority=Priority.NONE)
 _TURNS_SHOWN = 8
 _DECIDING = 10
+
+
+def _of_whole_lanes() -> list[Figure]:
+    listed = (f for f in FIGURES.values() if f.priority >= Priority.LOW and f is not COST_PER_RIGHT)
+    return [each for each in listed if each is PASS_RATE or not each.metric]
 
 
 def _entries(cell: Cell, figures: Iterable[Figure]) -> list[Estimate]:
     return [Estimate(each.shown(cell)) for each in figures]
 
 
-def _without_empty_columns(table: Table, always: Sequence[Figure] = ()) -> Table:
+def _without_empty_columns(table: Table, always: Sequence[str] = ()) -> Table:
     def has_figure(index: int) -> bool:
         shown = table.columns[index].figure
         nothing = {DASH, "0"} if shown and shown.unit == "count" and not shown.metric else {DASH}
-        return shown in always or any(row.entries[index].text not in nothing for row in table.rows)
+        is_kept = shown is not None and shown.key in always
+        return is_kept or any(row.entries[index].text not in nothing for row in table.rows)
 
     return table.keeping(list(filter(has_figure, range(len(table.columns)))))
 
@@ -62,36 +60,23 @@ def ranking_note(decision: Decision, cost_usd: float | None = None) -> str:
 
 
 def standings_table(standings: Sequence[Standing], figures: Sequence[Figure], note: str = "") -> Table:
-    best = [best_lanes(standings, each) for each in figures]
-    rows = [
-        Row(
-            each.lane,
-            [
-                Estimate(shown.shown(each.cell), best=each.lane in lanes)
-                for shown, lanes in zip(figures, best, strict=True)
-            ],
-            note=each.remarks,
-            place=each.placing,
-            out=each.is_out,
-        )
-        for each in standings
-    ]
+    best, rows = {figure: best_lanes(standings, figure) for figure in figures}, []
+    for each in standings:
+        entries = [Estimate(figure.shown(each.cell), best=each.lane in best[figure]) for figure in figures]
+        rows.append(Row(each.lane, entries, note=each.remarks, place=each.placing, out=each.is_out))
     return Table("standings", list(map(Column.of, figures)), rows, note)
 
 
 def every_figure_table(run: RaceRun) -> Table:
     figures = [each for each in FIGURES.values() if (each.metric or each.priority) and each.unit != "usd"]
-    return _without_empty_columns(
-        standings_table(rank(run.cells_at(), run.metric, run.requirements), figures)
-    )
+    standings = rank(run.cells_at(), run.metric, run.requirements)
+    return _without_empty_columns(standings_table(standings, figures))
 
 
 def _spread_table(decision: Decision) -> Table:
     """How the deciding figure varied over the rounds."""
-    metric, cells = (
-        figure_for(decision.metric).metric or decision.metric,
-        [s.cell for s in decision.standings],
-    )
+    metric = figure_for(decision.metric).metric or decision.metric
+    cells = [each.cell for each in decision.standings]
     partial = any(len(cell.sample(metric).ranked) < cell.tally.requests for cell in cells)
 
     def shown(value: float | None) -> str:
@@ -99,7 +84,7 @@ def _spread_table(decision: Decision) -> Table:
 
     def texts(cell: Cell) -> dict[str, str]:
         sample = cell.sample(metric)
-        return {name: shown(sample.statistic(name)) for name in ("median", "mean", "p90", "p95", "p99")} | {
+        return {name: shown(sample.statistic(name)) for name in STATISTICS} | {
             "median, 95% sure": " to ".join(map(shown, cell.median_interval(metric) or ())) or DASH,
             "rounds": f"{len(sample.ranked):,}" if partial else DASH,
             "failed": FIGURES["failure_rate"].shown(cell),
@@ -115,22 +100,14 @@ def _spread_table(decision: Decision) -> Table:
 def _turns_table(run: RaceRun, lanes: Sequence[int]) -> Table:
     """How each lane fares as a conversation grows."""
     first = "first_audible_ms" if all(lane.speaks for lane in run.header.lanes) else "first_answer_ms"
-    rounds, figures = run.counted_rounds, [PASS_RATE, FIGURES[first], FIGURES["total_ms"], COST_PER_1K]
+    figures = [PASS_RATE, FIGURES[first], FIGURES["total_ms"], COST_PER_1K, _CACHED]
     by_turn: dict[str, list[Cell]] = {}
     for turn in range(1, _TURNS_SHOWN + 1):
-        if group := [each for each in rounds if min(each.question.turn, _TURNS_SHOWN) == turn]:
+        if group := [each for each in run.counted_rounds if min(each.question.turn, _TURNS_SHOWN) == turn]:
             later = any(each.question.turn > turn for each in group)
             by_turn[f"{turn}+" if later else str(turn)] = cells_in(group)
-    rows = [
-        Row(
-            lane,
-            [*_entries(cells[lane], figures), Estimate(figure(cached_share(cells[lane].traces), "share"))],
-            turn,
-        )
-        for lane in lanes
-        for turn, cells in by_turn.items()
-    ]
-    columns = [*map(Column.of, figures), Column("cached", "cached")]
+    rows = [Row(n, _entries(cells[n], figures), turn) for n in lanes for turn, cells in by_turn.items()]
+    columns = list(map(Column.of, figures))
     return _without_empty_columns(Table("by turn", columns, rows, label_heading="turn"))
 
 
@@ -140,25 +117,13 @@ def sweep_basis(decisions: Sequence[Decision]) -> str:
 
 def _lengths_table(decisions: Sequence[Decision]) -> Table:
     deciding = figure_for(decisions[0].metric)
-    whole_lane = (
-        each
-        for each in FIGURES.values()
-        if not each.metric and each.priority >= Priority.LOW and each is not COST_PER_RIGHT
-    )
-    figures = list(dict.fromkeys([FIGURES["input_tokens"], *CURVES, deciding, PASS_RATE, *whole_lane]))
-    rows = [
-        Row(
-            each.lane,
-            _entries(each.cell, figures),
-            length_label(each.cell.at.length or 0),
-            # A generated prompt asks for a reply that runs to the token cap, so that is no flaw.
-            "" if each.place and not each.cell.tally.failures else each.remarks,
-            each.placing,
-            out=each.is_out,
-        )
-        for each in sorted((s for decision in decisions for s in decision.standings), key=lambda s: s.lane)
-    ]
-    columns = [Column.of(each, _DECIDING if each is deciding else None) for each in figures]
+    figures, rows = list(dict.fromkeys([FIGURES["input_tokens"], *CURVES, deciding, *_of_whole_lanes()])), []
+    for each in sorted((s for decision in decisions for s in decision.standings), key=lambda s: s.lane):
+        # A generated prompt asks for a reply that runs to the token cap, so that is no flaw.
+        remarks = "" if each.place and not each.cell.tally.failures else each.remarks
+        label = length_label(each.cell.at.length or 0)
+        rows.append(Row(each.lane, _entries(each.cell, figures), label, remarks, each.placing, each.is_out))
+    columns = [Column.of(each, _DECIDING if each is deciding else 0) for each in figures]
     note = f"{sweep_basis(decisions)}, placed by {decisions[0].metric.label}"
     return _without_empty_columns(Table("by length", columns, rows, note, "length"))
 
@@ -195,19 +160,12 @@ def _step_columns(run: LoadRun) -> list[Column]:
     }
     order = [*latencies, *limited, run.metric, *curves]
     timed = sorted(weights, key=lambda each: (order.index(each[0]), each[1]))
-    front = [FIGURES["good_share"], THROUGHPUT, failed]
-    whole_lane = (
-        each
-        for each in FIGURES.values()
-        if (not each.metric or each is PASS_RATE) and each is not COST_PER_RIGHT
-    )
+    front = {FIGURES["good_share"]: _DECIDING, FIGURES["requests_per_s"]: _DECIDING}
+    front[failed] = _DECIDING if any(map(failed.of, cells)) else 1
     return [
-        *(
-            Column.of(each, _DECIDING if each is not failed or any(map(failed.of, cells)) else 1)
-            for each in front
-        ),
+        *(Column.of(each, weight) for each, weight in front.items()),
         *(Column.of(summing_up(*each), weights[each]) for each in timed),
-        *(Column.of(each) for each in whole_lane if each.priority >= Priority.LOW and each not in front),
+        *(Column.of(each) for each in _of_whole_lanes() if each not in front),
     ]
 
 
@@ -226,5 +184,5 @@ def steps_table(run: LoadRun) -> Table:
         notes.append(f"{LIMITED} marks a step that this machine limited")
     table = Table("steps", columns, list(map(row, cells)), ". ".join(notes), "load")
     # These stay even while they are empty, so that a live table does not shift.
-    medians = (summing_up(METRICS[field], "p50") for field in ("ttft_ms", "total_ms"))
-    return _without_empty_columns(table, always=[THROUGHPUT, TOKEN_THROUGHPUT, FIGURES["failed"], *medians])
+    always = "requests_per_s", "output_tokens_per_s", "failed", "ttft_ms.p50", "total_ms.p50"
+    return _without_empty_columns(table, always)

@@ -13,7 +13,7 @@ from .findings.lengths import lead_by_length, slowing
 from .findings.load import load_findings
 from .findings.load_caveats import load_caveats
 from .findings.race import race_findings
-from .findings.race_caveats import race_caveats, race_failures
+from .findings.race_caveats import race_caveats
 from .findings.replacing import replacing_findings
 from .rulings import Ruling, rulings_of
 
@@ -52,7 +52,7 @@ def verdict_of(run: RaceRun | LoadRun, metric: Metric | None = None) -> Verdict:
         headline, *rest = *load_findings(run, decisions, outcome), *load_caveats(run)
     else:
         headline, *rest = _race_in_words(run, decisions, outcome)
-        rest += [*race_failures(run), *race_caveats(run, metric or run.metric)]
+        rest += race_caveats(run, metric or run.metric)
     findings = [headline.adding(list(doubts(run, decisions, rulings))), *rest]
     passed = run.completed and all(each.status == "pass" for each in rulings)
     return Verdict(decisions, outcome, winner_of(outcome, decisions), findings, rulings, passed)

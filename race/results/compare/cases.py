@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from ...figures.cell import Cell
 from ...runs.base import BaseRun
 from ...runs.race_run import RaceRun, Round
 from ..case_grid import reasons
+from .changes import CaseChange
 
 Passes = list[list[bool]]
 """For each turn, whether it passed each time that it was asked."""
@@ -49,15 +51,21 @@ def _checked(run: BaseRun, cell: Cell) -> dict[object, dict[int, list[Round]]]:
 
 
 def shared_cases(before: BaseRun, old: Cell, after: BaseRun, new: Cell) -> Iterator[SharedCase]:
-    def passes(turns: list[list[Round]], lane: int) -> Passes:
+    def passes(turns: Iterable[list[Round]], lane: int) -> Passes:
         return [[bool(each.traces[lane].passed) for each in rounds] for rounds in turns]
 
     checked_before = _checked(before, old)
     for identity, turns in _checked(after, new).items():
-        if shared := [turn for turn in turns if turn in checked_before[identity]]:
-            earlier, later = ([each[turn] for turn in shared] for each in (checked_before[identity], turns))
-            traces = (each.traces[new.lane] for rounds in later for each in rounds)
+        if later := {turn: rounds for turn, rounds in turns.items() if turn in checked_before[identity]}:
+            rounds = [each for asked in later.values() for each in asked]
+            traces = (each.traces[new.lane] for each in rounds)
             reason = next((why for trace in traces if not trace.passed for why in reasons(trace)), "")
-            yield SharedCase(
-                later[0][0].question.case, passes(earlier, old.lane), passes(later, new.lane), reason
-            )
+            earlier = passes((checked_before[identity][turn] for turn in later), old.lane)
+            yield SharedCase(rounds[0].question.case, earlier, passes(later.values(), new.lane), reason)
+
+
+def changed(cases: Iterable[SharedCase]) -> list[CaseChange]:
+    """Those that got worse, then those that got better."""
+    found = [CaseChange(c.name, pass_rate(c.before), pass_rate(c.after), c.reason) for c in cases]
+    worse = [each for each in found if each.after < each.before]
+    return worse + [replace(each, reason="") for each in found if each.after > each.before]

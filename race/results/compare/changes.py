@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ....common.text import DASH, figure_with_unit
@@ -14,12 +14,12 @@ Movement = Literal["better", "worse", "changed", "within noise", "undecided"]
 MOVED = ("better", "worse", "changed")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Change:
     figure: Figure
     before: float | None
     after: float | None
-    finding: Movement
+    finding: Movement = "undecided"
     estimated: tuple[bool, bool] = (False, False)
     main: bool = True
     """It is one of the few figures that sum a lane up. Any other is shown only if it moved, or has a gate."""
@@ -41,10 +41,8 @@ class Change:
 
     @property
     def shown(self) -> tuple[str, str]:
-        return (
-            figure_with_unit(self.before, self.figure.unit, self.estimated[0]),
-            figure_with_unit(self.after, self.figure.unit, self.estimated[1]),
-        )
+        unit, (first, second) = self.figure.unit, self.estimated
+        return figure_with_unit(self.before, unit, first), figure_with_unit(self.after, unit, second)
 
     @property
     def size(self) -> str:
@@ -129,14 +127,8 @@ class Changes:
     added: list[str]
     gates: list[Figure]
     findings: list[Finding] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    regressions: list[str] = field(default_factory=list)
     undecided: list[str] = field(default_factory=list)
     """The drops past a gate's margin that could be chance, and so did not fail it."""
-
-    def with_findings(self, findings: list[Finding]) -> "Changes":
-        made = replace(self, findings=findings)
-        return replace(made, warnings=made._sentences("caveat"), regressions=made._sentences("breach"))
 
     @property
     def trial(self) -> str:
@@ -148,6 +140,14 @@ class Changes:
     @property
     def summary(self) -> str:
         return " ".join(self._sentences("verdict"))
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._sentences("caveat")
+
+    @property
+    def regressions(self) -> list[str]:
+        return self._sentences("breach")
 
     @property
     def passed(self) -> bool:
@@ -166,11 +166,9 @@ class Changes:
             for lane in self.lanes
         ]
         capacity = [{"lane": name, **_as_data(change)} for name, change in self.capacity.items()]
-        opening = {key: getattr(self, key) for key in ("before", "after", "summary")}
-        lists = {
-            key: getattr(self, key) for key in ("removed", "added", "warnings", "regressions", "undecided")
-        }
-        return json.dumps({"schema": SCHEMA, **opening, "lanes": lanes, "capacity": capacity, **lists})
+        data = {"before": self.before, "after": self.after, "summary": self.summary}
+        lists = {k: getattr(self, k) for k in ("removed", "added", "warnings", "regressions", "undecided")}
+        return json.dumps({"schema": SCHEMA, **data, "lanes": lanes, "capacity": capacity, **lists})
 
 
 def _as_data(change: Change) -> dict[str, Any]:

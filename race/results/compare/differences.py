@@ -1,10 +1,10 @@
-"""Which lanes and cases of two runs are the same, and what else differs between the runs."""
+"""Which lanes of two runs are the same, and what else differs between the runs."""
 
 from collections.abc import Callable, Iterator
 
 import msgspec
 
-from ....common.text import counted
+from ....common.text import counted, listed
 from ....providers.spec import LaneSpec
 from ...plan.workload import Length
 from ...runs.base import BaseRun, shown_name
@@ -94,12 +94,13 @@ def differences(before: BaseRun, after: BaseRun, pairs: dict[int, int]) -> Itera
     for difference, names in lanes_by_difference.items():
         yield Finding("caveat", ("Settings differ for ", series(names)), ": ", (Quoted(difference), "."))
     if before.header.machine != after.header.machine:
-        yield Finding(
-            "caveat", "The runs were made on different machines", ", ", "or on one that has changed."
-        )
+        yield Finding("caveat", "The runs were made on different machines, or on one that has changed")
     for which, run in (("first", before), ("second", after)):
         if run.unfinished:
             yield Finding("caveat", f"The {which} run is unfinished")
+        if limited := list({cell.label: None for cell in run.cells if cell.limited}):
+            claim = f"The {which} run was limited by its own machine at {listed(limited)}"
+            yield Finding("caveat", claim, ", ", "which is left out.")
         if unmarked := sum(cell.no_verdicts for cell in run.cells):
             claim = f"In the {which} run the judge gave no verdict on {counted(unmarked, 'answer')}"
             yield Finding("caveat", claim, ", ", "so a pass rate may be too high.")

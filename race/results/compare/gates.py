@@ -7,14 +7,7 @@ from typing import NamedTuple
 
 from ....common.errors import InputError
 from ....common.text import counted, percent
-from ...figures.definitions import (
-    CAPACITY,
-    FAILURE_RATE,
-    PASS_RATE,
-    THROUGHPUT,
-    TOKEN_THROUGHPUT,
-    parse_figure,
-)
+from ...figures.definitions import CAPACITY, FAILURE_RATE, PASS_RATE, RATES, parse_figure
 from ...figures.figure import Figure
 from ...figures.sample import MIN_SAMPLE, PERCENTS
 from ...metrics.metric import Priority
@@ -46,6 +39,10 @@ def rounds_needed(figure: Figure) -> int:
     return max(MIN_TAIL_ROUNDS, MIN_SAMPLE[PERCENTS[figure.statistic]]) if figure.is_tail else MIN_ROUNDS
 
 
+def _went(change: Change) -> str:
+    return "{} went from {} to {}".format(change.figure.label, *change.shown)
+
+
 def _ruling(gate: Gate, title: Words, change: Change, lacking: str) -> Iterator[Finding]:
     """A breach, or a doubt for a drop past the margin that could be chance. `lacking` would decide it."""
     figure = gate.figure
@@ -53,15 +50,14 @@ def _ruling(gate: Gate, title: Words, change: Change, lacking: str) -> Iterator[
         yield Finding("breach", (title, f" no longer has a figure for {figure.label}"))
     if change.worsening <= (gate.margin or 0):
         return
-    went = "{} went from {} to {}".format(figure.label, *change.shown)
     if change.finding in MOVED:
-        yield Finding("breach", title, ": ", f"{went}, beyond noise.")
+        yield Finding("breach", title, ": ", f"{_went(change)}, beyond noise.")
     elif gate.margin is not None or change.finding == "undecided":
         advice = f"It would take {change.to_decide or lacking} in each run to decide."
         if figure is PASS_RATE:
             floor = math.floor(round(100 * ((change.before or 0) - (gate.margin or 0)), 6))
             advice += f" If its answers never vary, race with --require 'pass_rate>={max(floor, 1)}%'."
-        yield Finding("doubt", title, ": ", f"{went}, which could be chance.", advice)
+        yield Finding("doubt", title, ": ", f"{_went(change)}, which could be chance.", advice)
 
 
 def _lane_breach(gate: Gate, lane: LaneChanges, changes: Changes) -> Iterator[Finding]:
@@ -78,14 +74,12 @@ def _lane_breach(gate: Gate, lane: LaneChanges, changes: Changes) -> Iterator[Fi
         return
     cause = f"--fail-if {figure.key} cannot tell a change from noise"
     undecided = change.finding == "undecided" and change.after is not None
-    if undecided and not (figure.metric or figure.share or figure in (THROUGHPUT, TOKEN_THROUGHPUT)):
+    if undecided and not (figure.metric or figure.share or figure in RATES):
         # A count of one step has no spread to test, so the margin is all that stands for its noise.
         if gate.margin is None:
             raise InputError(f"{cause}: give a margin, as in {figure.key}:20%.")
         if change.worsening > gate.margin:
-            yield Finding(
-                "breach", lane.title, ": ", "{} went from {} to {}.".format(figure.label, *change.shown)
-            )
+            yield Finding("breach", lane.title, ": ", f"{_went(change)}.")
         return
     if undecided and gate.margin is None and not (lane.fails_more or figure is PASS_RATE):
         remedy = f"{title} needs {counted(needed, f'good {trial}')} in each run"
@@ -102,6 +96,8 @@ def _lane_breach(gate: Gate, lane: LaneChanges, changes: Changes) -> Iterator[Fi
 
 def _why_no_figure(figure: Figure, changes: Changes) -> str:
     cause, metric = "the first run has no figure", figure.metric
+    if figure is CAPACITY:
+        return "it takes two load tests by concurrency with the same --goodput"
     if changes.trial == "request" and metric and not metric.pooled and metric.priority < Priority.HIGH:
         return f"{cause}. A load test keeps {metric.field} only if a limit names it, or it decides"
     return cause
@@ -121,16 +117,13 @@ def rule_on(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding]) 
     found = [*faults, *_more_failures(changes, gates)] if gates else []
     for gate in gates:
         if gate.figure is CAPACITY:
-            checked, cause = (
-                list(changes.capacity.values()),
-                "it takes two load tests by concurrency with the same --goodput",
-            )
+            checked = list(changes.capacity.values())
             for each in checked:
                 found += _ruling(gate, each.title, each, "more requests at the same steps")
         else:
             checked = [lane.changes.get(gate.figure.key) for lane in changes.lanes]
-            cause = _why_no_figure(gate.figure, changes)
             found += [each for lane in changes.lanes for each in _lane_breach(gate, lane, changes)]
         if not found and not any(change and change.before is not None for change in checked):
+            cause = _why_no_figure(gate.figure, changes)
             raise InputError(f"--fail-if {gate.figure.key} has nothing to check: {cause}.")
     return list(dict.fromkeys(found))

@@ -1,12 +1,12 @@
 """Sets one lane's cell in one run against the same in another, and judges each figure."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from ....common.text import counted
 from ...figures.cell import Cell
-from ...figures.definitions import COST_PER_1K, FAILURE_RATE, FIGURES, PASS_RATE, THROUGHPUT, TOKEN_THROUGHPUT
+from ...figures.definitions import COST_PER_1K, FAILURE_RATE, FIGURES, PASS_RATE, RATES, THROUGHPUT
 from ...figures.figure import Figure, summing_up
 from ...figures.sample import Sample
 from ...figures.significance import (
@@ -23,8 +23,8 @@ from ...metrics.definitions import METRICS
 from ...metrics.metric import Metric, Priority
 from ...metrics.statistics import Share
 from ...runs.base import BaseRun
-from .cases import SharedCase, pass_rate
-from .changes import CaseChange, Change, LaneChanges, Movement
+from .cases import SharedCase, changed, pass_rate
+from .changes import Change, LaneChanges, Movement
 from .gates import rounds_needed
 
 # About the error of one timestamp.
@@ -48,12 +48,6 @@ def compared_value(figure: Figure, cell: Cell) -> float | None:
     if figure.metric and figure.is_tail:
         return Sample(cell.values(figure.metric), 0, figure.better == "higher").statistic(figure.statistic)
     return figure.of(cell)
-
-
-def _direction(figure: Figure, before: float, after: float) -> Movement:
-    if figure.better == "neither":
-        return "changed"
-    return "better" if (after > before) == (figure.better == "higher") else "worse"
 
 
 def can_fail_more(old: Cell, new: Cell) -> bool:
@@ -96,24 +90,20 @@ class Pair:
             fails_more=self.change_in(FAILURE_RATE, deciding).finding == "worse",
             changes={each.figure.key: each for each in changes if (each.before, each.after) != (None, None)},
             unjudged=new.no_verdicts / max(new.tally.checked + new.no_verdicts, 1),
-            cases=sorted(self._changed_cases(), key=lambda case: case.after > case.before),
+            cases=changed(self._cases),
         )
-
-    def _level(self, figure: Figure, direction: Movement) -> float:
-        """Any gate also watches the failures."""
-        is_gated = figure in self._gated or (figure is FAILURE_RATE and self._gated)
-        if is_gated and direction != "better":
-            return self._levels.gate
-        # A tail's test is strict enough for both directions.
-        return self._levels.usual * (2 if figure.is_tail else 1)
 
     def _judged(self, change: Change, chance: float | None, samples: int, trial: str) -> Change:
         """`chance` is that of the change as it was seen, or None if it cannot be told."""
-        if change.before is None or change.after is None or chance is None:
+        if change.change is None or chance is None:
             return change
-        direction = _direction(change.figure, change.before, change.after)
-        level = self._level(change.figure, direction)
-        if change.before != change.after and chance < level:
+        figure, way = change.figure, "worse" if change.worsening > 0 else "better"
+        direction: Movement = "changed" if figure.better == "neither" else way
+        # A tail's test is strict enough for both directions. Any gate also watches the failures.
+        level = self._levels.usual * (2 if figure.is_tail else 1)
+        if direction != "better" and (figure in self._gated or (figure is FAILURE_RATE and self._gated)):
+            level = self._levels.gate
+        if change.change and chance < level:
             return replace(change, finding=direction)
         more = more_to_settle(samples, chance, level)
         to_decide = f"about {counted(more, f'more {trial}')}" if more else f"more {trial}s"
@@ -125,42 +115,30 @@ class Pair:
         (old, new), metric = self._cells, figure.metric
         before, after = compared_value(figure, old), compared_value(figure, new)
         usual = not metric or metric.priority == Priority.HIGH or figure is COST_PER_1K
-        change = Change(
-            figure=figure,
-            before=before,
-            after=after,
-            finding="undecided",
-            estimated=(figure.is_estimated(old), figure.is_estimated(new)),
-            main=(usual and not self._repeats_first_token(metric)) or metric is deciding,
-        )
+        main = (usual and not self._repeats_first_token(metric)) or metric is deciding
+        estimated = figure.is_estimated(old), figure.is_estimated(new)
+        change = Change(figure, before, after, estimated=estimated, main=main)
         chance = None if before is None or after is None else self._chance(figure, before, after)
         return self._judged(change, chance, new.tally.finished, new.trial)
 
     def _repeats_first_token(self, metric: Metric | None) -> bool:
         """Without reasoning, the first answer is the first token."""
         first_token, first_answer = FIGURES["ttft_ms"], FIGURES["first_answer_ms"]
-        alike = (
-            compared_value(first_token, cell) == compared_value(first_answer, cell) for cell in self._cells
-        )
+        alike = (compared_value(first_token, c) == compared_value(first_answer, c) for c in self._cells)
         return metric is first_answer.metric and all(alike)
 
     def _chance(self, figure: Figure, before: float, after: float) -> float | None:
         metric, (low, high) = figure.metric, sorted((before, after))
         lower, higher = self._cells if after > before else reversed(self._cells)
-        if min(len(c.values(metric)) if metric else c.tally.finished for c in self._cells) < rounds_needed(
-            figure
-        ):
+        fewest = min(len(cell.values(metric)) if metric else cell.tally.finished for cell in self._cells)
+        if fewest < rounds_needed(figure):
             return None
         if figure.share:
             return chance_of_share(figure.share(lower), figure.share(higher))
         if high <= low * PRACTICAL_LEAD:
             return 1
         if not metric:
-            return (
-                self._chance_of_throughput(lower, higher)
-                if figure in (THROUGHPUT, TOKEN_THROUGHPUT)
-                else None
-            )
+            return self._chance_of_throughput(lower, higher) if figure in RATES else None
         if metric.unit == "ms" and not metric.averaged and high - low < _RESOLUTION_MS:
             return 1
         chance = chance_of_rise(lower.steady_values(metric), higher.steady_values(metric), self._queued)
@@ -190,7 +168,7 @@ class Pair:
         else:
             before, after = map(PASS_RATE.of, self._cells)
             old, new = (Share(cell.tally.passed, cell.tally.checked) for cell in self._cells)
-        change = Change(figure=PASS_RATE, before=before, after=after, finding="undecided")
+        change = Change(PASS_RATE, before, after)
         if len(cases) < 2:
             chance = chance_of_share(*sorted((old, new), key=lambda share: share.rate))
             change = self._judged(change, chance, new.of, trial)
@@ -200,8 +178,3 @@ class Pair:
         # In a race, a few cases that broke may be chance, but are not to be waved away as noise.
         is_open = change.finding == "within noise" and before != after and not self._queued
         return replace(change, finding="undecided") if is_open else change
-
-    def _changed_cases(self) -> Iterator[CaseChange]:
-        for case in self._cases:
-            if (before := pass_rate(case.before)) != (after := pass_rate(case.after)):
-                yield CaseChange(case.name, before, after, case.reason if after < before else "")

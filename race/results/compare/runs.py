@@ -46,10 +46,9 @@ def known_capacity(run: BaseRun, lane: int, length: int | None = None) -> Capaci
 def _capacities(
     before: BaseRun, after: BaseRun, pairs: dict[int, int], level: float
 ) -> Iterator[CapacityChange]:
-    limits = [
-        {"".join(text.split()) for text in getattr(run.header.load, "goodput", ())} for run in (before, after)
-    ]
-    lengths = (after.header.workload.lengths or [None]) if limits[0] == limits[1] else []
+    goodputs = (getattr(run.header.load, "goodput", ()) for run in (before, after))
+    first, second = ({"".join(limit.split()) for limit in each} for each in goodputs)
+    lengths = (after.header.workload.lengths or [None]) if first == second else []
     for (old_lane, new_lane), length in product(pairs.items(), lengths):
         old, new = known_capacity(before, old_lane, length), known_capacity(after, new_lane, length)
         if not (old and new):
@@ -61,14 +60,7 @@ def _capacities(
         elif (chance := higher.chance_of_lead(lower)) is not None:
             finding = "within noise" if chance >= level else "better" if higher is new else "worse"
         prompts = f" with {length_label(length)}-token prompts" if length else ""
-        yield CapacityChange(
-            figure=CAPACITY,
-            before=old.level,
-            after=new.level,
-            finding=finding,
-            lane=new_lane,
-            prompts=prompts,
-        )
+        yield CapacityChange(CAPACITY, old.level, new.level, finding, lane=new_lane, prompts=prompts)
 
 
 def _reply_lengths(lanes: list[LaneChanges]) -> Iterator[Finding]:
@@ -82,12 +74,6 @@ def _reply_lengths(lanes: list[LaneChanges]) -> Iterator[Finding]:
     if found:
         grounds = "which moves total time and cost: ", series(list(found.values())), "."
         yield Finding("caveat", "The replies differ in length", ", ", grounds)
-
-
-def _left_out(run: BaseRun, which: str) -> Iterator[Finding]:
-    if limited := list({cell.label: None for cell in run.cells if cell.limited}):
-        claim = f"The {which} run was limited by its own machine at {listed(limited)}"
-        yield Finding("caveat", claim, ", ", "which is left out.")
 
 
 def _faults(before: BaseRun, after: BaseRun, removed: list[Name], lost: list[str]) -> Iterator[Finding]:
@@ -154,20 +140,11 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
     gone = list(map(Name, range(len(after.names), len(changes.names))))
     only = {"first": [*gone, *lost], "second": [*map(Name, added), *gained]}
     ruled = rule_on(changes, gates, list(_faults(before, after, gone, list(lost))))
-    unsure = [each for each in ruled if each.kind == "doubt"]
-    findings = [
-        *lead(changes),
-        *(each for each in ruled if each.kind == "breach"),
-        *(
-            Finding("caveat", f"Only in the {which} run", ": ", (series(each, 8), "."))
-            for which, each in only.items()
-            if each
-        ),
-        *_left_out(before, "first"),
-        *_left_out(after, "second"),
-        *differences(before, after, pairs),
-        *_reply_lengths(lanes),
-        *dict.fromkeys(advice(changes)),
-    ]
-    changes = replace(changes, undecided=[written(each.sentence, changes.names) for each in unsure])
-    return changes.with_findings([*findings, *gate_findings(changes.with_findings(findings), unsure)])
+    findings = [*lead(changes), *(each for each in ruled if each.kind == "breach")]
+    for which, each in only.items():
+        if each:
+            findings.append(Finding("caveat", f"Only in the {which} run", ": ", (series(each, 8), ".")))
+    findings += [*differences(before, after, pairs), *_reply_lengths(lanes), *dict.fromkeys(advice(changes))]
+    findings += gate_findings(changes, ruled)
+    undecided = [written(each.sentence, changes.names) for each in ruled if each.kind == "doubt"]
+    return replace(changes, findings=findings, undecided=undecided)

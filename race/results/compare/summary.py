@@ -1,6 +1,8 @@
 """A comparison's summary: each lane's chief figures before and after, and all that changed."""
 
 import math
+from collections import defaultdict
+from itertools import product
 
 from ....common.text import counted, one_line, sentence_case
 from ...figures.definitions import PASS_RATE
@@ -10,7 +12,7 @@ from ...runs.load_run import LoadRun
 from ...runs.race_run import RaceRun
 from ..findings.finding import Quoted, Words, spaced
 from ..method import Method
-from ..plot import Axis, Plot, Series
+from ..plot import Axis, Plot, Point, Series
 from ..plots import levels_axis
 from ..scoreboard import NOTHING, column_of, scoreboard
 from ..summary import Summary
@@ -24,15 +26,9 @@ _TWINS = {"first_answer_ms": "ttft_ms", "same_length_ms": "total_ms"}
 
 
 def _row(lane: int, step: str, label: Words, change: Change) -> Row:
-    return Row(
-        lane,
-        list(map(Estimate, (*change.shown, change.size))),
-        label,
-        change.finding,
-        step=step,
-        change=max(min(change.change or 0, 1), -1),
-        tone=change.finding if change.finding in MOVED else "",
-    )
+    entries, size = list(map(Estimate, (*change.shown, change.size))), max(min(change.change or 0, 1), -1)
+    tone = change.finding if change.finding in MOVED else ""
+    return Row(lane, entries, label, change.finding, step=step, change=size, tone=tone)
 
 
 def _rows(lane: LaneChanges, gates: list[Figure]) -> list[Row]:
@@ -54,11 +50,9 @@ def _rows(lane: LaneChanges, gates: list[Figure]) -> list[Row]:
 
 
 def _case_row(lane: LaneChanges, case: CaseChange) -> Row:
-    finding = "worse" if case.after < case.before else "better"
-    change = Change(figure=PASS_RATE, before=case.before, after=case.after, finding=finding)
-    return _row(lane.lane, lane.step, Quoted(case.case), change)._replace(
-        note=case.reason and Quoted(case.reason)
-    )
+    change = Change(PASS_RATE, case.before, case.after, "worse" if case.after < case.before else "better")
+    row = _row(lane.lane, lane.step, Quoted(case.case), change)
+    return row._replace(note=case.reason and Quoted(case.reason))
 
 
 def _tables(changes: Changes) -> list[Table]:
@@ -73,13 +67,9 @@ def _tables(changes: Changes) -> list[Table]:
 
 def _chief_figures(lanes: list[LaneChanges]) -> list[Figure]:
     """The main figures, with those that moved first."""
-    main = [
-        each for lane in lanes for each in lane.changes.values() if each.main and each.figure.unit != "usd"
-    ]
+    main = [c for lane in lanes for c in lane.changes.values() if c.main and c.figure.unit != "usd"]
     moved = {each.figure for each in main if each.finding in MOVED}
-    return sorted(
-        dict.fromkeys(each.figure for each in main), key=lambda each: (each not in moved, each.is_tail)
-    )
+    return sorted(dict.fromkeys(c.figure for c in main), key=lambda each: (each not in moved, each.is_tail))
 
 
 def _tone(changes: Changes, lane: int) -> str:
@@ -106,9 +96,8 @@ def _scoreboard(changes: Changes, note: str) -> Table:
 
     if any(steps):
         note += f", at {lanes[0].step}" if len(steps) == 1 else ", at each lane's last step"
-    return scoreboard(
-        list(map(column_of, figures)), [row(lane, side) for lane in lanes for side in (0, 1)], note
-    )
+    rows = [row(lane, side) for lane in lanes for side in (0, 1)]
+    return scoreboard(list(map(column_of, figures)), rows, note)
 
 
 def _plots(changes: Changes) -> list[Plot]:
@@ -116,31 +105,19 @@ def _plots(changes: Changes) -> list[Plot]:
     if not changes.by or len(levels) < 2:
         return []
 
-    def line(lane: int, figure: Figure, earlier: bool) -> Series:
-        steps = ((each.level, each.changes.get(figure.key)) for each in changes.lanes if each.lane == lane)
-        values = ((level, each.before if earlier else each.after) for level, each in steps if each)
-        return Series(
-            lane,
-            sorted((x, y) for x, y in values if x and y is not None and math.isfinite(y)),
-            earlier=earlier,
-        )
+    def plot(figure: Figure) -> Plot:
+        lines: defaultdict[tuple[int, bool], list[Point]] = defaultdict(list)
+        for lane, earlier in product(changes.lanes, (True, False)):
+            change = lane.changes.get(figure.key)
+            value = change and (change.before if earlier else change.after)
+            if lane.level and value is not None and math.isfinite(value):
+                lines[lane.lane, earlier].append((lane.level, value))
+        series = [Series(lane, sorted(points), earlier=earlier) for (lane, earlier), points in lines.items()]
+        note = "Dashed is before, and solid is after."
+        return Plot(sentence_case(figure.label), x, Axis(figure.unit), series, note)
 
-    lanes, x = dict.fromkeys(each.lane for each in changes.lanes), levels_axis(changes.by, levels)
-    return [
-        Plot(
-            sentence_case(figure.label),
-            x,
-            Axis(figure.unit),
-            [
-                each
-                for lane in lanes
-                for earlier in (True, False)
-                if (each := line(lane, figure, earlier)).points
-            ],
-            "Dashed is before, and solid is after.",
-        )
-        for figure in _chief_figures(changes.lanes)[:_MOST_PLOTS]
-    ]
+    x = levels_axis(changes.by, levels)
+    return list(map(plot, _chief_figures(changes.lanes)[:_MOST_PLOTS]))
 
 
 def _size(run: BaseRun) -> str:

@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 
 from ....common.text import counted, listed, sentence_case
-from ...figures.definitions import PASS_RATE
+from ...figures.definitions import CAPACITY, PASS_RATE
 from ..findings.finding import Finding, Name, Quoted, Words, series
 from .changes import MOVED, Change, Changes, LaneChanges
 from .gates import MIN_ROUNDS, MIN_TAIL_ROUNDS
 
 _FIGURES_NAMED = 3
 _CASES_NAMED = 6
+_CASE_VERBS = {True: ("now fails", "does worse on"), False: ("now passes", "does better on")}
 
 
 def _moves(lane: LaneChanges, finding: str) -> list[Change]:
     """The main figures with this finding, largest first."""
     moved = (each for each in lane.changes.values() if each.main and each.finding == finding)
-    return sorted(
-        filter(lane.moved_alone, moved), key=lambda each: (each.figure.unit != "share", -_size(each))
-    )
+    return sorted(filter(lane.moved_alone, moved), key=lambda c: (c.figure.unit != "share", -_size(c)))
 
 
 def _size(change: Change) -> float:
@@ -41,25 +40,23 @@ def _direction(steps: list[LaneChanges], finding: str) -> Iterator[Finding]:
 def _cases(lane: LaneChanges) -> Iterator[Finding]:
     is_sure = (rate := lane.changes.get(PASS_RATE.key)) and rate.finding in MOVED
     doubt = "" if is_sure else ", which could be chance"
-    for worse, wholly, partly in (
-        (True, "now fails", "does worse on"),
-        (False, "now passes", "does better on"),
-    ):
+    for worse, (wholly, partly) in _CASE_VERBS.items():
         if cases := [each for each in lane.cases if (each.after < each.before) == worse]:
             verb = wholly if all({each.before, each.after} == {0, 1} for each in cases) else partly
             names = series([Quoted(each.case) for each in cases], _CASES_NAMED)
             if len(cases) == 1:
                 yield Finding("verdict", (lane.title, f" {verb} case ", names, doubt))
             else:
-                yield Finding(
-                    "verdict", (lane.title, f" {verb} {len(cases):,} cases{doubt}"), ": ", (names, ".")
-                )
+                claim = lane.title, f" {verb} {len(cases):,} cases{doubt}"
+                yield Finding("verdict", claim, ": ", (names, "."))
 
 
 def _of_lane(steps: list[LaneChanges]) -> Iterator[Finding]:
     for lane in [lane for lane in steps if lane.fails_more][-1:]:
         claim = Name(lane.lane), " fails more often", lane.step and f" at {lane.step}"
         yield Finding("verdict", claim, ": ", "{} → {}.".format(*lane.failed))
+    if steps and all(lane.failures == lane.requests for lane in steps):
+        yield Finding("verdict", (Name(steps[0].lane), " answered no request in either run"))
     yield from (*_direction(steps, "worse"), *_direction(steps, "better"))
     for lane in steps:
         yield from _cases(lane)
@@ -72,41 +69,29 @@ def lead(changes: Changes) -> list[Finding]:
     for name in dict.fromkeys([*changes.capacity, *(lane.name for lane in changes.lanes)]):
         steps, said = [lane for lane in changes.lanes if lane.name == name], len(found)
         if (capacity := changes.capacity.get(name)) and capacity.finding in MOVED:
-            before, after = capacity.shown
-            found.append(
-                Finding(
-                    "verdict",
-                    (capacity.title, f" now holds {after} at once"),
-                    ", ",
-                    f"against {before} before.",
-                )
-            )
+            claim = capacity.title, f" now holds {capacity.shown[1]} at once"
+            found.append(Finding("verdict", claim, ", ", f"against {capacity.shown[0]} before."))
         found += _of_lane(steps)
         amounts = (each for lane in steps for each in lane.changes.values() if each.figure.unit != "share")
         if len(found) == said and any(each.finding != "undecided" for each in amounts):
             steady.append(Name(steps[0].lane))
     if steady:
-        found.append(
-            Finding(
-                "verdict",
-                (series(steady), " did not change beyond noise")
-                if found
-                else "No main figure changed beyond noise",
-            )
-        )
-    return found or [Finding("verdict", "There are too few rounds to tell what changed")]
+        some = series(steady), " did not change beyond noise"
+        found.append(Finding("verdict", some if found else "No main figure changed beyond noise"))
+    return found or [Finding("verdict", f"There are too few {changes.trial}s to tell what changed")]
 
 
-def gate_findings(changes: Changes, unsure: list[Finding]) -> Iterator[Finding]:
+def gate_findings(changes: Changes, ruled: list[Finding]) -> Iterator[Finding]:
     """How the check went and, if it passed, what it could not rule on or did not look at."""
-    if not changes.gates:
-        return
     keys = Quoted(", ".join(each.key for each in changes.gates))
-    though = f", but could not rule on {counted(len(unsure), 'drop')}" if unsure and changes.passed else ""
-    yield Finding("doubt", (f"{'Passed' if changes.passed else 'Failed'} the check on ", keys, though))
-    if not changes.passed:
-        return
-    yield from unsure
+    if any(each.kind == "breach" for each in ruled):
+        yield Finding("doubt", ("Failed the check on ", keys))
+    elif changes.gates:
+        though = f", but could not rule on {counted(len(ruled), 'drop')}" if ruled else ""
+        yield from (Finding("doubt", ("Passed the check on ", keys, though)), *ruled, *_unchecked(changes))
+
+
+def _unchecked(changes: Changes) -> Iterator[Finding]:
     worse = (each.figure for lane in changes.lanes for each in _moves(lane, "worse"))
     if unwatched := [each for each in dict.fromkeys(worse) if each not in changes.gates]:
         flags = (f"--fail-if {each.key}:{5 if each.unit == 'share' else 20}%" for each in unwatched)
@@ -114,15 +99,10 @@ def gate_findings(changes: Changes, unsure: list[Finding]) -> Iterator[Finding]:
         labels = listed([each.label for each in unwatched], len(unwatched))
         yield Finding("doubt", f"No gate watches {labels}", ", ", "which got worse.", advice)
     for lane in changes.lanes:
-        if labels := [
-            c.figure.label for c in lane.changes.values() if c.figure in changes.gates and c.before is None
-        ]:
-            yield Finding(
-                "doubt",
-                (lane.title, f" is not checked on {listed(labels)}"),
-                ": ",
-                "the first run has no figure.",
-            )
+        checked = {CAPACITY, *(each.figure for each in lane.changes.values() if each.before is not None)}
+        if labels := [each.label for each in dict.fromkeys(changes.gates) if each not in checked]:
+            claim = lane.title, f" is not checked on {listed(labels)}"
+            yield Finding("doubt", claim, ": ", "the first run has no figure.")
 
 
 def advice(changes: Changes) -> Iterator[Finding]:

@@ -2,17 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from ....common.text import duration, listed, one_line
+from ....common.text import counted, duration, listed, one_line
 from ....providers.events import Failure
 from ...figures.cell import Cell
-from ...records import Header
+from ...runs.base import BaseRun
 from .finding import Finding, Kind, Name, Quoted, Words, series
 
 _LATE_MS = 25
 _DEVICES = ("cpu", "cuda", "mps")
-UNFINISHED = Finding("caveat", "The run is unfinished", ": ", "its record stops short.")
 _RELEASE = re.compile(
     r"([-@:](latest|free|nitro|floor|\d{4}-?\d\d-?\d\d|\d\d-\d{4}|\d\d-\d\d|\d{4}|00\d)|\.gguf)+$"
 )
@@ -29,31 +28,50 @@ def failed(kind: Kind, claim: Words, failure: Failure) -> Finding:
     )
 
 
-def other_model(lane: int, asked: str, served: Iterable[str | None]) -> Iterator[Finding]:
-    if others := sorted(
-        model for model in set(served) if model and _model_family(model) != _model_family(asked)
-    ):
-        claim = (Name(lane), " was answered by ", series([Quoted(one_line(model, 80)) for model in others]))
-        yield Finding("caveat", claim, ", ", "not by the model that it asked for.")
+def when(cells: Sequence[Cell], count: int) -> str:
+    """Such as " in 3 rounds". The cells are one lane's."""
+    return f" in {counted(count, cells[0].trial)}" if sum(cell.tally.requests for cell in cells) > 1 else ""
 
 
-def thinking(cells: Sequence[Cell], lanes: int) -> Iterator[Finding]:
-    thinkers = dict.fromkeys(Name(cell.lane) for cell in cells if cell.tally.thought and not cell.tally.tasks)
-    if lanes > 1 and thinkers:
-        advice = "A first token may be reasoning, so compare first answer."
-        yield Finding("caveat", (series(list(thinkers)), " thought before answering"), advice=advice)
+def ending(run: BaseRun) -> Iterator[Finding]:
+    if run.unfinished:
+        yield Finding("caveat", "The run is unfinished", ": ", "its record stops short.")
+    if run.save_error:
+        unsaved = "The run could not be saved (", Quoted(run.save_error), ")"
+        yield Finding(
+            "caveat", (unsaved, ", so single requests' results are missing" * bool(run.header.load))
+        )
+    if run.stopped and run.cells:
+        yield Finding("caveat", Quoted(run.stopped.cause), "")
+    if ceiling := run.header.cap.ceiling:
+        grounds = f"though output_tokens is {run.header.workload.output_tokens}."
+        yield Finding("caveat", f"max_tokens holds the token cap to {ceiling}", ", ", grounds)
 
 
-def capped(how_often: Mapping[int, str], header: Header) -> Iterator[Finding]:
-    # A generated prompt, like ignore_eos, asks for a reply that runs to the token cap, so that is no flaw.
-    lanes = [
-        (Name(lane), when)
-        for lane, when in how_often.items()
-        if not header.settings.overridden_by(header.lanes[lane].entry.settings).ignore_eos
-    ]
-    if lanes and not header.prompt_is_generated:
-        claim = ("The token cap cut off ", series(lanes, most=len(lanes)))
+def unlike_replies(run: BaseRun) -> Iterator[Finding]:
+    """The lanes whose replies came from another model, were cut off, or began with reasoning."""
+    header, cut, thinkers = run.header, list[Words](), list[Words]()
+    for lane, spec in enumerate(header.lanes):
+        name, cells = Name(lane), run.cells_of(lane)
+        served = sorted({model for cell in cells for model in cell.tally.served_models})
+        if others := [
+            Quoted(one_line(m, 80)) for m in served if _model_family(m) != _model_family(spec.model)
+        ]:
+            claim = name, " was answered by ", series(others)
+            yield Finding("caveat", claim, ", ", "not by the model that it asked for.")
+        # A generated prompt, like ignore_eos, asks for a reply that runs to the token cap.
+        is_meant = header.prompt_is_generated or header.settings.overridden_by(spec.entry.settings).ignore_eos
+        count = sum(cell.tally.capped if cell.traffic else cell.tally.flaws["cut off"] for cell in cells)
+        if count and not is_meant:
+            cut.append((name, when(cells, count)))
+        if any(cell.tally.thought and cell.tally.answered and not cell.tally.tasks for cell in cells):
+            thinkers.append(name)
+    if cut:
+        claim = "The token cap cut off ", series(cut, most=len(cut))
         yield Finding("caveat", claim, advice="Raise --max-tokens for whole answers.")
+    if thinkers and len(header.lanes) > 1:
+        advice = "A first token may be reasoning, so compare first answer."
+        yield Finding("caveat", (series(thinkers), " thought before answering"), advice=advice)
 
 
 def estimated(lanes: Sequence[int]) -> Iterator[Finding]:
@@ -62,22 +80,16 @@ def estimated(lanes: Sequence[int]) -> Iterator[Finding]:
         yield Finding("note", claim, ": ", (series(list(map(Name, lanes))), "."))
 
 
-def dropped_settings(cells: Sequence[Cell]) -> Iterator[Finding]:
-    """The cells are one lane's."""
-    if dropped := sorted({name for cell in cells for name in cell.tally.dropped}):
-        claim = (Name(cells[0].lane), f" does not take {listed(dropped, most=9)}")
-        yield Finding("caveat", claim, ", ", "so raced without.")
-
-
-def token_cap(header: Header) -> Iterator[Finding]:
-    if ceiling := header.cap.ceiling:
-        grounds = f"though output_tokens is {header.workload.output_tokens}."
-        yield Finding("caveat", f"max_tokens holds the token cap to {ceiling}", ", ", grounds)
-
-
-def lag(lates_ms: Iterable[float]) -> Iterator[Finding]:
-    if (late := max(lates_ms, default=0)) > _LATE_MS:
-        yield Finding("caveat", "This machine was busy", ": ", f"a time may be up to {duration(late)} late.")
+def remarks_of_lanes(run: BaseRun) -> Iterator[Finding]:
+    for lane in range(len(run.names)):
+        cells = run.cells_of(lane)
+        if dropped := sorted({name for cell in cells for name in cell.tally.dropped}):
+            claim = Name(lane), f" does not take {listed(dropped, most=9)}"
+            yield Finding("caveat", claim, ", ", "so raced without.")
+        # With one round, a lane's notes stand under its answer.
+        if sum(len(cell.traces) for cell in cells) != 1:
+            for note in dict.fromkeys(note for cell in cells for note in cell.tally.notes):
+                yield Finding("caveat", Name(lane), ": ", Quoted(note))
 
 
 def sharing(shared: Iterable[tuple[int, str | None]]) -> Iterator[Finding]:
@@ -88,3 +100,8 @@ def sharing(shared: Iterable[tuple[int, str | None]]) -> Iterator[Finding]:
     for place, lanes in users.items():
         claim = (series(lanes), f" shared one {'device' if place.startswith(_DEVICES) else 'machine'}")
         yield Finding("caveat", claim, "; ", "--solo gives each the whole of it.")
+
+
+def lag(lates_ms: Iterable[float]) -> Iterator[Finding]:
+    if (late := max(lates_ms, default=0)) > _LATE_MS:
+        yield Finding("caveat", "This machine was busy", ": ", f"a time may be up to {duration(late)} late.")

@@ -8,24 +8,22 @@ from ...figures.significance import PRACTICAL_LEAD, more_to_settle
 from ...metrics.statistics import Share
 from ..decision import Decision
 from ..gaps import Gap
+from ..lead import Lead
 from ..standings import level_of_gap
 from .finding import Finding, Name, Words, series
-from .margins import at_step, basis, both_figures, factor
+from .margins import basis, both_figures, right_or_valid
 
-
-def right_or_valid(gap: Gap) -> str:
-    return "right" if gap.lane.tally.expected else "valid"
-
-
-def against(first: Share, second: Share) -> str:
-    return f"{first.count:,} against {second}" if first.of == second.of else f"{first} against {second}"
+_WIDE = 1.5
+"""Lanes this far apart are not close, however few samples show it."""
 
 
 def _scores(gap: Gap) -> str:
     """The rival's right answers against the lane's, or the lane's failures against the rival's."""
-    if gap.trouble != "wrong":
-        return against(gap.ours, gap.theirs)
-    return against(*(Share(each.of - each.count, each.of) for each in (gap.theirs, gap.ours)))
+    first, second = gap.ours, gap.theirs
+    if gap.trouble == "wrong":
+        first, second = (Share(each.of - each.count, each.of) for each in (second, first))
+    shown = f"{first.count:,}" if first.of == second.of else first
+    return f"{shown} against {second}, which could be chance."
 
 
 def _more_for(gap: Gap, decision: Decision) -> str:
@@ -39,65 +37,51 @@ def trade_off(decision: Decision, advantage: Words) -> Finding:
     """`advantage` follows the leader's name, as " is 1.8× faster" does."""
     gap = decision.gap
     assert gap
+    rival = Name(gap.rival.lane)
     if gap.trouble == "wrong":
-        doubt = Name(gap.rival.lane), f" may be {right_or_valid(gap)} more often"
+        doubt = rival, f" may be {right_or_valid(gap.lane)} more often"
         limit = f"pass_rate>={math.floor(round(100 - 100 * gap.ours.rate, 6))}%"
     else:
-        doubt = (
-            f"may {'be silent' if gap.trouble == 'silent' else 'fail'} more often than ",
-            Name(gap.rival.lane),
-        )
+        doubt = f"may {'be silent' if gap.trouble == 'silent' else 'fail'} more often than ", rival
         limit = f"failure_rate<={math.ceil(round(100 * (FAILURE_RATE.of(gap.lane) or 0), 6))}%"
     advice = f"If that is good enough, add --require '{limit}'."
     if more := _more_for(gap, decision):
         advice = f"To settle it, race about {more}, or accept it with --require '{limit}'."
-    claim = Name(gap.lane.lane), advantage, ", but ", doubt
-    return Finding("verdict", claim, ": ", f"{_scores(gap)}, which could be chance.", advice)
-
-
-def trade_off_on_metric(decision: Decision) -> Finding:
-    lead = decision.lead
-    assert lead
-    by = f"{factor(lead.size)} " if lead.ratio else ""
-    return trade_off(decision, f" is {by}{lead.metric.comparative}{at_step(lead.leader)}")
+    return Finding("verdict", (Name(gap.lane.lane), advantage, ", but ", doubt), ": ", _scores(gap), advice)
 
 
 def _what_would_part_them(decision: Decision) -> str:
-    lead, more = decision.lead, None
-    if lead and lead.size >= PRACTICAL_LEAD:
-        more = more_to_settle(lead.samples, lead.chance, lead.level)
-    if lead and more:
-        return f"If the gap is real, about {counted(more, f'more {lead.leader.trial}')} would settle it."
-    if decision.gap and (cases := _more_for(decision.gap, decision)):
-        return f"If the gap is real, about {cases} would settle it."
-    if lead and lead.ratio and 1 / PRACTICAL_LEAD < lead.ratio.low <= lead.ratio.high < PRACTICAL_LEAD:
-        return "Any gap is under 3%, so choose by another --metric, or add a --require."
-    return f"To part them, try more --{decision.level[0].trial}s, or add a --require."
+    lead, trial = decision.lead, decision.level[0].trial
+    more = lead and lead.size >= PRACTICAL_LEAD and more_to_settle(lead.samples, lead.chance, lead.level)
+    needed = counted(more, f"more {trial}") if more else decision.gap and _more_for(decision.gap, decision)
+    if needed:
+        return f"If the gap is real, about {needed} would settle it."
+    if lead and lead.ratio:
+        is_bounded = 1 / PRACTICAL_LEAD < lead.ratio.low <= lead.ratio.high < PRACTICAL_LEAD
+        # A sure lead that is too small to count would stay so, however many more were run.
+        if is_bounded or lead.chance < lead.level:
+            gap = "Any gap" if is_bounded else "The gap"
+            return f"{gap} is under 3%, so choose by another --metric, or add a --require."
+    return f"To part them, try more --{trial}s, or add a --require."
 
 
-def tie(decision: Decision, figures: Words = "") -> Finding:
-    """`figures` say how the lanes that are level stand, where that is not by the metric."""
-    names, lead, gap = series([Name(cell.lane) for cell in decision.level], 8), decision.lead, decision.gap
-    if lead and lead.paired < 2 and not lead.is_one_sample:
-        figures = (
-            f"they have too few {lead.leader.trial}s to compare on {lead.metric.label}{at_step(lead.leader)}"
-        )
-    elif lead:
-        shown = [figure_for(lead.metric).stated(cell) for cell in (lead.leader, lead.rival)]
-        both = f"{shown[0]} each" if shown[0] == shown[1] else both_figures(lead)
-        if len(decision.level) > 2:
-            last = figure_for(lead.metric).stated(decision.level[-1])
-            both = f"{last} each" if last == shown[0] else f"from {shown[0]} to {last}"
-        figures = f"{lead.metric.label} {both}{basis(lead)}"
+def undecided(decision: Decision, claim: Words, link: str, figures: Words) -> Finding:
+    """`figures` say how the lanes that are level stand."""
     grounds: Words = figures, "."
-    if gap:
-        did = Name(gap.lane.lane), f" {'was silent' if gap.trouble == 'silent' else 'failed'} more often"
-        did = (
-            (Name(gap.rival.lane), f" was {right_or_valid(gap)} more often")
-            if gap.trouble == "wrong"
-            else did
-        )
-        grounds = grounds, " ", did, f", {_scores(gap)}, which could be chance."
-    return Finding(
-        "verdict", ("Too close to call between ", names), ": ", grounds, _what_would_part_them(decision)
-    )
+    if (gap := decision.gap) and gap.trouble == "wrong":
+        grounds = grounds, " ", Name(gap.rival.lane), f" was {right_or_valid(gap.lane)} more often, "
+    elif gap:
+        did = "was silent" if gap.trouble == "silent" else "failed"
+        grounds = grounds, " ", Name(gap.lane.lane), f" {did} more often, "
+    grounds = grounds, _scores(gap) if gap else ""
+    return Finding("verdict", claim, link, grounds, _what_would_part_them(decision))
+
+
+def tie(decision: Decision, lead: Lead) -> Finding:
+    first, *_, last = (figure_for(lead.metric).stated(cell) for cell in decision.level)
+    both = f"from {first} to {last}" if len(decision.level) > 2 else both_figures(lead)
+    figures = f"{lead.metric.label} {f'{first} each' if first == last else both}{basis(lead)}"
+    is_close = lead.is_one_sample or (lead.paired > 1 and not (lead.ratio and lead.size >= _WIDE))
+    claim = "Too close to call" if is_close else f"Too few {lead.leader.trial}s to choose"
+    names = series([Name(cell.lane) for cell in decision.level], 8)
+    return undecided(decision, (claim, " between ", names), ": ", figures)

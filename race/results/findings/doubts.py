@@ -23,17 +23,6 @@ _MOST_LANES = 2
 _FEW_CASES = 10
 
 
-def _short(run: RaceRun | LoadRun) -> Iterator[Words]:
-    if not run.stopped_short:
-        return
-    if isinstance(run, LoadRun):
-        yield "The test stopped short."
-    elif (planned := run.planned_rounds - run.header.workload.warmup) > len(
-        run.counted_rounds
-    ) and run.timed_rounds:
-        yield f"The race stopped after {len(run.counted_rounds):,} of {planned:,} rounds."
-
-
 def _checks(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
     """The cells are one lane's."""
     expected = Share.pooled(Share(cell.tally.expected, cell.tally.finished) for cell in cells)
@@ -88,18 +77,20 @@ def _retries(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
 
 
 def _put_forward(decision: Decision) -> list[Cell]:
-    if not has_incumbent([each.cell for each in decision.standings]):
-        return decision.level
-    return [
-        each.cell for each in decision.standings if not each.cell.is_incumbent and each.cell.tally.expected
-    ][:1]
+    cells = [each.cell for each in decision.standings]
+    challengers = [cell for cell in cells if not cell.is_incumbent and cell.tally.expected]
+    return challengers[:1] if has_incumbent(cells) else decision.level
 
 
 def doubts(
     run: RaceRun | LoadRun, decisions: Sequence[Decision], rulings: Sequence[Ruling]
 ) -> Iterator[Words]:
     """Whole sentences, about the lanes that the headline puts forward."""
-    yield from _short(run)
+    if run.stopped_short and isinstance(run, LoadRun):
+        yield "The test stopped short."
+    elif run.stopped_short and isinstance(run, RaceRun) and run.timed_rounds:
+        done, planned = len(run.counted_rounds), run.planned_rounds - run.header.workload.warmup
+        yield from [f"The race stopped after {done:,} of {planned:,} rounds."] if done < planned else ()
     if judge := run.header.judge:
         yield "Judged by ", Quoted(one_line(screen_names([judge], [shown_name(judge)])[0])), "."
     by_lane: dict[int, list[Cell]] = {}

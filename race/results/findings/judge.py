@@ -1,5 +1,6 @@
 """How far to trust the judge: whether it also raced, how often it failed, and if the checks agree with it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ....common.text import counted
@@ -15,19 +16,9 @@ def judgements(run: RaceRun) -> list[Judged]:
 
 
 def _agreement(run: RaceRun) -> Iterator[Finding]:
-    both = [
-        (trace.passed_rules, trace.judged.passed)
-        for round_ in run.counted_rounds
-        for trace in round_.traces
-        if trace.judged
-        and trace.judged.passed is not None
-        and trace.grade
-        and trace.grade.checked == "answer"
-    ]
-    passes, fails = (
-        Share(sum(judged == side for own, judged in both if own == side), sum(own == side for own, _ in both))
-        for side in (True, False)
-    )
+    judged = ((t, t.judged.passed) for each in run.counted_rounds for t in each.traces if t.judged)
+    both = Counter((t.passed_rules, said) for t, said in judged if t.grade and t.grade.checked == "answer")
+    passes, fails = (Share(both[own, own], both[own, True] + both[own, False]) for own in (True, False))
     if fails.of:
         claim = f"The judge agrees with your own checks on {Share.pooled([passes, fails])} answers"
         yield Finding("caveat", claim, ": ", f"{passes} that passed them, and {fails} that did not.")
@@ -45,11 +36,8 @@ def judge_caveats(run: RaceRun) -> Iterator[Finding]:
         yield Finding("caveat", claim, ", ", "and a model tends to favour its own answers.")
     every, again = judgements(run), "To judge what is left: streamrace grade last"
     if failed := [each for each in every if each.passed is None]:
-        claim = (
-            "The judge, ",
-            Quoted(shown_name(judge)),
-            f", gave no verdict on {Share(len(failed), len(every))} answers",
-        )
+        share = Share(len(failed), len(every))
+        claim = "The judge, ", Quoted(shown_name(judge)), f", gave no verdict on {share} answers"
         yield Finding("caveat", claim, ". ", Quoted(failed[0].reason))
     if not run.running and (left := run.unjudged):
         yield Finding("caveat", f"The judge did not get to {counted(left, 'answer')}", advice=again)

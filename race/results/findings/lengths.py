@@ -12,34 +12,29 @@ from ...plan.workload import length_label
 from ..decision import Decision, Outcome
 from .finding import Finding, Kind, Name, spaced
 
+_NO_WINNER: dict[Outcome, str] = {
+    "tie": "No lane has a clear lead at {} tokens.",
+    "trade-off": "At {} tokens the leader was wrong or failed more often, which could be chance.",
+    "none": "No lane qualifies at {} tokens.",
+}
+
 
 def _labels(lengths: Sequence[int | None]) -> str:
     return listed([length_label(each or 0) for each in lengths], most=len(lengths))
 
 
-def _with_no_winner(decisions: Sequence[Decision]) -> str:
-    def at(*outcomes: Outcome) -> str:
-        return (
-            _labels(lengths) if (lengths := [d.at.length for d in decisions if d.outcome in outcomes]) else ""
-        )
-
-    sentences = {
-        "No lane has a clear lead at {} tokens.": at("tie"),
-        "At {} tokens the leader was wrong or failed more often, which could be chance.": at("trade-off"),
-        "No lane qualifies at {} tokens.": at("none"),
-    }
-    return " ".join(sentence.format(lengths) for sentence, lengths in sentences.items() if lengths)
-
-
 def _leads(decisions: Sequence[Decision], what: str) -> Finding:
-    won, rest = [each for each in decisions if each.winner is not None], _with_no_winner(decisions)
+    won, outcomes = [d for d in decisions if d.winner is not None], {each.outcome for each in decisions}
+    rest = " ".join(
+        sentence.format(_labels([each.at.length for each in decisions if each.outcome == outcome]))
+        for outcome, sentence in _NO_WINNER.items()
+        if outcome in outcomes
+    )
+    if outcomes == {"none"}:
+        return Finding("verdict", "No lane qualifies at any length")
     if not won:
-        if {each.outcome for each in decisions} == {"none"}:
-            return Finding("verdict", "No lane qualifies at any length")
-        claim = f"No lane has a clear lead on {what} at any length"
-        return Finding(
-            "verdict", claim, *((".", "") if {d.outcome for d in decisions} == {"tie"} else (". ", rest))
-        )
+        finding = Finding("verdict", f"No lane has a clear lead on {what} at any length")
+        return finding if outcomes == {"tie"} else finding.adding([rest])
     groups = groupby(won, key=lambda each: each.standings[0].lane)
     spans = [(Name(lane), [each.at.length for each in group]) for lane, group in groups]
     if len(spans) == 1:

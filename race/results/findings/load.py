@@ -3,33 +3,29 @@
 from collections.abc import Iterator, Sequence
 
 from ....common.text import counted, listed, percent, rate
-from ...figures.capacity import Capacity, knee_of
+from ...figures.capacity import Capacity, Judged, knee_of
 from ...figures.cell import Cell
 from ...figures.definitions import PASS_RATE, SHARE_WITHIN_LIMITS, THROUGHPUT, TOKEN_THROUGHPUT
 from ...figures.figure import summing_up
 from ...figures.requirements import Requirement
+from ...metrics.statistics import Share
 from ...plan.workload import length_label
 from ...runs.load_run import LoadRun
 from ..decision import Decision, Outcome
 from ..gaps import Entrant
-from .close_calls import tie, trade_off
+from .close_calls import trade_off, undecided
 from .finding import Finding, Name, Quoted, series
 from .lengths import lead_by_length, slowing
+from .margins import right_or_valid
 from .race import faults_in_words, race_findings
-
-
-def _score(cell: Cell) -> str:
-    return f"{percent(PASS_RATE.of(cell) or 0)} {'right' if cell.tally.expected else 'valid'}"
 
 
 def amount_held(*capacities: Capacity, briefly: bool = False) -> str:
     """Such as "16 users", or "12 to 16 users" where a step was too near the line to call."""
     least, most = min(each.least for each in capacities), max(each.most for each in capacities)
     by_rate = capacities[0].steps[0].cell.flow.step.shape.by == "rate"
-    top, is_bounded = (
-        f"{most:g} req/s" if by_rate else counted(int(most), "user"),
-        all(e.missed for e in capacities),
-    )
+    top = f"{most:g} req/s" if by_rate else counted(int(most), "user")
+    is_bounded = all(each.missed for each in capacities)
     if least == most:
         return top if is_bounded else f"{'≥' if briefly else 'at least'} {top}"
     if not least:
@@ -37,14 +33,15 @@ def amount_held(*capacities: Capacity, briefly: bool = False) -> str:
     return f"{least:g} to {top}" + ("" if is_bounded or briefly else " or more")
 
 
-def _measured(cell: Cell, limits: Sequence[Requirement]) -> str:
+def _measured(step: Judged, limits: Sequence[Requirement]) -> str:
     """How far a step was from its limits: by the tail that they guard, or with few requests by the median."""
-    found: list[str] = []
+    cell, failed = step.cell, Share(step.cell.tally.failures, step.cell.tally.finished)
+    found = [f"{failed} requests failed"] if failed.count > step.excused.count else []
     for metric in dict.fromkeys(each.figure.metric for each in limits if each.figure.metric):
         figures = summing_up(metric, "p95"), summing_up(metric)
         if figure := next((each for each in figures if each.number(cell) is not None), None):
-            found.append(f"{'' if figure.is_tail else 'median '}{figure.label} was {figure.stated(cell)}")
-    return f" There, its {listed(found, len(found))}." if found else ""
+            found.append(f"its {'' if figure.is_tail else 'median '}{figure.label} was {figure.stated(cell)}")
+    return f" There, {listed(found, len(found))}." if found else ""
 
 
 def _holds(capacity: Capacity, limits: str, goodput: Sequence[Requirement]) -> tuple[str, str]:
@@ -62,7 +59,7 @@ def _holds(capacity: Capacity, limits: str, goodput: Sequence[Requirement]) -> t
     rate_held = f", at {THROUGHPUT.stated(held)}" if held and held.flow.step.shape.by != "rate" else ""
     grounds = f"{limits}{rate_held}{';' if held else ':'} {beyond}."
     if missed and not held:
-        grounds += _measured(missed.cell, goodput)
+        grounds += _measured(missed, goodput)
     if capacity.least < capacity.most:
         grounds += " It came too near the line to say exactly."
     if capacity.failures.count:
@@ -79,12 +76,13 @@ def _with_no_winner(decision: Decision, limits: str) -> Finding:
         return Finding("verdict", "No lane qualifies" if decision.out else f"No lane holds any step {limits}")
     if decision.outcome == "trade-off":
         return trade_off(decision, f" holds {next(iter(amounts.values()))}")
+    names = series(list(amounts), len(amounts))
     if len({each.level for each in level.values()}) > 1 or not all(each.least for each in level.values()):
         each = series([(f"{amount} for ", name) for name, amount in amounts.items()], len(amounts))
-        return tie(decision, (each, f", {limits}"))
+        claim = "It is not clear which of ", names, f" holds {'more' if len(amounts) == 2 else 'most'}"
+        return undecided(decision, claim, ": ", (each, f", {limits}"))
     hold = f" {'both' if len(amounts) == 2 else 'all'} hold {amount_held(*level.values())}"
-    claim = series(list(amounts), len(amounts)), hold
-    found = tie(decision, limits)._replace(claim=claim, link=" ")
+    found = undecided(decision, (names, hold), " ", limits)
     if any(each.missed for each in level.values()):
         return found._replace(advice="To choose, add a --require, such as one on cost.")
     return found._replace(advice="To part them, try a heavier load, or add a --require.")
@@ -92,8 +90,7 @@ def _with_no_winner(decision: Decision, limits: str) -> Finding:
 
 def _capacities(run: LoadRun, decision: Decision) -> Iterator[Finding]:
     """The lane that holds most comes first, after a sentence on them all if it is no winner."""
-    several, length = len(run.limits) > 1, decision.at.length
-    limits = "within your limits" if several else "within your limit"
+    length, limits = decision.at.length, "within your limits" if len(run.limits) > 1 else "within your limit"
     spelt_out = f" ({listed([limit.for_one_request for limit in run.limits])})"
     opening = f"With {length_label(length)}-token prompts, " if length else ""
     if decision.winner is None and len(run.names) > 1:
@@ -119,7 +116,7 @@ def _peak(lane: int, curve: Sequence[Cell]) -> Finding:
     # The last step may have had no more to give only because it was asked for no more.
     words = f" {'reached' if peak is found[-1] else 'peaked at'} {rate(THROUGHPUT.of(peak) or 0)} req/s"
     words += f" and {TOKEN_THROUGHPUT.stated(peak)}" if TOKEN_THROUGHPUT.of(peak) else ""
-    words += f", with {_score(peak)}" if peak.tally.checked else ""
+    words += f", with {percent(PASS_RATE.of(peak) or 0)} {right_or_valid(peak)}" if peak.tally.checked else ""
     if knee := knee_of(curve):
         # The steps only sample the curve, so its true knee is anywhere between this one's neighbours.
         level, levels = knee.at.level or 0, [cell.at.level or 0 for cell in curve if cell.is_sound]
@@ -127,36 +124,34 @@ def _peak(lane: int, curve: Sequence[Cell]) -> Finding:
         above = min((each for each in levels if each > level), default=level)
         span = f"between {below:g} and {above:g}" if below else f"below {above:g}"
         return Finding("detail", (name, words), "; ", f"its knee is near {knee.label} ({span}).")
-    return Finding("detail", (name, words), *((", ", "with no knee yet.") if len(found) > 1 else (".", "")))
+    if len(found) > 1 and peak is found[-1]:
+        return Finding("detail", (name, words), ", ", "with no knee yet.")
+    return Finding("detail", (name, words))
 
 
 def _limited(run: LoadRun) -> Iterator[Finding]:
     if limited := list({cell.flow.step: cell for cell in run.cells if cell.limited}.values()):
         reached = f"{rate(max(cell.flow.started_per_s or 0 for cell in limited))} req/s"
-        yield Finding(
-            "doubt",
-            f"At {listed([cell.label for cell in limited])} the test was limited by this machine",
-            ", ",
-            f"which started at most {reached}{' in a lane' if len(run.names) > 1 else ''}.",
-            "No knee, capacity or winner is drawn from that. To send more, use --ray.",
-        )
+        claim = f"At {listed([cell.label for cell in limited])} the test was limited by this machine"
+        grounds = f"which started at most {reached}{' in a lane' if len(run.names) > 1 else ''}."
+        advice = "No knee, capacity or winner is drawn from that. To send more, use --ray."
+        yield Finding("doubt", claim, ", ", grounds, advice)
 
 
 def load_findings(run: LoadRun, decisions: Sequence[Decision], outcome: Outcome) -> Iterator[Finding]:
     lanes = range(len(run.names))
     if not decisions:
-        yield (
-            Finding("verdict", Quoted(run.stopped.cause), "")
-            if run.stopped
-            else Finding("verdict", "No request was sent")
-        )
+        cause = run.stopped and Quoted(run.stopped.cause)
+        yield Finding("verdict", cause, "") if cause else Finding("verdict", "No request was sent")
         return
     # The first sentence is the headline, so it is about the longest prompts, which a lane holds fewest of.
     for decision in reversed(decisions) if run.limits else ():
         yield from _capacities(run, decision)
     if run.header.workload.lengths:
         if len(lanes) > 1:
-            yield lead_by_length(decisions, outcome, "users held" if run.limits else run.metric.label)
+            # The scoreboard has the lightest step, where the lanes may stand in another order.
+            where = " under the heaviest load" if len(run.shape.steps) > 1 else ""
+            yield lead_by_length(decisions, outcome, "users held" if run.limits else run.metric.label + where)
         yield from (slowing(lane, run.by_length(lane)) for lane in lanes)
     else:
         if len(lanes) > 1 and not run.limits and decisions[0].standings:

@@ -20,12 +20,8 @@ def _of_lane(run: LoadRun, lane: int) -> Iterator[Finding]:
         first = Quoted(next(tally.first_wrong for tally in tallies if tally.flaws["wrong"]))
         claim = (name, f", {counted(wrong, 'wrong answer')}")
         yield Finding("note", claim, ", ", "which goodput leaves out.", ("The first: ", first))
-    served = (model for tally in tallies for model in tally.served_models)
-    yield from caveats.other_model(lane, run.header.lanes[lane].model, served)
-    measured, answered = (
-        sum(len(cell.values(run.metric)) for cell in cells),
-        sum(t.answered - t.backchannels for t in tallies),
-    )
+    measured = sum(len(cell.values(run.metric)) for cell in cells)
+    answered = sum(tally.answered - tally.backchannels for tally in tallies)
     if measured < answered and not run.metric.of_some_turns and not run.running:
         among = f"{measured:,} of {counted(answered, 'answer')}"
         yield Finding("caveat", (name, f" has a figure for {run.metric.label} in {among}"))
@@ -33,43 +29,26 @@ def _of_lane(run: LoadRun, lane: int) -> Iterator[Finding]:
         claim = (name, f" has no figure for a --goodput limit in {counted(unjudged, 'answer')}")
         yield Finding("caveat", claim, ", ", "judged without it.")
     if cached := sum(tally.cached for tally in tallies):
-        yield Finding(
-            "caveat", (name, f" took part of the prompt from a cache in {counted(cached, 'request')}")
-        )
+        yield Finding("caveat", (name, " took part of the prompt from a cache", caveats.when(cells, cached)))
     if (retried := sum(tally.retried for tally in tallies)) and not run.from_due(lane):
         claim = (name, f" retried {counted(retried, 'request')}")
         yield Finding("caveat", claim, ", ", "and its latencies leave that wait out.")
-    yield from caveats.estimated([lane] if any(tally.counts_estimated for tally in tallies) else [])
-    yield from caveats.dropped_settings(cells)
-    for note in dict.fromkeys(note for tally in tallies for note in tally.notes):
-        yield Finding("caveat", name, ": ", Quoted(note))
 
 
-def _ending(run: LoadRun) -> Iterator[Finding]:
-    if run.unfinished:
-        yield caveats.UNFINISHED
-    if run.save_error:
-        claim = f"The run could not be saved ({run.save_error})"
-        yield Finding("caveat", claim, ", ", "so single requests' results are missing.")
-    if run.stopped and run.steps:
-        yield Finding("caveat", Quoted(run.stopped.cause), "")
+def load_caveats(run: LoadRun) -> Iterator[Finding]:
+    cells, shape = run.cells, run.shape
+    yield from caveats.ending(run)
     for lost in run.lost:
         claim = (f"Worker {lost.worker + 1} was lost (", Quoted(lost.cause), ")")
         yield Finding("caveat", claim, "; ", "the others' results are kept.")
     if run.steps and run.steps[-1].ended and run.steps[-1].ended.cut_short:
         yield Finding("caveat", f"The step at {run.steps[-1].label()} was cut short")
-
-
-def load_caveats(run: LoadRun) -> Iterator[Finding]:
-    lanes, cells, shape = range(len(run.names)), run.cells, run.shape
-    yield from _ending(run)
-    for lane in lanes:
+    for lane in range(len(run.names)):
         yield from _of_lane(run, lane)
-    counts = {lane: sum(cell.tally.capped for cell in run.cells_of(lane)) for lane in lanes}
-    cut = {lane: f" in {counted(count, 'request')}" for lane, count in counts.items() if count}
-    yield from (*caveats.capped(cut, run.header), *caveats.thinking(cells, len(lanes)))
+    yield from (*caveats.unlike_replies(run), *caveats.remarks_of_lanes(run))
+    yield from caveats.estimated(sorted({cell.lane for cell in cells if cell.tally.counts_estimated}))
     levels = {cell.label: cell.at.level or 0 for cell in cells if shape.by == "concurrency"}
     if short := [label for label, level in levels.items() if level > (shape.requests_at(level) or math.inf)]:
         yield Finding("caveat", f"Too few requests to reach {listed(short)}", ": ", "raise --requests.")
-    yield from (*caveats.sharing(enumerate(run.shared)), *caveats.token_cap(run.header))
+    yield from caveats.sharing(enumerate(run.shared))
     yield from caveats.lag(ended.late_ms for c in cells if (ended := c.flow.step.ended) and not c.limited)

@@ -26,6 +26,11 @@ def _interval(lead: Lead) -> str:
     return f" ({ratio.low - 1:z.0%} to {ratio.high - 1:z.0%})"
 
 
+def right_or_valid(*cells: Cell) -> str:
+    """Where nothing was expected of it, a well-formed call or JSON reply may still be the wrong one."""
+    return "right" if any(cell.tally.expected for cell in cells) else "valid"
+
+
 def at_step(cell: Cell) -> str:
     return f" at {cell.label}" if cell.traffic else ""
 

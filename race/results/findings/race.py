@@ -11,9 +11,9 @@ from ...figures.requirements import Requirement
 from ...figures.significance import PRACTICAL_LEAD
 from ..decision import Decision, unmeasured
 from ..standings import Faults, Standing, sort_key
-from .close_calls import tie, trade_off_on_metric
+from .close_calls import tie, trade_off
 from .finding import Finding, Name, Words, series
-from .margins import at_step, basis, by_brevity, factor, margin
+from .margins import at_step, basis, by_brevity, factor, margin, right_or_valid
 
 NOTABLY_CHEAPER = 1.1
 _MOST_RIVALS_NAMED = 3
@@ -54,15 +54,13 @@ def _by(ratio: float, comparative: str = "cheaper") -> str:
 
 
 def _distance_from_qualifying(lane: Standing) -> tuple[float, ...]:
-    cell, faults = lane.cell, lane.faults
+    cell, faults, distance = lane.cell, lane.faults, 0
+    for each in faults.missed:
+        # A tail may be undefined or fall on a failure, where a median still says how far off a lane is.
+        usual = FIGURES[each.figure.metric.field] if each.figure.metric else each.figure
+        distance += abs((usual.of(cell) or 0) - each.limit) / (each.limit or 1)
     wrong_share = 1 - (PASS_RATE.of(cell) or 0) if faults.too_often_wrong else 0
-    misses = (abs((_usual(each).of(cell) or 0) - each.limit) / (each.limit or 1) for each in faults.missed)
-    return cell.tally.all_failed, faults.total, wrong_share, sum(misses)
-
-
-def _usual(limit: Requirement) -> Figure:
-    """A tail may be undefined or fall on a failure, where a median still says how far off a lane is."""
-    return FIGURES[limit.figure.metric.field] if limit.figure.metric else limit.figure
+    return cell.tally.all_failed, faults.total, wrong_share, distance
 
 
 class _Choice:
@@ -70,29 +68,30 @@ class _Choice:
 
     def __init__(self, decision: Decision, require: Sequence[Requirement]) -> None:
         self._decision, self._metric, self._require = decision, decision.metric, require
-        self._expected = any(each.cell.tally.expected for each in decision.standings)
+        self._right = right_or_valid(*(each.cell for each in decision.standings))
+        self._expected = self._right == "right"
         self._of_tasks = any(each.cell.tally.tasks for each in decision.standings)
         self._cost = COST_PER_RIGHT if self._of_tasks and self._expected else COST_PER_1K
-        # A well-formed call or JSON reply may still be the wrong one.
-        self._right = "right" if self._expected else "valid"
 
     def findings(self) -> Iterator[Finding]:
         decision, placed = self._decision, [each.cell for each in self._decision.placed]
-        if decision.is_unqualified:
+        answered = [each for each in decision.standings if each.cell.tally.answered]
+        if answered and all(each.faults.total for each in answered):
             yield from self._nobody_qualifies()
             return
         yield self._headline()
-        if not (placed and (self._expected or decision.out)):
-            return
-        yield from (*self._cheaper_rival(placed), *self._rivals_that_are_out(placed[0]))
+        if placed and (self._expected or decision.out):
+            yield from (*self._cheaper_rival(placed), *self._rivals_that_are_out(placed[0]))
 
     def _headline(self) -> Finding:
         decision = self._decision
         if decision.outcome == "none":
             return _no_figure(decision)
-        if decision.winner is None:
-            return tie(decision) if decision.outcome == "tie" else trade_off_on_metric(decision)
         cell, lead, is_first = decision.level[0], decision.lead, decision.outcome == "first"
+        if lead and decision.outcome == "tie":
+            return tie(decision, lead)
+        if lead and decision.outcome == "trade-off":
+            return trade_off(decision, f" is {_by(lead.size, lead.metric.comparative)}{at_step(cell)}")
         name = Name(cell.lane)
         if len(decision.standings) == 1:
             return self._about((name, " ran alone"), cell)
@@ -117,13 +116,12 @@ class _Choice:
         among = " of the lanes that qualify" if decision.out else ""
         return came + among + (" by a whisker" if lead.size < PRACTICAL_LEAD else "")
 
-    def _about(self, claim: Words, cell: Cell) -> Finding:
+    def _about(self, claim: Words, cell: Cell, missed: Sequence[Requirement] = ()) -> Finding:
         first = FIGURES["first_audible_ms" if cell.tally.speaks else "first_answer_ms"]
         facts = [self._score(cell)] if cell.tally.checked else []
-        figures = [first, figure_for(self._metric), self._cost]
-        for figure in dict.fromkeys(figures if self._expected and not self._of_tasks else figures[1:]):
-            if figure.of(cell) is None:
-                continue
+        figures = [first] if self._expected and not self._of_tasks else []
+        figures += [*(limit.figure for limit in missed), figure_for(self._metric), self._cost]
+        for figure in dict.fromkeys(each for each in figures if each.number(cell) is not None):
             is_time = figure.metric and figure.metric.since_t0
             what = _TIME_WORDS.get(figure.key, figure.label) + (" in " if is_time else " ")
             facts.append(("" if figure is self._cost else what) + figure.stated(cell))
@@ -140,9 +138,8 @@ class _Choice:
         return f"{tally.passed:,} of {tally.checked:,} {self._right}" + (f" ({others})" if others else "")
 
     def _against(self, lane: Standing) -> str:
-        return faults_in_words(
-            lane.faults, ("only " if lane.cell.tally.passed else "") + self._score(lane.cell)
-        )
+        only = "only " if lane.cell.tally.passed else ""
+        return faults_in_words(lane.faults, only + self._score(lane.cell))
 
     def _cheaper_rival(self, placed: list[Cell]) -> Iterator[Finding]:
         def price(cell: Cell) -> float:
@@ -170,14 +167,11 @@ class _Choice:
 
     def _rivals_that_are_out(self, pick: Cell) -> list[Finding]:
         """A sentence on each lane that someone might choose by its speed, price or pass rate alone."""
-        out = self._decision.out
-        named = [
-            Finding(
-                "verdict", (Name(lane.lane), f" is {listed(better)}"), ", ", f"but {self._against(lane)}."
-            )
-            for lane in out
-            if (better := list(self._advantages(lane.cell, pick)))
-        ]
+        out, named = self._decision.out, list[Finding]()
+        for lane in out:
+            if better := list(self._advantages(lane.cell, pick)):
+                claim = Name(lane.lane), f" is {listed(better)}"
+                named.append(Finding("verdict", claim, ", ", f"but {self._against(lane)}."))
         if not named and out and len(self._decision.fit) == 1:
             return [Finding("verdict", ("The next best, ", Name(out[0].lane), f", {self._against(out[0])}"))]
         return named[:_MOST_RIVALS_NAMED]
@@ -191,21 +185,17 @@ class _Choice:
         closest = min(out, key=_distance_from_qualifying)
         floors = [limit for limit in self._require if limit.figure is PASS_RATE]
         missed = [*(floors if closest.faults.too_often_wrong else ()), *closest.faults.missed]
-        claim = (
-            f"No lane {'meets your limits' if missed else 'qualifies'}; ",
-            Name(closest.lane),
-            " is closest",
-        )
+        none = "No lane meets your limits; " if missed else "No lane qualifies; "
+        claim = none, Name(closest.lane), " is closest"
         needs = f"It would need {listed([limit.in_words for limit in missed])}." if missed else ""
-        yield self._about(claim, closest.cell)._replace(advice=needs)
+        yield self._about(claim, closest.cell, closest.faults.missed)._replace(advice=needs)
         lane = next((each for each in out if not each.faults.missed and each.cell.tally.passed), None)
         if lane and not floors:
             floor = math.floor(100 * lane.cell.tally.passed / lane.cell.tally.checked)
             advice = f"To accept that, add --require 'pass_rate>={floor}%'."
-            yield Finding(
-                "verdict", (Name(lane.lane), " misses no limit"), ", ", f"but {self._against(lane)}.", advice
-            )
+            claim = Name(lane.lane), " misses no limit"
+            yield Finding("verdict", claim, ", ", f"but {self._against(lane)}.", advice)
 
 
-def race_findings(decision: Decision, require: Sequence[Requirement]) -> list[Finding]:
-    return list(_Choice(decision, require).findings())
+def race_findings(decision: Decision, require: Sequence[Requirement]) -> Iterator[Finding]:
+    return _Choice(decision, require).findings()

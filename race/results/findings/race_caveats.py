@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from ....common.text import counted, duration, percent
+from ....common.text import duration, percent
 from ...figures.cell import Cell
 from ...metrics.definitions import METRICS, retry_wait_ms
 from ...metrics.metric import Metric
@@ -23,21 +23,21 @@ _MOSTLY = 4
 _SPEED = METRICS["tokens_per_s"]
 
 
-def _when(cell: Cell, count: int) -> str:
-    return f" in {counted(count, 'round')}" if cell.tally.requests > 1 else ""
-
-
 def _for_each(figures: dict[int, str]) -> Words:
     return series([(f"{figure} for ", Name(lane)) for lane, figure in figures.items()], most=8)
 
 
-def _ending(run: RaceRun) -> Iterator[Finding]:
-    if run.unfinished:
-        yield caveats.UNFINISHED
-    if run.save_error:
-        yield Finding("caveat", ("The run could not be saved (", Quoted(run.save_error), ")"))
-    if run.stopped:
-        yield Finding("caveat", Quoted(run.stopped.cause), "")
+def _failures(run: RaceRun) -> Iterator[Finding]:
+    """Each way in which a lane's requests failed, warm-ups included."""
+    for lane in range(len(run.names)):
+        failures = (each.traces[lane].failure for each in run.rounds)
+        for failure, count in Counter(f for f in failures if f and f.status != "cancelled").most_common():
+            when = f" in {count:,} of {len(run.rounds):,} rounds" if len(run.rounds) > 1 else ""
+            claim = Name(lane), f" ended with status {failure.status}{when}"
+            yield caveats.failed("failure", claim, failure)
+
+
+def _cancelled(run: RaceRun) -> Iterator[Finding]:
     last = run.rounds[-1] if run.rounds and not run.unfinished else None
     if last and last.ended and last.ended.cancelled and not run.stopped:
         counts = last is run.counted_rounds[-1]
@@ -56,24 +56,24 @@ def _cut_prompts(cell: Cell) -> Iterator[Finding]:
         (list(filter(is_short, counted_in)), "may have cut", "would flatter its times"),
     ):
         if worst := max(traces, key=lambda trace: trace.tokens_sent, default=None):
-            words = f" {what} the prompt{_when(cell, len(traces))}, which {so}: it {cut_prompt_counts(worst)}"
-            found.append((Name(cell.lane), words))
+            claim = Name(cell.lane), f" {what} the prompt", caveats.when([cell], len(traces))
+            found.append((claim, f", which {so}: it {cut_prompt_counts(worst)}"))
     if found:
         yield Finding("caveat", spaced(found, ". "), advice=CUT_PROMPT_REMEDY)
 
 
 def _no_answers(cell: Cell) -> Iterator[Finding]:
-    name, flaws, grounds = Name(cell.lane), cell.tally.flaws, "which ranks as a failure."
-    if count := flaws["filtered"]:
-        yield Finding(
-            "caveat", ("A content filter or a refusal stopped ", name, _when(cell, count)), ", ", grounds
-        )
-    if count := flaws["silent"]:
-        yield Finding("caveat", (name, f" made no sound{_when(cell, count)}"), ", ", grounds)
-    if count := flaws["unanswered"]:
-        was_capped = any(trace.capped and trace.flaw == "unanswered" for trace in cell.traces)
-        advice = "It reached the token cap first: raise --max-tokens." if was_capped else ""
-        yield Finding("caveat", (name, f" gave no answer{_when(cell, count)}"), ", ", grounds, advice)
+    name = Name(cell.lane)
+    for flaw, claim in {
+        "filtered": ("A content filter or a refusal stopped ", name),
+        "silent": (name, " made no sound"),
+        "unanswered": (name, " gave no answer"),
+    }.items():
+        if count := cell.tally.flaws[flaw]:
+            was_capped = any(trace.capped and trace.flaw == flaw for trace in cell.traces)
+            advice = "It reached the token cap first: raise --max-tokens." if was_capped else ""
+            claim = claim, caveats.when([cell], count)
+            yield Finding("caveat", claim, ", ", "which ranks as a failure.", advice)
 
 
 def _undefined(cells: list[Cell], deciding: Metric) -> Iterator[Finding]:
@@ -81,14 +81,10 @@ def _undefined(cells: list[Cell], deciding: Metric) -> Iterator[Finding]:
     if any(cell.tally.finished < cell.tally.requests for cell in cells):
         return
     rounds, shown = cells[0].tally.requests, (figure.metric for figure in shown_figures(cells, deciding))
-    for metric in dict.fromkeys(each for each in (*shown, deciding) if each and not each.pooled):
-        if metric.of_some_turns:
-            continue
+    for metric in dict.fromkeys(m for m in (*shown, deciding) if m and not (m.pooled or m.of_some_turns)):
         counts = {c.lane: len(c.values(metric)) + c.tally.failures + c.tally.backchannels for c in cells}
         least = 0 if metric is deciding and rounds > 1 else 1
-        if partial := {
-            lane: f"{count} of {rounds}" for lane, count in counts.items() if least <= count < rounds
-        }:
+        if partial := {lane: f"{n} of {rounds}" for lane, n in counts.items() if least <= n < rounds}:
             claim = f"Only the rounds that have a figure for {metric.label} count towards it"
             yield Finding("caveat" if metric is deciding else "note", claim, ": ", (_for_each(partial), "."))
 
@@ -124,15 +120,8 @@ def _unpriced(run: RaceRun, cells: list[Cell]) -> Iterator[Finding]:
     is_hosted = any(spec.url for spec in run.header.lanes)
     if unpriced and is_hosted and len(answered) > 1 and any(cell.tally.checked for cell in cells):
         claim = ("No price is known for ", series(unpriced) if len(unpriced) < len(answered) else "any lane")
-        yield Finding(
-            "note", claim, ", ", "so that cost is left out.", "Give a lane its `price` to count it."
-        )
-
-
-def _waits(cells: list[Cell], cause: str, wait_ms: Callable[[Trace], float | None]) -> Iterator[Finding]:
-    totals = {cell.lane: sum(filter(None, map(wait_ms, cell.traces))) for cell in cells}
-    if lost := {lane: duration(ms) for lane, ms in totals.items() if ms}:
-        yield Finding("caveat", f"The times leave out what was lost to {cause}", ": ", (_for_each(lost), "."))
+        advice = "Give a lane its `price` to count it."
+        yield Finding("note", claim, ", ", "so that cost is left out.", advice)
 
 
 def _failed_by_all(run: RaceRun) -> Iterator[Finding]:
@@ -145,46 +134,33 @@ def _failed_by_all(run: RaceRun) -> Iterator[Finding]:
         yield Finding("caveat", claim, advice="If the check is at fault, mend it and run streamrace grade.")
 
 
+def _waits(cells: list[Cell], cause: str, wait_ms: Callable[[Trace], float | None]) -> Iterator[Finding]:
+    totals = {cell.lane: sum(filter(None, map(wait_ms, cell.traces))) for cell in cells}
+    if lost := {lane: duration(ms) for lane, ms in totals.items() if ms}:
+        yield Finding("caveat", f"The times leave out what was lost to {cause}", ": ", (_for_each(lost), "."))
+
+
 def _speed_is_estimated(cell: Cell) -> bool:
     written = (trace for trace in cell.traces if trace.answered and trace.chunks.utf8_bytes)
     return cell.is_estimated(_SPEED) and any(map(_SPEED.is_estimated, written))
 
 
 def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
-    header, rounds, cells = run.header, run.counted_rounds, run.cells_at()
-    yield from (*_ending(run), *caveats.token_cap(header))
+    rounds, cells = run.counted_rounds, run.cells_at()
+    yield from (*_failures(run), *caveats.ending(run), *_cancelled(run))
     if not cells:
         return
     yield from judge_caveats(run)
-    for cell, spec in zip(cells, header.lanes, strict=True):
+    for cell in cells:
         yield from (*_cut_prompts(cell), *_no_answers(cell))
-        yield from caveats.other_model(cell.lane, spec.model, (trace.served_model for trace in cell.traces))
-    cut = {cell.lane: _when(cell, count) for cell in cells if (count := cell.tally.flaws["cut off"])}
-    yield from (*caveats.capped(cut, header), *caveats.thinking(cells, len(cells)))
-    yield from (*_undefined(cells, metric), *_unequal_lengths(cells, metric))
+    yield from (*caveats.unlike_replies(run), *_undefined(cells, metric), *_unequal_lengths(cells, metric))
     by_devices = {tuple(trace.ready.device for trace in each.traces): each for each in rounds}
     yield from caveats.sharing(
-        each for round_ in by_devices.values() for each in enumerate(run.shared_in(round_))
+        pair for each in by_devices.values() for pair in enumerate(run.shared_in(each))
     )
     yield from caveats.estimated([cell.lane for cell in cells if _speed_is_estimated(cell)])
     yield from (*_caches(run, cells), *_unpriced(run, cells))
     yield from _waits(cells, "retries", retry_wait_ms)
     yield from _waits(cells, "your per-minute limit", lambda trace: trace.throttled_s * 1000)
-    for cell in cells:
-        yield from caveats.dropped_settings([cell])
-        # With one round, a lane's notes stand under its answer.
-        for note in cell.tally.notes if len(rounds) > 1 else ():
-            yield Finding("caveat", Name(cell.lane), ": ", Quoted(note))
-    yield from _failed_by_all(run)
+    yield from (*caveats.remarks_of_lanes(run), *_failed_by_all(run))
     yield from caveats.lag(round_.ended.late_ms for round_ in rounds if round_.ended)
-
-
-def race_failures(run: RaceRun) -> Iterator[Finding]:
-    """Each way in which a lane's requests failed, warm-ups included."""
-    for lane in range(len(run.names)):
-        failures = (each.traces[lane].failure for each in run.rounds)
-        for failure, count in Counter(f for f in failures if f and f.status != "cancelled").most_common():
-            when = f" in {count:,} of {len(run.rounds):,} rounds" if len(run.rounds) > 1 else ""
-            yield caveats.failed(
-                "failure", (Name(lane), f" ended with status {failure.status}{when}"), failure
-            )

@@ -74,28 +74,19 @@ def _breaks(run: RaceRun, lane: int, incumbent: int) -> Iterator[Finding]:
         yield Finding("verdict", (claim, series(list(map(Quoted, names)), _CASES_NAMED)))
 
 
-def _unmarked(run: RaceRun, others: list[Cell], incumbent: Cell) -> Finding:
-    same = [(f"{same_answers(cell, incumbent)} for ", Name(cell.lane)) for cell in others]
-    claim = "Nothing was marked, so no lane is known to replace ", Name(incumbent.lane)
-    advice = "" if run.header.judge else "To mark them: streamrace grade last --judge LANE"
-    return Finding("verdict", claim, ". ", ("Answers that equal its own: ", series(same, 8), "."), advice)
-
-
 def replacing_findings(run: RaceRun, decision: Decision, incumbent: Cell) -> Iterator[Finding]:
     others = [each for each in decision.standings if each.cell is not incumbent]
     fitness = {each.lane: fitness_of(each.cell, run.requirements) for each in others}
     if all(fitness[each.lane] == "unmarked" for each in others):
-        yield _unmarked(run, [each.cell for each in others], incumbent)
+        same = [(f"{same_answers(each.cell, incumbent)} for ", Name(each.lane)) for each in others]
+        claim = "Nothing was marked, so no lane is known to replace ", Name(incumbent.lane)
+        advice = "" if run.header.judge else "To mark them: streamrace grade last --judge LANE"
+        yield Finding("verdict", claim, ". ", ("Answers that equal its own: ", series(same, 8), "."), advice)
         return
-    others.sort(
-        key=lambda each: (
-            bool(each.faults.missed or each.faults.unreliable),
-            _ORDER.index(fitness[each.lane]),
-        )
-    )
+    others.sort(key=lambda s: (bool(s.faults.missed or s.faults.unreliable), _ORDER.index(fitness[s.lane])))
     yield from (_of_lane(run, each, incumbent, decision, each is others[0]) for each in others)
     # The first sentence has already said as much of a lane that can replace it, and wins.
     if decision.lead and decision.winner != others[0].lane:
-        yield race_findings(decision, run.requirements)[0]
+        yield next(race_findings(decision, run.requirements))
     for each in others:
         yield from _breaks(run, each.lane, incumbent.lane)

@@ -27,6 +27,7 @@ from streamrace.race.plan.workload import Workload
 from streamrace.race.records import LaneFinished, Record, RoundBegan, SaveFailed, Stopped
 from streamrace.race.results.compare.gates import parse_gate
 from streamrace.race.results.compare.runs import compare_runs
+from streamrace.race.results.findings.finding import written
 from streamrace.race.results.summary import summarize
 from streamrace.race.results.verdict import verdict_of
 from streamrace.race.runs.race_run import RaceRun
@@ -253,3 +254,36 @@ def test_a_limit_that_no_step_meets_is_shown_with_what_was_measured(level, measu
     run = load_of([[reply(0.45)] * level], goodput=("ttft_ms<200",))
     assert headline(run).endswith(f"and 95% must. There, its {measured} was 450 ms.")
     assert "540 ms" in [each.text for each in summarize(run).scoreboard.rows[0].entries]
+
+
+def test_the_closest_lane_is_shown_with_the_figure_that_misses():
+    run = run_of(*[[reply(0.3), reply(0.5)]] * 4, names="ab", workload=Workload(require=("ttft_ms<50",)))
+    assert "a is closest: first token in 300 ms, whole answer in 390 ms. It would need" in headline(run)
+
+
+def test_a_step_that_was_quick_but_failed_is_not_blamed_on_its_times():
+    run = load_of([[reply(0.1)] * 5 + [failed(Failure("no"))] * 3], goodput=("ttft_ms<200",))
+    assert "There, 3 of 8 requests failed and its median first token was 100 ms." in headline(run)
+
+
+def test_lanes_far_apart_on_too_few_samples_are_not_called_close():
+    quick, slow = [reply(0.1), reply(0.3)], [reply(0.4), reply(2)]
+    assert headline(load_of([quick, slow], names="ab")).startswith(
+        "Too few requests to choose between a and b"
+    )
+    race = run_of(*zip(quick, slow, strict=True), names="ab")
+    assert headline(race).startswith("Too few rounds to choose between a and b")
+
+
+def test_more_requests_are_not_advised_for_a_sure_gap_that_is_too_small_to_count():
+    said = headline(load_of([[reply(1)] * 30, [reply(1.01)] * 30], names="ab"))
+    assert said.startswith("Too close to call between a and b")
+    assert said.endswith("The gap is under 3%, so choose by another --metric, or add a --require.")
+
+
+def test_a_lane_that_fails_in_both_runs_is_neither_steady_nor_checked():
+    run = run_of(*[[reply(), failed(Failure("no"))]] * 4, names="ab")
+    changes = compare_runs(run, run, [parse_gate("ttft_ms:10%")])
+    assert changes.summary == "b answered no request in either run. a did not change beyond noise."
+    said = [written(each.sentence, changes.names) for each in changes.findings]
+    assert said[-1] == "b is not checked on first token: the first run has no figure."
