@@ -39,7 +39,7 @@ def ending(run: BaseRun) -> Iterator[Finding]:
     if run.save_error:
         unsaved = "The run could not be saved (", Quoted(run.save_error), ")"
         yield Finding(
-            "caveat", (unsaved, ", so single requests' results are missing" * bool(run.header.load))
+            "caveat", (unsaved, ", so single requests' results may be missing" * bool(run.header.load))
         )
     if run.stopped and run.cells:
         yield Finding("caveat", Quoted(run.stopped.cause), "")
