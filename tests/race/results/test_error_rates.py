@@ -1,16 +1,18 @@
 """How often a verdict or a gate is wrong, on seeded runs whose truth is known."""
 
 import heapq
+import math
 import random
+import statistics
 from collections import Counter
-from itertools import permutations
+from itertools import combinations, permutations, product
 
 import pytest
 from simulated_runs import Provider, loaded, raced
 
 from streamrace.race.results.compare.gates import parse_gate
 from streamrace.race.results.compare.runs import compare_runs
-from streamrace.race.results.decision import decide, outcome_of, winner_of
+from streamrace.race.results.decision import by_metric, decide, outcome_of, winner_of
 
 FLAKY = Provider(0.1, fails=0.03, slots=3, noise=0.1)
 
@@ -39,7 +41,12 @@ def equal_pairs(make, runs, pairs):
 
 @pytest.mark.parametrize(("cases", "trials"), [(12, 500), (30, 400), (100, 800)])
 def test_equal_lanes_seldom_get_a_pick(cases, trials):
-    assert sum(winners(lambda dice: raced(dice, [Provider(right=0.85)] * 2, cases), trials)) <= 0.07
+    # Folding a lane costs more than deciding on it, so each is in two pairs.
+    dice, lanes = random.Random(1), [Provider(right=0.85)] * 3
+    runs = (raced(dice, lanes, cases) for _ in range(math.ceil(trials / 3)))
+    decisions = (by_metric(pair, run.metric, ()) for run in runs for pair in combinations(run.cells, 2))
+    print(share := statistics.fmean(each.winner is not None for each in decisions))
+    assert share <= 0.07
 
 
 def test_of_two_lanes_as_often_right_the_fast_one_is_picked():
@@ -60,7 +67,8 @@ def test_a_gate_on_the_pass_rate_seldom_fails_equal_runs_of_three_lanes():
 def test_that_gate_catches_one_of_three_lanes_falling_from_90_to_70():
     dice, good = random.Random(1), Provider(right=0.9)
     lanes = [good] * 3, [good, good, Provider(right=0.7)]
-    pairs = ([raced(dice, each, 100) for each in lanes] for _ in range(100))
+    before, after = ([raced(dice, each, 100) for _ in range(50)] for each in lanes)
+    pairs = dice.sample(list(product(before, after)), 100)
     assert share_failing(pairs, "pass_rate:5%") >= 0.9
 
 
