@@ -105,7 +105,7 @@ class Capacity:
     def cells_held(self) -> list[Cell]:
         return [step.cell for step in self.steps if step not in self._higher]
 
-    def misses_between(self, low: float, high: float) -> Share:
+    def _misses_between(self, low: float, high: float) -> Share:
         return Share.pooled(s.misses for s in self.steps if low <= s.level <= high and s.cell.is_sound)
 
     def chance_of_lead(self, other: "Capacity") -> float | None:
@@ -114,7 +114,7 @@ class Capacity:
             return None
         levels = other.missed.level, self.held.at.level or 0
         # The levels were chosen because one lane missed there, and it might have been either.
-        return min(2 * chance_of_share(self.misses_between(*levels), other.misses_between(*levels)), 1)
+        return min(2 * chance_of_share(self._misses_between(*levels), other._misses_between(*levels)), 1)
 
     def next_level(self, most: int) -> int:
         """For a search, which doubles until a step is not held and then halves the gap. 0 once within 10%."""

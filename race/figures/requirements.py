@@ -23,6 +23,7 @@ _FORM = re.compile(
 )
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RELATIONS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
+_PASSING, _FAILING = "'pass_rate>90%'", "'failure_rate<5%'"
 _MIN_ROUNDS = 3
 
 
@@ -135,17 +136,13 @@ def parse_requirement(text: str) -> Requirement:
     if not (parts and figure) or (parts["percent"] and figure.unit != "share"):
         raise InputError(
             f"{text!r} is not a limit. Write METRIC[.STATISTIC]<VALUE or >VALUE, with no unit, as in "
-            "'ttft_ms.p95<500', 'pass_rate>90%' or 'failure_rate<5%'."
+            f"'ttft_ms.p95<500', {_PASSING} or {_FAILING}."
         )
     sign, limit = parts["sign"], float(parts["limit"]) / (100 if parts["percent"] else 1)
     if figure is FAILURE_RATE and (">" in sign or limit > 1):
-        raise InputError(
-            f"{text!r}: a failure rate takes an upper limit in percent, as in 'failure_rate<5%'."
-        )
+        raise InputError(f"{text!r}: a failure rate takes an upper limit in percent, as in {_FAILING}.")
     if figure is PASS_RATE and ("<" in sign or not _COMPARE[sign](1, limit)):
-        raise InputError(
-            f"{text!r}: write a pass rate's lower limit as 'pass_rate>90%' or 'pass_rate>=100%'."
-        )
+        raise InputError(f"{text!r}: write a pass rate's lower limit as {_PASSING} or 'pass_rate>=100%'.")
     if figure is CAPACITY:
         raise InputError(f"{text!r}: a limit is on each step, and a capacity is found among them all.")
     return Requirement(text, figure, sign, limit)

@@ -96,21 +96,18 @@ def _logarithms(*samples: Sequence[float]) -> list[Sequence[float]]:
     return [list(map(math.log, each)) for each in samples] if min(map(min, samples)) > 0 else list(samples)
 
 
-def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Ratio | None:
-    """How many times the first of each pair is the second. None for fewer than two pairs, or with a zero."""
-    if len(pairs) < 2 or min(map(min, pairs)) <= 0:
-        return None
-    return Ratio(*map(math.exp, mean_interval([math.log(first / second) for first, second in pairs])))
+def paired_lead(pairs: Sequence[tuple[float, float]]) -> tuple[float, Ratio | None]:
+    """The chance of the first of each pair being this much larger, by the paired t test, and their ratio.
 
-
-def chance_of_lead(pairs: Sequence[tuple[float, float]]) -> float:
-    """Of the first of each pair being this much larger, by the paired t test."""
+    There is no ratio of fewer than two pairs, or with a zero.
+    """
     if len(pairs) < 2:
-        return 0.5
+        return 0.5, None
     if all(first > second == 0 for first, second in pairs):
-        return 0
+        return 0, None
     gaps = [first - second for first, second in zip(*_logarithms(*zip(*pairs, strict=True)), strict=True)]
-    return _one_tail(statistics.fmean(gaps), _variance_of_mean(gaps), len(gaps) - 1)
+    ratio = Ratio(*map(math.exp, mean_interval(gaps))) if min(map(min, pairs)) > 0 else None
+    return _one_tail(statistics.fmean(gaps), _variance_of_mean(gaps), len(gaps) - 1), ratio
 
 
 def chance_of_wins(gaps: Sequence[float]) -> float:
@@ -150,11 +147,6 @@ def chance_of_tail(
     samples = [[sign * value for value in each] for each in _logarithms(first, second)]
     edge = percentile([*samples[0], *samples[1]], _TAIL_FROM) or 0
     return _welch([[sign * max(value - edge, 0) for value in each] for each in samples], queued)
-
-
-def chance_of_rate(first: int, first_s: float, second: int, second_s: float) -> float:
-    """Of this many of the events falling in the second span of time."""
-    return binomial_tail(second, first + second, second_s / (first_s + second_s))
 
 
 def chance_of_share(first: Share, second: Share) -> float:

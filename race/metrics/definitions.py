@@ -115,12 +115,8 @@ def inter_token_ms(trace: Trace) -> float | None:
     return 1000 / speed if speed else None
 
 
-def gaps_ms(trace: Trace) -> list[float]:
-    return [(later - earlier) * 1000 for earlier, later in pairwise(trace.chunks.at)]
-
-
 def _gap_ms(percent: int) -> Measure:
-    return _once_finished(lambda trace: percentile(gaps_ms(trace), percent))
+    return _once_finished(lambda t: percentile([(b - a) * 1000 for a, b in pairwise(t.chunks.at)], percent))
 
 
 def step_count(trace: Trace) -> int | None:
@@ -150,12 +146,8 @@ def lost_to_retries_ms(trace: Trace) -> float:
     trace = trace.first_step
     if not (lost := retry_wait_ms(trace)):
         return 0
-    spans = ((phase, at, until) for (at, phase), (until, _) in pairwise(trace.phases))
-    held_s = sum(
-        until - at
-        for phase, at, until in spans
-        if phase == "throttled" and trace.attempts[0] < at < trace.attempts[-1]
-    )
+    first, last, spans = trace.attempts[0], trace.attempts[-1], pairwise(trace.phases)
+    held_s = sum(end - at for (at, phase), (end, _) in spans if phase == "throttled" and first < at < last)
     return max(lost - held_s * 1000, 0)
 
 

@@ -6,14 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..figures.cell import Cell
-from ..figures.significance import (
-    PRACTICAL_LEAD,
-    SIGNIFICANCE,
-    Ratio,
-    chance_of_lead,
-    chance_of_rise,
-    paired_ratio,
-)
+from ..figures.significance import PRACTICAL_LEAD, SIGNIFICANCE, Ratio, chance_of_rise, paired_lead
 from ..figures.tally import score
 from ..metrics.metric import Metric
 from ..metrics.trace import Trace
@@ -69,7 +62,7 @@ def _under_load(leader: Cell, rival: Cell, metric: Metric) -> Lead:
 def lead_in(pairs: Sequence[tuple[float, float]], leader: Cell, rival: Cell, metric: Metric) -> Lead:
     """Each pair is the leader's figure and the rival's in one sample."""
     ordered = [(ours, theirs) if metric.largest_first else (theirs, ours) for ours, theirs in pairs]
-    chance, ratio = chance_of_lead(ordered), paired_ratio(ordered)
+    chance, ratio = paired_lead(ordered)
     # Either lane might have led, so each way has half of the chance of a false winner.
     return Lead(leader, rival, metric, chance, SIGNIFICANCE / 2, ratio, len(pairs), len(pairs))
 

@@ -149,13 +149,9 @@ def json_pieces(data: Data, results: Iterable[Data | str]) -> Iterator[str]:
 
     It is all ASCII, so that no model's text can act on the terminal that it is printed to.
     """
-    for index, (key, value) in enumerate(data.items()):
-        yield f"{', ' if index else '{'}{json.dumps(key)}: "
-        if key == "results":
-            yield "["
-            for number, each in enumerate(results):
-                yield f"{', ' if number else ''}{each if isinstance(each, str) else json.dumps(each)}"
-            yield "]"
-        else:
-            yield json.dumps(value)
-    yield "}\n"
+    # Inside a text its quotes would be escaped, so this is found only as the key.
+    before, key, after = json.dumps(data | {"results": []}).partition('"results": [')
+    yield before + key
+    for number, each in enumerate(results):
+        yield f"{', ' if number else ''}{each if isinstance(each, str) else json.dumps(each)}"
+    yield f"{after}\n"

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from ..metrics.definitions import METRICS
-from ..metrics.reply import parsed_arguments
+from ..metrics.reply import parsed_calls
 from ..metrics.token_counts import Source, whole_count
 from ..metrics.trace import Mark, Status, Trace
 from ..records import Record
@@ -126,13 +126,8 @@ class LoadResult(Result):
 def _counts(trace: Trace) -> dict[str, Any]:
     """The token counts. They are all None after an error, since they cannot be trusted then."""
     count, usage = whole_count(trace), trace.whole_usage
-    source = count.source if count else usage.source if usage.input_tokens is not None else None
-    counts = {
-        "input_tokens": usage.input_tokens,
-        "reasoning_tokens": usage.reasoning_tokens,
-        "cached_tokens": usage.cached_tokens,
-        "token_source": source,
-    }
+    counts = {name: getattr(usage, name) for name in ("input_tokens", "reasoning_tokens", "cached_tokens")}
+    counts["token_source"] = count.source if count else None if usage.input_tokens is None else usage.source
     return dict.fromkeys(counts) if trace.status == "error" else counts
 
 
@@ -142,7 +137,7 @@ def _measured(field: str, trace: Trace) -> float | None:
 
 
 def _calls(calls: list[tuple[str, str]]) -> list[dict[str, Any]]:
-    return [{"name": name, "arguments": parsed_arguments(text)} for name, text in calls]
+    return [{"name": name, "arguments": arguments} for name, arguments in parsed_calls(calls)]
 
 
 def _step(step: Trace) -> dict[str, Any]:

@@ -83,9 +83,7 @@ class Standing(NamedTuple):
 
 def sort_key(metric: Metric | Figure, value: float | None) -> float:
     """Lower is better, and having no value is worst."""
-    if value is None:
-        return math.inf
-    return value if metric.better == "lower" else -value
+    return math.inf if value is None else value if metric.better == "lower" else -value
 
 
 def troubles_compared(cells: Sequence[Cell], require: Sequence[Requirement]) -> list[Trouble]:
@@ -173,16 +171,13 @@ def best_lanes(standings: Sequence[Standing], figure: Figure) -> set[int]:
 def shown_figures(cells: Sequence[Cell], deciding: Metric, least: Priority = Priority.LOW) -> list[Figure]:
     """A race's columns: the deciding figure, and those of at least this priority that suit the race."""
     kind = "speech" if deciding.of_speech or any(cell.tally.speaks for cell in cells) else "text"
-    of_tasks = any(cell.tally.tasks for cell in cells)
+    # A task that went wrong was paid for too, and the pace of its last step says little.
+    unsuited = _NOT_OF_TASKS if any(cell.tally.tasks for cell in cells) else (COST_PER_RIGHT.key,)
 
     def suits(figure: Figure) -> bool:
-        if figure is COST_PER_RIGHT and not of_tasks:
-            return False
         if not (metric := figure.metric):
             return any(figure.of(cell) is not None for cell in cells)
         return kind in metric.races or any(metric in cell.tally.notable for cell in cells)
 
-    chosen = figure_for(deciding)
-    shown = [each for each in FIGURES.values() if each is chosen or (each.priority >= least and suits(each))]
-    # A task that went wrong was paid for too, and the pace of its last step says little.
-    return [each for each in shown if each is chosen or not (of_tasks and each.key in _NOT_OF_TASKS)]
+    others = {f for f in FIGURES.values() if f.priority >= least and f.key not in unsuited and suits(f)}
+    return [each for each in FIGURES.values() if each is figure_for(deciding) or each in others]

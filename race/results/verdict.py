@@ -12,7 +12,7 @@ from .findings.finding import Finding
 from .findings.lengths import lead_by_length, slowing
 from .findings.load import load_findings
 from .findings.load_caveats import load_caveats
-from .findings.race import race_findings
+from .findings.race import Choice
 from .findings.race_caveats import race_caveats
 from .findings.replacing import replacing_findings
 from .rulings import Ruling, rulings_of
@@ -36,7 +36,7 @@ def _race_in_words(run: RaceRun, decisions: list[Decision], outcome: Outcome) ->
     elif incumbent := next((each.cell for each in decisions[0].standings if each.cell.is_incumbent), None):
         yield from replacing_findings(run, decisions[0], incumbent)
     elif not decisions[0].at.length:
-        yield from race_findings(decisions[0], run.requirements)
+        yield from Choice(decisions[0], run.requirements).findings()
     elif len(lanes) == 1:
         yield slowing(0, run.by_length(0), "verdict")
     else:

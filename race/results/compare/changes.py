@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from ....common.text import DASH, figure_with_unit
 from ...figures.figure import Figure
+from ...metrics.statistics import Share
 from ..findings.finding import Finding, Kind, Name, Words, written
 from ..report import SCHEMA
 
@@ -90,9 +91,8 @@ class LaneChanges:
         return Name(self.lane), self.step and f" at {self.step}"
 
     @property
-    def failed(self) -> tuple[str, str]:
-        before, after = (f"{n:,} of {of:,}" for n, of in zip(self.failures, self.requests, strict=True))
-        return before, after
+    def failed(self) -> list[str]:
+        return [str(Share(*each)) for each in zip(self.failures, self.requests, strict=True)]
 
     def moved_alone(self, change: Change) -> bool:
         """A tail that moved as its median did is no news."""

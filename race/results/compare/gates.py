@@ -94,15 +94,6 @@ def _lane_breach(gate: Gate, lane: LaneChanges, changes: Changes) -> Iterator[Fi
     yield from _ruling(gate, lane.title, change, counted(needed, f"good {trial}"))
 
 
-def _why_no_figure(figure: Figure, changes: Changes) -> str:
-    cause, metric = "the first run has no figure", figure.metric
-    if figure is CAPACITY:
-        return "it takes two load tests by concurrency with the same --goodput"
-    if changes.trial == "request" and metric and not metric.pooled and metric.priority < Priority.HIGH:
-        return f"{cause}. A load test keeps {metric.field} only if a limit names it, or it decides"
-    return cause
-
-
 def _more_failures(changes: Changes, gates: Sequence[Gate]) -> Iterator[Finding]:
     """Every gate watches these, unless one is given for them. A margin on the pass rate allows for them."""
     margins = {gate.figure: gate.margin or 0 for gate in gates}
@@ -110,6 +101,13 @@ def _more_failures(changes: Changes, gates: Sequence[Gate]) -> Iterator[Finding]
         before, after = (count / of for count, of in zip(lane.failures, lane.requests, strict=True))
         if lane.fails_more and round(after - before, 9) > margins.get(PASS_RATE, 0):
             yield Finding("breach", (lane.title, " failed {} before and {} after".format(*lane.failed)))
+
+
+def _why_unchecked(figure: Figure, changes: Changes) -> str:
+    cause, metric = "the first run has no figure", figure.metric
+    if changes.trial == "request" and metric and not metric.pooled and metric.priority < Priority.HIGH:
+        cause += f". A load test keeps {metric.field} only if a limit names it, or it decides"
+    return "it takes two load tests by concurrency with the same --goodput" if figure is CAPACITY else cause
 
 
 def rule_on(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding]) -> list[Finding]:
@@ -124,6 +122,6 @@ def rule_on(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding]) 
             checked = [lane.changes.get(gate.figure.key) for lane in changes.lanes]
             found += [each for lane in changes.lanes for each in _lane_breach(gate, lane, changes)]
         if not found and not any(change and change.before is not None for change in checked):
-            cause = _why_no_figure(gate.figure, changes)
+            cause = _why_unchecked(gate.figure, changes)
             raise InputError(f"--fail-if {gate.figure.key} has nothing to check: {cause}.")
     return list(dict.fromkeys(found))

@@ -12,7 +12,7 @@ from ...figures.sample import Sample
 from ...figures.significance import (
     PRACTICAL_LEAD,
     SIGNIFICANCE,
-    chance_of_rate,
+    binomial_tail,
     chance_of_rise,
     chance_of_share,
     chance_of_tail,
@@ -149,9 +149,9 @@ class Pair:
         return min(4 * chance, tail if high >= 2 * low else 4 * tail)
 
     def _chance_of_throughput(self, lower: Cell, higher: Cell) -> float:
-        chance = chance_of_rate(
-            lower.tally.answered, lower.flow.seconds, higher.tally.answered, higher.flow.seconds
-        )
+        # Of so many of the answers falling in the second span of time.
+        span = higher.flow.seconds / (lower.flow.seconds + higher.flow.seconds)
+        chance = binomial_tail(higher.tally.answered, lower.tally.answered + higher.tally.answered, span)
         quicker, slower = higher.steady_values(_TOTAL), lower.steady_values(_TOTAL)
         # With a fixed number open, throughput follows from how long each request takes (Little's law).
         if lower.flow.step.shape.by != "rate" and min(len(quicker), len(slower)) >= rounds_needed(THROUGHPUT):
@@ -160,8 +160,7 @@ class Pair:
 
     def _pass_rate(self) -> Change:
         """Taken on the cases that both runs have, so that adding a hard case is no regression."""
-        cases, trial = self._cases, self._cells[1].trial
-        if cases:
+        if cases := self._cases:
             sides = [t for case in cases for t in case.before], [t for case in cases for t in case.after]
             before, after = map(pass_rate, sides)
             old, new = (Share(sum(map(sum, turns)), sum(map(len, turns))) for turns in sides)
@@ -171,7 +170,7 @@ class Pair:
         change = Change(PASS_RATE, before, after)
         if len(cases) < 2:
             chance = chance_of_share(*sorted((old, new), key=lambda share: share.rate))
-            change = self._judged(change, chance, new.of, trial)
+            change = self._judged(change, chance, new.of, self._cells[1].trial)
         else:
             gaps = [-gain if change.worsening > 0 else gain for case in cases for gain in case.gains]
             change = self._judged(change, chance_of_wins(gaps), len(gaps), "case")

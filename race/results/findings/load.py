@@ -17,7 +17,7 @@ from .close_calls import trade_off, undecided
 from .finding import Finding, Name, Quoted, series
 from .lengths import lead_by_length, slowing
 from .margins import right_or_valid
-from .race import faults_in_words, race_findings
+from .race import Choice, faults_in_words
 
 
 def amount_held(*capacities: Capacity, briefly: bool = False) -> str:
@@ -155,6 +155,6 @@ def load_findings(run: LoadRun, decisions: Sequence[Decision], outcome: Outcome)
         yield from (slowing(lane, run.by_length(lane)) for lane in lanes)
     else:
         if len(lanes) > 1 and not run.limits and decisions[0].standings:
-            yield from race_findings(decisions[0], run.requirements)
+            yield from Choice(decisions[0], run.requirements).findings()
         yield from (_peak(lane, run.cells_of(lane)) for lane in lanes)
     yield from _limited(run)

@@ -63,7 +63,7 @@ def _distance_from_qualifying(lane: Standing) -> tuple[float, ...]:
     return cell.tally.all_failed, faults.total, wrong_share, distance
 
 
-class _Choice:
+class Choice:
     """Which lane to pick once wrong answers and missed limits count, and what speaks against the others."""
 
     def __init__(self, decision: Decision, require: Sequence[Requirement]) -> None:
@@ -195,7 +195,3 @@ class _Choice:
             advice = f"To accept that, add --require 'pass_rate>={floor}%'."
             claim = Name(lane.lane), " misses no limit"
             yield Finding("verdict", claim, ", ", f"but {self._against(lane)}.", advice)
-
-
-def race_findings(decision: Decision, require: Sequence[Requirement]) -> Iterator[Finding]:
-    return _Choice(decision, require).findings()

@@ -14,7 +14,7 @@ from ..replacing import bar_of, cases_to_tell, fitness_of, same_answers
 from ..standings import Standing
 from .finding import Finding, Name, Quoted, series
 from .margins import factor
-from .race import NOTABLY_CHEAPER, faults_in_words, race_findings
+from .race import NOTABLY_CHEAPER, Choice, faults_in_words
 
 _ORDER = ("can", "too few", "unjudged", "cannot", "unmarked")
 _CASES_NAMED = 6
@@ -87,6 +87,6 @@ def replacing_findings(run: RaceRun, decision: Decision, incumbent: Cell) -> Ite
     yield from (_of_lane(run, each, incumbent, decision, each is others[0]) for each in others)
     # The first sentence has already said as much of a lane that can replace it, and wins.
     if decision.lead and decision.winner != others[0].lane:
-        yield next(race_findings(decision, run.requirements))
+        yield next(Choice(decision, run.requirements).findings())
     for each in others:
         yield from _breaks(run, each.lane, incumbent.lane)

@@ -7,9 +7,10 @@ from scripted import SENT, failed, header_of, records_of, reply, run_of
 
 from streamrace.providers.events import End, Failure, Ready, Reasoning, Text, Usage
 from streamrace.providers.lane import Conditions
-from streamrace.race.figures.significance import paired_ratio, t_95
+from streamrace.race.figures.significance import paired_lead, t_95
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.records import LaneFinished, RoundEnded
+from streamrace.race.results.decision import decide
 from streamrace.race.results.verdict import verdict_of
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
@@ -95,13 +96,13 @@ def test_t_quantiles(degrees, tabled):
 
 
 def test_one_pair_has_no_interval():
-    assert paired_ratio([(2, 1)]) is None
+    assert paired_lead([(2, 1)])[1] is None
 
 
 def share_won(means, noise, trials, count=10):
     dice = random.Random(1)
     races = (rounds(*[[mean * noise(dice) for mean in means] for _ in range(count)]) for _ in range(trials))
-    winners = [verdict_of(race).winner for race in races]
+    winners = [decide(race)[0].winner for race in races]
     return lambda wanted: sum(map(wanted, winners)) / trials
 
 
