@@ -130,7 +130,7 @@ def shorten_name(name: str, width: int, rivals: tuple[str, ...] = ()) -> str:
     model = name.partition("/")[2] or name
     models = [rival.partition("/")[2] or rival for rival in rivals if rival != name]
     if _SIMULATED in name:
-        prefix = f"{_SIMULATED}/" if width >= len(_SIMULATED) + 5 else "sim/"
+        prefix = f"{_SIMULATED}/" if width >= 2 * len(_SIMULATED) else "sim/"
         return shorten(prefix + _keep_difference(model, width - len(prefix), models), width)
     if model in models:
         return _keep_difference(name, width, [rival for rival in rivals if rival != name])

@@ -239,7 +239,8 @@ def timeline_column(view: View, lanes: list[LaneView], width: int, height: int) 
     if view.is_barge_in and rows:  # The caller has a row of their own, with the longest overlap.
         label = Segment(" " * (letters + 2) + _CALLER if show_names else "", styles.muted)
         longest = max(rows, key=lambda row: (bool(row.trace.spoke), len(row.trace.overlap)))
-        under = [*styles.fit([label], left - question_cells), *longest.question(question_cells)]
+        speech = [*styles.fit([label], left - question_cells), *longest.question(question_cells)]
+        under = [*styles.fit(speech, left - 1), styles.space(1)]
     labels = [(round(at / span * (bar - 1)), seconds_label(at)) for at in ticks(span, max(bar // 12, 3))]
     axis = Segment(place_labels(labels, width - left), styles.faint)
     return [*styles.block(lines, width, height - 1), styles.fit([*under, axis], width)]

@@ -103,7 +103,7 @@ def big_numbers(view: View, lane: LaneView, width: int, height: int) -> list[Lin
                 digits, caption = side_by_side([digits, after]), [Segment(readout.label, styles.muted)]
             return [styles.centre(row, width) for row in [*digits, caption]]
         spelt = unit._replace(text="seconds") if unit.text == "s" else unit
-        captions = [*paragraph(readout.label, styles.muted, _CAPTION_WIDTH, max_rows=2), [spelt]]
+        captions = [[spelt], *paragraph(readout.label, styles.muted, _CAPTION_WIDTH, max_rows=2)]
         captions = [[]] * (len(rows) - len(captions)) + captions
         left = styles.space((width - needed - 2 - _CAPTION_WIDTH) // 2 + needed - len(rows[0]))
         return [[left, *row, styles.space(2), *text] for row, text in zip(digits, captions, strict=True)]

@@ -108,7 +108,7 @@ def _figures(view: View, lane: LaneView, width: int, rows: int) -> list[Line]:
         gap: list[Line] = [[]] if spare >= 11 else []
         return [*head, *gap, *draw_waveform(view, lane, width, min(max(spare * 9 // 20, 2), 9)), *gap]
     if large:
-        return [*large, []] if rows - len(large) >= 12 else large
+        return [*large, []] if rows - len(large) >= 11 else large
     if has_machine and not view.options.stage:
         small.append(machine_facts(view, lane, width))
     return [*small, []] if rows >= 12 else small

@@ -100,7 +100,8 @@ def _race_column(view: View, lanes: list[LaneView], width: int, height: int) -> 
     drawn = [(lane, _race_bar(view, lane, rows, course), rows.result(lane)) for lane in lanes]
     about = ["answer so far"]
     if _placed(view):
-        about = [f"bright: {view.metric.label} against the best", "bright: against the best"]
+        meanings = f"{view.metric.label} against the best", "against the best", "the result"
+        about = [f"bright: {each}" for each in meanings]
     if not course.finish:
         return rows.draw(drawn, [styles.space(rows.left), _fitting(view, about, width - rows.left)])
     line = round(course.line * (rows.cells - 1))

@@ -107,7 +107,7 @@ def test_a_caller_who_cuts_in_has_a_row_and_a_band_marks_where_both_speak():
     assert 0 < bands[0] == pytest.approx(bands[1] / 2, abs=1)
     assert bands[2] == bands[1]
     assert "yielded in 500 ms" in plain([quick])
-    assert re.match(r" +the caller +[⠁-⣿]{40,}0", plain([caller]))
+    assert re.match(r" +the caller +[⠁-⣿]{40,} 0", plain([caller]))
 
 
 @pytest.mark.parametrize("size", [(60, 16), (80, 22), (240, 60)])
