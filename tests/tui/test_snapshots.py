@@ -2,7 +2,7 @@
 
 import pytest
 import scenes
-from dashboard import screen_text
+from dashboard import User
 
 from streamrace.race.config.keys import with_keys
 from streamrace.race.config.setup import Setup
@@ -37,10 +37,10 @@ async def test_layout(snapshot, state, size):
     scene, keys = STATES[state]
     app = showing(scene())
     async with app.run_test(size=size) as pilot:
-        await pilot.pause()
-        await pilot.press(*keys)
-        await pilot.pause()
-        assert screen_text(app) == snapshot
+        user = User(pilot, None)
+        await user.settle()
+        await user.press(*keys)
+        assert user.text == snapshot
 
 
 @pytest.mark.parametrize("theme", ["dark", "light"])
