@@ -81,9 +81,9 @@ _VIEW = [
     Key("less_than_sign", "step_round(-1)", "Previous round or case", "round", "shift+left"),
     Key("greater_than_sign", "step_round(1)", "Next round or case", "round", "shift+right"),
     Key("O", "open_round", "Open the round: reasons, reference", "open", "f3"),
-    Key("T", "time_axis", "The track, or the time axis", "time axis"),
+    Key("T", "switch('time_axis')", "The track, or the time axis", "time axis"),
     Key("t", "tint", "Tint by chunk, or by wait", "tint", "alt+t"),
-    Key("k", "fold", "Fold or unfold reasoning"),
+    Key("k", "switch('fold_reasoning')", "Fold or unfold reasoning"),
     _CHART,
     Key("s", "sort", "Sort standings by a metric"),
     Key("i", "verdict", "The verdict, with all its notes", "verdict", "alt+i"),
@@ -103,18 +103,15 @@ _KEEP = [
 ]
 _QUIT = Key("q", "app.quit", "Quit", "quit", "ctrl+q")
 _PLAY = [
-    key._replace(action=f"replay({key.action!r})")  # The screen hands these on to its ReplayBar.
-    for key in (
-        Key("space", "pause", "Pause or play", "pause"),
-        Key("r", "restart", "Play from the start"),
-        Key("comma", "step(False)", "Step back a chunk", "step"),
-        Key("full_stop", "step(True)", "Step to the next chunk", "step"),
-        Key("left_square_bracket", "scrub(-1)", "Scrub back", "scrub"),
-        Key("right_square_bracket", "scrub(1)", "Scrub forward", "scrub"),
-        Key("minus", "speed(-1)", "Slower, down to 0.1×", "speed"),
-        Key("plus,equals_sign", "speed(1)", "Faster, up to 10×", "speed"),
-        Key("l", "loop", "Loop", "loop"),
-    )
+    Key("space", "replay('pause')", "Pause or play", "pause"),
+    Key("r", "replay('restart')", "Play from the start"),
+    Key("comma", "replay('step', False)", "Step back a chunk", "step"),
+    Key("full_stop", "replay('step', True)", "Step to the next chunk", "step"),
+    Key("left_square_bracket", "replay('scrub', -1)", "Scrub back", "scrub"),
+    Key("right_square_bracket", "replay('scrub', 1)", "Scrub forward", "scrub"),
+    Key("minus", "replay('change_speed', -1)", "Slower, down to 0.1×", "speed"),
+    Key("plus,equals_sign", "replay('change_speed', 1)", "Faster, up to 10×", "speed"),
+    Key("l", "replay('toggle_loop')", "Loop", "loop"),
 ]
 _LEAVE = [Key("escape", "back", hint="back"), Key("q", "leave", "Leave the replay", "leave")]
 _REUSE = [

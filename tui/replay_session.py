@@ -10,6 +10,8 @@ from .live_session import COUNTDOWN_S
 
 LOOP_PAUSE_S = 6
 """How long the result is shown before a loop starts again."""
+_SCRUB_STEPS = 20
+_SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 
 
 class ReplaySession:
@@ -57,6 +59,21 @@ class ReplaySession:
     def step(self, forward: bool) -> None:
         self.paused, self._countdown = True, 0
         self.playback.step(forward)
+
+    def scrub(self, steps: int) -> None:
+        self.seek(self.playback.position + steps * self.playback.duration / _SCRUB_STEPS)
+
+    def pause(self) -> None:
+        if self.playback.at_end and not self.moving:
+            self.restart()
+        else:
+            self.paused = not self.paused
+
+    def change_speed(self, step: int) -> None:
+        self.speed = next((each for each in _SPEEDS[::step] if (each - self.speed) * step > 0), self.speed)
+
+    def toggle_loop(self) -> None:
+        self.loop = not self.loop
 
     def view(self) -> View:
         assert isinstance(self.playback.run, RaceRun)

@@ -9,8 +9,8 @@ from scripted import header_of, records_of
 
 from streamrace.race.runs.playback import Playback
 from streamrace.tui.app import Dashboard
+from streamrace.tui.dialogs.confirm import ConfirmDialog
 from streamrace.tui.dialogs.export import ExportDialog
-from streamrace.tui.dialogs.questions import ConfirmDialog
 from streamrace.tui.replay_session import ReplaySession
 from streamrace.tui.screens.replay import ReplayScreen
 

@@ -44,6 +44,8 @@ async def test_lanes_are_added_reordered_removed_saved_and_remembered(server, mo
         await user.press("w", "ctrl+u")
         await user.enter("race.toml")
         assert "exists" in user.text
+        await user.enter("/" + "deep/" * 20 + "race.toml")
+        assert "Path" in user.text, "a long error leaves the field in view"
     saved = read_race(tmp_path / "race.toml", Setup())
     assert [entry.lane for entry in saved.lanes] == expected
     assert saved.cases.prompts == ("Go",)
@@ -206,6 +208,17 @@ async def test_one_key_exports_even_an_unsaved_race_and_says_where(server, tmp_p
         await user.until(lambda: list(tmp_path.glob("race-*.json")))
     assert Image.open(next(tmp_path.glob("race-*.png"))).width >= 1600
     assert json.loads(next(tmp_path.glob("race-*.json")).read_text())["results"][0]["output_tokens"] == 3
+
+
+async def test_an_export_can_leave_out_the_words(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with dashboard(lane(server, "n3"), save=False, prompt="Sesame") as user:
+        await user.finish()
+        await user.command("e", "up", "tab", "right", "enter")
+        await user.see("Exported to")
+    exported = next(tmp_path.glob("race-*.json")).read_text()
+    assert json.loads(exported)["results"][0]["output_tokens"] == 3
+    assert not re.search(r"Sesame|lap lap", exported)
 
 
 async def test_an_export_warns_of_a_character_that_no_font_has(server, tmp_path, monkeypatch):

@@ -29,7 +29,7 @@ def input_field(value: str = "", placeholder: str = "", id: str | None = None) -
 
 
 class Dialog(ModalScreen[Result | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [("escape", "close")]
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "close"), ("enter", "submit")]
 
     def __init__(self, title: str, hints: list[Hint], *body: Widget) -> None:
         super().__init__()

@@ -3,29 +3,21 @@
 import re
 from pathlib import Path
 
-from textual.content import Content
-from textual.widgets import Checkbox, ProgressBar
+from textual.widgets import ProgressBar
 
 from ...export.formats import FORMATS
 from ...export.options import ExportOptions
 from ...export.write import export_run
 from ...race.runs.playback import Playback
+from ..widgets.chooser import Chooser
 from ..widgets.key_hints import Hint
 from .base import CLOSE, input_field
-from .files import typed_path
+from .form import typed_path
 from .picker import Choice, ChoiceList, ListDialog
 
 _DEFAULT_SUFFIX = ".png"
 # Its name differs from the picture's, so that exporting both keeps both.
 _CARD = Choice("-card.png", "card", "the verdict and a bar for each lane, to post")
-
-
-class _PlainCheckbox(Checkbox):
-    """A checkbox that reads without colour. Textual's always shows a cross, and only changes its colour."""
-
-    def render(self) -> Content:
-        style = self.get_visual_style("toggle--label")
-        return Content.assemble("[✓] " if self.value else "[ ] ", self.label.stylize_before(style))
 
 
 class ExportDialog(ListDialog[Path]):
@@ -35,10 +27,10 @@ class ExportDialog(ListDialog[Path]):
         timestamp = playback.final.header.created[:19].replace(":", "")
         self._path = input_field(f"race-{timestamp}{_DEFAULT_SUFFIX}")
         self._formats = self.list_widget = ChoiceList()
-        self._numbers_only = _PlainCheckbox("Numbers only: leave out prompts and answers", compact=True)
+        self._numbers_only = Chooser({"with prompts and answers": False, "numbers only": True}, False, "keep")
         self._progress = ProgressBar(show_eta=False)
         self._progress.display = False
-        hints = [Hint("enter", "export", "submit"), Hint("↑ ↓", "format"), CLOSE]
+        hints = [Hint("enter", "export", "submit"), Hint("↑ ↓", "format"), Hint("tab →", "contents"), CLOSE]
         super().__init__("Export", hints, self._path, self._formats, self._numbers_only, self._progress)
 
     def on_mount(self) -> None:
@@ -66,7 +58,7 @@ class ExportDialog(ListDialog[Path]):
         options = ExportOptions(
             card=self._formats.choice == _CARD,
             theme=self.app.theme,
-            numbers_only=self._numbers_only.value,
+            numbers_only=bool(self._numbers_only.value),
             on_progress=lambda done, total: call_in_ui(self._progress.update, total=total, progress=done),
             on_warning=self.warnings.append,
         )

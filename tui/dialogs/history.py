@@ -16,8 +16,8 @@ from ...render.lines import shorten, shorten_name
 from ..saved_runs import Reuse
 from ..widgets.key_hints import Hint
 from .base import CLOSE, input_field
+from .form import Field, Form
 from .picker import ListDialog
-from .questions import TextInputDialog
 
 _MAX_SHOWN = 300
 _DATE_WIDTH = len("2026-01-01 00:00")
@@ -53,7 +53,7 @@ class HistoryDialog(ListDialog[tuple[Path, Reuse | None]]):
         self._reload()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._fill)
+        self.call_after_refresh(lambda: self._fill(self._table.cursor_row))
 
     def on_input_changed(self) -> None:
         self._fill()
@@ -103,8 +103,12 @@ class HistoryDialog(ListDialog[tuple[Path, Reuse | None]]):
 
     def action_name(self) -> None:
         if run := self._selected:
-            title, name = one_line(run.title, 150), one_line(run.name or "")
-            dialog = TextInputDialog("Name this run", title, lambda text: name_run(run.path, text), name)
+            dialog = Form(
+                "Name this run",
+                {one_line(run.title, 68): [Field("name", "Name", "none")]},
+                {"name": run.name},
+                lambda changes: name_run(run.path, changes.get("name", run.name) or ""),
+            )
             self.app.push_screen(dialog, lambda _: self.call_next(self._reload))
 
     def action_delete(self) -> None:

@@ -81,7 +81,7 @@ class LanePicker(ListDialog[Setup]):
             "local": [entry.lane.partition(":")[2] for entry in LOCAL_LINE_UP],
         }
         """Each provider's models, or None while they are being fetched."""
-        self._input = input_field(placeholder="Find a provider, or type provider:model")
+        self._input = input_field(placeholder="A provider, or provider:model")
         self._found = self.list_widget = ChoiceList()
         self._line_up = OptionList(id="line-up", compact=True)
         finder = Vertical(self._input, self._found, id="finder")

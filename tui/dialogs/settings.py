@@ -48,7 +48,7 @@ def _race_sections(settings: Settings) -> dict[str, list[Field]]:
         "Cases": [
             Field("cases_file", "Cases file", "none; a .jsonl, .json, .csv or .txt file", "path"),
             Field("expect", "Expect", "nothing; text that a right answer contains"),
-            Field("judge", "Judge", "none; a lane that compares each answer with its reference"),
+            Field("judge", "Judge", "none; a lane that marks the answers"),
             Field("against", "Lane to replace", "none; its name, letter or number"),
             Field("every_turn", "Recorded turns", {"the last": False, "every one": True}),
             Field("cache", "Prompt cache", _words("none", "prefix", "all")),
@@ -56,7 +56,7 @@ def _race_sections(settings: Settings) -> dict[str, list[Field]]:
         "Tools and JSON": [
             Field("tools", "Tools file", "none", "path"),
             Field("tool_choice", "Tool choice", _words(*TOOL_MODES, *(t.name for t in settings.tools or ()))),
-            Field("tool_results", "Tool results", "none; a file of them makes each case a task", "path"),
+            Field("tool_results", "Tool results", "none; a file of them makes cases tasks", "path"),
             Field("tasks", "Logged calls", {"one step": False, "whole tasks": True}),
             Field("max_steps", "Most steps"),
             Field("json_output", "JSON output", {"off": None, "on": True}),

@@ -86,8 +86,8 @@ class BaseScreen(Screen[Any]):
     def action_theme(self) -> None:
         self.app.theme = "light" if self.app.theme == "dark" else "dark"
 
-    async def action_replay(self, action: str) -> None:
-        await self.query_one(ReplayBar).run_action(action)
+    def action_replay(self, method: str, *arguments: object) -> None:
+        getattr(self.query_one(ReplayBar).session, method)(*arguments)
         self.catch_up()
 
     def action_back(self) -> None:

@@ -1,7 +1,7 @@
 """The base of the live and replay race screens: the board, and the keys that change what it shows."""
 
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 from textual.reactive import var
 from textual.widget import Widget
@@ -13,6 +13,8 @@ from ...render.layout import Slot
 from ...render.palette import PALETTES
 from ...render.view import LaneView, Tint, View, ViewOptions
 from ..audio_devices import Speaker
+from ..live_session import LiveSession
+from ..replay_session import ReplaySession
 from ..widgets.board import Board
 from ..widgets.key_hints import Hint
 from ..widgets.lane_pane import Distance, LanePane
@@ -27,21 +29,12 @@ _NEXT_TINT: dict[Tint, Tint] = {"off": "chunk", "chunk": "wait", "wait": "off"}
 _REVEALING = ("detail", "verdict", "export", "history", "step_round", "open_round", "sort", "chart", "tint")
 
 
-class Session(Protocol):
-    options: ViewOptions
-
-    @property
-    def moving(self) -> bool: ...
-    def advance(self) -> None: ...
-    def view(self) -> View: ...
-
-
 class RaceScreen(BaseScreen):
     AUTO_FOCUS = ""
 
     options = var(ViewOptions, init=False, always_update=True)
 
-    def __init__(self, session: Session, bar: Widget) -> None:
+    def __init__(self, session: LiveSession | ReplaySession, bar: Widget) -> None:
         self.board = Board()
         super().__init__(self.board, bar)
         self._session = session
@@ -235,14 +228,11 @@ class RaceScreen(BaseScreen):
                 self._playing = lane.trace, Speaker(lane.trace.speech.pcm, lane.trace.speech.rate)
         self.catch_up()
 
-    def action_time_axis(self) -> None:
-        self.change(time_axis=not self.options.time_axis)
+    def action_switch(self, option: str) -> None:
+        self.change(**{option: not getattr(self.options, option)})
 
     def action_tint(self) -> None:
         self.change(tint=_NEXT_TINT[self.options.tint])
-
-    def action_fold(self) -> None:
-        self.change(fold_reasoning=not self.options.fold_reasoning)
 
     def action_present(self) -> None:
         self.change(stage=not self.options.stage, selected=None, zoomed=False, large_chart=False)

@@ -31,12 +31,9 @@ class LanePane(RacePanel, can_focus=True):
         self._grip: int | None = None
         """While the scroll bar is dragged, the row of its thumb that is held."""
 
-    def frames_apart(self, view: View) -> int:
-        lane = view.lanes[self.slot.number]
-        return 5 if lane.trace.status and not lane.speaks else 1
-
     def draw(self, view: View) -> list[Line]:
         lane = view.lanes[self.slot.number]
+        self.frames_apart = 5 if lane.trace.status and not lane.speaks else 1
         if lane.trace is not self._trace:
             self._trace, self.scrolled_to, self.marked = lane.trace, None, None
         return self.pane.draw(view, lane, (self.box.width, self.box.height), self.scrolled_to, self.marked)

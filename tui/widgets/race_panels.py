@@ -17,6 +17,9 @@ NOWHERE = Box(0, 0, 0, 0)
 
 
 class RacePanel(Panel):
+    frames_apart = 1
+    """How often it is drawn while only the time changes."""
+
     box = var(NOWHERE, init=False)
     view = var[View | None](None, init=False, always_update=True)
 
@@ -27,17 +30,13 @@ class RacePanel(Panel):
     def watch_box(self) -> None:
         self.refresh(layout=True)
 
-    def frames_apart(self, view: View) -> int:
-        """How often it is drawn while only the time changes."""
-        return 1
-
     def draw(self, view: View) -> list[Line]:
         return draw_panel(view, self.slot, self.box.width, self.box.height, self.has_focus)
 
     def watch_view(self, view: View | None) -> None:
         # Slow panels take turns, so that no one frame draws them all.
         turn = self.slot.number + len(self.slot.kind)
-        if view and not (view.tick and (view.tick + turn) % self.frames_apart(view)):
+        if view and not (view.tick and (view.tick + turn) % self.frames_apart):
             self.repaint()
 
     def repaint(self) -> None:
@@ -50,12 +49,11 @@ class RacePanel(Panel):
 
 class Track(RacePanel):
     async def on_click(self) -> None:
-        await self.run_action("screen.time_axis")
+        await self.run_action("screen.switch('time_axis')")
 
 
 class _SlowPanel(RacePanel, can_focus=True):
-    def frames_apart(self, view: View) -> int:
-        return 5
+    frames_apart = 5
 
 
 class Chart(_SlowPanel):

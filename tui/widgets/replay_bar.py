@@ -1,4 +1,4 @@
-"""The controls of a replay, of a race or a load test: its position, which can be dragged, and its keys."""
+"""The controls of a replay, of a race or a load test: its position, which can be dragged, and its hints."""
 
 from textual import events
 from textual.content import Content
@@ -9,8 +9,6 @@ from ..replay_session import ReplaySession
 from .key_hints import Hint
 
 _LEFT, _RIGHT = 11, 30
-_SCRUB_STEPS = 20
-_SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 
 
 class ReplayBar(Widget):
@@ -18,11 +16,11 @@ class ReplayBar(Widget):
 
     def __init__(self, session: ReplaySession) -> None:
         super().__init__()
-        self._session = session
+        self.session = session
 
     @property
     def hints(self) -> list[str | Hint]:
-        play = Hint("space", "pause" if self._session.moving else "play", "replay('pause')")
+        play = Hint("space", "pause" if self.session.moving else "play", "replay('pause')")
         return [play, "leave", "step", "scrub", "speed", "export", "loop"]
 
     @property
@@ -30,7 +28,7 @@ class ReplayBar(Widget):
         return max(self.size.width - _LEFT - _RIGHT, 2)
 
     def render(self) -> Content:
-        session, playback = self._session, self._session.playback
+        session, playback = self.session, self.session.playback
         state = "■ ended" if playback.at_end else "‖ paused" if session.paused else "▶ playing"
         fraction = playback.position / playback.duration if playback.duration else 1
         played = round(fraction * (self._cells - 1))
@@ -49,34 +47,8 @@ class ReplayBar(Widget):
 
     async def on_mouse_move(self, event: events.MouseEvent) -> None:
         if self.app.mouse_captured is self:
-            await self.run_action(f"screen.replay('seek({(event.x - _LEFT) / (self._cells - 1)})')")
+            position = (event.x - _LEFT) / (self._cells - 1) * self.session.playback.duration
+            await self.run_action(f"screen.replay('seek', {position})")
 
     def on_mouse_up(self) -> None:
         self.release_mouse()
-
-    def action_seek(self, share: float) -> None:
-        self._session.seek(share * self._session.playback.duration)
-
-    def action_scrub(self, steps: int) -> None:
-        playback = self._session.playback
-        self._session.seek(playback.position + steps * playback.duration / _SCRUB_STEPS)
-
-    def action_pause(self) -> None:
-        if self._session.playback.at_end and not self._session.moving:
-            self._session.restart()
-        else:
-            self._session.paused = not self._session.paused
-
-    def action_restart(self) -> None:
-        self._session.restart()
-
-    def action_step(self, forward: bool) -> None:
-        self._session.step(forward)
-
-    def action_speed(self, step: int) -> None:
-        now = self._session.speed
-        beyond = (speed for speed in _SPEEDS[::step] if (speed - now) * step > 0)
-        self._session.speed = next(beyond, now)
-
-    def action_loop(self) -> None:
-        self._session.loop = not self._session.loop

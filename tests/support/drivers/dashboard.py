@@ -48,31 +48,34 @@ class User:
         """The screen cell at which these words first stand."""
         return next((row.index(words), y) for y, row in enumerate(self.text.split("\n")) if words in row)
 
+    async def paint(self):
+        # A frame can call for a new layout, and that for another frame.
+        for _ in range(3):
+            await self.pilot.pause()
+
     async def settle(self):
-        await self.pilot.pause()
+        await self.paint()
         while busy := [worker.wait() for worker in self.app.workers if not worker.is_finished]:
             await asyncio.gather(*busy, return_exceptions=True)
-            await self.pilot.pause()
+            await self.paint()
 
     async def press(self, *keys):
         for key in keys:
             await self.pilot.press(key)
-            if self.app.workers:
-                await self.settle()
-        await self.settle()
+            await self.settle()
 
     async def command(self, *keys):
         """Presses plain keys as commands, leaving the prompt first if need be."""
-        await self.press(*([] if self.app.screen.keyboard.commanding else ["escape"]), *keys)
+        await self.press(*([] if self.app.screen.commanding else ["escape"]), *keys)
 
     async def drag(self, start, end):
         await self.pilot.mouse_down(offset=start)
         await self.pilot.hover(offset=end)
         await self.pilot.mouse_up(offset=end)
-        await self.pilot.pause()
+        await self.paint()
 
     async def enter(self, text):
-        """Types the text in one burst, since the pilot waits for an idle moment after each key."""
+        """Types the text in one burst, as a quick typist does."""
         for character in text:
             self.app.post_message(events.Key("space" if character == " " else character, character))
         await self.settle()
@@ -88,7 +91,7 @@ class User:
         while not condition():
             assert time.monotonic() < deadline, self.text
             await asyncio.sleep(0.02)
-        await self.pilot.pause()
+        await self.paint()
 
     async def see(self, words):
         await self.until(lambda: words in self.text)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from textual import events, work
+from textual.reactive import var
 from textual.timer import Timer
 
 from ....common.errors import InputError
@@ -24,7 +25,6 @@ from ...widgets.prompt_bar import PromptBar
 from ...widgets.race_panels import CaseGrid
 from ..race import RaceScreen
 from . import hints
-from .keyboard import Keyboard
 from .ready_prompts import ReadyPrompts
 from .voting import Voting
 
@@ -33,14 +33,16 @@ class LiveScreen(RaceScreen):
     KEYS: ClassVar = keys.LIVE
     BINDINGS: ClassVar = keys.bindings_of(KEYS)
 
+    commanding = var(False, init=False)
+    """Plain keys are commands. Only Esc, Tab and the stage turn it on, so typing never starts a race."""
+
     def __init__(
         self, session: LiveSession, start: bool = False, exit_at_end: bool = False, loop: bool = False
     ) -> None:
         self.session, self.bar = session, PromptBar()
         super().__init__(session, self.bar)
         self.prompt = self.bar.box
-        self.keyboard = Keyboard(self, self.bar)
-        self.voting = Voting(self, session, self.keyboard)
+        self.voting = Voting(self)
         self._ready = ReadyPrompts(session, self.prompt)
         self._microphone: Microphone | None = None
         self._start, self._exit_at_end, self._looping = start, exit_at_end, loop
@@ -63,10 +65,10 @@ class LiveScreen(RaceScreen):
         if cases and cases.are_typed:
             self._ready.offer(0)
         if self.options.stage and self.prompt.text:
-            self.keyboard.to_board()
+            self._take_commands()
             self.show_message("Press n to race, b for a blind vote, or Enter to type.")
         else:
-            self.keyboard.to_prompt()
+            self.action_type_prompt()
 
     def on_unmount(self) -> None:
         self._stop_recording()
@@ -83,11 +85,11 @@ class LiveScreen(RaceScreen):
             view.animated = True
         if not view.tick:
             self.bar.setup, self.prompt.placeholder = self.session.setup, self._placeholder()
-            self.bar.display = self.footer.display = self.keyboard.typing or not self.options.stage
-            self.show_hints(*self._hints(view), typing=not self.keyboard.commanding)
+            self.bar.display = self.footer.display = self.typing or not self.options.stage
+            self.show_hints(*self._hints(view), typing=not self.commanding)
 
     def _placeholder(self) -> str:
-        if self.keyboard.commanding:
+        if self.commanding:
             return "Keys are commands now. Press Enter to type."
         if self.bar.following_up:
             return "What next?"
@@ -100,17 +102,38 @@ class LiveScreen(RaceScreen):
     def _hints(self, view: View) -> list[str | Hint]:
         if self._microphone:
             return hints.WHILE_RECORDING
-        if self.keyboard.typing and (self.prompt.text or self.bar.following_up):
+        if self.typing and (self.prompt.text or self.bar.following_up):
             return hints.WHILE_TYPING
         if viewing := self.viewing_hints(view):
             return viewing
         if self.session.moving:
-            return hints.while_racing(view, self.keyboard.commanding)
+            return hints.while_racing(view, self.commanding)
         shows_chart = Slot("chart") in self.board.panels
-        return hints.between_races(self.session, view, self.keyboard.commanding, shows_chart)
+        return hints.between_races(self.session, view, self.commanding, shows_chart)
 
     def on_text_area_changed(self) -> None:
-        self.show_hints(*self._hints(self.view), typing=not self.keyboard.commanding)
+        self.show_hints(*self._hints(self.view), typing=not self.commanding)
+
+    @property
+    def typing(self) -> bool:
+        return self.focused is self.prompt
+
+    def watch_commanding(self) -> None:
+        self.catch_up()
+
+    def action_type_prompt(self, follow_up: bool = False) -> None:
+        self.bar.following_up = follow_up and self.view.run is not None
+        self.bar.display, self.commanding = True, False
+        self.set_focus(self.prompt, scroll_visible=False)
+
+    def _take_commands(self) -> None:
+        self.bar.following_up, self.commanding = False, True
+        if self.typing or not self.focused:
+            self.focus_panel(None if self.options.selected is None else Slot("pane", self.options.selected))
+
+    def rest_keys(self) -> None:
+        """Gives the keys back to the prompt or, on stage, to the board."""
+        (self._take_commands if self.options.stage else self.action_type_prompt)()
 
     def _is_command(self, key: str) -> bool:
         """Whether a printable key is meant for the board."""
@@ -120,26 +143,26 @@ class LiveScreen(RaceScreen):
         if key.isdigit() and self.voting.is_open and no_draft:
             return True
         bound = any(key in each.names for each in keys.every_key(self.KEYS)) and not key.isdigit()
-        return self.keyboard.commanding and not self.keyboard.typing and (bound or self.options.stage)
+        return self.commanding and not self.typing and (bound or self.options.stage)
 
     def preview_input(self, event: events.Key | events.Paste) -> None:
         if isinstance(event, events.Key) and (not event.is_printable or event.key.startswith("alt+")):
             return
         if isinstance(event, events.Key) and self._is_command(event.key):
-            if self.keyboard.typing:  # The prompt would take it for text.
+            if self.typing:  # The prompt would take it for text.
                 self.focus_panel(None)
-        elif not self.keyboard.typing:
-            self.keyboard.to_prompt(self.bar.following_up)
+        elif not self.typing:
+            self.action_type_prompt(self.bar.following_up)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # Enter belongs to the prompt and the grid while they have the focus.
         if (action, parameters) == ("type_prompt", (False,)):
-            return not (self.keyboard.typing or isinstance(self.focused, CaseGrid))
+            return not (self.typing or isinstance(self.focused, CaseGrid))
         return super().check_action(action, parameters)
 
     def on_descendant_focus(self) -> None:
-        if self.keyboard.typing:
-            self.keyboard.commanding = False
+        if self.typing:
+            self.commanding = False
 
     def race(
         self, asked: GivenCases | None, follow_up: bool = False, speech: Attachment | None = None
@@ -150,7 +173,7 @@ class LiveScreen(RaceScreen):
             in_box = asked and asked == self._ready.meant_by(self.prompt.text, follow_up)
             if draft := self.prompt.text if in_box else "":
                 self.prompt.clear()
-            self.keyboard.rest()
+            self.rest_keys()
             self._race(asked, follow_up, speech, draft)
 
     @work
@@ -163,7 +186,7 @@ class LiveScreen(RaceScreen):
         except (InputError, CostlyRace) as refusal:
             if draft:
                 self.prompt.set_text(draft + self.prompt.text)
-                self.keyboard.to_prompt(follow_up)
+                self.action_type_prompt(follow_up)
             if isinstance(refusal, CostlyRace):
                 self._ask_about_cost(str(refusal), lambda: self.race(asked, follow_up, speech))
             else:
@@ -173,7 +196,7 @@ class LiveScreen(RaceScreen):
         self._starting = False
 
     def _ask_about_cost(self, cost: str, start: Callable[[], None]) -> None:
-        from ...dialogs.questions import ConfirmDialog
+        from ...dialogs.confirm import ConfirmDialog
 
         def answered(agreed: bool | None) -> None:
             if agreed:
@@ -195,9 +218,9 @@ class LiveScreen(RaceScreen):
 
     def _race_ended(self) -> None:
         if not self.options.stage:
-            self.keyboard.commanding = False
+            self.commanding = False
             if self.focused is self.board:
-                self.keyboard.rest()
+                self.rest_keys()
         run = self.session.run
         if run and run.save_error:
             message = f"This run is not saved whole: {run.save_error}. You can still export it."
@@ -211,27 +234,24 @@ class LiveScreen(RaceScreen):
         if asked := self._ready.meant_by(self.prompt.text, self.bar.following_up):
             self.race(asked, self.bar.following_up)
 
-    def action_type_prompt(self, follow_up: bool) -> None:
-        self.keyboard.to_prompt(follow_up)
-
     def action_next_panel(self, step: int) -> None:
-        self.keyboard.commanding = True
+        self.commanding = True
         super().action_next_panel(step)
 
     def action_present(self) -> None:
         super().action_present()
-        self.keyboard.rest()
+        self.rest_keys()
 
     def action_back(self) -> None:
-        drafting = self.keyboard.typing and (self.prompt.text or self.bar.following_up or self.options.stage)
+        drafting = self.typing and (self.prompt.text or self.bar.following_up or self.options.stage)
         if self._stop_recording():
             self.bar.following_up = False
             self.catch_up()
         elif drafting:
-            self.keyboard.to_board()
+            self._take_commands()
         elif self.step_back(all_the_way=False):
-            if not self.keyboard.commanding:
-                self.keyboard.rest()
+            if not self.commanding:
+                self.rest_keys()
         elif self.session.moving:
             self._looping = False
             self.session.cancel()
@@ -239,10 +259,10 @@ class LiveScreen(RaceScreen):
             self._looping = False
             self._loop_timer.stop()
             self.show_message("The loop is stopped.")
-        elif self.keyboard.commanding:
+        elif self.commanding:
             self.step_back()
         else:
-            self.keyboard.to_board()
+            self._take_commands()
 
     def action_again(self) -> None:
         self.race(None)
@@ -256,7 +276,7 @@ class LiveScreen(RaceScreen):
         def fill_prompt_box(position: str | None) -> None:
             if position is not None:
                 self._ready.offer(int(position))
-                self.keyboard.to_prompt()
+                self.action_type_prompt()
 
         choices = [Choice(str(position), title) for position, title in enumerate(self._ready.titles())]
         self.app.push_screen(PickerDialog("Ready prompts", choices), fill_prompt_box)
@@ -289,10 +309,7 @@ class LiveScreen(RaceScreen):
 
     def action_vote(self, position: int | None = None) -> None:
         """Without a position, the vote is for the selected lane."""
-        if (position := self.options.selected if position is None else position) is None:
-            self.show_message("Press the number of the best answer, or choose it with ← and → first.")
-        else:
-            self.voting.pick(position)
+        self.voting.pick(self.options.selected if position is None else position)
 
     def action_edit(self, part: str) -> None:
         from .set_up import edit

@@ -31,7 +31,7 @@ def edit(screen: "LiveScreen", part: str) -> None:
                     screen.change(round=None)
                 screen.session.apply_setup(setup)
                 screen.change(sort=screen.options.sort if setup.metric == before.metric else None)
-        screen.keyboard.rest()
+        screen.rest_keys()
 
     screen.app.push_screen(_EDITORS[part](before), apply)
 
@@ -54,7 +54,7 @@ def browse_history(screen: "LiveScreen") -> None:
                 if reuse == "rerun":
                     screen.action_again()
                 else:
-                    screen.keyboard.to_prompt(follow_up=True)
+                    screen.action_type_prompt(follow_up=True)
 
     async def open_run(path: Path, reuse: Reuse | None) -> None:
         with screen.showing_errors():
@@ -67,7 +67,7 @@ def browse_history(screen: "LiveScreen") -> None:
                 screen.app.push_screen(screen_for(result), lambda reuse: take_up(playback, reuse))
 
     def chosen(choice: tuple[Path, Reuse | None] | None) -> None:
-        screen.keyboard.rest()
+        screen.rest_keys()
         if choice:
             screen.run_worker(open_run(*choice))
 

@@ -3,13 +3,14 @@
 import random
 from collections import Counter
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from textual.timer import Timer
 
 from ....render.view import Vote, lane_names
-from ...live_session import LiveSession
-from ..race import RaceScreen
-from .keyboard import Keyboard
+
+if TYPE_CHECKING:
+    from .screen import LiveScreen
 
 REVEAL_S_PER_LANE = 0.8
 _LONGEST_REVEAL_S = 4
@@ -17,8 +18,8 @@ _STEP_S = 0.05
 
 
 class Voting:
-    def __init__(self, screen: RaceScreen, session: LiveSession, keyboard: Keyboard) -> None:
-        self._screen, self._session, self._keyboard = screen, session, keyboard
+    def __init__(self, screen: "LiveScreen") -> None:
+        self._screen = screen
         self._revealing: Timer | None = None
 
     @property
@@ -39,12 +40,14 @@ class Voting:
         if vote := self._screen.options.vote:
             self._hide(vote.tally)
 
-    def pick(self, position: int) -> None:
-        vote, run = self._screen.options.vote, self._session.run
-        if not (vote and self.is_open):
+    def pick(self, position: int | None) -> None:
+        vote, run = self._screen.options.vote, self._screen.session.run
+        if position is None:
+            self._screen.show_message("Press the number of the best answer, or choose it with ← and → first.")
+        elif not (vote and self.is_open):
             self._screen.show_message("A vote needs hidden lanes and a finished race. F4 hides the lanes.")
         elif run and position < len(vote.order):
-            self._session.pick(vote.order[position])
+            self._screen.session.pick(vote.order[position])
             tally = vote.tally + Counter([lane_names(run.header.lanes)[vote.order[position]]])
             self._screen.change(vote=replace(vote, tally=tally), selected=None, zoomed=False)
             self._reveal()
@@ -55,7 +58,7 @@ class Voting:
 
     def _hide(self, tally: Counter[str]) -> None:
         self._stop_revealing()
-        lanes = len(self._session.view().lanes)
+        lanes = len(self._screen.session.view().lanes)
         vote = Vote(random.sample(range(lanes), lanes), tally=tally)
         self._screen.change(vote=vote, selected=None, zoomed=False, large_chart=False, round=None, tint="off")
 
@@ -70,7 +73,7 @@ class Voting:
                 self._stop_revealing()
 
         self._revealing = screen.set_interval(_STEP_S, step)
-        self._keyboard.rest()
+        screen.rest_keys()
 
     def _stop_revealing(self) -> None:
         if self._revealing:
