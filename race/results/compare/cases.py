@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ...figures.cell import Cell
+from ...metrics.statistics import Share
 from ...runs.base import BaseRun
 from ...runs.race_run import RaceRun, Round
 from ..case_grid import reasons
@@ -69,3 +70,14 @@ def changed(cases: Iterable[SharedCase]) -> list[CaseChange]:
     found = [CaseChange(c.name, pass_rate(c.before), pass_rate(c.after), c.reason) for c in cases]
     worse = [each for each in found if each.after < each.before]
     return worse + [replace(each, reason="") for each in found if each.after > each.before]
+
+
+def checked_in_both(old: Cell, new: Cell) -> set[str]:
+    return old.tally.checked_by_case.keys() & new.tally.checked_by_case.keys()
+
+
+def passes_in_common(old: Cell, new: Cell) -> Iterator[Share]:
+    """Each cell's, on the cases of the same name that both checked, or on all if there are none."""
+    for tally in (old.tally, new.tally):
+        cases = checked_in_both(old, new) or tally.checked_by_case
+        yield Share.pooled(Share(tally.passed_by_case[each], tally.checked_by_case[each]) for each in cases)

@@ -23,7 +23,7 @@ from ...metrics.definitions import METRICS
 from ...metrics.metric import Metric, Priority
 from ...metrics.statistics import Share
 from ...runs.base import BaseRun
-from .cases import SharedCase, changed, pass_rate
+from .cases import SharedCase, changed, checked_in_both, pass_rate, passes_in_common
 from .changes import Change, LaneChanges, Movement
 from .gates import rounds_needed
 
@@ -165,8 +165,9 @@ class Pair:
             before, after = map(pass_rate, sides)
             old, new = (Share(sum(map(sum, turns)), sum(map(len, turns))) for turns in sides)
         else:
-            before, after = map(PASS_RATE.of, self._cells)
-            old, new = (Share(cell.tally.passed, cell.tally.checked) for cell in self._cells)
+            # A load test keeps no turns, and a prompt that was reworded is known only by its number.
+            old, new = passes_in_common(*self._cells)
+            before, after = (share.rate if share.of else None for share in (old, new))
         change = Change(PASS_RATE, before, after)
         if len(cases) < 2:
             chance = chance_of_share(*sorted((old, new), key=lambda share: share.rate))
@@ -176,4 +177,6 @@ class Pair:
             change = self._judged(change, chance_of_wins(gaps), len(gaps), "case")
         # In a race, a few cases that broke may be chance, but are not to be waved away as noise.
         is_open = change.finding == "within noise" and before != after and not self._queued
+        # Nor is it a gain to pass other cases, which may be easier.
+        is_open |= change.finding == "better" and not (cases or checked_in_both(*self._cells))
         return replace(change, finding="undecided") if is_open else change

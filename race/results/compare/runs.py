@@ -8,7 +8,7 @@ from ....common.errors import InputError
 from ....common.text import listed
 from ...figures.capacity import PRECISION, Capacity
 from ...figures.cell import Cell
-from ...figures.definitions import CAPACITY, FAILURE_RATE
+from ...figures.definitions import CAPACITY, FAILURE_RATE, PASS_RATE
 from ...figures.figure import Figure
 from ...figures.significance import SIGNIFICANCE
 from ...metrics.definitions import NOTABLY_LONGER
@@ -61,6 +61,15 @@ def _capacities(
             finding = "within noise" if chance >= level else "better" if higher is new else "worse"
         prompts = f" with {length_label(length)}-token prompts" if length else ""
         yield CapacityChange(CAPACITY, old.level, new.level, finding, lane=new_lane, prompts=prompts)
+
+
+def _other_checks(cells: Sequence[tuple[Cell, Cell]], lanes: list[LaneChanges]) -> Iterator[Finding]:
+    for pair, lane in zip(cells, lanes, strict=True):
+        change = lane.changes.get(PASS_RATE.key)
+        if change and (change.before, change.after) != tuple(map(PASS_RATE.of, pair)):
+            claim = "Pass rates go by the cases that both runs checked"
+            yield Finding("caveat", claim, ", ", "so they differ from each run's own.")
+            return
 
 
 def _reply_lengths(lanes: list[LaneChanges]) -> Iterator[Finding]:
@@ -144,7 +153,7 @@ def compare_runs(before: BaseRun, after: BaseRun, gates: Sequence[Gate] = ()) ->
     for which, each in only.items():
         if each:
             findings.append(Finding("caveat", f"Only in the {which} run", ": ", (series(each, 8), ".")))
-    findings += [*differences(before, after, pairs), *_reply_lengths(lanes), *dict.fromkeys(advice(changes))]
-    findings += gate_findings(changes, ruled)
+    findings += [*differences(before, after, pairs), *_other_checks(cells, lanes), *_reply_lengths(lanes)]
+    findings += [*dict.fromkeys(advice(changes)), *gate_findings(changes, ruled)]
     undecided = [written(each.sentence, changes.names) for each in ruled if each.kind == "doubt"]
     return replace(changes, findings=findings, undecided=undecided)

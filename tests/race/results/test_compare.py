@@ -12,12 +12,14 @@ from streamrace.race.figures.cell import At, Cell
 from streamrace.race.figures.tally import Tally
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
+from streamrace.race.plan.load_shape import LoadShape
 from streamrace.race.plan.workload import Workload
-from streamrace.race.records import Judged, Record, RoundBegan
+from streamrace.race.records import Judged, Record, RequestDue, RoundBegan, RunEnded, StepBegan, StepEnded
 from streamrace.race.results.compare.gates import parse_gate
 from streamrace.race.results.compare.pair import Pair
 from streamrace.race.results.compare.runs import compare_runs
 from streamrace.race.results.findings.finding import written
+from streamrace.race.runs.load_run import LoadRun
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
 
@@ -345,3 +347,32 @@ def test_a_gate_on_the_pass_rate_holds_only_if_the_judges_failures_cannot_hide_a
     assert regressions(before, after, "pass_rate:10%") == []
     assert regressions(before, after, "ttft_ms") == []
     assert regressions(after, before, "pass_rate") == []
+
+
+def half_wrong(checked, under_load):
+    """Of 40 cases, the first 20 are answered wrongly."""
+    expects = [Expect(contains=("yes",)) if number in checked else None for number in range(40)]
+    cases = Cases(tuple(Case((CaseTurn((Message("user", f"Q{n}"),), e),)) for n, e in enumerate(expects)))
+    replies = [reply(texts=["no" if number < 20 else "yes"]) for number in range(40)]
+    if not under_load:
+        return run_of(*([each] for each in replies), names="a", case_per_round=True, cases=cases)
+    requests = [
+        Record(number + at, number + 1, 0, event)
+        for number, each in enumerate(replies)
+        for at, event in [(0, RequestDue(case=number)), *each]
+    ]
+    header = header_of("a", cases=cases, load=LoadShape(by="concurrency", steps=(1,), requests=40))
+    ending = [Record(40, 0, None, each) for each in (StepEnded(), RunEnded())]
+    return fold(LoadRun(header), [Record(0, 0, None, StepBegan((1,))), *requests, *ending])
+
+
+@pytest.mark.parametrize("under_load", [False, True])
+def test_dropping_the_checks_that_failed_is_no_gain(under_load):
+    after = half_wrong(range(20, 40), under_load)
+    changes = compare_runs(half_wrong(range(40), under_load), after)
+    assert changes.summary == "No main figure changed beyond noise."
+    (warning,) = changes.warnings
+    assert warning == "Pass rates go by the cases that both runs checked, so they differ from each run's own."
+    assert compare_runs(after, after).warnings == []
+    (lane,) = compare_runs(half_wrong(range(20), under_load), after).lanes
+    assert lane.changes["pass_rate"].finding == "undecided"
