@@ -23,6 +23,8 @@ from streamrace.race.runs.load_run import LoadRun
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
 
+ON_SHARED_CASES = "Pass rates go by the cases that both runs checked, so they differ from each run's own."
+
 
 def lead(changes):
     return [written(each.sentence, changes.names) for each in changes.findings if each.kind == "verdict"]
@@ -279,7 +281,7 @@ def test_a_hard_case_added_at_the_top_is_no_regression():
     after = quizzed({"new": "no", "a": "yes", "b": "no"}, with_ids=False)
     changes = compare_runs(before, after, [parse_gate("pass_rate")])
     assert (changes.regressions, changes.lanes[0].cases) == ([], [])
-    assert changes.warnings == ["The prompts differ."]
+    assert changes.warnings == ["The prompts differ.", ON_SHARED_CASES]
 
 
 def test_capacity_is_compared_under_the_same_limits():
@@ -371,8 +373,7 @@ def test_dropping_the_checks_that_failed_is_no_gain(under_load):
     after = half_wrong(range(20, 40), under_load)
     changes = compare_runs(half_wrong(range(40), under_load), after)
     assert changes.summary == "No main figure changed beyond noise."
-    (warning,) = changes.warnings
-    assert warning == "Pass rates go by the cases that both runs checked, so they differ from each run's own."
+    assert changes.warnings == [ON_SHARED_CASES]
     assert compare_runs(after, after).warnings == []
     (lane,) = compare_runs(half_wrong(range(20), under_load), after).lanes
     assert lane.changes["pass_rate"].finding == "undecided"
