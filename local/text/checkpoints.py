@@ -16,9 +16,8 @@ def model_class(choice: ModelChoice, config: Any) -> Any:
     """The class that loads the model. A vision model that is given no image is a text model."""
     if choice.embeddings:
         return transformers.AutoModel
-    if "AutoModelForCausalLM" in (getattr(config, "auto_map", None) or ()):
-        return transformers.AutoModelForCausalLM
-    if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+    own_classes = getattr(config, "auto_map", None) or ()
+    if "AutoModelForCausalLM" in own_classes or type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         return transformers.AutoModelForCausalLM
     if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not config.is_encoder_decoder:
         return transformers.AutoModelForImageTextToText

@@ -11,7 +11,7 @@ from .call_syntax import BARE_JSON, HARMONY, HARMONY_TURN, HERMES, CallSyntax
 from .constrained import forces_tool_call, is_constrained
 from .reply_parser import REASONING_TAGS, THINK, reasoning_tokens
 from .sampling import require_token_ids
-from .template import RENDER_ERRORS, Template, describe_tools
+from .template import Template, describe_tools
 
 CHAT_SETTINGS = ("system", "tools", "tool_choice", "reasoning_effort", "image_detail")
 _KINDS_TO_TRY: tuple[tuple[Extra, ...], ...] = (
@@ -83,7 +83,7 @@ def _chat_prompt(tokenizer: Any, request: Request) -> Prompt:
         elif effort != wanted:
             notes = (*notes, f"It does not take reasoning_effort={wanted}, so was given {effort} instead.")
 
-    text, tags = _render(template), REASONING_TAGS | reasoning_tokens(tokenizer.backend_tokenizer)
+    text, tags = template.render(), REASONING_TAGS | reasoning_tokens(tokenizer.backend_tokenizer)
     begun = next((tag for tag in tags if text.rstrip().endswith(tag)), "")
     if text.endswith(HARMONY_TURN) and tokenizer.backend_tokenizer.token_to_id(HARMONY.sign) is not None:
         begun, syntax = HARMONY_TURN, HARMONY
@@ -115,7 +115,7 @@ def _add_conversation(
         if all(message.calls for message in lost):
             lost += template.drop_words_that_end_the_turn()
             return supported, (*notes, _LOST_TEXT_NOTE) if lost else notes
-    _render(template)
+    template.render()
     cause = f"The model's chat template leaves out a message of the {lost[0].role}'s."
     raise bad_request("prompt", cause, "Pick another model.")
 
@@ -132,11 +132,3 @@ def _add_system_prompt(template: Template, system: str | None, tools: str) -> bo
         first = template.messages[0]
         template.messages[0] = replace(first, text=f"{tools}\n\n{first.text}")
     return not system
-
-
-def _render(template: Template) -> str:
-    try:
-        return template.render()
-    except RENDER_ERRORS as error:
-        message = f"The model's chat template rejected the conversation: {error}"
-        raise bad_request("prompt", message, "Start a new conversation, or pick another model.") from error

@@ -9,15 +9,14 @@ from jinja2 import TemplateError
 from msgspec.structs import replace
 
 from ...providers.conversation import CALL, END_CALL
+from ...providers.errors import LaneError
 from ...providers.protocols.base.http import non_empty, tool_schema
-from ...providers.request import Effort, Message, Tool
+from ...providers.request import Effort, Message, Tool, bad_request
 from .call_syntax import PROBE_CALL, CallSyntax, find_syntax
 
 PROBE = Message("user", "Hello.")
 # The efforts of a template that would write any word into the prompt, as gpt-oss's does.
 USUAL_EFFORTS: tuple[Effort, ...] = ("low", "medium", "high")
-# A template refuses what it does not expect, or fails on it.
-RENDER_ERRORS = (TemplateError, TypeError)
 # Enough of a prompt's end to hold the tag that hands the turn to the model.
 TURN_TAG_LENGTH = 12
 
@@ -37,14 +36,18 @@ class Template:
 
     def render(self, messages: list[Message] | None = None, **options: Any) -> str:
         conversation = [_template_message(each, self._takes_parts) for each in messages or self.messages]
-        return self._tokenizer.apply_chat_template(
-            conversation, add_generation_prompt=True, tokenize=False, **self.options | options
-        )
+        try:
+            return self._tokenizer.apply_chat_template(
+                conversation, add_generation_prompt=True, tokenize=False, **self.options | options
+            )
+        except (TemplateError, TypeError) as error:  # It refuses what it does not expect, or fails on it.
+            cause = f"The model's chat template rejected the conversation: {error}"
+            raise bad_request("prompt", cause, "Start a new conversation, or pick another model.") from error
 
     def try_render(self, messages: list[Message] | None = None, **options: Any) -> str:
         try:
             return self.render(messages, **options)
-        except RENDER_ERRORS:
+        except LaneError:
             return ""
 
     def supports_tools(self) -> bool:

@@ -79,19 +79,12 @@ class FusedDecoder(TorchDecoder):
         shape = self._weights.shape
         lanes = max(next_power_of_2(shape.head_size), MIN_SIDE)
         queries = max(next_power_of_2(shape.heads // shape.kv_heads), MIN_SIDE)
+        positions = POSITIONS * 2 // cache.itemsize
         attend: Any = kernels.attend[(shape.kv_heads, SPLITS)]
         attend(
             *(self._qkv, norms, self._cos, self._sin, self._position, cache, self._parts, self._log_masses),
             *(cache.shape[1], window, shape.epsilon),
-            *(
-                shape.heads,
-                shape.kv_heads,
-                shape.head_size,
-                lanes,
-                queries,
-                SPLITS,
-                POSITIONS * 2 // cache.itemsize,
-            ),
+            *(shape.heads, shape.kv_heads, shape.head_size, lanes, queries, SPLITS, positions),
             **self._launch,
         )
         join: Any = kernels.join[(shape.heads,)]
