@@ -134,6 +134,16 @@ class Changes:
     def trial(self) -> str:
         return "request" if self.by in ("concurrency", "rate") else "round"
 
+    def direction(self, name: str) -> str:
+        """Worse, if the lane is so on any main figure at any step, whatever else got better."""
+        steps = [each for each in self.lanes if each.name == name]
+        found = {change.finding for each in steps for change in each.changes.values() if change.main}
+        # In a sweep, a capacity's key also names its length.
+        found |= {each.finding for key, each in self.capacity.items() if name in (key, self.names[each.lane])}
+        if "worse" in found or any(each.fails_more for each in steps):
+            return "worse"
+        return "better" if "better" in found else ""
+
     def _sentences(self, kind: Kind) -> list[str]:
         return [written(each.sentence, self.names) for each in self.findings if each.kind == kind]
 

@@ -72,16 +72,6 @@ def _chief_figures(lanes: list[LaneChanges]) -> list[Figure]:
     return sorted(dict.fromkeys(c.figure for c in main), key=lambda each: (each not in moved, each.is_tail))
 
 
-def _tone(changes: Changes, lane: int) -> str:
-    """Worse, if the verdict says so of any figure at any step, whatever else got better."""
-    steps = [each for each in changes.lanes if each.lane == lane]
-    found = {change.finding for each in steps for change in each.changes.values() if change.main}
-    found |= {each.finding for each in changes.capacity.values() if each.lane == lane}
-    if "worse" in found or any(each.fails_more for each in steps):
-        return "worse"
-    return "better" if "better" in found else ""
-
-
 def _scoreboard(changes: Changes, note: str) -> Table:
     lanes = list({lane.lane: lane for lane in changes.lanes}.values())
     figures, steps = _chief_figures(lanes), {lane.step for lane in lanes}
@@ -89,7 +79,7 @@ def _scoreboard(changes: Changes, note: str) -> Table:
     def row(lane: LaneChanges, side: int) -> Row:
         found = (lane.changes.get(each.key) for each in figures)
         entries = [Estimate(c.shown[side], (c.before, c.after)[side]) if c else NOTHING for c in found]
-        step, tone = lane.step if len(steps) > 1 else "", _tone(changes, lane.lane)
+        step, tone = lane.step if len(steps) > 1 else "", changes.direction(lane.name)
         if not side:
             return Row(lane.lane, entries, "before", step, out=True)
         return Row(lane.lane, entries, "after", spaced([tone and f"got {tone}", step], ", "), tone=tone)

@@ -63,10 +63,11 @@ def _of_lane(steps: list[LaneChanges]) -> Iterator[Finding]:
 
 
 def lead(changes: Changes) -> list[Finding]:
-    """What changed, lane by lane."""
+    """What changed, lane by lane. The first sentence is the headline, so bad news comes first."""
     found: list[Finding] = []
     steady: list[Words] = []
-    for name in dict.fromkeys([*changes.capacity, *(lane.name for lane in changes.lanes)]):
+    names = dict.fromkeys([*changes.capacity, *(lane.name for lane in changes.lanes)])
+    for name in sorted(names, key=lambda name: ("worse", "better", "").index(changes.direction(name))):
         steps, said = [lane for lane in changes.lanes if lane.name == name], len(found)
         if (capacity := changes.capacity.get(name)) and capacity.finding in MOVED:
             claim = capacity.title, f" now holds {capacity.shown[1]} at once"

@@ -377,3 +377,14 @@ def test_dropping_the_checks_that_failed_is_no_gain(under_load):
     assert compare_runs(after, after).warnings == []
     (lane,) = compare_runs(half_wrong(range(20), under_load), after).lanes
     assert lane.changes["pass_rate"].finding == "undecided"
+
+
+def test_a_lane_that_got_worse_is_the_headline_before_one_that_got_better():
+    before = run_of(*([reply(first=first), reply(first=first)] for first in STEADY))
+    after = run_of(*([reply(first=first / 2), reply(first=first * 2)] for first in STEADY))
+    changes = compare_runs(before, after)
+    first, second = changes.names
+    assert [each.partition(":")[0] for each in lead(changes)] == [
+        f"{second} got worse",
+        f"{first} got better",
+    ]
