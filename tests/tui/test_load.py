@@ -29,7 +29,7 @@ def test_layout(snapshot, size):
     assert plain(frame) == snapshot
 
 
-@given(st.integers(1, 130), st.integers(1, 40))
+@given(st.integers(0, 130), st.integers(0, 40))
 def test_any_size_is_filled_exactly(width, height):
     frame = draw_load(styles_of(DARK), SWEEP, SWEEP.last_at, width, height)
     assert [width_of(line) for line in frame] == [width] * height
@@ -64,6 +64,8 @@ async def test_a_live_test_is_stopped_exported_and_replayed(tmp_path, monkeypatc
 
     async with Dashboard(replay_screen(run.path, speed=10)).run_test(size=(140, 40)) as pilot:
         user = User(pilot, None)
+        for size in [(1, 1), (7, 3), (60, 2), (140, 40)]:
+            await user.resize(*size)
         await user.see("■ ended")
         assert "replay 10×" in user.text
         assert "was cut short" in user.text
