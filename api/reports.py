@@ -195,7 +195,8 @@ def compare(
         else:
             paths = find_pair(_reference("before", before), _reference("after", after))
             first, second = map(Playback.open, paths)
-        made = Comparison(**vars(compare_runs(first.final, second.final, gates)))
+        changes = compare_runs(first.final, second.final, gates)
+    made = Comparison(**{each.name: getattr(changes, each.name) for each in fields(changes) if each.init})
     vars(made)["_summary"] = summarize_changes(made, first.final, second.final)
     vars(made)["_headers"] = (first.header, second.header)
     return made

@@ -129,6 +129,12 @@ class Changes:
     findings: list[Finding] = field(default_factory=list)
     undecided: list[str] = field(default_factory=list)
     """The drops past a gate's margin that could be chance, and so did not fail it."""
+    warnings: list[str] = field(init=False)
+    regressions: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        # They follow from the findings, but scripts read them as fields, as with `dataclasses.asdict`.
+        vars(self).update(warnings=self._sentences("caveat"), regressions=self._sentences("breach"))
 
     @property
     def trial(self) -> str:
@@ -150,14 +156,6 @@ class Changes:
     @property
     def summary(self) -> str:
         return " ".join(self._sentences("verdict"))
-
-    @property
-    def warnings(self) -> list[str]:
-        return self._sentences("caveat")
-
-    @property
-    def regressions(self) -> list[str]:
-        return self._sentences("breach")
 
     @property
     def passed(self) -> bool:
