@@ -153,7 +153,7 @@ def night(tmp_path, server):
     script = f'streamrace() {{ {shlex.join(STREAMRACE)} "$@"; }}\n{textwrap.dedent(steps)}'
 
     def run(more=""):
-        race = f"lanes = ['openai:ttft1-n1@{server.url}']\nprompt = 'Go'\nexpect = 'lap'\n{more}"
+        race = f"lanes = ['openai:ttft1-n1@{server.url}']\nprompt = 'Go'\nexpect = 'lap'\nrounds = 50\n{more}"
         (tmp_path / "nightly.toml").write_text(race)
         (summary := tmp_path / "changes.md").write_text("")
         done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True)

@@ -115,7 +115,10 @@ def load_plan(setup: Setup, shape: LoadShape) -> Plan:
     plan = replace(setup.replace(workload=workload, rounds=None).plan(load=shape), thinking_lanes=())
     for lane in plan.lanes:
         if lane.pipeline:
-            raise InputError(f"{lane.name} holds one conversation at a time, so it cannot be load tested.")
+            raise InputError(
+                f"{lane.name} holds one conversation at a time, so it cannot be load tested. "
+                "A realtime lane, such as openai/realtime:MODEL, can."
+            )
     if shape.ray is not None:
         _check_cluster(setup, plan, shape.ray)
     return plan

@@ -37,8 +37,9 @@ def _unusable_schemas(plan: Plan) -> Iterator[str]:
 
 def _about_the_race(given: GivenCases, plan: Plan) -> Iterator[str]:
     cases = plan.cases
-    if len(cases.items) > MAX_ROUNDS and not plan.load:
-        yield f"Only the first {MAX_ROUNDS:,} of {len(cases.items):,} cases are raced."
+    if len(given.items) > plan.rounds and not plan.load:
+        advice = " Without a number of rounds, each is raced once." if plan.rounds < MAX_ROUNDS else ""
+        yield f"The rounds reach only {plan.rounds:,} of the {len(given.items):,} cases.{advice}"
     systems = (cases.settings[case.settings].system for case in cases.items)
     own = sum(system not in (None, plan.settings.system) for system in systems)
     if own and plan.settings.system:
@@ -46,8 +47,14 @@ def _about_the_race(given: GivenCases, plan: Plan) -> Iterator[str]:
     if given.origin == "cases" and len(given.items) == 1 and not cases.has_references:
         return  # It is a script's `messages`, which are asked as a prompt is.
     if given.are_for_testing and not (plan.judge or cases.expects(plan.workload.expect)):
-        flag = "--judge" if cases.has_references or plan.against is not None else "--expect"
-        yield f'No case says what a right answer is. Add "expect" to the cases, or give {flag}.'
+        if cases.has_references:
+            yield (
+                "The cases' recorded answers are references, which only --judge reads. "
+                'To check for a word or number in an answer, give it as "expect".'
+            )
+        else:
+            flag = "--expect" if plan.against is None else "--judge"
+            yield f'No case says what a right answer is. Add "expect" to the cases, or give {flag}.'
     logs = [case for case in given.items[: len(cases.items)] if not case.scripted]
     longer = sum(len(case.turns) > 1 for case in logs)
     has_results = any(each.role == "tool" for case in logs for turn in case.turns for each in turn.messages)

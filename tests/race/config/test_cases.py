@@ -259,6 +259,14 @@ def test_no_cache_marks_the_start_of_every_request_and_all_marks_none(setup_of):
     assert first.cache
 
 
+@pytest.mark.parametrize(
+    ("rounds", "told"), [(2, ["The rounds reach only 2 of the 3 cases"]), (3, []), (7, [])]
+)
+def test_cases_that_the_rounds_do_not_reach_are_counted(setup_of, rounds, told):
+    setup = setup_of(*[{"prompt": "a", "expect": "b"}] * 3, rounds=rounds)
+    assert [each.partition(".")[0] for each in notices(setup, setup.plan())] == told
+
+
 def test_a_key_that_is_not_used_is_named_once(setup_of):
     setup = setup_of(*[{"prompt": "a", "expect": "b", "topic": "c"}] * 3)
     (notice,) = notices(setup, setup.plan())
@@ -268,7 +276,9 @@ def test_a_key_that_is_not_used_is_named_once(setup_of):
 @pytest.mark.parametrize(
     ("record", "notice"),
     [
-        ({"messages": CHAT}, 'Add "expect" to the cases, or give --judge.'),
+        ({"prompt": "a"}, 'Add "expect" to the cases, or give --expect.'),
+        ({"messages": CHAT}, "recorded answers are references, which only --judge reads"),
+        ({"question": "a", "answer": "b"}, "recorded answers are references, which only --judge reads"),
         ({"prompt": "a", "expect": {"tool": "order"}}, "line 1: a call of order is expected, but"),
     ],
 )

@@ -55,6 +55,7 @@ def folder(tmp_path, monkeypatch):
         ({"prompts_file": "asks.txt", "rounds": 4}, ["One", "Two", "Three", "One"]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The rounds reach only")
 def test_each_round_uses_the_next_prompt(race, keys, sent, server, folder):
     race(server, folder, keys)
     assert server.prompts == sent
