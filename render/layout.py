@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 MIN_WIDTH, MIN_HEIGHT = 60, 16
 _PANE_MIN = (20, 6)
+_PANE_SQUEEZED = 4
 _PANE_COMFORTABLE = (34, 13)
 _TRACK_COLUMN_MIN = 26
 _CHART_MIN, _CHART_COMFORTABLE = (26, 8), 44
@@ -134,7 +135,10 @@ def arrange(width: int, height: int, needs: Needs) -> Layout:
     bottom = _bottom_height(width, rest, needs) if needs.charts else 0
     panes = _pane_grid(Box(0, top, width, rest - bottom), needs.lanes, needs.selected)
     tops = sorted({box.y for box in panes.values()})
-    verdict = max(min(needs.verdict_rows, rest + 1 - bottom - len(tops) * (_PANE_MIN[1] - 1)), 1)
+    # A verdict ends with its warnings, so the panes and then the bottom row give way before it is cut.
+    spare = rest + 1 - len(tops) * _PANE_SQUEEZED
+    bottom = bottom if needs.verdict_rows <= max(spare - bottom, 1) else 0
+    verdict = max(min(needs.verdict_rows, spare - bottom), 1)
     rows = dict(zip(tops, split(top, rest + 1 - bottom - verdict, len(tops)), strict=True))
     for position, box in panes.items():
         layout[Slot("pane", position)] = box._replace(y=rows[box.y][0], height=rows[box.y][1])

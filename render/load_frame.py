@@ -75,11 +75,13 @@ def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> l
     expected_findings = len(run.names) + 1 if len(run.names) > 1 else 1
     height = min(1 + planned + max(len(text), expected_findings) + 1, max_height - 2)
     room = max(height - 2 - planned, height // 3)
-    kept = text[: max((end for end in accumulate(map(len, paragraphs)) if end <= room), default=0)]
+    fitting = sum(end <= room for end in accumulate(map(len, paragraphs)))
+    kept = list(chain(*paragraphs[:fitting]))
     rows = height - 1 - len(kept)
     table = load_table(styles, run, width - 4, rows)
     body = [*table, [], *kept] if len(table) <= rows else [*table, *kept]
-    hidden = len(steps) - (len(table) - 1) + len(text) - len(kept)
+    left_out = {"earlier step": len(steps) - (len(table) - 1), "note": len(paragraphs) - fitting}
+    hidden = " and ".join(counted(count, noun) for noun, count in left_out.items() if count > 0)
     timed = "latency from when each request was due" if run.shape.by == "rate" else ""
     meanings = {
         f"{KNEE} knee": run.knees,
@@ -88,7 +90,7 @@ def _steps_panel(styles: Styles, run: LoadRun, width: int, max_height: int) -> l
     marks = [meaning for meaning, used in meanings.items() if used]
     title = [Segment("steps", styles.muted), Segment(f" {timed}".rstrip(), styles.faint)]
     key = [Segment("  ".join(marks), styles.faint)] if marks else []
-    footer = [Segment(counted(hidden, "more line"), styles.faint)] if hidden > 0 else []
+    footer = [Segment(f"{hidden} not shown", styles.muted)] if hidden else []
     return bordered(styles, styles.block(body, width - 4, height), width, (title, key), ([], footer))
 
 

@@ -19,6 +19,9 @@ class Results:
         self.table_of = cache(partial(standings_table, self.standings))
         """The cells go on growing, so their figures are kept as they were when they were ranked."""
 
+    def standing_of(self, lane: int) -> Standing:
+        return next(each for each in self.standings if each.lane == lane)
+
     @cached_property
     def figures(self) -> list[Figure]:
         return shown_figures([each.cell for each in self.standings], self._metric, Priority.IF_ROOM)

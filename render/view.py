@@ -69,6 +69,8 @@ class ViewOptions:
     """Whether the first chart takes the place of the panes."""
     sort: str | None = None
     vote: Vote | None = None
+    closing: str = ""
+    """How a vote that has just ended came out."""
     interactive: bool = True
     show_answer_start: bool = False
     """Whether a finished answer is shown from its start even while other lanes are running."""

@@ -61,6 +61,8 @@ class LiveSession:
         self._destination = destination
         self.agreed_to: Setup | None = None
         """The setup whose cost the user has agreed to, so that it may start without the question."""
+        self.last_vote = ""
+        """How the latest blind vote stands, in a sentence."""
         self._has_saved = False
         self._taken_up: Playback | None = None
         """A run from the history, which is shown until a race begins."""

@@ -78,6 +78,7 @@ class ReplaySession:
     def view(self) -> View:
         assert isinstance(self.playback.run, RaceRun)
         view = View(self.playback.run, self.playback.at, self.options)
-        view.badges.append(self.badge)
+        # The stage has no replay bar to say that it is paused.
+        view.badges += ["paused", self.badge] if self.paused and self.options.stage else [self.badge]
         view.countdown = self._countdown if self._countdown > 0 else None
         return view

@@ -77,6 +77,8 @@ def dashboard(
     if run and not session.options.blind:
         print_brief(run, with_answers=False, otherwise="")
         tell(run.save_problem)
+    if session.last_vote:
+        click.echo(f"\n {session.last_vote}")
     statuses = {trace.status for round_ in run.timed_rounds for trace in round_.traces} if run else set()
     failed = not (run and verdict_of(run).passed) if exit_at_end else statuses - {"ok", "cancelled"}
     sys.exit(1 if failed or crashed else 0)

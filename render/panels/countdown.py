@@ -8,6 +8,7 @@ from ..lines import Line
 from ..text.wrap import paragraph
 from ..view import View
 from .big_digits import big_text
+from .header import status_line
 
 
 def draw_countdown(view: View, seconds: float, width: int, height: int) -> list[Line]:
@@ -19,4 +20,5 @@ def draw_countdown(view: View, seconds: float, width: int, height: int) -> list[
     scale = max(min((height - len(question) - 6) * 2 // 5, 8), 1)
     number = str(max(math.ceil(seconds), 1))
     digit = [[Segment(row, styles.accent)] for row in big_text(number, scale)]
-    return styles.centre_block([*question, [], [], *digit, [], [], lanes], width, height)
+    badges = styles.spread([], status_line(styles, None, False, view.badges, [], 0), width)
+    return [badges, *styles.centre_block([*question, [], [], *digit, [], [], lanes], width, height - 1)]

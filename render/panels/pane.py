@@ -42,7 +42,7 @@ class Pane:
         inner, rows = width - 4, height - 2
         self.viewport, self.thumb = None, range(0)
         if view.options.words:
-            head = _head(view, lane, inner)
+            head = _head(view, lane, inner)[:rows]
             self.text_rows = range(1 + len(head), height - 1)
             text = self._text(view, lane, inner, scrolled_to, selection)
             body = styles.block(head, inner, len(head)) + text

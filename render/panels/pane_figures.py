@@ -73,11 +73,17 @@ def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
     silence = Segment(f"{figure(ms, 'ms'):>6}", styles.strong)
     if ms is None and lane.waited_ms is not None:
         silence = Segment(f"{duration(lane.waited_ms):>6}", styles.faint)
+    # Above the verdict on a whole run, the stalls are those of the whole run.
+    is_summed_up = view.finished and not (view.options.round or view.options.vote)
+    replies = view.results.standing_of(lane.index).cell.traces if is_summed_up else []
     if speech and stalled_for(trace, view.at):
         stalls = Segment("stalling", styles.warning)
     elif trace.yielding and width >= 36:
         is_right = trace.yielding.yielded != trace.is_backchannel or not trace.yielding.fair
         stalls = Segment(yield_in_words(trace), styles.strong if is_right else styles.warning)
+    elif len(replies) > 1 and (count := sum(len(each.speech.stalls) for each in replies)):
+        among = f" in {len(replies):,} replies" if width >= 36 else ""
+        stalls = Segment(counted(count, "stall") + among, styles.warning)
     elif speech.stalls:
         lost = f" · {duration(speech.stalled_s * 1000)}" if width >= 36 else ""
         stalls = Segment(counted(len(speech.stalls), "stall") + lost, styles.warning)
@@ -85,7 +91,7 @@ def speech_numbers(view: View, lane: LaneView, width: int) -> Line:
         stalls = Segment("no stalls", styles.muted) if speech else Segment(f"{DASH} stalls", styles.faint)
     label = " to first sound" if width >= 44 else " silence"
     left = [silence, Segment(label, styles.muted)]
-    if width >= 56 and trace.status and (factor := real_time_factor(trace)):
+    if width >= max(56, len(stalls.text) + 36) and trace.status and (factor := real_time_factor(trace)):
         left += [Segment(f"   {figure(factor, '×')}", styles.strong), Segment(" RTF", styles.faint)]
     return styles.spread(left, [stalls], width) if width >= 24 else left
 

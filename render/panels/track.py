@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from ...common.text import counted, one_line
+from ...race.metrics.metric import Metric
 from ...race.results.status_text import activity, stalled_for
 from ..charts.timeline import timeline_column
 from ..layout import split, track_columns
@@ -57,7 +58,7 @@ def _placed(view: View) -> list[LaneView]:
 
 
 def _bar(view: View, lane: LaneView, rows: TrackRows, bright: float, whole: float) -> Line:
-    """A bar that goes as far as `whole`, and is bright as far as `bright`. Both are shares of the track."""
+    """A bar as far as `bright`, and a dim trail on to `whole`. Both are shares of the track."""
     styles, cells = view.styles, rows.cells - 1
     lit, dim = round(bright * cells), round(whole * cells) - round(bright * cells)
     if rows.thick and bright == whole < 1 and not lane.trace.status:
@@ -65,7 +66,7 @@ def _bar(view: View, lane: LaneView, rows: TrackRows, bright: float, whole: floa
         return [Segment("█" * int(full) + EIGHTHS[int(part * 8)], lane.style)]
     return [
         Segment(("█" if rows.thick else "▇") * lit, lane.style),
-        Segment(("█" if rows.thick else "▂") * dim, styles.soft(lane.colour, 0.45)),
+        Segment("▂" * dim, styles.soft(lane.colour, 0.45)),
     ]
 
 
@@ -89,7 +90,16 @@ def _race_bar(view: View, lane: LaneView, rows: TrackRows, course: _Course) -> L
 
 
 def _fitting(view: View, texts: list[str], room: int) -> Segment:
-    return Segment(next((text for text in texts if len(text) <= room), ""), view.styles.faint)
+    return Segment(next((text for text in texts if len(text) <= room), ""), view.styles.muted)
+
+
+def _legends(metric: Metric, basis: str = "") -> list[str]:
+    """What a result's bar means, from the fullest wording. A time's bar is longest for the least time."""
+    word = "more" if metric.better == "neither" else metric.comparative
+    gist = f"{word} {metric.label}" if word in ("more", "fewer") else word
+    full = gist if metric.label in gist else f"{gist} ({metric.label})"
+    wordings = dict.fromkeys([full + basis, gist + basis, full, gist])
+    return [*(f"longer bar = {each}" for each in wordings), f"longer = {word}"]
 
 
 def _race_column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
@@ -98,31 +108,33 @@ def _race_column(view: View, lanes: list[LaneView], width: int, height: int) -> 
         view.lanes[0].trace.shortest_answer, max(each.trace.answer_length for each in view.lanes)
     )
     drawn = [(lane, _race_bar(view, lane, rows, course), rows.result(lane)) for lane in lanes]
-    about = ["answer so far"]
-    if _placed(view):
-        meanings = f"{view.metric.label} against the best", "against the best", "the result"
-        about = [f"bright: {each}" for each in meanings]
+    about = _legends(view.metric) if _placed(view) else ["answer so far"]
     if not course.finish:
         return rows.draw(drawn, [styles.space(rows.left), _fitting(view, about, width - rows.left)])
     line = round(course.line * (rows.cells - 1))
     flag = f"same length, {course.finish:,} characters "
     if len(flag) + len(about[0]) + 3 > line:
         flag = "same length "
-    flags = [Segment(flag, styles.muted)] if len(flag) <= line else []
-    caption = styles.spread([_fitting(view, about, line - len(flag) - 3)], flags, line)
-    return rows.draw(drawn, [styles.space(rows.left), *caption, Segment(FINISH, styles.text)], line)
+    # A result's legend comes before the flag, and on a short track it begins under the names.
+    needed = len(about[-1]) + 3 if _placed(view) else 0
+    flags = [Segment(flag, styles.muted)] if len(flag) + needed <= line else []
+    room = min(max(line, needed), rows.left + line)
+    caption = styles.spread([_fitting(view, about, room - (len(flag) + 3 if flags else 1))], flags, room)
+    return rows.draw(
+        drawn, [styles.space(rows.left + line - room), *caption, Segment(FINISH, styles.text)], line
+    )
 
 
 def _medians_column(view: View, lanes: list[LaneView], width: int, height: int) -> list[Line]:
     """Each lane's median, as a share of the best."""
-    metric, rows = view.metric, TrackRows(view, width, height)
+    rows = TrackRows(view, width, height)
 
     def bar(lane: LaneView) -> Line:
         share = _against_the_best(view, lane, view.lanes)
         return [] if share is None else _bar(view, lane, rows, share if lane.standing.place else 0, share)
 
-    medians = f"medians of {counted(view.results.rounds, 'round')}"
-    about = _fitting(view, [f"{metric.label} against the best, {medians}", medians], width - rows.left)
+    legends = _legends(view.metric, f", medians of {counted(view.results.rounds, 'round')}")
+    about = _fitting(view, legends, width - rows.left)
     drawn = [(lane, bar(lane), rows.result(lane)) for lane in lanes]
     return rows.draw(drawn, [view.styles.space(rows.left), about])
 

@@ -92,7 +92,7 @@ class TrackRows:
 
     def _right_answers(self, lane: LaneView) -> Line:
         styles = self._view.styles
-        standing = next(each for each in self._view.results.standings if each.lane == lane.index)
+        standing = self._view.results.standing_of(lane.index)
         if standing.cell.is_incumbent and not standing.cell.tally.checked:
             return styles.spread([], [Segment("reference ", styles.muted)], self._tally)
         style = styles.for_mark("wrong") if standing.faults.too_often_wrong else styles.strong

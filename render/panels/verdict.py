@@ -10,6 +10,8 @@ from ..lines import Line
 from ..text.wrap import paragraph
 from ..view import LaneView, View
 
+_MOST_ROWS = 10
+
 
 def _round_text(view: View, round_: Round, first: LaneView | None) -> str:
     checked = [lane.trace.passed for lane in view.lanes if lane.trace.passed is not None]
@@ -33,7 +35,13 @@ def _vote_text(view: View) -> str:
     return f"You picked {picked.letter}: {picked.name}.{came}"
 
 
-def verdict_lines(view: View, width: int, max_rows: int = 4) -> list[Line]:
+def _marked(view: View, text: str, winner: LaneView | None, width: int, max_rows: int) -> list[Line]:
+    styles = view.styles
+    mark = Segment(" ▌ ", styles(winner.colour if winner else styles.palette.accent))
+    return [[mark, *row] for row in paragraph(one_line(text, 1000), styles.strong, width - 4, max_rows)]
+
+
+def verdict_lines(view: View, width: int, max_rows: int = _MOST_ROWS) -> list[Line]:
     styles = view.styles
     if view.subject == "blind" or (view.options.vote and view.picked):
         text, winner = _vote_text(view), view.picked
@@ -45,6 +53,10 @@ def verdict_lines(view: View, width: int, max_rows: int = 4) -> list[Line]:
         verdict = view.verdict()
         text = view.text(verdict.findings[0].sentence)
         winner = None if verdict.winner is None else view.by_index[verdict.winner]
+        if view.options.closing:  # The vote was about every race, so it leads, and the last one follows.
+            last = paragraph(f"In the last race: {text}", styles.muted, width - 4, max_rows)
+            closing = _marked(view, view.options.closing, None, width, max_rows)
+            return [*closing, *([styles.space(3), *row] for row in last)]
     else:
         best = "earliest" if view.metric.of_speech and view.metric.since_t0 else "best"
         among = ", among the lanes that are right often enough" if view.results.checked else ""
@@ -53,5 +65,4 @@ def verdict_lines(view: View, width: int, max_rows: int = 4) -> list[Line]:
             text = "The race is over, and the judge is marking the answers. Esc stops it."
         rule = paragraph(text, styles.muted, width - 2, max_rows=1)
         return [[styles.space(1), *row] for row in rule]
-    mark = Segment(" ▌ ", styles(winner.colour if winner else styles.palette.accent))
-    return [[mark, *row] for row in paragraph(one_line(text, 1000), styles.strong, width - 4, max_rows)]
+    return _marked(view, text, winner, width, max_rows)

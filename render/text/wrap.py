@@ -37,6 +37,8 @@ def row_spans(text: str, width: int, later_width: int | None = None) -> Iterator
         # Scripts with wide characters break anywhere; the rest break at a space.
         if end < 0 and limit < len(text) and (text[limit] <= "~" or cell_len(text[limit]) < 2):
             end = text.rfind(" ", start + 1, limit + 1)
+            if end < 0:  # A call or a path that is longer than a row breaks between its parts.
+                limit = max(text.rfind(joint, start + 1, limit) for joint in "(_/") + 1 or limit
         yield start, end if end >= 0 else limit
         start = end + 1 if end >= 0 else limit
 

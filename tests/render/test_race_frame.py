@@ -19,11 +19,12 @@ from streamrace.providers.events import Cost, Failure, Heard, Note, Ready, Reaso
 from streamrace.race.metrics.definitions import METRICS
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.playback import Playback
-from streamrace.render.layout import Slot
+from streamrace.render.layout import Needs, Slot, arrange
 from streamrace.render.panels.big_digits import big_text
 from streamrace.render.panels.standings import standings_lines
 from streamrace.render.race_frame import RaceFrame, lay_out
 from streamrace.render.text import blocks, markdown
+from streamrace.render.text.wrap import wrap
 from streamrace.render.view import View, ViewOptions, Vote
 
 
@@ -178,6 +179,27 @@ def test_the_bright_bars_are_in_the_order_of_the_places(metric):
     places = [lane.standing.place for lane in View(run, run.last_at, ViewOptions()).lanes]
     lengths = bright_lengths(run)
     assert [sorted(set(lengths), reverse=True).index(each) + 1 for each in lengths] == places
+
+
+@pytest.mark.parametrize("stage", [False, True])
+@pytest.mark.parametrize("width", [60, 80, 160])
+def test_a_finished_track_says_what_a_longer_bar_means(width, stage):
+    for run in (race_of(3, 9), scenes.cases()):
+        assert re.search("longer (bar )?= faster", panels(run, width, 24, stage=stage)[Slot("track")])
+    track = panels(race_of(3, 9), width, 24, stage=stage, sort="output_tokens")[Slot("track")]
+    assert re.search("longer (bar )?= more", track)
+
+
+@pytest.mark.parametrize("rows", range(1, 11))
+def test_a_long_verdict_gets_all_its_rows_on_a_small_screen(rows):
+    layout = arrange(80, 22, Needs(lanes=4, rounds=5, verdict_rows=rows))
+    assert layout[Slot("verdict")].height == rows
+    assert (Slot("standings") in layout) == (rows <= 5)
+
+
+def test_a_call_wraps_between_its_words():
+    assert wrap("check_room(room: Oak)", 14) == ["check_room(", "room: Oak)"]
+    assert wrap("list_customer_orders()", 16) == ["list_customer_", "orders()"]
 
 
 @pytest.mark.parametrize("at", [0.05, 0.6, 1.05, 9])

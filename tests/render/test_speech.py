@@ -78,6 +78,14 @@ def test_a_speech_pane_shows_the_silence_the_stages_the_stall_and_the_words():
     assert "stalled 1.10 s" in plain(frame_at(2.5))
 
 
+def test_above_the_verdict_a_pane_counts_the_stalls_of_every_reply():
+    smooth = [*PIPELINE[:-4], (0.6, Audio(tone(3), RATE, tokens=0)), *PIPELINE[-2:]]
+    run = run_of([PIPELINE], [smooth], [smooth], metric="first_audible_ms")
+    whole, last = (RaceFrame().draw(View(run, run.last_at, ViewOptions(round=n)), 80, 24) for n in (None, 3))
+    assert "1 stall in 3 replies" in plain(whole)
+    assert "no stalls" in plain(last)
+
+
 def test_the_timeline_shows_the_question_then_the_silence_then_the_reply():
     row = plain(frame_at(3)).split("\n")[2].partition("lane-0")[2].strip()
     shapes = ["sound" if "⠁" <= mark <= "⣿" else mark for mark in row.partition("…")[0]]

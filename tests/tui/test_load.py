@@ -37,10 +37,12 @@ def test_any_size_is_filled_exactly(width, height):
 
 def test_a_picture_grows_to_hold_every_step_and_note():
     run = load_sweep(range(1, 16), slots=(4, 16))
-    assert "more lines" in plain(draw_load(styles_of(DARK), run, run.last_at, 128, 36))
+    short = plain(draw_load(styles_of(DARK), run, run.last_at, 128, 36))
+    shown = len(re.findall(r"\d at once +\d", short))
+    assert re.search(f" {30 - shown} earlier steps .*not shown", short)
     frame = draw_load(styles_of(DARK), run, run.last_at, 128, 36, grow=True)
     assert {width_of(line) for line in frame} == {128}
-    assert "more line" not in plain(frame)
+    assert "not shown" not in plain(frame)
     assert len(re.findall(r"\d at once +\d", plain(frame))) == 30
 
 

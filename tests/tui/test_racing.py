@@ -1,6 +1,7 @@
 """Starting, watching and stopping races, by the real keys."""
 
 import re
+from collections import Counter
 from functools import partial
 
 import pytest
@@ -204,6 +205,17 @@ async def test_a_blind_vote_keeps_every_lane_in_place_and_a_tally(server, monkey
             assert "your pick" in user.pane(position)
             assert re.search(f"omega .* {votes}", user.text)
             assert read_run(user.session.run.path).rounds[0].picked == 1
+        await user.press("f4")
+        await user.see("omega won the blind vote, with 2 votes to 0 for alpha.")
+        await user.enter("Go")
+        await user.finish()
+        assert "blind vote" not in user.text
+        assert user.session.last_vote.startswith("omega won")
+
+
+def test_a_vote_with_equal_leaders_has_no_winner():
+    said = voting.summed_up(Counter(b=2, c=2), ["a", "b", "c"])
+    assert said == "The blind vote is a tie: 2 for b, 2 for c and 0 for a."
 
 
 async def test_a_blind_follow_up_hides_the_replies_whose_authors_are_known(server):
@@ -285,6 +297,17 @@ async def test_a_stage_that_opens_with_ready_prompts_takes_commands_at_once(serv
         await user.press("b", "n")
         await user.see("Press its number to vote")
         assert server.prompts == ["First"]
+
+
+@pytest.mark.parametrize("stage", [False, True])
+@pytest.mark.parametrize(("typed", "raced"), [("Why?", "Why?"), ("", "First")])
+async def test_typing_replaces_the_prompt_that_the_box_opens_with(server, monkeypatch, stage, typed, raced):
+    monkeypatch.setattr(live_session, "COUNTDOWN_S", 0.1)
+    monkeypatch.setattr(live_session, "ViewOptions", partial(live_session.ViewOptions, stage=stage))
+    async with dashboard(lane(server, "n1"), start=False, prompts=["First", "Second"]) as user:
+        await user.press(*["enter"] * stage, *typed, "enter")
+        await user.finish()
+        assert server.prompts == [raced]
 
 
 async def test_presenting_counts_down_steps_through_prompts_and_shows_the_result(server, monkeypatch):

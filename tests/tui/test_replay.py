@@ -67,6 +67,7 @@ async def test_playback_keys_and_the_scrub_bar(session):
         assert "10× loop" in user.text
         await user.press(*["minus"] * 9, "p")
         assert "replay 0.1×" in user.text
+        assert "paused" in user.text
         await user.press("p")
         await pilot.click(offset=(40, 28))
         assert session.playback.position == pytest.approx(5, abs=0.2)

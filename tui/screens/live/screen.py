@@ -64,6 +64,7 @@ class LiveScreen(RaceScreen):
             return
         if cases and cases.are_typed:
             self._ready.offer(0)
+            self.prompt.select_all()  # Nobody asked for it, so typing replaces it.
         if self.options.stage and self.prompt.text:
             self._take_commands()
             self.show_message("Press n to race, b for a blind vote, or Enter to type.")
@@ -214,7 +215,7 @@ class LiveScreen(RaceScreen):
         if self._loop_timer:
             self._loop_timer.stop()
         self.voting.hide_again()
-        self.change(round=None, selected=self.options.selected if self.options.zoomed else None)
+        self.change(round=None, selected=self.options.selected if self.options.zoomed else None, closing="")
 
     def _race_ended(self) -> None:
         if not self.options.stage:

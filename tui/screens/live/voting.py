@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual.timer import Timer
 
+from ....common.text import counted, listed
 from ....render.view import Vote, lane_names
 
 if TYPE_CHECKING:
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
 REVEAL_S_PER_LANE = 0.8
 _LONGEST_REVEAL_S = 4
 _STEP_S = 0.05
+
+
+def summed_up(tally: Counter[str], names: list[str]) -> str:
+    first, *rest = sorted(names, key=lambda name: -tally[name])
+    scores = [f"{tally[name]} for {name}" for name in (first, *rest)]
+    if rest and tally[rest[0]] == tally[first]:
+        return f"The blind vote is a tie: {listed(scores, len(names))}."
+    against = f" to {listed(scores[1:], len(names))}" if rest else ""
+    return f"{first} won the blind vote, with {counted(tally[first], 'vote')}{against}."
 
 
 class Voting:
@@ -48,13 +58,17 @@ class Voting:
             self._screen.show_message("A vote needs hidden lanes and a finished race. F4 hides the lanes.")
         elif run and position < len(vote.order):
             self._screen.session.pick(vote.order[position])
-            tally = vote.tally + Counter([lane_names(run.header.lanes)[vote.order[position]]])
+            names = lane_names(run.header.lanes)
+            tally = vote.tally + Counter([names[vote.order[position]]])
+            self._screen.session.last_vote = summed_up(tally, names)
             self._screen.change(vote=replace(vote, tally=tally), selected=None, zoomed=False)
             self._reveal()
 
     def end(self) -> None:
         self._stop_revealing()
-        self._screen.change(vote=None, selected=None, zoomed=False)
+        vote = self._screen.options.vote
+        closing = self._screen.session.last_vote if vote and vote.tally else ""
+        self._screen.change(vote=None, closing=closing, selected=None, zoomed=False)
 
     def _hide(self, tally: Counter[str]) -> None:
         self._stop_revealing()
