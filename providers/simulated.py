@@ -26,7 +26,7 @@ from .events import (
 )
 from .lane import Emit, Launch, now
 from .request import Request
-from .simulated_agent import Habits, next_step
+from .simulated_agent import Habits, Step, next_step
 from .spec import LaneSpec
 
 THOUGHT = (
@@ -107,7 +107,7 @@ class SimulatedLane:
         pass
 
     async def prepare(self, request: Request, emit: Emit) -> Launch:
-        honoured = ("max_tokens", "system", "ignore_eos", *(("tools",) if request.in_task else ()))
+        honoured = ("max_tokens", "system", "ignore_eos", "tools")
         dropped = tuple(name for name in request.settings.given() if name not in honoured)
         dropped += tuple(name for name in request.extras() if name in ("token_ids", "echo"))
         messages = request.messages
@@ -134,8 +134,9 @@ class SimulatedLane:
 
     async def _stream(self, request: Request, input_tokens: int, emit: Emit) -> None:
         profile = self._profile
+        step = next_step(request, profile.habits) if request.settings.tools else None
         parts, reason = (
-            self._step(request) if request.in_task and request.settings.tools else self._canned(request)
+            self._step(step) if step and (step.calls or request.in_task) else self._canned(request)
         )
         left = request.max_tokens
         due = now() + profile.first_token_s * self._random.uniform(0.8, 1.2)
@@ -163,8 +164,7 @@ class SimulatedLane:
             answer = list(islice(chain(answer, again), request.max_tokens + 1))
         return [(Reasoning, thought), (Text, answer)], "stop"
 
-    def _step(self, request: Request) -> tuple[list[_Part], EndReason]:
-        step = next_step(request, self._profile.habits)
+    def _step(self, step: Step) -> tuple[list[_Part], EndReason]:
         thought = _TOKEN.findall(step.thought) if self._profile.thinks else []
         parts: list[_Part] = [(Reasoning, thought), (Text, _TOKEN.findall(step.answer))]
         for index, (name, arguments) in enumerate(step.calls):

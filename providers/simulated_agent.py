@@ -1,4 +1,4 @@
-"""Decides a simulated lane's next step in a task, by matching words. It never sees what is expected."""
+"""Decides a simulated lane's next step with tools, by matching words. It never sees what is expected."""
 
 import random
 import re

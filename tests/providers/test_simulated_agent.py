@@ -134,6 +134,8 @@ async def test_a_lane_streams_its_step_within_the_cap():
     assert (cut.end, cut.usage.output_tokens) == ("length", 3)
 
 
-async def test_outside_a_task_it_drops_the_tools():
-    reply = await race("fake:fast", replace(task(GATES, max_tokens=5), in_task=False))
-    assert (reply.one(Ready).dropped, reply.tool_calls, reply.end) == (("tools",), [], "length")
+async def test_outside_a_task_it_still_takes_the_tools():
+    reply = await race("fake:fast", replace(task(GATES), in_task=False))
+    assert (reply.one(Ready).dropped, reply.end) == ((), "tool_call")
+    chat = await race("fake:fast", replace(task("Hi", max_tokens=2), in_task=False))
+    assert (chat.one(Ready).dropped, chat.tool_calls, chat.text) == ((), [], "This is")
