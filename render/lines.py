@@ -127,8 +127,8 @@ def shorten_name(name: str, width: int, rivals: tuple[str, ...] = ()) -> str:
     """Shortens a lane's name, keeping what tells it from its rivals', and that it is simulated."""
     if cell_len(name) <= width:
         return name
-    model = name.partition("/")[2] or name
-    models = [rival.partition("/")[2] or rival for rival in rivals if rival != name]
+    names = (name, *(rival for rival in rivals if rival != name))
+    model, *models = ((each.partition("/")[2] or each).removeprefix(f"{_SIMULATED}/") for each in names)
     if _SIMULATED in name:
         prefix = f"{_SIMULATED}/" if width >= 2 * len(_SIMULATED) else "sim/"
         return shorten(prefix + _keep_difference(model, width - len(prefix), models), width)

@@ -47,3 +47,8 @@ def test_names_that_differ_in_two_places_keep_both(width):
     short = [shorten_name(name, width, names) for name in names]
     assert len(set(short)) == 4
     assert max(map(len, short)) <= width
+
+
+def test_a_simulated_voice_lane_keeps_its_model():
+    names = ("voice/simulated/fast", "voice/SmolLM2-135M")
+    assert [shorten_name(names[0], width, names) for width in (12, 18)] == ["sim/fast", "simulated/fast"]
