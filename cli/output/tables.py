@@ -12,10 +12,10 @@ from ...race.results.summary import Summary
 from ...race.results.table import Row, Table
 from ...render.lines import shorten_name
 from ...render.palette import TERMINAL
-from .findings import print_lines, sentence
+from .findings import print_lines, sentence, wrapped
 
 GAP = 2
-_SHORTEST_NAME = 8
+_SHORTEST_NAME = 16
 _TONES = {"better": "bold green", "worse": "bold red", "changed": "bold"}
 Cells = Sequence[Text | str]
 
@@ -71,24 +71,32 @@ def _print_lanes(console: Console, summary: Summary, table: Table) -> None:
     headings = [each.short_heading if console.width < 100 else each.heading for each in table.columns]
     figures, standings = _figures(table.rows), [summary.text(row.standing) for row in table.rows]
     places = max(map(len, standings)) + GAP if any(standings) else 0
-    whole = console.width - places - len("AA ")
-    room = whole - sum(widths_of(headings, figures))
-    turned = room < min(max(map(cell_len, summary.names)), _SHORTEST_NAME)
+    room = console.width - places - len("AA ") - sum(widths_of(headings, figures))
+    pairs = zip(summary.names, summary.labels, strict=True)
+    if any(
+        min(cell_len(name), _SHORTEST_NAME) + cell_len(f" {label}".rstrip()) > room for name, label in pairs
+    ):
+        return _print_turned(console, summary, table)
     leads = [
-        Text.assemble(
-            (place.ljust(places), "red" if row.out else ""),
-            named(summary, row.lane, whole if turned else room),
-        )
+        Text.assemble((place.ljust(places), "red" if row.out else ""), named(summary, row.lane, room))
         for row, place in zip(table.rows, standings, strict=True)
     ]
-    if turned:
-        print_lines(console, [*leads, Text()] if places else [])
-        letters = [lane_title(row.lane, "")[:-1] for row in table.rows]
-        print_by_lane(
-            console, [*map(Text, ["lane", *table.headings])], letters, list(zip(*figures, strict=True))
-        )
-    else:
-        print_lines(console, _ruled(table_lines([Text(" " * places + "lane"), *leads], headings, figures)))
+    print_lines(console, _ruled(table_lines([Text(" " * places + "lane"), *leads], headings, figures)))
+
+
+def _print_turned(console: Console, summary: Summary, table: Table) -> None:
+    """How each lane stands, then a column for each, headed by its name or else by its letter."""
+    if any(row.standing for row in table.rows):
+        for row in table.rows:
+            standing = sentence(summary, row.standing, "red" if row.out else "")
+            line = Text(": ").join(filter(None, [named(summary, row.lane), standing]))
+            print_lines(console, wrapped(console, line))
+        console.print()
+    leads, figures = [*map(Text, ["lane", *table.headings])], list(zip(*_figures(table.rows), strict=True))
+    titles = [lane_title(row.lane, summary.names[row.lane]) for row in table.rows]
+    if max(lead.cell_len for lead in leads) + max(widths_of(titles, figures)) * len(titles) > console.width:
+        titles = [lane_title(row.lane, "")[:-1] for row in table.rows]
+    print_by_lane(console, leads, titles, figures)
 
 
 def _print_groups(console: Console, summary: Summary, table: Table) -> None:

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 from rich.console import Console
 from scenes import load_sweep
-from scripted import failed, load_of, reply
+from scripted import failed, load_of, reply, run_of
 
 from streamrace.cli.output.tables import print_table
 from streamrace.providers.events import Failure
@@ -28,3 +30,16 @@ def test_failures_stay_in_the_narrowest_table():
         print_table(console, summary := summarize(run), summary.tables[0])
     _, headings, _, row, *_ = printed.get().splitlines()
     assert (headings.split()[-1], row.split()[-1]) == ("failed", "1")
+
+
+@pytest.mark.parametrize("width", range(50, 121, 5))
+def test_a_race_s_tables_leave_room_for_names_and_their_labels(width):
+    summary = summarize(run_of(*([reply(0.1 + n / 100), reply(0.3)] for n in range(12))))
+    summary = replace(summary, names=["SmolLM2-360M", "SmolLM2-135M"], labels=["cpu int8"] * 2)
+    console = Console(width=width)
+    with console.capture() as printed:
+        for table in summary.tables:
+            print_table(console, summary, table)
+    assert max(map(len, printed.get().splitlines())) <= width
+    assert "A SmolLM2-360M cpu int8" in printed.get()
+    assert "…" not in printed.get()
