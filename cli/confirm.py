@@ -6,17 +6,12 @@ from pathlib import Path
 import click
 
 from ..common.errors import InputError
-from ..common.text import printable
 from ..race.config.notices import notices
 from ..race.config.setup import Setup
 from ..race.plan.cost_estimate import ASK_FROM_USD, Estimate, estimate
 from ..race.plan.plan import Plan
 from ..race.runs.run_file import backup_for, check_save_path
-
-
-def tell(*sentences: str | None) -> None:
-    for sentence in filter(None, sentences):
-        click.echo(printable(sentence), err=True)
+from .output.messages import tell
 
 
 def read_destination(save: Path | None, no_save: bool) -> Path | bool:

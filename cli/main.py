@@ -13,6 +13,7 @@ from click.shell_completion import CompletionItem
 
 from .. import __version__
 from ..common.limits import OPEN_FILES_ADVICE, allow_many_files
+from .output.messages import for_stderr, tell
 
 # Each is a module of commands/, holding a command of the same name.
 COMMANDS = ("dashboard", "run", "load", "grade", "replay", "runs", "export", "compare", "serve", "doctor")
@@ -41,8 +42,16 @@ streamrace --version          the version
 """
 
 
+def _after_error(message: str) -> str:
+    """Click prints the first word itself."""
+    return for_stderr(f"Error: {message}").removeprefix("Error: ")
+
+
 class BadInput(click.ClickException):
     exit_code = 2
+
+    def format_message(self) -> str:
+        return _after_error(self.message)
 
 
 def _catch_typos(args: list[str]) -> None:
@@ -85,12 +94,13 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from ..common.errors import InputError
-        from ..common.text import printable
 
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise BadInput(printable(str(error))) from error
+            raise BadInput(str(error)) from error
+        except click.UsageError as error:
+            raise click.UsageError(_after_error(error.format_message()), error.ctx) from error
 
 
 @click.group(
@@ -133,7 +143,7 @@ def main() -> None:
     except OSError as error:
         if error.errno != errno.EPIPE:
             with suppress(OSError):
-                click.echo(f"Error: {_in_words(error)}", err=True)
+                tell(f"Error: {_in_words(error)}")
         os._exit(1)  # An ordinary exit would try the same output again, and print that it failed.
 
 

@@ -37,7 +37,6 @@ def compare(
     before: str, after: str, gates: tuple[str, ...], output: Path | None, numbers_only: bool, as_json: bool
 ) -> None:
     """Show how each lane changed from the first run to the second."""
-    from ...common.text import printable
     from ...export.options import ExportOptions
     from ...export.privacy import redacted, redacted_changes
     from ...export.write import check_comparison_name, export_comparison
@@ -47,6 +46,7 @@ def compare(
     from ...race.results.compare.summary import summarize_changes
     from ...race.runs.playback import Playback
     from ..output.comparison import print_comparison
+    from ..output.messages import tell
 
     parsed = [parse_gate(gate) for gate in gates]
     if output:
@@ -65,5 +65,5 @@ def compare(
         notes: list[str] = []
         options = ExportOptions(numbers_only=numbers_only, on_warning=notes.append)
         export_comparison(changes, summary, headers, output, options)
-        click.echo(printable("\n".join([*notes, f"Wrote {output}"])), err=True)
+        tell(*notes, f"Wrote {output}")
     sys.exit(0 if changes.passed else 1)

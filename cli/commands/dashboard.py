@@ -34,8 +34,9 @@ def dashboard(
     from ...race.config.race_file import last_line_up
     from ...race.plan.cost_estimate import check_budget
     from ...tui.live_session import LiveSession
-    from ..confirm import confirm_plan, read_destination, tell
+    from ..confirm import confirm_plan, read_destination
     from ..flags_to_setup import read_setup
+    from ..output.messages import tell
     from ..terminal import attach_terminal, show
 
     setup = read_setup(**flags)

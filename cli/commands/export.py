@@ -57,6 +57,7 @@ def export(run: str, output: Path, size: str | None, **chosen: Any) -> None:
     from ...export.write import export_run
     from ...race.history import find_run
     from ...race.runs.playback import Playback
+    from ..output.messages import tell
 
     warnings: list[str] = []
     options = ExportOptions(**chosen, on_warning=warnings.append)
@@ -69,8 +70,7 @@ def export(run: str, output: Path, size: str | None, **chosen: Any) -> None:
         task = bar.add_task("Exporting", total=None)
         options = replace(options, on_progress=lambda done, of: bar.update(task, completed=done, total=of))
         export_run(playback, output, options)
-    for warning in warnings:
-        click.echo(printable(warning), err=True)
+    tell(*warnings)
     if playback.final.unfinished:
-        click.echo("The run is unfinished: the export holds all that was recorded.", err=True)
+        tell("The run is unfinished: the export holds all that was recorded.")
     click.echo(printable(f"Wrote {output} ({size_in_words(max(output.stat().st_size, 1000))})"))

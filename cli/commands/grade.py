@@ -39,7 +39,8 @@ def grade(
     from ...race.history import find_run
     from ...race.plan.cost_estimate import estimate_judging
     from ...race.runs.playback import Playback
-    from ..confirm import confirm, read_destination, tell
+    from ..confirm import confirm, read_destination
+    from ..output.messages import tell
     from ..output.progress import follow
     from ..output.results import report_and_exit
 

@@ -20,8 +20,9 @@ def run(as_json: bool, details: bool, save: Path | None, no_save: bool, **flags:
     from ...race.client import Engine
     from ...race.config.cases.given import SPOKEN
     from ...race.config.defaults import SIMULATED_LINE_UP, how_to_go_real
-    from ..confirm import confirm_plan, read_destination, tell
+    from ..confirm import confirm_plan, read_destination
     from ..flags_to_setup import read_setup, read_standard_input
+    from ..output.messages import tell
     from ..output.progress import follow
     from ..output.results import report_and_exit
 

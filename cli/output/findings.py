@@ -9,6 +9,7 @@ from ...common.text import one_line
 from ...race.results.findings.finding import Finding, Kind, Quoted, Words
 from ...race.results.rulings import Ruling
 from ...race.results.summary import Summary
+from .messages import padded
 
 _STYLES: dict[Kind, str] = {
     "doubt": "yellow",
@@ -28,13 +29,8 @@ def wrapped(console: Console, text: Text, indent: int = 0) -> list[Text]:
 
 def _copyable(console: Console, text: Text, indent: int) -> Text:
     """One line, so that a command in it can be copied whole. Padding makes it break between words."""
-    text = Text(" " * indent) + text
-    if not console.is_terminal:
-        return text
-    *full, last = text.wrap(console, console.width)
-    for row in full:
-        row.align("left", console.width)
-    return Text().join([*full, last])
+    line = " " * indent + text.plain
+    return Text(padded(line, console.width) if console.is_terminal else line, text.style)
 
 
 def print_lines(console: Console, lines: Iterable[Text]) -> None:

@@ -14,10 +14,10 @@ from ...race.results.verdict import verdict_of
 from ...race.runs.load_run import LoadRun
 from ...race.runs.race_run import RaceRun
 from ...race.runs.run_file import stored_records
-from ..confirm import tell
 from .answers import brief_answers, print_answers
 from .brief import brief_lines, lines_left
 from .findings import finding_lines, print_lines, ruling_text
+from .messages import tell
 from .plots import print_plots
 from .tables import print_table
 
