@@ -17,7 +17,7 @@ from ..common.paths import last_run_pointer, runs_folder
 from ..common.text import listed, one_line
 from .records import Header, Named, Outcome, Picked, Record, record_decoder
 from .results.decision import decide, outcome_of, winner_of
-from .results.questions import opening_question
+from .results.questions import SPOKEN_TURN, opening_question
 from .runs.base import shown_name
 from .runs.playback import Playback
 from .runs.race_run import RaceRun
@@ -40,6 +40,8 @@ class RunListing:
     title: str = ""
     lanes: tuple[str, ...] = ()
     winner: str | None = None
+    against: str | None = None
+    """The lane that the others might replace. It counts as the winner until one of them does."""
     rounds: int = 0
     load: bool = False
     unfinished: bool = False
@@ -103,6 +105,13 @@ def _line_up(header: Header) -> str:
     )
 
 
+def _title(header: Header) -> str:
+    spoken = {f"[{file.name}]": f"{SPOKEN_TURN}, from {file.name}" for file in header.recordings.values()}
+    question = spoken.get(header.prompt) or opening_question(header)
+    cases = len(header.cases.items) if header.cases else 1
+    return question if cases < 2 else f"{cases:,} cases: {question}"
+
+
 def _listing(path: Path) -> RunListing:
     header = read_header(path)
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -115,16 +124,17 @@ def _listing(path: Path) -> RunListing:
         decisions = decide(run)
         winner, unfinished = winner_of(outcome_of(run, decisions), decisions), run.unfinished
         rounds = len(run.timed_rounds) if isinstance(run, RaceRun) else 0
-    lanes, cases = tuple(map(shown_name, header.lanes)), len(header.cases.items) if header.cases else 1
+    lanes = dict[int | None, str](enumerate(map(shown_name, header.lanes)))
     return RunListing(
         id=header.id,
         path=path,
         created=header.created_at.astimezone(),
         name=name or None,
         prompt=header.prompt,
-        title=opening_question(header) if cases < 2 else f"{cases:,} cases: {opening_question(header)}",
-        lanes=lanes,
-        winner=next((name for lane, name in enumerate(lanes) if lane == winner), None),
+        title=_title(header),
+        lanes=tuple(lanes.values()),
+        winner=lanes.get(winner),
+        against=lanes.get(header.against),
         rounds=rounds,
         load=header.load is not None,
         unfinished=unfinished,

@@ -59,12 +59,18 @@ def _figures(listing: RunListing, figure: Figure) -> dict[tuple[str, str], float
     }
 
 
-def trend_of(listings: list[RunListing], metric: str) -> Trend:
-    """`listings` are newest first. Runs that lack the figure are left out."""
+def trend_of(listings: list[RunListing], metric: str, mixed: bool = False) -> Trend:
+    """`listings` are newest first. Runs that lack the figure are left out.
+
+    Unless `mixed`, so are those with another workload than the newest, since that change is no drift.
+    """
     figure, notes = parse_figure(metric), []
     found: list[tuple[RunListing, dict[tuple[str, str], float]]] = []
-    unread = 0
+    unread = unlike = 0
     for listing in listings:
+        if found and not (mixed or listing.problem) and listing.workload != found[0][0].workload:
+            unlike += 1
+            continue
         if len(found) == MOST_RUNS:
             notes.append(f"Only the newest {MOST_RUNS} runs are shown.")
             break
@@ -82,6 +88,9 @@ def trend_of(listings: list[RunListing], metric: str) -> Trend:
             lines[line][column] = value
     if (workloads := len({listing.workload for listing, _ in found})) > 1:
         notes.append(f"These runs have {workloads} different workloads. Narrow them with --search.")
+    if unlike:
+        advice = "To chart another workload, find it with --search."
+        notes.append(f"Left out: {counted(unlike, 'run')} with other questions or settings. {advice}")
     if unread:
         notes.append(f"{counted(unread, 'run')} could not be read.")
     return Trend(figure, [listing for listing, _ in found], dict(lines), notes)

@@ -9,7 +9,7 @@ _SEARCH = option(
 )
 _TREND = option(
     "--trend METRIC",
-    "Chart each lane's median across the runs listed: ttft_ms, or ttft_ms.p95, or pass_rate.",
+    "Chart ttft_ms, ttft_ms.p95 or pass_rate, say, across the runs with the workload of the newest listed.",
 )
 
 
@@ -32,7 +32,7 @@ def runs(context: click.Context, search: str | None, trend: str | None, as_json:
         from ...race.trend import trend_of
         from ..output.trend import print_trend, print_trend_json
 
-        (print_trend_json if as_json else print_trend)(trend_of(listings, trend))
+        (print_trend_json if as_json else print_trend)(trend_of(listings, trend, mixed=as_json))
     elif as_json:
         print_json(listings)
     elif listings:
@@ -43,22 +43,24 @@ def runs(context: click.Context, search: str | None, trend: str | None, as_json:
 
 @runs.command(epilog=WHAT_A_RUN_IS)
 @click.argument("run")
-@click.option("--round", "number", type=int, metavar="N", help="Print this round in full, and nothing else.")
+@click.option(
+    "--round", "wanted", metavar="N|CASE", help="Print in full only this round, or the case with this id."
+)
 @click.option(
     "--all", "whole", is_flag=True, help="Print every answer of a long run, and not only its faults."
 )
-def show(run: str, number: int | None, whole: bool) -> None:
+def show(run: str, wanted: str | None, whole: bool) -> None:
     """Print a run's prompts, answers and standings."""
     from ...race.history import find_run
     from ...race.runs.playback import Playback
-    from ..output.cases import print_round
+    from ..output.cases import print_rounds
     from ..output.results import print_details
 
     found = Playback.open(find_run(run)).final
-    if number is None:
+    if wanted is None:
         print_details(found, whole)
     else:
-        print_round(found, number)
+        print_rounds(found, wanted)
 
 
 @runs.command(epilog=WHAT_A_RUN_IS)

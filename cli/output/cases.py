@@ -3,11 +3,11 @@
 from rich.console import Console
 from rich.text import Text
 
-from ...common.errors import InputError
-from ...common.text import counted, one_line, printable
-from ...providers.protocols.base.json_fields import encode_json
+from ...common.errors import InputError, did_you_mean
+from ...common.text import counted, listed, one_line
+from ...export.html.expectations import checks_in_words
 from ...race.metrics.metric import Metric
-from ...race.metrics.trace import Mark
+from ...race.metrics.trace import Mark, Trace
 from ...race.results.case_grid import Grid, GridRow, cell_of, grid_of, reasons
 from ...race.results.questions import beside_reference, reference_of, reply_of, steps_of, text_of
 from ...race.runs.base import BaseRun
@@ -86,21 +86,35 @@ def _wrong_in(row: GridRow) -> list[int]:
     ]
 
 
-def print_round(run: BaseRun, number: int) -> None:
-    """One round in full: its conversation, the reference, and each answer with its checks."""
+def print_rounds(run: BaseRun, wanted: str) -> None:
+    """The round with this number, or else every round of the case with this id."""
     if not isinstance(run, RaceRun):
         raise InputError("A load test has no rounds. Export it as .csv for each request's answer.")
-    if not 1 <= number <= len(run.timed_rounds):
-        raise InputError(
-            f"There is no round {number}: the run has {counted(len(run.timed_rounds), 'round')}."
-        )
-    console, round_ = Console(highlight=False), run.timed_rounds[number - 1]
-    question, metric = round_.question, grid_of(run).metric
+    console, metric = Console(highlight=False), grid_of(run).metric
+    cases = {str(number): each.question.case for number, each in enumerate(run.timed_rounds, start=1)}
+    of_case = [number for number, case in cases.items() if case == wanted]
+    if not (numbers := [wanted] if wanted in cases else of_case):
+        if wanted.isdecimal():
+            raise InputError(f"There is no round {wanted}: the run has {counted(len(cases), 'round')}.")
+        hint = did_you_mean(wanted, [*cases.values()])
+        raise InputError(f"The run has no case {wanted!r}.{hint} Give a round's number or a case's id.")
+    for number in numbers:
+        _print_round(console, run, int(number), metric)
+        console.print()
+    if of_case and numbers[0] not in of_case:
+        console.print(Text(f"For case {wanted}, see round {listed(of_case)}.", "yellow"))
+
+
+def _print_round(console: Console, run: RaceRun, number: int, metric: Metric) -> None:
+    """Its conversation, the reference, and each answer with its checks."""
+    round_ = run.timed_rounds[number - 1]
+    question = round_.question
     console.print(Text(f"Round {number}: case {one_line(question.case)}, turn {question.turn}\n", "bold"))
     said = [("system", _start(question.settings.system or run.header.settings.system or "", console))]
     said += [(each.role, text_of(each)) for each in (*question.recorded, *question.asked.messages)]
     said += [("reference", reference_of(run, round_))]
-    said += [("expect", printable(encode_json(question.expect)))] if question.expect else []
+    checks = checks_in_words(question.expect) if question.expect else ()
+    said += [("a right answer", "\n".join(one_line(check, 2000) for check in checks))]
     for role, text in filter(lambda pair: pair[1], said):
         console.print(Text(role, "dim"))
         _print_indented(console, Text(text), 2)
@@ -125,8 +139,17 @@ def _print_lane(
     else:
         answer = Text(_start(reply_of(trace), console))
     _print_indented(console, answer, indent + 2)
-    for reason in reasons(trace):
+    for reason in _every_reason(trace) if in_full else reasons(trace):
         _print_indented(console, Text(f"↳ {one_line(reason, 1000)}", style), indent + 2)
+
+
+def _every_reason(trace: Trace) -> list[str]:
+    """Adds the judge's reason for a pass, or for failing an answer that also failed a check."""
+    found, judged = reasons(trace), trace.judged
+    if judged and (judged.passed or (judged.passed is False and trace.grade and trace.grade.failed)):
+        verdict = "passed" if judged.passed else "failed"
+        found.append(f"The judge {verdict} it: {judged.reason or 'no reason given.'}")
+    return found
 
 
 def _start(text: str, console: Console) -> str:

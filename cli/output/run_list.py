@@ -18,6 +18,15 @@ def print_json(listings: list[RunListing]) -> None:
     click.echo(json.dumps({"schema": 1, "runs": rows}))
 
 
+def _result(listing: RunListing) -> Text:
+    if not listing.winner:
+        return Text("no winner", "dim")
+    # The reference also stays when the cases are too few to tell, which is no win.
+    if listing.winner == listing.against:
+        return Text.assemble(one_line(listing.winner), (" stays the reference", "dim"))
+    return Text(f"★ {one_line(listing.winner)}", "green")
+
+
 def print_list(listings: list[RunListing]) -> None:
     console = Console(highlight=False)
     for listing in listings:
@@ -27,8 +36,7 @@ def print_list(listings: list[RunListing]) -> None:
         title.append(one_line(listing.title, _PROMPT_SHOWN), "bold")
         # The winner goes first, so that a narrow terminal cuts off the rest.
         parts = [Text("unfinished", "red")] if listing.unfinished else []
-        winner = listing.winner and Text(f"★ {one_line(listing.winner)}", "green")
-        parts.append(winner or Text("no winner", "dim"))
+        parts.append(_result(listing))
         parts += [Text(one_line(lane)) for lane in listing.lanes if lane != listing.winner]
         parts += [Text(counted(listing.rounds, "round"), "dim")] if listing.rounds > 1 else []
         parts += [Text("load test", "dim")] if listing.load else []

@@ -14,7 +14,10 @@ from .tables import lane_title
 
 
 def print_trend_json(trend: Trend) -> None:
-    runs = [{"id": run.id, "name": run.name, "created": run.created.isoformat()} for run in trend.runs]
+    runs = [
+        {"id": run.id, "name": run.name, "created": run.created.isoformat(), "workload": run.workload}
+        for run in trend.runs
+    ]
     lanes = [
         {"lane": lane, "step": step or None, "values": each} for (lane, step), each in trend.lines.items()
     ]
@@ -25,6 +28,7 @@ def print_trend_json(trend: Trend) -> None:
 def print_trend(trend: Trend) -> None:
     console = Console(highlight=False)
     console.print(Text(trend.title, "bold"))
+    console.print(Text(one_line(trend.runs[-1].title, console.width), "dim"))
     for plot in trend.plots():
         console.print()
         for lane, points, *_ in plot.series:

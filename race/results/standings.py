@@ -74,7 +74,7 @@ class Standing(NamedTuple):
                 parts.append(f"{tally.retried}{out_of} retried")
         else:
             parts = [*parts, *tally.flaws] if last.answered else []
-        return spaced(parts, ", ") or ("" if self.place else activity(last, 0))
+        return spaced(parts, ", ") or ("" if self.place or last.answered else activity(last, 0))
 
     @property
     def is_out(self) -> bool:

@@ -185,3 +185,19 @@ def test_a_call_in_a_script_is_given_a_result_so_that_the_conversation_can_go_on
     race_json(lane(quiz, "caller"), "--cases", path)
     roles = [message["role"] for message in quiz.requests[-1].body["messages"]]
     assert roles == ["user", "assistant", "tool", "user"]
+
+
+def test_a_case_is_shown_by_its_id_with_its_checks_in_words():
+    turns = [{"prompt": "Peru?", "expect": "Lima"}, {"prompt": "Kenya?"}]
+    with quiz_server(answer) as quiz:
+        library.run([lane(quiz, "one")], cases=[{"id": "trip", "turns": turns}, {"prompt": "Nepal?"}])
+
+    def shown(wanted):
+        return streamrace("runs", "show", "last", "--round", wanted)
+
+    assert re.findall(r"Round (\d): case trip", shown("trip").stdout) == ["1", "2"]
+    assert "a right answer\n  Says “Lima”\n" in shown(1).stdout
+    assert shown(2).stdout.startswith("Round 2: case trip")
+    assert "For case 2, see round 3." in shown(2).stdout
+    assert "Did you mean 'trip'?" in shown("trips").stderr
+    assert "There is no round 4: the run has 3 rounds." in shown(4).stderr

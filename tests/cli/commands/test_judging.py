@@ -271,3 +271,16 @@ def test_a_case_that_every_lane_fails_is_pointed_out_and_breaks_none(server):
     report = race(server, "mid", "big", cases=cases, against="big")
     assert "mid breaks on case chat-7." in report.summary
     assert "Every lane got case chat-2 wrong" in " ".join(report.caveats)
+
+
+def test_a_reference_that_stays_gets_no_star_and_the_reason_for_a_pass_can_be_read(server):
+    assert race(server, "big", "mid", cases=log()[:6], against="big").winner == "big"
+    assert "\n  big stays the reference · mid" in streamrace("runs").stdout
+    assert "↳ The judge passed it: " in streamrace("runs", "show", "last", "--round", 1).stdout
+
+
+def test_a_lane_that_is_left_without_a_place_is_not_marked_done(server):
+    race(server, "big", "mid", cases=log()[:6], against="big", judge=None)
+    graded = streamrace("grade", "last", "--judge", lane(server, "judge")).stdout
+    assert "Too few cases to tell" in graded
+    assert "done" not in graded

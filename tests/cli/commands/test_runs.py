@@ -6,6 +6,7 @@ from saved_runs import saved
 from scripted import reply
 
 from streamrace.common.paths import runs_folder
+from streamrace.providers.request import Attachment
 
 
 def test_a_race_is_listed_named_shown_and_deleted():
@@ -35,6 +36,18 @@ def test_a_trend_charts_each_lane_across_the_runs_listed():
     assert trend["notes"] == ["1 run could not be read."]
     chart = streamrace("runs", "--trend", "ttft_ms").stdout
     assert "A one  100 ms → 400 ms" in chart
-    assert re.search(r"\n900 ms┤ +\S*●", chart)
-    assert "2 different workloads" in chart
+    assert re.search(r"\n450 ms┤", chart)
+    assert "in 3 runs, oldest first\nSky\n" in chart
+    assert "Left out: 1 run with other questions or settings." in chart
+    assert "A one  900 ms\n" in streamrace("runs", "-s", "sea", "--trend", "ttft_ms").stdout
+    every = json.loads(streamrace("runs", "--trend", "ttft_ms", "--json").stdout)
+    assert every["lanes"][0]["values"] == [100, 200, 900, 400]
+    assert len({run["workload"] for run in every["runs"]}) == 2
+    assert "2 different workloads" in every["notes"][0]
     assert "has a figure for cost_usd" in streamrace("runs", "--trend", "cost_usd").stderr
+
+
+def test_a_call_is_not_titled_by_its_placeholder():
+    recordings = {"1/1": Attachment(name="where.wav", media_type="audio/wav", data=b"")}
+    saved(runs_folder() / "a.jsonl", [reply(), reply()], prompt="[where.wav]", recordings=recordings)
+    assert "A spoken question, from where.wav" in streamrace("runs").stdout

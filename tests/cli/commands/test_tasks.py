@@ -219,7 +219,8 @@ def test_every_export_shows_a_task_and_numbers_only_keeps_no_argument_or_result(
 def test_the_example_needs_no_key():
     example = Path(__file__).parents[3] / "examples" / "agent.toml"
     done = streamrace("run", "fake:fast", "fake:bursty", "--race", example, "--rounds", 2)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert done.stderr.startswith("The rounds reach only 2 of the 8 cases.")
     assert done.stdout.split()[:4] == ["lane", "right", "steps", "total"]
     assert "simulated/fast 2/2 3" in " ".join(done.stdout.split())
 
