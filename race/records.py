@@ -238,6 +238,8 @@ class Grade(Event, frozen=True, tag="grade"):
     """All that was expected is which tools are called."""
     for_judge: bool = False
     """If it fails no check, the judge decides."""
+    calls_only: bool = False
+    """It is a task, and no check reads its final answer."""
 
 
 _OfRequests = RequestDue | ToolsCalled | ToolsAnswered | LaneFinished | Judged | Grade | Picked

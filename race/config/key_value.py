@@ -9,7 +9,7 @@ import msgspec
 
 from ...common.errors import InputError
 from ...common.files import read_text, user_path
-from ..metrics.definitions import metric_named
+from ..figures.definitions import metric_named
 from ..plan.workload import Length, parse_lengths
 from .cases.file import json_rows
 from .cases.given import GivenCases, Origin, typed

@@ -2,11 +2,11 @@
 
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
-from ...common.errors import InputError
+from ...common.errors import InputError, did_you_mean
 from ...common.text import listed, percent
 from ..metrics import definitions as metrics
 from ..metrics.metric import Metric, Priority
@@ -148,11 +148,29 @@ def figure_for(metric: Metric) -> Figure:
     return COST_PER_1K if metric.unit == "usd" else FIGURES[metric.field]
 
 
+def _no_such_metric(name: str, known: Collection[str]) -> InputError:
+    hint = did_you_mean(name, known)
+    return InputError(f"There is no metric {name!r}.{hint} The metrics: {', '.join(known)}.")
+
+
+def metric_named(field: str) -> Metric:
+    """One that can decide a race."""
+    if metric := metrics.METRICS.get(field.lower()):
+        return metric
+    if not (figure := FIGURES.get(field.lower())) or figure is CAPACITY:
+        raise _no_such_metric(field, metrics.METRICS)
+    cheapest = " Use cost_usd to rank by cost."
+    instead = {PASS_RATE: " It already decides who may win.", COST_PER_1K: cheapest, COST_PER_RIGHT: cheapest}
+    raise InputError(
+        f"{field} is one figure for a lane, so only --require takes it.{instead.get(figure, '')}"
+    )
+
+
 def parse_figure(text: str) -> Figure:
     """Reads a name such as `pass_rate`, `ttft_ms` or `ttft_ms.p95`."""
     key, dot, statistic = text.lower().partition(".")
     if not (figure := FIGURES.get(key)):
-        raise metrics.no_such_metric(key, FIGURES)
+        raise _no_such_metric(key, FIGURES)
     if not dot:
         return figure
     if not figure.metric or figure.metric.pooled:

@@ -91,6 +91,13 @@ class Figure:
         return Estimate(self.shown(cell, with_unit=True), self.number(cell), self.interval(cell))
 
 
+def _how_often(cell: Cell, metric: Metric) -> str | None:
+    """In how many replies it happened, where that is too few to move the median."""
+    values = cell.values(metric)
+    count = sum(map(bool, values))
+    return f"{count:,}/{len(values):,}" if count and cell.value(metric) == 0 else None
+
+
 @cache
 def summing_up(metric: Metric, statistic: str = "") -> Figure:
     """A metric's usual figure, which is its median or its pooled mean, or else the statistic named."""
@@ -108,6 +115,7 @@ def summing_up(metric: Metric, statistic: str = "") -> Figure:
         in_json=("lanes", "steps") if metric.pooled else (),
         interval=lambda cell: cell.median_interval(metric) if is_median else None,
         is_estimated=lambda cell: cell.is_estimated(metric),
+        text=lambda cell: _how_often(cell, metric) if is_median and metric.sporadic else None,
         metric=metric,
         statistic="median" if is_median else statistic or "mean",
     )

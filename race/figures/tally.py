@@ -52,6 +52,8 @@ class Tally:
         """The requests that were checked against an expectation, and not only for their form."""
         self.names_only = 0
         """Those of which nothing was expected but the names of the tools called."""
+        self.calls_only = 0
+        """The tasks whose final answer neither a check nor the judge read."""
         self.speaks = False
         self.capped = self.thought = self.retried = self.cached = self.counts_estimated = 0
         self.characters = self.input_tokens = self.output_tokens = 0
@@ -149,6 +151,7 @@ class Tally:
             return
         self.expected += trace.has_expectation
         self.names_only += trace.grade is not None and trace.grade.names_only
+        self.calls_only += trace.grade is not None and trace.grade.calls_only and not trace.grade.for_judge
         self.checked += 1
         self.passed += passed
         self.checked_by_case[case] += 1

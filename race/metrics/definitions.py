@@ -6,12 +6,10 @@ of the user's speech.
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate, pairwise
 
-from ...common.errors import InputError, did_you_mean
 from ...providers.events import Text
 from .metric import Measure, Metric, Priority
 from .statistics import percentile
@@ -168,8 +166,9 @@ def answer_audible_ms(trace: Trace) -> float | None:
 
 
 def yield_ms(trace: Trace) -> float | None:
+    """A lane that was in a pause, and made no more sound, shows nothing of how soon it stops."""
     yielding = trace.yielding
-    return yielding.ms if yielding and yielding.fair and not trace.is_backchannel else None
+    return (yielding.ms or None) if yielding and yielding.fair and not trace.is_backchannel else None
 
 
 def real_time_factor(trace: Trace) -> float | None:
@@ -249,9 +248,9 @@ METRICS = {metric.field: metric for metric in (
            shown_if=lambda trace: trace.is_task),
     Metric("stalls", "stalls", "count", lambda trace: len(trace.speech.stalls) if trace.speech else None,
            "How often a player with no buffer runs out of audio",
-           comparative="fewer", priority=Priority.HIGH, races=_SPEECH),
+           comparative="fewer", priority=Priority.HIGH, races=_SPEECH, sporadic=True),
     Metric("stall_ms", "stalled", "ms", lambda trace: trace.speech.stalled_s * 1000 if trace.speech else None,
-           "How long it waits in all those stalls", races=_SPEECH),
+           "How long it waits in all those stalls", races=_SPEECH, sporadic=True),
     Metric("audio_s", "audio length", "s", lambda trace: trace.speech.seconds or None,
            "How long the reply takes to play, without its stalls", better="neither", comparative="longer",
            headings=("audio length", "length"), priority=Priority.LOW, races=_SPEECH),
@@ -290,17 +289,3 @@ COST_PER_1K = Metric("cost_per_1k_usd", "cost of 1,000 requests", "usd/1k",
 @cache
 def as_waited(metric: Metric) -> Metric:
     return replace(metric, from_first_attempt=True) if metric.since_t0 else metric
-
-
-def no_such_metric(name: str, known: Collection[str]) -> InputError:
-    hint = did_you_mean(name, known)
-    return InputError(f"There is no metric {name!r}.{hint} The metrics: {', '.join(known)}.")
-
-
-def metric_named(field: str) -> Metric:
-    if field.lower() in (PASS_RATE.field, COST_PER_1K.field):
-        instead = "Use cost_usd" if field.lower() == COST_PER_1K.field else "It already decides who may win"
-        raise InputError(f"{field} is one figure for a lane, so only --require takes it. {instead}.")
-    if field.lower() not in METRICS:
-        raise no_such_metric(field, METRICS)
-    return METRICS[field.lower()]

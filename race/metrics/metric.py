@@ -59,6 +59,8 @@ class Metric:
     """It measures speech, though not every voice race has it."""
     of_some_turns: bool = False
     """Other turns have no figure for it, so their failures are no part of its median."""
+    sporadic: bool = False
+    """It is a fault that most replies lack, so a median of 0 would hide it."""
     is_estimated: Callable[[Trace], bool] = lambda trace: False
 
     @property

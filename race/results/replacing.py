@@ -46,6 +46,21 @@ def fitness_of(cell: Cell, require: Sequence[Requirement]) -> Fitness:
     return fitness
 
 
+def right_in_both(cell: Cell, incumbent: Cell) -> tuple[Share, Share]:
+    """How often each was right, in the turns that were checked in both."""
+    marks = ((a.passed, b.passed) for a, b in zip(cell.traces, incumbent.traces, strict=True))
+    both = [(ours, theirs) for ours, theirs in marks if ours is not None and theirs is not None]
+    return Share(sum(a for a, _ in both), len(both)), Share(sum(b for _, b in both), len(both))
+
+
+def keeps_up(cell: Cell, incumbent: Cell) -> bool:
+    """Whether it is right as often as the incumbent, whatever the bar."""
+    if not 0 < (PASS_RATE.of(incumbent) or 0) <= cell.worst_pass_rate:
+        return False
+    ours, theirs = right_in_both(cell, incumbent)
+    return ours.count >= theirs.count
+
+
 def cases_to_tell(cell: Cell, require: Sequence[Requirement]) -> int | None:
     """About how many cases in all would decide, if its pass rate held."""
     rate, cases = PASS_RATE.of(cell) or 0, len(passes_by_case([cell]))

@@ -15,9 +15,8 @@ from ..runs.race_run import RaceRun
 from .decision import Decision
 from .findings.finding import spaced
 from .findings.load import amount_held
-from .replacing import fitness_of, has_incumbent
 from .rulings import Ruling, ruling_on, rulings_of
-from .standings import Faults, Standing, shown_figures
+from .standings import Standing, shown_figures
 from .table import Column, Row, Table
 from .tables import ranking_note, sweep_basis
 
@@ -83,11 +82,10 @@ def _of_race(run: RaceRun, decision: Decision) -> Table:
     columns = _columns([*figures, *limited], weighty, cells)
 
     def row(each: Standing) -> Row:
-        is_short = has_incumbent(cells) and each.faults == Faults(too_often_wrong=True)
-        may_replace = is_short and fitness_of(each.cell, run.requirements) in ("too few", "unjudged")
-        out = each.is_out and not may_replace
         entries, rulings = _estimates(each.cell, columns), rulings_of(run, [each.cell])
-        return Row(each.lane, entries, note=each.remarks, place=each.placing, out=out, rulings=rulings)
+        return Row(
+            each.lane, entries, note=each.remarks, place=each.placing, out=each.is_out, rulings=rulings
+        )
 
     return scoreboard(columns, list(map(row, decision.standings)), ranking_note(decision))
 

@@ -14,8 +14,9 @@ from ..metrics.metric import Metric, Priority
 from .findings.finding import Words, spaced
 from .gaps import Entrant, Gap, Trouble, gap_behind
 from .lead import lead_over
-from .replacing import fitness_of, has_incumbent
+from .replacing import fitness_of, has_incumbent, keeps_up
 from .status_text import activity, misses
+from .table import UNDECIDED
 
 _NOT_OF_TASKS = ("tokens_per_s", "gap_p95_ms", "same_length_ms", "first_answer_ms", "cost_per_1k_usd")
 Leads = Callable[[Cell, Cell], bool]
@@ -29,17 +30,19 @@ class Faults(NamedTuple):
     missed: tuple[Requirement, ...] = ()
     """The requirements that it failed, apart from those on its pass rate."""
     unreliable: Gap | None = None
+    unproven: bool = False
+    """It is not shown to reach the bar for replacing the incumbent, and nor is it shown to be worse."""
 
     @property
     def total(self) -> int:
-        return self.too_often_wrong + len(self.missed) + bool(self.unreliable)
+        return self.too_often_wrong + len(self.missed) + bool(self.unreliable) + self.unproven
 
 
 class Standing(NamedTuple):
     cell: Cell
     place: int | None
     faults: Faults
-    doubt: Literal["tie", "trade-off", "none"] | None = None
+    doubt: Literal["tie", "trade-off", "none", "unproven"] | None = None
     """Why the verdict does not put it ahead, if it is one of the leaders."""
 
     @property
@@ -57,7 +60,14 @@ class Standing(NamedTuple):
         return figure.shown(self.cell, with_unit) + per
 
     @property
+    def is_undecided(self) -> bool:
+        """It is either side of a replacement that is neither shown nor ruled out."""
+        return self.doubt == "unproven" or self.faults == Faults(unproven=True)
+
+    @property
     def placing(self) -> str:
+        if self.is_undecided:
+            return UNDECIDED
         return "tie" if self.doubt == "tie" else ordinal(self.place) if self.place else ""
 
     @property
@@ -78,7 +88,8 @@ class Standing(NamedTuple):
 
     @property
     def is_out(self) -> bool:
-        return bool(self.faults.total or (self.cell.tally.failures and not self.place))
+        is_short = self.faults.total or (self.cell.tally.failures and not self.place)
+        return bool(is_short) and not self.is_undecided
 
 
 def sort_key(metric: Metric | Figure, value: float | None) -> float:
@@ -120,8 +131,6 @@ def faults_of(field: Sequence[Entrant], require: Sequence[Requirement], leads: L
     floors, cells = [limit for limit in require if limit.figure is PASS_RATE], [lane.cell for lane in field]
 
     def is_too_often_wrong(lane: Entrant) -> bool:
-        if has_incumbent(cells):
-            return not lane.cell.is_incumbent and fitness_of(lane.cell, require) not in ("can", "unmarked")
         if (rate := PASS_RATE.of(lane.cell)) is None:
             return False
         if floors and (rate or lane.cell.tally.requests > 1):
@@ -131,7 +140,15 @@ def faults_of(field: Sequence[Entrant], require: Sequence[Requirement], leads: L
     def missed(cell: Cell) -> tuple[Requirement, ...]:
         return tuple(each for each in require if each not in floors and each.status(cell) == "fail")
 
-    faults = {lane.cell: Faults(is_too_often_wrong(lane), missed(lane.cell)) for lane in field}
+    def own_faults(lane: Entrant) -> Faults:
+        cell, incumbent = lane.cell, next((each for each in cells if each.is_incumbent), None)
+        if not incumbent:
+            return Faults(is_too_often_wrong(lane), missed(cell))
+        fitness = "can" if cell is incumbent else fitness_of(cell, require)
+        is_worse = fitness == "cannot" and not keeps_up(cell, incumbent)
+        return Faults(is_worse, missed(cell), unproven=not (is_worse or fitness in ("can", "unmarked")))
+
+    faults = {lane.cell: own_faults(lane) for lane in field}
     for trouble in ("failed", "retried") if "failed" in troubles_compared(cells, require) else ():
         left = [lane for lane in field if not faults[lane.cell].total]
         rivals = [lane for lane in left if lane.cell.tally.answered]
@@ -156,7 +173,11 @@ def rank(cells: Sequence[Cell], metric: Metric, require: Sequence[Requirement] =
         right = PASS_RATE.of(cell) or 0
         return places.get(cell, math.inf), faults[cell].total, -right, cell.tally.failures, keys[cell]
 
-    return [Standing(cell, places.get(cell), faults[cell]) for cell in sorted(cells, key=order)]
+    first, *rest = (Standing(cell, places.get(cell), faults[cell]) for cell in sorted(cells, key=order))
+    # An incumbent that is left alone only for want of proof has beaten nobody.
+    if placed == [first.cell] and first.cell.is_incumbent and any(each.is_undecided for each in rest):
+        first = first._replace(doubt="unproven")
+    return [first, *rest]
 
 
 def best_lanes(standings: Sequence[Standing], figure: Figure) -> set[int]:

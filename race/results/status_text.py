@@ -93,5 +93,6 @@ def yield_in_words(trace: Trace) -> str:
     if not (yielding := trace.yielding):
         return ""
     if yielding.yielded:
-        return "stopped" if trace.is_backchannel else f"yielded in {duration(yielding.ms or 0)}"
+        how = f"in {duration(yielding.ms)}" if yielding.ms else "in a pause"
+        return "stopped" if trace.is_backchannel else f"yielded {how}"
     return "had finished" if not yielding.fair else "went on" if trace.is_backchannel else "talked on"

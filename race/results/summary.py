@@ -102,6 +102,7 @@ def summarize(run: RaceRun | LoadRun, metric: Metric | None = None) -> Summary:
         by_turn = wait_by_turn(run)
         if any(len(each.points) > 1 for each in by_turn.series):
             plots.append(by_turn)
+    is_undecided = any(s.doubt == "unproven" for each in verdict.decisions for s in each.standings)
     return Summary(
         subject=one_line(subject),
         description=f"{kind} of {lanes}" + (workload and f" on {workload}"),
@@ -113,7 +114,7 @@ def summarize(run: RaceRun | LoadRun, metric: Metric | None = None) -> Summary:
         labels=[one_line(run.label(lane)) for lane in range(len(run.names))],
         simulated=any(lane.simulated for lane in run.header.lanes),
         unfinished=run.unfinished,
-        winner=verdict.winner,
+        winner=None if is_undecided else verdict.winner,
         passed=verdict.passed,
         wrong_answers=sum(cell.tally.flaws["wrong"] for cell in run.cells),
         varies=run.stepped_by is not None,

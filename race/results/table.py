@@ -11,6 +11,9 @@ from .rulings import Ruling
 
 __all__ = ["Column", "Estimate", "Row", "Table"]
 
+UNDECIDED = "?"
+"""The place of a lane that has neither won nor lost."""
+
 
 class Column(NamedTuple):
     heading: str
@@ -57,7 +60,7 @@ class Row(NamedTuple):
 
     @property
     def standing(self) -> Words:
-        return spaced([self.place, self.note], ", ")
+        return spaced(["undecided" if self.place == UNDECIDED else self.place, self.note], ", ")
 
 
 @dataclass(frozen=True)

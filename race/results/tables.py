@@ -8,7 +8,7 @@ from ..figures.definitions import COST_PER_1K, COST_PER_RIGHT, CURVES, FIGURES, 
 from ..figures.figure import Estimate, Figure, summing_up
 from ..figures.sample import FAILED, STATISTICS
 from ..metrics.definitions import METRICS
-from ..metrics.metric import Priority
+from ..metrics.metric import Metric, Priority
 from ..metrics.token_counts import cached_share
 from ..plan.workload import length_label
 from ..runs.load_run import LoadRun
@@ -162,9 +162,16 @@ def _step_columns(run: LoadRun) -> list[Column]:
     timed = sorted(weights, key=lambda each: (order.index(each[0]), each[1]))
     front = {FIGURES["good_share"]: _DECIDING, FIGURES["requests_per_s"]: _DECIDING}
     front[failed] = _DECIDING if any(map(failed.of, cells)) else 1
+
+    def timing(metric: Metric, statistic: str) -> Column:
+        column = Column.of(summing_up(metric, statistic), weights[metric, statistic])
+        # The step's own tok/s, in another column, is that of all users together.
+        heading = f"user {column.heading}" if metric.heading == "tok/s" else column.heading
+        return column._replace(heading=heading, short_heading=heading)
+
     return [
         *(Column.of(each, weight) for each, weight in front.items()),
-        *(Column.of(summing_up(*each), weights[each]) for each in timed),
+        *(timing(*each) for each in timed),
         *(Column.of(each) for each in _of_whole_lanes() if each not in front),
     ]
 

@@ -83,7 +83,7 @@ def sortable_metrics(view: View, width: int) -> dict[Metric, range]:
 
 
 def _place(view: View, standing: Standing) -> Segment:
-    if standing.place:
+    if standing.placing:
         style = view.styles.strong if standing.won else view.styles.muted
         return Segment(standing.placing.ljust(_PLACE), style)
     cancelled = standing.cell.traces[-1].status == "cancelled"

@@ -46,7 +46,7 @@ class TrackRows:
         value = f" {standing.shown(view.metric, with_unit=True)}" if self._with_value else ""
         if standing.won:
             return [styles.badge("1st", lane.colour), Segment(value, styles.strong)]
-        if standing.place:
+        if standing.place or (standing.is_undecided and view.subject == "medians"):
             return [Segment(f" {standing.placing:<4}", styles.text), Segment(value, styles.text)]
         if view.subject == "medians":
             return [Segment(" ✗   ", styles.error), Segment(value, styles.muted)]

@@ -21,6 +21,7 @@ from .time_limit import apply_rule
 Calls = list[tuple[str, Any]]
 
 _UNCHECKED = Grade()
+_NO_CALLS = {"tool": None, "may_call": (), "not_tool": (), "yields": None}
 
 
 def grade(
@@ -58,7 +59,9 @@ def grade(
         if failed:
             failed[:0] = (_matched_nothing(call) for call in errors if call[0] not in dict(calls))
     names_only = bool(expect and expect.is_names_only)
-    return Grade("answer" if expect else "form", tuple(dict.fromkeys(failed)), names_only)
+    calls_only = bool(trace.is_task and expect and replace(expect, **_NO_CALLS) == Expect())
+    checked = "answer" if expect else "form"
+    return Grade(checked, tuple(dict.fromkeys(failed)), names_only, calls_only=calls_only)
 
 
 def _what_can_be_told(trace: Trace, expect: Expect) -> Expect | None:

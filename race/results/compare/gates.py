@@ -110,18 +110,21 @@ def _why_unchecked(figure: Figure, changes: Changes) -> str:
     return "it takes two load tests by concurrency with the same --goodput" if figure is CAPACITY else cause
 
 
-def rule_on(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding]) -> list[Finding]:
-    """The breaches, and the drops that could not be ruled on. `faults` breach any gate."""
-    found = [*faults, *_more_failures(changes, gates)] if gates else []
+def rule_on(changes: Changes, gates: Sequence[Gate], faults: Sequence[Finding]) -> dict[Finding, str]:
+    """The breaches, and the drops that could not be ruled on, each with its gate's key.
+
+    `faults` breach any gate, and so have none.
+    """
+    found = dict.fromkeys([*faults, *_more_failures(changes, gates)] if gates else [], "")
     for gate in gates:
         if gate.figure is CAPACITY:
             checked = list(changes.capacity.values())
-            for each in checked:
-                found += _ruling(gate, each.title, each, "more requests at the same steps")
+            rulings = (_ruling(gate, each.title, each, "more requests at the same steps") for each in checked)
         else:
             checked = [lane.changes.get(gate.figure.key) for lane in changes.lanes]
-            found += [each for lane in changes.lanes for each in _lane_breach(gate, lane, changes)]
+            rulings = (_lane_breach(gate, lane, changes) for lane in changes.lanes)
+        found |= {each: gate.figure.key for ruling in rulings for each in ruling}
         if not found and not any(change and change.before is not None for change in checked):
             cause = _why_unchecked(gate.figure, changes)
             raise InputError(f"--fail-if {gate.figure.key} has nothing to check: {cause}.")
-    return list(dict.fromkeys(found))
+    return found

@@ -12,6 +12,7 @@ from ...figures.definitions import CAPACITY, FAILURE_RATE, PASS_RATE
 from ...figures.figure import Figure
 from ...figures.significance import SIGNIFICANCE
 from ...metrics.definitions import NOTABLY_LONGER
+from ...metrics.statistics import Share
 from ...plan.workload import length_label
 from ...runs.base import BaseRun
 from ...runs.load_run import LoadRun
@@ -68,7 +69,9 @@ def _other_checks(cells: Sequence[tuple[Cell, Cell]], lanes: list[LaneChanges]) 
         change = lane.changes.get(PASS_RATE.key)
         if change and (change.before, change.after) != tuple(map(PASS_RATE.of, pair)):
             claim = "Pass rates go by the cases that both runs checked"
-            yield Finding("caveat", claim, ", ", "so they differ from each run's own.")
+            claim += "" if pair[1].traffic else ", each counted once"
+            own = " → ".join(str(Share(cell.tally.passed, cell.tally.checked)) for cell in pair)
+            yield Finding("caveat", claim, ". ", ("By request, ", lane.title, f" has {own}."))
             return
 
 

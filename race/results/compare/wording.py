@@ -82,12 +82,13 @@ def lead(changes: Changes) -> list[Finding]:
     return found or [Finding("verdict", f"There are too few {changes.trial}s to tell what changed")]
 
 
-def gate_findings(changes: Changes, ruled: list[Finding]) -> Iterator[Finding]:
+def gate_findings(changes: Changes, ruled: dict[Finding, str]) -> Iterator[Finding]:
     """How the check went and, if it passed, what it could not rule on or did not look at."""
-    keys = Quoted(", ".join(each.key for each in changes.gates))
-    if any(each.kind == "breach" for each in ruled):
-        yield Finding("doubt", ("Failed the check on ", keys))
+    if breached := dict.fromkeys(key for each, key in ruled.items() if each.kind == "breach"):
+        failed = ", ".join(filter(None, breached))
+        yield Finding("doubt", ("Failed the check", failed and (" on ", Quoted(failed))))
     elif changes.gates:
+        keys = Quoted(", ".join(each.key for each in changes.gates))
         though = f", but could not rule on {counted(len(ruled), 'drop')}" if ruled else ""
         yield from (Finding("doubt", ("Passed the check on ", keys, though)), *ruled, *_unchecked(changes))
 

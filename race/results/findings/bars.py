@@ -20,7 +20,7 @@ def _rules_against(lane: Standing, require: Sequence[Requirement], replacing: bo
     rules = [f"misses a limit ({each.in_words})" for each in missed]
     if faults.unreliable:
         rules.append(f"{_TROUBLES[faults.unreliable.trouble]} more often than another, beyond chance")
-    if faults.too_often_wrong and replacing:
+    if faults.unproven or (faults.too_often_wrong and replacing):
         rules.append(f"is not shown to be as good as the reference {percent(bar_of(require))} of the time")
     elif faults.too_often_wrong and not floors:
         less_often = "is right less often than another, beyond chance, on the cases where the two differ"
@@ -32,5 +32,6 @@ def bars_in(decisions: Sequence[Decision], require: Sequence[Requirement]) -> st
     """Empty if every lane may win."""
     lanes = [lane for each in decisions for lane in each.standings]
     replacing = has_incumbent([lane.cell for lane in lanes])
-    rules = (rule for lane in lanes if lane.is_out for rule in _rules_against(lane, require, replacing))
+    barred = (lane for lane in lanes if lane.is_out or lane.faults.unproven)
+    rules = (rule for lane in barred for rule in _rules_against(lane, require, replacing))
     return "; ".join(f"a lane that {rule}" for rule in dict.fromkeys(rules))

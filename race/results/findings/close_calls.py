@@ -53,9 +53,11 @@ def trade_off(decision: Decision, advantage: Words) -> Finding:
 def _what_would_part_them(decision: Decision) -> str:
     lead, trial = decision.lead, decision.level[0].trial
     more = lead and lead.size >= PRACTICAL_LEAD and more_to_settle(lead.samples, lead.chance, lead.level)
-    needed = counted(more, f"more {trial}") if more else decision.gap and _more_for(decision.gap, decision)
-    if needed:
-        return f"If the gap is real, about {needed} would settle it."
+    settle = "If the gap in {} is real, about {} would settle it.".format
+    if lead and more:
+        return settle(lead.metric.label, counted(more, f"more {trial}"))
+    if (gap := decision.gap) and (needed := _more_for(gap, decision)):
+        return settle(f"{right_or_valid(gap.lane)} answers" if gap.trouble == "wrong" else "failures", needed)
     if lead and lead.ratio:
         is_bounded = 1 / PRACTICAL_LEAD < lead.ratio.low <= lead.ratio.high < PRACTICAL_LEAD
         # A sure lead that is too small to count would stay so, however many more were run.

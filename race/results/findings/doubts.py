@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from ....common.text import counted, duration, listed, one_line
-from ....providers.resolve.display_names import screen_names
+from ....common.text import counted, duration, listed
 from ...figures.cell import Cell
 from ...figures.definitions import PASS_RATE
 from ...metrics.statistics import Share
-from ...runs.base import shown_name
 from ...runs.load_run import LoadRun
 from ...runs.race_run import RaceRun
 from ..decision import Decision
 from ..method import has_speech
 from ..replacing import has_incumbent
 from ..rulings import Ruling
-from .finding import Name, Quoted, Words
+from .finding import Name, Words
+from .judge import gave_verdicts, judge_name
 from .tasks import risky_calls
 
 # A player's usual buffer hides less than this in one reply.
@@ -29,12 +28,12 @@ def _checks(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
     checked, names_only = (sum(getattr(c.tally, name) for c in cells) for name in ("checked", "names_only"))
     if not expected.count:
         if run.header.judge:
-            yield "No answer was marked, so a lane that is wrong can win."
+            yield "No answer was marked by the judge, so a lane that is wrong can win."
         elif len(run.names) > 1 and run.cases.has_references:
             yield "No answer was checked, so a lane that is wrong can win: add --judge LANE."
     elif unmarked := sum(cell.no_verdicts for cell in cells):
         lane, share = Name(cells[0].lane), Share(unmarked, expected.of)
-        yield f"It gave no verdict on {share} answers of ", lane, ", which may be the wrong ones."
+        yield f"The judge gave no verdict on {share} answers of ", lane, ", which may be the wrong ones."
     elif expected.count < expected.of:
         how = ", and only for the names of the tools called" if names_only == expected.count else ""
         form = f", and {checked - expected.count:,} more only for form" if checked > expected.count else ""
@@ -43,6 +42,11 @@ def _checks(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
         yield f"Only {expected} answers", whose, f" were checked{how}{form}."
     elif names_only == expected.count:
         yield "Only the names of the tools called were checked."
+    unread = Share.pooled(Share(cell.tally.calls_only, cell.tally.tasks) for cell in cells)
+    if unread.count and names_only < expected.count:
+        only = "Only" if unread.count == unread.of else f"In {unread} tasks only"
+        can_judge = isinstance(run, RaceRun) and run.cases.has_references and not run.header.judge
+        yield f"{only} the calls were checked, not the final answers{': add --judge LANE' * can_judge}."
 
 
 def _stalls(cell: Cell) -> Iterator[Words]:
@@ -91,8 +95,8 @@ def doubts(
     elif run.stopped_short and isinstance(run, RaceRun) and run.timed_rounds:
         done, planned = len(run.counted_rounds), run.planned_rounds - run.header.workload.warmup
         yield from [f"The race stopped after {done:,} of {planned:,} rounds."] if done < planned else ()
-    if judge := run.header.judge:
-        yield "Judged by ", Quoted(one_line(screen_names([judge], [shown_name(judge)])[0])), "."
+    if (judge := run.header.judge) and isinstance(run, RaceRun) and gave_verdicts(run):
+        yield "Judged by ", judge_name(judge), "."
     by_lane: dict[int, list[Cell]] = {}
     for cell in (cell for each in decisions for cell in _put_forward(each)):
         by_lane.setdefault(cell.lane, []).append(cell)

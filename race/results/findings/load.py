@@ -122,8 +122,11 @@ def _peak(lane: int, curve: Sequence[Cell]) -> Finding:
         level, levels = knee.at.level or 0, [cell.at.level or 0 for cell in curve if cell.is_sound]
         below = max((each for each in levels if each < level), default=None)
         above = min((each for each in levels if each > level), default=level)
-        span = f"between {below:g} and {above:g}" if below else f"below {above:g}"
-        return Finding("detail", (name, words), "; ", f"its knee is near {knee.label} ({span}).")
+        if below:
+            where = f"its knee is near {knee.label} (between {below:g} and {above:g})."
+        else:
+            where = f"latency already grows faster than throughput from the lightest step, {knee.label}."
+        return Finding("detail", (name, words), "; ", where)
     if len(found) > 1 and peak is found[-1]:
         return Finding("detail", (name, words), ", ", "with no knee yet.")
     return Finding("detail", (name, words))

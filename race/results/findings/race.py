@@ -17,6 +17,7 @@ from .margins import at_step, basis, by_brevity, factor, margin, right_or_valid
 
 NOTABLY_CHEAPER = 1.1
 _MOST_RIVALS_NAMED = 3
+_TOTAL = FIGURES["total_ms"]
 _TIME_WORDS = {"total_ms": "whole answer", "same_length_ms": "the same length"}
 
 
@@ -26,6 +27,12 @@ def faults_in_words(faults: Faults, score: str) -> str:
         return f"{'failed' if gap.trouble == 'failed' else 'had to be asked again in'} {gap.ours} requests"
     wrong = [f"has {score}"] if faults.too_often_wrong else []
     return " and ".join([*wrong, *(f"misses a limit ({limit.in_words})" for limit in faults.missed[:2])])
+
+
+def other_misses(cell: Cell) -> str:
+    """Such as " (2 cut off)": the answers that did not pass, and yet were not wrong."""
+    others = ", ".join(f"{n:,} {mark}" for mark in ("cut off", "failed") if (n := cell.tally.misses[mark]))
+    return others and f" ({others})"
 
 
 def _no_figure(decision: Decision) -> Finding:
@@ -111,8 +118,12 @@ class Choice:
         if not lead:
             if any(each.faults.missed for each in decision.out):
                 return " is the only lane that qualifies"
-            return f" gave the only {self._right if decision.out else 'whole'} answer"
+            whole = "" if decision.level[0].tally.capped else "whole "
+            return f" gave the only {f'{self._right} ' if decision.out else whole}answer"
         came = " finished first" if self._metric.field in _TIME_WORDS else " came first"
+        ends_later = (_times_better(_TOTAL, lead.leader, each.cell) < 1 for each in decision.placed)
+        if self._metric.field == "same_length_ms" and any(ends_later):
+            came = " got to the same length first"
         among = " of the lanes that qualify" if decision.out else ""
         return came + among + (" by a whisker" if lead.size < PRACTICAL_LEAD else "")
 
@@ -124,6 +135,9 @@ class Choice:
         for figure in dict.fromkeys(each for each in figures if each.number(cell) is not None):
             is_time = figure.metric and figure.metric.since_t0
             what = _TIME_WORDS.get(figure.key, figure.label) + (" in " if is_time else " ")
+            what = (
+                "cut off after " if figure is _TOTAL and cell.tally.capped * 2 > cell.tally.requests else what
+            )
             facts.append(("" if figure is self._cost else what) + figure.stated(cell))
         return Finding("verdict", claim, ": ", f"{', '.join(facts) or 'no figures'}{at_step(cell)}.")
 
@@ -134,8 +148,7 @@ class Choice:
             return f"a {self._right} answer"
         if tally.requests == 1:
             return "a wrong answer" if tally.misses["wrong"] else "no whole answer"
-        others = ", ".join(f"{n:,} {mark}" for mark in ("cut off", "failed") if (n := tally.misses[mark]))
-        return f"{tally.passed:,} of {tally.checked:,} {self._right}" + (f" ({others})" if others else "")
+        return f"{tally.passed:,} of {tally.checked:,} {self._right}{other_misses(cell)}"
 
     def _against(self, lane: Standing) -> str:
         only = "only " if lane.cell.tally.passed else ""
@@ -150,7 +163,8 @@ class Choice:
         # With no clear lead, price decides among the lanes that are too close to call.
         first, *others = sorted(self._decision.level or placed[:1], key=price)
         if others and (ratio := _times_better(self._cost, first, others[0])) >= NOTABLY_CHEAPER:
-            yield Finding("verdict", ("Of those, ", Name(first.lane), f" is {_by(ratio)}"))
+            rival = Name(others[0].lane), ", the next cheapest of the leaders" * (len(others) > 1)
+            yield Finding("verdict", (Name(first.lane), f" is {_by(ratio)} than ", rival))
         cheapest = min(placed, key=price)
         if (ratio := _times_better(self._cost, cheapest, first)) >= NOTABLY_CHEAPER:
             yield self._about(("If cost matters more, ", Name(cheapest.lane), f" is {_by(ratio)}"), cheapest)

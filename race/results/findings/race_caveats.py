@@ -83,7 +83,7 @@ def _undefined(cells: list[Cell], deciding: Metric) -> Iterator[Finding]:
     rounds, shown = cells[0].tally.requests, (figure.metric for figure in shown_figures(cells, deciding))
     for metric in dict.fromkeys(m for m in (*shown, deciding) if m and not (m.pooled or m.of_some_turns)):
         counts = {c.lane: len(c.values(metric)) + c.tally.failures + c.tally.backchannels for c in cells}
-        least = 0 if metric is deciding and rounds > 1 else 1
+        least = 0 if metric is deciding and rounds > 1 and metric.unit != "usd" else 1
         if partial := {lane: f"{n} of {rounds}" for lane, n in counts.items() if least <= n < rounds}:
             claim = f"Only the rounds that have a figure for {metric.label} count towards it"
             yield Finding("caveat" if metric is deciding else "note", claim, ": ", (_for_each(partial), "."))
@@ -114,14 +114,14 @@ def _caches(run: RaceRun, cells: list[Cell]) -> Iterator[Finding]:
         yield Finding("caveat", claim, ", ", "so no discount is counted.")
 
 
-def _unpriced(run: RaceRun, cells: list[Cell]) -> Iterator[Finding]:
+def _unpriced(run: RaceRun, cells: list[Cell], decides: bool) -> Iterator[Finding]:
     answered = [cell for cell in cells if not cell.tally.all_failed]
     unpriced = [Name(cell.lane) for cell in answered if cell.tally.cost_usd is None]
     is_hosted = any(spec.url for spec in run.header.lanes)
-    if unpriced and is_hosted and len(answered) > 1 and any(cell.tally.checked for cell in cells):
+    if unpriced and (decides or (is_hosted and len(answered) > 1 and any(c.tally.checked for c in cells))):
         claim = ("No price is known for ", series(unpriced) if len(unpriced) < len(answered) else "any lane")
         advice = "Give a lane its `price` to count it."
-        yield Finding("note", claim, ", ", "so that cost is left out.", advice)
+        yield Finding("caveat" if decides else "note", claim, ", ", "so that cost is left out.", advice)
 
 
 def _failed_by_all(run: RaceRun) -> Iterator[Finding]:
@@ -132,6 +132,16 @@ def _failed_by_all(run: RaceRun) -> Iterator[Finding]:
     if lost and len(run.names) > 1 and len(kept) >= _MOSTLY * len(lost):
         claim = f"Every lane got case{'s' * (len(lost) > 1)} ", series(list(map(Quoted, lost)), 4), " wrong"
         yield Finding("caveat", claim, advice="If the check is at fault, mend it and run streamrace grade.")
+
+
+def _uneven_cases(run: RaceRun, cells: list[Cell]) -> Iterator[Finding]:
+    openings = (each.question for each in run.counted_rounds if each.question.turn == 1)
+    times = Counter(each.case for each in openings).values()
+    is_mixed = any(0 < cell.tally.passed < cell.tally.checked for cell in cells)
+    if is_mixed and len(set(times)) > 1 and not run.running:
+        claim = f"Cases were asked from {min(times):,} to {max(times):,} times each"
+        advice = "Without --rounds, all weigh the same."
+        yield Finding("caveat", claim, ", ", "and the pass rate counts every request.", advice)
 
 
 def _waits(cells: list[Cell], cause: str, wait_ms: Callable[[Trace], float | None]) -> Iterator[Finding]:
@@ -159,7 +169,11 @@ def race_caveats(run: RaceRun, metric: Metric) -> Iterator[Finding]:
         pair for each in by_devices.values() for pair in enumerate(run.shared_in(each))
     )
     yield from caveats.estimated([cell.lane for cell in cells if _speed_is_estimated(cell)])
-    yield from (*_caches(run, cells), *_unpriced(run, cells))
+    yield from (
+        *_caches(run, cells),
+        *_unpriced(run, cells, metric.unit == "usd"),
+        *_uneven_cases(run, cells),
+    )
     yield from _waits(cells, "retries", retry_wait_ms)
     yield from _waits(cells, "your per-minute limit", lambda trace: trace.throttled_s * 1000)
     yield from (*caveats.remarks_of_lanes(run), *_failed_by_all(run))

@@ -39,6 +39,7 @@ _RISKS = (
 def risky_calls(run: RaceRun, lane: int) -> Iterator[Words]:
     """One sentence, or none."""
     tasks = [(each.traces[lane], each.question.asked) for each in run.counted_rounds]
+    tasks = [(trace, asked) for trace, asked in tasks if trace.is_task]
     right = [(trace, asked) for trace, asked in tasks if trace.steps and trace.passed]
     risks: list[Words] = []
     for find, before, after in _RISKS:

@@ -52,7 +52,8 @@ def test_the_verdict_says_who_can_replace_the_incumbent(server, tmp_path):
     report = race(server, "cheap", "mid", "big", against="big")
     assert (report.outcome, report.winner, report.judge["judged"]) == ("pick", "mid", 80)
     assert report.summary.startswith("mid can replace big: as good in 39 of 40 turns, 10.0× cheaper, ")
-    assert "cheap cannot: worse in 13 of 40 turns. mid breaks on case chat-7. cheap breaks" in report.summary
+    assert "cheap cannot: worse in 13 of 40 turns, so it misses the bar of 90%. mid breaks" in report.summary
+    assert "mid breaks on case chat-7. cheap breaks" in report.summary
     assert [each["same_answers"] for each in report.lanes] == [13 / 40, 19 / 40, None]
     assert {each.passed for each in report.results if each.lane == "big"} == {None}
     assert report.results[0].reference == "Your order 1 ships in 3 days."
@@ -73,7 +74,7 @@ def test_a_few_cases_are_too_few_to_tell(server, against):
     report = race(server, "mid", "big", cases=log(6), against=against)
     assert report.winner == "big"
     assert report.summary.startswith("Too few cases to tell if mid can replace big: as good in 6 of 6 turns")
-    assert "about 20 cases would tell if it reaches 90%" in report.summary
+    assert "about 20 cases would show that it reaches the bar of 90%" in report.summary
 
 
 def test_a_requirement_sets_the_bar_and_does_not_apply_to_the_incumbent(server):
@@ -122,9 +123,17 @@ def test_a_judge_that_fails_marks_nothing_and_is_soon_given_up(server, judge, ca
 
 
 def test_a_judge_that_also_races_is_pointed_out(server):
+    assert "The judge is the same model as judge" in " ".join(
+        race(server, "mid", "judge", cases=log(1)).caveats
+    )
+
+
+def test_a_judge_that_gave_no_verdict_is_neither_credited_nor_suspected():
     report = library.run(["fake:fast", "fake:bursty"], cases=log(1), judge="fake:fast", max_tokens=3)
     assert report.judge["lane"] == "simulated/fast"
-    assert "The judge is the same model as simulated/fast" in " ".join(report.caveats)
+    assert "No answer was marked by the judge" in report.summary
+    assert "Judged by" not in report.summary
+    assert "same model" not in " ".join(report.caveats)
 
 
 def test_the_budget_covers_the_judge_and_grade_judges_only_what_is_left(server):

@@ -254,3 +254,11 @@ def test_an_expected_tool_with_no_result_is_refused(server):
     with pytest.raises(library.InputError, match="refund_order is expected, but tool_results has no result"):
         race(server, "singly", cases=[LOST | {"tool_results": RESULTS[:1]}])
     assert not server.requests
+
+
+def test_the_verdict_says_when_no_final_answer_was_checked(server):
+    chat = {"prompt": "Hi", "expect": "anything"}
+    logged = race(server, "twice", cases=[{"messages": logged_task()}, chat], tasks=True).summary
+    assert "Only the calls were checked, not the final answers: add --judge LANE." in logged
+    assert "in 1 of 1 tasks" in logged
+    assert "the calls were checked" not in race(server, "singly").summary

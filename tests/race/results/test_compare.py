@@ -23,7 +23,7 @@ from streamrace.race.runs.load_run import LoadRun
 from streamrace.race.runs.race_run import RaceRun
 from streamrace.race.runs.run_file import fold
 
-ON_SHARED_CASES = "Pass rates go by the cases that both runs checked, so they differ from each run's own."
+ON_SHARED_CASES = "Pass rates go by the cases that both runs checked"
 
 
 def lead(changes):
@@ -276,12 +276,23 @@ def test_a_lane_that_was_down_in_the_first_run_is_said_to_be_unchecked():
     ]
 
 
+def test_only_the_gates_that_failed_are_named_as_failed():
+    def ruling(after):
+        changes = compare_runs(raced(*STEADY), after, gates)
+        return written(changes.findings[-1].sentence, changes.names)
+
+    gates = [parse_gate("ttft_ms:20%"), parse_gate("total_ms:500%")]
+    assert ruling(raced(0.2, 0.21, 0.19)) == "Failed the check on ttft_ms."
+    assert ruling(raced(*STEADY)) == "Passed the check on ttft_ms, total_ms."
+
+
 def test_a_hard_case_added_at_the_top_is_no_regression():
     before = quizzed({"a": "yes", "b": "no"}, with_ids=False)
     after = quizzed({"new": "no", "a": "yes", "b": "no"}, with_ids=False)
     changes = compare_runs(before, after, [parse_gate("pass_rate")])
     assert (changes.regressions, changes.lanes[0].cases) == ([], [])
-    assert changes.warnings == ["The prompts differ.", ON_SHARED_CASES]
+    own = f"{ON_SHARED_CASES}, each counted once. By request, lane-0 has 1 of 2 → 1 of 3."
+    assert changes.warnings == ["The prompts differ.", own]
 
 
 def test_capacity_is_compared_under_the_same_limits():
@@ -373,7 +384,7 @@ def test_dropping_the_checks_that_failed_is_no_gain(under_load):
     after = half_wrong(range(20, 40), under_load)
     changes = compare_runs(half_wrong(range(40), under_load), after)
     assert changes.summary == "No main figure changed beyond noise."
-    assert changes.warnings == [ON_SHARED_CASES]
+    assert [each.startswith(ON_SHARED_CASES) for each in changes.warnings] == [True]
     assert compare_runs(after, after).warnings == []
     (lane,) = compare_runs(half_wrong(range(20), under_load), after).lanes
     assert lane.changes["pass_rate"].finding == "undecided"

@@ -68,7 +68,7 @@ def test_lanes_as_fast_as_each_other_tie_whoever_was_right_once_more():
     assert found.summary.startswith(
         "Too close to call between a and b: first answer 400 ms each over 12 rounds. "
         "a was right more often, 10 against 9 of 12, which could be chance. "
-        "If the gap is real, about 200 more cases"
+        "If the gap in right answers is real, about 200 more cases"
     )
 
 
@@ -138,7 +138,7 @@ def test_the_closest_is_the_lane_that_misses_a_limit_by_least():
 def test_price_is_weighed_when_the_leaders_are_too_close_to_call():
     found = report(Dear=(15, 0.2, 0.004), Fair=(15, 0.201, 0.002), Slow=(15, 0.9, 0.0005))
     assert found.winner is None
-    assert "Of those, Fair is 2.0× cheaper." in found.summary
+    assert "Fair is 2.0× cheaper than " in found.summary
     assert "If cost matters more, Slow is 4.0× cheaper" in found.summary
 
 

@@ -33,7 +33,7 @@ def test_the_knee_is_where_a_server_fills_up():
 
 def test_a_server_that_is_full_at_the_first_step_has_its_knee_below_the_second():
     run = swept(*([taking(1 + n // 2) for n in range(level)] for level in (4, 16)))
-    assert "its knee is near 4 at once (below 16)." in sentences_of(run)[0]
+    assert "grows faster than throughput from the lightest step, 4 at once." in sentences_of(run)[0]
 
 
 def test_a_server_that_keeps_up_has_no_knee():

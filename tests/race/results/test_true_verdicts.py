@@ -1,10 +1,13 @@
 """Replies that once made the verdict false, in races and in load tests."""
 
 import pytest
+from msgspec.structs import replace
 from readings import caveats_of, column_of, report_of, sentences_of
-from scripted import SENT, failed, load_of, reply, run_of, trace_of
+from scripted import SENT, failed, header_of, load_of, records_of, reply, run_of, trace_of
 
+from streamrace.common.errors import InputError
 from streamrace.providers.events import (
+    Audio,
     Cost,
     End,
     Failure,
@@ -14,11 +17,17 @@ from streamrace.providers.events import (
     TextWasReasoning,
     ToolCall,
     Usage,
+    Yielded,
 )
+from streamrace.providers.request import Message
+from streamrace.race.figures.definitions import FIGURES, metric_named
 from streamrace.race.metrics.definitions import METRICS
+from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.plan.workload import Workload
-from streamrace.race.records import LaneFinished
+from streamrace.race.records import LaneFinished, RoundBegan
+from streamrace.race.results.status_text import yield_in_words
 from streamrace.race.results.summary import summarize
+from streamrace.race.runs.race_run import RaceRun
 
 WORD = " word"
 
@@ -205,3 +214,49 @@ def test_another_model_is_named_but_not_a_dated_name(served, named):
     assert report_of(run_of([events])).results[0].served_model == served
     for run in (run_of([events]), load_of([[events]])):
         assert (f"answered by {served}, not by the model" in notes(run)) == named
+
+
+def test_an_answer_that_was_cut_off_is_not_called_whole():
+    said = sentence(run_of([failed(Failure("no")), ending("length", *stream(Text, 3, 0.1, 0.01))]))
+    assert said == "lane-1 gave the only answer, in one sample: cut off after 120 ms."
+
+
+def test_a_lane_that_finished_last_is_not_said_to_have_finished_first():
+    said = sentence(run_of([TERSE_AND_SLOW, AMPLE_AND_QUICK], metric="same_length_ms"))
+    assert said.startswith("lane-1 got to the same length first, in one sample")
+
+
+def test_cases_that_were_asked_unequally_often_are_pointed_out():
+    def said(*asked):
+        turns = (CaseTurn((Message("user", text),), Expect(contains=(text,))) for text in ("word", "other"))
+        run = RaceRun(header_of(["a"], cases=Cases(tuple(Case((turn,)) for turn in turns))))
+        for each in records_of(*[[reply()]] * len(asked)):
+            is_start = type(each.event) is RoundBegan
+            run.apply(
+                replace(each, event=RoundBegan(len(asked), case=asked[each.round - 1])) if is_start else each
+            )
+        return notes(run)
+
+    assert "Cases were asked from 1 to 2 times each" in said(0, 1, 0)
+    assert "Cases were asked" not in said(0, 1, 0, 1)
+
+
+def test_a_figure_of_a_whole_lane_is_refused_as_a_metric_with_what_to_use():
+    with pytest.raises(InputError, match=r"only --require takes it\. Use cost_usd"):
+        metric_named("cost_per_right_usd")
+    with pytest.raises(InputError, match="only --require takes it"):
+        metric_named("failure_rate")
+
+
+def test_a_stall_in_one_reply_of_four_does_not_show_as_none():
+    def spoken(second_at):
+        sound = Audio(b"\x00\x40\x00\xc0" * 4000, 16000)
+        return ending("stop", (0.1, sound), (second_at, sound))
+
+    (cell,) = run_of(*([spoken(at)] for at in (0.2, 0.2, 0.2, 0.9))).cells
+    assert (FIGURES["stalls"].of(cell), FIGURES["stalls"].shown(cell)) == (0, "1/4")
+
+
+def test_a_lane_that_was_already_silent_has_no_time_to_yield():
+    trace = trace_of([*SENT, (1, Yielded(True, 0))])
+    assert (METRICS["yield_ms"].of(trace), yield_in_words(trace)) == (None, "yielded in a pause")
