@@ -104,6 +104,8 @@ def _activity(view: View, lane: LaneView) -> Line:
 def _state_symbol(view: View, lane: LaneView) -> str:
     """The state as one character, for a pane too narrow for a word."""
     trace = lane.trace
+    if view.subject == "medians":  # Only a lane with no place has more to say than fits.
+        return "✗"
     if trace.status:
         return "■" if trace.answered and trace.passed is not False else "✗"
     if stalled_for(trace, view.at):

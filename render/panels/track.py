@@ -131,7 +131,7 @@ def _medians_column(view: View, lanes: list[LaneView], width: int, height: int) 
 
     def bar(lane: LaneView) -> Line:
         share = _against_the_best(view, lane, view.lanes)
-        return [] if share is None else _bar(view, lane, rows, share if lane.standing.place else 0, share)
+        return [] if share is None else _bar(view, lane, rows, share if lane.standing.placing else 0, share)
 
     legends = _legends(view.metric, f", medians of {counted(view.results.rounds, 'round')}")
     about = _fitting(view, legends, width - rows.left)

@@ -16,7 +16,9 @@ from textual.strip import Strip
 
 from streamrace.common.text import figure
 from streamrace.providers.events import Cost, Failure, Heard, Note, Ready, Reasoning, Retrying, Text, Usage
+from streamrace.providers.request import Message
 from streamrace.race.metrics.definitions import METRICS
+from streamrace.race.plan.case import Case, Cases, CaseTurn, Expect
 from streamrace.race.results.summary import summarize
 from streamrace.race.runs.playback import Playback
 from streamrace.render.layout import Needs, Slot, arrange
@@ -179,6 +181,24 @@ def test_the_bright_bars_are_in_the_order_of_the_places(metric):
     places = [lane.standing.place for lane in View(run, run.last_at, ViewOptions()).lanes]
     lengths = bright_lengths(run)
     assert [sorted(set(lengths), reverse=True).index(each) + 1 for each in lengths] == places
+
+
+def checked_run(*rounds, **fields):
+    case = Case((CaseTurn((Message("user", "Well?"),), Expect(contains=("yes",))),))
+    replies = [[reply(0.6 / n, texts=[text]) for n, text in enumerate(each, 1)] for each in rounds]
+    return run_of(*replies, cases=Cases((case,) * len(rounds)), case_per_round=True, **fields)
+
+
+def test_an_undecided_replacement_is_drawn_as_neither_won_nor_lost():
+    shown = panels(checked_run(*[("yes", "yes")] * 9, *[("yes", "no")] * 3, against=0), 80, 24)
+    marks = "".join(text for slot, text in shown.items() if slot.kind in ("track", "standings"))
+    assert not re.search("1st|✗|▂", marks)
+    assert shown[Slot("track")].count(" ? ") == 2
+
+
+def test_a_narrow_pane_of_a_lane_that_is_out_has_a_cross_whatever_its_last_answer():
+    run = checked_run(*[("yes", "yes", "yes", "no")] * 14, ("yes",) * 4)
+    assert panels(run, 80, 24)[Slot("pane", 3)].endswith(" ✗ ╯")
 
 
 @pytest.mark.parametrize("stage", [False, True])
