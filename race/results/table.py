@@ -60,7 +60,7 @@ class Row(NamedTuple):
 
     @property
     def standing(self) -> Words:
-        return spaced(["undecided" if self.place == UNDECIDED else self.place, self.note], ", ")
+        return spaced([self.place, self.note], " " if self.place == UNDECIDED else ", ")
 
 
 @dataclass(frozen=True)

@@ -260,3 +260,8 @@ def test_a_stall_in_one_reply_of_four_does_not_show_as_none():
 def test_a_lane_that_was_already_silent_has_no_time_to_yield():
     trace = trace_of([*SENT, (1, Yielded(True, 0))])
     assert (METRICS["yield_ms"].of(trace), yield_in_words(trace)) == (None, "yielded in a pause")
+
+
+def test_one_users_speed_is_not_headed_as_the_whole_steps():
+    headings = summarize(load_of([[reply()] * 40], goodput=("tokens_per_s>10",))).tables[0].headings
+    assert [each for each in headings if "tok/s" in each] == ["user tok/s p95", "tok/s"]
