@@ -1,6 +1,6 @@
 """Who won, by how much, and who is out. It is data only: `findings/` puts it into words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal, NamedTuple
@@ -188,15 +188,19 @@ def _by_capacity(run: LoadRun, length: int | None) -> Decision:
     return Decision(At(length), run.metric, standings, outcome, level + unlucky, None, gap, None, capacities)
 
 
-def _under_load(run: LoadRun, length: int | None) -> Decision:
-    """Without limits, the heaviest step decides that is sound and has every lane at one level."""
-    if run.limits:
-        return _by_capacity(run, length)
+def by_step(run: LoadRun, length: int | None) -> Iterator[Decision]:
+    """From the heaviest, for each step that is sound and has every lane at one level."""
     steps = (run.cells_in(step) for step in run.steps if step.length == length and len(set(step.levels)) == 1)
     sound = [cells for cells in steps if all(cell.is_sound for cell in cells)]
-    if not sound:
-        return Decision(At(length), run.metric, [], "none")
-    return by_metric(max(sound, key=lambda cells: cells[0].at.level or 0), run.metric, run.requirements)
+    sound.sort(key=lambda cells: cells[0].at.level or 0, reverse=True)
+    return (by_metric(cells, run.metric, run.requirements) for cells in sound)
+
+
+def _under_load(run: LoadRun, length: int | None) -> Decision:
+    """Without limits, the heaviest step decides."""
+    if run.limits:
+        return _by_capacity(run, length)
+    return next(by_step(run, length), Decision(At(length), run.metric, [], "none"))
 
 
 def decide(run: RaceRun | LoadRun, metric: Metric | None = None) -> list[Decision]:

@@ -8,7 +8,7 @@ from ...figures.definitions import PASS_RATE
 from ...metrics.statistics import Share
 from ...runs.load_run import LoadRun
 from ...runs.race_run import RaceRun
-from ..decision import Decision
+from ..decision import Decision, by_step
 from ..method import has_speech
 from ..replacing import has_incumbent
 from ..rulings import Ruling
@@ -80,6 +80,17 @@ def _retries(run: RaceRun | LoadRun, cells: Sequence[Cell]) -> Iterator[Words]:
         yield Name(lane), f" had to be asked again{when}, which its times leave out."
 
 
+def _lighter_loads(run: LoadRun, heaviest: Decision) -> Iterator[Words]:
+    """The reader's own load may be lighter than the step that decided."""
+    led: dict[int, list[str]] = {}
+    for step in by_step(run, heaviest.at.length):
+        if step.outcome == "pick" and step.winner is not None and step.winner != heaviest.winner:
+            led.setdefault(step.winner, []).append(step.level[0].label)
+    for lane, labels in list(led.items())[:_MOST_LANES]:
+        where = f"{counted(len(labels), 'lighter step')}, up to {labels[0]}" if labels[1:] else labels[0]
+        yield Name(lane), f" leads at {where}."
+
+
 def _put_forward(decision: Decision) -> list[Cell]:
     cells = [each.cell for each in decision.standings]
     challengers = [cell for cell in cells if not cell.is_incumbent and cell.tally.expected]
@@ -109,6 +120,8 @@ def doubts(
     if has_speech(run.header) and not run.header.conditions.paced and len(run.names) > 1:
         yield "The time to detect the end of speech is left out, and can reverse the order: add --paced."
     first = decisions[0]
+    if isinstance(run, LoadRun) and not (run.limits or run.header.workload.lengths):
+        yield from _lighter_loads(run, first)
     if first.outcome == "pick" and first.lead and 1 < len(first.level[0].tally.checked_by_case) < _FEW_CASES:
         yield "So few cases say little about which lane is right more often."
     for lane, cells in list(by_lane.items())[:_MOST_LANES]:

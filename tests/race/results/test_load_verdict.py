@@ -36,6 +36,20 @@ def test_a_server_that_is_full_at_the_first_step_has_its_knee_below_the_second()
     assert "grows faster than throughput from the lightest step, 4 at once." in sentences_of(run)[0]
 
 
+def test_a_pick_at_the_heaviest_step_names_the_lane_that_leads_at_lighter_ones():
+    def verdict(*times):
+        steps = (
+            [[taking(each + n / 1000) for n in range(level)] for each in (seconds, 1)]
+            for level, seconds in zip((20, 30, 40), times, strict=True)
+        )
+        return report_of(load_of(*steps, names=("a", "b"))).summary
+
+    assert verdict(0.5, 0.5, 2).startswith("Pick b")
+    assert "a leads at 2 lighter steps, up to 30 at once." in verdict(0.5, 0.5, 2)
+    assert "a leads at 20 at once." in verdict(0.5, 1, 2)
+    assert "leads" not in verdict(1, 2, 2)
+
+
 def test_a_server_that_keeps_up_has_no_knee():
     assert not swept(*([taking(1)] * level for level in (1, 4, 16))).knees
 
