@@ -14,7 +14,7 @@ _MARKDOWN = (
     .disable(["link", "image", "autolink", "reference"])
 )
 _LONGEST_RENDERED = 100_000
-_TO_TYPE = re.compile(r"`([\w.-]+)`|(?<![\w-])(--[a-z][a-z-]*)")
+_TO_TYPE = re.compile(r"`([\w.-]+)`|(?<![\w-])(--[a-z][a-z-]*|&#39;[\w.]+&[lg]t;\S+&#39;)")
 
 
 def answer_html(trace: Trace) -> Markup:

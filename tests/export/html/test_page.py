@@ -294,6 +294,9 @@ def test_a_flag_in_advice_is_set_as_code_and_the_rest_stays_text():
     assert flags_as_code("<b>Add --max-tokens, or a `price`, to a--b.") == (
         "&lt;b&gt;Add <code>--max-tokens</code>, or a <code>price</code>, to a--b."
     )
+    assert flags_as_code("It's --require 'pass_rate>=75%'.") == (
+        "It&#39;s <code>--require</code> <code>&#39;pass_rate&gt;=75%&#39;</code>."
+    )
 
 
 def test_a_comparison_marks_the_lanes_that_got_worse(visit, tmp_path):
