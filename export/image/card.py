@@ -169,7 +169,10 @@ def _small_print(summary: Summary, said: list[Finding]) -> Iterator[Markup]:
         stripe = {"x": brand - 34, "y": 606 + 6 * lane, "width": length, "height": 4, "rx": 2}
         yield tag("rect", **stripe, class_=f"solid {ink(lane)}")
     unsaid = (
-        each for kind in ("doubt", "caveat", "note") for each in summary.of_kind(kind) if each not in said
+        each
+        for kind in ("doubt", "failure", "caveat", "note")
+        for each in summary.of_kind(kind)
+        if each not in said
     )
     if chief := next(unsaid, None):
         caveat = _fitted(_plain(summary, chief.sentence), _plain(summary, chief.fact), _ROOM, 16)

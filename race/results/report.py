@@ -131,7 +131,9 @@ def report_data(run: RaceRun | LoadRun, verdict: Verdict) -> Data:
         data |= {"results": [], "lanes": list(_lanes(run)), "cost_usd": _rounded(run.cost_usd)}
         data["judge"] = _judge(run)
     said = (each.sentence for each in verdict.findings if each.kind in VERDICT_KINDS)
-    caveats = (each.sentence for each in verdict.findings if each.kind in ("caveat", "note"))
+    # A race's failures are in its results, but a load test has too many of those to read.
+    kinds = ("caveat", "note", "failure") if run.header.load else ("caveat", "note")
+    caveats = (each.sentence for each in verdict.findings if each.kind in kinds)
     return data | {
         "lengths": list(_lengths(run)),
         "verdict": {

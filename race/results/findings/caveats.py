@@ -8,7 +8,7 @@ from ....common.text import counted, duration, listed, one_line
 from ....providers.events import Failure
 from ...figures.cell import Cell
 from ...runs.base import BaseRun
-from .finding import Finding, Kind, Name, Quoted, Words, series
+from .finding import Finding, Name, Quoted, Words, series
 
 _LATE_MS = 25
 _DEVICES = ("cpu", "cuda", "mps")
@@ -22,10 +22,9 @@ def _model_family(name: str) -> str:
     return re.sub(r"[\W_]", "", _RELEASE.sub("", name.lower().rpartition("/")[2]))
 
 
-def failed(kind: Kind, claim: Words, failure: Failure) -> Finding:
-    return Finding(
-        kind, claim, ": ", Quoted(failure.closed_message), failure.advice and Quoted(failure.advice)
-    )
+def failed(claim: Words, failure: Failure) -> Finding:
+    advice = failure.advice and Quoted(failure.advice)
+    return Finding("failure", claim, ": ", Quoted(failure.closed_message), advice)
 
 
 def when(cells: Sequence[Cell], count: int) -> str:

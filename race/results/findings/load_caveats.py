@@ -15,7 +15,7 @@ def _of_lane(run: LoadRun, lane: int) -> Iterator[Finding]:
     failures = {code: failure for tally in tallies for code, failure in tally.first_failures.items()}
     for code, failure in list(failures.items())[:3]:
         count = counted(sum(tally.errors[code] for tally in tallies), "failure")
-        yield caveats.failed("caveat", (name, f", {count} (", Quoted(code), ")"), failure)
+        yield caveats.failed((name, f", {count} (", Quoted(code), ")"), failure)
     if wrong := sum(tally.flaws["wrong"] for tally in tallies):
         first = Quoted(next(tally.first_wrong for tally in tallies if tally.flaws["wrong"]))
         claim = (name, f", {counted(wrong, 'wrong answer')}")

@@ -34,7 +34,7 @@ def _failures(run: RaceRun) -> Iterator[Finding]:
         for failure, count in Counter(f for f in failures if f and f.status != "cancelled").most_common():
             when = f" in {count:,} of {len(run.rounds):,} rounds" if len(run.rounds) > 1 else ""
             claim = Name(lane), f" ended with status {failure.status}{when}"
-            yield caveats.failed("failure", claim, failure)
+            yield caveats.failed(claim, failure)
 
 
 def _cancelled(run: RaceRun) -> Iterator[Finding]:

@@ -5,15 +5,16 @@ from decisions import load_run, support_run, sweep_run
 from msgspec.structs import replace
 from playwright.sync_api import expect
 from saved_runs import exported, saved, written
-from scripted import header_of, records_of, reply
+from scripted import failed, header_of, records_of, reply
 from voice_server import RATE, recording, tone
 
 from streamrace import compare
 from streamrace.export.html.answers import flags_as_code
-from streamrace.providers.events import Attempt, Audio, End, Heard, Ready, Sent, Text
+from streamrace.providers.events import Attempt, Audio, End, Failure, Heard, Ready, Sent, Text
 from streamrace.providers.request import Message, Settings
 from streamrace.race.plan.case import Case, Cases, CaseTurn
-from streamrace.race.records import LaneFinished
+from streamrace.race.plan.load_shape import LoadShape
+from streamrace.race.records import LaneFinished, Record, RequestDue, StepBegan
 
 pytestmark = pytest.mark.slow
 
@@ -239,6 +240,15 @@ def test_why_a_lane_failed_is_on_the_first_screen(visit, cases):
         page = visit(cases, place, viewport=PHONE)
         cause = page.locator(place or "main").get_by_text("The server is overloaded").first
         expect(cause).to_be_in_viewport(ratio=1)
+
+
+def test_why_a_lane_failed_under_load_is_on_the_first_screen(visit, tmp_path):
+    header = header_of(("a", "b"), load=LoadShape(by="concurrency", steps=(1,)))
+    records = [Record(0, 0, None, StepBegan((1, 1)))]
+    for lane, events in enumerate((reply(), failed(Failure("No room.")))):
+        records += [Record(at, 1, lane, event) for at, event in [(0, RequestDue()), *events]]
+    page = visit(exported(written(tmp_path / "run.jsonl", header, records), ".html"), viewport=PHONE)
+    expect(page.locator(".failures").get_by_text("No room.")).to_be_in_viewport(ratio=1)
 
 
 def test_a_phone_shows_every_step_of_a_load_test(visit, tmp_path):
